@@ -1,0 +1,35 @@
+//! What Lodestone keeps on disk.
+//!
+//! A platform's build is a folder: `current` names an [`Index`], and the index locates each asset's
+//! blob in an immutable [`pack`]. A [`Blob`] is a small rkyv descriptor followed by bytes in the
+//! layout that the GPU takes.
+//!
+//! Principles:
+//!
+//! - This crate does no I/O. It turns values into bytes and bytes into checked views.
+//! - Bytes are untrusted. Damage gives a [`FormatError`], never a panic.
+//! - Nothing needs more than 4-byte alignment, which is all that an Android APK gives.
+//! - rkyv cannot tell that a struct has changed, so any change to a stored type needs a new version.
+
+#[cfg(target_endian = "big")]
+compile_error!("cooked builds are little-endian and are read in place");
+
+mod blob;
+mod error;
+mod id;
+mod memory_build;
+
+pub mod codec;
+pub mod file;
+pub mod index;
+pub mod pack;
+
+// One module for each asset kind.
+
+pub use blob::{Blob, BlobHead, BlobWriter, Descriptor, Span};
+pub use bytes::Bytes;
+pub use error::FormatError;
+pub use id::{AssetId, BlobHash, FileHash, Kind};
+pub use index::{EdgeKind, Index};
+pub use memory_build::MemoryBuild;
+pub use rkyv;

@@ -1,0 +1,1 @@
+//! Lodestone's offline asset pipeline.

@@ -1,0 +1,1 @@
+//! Lodestone's streaming runtime: maps cooked builds, loads assets and draws them.

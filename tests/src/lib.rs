@@ -1,0 +1,1 @@
+//! Lodestone's end-to-end tests and benchmarks.

@@ -1,0 +1,1 @@
+//! Shows Lodestone's cooked scenes, worlds, models and textures.

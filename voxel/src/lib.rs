@@ -1,0 +1,1 @@
+//! Voxel grids, meshing and light baking for Lodestone.
