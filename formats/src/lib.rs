@@ -25,6 +25,7 @@ pub mod index;
 pub mod pack;
 
 // One module for each asset kind.
+pub mod texture;
 
 pub use blob::{Blob, BlobHead, BlobWriter, Descriptor, Span};
 pub use bytes::Bytes;
