@@ -25,7 +25,9 @@ pub mod index;
 pub mod pack;
 
 // One module for each asset kind.
+pub mod chunk;
 pub mod texture;
+pub mod world;
 
 pub use blob::{Blob, BlobHead, BlobWriter, Descriptor, Span};
 pub use bytes::Bytes;

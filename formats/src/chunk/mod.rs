@@ -1,0 +1,302 @@
+//! A 32³ piece of a voxel [world](crate::world): its quads, its baked light and its voxels.
+//!
+//! A chunk does not know where it is, so equal chunks share one blob.
+//!
+//! Light is stored for each exposed face, one array for each [`LightGroup`] that reaches the chunk,
+//! at a gain of 1. The arrays follow the opaque quads face by face, and then the *border*: the
+//! faces of neighbouring chunks that share a corner with those. So a chunk can be lit with no
+//! neighbour loaded, and meets each one without a seam.
+
+mod light;
+mod quad;
+
+use bytemuck::Pod;
+use bytes::Bytes;
+use rkyv::{Archive, Deserialize, Serialize};
+
+pub use self::{
+    light::{AmbientCube, Corner, Probe, Rgb9e5, SunShare},
+    quad::{Face, Facing, Quad},
+};
+use crate::{
+    Blob, BlobWriter, Descriptor, FormatError, Kind, Span,
+    world::{LightGroup, MaterialId},
+};
+
+/// Cells along each edge of a chunk.
+pub const CHUNK_SIZE: usize = 32;
+
+/// Cells in a chunk.
+pub const CHUNK_VOLUME: usize = CHUNK_SIZE * CHUNK_SIZE * CHUNK_SIZE;
+
+/// Where `cell` lies in a chunk's voxels: x runs fastest, then y, then z.
+#[inline]
+pub const fn voxel_index(cell: [u32; 3]) -> usize {
+    (cell[0] & 31 | (cell[1] & 31) << 5 | (cell[2] & 31) << 10) as usize
+}
+
+/// Where a chunk's arrays lie in its payload. Read it through [`Chunk`].
+#[derive(Clone, Debug, Archive, Serialize, Deserialize)]
+pub struct ChunkLayout {
+    /// The opaque quads, then the glass ones.
+    quads: Span,
+    opaque_quads: u32,
+    border: Span,
+    /// Empty if no sunlight arrives.
+    sun: Span,
+    /// Empty for a group that is black.
+    light: [Span; LightGroup::COUNT],
+    probes: Span,
+    cubes: [Span; LightGroup::COUNT],
+    palette: Span,
+    /// Places in the palette, in the fewest of 0, 1, 2, 4, 8 or 16 bits.
+    voxels: Span,
+}
+
+impl Descriptor for ChunkLayout {
+    const KIND: Kind = Kind::new("chunk");
+    const VERSION: u32 = 1;
+}
+
+/// The content of a chunk that is to be written.
+#[derive(Clone, Debug, Default)]
+pub struct NewChunk {
+    /// [`CHUNK_VOLUME`] cells in the order of [`voxel_index`], or none for a chunk of air.
+    pub voxels: Vec<MaterialId>,
+    /// Sorted by facing and layer, with their patches of corners end to end.
+    pub opaque: Vec<Quad>,
+    /// Quads of glass.
+    pub glass: Vec<Quad>,
+    /// Faces of neighbouring chunks, sorted.
+    pub border: Vec<Face>,
+    /// For each face of `opaque` and then of `border`; may be empty.
+    pub sun: Vec<SunShare>,
+    /// Irradiance by group, for the same faces; each may be empty.
+    pub light: [Vec<Rgb9e5>; LightGroup::COUNT],
+    /// Where the ambient cubes stand.
+    pub probes: Vec<Probe>,
+    /// By group, a cube for each probe; each may be empty.
+    pub cubes: [Vec<AmbientCube>; LightGroup::COUNT],
+}
+
+impl NewChunk {
+    /// The chunk's blob. Arrays of light that are all black are left out.
+    pub fn to_blob(&self) -> Result<Vec<u8>, FormatError> {
+        fn push_lit<T: Pod>(writer: &mut BlobWriter, items: &[T]) -> Span {
+            let words: &[u32] = bytemuck::cast_slice(items);
+            match words.iter().any(|&word| word != 0) {
+                true => writer.push(items),
+                false => Span::default(),
+            }
+        }
+        let (palette, packed) = pack_voxels(&self.voxels);
+        let writer = &mut BlobWriter::new();
+        let layout = ChunkLayout {
+            quads: writer.push(&[&self.opaque[..], &self.glass[..]].concat()),
+            opaque_quads: self.opaque.len() as u32,
+            border: writer.push(&self.border),
+            sun: push_lit(writer, &self.sun),
+            light: self.light.each_ref().map(|light| push_lit(writer, light)),
+            probes: writer.push(&self.probes),
+            cubes: self.cubes.each_ref().map(|cubes| push_lit(writer, cubes)),
+            palette: writer.push(&palette),
+            voxels: writer.push(&packed),
+        };
+        std::mem::take(writer).finish(&layout)
+    }
+}
+
+fn index_bits(palette_len: usize) -> usize {
+    match palette_len {
+        0 | 1 => 0,
+        len => ((len - 1).ilog2() as usize + 1).next_power_of_two(),
+    }
+}
+
+fn pack_voxels(voxels: &[MaterialId]) -> (Vec<MaterialId>, Vec<u32>) {
+    let mut palette: Vec<_> = voxels.chunk_by(|a, b| a == b).map(|run| run[0]).collect();
+    palette.sort_unstable();
+    palette.dedup();
+    if palette.is_empty() {
+        palette.push(MaterialId::AIR);
+    }
+    let bits = index_bits(palette.len());
+    let mut packed = vec![0; voxels.len() * bits / 32];
+    let mut place = 0;
+    for (word, voxels) in packed.iter_mut().zip(voxels.chunks(32 / bits.max(1))) {
+        for (nth, voxel) in voxels.iter().enumerate() {
+            if palette[place] != *voxel {
+                place = palette.partition_point(|id| id < voxel);
+            }
+            *word |= (place as u32) << (nth * bits);
+        }
+    }
+    (palette, packed)
+}
+
+/// A checked chunk, read in place. Cloning shares the bytes.
+///
+/// Quads stay inside the chunk and inside its corner light. Their materials are not checked: draw
+/// an id that the world lacks as black.
+#[derive(Clone, Debug)]
+pub struct Chunk {
+    blob: Blob<ChunkLayout>,
+    layout: ChunkLayout,
+    faces: u32,
+    corners: u32,
+}
+
+impl Chunk {
+    /// Checks a chunk's bytes.
+    pub fn parse(bytes: impl Into<Bytes>) -> Result<Self, FormatError> {
+        Self::from_blob(Blob::parse(bytes)?)
+    }
+
+    /// Checks that a blob's arrays agree with each other.
+    pub fn from_blob(blob: Blob<ChunkLayout>) -> Result<Self, FormatError> {
+        let check = |holds: bool, what: &str| match holds {
+            true => Ok(()),
+            false => Err(FormatError::damaged(format!("a chunk's {what}"))),
+        };
+        let layout = blob.deserialize()?;
+        let quads = blob.slice::<Quad>(layout.quads)?;
+        let opaque = layout.opaque_quads as usize;
+        check(
+            opaque <= quads.len()
+                && quads.len() <= 6 * CHUNK_VOLUME
+                && quads.iter().all(|quad| quad.is_valid()),
+            "quads are out of range",
+        )?;
+        let (mut faces, mut corners) = (0, 0);
+        for quad in &quads[..opaque] {
+            check(quad.first_corner() == corners, "corners are out of order")?;
+            faces += quad.face_count();
+            corners += quad.corner_count();
+        }
+        let border = blob.slice::<Face>(layout.border)?;
+        check(
+            border.iter().all(|face| face.is_valid()) && border.is_sorted(),
+            "border is invalid",
+        )?;
+        for &span in layout.light.iter().chain([&layout.sun]) {
+            let len = blob.slice::<u32>(span)?.len();
+            check(
+                len == 0 || len == faces as usize + border.len(),
+                "light does not match its faces",
+            )?;
+        }
+        let probes = blob.slice::<Probe>(layout.probes)?;
+        let is_probe = |probe: &Probe| probe.spacing > 0 && probe.cell.iter().all(|&c| c < 32);
+        check(probes.iter().all(is_probe), "probes are out of range")?;
+        for &span in &layout.cubes {
+            let len = blob.slice::<AmbientCube>(span)?.len();
+            check(
+                len == 0 || len == probes.len(),
+                "ambient cubes do not match its probes",
+            )?;
+        }
+        let palette = blob.slice::<MaterialId>(layout.palette)?.len();
+        let words = blob.slice::<u32>(layout.voxels)?.len();
+        check(
+            (1..=CHUNK_VOLUME).contains(&palette)
+                && words * 32 == CHUNK_VOLUME * index_bits(palette),
+            "voxels do not match its palette",
+        )?;
+        Ok(Self {
+            blob,
+            layout,
+            faces,
+            corners,
+        })
+    }
+
+    fn slice<T: Pod>(&self, span: Span) -> &[T] {
+        // `from_blob` has checked every span.
+        self.blob.slice(span).unwrap_or_default()
+    }
+
+    /// The blob that this reads.
+    pub fn blob(&self) -> &Blob<ChunkLayout> {
+        &self.blob
+    }
+
+    /// The opaque quads, then the glass ones.
+    pub fn quads(&self) -> &[Quad] {
+        self.slice(self.layout.quads)
+    }
+
+    /// The quads that stop light, sorted by facing.
+    pub fn opaque_quads(&self) -> &[Quad] {
+        &self.quads()[..self.layout.opaque_quads as usize]
+    }
+
+    /// The quads that filter light. Their front sides multiply what lies behind by their colour.
+    pub fn glass_quads(&self) -> &[Quad] {
+        &self.quads()[self.layout.opaque_quads as usize..]
+    }
+
+    /// How many faces the opaque quads cover.
+    pub fn face_count(&self) -> usize {
+        self.faces as usize
+    }
+
+    /// How many [`Corner`]s the opaque quads own.
+    pub fn corner_count(&self) -> usize {
+        self.corners as usize
+    }
+
+    /// The size of the quads and the corners together.
+    pub fn gpu_bytes(&self) -> usize {
+        size_of_val(self.quads()) + self.corner_count() * size_of::<Corner>()
+    }
+
+    /// The faces of neighbouring chunks whose light follows this chunk's own.
+    pub fn border(&self) -> &[Face] {
+        self.slice(self.layout.border)
+    }
+
+    /// One group's irradiance on each face and then on the border; empty if it is all black.
+    pub fn light(&self, group: LightGroup) -> &[Rgb9e5] {
+        self.slice(self.layout.light[group.index()])
+    }
+
+    /// The sun's visibility from each face and then from the border; empty if it is all shadow.
+    pub fn sun(&self) -> &[SunShare] {
+        self.slice(self.layout.sun)
+    }
+
+    /// Where the ambient cubes stand. Coarse chunks have none.
+    pub fn probes(&self) -> &[Probe] {
+        self.slice(self.layout.probes)
+    }
+
+    /// One group's cube at each probe; empty if they are all black.
+    pub fn cubes(&self, group: LightGroup) -> &[AmbientCube] {
+        self.slice(self.layout.cubes[group.index()])
+    }
+
+    /// The materials that occur, air included, sorted.
+    pub fn palette(&self) -> &[MaterialId] {
+        self.slice(self.layout.palette)
+    }
+
+    /// The material of `cell`, whose coordinates are taken modulo 32.
+    pub fn voxel(&self, cell: [u32; 3]) -> MaterialId {
+        self.voxel_reader()(voxel_index(cell))
+    }
+
+    /// Every cell, in the order of [`voxel_index`].
+    pub fn voxels(&self) -> Vec<MaterialId> {
+        (0..CHUNK_VOLUME).map(self.voxel_reader()).collect()
+    }
+
+    fn voxel_reader(&self) -> impl Fn(usize) -> MaterialId {
+        let (palette, words) = (self.palette(), self.slice::<u32>(self.layout.voxels));
+        let bits = index_bits(palette.len());
+        move |index| {
+            let word = words.get(index * bits / 32).copied().unwrap_or(0);
+            let place = word >> (index * bits % 32) & ((1 << bits) - 1);
+            palette.get(place as usize).copied().unwrap_or_default()
+        }
+    }
+}

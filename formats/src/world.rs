@@ -1,0 +1,294 @@
+//! A voxel world: its materials, its sky and sun, and the list of its chunks.
+//!
+//! The world's blob is only a descriptor. Each [chunk](crate::chunk) is an asset of its own, on a
+//! streamed edge of the world.
+
+use bytemuck::{Pod, Zeroable};
+use rkyv::{Archive, Deserialize, Serialize};
+
+use crate::{AssetId, Blob, Descriptor, FormatError, Kind, chunk::CHUNK_SIZE};
+
+/// No voxel lies further than this from the origin along an axis.
+pub const MAX_COORDINATE: i32 = 1 << 20;
+
+/// The coarsest level that a chunk may have.
+pub const MAX_LEVEL: u8 = 8;
+
+/// What a voxel is made of. A material keeps its id when others are added or removed.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Pod,
+    Zeroable,
+    Archive,
+    Serialize,
+    Deserialize,
+)]
+#[repr(transparent)]
+pub struct MaterialId(pub u16);
+
+impl MaterialId {
+    /// Empty space.
+    pub const AIR: Self = Self(0);
+}
+
+/// A share of the baked light whose brightness can change without a bake.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize,
+)]
+pub struct LightGroup(u8);
+
+impl LightGroup {
+    /// How many groups there are.
+    pub const COUNT: usize = 9;
+    /// Light from the sky, direct and bounced.
+    pub const SKY: Self = Self(0);
+    /// Sunlight that has bounced. Direct sunlight is stored as visibility instead.
+    pub const SUN: Self = Self(1);
+
+    /// The group of a world's `nth` emissive material. The first six have one each, and the rest
+    /// share the last.
+    pub fn of_emitter(nth: usize) -> Self {
+        Self(nth.min(Self::COUNT - 3) as u8 + 2)
+    }
+
+    /// Every group, in order.
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..Self::COUNT as u8).map(Self)
+    }
+
+    /// The group's number, below [`LightGroup::COUNT`].
+    pub fn index(self) -> usize {
+        usize::from(self.0)
+    }
+}
+
+/// The look of one kind of voxel.
+#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+pub struct VoxelMaterial {
+    /// The value that voxels and quads hold. Never [`MaterialId::AIR`].
+    pub id: MaterialId,
+    /// The author's name for it.
+    pub name: String,
+    /// Linear albedo; for glass, the share of light that passes.
+    pub color: [f32; 3],
+    /// Emitted radiance at a gain of 1.
+    pub emit: [f32; 3],
+    /// The group whose gain scales `emit`; `None` if nothing is emitted.
+    pub group: Option<LightGroup>,
+    /// Whether it filters light instead of stopping it.
+    pub glass: bool,
+    /// Colour textures for the top, the sides and the bottom. They multiply `color`, and repeat
+    /// once a voxel.
+    pub textures: [Option<AssetId>; 3],
+}
+
+impl VoxelMaterial {
+    /// An opaque material that emits nothing.
+    pub fn matte(id: MaterialId, name: impl Into<String>, color: [f32; 3]) -> Self {
+        Self {
+            id,
+            name: name.into(),
+            color,
+            emit: [0.0; 3],
+            group: None,
+            glass: false,
+            textures: [None; 3],
+        }
+    }
+}
+
+/// A distant light.
+#[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Sun {
+    /// The way that light travels; of unit length.
+    pub direction: [f32; 3],
+    /// Irradiance on a surface that faces it.
+    pub color: [f32; 3],
+}
+
+/// Which chunk: its level of detail and its place in that level's grid.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Archive,
+    Serialize,
+    Deserialize,
+)]
+pub struct ChunkKey {
+    /// 0 is full detail. A cell of level `n` is 2ⁿ voxels wide.
+    pub level: u8,
+    /// Counted in chunks of this level.
+    pub position: [i32; 3],
+}
+
+impl ChunkKey {
+    /// The full-detail chunk at `position`.
+    pub fn fine(position: [i32; 3]) -> Self {
+        Self { level: 0, position }
+    }
+
+    /// The full-detail chunk that holds `voxel`, and the voxel's place in it.
+    pub fn containing(voxel: [i32; 3]) -> (Self, [u32; 3]) {
+        let size = CHUNK_SIZE as i32;
+        (
+            Self::fine(voxel.map(|c| c.div_euclid(size))),
+            voxel.map(|c| c.rem_euclid(size) as u32),
+        )
+    }
+
+    /// The width of one cell, in voxels.
+    pub fn cell_size(self) -> i32 {
+        1 << self.level
+    }
+
+    /// The lowest corner, in voxels.
+    pub fn origin(self) -> [i32; 3] {
+        self.position
+            .map(|c| c * CHUNK_SIZE as i32 * self.cell_size())
+    }
+
+    /// The chunk of the next coarser level that covers this one.
+    pub fn parent(self) -> Self {
+        Self {
+            level: self.level + 1,
+            position: self.position.map(|c| c >> 1),
+        }
+    }
+}
+
+/// What is known of a chunk before it is loaded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct ChunkEntry {
+    /// Where it is.
+    pub key: ChunkKey,
+    /// Its asset.
+    pub id: AssetId,
+    /// Cells that are not air. A chunk with none holds only ambient cubes.
+    pub voxels: u32,
+    /// Opaque and glass quads. A chunk with none needs loading only for queries.
+    pub quads: u32,
+    /// The size of its quads and its corner light on the GPU.
+    pub gpu_bytes: u32,
+    /// The size of its blob.
+    pub blob_bytes: u32,
+}
+
+/// A cooked world.
+#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+pub struct World {
+    /// A voxel's width in metres.
+    pub voxel_size: f32,
+    /// The lowest corner of the solid extent, in voxels.
+    pub min: [i32; 3],
+    /// The exclusive highest corner of the solid extent; equal to `min` in an empty world.
+    pub max: [i32; 3],
+    /// The sky's radiance, the same in every direction.
+    pub sky: [f32; 3],
+    /// The sun, if there is one.
+    pub sun: Option<Sun>,
+    /// How far an emitter's direct light reaches, in voxels.
+    pub reach: f32,
+    /// Sorted by id. Ids are sparse.
+    pub materials: Vec<VoxelMaterial>,
+    /// Sorted by key. A place with no entry is air.
+    pub chunks: Vec<ChunkEntry>,
+}
+
+impl Descriptor for World {
+    const KIND: Kind = Kind::new("world");
+    const VERSION: u32 = 1;
+}
+
+impl World {
+    /// The world in `blob`, checked with [`World::validate`].
+    pub fn from_blob(blob: &Blob<Self>) -> Result<Self, FormatError> {
+        let world = blob.deserialize()?;
+        world.validate()?;
+        Ok(world)
+    }
+
+    /// Checks that numbers are finite and in range, and that the lists are sorted.
+    pub fn validate(&self) -> Result<(), FormatError> {
+        let check = |holds: bool, what: &str| match holds {
+            true => Ok(()),
+            false => Err(FormatError::damaged(format!("a world's {what}"))),
+        };
+        let is_light = |color: &[f32; 3]| color.iter().all(|c| c.is_finite() && *c >= 0.0);
+        let is_length = |value: f32| value.is_finite() && value > 0.0;
+        check(
+            is_length(self.voxel_size) && is_length(self.reach),
+            "voxel size or reach is not a positive number",
+        )?;
+        let in_range = |min: i32, max: i32| -MAX_COORDINATE <= min && max <= MAX_COORDINATE;
+        check(
+            (0..3).all(|a| self.min[a] <= self.max[a] && in_range(self.min[a], self.max[a])),
+            "extent is out of range",
+        )?;
+        let is_sun = |sun: Sun| {
+            let length: f32 = sun.direction.iter().map(|c| c * c).sum();
+            is_light(&sun.color) && (length - 1.0).abs() < 0.01
+        };
+        check(
+            is_light(&self.sky) && self.sun.is_none_or(is_sun),
+            "sky or sun is invalid",
+        )?;
+        let is_material = |material: &VoxelMaterial| {
+            material.id != MaterialId::AIR
+                && is_light(&material.color)
+                && is_light(&material.emit)
+                && material.group.is_none_or(|g| g.index() < LightGroup::COUNT)
+        };
+        check(
+            self.materials.iter().all(is_material)
+                && self.materials.is_sorted_by(|a, b| a.id < b.id),
+            "materials are invalid",
+        )?;
+        let is_placed = |ChunkEntry { key, .. }: &ChunkEntry| {
+            let limit = |level| ((MAX_COORDINATE / CHUNK_SIZE as i32) >> level) as u32 + 1;
+            key.level <= MAX_LEVEL
+                && (key.position.iter()).all(|c| c.unsigned_abs() <= limit(key.level))
+        };
+        check(
+            self.chunks.iter().all(is_placed) && self.chunks.is_sorted_by(|a, b| a.key < b.key),
+            "chunks are out of range or out of order",
+        )
+    }
+
+    /// The material with this id; `None` for air or an unknown id.
+    pub fn material(&self, id: MaterialId) -> Option<&VoxelMaterial> {
+        let found = self.materials.binary_search_by_key(&id, |m| m.id);
+        found.ok().map(|index| &self.materials[index])
+    }
+
+    /// The material with this name.
+    pub fn material_named(&self, name: &str) -> Option<&VoxelMaterial> {
+        self.materials.iter().find(|m| m.name == name)
+    }
+
+    /// The entry of the chunk at `key`, if the world has one there.
+    pub fn chunk(&self, key: ChunkKey) -> Option<&ChunkEntry> {
+        let found = self.chunks.binary_search_by_key(&key, |entry| entry.key);
+        found.ok().map(|index| &self.chunks[index])
+    }
+
+    /// How many voxels are not air.
+    pub fn voxels(&self) -> u64 {
+        let fine = self.chunks.iter().filter(|entry| entry.key.level == 0);
+        fine.map(|entry| u64::from(entry.voxels)).sum()
+    }
+}

@@ -1,0 +1,23 @@
+//! Arithmetic on linear colours.
+
+pub(crate) type Rgb = [f32; 3];
+
+pub(crate) const BLACK: Rgb = [0.0; 3];
+pub(crate) const WHITE: Rgb = [1.0; 3];
+
+#[inline]
+pub(crate) fn scale(a: Rgb, factor: f32) -> Rgb {
+    [a[0] * factor, a[1] * factor, a[2] * factor]
+}
+
+#[inline]
+pub(crate) fn mul(a: Rgb, b: Rgb) -> Rgb {
+    [a[0] * b[0], a[1] * b[1], a[2] * b[2]]
+}
+
+#[inline]
+pub(crate) fn add_scaled(sum: &mut Rgb, a: Rgb, factor: f32) {
+    for channel in 0..3 {
+        sum[channel] += a[channel] * factor;
+    }
+}
