@@ -45,3 +45,12 @@ impl FormatError {
         Self::Damaged(what.into())
     }
 }
+
+/// Fails with [`FormatError::Damaged`] unless `holds`.
+pub(crate) fn ensure(holds: bool, otherwise: &str) -> Result<(), FormatError> {
+    if holds {
+        Ok(())
+    } else {
+        Err(FormatError::damaged(otherwise))
+    }
+}

@@ -18,6 +18,7 @@ mod blob;
 mod error;
 mod id;
 mod memory_build;
+mod space;
 
 pub mod codec;
 pub mod file;
@@ -25,7 +26,12 @@ pub mod index;
 pub mod pack;
 
 // One module for each asset kind.
+pub mod animation;
 pub mod chunk;
+pub mod collision;
+pub mod material;
+pub mod mesh;
+pub mod model;
 pub mod texture;
 pub mod world;
 
@@ -36,3 +42,4 @@ pub use id::{AssetId, BlobHash, FileHash, Kind};
 pub use index::{EdgeKind, Index};
 pub use memory_build::MemoryBuild;
 pub use rkyv;
+pub use space::{Aabb, Trs};

@@ -1,0 +1,119 @@
+//! Animation clips: reduced keys for named bones.
+//!
+//! A clip refers to no model, so one clip can drive every model that has its bones.
+
+use rkyv::{Archive, Deserialize, Serialize};
+
+use crate::{Blob, Descriptor, FormatError, Kind, Span, error::ensure, space::finite};
+
+/// A clip's descriptor. Get one with [`Clip::from_blob`].
+#[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Clip {
+    /// In seconds.
+    pub duration: f32,
+    /// Whether time wraps at the end, rather than stopping.
+    pub looping: bool,
+    /// What moves.
+    pub tracks: Vec<Track>,
+    /// The travel that a rule took out of the root bone: positions in the model's space, three floats
+    /// a key, starting at zero.
+    pub root_motion: Option<Keys>,
+}
+
+impl Descriptor for Clip {
+    const KIND: Kind = Kind::new("animation");
+    const VERSION: u32 = 1;
+}
+
+/// One property of one node over time.
+#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Track {
+    /// The node's name, as the author wrote it.
+    pub target: String,
+    /// The node's index in the clip's own file. It tells apart nodes that have one name, or none.
+    pub node: u32,
+    /// What is set.
+    pub property: Property,
+    /// To what, and when.
+    pub keys: Keys,
+}
+
+/// What a track sets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Archive, Serialize, Deserialize)]
+pub enum Property {
+    /// Three floats a key.
+    Translation,
+    /// A unit quaternion a key, in the same hemisphere as the key before. Keys are mixed spherically.
+    Rotation,
+    /// Three floats a key.
+    Scale,
+    /// The weight of the morph target with this number: one float a key.
+    Weight(u32),
+}
+
+impl Property {
+    /// Floats in one key.
+    pub fn width(self) -> usize {
+        match self {
+            Self::Translation | Self::Scale => 3,
+            Self::Rotation => 4,
+            Self::Weight(_) => 1,
+        }
+    }
+}
+
+/// Values at times. Before the first key and after the last, the value holds.
+#[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Keys {
+    /// Seconds as `f32`, rising. There is at least one.
+    pub times: Span,
+    /// The values as `f32`.
+    pub values: Span,
+    /// What happens between keys.
+    pub interpolation: Interpolation,
+}
+
+/// What happens between two keys. Splines are cooked to linear keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum Interpolation {
+    /// The earlier key holds.
+    Step,
+    /// The keys are mixed.
+    Linear,
+}
+
+impl Clip {
+    /// The descriptor of a blob, checked along with its keys: each span holds finite floats, times
+    /// rise, and there is one value for each.
+    pub fn from_blob(blob: &Blob<Self>) -> Result<Self, FormatError> {
+        let clip = blob.deserialize()?;
+        let is_time = (0.0..=f32::MAX).contains(&clip.duration);
+        ensure(is_time, "a clip's duration is invalid")?;
+        let tracks = clip.tracks.iter();
+        let tracks = tracks.map(|track| (track.keys, track.property));
+        for (keys, property) in tracks.chain(clip.root_motion.zip(Some(Property::Translation))) {
+            let times: &[f32] = blob.slice(keys.times)?;
+            let values: &[f32] = blob.slice(keys.values)?;
+            ensure(
+                !times.is_empty()
+                    && times.is_sorted_by(|earlier, later| earlier < later)
+                    && values.len() == times.len() * property.width()
+                    && finite(times)
+                    && finite(values),
+                "a clip's keys are invalid",
+            )?;
+        }
+        Ok(clip)
+    }
+}
+
+/// The name that a bone is bound by: `name` without a namespace such as `mixamorig:` or `mixamorig7:`.
+///
+/// Some exporters drop the colon or turn it into `_`, so that form of Mixamo's prefix goes too.
+pub fn bone_name(name: &str) -> &str {
+    let name = name.rsplit([':', '|']).next().unwrap_or(name);
+    match name.strip_prefix("mixamorig") {
+        Some(rest) => rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == '_'),
+        None => name,
+    }
+}

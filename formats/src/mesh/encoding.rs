@@ -1,0 +1,138 @@
+//! Turns a mesh's buffers into what is stored, and back.
+
+use bytemuck::Pod;
+use bytes::Bytes;
+use rkyv::{Archive, Deserialize, Serialize};
+
+use super::{IndexWidth, Lod, Mesh, Stream};
+use crate::{FormatError, Span, error::ensure};
+
+/// meshoptimizer's slowest and smallest setting; decoding is as fast at any.
+const VERTEX_LEVEL: i32 = 3;
+/// The vertex codec spends two bits on a block of 256 equal bytes, and never less.
+const MAX_RATIO: u64 = 1024;
+
+/// How a mesh's buffers lie in its payload.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub enum Encoding {
+    /// As the GPU takes them.
+    #[default]
+    Plain,
+    /// Through meshoptimizer's vertex and index codecs, for platforms that compress.
+    Meshopt,
+}
+
+impl Encoding {
+    /// Whether `stored` can decode to `len` bytes. This bounds what damaged bytes can allocate.
+    pub(super) fn can_hold(self, stored: Span, len: u64) -> bool {
+        match self {
+            Self::Meshopt if len > 0 => len <= u64::from(stored.len) * MAX_RATIO,
+            _ => len == u64::from(stored.len),
+        }
+    }
+}
+
+/// Calls a function that is generic over the words in one item of a stream.
+macro_rules! by_stride {
+    ($stride:expr, $function:ident($($argument:expr),*)) => {
+        match $stride {
+            8 => $function::<2>($($argument),*),
+            12 => $function::<3>($($argument),*),
+            _ => $function::<4>($($argument),*),
+        }
+    };
+}
+
+impl Mesh {
+    /// The GPU's bytes for `stream`, from the bytes stored at [`Mesh::span`]. With
+    /// [`Encoding::Plain`] they are handed back without a copy.
+    pub fn decode_stream(&self, stream: Stream, stored: Bytes) -> Result<Bytes, FormatError> {
+        let len = self.stream_len(stream);
+        if self.encoding == Encoding::Plain || len == 0 {
+            return exactly(stored, len);
+        }
+        by_stride!(self.stride(stream), decode_items(&stored, len as usize))
+    }
+
+    /// The GPU's bytes for a level's indices, from the bytes stored at [`Lod::indices`].
+    pub fn decode_indices(&self, lod: &Lod, stored: Bytes) -> Result<Bytes, FormatError> {
+        let count = lod.index_count as usize;
+        ensure(count.is_multiple_of(3), "indices are not whole triangles")?;
+        match (self.encoding, self.index_width) {
+            (Encoding::Plain, _) => exactly(stored, self.indices_len(lod)),
+            (Encoding::Meshopt, IndexWidth::U16) => {
+                let mut indices =
+                    meshopt::decode_index_buffer::<u16>(&stored, count).map_err(codec_error)?;
+                indices.reserve_exact(count % 2);
+                indices.resize(count.next_multiple_of(2), 0);
+                Ok(share(indices))
+            }
+            (Encoding::Meshopt, IndexWidth::U32) => {
+                let indices = meshopt::decode_index_buffer::<u32>(&stored, count);
+                Ok(share(indices.map_err(codec_error)?))
+            }
+        }
+    }
+
+    /// What to store for `stream`, given the words that the GPU is to get.
+    pub fn encode_stream(&self, stream: Stream, words: Vec<u32>) -> Result<Bytes, FormatError> {
+        let len = size_of_val(words.as_slice()) as u64;
+        ensure(len == self.stream_len(stream), "a stream is incomplete")?;
+        if self.encoding == Encoding::Plain || len == 0 {
+            return Ok(share(words));
+        }
+        by_stride!(self.stride(stream), encode_items(&words))
+    }
+
+    /// What to store for the indices of one level.
+    pub fn encode_indices(&self, indices: Vec<u32>) -> Result<Bytes, FormatError> {
+        let count = indices.len();
+        ensure(count.is_multiple_of(3), "indices are not whole triangles")?;
+        Ok(match (self.encoding, self.index_width) {
+            (Encoding::Meshopt, _) => {
+                meshopt::encode_index_buffer(&indices, self.vertex_count as usize)
+                    .map_err(codec_error)?
+                    .into()
+            }
+            (Encoding::Plain, IndexWidth::U16) => {
+                let mut narrow: Vec<u16> = indices.iter().map(|&index| index as u16).collect();
+                narrow.resize(count.next_multiple_of(2), 0);
+                share(narrow)
+            }
+            (Encoding::Plain, IndexWidth::U32) => share(indices),
+        })
+    }
+}
+
+fn decode_items<const WORDS: usize>(stored: &[u8], len: usize) -> Result<Bytes, FormatError>
+where
+    [u32; WORDS]: Default,
+{
+    let items = meshopt::decode_vertex_buffer::<[u32; WORDS]>(stored, len / (WORDS * 4));
+    Ok(share(items.map_err(codec_error)?.into_flattened()))
+}
+
+fn encode_items<const WORDS: usize>(words: &[u32]) -> Result<Bytes, FormatError> {
+    let (items, _) = words.as_chunks::<WORDS>();
+    let stored = meshopt::encode_vertex_buffer_level(items, VERTEX_LEVEL, Some(1));
+    Ok(stored.map_err(codec_error)?.into())
+}
+
+fn exactly(stored: Bytes, len: u64) -> Result<Bytes, FormatError> {
+    ensure(stored.len() as u64 == len, "a buffer has the wrong length")?;
+    Ok(stored)
+}
+
+fn share<T: Pod + Send>(items: Vec<T>) -> Bytes {
+    struct Items<T>(Vec<T>);
+    impl<T: Pod> AsRef<[u8]> for Items<T> {
+        fn as_ref(&self) -> &[u8] {
+            bytemuck::cast_slice(&self.0)
+        }
+    }
+    Bytes::from_owner(Items(items))
+}
+
+fn codec_error(error: meshopt::Error) -> FormatError {
+    FormatError::damaged(format!("a compressed mesh buffer is invalid: {error}"))
+}

@@ -1,0 +1,244 @@
+//! Models: a tree of nodes that place meshes, lights and cameras.
+
+use rkyv::{Archive, Deserialize, Serialize};
+
+use crate::{
+    Aabb, AssetId, Blob, Descriptor, FormatError, Kind, Trs, error::ensure, space::finite,
+};
+
+/// A model's descriptor; it has no payload. Get one with [`Model::from_blob`].
+///
+/// Its meshes, materials, clips and collision mesh are needed dependencies.
+#[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Model {
+    /// The nodes of all scenes. A parent comes before its children.
+    pub nodes: Vec<Node>,
+    /// The scenes, the default one first. There is at least one.
+    pub scenes: Vec<ModelScene>,
+    /// The meshes that nodes show.
+    pub meshes: Vec<Part>,
+    /// The materials that nodes use.
+    pub materials: Vec<Part>,
+    /// The animation clips that came with the model.
+    pub clips: Vec<Part>,
+    /// The skins that nodes use.
+    pub skins: Vec<Skin>,
+    /// The default scene's collision mesh, if a rule asked for one.
+    pub collision: Option<AssetId>,
+    /// The box around the default scene in its rest pose.
+    pub bounds: Aabb,
+    /// The source's custom data as JSON, or nothing.
+    pub extras: String,
+}
+
+impl Descriptor for Model {
+    const KIND: Kind = Kind::new("model");
+    const VERSION: u32 = 1;
+}
+
+/// Another asset that a model uses.
+#[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Part {
+    /// What the author called it, such as `Walk`. It may be empty.
+    pub name: String,
+    /// The asset.
+    pub asset: AssetId,
+    /// The source's custom data as JSON, or nothing.
+    pub extras: String,
+}
+
+/// A set of node trees that are shown together.
+#[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+pub struct ModelScene {
+    /// What the author called it.
+    pub name: String,
+    /// Nodes that have no parent.
+    pub roots: Vec<u32>,
+    /// The source's custom data as JSON, or nothing.
+    pub extras: String,
+}
+
+/// A place in a model: a bone, an empty, or something that is shown.
+#[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Node {
+    /// What the author called it. It may be empty or repeat.
+    pub name: String,
+    /// An earlier node.
+    pub parent: Option<u32>,
+    /// The rest pose, relative to the parent.
+    pub transform: Trs,
+    /// Whether the author hid this node or one above it. A hidden node is not drawn.
+    pub hidden: bool,
+    /// The level of an artist's LOD group that this node is, or lies under.
+    pub lod: Option<GroupLevel>,
+    /// A mesh that it shows.
+    pub mesh: Option<NodeMesh>,
+    /// A light that shines along its −Z.
+    pub light: Option<Light>,
+    /// A camera that looks along its −Z, with +Y up.
+    pub camera: Option<Camera>,
+    /// The source's custom data as JSON, or nothing.
+    pub extras: String,
+}
+
+/// A mesh as one node shows it.
+///
+/// Where the final matrix has a negative determinant, front faces wind clockwise and the bitangent's
+/// sign flips.
+#[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+pub struct NodeMesh {
+    /// An index into [`Model::meshes`].
+    pub mesh: u32,
+    /// For each submesh, an index into [`Model::materials`].
+    pub materials: Vec<u32>,
+    /// An index into [`Model::skins`]. The joints alone place a skinned mesh: the node's own
+    /// transform does not apply.
+    pub skin: Option<u32>,
+    /// The rest weight of each morph target.
+    pub weights: Vec<f32>,
+    /// The name of each morph target.
+    pub target_names: Vec<String>,
+    /// If there are any, the mesh is drawn once at each, relative to the node.
+    pub instances: Vec<Trs>,
+}
+
+/// One level of an LOD group that an artist made.
+///
+/// It is shown while the camera's distance to the group's origin, divided by the scale at which the
+/// model is placed, lies in `near..far`.
+#[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+pub struct GroupLevel {
+    /// The group's node.
+    pub group: u32,
+    /// 0 is the finest.
+    pub level: u32,
+    /// In metres; 0 for the first level.
+    pub near: f32,
+    /// In metres; infinite for the last level.
+    pub far: f32,
+}
+
+/// The joints that a mesh's joint numbers stand for.
+#[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Skin {
+    /// Each joint's node.
+    pub joints: Vec<u32>,
+    /// For each joint, the column-major matrix from the mesh's space to the joint's. A joint matrix is
+    /// its node's matrix in the model times this.
+    pub inverse_binds: Vec<[[f32; 4]; 4]>,
+}
+
+/// A punctual light, in glTF's units.
+#[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+pub struct Light {
+    /// Where it shines.
+    pub shape: LightShape,
+    /// Linear.
+    pub color: [f32; 3],
+    /// Lux for a directional light, otherwise candela.
+    pub intensity: f32,
+    /// The distance in metres at which it has faded out, if there is one.
+    pub range: Option<f32>,
+}
+
+/// Where a light shines.
+#[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+pub enum LightShape {
+    /// One way, from infinitely far.
+    Directional,
+    /// All ways.
+    Point,
+    /// In a cone.
+    Spot {
+        /// Radians from the axis at which it starts to fade.
+        inner: f32,
+        /// Radians from the axis at which it is gone.
+        outer: f32,
+    },
+}
+
+/// A camera's projection.
+#[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+pub enum Camera {
+    /// Things shrink with distance.
+    Perspective {
+        /// The vertical field of view in radians.
+        y_fov: f32,
+        /// Width over height, if the author fixed it.
+        aspect: Option<f32>,
+        /// The near plane in metres.
+        near: f32,
+        /// The far plane in metres, if there is one.
+        far: Option<f32>,
+    },
+    /// They do not.
+    Orthographic {
+        /// Half the view's width and height in metres.
+        half_size: [f32; 2],
+        /// The near plane in metres.
+        near: f32,
+        /// The far plane in metres.
+        far: f32,
+    },
+}
+
+impl Model {
+    /// The descriptor of a blob, checked: every index in it is in range, parents come first and
+    /// transforms are finite.
+    ///
+    /// A mesh is a blob of its own, so the counts of its submeshes, joints and morph targets may still
+    /// differ from a node's. Pair them with `zip`.
+    pub fn from_blob(blob: &Blob<Self>) -> Result<Self, FormatError> {
+        let model = blob.deserialize()?;
+        let node = |index: &u32| model.nodes.get(*index as usize);
+        ensure(!model.scenes.is_empty(), "a model has no scene")?;
+        ensure(model.bounds.is_finite(), "a model's bounds are not finite")?;
+        for root in model.scenes.iter().flat_map(|scene| &scene.roots) {
+            let is_root = node(root).is_some_and(|node| node.parent.is_none());
+            ensure(is_root, "a scene's root is invalid")?;
+        }
+        for skin in &model.skins {
+            ensure(
+                skin.joints.iter().all(|joint| node(joint).is_some())
+                    && skin.joints.len() == skin.inverse_binds.len()
+                    && finite(skin.inverse_binds.as_flattened().as_flattened()),
+                "a skin is invalid",
+            )?;
+        }
+        for (index, node) in (0..).zip(&model.nodes) {
+            ensure(
+                node.parent.is_none_or(|parent| parent < index)
+                    && node.lod.is_none_or(|lod| lod.group < index)
+                    && node.transform.is_finite()
+                    && node.mesh.as_ref().is_none_or(|mesh| model.can_show(mesh)),
+                "a node is invalid",
+            )?;
+        }
+        Ok(model)
+    }
+
+    /// The nodes of a scene with their indices, parents first. Scene 0 is the default.
+    pub fn scene_nodes(&self, scene: usize) -> impl Iterator<Item = (usize, &Node)> {
+        let mut inside = vec![false; self.nodes.len()];
+        for &root in self.scenes.get(scene).map_or(&[][..], |scene| &scene.roots) {
+            inside[root as usize] = true;
+        }
+        self.nodes.iter().enumerate().filter(move |&(index, node)| {
+            if let Some(parent) = node.parent {
+                inside[index] = inside[parent as usize];
+            }
+            inside[index]
+        })
+    }
+
+    fn can_show(&self, shown: &NodeMesh) -> bool {
+        let within = |index: u32, len: usize| (index as usize) < len;
+        let mut materials = shown.materials.iter();
+        within(shown.mesh, self.meshes.len())
+            && materials.all(|&material| within(material, self.materials.len()))
+            && shown.skin.is_none_or(|skin| within(skin, self.skins.len()))
+            && finite(&shown.weights)
+            && shown.target_names.len() == shown.weights.len()
+            && shown.instances.iter().all(Trs::is_finite)
+    }
+}
