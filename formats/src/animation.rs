@@ -13,6 +13,8 @@ pub struct Clip {
     pub duration: f32,
     /// Whether time wraps at the end, rather than stopping.
     pub looping: bool,
+    /// How far dropping keys may have moved any point of the model, in metres.
+    pub error: f32,
     /// What moves.
     pub tracks: Vec<Track>,
     /// The travel that a rule took out of the root bone: positions in the model's space, three floats

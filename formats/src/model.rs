@@ -1,5 +1,8 @@
 //! Models: a tree of nodes that place meshes, lights and cameras.
 
+// rkyv makes a public helper for each enum, and leaves its named fields undocumented.
+#![allow(missing_docs)]
+
 use rkyv::{Archive, Deserialize, Serialize};
 
 use crate::{

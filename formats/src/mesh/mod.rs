@@ -41,6 +41,9 @@ pub struct Mesh {
     pub vertex_count: u32,
     /// The box around the vertices, with no skin or morph applied.
     pub bounds: Aabb,
+    /// Metres in one of the mesh's units, at the largest scale that its model shows it. It is for
+    /// reports: a renderer takes the scale from the matrix that it draws with.
+    pub unit: f32,
     /// How positions are stored.
     pub position_grid: Grid<3>,
     /// How each UV set is stored. Both have the same width.
