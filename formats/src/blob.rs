@@ -290,7 +290,7 @@ fn read_header<D: Descriptor>(bytes: &[u8]) -> Result<(usize, Range<u64>), Forma
 }
 
 /// `bytes`, or a copy of them if they do not start at a multiple of four.
-pub(crate) fn aligned(bytes: Bytes) -> Bytes {
+pub fn aligned(bytes: Bytes) -> Bytes {
     if bytes.as_ptr().cast::<u32>().is_aligned() {
         return bytes;
     }

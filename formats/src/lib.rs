@@ -35,7 +35,7 @@ pub mod model;
 pub mod texture;
 pub mod world;
 
-pub use blob::{Blob, BlobHead, BlobWriter, Descriptor, Span};
+pub use blob::{Blob, BlobHead, BlobWriter, Descriptor, Span, aligned};
 pub use bytes::Bytes;
 pub use error::FormatError;
 pub use id::{AssetId, BlobHash, FileHash, Kind};

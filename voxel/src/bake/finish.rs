@@ -1,0 +1,250 @@
+//! The last pass: smooths the indirect light, adds the direct light and writes the chunk.
+//!
+//! A chunk smooths its border faces itself, in a window wide enough that they come out exactly as
+//! they do in the chunks that own them.
+
+use lodestone_formats::{
+    chunk::{CHUNK_SIZE, Face, Facing, NewChunk, Probe, Rgb9e5, SunShare},
+    world::LightGroup,
+};
+
+use super::{Block, Field, block, bounce::Received, surface::Surface};
+use crate::{
+    Bounds,
+    rgb::{self, Rgb},
+};
+
+const CHUNK: Bounds = Bounds::new([0; 3], [CHUNK_SIZE as i32; 3]);
+const NONE: u32 = u32::MAX;
+
+/// The chunk that is being finished, or one of the 26 around it.
+pub(super) struct Part {
+    /// Its origin, counted from that of the chunk.
+    pub(super) offset: [i32; 3],
+    pub(super) surface: Surface,
+    pub(super) light: Received,
+}
+
+/// A face in the window.
+struct Node {
+    cell: [i32; 3],
+    part: usize,
+    face: usize,
+}
+
+/// The chunk's blob. `parts` includes the chunk itself.
+pub(super) fn finish(block: &Block, parts: &[Part], passes: u32) -> Vec<u8> {
+    let own = parts.iter().find(|part| part.offset == [0; 3]);
+    let own = own.expect("a chunk is near itself");
+    let mut chunk = NewChunk {
+        voxels: block.chunk.voxels(),
+        opaque: own.surface.opaque_quads().to_vec(),
+        glass: own.surface.glass_quads().to_vec(),
+        ..NewChunk::default()
+    };
+    add_probes(&mut chunk, own);
+    if !chunk.opaque.is_empty() {
+        add_faces(&mut chunk, parts, passes);
+    }
+    block::write(&chunk)
+}
+
+fn add_probes(chunk: &mut NewChunk, own: &Part) {
+    let (first, probes) = (own.surface.faces().len(), own.surface.probes());
+    let shares = (0..).map(|probe| own.light.sun().get(first + 6 * probe));
+    let lit = probes.iter().zip(shares).map(|(&probe, sun)| Probe {
+        sun: sun.copied().unwrap_or_default(),
+        ..probe
+    });
+    chunk.probes = lit.collect();
+    let mut light = Field::new(6 * probes.len());
+    for group in LightGroup::all() {
+        for stored in [own.light.indirect(group), own.light.direct(group)] {
+            light.add(group, stored.get(first..).unwrap_or_default(), rgb::WHITE);
+        }
+    }
+    chunk.cubes = light.encode().map(|sides| sides.as_chunks().0.to_vec());
+}
+
+fn add_faces(chunk: &mut NewChunk, parts: &[Part], passes: u32) {
+    let mut window = Window::new(parts, passes);
+    // Own faces come first in a chunk's arrays and the border last, so they are gathered apart.
+    let mut light: [[Vec<Rgb9e5>; LightGroup::COUNT]; 2] = Default::default();
+    let mut sun: [Vec<SunShare>; 2] = Default::default();
+    for facing in Facing::ALL {
+        let nodes = window.select(facing);
+        let quads = chunk.opaque.iter().filter(|quad| quad.facing() == facing);
+        let faces = quads.flat_map(|quad| quad.faces());
+        let own: Vec<_> = faces.map(|face| window.node_at(face.cell())).collect();
+        let border = window.border(&nodes, facing);
+        (chunk.border).extend(
+            border
+                .iter()
+                .map(|&n| Face::new(nodes[n as usize].cell, facing)),
+        );
+        let lists = [own, border];
+
+        let links = window.links(&nodes, facing);
+        for group in LightGroup::all() {
+            let read = |arrays: &[&[Rgb9e5]], node: &Node| {
+                (arrays[node.part].get(node.face)).map_or(rgb::BLACK, |value| value.rgb())
+            };
+            let indirect: Vec<_> = parts.iter().map(|p| p.light.indirect(group)).collect();
+            let direct: Vec<_> = parts.iter().map(|p| p.light.direct(group)).collect();
+            if indirect.iter().chain(&direct).all(|array| array.is_empty()) {
+                continue;
+            }
+            let values = nodes.iter().map(|node| read(&indirect, node)).collect();
+            let values = smooth(values, &links, passes);
+            for (list, light) in lists.iter().zip(&mut light) {
+                light[group.index()].extend(list.iter().map(|&node| {
+                    let mut sum = read(&direct, &nodes[node as usize]);
+                    rgb::add_scaled(&mut sum, values[node as usize], 1.0);
+                    Rgb9e5::new(sum)
+                }));
+            }
+        }
+        let shares: Vec<_> = parts.iter().map(|part| part.light.sun()).collect();
+        for (list, sun) in lists.iter().zip(&mut sun) {
+            let nodes = list.iter().map(|&node| &nodes[node as usize]);
+            sun.extend(nodes.map(|n| shares[n.part].get(n.face).copied().unwrap_or_default()));
+        }
+        window.deselect(&nodes);
+    }
+    chunk.sun = sun.concat();
+    let [own, border] = light;
+    chunk.light = std::array::from_fn(|group| [&own[group][..], &border[group]].concat());
+}
+
+/// Each pass averages a face with its two neighbours along `u`, and then along `v`.
+fn smooth(mut values: Vec<Rgb>, links: &[Vec<[u32; 2]>; 2], passes: u32) -> Vec<Rgb> {
+    let mut next = Vec::with_capacity(values.len());
+    for links in (0..passes).flat_map(|_| links) {
+        next.clear();
+        next.extend(values.iter().zip(links).map(|(own, &[a, b])| {
+            let (a, b) = (values[a as usize], values[b as usize]);
+            [0, 1, 2].map(|channel| (own[channel] + a[channel] + b[channel]) * (1.0 / 3.0))
+        }));
+        std::mem::swap(&mut values, &mut next);
+    }
+    values
+}
+
+/// The cells in and around the chunk, with the faces of one facing selected at a time.
+struct Window<'a> {
+    parts: &'a [Part],
+    passes: i32,
+    bounds: Bounds,
+    /// The cells that have a face. Next to an open cell, that is every opaque one.
+    opaque: Vec<bool>,
+    nodes: Vec<u32>,
+    by_facing: [Vec<Node>; 6],
+}
+
+impl<'a> Window<'a> {
+    fn new(parts: &'a [Part], passes: u32) -> Self {
+        let passes = passes as i32;
+        let bounds = CHUNK.grow(2 * passes + 3);
+        let mut window = Self {
+            parts,
+            passes,
+            bounds,
+            opaque: vec![false; bounds.volume() as usize],
+            nodes: vec![NONE; bounds.volume() as usize],
+            by_facing: Default::default(),
+        };
+        window.collect_faces();
+        window
+    }
+
+    fn collect_faces(&mut self) {
+        // A pass spreads light one cell along `u` and `v`, and up to two along the normal.
+        let reaches = Facing::ALL.map(|facing| {
+            let (mut reach, n) = (CHUNK.grow(self.passes + 1), facing.axes()[0]);
+            (reach.min[n], reach.max[n]) = (-2 * self.passes, CHUNK.max[n] + 2 * self.passes);
+            reach
+        });
+        for (
+            part,
+            Part {
+                offset, surface, ..
+            },
+        ) in self.parts.iter().enumerate()
+        {
+            for (face, stored) in surface.faces().iter().enumerate() {
+                let (cell, facing) = (stored.cell(), stored.facing() as usize);
+                let cell = [0, 1, 2].map(|axis| offset[axis] + cell[axis]);
+                let Some(index) = self.bounds.index_of(cell) else {
+                    continue;
+                };
+                self.opaque[index] = true;
+                if reaches[facing].contains(cell) {
+                    self.by_facing[facing].push(Node { cell, part, face });
+                }
+            }
+        }
+    }
+
+    fn index(&self, cell: [i32; 3]) -> usize {
+        self.bounds.index_of(cell).expect("nodes are in the window")
+    }
+
+    fn select(&mut self, facing: Facing) -> Vec<Node> {
+        let nodes = std::mem::take(&mut self.by_facing[facing as usize]);
+        for (number, node) in nodes.iter().enumerate() {
+            let index = self.index(node.cell);
+            self.nodes[index] = number as u32;
+        }
+        nodes
+    }
+
+    fn deselect(&mut self, nodes: &[Node]) {
+        for node in nodes {
+            let index = self.index(node.cell);
+            self.nodes[index] = NONE;
+        }
+    }
+
+    fn node_at(&self, cell: [i32; 3]) -> u32 {
+        self.nodes[self.index(cell)]
+    }
+
+    /// The nodes outside the chunk that share a corner with one inside, sorted as faces.
+    fn border(&self, nodes: &[Node], facing: Facing) -> Vec<u32> {
+        let n = facing.axes()[0];
+        let touches = |cell: [i32; 3]| {
+            let mut around = Bounds::of_cell(cell).grow(1);
+            (around.min[n], around.max[n]) = (cell[n], cell[n] + 1);
+            (around.intersect(CHUNK).cells()).any(|cell| self.node_at(cell) != NONE)
+        };
+        let is_border =
+            |cell| CHUNK.grow(1).contains(cell) && !CHUNK.contains(cell) && touches(cell);
+        let numbers = (0..nodes.len() as u32).filter(|&n| is_border(nodes[n as usize].cell));
+        let mut border: Vec<_> = numbers.collect();
+        border.sort_by_key(|&n| Face::new(nodes[n as usize].cell, facing));
+        border
+    }
+
+    /// Each node's neighbours along `u` and along `v`: the face beside it, or one step up or down
+    /// if open cells join the two. A node stands in for a neighbour that it lacks.
+    fn links(&self, nodes: &[Node], facing: Facing) -> [Vec<[u32; 2]>; 2] {
+        let side = self.bounds.size()[0] as isize;
+        let [n, u, v] = facing.axes().map(|axis| side.pow(axis as u32));
+        let up = if facing.is_positive() { n } else { -n };
+        let link = |own: u32, at: usize, along: isize| {
+            let node = |offset: isize| self.nodes[at.wrapping_add_signed(offset)];
+            let is_opaque = |offset: isize| self.opaque[at.wrapping_add_signed(offset)];
+            let found = match (is_opaque(along + up), node(along)) {
+                (true, _) if is_opaque(2 * up) => NONE,
+                (true, _) => node(along + up),
+                (false, NONE) => node(along - up),
+                (false, level) => level,
+            };
+            if found == NONE { own } else { found }
+        };
+        [u, v].map(|along| {
+            let places = (0..).zip(nodes.iter().map(|node| self.index(node.cell)));
+            (places.map(|(own, at)| [link(own, at, -along), link(own, at, along)])).collect()
+        })
+    }
+}

@@ -1,0 +1,151 @@
+//! Where rays start and which way they go.
+//!
+//! A receiver's rays are a lattice, shifted by an amount that depends only on its place in the
+//! world and its facing. The shifts of neighbouring faces fill each other's gaps, so the error is
+//! a fine pattern that smoothing removes, where random shifts would leave blotches.
+
+use super::receiver::Receiver;
+use crate::trace::Rays;
+
+/// Steps of Roberts' R4 sequence, as fractions of 2³²: evenly spread in up to four dimensions.
+const R4: [u32; 4] = [0xdb4f_0b91, 0xbbe0_5633, 0xa0f2_ec76, 0x89e1_8285];
+
+/// Steps of the R2 sequence.
+const R2: [u32; 2] = [0xc13f_a9a9, 0x91e1_0da6];
+
+/// A fraction of 2³² as a number from 0 up to 1.
+#[inline]
+pub(super) fn unit(fraction: u32) -> f32 {
+    (fraction >> 8) as i32 as f32 * (1.0 / (1 << 24) as f32)
+}
+
+/// A receiver's shifts, as fractions of 2³².
+#[derive(Clone, Copy)]
+pub(super) struct Seed {
+    /// These two change as much as they can from each face to the next.
+    pub(super) spread: [u32; 2],
+    /// These are unrelated from face to face.
+    noise: [u32; 4],
+}
+
+impl Seed {
+    pub(super) fn of(receiver: &Receiver) -> Self {
+        let [n, u, v] = (receiver.facing.axes()).map(|axis| receiver.cell[axis] as u32);
+        let facing = receiver.facing as u32;
+        let hash = [n, u, v]
+            .into_iter()
+            .fold(facing, |hash, c| mix(hash ^ mix(c)));
+        let noise = [1, 2, 3, 4].map(|salt| mix(hash.wrapping_add(salt)));
+        // The layer is left out, since smoothing joins the treads of a stair.
+        let spread = [[R2[0], R2[1]], [0x6a09_e667, R4[1]]].map(|[along_u, along_v]| {
+            let sum = u
+                .wrapping_mul(along_u)
+                .wrapping_add(v.wrapping_mul(along_v));
+            sum.wrapping_add(mix(facing ^ along_u))
+        });
+        Self {
+            spread: match receiver.is_probe {
+                true => [noise[0], noise[1]],
+                false => spread,
+            },
+            noise,
+        }
+    }
+
+    /// One coordinate of the `nth` of a run of evenly spread points in four dimensions.
+    #[inline]
+    pub(super) fn point(&self, nth: u32, dimension: usize) -> f32 {
+        unit(self.noise[dimension].wrapping_add(nth.wrapping_mul(R4[dimension])))
+    }
+}
+
+fn mix(mut x: u32) -> u32 {
+    x = (x ^ x >> 16).wrapping_mul(0x7feb_352d);
+    x = (x ^ x >> 15).wrapping_mul(0x846c_a68b);
+    (x ^ x >> 16).wrapping_add(0x9e37_79b9)
+}
+
+/// Cosine-weighted directions: a rank-1 lattice over the squared radius and the angle of a disc,
+/// lifted onto the hemisphere.
+pub(super) struct Hemisphere {
+    radius_squared: Vec<u32>,
+    cos: Vec<f32>,
+    sin: Vec<f32>,
+    /// The two shortest vectors of the lattice. They span the shifts that differ.
+    basis: [[f32; 2]; 2],
+}
+
+impl Hemisphere {
+    pub(super) fn new(count: usize) -> Self {
+        let count = count as i64;
+        let best = (1..count).max_by_key(|&step| length(reduce([1, step], [0, count])[0]));
+        let step = best.unwrap_or(1);
+        let turns = (0..count).map(|i| cos_sin((i * step % count) as f32 / count as f32));
+        let (cos, sin) = turns.map(|[cos, sin]| (cos, sin)).unzip();
+        Self {
+            radius_squared: (0..count).map(|i| ((i << 32) / count) as u32).collect(),
+            cos,
+            sin,
+            basis: reduce([1, step], [0, count]).map(|v| v.map(|c| c as f32 / count as f32)),
+        }
+    }
+
+    /// Adds a receiver's rays, all but their lengths.
+    pub(super) fn aim(&self, receiver: &Receiver, cell: u32, rays: &mut Rays) {
+        let seed = Seed::of(receiver);
+        let [a, b] = seed.spread.map(unit);
+        let [outward, turn] = [0, 1].map(|i| a * self.basis[0][i] + b * self.basis[1][i]);
+        let outward = (outward * (1u64 << 32) as f32) as i64 as u32;
+        let [turn_cos, turn_sin] = cos_sin(turn);
+        let radii = || (self.radius_squared.iter()).map(move |r| unit(r.wrapping_add(outward)));
+        let angles = || radii().zip(self.cos.iter().zip(&self.sin));
+
+        let [n, u, v] = receiver.facing.axes();
+        let sign = receiver.facing.normal()[n] as f32;
+        rays.direction[n].extend(radii().map(|r| sign * (1.0 - r).sqrt()));
+        rays.direction[u]
+            .extend(angles().map(|(r, (c, s))| r.sqrt() * (c * turn_cos - s * turn_sin)));
+        rays.direction[v]
+            .extend(angles().map(|(r, (c, s))| r.sqrt() * (s * turn_cos + c * turn_sin)));
+
+        let count = self.cos.len() as u32;
+        let [depth, first, span] = receiver.area();
+        rays.origin[n].extend((0..count).map(|_| depth));
+        rays.origin[u].extend((0..count).map(|i| first + span * seed.point(i, 2)));
+        rays.origin[v].extend((0..count).map(|i| first + span * seed.point(i, 3)));
+        rays.cell.extend((0..count).map(|_| cell));
+    }
+}
+
+/// The dot product of two lattice vectors. A turn is a few times as long as the disc's radius.
+fn dot(a: [i64; 2], b: [i64; 2]) -> i64 {
+    a[0] * b[0] + 9 * a[1] * b[1]
+}
+
+fn length(a: [i64; 2]) -> i64 {
+    dot(a, a)
+}
+
+/// Lagrange's reduction: the shortest basis of a plane lattice, the shorter vector first.
+fn reduce(mut a: [i64; 2], mut b: [i64; 2]) -> [[i64; 2]; 2] {
+    loop {
+        let times = (2 * dot(a, b) + length(a)).div_euclid(2 * length(a));
+        b = [b[0] - times * a[0], b[1] - times * a[1]];
+        if length(b) >= length(a) {
+            return [a, b];
+        }
+        (a, b) = (b, a);
+    }
+}
+
+/// The cosine and sine of a number of turns, by series: the library's differ between systems.
+fn cos_sin(turns: f32) -> [f32; 2] {
+    let x = f64::from(turns - turns.round()) * std::f64::consts::TAU / 8.0;
+    let x2 = x * x;
+    let mut cos = 1.0 - x2 / 2.0 * (1.0 - x2 / 12.0 * (1.0 - x2 / 30.0 * (1.0 - x2 / 56.0)));
+    let mut sin = x * (1.0 - x2 / 6.0 * (1.0 - x2 / 20.0 * (1.0 - x2 / 42.0)));
+    for _ in 0..3 {
+        (cos, sin) = (cos * cos - sin * sin, 2.0 * cos * sin);
+    }
+    [cos as f32, sin as f32]
+}

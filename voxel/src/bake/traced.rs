@@ -1,0 +1,290 @@
+//! The second pass: every ray of a chunk, traced once.
+//!
+//! The faces that its cosine rays hit are kept, so that a bounce is only a sum. Each face that is
+//! seen at all is listed once, as a *target*, and a hit is a target's number.
+
+use bytemuck::cast_slice;
+use foldhash::HashMap;
+use lodestone_formats::{
+    BlobHash,
+    chunk::{Face, Facing, Rgb9e5, SunShare},
+    world::{ChunkKey, LightGroup},
+};
+
+use super::{
+    Settings, emitters,
+    footprint::Footprint,
+    receiver::{Caster, Receiver, run_to_sky},
+    sampling::Hemisphere,
+    scene::{Scene, Site},
+    sections::{self, Sections},
+};
+use crate::{rgb, trace::Ray};
+
+const APPEARANCE: usize = 0;
+const CROSSED: usize = 1;
+
+/// Points on a face that look for the sun: no two share a row or a column.
+const SUN_POINTS: [[u8; 2]; 8] = [
+    [0, 2],
+    [1, 5],
+    [2, 0],
+    [3, 3],
+    [4, 6],
+    [5, 1],
+    [6, 4],
+    [7, 7],
+];
+
+/// What one chunk's rays found.
+#[derive(Clone, Debug)]
+pub(super) struct Traced(pub(super) Sections);
+
+/// The targets that each receiver's rays hit, end to end, in the narrowest type that fits.
+pub(super) enum Hits<'a> {
+    Narrow(&'a [u16]),
+    Wide(&'a [u32]),
+}
+
+impl Traced {
+    pub(super) fn make(
+        scene: &Scene,
+        site: &Site,
+        settings: &Settings,
+        sun_direction: Option<[f32; 3]>,
+    ) -> Vec<u8> {
+        let receivers = Receiver::all(site);
+        let caster = &mut Caster::new(scene, settings.instructions);
+        let footprint = &mut Footprint::new(scene.chunks, site.position);
+        let direct = emitters::direct_light(caster, site, &receivers, settings).encode();
+        let sun = sun_direction.map_or(Vec::new(), |direction| {
+            sun_shares(caster, &receivers, direction.map(|c| -c), footprint)
+        });
+        let mut view = View::trace(caster, &receivers, settings.bounce_rays, footprint);
+        let targets = view.sort_targets(scene, footprint);
+
+        let narrow: Vec<u16>;
+        let hits = if targets.faces.len() <= 1 << 16 {
+            narrow = view.hits.iter().map(|&hit| hit as u16).collect();
+            cast_slice(&narrow)
+        } else {
+            cast_slice(&view.hits)
+        };
+        let crossed = footprint.crossed();
+        let appearance = scene.appearance(crossed.iter().copied());
+        let mut arrays: Vec<&[u8]> = vec![
+            appearance.as_bytes(),
+            cast_slice(&crossed),
+            cast_slice(&targets.seen),
+            cast_slice(&targets.faces),
+            cast_slice(&targets.tints),
+            cast_slice(&view.counts),
+            hits,
+            cast_slice(&view.sky),
+            cast_slice(&sun),
+        ];
+        arrays.extend(direct.iter().map(|group| cast_slice::<_, u8>(group)));
+        sections::join(&arrays)
+    }
+
+    /// Whether the chunks that the rays of an earlier output crossed still look the same.
+    pub(super) fn is_current(earlier: &[u8], scene: &Scene) -> bool {
+        let slots = sections::array(earlier, CROSSED).chunks_exact(4);
+        let now = scene.appearance(slots.map(bytemuck::pod_read_unaligned));
+        sections::array(earlier, APPEARANCE) == now.as_bytes()
+    }
+
+    pub(super) fn hash(&self) -> BlobHash {
+        self.0.hash
+    }
+
+    /// The slot of each chunk that holds targets, and how many it holds.
+    pub(super) fn seen(&self) -> &[[u32; 2]] {
+        self.0.get(2)
+    }
+
+    /// Each target's number among its chunk's faces.
+    pub(super) fn targets(&self) -> &[u32] {
+        self.0.get(3)
+    }
+
+    /// The glass before each target; empty if there is none.
+    pub(super) fn tints(&self) -> &[SunShare] {
+        self.0.get(4)
+    }
+
+    /// How many hits each receiver has.
+    pub(super) fn counts(&self) -> &[u16] {
+        self.0.get(5)
+    }
+
+    pub(super) fn hits(&self) -> Hits<'_> {
+        match self.targets().len() <= 1 << 16 {
+            true => Hits::Narrow(self.0.get(6)),
+            false => Hits::Wide(self.0.get(6)),
+        }
+    }
+
+    /// The share of the open sky's light that each receiver gets.
+    pub(super) fn sky(&self) -> &[Rgb9e5] {
+        self.0.get(7)
+    }
+
+    /// The share of the sun's light that each receiver gets; empty if there is no sun.
+    pub(super) fn sun(&self) -> &[SunShare] {
+        self.0.get(8)
+    }
+
+    /// Direct irradiance from a group's emitters; empty if there is none.
+    pub(super) fn direct(&self, group: LightGroup) -> &[Rgb9e5] {
+        self.0.get(9 + group.index())
+    }
+}
+
+/// A probe's share is that of its first side; the other five have none.
+fn sun_shares(
+    caster: &mut Caster<'_>,
+    receivers: &[Receiver],
+    towards: [f32; 3],
+    footprint: &mut Footprint,
+) -> Vec<SunShare> {
+    let scene = caster.scene;
+    let grid = &scene.grids().filled;
+    let mut shares = Vec::with_capacity(receivers.len());
+    caster.cast::<()>(
+        receivers,
+        |receiver, rays, _| {
+            let axis = receiver.facing.axes()[0];
+            let points = match receiver.is_probe {
+                true => usize::from(receiver.facing == Facing::PosX),
+                false if towards[axis] * receiver.facing.normal()[axis] as f32 > 0.0 => 8,
+                false => 0,
+            };
+            let first = rays.len();
+            for point in &SUN_POINTS[..points] {
+                let [s, t] = point.map(|c| (f32::from(c) + 0.5) / 8.0);
+                rays.push(Ray {
+                    cell: grid.index(receiver.cell),
+                    origin: receiver.point(s, t),
+                    direction: towards,
+                    length: 0.0,
+                });
+            }
+            run_to_sky(scene, receiver.cell, rays, first);
+        },
+        |receiver, rays, caster, _| {
+            let (mut sum, weight) = (rgb::BLACK, 1.0 / rays.len().max(1) as f32);
+            caster.for_each_end(rays, |ray, hit, tint| match hit.cell() {
+                Some(cell) => footprint.end_at(grid.cell(cell)),
+                None => {
+                    footprint.escape(receivers[receiver].cell, caster.rays.get(ray));
+                    rgb::add_scaled(&mut sum, tint.unwrap_or(rgb::WHITE), weight);
+                }
+            });
+            shares.push(SunShare::new(sum));
+        },
+    );
+    shares
+}
+
+/// What the cosine rays saw.
+#[derive(Default)]
+struct View {
+    sky: Vec<Rgb9e5>,
+    counts: Vec<u16>,
+    hits: Vec<u32>,
+    /// From a target's cell, facing and tint to its number.
+    numbers: HashMap<u64, u32>,
+}
+
+#[derive(Default)]
+struct Targets {
+    seen: Vec<[u32; 2]>,
+    faces: Vec<u32>,
+    tints: Vec<SunShare>,
+}
+
+const CLEAR: u32 = 0x00ff_ffff;
+
+impl View {
+    fn trace(
+        caster: &mut Caster<'_>,
+        receivers: &[Receiver],
+        count: u32,
+        footprint: &mut Footprint,
+    ) -> Self {
+        let scene = caster.scene;
+        let grid = &scene.grids().filled;
+        let patterns = [count, count / 2].map(|count| Hemisphere::new(count as usize));
+        let mut view = Self::default();
+        view.numbers.reserve(receivers.len() * 4);
+        caster.cast::<()>(
+            receivers,
+            |receiver, rays, _| {
+                let (first, pattern) = (rays.len(), &patterns[usize::from(receiver.is_probe)]);
+                pattern.aim(receiver, grid.index(receiver.cell), rays);
+                run_to_sky(scene, receiver.cell, rays, first);
+            },
+            |receiver, rays, caster, _| {
+                let (mut sky, weight) = (rgb::BLACK, 1.0 / rays.len() as f32);
+                let before = view.hits.len();
+                caster.for_each_end(rays, |ray, hit, tint| {
+                    let Some(cell) = hit.cell() else {
+                        footprint.escape(receivers[receiver].cell, caster.rays.get(ray));
+                        return rgb::add_scaled(&mut sky, tint.unwrap_or(rgb::WHITE), weight);
+                    };
+                    let tint = tint.map_or(CLEAR, |tint| bytemuck::cast(SunShare::new(tint)));
+                    let look = tint << 8 | grid.facing(hit) as u32;
+                    let next = view.numbers.len() as u32;
+                    let number = view.numbers.entry(u64::from(look) << 32 | u64::from(cell));
+                    view.hits.push(*number.or_insert(next));
+                });
+                view.counts.push((view.hits.len() - before) as u16);
+                view.sky.push(Rgb9e5::new(sky));
+            },
+        );
+        view
+    }
+
+    /// Renumbers the targets chunk by chunk, so that a bounce reads each chunk's light in order.
+    fn sort_targets(&mut self, scene: &Scene, footprint: &mut Footprint) -> Targets {
+        let grid = &scene.grids().filled;
+        let located = self.numbers.iter().map(|(&key, &number)| {
+            let (voxel, look) = (grid.cell(key as u32), (key >> 32) as u32);
+            footprint.end_at(voxel);
+            let (chunk, cell) = ChunkKey::containing(voxel);
+            let slot = scene.chunks.index_of(chunk.position);
+            let face = Face::new(cell.map(|c| c as i32), Facing::ALL[look as usize & 7]);
+            let place = (slot.expect("a hit is in a chunk") as u64) << 32;
+            (
+                place | u64::from(bytemuck::cast::<_, u32>(face)),
+                look >> 8,
+                number,
+            )
+        });
+        let mut located: Vec<_> = located.collect();
+        located
+            .sort_unstable_by_key(|&(place, tint, _)| u128::from(place) << 32 | u128::from(tint));
+
+        let mut targets = Targets::default();
+        let mut renumbered = vec![0; located.len()];
+        for in_chunk in located.chunk_by(|a, b| a.0 >> 32 == b.0 >> 32) {
+            let slot = (in_chunk[0].0 >> 32) as u32;
+            let site = scene.in_slot(slot as usize).expect("a hit is in a chunk");
+            let faces = scene.sites[site].surface.faces();
+            targets.seen.push([slot, in_chunk.len() as u32]);
+            for &(place, _, number) in in_chunk {
+                let face = faces.binary_search(&bytemuck::cast(place as u32));
+                renumbered[number as usize] = targets.faces.len() as u32;
+                (targets.faces).push(face.expect("a ray enters a voxel by an exposed face") as u32);
+            }
+        }
+        if located.iter().any(|&(_, tint, _)| tint != CLEAR) {
+            targets.tints = located.iter().map(|t| bytemuck::cast(t.1)).collect();
+        }
+        for hit in &mut self.hits {
+            *hit = renumbered[*hit as usize];
+        }
+        targets
+    }
+}

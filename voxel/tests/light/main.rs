@@ -1,0 +1,12 @@
+//! Meshing, tracing and baked light, against closed forms and plain slow implementations.
+
+mod ambient;
+mod closed_forms;
+mod incremental;
+mod levels;
+mod meshing;
+mod repeatable;
+mod scenes;
+mod sealed;
+mod storage;
+mod tracing;
