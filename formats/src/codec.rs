@@ -27,6 +27,19 @@ pub enum Codec {
 }
 
 impl Codec {
+    pub(crate) fn tag(self) -> u16 {
+        match self {
+            Self::None => 0,
+            Self::Zstd => 1,
+        }
+    }
+
+    pub(crate) fn from_tag(tag: u16) -> Option<Self> {
+        [Self::None, Self::Zstd]
+            .into_iter()
+            .find(|codec| codec.tag() == tag)
+    }
+
     /// The stored form of `blob`, and the codec that it really has: a blob that does not shrink is
     /// left alone.
     pub fn encode(self, blob: Bytes) -> (Self, Bytes) {

@@ -115,7 +115,7 @@ impl MemoryBuild {
             });
         }
         let (info, pack) = pack.finish();
-        let index = index::write(&assets, &[info])?;
+        let index = index::write(&assets, &[info], self.codec)?;
         let index_hash = FileHash::of(&index);
         Ok(vec![
             (file::pack_path(info.hash), pack.into()),

@@ -48,13 +48,18 @@ pub struct PackWriter {
 
 impl Default for PackWriter {
     fn default() -> Self {
-        Self {
-            bytes: vec![0; HEADER_LEN],
-        }
+        Self::with_capacity(0)
     }
 }
 
 impl PackWriter {
+    /// An empty pack with room for `len` bytes of blobs.
+    pub fn with_capacity(len: usize) -> Self {
+        let mut bytes = Vec::with_capacity(HEADER_LEN + len);
+        bytes.resize(HEADER_LEN, 0);
+        Self { bytes }
+    }
+
     /// Appends a stored blob and returns its offset.
     pub fn push(&mut self, stored: &[u8]) -> u64 {
         let offset = self.bytes.len().next_multiple_of(16);

@@ -1,2 +1,5 @@
-//! x
-fn main() {}
+//! The `importer` command.
+
+fn main() -> std::process::ExitCode {
+    lodestone_importer::cli::main()
+}

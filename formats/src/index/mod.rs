@@ -77,6 +77,7 @@ impl<'a> Entry<'a> {
 #[derive(Clone)]
 pub struct Index {
     identity: BlobHash,
+    codec: Codec,
     kinds: Bytes,
     packs: Bytes,
     assets: Bytes,
@@ -102,6 +103,8 @@ impl Index {
         }
         Ok(Self {
             identity: BlobHash::from_bytes(tables.identity),
+            codec: Codec::from_tag(tables.codec.to_native())
+                .ok_or_else(|| FormatError::damaged("its codec is unknown"))?,
             kinds: blob.share(tables.kinds)?,
             packs: blob.share(tables.packs)?,
             assets: blob.share(tables.assets)?,
@@ -114,6 +117,11 @@ impl Index {
     /// A hash of every name, kind, blob hash and edge, whatever the layout of the packs.
     pub fn identity(&self) -> BlobHash {
         self.identity
+    }
+
+    /// The codec that the build was cooked with. Blobs that did not shrink have [`Codec::None`].
+    pub fn codec(&self) -> Codec {
+        self.codec
     }
 
     /// The number of assets.
@@ -194,12 +202,11 @@ impl Index {
             pack: record.pack,
             offset: join(record.offset),
             stored_len: join(record.stored_len),
-            codec: match record.codec {
-                0 if record.stored_len == record.len => Codec::None,
-                1 => Codec::Zstd,
-                _ => return None,
-            },
+            codec: Codec::from_tag(record.codec)?,
         };
+        if location.codec == Codec::None && location.stored_len != len {
+            return None;
+        }
         if location.range().end > self.pack(record.pack)?.len {
             return None;
         }

@@ -10,6 +10,8 @@ pub const STREAMED: u32 = 1 << 31;
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Tables {
     pub identity: [u8; 32],
+    /// The codec that the platform asked for.
+    pub codec: u16,
     /// `Kind`s, in the order of first use by name.
     pub kinds: Span,
     /// `PackRecord`s.

@@ -11,7 +11,7 @@ use crate::{
     pack::{Location, PackInfo},
 };
 
-/// One asset for [`write`].
+/// One asset for [`write()`].
 #[derive(Clone, Debug)]
 pub struct NewAsset<'a> {
     /// `AssetId::of(name)`.
@@ -33,7 +33,11 @@ pub struct NewAsset<'a> {
 /// The index file for `assets`, whose order does not matter.
 ///
 /// Fails if two assets have one id or an edge has no target.
-pub fn write(assets: &[NewAsset<'_>], packs: &[PackInfo]) -> Result<Vec<u8>, FormatError> {
+pub fn write(
+    assets: &[NewAsset<'_>],
+    packs: &[PackInfo],
+    codec: Codec,
+) -> Result<Vec<u8>, FormatError> {
     let key = |id: &AssetId| u128::from_be_bytes(*id.as_bytes());
     let mut by_id: Vec<_> = assets
         .iter()
@@ -75,10 +79,7 @@ pub fn write(assets: &[NewAsset<'_>], packs: &[PackInfo]) -> Result<Vec<u8>, For
             edges: [edges.len() as u32, asset.edges.len() as u32],
             kind: u16::try_from(kind)
                 .map_err(|_| FormatError::TooLarge("over 65,536 kinds".into()))?,
-            codec: match asset.location.codec {
-                Codec::None => 0,
-                Codec::Zstd => 1,
-            },
+            codec: asset.location.codec.tag(),
             pack: asset.location.pack,
             offset: split(asset.location.offset),
             stored_len: split(asset.location.stored_len),
@@ -105,6 +106,7 @@ pub fn write(assets: &[NewAsset<'_>], packs: &[PackInfo]) -> Result<Vec<u8>, For
     let mut blob = BlobWriter::new();
     let tables = Tables {
         identity: identity.finish(),
+        codec: codec.tag(),
         kinds: blob.push(&kinds),
         packs: blob.push(&packs.collect::<Vec<_>>()),
         assets: blob.push(&records),

@@ -1,0 +1,30 @@
+//! A WGSL shader, validated and with its includes pasted in.
+
+use crate::{Blob, BlobWriter, Descriptor, FormatError, Kind, Span};
+
+/// Describes a cooked shader.
+#[derive(Clone, Copy, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct Shader {
+    /// The whole WGSL text, as UTF-8.
+    pub source: Span,
+}
+
+impl Descriptor for Shader {
+    const KIND: Kind = Kind::new("shader");
+    const VERSION: u32 = 1;
+}
+
+impl Shader {
+    /// The blob that holds `source`.
+    pub fn to_blob(source: &str) -> Result<Vec<u8>, FormatError> {
+        let mut blob = BlobWriter::new();
+        let source = blob.push(source.as_bytes());
+        blob.finish(&Self { source })
+    }
+
+    /// The WGSL text in `blob`.
+    pub fn source(blob: &Blob<Self>) -> Result<&str, FormatError> {
+        std::str::from_utf8(blob.slice(blob.descriptor().source)?)
+            .map_err(|_| FormatError::damaged("a shader is not UTF-8"))
+    }
+}

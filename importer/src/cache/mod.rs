@@ -1,0 +1,188 @@
+//! The local cache: blobs by hash and records by key, in append-only segments.
+//!
+//! It is disposable. An entry that is missing or fails its hash is a miss, and writing it again
+//! puts a good copy in front of the bad one.
+
+mod segment;
+
+use std::{
+    collections::HashSet,
+    fs::{self, File},
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{Content, Error, Result, content::Digest, disk, error::IoContext};
+use segment::{Open, Place, Sealed};
+
+/// A cook goes on in the last segment if it is below both sizes. Otherwise every save under
+/// `--watch` would add a segment, or rewrite a long table.
+const REOPEN_BELOW_LEN: u64 = 256 << 20;
+const REOPEN_BELOW_ENTRIES: usize = 8192;
+
+/// Only the holder of the cache folder's lock may open it.
+pub(crate) struct Cache {
+    /// Oldest first.
+    sealed: Vec<Sealed>,
+    newest: Mutex<Newest>,
+}
+
+struct Newest {
+    segment: Open,
+    damaged: HashSet<Digest>,
+}
+
+impl Cache {
+    pub fn open(cache_folder: &Path) -> Result<Self> {
+        let paths = segment_paths(cache_folder)?;
+        let mut sealed = Vec::new();
+        for path in &paths {
+            sealed.push(match Sealed::open(path) {
+                Some(segment) => segment,
+                None => recover(path)?,
+            });
+        }
+        let is_small = |last: &mut Sealed| {
+            last.len < REOPEN_BELOW_LEN && last.entries() < REOPEN_BELOW_ENTRIES
+        };
+        let path = match sealed.pop_if(is_small).and(paths.last()) {
+            Some(last) => last.clone(),
+            None => next_path(cache_folder, &paths),
+        };
+        let newest = Newest {
+            segment: Open::open(&path)?,
+            damaged: HashSet::new(),
+        };
+        Ok(Self {
+            sealed,
+            newest: Mutex::new(newest),
+        })
+    }
+
+    /// Whether there is an entry that is not known to be damaged.
+    pub fn contains(&self, key: Digest) -> bool {
+        let newest = self.newest();
+        !newest.damaged.contains(&key)
+            && (newest.segment.find(key).is_some() || self.find_sealed(key).is_some())
+    }
+
+    /// The value at `key`, checked against its hash.
+    pub fn get(&self, key: Digest) -> Option<Content> {
+        let mut newest = self.newest();
+        let (log, place) = match newest.segment.find(key) {
+            Some(place) => {
+                newest.segment.flush_through(place).ok()?;
+                (Arc::clone(&newest.segment.log), place)
+            }
+            None => self.find_sealed(key)?,
+        };
+        drop(newest);
+        let value = place.read(&log, key);
+        if value.is_none() {
+            self.newest().damaged.insert(key);
+        }
+        value
+    }
+
+    pub fn get_record<T: DeserializeOwned>(&self, key: Digest) -> Option<T> {
+        postcard::from_bytes(&self.get(key)?).ok()
+    }
+
+    /// Stores a blob under its hash, unless it is there already.
+    pub fn put_blob(&self, blob: &Content) -> Result<Digest> {
+        let hash = blob.hash().into();
+        if !self.contains(hash) {
+            self.put(hash, hash, blob)?;
+        }
+        Ok(hash)
+    }
+
+    pub fn put_record(&self, key: Digest, record: &impl Serialize) -> Result<()> {
+        let bytes = postcard::to_stdvec(record).expect("the engine's types serialize");
+        self.put(key, Digest::of(&bytes), &bytes)
+    }
+
+    /// After this, what was stored survives a kill.
+    pub fn flush(&self) -> Result<()> {
+        self.newest().segment.flush()
+    }
+
+    /// Spares the next cook a walk over the new entries.
+    pub fn seal(&self) -> Result<()> {
+        self.newest().segment.seal()
+    }
+
+    /// Drops every entry but those of `keep`. A crash on the way loses none of those.
+    pub fn retain(self, cache_folder: &Path, keep: impl Iterator<Item = Digest>) -> Result<()> {
+        let old = segment_paths(cache_folder)?;
+        let mut kept = Open::open(&next_path(cache_folder, &old))?;
+        for key in keep {
+            if kept.find(key).is_none()
+                && let Some(value) = self.get(key)
+            {
+                kept.append(key, value.hash().into(), &value)?;
+            }
+        }
+        kept.seal()?;
+        drop(self);
+        old.iter().try_for_each(|path| segment::remove(path))
+    }
+
+    /// The bytes that the cache's entries take.
+    pub fn size_on_disk(cache_folder: &Path) -> Result<u64> {
+        let paths = segment_paths(cache_folder)?;
+        let files = paths.iter().filter_map(|path| fs::metadata(path).ok());
+        Ok(files.map(|file| file.len()).sum())
+    }
+
+    fn put(&self, key: Digest, hash: Digest, value: &[u8]) -> Result<()> {
+        let mut newest = self.newest();
+        newest.segment.append(key, hash, value)?;
+        newest.damaged.remove(&key);
+        Ok(())
+    }
+
+    fn find_sealed(&self, key: Digest) -> Option<(Arc<File>, Place)> {
+        let mut segments = self.sealed.iter().rev();
+        segments.find_map(|segment| {
+            let place = segment.find(key)?;
+            Some((Arc::clone(&segment.log), place))
+        })
+    }
+
+    fn newest(&self) -> MutexGuard<'_, Newest> {
+        self.newest.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Rebuilds the table of a segment whose cook was killed.
+fn recover(path: &Path) -> Result<Sealed> {
+    Open::open(path)?.seal()?;
+    Sealed::open(path).ok_or_else(|| {
+        Error::new("io", format!("cannot read {}", path.display())).help("delete the cache folder")
+    })
+}
+
+fn segment_paths(cache_folder: &Path) -> Result<Vec<PathBuf>> {
+    let folder = cache_folder.join("segments");
+    fs::create_dir_all(&folder).or_cannot("create", &folder)?;
+    let mut paths = disk::list(&folder)?;
+    paths.retain(|path| disk::has_extension(path, "log") && number(path).is_some());
+    Ok(paths)
+}
+
+fn next_path(cache_folder: &Path, existing: &[PathBuf]) -> PathBuf {
+    let last = existing.iter().filter_map(|path| number(path)).max();
+    let name = format!("{:08}.log", last.map_or(0, |last| last + 1));
+    cache_folder.join("segments").join(name)
+}
+
+fn number(path: &Path) -> Option<u64> {
+    path.file_stem()?
+        .to_str()?
+        .parse::<u32>()
+        .ok()
+        .map(u64::from)
+}

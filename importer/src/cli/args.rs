@@ -1,0 +1,118 @@
+//! The command line.
+
+use std::{num::NonZeroUsize, path::PathBuf};
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::Quality;
+
+/// Cooks a game's source assets into builds that the Lodestone runtime streams.
+#[derive(Parser)]
+#[command(
+    name = "importer",
+    version,
+    after_help = "Exit status: 0 success; 1 an asset or a check failed; \
+                  2 a bad command line or pipeline.toml."
+)]
+pub(super) struct Cli {
+    /// The project's settings [default: the nearest pipeline.toml, from here upward]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Start a project: a commented pipeline.toml and its folders
+    Init {
+        /// Where to start it [default: here]
+        dir: Option<PathBuf>,
+    },
+    /// Bring the builds up to date with the sources
+    Cook(Cook),
+    /// Show one row for each asset
+    List {
+        #[command(flatten)]
+        platform: OnePlatform,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show one asset in full
+    Inspect {
+        #[command(flatten)]
+        asset: OneAsset,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Write an asset's cooked data back out
+    Export {
+        #[command(flatten)]
+        asset: OneAsset,
+        /// The file to write. Its extension picks the format: .png, .ktx2, .dds, .glb or .wgsl
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+        /// A texture's mip level; 0 is the largest
+        #[arg(long, default_value_t = 0, value_name = "N")]
+        mip: u32,
+        /// A model's level of detail; 0 is the fullest
+        #[arg(long, default_value_t = 0, value_name = "N")]
+        lod: u32,
+    },
+    /// Say why an asset was last cooked, what it needs and what needs it
+    Explain {
+        #[command(flatten)]
+        asset: OneAsset,
+    },
+    /// Check every hash and reference of the builds
+    Verify {
+        /// Check only this platform [default: the first, and all others that have a build]
+        #[arg(long, value_name = "NAME")]
+        platform: Option<String>,
+    },
+    /// Delete the packs and cache entries that nothing uses
+    Gc,
+}
+
+#[derive(Args)]
+pub(super) struct Cook {
+    /// Cook only this platform; may be repeated [default: all]
+    #[arg(long, value_name = "NAME")]
+    pub platform: Vec<String>,
+    /// Override the project's quality
+    #[arg(long, value_name = "Q")]
+    pub quality: Option<Quality>,
+    /// How many threads work [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Print the result as one JSON object, also on failure
+    #[arg(long)]
+    pub json: bool,
+    /// Fail, and publish nothing, if there is a warning
+    #[arg(long)]
+    pub deny_warnings: bool,
+    /// Lay the packs out as a clean cook would, for shipping
+    #[arg(long)]
+    pub compact: bool,
+    /// Keep running, and cook again after every save
+    #[arg(long)]
+    pub watch: bool,
+}
+
+#[derive(Args)]
+pub(super) struct OnePlatform {
+    /// The platform to read [default: the first in pipeline.toml]
+    #[arg(long = "platform", id = "platform", value_name = "NAME")]
+    pub name: Option<String>,
+}
+
+#[derive(Args)]
+pub(super) struct OneAsset {
+    /// The asset's name, such as props/fox.glb or props/fox.glb#mesh/Body
+    #[arg(id = "asset", value_name = "ASSET")]
+    pub name: String,
+    #[command(flatten)]
+    pub platform: OnePlatform,
+}

@@ -1,0 +1,90 @@
+//! `importer cook`.
+
+use std::{sync::Arc, time::Instant};
+
+use indicatif::HumanBytes;
+
+use super::{Failure, Project, args, counted, meter, note, print};
+use crate::{CookOptions, Level, Outcome, Pipeline, Report, diagnostic::Plain, progress::Progress};
+
+pub(super) fn cook(project: &Project<'_>, args: &args::Cook) -> Result<(), Failure> {
+    let pipeline = project.open().and_then(|pipeline| {
+        pipeline.selected(&args.platform).map_err(Failure::usage)?;
+        Ok(pipeline)
+    });
+    match pipeline {
+        Ok(pipeline) => cook_pipeline(&pipeline, args),
+        Err(failure) => {
+            if args.json {
+                let mut report = Report::default();
+                report.diagnostics.extend(failure.diagnostic.clone());
+                report.finish();
+                print(serde_json::json!(report))?;
+            }
+            Err(failure)
+        }
+    }
+}
+
+fn cook_pipeline(pipeline: &Pipeline<'_>, args: &args::Cook) -> Result<(), Failure> {
+    let options = CookOptions {
+        platforms: args.platform.clone(),
+        quality: args.quality,
+        jobs: args.jobs,
+        deny_warnings: args.deny_warnings,
+        compact: args.compact,
+    };
+    let start = Instant::now();
+    let progress = Arc::new(Progress::default());
+    let report = meter::show(&progress, || pipeline.cook_with(&options, &progress));
+
+    report.diagnostics.iter().for_each(note);
+    if !report.skipped.is_empty() {
+        let kinds = report
+            .skipped
+            .iter()
+            .map(|(kind, count)| format!("{count} {}", Plain(kind)));
+        note(format_args!(
+            "skipped {} of no known kind ({}); a rule with `importer = \"raw\"` ships such files",
+            counted(report.skipped.values().sum(), "file"),
+            kinds.collect::<Vec<_>>().join(", ")
+        ));
+    }
+    if args.deny_warnings
+        && report
+            .diagnostics
+            .iter()
+            .any(|it| it.level() == Level::Warning)
+    {
+        note(
+            "error: there are warnings, and --deny-warnings is set; fix them, or list their codes under `allow` in a rule",
+        );
+    }
+    for platform in &report.platforms {
+        let size = format!(
+            "{}, {}",
+            counted(platform.assets, "asset"),
+            HumanBytes(platform.bytes)
+        );
+        note(match platform.outcome {
+            Outcome::Published => format!("{}: published, {size}", platform.name),
+            Outcome::UpToDate => format!("{}: up to date, {size}", platform.name),
+            Outcome::Failed => format!("{}: failed; nothing was published", platform.name),
+        });
+    }
+    if args.json {
+        print(serde_json::json!(report))?;
+    } else {
+        let Report {
+            cooked,
+            cached,
+            failed,
+            ..
+        } = report;
+        let seconds = start.elapsed().as_secs_f64();
+        print(format_args!(
+            "{cooked} cooked, {cached} cached, {failed} failed in {seconds:.2} s"
+        ))?;
+    }
+    report.is_success().then_some(()).ok_or(Failure::REPORTED)
+}

@@ -1,0 +1,171 @@
+//! The `importer` command, for a game that adds importers of its own to build it again.
+//!
+//! Standard output carries only the result; progress and diagnostics go to standard error.
+
+mod args;
+mod cook;
+mod explain;
+mod init;
+mod maintain;
+mod meter;
+mod query;
+mod watch;
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use clap::Parser;
+
+use crate::{Build, Diagnostic, Error, Export, Pipeline, Registry, config::Config};
+use args::{Cli, Command, OnePlatform};
+
+/// Runs the command line with the importers that come with Lodestone.
+pub fn main() -> ExitCode {
+    run(&Registry::builtin())
+}
+
+/// Runs the command line with the importers in `registry`.
+pub fn run(registry: &Registry) -> ExitCode {
+    let cli = Cli::parse();
+    let project = Project {
+        config: cli.config,
+        registry,
+    };
+    match dispatch(&project, cli.command) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            if let Some(diagnostic) = &failure.diagnostic {
+                note(diagnostic);
+            }
+            ExitCode::from(failure.status)
+        }
+    }
+}
+
+fn dispatch(project: &Project<'_>, command: Command) -> Result<(), Failure> {
+    match command {
+        Command::Init { dir } => init::init(dir.as_deref(), project.config.as_deref()),
+        Command::Cook(args) if args.watch => watch::watch(project, &args),
+        Command::Cook(args) => cook::cook(project, &args),
+        Command::List { platform, json } => query::list(&project.build(&platform)?, json),
+        Command::Inspect { asset, json } => query::inspect(
+            &project.build(&asset.platform)?,
+            project.registry,
+            &asset.name,
+            json,
+        ),
+        Command::Export {
+            asset,
+            output,
+            mip,
+            lod,
+        } => {
+            let extension = output.extension().unwrap_or_default();
+            let extension = extension.to_string_lossy().to_lowercase();
+            let build = project.build(&asset.platform)?;
+            let export = Export {
+                extension,
+                mip,
+                lod,
+            };
+            query::export(&build, project.registry, &asset.name, &export, &output)
+        }
+        Command::Explain { asset } => explain::explain(&project.open()?, &asset),
+        Command::Verify { platform } => maintain::verify(&project.open()?, platform.as_deref()),
+        Command::Gc => maintain::gc(&project.open()?),
+    }
+}
+
+/// How to find and open the project. `--watch` does so again for every cook.
+struct Project<'r> {
+    config: Option<PathBuf>,
+    registry: &'r Registry,
+}
+
+impl<'r> Project<'r> {
+    fn config_path(&self) -> Result<PathBuf, Failure> {
+        self.config
+            .clone()
+            .map_or_else(Config::find, Ok)
+            .map_err(Failure::usage)
+    }
+
+    fn open(&self) -> Result<Pipeline<'r>, Failure> {
+        let path = self.config_path()?;
+        Pipeline::open(&path, self.registry).map_err(|error| Failure {
+            status: Failure::USAGE,
+            diagnostic: Some(Diagnostic::error(shown(&path), error)),
+        })
+    }
+
+    fn build(&self, platform: &OnePlatform) -> Result<Build, Failure> {
+        let folder = self.open()?.output(platform.name.as_deref());
+        Ok(Build::open(folder.map_err(Failure::usage)?)?)
+    }
+}
+
+/// An exit status, and what is left to say about it.
+struct Failure {
+    status: u8,
+    diagnostic: Option<Diagnostic>,
+}
+
+impl Failure {
+    const USAGE: u8 = 2;
+
+    /// An asset or a check failed, and the reasons have been printed.
+    const REPORTED: Self = Self {
+        status: 1,
+        diagnostic: None,
+    };
+
+    fn usage(error: Error) -> Self {
+        Self {
+            status: Self::USAGE,
+            ..error.into()
+        }
+    }
+}
+
+impl<E: Into<Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self {
+            diagnostic: Some(Diagnostic::error("", error.into())),
+            ..Self::REPORTED
+        }
+    }
+}
+
+/// Prints a result. A reader that stops early, as `head` does, is no failure.
+fn print(text: impl Display) -> Result<(), Failure> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    match writeln!(out, "{text}").and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::io("write", Path::new("standard output"), &error).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Prints to standard error. If that is closed, there is nobody to tell.
+fn note(text: impl Display) {
+    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
+}
+
+/// `path` as short as it can be from the current folder.
+fn shown(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    path.strip_prefix(here)
+        .unwrap_or(path)
+        .display()
+        .to_string()
+}
+
+/// "1 asset", "2 assets".
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

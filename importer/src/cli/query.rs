@@ -1,0 +1,112 @@
+//! `importer list`, `inspect` and `export`.
+
+use std::{fmt::Write as _, path::Path};
+
+use indicatif::HumanBytes;
+use lodestone_formats::{EdgeKind, FormatError, index::Entry};
+use serde_json::{Map, Value, json};
+
+use super::{Failure, counted, note, print};
+use crate::{
+    Build, Export, Registry, Result, diagnostic::Plain, error::IoContext, plan::catch_panic,
+};
+
+pub(super) fn list(build: &Build, as_json: bool) -> Result<(), Failure> {
+    let mut text = String::new();
+    for entry in build.index().entries() {
+        let entry = entry?;
+        if as_json {
+            text.push_str(if text.is_empty() { "\n" } else { ",\n" });
+            text.push_str(&Value::Object(row(build, &entry)?).to_string());
+        } else {
+            let size = HumanBytes(entry.len).to_string();
+            let _ = writeln!(text, "{:<10} {size:>11}  {}", entry.kind, Plain(entry.name));
+        }
+    }
+    match as_json {
+        true => print(format_args!("[{text}\n]")),
+        false if text.is_empty() => Ok(()),
+        false => print(text.trim_end_matches('\n')),
+    }?;
+    if !as_json {
+        note(counted(build.index().len() as usize, "asset"));
+    }
+    Ok(())
+}
+
+pub(super) fn inspect(
+    build: &Build,
+    registry: &Registry,
+    name: &str,
+    as_json: bool,
+) -> Result<(), Failure> {
+    let entry = build.find(name)?;
+    let mut fields = row(build, &entry)?;
+    fields.insert("id".into(), json!(entry.id.to_string()));
+    fields.insert("stored_bytes".into(), json!(entry.location.stored_len));
+    let streamed = entry.edges().filter(|edge| edge.kind == EdgeKind::Streamed);
+    fields.insert("streamed_dependencies".into(), json!(streamed.count()));
+    if let Some(inspector) = registry.inspector_of(entry.kind)
+        && let Value::Object(more) = catch_panic(|| inspector.describe(build, entry.id))?
+    {
+        fields.extend(more);
+    }
+    if as_json {
+        return print(format_args!("{:#}", Value::Object(fields)));
+    }
+    let width = fields.keys().map(String::len).max().unwrap_or(0);
+    let lines = fields.iter().flat_map(|(key, value)| {
+        let keys = [key.as_str()].into_iter().chain(std::iter::repeat(""));
+        keys.zip(lines_of(value))
+            .map(|(key, line)| format!("{key:width$}  {}", Plain(&line)))
+    });
+    print(lines.collect::<Vec<_>>().join("\n"))
+}
+
+pub(super) fn export(
+    build: &Build,
+    registry: &Registry,
+    name: &str,
+    export: &Export,
+    output: &Path,
+) -> Result<(), Failure> {
+    let entry = build.find(name)?;
+    let bytes = match registry.inspector_of(entry.kind) {
+        Some(inspector) => catch_panic(|| inspector.export(build, entry.id, export)),
+        None => Err(export.unsupported(entry.kind)),
+    };
+    let bytes = bytes.map_err(|error| error.within(entry.name))?;
+    if let Some(folder) = output.parent() {
+        std::fs::create_dir_all(folder).or_cannot("create", folder)?;
+    }
+    Ok(std::fs::write(output, bytes).or_cannot("write", output)?)
+}
+
+/// The fields that every asset has.
+fn row(build: &Build, entry: &Entry<'_>) -> Result<Map<String, Value>> {
+    let names = entry
+        .edges()
+        .map(|edge| Ok(build.index().get(edge.target)?.name));
+    let dependencies = names.collect::<Result<Vec<_>, FormatError>>()?;
+    let fields = [
+        ("name", json!(entry.name)),
+        ("kind", json!(entry.kind.name())),
+        ("hash", json!(entry.hash.to_string())),
+        ("bytes", json!(entry.len)),
+        ("dependencies", json!(dependencies)),
+    ];
+    Ok(fields
+        .into_iter()
+        .map(|(key, value)| (key.into(), value))
+        .collect())
+}
+
+/// A value for people to read: a list gets a line for each item, unless the items are numbers.
+fn lines_of(value: &Value) -> Vec<String> {
+    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+    match value {
+        Value::Array(items) if items.is_empty() => vec!["none".into()],
+        Value::Array(items) if !items[0].is_number() => items.iter().map(plain).collect(),
+        _ => vec![plain(value)],
+    }
+}

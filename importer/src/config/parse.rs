@@ -1,0 +1,329 @@
+//! Checks `pipeline.toml` key by key, so that every error has a line.
+
+use std::path::{Component, Path, PathBuf};
+
+use globset::{Glob, GlobBuilder, GlobSet};
+use lodestone_formats::codec::Codec;
+use serde::{Deserialize, de::DeserializeOwned, de::IgnoredAny};
+use toml::{
+    Spanned,
+    de::{DeTable, DeValue, ValueDeserializer},
+};
+
+use super::{
+    AllowedFolder, Config, Platform, Quality,
+    rules::{Rule, Rules},
+    unknown_platform,
+};
+use crate::{Error, Registry, Result, content::Digest, plugin::Check, scan, suggest, toml_file};
+
+const DEFAULT_MEMORY_MB: u64 = 4096;
+const RULE_KEYS: [&str; 4] = ["match", "platforms", "importer", "allow"];
+
+type Value<'a> = Spanned<DeValue<'a>>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TopLevel {
+    source: Option<String>,
+    output: Option<String>,
+    cache: Option<String>,
+    #[serde(default)]
+    quality: Quality,
+    #[serde(default)]
+    ignore: Vec<Spanned<String>>,
+    #[serde(default)]
+    allow_folders: Vec<Spanned<String>>,
+    memory_mb: Option<std::num::NonZeroU32>,
+    // These are read from the document, which keeps the lines of what is inside them.
+    #[serde(rename = "importer_version")]
+    _importer_version: Option<IgnoredAny>,
+    #[serde(rename = "platforms")]
+    _platforms: Option<IgnoredAny>,
+    #[serde(rename = "rules")]
+    _rules: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Compression {
+    None,
+    Zstd,
+}
+
+pub(super) fn config(text: &str, root: &Path, registry: &Registry) -> Result<Config> {
+    let parser = Parser { text, registry };
+    let document = DeTable::parse(text).map_err(|error| toml_file::explain(text, &error))?;
+    let document = document.get_ref();
+    // First, because keys from a newer importer would otherwise be reported as misspelt.
+    if let Some(pin) = document.get("importer_version") {
+        parser.check_version(pin)?;
+    }
+    let top: TopLevel = toml_file::parse(text)?;
+
+    let folder = |path: Option<&str>, default: &str| absolute(root, path.unwrap_or(default));
+    let source = folder(top.source.as_deref(), "assets-src");
+    let output = folder(top.output.as_deref(), "assets-built");
+    let cache = folder(top.cache.as_deref(), ".lodestone");
+    if source == output || source == cache {
+        let message = "`output` and `cache` may not be the source folder";
+        return Err(Error::new("config-invalid", message).help("give each a folder of its own"));
+    }
+    let allowed_folders = top.allow_folders.iter().map(|entry| {
+        let path = absolute(root, entry.get_ref());
+        let prefix = prefix_of(&source, &path);
+        if path.is_dir() {
+            return Ok(AllowedFolder { path, prefix });
+        }
+        let message = format!("the folder {} does not exist", path.display());
+        let error = Error::new("config-invalid", message).help("paths are relative to this file");
+        Err(parser.at(entry, error))
+    });
+    let allowed_folders = allowed_folders.collect::<Result<_>>()?;
+    let platforms = parser.platforms(document.get("platforms"))?;
+    let memory_mb = top
+        .memory_mb
+        .map_or(DEFAULT_MEMORY_MB, |mb| mb.get().into());
+    let ignore = top.ignore.iter().map(|pattern| parser.glob(pattern));
+    Ok(Config {
+        quality: top.quality,
+        memory_budget: memory_mb << 20,
+        ignore: glob_set(ignore.collect::<Result<_>>()?)?,
+        rules: parser.rules(document.get("rules"), &platforms)?,
+        digest: Digest::of(text.as_bytes()),
+        source,
+        output,
+        cache,
+        allowed_folders,
+        platforms,
+    })
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    registry: &'a Registry,
+}
+
+impl Parser<'_> {
+    fn check_version(&self, pin: &Value<'_>) -> Result<()> {
+        let wanted: String = self.read(pin)?;
+        let requirement = semver::VersionReq::parse(&wanted).map_err(|error| {
+            let error = Error::new(
+                "config-invalid",
+                format!("`{wanted}` is no version: {error}"),
+            );
+            self.at(
+                pin,
+                error.help("write it as Cargo does: \"0.1\", or \"=0.1.0\" for just that one"),
+            )
+        })?;
+        let version = env!("CARGO_PKG_VERSION");
+        if version
+            .parse()
+            .is_ok_and(|version| requirement.matches(&version))
+        {
+            return Ok(());
+        }
+        let message = format!("the project wants importer {wanted}, and this is {version}");
+        let error = Error::new("importer-version", message);
+        Err(self.at(
+            pin,
+            error.help("install that version, or change `importer_version`"),
+        ))
+    }
+
+    fn platforms(&self, value: Option<&Value<'_>>) -> Result<Vec<Platform>> {
+        let mut entries = match value {
+            Some(value) => self.table(value, "[platforms.desktop]")?.iter().collect(),
+            None => Vec::new(),
+        };
+        entries.sort_by_key(|(name, _)| name.span().start);
+        let mut platforms: Vec<Platform> = Vec::new();
+        for (key, value) in entries {
+            let name: &str = key.get_ref();
+            let is_plain = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
+            let taken = platforms
+                .iter()
+                .any(|other| other.name.eq_ignore_ascii_case(name));
+            if name.is_empty() || name.starts_with('.') || !name.chars().all(is_plain) || taken {
+                let error =
+                    Error::new("config-invalid", format!("`{name}` cannot name a platform"));
+                let help = "it names a folder: use letters, digits, `-` and `_`, and more than case to differ";
+                return Err(self.at(key, error.help(help)));
+            }
+            platforms.push(self.platform(name, value)?);
+        }
+        if platforms.is_empty() {
+            let error = Error::new("config-invalid", "there is no platform to cook for");
+            return Err(error.help("add a line `[platforms.desktop]`"));
+        }
+        Ok(platforms)
+    }
+
+    fn platform(&self, name: &str, value: &Value<'_>) -> Result<Platform> {
+        let table = self.table(value, "[platforms.desktop]")?;
+        let groups = &self.registry.platform_keys;
+        let known = groups.iter().flat_map(|(keys, _)| keys.iter().copied());
+        self.only_keys(table, &known.chain(["compression"]).collect::<Vec<_>>())?;
+        for &(keys, check) in groups {
+            let entries = table
+                .iter()
+                .filter(|(key, _)| keys.contains(&key.get_ref().as_ref()));
+            let group = entries
+                .map(|(key, value)| (key.clone(), value.clone()))
+                .collect();
+            self.check(check, &Spanned::new(value.span(), DeValue::Table(group)))?;
+        }
+        Ok(Platform {
+            name: name.into(),
+            codec: match self.optional(table, "compression")? {
+                None | Some(Compression::None) => Codec::None,
+                Some(Compression::Zstd) => Codec::Zstd,
+            },
+            keys: self.read(value)?,
+        })
+    }
+
+    fn rules(&self, value: Option<&Value<'_>>, platforms: &[Platform]) -> Result<Rules> {
+        let (mut rules, mut globs) = (Vec::new(), Vec::new());
+        if let Some(value) = value {
+            let list = value.get_ref().as_array();
+            for rule in list.ok_or_else(|| self.wrong_shape(value, "[[rules]]"))? {
+                let (rule, glob) = self.rule(rule, platforms)?;
+                rules.push(rule);
+                globs.push(glob);
+            }
+        }
+        Ok(Rules::new(rules, glob_set(globs)?))
+    }
+
+    fn rule(&self, value: &Value<'_>, platforms: &[Platform]) -> Result<(Rule, Glob)> {
+        let table = self.table(value, "[[rules]]")?;
+        let sections = self.registry.rules.iter().map(|&(section, _)| section);
+        self.only_keys(table, &sections.chain(RULE_KEYS).collect::<Vec<_>>())?;
+        for &(section, check) in &self.registry.rules {
+            if let Some(settings) = table.get(section) {
+                self.table(settings, &format!("{section} = {{ key = value }}"))?;
+                self.check(check, settings)?;
+            }
+        }
+
+        let pattern: Spanned<String> = self.optional(table, "match")?.ok_or_else(|| {
+            let error = Error::new("config-invalid", "a rule has no `match`");
+            self.at(value, error.help("add one, such as `match = \"props/**\"`"))
+        })?;
+        let only: Option<Vec<Spanned<String>>> = self.optional(table, "platforms")?;
+        for name in only.iter().flatten() {
+            if !platforms.iter().any(|known| known.name == *name.get_ref()) {
+                return Err(self.at(name, unknown_platform(name.get_ref(), platforms)));
+            }
+        }
+        let importer: Option<Spanned<String>> = self.optional(table, "importer")?;
+        if let Some(name) = &importer
+            && self.registry.named(name.get_ref()).is_none()
+        {
+            let error = Error::new("config-invalid", format!("there is no importer `{name}`"));
+            let help = suggest::one_of(name.get_ref(), &self.registry.importer_names());
+            return Err(self.at(name, error.help(help)));
+        }
+        let glob = self.glob(&pattern)?;
+        let rule = Rule {
+            line: self.text[..pattern.span().start].matches('\n').count() + 1,
+            pattern: pattern.into_inner(),
+            platforms: only.map(|names| names.into_iter().map(Spanned::into_inner).collect()),
+            importer: importer.map(Spanned::into_inner),
+            allow: self.optional(table, "allow")?.unwrap_or_default(),
+            sections: self.read(value)?,
+        };
+        Ok((rule, glob))
+    }
+
+    fn glob(&self, pattern: &Spanned<String>) -> Result<Glob> {
+        let mut text = scan::normalize(pattern.get_ref()).replace('\\', "/");
+        if text.ends_with('/') {
+            text.push_str("**");
+        }
+        let text = text.trim_start_matches("./").trim_start_matches('/');
+        let glob = GlobBuilder::new(text).literal_separator(true).build();
+        glob.map_err(|error| {
+            let message = format!("`{pattern}` is no pattern: {}", error.kind());
+            let help = "write a literal `[`, `{`, `*` or `?` inside brackets, as in `[[]`";
+            self.at(pattern, Error::new("config-invalid", message).help(help))
+        })
+    }
+
+    fn only_keys(&self, table: &DeTable<'_>, known: &[&str]) -> Result<()> {
+        match table
+            .keys()
+            .find(|key| !known.contains(&key.get_ref().as_ref()))
+        {
+            Some(key) => Err(self.at(key, toml_file::unknown_key(key.get_ref(), known))),
+            None => Ok(()),
+        }
+    }
+
+    fn table<'v, 'i>(&self, value: &'v Value<'i>, example: &str) -> Result<&'v DeTable<'i>> {
+        let table = value.get_ref().as_table();
+        table.ok_or_else(|| self.wrong_shape(value, example))
+    }
+
+    fn wrong_shape(&self, value: &Value<'_>, example: &str) -> Error {
+        let message = format!("this may not be of type {}", value.get_ref().type_str());
+        let error = Error::new("config-invalid", message).help(format!("write it as `{example}`"));
+        self.at(value, error)
+    }
+
+    fn optional<T: DeserializeOwned>(&self, table: &DeTable<'_>, key: &str) -> Result<Option<T>> {
+        table.get(key).map(|value| self.read(value)).transpose()
+    }
+
+    fn read<T: DeserializeOwned>(&self, value: &Value<'_>) -> Result<T> {
+        T::deserialize(ValueDeserializer::from(value.clone()))
+            .map_err(|error| self.explain(value, &error))
+    }
+
+    fn check(&self, check: Check, value: &Value<'_>) -> Result<()> {
+        check(value.clone().into()).map_err(|error| self.explain(value, &error))
+    }
+
+    fn explain(&self, value: &Value<'_>, error: &toml::de::Error) -> Error {
+        let explained = toml_file::explain(self.text, error);
+        match error.span() {
+            Some(_) => explained,
+            None => self.at(value, explained),
+        }
+    }
+
+    fn at<T>(&self, place: &Spanned<T>, error: Error) -> Error {
+        error.at(self.text, place.span().start)
+    }
+}
+
+fn glob_set(globs: Vec<Glob>) -> Result<GlobSet> {
+    GlobSet::new(globs).map_err(|error| Error::new("config-invalid", error.to_string()))
+}
+
+/// `path` under `root`, without `.` and `..`. Backslashes work on every system.
+fn absolute(root: &Path, path: &str) -> PathBuf {
+    let mut result = PathBuf::new();
+    for component in root.join(path.replace('\\', "/")).components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(result.pop()),
+            other => result.push(other),
+        }
+    }
+    result
+}
+
+/// The way from the source folder to `folder`, as the start of a name.
+fn prefix_of(source: &Path, folder: &Path) -> String {
+    let pairs = source.components().zip(folder.components());
+    let shared = pairs.take_while(|(a, b)| a == b).count();
+    let mut prefix = "../".repeat(source.components().count() - shared);
+    for component in folder.components().skip(shared) {
+        prefix.push_str(&scan::normalize(&component.as_os_str().to_string_lossy()));
+        prefix.push('/');
+    }
+    prefix
+}

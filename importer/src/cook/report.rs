@@ -1,0 +1,148 @@
+//! What a cook has to say when it is done.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde::Serialize;
+
+use crate::{
+    Diagnostic, Level,
+    config::{self, Config, Platform},
+    diagnostic::Warning,
+    plan::{Input, Plan, Status},
+};
+
+/// The result of a cook. `cook --json` prints it.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// Imports and jobs that really ran.
+    pub cooked: usize,
+    /// Imports and jobs whose result was known.
+    pub cached: usize,
+    /// Sources with an error.
+    pub failed: usize,
+    /// The textures and meshes among the jobs that ran.
+    pub encoded: Encoded,
+    /// Errors and warnings, each once however many platforms have it.
+    pub diagnostics: Vec<Diagnostic>,
+    /// How many files of each extension were neither cooked nor read by another source.
+    pub skipped: BTreeMap<String, usize>,
+    /// What became of each platform.
+    pub platforms: Vec<PlatformReport>,
+}
+
+/// How many textures and meshes were encoded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Encoded {
+    /// Textures.
+    pub texture: usize,
+    /// Meshes.
+    pub mesh: usize,
+}
+
+/// What became of one platform.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PlatformReport {
+    /// The platform's name.
+    pub name: String,
+    /// Whether it has a new build.
+    pub outcome: Outcome,
+    /// The assets in its build; zero if it failed.
+    pub assets: usize,
+    /// The size of its build on disk; zero if it failed.
+    pub bytes: u64,
+}
+
+/// Whether a platform has a new build.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// A new build is live.
+    Published,
+    /// The build was already right.
+    UpToDate,
+    /// Nothing was published; the last good build is still in place.
+    Failed,
+}
+
+impl Report {
+    /// Whether every platform is cooked and published.
+    pub fn is_success(&self) -> bool {
+        self.diagnostics.iter().all(|it| it.level() != Level::Error)
+            && self
+                .platforms
+                .iter()
+                .all(|it| it.outcome != Outcome::Failed)
+    }
+
+    /// Removes repeats, puts errors last, where they are seen, and counts them.
+    pub(crate) fn finish(&mut self) {
+        let mut seen = HashSet::new();
+        self.diagnostics
+            .retain(|it| seen.insert((it.source().to_owned(), it.message())));
+        self.diagnostics
+            .sort_by(|a, b| (a.level(), a.source()).cmp(&(b.level(), b.source())));
+        let errors = self
+            .diagnostics
+            .iter()
+            .filter(|it| it.level() == Level::Error);
+        self.failed = errors
+            .map(Diagnostic::source)
+            .collect::<BTreeSet<_>>()
+            .len();
+    }
+}
+
+/// The warnings of a plan that no rule allows, with their sources.
+pub(super) fn warnings(
+    config: &Config,
+    platform: &Platform,
+    plan: &Plan<'_>,
+) -> Vec<(String, Warning)> {
+    const UNMATCHED: &str = "rule-unmatched";
+    let mut warnings = Vec::new();
+    for (rule, &matched) in config.rules.all().iter().zip(&plan.matched_rules) {
+        if !matched && rule.is_for(platform) && !rule.allows(UNMATCHED) {
+            let message = format!(
+                "line {}: the rule `{}` matches no source; patterns start at the source folder, \
+                 and `*` does not cross a `/` as `**` does",
+                rule.line, rule.pattern
+            );
+            let code = UNMATCHED.into();
+            warnings.push((config::FILE_NAME.into(), Warning { code, message }));
+        }
+    }
+    for (source, entry) in plan.done() {
+        let shown = entry.record.warnings.iter();
+        let shown = shown.filter(|warning| !config.rules.allows(source, platform, &warning.code));
+        warnings.extend(shown.map(|warning| (source.into(), warning.clone())));
+    }
+    warnings
+}
+
+/// Counts by extension the files that no importer took and no source read.
+pub(super) fn skipped(plan: &Plan<'_>) -> BTreeMap<String, usize> {
+    let unknown = plan
+        .slots()
+        .filter(|(_, slot)| matches!(slot.status, Status::Unknown));
+    let mut unknown: HashSet<&str> = unknown.map(|(file, _)| file.name.as_str()).collect();
+    if !unknown.is_empty() {
+        for (input, _) in plan.done().flat_map(|(_, entry)| &entry.record.inputs) {
+            if let Input::File(name) = input {
+                unknown.remove(name.as_str());
+            }
+        }
+    }
+    let mut counts = BTreeMap::new();
+    for name in unknown {
+        let extension = std::path::Path::new(name).extension();
+        let extension = extension.map(|it| format!(".{}", it.to_string_lossy().to_lowercase()));
+        *counts
+            .entry(extension.unwrap_or_else(|| "no extension".into()))
+            .or_default() += 1;
+    }
+    counts
+}

@@ -1,0 +1,124 @@
+//! Errors and warnings, as the user sees them.
+
+use std::fmt::{self, Write as _};
+
+use serde::{Deserialize, Serialize, ser::SerializeMap};
+
+use crate::Error;
+
+/// Whether a diagnostic fails the cook.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    /// The asset was cooked, perhaps not as meant.
+    Warning,
+    /// Nothing is published.
+    Error,
+}
+
+/// A warning, in the form that the cache keeps.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Warning {
+    pub code: String,
+    pub message: String,
+}
+
+/// An error or a warning about one file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    level: Level,
+    source: String,
+    detail: Error,
+}
+
+impl Diagnostic {
+    pub(crate) fn new(level: Level, source: impl Into<String>, detail: Error) -> Self {
+        Self {
+            level,
+            source: source.into(),
+            detail,
+        }
+    }
+
+    pub(crate) fn error(source: impl Into<String>, detail: Error) -> Self {
+        Self::new(Level::Error, source, detail)
+    }
+
+    pub(crate) fn warning(source: impl Into<String>, warning: &Warning) -> Self {
+        let detail = Error::new(warning.code.clone(), warning.message.clone());
+        Self::new(Level::Warning, source, detail)
+    }
+
+    /// Whether it fails the cook.
+    pub fn level(&self) -> Level {
+        self.level
+    }
+
+    /// The stable code, which a rule's `allow` can name.
+    pub fn code(&self) -> &str {
+        self.detail.code()
+    }
+
+    /// The name of the source, or the path of another file. Empty if no one file is at fault.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// The line, the cause and the remedy.
+    pub fn message(&self) -> String {
+        self.detail.to_string()
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let level = match self.level {
+            Level::Warning => "warning",
+            Level::Error => "error",
+        };
+        write!(f, "{level}[{}]: ", self.code())?;
+        let place = self.detail.place();
+        let source = Plain(&self.source);
+        match place.map(|place| (&place.file, place.line)) {
+            Some((Some(file), line)) => write!(f, "{source}: {}:{line}: ", Plain(file))?,
+            Some((None, line)) => write!(f, "{source}:{line}: ")?,
+            None if self.source.is_empty() => {}
+            None => write!(f, "{source}: ")?,
+        }
+        write!(f, "{}", Plain(self.detail.message()))?;
+        if let Some(place) = place {
+            write!(f, "\n  line {} | {}", place.line, Plain(&place.text))?;
+        }
+        if let Some(help) = self.detail.remedy() {
+            write!(f, "\n  help: {}", Plain(help))?;
+        }
+        Ok(())
+    }
+}
+
+impl Serialize for Diagnostic {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("level", &self.level)?;
+        map.serialize_entry("code", self.code())?;
+        map.serialize_entry("source", &self.source)?;
+        map.serialize_entry("message", &self.message())?;
+        if let Some(place) = self.detail.place().filter(|place| place.file.is_none()) {
+            map.serialize_entry("line", &place.line)?;
+        }
+        map.end()
+    }
+}
+
+/// Shows text from a user's file so that it cannot start a line or steer the terminal.
+pub(crate) struct Plain<'a>(pub &'a str);
+
+impl fmt::Display for Plain<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.chars().try_for_each(|letter| match letter {
+            '\t' => f.write_char(' '),
+            _ if letter.is_control() => write!(f, "{}", letter.escape_default()),
+            _ => f.write_char(letter),
+        })
+    }
+}

@@ -1,0 +1,315 @@
+//! Writes a manifest out as a platform's build.
+//!
+//! Published files never change. Packs are synced, then the index, and only then is `current`
+//! renamed into place, so a crash at any point leaves the last good build and a running game keeps
+//! the files that it mapped.
+
+mod layout;
+mod sweep;
+
+use std::{collections::hash_map, fs, path::Path};
+
+use lodestone_formats::{
+    AssetId, BlobHash, Bytes, FileHash,
+    codec::Codec,
+    file,
+    index::{self, NewAsset},
+    pack::{Location, PackInfo, PackWriter},
+};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use sweep::sweep;
+
+use crate::{
+    Build, Error, Result, built,
+    cache::Cache,
+    disk::{self, Durability},
+    error::IoContext,
+    link::Linked,
+    scan::Stat,
+};
+
+/// The code of the error that asks for the plan to be made again without trust in the cache.
+pub(crate) const BLOB_LOST: &str = "cache-damaged";
+
+/// How many packs are in memory at once. Two let one be synced while the next is filled.
+const PACKS_AT_ONCE: usize = 2;
+
+/// What a cook left in a platform's folder.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Published {
+    index: [u8; 16],
+    /// The index and the packs, sorted by path. A file whose stat is unchanged need not be hashed.
+    files: Vec<(String, Stat)>,
+    pub assets: usize,
+}
+
+impl Published {
+    /// Whether `folder` still holds exactly this build.
+    pub fn is_live_in(&self, folder: &Path) -> bool {
+        built::read_current(folder).is_ok_and(|live| *live.as_bytes() == self.index)
+            && self
+                .files
+                .iter()
+                .all(|(path, _)| self.is_untouched(folder, path))
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.files.iter().map(|(_, stat)| stat.len).sum()
+    }
+
+    fn is_untouched(&self, folder: &Path, path: &str) -> bool {
+        let known = self
+            .files
+            .binary_search_by(|(known, _)| known.as_str().cmp(path));
+        known.is_ok_and(|known| Stat::of_path(&folder.join(path)) == Some(self.files[known].1))
+    }
+}
+
+/// Publishes to one folder. Use it on the cook's pool, with the folder's lock held.
+pub(crate) struct Publisher<'a> {
+    pub folder: &'a Path,
+    pub codec: Codec,
+    /// Lay the packs out from the content alone, whatever is there.
+    pub compact: bool,
+    pub cache: &'a Cache,
+    pub last: &'a Published,
+}
+
+/// A distinct blob of the manifest.
+struct Wanted {
+    hash: BlobHash,
+    len: u64,
+    /// The first asset that has it.
+    id: AssetId,
+    /// An asset of the old build that has it in a sound pack.
+    old: Option<u32>,
+    location: Option<Location>,
+}
+
+impl Publisher<'_> {
+    /// Returns what is live afterwards, and whether that is new.
+    pub fn publish(&self, manifest: &[Linked<'_>]) -> Result<(Published, bool)> {
+        let packs_folder = self.folder.join(file::PACKS);
+        fs::create_dir_all(&packs_folder).or_cannot("create", &packs_folder)?;
+        let old = Build::open(self.folder)
+            .ok()
+            .filter(|old| self.is_sound(&file::index_path(old.index_hash), old.index_hash));
+        let ids: Vec<_> = manifest
+            .par_iter()
+            .map(|asset| AssetId::of(&asset.name))
+            .collect();
+        let mut blobs = Vec::with_capacity(manifest.len());
+        let mut by_hash = foldhash::HashMap::default();
+        by_hash.reserve(manifest.len());
+        let blob_of = manifest.iter().zip(&ids).map(|(asset, &id)| {
+            let hash = BlobHash::from(asset.record.blob.hash);
+            match by_hash.entry(hash) {
+                hash_map::Entry::Occupied(known) => *known.get(),
+                hash_map::Entry::Vacant(new) => {
+                    let len = asset.record.blob.len;
+                    blobs.push(Wanted {
+                        hash,
+                        len,
+                        id,
+                        old: None,
+                        location: None,
+                    });
+                    *new.insert(blobs.len() as u32 - 1)
+                }
+            }
+        });
+        let blob_of: Vec<u32> = blob_of.collect();
+
+        let mut packs = match &old {
+            Some(old) => self.reuse(old, &by_hash, &mut blobs),
+            None => Vec::new(),
+        };
+        let kept_packs = packs.len();
+        self.write_packs(old.as_ref(), &mut blobs, &mut packs)?;
+        if packs.len() > kept_packs {
+            disk::sync_folder(&packs_folder)?;
+        }
+
+        let assets = (manifest, &ids, &blob_of)
+            .into_par_iter()
+            .map(|(asset, &id, &blob)| {
+                let blob = &blobs[blob as usize];
+                NewAsset {
+                    id,
+                    name: &asset.name,
+                    kind: asset.record.kind.into(),
+                    hash: blob.hash,
+                    len: blob.len,
+                    location: blob
+                        .location
+                        .expect("every blob is in a kept pack or a new one"),
+                    edges: asset.edges(),
+                }
+            });
+        let index = index::write(&assets.collect::<Vec<_>>(), &packs, self.codec)?;
+        let hash = hash_file(&index);
+        let is_new = old.is_none_or(|old| old.index_hash != hash);
+        if is_new {
+            self.write_once(&file::index_path(hash), hash, &index)?;
+            disk::sync_folder(self.folder)?;
+            let current = self.folder.join(file::CURRENT);
+            disk::replace(&current, &[&file::write_current(hash)], Durability::Synced)?;
+            disk::sync_folder(self.folder)?;
+        }
+        sweep(self.folder, hash)?;
+
+        let paths = packs.iter().map(|pack| file::pack_path(pack.hash));
+        let files = paths.chain([file::index_path(hash)]).map(|path| {
+            let stat = Stat::of_path(&self.folder.join(&path));
+            (path, stat.unwrap_or(bytemuck::Zeroable::zeroed()))
+        });
+        let mut files: Vec<_> = files.collect();
+        files.sort_by(|a, b| a.0.cmp(&b.0));
+        let published = Published {
+            index: *hash.as_bytes(),
+            files,
+            assets: manifest.len(),
+        };
+        Ok((published, is_new))
+    }
+
+    /// Gives the blobs that can stay where they are their location, and returns their packs.
+    fn reuse(
+        &self,
+        old: &Build,
+        by_hash: &foldhash::HashMap<BlobHash, u32>,
+        blobs: &mut [Wanted],
+    ) -> Vec<PackInfo> {
+        let index = old.index();
+        let packs: Vec<_> = index.packs().collect();
+        let sound = packs
+            .par_iter()
+            .map(|pack| self.is_sound(&file::pack_path(pack.hash), pack.hash));
+        let sound: Vec<bool> = sound.collect();
+        let mut live = vec![0; packs.len()];
+        for entry in (0..index.len()).filter_map(|position| index.get(position).ok()) {
+            let pack = entry.location.pack as usize;
+            if let Some(blob) = by_hash
+                .get(&entry.hash)
+                .map(|&blob| &mut blobs[blob as usize])
+                && blob.old.is_none()
+                && sound[pack]
+            {
+                blob.old = Some(entry.position);
+                blob.location = Some(entry.location);
+                live[pack] += entry.location.stored_len;
+                // An empty blob keeps its pack alive too.
+                live[pack] = live[pack].max(1);
+            }
+        }
+
+        let keep = match self.compact || index.codec() != self.codec {
+            true => vec![false; packs.len()],
+            false => layout::packs_to_keep(&packs, &live),
+        };
+        let mut kept = Vec::new();
+        let numbers = packs.iter().zip(keep).map(|(&pack, keep)| {
+            keep.then(|| {
+                kept.push(pack);
+                kept.len() as u32 - 1
+            })
+        });
+        let numbers: Vec<Option<u32>> = numbers.collect();
+        for blob in blobs {
+            blob.location = blob.location.and_then(|location| {
+                let pack = numbers[location.pack as usize]?;
+                Some(Location { pack, ..location })
+            });
+        }
+        kept
+    }
+
+    /// Writes the blobs that have no location yet.
+    fn write_packs(
+        &self,
+        old: Option<&Build>,
+        blobs: &mut [Wanted],
+        packs: &mut Vec<PackInfo>,
+    ) -> Result<()> {
+        let homeless = (0..blobs.len()).filter(|&blob| blobs[blob].location.is_none());
+        let homeless: Vec<usize> = homeless.collect();
+        let cuts = layout::cut(&homeless, |&blob| (blobs[blob].id, blobs[blob].len));
+        for batch in cuts.chunks(PACKS_AT_ONCE) {
+            let written = batch
+                .par_iter()
+                .map(|members| self.write_pack(old, blobs, members));
+            let written: Vec<_> = written.collect::<Result<_>>()?;
+            for (members, (info, locations)) in batch.iter().zip(written) {
+                let pack = packs.len() as u32;
+                packs.push(info);
+                for (&blob, location) in members.iter().zip(locations) {
+                    blobs[blob].location = Some(Location { pack, ..location });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn write_pack(
+        &self,
+        old: Option<&Build>,
+        blobs: &[Wanted],
+        members: &[usize],
+    ) -> Result<(PackInfo, Vec<Location>)> {
+        let stored = members
+            .par_iter()
+            .map(|&blob| Ok(self.codec.encode(self.fetch(old, &blobs[blob])?)));
+        let stored: Vec<(Codec, Bytes)> = stored.collect::<Result<_>>()?;
+        let mut pack = PackWriter::with_capacity(stored.iter().map(|(_, it)| it.len() + 16).sum());
+        let locations = stored.into_iter().map(|(codec, bytes)| Location {
+            pack: 0,
+            offset: pack.push(&bytes),
+            stored_len: bytes.len() as u64,
+            codec,
+        });
+        let locations = locations.collect();
+        let (info, bytes) = pack.finish();
+        self.write_once(&file::pack_path(info.hash), info.hash, &bytes)?;
+        Ok((info, locations))
+    }
+
+    fn fetch(&self, old: Option<&Build>, blob: &Wanted) -> Result<Bytes> {
+        let from_old = || {
+            let (old, position) = old.zip(blob.old)?;
+            old.read(&old.index().get(position).ok()?).ok()
+        };
+        let cached = self
+            .cache
+            .get(blob.hash.into())
+            .map(|content| content.bytes());
+        cached.or_else(from_old).ok_or_else(|| {
+            Error::new(
+                BLOB_LOST,
+                "a cooked blob cannot be read back from the cache",
+            )
+            .help("check the disk, and cook again")
+        })
+    }
+
+    /// Writes a file that is named by its hash. A sound one is left alone, because a reader may
+    /// hold its lock.
+    fn write_once(&self, path: &str, hash: FileHash, bytes: &[u8]) -> Result<()> {
+        match self.is_sound(path, hash) {
+            true => Ok(()),
+            false => disk::replace(&self.folder.join(path), &[bytes], Durability::Synced),
+        }
+    }
+
+    fn is_sound(&self, path: &str, hash: FileHash) -> bool {
+        let mapped = || disk::map(&fs::File::open(self.folder.join(path))?);
+        self.last.is_untouched(self.folder, path)
+            || mapped().is_ok_and(|bytes| hash_file(&bytes) == hash)
+    }
+}
+
+/// [`FileHash::of`], on all threads.
+pub(crate) fn hash_file(bytes: &[u8]) -> FileHash {
+    blake3::Hasher::new().update_rayon(bytes).finalize().into()
+}

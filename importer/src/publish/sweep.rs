@@ -1,0 +1,69 @@
+//! Deletes the files of a platform's folder that nothing uses.
+
+use std::{
+    collections::HashSet,
+    fs::{self, File},
+    path::{Path, PathBuf},
+};
+
+use lodestone_formats::{FileHash, Index, file};
+
+use crate::{Result, disk};
+
+/// Deletes what neither the `live` index nor one that a reader has locked refers to, and returns
+/// the bytes freed. The caller holds the folder's lock.
+///
+/// A file that cannot be deleted, as on Windows while it is mapped, is left for the next sweep.
+pub(crate) fn sweep(folder: &Path, live: FileHash) -> Result<u64> {
+    let live = folder.join(file::index_path(live));
+    let mut used = Some(HashSet::new());
+    let mut freed = 0;
+    for path in disk::list(folder)? {
+        if disk::has_extension(&path, disk::UNFINISHED) {
+            freed += remove(&path).unwrap_or(0);
+        } else if disk::has_extension(&path, "index") {
+            match (path != live)
+                .then(|| remove_unless_locked(&path))
+                .flatten()
+            {
+                Some(len) => freed += len,
+                // If an index that stays cannot be read, it may need any pack.
+                None => {
+                    used = used.zip(packs_of(folder, &path)).map(|(mut all, more)| {
+                        all.extend(more);
+                        all
+                    })
+                }
+            }
+        }
+    }
+    for path in disk::list(&folder.join(file::PACKS))? {
+        let is_unused = used.as_ref().is_some_and(|used| !used.contains(&path));
+        if disk::has_extension(&path, disk::UNFINISHED)
+            || (disk::has_extension(&path, "pack") && is_unused)
+        {
+            freed += remove(&path).unwrap_or(0);
+        }
+    }
+    Ok(freed)
+}
+
+fn remove_unless_locked(index: &Path) -> Option<u64> {
+    let opened = File::open(index).ok()?;
+    opened.try_lock().ok()?;
+    // Deleting under the lock means that a reader which gets its own lock next finds the file gone.
+    remove(index)
+}
+
+fn remove(path: &Path) -> Option<u64> {
+    let len = fs::metadata(path).ok()?.len();
+    fs::remove_file(path).ok().map(|()| len)
+}
+
+fn packs_of(folder: &Path, index: &Path) -> Option<Vec<PathBuf>> {
+    let index = Index::parse(disk::map(&File::open(index).ok()?).ok()?).ok()?;
+    let paths = index
+        .packs()
+        .map(|pack| folder.join(file::pack_path(pack.hash)));
+    Some(paths.collect())
+}

@@ -1,0 +1,145 @@
+//! Pastes `#include "file.wgsl"` lines in, and remembers where each line came from.
+
+use crate::{Context, Error, Result, toml_file};
+
+const MAX_DEPTH: usize = 64;
+const MAX_LEN: usize = 16 << 20;
+
+/// A shader with its includes. Each file is pasted once, however many others include it.
+#[derive(Default)]
+pub(super) struct Joined {
+    pub text: String,
+    /// Names and texts, the shader's own first.
+    files: Vec<(String, String)>,
+    /// One for each line of `text`.
+    lines: Vec<Line>,
+}
+
+struct Line {
+    start: usize,
+    file: usize,
+    start_in_file: usize,
+}
+
+impl Joined {
+    pub fn of(cx: &Context<'_>) -> Result<Self> {
+        let mut joined = Self::default();
+        joined.paste(cx, cx.name().into(), cx.text()?, &mut Vec::new())?;
+        Ok(joined)
+    }
+
+    /// Points `error` at the line of the file that byte `offset` of the text came from.
+    pub fn locate(&self, offset: usize, error: Error) -> Error {
+        let after = self.lines.partition_point(|line| line.start <= offset);
+        match self.lines[..after].last() {
+            Some(line) => self.at(line.file, line.start_in_file, error),
+            None => error,
+        }
+    }
+
+    fn at(&self, file: usize, offset: usize, error: Error) -> Error {
+        let (name, text) = &self.files[file];
+        match file {
+            0 => error.at(text, offset),
+            _ => error.at(text, offset).in_file(name),
+        }
+    }
+
+    /// `trail` holds the files that are being pasted, outermost first.
+    fn paste(
+        &mut self,
+        cx: &Context<'_>,
+        name: String,
+        text: String,
+        trail: &mut Vec<String>,
+    ) -> Result<()> {
+        if self.text.len() + text.len() > MAX_LEN {
+            let message = format!("with its includes it is over {} MiB", MAX_LEN >> 20);
+            return Err(Error::new("too-large", message).help("move large tables into buffers"));
+        }
+        let file = self.files.len();
+        self.files.push((name.clone(), text.clone()));
+        trail.push(name);
+        let (mut start_in_file, mut comments) = (0, 0);
+        for line in text.split_inclusive('\n') {
+            match line
+                .trim()
+                .strip_prefix("#include")
+                .filter(|_| comments == 0)
+            {
+                Some(argument) => {
+                    let included = self.read(cx, argument, trail);
+                    let included = included.map_err(|error| self.at(file, start_in_file, error))?;
+                    if let Some((name, text)) = included {
+                        self.paste(cx, name, text, trail)?;
+                    }
+                }
+                None => {
+                    let start = self.text.len();
+                    self.lines.push(Line {
+                        start,
+                        file,
+                        start_in_file,
+                    });
+                    // Git on Windows may add carriage returns, which must not change the build.
+                    self.text.push_str(line.trim_end_matches(['\r', '\n']));
+                    self.text.push('\n');
+                    comments = open_comments(line, comments);
+                }
+            }
+            start_in_file += line.len();
+        }
+        trail.pop();
+        Ok(())
+    }
+
+    /// The name and text of the file that an include names, unless it is pasted already.
+    fn read(
+        &self,
+        cx: &Context<'_>,
+        argument: &str,
+        trail: &[String],
+    ) -> Result<Option<(String, String)>> {
+        let quoted = argument
+            .trim_start()
+            .strip_prefix('"')
+            .and_then(|rest| rest.split_once('"'));
+        let quoted =
+            quoted.filter(|(_, rest)| rest.is_empty() || rest.trim_start().starts_with("//"));
+        let (reference, _) = quoted.ok_or_else(|| {
+            Error::new("shader-invalid", "this include is malformed")
+                .help("write it as `#include \"file.wgsl\"`")
+        })?;
+        let name = cx.resolve_from(&trail[trail.len() - 1], reference)?;
+        if let Some(start) = trail.iter().position(|outer| *outer == name) {
+            let message = format!(
+                "these files include each other: {} -> {name}",
+                trail[start..].join(" -> ")
+            );
+            return Err(Error::new("dependency-cycle", message).help("remove one of the includes"));
+        }
+        if trail.len() >= MAX_DEPTH {
+            let message = format!("includes nest over {MAX_DEPTH} deep");
+            return Err(Error::new("too-large", message).help("include the files from one place"));
+        }
+        if self.files.iter().any(|(pasted, _)| *pasted == name) {
+            return Ok(None);
+        }
+        let text = toml_file::decode_text(&cx.read(&name)?).map_err(|error| error.within(&name))?;
+        Ok(Some((name, text)))
+    }
+}
+
+/// How many block comments are open after `line`. In WGSL they nest.
+fn open_comments(line: &str, mut open: usize) -> usize {
+    let mut rest = line.as_bytes();
+    while let [first, second, after @ ..] = rest {
+        match [first, second] {
+            [b'/', b'/'] if open == 0 => break,
+            [b'/', b'*'] => (open, rest) = (open + 1, after),
+            [b'*', b'/'] if open > 0 => (open, rest) = (open - 1, after),
+            _ => rest = &rest[1..],
+        }
+    }
+    open
+}

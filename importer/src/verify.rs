@@ -1,0 +1,84 @@
+//! Checks every hash and reference of a published build.
+
+use lodestone_formats::{AssetId, BlobHash, EdgeKind, FormatError, file, index::Entry};
+use rayon::prelude::*;
+
+use crate::{Build, Diagnostic, Error, Registry, Result, built, link, plan, publish};
+
+/// Everything that is wrong with `build`.
+pub(crate) fn verify(build: &Build, registry: &Registry) -> Vec<Diagnostic> {
+    let mismatch = |path: &str| {
+        let error = FormatError::damaged("its content does not have the hash in its name");
+        built::damaged(&build.path_of(path), error)
+    };
+    if publish::hash_file(&build.index_bytes) != build.index_hash {
+        return vec![Diagnostic::error(
+            "",
+            mismatch(&file::index_path(build.index_hash)),
+        )];
+    }
+
+    let index = build.index();
+    let mut errors = Vec::new();
+    for (number, pack) in (0..).zip(index.packs()) {
+        let checked =
+            build
+                .pack(number)
+                .and_then(|bytes| match publish::hash_file(bytes) == pack.hash {
+                    true => Ok(()),
+                    false => Err(mismatch(&file::pack_path(pack.hash))),
+                });
+        errors.extend(checked.err().map(|error| Diagnostic::error("", error)));
+    }
+
+    let assets =
+        (0..index.len())
+            .into_par_iter()
+            .filter_map(|position| match index.get(position) {
+                // A pack that cannot be opened has had its error; one for each of its assets adds nothing.
+                Ok(entry) if build.pack(entry.location.pack).is_err() => None,
+                Ok(entry) => {
+                    let error = check_asset(build, registry, &entry).err()?;
+                    Some(Diagnostic::error(entry.name, error))
+                }
+                Err(error) => Some(Diagnostic::error("", error.into())),
+            });
+    errors.par_extend(assets);
+    if errors.is_empty() {
+        errors.extend(check_order(build));
+    }
+    errors
+}
+
+fn check_asset(build: &Build, registry: &Registry, entry: &Entry<'_>) -> Result<()> {
+    let index = build.index();
+    if AssetId::of(entry.name) != entry.id || index.position(entry.id) != Some(entry.position) {
+        return Err(FormatError::damaged("it cannot be found by its name").into());
+    }
+    for edge in entry.edges() {
+        index.get(edge.target)?;
+    }
+    if BlobHash::of(&build.read(entry)?) != entry.hash {
+        return Err(FormatError::damaged("its bytes do not have their hash").into());
+    }
+    match registry.inspector_of(entry.kind) {
+        Some(inspector) => plan::catch_panic(|| inspector.describe(build, entry.id)).map(drop),
+        None => Ok(()),
+    }
+}
+
+/// Checks that the assets can be loaded in some order.
+fn check_order(build: &Build) -> Option<Diagnostic> {
+    let index = build.index();
+    let entries = (0..index.len()).filter_map(|position| index.get(position).ok());
+    let needs = entries.flat_map(|entry| {
+        let needed = entry.edges().filter(|edge| edge.kind == EdgeKind::Needed);
+        needed.map(move |edge| (entry.position as usize, edge.target as usize))
+    });
+    let cycle = link::find_cycles(index.len() as usize, &needs.collect::<Vec<_>>()).pop()?;
+    let name = index.get(cycle[0] as u32).ok()?.name;
+    Some(Diagnostic::error(
+        name,
+        Error::from(FormatError::damaged("it needs itself")),
+    ))
+}
