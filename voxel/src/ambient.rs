@@ -7,7 +7,7 @@ use lodestone_formats::{
     world::{ChunkKey, LightGroup, MAX_COORDINATE, World},
 };
 
-use crate::{Bounds, Gains, rgb};
+use crate::{Bounds, Gains, bounds::three, rgb};
 
 /// A probe counts up to this many times its spacing away.
 const SUPPORT: f32 = 1.75;
@@ -136,7 +136,7 @@ fn probes_near<'a>(
         let Some(chunk) = chunk(key) else { continue };
         let origin = key.origin();
         for (index, &probe) in chunk.probes().iter().enumerate() {
-            let centre = [0, 1, 2].map(|a| (origin[a] + i32::from(probe.cell[a])) as f32 + 0.5);
+            let centre = three(|a| (origin[a] + i32::from(probe.cell[a])) as f32 + 0.5);
             let distance = distance(point, centre);
             if distance < SEARCH {
                 near.push(NearProbe {

@@ -1,5 +1,11 @@
 //! Boxes of whole cells.
 
+/// A value for each of three axes or channels. Unlike `array::map`, this is always inlined.
+#[inline(always)]
+pub(crate) fn three<T>(mut value: impl FnMut(usize) -> T) -> [T; 3] {
+    [value(0), value(1), value(2)]
+}
+
 /// A box of cells, from `min` up to but not including `max`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Bounds {
@@ -29,7 +35,7 @@ impl Bounds {
     pub fn size(self) -> [u32; 3] {
         match self.is_empty() {
             true => [0; 3],
-            false => [0, 1, 2].map(|axis| self.max[axis].abs_diff(self.min[axis])),
+            false => three(|axis| self.max[axis].abs_diff(self.min[axis])),
         }
     }
 
@@ -51,15 +57,15 @@ impl Bounds {
 
     /// The box moved by `offset`.
     pub fn shift(self, offset: [i32; 3]) -> Self {
-        let shift = |corner: [i32; 3]| [0, 1, 2].map(|axis| corner[axis] + offset[axis]);
+        let shift = |corner: [i32; 3]| three(|axis| corner[axis] + offset[axis]);
         Self::new(shift(self.min), shift(self.max))
     }
 
     /// The cells that both boxes hold.
     pub fn intersect(self, other: Self) -> Self {
         Self::new(
-            [0, 1, 2].map(|axis| self.min[axis].max(other.min[axis])),
-            [0, 1, 2].map(|axis| self.max[axis].min(other.max[axis])),
+            three(|axis| self.min[axis].max(other.min[axis])),
+            three(|axis| self.max[axis].min(other.max[axis])),
         )
     }
 
@@ -69,8 +75,8 @@ impl Bounds {
             (true, _) => other,
             (_, true) => self,
             _ => Self::new(
-                [0, 1, 2].map(|axis| self.min[axis].min(other.min[axis])),
-                [0, 1, 2].map(|axis| self.max[axis].max(other.max[axis])),
+                three(|axis| self.min[axis].min(other.min[axis])),
+                three(|axis| self.max[axis].max(other.max[axis])),
             ),
         }
     }
@@ -103,8 +109,8 @@ impl Bounds {
     #[inline]
     pub fn index_of(self, cell: [i32; 3]) -> Option<usize> {
         self.contains(cell).then(|| {
-            let [x, y, z] = [0, 1, 2].map(|axis| (cell[axis] - self.min[axis]) as usize);
-            let [width, height] = [0, 1].map(|axis| (self.max[axis] - self.min[axis]) as usize);
+            let [x, y, z] = three(|axis| (cell[axis] - self.min[axis]) as usize);
+            let [width, height, _] = three(|axis| (self.max[axis] - self.min[axis]) as usize);
             (z * height + y) * width + x
         })
     }

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use crate::bounds::three;
 use lodestone_formats::{
     chunk::{CHUNK_SIZE, CHUNK_VOLUME, Face, Facing, Quad},
     world::MaterialId,
@@ -123,7 +124,7 @@ impl Padded {
             for (row, bits) in layers.as_flattened_mut().iter_mut().enumerate() {
                 for u in set_bits(*bits) {
                     let cell = cell_at(facing, row / 32, u, row % 32).map(|c| c as i32);
-                    let next = [0, 1, 2].map(|axis| cell[axis] + facing.normal()[axis]);
+                    let next = three(|axis| cell[axis] + facing.normal()[axis]);
                     *bits ^= u32::from(self.material(cell) == self.material(next)) << u;
                 }
             }

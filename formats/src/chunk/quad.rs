@@ -28,23 +28,31 @@ impl Facing {
     ];
 
     /// The axis of the normal, then the face's `u` and `v` axes. `u × v` is the positive normal.
+    #[inline]
     pub const fn axes(self) -> [usize; 3] {
-        [[0, 1, 2], [1, 2, 0], [2, 0, 1]][self as usize >> 1]
+        const AXES: &[[usize; 3]; 3] = &[[0, 1, 2], [1, 2, 0], [2, 0, 1]];
+        AXES[self as usize >> 1]
     }
 
     /// Whether the normal points along its axis.
+    #[inline]
     pub const fn is_positive(self) -> bool {
         self as usize & 1 == 0
     }
 
     /// The outward normal.
+    #[inline]
     pub const fn normal(self) -> [i32; 3] {
-        let mut normal = [0; 3];
-        normal[self as usize >> 1] = if self.is_positive() { 1 } else { -1 };
-        normal
+        let (axis, sign) = (self as usize >> 1, if self.is_positive() { 1 } else { -1 });
+        [
+            sign * (axis == 0) as i32,
+            sign * (axis == 1) as i32,
+            sign * (axis == 2) as i32,
+        ]
     }
 
     /// Numbers 6 and 7 are refused when a chunk is parsed.
+    #[inline]
     fn from_bits(bits: u32) -> Self {
         Self::ALL[(bits as usize & 7).min(5)]
     }
@@ -74,6 +82,7 @@ pub struct Quad([u32; 2]);
 
 impl Quad {
     /// A quad whose lowest voxel is `cell` (each below 32) and whose `size` is from 1 to 32.
+    #[inline]
     pub fn new(
         cell: [u32; 3],
         size: [u32; 2],
@@ -90,43 +99,51 @@ impl Quad {
     }
 
     /// The lowest voxel that it covers, in the chunk.
+    #[inline]
     pub fn cell(self) -> [u32; 3] {
-        [0, 5, 10].map(|shift| self.0[0] >> shift & 31)
+        [self.0[0] & 31, self.0[0] >> 5 & 31, self.0[0] >> 10 & 31]
     }
 
     /// Its faces along `u` and `v`.
+    #[inline]
     pub fn size(self) -> [u32; 2] {
-        [15, 20].map(|shift| (self.0[0] >> shift & 31) + 1)
+        [(self.0[0] >> 15 & 31) + 1, (self.0[0] >> 20 & 31) + 1]
     }
 
     /// The way that it looks.
+    #[inline]
     pub fn facing(self) -> Facing {
         Facing::from_bits(self.0[0] >> 25)
     }
 
     /// Its voxels' material.
+    #[inline]
     pub fn material(self) -> MaterialId {
         MaterialId(self.0[1] as u16)
     }
 
     /// Where its patch starts in the chunk's corner light.
+    #[inline]
     pub fn first_corner(self) -> u32 {
         self.0[1] >> 16 | (self.0[0] >> 28) << 16
     }
 
     /// How many faces it covers.
+    #[inline]
     pub fn face_count(self) -> u32 {
         let [width, height] = self.size();
         width * height
     }
 
     /// How many corners its patch has, if it is opaque.
+    #[inline]
     pub fn corner_count(self) -> u32 {
         let [width, height] = self.size();
         (width + 1) * (height + 1)
     }
 
     /// Its faces, in the order of their stored light: `u` runs fastest.
+    #[inline]
     pub fn faces(self) -> impl Iterator<Item = Face> {
         let [_, u, v] = self.facing().axes();
         let [width, height] = self.size();
@@ -156,21 +173,26 @@ pub struct Face(u32);
 
 impl Face {
     /// The face of `cell`, whose coordinates are from -1 to 32.
+    #[inline]
     pub fn new(cell: [i32; 3], facing: Facing) -> Self {
         let [n, u, v] = facing.axes().map(|axis| (cell[axis] + 1) as u32);
         Self((facing as u32) << 24 | n << 16 | v << 8 | u)
     }
 
     /// Its voxel, counted from the chunk's lowest corner.
+    #[inline]
     pub fn cell(self) -> [i32; 3] {
-        let mut cell = [0; 3];
-        for (axis, shift) in self.facing().axes().into_iter().zip([16, 0, 8]) {
-            cell[axis] = (self.0 >> shift & 255) as i32 - 1;
+        let [u, v, n, _] = self.0.to_le_bytes();
+        let (n, u, v) = (i32::from(n) - 1, i32::from(u) - 1, i32::from(v) - 1);
+        match self.facing() {
+            Facing::PosX | Facing::NegX => [n, u, v],
+            Facing::PosY | Facing::NegY => [v, n, u],
+            Facing::PosZ | Facing::NegZ => [u, v, n],
         }
-        cell
     }
 
     /// The way that it looks.
+    #[inline]
     pub fn facing(self) -> Facing {
         Facing::from_bits(self.0 >> 24)
     }

@@ -101,11 +101,18 @@ impl Bounce {
         for (receiver, (value, &count)) in light.iter_mut().zip(self.traced.counts()).enumerate() {
             let own;
             (own, hits) = hits.split_at(count.into());
-            let [r, g, b, _] = own.iter().fold([0.0; 4], |sum, &hit| {
+            let sum = own.iter().fold([0.0; 4], |sum, &hit| {
                 let target = table[hit.into() as usize];
-                [0, 1, 2, 3].map(|channel| sum[channel] + target[channel])
+                [
+                    sum[0] + target[0],
+                    sum[1] + target[1],
+                    sum[2] + target[2],
+                    sum[3] + target[3],
+                ]
             });
             let rays = self.rays >> u32::from(receiver >= faces);
+            // Keeping all four channels alive lets the sum stay in one vector.
+            let [r, g, b, _] = std::hint::black_box(sum);
             rgb::add_scaled(value, [r, g, b], 1.0 / rays as f32);
         }
     }

@@ -11,6 +11,7 @@ use lodestone_formats::{
 use super::{Block, Field, block, bounce::Received, surface::Surface};
 use crate::{
     Bounds,
+    bounds::three,
     rgb::{self, Rgb},
 };
 
@@ -123,7 +124,7 @@ fn smooth(mut values: Vec<Rgb>, links: &[Vec<[u32; 2]>; 2], passes: u32) -> Vec<
         next.clear();
         next.extend(values.iter().zip(links).map(|(own, &[a, b])| {
             let (a, b) = (values[a as usize], values[b as usize]);
-            [0, 1, 2].map(|channel| (own[channel] + a[channel] + b[channel]) * (1.0 / 3.0))
+            three(|channel| (own[channel] + a[channel] + b[channel]) * (1.0 / 3.0))
         }));
         std::mem::swap(&mut values, &mut next);
     }
@@ -173,7 +174,7 @@ impl<'a> Window<'a> {
         {
             for (face, stored) in surface.faces().iter().enumerate() {
                 let (cell, facing) = (stored.cell(), stored.facing() as usize);
-                let cell = [0, 1, 2].map(|axis| offset[axis] + cell[axis]);
+                let cell = three(|axis| offset[axis] + cell[axis]);
                 let Some(index) = self.bounds.index_of(cell) else {
                     continue;
                 };

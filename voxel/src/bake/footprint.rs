@@ -2,7 +2,7 @@
 
 use lodestone_formats::chunk::CHUNK_SIZE;
 
-use crate::{Bounds, trace::Ray};
+use crate::{Bounds, bounds::three, trace::Ray};
 
 /// Following each ray would cost as much as tracing it. So only the chunks where rays end are
 /// noted, and the volume that the home chunk sweeps on its way to each is taken as crossed.
@@ -22,10 +22,10 @@ impl Footprint {
     }
 
     /// Notes a ray that ended in `voxel`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn end_at(&mut self, voxel: [i32; 3]) {
         let Bounds { min, max } = self.chunks;
-        let [x, y, z] = [0, 1, 2].map(|a| (voxel[a] >> 5).max(min[a]).min(max[a] - 1) - min[a]);
+        let [x, y, z] = three(|a| (voxel[a] >> 5).max(min[a]).min(max[a] - 1) - min[a]);
         self.ends[((z * (max[1] - min[1]) + y) * (max[0] - min[0]) + x) as usize] = true;
     }
 
@@ -37,7 +37,7 @@ impl Footprint {
         // The bias makes the cast round down.
         const BIAS: i32 = 1 << 14;
         let end = |a: usize| ray.origin[a] + ray.direction[a] * length + BIAS as f32;
-        self.end_at([0, 1, 2].map(|a| cell[a] + end(a) as i32 - BIAS));
+        self.end_at(three(|a| cell[a] + end(a) as i32 - BIAS));
     }
 
     /// The slots of the crossed chunks, in order.
@@ -45,12 +45,12 @@ impl Footprint {
         let mut crossed = vec![false; self.ends.len()];
         let ends = self.chunks.cells().zip(&self.ends).filter(|(_, end)| **end);
         for (end, _) in ends {
-            let path = [0, 1, 2].map(|a| end[a] - self.home[a]);
+            let path = three(|a| end[a] - self.home[a]);
             let steps = path.iter().fold(1, |most, c| most.max(c.abs()));
             let between = Bounds::of_cell(self.home).union(Bounds::of_cell(end));
             let at = |step: i32| {
                 let size = CHUNK_SIZE as i32;
-                let corner = [0, 1, 2].map(|a| self.home[a] * size + path[a] * size * step / steps);
+                let corner = three(|a| self.home[a] * size + path[a] * size * step / steps);
                 Bounds::new(corner, corner.map(|c| c + size))
             };
             for step in 0..steps {

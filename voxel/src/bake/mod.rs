@@ -25,6 +25,7 @@ mod field;
 mod finish;
 mod footprint;
 mod materials;
+mod numbering;
 mod passes;
 mod probes;
 mod receiver;

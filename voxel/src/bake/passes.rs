@@ -21,7 +21,7 @@ use super::{
     task::Digest,
     traced::Traced,
 };
-use crate::Bounds;
+use crate::{Bounds, bounds::three};
 
 /// Ambient cubes reach this many voxels above the highest solid one.
 const HEADROOM: i32 = 8;
@@ -192,7 +192,7 @@ fn finish(bake: &Bake, scene: &Scene, site: &Site, light: &[Sections]) -> Task {
     let distance = i32::from(!site.surface.faces().is_empty());
     let parts = scene.near(site, distance).map(|index| {
         let near = &scene.sites[index];
-        let offset = [0, 1, 2].map(|axis| near.origin()[axis] - site.origin()[axis]);
+        let offset = three(|axis| near.origin()[axis] - site.origin()[axis]);
         key.add(&offset).add(&near.surface.hash());
         key.add(&light[index].hash);
         Part {
@@ -211,7 +211,7 @@ fn coarsen(parent: ChunkKey, chunks: &Chunks, materials: &Arc<Materials>) -> Tas
     let children = std::array::from_fn(|child| {
         let child = chunks.get(&ChunkKey {
             level: parent.level - 1,
-            position: [0, 1, 2].map(|axis| 2 * parent.position[axis] + (child as i32 >> axis & 1)),
+            position: three(|axis| 2 * parent.position[axis] + (child as i32 >> axis & 1)),
         });
         key.add_some(child.map(|(output, _)| output.hash));
         materials.digest_kinds(child.map_or(&[], |(_, chunk)| chunk.palette()), &mut key);

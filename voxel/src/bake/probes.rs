@@ -2,7 +2,7 @@
 
 use lodestone_formats::chunk::{Probe, SunShare};
 
-use crate::{Bounds, mesh::Padded};
+use crate::{Bounds, bounds::three, mesh::Padded};
 
 // A brick of 4³ cells is a `u64` with bit `x + 4y + 16z`.
 const X_IS_0: u64 = 0x1111_1111_1111_1111;
@@ -40,7 +40,7 @@ pub(super) fn place(padded: &Padded) -> Vec<Probe> {
             };
             open &= !pocket(open, cell);
             let offset = [cell % 4, cell / 4 % 4, cell / 16];
-            probes.push(probe([0, 1, 2].map(|a| corner[a] + offset[a]), 4));
+            probes.push(probe(three(|a| corner[a] + offset[a]), 4));
         }
     }
     probes

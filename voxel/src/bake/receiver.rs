@@ -6,6 +6,7 @@ use lodestone_formats::chunk::Facing;
 
 use super::scene::{Scene, Site};
 use crate::{
+    bounds::three,
     rgb::{self, Rgb},
     trace::{Hit, Instructions, Rays, Tracer},
 };
@@ -31,13 +32,13 @@ impl Receiver {
     pub(super) fn all(site: &Site) -> Vec<Self> {
         let origin = site.origin();
         let faces = site.surface.faces().iter().map(|face| Self {
-            cell: [0, 1, 2].map(|a| origin[a] + face.cell()[a] + face.facing().normal()[a]),
+            cell: three(|a| origin[a] + face.cell()[a] + face.facing().normal()[a]),
             facing: face.facing(),
             is_probe: false,
         });
         let sides = site.surface.probes().iter().flat_map(|probe| {
             Facing::ALL.map(|facing| Self {
-                cell: [0, 1, 2].map(|a| origin[a] + i32::from(probe.cell[a])),
+                cell: three(|a| origin[a] + i32::from(probe.cell[a])),
                 facing,
                 is_probe: true,
             })

@@ -11,7 +11,7 @@ use super::{
     Block, Materials, probes,
     sections::{self, Sections},
 };
-use crate::mesh::Padded;
+use crate::{bounds::three, mesh::Padded};
 
 /// A chunk's faces, quads and probes.
 ///
@@ -27,7 +27,7 @@ impl Surface {
         materials: &Materials,
     ) -> Vec<u8> {
         let beyond = |cell: [u32; 3], facing: Facing| {
-            let next = [0, 1, 2].map(|a| cell[a].wrapping_add_signed(facing.normal()[a]));
+            let next = three(|a| cell[a].wrapping_add_signed(facing.normal()[a]));
             let neighbour = around[facing as usize].as_ref();
             neighbour.map_or(MaterialId::AIR, |block| block.chunk.voxel(next))
         };

@@ -4,7 +4,7 @@
 //! seen at all is listed once, as a *target*, and a hit is a target's number.
 
 use bytemuck::cast_slice;
-use foldhash::HashMap;
+
 use lodestone_formats::{
     BlobHash,
     chunk::{Face, Facing, Rgb9e5, SunShare},
@@ -14,6 +14,7 @@ use lodestone_formats::{
 use super::{
     Settings, emitters,
     footprint::Footprint,
+    numbering::Numbering,
     receiver::{Caster, Receiver, run_to_sky},
     sampling::Hemisphere,
     scene::{Scene, Site},
@@ -193,8 +194,8 @@ struct View {
     sky: Vec<Rgb9e5>,
     counts: Vec<u16>,
     hits: Vec<u32>,
-    /// From a target's cell, facing and tint to its number.
-    numbers: HashMap<u64, u32>,
+    /// Each target's cell, facing and tint.
+    numbers: Numbering,
 }
 
 #[derive(Default)]
@@ -217,7 +218,7 @@ impl View {
         let grid = &scene.grids().filled;
         let patterns = [count, count / 2].map(|count| Hemisphere::new(count as usize));
         let mut view = Self::default();
-        view.numbers.reserve(receivers.len() * 4);
+        let mut keys = Vec::new();
         caster.cast::<()>(
             receivers,
             |receiver, rays, _| {
@@ -227,7 +228,7 @@ impl View {
             },
             |receiver, rays, caster, _| {
                 let (mut sky, weight) = (rgb::BLACK, 1.0 / rays.len() as f32);
-                let before = view.hits.len();
+                keys.clear();
                 caster.for_each_end(rays, |ray, hit, tint| {
                     let Some(cell) = hit.cell() else {
                         footprint.escape(receivers[receiver].cell, caster.rays.get(ray));
@@ -235,11 +236,10 @@ impl View {
                     };
                     let tint = tint.map_or(CLEAR, |tint| bytemuck::cast(SunShare::new(tint)));
                     let look = tint << 8 | grid.facing(hit) as u32;
-                    let next = view.numbers.len() as u32;
-                    let number = view.numbers.entry(u64::from(look) << 32 | u64::from(cell));
-                    view.hits.push(*number.or_insert(next));
+                    keys.push(u64::from(look) << 32 | u64::from(cell));
                 });
-                view.counts.push((view.hits.len() - before) as u16);
+                view.numbers.number(&keys, &mut view.hits);
+                view.counts.push(keys.len() as u16);
                 view.sky.push(Rgb9e5::new(sky));
             },
         );
@@ -249,7 +249,7 @@ impl View {
     /// Renumbers the targets chunk by chunk, so that a bounce reads each chunk's light in order.
     fn sort_targets(&mut self, scene: &Scene, footprint: &mut Footprint) -> Targets {
         let grid = &scene.grids().filled;
-        let located = self.numbers.iter().map(|(&key, &number)| {
+        let located = (0u32..).zip(self.numbers.keys()).map(|(number, &key)| {
             let (voxel, look) = (grid.cell(key as u32), (key >> 32) as u32);
             footprint.end_at(voxel);
             let (chunk, cell) = ChunkKey::containing(voxel);

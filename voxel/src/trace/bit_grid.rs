@@ -3,7 +3,7 @@
 use lodestone_formats::chunk::Facing;
 
 use super::Hit;
-use crate::Bounds;
+use crate::{Bounds, bounds::three};
 
 /// Which cells of a box stop rays.
 #[derive(Clone, Debug)]
@@ -46,7 +46,7 @@ impl BitGrid {
     pub fn cell(&self, index: u32) -> [i32; 3] {
         let [_, row, slab] = self.strides.map(|stride| stride as u32);
         let offset = [index % slab % row, index % slab / row, index / slab];
-        [0, 1, 2].map(|axis| self.bounds.min[axis] + offset[axis] as i32)
+        three(|axis| self.bounds.min[axis] + offset[axis] as i32)
     }
 
     /// Sets the cells from `first` along +X whose bits are set in `row`.

@@ -12,6 +12,7 @@ mod walks;
 
 pub use self::bit_grid::BitGrid;
 use self::walks::Walks;
+use crate::bounds::three;
 
 /// The longest ray, in voxels. Longer ones are cut to this.
 pub const MAX_RAY_LENGTH: f32 = 16000.0;
@@ -101,12 +102,12 @@ impl Rays {
     }
 
     /// The ray at `index`.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: usize) -> Ray {
         Ray {
             cell: self.cell[index],
-            origin: [0, 1, 2].map(|axis| self.origin[axis][index]),
-            direction: [0, 1, 2].map(|axis| self.direction[axis][index]),
+            origin: three(|axis| self.origin[axis][index]),
+            direction: three(|axis| self.direction[axis][index]),
             length: self.length[index],
         }
     }

@@ -3,6 +3,7 @@
 use std::hint::select_unpredictable as select;
 
 use super::{BitGrid, Hit, MAX_RAY_LENGTH, Ray, Rays};
+use crate::bounds::three;
 
 /// One voxel of distance.
 const ONE: f32 = 65536.0;
@@ -38,7 +39,7 @@ pub(super) struct Walk {
 
 impl Walk {
     pub(super) fn new(grid: &BitGrid, ray: Ray) -> Self {
-        let axes = [0, 1, 2].map(|a| along(ray.origin[a], ray.direction[a], grid.strides()[a]));
+        let axes = three(|a| along(ray.origin[a], ray.direction[a], grid.strides()[a]));
         Self {
             cell: ray.cell,
             limit: limit(ray.length),
@@ -111,7 +112,7 @@ impl Walks {
 
     #[inline(always)]
     pub(super) fn get(&self, index: usize) -> Walk {
-        let axes = |first: usize| [0, 1, 2].map(|axis| self.state[first + axis][index]);
+        let axes = |first: usize| three(|axis| self.state[first + axis][index]);
         Walk {
             cell: self.state[CELL][index] as u32,
             limit: self.state[LIMIT][index],
