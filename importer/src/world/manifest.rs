@@ -1,0 +1,271 @@
+//! The keys of a `*.world.toml`. Numbers are checked as they are read, so errors have their line.
+
+use std::collections::BTreeMap;
+
+use lodestone_formats::world::MAX_COORDINATE;
+use serde::Deserialize;
+use toml::Spanned;
+
+/// A material's or a file's name, with where it was written.
+pub(super) type Name = Spanned<String>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Manifest {
+    pub voxel_size: VoxelSize,
+    pub sky: Sky,
+    pub sun: Option<Sun>,
+    pub light: Light,
+    pub materials: BTreeMap<Name, Material>,
+    pub layers: Vec<Spanned<Layer>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Sky {
+    pub color: Radiance,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Sun {
+    pub direction: Direction,
+    pub color: Radiance,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Light {
+    pub rays: Option<Whole<32, 1024>>,
+    pub bounces: Option<Whole<0, 16>>,
+    pub smoothing: Option<Whole<0, 12>>,
+    pub reach: Option<Whole<4, 256>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Material {
+    pub color: Option<Albedo>,
+    pub emit: Radiance,
+    pub glass: bool,
+    pub id: Option<Whole<1, 65535>>,
+    pub texture: Option<Name>,
+    pub top: Option<Name>,
+    pub bottom: Option<Name>,
+}
+
+/// One shape, and which materials it may overwrite.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Layer {
+    #[serde(rename = "box")]
+    pub cuboid: Option<Cuboid>,
+    pub ellipsoid: Option<Ellipsoid>,
+    pub vox: Option<Placement>,
+    pub heightmap: Option<Heightmap>,
+    pub terrain: Option<Terrain>,
+    pub caves: Option<Caves>,
+    pub scatter: Option<Scatter>,
+    pub replace: Option<Vec<Name>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Cuboid {
+    pub min: Point,
+    pub max: Point,
+    pub material: Name,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Ellipsoid {
+    pub min: Point,
+    pub max: Point,
+    pub material: Name,
+    pub roughness: Option<Length>,
+    pub scale: Option<Scale>,
+    #[serde(default)]
+    pub seed: i64,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Placement {
+    pub file: Name,
+    #[serde(default)]
+    pub at: Point,
+    pub turn: Option<Turn>,
+    /// From a palette index to a material.
+    #[serde(default)]
+    pub materials: BTreeMap<Name, Name>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Heightmap {
+    pub file: Name,
+    #[serde(default)]
+    pub at: Point,
+    pub height: Whole<1, 8192>,
+    pub material: Name,
+    #[serde(default)]
+    pub cover: Vec<Cover>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Terrain {
+    pub min: Point,
+    pub max: Point,
+    pub material: Name,
+    pub relief: Option<Length>,
+    pub scale: Option<Scale>,
+    #[serde(default)]
+    pub seed: i64,
+    #[serde(default)]
+    pub cover: Vec<Cover>,
+}
+
+/// A stratum at the top of the ground.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Cover {
+    pub material: Name,
+    pub depth: Whole<1, 8192>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Caves {
+    pub min: Point,
+    pub max: Point,
+    pub material: Option<Name>,
+    pub caverns: Option<Share>,
+    pub tunnels: Option<Length>,
+    pub scale: Option<Scale>,
+    #[serde(default)]
+    pub seed: i64,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Scatter {
+    pub min: Point,
+    pub max: Point,
+    pub material: Name,
+    pub spacing: Option<Whole<1, 8192>>,
+    pub radius: Option<Length>,
+    #[serde(default)]
+    pub seed: i64,
+}
+
+/// Declares a wrapper that is read only from values for which `$holds`.
+macro_rules! checked {
+    ($name:ident($raw:ty = $as_text:literal), $holds:expr, $expected:literal) => {
+        #[derive(Clone, Copy, Deserialize)]
+        #[serde(try_from = $as_text)]
+        pub(super) struct $name(pub $raw);
+
+        impl TryFrom<$raw> for $name {
+            type Error = String;
+
+            fn try_from(value: $raw) -> Result<Self, String> {
+                let holds: fn($raw) -> bool = $holds;
+                match holds(value) {
+                    true => Ok(Self(value)),
+                    false => Err(format!("{value:?} is not {}", $expected)),
+                }
+            }
+        }
+    };
+}
+
+checked!(
+    VoxelSize(f32 = "f32"),
+    |size| (1e-4..=1e4).contains(&size),
+    "a voxel size from 0.0001 to 10000 metres"
+);
+checked!(
+    Length(f32 = "f32"),
+    |length| (0.0..=8192.0).contains(&length),
+    "a length from 0 to 8192 voxels"
+);
+checked!(
+    Scale(f32 = "f32"),
+    |scale| (2.0..=65536.0).contains(&scale),
+    "a scale from 2 to 65536 voxels"
+);
+checked!(
+    Share(f32 = "f32"),
+    |share| (0.0..=1.0).contains(&share),
+    "a share from 0 to 1"
+);
+checked!(
+    Turn(i32 = "i32"),
+    |degrees| degrees % 90 == 0,
+    "a multiple of 90 degrees"
+);
+
+/// Declares a wrapper of exactly three numbers. An array would let a fourth pass unnoticed.
+macro_rules! triple {
+    ($name:ident($item:ty, $as_text:literal), $holds:expr, $expected:literal) => {
+        #[derive(Clone, Copy, Default, Deserialize)]
+        #[serde(try_from = $as_text)]
+        pub(super) struct $name(pub [$item; 3]);
+
+        impl TryFrom<Vec<$item>> for $name {
+            type Error = String;
+
+            fn try_from(values: Vec<$item>) -> Result<Self, String> {
+                let holds: fn(&[$item; 3]) -> bool = $holds;
+                let three = values[..].try_into().ok().filter(holds);
+                (three.map(Self)).ok_or_else(|| format!("{values:?} is not {}", $expected))
+            }
+        }
+    };
+}
+
+triple!(
+    Albedo(f32, "Vec<f32>"),
+    |rgb| rgb.iter().all(|c| (0.0..=1.0).contains(c)),
+    "a linear colour: three numbers from 0 to 1"
+);
+triple!(
+    Radiance(f32, "Vec<f32>"),
+    |rgb| rgb.iter().all(|c| (0.0..=10_000.0).contains(c)),
+    "a light: three numbers from 0 to 10000"
+);
+triple!(
+    Direction(f32, "Vec<f32>"),
+    |xyz| xyz.iter().all(|c| c.is_finite()) && *xyz != [0.0; 3],
+    "a direction: three numbers, not all 0"
+);
+triple!(
+    Point(i32, "Vec<i32>"),
+    |xyz| xyz
+        .iter()
+        .all(|c| c.unsigned_abs() <= MAX_COORDINATE as u32),
+    "a place: three whole numbers from -1048576 to 1048576"
+);
+
+impl Default for VoxelSize {
+    fn default() -> Self {
+        Self(1.0)
+    }
+}
+
+/// A whole number from `MIN` to `MAX`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "i64")]
+pub(super) struct Whole<const MIN: u32, const MAX: u32>(pub u32);
+
+impl<const MIN: u32, const MAX: u32> TryFrom<i64> for Whole<MIN, MAX> {
+    type Error = String;
+
+    fn try_from(value: i64) -> Result<Self, String> {
+        let whole = u32::try_from(value).ok();
+        (whole.filter(|whole| (MIN..=MAX).contains(whole)).map(Self))
+            .ok_or_else(|| format!("{value} is not a whole number from {MIN} to {MAX}"))
+    }
+}

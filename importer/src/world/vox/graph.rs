@@ -1,0 +1,195 @@
+//! A `.vox`'s scene graph: transforms, groups and shapes, on layers that can be hidden.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{
+    damaged,
+    reader::{Dictionary, Reader},
+    too_large,
+};
+use crate::Result;
+
+/// Nodes can be shared, so a small file could describe a tree too large to walk.
+const MAX_VISITS: usize = 1 << 22;
+
+/// No real scene is this deep, and a cycle is deeper.
+const MAX_DEPTH: u32 = 256;
+
+/// Translations are kept this small so that the sum of [`MAX_DEPTH`] cannot overflow.
+const MAX_TRANSLATION: i32 = 1 << 20;
+
+/// A visible use of a model.
+pub(super) struct Instance {
+    pub model: usize,
+    pub transform: Transform,
+}
+
+/// A swap and mirroring of axes, and then a translation, in the file's Z-up space.
+#[derive(Clone, Copy)]
+pub(super) struct Transform {
+    /// For each axis of the result: which axis it comes from, and whether it is negated.
+    rows: [(usize, bool); 3],
+    translation: [i32; 3],
+}
+
+impl Transform {
+    const IDENTITY: Self = Self {
+        rows: [(0, false), (1, false), (2, false)],
+        translation: [0; 3],
+    };
+
+    fn read(frame: &Dictionary<'_>) -> Result<Self> {
+        let mut transform = Self::IDENTITY;
+        if let Some(bits) = frame.get::<u8>("_r")? {
+            let (first, second) = (usize::from(bits & 3), usize::from(bits >> 2 & 3));
+            if first == second || first == 3 || second == 3 {
+                return Err(damaged(format!("{bits} is not a rotation")));
+            }
+            let axes = [first, second, 3 - first - second];
+            transform.rows = [0, 1, 2].map(|row| (axes[row], bits >> (4 + row) & 1 != 0));
+        }
+        if let Some(text) = frame.text("_t") {
+            let in_range = |c: &i32| (-MAX_TRANSLATION..=MAX_TRANSLATION).contains(c);
+            let numbers = (text.split_whitespace()).map(|c| c.parse().ok().filter(in_range));
+            transform.translation = (numbers.collect::<Option<Vec<_>>>())
+                .and_then(|numbers| numbers.try_into().ok())
+                .ok_or_else(|| damaged(format!("{text:?} is not a translation in range")))?;
+        }
+        Ok(transform)
+    }
+
+    fn point(&self, point: [i32; 3]) -> [i32; 3] {
+        let turned =
+            (self.rows).map(|(axis, negated)| if negated { -point[axis] } else { point[axis] });
+        [0, 1, 2].map(|row| turned[row] + self.translation[row])
+    }
+
+    /// The cell that holds the image of a cell's centre.
+    pub fn cell(&self, cell: [i32; 3]) -> [i32; 3] {
+        let corner = self.point(cell);
+        [0, 1, 2].map(|row| corner[row] - i32::from(self.rows[row].1))
+    }
+
+    fn after(&self, inner: &Self) -> Self {
+        Self {
+            rows: (self.rows)
+                .map(|(axis, negated)| (inner.rows[axis].0, inner.rows[axis].1 != negated)),
+            translation: self.point(inner.translation),
+        }
+    }
+}
+
+enum Node {
+    Transform {
+        child: i32,
+        layer: i32,
+        transform: Transform,
+    },
+    Group(Vec<i32>),
+    Shape(Option<i32>),
+    Hidden,
+}
+
+#[derive(Default)]
+pub(super) struct Graph {
+    nodes: HashMap<i32, Node>,
+    hidden_layers: HashSet<i32>,
+}
+
+impl Graph {
+    pub fn read_node(&mut self, kind: &str, content: &mut Reader<'_>) -> Result<()> {
+        let (id, attributes) = (content.int()?, content.dictionary()?);
+        let node = match kind {
+            "nTRN" => {
+                let (child, _reserved, layer) = (content.int()?, content.int()?, content.int()?);
+                let frame = first_frame(content, |content| {
+                    let frame = content.dictionary()?;
+                    Ok((Transform::read(&frame)?, frame))
+                })?;
+                Node::Transform {
+                    child,
+                    layer,
+                    transform: frame.unwrap_or(Transform::IDENTITY),
+                }
+            }
+            "nGRP" => {
+                let children = (0..content.count(4)?).map(|_| content.int());
+                Node::Group(children.collect::<Result<_>>()?)
+            }
+            _ => Node::Shape(first_frame(content, |c| Ok((c.int()?, c.dictionary()?)))?),
+        };
+        let node = if attributes.is_hidden() {
+            Node::Hidden
+        } else {
+            node
+        };
+        match self.nodes.insert(id, node) {
+            None => Ok(()),
+            Some(_) => Err(damaged(format!("two nodes have the id {id}"))),
+        }
+    }
+
+    pub fn read_layer(&mut self, content: &mut Reader<'_>) -> Result<()> {
+        let id = content.int()?;
+        if content.dictionary()?.is_hidden() {
+            self.hidden_layers.insert(id);
+        }
+        Ok(())
+    }
+
+    /// The visible instances, in the file's order.
+    pub fn instances(&self, models: usize) -> Result<Vec<Instance>> {
+        let mut instances = Vec::new();
+        if self.nodes.is_empty() {
+            // Before scene graphs, a file's models were the frames of one animation.
+            let transform = Transform::IDENTITY;
+            instances.extend((0..models.min(1)).map(|model| Instance { model, transform }));
+            return Ok(instances);
+        }
+        let (mut stack, mut visits) = (vec![(0, Transform::IDENTITY, 0)], 0);
+        while let Some((id, transform, depth)) = stack.pop() {
+            visits += 1;
+            if depth > MAX_DEPTH {
+                return Err(damaged(format!(
+                    "node {id} is in a cycle, or nested too deep"
+                )));
+            } else if visits + stack.len() > MAX_VISITS {
+                return Err(too_large("more than four million nodes"));
+            }
+            match self.nodes.get(&id) {
+                None => return Err(damaged(format!("node {id} is missing"))),
+                Some(Node::Hidden | Node::Shape(None)) => {}
+                Some(Node::Transform { layer, .. }) if self.hidden_layers.contains(layer) => {}
+                Some(Node::Transform {
+                    child,
+                    transform: inner,
+                    ..
+                }) => stack.push((*child, transform.after(inner), depth + 1)),
+                Some(Node::Group(children)) => {
+                    stack.extend(children.iter().rev().map(|&id| (id, transform, depth + 1)));
+                }
+                Some(&Node::Shape(Some(model))) => match usize::try_from(model) {
+                    Ok(model) if model < models => instances.push(Instance { model, transform }),
+                    _ => return Err(damaged(format!("model {model} is missing"))),
+                },
+            }
+        }
+        Ok(instances)
+    }
+}
+
+/// Reads a list of key frames, and keeps the earliest.
+fn first_frame<'a, T>(
+    content: &mut Reader<'a>,
+    read: impl Fn(&mut Reader<'a>) -> Result<(T, Dictionary<'a>)>,
+) -> Result<Option<T>> {
+    let mut first: Option<(i64, T)> = None;
+    for _ in 0..content.count(4)? {
+        let (value, frame) = read(content)?;
+        let time = frame.get("_f")?.unwrap_or(0);
+        if first.as_ref().is_none_or(|(earliest, _)| time < *earliest) {
+            first = Some((time, value));
+        }
+    }
+    Ok(first.map(|(_, value)| value))
+}

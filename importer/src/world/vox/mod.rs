@@ -1,0 +1,168 @@
+//! MagicaVoxel's `.vox`: models of up to 256³ voxels, a scene graph that places them, and a palette.
+
+mod graph;
+mod palette;
+mod reader;
+
+use lodestone_formats::world::{MaterialId, VoxelMaterial};
+use lodestone_voxel::Bounds;
+
+use self::{
+    graph::{Graph, Instance},
+    palette::Palette,
+    reader::Reader,
+};
+use crate::{Error, Result};
+
+/// The most voxels that a file's visible instances may have between them.
+const MAX_VOXELS: usize = 1 << 28;
+
+/// The visible part of a file, at its first frame.
+pub(super) struct Vox {
+    models: Vec<Model>,
+    instances: Vec<Instance>,
+    palette: Palette,
+}
+
+struct Model {
+    /// The cell that an instance's translation places.
+    pivot: [i32; 3],
+    /// x, y, z and a palette index that is not 0.
+    voxels: Vec<[u8; 4]>,
+    extent: Bounds,
+}
+
+fn damaged(what: impl std::fmt::Display) -> Error {
+    Error::new("vox-damaged", format!("this .vox is damaged: {what}"))
+        .help("restore it, or save it again from MagicaVoxel")
+}
+
+fn too_large(what: &str) -> Error {
+    Error::new("vox-too-large", format!("this .vox has {what}")).help("split the scene")
+}
+
+impl Vox {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let Some(rest) = bytes.strip_prefix(b"VOX ") else {
+            return Err(Error::new("vox-damaged", "it is not a MagicaVoxel file")
+                .help("other programs use .vox for other formats; export as MagicaVoxel's"));
+        };
+        let mut file = Reader::new("the file", rest);
+        let _version = file.int()?;
+        let (id, _, mut chunks) = file.chunk()?;
+        if id != "MAIN" {
+            return Err(damaged("it does not start with a MAIN chunk"));
+        }
+        // Some exporters never go back to fill in the length.
+        if chunks.is_empty() {
+            chunks = file;
+        }
+
+        let (mut models, mut graph, mut palette) =
+            (Vec::new(), Graph::default(), Palette::default());
+        while !chunks.is_empty() {
+            let (id, mut content, _) = chunks.chunk()?;
+            match id.as_str() {
+                "SIZE" => models.push(Model::read(content, &mut chunks)?),
+                "XYZI" => return Err(damaged("an XYZI chunk has no SIZE before it")),
+                "RGBA" => palette.read_colors(&mut content)?,
+                "MATL" => palette.read_material(&mut content)?,
+                "MATT" => palette.read_old_material(&mut content)?,
+                "nTRN" | "nGRP" | "nSHP" => graph.read_node(&id, &mut content)?,
+                "LAYR" => graph.read_layer(&mut content)?,
+                // Cameras, render settings, notes and the palette's display order.
+                _ => {}
+            }
+        }
+        let instances = graph.instances(models.len())?;
+        let voxels = instances
+            .iter()
+            .map(|i| models[i.model].voxels.len() as u64);
+        if voxels.sum::<u64>() > MAX_VOXELS as u64 {
+            return Err(too_large("more than 2²⁸ visible voxels"));
+        }
+        Ok(Self {
+            models,
+            instances,
+            palette,
+        })
+    }
+
+    /// Each voxel's cell, with Y up, and its palette index. Where instances overlap, later wins.
+    pub fn voxels(&self) -> impl Iterator<Item = ([i32; 3], u8)> {
+        self.instances.iter().flat_map(|instance| {
+            let model = &self.models[instance.model];
+            (model.voxels.iter())
+                .map(|&[x, y, z, color]| (model.place([x, y, z].map(i32::from), instance), color))
+        })
+    }
+
+    /// The box around [`Vox::voxels`].
+    pub fn extent(&self) -> Bounds {
+        let corners = self.instances.iter().flat_map(|instance| {
+            let model = &self.models[instance.model];
+            let corners = [model.extent.min, model.extent.max.map(|c| c - 1)];
+            let placed = corners.map(|corner| Bounds::of_cell(model.place(corner, instance)));
+            placed.into_iter().filter(|_| !model.voxels.is_empty())
+        });
+        corners.fold(Bounds::default(), Bounds::union)
+    }
+
+    /// The palette indices of [`Vox::voxels`], in order.
+    pub fn colors_used(&self) -> impl Iterator<Item = u8> + use<> {
+        let mut shown: Vec<_> = self.instances.iter().map(|i| i.model).collect();
+        shown.sort_unstable();
+        shown.dedup();
+        let mut used = [false; 256];
+        for voxel in shown.iter().flat_map(|&model| &self.models[model].voxels) {
+            used[usize::from(voxel[3])] = true;
+        }
+        (0..=255).filter(move |&index| used[usize::from(index)])
+    }
+
+    /// The material of a palette index, with no light group yet.
+    pub fn material(&self, index: u8, id: MaterialId, name: String) -> VoxelMaterial {
+        self.palette.material(index, id, name)
+    }
+}
+
+impl Model {
+    /// Reads a SIZE chunk's content, and the voxels that must be the next of `chunks`.
+    fn read(mut size: Reader<'_>, chunks: &mut Reader<'_>) -> Result<Self> {
+        let size = [size.int()?, size.int()?, size.int()?];
+        if size.iter().any(|len| !(0..=1 << 16).contains(len)) {
+            return Err(damaged(format!("a model has the size {size:?}")));
+        }
+        if chunks.is_empty() {
+            return Err(damaged("a SIZE chunk has no voxels after it"));
+        }
+        let (id, mut content, _) = chunks.chunk()?;
+        if id != "XYZI" {
+            let origin = if id == "TDCZ" { " (Teardown's)" } else { "" };
+            let message = format!("a model's voxels are in the unknown encoding {id}{origin}");
+            return Err(Error::new("vox-encoding", message)
+                .help("use an uncompressed file, which has XYZI chunks as MagicaVoxel writes"));
+        }
+        let count = content.count(4)?;
+        let mut voxels: Vec<[u8; 4]> = content.take(4 * count)?.as_chunks().0.to_vec();
+        voxels.retain(|voxel| voxel[3] != 0);
+        let cells = (voxels.iter()).map(|&[x, y, z, _]| Bounds::of_cell([x, y, z].map(i32::from)));
+        let extent = cells.fold(Bounds::default(), Bounds::union);
+        if (0..3).any(|axis| extent.max[axis] > size[axis]) {
+            return Err(damaged(format!(
+                "a voxel lies outside its model of {size:?}"
+            )));
+        }
+        Ok(Self {
+            pivot: size.map(|len| len / 2),
+            voxels,
+            extent,
+        })
+    }
+
+    /// Where a voxel of this model lands, with Y up.
+    fn place(&self, voxel: [i32; 3], instance: &Instance) -> [i32; 3] {
+        let [x, y, z] = (instance.transform).cell([0, 1, 2].map(|a| voxel[a] - self.pivot[a]));
+        [x, z, -1 - y]
+    }
+}

@@ -1,0 +1,8 @@
+//! Cooking `.vox` files and `*.world.toml`, through the `importer` binary.
+
+mod cooked;
+mod layers;
+mod manifest;
+mod recook;
+mod vox;
+mod vox_file;
