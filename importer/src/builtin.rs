@@ -9,6 +9,7 @@ impl Registry {
         crate::raw::register(&mut registry);
         crate::shader::register(&mut registry);
         crate::world::register(&mut registry);
+        crate::texture::register(&mut registry);
         registry
     }
 }

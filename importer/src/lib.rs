@@ -38,6 +38,7 @@ pub mod cli;
 // One module for each kind of source.
 mod raw;
 mod shader;
+pub mod texture;
 mod world;
 
 pub use built::Build;

@@ -1,0 +1,195 @@
+//! Estimates each partition's and each rotation's error without fitting it, and keeps the best few.
+//!
+//! A subset's error is the variance that lies off its principal axis, plus the share of the variance
+//! along it that its indices cannot follow. Both come from second moments, which add up by texel. The
+//! Frobenius norm of the covariance stands in for its largest eigenvalue.
+
+use fearless_simd::prelude::*;
+
+use crate::{
+    line::{Lanes, Plane, splat},
+    partitions::members,
+};
+
+/// The most candidates that one list holds.
+pub(crate) const LONGEST: usize = 16;
+
+/// The variants with the least estimates, best first.
+pub(crate) struct Shortlist<S: Simd> {
+    /// An estimate whose lowest six bits are replaced by the variant, so that one comparison moves both.
+    keys: [Lanes<S>; LONGEST],
+    pub len: usize,
+    /// How many partitions the mode can store.
+    choices: usize,
+    /// The share of the variance along the axis that the mode's indices follow.
+    followed: f32,
+}
+
+impl<S: Simd> Shortlist<S> {
+    #[inline(always)]
+    pub fn new(simd: S, len: usize, choices: usize, index_bits: u32) -> Self {
+        Self {
+            keys: [splat(simd, f32::MAX); LONGEST],
+            len,
+            choices,
+            followed: followed(index_bits),
+        }
+    }
+
+    #[inline(always)]
+    pub fn offer(&mut self, estimate: Lanes<S>, variant: usize) {
+        let bits = (estimate.max(0.0) + 1e-3).to_bits();
+        let mut key = Lanes::<S>::from_bits(bits & !63 | variant as u32);
+        for kept in &mut self.keys[..self.len] {
+            (*kept, key) = (kept.min(key), kept.max(key));
+        }
+    }
+
+    #[inline(always)]
+    pub fn estimate(&self, rank: usize) -> Lanes<S> {
+        self.keys[rank]
+    }
+
+    #[inline(always)]
+    pub fn variant(&self, rank: usize) -> <Lanes<S> as SimdFloat<S>>::Bits {
+        self.keys[rank].to_bits() & 63
+    }
+}
+
+#[inline(always)]
+fn followed(index_bits: u32) -> f32 {
+    1.0 - 1.0 / (1u32 << (2 * index_bits)) as f32
+}
+
+/// The sums of `C` channels and of their products, in `N` numbers.
+type Moments<S, const N: usize> = [Lanes<S>; N];
+
+/// One texel's moments about the block's first texel, which keeps floats exact.
+#[inline(always)]
+fn moments_of<S: Simd, const C: usize, const N: usize>(
+    texels: &[Plane<S>; C],
+    texel: usize,
+) -> Moments<S, N> {
+    let mut moments = [texels[0][0]; N];
+    let mut next = C;
+    for row in 0..C {
+        moments[row] = texels[row][texel] - texels[row][0];
+        for column in 0..=row {
+            moments[next] = moments[row] * moments[column];
+            next += 1;
+        }
+    }
+    moments
+}
+
+/// The trace of a subset's scatter matrix, and the part of it along the principal axis.
+#[inline(always)]
+fn variance<S: Simd, const C: usize, const N: usize>(
+    simd: S,
+    sums: &Moments<S, N>,
+    count: u32,
+) -> [Lanes<S>; 2] {
+    let zero = splat(simd, 0.0);
+    let (mut trace, mut diagonal, mut others) = (zero, zero, zero);
+    let mut next = C;
+    for row in 0..C {
+        let mean = sums[row] * (-1.0 / count as f32);
+        for column in 0..=row {
+            let scatter = mean.mul_add(sums[column], sums[next]);
+            next += 1;
+            if column == row {
+                trace += scatter;
+                diagonal = scatter.mul_add(scatter, diagonal);
+            } else {
+                others = scatter.mul_add(scatter, others);
+            }
+        }
+    }
+    [trace, others.mul_add(2.0, diagonal).sqrt()]
+}
+
+/// Offers every partition into `subsets` to each list. `N` is `C + C (C + 1) / 2`.
+pub(crate) fn rank_partitions<S: Simd, const C: usize, const N: usize>(
+    simd: S,
+    texels: &[Plane<S>; C],
+    subsets: usize,
+    lists: &mut [Shortlist<S>],
+) {
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            // With the moments of all 16 choices of texels in each row, a subset is a sum of four.
+            let zero = splat(simd, 0.0);
+            let mut rows = [[[zero; N]; 16]; 4];
+            for (y, row) in rows.iter_mut().enumerate() {
+                for x in 0..4 {
+                    let moments = moments_of::<S, C, N>(texels, 4 * y + x);
+                    for without in 0..1 << x {
+                        for n in 0..N {
+                            row[without | 1 << x][n] = row[without][n] + moments[n];
+                        }
+                    }
+                }
+            }
+            let wanted = lists.iter().filter(|list| list.len > 0);
+            for partition in 0..wanted.map(|list| list.choices).max().unwrap_or(0) {
+                let (mut trace, mut along) = (zero, zero);
+                for &bits in &members(subsets, partition)[..subsets] {
+                    let row = |y: usize| &rows[y][usize::from(bits >> (4 * y) & 15)];
+                    let [a, b, c, d] = [row(0), row(1), row(2), row(3)];
+                    let mut sums = [zero; N];
+                    for n in 0..N {
+                        sums[n] = (a[n] + b[n]) + (c[n] + d[n]);
+                    }
+                    let [all, principal] = variance::<S, C, N>(simd, &sums, bits.count_ones());
+                    trace += all;
+                    along += principal;
+                }
+                for list in lists.iter_mut() {
+                    if partition < list.choices {
+                        list.offer(along.mul_add(-list.followed, trace), partition);
+                    }
+                }
+            }
+        },
+    );
+}
+
+/// Ranks the four choices of the channel that has indices of its own, by BC7's numbers for them.
+#[inline(always)]
+pub(crate) fn rank_rotations<S: Simd>(simd: S, texels: &[Plane<S>; 4], len: usize) -> Shortlist<S> {
+    let zero = splat(simd, 0.0);
+    let mut sums = [zero; 14];
+    for texel in 1..16 {
+        let moments = moments_of::<S, 4, 14>(texels, texel);
+        for (sum, moment) in sums.iter_mut().zip(moments) {
+            *sum += moment;
+        }
+    }
+    let mut scatter = [[zero; 4]; 4];
+    let mut next = 4;
+    for row in 0..4 {
+        for column in 0..=row {
+            scatter[row][column] = (sums[row] * (-1.0 / 16.0)).mul_add(sums[column], sums[next]);
+            scatter[column][row] = scatter[row][column];
+            next += 1;
+        }
+    }
+    let mut list = Shortlist::new(simd, len, 4, 2);
+    for apart in 0..4 {
+        let (mut trace, mut squares) = (zero, zero);
+        for (row, products) in scatter.iter().enumerate() {
+            trace += products[row];
+            for (column, &product) in products.iter().enumerate() {
+                if row != apart && column != apart {
+                    squares = product.mul_add(product, squares);
+                }
+            }
+        }
+        // Mode 4 can give the wider indices to whichever needs them more.
+        let (color, alone) = (squares.sqrt(), scatter[apart][apart]);
+        let kept = color.max(alone) * followed(3) + color.min(alone) * followed(2);
+        list.offer(trace - kept, (apart + 1) % 4);
+    }
+    list
+}

@@ -1,0 +1,422 @@
+//! The texture job: decode, fit, filter, encode.
+
+use glam::Vec4;
+use half::f16;
+use image::DynamicImage;
+use lodestone_formats::texture::{Channels, Filter, Role, Shape, Texture, TextureFormat, Wrap};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::{
+    compose::{Layers, Source, in_order},
+    decode::{self, Header},
+    encode::{self, Encoder},
+    mips::{
+        self, Frame,
+        bleed::bleed,
+        coverage::Coverage,
+        environment::{self, Sky},
+        normal,
+        resample::{Kernel, Resampler},
+    },
+    picture::{self, Bytes4, Halves4, Picture, Space, Texel},
+    recipe::Recipe,
+    reuse,
+    settings::Alpha,
+};
+use crate::{Job, Notes, Result};
+
+#[derive(Serialize)]
+pub(super) struct TextureJob {
+    source: Source,
+    recipe: Recipe,
+    #[serde(skip)]
+    memory: u64,
+}
+
+impl TextureJob {
+    pub fn new(source: Source, recipe: Recipe, header: &Header) -> Self {
+        // Beside the decoded file: the top mip, a quarter of it in floats, the other mips, the output.
+        let working = match recipe.format {
+            _ if recipe.cube || recipe.height.is_some() => 48,
+            TextureFormat::Rgba16Float => 40,
+            format if format.is_hdr() => 20,
+            TextureFormat::Rgba8 => 20,
+            _ => 12,
+        };
+        Self {
+            source,
+            recipe,
+            memory: header.texels * (u64::from(header.texel_len) + working),
+        }
+    }
+}
+
+impl Job for TextureJob {
+    const NAME: &'static str = "texture";
+    const VERSION: u32 = 1;
+
+    fn memory(&self) -> u64 {
+        self.memory
+    }
+
+    fn run(self, notes: &mut Notes) -> Result<Vec<u8>> {
+        let kept = match &self.source {
+            Source::File(file) => reuse::keep_blocks(file, &self.recipe)?,
+            _ => None,
+        };
+        let (texture, mips) = match kept {
+            Some(kept) => kept,
+            None => cook(&self.source, &self.recipe)?,
+        };
+        let asked_for_bc1 = self.recipe.format == TextureFormat::Bc1;
+        if asked_for_bc1 && !texture.opaque && self.recipe.cutoff.is_none() {
+            notes.warn(
+                "texture-alpha-reduced",
+                "BC1 keeps one bit of alpha and no colour under it; set `alpha_cutoff` if that is \
+                 meant, `alpha = \"none\"` to drop alpha, or use BC7",
+            );
+        }
+        Ok(texture.to_blob(&mips)?)
+    }
+}
+
+/// A descriptor and its mips, finest first.
+pub(super) type Parts = (Texture, Vec<Vec<u8>>);
+
+pub(super) fn cook(source: &Source, recipe: &Recipe) -> Result<Parts> {
+    if recipe.format.is_hdr() {
+        cook_layers::<Halves4>(source.layers(recipe)?, recipe)
+    } else {
+        cook_layers::<Bytes4>(source.layers(recipe)?, recipe)
+    }
+}
+
+fn cook_layers<T: Cooked>(layers: Layers<T>, recipe: &Recipe) -> Result<Parts> {
+    let Layers {
+        pictures,
+        shape,
+        sprites,
+        most_mips,
+    } = layers;
+    let mut texture = Texture::new(recipe.format, recipe.capped(pictures[0].size));
+    texture.sampling = recipe.sampling;
+    if shape == Shape::Cube || !sprites.is_empty() {
+        texture.sampling.wrap = [Wrap::Clamp; 2];
+    }
+    let frame = Frame::new(texture.size, recipe.format, shape, texture.sampling.wrap);
+    texture.stored_size = frame.stored;
+    texture.uv_scale = frame.uv_scale();
+    texture.srgb = recipe.srgb();
+    texture.role = recipe.role;
+    texture.channels = recipe.channels();
+    texture.shape = shape;
+    texture.layers = pictures.len() as u32;
+    texture.sprites = sprites;
+    let has_alpha = !matches!(
+        recipe.format,
+        TextureFormat::Bc4 | TextureFormat::Bc5 | TextureFormat::Bc6h
+    );
+    texture.opaque = !has_alpha || pictures.iter().all(T::is_opaque);
+    // BC1's clear texels are black, which is what premultiplied means for one bit of alpha.
+    texture.premultiplied =
+        !texture.opaque && (recipe.premultiply || recipe.format == TextureFormat::Bc1);
+    let count = match recipe.mips {
+        true if recipe.environment => environment::mip_count(frame.stored[0]),
+        true => Texture::full_mip_count(frame.stored).min(most_mips),
+        false => 1,
+    };
+    encode::check_len(&texture, count)?;
+
+    let plan = Plan {
+        texture: &texture,
+        recipe,
+        frame,
+    };
+    let coverages: Vec<_> = pictures
+        .iter()
+        .map(|picture| T::coverage(picture, &plan))
+        .collect();
+    let resampled = pictures[0].size != frame.content;
+    let tops = pictures.into_iter().map(|picture| plan.fit(picture));
+    let (chains, environment) = if recipe.environment {
+        let (chains, environment) = plan.prefilter(tops.collect(), count);
+        (chains, Some(environment))
+    } else {
+        let filter = plan.resampler(Kernel::CatmullRom);
+        (
+            tops.map(|top| mips::chain(top, count, filter)).collect(),
+            None,
+        )
+    };
+
+    let encode_layer = |(chain, coverage): (Vec<Picture<T>>, Option<Coverage>)| {
+        in_order(chain.into_par_iter().enumerate().map(|(mip, picture)| {
+            let is_source = mip == 0 && !resampled;
+            T::encode(picture, &plan, is_source, coverage.filter(|_| !is_source))
+        }))
+    };
+    let mut layers = in_order(chains.into_par_iter().zip(coverages).map(encode_layer))?.into_iter();
+    let mut mips = layers.next().unwrap_or_default();
+    for layer in layers {
+        mips.iter_mut()
+            .zip(layer)
+            .for_each(|(mip, bytes)| mip.extend(bytes));
+    }
+    texture.environment = environment;
+    Ok((texture, mips))
+}
+
+/// What every layer and mip of one texture shares.
+pub(super) struct Plan<'a> {
+    texture: &'a Texture,
+    recipe: &'a Recipe,
+    frame: Frame,
+}
+
+impl Plan<'_> {
+    fn covers(&self) -> bool {
+        self.recipe.alpha == Alpha::Coverage && !self.texture.opaque
+    }
+
+    /// Uses `sharp` where ringing and reach do no harm.
+    fn resampler(&self, sharp: Kernel) -> Resampler {
+        let texture = self.texture;
+        let kernel = if texture.sampling.filter == Filter::Nearest || !texture.sprites.is_empty() {
+            Kernel::Box
+        } else if self.covers() || texture.format.is_hdr() {
+            Kernel::Tent
+        } else {
+            sharp
+        };
+        let space = Space {
+            weighted: self.covers(),
+            ..self.recipe.space()
+        };
+        let wrap = texture.sampling.wrap;
+        Resampler {
+            kernel,
+            wrap,
+            space,
+        }
+    }
+
+    /// A layer at the stored size.
+    fn fit<T: Texel>(&self, mut picture: Picture<T>) -> Picture<T> {
+        if picture.size != self.frame.content {
+            picture = self
+                .resampler(Kernel::Lanczos)
+                .resample(&picture, self.frame.content);
+        }
+        picture.reframed(self.frame.stored)
+    }
+
+    /// Each face's mips, from a mirror's view of the sky to a wholly rough surface's.
+    fn prefilter<T: Texel>(
+        &self,
+        faces: Vec<Picture<T>>,
+        count: u32,
+    ) -> (
+        Vec<Vec<Picture<T>>>,
+        lodestone_formats::texture::Environment,
+    ) {
+        let space = self.resampler(Kernel::Tent).space;
+        let sky = Sky::new(
+            faces
+                .iter()
+                .map(|face| face.convert::<Vec4>(space))
+                .collect(),
+        );
+        let chain = |(face, top): (usize, Picture<T>)| {
+            let blurred = (1..count).map(|mip| {
+                let roughness = mip as f32 / (count - 1) as f32;
+                sky.blurred(face, mip, roughness, self.recipe.quality)
+                    .convert(space)
+            });
+            std::iter::once(top).chain(blurred).collect()
+        };
+        (
+            faces.into_par_iter().enumerate().map(chain).collect(),
+            sky.environment(),
+        )
+    }
+
+    fn encoder(&self) -> Encoder {
+        Encoder {
+            format: self.texture.format,
+            srgb: self.texture.srgb,
+            quality: self.recipe.quality,
+            normal: self.texture.channels == Channels::NormalRa,
+            opaque: self.texture.opaque,
+            exact_alpha: self.recipe.exact_alpha.unwrap_or(self.covers()),
+            cutoff: self.recipe.cutoff.unwrap_or(0.5),
+            rdo: self.recipe.rdo,
+        }
+    }
+
+    /// Settles what lies under a mip's alpha, then encodes it.
+    fn encode_bytes(&self, mut mip: Picture<Bytes4>, is_source: bool) -> Result<Vec<u8>> {
+        let lossless = is_source && self.texture.format == TextureFormat::Rgba8;
+        if self.covers() && self.recipe.premultiply {
+            premultiply(&mut mip, self.texture.srgb);
+        } else if self.covers() && self.recipe.bleed.unwrap_or(!lossless) {
+            bleed(&mut mip, self.texture.sampling.wrap);
+        }
+        self.encoder().bytes(mip)
+    }
+}
+
+fn premultiply<T: Texel>(picture: &mut Picture<T>, srgb: bool) {
+    let straight = Space {
+        srgb,
+        ..Space::default()
+    };
+    let weighted = Space {
+        weighted: true,
+        ..straight
+    };
+    let width = picture.width();
+    picture.par_rows_mut().for_each_init(
+        || vec![Vec4::ZERO; width],
+        |values, row| {
+            T::load(row, weighted, values);
+            T::store(values, straight, row);
+        },
+    );
+}
+
+/// A texel that an encoder takes: the steps that differ between bytes and half floats.
+pub(super) trait Cooked: Texel {
+    /// A decoded image, with its channels arranged for the role.
+    fn prepare(image: DynamicImage, recipe: &Recipe) -> Picture<Self>;
+
+    fn is_opaque(picture: &Picture<Self>) -> bool;
+
+    /// What an alpha test leaves of a source.
+    fn coverage(source: &Picture<Self>, plan: &Plan<'_>) -> Option<Coverage>;
+
+    /// One mip's bytes. `is_source` says that it was never filtered.
+    fn encode(
+        mip: Picture<Self>,
+        plan: &Plan<'_>,
+        is_source: bool,
+        coverage: Option<Coverage>,
+    ) -> Result<Vec<u8>>;
+}
+
+/// The steps of [`Cooked::prepare`] that are the same for any type of sample.
+fn arrange<S>(picture: &mut Picture<[S; 4]>, recipe: &Recipe, one: S)
+where
+    S: Copy + Sync + std::ops::Sub<Output = S>,
+    [S; 4]: Texel,
+{
+    if recipe.role == Role::Mask {
+        picture.update(|texel| *texel = [texel[0], texel[0], texel[0], one]);
+    } else if recipe.alpha == Alpha::None {
+        picture.update(|texel| texel[3] = one);
+    }
+    if recipe.flip_green {
+        picture.update(|texel| texel[1] = one - texel[1]);
+    }
+}
+
+impl Cooked for Bytes4 {
+    fn prepare(image: DynamicImage, recipe: &Recipe) -> Picture<Self> {
+        let mut picture = match recipe.height {
+            Some(height) => normal::from_heights(&image, height, recipe.sampling.wrap),
+            // BC4 and BC5 have no sRGB variant, so a colour's light is stored as it is.
+            None if recipe.is_light() && !recipe.srgb() => {
+                picture::from_image(&image, true, Space::default())
+            }
+            None => picture::to_bytes(image, recipe.srgb()),
+        };
+        if recipe.role == Role::Normal {
+            normal::tidy(&mut picture);
+        }
+        arrange(&mut picture, recipe, 255);
+        picture
+    }
+
+    fn is_opaque(picture: &Picture<Self>) -> bool {
+        let words = |row: &[Self]| {
+            row.iter()
+                .fold(!0, |all, &texel| all & u32::from_le_bytes(texel))
+        };
+        picture
+            .texels
+            .chunks(4096)
+            .all(|row| words(row) >> 24 == 255)
+    }
+
+    fn coverage(source: &Picture<Self>, plan: &Plan<'_>) -> Option<Coverage> {
+        let cutoff = plan.recipe.cutoff.filter(|_| plan.covers())?;
+        Some(Coverage::of(source, cutoff))
+    }
+
+    fn encode(
+        mip: Picture<Self>,
+        plan: &Plan<'_>,
+        is_source: bool,
+        coverage: Option<Coverage>,
+    ) -> Result<Vec<u8>> {
+        let Some(coverage) = coverage else {
+            return plan.encode_bytes(mip, is_source);
+        };
+        // Compression moves alpha too. So check what a GPU would see, and if that is off, try again
+        // with alpha further from the threshold and the aim corrected by the miss.
+        let content = plan.frame.content_of(mip.size);
+        let tolerance = (0.5 / f64::from(content[0] * content[1])).max(0.005);
+        let mut aim = coverage;
+        let mut best = (f64::INFINITY, Vec::new());
+        for margin in [2, 8, 24, 24, 64, 64, 127, 127] {
+            let mut attempt = mip.clone();
+            aim.restore(&mut attempt, content, margin);
+            let bytes = plan.encode_bytes(attempt, is_source)?;
+            let seen = decode::cooked(plan.texture, mip.size, &bytes)?;
+            let miss = coverage.measure(&seen, content) - coverage.share;
+            if miss.abs() < best.0 {
+                best = (miss.abs(), bytes);
+            }
+            if best.0 <= tolerance {
+                break;
+            }
+            aim.share -= miss / 2.0;
+        }
+        Ok(best.1)
+    }
+}
+
+impl Cooked for Halves4 {
+    fn prepare(image: DynamicImage, recipe: &Recipe) -> Picture<Self> {
+        let space = Space {
+            weighted: false,
+            ..recipe.space()
+        };
+        let mut picture = match recipe.height {
+            Some(height) => normal::from_heights(&image, height, recipe.sampling.wrap),
+            None => picture::from_image(&image, recipe.is_light(), space),
+        };
+        arrange(&mut picture, recipe, f16::ONE);
+        picture
+    }
+
+    fn is_opaque(picture: &Picture<Self>) -> bool {
+        picture.texels.iter().all(|texel| texel[3] == f16::ONE)
+    }
+
+    fn coverage(_: &Picture<Self>, _: &Plan<'_>) -> Option<Coverage> {
+        None
+    }
+
+    fn encode(
+        mut mip: Picture<Self>,
+        plan: &Plan<'_>,
+        _: bool,
+        _: Option<Coverage>,
+    ) -> Result<Vec<u8>> {
+        if plan.texture.premultiplied {
+            premultiply(&mut mip, false);
+        }
+        plan.encoder().halves(mip)
+    }
+}

@@ -1,0 +1,210 @@
+//! Files to pixels. A file's kind is told from its bytes, never from its name.
+
+mod blocks;
+pub(super) mod container;
+pub(super) mod dds;
+pub(super) mod ktx;
+
+use std::{fmt, io::Cursor};
+
+use image::{
+    ColorType, DynamicImage, ImageBuffer, ImageDecoder, ImageError, ImageFormat, ImageReader,
+    Limits, Luma, RgbaImage,
+};
+use lodestone_formats::texture::{Role, Shape, Texture};
+
+use self::container::{Container, Encoding};
+use super::picture::{Bytes4, Picture, to_bytes};
+use crate::{Error, Result};
+
+/// The most texels in all the layers of one texture.
+const MAX_TEXELS: u64 = 1 << 29;
+
+/// What is known of a file before it is decoded.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Header {
+    pub size: [u32; 2],
+    pub layers: u32,
+    /// In all layers.
+    pub texels: u64,
+    /// The bytes in a decoded texel.
+    pub texel_len: u32,
+    pub grey: bool,
+    /// The role that the file's own format implies.
+    pub role: Option<Role>,
+}
+
+impl Header {
+    pub fn plain(size: [u32; 2]) -> Self {
+        let header = Self {
+            size,
+            layers: 1,
+            texels: 0,
+            texel_len: 4,
+            grey: false,
+            role: None,
+        };
+        header.counted()
+    }
+
+    /// With `texels` set from the size and the layers.
+    pub fn counted(self) -> Self {
+        let area = u64::from(self.size[0]) * u64::from(self.size[1]);
+        let texels = area.saturating_mul(u64::from(self.layers));
+        Self { texels, ..self }
+    }
+
+    /// Refuses what is past the limits, while nothing is allocated yet.
+    pub fn checked(self) -> Result<Self> {
+        let ([width, height], limit) = (self.size, Texture::MAX_SIZE);
+        if self.texels == 0 {
+            return Err(damaged("image", "it has no pixels"));
+        }
+        let message = if width > limit || height > limit {
+            format!("it is {width}×{height}, and the limit is {limit}×{limit}")
+        } else if self.layers > Texture::MAX_LAYERS {
+            format!(
+                "it has {} layers, and the limit is {}",
+                self.layers,
+                Texture::MAX_LAYERS
+            )
+        } else if self.texels > MAX_TEXELS {
+            format!(
+                "it has {} texels in all, and the limit is {MAX_TEXELS}",
+                self.texels
+            )
+        } else {
+            return Ok(self);
+        };
+        Err(Error::new("texture-too-large", message).help("scale it down or split it"))
+    }
+}
+
+pub(super) fn damaged(kind: &str, cause: impl fmt::Display) -> Error {
+    Error::new("texture-damaged", format!("the {kind} is damaged: {cause}"))
+        .help("restore the file, or export it again")
+}
+
+pub(super) fn unsupported(what: impl fmt::Display) -> Error {
+    Error::new("texture-unsupported", format!("{what} is not supported"))
+        .help("export it as PNG, or as OpenEXR if it is HDR")
+}
+
+pub(super) fn header(file: &[u8]) -> Result<Header> {
+    if let Some(container) = Container::open(file)? {
+        return Ok(container.header());
+    }
+    Ok(open(file)?.2)
+}
+
+/// The top mip of each of a file's layers.
+pub(super) fn layers(file: &[u8]) -> Result<(Vec<DynamicImage>, Shape)> {
+    if let Some(container) = Container::open(file)? {
+        return Ok((container.pictures()?, container.shape));
+    }
+    let (decoder, format, _) = open(file)?;
+    let image = DynamicImage::from_decoder(decoder).map_err(|error| explain(format, error))?;
+    Ok((vec![image], Shape::Flat))
+}
+
+pub(super) fn first_layer(file: &[u8]) -> Result<DynamicImage> {
+    Ok(layers(file)?.0.swap_remove(0))
+}
+
+/// One layer of one mip of a cooked texture, as a sampler would give it. HDR is clamped.
+pub(super) fn cooked(texture: &Texture, size: [u32; 2], bytes: &[u8]) -> Result<Picture<Bytes4>> {
+    let image = blocks::decode(Encoding::Gpu(texture.format), texture.srgb, size, bytes)?;
+    Ok(to_bytes(
+        image,
+        matches!(texture.role, Role::Color | Role::Hdr),
+    ))
+}
+
+/// Decodes an image file of any supported kind. Floats are clamped and sRGB-encoded.
+pub fn decode_rgba8(file: &[u8]) -> Result<RgbaImage> {
+    Ok(DynamicImage::from(to_bytes(first_layer(file)?, true)).into_rgba8())
+}
+
+/// Decodes an image file of any supported kind as 16-bit grey, as a height map needs.
+pub fn decode_grey16(file: &[u8]) -> Result<ImageBuffer<Luma<u16>, Vec<u16>>> {
+    Ok(first_layer(file)?.into_luma16())
+}
+
+fn open(file: &[u8]) -> Result<(impl ImageDecoder, ImageFormat, Header)> {
+    let format = format_of(file)?;
+    let mut reader = ImageReader::with_format(Cursor::new(file), format);
+    let mut limits = Limits::no_limits();
+    // Room for the largest picture in floats, and a decoder's own buffers.
+    limits.max_alloc = Some(9 << 30);
+    reader.limits(limits);
+    let decoder = reader
+        .into_decoder()
+        .map_err(|error| explain(format, error))?;
+    let color = decoder.color_type();
+    let header = Header {
+        texel_len: color.bytes_per_pixel().into(),
+        grey: color.channel_count() == 1,
+        role: matches!(color, ColorType::Rgb32F | ColorType::Rgba32F).then_some(Role::Hdr),
+        ..Header::plain(decoder.dimensions().into())
+    };
+    let header = header.checked()?;
+    if format == ImageFormat::Jpeg && !has_end_marker(file) {
+        return Err(damaged("JPEG file", "it is cut short"));
+    }
+    Ok((decoder, format, header))
+}
+
+/// The JPEG decoder would fill in the rest of a truncated file with grey.
+fn has_end_marker(jpeg: &[u8]) -> bool {
+    // Coded data never holds a marker, so the last scan is whole if the end marker follows it.
+    let last = |marker: u8| jpeg.windows(2).rposition(|pair| pair == [0xFF, marker]);
+    let first_scan = || jpeg.windows(2).position(|pair| pair == [0xFF, 0xDA]);
+    // Phones append video, which can hold anything.
+    last(0xD9)
+        .is_some_and(|end| last(0xDA) < Some(end) || (first_scan() < Some(end) && end > 1 << 16))
+}
+
+fn format_of(file: &[u8]) -> Result<ImageFormat> {
+    // TGA has no signature, only a header whose fields have few valid values.
+    let is_tga = file.len() > 18
+        && file[1] <= 1
+        && matches!(file[2], 1..=3 | 9..=11)
+        && matches!(file[16], 8 | 15 | 16 | 24 | 32);
+    match image::guess_format(file) {
+        Ok(format) if format.reading_enabled() => Ok(format),
+        _ if is_tga => Ok(ImageFormat::Tga),
+        _ if file.starts_with(b"#?") => Ok(ImageFormat::Hdr),
+        _ if file.starts_with(b"II+\0") || file.starts_with(b"MM\0+") => Ok(ImageFormat::Tiff),
+        Ok(format) => Err(unsupported(format!("{} data", name_of(format)))),
+        Err(_) if file.starts_with(b"8BPS") => Err(unsupported("Photoshop data")),
+        Err(_) => Err(Error::new(
+            "texture-damaged",
+            "it does not start as any PNG, JPEG, TGA, BMP, TIFF, WebP, HDR, EXR, DDS or KTX2 file does",
+        )
+        .help("restore the file, or export it again; a transfer in text mode does this")),
+    }
+}
+
+fn name_of(format: ImageFormat) -> String {
+    format!("{format:?}").to_uppercase()
+}
+
+fn explain(format: ImageFormat, error: ImageError) -> Error {
+    let kind = format!("{} file", name_of(format));
+    match error {
+        ImageError::Unsupported(cause) => unsupported(format!("this kind of {kind} ({cause})")),
+        ImageError::Limits(_) => {
+            let limit = Texture::MAX_SIZE;
+            Error::new(
+                "texture-too-large",
+                format!("it is over the limit of {limit}×{limit}"),
+            )
+            .help("scale it down or split it")
+        }
+        ImageError::IoError(_) => damaged(&kind, "it is cut short"),
+        error => match std::error::Error::source(&error) {
+            Some(cause) => damaged(&kind, cause),
+            None => damaged(&kind, error),
+        },
+    }
+}

@@ -1,0 +1,83 @@
+//! Encodes each distinct block once. In game art about half of all blocks are repeats.
+
+use std::collections::hash_map::Entry;
+
+use bytemuck::Pod;
+use foldhash::{HashMap, HashMapExt};
+use lodestone_formats::texture::TextureFormat;
+use rayon::prelude::*;
+
+use crate::texture::picture::Picture;
+
+/// Blocks that are compared with each other. This bounds memory and keeps the table in cache.
+const BAND_BLOCKS: usize = 1 << 16;
+
+/// The texels of `rows` of blocks, block after block. Blocks past an edge repeat that edge.
+pub(super) fn gather<T: Pod + Send + Sync>(
+    picture: &Picture<T>,
+    block: [u32; 2],
+    rows: std::ops::Range<usize>,
+) -> Vec<T> {
+    let [block_width, block_height] = block.map(|side| side as usize);
+    let area = block_width * block_height;
+    let columns = picture.width().div_ceil(block_width);
+    let mut texels: Vec<T> = bytemuck::zeroed_vec(rows.len() * columns * area);
+    for (row, blocks) in rows.zip(texels.chunks_exact_mut(columns * area)) {
+        for line in 0..block_height {
+            let source = picture.row((row * block_height + line).min(picture.size[1] as usize - 1));
+            for (run, block) in source
+                .chunks(block_width)
+                .zip(blocks.chunks_exact_mut(area))
+            {
+                let out = &mut block[line * block_width..][..block_width];
+                // A copy of a known length is one move, and this is the usual length.
+                if let (Ok(out), Ok(run)) =
+                    (<&mut [T; 4]>::try_from(&mut *out), <&[T; 4]>::try_from(run))
+                {
+                    *out = *run;
+                } else {
+                    out[..run.len()].copy_from_slice(run);
+                    out[run.len()..].fill(run[run.len() - 1]);
+                }
+            }
+        }
+    }
+    texels
+}
+
+/// A picture's blocks in `format`. `encode` turns the texels of some blocks into their bytes.
+pub(super) fn encode_distinct<T: Pod + Send + Sync, E: Send>(
+    picture: &Picture<T>,
+    format: TextureFormat,
+    encode: impl Fn(&[T]) -> Result<Vec<u8>, E> + Sync,
+) -> Result<Vec<u8>, E> {
+    let block = format.block_size();
+    let (area, len) = ((block[0] * block[1]) as usize, format.block_len() as usize);
+    let [columns, rows] = format.blocks(picture.size).map(|count| count as usize);
+    let band_rows = (BAND_BLOCKS / columns).max(1);
+    let mut output = vec![0; columns * rows * len];
+    let bands = output.par_chunks_mut(band_rows * columns * len).enumerate();
+    bands.try_for_each(|(band, output)| {
+        let first = band * band_rows;
+        let texels = gather(picture, block, first..rows.min(first + band_rows));
+        let mut seen = HashMap::with_capacity(texels.len() / area);
+        let mut distinct = Vec::with_capacity(texels.len());
+        let place = |block| match seen.entry(bytemuck::cast_slice::<T, u8>(block)) {
+            Entry::Occupied(entry) => *entry.get(),
+            Entry::Vacant(entry) => {
+                let index = (distinct.len() / area) as u32;
+                distinct.extend_from_slice(block);
+                *entry.insert(index)
+            }
+        };
+        let places: Vec<u32> = texels.chunks_exact(area).map(place).collect();
+        drop(seen);
+        drop(texels);
+        let encoded = encode(&distinct)?;
+        for (out, place) in output.chunks_exact_mut(len).zip(places) {
+            out.copy_from_slice(&encoded[place as usize * len..][..len]);
+        }
+        Ok(())
+    })?;
+    Ok(output)
+}

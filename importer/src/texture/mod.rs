@@ -1,0 +1,46 @@
+//! Textures: pictures in, GPU blocks with mips out.
+//!
+//! | Step | Module |
+//! |---|---|
+//! | how a file is used, and what rules say | `usage`, `settings` |
+//! | both resolved into what decides the bytes | `recipe` |
+//! | files to pixels | `decode` |
+//! | cubes, arrays, atlases, packed channels | `compose` |
+//! | filtering | `mips` |
+//! | block compression | `encode` |
+//! | the job that runs those | `cook` |
+//! | back to files | `export` |
+//!
+//! Other importers get textures through [`from_file`], [`from_bytes`] and [`from_pixels`].
+
+mod compose;
+mod cook;
+mod decode;
+mod encode;
+mod export;
+mod import;
+mod mips;
+mod picture;
+mod recipe;
+mod reuse;
+mod settings;
+mod usage;
+
+pub use lodestone_formats::texture::{Role, Wrap};
+
+pub use self::{
+    decode::{decode_grey16, decode_rgba8},
+    encode::encode_rgba8,
+    export::to_png,
+    import::{from_bytes, from_file, from_pixels, is_image_name},
+    usage::TextureUse,
+};
+use crate::Registry;
+
+pub(crate) fn register(registry: &mut Registry) {
+    registry
+        .importer(import::TextureImporter)
+        .inspector(export::TextureInspector)
+        .rule::<settings::TextureRule>()
+        .platform::<settings::TexturePlatform>();
+}

@@ -1,0 +1,159 @@
+//! How a picture is used: by a material's word, or failing that by its file name.
+
+use std::fmt;
+
+use lodestone_formats::texture::{Role, Wrap};
+use serde::{Deserialize, Serialize};
+
+/// All that a material knows of a texture that changes the cooked bytes.
+///
+/// It displays as the part name of the texture that is cooked for it.
+///
+/// ```
+/// use lodestone_importer::texture::{Role, TextureUse, Wrap};
+///
+/// assert_eq!(TextureUse::new(Role::Normal).to_string(), "normal");
+/// let leaves = TextureUse::new(Role::Color).cutoff(0.5).wrap([Wrap::Clamp; 2]);
+/// assert_eq!(leaves.to_string(), "color-cutoff0.5-clamp");
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct TextureUse {
+    #[serde(with = "RoleName")]
+    pub(super) role: Role,
+    #[serde(with = "WrapName")]
+    wrap_u: Wrap,
+    #[serde(with = "WrapName")]
+    wrap_v: Wrap,
+    /// The alpha test's threshold, in thousandths.
+    cutoff: Option<u16>,
+    pub(super) coverage: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Role", rename_all = "lowercase")]
+pub(super) enum RoleName {
+    Color,
+    Data,
+    Normal,
+    Mask,
+    Hdr,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Wrap", rename_all = "lowercase")]
+pub(super) enum WrapName {
+    Repeat,
+    Clamp,
+    Mirror,
+}
+
+impl TextureUse {
+    /// A use that repeats on both axes. A colour's alpha is coverage.
+    pub fn new(role: Role) -> Self {
+        Self {
+            role,
+            wrap_u: Wrap::Repeat,
+            wrap_v: Wrap::Repeat,
+            cutoff: None,
+            coverage: role == Role::Color,
+        }
+    }
+
+    /// Sets how the sampler wraps along U and V.
+    #[must_use]
+    pub fn wrap(mut self, wrap: [Wrap; 2]) -> Self {
+        [self.wrap_u, self.wrap_v] = wrap;
+        self
+    }
+
+    /// Says that alpha is tested against `cutoff`, so that mips keep the share of texels that pass.
+    #[must_use]
+    pub fn cutoff(mut self, cutoff: f32) -> Self {
+        // Outside this range every texel passes or none does, at every mip.
+        let tests = cutoff > 0.0 && cutoff <= 1.0;
+        self.cutoff = tests.then(|| (cutoff * 1000.0).round().max(1.0) as u16);
+        self.coverage = true;
+        self
+    }
+
+    /// Says whether alpha is coverage. An opaque material's is not, and its colours are kept even
+    /// where alpha is zero.
+    #[must_use]
+    pub fn coverage(mut self, coverage: bool) -> Self {
+        self.coverage = coverage;
+        self.cutoff = self.cutoff.filter(|_| coverage);
+        self
+    }
+
+    pub(super) fn wraps(self) -> [Wrap; 2] {
+        [self.wrap_u, self.wrap_v]
+    }
+
+    pub(super) fn alpha_cutoff(self) -> Option<f32> {
+        self.cutoff.map(|cutoff| f32::from(cutoff) / 1000.0)
+    }
+}
+
+impl fmt::Display for TextureUse {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&word(self.role))?;
+        match self.alpha_cutoff() {
+            Some(cutoff) => write!(f, "-cutoff{cutoff}")?,
+            None if self.coverage => f.write_str("-blend")?,
+            None => {}
+        }
+        match self.wraps() {
+            [Wrap::Repeat, Wrap::Repeat] => Ok(()),
+            [u, v] if u == v => write!(f, "-{}", word(u)),
+            [u, v] => write!(f, "-{}-{}", word(u), word(v)),
+        }
+    }
+}
+
+/// A plain enum's value as settings and reports spell it.
+pub(super) fn word(value: impl fmt::Debug) -> String {
+    format!("{value:?}").to_lowercase()
+}
+
+/// The role that the end of a file's name suggests, as in `wall_normal.png` or `Rock_NormalGL_2K.jpg`.
+///
+/// A map of one quantity is a mask only if the file is `grey`: exporters also give such names to
+/// files with several packed channels.
+pub(super) fn role_from_name(name: &str, grey: bool) -> Option<Role> {
+    let file = name.rsplit('/').next()?.to_lowercase();
+    let (stem, _) = file.rsplit_once('.')?;
+    let is_qualifier = |word: &str| {
+        let number = word.strip_suffix('k').unwrap_or(word);
+        number.bytes().all(|byte| byte.is_ascii_digit())
+            || matches!(
+                word,
+                "gl" | "ogl" | "opengl" | "dx" | "directx" | "map" | "texture"
+            )
+    };
+    // Only `_` and `-` set off a suffix: "back to normal.png" has none.
+    let mut suffixes: Vec<&str> = stem.split(['_', '-']).collect();
+    let first = suffixes.remove(0);
+    let mut words = suffixes.iter().rev().flat_map(|word| word.rsplit('.'));
+    let word = match words.find(|word| !is_qualifier(word)) {
+        Some(word) => word,
+        // A whole name may be a role too, but "n.png" is a letter and "metal.png" a material.
+        None if matches!(first, "normal" | "normalmap" | "roughness" | "orm" | "ao") => first,
+        None => return None,
+    };
+    match word {
+        "n" | "nm" | "nor" | "nrm" | "norm" | "normal" | "normals" | "normalmap" | "normalgl"
+        | "normaldx" => Some(Role::Normal),
+        "orm"
+        | "arm"
+        | "rma"
+        | "mra"
+        | "metallicroughness"
+        | "roughnessmetallic"
+        | "occlusionroughnessmetallic" => Some(Role::Data),
+        "rough" | "roughness" | "gloss" | "glossiness" | "metallic" | "metalness" | "ao"
+        | "occlusion" | "ambientocclusion" | "height" | "disp" | "displacement" | "bump"
+        | "mask" | "opacity" => Some(if grey { Role::Mask } else { Role::Data }),
+        "albedo" | "basecolor" | "color" | "diff" | "diffuse" => Some(Role::Color),
+        _ => None,
+    }
+}
