@@ -1,1 +1,53 @@
-//! Lodestone's streaming runtime: maps cooked builds, loads assets and draws them.
+//! Lodestone's runtime: opens cooked builds, streams their assets and draws them.
+//!
+//! ```no_run
+//! use lodestone_runtime::{Assets, Model};
+//!
+//! let assets = Assets::open("assets-built/desktop")?;
+//! let cart = assets.load::<Model>("props/cart.glb");
+//! loop {
+//!     assets.update();
+//!     if let Some(cart) = cart.get() {
+//!         println!("{} nodes", cart.descriptor().nodes.len());
+//!     }
+//! }
+//! # Ok::<(), lodestone_runtime::Error>(())
+//! ```
+//!
+//! Start at [`Assets`]. The crate is layered, and a game can stop at any layer:
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | none | builds, handles, dependency loading, hot reload |
+//! | `gpu` | budgeted upload to the game's own `wgpu` device |
+//! | `render` | a forward renderer |
+//! | `voxel` | streaming of voxel worlds |
+//! | `scene` | objects, a hierarchy and spawning |
+//!
+//! It owns no window, main loop or async executor, and cooked bytes are never trusted.
+
+mod archive;
+mod assets;
+mod error;
+mod kinds;
+mod sync;
+
+#[cfg(feature = "gpu")]
+pub mod gpu;
+pub mod source;
+
+pub use glam;
+pub use lodestone_formats as formats;
+pub use lodestone_formats::{AssetId, Bytes, Kind};
+#[cfg(feature = "gpu")]
+pub use wgpu;
+
+pub use self::{
+    archive::{Archive, AssetInfo, BlobReader, Key, MountId},
+    assets::{
+        Asset, Assets, AssetsBuilder, Change, Event, Handle, KindStats, LiveAsset, LoadContext,
+        Priority, Progress, Requester, Snapshot, State, Stats, UntypedHandle, WeakId,
+    },
+    error::{Error, ErrorKind, Result},
+    kinds::{Material, Mesh, MeshData, Model, ModelPart, Raw, Shader, Texture},
+};

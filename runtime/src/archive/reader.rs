@@ -1,0 +1,135 @@
+//! Reads one asset's blob, whole or in parts.
+
+use std::{fmt, ops::Range, sync::Arc};
+
+use lodestone_formats::{
+    Blob, BlobHead, Bytes, Descriptor, FormatError,
+    codec::{Codec, FRAME_LEN},
+};
+
+use super::Packed;
+use crate::{Error, Result, sync::RwLock};
+
+/// Where a blob's bytes are.
+#[derive(Clone)]
+pub(crate) enum Stored {
+    Packed(Packed),
+    /// Made by the game at run time.
+    Memory(Bytes),
+}
+
+impl Stored {
+    /// Bytes `range` of the blob, or all of it.
+    pub fn read(&self, range: Option<Range<u64>>) -> Result<Bytes> {
+        match (self, range) {
+            (Self::Packed(packed), range) => {
+                let entry = packed.entry()?;
+                let range = range.unwrap_or(0..entry.len);
+                packed.archive.read_range(&entry, range)
+            }
+            (Self::Memory(bytes), None) => Ok(bytes.clone()),
+            (Self::Memory(bytes), Some(range)) => slice(bytes, &range)
+                .ok_or_else(|| FormatError::damaged("a read runs past the end of a blob").into()),
+        }
+    }
+
+    /// As much of the blob's start as costs no more than its first byte.
+    pub fn read_prefix(&self) -> Result<Bytes> {
+        let Self::Packed(packed) = self else {
+            return self.read(None);
+        };
+        let entry = packed.entry()?;
+        let cheap = match entry.location.codec {
+            Codec::None => 4096,
+            _ => FRAME_LEN,
+        };
+        packed.archive.read_range(&entry, 0..entry.len.min(cheap))
+    }
+
+    /// Adds the pack's name to an error about the blob's content.
+    pub fn blame(&self, error: Error) -> Error {
+        match self {
+            Self::Packed(packed) => match packed.entry() {
+                Ok(entry) => error.in_file(&packed.archive.pack_name(entry.location.pack)),
+                Err(_) => error,
+            },
+            Self::Memory(_) => error,
+        }
+    }
+}
+
+/// A reader's blob. A hot reload points it at the same bytes in the new build, so that the old
+/// build can be deleted.
+pub(crate) type Place = RwLock<Stored>;
+
+/// Reads an asset's blob after its loader has returned: a mip when it is wanted, or everything again
+/// for a new device.
+///
+/// Reads block on the disk and decompress, so do them on a worker; see
+/// [`Assets::spawn`](crate::Assets::spawn).
+#[derive(Clone)]
+pub struct BlobReader {
+    pub(crate) place: Arc<Place>,
+    /// The start of the blob, if it is at hand already.
+    prefix: Bytes,
+}
+
+impl BlobReader {
+    pub(crate) fn new(stored: Stored) -> Self {
+        Self {
+            place: Arc::new(RwLock::new(stored)),
+            prefix: Bytes::new(),
+        }
+    }
+
+    pub(crate) fn with_prefix(&self, prefix: Bytes) -> Self {
+        let place = self.place.clone();
+        Self { place, prefix }
+    }
+
+    pub(crate) fn stored(&self) -> Stored {
+        self.place.read().clone()
+    }
+
+    /// Bytes `range` of the uncompressed blob.
+    pub fn read(&self, range: Range<u64>) -> Result<Bytes> {
+        match slice(&self.prefix, &range) {
+            Some(bytes) => Ok(bytes),
+            None => self.stored().read(Some(range)),
+        }
+    }
+
+    /// The whole blob.
+    pub fn bytes(&self) -> Result<Bytes> {
+        self.stored().read(None)
+    }
+
+    /// The whole blob, with its descriptor validated.
+    pub fn blob<D: Descriptor>(&self) -> Result<Blob<D>> {
+        Ok(Blob::parse(self.bytes()?)?)
+    }
+
+    /// The validated descriptor alone, which locates the parts for [`BlobReader::read`].
+    pub fn head<D: Descriptor>(&self) -> Result<BlobHead<D>> {
+        let mut prefix = self.prefix.clone();
+        if prefix.is_empty() {
+            prefix = self.stored().read_prefix()?;
+        }
+        let len = BlobHead::<D>::len_from_header(&prefix)?;
+        if len > prefix.len() as u64 {
+            prefix = self.read(0..len)?;
+        }
+        Ok(BlobHead::parse(&prefix)?)
+    }
+}
+
+impl fmt::Debug for BlobReader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("BlobReader").finish_non_exhaustive()
+    }
+}
+
+fn slice(bytes: &Bytes, range: &Range<u64>) -> Option<Bytes> {
+    let inside = range.start <= range.end && range.end <= bytes.len() as u64;
+    inside.then(|| bytes.slice(range.start as usize..range.end as usize))
+}

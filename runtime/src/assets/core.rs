@@ -1,0 +1,156 @@
+//! What the game's threads, the workers and the handles share.
+
+use std::{
+    ops::{Deref, DerefMut},
+    sync::{Condvar, MutexGuard, PoisonError, atomic::AtomicU64},
+    time::{Duration, Instant},
+};
+
+use super::graph::Graph;
+use crate::sync::Mutex;
+
+/// Locks are taken in the order `mounting`, the GPU's table, `graph`, then any slot's.
+pub(crate) struct Core {
+    graph: Mutex<Graph>,
+    /// Wakes a worker.
+    work: Condvar,
+    /// Wakes the threads in `wait` and `settle`.
+    progress: Condvar,
+    /// Held from reading the mounts to replacing them.
+    pub mounting: Mutex<()>,
+    pub frame: AtomicU64,
+    pub revision: AtomicU64,
+    pub priority_changes: AtomicU64,
+    pub grace: Duration,
+    pub verify_hashes: bool,
+    started: Instant,
+    #[cfg(feature = "gpu")]
+    pub gpu: crate::gpu::Uploads,
+}
+
+impl Core {
+    pub fn new(grace: Duration, verify_hashes: bool) -> Self {
+        Self {
+            graph: Mutex::default(),
+            work: Condvar::new(),
+            progress: Condvar::new(),
+            mounting: Mutex::default(),
+            frame: AtomicU64::new(0),
+            revision: AtomicU64::new(0),
+            priority_changes: AtomicU64::new(0),
+            grace,
+            verify_hashes,
+            started: Instant::now(),
+            #[cfg(feature = "gpu")]
+            gpu: crate::gpu::Uploads::default(),
+        }
+    }
+
+    /// Nanoseconds since this was made.
+    pub fn now(&self) -> u64 {
+        self.started.elapsed().as_nanos() as u64
+    }
+
+    pub fn lock(&self) -> Locked<'_> {
+        Locked {
+            core: self,
+            graph: Some(self.graph.lock()),
+        }
+    }
+
+    /// Whether a thread that waits would find something to upload.
+    pub fn has_uploads(&self) -> bool {
+        #[cfg(feature = "gpu")]
+        return self.gpu.has_mail();
+        #[cfg(not(feature = "gpu"))]
+        false
+    }
+
+    pub fn wake_all(&self) {
+        self.work.notify_all();
+        self.progress.notify_all();
+    }
+}
+
+/// The locked graph. Releasing it wakes whoever has something to do, then drops the trash.
+///
+/// Never drop a handle or a value while holding this.
+pub(crate) struct Locked<'a> {
+    core: &'a Core,
+    /// `None` only within the methods that give the lock up.
+    graph: Option<MutexGuard<'a, Graph>>,
+}
+
+impl Locked<'_> {
+    /// Sleeps until there may be work. Returns at once if some turns up while tidying.
+    pub fn wait_for_work(mut self) {
+        self.tidy();
+        if self.available_work() == 0 && self.trash.is_empty() && !self.closed {
+            self.wake_waiters_if_due();
+            self.idle_workers += 1;
+            self.sleep(&self.core.work);
+            self.idle_workers -= 1;
+            self.waking_workers = self.waking_workers.saturating_sub(1);
+        }
+    }
+
+    /// Sleeps until a watched node finishes, the graph is idle or there is something to upload.
+    pub fn wait_for_progress(mut self) {
+        if !self.core.has_uploads() && !self.closed {
+            self.waiters += 1;
+            self.sleep(&self.core.progress);
+            self.waiters -= 1;
+        }
+    }
+
+    fn sleep(&mut self, condition: &Condvar) {
+        let woken = self.graph.take().map(|graph| condition.wait(graph));
+        self.graph = woken.map(|graph| graph.unwrap_or_else(PoisonError::into_inner));
+    }
+
+    fn waiters_are_due(&mut self) -> bool {
+        let finished = std::mem::take(&mut self.wake_waiters);
+        self.waiters > 0 && (finished || self.is_idle() || self.core.has_uploads())
+    }
+
+    fn wake_waiters_if_due(&mut self) {
+        if self.waiters_are_due() {
+            self.core.progress.notify_all();
+        }
+    }
+}
+
+impl Drop for Locked<'_> {
+    fn drop(&mut self) {
+        self.tidy();
+        let wake_waiters = self.waiters_are_due();
+        let asleep = self.idle_workers.saturating_sub(self.waking_workers);
+        let wanted = self.available_work().saturating_sub(self.waking_workers);
+        let workers = asleep.min(wanted);
+        self.waking_workers += workers;
+        let trash = std::mem::take(&mut self.trash);
+        self.graph = None;
+
+        for _ in 0..workers {
+            self.core.work.notify_one();
+        }
+        if wake_waiters {
+            self.core.progress.notify_all();
+        }
+        drop(trash);
+    }
+}
+
+impl Deref for Locked<'_> {
+    type Target = Graph;
+
+    fn deref(&self) -> &Graph {
+        self.graph.as_ref().expect("the lock is held")
+    }
+}
+
+impl DerefMut for Locked<'_> {
+    fn deref_mut(&mut self) -> &mut Graph {
+        self.graph.as_mut().expect("the lock is held")
+    }
+}

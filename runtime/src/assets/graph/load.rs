@@ -1,0 +1,446 @@
+//! From a request to a ready or failed asset.
+
+use std::{
+    any::TypeId,
+    collections::HashSet,
+    mem::take,
+    panic::Location,
+    sync::{Arc, atomic::Ordering::*},
+    task::Poll,
+};
+
+use lodestone_formats::{AssetId, BlobHash, EdgeKind, Kind};
+
+use super::{
+    Graph,
+    node::{Content, Node, Origin, Phase},
+};
+use crate::{
+    Change, Error, ErrorKind, Key, Priority, Result, UntypedHandle, WeakId,
+    archive::{Archive, Stored},
+    assets::{
+        Core,
+        context::{Attachments, Loader},
+        slot::{Slot, Value},
+    },
+};
+
+/// Everything that a worker needs to run a loader without the lock.
+pub(crate) struct Job {
+    pub slot: Arc<Slot>,
+    pub loader: Loader,
+    pub stored: Stored,
+    pub kind: Kind,
+    pub hash: BlobHash,
+    pub len: u64,
+    pub needs: Vec<Arc<Slot>>,
+}
+
+/// What a loader made.
+pub(crate) struct Loaded {
+    pub value: Value,
+    pub attachments: Attachments,
+}
+
+impl Graph {
+    /// The node of `key`, which is added and started if it is not live. Refuses, with the asset's
+    /// kind, one that does not load as `wanted`.
+    pub fn request(
+        &mut self,
+        core: &Arc<Core>,
+        key: Key<'_>,
+        id: AssetId,
+        wanted: Option<TypeId>,
+        priority: Priority,
+    ) -> Result<u32, Kind> {
+        if let Some(&index) = self.by_id.get(&id) {
+            self.check_type(&self.nodes[index].content, wanted)?;
+            let own = self.nodes[index].own_priority;
+            let priority = own.map_or(priority, |own| own.max(priority));
+            self.set_priority(self.nodes[index].slot.weak, priority);
+            return Ok(index);
+        }
+        let (content, name) = Content::found(self.mounts.find(id));
+        self.check_type(&content, wanted)?;
+        let name = name.or_else(|| matches!(key, Key::Name(_)).then(|| key.to_string().into()));
+        let index = self.insert(core, id, name, content, priority);
+        self.nodes[index].own_priority = Some(priority);
+        self.start(index);
+        Ok(index)
+    }
+
+    fn check_type(&self, content: &Content, wanted: Option<TypeId>) -> Result<(), Kind> {
+        match wanted.zip(self.loader(content.kind)) {
+            Some((wanted, loader)) if wanted != loader.makes => Err(content.kind),
+            _ => Ok(()),
+        }
+    }
+
+    /// A new handle, counted against the place in the game that asked for it.
+    pub fn handle(&mut self, index: u32, site: &'static Location<'static>) -> UntypedHandle {
+        let node = &mut self.nodes[index];
+        UntypedHandle::new(node.slot.clone(), Some(node.site(site)))
+    }
+
+    pub fn contains(&self, id: WeakId) -> bool {
+        self.nodes.get(id).is_some()
+    }
+
+    pub fn find(&self, id: AssetId) -> Option<WeakId> {
+        Some(self.nodes[*self.by_id.get(&id)?].slot.weak)
+    }
+
+    /// Asks for waiters to be woken when the node is ready or has failed.
+    pub fn watch(&mut self, id: WeakId) {
+        if let Some(node) = self.nodes.get_mut(id) {
+            node.awaited = true;
+        }
+    }
+
+    pub fn retry(&mut self, core: &Arc<Core>, id: WeakId) {
+        if self.nodes.get(id).is_some_and(|node| node.phase == Phase::Failed) {
+            self.nodes[id.index].retrying = true;
+            self.start(id.index);
+            self.expand(core, Self::EXPANSION_STEP);
+        }
+    }
+
+    pub(super) fn insert(
+        &mut self,
+        core: &Arc<Core>,
+        id: AssetId,
+        name: Option<Box<str>>,
+        content: Content,
+        priority: Priority,
+    ) -> u32 {
+        let index = self.nodes.insert(|weak| {
+            let mut slot = Slot::new(core, weak, id, content.kind);
+            slot.name = name.map(Into::into).unwrap_or_default();
+            slot.priority = priority.0.into();
+            Node::new(Arc::new(slot), content)
+        });
+        self.by_id.insert(id, index);
+        self.in_phase[Phase::Failed as usize] += 1;
+        index
+    }
+
+    /// Begins an attempt to load the node from its content, abandoning any that is under way.
+    pub(super) fn start(&mut self, index: u32) {
+        let node = &mut self.nodes[index];
+        if node.phase == Phase::Loading {
+            node.outdated = true;
+            return;
+        }
+        let mut content = node.slot.content.write();
+        self.trash.extend(content.staged.take());
+        content.error = None;
+        if !node.live {
+            content.kind = node.content.kind;
+        }
+        drop(content);
+        if !node.phase.is_pending() {
+            node.requested_at = node.slot.core.now();
+            self.totals.begin(node.content.len);
+        }
+        self.unexpanded.push_back(node.slot.weak);
+        node.blockers = 0;
+        let needs = take(&mut node.needs);
+        node.retired.extend(&needs);
+        for target in needs {
+            let link = self.nodes[target].dependents.get_mut(&index);
+            link.expect("an edge has two ends").awaited = false;
+        }
+        self.set_phase(index, Phase::Unexpanded);
+    }
+
+    /// How many nodes to expand in one hold of the lock.
+    pub const EXPANSION_STEP: usize = 256;
+
+    /// Requests the dependencies of up to `limit` nodes. The index has the whole graph, so this
+    /// runs ahead of the loaders and progress soon knows its total.
+    pub fn expand(&mut self, core: &Arc<Core>, limit: usize) {
+        for _ in 0..limit {
+            let Some(id) = self.unexpanded.pop_front() else {
+                break;
+            };
+            if self.nodes.get(id).is_none_or(|node| node.phase != Phase::Unexpanded) {
+                continue;
+            }
+            match self.request_needs(core, id.index) {
+                Err(error) => self.fail(id.index, error),
+                Ok(()) if self.nodes[id.index].blockers == 0 => self.enqueue(id.index),
+                Ok(()) => self.set_phase(id.index, Phase::Waiting),
+            }
+            self.nodes[id.index].retrying = false;
+        }
+    }
+
+    fn request_needs(&mut self, core: &Arc<Core>, index: u32) -> Result<()> {
+        let node = &self.nodes[index];
+        if node.content.has_kind() && self.loader(node.content.kind).is_none() {
+            let message = format!(
+                "no loader is registered for its kind, {}; add one with `Assets::register`, \
+                 or enable the runtime's feature for it",
+                node.content.kind
+            );
+            return Err(Error::new(ErrorKind::NoLoader, message));
+        }
+        match &node.content.origin {
+            Origin::Packed(packed) => {
+                let edges = packed.entry()?.edges();
+                if edges.len() == 0 {
+                    return Ok(());
+                }
+                let packed = packed.clone();
+                let edges = packed.entry()?.edges();
+                for edge in edges.filter(|edge| edge.kind == EdgeKind::Needed) {
+                    let id = packed.archive.entry(edge.target)?.id;
+                    self.request_need(core, index, id, Some((&packed.archive, edge.target)))?;
+                }
+                Ok(())
+            }
+            Origin::Made(made) => {
+                let made = made.clone();
+                let mut needs = made.needs.iter();
+                needs.try_for_each(|&id| self.request_need(core, index, id, None))
+            }
+            Origin::Missing | Origin::Value => Err(self.mounts.unknown(match node.slot.name.get() {
+                Some(name) => Key::Name(name),
+                None => Key::Id(node.slot.id),
+            })),
+        }
+    }
+
+    fn request_need(
+        &mut self,
+        core: &Arc<Core>,
+        dependent: u32,
+        id: AssetId,
+        hint: Option<(&Archive, u32)>,
+    ) -> Result<()> {
+        let priority = self.priority(dependent);
+        let retrying = self.nodes[dependent].retrying;
+        let (target, start) = match self.by_id.get(&id) {
+            Some(&target) => (target, retrying && self.nodes[target].phase == Phase::Failed),
+            None => {
+                let (content, name) = Content::found(self.mounts.find_with_hint(id, hint));
+                (self.insert(core, id, name, content, priority), true)
+            }
+        };
+        if start {
+            self.nodes[target].retrying = retrying;
+            self.start(target);
+        }
+
+        let node = &mut self.nodes[target];
+        if node.phase == Phase::Failed {
+            let cause = node.slot.error().unwrap_or_else(Error::closed);
+            return Err(Error::needs(self.nodes[dependent].slot.name(), cause));
+        }
+        let link = node.dependents.entry(dependent).or_default();
+        link.count += 1;
+        let blocks = node.phase.is_pending() && !link.awaited;
+        link.awaited |= blocks;
+        self.nodes[dependent].blockers += u32::from(blocks);
+        self.nodes[dependent].needs.push(target);
+        self.raise_priority(target, priority);
+        Ok(())
+    }
+
+    pub(super) fn begin_job(&mut self, index: u32) -> Option<Job> {
+        let node = &self.nodes[index];
+        let found = node.content.stored().zip(self.loader(node.content.kind));
+        let Some(((stored, hash), loader)) = found else {
+            self.fail(index, Error::invalid("its record in the index has no kind"));
+            return None;
+        };
+        let needs = node.needs.iter();
+        let job = Job {
+            slot: node.slot.clone(),
+            loader: loader.clone(),
+            stored,
+            kind: node.content.kind,
+            hash,
+            len: node.content.len,
+            needs: needs.map(|&need| self.nodes[need].slot.clone()).collect(),
+        };
+        self.set_phase(index, Phase::Loading);
+        Some(job)
+    }
+
+    /// Takes a loader's result. A node is never removed while its loader runs.
+    pub fn finish_job(&mut self, id: WeakId, result: Result<Loaded>) {
+        let index = id.index;
+        let Some(node) = self.nodes.get_mut(id) else {
+            return self.trash.extend(result.map(|loaded| loaded.value));
+        };
+        self.orphans.push(id);
+        if take(&mut node.outdated) {
+            self.trash.extend(result.map(|loaded| loaded.value));
+            node.phase = Phase::Queued;
+            self.in_phase[Phase::Loading as usize] -= 1;
+            self.in_phase[Phase::Queued as usize] += 1;
+            return self.start(index);
+        }
+        let Loaded { value, attachments } = match result {
+            Ok(loaded) => loaded,
+            Err(error) => return self.fail(index, error),
+        };
+        node.slot.content.write().staged = Some(value);
+        let Attachments {
+            gates,
+            readers,
+            derived,
+        } = &attachments;
+        let is_plain = gates.is_empty() && readers.is_empty() && !derived;
+        node.attachments = (!is_plain).then(|| Box::new(attachments));
+        self.rebind_readers(index);
+        if !self.pass_gates(index) {
+            self.set_phase(index, Phase::Uploading);
+            self.uploading.push(id);
+        }
+    }
+
+    /// Lets on the nodes whose uploads have ended.
+    #[cfg(feature = "gpu")]
+    pub fn poll_uploads(&mut self) {
+        let mut uploading = take(&mut self.uploading);
+        uploading.retain(|&id| {
+            let waits = |node: &Node| node.phase == Phase::Uploading;
+            self.nodes.get(id).is_some_and(waits) && !self.pass_gates(id.index)
+        });
+        self.uploading = uploading;
+    }
+
+    /// Ends the node's attempt, unless an upload is still under way.
+    fn pass_gates(&mut self, index: u32) -> bool {
+        let node = &mut self.nodes[index];
+        let gates = node.attachments.iter().flat_map(|left| &left.gates);
+        // A reloaded texture waits for all its mips, or the picture would blur for a moment.
+        let mut polls = gates.map(|gate| gate.poll(node.live));
+        let unfinished = polls.find(|poll| !matches!(poll, Poll::Ready(Ok(()))));
+        if matches!(unfinished, Some(Poll::Pending)) {
+            return false;
+        }
+        if let Some(attachments) = &mut node.attachments {
+            attachments.gates.clear();
+        }
+        match unfinished {
+            Some(Poll::Ready(Err(error))) => self.fail(index, error),
+            _ => self.succeed(index),
+        }
+        true
+    }
+
+    fn succeed(&mut self, index: u32) {
+        let node = &self.nodes[index];
+        let latency = node.slot.core.now().saturating_sub(node.requested_at);
+        self.totals.succeed(node.content.len, latency);
+        if node.live {
+            self.staged.push(node.slot.weak);
+            self.set_phase(index, Phase::Staged);
+        } else {
+            self.publish(index);
+        }
+        self.unblock_dependents(index);
+    }
+
+    /// Shows the staged value to handles.
+    pub(super) fn publish(&mut self, index: u32) {
+        let node = &mut self.nodes[index];
+        let mut content = node.slot.content.write();
+        let value = content.staged.take();
+        self.trash.extend(std::mem::replace(&mut content.value, value));
+        (content.kind, content.error) = (node.content.kind, None);
+        drop(content);
+        let resident = (node.content.kind, node.content.len);
+        let before = std::mem::replace(&mut node.resident, resident);
+        self.totals.add(resident);
+        let change = if node.live {
+            self.totals.remove(before);
+            node.slot.version.fetch_add(1, Release);
+            Change::Reloaded
+        } else {
+            Change::Loaded
+        };
+        node.slot.core.revision.fetch_add(1, Release);
+        let retired = take(&mut node.retired);
+        self.set_phase(index, Phase::Ready);
+        self.nodes[index].live = true;
+        self.unlink(index, retired);
+        self.emit(index, change);
+    }
+
+    fn unblock_dependents(&mut self, index: u32) {
+        let mut dependents = take(&mut self.nodes[index].dependents);
+        for (&dependent, link) in &mut dependents {
+            if take(&mut link.awaited) {
+                self.nodes[dependent].blockers -= 1;
+                if self.nodes[dependent].blockers == 0 {
+                    self.enqueue(dependent);
+                }
+            }
+        }
+        self.nodes[index].dependents = dependents;
+    }
+
+    /// Ends the node's attempt in failure, and those of all that wait for it.
+    pub(super) fn fail(&mut self, index: u32, error: Error) {
+        let mut failures = vec![(index, error)];
+        while let Some((index, error)) = failures.pop() {
+            let node = &mut self.nodes[index];
+            if !node.phase.is_pending() {
+                continue;
+            }
+            let error = error.of_asset(node.slot.name());
+            self.totals.end(node.content.len);
+            self.trash.extend(node.slot.content.write().staged.take());
+            self.orphans.push(node.slot.weak);
+            node.blockers = 0;
+            let (needs, retired) = (take(&mut node.needs), take(&mut node.retired));
+            self.unlink(index, needs);
+
+            let node = &mut self.nodes[index];
+            if node.live {
+                // It keeps its last good value, which is good enough for its dependents too.
+                node.needs = retired;
+                self.set_phase(index, Phase::Ready);
+                self.emit(index, Change::ReloadFailed(error));
+                self.unblock_dependents(index);
+                continue;
+            }
+            node.slot.content.write().error = Some(error.clone());
+            self.unlink(index, retired);
+            self.set_phase(index, Phase::Failed);
+            let dependents = self.nodes[index].dependents.iter();
+            for (&dependent, _) in dependents.filter(|(_, link)| link.awaited) {
+                let name = self.nodes[dependent].slot.name();
+                failures.push((dependent, Error::needs(name, error.clone())));
+            }
+            self.emit(index, Change::Failed(error));
+        }
+    }
+
+    /// Fails one node of a cycle. The importer refuses cycles, but mounts can combine into one.
+    pub(super) fn break_cycle(&mut self) {
+        let is_waiting = |node: &Node| node.phase == Phase::Waiting;
+        let Some(mut node) = self.nodes.iter().find(|node| is_waiting(node)) else {
+            return;
+        };
+        let mut seen = HashSet::new();
+        let next = loop {
+            let mut needs = node.needs.iter().map(|&need| &self.nodes[need]);
+            let next = needs.find(|need| is_waiting(need)).unwrap_or(node);
+            if !seen.insert(node.slot.weak) {
+                break next;
+            }
+            node = next;
+        };
+        let message = format!(
+            "it needs {}, which leads back to it; check the mounted builds for one that \
+             turns a dependency around",
+            next.slot.name()
+        );
+        self.fail(node.slot.weak.index, Error::new(ErrorKind::Cycle, message));
+    }
+}

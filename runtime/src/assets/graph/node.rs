@@ -1,0 +1,269 @@
+//! One asset's place in the graph, and the generational table of them.
+
+use std::{
+    collections::BTreeMap,
+    ops::{Index, IndexMut},
+    panic::Location,
+    sync::{Arc, Weak, atomic::Ordering::Acquire},
+};
+
+use lodestone_formats::{AssetId, BlobHash, Bytes, EdgeKind, Kind};
+
+use crate::{
+    Priority, Result, WeakId,
+    archive::{Packed, Stored},
+    assets::{context::Attachments, slot::Slot},
+};
+
+/// The steps of one attempt to load an asset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Phase {
+    /// Its dependencies have yet to be requested.
+    Unexpanded,
+    /// Some of its dependencies are not ready.
+    Waiting,
+    Queued,
+    Loading,
+    Uploading,
+    /// A reload that waits for the others, to be swapped in together.
+    Staged,
+    Ready,
+    Failed,
+}
+
+impl Phase {
+    pub const COUNT: usize = Self::Failed as usize + 1;
+
+    pub fn is_pending(self) -> bool {
+        self < Self::Staged
+    }
+}
+
+/// What an asset is loaded from.
+#[derive(Clone)]
+pub(crate) struct Content {
+    pub kind: Kind,
+    pub len: u64,
+    pub origin: Origin,
+}
+
+#[derive(Clone)]
+pub(crate) enum Origin {
+    /// No build has it.
+    Missing,
+    Packed(Packed),
+    /// A blob from the game.
+    Made(Arc<Made>),
+    /// A finished value from the game.
+    Value,
+}
+
+pub(crate) struct Made {
+    pub bytes: Bytes,
+    pub hash: BlobHash,
+    pub needs: Vec<AssetId>,
+}
+
+impl Content {
+    const NO_KIND: Kind = Kind::new("");
+
+    pub fn value() -> Self {
+        Self {
+            kind: Kind::new("run-time"),
+            len: 0,
+            origin: Origin::Value,
+        }
+    }
+
+    pub fn made(kind: Kind, made: Made) -> Self {
+        Self {
+            kind,
+            len: made.bytes.len() as u64,
+            origin: Origin::Made(Arc::new(made)),
+        }
+    }
+
+    /// The content of what [`Mounts::find`](crate::archive::Mounts::find) found, and its name.
+    pub fn found(packed: Option<Packed>) -> (Self, Option<Box<str>>) {
+        // A damaged record fails again, with its error, when the node is expanded.
+        let entry = packed.as_ref().and_then(|packed| packed.entry().ok());
+        let (kind, len) = entry.map_or((Self::NO_KIND, 0), |entry| (entry.kind, entry.len));
+        let name = entry.map(|entry| entry.name.into());
+        let origin = packed.map_or(Origin::Missing, Origin::Packed);
+        (Self { kind, len, origin }, name)
+    }
+
+    pub fn has_kind(&self) -> bool {
+        self.kind != Self::NO_KIND
+    }
+
+    pub fn stored(&self) -> Option<(Stored, BlobHash)> {
+        match &self.origin {
+            Origin::Packed(packed) => {
+                Some((Stored::Packed(packed.clone()), packed.entry().ok()?.hash))
+            }
+            Origin::Made(made) => Some((Stored::Memory(made.bytes.clone()), made.hash)),
+            Origin::Missing | Origin::Value => None,
+        }
+    }
+}
+
+/// Whether loading from `a` and from `b` gives the same asset.
+pub(super) fn is_same_asset(a: &Packed, b: &Packed) -> Result<bool> {
+    let needs = |packed: &Packed| -> Result<Vec<AssetId>> {
+        let edges = packed.entry()?.edges();
+        let needed = edges.filter(|edge| edge.kind == EdgeKind::Needed);
+        needed
+            .map(|edge| Ok(packed.archive.entry(edge.target)?.id))
+            .collect()
+    };
+    let (first, second) = (a.entry()?, b.entry()?);
+    Ok(first.hash == second.hash && first.kind == second.kind && needs(a)? == needs(b)?)
+}
+
+/// An edge, as its target sees it.
+#[derive(Default)]
+pub(super) struct Link {
+    /// How often the dependent lists the target, in `needs` and `retired`.
+    pub count: u32,
+    /// The dependent is `Waiting`, and for this.
+    pub awaited: bool,
+}
+
+pub(super) struct Node {
+    pub slot: Arc<Slot>,
+    pub content: Content,
+    pub phase: Phase,
+    /// Handles see a value. While `phase` is pending too, this is a reload.
+    pub live: bool,
+    /// The kind and length of that value's blob.
+    pub resident: (Kind, u64),
+    pub needs: Vec<u32>,
+    /// What earlier attempts needed, kept until this one ends.
+    pub retired: Vec<u32>,
+    pub dependents: BTreeMap<u32, Link>,
+    /// How many of `needs` are not ready.
+    pub blockers: u32,
+    pub own_priority: Option<Priority>,
+    /// Tells its entry in the queue from outdated ones.
+    pub ticket: u64,
+    pub requested_at: u64,
+    pub attachments: Option<Box<Attachments>>,
+    /// The places in the game that asked for it, each with a count of its handles.
+    pub sites: Vec<(&'static Location<'static>, Weak<()>)>,
+    pub pinned: bool,
+    /// It has an entry in the graph's `unused`.
+    pub in_grace: bool,
+    /// Its content changed while its loader ran, so the result is of no use.
+    pub outdated: bool,
+    /// This attempt also retries dependencies that have failed.
+    pub retrying: bool,
+    /// A thread waits for it.
+    pub awaited: bool,
+}
+
+impl Node {
+    /// A node that counts as failed until its first attempt starts.
+    pub fn new(slot: Arc<Slot>, content: Content) -> Self {
+        Self {
+            slot,
+            resident: (content.kind, 0),
+            content,
+            phase: Phase::Failed,
+            live: false,
+            needs: Vec::new(),
+            retired: Vec::new(),
+            dependents: BTreeMap::new(),
+            blockers: 0,
+            own_priority: None,
+            ticket: 0,
+            requested_at: 0,
+            attachments: None,
+            sites: Vec::new(),
+            pinned: false,
+            in_grace: false,
+            outdated: false,
+            retrying: false,
+            awaited: false,
+        }
+    }
+
+    pub fn is_referenced(&self) -> bool {
+        self.pinned || !self.dependents.is_empty() || self.slot.handles.load(Acquire) > 0
+    }
+
+    pub fn is_derived(&self) -> bool {
+        self.attachments.as_ref().is_some_and(|left| left.derived)
+    }
+
+    /// The counter for handles that are made at `location`.
+    pub fn site(&mut self, location: &'static Location<'static>) -> Arc<()> {
+        self.sites.retain(|(_, count)| count.strong_count() > 0);
+        let known = self.sites.iter().find(|(site, _)| *site == location);
+        known.and_then(|(_, count)| count.upgrade()).unwrap_or_else(|| {
+            let count = Arc::new(());
+            self.sites.reserve_exact(1);
+            self.sites.push((location, Arc::downgrade(&count)));
+            count
+        })
+    }
+}
+
+/// Nodes by index. Indexing a vacant place is a bug in the graph; ids from outside go through `get`.
+#[derive(Default)]
+pub(super) struct Nodes {
+    places: Vec<Option<Box<Node>>>,
+    /// The id that each vacant place will be given next.
+    vacant: Vec<WeakId>,
+}
+
+impl Nodes {
+    pub fn insert(&mut self, make: impl FnOnce(WeakId) -> Node) -> u32 {
+        let id = self.vacant.pop().unwrap_or_else(|| {
+            self.places.push(None);
+            WeakId {
+                index: (self.places.len() - 1) as u32,
+                generation: 0,
+            }
+        });
+        self.places[id.index as usize] = Some(Box::new(make(id)));
+        id.index
+    }
+
+    pub fn remove(&mut self, index: u32) -> Box<Node> {
+        let node = self.places[index as usize].take().expect("a live node");
+        // A place that has used up its generations is never used again.
+        if let Some(generation) = node.slot.weak.generation.checked_add(1) {
+            self.vacant.push(WeakId { index, generation });
+        }
+        node
+    }
+
+    pub fn get(&self, id: WeakId) -> Option<&Node> {
+        let node = self.places.get(id.index as usize)?.as_deref()?;
+        (node.slot.weak == id).then_some(node)
+    }
+
+    pub fn get_mut(&mut self, id: WeakId) -> Option<&mut Node> {
+        let node = self.places.get_mut(id.index as usize)?.as_deref_mut()?;
+        (node.slot.weak == id).then_some(node)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Node> {
+        self.places.iter().filter_map(Option::as_deref)
+    }
+}
+
+impl Index<u32> for Nodes {
+    type Output = Node;
+
+    fn index(&self, index: u32) -> &Node {
+        self.places[index as usize].as_ref().expect("a live node")
+    }
+}
+
+impl IndexMut<u32> for Nodes {
+    fn index_mut(&mut self, index: u32) -> &mut Node {
+        self.places[index as usize].as_mut().expect("a live node")
+    }
+}

@@ -1,0 +1,166 @@
+//! Priorities, and the order in which workers take their work.
+
+use std::{
+    cmp::{Ordering, Reverse},
+    collections::BinaryHeap,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
+
+use super::{
+    Graph, Job,
+    node::{Nodes, Phase},
+};
+use crate::{Priority, WeakId, assets::Core};
+
+/// A closure for a worker to run.
+pub(crate) type Task = Box<dyn FnOnce() + Send>;
+
+pub(crate) enum Work {
+    Load(Job),
+    Task(Task),
+}
+
+/// The highest priority first, then the oldest ticket.
+type Rank = (Priority, Reverse<u64>);
+
+#[derive(Default)]
+pub(super) struct Queue {
+    /// A change of priority adds an entry and leaves the old one, whose ticket is then outdated.
+    loads: BinaryHeap<(Rank, WeakId)>,
+    tasks: BinaryHeap<RankedTask>,
+    last_ticket: u64,
+    /// Tasks that are queued or running.
+    pub unfinished_tasks: usize,
+}
+
+impl Queue {
+    fn rank(&mut self, priority: Priority) -> Rank {
+        self.last_ticket += 1;
+        (priority, Reverse(self.last_ticket))
+    }
+}
+
+fn is_current(nodes: &Nodes, &((_, Reverse(ticket)), id): &(Rank, WeakId)) -> bool {
+    let node = nodes.get(id);
+    node.is_some_and(|node| node.phase == Phase::Queued && node.ticket == ticket)
+}
+
+impl Graph {
+    pub fn spawn(&mut self, priority: Priority, task: Task) {
+        let rank = self.queue.rank(priority);
+        self.queue.tasks.push(RankedTask(rank, task));
+        self.queue.unfinished_tasks += 1;
+    }
+
+    pub fn finish_task(&mut self) {
+        self.queue.unfinished_tasks = self.queue.unfinished_tasks.saturating_sub(1);
+    }
+
+    /// How many workers could be busy with what is queued.
+    pub fn available_work(&self) -> usize {
+        self.count(Phase::Unexpanded) + self.count(Phase::Queued) + self.queue.tasks.len()
+    }
+
+    /// The most urgent work. Gives none while nodes are unexpanded, since their dependencies may
+    /// be more urgent; call again for as long as [`Graph::available_work`] says that there is some.
+    pub fn next_work(&mut self, core: &Arc<Core>) -> Option<Work> {
+        self.expand(core, Self::EXPANSION_STEP);
+        self.collect_orphans();
+        if self.count(Phase::Unexpanded) > 0 {
+            return None;
+        }
+        let Queue { loads, tasks, .. } = &mut self.queue;
+        while loads.peek().is_some_and(|top| !is_current(&self.nodes, top)) {
+            loads.pop();
+        }
+        if tasks.peek().map(|task| task.0) > loads.peek().map(|load| load.0) {
+            return tasks.pop().map(|task| Work::Task(task.1));
+        }
+        let (_, id) = loads.pop()?;
+        self.begin_job(id.index).map(Work::Load)
+    }
+
+    pub(super) fn enqueue(&mut self, index: u32) {
+        self.set_phase(index, Phase::Queued);
+        let rank = self.queue.rank(self.priority(index));
+        let node = &mut self.nodes[index];
+        node.ticket = rank.1.0;
+        self.queue.loads.push((rank, node.slot.weak));
+        if self.queue.loads.len() > 2 * self.count(Phase::Queued) + 1024 {
+            self.queue.loads.retain(|load| is_current(&self.nodes, load));
+        }
+    }
+
+    pub(super) fn priority(&self, index: u32) -> Priority {
+        Priority(self.nodes[index].slot.priority.load(Relaxed))
+    }
+
+    pub fn set_priority(&mut self, id: WeakId, priority: Priority) {
+        if let Some(node) = self.nodes.get_mut(id) {
+            node.own_priority = Some(priority);
+            self.raise_priority(id.index, priority);
+            self.relax_priority(id.index);
+        }
+    }
+
+    /// Lifts the node and all that it needs to at least `priority`.
+    pub(super) fn raise_priority(&mut self, index: u32, priority: Priority) {
+        let (mut next, mut stack) = (Some(index), Vec::new());
+        while let Some(index) = next {
+            if self.priority(index) < priority {
+                self.apply_priority(index, priority, &mut stack);
+            }
+            next = stack.pop();
+        }
+    }
+
+    /// Lowers the node and all that it needs to what is still asked of each.
+    pub(super) fn relax_priority(&mut self, index: u32) {
+        let (mut next, mut stack) = (Some(index), Vec::new());
+        while let Some(index) = next {
+            let (node, current) = (&self.nodes[index], self.priority(index));
+            let inherited = node.dependents.keys().map(|&node| self.priority(node));
+            let mut claims = node.own_priority.into_iter().chain(inherited);
+            // Stopping at the first equal claim keeps a texture with many users cheap.
+            let highest = claims.try_fold(None, |highest, claim| {
+                (claim < current).then(|| Some(claim).max(highest))
+            });
+            if let Some(Some(priority)) = highest {
+                self.apply_priority(index, priority, &mut stack);
+            }
+            next = stack.pop();
+        }
+    }
+
+    fn apply_priority(&mut self, index: u32, priority: Priority, affected: &mut Vec<u32>) {
+        let node = &self.nodes[index];
+        node.slot.priority.store(priority.0, Relaxed);
+        node.slot.core.priority_changes.fetch_add(1, Relaxed);
+        affected.extend(node.needs.iter().chain(&node.retired));
+        if node.phase == Phase::Queued {
+            self.enqueue(index);
+        }
+    }
+}
+
+struct RankedTask(Rank, Task);
+
+impl Ord for RankedTask {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.cmp(&other.0)
+    }
+}
+
+impl PartialOrd for RankedTask {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for RankedTask {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl Eq for RankedTask {}

@@ -1,0 +1,347 @@
+//! The resource manager: requests in, handles out.
+//!
+//! Principles:
+//!
+//! - Asking never blocks and never fails. Failure is a state of the handle.
+//! - The game's thread does no I/O. Workers read, decompress and validate, leaves first.
+//! - A value that handles can see changes or goes only in [`Assets::update`].
+//! - The cost of a frame depends on what changed, not on what is loaded.
+
+mod builder;
+mod context;
+mod core;
+mod event;
+mod graph;
+mod handle;
+mod slot;
+mod snapshot;
+mod stats;
+mod update;
+mod workers;
+
+use std::{
+    any::{TypeId, type_name},
+    fmt,
+    panic::Location,
+    path::Path,
+    sync::{Arc, atomic::Ordering::*},
+    time::Duration,
+};
+
+use lodestone_formats::{AssetId, BlobHash, Bytes, Kind};
+
+pub(crate) use self::core::Core;
+pub use self::{
+    builder::AssetsBuilder,
+    context::LoadContext,
+    event::{Change, Event},
+    handle::{Asset, Handle, Priority, State, UntypedHandle, WeakId},
+    snapshot::{LiveAsset, Requester, Snapshot},
+    stats::{KindStats, Progress, Stats},
+};
+#[cfg(feature = "gpu")]
+pub(crate) use self::{
+    context::Gate,
+    slot::{Slot, Value},
+    workers::catching_panics,
+};
+use self::{
+    context::Loader,
+    graph::{Content, Graph, Made},
+    handle::wrong_type,
+    workers::Threads,
+};
+use crate::{Archive, AssetInfo, Error, ErrorKind, Key, MountId, Result, source::Source};
+
+/// Loads, shares and unloads the assets of the mounted builds.
+///
+/// Clones share everything and can be used from any thread. When the last is dropped the workers
+/// stop, every asset is unloaded, and handles that remain are failed.
+///
+/// ```
+/// use lodestone_runtime::{Assets, Kind, Raw, formats::MemoryBuild, source::MemorySource};
+///
+/// let source = MemorySource::new();
+/// source.publish(MemoryBuild::new().add("motd.txt", Kind::RAW, "Welcome", &[]))?;
+///
+/// let assets = Assets::builder().build();
+/// assets.mount(source)?;
+/// let motd = assets.load::<Raw>("motd.txt");
+/// assert_eq!(motd.wait()?[..], *b"Welcome");
+/// # Ok::<(), lodestone_runtime::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Assets {
+    pub(crate) core: Arc<Core>,
+    _threads: Arc<Threads>,
+}
+
+/// Builds and loaders.
+impl Assets {
+    /// Opens one platform's folder, such as `assets-built/desktop`, with the default settings.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        Self::builder().open(folder)
+    }
+
+    /// Settings for a new `Assets`.
+    pub fn builder() -> AssetsBuilder {
+        AssetsBuilder::default()
+    }
+
+    /// Lays a build over those mounted so far. Its assets replace theirs of the same name, also as
+    /// dependencies, and those that are loaded already are hot reloaded.
+    pub fn mount(&self, source: impl Source) -> Result<MountId> {
+        let archive = Archive::open(source)?;
+        let _mounting = self.core.mounting.lock();
+        let mut graph = self.core.lock();
+        let mut mounts = (*graph.mounts).clone();
+        let id = mounts.push(archive);
+        graph.set_mounts(mounts);
+        Ok(id)
+    }
+
+    /// Takes a build away again. A loaded asset that no other build has keeps its value.
+    pub fn unmount(&self, id: MountId) {
+        let _mounting = self.core.mounting.lock();
+        let mut graph = self.core.lock();
+        let mut mounts = (*graph.mounts).clone();
+        mounts.remove(id);
+        graph.set_mounts(mounts);
+    }
+
+    /// Looks for newly published builds now, and hot reloads what they change. Returns whether it
+    /// found one. This reads files; [`AssetsBuilder::watch`] does it on a thread of its own.
+    pub fn refresh(&self) -> Result<bool> {
+        self.core.refresh()
+    }
+
+    /// Sets the function that loads assets of `kind`, in place of any earlier one.
+    ///
+    /// ```
+    /// # use lodestone_runtime::{Assets, Error, Kind};
+    /// struct Dialogue(String);
+    ///
+    /// # let assets = Assets::builder().build();
+    /// assets.register(Kind::new("dialogue"), |cx| {
+    ///     let text = String::from_utf8(cx.bytes()?.into());
+    ///     Ok(Dialogue(text.map_err(|_| Error::invalid("it is not UTF-8"))?))
+    /// });
+    /// ```
+    pub fn register<T: Asset>(
+        &self,
+        kind: Kind,
+        load: impl Fn(&mut LoadContext<'_>) -> Result<T> + Send + Sync + 'static,
+    ) {
+        let loader = Loader {
+            makes: TypeId::of::<T>(),
+            load: Arc::new(move |cx| Ok(Arc::new(load(cx)?))),
+        };
+        self.core.lock().register(kind, loader);
+    }
+
+    /// What the builds say of an asset, without loading it.
+    pub fn info<'a>(&self, key: impl Into<Key<'a>>) -> Result<AssetInfo> {
+        let (key, mounts) = (key.into(), self.core.lock().mounts.clone());
+        let found = mounts.find(key.id());
+        found.ok_or_else(|| mounts.unknown(key))?.info()
+    }
+
+    /// The assets in `folder` and below it, of one kind or of all, in the order of their names.
+    pub fn list(&self, folder: &str, kind: Option<Kind>) -> Result<Vec<AssetInfo>> {
+        let mounts = self.core.lock().mounts.clone();
+        mounts.list(folder, kind)
+    }
+}
+
+/// Getting handles.
+impl Assets {
+    /// A handle to the asset with this name or id, which starts loading unless it is live.
+    ///
+    /// An unknown name or the wrong type gives a handle that has failed.
+    #[track_caller]
+    pub fn load<'a, T: Asset>(&self, key: impl Into<Key<'a>>) -> Handle<T> {
+        self.load_with_priority(key, Priority::NORMAL)
+    }
+
+    /// [`Assets::load`] with a priority. Of several requests for one asset, the highest counts.
+    #[track_caller]
+    pub fn load_with_priority<'a, T: Asset>(
+        &self,
+        key: impl Into<Key<'a>>,
+        priority: Priority,
+    ) -> Handle<T> {
+        let key = key.into();
+        let handle = self.request(key, Some(TypeId::of::<T>()), priority);
+        let refuse = |kind| self.refuse(key, kind, wrong_type::<T>(&key.to_string(), kind));
+        handle.unwrap_or_else(refuse).assume()
+    }
+
+    /// [`Assets::load`] for an asset of any kind.
+    #[track_caller]
+    pub fn load_untyped<'a>(&self, key: impl Into<Key<'a>>) -> UntypedHandle {
+        let handle = self.request(key.into(), None, Priority::NORMAL);
+        handle.unwrap_or_else(|_| unreachable!("no type was asked for"))
+    }
+
+    /// A handle to the asset with this name or id, if it is live. Nothing is loaded.
+    #[track_caller]
+    pub fn find<'a, T: Asset>(&self, key: impl Into<Key<'a>>) -> Option<Handle<T>> {
+        let id = key.into().id();
+        let weak = self.core.lock().find(id);
+        self.resolve(weak?)?.typed()
+    }
+
+    /// A handle for a weak id, unless its asset has been unloaded.
+    #[track_caller]
+    pub fn resolve(&self, id: WeakId) -> Option<UntypedHandle> {
+        let (mut graph, site) = (self.core.lock(), Location::caller());
+        graph.contains(id).then(|| graph.handle(id.index, site))
+    }
+
+    /// Makes an asset of a value. It is ready at once, and unloaded like any other.
+    #[track_caller]
+    pub fn add<T: Asset>(&self, value: T) -> Handle<T> {
+        // No source's name starts with a slash, so this is no build's asset.
+        let serial = self.core.revision.fetch_add(1, Release);
+        let name = format!("/{}#{serial}", type_name::<T>());
+        let mut graph = self.core.lock();
+        let index = graph.add_value(&self.core, name, Arc::new(value));
+        graph.handle(index, Location::caller()).assume()
+    }
+
+    /// Makes an asset of a blob in the cooked format, such as a texture that the game has painted.
+    ///
+    /// It is loaded, uploaded and restored like a cooked one, after the assets in `needs`. While it
+    /// is live, other assets find it as `name`. If that name is live already, this is a hot reload.
+    #[track_caller]
+    pub fn add_blob<T: Asset>(
+        &self,
+        name: &str,
+        blob: impl Into<Bytes>,
+        needs: &[AssetId],
+    ) -> Handle<T> {
+        let (key, bytes) = (Key::Name(name), blob.into());
+        let made = Made {
+            hash: BlobHash::of(&bytes),
+            bytes,
+            needs: needs.to_vec(),
+        };
+        let mut graph = self.core.lock();
+        let (kind, error) = match graph.kind_for(key, TypeId::of::<T>()) {
+            Ok(Some(kind)) => {
+                let index = graph.add_blob(&self.core, name, Content::made(kind, made));
+                return graph.handle(index, Location::caller()).assume();
+            }
+            Ok(None) => {
+                let message = format!("no registered loader makes `{}`", type_name::<T>());
+                (Kind::new(""), Error::new(ErrorKind::NoLoader, message))
+            }
+            Err(kind) => (kind, wrong_type::<T>(name, kind)),
+        };
+        drop(graph);
+        self.refuse(key, kind, error.of_asset(name)).assume()
+    }
+
+    #[track_caller]
+    fn request(
+        &self,
+        key: Key<'_>,
+        wanted: Option<TypeId>,
+        priority: Priority,
+    ) -> Result<UntypedHandle, Kind> {
+        let id = key.id();
+        let mut graph = self.core.lock();
+        let index = graph.request(&self.core, key, id, wanted, priority)?;
+        let handle = graph.handle(index, Location::caller());
+        // Workers do the rest of a large graph.
+        graph.expand(&self.core, Graph::EXPANSION_STEP);
+        Ok(handle)
+    }
+
+    /// A failed handle outside the graph, for a mistake in the call rather than in the asset.
+    fn refuse(&self, key: Key<'_>, kind: Kind, error: Error) -> UntypedHandle {
+        let slot = slot::Slot::new(&self.core, WeakId::NONE, key.id(), kind);
+        slot.name.get_or_init(|| key.to_string().into());
+        slot.set_failed(error);
+        UntypedHandle::new(Arc::new(slot), None)
+    }
+}
+
+/// Each frame.
+impl Assets {
+    /// Call this once a frame. It unloads what is due, uploads within the budget, swaps in hot
+    /// reloads, and returns what has happened since the last call.
+    ///
+    /// When nothing is going on it allocates nothing and takes constant time.
+    pub fn update(&self) -> Vec<Event> {
+        self.core.update()
+    }
+
+    /// Whether nothing is queued, loading or uploading, down to the last mip and task.
+    pub fn is_settled(&self) -> bool {
+        self.core.is_settled()
+    }
+
+    /// Blocks until [`Assets::is_settled`]: for tools and tests. It swaps in hot reloads and
+    /// ignores the upload budget. Events are kept for the next update.
+    pub fn settle(&self) {
+        self.core.settle();
+    }
+
+    /// A number that changes whenever a value, texture view or buffer appears, changes or goes.
+    /// While it stays the same, whatever was cached from assets is still right.
+    pub fn revision(&self) -> u64 {
+        self.core.revision.load(Acquire)
+    }
+
+    /// Loads a live asset again, even if it has not changed. Returns whether it is live.
+    pub fn reload<'a>(&self, key: impl Into<Key<'a>>) -> bool {
+        let id = key.into().id();
+        let mut graph = self.core.lock();
+        graph.find(id).map(|id| graph.reload(id)).is_some()
+    }
+
+    /// Gives an asset a new value at the next update, with the events of a hot reload.
+    pub fn replace<T: Asset>(&self, handle: &Handle<T>, value: T) {
+        let mut graph = handle.slot.core.lock();
+        graph.replace(handle.weak(), Arc::new(value));
+    }
+
+    /// Unloads every unused asset now, without waiting for its grace period.
+    pub fn unload_unused(&self) {
+        self.core.unload(Duration::ZERO);
+    }
+
+    /// Runs `task` on a worker, in turn with loads. [`Assets::is_settled`] waits for it.
+    pub fn spawn(&self, priority: Priority, task: impl FnOnce() + Send + 'static) {
+        self.core.lock().spawn(priority, Box::new(task));
+    }
+}
+
+/// Reports.
+impl Assets {
+    /// For a loading screen: all that was asked for since the last frame with nothing to load.
+    pub fn progress(&self) -> Progress {
+        self.core.lock().progress()
+    }
+
+    /// Queue lengths, latency and sizes. It is cheap enough for every frame.
+    pub fn stats(&self) -> Stats {
+        let stats = self.core.lock().stats();
+        #[cfg(feature = "gpu")]
+        let stats = self.core.gpu.add_to(stats);
+        stats
+    }
+
+    /// Every live asset, with what keeps it alive.
+    pub fn snapshot(&self) -> Snapshot {
+        let assets = self.core.lock().live_assets();
+        Snapshot::new(self.core.frame.load(Relaxed), assets)
+    }
+}
+
+impl fmt::Debug for Assets {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Assets").field(&self.stats()).finish()
+    }
+}

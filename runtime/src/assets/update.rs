@@ -1,0 +1,97 @@
+//! What happens between frames, and on a thread that blocks for assets.
+
+use std::{
+    cell::Cell,
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Duration,
+};
+
+use super::{
+    Core, Event,
+    slot::{Slot, Status},
+};
+use crate::Result;
+
+thread_local! {
+    static UNLOADING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether this thread is dropping the values of unloaded assets, and with them their handles.
+pub(super) fn is_unloading() -> bool {
+    UNLOADING.get()
+}
+
+impl Core {
+    pub(super) fn update(self: &Arc<Self>) -> Vec<Event> {
+        self.frame.fetch_add(1, Relaxed);
+        #[cfg(feature = "gpu")]
+        self.gpu.begin_frame();
+        // Unloading comes first, to make room for what is uploaded.
+        self.unload(self.grace);
+        #[cfg(feature = "gpu")]
+        {
+            if self.gpu.is_short_of_memory() {
+                self.unload(Duration::ZERO);
+            }
+            self.gpu.run(self, true);
+        }
+        let mut graph = self.lock();
+        graph.swap();
+        graph.begin_frame();
+        std::mem::take(&mut graph.events)
+    }
+
+    /// Unloads what has been unused for `grace`.
+    pub(super) fn unload(&self, grace: Duration) {
+        let grace = u64::try_from(grace.as_nanos()).unwrap_or(u64::MAX);
+        // An asset that never had a handle counts as released at time zero.
+        let deadline = self.now().saturating_sub(grace);
+        let outer = UNLOADING.replace(true);
+        while self.lock().unload_unused(deadline) {}
+        UNLOADING.set(outer);
+    }
+
+    /// Uploads what is waiting, then sleeps unless `slot` has finished.
+    pub(super) fn wait_for(self: &Arc<Self>, slot: &Slot) {
+        #[cfg(feature = "gpu")]
+        self.gpu.run(self, false);
+        let mut graph = self.lock();
+        if !matches!(slot.status(), Status::Ready | Status::Failed) {
+            graph.watch(slot.weak);
+            graph.wait_for_progress();
+        }
+    }
+
+    pub(super) fn settle(self: &Arc<Self>) {
+        loop {
+            #[cfg(feature = "gpu")]
+            self.gpu.run(self, false);
+            self.lock().swap();
+            if self.is_settled() {
+                return;
+            }
+            let graph = self.lock();
+            if !graph.is_idle() {
+                graph.wait_for_progress();
+            }
+        }
+    }
+
+    pub(super) fn is_settled(&self) -> bool {
+        // A worker posts to the GPU's table before it reports to the graph, so ask in this order.
+        let settled = self.lock().is_settled();
+        #[cfg(feature = "gpu")]
+        let settled = settled && self.gpu.is_settled();
+        settled
+    }
+
+    pub(super) fn refresh(&self) -> Result<bool> {
+        let _mounting = self.mounting.lock();
+        let mut mounts = (*self.lock().mounts).clone();
+        let (changed, failure) = mounts.refresh();
+        if changed {
+            self.lock().set_mounts(mounts);
+        }
+        failure.map_or(Ok(changed), Err)
+    }
+}

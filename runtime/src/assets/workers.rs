@@ -1,0 +1,184 @@
+//! The threads: workers that run loaders, and one that watches for new builds.
+
+use std::{
+    io,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{
+        Arc,
+        mpsc::{self, RecvTimeoutError},
+    },
+    thread::{self, JoinHandle},
+    time::Duration,
+};
+
+use lodestone_formats::{AssetId, BlobHash, Bytes, FormatError, Kind};
+
+use super::{
+    Change, Core, Event, LoadContext, WeakId,
+    graph::{Job, Loaded, Work},
+};
+use crate::{Error, Result};
+
+/// Reading `current` costs microseconds, and needs no file-watching library in the game.
+const WATCH_INTERVAL: Duration = Duration::from_millis(100);
+
+/// Owns the threads. Dropping it stops them and unloads everything.
+pub(super) struct Threads {
+    core: Arc<Core>,
+    threads: Vec<JoinHandle<()>>,
+    /// Dropped to stop the watcher.
+    watching: Option<mpsc::Sender<()>>,
+}
+
+impl Threads {
+    pub fn start(core: &Arc<Core>, workers: usize, watch: bool) -> io::Result<Self> {
+        let mut threads = Self {
+            core: core.clone(),
+            threads: Vec::new(),
+            watching: None,
+        };
+        for number in 0..workers {
+            threads.spawn(format!("lodestone-{number}"), work)?;
+        }
+        if watch {
+            let (sender, stop) = mpsc::channel();
+            threads.watching = Some(sender);
+            threads.spawn("lodestone-watch".into(), move |core| watch_builds(core, &stop))?;
+        }
+        Ok(threads)
+    }
+
+    fn spawn(
+        &mut self,
+        name: String,
+        run: impl FnOnce(&Arc<Core>) + Send + 'static,
+    ) -> io::Result<()> {
+        let core = self.core.clone();
+        let thread = thread::Builder::new().name(name).spawn(move || run(&core))?;
+        self.threads.push(thread);
+        Ok(())
+    }
+}
+
+impl Drop for Threads {
+    fn drop(&mut self) {
+        self.core.lock().closed = true;
+        self.core.wake_all();
+        self.watching = None;
+        for thread in self.threads.drain(..) {
+            // A task may have held the last `Assets`.
+            if thread.thread().id() != thread::current().id() {
+                let _ = thread.join();
+            }
+        }
+
+        let mut locked = self.core.lock();
+        let graph = std::mem::take(&mut *locked);
+        (locked.closed, locked.waiters) = (true, graph.waiters);
+        let slots = graph.slots_in_unloading_order();
+        let closed = Error::closed();
+        slots.iter().for_each(|slot| slot.set_failed(closed.clone()));
+        drop(locked);
+        self.core.wake_all();
+        for slot in &slots {
+            let mut content = slot.content.write();
+            let values = (content.staged.take(), content.value.take());
+            drop(content);
+            drop(values);
+        }
+        #[cfg(feature = "gpu")]
+        self.core.gpu.close();
+    }
+}
+
+/// What a worker has to report when it next has the lock.
+enum Outcome {
+    Load(WeakId, Result<Loaded>),
+    Task,
+}
+
+fn work(core: &Arc<Core>) {
+    let mut outcome = None;
+    loop {
+        // One hold of the lock both reports the last piece of work and takes the next.
+        let mut graph = core.lock();
+        match outcome.take() {
+            Some(Outcome::Load(id, result)) => graph.finish_job(id, result),
+            Some(Outcome::Task) => graph.finish_task(),
+            None => {}
+        }
+        if graph.closed {
+            return;
+        }
+        let Some(work) = graph.next_work(core) else {
+            graph.wait_for_work();
+            continue;
+        };
+        drop(graph);
+        outcome = Some(match work {
+            Work::Load(job) => Outcome::Load(job.slot.weak, load(job)),
+            Work::Task(task) => {
+                // The panic hook has reported it, and the pool must go on.
+                let _ = catch_unwind(AssertUnwindSafe(task));
+                Outcome::Task
+            }
+        });
+    }
+}
+
+fn load(mut job: Job) -> Result<Loaded> {
+    job.needs.sort_unstable_by_key(|slot| slot.id);
+    job.needs.dedup_by_key(|slot| slot.id);
+    let mut cx = LoadContext {
+        slot: &job.slot,
+        stored: &job.stored,
+        kind: job.kind,
+        hash: job.hash,
+        len: job.len,
+        needs: &job.needs,
+        prefix: Bytes::new(),
+        attachments: Default::default(),
+    };
+    let value = catching_panics(|| {
+        if job.slot.core.verify_hashes {
+            cx.prefix = job.stored.read(None)?;
+            if BlobHash::of(&cx.prefix) != job.hash {
+                return Err(FormatError::damaged("the blob does not match its hash").into());
+            }
+        }
+        (job.loader.load)(&mut cx)
+    });
+    Ok(Loaded {
+        value: value.map_err(|error| job.stored.blame(error))?,
+        attachments: cx.attachments,
+    })
+}
+
+/// Runs a game's code, so that a panic in it fails one asset and leaves nothing waiting.
+pub(crate) fn catching_panics<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(panic.downcast_ref::<&str>().copied());
+        let text = text.unwrap_or("no message");
+        Err(Error::invalid(format!("its loader panicked: {text}")))
+    })
+}
+
+fn watch_builds(core: &Arc<Core>, stop: &mpsc::Receiver<()>) {
+    let mut reported = None;
+    while stop.recv_timeout(WATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+        let failure = core.refresh().err();
+        let text = failure.as_ref().map(Error::to_string);
+        if let Some(error) = failure
+            && text != reported
+        {
+            core.lock().events.push(Event {
+                asset: WeakId::NONE,
+                id: AssetId::from_bytes([0; 16]),
+                kind: Kind::new(""),
+                change: Change::ReloadFailed(error),
+            });
+        }
+        reported = text;
+    }
+}

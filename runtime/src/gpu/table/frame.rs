@@ -1,0 +1,282 @@
+//! One frame's work: plan the memory, upload within the budget, and ask workers for what is next.
+
+use std::{
+    cmp::Reverse,
+    pin::pin,
+    sync::Arc,
+    task::{Context, Poll, Waker},
+};
+
+use super::{Entry, Fetch, Followups, Stage, Table};
+use crate::{
+    Error, ErrorKind, Priority, Result,
+    assets::catching_panics,
+    gpu::{
+        Gpu, Step, Uploader,
+        memory::{self, Candidate},
+        resident::{Readiness, Resource},
+    },
+};
+
+/// Making a buffer or a texture takes tens of microseconds, however small it is.
+const MAX_NEW_RESOURCES_A_FRAME: usize = 128;
+
+/// Fine mips are not read further ahead of the upload than this, which bounds the heap.
+const MAX_STAGED_BYTES: u64 = 64 << 20;
+
+/// What comes first in a frame.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Urgency {
+    /// It frees memory that others may be waiting for.
+    Shrinking,
+    /// An asset is waiting for it.
+    Missing,
+    Refining,
+}
+
+struct Turn {
+    urgency: Urgency,
+    priority: Priority,
+    resource: Arc<Resource>,
+}
+
+impl Entry {
+    fn urgency(&self, resource: &Resource) -> Urgency {
+        let ladder = resource.recipe.ladder();
+        if ladder.is_some_and(|ladder| ladder.bytes(self.level) < self.bytes) {
+            Urgency::Shrinking
+        } else if resource.value.read().is_none() {
+            Urgency::Missing
+        } else {
+            Urgency::Refining
+        }
+    }
+
+    /// The memory of a resource that cannot shrink, as far as it is known.
+    fn fixed_bytes(&self) -> u64 {
+        match &self.stage {
+            Stage::Prepared(transfer) => transfer.staged_bytes(),
+            _ => self.bytes.max(self.incoming.unwrap_or(0)),
+        }
+    }
+}
+
+impl Table {
+    /// Gives every texture its level, if anything that decides them has changed.
+    pub(super) fn plan(&mut self, priority_changes: u64) {
+        let reordered = std::mem::replace(&mut self.planned_priorities, priority_changes);
+        let reordered = self.is_short && reordered != priority_changes;
+        if !std::mem::take(&mut self.plan_is_stale) && !reordered {
+            return;
+        }
+        let mut wanted = 0;
+        let mut textures = Vec::new();
+        for entry in self.entries.values() {
+            let resource = entry.resource.upgrade();
+            match resource.filter(|_| self.target.wants(entry.kind)) {
+                Some(resource) if resource.is_adjustable() => textures.push(resource),
+                Some(_) => wanted += entry.fixed_bytes(),
+                None => {}
+            }
+        }
+        let max_side = self.target.max_side();
+        let candidates = textures.iter().filter_map(|resource| {
+            let ladder = resource.recipe.ladder()?;
+            let level = ladder.finest_within(max_side);
+            wanted += ladder.bytes(level);
+            Some(Candidate {
+                ladder,
+                priority: resource.priority(),
+                level,
+            })
+        });
+        let mut candidates: Vec<_> = candidates.collect();
+        self.is_short = wanted > self.memory_budget;
+        if self.is_short {
+            memory::shed(&mut candidates, wanted - self.memory_budget);
+        }
+        for (resource, candidate) in textures.iter().zip(candidates) {
+            if let Some(entry) = self.entries.get_mut(&resource.serial)
+                && std::mem::replace(&mut entry.level, candidate.level) != candidate.level
+            {
+                self.active.insert(resource.serial);
+            }
+        }
+    }
+
+    pub(super) fn advance(&mut self, limited: bool, followups: &mut Followups) {
+        let Some(gpu) = self.target.gpu.clone() else {
+            return;
+        };
+        let turns = self.turns();
+        let uploaded_before = self.budget.total;
+        let (mut new_resources, mut memory_is_coming) = (0, false);
+        for turn in &turns {
+            let may_grow = turn.urgency == Urgency::Shrinking || !memory_is_coming;
+            new_resources += usize::from(self.begin(turn.resource.serial, may_grow));
+            let finished = self.send(&gpu, &turn.resource, limited, followups);
+            memory_is_coming |= turn.urgency == Urgency::Shrinking && finished != Some(true);
+            if limited && (finished == Some(false) || new_resources >= MAX_NEW_RESOURCES_A_FRAME) {
+                break;
+            }
+        }
+        // Staging memory is only freed by a submission, and the game may not be drawing yet.
+        if self.budget.total != uploaded_before {
+            gpu.queue.submit([]);
+        }
+        self.fetch(&turns, followups);
+    }
+
+    fn turns(&self) -> Vec<Turn> {
+        let turns = self.active.iter().filter_map(|serial| {
+            let entry = self.entries.get(serial)?;
+            let resource = entry.resource.upgrade()?;
+            Some(Turn {
+                urgency: entry.urgency(&resource),
+                priority: resource.priority(),
+                resource,
+            })
+        });
+        let mut turns: Vec<_> = turns.collect();
+        turns.sort_by_key(|turn| (turn.urgency, Reverse(turn.priority)));
+        turns
+    }
+
+    /// Starts sending a prepared transfer, unless it should wait for memory to be freed.
+    fn begin(&mut self, serial: u64, may_exceed_budget: bool) -> bool {
+        let room = self.memory_budget.saturating_sub(self.memory_used());
+        let Some(Entry {
+            stage: Stage::Prepared(transfer),
+            level,
+            ..
+        }) = self.entries.get_mut(&serial)
+        else {
+            return false;
+        };
+        let size = transfer.begin(*level);
+        if size.is_some_and(|size| size > room) && !may_exceed_budget {
+            return false;
+        }
+        self.resize(serial, |entry| {
+            if let Stage::Prepared(transfer) = std::mem::replace(&mut entry.stage, Stage::Idle) {
+                (entry.stage, entry.incoming) = (Stage::Sending(transfer), size);
+            }
+        });
+        true
+    }
+
+    /// Takes one step of a transfer, if one is under way, and returns whether that ended it.
+    fn send(
+        &mut self,
+        gpu: &Gpu,
+        resource: &Resource,
+        limited: bool,
+        followups: &mut Followups,
+    ) -> Option<bool> {
+        let serial = resource.serial;
+        let Stage::Sending(transfer) = &mut self.entries.get_mut(&serial)?.stage else {
+            return None;
+        };
+        let mut uploader = Uploader {
+            gpu,
+            budget: &mut self.budget,
+            limited,
+            name: &resource.name,
+        };
+        let step = catching_gpu_errors(gpu, || catching_panics(|| transfer.step(&mut uploader)));
+        let (value, finished) = match step {
+            Ok(Step::Pending) => return Some(false),
+            Ok(Step::Partial(value)) => (value, false),
+            Ok(Step::Done(value)) => (value, true),
+            Err(error) => {
+                self.fail(serial, error, followups);
+                return Some(true);
+            }
+        };
+        self.resize(serial, |entry| {
+            entry.bytes = entry.incoming.take().unwrap_or(entry.bytes);
+            if finished {
+                entry.stage = Stage::Idle;
+            }
+        });
+        *resource.value.write() = Some(value);
+        *resource.readiness.lock() = Readiness::Usable;
+        followups.changed = true;
+        Some(finished)
+    }
+
+    /// Retires the entries that are whole, and has workers read for the rest.
+    fn fetch(&mut self, turns: &[Turn], followups: &mut Followups) {
+        let entries = turns.iter().filter_map(|turn| {
+            let entry = self.entries.get(&turn.resource.serial)?;
+            Some(match &entry.stage {
+                Stage::Idle => 0,
+                Stage::Fetching(_) => turn.resource.bytes_at(entry.level),
+                Stage::Prepared(transfer) | Stage::Sending(transfer) => transfer.staged_bytes(),
+            })
+        });
+        let mut staged: u64 = entries.sum();
+        for Turn {
+            urgency,
+            priority,
+            resource,
+        } in turns
+        {
+            let entry = self.entries.get_mut(&resource.serial);
+            let Some(entry) = entry.filter(|entry| matches!(entry.stage, Stage::Idle)) else {
+                continue;
+            };
+            if !self.active.contains(&resource.serial) {
+                continue;
+            }
+            let value = resource.value.read().clone();
+            let refines = value.is_some() && *urgency != Urgency::Shrinking;
+            if value.is_some_and(|value| resource.recipe.is_whole(&value, entry.level)) {
+                *resource.readiness.lock() = Readiness::Whole;
+                self.active.remove(&resource.serial);
+            } else if !refines || staged < MAX_STAGED_BYTES {
+                staged += resource.bytes_at(entry.level);
+                self.last_ticket += 1;
+                entry.stage = Stage::Fetching(self.last_ticket);
+                followups.fetches.push(Fetch {
+                    resource: entry.resource.clone(),
+                    // Detail comes after the assets of equal priority that have nothing yet.
+                    priority: Priority(priority.0.saturating_sub(refines.into())),
+                    level: entry.level,
+                    ticket: self.last_ticket,
+                });
+            }
+        }
+    }
+}
+
+impl Resource {
+    fn is_adjustable(&self) -> bool {
+        self.recipe.ladder().is_some() && !matches!(*self.readiness.lock(), Readiness::Failed(_))
+    }
+
+    fn bytes_at(&self, level: u32) -> u64 {
+        self.recipe.ladder().map_or(0, |ladder| ladder.bytes(level))
+    }
+}
+
+/// Turns what `wgpu` would panic with into the failure of one resource.
+fn catching_gpu_errors<T>(gpu: &Gpu, run: impl FnOnce() -> Result<T>) -> Result<T> {
+    let validation = gpu.device.push_error_scope(wgpu::ErrorFilter::Validation);
+    let memory = gpu.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+    let result = run();
+    // On the native backends a scope's future is ready at once.
+    let errors = [memory, validation].map(|scope| {
+        match pin!(scope.pop()).poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(error) => error,
+            Poll::Pending => None,
+        }
+    });
+    match errors.into_iter().flatten().next() {
+        Some(error) if result.is_ok() => {
+            let message = format!("the GPU device refused it: {error}");
+            Err(Error::new(ErrorKind::Device, message))
+        }
+        _ => result,
+    }
+}

@@ -1,0 +1,29 @@
+//! The built-in asset types and their loaders. None of them needs a GPU.
+
+mod material;
+mod mesh;
+mod model;
+mod raw;
+mod shader;
+mod texture;
+
+use lodestone_formats::{self as formats, Descriptor, Kind};
+
+pub use self::{
+    material::Material,
+    mesh::{Mesh, MeshData},
+    model::{Model, ModelPart},
+    raw::Raw,
+    shader::Shader,
+    texture::Texture,
+};
+use crate::Assets;
+
+pub(crate) fn register_builtin(assets: &Assets) {
+    assets.register(Kind::RAW, Raw::load);
+    assets.register(formats::shader::Shader::KIND, Shader::load);
+    assets.register(formats::texture::Texture::KIND, Texture::load);
+    assets.register(formats::mesh::Mesh::KIND, Mesh::load);
+    assets.register(formats::material::Material::KIND, Material::load);
+    assets.register(formats::model::Model::KIND, Model::load);
+}

@@ -1,0 +1,144 @@
+//! A build in a folder, which the importer may be changing.
+
+use std::{
+    fs::File,
+    io,
+    ops::Range,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use lodestone_formats::Bytes;
+
+use super::{
+    Access, FileKind, Source, SourceFile, check_range,
+    disk::{Mapped, Unmapped, read_range},
+};
+
+/// A large build has more packs than a process may keep open. The rest are opened for each read.
+const MAX_OPEN_PACKS: usize = 128;
+
+/// A platform's folder, as the importer publishes it.
+///
+/// While a build is in use its index is locked, which keeps `importer gc` and later cooks from
+/// deleting its files.
+#[derive(Clone, Debug)]
+pub struct Folder {
+    root: PathBuf,
+    access: Access,
+    /// Has one more reference for each pack that is kept open.
+    open_packs: Arc<()>,
+}
+
+impl Folder {
+    /// The build in `root`, such as `assets-built/desktop`.
+    pub fn new(root: impl AsRef<Path>) -> Self {
+        // Packs are opened late, by when the working directory may have changed.
+        let root = root.as_ref();
+        Self {
+            root: std::path::absolute(root).unwrap_or_else(|_| root.into()),
+            access: Access::default(),
+            open_packs: Arc::new(()),
+        }
+    }
+
+    /// Chooses between mapping and plain reads.
+    pub fn access(mut self, access: Access) -> Self {
+        self.access = access;
+        self
+    }
+
+    fn open_index(&self, path: &Path) -> io::Result<Box<dyn SourceFile>> {
+        let file = Arc::new(File::open(path)?);
+        // Where locks do not work, the importer cannot take its own and deletes nothing.
+        let _ = file.lock_shared();
+        if was_deleted(&file, path)? {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        let range = 0..file.metadata()?.len();
+        let lock = SharedLock(file.clone());
+        Ok(match self.access {
+            Access::Map => Box::new(Holding(Mapped::new(&file, range)?, lock)),
+            Access::Read => Box::new(Holding(Unmapped { file, range }, lock)),
+        })
+    }
+}
+
+impl Source for Folder {
+    fn open(&self, path: &str, kind: FileKind) -> io::Result<Box<dyn SourceFile>> {
+        let path = self.root.join(path);
+        if kind == FileKind::Index {
+            return self.open_index(&path);
+        }
+        let file = Arc::new(File::open(&path)?);
+        let size = file.metadata()?.len();
+        let range = 0..size;
+        Ok(if kind == FileKind::Current {
+            Box::new(Unmapped { file, range })
+        } else if self.access == Access::Map {
+            Box::new(Mapped::new(&file, range)?)
+        } else if Arc::strong_count(&self.open_packs) <= MAX_OPEN_PACKS {
+            Box::new(Holding(Unmapped { file, range }, self.open_packs.clone()))
+        } else {
+            Box::new(Reopened { path, size })
+        })
+    }
+
+    fn describe(&self, path: &str) -> String {
+        self.root.join(path).display().to_string()
+    }
+}
+
+/// Whether the importer deleted the index between our opening and our locking it.
+fn was_deleted(file: &File, path: &Path) -> io::Result<bool> {
+    // A later cook may have written another file of the same name.
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::nlink(&file.metadata()?) == 0 {
+        return Ok(true);
+    }
+    #[cfg(not(unix))]
+    let _ = file;
+    Ok(!path.try_exists()?)
+}
+
+/// Unlocks on drop. Closing would not: a mapping keeps the lock alive too.
+struct SharedLock(Arc<File>);
+
+impl Drop for SharedLock {
+    fn drop(&mut self) {
+        let _ = self.0.unlock();
+    }
+}
+
+/// A file, and something that must live as long as it does.
+struct Holding<F, T>(F, T);
+
+impl<F: SourceFile, T: Send + Sync> SourceFile for Holding<F, T> {
+    fn size(&self) -> u64 {
+        self.0.size()
+    }
+
+    fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
+        self.0.read(range)
+    }
+
+    fn map(&self) -> io::Result<Bytes> {
+        self.0.map()
+    }
+}
+
+struct Reopened {
+    path: PathBuf,
+    size: u64,
+}
+
+impl SourceFile for Reopened {
+    fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
+        check_range(&range, self.size)?;
+        Ok(read_range(&File::open(&self.path)?, range)?.into())
+    }
+}
