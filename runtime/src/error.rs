@@ -202,9 +202,8 @@ impl std::error::Error for Error {}
 /// A chain is as long as the graph is deep, so it must not be dropped by recursion.
 impl Drop for Inner {
     fn drop(&mut self) {
-        let take = |inner: &mut Self| {
-            std::mem::replace(&mut inner.detail, Detail::Message(String::new()))
-        };
+        let take =
+            |inner: &mut Self| std::mem::replace(&mut inner.detail, Detail::Message(String::new()));
         let mut detail = take(self);
         while let Detail::Needs(cause) = detail
             && let Some(mut inner) = Arc::into_inner(cause.0)

@@ -167,7 +167,10 @@ impl Archive {
     }
 
     fn pack_name(&self, number: u32) -> String {
-        let path = self.index.pack(number).map(|info| file::pack_path(info.hash));
+        let path = self
+            .index
+            .pack(number)
+            .map(|info| file::pack_path(info.hash));
         self.source.describe(&path.unwrap_or_default())
     }
 }

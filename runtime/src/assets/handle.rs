@@ -271,7 +271,9 @@ impl<T: Asset> Handle<T> {
         self.get().ok_or_else(|| match state {
             State::Failed(error) => error,
             State::Ready => wrong_type::<T>(self.name(), self.kind()),
-            _ => Error::new(ErrorKind::NotReady, "it has not finished loading").of_asset(self.name()),
+            _ => {
+                Error::new(ErrorKind::NotReady, "it has not finished loading").of_asset(self.name())
+            }
         })
     }
 
@@ -283,7 +285,10 @@ impl<T: Asset> Handle<T> {
 }
 
 pub(crate) fn wrong_type<T>(name: &str, kind: Kind) -> Error {
-    let message = format!("its kind is {kind}, which is not loaded as `{}`", type_name::<T>());
+    let message = format!(
+        "its kind is {kind}, which is not loaded as `{}`",
+        type_name::<T>()
+    );
     Error::new(ErrorKind::WrongType, message).of_asset(name)
 }
 

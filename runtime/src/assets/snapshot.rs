@@ -91,7 +91,11 @@ impl Snapshot {
 
 impl fmt::Display for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: HashMap<_, _> = self.assets.iter().map(|row| (row.weak, &row.name)).collect();
+        let names: HashMap<_, _> = self
+            .assets
+            .iter()
+            .map(|row| (row.weak, &row.name))
+            .collect();
         let width = self.assets.iter().map(|row| row.name.chars().count()).max();
         let width = width.unwrap_or(0).clamp(4, 60);
         writeln!(
@@ -117,7 +121,14 @@ impl fmt::Display for Snapshot {
                 [_] => holders.push("1 asset".to_owned()),
                 _ => holders.push(format!("{} assets", row.needed_by.len())),
             }
-            let LiveAsset { name, kind, bytes, handles, last_used_frame, .. } = row;
+            let LiveAsset {
+                name,
+                kind,
+                bytes,
+                handles,
+                last_used_frame,
+                ..
+            } = row;
             let holders = holders.join(", ");
             writeln!(
                 f,

@@ -46,8 +46,11 @@ pub(super) struct Candidate<'a> {
 pub(super) fn shed(candidates: &mut [Candidate<'_>], mut excess: u64) {
     let rank = |candidate: &Candidate<'_>, number: usize| {
         let bytes = candidate.ladder.bytes(candidate.level);
-        (candidate.level < candidate.ladder.coarsest)
-            .then_some((Reverse(candidate.priority), bytes, number))
+        (candidate.level < candidate.ladder.coarsest).then_some((
+            Reverse(candidate.priority),
+            bytes,
+            number,
+        ))
     };
     let ranks = candidates.iter().enumerate();
     let mut victims: BinaryHeap<_> = ranks

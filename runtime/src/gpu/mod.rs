@@ -18,13 +18,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use lodestone_formats::Kind;
 
-pub(crate) use self::{mesh::MeshUpload, table::Uploads};
 pub use self::{
     mesh::GpuMesh,
     resident::Resident,
     texture::{GpuTexture, texture_format},
     upload::{Step, Upload, Uploader},
 };
+pub(crate) use self::{mesh::MeshUpload, table::Uploads};
 use crate::Assets;
 
 /// A millisecond or two of copying, and 480 MiB a second at 60 frames.

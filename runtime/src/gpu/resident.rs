@@ -205,7 +205,9 @@ impl LoadContext<'_> {
             uploads.mailbox.post(added);
         }
         let attachments = &mut self.attachments;
-        attachments.readers.push(Arc::downgrade(&resource.reader.place));
+        attachments
+            .readers
+            .push(Arc::downgrade(&resource.reader.place));
         attachments.gates.push(resource.clone());
         Resident {
             resource,

@@ -368,7 +368,8 @@ fn repeat_edges(band: &[u8], pitch: usize, block_len: usize, [columns, rows]: [u
 fn unsupported(format: TextureFormat, features: wgpu::Features) -> Error {
     let family = if features.contains(wgpu::Features::TEXTURE_COMPRESSION_BC) {
         "bc"
-    } else if features.contains(wgpu::Features::TEXTURE_COMPRESSION_ASTC) && format.family() != "astc"
+    } else if features.contains(wgpu::Features::TEXTURE_COMPRESSION_ASTC)
+        && format.family() != "astc"
     {
         "astc"
     } else {

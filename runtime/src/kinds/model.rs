@@ -85,7 +85,11 @@ impl Model {
             node,
             transform: self.rest_transforms[node],
             mesh: self.mesh(descriptor.meshes[shown.mesh as usize].asset)?,
-            materials: shown.materials.iter().map(material).collect::<Option<_>>()?,
+            materials: shown
+                .materials
+                .iter()
+                .map(material)
+                .collect::<Option<_>>()?,
             shown,
         })
     }

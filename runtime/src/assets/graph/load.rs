@@ -98,7 +98,11 @@ impl Graph {
     }
 
     pub fn retry(&mut self, core: &Arc<Core>, id: WeakId) {
-        if self.nodes.get(id).is_some_and(|node| node.phase == Phase::Failed) {
+        if self
+            .nodes
+            .get(id)
+            .is_some_and(|node| node.phase == Phase::Failed)
+        {
             self.nodes[id.index].retrying = true;
             self.start(id.index);
             self.expand(core, Self::EXPANSION_STEP);
@@ -163,7 +167,11 @@ impl Graph {
             let Some(id) = self.unexpanded.pop_front() else {
                 break;
             };
-            if self.nodes.get(id).is_none_or(|node| node.phase != Phase::Unexpanded) {
+            if self
+                .nodes
+                .get(id)
+                .is_none_or(|node| node.phase != Phase::Unexpanded)
+            {
                 continue;
             }
             match self.request_needs(core, id.index) {
@@ -187,8 +195,7 @@ impl Graph {
         }
         match &node.content.origin {
             Origin::Packed(packed) => {
-                let edges = packed.entry()?.edges();
-                if edges.len() == 0 {
+                if packed.entry()?.edges().len() == 0 {
                     return Ok(());
                 }
                 let packed = packed.clone();
@@ -204,10 +211,12 @@ impl Graph {
                 let mut needs = made.needs.iter();
                 needs.try_for_each(|&id| self.request_need(core, index, id, None))
             }
-            Origin::Missing | Origin::Value => Err(self.mounts.unknown(match node.slot.name.get() {
-                Some(name) => Key::Name(name),
-                None => Key::Id(node.slot.id),
-            })),
+            Origin::Missing | Origin::Value => {
+                Err(self.mounts.unknown(match node.slot.name.get() {
+                    Some(name) => Key::Name(name),
+                    None => Key::Id(node.slot.id),
+                }))
+            }
         }
     }
 
@@ -221,7 +230,10 @@ impl Graph {
         let priority = self.priority(dependent);
         let retrying = self.nodes[dependent].retrying;
         let (target, start) = match self.by_id.get(&id) {
-            Some(&target) => (target, retrying && self.nodes[target].phase == Phase::Failed),
+            Some(&target) => (
+                target,
+                retrying && self.nodes[target].phase == Phase::Failed,
+            ),
             None => {
                 let (content, name) = Content::found(self.mounts.find_with_hint(id, hint));
                 (self.insert(core, id, name, content, priority), true)
@@ -350,7 +362,8 @@ impl Graph {
         let node = &mut self.nodes[index];
         let mut content = node.slot.content.write();
         let value = content.staged.take();
-        self.trash.extend(std::mem::replace(&mut content.value, value));
+        self.trash
+            .extend(std::mem::replace(&mut content.value, value));
         (content.kind, content.error) = (node.content.kind, None);
         drop(content);
         let resident = (node.content.kind, node.content.len);

@@ -23,7 +23,7 @@ use lodestone_formats::{AssetId, Kind};
 pub(crate) use self::{
     load::{Job, Loaded},
     node::{Content, Made},
-    queue::{Task, Work},
+    queue::Work,
 };
 use self::{
     node::{Node, Nodes, Phase},
@@ -139,7 +139,11 @@ impl Graph {
     /// Tells a ready asset's users. One that waits for the upload fails through its gate instead.
     #[cfg(feature = "gpu")]
     pub fn report_failed_upload(&mut self, asset: WeakId, error: crate::Error) {
-        if self.nodes.get(asset).is_some_and(|node| node.phase == Phase::Ready) {
+        if self
+            .nodes
+            .get(asset)
+            .is_some_and(|node| node.phase == Phase::Ready)
+        {
             self.emit(asset.index, Change::UploadFailed(error));
         }
     }

@@ -200,12 +200,14 @@ impl Node {
     pub fn site(&mut self, location: &'static Location<'static>) -> Arc<()> {
         self.sites.retain(|(_, count)| count.strong_count() > 0);
         let known = self.sites.iter().find(|(site, _)| *site == location);
-        known.and_then(|(_, count)| count.upgrade()).unwrap_or_else(|| {
-            let count = Arc::new(());
-            self.sites.reserve_exact(1);
-            self.sites.push((location, Arc::downgrade(&count)));
-            count
-        })
+        known
+            .and_then(|(_, count)| count.upgrade())
+            .unwrap_or_else(|| {
+                let count = Arc::new(());
+                self.sites.reserve_exact(1);
+                self.sites.push((location, Arc::downgrade(&count)));
+                count
+            })
     }
 }
 

@@ -70,7 +70,10 @@ impl Graph {
             return None;
         }
         let Queue { loads, tasks, .. } = &mut self.queue;
-        while loads.peek().is_some_and(|top| !is_current(&self.nodes, top)) {
+        while loads
+            .peek()
+            .is_some_and(|top| !is_current(&self.nodes, top))
+        {
             loads.pop();
         }
         if tasks.peek().map(|task| task.0) > loads.peek().map(|load| load.0) {
@@ -87,7 +90,9 @@ impl Graph {
         node.ticket = rank.1.0;
         self.queue.loads.push((rank, node.slot.weak));
         if self.queue.loads.len() > 2 * self.count(Phase::Queued) + 1024 {
-            self.queue.loads.retain(|load| is_current(&self.nodes, load));
+            self.queue
+                .loads
+                .retain(|load| is_current(&self.nodes, load));
         }
     }
 

@@ -122,7 +122,13 @@ impl Graph {
     /// Adds a finished value.
     pub fn add_value(&mut self, core: &Arc<Core>, name: String, value: Value) -> u32 {
         let id = AssetId::of(&name);
-        let index = self.insert(core, id, Some(name.into()), Content::value(), Priority::NORMAL);
+        let index = self.insert(
+            core,
+            id,
+            Some(name.into()),
+            Content::value(),
+            Priority::NORMAL,
+        );
         self.nodes[index].slot.content.write().staged = Some(value);
         self.publish(index);
         index
@@ -133,7 +139,13 @@ impl Graph {
         let id = AssetId::of(name);
         let index = match self.by_id.get(&id) {
             Some(&index) => index,
-            None => self.insert(core, id, Some(name.into()), content.clone(), Priority::NORMAL),
+            None => self.insert(
+                core,
+                id,
+                Some(name.into()),
+                content.clone(),
+                Priority::NORMAL,
+            ),
         };
         self.set_content(index, content);
         let node = &mut self.nodes[index];
@@ -167,7 +179,11 @@ impl Graph {
         let mut swapped = VecDeque::new();
         if self.reloading == 0 {
             for id in take(&mut self.staged) {
-                if self.nodes.get(id).is_some_and(|node| node.phase == Phase::Staged) {
+                if self
+                    .nodes
+                    .get(id)
+                    .is_some_and(|node| node.phase == Phase::Staged)
+                {
                     self.publish(id.index);
                     swapped.push_back(id.index);
                 }
