@@ -35,6 +35,8 @@ mod sync;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 pub mod source;
+#[cfg(feature = "voxel")]
+pub mod voxel;
 
 pub use glam;
 pub use lodestone_formats as formats;

@@ -26,4 +26,6 @@ pub(crate) fn register_builtin(assets: &Assets) {
     assets.register(formats::mesh::Mesh::KIND, Mesh::load);
     assets.register(formats::material::Material::KIND, Material::load);
     assets.register(formats::model::Model::KIND, Model::load);
+    #[cfg(feature = "voxel")]
+    crate::voxel::register(assets);
 }

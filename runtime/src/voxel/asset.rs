@@ -1,0 +1,82 @@
+//! The loaders of worlds and chunks.
+
+use std::collections::HashMap;
+
+use glam::{IVec3, Vec3};
+use lodestone_formats::{
+    AssetId, Descriptor,
+    chunk::{Chunk, ChunkLayout},
+    world::{self, ChunkKey, LightGroup},
+};
+
+use super::select::Tree;
+use crate::{Assets, Handle, LoadContext, Result, Texture};
+
+pub(crate) fn register(assets: &Assets) {
+    assets.register(world::World::KIND, World::load);
+    assets.register(ChunkLayout::KIND, |cx: &mut LoadContext<'_>| {
+        Ok(Chunk::from_blob(cx.blob()?)?)
+    });
+}
+
+/// A world's materials, sky and list of chunks. A [`VoxelWorld`](super::VoxelWorld) streams the
+/// chunks themselves.
+#[derive(Debug)]
+pub struct World {
+    descriptor: world::World,
+    textures: HashMap<AssetId, Handle<Texture>>,
+    pub(super) tree: Tree,
+}
+
+impl World {
+    fn load(cx: &mut LoadContext<'_>) -> Result<Self> {
+        let descriptor = world::World::from_blob(&cx.blob()?)?;
+        let textures = (descriptor.materials.iter())
+            .flat_map(|material| material.textures)
+            .flatten()
+            .map(|id| Ok((id, cx.dependency(id)?)))
+            .collect::<Result<_>>()?;
+        Ok(Self {
+            tree: Tree::new(&descriptor.chunks),
+            descriptor,
+            textures,
+        })
+    }
+
+    /// What was cooked.
+    pub fn descriptor(&self) -> &world::World {
+        &self.descriptor
+    }
+
+    /// A chunk's place in the descriptor's list.
+    pub(super) fn index_of(&self, key: ChunkKey) -> Option<usize> {
+        let chunks = &self.descriptor.chunks;
+        chunks.binary_search_by_key(&key, |entry| entry.key).ok()
+    }
+
+    /// A texture that one of the materials names.
+    pub fn texture(&self, id: AssetId) -> Option<&Handle<Texture>> {
+        self.textures.get(&id)
+    }
+
+    /// The lowest and highest corner of the solid extent, in metres.
+    pub fn bounds(&self) -> (Vec3, Vec3) {
+        let metres = |corner| IVec3::from_array(corner).as_vec3() * self.descriptor.voxel_size;
+        (metres(self.descriptor.min), metres(self.descriptor.max))
+    }
+
+    /// The light group called `name`: `sky`, `sun` or an emissive material.
+    pub fn light_group(&self, name: &str) -> Option<LightGroup> {
+        let mut groups = self.light_groups();
+        groups.find_map(|(known, group)| (known == name).then_some(group))
+    }
+
+    /// Every light that has a gain, by name. Emissive materials after the sixth share a group.
+    pub fn light_groups(&self) -> impl Iterator<Item = (&str, LightGroup)> {
+        let emitters = (self.descriptor.materials.iter())
+            .filter_map(|material| Some((material.name.as_str(), material.group?)));
+        [("sky", LightGroup::SKY), ("sun", LightGroup::SUN)]
+            .into_iter()
+            .chain(emitters)
+    }
+}

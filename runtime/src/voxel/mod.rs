@@ -1,0 +1,48 @@
+//! Streams a voxel world's chunks around a camera, and answers questions about them.
+//!
+//! Principles:
+//!
+//! - The camera's position alone decides which chunks are wanted. Its direction only orders the
+//!   requests, so a turn reveals nothing unfinished.
+//! - What is on screen stays until its replacement is there, after a move, a new gain or a recook.
+//! - Nothing here touches the GPU. A renderer mirrors [`VoxelWorld::resident`], and chunks join
+//!   that set no faster than the frame's upload budget allows.
+//!
+//! ```no_run
+//! use lodestone_runtime::{Assets, glam::Vec3, voxel::{Viewpoint, VoxelWorld}};
+//!
+//! let assets = Assets::open("assets-built/desktop")?;
+//! let mut cave = VoxelWorld::new(&assets, assets.load("cave.world.toml"));
+//! let eye = Vec3::new(16.0, 6.0, 24.0);
+//! loop {
+//!     assets.update();
+//!     cave.update(Viewpoint::new(eye, Vec3::NEG_Z));
+//!     if let Ok(Some(floor)) = cave.cast_ray(eye, Vec3::NEG_Y, 10.0) {
+//!         println!("the floor is {} m below", floor.distance);
+//!         break;
+//!     }
+//! }
+//! # Ok::<(), lodestone_runtime::Error>(())
+//! ```
+
+mod asset;
+mod query;
+mod select;
+mod settings;
+mod slot;
+mod stream;
+
+pub use lodestone_formats::{
+    chunk::Chunk,
+    world::{ChunkKey, LightGroup, MaterialId},
+};
+pub use lodestone_voxel::{Ambient, Gains};
+
+pub(crate) use self::asset::register;
+pub use self::{
+    asset::World,
+    query::{NotLoaded, RayHit, Voxel},
+    settings::{StreamSettings, Viewpoint},
+    slot::ResidentChunk,
+    stream::{StreamStats, VoxelWorld},
+};

@@ -1,0 +1,206 @@
+//! Reads voxels, casts rays and finds light, from the full-detail chunks that are resident.
+
+use glam::{DVec3, IVec3, Vec3};
+use lodestone_formats::{
+    chunk::{CHUNK_SIZE, Chunk},
+    world::{ChunkKey, MaterialId},
+};
+use lodestone_voxel::{Ambient, Bounds, ambient_at};
+
+use super::{VoxelWorld, World};
+
+/// The answer depends on a part of the world that is not loaded. Ask again after later updates, or
+/// treat the place as solid so that nothing falls through it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("that part of the world is not loaded")]
+pub struct NotLoaded;
+
+/// A voxel that is not air. Glass counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Voxel {
+    /// It spans `cell..cell + 1`, times the world's voxel size.
+    pub cell: IVec3,
+    /// What it is made of.
+    pub material: MaterialId,
+}
+
+/// Where a ray meets the world.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RayHit {
+    /// What was hit.
+    pub voxel: Voxel,
+    /// Points out of the face that was hit. Zero if the ray began inside the voxel.
+    pub normal: IVec3,
+    /// Metres along the ray.
+    pub distance: f32,
+    /// The point that was hit, in metres.
+    pub position: Vec3,
+}
+
+impl VoxelWorld {
+    /// The material of a cell. Outside the world is air.
+    pub fn voxel(&self, cell: IVec3) -> Result<MaterialId, NotLoaded> {
+        let (key, local) = ChunkKey::containing(cell.to_array());
+        let chunk = self.voxels_of(self.world().ok_or(NotLoaded)?, key)?;
+        Ok(chunk.map_or(MaterialId::AIR, |chunk| chunk.voxel(local)))
+    }
+
+    /// The first voxel within `max_distance` metres of `origin` along `direction`.
+    ///
+    /// The ray passes from cell to cell through faces, so it cannot slip through a diagonal wall.
+    pub fn cast_ray(
+        &self,
+        origin: Vec3,
+        direction: Vec3,
+        max_distance: f32,
+    ) -> Result<Option<RayHit>, NotLoaded> {
+        let world = self.world().ok_or(NotLoaded)?;
+        let size = f64::from(world.descriptor().voxel_size);
+        let Some(direction) = direction.as_dvec3().try_normalize() else {
+            return Ok(None);
+        };
+        let Some(mut walk) = Walk::start(origin.as_dvec3() / size, direction, extent(world)) else {
+            return Ok(None);
+        };
+        let mut current = None;
+        while walk.distance * size <= f64::from(max_distance) && walk.is_inside() {
+            let (key, local) = ChunkKey::containing(walk.cell.to_array());
+            let chunk = match current {
+                Some((known, chunk)) if known == key => chunk,
+                _ => current.insert((key, self.voxels_of(world, key)?)).1,
+            };
+            let material = chunk.map_or(MaterialId::AIR, |chunk| chunk.voxel(local));
+            if material != MaterialId::AIR {
+                let (cell, distance) = (walk.cell, walk.distance * size);
+                return Ok(Some(RayHit {
+                    voxel: Voxel { cell, material },
+                    normal: walk.normal,
+                    distance: distance as f32,
+                    position: (origin.as_dvec3() + direction * distance).as_vec3(),
+                }));
+            }
+            walk.step();
+        }
+        Ok(None)
+    }
+
+    /// The voxels that overlap a box given in metres. One that only touches it does not count.
+    pub fn voxels_in(
+        &self,
+        min: Vec3,
+        max: Vec3,
+    ) -> Result<impl Iterator<Item = Voxel>, NotLoaded> {
+        let world = self.world().ok_or(NotLoaded)?;
+        let descriptor = world.descriptor();
+        let cells = extent(world).intersect(Bounds::new(
+            (min / descriptor.voxel_size).floor().as_ivec3().to_array(),
+            (max / descriptor.voxel_size).ceil().as_ivec3().to_array(),
+        ));
+        let blocks = cells.blocks(CHUNK_SIZE as i32);
+        // Keys sort by level and then by x, so one run of the list holds every candidate.
+        let [first, end] = [blocks.min, blocks.max]
+            .map(|corner| (descriptor.chunks).partition_point(|c| c.key < ChunkKey::fine(corner)));
+        let mut parts = Vec::new();
+        for entry in &descriptor.chunks[first..end] {
+            if blocks.contains(entry.key.position) {
+                let space = Bounds::of_cell(entry.key.position).scale(CHUNK_SIZE as i32);
+                let chunk = self.voxels_of(world, entry.key)?;
+                parts.extend(chunk.map(|chunk| (chunk, cells.intersect(space))));
+            }
+        }
+        let voxels = parts.into_iter().flat_map(|(chunk, cells)| {
+            cells.cells().map(|cell| Voxel {
+                cell: IVec3::from_array(cell),
+                material: chunk.voxel(ChunkKey::containing(cell).1),
+            })
+        });
+        Ok(voxels.filter(|voxel| voxel.material != MaterialId::AIR))
+    }
+
+    /// The light on an object at `position`, in metres, with the gains applied. It does not come
+    /// through walls. `None` while that place is not loaded at full detail.
+    ///
+    /// This blends many probes, so keep the result until the object moves or
+    /// [`revision`](Self::revision) changes.
+    pub fn ambient(&self, position: Vec3) -> Option<Ambient> {
+        let world = self.world()?;
+        let chunk = |key| self.chunk_at(world.index_of(key)?);
+        ambient_at(world.descriptor(), self.gains(), position.to_array(), chunk)
+    }
+
+    /// The chunk at `key`, or `None` where there is only air.
+    fn voxels_of(&self, world: &World, key: ChunkKey) -> Result<Option<&Chunk>, NotLoaded> {
+        let has_voxels = |&index: &usize| world.descriptor().chunks[index].voxels > 0;
+        let index = world.index_of(key).filter(has_voxels);
+        index.map(|i| self.chunk_at(i).ok_or(NotLoaded)).transpose()
+    }
+}
+
+fn extent(world: &World) -> Bounds {
+    Bounds::new(world.descriptor().min, world.descriptor().max)
+}
+
+/// The cells along a ray, after Amanatides and Woo, "A Fast Voxel Traversal Algorithm". In voxels.
+struct Walk {
+    origin: DVec3,
+    direction: DVec3,
+    bounds: Bounds,
+    cell: IVec3,
+    /// Where the ray entered `cell`, and through which face.
+    distance: f64,
+    normal: IVec3,
+}
+
+impl Walk {
+    /// The first cell of `bounds` on the ray, if there is one.
+    fn start(origin: DVec3, direction: DVec3, bounds: Bounds) -> Option<Self> {
+        if bounds.is_empty() || !origin.is_finite() {
+            return None;
+        }
+        let (mut enter, mut leave, mut normal) = (0.0, f64::INFINITY, IVec3::ZERO);
+        for axis in 0..3 {
+            let [low, high] = [bounds.min, bounds.max].map(|c| f64::from(c[axis]) - origin[axis]);
+            if direction[axis] == 0.0 {
+                if low > 0.0 || high <= 0.0 {
+                    return None;
+                }
+                continue;
+            }
+            let [a, b] = [low, high].map(|offset| offset / direction[axis]);
+            if a.min(b) >= enter {
+                enter = a.min(b);
+                normal = IVec3::AXES[axis] * -direction[axis].signum() as i32;
+            }
+            leave = leave.min(a.max(b));
+        }
+        let cell = (origin + direction * enter).floor().as_ivec3();
+        (enter < leave).then(|| Self {
+            origin,
+            direction,
+            bounds,
+            cell: cell.clamp(bounds.min.into(), IVec3::from_array(bounds.max) - 1),
+            distance: enter,
+            normal,
+        })
+    }
+
+    fn is_inside(&self) -> bool {
+        self.bounds.contains(self.cell.to_array())
+    }
+
+    fn step(&mut self) {
+        let exits = DVec3::from_array([0, 1, 2].map(|axis| {
+            let wall = self.cell[axis] + i32::from(self.direction[axis] > 0.0);
+            match self.direction[axis] == 0.0 {
+                true => f64::INFINITY,
+                false => (f64::from(wall) - self.origin[axis]) / self.direction[axis],
+            }
+        }));
+        let axis = exits.min_position();
+        self.normal = IVec3::AXES[axis] * -self.direction[axis].signum() as i32;
+        self.cell -= self.normal;
+        self.distance = exits[axis];
+    }
+}

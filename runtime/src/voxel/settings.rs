@@ -1,0 +1,63 @@
+//! What a game tells the streamer.
+
+use glam::Vec3;
+
+/// How much of a world is kept loaded.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct StreamSettings {
+    /// Chunks further than this many metres are not loaded. By default only memory limits them.
+    pub view_distance: f32,
+    /// In a world that has coarse levels, full detail reaches this many voxels, and each level
+    /// twice as far as the one before. The default is 256.
+    pub detail_distance: f32,
+    /// How many of its own cells a chunk must pass a limit by to be dropped. The default is 16.
+    pub hysteresis: f32,
+    /// The most bytes that chunks may take, in main and GPU memory together. The furthest give
+    /// way first. The default is 512 MiB.
+    pub memory_budget: u64,
+}
+
+impl Default for StreamSettings {
+    fn default() -> Self {
+        Self {
+            view_distance: f32::INFINITY,
+            detail_distance: 256.0,
+            hysteresis: 16.0,
+            memory_budget: 512 << 20,
+        }
+    }
+}
+
+/// Where the camera is and which way it looks.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Viewpoint {
+    pub(super) position: Vec3,
+    forward: Vec3,
+    half_angle: f32,
+}
+
+impl Viewpoint {
+    /// A camera at `position`, in metres. A `forward` of zero favours no direction.
+    pub fn new(position: Vec3, forward: Vec3) -> Self {
+        Self {
+            position,
+            forward: forward.normalize_or_zero(),
+            half_angle: 50f32.to_radians(),
+        }
+    }
+
+    /// Sets the angle between opposite corners of the picture, in radians. The default is 100°.
+    pub fn field_of_view(mut self, diagonal: f32) -> Self {
+        self.half_angle = diagonal / 2.0;
+        self
+    }
+
+    /// Whether the cone of view touches a sphere at `offset` from the camera.
+    pub(super) fn sees(&self, offset: Vec3, radius: f32) -> bool {
+        let along = offset.dot(self.forward);
+        let across = (offset - self.forward * along).length();
+        let (sin, cos) = self.half_angle.sin_cos();
+        self.forward == Vec3::ZERO || across * cos - along * sin <= radius
+    }
+}
