@@ -99,14 +99,17 @@ impl BlobWriter {
             u32::try_from(descriptor.len()).map_err(too_large)?,
             u32::try_from(self.payload.len()).map_err(too_large)?,
         ];
-        let head_len = HEADER_LEN + descriptor.len().next_multiple_of(16);
-        let mut blob = Vec::with_capacity(head_len + self.payload.len());
-        blob.extend_from_slice(bytemuck::bytes_of(&header));
-        blob.extend_from_slice(&descriptor);
-        blob.resize(head_len, 0);
-        blob.extend_from_slice(&self.payload);
-        Ok(blob)
+        let mut head = [bytemuck::bytes_of(&header), &descriptor].concat();
+        head.resize(head.len().next_multiple_of(16), 0);
+        Ok(prepend(&head, self.payload))
     }
+}
+
+/// Moves `rest` up in place, which costs far less than touching the new pages of a copy.
+pub(crate) fn prepend(head: &[u8], mut rest: Vec<u8>) -> Vec<u8> {
+    rest.reserve_exact(head.len());
+    rest.splice(..0, head.iter().copied());
+    rest
 }
 
 /// The start of a blob, up to its payload: enough to fetch mips or LODs one by one.

@@ -66,9 +66,13 @@ pub(crate) fn link<'a>(plan: &'a Plan<'_>, tree: &Tree) -> (Vec<Linked<'a>>, Vec
 /// Names that Windows and macOS would take for one.
 fn collisions(assets: &[Linked<'_>]) -> Vec<Diagnostic> {
     let hasher = foldhash::fast::FixedState::default();
-    let folded = assets
-        .par_iter()
-        .map(|asset| hasher.hash_one(asset.name.to_lowercase()));
+    let folded = assets.par_iter().map(|asset| {
+        let is_folded = |byte: u8| byte.is_ascii() && !byte.is_ascii_uppercase();
+        match asset.name.bytes().all(is_folded) {
+            true => hasher.hash_one(&*asset.name),
+            false => hasher.hash_one(asset.name.to_lowercase()),
+        }
+    });
     let mut folded: Vec<(u64, usize)> = folded.zip(0..assets.len()).collect();
     folded.par_sort_unstable();
     let mut pairs: Vec<_> = (folded.windows(2))

@@ -71,8 +71,8 @@ pub(crate) struct State {
     head: Head,
     /// The file, and where its sections start and end.
     body: Option<(File, std::ops::Range<u64>)>,
-    /// Plans made by this cook, in step with the tree's folders.
-    new_plans: BTreeMap<String, Vec<Encoded>>,
+    /// What this cook found, in step with the tree's folders. Empty until a plan is made.
+    new: Vec<Sections<Encoded>>,
 }
 
 impl State {
@@ -83,7 +83,7 @@ impl State {
             path,
             head: head.unwrap_or_default(),
             body,
-            new_plans: BTreeMap::new(),
+            new: Vec::new(),
         }
     }
 
@@ -128,45 +128,51 @@ impl State {
         })
     }
 
-    pub fn set_plan(&mut self, platform: &str, tree: &Tree, plan: &Plan<'_>) {
-        let folders = tree
-            .folders
-            .par_iter()
-            .zip(&plan.folders)
-            .map(|(folder, slots)| encode(folder, slots.iter().map(|slot| slot.entry.as_ref())));
-        self.new_plans.insert(platform.into(), folders.collect());
+    /// Takes note of a plan, and of the hashes that making it brought to light. `scanned_at` is the
+    /// file system's time before `tree` was listed.
+    pub fn set_plan(&mut self, platform: &str, tree: &Tree, plan: &Plan<'_>, scanned_at: i64) {
+        self.new.resize_with(tree.folders.len(), || Sections {
+            files: (Vec::new(), Digest::of(&[])),
+            plans: BTreeMap::new(),
+        });
+        let folders = (&mut self.new, &tree.folders, &plan.folders).into_par_iter();
+        folders.for_each(|(sections, folder, slots)| {
+            let files = folder.files.iter().map(|file| {
+                let hash = file
+                    .hash
+                    .get()
+                    .filter(|_| file.stat.is_settled_at(scanned_at))?;
+                Some((ByteString(&file.stat), hash))
+            });
+            sections.files = encode(folder, files);
+            let entries = slots.iter().map(|slot| slot.entry.as_ref());
+            sections
+                .plans
+                .insert(platform.into(), encode(folder, entries));
+        });
     }
 
-    /// Writes the state. `scanned_at` is the file system's time before `tree` was listed.
-    pub fn save(mut self, tree: &Tree, scanned_at: i64, platforms: &[&str]) -> Result<()> {
-        let mut new_plans = std::mem::take(&mut self.new_plans);
-        let mut folders: Vec<Sections<Encoded>> = (tree.folders.par_iter())
-            .map(|folder| {
-                let kept = platforms
-                    .iter()
-                    .filter(|&&name| !new_plans.contains_key(name));
-                let kept = kept.filter_map(|&name| {
-                    let section = *self.head.folders.get(&folder.prefix)?.plans.get(name)?;
-                    Some((name.into(), (self.read(section)?, section.hash)))
-                });
-                let files = folder.files.iter().map(|file| {
-                    let hash = file
-                        .hash
-                        .get()
-                        .filter(|_| file.stat.is_settled_at(scanned_at))?;
-                    Some((ByteString(&file.stat), hash))
-                });
-                Sections {
-                    files: encode(folder, files),
-                    plans: kept.collect(),
-                }
-            })
-            .collect();
-        while let Some((platform, plans)) = new_plans.pop_first() {
-            for (folder, plan) in folders.iter_mut().zip(plans) {
-                folder.plans.insert(platform.clone(), plan);
-            }
+    /// Writes the state, if a plan was made. Other `platforms` keep the plans that they had.
+    pub fn save(mut self, tree: &Tree, platforms: &[&str]) -> Result<()> {
+        let mut folders = std::mem::take(&mut self.new);
+        if folders.is_empty() {
+            return Ok(());
         }
+        (&mut folders, &tree.folders)
+            .into_par_iter()
+            .for_each(|(sections, folder)| {
+                let old = self.head.folders.get(&folder.prefix).into_iter();
+                for (platform, &section) in old.flat_map(|old| &old.plans) {
+                    if platforms.contains(&platform.as_str())
+                        && !sections.plans.contains_key(platform)
+                    {
+                        let kept = self
+                            .read(section)
+                            .map(|bytes| (platform.clone(), (bytes, section.hash)));
+                        sections.plans.extend(kept);
+                    }
+                }
+            });
 
         let mut head = Head {
             summaries: std::mem::take(&mut self.head.summaries),

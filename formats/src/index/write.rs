@@ -6,6 +6,7 @@ use super::{
 };
 use crate::{
     AssetId, BlobHash, BlobWriter, FormatError, Kind,
+    blob::prepend,
     codec::Codec,
     file::{FileKind, HEADER_LEN},
     pack::{Location, PackInfo},
@@ -116,7 +117,7 @@ pub fn write(
     };
     let blob = blob.finish(&tables)?;
     let header = FileKind::Index.header((HEADER_LEN + blob.len()) as u64);
-    Ok([&header[..], &blob].concat())
+    Ok(prepend(&header, blob))
 }
 
 /// Hashes what a build holds, leaving out where it is stored.

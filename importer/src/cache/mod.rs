@@ -52,7 +52,7 @@ impl Cache {
             None => next_path(cache_folder, &paths),
         };
         let newest = Newest {
-            segment: Open::open(&path)?,
+            segment: Open::at(&path)?,
             damaged: HashSet::new(),
         };
         Ok(Self {
@@ -117,7 +117,7 @@ impl Cache {
     /// Drops every entry but those of `keep`. A crash on the way loses none of those.
     pub fn retain(self, cache_folder: &Path, keep: impl Iterator<Item = Digest>) -> Result<()> {
         let old = segment_paths(cache_folder)?;
-        let mut kept = Open::open(&next_path(cache_folder, &old))?;
+        let mut kept = Open::at(&next_path(cache_folder, &old))?;
         for key in keep {
             if kept.find(key).is_none()
                 && let Some(value) = self.get(key)
@@ -159,7 +159,7 @@ impl Cache {
 
 /// Rebuilds the table of a segment whose cook was killed.
 fn recover(path: &Path) -> Result<Sealed> {
-    Open::open(path)?.seal()?;
+    Open::at(path)?.seal()?;
     Sealed::open(path).ok_or_else(|| {
         Error::new("io", format!("cannot read {}", path.display())).help("delete the cache folder")
     })

@@ -115,7 +115,7 @@ pub(super) struct Open {
 
 impl Open {
     /// Opens or makes a segment, keeping every whole entry and cutting off a torn one.
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn at(path: &Path) -> Result<Self> {
         let log = disk::open_for_update(path)?;
         let len = log.metadata().or_cannot("read", path)?.len();
         let table = read_table(path).filter(|&(covered, _)| covered <= len);

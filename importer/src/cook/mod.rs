@@ -7,10 +7,10 @@ use std::{
     fs,
     num::NonZeroUsize,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 
 pub use report::{Encoded, Outcome, PlatformReport, Report};
 
@@ -22,12 +22,14 @@ use crate::{
     disk,
     error::IoContext,
     link,
-    plan::{self, Planner, Trust, View, Workers},
+    plan::{self, Plan, Planner, Trust, View, Workers},
     progress::Progress,
-    publish::{self, Publisher},
+    publish::{self, Published, Publisher},
     scan::{self, Stat, Tree},
     state::{State, Summary},
 };
+
+const WAITING: &str = "waiting for another cook";
 
 /// A project, ready to be cooked.
 ///
@@ -107,33 +109,31 @@ impl<'r> Pipeline<'r> {
     ) -> Result<()> {
         let platforms = self.selected(&options.platforms)?;
         let config = &self.config;
-        let waiting = || progress.begin("waiting for another cook".into());
+        let waiting = || progress.begin(WAITING.into());
         let _lock = disk::lock_folder(&config.cache, waiting)?;
         let scanned_at = file_system_time(&config.cache)?;
         let pool = thread_pool(options.jobs)?;
 
         progress.begin("scanning".into());
-        let (tree, state) =
-            pool.install(|| rayon::join(|| scan::scan(config), || State::load(&config.cache)));
+        let (tree, mut state) = pool.join(|| scan::scan(config), || State::load(&config.cache));
         let tree = tree?;
         let quality = options.quality.unwrap_or(config.quality);
         let settings = (config.digest, self.registry.fingerprint(), quality);
-        let mut cook = Cook {
+        let cook = Cook {
             pipeline: self,
             options,
             progress,
             key: Digest::of_value(&(settings, tree.digest())),
             tree: &tree,
             pool: Arc::new(pool),
-            cache: None,
-            state,
+            cache: OnceLock::new(),
             quality,
             scanned_at,
         };
         for platform in platforms {
-            cook.platform(platform, report);
+            cook.platform(platform, &mut state, report);
         }
-        cook.remember()
+        cook.remember(state)
     }
 }
 
@@ -144,8 +144,7 @@ struct Cook<'a> {
     tree: &'a Tree,
     pool: Arc<ThreadPool>,
     /// Opened by the first platform that has work to do.
-    cache: Option<Arc<Cache>>,
-    state: State,
+    cache: OnceLock<Result<Arc<Cache>>>,
     quality: Quality,
     /// Hashes the settings and all stats.
     key: Digest,
@@ -153,17 +152,13 @@ struct Cook<'a> {
 }
 
 impl Cook<'_> {
-    fn platform(&mut self, platform: &Platform, report: &mut Report) {
+    fn platform(&self, platform: &Platform, state: &mut State, report: &mut Report) {
         let config = &self.pipeline.config;
         let found = self.tree.diagnostics.iter().filter(|it| {
             it.level() == Level::Error || !config.rules.allows(it.source(), platform, it.code())
         });
         let mut diagnostics: Vec<_> = found.cloned().collect();
-        let last = self
-            .state
-            .summary(&platform.name)
-            .cloned()
-            .unwrap_or_default();
+        let last = state.summary(&platform.name).cloned().unwrap_or_default();
         let is_idle = last.key == Some(self.key)
             && !self.options.compact
             && last.published.is_live_in(&config.output_of(platform));
@@ -182,11 +177,11 @@ impl Cook<'_> {
             )
         } else {
             let (found, cached) = (diagnostics.len(), self.progress.cached());
-            match self.build(platform, &last, Trust::Records, &mut diagnostics) {
+            match self.build(platform, state, Trust::Records, &mut diagnostics) {
                 Err(error) if error.code() == publish::BLOB_LOST => {
                     diagnostics.truncate(found);
                     self.progress.reset_cached(cached);
-                    self.build(platform, &last, Trust::Nothing, &mut diagnostics)
+                    self.build(platform, state, Trust::Nothing, &mut diagnostics)
                 }
                 result => result,
             }
@@ -213,22 +208,22 @@ impl Cook<'_> {
                 0
             },
         });
-        self.state.set_summary(&platform.name, summary);
+        state.set_summary(&platform.name, summary);
     }
 
     /// Plans, links and publishes.
     fn build(
-        &mut self,
+        &self,
         platform: &Platform,
-        last: &Summary,
+        state: &mut State,
         trust: Trust,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<(Summary, Outcome)> {
         let (config, tree) = (&self.pipeline.config, self.tree);
         self.progress.begin(format!("cooking {}", platform.name));
-        let cache = self.open_cache()?;
+        let cache = self.open_cache(state)?;
         let (pool, progress) = (Arc::clone(&self.pool), Arc::clone(self.progress));
-        let workers = Workers::new(pool, cache, progress, config.memory_budget);
+        let workers = Workers::new(pool, Arc::clone(&cache), progress, config.memory_budget);
         let view = View {
             config,
             registry: self.pipeline.registry,
@@ -239,25 +234,56 @@ impl Cook<'_> {
         };
         let planner = Planner {
             workers: &workers,
-            state: &self.state,
+            state,
             trust,
         };
         let plan = planner.plan(&view)?;
-        workers.cache.flush()?;
+        cache.flush()?;
 
-        let pool = workers.pool();
-        pool.install(|| self.state.set_plan(&platform.name, tree, &plan));
-        let (manifest, link_errors) = pool.install(|| link::link(&plan, tree));
-        let mut summary = Summary {
-            key: None,
-            published: last.published.clone(),
-            jobs: plan
-                .done()
-                .map(|(_, entry)| 1 + entry.record.jobs.len())
-                .sum(),
-            warnings: report::warnings(config, platform, &plan),
-            skipped: report::skipped(&plan),
-        };
+        let last = state
+            .summary(&platform.name)
+            .map(|last| last.published.clone());
+        // Much of publishing is the work of one thread, so the plan is noted down beside it.
+        let (result, ()) = self.pool.join(
+            || {
+                self.publish(
+                    platform,
+                    &plan,
+                    &cache,
+                    last.unwrap_or_default(),
+                    diagnostics,
+                )
+            },
+            || state.set_plan(&platform.name, tree, &plan, self.scanned_at),
+        );
+        // Freeing a large plan takes long enough to be worth sharing out.
+        self.pool
+            .install(|| plan.folders.into_par_iter().for_each(drop));
+        result
+    }
+
+    fn publish(
+        &self,
+        platform: &Platform,
+        plan: &Plan<'_>,
+        cache: &Cache,
+        last: Published,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<(Summary, Outcome)> {
+        let config = &self.pipeline.config;
+        let ((manifest, link_errors), mut summary) = rayon::join(
+            || link::link(plan, self.tree),
+            || Summary {
+                key: None,
+                published: last,
+                jobs: plan
+                    .done()
+                    .map(|(_, entry)| 1 + entry.record.jobs.len())
+                    .sum(),
+                warnings: report::warnings(config, platform, plan),
+                skipped: report::skipped(plan),
+            },
+        );
         diagnostics.extend(warnings_of(&summary));
         diagnostics.extend(
             plan.failures()
@@ -268,33 +294,23 @@ impl Cook<'_> {
             return Ok((summary, Outcome::Failed));
         }
 
-        self.progress.begin(format!("publishing {}", platform.name));
         let folder = config.output_of(platform);
-        let _lock = disk::lock_folder(&folder, || {
-            self.progress.begin("waiting for another cook".into())
-        })?;
+        let _lock = disk::lock_folder(&folder, || self.progress.begin(WAITING.into()))?;
+        self.progress.begin(format!("publishing {}", platform.name));
         let publisher = Publisher {
             folder: &folder,
             codec: platform.codec,
             compact: self.options.compact,
-            cache: &workers.cache,
-            last: &last.published,
+            cache,
+            last: &summary.published,
         };
-        let (published, is_new) = pool.install(|| publisher.publish(&manifest))?;
+        let (published, outcome) = publisher.publish(&manifest)?;
         summary.published = published;
         // A file that could change again without a new stat rules the short cut out next time.
-        let mut read = tree.files().filter(|file| file.hash.get().is_some());
-        summary.key = read
-            .all(|file| file.stat.is_settled_at(self.scanned_at))
-            .then_some(self.key);
-        Ok((
-            summary,
-            if is_new {
-                Outcome::Published
-            } else {
-                Outcome::UpToDate
-            },
-        ))
+        let mut read = self.tree.files().filter(|file| file.hash.get().is_some());
+        let is_settled = read.all(|file| file.stat.is_settled_at(self.scanned_at));
+        summary.key = is_settled.then_some(self.key);
+        Ok((summary, outcome))
     }
 
     fn refuses(&self, diagnostics: &[Diagnostic]) -> bool {
@@ -303,23 +319,23 @@ impl Cook<'_> {
             .any(|it| it.level() == Level::Error || self.options.deny_warnings)
     }
 
-    fn open_cache(&mut self) -> Result<Arc<Cache>> {
-        if let Some(cache) = &self.cache {
-            return Ok(Arc::clone(cache));
-        }
-        self.pool.install(|| self.state.recall_hashes(self.tree));
-        let cache = Arc::new(Cache::open(&self.pipeline.config.cache)?);
-        Ok(Arc::clone(self.cache.insert(cache)))
+    fn open_cache(&self, state: &State) -> Result<Arc<Cache>> {
+        let opened = self.cache.get_or_init(|| {
+            self.pool.install(|| state.recall_hashes(self.tree));
+            Cache::open(&self.pipeline.config.cache).map(Arc::new)
+        });
+        opened.clone()
     }
 
-    fn remember(self) -> Result<()> {
-        let Some(cache) = &self.cache else {
+    fn remember(&self, state: State) -> Result<()> {
+        let Some(Ok(cache)) = self.cache.get() else {
             return Ok(());
         };
         let platforms = self.pipeline.config.platforms.iter();
         let platforms: Vec<_> = platforms.map(|platform| platform.name.as_str()).collect();
-        let save = || self.state.save(self.tree, self.scanned_at, &platforms);
-        let (sealed, saved) = self.pool.install(|| rayon::join(|| cache.seal(), save));
+        let (sealed, saved) = self
+            .pool
+            .join(|| cache.seal(), || state.save(self.tree, &platforms));
         sealed.and(saved)
     }
 }

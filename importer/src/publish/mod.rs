@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use sweep::sweep;
 
 use crate::{
-    Build, Error, Result, built,
+    Build, Error, Outcome, Result, built,
     cache::Cache,
     disk::{self, Durability},
     error::IoContext,
@@ -90,7 +90,7 @@ struct Wanted {
 
 impl Publisher<'_> {
     /// Returns what is live afterwards, and whether that is new.
-    pub fn publish(&self, manifest: &[Linked<'_>]) -> Result<(Published, bool)> {
+    pub fn publish(&self, manifest: &[Linked<'_>]) -> Result<(Published, Outcome)> {
         let packs_folder = self.folder.join(file::PACKS);
         fs::create_dir_all(&packs_folder).or_cannot("create", &packs_folder)?;
         let old = Build::open(self.folder)
@@ -172,7 +172,10 @@ impl Publisher<'_> {
             files,
             assets: manifest.len(),
         };
-        Ok((published, is_new))
+        match is_new {
+            true => Ok((published, Outcome::Published)),
+            false => Ok((published, Outcome::UpToDate)),
+        }
     }
 
     /// Gives the blobs that can stay where they are their location, and returns their packs.
@@ -189,19 +192,18 @@ impl Publisher<'_> {
             .map(|pack| self.is_sound(&file::pack_path(pack.hash), pack.hash));
         let sound: Vec<bool> = sound.collect();
         let mut live = vec![0; packs.len()];
-        for entry in (0..index.len()).filter_map(|position| index.get(position).ok()) {
-            let pack = entry.location.pack as usize;
-            if let Some(blob) = by_hash
-                .get(&entry.hash)
-                .map(|&blob| &mut blobs[blob as usize])
-                && blob.old.is_none()
-                && sound[pack]
-            {
-                blob.old = Some(entry.position);
-                blob.location = Some(entry.location);
-                live[pack] += entry.location.stored_len;
+        let found = (0..index.len()).into_par_iter().filter_map(|position| {
+            let entry = index.get(position).ok()?;
+            let blob = *by_hash.get(&entry.hash)?;
+            sound[entry.location.pack as usize].then_some((blob, position, entry.location))
+        });
+        for (blob, position, location) in found.collect_vec_list().into_iter().flatten() {
+            let blob = &mut blobs[blob as usize];
+            if blob.old.is_none() {
+                blob.old = Some(position);
+                blob.location = Some(location);
                 // An empty blob keeps its pack alive too.
-                live[pack] = live[pack].max(1);
+                live[location.pack as usize] += location.stored_len.max(1);
             }
         }
 

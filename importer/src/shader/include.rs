@@ -3,7 +3,7 @@
 use crate::{Context, Error, Result, toml_file};
 
 const MAX_DEPTH: usize = 64;
-const MAX_LEN: usize = 16 << 20;
+const MAX_LEN: usize = 1 << 20;
 
 /// A shader with its includes. Each file is pasted once, however many others include it.
 #[derive(Default)]

@@ -8,6 +8,8 @@ use naga::valid::{Capabilities, ValidationFlags, Validator};
 use crate::{Build, Context, Error, Export, Importer, Inspector, Registry, Result};
 use include::Joined;
 
+const MAX_CHAIN: usize = 2000;
+
 pub(crate) fn register(registry: &mut Registry) {
     registry.importer(Wgsl).inspector(Wgsl);
 }
@@ -29,10 +31,34 @@ impl Importer for Wgsl {
 
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
         let joined = Joined::of(cx)?;
+        check_chains(&joined)?;
         validate(&joined)?;
         cx.emit(cx.name(), Shader::KIND, Shader::to_blob(&joined.text)?);
         Ok(())
     }
+}
+
+/// naga limits how deep brackets nest, but recurses without limit along `a + b + …` and `else if`.
+fn check_chains(joined: &Joined) -> Result<()> {
+    let text = joined.text.as_bytes();
+    let is_operator = |byte: u8| b"+-*/%&|^<>.[".contains(&byte);
+    let (mut operators, mut branches) = (0, 0);
+    for (offset, pair) in text.windows(2).enumerate() {
+        match pair[1] {
+            b';' | b'{' | b',' => operators = 0,
+            byte if is_operator(byte) && !is_operator(pair[0]) => operators += 1,
+            b'e' if text[offset + 1..].starts_with(b"else") => branches += 1,
+            _ => {}
+        }
+        if operators.max(branches) > MAX_CHAIN {
+            let message = format!(
+                "a shader may have {MAX_CHAIN} operators in one expression and {MAX_CHAIN} `else`s"
+            );
+            let error = Error::new("too-large", message).help("use `let`, a loop or `switch`");
+            return Err(joined.locate(offset, error));
+        }
+    }
+    Ok(())
 }
 
 fn validate(joined: &Joined) -> Result<()> {
