@@ -1,0 +1,224 @@
+//! The build engine on 100,000 raw files, beside `find`, `git status` and ninja in the same run.
+//!
+//! `cargo bench -p lodestone-importer --bench engine [-- FILES]`. Needs git and ninja on the path.
+
+use std::{
+    fmt::Write as _,
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    thread,
+    time::{Duration, Instant},
+};
+
+use lodestone_testkit::Project;
+
+const FILES_IN_A_FOLDER: usize = 100;
+const ROUNDS: usize = 9;
+const COLD_ROUNDS: usize = 3;
+
+/// Median milliseconds on one tree.
+struct Times {
+    idle: f64,
+    one_changed: f64,
+    cold: f64,
+}
+
+fn main() {
+    let files = std::env::args()
+        .find_map(|arg| arg.parse().ok())
+        .unwrap_or(100_000);
+    let small = measure(files / 10, false);
+    let large = measure(files, true);
+    println!("\nten times the files take (target: at most 12×)");
+    println!("  nothing changed   {:5.1}×", large.idle / small.idle);
+    println!(
+        "  one file changed  {:5.1}×",
+        large.one_changed / small.one_changed
+    );
+    println!("  cold              {:5.1}×", large.cold / small.cold);
+}
+
+fn measure(files: usize, with_peers: bool) -> Times {
+    let pipeline = "[platforms.desktop]\n[[rules]]\nmatch = \"**\"\nimporter = \"raw\"\n";
+    let importer = std::env::var_os("LODESTONE_IMPORTER");
+    let importer = importer.map_or(env!("CARGO_BIN_EXE_importer").into(), PathBuf::from);
+    let project = Project::new(importer, pipeline);
+    let names: Vec<_> = (0..files)
+        .map(|n| format!("{:04}/{n:06}.dat", n / FILES_IN_A_FOLDER))
+        .collect();
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut write = |name: &str| {
+        let mut bytes = [0; 1024];
+        rng.fill(&mut bytes);
+        project.write(name, bytes);
+    };
+    names.iter().for_each(|name| write(name));
+    // Otherwise the first cook's syncs would also wait for the sources to reach the disk.
+    run(&mut Command::new("sync"));
+
+    let forget = || {
+        for folder in [".lodestone", "assets-built"] {
+            let _ = fs::remove_dir_all(project.path(folder));
+        }
+    };
+    let cook = || run(&mut project.command(&["cook"]));
+    let (mut cold, mut hashing) = (Vec::new(), Vec::new());
+    for _ in 0..COLD_ROUNDS {
+        forget();
+        hashing.push(read_and_hash(&project.source("")));
+        cold.push(cook());
+    }
+    forget();
+    let peak = peak_memory(&mut project.command(&["cook"]));
+
+    let mut peers = vec![(
+        "find -newer",
+        tool(&project, "find assets-src -newer pipeline.toml"),
+    )];
+    if with_peers {
+        peers.extend([
+            ("git status", git(&project)),
+            ("ninja", ninja(&project, &names)),
+        ]);
+    }
+    run(&mut Command::new("sync"));
+    let (mut idle, mut one_changed) = (Vec::new(), Vec::new());
+    let mut peer_times = vec![Vec::new(); peers.len()];
+    for _ in 0..ROUNDS {
+        for ((_, peer), times) in peers.iter_mut().zip(&mut peer_times) {
+            times.push(run(peer));
+        }
+        idle.push(cook());
+    }
+    for round in 0..ROUNDS {
+        write(&names[round * files / ROUNDS]);
+        one_changed.push(cook());
+        peer_times[0].push(run(&mut peers[0].1));
+    }
+    write(&names[1]);
+    let report = project.cook();
+    assert!(
+        report["cooked"] == 1 && report["cached"] == files - 1,
+        "{report}"
+    );
+
+    let times = Times {
+        idle: median(idle),
+        one_changed: median(one_changed),
+        cold: median(cold),
+    };
+    let peer_times: Vec<_> = peer_times.into_iter().map(median).collect();
+    let (find, hashing) = (peer_times[0], median(hashing));
+    println!("\n{files} files of 1 KiB");
+    for ((name, _), time) in peers.iter().zip(&peer_times) {
+        println!("  {name:<26}{time:8.1} ms  {:5.2}× find", time / find);
+    }
+    let Times {
+        idle,
+        one_changed,
+        cold,
+    } = times;
+    println!(
+        "  cook, nothing changed     {idle:8.1} ms  {:5.2}× find (target: 1)",
+        idle / find
+    );
+    println!(
+        "  cook, one file changed    {one_changed:8.1} ms  {:5.2}× find (target: 2)",
+        one_changed / find
+    );
+    println!("  read and hash, one thread {hashing:8.1} ms");
+    println!(
+        "  cook, cold                {cold:8.1} ms  {:5.2}× that (target: 5)",
+        cold / hashing
+    );
+    match peak {
+        Some(bytes) => println!(
+            "  cook, cold: peak memory   {:8} MB (target: 500)",
+            bytes / 1_000_000
+        ),
+        None => println!("  cook, cold: peak memory is only measured on Linux"),
+    }
+    times
+}
+
+/// Milliseconds.
+fn run(command: &mut Command) -> f64 {
+    let start = Instant::now();
+    let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status();
+    assert!(
+        status.is_ok_and(|status| status.success()),
+        "{command:?} failed; is it installed?"
+    );
+    start.elapsed().as_secs_f64() * 1e3
+}
+
+fn median(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
+}
+
+fn read_and_hash(folder: &Path) -> f64 {
+    let start = Instant::now();
+    for entry in walkdir::WalkDir::new(folder)
+        .into_iter()
+        .map(Result::unwrap)
+    {
+        if entry.file_type().is_file() {
+            std::hint::black_box(blake3::hash(&fs::read(entry.path()).unwrap()));
+        }
+    }
+    start.elapsed().as_secs_f64() * 1e3
+}
+
+fn peak_memory(command: &mut Command) -> Option<u64> {
+    let mut child = command
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let mut peak = None;
+    while child.try_wait().unwrap().is_none() {
+        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+        let kib = line.and_then(|line| line.trim_end_matches("kB").trim().parse::<u64>().ok());
+        peak = peak.max(kib.map(|kib| kib * 1024));
+        thread::sleep(Duration::from_millis(2));
+    }
+    peak
+}
+
+fn tool(project: &Project, line: &str) -> Command {
+    let mut words = line.split(' ');
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words).current_dir(project.path(""));
+    command
+}
+
+fn git(project: &Project) -> Command {
+    fs::write(project.path(".gitignore"), "/*\n!/assets-src\n").unwrap();
+    // One pack instead of 100,000 loose objects, which only makes the set-up quicker.
+    let git = "git -c core.bigFileThreshold=1 -c gc.auto=0 -c user.name=bench -c user.email=bench@example.com";
+    for step in ["init -q", "add assets-src", "commit -qm sources", "status"] {
+        run(&mut tool(project, &format!("{git} {step}")));
+    }
+    tool(project, "git status --porcelain")
+}
+
+/// A graph with one output for each file, and nothing to do.
+fn ninja(project: &Project, names: &[String]) -> Command {
+    // A generator's outputs need no entry in ninja's log, so they can be made here, and quickly.
+    let mut graph = String::from("rule copy\n  command = cp $in $out\n  generator = 1\n");
+    for name in names {
+        writeln!(graph, "build out/{name}: copy assets-src/{name}").unwrap();
+        let output = project.path("out").join(name);
+        fs::create_dir_all(output.parent().unwrap()).unwrap();
+        fs::write(output, "").unwrap();
+    }
+    fs::write(project.path("build.ninja"), graph).unwrap();
+    let dry_run = tool(project, "ninja -n")
+        .output()
+        .expect("ninja is not installed");
+    assert!(String::from_utf8_lossy(&dry_run.stdout).contains("no work to do"));
+    tool(project, "ninja")
+}

@@ -1,0 +1,288 @@
+//! After any history of edits, an incremental cook gives the same assets as a clean one.
+//!
+//! `LODESTONE_SEEDS=1000` runs more histories than the usual few.
+
+use std::{collections::BTreeMap, fs, num::NonZeroUsize, time::SystemTime};
+
+use fastrand::Rng;
+use lodestone_importer::{Build, CookOptions, Report, formats::BlobHash};
+use lodestone_testkit::Project;
+
+use crate::{fixtures::*, recipe};
+
+const STEPS: usize = 30;
+const FOLDERS: [&str; 3] = ["", "props/", "data/"];
+const STEMS: [&str; 3] = ["wood", "stone", "bark_n"];
+const KINDS: [&str; 9] = [
+    "png",
+    "png",
+    "gltf",
+    "bin",
+    "fbx",
+    "wgsl",
+    "recipe",
+    "txt",
+    "world.toml",
+];
+
+/// Everything that a cook depends on.
+#[derive(Clone, Default)]
+struct Version {
+    files: BTreeMap<String, Vec<u8>>,
+    settings: [usize; 8],
+}
+
+fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
+}
+
+fn name_of(rng: &mut Rng, kind: &str) -> String {
+    format!("{}{}.{kind}", pick(rng, &FOLDERS), pick(rng, &STEMS))
+}
+
+/// Usually a file that exists, so that most cooks succeed.
+fn reference(rng: &mut Rng, version: &Version, kind: &str) -> String {
+    let existing: Vec<_> = version
+        .files
+        .keys()
+        .filter(|name| name.ends_with(kind))
+        .collect();
+    match existing.is_empty() || rng.u8(..8) == 0 {
+        true => name_of(rng, kind),
+        false => pick(rng, &existing).clone(),
+    }
+}
+
+fn content(rng: &mut Rng, version: &Version, name: &str) -> Vec<u8> {
+    let root = "../".repeat(name.matches('/').count());
+    let variant = rng.u64(..4);
+    let mut refer = |kind| format!("{root}{}", reference(rng, version, kind));
+    match name.split_once('.').unwrap().1 {
+        "png" => png(variant),
+        "bin" => triangle_bin(1.0 + variant as f32),
+        "gltf" if variant == 0 => embedded_gltf([0, 5]),
+        "gltf" => {
+            let slot = [Slot::Color, Slot::Normal][variant as usize % 2];
+            gltf(
+                &refer("bin"),
+                &[(&refer("png"), slot), (&refer("png"), Slot::Color)],
+            )
+        }
+        "fbx" => fbx(&refer("png")).into(),
+        "wgsl" if variant == 0 => format!("#include \"{}\"\n", refer("wgsl")).into(),
+        "wgsl" => format!("const A = {variant};\n").into(),
+        "recipe" => {
+            let (file, target) = (refer("txt"), refer("png"));
+            let last = [
+                format!("needs {target}"),
+                "warn odd".into(),
+                "quality".into(),
+                "list data".into(),
+            ];
+            format!(
+                "try {file}\nstem wood\njob j{variant}\nwait w\n{}",
+                last[variant as usize]
+            )
+            .into()
+        }
+        "world.toml" => format!(
+            "sky = {{ color = [1, 1, 1] }}\n[materials]\nrock = {{ color = [0.5, 0.5, 0.5] }}\n\
+             [[layers]]\nbox = {{ min = [31, 0, 0], max = [{}, 1, 2], material = \"rock\" }}\n",
+            32 + variant
+        )
+        .into(),
+        _ => noise(variant, 16),
+    }
+}
+
+fn pipeline(settings: [usize; 8]) -> String {
+    let choose =
+        |setting: usize, choices: &[&'static str]| choices[settings[setting] % choices.len()];
+    [
+        choose(0, &["", "quality = \"draft\""]),
+        choose(
+            1,
+            &[
+                "",
+                "ignore = [\"props/*.png\"]",
+                "ignore = [\"**/stone.*\"]",
+            ],
+        ),
+        "[platforms.desktop]",
+        choose(2, &["", "textures = \"rgba\"", "max_texture_size = 4"]),
+        choose(3, &["", "compression = \"zstd\""]),
+        "[platforms.mobile]\ntextures = \"astc\"\ncompression = \"zstd\"",
+        choose(
+            4,
+            &["", "[[rules]]\nmatch = \"data/*\"\nimporter = \"raw\""],
+        ),
+        choose(
+            5,
+            &[
+                "",
+                "[[rules]]\nmatch = \"**/wood.*\"\ntexture = { mips = false }",
+            ],
+        ),
+        choose(
+            6,
+            &[
+                "",
+                "[[rules]]\nmatch = \"props/*\"\nplatforms = [\"mobile\"]\nmesh = { lods = [] }",
+            ],
+        ),
+        choose(
+            7,
+            &[
+                "",
+                "[[rules]]\nmatch = \"**\"\nallow = [\"odd\", \"texture-not-found\"]",
+            ],
+        ),
+    ]
+    .join("\n")
+}
+
+fn change(rng: &mut Rng, version: &mut Version, past: &[Version]) {
+    let names: Vec<_> = version.files.keys().cloned().collect();
+    let existing = (!names.is_empty()).then(|| names[rng.usize(..names.len())].clone());
+    match (rng.u8(..12), existing) {
+        (0..3, Some(name)) => {
+            let bytes = content(rng, version, &name);
+            version.files.insert(name, bytes);
+        }
+        (3, Some(name)) => drop(version.files.remove(&name)),
+        (action @ (4 | 5), Some(name)) => {
+            let bytes = version.files[&name].clone();
+            if action == 4 {
+                version.files.remove(&name);
+            }
+            version
+                .files
+                .insert(name_of(rng, name.split_once('.').unwrap().1), bytes);
+        }
+        (6 | 7, _) => version.settings[rng.usize(..8)] += 1,
+        (8, _) if !past.is_empty() => *version = past[rng.usize(..past.len())].clone(),
+        _ => {
+            let kind = pick(rng, &KINDS);
+            let name = name_of(rng, kind);
+            let bytes = content(rng, version, &name);
+            version.files.insert(name, bytes);
+        }
+    }
+}
+
+/// Touches only what differs, and gives every file the same old mtime.
+fn apply(project: &Project, from: &Version, to: &Version) {
+    for name in from
+        .files
+        .keys()
+        .filter(|&name| !to.files.contains_key(name))
+    {
+        fs::remove_file(project.source(name)).unwrap();
+    }
+    for (name, bytes) in to
+        .files
+        .iter()
+        .filter(|&(name, bytes)| from.files.get(name) != Some(bytes))
+    {
+        project.write(name, bytes);
+        set_mtime(&project.source(name), SystemTime::UNIX_EPOCH);
+    }
+    project.configure(&pipeline(to.settings));
+}
+
+/// Things that happen to a project's other folders, none of which may change the result.
+fn disturb(rng: &mut Rng, project: &Project) {
+    match rng.u8(..24) {
+        0 => drop(fs::remove_file(project.path(".lodestone/state"))),
+        1 => drop(fs::remove_dir_all(project.path(".lodestone/segments"))),
+        2 => drop(fs::remove_dir_all(project.path("assets-built"))),
+        3 => drop(project.run(&["gc"]).success()),
+        4..12 => let_files_settle(),
+        _ => {}
+    }
+}
+
+fn identities(project: &Project, report: &Report) -> Vec<Option<BlobHash>> {
+    let platforms = report.platforms.iter();
+    platforms
+        .map(|platform| {
+            let is_built = platform.outcome != lodestone_importer::Outcome::Failed;
+            is_built.then(|| {
+                Build::open(project.built(&platform.name))
+                    .unwrap()
+                    .index()
+                    .identity()
+            })
+        })
+        .collect()
+}
+
+/// Returns how many of its cooks succeeded.
+fn run_history(seed: u64) -> usize {
+    let rng = &mut Rng::with_seed(seed);
+    let incremental = project("");
+    let (mut on_disk, mut next, mut good) = (Version::default(), Version::default(), Vec::new());
+    for step in 0..STEPS {
+        for _ in 0..if step == 0 { 8 } else { rng.usize(..3) } {
+            change(rng, &mut next, &good);
+        }
+        apply(&incremental, &on_disk, &next);
+        on_disk = next.clone();
+        disturb(rng, &incremental);
+
+        let mut options = CookOptions::default();
+        if rng.u8(..5) == 0 {
+            options.platforms = vec![pick(rng, &["desktop", "mobile"]).into()];
+        }
+        let clean = project("");
+        apply(&clean, &Version::default(), &on_disk);
+        let expected = recipe::cook(&clean, &options);
+        options.jobs = NonZeroUsize::new(rng.usize(1..5));
+        options.compact = rng.u8(..6) == 0;
+        let found = recipe::cook(&incremental, &options);
+
+        let place = format!("seed {seed}, step {step}");
+        assert_eq!(found.diagnostics, expected.diagnostics, "{place}");
+        assert_eq!(found.skipped, expected.skipped, "{place}");
+        assert_eq!(
+            identities(&incremental, &found),
+            identities(&clean, &expected),
+            "{place}"
+        );
+        if !expected.is_success() {
+            // Stay broken for a while at times, but do not spend the whole history so.
+            if rng.u8(..3) > 0 {
+                next = good.last().cloned().unwrap_or_default();
+            }
+            continue;
+        }
+        good.push(on_disk.clone());
+        for platform in &found.platforms {
+            let [found, expected] = [&incremental, &clean].map(|it| it.built(&platform.name));
+            assert!(
+                !options.compact || files_in(&found) == files_in(&expected),
+                "{place}"
+            );
+            let build = Build::open(found).unwrap();
+            for entry in build.index().entries().map(Result::unwrap) {
+                assert_eq!(
+                    BlobHash::of(&build.bytes(entry.id).unwrap()),
+                    entry.hash,
+                    "{place}"
+                );
+            }
+        }
+    }
+    good.len()
+}
+
+#[test]
+fn incremental_cooks_equal_clean_ones() {
+    let seeds = std::env::var("LODESTONE_SEEDS").map_or(8, |seeds| seeds.parse().unwrap());
+    let successes: usize = (0..seeds).map(run_history).sum();
+    // Two failures agree too easily to prove much.
+    assert!(
+        successes > seeds as usize * STEPS / 2,
+        "only {successes} cooks succeeded"
+    );
+}

@@ -1,0 +1,15 @@
+//! The build engine: exact rebuilds, faults, real folders, settings and the command line.
+
+mod commands;
+mod config;
+mod custom;
+#[path = "../../examples/custom_importer/dialogue.rs"]
+mod dialogue;
+mod faults;
+mod fixtures;
+mod folders;
+mod history;
+mod rebuilds;
+mod recipe;
+mod shaders;
+mod watch;

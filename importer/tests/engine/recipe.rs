@@ -1,0 +1,126 @@
+//! An importer that does what its source says, line by line, to reach every corner of the engine.
+
+use std::{
+    fs,
+    sync::atomic::{AtomicU64, Ordering::SeqCst},
+    time::Duration,
+};
+
+use lodestone_importer::{
+    Context, CookOptions, Error, Importer, Job, Notes, Pipeline, Registry, Report, Result,
+    formats::Kind,
+};
+use lodestone_testkit::Project;
+use serde::Serialize;
+
+/// Cooks in this process, with `*.recipe` known.
+pub fn cook(project: &Project, options: &CookOptions) -> Report {
+    cook_with_version(project, options, 1)
+}
+
+pub fn cook_with_version(project: &Project, options: &CookOptions, version: u32) -> Report {
+    let mut registry = Registry::builtin();
+    registry.importer(Recipe { version });
+    Pipeline::open(project.path("pipeline.toml"), &registry)
+        .unwrap()
+        .cook(options)
+}
+
+struct Recipe {
+    version: u32,
+}
+
+impl Importer for Recipe {
+    fn name(&self) -> &'static str {
+        "recipe"
+    }
+
+    fn version(&self) -> u32 {
+        self.version
+    }
+
+    fn suffixes(&self) -> &'static [&'static str] {
+        &[".recipe"]
+    }
+
+    fn import(&self, cx: &mut Context<'_>) -> Result<()> {
+        let (mut output, mut needs) = (Vec::new(), Vec::new());
+        for line in cx.text()?.lines() {
+            let (verb, rest) = line.split_once(' ').unwrap_or((line, ""));
+            match verb {
+                "say" => output.extend(rest.as_bytes()),
+                "read" => output.extend(&*cx.read(&cx.resolve(rest)?)?),
+                "try" => output.extend(cx.read(&cx.resolve(rest)?).as_deref().unwrap_or(b"none")),
+                "locate" => output.extend(format!("{:?}", cx.locate(rest)).as_bytes()),
+                "list" => output.extend(cx.list(rest).concat().as_bytes()),
+                "stem" => output.extend(cx.find_stem(rest).concat().as_bytes()),
+                "quality" => output.push(cx.quality() as u8),
+                "needs" => needs.push(cx.resolve(rest)?),
+                "warn" => cx.warn(rest, "as the recipe asks"),
+                "fail" => return Err(Error::new("recipe-failed", "as the recipe asks")),
+                "panic" => panic!("as the recipe asks"),
+                "job" => {
+                    cx.emit(cx.part(rest), Kind::RAW, cx.spawn(rest, Shout(rest.into())));
+                }
+                "wait" => output.extend(&*cx.spawn(rest, Shout(rest.into())).wait()?),
+                "hog" => drop(cx.spawn(rest, Hog(rest.into()))),
+                // Stands in for a user who saves while the cook runs.
+                "overwrite" => {
+                    let (path, text) = rest.rsplit_once(' ').unwrap();
+                    fs::write(path, text).unwrap();
+                }
+                _ => panic!("no verb {verb}"),
+            }
+        }
+        let asset = cx.emit(cx.name(), Kind::RAW, output);
+        for name in needs {
+            asset.needs(name);
+        }
+        Ok(())
+    }
+}
+
+#[derive(Serialize)]
+struct Shout(String);
+
+impl Job for Shout {
+    const NAME: &'static str = "shout";
+    const VERSION: u32 = 1;
+
+    fn memory(&self) -> u64 {
+        0
+    }
+
+    fn run(self, notes: &mut Notes) -> Result<Vec<u8>> {
+        match self.0.as_str() {
+            "panic" => panic!("as the job asks"),
+            "hoarse" => notes.warn("hoarse", "it is hoarse"),
+            _ => {}
+        }
+        Ok(self.0.to_uppercase().into())
+    }
+}
+
+pub const HOG_MIB: u64 = 40;
+static HOGS: AtomicU64 = AtomicU64::new(0);
+pub static MOST_HOGS: AtomicU64 = AtomicU64::new(0);
+
+/// Claims memory, and counts how many of its kind run at once.
+#[derive(Serialize)]
+struct Hog(String);
+
+impl Job for Hog {
+    const NAME: &'static str = "hog";
+    const VERSION: u32 = 1;
+
+    fn memory(&self) -> u64 {
+        HOG_MIB << 20
+    }
+
+    fn run(self, _: &mut Notes) -> Result<Vec<u8>> {
+        MOST_HOGS.fetch_max(HOGS.fetch_add(1, SeqCst) + 1, SeqCst);
+        std::thread::sleep(Duration::from_millis(5));
+        HOGS.fetch_sub(1, SeqCst);
+        Ok(Vec::new())
+    }
+}

@@ -1,0 +1,110 @@
+//! `cook --watch`.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader},
+    process::{Child, Stdio},
+    sync::mpsc,
+    time::Duration,
+};
+
+use lodestone_testkit::{DESKTOP, Project};
+use serde_json::Value;
+
+use crate::fixtures::*;
+
+struct Watcher {
+    child: Child,
+    reports: mpsc::Receiver<Value>,
+}
+
+impl Watcher {
+    fn start(project: &Project) -> Self {
+        let mut command = project.command(&["cook", "--watch", "--json"]);
+        let mut child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        let lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        let (sender, reports) = mpsc::channel();
+        std::thread::spawn(move || {
+            lines
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(serde_json::from_str(&line).unwrap()))
+        });
+        Self { child, reports }
+    }
+
+    fn wait_for(&self, code: &str) {
+        while !codes(&self.reports.recv_timeout(Duration::from_secs(120)).unwrap()).contains(&code)
+        {
+        }
+    }
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        self.child.kill().unwrap();
+        self.child.wait().unwrap();
+    }
+}
+
+#[track_caller]
+fn wait_for_blob(project: &Project, name: &str, text: &str) {
+    wait_until(&format!("{name} is {text}"), || {
+        blob(project, name).as_deref() == Some(text.as_bytes())
+    });
+}
+
+#[test]
+fn every_way_of_saving_is_published() {
+    let project = raw_project();
+    project.write("data/a", "first");
+    let watcher = Watcher::start(&project);
+    wait_for_blob(&project, "data/a", "first");
+
+    project.write("data/a", "in place");
+    wait_for_blob(&project, "data/a", "in place");
+    for text in ["renamed", "renamed again"] {
+        project.write("data/.a.tmp", text);
+        fs::rename(project.source("data/.a.tmp"), project.source("data/a")).unwrap();
+        wait_for_blob(&project, "data/a", text);
+    }
+    project.write("data/new/deep/b", "new folder");
+    wait_for_blob(&project, "data/new/deep/b", "new folder");
+
+    // As switching branches may do.
+    fs::remove_dir_all(project.source("")).unwrap();
+    project.write("data/a", "replaced");
+    wait_for_blob(&project, "data/a", "replaced");
+    project.write("data/a", "still watched");
+    wait_for_blob(&project, "data/a", "still watched");
+
+    // The cook's own reads and writes must not start the next one.
+    wait_until("it is quiet", || {
+        watcher
+            .reports
+            .recv_timeout(Duration::from_millis(500))
+            .is_err()
+    });
+}
+
+#[test]
+fn it_recovers_from_a_broken_source_and_broken_settings() {
+    let project = raw_project();
+    project.write("data/a", "first");
+    project.write("glow.wgsl", "const = ;");
+    let watcher = Watcher::start(&project);
+    watcher.wait_for("shader-invalid");
+    project.write("glow.wgsl", "const A = 1;");
+    wait_for_blob(&project, "data/a", "first");
+
+    project.configure("platforms = [");
+    watcher.wait_for("toml-invalid");
+    project.write("notes.txt", "now raw");
+    project.configure(&format!(
+        "{DESKTOP}[[rules]]\nmatch = \"*.txt\"\nimporter = \"raw\"\n"
+    ));
+    wait_for_blob(&project, "notes.txt", "now raw");
+}
