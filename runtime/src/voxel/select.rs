@@ -107,9 +107,10 @@ enum Step {
 
 /// The chunks that should be loaded, sorted.
 ///
-/// Steps are taken in order of their distance counted in their own cells, which is the order of
-/// size on screen, until memory runs out. A parent stays loaded with its children, to stand in for
-/// them at once when the camera leaves.
+/// The coarsest level comes first, since a hole is worse than any lack of detail. Other steps are
+/// taken in order of their distance counted in their own cells, which is the order of size on
+/// screen, until memory runs out. A parent stays loaded with its children, to stand in for them at
+/// once when the camera leaves.
 pub(super) fn wanted(
     world: &World,
     settings: &StreamSettings,
@@ -123,7 +124,10 @@ pub(super) fn wanted(
         let cells = distance(chunks[chunk].key, eye) / chunks[member].key.cell_size() as f32;
         cells - settings.hysteresis * f32::from(is_held(member))
     };
-    let ranked = |cells: f32, step| Reverse(((cells * 16.0) as i64, step));
+    let ranked = |cells: f32, step| {
+        let is_stand_in = matches!(step, Step::AddRoot(root) if chunks[root].key.level > 0);
+        Reverse((!is_stand_in, (cells * 16.0) as i64, step))
+    };
 
     let mut steps: BinaryHeap<_> = (tree.roots.iter())
         .map(|&root| (root, cells_away(root, root)))
@@ -132,7 +136,7 @@ pub(super) fn wanted(
         .collect();
     let mut wanted = Vec::new();
     let mut memory = 0;
-    while let Some(Reverse((_, step))) = steps.pop() {
+    while let Some(Reverse((_, _, step))) = steps.pop() {
         let added = match &step {
             Step::AddRoot(root) => std::slice::from_ref(root),
             Step::AddChildrenOf(parent) => tree.children(*parent),

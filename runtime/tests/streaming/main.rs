@@ -1,0 +1,11 @@
+//! Chunk streaming and voxel queries, on worlds that are made in memory.
+
+#![cfg(feature = "voxel")]
+
+mod levels;
+mod light;
+#[cfg(feature = "gpu")]
+mod order;
+mod queries;
+mod residency;
+mod worlds;

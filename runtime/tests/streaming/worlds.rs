@@ -1,0 +1,175 @@
+//! Small worlds, and a game that streams them.
+
+use std::collections::BTreeMap;
+
+use lodestone_formats::{
+    AssetId, BlobWriter, Descriptor, EdgeKind, MemoryBuild,
+    chunk::{CHUNK_VOLUME, Chunk, ChunkLayout, Facing, NewChunk, Quad, Rgb9e5, voxel_index},
+    world::{ChunkEntry, ChunkKey, LightGroup, MaterialId, VoxelMaterial, World},
+};
+use lodestone_runtime::{
+    Assets,
+    glam::Vec3,
+    source::MemorySource,
+    voxel::{Viewpoint, VoxelWorld},
+};
+
+pub const ROCK: MaterialId = MaterialId(1);
+pub const LAMP: MaterialId = MaterialId(2);
+
+/// A world to be published.
+#[derive(Clone)]
+pub struct Draft {
+    pub voxel_size: f32,
+    pub chunks: BTreeMap<ChunkKey, NewChunk>,
+    /// A chunk whose blob is to be cut short.
+    pub damaged: Option<ChunkKey>,
+}
+
+/// A chunk whose lowest layer is rock, with this much light from the sky.
+pub fn floor(sky: f32) -> NewChunk {
+    let is_floor = |index: usize| (index / 32).is_multiple_of(32);
+    let voxels = (0..CHUNK_VOLUME).map(|i| if is_floor(i) { ROCK } else { MaterialId::AIR });
+    let mut chunk = NewChunk {
+        voxels: voxels.collect(),
+        opaque: vec![Quad::new([0; 3], [32, 32], Facing::PosY, ROCK, 0)],
+        ..Default::default()
+    };
+    chunk.light[LightGroup::SKY.index()] = vec![Rgb9e5::new([sky; 3]); 32 * 32];
+    chunk
+}
+
+/// The full-detail chunk `x` of a road.
+pub fn key(x: i32) -> ChunkKey {
+    ChunkKey::fine([x, 0, 0])
+}
+
+/// A camera `x` voxels down a road of one-metre voxels, looking along it.
+pub fn at(x: f32) -> Viewpoint {
+    Viewpoint::new(Vec3::new(x, 8.0, 16.0), Vec3::X)
+}
+
+impl Draft {
+    /// `length` floors in a row along X, with this many coarser levels over them.
+    pub fn road(length: i32, levels: usize) -> Self {
+        let with_parents = |x| std::iter::successors(Some(key(x)), |key| Some(key.parent()));
+        let keys = (0..length).flat_map(|x| with_parents(x).take(levels + 1));
+        let floor = floor(1.0);
+        Self {
+            voxel_size: 1.0,
+            chunks: keys.map(|key| (key, floor.clone())).collect(),
+            damaged: None,
+        }
+    }
+
+    /// Rock at these cells, with no quads or light.
+    pub fn of_cells(voxel_size: f32, cells: &[[i32; 3]]) -> Self {
+        let mut chunks = BTreeMap::<_, NewChunk>::new();
+        for &cell in cells {
+            let (key, local) = ChunkKey::containing(cell);
+            let voxels = &mut chunks.entry(key).or_default().voxels;
+            voxels.resize(CHUNK_VOLUME, MaterialId::AIR);
+            voxels[voxel_index(local)] = ROCK;
+        }
+        Self {
+            voxel_size,
+            chunks,
+            damaged: None,
+        }
+    }
+
+    fn build(&self) -> MemoryBuild {
+        let mut build = MemoryBuild::new();
+        let (mut names, mut entries) = (Vec::new(), Vec::new());
+        for (&key, new) in &self.chunks {
+            let name = format!("world#{}/{:?}", key.level, key.position);
+            let mut blob = new.to_blob().unwrap();
+            entries.push(ChunkEntry {
+                key,
+                id: AssetId::of(&name),
+                voxels: new.voxels.iter().filter(|id| id.0 != 0).count() as u32,
+                quads: new.opaque.len() as u32,
+                gpu_bytes: Chunk::parse(blob.clone()).unwrap().gpu_bytes() as u32,
+                blob_bytes: blob.len() as u32,
+            });
+            if self.damaged == Some(key) {
+                blob.truncate(100);
+            }
+            build.add(&name, ChunkLayout::KIND, blob, &[]);
+            names.push(name);
+        }
+        let fine = self.chunks.keys().filter(|key| key.level == 0);
+        let along = |axis: usize| fine.clone().map(move |key| key.origin()[axis]);
+        let world = World {
+            voxel_size: self.voxel_size,
+            min: [0, 1, 2].map(|axis| along(axis).min().unwrap_or(0)),
+            max: [0, 1, 2].map(|axis| along(axis).max().map_or(0, |origin| origin + 32)),
+            sky: [1.0; 3],
+            sun: None,
+            reach: 32.0,
+            materials: vec![
+                VoxelMaterial::matte(ROCK, "rock", [0.5; 3]),
+                VoxelMaterial {
+                    emit: [4.0; 3],
+                    group: Some(LightGroup::of_emitter(0)),
+                    ..VoxelMaterial::matte(LAMP, "lamp", [1.0; 3])
+                },
+            ],
+            chunks: entries,
+        };
+        let edges = names.iter().map(|name| (name.as_str(), EdgeKind::Streamed));
+        let blob = BlobWriter::new().finish(&world).unwrap();
+        build.add_with_edges("world", World::KIND, blob, edges);
+        build
+    }
+}
+
+pub struct Game {
+    pub assets: Assets,
+    pub world: VoxelWorld,
+    source: MemorySource,
+}
+
+impl Game {
+    /// The world has loaded, and none of its chunks has been requested. There is one worker.
+    pub fn new(draft: &Draft) -> Self {
+        let source = MemorySource::new();
+        source.publish(&draft.build()).unwrap();
+        let assets = Assets::builder().workers(1).build();
+        assets.mount(source.clone()).unwrap();
+        let handle = assets.load("world");
+        handle.wait().unwrap();
+        Self {
+            world: VoxelWorld::new(&assets, handle),
+            assets,
+            source,
+        }
+    }
+
+    pub fn recook(&self, draft: &Draft) {
+        self.source.publish(&draft.build()).unwrap();
+        assert!(self.assets.refresh().unwrap());
+    }
+
+    /// A frame that is slow enough for the workers to have caught up.
+    pub fn frame(&mut self, viewpoint: Viewpoint) {
+        self.assets.settle();
+        self.assets.update();
+        self.world.update(viewpoint);
+    }
+
+    /// The X of each resident full-detail chunk.
+    pub fn resident(&self) -> Vec<i32> {
+        let keys = self.world.resident().map(|chunk| chunk.key());
+        let fine = keys.filter(|key| key.level == 0);
+        fine.map(|key| key.position[0]).collect()
+    }
+
+    /// Gives the assets a device, so that the upload budget applies.
+    #[cfg(feature = "gpu")]
+    pub fn limit_uploads(&self, bytes: u64) {
+        let (device, queue) = lodestone_runtime::wgpu::Device::noop(&Default::default());
+        self.assets.attach_gpu(&device, &queue);
+        self.assets.set_upload_budget(bytes);
+    }
+}
