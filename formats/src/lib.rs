@@ -32,6 +32,7 @@ pub mod collision;
 pub mod material;
 pub mod mesh;
 pub mod model;
+pub mod scene;
 pub mod shader;
 pub mod texture;
 pub mod world;

@@ -8,6 +8,7 @@ impl Registry {
         let mut registry = Self::empty();
         crate::raw::register(&mut registry);
         crate::shader::register(&mut registry);
+        crate::scene::register(&mut registry);
         crate::world::register(&mut registry);
         crate::texture::register(&mut registry);
         registry

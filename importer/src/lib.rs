@@ -37,6 +37,7 @@ pub mod cli;
 
 // One module for each kind of source.
 mod raw;
+mod scene;
 mod shader;
 pub mod texture;
 mod world;

@@ -51,5 +51,5 @@ pub use self::{
         Priority, Progress, Requester, Snapshot, State, Stats, UntypedHandle, WeakId,
     },
     error::{Error, ErrorKind, Result},
-    kinds::{Material, Mesh, MeshData, Model, ModelPart, Raw, Shader, Texture},
+    kinds::{Material, Mesh, MeshData, Model, ModelPart, Placement, Raw, Scene, Shader, Texture},
 };

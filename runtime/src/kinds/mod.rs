@@ -4,6 +4,7 @@ mod material;
 mod mesh;
 mod model;
 mod raw;
+mod scene;
 mod shader;
 mod texture;
 
@@ -14,6 +15,7 @@ pub use self::{
     mesh::{Mesh, MeshData},
     model::{Model, ModelPart},
     raw::Raw,
+    scene::{Placement, Scene},
     shader::Shader,
     texture::Texture,
 };
@@ -26,6 +28,7 @@ pub(crate) fn register_builtin(assets: &Assets) {
     assets.register(formats::mesh::Mesh::KIND, Mesh::load);
     assets.register(formats::material::Material::KIND, Material::load);
     assets.register(formats::model::Model::KIND, Model::load);
+    assets.register(formats::scene::Scene::KIND, Scene::load);
     #[cfg(feature = "voxel")]
     crate::voxel::register(assets);
 }

@@ -1,0 +1,66 @@
+//! The keys of a `*.scene.toml`.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Manifest {
+    pub world: Option<Spanned<String>>,
+    pub objects: Vec<ObjectKeys>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct ObjectKeys {
+    pub name: String,
+    pub parent: Option<Spanned<String>>,
+    pub active: Option<bool>,
+    pub position: Option<Spanned<Vec<f32>>>,
+    pub rotation: Option<Spanned<Vec<f32>>>,
+    pub look_at: Option<Spanned<Vec<f32>>>,
+    pub scale: Option<Spanned<Scale>>,
+    pub model: Option<Spanned<String>>,
+    pub scene: Option<Spanned<String>>,
+    pub light: Option<Spanned<LightKeys>>,
+    pub camera: Option<Spanned<CameraKeys>>,
+    pub components: BTreeMap<Spanned<String>, toml::Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected one number, or three as [x, y, z]")]
+pub(super) enum Scale {
+    Uniform(f32),
+    Axes(Vec<f32>),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct LightKeys {
+    #[serde(rename = "type")]
+    pub shape: Shape,
+    pub color: Option<Vec<f32>>,
+    pub intensity: Option<f32>,
+    pub range: Option<f32>,
+    pub inner_angle: Option<f32>,
+    pub outer_angle: Option<f32>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Shape {
+    #[default]
+    Point,
+    Spot,
+    Directional,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct CameraKeys {
+    pub fov: Option<f32>,
+    pub near: Option<f32>,
+    pub far: Option<f32>,
+}

@@ -1,0 +1,68 @@
+//! The assets that a scene names.
+
+use std::{collections::BTreeSet, ops::Range};
+
+use lodestone_formats::{AssetId, Kind};
+use toml::Spanned;
+
+use crate::{Context, Error, Located, Result};
+
+/// Resolves references and remembers them as the scene's dependencies.
+pub(super) struct References<'a> {
+    cx: &'a Context<'a>,
+    needs: BTreeSet<(String, Option<Kind>)>,
+}
+
+impl<'a> References<'a> {
+    pub fn new(cx: &'a Context<'a>) -> Self {
+        let needs = BTreeSet::new();
+        Self { cx, needs }
+    }
+
+    /// The id that an optional key refers to. The link checks the kind.
+    pub fn optional(
+        &mut self,
+        key: Option<&Spanned<String>>,
+        kind: Kind,
+    ) -> Result<Option<AssetId>> {
+        let name = key.map(|key| self.add(key.as_ref(), key.span(), Some(kind)));
+        Ok(name.transpose()?.map(|name| AssetId::of(&name)))
+    }
+
+    /// The asset's name. A missing file is reported here, where its line is known.
+    pub fn add(
+        &mut self,
+        reference: &str,
+        span: Range<usize>,
+        kind: Option<Kind>,
+    ) -> Result<String> {
+        let name = self.resolve(reference);
+        let name = name.map_err(|error| self.cx.error_at(span, error))?;
+        self.needs.insert((name.clone(), kind));
+        Ok(name)
+    }
+
+    /// Each name, with the kind that it must have.
+    pub fn finish(self) -> BTreeSet<(String, Option<Kind>)> {
+        self.needs
+    }
+
+    fn resolve(&self, reference: &str) -> Result<String> {
+        if reference.is_empty() {
+            let error = Error::new("scene-value", "a reference is empty");
+            return Err(error.help("name a file, or remove the key"));
+        }
+        // A `#` starts a part, unless it belongs to the name of a file or a folder.
+        let cuts = reference.rmatch_indices('#').map(|(cut, _)| cut);
+        let mut file = String::new();
+        for cut in std::iter::once(reference.len()).chain(cuts) {
+            let (path, part) = reference.split_at(cut);
+            file = self.cx.resolve(path)?;
+            if matches!(self.cx.locate(&file), Located::Found) {
+                return Ok(file + part);
+            }
+        }
+        // Reading it gives the engine's error, with the nearest name.
+        self.cx.read(&file).map(|_| file)
+    }
+}

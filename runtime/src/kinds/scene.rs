@@ -1,0 +1,137 @@
+//! Scenes, as assets. The `scene` feature spawns them as objects.
+
+use std::sync::Arc;
+
+use glam::Mat4;
+use lodestone_formats::{
+    model::{Camera, Light},
+    scene::{self, Component},
+};
+
+use super::{Model, model::matrix};
+use crate::{Error, Handle, LoadContext, Result, UntypedHandle};
+
+/// A few scenes that each nest the next several times can stand for any number of objects.
+const MAX_OBJECTS: usize = 1 << 24;
+
+/// A cooked `*.scene.toml`, with handles to all that it shows.
+#[derive(Debug)]
+pub struct Scene {
+    descriptor: scene::Scene,
+    world: Option<UntypedHandle>,
+    contents: Vec<Contents>,
+    /// The number of objects with those of nested scenes, when it was loaded.
+    total: usize,
+}
+
+/// An object's model and its nested scene.
+type Contents = (Option<Handle<Model>>, Option<Handle<Scene>>);
+
+/// An object of a scene or of one nested in it; see [`Scene::placements`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Placement {
+    /// What the author called it.
+    pub name: String,
+    /// From its space to the outermost scene's.
+    pub transform: Mat4,
+    /// The model that it shows.
+    pub model: Option<Handle<Model>>,
+    /// A light that shines along its −Z.
+    pub light: Option<Light>,
+    /// A camera that looks along its −Z.
+    pub camera: Option<Camera>,
+    /// The game's own data.
+    pub components: Vec<Component>,
+}
+
+impl Scene {
+    /// The objects as they were written, with nested scenes as ids.
+    pub fn descriptor(&self) -> &scene::Scene {
+        &self.descriptor
+    }
+
+    /// The voxel world that this scene names. A nested scene's world is loaded but not placed.
+    pub fn world(&self) -> Option<&UntypedHandle> {
+        self.world.as_ref()
+    }
+
+    /// Every active object in a flat list, for a game with an ECS of its own or with none. A scene's
+    /// own objects come before those of the scenes that it nests.
+    pub fn placements(&self) -> Vec<Placement> {
+        let mut placements = Vec::new();
+        self.walk(Some(Mat4::IDENTITY), |object, model, parent| {
+            let parent = parent.filter(|_| !object.inactive)?;
+            let transform = parent * matrix(&object.transform);
+            placements.push(Placement {
+                name: object.name.clone(),
+                transform,
+                model: model.cloned(),
+                light: object.light,
+                camera: object.camera,
+                components: object.components.clone(),
+            });
+            Some(transform)
+        });
+        placements
+    }
+
+    /// Visits every object, nested ones included, with what the visit of its parent returned.
+    pub(crate) fn walk<T: Copy>(
+        &self,
+        root: T,
+        mut visit: impl FnMut(&scene::Object, Option<&Handle<Model>>, T) -> T,
+    ) {
+        let mut nested = std::collections::VecDeque::<(Arc<Self>, T)>::new();
+        let mut results = Vec::new();
+        let (mut scene, mut root, mut visited) = (None::<Arc<Self>>, root, 0);
+        // A mod can reload a nested scene into a circle, so the count at load is no guarantee.
+        while visited < MAX_OBJECTS {
+            let current = scene.as_deref().unwrap_or(self);
+            results.clear();
+            for (object, (model, inner)) in current.descriptor.objects.iter().zip(&current.contents)
+            {
+                let parent = object
+                    .parent
+                    .map_or(root, |parent| results[parent as usize]);
+                let result = visit(object, model.as_ref(), parent);
+                results.push(result);
+                nested.extend(inner.as_ref().and_then(Handle::get).map(|it| (it, result)));
+            }
+            visited += results.len();
+            let Some(next) = nested.pop_front() else {
+                break;
+            };
+            (scene, root) = (Some(next.0), next.1);
+        }
+    }
+
+    pub(crate) fn load(cx: &mut LoadContext<'_>) -> Result<Self> {
+        let descriptor = scene::Scene::from_blob(&cx.blob()?)?;
+        let mut total = descriptor.objects.len();
+        let mut contents = Vec::with_capacity(total);
+        for object in &descriptor.objects {
+            let model = object.model.map(|id| cx.dependency(id)).transpose()?;
+            let inner = object
+                .scene
+                .map(|id| cx.dependency::<Self>(id))
+                .transpose()?;
+            total += inner
+                .as_ref()
+                .and_then(Handle::get)
+                .map_or(0, |it| it.total);
+            if total > MAX_OBJECTS {
+                let message = format!("with its nested scenes it has over {MAX_OBJECTS} objects");
+                return Err(Error::invalid(message));
+            }
+            contents.push((model, inner));
+        }
+        let world = descriptor.world.map(|id| cx.dependency_untyped(id));
+        Ok(Self {
+            world: world.transpose()?,
+            descriptor,
+            contents,
+            total,
+        })
+    }
+}
