@@ -142,13 +142,11 @@ impl ChunkKey {
         Self { level: 0, position }
     }
 
-    /// The full-detail chunk that holds `voxel`, and the voxel's place in it.
-    pub fn containing(voxel: [i32; 3]) -> (Self, [u32; 3]) {
-        let size = CHUNK_SIZE as i32;
-        (
-            Self::fine(voxel.map(|c| c.div_euclid(size))),
-            voxel.map(|c| c.rem_euclid(size) as u32),
-        )
+    /// The full-detail chunk that holds a voxel, and the voxel's place in it.
+    #[inline]
+    pub fn containing([x, y, z]: [i32; 3]) -> (Self, [u32; 3]) {
+        let cell = [x as u32 & 31, y as u32 & 31, z as u32 & 31];
+        (Self::fine([x >> 5, y >> 5, z >> 5]), cell)
     }
 
     /// The width of one cell, in voxels.

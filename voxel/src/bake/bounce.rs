@@ -14,7 +14,10 @@ use super::{
     surface::Surface,
     traced::{Hits, Traced},
 };
-use crate::rgb::{self, Rgb};
+use crate::{
+    bounds::three,
+    rgb::{self, Rgb},
+};
 
 /// One chunk's inputs to a bounce.
 pub(super) struct Bounce {
@@ -101,19 +104,25 @@ impl Bounce {
         for (receiver, (value, &count)) in light.iter_mut().zip(self.traced.counts()).enumerate() {
             let own;
             (own, hits) = hits.split_at(count.into());
-            let sum = own.iter().fold([0.0; 4], |sum, &hit| {
+            // Four sums, so that no addition waits for the last.
+            let mut sums = [[0.0; 4]; 4];
+            let add = |sum: &mut [f32; 4], hit: T| {
                 let target = table[hit.into() as usize];
-                [
-                    sum[0] + target[0],
-                    sum[1] + target[1],
-                    sum[2] + target[2],
-                    sum[3] + target[3],
-                ]
-            });
+                (0..4).for_each(|channel| sum[channel] += target[channel]);
+            };
+            let (fours, rest) = own.as_chunks::<4>();
+            for hits in fours {
+                (0..4).for_each(|nth| add(&mut sums[nth], hits[nth]));
+            }
+            rest.iter().for_each(|&hit| add(&mut sums[0], hit));
             let rays = self.rays >> u32::from(receiver >= faces);
-            // Keeping all four channels alive lets the sum stay in one vector.
-            let [r, g, b, _] = std::hint::black_box(sum);
-            rgb::add_scaled(value, [r, g, b], 1.0 / rays as f32);
+            // Keeping all four channels alive lets each sum stay in one vector.
+            let [a, b, c, d] = std::hint::black_box(sums);
+            rgb::add_scaled(
+                value,
+                three(|i| (a[i] + b[i]) + (c[i] + d[i])),
+                1.0 / rays as f32,
+            );
         }
     }
 }

@@ -2,7 +2,36 @@
 
 use lodestone_formats::chunk::CHUNK_SIZE;
 
-use crate::{Bounds, bounds::three, trace::Ray};
+use crate::{
+    Bounds,
+    bounds::three,
+    trace::{Rays, truncate},
+};
+
+/// Appends the slot in `chunks` where each ray from `first` on would leave the world. They start in
+/// `cell`.
+#[inline(always)]
+pub(super) fn exits(
+    chunks: Bounds,
+    cell: [i32; 3],
+    rays: &Rays,
+    first: usize,
+    slots: &mut Vec<u32>,
+) {
+    slots.resize(rays.len(), 0);
+    for axis in (0..3).rev() {
+        let count = chunks.size()[axis];
+        let start = (cell[axis] - chunks.min[axis] * CHUNK_SIZE as i32) as f32;
+        let along = (rays.origin[axis][first..].iter()).zip(&rays.direction[axis][first..]);
+        let rays = along.zip(&rays.length[first..]);
+        for (slot, ((origin, direction), &length)) in slots[first..].iter_mut().zip(rays) {
+            // A ray ends on a side of the world, so it is stopped just inside.
+            let length = if length > 0.01 { length - 0.01 } else { 0.0 };
+            let end = (start + origin + direction * length) / CHUNK_SIZE as f32;
+            *slot = *slot * count + truncate(end, 0.0, (count - 1) as f32) as u32;
+        }
+    }
+}
 
 /// Following each ray would cost as much as tracing it. So only the chunks where rays end are
 /// noted, and the volume that the home chunk sweeps on its way to each is taken as crossed.
@@ -21,23 +50,10 @@ impl Footprint {
         }
     }
 
-    /// Notes a ray that ended in `voxel`.
+    /// Notes a ray that ended in the chunk in `slot`, if `ended` is true.
     #[inline(always)]
-    pub(super) fn end_at(&mut self, voxel: [i32; 3]) {
-        let Bounds { min, max } = self.chunks;
-        let [x, y, z] = three(|a| (voxel[a] >> 5).max(min[a]).min(max[a] - 1) - min[a]);
-        self.ends[((z * (max[1] - min[1]) + y) * (max[0] - min[0]) + x) as usize] = true;
-    }
-
-    /// Notes a ray from `cell` that ran its whole length.
-    #[inline]
-    pub(super) fn escape(&mut self, cell: [i32; 3], ray: Ray) {
-        // A ray ends on a side of the world, so it is stopped just inside.
-        let length = (ray.length - 0.01).max(0.0);
-        // The bias makes the cast round down.
-        const BIAS: i32 = 1 << 14;
-        let end = |a: usize| ray.origin[a] + ray.direction[a] * length + BIAS as f32;
-        self.end_at(three(|a| cell[a] + end(a) as i32 - BIAS));
+    pub(super) fn end_in(&mut self, slot: u32, ended: bool) {
+        self.ends[slot as usize] |= ended;
     }
 
     /// The slots of the crossed chunks, in order.

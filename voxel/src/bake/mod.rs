@@ -20,6 +20,7 @@
 mod block;
 mod bounce;
 mod coarse;
+mod direct;
 mod emitters;
 mod field;
 mod finish;
@@ -54,7 +55,7 @@ use self::{field::Field, materials::Materials};
 use crate::{Bounds, Grid};
 
 /// Goes into every task's key. Raise it whenever a pass would give other bytes.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The most voxels along one axis of a world's solid extent.
 pub const MAX_SIZE: u32 = 8192;

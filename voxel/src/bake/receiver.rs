@@ -4,8 +4,12 @@ use std::ops::Range;
 
 use lodestone_formats::chunk::Facing;
 
-use super::scene::{Scene, Site};
+use super::{
+    sampling::Seed,
+    scene::{Scene, Site},
+};
 use crate::{
+    Bounds,
     bounds::three,
     rgb::{self, Rgb},
     trace::{Hit, Instructions, Rays, Tracer},
@@ -47,19 +51,45 @@ impl Receiver {
     }
 
     /// The point of its cell for `s` and `t` from 0 to 1.
-    #[inline]
+    #[inline(always)]
     pub(super) fn point(&self, s: f32, t: f32) -> [f32; 3] {
         let [depth, first, span] = self.area();
-        from_frame(self.facing, [depth, first + s * span, first + t * span])
+        let [n, u, v] = [depth, first + s * span, first + t * span];
+        match self.facing.axes()[0] {
+            0 => [n, u, v],
+            1 => [v, n, u],
+            _ => [u, v, n],
+        }
+    }
+
+    /// Spreads the origins of the rays from `first_ray` on over it.
+    #[inline(always)]
+    pub(super) fn scatter_origins(&self, seed: Seed, rays: &mut Rays, first_ray: usize) {
+        let ([n, u, v], [depth, first, span]) = (self.facing.axes(), self.area());
+        rays.origin[n][first_ray..].fill(depth);
+        for (dimension, axis) in [u, v].into_iter().enumerate() {
+            for (nth, origin) in rays.origin[axis][first_ray..].iter_mut().enumerate() {
+                *origin = first + span * seed.point(nth as u32, dimension);
+            }
+        }
     }
 
     /// Where its points lie in its cell: along the normal, then the start and length across it.
-    #[inline]
-    pub(super) fn area(&self) -> [f32; 3] {
+    #[inline(always)]
+    fn area(&self) -> [f32; 3] {
         match (self.is_probe, self.facing.is_positive()) {
             (true, _) => [0.5, 0.5, 0.0],
             (false, true) => [0.0, INSET, 1.0 - 2.0 * INSET],
             (false, false) => [1.0, INSET, 1.0 - 2.0 * INSET],
+        }
+    }
+
+    /// Whether all of `solid` is behind it, so that it sees only sky.
+    pub(super) fn looks_away_from(&self, solid: Bounds) -> bool {
+        let axis = self.facing.axes()[0];
+        match self.facing.is_positive() {
+            true => self.cell[axis] >= solid.max[axis],
+            false => self.cell[axis] < solid.min[axis],
         }
     }
 
@@ -69,92 +99,106 @@ impl Receiver {
     }
 }
 
-/// From a facing's normal, `u` and `v` axes to x, y and z.
-#[inline]
-pub(super) fn from_frame(facing: Facing, [n, u, v]: [f32; 3]) -> [f32; 3] {
-    match facing.axes()[0] {
-        0 => [n, u, v],
-        1 => [v, n, u],
-        _ => [u, v, n],
-    }
-}
-
 /// Gathers rays from receivers and traces them in batches.
 pub(super) struct Caster<'a> {
     pub(super) scene: &'a Scene,
-    pub(super) rays: Rays,
+    instructions: Instructions,
+    rays: Rays,
     tracer: Tracer,
     hits: Vec<Hit>,
+
+    tints: Vec<Rgb>,
+}
+
+/// Where one receiver's rays ended.
+pub(super) struct Ends<'a> {
+    /// The first opaque cell of each.
+    pub(super) hits: &'a [Hit],
+    /// The filter of the glass that each passed; empty if none did.
+    pub(super) tints: &'a [Rgb],
+}
+
+impl Ends<'_> {
+    #[inline(always)]
+    pub(super) fn tint(&self, ray: usize) -> Rgb {
+        self.tints.get(ray).copied().unwrap_or(rgb::WHITE)
+    }
 }
 
 impl<'a> Caster<'a> {
     pub(super) fn new(scene: &'a Scene, instructions: Instructions) -> Self {
         Self {
             scene,
+            instructions,
             rays: Rays::default(),
             tracer: Tracer::new(instructions),
             hits: Vec::new(),
+            tints: Vec::new(),
         }
     }
 
-    /// Has `aim` add each receiver's rays, traces them, and hands `collect` the receiver's number,
-    /// the numbers of its rays, the caster, and any notes that `aim` made of the batch's rays.
+    /// Has `aim` add each receiver's rays and a note for each, and traces them. Then hands `collect`
+    /// the receiver's number, its rays' ends and their notes.
+    ///
+    /// What is inlined into the two is compiled for the caster's instructions.
     pub(super) fn cast<T>(
         &mut self,
         receivers: &[Receiver],
         mut aim: impl FnMut(&Receiver, &mut Rays, &mut Vec<T>),
-        mut collect: impl FnMut(usize, Range<usize>, &Self, &[T]),
+        mut collect: impl FnMut(usize, Ends<'_>, &[T]),
     ) {
-        let (mut ends, mut notes) = (Vec::new(), Vec::new());
-        for (number, receiver) in receivers.iter().enumerate() {
-            aim(receiver, &mut self.rays, &mut notes);
-            ends.push(self.rays.len());
-            if self.rays.len() < BATCH && number + 1 < receivers.len() {
-                continue;
-            }
-            let grid = &self.scene.grids().filled;
-            self.tracer.trace(grid, &self.rays, &mut self.hits);
-            let mut start = 0;
-            for (number, end) in (number + 1 - ends.len()..).zip(ends.drain(..)) {
-                collect(number, start..end, self, &notes);
-                start = end;
-            }
-            self.rays.clear();
-            notes.clear();
-        }
+        let (mut runs, mut notes) = (Vec::new(), Vec::new());
+        self.instructions.run(
+            #[inline(always)]
+            || {
+                for (number, receiver) in receivers.iter().enumerate() {
+                    let first = self.rays.len();
+                    aim(receiver, &mut self.rays, &mut notes);
+                    runs.push((number, first..self.rays.len()));
+                    if self.rays.len() < BATCH && number + 1 < receivers.len() {
+                        continue;
+                    }
+                    let grid = &self.scene.grids().filled;
+                    self.tracer.trace(grid, &self.rays, &mut self.hits);
+                    for (number, run) in runs.drain(..) {
+                        collect(number, self.pass_glass(run.clone()), &notes[run]);
+                    }
+                    self.rays.clear();
+                    notes.clear();
+                }
+            },
+        );
     }
 
-    /// Calls `visit` with each ray's number, its first opaque hit, and the glass's filter if it
-    /// met any.
-    #[inline]
-    pub(super) fn for_each_end(
-        &self,
-        rays: Range<usize>,
-        mut visit: impl FnMut(usize, Hit, Option<Rgb>),
-    ) {
-        let grids = self.scene.grids();
-        let Some(&start) = self.rays.cell[rays.clone()].first() else {
-            return;
-        };
-        let starts_in_glass = grids.is_glass(start);
-        for (ray, &hit) in rays.clone().zip(&self.hits[rays]) {
-            if starts_in_glass || (grids.is_glass(hit.cell) && hit.cell().is_some()) {
-                let (hit, tint) = self.scene.through_glass(self.rays.get(ray));
-                visit(ray, hit, (tint != rgb::WHITE).then_some(tint));
-            } else {
-                visit(ray, hit, None);
+    /// Walks one receiver's rays again if they start in glass or stopped at it.
+    fn pass_glass(&mut self, run: Range<usize>) -> Ends<'_> {
+        let (grids, hits) = (self.scene.grids(), &mut self.hits[run.clone()]);
+        self.tints.clear();
+        if grids.has_glass() && !run.is_empty() {
+            let starts_in_glass = grids.is_glass(self.rays.cell[run.start]);
+            for (nth, hit) in hits.iter_mut().enumerate() {
+                // A miss is in cell 0, which is air.
+                if starts_in_glass || grids.is_glass(hit.cell) {
+                    self.tints.resize(run.len(), rgb::WHITE);
+                    let ray = self.rays.get(run.start + nth);
+                    (*hit, self.tints[nth]) = self.scene.through_glass(ray);
+                }
             }
         }
+        let tints = &self.tints;
+        Ends { hits, tints }
     }
 }
 
-/// Sets the length of the rays from `first` on, which start in `cell`, to where they leave the
-/// world.
-pub(super) fn run_to_sky(scene: &Scene, cell: [i32; 3], rays: &mut Rays, first: usize) {
-    rays.length.truncate(first);
-    rays.length.resize(rays.cell.len(), f32::MAX);
+/// Sets the length of the rays from `first` on, which start in `cell`, to where they leave `solid`.
+#[inline(always)]
+pub(super) fn run_to_sky(solid: Bounds, cell: [i32; 3], rays: &mut Rays, first: usize) {
+    rays.length[first..].fill(f32::MAX);
     for (axis, start) in cell.into_iter().enumerate() {
-        let [low, high] = [scene.solid.min, scene.solid.max].map(|c| (c[axis] - start) as f32);
+        let (low, high) = (
+            (solid.min[axis] - start) as f32,
+            (solid.max[axis] - start) as f32,
+        );
         let along = (rays.origin[axis][first..].iter()).zip(&rays.direction[axis][first..]);
         for (length, (origin, &direction)) in rays.length[first..].iter_mut().zip(along) {
             let gap = if direction < 0.0 {

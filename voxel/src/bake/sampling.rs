@@ -14,7 +14,7 @@ const R4: [u32; 4] = [0xdb4f_0b91, 0xbbe0_5633, 0xa0f2_ec76, 0x89e1_8285];
 const R2: [u32; 2] = [0xc13f_a9a9, 0x91e1_0da6];
 
 /// A fraction of 2³² as a number from 0 up to 1.
-#[inline]
+#[inline(always)]
 pub(super) fn unit(fraction: u32) -> f32 {
     (fraction >> 8) as i32 as f32 * (1.0 / (1 << 24) as f32)
 }
@@ -53,7 +53,7 @@ impl Seed {
     }
 
     /// One coordinate of the `nth` of a run of evenly spread points in four dimensions.
-    #[inline]
+    #[inline(always)]
     pub(super) fn point(&self, nth: u32, dimension: usize) -> f32 {
         unit(self.noise[dimension].wrapping_add(nth.wrapping_mul(R4[dimension])))
     }
@@ -91,29 +91,32 @@ impl Hemisphere {
     }
 
     /// Adds a receiver's rays, all but their lengths.
+    #[inline(always)]
     pub(super) fn aim(&self, receiver: &Receiver, cell: u32, rays: &mut Rays) {
         let seed = Seed::of(receiver);
-        let [a, b] = seed.spread.map(unit);
-        let [outward, turn] = [0, 1].map(|i| a * self.basis[0][i] + b * self.basis[1][i]);
-        let outward = (outward * (1u64 << 32) as f32) as i64 as u32;
-        let [turn_cos, turn_sin] = cos_sin(turn);
-        let radii = || (self.radius_squared.iter()).map(move |r| unit(r.wrapping_add(outward)));
-        let angles = || radii().zip(self.cos.iter().zip(&self.sin));
+        let (a, b) = (unit(seed.spread[0]), unit(seed.spread[1]));
+        let shift = |i: usize| a * self.basis[0][i] + b * self.basis[1][i];
+        let outward = (shift(0) * (1u64 << 32) as f32) as i64 as u32;
+        let [turn_cos, turn_sin] = cos_sin(shift(1));
 
-        let [n, u, v] = receiver.facing.axes();
-        let sign = receiver.facing.normal()[n] as f32;
-        rays.direction[n].extend(radii().map(|r| sign * (1.0 - r).sqrt()));
-        rays.direction[u]
-            .extend(angles().map(|(r, (c, s))| r.sqrt() * (c * turn_cos - s * turn_sin)));
-        rays.direction[v]
-            .extend(angles().map(|(r, (c, s))| r.sqrt() * (s * turn_cos + c * turn_sin)));
-
-        let count = self.cos.len() as u32;
-        let [depth, first, span] = receiver.area();
-        rays.origin[n].extend((0..count).map(|_| depth));
-        rays.origin[u].extend((0..count).map(|i| first + span * seed.point(i, 2)));
-        rays.origin[v].extend((0..count).map(|i| first + span * seed.point(i, 3)));
-        rays.cell.extend((0..count).map(|_| cell));
+        let (first, len) = (rays.len(), self.cos.len());
+        rays.add(len, cell);
+        receiver.scatter_origins(seed, rays, first);
+        let axes = receiver.facing.axes();
+        let sign = receiver.facing.normal()[axes[0]] as f32;
+        let [n, u, v] = (rays.direction.get_disjoint_mut(axes)).expect("the axes differ");
+        let [n, u, v] = [
+            &mut n[first..][..len],
+            &mut u[first..][..len],
+            &mut v[first..][..len],
+        ];
+        let (squares, cos, sin) = (&self.radius_squared[..len], &self.cos[..], &self.sin[..len]);
+        for i in 0..len {
+            let squared = unit(squares[i].wrapping_add(outward));
+            n[i] = sign * (1.0 - squared).sqrt();
+            u[i] = squared.sqrt() * (cos[i] * turn_cos - sin[i] * turn_sin);
+            v[i] = squared.sqrt() * (sin[i] * turn_cos + cos[i] * turn_sin);
+        }
     }
 }
 

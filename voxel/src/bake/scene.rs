@@ -11,6 +11,7 @@ use lodestone_formats::{
 use super::{Block, Materials, block::row_bits, surface::Surface, task::Digest};
 use crate::{
     Bounds,
+    bounds::three,
     rgb::{self, Rgb},
     trace::{self, BitGrid, Hit, Ray},
 };
@@ -74,6 +75,10 @@ pub(super) struct Grids {
 }
 
 impl Grids {
+    pub(super) fn has_glass(&self) -> bool {
+        self.glass.is_some()
+    }
+
     #[inline]
     pub(super) fn is_glass(&self, cell: u32) -> bool {
         self.glass.as_ref().is_some_and(|glass| glass.get(cell))
@@ -101,6 +106,13 @@ impl Scene {
             site_of_slot,
             grids: OnceLock::new(),
         }
+    }
+
+    /// The slot of the chunk that holds a solid voxel.
+    #[inline]
+    pub(super) fn slot_of(&self, voxel: [i32; 3]) -> u32 {
+        let slot = self.chunks.index_of(three(|axis| voxel[axis] >> 5));
+        slot.expect("every solid voxel is in a chunk") as u32
     }
 
     /// The index in `sites` of the chunk in `slot`.

@@ -8,19 +8,20 @@ use bytemuck::cast_slice;
 use lodestone_formats::{
     BlobHash,
     chunk::{Face, Facing, Rgb9e5, SunShare},
-    world::{ChunkKey, LightGroup},
+    world::LightGroup,
 };
 
 use super::{
-    Settings, emitters,
-    footprint::Footprint,
+    Settings,
+    direct::direct_light,
+    footprint::{self, Footprint},
     numbering::Numbering,
     receiver::{Caster, Receiver, run_to_sky},
     sampling::Hemisphere,
     scene::{Scene, Site},
     sections::{self, Sections},
 };
-use crate::{rgb, trace::Ray};
+use crate::{bounds::three, rgb, trace::Ray};
 
 const APPEARANCE: usize = 0;
 const CROSSED: usize = 1;
@@ -57,7 +58,7 @@ impl Traced {
         let receivers = Receiver::all(site);
         let caster = &mut Caster::new(scene, settings.instructions);
         let footprint = &mut Footprint::new(scene.chunks, site.position);
-        let direct = emitters::direct_light(caster, site, &receivers, settings).encode();
+        let direct = direct_light(caster, site, &receivers, settings).encode();
         let sun = sun_direction.map_or(Vec::new(), |direction| {
             sun_shares(caster, &receivers, direction.map(|c| -c), footprint)
         });
@@ -152,36 +153,39 @@ fn sun_shares(
     let scene = caster.scene;
     let grid = &scene.grids().filled;
     let mut shares = Vec::with_capacity(receivers.len());
-    caster.cast::<()>(
+    caster.cast(
         receivers,
-        |receiver, rays, _| {
+        |receiver, rays, exits| {
             let axis = receiver.facing.axes()[0];
             let points = match receiver.is_probe {
                 true => usize::from(receiver.facing == Facing::PosX),
                 false if towards[axis] * receiver.facing.normal()[axis] as f32 > 0.0 => 8,
-                false => 0,
+                false => return,
             };
             let first = rays.len();
-            for point in &SUN_POINTS[..points] {
-                let [s, t] = point.map(|c| (f32::from(c) + 0.5) / 8.0);
+            for &[s, t] in &SUN_POINTS[..points] {
+                let along = |step: u8| (f32::from(step) + 0.5) / 8.0;
                 rays.push(Ray {
                     cell: grid.index(receiver.cell),
-                    origin: receiver.point(s, t),
+                    origin: receiver.point(along(s), along(t)),
                     direction: towards,
                     length: 0.0,
                 });
             }
-            run_to_sky(scene, receiver.cell, rays, first);
+            run_to_sky(scene.solid, receiver.cell, rays, first);
+            footprint::exits(scene.chunks, receiver.cell, rays, first, exits);
         },
-        |receiver, rays, caster, _| {
-            let (mut sum, weight) = (rgb::BLACK, 1.0 / rays.len().max(1) as f32);
-            caster.for_each_end(rays, |ray, hit, tint| match hit.cell() {
-                Some(cell) => footprint.end_at(grid.cell(cell)),
-                None => {
-                    footprint.escape(receivers[receiver].cell, caster.rays.get(ray));
-                    rgb::add_scaled(&mut sum, tint.unwrap_or(rgb::WHITE), weight);
+        |_, ends, exits| {
+            let (mut sum, weight) = (rgb::BLACK, 1.0 / exits.len() as f32);
+            for (ray, (hit, &exit)) in ends.hits.iter().zip(exits).enumerate() {
+                match hit.cell() {
+                    Some(cell) => footprint.end_in(scene.slot_of(grid.cell(cell)), true),
+                    None => {
+                        footprint.end_in(exit, true);
+                        rgb::add_scaled(&mut sum, ends.tint(ray), weight);
+                    }
                 }
-            });
+            }
             shares.push(SunShare::new(sum));
         },
     );
@@ -218,29 +222,36 @@ impl View {
         let grid = &scene.grids().filled;
         let patterns = [count, count / 2].map(|count| Hemisphere::new(count as usize));
         let mut view = Self::default();
-        let mut keys = Vec::new();
-        caster.cast::<()>(
+        let mut keys = vec![0; count as usize];
+        caster.cast(
             receivers,
-            |receiver, rays, _| {
-                let (first, pattern) = (rays.len(), &patterns[usize::from(receiver.is_probe)]);
-                pattern.aim(receiver, grid.index(receiver.cell), rays);
-                run_to_sky(scene, receiver.cell, rays, first);
+            #[inline(always)]
+            |receiver, rays, exits| {
+                if !receiver.looks_away_from(scene.solid) {
+                    let (first, pattern) = (rays.len(), &patterns[usize::from(receiver.is_probe)]);
+                    pattern.aim(receiver, grid.index(receiver.cell), rays);
+                    run_to_sky(scene.solid, receiver.cell, rays, first);
+                    footprint::exits(scene.chunks, receiver.cell, rays, first, exits);
+                }
             },
-            |receiver, rays, caster, _| {
-                let (mut sky, weight) = (rgb::BLACK, 1.0 / rays.len() as f32);
-                keys.clear();
-                caster.for_each_end(rays, |ray, hit, tint| {
-                    let Some(cell) = hit.cell() else {
-                        footprint.escape(receivers[receiver].cell, caster.rays.get(ray));
-                        return rgb::add_scaled(&mut sky, tint.unwrap_or(rgb::WHITE), weight);
-                    };
-                    let tint = tint.map_or(CLEAR, |tint| bytemuck::cast(SunShare::new(tint)));
-                    let look = tint << 8 | grid.facing(hit) as u32;
-                    keys.push(u64::from(look) << 32 | u64::from(cell));
-                });
-                view.numbers.number(&keys, &mut view.hits);
-                view.counts.push(keys.len() as u16);
-                view.sky.push(Rgb9e5::new(sky));
+            #[inline(always)]
+            |_, ends, exits| {
+                let (mut sky, mut found) = (rgb::BLACK, 0);
+                for (ray, (&hit, &exit)) in ends.hits.iter().zip(exits).enumerate() {
+                    let escaped = hit.cell().is_none();
+                    footprint.end_in(exit, escaped);
+                    rgb::add_scaled(&mut sky, ends.tint(ray), f32::from(escaped));
+                    let tint = ends.tints.get(ray).map(|&tint| SunShare::new(tint));
+                    let look = tint.map_or(CLEAR, bytemuck::cast) << 8 | grid.facing(hit) as u32;
+                    keys[found] = u64::from(look) << 32 | u64::from(hit.cell);
+                    found += usize::from(!escaped);
+                }
+                view.numbers.number(&keys[..found], &mut view.hits);
+                view.counts.push(found as u16);
+                view.sky.push(Rgb9e5::new(match exits.len() {
+                    0 => rgb::WHITE,
+                    rays => rgb::scale(sky, 1.0 / rays as f32),
+                }));
             },
         );
         view
@@ -251,11 +262,10 @@ impl View {
         let grid = &scene.grids().filled;
         let located = (0u32..).zip(self.numbers.keys()).map(|(number, &key)| {
             let (voxel, look) = (grid.cell(key as u32), (key >> 32) as u32);
-            footprint.end_at(voxel);
-            let (chunk, cell) = ChunkKey::containing(voxel);
-            let slot = scene.chunks.index_of(chunk.position);
-            let face = Face::new(cell.map(|c| c as i32), Facing::ALL[look as usize & 7]);
-            let place = (slot.expect("a hit is in a chunk") as u64) << 32;
+            let slot = scene.slot_of(voxel);
+            footprint.end_in(slot, true);
+            let face = Face::new(three(|a| voxel[a] & 31), Facing::ALL[look as usize & 7]);
+            let place = u64::from(slot) << 32;
             (
                 place | u64::from(bytemuck::cast::<_, u32>(face)),
                 look >> 8,

@@ -28,6 +28,11 @@ static PACKINGS: [[i32; LANES]; 1 << LANES] = {
 };
 
 #[target_feature(enable = "avx2,popcnt")]
+pub(super) fn run(work: impl FnOnce()) {
+    work();
+}
+
+#[target_feature(enable = "avx2,popcnt")]
 pub(super) fn trace(grid: &BitGrid, rays: &Rays, walks: &mut Walks, hits: &mut [Hit]) {
     walks.start(grid, rays);
     let (zero, lanes) = (_mm256_setzero_si256(), load(&PACKINGS[255]));

@@ -17,6 +17,11 @@ const LANES: usize = 16;
 const STEPS_A_ROUND: usize = 8;
 
 #[target_feature(enable = "avx512f,popcnt")]
+pub(super) fn run(work: impl FnOnce()) {
+    work();
+}
+
+#[target_feature(enable = "avx512f,popcnt")]
 pub(super) fn trace(grid: &BitGrid, rays: &Rays, walks: &mut Walks, hits: &mut [Hit]) {
     walks.start(grid, rays);
     let (mut live, mut found) = (rays.len(), 0);

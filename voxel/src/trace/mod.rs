@@ -12,6 +12,7 @@ mod walks;
 
 pub use self::bit_grid::BitGrid;
 use self::walks::Walks;
+pub(crate) use self::walks::truncate;
 use crate::bounds::three;
 
 /// The longest ray, in voxels. Longer ones are cut to this.
@@ -46,6 +47,22 @@ impl Instructions {
             }
         }
         sets
+    }
+
+    /// Runs `work` with what is inlined into it compiled for this set. No operation is fused or
+    /// reordered, so the results are the same.
+    #[allow(unsafe_code)]
+    #[inline(always)]
+    pub(crate) fn run(self, work: impl FnOnce()) {
+        match self.0 {
+            Set::Scalar => work(),
+            // SAFETY: only `available` makes this value, having found the features.
+            #[cfg(target_arch = "x86_64")]
+            Set::Avx2 => unsafe { avx2::run(work) },
+            // SAFETY: as above.
+            #[cfg(target_arch = "x86_64")]
+            Set::Avx512 => unsafe { avx512::run(work) },
+        }
     }
 
     /// The set's usual name.
@@ -99,6 +116,18 @@ impl Rays {
             self.direction[axis].push(ray.direction[axis]);
         }
         self.length.push(ray.length);
+    }
+
+    /// Adds `count` rays that start in `cell`, for the caller to fill in.
+    #[inline(always)]
+    pub(crate) fn add(&mut self, count: usize, cell: u32) {
+        let len = self.len() + count;
+        self.cell.resize(len, cell);
+        self.length.resize(len, 0.0);
+        for axis in 0..3 {
+            self.origin[axis].resize(len, 0.0);
+            self.direction[axis].resize(len, 0.0);
+        }
     }
 
     /// The ray at `index`.

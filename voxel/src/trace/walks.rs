@@ -135,7 +135,7 @@ impl Walks {
 
 #[inline(always)]
 fn limit(length: f32) -> i32 {
-    fixed(length * ONE, 0.0, MAX_RAY_LENGTH * ONE)
+    truncate(length * ONE, 0.0, MAX_RAY_LENGTH * ONE)
 }
 
 /// The distance to the first wall, the distance between walls, and the step.
@@ -146,15 +146,21 @@ fn along(origin: f32, direction: f32, stride: i32) -> [i32; 3] {
         true => (origin, -stride),
         false => (1.0 - origin, stride),
     };
-    [fixed(gap * delta, 0.0, FAR), fixed(delta, ONE, FAR), step]
+    [
+        truncate(gap * delta, 0.0, FAR),
+        truncate(delta, ONE, FAR),
+        step,
+    ]
 }
 
 /// Clamps and truncates. NaN becomes `most`. An `as` cast would not be vectorised.
 #[inline(always)]
 #[allow(unsafe_code)]
-fn fixed(value: f32, least: f32, most: f32) -> i32 {
+pub(crate) fn truncate(value: f32, least: f32, most: f32) -> i32 {
+    // The bounds are loop constants, so this check costs nothing.
+    assert!(least.abs() < 2e9 && most.abs() < 2e9);
     let value = if value < most { value } else { most };
     let value = if value > least { value } else { least };
-    // SAFETY: the value is between `least` and `most`, and every caller's are within `i32`.
+    // SAFETY: the value is `least`, `most` or between them, and both are within `i32`.
     unsafe { value.to_int_unchecked() }
 }
