@@ -20,13 +20,15 @@ impl Rgb9e5 {
     /// The nearest value to `rgb`. Negative numbers and NaN become 0.
     #[inline]
     pub fn new(rgb: [f32; 3]) -> Self {
-        let clamp = |c: f32| if c > 0.0 { c.min(Self::MAX) } else { 0.0 };
+        // Plain comparisons and no casts, so that loops over this are vectorised.
+        let greater = |a: f32, b: f32| if a > b { a } else { b };
+        let clamp = |c: f32| -greater(-greater(c, 0.0), -Self::MAX);
         let rgb = [clamp(rgb[0]), clamp(rgb[1]), clamp(rgb[2])];
-        let largest = rgb[0].max(rgb[1]).max(rgb[2]);
+        let largest = greater(rgb[0], greater(rgb[1], rgb[2]));
         // Rounding to nine bits first lets a carry raise the exponent.
         let exponent = ((largest.to_bits() + 0x4000) >> 23).saturating_sub(127 - 16);
         let scale = f32::from_bits((127 + 24 - exponent) << 23);
-        let round = |c: f32| ((c * scale + 0.5) as u32).min(511);
+        let round = |c: f32| (c * scale + (1 << 23) as f32).to_bits() & 511;
         Self(round(rgb[0]) | round(rgb[1]) << 9 | round(rgb[2]) << 18 | exponent << 27)
     }
 
@@ -34,7 +36,7 @@ impl Rgb9e5 {
     #[inline]
     pub fn rgb(self) -> [f32; 3] {
         let scale = f32::from_bits(((self.0 >> 27) + 127 - 24) << 23);
-        let channel = |shift: u32| (self.0 >> shift & 511) as f32 * scale;
+        let channel = |shift: u32| (self.0 >> shift & 511) as i32 as f32 * scale;
         [channel(0), channel(9), channel(18)]
     }
 }

@@ -32,6 +32,7 @@ pub(super) struct Bounce {
 
 impl Bounce {
     /// The light that leaves each face, emission aside: an array for each group.
+    #[inline(always)]
     pub(super) fn reflect(&self, materials: &Materials) -> Vec<u8> {
         let faces = self.surface.faces();
         let mut light = self.indirect(faces.len());
@@ -52,6 +53,7 @@ impl Bounce {
     }
 
     /// The light that arrives at each receiver, for [`Received`].
+    #[inline(always)]
     pub(super) fn receive(&self) -> Vec<u8> {
         let indirect = self.indirect(self.surface.receiver_count()).encode();
         let indirect = indirect.iter().map(|group| cast_slice(group));
@@ -61,6 +63,7 @@ impl Bounce {
     }
 
     /// Irradiance from the sky and from other faces, on the first `len` receivers.
+    #[inline(always)]
     fn indirect(&self, len: usize) -> Field {
         let mut light = Field::new(len);
         light.add(LightGroup::SKY, self.traced.sky(), rgb::scale(self.sky, PI));
@@ -79,19 +82,20 @@ impl Bounce {
     }
 
     /// Fills `table` with the light that leaves each target. A fourth channel suits vectors.
+    #[inline(always)]
     fn read_targets(&self, group: LightGroup, table: &mut Vec<[f32; 4]>) {
-        table.clear();
-        let targets = self.traced.targets();
+        let (targets, mut start) = (self.traced.targets(), 0);
+        table.resize(targets.len(), [0.0; 4]);
         for (&[_, count], seen) in self.traced.seen().iter().zip(&self.seen) {
-            let (light, start) = (seen.get::<Rgb9e5>(group.index()), table.len());
-            if light.is_empty() {
-                table.resize(start + count as usize, [0.0; 4]);
-                continue;
+            let (light, run) = (
+                seen.get::<Rgb9e5>(group.index()),
+                start..start + count as usize,
+            );
+            start = run.end;
+            for (value, &face) in table[run.clone()].iter_mut().zip(&targets[run]) {
+                let [r, g, b] = light.get(face as usize).copied().unwrap_or_default().rgb();
+                *value = [r, g, b, 0.0];
             }
-            table.extend(targets[start..][..count as usize].iter().map(|&face| {
-                let [r, g, b] = light[face as usize].rgb();
-                [r, g, b, 0.0]
-            }));
         }
         for (value, tint) in table.iter_mut().zip(self.traced.tints()) {
             let [r, g, b] = rgb::mul([value[0], value[1], value[2]], tint.rgb());
@@ -99,9 +103,13 @@ impl Bounce {
         }
     }
 
+    #[inline(always)]
     fn gather<T: Copy + Into<u32>>(&self, mut hits: &[T], table: &[[f32; 4]], light: &mut [Rgb]) {
         let faces = self.surface.faces().len();
         for (receiver, (value, &count)) in light.iter_mut().zip(self.traced.counts()).enumerate() {
+            if count == 0 {
+                continue;
+            }
             let own;
             (own, hits) = hits.split_at(count.into());
             // Four sums, so that no addition waits for the last.

@@ -70,7 +70,8 @@ pub(super) fn direct_light(
                 count,
                 seed.spread,
                 |ray, emitter, weight| {
-                    for (axis, start) in cell.into_iter().enumerate() { picks.centre[axis][ray] = emitter.centre[axis] - start;
+                    for (axis, start) in cell.into_iter().enumerate() {
+                        picks.centre[axis][ray] = emitter.centre[axis] - start;
                         picks.normal[axis][ray] = emitter.normal[axis];
                     }
                     picks.weight[ray] = weight;

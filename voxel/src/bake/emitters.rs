@@ -31,6 +31,7 @@ pub(super) struct Emitter {
 struct Cluster {
     members: Range<u32>,
     facing: Facing,
+    normal: [f32; 3],
     centre: [f32; 3],
     /// No member is further than this from the centre along any axis.
     slack: f32,
@@ -182,7 +183,7 @@ impl Emitters {
             let cluster = &self.clusters[index as usize];
             for axis in 0..3 {
                 chosen.centre[axis][slot] = cluster.centre[axis];
-                chosen.normal[axis][slot] = cluster.facing.normal()[axis] as f32;
+                chosen.normal[axis][slot] = cluster.normal[axis];
             }
             chosen.slack[slot] = cluster.slack;
             chosen.strength[slot] = cluster.brightness * above(height(cluster), cluster.slack);
@@ -224,6 +225,7 @@ impl Cluster {
         Self {
             members: members.start as u32..members.end as u32,
             facing: emitters[0].facing,
+            normal: emitters[0].normal,
             centre,
             slack: offsets.fold(0.0, f32::max),
             brightness: emitters.iter().map(|e| dot(e.radiance, rgb::WHITE)).sum(),

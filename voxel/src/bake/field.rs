@@ -28,6 +28,7 @@ impl Field {
     }
 
     /// Adds `stored` times `factor` to a group. It may be empty, or longer than the field.
+    #[inline(always)]
     pub(super) fn add(&mut self, group: LightGroup, stored: &[Rgb9e5], factor: Rgb) {
         if !stored.is_empty() && factor != rgb::BLACK {
             for (sum, value) in self.group_mut(group).iter_mut().zip(stored) {
@@ -48,13 +49,18 @@ impl Field {
     }
 
     /// Each group as it is stored; empty if it is black.
+    #[inline(always)]
     pub(super) fn encode(&self) -> [Vec<Rgb9e5>; LightGroup::COUNT] {
-        self.groups.each_ref().map(|values| {
-            let stored: Vec<_> = values.iter().map(|&value| Rgb9e5::new(value)).collect();
-            match stored.iter().any(|&value| value != Rgb9e5::BLACK) {
-                true => stored,
-                false => Vec::new(),
+        let mut encoded: [Vec<Rgb9e5>; LightGroup::COUNT] = Default::default();
+        for (stored, values) in encoded.iter_mut().zip(&self.groups) {
+            stored.resize(values.len(), Rgb9e5::BLACK);
+            for (stored, &value) in stored.iter_mut().zip(values) {
+                *stored = Rgb9e5::new(value);
             }
-        })
+            if stored.iter().all(|&value| value == Rgb9e5::BLACK) {
+                stored.clear();
+            }
+        }
+        encoded
     }
 }

@@ -95,13 +95,14 @@ fn add_faces(chunk: &mut NewChunk, parts: &[Part], passes: u32) {
             if indirect.iter().chain(&direct).all(|array| array.is_empty()) {
                 continue;
             }
-            let values = nodes.iter().map(|node| read(&indirect, node)).collect();
+            let values = nodes.iter().map(|node| read(&indirect, node));
             let values = smooth(values, &links, passes);
             for (list, light) in lists.iter().zip(&mut light) {
                 light[group.index()].extend(list.iter().map(|&node| {
-                    let mut sum = read(&direct, &nodes[node as usize]);
-                    rgb::add_scaled(&mut sum, values[node as usize], 1.0);
-                    Rgb9e5::new(sum)
+                    let direct = read(&direct, &nodes[node as usize]);
+                    Rgb9e5::new(three(|channel| {
+                        direct[channel] + values[node as usize][channel]
+                    }))
                 }));
             }
         }
@@ -117,15 +118,20 @@ fn add_faces(chunk: &mut NewChunk, parts: &[Part], passes: u32) {
     chunk.light = std::array::from_fn(|group| [&own[group][..], &border[group]].concat());
 }
 
-/// Each pass averages a face with its two neighbours along `u`, and then along `v`.
-fn smooth(mut values: Vec<Rgb>, links: &[Vec<[u32; 2]>; 2], passes: u32) -> Vec<Rgb> {
-    let mut next = Vec::with_capacity(values.len());
+/// Each pass averages a face with its two neighbours along `u`, and then along `v`. A fourth
+/// channel suits vectors.
+fn smooth(
+    values: impl Iterator<Item = Rgb>,
+    links: &[Vec<[u32; 2]>; 2],
+    passes: u32,
+) -> Vec<[f32; 4]> {
+    let mut values: Vec<_> = values.map(|[r, g, b]| [r, g, b, 0.0]).collect();
+    let mut next = values.clone();
     for links in (0..passes).flat_map(|_| links) {
-        next.clear();
-        next.extend(values.iter().zip(links).map(|(own, &[a, b])| {
+        for ((mean, own), &[a, b]) in next.iter_mut().zip(&values).zip(links) {
             let (a, b) = (values[a as usize], values[b as usize]);
-            three(|channel| (own[channel] + a[channel] + b[channel]) * (1.0 / 3.0))
-        }));
+            (0..4).for_each(|i| mean[i] = (own[i] + a[i] + b[i]) * (1.0 / 3.0));
+        }
         std::mem::swap(&mut values, &mut next);
     }
     values

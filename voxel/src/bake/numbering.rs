@@ -34,7 +34,7 @@ impl Numbering {
     fn insert(&mut self, key: u64) -> u32 {
         // The key is added on trial, so that an empty slot and a match take the same path.
         self.keys[self.count] = key;
-        let mut slot = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize;
+        let mut slot = hash(key);
         loop {
             slot &= self.slots.len() - 1;
             let is_new = self.slots[slot] == EMPTY;
@@ -49,11 +49,15 @@ impl Numbering {
     }
 
     fn grow(&mut self, least: usize) {
-        let room = (least + 1).next_power_of_two().max(1 << 12);
+        let room = (least + 1).next_power_of_two().max(1 << 14);
         self.keys.resize(room, 0);
         self.slots = vec![EMPTY; 4 * room];
         for number in 0..std::mem::take(&mut self.count) {
             self.insert(self.keys[number]);
         }
     }
+}
+
+fn hash(key: u64) -> usize {
+    (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize
 }

@@ -176,13 +176,24 @@ fn bounce(
     key.add_all(bounce.sun.map(|sun| [sun.direction, sun.color]).as_slice());
     key.add_all(&bounce.seen.iter().map(|seen| seen.hash).collect::<Vec<_>>());
     let memory = traced.targets().len() * 16 + site.surface.receiver_count() * 200;
+    let instructions = bake.settings.instructions;
     if is_last {
-        return Task::new(&key, memory, move || bounce.receive());
+        return Task::new(&key, memory, move || {
+            instructions.run(
+                #[inline(always)]
+                || bounce.receive(),
+            )
+        });
     }
     let materials = scene.materials.clone();
     key.add_all(site.block.chunk.palette());
     materials.digest_colors(site.block.chunk.palette(), &mut key);
-    Task::new(&key, memory, move || bounce.reflect(&materials))
+    Task::new(&key, memory, move || {
+        instructions.run(
+            #[inline(always)]
+            || bounce.reflect(&materials),
+        )
+    })
 }
 
 fn finish(bake: &Bake, scene: &Scene, site: &Site, light: &[Sections]) -> Task {

@@ -19,7 +19,7 @@ pub struct Settings {
     /// How far an emitter's direct light goes, in voxels, in [`Settings::REACH`]. It is exact up to
     /// half of this, and then fades out.
     pub reach: u32,
-    /// What rays are traced with. It changes only the speed.
+    /// What the work is done with. It changes only the speed.
     pub instructions: Instructions,
 }
 

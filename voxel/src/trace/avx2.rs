@@ -28,8 +28,8 @@ static PACKINGS: [[i32; LANES]; 1 << LANES] = {
 };
 
 #[target_feature(enable = "avx2,popcnt")]
-pub(super) fn run(work: impl FnOnce()) {
-    work();
+pub(super) fn run<T>(work: impl FnOnce() -> T) -> T {
+    work()
 }
 
 #[target_feature(enable = "avx2,popcnt")]

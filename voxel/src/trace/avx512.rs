@@ -17,8 +17,8 @@ const LANES: usize = 16;
 const STEPS_A_ROUND: usize = 8;
 
 #[target_feature(enable = "avx512f,popcnt")]
-pub(super) fn run(work: impl FnOnce()) {
-    work();
+pub(super) fn run<T>(work: impl FnOnce() -> T) -> T {
+    work()
 }
 
 #[target_feature(enable = "avx512f,popcnt")]

@@ -53,7 +53,7 @@ impl Instructions {
     /// reordered, so the results are the same.
     #[allow(unsafe_code)]
     #[inline(always)]
-    pub(crate) fn run(self, work: impl FnOnce()) {
+    pub(crate) fn run<T>(self, work: impl FnOnce() -> T) -> T {
         match self.0 {
             Set::Scalar => work(),
             // SAFETY: only `available` makes this value, having found the features.

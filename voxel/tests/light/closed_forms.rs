@@ -1,7 +1,7 @@
 use std::f32::consts::PI;
 
 use lodestone_formats::{chunk::Facing, world::LightGroup};
-use lodestone_voxel::{Gains, bake::Settings};
+use lodestone_voxel::{Bounds, Gains, bake::Settings};
 
 use crate::scenes::*;
 
@@ -68,9 +68,13 @@ fn a_glowing_room_sums_the_series_of_its_bounces() {
         settings.bounces = bounces;
         let lit = Lit::of(&bake(&night().settings(settings), &grid));
         let expected = PI * (2.0 - 0.5f32.powi(bounces as i32));
-        for cell in [[31, 27, 31], [28, 27, 33], [35, 27, 35]] {
-            assert_near(lit.irradiance(cell, Facing::PosY), [expected; 3], 0.03);
+        let mut mean = 0.0;
+        for cell in Bounds::new([28, 27, 28], [36, 28, 36]).cells() {
+            let found = lit.irradiance(cell, Facing::PosY);
+            assert_near(found, [expected; 3], 0.08);
+            mean += found[0] / 64.0;
         }
+        assert_near([mean; 3], [expected; 3], 0.01);
     }
 }
 

@@ -5,6 +5,7 @@ mod closed_forms;
 mod incremental;
 mod levels;
 mod meshing;
+mod path_traced;
 mod repeatable;
 mod scenes;
 mod sealed;
