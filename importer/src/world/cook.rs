@@ -70,7 +70,7 @@ pub(super) fn cook(
             chunks[&chunk.blob.hash].clone(),
         );
     }
-    baked.world.materials = materials.into_drawn();
+    baked.world.materials = materials.for_drawing();
     let (name, blob) = (
         cx.name().to_owned(),
         BlobWriter::new().finish(&baked.world)?,
@@ -78,6 +78,9 @@ pub(super) fn cook(
     let world = cx.emit(&name, World::KIND, blob);
     for chunk in &baked.chunks {
         world.streams(&chunk.name);
+    }
+    for texture in materials.textures {
+        world.needs(texture);
     }
     Ok(())
 }

@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    io::Cursor,
     rc::Rc,
 };
 
@@ -20,7 +19,7 @@ use super::{
     stroke::{Caves, Id, Over, Shape, Strata, Stroke, floor_of},
     vox::Vox,
 };
-use crate::{Content, Context, Error, Result};
+use crate::{Content, Context, Error, Result, texture::decode_grey16};
 
 const CHUNK: i32 = CHUNK_SIZE as i32;
 
@@ -229,11 +228,7 @@ impl Painter<'_, '_> {
 
     fn heightmap(&mut self, keys: &manifest::Heightmap, over: &Over) -> Result<()> {
         let (_, content) = self.read(&keys.file)?;
-        let map = decode_heights(&content).map_err(|error| {
-            let error = Error::new("world-heightmap", error.to_string())
-                .help("use a greyscale PNG or TIFF of up to 8192×8192 pixels");
-            self.in_file(&keys.file, error)
-        })?;
+        let map = decode_grey16(&content).map_err(|error| self.in_file(&keys.file, error))?;
         let (strata, at) = (self.strata(&keys.material, &keys.cover)?, keys.at.0);
         let size = [map.width(), keys.height.0, map.height()].map(|len| len as i32);
         let top = |[x, _, z]: [i32; 3]| {
@@ -352,15 +347,4 @@ impl Painter<'_, '_> {
         let error = Error::new("world-layer", message).help(help);
         self.cx.error_at(self.span.clone(), error)
     }
-}
-
-fn decode_heights(
-    bytes: &[u8],
-) -> image::ImageResult<image::ImageBuffer<image::Luma<u16>, Vec<u16>>> {
-    let mut reader = image::ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
-    let mut limits = image::Limits::default();
-    (limits.max_image_width, limits.max_image_height) =
-        (Some(bake::MAX_SIZE), Some(bake::MAX_SIZE));
-    reader.limits(limits);
-    Ok(reader.decode()?.into_luma16())
 }

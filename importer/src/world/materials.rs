@@ -2,9 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use lodestone_formats::world::{LightGroup, MaterialId, VoxelMaterial};
+use lodestone_formats::{
+    AssetId,
+    world::{LightGroup, MaterialId, VoxelMaterial},
+};
 
-use super::manifest::{Manifest, Name};
+use super::{
+    manifest::{Manifest, Material, Name},
+    textures::Tile,
+};
 use crate::{Context, Error, Result, suggest::did_you_mean};
 
 /// The materials of one world.
@@ -13,11 +19,15 @@ pub(super) struct Materials {
     by_id: BTreeMap<MaterialId, VoxelMaterial>,
     by_name: HashMap<String, MaterialId>,
     emitters: usize,
+    /// The mean colour of each textured material's top and sides.
+    tints: HashMap<MaterialId, [f32; 3]>,
+    /// The names of the textures' assets.
+    pub textures: Vec<String>,
 }
 
 impl Materials {
     /// The materials that `manifest` declares.
-    pub fn declare(cx: &Context<'_>, manifest: &Manifest) -> Result<Self> {
+    pub fn declare(cx: &mut Context<'_>, manifest: &Manifest) -> Result<Self> {
         let mut declared: Vec<_> = manifest.materials.iter().collect();
         declared.sort_by_key(|(name, _)| name.span().start);
         let mut materials = Self::default();
@@ -50,15 +60,47 @@ impl Materials {
             if material.glass && material.emit.0 != [0.0; 3] {
                 return refuse(cx, "is glass and emits", "put an emitter behind the glass");
             }
+            if material.glass
+                && [&material.texture, &material.top, &material.bottom]
+                    .iter()
+                    .any(|file| file.is_some())
+            {
+                return refuse(cx, "is glass and has a texture", "remove one of the two");
+            }
             let id = materials.by_name[name.get_ref()];
             let color = material.color.map_or([1.0; 3], |color| color.0);
+            let textures = materials.cook_textures(cx, id, material)?;
             materials.add(VoxelMaterial {
+                textures,
                 emit: material.emit.0,
                 glass: material.glass,
                 ..VoxelMaterial::matte(id, name.get_ref(), color)
             });
         }
         Ok(materials)
+    }
+
+    /// The textures of the top, the sides and the bottom.
+    fn cook_textures(
+        &mut self,
+        cx: &mut Context<'_>,
+        id: MaterialId,
+        keys: &Material,
+    ) -> Result<[Option<AssetId>; 3]> {
+        let mut cook = |file: &Option<Name>| file.as_ref().map(|f| Tile::cook(cx, f)).transpose();
+        let side = cook(&keys.texture)?;
+        let (top, bottom) = (
+            cook(&keys.top)?.or(side.clone()),
+            cook(&keys.bottom)?.or(side.clone()),
+        );
+        let tiles = [top, side, bottom];
+        let [top, side, _] = tiles
+            .each_ref()
+            .map(|tile| tile.as_ref().map_or([1.0; 3], |t| t.mean));
+        self.tints
+            .insert(id, [0, 1, 2].map(|c| (top[c] + side[c]) / 2.0));
+        (self.textures).extend(tiles.iter().flatten().map(|tile| tile.asset.clone()));
+        Ok(tiles.map(|tile| tile.map(|tile| AssetId::of(&tile.asset))))
     }
 
     /// Adds or replaces a material, and gives it the next light group if it emits.
@@ -105,11 +147,18 @@ impl Materials {
 
     /// The materials with the colours that light bounces off.
     pub fn for_baking(&self) -> Vec<VoxelMaterial> {
-        self.by_id.values().cloned().collect()
+        let tinted = self.by_id.values().map(|material| {
+            let tint = self.tints.get(&material.id).unwrap_or(&[1.0; 3]);
+            VoxelMaterial {
+                color: [0, 1, 2].map(|c| material.color[c] * tint[c]),
+                ..material.clone()
+            }
+        });
+        tinted.collect()
     }
 
     /// The materials as they are drawn, sorted by id.
-    pub fn into_drawn(self) -> Vec<VoxelMaterial> {
-        self.by_id.into_values().collect()
+    pub fn for_drawing(&self) -> Vec<VoxelMaterial> {
+        self.by_id.values().cloned().collect()
     }
 }

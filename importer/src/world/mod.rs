@@ -16,6 +16,7 @@ mod manifest;
 mod materials;
 mod noise;
 mod stroke;
+mod textures;
 mod vox;
 
 use lodestone_formats::world::MaterialId;

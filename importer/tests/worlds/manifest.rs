@@ -1,6 +1,6 @@
 use std::f32::consts::PI;
 
-use lodestone_formats::world::LightGroup;
+use lodestone_formats::{AssetId, world::LightGroup};
 
 use crate::cooked::{Cooked, WORLD, project, world};
 
@@ -78,7 +78,7 @@ fn a_mistake_is_reported_with_its_line_and_its_remedy() {
         (
             layer("heightmap = { file = \"notes.txt\", height = 9, material = \"rock\" }"),
             3,
-            &["notes.txt", "PNG"],
+            &["notes.txt"],
         ),
         ("\nvoxel_size = 0".into(), 2, &["voxel size"]),
         (
@@ -116,4 +116,30 @@ fn a_mistake_is_reported_with_its_line_and_its_remedy() {
         let run = project.run(&["cook"]).exits_with(1);
         run.says(&[WORLD, &format!("line {line}")]).says(words);
     }
+}
+
+#[test]
+fn textures_are_needed_by_the_world_and_tint_its_bounced_light() {
+    let project = project();
+    for (name, color) in [("red.png", [255, 0, 0]), ("grey.png", [99; 3])] {
+        let image = image::RgbImage::from_pixel(4, 4, image::Rgb(color));
+        image.save(project.source(name)).unwrap();
+    }
+    let text = r#"
+        sun = { direction = [-1, -1, 0], color = [3, 3, 3] }
+        materials.brick = { texture = "red.png", bottom = "grey.png" }
+        [[layers]]
+        box = { min = [0, 0, 0], max = [8, 1, 8], material = "brick" }
+        [[layers]]
+        box = { min = [0, 1, 0], max = [1, 8, 8], material = "brick" }"#;
+    let cooked = Cooked::of(&project, WORLD, text);
+    let names = ["red.png#color", "red.png#color", "grey.png#color"];
+    let brick = &cooked.world.materials[0];
+    assert_eq!(brick.textures, names.map(|name| Some(AssetId::of(name))));
+    assert_eq!(brick.color, [1.0; 3]);
+    let needed = project.inspect(WORLD)["dependencies"].clone();
+    assert!(needed.as_array().unwrap().contains(&names[2].into()));
+    let bounced = cooked.chunks[&[0; 3]].light(LightGroup::SUN);
+    assert!(bounced.iter().any(|light| light.rgb()[0] > 0.3));
+    assert!(bounced.iter().all(|light| light.rgb()[1] == 0.0));
 }

@@ -3,7 +3,7 @@
 use lodestone_formats::world::{MaterialId, VoxelMaterial};
 
 use super::reader::Reader;
-use crate::Result;
+use crate::{Result, world::textures::linear};
 
 #[derive(Clone, Copy)]
 enum Finish {
@@ -118,13 +118,5 @@ impl Palette {
             Finish::Emits(strength) => material.emit = color.map(|c| c * strength),
         }
         material
-    }
-}
-
-/// Decodes sRGB. `powf` may differ between systems in its last bit, which the narrowing drops.
-fn linear(encoded: u8) -> f32 {
-    match f64::from(encoded) / 255.0 {
-        dark @ ..=0.04045 => (dark / 12.92) as f32,
-        value => ((value + 0.055) / 1.055).powf(2.4) as f32,
     }
 }
