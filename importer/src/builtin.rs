@@ -11,6 +11,7 @@ impl Registry {
         crate::scene::register(&mut registry);
         crate::world::register(&mut registry);
         crate::texture::register(&mut registry);
+        crate::model::register(&mut registry);
         registry
     }
 }

@@ -36,6 +36,7 @@ mod verify;
 pub mod cli;
 
 // One module for each kind of source.
+mod model;
 mod raw;
 mod scene;
 mod shader;

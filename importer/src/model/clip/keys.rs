@@ -1,0 +1,128 @@
+//! Cuts a track's keys to a range, and drops those that their neighbours imply.
+
+use glam::{Quat, Vec4};
+use lodestone_formats::{
+    BlobWriter,
+    animation::{Interpolation, Keys, Property},
+};
+
+use crate::model::source::{SourceTrack, unit_rotation};
+
+/// Keeps `start..=end` and moves it to time zero. Afterwards times rise, and rotations are unit
+/// quaternions that never change hemisphere.
+pub(super) fn cut(track: &mut SourceTrack, start: f32, end: f32) {
+    if track.property == Property::Rotation {
+        let mut previous = Vec4::W;
+        for value in &mut track.values {
+            let unit = Vec4::from(unit_rotation(value.to_array()));
+            previous = if unit.dot(previous) < 0.0 {
+                -unit
+            } else {
+                unit
+            };
+            *value = previous;
+        }
+    }
+    let (mut times, mut values) = (vec![0.0f32], vec![sample(track, start)]);
+    let keys = track
+        .times
+        .iter()
+        .copied()
+        .zip(track.values.iter().copied());
+    let inside = keys.filter(|&(time, _)| start < time && time <= end);
+    let runs_on = track.times.last().is_some_and(|&last| last > end) && !track.times.contains(&end);
+    for (time, value) in inside.chain((runs_on && end > start).then(|| (end, sample(track, end)))) {
+        // Two keys at one time are a jump.
+        times.push((time - start).max(times[times.len() - 1].next_up()));
+        values.push(value);
+    }
+    (track.times, track.values) = (times, values);
+}
+
+/// Stores the keys that it takes to stay within `tolerance`: radians for a rotation, else the
+/// property's own unit.
+pub(super) fn write(writer: &mut BlobWriter, track: &SourceTrack, tolerance: f32) -> Keys {
+    let kept = reduce(track, tolerance);
+    let times: Vec<f32> = kept.iter().map(|&key| track.times[key]).collect();
+    let (mut values, mut previous) = (Vec::new(), track.values[0]);
+    for &key in &kept {
+        let value = track.values[key];
+        let flips = track.property == Property::Rotation && value.dot(previous) < 0.0;
+        previous = if flips { -value } else { value };
+        values.extend(&previous.to_array()[..track.property.width()]);
+    }
+    Keys {
+        times: writer.push(&times),
+        values: writer.push::<f32>(&values),
+        interpolation: track.interpolation,
+    }
+}
+
+/// The keys to keep, by Ramer, Douglas and Peucker's splitting at the worst key.
+fn reduce(track: &SourceTrack, tolerance: f32) -> Vec<usize> {
+    /// A longer run is split in the middle, which bounds the time that noise can take.
+    const LONG_RUN: usize = 1024;
+    let (values, last) = (&track.values, track.values.len() - 1);
+    let gap = |a: Vec4, b: Vec4| distance(track.property, a, b);
+    if values
+        .iter()
+        .all(|&value| gap(value, values[0]) <= tolerance)
+    {
+        return vec![0];
+    }
+    let mut kept = vec![0];
+    if track.interpolation == Interpolation::Step {
+        kept.extend((1..=last).filter(|&key| values[key] != values[key - 1]));
+        return kept;
+    }
+    let mut ends = vec![last];
+    while let Some(&end) = ends.last() {
+        let start = kept[kept.len() - 1];
+        let errors = (start + 1..end).map(|key| {
+            (
+                gap(between(track, start, end, track.times[key]), values[key]),
+                key,
+            )
+        });
+        match errors.max_by(|a, b| a.0.total_cmp(&b.0)) {
+            Some((error, key)) if error > tolerance => {
+                ends.push(if end - start > LONG_RUN {
+                    start.midpoint(end)
+                } else {
+                    key
+                });
+            }
+            _ => kept.extend(ends.pop()),
+        }
+    }
+    kept
+}
+
+fn sample(track: &SourceTrack, time: f32) -> Vec4 {
+    let next = track.times.partition_point(|&key| key <= time);
+    if next == 0 || next == track.times.len() || track.interpolation == Interpolation::Step {
+        return track.values[next.saturating_sub(1)];
+    }
+    between(track, next - 1, next, time)
+}
+
+/// The value at `time` if `first` and `second` were neighbouring keys.
+fn between(track: &SourceTrack, first: usize, second: usize, time: f32) -> Vec4 {
+    let share = (time - track.times[first]) / (track.times[second] - track.times[first]);
+    let (a, b) = (track.values[first], track.values[second]);
+    match track.property {
+        Property::Rotation => Quat::from_vec4(a)
+            .slerp(Quat::from_vec4(b), share)
+            .normalize()
+            .into(),
+        _ => a.lerp(b, share),
+    }
+}
+
+fn distance(property: Property, a: Vec4, b: Vec4) -> f32 {
+    match property {
+        // The chord is half of the angle, and unlike an arc cosine it is exact near zero.
+        Property::Rotation => 2.0 * a.distance(b).min(a.distance(-b)),
+        _ => a.distance(b),
+    }
+}

@@ -1,0 +1,55 @@
+//! Takes out the transform that Blender's exporter puts on every top-level object.
+//!
+//! Blender is Z-up and in metres. It writes FBX by leaving geometry as it is and giving top-level
+//! objects a quarter turn about X and, by default, a scale of 100. The picture is right, but anything
+//! that a game attaches to an empty lies on its back at a hundred times its size. Here the turn and the
+//! scale go into the geometry, so that nodes are as Blender's glTF exporter would write them.
+
+use glam::{Quat, Vec3};
+
+use crate::model::{
+    reframe::{Basis, reframe, stand_up},
+    rules::Axis,
+    source::SourceModel,
+};
+
+pub(super) fn undo_export_transform(scene: &ufbx::Scene, model: &mut SourceModel) {
+    // The file does not say which options it was exported with, so the top-level nodes vote. Nothing
+    // moves in the world whichever way it goes.
+    let scale = (1.0 / scene.metadata.geometry_scale) as f32;
+    let (mut turned, mut scaled) = (0, 0);
+    for node in model.nodes.iter().filter(|node| node.parent.is_none()) {
+        let up = Quat::from_array(node.transform.rotation).inverse() * Vec3::Y;
+        if node.camera.is_none() && node.light.is_none() {
+            turned += i32::from(up.z > 0.9) - i32::from(up.y > 0.9);
+        }
+        let size = Vec3::from(node.transform.scale).abs().max_element();
+        let is_scaled = (size / scale).max(scale / size) < size.max(1.0 / size);
+        scaled += if is_scaled { 1 } else { -1 };
+    }
+    let frame = Basis {
+        rotation: if turned >= 0 {
+            stand_up(Axis::Z).inverse()
+        } else {
+            Quat::IDENTITY
+        },
+        scale: if scaled >= 0 && scale.is_normal() {
+            1.0 / scale
+        } else {
+            1.0
+        },
+    };
+
+    // Bones keep their axes, which clips from other programs rely on, and cameras and lights theirs.
+    let frames: Vec<Basis> = (super::nodes::kept(scene).zip(&model.nodes))
+        .map(|(source, node)| {
+            let keeps_axes = source.bone.is_some() || node.camera.is_some() || node.light.is_some();
+            if keeps_axes && node.mesh.is_none() {
+                Basis::scaled(frame.scale)
+            } else {
+                frame
+            }
+        })
+        .collect();
+    reframe(model, Basis::IDENTITY, &frames, frame);
+}

@@ -1,0 +1,241 @@
+//! Reads FBX and OBJ, through ufbx.
+
+mod animations;
+mod blender;
+mod materials;
+mod meshes;
+mod nodes;
+
+use glam::{Mat4, Vec3};
+use serde_json::{Map, Value, json};
+use ufbx::{ErrorType, LoadOpts, PropFlags, PropType, Scene, SceneRoot, WarningType};
+
+use super::{
+    geometry::{damaged, too_large},
+    names::{file_name, stem},
+    source::{MAX_DECODED_BYTES, SourceModel},
+};
+use crate::{Context, Error, Located, Result};
+
+/// The deepest nesting of nodes.
+const MAX_DEPTH: u32 = 4096;
+
+pub(super) fn read_fbx(cx: &Context<'_>) -> Result<SourceModel> {
+    let scene = load(&cx.content(), options(ufbx::FileFormat::Fbx))?;
+    let mut model = convert(cx, &scene, cx.name())?;
+    if matches!(
+        scene.metadata.exporter,
+        ufbx::Exporter::BlenderBinary | ufbx::Exporter::BlenderAscii
+    ) {
+        blender::undo_export_transform(&scene, &mut model);
+    }
+    Ok(model)
+}
+
+pub(super) fn read_obj(cx: &Context<'_>) -> Result<SourceModel> {
+    let content = cx.content();
+    let text = content
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(&content);
+    // ufbx would open the library itself, unseen by the cache.
+    let libraries = libraries(cx, text);
+    let mut library = Vec::new();
+    for name in &libraries {
+        let content = cx.read(name)?;
+        library.extend(
+            content
+                .strip_prefix("\u{feff}".as_bytes())
+                .unwrap_or(&content),
+        );
+        library.push(b'\n');
+    }
+    let mut options = options(ufbx::FileFormat::Obj);
+    options.obj_unit_meters = 1.0;
+    options.obj_axes = ufbx::CoordinateAxes::right_handed_y_up();
+    if !library.is_empty() {
+        options.obj_mtl_data = library.into();
+    }
+    let scene = load(text, options)?;
+    if scene.meshes.is_empty() {
+        let error = Error::new("model-invalid", "it holds no Wavefront geometry");
+        return Err(error.help("if it is not a model, add it to `ignore` in pipeline.toml"));
+    }
+    convert(
+        cx,
+        &scene,
+        libraries.first().map_or(cx.name(), String::as_str),
+    )
+}
+
+/// The material libraries that an OBJ names and that exist.
+fn libraries(cx: &Context<'_>, text: &[u8]) -> Vec<String> {
+    let locate = |path: &str| {
+        let name = cx.resolve(path).ok()?;
+        match cx.locate(&name) {
+            Located::Found => Some(name),
+            Located::WrongCase(real) => Some(real),
+            _ => None,
+        }
+    };
+    let mut names = Vec::new();
+    for line in text.split(|&byte| byte == b'\n') {
+        let Some(rest) = line.trim_ascii().strip_prefix(b"mtllib") else {
+            continue;
+        };
+        let rest = String::from_utf8_lossy(rest);
+        let paths = rest.trim().trim_matches('"');
+        // A line holds one name that may have spaces, or several names.
+        let mut found: Vec<String> = match locate(paths).or_else(|| locate(file_name(paths))) {
+            Some(name) => vec![name],
+            None => paths.split_whitespace().filter_map(locate).collect(),
+        };
+        if found.is_empty() {
+            found.extend(locate(&format!("{}.mtl", stem(cx.name()))));
+            let outcome = found
+                .first()
+                .map_or("its materials are plain grey".into(), |name| {
+                    format!("\"{name}\" is used")
+                });
+            let message = format!(
+                "the material library \"{paths}\" was not found, so {outcome}; correct its `mtllib` line"
+            );
+            cx.warn("mtl-not-found", message);
+        }
+        found.retain(|name| !names.contains(name));
+        names.append(&mut found);
+    }
+    names
+}
+
+fn memory_limit() -> ufbx::AllocatorOpts {
+    ufbx::AllocatorOpts {
+        memory_limit: usize::try_from(MAX_DECODED_BYTES).unwrap_or(usize::MAX),
+        ..Default::default()
+    }
+}
+
+fn options(file_format: ufbx::FileFormat) -> LoadOpts<'static> {
+    let y_up = ufbx::CoordinateAxes::right_handed_y_up();
+    LoadOpts {
+        file_format,
+        target_axes: y_up,
+        target_camera_axes: y_up,
+        target_light_axes: y_up,
+        target_unit_meters: 1.0,
+        space_conversion: ufbx::SpaceConversion::ModifyGeometry,
+        geometry_transform_handling: ufbx::GeometryTransformHandling::ModifyGeometry,
+        inherit_mode_handling: ufbx::InheritModeHandling::Compensate,
+        index_error_handling: ufbx::IndexErrorHandling::AbortLoading,
+        generate_missing_normals: true,
+        use_blender_pbr_material: true,
+        clean_skin_weights: true,
+        node_depth_limit: MAX_DEPTH,
+        temp_allocator: memory_limit(),
+        result_allocator: memory_limit(),
+        ..Default::default()
+    }
+}
+
+fn load(bytes: &[u8], options: LoadOpts<'_>) -> Result<SceneRoot> {
+    ufbx::load_memory(bytes, options).map_err(|error| failure(&error))
+}
+
+fn failure(error: &ufbx::Error) -> Error {
+    match error.type_ {
+        ErrorType::MemoryLimit | ErrorType::OutOfMemory | ErrorType::AllocationLimit => too_large(
+            format!("reading it takes over {} GiB", MAX_DECODED_BYTES >> 30),
+        ),
+        ErrorType::NodeDepthLimit => too_large(format!("its nodes nest over {MAX_DEPTH} deep")),
+        ErrorType::TruncatedFile => damaged("it was cut short"),
+        ErrorType::BadIndex => damaged("an index of one of its meshes is out of range"),
+        _ => damaged(format!("it is not valid FBX or OBJ: {}", error.description)),
+    }
+}
+
+/// `base` is the source that texture paths are relative to.
+fn convert(cx: &Context<'_>, scene: &Scene, base: &str) -> Result<SourceModel> {
+    for warning in &scene.metadata.warnings {
+        if matches!(
+            warning.type_,
+            WarningType::TruncatedArray
+                | WarningType::MissingGeometryData
+                | WarningType::UnsupportedVersion
+        ) {
+            let message = format!(
+                "{}; check the result, or export it again as FBX 2013 or later",
+                warning.description
+            );
+            cx.warn("fbx-irregular", message);
+        }
+    }
+    if !scene.line_curves.is_empty() || !scene.nurbs_curves.is_empty() {
+        cx.warn(
+            "points-or-lines-skipped",
+            "its curves are skipped, since only triangles are cooked",
+        );
+    }
+    if !scene.nurbs_surfaces.is_empty() {
+        cx.warn(
+            "nurbs-skipped",
+            "its NURBS surfaces are skipped; convert them to polygons before exporting",
+        );
+    }
+    let mut model = SourceModel::default();
+    materials::read(scene, base, &mut model);
+    let meshes = meshes::read(cx, scene, &mut model)?;
+    let numbers = nodes::read(scene, &meshes, &mut model);
+    animations::read(scene, &numbers, &mut model)?;
+    // Distances are computed from geometry, which must be sound first.
+    model.check()?;
+    nodes::read_lod_groups(scene, &numbers, &mut model);
+    Ok(model)
+}
+
+fn vector(value: ufbx::Vec3) -> Vec3 {
+    Vec3::new(value.x as f32, value.y as f32, value.z as f32)
+}
+
+fn quaternion(value: ufbx::Quat) -> [f32; 4] {
+    [value.x, value.y, value.z, value.w].map(|value| value as f32)
+}
+
+fn matrix(m: &ufbx::Matrix) -> Mat4 {
+    let columns = [
+        [m.m00, m.m10, m.m20, 0.0],
+        [m.m01, m.m11, m.m21, 0.0],
+        [m.m02, m.m12, m.m22, 0.0],
+        [m.m03, m.m13, m.m23, 1.0],
+    ];
+    glam::DMat4::from_cols_array_2d(&columns).as_mat4()
+}
+
+/// The properties that the author added, as JSON; nothing if there are none.
+fn extras(element: &ufbx::Element) -> String {
+    let mut all = Map::new();
+    let props = element.props.props.iter();
+    for prop in props.filter(|prop| prop.flags.has_any(PropFlags::USER_DEFINED)) {
+        let ufbx::Vec4 { x, y, z, w } = prop.value_vec4;
+        let value = match prop.type_ {
+            PropType::Boolean => json!(prop.value_int != 0),
+            PropType::Integer => json!(prop.value_int),
+            PropType::Number | PropType::Distance => json!(x),
+            PropType::String | PropType::DateTime => json!(&*prop.value_str),
+            PropType::ColorWithAlpha => json!([x, y, z, w]),
+            PropType::Vector
+            | PropType::Color
+            | PropType::Translation
+            | PropType::Rotation
+            | PropType::Scaling => json!([x, y, z]),
+            _ => continue,
+        };
+        // Maya and 3ds Max mark these bookkeeping values as the author's.
+        if !["currentUVSet", "MaxHandle", "lockInfluenceWeights"].contains(&&*prop.name) {
+            all.insert(prop.name.to_string(), value);
+        }
+    }
+    if all.is_empty() {
+        String::new()
+    } else {
+        Value::Object(all).to_string()
+    }
+}

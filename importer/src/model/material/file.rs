@@ -1,0 +1,418 @@
+//! `*.material.toml`: a material that is a source file of its own.
+
+use std::{collections::BTreeMap, fmt};
+
+use lodestone_formats::{
+    AssetId,
+    material::{Alpha, CustomShader, Filter, Material, Sampler, Slot, UvTransform, Wrap},
+    texture::Role,
+};
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, MapAccess, value::MapAccessDeserializer},
+};
+use toml::Spanned;
+
+use super::{ImageData, Map, Pictures, SourceImage, SourceMaterial};
+use crate::{
+    Context, Error, Importer, Located, Result,
+    texture::{self, TextureUse},
+};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    color: Option<Spanned<Vec<f32>>>,
+    metallic: Option<Spanned<f32>>,
+    roughness: Option<Spanned<f32>>,
+    emissive: Option<Spanned<Vec<f32>>>,
+    normal_scale: Option<f32>,
+    occlusion_strength: Option<Spanned<f32>>,
+    alpha: Option<AlphaKey>,
+    alpha_cutoff: Option<Spanned<f32>>,
+    double_sided: bool,
+    unlit: bool,
+    textures: Textures,
+    shader: Option<ShaderTable>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum AlphaKey {
+    Opaque,
+    Mask,
+    Blend,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Textures {
+    color: Option<Entry>,
+    metallic_roughness: Option<Entry>,
+    normal: Option<Entry>,
+    occlusion: Option<Entry>,
+    emissive: Option<Entry>,
+    metallic: Option<Entry>,
+    roughness: Option<Entry>,
+    glossiness: Option<Entry>,
+    opacity: Option<Entry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ShaderTable {
+    file: Spanned<String>,
+    #[serde(default)]
+    defines: BTreeMap<String, Spanned<toml::Value>>,
+    #[serde(default)]
+    parameters: BTreeMap<String, Spanned<toml::Value>>,
+    #[serde(default)]
+    textures: BTreeMap<String, Entry>,
+}
+
+type Entry = Spanned<PathOrTable>;
+
+struct PathOrTable(TextureTable);
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TextureTable {
+    file: String,
+    #[serde(default)]
+    uv_set: usize,
+    #[serde(default)]
+    offset: [f32; 2],
+    /// In degrees.
+    #[serde(default)]
+    rotation: f32,
+    scale: Option<[f32; 2]>,
+    wrap: Option<WrapKey>,
+    filter: Option<FilterKey>,
+    role: Option<RoleKey>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum WrapKey {
+    Repeat,
+    Clamp,
+    Mirror,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum FilterKey {
+    Linear,
+    Nearest,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum RoleKey {
+    Color,
+    Data,
+    Normal,
+    Mask,
+    Hdr,
+}
+
+// An untagged enum would hide which key of the table is wrong.
+impl<'de> Deserialize<'de> for PathOrTable {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        struct Visitor;
+        impl<'de> de::Visitor<'de> for Visitor {
+            type Value = TextureTable;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a path, or a table with a `file`")
+            }
+
+            fn visit_str<E: de::Error>(self, file: &str) -> Result<TextureTable, E> {
+                Ok(TextureTable {
+                    file: file.into(),
+                    ..TextureTable::default()
+                })
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<TextureTable, A::Error> {
+                TextureTable::deserialize(MapAccessDeserializer::new(map))
+            }
+        }
+        from.deserialize_any(Visitor).map(Self)
+    }
+}
+
+pub(in crate::model) struct MaterialImporter;
+
+impl Importer for MaterialImporter {
+    fn name(&self) -> &'static str {
+        "material"
+    }
+
+    fn version(&self) -> u32 {
+        1
+    }
+
+    fn suffixes(&self) -> &'static [&'static str] {
+        &[".material.toml"]
+    }
+
+    fn import(&self, cx: &mut Context<'_>) -> Result<()> {
+        let file: File = cx.toml()?;
+        let mut images = Vec::new();
+        let source = source_material(cx, &file, &mut images)?;
+        let (mut material, mut textures) =
+            super::cook(cx, &mut Pictures::new(&images), &source, "maps")?;
+        let mut shader_name = None;
+        if let Some(table) = &file.shader {
+            let name = existing(cx, table.file.get_ref())
+                .map_err(|error| cx.error_at(table.file.span(), error))?;
+            material.shader = Some(custom_shader(cx, table, &name, &mut textures)?);
+            shader_name = Some(name);
+        }
+        let name = cx.name().to_owned();
+        super::write(cx, &name, &material, &textures, shader_name.as_deref())
+    }
+}
+
+fn source_material(
+    cx: &Context<'_>,
+    file: &File,
+    images: &mut Vec<SourceImage>,
+) -> Result<SourceMaterial> {
+    let textures = &file.textures;
+    let separate = [
+        &textures.metallic,
+        &textures.roughness,
+        &textures.glossiness,
+    ];
+    if let Some(entry) = textures
+        .roughness
+        .as_ref()
+        .and(textures.glossiness.as_ref())
+    {
+        return Err(invalid(
+            cx,
+            entry,
+            "give `roughness` or `glossiness`, not both",
+        ));
+    }
+    if let Some(entry) = textures
+        .metallic_roughness
+        .as_ref()
+        .and(separate.into_iter().flatten().next())
+    {
+        return Err(invalid(
+            cx,
+            entry,
+            "give this map or `metallic_roughness`, not both",
+        ));
+    }
+    let factors = factors(cx, file)?;
+    let mut map = |entry: &Option<Entry>| -> Result<Option<Map>> {
+        let Some(entry) = entry else {
+            return Ok(None);
+        };
+        if entry.get_ref().0.role.is_some() {
+            return Err(invalid(
+                cx,
+                entry,
+                "`role` is for a shader's textures; this one's key gives its role",
+            ));
+        }
+        let (name, map) = read_entry(cx, entry, images.len())?;
+        images.push(SourceImage {
+            name: String::new(),
+            data: ImageData::Source(name),
+        });
+        Ok(Some(map))
+    };
+    let mut source = SourceMaterial {
+        factors,
+        metallic: map(&textures.metallic)?,
+        roughness: map(&textures.roughness)?.or(map(&textures.glossiness)?),
+        roughness_is_gloss: textures.glossiness.is_some(),
+        opacity: map(&textures.opacity)?,
+        infer_alpha: file.alpha.is_none() && file.alpha_cutoff.is_none(),
+        ..SourceMaterial::default()
+    };
+    for (slot, entry) in [
+        (Slot::BaseColor, &textures.color),
+        (Slot::MetallicRoughness, &textures.metallic_roughness),
+        (Slot::Normal, &textures.normal),
+        (Slot::Occlusion, &textures.occlusion),
+        (Slot::Emissive, &textures.emissive),
+    ] {
+        source.maps[slot as usize] = map(entry)?;
+    }
+    Ok(source)
+}
+
+/// A factor that is absent leaves its texture as it is.
+fn factors(cx: &Context<'_>, file: &File) -> Result<Material> {
+    let textures = &file.textures;
+    let share = |value: &Option<Spanned<f32>>, default: f32| match value {
+        Some(value) if (0.0..=1.0).contains(value.get_ref()) => Ok(*value.get_ref()),
+        Some(value) => Err(invalid(cx, value, "expected a number from 0 to 1")),
+        None => Ok(default),
+    };
+    let has_metal = textures.metallic.is_some() || textures.metallic_roughness.is_some();
+    let cutoff = share(&file.alpha_cutoff, 0.5)?;
+    let mut material = Material {
+        metallic: share(&file.metallic, f32::from(has_metal))?,
+        roughness: share(&file.roughness, 1.0)?,
+        occlusion_strength: share(&file.occlusion_strength, 1.0)?,
+        emissive: [f32::from(textures.emissive.is_some()); 3],
+        normal_scale: file.normal_scale.unwrap_or(1.0),
+        double_sided: file.double_sided,
+        unlit: file.unlit,
+        ..Material::default()
+    };
+    if let Some(color) = &file.color {
+        let values = color.get_ref();
+        if !(3..=4).contains(&values.len())
+            || !values.iter().all(|value| (0.0..=1.0).contains(value))
+        {
+            return Err(invalid(
+                cx,
+                color,
+                "expected linear [r, g, b] or [r, g, b, a], each from 0 to 1",
+            ));
+        }
+        material.base_color[..values.len()].copy_from_slice(values);
+    }
+    if let Some(emissive) = &file.emissive {
+        let values = <[f32; 3]>::try_from(emissive.get_ref().as_slice()).ok();
+        material.emissive = values
+            .filter(|values| values.iter().all(|value| (0.0..1e9).contains(value)))
+            .ok_or_else(|| invalid(cx, emissive, "expected linear [r, g, b], none negative"))?;
+    }
+    material.alpha = match (file.alpha, &file.alpha_cutoff) {
+        (Some(AlphaKey::Mask), _) | (None, Some(_)) => Alpha::Mask(cutoff),
+        (Some(_), Some(cutoff)) => {
+            return Err(invalid(
+                cx,
+                cutoff,
+                "`alpha_cutoff` needs `alpha = \"mask\"`",
+            ));
+        }
+        (Some(AlphaKey::Blend), _) => Alpha::Blend,
+        (None, _) if material.base_color[3] < 1.0 => Alpha::Blend,
+        (Some(AlphaKey::Opaque) | None, _) => Alpha::Opaque,
+    };
+    Ok(material)
+}
+
+/// The source file that `entry` names, and how it is read.
+fn read_entry(cx: &Context<'_>, entry: &Entry, image: usize) -> Result<(String, Map)> {
+    let table = &entry.get_ref().0;
+    if table.uv_set > 1 {
+        return Err(invalid(cx, entry, "`uv_set` is 0 or 1"));
+    }
+    let name = existing(cx, &table.file).map_err(|error| cx.error_at(entry.span(), error))?;
+    let mut sampler = Sampler::default();
+    match table.wrap {
+        Some(WrapKey::Clamp) => sampler.wrap = [Wrap::Clamp; 2],
+        Some(WrapKey::Mirror) => sampler.wrap = [Wrap::Mirror; 2],
+        Some(WrapKey::Repeat) | None => {}
+    }
+    if let Some(FilterKey::Nearest) = table.filter {
+        (sampler.magnify, sampler.minify) = (Filter::Nearest, Filter::Nearest);
+    }
+    let map = Map {
+        image,
+        uv_set: table.uv_set,
+        transform: UvTransform {
+            offset: table.offset,
+            rotation: table.rotation.to_radians(),
+            scale: table.scale.unwrap_or([1.0; 2]),
+        },
+        sampler,
+    };
+    Ok((name, map))
+}
+
+/// The name of the source that `path` refers to, which must exist.
+fn existing(cx: &Context<'_>, path: &str) -> Result<String> {
+    let name = cx.resolve(path)?;
+    // Reading a file that exists would import this material again whenever that file changed.
+    if !matches!(cx.locate(&name), Located::Found) {
+        cx.read(&name)?;
+    }
+    Ok(name)
+}
+
+fn custom_shader(
+    cx: &mut Context<'_>,
+    table: &ShaderTable,
+    name: &str,
+    textures: &mut Vec<String>,
+) -> Result<CustomShader> {
+    let mut shader = CustomShader {
+        shader: AssetId::of(name),
+        defines: Vec::new(),
+        parameters: Vec::new(),
+        textures: Vec::new(),
+    };
+    for (key, value) in &table.defines {
+        let literal = match value.get_ref() {
+            toml::Value::Boolean(value) => value.to_string(),
+            toml::Value::Integer(value) => value.to_string(),
+            toml::Value::Float(value) if value.is_finite() => format!("{value:?}"),
+            _ => return Err(invalid(cx, value, "a define is true, false or a number")),
+        };
+        shader.defines.push((identifier(cx, key, value)?, literal));
+    }
+    for (key, value) in &table.parameters {
+        let numbers = match value.get_ref() {
+            toml::Value::Array(_) => value.get_ref().clone().try_into::<Vec<f32>>(),
+            single => single.clone().try_into::<f32>().map(|number| vec![number]),
+        };
+        let numbers = (numbers.ok())
+            .filter(|numbers| {
+                (1..=4).contains(&numbers.len()) && numbers.iter().all(|number| number.is_finite())
+            })
+            .ok_or_else(|| {
+                invalid(
+                    cx,
+                    value,
+                    "a parameter is a number, or a list of up to four",
+                )
+            })?;
+        shader
+            .parameters
+            .push((identifier(cx, key, value)?, numbers));
+    }
+    for (key, entry) in &table.textures {
+        let (file, map) = read_entry(cx, entry, 0)?;
+        let role = match entry.get_ref().0.role {
+            Some(RoleKey::Color) | None => Role::Color,
+            Some(RoleKey::Data) => Role::Data,
+            Some(RoleKey::Normal) => Role::Normal,
+            Some(RoleKey::Mask) => Role::Mask,
+            Some(RoleKey::Hdr) => Role::Hdr,
+        };
+        let texture = texture::from_file(cx, &file, TextureUse::new(role).wrap(map.sampler.wrap))?;
+        shader.textures.push((
+            identifier(cx, key, entry)?,
+            super::reference(&texture, &map, map.uv_set),
+        ));
+        textures.push(texture);
+    }
+    Ok(shader)
+}
+
+/// `key`, if it can stand in a shader's source.
+fn identifier<T>(cx: &Context<'_>, key: &str, at: &Spanned<T>) -> Result<String> {
+    let starts_well = key.starts_with(|c: char| c.is_ascii_alphabetic());
+    if starts_well && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        return Ok(key.into());
+    }
+    let message =
+        format!("{key:?} is not a WGSL name: use letters, digits and `_`, a letter first");
+    Err(invalid(cx, at, &message))
+}
+
+fn invalid<T>(cx: &Context<'_>, at: &Spanned<T>, message: &str) -> Error {
+    cx.error_at(at.span(), Error::new("material-invalid", message))
+}

@@ -1,0 +1,148 @@
+//! Gives a primitive the normals and tangents that it lacks, and welds equal vertices.
+
+use glam::Vec3;
+use meshopt::{TangentOptions, VertexStream};
+
+use super::area_vector;
+use crate::model::geometry::{Primitive, Vertices};
+
+/// Afterwards normals are unit vectors, no two vertices are equal and none is unused.
+pub(super) fn complete(primitive: &mut Primitive, tangent_set: Option<usize>) {
+    complete_normals(primitive);
+    primitive.share_morph_rows();
+    weld(primitive);
+    if let Some(set) = tangent_set {
+        complete_tangents(primitive, set);
+    }
+}
+
+/// Joins vertices that are equal in every attribute, and drops unused ones.
+pub(in crate::model) fn weld(primitive: &mut Primitive) {
+    let vertices = &mut primitive.vertices;
+    let uvs = vertices.uvs.iter_mut().map(|set| set.as_flattened_mut());
+    let floats = [
+        vertices.positions.as_flattened_mut(),
+        vertices.normals.as_flattened_mut(),
+        vertices.tangents.as_flattened_mut(),
+    ];
+    // Vertices are compared by their bytes, in which -0 is not 0.
+    for list in floats.into_iter().chain(uvs) {
+        list.iter_mut().for_each(|value| *value += 0.0);
+    }
+    let count = vertices.len();
+    let lists = vertices.lists();
+    let streams: Vec<VertexStream<'_>> = (lists.iter())
+        .map(|(_, bytes)| {
+            let mut stream = VertexStream::new(bytes.as_ptr());
+            stream.size = bytes.len() / count;
+            stream.stride = stream.size;
+            stream
+        })
+        .collect();
+    let (unique, remap) =
+        meshopt::generate_vertex_remap_multi(count, &streams, Some(&primitive.indices));
+    if unique == count {
+        return;
+    }
+    let mut order = vec![0; unique];
+    for (old, &new) in (0..).zip(&remap) {
+        if let Some(place) = order.get_mut(new as usize) {
+            *place = old;
+        }
+    }
+    *vertices = vertices.gather(&order);
+    for index in &mut primitive.indices {
+        *index = remap[*index as usize];
+    }
+}
+
+/// Normalizes the normals. A corner without one gets its face's, as glTF asks.
+fn complete_normals(primitive: &mut Primitive) {
+    let vertices = &mut primitive.vertices;
+    primitive.derive_morph_normals |= vertices.normals.is_empty();
+    vertices.normals.resize(vertices.len(), [0.0; 3]);
+    for normal in &mut vertices.normals {
+        *normal = Vec3::from(*normal).normalize_or_zero().into();
+    }
+    if !vertices.normals.contains(&[0.0; 3]) {
+        return;
+    }
+    let mut corners = Vec::with_capacity(primitive.indices.len());
+    for triangle in primitive.indices.as_chunks().0 {
+        let face = face_normal(&vertices.positions, triangle);
+        let given = triangle.map(|index| vertices.normals[index as usize]);
+        corners.extend(given.map(|normal| if normal == [0.0; 3] { face } else { normal }));
+    }
+    set_corners(&mut primitive.indices, vertices, &corners, |all| {
+        &mut all.normals
+    });
+}
+
+/// A triangle's normal, rounded a little so that the halves of a flat quad get the same one.
+pub(super) fn face_normal(positions: &[[f32; 3]], triangle: &[u32; 3]) -> [f32; 3] {
+    let area = area_vector(positions, triangle).as_dvec3();
+    let normal = area.normalize_or(glam::DVec3::Y).as_vec3();
+    ((normal * 4096.0).round() / 4096.0 + 0.0).into()
+}
+
+/// Keeps the file's tangents, and gives MikkTSpace's to the corners that have none.
+fn complete_tangents(primitive: &mut Primitive, uv_set: usize) {
+    let vertices = &mut primitive.vertices;
+    let is_given = |tangent: &[f32; 4]| Vec3::from_slice(tangent).length_squared() > 1e-6;
+    if !vertices.tangents.is_empty() && vertices.tangents.iter().all(is_given) {
+        return;
+    }
+    let mut corners = meshopt::generate_tangents(
+        Some(&primitive.indices),
+        &vertices.positions,
+        &vertices.normals,
+        &vertices.uvs[uv_set],
+        TangentOptions::Compatible,
+    );
+    for (corner, &index) in corners.iter_mut().zip(&primitive.indices) {
+        match vertices.tangents.get(index as usize) {
+            Some(given) if is_given(given) => *corner = *given,
+            // MikkTSpace has V pointing up, and glTF down.
+            _ => corner[3] = -corner[3],
+        }
+    }
+    vertices.tangents.resize(vertices.len(), [0.0; 4]);
+    set_corners(&mut primitive.indices, vertices, &corners, |all| {
+        &mut all.tangents
+    });
+}
+
+/// Sets an attribute from one value for each corner, copying a vertex whose corners disagree.
+fn set_corners<T: Copy + PartialEq>(
+    indices: &mut [u32],
+    vertices: &mut Vertices,
+    corners: &[T],
+    attribute: fn(&mut Vertices) -> &mut Vec<T>,
+) {
+    const UNSET: u32 = u32::MAX;
+    const LAST: u32 = u32::MAX - 1;
+    /// The hub of a huge fan would make the search quadratic.
+    const MAX_SEARCH: usize = 32;
+    // Links each vertex to its newest copy, and each copy to the one before.
+    let mut next = vec![UNSET; vertices.len()];
+    for (index, &value) in indices.iter_mut().zip(corners) {
+        let original = *index as usize;
+        let values = attribute(vertices);
+        if next[original] == UNSET {
+            next[original] = LAST;
+            values[original] = value;
+            continue;
+        }
+        let following = |&vertex: &u32| Some(next[vertex as usize]).filter(|&next| next != LAST);
+        let found = std::iter::successors(Some(*index), following)
+            .take(MAX_SEARCH)
+            .find(|&vertex| values[vertex as usize] == value);
+        *index = found.unwrap_or_else(|| {
+            let copy = vertices.duplicate(*index);
+            attribute(vertices)[copy as usize] = value;
+            next.push(next[original]);
+            next[original] = copy;
+            copy
+        });
+    }
+}

@@ -1,0 +1,83 @@
+//! Models: glTF, FBX and OBJ files become a node tree, meshes, materials, textures and clips.
+//!
+//! Each reader produces one [`SourceModel`]. Everything after that is shared: it is checked, changed
+//! as rules ask, and taken apart into assets. Meshes, textures and collision meshes are jobs that see
+//! no name, so an edit cooks again only the parts whose own bytes changed.
+
+mod clip;
+mod collision;
+mod disjoint_sets;
+mod export;
+mod fbx;
+mod geometry;
+mod gltf;
+mod inspect;
+mod material;
+mod merge;
+mod mesh;
+mod names;
+mod parts;
+mod precision;
+mod reframe;
+mod rules;
+mod source;
+
+use self::{
+    rules::{AnimationRule, MeshRule, ModelRule},
+    source::SourceModel,
+};
+use crate::{Context, Importer, Registry, Result};
+
+pub(crate) fn register(registry: &mut Registry) {
+    let formats: [(_, &[_], Reader); 3] = [
+        ("gltf", &[".gltf", ".glb"], gltf::read),
+        ("fbx", &[".fbx"], fbx::read_fbx),
+        ("obj", &[".obj"], fbx::read_obj),
+    ];
+    for (name, suffixes, read) in formats {
+        registry.importer(ModelImporter {
+            name,
+            suffixes,
+            read,
+        });
+    }
+    registry
+        .importer(material::MaterialImporter)
+        .rule::<MeshRule>()
+        .rule::<ModelRule>()
+        .rule::<AnimationRule>();
+    inspect::register(registry);
+}
+
+type Reader = fn(&Context<'_>) -> Result<SourceModel>;
+
+struct ModelImporter {
+    name: &'static str,
+    suffixes: &'static [&'static str],
+    read: Reader,
+}
+
+impl Importer for ModelImporter {
+    fn name(&self) -> &'static str {
+        self.name
+    }
+
+    fn version(&self) -> u32 {
+        1
+    }
+
+    fn suffixes(&self) -> &'static [&'static str] {
+        self.suffixes
+    }
+
+    fn import(&self, cx: &mut Context<'_>) -> Result<()> {
+        let (mesh_rule, model_rule) = (cx.rule::<MeshRule>()?, cx.rule::<ModelRule>()?);
+        let mut model = (self.read)(cx)?;
+        model.check()?;
+        reframe::apply_rule(&mut model, &model_rule);
+        if mesh_rule.merge {
+            merge::merge_static_parts(&mut model)?;
+        }
+        parts::emit(cx, model, &mesh_rule, &model_rule)
+    }
+}

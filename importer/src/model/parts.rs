@@ -1,0 +1,190 @@
+//! Takes a model apart into assets, and emits the model that ties them together.
+
+use lodestone_formats::{
+    AssetId, BlobWriter, Descriptor, Kind,
+    animation::Clip,
+    codec::Codec,
+    collision::Collision,
+    material::Material,
+    mesh::Mesh,
+    model::{Model, Part},
+};
+
+use super::{
+    clip,
+    collision::CollisionJob,
+    material::{self, Demands, Pictures},
+    mesh::{Levels, MeshJob, Submesh},
+    names::part_names,
+    precision,
+    rules::{MeshRule, ModelRule},
+    source::{SourceModel, describe},
+};
+use crate::{Context, Result};
+
+/// The assets that a model needs.
+#[derive(Default)]
+struct Needs(Vec<(String, Kind)>);
+
+impl Needs {
+    fn add<D: Descriptor>(&mut self, asset: String, name: &str, extras: &str) -> Part {
+        let part = Part {
+            name: name.into(),
+            asset: AssetId::of(&asset),
+            extras: extras.into(),
+        };
+        self.0.push((asset, D::KIND));
+        part
+    }
+}
+
+pub(super) fn emit(
+    cx: &mut Context<'_>,
+    mut source: SourceModel,
+    mesh_rule: &MeshRule,
+    model_rule: &ModelRule,
+) -> Result<()> {
+    let mut needs = Needs::default();
+    let mut model = Model {
+        bounds: source.bounds(),
+        ..Model::default()
+    };
+    for (name, clip) in clip::cook(cx, &source, &model.bounds)? {
+        let asset = cx.part(&format!("animation/{name}"));
+        cx.emit(&asset, Clip::KIND, clip.blob);
+        model
+            .clips
+            .push(needs.add::<Clip>(asset, &clip.name, &clip.extras));
+    }
+    if mesh_rule.collision
+        && let Some(job) = CollisionJob::new(&source, mesh_rule.collision_error)?
+    {
+        let (asset, pending) = (cx.part("collision"), cx.spawn("collision mesh", job));
+        cx.emit(&asset, Collision::KIND, pending);
+        model.collision = Some(needs.add::<Collision>(asset, "", "").asset);
+    }
+    let replacements = material::replacements(cx, &source.materials, &model_rule.materials)?;
+    let demands: Vec<Demands> = (source.materials.iter().zip(&replacements))
+        .map(|(material, replacement)| material.demands(replacement.is_some()))
+        .collect();
+    model.meshes = emit_meshes(cx, &mut source, &demands, mesh_rule, &mut needs)?;
+    model.materials = emit_materials(cx, &mut source, replacements, &mut needs)?;
+    model.nodes = source.nodes;
+    model.scenes = source.scenes;
+    model.skins = source.skins;
+    model.extras = source.extras;
+
+    let (name, blob) = (cx.name().to_owned(), BlobWriter::new().finish(&model)?);
+    let output = cx.emit(&name, Model::KIND, blob);
+    for (asset, kind) in &needs.0 {
+        output.needs_kind(asset, *kind);
+    }
+    Ok(())
+}
+
+/// Spawns a job for each mesh that has triangles, and renumbers the nodes' meshes to match.
+fn emit_meshes(
+    cx: &mut Context<'_>,
+    source: &mut SourceModel,
+    demands: &[Demands],
+    rule: &MeshRule,
+    needs: &mut Needs,
+) -> Result<Vec<Part>> {
+    let compress = cx.compression() != Codec::None;
+    let precisions = precision::choose(source, rule, compress);
+    let mut uses: Vec<Vec<Demands>> = (source.meshes.iter())
+        .map(|mesh| vec![Demands::default(); mesh.primitives.len()])
+        .collect();
+    let mut only_in_groups = vec![None; source.meshes.len()];
+    for (node, shown) in source.shown() {
+        let mesh = shown.mesh as usize;
+        *only_in_groups[mesh].get_or_insert(true) &= source.nodes[node].lod.is_some();
+        for (all, &material) in uses[mesh].iter_mut().zip(&shown.materials) {
+            all.add(&demands[material as usize]);
+        }
+    }
+
+    let names = part_names(source.meshes.iter().map(|mesh| mesh.name.as_str()));
+    let (mut parts, mut numbers) = (Vec::new(), Vec::new());
+    for (index, mesh) in std::mem::take(&mut source.meshes).into_iter().enumerate() {
+        numbers.push(parts.len() as u32);
+        if mesh.primitives.is_empty() {
+            continue;
+        }
+        let submeshes = mesh.primitives.into_iter().zip(&uses[index]);
+        let job = MeshJob {
+            submeshes: submeshes
+                .map(|(primitive, demands)| Submesh::new(primitive, demands, rule))
+                .collect(),
+            target_count: mesh.target_count,
+            levels: match &rule.lods {
+                // The artist has made its levels already.
+                _ if only_in_groups[index] == Some(true) => Levels::Asked(Vec::new()),
+                Some(shares) => Levels::Asked(shares.clone()),
+                None => Levels::Default,
+            },
+            lock_borders: rule.lock_borders,
+            unit: precisions[index].unit,
+            position_step: precisions[index].step,
+            compress,
+        };
+        let asset = cx.part(&format!("mesh/{}", names[index]));
+        let pending = cx.spawn(&describe("mesh", index, &mesh.name), job);
+        cx.emit(&asset, Mesh::KIND, pending);
+        parts.push(needs.add::<Mesh>(asset, &mesh.name, &mesh.extras));
+    }
+    for shown in source
+        .nodes
+        .iter_mut()
+        .filter_map(|node| node.mesh.as_mut())
+    {
+        shown.mesh = numbers[shown.mesh as usize];
+    }
+    Ok(parts)
+}
+
+/// Emits the materials that nodes use, and renumbers the nodes' materials to match.
+fn emit_materials(
+    cx: &mut Context<'_>,
+    source: &mut SourceModel,
+    replacements: Vec<Option<String>>,
+    needs: &mut Needs,
+) -> Result<Vec<Part>> {
+    // A file that shows nothing is a library of materials.
+    let mut used = vec![source.shown().next().is_none(); source.materials.len()];
+    for &material in source.shown().flat_map(|(_, shown)| &shown.materials) {
+        used[material as usize] = true;
+    }
+    let names = part_names(
+        source
+            .materials
+            .iter()
+            .map(|material| material.name.as_str()),
+    );
+    let mut pictures = Pictures::new(&source.images);
+    let (mut parts, mut numbers) = (Vec::new(), Vec::new());
+    for (index, (material, replacement)) in source.materials.iter().zip(replacements).enumerate() {
+        numbers.push(parts.len() as u32);
+        if !used[index] {
+            continue;
+        }
+        let asset = match replacement {
+            Some(file) => file,
+            None => {
+                let asset = cx.part(&format!("material/{}", names[index]));
+                material::emit(cx, &mut pictures, material, &asset, &names[index])
+                    .map_err(|error| error.within(&describe("material", index, &material.name)))?;
+                asset
+            }
+        };
+        parts.push(needs.add::<Material>(asset, &material.name, ""));
+    }
+    let shown = source
+        .nodes
+        .iter_mut()
+        .filter_map(|node| node.mesh.as_mut());
+    for material in shown.flat_map(|shown| &mut shown.materials) {
+        *material = numbers[*material as usize];
+    }
+    Ok(parts)
+}

@@ -1,0 +1,344 @@
+//! The in-memory model that every reader produces.
+
+use glam::{Mat3, Mat4, Quat, Vec3};
+use lodestone_formats::{
+    Aabb, Trs,
+    animation::{Interpolation, Property},
+    model::{ModelScene, Node, NodeMesh, Skin},
+};
+
+use super::{
+    geometry::{Influences, Primitive, check_numbers, damaged, too_large},
+    material::{SourceImage, SourceMaterial},
+};
+use crate::{Context, Error, Result};
+
+/// The most nodes, and the most GPU instances, in one file.
+pub(super) const MAX_NODES: usize = 1 << 22;
+/// The most bytes of geometry and keys that one file may decode to.
+pub(super) const MAX_DECODED_BYTES: u64 = 8 << 30;
+
+/// A model in metres with Y up. Nodes index `meshes`, `materials` and `skins`, parents first.
+#[derive(Default)]
+pub(super) struct SourceModel {
+    pub nodes: Vec<Node>,
+    /// The default one first.
+    pub scenes: Vec<ModelScene>,
+    pub meshes: Vec<SourceMesh>,
+    pub materials: Vec<SourceMaterial>,
+    pub images: Vec<SourceImage>,
+    pub skins: Vec<Skin>,
+    pub clips: Vec<SourceClip>,
+    pub extras: String,
+}
+
+/// A mesh. One without primitives is not cooked, and no node shows it.
+#[derive(Default)]
+pub(super) struct SourceMesh {
+    pub name: String,
+    pub extras: String,
+    /// None is empty.
+    pub primitives: Vec<Primitive>,
+    pub target_count: usize,
+}
+
+/// An animation, with time starting at zero.
+#[derive(Clone, Default)]
+pub(super) struct SourceClip {
+    pub name: String,
+    pub extras: String,
+    pub duration: f32,
+    /// Where time zero lies on the author's timeline, in seconds.
+    pub start: f32,
+    /// Frames a second on that timeline, if the file says.
+    pub fps: Option<f32>,
+    pub tracks: Vec<SourceTrack>,
+}
+
+/// At least one key, at times that never fall.
+#[derive(Clone)]
+pub(super) struct SourceTrack {
+    pub node: usize,
+    pub property: Property,
+    pub interpolation: Interpolation,
+    pub times: Vec<f32>,
+    /// The components beyond the property's width are zero.
+    pub values: Vec<glam::Vec4>,
+}
+
+/// What a reader had to leave out of one mesh.
+#[derive(Default)]
+pub(super) struct Losses {
+    pub points_or_lines: bool,
+    /// The largest share of a vertex's skin weight that lay beyond its four heaviest joints.
+    weight: f32,
+}
+
+impl Losses {
+    /// [`Influences::heaviest`], noting what is dropped.
+    pub fn influences(&mut self, all: &mut Vec<(u16, f32)>) -> Option<Influences> {
+        let (influences, dropped) = Influences::heaviest(all)?;
+        self.weight = self.weight.max(dropped);
+        Some(influences)
+    }
+
+    /// Warns about the mesh that messages call `label`.
+    pub fn report(&self, cx: &Context<'_>, label: &str) {
+        /// Less than this does not show.
+        const VISIBLE_WEIGHT: f32 = 0.05;
+        if self.points_or_lines {
+            let message = format!(
+                "{label}: its points and lines are skipped, since only triangles are cooked"
+            );
+            cx.warn("points-or-lines-skipped", message);
+        }
+        if self.weight > VISIBLE_WEIGHT {
+            let message = format!(
+                "{label}: only a vertex's four heaviest joints are kept, which drops up to {:.0} % of its weight; limit influences to four before exporting",
+                self.weight * 100.0
+            );
+            cx.warn("skin-weights-dropped", message);
+        }
+    }
+}
+
+impl SourceModel {
+    /// The checks that do not depend on the file's format.
+    pub fn check(&self) -> Result<()> {
+        if self.nodes.len() > MAX_NODES {
+            return Err(too_large(format!("it has over {MAX_NODES} nodes")));
+        }
+        for (index, mesh) in self.meshes.iter().enumerate() {
+            let place = |error| within(error, "mesh", index, &mesh.name);
+            let mut primitives = mesh.primitives.iter();
+            primitives.try_for_each(Primitive::check).map_err(place)?;
+        }
+        let joints_used: Vec<_> = self.meshes.iter().map(SourceMesh::joints_used).collect();
+        for ((index, node), world) in self.nodes.iter().enumerate().zip(self.world_matrices()) {
+            self.check_node(node, world, &joints_used)
+                .map_err(|error| within(error, "node", index, &node.name))?;
+        }
+        for (index, clip) in self.clips.iter().enumerate() {
+            let place = |error| within(error, "animation", index, &clip.name);
+            check_numbers(&[clip.duration, clip.start], "its length").map_err(place)?;
+            for track in &clip.tracks {
+                check_numbers(&track.times, "a key's time").map_err(place)?;
+                check_numbers(bytemuck::cast_slice(&track.values), "a key").map_err(place)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_node(&self, node: &Node, world: Mat4, joints_used: &[usize]) -> Result<()> {
+        check_numbers(&world.to_cols_array(), "a part of its transform")?;
+        let Some(shown) = &node.mesh else {
+            return Ok(());
+        };
+        check_numbers(&shown.weights, "a morph weight")?;
+        for instance in &shown.instances {
+            check_numbers(&matrix(instance).to_cols_array(), "an instance's transform")?;
+        }
+        if let Some(skin) = shown.skin {
+            let skin = &self.skins[skin as usize];
+            let matrices = skin.inverse_binds.as_flattened().as_flattened();
+            check_numbers(matrices, "a part of its skin's bind pose")?;
+            let (used, count) = (joints_used[shown.mesh as usize], skin.joints.len());
+            if used > count {
+                return Err(damaged(format!(
+                    "joint index {} is out of range: its skin has {count} joints",
+                    used - 1
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Each node's matrix in the model, at rest.
+    pub fn world_matrices(&self) -> Vec<Mat4> {
+        let mut world: Vec<Mat4> = Vec::with_capacity(self.nodes.len());
+        for node in &self.nodes {
+            let parent = node.parent.map(|parent| world[parent as usize]);
+            world.push(parent.unwrap_or(Mat4::IDENTITY) * matrix(&node.transform));
+        }
+        world
+    }
+
+    /// The nodes that show a mesh, with their indices.
+    pub fn shown(&self) -> impl Iterator<Item = (usize, &NodeMesh)> {
+        let nodes = self.nodes.iter().enumerate();
+        nodes.filter_map(|(index, node)| Some((index, node.mesh.as_ref()?)))
+    }
+
+    /// For each node, whether it is in `scene`.
+    pub fn in_scene(&self, scene: &ModelScene) -> Vec<bool> {
+        let mut inside = vec![false; self.nodes.len()];
+        for &root in &scene.roots {
+            inside[root as usize] = true;
+        }
+        for (index, node) in self.nodes.iter().enumerate() {
+            if let Some(parent) = node.parent {
+                inside[index] = inside[parent as usize];
+            }
+        }
+        inside
+    }
+
+    /// The matrices that place a node's mesh in the model at rest: one for each joint if it is
+    /// skinned, otherwise one for each instance.
+    pub fn placements(&self, node: usize, shown: &NodeMesh, world: &[Mat4]) -> Vec<Mat4> {
+        if let Some(skin) = shown.skin {
+            let skin = &self.skins[skin as usize];
+            let joints = skin.joints.iter().zip(&skin.inverse_binds);
+            joints
+                .map(|(&joint, bind)| world[joint as usize] * Mat4::from_cols_array_2d(bind))
+                .collect()
+        } else if shown.instances.is_empty() {
+            vec![world[node]]
+        } else {
+            let instances = shown.instances.iter();
+            instances.map(|trs| world[node] * matrix(trs)).collect()
+        }
+    }
+
+    /// The box around the default scene at rest.
+    pub fn bounds(&self) -> Aabb {
+        /// Up to this many vertices in all are measured one by one; the rest by their mesh's box.
+        const EXACT_VERTICES: usize = 1 << 24;
+        let (world, inside) = (self.world_matrices(), self.in_scene(&self.scenes[0]));
+        let boxes: Vec<Aabb> = self.meshes.iter().map(SourceMesh::bounds).collect();
+        let (mut bounds, mut measured) = (Aabb::EMPTY, 0);
+        for (node, shown) in self.shown().filter(|&(node, _)| inside[node]) {
+            let placements = self.placements(node, shown, &world);
+            let mesh = &self.meshes[shown.mesh as usize];
+            for copy in copies(shown, &placements) {
+                if measured > EXACT_VERTICES {
+                    for matrix in copy {
+                        let columns = matrix.to_cols_array_2d();
+                        bounds = bounds.union(boxes[shown.mesh as usize].transformed(&columns));
+                    }
+                    continue;
+                }
+                for primitive in &mesh.primitives {
+                    measured += primitive.vertices.len();
+                    let points = rest_positions(primitive, shown, copy).map(Into::into);
+                    bounds = bounds.union(Aabb::around(points));
+                }
+            }
+        }
+        bounds
+    }
+}
+
+impl SourceMesh {
+    pub fn bounds(&self) -> Aabb {
+        Aabb::around(self.positions())
+    }
+
+    pub fn positions(&self) -> impl Iterator<Item = [f32; 3]> {
+        let primitives = self.primitives.iter();
+        primitives.flat_map(|primitive| primitive.vertices.positions.iter().copied())
+    }
+
+    /// One more than the highest joint index; 0 if it is not skinned.
+    pub fn joints_used(&self) -> usize {
+        let primitives = self.primitives.iter();
+        let influences = primitives.flat_map(|primitive| &primitive.vertices.influences);
+        let joints = influences.flat_map(|influences| influences.joints);
+        joints.max().map_or(0, |joint| usize::from(joint) + 1)
+    }
+}
+
+/// Splits [`SourceModel::placements`] into the matrices of each drawn copy.
+pub(super) fn copies<'a>(
+    shown: &NodeMesh,
+    placements: &'a [Mat4],
+) -> impl Iterator<Item = &'a [Mat4]> + use<'a> {
+    placements.chunks(if shown.skin.is_some() { usize::MAX } else { 1 })
+}
+
+/// A primitive's vertices in the model at rest, for one of [`copies`].
+pub(super) fn rest_positions(
+    primitive: &Primitive,
+    shown: &NodeMesh,
+    copy: &[Mat4],
+) -> impl Iterator<Item = Vec3> {
+    let positions = primitive.vertices.positions.iter().enumerate();
+    positions.map(move |(vertex, &position)| {
+        let mut position = Vec3::from(position);
+        for delta in primitive.deltas(vertex) {
+            position += Vec3::from(delta.position) * shown.weights[delta.target as usize];
+        }
+        match shown.skin.and(primitive.vertices.influences.get(vertex)) {
+            Some(influences) => influences
+                .pairs()
+                .map(|(joint, weight)| copy[joint].transform_point3(position) * weight)
+                .sum(),
+            None => copy[0].transform_point3(position),
+        }
+    })
+}
+
+pub(super) fn matrix(trs: &Trs) -> Mat4 {
+    let rotation = Quat::from_array(trs.rotation);
+    Mat4::from_scale_rotation_translation(trs.scale.into(), rotation, trs.translation.into())
+}
+
+/// The length of the longest axis of `matrix`.
+pub(super) fn largest_scale(matrix: &Mat4) -> f32 {
+    let axes = [matrix.x_axis, matrix.y_axis, matrix.z_axis];
+    let lengths = axes.map(|axis| axis.truncate().length());
+    Vec3::from(lengths).max_element()
+}
+
+/// `rotation` at unit length. All zeros, which exporters write for "none", is no rotation; NaN stays,
+/// to be reported.
+pub(super) fn unit_rotation(rotation: [f32; 4]) -> [f32; 4] {
+    let rotation = Quat::from_array(rotation);
+    match rotation.length() {
+        0.0 => Quat::IDENTITY.into(),
+        length => (rotation / length).into(),
+    }
+}
+
+/// The transform nearest to `matrix`, which may flatten one or more axes to nothing.
+pub(super) fn decompose(matrix: Mat4) -> Trs {
+    let linear = Mat3::from_mat4(matrix);
+    let mut axes = [linear.x_axis, linear.y_axis, linear.z_axis];
+    let mut scale = axes.map(Vec3::length);
+    if linear.determinant() < 0.0 {
+        scale[0] = -scale[0];
+        axes[0] = -axes[0];
+    }
+    axes = axes.map(Vec3::normalize_or_zero);
+    if let Some(first) = (0..3).find(|&axis| axes[axis] != Vec3::ZERO) {
+        let (second, third) = ((first + 1) % 3, (first + 2) % 3);
+        if axes[second] == Vec3::ZERO {
+            let normal = axes[third].cross(axes[first]);
+            axes[second] = normal.normalize_or(axes[first].any_orthonormal_vector());
+        }
+        if axes[third] == Vec3::ZERO {
+            axes[third] = axes[first].cross(axes[second]);
+        }
+    } else {
+        axes = Vec3::AXES;
+    }
+    let rotation = Quat::from_mat3(&Mat3::from_cols(axes[0], axes[1], axes[2]));
+    Trs {
+        translation: matrix.w_axis.truncate().into(),
+        rotation: unit_rotation(rotation.into()),
+        scale,
+    }
+}
+
+/// Says which part of the file `error` concerns.
+pub(super) fn within(error: Error, kind: &str, index: usize, name: &str) -> Error {
+    error.within(&describe(kind, index, name))
+}
+
+/// A part of the file, for messages: `mesh "Body"`, or `mesh 3` if it has no name.
+pub(super) fn describe(kind: &str, index: usize, name: &str) -> String {
+    match name {
+        "" => format!("{kind} {index}"),
+        _ => format!("{kind} {name:?}"),
+    }
+}
