@@ -1,6 +1,7 @@
 //! `pipeline.toml`.
 
 mod parse;
+mod patterns;
 mod rules;
 
 use std::{
@@ -8,10 +9,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use globset::GlobSet;
 use lodestone_formats::codec::Codec;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use patterns::Patterns;
 pub(crate) use rules::Rules;
 
 use crate::{Error, Registry, Result, content::Digest, error::IoContext, suggest, toml_file};
@@ -40,7 +41,7 @@ pub(crate) struct Config {
     pub cache: PathBuf,
     pub quality: Quality,
     pub memory_budget: u64,
-    pub ignore: GlobSet,
+    pub ignore: Patterns,
     pub allowed_folders: Vec<AllowedFolder>,
     pub platforms: Vec<Platform>,
     pub rules: Rules,

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use globset::{Glob, GlobBuilder, GlobSet};
+use globset::Glob;
 use lodestone_formats::codec::Codec;
 use serde::{Deserialize, de::DeserializeOwned, de::IgnoredAny};
 use toml::{
@@ -11,7 +11,7 @@ use toml::{
 };
 
 use super::{
-    AllowedFolder, Config, Platform, Quality,
+    AllowedFolder, Config, Patterns, Platform, Quality,
     rules::{Rule, Rules},
     unknown_platform,
 };
@@ -88,7 +88,7 @@ pub(super) fn config(text: &str, root: &Path, registry: &Registry) -> Result<Con
     Ok(Config {
         quality: top.quality,
         memory_budget: memory_mb << 20,
-        ignore: glob_set(ignore.collect::<Result<_>>()?)?,
+        ignore: Patterns::new(ignore.collect::<Result<_>>()?)?,
         rules: parser.rules(document.get("rules"), &platforms)?,
         digest: Digest::of(text.as_bytes()),
         source,
@@ -194,7 +194,7 @@ impl Parser<'_> {
                 globs.push(glob);
             }
         }
-        Ok(Rules::new(rules, glob_set(globs)?))
+        Ok(Rules::new(rules, Patterns::new(globs)?))
     }
 
     fn rule(&self, value: &Value<'_>, platforms: &[Platform]) -> Result<(Rule, Glob)> {
@@ -239,17 +239,7 @@ impl Parser<'_> {
     }
 
     fn glob(&self, pattern: &Spanned<String>) -> Result<Glob> {
-        let mut text = scan::normalize(pattern.get_ref()).replace('\\', "/");
-        if text.ends_with('/') {
-            text.push_str("**");
-        }
-        let text = text.trim_start_matches("./").trim_start_matches('/');
-        let glob = GlobBuilder::new(text).literal_separator(true).build();
-        glob.map_err(|error| {
-            let message = format!("`{pattern}` is no pattern: {}", error.kind());
-            let help = "write a literal `[`, `{`, `*` or `?` inside brackets, as in `[[]`";
-            self.at(pattern, Error::new("config-invalid", message).help(help))
-        })
+        Patterns::glob(pattern.get_ref()).map_err(|error| self.at(pattern, error))
     }
 
     fn only_keys(&self, table: &DeTable<'_>, known: &[&str]) -> Result<()> {
@@ -297,10 +287,6 @@ impl Parser<'_> {
     fn at<T>(&self, place: &Spanned<T>, error: Error) -> Error {
         error.at(self.text, place.span().start)
     }
-}
-
-fn glob_set(globs: Vec<Glob>) -> Result<GlobSet> {
-    GlobSet::new(globs).map_err(|error| Error::new("config-invalid", error.to_string()))
 }
 
 /// `path` under `root`, without `.` and `..`. Backslashes work on every system.

@@ -1,8 +1,6 @@
 //! The `[[rules]]` of a project: which apply to a source, and what they add up to.
 
-use globset::GlobSet;
-
-use super::Platform;
+use super::{Patterns, Platform};
 
 pub(crate) struct Rule {
     pub line: usize,
@@ -27,12 +25,12 @@ impl Rule {
 
 pub(crate) struct Rules {
     rules: Vec<Rule>,
-    globs: GlobSet,
+    patterns: Patterns,
 }
 
 impl Rules {
-    pub(super) fn new(rules: Vec<Rule>, globs: GlobSet) -> Self {
-        Self { rules, globs }
+    pub(super) fn new(rules: Vec<Rule>, patterns: Patterns) -> Self {
+        Self { rules, patterns }
     }
 
     pub fn all(&self) -> &[Rule] {
@@ -41,7 +39,7 @@ impl Rules {
 
     /// The positions of the rules whose pattern matches `name`, in order, on any platform.
     pub fn matching(&self, name: &str) -> Vec<usize> {
-        self.globs.matches(name)
+        self.patterns.matching(name)
     }
 
     /// The importer that the last of the `matching` rules names.

@@ -56,7 +56,7 @@ pub(crate) fn is_junk(own_name: &str) -> bool {
         "__MACOSX",
         "Icon\r",
     ];
-    const ENDINGS: [&str; 13] = [
+    const ENDINGS: [&str; 12] = [
         "~",
         ".tmp",
         ".temp",
@@ -65,7 +65,6 @@ pub(crate) fn is_junk(own_name: &str) -> bool {
         ".swx",
         ".bak",
         ".orig",
-        ".part",
         ".crdownload",
         ".blend@",
         "___jb_tmp___",

@@ -217,7 +217,7 @@ impl Walk<'_> {
         let name = diagnostic.source();
         let as_folder = format!("{}/", name.trim_end_matches('/'));
         let ignore = &self.config.ignore;
-        if !(is_outside(name) || ignore.is_match(name) || ignore.is_match(as_folder)) {
+        if !(is_outside(name) || ignore.is_match(name) || ignore.is_match(&as_folder)) {
             self.diagnostics
                 .lock()
                 .expect("no task panicked")

@@ -138,6 +138,18 @@ fn later_rules_win_key_by_key_and_a_star_stays_in_its_folder() {
 }
 
 #[test]
+fn a_pattern_takes_its_extension_in_upper_case_too() {
+    let project = project(&format!(
+        "ignore = [\"*.wgsl\"]\n{DESKTOP}[[rules]]\nmatch = \"sound/*.ogg\"\nimporter = \"raw\"\n"
+    ));
+    for name in ["sound/THEME.OGG", "SOUND2/a.ogg", "BROKEN.WGSL"] {
+        project.write(name, "OggS");
+    }
+    project.cook();
+    assert_eq!(names(&project), ["sound/THEME.OGG"]);
+}
+
+#[test]
 fn the_default_platform_is_the_first_in_the_file() {
     let project = project("[platforms.z]\ntextures = \"rgba\"\n[platforms.a]\n");
     project.write("wood.png", png(1));

@@ -1,0 +1,51 @@
+//! Patterns of names, as `ignore` and a rule's `match` have them.
+
+use globset::{Glob, GlobBuilder, GlobSet};
+
+use crate::{Error, Result, scan};
+
+/// Patterns match in exact case, except that `*.png` also takes `WOOD.PNG`, as the importer does.
+pub(crate) struct Patterns(GlobSet);
+
+impl Patterns {
+    pub(super) fn glob(pattern: &str) -> Result<Glob> {
+        let mut text = scan::normalize(pattern).replace('\\', "/");
+        if text.ends_with('/') {
+            text.push_str("**");
+        }
+        let text = text.trim_start_matches("./").trim_start_matches('/');
+        let glob = GlobBuilder::new(text).literal_separator(true).build();
+        glob.map_err(|error| {
+            let message = format!("`{pattern}` is no pattern: {}", error.kind());
+            Error::new("config-invalid", message)
+                .help("write a literal `[`, `{`, `*` or `?` inside brackets, as in `[[]`")
+        })
+    }
+
+    pub(super) fn new(globs: Vec<Glob>) -> Result<Self> {
+        let set = GlobSet::new(globs);
+        set.map(Self)
+            .map_err(|error| Error::new("config-invalid", error.to_string()))
+    }
+
+    pub fn is_match(&self, name: &str) -> bool {
+        !self.0.is_empty() && !self.matching(name).is_empty()
+    }
+
+    /// The positions of the patterns that match, in order.
+    pub fn matching(&self, name: &str) -> Vec<usize> {
+        let mut positions = self.0.matches(name);
+        if let Some((stem, extension)) = name.rsplit_once('.')
+            && extension.bytes().any(|byte| byte.is_ascii_uppercase())
+            && !extension.contains('/')
+        {
+            positions.extend(
+                self.0
+                    .matches(format!("{stem}.{}", extension.to_ascii_lowercase())),
+            );
+            positions.sort_unstable();
+            positions.dedup();
+        }
+        positions
+    }
+}
