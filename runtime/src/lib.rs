@@ -34,6 +34,8 @@ mod sync;
 
 #[cfg(feature = "gpu")]
 pub mod gpu;
+#[cfg(feature = "render")]
+pub mod render;
 pub mod source;
 #[cfg(feature = "voxel")]
 pub mod voxel;

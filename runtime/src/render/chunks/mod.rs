@@ -1,0 +1,319 @@
+//! Voxel chunks: culled by box and by facing, and drawn from one pool with few calls.
+
+mod ambient;
+mod mirror;
+mod palette;
+mod store;
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use glam::{IVec3, Vec3};
+use wgpu::{BufferUsages, ShaderStages, util::DrawIndexedIndirectArgs};
+
+use self::{
+    ambient::AmbientCache,
+    mirror::{Drawn, Mirror},
+    palette::Palette,
+};
+use super::{
+    FrameStats, SceneFormat,
+    bindings::{self, FrameBuffer, Layout},
+    device::Gpu,
+    frame::{CAMERA, Frame, MAX_VIEWS},
+    models::Ambient,
+    pipeline::{Context, Phase, Pipelines, Program, wgsl},
+    view::{Bounds, Eye},
+};
+use crate::voxel::VoxelWorld;
+
+/// `World` in chunk.wgsl.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Uniform {
+    eye_voxel: IVec3,
+    voxel_size: f32,
+    eye_fraction: Vec3,
+    padding: u32,
+}
+
+/// Draws in a row that read one page of the pool.
+struct Run {
+    page: usize,
+    /// A range of [`Chunks::draws`].
+    draws: Range<usize>,
+}
+
+pub(super) struct Chunks {
+    mirror: Mirror,
+    palette: Option<Palette>,
+    ambient: AmbientCache,
+    layout: Layout,
+    uniform: wgpu::Buffer,
+    bind_group: Option<wgpu::BindGroup>,
+    module: Option<wgpu::ShaderModule>,
+    pipelines: Pipelines<(Phase, SceneFormat, bool)>,
+    draws: Vec<DrawIndexedIndirectArgs>,
+    /// The same draws, on a device that can start an indirect draw at any instance.
+    indirect: Option<FrameBuffer>,
+    runs: [Vec<Run>; MAX_VIEWS],
+    /// Glass in view that is not drawn yet, with its distance, furthest last.
+    glass: Vec<(f32, Drawn)>,
+}
+
+impl Chunks {
+    pub fn new(gpu: &Gpu) -> Self {
+        let layers = bindings::texture(wgpu::TextureViewDimension::D2Array);
+        let entries = [
+            (ShaderStages::VERTEX, bindings::UNIFORM),
+            (ShaderStages::FRAGMENT, bindings::STORAGE),
+            (ShaderStages::FRAGMENT, layers),
+            (ShaderStages::FRAGMENT, bindings::SAMPLER),
+        ];
+        let is_indirect = (gpu.features).contains(wgpu::Features::INDIRECT_FIRST_INSTANCE);
+        Self {
+            mirror: Mirror::new(gpu),
+            palette: None,
+            ambient: AmbientCache::default(),
+            layout: Layout::new(gpu, "world", &entries),
+            uniform: gpu.buffer("world", size_of::<Uniform>() as u64, BufferUsages::UNIFORM),
+            bind_group: None,
+            module: None,
+            pipelines: Pipelines::default(),
+            draws: Vec::new(),
+            indirect: is_indirect
+                .then(|| FrameBuffer::new(gpu, "chunk draws", BufferUsages::INDIRECT)),
+            runs: Default::default(),
+            glass: Vec::new(),
+        }
+    }
+
+    pub fn prepare(
+        &mut self,
+        gpu: &Gpu,
+        world: Option<&VoxelWorld>,
+        frame: &Frame,
+        stats: &mut FrameStats,
+    ) {
+        let changes = self.mirror.update(gpu, world);
+        stats.uploaded_bytes = changes.uploaded_bytes;
+        stats.chunk_memory = self.mirror.store.bytes();
+        self.ambient.begin_frame();
+        self.ambient.forget_around(&changes.keys);
+        self.draws.clear();
+        self.runs = Default::default();
+        self.bind_group = None;
+        let old_palette = self.palette.take();
+        let Some((loaded, gains)) = world.and_then(|it| Some((it.world()?, it.gains()))) else {
+            return;
+        };
+        if !old_palette
+            .as_ref()
+            .is_some_and(|it| it.is_of(loaded, gains))
+        {
+            self.ambient.clear();
+        }
+
+        let uniform = Uniform::new(frame.lens.camera.position, loaded.descriptor().voxel_size);
+        let bytes = bytemuck::bytes_of(&uniform);
+        gpu.queue.write_buffer(&self.uniform, 0, bytes);
+        let palette = Palette::updated(gpu, old_palette, loaded, gains);
+        let resources = std::iter::once(self.uniform.as_entire_binding());
+        self.bind_group = Some(self.layout.bind(gpu, resources.chain(palette.resources())));
+        self.palette = Some(palette);
+
+        self.cull_opaque(frame, &uniform, stats);
+        self.cull_glass(frame, &uniform, stats);
+        if let Some(indirect) = &mut self.indirect {
+            indirect.write(gpu, &self.draws);
+        }
+    }
+
+    /// The baked light at a position in metres, where it is loaded.
+    pub fn ambient(&mut self, world: &VoxelWorld, position: Vec3) -> Option<Ambient> {
+        self.ambient.get(world, position)
+    }
+
+    /// Draws the opaque quads that `view` sees.
+    pub fn draw(
+        &mut self,
+        cx: &mut Context<'_>,
+        pass: &mut wgpu::RenderPass<'_>,
+        view: usize,
+        phase: Phase,
+    ) {
+        if self.runs[view].is_empty() {
+            return;
+        }
+        self.bind(cx, pass, phase);
+        for Run { page, draws } in &self.runs[view] {
+            self.mirror.store.bind(pass, *page);
+            if let Some(indirect) = &self.indirect {
+                let offset = draws.start * size_of::<DrawIndexedIndirectArgs>();
+                pass.multi_draw_indexed_indirect(&indirect.raw, offset as u64, draws.len() as u32);
+                cx.stats.draws += 1;
+            } else {
+                for draw in &self.draws[draws.clone()] {
+                    draw_directly(cx, pass, draw);
+                }
+            }
+        }
+    }
+
+    /// The distance of the next glass to draw.
+    pub fn furthest_glass(&self) -> Option<f32> {
+        self.glass.last().map(|(distance, _)| *distance)
+    }
+
+    pub fn draw_furthest_glass(&mut self, cx: &mut Context<'_>, pass: &mut wgpu::RenderPass<'_>) {
+        let Some((_, chunk)) = self.glass.pop() else {
+            return;
+        };
+        let glows = self.palette.as_ref().is_some_and(|it| it.glass_glows);
+        self.mirror.store.bind(pass, chunk.page);
+        for phase in [Phase::Filter]
+            .into_iter()
+            .chain(glows.then_some(Phase::Blend))
+        {
+            self.bind(cx, pass, phase);
+            draw_directly(cx, pass, &arguments(&chunk, 6..7));
+        }
+    }
+
+    fn cull_opaque(&mut self, frame: &Frame, uniform: &Uniform, stats: &mut FrameStats) {
+        let chunks = &self.mirror.opaque;
+        let bounds: Vec<_> = chunks.iter().map(|it| uniform.bounds(it)).collect();
+        for (index, (view, runs)) in frame.views.iter().zip(&mut self.runs).enumerate() {
+            let mut seen: Vec<_> = (0..chunks.len())
+                .filter(|&chunk| view.sees(&bounds[chunk]))
+                .collect();
+            if index == CAMERA {
+                // The bits of a positive float sort as it does.
+                seen.sort_by_cached_key(|&chunk| bounds[chunk].distance().to_bits());
+                stats.chunks = seen.len() as u32;
+            }
+            let first = self.draws.len();
+            for chunk in seen {
+                let (start, page) = (self.draws.len(), chunks[chunk].page);
+                let facings = facing_ranges(view.eye, &bounds[chunk]);
+                let draws = facings.map(|facings| arguments(&chunks[chunk], facings));
+                self.draws.extend(draws.filter(|it| it.index_count > 0));
+                match runs.last_mut() {
+                    Some(run) if run.page == page => run.draws.end = self.draws.len(),
+                    _ => runs.push(Run {
+                        page,
+                        draws: start..self.draws.len(),
+                    }),
+                }
+            }
+            let indices = self.draws[first..].iter().map(|it| it.index_count);
+            let triangles = indices.map(u64::from).sum::<u64>() / 3;
+            match index {
+                CAMERA => stats.triangles += triangles,
+                _ => stats.shadow_triangles += triangles,
+            }
+        }
+    }
+
+    fn cull_glass(&mut self, frame: &Frame, uniform: &Uniform, stats: &mut FrameStats) {
+        for chunk in &self.mirror.glass {
+            let bounds = uniform.bounds(chunk);
+            if frame.views[CAMERA].sees(&bounds) {
+                self.glass.push((bounds.centre.length(), *chunk));
+                stats.triangles += u64::from(arguments(chunk, 6..7).index_count / 3);
+            }
+        }
+        self.glass.sort_by(|a, b| a.0.total_cmp(&b.0));
+    }
+
+    fn bind(&mut self, cx: &Context<'_>, pass: &mut wgpu::RenderPass<'_>, phase: Phase) {
+        let is_textured = self.palette.as_ref().is_some_and(Palette::is_textured);
+        let pipeline = self.pipelines.get((phase, cx.format, is_textured), || {
+            let source = wgsl!("color", "frame", "shadow", "lighting", "chunk");
+            let (vertex, fragment) = match phase {
+                Phase::Shadow => ("exact_position", None),
+                Phase::Prepass => ("sealed_position", None),
+                Phase::Filter => ("exact_vertex", Some("tint_glass")),
+                Phase::Blend => ("exact_vertex", Some("glow_glass")),
+                _ => ("sealed_vertex", Some("shade_solid")),
+            };
+            let pool = &self.mirror.store.layout;
+            let program = Program {
+                label: "chunks",
+                module: (self.module).get_or_insert_with(|| cx.gpu.shader("chunks", source)),
+                layouts: &[cx.frame_layout(phase), &self.layout, pool],
+                vertex,
+                fragment,
+                constants: &[("TEXTURED", is_textured.into())],
+                buffers: &[],
+                primitive: wgpu::PrimitiveState {
+                    cull_mode: Some(wgpu::Face::Back),
+                    ..Default::default()
+                },
+            };
+            program.for_phase(cx, phase)
+        });
+        pass.set_pipeline(pipeline);
+        pass.set_bind_group(1, self.bind_group.as_ref(), &[]);
+    }
+}
+
+impl Uniform {
+    fn new(eye: Vec3, voxel_size: f32) -> Self {
+        let eye = eye.as_dvec3() / f64::from(voxel_size);
+        // The limit keeps differences from overflowing, however far the camera flies.
+        let whole = eye.floor().map(|value| value.clamp(-1e9, 1e9));
+        Self {
+            eye_voxel: whole.as_ivec3(),
+            voxel_size,
+            eye_fraction: (eye - whole).as_vec3(),
+            padding: 0,
+        }
+    }
+
+    fn bounds(&self, chunk: &Drawn) -> Bounds {
+        let from_eye = |voxel: IVec3| (voxel - self.eye_voxel).as_vec3() - self.eye_fraction;
+        let [min, max] = chunk.extent.map(|it| from_eye(it) * self.voxel_size);
+        Bounds::new(min, max)
+    }
+}
+
+/// The runs of facings that have a front side towards `eye` somewhere in `bounds`.
+fn facing_ranges(eye: Eye, bounds: &Bounds) -> impl Iterator<Item = Range<usize>> {
+    let (ahead, reach) = match eye {
+        Eye::At(position) => (position - Vec3::from(bounds.centre), bounds.half.into()),
+        Eye::Towards(direction) => (direction, Vec3::ZERO),
+    };
+    let is_seen = move |facing: usize| {
+        let (axis, sign) = (facing / 2, [1.0, -1.0][facing % 2]);
+        ahead[axis] * sign + reach[axis] > 0.0
+    };
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let start = (next..6).find(|&facing| is_seen(facing))?;
+        next = (start..6).find(|&facing| !is_seen(facing)).unwrap_or(6);
+        Some(start..next)
+    })
+}
+
+/// The draw of some facings' opaque quads; 6 stands for the glass.
+fn arguments(chunk: &Drawn, facings: Range<usize>) -> DrawIndexedIndirectArgs {
+    let (first, end) = (chunk.quads[facings.start], chunk.quads[facings.end]);
+    DrawIndexedIndirectArgs {
+        index_count: end.saturating_sub(first) * 6,
+        instance_count: 1,
+        first_index: first * 6,
+        base_vertex: 0,
+        first_instance: chunk.header,
+    }
+}
+
+fn draw_directly(
+    cx: &mut Context<'_>,
+    pass: &mut wgpu::RenderPass<'_>,
+    draw: &DrawIndexedIndirectArgs,
+) {
+    let indices = draw.first_index..draw.first_index + draw.index_count;
+    pass.draw_indexed(indices, 0, draw.first_instance..draw.first_instance + 1);
+    cx.stats.draws += 1;
+}

@@ -1,0 +1,196 @@
+//! Chunks' quads and light on the GPU, pooled so that one call can draw them all.
+//!
+//! The pool is counted in items of 8 bytes. A chunk takes one run of them:
+//!
+//! | Items | Holds |
+//! |---|---|
+//! | 2 | the origin in voxels, as three `i32`; the level, and above its byte the number of quads |
+//! | one a quad | the opaque quads by facing, then the glass ones |
+//! | one a corner | the corner light |
+
+use std::ops::Range;
+
+use glam::{IVec3, UVec3};
+use lodestone_formats::{
+    chunk::{Chunk, Corner, Facing, Quad},
+    world::ChunkKey,
+};
+use range_alloc::RangeAllocator;
+use wgpu::BufferUsages;
+
+use crate::render::{
+    bindings::{self, Layout},
+    device::Gpu,
+};
+
+const ITEM: u64 = 8;
+const FIRST_PAGE_ITEMS: u32 = 1 << 17;
+/// 512 MiB. A page is copied when it grows, so a larger one would make for too long a hitch.
+const MAX_PAGE_ITEMS: u64 = 1 << 26;
+
+/// A chunk in the pool.
+pub(super) struct Stored {
+    pub page: usize,
+    pub items: Range<u32>,
+    /// Where the opaque quads of each facing start, where the glass starts, and where it ends.
+    pub quads: [u32; 8],
+    /// The lowest and highest corner of the opaque quads, in voxels.
+    pub opaque: Option<[IVec3; 2]>,
+    pub glass: Option<[IVec3; 2]>,
+}
+
+struct Page {
+    buffer: wgpu::Buffer,
+    bind_group: wgpu::BindGroup,
+    free: RangeAllocator<u32>,
+}
+
+/// One page doubles until it is as large as a binding may be. Only then does another begin.
+pub(super) struct Store {
+    pub layout: Layout,
+    pages: Vec<Page>,
+    /// Two triangles for each quad of the largest chunk so far.
+    indices: wgpu::Buffer,
+}
+
+impl Store {
+    pub fn new(gpu: &Gpu) -> Self {
+        let pool = (wgpu::ShaderStages::VERTEX_FRAGMENT, bindings::STORAGE);
+        Self {
+            layout: Layout::new(gpu, "chunk pool", &[pool]),
+            pages: Vec::new(),
+            indices: quad_indices(gpu, 1024),
+        }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.pages.iter().map(|page| page.buffer.size()).sum()
+    }
+
+    pub fn bind(&self, pass: &mut wgpu::RenderPass<'_>, page: usize) {
+        pass.set_bind_group(2, &self.pages[page].bind_group, &[]);
+        pass.set_index_buffer(self.indices.slice(..), wgpu::IndexFormat::Uint32);
+    }
+
+    /// Uploads a chunk. `None` if it has nothing to draw, or is larger than the device can bind.
+    pub fn insert(
+        &mut self,
+        gpu: &Gpu,
+        key: ChunkKey,
+        chunk: &Chunk,
+        corners: &[Corner],
+    ) -> Option<Stored> {
+        let (quads, opaque) = (chunk.quads(), chunk.opaque_quads());
+        if quads.is_empty() {
+            return None;
+        }
+        let count = quads.len() as u32;
+        let (page, items) = self.allocate(gpu, 2 + count + corners.len() as u32)?;
+        if u64::from(count) * 24 > self.indices.size() {
+            self.indices = quad_indices(gpu, count.next_power_of_two());
+        }
+
+        let [x, y, z] = key.origin().map(i32::cast_unsigned);
+        let header = [x, y, z, u32::from(key.level) | count << 8];
+        let parts: [&[u8]; 3] = [
+            bytemuck::bytes_of(&header),
+            bytemuck::cast_slice(quads),
+            bytemuck::cast_slice(corners),
+        ];
+        let size = wgpu::BufferSize::new(items.len() as u64 * ITEM)?;
+        let (buffer, offset) = (&self.pages[page].buffer, u64::from(items.start) * ITEM);
+        if let Some(mut staging) = gpu.queue.write_buffer_with(buffer, offset, size) {
+            let mut at = 0;
+            for part in parts {
+                staging.slice(at..at + part.len()).copy_from_slice(part);
+                at += part.len();
+            }
+        }
+
+        let mut starts = [opaque.len() as u32; 8];
+        for (start, facing) in starts.iter_mut().zip(Facing::ALL) {
+            *start = opaque.partition_point(|quad| quad.facing() < facing) as u32;
+        }
+        starts[7] = count;
+        Some(Stored {
+            page,
+            items,
+            quads: starts,
+            opaque: extent(key, opaque),
+            glass: extent(key, chunk.glass_quads()),
+        })
+    }
+
+    pub fn remove(&mut self, stored: &Stored) {
+        self.pages[stored.page]
+            .free
+            .free_range(stored.items.clone());
+    }
+
+    /// Gives the memory of empty pages back.
+    pub fn trim(&mut self) {
+        while self.pages.pop_if(|page| page.free.is_empty()).is_some() {}
+    }
+
+    fn allocate(&mut self, gpu: &Gpu, items: u32) -> Option<(usize, Range<u32>)> {
+        let limits = &gpu.limits;
+        let largest = (limits.max_storage_buffer_binding_size).min(limits.max_buffer_size) / ITEM;
+        let largest = largest.min(MAX_PAGE_ITEMS) as u32;
+        if items > largest {
+            return None;
+        }
+        loop {
+            for (index, page) in self.pages.iter_mut().enumerate() {
+                if let Ok(range) = page.free.allocate_range(items) {
+                    return Some((index, range));
+                }
+            }
+            let full = self
+                .pages
+                .pop_if(|it| it.free.initial_range().end < largest);
+            let size = full.as_ref().map(|it| it.free.initial_range().end * 2);
+            let page = self.page(gpu, size.unwrap_or(FIRST_PAGE_ITEMS).min(largest), full);
+            self.pages.push(page);
+        }
+    }
+
+    /// A page of `items`, which takes over what `smaller` holds.
+    fn page(&self, gpu: &Gpu, items: u32, smaller: Option<Page>) -> Page {
+        let usage = BufferUsages::STORAGE | BufferUsages::COPY_SRC;
+        let buffer = gpu.buffer("chunk pool", u64::from(items) * ITEM, usage);
+        let mut free = RangeAllocator::new(0..items);
+        if let Some(old) = smaller {
+            // Submitted at once: in the frame's encoder, it would overwrite this frame's uploads.
+            let mut encoder = gpu.device.create_command_encoder(&Default::default());
+            encoder.copy_buffer_to_buffer(&old.buffer, 0, &buffer, 0, old.buffer.size());
+            gpu.queue.submit([encoder.finish()]);
+            free = old.free;
+            free.grow_to(items);
+        }
+        Page {
+            bind_group: self.layout.bind(gpu, [buffer.as_entire_binding()]),
+            buffer,
+            free,
+        }
+    }
+}
+
+fn quad_indices(gpu: &Gpu, quads: u32) -> wgpu::Buffer {
+    let triangles = |quad: u32| [0, 1, 3, 0, 3, 2].map(|corner| quad * 4 + corner);
+    let indices: Vec<_> = (0..quads).map(triangles).collect();
+    let bytes = bytemuck::cast_slice(&indices);
+    gpu.buffer_of("quad indices", bytes, BufferUsages::INDEX)
+}
+
+/// The box around the voxels that `quads` cover.
+fn extent(key: ChunkKey, quads: &[Quad]) -> Option<[IVec3; 2]> {
+    let corners = |quad: &Quad| {
+        let [_, u, v] = quad.facing().axes();
+        let mut size = UVec3::ONE;
+        [size[u], size[v]] = quad.size();
+        let low = UVec3::from(quad.cell());
+        [low, low + size]
+    };
+    let cells = (quads.iter().map(corners)).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])?;
+    Some(cells.map(|cell| IVec3::from(key.origin()) + cell.as_ivec3() * key.cell_size()))
+}

@@ -1,0 +1,352 @@
+//! Decides which views see each mesh and at which level of detail, and packs what shaders read.
+
+use bytemuck::{Pod, Zeroable};
+use glam::{Affine3A, Mat4, Quat, Vec3, Vec4};
+use lodestone_formats::{
+    Trs,
+    material::Alpha,
+    mesh::{self, Lod},
+};
+
+use super::{
+    resolve::{Placed, ReadyModel, Resolver, ShownNode},
+    rest::Pose,
+    variant::Vertices,
+};
+use crate::render::{
+    frame::{CAMERA, Frame},
+    view::Bounds,
+};
+
+/// A mesh goes to a coarser level only once that level's error is this share of the allowed one.
+const HYSTERESIS: f32 = 0.8;
+
+/// Baked light at a point.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::render) struct Ambient {
+    /// Irradiance on surfaces that face +X, −X, +Y, −Y, +Z and −Z.
+    pub cube: [[f32; 3]; 6],
+    /// The share of direct sunlight that arrives.
+    pub sun: [f32; 3],
+}
+
+/// `Object` in model.wgsl: what all the meshes of one placement share.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Object {
+    tint: [f32; 4],
+    sun_visibility: [f32; 3],
+    has_cube: u32,
+    cube: [[f32; 4]; 6],
+}
+
+/// `Instance` in mesh.wgsl: one mesh in one place.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(super) struct Instance {
+    rows: [[f32; 4]; 3],
+    position_offset: [f32; 3],
+    position_scale: f32,
+    uv_offsets: [[f32; 2]; 2],
+    uv_scales: [f32; 2],
+    object: u32,
+    lod: u32,
+    first_joint: u32,
+    first_morph: u32,
+    morph_count: u32,
+    has_tangents: u32,
+}
+
+/// What a draw call depends on, the costliest to change first. Cut-outs sort after what is opaque,
+/// which hides some of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct DrawKey {
+    pub cutout: bool,
+    pub vertices: Vertices,
+    pub mirrored: bool,
+    pub material: u32,
+    pub mesh: u32,
+    pub lod: u32,
+    pub submesh: u32,
+}
+
+/// One submesh of one instance.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Piece {
+    pub key: DrawKey,
+    pub instance: u32,
+    /// A bit for each view that sees it.
+    pub views: u8,
+    /// From the camera to the middle of the mesh.
+    pub distance: f32,
+}
+
+#[derive(Default)]
+pub(super) struct Culler {
+    pub objects: Vec<Object>,
+    pub instances: Vec<Instance>,
+    /// Three rows for each joint, and two for each morph target that has a weight.
+    pub deformations: Vec<[u32; 4]>,
+    pub solid: Vec<Piece>,
+    pub blended: Vec<Piece>,
+    /// The mesh and the level of each instance of the last frame, seen or not, in list order.
+    last_lods: Vec<(u32, u32)>,
+    lods: Vec<(u32, u32)>,
+}
+
+/// One placement of a model, as this frame sees it.
+struct Placement<'a> {
+    resolver: &'a Resolver,
+    frame: &'a Frame,
+    model: &'a ReadyModel,
+    pose: &'a Pose,
+    /// From the model to the world, less the camera's position.
+    transform: Affine3A,
+    /// The views that may see it.
+    views: usize,
+    /// The error that a mesh may have for each metre of its distance.
+    tolerance: f32,
+}
+
+impl Culler {
+    pub fn cull(
+        &mut self,
+        resolver: &Resolver,
+        placed: &[Placed<'_>],
+        frame: &Frame,
+        lod_error: f32,
+        ambient: &mut dyn FnMut(Vec3) -> Option<Ambient>,
+    ) {
+        self.objects.clear();
+        self.instances.clear();
+        self.deformations.clear();
+        self.solid.clear();
+        self.blended.clear();
+        std::mem::swap(&mut self.lods, &mut self.last_lods);
+        self.lods.clear();
+
+        for &Placed { draw, model } in placed {
+            let model = &resolver.models[model];
+            let mut transform = Affine3A::from_mat4(draw.transform);
+            transform.translation -= glam::Vec3A::from(frame.lens.camera.position);
+            let placement = Placement {
+                resolver,
+                frame,
+                model,
+                pose: &model.rest,
+                transform,
+                views: match draw.casts_shadow {
+                    true => frame.views.len(),
+                    false => CAMERA + 1,
+                },
+                tolerance: lod_error * frame.lens.pixel_angle(),
+            };
+            let shown = model.nodes.iter();
+            let views = shown.fold(0, |views, node| views | self.add_node(&placement, node));
+            if views == 0 {
+                continue;
+            }
+            // The rest pose's middle, so that the light does not swing with the limbs.
+            let bounds = model.descriptor().bounds;
+            let middle = Bounds::new(bounds.min, bounds.max).centre;
+            let light = match views >> CAMERA & 1 {
+                1 => ambient(draw.transform.transform_point3(middle.into())),
+                _ => None,
+            };
+            self.objects.push(Object::new(draw.tint, light));
+        }
+    }
+
+    /// Adds a node's instances, and returns the views that see any.
+    fn add_node(&mut self, placement: &Placement<'_>, shown: &ShownNode) -> u8 {
+        let (model, pose) = (placement.model.descriptor(), placement.pose);
+        let node = &model.nodes[shown.index];
+        let Some(node_mesh) = &node.mesh else {
+            return 0;
+        };
+        let ready = &placement.resolver.meshes[shown.mesh as usize];
+        let (mesh, weights) = (ready.descriptor(), pose.weights(shown.index));
+        let skin = node_mesh.skin.filter(|_| ready.vertices.skinned);
+        let joints = skin.map_or(&[][..], |skin| pose.joint_matrices(skin as usize));
+        let deformed = Deformed::new(mesh, joints, weights);
+        let in_model = match joints.is_empty() {
+            true => Affine3A::from_mat4(pose.matrices()[shown.index]),
+            false => Affine3A::IDENTITY,
+        };
+        let is_shown = node.lod.is_none_or(|level| {
+            let group = pose.matrices()[level.group as usize].w_axis.truncate();
+            let distance = placement.transform.transform_point3(group).length();
+            (level.near..level.far).contains(&(distance / largest_scale(&placement.transform)))
+        });
+
+        let in_world = placement.transform * in_model;
+        let copies = node_mesh.instances.iter().map(|it| in_world * affine(it));
+        let alone = node_mesh.instances.is_empty().then_some(in_world);
+        let (mut template, mut all_views) = (None, 0);
+        for transform in copies.chain(alone) {
+            let bounds = deformed.bounds.transformed(&transform);
+            let scale = largest_scale(&transform) * deformed.scale;
+            let allowed = placement.tolerance * bounds.distance() / scale;
+            let lod = self.pick_lod(shown.mesh, &mesh.lods, allowed);
+            let sees = |view: &usize| placement.frame.views[*view].sees(&bounds);
+            let views = (0..placement.views).filter(sees).map(|it| 1 << it).sum();
+            if views == 0 || !is_shown {
+                continue;
+            }
+            all_views |= views;
+
+            let template = *template.get_or_insert_with(|| self.pack(mesh, joints, weights));
+            let piece = Piece {
+                key: DrawKey {
+                    cutout: false,
+                    vertices: ready.vertices.deformed_by(!joints.is_empty()),
+                    mirrored: (transform.matrix3.determinant() < 0.0) != deformed.mirrored,
+                    material: 0,
+                    mesh: shown.mesh,
+                    lod,
+                    submesh: 0,
+                },
+                instance: self.instances.len() as u32,
+                views,
+                distance: bounds.centre.length(),
+            };
+            self.instances.push(Instance {
+                rows: rows(transform.into()),
+                lod,
+                ..template
+            });
+            self.add_pieces(placement.resolver, shown, &mesh.lods[lod as usize], piece);
+        }
+        all_views
+    }
+
+    /// The coarsest level whose error is within `allowed`, in the mesh's own units.
+    fn pick_lod(&mut self, mesh: u32, lods: &[Lod], allowed: f32) -> u32 {
+        let within = |error: f32| lods[1..].partition_point(|lod| lod.error < error) as u32;
+        let lod = match self.last_lods.get(self.lods.len()) {
+            Some(&(last_mesh, last)) if last_mesh == mesh => {
+                last.max(within(allowed * HYSTERESIS)).min(within(allowed))
+            }
+            _ => within(allowed),
+        };
+        self.lods.push((mesh, lod));
+        lod
+    }
+
+    fn add_pieces(&mut self, resolver: &Resolver, shown: &ShownNode, lod: &Lod, mut piece: Piece) {
+        for (submesh, (material, range)) in (0..).zip(shown.materials.iter().zip(&lod.ranges)) {
+            let Some(material) = material.filter(|_| range.count > 0) else {
+                continue;
+            };
+            let alpha = resolver.materials[material as usize].descriptor().alpha;
+            piece.key.material = material;
+            piece.key.submesh = submesh;
+            piece.key.cutout = matches!(alpha, Alpha::Mask(_));
+            if alpha != Alpha::Blend {
+                self.solid.push(piece);
+            } else if piece.views >> CAMERA & 1 == 1 {
+                self.blended.push(piece);
+            }
+        }
+    }
+
+    /// Stores a node's joints and morph weights, and returns what its instances have in common.
+    fn pack(&mut self, mesh: &mesh::Mesh, joints: &[Mat4], weights: &[f32]) -> Instance {
+        let first_joint = self.deformations.len() as u32;
+        let used = joints.iter().take(mesh.joint_bounds.len());
+        let joint_rows = used.flat_map(|&joint| rows(joint));
+        (self.deformations).extend(joint_rows.map(|row| row.map(f32::to_bits)));
+
+        let first_morph = self.deformations.len() as u32;
+        let targets = mesh.morph_targets.iter().zip(weights);
+        for (target, &weight) in targets.filter(|(_, weight)| **weight != 0.0) {
+            let scales = [target.position_scale, mesh::MorphTarget::NORMAL_SCALE];
+            let [position, normal] = scales.map(|scale| (scale * weight).to_bits());
+            self.deformations.extend([
+                [
+                    target.first_vertex,
+                    target.vertex_count,
+                    target.first_delta,
+                    0,
+                ],
+                [position, normal, 0, 0],
+            ]);
+        }
+        Instance {
+            position_offset: mesh.position_grid.offset,
+            position_scale: mesh.position_grid.scale(),
+            uv_offsets: mesh.uv_grids.map(|grid| grid.offset),
+            uv_scales: mesh.uv_grids.map(|grid| grid.scale()),
+            object: self.objects.len() as u32,
+            first_joint,
+            first_morph,
+            morph_count: (self.deformations.len() as u32 - first_morph) / 2,
+            has_tangents: mesh.attributes.tangents.into(),
+            ..Instance::zeroed()
+        }
+    }
+}
+
+/// What morph targets and joints do to a mesh as a whole.
+struct Deformed {
+    bounds: Bounds,
+    /// The most that a joint enlarges it.
+    scale: f32,
+    mirrored: bool,
+}
+
+impl Deformed {
+    fn new(mesh: &mesh::Mesh, joints: &[Mat4], weights: &[f32]) -> Self {
+        let morphed = |bounds| {
+            let bounds = mesh.morphed_bounds(bounds, weights);
+            Bounds::new(bounds.min, bounds.max)
+        };
+        let moving = joints.iter().zip(&mesh.joint_bounds);
+        let moved = moving.filter(|(_, bounds)| !bounds.is_empty());
+        let by_joint = moved.map(|(&joint, &bounds)| {
+            let joint = Affine3A::from_mat4(joint);
+            Self {
+                bounds: morphed(bounds).transformed(&joint),
+                scale: largest_scale(&joint),
+                mirrored: joint.matrix3.determinant() < 0.0,
+            }
+        });
+        let together = by_joint.reduce(|all, next| Self {
+            bounds: all.bounds.union(&next.bounds),
+            scale: all.scale.max(next.scale),
+            mirrored: all.mirrored,
+        });
+        together.unwrap_or_else(|| Self {
+            bounds: morphed(mesh.bounds),
+            scale: 1.0,
+            mirrored: false,
+        })
+    }
+}
+
+impl Object {
+    fn new(tint: Vec4, light: Option<Ambient>) -> Self {
+        let cube = light.map(|light| light.cube).unwrap_or_default();
+        Self {
+            tint: tint.into(),
+            sun_visibility: light.map_or([1.0; 3], |light| light.sun),
+            has_cube: light.is_some().into(),
+            cube: cube.map(|[r, g, b]| [r, g, b, 0.0]),
+        }
+    }
+}
+
+fn affine(trs: &Trs) -> Affine3A {
+    let rotation = Quat::from_array(trs.rotation);
+    Affine3A::from_scale_rotation_translation(trs.scale.into(), rotation, trs.translation.into())
+}
+
+fn rows(matrix: Mat4) -> [[f32; 4]; 3] {
+    [0, 1, 2].map(|row| matrix.row(row).into())
+}
+
+fn largest_scale(transform: &Affine3A) -> f32 {
+    let matrix = transform.matrix3;
+    let squares = [matrix.x_axis, matrix.y_axis, matrix.z_axis].map(|it| it.length_squared());
+    Vec3::from(squares).max_element().sqrt()
+}

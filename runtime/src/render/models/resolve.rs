@@ -1,0 +1,214 @@
+//! Follows handles to what is on the GPU, once a frame for each distinct model, mesh and material.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
+
+use lodestone_formats::{
+    mesh::{self, Stream},
+    model::{self, NodeMesh},
+};
+
+use super::{
+    materials::{Materials, ReadyMaterial},
+    rest::Pose,
+    variant::Vertices,
+};
+use crate::{
+    Handle, Material, Mesh, Model,
+    gpu::GpuMesh,
+    render::{
+        ModelDraw,
+        bindings::{self, Layout},
+        device::Gpu,
+    },
+};
+
+/// A placement of a model that is ready.
+pub(in crate::render) struct Placed<'a> {
+    pub(super) draw: &'a ModelDraw<'a>,
+    /// An index into [`Resolver::models`].
+    pub(super) model: usize,
+}
+
+pub(super) struct ReadyModel {
+    model: Arc<Model>,
+    pub rest: Arc<Pose>,
+    pub nodes: Vec<ShownNode>,
+    pub lights: Vec<(usize, model::Light)>,
+}
+
+/// A node of the default scene that shows a mesh.
+pub(super) struct ShownNode {
+    pub index: usize,
+    /// An index into [`Resolver::meshes`].
+    pub mesh: u32,
+    /// For each submesh, an index into [`Resolver::materials`].
+    pub materials: Vec<Option<u32>>,
+}
+
+pub(super) struct ReadyMesh {
+    mesh: Arc<Mesh>,
+    pub resident: Arc<GpuMesh>,
+    pub vertices: Vertices,
+    pub morphs: wgpu::BindGroup,
+}
+
+impl ReadyModel {
+    pub fn descriptor(&self) -> &model::Model {
+        self.model.descriptor()
+    }
+}
+
+impl ReadyMesh {
+    pub fn descriptor(&self) -> &mesh::Mesh {
+        self.mesh.descriptor()
+    }
+}
+
+/// The tables hold one frame's assets, in the order that its draw list first names them.
+pub(super) struct Resolver {
+    pub models: Vec<ReadyModel>,
+    pub meshes: Vec<ReadyMesh>,
+    pub materials: Vec<ReadyMaterial>,
+    pub morph_layout: Layout,
+    /// Each asset's place in its table, by its address.
+    places: HashMap<usize, u32>,
+    material_cache: Materials,
+    rest_poses: HashMap<usize, (Weak<Model>, Arc<Pose>)>,
+    no_morphs: wgpu::BindGroup,
+}
+
+impl Resolver {
+    pub fn new(gpu: &Gpu) -> Self {
+        let deltas = (wgpu::ShaderStages::VERTEX, bindings::STORAGE);
+        let morph_layout = Layout::new(gpu, "morph deltas", &[deltas]);
+        let empty = gpu.buffer("no morph deltas", 16, wgpu::BufferUsages::STORAGE);
+        Self {
+            models: Vec::new(),
+            meshes: Vec::new(),
+            materials: Vec::new(),
+            no_morphs: morph_layout.bind(gpu, [empty.as_entire_binding()]),
+            morph_layout,
+            places: HashMap::new(),
+            material_cache: Materials::new(gpu),
+            rest_poses: HashMap::new(),
+        }
+    }
+
+    pub fn material_layout(&self) -> &Layout {
+        &self.material_cache.layout
+    }
+
+    pub fn resolve<'a>(&mut self, gpu: &Gpu, draws: &'a [ModelDraw<'a>]) -> Vec<Placed<'a>> {
+        let place = |draw: &'a ModelDraw<'a>| {
+            let model = self.once(gpu, draw.model, Self::add_model)? as usize;
+            Some(Placed { draw, model })
+        };
+        draws.iter().filter_map(place).collect()
+    }
+
+    pub fn end_frame(&mut self) {
+        self.models.clear();
+        self.meshes.clear();
+        self.materials.clear();
+        self.places.clear();
+        self.material_cache.end_frame();
+        self.rest_poses
+            .retain(|_, (model, _)| model.strong_count() > 0);
+    }
+
+    /// An asset's place in its table, where `add` puts it the first time. `None` if it is not ready.
+    fn once<T: Send + Sync + 'static>(
+        &mut self,
+        gpu: &Gpu,
+        handle: &Handle<T>,
+        add: fn(&mut Self, &Gpu, Arc<T>) -> Option<u32>,
+    ) -> Option<u32> {
+        let asset = handle.get()?;
+        let address = Arc::as_ptr(&asset).addr();
+        if let Some(&place) = self.places.get(&address) {
+            return Some(place);
+        }
+        let place = add(self, gpu, asset)?;
+        self.places.insert(address, place);
+        Some(place)
+    }
+
+    fn add_model(&mut self, gpu: &Gpu, model: Arc<Model>) -> Option<u32> {
+        let (mut nodes, mut lights) = (Vec::new(), Vec::new());
+        let scene = model.descriptor().scene_nodes(0);
+        for (index, node) in scene.filter(|(_, node)| !node.hidden) {
+            lights.extend(node.light.map(|light| (index, light)));
+            let shown = node.mesh.as_ref();
+            nodes.extend(shown.and_then(|shown| self.show(gpu, &model, index, shown)));
+        }
+        let rest = self.rest_pose(&model);
+        self.models.push(ReadyModel {
+            model,
+            rest,
+            nodes,
+            lights,
+        });
+        Some(self.models.len() as u32 - 1)
+    }
+
+    fn rest_pose(&mut self, model: &Arc<Model>) -> Arc<Pose> {
+        let entry = self.rest_poses.entry(Arc::as_ptr(model).addr());
+        let new = || (Arc::downgrade(model), Pose::new(model).into());
+        entry.or_insert_with(new).1.clone()
+    }
+
+    fn show(
+        &mut self,
+        gpu: &Gpu,
+        model: &Model,
+        index: usize,
+        shown: &NodeMesh,
+    ) -> Option<ShownNode> {
+        let descriptor = model.descriptor();
+        let mesh = model.mesh(descriptor.meshes[shown.mesh as usize].asset)?;
+        let mesh = self.once(gpu, mesh, Self::add_mesh)?;
+        let material = |&number: &u32| {
+            let material = model.material(descriptor.materials[number as usize].asset)?;
+            self.once(gpu, material, Self::add_material)
+        };
+        Some(ShownNode {
+            index,
+            mesh,
+            materials: shown.materials.iter().map(material).collect(),
+        })
+    }
+
+    fn add_mesh(&mut self, gpu: &Gpu, mesh: Arc<Mesh>) -> Option<u32> {
+        let resident = mesh.gpu()?;
+        let mut vertices = Vertices::of(mesh.descriptor());
+        let largest = gpu.limits.max_storage_buffer_binding_size;
+        let deltas = (resident.stream(Stream::Morphs)).filter(|it| it.size() <= largest);
+        vertices.morphed = deltas.is_some();
+        let morphs = match deltas {
+            Some(deltas) => {
+                let binding = wgpu::BindingResource::Buffer(wgpu::BufferBinding {
+                    buffer: deltas.buffer(),
+                    offset: deltas.offset(),
+                    size: wgpu::BufferSize::new(deltas.size()),
+                });
+                self.morph_layout.bind(gpu, [binding])
+            }
+            None => self.no_morphs.clone(),
+        };
+        self.meshes.push(ReadyMesh {
+            mesh,
+            resident,
+            vertices,
+            morphs,
+        });
+        Some(self.meshes.len() as u32 - 1)
+    }
+
+    fn add_material(&mut self, gpu: &Gpu, material: Arc<Material>) -> Option<u32> {
+        self.materials.push(self.material_cache.get(gpu, material)?);
+        Some(self.materials.len() as u32 - 1)
+    }
+}

@@ -1,0 +1,213 @@
+//! The fixed-function state of each way of drawing, and pipelines built on first use.
+
+use std::{collections::HashMap, hash::Hash};
+
+use wgpu::{BlendComponent, BlendFactor, BlendOperation, BlendState};
+
+use super::{FrameStats, SceneFormat, bindings::Layout, device::Gpu, frame::FrameLayouts, shadows};
+
+/// Files of `shaders/`, one after another: WGSL has no `include`.
+macro_rules! wgsl {
+    ($($file:literal),+) => {
+        concat!($(include_str!(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/src/render/shaders/",
+            $file,
+            ".wgsl"
+        ))),+)
+    };
+}
+pub(super) use wgsl;
+
+/// A way of drawing geometry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Phase {
+    /// Depth into a shadow map.
+    Shadow,
+    /// Depth into the scene.
+    Prepass,
+    Opaque,
+    /// Opaque, with alpha as coverage.
+    Cutout,
+    /// The sky, wherever nothing opaque was drawn.
+    Background,
+    /// Premultiplied colour over what is behind.
+    Blend,
+    /// Multiplies what is behind.
+    #[cfg_attr(not(feature = "voxel"), expect(dead_code))]
+    Filter,
+}
+
+/// What a pass needs to draw geometry.
+pub(super) struct Context<'a> {
+    pub gpu: &'a Gpu,
+    pub layouts: &'a FrameLayouts,
+    pub format: SceneFormat,
+    pub stats: &'a mut FrameStats,
+}
+
+impl Context<'_> {
+    /// The layout of bind group 0 in `phase`.
+    pub fn frame_layout(&self, phase: Phase) -> &Layout {
+        match phase {
+            Phase::Shadow | Phase::Prepass => &self.layouts.unlit,
+            _ => &self.layouts.lit,
+        }
+    }
+}
+
+/// The shader half of a pipeline.
+pub(super) struct Program<'a> {
+    pub label: &'a str,
+    pub module: &'a wgpu::ShaderModule,
+    pub layouts: &'a [&'a Layout],
+    pub vertex: &'a str,
+    pub fragment: Option<&'a str>,
+    pub constants: &'a [(&'a str, f64)],
+    pub buffers: &'a [Option<wgpu::VertexBufferLayout<'a>>],
+    pub primitive: wgpu::PrimitiveState,
+}
+
+impl<'a> Program<'a> {
+    /// One triangle over the whole target, from fullscreen.wgsl.
+    pub fn fullscreen(
+        module: &'a wgpu::ShaderModule,
+        fragment: &'a str,
+        layouts: &'a [&'a Layout],
+    ) -> Self {
+        Self {
+            label: fragment,
+            module,
+            layouts,
+            vertex: "fullscreen",
+            fragment: Some(fragment),
+            constants: &[],
+            buffers: &[],
+            primitive: wgpu::PrimitiveState::default(),
+        }
+    }
+
+    /// A pipeline that draws into the scene or a shadow map.
+    pub fn for_phase(&self, cx: &Context<'_>, phase: Phase) -> wgpu::RenderPipeline {
+        let scene = cx.format;
+        let (format, count) = match phase {
+            Phase::Shadow => (shadows::FORMAT, 1),
+            _ => (scene.depth, scene.samples),
+        };
+        let writes_depth = !matches!(phase, Phase::Background | Phase::Blend | Phase::Filter);
+        let depth = wgpu::DepthStencilState {
+            format,
+            depth_write_enabled: Some(writes_depth),
+            depth_compare: Some(wgpu::CompareFunction::GreaterEqual),
+            stencil: wgpu::StencilState::default(),
+            bias: wgpu::DepthBiasState::default(),
+        };
+        let multisample = wgpu::MultisampleState {
+            count,
+            alpha_to_coverage_enabled: phase == Phase::Cutout && count > 1,
+            ..Default::default()
+        };
+        let color = |blend| Some(color_target(scene.color, blend));
+        let target = match phase {
+            Phase::Shadow | Phase::Prepass => None,
+            Phase::Opaque | Phase::Cutout | Phase::Background => color(None),
+            Phase::Blend => color(Some(BlendState::PREMULTIPLIED_ALPHA_BLENDING)),
+            Phase::Filter => color(Some(blend(BlendFactor::Zero, BlendFactor::Src))),
+        };
+        self.build(cx.gpu, target, Some(depth), multisample)
+    }
+
+    /// A pipeline that draws into a plain image.
+    pub fn for_image(
+        &self,
+        gpu: &Gpu,
+        format: wgpu::TextureFormat,
+        blend: Option<BlendState>,
+    ) -> wgpu::RenderPipeline {
+        let target = color_target(format, blend);
+        self.build(gpu, Some(target), None, wgpu::MultisampleState::default())
+    }
+
+    fn build(
+        &self,
+        gpu: &Gpu,
+        target: Option<wgpu::ColorTargetState>,
+        depth_stencil: Option<wgpu::DepthStencilState>,
+        multisample: wgpu::MultisampleState,
+    ) -> wgpu::RenderPipeline {
+        let layouts: Vec<_> = self.layouts.iter().map(|it| Some(&it.raw)).collect();
+        let layout = gpu
+            .device
+            .create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+                label: Some(self.label),
+                bind_group_layouts: &layouts,
+                immediate_size: 0,
+            });
+        let options = wgpu::PipelineCompilationOptions {
+            constants: self.constants,
+            ..Default::default()
+        };
+        let targets: Vec<_> = target.into_iter().map(Some).collect();
+        gpu.device
+            .create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+                label: Some(self.label),
+                layout: Some(&layout),
+                vertex: wgpu::VertexState {
+                    module: self.module,
+                    entry_point: Some(self.vertex),
+                    compilation_options: options.clone(),
+                    buffers: self.buffers,
+                },
+                primitive: self.primitive,
+                depth_stencil,
+                multisample,
+                fragment: self.fragment.map(|entry_point| wgpu::FragmentState {
+                    module: self.module,
+                    entry_point: Some(entry_point),
+                    compilation_options: options,
+                    targets: &targets,
+                }),
+                multiview_mask: None,
+                cache: None,
+            })
+    }
+}
+
+/// Adds the new colour and the old, each times its factor.
+pub(super) fn blend(src_factor: BlendFactor, dst_factor: BlendFactor) -> BlendState {
+    BlendState {
+        color: BlendComponent {
+            src_factor,
+            dst_factor,
+            operation: BlendOperation::Add,
+        },
+        alpha: BlendComponent::REPLACE,
+    }
+}
+
+fn color_target(format: wgpu::TextureFormat, blend: Option<BlendState>) -> wgpu::ColorTargetState {
+    wgpu::ColorTargetState {
+        format,
+        blend,
+        write_mask: wgpu::ColorWrites::ALL,
+    }
+}
+
+/// Pipelines by key. Only the variants that a game draws are ever compiled.
+pub(super) struct Pipelines<K>(HashMap<K, wgpu::RenderPipeline>);
+
+impl<K> Default for Pipelines<K> {
+    fn default() -> Self {
+        Self(HashMap::new())
+    }
+}
+
+impl<K: Hash + Eq> Pipelines<K> {
+    pub fn get(
+        &mut self,
+        key: K,
+        build: impl FnOnce() -> wgpu::RenderPipeline,
+    ) -> &wgpu::RenderPipeline {
+        self.0.entry(key).or_insert_with(build)
+    }
+}

@@ -1,0 +1,68 @@
+// What every scene shader knows about the frame. Positions are relative to the camera's.
+
+const PI = 3.14159265;
+// Just under the largest half float.
+const BRIGHTEST = 60000.0;
+
+const SURROUNDINGS_SKY = 0u;
+const SURROUNDINGS_STUDIO = 1u;
+const SURROUNDINGS_MAP = 2u;
+
+const HEADLAMP_OFF = 0u;
+const HEADLAMP_SHADOWED = 2u;
+
+const DEBUG_LIGHT = 1u;
+const DEBUG_NORMALS = 2u;
+const DEBUG_LOD = 3u;
+
+struct FrameUniform {
+    // The camera's projection, or in a shadow pass the light's.
+    clip_from_world: mat4x4f,
+    // The sun's cascades, then the headlamp. Each has the layer of the same number.
+    shadow_from_world: array<mat4x4f, 5>,
+    cascade_radii: vec4f,
+    // From the middle of the picture to its right edge, one metre ahead.
+    right: vec3f,
+    pixel_angle: f32,
+    up: vec3f,
+    // One over the side of a shadow map.
+    shadow_texel: f32,
+    forward: vec3f,
+    debug_view: u32,
+    to_sun: vec3f,
+    cascades: u32,
+    sun_color: vec3f,
+    light_words: u32,
+    // The sky's radiance, or the factor of the environment map.
+    sky_color: vec3f,
+    surroundings: u32,
+    fog_color: vec3f,
+    fog_density: f32,
+    headlamp_position: vec3f,
+    headlamp: u32,
+    size: vec2f,
+    environment_last_mip: f32,
+    // Spherical harmonics of the environment map's irradiance over π.
+    environment_irradiance: array<vec4f, 9>,
+}
+
+@group(0) @binding(0) var<uniform> frame: FrameUniform;
+
+// The share of a surface's light that crosses the fog.
+fn fog_transmittance(position: vec3f) -> f32 {
+    return exp(-frame.fog_density * length(position));
+}
+
+// A surface's light as it reaches the camera, or what a debug view shows in its place.
+fn finish(light: vec3f, position: vec3f, normal: vec3f, lod: u32) -> vec3f {
+    if frame.debug_view == DEBUG_NORMALS {
+        return linear_from_srgb(normal * 0.5 + 0.5);
+    }
+    if frame.debug_view == DEBUG_LOD {
+        var colors = array(0x30d030u, 0x20e0e0u, 0x2080f0u, 0x2020e0u, 0xd030a0u, 0xf06030u);
+        let facing = abs(dot(normal, normalize(position)));
+        return linear_from_srgb(unpack4x8unorm(colors[min(lod, 5u)]).rgb) * (0.3 + 0.7 * facing);
+    }
+    let limited = clamp(light, vec3f(0.0), vec3f(BRIGHTEST));
+    return mix(frame.fog_color, limited, fog_transmittance(position));
+}

@@ -1,0 +1,122 @@
+// Reads a glTF metal-rough material at one fragment. Follows mesh.wgsl.
+
+const MAP_PRESENT = 1u;
+const MAP_GREY = 2u;
+const MAP_Y_IN_ALPHA = 4u;
+const MAP_OPAQUE = 8u;
+const MAP_PREMULTIPLIED = 16u;
+
+struct Map {
+    // The rows of the texture transform, times the texture's own UV scale.
+    u: vec3f,
+    flags: u32,
+    v: vec3f,
+    uv_set: u32,
+}
+
+struct MaterialUniform {
+    base_color: vec4f,
+    emissive: vec3f,
+    metallic: f32,
+    roughness: f32,
+    normal_scale: f32,
+    occlusion_strength: f32,
+    cutoff: f32,
+    color_map: Map,
+    metal_rough_map: Map,
+    normal_map: Map,
+    occlusion_map: Map,
+    emissive_map: Map,
+    unlit: u32,
+}
+
+@group(3) @binding(0) var<uniform> material: MaterialUniform;
+@group(3) @binding(1) var color_texture: texture_2d<f32>;
+@group(3) @binding(2) var color_sampler: sampler;
+@group(3) @binding(3) var metal_rough_texture: texture_2d<f32>;
+@group(3) @binding(4) var metal_rough_sampler: sampler;
+@group(3) @binding(5) var normal_texture: texture_2d<f32>;
+@group(3) @binding(6) var normal_sampler: sampler;
+@group(3) @binding(7) var occlusion_texture: texture_2d<f32>;
+@group(3) @binding(8) var occlusion_sampler: sampler;
+@group(3) @binding(9) var emissive_texture: texture_2d<f32>;
+@group(3) @binding(10) var emissive_sampler: sampler;
+
+// A material at one point.
+struct Look {
+    color: vec4f,
+    emissive: vec3f,
+    normal: vec3f,
+    metallic: f32,
+    roughness: f32,
+    occlusion: f32,
+}
+
+fn map_uv(map: Map, uvs: vec4f) -> vec2f {
+    let uv = vec3f(select(uvs.xy, uvs.zw, map.uv_set == 1u), 1.0);
+    return vec2f(dot(map.u, uv), dot(map.v, uv));
+}
+
+// White where the material has no such map.
+fn read_map(map: Map, image: texture_2d<f32>, filtering: sampler, uvs: vec4f) -> vec4f {
+    if (map.flags & MAP_PRESENT) == 0u {
+        return vec4f(1.0);
+    }
+    let texel = textureSample(image, filtering, map_uv(map, uvs));
+    if (map.flags & MAP_GREY) != 0u {
+        return vec4f(texel.rrr, 1.0);
+    }
+    if (map.flags & MAP_Y_IN_ALPHA) != 0u {
+        return texel.ragb;
+    }
+    if (map.flags & MAP_OPAQUE) != 0u {
+        return vec4f(texel.rgb, 1.0);
+    }
+    if (map.flags & MAP_PREMULTIPLIED) != 0u {
+        return vec4f(texel.rgb / max(texel.a, 1e-4), texel.a);
+    }
+    return texel;
+}
+
+fn base_color(in: Varyings) -> vec4f {
+    let texel = read_map(material.color_map, color_texture, color_sampler, in.uvs);
+    return material.base_color * in.color * texel;
+}
+
+// The normal of the front side.
+fn mapped_normal(in: Varyings) -> vec3f {
+    let normal = unit(in.normal);
+    if (material.normal_map.flags & MAP_PRESENT) == 0u {
+        return normal;
+    }
+    let xy = read_map(material.normal_map, normal_texture, normal_sampler, in.uvs).xy * 2.0 - 1.0;
+    let bump = vec3f(xy * material.normal_scale, sqrt(saturate(1.0 - dot(xy, xy))));
+
+    // Without tangents, find the directions in which u grows and v falls from their derivatives.
+    let uv = map_uv(material.normal_map, in.uvs);
+    let across_x = cross(dpdy(in.position), normal);
+    let across_y = cross(normal, dpdx(in.position));
+    let side = sign(dot(dpdx(in.position), across_x));
+    var tangent = (across_x * dpdx(uv.x) + across_y * dpdy(uv.x)) * side;
+    var bitangent = (across_x * dpdx(uv.y) + across_y * dpdy(uv.y)) * -side;
+    if in.tangent.w != 0.0 {
+        tangent = in.tangent.xyz;
+        bitangent = cross(normal, tangent) * in.tangent.w;
+    }
+    return unit(unit(tangent) * bump.x + unit(bitangent) * bump.y + normal * bump.z);
+}
+
+// `side` is 1 on a front face and -1 on a back face.
+fn material_look(in: Varyings, side: f32) -> Look {
+    let metal_rough = read_map(material.metal_rough_map, metal_rough_texture, metal_rough_sampler, in.uvs);
+    let occlusion = read_map(material.occlusion_map, occlusion_texture, occlusion_sampler, in.uvs);
+    let emissive = read_map(material.emissive_map, emissive_texture, emissive_sampler, in.uvs);
+    var look: Look;
+    look.color = base_color(in);
+    look.emissive = material.emissive * emissive.rgb;
+    look.normal = mapped_normal(in) * side;
+    look.metallic = material.metallic * metal_rough.b;
+    look.roughness = material.roughness * metal_rough.g;
+    look.occlusion = mix(1.0, occlusion.r, material.occlusion_strength);
+    return look;
+}

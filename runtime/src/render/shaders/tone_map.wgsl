@@ -1,0 +1,65 @@
+// Exposure, bloom and the tone map. Follows color.wgsl and fullscreen.wgsl.
+
+struct Post {
+    exposure: f32,
+    bloom: f32,
+    // 1 for the neutral curve, 0 to clamp.
+    curve: u32,
+    encode_srgb: u32,
+}
+
+@group(0) @binding(0) var<uniform> post: Post;
+@group(0) @binding(1) var linear_sampler: sampler;
+@group(0) @binding(2) var scene: texture_2d<f32>;
+@group(0) @binding(3) var glow: texture_2d<f32>;
+@group(1) @binding(0) var scene_samples: texture_multisampled_2d<f32>;
+
+// The highlight compression of Khronos PBR Neutral. Its toe is left out: that subtracts the 4 % that
+// a glossy surface reflects, which would crush matte voxels in a dim cave to black.
+fn neutral(color: vec3f) -> vec3f {
+    const KNEE = 0.76;
+    const HEADROOM = 1.0 - KNEE;
+    const DESATURATION = 0.15;
+    let peak = max(color.r, max(color.g, color.b));
+    if peak <= KNEE {
+        return color;
+    }
+    let mapped = 1.0 - HEADROOM * HEADROOM / (peak - KNEE + HEADROOM);
+    let saturation = 1.0 / (DESATURATION * (peak - mapped) + 1.0);
+    return mix(vec3f(mapped), color * (mapped / peak), saturation);
+}
+
+fn map(light: vec3f, spread: vec3f) -> vec3f {
+    let exposed = (light * (1.0 - post.bloom) + spread) * post.exposure;
+    if post.curve == 1u {
+        return saturate(neutral(exposed));
+    }
+    return saturate(exposed);
+}
+
+fn spread_light(uv: vec2f) -> vec3f {
+    if post.bloom > 0.0 {
+        return textureSampleLevel(glow, linear_sampler, uv, 0.0).rgb * post.bloom;
+    }
+    return vec3f(0.0);
+}
+
+fn encode(color: vec3f) -> vec4f {
+    return vec4f(select(color, srgb_from_linear(color), post.encode_srgb == 1u), 1.0);
+}
+
+@fragment
+fn map_pixels(in: Fullscreen) -> @location(0) vec4f {
+    let light = textureSampleLevel(scene, linear_sampler, in.uv, 0.0).rgb;
+    return encode(map(light, spread_light(in.uv)));
+}
+
+@fragment
+fn map_samples(in: Fullscreen) -> @location(0) vec4f {
+    let spread = spread_light(in.uv);
+    var sum = vec3f(0.0);
+    for (var index = 0; index < 4; index++) {
+        sum += map(textureLoad(scene_samples, vec2i(in.pixel.xy), index).rgb, spread);
+    }
+    return encode(sum / 4.0);
+}

@@ -1,0 +1,122 @@
+//! Projections and culling.
+//!
+//! Everything that reaches the GPU is relative to the camera's position, so that `f32` is as precise
+//! a kilometre from the origin as beside it. Depth is reversed: 1 is near and 0 infinitely far.
+
+use glam::{Affine3A, Mat4, Quat, Vec2, Vec3, Vec3A, Vec4};
+
+use super::Camera;
+
+/// A box along the axes.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Bounds {
+    pub centre: Vec3A,
+    pub half: Vec3A,
+}
+
+impl Bounds {
+    pub fn new(min: impl Into<Vec3A>, max: impl Into<Vec3A>) -> Self {
+        let (min, max) = (min.into(), max.into());
+        Self {
+            centre: (min + max) / 2.0,
+            half: (max - min) / 2.0,
+        }
+    }
+
+    pub fn transformed(&self, transform: &Affine3A) -> Self {
+        Self {
+            centre: transform.transform_point3a(self.centre),
+            half: transform.matrix3.abs() * self.half,
+        }
+    }
+
+    pub fn union(&self, other: &Self) -> Self {
+        Self::new(
+            (self.centre - self.half).min(other.centre - other.half),
+            (self.centre + self.half).max(other.centre + other.half),
+        )
+    }
+
+    /// From the camera to the nearest point.
+    pub fn distance(&self) -> f32 {
+        (self.centre.abs() - self.half).max(Vec3A::ZERO).length()
+    }
+}
+
+/// One point of view that geometry is drawn from: the camera's, or a shadow map's.
+#[derive(Clone, Debug)]
+pub(super) struct View {
+    pub clip_from_world: Mat4,
+    pub eye: Eye,
+    /// Whatever lies wholly behind one of these planes cannot matter.
+    pub planes: Vec<Vec4>,
+}
+
+/// Where a view's rays come from.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Eye {
+    At(Vec3),
+    /// Infinitely far away, in this direction.
+    Towards(Vec3),
+}
+
+impl View {
+    pub fn perspective(position: Vec3, rotation: Quat, tan_half: Vec2, near: f32) -> Self {
+        let projection = Mat4::from_cols(
+            Vec4::X / tan_half.x,
+            Vec4::Y / tan_half.y,
+            Vec4::NEG_W,
+            Vec4::Z * near,
+        );
+        let clip_from_world =
+            projection * Mat4::from_quat(rotation.inverse()) * Mat4::from_translation(-position);
+        Self::new(clip_from_world, Eye::At(position))
+    }
+
+    /// Takes the planes from the matrix, after Gribb and Hartmann.
+    pub fn new(clip_from_world: Mat4, eye: Eye) -> Self {
+        let [x, y, z, w] = [0, 1, 2, 3].map(|row| clip_from_world.row(row));
+        Self {
+            clip_from_world,
+            eye,
+            planes: vec![w + x, w - x, w + y, w - y, w - z, z],
+        }
+    }
+
+    pub fn sees(&self, bounds: &Bounds) -> bool {
+        self.planes.iter().all(|&plane| {
+            let normal = Vec3A::from_vec4(plane);
+            normal.dot(bounds.centre) + normal.abs().dot(bounds.half) + plane.w >= 0.0
+        })
+    }
+}
+
+/// A camera together with the size of its picture.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Lens {
+    pub camera: Camera,
+    pub size: [u32; 2],
+    /// Tangents of half the field of view, across and up.
+    pub tan_half: Vec2,
+}
+
+impl Lens {
+    pub fn new(camera: Camera, size: [u32; 2]) -> Self {
+        let tan_y = (camera.fov_y / 2.0).tan();
+        Self {
+            camera,
+            size,
+            tan_half: Vec2::new(tan_y * size[0] as f32 / size[1] as f32, tan_y),
+        }
+    }
+
+    pub fn view(&self) -> View {
+        let Camera { rotation, near, .. } = self.camera;
+        View::perspective(Vec3::ZERO, rotation, self.tan_half, near)
+    }
+
+    /// The width of a pixel one metre ahead.
+    pub fn pixel_angle(&self) -> f32 {
+        2.0 * self.tan_half.y / self.size[1] as f32
+    }
+}
