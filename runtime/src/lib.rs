@@ -32,6 +32,7 @@ mod error;
 mod kinds;
 mod sync;
 
+pub mod animation;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 #[cfg(feature = "render")]
@@ -53,5 +54,8 @@ pub use self::{
         Priority, Progress, Requester, Snapshot, State, Stats, UntypedHandle, WeakId,
     },
     error::{Error, ErrorKind, Result},
-    kinds::{Material, Mesh, MeshData, Model, ModelPart, Placement, Raw, Scene, Shader, Texture},
+    kinds::{
+        CollisionMesh, Material, Mesh, MeshData, Model, ModelPart, Placement, Raw, Scene, Shader,
+        Texture,
+    },
 };

@@ -1,5 +1,6 @@
 //! The built-in asset types and their loaders. None of them needs a GPU.
 
+mod collision;
 mod material;
 mod mesh;
 mod model;
@@ -11,6 +12,7 @@ mod texture;
 use lodestone_formats::{self as formats, Descriptor, Kind};
 
 pub use self::{
+    collision::CollisionMesh,
     material::Material,
     mesh::{Mesh, MeshData},
     model::{Model, ModelPart},
@@ -19,7 +21,7 @@ pub use self::{
     shader::Shader,
     texture::Texture,
 };
-use crate::Assets;
+use crate::{Assets, animation::AnimationClip};
 
 pub(crate) fn register_builtin(assets: &Assets) {
     assets.register(Kind::RAW, Raw::load);
@@ -28,6 +30,8 @@ pub(crate) fn register_builtin(assets: &Assets) {
     assets.register(formats::mesh::Mesh::KIND, Mesh::load);
     assets.register(formats::material::Material::KIND, Material::load);
     assets.register(formats::model::Model::KIND, Model::load);
+    assets.register(formats::animation::Clip::KIND, AnimationClip::load);
+    assets.register(formats::collision::Collision::KIND, CollisionMesh::load);
     assets.register(formats::scene::Scene::KIND, Scene::load);
     #[cfg(feature = "voxel")]
     crate::voxel::register(assets);

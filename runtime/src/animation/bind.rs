@@ -1,0 +1,130 @@
+//! Matches a clip's tracks to a model's nodes.
+
+use std::{fmt, sync::Arc};
+
+use lodestone_formats::{
+    animation::{Property, Track, bone_name},
+    model::Model,
+};
+
+use super::{AnimationClip, Pose, rig::Names};
+
+/// A clip that knows which of a model's nodes each track moves. Cloning is cheap.
+#[derive(Clone, Debug)]
+pub struct BoundClip {
+    clip: AnimationClip,
+    /// For each track, its node.
+    nodes: Arc<[Option<usize>]>,
+}
+
+/// A clip moves bones that a model lacks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BindError {
+    clip: String,
+    missing: Vec<String>,
+    /// The model's bone that is most like the first missing one.
+    nearest: Option<String>,
+}
+
+impl AnimationClip {
+    /// Binds the clip to `model` by bone name, whatever namespace either has.
+    ///
+    /// It fails if the clip moves a bone that the model lacks, or has no bone in common with it. A
+    /// missing bone that the clip only holds still is passed over.
+    pub fn bind(&self, model: &Model) -> Result<BoundClip, BindError> {
+        let bound = self.bind_partly(model);
+        let is_unrelated = bound.nodes.iter().all(Option::is_none);
+        let moves = |track: &Track| track.keys.times.len as usize > size_of::<f32>();
+        let tracks = self.descriptor().tracks.iter().zip(bound.nodes.iter());
+        let mut missing: Vec<String> = tracks
+            .filter(|&(track, node)| node.is_none() && (is_unrelated || moves(track)))
+            .map(|(track, _)| match track.target.as_str() {
+                "" => format!("unnamed node {}", track.node),
+                name => name.into(),
+            })
+            .collect();
+        missing.dedup();
+        let Some(first) = missing.first() else {
+            return Ok(bound);
+        };
+        let likeness =
+            |name: &&String| (strsim::jaro(bone_name(name), bone_name(first)) * 1e6) as u32;
+        let names = model
+            .nodes
+            .iter()
+            .map(|node| &node.name)
+            .filter(|name| !name.is_empty());
+        Err(BindError {
+            clip: self.name().into(),
+            nearest: names.max_by_key(likeness).cloned(),
+            missing,
+        })
+    }
+
+    /// Binds the tracks whose bones `model` has, and passes over the rest: fingers, say, on a model
+    /// without any.
+    pub fn bind_partly(&self, model: &Model) -> BoundClip {
+        let names = Names::new(model);
+        let find = |track: &Track| match model.nodes.get(track.node as usize) {
+            Some(node) if node.name == track.target => Some(track.node as usize),
+            _ => names.find(&track.target),
+        };
+        BoundClip {
+            clip: self.clone(),
+            nodes: self.descriptor().tracks.iter().map(find).collect(),
+        }
+    }
+}
+
+impl BoundClip {
+    /// The clip.
+    pub fn clip(&self) -> &AnimationClip {
+        &self.clip
+    }
+
+    /// Sets what the clip moves to its value at `time` seconds, and leaves the rest of `pose` alone.
+    /// Time wraps if the clip loops, and otherwise stops at the ends.
+    pub fn sample(&self, time: f32, pose: &mut Pose) {
+        let (clip, (_, time)) = (&self.clip, self.clip.wrap(time));
+        for (track, node) in clip.descriptor().tracks.iter().zip(self.nodes.iter()) {
+            let Some(node) = node.filter(|&node| node < pose.locals().len()) else {
+                continue;
+            };
+            let local = &mut pose.locals_mut()[node];
+            match track.property {
+                Property::Translation => local.translation = clip.vector(track.keys, time),
+                Property::Rotation => local.rotation = clip.rotation(track.keys, time),
+                Property::Scale => local.scale = clip.vector(track.keys, time),
+                Property::Weight(target) => {
+                    if let Some(weight) = pose.weights_mut(node).get_mut(target as usize) {
+                        *weight = clip.scalar(track.keys, time);
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl BindError {
+    /// The bones that the model lacks, as the clip names them.
+    pub fn missing(&self) -> &[String] {
+        &self.missing
+    }
+}
+
+impl fmt::Display for BindError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SHOWN: usize = 5;
+        let shown = self.missing[..self.missing.len().min(SHOWN)].join(", ");
+        write!(f, "{} moves bones that the model lacks: {shown}", self.clip)?;
+        if self.missing.len() > SHOWN {
+            write!(f, " and {} more", self.missing.len() - SHOWN)?;
+        }
+        if let Some(nearest) = &self.nearest {
+            write!(f, " (the nearest to the first is {nearest})")?;
+        }
+        f.write_str("; export the clip from this model's skeleton, or use `bind_partly`")
+    }
+}
+
+impl std::error::Error for BindError {}

@@ -1,0 +1,103 @@
+//! The clip asset, and sampling its keys.
+
+use std::sync::Arc;
+
+use glam::{Quat, Vec3};
+use lodestone_formats::{
+    Blob, FormatError,
+    animation::{Clip, Interpolation, Keys},
+};
+
+use crate::LoadContext;
+
+/// An animation clip, such as `fox.glb#animation/Walk`. Its keys are read in place, and cloning shares
+/// them.
+#[derive(Clone, Debug)]
+pub struct AnimationClip(Arc<Inner>);
+
+#[derive(Debug)]
+struct Inner {
+    name: String,
+    descriptor: Clip,
+    blob: Blob<Clip>,
+}
+
+impl AnimationClip {
+    /// Checks a cooked clip. Errors about it will call it `name`.
+    pub fn from_blob(name: &str, blob: Blob<Clip>) -> Result<Self, FormatError> {
+        Ok(Self(Arc::new(Inner {
+            name: name.into(),
+            descriptor: Clip::from_blob(&blob)?,
+            blob,
+        })))
+    }
+
+    pub(crate) fn load(cx: &mut LoadContext<'_>) -> crate::Result<Self> {
+        let blob = cx.blob()?;
+        Ok(Self::from_blob(cx.name(), blob)?)
+    }
+
+    /// The asset's name.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// Its length, whether it loops, and its tracks.
+    pub fn descriptor(&self) -> &Clip {
+        &self.0.descriptor
+    }
+
+    /// How far the root travels between two times of playback, in the model's space. Whole loops count.
+    /// It is zero unless a rule set `root_motion`.
+    pub fn travel(&self, from: f32, to: f32) -> Vec3 {
+        let Some(keys) = self.descriptor().root_motion else {
+            return Vec3::ZERO;
+        };
+        let (from, to) = (self.wrap(from), self.wrap(to));
+        let lap = self.vector(keys, self.descriptor().duration);
+        self.vector(keys, to.1) - self.vector(keys, from.1) + lap * (to.0 - from.0)
+    }
+
+    /// The loops that have ended by a time of playback, and the time within the clip.
+    pub(super) fn wrap(&self, time: f32) -> (f32, f32) {
+        let Clip {
+            duration, looping, ..
+        } = *self.descriptor();
+        if looping && duration > 0.0 {
+            (time.div_euclid(duration), time.rem_euclid(duration))
+        } else {
+            (0.0, time.clamp(0.0, duration))
+        }
+    }
+
+    pub(super) fn vector(&self, keys: Keys, time: f32) -> Vec3 {
+        let (earlier, later, share) = self.around(keys, time);
+        Vec3::from_array(earlier).lerp(later.into(), share)
+    }
+
+    pub(super) fn rotation(&self, keys: Keys, time: f32) -> Quat {
+        let (earlier, later, share) = self.around(keys, time);
+        Quat::from_array(earlier)
+            .slerp(Quat::from_array(later), share)
+            .normalize()
+    }
+
+    pub(super) fn scalar(&self, keys: Keys, time: f32) -> f32 {
+        let ([earlier], [later], share) = self.around(keys, time);
+        earlier + (later - earlier) * share
+    }
+
+    /// The keys on either side of `time`, and the later one's share.
+    fn around<const N: usize>(&self, keys: Keys, time: f32) -> ([f32; N], [f32; N], f32) {
+        // `from_blob` has checked both spans, and that there is at least one key.
+        let floats = |span| self.0.blob.slice::<f32>(span).unwrap_or_default();
+        let (times, (values, _)) = (floats(keys.times), floats(keys.values).as_chunks::<N>());
+        let next = times.partition_point(|&key| key <= time);
+        if next == 0 || next == times.len() || keys.interpolation == Interpolation::Step {
+            let value = values[next.saturating_sub(1)];
+            return (value, value, 0.0);
+        }
+        let share = (time - times[next - 1]) / (times[next] - times[next - 1]);
+        (values[next - 1], values[next], share)
+    }
+}

@@ -1,0 +1,129 @@
+//! Plays one clip after another, fading between them.
+
+use glam::Vec3;
+use lodestone_formats::model::Model;
+
+use super::{BoundClip, Pose};
+
+/// The playback of clips on one placed copy of a model.
+#[derive(Clone, Debug)]
+pub struct Player {
+    pose: Pose,
+    scratch: Pose,
+    /// Oldest first. Each fades in over all before it.
+    layers: Vec<Layer>,
+    speed: f32,
+}
+
+#[derive(Clone, Debug)]
+struct Layer {
+    /// `None` is the rest pose.
+    clip: Option<BoundClip>,
+    time: f32,
+    share: f32,
+    fade_seconds: f32,
+}
+
+impl Player {
+    /// A player that holds `model` in its rest pose.
+    pub fn new(model: &Model) -> Self {
+        let pose = Pose::new(model);
+        Self {
+            scratch: pose.clone(),
+            pose,
+            layers: Vec::new(),
+            speed: 1.0,
+        }
+    }
+
+    /// Starts `clip` from its beginning, fading to it from whatever plays now.
+    pub fn play(&mut self, clip: &BoundClip, fade_seconds: f32) {
+        self.push(Some(clip.clone()), fade_seconds);
+    }
+
+    /// Fades to the rest pose.
+    pub fn stop(&mut self, fade_seconds: f32) {
+        self.push(None, fade_seconds);
+    }
+
+    /// Sets how fast clips run: 1 is as authored, 0 pauses, and less runs backwards. Fades keep their pace.
+    pub fn set_speed(&mut self, speed: f32) {
+        self.speed = speed;
+    }
+
+    /// Seconds into the newest clip.
+    pub fn time(&self) -> f32 {
+        self.layers.last().map_or(0.0, |layer| layer.time)
+    }
+
+    /// Jumps within the newest clip, without root motion. It shows at the next [`Player::advance`].
+    pub fn seek(&mut self, time: f32) {
+        if let Some(layer) = self.layers.last_mut() {
+            layer.time = time;
+        }
+    }
+
+    /// Whether nothing plays, or the newest clip does not loop and has reached its end.
+    pub fn is_finished(&self) -> bool {
+        let newest = self.layers.last().and_then(|layer| layer.clip.as_ref());
+        let clip = newest.map(|bound| bound.clip().descriptor());
+        clip.is_none_or(|clip| !clip.looping && self.time() >= clip.duration)
+    }
+
+    /// Moves time on and updates the pose. Returns how far root motion carries the model, in its own
+    /// space: turn that by the model's rotation and add it to its position.
+    pub fn advance(&mut self, seconds: f32) -> Vec3 {
+        for layer in &mut self.layers {
+            layer.share = match layer.fade_seconds > 0.0 {
+                true => (layer.share + seconds / layer.fade_seconds).clamp(0.0, 1.0),
+                false => 1.0,
+            };
+        }
+        let hidden = self.layers.iter().rposition(|layer| layer.share == 1.0);
+        self.layers.drain(..hidden.unwrap_or(0));
+
+        self.pose.reset();
+        let mut travel = Vec3::ZERO;
+        for layer in &mut self.layers {
+            let target = if layer.share == 1.0 {
+                &mut self.pose
+            } else {
+                &mut self.scratch
+            };
+            target.reset();
+            let mut own_travel = Vec3::ZERO;
+            if let Some(bound) = &layer.clip {
+                let time = layer.time + seconds * self.speed;
+                own_travel = bound.clip().travel(layer.time, time);
+                // Keeping time within the clip keeps it precise however long the clip loops.
+                (_, layer.time) = bound.clip().wrap(time);
+                bound.sample(layer.time, target);
+            }
+            if layer.share < 1.0 {
+                self.pose.blend(&self.scratch, layer.share);
+            }
+            travel = travel.lerp(own_travel, layer.share);
+        }
+        self.pose.update();
+        travel
+    }
+
+    /// The pose as of the last [`Player::advance`].
+    pub fn pose(&self) -> &Pose {
+        &self.pose
+    }
+
+    /// The same, to be adjusted before drawing. Call [`Pose::update`] afterwards.
+    pub fn pose_mut(&mut self) -> &mut Pose {
+        &mut self.pose
+    }
+
+    fn push(&mut self, clip: Option<BoundClip>, fade_seconds: f32) {
+        self.layers.push(Layer {
+            clip,
+            time: 0.0,
+            share: 0.0,
+            fade_seconds,
+        });
+    }
+}
