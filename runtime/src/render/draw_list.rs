@@ -6,7 +6,7 @@ use lodestone_formats::model::{self, LightShape};
 use super::{Camera, Light};
 #[cfg(feature = "voxel")]
 use crate::voxel::VoxelWorld;
-use crate::{Handle, Model, Texture};
+use crate::{Handle, Model, Texture, animation::Pose};
 
 /// Everything that one frame shows. Build a new one each frame; it only borrows.
 ///
@@ -24,6 +24,7 @@ pub struct DrawList<'a> {
 pub struct ModelDraw<'a> {
     pub(super) model: &'a Handle<Model>,
     pub(super) transform: Mat4,
+    pub(super) pose: Option<&'a Pose>,
     pub(super) tint: Vec4,
     pub(super) casts_shadow: bool,
 }
@@ -77,6 +78,7 @@ impl<'a> DrawList<'a> {
         self.models.push_mut(ModelDraw {
             model,
             transform: transform.into(),
+            pose: None,
             tint: Vec4::ONE,
             casts_shadow: true,
         })
@@ -162,7 +164,13 @@ impl<'a> DrawList<'a> {
     }
 }
 
-impl ModelDraw<'_> {
+impl<'a> ModelDraw<'a> {
+    /// Draws the model in `pose`. A pose of a model with other nodes or skins is ignored.
+    pub fn pose(&mut self, pose: &'a Pose) -> &mut Self {
+        self.pose = Some(pose);
+        self
+    }
+
     /// Multiplies the base colour of every material. Alpha matters to those that blend.
     pub fn tint(&mut self, color: Vec4) -> &mut Self {
         self.tint = color;

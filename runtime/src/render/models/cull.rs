@@ -10,12 +10,14 @@ use lodestone_formats::{
 
 use super::{
     resolve::{Placed, ReadyModel, Resolver, ShownNode},
-    rest::Pose,
     variant::Vertices,
 };
-use crate::render::{
-    frame::{CAMERA, Frame},
-    view::Bounds,
+use crate::{
+    animation::Pose,
+    render::{
+        frame::{CAMERA, Frame},
+        view::Bounds,
+    },
 };
 
 /// A mesh goes to a coarser level only once that level's error is this share of the allowed one.
@@ -133,7 +135,7 @@ impl Culler {
                 resolver,
                 frame,
                 model,
-                pose: &model.rest,
+                pose: model.pose_for(draw),
                 transform,
                 views: match draw.casts_shadow {
                     true => frame.views.len(),

@@ -6,7 +6,6 @@
 mod cull;
 mod materials;
 mod resolve;
-mod rest;
 mod variant;
 
 use std::ops::Range;
@@ -89,7 +88,7 @@ impl Models {
             for placed in &placed {
                 let model = &self.resolver.models[placed.model];
                 for (node, light) in &model.lights {
-                    let in_model = model.rest.matrices()[*node];
+                    let in_model = model.pose_for(placed.draw).matrices()[*node];
                     lighting.place(light, placed.draw.transform * in_model);
                 }
             }

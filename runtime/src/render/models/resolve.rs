@@ -12,11 +12,11 @@ use lodestone_formats::{
 
 use super::{
     materials::{Materials, ReadyMaterial},
-    rest::Pose,
     variant::Vertices,
 };
 use crate::{
     Handle, Material, Mesh, Model,
+    animation::Pose,
     gpu::GpuMesh,
     render::{
         ModelDraw,
@@ -34,7 +34,7 @@ pub(in crate::render) struct Placed<'a> {
 
 pub(super) struct ReadyModel {
     model: Arc<Model>,
-    pub rest: Arc<Pose>,
+    rest: Arc<Pose>,
     pub nodes: Vec<ShownNode>,
     pub lights: Vec<(usize, model::Light)>,
 }
@@ -58,6 +58,13 @@ pub(super) struct ReadyMesh {
 impl ReadyModel {
     pub fn descriptor(&self) -> &model::Model {
         self.model.descriptor()
+    }
+
+    /// The placement's pose, if it has one that fits. A game may still hold a pose of the model as
+    /// it was before a hot reload.
+    pub fn pose_for<'a>(&'a self, draw: &ModelDraw<'a>) -> &'a Pose {
+        let fits = |pose: &&Pose| pose.fits(self.descriptor());
+        draw.pose.filter(fits).unwrap_or(&self.rest)
     }
 }
 
@@ -156,7 +163,7 @@ impl Resolver {
 
     fn rest_pose(&mut self, model: &Arc<Model>) -> Arc<Pose> {
         let entry = self.rest_poses.entry(Arc::as_ptr(model).addr());
-        let new = || (Arc::downgrade(model), Pose::new(model).into());
+        let new = || (Arc::downgrade(model), Pose::new(model.descriptor()).into());
         entry.or_insert_with(new).1.clone()
     }
 
