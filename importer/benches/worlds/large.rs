@@ -8,17 +8,23 @@ use std::{
 
 use lodestone_testkit::{DESKTOP, Project};
 
+use lodestone_voxel::Bounds;
+
 use crate::cooked::Cooked;
 
 const WORLD: &str = "hills.world.toml";
 
-/// A small room with a lamp, underground.
-const EDIT: &str = r#"
-    [[layers]]
-    box = { min = [500, 36, 500], max = [508, 44, 508], material = "air" }
-    [[layers]]
-    box = { min = [503, 36, 503], max = [504, 37, 504], material = "amber" }
-"#;
+/// Layers that widen a cave near the middle of the world, deep underground, and light it.
+fn edit(cooked: &Cooked) -> String {
+    let mut chunks = (16..32).map(|x| ([x, 1, 16], &cooked.chunks[&[x, 1, 16]]));
+    let (position, chunk) = chunks.find(|(_, c)| c.face_count() > 2000).unwrap();
+    let open = chunk.probes()[chunk.probes().len() / 2].cell;
+    let lamp = Bounds::of_cell([0, 1, 2].map(|a| 32 * position[a] + i32::from(open[a])));
+    let layer = |Bounds { min, max }, material| {
+        format!("[[layers]]\nbox = {{ min = {min:?}, max = {max:?}, material = {material:?} }}\n")
+    };
+    layer(lamp.grow(4), "air") + &layer(lamp, "amber")
+}
 
 fn recipe(side: u32) -> String {
     let whole = format!("min = [0, 0, 0], max = [{side}, 128, {side}]");
@@ -62,7 +68,7 @@ pub fn run() {
     let ratio = large.2 / small.2;
     println!("  {ratio:.2}× the small world's time a face (target: at most 2)");
 
-    let edited = recipe(1024) + EDIT;
+    let edited = recipe(1024) + &edit(&Cooked::read(&large.0.built("desktop"), WORLD));
     let (seconds, _) = cook(&large.0, &edited);
     let share = seconds / large.1;
     println!("one edit: {seconds:.1} s, {share:.2} of the whole cook (target: at most 0.25)");

@@ -22,7 +22,8 @@ mod vox;
 use lodestone_formats::world::MaterialId;
 use lodestone_voxel::bake::Bake;
 
-use self::{layers::Canvas, manifest::Manifest, materials::Materials, vox::Vox};
+pub(crate) use self::vox::Vox;
+use self::{layers::Canvas, manifest::Manifest, materials::Materials};
 use crate::{Context, Importer, Registry, Result};
 
 /// The sky and the sun of a bare `.vox`.

@@ -1,6 +1,8 @@
 //! A `.vox`'s scene graph: transforms, groups and shapes, on layers that can be hidden.
 
-use std::collections::{HashMap, HashSet};
+use std::{collections::{HashMap, HashSet}, rc::Rc};
+
+use glam::{IVec3, Mat3, Mat4};
 
 use super::{
     damaged,
@@ -10,7 +12,7 @@ use super::{
 use crate::Result;
 
 /// Nodes can be shared, so a small file could describe a tree too large to walk.
-const MAX_VISITS: usize = 1 << 22;
+const MAX_VISITS: usize = 1 << 20;
 
 /// No real scene is this deep, and a cycle is deeper.
 const MAX_DEPTH: u32 = 256;
@@ -18,10 +20,29 @@ const MAX_DEPTH: u32 = 256;
 /// Translations are kept this small so that the sum of [`MAX_DEPTH`] cannot overflow.
 const MAX_TRANSLATION: i32 = 1 << 20;
 
-/// A visible use of a model.
-pub(super) struct Instance {
-    pub model: usize,
-    pub transform: Transform,
+/// One visible use of a transform node, or of a shape that has no transform of its own.
+pub(crate) struct Part {
+    pub name: Rc<str>,
+    /// An earlier part.
+    pub parent: Option<usize>,
+    pub model: Option<usize>,
+    /// Into its parent.
+    pub(super) local: Transform,
+    /// Into the scene.
+    pub(super) placement: Transform,
+}
+
+impl Part {
+    /// Its transform into its parent, with Y up.
+    pub fn matrix(&self) -> Mat4 {
+        let image = |[x, y, z]: [i32; 3]| {
+            let [x, y, z] = self.local.point([x, -z, y]);
+            IVec3::new(x, z, -y)
+        };
+        let origin = image([0; 3]);
+        let [x, y, z] = IVec3::AXES.map(|axis| (image(axis.into()) - origin).as_vec3());
+        Mat4::from_mat3_translation(Mat3::from_cols(x, y, z), origin.as_vec3())
+    }
 }
 
 /// A swap and mirroring of axes, and then a translation, in the file's Z-up space.
@@ -33,7 +54,7 @@ pub(super) struct Transform {
 }
 
 impl Transform {
-    const IDENTITY: Self = Self {
+    pub const IDENTITY: Self = Self {
         rows: [(0, false), (1, false), (2, false)],
         translation: [0; 3],
     };
@@ -80,8 +101,7 @@ impl Transform {
 }
 
 enum Node {
-    Transform {
-        child: i32,
+    Transform { name: Rc<str>, child: i32,
         layer: i32,
         transform: Transform,
     },
@@ -106,9 +126,7 @@ impl Graph {
                     let frame = content.dictionary()?;
                     Ok((Transform::read(&frame)?, frame))
                 })?;
-                Node::Transform {
-                    child,
-                    layer,
+                Node::Transform { name: attributes.text("_name").unwrap_or_default().into(), child, layer,
                     transform: frame.unwrap_or(Transform::IDENTITY),
                 }
             }
@@ -137,45 +155,54 @@ impl Graph {
         Ok(())
     }
 
-    /// The visible instances, in the file's order.
-    pub fn instances(&self, models: usize) -> Result<Vec<Instance>> {
-        let mut instances = Vec::new();
-        if self.nodes.is_empty() {
+    /// The visible parts, in the file's order.
+    pub fn parts(&self, models: usize) -> Result<Vec<Part>> {
+        let mut parts = Vec::new();
+        if self.nodes.is_empty() && models > 0 {
             // Before scene graphs, a file's models were the frames of one animation.
-            let transform = Transform::IDENTITY;
-            instances.extend((0..models.min(1)).map(|model| Instance { model, transform }));
-            return Ok(instances);
+            add_part(&mut parts, None, "".into(), Transform::IDENTITY).model = Some(0);
         }
-        let (mut stack, mut visits) = (vec![(0, Transform::IDENTITY, 0)], 0);
-        while let Some((id, transform, depth)) = stack.pop() {
+        let root = (!self.nodes.is_empty()).then_some((0, None, 0));
+        let (mut stack, mut visits) = (Vec::from_iter(root), 0);
+        while let Some((id, parent, depth)) = stack.pop() {
             visits += 1;
             if depth > MAX_DEPTH {
-                return Err(damaged(format!(
-                    "node {id} is in a cycle, or nested too deep"
-                )));
+                return Err(damaged(format!("node {id} is in a cycle, or nested too deep")));
             } else if visits + stack.len() > MAX_VISITS {
-                return Err(too_large("more than four million nodes"));
+                return Err(too_large("more than a million nodes"));
             }
             match self.nodes.get(&id) {
                 None => return Err(damaged(format!("node {id} is missing"))),
                 Some(Node::Hidden | Node::Shape(None)) => {}
                 Some(Node::Transform { layer, .. }) if self.hidden_layers.contains(layer) => {}
-                Some(Node::Transform {
-                    child,
-                    transform: inner,
-                    ..
-                }) => stack.push((*child, transform.after(inner), depth + 1)),
-                Some(Node::Group(children)) => {
-                    stack.extend(children.iter().rev().map(|&id| (id, transform, depth + 1)));
+                Some(Node::Transform { name, child, transform, .. }) => {
+                    stack.push((*child, Some(parts.len()), depth + 1));
+                    add_part(&mut parts, parent, name.clone(), *transform);
                 }
-                Some(&Node::Shape(Some(model))) => match usize::try_from(model) {
-                    Ok(model) if model < models => instances.push(Instance { model, transform }),
-                    _ => return Err(damaged(format!("model {model} is missing"))),
-                },
+                Some(Node::Group(children)) => {
+                    stack.extend(children.iter().rev().map(|&id| (id, parent, depth + 1)));
+                }
+                Some(&Node::Shape(Some(model))) => {
+                    if !usize::try_from(model).is_ok_and(|model| model < models) {
+                        return Err(damaged(format!("model {model} is missing")));
+                    }
+                    // A shape is usually the only child of a transform, and the two are one part.
+                    let is_only = |part: usize| part + 1 == parts.len() && parts[part].model.is_none();
+                    let part = match parent.filter(|&part| is_only(part)) {
+                        Some(part) => &mut parts[part],
+                        None => add_part(&mut parts, parent, "".into(), Transform::IDENTITY),
+                    };
+                    part.model = Some(model as usize);
+                }
             }
         }
-        Ok(instances)
+        Ok(parts)
     }
+}
+
+fn add_part(parts: &mut Vec<Part>, parent: Option<usize>, name: Rc<str>, local: Transform) -> &mut Part {
+    let placement = parent.map_or(local, |parent| parts[parent].placement.after(&local));
+    parts.push_mut(Part { name, parent, model: None, local, placement })
 }
 
 /// Reads a list of key frames, and keeps the earliest.

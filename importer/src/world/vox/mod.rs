@@ -4,23 +4,23 @@ mod graph;
 mod palette;
 mod reader;
 
+use std::collections::BTreeSet;
+
 use lodestone_formats::world::{MaterialId, VoxelMaterial};
 use lodestone_voxel::Bounds;
 
 use self::{
-    graph::{Graph, Instance},
+    graph::{Graph, Part, Transform},
     palette::Palette,
     reader::Reader,
 };
 use crate::{Error, Result};
 
 /// The most voxels that a file's visible instances may have between them.
-const MAX_VOXELS: usize = 1 << 28;
+const MAX_VOXELS: u64 = 1 << 28;
 
 /// The visible part of a file, at its first frame.
-pub(super) struct Vox {
-    models: Vec<Model>,
-    instances: Vec<Instance>,
+pub(crate) struct Vox { models: Vec<Model>, pub parts: Vec<Part>,
     palette: Palette,
 }
 
@@ -74,45 +74,42 @@ impl Vox {
                 _ => {}
             }
         }
-        let instances = graph.instances(models.len())?;
-        let voxels = instances
-            .iter()
-            .map(|i| models[i.model].voxels.len() as u64);
-        if voxels.sum::<u64>() > MAX_VOXELS as u64 {
-            return Err(too_large("more than 2²⁸ visible voxels"));
+        let parts = graph.parts(models.len())?;
+        let vox = Self { models, parts, palette };
+        let voxels = vox.instances().map(|(model, _)| model.voxels.len() as u64);
+        match voxels.sum::<u64>() > MAX_VOXELS {
+            true => Err(too_large("more than 2²⁸ visible voxels")),
+            false => Ok(vox),
         }
-        Ok(Self {
-            models,
-            instances,
-            palette,
-        })
+    }
+
+    fn instances(&self) -> impl Iterator<Item = (&Model, &Transform)> {
+        (self.parts.iter()).filter_map(|part| Some((&self.models[part.model?], &part.placement)))
     }
 
     /// Each voxel's cell, with Y up, and its palette index. Where instances overlap, later wins.
     pub fn voxels(&self) -> impl Iterator<Item = ([i32; 3], u8)> {
-        self.instances.iter().flat_map(|instance| {
-            let model = &self.models[instance.model];
-            (model.voxels.iter())
-                .map(|&[x, y, z, color]| (model.place([x, y, z].map(i32::from), instance), color))
-        })
+        (self.instances()).flat_map(|(model, placement)| model.voxels(placement))
+    }
+
+    /// [`Vox::voxels`] for one model, about its pivot.
+    pub fn voxels_of(&self, model: usize) -> impl Iterator<Item = ([i32; 3], u8)> {
+        self.models[model].voxels(&Transform::IDENTITY)
     }
 
     /// The box around [`Vox::voxels`].
     pub fn extent(&self) -> Bounds {
-        let corners = self.instances.iter().flat_map(|instance| {
-            let model = &self.models[instance.model];
+        let filled = self.instances().filter(|(model, _)| !model.voxels.is_empty());
+        let corners = filled.flat_map(|(model, placement)| {
             let corners = [model.extent.min, model.extent.max.map(|c| c - 1)];
-            let placed = corners.map(|corner| Bounds::of_cell(model.place(corner, instance)));
-            placed.into_iter().filter(|_| !model.voxels.is_empty())
+            corners.map(|corner| Bounds::of_cell(model.place(corner, placement)))
         });
         corners.fold(Bounds::default(), Bounds::union)
     }
 
     /// The palette indices of [`Vox::voxels`], in order.
     pub fn colors_used(&self) -> impl Iterator<Item = u8> + use<> {
-        let mut shown: Vec<_> = self.instances.iter().map(|i| i.model).collect();
-        shown.sort_unstable();
-        shown.dedup();
+        let shown: BTreeSet<_> = self.parts.iter().filter_map(|part| part.model).collect();
         let mut used = [false; 256];
         for voxel in shown.iter().flat_map(|&model| &self.models[model].voxels) {
             used[usize::from(voxel[3])] = true;
@@ -160,9 +157,13 @@ impl Model {
         })
     }
 
-    /// Where a voxel of this model lands, with Y up.
-    fn place(&self, voxel: [i32; 3], instance: &Instance) -> [i32; 3] {
-        let [x, y, z] = (instance.transform).cell([0, 1, 2].map(|a| voxel[a] - self.pivot[a]));
+    fn voxels(&self, placement: &Transform) -> impl Iterator<Item = ([i32; 3], u8)> {
+(self.voxels.iter()).map(|&[x, y, z, color]| (self.place([x.into(), y.into(), z.into()], placement), color))
+}
+
+/// Where a voxel of this model lands, with Y up.
+fn place(&self, voxel: [i32; 3], placement: &Transform) -> [i32; 3] {
+        let [x, y, z] = placement.cell([0, 1, 2].map(|a| voxel[a] - self.pivot[a]));
         [x, z, -1 - y]
     }
 }
