@@ -1,6 +1,9 @@
 //! A `.vox`'s scene graph: transforms, groups and shapes, on layers that can be hidden.
 
-use std::{collections::{HashMap, HashSet}, rc::Rc};
+use std::{
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
 
 use glam::{IVec3, Mat3, Mat4};
 
@@ -101,7 +104,9 @@ impl Transform {
 }
 
 enum Node {
-    Transform { name: Rc<str>, child: i32,
+    Transform {
+        name: Rc<str>,
+        child: i32,
         layer: i32,
         transform: Transform,
     },
@@ -126,7 +131,10 @@ impl Graph {
                     let frame = content.dictionary()?;
                     Ok((Transform::read(&frame)?, frame))
                 })?;
-                Node::Transform { name: attributes.text("_name").unwrap_or_default().into(), child, layer,
+                Node::Transform {
+                    name: attributes.text("_name").unwrap_or_default().into(),
+                    child,
+                    layer,
                     transform: frame.unwrap_or(Transform::IDENTITY),
                 }
             }
@@ -167,7 +175,9 @@ impl Graph {
         while let Some((id, parent, depth)) = stack.pop() {
             visits += 1;
             if depth > MAX_DEPTH {
-                return Err(damaged(format!("node {id} is in a cycle, or nested too deep")));
+                return Err(damaged(format!(
+                    "node {id} is in a cycle, or nested too deep"
+                )));
             } else if visits + stack.len() > MAX_VISITS {
                 return Err(too_large("more than a million nodes"));
             }
@@ -175,7 +185,12 @@ impl Graph {
                 None => return Err(damaged(format!("node {id} is missing"))),
                 Some(Node::Hidden | Node::Shape(None)) => {}
                 Some(Node::Transform { layer, .. }) if self.hidden_layers.contains(layer) => {}
-                Some(Node::Transform { name, child, transform, .. }) => {
+                Some(Node::Transform {
+                    name,
+                    child,
+                    transform,
+                    ..
+                }) => {
                     stack.push((*child, Some(parts.len()), depth + 1));
                     add_part(&mut parts, parent, name.clone(), *transform);
                 }
@@ -187,7 +202,8 @@ impl Graph {
                         return Err(damaged(format!("model {model} is missing")));
                     }
                     // A shape is usually the only child of a transform, and the two are one part.
-                    let is_only = |part: usize| part + 1 == parts.len() && parts[part].model.is_none();
+                    let is_only =
+                        |part: usize| part + 1 == parts.len() && parts[part].model.is_none();
                     let part = match parent.filter(|&part| is_only(part)) {
                         Some(part) => &mut parts[part],
                         None => add_part(&mut parts, parent, "".into(), Transform::IDENTITY),
@@ -200,9 +216,20 @@ impl Graph {
     }
 }
 
-fn add_part(parts: &mut Vec<Part>, parent: Option<usize>, name: Rc<str>, local: Transform) -> &mut Part {
+fn add_part(
+    parts: &mut Vec<Part>,
+    parent: Option<usize>,
+    name: Rc<str>,
+    local: Transform,
+) -> &mut Part {
     let placement = parent.map_or(local, |parent| parts[parent].placement.after(&local));
-    parts.push_mut(Part { name, parent, model: None, local, placement })
+    parts.push_mut(Part {
+        name,
+        parent,
+        model: None,
+        local,
+        placement,
+    })
 }
 
 /// Reads a list of key frames, and keeps the earliest.

@@ -20,7 +20,9 @@ use crate::{Error, Result};
 const MAX_VOXELS: u64 = 1 << 28;
 
 /// The visible part of a file, at its first frame.
-pub(crate) struct Vox { models: Vec<Model>, pub parts: Vec<Part>,
+pub(crate) struct Vox {
+    models: Vec<Model>,
+    pub parts: Vec<Part>,
     palette: Palette,
 }
 
@@ -75,7 +77,11 @@ impl Vox {
             }
         }
         let parts = graph.parts(models.len())?;
-        let vox = Self { models, parts, palette };
+        let vox = Self {
+            models,
+            parts,
+            palette,
+        };
         let voxels = vox.instances().map(|(model, _)| model.voxels.len() as u64);
         match voxels.sum::<u64>() > MAX_VOXELS {
             true => Err(too_large("more than 2²⁸ visible voxels")),
@@ -99,7 +105,9 @@ impl Vox {
 
     /// The box around [`Vox::voxels`].
     pub fn extent(&self) -> Bounds {
-        let filled = self.instances().filter(|(model, _)| !model.voxels.is_empty());
+        let filled = self
+            .instances()
+            .filter(|(model, _)| !model.voxels.is_empty());
         let corners = filled.flat_map(|(model, placement)| {
             let corners = [model.extent.min, model.extent.max.map(|c| c - 1)];
             corners.map(|corner| Bounds::of_cell(model.place(corner, placement)))
@@ -158,11 +166,12 @@ impl Model {
     }
 
     fn voxels(&self, placement: &Transform) -> impl Iterator<Item = ([i32; 3], u8)> {
-(self.voxels.iter()).map(|&[x, y, z, color]| (self.place([x.into(), y.into(), z.into()], placement), color))
-}
+        (self.voxels.iter())
+            .map(|&[x, y, z, color]| (self.place([x.into(), y.into(), z.into()], placement), color))
+    }
 
-/// Where a voxel of this model lands, with Y up.
-fn place(&self, voxel: [i32; 3], placement: &Transform) -> [i32; 3] {
+    /// Where a voxel of this model lands, with Y up.
+    fn place(&self, voxel: [i32; 3], placement: &Transform) -> [i32; 3] {
         let [x, y, z] = placement.cell([0, 1, 2].map(|a| voxel[a] - self.pivot[a]));
         [x, z, -1 - y]
     }
