@@ -21,6 +21,7 @@ mod precision;
 mod reframe;
 mod rules;
 mod source;
+mod vox;
 
 use self::{
     rules::{AnimationRule, MeshRule, ModelRule},
@@ -29,10 +30,12 @@ use self::{
 use crate::{Context, Importer, Registry, Result};
 
 pub(crate) fn register(registry: &mut Registry) {
-    let formats: [(_, &[_], Reader); 3] = [
+    let formats: [(_, &[_], Reader); 4] = [
         ("gltf", &[".gltf", ".glb"], gltf::read),
         ("fbx", &[".fbx"], fbx::read_fbx),
         ("obj", &[".obj"], fbx::read_obj),
+        // A `.vox` is a world unless a rule names this.
+        ("vox-model", &[], vox::read),
     ];
     for (name, suffixes, read) in formats {
         registry.importer(ModelImporter {

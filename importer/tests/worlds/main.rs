@@ -3,6 +3,7 @@
 mod cooked;
 mod layers;
 mod manifest;
+mod prop;
 mod recook;
 mod vox;
 mod vox_file;
