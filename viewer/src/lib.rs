@@ -1,1 +1,40 @@
-//! Shows Lodestone's cooked scenes, worlds, models and textures.
+//! Shows Lodestone's cooked scenes, worlds, models and textures, in a window or as PNG files.
+//!
+//! The viewer uses only the runtime's public API, so it doubles as the example of a game's frame:
+//! start at `stage.rs`.
+
+mod actor;
+mod args;
+mod capture;
+mod console;
+mod error;
+mod graphics;
+mod path;
+mod stage;
+mod stats;
+mod subject;
+mod window;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::args::Args;
+
+/// Runs the viewer with this process's command line.
+///
+/// The status is 0 on success, 2 for a bad command line or path file, and 1 for any other failure.
+pub fn main() -> ExitCode {
+    let args = Args::parse();
+    let result = match args.screenshot.is_some() || args.path.is_some() {
+        true => capture::run(&args),
+        false => window::run(&args),
+    };
+    result.map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            error.exit_code()
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

@@ -1,2 +1,5 @@
-//! x
-fn main() {}
+//! The `viewer` program.
+
+fn main() -> std::process::ExitCode {
+    lodestone_viewer::main()
+}

@@ -1,0 +1,67 @@
+//! Why the viewer stops.
+
+use std::{
+    fmt::Display,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use lodestone_runtime::{Kind, render::RenderError};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+const DRIVER_HELP: &str = if cfg!(target_os = "linux") {
+    "Install your GPU's Vulkan driver. Mesa covers AMD and Intel, and draws on the CPU where there \
+     is no GPU:\n  \
+     Debian, Ubuntu:  sudo apt install mesa-vulkan-drivers libvulkan1\n  \
+     Fedora:          sudo dnf install mesa-vulkan-drivers vulkan-loader\n  \
+     Arch:            sudo pacman -S vulkan-swrast vulkan-icd-loader"
+} else {
+    "Install the newest driver for your GPU."
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Asset(#[from] lodestone_runtime::Error),
+    #[error(transparent)]
+    Render(#[from] RenderError),
+    #[error("{0}\nRun `importer cook` first, or name a platform's folder with --built.")]
+    NoBuild(lodestone_runtime::Error),
+    #[error("{} holds no scene, world, model or texture to show", .0.display())]
+    NothingToShow(PathBuf),
+    #[error("{name} is of the kind `{kind}`; name a scene, a world, a model or a texture")]
+    NotViewable { name: String, kind: Kind },
+    #[error("found no graphics adapter with Vulkan, Metal or DX12.\n{DRIVER_HELP}")]
+    NoAdapter,
+    #[error("the graphics device failed: {0}")]
+    Device(String),
+    #[error("cannot open a window: {0}\nWith no display, use --screenshot FILE.png.")]
+    Window(String),
+    #[error("--size {width}x{height} is more than this adapter can draw; its limit is {limit}")]
+    TooLarge { width: u32, height: u32, limit: u32 },
+    #[error("{place}: {problem}")]
+    Path { place: String, problem: String },
+    #[error("cannot write {}: {cause}", .file.display())]
+    Write { file: PathBuf, cause: String },
+}
+
+impl Error {
+    pub fn window(cause: impl Display) -> Self {
+        Self::Window(cause.to_string())
+    }
+
+    pub fn write(file: &Path, cause: impl Display) -> Self {
+        Self::Write {
+            file: file.into(),
+            cause: cause.to_string(),
+        }
+    }
+
+    pub fn exit_code(&self) -> ExitCode {
+        match self {
+            Self::Path { .. } | Self::TooLarge { .. } => ExitCode::from(2),
+            _ => ExitCode::FAILURE,
+        }
+    }
+}

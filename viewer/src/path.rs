@@ -1,0 +1,81 @@
+//! The file of `--path`: a camera and some commands for each frame.
+
+use std::{fs, path::Path};
+
+use lodestone_runtime::render::Camera;
+
+use crate::{
+    args::parse_camera,
+    console::Command,
+    error::{Error, Result},
+};
+
+#[derive(Debug)]
+pub struct Step {
+    /// `file:line`, for messages.
+    pub place: String,
+    pub camera: Camera,
+    pub commands: Vec<Command>,
+}
+
+pub fn read(file: &Path) -> Result<Vec<Step>> {
+    let name = file.display().to_string();
+    let text = fs::read_to_string(file).map_err(|error| Error::Path {
+        place: name.clone(),
+        problem: error.to_string(),
+    })?;
+    parse(&name, &text)
+}
+
+fn parse(name: &str, text: &str) -> Result<Vec<Step>> {
+    let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+    let steps = (1..)
+        .zip(lines)
+        .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+        .map(|(number, line)| {
+            let place = format!("{name}:{number}");
+            parse_step(&place, line).map_err(|problem| Error::Path { place, problem })
+        })
+        .collect::<Result<Vec<_>>>()?;
+    if steps.is_empty() {
+        return Err(Error::Path {
+            place: name.into(),
+            problem: "it has no frames; give one X,Y,Z,YAW,PITCH line for each".into(),
+        });
+    }
+    Ok(steps)
+}
+
+fn parse_step(place: &str, line: &str) -> std::result::Result<Step, String> {
+    let (camera, commands) = line.split_once(';').unwrap_or((line, ""));
+    Ok(Step {
+        place: place.into(),
+        camera: parse_camera(camera)?,
+        commands: Command::parse_all(commands)?,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn comments_blank_lines_and_windows_line_ends_make_no_frames() {
+        let text = "\u{feff}# start\r\n1, 2, 3, 0, 0\r\n\r\n4,5,6,0,0 ; gain sky 0; settle;\r\n";
+        let steps = parse("p", text).unwrap();
+        assert_eq!(steps.len(), 2);
+        assert_eq!(steps[1].camera.position.to_array(), [4.0, 5.0, 6.0]);
+        assert_eq!(
+            steps[1].commands,
+            [Command::Gain("sky".into(), 0.0), Command::Settle]
+        );
+    }
+
+    #[test]
+    fn a_mistake_is_reported_with_its_line() {
+        let message = |text| parse("p", text).unwrap_err().to_string();
+        assert!(message("0,0,0,0,0\n\n0,0,zero,0,0").starts_with("p:3: `zero`"));
+        assert!(message("0,0,0,0,0; gian sky 1").starts_with("p:1: `gian`"));
+        assert!(message("# nothing").contains("no frames"));
+    }
+}

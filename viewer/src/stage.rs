@@ -1,0 +1,178 @@
+//! One frame, as a game would make it: update the assets, stream the world, list what is seen, draw.
+
+use std::time::{Duration, Instant};
+
+use lodestone_runtime::{
+    AssetInfo, Assets, Change, Event,
+    render::{Camera, DrawList, Renderer},
+    voxel::Viewpoint,
+    wgpu,
+};
+
+use crate::{
+    args::{Args, Switch},
+    error::{Error, Result},
+    graphics::Graphics,
+    stats::Recording,
+    subject::{self, Subject},
+};
+
+/// Opens the build and finds the asset to show.
+pub fn open(args: &Args, watch: bool) -> Result<(Assets, AssetInfo)> {
+    let assets = Assets::builder().watch(watch).open(&args.built);
+    let assets = assets.map_err(Error::NoBuild)?;
+    let asset = subject::find(&assets, args)?;
+    Ok((assets, asset))
+}
+
+pub struct Stage {
+    pub assets: Assets,
+    pub subject: Subject,
+    pub camera: Camera,
+    pub lamp: bool,
+    pub renderer: Renderer,
+    pub graphics: Graphics,
+    recording: Option<Recording>,
+    /// What the last update took, and what it uploaded.
+    update_cost: (Duration, u64),
+    /// The revisions of the assets and of the world at the last update.
+    revisions: (u64, Option<u64>),
+}
+
+impl Stage {
+    /// Waits until the asset and all that it needs have loaded. A world's chunks come later.
+    pub fn new(args: &Args, assets: Assets, asset: &AssetInfo, graphics: Graphics) -> Result<Self> {
+        assets.attach_gpu(&graphics.device, &graphics.queue);
+        let loading = assets.load_untyped(asset.id);
+        // Shaders compile while the workers load.
+        let mut renderer = Renderer::new(&graphics.device, &graphics.queue)?;
+        *renderer.settings_mut() = args.render_settings();
+        let subject = Subject::new(&assets, loading, args.view_distance)?;
+        let [width, height] = args.size;
+        let mut stage = Self {
+            camera: subject.opening_camera(width as f32 / height as f32),
+            assets,
+            subject,
+            lamp: args.lamp == Switch::On,
+            renderer,
+            graphics,
+            recording: args.stats.as_ref().map(|_| Recording::default()),
+            update_cost: Default::default(),
+            revisions: (0, None),
+        };
+        if let Some(camera) = args.camera {
+            stage.place_camera(camera);
+        }
+        stage.start_recording();
+        Ok(stage)
+    }
+
+    /// Takes `camera`, but keeps a near plane that was moved in for a tiny asset.
+    pub fn place_camera(&mut self, mut camera: Camera) {
+        camera.near = camera.near.min(self.camera.near);
+        self.camera = camera;
+    }
+
+    /// Carries on with a new device after the old one was lost.
+    pub fn replace_graphics(&mut self, graphics: Graphics) -> Result<()> {
+        self.collect_gpu_times();
+        self.assets.attach_gpu(&graphics.device, &graphics.queue);
+        let settings = self.renderer.settings().clone();
+        self.renderer = Renderer::new(&graphics.device, &graphics.queue)?;
+        *self.renderer.settings_mut() = settings;
+        self.graphics = graphics;
+        self.start_recording();
+        self.settle();
+        Ok(())
+    }
+
+    /// Blocks until all that the camera needs has loaded.
+    pub fn settle(&mut self) {
+        self.assets.settle();
+        self.subject.follow_recook(&self.assets);
+        let viewpoint = self.viewpoint();
+        if let Some(world) = &mut self.subject.world {
+            world.settle(viewpoint);
+        }
+    }
+
+    /// Moves loading and animation on by one frame. True if that may have changed the picture.
+    pub fn update(&mut self, seconds: f32) -> bool {
+        let start = Instant::now();
+        let events = self.assets.update();
+        // Read before the world claims its share, which the renderer reports.
+        let uploaded = self.assets.uploaded_bytes();
+        events.iter().for_each(|event| self.report(event));
+        if events.iter().any(Subject::is_affected_by) {
+            self.subject.follow_recook(&self.assets);
+        }
+        let viewpoint = self.viewpoint();
+        if let Some(world) = &mut self.subject.world {
+            world.update(viewpoint);
+        }
+        let animated = self.subject.animate(seconds);
+        self.update_cost = (start.elapsed(), uploaded);
+
+        let world_revision = self.subject.world.as_ref().map(|world| world.revision());
+        let revisions = (self.assets.revision(), world_revision);
+        std::mem::replace(&mut self.revisions, revisions) != revisions || animated
+    }
+
+    pub fn draw(&mut self, target: &wgpu::TextureView) -> Result<()> {
+        let start = Instant::now();
+        let mut list = DrawList::new(self.camera);
+        list.headlamp(self.lamp);
+        self.subject.draw(&mut list);
+        let device = &self.graphics.device;
+        let mut encoder = device.create_command_encoder(&Default::default());
+        (self.renderer).render(&self.assets, &list, &mut encoder, target)?;
+        self.graphics.queue.submit([encoder.finish()]);
+
+        if let Some(recording) = &mut self.recording {
+            let (update_time, uploaded) = self.update_cost;
+            let world = self.subject.world.as_ref().map(|world| world.stats());
+            let (cpu, drawn) = (update_time + start.elapsed(), self.renderer.stats());
+            recording.add(cpu, uploaded, drawn, world.unwrap_or_default());
+        }
+        self.collect_gpu_times();
+        self.graphics.check()
+    }
+
+    /// Writes `--stats`, if it was asked for.
+    pub fn finish(mut self, args: &Args) -> Result<()> {
+        self.graphics.wait();
+        self.collect_gpu_times();
+        let wanted = self.recording.as_ref().zip(args.stats.as_ref());
+        wanted.map_or(Ok(()), |(recording, file)| recording.save(file))
+    }
+
+    fn viewpoint(&self) -> Viewpoint {
+        Viewpoint::new(self.camera.position, self.camera.forward())
+    }
+
+    fn start_recording(&mut self) {
+        if let Some(recording) = &mut self.recording {
+            recording.start(self.graphics.adapter.get_info().name);
+        }
+    }
+
+    fn collect_gpu_times(&mut self) {
+        let finished = self.renderer.gpu_times();
+        if let Some(recording) = &mut self.recording {
+            recording.add_gpu_times(finished);
+        }
+    }
+
+    fn report(&self, event: &Event) {
+        match &event.change {
+            Change::Failed(error) => eprintln!("warning: {error}"),
+            Change::ReloadFailed(error) => eprintln!("warning: kept the last version: {error}"),
+            Change::Reloaded if Subject::can_show(event.kind) => {
+                if let Some(asset) = self.assets.resolve(event.asset) {
+                    eprintln!("reloaded {}", asset.name());
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,235 @@
+//! What is being looked at, as a world, some placed models and some lights.
+
+use lodestone_runtime::{
+    AssetInfo, Assets, Event, Handle, Kind, Model, Scene, Texture, UntypedHandle,
+    formats::{self, Aabb, Descriptor, model},
+    glam::{Mat4, Vec3},
+    render::{Camera, DrawList},
+    voxel::{VoxelWorld, World},
+};
+
+use crate::{
+    actor::Actor,
+    args::Args,
+    error::{Error, Result},
+};
+
+const SCENE: Kind = formats::scene::Scene::KIND;
+const WORLD: Kind = formats::world::World::KIND;
+const MODEL: Kind = formats::model::Model::KIND;
+const TEXTURE: Kind = formats::texture::Texture::KIND;
+
+/// What can be shown, in the order of preference.
+const KINDS: [Kind; 4] = [SCENE, WORLD, MODEL, TEXTURE];
+
+/// A world whose finest chunks take less GPU memory than this is shown in full from any distance.
+const SMALL_WORLD_BYTES: u64 = 48 << 20;
+
+/// The asset that the command line names, or else the build's first scene.
+pub fn find(assets: &Assets, args: &Args) -> Result<AssetInfo> {
+    if let Some(name) = &args.asset {
+        let asset = assets.info(name)?;
+        return match Subject::can_show(asset.kind) {
+            true => Ok(asset),
+            false => Err(Error::NotViewable {
+                name: name.clone(),
+                kind: asset.kind,
+            }),
+        };
+    }
+    for kind in KINDS {
+        if let Some(first) = assets.list("", Some(kind))?.into_iter().next() {
+            return Ok(first);
+        }
+    }
+    Err(Error::NothingToShow(args.built.clone()))
+}
+
+pub struct Subject {
+    pub world: Option<VoxelWorld>,
+    /// Whether clips advance.
+    pub playing: bool,
+    root: UntypedHandle,
+    view_distance: Option<f32>,
+    texture: Option<Handle<Texture>>,
+    actors: Vec<Actor>,
+    lights: Vec<(model::Light, Mat4)>,
+    camera: Option<Camera>,
+}
+
+impl Subject {
+    /// Waits for `root` to load.
+    pub fn new(assets: &Assets, root: UntypedHandle, view_distance: Option<f32>) -> Result<Self> {
+        root.wait()?;
+        let mut subject = Self {
+            world: None,
+            playing: false,
+            texture: root.typed(),
+            root,
+            view_distance,
+            actors: Vec::new(),
+            lights: Vec::new(),
+            camera: None,
+        };
+        subject.follow_recook(assets);
+        Ok(subject)
+    }
+
+    pub fn can_show(kind: Kind) -> bool {
+        KINDS.contains(&kind)
+    }
+
+    /// Whether [`Subject::follow_recook`] is due after this event.
+    pub fn is_affected_by(event: &Event) -> bool {
+        [SCENE, WORLD, MODEL].contains(&event.kind)
+    }
+
+    pub fn is_lone_model(&self) -> bool {
+        self.root.kind() == MODEL
+    }
+
+    /// Lays the asset out as it now is. The world keeps its chunks and gains, and clips their time.
+    pub fn follow_recook(&mut self, assets: &Assets) {
+        let scene = self.root.typed::<Scene>().and_then(|scene| scene.get());
+        let world = scene
+            .as_ref()
+            .map_or(Some(&self.root), |scene| scene.world());
+        self.set_world(assets, world.and_then(UntypedHandle::typed));
+
+        let lone = self.root.typed::<Model>();
+        let mut models = Vec::from_iter(lone.map(|model| (model, Mat4::IDENTITY)));
+        (self.lights, self.camera) = (Vec::new(), None);
+        for placed in scene.iter().flat_map(|scene| scene.placements()) {
+            models.extend(placed.model.map(|model| (model, placed.transform)));
+            self.lights
+                .extend(placed.light.map(|light| (light, placed.transform)));
+            let camera = placed.camera.map(|lens| camera_at(placed.transform, lens));
+            self.camera = self.camera.or(camera);
+        }
+        let mut earlier = std::mem::take(&mut self.actors).into_iter();
+        for (model, transform) in models {
+            self.actors
+                .push(Actor::new(model, transform, earlier.next()));
+        }
+    }
+
+    fn set_world(&mut self, assets: &Assets, handle: Option<Handle<World>>) {
+        if self.world.as_ref().map(VoxelWorld::handle) != handle.as_ref() {
+            self.world = handle.map(|handle| VoxelWorld::new(assets, handle));
+        }
+        let Some(world) = &mut self.world else {
+            return;
+        };
+        let mut settings = lodestone_runtime::voxel::StreamSettings::default();
+        settings.view_distance = self.view_distance.unwrap_or(settings.view_distance);
+        if world.handle().get().is_some_and(|world| is_small(&world)) {
+            settings.detail_distance = f32::INFINITY;
+        }
+        *world.settings_mut() = settings;
+    }
+
+    /// Fails if a chunk that the picture needs could not be loaded.
+    pub fn check(&self) -> Result<()> {
+        let mut errors = self.world.iter().flat_map(VoxelWorld::errors);
+        errors.next().map_or(Ok(()), |error| Err(error.into()))
+    }
+
+    /// A scene's first camera, or a view of everything.
+    pub fn opening_camera(&self, aspect: f32) -> Camera {
+        let (min, max) = self.bounds();
+        (self.camera).unwrap_or_else(|| Camera::framing(min, max, aspect))
+    }
+
+    /// How far away the things of interest are, which sets the pace of the controls.
+    pub fn viewing_distance(&self, camera: &Camera) -> f32 {
+        let (min, max) = self.bounds();
+        let inside = camera.position.cmpgt(min).all() && camera.position.cmplt(max).all();
+        match inside {
+            true => min.distance(max) / 8.0,
+            false => camera.position.distance(min.midpoint(max)).max(1e-3),
+        }
+    }
+
+    fn bounds(&self) -> (Vec3, Vec3) {
+        let world = self.world.as_ref().and_then(|world| world.handle().get());
+        let world = world.map(|world| world.bounds());
+        let world = world.filter(|(min, max)| min != max);
+        let world = world.map(|(min, max)| Aabb::around([min.into(), max.into()]));
+        let boxes = self.actors.iter().filter_map(Actor::bounds).chain(world);
+        let whole = boxes.reduce(Aabb::union);
+        whole.map_or((Vec3::NEG_ONE, Vec3::ONE), |it| {
+            (it.min.into(), it.max.into())
+        })
+    }
+
+    pub fn set_gain(&mut self, light: &str, gain: f32) -> std::result::Result<(), String> {
+        let no_world = || format!("{} has no voxel world, so no gains", self.root.name());
+        let streamed = self.world.as_mut().ok_or_else(no_world)?;
+        let world = streamed.world().ok_or_else(no_world)?;
+        let Some(group) = world.light_group(light) else {
+            let names: Vec<_> = world.light_groups().map(|(name, _)| name).collect();
+            let names = names.join(", ");
+            return Err(format!("`{light}` gives no light; these do: {names}"));
+        };
+        streamed.set_gain(group, gain);
+        Ok(())
+    }
+
+    /// Plays on, or starts the clip called `name` in each model that has one.
+    pub fn play(&mut self, name: Option<&str>) -> std::result::Result<(), String> {
+        if let Some(name) = name {
+            let started = self.actors.iter_mut().filter_map(|it| it.start_named(name));
+            if started.count() == 0 {
+                let mut names: Vec<_> = self.actors.iter().flat_map(Actor::clip_names).collect();
+                names.sort();
+                names.dedup();
+                return Err(format!("no clip is called `{name}`; there are {names:?}"));
+            }
+        }
+        self.playing = true;
+        Ok(())
+    }
+
+    pub fn next_clip(&mut self) {
+        self.actors.iter_mut().for_each(Actor::start_next);
+        self.playing = true;
+    }
+
+    /// Advances the clips. True if anything moved.
+    pub fn animate(&mut self, seconds: f32) -> bool {
+        let advance = |moved, actor: &mut Actor| actor.advance(seconds) | moved;
+        self.playing && self.actors.iter_mut().fold(false, advance)
+    }
+
+    pub fn draw<'a>(&'a self, list: &mut DrawList<'a>) {
+        if let Some(texture) = &self.texture {
+            list.texture(texture);
+        }
+        if let Some(world) = &self.world {
+            list.world(world);
+        }
+        if self.is_lone_model() {
+            list.studio();
+        }
+        for (light, transform) in &self.lights {
+            list.placed_light(light, *transform);
+        }
+        self.actors.iter().for_each(|actor| actor.draw(list));
+    }
+}
+
+fn is_small(world: &World) -> bool {
+    let chunks = world.descriptor().chunks.iter();
+    let fine = chunks.filter(|chunk| chunk.key.level == 0);
+    fine.map(|chunk| u64::from(chunk.gpu_bytes)).sum::<u64>() < SMALL_WORLD_BYTES
+}
+
+/// The renderer has no orthographic projection, so such a camera gives only its place.
+fn camera_at(transform: Mat4, lens: model::Camera) -> Camera {
+    let mut camera = Camera::default();
+    (_, camera.rotation, camera.position) = transform.to_scale_rotation_translation();
+    if let model::Camera::Perspective { y_fov, .. } = lens {
+        camera.fov_y = y_fov;
+    }
+    camera
+}
