@@ -1,0 +1,5 @@
+//! The importer, built inside this package so that cargo tells its tests where it is.
+
+fn main() -> std::process::ExitCode {
+    lodestone_importer::cli::main()
+}
