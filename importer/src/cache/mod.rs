@@ -90,10 +90,10 @@ impl Cache {
         postcard::from_bytes(&self.get(key)?).ok()
     }
 
-    /// Stores a blob under its hash, unless it is there already.
+    /// Stores a blob under its hash, unless a whole copy is there already.
     pub fn put_blob(&self, blob: &Content) -> Result<Digest> {
         let hash = blob.hash().into();
-        if !self.contains(hash) {
+        if self.get(hash).is_none() {
             self.put(hash, hash, blob)?;
         }
         Ok(hash)

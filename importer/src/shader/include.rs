@@ -1,5 +1,6 @@
 //! Pastes `#include "file.wgsl"` lines in, and remembers where each line came from.
 
+use super::skim::Skimmer;
 use crate::{Context, Error, Result, toml_file};
 
 const MAX_DEPTH: usize = 64;
@@ -13,6 +14,7 @@ pub(super) struct Joined {
     files: Vec<(String, String)>,
     /// One for each line of `text`.
     lines: Vec<Line>,
+    skimmer: Skimmer,
 }
 
 struct Line {
@@ -60,12 +62,12 @@ impl Joined {
         let file = self.files.len();
         self.files.push((name.clone(), text.clone()));
         trail.push(name);
-        let (mut start_in_file, mut comments) = (0, 0);
+        let mut start_in_file = 0;
         for line in text.split_inclusive('\n') {
             match line
                 .trim()
                 .strip_prefix("#include")
-                .filter(|_| comments == 0)
+                .filter(|_| !self.skimmer.is_in_comment())
             {
                 Some(argument) => {
                     let included = self.read(cx, argument, trail);
@@ -84,7 +86,8 @@ impl Joined {
                     // Git on Windows may add carriage returns, which must not change the build.
                     self.text.push_str(line.trim_end_matches(['\r', '\n']));
                     self.text.push('\n');
-                    comments = open_comments(line, comments);
+                    let skimmed = self.skimmer.feed(line);
+                    skimmed.map_err(|error| self.at(file, start_in_file, error))?;
                 }
             }
             start_in_file += line.len();
@@ -128,18 +131,4 @@ impl Joined {
         let text = toml_file::decode_text(&cx.read(&name)?).map_err(|error| error.within(&name))?;
         Ok(Some((name, text)))
     }
-}
-
-/// How many block comments are open after `line`. In WGSL they nest.
-fn open_comments(line: &str, mut open: usize) -> usize {
-    let mut rest = line.as_bytes();
-    while let [first, second, after @ ..] = rest {
-        match [first, second] {
-            [b'/', b'/'] if open == 0 => break,
-            [b'/', b'*'] => (open, rest) = (open + 1, after),
-            [b'*', b'/'] if open > 0 => (open, rest) = (open - 1, after),
-            _ => rest = &rest[1..],
-        }
-    }
-    open
 }

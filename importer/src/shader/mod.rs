@@ -1,14 +1,13 @@
 //! WGSL shaders: includes are pasted in, and naga checks the whole.
 
 mod include;
+mod skim;
 
 use lodestone_formats::{AssetId, Descriptor, Kind, shader::Shader};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
 use crate::{Build, Context, Error, Export, Importer, Inspector, Registry, Result};
 use include::Joined;
-
-const MAX_CHAIN: usize = 2000;
 
 pub(crate) fn register(registry: &mut Registry) {
     registry.importer(Wgsl).inspector(Wgsl);
@@ -31,34 +30,10 @@ impl Importer for Wgsl {
 
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
         let joined = Joined::of(cx)?;
-        check_chains(&joined)?;
         validate(&joined)?;
         cx.emit(cx.name(), Shader::KIND, Shader::to_blob(&joined.text)?);
         Ok(())
     }
-}
-
-/// naga limits how deep brackets nest, but recurses without limit along `a + b + …` and `else if`.
-fn check_chains(joined: &Joined) -> Result<()> {
-    let text = joined.text.as_bytes();
-    let is_operator = |byte: u8| b"+-*/%&|^<>.[".contains(&byte);
-    let (mut operators, mut branches) = (0, 0);
-    for (offset, pair) in text.windows(2).enumerate() {
-        match pair[1] {
-            b';' | b'{' | b',' => operators = 0,
-            byte if is_operator(byte) && !is_operator(pair[0]) => operators += 1,
-            b'e' if text[offset + 1..].starts_with(b"else") => branches += 1,
-            _ => {}
-        }
-        if operators.max(branches) > MAX_CHAIN {
-            let message = format!(
-                "a shader may have {MAX_CHAIN} operators in one expression and {MAX_CHAIN} `else`s"
-            );
-            let error = Error::new("too-large", message).help("use `let`, a loop or `switch`");
-            return Err(joined.locate(offset, error));
-        }
-    }
-    Ok(())
 }
 
 fn validate(joined: &Joined) -> Result<()> {
@@ -71,7 +46,7 @@ fn validate(joined: &Joined) -> Result<()> {
     };
     let module = naga::front::wgsl::parse_str(&joined.text).map_err(|error| {
         invalid(
-            error.message().into(),
+            parse_message(&error),
             error.labels().next().map(|(span, _)| span),
         )
     })?;
@@ -87,6 +62,12 @@ fn validate(joined: &Joined) -> Result<()> {
             error.spans().last().map(|&(span, _)| span),
         )
     })
+}
+
+/// naga gives its own limit on brackets as an internal error, with the reason in a note.
+fn parse_message(error: &naga::front::wgsl::ParseError) -> String {
+    let parts: Vec<&str> = [error.message()].into_iter().chain(error.notes()).collect();
+    parts.join(": ")
 }
 
 impl Inspector for Wgsl {
