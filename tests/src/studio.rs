@@ -67,7 +67,7 @@ impl Studio {
         for display in ["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET"] {
             command.env_remove(display);
         }
-        if !args.contains(&"--size") {
+        if !args.iter().any(|arg| arg.starts_with("--size")) {
             command.args(["--size", "160x120"]);
         }
         command
