@@ -35,7 +35,8 @@ def barrel() -> None:
         lip = [(0.29, top), (0.265, top), (0.27, height - 0.08)]
         arc = (360 * stave / staves + 0.5, 360 * (stave + 1) / staves - 0.5)
         shape.lathe("wood", side + lip, at(), 2, arc)
-    shape.lathe("soot", [(r - 0.008, z) for r, z in side[:-1]] + [(0.28, 0.9), (0, 0.9)], at())
+    # The core that shows between the staves lies deep, or it would poke through coarse LODs.
+    shape.lathe("soot", [(r - 0.035, z) for r, z in side[:-1]] + [(0.265, 0.9), (0, 0.9)], at())
     shape.lathe("wood", [(0.28, height - 0.04), (0.15, height - 0.04), (0, height - 0.04)], at())
     for z in (0.08, 0.29, 0.66, 0.87):
         low, high = z - 0.028, z + 0.028
