@@ -60,7 +60,7 @@ pub const VERSION: u32 = 2;
 /// The most voxels along one axis of a world's solid extent.
 pub const MAX_SIZE: u32 = 8192;
 
-/// The most cells in a world's solid extent, once that is rounded out to whole chunks.
+/// The most cells in the chunks that cover a world's solid extent and the air just above it.
 pub const MAX_VOLUME: u64 = 1 << 31;
 
 /// The most bounce rays in a bake. Each that hits is held in memory until the last bounce.
@@ -90,7 +90,7 @@ pub fn fits(extent: Bounds) -> bool {
     extent.is_empty()
         || (allowed.union(extent) == allowed
             && extent.size().iter().all(|&len| len <= MAX_SIZE)
-            && extent.blocks(32).scale(32).volume() <= MAX_VOLUME)
+            && passes::frame(extent).1.scale(32).volume() <= MAX_VOLUME)
 }
 
 /// What a world is made of and lit by.

@@ -44,11 +44,7 @@ pub(super) fn run<R: Runner>(
     let mut run = |pass, tasks| runner.run(pass, tasks).map_err(BakeError::Runner);
     let materials = Arc::new(Materials::new(&bake.world.materials));
 
-    // Every ray depends on this box, so it is rounded: few edits then move it.
-    let solid = extent.blocks(8).scale(8);
-    let mut lit = solid;
-    lit.max[1] += HEADROOM;
-    let lit = lit.blocks(CHUNK_SIZE as i32);
+    let (solid, lit) = frame(extent);
     let placed = with_air(blocks, lit);
     let tasks = (placed.iter()).map(|(&at, block)| mesh(at, block, blocks, &materials));
     let surfaces = run(Pass::Mesh, tasks.collect())?;
@@ -99,6 +95,15 @@ pub(super) fn run<R: Runner>(
         let tasks = (keys.iter()).map(|&key| coarsen(key, &chunks, &scene.materials));
         outputs = run(Pass::Coarsen, tasks.collect())?;
     }
+}
+
+/// The box of voxels that rays run in, and the box of chunks that get light. Every ray depends on
+/// the first, so it is rounded: few edits then move it.
+pub(super) fn frame(extent: Bounds) -> (Bounds, Bounds) {
+    let solid = extent.blocks(8).scale(8);
+    let mut lit = solid;
+    lit.max[1] += HEADROOM;
+    (solid, lit.blocks(CHUNK_SIZE as i32))
 }
 
 /// `blocks`, and the chunks of air in `lit` that need ambient cubes: those beside or below a block.

@@ -114,7 +114,8 @@ impl Palette {
         let mut material = VoxelMaterial::matte(id, name, color);
         match self.finishes[usize::from(index)] {
             Finish::Matte => {}
-            Finish::Glass => material.glass = true,
+            // Light crosses a pane on its way to what is behind, and again on its way to the eye.
+Finish::Glass => (material.glass, material.color) = (true, color.map(f32::sqrt)),
             Finish::Emits(strength) => material.emit = color.map(|c| c * strength),
         }
         material

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-FOLDER = Path(__file__).resolve().parent.parent / "assets-src" / "cave"
+FOLDER = Path(__file__).resolve().parents[2] / "assets-src" / "cave"
 
 # X, Y (up) and Z, as in a cooked world.
 Cell = tuple[int, int, int]
