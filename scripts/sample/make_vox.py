@@ -67,7 +67,7 @@ def box(low: Cell, high: Cell) -> Iterator[Cell]:
 
 
 def crystals(scale: float) -> Voxels:
-    """Pointed prisms that fan out from one root. Index 1 is their body and 2 their tips."""
+    """Pointed prisms that fan out from one root. Indices 1 to 3 go from dim to bright."""
     voxels: Voxels = {}
     # Heading and lean in degrees, length, radius.
     prisms = [(0, 6, 24, 2.7), (20, 34, 17, 2.1), (150, 30, 19, 2.2), (265, 38, 14, 1.9)]
@@ -80,7 +80,10 @@ def crystals(scale: float) -> Voxels:
             along = sum(p * a for p, a in zip(point, axis, strict=True))
             across = math.dist(point, [a * along for a in axis])
             if along >= 0 and across <= min(radius, (length - along) * 0.42):
-                voxels[cell] = 2 if along > 0.62 * length else 1
+                # One side is brighter, since light does not shade what glows.
+                side = (point[0] - axis[0] * along) - 0.5 * (point[2] - axis[2] * along)
+                brightness = along / length - 0.2 * side / radius
+                voxels[cell] = 1 + (brightness > 0.33) + (brightness > 0.7)
     return voxels
 
 
@@ -135,11 +138,11 @@ def tree(rng: random.Random) -> Voxels:
 
 def main() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
-    glow = [Paint(0x38B6FF, emit=0.3), Paint(0x9BE4FF, emit=0.6)]
+    glow = [Paint(0x2A7BE0, emit=0.1), Paint(0x38B6FF, emit=0.2), Paint(0x9BE4FF, emit=0.6)]
     write("crystals.vox", crystals(1.0), glow)
     write("shards.vox", crystals(0.5), glow)
     write("stalactites.vox", stalactites(), [Paint(0xB5A998)])
-    paving = [Paint(0xC4BBA9), Paint(0xAAA08F), Paint(0x3F7F86), Paint(0x66853F)]
+    paving = [Paint(0xBAB4A9), Paint(0x9E998F), Paint(0x356F7A), Paint(0x66853F)]
     write("shrine.vox", shrine(random.Random(3)), paving)
     write("tree.vox", tree(random.Random(5)), [Paint(0x6B4F38), Paint(0x4A7A34), Paint(0x6A9440)])
 

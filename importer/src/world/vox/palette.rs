@@ -115,7 +115,7 @@ impl Palette {
         match self.finishes[usize::from(index)] {
             Finish::Matte => {}
             // Light crosses a pane on its way to what is behind, and again on its way to the eye.
-Finish::Glass => (material.glass, material.color) = (true, color.map(f32::sqrt)),
+            Finish::Glass => (material.glass, material.color) = (true, color.map(f32::sqrt)),
             Finish::Emits(strength) => material.emit = color.map(|c| c * strength),
         }
         material
