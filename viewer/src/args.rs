@@ -53,9 +53,8 @@ pub struct Args {
     #[arg(long, value_name = "SHARE", default_value = "0", value_parser = parse_factor)]
     pub bloom: f32,
 
-    /// Loads no chunk of a world that is further away [default: as far as memory allows]
-    #[arg(long, value_name = "METRES", value_parser = parse_factor)]
-    pub view_distance: Option<f32>,
+    #[command(flatten)]
+    pub distances: Distances,
 
     /// Saves one frame once loading has settled, with no window
     #[arg(long, value_name = "FILE.png")]
@@ -77,6 +76,18 @@ pub struct Args {
     /// Writes each frame's times and counts
     #[arg(long, value_name = "FILE.json")]
     pub stats: Option<PathBuf>,
+}
+
+// How far a world is streamed. A doc comment here would replace the program's description.
+#[derive(Clone, Copy, Debug, clap::Args)]
+pub struct Distances {
+    /// Loads no chunk of a world that is further away [default: as far as memory allows]
+    #[arg(long = "view-distance", value_name = "METRES", value_parser = parse_factor)]
+    pub view: Option<f32>,
+
+    /// How far a world is shown in full detail [default: 256, or all of a small world]
+    #[arg(long = "detail-distance", value_name = "VOXELS", value_parser = parse_factor)]
+    pub detail: Option<f32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

@@ -111,7 +111,7 @@ impl Command {
                 stage.assets.reload(name);
             }
             Self::LoseDevice => {
-                stage.graphics.wait();
+                stage.wait_for_gpu();
                 stage.graphics.device.destroy();
             }
             Self::Help => {

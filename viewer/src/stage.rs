@@ -47,7 +47,7 @@ impl Stage {
         // Shaders compile while the workers load.
         let mut renderer = Renderer::new(&graphics.device, &graphics.queue)?;
         *renderer.settings_mut() = args.render_settings();
-        let subject = Subject::new(&assets, loading, args.view_distance)?;
+        let subject = Subject::new(&assets, loading, args.distances)?;
         let [width, height] = args.size;
         let mut stage = Self {
             camera: subject.opening_camera(width as f32 / height as f32),
@@ -75,7 +75,6 @@ impl Stage {
 
     /// Carries on with a new device after the old one was lost.
     pub fn replace_graphics(&mut self, graphics: Graphics) -> Result<()> {
-        self.collect_gpu_times();
         self.assets.attach_gpu(&graphics.device, &graphics.queue);
         let settings = self.renderer.settings().clone();
         self.renderer = Renderer::new(&graphics.device, &graphics.queue)?;
@@ -138,10 +137,15 @@ impl Stage {
         self.graphics.check()
     }
 
-    /// Writes `--stats`, if it was asked for.
-    pub fn finish(mut self, args: &Args) -> Result<()> {
+    /// Waits until every frame is drawn and timed.
+    pub fn wait_for_gpu(&mut self) {
         self.graphics.wait();
         self.collect_gpu_times();
+    }
+
+    /// Writes `--stats`, if it was asked for.
+    pub fn finish(mut self, args: &Args) -> Result<()> {
+        self.wait_for_gpu();
         let wanted = self.recording.as_ref().zip(args.stats.as_ref());
         wanted.map_or(Ok(()), |(recording, file)| recording.save(file))
     }

@@ -5,12 +5,12 @@ use lodestone_runtime::{
     formats::{self, Aabb, Descriptor, model},
     glam::{Mat4, Vec3},
     render::{Camera, DrawList},
-    voxel::{VoxelWorld, World},
+    voxel::{StreamSettings, VoxelWorld, World},
 };
 
 use crate::{
     actor::Actor,
-    args::Args,
+    args::{Args, Distances},
     error::{Error, Result},
 };
 
@@ -50,7 +50,7 @@ pub struct Subject {
     /// Whether clips advance.
     pub playing: bool,
     root: UntypedHandle,
-    view_distance: Option<f32>,
+    distances: Distances,
     texture: Option<Handle<Texture>>,
     actors: Vec<Actor>,
     lights: Vec<(model::Light, Mat4)>,
@@ -59,14 +59,14 @@ pub struct Subject {
 
 impl Subject {
     /// Waits for `root` to load.
-    pub fn new(assets: &Assets, root: UntypedHandle, view_distance: Option<f32>) -> Result<Self> {
+    pub fn new(assets: &Assets, root: UntypedHandle, distances: Distances) -> Result<Self> {
         root.wait()?;
         let mut subject = Self {
             world: None,
             playing: false,
             texture: root.typed(),
             root,
-            view_distance,
+            distances,
             actors: Vec::new(),
             lights: Vec::new(),
             camera: None,
@@ -120,11 +120,12 @@ impl Subject {
         let Some(world) = &mut self.world else {
             return;
         };
-        let mut settings = lodestone_runtime::voxel::StreamSettings::default();
-        settings.view_distance = self.view_distance.unwrap_or(settings.view_distance);
+        let mut settings = StreamSettings::default();
+        settings.view_distance = self.distances.view.unwrap_or(settings.view_distance);
         if world.handle().get().is_some_and(|world| is_small(&world)) {
             settings.detail_distance = f32::INFINITY;
         }
+        settings.detail_distance = self.distances.detail.unwrap_or(settings.detail_distance);
         *world.settings_mut() = settings;
     }
 
