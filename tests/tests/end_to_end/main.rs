@@ -1,0 +1,9 @@
+//! The whole path, through the two programs: sources in, pixels out.
+
+mod camera;
+mod command_line;
+mod console;
+mod corpus;
+mod formula;
+mod sample;
+mod streaming;
