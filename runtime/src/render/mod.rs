@@ -41,6 +41,9 @@
 //! - Whatever has not loaded yet is left out, and appears when it has.
 //! - Caches are keyed by what they were made from, so hot reload needs no call here.
 
+// A few phases and fields serve only the voxel pass.
+#![cfg_attr(not(feature = "voxel"), allow(dead_code))]
+
 mod bindings;
 mod bloom;
 mod camera;

@@ -34,7 +34,6 @@ pub(super) enum Phase {
     /// Premultiplied colour over what is behind.
     Blend,
     /// Multiplies what is behind.
-    #[cfg_attr(not(feature = "voxel"), expect(dead_code))]
     Filter,
 }
 

@@ -8,7 +8,7 @@ use super::{
     DrawList, FrameStats, GpuTimes, RenderError, SceneFormat, SceneTargets, Settings,
     device::Gpu,
     frame::{CAMERA, Frame, FrameResources},
-    models::{Ambient, Models},
+    models::Models,
     pipeline::{Context, Phase, Pipelines, Program, wgsl},
     post::Post,
     profiler::Profiler,
@@ -155,10 +155,9 @@ impl Renderer {
         #[cfg(feature = "voxel")]
         geometry.chunks.prepare(gpu, list.world, &frame, stats);
         #[cfg(feature = "voxel")]
-        let ambient = |position| geometry.chunks.ambient(list.world?, position);
+        let ambient = &mut |position| geometry.chunks.ambient(list.world?, position);
         #[cfg(not(feature = "voxel"))]
-        let ambient = |_| None;
-        let ambient: &mut dyn FnMut(glam::Vec3) -> Option<Ambient> = &mut { ambient };
+        let ambient = &mut |_| None;
         let lod_error = self.settings.lod_error;
         (geometry.models).prepare(gpu, &placed, &frame, lod_error, ambient, stats);
         frame

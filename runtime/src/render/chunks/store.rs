@@ -194,3 +194,27 @@ fn extent(key: ChunkKey, quads: &[Quad]) -> Option<[IVec3; 2]> {
     let cells = (quads.iter().map(corners)).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])?;
     Some(cells.map(|cell| IVec3::from(key.origin()) + cell.as_ivec3() * key.cell_size()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_pool_doubles_up_to_the_binding_limit_and_then_adds_pages() {
+        let mut request = wgpu::DeviceDescriptor::default();
+        request.required_limits.max_storage_buffer_binding_size = 4 << 20;
+        let (device, queue) = wgpu::Device::noop(&request);
+        let gpu = Gpu::new(&device, &queue).unwrap();
+        let mut store = Store::new(&gpu);
+        let mebibyte = FIRST_PAGE_ITEMS;
+        let places = [(); 5].map(|()| {
+            let (page, items) = store.allocate(&gpu, mebibyte).unwrap();
+            (page, items.start / mebibyte, store.bytes() >> 20)
+        });
+        assert_eq!(
+            places,
+            [(0, 0, 1), (0, 1, 2), (0, 2, 4), (0, 3, 4), (1, 0, 5)]
+        );
+        assert_eq!(store.allocate(&gpu, 5 * mebibyte), None);
+    }
+}

@@ -35,7 +35,8 @@ fn reflected(surface: Surface, to_light: vec3f) -> vec3f {
     let halfway = normalize(to_light + to_eye + surface.normal * 1e-6);
     let n_v = max(dot(surface.normal, to_eye), 1e-3);
     let n_h = saturate(dot(surface.normal, halfway));
-    let alpha = surface.roughness * surface.roughness;
+    // A perfect mirror would shrink the highlight of a point of light to nothing.
+    let alpha = max(surface.roughness * surface.roughness, 0.002);
     let alpha2 = alpha * alpha;
     let spread = n_h * n_h * (alpha2 - 1.0) + 1.0;
     let distribution = alpha2 / (PI * spread * spread);

@@ -93,17 +93,22 @@ fn mapped_normal(in: Varyings) -> vec3f {
     let bump = vec3f(xy * material.normal_scale, sqrt(saturate(1.0 - dot(xy, xy))));
 
     // Without tangents, find the directions in which u grows and v falls from their derivatives.
-    let uv = map_uv(material.normal_map, in.uvs);
-    let across_x = cross(dpdy(in.position), normal);
-    let across_y = cross(normal, dpdx(in.position));
-    let side = sign(dot(dpdx(in.position), across_x));
-    var tangent = (across_x * dpdx(uv.x) + across_y * dpdy(uv.x)) * side;
-    var bitangent = (across_x * dpdx(uv.y) + across_y * dpdy(uv.y)) * -side;
+    let map = material.normal_map;
+    let uv = select(in.uvs.xy, in.uvs.zw, map.uv_set == 1u);
+    let step_x = dpdx(in.position_at_centre);
+    let across_x = cross(dpdy(in.position_at_centre), normal);
+    let across_y = cross(normal, step_x);
+    let side = sign(dot(step_x, across_x));
+    var tangent = unit(across_x * dpdx(uv.x) + across_y * dpdy(uv.x)) * side;
+    var bitangent = unit(across_x * dpdx(uv.y) + across_y * dpdy(uv.y)) * -side;
     if in.tangent.w != 0.0 {
-        tangent = in.tangent.xyz;
+        tangent = unit(in.tangent.xyz);
         bitangent = cross(normal, tangent) * in.tangent.w;
     }
-    return unit(unit(tangent) * bump.x + unit(bitangent) * bump.y + normal * bump.z);
+    // A transform that turns or flips the map turns or flips its slopes too.
+    let right = unit(tangent * map.u.x - bitangent * map.u.y);
+    let up = unit(bitangent * map.v.y - tangent * map.v.x);
+    return unit(right * bump.x + up * bump.y + normal * bump.z);
 }
 
 // `side` is 1 on a front face and -1 on a back face.

@@ -47,10 +47,11 @@ struct Varyings {
     // `w` is the bitangent's sign, or 0 if the mesh has no tangents.
     @location(2) @interpolate(perspective, centroid) tangent: vec4f,
     @location(3) @interpolate(perspective, centroid) color: vec4f,
-    // Both sets. No centroid here: it would upset the choice of mips.
+    // Both sets. These two are differentiated, which centroids would upset.
     @location(4) uvs: vec4f,
-    @location(5) @interpolate(flat) object: u32,
-    @location(6) @interpolate(flat) lod: u32,
+    @location(5) position_at_centre: vec3f,
+    @location(6) @interpolate(flat) object: u32,
+    @location(7) @interpolate(flat) lod: u32,
 }
 
 struct PlacedVertex {
@@ -128,6 +129,7 @@ fn whole_vertex(stored: StoredPosition, surface: StoredSurface) -> Varyings {
     var out: Varyings;
     out.pixel = frame.clip_from_world * vec4f(placed.position, 1.0);
     out.position = placed.position;
+    out.position_at_centre = placed.position;
     out.normal = unit((basis.normal + placed.normal_offset) * cofactors) * mirror;
     let handedness = basis.tangent.w * mirror * f32(instance.has_tangents);
     out.tangent = vec4f(unit(basis.tangent.xyz * rows), handedness);

@@ -56,7 +56,7 @@ fn indirect_light(surface: Surface, object: u32, occlusion: f32) -> vec3f {
 // (Tokuyoshi and Kaplanyan, "Improved Geometric Specular Antialiasing").
 fn filtered_roughness(roughness: f32, normal: vec3f) -> f32 {
     let variance = 0.16 * (dot(dpdx(normal), dpdx(normal)) + dot(dpdy(normal), dpdy(normal)));
-    let alpha = max(roughness * roughness, 0.002);
+    let alpha = roughness * roughness;
     return sqrt(sqrt(saturate(alpha * alpha + min(variance, 0.18))));
 }
 

@@ -36,7 +36,7 @@ fn sun_shadow(position: vec3f, normal: vec3f) -> f32 {
     let distance = length(position);
     var lit = 0.0;
     var remaining = 1.0;
-    for (var layer = 0u; layer < frame.cascades && remaining > 0.0; layer++) {
+    for (var layer = 0u; layer < frame.cascades; layer++) {
         // Each cascade fades into the next, and the last into no shadow.
         let radius = frame.cascade_radii[layer];
         let share = remaining * saturate((0.98 - distance / radius) * 8.0);

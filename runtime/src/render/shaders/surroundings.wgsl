@@ -14,8 +14,8 @@ struct Softbox {
 const KEY = Softbox(vec3f(-0.26, 0.67, 0.695), 0.42, vec3f(1.9, 1.85, 1.75));
 const FILL = Softbox(vec3f(0.955, 0.2, 0.22), 0.38, vec3f(0.75, 0.78, 0.85));
 const RIM = Softbox(vec3f(-0.5, 0.4, -0.768), 0.36, vec3f(1.2, 1.2, 1.25));
-const STUDIO_CEILING = 0.36;
-const STUDIO_FLOOR = 0.13;
+const STUDIO_CEILING = 0.32;
+const STUDIO_FLOOR = 0.17;
 const STUDIO_BACKDROP = vec3f(0.032, 0.034, 0.04);
 
 // Blurring widens the lamp and softens its edge, and keeps its power.
@@ -37,7 +37,12 @@ fn studio_radiance(direction: vec3f, roughness: f32) -> vec3f {
     let above = smoothstep(-0.03 - blur, 0.03 + blur, direction.y);
     // The room is darkest just under the horizon, which gives polished metal a crisp line.
     let shade = mix(0.55 + 0.9 * abs(direction.y), 1.0, roughness);
-    return mix(STUDIO_FLOOR, STUDIO_CEILING, above) * shade
+    // Five pale panels with dark gaps stand round it, for upright curved metal to mirror.
+    let level = length(direction.xz);
+    let around = cos(5.0 * atan2(direction.x, direction.z + 1e-7) + 1.0);
+    let panel = smoothstep(-0.15 - 5.0 * blur, 0.15 + 5.0 * blur, around - 0.3);
+    let panels = mix(1.0, mix(0.4, 2.6, panel), level * level * (1.0 - roughness) * (1.0 - roughness));
+    return mix(STUDIO_FLOOR, STUDIO_CEILING, above) * shade * panels
         + softbox_radiance(KEY, direction, blur)
         + softbox_radiance(FILL, direction, blur)
         + softbox_radiance(RIM, direction, blur);

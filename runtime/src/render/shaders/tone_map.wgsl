@@ -15,11 +15,12 @@ struct Post {
 @group(1) @binding(0) var scene_samples: texture_multisampled_2d<f32>;
 
 // The highlight compression of Khronos PBR Neutral. Its toe is left out: that subtracts the 4 % that
-// a glossy surface reflects, which would crush matte voxels in a dim cave to black.
+// a glossy surface reflects, which would crush matte voxels in a dim cave to black. And it
+// whitens a third as fast, so that lamps keep their colour.
 fn neutral(color: vec3f) -> vec3f {
     const KNEE = 0.76;
     const HEADROOM = 1.0 - KNEE;
-    const DESATURATION = 0.15;
+    const DESATURATION = 0.05;
     let peak = max(color.r, max(color.g, color.b));
     if peak <= KNEE {
         return color;
