@@ -37,6 +37,8 @@ pub mod animation;
 pub mod gpu;
 #[cfg(feature = "render")]
 pub mod render;
+#[cfg(feature = "scene")]
+pub mod scene;
 pub mod source;
 #[cfg(feature = "voxel")]
 pub mod voxel;

@@ -36,6 +36,7 @@ impl Core {
             self.gpu.run(self, true);
         }
         let mut graph = self.lock();
+        graph.break_cycles();
         graph.swap();
         graph.begin_frame();
         std::mem::take(&mut graph.events)

@@ -2,7 +2,6 @@
 
 use std::{
     any::TypeId,
-    collections::HashSet,
     mem::take,
     panic::Location,
     sync::{Arc, atomic::Ordering::*},
@@ -253,6 +252,9 @@ impl Graph {
         link.count += 1;
         let blocks = node.phase.is_pending() && !link.awaited;
         link.awaited |= blocks;
+        if node.phase == Phase::Waiting || target == dependent {
+            self.suspects.push(self.nodes[dependent].slot.weak);
+        }
         self.nodes[dependent].blockers += u32::from(blocks);
         self.nodes[dependent].needs.push(target);
         self.raise_priority(target, priority);
@@ -432,28 +434,5 @@ impl Graph {
             }
             self.emit(index, Change::Failed(error));
         }
-    }
-
-    /// Fails one node of a cycle. The importer refuses cycles, but mounts can combine into one.
-    pub(super) fn break_cycle(&mut self) {
-        let is_waiting = |node: &Node| node.phase == Phase::Waiting;
-        let Some(mut node) = self.nodes.iter().find(|node| is_waiting(node)) else {
-            return;
-        };
-        let mut seen = HashSet::new();
-        let next = loop {
-            let mut needs = node.needs.iter().map(|&need| &self.nodes[need]);
-            let next = needs.find(|need| is_waiting(need)).unwrap_or(node);
-            if !seen.insert(node.slot.weak) {
-                break next;
-            }
-            node = next;
-        };
-        let message = format!(
-            "it needs {}, which leads back to it; check the mounted builds for one that \
-             turns a dependency around",
-            next.slot.name()
-        );
-        self.fail(node.slot.weak.index, Error::new(ErrorKind::Cycle, message));
     }
 }

@@ -4,6 +4,7 @@
 //! game's code: walks use explicit stacks, and values are put in `trash` to be dropped after the
 //! lock is released, since a value may hold handles and dropping a handle takes the lock.
 
+mod cycle;
 mod load;
 mod node;
 mod queue;
@@ -47,6 +48,8 @@ pub(crate) struct Graph {
     in_phase: [usize; Phase::COUNT],
     /// Nodes whose dependencies have yet to be requested.
     unexpanded: VecDeque<WeakId>,
+    /// Nodes that may have closed a cycle.
+    suspects: Vec<WeakId>,
     queue: Queue,
     uploading: Vec<WeakId>,
     /// Reloads that wait for the rest of theirs.
@@ -95,14 +98,12 @@ impl Graph {
 
     /// Restores the graph's invariants before the lock is released.
     pub fn tidy(&mut self) {
-        loop {
+        self.collect_orphans();
+        // When only waiting nodes are left, they wait for each other. A game that keeps the workers
+        // busy has its cycles found by the next update instead.
+        if !self.suspects.is_empty() && self.count(Phase::Waiting) == self.pending() {
+            self.break_cycles();
             self.collect_orphans();
-            // When only waiting nodes are left, they wait for each other.
-            let waiting = self.count(Phase::Waiting);
-            if waiting == 0 || waiting < self.pending() {
-                break;
-            }
-            self.break_cycle();
         }
     }
 

@@ -1,0 +1,270 @@
+//! Parents, children, and what passes from one to the other: transforms and the active flag.
+//!
+//! Children form a linked list through their nodes, so no object owns an allocation for them and a
+//! subtree is walked without a stack.
+
+use std::iter::successors;
+
+use glam::{Mat4, Vec3};
+
+use super::{ObjectId, Objects, Transform};
+use crate::{Error, ErrorKind, Result};
+
+#[derive(Default)]
+pub(super) struct Node {
+    /// `None` while the place is free.
+    pub id: Option<ObjectId>,
+    pub name: String,
+    local: Transform,
+    world: Mat4,
+    /// `world` is out of date, here and below.
+    moved: bool,
+    switched_on: bool,
+    /// It and all above it are switched on.
+    pub active: bool,
+    /// The end of the frame has come, and it is among those that go.
+    pub dying: bool,
+    links: Links,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Links {
+    parent: Option<u32>,
+    first_child: Option<u32>,
+    last_child: Option<u32>,
+    previous: Option<u32>,
+    next: Option<u32>,
+}
+
+impl Node {
+    /// Gives the place to a new object. The name keeps its allocation.
+    pub fn occupy(&mut self, id: ObjectId, name: &str, local: Transform) {
+        name.clone_into(&mut self.name);
+        *self = Self {
+            id: Some(id),
+            name: std::mem::take(&mut self.name),
+            local,
+            world: local.matrix(),
+            switched_on: true,
+            active: true,
+            ..Self::default()
+        };
+    }
+}
+
+/// The hierarchy.
+impl Objects {
+    /// The object's parent.
+    pub fn parent(&self, id: ObjectId) -> Option<ObjectId> {
+        self.at(self.node(id)?.links.parent?).id
+    }
+
+    /// The object's children, in the order in which they were given to it.
+    pub fn children(&self, id: ObjectId) -> impl Iterator<Item = ObjectId> {
+        let first = self.node(id).and_then(|node| node.links.first_child);
+        let children = successors(first, |&child| self.at(child).links.next);
+        children.filter_map(|child| self.at(child).id)
+    }
+
+    /// The object and all below it, each before its children.
+    pub fn subtree(&self, id: ObjectId) -> impl Iterator<Item = ObjectId> {
+        let root = self.contains(id).then_some(id.id());
+        let subtree = successors(root, move |&index| self.next_below(id.id(), index));
+        subtree.filter_map(|index| self.at(index).id)
+    }
+
+    /// Moves an object under `parent`, or to the top. It keeps its local transform.
+    ///
+    /// Fails, changing nothing, if either is destroyed or the object would be its own ancestor.
+    pub fn set_parent(&mut self, id: ObjectId, parent: Option<ObjectId>) -> Result<()> {
+        if !self.contains(id) || parent.is_some_and(|parent| !self.contains(parent)) {
+            let message = "cannot set a parent: one of the two objects has been destroyed";
+            return Err(Error::new(ErrorKind::NotFound, message));
+        }
+        let (index, parent) = (id.id(), parent.map(ObjectId::id));
+        if let Some(parent) = parent {
+            // Sparing leaves the climb keeps the building of a deep chain linear.
+            let is_leaf = self.at(index).links.first_child.is_none();
+            if parent == index || !is_leaf && self.ancestors(parent).any(|it| it == index) {
+                let (name, parent) = (&self.at(index).name, &self.at(parent).name);
+                let message = format!("`{name}` under `{parent}` would be its own ancestor");
+                return Err(Error::new(ErrorKind::Cycle, message));
+            }
+        }
+        self.link(index, parent);
+        Ok(())
+    }
+
+    /// The object's transform relative to its parent.
+    pub fn transform(&self, id: ObjectId) -> Option<&Transform> {
+        Some(&self.node(id)?.local)
+    }
+
+    /// The same, to be changed. The object and all below it then count as moved.
+    pub fn transform_mut(&mut self, id: ObjectId) -> Option<&mut Transform> {
+        self.node(id)?;
+        self.mark_moved(id.id());
+        Some(&mut self.at_mut(id.id()).local)
+    }
+
+    /// Replaces the object's transform relative to its parent.
+    pub fn set_transform(&mut self, id: ObjectId, transform: Transform) {
+        if let Some(local) = self.transform_mut(id) {
+            *local = transform;
+        }
+    }
+
+    /// The matrix from the object's space to the world's. It is never out of date: between a move and
+    /// the next update it is computed from the object's ancestors.
+    pub fn world_transform(&self, id: ObjectId) -> Option<Mat4> {
+        let node = self.node(id)?;
+        if self.moved.is_empty() || self.topmost_moved(id.id()).is_none() {
+            return Some(node.world);
+        }
+        let locals = self.ancestors(id.id()).map(|it| self.at(it).local.matrix());
+        locals.reduce(|below, local| local * below)
+    }
+
+    /// Where the object's origin is in the world.
+    pub fn world_position(&self, id: ObjectId) -> Option<Vec3> {
+        Some(self.world_transform(id)?.w_axis.truncate())
+    }
+
+    /// Whether the object and all above it are switched on.
+    pub fn is_active(&self, id: ObjectId) -> bool {
+        self.node(id).is_some_and(|node| node.active)
+    }
+
+    /// The object's own flag, whatever those above it.
+    pub fn is_switched_on(&self, id: ObjectId) -> bool {
+        self.node(id).is_some_and(|node| node.switched_on)
+    }
+
+    /// Switches an object on or off. Off, it and all below it are neither updated nor drawn.
+    pub fn set_active(&mut self, id: ObjectId, active: bool) {
+        if let Some(node) = self.node_mut(id) {
+            node.switched_on = active;
+            self.pass_activity_down(id.id());
+        }
+    }
+
+    /// Recomputes the world matrices of the subtrees that have moved, parents first.
+    /// [`Objects::update`] ends with this.
+    pub fn update_transforms(&mut self) {
+        // In the order of moving, a spawned tree is met at its root and the rest is then skipped.
+        for number in 0..self.moved.len() {
+            let index = self.moved[number];
+            if !self.at(index).moved {
+                continue;
+            }
+            let root = self.topmost_moved(index).unwrap_or(index);
+            let mut next = Some(root);
+            while let Some(index) = next {
+                let parent = self.at(index).links.parent.map(|it| self.at(it).world);
+                let node = self.at_mut(index);
+                let local = node.local.matrix();
+                (node.world, node.moved) = (parent.map_or(local, |it| it * local), false);
+                self.recomputed += 1;
+                next = self.next_below(root, index);
+            }
+        }
+        self.moved.clear();
+    }
+
+    /// Moves a node, which must not be above `parent`, to the end of that one's children.
+    pub(super) fn link(&mut self, index: u32, parent: Option<u32>) {
+        self.unlink(index);
+        if let Some(parent) = parent {
+            let last = self.at_mut(parent).links.last_child.replace(index);
+            match last {
+                Some(last) => self.at_mut(last).links.next = Some(index),
+                None => self.at_mut(parent).links.first_child = Some(index),
+            }
+            let links = &mut self.at_mut(index).links;
+            (links.parent, links.previous) = (Some(parent), last);
+        }
+        self.mark_moved(index);
+        self.pass_activity_down(index);
+    }
+
+    /// Frees an object's place. Its children must go too.
+    pub(super) fn free(&mut self, id: ObjectId) {
+        let index = id.id();
+        self.unlink(index);
+        while let Some(child) = self.at(index).links.first_child {
+            self.unlink(child);
+        }
+        let node = self.at_mut(index);
+        (node.id, node.moved) = (None, false);
+        let _ = self.ecs.despawn(id);
+    }
+
+    pub(super) fn first_child(&self, id: ObjectId) -> Option<ObjectId> {
+        self.children(id).next()
+    }
+
+    pub(super) fn next_sibling(&self, id: ObjectId) -> Option<ObjectId> {
+        self.at(self.node(id)?.links.next?).id
+    }
+
+    fn unlink(&mut self, index: u32) {
+        let links = &mut self.at_mut(index).links;
+        let (previous, next) = (links.previous.take(), links.next.take());
+        let Some(parent) = links.parent.take() else {
+            return;
+        };
+        match previous {
+            Some(previous) => self.at_mut(previous).links.next = next,
+            None => self.at_mut(parent).links.first_child = next,
+        }
+        match next {
+            Some(next) => self.at_mut(next).links.previous = previous,
+            None => self.at_mut(parent).links.last_child = previous,
+        }
+    }
+
+    fn mark_moved(&mut self, index: u32) {
+        if !std::mem::replace(&mut self.at_mut(index).moved, true) {
+            self.moved.push(index);
+        }
+    }
+
+    fn pass_activity_down(&mut self, root: u32) {
+        let mut next = Some(root);
+        while let Some(index) = next {
+            let parent = self.at(index).links.parent;
+            let inherited = parent.is_none_or(|parent| self.at(parent).active);
+            let node = self.at_mut(index);
+            let active = inherited && node.switched_on;
+            if std::mem::replace(&mut node.active, active) == active && index == root {
+                return;
+            }
+            next = self.next_below(root, index);
+        }
+    }
+
+    /// The node itself, then its parent, and so on.
+    fn ancestors(&self, index: u32) -> impl Iterator<Item = u32> {
+        successors(Some(index), |&index| self.at(index).links.parent)
+    }
+
+    fn topmost_moved(&self, index: u32) -> Option<u32> {
+        self.ancestors(index).filter(|&it| self.at(it).moved).last()
+    }
+
+    /// The node after `index` in a walk of `root`'s subtree, parents first.
+    fn next_below(&self, root: u32, index: u32) -> Option<u32> {
+        self.at(index).links.first_child.or_else(|| {
+            let mut climb = self.ancestors(index).take_while(|&it| it != root);
+            climb.find_map(|it| self.at(it).links.next)
+        })
+    }
+
+    fn at(&self, index: u32) -> &Node {
+        &self.nodes[index as usize]
+    }
+
+    fn at_mut(&mut self, index: u32) -> &mut Node {
+        &mut self.nodes[index as usize]
+    }
+}

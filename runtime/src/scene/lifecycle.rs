@@ -1,0 +1,219 @@
+//! A frame of the objects: their hooks, in a fixed order, and then destruction.
+
+use hecs::Component;
+
+use super::{ObjectId, Objects};
+
+/// Code that runs for an object; see [`Objects::add_behavior`].
+///
+/// Each [`Objects::update`] calls every due `awake`, then every `enable`, `update`, `disable` and
+/// `destroy`. Within one of those, behaviours go in the order in which they were added.
+#[allow(unused_variables)]
+pub trait Behavior: Component {
+    /// Runs once, active or not. All that was spawned with it exists, and none of it is enabled yet.
+    fn awake(&mut self, frame: &mut Frame<'_>) {}
+
+    /// Runs when the object has become active, and before its first `update`.
+    fn enable(&mut self, frame: &mut Frame<'_>) {}
+
+    /// Runs each frame while the object is active.
+    fn update(&mut self, frame: &mut Frame<'_>) {}
+
+    /// Runs once after each `enable`, when the object has become inactive or is being destroyed.
+    fn disable(&mut self, frame: &mut Frame<'_>) {}
+
+    /// Runs last, if `awake` has run. The object and its children still exist.
+    fn destroy(&mut self, frame: &mut Frame<'_>) {}
+}
+
+/// What a hook of a [`Behavior`] is given.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Frame<'a> {
+    /// All objects. What is spawned here wakes in this frame from `awake`, and otherwise in the next.
+    pub objects: &'a mut Objects,
+    /// The behaviour's object.
+    pub id: ObjectId,
+    /// The time that this frame advances by.
+    pub seconds: f32,
+}
+
+#[derive(Clone, Copy)]
+enum Hook {
+    Awake,
+    Enable,
+    Update,
+    Disable,
+    Destroy,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Asleep,
+    Disabled,
+    Enabled,
+    Destroyed,
+}
+
+/// One behaviour of one object.
+#[derive(Clone, Copy)]
+pub(super) struct Attached {
+    object: ObjectId,
+    stage: Stage,
+    call: fn(Hook, &mut Frame<'_>),
+}
+
+/// The component that stores a behaviour with no allocation of its own. It is empty while one of
+/// that behaviour's hooks runs, so that the hook can have all the objects.
+struct Stored<T>(Option<T>);
+
+fn call<T: Behavior>(hook: Hook, frame: &mut Frame<'_>) {
+    let id = frame.id;
+    let stored = frame.objects.get_mut::<Stored<T>>(id);
+    let Some(mut behavior) = stored.and_then(|stored| stored.0.take()) else {
+        return;
+    };
+    match hook {
+        Hook::Awake => behavior.awake(frame),
+        Hook::Enable => behavior.enable(frame),
+        Hook::Update => behavior.update(frame),
+        Hook::Disable => behavior.disable(frame),
+        Hook::Destroy => behavior.destroy(frame),
+    }
+    if let Some(stored) = frame.objects.get_mut::<Stored<T>>(id) {
+        stored.0.get_or_insert(behavior);
+    }
+}
+
+/// Behaviours and frames.
+impl Objects {
+    /// Gives an object a behaviour. If it has one of this type, only the value is replaced.
+    pub fn add_behavior<T: Behavior>(&mut self, id: ObjectId, behavior: T) {
+        if self.contains(id) && !self.ecs.satisfies::<&Stored<T>>(id) {
+            self.behaviors.push(Attached {
+                object: id,
+                stage: Stage::Asleep,
+                call: call::<T>,
+            });
+        }
+        self.insert(id, Stored(Some(behavior)));
+    }
+
+    /// An object's behaviour. Within one of its own hooks, use `self`.
+    pub fn behavior<T: Behavior>(&mut self, id: ObjectId) -> Option<&mut T> {
+        self.get_mut::<Stored<T>>(id)?.0.as_mut()
+    }
+
+    /// Destroys the object at the end of the next or the running update, with all that is then
+    /// below it.
+    pub fn destroy(&mut self, id: ObjectId) {
+        self.doomed.push(id);
+    }
+
+    /// Runs one frame: the hooks of every [`Behavior`], then destruction, then world matrices.
+    ///
+    /// # Panics
+    ///
+    /// If a hook calls it.
+    pub fn update(&mut self, seconds: f32) {
+        assert!(!self.is_updating, "a hook called `Objects::update`");
+        self.is_updating = true;
+        let mut awake = 0;
+        while let Some(attached) = self.behaviors.get(awake) {
+            if attached.stage == Stage::Asleep {
+                self.run(awake, Hook::Awake, Stage::Disabled, seconds);
+            }
+            awake += 1;
+        }
+        let passes = [
+            (Stage::Disabled, true, Hook::Enable, Stage::Enabled),
+            (Stage::Enabled, true, Hook::Update, Stage::Enabled),
+            (Stage::Enabled, false, Hook::Disable, Stage::Disabled),
+        ];
+        for (before, active, hook, after) in passes {
+            for number in 0..awake {
+                let Attached { object, stage, .. } = self.behaviors[number];
+                if stage == before && self.is_active(object) == active {
+                    self.run(number, hook, after, seconds);
+                }
+            }
+        }
+        if !self.doomed.is_empty() {
+            self.destroy_doomed(seconds);
+        }
+        self.update_transforms();
+        self.is_updating = false;
+    }
+
+    fn run(&mut self, number: usize, hook: Hook, after: Stage, seconds: f32) {
+        let Attached { object, call, .. } = self.behaviors[number];
+        self.behaviors[number].stage = after;
+        let mut frame = Frame {
+            objects: self,
+            id: object,
+            seconds,
+        };
+        call(hook, &mut frame);
+    }
+
+    fn destroy_doomed(&mut self, seconds: f32) {
+        // A last hook may destroy more, or give a dying object a child.
+        while self.mark_dying() {
+            let passes = [
+                (Stage::Enabled, Hook::Disable, Stage::Disabled),
+                (Stage::Disabled, Hook::Destroy, Stage::Destroyed),
+            ];
+            for (before, hook, after) in passes {
+                for number in 0..self.behaviors.len() {
+                    let Attached { object, stage, .. } = self.behaviors[number];
+                    if stage == before && self.node(object).is_some_and(|node| node.dying) {
+                        self.run(number, hook, after, seconds);
+                    }
+                }
+            }
+        }
+        while let Some(id) = self.doomed.pop() {
+            if self.contains(id) {
+                self.free(id);
+            }
+        }
+        self.forget_dead_behaviors();
+    }
+
+    /// Marks the doomed and adds all below them to the list. Returns whether it marked any.
+    fn mark_dying(&mut self) -> bool {
+        let (mut number, mut marked) = (0, false);
+        while let Some(&id) = self.doomed.get(number) {
+            number += 1;
+            if let Some(node) = self.node_mut(id) {
+                marked |= !std::mem::replace(&mut node.dying, true);
+            }
+            let mut next = self.first_child(id);
+            while let Some(child) = next {
+                if let Some(node) = self.node_mut(child)
+                    && !std::mem::replace(&mut node.dying, true)
+                {
+                    self.doomed.push(child);
+                    marked = true;
+                }
+                next = self.next_sibling(child);
+            }
+        }
+        marked
+    }
+
+    /// Removes what a failed spawn has made so far. None of it is awake, so no hook runs.
+    pub(super) fn discard(&mut self, root: ObjectId) {
+        for id in self.subtree(root).collect::<Vec<_>>() {
+            self.free(id);
+        }
+        // The list must keep its order and length while an update goes through it.
+        if !self.is_updating {
+            self.forget_dead_behaviors();
+        }
+    }
+
+    fn forget_dead_behaviors(&mut self) {
+        self.behaviors.retain(|it| self.ecs.contains(it.object));
+    }
+}

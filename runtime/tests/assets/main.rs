@@ -1,0 +1,21 @@
+//! The resource manager, on builds that are made in memory.
+
+mod fixture;
+
+mod damage;
+mod failures;
+#[cfg(feature = "gpu")]
+mod gpu;
+mod handles;
+mod heap;
+#[cfg(feature = "scene")]
+mod objects;
+mod order;
+mod reload;
+mod reports;
+mod samples;
+mod sources;
+#[cfg(feature = "scene")]
+mod spawning;
+mod stress;
+mod unloading;

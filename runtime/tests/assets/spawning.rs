@@ -1,0 +1,236 @@
+use std::collections::VecDeque;
+
+use lodestone_runtime::{
+    AssetId, ErrorKind, Model, Scene,
+    formats::{
+        MemoryBuild,
+        scene::{self, Component, Object},
+    },
+    glam::Vec3,
+    scene::{
+        Behavior, Frame, Light, LightShape, ModelInstance, ModelNode, Objects, Transform,
+        UnregisteredComponents,
+    },
+};
+use serde::Deserialize;
+
+use crate::{fixture::*, heap::allocated_by, samples};
+
+#[derive(Debug, PartialEq, Deserialize)]
+struct Health {
+    max: u32,
+}
+
+#[derive(Deserialize)]
+struct Spin {
+    speed: f32,
+}
+
+impl Behavior for Spin {
+    fn update(&mut self, frame: &mut Frame<'_>) {
+        frame.objects.transform_mut(frame.id).unwrap().translation.z += self.speed * frame.seconds;
+    }
+}
+
+/// `town` has a lamp and two of `yard`, one of them off. A yard has a cart.
+fn town() -> MemoryBuild {
+    let object = |name: &str, position| Object {
+        name: name.into(),
+        transform: samples::at(position),
+        ..Object::default()
+    };
+    let data = [
+        ("health", r#"{"max":7}"#),
+        ("loot", "[1]"),
+        ("spin", r#"{"speed":2}"#),
+    ];
+    let cart = Object {
+        model: Some(AssetId::of("cart")),
+        components: Vec::from(data.map(|(name, json)| Component {
+            name: name.into(),
+            json: json.into(),
+        })),
+        ..object("cart", [0.0, 0.0, 5.0])
+    };
+    let yard = |name, inactive| Object {
+        scene: Some(AssetId::of("yard")),
+        inactive,
+        ..object(name, [100.0, 0.0, 0.0])
+    };
+    let lamp = Object {
+        parent: Some(0),
+        light: Some(Light {
+            shape: LightShape::Point,
+            color: [1.0; 3],
+            intensity: 9.0,
+            range: None,
+        }),
+        ..object("lamp", [0.0, 3.0, 0.0])
+    };
+    let scene = |objects| scene::Scene {
+        world: None,
+        objects,
+    };
+    let mut build = MemoryBuild::new();
+    samples::add_prop(&mut build, "cart", samples::rgba(4, 1));
+    samples::add(&mut build, "yard", &scene(vec![cart]), &["cart"]);
+    let objects = vec![yard("open", false), yard("shut", true), lamp];
+    samples::add(&mut build, "town", &scene(objects), &["yard"]);
+    build
+}
+
+#[test]
+fn spawning_a_model_spawns_the_nodes_of_its_scene() {
+    let (assets, _) = open(serial(), &town());
+    let mut objects = Objects::new();
+    let missing = objects.spawn_model(&assets.load("carts"), Transform::IDENTITY);
+    assert_eq!(missing.unwrap_err().kind(), ErrorKind::NotFound);
+    let cart = assets.load::<Model>("cart");
+    cart.wait().unwrap();
+    let root = objects.spawn_model(&cart, Transform::at(Vec3::Z)).unwrap();
+    let names: Vec<_> = objects
+        .subtree(root)
+        .map(|it| objects.name(it).unwrap())
+        .collect();
+    assert_eq!(names, ["cart", "body", "wheel", "spare"]);
+    let wheel = objects.find("wheel").unwrap();
+    assert_eq!(
+        objects.world_position(wheel),
+        Some(Vec3::new(1.0, 2.0, 1.0))
+    );
+    assert_eq!(objects.get::<ModelNode>(wheel).unwrap().index, 1);
+    assert!(!objects.is_active(objects.find("spare").unwrap()));
+
+    drop(cart);
+    assets.update();
+    assert!(objects.get::<ModelInstance>(root).unwrap().model.is_ready());
+    objects.destroy(root);
+    objects.update(0.0);
+    assets.update();
+    assert!(live_names(&assets).is_empty());
+}
+
+#[test]
+fn a_scene_lists_its_active_objects_with_nested_scenes_flattened() {
+    let (assets, _) = open(serial(), &town());
+    let placements = assets.load::<Scene>("town").wait().unwrap().placements();
+    let places: Vec<_> = placements
+        .iter()
+        .map(|it| (&*it.name, it.transform.w_axis.to_array()))
+        .collect();
+    let expected = [
+        ("open", [100.0, 0.0, 0.0, 1.0]),
+        ("lamp", [100.0, 3.0, 0.0, 1.0]),
+        ("cart", [100.0, 0.0, 5.0, 1.0]),
+    ];
+    assert_eq!(places, expected);
+    assert!(placements[2].model.as_ref().unwrap().is_ready());
+}
+
+#[test]
+fn spawning_a_scene_makes_its_models_lights_and_the_games_components() {
+    let (assets, _) = open(serial(), &town());
+    let (town, mut objects) = (assets.load::<Scene>("town"), Objects::new());
+    town.wait().unwrap();
+    objects.register_component::<Health>("health");
+    objects.register_behavior::<Spin>("spin");
+    objects.spawn_scene(&town).unwrap();
+    objects.update(0.5);
+
+    assert_eq!(objects.stats().live, 1 + 3 + 2 * 4);
+    assert_eq!(
+        objects
+            .get::<Light>(objects.find("lamp").unwrap())
+            .unwrap()
+            .intensity,
+        9.0
+    );
+    let below = |yard, name| {
+        objects
+            .find_below(objects.find(yard).unwrap(), name)
+            .unwrap()
+    };
+    assert_eq!(
+        objects.world_position(below("open", "wheel")),
+        Some(Vec3::new(101.0, 2.0, 6.0))
+    );
+    assert_eq!(
+        objects.world_position(below("shut", "wheel")),
+        Some(Vec3::new(101.0, 2.0, 5.0))
+    );
+    let cart = below("open", "cart");
+    assert_eq!(*objects.get::<Health>(cart).unwrap(), Health { max: 7 });
+    assert_eq!(
+        objects.get::<UnregisteredComponents>(cart).unwrap().0[0].name,
+        "loot"
+    );
+}
+
+#[test]
+fn component_data_of_the_wrong_shape_names_the_object_and_spawns_nothing() {
+    let (assets, _) = open(serial(), &town());
+    let (town, mut objects) = (assets.load::<Scene>("town"), Objects::new());
+    town.wait().unwrap();
+    objects.register_component::<Health>("spin");
+    let error = objects.spawn_scene(&town).unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "town: component `spin` of object `cart`: missing field `max`"
+    );
+    objects.update(0.0);
+    assert_eq!(objects.stats().live, 0);
+}
+
+#[test]
+fn scenes_that_multiply_without_bound_are_refused() {
+    let mut build = MemoryBuild::new();
+    samples::add(&mut build, "0", &scene::Scene::default(), &[]);
+    for depth in 1..=10 {
+        let inner = (depth - 1).to_string();
+        let object = Object {
+            scene: Some(AssetId::of(&inner)),
+            ..Object::default()
+        };
+        let objects = vec![object; 10];
+        samples::add(
+            &mut build,
+            &depth.to_string(),
+            &scene::Scene {
+                world: None,
+                objects,
+            },
+            &[&inner],
+        );
+    }
+    let (assets, _) = open(serial(), &build);
+    let error = assets.load::<Scene>("10").wait().unwrap_err();
+    assert!(error.to_string().contains("over 16777216 objects"));
+}
+
+#[test]
+fn spawning_and_destroying_in_a_steady_state_allocates_nothing() {
+    let (assets, _) = open(serial(), &town());
+    let (cart, mut objects) = (assets.load::<Model>("cart"), Objects::new());
+    cart.wait().unwrap();
+    let mut alive = VecDeque::new();
+    let mut frames = |count| {
+        for _ in 0..count {
+            let shot = objects.spawn(
+                "a shot with a long name",
+                Transform::IDENTITY,
+                (Health { max: 1 },),
+            );
+            objects.add_behavior(shot, Spin { speed: 1.0 });
+            let model = objects.spawn_model(&cart, Transform::IDENTITY).unwrap();
+            objects.set_parent(model, Some(shot)).unwrap();
+            alive.push_back(shot);
+            if alive.len() > 50 {
+                objects.destroy(alive.pop_front().unwrap());
+            }
+            objects.update(0.1);
+        }
+    };
+    assert!(allocated_by(|| frames(500)) > 0);
+    assert_eq!(allocated_by(|| frames(1000)), 0);
+    assert_eq!((objects.stats().live, objects.stats().free), (250, 5));
+}
