@@ -15,8 +15,9 @@ pub(super) struct Node {
     /// `None` while the place is free.
     pub id: Option<ObjectId>,
     pub name: String,
-    local: Transform,
-    world: Mat4,
+    pub role: Role,
+    pub local: Transform,
+    pub world: Mat4,
     /// `world` is out of date, here and below.
     moved: bool,
     switched_on: bool,
@@ -25,6 +26,15 @@ pub(super) struct Node {
     /// The end of the frame has come, and it is among those that go.
     pub dying: bool,
     links: Links,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Role {
+    #[default]
+    Plain,
+    ModelNode,
+    /// A model's node that is listed in `reposed`.
+    ChangedModelNode,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -104,6 +114,7 @@ impl Objects {
     pub fn transform_mut(&mut self, id: ObjectId) -> Option<&mut Transform> {
         self.node(id)?;
         self.mark_moved(id.id());
+        self.mark_reposed(id);
         Some(&mut self.at_mut(id.id()).local)
     }
 
@@ -142,8 +153,10 @@ impl Objects {
 
     /// Switches an object on or off. Off, it and all below it are neither updated nor drawn.
     pub fn set_active(&mut self, id: ObjectId, active: bool) {
-        if let Some(node) = self.node_mut(id) {
-            node.switched_on = active;
+        if let Some(node) = self.node_mut(id)
+            && std::mem::replace(&mut node.switched_on, active) != active
+        {
+            self.mark_reposed(id);
             self.pass_activity_down(id.id());
         }
     }
@@ -169,6 +182,7 @@ impl Objects {
             }
         }
         self.moved.clear();
+        self.update_poses();
     }
 
     /// Moves a node, which must not be above `parent`, to the end of that one's children.
@@ -207,6 +221,10 @@ impl Objects {
         self.at(self.node(id)?.links.next?).id
     }
 
+    pub(super) fn next_in_subtree(&self, root: ObjectId, id: ObjectId) -> Option<ObjectId> {
+        self.at(self.next_below(root.id(), id.id())?).id
+    }
+
     fn unlink(&mut self, index: u32) {
         let links = &mut self.at_mut(index).links;
         let (previous, next) = (links.previous.take(), links.next.take());
@@ -226,6 +244,14 @@ impl Objects {
     fn mark_moved(&mut self, index: u32) {
         if !std::mem::replace(&mut self.at_mut(index).moved, true) {
             self.moved.push(index);
+        }
+    }
+
+    fn mark_reposed(&mut self, id: ObjectId) {
+        let role = &mut self.at_mut(id.id()).role;
+        if *role == Role::ModelNode {
+            *role = Role::ChangedModelNode;
+            self.reposed.push(id);
         }
     }
 

@@ -26,7 +26,10 @@
 //! - An id that outlives its object finds nothing, never the next object in its place.
 //! - No object vanishes in the middle of a frame, and no walk of the hierarchy recurses.
 
+#[cfg(feature = "render")]
+mod draw;
 mod hierarchy;
+mod instance;
 mod lifecycle;
 mod spawn;
 mod transform;
@@ -38,11 +41,14 @@ use hecs::{Component, DynamicBundle, Query};
 
 use self::{hierarchy::Node, lifecycle::Attached, spawn::ReadComponent};
 pub use self::{
+    instance::{ModelInstance, ModelNode},
     lifecycle::{Behavior, Frame},
-    spawn::{ModelInstance, ModelNode, SceneInstance, UnregisteredComponents},
-    transform::Transform,
+    spawn::{SceneInstance, UnregisteredComponents},
 };
-pub use crate::formats::model::{Camera, Light, LightShape};
+pub use crate::{
+    animation::LocalTransform as Transform,
+    formats::model::{Camera, Light, LightShape},
+};
 
 /// Identifies an object: an index and a generation.
 pub type ObjectId = hecs::Entity;
@@ -57,6 +63,8 @@ pub struct Objects {
     nodes: Vec<Node>,
     /// Objects that were moved since their world matrices were computed.
     moved: Vec<u32>,
+    /// Nodes of models that were changed since those were posed.
+    reposed: Vec<ObjectId>,
     /// Objects that go at the end of the frame.
     doomed: Vec<ObjectId>,
     /// In the order in which they were added.

@@ -3,26 +3,8 @@
 use lodestone_formats::scene::{Component as ComponentData, Object};
 use serde::de::DeserializeOwned;
 
-use super::{Behavior, ObjectId, Objects, Transform};
+use super::{Behavior, ModelInstance, ModelNode, ObjectId, Objects, Transform, hierarchy::Role};
 use crate::{Error, Handle, Model, Result, Scene};
-
-/// On the object that shows a model. The model's nodes are the objects below it.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct ModelInstance {
-    /// The model.
-    pub model: Handle<Model>,
-}
-
-/// On an object that is one node of a model. [`Model::part`] gives its mesh, if it has one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct ModelNode {
-    /// The object with the [`ModelInstance`].
-    pub instance: ObjectId,
-    /// The node's index in the model.
-    pub index: usize,
-}
 
 /// On the root of a spawned scene. It keeps the scene loaded, with its world.
 #[derive(Clone, Debug)]
@@ -155,11 +137,11 @@ impl Objects {
             self.set_active(id, !node.hidden);
             self.insert_some(id, node.light);
             self.insert_some(id, node.camera);
+            self.nodes[id.id() as usize].role = Role::ModelNode;
             spawned[index] = Some(id);
         }
         self.model_nodes = spawned;
-        let model = handle.clone();
-        self.insert(instance, ModelInstance { model });
+        self.insert(instance, ModelInstance::new(handle.clone()));
     }
 
     fn insert_some(&mut self, id: ObjectId, component: Option<impl hecs::Component>) {

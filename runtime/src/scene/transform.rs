@@ -1,18 +1,8 @@
-//! Where an object is, relative to its parent.
+//! Ways to make a [`Transform`].
 
-use glam::{Mat4, Quat, Vec3};
-use lodestone_formats::Trs;
+use glam::{Quat, Vec3};
 
-/// Scale, then rotation, then translation.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Transform {
-    /// In metres.
-    pub translation: Vec3,
-    /// A unit quaternion. Lights and cameras face along −Z.
-    pub rotation: Quat,
-    /// Along each axis.
-    pub scale: Vec3,
-}
+use super::Transform;
 
 impl Transform {
     /// The transform that changes nothing.
@@ -40,25 +30,10 @@ impl Transform {
         let scale = scale.into();
         Self { scale, ..self }
     }
-
-    /// The same transform as a matrix.
-    pub fn matrix(&self) -> Mat4 {
-        Mat4::from_scale_rotation_translation(self.scale, self.rotation, self.translation)
-    }
 }
 
 impl Default for Transform {
     fn default() -> Self {
         Self::IDENTITY
-    }
-}
-
-impl From<Trs> for Transform {
-    fn from(trs: Trs) -> Self {
-        Self {
-            translation: trs.translation.into(),
-            rotation: Quat::from_array(trs.rotation),
-            scale: trs.scale.into(),
-        }
     }
 }

@@ -2,6 +2,7 @@ use std::collections::VecDeque;
 
 use lodestone_runtime::{
     AssetId, ErrorKind, Model, Scene,
+    animation::Pose,
     formats::{
         MemoryBuild,
         scene::{self, Component, Object},
@@ -103,11 +104,43 @@ fn spawning_a_model_spawns_the_nodes_of_its_scene() {
 
     drop(cart);
     assets.update();
-    assert!(objects.get::<ModelInstance>(root).unwrap().model.is_ready());
+    assert!(
+        objects
+            .get::<ModelInstance>(root)
+            .unwrap()
+            .model()
+            .is_ready()
+    );
     objects.destroy(root);
     objects.update(0.0);
     assets.update();
     assert!(live_names(&assets).is_empty());
+}
+
+#[test]
+fn a_models_pose_follows_its_nodes_and_attachments_follow_a_pose() {
+    let (assets, _) = open(serial(), &town());
+    let (cart, mut objects) = (assets.load::<Model>("cart"), Objects::new());
+    let mut pose = Pose::new(cart.wait().unwrap().descriptor());
+    let root = objects.spawn_model(&cart, Transform::at(Vec3::Z)).unwrap();
+    let [body, wheel] = ["body", "wheel"].map(|name| objects.find(name).unwrap());
+    let drawn_wheel = |objects: &mut Objects| {
+        objects.update(0.0);
+        let instance = objects.get::<ModelInstance>(root).unwrap();
+        Some(instance.pose()?.matrices()[1].transform_point3(Vec3::ONE))
+    };
+    assert_eq!(drawn_wheel(&mut objects), None);
+    objects.transform_mut(body).unwrap().translation.x = 4.0;
+    assert_eq!(drawn_wheel(&mut objects), Some(Vec3::new(5.0, 3.0, 1.0)));
+
+    let flag = objects.spawn("flag", Transform::IDENTITY, ());
+    objects.set_parent(flag, Some(wheel)).unwrap();
+    pose.locals_mut()[1].translation.y = 7.0;
+    objects.set_pose(root, &pose);
+    assert_eq!(drawn_wheel(&mut objects), Some(Vec3::new(2.0, 8.0, 1.0)));
+    assert_eq!(objects.world_position(flag), Some(Vec3::new(1.0, 7.0, 1.0)));
+    objects.set_active(wheel, false);
+    assert_eq!(drawn_wheel(&mut objects), Some(Vec3::new(1.0, 7.0, 0.0)));
 }
 
 #[test]

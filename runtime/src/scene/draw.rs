@@ -1,0 +1,32 @@
+//! Hands objects to the renderer.
+
+use super::{Light, ModelInstance, ModelNode, ObjectId, Objects};
+use crate::render::DrawList;
+
+/// Drawing (features `scene` and `render`).
+impl Objects {
+    /// Adds every active model and light to `list`, where they now are.
+    pub fn draw<'a>(&'a mut self, list: &mut DrawList<'a>) {
+        self.update_transforms();
+        let nodes = &self.nodes;
+        let place = |id: ObjectId| {
+            let node = &nodes[id.id() as usize];
+            node.active.then_some(node.world)
+        };
+        // The renderer adds the lights within a model by itself.
+        let lights = self.ecs.query_mut::<(ObjectId, &Light)>();
+        for (id, light) in lights.without::<&ModelNode>() {
+            if let Some(transform) = place(id) {
+                list.placed_light(light, transform);
+            }
+        }
+        for (id, instance) in self.ecs.query_mut::<(ObjectId, &ModelInstance)>() {
+            if let Some(transform) = place(id) {
+                let draw = list.model(instance.model(), transform);
+                if let Some(pose) = instance.pose() {
+                    draw.pose(pose);
+                }
+            }
+        }
+    }
+}

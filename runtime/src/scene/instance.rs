@@ -1,0 +1,126 @@
+//! A spawned model, whose pose follows the objects that are its nodes.
+//!
+//! A model is drawn as one thing, so that placements can be instanced and skins find their joints.
+//! It has no pose of its own until one of its nodes is changed.
+
+use glam::Vec3;
+
+use super::{ObjectId, Objects, hierarchy::Role};
+use crate::{Handle, Model, animation::Pose};
+
+/// On the object that shows a model. The model's nodes are the objects below it.
+#[derive(Clone, Debug)]
+pub struct ModelInstance {
+    model: Handle<Model>,
+    /// With the version of the model that it was made for.
+    pose: Option<(Pose, u32)>,
+    pose_is_stale: bool,
+}
+
+/// On an object that is one node of a model. [`Model::part`] gives its mesh, if it has one.
+///
+/// Moving the object poses the model, and switching it off shrinks that part of the model to nothing.
+/// Giving it another parent does not change how the model is drawn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ModelNode {
+    /// The object with the [`ModelInstance`].
+    pub instance: ObjectId,
+    /// The node's index in the model.
+    pub index: usize,
+}
+
+impl ModelInstance {
+    pub(super) fn new(model: Handle<Model>) -> Self {
+        Self {
+            model,
+            pose: None,
+            pose_is_stale: false,
+        }
+    }
+
+    /// The model.
+    pub fn model(&self) -> &Handle<Model> {
+        &self.model
+    }
+
+    /// Its pose as of the last update, unless it is at rest.
+    pub fn pose(&self) -> Option<&Pose> {
+        let (pose, version) = self.pose.as_ref()?;
+        (*version == self.model.version()).then_some(pose)
+    }
+
+    fn pose_mut(&mut self) -> Option<&mut Pose> {
+        if self.pose().is_none() {
+            let rest = Pose::new(self.model.get()?.descriptor());
+            self.pose = Some((rest, self.model.version()));
+        }
+        self.pose_is_stale = true;
+        self.pose.as_mut().map(|(pose, _)| pose)
+    }
+}
+
+/// Poses.
+impl Objects {
+    /// Moves the nodes of a spawned model to `pose`, as from an animation player. Objects that are
+    /// attached to its bones follow. A pose of another model is ignored.
+    pub fn set_pose(&mut self, instance: ObjectId, pose: &Pose) {
+        let Some(shown) = self.get_mut::<ModelInstance>(instance) else {
+            return;
+        };
+        let fits = shown
+            .model
+            .get()
+            .is_some_and(|it| pose.fits(it.descriptor()));
+        let Some(own) = fits.then(|| shown.pose_mut()).flatten() else {
+            return;
+        };
+        for node in 0..pose.locals().len() {
+            let weights = own.weights_mut(node).iter_mut().zip(pose.weights(node));
+            weights.for_each(|(own, weight)| *own = *weight);
+        }
+        let mut next = Some(instance);
+        while let Some(id) = next {
+            let node = self.get::<ModelNode>(id).map(|node| *node);
+            let node = node.filter(|node| node.instance == instance);
+            if let Some(local) = node.and_then(|node| pose.locals().get(node.index)) {
+                self.set_transform(id, *local);
+            }
+            next = self.next_in_subtree(instance, id);
+        }
+    }
+
+    /// Copies the changed nodes into their models' poses.
+    pub(super) fn update_poses(&mut self) {
+        let mut reposed = std::mem::take(&mut self.reposed);
+        for id in &mut reposed {
+            let Some(object) = self.node_mut(*id) else {
+                continue;
+            };
+            object.role = Role::ModelNode;
+            let mut local = object.local;
+            if !self.is_switched_on(*id) {
+                local.scale = Vec3::ZERO;
+            }
+            let Some(node) = self.get::<ModelNode>(*id).map(|node| *node) else {
+                continue;
+            };
+            let shown = self.get_mut::<ModelInstance>(node.instance);
+            let locals = shown
+                .and_then(ModelInstance::pose_mut)
+                .map(Pose::locals_mut);
+            if let Some(slot) = locals.and_then(|locals| locals.get_mut(node.index)) {
+                (*slot, *id) = (local, node.instance);
+            }
+        }
+        for id in reposed.drain(..) {
+            if let Some(shown) = self.get_mut::<ModelInstance>(id)
+                && std::mem::take(&mut shown.pose_is_stale)
+                && let Some((pose, _)) = &mut shown.pose
+            {
+                pose.update();
+            }
+        }
+        self.reposed = reposed;
+    }
+}
