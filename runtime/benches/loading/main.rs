@@ -1,0 +1,202 @@
+//! Times the runtime against the least that each job could cost.
+//!
+//! Name the parts to run: `cargo bench -p lodestone-runtime --bench loading -- blobs open idle models`.
+//! `models` needs `LODESTONE_CORPUS`, and `LODESTONE_IMPORTER` if `importer` is not on the path.
+//! Many small assets are timed in `benches/peers`.
+
+mod measure;
+mod models;
+
+use std::{
+    alloc::{GlobalAlloc, Layout, System},
+    fs::{self, File},
+    hint::black_box,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    thread,
+    time::Instant,
+};
+
+use lodestone_runtime::{
+    Archive, Assets, Bytes, Handle, Kind, Raw, formats::MemoryBuild, source::Folder,
+};
+
+use self::measure::{evict_and_read_back, medians, touch, write_build};
+
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+static ALLOCATED: AtomicUsize = AtomicUsize::new(0);
+
+struct Counting;
+
+// SAFETY: every call is passed on to the system's allocator as it is.
+#[allow(unsafe_code)]
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATED.fetch_add(layout.size(), Relaxed);
+        // SAFETY: the caller keeps `GlobalAlloc`'s contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        ALLOCATED.fetch_add(layout.size(), Relaxed);
+        // SAFETY: as above.
+        unsafe { System.alloc_zeroed(layout) }
+    }
+
+    unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        ALLOCATED.fetch_add(size, Relaxed);
+        // SAFETY: as above.
+        unsafe { System.realloc(pointer, layout, size) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+fn main() -> Result {
+    let named: Vec<_> = std::env::args()
+        .skip(1)
+        .filter(|it| !it.starts_with('-'))
+        .collect();
+    let parts = [
+        ("blobs", large_blobs as fn() -> Result),
+        ("open", opening),
+        ("idle", idle_update),
+        ("models", models::run),
+    ];
+    for (name, run) in parts {
+        if named.is_empty() || named.iter().any(|it| it == name) {
+            run()?;
+        }
+    }
+    Ok(())
+}
+
+fn scratch() -> Result<tempfile::TempDir> {
+    // The system's temporary folder may be in memory, where nothing can be evicted.
+    Ok(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?)
+}
+
+fn load_all(assets: &Assets, count: usize) -> Vec<Handle<Raw>> {
+    let handles = (0..count).map(|it| assets.load(&it.to_string())).collect();
+    assets.settle();
+    handles
+}
+
+fn large_blobs() -> Result {
+    const COUNT: usize = 200;
+    const LEN: usize = 4 << 20;
+    let (folder, mut build) = (scratch()?, MemoryBuild::new());
+    // Overlapping slices of one buffer are different blobs.
+    let mut noise = vec![0; LEN + COUNT];
+    fastrand::Rng::with_seed(1).fill(&mut noise);
+    let noise = Bytes::from(noise);
+    for number in 0..COUNT {
+        build.add(
+            &number.to_string(),
+            Kind::RAW,
+            noise.slice(number..number + LEN),
+            &[],
+        );
+    }
+    write_build(&build, folder.path())?;
+    evict_and_read_back(folder.path())?;
+    let pack = fs::read_dir(folder.path().join("packs"))?
+        .next()
+        .ok_or("no pack")??
+        .path();
+
+    let mut heap = 0;
+    let mut lodestone = || {
+        let (start, before) = (Instant::now(), ALLOCATED.load(Relaxed));
+        let assets = Assets::builder().workers(2).open(&folder).unwrap();
+        let handles = load_all(&assets, COUNT);
+        let time = start.elapsed();
+        heap = ALLOCATED.load(Relaxed) - before;
+        assert!(handles.iter().all(|it| it.get().unwrap().len() == LEN));
+        time
+    };
+    let mut bare = || {
+        let start = Instant::now();
+        // SAFETY: nothing changes the file while it is mapped.
+        #[allow(unsafe_code)]
+        let mapping = unsafe { memmap2::Mmap::map(&File::open(&pack).unwrap()) }.unwrap();
+        thread::scope(|scope| {
+            for half in mapping.chunks(mapping.len().div_ceil(2)) {
+                scope.spawn(|| touch(half));
+            }
+        });
+        start.elapsed()
+    };
+    let [ours, floor] = medians(15, [&mut lodestone, &mut bare]);
+    println!(
+        "{COUNT} blobs of 4 MiB, two threads: {:.1} ms; mapping and touching alone {:.1} ms; \
+         {:.2}× (target: at most 1.2×); {} KiB allocated",
+        ours * 1e3,
+        floor * 1e3,
+        ours / floor,
+        heap >> 10
+    );
+    Ok(())
+}
+
+fn build_of(count: usize) -> Result<tempfile::TempDir> {
+    let (folder, mut build) = (scratch()?, MemoryBuild::new());
+    for number in 0..count {
+        build.add(&number.to_string(), Kind::RAW, "blob", &[]);
+    }
+    write_build(&build, folder.path())?;
+    evict_and_read_back(folder.path())?;
+    Ok(folder)
+}
+
+fn opening() -> Result {
+    let (few, many) = (build_of(10)?, build_of(1_000_000)?);
+    let time_archive = |folder| {
+        let start = Instant::now();
+        let _archive = black_box(Archive::open(Folder::new(folder)).unwrap());
+        start.elapsed()
+    };
+    let time_assets = |folder| {
+        let start = Instant::now();
+        let _assets = black_box(Assets::open(folder).unwrap());
+        start.elapsed()
+    };
+    let archive = medians(
+        501,
+        [&mut || time_archive(&few), &mut || time_archive(&many)],
+    );
+    let assets = medians(501, [&mut || time_assets(&few), &mut || time_assets(&many)]);
+    for (what, [few, many]) in [("Archive::open", archive), ("Assets::open", assets)] {
+        println!(
+            "{what}: ten assets {:.1} µs, a million {:.1} µs; {:.2}× (target: at most 2×)",
+            few * 1e6,
+            many * 1e6,
+            many / few
+        );
+    }
+    Ok(())
+}
+
+fn idle_update() -> Result {
+    const FRAMES: u32 = 100_000;
+    let (folder, (device, queue)) = (build_of(100_000)?, models::device()?);
+    for count in [10, 100_000] {
+        let assets = Assets::open(&folder)?;
+        assets.attach_gpu(&device, &queue);
+        let _handles = load_all(&assets, count);
+        assets.update();
+        let (start, before) = (Instant::now(), ALLOCATED.load(Relaxed));
+        for _ in 0..FRAMES {
+            black_box(assets.update());
+        }
+        let (time, heap) = (start.elapsed() / FRAMES, ALLOCATED.load(Relaxed) - before);
+        println!("idle update with {count} assets loaded: {time:?}; {heap} bytes allocated");
+    }
+    Ok(())
+}
