@@ -1,4 +1,4 @@
-//! Loads a model and draws it into model.png: `cargo run --example first_model -- props/cart.glb`.
+//! Loads a model and draws it into model.png: `cargo run --example first_model -- props/cart.gltf`.
 
 use lodestone_runtime::render::{self, Camera, DrawList, Offscreen, Renderer};
 use lodestone_runtime::{Assets, Model, glam::Mat4, wgpu};

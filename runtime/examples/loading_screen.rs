@@ -1,5 +1,5 @@
 //! Loads assets with a progress figure and no GPU, as a server would, then checks for leaks:
-//! `cargo run --example loading_screen --no-default-features -- props/cart.glb`.
+//! `cargo run --example loading_screen --no-default-features -- props/cart.gltf`.
 
 use std::{thread, time::Duration};
 

@@ -57,7 +57,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         time
     };
     let [ours, manager, bevy] = measure::medians(
-        21,
+        9,
         [
             &mut || checked(with_lodestone::load(&built, &parents)),
             &mut || checked(with_assets_manager::load(&loose, &parents)),

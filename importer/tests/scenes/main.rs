@@ -27,7 +27,7 @@ fn project(scene: &str) -> Project {
 
 fn cooked(project: &Project) -> Scene {
     project.cook();
-    let build = Build::open(&project.built("desktop")).unwrap();
+    let build = Build::open(project.built("desktop")).unwrap();
     Scene::from_blob(&build.blob(AssetId::of(SCENE)).unwrap()).unwrap()
 }
 

@@ -288,14 +288,11 @@ impl Graph {
         let Some(node) = self.nodes.get_mut(id) else {
             return self.trash.extend(result.map(|loaded| loaded.value));
         };
-        self.orphans.push(id);
-        if take(&mut node.outdated) {
+        if node.outdated {
             self.trash.extend(result.map(|loaded| loaded.value));
-            node.phase = Phase::Queued;
-            self.in_phase[Phase::Loading as usize] -= 1;
-            self.in_phase[Phase::Queued as usize] += 1;
-            return self.start(index);
+            return self.put_back(id);
         }
+        self.orphans.push(id);
         let Loaded { value, attachments } = match result {
             Ok(loaded) => loaded,
             Err(error) => return self.fail(index, error),

@@ -24,6 +24,10 @@ const MAX_NEW_RESOURCES_A_FRAME: usize = 128;
 /// Fine mips are not read further ahead of the upload than this, which bounds the heap.
 const MAX_STAGED_BYTES: u64 = 64 << 20;
 
+/// A long upload is submitted in pieces, so that the device copies one while the next is staged, and
+/// staging memory is used again.
+const SUBMISSION_BYTES: u64 = 2 << 20;
+
 /// What comes first in a frame.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Urgency {
@@ -109,19 +113,23 @@ impl Table {
             return;
         };
         let turns = self.turns();
-        let uploaded_before = self.budget.total;
+        let mut submitted = self.budget.total;
         let (mut new_resources, mut memory_is_coming) = (0, false);
         for turn in &turns {
             let may_grow = turn.urgency == Urgency::Shrinking || !memory_is_coming;
             new_resources += usize::from(self.begin(turn.resource.serial, may_grow));
             let finished = self.send(&gpu, &turn.resource, limited, followups);
             memory_is_coming |= turn.urgency == Urgency::Shrinking && finished != Some(true);
+            if self.budget.total - submitted >= SUBMISSION_BYTES {
+                gpu.queue.submit([]);
+                submitted = self.budget.total;
+            }
             if limited && (finished == Some(false) || new_resources >= MAX_NEW_RESOURCES_A_FRAME) {
                 break;
             }
         }
         // Staging memory is only freed by a submission, and the game may not be drawing yet.
-        if self.budget.total != uploaded_before {
+        if self.budget.total != submitted {
             gpu.queue.submit([]);
         }
         self.fetch(&turns, followups);
