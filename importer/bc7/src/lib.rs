@@ -16,6 +16,7 @@ mod block;
 mod line;
 mod partitions;
 mod rank;
+mod rdo;
 mod search;
 
 use fearless_simd::{Level, dispatch};
@@ -31,11 +32,11 @@ pub type Texels = [[u8; 4]; 16];
 /// How long to search.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {
-    /// The three most useful modes, each tried once.
+    /// Modes of one and two subsets, each fitted once.
     Draft,
     /// Every mode, with its likeliest variants.
     Normal,
-    /// Many variants, each refined until it stops improving.
+    /// Many variants, each fitted from many starts.
     Best,
 }
 
@@ -50,17 +51,27 @@ pub enum Alpha {
     Exact,
 }
 
+/// How far [`optimize`] goes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tradeoff {
+    /// The squared error that saving one bit is worth.
+    pub lambda: f32,
+    /// How many earlier blocks each is compared with. Time grows in proportion; 512 is plenty.
+    pub window: usize,
+}
+
 impl Effort {
     fn budget(self) -> Budget {
-        let (variants, rounds, wide, doubt) = match self {
-            Self::Draft => ([0, 1, 0, 0, 0, 1, 0, 1], 1, false, 1.0),
-            Self::Normal => ([1, 2, 1, 2, 1, 1, 0, 2], 2, false, 0.8),
-            Self::Best => ([6, 12, 6, 12, 4, 4, 0, 12], 4, true, 0.3),
+        let (variants, starts, rounds, doubt) = match self {
+            Self::Draft => ([0, 1, 0, 1, 1, 1, 0, 1], 1, 1, 1.0),
+            Self::Normal => ([1, 2, 1, 1, 1, 1, 0, 2], 3, 1, 0.9),
+            Self::Best => ([4, 8, 4, 8, 4, 4, 0, 8], 7, 2, 0.2),
         };
         Budget {
             variants,
+            starts,
             rounds,
-            wide,
+            polish: self == Self::Best,
             doubt,
         }
     }
@@ -103,6 +114,24 @@ pub fn encode(blocks: &[Texels], effort: Effort, alpha: Alpha, output: &mut [[u8
         let budget = effort.budget();
         dispatch!(Level::new(), simd => search::encode(simd, blocks, &places, class, budget, output));
     }
+}
+
+/// Changes `encoded`, the encoding of rows of `columns` blocks, so that zstd and its like shrink it more.
+///
+/// Blocks only borrow from earlier ones in the same call.
+///
+/// # Panics
+///
+/// If the two lengths differ, or `columns` is zero.
+pub fn optimize(
+    blocks: &[Texels],
+    columns: usize,
+    alpha: Alpha,
+    tradeoff: Tradeoff,
+    encoded: &mut [[u8; 16]],
+) {
+    assert!(blocks.len() == encoded.len() && columns > 0);
+    dispatch!(Level::new(), simd => rdo::optimize(simd, blocks, columns, alpha, tradeoff, encoded));
 }
 
 /// A block's texels. The reserved mode gives zeros, as on a GPU.

@@ -30,6 +30,9 @@ pub(crate) fn round<S: Simd>(value: Lanes<S>) -> Lanes<S> {
 
 const MAGIC: f32 = 12_582_912.0;
 
+/// The decoder rounds 64ths with halves up, and [`round`] with halves to even. This makes them agree.
+const HALF_UP: f32 = 1.0 / 256.0;
+
 #[inline(always)]
 pub(crate) fn round_product<S: Simd>(a: Lanes<S>, b: f32) -> Lanes<S> {
     a.mul_add(b, MAGIC) - MAGIC
@@ -42,9 +45,12 @@ pub(crate) struct Rules {
     pub endpoint_bits: u32,
     pub parity: Parity,
     pub index_bits: u32,
+    /// How many of [`STARTS`] to try.
+    pub starts: usize,
+    /// The most refinements from each start.
     pub rounds: u32,
-    /// Also try the first endpoint a step either way.
-    pub wide: bool,
+    /// Also try endpoints a step either way.
+    pub polish: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -68,46 +74,70 @@ pub(crate) struct Subset<'a, S: Simd, const C: usize> {
     offsets: [Plane<S>; C],
 }
 
-/// The best line for a set of indices.
+impl<S: Simd, const C: usize> Line<S, C> {
+    /// Takes `other` in the lanes where it is better, and says whether there were any.
+    #[inline(always)]
+    fn keep_better(&mut self, other: &Self) -> bool {
+        let better = other.error.simd_lt(self.error);
+        if better.all_false() {
+            return false;
+        }
+        self.error = self.error.min(other.error);
+        let ends = self.ends.as_flattened_mut().iter_mut();
+        for (kept, &end) in ends.zip(other.ends.as_flattened()) {
+            *kept = better.select(end, *kept);
+        }
+        for (kept, &index) in self.indices.iter_mut().zip(&other.indices) {
+            *kept = better.select(index, *kept);
+        }
+        true
+    }
+}
+
+/// Where the two extreme texels start, in indices inward from the line's ends. Refinement only finds
+/// a local minimum, and which one depends on this.
+const STARTS: [[f32; 2]; 7] = [
+    [0.0, 0.0],
+    [0.9, 0.0],
+    [0.0, 0.9],
+    [0.5, 0.5],
+    [-0.4, -0.4],
+    [1.9, 0.0],
+    [0.0, 1.9],
+];
+
+/// The best line through the texels for which `members` is 1.
 pub(crate) fn fit<S: Simd, const C: usize>(
     simd: S,
     texels: &[Plane<S>; C],
     members: &Plane<S>,
-    start: Option<&Plane<S>>,
     rules: Rules,
 ) -> Line<S, C> {
     simd.vectorize(
         #[inline(always)]
         || {
             let subset = Subset::new(simd, texels, members);
-            let mut indices = match start {
-                Some(indices) => *indices,
-                None => subset.along_axis(rules),
-            };
+            let places = subset.along_axis();
             let mut best = Line {
                 ends: [subset.mean; 2],
-                indices,
+                indices: places,
                 error: splat(simd, f32::MAX),
             };
-            for _ in 0..rules.rounds {
-                let ends = subset.solve(&indices, rules);
-                let error = subset.assign(&ends, rules, &mut indices);
-                let better = error.simd_lt(best.error);
-                if better.all_false() {
-                    break;
+            let mut line = best;
+            for &[low, high] in &STARTS[..rules.starts] {
+                for (index, &place) in line.indices.iter_mut().zip(&places) {
+                    *index = round::<S>(place.mul_add(last_index(rules) - low - high, low));
                 }
-                best.error = better.select(error, best.error);
-                for (best, &end) in best
-                    .ends
-                    .as_flattened_mut()
-                    .iter_mut()
-                    .zip(ends.as_flattened())
-                {
-                    *best = better.select(end, *best);
+                for _ in 0..rules.rounds {
+                    line.ends = subset.solve(&line.indices, rules);
+                    line.error = subset.assign(&line.ends, rules, &mut line.indices);
+                    if !best.keep_better(&line) {
+                        break;
+                    }
                 }
-                for (best, &index) in best.indices.iter_mut().zip(&indices) {
-                    *best = better.select(index, *best);
-                }
+            }
+            if rules.polish {
+                subset.polish(&mut best, rules);
             }
             best
         },
@@ -181,9 +211,9 @@ impl<'a, S: Simd, const C: usize> Subset<'a, S, C> {
         axis
     }
 
-    /// Indices that spread the members evenly between the two extremes.
+    /// Each member's place between the two extremes, from 0 to 1.
     #[inline(always)]
-    fn along_axis(&self, rules: Rules) -> Plane<S> {
+    fn along_axis(&self) -> Plane<S> {
         let axis = self.axis();
         let zero = splat(self.simd, 0.0);
         let (mut places, mut least, mut most) = ([zero; 16], zero, zero);
@@ -192,26 +222,59 @@ impl<'a, S: Simd, const C: usize> Subset<'a, S, C> {
             least = least.min(*place);
             most = most.max(*place);
         }
-        let (scale, start) = self.spread(most - least, least, rules);
+        let (scale, start) = self.spread(most - least, least, 1.0);
         for place in &mut places {
-            *place = round::<S>(place.mul_add(scale, start));
+            *place = place.mul_add(scale, start);
         }
         places
     }
 
-    /// The factor and the term that turn a place on a line into an index.
+    /// The factor and the term that map a line from `start` on to the range from 0 to `last`.
     ///
-    /// A line of no length takes an inner index, from which two unequal endpoints can reach a colour
-    /// that neither can be rounded to.
+    /// A line of no length maps to a third of the way, from where two unequal endpoints can reach a
+    /// colour that neither can be rounded to.
     #[inline(always)]
-    fn spread(&self, length: Lanes<S>, start: Lanes<S>, rules: Rules) -> (Lanes<S>, Lanes<S>) {
-        let last = last_index(rules);
+    fn spread(&self, length: Lanes<S>, start: Lanes<S>, last: f32) -> (Lanes<S>, Lanes<S>) {
         let has_length = length.simd_gt(1e-4);
         let scale = has_length.select(splat(self.simd, last) / length, splat(self.simd, 0.0));
-        (
-            scale,
-            has_length.select(-start * scale, splat(self.simd, last / 3.0)),
-        )
+        let third = splat(self.simd, last / 3.0);
+        (scale, has_length.select(-start * scale, third))
+    }
+
+    /// Tries each channel's endpoints a step either way, by their exact error. Least squares cannot
+    /// see the decoder's rounding, which is most of the error in a smooth block.
+    #[inline(always)]
+    fn polish(&self, line: &mut Line<S, C>, rules: Rules) {
+        let grid = Grid::new(rules);
+        let mut weights = line.indices;
+        for weight in &mut weights {
+            *weight = round_product::<S>(*weight, 64.0 / last_index(rules)) * (1.0 / 64.0);
+        }
+        line.error = splat(self.simd, 0.0);
+        for c in 0..C {
+            let highs = grid.around::<S>(line.ends[1][c]);
+            let mut least = splat(self.simd, f32::MAX);
+            for low in grid.around::<S>(line.ends[0][c]) {
+                let mut errors = [splat(self.simd, 0.0); 3];
+                for texel in 0..16 {
+                    let base = low + HALF_UP - self.texels[c][texel];
+                    for (error, &high) in errors.iter_mut().zip(&highs) {
+                        let off = round::<S>((high - low).mul_add(weights[texel], base));
+                        *error = (off * self.members[texel]).mul_add(off, *error);
+                    }
+                }
+                for (error, high) in errors.into_iter().zip(highs) {
+                    let better = error.simd_lt(least);
+                    least = least.min(error);
+                    line.ends[0][c] = better.select(low, line.ends[0][c]);
+                    line.ends[1][c] = better.select(high, line.ends[1][c]);
+                }
+            }
+            line.error += least;
+        }
+        let mut reassigned = *line;
+        reassigned.error = self.assign(&line.ends, rules, &mut reassigned.indices);
+        line.keep_better(&reassigned);
     }
 
     #[inline(always)]
@@ -259,16 +322,15 @@ impl<'a, S: Simd, const C: usize> Subset<'a, S, C> {
         for c in 0..C {
             span[c] = ends[1][c] - ends[0][c];
             first[c] = ends[0][c] - self.mean[c];
-            // The decoder rounds halves up, and `round` to even.
-            base[c] = ends[0][c] + 1.0 / 256.0;
+            base[c] = ends[0][c] + HALF_UP;
             step[c] = span[c] * (1.0 / 64.0);
         }
+        let last = last_index(rules);
         let (scale, start) =
-            self.spread(dot::<S, C>(&span, &span), dot::<S, C>(&first, &span), rules);
+            self.spread(dot::<S, C>(&span, &span), dot::<S, C>(&first, &span), last);
         for along in &mut span {
             *along *= scale;
         }
-        let last = last_index(rules);
         let mut error = zero;
         for (texel, index) in indices.iter_mut().enumerate() {
             *index = round::<S>(self.project(texel, &span, start).max(0.0).min(last));
@@ -303,7 +365,7 @@ impl<S: Simd, const C: usize> Regression<S, C> {
             Parity::Shared => &[[0.0; 2], [1.0; 2]],
             Parity::Each => &[[0.0; 2], [1.0; 2], [0.0, 1.0], [1.0, 0.0]],
         };
-        let nudges: &[f32] = if rules.wide {
+        let nudges: &[f32] = if rules.polish {
             &[0.0, -1.0, 1.0]
         } else {
             &[0.0]
@@ -313,9 +375,15 @@ impl<S: Simd, const C: usize> Regression<S, C> {
         let give = pull.mul_add(self.mean_weight, self.variance).recip();
         let (mut slopes, mut ideal) = (self.moments, self.mean);
         let inverse = self.variance.recip();
+        let rest = -self.mean_weight + 1.0;
+        let coupling =
+            pull.mul_sub(rest, self.variance) / (self.count * rest).mul_add(rest, self.variance);
         for c in 0..C {
             slopes[c] *= inverse;
             ideal[c] -= self.mean_weight * slopes[c];
+            // If the second endpoint is out of range, the first makes up for that too.
+            let high = ideal[c] + slopes[c];
+            ideal[c] = (high - high.max(0.0).min(255.0)).mul_add(coupling, ideal[c]);
         }
 
         let (mut best, mut least) = ([self.mean; 2], splat(simd, f32::MAX));
@@ -359,6 +427,18 @@ struct Grid {
 }
 
 impl Grid {
+    /// A value and its two neighbours of the same parity. Past the range, the value stands in.
+    #[inline(always)]
+    fn around<S: Simd>(&self, value: Lanes<S>) -> [Lanes<S>; 3] {
+        let code = round_product::<S>(value, self.to_code * self.stride);
+        let mut values = [value; 3];
+        for (neighbour, step) in values[1..].iter_mut().zip([-self.stride, self.stride]) {
+            let moved = round::<S>((code + step).mul_add(self.to_byte, -0.499));
+            *neighbour = (moved.simd_ge(0.0) & moved.simd_le(255.0)).select(moved, value);
+        }
+        values
+    }
+
     #[inline(always)]
     fn new(rules: Rules) -> Self {
         let extra = u32::from(rules.parity != Parity::None);

@@ -56,9 +56,11 @@ impl<S: Simd> Shortlist<S> {
     }
 }
 
+/// Evenly spread texels would leave ten times this much. But clustered ones, as in pixel art and text,
+/// can leave none, and an estimate that is too high hides the best partition.
 #[inline(always)]
 fn followed(index_bits: u32) -> f32 {
-    1.0 - 1.0 / (1u32 << (2 * index_bits)) as f32
+    1.0 - 0.1 / (1u32 << (2 * index_bits)) as f32
 }
 
 /// The sums of `C` channels and of their products, in `N` numbers.

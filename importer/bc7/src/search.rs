@@ -28,7 +28,8 @@ pub(crate) struct Budget {
     /// By mode: partitions or rotations.
     pub variants: [usize; 8],
     pub rounds: u32,
-    pub wide: bool,
+    pub starts: usize,
+    pub polish: bool,
     /// A variant is tried if its estimate times this is below some block's least error so far.
     pub doubt: f32,
 }
@@ -125,7 +126,8 @@ impl<S: Simd> Search<S> {
             parity: MODES[mode].parity,
             index_bits: MODES[mode].index_bits[0],
             rounds: self.budget.rounds,
-            wide: self.budget.wide,
+            starts: self.budget.starts,
+            polish: self.budget.polish,
         }
     }
 
@@ -142,7 +144,7 @@ impl<S: Simd> Search<S> {
         let (simd, mut rules) = (self.simd, self.rules(6));
         let all = [splat(simd, 1.0); 16];
         let line = match self.class {
-            Class::Opaque | Class::Rgba => fit(simd, &self.texels, &all, None, rules),
+            Class::Opaque | Class::Rgba => fit(simd, &self.texels, &all, rules),
             class => {
                 let alpha = if let Class::Exact(alpha) = class {
                     rules.parity = Parity::Fixed(alpha & 1);
@@ -151,7 +153,7 @@ impl<S: Simd> Search<S> {
                     255
                 };
                 with_alpha(
-                    &fit(simd, rgb::<S>(&self.texels), &all, None, rules),
+                    &fit(simd, rgb::<S>(&self.texels), &all, rules),
                     splat(simd, alpha.into()),
                 )
             }
@@ -236,7 +238,7 @@ impl<S: Simd> Search<S> {
                 for (texel, member) in members.iter_mut().enumerate() {
                     *member = to_float::<S>(bits[subset] >> texel as u32 & 1);
                 }
-                let line = fit(simd, texels, &members, None, rules);
+                let line = fit(simd, texels, &members, rules);
                 error += line.error;
                 if error.simd_ge(self.best.error).all_true() {
                     continue 'ranks;
@@ -279,13 +281,13 @@ impl<S: Simd> Search<S> {
                 }
                 let (layout, mut rules) = (MODES[mode], self.rules(mode));
                 rules.index_bits = layout.index_bits[swap];
-                let color = fit(simd, &color, &all, None, rules);
+                let color = fit(simd, &color, &all, rules);
                 if color.error.simd_ge(self.best.error).all_true() {
                     continue;
                 }
                 rules.endpoint_bits = layout.alpha_bits;
                 rules.index_bits = layout.index_bits[1 - swap];
-                let alone = fit(simd, &alone, &all, None, rules);
+                let alone = fit(simd, &alone, &all, rules);
                 let better =
                     self.best
                         .improve(color.error + alone.error, mode, rotation + 4 * swap as u32);

@@ -7,6 +7,7 @@ pub(super) mod astcenc;
 mod bc7;
 mod distinct;
 mod intel;
+mod rdo;
 
 use half::f16;
 use image::RgbaImage;
