@@ -35,7 +35,8 @@ pub struct Texture {
     pub role: Role,
     /// Where a shader finds each value.
     pub channels: Channels,
-    /// The picture has no alpha. Take alpha as 1: a compressed block may decode to 254/255.
+    /// The picture has no alpha. Take alpha as 1: a compressed block may decode to 254/255, and
+    /// [`Channels::NormalRa`] keeps Y there.
     pub opaque: bool,
     /// RGB has been multiplied by alpha, in linear light.
     pub premultiplied: bool,

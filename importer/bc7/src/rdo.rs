@@ -166,8 +166,8 @@ impl<S: Simd> Donor<S> {
             .enumerate()
             .filter(|&(_, bits)| bits > 0)
         {
-            for texel in 0..16 {
-                weights[plane][texel] = weight(self.block.indices[plane][texel], bits) as f32;
+            for (texel, &index) in self.block.indices[plane].iter().enumerate() {
+                weights[plane][texel] = weight(index, bits) as f32;
             }
         }
         let mut channels = [0, 1, 2, 3];

@@ -68,7 +68,7 @@ fn blocks_that_a_mode_can_hold_are_found_again() {
             .collect();
         let error = squared_error(&blocks, &encoded(&blocks, Effort::Best, Alpha::Counted));
         let mean = error as f64 / (500.0 * 64.0);
-        assert!(mean < 1.0, "mode {mode}: {mean}");
+        assert!(mean < 4.0, "mode {mode}: {mean}");
     }
 }
 

@@ -41,6 +41,8 @@ struct Bench {
     threads: usize,
 }
 
+type Part = fn(&Bench);
+
 fn main() {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let (mut parts, mut thread_counts, mut folder) = (Vec::new(), vec![1, cores], None);
@@ -58,7 +60,7 @@ fn main() {
         images: load(&folder.unwrap_or_else(|| corpus("textures"))),
         threads: 1,
     };
-    let all: [(&str, fn(&Bench)); 6] = [
+    let all: [(&str, Part); 6] = [
         ("encode", |bench| {
             bench.encode(Quality::Normal, IntelPreset::Basic)
         }),

@@ -77,8 +77,11 @@ fn unused(role: Role) -> TextureUse {
 
 fn guess_role(name: &str, source: &Source) -> Result<Role> {
     let header = source.header()?;
-    let named = role_from_name(name, header.grey);
-    Ok(named.or(header.role).unwrap_or(Role::Color))
+    Ok(match (role_from_name(name, header.grey), header.role) {
+        // A name must not clip light: "sky_diffuse.hdr" is still HDR.
+        (Some(Role::Color), Some(Role::Hdr)) => Role::Hdr,
+        (named, implied) => named.or(implied).unwrap_or(Role::Color),
+    })
 }
 
 fn spawn(

@@ -143,16 +143,17 @@ pub(super) fn role_from_name(name: &str, grey: bool) -> Option<Role> {
     match word {
         "n" | "nm" | "nor" | "nrm" | "norm" | "normal" | "normals" | "normalmap" | "normalgl"
         | "normaldx" => Some(Role::Normal),
-        "orm"
-        | "arm"
-        | "rma"
-        | "mra"
-        | "metallicroughness"
-        | "roughnessmetallic"
-        | "occlusionroughnessmetallic" => Some(Role::Data),
-        "rough" | "roughness" | "gloss" | "glossiness" | "metallic" | "metalness" | "ao"
-        | "occlusion" | "ambientocclusion" | "height" | "disp" | "displacement" | "bump"
-        | "mask" | "opacity" => Some(if grey { Role::Mask } else { Role::Data }),
+        "orm" | "metallicroughness" | "roughnessmetallic" | "occlusionroughnessmetallic" => {
+            Some(Role::Data)
+        }
+        // "rock_arm_2k" is occlusion, roughness and metalness; "robot_arm" is an arm.
+        "arm" if stem.ends_with('k') => Some(Role::Data),
+        "rough" | "roughness" | "glossiness" | "metalness" | "ao" | "occlusion"
+        | "displacement" => Some(if grey { Role::Mask } else { Role::Data }),
+        // These also describe things that have a colour.
+        "gloss" | "metallic" | "height" | "disp" | "bump" | "mask" | "opacity" => {
+            grey.then_some(Role::Mask)
+        }
         "albedo" | "basecolor" | "color" | "diff" | "diffuse" => Some(Role::Color),
         _ => None,
     }

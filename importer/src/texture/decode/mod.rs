@@ -4,6 +4,7 @@ mod blocks;
 pub(super) mod container;
 pub(super) mod dds;
 pub(super) mod ktx;
+mod tiff_exr;
 
 use std::{fmt, io::Cursor};
 
@@ -94,7 +95,11 @@ pub(super) fn header(file: &[u8]) -> Result<Header> {
     if let Some(container) = Container::open(file)? {
         return Ok(container.header());
     }
-    Ok(open(file)?.2)
+    let format = format_of(file)?;
+    match tiff_exr::header(file, format) {
+        Some(header) => header.checked(),
+        None => Ok(open(file, format)?.1),
+    }
 }
 
 /// The top mip of each of a file's layers.
@@ -102,7 +107,15 @@ pub(super) fn layers(file: &[u8]) -> Result<(Vec<DynamicImage>, Shape)> {
     if let Some(container) = Container::open(file)? {
         return Ok((container.pictures()?, container.shape));
     }
-    let (decoder, format, _) = open(file)?;
+    let format = format_of(file)?;
+    if let Some(header) = tiff_exr::header(file, format) {
+        let image = tiff_exr::decode(file, format, &header.checked()?)?;
+        return Ok((vec![image], Shape::Flat));
+    }
+    let (decoder, _) = open(file, format)?;
+    if format == ImageFormat::Jpeg && !reaches_end_marker(file) {
+        return Err(damaged("JPEG file", "it is cut short"));
+    }
     let image = DynamicImage::from_decoder(decoder).map_err(|error| explain(format, error))?;
     Ok((vec![image], Shape::Flat))
 }
@@ -130,8 +143,7 @@ pub fn decode_grey16(file: &[u8]) -> Result<ImageBuffer<Luma<u16>, Vec<u16>>> {
     Ok(first_layer(file)?.into_luma16())
 }
 
-fn open(file: &[u8]) -> Result<(impl ImageDecoder, ImageFormat, Header)> {
-    let format = format_of(file)?;
+fn open(file: &[u8], format: ImageFormat) -> Result<(impl ImageDecoder, Header)> {
     let mut reader = ImageReader::with_format(Cursor::new(file), format);
     let mut limits = Limits::no_limits();
     // Room for the largest picture in floats, and a decoder's own buffers.
@@ -147,21 +159,22 @@ fn open(file: &[u8]) -> Result<(impl ImageDecoder, ImageFormat, Header)> {
         role: matches!(color, ColorType::Rgb32F | ColorType::Rgba32F).then_some(Role::Hdr),
         ..Header::plain(decoder.dimensions().into())
     };
-    let header = header.checked()?;
-    if format == ImageFormat::Jpeg && !has_end_marker(file) {
-        return Err(damaged("JPEG file", "it is cut short"));
-    }
-    Ok((decoder, format, header))
+    Ok((decoder, header.checked()?))
 }
 
-/// The JPEG decoder would fill in the rest of a truncated file with grey.
-fn has_end_marker(jpeg: &[u8]) -> bool {
-    // Coded data never holds a marker, so the last scan is whole if the end marker follows it.
-    let last = |marker: u8| jpeg.windows(2).rposition(|pair| pair == [0xFF, marker]);
-    let first_scan = || jpeg.windows(2).position(|pair| pair == [0xFF, 0xDA]);
-    // Phones append video, which can hold anything.
-    last(0xD9)
-        .is_some_and(|end| last(0xDA) < Some(end) || (first_scan() < Some(end) && end > 1 << 16))
+/// Walks a JPEG's segments. Its decoder would fill in the rest of a truncated file with grey.
+fn reaches_end_marker(mut jpeg: &[u8]) -> bool {
+    while let Some(marker) = jpeg.iter().position(|&byte| byte == 0xFF) {
+        let skip = match jpeg[marker + 1..] {
+            [0xD9, ..] => return true,
+            // An escaped byte of coded data, padding, or a marker with no segment.
+            [0 | 1 | 0xD0..=0xD8 | 0xFF, ..] => 1,
+            [_, high, low, ..] => 2 + usize::from(u16::from_be_bytes([high, low])),
+            _ => return false,
+        };
+        jpeg = jpeg.get(marker + skip..).unwrap_or_default();
+    }
+    false
 }
 
 fn format_of(file: &[u8]) -> Result<ImageFormat> {

@@ -1,0 +1,255 @@
+//! Output formats, sizes and the settings that choose them.
+
+use lodestone_formats::codec::Codec;
+use serde_json::json;
+
+use crate::studio::*;
+
+#[test]
+fn each_role_has_its_format_on_each_family() {
+    let roles = ["color", "data", "normal", "mask", "hdr"];
+    let families = [
+        (BC, ["bc7", "bc7", "bc5", "bc4", "bc6h"]),
+        (
+            ASTC,
+            [
+                "astc-4x4",
+                "astc-4x4",
+                "astc-4x4",
+                "astc-4x4",
+                "astc-4x4-hdr",
+            ],
+        ),
+        (RGBA, ["rgba8", "rgba8", "rgba8", "rgba8", "rgba16f"]),
+    ];
+    let image = paint(64, 32, |x, y| {
+        let [x, y] = [x as f32 / 64.0 - 0.5, y as f32 / 64.0 - 0.25];
+        let normal = [x, y, (1.0 - x * x - y * y).sqrt(), 1.0];
+        normal.map(|value| (value * 127.5 + 128.0) as u8)
+    });
+    let grey = paint(64, 32, |x, y| [image.get_pixel(x, y)[0]; 4]);
+    for (platform, formats) in families {
+        for (role, format) in roles.into_iter().zip(formats) {
+            let project = cooked(platform, &format!("role = \"{role}\""), &image);
+            let facts = project.inspect("t.png");
+            assert_eq!(
+                json!([facts["format"], facts["srgb"], facts["mips"]]),
+                json!([format, role == "color", 7])
+            );
+            let expected = if role == "mask" { &grey } else { &image };
+            let quality = psnr(expected, &mip(&project, "t.png", 0), 3);
+            assert!(quality > 42.0, "{role} as {format}: {quality}");
+        }
+    }
+}
+
+#[test]
+fn odd_sizes_are_padded_and_leave_the_picture_alone() {
+    let sizes = [[1, 1], [2, 3], [5, 1], [13, 7], [1, 67], [61, 50]];
+    let blocks = ["4x4", "5x4", "5x5", "6x5", "6x6", "8x5", "8x6", "8x8"];
+    let astc = blocks.map(|block| (ASTC, format!("astc_block = \"{block}\""), block, 3));
+    let bc = [("bc1", 3), ("bc4", 1), ("bc5", 2), ("bc7", 3)];
+    let bc = bc.map(|(format, channels)| (BC, format!("format = \"{format}\""), "4x4", channels));
+    for (platform, keys, block, channels) in bc.into_iter().chain(astc) {
+        let project = project(platform, &[("*", &format!("role = \"data\", {keys}"))]);
+        for [width, height] in sizes {
+            project.write(&format!("{width}x{height}.png"), png(&waves(width, height)));
+        }
+        project.cook();
+        let block = [0, 2].map(|at| u32::from(block.as_bytes()[at] - b'0'));
+        for [width, height] in sizes {
+            let name = format!("{width}x{height}.png");
+            let found = stored(&project, &name);
+            let padded = (
+                width.next_multiple_of(block[0]),
+                height.next_multiple_of(block[1]),
+            );
+            assert_eq!(found.dimensions(), padded);
+            let quality = psnr(&waves(width, height), &found, channels);
+            assert!(quality > 34.0, "{name} {keys}: {quality}");
+            assert_eq!(mip(&project, &name, 0).dimensions(), (width, height));
+            let scale = project.inspect(&name)["uv_scale"][0].as_f64().unwrap();
+            assert!((scale * f64::from(padded.0) - f64::from(width)).abs() < 1e-4);
+        }
+    }
+}
+
+#[test]
+fn an_axis_that_repeats_is_stretched_and_still_tiles() {
+    let wave = |x: u32, width: u32| {
+        let turn = (x as f32 + 0.5) / width as f32 * std::f32::consts::TAU;
+        [(128.0 + 120.0 * turn.sin()) as u8, 0, 0, 255]
+    };
+    let keys = "role = \"mask\", wrap_u = \"repeat\"";
+    let project = cooked(BC, keys, &paint(61, 6, |x, _| wave(x, 61)));
+    assert_eq!(project.inspect("t.png")["uv_scale"], json!([1.0, 0.75]));
+    for (x, _, texel) in stored(&project, "t.png").enumerate_pixels() {
+        assert_near(texel.0, wave(x, 64), 4);
+    }
+}
+
+#[test]
+fn the_widest_picture_stays_within_16384_at_any_block_size() {
+    let project = cooked(
+        ASTC,
+        "astc_block = \"6x6\", quality = \"draft\"",
+        &waves(16384, 2),
+    );
+    let facts = project.inspect("t.png");
+    assert_eq!(
+        json!([facts["width"], facts["stored_width"]]),
+        json!([16384, 16380])
+    );
+}
+
+#[test]
+fn a_rule_keeps_pixel_art_sharp_under_a_platforms_defaults() {
+    let platform = format!("{ASTC}\nastc_block = \"8x8\"\nmax_texture_size = 16");
+    let keys = "format = \"rgba\", max_size = 4096, filter = \"nearest\", mips = false";
+    let project = project(&platform, &[("ui/*", keys), ("*", "format = \"bc1\"")]);
+    let art = paint(50, 25, |x, y| {
+        [(x * y) as u8, 255 * (x % 2) as u8, 7, 255 * (y % 2) as u8]
+    });
+    project.write("ui/art.png", png(&art));
+    project.write("wall.png", png(&art));
+    project.cook();
+    assert_eq!(stored(&project, "ui/art.png"), art);
+    let (ui, wall) = (project.inspect("ui/art.png"), project.inspect("wall.png"));
+    assert_eq!(json!([ui["filter"], ui["mips"]]), json!(["nearest", 1]));
+    assert_eq!(
+        json!([wall["format"], wall["width"], wall["height"]]),
+        json!(["astc-8x8", 16, 8])
+    );
+}
+
+#[test]
+fn an_astc_normal_has_x_in_red_and_y_in_alpha() {
+    let project = cooked(
+        ASTC,
+        "role = \"normal\"",
+        &paint(4, 4, |_, _| [204, 128, 230, 255]),
+    );
+    assert_eq!(project.inspect("t.png")["channels"], "normal-ra");
+    assert_near(
+        stored(&project, "t.png").get_pixel(1, 1).0,
+        [204, 204, 204, 128],
+        1,
+    );
+}
+
+#[test]
+fn hdr_survives_compression_and_bad_floats_do_not_spread() {
+    let light = |x: u32, y: u32| match (x, y) {
+        (0, 0) => [f32::NAN, -5.0, f32::INFINITY],
+        _ => [900.0 + x as f32, 40.0, 0.02],
+    };
+    for platform in [BC, ASTC] {
+        let compressed = project(platform, &[]);
+        compressed.write("sun.exr", exr(32, 32, light));
+        compressed.cook();
+        // Cooking the exported blocks as half floats decodes them without clamping.
+        let plain = project(RGBA, &[]);
+        plain.write("sun.ktx2", compressed.export("sun.exr", "ktx2", &[]));
+        plain.cook();
+        let texels = floats(&levels(&plain, "sun.ktx2")[0]);
+        assert!(
+            texels
+                .as_flattened()
+                .iter()
+                .all(|value| value.is_finite() && *value >= 0.0)
+        );
+        for (found, expected) in texels[20 * 32 + 20].into_iter().zip(light(20, 20)) {
+            assert!(
+                (found / expected - 1.0).abs() < 0.05,
+                "{platform}: {found} for {expected}"
+            );
+        }
+    }
+}
+
+#[test]
+fn bc1_warns_when_it_loses_alpha() {
+    let project = project(BC, &[("*", "format = \"bc1\"")]);
+    project.write("glass.png", png(&paint(4, 4, |_, _| [9, 9, 9, 200])));
+    assert_eq!(
+        project.cook()["diagnostics"][0]["code"],
+        "texture-alpha-reduced"
+    );
+}
+
+fn grainy(side: u32) -> image::RgbaImage {
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut image = waves(side, side);
+    for texel in image.pixels_mut() {
+        texel.0[..3]
+            .iter_mut()
+            .for_each(|value| *value += random.u8(..4));
+    }
+    image
+}
+
+#[test]
+fn the_bytes_do_not_depend_on_the_number_of_threads() {
+    let cases = [
+        (BC, 1100, "quality = \"draft\""),
+        (BC, 96, "rdo = 1, quality = \"best\""),
+        (ASTC, 160, ""),
+    ];
+    for (platform, side, keys) in cases {
+        let source = png(&grainy(side));
+        let hashes = ["1", "5"].map(|jobs| {
+            let project = project(platform, &[("*", keys)]);
+            project.write("t.png", &source);
+            project.run(&["cook", "--jobs", jobs]).success();
+            project.inspect("t.png")["hash"].clone()
+        });
+        assert_eq!(hashes[0], hashes[1]);
+    }
+}
+
+#[test]
+fn rdo_shrinks_packs_and_loses_no_more_than_it_is_allowed() {
+    let image = grainy(256);
+    let [plain, light, heavy] = [0.0, 0.5, 2.0].map(|rdo| {
+        let project = cooked(BC, &format!("rdo = {rdo:?}, mips = false"), &image);
+        let blocks = levels(&project, "t.png").remove(0);
+        (
+            psnr(&image, &stored(&project, "t.png"), 3),
+            Codec::Zstd.encode(blocks.into()).1.len(),
+        )
+    });
+    assert!(
+        plain.0 - light.0 <= 0.5 && plain.0 - heavy.0 <= 2.0,
+        "{plain:?} {light:?} {heavy:?}"
+    );
+    assert!(
+        light.1 < plain.1 && heavy.1 < light.1.min(plain.1 * 9 / 10),
+        "{plain:?} {light:?} {heavy:?}"
+    );
+}
+
+#[test]
+fn a_setting_that_cannot_matter_encodes_nothing_again() {
+    let project = cooked(BC, "", &waves(16, 16));
+    project.configure(
+        "[platforms.only]\ntextures = \"bc\"\nastc_block = \"8x8\"\nmax_texture_size = 64\n",
+    );
+    assert_eq!(project.cook()["encoded"]["texture"], 0);
+}
+
+#[test]
+fn bad_settings_are_refused_with_what_is_allowed() {
+    let cases = [
+        ("astc_block = \"7x7\"", "6x6"),
+        ("alpha_cutoff = 128", "from 0 to 1"),
+        ("alpha_cutof = 0.5", "alpha_cutoff"),
+        ("role = \"colour\"", "color"),
+        ("max_size = 0", "at least 1"),
+    ];
+    for (keys, hint) in cases {
+        project(BC, &[("*", keys)])
+            .run(&["cook"])
+            .exits_with(2)
+            .says(&[hint]);
+    }
+}
