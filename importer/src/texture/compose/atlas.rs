@@ -28,7 +28,7 @@ pub(super) fn pack<T: Texel>(
     recipe: &Recipe,
     space: Space,
 ) -> Result<(Picture<T>, Vec<Sprite>)> {
-    // No block, and no texel of any mip, may hold two sprites.
+    // No block of the top mip, and no texel of any mip, may hold two sprites.
     let coarsest = if recipe.mips {
         1 << (mip_count(padding) - 1)
     } else {

@@ -1,4 +1,4 @@
-//! ASTC.
+//! ASTC, with the search fitted to how well each picture can be encoded at all.
 
 use bytemuck::Pod;
 use ctt_astcenc::{Flags, Preset, Profile};
@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{
     Encoder,
-    astcenc::{Setup, Tuning, ldr_profile},
+    astcenc::{Setup, ldr_profile},
 };
 use crate::{
     Quality, Result,
@@ -28,7 +28,7 @@ fn setup(block: AstcBlock, profile: Profile, flags: Flags, quality: Quality) -> 
         profile,
         flags: flags | Flags::SELF_DECOMPRESS_ONLY,
         effort: preset.as_float(),
-        tuning: Tuning::default(),
+        ambition: 0.0,
     }
 }
 
@@ -60,12 +60,45 @@ pub(super) fn encode_ldr(
 ) -> Result<Vec<u8>> {
     let mut flags = Flags::USE_DECODE_UNORM8;
     flags.set(Flags::MAP_NORMAL, encoder.normal);
-    let setup = setup(block, ldr_profile(encoder.srgb), flags, encoder.quality);
+    let mut setup = setup(block, ldr_profile(encoder.srgb), flags, encoder.quality);
+    // The error of a normal is an angle, which the probe does not measure.
+    if encoder.quality == Quality::Normal && !encoder.normal {
+        setup.ambition = ambition(texels, setup)?;
+    }
     let mut blocks = compress(texels, setup)?;
     if encoder.exact_alpha && !encoder.normal {
         restore_flat_alpha(texels, &mut blocks, setup)?;
     }
     Ok(blocks)
+}
+
+/// The preset stops at one PSNR whatever the picture: too soon for a smooth one, where every block is
+/// about that good, and too late for a rough one, whose error lies in other blocks. So encode a
+/// sample, and stop a little above its PSNR.
+fn ambition(texels: &[Bytes4], setup: Setup) -> Result<f32> {
+    const MOST: f32 = 2.4;
+    const ABOVE_SAMPLE: f32 = 5.0;
+    const SAMPLE_BLOCKS: usize = 192;
+    // Each value needs a context of its own, so there are few.
+    const STEP: f32 = 2.0;
+
+    let area = (setup.block[0] * setup.block[1]) as usize;
+    let stride = texels.len() / area / SAMPLE_BLOCKS;
+    if stride < 16 {
+        return Ok(MOST);
+    }
+    let blocks = texels.chunks(area).step_by(stride | 1);
+    let sample: Vec<Bytes4> = blocks.flatten().copied().collect();
+    let setup = Setup {
+        ambition: MOST,
+        ..setup
+    };
+    let decoded = setup.decompress(&compress(&sample, setup)?)?;
+    let pairs = sample.as_flattened().iter().zip(decoded.as_flattened());
+    let error: u64 = pairs.map(|(a, b)| u64::from(a.abs_diff(*b)).pow(2)).sum();
+    let psnr = 10.0 * (255.0 * 255.0 * 4.0 * sample.len() as f32 / error.max(1) as f32).log10();
+    let excess = setup.good_enough()? - psnr - ABOVE_SAMPLE;
+    Ok(MOST - STEP * (excess / STEP).round().clamp(0.0, 8.0))
 }
 
 /// Replaces any block whose alpha was all 0 or all 255 and no longer is by one of a single colour.

@@ -21,20 +21,8 @@ pub(super) struct Setup {
     pub flags: Flags,
     /// From 0, the fastest, to 100.
     pub effort: f32,
-    pub tuning: Tuning,
-}
-
-/// Changes to a preset.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Tuning {
-    /// A block's search ends once it has this PSNR.
-    pub good_enough: Option<f32>,
-}
-
-impl Tuning {
-    fn apply(self, config: &mut astcenc_config) {
-        config.tune_db_limit = self.good_enough.unwrap_or(config.tune_db_limit);
-    }
+    /// Decibels added to the preset's PSNR at which a block's search ends.
+    pub ambition: f32,
 }
 
 /// Idle contexts, the latest last. Making one takes longer than encoding a small texture.
@@ -45,6 +33,19 @@ fn failed(error: ctt_astcenc::Error) -> Error {
 }
 
 impl Setup {
+    fn config(self) -> Result<astcenc_config> {
+        let ([x, y], preset) = (self.block, Preset::Custom(self.effort));
+        let config = ctt_astcenc::config_init(self.profile, x, y, 1, preset, self.flags);
+        let mut config = config.map_err(failed)?;
+        config.tune_db_limit += self.ambition;
+        Ok(config)
+    }
+
+    /// The PSNR at which a block's search ends.
+    pub fn good_enough(self) -> Result<f32> {
+        Ok(self.config()?.tune_db_limit)
+    }
+
     fn with_context<T>(
         self,
         work: impl FnOnce(&mut Context) -> std::result::Result<T, ctt_astcenc::Error>,
@@ -57,14 +58,7 @@ impl Setup {
         };
         let mut context = match found {
             Some(context) => context,
-            None => {
-                let ([x, y], preset) = (self.block, Preset::Custom(self.effort));
-                let mut config =
-                    ctt_astcenc::config_init(self.profile, x, y, 1, preset, self.flags)
-                        .map_err(failed)?;
-                self.tuning.apply(&mut config);
-                Context::new(&config).map_err(failed)?
-            }
+            None => Context::new(&self.config()?).map_err(failed)?,
         };
         let result = work(&mut context).map_err(failed)?;
         let mut idle = idle();
@@ -109,7 +103,7 @@ impl Setup {
             profile,
             flags: Flags::DECOMPRESS_ONLY,
             effort: 0.0,
-            tuning: Tuning::default(),
+            ambition: 0.0,
         }
     }
 }
