@@ -7,3 +7,4 @@ mod corpus;
 mod formula;
 mod sample;
 mod streaming;
+mod textures;
