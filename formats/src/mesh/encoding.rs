@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use bytes::Bytes;
 use rkyv::{Archive, Deserialize, Serialize};
 
-use super::{IndexWidth, Lod, Mesh, Stream};
+use super::{IndexWidth, Lod, Mesh, Stream, frame};
 use crate::{FormatError, Span, error::ensure};
 
 /// meshoptimizer's slowest and smallest setting; decoding is as fast at any.
@@ -18,7 +18,8 @@ pub enum Encoding {
     /// As the GPU takes them.
     #[default]
     Plain,
-    /// Through meshoptimizer's vertex and index codecs, for platforms that compress.
+    /// Through meshoptimizer's vertex and index codecs, for platforms that compress. Tangent frames
+    /// go in with their bits regrouped into bytes.
     Meshopt,
 }
 
@@ -51,7 +52,9 @@ impl Mesh {
         if self.encoding == Encoding::Plain || len == 0 {
             return exactly(stored, len);
         }
-        by_stride!(self.stride(stream), decode_items(&stored, len as usize))
+        let mut words = by_stride!(self.stride(stream), decode_items(&stored, len as usize))?;
+        self.change_frames(stream, &mut words, frame::join_bytes);
+        Ok(share(words))
     }
 
     /// The GPU's bytes for a level's indices, from the bytes stored at [`Lod::indices`].
@@ -75,13 +78,22 @@ impl Mesh {
     }
 
     /// What to store for `stream`, given the words that the GPU is to get.
-    pub fn encode_stream(&self, stream: Stream, words: Vec<u32>) -> Result<Bytes, FormatError> {
+    pub fn encode_stream(&self, stream: Stream, mut words: Vec<u32>) -> Result<Bytes, FormatError> {
         let len = size_of_val(words.as_slice()) as u64;
         ensure(len == self.stream_len(stream), "a stream is incomplete")?;
         if self.encoding == Encoding::Plain || len == 0 {
             return Ok(share(words));
         }
+        self.change_frames(stream, &mut words, frame::split_bytes);
         by_stride!(self.stride(stream), encode_items(&words))
+    }
+
+    fn change_frames(&self, stream: Stream, words: &mut [u32], change: impl Fn(u32) -> u32) {
+        if stream == Stream::Surface {
+            for vertex in words.chunks_exact_mut(self.stride(stream) / 4) {
+                vertex[0] = change(vertex[0]);
+            }
+        }
     }
 
     /// What to store for the indices of one level.
@@ -104,12 +116,12 @@ impl Mesh {
     }
 }
 
-fn decode_items<const WORDS: usize>(stored: &[u8], len: usize) -> Result<Bytes, FormatError>
+fn decode_items<const WORDS: usize>(stored: &[u8], len: usize) -> Result<Vec<u32>, FormatError>
 where
     [u32; WORDS]: Default,
 {
     let items = meshopt::decode_vertex_buffer::<[u32; WORDS]>(stored, len / (WORDS * 4));
-    Ok(share(items.map_err(codec_error)?.into_flattened()))
+    Ok(items.map_err(codec_error)?.into_flattened())
 }
 
 fn encode_items<const WORDS: usize>(words: &[u32]) -> Result<Bytes, FormatError> {

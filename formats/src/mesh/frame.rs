@@ -21,13 +21,25 @@ pub struct Frame {
 impl Frame {
     /// The stored form. A zero tangent is stored as an arbitrary one.
     pub fn pack(&self) -> u32 {
+        self.pack_in_steps(1)
+    }
+
+    /// The stored form with eight bits for each of its three numbers, which compresses better and moves
+    /// either vector by less than a degree and a half.
+    pub fn pack_coarsely(&self) -> u32 {
+        self.pack_in_steps(4)
+    }
+
+    fn pack_in_steps(&self, step: u32) -> u32 {
+        let round = |value: f32| ((value + 1024.0) / step as f32 + 0.5) as u32 * step;
         let [x, y, z] = self.normal;
         let scale = 511.0 / (x.abs() + y.abs() + z.abs()).max(f32::MIN_POSITIVE * 1024.0);
         let (mut u, mut v) = (x * scale, y * scale);
         if z < 0.0 {
             (u, v) = ((511.0 - v.abs()).copysign(u), (511.0 - u.abs()).copysign(v));
         }
-        let normal = (u + 511.5) as u32 | ((v + 511.5) as u32) << 10;
+        let [u, v] = [u, v].map(|value| round(value).clamp(513, 1535) - 513);
+        let normal = u | v << 10;
 
         let [tx, ty, tz, handedness] = self.tangent;
         if [tx, ty, tz] == [0.0; 3] {
@@ -35,7 +47,7 @@ impl Frame {
         }
         let [_, first, second] = basis(normal);
         let along = |axis: [f32; 3]| axis[0] * tx + axis[1] * ty + axis[2] * tz;
-        let angle = (turns(along(first), along(second)) * 1024.0 + 1024.5) as u32 & 1023;
+        let angle = round(turns(along(first), along(second)) * 1024.0) & 1023;
         normal | angle << 20 | u32::from(handedness < 0.0) << 30
     }
 
@@ -50,6 +62,23 @@ impl Frame {
             tangent: [x, y, z, handedness],
         }
     }
+}
+
+/// Moves the top eight bits of each number into a byte of its own, and all the rest into the last byte.
+/// The vertex codec works on bytes.
+pub(super) fn split_bytes(bits: u32) -> u32 {
+    (0..3).fold(bits & 3 << 30, |bytes, field| {
+        let number = bits >> (10 * field) & 1023;
+        bytes | (number >> 2) << (8 * field) | (number & 3) << (24 + 2 * field)
+    })
+}
+
+/// Undoes [`split_bytes`].
+pub(super) fn join_bytes(bytes: u32) -> u32 {
+    (0..3).fold(bytes & 3 << 30, |bits, field| {
+        let number = (bytes >> (8 * field) & 255) << 2 | bytes >> (24 + 2 * field) & 3;
+        bits | number << (10 * field)
+    })
 }
 
 /// The stored normal, and the two axes that the tangent's angle is measured in.
@@ -96,8 +125,17 @@ mod tests {
 
     #[test]
     fn packing_moves_normals_and_tangents_by_under_half_a_degree() {
+        check_packing(Frame::pack, 0.5);
+    }
+
+    #[test]
+    fn coarse_packing_moves_them_by_under_a_degree_and_a_half() {
+        check_packing(Frame::pack_coarsely, 1.5);
+    }
+
+    fn check_packing(pack: fn(&Frame) -> u32, degrees: f32) {
         let close = |a: &[f32], b: &[f32]| {
-            (0..3).map(|axis| a[axis] * b[axis]).sum::<f32>() > 0.5f32.to_radians().cos()
+            (0..3).map(|axis| a[axis] * b[axis]).sum::<f32>() > degrees.to_radians().cos()
         };
         for step in 0..40_000 {
             let (sin_up, cos_up) = ((step / 200) as f32 * TAU / 200.0).sin_cos();
@@ -107,7 +145,7 @@ mod tests {
                 normal: [cos_up * cos, cos_up * sin, sin_up],
                 tangent: [-sin_up * cos, -sin_up * sin, cos_up, handedness],
             };
-            let stored = Frame::unpack(frame.pack());
+            let stored = Frame::unpack(join_bytes(split_bytes(pack(&frame))));
             assert!(close(&frame.normal, &stored.normal), "{frame:?}");
             assert!(close(&frame.tangent, &stored.tangent), "{frame:?}");
             assert_eq!(stored.tangent[3], handedness);
@@ -120,10 +158,12 @@ mod tests {
             let mut normal = [0.0; 3];
             normal[axis / 2] = if axis % 2 == 0 { 1.0 } else { -1.0 };
             let tangent = [0.0; 4];
-            assert_eq!(
-                Frame::unpack(Frame { normal, tangent }.pack()).normal,
-                normal
-            );
+            for pack in [Frame::pack, Frame::pack_coarsely] {
+                assert_eq!(
+                    Frame::unpack(pack(&Frame { normal, tangent })).normal,
+                    normal
+                );
+            }
         }
     }
 }

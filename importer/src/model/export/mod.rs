@@ -97,7 +97,9 @@ pub(super) fn glb(build: &Build, id: AssetId, lod: u32) -> Result<Vec<u8>> {
     }
     animations::write(&mut document, build, &model, &holders)?;
 
-    for (index, scene) in model.scenes.iter().enumerate() {
+    // Some readers fail on a scene without nodes, so only the default one may be such.
+    let scenes = model.scenes.iter().enumerate();
+    for (index, scene) in scenes.filter(|(index, scene)| *index == 0 || !scene.roots.is_empty()) {
         let mut roots: Vec<usize> = scene.roots.iter().map(|&root| root as usize).collect();
         // glTF wants a skin's joints under one node, and FBX does not.
         if index == 0

@@ -6,6 +6,7 @@
 //! scale go into the geometry, so that nodes are as Blender's glTF exporter would write them.
 
 use glam::{Quat, Vec3};
+use lodestone_formats::model::Node;
 
 use crate::model::{
     reframe::{Basis, reframe, stand_up},
@@ -17,15 +18,22 @@ pub(super) fn undo_export_transform(scene: &ufbx::Scene, model: &mut SourceModel
     // The file does not say which options it was exported with, so the top-level nodes vote. Nothing
     // moves in the world whichever way it goes.
     let scale = (1.0 / scene.metadata.geometry_scale) as f32;
-    let (mut turned, mut scaled) = (0, 0);
-    for node in model.nodes.iter().filter(|node| node.parent.is_none()) {
-        let up = Quat::from_array(node.transform.rotation).inverse() * Vec3::Y;
-        if node.camera.is_none() && node.light.is_none() {
-            turned += i32::from(up.z > 0.9) - i32::from(up.y > 0.9);
-        }
+    let is_scaled = |node: &Node| {
         let size = Vec3::from(node.transform.scale).abs().max_element();
-        let is_scaled = (size / scale).max(scale / size) < size.max(1.0 / size);
-        scaled += if is_scaled { 1 } else { -1 };
+        node.parent.is_none() && (size / scale).max(scale / size) < size.max(1.0 / size)
+    };
+    // "Apply Transform" bakes meshes and empties, and never these.
+    let is_device =
+        |node: &Node| node.mesh.is_none() && (node.camera.is_some() || node.light.is_some());
+    let (mut turned, mut scaled) = (0, 0);
+    for node in model
+        .nodes
+        .iter()
+        .filter(|node| node.parent.is_none() && !is_device(node))
+    {
+        let up = Quat::from_array(node.transform.rotation).inverse() * Vec3::Y;
+        turned += i32::from(up.z > 0.9) - i32::from(up.y > 0.9);
+        scaled += if is_scaled(node) { 1 } else { -1 };
     }
     let frame = Basis {
         rotation: if turned >= 0 {
@@ -43,8 +51,9 @@ pub(super) fn undo_export_transform(scene: &ufbx::Scene, model: &mut SourceModel
     // Bones keep their axes, which clips from other programs rely on, and cameras and lights theirs.
     let frames: Vec<Basis> = (super::nodes::kept(scene).zip(&model.nodes))
         .map(|(source, node)| {
-            let keeps_axes = source.bone.is_some() || node.camera.is_some() || node.light.is_some();
-            if keeps_axes && node.mesh.is_none() {
+            if is_device(node) && is_scaled(node) {
+                Basis::scaled(1.0 / scale)
+            } else if is_device(node) || (source.bone.is_some() && node.mesh.is_none()) {
                 Basis::scaled(frame.scale)
             } else {
                 frame

@@ -8,8 +8,8 @@ use crate::{
     Context, Result,
     model::{
         geometry::{
-            Delta, Influences, Primitive, Vertices, check_numbers, check_size, compact, gather,
-            too_large,
+            Delta, Influences, Primitive, Vertices, check_numbers, check_size, compact, damaged,
+            gather, too_large,
         },
         source::{Losses, SourceMesh, SourceModel, describe},
     },
@@ -73,6 +73,16 @@ fn convert(
     losses: &mut Losses,
 ) -> Result<(Vec<Primitive>, Converted)> {
     check_size(mesh.num_indices, mesh.num_triangles * 3)?;
+    if mesh
+        .vertex_indices
+        .iter()
+        .any(|&index| index as usize >= mesh.num_vertices)
+    {
+        let count = mesh.num_vertices;
+        return Err(damaged(format!(
+            "a face's index is out of range: there are {count} vertices"
+        )));
+    }
     let (influences, has_unweighted) = influences(mesh, losses)?;
     let morphs = morphs(mesh);
     let (mut primitives, mut material_slots) = (Vec::new(), Vec::new());

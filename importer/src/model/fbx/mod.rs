@@ -125,7 +125,8 @@ fn options(file_format: ufbx::FileFormat) -> LoadOpts<'static> {
         space_conversion: ufbx::SpaceConversion::ModifyGeometry,
         geometry_transform_handling: ufbx::GeometryTransformHandling::ModifyGeometry,
         inherit_mode_handling: ufbx::InheritModeHandling::Compensate,
-        index_error_handling: ufbx::IndexErrorHandling::AbortLoading,
+        // Faces without UVs or normals have no index for them. Positions are checked in `meshes`.
+        index_error_handling: ufbx::IndexErrorHandling::NoIndex,
         generate_missing_normals: true,
         use_blender_pbr_material: true,
         clean_skin_weights: true,
@@ -147,7 +148,7 @@ fn failure(error: &ufbx::Error) -> Error {
         ),
         ErrorType::NodeDepthLimit => too_large(format!("its nodes nest over {MAX_DEPTH} deep")),
         ErrorType::TruncatedFile => damaged("it was cut short"),
-        ErrorType::BadIndex => damaged("an index of one of its meshes is out of range"),
+
         _ => damaged(format!("it is not valid FBX or OBJ: {}", error.description)),
     }
 }

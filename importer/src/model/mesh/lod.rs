@@ -1,5 +1,7 @@
 //! Builds the chain of levels of detail, each from the one before.
 
+use std::borrow::Cow;
+
 use foldhash::{HashMap, HashMapExt};
 use glam::Vec3;
 use serde::Serialize;
@@ -7,6 +9,7 @@ use serde::Serialize;
 use super::{
     Joined, Level, MeshJob, adapter,
     cards::Cards,
+    patches,
     prepare::face_normal,
     simplify::{Effort, Simplifier},
 };
@@ -19,6 +22,9 @@ const DEFAULT_MIN_TRIANGLES: f32 = 32.0;
 const TOLERANCE: f32 = 1.15;
 /// A level that missed its target is still kept if it has at most this share of the one before.
 const MIN_SHRINK: f32 = 0.85;
+/// The simplifier's error is a mean distance over the faces around a vertex. On spheres, the deepest
+/// point of 99 % of triangles lay within twice that.
+const PEAK_OVER_MEAN: f32 = 2.0;
 
 /// Which levels a mesh gets beyond full detail.
 #[derive(Serialize)]
@@ -29,82 +35,121 @@ pub(in crate::model) enum Levels {
     Asked(Vec<f32>),
 }
 
-/// Full detail, then the coarser levels. Vertices that only those need are appended to the mesh.
-pub(super) fn chain(joined: &mut Joined, job: &MeshJob, notes: &mut Notes) -> Vec<Level> {
-    let triangles = joined.mesh.indices.len() / 3;
-    let is_worthwhile = |share: &f32| triangles as f32 * share >= DEFAULT_MIN_TRIANGLES;
-    let shares = match &job.levels {
-        Levels::Default => DEFAULT_SHARES.into_iter().filter(is_worthwhile).collect(),
-        Levels::Asked(shares) => shares.clone(),
-    };
-    let mut levels = vec![joined.level(&joined.mesh.indices, 0.0)];
-    if shares.is_empty() {
-        return levels;
+/// The levels beyond full detail, as far as they can be made without adding vertices.
+#[derive(Default)]
+pub(super) struct Chain {
+    steps: Vec<Step>,
+    cards: Cards,
+}
+
+/// What is left of the surface, which is all but the cards, at one level.
+struct Step {
+    share: f32,
+    indices: Vec<u32>,
+    error: f32,
+}
+
+impl Chain {
+    pub fn new(joined: &Joined, job: &MeshJob, notes: &mut Notes) -> Self {
+        let triangles = joined.mesh.indices.len() / 3;
+        let is_worthwhile = |share: &f32| triangles as f32 * share >= DEFAULT_MIN_TRIANGLES;
+        let shares: Vec<f32> = match &job.levels {
+            Levels::Default => DEFAULT_SHARES.into_iter().filter(is_worthwhile).collect(),
+            Levels::Asked(shares) => shares.clone(),
+        };
+        if shares.is_empty() {
+            return Self::default();
+        }
+
+        let positions = &joined.mesh.vertices.positions;
+        let places = meshopt::generate_position_remap(&adapter(positions));
+        let allowed: Vec<bool> = (job.submeshes.iter())
+            .map(|submesh| submesh.may_be_cards && !job.lock_borders)
+            .collect();
+        let (cards, mut surface) = match Cards::split(joined, &places, &allowed) {
+            Some((cards, surface)) => (cards, Cow::Owned(surface)),
+            None => (Cards::default(), Cow::Borrowed(&joined.mesh.indices[..])),
+        };
+        if patches::is_large(&surface) {
+            surface = patches::sort(&surface, positions).into();
+        }
+        let simplifier = Simplifier::new(joined, &places, job.lock_borders);
+        let (mut steps, mut last_count) = (Vec::<Step>::new(), triangles);
+        for share in shares {
+            let (finer, finer_error) = steps
+                .last()
+                .map_or((&surface[..], 0.0), |step| (&step.indices, step.error));
+            let target = ((surface.len() / 3) as f32 * share) as usize * 3;
+            let (indices, error) = coarsen(&simplifier, &places, finer, target);
+            let count = (indices.len() + cards.index_count(share)) / 3;
+            let is_met = count as f32 <= triangles as f32 * share * TOLERANCE && count < last_count;
+            let is_kept = is_met || count as f32 <= last_count as f32 * MIN_SHRINK;
+            // A default level that fails is no fault of the source, so only `inspect` shows it.
+            if !is_met && matches!(job.levels, Levels::Asked(_)) {
+                report(notes, job, share, [count, triangles], is_kept);
+            }
+            if is_kept {
+                last_count = count;
+                let error = add_errors(finer_error, error);
+                steps.push(Step {
+                    share,
+                    indices,
+                    error,
+                });
+            }
+        }
+        Self { steps, cards }
     }
 
-    let places = meshopt::generate_position_remap(&adapter(&joined.mesh.vertices.positions));
-    let allowed: Vec<bool> = (job.submeshes.iter())
-        .map(|submesh| submesh.may_be_cards && !job.lock_borders)
-        .collect();
-    let (cards, surface) = match Cards::split(joined, &places, &allowed) {
-        Some((cards, surface)) => (cards, Some(surface)),
-        None => (Cards::default(), None),
-    };
-    let surface = surface.as_deref().unwrap_or(&joined.mesh.indices);
-    let simplifier = Simplifier::new(joined, &places, job.lock_borders);
-    let mut steps: Vec<(f32, Vec<u32>, f32)> = Vec::new();
-    let mut last_count = triangles;
-    for share in shares {
-        let (finer, finer_error) = steps
-            .last()
-            .map_or((surface, 0.0), |step| (&step.1, step.2));
-        let target = ((surface.len() / 3) as f32 * share) as usize * 3;
-        let (indices, error) = step(&simplifier, finer, target);
-        let count = (indices.len() + cards.index_count(share)) / 3;
-        let is_met = count as f32 <= triangles as f32 * share * TOLERANCE && count < last_count;
-        let is_kept = is_met || count as f32 <= last_count as f32 * MIN_SHRINK;
-        // A default level that fails is no fault of the source, so only `inspect` shows it.
-        if !is_met && matches!(job.levels, Levels::Asked(_)) {
-            report(notes, job, share, [count, triangles], is_kept);
+    /// Appends the vertices that only these levels need to the mesh.
+    pub fn into_levels(self, joined: &mut Joined) -> Vec<Level> {
+        let mut levels = Vec::new();
+        let mut faceted = None;
+        for mut step in self.steps {
+            let faceted = faceted.get_or_insert_with(|| faceted_submeshes(joined));
+            refacet(joined, &mut step.indices, faceted);
+            let (card_indices, card_error) = self.cards.thin(joined, step.share);
+            step.indices.extend(card_indices);
+            levels.push(joined.level(&step.indices, (step.error * PEAK_OVER_MEAN).max(card_error)));
         }
-        if is_kept {
-            last_count = count;
-            steps.push((share, indices, finer_error + error));
-        }
+        levels.retain(|level| level.indices.iter().any(|indices| !indices.is_empty()));
+        levels
     }
-
-    let faceted = faceted_submeshes(joined);
-    for (share, mut indices, error) in steps {
-        refacet(joined, &mut indices, &faceted);
-        let (card_indices, card_error) = cards.thin(joined, share);
-        indices.extend(card_indices);
-        let level = joined.level(&indices, error.max(card_error));
-        if level.indices.iter().any(|indices| !indices.is_empty()) {
-            levels.push(level);
-        }
-    }
-    levels
 }
 
 /// The next level, giving up no more than it takes to come near `target`. It is never empty.
-fn step(simplifier: &Simplifier<'_>, finer: &[u32], target: usize) -> (Vec<u32>, f32) {
-    let mut best = None;
-    if finer.len() > target {
-        for effort in [Effort::KeepSeams, Effort::BreakSeams] {
-            let (indices, error) = simplifier.simplify(finer, target.max(3), effort);
-            let best_len = best
-                .as_ref()
-                .map_or(finer.len(), |(best, _): &(Vec<u32>, _)| best.len());
-            let is_near = indices.len() as f32 <= target as f32 * TOLERANCE;
-            if !indices.is_empty() && indices.len() < best_len {
-                best = Some((indices, error));
-                if is_near {
-                    break;
-                }
-            }
+fn coarsen(
+    simplifier: &Simplifier<'_>,
+    places: &[u32],
+    finer: &[u32],
+    target: usize,
+) -> (Vec<u32>, f32) {
+    let is_near = |indices: &[u32]| indices.len() as f32 <= target as f32 * TOLERANCE;
+    let (mut start, mut start_error) = (Cow::Borrowed(finer), 0.0);
+    if patches::is_large(finer) {
+        let (indices, error) = patches::simplify(simplifier, places, finer, target);
+        if is_near(&indices) && !indices.is_empty() {
+            return (indices, error);
+        } else if !indices.is_empty() {
+            (start, start_error) = (indices.into(), error);
         }
     }
-    best.unwrap_or_else(|| (finer.to_vec(), 0.0))
+    let mut best: Option<(Vec<u32>, f32)> = None;
+    for effort in [Effort::KeepSeams, Effort::BreakSeams] {
+        if start.len() <= target || best.as_ref().is_some_and(|(best, _)| is_near(best)) {
+            break;
+        }
+        let (indices, error) = simplifier.simplify(&start, target.max(3), effort);
+        if (1..best.as_ref().map_or(start.len(), |(best, _)| best.len())).contains(&indices.len()) {
+            best = Some((indices, add_errors(start_error, error)));
+        }
+    }
+    best.unwrap_or_else(|| (start.into_owned(), start_error))
+}
+
+/// Successive simplifications stray in unrelated places and directions, so their squares add.
+fn add_errors(first: f32, second: f32) -> f32 {
+    (first * first + second * second).sqrt()
 }
 
 fn report(notes: &mut Notes, job: &MeshJob, share: f32, [count, of]: [usize; 2], is_kept: bool) {

@@ -5,8 +5,10 @@ mod lod;
 mod morph;
 mod order;
 mod pack;
+mod patches;
 mod prepare;
 mod simplify;
+mod tangents;
 
 use meshopt::VertexDataAdapter;
 use rayon::prelude::*;
@@ -137,8 +139,17 @@ impl Job for MeshJob {
             joined.owners.resize(joined.mesh.vertices.len(), number);
             check_size(joined.mesh.vertices.len(), joined.mesh.indices.len())?;
         }
-        let mut levels = lod::chain(&mut joined, &self, notes);
-        order::triangles(&mut levels, &joined.mesh.vertices.positions);
+        let positions = &joined.mesh.vertices.positions;
+        let (mut levels, chain) = rayon::join(
+            || {
+                let mut full = vec![joined.level(&joined.mesh.indices, 0.0)];
+                order::triangles(&mut full, positions);
+                full
+            },
+            || lod::Chain::new(&joined, &self, notes),
+        );
+        levels.extend(chain.into_levels(&mut joined));
+        order::triangles(&mut levels[1..], &joined.mesh.vertices.positions);
         pack::blob(joined, levels, &self)
     }
 }

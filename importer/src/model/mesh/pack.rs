@@ -70,7 +70,14 @@ pub(super) fn blob(joined: Joined, mut levels: Vec<Level>, job: &MeshJob) -> Res
         let mut words = Vec::with_capacity(mesh.stream_len(stream) as usize / 4);
         match stream {
             Stream::Morphs => words.extend(&morph_words),
-            _ if mesh.has(stream) => write_stream(stream, &vertices, &positions, &uvs, &mut words),
+            _ if mesh.has(stream) => write_stream(
+                stream,
+                job.compress,
+                &vertices,
+                &positions,
+                &uvs,
+                &mut words,
+            ),
             _ => {}
         }
         mesh.encode_stream(stream, words)
@@ -109,6 +116,7 @@ fn describe(level: &Level) -> Lod {
 
 fn write_stream(
     stream: Stream,
+    compress: bool,
     vertices: &Vertices,
     positions: &Quantizer<3>,
     uvs: &[Quantizer<2>; 2],
@@ -123,7 +131,11 @@ fn write_stream(
                     normal: vertices.normals[vertex],
                     tangent: vertices.tangents.get(vertex).copied().unwrap_or_default(),
                 };
-                words.push(frame.pack());
+                words.push(if compress {
+                    frame.pack_coarsely()
+                } else {
+                    frame.pack()
+                });
                 uvs[0].write(uv(0, vertex), words);
             }
             Stream::Extra => {

@@ -1,9 +1,9 @@
 //! Gives a primitive the normals and tangents that it lacks, and welds equal vertices.
 
 use glam::Vec3;
-use meshopt::{TangentOptions, VertexStream};
+use meshopt::VertexStream;
 
-use super::area_vector;
+use super::{area_vector, tangents};
 use crate::model::geometry::{Primitive, Vertices};
 
 /// Afterwards normals are unit vectors, no two vertices are equal and none is unused.
@@ -92,18 +92,12 @@ fn complete_tangents(primitive: &mut Primitive, uv_set: usize) {
     if !vertices.tangents.is_empty() && vertices.tangents.iter().all(is_given) {
         return;
     }
-    let mut corners = meshopt::generate_tangents(
-        Some(&primitive.indices),
-        &vertices.positions,
-        &vertices.normals,
-        &vertices.uvs[uv_set],
-        TangentOptions::Compatible,
-    );
-    for (corner, &index) in corners.iter_mut().zip(&primitive.indices) {
-        match vertices.tangents.get(index as usize) {
-            Some(given) if is_given(given) => *corner = *given,
-            // MikkTSpace has V pointing up, and glTF down.
-            _ => corner[3] = -corner[3],
+    let mut corners = tangents::generate(&primitive.indices, vertices, uv_set);
+    if !vertices.tangents.is_empty() {
+        for (corner, &index) in corners.iter_mut().zip(&primitive.indices) {
+            *corner = Some(vertices.tangents[index as usize])
+                .filter(is_given)
+                .unwrap_or(*corner);
         }
     }
     vertices.tangents.resize(vertices.len(), [0.0; 4]);

@@ -46,6 +46,12 @@ impl<'a> Simplifier<'a> {
             !vertices.influences.is_empty(),
         );
 
+        let is_mirrored = |vertex: usize| {
+            vertices
+                .tangents
+                .get(vertex)
+                .map(|tangent| tangent[3] < 0.0)
+        };
         let mut flags = [(); 2].map(|()| vec![SimplifyVertex::None; vertices.len()]);
         for (vertex, &first) in places.iter().enumerate() {
             let pair = [vertex, first as usize];
@@ -54,6 +60,7 @@ impl<'a> Simplifier<'a> {
             }
             let is_border = differ(&joined.owners, pair);
             let is_seam = vertices.uvs.iter().any(|set| differ(set, pair))
+                || is_mirrored(pair[0]) != is_mirrored(pair[1])
                 || differ(&vertices.colors, pair)
                 || differ(&vertices.influences, pair);
             for (flags, protect) in flags.iter_mut().zip([is_border || is_seam, is_border]) {
@@ -74,6 +81,18 @@ impl<'a> Simplifier<'a> {
 
     /// About `target` of the indices, and how far they stray.
     pub fn simplify(&self, indices: &[u32], target: usize, effort: Effort) -> (Vec<u32>, f32) {
+        self.simplify_part(indices, target, effort, f32::MAX, |_| false)
+    }
+
+    /// The same, stopping at `max_error` and leaving locked vertices where they are.
+    pub fn simplify_part(
+        &self,
+        indices: &[u32],
+        target: usize,
+        effort: Effort,
+        max_error: f32,
+        is_locked: impl Fn(u32) -> bool,
+    ) -> (Vec<u32>, f32) {
         let vertices = &self.joined.mesh.vertices;
         // The simplifier's time and memory go by the vertices that it is given, used or not.
         let mut local = indices.to_vec();
@@ -84,7 +103,11 @@ impl<'a> Simplifier<'a> {
             self.push_attributes(vertex as usize, &mut attributes);
         }
         let width = attributes.len() / order.len().max(1);
-        let (options, max_error) = match effort {
+        let flags = order.iter().map(|&vertex| match is_locked(vertex) {
+            true => SimplifyVertex::Lock,
+            false => self.flags[effort as usize][vertex as usize],
+        });
+        let (options, senseless_error) = match effort {
             Effort::KeepSeams => (self.options, self.extent * 0.05),
             Effort::BreakSeams if self.options.contains(SimplifyOptions::LockBorder) => {
                 (self.options, self.extent)
@@ -98,9 +121,9 @@ impl<'a> Simplifier<'a> {
             &attributes,
             &vec![1.0; width],
             width * size_of::<f32>(),
-            &gather(&self.flags[effort as usize], &order),
+            &flags.collect::<Vec<_>>(),
             target,
-            max_error,
+            max_error.min(senseless_error),
             options,
             Some(&mut error),
         );

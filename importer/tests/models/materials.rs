@@ -1,0 +1,217 @@
+//! Materials from glTF and from `*.material.toml`.
+
+use lodestone_formats::{
+    AssetId,
+    material::{Material, Wrap},
+};
+use lodestone_importer::Build;
+use serde_json::{Value, json};
+
+use crate::{
+    PIPELINE,
+    author::{Gltf, Shape, png},
+    codes, cooked,
+    exported::Exported,
+    project, round_trip, with_rule,
+};
+
+#[test]
+fn each_slot_keeps_its_own_transform_uv_set_and_sampler() {
+    let info = |slot: u32| {
+        let transform =
+            json!({"offset": [f64::from(slot), 0.5], "rotation": 0.25, "scale": [2.0, 4.0]});
+        json!({"index": slot, "texCoord": slot % 2, "extensions": {"KHR_texture_transform": transform}})
+    };
+    let mut gltf = Gltf::with_material(json!({
+        "pbrMetallicRoughness": {"baseColorTexture": info(0), "metallicRoughnessTexture": info(1)},
+        "normalTexture": info(2), "occlusionTexture": info(3), "emissiveTexture": info(4),
+    }));
+    for (slot, minify) in [9728, 9729, 9984, 9985, 9986].into_iter().enumerate() {
+        gltf.embedded_texture(&png([128, 128, 255, 255]));
+        let sampler = json!({"magFilter": 9728 + slot % 2, "minFilter": minify, "wrapS": 33071, "wrapT": 33648});
+        gltf.json["textures"][slot]["sampler"] = gltf.push("samplers", sampler).into();
+    }
+    let json = round_trip(&gltf).json;
+    for path in [
+        "pbrMetallicRoughness/baseColorTexture",
+        "pbrMetallicRoughness/metallicRoughnessTexture",
+        "normalTexture",
+        "occlusionTexture",
+        "emissiveTexture",
+    ] {
+        let [found, source] = [&json, &gltf.json].map(|root| {
+            let info = root.pointer(&format!("/materials/0/{path}")).unwrap();
+            let follow =
+                |list: &str, index: &Value| root[list][index.as_u64().unwrap() as usize].clone();
+            let sampler = follow("samplers", &follow("textures", &info["index"])["sampler"]);
+            (&info["texCoord"], &info["extensions"], sampler)
+        });
+        assert_eq!(found, source, "{path}");
+    }
+}
+
+#[test]
+fn alpha_sides_unlit_and_emissive_strength_are_read() {
+    let extensions = json!({"KHR_materials_unlit": {}, "KHR_materials_emissive_strength": {"emissiveStrength": 8}});
+    let gltf = Gltf::with_material(json!({
+        "alphaMode": "MASK", "alphaCutoff": 0.3, "doubleSided": true, "emissiveFactor": [1, 0.5, 0], "extensions": extensions,
+    }));
+    let found = cooked(&gltf, PIPELINE).inspect("a.glb#material/0");
+    for (key, expected) in [
+        ("alpha", json!("mask")),
+        ("alpha_cutoff", json!(0.3)),
+        ("double_sided", json!(true)),
+        ("unlit", json!(true)),
+        ("emissive", json!([8.0, 4.0, 0.0])),
+    ] {
+        assert_eq!(found[key], expected);
+    }
+}
+
+#[test]
+fn specular_glossiness_factors_become_a_metal_or_a_dielectric() {
+    for (diffuse, specular, color, metallic) in [
+        ([0.0; 3], [1.0, 0.75, 0.25], [1.0, 0.75, 0.25], 1.0),
+        ([0.5, 0.25, 0.0], [0.04; 3], [0.5, 0.25, 0.0], 0.0),
+    ] {
+        let glossy = json!({"diffuseFactor": [diffuse[0], diffuse[1], diffuse[2], 1], "specularFactor": specular, "glossinessFactor": 0.75});
+        let gltf = Gltf::with_material(
+            json!({"extensions": {"KHR_materials_pbrSpecularGlossiness": glossy}}),
+        );
+        let found = cooked(&gltf, PIPELINE).inspect("a.glb#material/0");
+        let near =
+            |value: &Value, expected: f64| (value.as_f64().unwrap() - expected).abs() < 0.005;
+        assert!(
+            (0..3).all(|channel| near(&found["color"][channel], color[channel])),
+            "{found}"
+        );
+        assert!(
+            near(&found["metallic"], metallic) && near(&found["roughness"], 0.25),
+            "{found}"
+        );
+    }
+}
+
+#[test]
+fn an_unsupported_material_extension_warns_and_falls_back_even_if_required() {
+    let mut gltf = Gltf::with_material(
+        json!({"pbrMetallicRoughness": {"roughnessFactor": 0.5}, "extensions": {"KHR_materials_sheen": {}}}),
+    );
+    gltf.json["extensionsRequired"] = json!(["KHR_materials_sheen"]);
+    let project = cooked(&gltf, PIPELINE);
+    assert_eq!(codes(&project.cook()), ["extension-ignored"]);
+    assert_eq!(project.inspect("a.glb#material/0")["roughness"], 0.5);
+}
+
+#[test]
+fn a_rule_replaces_a_material_by_a_file_that_packs_separate_maps() {
+    let mut gltf = Gltf::with_material(json!({"name": "Wood", "emissiveTexture": {"index": 0}}));
+    gltf.linked_texture("C:/lost.png");
+    gltf.push("materials", json!({"name": "Iron"}));
+    gltf.show("nail", &Shape::quad(), Some(1));
+    let project = project(&with_rule(
+        "model = { materials = { Wood = \"looks/oak.material.toml\" } }",
+    ));
+    project.write("a.glb", gltf.glb());
+    for (name, grey) in [("color", 200), ("metal", 40), ("gloss", 55), ("holes", 0)] {
+        project.write(&format!("looks/{name}.png"), png([grey, grey, grey, 255]));
+    }
+    project.write(
+        "looks/oak.material.toml",
+        "color = [0.5, 0.5, 1]\n[textures]\ncolor = { file = \"color.png\", scale = [2, 2] }\nmetallic = \"metal.png\"\nglossiness = \"/looks/gloss.png\"\nopacity = \"holes.png\"\n",
+    );
+    assert_eq!(
+        codes(&project.cook()),
+        [""; 0],
+        "the replaced material's texture is not looked for"
+    );
+
+    let needs = project.inspect("a.glb")["dependencies"].to_string();
+    assert!(
+        needs.contains("looks/oak.material.toml")
+            && needs.contains("#material/Iron")
+            && !needs.contains("#material/Wood")
+    );
+    let exported = Exported::of(&project, "a.glb");
+    let (material, pbr) = (
+        &exported.json["materials"][0],
+        &exported.json["materials"][0]["pbrMetallicRoughness"],
+    );
+    assert_eq!(
+        (&material["alphaMode"], &pbr["baseColorFactor"]),
+        (&json!("MASK"), &json!([0.5, 0.5, 1.0, 1.0]))
+    );
+    assert_eq!(exported.base_texel()[3], 0);
+    assert_eq!(
+        exported.image(&pbr["metallicRoughnessTexture"])[(0, 0)].0[1..3],
+        [200, 40]
+    );
+}
+
+#[test]
+fn a_misspelt_material_name_in_a_rule_warns() {
+    let project = project(&with_rule(
+        "model = { materials = { oak_wood = \"a.material.toml\", Stone = \"a.material.toml\" } }",
+    ));
+    project.write(
+        "a.glb",
+        Gltf::with_material(json!({"name": "OakWood"})).glb(),
+    );
+    project.write("a.material.toml", "unlit = true");
+    assert_eq!(codes(&project.cook()), ["material-not-found"]);
+}
+
+#[test]
+fn a_material_file_names_a_shader_with_its_inputs() {
+    let project = project(PIPELINE);
+    project.write("water.wgsl", "fn wave(t: f32) -> f32 { return sin(t); }\n");
+    project.write("foam.png", png([9; 4]));
+    project.write(
+        "water.material.toml",
+        "[shader]\nfile = \"water.wgsl\"\ndefines = { FOAM = true, WAVES = 3, DEPTH = 2.0 }\nparameters = { speed = 2, tint = [0, 0.5, 1] }\ntextures = { foam = { file = \"foam.png\", role = \"mask\", wrap = \"mirror\" } }\n",
+    );
+    project.cook();
+    let build = Build::open(project.built("desktop")).unwrap();
+    let material = Material::from_blob(&build.blob(AssetId::of("water.material.toml")).unwrap());
+    let shader = material.unwrap().shader.unwrap();
+    assert_eq!(shader.shader, AssetId::of("water.wgsl"));
+    assert_eq!(
+        json!(shader.defines),
+        json!([["DEPTH", "2.0"], ["FOAM", "true"], ["WAVES", "3"]])
+    );
+    assert_eq!(
+        json!(shader.parameters),
+        json!([["speed", [2.0]], ["tint", [0.0, 0.5, 1.0]]])
+    );
+    assert_eq!(shader.textures[0].1.sampler.wrap, [Wrap::Mirror; 2]);
+    assert_eq!(
+        project.inspect("water.material.toml")["dependencies"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
+}
+
+#[test]
+fn mistakes_in_a_material_file_show_their_line() {
+    for (text, words) in [
+        ("unlit = true\nroughnes = 0.5", &["roughness"][..]),
+        ("unlit = true\ncolor = [255, 128, 0]", &["from 0 to 1"]),
+        ("alpha = \"blend\"\nalpha_cutoff = 0.5", &["mask"]),
+        ("[textures]\ncolor = \"wod.png\"", &["wod.png", "wood.png"]),
+        (
+            "[textures]\ncolor = { file = \"wood.png\", warp = \"clamp\" }",
+            &["wrap"],
+        ),
+    ] {
+        let project = project(PIPELINE);
+        project.write("wood.png", png([255; 4]));
+        project.write("a.material.toml", text);
+        project
+            .run(&["cook"])
+            .exits_with(1)
+            .says(&["a.material.toml:2"])
+            .says(words);
+    }
+}
