@@ -130,6 +130,12 @@ impl Vertices {
         }
     }
 
+    /// The same, freeing each list before the next is copied.
+    pub fn reorder(mut self, order: &[u32]) -> Self {
+        each_list!(self, list => *list = gather(list, order));
+        self
+    }
+
     /// Appends a copy of `vertex` and returns its index.
     pub fn duplicate(&mut self, vertex: u32) -> u32 {
         each_list!(self, list => list.extend(list.get(vertex as usize).copied()));

@@ -129,21 +129,24 @@ fn read_primitive<'a>(
         }
     };
     let count = whole.vertices.len();
-    let indices = match (&draco, primitive.indices) {
+    let mut indices = match (&draco, primitive.indices) {
         (Some(draco), _) => draco.indices(),
         (None, Some(accessor)) => triangles(mode, data.indices(accessor)?),
         (None, None) => triangles(mode, (0..count as u32).collect()),
     };
     check_indices(&indices, count)?;
 
-    let mut renumbered = indices.clone();
-    let order = compact(&mut renumbered, count);
-    let result = if order.len() == count {
+    let mut is_used = vec![false; count];
+    indices
+        .iter()
+        .for_each(|&index| is_used[index as usize] = true);
+    let result = if !is_used.contains(&false) {
         whole.indices = indices;
         whole
     } else {
+        let order = compact(&mut indices, count);
         let part = Primitive {
-            indices: renumbered,
+            indices,
             vertices: whole.vertices.gather(&order),
             morphs: std::mem::take(&mut whole.morphs),
             derive_morph_normals: false,

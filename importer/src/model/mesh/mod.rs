@@ -95,6 +95,10 @@ impl Joined {
 
     /// Sorts triangles by submesh.
     fn level(&self, all: &[u32], error: f32) -> Level {
+        if self.submesh_count == 1 {
+            let indices = vec![all.to_vec()];
+            return Level { indices, error };
+        }
         let mut indices = vec![Vec::new(); self.submesh_count];
         for triangle in all.as_chunks::<3>().0 {
             let [a, b, c] = triangle.map(|index| self.owners[index as usize]);

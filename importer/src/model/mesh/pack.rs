@@ -29,8 +29,7 @@ pub(super) fn blob(joined: Joined, mut levels: Vec<Level>, job: &MeshJob) -> Res
     let (order, submeshes) = order::vertices(&mut levels, joined.mesh.vertices.len());
     check_size(order.len(), 0)?;
     let (morph_targets, morph_words) = morph::pack(&joined.mesh, &order, job.target_count)?;
-    let vertices = joined.mesh.vertices.gather(&order);
-    drop(joined);
+    let vertices = joined.mesh.vertices.reorder(&order);
 
     let positions = Quantizer::new(&vertices.positions, job.position_step);
     let uvs = uv_quantizers(&vertices, job);
@@ -84,11 +83,16 @@ pub(super) fn blob(joined: Joined, mut levels: Vec<Level>, job: &MeshJob) -> Res
     });
     let lods = levels.into_par_iter().map(|level| {
         let lod = describe(&level);
-        Ok((lod, mesh.encode_indices(level.indices.concat())?))
+        let all = level.indices.into_iter().reduce(|mut all, more| {
+            all.extend(more);
+            all
+        });
+        Ok((lod, mesh.encode_indices(all.unwrap_or_default())?))
     });
     let (streams, lods): (Result<Vec<_>, _>, Result<Vec<_>>) =
         rayon::join(|| streams.collect(), || lods.collect());
 
+    drop(vertices);
     let mut writer = BlobWriter::new();
     for (span, bytes) in mesh.streams.iter_mut().zip(streams?) {
         *span = writer.push(&bytes);

@@ -12,13 +12,13 @@ use super::{
 };
 
 /// The most indices in a patch.
-const PATCH_INDICES: usize = 3 << 15;
+const PATCH_INDICES: usize = 3 << 14;
 /// A patch may stray this many times as far as the median patch.
 const MAX_UNEVENNESS: f32 = 3.0;
 
 /// Whether a surface is simplified as patches.
 pub(super) fn is_large(indices: &[u32]) -> bool {
-    indices.len() > PATCH_INDICES * 3 / 2
+    indices.len() > PATCH_INDICES * 5 / 2
 }
 
 /// The triangles along a space-filling curve, so that a run of them is a compact patch. Simplifying

@@ -73,9 +73,12 @@ fn complete_normals(primitive: &mut Primitive) {
         let given = triangle.map(|index| vertices.normals[index as usize]);
         corners.extend(given.map(|normal| if normal == [0.0; 3] { face } else { normal }));
     }
-    set_corners(&mut primitive.indices, vertices, &corners, |all| {
-        &mut all.normals
-    });
+    set_corners(
+        &mut primitive.indices,
+        vertices,
+        corners.into_iter().enumerate(),
+        |all| &mut all.normals,
+    );
 }
 
 /// A triangle's normal, rounded a little so that the halves of a flat quad get the same one.
@@ -94,23 +97,24 @@ fn complete_tangents(primitive: &mut Primitive, uv_set: usize) {
     }
     let mut corners = tangents::generate(&primitive.indices, vertices, uv_set);
     if !vertices.tangents.is_empty() {
-        for (corner, &index) in corners.iter_mut().zip(&primitive.indices) {
-            *corner = Some(vertices.tangents[index as usize])
-                .filter(is_given)
-                .unwrap_or(*corner);
-        }
+        let lacks = |place: usize| !is_given(&vertices.tangents[primitive.indices[place] as usize]);
+        corners
+            .iter_mut()
+            .for_each(|slab| slab.retain(|&(place, _)| lacks(place)));
     }
     vertices.tangents.resize(vertices.len(), [0.0; 4]);
-    set_corners(&mut primitive.indices, vertices, &corners, |all| {
+    let corners = corners.into_iter().flatten();
+    set_corners(&mut primitive.indices, vertices, corners, |all| {
         &mut all.tangents
     });
 }
 
-/// Sets an attribute from one value for each corner, copying a vertex whose corners disagree.
+/// Sets an attribute from values at places in the indices, copying a vertex whose corners disagree.
+/// A corner that is left out has the first value of its vertex.
 fn set_corners<T: Copy + PartialEq>(
     indices: &mut [u32],
     vertices: &mut Vertices,
-    corners: &[T],
+    corners: impl Iterator<Item = (usize, T)>,
     attribute: fn(&mut Vertices) -> &mut Vec<T>,
 ) {
     const UNSET: u32 = u32::MAX;
@@ -119,7 +123,8 @@ fn set_corners<T: Copy + PartialEq>(
     const MAX_SEARCH: usize = 32;
     // Links each vertex to its newest copy, and each copy to the one before.
     let mut next = vec![UNSET; vertices.len()];
-    for (index, &value) in indices.iter_mut().zip(corners) {
+    for (place, value) in corners {
+        let index = &mut indices[place];
         let original = *index as usize;
         let values = attribute(vertices);
         if next[original] == UNSET {

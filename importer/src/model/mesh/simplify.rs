@@ -100,7 +100,11 @@ impl<'a> Simplifier<'a> {
         let positions = gather(&vertices.positions, &order);
         let mut attributes = Vec::new();
         for &vertex in &order {
+            let is_first = attributes.is_empty();
             self.push_attributes(vertex as usize, &mut attributes);
+            if is_first {
+                attributes.reserve_exact(attributes.len() * (order.len() - 1));
+            }
         }
         let width = attributes.len() / order.len().max(1);
         let flags = order.iter().map(|&vertex| match is_locked(vertex) {

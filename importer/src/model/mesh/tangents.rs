@@ -11,23 +11,24 @@ use rayon::prelude::*;
 use crate::model::geometry::{Vertices, compact, gather};
 
 /// The indices that one slab should have.
-const SLAB_INDICES: usize = 3 << 15;
-const MAX_SLABS: usize = 32;
+const SLAB_INDICES: usize = 3 << 14;
+const MAX_SLABS: usize = 48;
 
-/// A tangent for each corner, with glTF's handedness.
-pub(super) fn generate(indices: &[u32], vertices: &Vertices, uv_set: usize) -> Vec<[f32; 4]> {
+/// A place in the indices, and the tangent there.
+pub(super) type Corner = (usize, [f32; 4]);
+
+/// Tangents with glTF's handedness: for the first corner of each vertex, and for each later corner
+/// that differs from it.
+pub(super) fn generate(indices: &[u32], vertices: &Vertices, uv_set: usize) -> Vec<Vec<Corner>> {
     in_slabs(
         indices,
         vertices,
         uv_set,
-        (indices.len() / SLAB_INDICES).min(MAX_SLABS),
+        (indices.len() / SLAB_INDICES).clamp(1, MAX_SLABS),
     )
 }
 
-fn in_slabs(indices: &[u32], vertices: &Vertices, uv_set: usize, count: usize) -> Vec<[f32; 4]> {
-    if count < 2 {
-        return in_one_pass(indices.to_vec(), vertices, uv_set);
-    }
+fn in_slabs(indices: &[u32], vertices: &Vertices, uv_set: usize, count: usize) -> Vec<Vec<Corner>> {
     let slabs = slab_numbers(&vertices.positions, count);
     let (triangles, _) = indices.as_chunks::<3>();
     let mut members = vec![Vec::new(); count];
@@ -39,39 +40,45 @@ fn in_slabs(indices: &[u32], vertices: &Vertices, uv_set: usize, count: usize) -
             }
         }
     }
-    let results = members.par_iter().map(|members| {
-        in_one_pass(
-            gather(triangles, members).into_flattened(),
-            vertices,
-            uv_set,
-        )
-    });
-    let results: Vec<Vec<[f32; 4]>> = results.collect();
-
-    let mut corners = vec![[0.0; 4]; indices.len()];
-    for (slab, (members, tangents)) in members.iter().zip(results).enumerate() {
-        let places = members
-            .iter()
-            .flat_map(|&triangle| (0..3).map(move |corner| triangle as usize * 3 + corner));
-        for (place, tangent) in places.zip(tangents) {
-            if usize::from(slabs[indices[place] as usize]) == slab {
-                corners[place] = tangent;
+    let one_slab = |(slab, members): (usize, &Vec<u32>)| {
+        let mut local = gather(triangles, members).into_flattened();
+        let order = compact(&mut local, vertices.len());
+        let tangents = in_one_pass(&local, &order, vertices, uv_set);
+        let (mut firsts, mut corners) = (
+            Vec::with_capacity(order.len()),
+            Vec::with_capacity(order.len()),
+        );
+        for (at, (&vertex, &tangent)) in local.iter().zip(&tangents).enumerate() {
+            // `compact` numbers vertices in order of first use.
+            match firsts.get(vertex as usize) {
+                Some(&first) if first == tangent => continue,
+                Some(_) => {}
+                None => firsts.push(tangent),
+            }
+            if usize::from(slabs[order[vertex as usize] as usize]) == slab {
+                corners.push((members[at / 3] as usize * 3 + at % 3, tangent));
             }
         }
-    }
-    corners
+        corners
+    };
+    members.par_iter().enumerate().map(one_slab).collect()
 }
 
-fn in_one_pass(mut indices: Vec<u32>, vertices: &Vertices, uv_set: usize) -> Vec<[f32; 4]> {
+/// A tangent for each of `indices`, which number the vertices in `order`.
+fn in_one_pass(
+    indices: &[u32],
+    order: &[u32],
+    vertices: &Vertices,
+    uv_set: usize,
+) -> Vec<[f32; 4]> {
     if indices.is_empty() {
         return Vec::new();
     }
-    let order = compact(&mut indices, vertices.len());
     let mut corners = meshopt::generate_tangents(
-        Some(&indices),
-        &gather(&vertices.positions, &order),
-        &gather(&vertices.normals, &order),
-        &gather(&vertices.uvs[uv_set], &order),
+        Some(indices),
+        &gather(&vertices.positions, order),
+        &gather(&vertices.normals, order),
+        &gather(&vertices.uvs[uv_set], order),
         TangentOptions::Compatible,
     );
     // MikkTSpace has V pointing up, and glTF down.
@@ -109,9 +116,8 @@ mod tests {
             }
         }
         vertices.uvs.push(uvs);
-        assert_eq!(
-            in_slabs(&indices, &vertices, 0, 7),
-            in_slabs(&indices, &vertices, 0, 1)
-        );
+        let mut corners = in_slabs(&indices, &vertices, 0, 7).concat();
+        corners.sort_by_key(|&(place, _)| place);
+        assert_eq!([corners], in_slabs(&indices, &vertices, 0, 1)[..]);
     }
 }
