@@ -1,7 +1,6 @@
 //! The threads: workers that run loaders, and one that watches for new builds.
 
 use std::{
-    collections::VecDeque,
     io,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
@@ -9,7 +8,7 @@ use std::{
         mpsc::{self, RecvTimeoutError},
     },
     thread::{self, JoinHandle},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use lodestone_formats::{AssetId, BlobHash, Bytes, FormatError, Kind};
@@ -22,9 +21,6 @@ use crate::{Error, Result};
 
 /// Reading `current` costs microseconds, and needs no file-watching library in the game.
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
-
-const MAX_BATCH_LEN: usize = 64;
-const BATCH_TIME: Duration = Duration::from_micros(200);
 
 /// Owns the threads. Dropping it stops them and unloads everything.
 pub(super) struct Threads {
@@ -101,58 +97,38 @@ impl Drop for Threads {
     }
 }
 
-/// One hold of the lock both reports the last work and takes the next.
-///
-/// Small assets load in less time than it takes to hand the lock from one core to another. So while
-/// loads are quick and many are queued a worker takes several, and gives back those that it has not
-/// begun within [`BATCH_TIME`].
+/// What a worker has to report when it next has the lock.
+enum Outcome {
+    Load(WeakId, Result<Loaded>),
+    Task,
+}
+
 fn work(core: &Arc<Core>) {
-    let (mut jobs, mut results) = (VecDeque::<Job>::new(), Vec::new());
-    let (mut batch_len, mut ran_task) = (1, false);
+    let mut outcome = None;
     loop {
+        // One hold of the lock both reports the last piece of work and takes the next.
         let mut graph = core.lock();
-        for (id, result) in results.drain(..) {
-            graph.finish_job(id, result);
-        }
-        for job in &jobs {
-            graph.put_back(job.slot.weak);
-        }
-        if std::mem::take(&mut ran_task) {
-            graph.finish_task();
+        match outcome.take() {
+            Some(Outcome::Load(id, result)) => graph.finish_job(id, result),
+            Some(Outcome::Task) => graph.finish_task(),
+            None => {}
         }
         if graph.closed {
             return;
         }
-        if !jobs.is_empty() {
-            // They may hold the last reference to a build or a loader.
-            drop(graph);
-            jobs.clear();
+        let Some(work) = graph.next_work(core) else {
+            graph.wait_for_work();
             continue;
-        }
-        match graph.next_work(core) {
-            None => graph.wait_for_work(),
-            Some(Work::Task(task)) => {
-                drop(graph);
+        };
+        drop(graph);
+        outcome = Some(match work {
+            Work::Load(job) => Outcome::Load(job.slot.weak, load(job)),
+            Work::Task(task) => {
                 // The panic hook has reported it, and the pool must go on.
                 let _ = catch_unwind(AssertUnwindSafe(task));
-                ran_task = true;
+                Outcome::Task
             }
-            Some(Work::Load(job)) => {
-                jobs.push_back(job);
-                jobs.extend((1..batch_len).map_while(|_| graph.next_small_job()));
-                drop(graph);
-                let (start, mut is_quick) = (Instant::now(), true);
-                while is_quick && let Some(job) = jobs.pop_front() {
-                    results.push((job.slot.weak, load(job)));
-                    is_quick = start.elapsed() < BATCH_TIME;
-                }
-                batch_len = if is_quick {
-                    MAX_BATCH_LEN.min(batch_len * 2)
-                } else {
-                    results.len().div_ceil(2)
-                };
-            }
-        }
+        });
     }
 }
 

@@ -288,11 +288,14 @@ impl Graph {
         let Some(node) = self.nodes.get_mut(id) else {
             return self.trash.extend(result.map(|loaded| loaded.value));
         };
-        if node.outdated {
-            self.trash.extend(result.map(|loaded| loaded.value));
-            return self.put_back(id);
-        }
         self.orphans.push(id);
+        if take(&mut node.outdated) {
+            self.trash.extend(result.map(|loaded| loaded.value));
+            node.phase = Phase::Queued;
+            self.in_phase[Phase::Loading as usize] -= 1;
+            self.in_phase[Phase::Queued as usize] += 1;
+            return self.start(index);
+        }
         let Loaded { value, attachments } = match result {
             Ok(loaded) => loaded,
             Err(error) => return self.fail(index, error),

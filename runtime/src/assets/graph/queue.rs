@@ -69,53 +69,18 @@ impl Graph {
         if self.count(Phase::Unexpanded) > 0 {
             return None;
         }
-        match self.most_urgent_load() {
-            Some(index) => self.take_load(index).map(Work::Load),
-            None => self.queue.tasks.pop().map(|task| Work::Task(task.1)),
-        }
-    }
-
-    /// The most urgent work, if it is a small load and plenty is left for the other workers.
-    pub fn next_small_job(&mut self) -> Option<Job> {
-        const PLENTY: usize = 16;
-        const SMALL: u64 = 64 << 10;
-        let index = self.most_urgent_load()?;
-        let fits = self.count(Phase::Queued) > PLENTY && self.nodes[index].content.len <= SMALL;
-        fits.then(|| self.take_load(index))?
-    }
-
-    /// Returns a job that was not begun to its old place in the queue.
-    pub fn put_back(&mut self, id: WeakId) {
-        let Some(node) = self.nodes.get_mut(id) else {
-            return;
-        };
-        let (outdated, ticket) = (std::mem::take(&mut node.outdated), node.ticket);
-        self.set_phase(id.index, Phase::Queued);
-        self.orphans.push(id);
-        if outdated {
-            self.start(id.index);
-        } else {
-            let rank = (self.priority(id.index), Reverse(ticket));
-            self.queue.loads.push((rank, id));
-        }
-    }
-
-    /// The node at the top of the queue, unless a task comes before it.
-    fn most_urgent_load(&mut self) -> Option<u32> {
         let Queue { loads, tasks, .. } = &mut self.queue;
-        while !is_current(&self.nodes, loads.peek()?) {
+        while loads
+            .peek()
+            .is_some_and(|top| !is_current(&self.nodes, top))
+        {
             loads.pop();
         }
-        let &(rank, id) = loads.peek()?;
-        tasks
-            .peek()
-            .is_none_or(|task| task.0 < rank)
-            .then_some(id.index)
-    }
-
-    fn take_load(&mut self, index: u32) -> Option<Job> {
-        self.queue.loads.pop();
-        self.begin_job(index)
+        if tasks.peek().map(|task| task.0) > loads.peek().map(|load| load.0) {
+            return tasks.pop().map(|task| Work::Task(task.1));
+        }
+        let (_, id) = loads.pop()?;
+        self.begin_job(id.index).map(Work::Load)
     }
 
     pub(super) fn enqueue(&mut self, index: u32) {
