@@ -3,7 +3,7 @@
 use std::{fs::File, hint::black_box, io, ops::Range, sync::Arc};
 
 use lodestone_formats::Bytes;
-use memmap2::{Mmap, MmapOptions};
+use memmap2::MmapOptions;
 
 use super::{SourceFile, check_range};
 
@@ -24,17 +24,7 @@ pub enum Access {
 
 /// A mapped stretch of a file.
 pub(super) struct Mapped {
-    #[cfg(target_os = "linux")]
-    mapping: Arc<Mmap>,
     bytes: Bytes,
-}
-
-struct SharedMapping(Arc<Mmap>);
-
-impl AsRef<[u8]> for SharedMapping {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
-    }
 }
 
 impl Mapped {
@@ -45,24 +35,8 @@ impl Mapped {
         // SAFETY: a mapping is sound while nothing writes to or shortens the file. Indexes and packs
         // are named by their hash, written whole before they get that name, and only ever deleted.
         let mapping = unsafe { MmapOptions::new().offset(range.start).len(len).map(file) }?;
-        let mapping = Arc::new(mapping);
-        Ok(Self {
-            #[cfg(target_os = "linux")]
-            mapping: mapping.clone(),
-            bytes: Bytes::from_owner(SharedMapping(mapping)),
-        })
-    }
-
-    /// Asks for a long run of pages at once, which is cheaper than a fault for every few.
-    #[cfg(target_os = "linux")]
-    fn populate(&self, start: usize, len: usize) -> bool {
-        let advice = memmap2::Advice::PopulateRead;
-        len >= 64 * PAGE && self.mapping.advise_range(advice, start, len).is_ok()
-    }
-
-    #[cfg(not(target_os = "linux"))]
-    fn populate(&self, _start: usize, _len: usize) -> bool {
-        false
+        let bytes = Bytes::from_owner(mapping);
+        Ok(Self { bytes })
     }
 }
 
@@ -72,12 +46,10 @@ impl SourceFile for Mapped {
     }
 
     fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
-        let bytes = self.bytes.read(range.clone())?;
+        let bytes = self.bytes.read(range)?;
         // Take the page faults here, so that the game's thread does not.
-        if !self.populate(range.start as usize, bytes.len()) {
-            let touched = bytes.iter().step_by(PAGE).chain(bytes.last());
-            black_box(touched.fold(0, |sum, byte| sum ^ byte));
-        }
+        let touched = bytes.iter().step_by(PAGE).chain(bytes.last());
+        black_box(touched.fold(0, |sum, byte| sum ^ byte));
         Ok(bytes)
     }
 
