@@ -69,7 +69,7 @@ impl Archive {
             return Err(Error::unknown(&key.to_string(), vec![self.index.clone()]));
         };
         let entry = self.entry(position)?;
-        self.read_range(&entry, 0..entry.len)
+        self.read_range(entry.into(), 0..entry.len)
             .map_err(|error| error.of_asset(entry.name))
     }
 
@@ -121,8 +121,8 @@ impl Archive {
         Error::from(error).in_file(&self.source.describe(&file::index_path(self.index_hash)))
     }
 
-    fn read_range(&self, entry: &Entry<'_>, range: Range<u64>) -> Result<Bytes> {
-        let location = entry.location;
+    fn read_range(&self, blob: mounts::PackedBlob, range: Range<u64>) -> Result<Bytes> {
+        let location = blob.location;
         let pack = self.pack(location.pack)?;
         let read = |part: Range<u64>| {
             if part.end > location.stored_len {
@@ -131,7 +131,7 @@ impl Archive {
             pack.read(location.offset + part.start..location.offset + part.end)
                 .map_err(|error| Error::io(&self.pack_name(location.pack), &error))
         };
-        let bytes = location.codec.decode(entry.len, range, read);
+        let bytes = location.codec.decode(blob.len, range, read);
         bytes.map_err(|error: Error| error.in_file(&self.pack_name(location.pack)))
     }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
-use lodestone_formats::{AssetId, BlobHash, EdgeKind, Kind, index::Entry};
+use lodestone_formats::{AssetId, BlobHash, EdgeKind, Kind, index::Entry, pack::Location};
 
 use super::Archive;
 use crate::{Error, Result};
@@ -76,9 +76,42 @@ pub struct AssetInfo {
 pub(crate) struct Packed {
     pub archive: Arc<Archive>,
     pub position: u32,
+    /// Copied from the record while that is in the CPU's cache. `None` if the record is damaged.
+    blob: Option<PackedBlob>,
+}
+
+/// What it takes to read an asset's blob.
+#[derive(Clone, Copy)]
+pub(crate) struct PackedBlob {
+    pub hash: BlobHash,
+    pub len: u64,
+    pub location: Location,
+}
+
+impl From<Entry<'_>> for PackedBlob {
+    fn from(entry: Entry<'_>) -> Self {
+        Self {
+            hash: entry.hash,
+            len: entry.len,
+            location: entry.location,
+        }
+    }
 }
 
 impl Packed {
+    fn new(archive: Arc<Archive>, position: u32) -> Self {
+        Self {
+            blob: archive.entry(position).ok().map(PackedBlob::from),
+            archive,
+            position,
+        }
+    }
+
+    pub fn blob(&self) -> Result<PackedBlob> {
+        self.blob
+            .map_or_else(|| self.entry().map(PackedBlob::from), Ok)
+    }
+
     pub fn entry(&self) -> Result<Entry<'_>> {
         self.archive.entry(self.position)
     }
@@ -151,7 +184,7 @@ impl Mounts {
                 _ => archive.position(id)?,
             };
             let archive = archive.clone();
-            Some(Packed { archive, position })
+            Some(Packed::new(archive, position))
         })
     }
 
@@ -179,7 +212,7 @@ impl Mounts {
         }
         let info = |(archive, position): (&Arc<Archive>, u32)| {
             let archive = archive.clone();
-            Packed { archive, position }.info()
+            Packed::new(archive, position).info()
         };
         found.into_values().map(info).collect()
     }

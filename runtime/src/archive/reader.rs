@@ -23,9 +23,9 @@ impl Stored {
     pub fn read(&self, range: Option<Range<u64>>) -> Result<Bytes> {
         match (self, range) {
             (Self::Packed(packed), range) => {
-                let entry = packed.entry()?;
-                let range = range.unwrap_or(0..entry.len);
-                packed.archive.read_range(&entry, range)
+                let blob = packed.blob()?;
+                let range = range.unwrap_or(0..blob.len);
+                packed.archive.read_range(blob, range)
             }
             (Self::Memory(bytes), None) => Ok(bytes.clone()),
             (Self::Memory(bytes), Some(range)) => slice(bytes, &range)
@@ -38,12 +38,12 @@ impl Stored {
         let Self::Packed(packed) = self else {
             return self.read(None);
         };
-        let entry = packed.entry()?;
-        let cheap = match entry.location.codec {
+        let blob = packed.blob()?;
+        let cheap = match blob.location.codec {
             Codec::None => 4096,
             _ => FRAME_LEN,
         };
-        packed.archive.read_range(&entry, 0..entry.len.min(cheap))
+        packed.archive.read_range(blob, 0..blob.len.min(cheap))
     }
 
     /// Adds the pack's name to an error about the blob's content.

@@ -9,6 +9,9 @@ use std::{
 use super::graph::Graph;
 use crate::sync::Mutex;
 
+const NAP: Duration = Duration::from_micros(100);
+const MOST_NAPS: usize = 16;
+
 /// Locks are taken in the order `mounting`, the GPU's table, `graph`, then any slot's.
 pub(crate) struct Core {
     graph: Mutex<Graph>,
@@ -56,6 +59,21 @@ impl Core {
             core: self,
             graph: Some(self.graph.lock()),
         }
+    }
+
+    /// The lock, for a worker, which steps aside while it is busy.
+    ///
+    /// Only very short loads keep it busy, and those go faster on one thread that has the graph in
+    /// its cache than on two that take turns. A thread that naps also costs the holder, which may
+    /// be the game's, no system call to wake it.
+    pub fn lock_politely(&self) -> Locked<'_> {
+        for _ in 0..MOST_NAPS {
+            if let graph @ Some(_) = self.graph.try_lock() {
+                return Locked { core: self, graph };
+            }
+            std::thread::sleep(NAP);
+        }
+        self.lock()
     }
 
     /// Whether a thread that waits would find something to upload.

@@ -107,7 +107,7 @@ fn work(core: &Arc<Core>) {
     let mut outcome = None;
     loop {
         // One hold of the lock both reports the last piece of work and takes the next.
-        let mut graph = core.lock();
+        let mut graph = core.lock_politely();
         match outcome.take() {
             Some(Outcome::Load(id, result)) => graph.finish_job(id, result),
             Some(Outcome::Task) => graph.finish_task(),

@@ -100,7 +100,7 @@ impl Content {
     pub fn stored(&self) -> Option<(Stored, BlobHash)> {
         match &self.origin {
             Origin::Packed(packed) => {
-                Some((Stored::Packed(packed.clone()), packed.entry().ok()?.hash))
+                Some((Stored::Packed(packed.clone()), packed.blob().ok()?.hash))
             }
             Origin::Made(made) => Some((Stored::Memory(made.bytes.clone()), made.hash)),
             Origin::Missing | Origin::Value => None,
@@ -215,6 +215,8 @@ impl Node {
 #[derive(Default)]
 pub(super) struct Nodes {
     places: Vec<Option<Box<Node>>>,
+    /// Of each place's last tenant. Checking an id here spares two cache misses.
+    generations: Vec<u32>,
     /// The id that each vacant place will be given next.
     vacant: Vec<WeakId>,
 }
@@ -223,11 +225,13 @@ impl Nodes {
     pub fn insert(&mut self, make: impl FnOnce(WeakId) -> Node) -> u32 {
         let id = self.vacant.pop().unwrap_or_else(|| {
             self.places.push(None);
+            self.generations.push(0);
             WeakId {
                 index: (self.places.len() - 1) as u32,
                 generation: 0,
             }
         });
+        self.generations[id.index as usize] = id.generation;
         self.places[id.index as usize] = Some(Box::new(make(id)));
         id.index
     }
@@ -243,12 +247,12 @@ impl Nodes {
 
     pub fn get(&self, id: WeakId) -> Option<&Node> {
         let node = self.places.get(id.index as usize)?.as_deref()?;
-        (node.slot.weak == id).then_some(node)
+        (self.generations[id.index as usize] == id.generation).then_some(node)
     }
 
     pub fn get_mut(&mut self, id: WeakId) -> Option<&mut Node> {
         let node = self.places.get_mut(id.index as usize)?.as_deref_mut()?;
-        (node.slot.weak == id).then_some(node)
+        (self.generations[id.index as usize] == id.generation).then_some(node)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Node> {
