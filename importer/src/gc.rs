@@ -1,7 +1,8 @@
 //! Drops the packs and cache entries that nothing uses.
 
 use crate::{
-    Pipeline, Result, built, cache::Cache, disk, plan::record::JobRecord, publish, state::State,
+    Pipeline, Result, built, cache::Cache, disk, plan::record::JobRecord, publish, shard,
+    state::State,
 };
 
 /// The bytes that [`collect`] freed.
@@ -40,7 +41,7 @@ pub(crate) fn collect(pipeline: &Pipeline<'_>, on_wait: impl Fn()) -> Result<Fre
             let origin = entry.origin(&name);
             keep.extend([origin.lists_key(), origin.record_key(&entry.record.inputs)]);
             keep.extend(entry.record.assets.iter().map(|asset| asset.blob.hash));
-            for &key in &entry.record.jobs {
+            for key in entry.record.jobs.iter().map(|job| job.key) {
                 keep.push(key);
                 keep.extend(cache.get_record::<JobRecord>(key).map(|job| job.blob.hash));
             }
@@ -48,5 +49,6 @@ pub(crate) fn collect(pipeline: &Pipeline<'_>, on_wait: impl Fn()) -> Result<Fre
         cache.retain(&config.cache, keep.into_iter())?;
     }
     let cache = before.saturating_sub(Cache::size_on_disk(&config.cache)?);
+    let cache = cache + shard::sweep(&config.cache)?;
     Ok(Freed { builds, cache })
 }

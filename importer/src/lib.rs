@@ -12,6 +12,7 @@
 //!   is the only thing that decides whether a result is still good.
 //! - Output depends on sources and settings alone: not on threads, folders, clocks or the cache.
 
+mod base;
 mod built;
 mod builtin;
 mod cache;
@@ -27,7 +28,9 @@ mod plan;
 mod plugin;
 mod progress;
 mod publish;
+mod remote;
 mod scan;
+mod shard;
 mod state;
 mod suggest;
 mod toml_file;
@@ -46,13 +49,17 @@ mod world;
 pub use built::Build;
 pub use config::Quality;
 pub use content::Content;
-pub use cook::{CookOptions, Encoded, Outcome, Pipeline, PlatformReport, Report};
+pub use cook::{
+    CookOptions, Encoded, Outcome, Pipeline, PlatformReport, Report, ShardReport, Transferred,
+};
 pub use diagnostic::{Diagnostic, Level};
 pub use error::{Error, Result};
 pub use lodestone_formats as formats;
 pub use plan::Pending;
 pub use plugin::{
     Body, Context, Emitted, Export, Importer, Inspector, Job, Notes, PlatformSettings, Registry,
-    RuleSettings,
+    RuleSettings, Sharing,
 };
+pub use remote::RemoteCache;
 pub use scan::Located;
+pub use shard::Shard;

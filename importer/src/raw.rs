@@ -28,6 +28,10 @@ impl Importer for Raw {
         true
     }
 
+    fn has_jobs(&self) -> bool {
+        false
+    }
+
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
         cx.emit(cx.name(), Kind::RAW, cx.content());
         Ok(())

@@ -58,6 +58,10 @@ pub(crate) struct Summary {
     /// Hashes the settings and all stats. While it matches, there is nothing to do.
     pub key: Option<Digest>,
     pub published: Published,
+    /// The stat of the build's provenance.
+    pub provenance: Option<Stat>,
+    /// The shared cache that was given every result of the plan.
+    pub shared_with: Option<Digest>,
     /// Imports and their jobs.
     pub jobs: usize,
     /// Sources with their warnings.

@@ -130,6 +130,12 @@ impl Cache {
         old.iter().try_for_each(|path| segment::remove(path))
     }
 
+    /// Deletes every entry of a cache that is not open.
+    pub fn remove(cache_folder: &Path) -> Result<()> {
+        let paths = segment_paths(cache_folder)?;
+        paths.iter().try_for_each(|path| segment::remove(path))
+    }
+
     /// The bytes that the cache's entries take.
     pub fn size_on_disk(cache_folder: &Path) -> Result<u64> {
         let paths = segment_paths(cache_folder)?;

@@ -4,7 +4,7 @@ use std::{num::NonZeroUsize, path::PathBuf};
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::Quality;
+use crate::{Quality, Shard};
 
 /// Cooks a game's source assets into builds that the Lodestone runtime streams.
 #[derive(Parser)]
@@ -99,6 +99,27 @@ pub(super) struct Cook {
     /// Keep running, and cook again after every save
     #[arg(long)]
     pub watch: bool,
+    /// Share results through file:///FOLDER, http(s)://HOST/PATH or s3://BUCKET/PREFIX
+    // Text, because clap would repeat a value that does not parse, password and all.
+    #[arg(long, value_name = "URL")]
+    pub remote_cache: Option<String>,
+    /// Only read from the shared cache
+    #[arg(long, requires = "remote_cache")]
+    pub remote_read_only: bool,
+    /// Without S3 credentials in the environment, ask the cloud's metadata service for them
+    #[arg(long, requires = "remote_cache")]
+    pub remote_instance_credentials: bool,
+    /// Cook share I (from 0) of N into the shared cache, and publish nothing
+    #[arg(
+        long,
+        value_name = "I/N",
+        requires = "remote_cache",
+        conflicts_with_all = ["remote_read_only", "watch"]
+    )]
+    pub shard: Option<Shard>,
+    /// Keep the blobs of this shipped build wherever their inputs have not changed
+    #[arg(long, value_name = "DIR")]
+    pub base: Option<PathBuf>,
 }
 
 #[derive(Args)]

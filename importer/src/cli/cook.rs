@@ -5,15 +5,18 @@ use std::{sync::Arc, time::Instant};
 use indicatif::HumanBytes;
 
 use super::{Failure, Project, args, counted, meter, note, print};
-use crate::{CookOptions, Level, Outcome, Pipeline, Report, diagnostic::Plain, progress::Progress};
+use crate::{
+    CookOptions, Level, Outcome, Pipeline, RemoteCache, Report, Transferred, diagnostic::Plain,
+    progress::Progress,
+};
 
 pub(super) fn cook(project: &Project<'_>, args: &args::Cook) -> Result<(), Failure> {
     let pipeline = project.open().and_then(|pipeline| {
         pipeline.selected(&args.platform).map_err(Failure::usage)?;
-        Ok(pipeline)
+        Ok((pipeline, options(args)?))
     });
     match pipeline {
-        Ok(pipeline) => cook_pipeline(&pipeline, args),
+        Ok((pipeline, options)) => cook_pipeline(&pipeline, &options, args),
         Err(failure) => {
             if args.json {
                 let mut report = Report::default();
@@ -26,17 +29,32 @@ pub(super) fn cook(project: &Project<'_>, args: &args::Cook) -> Result<(), Failu
     }
 }
 
-fn cook_pipeline(pipeline: &Pipeline<'_>, args: &args::Cook) -> Result<(), Failure> {
-    let options = CookOptions {
+pub(super) fn options(args: &args::Cook) -> Result<CookOptions, Failure> {
+    let remote_cache = args.remote_cache.as_deref().map(str::parse::<RemoteCache>);
+    let remote_cache = remote_cache.transpose().map_err(Failure::usage)?;
+    Ok(CookOptions {
         platforms: args.platform.clone(),
         quality: args.quality,
         jobs: args.jobs,
         deny_warnings: args.deny_warnings,
         compact: args.compact,
-    };
+        remote_cache: remote_cache.map(|cache| {
+            (cache.read_only(args.remote_read_only))
+                .instance_credentials(args.remote_instance_credentials)
+        }),
+        shard: args.shard,
+        base: args.base.clone(),
+    })
+}
+
+fn cook_pipeline(
+    pipeline: &Pipeline<'_>,
+    options: &CookOptions,
+    args: &args::Cook,
+) -> Result<(), Failure> {
     let start = Instant::now();
     let progress = Arc::new(Progress::default());
-    let report = meter::show(&progress, || pipeline.cook_with(&options, &progress));
+    let report = meter::show(&progress, || pipeline.cook_with(options, &progress));
 
     report.diagnostics.iter().for_each(note);
     if !report.skipped.is_empty() {
@@ -51,6 +69,7 @@ fn cook_pipeline(pipeline: &Pipeline<'_>, args: &args::Cook) -> Result<(), Failu
         ));
     }
     if args.deny_warnings
+        && !report.is_success()
         && report
             .diagnostics
             .iter()
@@ -71,6 +90,16 @@ fn cook_pipeline(pipeline: &Pipeline<'_>, args: &args::Cook) -> Result<(), Failu
             Outcome::UpToDate => format!("{}: up to date, {size}", platform.name),
             Outcome::Failed => format!("{}: failed; nothing was published", platform.name),
         });
+    }
+    if let Some((shard, share)) = args.shard.zip(report.shard) {
+        let all = counted(share.of_jobs, "job");
+        note(format_args!("shard {shard}: {} of {all}", share.jobs));
+    }
+    if let Some(moved) = report.remote.filter(|&it| it != Transferred::default()) {
+        let [fetched, stored] = [moved.fetched_bytes, moved.stored_bytes].map(HumanBytes);
+        note(format_args!(
+            "shared cache: {fetched} fetched, {stored} stored"
+        ));
     }
     if args.json {
         print(serde_json::json!(report))?;

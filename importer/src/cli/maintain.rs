@@ -3,7 +3,7 @@
 use indicatif::HumanBytes;
 
 use super::{Failure, counted, note, print};
-use crate::{Build, Diagnostic, Pipeline};
+use crate::{Build, Diagnostic, Pipeline, base::provenance};
 
 pub(super) fn verify(pipeline: &Pipeline<'_>, only: Option<&str>) -> Result<(), Failure> {
     let config = &pipeline.config;
@@ -15,10 +15,12 @@ pub(super) fn verify(pipeline: &Pipeline<'_>, only: Option<&str>) -> Result<(), 
             continue;
         }
         let (assets, errors) = match Build::open(config.output_of(platform)) {
-            Ok(build) => (
-                build.index().len(),
-                crate::verify::verify(&build, pipeline.registry),
-            ),
+            Ok(build) => {
+                let mut errors = crate::verify::verify(&build, pipeline.registry);
+                let lost = provenance::verify(&config.output_of(platform)).err();
+                errors.extend(lost.map(|error| Diagnostic::error("", error)));
+                (build.index().len(), errors)
+            }
             Err(error) if error.code() == "no-build" && !is_required => continue,
             Err(error) => (0, vec![Diagnostic::error("", error)]),
         };

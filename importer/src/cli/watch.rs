@@ -39,6 +39,7 @@ pub(super) fn watch(project: &Project<'_>, args: &args::Cook) -> Result<(), Fail
         .open()?
         .selected(&args.platform)
         .map_err(Failure::usage)?;
+    cook::options(args)?;
     let mut scope = Scope::of(project)?;
     let mut watching = scope.watch()?;
     loop {

@@ -12,10 +12,11 @@ use std::{
 
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 
-pub use report::{Encoded, Outcome, PlatformReport, Report};
+pub use report::{Encoded, Outcome, PlatformReport, Report, ShardReport, Transferred};
 
 use crate::{
-    Diagnostic, Level, Quality, Registry, Result,
+    Diagnostic, Error, Level, Quality, Registry, RemoteCache, Result, Shard,
+    base::{Base, provenance},
     cache::Cache,
     config::{Config, Platform},
     content::Digest,
@@ -25,11 +26,13 @@ use crate::{
     plan::{self, Plan, Planner, Trust, View, Workers},
     progress::Progress,
     publish::{self, Published, Publisher},
+    remote::{self, Remote},
     scan::{self, Stat, Tree},
+    shard::ShardCook,
     state::{State, Summary},
 };
 
-const WAITING: &str = "waiting for another cook";
+pub(crate) const WAITING: &str = "waiting for another cook";
 
 /// A project, ready to be cooked.
 ///
@@ -60,6 +63,13 @@ pub struct CookOptions {
     pub deny_warnings: bool,
     /// Lay the packs out as a clean cook would.
     pub compact: bool,
+    /// A cache to share with other machines.
+    pub remote_cache: Option<RemoteCache>,
+    /// Only cook this share of the jobs into `remote_cache`, and publish nothing.
+    pub shard: Option<Shard>,
+    /// A shipped build whose blobs are kept wherever their inputs have not changed: a platform's
+    /// folder, or a folder of those.
+    pub base: Option<PathBuf>,
 }
 
 impl<'r> Pipeline<'r> {
@@ -81,8 +91,38 @@ impl<'r> Pipeline<'r> {
 
     pub(crate) fn cook_with(&self, options: &CookOptions, progress: &Arc<Progress>) -> Report {
         let mut report = Report::default();
-        if let Err(error) = self.run(options, progress, &mut report) {
+        let remote = options.remote_cache.as_ref().map(Remote::new);
+        let result = match (options.shard, &remote) {
+            (None, _) => self.run(options, progress, remote.as_ref(), &mut report),
+            (Some(shard), Some(remote)) if remote.can_write() => {
+                let cook = ShardCook {
+                    pipeline: self,
+                    options,
+                    progress,
+                    remote,
+                    shard,
+                };
+                cook.run(&mut report)
+            }
+            (Some(_), _) => Err(Error::new(
+                remote::CODE,
+                "a shard needs a shared cache that it may write to",
+            )),
+        };
+        if let Err(error) = result {
             report.diagnostics.push(Diagnostic::error("", error));
+        }
+        if let Some(remote) = remote {
+            remote.finish();
+            report.remote = Some(remote.transferred());
+            // The cache changes no build, so it is added where `deny_warnings` does not see it. But
+            // a shard that had to stop has failed.
+            let level = match options.shard {
+                Some(_) if report.shard.is_none() || !remote.can_write() => Level::Error,
+                _ => Level::Warning,
+            };
+            let problem = remote.problem().map(|it| Diagnostic::new(level, "", it));
+            report.diagnostics.extend(problem);
         }
         report.cooked = progress.cooked();
         report.cached = progress.cached();
@@ -105,6 +145,7 @@ impl<'r> Pipeline<'r> {
         &self,
         options: &CookOptions,
         progress: &Arc<Progress>,
+        remote: Option<&Arc<Remote>>,
         report: &mut Report,
     ) -> Result<()> {
         let platforms = self.selected(&options.platforms)?;
@@ -123,6 +164,7 @@ impl<'r> Pipeline<'r> {
             pipeline: self,
             options,
             progress,
+            remote,
             key: Digest::of_value(&(settings, tree.digest())),
             tree: &tree,
             pool: Arc::new(pool),
@@ -141,6 +183,7 @@ struct Cook<'a> {
     pipeline: &'a Pipeline<'a>,
     options: &'a CookOptions,
     progress: &'a Arc<Progress>,
+    remote: Option<&'a Arc<Remote>>,
     tree: &'a Tree,
     pool: Arc<ThreadPool>,
     /// Opened by the first platform that has work to do.
@@ -159,9 +202,15 @@ impl Cook<'_> {
         });
         let mut diagnostics: Vec<_> = found.cloned().collect();
         let last = state.summary(&platform.name).cloned().unwrap_or_default();
+        let folder = config.output_of(platform);
+        let to_fill = self.remote.and_then(|remote| remote.writable_identity());
         let is_idle = last.key == Some(self.key)
             && !self.options.compact
-            && last.published.is_live_in(&config.output_of(platform));
+            && self.options.base.is_none()
+            && (to_fill.is_none() || to_fill == last.shared_with)
+            && last.published.is_live_in(&folder)
+            && last.provenance.is_some()
+            && last.provenance == provenance::stat(&folder);
 
         let (summary, outcome) = if is_idle {
             self.progress.add_cached(last.jobs);
@@ -187,7 +236,14 @@ impl Cook<'_> {
             }
             .unwrap_or_else(|error| {
                 diagnostics.push(Diagnostic::error("", error));
-                (Summary { key: None, ..last }, Outcome::Failed)
+                (
+                    Summary {
+                        key: None,
+                        shared_with: None,
+                        ..last
+                    },
+                    Outcome::Failed,
+                )
             })
         };
 
@@ -223,7 +279,11 @@ impl Cook<'_> {
         self.progress.begin(format!("cooking {}", platform.name));
         let cache = self.open_cache(state)?;
         let (pool, progress) = (Arc::clone(&self.pool), Arc::clone(self.progress));
-        let workers = Workers::new(pool, Arc::clone(&cache), progress, config.memory_budget);
+        let mut workers = Workers::new(pool, Arc::clone(&cache), progress, config.memory_budget);
+        workers.remote = self.remote.cloned();
+        if let Some(folder) = &self.options.base {
+            workers.base = Some(Arc::new(Base::open(folder, &platform.name)?));
+        }
         let view = View {
             config,
             registry: self.pipeline.registry,
@@ -239,6 +299,9 @@ impl Cook<'_> {
         };
         let plan = planner.plan(&view)?;
         cache.flush()?;
+        // The base may be the folder that is about to be swept.
+        drop(workers);
+        let shared_with = self.share(&plan, &cache, state.summary(&platform.name));
 
         let last = state
             .summary(&platform.name)
@@ -259,7 +322,37 @@ impl Cook<'_> {
         // Freeing a large plan takes long enough to be worth sharing out.
         self.pool
             .install(|| plan.folders.into_par_iter().for_each(drop));
-        result
+        result.map(|(summary, outcome)| {
+            let summary = Summary {
+                shared_with,
+                ..summary
+            };
+            (summary, outcome)
+        })
+    }
+
+    /// Gives the shared cache the results that it may lack. Returns its identity if it took them all.
+    fn share(&self, plan: &Plan<'_>, cache: &Cache, last: Option<&Summary>) -> Option<Digest> {
+        let remote = self.remote?;
+        let identity = remote.writable_identity()?;
+        let entries: Vec<_> = match last.and_then(|last| last.shared_with) == Some(identity) {
+            true => plan.new_entries().collect(),
+            false => plan.done().collect(),
+        };
+        if !entries.is_empty() {
+            self.progress.begin("filling the shared cache".into());
+            remote.finish();
+            remote.in_parallel(|| {
+                entries
+                    .par_iter()
+                    .with_max_len(1)
+                    .for_each(|(name, entry)| {
+                        remote.offer_import(entry.origin(name), &entry.record, cache);
+                    });
+            });
+        }
+        // The last result of a source that fails now stays in the plan, and has not been offered.
+        (remote.problem().is_none() && plan.failures().next().is_none()).then_some(identity)
     }
 
     fn publish(
@@ -276,6 +369,8 @@ impl Cook<'_> {
             || Summary {
                 key: None,
                 published: last,
+                provenance: None,
+                shared_with: None,
                 jobs: plan
                     .done()
                     .map(|(_, entry)| 1 + entry.record.jobs.len())
@@ -304,8 +399,17 @@ impl Cook<'_> {
             cache,
             last: &summary.published,
         };
-        let (published, outcome) = publisher.publish(&manifest)?;
+        let (published, made_from) = rayon::join(
+            || publisher.publish(&manifest),
+            || provenance::encode(plan, &manifest),
+        );
+        let (published, outcome) = published?;
         summary.published = published;
+        match provenance::write(&folder, &made_from) {
+            Ok(()) => summary.provenance = provenance::stat(&folder),
+            // The build is live and whole, and the next cook tries again.
+            Err(error) => diagnostics.push(Diagnostic::new(Level::Warning, "", error)),
+        }
         // A file that could change again without a new stat rules the short cut out next time.
         let mut read = self.tree.files().filter(|file| file.hash.get().is_some());
         let is_settled = read.all(|file| file.stat.is_settled_at(self.scanned_at));

@@ -29,6 +29,32 @@ pub struct Report {
     pub skipped: BTreeMap<String, usize>,
     /// What became of each platform.
     pub platforms: Vec<PlatformReport>,
+    /// What came from and went to the shared cache, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote: Option<Transferred>,
+    /// A shard's share. It publishes nothing, so it reports no platforms.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<ShardReport>,
+}
+
+/// The traffic of a shared cache.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Transferred {
+    /// Bytes that were read from it.
+    pub fetched_bytes: u64,
+    /// Bytes that were written to it.
+    pub stored_bytes: u64,
+}
+
+/// How the jobs were split.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ShardReport {
+    /// The jobs that fell to this shard, cached or not.
+    pub jobs: usize,
+    /// The jobs of all shards. Shards that differ in this had different sources or settings.
+    pub of_jobs: usize,
 }
 
 /// How many textures and meshes were encoded.

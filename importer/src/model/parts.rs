@@ -49,7 +49,12 @@ pub(super) fn emit(
         bounds: source.bounds(),
         ..Model::default()
     };
-    for (name, clip) in clip::cook(cx, &source, &model.bounds)? {
+    // Clips are no jobs, so every shard would compress them for nothing.
+    let clips = match cx.is_only_counting() {
+        true => Vec::new(),
+        false => clip::cook(cx, &source, &model.bounds)?,
+    };
+    for (name, clip) in clips {
         let asset = cx.part(&format!("animation/{name}"));
         cx.emit(&asset, Clip::KIND, clip.blob);
         model

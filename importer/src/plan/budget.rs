@@ -2,18 +2,24 @@
 
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
+use crate::remote;
+
 /// What holds memory. A source that is being imported waits for its jobs, so each class must be
 /// able to go on however much the other holds.
 #[derive(Clone, Copy)]
-pub(super) enum Class {
+pub(crate) enum Class {
     Source,
     Job,
+    /// A running importer, where there are more threads than that for look-ups.
+    Importer,
+    /// A job that is being looked up in the shared cache.
+    LookUp,
+    Transfer,
 }
 
-pub(super) struct Budget {
+pub(crate) struct Budget {
     bytes: u64,
-    /// Jobs that wait for a thread hold their inputs, so only a few may.
-    most_jobs: usize,
+    threads: usize,
     usage: Mutex<Usage>,
     released: Condvar,
 }
@@ -21,12 +27,12 @@ pub(super) struct Budget {
 #[derive(Default)]
 struct Usage {
     bytes: u64,
-    holders: [usize; 2],
+    holders: [usize; 5],
     waiting: usize,
 }
 
 /// Gives its share back when dropped.
-pub(super) struct Permit {
+pub(crate) struct Permit {
     budget: Arc<Budget>,
     class: Class,
     bytes: u64,
@@ -36,7 +42,7 @@ impl Budget {
     pub fn new(bytes: u64, threads: usize) -> Arc<Self> {
         Arc::new(Self {
             bytes,
-            most_jobs: 2 * threads,
+            threads,
             usage: Mutex::default(),
             released: Condvar::new(),
         })
@@ -47,10 +53,16 @@ impl Budget {
     /// Never call this on the rayon pool: a blocked thread may have a permit's holder on its stack.
     pub fn admit(self: &Arc<Self>, class: Class, bytes: u64) -> Permit {
         let bytes = bytes.min(self.bytes);
+        let most_holders = match class {
+            Class::Source | Class::Transfer => usize::MAX,
+            // Jobs that wait for a thread hold their inputs, so only a few may.
+            Class::Job => 2 * self.threads,
+            Class::Importer => self.threads,
+            Class::LookUp => remote::LOOK_UPS,
+        };
         let must_wait = |usage: &mut Usage| {
             let holders = usage.holders[class as usize];
-            let is_crowded = matches!(class, Class::Job) && holders >= self.most_jobs;
-            holders > 0 && (is_crowded || usage.bytes + bytes > self.bytes)
+            holders > 0 && (holders >= most_holders || usage.bytes + bytes > self.bytes)
         };
         let mut usage = self.usage.lock().unwrap_or_else(PoisonError::into_inner);
         usage.waiting += 1;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Input, Observed, View,
-    record::{Origin, Record},
+    record::{AssetRecord, Origin, Record},
 };
 use crate::content::Digest;
 
@@ -44,7 +44,12 @@ impl Entry {
         if let Some(last) = last {
             // The source's own asset stands for the whole import, so it always has the new cause.
             let parts = record.assets.iter().filter(|asset| !asset.part.is_empty());
-            for asset in parts.filter(|&asset| last.record.asset(&asset.part) == Some(asset)) {
+            let is_same = |new: &&AssetRecord| {
+                last.record.asset(&new.part).is_some_and(|old| {
+                    (old.kind, old.blob, &old.references) == (new.kind, new.blob, &new.references)
+                })
+            };
+            for asset in parts.filter(is_same) {
                 let cause = last.cause_of(&asset.part);
                 match earlier.iter_mut().find(|(known, _)| known == cause) {
                     Some((_, parts)) => parts.push(asset.part.clone()),
@@ -74,10 +79,9 @@ impl Entry {
 
     /// Whether importing `origin` now would give this entry's record.
     pub fn is_fresh(&self, view: &View<'_>, origin: Origin<'_>) -> bool {
-        let mut inputs = self.record.inputs.iter();
         self.stamp == origin.stamp
             && self.content == origin.content
-            && inputs.all(|(input, then)| view.observe(origin.name, input) == *then)
+            && view.still_has(origin.name, &self.record.inputs)
     }
 
     pub fn cause_of(&self, part: &str) -> &Cause {
@@ -101,7 +105,9 @@ impl Entry {
             }
         }
         if changes.is_empty() {
-            changes.push("its result was missing from the cache, or damaged".into());
+            changes.push(
+                "its result was missing from the cache, damaged, or not that of `--base`".into(),
+            );
         }
         changes
     }

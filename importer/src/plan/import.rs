@@ -1,10 +1,10 @@
-//! Brings one source up to date: from the last plan, from the cache, or by running its importer.
+//! Brings one source up to date: from the last plan, from a cache, or by running its importer.
 
 use std::time::{Duration, Instant};
 
 use super::{
-    Entry, Input, Planner, View,
-    record::{Origin, Record},
+    Class, Entry, Input, Planner, View,
+    record::{MOST_INPUT_LISTS, Origin, Record},
     workers::catch_panic,
 };
 use crate::{
@@ -12,9 +12,6 @@ use crate::{
     plugin::Registered,
     scan::{File, Folder},
 };
-
-/// How many different lists of inputs are remembered for one version of a source.
-const MOST_INPUT_LISTS: usize = 32;
 
 /// An import that took this long is written through at once, so that a kill does not lose it.
 const WORTH_A_FLUSH: Duration = Duration::from_millis(1);
@@ -32,6 +29,7 @@ impl Planner<'_> {
     /// Whether `last` still holds, as far as can be told without reading the source.
     pub(super) fn still_holds(&self, view: &View<'_>, origin: Origin<'_>, last: &Entry) -> bool {
         last.is_fresh(view, origin)
+            && self.agrees_with_base(origin, &last.record)
             && (self.trust == Trust::Records || self.has_blobs(&last.record))
     }
 
@@ -43,8 +41,13 @@ impl Planner<'_> {
         importer: &Registered,
         last: Option<&Entry>,
     ) -> Result<Option<Entry>> {
-        let progress = &self.workers.progress;
-        let _permit = self.workers.admit_source(file.stat.len);
+        let workers = self.workers;
+        // With a shared cache more sources are looked up at once than may be imported.
+        let is_ahead = workers.remote.is_some();
+        let permit = match is_ahead {
+            true => workers.admit_to_look_up(file.stat.len),
+            false => workers.admit(Class::Source, file.stat.len),
+        };
         let content = folder.read(file)?;
         let origin = Origin {
             stamp: importer.stamp,
@@ -52,48 +55,118 @@ impl Planner<'_> {
             content: content.hash().into(),
         };
         if let Some(last) = last.filter(|last| self.still_holds(view, origin, last)) {
-            progress.add_cached(1 + last.record.jobs.len());
+            workers.progress.add_cached(1 + last.record.jobs.len());
             return Ok(None);
         }
-
-        let cache = &self.workers.cache;
-        let lists_key = origin.lists_key();
-        let mut lists: Vec<Vec<Input>> = cache.get_record(lists_key).unwrap_or_default();
-        if let Some(record) = self.look_up(view, origin, &lists) {
-            progress.add_cached(1 + record.jobs.len());
+        if let Some(record) = self.look_up(view, origin, &content)? {
             return Ok(Some(Entry::new(view, origin, record, true, last)));
         }
 
+        let _permits = is_ahead.then(|| {
+            let turn = workers.admit(Class::Importer, 0);
+            (turn, workers.admit(Class::Source, file.stat.len))
+        });
+        let _permit = Some(permit).filter(|_| !is_ahead);
         let start = Instant::now();
         let record = self.run(view, &file.name, content, importer)?;
-        // The key comes from what the import saw, not from what is on disk now.
-        cache.put_record(origin.record_key(&record.inputs), &record)?;
-        let list: Vec<Input> = record
-            .inputs
-            .iter()
-            .map(|(input, _)| input.clone())
-            .collect();
-        if !list.is_empty() && !lists.contains(&list) {
-            lists.insert(0, list);
-            lists.truncate(MOST_INPUT_LISTS);
-            cache.put_record(lists_key, &lists)?;
+        if workers.census.is_none() {
+            self.remember(origin, &record)?;
+            if start.elapsed() > WORTH_A_FLUSH {
+                workers.cache.flush()?;
+            }
+            workers.progress.add_import();
         }
-        if start.elapsed() > WORTH_A_FLUSH {
-            cache.flush()?;
-        }
-        progress.add_import();
         Ok(Some(Entry::new(view, origin, record, false, last)))
     }
 
-    fn look_up(&self, view: &View<'_>, origin: Origin<'_>, lists: &[Vec<Input>]) -> Option<Record> {
+    /// The import's record from the nearest place that has it, with its blobs in the local cache.
+    fn look_up(
+        &self,
+        view: &View<'_>,
+        origin: Origin<'_>,
+        content: &Content,
+    ) -> Result<Option<Record>> {
+        let (workers, cache) = (self.workers, &self.workers.cache);
+        let shipped = || {
+            let base = workers.base.as_deref()?;
+            Some((base, base.find_import(view, origin)?))
+        };
+        let shared = || {
+            let remote = workers.remote()?;
+            let record = remote.find_import(view, origin)?;
+            self.agrees_with_base(origin, &record)
+                .then_some((remote, record))
+        };
+        if let Some(census) = &workers.census {
+            let record = shipped().map(|(_, record)| record.clone());
+            let record = record.or_else(|| Some(shared()?.1));
+            return Ok(record.inspect(|record| census.count_done(record)));
+        }
+
+        let mut found = self.look_up_locally(view, origin);
+        if found.is_none() {
+            let shipped = shipped().filter(|(base, record)| {
+                let mut assets = record.assets.iter();
+                assets.all(|asset| base.fetch_blob(asset.blob, cache).is_some())
+            });
+            found = shipped.map(|(_, record)| record.clone()).or_else(|| {
+                let (remote, record) = shared()?;
+                (remote.fetch_blobs(origin, &record, cache)).then_some(record)
+            });
+            if let Some(record) = &found {
+                self.adopt(origin, record, content)?;
+            }
+        }
+        Ok(found.inspect(|record| workers.progress.add_cached(1 + record.jobs.len())))
+    }
+
+    fn look_up_locally(&self, view: &View<'_>, origin: Origin<'_>) -> Option<Record> {
+        let lists = self.input_lists(origin);
         // The empty list is never stored, which halves the records of raw files.
         let mut lists = lists.iter().map(Vec::as_slice).chain([&[][..]]);
         lists.find_map(|list| {
-            let observe = |input: &Input| (input.clone(), view.observe(origin.name, input));
-            let inputs: Vec<_> = list.iter().map(observe).collect();
-            let record = self.workers.cache.get_record(origin.record_key(&inputs));
-            record.filter(|record| self.has_blobs(record))
+            let key = origin.record_key(&view.observe_all(origin.name, list));
+            let record = self.workers.cache.get_record(key);
+            record.filter(|it| self.has_blobs(it) && self.agrees_with_base(origin, it))
         })
+    }
+
+    /// Leaves the local cache as if a record from elsewhere had been cooked here.
+    fn adopt(&self, origin: Origin<'_>, record: &Record, content: &Content) -> Result<()> {
+        let cache = &self.workers.cache;
+        if (record.assets.iter()).any(|asset| asset.blob.hash == origin.content) {
+            cache.put_blob(content)?;
+        }
+        for (key, job) in record.job_results() {
+            job.note_in(cache, key)?;
+        }
+        self.remember(origin, record)
+    }
+
+    fn remember(&self, origin: Origin<'_>, record: &Record) -> Result<()> {
+        let cache = &self.workers.cache;
+        // The key comes from what the import saw, not from what is on disk now.
+        cache.put_record(origin.record_key(&record.inputs), record)?;
+        if record.inputs.is_empty() {
+            return Ok(());
+        }
+        let (list, mut lists) = (record.input_list(), self.input_lists(origin));
+        if !lists.contains(&list) {
+            lists.insert(0, list);
+            lists.truncate(MOST_INPUT_LISTS);
+            cache.put_record(origin.lists_key(), &lists)?;
+        }
+        Ok(())
+    }
+
+    fn input_lists(&self, origin: Origin<'_>) -> Vec<Vec<Input>> {
+        let lists = self.workers.cache.get_record(origin.lists_key());
+        lists.unwrap_or_default()
+    }
+
+    fn agrees_with_base(&self, origin: Origin<'_>, record: &Record) -> bool {
+        let base = self.workers.base.as_ref();
+        base.is_none_or(|base| !base.contradicts(origin, record))
     }
 
     fn has_blobs(&self, record: &Record) -> bool {
@@ -117,6 +190,9 @@ impl Planner<'_> {
         }
         let mut cx = Context::new(name, content, view, self.workers);
         let outcome = catch_panic(|| known.importer.import(&mut cx));
-        cx.finish(outcome)
+        match cx.is_only_counting() {
+            true => cx.finish_counting(outcome),
+            false => cx.finish(outcome),
+        }
     }
 }

@@ -120,6 +120,18 @@ impl<'a> View<'a> {
         }
     }
 
+    /// Each of `inputs` with its present answer.
+    pub fn observe_all(&self, source: &str, inputs: &[Input]) -> Vec<(Input, Observed)> {
+        let observe = |input: &Input| (input.clone(), self.observe(source, input));
+        inputs.iter().map(observe).collect()
+    }
+
+    /// Whether each of `inputs` has the answer that it had.
+    pub fn still_has(&self, source: &str, inputs: &[(Input, Observed)]) -> bool {
+        let mut inputs = inputs.iter();
+        inputs.all(|(input, then)| self.observe(source, input) == *then)
+    }
+
     pub fn rule_table(&self, source: &str, section: &str) -> toml::Table {
         self.config.rules.section(source, self.platform, section)
     }

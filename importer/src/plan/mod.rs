@@ -12,7 +12,7 @@ mod workers;
 
 use std::{
     cmp::Reverse,
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{
         Mutex, PoisonError,
         atomic::{AtomicBool, Ordering},
@@ -22,15 +22,17 @@ use std::{
 
 use rayon::prelude::*;
 
+pub(crate) use budget::{Budget, Class};
 pub(crate) use entry::{Cause, Entry};
 pub(crate) use import::Trust;
 pub(crate) use input::{Input, Observed, View};
 pub use workers::Pending;
-pub(crate) use workers::{Workers, catch_panic};
+pub(crate) use workers::{HELD_BACK, Workers, catch_panic};
 
 use crate::{
     Error, Result,
     plugin::Registered,
+    remote,
     scan::{File, Folder, Tree},
     state::State,
 };
@@ -52,6 +54,8 @@ pub(crate) struct Slot<'a> {
     pub status: Status<'a>,
     /// The last good import, also if the status is not `Done`.
     pub entry: Option<Entry>,
+    /// Whether `entry` is of this cook, and not of the last.
+    is_new: bool,
 }
 
 pub(crate) enum Status<'a> {
@@ -82,6 +86,12 @@ impl<'a> Plan<'a> {
     pub fn done(&self) -> impl Iterator<Item = (&'a str, &Entry)> {
         self.slots()
             .filter_map(|(file, slot)| Some((file.name.as_str(), slot.done()?)))
+    }
+
+    /// The part of [`Plan::done`] that the last cook did not have.
+    pub fn new_entries(&self) -> impl Iterator<Item = (&'a str, &Entry)> {
+        let new = self.slots().filter(|(_, slot)| slot.is_new);
+        new.filter_map(|(file, slot)| Some((file.name.as_str(), slot.done()?)))
     }
 
     pub fn failures(&self) -> impl Iterator<Item = (&'a str, &Error)> {
@@ -115,7 +125,31 @@ struct Task<'t, 'a> {
 impl Planner<'_> {
     pub fn plan<'a>(&self, view: &View<'a>) -> Result<Plan<'a>> {
         let mut plan = self.workers.pool().install(|| self.start(view));
-        self.run_stage(view, &mut plan, Stage::Requesting)?;
+        self.run_stages(view, &mut plan)?;
+        Ok(plan)
+    }
+
+    /// Imports some of a plan's sources again.
+    pub fn plan_again<'a>(
+        &self,
+        view: &View<'a>,
+        plan: &mut Plan<'a>,
+        sources: &HashSet<&str>,
+    ) -> Result<()> {
+        let files = plan.tree.folders.iter().flat_map(|folder| &folder.files);
+        for (file, slot) in files.zip(plan.folders.iter_mut().flatten()) {
+            let importer = || view.importer(&file.name, &view.config.rules.matching(&file.name));
+            if sources.contains(file.name.as_str())
+                && let Some(importer) = importer()
+            {
+                (slot.status, slot.entry) = (Status::Waiting(importer), None);
+            }
+        }
+        self.run_stages(view, plan)
+    }
+
+    fn run_stages<'a>(&self, view: &View<'a>, plan: &mut Plan<'a>) -> Result<()> {
+        self.run_stage(view, plan, Stage::Requesting)?;
 
         let requests = plan.done().flat_map(|(_, entry)| &entry.record.requests);
         let mut requests: Vec<_> = requests.cloned().collect();
@@ -127,8 +161,7 @@ impl Planner<'_> {
                 .or_default()
                 .push(request);
         }
-        self.run_stage(&View { uses, ..*view }, &mut plan, Stage::Serving)?;
-        Ok(plan)
+        self.run_stage(&View { uses, ..*view }, plan, Stage::Serving)
     }
 
     /// Picks each file's importer, and pairs it with its entry from the last cook.
@@ -151,7 +184,11 @@ impl Planner<'_> {
             let entry = matches!(status, Status::Waiting(_))
                 .then_some(entry)
                 .flatten();
-            Slot { status, entry }
+            Slot {
+                status,
+                entry,
+                is_new: false,
+            }
         };
         let folders = view.tree.folders.par_iter().map(|folder| {
             let entries = self.state.entries(folder, &view.platform.name);
@@ -181,7 +218,8 @@ impl Planner<'_> {
         tasks.sort_by_key(|task| Reverse(task.source.1.stat.len >> 16));
         self.workers.progress.add_sources(tasks.len());
 
-        let threads = self.workers.pool().current_num_threads().min(tasks.len());
+        let ahead = self.workers.remote().map_or(0, |_| remote::LOOK_UPS);
+        let threads = (self.workers.pool().current_num_threads() + ahead).min(tasks.len());
         let queue = Mutex::new(tasks.into_iter());
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         thread::scope(|scope| {
@@ -212,7 +250,8 @@ impl Planner<'_> {
             let Status::Waiting(importer) = slot.status else {
                 continue;
             };
-            if importer.importer.serves_uses() != (stage == Stage::Serving) {
+            let is_idle = self.workers.census.is_some() && !importer.importer.has_jobs();
+            if is_idle || importer.importer.serves_uses() != (stage == Stage::Serving) {
                 continue;
             }
             let origin = file.hash.get().map(|&content| Origin {
@@ -242,9 +281,15 @@ impl Planner<'_> {
             importer,
             slot,
         } = task;
+        // A shard has no use for results that it cannot store.
+        let remote = self.workers.remote.as_ref();
+        if self.workers.census.is_some() && !remote.is_some_and(|it| it.can_write()) {
+            return;
+        }
         let _shown = self.workers.progress.working_on(&source.1.name);
         slot.status = match self.import(view, source, importer, slot.entry.as_ref()) {
             Ok(entry) => {
+                slot.is_new = entry.is_some();
                 slot.entry = entry.or(slot.entry.take());
                 Status::Done
             }

@@ -8,10 +8,13 @@ use lodestone_formats::Kind;
 use serde::{Deserialize, Serialize};
 
 use super::{Input, Observed};
-use crate::{content::Digest, diagnostic::Warning};
+use crate::{Result, cache::Cache, content::Digest, diagnostic::Warning};
 
 /// Raise this when a type in this file, or the meaning of an input, changes.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
+
+/// How many different lists of inputs are remembered for one version of a source.
+pub(crate) const MOST_INPUT_LISTS: usize = 32;
 
 /// What is known of an import before it runs.
 #[derive(Clone, Copy, Serialize)]
@@ -35,15 +38,14 @@ impl Origin<'_> {
 }
 
 /// The result of one import.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Record {
     /// Everything that it read, besides its own source.
     pub inputs: Vec<(Input, Observed)>,
     pub assets: Vec<AssetRecord>,
     pub requests: Vec<Request>,
     pub warnings: Vec<Warning>,
-    /// The keys of its jobs.
-    pub jobs: Vec<Digest>,
+    pub jobs: Vec<JobUse>,
 }
 
 impl Record {
@@ -55,7 +57,27 @@ impl Record {
         self.requests.dedup();
         self.warnings.sort();
         self.warnings.dedup();
-        self.jobs.sort();
+        self.jobs.sort_by_key(|job| job.key);
+    }
+
+    /// The questions that it asked, without their answers.
+    pub fn input_list(&self) -> Vec<Input> {
+        let inputs = self.inputs.iter();
+        inputs.map(|(input, _)| input.clone()).collect()
+    }
+
+    /// The keys and results of the jobs that made its assets.
+    pub fn job_results(&self) -> impl Iterator<Item = (Digest, JobRecord)> {
+        self.assets.iter().filter_map(|asset| {
+            let job = asset.job.as_ref()?;
+            let record = JobRecord {
+                blob: asset.blob,
+                warnings: job.warnings.clone(),
+                name: String::new(),
+                micros: 0,
+            };
+            Some((job.key, record))
+        })
     }
 
     pub fn asset(&self, part: &str) -> Option<&AssetRecord> {
@@ -74,6 +96,45 @@ pub(crate) struct AssetRecord {
     pub blob: Stored,
     /// Sorted.
     pub references: Vec<Reference>,
+    /// The job whose result it is, if any.
+    pub job: Option<Box<MadeBy>>,
+}
+
+/// With an asset's blob, all that is needed to answer its job again.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct MadeBy {
+    pub key: Digest,
+    pub warnings: Vec<Warning>,
+}
+
+/// A job that an import spawned.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct JobUse {
+    pub key: Digest,
+    pub share: Share,
+}
+
+impl JobUse {
+    /// Whether its result belongs in the shared cache.
+    pub fn is_shared(&self) -> bool {
+        !matches!(self.share, Share::Local)
+    }
+}
+
+/// A job's [`Sharing`](crate::Sharing), with what shards need to know of it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Share {
+    Local,
+    Cached,
+    Split(Cost),
+}
+
+/// A job's estimated time.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Cost {
+    /// The start of the hash of the job's name.
+    pub kind: u16,
+    pub micros: u32,
 }
 
 /// A blob in the cache.
@@ -104,6 +165,20 @@ pub(crate) struct Request {
 pub(crate) struct JobRecord {
     pub blob: Stored,
     pub warnings: Vec<Warning>,
+    /// The job's [name](crate::Job::NAME); empty if only its import's result came to this machine.
+    pub name: String,
+    /// How long it ran, wherever that was; 0 if that is not known. It is in no key and no build.
+    pub micros: u64,
+}
+
+impl JobRecord {
+    /// Stores it, unless the cache has this result already, perhaps with its time.
+    pub fn note_in(&self, cache: &Cache, key: Digest) -> Result<()> {
+        match cache.get_record::<Self>(key) {
+            Some(known) if known.blob == self.blob => Ok(()),
+            _ => cache.put_record(key, self),
+        }
+    }
 }
 
 /// A [`Kind`] as an integer, which is short to store because its high bytes are zero.

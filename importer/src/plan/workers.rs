@@ -1,37 +1,57 @@
-//! Runs jobs on the pool: each distinct one once, and none whose result is in the cache.
+//! Runs jobs on the pool: each distinct one once, and none whose result is in a cache.
 
 use std::{
     collections::HashMap,
     panic::{self, AssertUnwindSafe},
     sync::{Arc, Mutex, OnceLock, PoisonError},
+    time::Instant,
 };
 
 use rayon::ThreadPool;
 
 use super::{
     budget::{Budget, Class, Permit},
-    record::{self, JobRecord, Stored},
+    record::{self, Cost, JobRecord, JobUse, Share, Stored},
 };
 use crate::{
-    Content, Error, Job, Notes, Result, cache::Cache, content::Digest, progress::Progress,
+    Content, Error, Job, Notes, Result, Sharing,
+    base::Base,
+    cache::Cache,
+    config::Platform,
+    content::Digest,
+    progress::Progress,
+    remote::Remote,
+    shard::{Asker, Census},
 };
+
+/// The code of the error that a shard's importers get for a job that is only being counted.
+pub(crate) const HELD_BACK: &str = "held-back";
+
+/// The most bytes of sources that are in memory only to be looked up in the shared cache.
+const LOOK_AHEAD: u64 = 256 << 20;
 
 type Outcome = Arc<OnceLock<Result<JobRecord>>>;
 
 /// The jobs of one cook.
+#[derive(Clone)]
 pub(crate) struct Workers {
     pool: Arc<ThreadPool>,
     pub cache: Arc<Cache>,
     pub progress: Arc<Progress>,
+    pub base: Option<Arc<Base>>,
+    pub remote: Option<Arc<Remote>>,
+    /// In a shard, decides which jobs run.
+    pub census: Option<Arc<Census>>,
     budget: Arc<Budget>,
-    started: Mutex<HashMap<Digest, Outcome>>,
+    look_ahead: Arc<Budget>,
+    started: Arc<Mutex<HashMap<Digest, Outcome>>>,
 }
 
 /// A job that was [spawned](crate::Context::spawn). Emit it, or wait for its bytes.
 #[derive(Clone)]
 pub struct Pending {
     label: Arc<str>,
-    key: Digest,
+    job: JobUse,
     outcome: Outcome,
     cache: Arc<Cache>,
 }
@@ -52,7 +72,11 @@ impl Pending {
     }
 
     pub(crate) fn key(&self) -> Digest {
-        self.key
+        self.job.key
+    }
+
+    pub(crate) fn job_use(&self) -> JobUse {
+        self.job
     }
 
     pub(crate) fn labelled(&self, message: &str) -> String {
@@ -72,7 +96,11 @@ impl Workers {
     ) -> Self {
         Self {
             budget: Budget::new(memory_budget, pool.current_num_threads()),
-            started: Mutex::default(),
+            look_ahead: Budget::new(LOOK_AHEAD, 1),
+            started: Arc::default(),
+            base: None,
+            remote: None,
+            census: None,
             pool,
             cache,
             progress,
@@ -83,61 +111,92 @@ impl Workers {
         &self.pool
     }
 
+    /// The shared cache, unless it has been given up.
+    pub fn remote(&self) -> Option<&Arc<Remote>> {
+        self.remote.as_ref().filter(|remote| remote.can_read())
+    }
+
     pub fn store(&self, content: &Content) -> Result<Stored> {
-        store(&self.cache, content)
+        match self.census {
+            Some(_) => Err(held_back()),
+            None => store(&self.cache, content),
+        }
     }
 
-    pub(super) fn admit_source(&self, bytes: u64) -> Permit {
-        self.budget.admit(Class::Source, bytes)
+    pub(super) fn admit(&self, class: Class, bytes: u64) -> Permit {
+        self.budget.admit(class, bytes)
     }
 
-    pub fn spawn<J: Job>(&self, label: &str, job: J) -> Pending {
+    pub(super) fn admit_to_look_up(&self, bytes: u64) -> Permit {
+        self.look_ahead.admit(Class::Source, bytes)
+    }
+
+    /// `asker` is the platform and the source whose import spawns the job.
+    pub fn spawn<J: Job>(&self, asker: (&Platform, &str), label: &str, job: J) -> Pending {
         let key = Digest::try_of_value(&("job", record::VERSION, J::NAME, J::VERSION, &job));
         let pending = Pending {
             label: label.into(),
-            key: key.clone().unwrap_or(Digest([0; 32])),
+            job: JobUse {
+                key: key.clone().unwrap_or(Digest([0; 32])),
+                share: share_of(&job),
+            },
             outcome: Outcome::default(),
             cache: Arc::clone(&self.cache),
         };
-        if let Err(error) = key {
-            let message = format!("a {} job cannot be serialized: {error}", J::NAME);
-            pending
-                .outcome
-                .get_or_init(|| Err(Error::new("importer-bug", message)));
-            return pending;
-        }
+        let error = match (key, &self.census, pending.job.share) {
+            (Err(error), ..) => {
+                let message = format!("a {} job cannot be serialized: {error}", J::NAME);
+                Error::new("importer-bug", message)
+            }
+            (Ok(key), Some(census), Share::Split(cost)) => {
+                let asker = Asker {
+                    platform: asker.0.name.clone(),
+                    source: asker.1.into(),
+                };
+                let later = Pending {
+                    outcome: Outcome::default(),
+                    ..pending.clone()
+                };
+                let memory = memory_of(&job);
+                let start = move |workers: &Self| workers.start(later, job);
+                census.count(self, asker, (key, cost), memory, start);
+                held_back()
+            }
+            _ => return self.start(pending, job),
+        };
+        pending.outcome.get_or_init(|| Err(error));
+        pending
+    }
+
+    fn start(&self, pending: Pending, job: impl Job) -> Pending {
         // A pool thread that blocked could deadlock, so it waits for nothing and works itself.
         let is_on_pool = self.pool.current_thread_index().is_some();
         if !is_on_pool {
             self.wait_for_twins(&pending);
         }
-        if let Some(record) = self.look_up(&job, pending.key) {
-            self.progress.add_cached(1);
-            pending.outcome.get_or_init(|| Ok(record));
-            return pending;
-        }
-
-        let memory = catch_panic(|| Ok(job.memory())).unwrap_or(0);
-        let permit = (!is_on_pool).then(|| self.budget.admit(Class::Job, memory));
-        let progress = Arc::clone(&self.progress);
-        let Pending {
-            key,
-            outcome,
-            cache,
-            ..
-        } = pending.clone();
-        let work = move || {
-            let result = run(job, key, &cache);
-            if result.is_ok() {
-                progress.add_job(J::NAME);
-            }
-            // The cook may end, and close the cache, as soon as the outcome is set.
-            drop((permit, cache));
-            outcome.get_or_init(|| result);
+        let errand = Errand {
+            job,
+            pending: pending.clone(),
+            progress: Arc::clone(&self.progress),
+            remote: self.remote().filter(|_| pending.job.is_shared()).cloned(),
         };
-        match is_on_pool {
-            true => work(),
-            false => self.pool.spawn(work),
+        let Some(errand) = errand.look_up_here(self.base.as_deref()) else {
+            return pending;
+        };
+        let (pool, budget) = (Arc::clone(&self.pool), Arc::clone(&self.budget));
+        match errand.remote.clone() {
+            _ if is_on_pool => (errand.look_up_remote().into_iter()).for_each(|it| it.run(None)),
+            None => errand.queue(&pool, &budget),
+            // The importer goes on, so that its jobs are looked up side by side.
+            Some(remote) => {
+                let permit = self.look_ahead.admit(Class::LookUp, 0);
+                remote.spawn(move |_| {
+                    if let Some(errand) = errand.look_up_remote() {
+                        errand.queue(&pool, &budget);
+                    }
+                    drop(permit);
+                });
+            }
         }
         pending
     }
@@ -145,27 +204,85 @@ impl Workers {
     /// Waits for the last job with the same key, so that its result is found in the cache.
     fn wait_for_twins(&self, pending: &Pending) {
         let mut started = self.started.lock().unwrap_or_else(PoisonError::into_inner);
-        let twin = started.insert(pending.key, Arc::clone(&pending.outcome));
+        let twin = started.insert(pending.key(), Arc::clone(&pending.outcome));
         drop(started);
         if let Some(twin) = twin {
             twin.wait();
         }
     }
+}
 
+/// A job on its way to an outcome. A look-up gives it back if it has none yet.
+struct Errand<J> {
+    job: J,
+    pending: Pending,
+    progress: Arc<Progress>,
+    /// `None` if the job is not shared.
+    remote: Option<Arc<Remote>>,
+}
+
+impl<J: Job> Errand<J> {
     /// Reading the blob proves it whole while the job can still be run instead.
-    fn look_up(&self, job: &impl Job, key: Digest) -> Option<JobRecord> {
-        let record: JobRecord = self.cache.get_record(key)?;
-        let blob = self.cache.get(record.blob.hash)?;
-        catch_panic(|| Ok(job.accepts(&blob)))
-            .ok()?
-            .then_some(record)
+    fn look_up_here(self, base: Option<&Base>) -> Option<Self> {
+        let (key, cache) = (self.pending.key(), &self.pending.cache);
+        let shipped = base.and_then(|base| base.fetch_job(key, cache, |it| self.accepts(it)));
+        let found = shipped.or_else(|| {
+            let record: JobRecord = cache.get_record(key)?;
+            self.accepts(&cache.get(record.blob.hash)?)
+                .then_some(record)
+        });
+        self.settle(found)
+    }
+
+    fn look_up_remote(self) -> Option<Self> {
+        let (key, cache) = (self.pending.key(), &self.pending.cache);
+        let remote = self.remote.as_ref();
+        let found = remote.and_then(|remote| remote.fetch_job(key, cache, |it| self.accepts(it)));
+        self.settle(found)
+    }
+
+    fn accepts(&self, blob: &[u8]) -> bool {
+        catch_panic(|| Ok(self.job.accepts(blob))).unwrap_or(false)
+    }
+
+    fn settle(self, found: Option<JobRecord>) -> Option<Self> {
+        let Some(record) = found else {
+            return Some(self);
+        };
+        self.progress.add_cached(1);
+        self.pending.outcome.get_or_init(|| Ok(record));
+        None
+    }
+
+    /// Blocks until the budget has room for it.
+    fn queue(self, pool: &ThreadPool, budget: &Arc<Budget>) {
+        let permit = budget.admit(Class::Job, memory_of(&self.job));
+        pool.spawn(move || self.run(Some(permit)));
+    }
+
+    fn run(self, permit: Option<Permit>) {
+        let key = self.pending.key();
+        let Pending { outcome, cache, .. } = self.pending;
+        let result = run(self.job, key, &cache);
+        if let Ok(record) = &result {
+            self.progress.add_job(J::NAME);
+            if let Some(remote) = self.remote.filter(|remote| remote.can_write()) {
+                let (record, cache) = (record.clone(), Arc::clone(&cache));
+                remote.spawn(move |remote| remote.store_job(key, &record, &cache));
+            }
+        }
+        // The cook may end, and close the cache, as soon as the outcome is set.
+        drop((permit, cache));
+        outcome.get_or_init(|| result);
     }
 }
 
-fn run(job: impl Job, key: Digest, cache: &Cache) -> Result<JobRecord> {
-    let mut notes = Notes::default();
+fn run<J: Job>(job: J, key: Digest, cache: &Cache) -> Result<JobRecord> {
+    let (mut notes, start) = (Notes::default(), Instant::now());
     let blob = catch_panic(|| job.run(&mut notes))?;
     let record = JobRecord {
+        micros: (start.elapsed().as_micros() as u64).max(1),
+        name: J::NAME.into(),
         blob: store(cache, &blob.into())?,
         warnings: notes.warnings,
     };
@@ -179,6 +296,28 @@ fn store(cache: &Cache, content: &Content) -> Result<Stored> {
         hash: cache.put_blob(content)?,
         len: content.len() as u64,
     })
+}
+
+fn memory_of(job: &impl Job) -> u64 {
+    catch_panic(|| Ok(job.memory())).unwrap_or(0)
+}
+
+fn share_of<J: Job>(job: &J) -> Share {
+    match J::SHARING {
+        Sharing::Local => Share::Local,
+        Sharing::Cached => Share::Cached,
+        Sharing::Split => {
+            let time = catch_panic(|| Ok(job.cost())).unwrap_or_default();
+            Share::Split(Cost {
+                kind: bytemuck::pod_read_unaligned(&Digest::of(J::NAME.as_bytes()).0[..2]),
+                micros: time.as_micros().try_into().unwrap_or(u32::MAX),
+            })
+        }
+    }
+}
+
+fn held_back() -> Error {
+    Error::new(HELD_BACK, "a shard only counts this job")
 }
 
 /// Turns a panic into the failure of one source.

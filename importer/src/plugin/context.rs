@@ -16,8 +16,8 @@ use super::{
 use crate::{
     Content, Error, Located, Pending, Quality, Result,
     plan::{
-        Input, Observed, View, Workers,
-        record::{AssetRecord, Record, Request},
+        self, Input, Observed, View, Workers,
+        record::{AssetRecord, MadeBy, Record, Request},
     },
     scan, suggest, toml_file,
 };
@@ -190,7 +190,8 @@ impl<'a> Context<'a> {
     /// `label` says in messages which part of the source the job is for. If the job fails, so does
     /// the import.
     pub fn spawn(&self, label: &str, job: impl Job) -> Pending {
-        let pending = self.workers.spawn(label, job);
+        let asker = (self.view.platform, self.name);
+        let pending = self.workers.spawn(asker, label, job);
         self.log().jobs.push(pending.clone());
         pending
     }
@@ -253,6 +254,26 @@ impl<'a> Context<'a> {
         self.view.uses_of(self.name).iter().map(decode).collect()
     }
 
+    /// Whether a shard is counting jobs, so that nothing that is emitted will be kept.
+    pub(crate) fn is_only_counting(&self) -> bool {
+        self.workers.census.is_some()
+    }
+
+    /// A record of only the requests, which is all that a shard needs of an import.
+    pub(crate) fn finish_counting(self, outcome: Result<()>) -> Result<Record> {
+        let log = self.log.into_inner();
+        let log = log.unwrap_or_else(PoisonError::into_inner);
+        // A job that nobody waited for must not outlive the cook.
+        log.jobs.iter().for_each(|job| drop(job.outcome()));
+        match outcome {
+            Err(error) if error.code() != plan::HELD_BACK => Err(error),
+            _ => Ok(Record {
+                requests: log.requests,
+                ..Record::default()
+            }),
+        }
+    }
+
     /// Waits for every job, also after a failure, so that their results reach the cache.
     pub(crate) fn finish(self, outcome: Result<()>) -> Result<Record> {
         let mut log = self
@@ -268,9 +289,13 @@ impl<'a> Context<'a> {
             }
         }
         let assets = self.assets.into_iter().map(|mut asset| {
-            let blob = match asset.blob {
-                EmittedBlob::Stored(stored) => stored?,
-                EmittedBlob::Job(job) => job.outcome()?.blob,
+            let (blob, job) = match asset.blob {
+                EmittedBlob::Stored(stored) => (stored?, None),
+                EmittedBlob::Job(job) => {
+                    let (key, result) = (job.key(), job.outcome()?);
+                    let warnings = result.warnings.clone();
+                    (result.blob, Some(Box::new(MadeBy { key, warnings })))
+                }
             };
             let part = asset.name.strip_prefix(self.name);
             let part = part.filter(|part| part.is_empty() || part.starts_with('#'));
@@ -288,6 +313,7 @@ impl<'a> Context<'a> {
                 kind: asset.kind.into(),
                 blob,
                 references: asset.references,
+                job,
             })
         });
         let mut record = Record {
@@ -295,7 +321,7 @@ impl<'a> Context<'a> {
             assets: assets.collect::<Result<_>>()?,
             requests: log.requests,
             warnings: log.notes.warnings,
-            jobs: log.jobs.iter().map(Pending::key).collect(),
+            jobs: log.jobs.iter().map(Pending::job_use).collect(),
         };
         record.put_in_order();
         Ok(record)

@@ -4,6 +4,8 @@ mod context;
 mod emit;
 mod registry;
 
+use std::time::Duration;
+
 use lodestone_formats::{AssetId, Kind};
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -39,6 +41,11 @@ pub trait Importer: Send + Sync + 'static {
         false
     }
 
+    /// Whether it may spawn jobs or make requests. If not, shards need not read its sources.
+    fn has_jobs(&self) -> bool {
+        true
+    }
+
     /// Reads the source and emits its assets.
     fn import(&self, cx: &mut Context<'_>) -> Result<()>;
 }
@@ -54,8 +61,17 @@ pub trait Job: Serialize + Send + 'static {
     /// Raise this whenever the output changes.
     const VERSION: u32;
 
+    /// How it is shared between machines.
+    const SHARING: Sharing = Sharing::Split;
+
     /// About the most memory that `run` needs, in bytes.
     fn memory(&self) -> u64;
+
+    /// About how long `run` takes on one core, for sharing jobs out evenly among shards. Like the
+    /// key it must follow from the job alone. By default it grows with [`Job::memory`].
+    fn cost(&self) -> Duration {
+        Duration::from_nanos(self.memory().saturating_mul(10))
+    }
 
     /// Whether a result that the cache holds under this job's key is the one that `run` would give.
     ///
@@ -67,6 +83,20 @@ pub trait Job: Serialize + Send + 'static {
 
     /// Does the work, on the cook's rayon pool.
     fn run(self, notes: &mut Notes) -> Result<Vec<u8>>;
+}
+
+/// How a kind of [`Job`] is shared between machines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Sharing {
+    /// One shard runs it, and the shared cache keeps its result. In a shard, an import ends where it
+    /// [waits](crate::Pending::wait) for such a job, so spawn them all before that.
+    Split,
+    /// The shared cache keeps its result, and any shard that needs it and finds none runs it. For a
+    /// job whose result decides what else the import spawns or requests.
+    Cached,
+    /// Like `Cached`, but quicker to run than to fetch: it stays out of the shared cache.
+    Local,
 }
 
 /// Collects a [`Job`]'s warnings, which are cached with its result.

@@ -1,5 +1,7 @@
 //! The texture job: decode, fit, filter, encode.
 
+use std::time::Duration;
+
 use glam::Vec4;
 use half::f16;
 use image::DynamicImage;
@@ -9,6 +11,7 @@ use serde::Serialize;
 
 use super::{
     compose::{Layers, Source, in_order},
+    cost,
     decode::{self, Header},
     encode::{self, Encoder},
     mips::{
@@ -32,6 +35,8 @@ pub(super) struct TextureJob {
     recipe: Recipe,
     #[serde(skip)]
     memory: u64,
+    #[serde(skip)]
+    cost: Duration,
 }
 
 impl TextureJob {
@@ -45,6 +50,7 @@ impl TextureJob {
             _ => 12,
         };
         Self {
+            cost: cost::estimate(&source, &recipe, header),
             source,
             recipe,
             memory: header.texels * (u64::from(header.texel_len) + working),
@@ -58,6 +64,10 @@ impl Job for TextureJob {
 
     fn memory(&self) -> u64 {
         self.memory
+    }
+
+    fn cost(&self) -> Duration {
+        self.cost
     }
 
     fn run(self, notes: &mut Notes) -> Result<Vec<u8>> {

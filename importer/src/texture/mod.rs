@@ -15,6 +15,7 @@
 
 mod compose;
 mod cook;
+mod cost;
 mod decode;
 mod encode;
 mod export;

@@ -12,7 +12,7 @@ use super::{
     materials::Materials,
     stroke::Voxelize,
 };
-use crate::{Content, Context, Error, Job, Notes, Quality, Result};
+use crate::{Content, Context, Error, Job, Notes, Quality, Result, Sharing};
 
 /// Raise the last number whenever a source would give other voxels or materials.
 pub(super) const VERSION: u32 = 1000 * bake::VERSION + 2;
@@ -130,6 +130,11 @@ impl<const TRACES: bool> Serialize for BakeJob<TRACES> {
 impl<const TRACES: bool> Job for BakeJob<TRACES> {
     const NAME: &'static str = if TRACES { "trace" } else { "light" };
     const VERSION: u32 = bake::VERSION;
+    const SHARING: Sharing = if TRACES {
+        Sharing::Split
+    } else {
+        Sharing::Local
+    };
 
     fn memory(&self) -> u64 {
         self.0.memory()

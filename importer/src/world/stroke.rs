@@ -8,7 +8,7 @@ use lodestone_voxel::{Bounds, bake::Block};
 use serde::Serialize;
 
 use super::noise::{self, Noise};
-use crate::{Job, Notes, Result};
+use crate::{Job, Notes, Result, Sharing};
 
 /// A material's id, as jobs hold it.
 pub(super) type Id = u16;
@@ -94,6 +94,7 @@ pub(super) struct Voxelize(pub Vec<Stroke>);
 impl Job for Voxelize {
     const NAME: &'static str = "voxelize";
     const VERSION: u32 = super::cook::VERSION;
+    const SHARING: Sharing = Sharing::Local;
 
     fn memory(&self) -> u64 {
         1 << 20

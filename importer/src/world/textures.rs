@@ -2,7 +2,7 @@
 
 use super::manifest::Name;
 use crate::{
-    Content, Context, Job, Notes, Result,
+    Content, Context, Job, Notes, Result, Sharing,
     texture::{self, Role, TextureUse},
 };
 
@@ -36,6 +36,7 @@ struct MeanColor(Content);
 impl Job for MeanColor {
     const NAME: &'static str = "mean-color";
     const VERSION: u32 = 1;
+    const SHARING: Sharing = Sharing::Cached;
 
     fn memory(&self) -> u64 {
         32 * self.0.len() as u64

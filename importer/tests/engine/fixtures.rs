@@ -4,11 +4,12 @@ use std::{
     collections::BTreeMap,
     fs,
     path::Path,
+    process::{Command, Stdio},
     time::{Duration, Instant, SystemTime},
 };
 
 use lodestone_importer::Build;
-use lodestone_testkit::{DESKTOP, Project, copy_tree};
+use lodestone_testkit::{DESKTOP, Project, Run, copy_tree};
 use serde_json::{Value, json};
 
 pub const RAW: &str =
@@ -220,4 +221,71 @@ Connections:  {{
 }}
 "#
     )
+}
+
+/// A world of twelve chunks with a floor, lit from above.
+pub const SMALL_WORLD: &str = r#"
+sky = { color = [0.4, 0.6, 1.0] }
+materials.rock = { color = [0.5, 0.45, 0.4] }
+[[layers]]
+box = { min = [0, 0, 0], max = [128, 1, 70], material = "rock" }
+"#;
+
+/// The distinct textures of [`team_project`], on one platform.
+pub const TEAM_TEXTURES: u64 = 18;
+
+/// Some of every kind of source: textures that are loose, embedded, copied and asked for by a model,
+/// a mesh that two models have, a world and a raw file.
+pub fn team_project() -> Project {
+    let project = raw_project();
+    for seed in 0..8 {
+        project.write(&format!("maps/{seed}.png"), png(seed));
+    }
+    project.write("maps/copy.png", png(0));
+    project.write("props/crate.gltf", embedded_gltf(10..18));
+    project.write("props/twin.gltf", embedded_gltf(10..18));
+    project.write("props/plate.bin", triangle_bin(2.0));
+    let maps = [
+        ("../maps/1.png", Slot::Color),
+        ("../maps/1.png", Slot::Normal),
+    ];
+    project.write("props/plate.gltf", gltf("plate.bin", &maps));
+    project.write("yard.world.toml", SMALL_WORLD);
+    project.write("data/theme.ogg", noise(1, 200_000));
+    project
+}
+
+/// `cook --json` through a shared cache, with no cloud setting or proxy of this machine.
+pub fn shared_cook(project: &Project, url: &str, more_args: &[&str]) -> Command {
+    let mut command = project.command(&["cook", "--json", "--remote-cache", url]);
+    command.args(more_args);
+    for (name, _) in std::env::vars_os() {
+        let upper = name.to_string_lossy().to_uppercase();
+        if upper.starts_with("AWS_") || upper.ends_with("_PROXY") {
+            command.env_remove(name);
+        }
+    }
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+pub fn run(command: &mut Command) -> Run {
+    command.output().unwrap().into()
+}
+
+/// The report of a [`shared_cook`] that must succeed.
+#[track_caller]
+pub fn cook_through(project: &Project, url: &str, more_args: &[&str]) -> Value {
+    let run = run(&mut shared_cook(project, url, more_args));
+    run.success().json()
+}
+
+pub fn folder_url(folder: &Path) -> String {
+    url::Url::from_file_path(folder).unwrap().into()
+}
+
+#[track_caller]
+pub fn assert_same_build(a: &Project, b: &Project) {
+    let [a, b] = [a, b].map(|project| files_in(&project.path("assets-built")));
+    assert!(a.len() >= 4 && a == b, "{:?}\n{:?}", a.keys(), b.keys());
 }

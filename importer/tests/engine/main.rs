@@ -1,5 +1,6 @@
 //! The build engine: exact rebuilds, faults, real folders, settings and the command line.
 
+mod base;
 mod commands;
 mod config;
 mod custom;
@@ -9,7 +10,10 @@ mod faults;
 mod fixtures;
 mod folders;
 mod history;
+mod mock_server;
 mod rebuilds;
 mod recipe;
 mod shaders;
+mod shards;
+mod shared_cache;
 mod watch;

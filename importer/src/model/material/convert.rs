@@ -8,7 +8,7 @@ use image::{
 };
 use serde::Serialize;
 
-use crate::{Content, Context, Error, Job, Notes, Result, texture::decode_rgba8};
+use crate::{Content, Context, Error, Job, Notes, Result, Sharing, texture::decode_rgba8};
 
 /// What a non-metal reflects head on.
 const DIELECTRIC: f32 = 0.04;
@@ -44,6 +44,7 @@ pub(super) fn run(cx: &Context<'_>, recipe: Recipe) -> Result<Option<Content>> {
 impl Job for Recipe {
     const NAME: &'static str = "material-maps";
     const VERSION: u32 = 1;
+    const SHARING: Sharing = Sharing::Cached;
 
     fn memory(&self) -> u64 {
         let inputs = match self {
@@ -166,6 +167,7 @@ struct Probe {
 impl Job for Probe {
     const NAME: &'static str = "opacity-probe";
     const VERSION: u32 = 1;
+    const SHARING: Sharing = Sharing::Cached;
 
     fn memory(&self) -> u64 {
         decoded_bytes(&self.image) * 2

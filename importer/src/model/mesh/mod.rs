@@ -10,6 +10,8 @@ mod prepare;
 mod simplify;
 mod tangents;
 
+use std::time::Duration;
+
 use meshopt::VertexDataAdapter;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -127,6 +129,20 @@ impl Job for MeshJob {
             primitive.bytes() * 6 + (primitive.vertices.len() * self.target_count * 24) as u64
         };
         primitives.map(bytes).sum()
+    }
+
+    fn cost(&self) -> Duration {
+        let simplifying = match &self.levels {
+            Levels::Asked(shares) if shares.is_empty() => 0,
+            _ => 1200,
+        };
+        let nanos = self.submeshes.iter().map(|submesh| {
+            let lacks_tangents =
+                submesh.tangent_set.is_some() && submesh.primitive.vertices.tangents.is_empty();
+            let each = 700 + simplifying + 500 * u64::from(lacks_tangents);
+            submesh.primitive.indices.len() as u64 / 3 * each
+        });
+        Duration::from_nanos(nanos.sum())
     }
 
     fn run(mut self, notes: &mut Notes) -> Result<Vec<u8>> {

@@ -1,0 +1,111 @@
+//! `cook --base`: a shipped build as a cache that wins over all others.
+//!
+//! Encoders choose their instructions by CPU, so one key can have several valid results. A patch is
+//! small only if the shipped one is kept. A result is taken under the same key as from any cache, so
+//! it cannot be stale.
+
+pub(crate) mod provenance;
+
+use std::{collections::HashMap, path::Path};
+
+use lodestone_formats::file;
+
+use crate::{
+    Build, Content, Error, Result,
+    cache::Cache,
+    content::Digest,
+    plan::{
+        View,
+        record::{JobRecord, Origin, Record, Stored},
+    },
+};
+use provenance::Row;
+
+/// One platform's shipped build.
+pub(crate) struct Base {
+    build: Build,
+    imports: HashMap<String, Row<'static>>,
+    jobs: HashMap<Digest, JobRecord>,
+    /// For each blob, the position of an asset that has it.
+    blobs: HashMap<Digest, u32>,
+}
+
+impl Base {
+    /// Opens `folder`, which is a platform's folder or holds one called `platform`.
+    ///
+    /// A base that cannot be used is an error: without it the patch would quietly be large.
+    pub fn open(folder: &Path, platform: &str) -> Result<Self> {
+        let inner = folder.join(platform);
+        let is_outer = !folder.join(file::CURRENT).exists() && inner.is_dir();
+        let folder = if is_outer { &inner } else { folder };
+        let unusable = |error: Error| {
+            Error::new("base-unusable", format!("--base: {}", error.message())).help(
+                "give the platform's folder as the cook of the release left it, `provenance` \
+                 included; `--platform` leaves out a platform that has not shipped",
+            )
+        };
+        let build = Build::open(folder).map_err(unusable)?;
+        let rows = provenance::read(folder).map_err(unusable)?;
+        let entries = build.index().entries().flatten();
+        let blobs: HashMap<_, _> = entries.map(|it| (it.hash.into(), it.position)).collect();
+        let jobs = rows.iter().flat_map(|row| row.record.job_results());
+        Ok(Self {
+            jobs: (jobs.filter(|(_, job)| blobs.contains_key(&job.blob.hash))).collect(),
+            imports: (rows.into_iter().map(|row| (row.name.to_string(), row))).collect(),
+            blobs,
+            build,
+        })
+    }
+
+    /// The shipped record of `origin`, if none of its inputs has changed.
+    pub fn find_import(&self, view: &View<'_>, origin: Origin<'_>) -> Option<&Record> {
+        let record = self.import_of(origin)?;
+        view.still_has(origin.name, &record.inputs)
+            .then_some(record)
+    }
+
+    /// Whether a valid `record` has other bytes than were shipped for the same work.
+    pub fn contradicts(&self, origin: Origin<'_>, record: &Record) -> bool {
+        match self.import_of(origin) {
+            Some(shipped) if shipped.inputs == record.inputs => {
+                let mut pairs = shipped.assets.iter().zip(&record.assets);
+                pairs.any(|(a, b)| a.blob != b.blob && self.blobs.contains_key(&a.blob.hash))
+            }
+            _ => record.assets.iter().any(|asset| {
+                let shipped = asset.job.as_ref().and_then(|job| self.jobs.get(&job.key));
+                shipped.is_some_and(|shipped| shipped.blob != asset.blob)
+            }),
+        }
+    }
+
+    /// A job's shipped result, brought into the local cache, if `accepts` takes its blob.
+    pub fn fetch_job(
+        &self,
+        key: Digest,
+        cache: &Cache,
+        accepts: impl FnOnce(&[u8]) -> bool,
+    ) -> Option<JobRecord> {
+        let record = self.jobs.get(&key)?;
+        let blob = self.fetch_blob(record.blob, cache)?;
+        (accepts(&blob) && record.note_in(cache, key).is_ok()).then(|| record.clone())
+    }
+
+    /// A blob from the local cache, or else from the build into it.
+    pub fn fetch_blob(&self, wanted: Stored, cache: &Cache) -> Option<Content> {
+        cache.get(wanted.hash).or_else(|| {
+            let entry = self
+                .build
+                .index()
+                .get(*self.blobs.get(&wanted.hash)?)
+                .ok()?;
+            let blob = Content::from(self.build.read(&entry).ok()?);
+            (Digest::from(blob.hash()) == wanted.hash && cache.put_blob(&blob).is_ok())
+                .then_some(blob)
+        })
+    }
+
+    fn import_of(&self, origin: Origin<'_>) -> Option<&Record> {
+        let row = self.imports.get(origin.name)?;
+        (row.stamp == origin.stamp && row.content == origin.content).then_some(&*row.record)
+    }
+}
