@@ -11,10 +11,12 @@
 //! Set `LODESTONE_PICTURES` to a folder to keep a copy of every picture, named after its test.
 
 mod picture;
+mod screen;
 mod studio;
 
 pub use lodestone_testkit::{DESKTOP, Project, Run, corpus};
 pub use picture::{Picture, assert_near, srgb};
+pub use screen::Screen;
 pub use studio::{Flight, Studio, repository};
 
 /// An empty [`Studio`] with the given `pipeline.toml`.

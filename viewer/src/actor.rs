@@ -1,5 +1,7 @@
 //! A placed model, and the clip that it plays.
 
+use std::sync::Arc;
+
 use lodestone_runtime::{
     Handle, Model,
     animation::{AnimationClip, BoundClip, Player},
@@ -15,11 +17,27 @@ pub struct Actor {
     playback: Option<Playback>,
 }
 
+/// Where a clip comes from.
+#[derive(Clone)]
+pub enum Source {
+    /// A place among the model's own clips.
+    Own(usize),
+    /// Another file's clip, which finds its bones by name.
+    Borrowed(Handle<AnimationClip>),
+}
+
 struct Playback {
-    /// Its place among the model's clips.
-    index: usize,
+    source: Source,
+    name: String,
     clip: BoundClip,
     player: Player,
+}
+
+/// How far a clip has come.
+pub struct Playhead<'a> {
+    pub clip: &'a str,
+    pub time: f32,
+    pub duration: f32,
 }
 
 impl Actor {
@@ -31,10 +49,16 @@ impl Actor {
             transform,
             playback: None,
         };
-        if let Some(before) = earlier.and_then(|earlier| earlier.playback) {
-            actor.start(before.index, before.player.time());
+        if let Some(before) = earlier.and_then(|earlier| earlier.playback)
+            && actor.start(before.source).is_ok()
+        {
+            actor.seek(before.player.time());
         }
         actor
+    }
+
+    pub fn model(&self) -> Option<Arc<Model>> {
+        self.model.get()
     }
 
     /// The box around its rest pose, unless it shows nothing.
@@ -49,39 +73,70 @@ impl Actor {
         clips.map(|clip| clip.name.clone()).collect()
     }
 
-    /// `None` if the model has no such clip.
-    pub fn start_named(&mut self, name: &str) -> Option<()> {
-        let index = self.clip_names().iter().position(|known| known == name)?;
-        self.start(index, 0.0)
+    pub fn playhead(&self) -> Option<Playhead<'_>> {
+        self.playback.as_ref().map(|it| Playhead {
+            clip: &it.name,
+            time: it.player.time(),
+            duration: it.clip.clip().descriptor().duration,
+        })
     }
 
-    pub fn start_next(&mut self) {
-        let next = self.playback.as_ref().map_or(0, |now| now.index + 1);
-        self.start(next, 0.0).or_else(|| self.start(0, 0.0));
-    }
-
-    fn start(&mut self, index: usize, time: f32) -> Option<()> {
-        let model = self.model.get()?;
-        let asset = model.descriptor().clips.get(index)?.asset;
-        let clip = model.dependency::<AnimationClip>(asset)?.get()?;
-        let clip = clip.bind(model.descriptor()).ok()?;
+    /// Starts a clip from its beginning. On failure, what played before goes on.
+    pub fn start(&mut self, source: Source) -> Result<(), String> {
+        let model = self.model.try_get().map_err(|error| error.to_string())?;
+        let (name, clip) = match &source {
+            Source::Own(index) => {
+                let part = model.descriptor().clips.get(*index);
+                let clip = part.and_then(|part| model.dependency(part.asset));
+                let (part, clip) = part.zip(clip).ok_or("there is no such clip")?;
+                (part.name.clone(), clip)
+            }
+            Source::Borrowed(clip) => (clip.name().into(), clip.clone()),
+        };
+        let clip = clip.try_get().map_err(|error| error.to_string())?;
+        let clip = clip.bind(model.descriptor());
+        let clip = clip.map_err(|error| error.to_string())?;
         let mut player = Player::new(model.descriptor());
         player.play(&clip, 0.0);
-        player.seek(time);
         player.advance(0.0);
         self.playback = Some(Playback {
-            index,
+            source,
+            name,
             clip,
             player,
         });
-        Some(())
+        Ok(())
     }
 
-    /// Plays its clip, or else its first, over and over. False if it has none.
-    pub fn advance(&mut self, seconds: f32) -> bool {
+    /// Starts the next of its own clips, if it has any.
+    pub fn start_next(&mut self) {
+        let next = match self.playback.as_ref().map(|it| &it.source) {
+            Some(Source::Own(index)) => index + 1,
+            _ => 0,
+        };
+        let _ = (self.start(Source::Own(next))).or_else(|_| self.start(Source::Own(0)));
+    }
+
+    /// Starts its first clip, unless it has begun one.
+    pub fn wake(&mut self) {
         if self.playback.is_none() {
-            self.start(0, 0.0);
+            self.start_next();
         }
+    }
+
+    pub fn rest(&mut self) {
+        self.playback = None;
+    }
+
+    pub fn seek(&mut self, time: f32) {
+        if let Some(playback) = &mut self.playback {
+            playback.player.seek(time);
+            playback.player.advance(0.0);
+        }
+    }
+
+    /// Plays its clip over and over. False if it has none that takes any time.
+    pub fn advance(&mut self, seconds: f32) -> bool {
         let Some(Playback { clip, player, .. }) = &mut self.playback else {
             return false;
         };
@@ -89,7 +144,7 @@ impl Actor {
             player.play(clip, 0.0);
         }
         player.advance(seconds);
-        true
+        clip.clip().descriptor().duration > 0.0
     }
 
     pub fn draw<'a>(&'a self, list: &mut DrawList<'a>) {

@@ -2,17 +2,17 @@
 
 use std::path::PathBuf;
 
-use clap::{Parser, ValueEnum};
+use clap::{Parser, ValueEnum, builder::PossibleValuesParser};
 use lodestone_runtime::{
     glam::Vec3,
     render::{Camera, Settings, ToneMap},
 };
 
-use crate::window::KEYS;
+use crate::{options::VIEWS, panels::keys};
 
 /// Shows a cooked scene, world, model or texture.
 #[derive(Debug, Parser)]
-#[command(name = "viewer", version, after_help = KEYS)]
+#[command(name = "viewer", version, after_help = keys::table())]
 pub struct Args {
     /// The asset's name, as `importer list` prints it [default: the build's first scene]
     pub asset: Option<String>,
@@ -53,6 +53,11 @@ pub struct Args {
     #[arg(long, value_name = "SHARE", default_value = "0", value_parser = parse_factor)]
     pub bloom: f32,
 
+    /// A debug view
+    #[arg(long, default_value = "off")]
+    #[arg(value_parser = PossibleValuesParser::new(VIEWS.iter().map(|view| view.name)))]
+    pub view: String,
+
     #[command(flatten)]
     pub distances: Distances,
 
@@ -68,6 +73,10 @@ pub struct Args {
     #[arg(long, value_name = "DIR", requires = "path")]
     pub frames: Option<PathBuf>,
 
+    /// Whether the window opens with its panels; H switches them [default: on, if they fit]
+    #[arg(long, conflicts_with_all = ["screenshot", "path"])]
+    pub panels: Option<Switch>,
+
     /// Runs the commands that are typed in the terminal while the window is open
     // Not the default, because a shell stops a background job that reads the terminal.
     #[arg(long, conflicts_with_all = ["screenshot", "path"])]
@@ -82,12 +91,12 @@ pub struct Args {
 #[derive(Clone, Copy, Debug, clap::Args)]
 pub struct Distances {
     /// Loads no chunk of a world that is further away [default: as far as memory allows]
-    #[arg(long = "view-distance", value_name = "METRES", value_parser = parse_factor)]
-    pub view: Option<f32>,
+    #[arg(long, value_name = "METRES", value_parser = parse_factor)]
+    pub view_distance: Option<f32>,
 
     /// How far a world is shown in full detail [default: 256, or all of a small world]
-    #[arg(long = "detail-distance", value_name = "VOXELS", value_parser = parse_factor)]
-    pub detail: Option<f32>,
+    #[arg(long, value_name = "VOXELS", value_parser = parse_factor)]
+    pub detail_distance: Option<f32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -109,6 +118,8 @@ impl Args {
         let mut settings = Settings::default();
         settings.exposure = self.exposure;
         settings.bloom = self.bloom;
+        let view = VIEWS.iter().find(|view| view.name == self.view);
+        settings.debug_view = view.map(|it| it.view).unwrap_or_default();
         settings.tone_map = match self.tonemap {
             ToneMapName::Neutral => ToneMap::Neutral,
             ToneMapName::None => ToneMap::None,
@@ -117,7 +128,7 @@ impl Args {
     }
 }
 
-fn parse_number(text: &str) -> Result<f32, String> {
+pub fn parse_number(text: &str) -> Result<f32, String> {
     let number = text.trim().parse().ok().filter(|n: &f32| n.is_finite());
     number.ok_or_else(|| format!("`{}` is not a number", text.trim()))
 }
@@ -143,6 +154,8 @@ pub fn parse_camera(text: &str) -> Result<Camera, String> {
 /// What [`parse_camera`] reads.
 pub fn format_camera(camera: &Camera) -> String {
     let ([x, y, z], (yaw, pitch)) = (camera.position.to_array(), camera.yaw_pitch());
+    // Adding zero turns −0 into 0.
+    let [yaw, pitch] = [yaw, pitch].map(|angle| angle + 0.0);
     format!("{x:.3},{y:.3},{z:.3},{yaw:.1},{pitch:.1}")
 }
 

@@ -56,7 +56,8 @@ impl Capture {
                     problem,
                 })?;
             // A gain is to show on its own frame, and light is mixed on workers.
-            must_settle |= matches!(command, Command::Gain(..));
+            must_settle |= matches!(command, Command::Gain(..) | Command::Open(_));
+            self.stage.place_camera(step.camera);
             if self.stage.graphics.is_lost() {
                 let (graphics, target) = open_target(self.size)?;
                 self.stage.replace_graphics(graphics)?;

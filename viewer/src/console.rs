@@ -4,11 +4,14 @@ use lodestone_runtime::render::DebugView;
 
 use crate::{
     args::{format_camera, parse_factor},
+    log::Level,
+    options::{Assignment, VIEWS},
     stage::Stage,
 };
 
 /// How each command is written, and what it does.
 const COMMANDS: &[(&str, &str)] = &[
+    ("open NAME", "shows another scene, world, model or texture"),
     (
         "gain MATERIAL|sky|sun FACTOR",
         "scales a light of the world",
@@ -16,12 +19,16 @@ const COMMANDS: &[(&str, &str)] = &[
     ("settle", "waits until nothing is loading"),
     ("lamp on|off", "switches the headlamp"),
     ("exposure FACTOR", "multiplies all light"),
-    ("view off|light|normals|lod", "picks a debug view"),
+    ("view NAME", "picks a debug view, or `off`"),
+    ("set OPTION VALUE", "changes an option of the renderer"),
     (
         "play [CLIP]",
-        "plays each model's first clip, or the named one",
+        "plays each model's first clip, or any clip of the build",
     ),
     ("pause", "holds the animation"),
+    ("seek SECONDS", "holds the animation at that time"),
+    ("speed FACTOR", "sets the pace of the animation"),
+    ("rest", "puts the models in their rest pose"),
     ("camera", "prints the camera, as --camera takes it"),
     ("dump resources", "lists what is loaded"),
     ("reload NAME", "loads an asset again"),
@@ -32,23 +39,20 @@ const COMMANDS: &[(&str, &str)] = &[
     ("help", "prints this list"),
 ];
 
-/// The debug views by name.
-pub const VIEWS: [(&str, DebugView); 4] = [
-    ("off", DebugView::Off),
-    ("light", DebugView::Light),
-    ("normals", DebugView::Normals),
-    ("lod", DebugView::Lod),
-];
-
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
+    Open(String),
     Gain(String, f32),
     Settle,
     Lamp(bool),
     Exposure(f32),
     View(DebugView),
+    Set(Assignment),
     Play(Option<String>),
     Pause,
+    Seek(f32),
+    Speed(f32),
+    Rest,
     Camera,
     DumpResources,
     Reload(String),
@@ -67,9 +71,10 @@ impl Command {
     }
 
     fn parse(text: &str) -> Result<Self, String> {
-        let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+        let (word, rest) = first_word(text);
         let misused = || usage(word);
-        Ok(match (word, rest.trim()) {
+        Ok(match (word, rest) {
+            ("open", name) if !name.is_empty() => Self::Open(name.into()),
             ("gain", rest) => {
                 // A name may hold spaces.
                 let (name, factor) = rest.rsplit_once(char::is_whitespace).ok_or_else(misused)?;
@@ -79,12 +84,23 @@ impl Command {
             ("lamp", state @ ("on" | "off")) => Self::Lamp(state == "on"),
             ("exposure", factor) if !factor.is_empty() => Self::Exposure(parse_factor(factor)?),
             ("view", name) => {
-                let view = VIEWS.iter().find(|(known, _)| *known == name);
-                Self::View(view.ok_or_else(misused)?.1)
+                let view = VIEWS.iter().find(|view| view.name == name);
+                let names = || Vec::from_iter(VIEWS.iter().map(|view| view.name)).join("|");
+                Self::View(
+                    view.ok_or_else(|| format!("write it as `view {}`", names()))?
+                        .view,
+                )
+            }
+            ("set", rest) if !rest.is_empty() => {
+                let (name, value) = first_word(rest);
+                Self::Set(Assignment::parse(name, value)?)
             }
             ("play", "") => Self::Play(None),
             ("play", clip) => Self::Play(Some(clip.into())),
             ("pause", "") => Self::Pause,
+            ("seek", time) if !time.is_empty() => Self::Seek(parse_factor(time)?),
+            ("speed", factor) if !factor.is_empty() => Self::Speed(parse_factor(factor)?),
+            ("rest", "") => Self::Rest,
             ("camera", "") => Self::Camera,
             ("dump", "resources") => Self::DumpResources,
             ("reload", name) if !name.is_empty() => Self::Reload(name.into()),
@@ -94,42 +110,61 @@ impl Command {
         })
     }
 
-    /// Carries the command out. What it has to say goes to standard output.
+    /// Carries the command out. What it has to say goes to the log.
     pub fn run(&self, stage: &mut Stage) -> Result<(), String> {
         match self {
+            Self::Open(name) => stage.show(name).map_err(|error| error.to_string())?,
             Self::Gain(name, factor) => stage.subject.set_gain(name, *factor)?,
             Self::Settle => stage.settle(),
             Self::Lamp(on) => stage.lamp = *on,
             Self::Exposure(factor) => stage.renderer.settings_mut().exposure = *factor,
             Self::View(view) => stage.renderer.settings_mut().debug_view = *view,
-            Self::Play(clip) => stage.subject.play(clip.as_deref())?,
-            Self::Pause => stage.subject.playing = false,
-            Self::Camera => println!("{}", format_camera(&stage.camera)),
-            Self::DumpResources => println!("{}", stage.assets.snapshot()),
+            Self::Set(assignment) => assignment.apply(stage.renderer.settings_mut()),
+            Self::Play(Some(clip)) => stage.subject.cast.start(&stage.assets, clip)?,
+            Self::Play(None) => stage.subject.cast.playing = true,
+            Self::Pause => stage.subject.cast.playing = false,
+            Self::Seek(time) => stage.subject.cast.seek(*time),
+            Self::Speed(factor) => stage.subject.cast.speed = *factor,
+            Self::Rest => stage.subject.cast.rest(),
+            Self::Camera => stage.log.add(Level::Answer, format_camera(&stage.camera)),
+            Self::DumpResources => stage.log.add(Level::Answer, stage.assets.snapshot()),
             Self::Reload(name) => {
                 stage.assets.info(name).map_err(|error| error.to_string())?;
-                stage.assets.reload(name);
+                if !stage.assets.reload(name) {
+                    stage.log.add(Level::Note, format!("{name} is not loaded"));
+                }
             }
             Self::LoseDevice => {
                 stage.wait_for_gpu();
                 stage.graphics.device.destroy();
             }
             Self::Help => {
-                for (form, effect) in COMMANDS {
-                    println!("{form:30}{effect}");
-                }
+                let rows = COMMANDS
+                    .iter()
+                    .map(|(form, does)| format!("{form:30}{does}"));
+                (stage.log).add(Level::Answer, Vec::from_iter(rows).join("\n"));
             }
         }
         Ok(())
     }
 }
 
+/// The word that starts each command.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    COMMANDS.iter().map(|(form, _)| first_word(form).0)
+}
+
+/// The first word of `text`, and the rest.
+fn first_word(text: &str) -> (&str, &str) {
+    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    (word, rest.trim())
+}
+
 fn usage(word: &str) -> String {
-    let name = |form: &'static str| form.split(' ').next().unwrap_or(form);
-    if let Some((form, _)) = COMMANDS.iter().find(|(form, _)| name(form) == word) {
+    if let Some((form, _)) = COMMANDS.iter().find(|(form, _)| first_word(form).0 == word) {
         return format!("write it as `{form}`");
     }
-    let names: Vec<_> = COMMANDS.iter().map(|(form, _)| name(form)).collect();
+    let names: Vec<_> = names().collect();
     format!("`{word}` is not a command; there are {}", names.join(", "))
 }
 

@@ -6,20 +6,28 @@
 mod actor;
 mod args;
 mod capture;
+mod cast;
+mod catalog;
 mod console;
 mod error;
 mod graphics;
+mod log;
+mod options;
+mod panels;
 mod path;
 mod stage;
 mod stats;
 mod subject;
 mod window;
+mod workbench;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
 use crate::args::Args;
+#[doc(hidden)]
+pub use {crate::workbench::Headless, egui};
 
 /// Runs the viewer with this process's command line.
 ///

@@ -3,16 +3,17 @@
 use std::time::{Duration, Instant};
 
 use lodestone_runtime::{
-    AssetInfo, Assets, Change, Event,
+    AssetId, AssetInfo, Assets, Change, Event, State, UntypedHandle,
     render::{Camera, DrawList, Renderer},
     voxel::Viewpoint,
     wgpu,
 };
 
 use crate::{
-    args::{Args, Switch},
+    args::{Args, Distances, Switch},
     error::{Error, Result},
     graphics::Graphics,
+    log::{Level, Log},
     stats::Recording,
     subject::{self, Subject},
 };
@@ -32,7 +33,15 @@ pub struct Stage {
     pub lamp: bool,
     pub renderer: Renderer,
     pub graphics: Graphics,
-    recording: Option<Recording>,
+    pub log: Log,
+    pub recording: Recording,
+    /// The asset that replaces the subject once it has loaded.
+    opening: Option<UntypedHandle>,
+    distances: Distances,
+    /// Whether an asset's clips start as soon as it is opened.
+    pub plays_on_opening: bool,
+    /// The picture's width over its height.
+    pub aspect: f32,
     /// What the last update took, and what it uploaded.
     update_cost: (Duration, u64),
     /// The revisions of the assets and of the world at the last update.
@@ -49,14 +58,20 @@ impl Stage {
         *renderer.settings_mut() = args.render_settings();
         let subject = Subject::new(&assets, loading, args.distances)?;
         let [width, height] = args.size;
+        let aspect = width as f32 / height as f32;
         let mut stage = Self {
-            camera: subject.opening_camera(width as f32 / height as f32),
+            camera: subject.opening_camera(aspect),
             assets,
             subject,
             lamp: args.lamp == Switch::On,
             renderer,
             graphics,
-            recording: args.stats.as_ref().map(|_| Recording::default()),
+            log: Log::default(),
+            recording: Recording::new(args.stats.is_some()),
+            opening: None,
+            plays_on_opening: false,
+            distances: args.distances,
+            aspect,
             update_cost: Default::default(),
             revisions: (0, None),
         };
@@ -65,6 +80,35 @@ impl Stage {
         }
         stage.start_recording();
         Ok(stage)
+    }
+
+    /// Shows another asset, after waiting for it to load. On failure the present one stays.
+    pub fn show(&mut self, name: &str) -> Result<()> {
+        let asset = subject::find_named(&self.assets, name)?;
+        self.switch_to(self.assets.load_untyped(asset.id))
+    }
+
+    /// Shows another asset once it has loaded.
+    pub fn show_soon(&mut self, asset: AssetId) {
+        let is_other = asset != self.subject.root().id();
+        self.opening = is_other.then(|| self.assets.load_untyped(asset));
+    }
+
+    pub fn opening(&self) -> Option<&UntypedHandle> {
+        self.opening.as_ref()
+    }
+
+    fn switch_to(&mut self, root: UntypedHandle) -> Result<()> {
+        self.opening = None;
+        self.subject = Subject::new(&self.assets, root, self.distances)?;
+        self.subject.cast.playing = self.plays_on_opening;
+        self.reframe();
+        Ok(())
+    }
+
+    /// Goes back to the subject's first view.
+    pub fn reframe(&mut self) {
+        self.camera = self.subject.opening_camera(self.aspect);
     }
 
     /// Takes `camera`, but keeps a near plane that was moved in for a tiny asset.
@@ -105,16 +149,24 @@ impl Stage {
         if events.iter().any(Subject::is_affected_by) {
             self.subject.follow_recook(&self.assets);
         }
+        let is_done =
+            |it: &mut UntypedHandle| matches!(it.state(), State::Ready | State::Failed(_));
+        let opened = self.opening.take_if(is_done);
+        let switched = opened.map(|root| self.switch_to(root));
+        if let Some(Err(error)) = &switched {
+            self.log.add(Level::Error, error);
+        }
         let viewpoint = self.viewpoint();
         if let Some(world) = &mut self.subject.world {
             world.update(viewpoint);
         }
-        let animated = self.subject.animate(seconds);
+        let animated = self.subject.cast.animate(seconds);
         self.update_cost = (start.elapsed(), uploaded);
 
         let world_revision = self.subject.world.as_ref().map(|world| world.revision());
         let revisions = (self.assets.revision(), world_revision);
-        std::mem::replace(&mut self.revisions, revisions) != revisions || animated
+        let revised = std::mem::replace(&mut self.revisions, revisions) != revisions;
+        revised || animated || switched.is_some()
     }
 
     pub fn draw(&mut self, target: &wgpu::TextureView) -> Result<()> {
@@ -127,12 +179,11 @@ impl Stage {
         (self.renderer).render(&self.assets, &list, &mut encoder, target)?;
         self.graphics.queue.submit([encoder.finish()]);
 
-        if let Some(recording) = &mut self.recording {
-            let (update_time, uploaded) = self.update_cost;
-            let world = self.subject.world.as_ref().map(|world| world.stats());
-            let (cpu, drawn) = (update_time + start.elapsed(), self.renderer.stats());
-            recording.add(cpu, uploaded, drawn, world.unwrap_or_default());
-        }
+        let (update_time, uploaded) = std::mem::take(&mut self.update_cost);
+        let cpu = update_time + start.elapsed();
+        let world = self.subject.world.as_ref().map(|world| world.stats());
+        let (drawn, assets) = (self.renderer.stats(), self.assets.stats());
+        (self.recording).add(cpu, uploaded, drawn, &assets, world.unwrap_or_default());
         self.collect_gpu_times();
         self.graphics.check()
     }
@@ -146,8 +197,7 @@ impl Stage {
     /// Writes `--stats`, if it was asked for.
     pub fn finish(mut self, args: &Args) -> Result<()> {
         self.wait_for_gpu();
-        let wanted = self.recording.as_ref().zip(args.stats.as_ref());
-        wanted.map_or(Ok(()), |(recording, file)| recording.save(file))
+        (args.stats.as_ref()).map_or(Ok(()), |file| self.recording.save(file))
     }
 
     fn viewpoint(&self) -> Viewpoint {
@@ -155,25 +205,28 @@ impl Stage {
     }
 
     fn start_recording(&mut self) {
-        if let Some(recording) = &mut self.recording {
-            recording.start(self.graphics.adapter.get_info().name);
-        }
+        (self.recording).start(self.graphics.adapter.get_info().name);
     }
 
-    fn collect_gpu_times(&mut self) {
+    /// Records the times of the frames that the GPU has finished. True if there were any.
+    pub fn collect_gpu_times(&mut self) -> bool {
         let finished = self.renderer.gpu_times();
-        if let Some(recording) = &mut self.recording {
-            recording.add_gpu_times(finished);
-        }
+        let any = !finished.is_empty();
+        self.recording.add_gpu_times(finished);
+        any
     }
 
-    fn report(&self, event: &Event) {
+    fn report(&mut self, event: &Event) {
         match &event.change {
-            Change::Failed(error) => eprintln!("warning: {error}"),
-            Change::ReloadFailed(error) => eprintln!("warning: kept the last version: {error}"),
+            Change::Failed(error) | Change::UploadFailed(error) => {
+                self.log.add(Level::Warning, error);
+            }
+            Change::ReloadFailed(error) => {
+                (self.log).add(Level::Warning, format!("kept the last version: {error}"));
+            }
             Change::Reloaded if Subject::can_show(event.kind) => {
                 if let Some(asset) = self.assets.resolve(event.asset) {
-                    eprintln!("reloaded {}", asset.name());
+                    (self.log).add(Level::Note, format!("reloaded {}", asset.name()));
                 }
             }
             _ => {}

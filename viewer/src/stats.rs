@@ -1,8 +1,14 @@
-//! The file of `--stats`.
+//! What each frame cost, for the graphs and for the file of `--stats`.
 
-use std::{collections::BTreeMap, fs, path::Path, time::Duration};
+use std::{
+    collections::{BTreeMap, VecDeque},
+    fs,
+    path::Path,
+    time::Duration,
+};
 
 use lodestone_runtime::{
+    Stats,
     render::{FrameStats, GpuTimes},
     voxel::StreamStats,
 };
@@ -13,59 +19,109 @@ use crate::{
     error::{Error, Result},
 };
 
+/// How many frames the graphs show.
+pub const RECENT: usize = 120;
+
 #[derive(Debug, Default, Serialize)]
 pub struct Recording {
     adapter: String,
-    frames: Vec<Frame>,
-    /// Where the present renderer's frames start. A lost device brings a new renderer.
+    frames: VecDeque<Frame>,
     #[serde(skip)]
-    first: usize,
+    keeps_all: bool,
+    /// The frames of the present renderer. A lost device brings a new one, which counts from zero.
+    #[serde(skip)]
+    rendered: u64,
+    #[serde(skip)]
+    loads: u64,
 }
 
-#[derive(Debug, Serialize)]
-struct Frame {
-    cpu_ms: f32,
+#[derive(Debug, Default, Serialize)]
+pub struct Frame {
+    pub cpu_ms: f32,
     /// Null on an adapter that has no timers.
-    gpu_ms: Option<f32>,
-    uploaded_bytes: u64,
-    passes_ms: BTreeMap<&'static str, f32>,
-    draws: u32,
-    triangles: u64,
-    chunks_drawn: u32,
-    chunks_resident: usize,
-    chunks_pending: usize,
-    chunk_bytes: u64,
+    pub gpu_ms: Option<f32>,
+    pub uploaded_bytes: u64,
+    pub passes_ms: BTreeMap<&'static str, f32>,
+    /// Null on an adapter that cannot count fragments.
+    pub shaded_per_pixel: Option<f32>,
+    pub draws: u32,
+    pub triangles: u64,
+    pub lights: u32,
+    pub loads: u64,
+    pub queued: usize,
+    pub loading: usize,
+    pub uploading: usize,
+    pub tasks: usize,
+    pub gpu_bytes: u64,
+    pub chunks_drawn: u32,
+    pub chunks_resident: usize,
+    pub chunks_pending: usize,
+    pub chunk_bytes: u64,
 }
 
 impl Recording {
-    /// Call it whenever a renderer is made.
-    pub fn start(&mut self, adapter: String) {
-        self.adapter = adapter;
-        self.first = self.frames.len();
+    /// A recording of every frame, or only of the recent ones.
+    pub fn new(keeps_all: bool) -> Self {
+        Self {
+            keeps_all,
+            ..Self::default()
+        }
     }
 
-    pub fn add(&mut self, cpu: Duration, asset_bytes: u64, drawn: &FrameStats, world: StreamStats) {
-        self.frames.push(Frame {
+    /// Call it whenever a renderer is made.
+    pub fn start(&mut self, adapter: String) {
+        (self.adapter, self.rendered) = (adapter, 0);
+    }
+
+    pub fn adapter(&self) -> &str {
+        &self.adapter
+    }
+
+    /// Oldest first.
+    pub fn recent(&self) -> impl DoubleEndedIterator<Item = &Frame> + Clone {
+        (self.frames).range(self.frames.len().saturating_sub(RECENT)..)
+    }
+
+    pub fn add(
+        &mut self,
+        cpu: Duration,
+        asset_bytes: u64,
+        drawn: &FrameStats,
+        assets: &Stats,
+        world: StreamStats,
+    ) {
+        if !self.keeps_all && self.frames.len() == RECENT {
+            self.frames.pop_front();
+        }
+        self.rendered += 1;
+        self.frames.push_back(Frame {
             cpu_ms: cpu.as_secs_f32() * 1e3,
-            gpu_ms: None,
             uploaded_bytes: asset_bytes + drawn.uploaded_bytes,
-            passes_ms: BTreeMap::new(),
             draws: drawn.draws,
             triangles: drawn.triangles,
+            lights: drawn.lights,
+            loads: assets.loads - std::mem::replace(&mut self.loads, assets.loads),
+            queued: assets.queued,
+            loading: assets.loading,
+            uploading: assets.uploading,
+            tasks: assets.tasks,
+            gpu_bytes: assets.gpu_bytes,
             chunks_drawn: drawn.chunks,
             chunks_resident: world.resident,
             chunks_pending: world.pending,
             chunk_bytes: world.memory,
+            ..Frame::default()
         });
     }
 
     /// Fills in times, which arrive some frames late.
     pub fn add_gpu_times(&mut self, finished: Vec<GpuTimes>) {
         for times in finished {
-            let Some(frame) = self.frames.get_mut(self.first + times.frame as usize) else {
-                continue;
-            };
+            let age = self.rendered.checked_sub(times.frame + 1);
+            let frame = age.and_then(|age| self.frames.iter_mut().nth_back(age as usize));
+            let Some(frame) = frame else { continue };
             frame.gpu_ms = Some(times.total_ms);
+            frame.shaded_per_pixel = times.fragments.map(|it| it as f32 / times.pixels as f32);
             for (pass, ms) in times.passes {
                 *frame.passes_ms.entry(pass).or_default() += ms;
             }

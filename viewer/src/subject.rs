@@ -11,16 +11,17 @@ use lodestone_runtime::{
 use crate::{
     actor::Actor,
     args::{Args, Distances},
+    cast::{CLIP, Cast},
     error::{Error, Result},
 };
 
-const SCENE: Kind = formats::scene::Scene::KIND;
-const WORLD: Kind = formats::world::World::KIND;
-const MODEL: Kind = formats::model::Model::KIND;
-const TEXTURE: Kind = formats::texture::Texture::KIND;
+pub const SCENE: Kind = formats::scene::Scene::KIND;
+pub const WORLD: Kind = formats::world::World::KIND;
+pub const MODEL: Kind = formats::model::Model::KIND;
+pub const TEXTURE: Kind = formats::texture::Texture::KIND;
 
 /// What can be shown, in the order of preference.
-const KINDS: [Kind; 4] = [SCENE, WORLD, MODEL, TEXTURE];
+pub const KINDS: [Kind; 4] = [SCENE, WORLD, MODEL, TEXTURE];
 
 /// A world whose finest chunks take less GPU memory than this is shown in full from any distance.
 const SMALL_WORLD_BYTES: u64 = 48 << 20;
@@ -28,14 +29,7 @@ const SMALL_WORLD_BYTES: u64 = 48 << 20;
 /// The asset that the command line names, or else the build's first scene.
 pub fn find(assets: &Assets, args: &Args) -> Result<AssetInfo> {
     if let Some(name) = &args.asset {
-        let asset = assets.info(name)?;
-        return match Subject::can_show(asset.kind) {
-            true => Ok(asset),
-            false => Err(Error::NotViewable {
-                name: name.clone(),
-                kind: asset.kind,
-            }),
-        };
+        return find_named(assets, name);
     }
     for kind in KINDS {
         if let Some(first) = assets.list("", Some(kind))?.into_iter().next() {
@@ -45,14 +39,23 @@ pub fn find(assets: &Assets, args: &Args) -> Result<AssetInfo> {
     Err(Error::NothingToShow(args.built.clone()))
 }
 
+pub fn find_named(assets: &Assets, name: &str) -> Result<AssetInfo> {
+    let asset = assets.info(name)?;
+    match Subject::can_show(asset.kind) {
+        true => Ok(asset),
+        false => Err(Error::NotViewable {
+            name: name.into(),
+            kind: asset.kind,
+        }),
+    }
+}
+
 pub struct Subject {
     pub world: Option<VoxelWorld>,
-    /// Whether clips advance.
-    pub playing: bool,
+    pub cast: Cast,
     root: UntypedHandle,
     distances: Distances,
     texture: Option<Handle<Texture>>,
-    actors: Vec<Actor>,
     lights: Vec<(model::Light, Mat4)>,
     camera: Option<Camera>,
 }
@@ -63,11 +66,10 @@ impl Subject {
         root.wait()?;
         let mut subject = Self {
             world: None,
-            playing: false,
+            cast: Cast::default(),
             texture: root.typed(),
             root,
             distances,
-            actors: Vec::new(),
             lights: Vec::new(),
             camera: None,
         };
@@ -81,7 +83,34 @@ impl Subject {
 
     /// Whether [`Subject::follow_recook`] is due after this event.
     pub fn is_affected_by(event: &Event) -> bool {
-        [SCENE, WORLD, MODEL].contains(&event.kind)
+        [SCENE, WORLD, MODEL, CLIP].contains(&event.kind)
+    }
+
+    pub fn root(&self) -> &UntypedHandle {
+        &self.root
+    }
+
+    pub fn texture(&self) -> Option<&Handle<Texture>> {
+        self.texture.as_ref()
+    }
+
+    /// Whether there is nothing to see, as in a file that holds only clips.
+    pub fn is_empty(&self) -> bool {
+        self.texture.is_none() && self.extent().is_none()
+    }
+
+    /// Whether all is black without the headlamp, but for materials that glow.
+    pub fn is_unlit(&self) -> bool {
+        let world = self.world.as_ref().and_then(|world| world.world());
+        let world_is_lit = world.map(|world| world.descriptor()).is_some_and(|world| {
+            let glows = world.materials.iter().any(|it| it.group.is_some());
+            glows || world.sun.is_some() || world.sky != [0.0; 3]
+        });
+        let mut models = self.cast.actors().iter().filter_map(Actor::model);
+        [SCENE, WORLD].contains(&self.root.kind())
+            && !world_is_lit
+            && self.lights.is_empty()
+            && !models.any(|model| (model.descriptor().nodes.iter()).any(|it| it.light.is_some()))
     }
 
     pub fn is_lone_model(&self) -> bool {
@@ -106,11 +135,7 @@ impl Subject {
             let camera = placed.camera.map(|lens| camera_at(placed.transform, lens));
             self.camera = self.camera.or(camera);
         }
-        let mut earlier = std::mem::take(&mut self.actors).into_iter();
-        for (model, transform) in models {
-            self.actors
-                .push(Actor::new(model, transform, earlier.next()));
-        }
+        self.cast.place(models);
     }
 
     fn set_world(&mut self, assets: &Assets, handle: Option<Handle<World>>) {
@@ -121,11 +146,17 @@ impl Subject {
             return;
         };
         let mut settings = StreamSettings::default();
-        settings.view_distance = self.distances.view.unwrap_or(settings.view_distance);
+        settings.view_distance = self
+            .distances
+            .view_distance
+            .unwrap_or(settings.view_distance);
         if world.handle().get().is_some_and(|world| is_small(&world)) {
             settings.detail_distance = f32::INFINITY;
         }
-        settings.detail_distance = self.distances.detail.unwrap_or(settings.detail_distance);
+        settings.detail_distance = self
+            .distances
+            .detail_distance
+            .unwrap_or(settings.detail_distance);
         *world.settings_mut() = settings;
     }
 
@@ -152,15 +183,18 @@ impl Subject {
     }
 
     fn bounds(&self) -> (Vec3, Vec3) {
+        self.extent().unwrap_or((Vec3::NEG_ONE, Vec3::ONE))
+    }
+
+    /// The box around the world and the models, unless they show nothing.
+    pub fn extent(&self) -> Option<(Vec3, Vec3)> {
         let world = self.world.as_ref().and_then(|world| world.handle().get());
         let world = world.map(|world| world.bounds());
         let world = world.filter(|(min, max)| min != max);
         let world = world.map(|(min, max)| Aabb::around([min.into(), max.into()]));
-        let boxes = self.actors.iter().filter_map(Actor::bounds).chain(world);
-        let whole = boxes.reduce(Aabb::union);
-        whole.map_or((Vec3::NEG_ONE, Vec3::ONE), |it| {
-            (it.min.into(), it.max.into())
-        })
+        let models = self.cast.actors().iter().filter_map(Actor::bounds);
+        let whole = models.chain(world).reduce(Aabb::union)?;
+        Some((whole.min.into(), whole.max.into()))
     }
 
     pub fn set_gain(&mut self, light: &str, gain: f32) -> std::result::Result<(), String> {
@@ -176,32 +210,6 @@ impl Subject {
         Ok(())
     }
 
-    /// Plays on, or starts the clip called `name` in each model that has one.
-    pub fn play(&mut self, name: Option<&str>) -> std::result::Result<(), String> {
-        if let Some(name) = name {
-            let started = self.actors.iter_mut().filter_map(|it| it.start_named(name));
-            if started.count() == 0 {
-                let mut names: Vec<_> = self.actors.iter().flat_map(Actor::clip_names).collect();
-                names.sort();
-                names.dedup();
-                return Err(format!("no clip is called `{name}`; there are {names:?}"));
-            }
-        }
-        self.playing = true;
-        Ok(())
-    }
-
-    pub fn next_clip(&mut self) {
-        self.actors.iter_mut().for_each(Actor::start_next);
-        self.playing = true;
-    }
-
-    /// Advances the clips. True if anything moved.
-    pub fn animate(&mut self, seconds: f32) -> bool {
-        let advance = |moved, actor: &mut Actor| actor.advance(seconds) | moved;
-        self.playing && self.actors.iter_mut().fold(false, advance)
-    }
-
     pub fn draw<'a>(&'a self, list: &mut DrawList<'a>) {
         if let Some(texture) = &self.texture {
             list.texture(texture);
@@ -215,7 +223,9 @@ impl Subject {
         for (light, transform) in &self.lights {
             list.placed_light(light, *transform);
         }
-        self.actors.iter().for_each(|actor| actor.draw(list));
+        for actor in self.cast.actors() {
+            actor.draw(list);
+        }
     }
 }
 

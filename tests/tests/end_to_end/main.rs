@@ -5,6 +5,7 @@ mod command_line;
 mod console;
 mod corpus;
 mod formula;
+mod panels;
 mod sample;
 mod streaming;
 mod textures;

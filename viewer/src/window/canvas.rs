@@ -42,6 +42,13 @@ impl Canvas {
         Graphics::new(&self.instance, self.surface.as_ref())
     }
 
+    /// The format of the images. Call it after [`Canvas::open_graphics`].
+    pub fn format(&self, graphics: &Graphics) -> Result<wgpu::TextureFormat> {
+        let surface = self.surface.as_ref();
+        let surface = surface.ok_or_else(|| Error::window("it has no surface"))?;
+        Ok(configuration(surface, graphics, [1, 1])?.format)
+    }
+
     /// The image to draw next, or `None` if there is none for now.
     pub fn acquire(&mut self, graphics: &Graphics) -> Result<Option<wgpu::SurfaceTexture>> {
         let limit = graphics.device.limits().max_texture_dimension_2d;
@@ -98,7 +105,7 @@ fn configuration(
 
     let default = surface.get_default_config(&graphics.adapter, width, height);
     let mut config = default.ok_or_else(|| Error::window("the adapter cannot present to it"))?;
-    // The renderer encodes sRGB itself into these, so the window shows what a screenshot holds.
+    // These take the picture's bytes as they are, so the window shows what a screenshot holds.
     let mut formats = surface
         .get_capabilities(&graphics.adapter)
         .formats

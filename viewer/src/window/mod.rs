@@ -1,7 +1,6 @@
-//! The window: its event loop and its keys.
+//! The window: it hands its events to the workbench, and shows what that draws.
 
 mod canvas;
-mod controls;
 
 use std::{
     io,
@@ -9,31 +8,23 @@ use std::{
     time::{Duration, Instant},
 };
 
-use lodestone_runtime::{AssetInfo, Assets, glam::Vec2};
+use lodestone_runtime::{AssetInfo, Assets};
 use winit::{
     application::ApplicationHandler,
     dpi::PhysicalSize,
-    event::{KeyEvent, MouseScrollDelta, WindowEvent},
+    event::WindowEvent,
     event_loop::{ActiveEventLoop, ControlFlow, EventLoop},
-    keyboard::{KeyCode, PhysicalKey},
     window::{Window, WindowId},
 };
 
-use self::{canvas::Canvas, controls::Controls};
+use self::canvas::Canvas;
 use crate::{
     args::Args,
-    console::{Command, VIEWS},
     error::{Error, Result},
+    log::Level,
     stage::{self, Stage},
+    workbench::Workbench,
 };
-
-pub const KEYS: &str = "\
-In the window:
-  drag    look or orbit       W A S D  move, faster with Shift    Q E  down, up
-  wheel   speed or zoom       O        fly or orbit               F    back to the first view
-  L       headlamp            - =      exposure                   V    next debug view
-  Space   play or pause       N        next clip                  C    print the camera
-  Esc     quit                With --console, type `help` in the terminal.";
 
 /// How often a still picture looks for a recook or a command.
 const IDLE_POLL: Duration = Duration::from_millis(15);
@@ -58,7 +49,7 @@ pub fn run(args: &Args) -> Result<()> {
     event_loop.run_app(&mut app).map_err(Error::window)?;
     match (app.failure, app.session) {
         (Some(error), _) => Err(error),
-        (None, Some(session)) => session.stage.finish(args),
+        (None, Some(session)) => session.bench.stage.finish(args),
         (None, None) => Ok(()),
     }
 }
@@ -121,10 +112,11 @@ enum Picture {
 }
 
 struct Session {
-    stage: Stage,
+    bench: Workbench,
     canvas: Canvas,
+    input: egui_winit::State,
     window: Arc<Window>,
-    controls: Controls,
+    title: String,
     typed: Option<mpsc::Receiver<String>>,
     picture: Picture,
     hidden: bool,
@@ -133,26 +125,32 @@ struct Session {
 
 impl Session {
     fn open(event_loop: &ActiveEventLoop, app: &App<'_>) -> Result<Self> {
+        let title = title_for(&app.asset.name);
         let attributes = Window::default_attributes()
-            .with_title(format!("{} - Lodestone", app.asset.name))
+            .with_title(&title)
             .with_inner_size(PhysicalSize::<u32>::from(app.args.size));
-        let window = Arc::new(
-            event_loop
-                .create_window(attributes)
-                .map_err(Error::window)?,
-        );
+        let window = event_loop.create_window(attributes);
+        let window = Arc::new(window.map_err(Error::window)?);
         let mut canvas = Canvas::new(window.clone());
         let graphics = canvas.open_graphics()?;
-        eprintln!("Drawing with {}.\n{KEYS}", graphics.adapter.get_info().name);
-        let mut stage = Stage::new(app.args, app.assets.clone(), &app.asset, graphics)?;
-        stage.subject.playing = true;
-        // Coarse chunks enclose the fine ones, so a camera in a cave needs the fine ones first.
-        stage.settle();
+        let format = canvas.format(&graphics)?;
+        let largest_texture = graphics.device.limits().max_texture_dimension_2d;
+        let stage = Stage::new(app.args, app.assets.clone(), &app.asset, graphics)?;
+        let bench = Workbench::new(app.args, stage, format);
+        let input = egui_winit::State::new(
+            bench.context().clone(),
+            egui::ViewportId::ROOT,
+            &window,
+            Some(window.scale_factor() as f32),
+            None,
+            Some(largest_texture as usize),
+        );
         Ok(Self {
-            controls: controls_for(&stage),
-            stage,
+            bench,
             canvas,
+            input,
             window,
+            title,
             typed: app.args.console.then(read_lines),
             picture: Picture::Stale,
             hidden: false,
@@ -161,83 +159,30 @@ impl Session {
     }
 
     fn handle(&mut self, event_loop: &ActiveEventLoop, event: WindowEvent) -> Result<()> {
+        let mut is_stale = self.input.on_window_event(&self.window, &event).repaint;
         match event {
-            WindowEvent::CloseRequested | WindowEvent::Destroyed => event_loop.exit(),
-            WindowEvent::RedrawRequested => self.draw()?,
-            WindowEvent::Resized(_) => self.picture = Picture::Stale,
+            WindowEvent::RedrawRequested => {
+                self.draw()?;
+                is_stale = false;
+            }
+            WindowEvent::CloseRequested => self.bench.ask_to_quit(),
+            WindowEvent::Destroyed => event_loop.exit(),
             WindowEvent::Occluded(hidden) => (self.hidden, self.picture) = (hidden, Picture::Stale),
-            WindowEvent::Focused(false) => self.controls.release(),
-            WindowEvent::MouseInput { state, .. } => self.controls.button(state.is_pressed()),
-            WindowEvent::CursorMoved { position, .. } => {
-                let position = position.to_logical(self.window.scale_factor());
-                self.controls.cursor(Vec2::new(position.x, position.y));
-            }
-            WindowEvent::MouseWheel { delta, .. } => self.controls.wheel(match delta {
-                MouseScrollDelta::LineDelta(_, lines) => lines,
-                MouseScrollDelta::PixelDelta(pixels) => pixels.y as f32 / 40.0,
-            }),
-            WindowEvent::KeyboardInput {
-                event:
-                    KeyEvent {
-                        physical_key: PhysicalKey::Code(key),
-                        state,
-                        repeat: false,
-                        ..
-                    },
-                is_synthetic: false,
-                ..
-            } => {
-                self.controls.key(key, state.is_pressed());
-                match (key, state.is_pressed()) {
-                    (KeyCode::Escape, true) => event_loop.exit(),
-                    (_, true) => self.press(key),
-                    _ => {}
-                }
-            }
             _ => {}
+        }
+        if is_stale && self.picture == Picture::Current {
+            self.picture = Picture::Stale;
+        }
+        if self.bench.has_quit() {
+            event_loop.exit();
         }
         Ok(())
     }
 
-    fn press(&mut self, key: KeyCode) {
-        let stage = &mut self.stage;
-        let settings = stage.renderer.settings_mut();
-        match key {
-            KeyCode::KeyL => stage.lamp ^= true,
-            KeyCode::KeyO => self.controls.orbiting ^= true,
-            KeyCode::Space => stage.subject.playing ^= true,
-            KeyCode::KeyN => stage.subject.next_clip(),
-            KeyCode::Minus => settings.exposure /= 2f32.sqrt(),
-            KeyCode::Equal => settings.exposure *= 2f32.sqrt(),
-            KeyCode::KeyV => {
-                let shown = VIEWS.iter().position(|it| it.1 == settings.debug_view);
-                settings.debug_view = VIEWS[shown.map_or(0, |i| i + 1) % VIEWS.len()].1;
-            }
-            KeyCode::KeyC => self.run("camera"),
-            KeyCode::KeyF => {
-                let size = self.window.inner_size();
-                let aspect = size.width.max(1) as f32 / size.height.max(1) as f32;
-                stage.camera = stage.subject.opening_camera(aspect);
-                self.controls = controls_for(stage);
-            }
-            _ => return,
-        }
-        self.picture = Picture::Stale;
-    }
-
-    fn run(&mut self, line: &str) {
-        let result = Command::parse_all(line)
-            .and_then(|commands| commands.iter().try_for_each(|it| it.run(&mut self.stage)));
-        if let Err(problem) = result {
-            eprintln!("error: {problem}");
-        }
-        self.picture = Picture::Stale;
-    }
-
-    /// Moves everything on, and asks for a frame only if the picture would differ.
+    /// Moves everything on, and asks for a frame only if the window would differ.
     fn tick(&mut self) -> Result<()> {
         while let Some(line) = self.typed.as_ref().and_then(|it| it.try_recv().ok()) {
-            self.run(&line);
+            self.bench.run_line(&line);
             self.recover_device()?;
         }
         self.recover_device()?;
@@ -249,11 +194,8 @@ impl Session {
         }
         let now = Instant::now();
         let elapsed = now - std::mem::replace(&mut self.last_tick, now);
-        let seconds = elapsed.min(LONGEST_STEP).as_secs_f32();
-        let before = self.stage.camera;
-        self.controls.steer(&mut self.stage.camera, seconds);
-        let changed = self.stage.update(seconds);
-        if changed || self.stage.camera != before || self.picture != Picture::Current {
+        let changed = self.bench.advance(elapsed.min(LONGEST_STEP).as_secs_f32());
+        if changed || self.picture != Picture::Current {
             self.picture = Picture::Requested;
             self.window.request_redraw();
         }
@@ -261,31 +203,50 @@ impl Session {
     }
 
     fn recover_device(&mut self) -> Result<()> {
-        if self.stage.graphics.is_lost() {
-            eprintln!("warning: the graphics device was lost; making a new one");
-            self.stage.replace_graphics(self.canvas.open_graphics()?)?;
+        if self.bench.stage.graphics.is_lost() {
+            let message = "the graphics device was lost; making a new one";
+            self.bench.stage.log.add(Level::Warning, message);
+            let graphics = self.canvas.open_graphics()?;
+            let format = self.canvas.format(&graphics)?;
+            self.bench.replace_graphics(graphics, format)?;
             self.picture = Picture::Stale;
         }
         Ok(())
     }
 
     fn draw(&mut self) -> Result<()> {
-        let Some(image) = self.canvas.acquire(&self.stage.graphics)? else {
+        let image = match self.window.inner_size() {
+            PhysicalSize { width: 0, .. } | PhysicalSize { height: 0, .. } => None,
+            _ => {
+                self.interact();
+                self.recover_device()?;
+                self.canvas.acquire(&self.bench.stage.graphics)?
+            }
+        };
+        let Some(image) = image else {
             self.picture = Picture::Refused(Instant::now());
             return Ok(());
         };
-        self.stage
-            .draw(&image.texture.create_view(&Default::default()))?;
+        (self.bench).draw(&image.texture.create_view(&Default::default()))?;
         self.window.pre_present_notify();
-        self.stage.graphics.queue.present(image);
+        self.bench.stage.graphics.queue.present(image);
         self.picture = Picture::Current;
         Ok(())
     }
+
+    fn interact(&mut self) {
+        let requests = (self.bench).interact(self.input.take_egui_input(&self.window));
+        self.input.handle_platform_output(&self.window, requests);
+        let title = title_for(self.bench.stage.subject.root().name());
+        if title != self.title {
+            self.window.set_title(&title);
+            self.title = title;
+        }
+    }
 }
 
-fn controls_for(stage: &Stage) -> Controls {
-    let distance = stage.subject.viewing_distance(&stage.camera);
-    Controls::new(distance, stage.subject.is_lone_model())
+fn title_for(asset: &str) -> String {
+    format!("{asset} - Lodestone")
 }
 
 /// The lines that are typed or piped into the terminal.

@@ -1,0 +1,154 @@
+//! The keyboard. Keys go by their place, so W A S D lie together on every layout.
+
+use std::collections::HashSet;
+
+use egui::{Event, Key, Modifiers, Ui};
+use lodestone_runtime::glam::Vec3;
+
+use super::{Dialog, Panels};
+use crate::{
+    console::Command,
+    options::{VIEWS, View},
+    stage::Stage,
+};
+
+pub const KEYS: &[(&str, &str)] = &[
+    ("Drag", "look around, or orbit"),
+    ("Middle drag", "slide the view"),
+    ("Wheel", "change the speed, or zoom an orbit"),
+    ("W A S D, Q E", "move; down and up; faster with Shift"),
+    ("O", "fly or orbit"),
+    ("F", "back to the first view"),
+    ("L", "headlamp"),
+    ("- =", "exposure, by half a stop"),
+    ("V", "next debug view; with Shift, the one before"),
+    ("Space, N", "play or pause; next clip"),
+    ("C", "print the camera"),
+    ("Ctrl+F", "search the assets"),
+    ("`", "console"),
+    ("H", "hide or show the panels"),
+    ("F1", "this list"),
+    ("Esc", "quit"),
+];
+
+/// For `--help`.
+pub fn table() -> String {
+    let rows = KEYS.iter().map(|(key, does)| format!("\n  {key:16}{does}"));
+    format!("In the window:{}", String::from_iter(rows))
+}
+
+#[derive(Default)]
+pub(super) struct Keyboard {
+    held: HashSet<Key>,
+    /// Whether a widget or a menu had the keys at the end of the last pass. By the time that a pass
+    /// sees Esc, egui has already taken the focus away.
+    is_taken: bool,
+    /// Whether the last pass had the console's key, whose character comes in the next.
+    skips_text: bool,
+}
+
+impl Keyboard {
+    pub fn end_pass(&mut self, ui: &Ui) {
+        self.is_taken = ui.egui_wants_keyboard_input() || egui::Popup::is_any_open(ui);
+    }
+
+    /// The keys that went down in this pass.
+    fn read(&mut self, ui: &Ui) -> Vec<(Key, Modifiers)> {
+        let mut presses = Vec::new();
+        for event in ui.input(|input| input.events.clone()) {
+            match event {
+                Event::Key {
+                    key,
+                    physical_key,
+                    pressed,
+                    modifiers,
+                    ..
+                } => {
+                    // Shortcuts with Ctrl go by their letter, as in other programs.
+                    let place = physical_key.unwrap_or(key);
+                    if !pressed {
+                        self.held.remove(&place);
+                    } else if self.held.insert(place) {
+                        presses.push((if modifiers.command { key } else { place }, modifiers));
+                    }
+                }
+                // A window without focus is not told of releases.
+                Event::WindowFocused(false) => self.held.clear(),
+                _ => {}
+            }
+        }
+        presses
+    }
+}
+
+impl Panels {
+    pub(super) fn read_keys(&mut self, ui: &Ui, stage: &mut Stage, visible: bool) {
+        let presses = self.keyboard.read(ui);
+        if std::mem::take(&mut self.keyboard.skips_text) {
+            ui.input_mut(|it| it.events.retain(|event| !matches!(event, Event::Text(_))));
+        }
+        let is_free = !self.keyboard.is_taken && self.dialog.is_none();
+        for &(key, modifiers) in &presses {
+            match (key, modifiers.command) {
+                (Key::F1, _) if self.dialog == Some(Dialog::Keys) => self.dialog = None,
+                _ if self.dialog.is_some() => {}
+                (Key::F1, _) => self.dialog = Some(Dialog::Keys),
+                (Key::F, true) => {
+                    (self.visible, self.shows_browser) = (Some(true), true);
+                    self.browser.focus_search();
+                }
+                (Key::Backtick, false) => {
+                    self.keyboard.skips_text = true;
+                    self.show_console(!(visible && self.shows_console));
+                }
+                (Key::H, false) if is_free => self.visible = Some(!visible),
+                (_, false) if is_free && !modifiers.alt => self.press(key, modifiers, stage),
+                _ => {}
+            }
+        }
+
+        let modifiers = ui.input(|input| input.modifiers);
+        if is_free && !modifiers.command {
+            // A tap within one slow frame still counts.
+            let was_tapped = |key: &Key| presses.iter().any(|(tapped, _)| tapped == key);
+            let is_down = |key: &Key| self.keyboard.held.contains(key) || was_tapped(key);
+            let down = |keys: [Key; 2]| f32::from(keys.iter().any(is_down));
+            use Key::*;
+            self.outcome.steering.travel += Vec3::new(
+                down([D, ArrowRight]) - down([A, ArrowLeft]),
+                down([E, PageUp]) - down([Q, PageDown]),
+                down([S, ArrowDown]) - down([W, ArrowUp]),
+            );
+            self.outcome.steering.sprint = modifiers.shift;
+        }
+    }
+
+    pub(super) fn show_console(&mut self, shown: bool) {
+        self.shows_console = shown;
+        if shown {
+            self.visible = Some(true);
+            self.console.focus();
+        }
+    }
+
+    fn press(&mut self, key: Key, modifiers: Modifiers, stage: &mut Stage) {
+        let (settings, cast) = (stage.renderer.settings_mut(), &mut stage.subject.cast);
+        match key {
+            Key::Escape => self.ask_to_quit(stage),
+            Key::L => stage.lamp ^= true,
+            Key::O => self.controls.orbiting ^= true,
+            Key::F => self.must_reframe = true,
+            Key::Space => cast.playing ^= true,
+            Key::N => cast.next_clip(),
+            Key::Minus => settings.exposure /= 2f32.sqrt(),
+            Key::Equals => settings.exposure *= 2f32.sqrt(),
+            Key::V => {
+                let step = if modifiers.shift { VIEWS.len() - 1 } else { 1 };
+                let next = (View::index_of(settings.debug_view) + step) % VIEWS.len();
+                settings.debug_view = VIEWS[next].view;
+            }
+            Key::C => self.outcome.commands.push(Command::Camera),
+            _ => {}
+        }
+    }
+}
