@@ -1,10 +1,12 @@
 //! Pastes `#include "file.wgsl"` lines in, and remembers where each line came from.
 
-use super::skim::Skimmer;
+use super::{material, skim::Skimmer};
 use crate::{Context, Error, Result, toml_file};
 
 const MAX_DEPTH: usize = 64;
 const MAX_LEN: usize = 1 << 20;
+/// The one include that is no file.
+const MATERIAL: &str = "<material>";
 
 /// A shader with its includes. Each file is pasted once, however many others include it.
 #[derive(Default)]
@@ -24,14 +26,23 @@ struct Line {
 }
 
 impl Joined {
-    pub fn of(cx: &Context<'_>) -> Result<Self> {
+    pub fn of(cx: &Context<'_>, name: &str, text: String) -> Result<Self> {
         let mut joined = Self::default();
-        joined.paste(cx, cx.name().into(), cx.text()?, &mut Vec::new())?;
+        joined.paste(cx, name.into(), text, &mut Vec::new())?;
         Ok(joined)
     }
 
-    /// Points `error` at the line of the file that byte `offset` of the text came from.
-    pub fn locate(&self, offset: usize, error: Error) -> Error {
+    /// Whether it is a shader for materials.
+    pub fn is_for_materials(&self) -> bool {
+        self.files.iter().any(|(name, _)| name == MATERIAL)
+    }
+
+    /// Points `error` at the line of the file that the start of `span` came from.
+    pub fn locate_span(&self, span: naga::Span, error: Error) -> Error {
+        let start = span.to_range().map(|range| range.start);
+        let Some(offset) = start.filter(|&start| start <= self.text.len()) else {
+            return error;
+        };
         let after = self.lines.partition_point(|line| line.start <= offset);
         match self.lines[..after].last() {
             Some(line) => self.at(line.file, line.start_in_file, error),
@@ -103,6 +114,10 @@ impl Joined {
         argument: &str,
         trail: &[String],
     ) -> Result<Option<(String, String)>> {
+        if argument.split("//").next().map(str::trim) == Some(MATERIAL) {
+            let interface = (MATERIAL.into(), material::INTERFACE.into());
+            return Ok((!self.is_for_materials()).then_some(interface));
+        }
         let quoted = argument
             .trim_start()
             .strip_prefix('"')
@@ -111,7 +126,7 @@ impl Joined {
             quoted.filter(|(_, rest)| rest.is_empty() || rest.trim_start().starts_with("//"));
         let (reference, _) = quoted.ok_or_else(|| {
             Error::new("shader-invalid", "this include is malformed")
-                .help("write it as `#include \"file.wgsl\"`")
+                .help("write it as `#include \"file.wgsl\"` or `#include <material>`")
         })?;
         let name = cx.resolve_from(&trail[trail.len() - 1], reference)?;
         if let Some(start) = trail.iter().position(|outer| *outer == name) {

@@ -1,13 +1,15 @@
 //! WGSL shaders: includes are pasted in, and naga checks the whole.
 
 mod include;
+mod material;
 mod skim;
 
 use lodestone_formats::{AssetId, Descriptor, Kind, shader::Shader};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-use crate::{Build, Context, Error, Export, Importer, Inspector, Registry, Result};
+use crate::{Build, Context, Error, Export, Importer, Inspector, Registry, Result, toml_file};
 use include::Joined;
+use material::Inputs;
 
 pub(crate) fn register(registry: &mut Registry) {
     registry.importer(Wgsl).inspector(Wgsl);
@@ -21,7 +23,7 @@ impl Importer for Wgsl {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn suffixes(&self) -> &'static [&'static str] {
@@ -29,37 +31,57 @@ impl Importer for Wgsl {
     }
 
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
-        let joined = Joined::of(cx)?;
-        validate(&joined)?;
-        cx.emit(cx.name(), Shader::KIND, Shader::to_blob(&joined.text)?);
+        let joined = Joined::of(cx, cx.name(), cx.text()?)?;
+        let mut module = parse(&joined, "")?;
+        let mut text = joined.text.clone();
+        if joined.is_for_materials() {
+            Inputs::of(&joined, &module)?;
+            module = parse(&joined, &material::entry_points(&joined, &module)?)?;
+            text = material::bind(&joined, &mut module);
+        }
+        validate(&joined, &module)?;
+        cx.emit(cx.name(), Shader::KIND, Shader::to_blob(&text)?);
         Ok(())
     }
 }
 
-fn validate(joined: &Joined) -> Result<()> {
-    let invalid = |message: String, span: Option<naga::Span>| {
-        let error = Error::new("shader-invalid", message);
-        match span.and_then(|span| span.to_range()) {
-            Some(range) => joined.locate(range.start, error),
-            None => error,
-        }
-    };
-    let module = naga::front::wgsl::parse_str(&joined.text).map_err(|error| {
-        invalid(
-            parse_message(&error),
-            error.labels().next().map(|(span, _)| span),
-        )
-    })?;
+/// What the shader in the source `name` wants from a material. `None` if it is not for materials.
+pub(crate) fn material_inputs(cx: &Context<'_>, name: &str) -> Result<Option<Inputs>> {
+    let joined = Joined::of(cx, name, toml_file::decode_text(&cx.read(name)?)?)?;
+    let module = parse(&joined, "")?;
+    if !joined.is_for_materials() || material::entry_points(&joined, &module)?.is_empty() {
+        return Ok(None);
+    }
+    Inputs::of(&joined, &module).map(Some)
+}
+
+/// The shader, with `more` after it.
+fn parse(joined: &Joined, more: &str) -> Result<naga::Module> {
+    naga::front::wgsl::parse_str(&[&joined.text, more].concat()).map_err(|error| {
+        let span = error.labels().next().map(|(span, _)| span);
+        let error = Error::new("shader-invalid", parse_message(&error));
+        joined.locate_span(span.unwrap_or_default(), error)
+    })
+}
+
+fn validate(joined: &Joined, module: &naga::Module) -> Result<()> {
     // Which capabilities a device has is known only when the game runs.
     let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
-    validator.validate(&module).map(drop).map_err(|error| {
+    validator.validate(module).map(drop).map_err(|error| {
         let first: &dyn std::error::Error = error.as_inner();
         let causes = std::iter::successors(Some(first), |cause| cause.source());
         let causes: Vec<_> = causes.map(ToString::to_string).collect();
+        let message = causes.join(": ");
+        if message.contains(material::VERTEX_ENTRY_POINT) {
+            return Error::new("shader-invalid", "`vertex` does what only a fragment can").help(
+                "use `textureSampleLevel` there, and leave derivatives and `discard` to `surface`",
+            );
+        }
         // The spans run from the whole function down to the expression at fault.
-        invalid(
-            causes.join(": "),
-            error.spans().last().map(|&(span, _)| span),
+        let span = error.spans().last().map(|&(span, _)| span);
+        joined.locate_span(
+            span.unwrap_or_default(),
+            Error::new("shader-invalid", message),
         )
     })
 }

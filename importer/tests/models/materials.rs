@@ -161,10 +161,84 @@ fn a_misspelt_material_name_in_a_rule_warns() {
     assert_eq!(codes(&project.cook()), ["material-not-found"]);
 }
 
+const WATER: &str = "#include <material>
+override FOAM: bool;
+override WAVES = 1u;
+override DEPTH = 1.0;
+struct Parameters { speed: f32, tint: vec3f, foam: Mapping }
+var foam_sampler: sampler;
+var<uniform> parameters: Parameters;
+var foam: texture_2d<f32>;
+fn vertex(in: Vertex) -> Vertex {
+    _ = textureSampleLevel(foam, foam_sampler, in.uv, 0.0);
+    return in;
+}
+";
+
+#[test]
+fn a_material_that_does_not_fit_its_shader_is_told_how() {
+    let good = "[shader]\nfile = \"water.wgsl\"\ndefines = { FOAM = true }\n\
+                parameters = { speed = 2, tint = [0, 0.5, 1] }\ntextures = { foam = \"foam.png\" }";
+    let project = project(PIPELINE);
+    project.write("foam.png", png([9; 4]));
+    for (from, to, words) in [
+        (
+            "speed =",
+            "sped =",
+            &["toml:4", "did you mean `speed`?"][..],
+        ),
+        ("speed = 2,", "", &["toml:2", "needs `speed`"]),
+        ("0.5, 1]", "1]", &["toml:4", "a list of 3"]),
+        ("FOAM = true", "FOAM = 1", &["toml:3", "true or false"]),
+        ("FOAM = true", "", &["needs `FOAM`"]),
+        ("true }", "true, WAVES = -1 }", &["`u32`"]),
+        ("{ foam =", "{ froth =", &["toml:5", "textures"]),
+        ("fn vertex", "fn vortex", &["not a shader for materials"]),
+        (
+            "in: Vertex",
+            "in: Vertex, t: f32",
+            &["wgsl:9", "cannot call"],
+        ),
+        (
+            "Level(foam, foam_sampler, in.uv, 0.0",
+            "(foam, foam_sampler, in.uv",
+            &["textureSampleLevel"],
+        ),
+        (
+            "var foam:",
+            "@group(0) @binding(0) var foam:",
+            &["wgsl:8", "leave out"],
+        ),
+        (
+            "var foam_s",
+            "var other: sampler; var foam_s",
+            &["wgsl:6", "`other`"],
+        ),
+        ("speed: f32", "speed: u32", &["wgsl:7", "`speed`"]),
+        (
+            "<material>",
+            "<materials>",
+            &["wgsl:1", "#include <material>"],
+        ),
+    ] {
+        project.write("water.wgsl", WATER.replace(from, to));
+        project.write("water.material.toml", good.replace(from, to));
+        project.run(&["cook"]).exits_with(1).says(words);
+    }
+    project.write("water.wgsl", WATER);
+    project.write("water.material.toml", good);
+    project.cook();
+    let text = String::from_utf8(project.export("water.wgsl", "wgsl", &[])).unwrap();
+    assert!(
+        text.contains("\n@group(3) @binding(12) var<uniform> parameters"),
+        "{text}"
+    );
+}
+
 #[test]
 fn a_material_file_names_a_shader_with_its_inputs() {
     let project = project(PIPELINE);
-    project.write("water.wgsl", "fn wave(t: f32) -> f32 { return sin(t); }\n");
+    project.write("water.wgsl", WATER);
     project.write("foam.png", png([9; 4]));
     project.write(
         "water.material.toml",

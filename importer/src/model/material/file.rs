@@ -60,19 +60,19 @@ struct Textures {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct ShaderTable {
-    file: Spanned<String>,
+pub(super) struct ShaderTable {
+    pub file: Spanned<String>,
     #[serde(default)]
-    defines: BTreeMap<String, Spanned<toml::Value>>,
+    pub defines: BTreeMap<String, Spanned<toml::Value>>,
     #[serde(default)]
-    parameters: BTreeMap<String, Spanned<toml::Value>>,
+    pub parameters: BTreeMap<String, Spanned<toml::Value>>,
     #[serde(default)]
-    textures: BTreeMap<String, Entry>,
+    pub textures: BTreeMap<String, Entry>,
 }
 
 type Entry = Spanned<PathOrTable>;
 
-struct PathOrTable(TextureTable);
+pub(super) struct PathOrTable(TextureTable);
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -150,7 +150,7 @@ impl Importer for MaterialImporter {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn suffixes(&self) -> &'static [&'static str] {
@@ -168,6 +168,7 @@ impl Importer for MaterialImporter {
             let name = existing(cx, table.file.get_ref())
                 .map_err(|error| cx.error_at(table.file.span(), error))?;
             material.shader = Some(custom_shader(cx, table, &name, &mut textures)?);
+            super::shader_inputs::check(cx, table, &name)?;
             shader_name = Some(name);
         }
         let name = cx.name().to_owned();
@@ -413,6 +414,6 @@ fn identifier<T>(cx: &Context<'_>, key: &str, at: &Spanned<T>) -> Result<String>
     Err(invalid(cx, at, &message))
 }
 
-fn invalid<T>(cx: &Context<'_>, at: &Spanned<T>, message: &str) -> Error {
+pub(super) fn invalid<T>(cx: &Context<'_>, at: &Spanned<T>, message: &str) -> Error {
     cx.error_at(at.span(), Error::new("material-invalid", message))
 }

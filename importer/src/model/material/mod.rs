@@ -4,6 +4,7 @@ mod convert;
 mod file;
 mod pictures;
 mod search;
+mod shader_inputs;
 
 use std::collections::BTreeMap;
 
