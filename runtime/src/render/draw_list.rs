@@ -15,6 +15,7 @@ pub struct DrawList<'a> {
     pub(super) camera: Camera,
     pub(super) models: Vec<ModelDraw<'a>>,
     pub(super) lighting: Lighting<'a>,
+    pub(super) time: f32,
     #[cfg(feature = "voxel")]
     pub(super) world: Option<&'a VoxelWorld>,
     pub(super) texture: Option<&'a Handle<Texture>>,
@@ -60,6 +61,7 @@ impl<'a> DrawList<'a> {
             camera,
             models: Vec::new(),
             lighting: Lighting::default(),
+            time: 0.0,
             #[cfg(feature = "voxel")]
             world: None,
             texture: None,
@@ -153,6 +155,12 @@ impl<'a> DrawList<'a> {
     pub fn fog(&mut self, color: Vec3, density: f32) -> &mut Self {
         self.lighting.fog_color = color;
         self.lighting.fog_density = density.max(0.0);
+        self
+    }
+
+    /// Sets the time that materials' own shaders see, in seconds. It is 0 by default.
+    pub fn time(&mut self, seconds: f32) -> &mut Self {
+        self.time = seconds;
         self
     }
 

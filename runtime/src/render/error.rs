@@ -37,3 +37,15 @@ pub enum RenderError {
     #[error("the frame could not be read back, so the device is probably lost: {0}")]
     Readback(String),
 }
+
+/// A material's shader that this device refused. Its last good version is drawn, or if there is
+/// none, the material without it.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("the shader {shader} does not compile on this device, and is not used: {message}")]
+#[non_exhaustive]
+pub struct ShaderError {
+    /// The shader's asset name.
+    pub shader: String,
+    /// What the compiler said. Lines are counted in the cooked text, which `importer export` writes.
+    pub message: String,
+}

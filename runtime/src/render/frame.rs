@@ -5,11 +5,12 @@ use glam::{Mat4, Vec3};
 use wgpu::{BindingResource, BufferUsages, ShaderStages, TextureViewDimension};
 
 use super::{
-    Settings,
+    DebugView, Settings,
     bindings::{self, FrameBuffer, Layout},
     clusters::Clusters,
     device::Gpu,
     draw_list::{Lighting, Surroundings},
+    occlusion::Occlusion,
     shadows::{self, MAX_CASCADES, ShadowMaps},
     view::{Lens, View},
 };
@@ -44,9 +45,12 @@ struct Uniform {
     headlamp: u32,
     size: [f32; 2],
     environment_last_mip: f32,
-    unused: f32,
+    time: f32,
     environment_irradiance: [[f32; 4]; 9],
-    padding: [u32; 20],
+    eye: Vec3,
+    occlusion_radius: f32,
+    debug_palette: [[u8; 4]; 8],
+    padding: [u32; 8],
 }
 const _: () = assert!(size_of::<Uniform>().is_multiple_of(256));
 
@@ -62,12 +66,14 @@ pub(super) struct FrameResources {
     pub layouts: FrameLayouts,
     pub shadow_maps: ShadowMaps,
     pub clusters: Clusters,
+    pub occlusion: Option<Occlusion>,
     uniforms: FrameBuffer,
     lights: FrameBuffer,
     light_masks: FrameBuffer,
     shadow_sampler: wgpu::Sampler,
     environment_sampler: wgpu::Sampler,
     no_environment: wgpu::TextureView,
+    no_occlusion: wgpu::TextureView,
 }
 
 /// One frame's views and bind group 0.
@@ -93,6 +99,7 @@ impl FrameResources {
             wgpu::BindingType::Sampler(wgpu::SamplerBindingType::Comparison),
             bindings::texture(TextureViewDimension::Cube),
             bindings::SAMPLER,
+            bindings::TEXTURE,
         ];
         let mut lit = vec![uniform];
         lit.extend(lighting.map(|ty| (ShaderStages::FRAGMENT, ty)));
@@ -103,6 +110,7 @@ impl FrameResources {
             },
             shadow_maps: ShadowMaps::new(gpu, 1, 1),
             clusters: Clusters::default(),
+            occlusion: None,
             uniforms: FrameBuffer::new(gpu, "views", BufferUsages::UNIFORM),
             lights: FrameBuffer::new(gpu, "lights", BufferUsages::STORAGE),
             light_masks: FrameBuffer::new(gpu, "light masks", BufferUsages::STORAGE),
@@ -114,6 +122,7 @@ impl FrameResources {
             }),
             environment_sampler: gpu.linear_sampler(),
             no_environment: gpu.placeholder(TextureViewDimension::Cube),
+            no_occlusion: gpu.placeholder(TextureViewDimension::D2),
         }
     }
 
@@ -123,16 +132,24 @@ impl FrameResources {
         settings: &Settings,
         lens: Lens,
         lighting: &Lighting<'_>,
+        time: f32,
     ) -> Frame {
         self.clusters.fill(&lens, lighting.lights.iter());
         self.lights.write(gpu, &self.clusters.lights);
         self.light_masks.write(gpu, &self.clusters.masks);
 
         let mut uniform = Uniform::new(settings, &lens, lighting);
+        uniform.time = time;
+        let old = self.occlusion.take();
+        if settings.has_occlusion() {
+            self.occlusion = Some(Occlusion::fitted(gpu, old, lens.size));
+            uniform.occlusion_radius = settings.ambient_occlusion.min(1e3);
+        }
+        let occlusion = self.occlusion.as_ref().map(|it| &it.result);
         uniform.light_words = self.clusters.words() as u32;
         let environment = uniform.set_surroundings(lighting.surroundings);
         let mut views = vec![lens.view()];
-        if settings.shadows {
+        if settings.shadows && settings.debug_view != DebugView::Flat {
             let largest = gpu.limits.max_texture_dimension_2d;
             let size = settings.shadow_size.clamp(256, largest);
             uniform.add_shadows(&mut views, settings, size, &lens, lighting);
@@ -157,6 +174,7 @@ impl FrameResources {
             BindingResource::Sampler(&self.shadow_sampler),
             BindingResource::TextureView(environment.as_ref().unwrap_or(&self.no_environment)),
             BindingResource::Sampler(&self.environment_sampler),
+            BindingResource::TextureView(occlusion.unwrap_or(&self.no_occlusion)),
         ];
         Frame {
             lens,
@@ -190,6 +208,8 @@ impl Uniform {
             pixel_angle: lens.pixel_angle(),
             size: lens.size.map(|side| side as f32),
             debug_view: settings.debug_view as u32,
+            debug_palette: settings.debug_view.palette(),
+            eye: camera.position,
             to_sun: lighting.sun.map_or(Vec3::Y, |sun| sun.towards),
             sun_color: lighting.sun.map_or(Vec3::ZERO, |sun| sun.color),
             fog_color: lighting.fog_color,

@@ -4,7 +4,9 @@ use std::{collections::HashMap, hash::Hash};
 
 use wgpu::{BlendComponent, BlendFactor, BlendOperation, BlendState};
 
-use super::{FrameStats, SceneFormat, bindings::Layout, device::Gpu, frame::FrameLayouts, shadows};
+use super::{
+    DebugView, FrameStats, SceneFormat, bindings::Layout, device::Gpu, frame::FrameLayouts, shadows,
+};
 
 /// Files of `shaders/`, one after another: WGSL has no `include`.
 macro_rules! wgsl {
@@ -37,15 +39,43 @@ pub(super) enum Phase {
     Filter,
 }
 
+/// What fragments put into the scene.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Paint {
+    Light,
+    /// For [`DebugView::Flat`].
+    Flat,
+    /// For [`DebugView::Overdraw`]: each adds one.
+    Count,
+}
+
+impl Paint {
+    pub fn of(view: DebugView) -> Self {
+        match view {
+            DebugView::Flat => Self::Flat,
+            DebugView::Overdraw => Self::Count,
+            _ => Self::Light,
+        }
+    }
+}
+
+/// What all the pipelines of a frame depend on.
+pub(super) type Style = (SceneFormat, Paint);
+
 /// What a pass needs to draw geometry.
 pub(super) struct Context<'a> {
     pub gpu: &'a Gpu,
     pub layouts: &'a FrameLayouts,
     pub format: SceneFormat,
+    pub paint: Paint,
     pub stats: &'a mut FrameStats,
 }
 
 impl Context<'_> {
+    pub fn style(&self) -> Style {
+        (self.format, self.paint)
+    }
+
     /// The layout of bind group 0 in `phase`.
     pub fn frame_layout(&self, phase: Phase) -> &Layout {
         match phase {
@@ -56,9 +86,12 @@ impl Context<'_> {
 }
 
 /// The shader half of a pipeline.
+#[derive(Clone, Copy)]
 pub(super) struct Program<'a> {
     pub label: &'a str,
     pub module: &'a wgpu::ShaderModule,
+    /// What the names of the entry points start with in `module`.
+    pub prefix: &'a str,
     pub layouts: &'a [&'a Layout],
     pub vertex: &'a str,
     pub fragment: Option<&'a str>,
@@ -77,6 +110,7 @@ impl<'a> Program<'a> {
         Self {
             label: fragment,
             module,
+            prefix: "",
             layouts,
             vertex: "fullscreen",
             fragment: Some(fragment),
@@ -94,6 +128,8 @@ impl<'a> Program<'a> {
             _ => (scene.depth, scene.samples),
         };
         let writes_depth = !matches!(phase, Phase::Background | Phase::Blend | Phase::Filter);
+        // A cut-out is counted whole, and must not then hide what shows through it.
+        let writes_depth = writes_depth && (phase, cx.paint) != (Phase::Cutout, Paint::Count);
         let depth = wgpu::DepthStencilState {
             format,
             depth_write_enabled: Some(writes_depth),
@@ -113,7 +149,14 @@ impl<'a> Program<'a> {
             Phase::Blend => color(Some(BlendState::PREMULTIPLIED_ALPHA_BLENDING)),
             Phase::Filter => color(Some(blend(BlendFactor::Zero, BlendFactor::Src))),
         };
-        self.build(cx.gpu, target, Some(depth), multisample)
+        let add = blend(BlendFactor::One, BlendFactor::One);
+        let (fragment, target) = match (cx.paint, phase) {
+            (_, Phase::Shadow | Phase::Prepass | Phase::Background) => (self.fragment, target),
+            (Paint::Count, _) => (Some("paint_count"), color(Some(add))),
+            (Paint::Flat, Phase::Opaque | Phase::Cutout) => (Some("paint_flat"), target),
+            (Paint::Flat | Paint::Light, _) => (self.fragment, target),
+        };
+        Self { fragment, ..*self }.build(cx.gpu, target, Some(depth), multisample)
     }
 
     /// A pipeline that draws into a plain image.
@@ -146,6 +189,8 @@ impl<'a> Program<'a> {
             constants: self.constants,
             ..Default::default()
         };
+        let named = |entry| format!("{}{entry}", self.prefix);
+        let (vertex, fragment) = (named(self.vertex), self.fragment.map(named));
         let targets: Vec<_> = target.into_iter().map(Some).collect();
         gpu.device
             .create_render_pipeline(&wgpu::RenderPipelineDescriptor {
@@ -153,14 +198,14 @@ impl<'a> Program<'a> {
                 layout: Some(&layout),
                 vertex: wgpu::VertexState {
                     module: self.module,
-                    entry_point: Some(self.vertex),
+                    entry_point: Some(&vertex),
                     compilation_options: options.clone(),
                     buffers: self.buffers,
                 },
                 primitive: self.primitive,
                 depth_stencil,
                 multisample,
-                fragment: self.fragment.map(|entry_point| wgpu::FragmentState {
+                fragment: fragment.as_deref().map(|entry_point| wgpu::FragmentState {
                     module: self.module,
                     entry_point: Some(entry_point),
                     compilation_options: options,

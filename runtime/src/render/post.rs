@@ -21,6 +21,7 @@ struct Uniform {
     bloom: f32,
     curve: u32,
     encode_srgb: u32,
+    palette: [[u8; 4]; 8],
 }
 
 pub(super) struct Post {
@@ -136,14 +137,15 @@ impl Post {
 
 impl Uniform {
     fn new(settings: &Settings, output: Output<'_>) -> Self {
-        let shows_light = matches!(settings.debug_view, DebugView::Off | DebugView::Light);
+        let view = settings.debug_view;
         let plain = Self {
             exposure: 1.0,
             bloom: 0.0,
-            curve: 0,
+            curve: if view == DebugView::Overdraw { 2 } else { 0 },
+            palette: view.palette(),
             encode_srgb: output.needs_encoding().into(),
         };
-        if !shows_light {
+        if !view.is_lit() {
             return plain;
         }
         Self {

@@ -7,7 +7,7 @@ use wgpu::{BufferUsages, Features};
 use super::device::Gpu;
 
 /// More than the passes of any frame.
-const MAX_PASSES: u32 = 32;
+const MAX_PASSES: u32 = 64;
 /// The fragment count follows the timestamps in a readback buffer.
 const FRAGMENTS_AT: u64 = MAX_PASSES as u64 * 16;
 /// Frames whose times may wait to be collected. Older ones are forgotten.
@@ -29,6 +29,8 @@ pub struct FrameStats {
     pub chunks: u32,
     /// Point and spot lights in view.
     pub lights: u32,
+    /// Whether a material with a shader of its own was drawn, so that time may change the picture.
+    pub animated: bool,
     /// Bytes of chunks sent to the GPU for this frame.
     pub uploaded_bytes: u64,
     /// Bytes of GPU memory that hold chunks or are kept for them.
@@ -216,9 +218,9 @@ impl Pending {
         let times = &mut self.times;
         for (index, &name) in self.names.iter().enumerate() {
             let ms = between(index * 2, index * 2 + 1);
-            match times.passes.last_mut() {
-                Some((last, sum)) if *last == name => *sum += ms,
-                _ => times.passes.push((name, ms)),
+            match times.passes.iter_mut().find(|(known, _)| *known == name) {
+                Some((_, sum)) => *sum += ms,
+                None => times.passes.push((name, ms)),
             }
         }
         times.total_ms = between(0, (self.names.len() * 2).checked_sub(1)?);

@@ -5,11 +5,12 @@ use wgpu::{LoadOp, StoreOp};
 #[cfg(feature = "voxel")]
 use super::chunks::Chunks;
 use super::{
-    DrawList, FrameStats, GpuTimes, RenderError, SceneFormat, SceneTargets, Settings,
+    DrawList, FrameStats, GpuTimes, RenderError, SceneFormat, SceneTargets, Settings, ShaderError,
     device::Gpu,
     frame::{CAMERA, Frame, FrameResources},
     models::Models,
-    pipeline::{Context, Phase, Pipelines, Program, wgsl},
+    occlusion::Drawn,
+    pipeline::{Context, Paint, Phase, Pipelines, Program, wgsl},
     post::Post,
     profiler::Profiler,
     targets::{Output, color_attachment, depth_attachment},
@@ -83,6 +84,12 @@ impl Renderer {
         self.profiler.take_finished(&self.gpu)
     }
 
+    /// The materials' shaders that failed to compile since the last call. Each version of a shader
+    /// is reported once.
+    pub fn shader_errors(&mut self) -> Vec<ShaderError> {
+        self.geometry.models.take_shader_errors()
+    }
+
     /// Records a frame that fills `target`. Submit `encoder` before the next call.
     ///
     /// `target` must view the whole of its texture, in that texture's format. Unorm formats get
@@ -131,7 +138,7 @@ impl Renderer {
         let fitting = (self.targets.take()).filter(|it| it.format == format && it.size == size);
         let mut scene = fitting.unwrap_or_else(|| SceneTargets::new(&self.gpu, format, size));
 
-        let frame = self.prepare(list, Lens::new(list.camera, size));
+        let frame = self.prepare(list, format, Lens::new(list.camera, size));
         self.draw_scene(encoder, &frame, &scene);
         scene.clip_from_camera_relative = frame.views[CAMERA].clip_from_world;
         own_passes(encoder, &scene);
@@ -145,11 +152,20 @@ impl Renderer {
     }
 
     /// Culls, sorts and uploads.
-    fn prepare(&mut self, list: &DrawList<'_>, lens: Lens) -> Frame {
+    fn prepare(&mut self, list: &DrawList<'_>, format: SceneFormat, lens: Lens) -> Frame {
         let (gpu, geometry, stats) = (&self.gpu, &mut self.geometry, &mut self.stats);
         let mut lighting = list.lighting.clone();
-        let placed = geometry.models.resolve(gpu, list, &mut lighting);
-        let frame = self.resources.begin(gpu, &self.settings, lens, &lighting);
+        let cx = &Context {
+            gpu,
+            layouts: &self.resources.layouts,
+            format,
+            paint: Paint::of(self.settings.debug_view),
+            stats,
+        };
+        let placed = geometry.models.resolve(cx, list, &mut lighting);
+        let frame = self
+            .resources
+            .begin(gpu, &self.settings, lens, &lighting, list.time);
         stats.lights = self.resources.clusters.lights.len() as u32;
 
         #[cfg(feature = "voxel")]
@@ -174,6 +190,7 @@ impl Renderer {
             gpu: &self.gpu,
             layouts: &self.resources.layouts,
             format: scene.format,
+            paint: Paint::of(self.settings.debug_view),
             stats: &mut self.stats,
         };
 
@@ -185,12 +202,24 @@ impl Renderer {
         }
 
         let mut depth_load = LoadOp::Clear(0.0);
-        if self.settings.depth_prepass {
-            let depth = depth_attachment(&scene.depth, depth_load, StoreOp::Store);
-            let mut pass = profiler.pass(encoder, "depth", None, Some(depth));
+        if self.settings.has_prepass() {
+            let depth = |load| Some(depth_attachment(&scene.depth, load, StoreOp::Store));
+            let mut pass = profiler.pass(encoder, "depth", None, depth(depth_load));
             frame.bind_unlit(&mut pass, CAMERA);
-            geometry.draw(cx, &mut pass, CAMERA, Phase::Prepass);
             depth_load = LoadOp::Load;
+            geometry.models.draw(cx, &mut pass, CAMERA, Phase::Prepass);
+            if let Some(occlusion) = &mut self.resources.occlusion {
+                drop(pass);
+                occlusion.draw(cx, encoder, profiler, (frame, scene), Drawn::Models);
+                pass = profiler.pass(encoder, "depth", None, depth(depth_load));
+                frame.bind_unlit(&mut pass, CAMERA);
+            }
+            #[cfg(feature = "voxel")]
+            geometry.chunks.draw(cx, &mut pass, CAMERA, Phase::Prepass);
+            drop(pass);
+            if let Some(occlusion) = &mut self.resources.occlusion {
+                occlusion.draw(cx, encoder, profiler, (frame, scene), Drawn::Everything);
+            }
         }
 
         let color = color_attachment(&scene.color, LoadOp::Clear(wgpu::Color::BLACK));

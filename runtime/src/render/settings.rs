@@ -1,5 +1,7 @@
 //! How a frame is drawn, as opposed to what is in it.
 
+use super::DebugView;
+
 /// The renderer's options. Any of them may change between two frames.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -22,6 +24,9 @@ pub struct Settings {
     pub lod_error: f32,
     /// Draws depth first, so that each opaque pixel is shaded once. Default on.
     pub depth_prepass: bool,
+    /// How far, in metres, models shade what is near them and are shaded by it; try 0.5. It needs the
+    /// depth prepass, and turns it on. Default 0, which is off.
+    pub ambient_occlusion: f32,
     /// The share of light that spreads into a glow; 0.05 is a subtle one. Default 0, which is off.
     pub bloom: f32,
     /// The scene's resolution as a share of the target's, from 0.25 to 2. Default 1.
@@ -44,6 +49,7 @@ impl Default for Settings {
             shadow_size: 2048,
             lod_error: 1.0,
             depth_prepass: true,
+            ambient_occlusion: 0.0,
             bloom: 0.0,
             render_scale: 1.0,
             stencil: false,
@@ -66,6 +72,14 @@ impl Settings {
             ..Self::default()
         }
     }
+
+    pub(super) fn has_occlusion(&self) -> bool {
+        self.ambient_occlusion > 0.0 && self.debug_view != DebugView::Flat
+    }
+
+    pub(super) fn has_prepass(&self) -> bool {
+        (self.depth_prepass || self.has_occlusion()) && self.debug_view != DebugView::Flat
+    }
 }
 
 /// Maps exposed light to the screen's range.
@@ -78,20 +92,4 @@ pub enum ToneMap {
     Neutral,
     /// Clamps each channel to 1.
     None,
-}
-
-/// What is shown in place of the finished picture.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum DebugView {
-    /// The finished picture.
-    #[default]
-    Off,
-    /// Every surface white and matte.
-    Light,
-    /// World-space shading normals, with −1 to 1 as 0 to 255.
-    Normals,
-    /// The level of detail of each mesh and chunk: green for the finest, then yellow, orange, red,
-    /// purple and blue.
-    Lod,
 }

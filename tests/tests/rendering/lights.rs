@@ -225,3 +225,35 @@ fn fog_follows_beers_law() {
     assert_near(picture.centre(), expected, 1);
     assert_near(picture.pixel(2, 32), levels([0.0, 0.0, 0.8]), 1);
 }
+
+#[test]
+fn ambient_occlusion_dims_the_sky_in_a_corner_and_nothing_else() {
+    let mut rig = Rig::new();
+    rig.size = [128; 2];
+    let model = rig.sheet(matte());
+    let mut list = facing();
+    // A book, open at a right angle, with its spine upright in the middle of the picture.
+    for side in [-1.0, 1.0] {
+        let turn = Mat4::from_rotation_y(-side * std::f32::consts::FRAC_PI_4);
+        list.model(&model, turn * placed([side * 2.0, 0.0, 0.0], 2.0));
+    }
+    list.sun(Vec3::NEG_Z, Vec3::ONE);
+    let sunlit = rig.draw(&list);
+    rig.settings.ambient_occlusion = 0.6;
+    assert_eq!(rig.draw(&list), sunlit);
+
+    list.sun(Vec3::NEG_Z, Vec3::ZERO).sky(Vec3::splat(0.8));
+    for msaa in [true, false] {
+        rig.settings.msaa = msaa;
+        let picture = rig.draw(&list);
+        assert_eq!(rig.draw(&list), picture);
+        let [spine, near, far] = [0.02, 0.2, 1.2].map(|x| at(&picture, x, 0.0)[0]);
+        // At the spine the other page hides half of the sky, and a short search finds most of that.
+        assert!(
+            (levels([0.4; 3])[0]..levels([0.64; 3])[0]).contains(&spine),
+            "{spine}"
+        );
+        assert!(spine < near && near < far);
+        assert_near([far; 3], levels([0.8; 3]), 1);
+    }
+}

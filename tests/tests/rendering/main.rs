@@ -1,10 +1,13 @@
 //! The renderer, through its public API, checked on the pixels of small frames.
 
 mod corpus;
+mod debug_views;
+mod environment;
 mod frames;
 mod geometry;
 mod lights;
 mod materials;
 mod rig;
+mod shaders;
 mod sheets;
 mod worlds;

@@ -235,3 +235,19 @@ fn chunks_are_uploaded_once_and_freed_with_their_world() {
     rig.draw_on(&mut renderer, &DrawList::new(Camera::default()));
     assert_eq!(rig.stats.chunk_memory, 0);
 }
+
+#[test]
+fn ambient_occlusion_darkens_ground_beside_a_model_and_leaves_baked_corners_alone() {
+    let (_studio, mut rig, world) = open(SKY, &[GROUND, ([-4, 1, -4], [-2, 3, 4], "rock")]);
+    rig.size = [128; 2];
+    let wall = rig.sheet(matte());
+    let mut list = seen_from(&world, [0.0, 3.5, 4.0], 0.0, -30.0);
+    list.model(&wall, Mat4::from_translation(Vec3::new(1.5, 2.0, 0.0)));
+    let without = rig.draw(&list);
+    rig.settings.ambient_occlusion = 0.8;
+    let with = rig.draw(&list);
+    let [left_with, left_without] = [&with, &without].map(|it| it.crop(0, 0, 50, 128));
+    assert!(left_with.difference(&left_without) < 0.02);
+    let foot = |picture: &Picture| picture.crop(90, 69, 16, 3).mean()[2];
+    assert!(foot(&with) < foot(&without) - 6.0);
+}

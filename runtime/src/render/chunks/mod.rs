@@ -17,12 +17,12 @@ use self::{
     palette::Palette,
 };
 use super::{
-    FrameStats, SceneFormat,
+    FrameStats,
     bindings::{self, FrameBuffer, Layout},
     device::Gpu,
     frame::{CAMERA, Frame, MAX_VIEWS},
     models::Ambient,
-    pipeline::{Context, Phase, Pipelines, Program, wgsl},
+    pipeline::{Context, Phase, Pipelines, Program, Style, wgsl},
     view::{Bounds, Eye},
 };
 use crate::voxel::VoxelWorld;
@@ -52,7 +52,7 @@ pub(super) struct Chunks {
     uniform: wgpu::Buffer,
     bind_group: Option<wgpu::BindGroup>,
     module: Option<wgpu::ShaderModule>,
-    pipelines: Pipelines<(Phase, SceneFormat, bool)>,
+    pipelines: Pipelines<(Phase, Style, bool)>,
     draws: Vec<DrawIndexedIndirectArgs>,
     /// The same draws, on a device that can start an indirect draw at any instance.
     indirect: Option<FrameBuffer>,
@@ -228,7 +228,7 @@ impl Chunks {
 
     fn bind(&mut self, cx: &Context<'_>, pass: &mut wgpu::RenderPass<'_>, phase: Phase) {
         let is_textured = self.palette.as_ref().is_some_and(Palette::is_textured);
-        let pipeline = self.pipelines.get((phase, cx.format, is_textured), || {
+        let pipeline = self.pipelines.get((phase, cx.style(), is_textured), || {
             let source = wgsl!("color", "frame", "shadow", "lighting", "chunk");
             let (vertex, fragment) = match phase {
                 Phase::Shadow => ("exact_position", None),
@@ -241,6 +241,7 @@ impl Chunks {
             let program = Program {
                 label: "chunks",
                 module: (self.module).get_or_insert_with(|| cx.gpu.shader("chunks", source)),
+                prefix: "",
                 layouts: &[cx.frame_layout(phase), &self.layout, pool],
                 vertex,
                 fragment,

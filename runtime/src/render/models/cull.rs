@@ -4,13 +4,12 @@ use bytemuck::{Pod, Zeroable};
 use glam::{Affine3A, Mat4, Quat, Vec3, Vec4};
 use lodestone_formats::{
     Trs,
-    material::Alpha,
     mesh::{self, Lod},
 };
 
 use super::{
+    batch::{Group, Seen},
     resolve::{Placed, ReadyModel, Resolver, ShownNode},
-    variant::Vertices,
 };
 use crate::{
     animation::Pose,
@@ -22,6 +21,8 @@ use crate::{
 
 /// A mesh goes to a coarser level only once that level's error is this share of the allowed one.
 const HYSTERESIS: f32 = 0.8;
+/// Where a shader moves vertices, a level is taken to stray by this share of its edges' length.
+const WAVE_ERROR: f32 = 0.1;
 
 /// Baked light at a point.
 #[derive(Clone, Copy, Debug)]
@@ -59,38 +60,13 @@ pub(super) struct Instance {
     has_tangents: u32,
 }
 
-/// What a draw call depends on, the costliest to change first. Cut-outs sort after what is opaque,
-/// which hides some of them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct DrawKey {
-    pub cutout: bool,
-    pub vertices: Vertices,
-    pub mirrored: bool,
-    pub material: u32,
-    pub mesh: u32,
-    pub lod: u32,
-    pub submesh: u32,
-}
-
-/// One submesh of one instance.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Piece {
-    pub key: DrawKey,
-    pub instance: u32,
-    /// A bit for each view that sees it.
-    pub views: u8,
-    /// From the camera to the middle of the mesh.
-    pub distance: f32,
-}
-
 #[derive(Default)]
 pub(super) struct Culler {
     pub objects: Vec<Object>,
     pub instances: Vec<Instance>,
     /// Three rows for each joint, and two for each morph target that has a weight.
     pub deformations: Vec<[u32; 4]>,
-    pub solid: Vec<Piece>,
-    pub blended: Vec<Piece>,
+    pub seen: Vec<Seen>,
     /// The mesh and the level of each instance of the last frame, seen or not, in list order.
     last_lods: Vec<(u32, u32)>,
     lods: Vec<(u32, u32)>,
@@ -122,8 +98,7 @@ impl Culler {
         self.objects.clear();
         self.instances.clear();
         self.deformations.clear();
-        self.solid.clear();
-        self.blended.clear();
+        self.seen.clear();
         std::mem::swap(&mut self.lods, &mut self.last_lods);
         self.lods.clear();
 
@@ -189,8 +164,12 @@ impl Culler {
             let bounds = deformed.bounds.transformed(&transform);
             let scale = largest_scale(&transform) * deformed.scale;
             let allowed = placement.tolerance * bounds.distance() / scale;
-            let lod = self.pick_lod(shown.mesh, &mesh.lods, allowed);
-            let sees = |view: &usize| placement.frame.views[*view].sees(&bounds);
+            let lod = self.pick_lod(shown, mesh, allowed);
+            let mut reach = bounds;
+            if shown.moves_vertices {
+                reach.half += bounds.half.max_element();
+            }
+            let sees = |view: &usize| placement.frame.views[*view].sees(&reach);
             let views = (0..placement.views).filter(sees).map(|it| 1 << it).sum();
             if views == 0 || !is_shown {
                 continue;
@@ -198,58 +177,41 @@ impl Culler {
             all_views |= views;
 
             let template = *template.get_or_insert_with(|| self.pack(mesh, joints, weights));
-            let piece = Piece {
-                key: DrawKey {
-                    cutout: false,
-                    vertices: ready.vertices.deformed_by(!joints.is_empty()),
+            self.seen.push(Seen {
+                group: Group {
+                    part: shown.part,
+                    lod: lod as u8,
                     mirrored: (transform.matrix3.determinant() < 0.0) != deformed.mirrored,
-                    material: 0,
-                    mesh: shown.mesh,
-                    lod,
-                    submesh: 0,
                 },
                 instance: self.instances.len() as u32,
                 views,
                 distance: bounds.centre.length(),
-            };
+            });
             self.instances.push(Instance {
                 rows: rows(transform.into()),
                 lod,
                 ..template
             });
-            self.add_pieces(placement.resolver, shown, &mesh.lods[lod as usize], piece);
         }
         all_views
     }
 
     /// The coarsest level whose error is within `allowed`, in the mesh's own units.
-    fn pick_lod(&mut self, mesh: u32, lods: &[Lod], allowed: f32) -> u32 {
-        let within = |error: f32| lods[1..].partition_point(|lod| lod.error < error) as u32;
+    fn pick_lod(&mut self, shown: &ShownNode, mesh: &mesh::Mesh, allowed: f32) -> u32 {
+        let error = |lod: &Lod| match shown.moves_vertices {
+            // The cooked error knows nothing of waves: flat water would lose its vertices at once.
+            true => lod.error.max(WAVE_ERROR * edge_length(mesh, lod)),
+            false => lod.error,
+        };
+        let within = |allowed: f32| mesh.lods[1..].partition_point(|it| error(it) < allowed) as u32;
         let lod = match self.last_lods.get(self.lods.len()) {
-            Some(&(last_mesh, last)) if last_mesh == mesh => {
+            Some(&(last_mesh, last)) if last_mesh == shown.mesh => {
                 last.max(within(allowed * HYSTERESIS)).min(within(allowed))
             }
             _ => within(allowed),
         };
-        self.lods.push((mesh, lod));
+        self.lods.push((shown.mesh, lod));
         lod
-    }
-
-    fn add_pieces(&mut self, resolver: &Resolver, shown: &ShownNode, lod: &Lod, mut piece: Piece) {
-        for (submesh, (material, range)) in (0..).zip(shown.materials.iter().zip(&lod.ranges)) {
-            let Some(material) = material.filter(|_| range.count > 0) else {
-                continue;
-            };
-            let alpha = resolver.materials[material as usize].descriptor().alpha;
-            piece.key.material = material;
-            piece.key.submesh = submesh;
-            piece.key.cutout = matches!(alpha, Alpha::Mask(_));
-            if alpha != Alpha::Blend {
-                self.solid.push(piece);
-            } else if piece.views >> CAMERA & 1 == 1 {
-                self.blended.push(piece);
-            }
-        }
     }
 
     /// Stores a node's joints and morph weights, and returns what its instances have in common.
@@ -336,6 +298,12 @@ impl Object {
             cube: cube.map(|[r, g, b]| [r, g, b, 0.0]),
         }
     }
+}
+
+/// A guess from the mesh's size and the level's triangles.
+fn edge_length(mesh: &mesh::Mesh, lod: &Lod) -> f32 {
+    let diagonal = Vec3::from(mesh.bounds.max).distance(mesh.bounds.min.into());
+    diagonal / (lod.index_count.max(3) as f32 / 3.0).sqrt()
 }
 
 fn affine(trs: &Trs) -> Affine3A {

@@ -10,19 +10,30 @@ use lodestone_formats::{
     material::{self, Alpha, Sampler, TextureRef},
     texture::{Channels, Filter, Shape, Wrap},
 };
-use wgpu::BindingResource;
+use wgpu::{BindingResource, BindingType, TextureViewDimension};
 
+use super::{
+    own_shader::{Input, Member, OwnShader, OwnShaders},
+    variant::{Faces, Traits, Variant, Vertices},
+};
 use crate::{
     Material, Texture,
     gpu::GpuTexture,
     render::{
-        bindings::{self, Layout},
+        bindings::{Layout, SAMPLER, TEXTURE, UNIFORM},
         device::Gpu,
+        pipeline::{Context, Phase},
     },
 };
 
 /// Frames for which an unused bind group is kept, and with it its textures.
-const KEPT_FRAMES: u32 = 30;
+pub(super) const KEPT_FRAMES: u32 = 30;
+
+/// The factors, then the five maps.
+pub(super) const STANDARD_BINDINGS: [BindingType; 11] = [
+    UNIFORM, TEXTURE, SAMPLER, TEXTURE, SAMPLER, TEXTURE, SAMPLER, TEXTURE, SAMPLER, TEXTURE,
+    SAMPLER,
+];
 
 /// `MaterialUniform` in material.wgsl.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -39,7 +50,7 @@ struct Uniform {
     unlit: [u32; 4],
 }
 
-/// `Map` in material.wgsl.
+/// `Map` in material.wgsl, and `Mapping` to a material's own shader.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Map {
@@ -60,69 +71,116 @@ struct Cached {
     bind_group: wgpu::BindGroup,
     /// Keeps the address that is this entry's key from being used again.
     _material: Weak<Material>,
-    revisions: [Option<u64>; 5],
+    own: Option<Arc<OwnShader>>,
+    revisions: Vec<u64>,
     idle_frames: u32,
+}
+
+/// All the textures of a material.
+struct Textures<'a> {
+    maps: [Option<Bound>; 5],
+    own: Vec<(&'a str, Bound)>,
+}
+
+impl<'a> Textures<'a> {
+    /// `None` while one is not on the GPU.
+    fn of(material: &'a Material) -> Option<Self> {
+        let mut maps: [Option<Bound>; 5] = Default::default();
+        for (map, reference) in maps.iter_mut().zip(material.descriptor().textures) {
+            let Some(reference) = reference else { continue };
+            *map =
+                Some(Bound::new(material, reference)?).filter(|it| it.is(TextureViewDimension::D2));
+        }
+        let named = material
+            .descriptor()
+            .shader
+            .iter()
+            .flat_map(|it| &it.textures);
+        let own = named.map(|(name, it)| Some((&name[..], Bound::new(material, *it)?)));
+        Some(Self {
+            maps,
+            own: own.collect::<Option<_>>()?,
+        })
+    }
+
+    fn own(&self, name: &str) -> Option<&Bound> {
+        Some(&self.own.iter().find(|(own, _)| *own == name)?.1)
+    }
+
+    fn revisions(&self) -> impl Iterator<Item = u64> {
+        let own = self.own.iter().map(|(_, bound)| bound);
+        let all = self.maps.iter().flatten().chain(own);
+        all.map(|it| it.resident.revision())
+    }
 }
 
 /// A material that can be drawn this frame.
 pub(super) struct ReadyMaterial {
-    material: Arc<Material>,
+    /// Keeps its address from being used again within the frame.
+    _material: Arc<Material>,
     pub bind_group: wgpu::BindGroup,
-}
-
-impl ReadyMaterial {
-    pub fn descriptor(&self) -> &material::Material {
-        self.material.descriptor()
-    }
+    pub own: Option<Arc<OwnShader>>,
+    pub traits: Traits,
 }
 
 pub(super) struct Materials {
+    /// For materials without a shader of their own.
     pub layout: Layout,
+    pub shaders: OwnShaders,
     /// By the material's address: a reloaded material is a new value.
     cache: HashMap<usize, Cached>,
     samplers: HashMap<Sampler, wgpu::Sampler>,
     no_texture: wgpu::TextureView,
 }
 
+/// What a binding is filled with.
+enum Resource {
+    Buffer(wgpu::Buffer),
+    Texture(wgpu::TextureView),
+    Sampler(wgpu::Sampler),
+}
+
 impl Materials {
     pub fn new(gpu: &Gpu) -> Self {
-        let mut entries = vec![bindings::UNIFORM];
-        entries.extend([[bindings::TEXTURE, bindings::SAMPLER]; 5].as_flattened());
         Self {
-            layout: Layout::fragment(gpu, "material", &entries),
+            layout: Layout::fragment(gpu, "material", &STANDARD_BINDINGS),
+            shaders: OwnShaders::default(),
             cache: HashMap::new(),
             samplers: HashMap::new(),
-            no_texture: gpu.placeholder(wgpu::TextureViewDimension::D2),
+            no_texture: gpu.placeholder(TextureViewDimension::D2),
         }
     }
 
-    /// `None` while the material or one of its textures is not on the GPU.
-    pub fn get(&mut self, gpu: &Gpu, material: Arc<Material>) -> Option<ReadyMaterial> {
-        let mut textures: [Option<Bound>; 5] = Default::default();
-        for (bound, reference) in textures.iter_mut().zip(material.descriptor().textures) {
-            let Some(reference) = reference else { continue };
-            let texture = material.texture(reference.texture)?.get()?;
-            let resident = texture.gpu()?;
-            *bound = (texture.descriptor().shape == Shape::Flat).then_some(Bound {
-                reference,
-                texture,
-                resident,
-            });
-        }
-        let revisions = (textures.each_ref()).map(|it| Some(it.as_ref()?.resident.revision()));
+    /// `None` while one of the material's textures is not on the GPU. `layouts` are those of the
+    /// instances and the morph deltas.
+    pub fn get(
+        &mut self,
+        cx: &Context<'_>,
+        material: Arc<Material>,
+        layouts: [&Layout; 2],
+    ) -> Option<ReadyMaterial> {
+        let (descriptor, textures) = (material.descriptor(), Textures::of(&material)?);
+        let trial = |own: &OwnShader| likely_variant(traits(descriptor, Some(own)));
+        let custom = material.shader().zip(descriptor.shader.as_ref());
+        let own = custom.and_then(|custom| self.shaders.get(cx, custom, trial, layouts));
+
         let key = Arc::as_ptr(&material).addr();
-        let is_current = |it: &&mut Cached| it.revisions == revisions;
+        let is_current = |it: &&mut Cached| {
+            textures.revisions().eq(it.revisions.iter().copied())
+                && it.own.as_ref().map(Arc::as_ptr) == own.as_ref().map(Arc::as_ptr)
+        };
         let bind_group = match self.cache.get_mut(&key).filter(is_current) {
             Some(cached) => {
                 cached.idle_frames = 0;
                 cached.bind_group.clone()
             }
             None => {
-                let bind_group = self.bind(gpu, material.descriptor(), &textures);
+                let bind_group = self.bind(cx.gpu, descriptor, &textures, own.as_deref());
                 let cached = Cached {
                     bind_group: bind_group.clone(),
                     _material: Arc::downgrade(&material),
-                    revisions,
+                    own: own.clone(),
+                    revisions: textures.revisions().collect(),
                     idle_frames: 0,
                 };
                 self.cache.insert(key, cached);
@@ -130,12 +188,15 @@ impl Materials {
             }
         };
         Some(ReadyMaterial {
-            material,
+            traits: traits(descriptor, own.as_deref()),
+            _material: material.clone(),
             bind_group,
+            own,
         })
     }
 
     pub fn end_frame(&mut self) {
+        self.shaders.end_frame();
         self.cache.retain(|_, cached| {
             cached.idle_frames += 1;
             cached.idle_frames <= KEPT_FRAMES
@@ -146,7 +207,8 @@ impl Materials {
         &mut self,
         gpu: &Gpu,
         material: &material::Material,
-        textures: &[Option<Bound>; 5],
+        textures: &Textures<'_>,
+        own: Option<&OwnShader>,
     ) -> wgpu::BindGroup {
         let uniform = Uniform {
             base_color: material.base_color,
@@ -159,31 +221,69 @@ impl Materials {
                 Alpha::Mask(cutoff) => cutoff,
                 Alpha::Opaque | Alpha::Blend => 0.0,
             },
-            maps: (textures.each_ref()).map(|it| it.as_ref().map_or(Map::zeroed(), Bound::map)),
+            maps: (textures.maps.each_ref())
+                .map(|it| it.as_ref().map_or(Map::zeroed(), Bound::map)),
             unlit: [material.unlit.into(), 0, 0, 0],
         };
-        let bytes = bytemuck::bytes_of(&uniform);
-        let buffer = gpu.buffer_of("material", bytes, wgpu::BufferUsages::UNIFORM);
-        let samplers = textures.each_ref().map(|bound| {
-            let wanted = bound.as_ref().map(Bound::sampler).unwrap_or_default();
-            let sampler = self.samplers.entry(wanted);
-            sampler
-                .or_insert_with(|| create_sampler(gpu, wanted))
-                .clone()
+        let buffer = |bytes: &[u8]| {
+            Resource::Buffer(gpu.buffer_of("material", bytes, wgpu::BufferUsages::UNIFORM))
+        };
+        let texture = |bound: Option<&Bound>, dimension| {
+            Resource::Texture(match bound.filter(|it| it.is(dimension)) {
+                Some(bound) => bound.resident.view().clone(),
+                None if dimension == TextureViewDimension::D2 => self.no_texture.clone(),
+                None => gpu.placeholder(dimension),
+            })
+        };
+        let mut sampler = |bound: Option<&Bound>| {
+            let wanted = bound.map(Bound::sampler).unwrap_or_default();
+            let entry = self.samplers.entry(wanted);
+            Resource::Sampler(entry.or_insert_with(|| create_sampler(gpu, wanted)).clone())
+        };
+
+        let mut resources = vec![buffer(bytemuck::bytes_of(&uniform))];
+        for map in textures.maps.iter().map(Option::as_ref) {
+            resources.extend([texture(map, TextureViewDimension::D2), sampler(map)]);
+        }
+        for input in own.iter().flat_map(|own| &own.inputs) {
+            resources.push(match input {
+                Input::Parameters { size, members } => {
+                    buffer(&parameters(material, textures, *size, members))
+                }
+                Input::Texture(name, dimension) => texture(textures.own(name), *dimension),
+                Input::Sampler(name) => sampler(textures.own(name)),
+            });
+        }
+        let resources = resources.iter().map(|resource| match resource {
+            Resource::Buffer(buffer) => buffer.as_entire_binding(),
+            Resource::Texture(view) => BindingResource::TextureView(view),
+            Resource::Sampler(sampler) => BindingResource::Sampler(sampler),
         });
-        let maps = textures.iter().zip(&samplers).flat_map(|(bound, sampler)| {
-            let view = bound.as_ref().map(|it| it.resident.view());
-            [
-                BindingResource::TextureView(view.unwrap_or(&self.no_texture)),
-                BindingResource::Sampler(sampler),
-            ]
-        });
-        let resources = std::iter::once(buffer.as_entire_binding()).chain(maps);
-        self.layout.bind(gpu, resources)
+        own.map_or(&self.layout, |own| &own.layout)
+            .bind(gpu, resources)
     }
 }
 
 impl Bound {
+    /// `None` while the texture is not on the GPU.
+    fn new(material: &Material, reference: TextureRef) -> Option<Self> {
+        let texture = material.texture(reference.texture)?.get()?;
+        Some(Self {
+            reference,
+            resident: texture.gpu()?,
+            texture,
+        })
+    }
+
+    fn is(&self, dimension: TextureViewDimension) -> bool {
+        matches!(
+            (self.texture.descriptor().shape, dimension),
+            (Shape::Flat, TextureViewDimension::D2)
+                | (Shape::Array, TextureViewDimension::D2Array)
+                | (Shape::Cube, TextureViewDimension::Cube)
+        )
+    }
+
     fn map(&self) -> Map {
         let texture = self.texture.descriptor();
         let [u, v] = self.reference.transform.rows();
@@ -211,6 +311,60 @@ impl Bound {
         }
         sampler
     }
+}
+
+/// The bytes of a shader's parameters. What the material does not give is zero.
+fn parameters(
+    material: &material::Material,
+    textures: &Textures<'_>,
+    size: u32,
+    members: &[Member],
+) -> Vec<u8> {
+    let mut bytes = vec![0; size as usize];
+    for member in members {
+        let mut given = material.shader.iter().flat_map(|it| &it.parameters);
+        let numbers = given.find(|(name, _)| *name == member.name);
+        let map = textures.own(&member.name).map(Bound::map);
+        let value: &[u8] = match (numbers, &map) {
+            (Some((_, numbers)), _) => bytemuck::cast_slice(numbers),
+            (None, Some(map)) => bytemuck::bytes_of(map),
+            (None, None) => &[],
+        };
+        let size = member.size.min(value.len());
+        bytes[member.offset..][..size].copy_from_slice(&value[..size]);
+    }
+    bytes
+}
+
+fn traits(material: &material::Material, own: Option<&OwnShader>) -> Traits {
+    let blends = material.alpha == Alpha::Blend;
+    let discards = own.is_some_and(|it| it.discards);
+    Traits {
+        cutout: matches!(material.alpha, Alpha::Mask(_)) || (discards && !blends),
+        blends,
+        double_sided: material.double_sided,
+        moves_vertices: own.is_some_and(|it| it.moves_vertices),
+    }
+}
+
+/// The variant that a material is most likely drawn with, so that trying it wastes no time.
+fn likely_variant(traits: Traits) -> Variant {
+    let (phase, faces) = match traits {
+        Traits { blends: true, .. } => (Phase::Blend, Faces::Front),
+        Traits {
+            cutout,
+            double_sided,
+            ..
+        } => (
+            if cutout { Phase::Cutout } else { Phase::Opaque },
+            if double_sided {
+                Faces::Both
+            } else {
+                Faces::Front
+            },
+        ),
+    };
+    Variant::new(phase, traits, Vertices::default(), faces, false)
 }
 
 fn create_sampler(gpu: &Gpu, sampler: Sampler) -> wgpu::Sampler {

@@ -1,89 +1,78 @@
 //! Models: from the draw list to instanced draw calls.
 //!
 //! Each frame, [`resolve`] looks up every distinct model once, [`cull`] turns each placement into
-//! the pieces that some view sees, and this module sorts those into batches and draws them.
+//! the instances that some view sees, [`batch`] sorts those into calls, and this module makes them.
 
+mod batch;
 mod cull;
 mod materials;
+mod own_shader;
 mod resolve;
+mod source;
 mod variant;
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use glam::Vec3;
-use lodestone_formats::{material::Alpha, mesh::IndexWidth};
-use wgpu::{BufferUsages, ShaderStages};
+use lodestone_formats::mesh::IndexWidth;
+use wgpu::BufferUsages;
 
 pub(super) use self::cull::Ambient;
 use self::{
-    cull::{Culler, Piece},
+    batch::{Batch, Batches, DrawKey},
+    cull::Culler,
     resolve::{Placed, Resolver},
-    variant::{Faces, Variant, Variants},
+    variant::{Faces, ModelShader, Variant},
 };
 use super::{
-    DrawList, FrameStats,
-    bindings::{self, FrameBuffer, Layout},
+    DrawList, FrameStats, ShaderError,
+    bindings::FrameBuffer,
     device::Gpu,
     draw_list::{Lighting, Surroundings},
-    frame::{CAMERA, Frame, MAX_VIEWS},
+    frame::{CAMERA, Frame},
     pipeline::{Context, Phase},
 };
-
-/// Pieces that differ only in their instance, drawn with one call.
-struct Batch {
-    piece: Piece,
-    /// A range of [`Models::order`].
-    instances: Range<u32>,
-}
 
 pub(super) struct Models {
     resolver: Resolver,
     culler: Culler,
-    variants: Variants,
-    layout: Layout,
+    /// Compiled when the first model is drawn.
+    standard: Option<ModelShader>,
+    /// Stands in for a stream that a mesh lacks. It is read with a stride of zero.
+    neutral_vertex: wgpu::Buffer,
     instances: FrameBuffer,
     deformations: FrameBuffer,
     objects: FrameBuffer,
-    /// The instance of each piece of each batch.
     order: FrameBuffer,
     bind_group: Option<wgpu::BindGroup>,
-    /// What each view sees that is opaque or cut out.
-    batches: [Vec<Batch>; MAX_VIEWS],
-    /// What blends, furthest last.
-    blended: Vec<Batch>,
+    batches: Batches,
 }
 
 impl Models {
     pub fn new(gpu: &Gpu) -> Self {
-        let stages = [
-            ShaderStages::VERTEX,
-            ShaderStages::VERTEX,
-            ShaderStages::FRAGMENT,
-        ];
-        let storage = stages.map(|stage| (stage, bindings::STORAGE));
+        let neutral = bytemuck::bytes_of(&[u32::MAX, u32::MAX, 0, 0]);
         Self {
             resolver: Resolver::new(gpu),
             culler: Culler::default(),
-            variants: Variants::new(gpu),
-            layout: Layout::new(gpu, "instances", &storage),
+            standard: None,
+            neutral_vertex: gpu.buffer_of("neutral vertex", neutral, BufferUsages::VERTEX),
             instances: FrameBuffer::new(gpu, "instances", BufferUsages::STORAGE),
             deformations: FrameBuffer::new(gpu, "joints and morphs", BufferUsages::STORAGE),
             objects: FrameBuffer::new(gpu, "objects", BufferUsages::STORAGE),
             order: FrameBuffer::new(gpu, "instance order", BufferUsages::VERTEX),
             bind_group: None,
             batches: Default::default(),
-            blended: Vec::new(),
         }
     }
 
     /// Finds the list's models that are ready, and adds the lights that they hold.
     pub fn resolve<'a>(
         &mut self,
-        gpu: &Gpu,
+        cx: &Context<'_>,
         list: &'a DrawList<'a>,
         lighting: &mut Lighting<'_>,
     ) -> Vec<Placed<'a>> {
-        let placed = self.resolver.resolve(gpu, &list.models);
+        let placed = self.resolver.resolve(cx, &list.models);
         if !matches!(lighting.surroundings, Surroundings::Studio) {
             for placed in &placed {
                 let model = &self.resolver.models[placed.model];
@@ -111,25 +100,31 @@ impl Models {
         self.deformations.write(gpu, &culler.deformations);
         self.objects.write(gpu, &culler.objects);
         let buffers = [&self.instances, &self.deformations, &self.objects];
-        self.bind_group = Some(self.layout.bind(gpu, buffers.map(FrameBuffer::binding)));
+        self.bind_group = Some(
+            self.resolver
+                .instance_layout
+                .bind(gpu, buffers.map(FrameBuffer::binding)),
+        );
 
-        let mut order = Vec::new();
-        let nearest_first = |a: &Piece, b: &Piece| a.distance.total_cmp(&b.distance);
-        (culler.solid).sort_by(|a, b| a.key.cmp(&b.key).then(nearest_first(a, b)));
-        for (view, batches) in self.batches.iter_mut().enumerate() {
-            let seen = culler.solid.iter().filter(|it| it.views >> view & 1 == 1);
-            *batches = batch(seen, &mut order);
-        }
-        culler.blended.sort_by(|a, b| nearest_first(b, a));
-        self.blended = batch(culler.blended.iter(), &mut order);
-        self.blended.reverse();
-        self.order.write(gpu, &order);
+        self.batches
+            .fill(&self.resolver, &mut culler.seen, frame.views.len());
+        self.order.write(gpu, &self.batches.order);
 
         let triangles = |batch: &Batch| {
-            u64::from(self.indices(&batch.piece).len() as u32 / 3) * batch.instances.len() as u64
+            u64::from(self.indices(batch.key).len() as u32 / 3) * batch.instances.len() as u64
         };
-        let shown = || self.batches[CAMERA].iter().chain(&self.blended);
-        let casting = self.batches[CAMERA + 1..].iter().flatten();
+        let shown = || {
+            self.batches.solid[CAMERA]
+                .iter()
+                .chain(&self.batches.blended)
+        };
+        let casting = self.batches.solid[CAMERA + 1..].iter().flatten();
+        let is_own = |it: &Batch| {
+            self.resolver.materials[it.key.material as usize]
+                .own
+                .is_some()
+        };
+        stats.animated = shown().chain(casting.clone()).any(is_own);
         stats.instances += shown().map(|it| it.instances.len() as u32).sum::<u32>();
         stats.triangles += shown().map(triangles).sum::<u64>();
         stats.shadow_triangles += casting.map(triangles).sum::<u64>();
@@ -143,11 +138,11 @@ impl Models {
         view: usize,
         phase: Phase,
     ) {
-        let batches = std::mem::take(&mut self.batches[view]);
+        let batches = std::mem::take(&mut self.batches.solid[view]);
         let mut bound = Bound::default();
         for batch in &batches {
-            let key = batch.piece.key;
-            let material = self.resolver.materials[key.material as usize].descriptor();
+            let key = batch.key;
+            let material = self.resolver.materials[key.material as usize].traits;
             let phase = match (phase, key.cutout) {
                 (Phase::Prepass, true) => continue,
                 (Phase::Opaque, true) => Phase::Cutout,
@@ -160,7 +155,7 @@ impl Models {
             };
             self.draw_batch(cx, pass, batch, phase, faces, &mut bound);
         }
-        self.batches[view] = batches;
+        self.batches.solid[view] = batches;
     }
 
     /// Draws the blended pieces beyond `distance` that are not drawn yet, furthest first.
@@ -171,9 +166,8 @@ impl Models {
         distance: f32,
     ) {
         let mut bound = Bound::default();
-        while let Some(batch) = self.blended.pop_if(|it| it.piece.distance > distance) {
-            let material = self.resolver.materials[batch.piece.key.material as usize].descriptor();
-            debug_assert_eq!(material.alpha, Alpha::Blend);
+        while let Some(batch) = self.batches.blended.pop_if(|it| it.distance > distance) {
+            let material = self.resolver.materials[batch.key.material as usize].traits;
             // Back faces first: that is the right order for anything convex.
             if material.double_sided {
                 self.draw_batch(cx, pass, &batch, Phase::Blend, Faces::Back, &mut bound);
@@ -182,14 +176,18 @@ impl Models {
         }
     }
 
+    pub fn take_shader_errors(&mut self) -> Vec<ShaderError> {
+        std::mem::take(&mut self.resolver.material_cache.shaders.errors)
+    }
+
     /// Lets go of the frame's assets, so that they can be unloaded.
     pub fn end_frame(&mut self) {
         self.resolver.end_frame();
     }
 
-    fn indices(&self, piece: &Piece) -> Range<u32> {
-        let mesh = self.resolver.meshes[piece.key.mesh as usize].descriptor();
-        let range = mesh.lods[piece.key.lod as usize].ranges[piece.key.submesh as usize];
+    fn indices(&self, key: DrawKey) -> Range<u32> {
+        let mesh = self.resolver.meshes[key.mesh as usize].descriptor();
+        let range = mesh.lods[key.lod as usize].ranges[key.submesh as usize];
         range.first..range.first + range.count
     }
 
@@ -202,44 +200,61 @@ impl Models {
         faces: Faces,
         bound: &mut Bound,
     ) {
-        let key = batch.piece.key;
+        let key = batch.key;
         let mesh = &self.resolver.meshes[key.mesh as usize];
-        let variant = Variant::new(phase, key.cutout, key.vertices, faces, key.mirrored);
+        let material = &self.resolver.materials[key.material as usize];
+        let variant = Variant::new(phase, material.traits, key.vertices, faces, key.mirrored);
         if bound.variant.is_none() {
             pass.set_bind_group(1, self.bind_group.as_ref(), &[]);
             pass.set_vertex_buffer(0, self.order.raw.slice(..));
         }
-        if bound.variant.replace(variant) != Some(variant) {
+        // Depth alone is the same with any shader that leaves vertices where they are.
+        let own = material.own.as_ref().filter(|_| variant.reads_material());
+        let wanted = (variant, own.map(|it| Arc::as_ptr(it).addr()));
+        if bound.variant.replace(wanted) != Some(wanted) {
+            let (shader, layout) = match own {
+                Some(own) => (&own.shader, &own.layout),
+                None => {
+                    let standard = self.standard.get_or_insert_with(|| {
+                        let source = source::renderers(Default::default());
+                        ModelShader::new(cx.gpu.shader("model", &source), "", Vec::new())
+                    });
+                    (&*standard, &self.resolver.material_cache.layout)
+                }
+            };
             let layouts = [
-                &self.layout,
+                &self.resolver.instance_layout,
                 &self.resolver.morph_layout,
-                self.resolver.material_layout(),
+                layout,
             ];
-            pass.set_pipeline(self.variants.pipeline(cx, variant, layouts));
+            pass.set_pipeline(&shader.pipeline(cx, variant, layouts));
         }
         if variant.reads_material() && bound.material.replace(key.material) != Some(key.material) {
-            let material = &self.resolver.materials[key.material as usize];
             pass.set_bind_group(3, &material.bind_group, &[]);
         }
-        if bound.mesh.replace(key.mesh) != Some(key.mesh) {
+        let streams = (key.mesh, variant.streams().len());
+        if bound.streams.replace(streams) != Some(streams) {
             pass.set_bind_group(2, &mesh.morphs, &[]);
-            for (slot, stream) in (1..).zip(variant::STREAMS) {
+            for (slot, &stream) in (1..).zip(variant.streams()) {
                 let stored = mesh.resident.stream(stream);
-                pass.set_vertex_buffer(slot, stored.unwrap_or(self.variants.neutral()));
+                pass.set_vertex_buffer(slot, stored.unwrap_or(self.neutral_vertex.slice(..)));
             }
         }
         let descriptor = mesh.descriptor();
-        let Some(indices) = mesh.resident.indices(key.lod as usize) else {
-            return;
-        };
-        let format = match descriptor.index_width {
-            IndexWidth::U16 => wgpu::IndexFormat::Uint16,
-            IndexWidth::U32 => wgpu::IndexFormat::Uint32,
-        };
-        pass.set_index_buffer(indices, format);
+        if bound.indices != Some((key.mesh, key.lod)) {
+            let Some(indices) = mesh.resident.indices(key.lod as usize) else {
+                return;
+            };
+            let format = match descriptor.index_width {
+                IndexWidth::U16 => wgpu::IndexFormat::Uint16,
+                IndexWidth::U32 => wgpu::IndexFormat::Uint32,
+            };
+            pass.set_index_buffer(indices, format);
+            bound.indices = Some((key.mesh, key.lod));
+        }
         let base_vertex = descriptor.submeshes[key.submesh as usize].base_vertex as i32;
         let instances = batch.instances.clone();
-        pass.draw_indexed(self.indices(&batch.piece), base_vertex, instances);
+        pass.draw_indexed(self.indices(batch.key), base_vertex, instances);
         cx.stats.draws += 1;
     }
 }
@@ -247,24 +262,11 @@ impl Models {
 /// What a pass has bound, so that batches in a row need not bind it again.
 #[derive(Default)]
 struct Bound {
-    variant: Option<Variant>,
+    /// With the address of the material's own shader.
+    variant: Option<(Variant, Option<usize>)>,
     material: Option<u32>,
-    mesh: Option<u32>,
-}
-
-/// Joins pieces in a row that have one key, and appends their instances to `order`.
-fn batch<'a>(pieces: impl Iterator<Item = &'a Piece>, order: &mut Vec<u32>) -> Vec<Batch> {
-    let mut batches: Vec<Batch> = Vec::new();
-    for piece in pieces {
-        let at = order.len() as u32;
-        order.push(piece.instance);
-        match batches.last_mut() {
-            Some(last) if last.piece.key == piece.key => last.instances.end += 1,
-            _ => batches.push(Batch {
-                piece: *piece,
-                instances: at..at + 1,
-            }),
-        }
-    }
-    batches
+    /// A mesh, and how many of its streams.
+    streams: Option<(u32, usize)>,
+    /// A mesh and a level.
+    indices: Option<(u32, u32)>,
 }

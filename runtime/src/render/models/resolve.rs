@@ -22,6 +22,7 @@ use crate::{
         ModelDraw,
         bindings::{self, Layout},
         device::Gpu,
+        pipeline::Context,
     },
 };
 
@@ -44,8 +45,20 @@ pub(super) struct ShownNode {
     pub index: usize,
     /// An index into [`Resolver::meshes`].
     pub mesh: u32,
+    /// An index into [`Resolver::parts`].
+    pub part: u32,
+    /// Whether a material's shader may move vertices out of the mesh's bounds.
+    pub moves_vertices: bool,
+}
+
+/// A mesh with its materials. Any number of nodes, of any models, may show one.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Part {
+    /// An index into [`Resolver::meshes`].
+    pub mesh: u32,
     /// For each submesh, an index into [`Resolver::materials`].
     pub materials: Vec<Option<u32>>,
+    pub skinned: bool,
 }
 
 pub(super) struct ReadyMesh {
@@ -79,38 +92,41 @@ pub(super) struct Resolver {
     pub models: Vec<ReadyModel>,
     pub meshes: Vec<ReadyMesh>,
     pub materials: Vec<ReadyMaterial>,
+    pub parts: Vec<Part>,
+    pub instance_layout: Layout,
     pub morph_layout: Layout,
     /// Each asset's place in its table, by its address.
     places: HashMap<usize, u32>,
-    material_cache: Materials,
+    part_places: HashMap<Part, u32>,
+    pub material_cache: Materials,
     rest_poses: HashMap<usize, (Weak<Model>, Arc<Pose>)>,
     no_morphs: wgpu::BindGroup,
 }
 
 impl Resolver {
     pub fn new(gpu: &Gpu) -> Self {
-        let deltas = (wgpu::ShaderStages::VERTEX, bindings::STORAGE);
-        let morph_layout = Layout::new(gpu, "morph deltas", &[deltas]);
+        let per_vertex = (wgpu::ShaderStages::VERTEX, bindings::STORAGE);
+        let morph_layout = Layout::new(gpu, "morph deltas", &[per_vertex]);
+        let per_object = (wgpu::ShaderStages::FRAGMENT, bindings::STORAGE);
         let empty = gpu.buffer("no morph deltas", 16, wgpu::BufferUsages::STORAGE);
         Self {
             models: Vec::new(),
             meshes: Vec::new(),
             materials: Vec::new(),
+            instance_layout: Layout::new(gpu, "instances", &[per_vertex, per_vertex, per_object]),
             no_morphs: morph_layout.bind(gpu, [empty.as_entire_binding()]),
             morph_layout,
+            parts: Vec::new(),
+            part_places: HashMap::new(),
             places: HashMap::new(),
             material_cache: Materials::new(gpu),
             rest_poses: HashMap::new(),
         }
     }
 
-    pub fn material_layout(&self) -> &Layout {
-        &self.material_cache.layout
-    }
-
-    pub fn resolve<'a>(&mut self, gpu: &Gpu, draws: &'a [ModelDraw<'a>]) -> Vec<Placed<'a>> {
+    pub fn resolve<'a>(&mut self, cx: &Context<'_>, draws: &'a [ModelDraw<'a>]) -> Vec<Placed<'a>> {
         let place = |draw: &'a ModelDraw<'a>| {
-            let model = self.once(gpu, draw.model, Self::add_model)? as usize;
+            let model = self.once(cx, draw.model, Self::add_model)? as usize;
             Some(Placed { draw, model })
         };
         draws.iter().filter_map(place).collect()
@@ -120,6 +136,8 @@ impl Resolver {
         self.models.clear();
         self.meshes.clear();
         self.materials.clear();
+        self.parts.clear();
+        self.part_places.clear();
         self.places.clear();
         self.material_cache.end_frame();
         self.rest_poses
@@ -129,27 +147,27 @@ impl Resolver {
     /// An asset's place in its table, where `add` puts it the first time. `None` if it is not ready.
     fn once<T: Send + Sync + 'static>(
         &mut self,
-        gpu: &Gpu,
+        cx: &Context<'_>,
         handle: &Handle<T>,
-        add: fn(&mut Self, &Gpu, Arc<T>) -> Option<u32>,
+        add: fn(&mut Self, &Context<'_>, Arc<T>) -> Option<u32>,
     ) -> Option<u32> {
         let asset = handle.get()?;
         let address = Arc::as_ptr(&asset).addr();
         if let Some(&place) = self.places.get(&address) {
             return Some(place);
         }
-        let place = add(self, gpu, asset)?;
+        let place = add(self, cx, asset)?;
         self.places.insert(address, place);
         Some(place)
     }
 
-    fn add_model(&mut self, gpu: &Gpu, model: Arc<Model>) -> Option<u32> {
+    fn add_model(&mut self, cx: &Context<'_>, model: Arc<Model>) -> Option<u32> {
         let (mut nodes, mut lights) = (Vec::new(), Vec::new());
         let scene = model.descriptor().scene_nodes(0);
         for (index, node) in scene.filter(|(_, node)| !node.hidden) {
             lights.extend(node.light.map(|light| (index, light)));
             let shown = node.mesh.as_ref();
-            nodes.extend(shown.and_then(|shown| self.show(gpu, &model, index, shown)));
+            nodes.extend(shown.and_then(|shown| self.show(cx, &model, index, shown)));
         }
         let rest = self.rest_pose(&model);
         self.models.push(ReadyModel {
@@ -169,29 +187,44 @@ impl Resolver {
 
     fn show(
         &mut self,
-        gpu: &Gpu,
+        cx: &Context<'_>,
         model: &Model,
         index: usize,
         shown: &NodeMesh,
     ) -> Option<ShownNode> {
         let descriptor = model.descriptor();
         let mesh = model.mesh(descriptor.meshes[shown.mesh as usize].asset)?;
-        let mesh = self.once(gpu, mesh, Self::add_mesh)?;
+        let mesh = self.once(cx, mesh, Self::add_mesh)?;
         let material = |&number: &u32| {
             let material = model.material(descriptor.materials[number as usize].asset)?;
-            self.once(gpu, material, Self::add_material)
+            self.once(cx, material, Self::add_material)
         };
+        let materials: Vec<_> = shown.materials.iter().map(material).collect();
+        let moves = |&material: &u32| self.materials[material as usize].traits.moves_vertices;
+        let moves_vertices = materials.iter().flatten().any(moves);
+        let has_joints = |skin: u32| !descriptor.skins[skin as usize].joints.is_empty();
+        let part = Part {
+            mesh,
+            materials,
+            skinned: self.meshes[mesh as usize].vertices.skinned
+                && shown.skin.is_some_and(has_joints),
+        };
+        let part = *self.part_places.entry(part).or_insert_with_key(|part| {
+            self.parts.push(part.clone());
+            self.parts.len() as u32 - 1
+        });
         Some(ShownNode {
             index,
             mesh,
-            materials: shown.materials.iter().map(material).collect(),
+            part,
+            moves_vertices,
         })
     }
 
-    fn add_mesh(&mut self, gpu: &Gpu, mesh: Arc<Mesh>) -> Option<u32> {
+    fn add_mesh(&mut self, cx: &Context<'_>, mesh: Arc<Mesh>) -> Option<u32> {
         let resident = mesh.gpu()?;
         let mut vertices = Vertices::of(mesh.descriptor());
-        let largest = gpu.limits.max_storage_buffer_binding_size;
+        let largest = cx.gpu.limits.max_storage_buffer_binding_size;
         let deltas = (resident.stream(Stream::Morphs)).filter(|it| it.size() <= largest);
         vertices.morphed = deltas.is_some();
         let morphs = match deltas {
@@ -201,7 +234,7 @@ impl Resolver {
                     offset: deltas.offset(),
                     size: wgpu::BufferSize::new(deltas.size()),
                 });
-                self.morph_layout.bind(gpu, [binding])
+                self.morph_layout.bind(cx.gpu, [binding])
             }
             None => self.no_morphs.clone(),
         };
@@ -214,8 +247,10 @@ impl Resolver {
         Some(self.meshes.len() as u32 - 1)
     }
 
-    fn add_material(&mut self, gpu: &Gpu, material: Arc<Material>) -> Option<u32> {
-        self.materials.push(self.material_cache.get(gpu, material)?);
+    fn add_material(&mut self, cx: &Context<'_>, material: Arc<Material>) -> Option<u32> {
+        let layouts = [&self.instance_layout, &self.morph_layout];
+        self.materials
+            .push(self.material_cache.get(cx, material, layouts)?);
         Some(self.materials.len() as u32 - 1)
     }
 }

@@ -1,17 +1,18 @@
 //! The pipelines of the model shader, one for each mix of phase, vertex layout and face culling.
 
-use lodestone_formats::mesh::{self, FRAME_WGSL, Stream};
+use lodestone_formats::mesh::{self, Stream};
 use wgpu::{VertexAttribute, VertexBufferLayout, VertexFormat, VertexStepMode};
 
-use crate::render::{
-    SceneFormat,
-    bindings::Layout,
-    device::Gpu,
-    pipeline::{Context, Phase, Pipelines, Program, wgsl},
+use crate::{
+    render::{
+        bindings::Layout,
+        pipeline::{Context, Phase, Pipelines, Program, Style},
+    },
+    sync::Mutex,
 };
 
 /// The streams in vertex buffer slots 1 to 4. Slot 0 holds instance numbers.
-pub(super) const STREAMS: [Stream; 4] = [
+const STREAMS: [Stream; 4] = [
     Stream::Positions,
     Stream::Skin,
     Stream::Surface,
@@ -48,6 +49,15 @@ impl Vertices {
     }
 }
 
+/// What a material asks of the passes that draw it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Traits {
+    pub cutout: bool,
+    pub blends: bool,
+    pub double_sided: bool,
+    pub moves_vertices: bool,
+}
+
 /// Which sides of triangles are drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Faces {
@@ -60,22 +70,30 @@ pub(super) enum Faces {
 pub(super) struct Variant {
     phase: Phase,
     fragment: Option<&'static str>,
+    /// Whether it needs more of a vertex than its position.
+    reads_material: bool,
     vertices: Vertices,
     faces: Faces,
     mirrored: bool,
 }
 
 impl Variant {
-    pub fn new(phase: Phase, cutout: bool, stored: Vertices, faces: Faces, mirrored: bool) -> Self {
+    pub fn new(
+        phase: Phase,
+        material: Traits,
+        stored: Vertices,
+        faces: Faces,
+        mirrored: bool,
+    ) -> Self {
         let fragment = match phase {
-            Phase::Shadow if cutout => Some("cut_shadow"),
+            Phase::Shadow if material.cutout => Some("cut_shadow"),
             Phase::Shadow | Phase::Prepass => None,
             Phase::Cutout => Some("shade_cutout"),
             Phase::Blend => Some("shade_blended"),
             _ => Some("shade_opaque"),
         };
         // What depth alone does not depend on is cleared, so that fewer pipelines are compiled.
-        let shades = fragment.is_some();
+        let shades = fragment.is_some() || material.moves_vertices;
         let vertices = Vertices {
             wide_uvs: stored.wide_uvs && shades,
             extra: stored.extra && shades,
@@ -84,6 +102,7 @@ impl Variant {
         Self {
             phase,
             fragment,
+            reads_material: shades,
             vertices,
             faces,
             mirrored: mirrored && (shades || faces != Faces::Both),
@@ -91,55 +110,55 @@ impl Variant {
     }
 
     pub fn reads_material(&self) -> bool {
-        self.fragment.is_some()
+        self.reads_material
+    }
+
+    /// The streams that it reads, from slot 1 on.
+    pub fn streams(&self) -> &'static [Stream] {
+        &STREAMS[..if self.reads_material { 4 } else { 2 }]
     }
 }
 
-pub(super) struct Variants {
-    /// Compiled when the first model is drawn.
-    module: Option<wgpu::ShaderModule>,
-    pipelines: Pipelines<(Variant, SceneFormat)>,
-    neutral: wgpu::Buffer,
+/// The standard shader or a material's own, with the variants of it that were drawn so far.
+pub(super) struct ModelShader {
+    module: wgpu::ShaderModule,
+    prefix: &'static str,
+    defines: Vec<(String, f64)>,
+    pipelines: Mutex<Pipelines<(Variant, Style)>>,
 }
 
-impl Variants {
-    pub fn new(gpu: &Gpu) -> Self {
-        let white_then_zeros = [u32::MAX, u32::MAX, 0, 0];
-        let bytes = bytemuck::bytes_of(&white_then_zeros);
+impl ModelShader {
+    pub fn new(
+        module: wgpu::ShaderModule,
+        prefix: &'static str,
+        defines: Vec<(String, f64)>,
+    ) -> Self {
         Self {
-            module: None,
-            pipelines: Pipelines::default(),
-            neutral: gpu.buffer_of("neutral vertex", bytes, wgpu::BufferUsages::VERTEX),
+            module,
+            prefix,
+            defines,
+            pipelines: Mutex::default(),
         }
-    }
-
-    /// Stands in for a stream that a mesh lacks. It is read with a stride of zero.
-    pub fn neutral(&self) -> wgpu::BufferSlice<'_> {
-        self.neutral.slice(..)
     }
 
     /// `layouts` are those of the instances, the morph deltas and the material.
     pub fn pipeline(
-        &mut self,
+        &self,
         cx: &Context<'_>,
         variant: Variant,
         layouts: [&Layout; 3],
-    ) -> &wgpu::RenderPipeline {
-        self.pipelines.get((variant, cx.format), || {
-            let module = self.module.get_or_insert_with(|| {
-                let lighting = wgsl!("color", "frame", "shadow", "lighting", "surroundings");
-                let passes = wgsl!("mesh", "material", "model");
-                cx.gpu
-                    .shader("model", &[lighting, FRAME_WGSL, passes].concat())
-            });
-            build(cx, module, variant, layouts)
-        })
+    ) -> wgpu::RenderPipeline {
+        let build = || build(cx, self, variant, layouts);
+        self.pipelines
+            .lock()
+            .get((variant, cx.style()), build)
+            .clone()
     }
 }
 
 fn build(
     cx: &Context<'_>,
-    module: &wgpu::ShaderModule,
+    shader: &ModelShader,
     variant: Variant,
     [instances, morphs, material]: [&Layout; 3],
 ) -> wgpu::RenderPipeline {
@@ -171,17 +190,22 @@ fn build(
         true => ("whole_vertex", &layouts[..], &buffers[..]),
         false => ("position_only", &layouts[..3], &buffers[..3]),
     };
+    let switches = [
+        ("SKINNED", vertices.skinned),
+        ("MORPHED", vertices.morphed),
+        ("MULTISAMPLED", cx.format.samples > 1),
+    ];
+    let switches = switches.map(|(name, on)| (format!("{}{name}", shader.prefix), f64::from(on)));
+    let constants = switches.iter().chain(&shader.defines);
+    let constants: Vec<_> = constants.map(|(name, value)| (&name[..], *value)).collect();
     let program = Program {
         label: "model",
-        module,
+        module: &shader.module,
+        prefix: shader.prefix,
         layouts,
         vertex,
         fragment: variant.fragment,
-        constants: &[
-            ("SKINNED", vertices.skinned.into()),
-            ("MORPHED", vertices.morphed.into()),
-            ("MULTISAMPLED", (cx.format.samples > 1).into()),
-        ],
+        constants: &constants,
         buffers,
         primitive: wgpu::PrimitiveState {
             front_face: match variant.mirrored {

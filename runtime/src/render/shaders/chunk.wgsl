@@ -159,6 +159,15 @@ fn baked_light(in: Varyings) -> mat2x3f {
         + (corner_light(high) * (1.0 - within.x) + corner_light(high + 1u) * within.x) * within.y;
 }
 
+fn debug_class(in: Varyings) -> u32 {
+    if frame.debug_view == DEBUG_MIP {
+        let layers = materials[min(in.quad.z & 0xffffu, arrayLength(&materials) - 1u)].layers;
+        let mip = mip_class(in.uv * vec2f(textureDimensions(textures)));
+        return select(NO_CLASS, mip, TEXTURED && layers != 0u);
+    }
+    return select(min(in.quad.z >> 16u, 5u), 0u, frame.debug_view == DEBUG_CHUNK_STATE);
+}
+
 @fragment
 fn shade_solid(in: Varyings) -> @location(0) vec4f {
     var material = material_of(in);
@@ -168,8 +177,9 @@ fn shade_solid(in: Varyings) -> @location(0) vec4f {
     let normal = normal_of(quad_facing(in.quad.y));
     let surface = Surface(in.position, normal, normal, material.color, vec3f(0.0), 1.0);
     let baked = baked_light(in);
-    let light = material.emit + material.color * baked[0] / PI + direct_light(surface, in.pixel.xy, baked[1]);
-    return vec4f(finish(light, in.position, normal, in.quad.z >> 16u), 1.0);
+    let ambient = baked[0] * screen_occlusion(in.pixel.xy, in.position);
+    let light = material.emit + material.color * ambient / PI + direct_light(surface, in.pixel.xy, baked[1]);
+    return vec4f(finish(light, in.position, normal, debug_class(in)), 1.0);
 }
 
 // Multiplies what lies behind.

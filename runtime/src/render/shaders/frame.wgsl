@@ -14,6 +14,10 @@ const HEADLAMP_SHADOWED = 2u;
 const DEBUG_LIGHT = 1u;
 const DEBUG_NORMALS = 2u;
 const DEBUG_LOD = 3u;
+const DEBUG_MIP = 4u;
+const DEBUG_CHUNK_STATE = 5u;
+// What a debug view does not apply to.
+const NO_CLASS = 7u;
 
 struct FrameUniform {
     // The camera's projection, or in a shadow pass the light's.
@@ -42,8 +46,14 @@ struct FrameUniform {
     headlamp: u32,
     size: vec2f,
     environment_last_mip: f32,
+    time: f32,
     // Spherical harmonics of the environment map's irradiance over π.
     environment_irradiance: array<vec4f, 9>,
+    // The camera's position in the world.
+    eye: vec3f,
+    // 0 without ambient occlusion.
+    occlusion_radius: f32,
+    debug_palette: array<vec4u, 2>,
 }
 
 @group(0) @binding(0) var<uniform> frame: FrameUniform;
@@ -53,16 +63,38 @@ fn fog_transmittance(position: vec3f) -> f32 {
     return exp(-frame.fog_density * length(position));
 }
 
+// 1 for two depths, in metres, that nearby pixels of one surface may have, falling to 0.
+fn same_surface(depth: f32, other: f32) -> f32 {
+    return saturate(2.0 - abs(other - depth) / (depth * max(0.02, 8.0 * frame.pixel_angle)));
+}
+
+// The class of `DEBUG_MIP` for a texture that is read at `texels`.
+fn mip_class(texels: vec2f) -> u32 {
+    let step = max(length(dpdx(texels)), length(dpdy(texels)));
+    return u32(clamp(log2(max(step, 1.0)) + 0.5, 0.0, 5.0));
+}
+
 // A surface's light as it reaches the camera, or what a debug view shows in its place.
-fn finish(light: vec3f, position: vec3f, normal: vec3f, lod: u32) -> vec3f {
+fn finish(light: vec3f, position: vec3f, normal: vec3f, debug_class: u32) -> vec3f {
     if frame.debug_view == DEBUG_NORMALS {
         return linear_from_srgb(normal * 0.5 + 0.5);
     }
-    if frame.debug_view == DEBUG_LOD {
-        var colors = array(0x30d030u, 0x20e0e0u, 0x2080f0u, 0x2020e0u, 0xd030a0u, 0xf06030u);
+    if frame.debug_view >= DEBUG_LOD {
         let facing = abs(dot(normal, normalize(position)));
-        return linear_from_srgb(unpack4x8unorm(colors[min(lod, 5u)]).rgb) * (0.3 + 0.7 * facing);
+        return palette_color(frame.debug_palette, debug_class) * (0.3 + 0.7 * facing);
     }
     let limited = clamp(light, vec3f(0.0), vec3f(BRIGHTEST));
     return mix(frame.fog_color, limited, fog_transmittance(position));
+}
+
+// Grey by the slope of the depth, so that it needs nothing from the vertex shader.
+@fragment
+fn paint_flat(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
+    let slope = fwidth(pixel.z) / (pixel.z * frame.pixel_angle);
+    return vec4f(vec3f(0.6 / (1.0 + slope)), 1.0);
+}
+
+@fragment
+fn paint_count() -> @location(0) vec4f {
+    return vec4f(1.0);
 }

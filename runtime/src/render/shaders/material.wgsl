@@ -123,5 +123,5 @@ fn material_look(in: Varyings, side: f32) -> Look {
     look.metallic = material.metallic * metal_rough.b;
     look.roughness = material.roughness * metal_rough.g;
     look.occlusion = mix(1.0, occlusion.r, material.occlusion_strength);
-    return look;
+    return own_look(look, in, side);
 }

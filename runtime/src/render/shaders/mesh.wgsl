@@ -52,9 +52,13 @@ struct Varyings {
     @location(5) position_at_centre: vec3f,
     @location(6) @interpolate(flat) object: u32,
     @location(7) @interpolate(flat) lod: u32,
+    // From a material's own `vertex` to its `surface`.
+    @location(8) custom: vec4f,
 }
 
 struct PlacedVertex {
+    // Before the joints and the node have moved it.
+    local_position: vec3f,
     position: vec3f,
     // The rows of what turned and scaled the vertex.
     rows: mat3x3f,
@@ -91,6 +95,7 @@ fn place(stored: StoredPosition, instance: Instance) -> PlacedVertex {
             }
         }
     }
+    let local_position = position;
     var rows = without_translation(instance.rows);
     if SKINNED {
         let skin = joint(instance.first_joint, stored.joints.x) * stored.weights.x
@@ -100,7 +105,7 @@ fn place(stored: StoredPosition, instance: Instance) -> PlacedVertex {
         position = vec4f(position, 1.0) * skin;
         rows = without_translation(skin) * rows;
     }
-    return PlacedVertex(vec4f(position, 1.0) * instance.rows, rows, normal_offset);
+    return PlacedVertex(local_position, vec4f(position, 1.0) * instance.rows, rows, normal_offset);
 }
 
 @vertex
@@ -127,9 +132,7 @@ fn whole_vertex(stored: StoredPosition, surface: StoredSurface) -> Varyings {
     let mirror = select(1.0, -1.0, dot(rows[0], cofactors[0]) < 0.0);
 
     var out: Varyings;
-    out.pixel = frame.clip_from_world * vec4f(placed.position, 1.0);
     out.position = placed.position;
-    out.position_at_centre = placed.position;
     out.normal = unit((basis.normal + placed.normal_offset) * cofactors) * mirror;
     let handedness = basis.tangent.w * mirror * f32(instance.has_tangents);
     out.tangent = vec4f(unit(basis.tangent.xyz * rows), handedness);
@@ -137,5 +140,8 @@ fn whole_vertex(stored: StoredPosition, surface: StoredSurface) -> Varyings {
     out.uvs = instance.uv_offsets + instance.uv_scales.xxyy * vec4f(surface.uv0, surface.uv1);
     out.object = instance.object;
     out.lod = instance.lod;
+    out = own_vertex(out, instance, placed.local_position);
+    out.pixel = frame.clip_from_world * vec4f(out.position, 1.0);
+    out.position_at_centre = out.position;
     return out;
 }

@@ -60,6 +60,14 @@ fn filtered_roughness(roughness: f32, normal: vec3f) -> f32 {
     return sqrt(sqrt(saturate(alpha * alpha + min(variance, 0.18))));
 }
 
+fn debug_class(in: Varyings) -> u32 {
+    let map = material.color_map;
+    if frame.debug_view == DEBUG_MIP && (map.flags & MAP_PRESENT) != 0u {
+        return mip_class(map_uv(map, in.uvs) * vec2f(textureDimensions(color_texture)));
+    }
+    return select(NO_CLASS, min(in.lod, 5u), frame.debug_view == DEBUG_LOD);
+}
+
 // The fragment's light, and its alpha.
 fn shade(in: Varyings, is_front: bool) -> vec4f {
     let side = select(-1.0, 1.0, is_front);
@@ -79,10 +87,10 @@ fn shade(in: Varyings, is_front: bool) -> vec4f {
     var light = look.color.rgb;
     if material.unlit == 0u {
         light = look.emissive
-            + indirect_light(surface, in.object, look.occlusion)
+            + indirect_light(surface, in.object, look.occlusion * screen_occlusion(in.pixel.xy, in.position))
             + direct_light(surface, in.pixel.xy, objects[in.object].sun_visibility);
     }
-    return vec4f(finish(light, in.position, look.normal, in.lod), saturate(look.color.a));
+    return vec4f(finish(light, in.position, look.normal, debug_class(in)), saturate(look.color.a));
 }
 
 @fragment
@@ -114,7 +122,7 @@ fn shade_cutout(in: Varyings, @builtin(front_facing) is_front: bool) -> @locatio
 
 @fragment
 fn cut_shadow(in: Varyings) {
-    if base_color(in).a < material.cutoff {
+    if material_look(in, 1.0).color.a < material.cutoff {
         discard;
     }
 }

@@ -3,9 +3,10 @@
 struct Post {
     exposure: f32,
     bloom: f32,
-    // 1 for the neutral curve, 0 to clamp.
+    // 1 for the neutral curve, 0 to clamp, 2 to look counts up in the palette.
     curve: u32,
     encode_srgb: u32,
+    palette: array<vec4u, 2>,
 }
 
 @group(0) @binding(0) var<uniform> post: Post;
@@ -34,6 +35,9 @@ fn map(light: vec3f, spread: vec3f) -> vec3f {
     let exposed = (light * (1.0 - post.bloom) + spread) * post.exposure;
     if post.curve == 1u {
         return saturate(neutral(exposed));
+    }
+    if post.curve == 2u {
+        return palette_color(post.palette, min(u32(light.r + 0.5), 6u));
     }
     return saturate(exposed);
 }
