@@ -42,6 +42,8 @@ pub enum FileKind {
     Index,
     /// Holds blobs.
     Pack,
+    /// Holds a game's saved [edits](crate::edits). It is no part of a build.
+    Edits,
 }
 
 impl FileKind {
@@ -50,6 +52,15 @@ impl FileKind {
             Self::Current => (b"LODE-CUR", "`current`"),
             Self::Index => (b"LODE-IDX", "index"),
             Self::Pack => (b"LODE-PAK", "pack"),
+            Self::Edits => (b"LODE-EDT", "edits"),
+        }
+    }
+
+    /// Saved games outlive builds, so edits have a version of their own.
+    fn version(self) -> u32 {
+        match self {
+            Self::Edits => 1,
+            _ => FORMAT_VERSION,
         }
     }
 
@@ -57,7 +68,7 @@ impl FileKind {
     pub fn header(self, len: u64) -> [u8; HEADER_LEN] {
         let mut header = [0; HEADER_LEN];
         header[..8].copy_from_slice(self.magic_and_name().0);
-        header[8..12].copy_from_slice(&FORMAT_VERSION.to_le_bytes());
+        header[8..12].copy_from_slice(&self.version().to_le_bytes());
         header[16..24].copy_from_slice(&len.to_le_bytes());
         header
     }
@@ -74,10 +85,10 @@ impl FileKind {
             found: file_len,
         })?;
         let version: u32 = bytemuck::pod_read_unaligned(&header[8..12]);
-        if version != FORMAT_VERSION {
+        if version != self.version() {
             return Err(FormatError::Version {
                 found: version,
-                supported: FORMAT_VERSION,
+                supported: self.version(),
             });
         }
         let expected: u64 = bytemuck::pod_read_unaligned(&header[16..24]);

@@ -21,6 +21,7 @@ mod memory_build;
 mod space;
 
 pub mod codec;
+pub mod edits;
 pub mod file;
 pub mod index;
 pub mod pack;

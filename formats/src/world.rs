@@ -88,6 +88,8 @@ pub struct VoxelMaterial {
     /// Colour textures for the top, the sides and the bottom. They multiply `color`, and repeat
     /// once a voxel.
     pub textures: [Option<AssetId>; 3],
+    /// The mean colour of the textures; white if there are none.
+    pub texture_mean: [f32; 3],
 }
 
 impl VoxelMaterial {
@@ -101,7 +103,14 @@ impl VoxelMaterial {
             group: None,
             glass: false,
             textures: [None; 3],
+            texture_mean: [1.0; 3],
         }
+    }
+
+    /// The share of light that bounces off it.
+    #[inline]
+    pub fn albedo(&self) -> [f32; 3] {
+        std::array::from_fn(|channel| self.color[channel] * self.texture_mean[channel])
     }
 }
 
@@ -112,6 +121,21 @@ pub struct Sun {
     pub direction: [f32; 3],
     /// Irradiance on a surface that faces it.
     pub color: [f32; 3],
+}
+
+/// The effort that a world's light was baked with. Edits are lit with the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+pub struct Effort {
+    /// Rays from each face to emitters.
+    pub shadow_rays: u32,
+    /// Rays from each face for the sky and for bounces.
+    pub bounce_rays: u32,
+    /// How many times light is reflected.
+    pub bounces: u32,
+    /// How many times the indirect light is blurred.
+    pub smoothing: u32,
+    /// How far an emitter's direct light goes, in voxels.
+    pub reach: u32,
 }
 
 /// Which chunk: its level of detail and its place in that level's grid.
@@ -199,8 +223,8 @@ pub struct World {
     pub sky: [f32; 3],
     /// The sun, if there is one.
     pub sun: Option<Sun>,
-    /// How far an emitter's direct light reaches, in voxels.
-    pub reach: f32,
+    /// How its light was baked. Any numbers are valid: whoever uses them clamps them.
+    pub effort: Effort,
     /// Sorted by id. Ids are sparse.
     pub materials: Vec<VoxelMaterial>,
     /// Sorted by key. A place with no entry is air.
@@ -209,7 +233,7 @@ pub struct World {
 
 impl Descriptor for World {
     const KIND: Kind = Kind::new("world");
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 }
 
 impl World {
@@ -227,10 +251,9 @@ impl World {
             false => Err(FormatError::damaged(format!("a world's {what}"))),
         };
         let is_light = |color: &[f32; 3]| color.iter().all(|c| c.is_finite() && *c >= 0.0);
-        let is_length = |value: f32| value.is_finite() && value > 0.0;
         check(
-            is_length(self.voxel_size) && is_length(self.reach),
-            "voxel size or reach is not a positive number",
+            self.voxel_size.is_finite() && self.voxel_size > 0.0,
+            "voxel size is not a positive number",
         )?;
         let in_range = |min: i32, max: i32| -MAX_COORDINATE <= min && max <= MAX_COORDINATE;
         check(
@@ -249,6 +272,7 @@ impl World {
             material.id != MaterialId::AIR
                 && is_light(&material.color)
                 && is_light(&material.emit)
+                && is_light(&material.texture_mean)
                 && material.group.is_none_or(|g| g.index() < LightGroup::COUNT)
         };
         check(

@@ -4,6 +4,7 @@ use lodestone_formats::{
     chunk::{CHUNK_SIZE, Chunk, Corner, Face, Facing, Quad, Rgb9e5, SunShare},
     world::LightGroup,
 };
+use rustc_hash::FxHashMap;
 
 use crate::Gains;
 
@@ -62,6 +63,41 @@ pub fn corner_light(chunk: &Chunk, gains: &Gains) -> Vec<Corner> {
         }
     }
     corners
+}
+
+/// Corners for the quads of `new` that look as `old` does, to fade from. `shown` gives the corners
+/// of `old` by number. Faces that only `new` has keep their light from `corners`.
+pub fn carried_light(
+    old: &Chunk,
+    shown: impl Fn(usize) -> Corner,
+    new: &Chunk,
+    corners: &[Corner],
+) -> Vec<Corner> {
+    if old.opaque_quads() == new.opaque_quads() {
+        return (0..corners.len()).map(shown).collect();
+    }
+    let by_face: FxHashMap<_, _> = corners_by_face(old).collect();
+    let mut carried = corners.to_vec();
+    for (face, places) in corners_by_face(new) {
+        for (place, &from) in places
+            .into_iter()
+            .zip(by_face.get(&face).into_iter().flatten())
+        {
+            carried[place] = shown(from);
+        }
+    }
+    carried
+}
+
+/// Each opaque face, with the numbers of its four corners.
+fn corners_by_face(chunk: &Chunk) -> impl Iterator<Item = (Face, [usize; 4])> {
+    chunk.opaque_quads().iter().flat_map(|quad| {
+        let width = quad.size()[0] as usize;
+        quad.faces().enumerate().map(move |(nth, face)| {
+            let first = quad.first_corner() as usize + nth + nth / width;
+            (face, [0, 1, width + 1, width + 2].map(|step| first + step))
+        })
+    })
 }
 
 fn layer_of(face: Face) -> (Facing, i32) {

@@ -3,6 +3,7 @@
 //! - A cooker fills a [`Grid`] and runs a [`bake::Bake`] on it, which gives a world and its chunks.
 //! - A renderer turns a chunk's light into what the GPU reads with [`corner_light`], and lights
 //!   models with [`ambient_at`]. Both mix the light groups by their [`Gains`].
+//! - A game that edits a world has [`bake::relight`] bake again the part that changes.
 //!
 //! Principles:
 //!
@@ -25,6 +26,6 @@ pub mod trace;
 
 pub use ambient::{Ambient, ambient_at};
 pub use bounds::Bounds;
-pub use corners::corner_light;
+pub use corners::{carried_light, corner_light};
 pub use gains::Gains;
 pub use grid::Grid;

@@ -29,6 +29,9 @@ pub const CHUNK_SIZE: usize = 32;
 /// Cells in a chunk.
 pub const CHUNK_VOLUME: usize = CHUNK_SIZE * CHUNK_SIZE * CHUNK_SIZE;
 
+/// A bit for each cell of a chunk: bit `x` of row `y + 32z`.
+pub type Rows = [u32; CHUNK_SIZE * CHUNK_SIZE];
+
 /// Where `cell` lies in a chunk's voxels: x runs fastest, then y, then z.
 #[inline]
 pub const fn voxel_index(cell: [u32; 3]) -> usize {
@@ -82,6 +85,16 @@ pub struct NewChunk {
 impl NewChunk {
     /// The chunk's blob. Arrays of light that are all black are left out.
     pub fn to_blob(&self) -> Result<Vec<u8>, FormatError> {
+        let (palette, packed) = pack_voxels(&self.voxels);
+        self.write(&palette, &packed)
+    }
+
+    /// [`NewChunk::to_blob`] with the voxels of `other`, which need no packing.
+    pub fn to_blob_with_voxels_of(&self, other: &Chunk) -> Result<Vec<u8>, FormatError> {
+        self.write(other.palette(), other.slice(other.layout.voxels))
+    }
+
+    fn write(&self, palette: &[MaterialId], packed: &[u32]) -> Result<Vec<u8>, FormatError> {
         fn push_lit<T: Pod>(writer: &mut BlobWriter, items: &[T]) -> Span {
             let words: &[u32] = bytemuck::cast_slice(items);
             match words.iter().any(|&word| word != 0) {
@@ -89,7 +102,6 @@ impl NewChunk {
                 false => Span::default(),
             }
         }
-        let (palette, packed) = pack_voxels(&self.voxels);
         let writer = &mut BlobWriter::new();
         let layout = ChunkLayout {
             quads: writer.push(&[&self.opaque[..], &self.glass[..]].concat()),
@@ -99,8 +111,8 @@ impl NewChunk {
             light: self.light.each_ref().map(|light| push_lit(writer, light)),
             probes: writer.push(&self.probes),
             cubes: self.cubes.each_ref().map(|cubes| push_lit(writer, cubes)),
-            palette: writer.push(&palette),
-            voxels: writer.push(&packed),
+            palette: writer.push(palette),
+            voxels: writer.push(packed),
         };
         std::mem::take(writer).finish(&layout)
     }
@@ -288,6 +300,37 @@ impl Chunk {
     /// Every cell, in the order of [`voxel_index`].
     pub fn voxels(&self) -> Vec<MaterialId> {
         (0..CHUNK_VOLUME).map(self.voxel_reader()).collect()
+    }
+
+    /// Bit `x` of row `y + 32z` says whether `is_set` holds for that cell's material.
+    pub fn rows(&self, is_set: impl Fn(MaterialId) -> bool) -> Box<Rows> {
+        let (palette, words) = (self.palette(), self.slice::<u32>(self.layout.voxels));
+        let bits = index_bits(palette.len());
+        let at = |place: usize| is_set(palette.get(place).copied().unwrap_or_default());
+        let mut rows = Box::new([0; CHUNK_SIZE * CHUNK_SIZE]);
+        match bits {
+            0 => rows.fill(if at(0) { u32::MAX } else { 0 }),
+            16 => {
+                let places: &[u16] = bytemuck::cast_slice(words);
+                for (row, places) in rows.iter_mut().zip(places.chunks_exact(CHUNK_SIZE)) {
+                    *row = (places.iter().rev()).fold(0, |r, &p| r << 1 | u32::from(at(p.into())));
+                }
+            }
+            _ => {
+                // A table turns each byte of places into its cells' bits.
+                let (cells, mask) = (8 / bits, (1 << bits) - 1);
+                let set: Vec<_> = (0..=mask).map(|place| u32::from(at(place))).collect();
+                let table: [u32; 256] = std::array::from_fn(|byte| {
+                    (0..cells).fold(0, |row, x| row | set[byte >> (x * bits) & mask] << x)
+                });
+                let bytes: &[u8] = bytemuck::cast_slice(words);
+                for (row, bytes) in rows.iter_mut().zip(bytes.chunks_exact(4 * bits)) {
+                    let bytes = bytes.iter().rev();
+                    *row = bytes.fold(0, |row, &byte| row << cells | table[usize::from(byte)]);
+                }
+            }
+        }
+        rows
     }
 
     fn voxel_reader(&self) -> impl Fn(usize) -> MaterialId {

@@ -118,7 +118,9 @@ impl Inputs {
         }
         // Textures first, since samplers and mappings are named after them.
         let mut resources = resources(module);
-        let type_of = |handle: naga::Handle<GlobalVariable>| &module.types[module.global_variables[handle].ty].inner;
+        let type_of = |handle: naga::Handle<GlobalVariable>| {
+            &module.types[module.global_variables[handle].ty].inner
+        };
         resources.sort_by_key(|&(_, it)| !matches!(type_of(it), TypeInner::Image { .. }));
         for (span, handle) in resources {
             let added = inputs.add(module, &module.global_variables[handle]);

@@ -15,7 +15,7 @@ use super::{
 use crate::{Content, Context, Error, Job, Notes, Quality, Result, Sharing};
 
 /// Raise the last number whenever a source would give other voxels or materials.
-pub(super) const VERSION: u32 = 1000 * bake::VERSION + 2;
+pub(super) const VERSION: u32 = 1000 * bake::VERSION + 3;
 
 /// The effort that the cook's quality and a world's `[light]` ask for.
 pub(super) fn settings(cx: &Context<'_>, light: &Light) -> Settings {
@@ -54,7 +54,7 @@ pub(super) fn cook(
         cx,
         chunks: HashMap::new(),
     };
-    let mut baked = bake.run(blocks, &mut jobs).map_err(|error| match error {
+    let baked = bake.run(blocks, &mut jobs).map_err(|error| match error {
         BakeError::Runner(error) => error,
         BakeError::TooLarge(extent) => layers::too_large(extent),
         error @ BakeError::TooManyRays(_) => Error::new("world-too-large", error.to_string())
@@ -70,7 +70,6 @@ pub(super) fn cook(
             chunks[&chunk.blob.hash].clone(),
         );
     }
-    baked.world.materials = materials.for_drawing();
     let (name, blob) = (
         cx.name().to_owned(),
         BlobWriter::new().finish(&baked.world)?,

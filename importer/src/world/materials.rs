@@ -19,8 +19,6 @@ pub(super) struct Materials {
     by_id: BTreeMap<MaterialId, VoxelMaterial>,
     by_name: HashMap<String, MaterialId>,
     emitters: usize,
-    /// The mean colour of each textured material's top and sides.
-    tints: HashMap<MaterialId, [f32; 3]>,
     /// The names of the textures' assets.
     pub textures: Vec<String>,
 }
@@ -69,9 +67,10 @@ impl Materials {
             }
             let id = materials.by_name[name.get_ref()];
             let color = material.color.map_or([1.0; 3], |color| color.0);
-            let textures = materials.cook_textures(cx, id, material)?;
+            let (textures, texture_mean) = materials.cook_textures(cx, material)?;
             materials.add(VoxelMaterial {
                 textures,
+                texture_mean,
                 emit: material.emit.0,
                 glass: material.glass,
                 ..VoxelMaterial::matte(id, name.get_ref(), color)
@@ -80,13 +79,12 @@ impl Materials {
         Ok(materials)
     }
 
-    /// The textures of the top, the sides and the bottom.
+    /// The textures of the top, the sides and the bottom, and the mean colour of the first two.
     fn cook_textures(
         &mut self,
         cx: &mut Context<'_>,
-        id: MaterialId,
         keys: &Material,
-    ) -> Result<[Option<AssetId>; 3]> {
+    ) -> Result<([Option<AssetId>; 3], [f32; 3])> {
         let mut cook = |file: &Option<Name>| file.as_ref().map(|f| Tile::cook(cx, f)).transpose();
         let side = cook(&keys.texture)?;
         let (top, bottom) = (
@@ -97,10 +95,10 @@ impl Materials {
         let [top, side, _] = tiles
             .each_ref()
             .map(|tile| tile.as_ref().map_or([1.0; 3], |t| t.mean));
-        self.tints
-            .insert(id, [0, 1, 2].map(|c| (top[c] + side[c]) / 2.0));
+        let mean = [0, 1, 2].map(|c| (top[c] + side[c]) / 2.0);
         (self.textures).extend(tiles.iter().flatten().map(|tile| tile.asset.clone()));
-        Ok(tiles.map(|tile| tile.map(|tile| AssetId::of(&tile.asset))))
+        let ids = tiles.map(|tile| tile.map(|tile| AssetId::of(&tile.asset)));
+        Ok((ids, mean))
     }
 
     /// Adds or replaces a material, and gives it the next light group if it emits.
@@ -145,20 +143,8 @@ impl Materials {
         })
     }
 
-    /// The materials with the colours that light bounces off.
-    pub fn for_baking(&self) -> Vec<VoxelMaterial> {
-        let tinted = self.by_id.values().map(|material| {
-            let tint = self.tints.get(&material.id).unwrap_or(&[1.0; 3]);
-            VoxelMaterial {
-                color: [0, 1, 2].map(|c| material.color[c] * tint[c]),
-                ..material.clone()
-            }
-        });
-        tinted.collect()
-    }
-
-    /// The materials as they are drawn, sorted by id.
-    pub fn for_drawing(&self) -> Vec<VoxelMaterial> {
+    /// The materials, sorted by id.
+    pub fn list(&self) -> Vec<VoxelMaterial> {
         self.by_id.values().cloned().collect()
     }
 }

@@ -58,7 +58,7 @@ impl Importer for WorldImporter {
         let manifest: Manifest = cx.toml()?;
         let mut materials = Materials::declare(cx, &manifest)?;
         let canvas = layers::paint(cx, &manifest.layers, &mut materials)?;
-        let mut bake = Bake::new(cx.name(), materials.for_baking())
+        let mut bake = Bake::new(cx.name(), materials.list())
             .voxel_size(manifest.voxel_size.0)
             .sky(manifest.sky.color.0)
             .settings(cook::settings(cx, &manifest.light));
@@ -94,7 +94,7 @@ impl Importer for VoxImporter {
             materials.add(vox.material(index, id, index.to_string()));
         }
         let canvas = Canvas::of_vox(&vox, &ids)?;
-        let bake = Bake::new(cx.name(), materials.for_baking())
+        let bake = Bake::new(cx.name(), materials.list())
             .sky(SKY)
             .sun(SUN_DIRECTION, SUN_COLOR)
             .settings(cook::settings(cx, &Default::default()));

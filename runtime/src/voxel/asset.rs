@@ -6,10 +6,10 @@ use glam::{IVec3, Vec3};
 use lodestone_formats::{
     AssetId, Descriptor,
     chunk::{Chunk, ChunkLayout},
-    world::{self, ChunkKey, LightGroup},
+    world::{self, LightGroup},
 };
 
-use super::select::Tree;
+use super::tree::Tree;
 use crate::{Assets, Handle, LoadContext, Result, Texture};
 
 pub(crate) fn register(assets: &Assets) {
@@ -46,12 +46,6 @@ impl World {
     /// What was cooked.
     pub fn descriptor(&self) -> &world::World {
         &self.descriptor
-    }
-
-    /// A chunk's place in the descriptor's list.
-    pub(super) fn index_of(&self, key: ChunkKey) -> Option<usize> {
-        let chunks = &self.descriptor.chunks;
-        chunks.binary_search_by_key(&key, |entry| entry.key).ok()
     }
 
     /// A texture that one of the materials names.

@@ -1,10 +1,12 @@
-//! Streams a voxel world's chunks around a camera, and answers questions about them.
+//! Streams a voxel world's chunks around a camera, answers questions about them and edits them.
 //!
 //! Principles:
 //!
 //! - The camera's position alone decides which chunks are wanted. Its direction only orders the
 //!   requests, so a turn reveals nothing unfinished.
-//! - What is on screen stays until its replacement is there, after a move, a new gain or a recook.
+//! - What is on screen stays until its replacement is there, after a move, a new gain, an edit
+//!   or a recook.
+//! - Queries see an edit at once. Its meshes and its light follow from workers.
 //! - Nothing here touches the GPU. A renderer mirrors [`VoxelWorld::resident`], and chunks join
 //!   that set no faster than the frame's upload budget allows.
 //!
@@ -26,14 +28,18 @@
 //! ```
 
 mod asset;
+mod edit;
 mod query;
+mod resident;
 mod select;
 mod settings;
 mod slot;
 mod stream;
+mod tree;
 
 pub use lodestone_formats::{
     chunk::Chunk,
+    edits::Edits,
     world::{ChunkKey, LightGroup, MaterialId},
 };
 pub use lodestone_voxel::{Ambient, Gains};
@@ -41,8 +47,9 @@ pub use lodestone_voxel::{Ambient, Gains};
 pub(crate) use self::asset::register;
 pub use self::{
     asset::World,
+    edit::EditError,
     query::{NotLoaded, RayHit, Voxel},
+    resident::{ChunkState, ResidentChunk},
     settings::{StreamSettings, Viewpoint},
-    slot::ResidentChunk,
     stream::{StreamStats, VoxelWorld},
 };

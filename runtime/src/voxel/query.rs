@@ -1,13 +1,15 @@
-//! Reads voxels, casts rays and finds light, from the full-detail chunks that are resident.
+//! Reads voxels, casts rays and finds light, from the full-detail chunks that are resident and
+//! the edits over them.
 
 use glam::{DVec3, IVec3, Vec3};
 use lodestone_formats::{
-    chunk::{CHUNK_SIZE, Chunk},
+    chunk::{CHUNK_SIZE, Chunk, voxel_index},
+    edits::ChunkEdit,
     world::{ChunkKey, MaterialId},
 };
 use lodestone_voxel::{Ambient, Bounds, ambient_at};
 
-use super::{VoxelWorld, World};
+use super::VoxelWorld;
 
 /// The answer depends on a part of the world that is not loaded. Ask again after later updates, or
 /// treat the place as solid so that nothing falls through it.
@@ -42,9 +44,9 @@ pub struct RayHit {
 impl VoxelWorld {
     /// The material of a cell. Outside the world is air.
     pub fn voxel(&self, cell: IVec3) -> Result<MaterialId, NotLoaded> {
+        self.world().ok_or(NotLoaded)?;
         let (key, local) = ChunkKey::containing(cell.to_array());
-        let chunk = self.voxels_of(self.world().ok_or(NotLoaded)?, key)?;
-        Ok(chunk.map_or(MaterialId::AIR, |chunk| chunk.voxel(local)))
+        self.voxels_of(key).get(local)
     }
 
     /// The first voxel within `max_distance` metres of `origin` along `direction`.
@@ -61,7 +63,7 @@ impl VoxelWorld {
         let Some(direction) = direction.as_dvec3().try_normalize() else {
             return Ok(None);
         };
-        let Some(mut walk) = Walk::start(origin.as_dvec3() / size, direction, extent(world)) else {
+        let Some(mut walk) = Walk::start(origin.as_dvec3() / size, direction, self.extent()) else {
             return Ok(None);
         };
         let mut current = None;
@@ -69,9 +71,9 @@ impl VoxelWorld {
             let (key, local) = ChunkKey::containing(walk.cell.to_array());
             let chunk = match current {
                 Some((known, chunk)) if known == key => chunk,
-                _ => current.insert((key, self.voxels_of(world, key)?)).1,
+                _ => current.insert((key, self.voxels_of(key))).1,
             };
-            let material = chunk.map_or(MaterialId::AIR, |chunk| chunk.voxel(local));
+            let material = chunk.get(local)?;
             if material != MaterialId::AIR {
                 let (cell, distance) = (walk.cell, walk.distance * size);
                 return Ok(Some(RayHit {
@@ -94,7 +96,7 @@ impl VoxelWorld {
     ) -> Result<impl Iterator<Item = Voxel>, NotLoaded> {
         let world = self.world().ok_or(NotLoaded)?;
         let descriptor = world.descriptor();
-        let cells = extent(world).intersect(Bounds::new(
+        let cells = self.extent().intersect(Bounds::new(
             (min / descriptor.voxel_size).floor().as_ivec3().to_array(),
             (max / descriptor.voxel_size).ceil().as_ivec3().to_array(),
         ));
@@ -102,20 +104,29 @@ impl VoxelWorld {
         // Keys sort by level and then by x, so one run of the list holds every candidate.
         let [first, end] = [blocks.min, blocks.max]
             .map(|corner| (descriptor.chunks).partition_point(|c| c.key < ChunkKey::fine(corner)));
+        let cooked = descriptor.chunks[first..end].iter();
+        let edited = self.edits().chunks_along_x(blocks.min[0]..blocks.max[0]);
+        let mut positions: Vec<_> = (cooked.map(|entry| entry.key.position))
+            .chain(edited.map(|(position, _)| position))
+            .filter(|&position| blocks.contains(position))
+            .collect();
+        positions.sort_unstable();
+        positions.dedup();
+
         let mut parts = Vec::new();
-        for entry in &descriptor.chunks[first..end] {
-            if blocks.contains(entry.key.position) {
-                let space = Bounds::of_cell(entry.key.position).scale(CHUNK_SIZE as i32);
-                let chunk = self.voxels_of(world, entry.key)?;
-                parts.extend(chunk.map(|chunk| (chunk, cells.intersect(space))));
+        for position in positions {
+            let chunk = self.voxels_of(ChunkKey::fine(position));
+            let cells = cells.intersect(Bounds::of_cell(position).scale(CHUNK_SIZE as i32));
+            let get = move |cell| chunk.get(ChunkKey::containing(cell).1);
+            if chunk.cooked.is_err() {
+                cells.cells().try_for_each(|cell| get(cell).map(drop))?;
             }
-        }
-        let voxels = parts.into_iter().flat_map(|(chunk, cells)| {
-            cells.cells().map(|cell| Voxel {
+            parts.push(cells.cells().map(move |cell| Voxel {
                 cell: IVec3::from_array(cell),
-                material: chunk.voxel(ChunkKey::containing(cell).1),
-            })
-        });
+                material: get(cell).unwrap_or_default(),
+            }));
+        }
+        let voxels = parts.into_iter().flatten();
         Ok(voxels.filter(|voxel| voxel.material != MaterialId::AIR))
     }
 
@@ -126,20 +137,36 @@ impl VoxelWorld {
     /// [`revision`](Self::revision) changes.
     pub fn ambient(&self, position: Vec3) -> Option<Ambient> {
         let world = self.world()?;
-        let chunk = |key| self.chunk_at(world.index_of(key)?);
+        let chunk = |key| Some(self.resident_at(self.tree.find(key)?)?.chunk());
         ambient_at(world.descriptor(), self.gains(), position.to_array(), chunk)
     }
 
-    /// The chunk at `key`, or `None` where there is only air.
-    fn voxels_of(&self, world: &World, key: ChunkKey) -> Result<Option<&Chunk>, NotLoaded> {
-        let has_voxels = |&index: &usize| world.descriptor().chunks[index].voxels > 0;
-        let index = world.index_of(key).filter(has_voxels);
-        index.map(|i| self.chunk_at(i).ok_or(NotLoaded)).transpose()
+    fn voxels_of(&self, key: ChunkKey) -> Voxels<'_> {
+        let has_voxels = |&node: &usize| self.tree.nodes[node].cooked.is_some_and(|c| c.voxels > 0);
+        let cooked = |node| self.resident_at(node)?.cooked.as_deref();
+        let node = self.tree.find(key).filter(has_voxels);
+        Voxels {
+            cooked: node.map(|node| cooked(node).ok_or(NotLoaded)).transpose(),
+            edit: self.edits().chunk(key.position).map(|edit| &**edit),
+        }
     }
 }
 
-fn extent(world: &World) -> Bounds {
-    Bounds::new(world.descriptor().min, world.descriptor().max)
+/// One chunk's voxels as they are now, which may be newer than what is drawn.
+#[derive(Clone, Copy)]
+struct Voxels<'a> {
+    /// `None` where only air was cooked.
+    cooked: Result<Option<&'a Chunk>, NotLoaded>,
+    edit: Option<&'a ChunkEdit>,
+}
+
+impl Voxels<'_> {
+    fn get(&self, cell: [u32; 3]) -> Result<MaterialId, NotLoaded> {
+        match self.edit.and_then(|edit| edit.get(voxel_index(cell))) {
+            Some(material) => Ok(material),
+            None => Ok((self.cooked?).map_or(MaterialId::AIR, |chunk| chunk.voxel(cell))),
+        }
+    }
 }
 
 /// The cells along a ray, after Amanatides and Woo, "A Fast Voxel Traversal Algorithm". In voxels.

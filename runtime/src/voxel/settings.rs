@@ -16,6 +16,10 @@ pub struct StreamSettings {
     /// The most bytes that chunks may take, in main and GPU memory together. The furthest give
     /// way first. The default is 512 MiB.
     pub memory_budget: u64,
+    /// Over how many updates an edit's new light fades in. The default is 10.
+    pub fade_updates: u8,
+    /// Whether edits are meshed and lit. A server that only makes queries can turn this off.
+    pub relight: bool,
 }
 
 impl Default for StreamSettings {
@@ -25,6 +29,8 @@ impl Default for StreamSettings {
             detail_distance: 256.0,
             hysteresis: 16.0,
             memory_budget: 512 << 20,
+            fade_updates: 10,
+            relight: true,
         }
     }
 }

@@ -1,117 +1,40 @@
 //! One wanted chunk's way to the screen: requested, loaded, mixed, resident.
 
-use std::sync::{
-    Arc, OnceLock,
-    atomic::{AtomicU64, Ordering},
-};
+use std::sync::Arc;
 
-use lodestone_formats::{
-    chunk::{Chunk, Corner},
-    world::{ChunkEntry, ChunkKey, LightGroup},
-};
-use lodestone_voxel::{Gains, corner_light};
+use lodestone_formats::chunk::Chunk;
+use lodestone_voxel::Gains;
 
+use super::{
+    ChunkState, ResidentChunk,
+    resident::{Clock, Content, Mixing},
+    tree::{Node, Shows},
+};
 use crate::{Assets, Error, Handle, Priority};
 
-/// A number that is greater than any given before in this process.
-pub(super) fn next_serial() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(1);
-    NEXT.fetch_add(1, Ordering::Relaxed)
-}
-
-/// A chunk that is ready to draw and to query.
-#[derive(Debug)]
-pub struct ResidentChunk {
-    serial: u64,
-    key: ChunkKey,
-    chunk: Arc<Chunk>,
-    gains: Gains,
-    corners: Arc<OnceLock<Vec<Corner>>>,
-    pub(super) drawn: bool,
-}
-
-impl ResidentChunk {
-    /// Names this version of the chunk's data within the process. A new gain or a recook gives
-    /// a new serial.
-    pub fn serial(&self) -> u64 {
-        self.serial
-    }
-
-    /// Its level and place.
-    pub fn key(&self) -> ChunkKey {
-        self.key
-    }
-
-    /// False while another level shows this space.
-    pub fn is_drawn(&self) -> bool {
-        self.drawn
-    }
-
-    /// Its quads and voxels.
-    pub fn chunk(&self) -> &Chunk {
-        &self.chunk
-    }
-
-    /// The light at the corners of its opaque quads, with the gains applied.
-    pub fn corners(&self) -> &[Corner] {
-        self.corners.get().map_or(&[], Vec::as_slice)
-    }
-
-    /// Starts mixing `chunk`'s light on a worker. Dropping the result cancels that.
-    fn mix(
-        key: ChunkKey,
-        chunk: Arc<Chunk>,
-        gains: Gains,
-        assets: &Assets,
-        priority: Priority,
-    ) -> Self {
-        let corners = Arc::new(OnceLock::new());
-        if chunk.corner_count() == 0 {
-            corners.get_or_init(Vec::new);
-        } else {
-            let (corners, chunk) = (Arc::downgrade(&corners), Arc::downgrade(&chunk));
-            assets.spawn(priority, move || {
-                if let (Some(corners), Some(chunk)) = (corners.upgrade(), chunk.upgrade()) {
-                    corners.get_or_init(|| corner_light(&chunk, &gains));
-                }
-            });
-        }
-        Self {
-            serial: next_serial(),
-            key,
-            chunk,
-            gains,
-            corners,
-            drawn: false,
-        }
-    }
-
-    fn is_lit_by(&self, gains: &Gains) -> bool {
-        let agrees = |group| self.gains.get(group) == gains.get(group);
-        self.gains == *gains
-            || LightGroup::all().all(|group| agrees(group) || self.chunk.light(group).is_empty())
-    }
-}
-
-/// A chunk that is wanted. Dropping it cancels whatever is under way.
+/// A node that is wanted. Dropping it cancels whatever is under way.
 #[derive(Debug)]
 pub(super) struct Slot {
-    pub entry: ChunkEntry,
     request: Option<(Handle<Chunk>, Priority)>,
     /// The version that will replace `resident` once its light is mixed.
-    next: Option<ResidentChunk>,
+    next: Option<Mixing>,
     pub resident: Option<ResidentChunk>,
+    /// Whether the node was air when it was last shown, so that nothing need stand in for it.
+    was_air: bool,
+    /// Whether an edit has changed the node since it was last admitted.
+    pub awaits_edit: bool,
     /// The last change of a gain before `resident` was admitted.
     pub gains_serial: u64,
 }
 
 impl Slot {
-    pub fn new(entry: ChunkEntry) -> Self {
+    pub fn new(node: &Node) -> Self {
         Self {
-            entry,
             request: None,
             next: None,
             resident: None,
+            was_air: node.is_air(),
+            awaits_edit: false,
             gains_serial: 0,
         }
     }
@@ -120,25 +43,54 @@ impl Slot {
         self.request.as_ref()?.0.error()
     }
 
-    /// Whether it is still to be loaded, or shows an old cook or old gains.
-    pub fn has_work(&self, gains: &Gains) -> bool {
-        let Some((handle, _)) = &self.request else {
-            return true;
-        };
-        match (handle.get(), &self.resident) {
-            _ if self.next.is_some() => true,
-            (Some(chunk), Some(shown)) => {
-                !Arc::ptr_eq(&chunk, &shown.chunk) || !shown.is_lit_by(gains)
-            }
-            (Some(_), None) => true,
-            (None, _) => handle.error().is_none(),
+    pub fn shows(&self) -> Shows {
+        match (&self.resident, self.was_air) {
+            (Some(_), _) => Shows::Chunk,
+            (None, true) => Shows::Air,
+            (None, false) => Shows::Nothing,
         }
+    }
+
+    fn cooked(&self) -> Option<Arc<Chunk>> {
+        self.request.as_ref()?.0.get()
+    }
+
+    /// Whether it is still to be loaded, or shows an old cook, an old edit or old gains.
+    pub fn has_work(&self, node: &Node, gains: &Gains) -> bool {
+        let cooked = self.cooked();
+        if self.next.is_some() {
+            return true;
+        }
+        if node.cooked.is_some() && cooked.is_none() {
+            return self.error().is_none();
+        }
+        let newest = (node.edited.as_ref().map(|(chunk, _)| chunk)).or(cooked.as_ref());
+        let address = |chunk: &Option<Arc<Chunk>>| chunk.as_ref().map(Arc::as_ptr);
+        match (newest, &self.resident) {
+            (Some(newest), Some(shown)) => {
+                !shown.shows(newest, gains) || address(&shown.cooked) != address(&cooked)
+            }
+            (newest, shown) => newest.is_some() || shown.is_some(),
+        }
+    }
+
+    /// Drops what is under way, since an edit has changed `node`. True if the chunk is shown with
+    /// other quads than it has now.
+    pub fn take_edit(&mut self, node: &Node) -> bool {
+        self.next = None;
+        let cooked = self.cooked();
+        let newest = (node.edited.as_ref().map(|(chunk, _)| chunk)).or(cooked.as_ref());
+        let shown = self.resident.as_ref().map(ResidentChunk::chunk);
+        self.awaits_edit = newest.map(Arc::as_ptr) != shown.map(std::ptr::from_ref);
+        let quads = [newest.map(Arc::as_ref), shown].map(|it| it.map_or(&[][..], Chunk::quads));
+        self.shows() != Shows::Nothing && quads[0] != quads[1]
     }
 
     /// Moves a load that is under way to its new place in the queue.
     pub fn reprioritize(&mut self, priority: Priority) {
         if let Some((handle, old)) = &mut self.request
             && *old != priority
+            && !handle.is_ready()
         {
             handle.set_priority(priority);
             *old = priority;
@@ -149,29 +101,52 @@ impl Slot {
     ///
     /// A mix under way is left to finish even if the gains have moved on. Otherwise a light that
     /// changes on every frame would never be seen to change.
-    pub fn advance(&mut self, assets: &Assets, gains: &Gains, priority: Priority) {
-        let (handle, _) = self.request.get_or_insert_with(|| {
-            let handle = assets.load_with_priority(self.entry.id, priority);
+    pub fn advance(
+        &mut self,
+        assets: &Assets,
+        node: &Node,
+        gains: &Gains,
+        clock: Clock,
+        priority: Priority,
+    ) {
+        if let (Some(entry), None) = (node.cooked, &self.request) {
+            let handle = assets.load_with_priority(entry.id, priority);
             // Hysteresis does the grace period's job, and does it within the memory budget.
             handle.skip_grace();
-            (handle, priority)
-        });
-        if self.next.is_none()
-            && let Some(chunk) = handle.get()
-        {
-            let key = self.entry.key;
-            self.next = Some(ResidentChunk::mix(key, chunk, *gains, assets, priority));
+            self.request = Some((handle, priority));
+        }
+        let cooked = self.cooked();
+        if self.next.is_some() || (node.cooked.is_some() && cooked.is_none()) {
+            return;
+        }
+        let unedited = || Some((cooked.clone()?, ChunkState::Cooked));
+        let Some((chunk, state)) = node.edited.clone().or_else(unedited) else {
+            return;
+        };
+        let content = Content {
+            key: node.key,
+            chunk,
+            state,
+            gains: *gains,
+        };
+        let fades = |old: &&ResidentChunk| {
+            clock.fade > 0 && old.is_drawn() && (self.awaits_edit || old.fading().is_some())
+        };
+        let old = self.resident.as_ref().filter(fades);
+        self.next = Some(Mixing::start(assets, content, cooked, old, priority));
+    }
+
+    /// The bytes that the renderer will upload, if a new version of `node` is ready for it.
+    pub fn ready_bytes(&self, node: &Node) -> Option<u64> {
+        match &self.next {
+            Some(next) => next.ready_bytes(),
+            None => node.is_air().then_some(0),
         }
     }
 
-    /// The bytes that the renderer will upload, if a new version is ready for it.
-    pub fn ready_bytes(&self) -> Option<u64> {
-        let next = self.next.as_ref()?;
-        next.corners.get().map(|_| next.chunk.gpu_bytes() as u64)
-    }
-
     /// Replaces what is shown with the version that [`Slot::ready_bytes`] reported.
-    pub fn admit(&mut self) {
-        self.resident = self.next.take();
+    pub fn admit(&mut self, clock: Clock) {
+        self.resident = self.next.take().and_then(|next| next.finish(clock));
+        (self.was_air, self.awaits_edit) = (self.resident.is_none(), false);
     }
 }

@@ -2,6 +2,7 @@
 
 #![cfg(feature = "voxel")]
 
+mod edits;
 mod levels;
 mod light;
 #[cfg(feature = "gpu")]

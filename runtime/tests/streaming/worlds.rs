@@ -13,11 +13,26 @@ use lodestone_runtime::{
     source::MemorySource,
     voxel::{Viewpoint, VoxelWorld},
 };
+use lodestone_voxel::{
+    Grid,
+    bake::{Bake, Settings, Threads},
+};
 
 pub const ROCK: MaterialId = MaterialId(1);
 pub const LAMP: MaterialId = MaterialId(2);
 
-/// A world to be published.
+fn materials() -> Vec<VoxelMaterial> {
+    vec![
+        VoxelMaterial::matte(ROCK, "rock", [0.5; 3]),
+        VoxelMaterial {
+            emit: [4.0; 3],
+            group: Some(LightGroup::of_emitter(0)),
+            ..VoxelMaterial::matte(LAMP, "lamp", [1.0; 3])
+        },
+    ]
+}
+
+/// A world whose chunks are made up.
 #[derive(Clone)]
 pub struct Draft {
     pub voxel_size: f32,
@@ -77,7 +92,14 @@ impl Draft {
             damaged: None,
         }
     }
+}
 
+/// What can be published.
+pub trait Cook {
+    fn build(&self) -> MemoryBuild;
+}
+
+impl Cook for Draft {
     fn build(&self) -> MemoryBuild {
         let mut build = MemoryBuild::new();
         let (mut names, mut entries) = (Vec::new(), Vec::new());
@@ -106,19 +128,53 @@ impl Draft {
             max: [0, 1, 2].map(|axis| along(axis).max().map_or(0, |origin| origin + 32)),
             sky: [1.0; 3],
             sun: None,
-            reach: 32.0,
-            materials: vec![
-                VoxelMaterial::matte(ROCK, "rock", [0.5; 3]),
-                VoxelMaterial {
-                    emit: [4.0; 3],
-                    group: Some(LightGroup::of_emitter(0)),
-                    ..VoxelMaterial::matte(LAMP, "lamp", [1.0; 3])
-                },
-            ],
+            effort: Settings::normal().into(),
+            materials: materials(),
             chunks: entries,
         };
         let edges = names.iter().map(|name| (name.as_str(), EdgeKind::Streamed));
         let blob = BlobWriter::new().finish(&world).unwrap();
+        build.add_with_edges("world", World::KIND, blob, edges);
+        build
+    }
+}
+
+/// A world that is really baked.
+#[derive(Clone)]
+pub struct Cave {
+    pub grid: Grid,
+    pub materials: Vec<VoxelMaterial>,
+    pub voxel_size: f32,
+    pub sky: [f32; 3],
+}
+
+impl Cave {
+    pub fn new() -> Self {
+        Self {
+            grid: Grid::new(),
+            materials: materials(),
+            voxel_size: 1.0,
+            sky: [0.0; 3],
+        }
+    }
+}
+
+impl Cook for Cave {
+    fn build(&self) -> MemoryBuild {
+        let bake = Bake::new("world", self.materials.clone());
+        let bake = bake.voxel_size(self.voxel_size).sky(self.sky);
+        let baked = bake.run_grid(&self.grid, &mut Threads(1)).unwrap();
+        let mut build = MemoryBuild::new();
+        for chunk in &baked.chunks {
+            build.add(
+                &chunk.name,
+                ChunkLayout::KIND,
+                chunk.blob.bytes.to_vec(),
+                &[],
+            );
+        }
+        let edges = (baked.chunks.iter()).map(|it| (it.name.as_str(), EdgeKind::Streamed));
+        let blob = BlobWriter::new().finish(&baked.world).unwrap();
         build.add_with_edges("world", World::KIND, blob, edges);
         build
     }
@@ -132,7 +188,7 @@ pub struct Game {
 
 impl Game {
     /// The world has loaded, and none of its chunks has been requested. There is one worker.
-    pub fn new(draft: &Draft) -> Self {
+    pub fn new(draft: &impl Cook) -> Self {
         let source = MemorySource::new();
         source.publish(&draft.build()).unwrap();
         let assets = Assets::builder().workers(1).build();
@@ -146,7 +202,7 @@ impl Game {
         }
     }
 
-    pub fn recook(&self, draft: &Draft) {
+    pub fn recook(&self, draft: &impl Cook) {
         self.source.publish(&draft.build()).unwrap();
         assert!(self.assets.refresh().unwrap());
     }

@@ -2,6 +2,7 @@
 
 mod corpus;
 mod debug_views;
+mod edits;
 mod environment;
 mod frames;
 mod geometry;

@@ -27,7 +27,7 @@ pane = { color = [1, 0.5, 0.25], glass = true }
 const SKY: &str = "sky = { color = [0.4, 0.6, 1.0] }\n";
 const SUN: &str = "sun = { direction = [0, -1, 0], color = [2, 2, 2] }\n";
 
-type Block = ([i32; 3], [i32; 3], &'static str);
+pub type Block = ([i32; 3], [i32; 3], &'static str);
 
 fn cook(header: &str, blocks: &[Block]) -> Studio {
     let studio = studio!(PIPELINE);
@@ -51,14 +51,14 @@ fn stream(rig: &Rig) -> VoxelWorld {
     world
 }
 
-fn open(header: &str, blocks: &[Block]) -> (Studio, Rig, VoxelWorld) {
+pub fn open(header: &str, blocks: &[Block]) -> (Studio, Rig, VoxelWorld) {
     let studio = cook(header, blocks);
     let rig = Rig::open(&studio.built("desktop"));
     let world = stream(&rig);
     (studio, rig, world)
 }
 
-fn seen_from(world: &VoxelWorld, eye: [f32; 3], yaw: f32, pitch: f32) -> DrawList<'_> {
+pub fn seen_from(world: &VoxelWorld, eye: [f32; 3], yaw: f32, pitch: f32) -> DrawList<'_> {
     let mut list = DrawList::new(Camera::from_yaw_pitch(eye.into(), yaw, pitch));
     list.world(world);
     list

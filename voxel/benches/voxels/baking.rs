@@ -4,7 +4,7 @@ use std::{convert::Infallible, time::Instant};
 
 use lodestone_voxel::{
     Grid,
-    bake::{Bake, Output, Pass, Runner, Settings, Task, Threads},
+    bake::{Output, Pass, Runner, Settings, Task, Threads},
     trace::Instructions,
 };
 
@@ -30,9 +30,7 @@ impl Runner for Timed {
 
 pub fn run(grid: &Grid) {
     let threads = Threads::default().0;
-    let bake = Bake::new("cave", cave::materials())
-        .sky([0.4, 0.6, 1.0])
-        .sun([-0.4, -1.0, -0.3], [3.0, 2.8, 2.5]);
+    let bake = cave::bake();
     println!("baking on {threads} threads");
     let mut scalar = None;
     for instructions in Instructions::available() {

@@ -1,13 +1,19 @@
 //! Hills over caves with glowing ore, made from sums of waves.
 
 use lodestone_formats::world::{LightGroup, MaterialId, VoxelMaterial};
-use lodestone_voxel::{Bounds, Grid};
+use lodestone_voxel::{Bounds, Grid, bake::Bake};
 
 pub const BOUNDS: Bounds = Bounds::new([0; 3], [256, 128, 256]);
 
 const ROCK: MaterialId = MaterialId(1);
 const GRASS: MaterialId = MaterialId(2);
 const ORES: [MaterialId; 3] = [MaterialId(3), MaterialId(4), MaterialId(5)];
+
+pub fn bake() -> Bake {
+    Bake::new("cave", materials())
+        .sky([0.4, 0.6, 1.0])
+        .sun([-0.4, -1.0, -0.3], [3.0, 2.8, 2.5])
+}
 
 pub fn materials() -> Vec<VoxelMaterial> {
     let glows = [[20.0, 12.0, 5.0], [5.0, 12.0, 20.0], [12.0, 12.0, 12.0]];

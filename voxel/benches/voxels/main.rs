@@ -1,9 +1,10 @@
-//! Meshing, tracing and baking a 256×128×256 cave, each beside a peer in the same run.
+//! Meshing, tracing, baking and digging in a 256×128×256 cave, each beside a peer in the same run.
 //!
-//! `cargo bench -p lodestone-voxel -- [mesh] [trace] [bake]` runs the named parts, or all of them.
+//! `cargo bench -p lodestone-voxel -- [mesh] [trace] [bake] [dig]` runs the named parts, or all of them.
 
 mod baking;
 mod cave;
+mod digging;
 mod meshing;
 mod tracing;
 
@@ -21,6 +22,9 @@ fn main() {
     }
     if wanted("bake") {
         baking::run(&grid);
+    }
+    if wanted("dig") {
+        digging::run(&grid);
     }
 }
 

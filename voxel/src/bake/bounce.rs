@@ -48,7 +48,7 @@ impl Bounce {
             }
         }
         let of_faces = self.surface.materials();
-        light.filter(|face| materials.get(of_faces[face]).color);
+        light.filter(|face| materials.get(of_faces[face]).albedo());
         sections::join(&light.encode().each_ref().map(|group| cast_slice(group)))
     }
 

@@ -9,7 +9,6 @@ use super::{
     emitters::{Emitters, dot, fade},
     receiver::{Caster, INSET, Receiver},
     sampling::Seed,
-    scene::Site,
 };
 use crate::{bounds::three, rgb, trace::Rays};
 
@@ -37,19 +36,19 @@ struct Picks {
     weight: Vec<f32>,
 }
 
-/// The direct irradiance on each receiver.
+/// The direct irradiance on each receiver of the chunk whose lowest voxel is `origin`.
 pub(super) fn direct_light(
     caster: &mut Caster<'_>,
-    site: &Site,
+    mut emitters: Emitters,
+    origin: [i32; 3],
     receivers: &[Receiver],
     settings: &Settings,
 ) -> Field {
     let mut light = Field::new(receivers.len());
-    let mut emitters = Emitters::near(caster.scene, site, settings.reach);
     if emitters.list.is_empty() {
         return light;
     }
-    let (grid, origin) = (&caster.scene.grids().filled, site.origin());
+    let grid = &caster.grids.filled;
     let array = |_| vec![0.0; settings.shadow_rays as usize];
     let mut picks = Picks {
         centre: three(array),

@@ -6,19 +6,18 @@
 
 use std::ops::Range;
 
-use lodestone_formats::{chunk::Facing, world::LightGroup};
-
-use super::{
-    receiver::Receiver,
-    sampling::unit,
-    scene::{Scene, Site},
+use lodestone_formats::{
+    chunk::Facing,
+    world::{LightGroup, VoxelMaterial},
 };
+
+use super::{receiver::Receiver, sampling::unit};
 use crate::{
     bounds::three,
     rgb::{self, Rgb},
 };
 
-/// One emissive face. Positions are counted from the site's origin.
+/// One emissive face. Positions are counted from the chunk's origin.
 pub(super) struct Emitter {
     pub(super) centre: [f32; 3],
     pub(super) normal: [f32; 3],
@@ -61,34 +60,33 @@ pub(super) struct Emitters {
 }
 
 impl Emitters {
-    pub(super) fn near(scene: &Scene, site: &Site, reach: u32) -> Self {
-        let origin = site.origin();
+    /// Those of `faces` that reach the chunk whose lowest voxel is `origin`.
+    pub(super) fn new<'a>(
+        faces: impl Iterator<Item = ([i32; 3], Facing, &'a VoxelMaterial)>,
+        origin: [i32; 3],
+        reach: u32,
+    ) -> Self {
         let mut keyed = Vec::new();
-        for other in scene.near(site, reach as i32).map(|i| &scene.sites[i]) {
-            let (faces, materials) = (other.surface.faces(), other.surface.materials());
-            for &index in other.surface.emitters() {
-                let (face, corner) = (faces[index as usize], other.origin());
-                let material = scene.materials.get(materials[index as usize]);
-                let normal = three(|a| face.facing().normal()[a] as f32);
-                let cell = three(|a| corner[a] - origin[a] + face.cell()[a]);
-                let centre = three(|a| cell[a] as f32 + 0.5 + 0.5 * normal[a]);
-                let outside = three(|a| (-centre[a]).max(centre[a] - 32.0).max(0.0));
-                let distance = dot(outside, outside).sqrt();
-                let Some(group) = material.group.filter(|_| distance < reach as f32) else {
-                    continue;
-                };
-                // A cluster is at most about half as wide as it is far away.
-                let level = (distance as u32 / 2).clamp(1, 16).ilog2();
-                let block = morton(three(|a| cell[a] >> level << level));
-                let emitter = Emitter {
-                    centre,
-                    normal,
-                    radiance: material.emit,
-                    group,
-                    facing: face.facing(),
-                };
-                keyed.push(((group, block, level, face.facing()), emitter));
-            }
+        for (voxel, facing, material) in faces {
+            let normal = three(|a| facing.normal()[a] as f32);
+            let cell = three(|a| voxel[a] - origin[a]);
+            let centre = three(|a| cell[a] as f32 + 0.5 + 0.5 * normal[a]);
+            let outside = three(|a| (-centre[a]).max(centre[a] - 32.0).max(0.0));
+            let distance = dot(outside, outside).sqrt();
+            let Some(group) = material.group.filter(|_| distance < reach as f32) else {
+                continue;
+            };
+            // A cluster is at most about half as wide as it is far away.
+            let level = (distance as u32 / 2).clamp(1, 16).ilog2();
+            let block = morton(three(|a| cell[a] >> level << level));
+            let emitter = Emitter {
+                centre,
+                normal,
+                radiance: material.emit,
+                group,
+                facing,
+            };
+            keyed.push(((group, block, level, facing), emitter));
         }
         // Rays are spread evenly along this list, so neighbours in space should be so in it too.
         keyed.sort_by_key(|(key, _)| *key);

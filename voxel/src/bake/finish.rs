@@ -120,7 +120,7 @@ fn add_faces(chunk: &mut NewChunk, parts: &[Part], passes: u32) {
 
 /// Each pass averages a face with its two neighbours along `u`, and then along `v`. A fourth
 /// channel suits vectors.
-fn smooth(
+pub(super) fn smooth(
     values: impl Iterator<Item = Rgb>,
     links: &[Vec<[u32; 2]>; 2],
     passes: u32,

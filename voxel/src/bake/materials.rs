@@ -56,6 +56,10 @@ impl Materials {
 
     /// Adds what a bounce needs to know of `ids`.
     pub(super) fn digest_colors(&self, ids: &[MaterialId], digest: &mut Digest) {
-        digest.add_all(&ids.iter().map(|&id| self.get(id).color).collect::<Vec<_>>());
+        digest.add_all(
+            &ids.iter()
+                .map(|&id| self.get(id).albedo())
+                .collect::<Vec<_>>(),
+        );
     }
 }

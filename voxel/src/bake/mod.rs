@@ -25,6 +25,7 @@ mod emitters;
 mod field;
 mod finish;
 mod footprint;
+mod grids;
 mod materials;
 mod numbering;
 mod passes;
@@ -37,6 +38,8 @@ mod settings;
 mod surface;
 mod task;
 mod traced;
+
+pub mod relight;
 
 use std::collections::BTreeMap;
 
@@ -143,7 +146,7 @@ impl Bake {
             max: [0; 3],
             sky: [0.0; 3],
             sun: None,
-            reach: settings.reach as f32,
+            effort: settings.into(),
             materials,
             chunks: Vec::new(),
         };
@@ -178,7 +181,7 @@ impl Bake {
     /// Sets the effort.
     pub fn settings(mut self, settings: Settings) -> Self {
         self.settings = settings.clamped();
-        self.world.reach = self.settings.reach as f32;
+        self.world.effort = self.settings.into();
         self
     }
 

@@ -5,14 +5,15 @@ use std::ops::Range;
 use lodestone_formats::chunk::Facing;
 
 use super::{
+    grids::{Grids, Medium},
     sampling::Seed,
-    scene::{Scene, Site},
+    scene::Site,
 };
 use crate::{
     Bounds,
     bounds::three,
     rgb::{self, Rgb},
-    trace::{Hit, Instructions, Rays, Tracer},
+    trace::{Hit, Instructions, Ray, Rays, Tracer},
 };
 
 /// Points keep this far from a face's edges, so that rounding never puts one in the wrong cell.
@@ -20,6 +21,18 @@ pub(super) const INSET: f32 = 0.02;
 
 /// About this many rays are traced together: enough to fill vectors, few enough to stay in cache.
 const BATCH: usize = 1024;
+
+/// Points on a face that look for the sun: no two share a row or a column.
+const SUN_POINTS: [[u8; 2]; 8] = [
+    [0, 2],
+    [1, 5],
+    [2, 0],
+    [3, 3],
+    [4, 6],
+    [5, 1],
+    [6, 4],
+    [7, 7],
+];
 
 /// A face, or one side of a probe.
 #[derive(Clone, Copy)]
@@ -84,6 +97,25 @@ impl Receiver {
         }
     }
 
+    /// Adds its rays towards the sun, all but their lengths. A probe's are those of its first side.
+    pub(super) fn aim_at_sun(&self, towards: [f32; 3], cell: u32, rays: &mut Rays) {
+        let axis = self.facing.axes()[0];
+        let points = match self.is_probe {
+            true => usize::from(self.facing == Facing::PosX),
+            false if towards[axis] * self.facing.normal()[axis] as f32 > 0.0 => 8,
+            false => 0,
+        };
+        for &[s, t] in &SUN_POINTS[..points] {
+            let along = |step: u8| (f32::from(step) + 0.5) / 8.0;
+            rays.push(Ray {
+                cell,
+                origin: self.point(along(s), along(t)),
+                direction: towards,
+                length: 0.0,
+            });
+        }
+    }
+
     /// Whether all of `solid` is behind it, so that it sees only sky.
     pub(super) fn looks_away_from(&self, solid: Bounds) -> bool {
         let axis = self.facing.axes()[0];
@@ -101,12 +133,12 @@ impl Receiver {
 
 /// Gathers rays from receivers and traces them in batches.
 pub(super) struct Caster<'a> {
-    pub(super) scene: &'a Scene,
+    medium: &'a dyn Medium,
+    pub(super) grids: &'a Grids,
     instructions: Instructions,
     rays: Rays,
     tracer: Tracer,
     hits: Vec<Hit>,
-
     tints: Vec<Rgb>,
 }
 
@@ -116,9 +148,16 @@ pub(super) struct Ends<'a> {
     pub(super) hits: &'a [Hit],
     /// The filter of the glass that each passed; empty if none did.
     pub(super) tints: &'a [Rgb],
+    rays: &'a Rays,
+    first: usize,
 }
 
 impl Ends<'_> {
+    #[inline(always)]
+    pub(super) fn ray(&self, ray: usize) -> Ray {
+        self.rays.get(self.first + ray)
+    }
+
     #[inline(always)]
     pub(super) fn tint(&self, ray: usize) -> Rgb {
         self.tints.get(ray).copied().unwrap_or(rgb::WHITE)
@@ -126,9 +165,10 @@ impl Ends<'_> {
 }
 
 impl<'a> Caster<'a> {
-    pub(super) fn new(scene: &'a Scene, instructions: Instructions) -> Self {
+    pub(super) fn new(medium: &'a dyn Medium, instructions: Instructions) -> Self {
         Self {
-            scene,
+            medium,
+            grids: medium.grids(),
             instructions,
             rays: Rays::default(),
             tracer: Tracer::new(instructions),
@@ -158,7 +198,7 @@ impl<'a> Caster<'a> {
                     if self.rays.len() < BATCH && number + 1 < receivers.len() {
                         continue;
                     }
-                    let grid = &self.scene.grids().filled;
+                    let grid = &self.grids.filled;
                     self.tracer.trace(grid, &self.rays, &mut self.hits);
                     for (number, run) in runs.drain(..) {
                         collect(number, self.pass_glass(run.clone()), &notes[run]);
@@ -172,7 +212,7 @@ impl<'a> Caster<'a> {
 
     /// Walks one receiver's rays again if they start in glass or stopped at it.
     fn pass_glass(&mut self, run: Range<usize>) -> Ends<'_> {
-        let (grids, hits) = (self.scene.grids(), &mut self.hits[run.clone()]);
+        let (grids, hits) = (self.grids, &mut self.hits[run.clone()]);
         self.tints.clear();
         if grids.has_glass() && !run.is_empty() {
             let starts_in_glass = grids.is_glass(self.rays.cell[run.start]);
@@ -181,12 +221,16 @@ impl<'a> Caster<'a> {
                 if starts_in_glass || grids.is_glass(hit.cell) {
                     self.tints.resize(run.len(), rgb::WHITE);
                     let ray = self.rays.get(run.start + nth);
-                    (*hit, self.tints[nth]) = self.scene.through_glass(ray);
+                    (*hit, self.tints[nth]) = self.medium.through_glass(ray);
                 }
             }
         }
-        let tints = &self.tints;
-        Ends { hits, tints }
+        Ends {
+            hits,
+            tints: &self.tints,
+            rays: &self.rays,
+            first: run.start,
+        }
     }
 }
 

@@ -59,7 +59,7 @@ impl Seed {
     }
 }
 
-fn mix(mut x: u32) -> u32 {
+pub(super) fn mix(mut x: u32) -> u32 {
     x = (x ^ x >> 16).wrapping_mul(0x7feb_352d);
     x = (x ^ x >> 15).wrapping_mul(0x846c_a68b);
     (x ^ x >> 16).wrapping_add(0x9e37_79b9)

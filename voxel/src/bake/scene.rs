@@ -4,17 +4,17 @@ use std::sync::{Arc, OnceLock};
 
 use lodestone_formats::{
     BlobHash,
-    chunk::{CHUNK_SIZE, voxel_index},
-    world::{ChunkKey, MaterialId},
+    chunk::{CHUNK_SIZE, Facing, voxel_index},
+    world::{ChunkKey, MaterialId, VoxelMaterial},
 };
 
-use super::{Block, Materials, block::row_bits, surface::Surface, task::Digest};
-use crate::{
-    Bounds,
-    bounds::three,
-    rgb::{self, Rgb},
-    trace::{self, BitGrid, Hit, Ray},
+use super::{
+    Block, Materials,
+    grids::{Grids, Medium},
+    surface::Surface,
+    task::Digest,
 };
+use crate::{Bounds, bounds::three};
 
 /// One chunk of a scene.
 pub(super) struct Site {
@@ -68,23 +68,6 @@ pub(super) struct Scene {
     grids: OnceLock<Grids>,
 }
 
-pub(super) struct Grids {
-    /// Every cell that is not air.
-    pub(super) filled: BitGrid,
-    glass: Option<BitGrid>,
-}
-
-impl Grids {
-    pub(super) fn has_glass(&self) -> bool {
-        self.glass.is_some()
-    }
-
-    #[inline]
-    pub(super) fn is_glass(&self, cell: u32) -> bool {
-        self.glass.as_ref().is_some_and(|glass| glass.get(cell))
-    }
-}
-
 impl Scene {
     pub(super) fn new(
         solid: Bounds,
@@ -132,6 +115,26 @@ impl Scene {
         (around.blocks(size).cells()).filter_map(|position| self.find(position))
     }
 
+    /// The emissive faces of the sites within `distance` of `site`, by their voxels.
+    pub(super) fn emitters_near(
+        &self,
+        site: &Site,
+        distance: i32,
+    ) -> impl Iterator<Item = ([i32; 3], Facing, &VoxelMaterial)> {
+        self.near(site, distance).flat_map(move |other| {
+            let (origin, surface) = (self.sites[other].origin(), &self.sites[other].surface);
+            surface.emitters().iter().map(move |&index| {
+                let face = surface.faces()[index as usize];
+                let material = self.materials.get(surface.materials()[index as usize]);
+                (
+                    three(|a| origin[a] + face.cell()[a]),
+                    face.facing(),
+                    material,
+                )
+            })
+        })
+    }
+
     /// A hash of how the chunks in `slots` look.
     pub(super) fn appearance(&self, slots: impl Iterator<Item = u32>) -> BlobHash {
         let mut digest = Digest::new("crossed");
@@ -141,54 +144,28 @@ impl Scene {
         }
         digest.finish()
     }
+}
 
-    pub(super) fn grids(&self) -> &Grids {
+impl Medium for Scene {
+    fn grids(&self) -> &Grids {
         self.grids.get_or_init(|| {
-            // Rays start one cell outside the chunks, and rounding may take them one further.
-            let bounds = self.chunks.scale(CHUNK_SIZE as i32).grow(2);
-            let has_glass = self.sites.iter().any(|site| site.has_glass);
-            let mut filled = BitGrid::new(bounds);
-            let mut glass = has_glass.then(|| BitGrid::new(bounds));
+            let mut grids = Grids::new(self.chunks);
             for site in self.sites.iter().filter(|site| site.block.count > 0) {
-                let [x, y, z] = site.origin();
-                for (row, cells) in site.block.chunk.voxels().chunks(CHUNK_SIZE).enumerate() {
-                    let first = [x, y + row as i32 % 32, z + row as i32 / 32];
-                    filled.set_row(first, row_bits(cells, |id| id != MaterialId::AIR));
-                    if let Some(glass) = glass.as_mut().filter(|_| site.has_glass) {
-                        glass.set_row(first, row_bits(cells, |id| self.materials.is_glass(id)));
-                    }
-                }
+                let chunk = &site.block.chunk;
+                let glass = (site.has_glass).then(|| chunk.rows(|id| self.materials.is_glass(id)));
+                let filled = chunk.rows(|id| id != MaterialId::AIR);
+                grids.add(site.position, &filled, glass.as_deref());
             }
-            Grids { filled, glass }
+            grids
         })
     }
 
-    /// Walks a ray to the first opaque cell. Each run of one glass filters it once.
-    pub(super) fn through_glass(&self, ray: Ray) -> (Hit, Rgb) {
-        let grids = self.grids();
-        let (mut tint, mut inside) = (rgb::WHITE, MaterialId::AIR);
-        let mut stops = |index: u32| {
-            if !grids.is_glass(index) {
-                inside = MaterialId::AIR;
-                return grids.filled.get(index);
-            }
-            let material = self.material_at(grids.filled.cell(index));
-            if material != inside {
-                tint = rgb::mul(tint, self.materials.get(material).color);
-                inside = material;
-            }
-            false
-        };
-        stops(ray.cell);
-        let hit = trace::walk(&grids.filled, ray, stops);
-        (hit, tint)
-    }
-
-    fn material_at(&self, voxel: [i32; 3]) -> MaterialId {
+    fn material_at(&self, voxel: [i32; 3]) -> &VoxelMaterial {
         let (key, cell) = ChunkKey::containing(voxel);
-        self.find(key.position).map_or(MaterialId::AIR, |site| {
+        let id = self.find(key.position).map_or(MaterialId::AIR, |site| {
             let site = &self.sites[site];
             site.cells.get_or_init(|| site.block.chunk.voxels())[voxel_index(cell)]
-        })
+        });
+        self.materials.get(id)
     }
 }

@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use lodestone_formats::world::Effort;
+
 use crate::trace::Instructions;
 
 /// The effort of a bake. Values outside the stated ranges are clamped to them.
@@ -75,5 +77,31 @@ impl Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self::normal()
+    }
+}
+
+impl From<Settings> for Effort {
+    fn from(settings: Settings) -> Self {
+        Self {
+            shadow_rays: settings.shadow_rays,
+            bounce_rays: settings.bounce_rays,
+            bounces: settings.bounces,
+            smoothing: settings.smoothing,
+            reach: settings.reach,
+        }
+    }
+}
+
+impl From<Effort> for Settings {
+    fn from(effort: Effort) -> Self {
+        let settings = Self {
+            shadow_rays: effort.shadow_rays,
+            bounce_rays: effort.bounce_rays,
+            bounces: effort.bounces,
+            smoothing: effort.smoothing,
+            reach: effort.reach,
+            instructions: Instructions::default(),
+        };
+        settings.clamped()
     }
 }

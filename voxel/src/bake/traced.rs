@@ -14,29 +14,19 @@ use lodestone_formats::{
 use super::{
     Settings,
     direct::direct_light,
+    emitters::Emitters,
     footprint::{self, Footprint},
+    grids::Medium,
     numbering::Numbering,
     receiver::{Caster, Receiver, run_to_sky},
     sampling::Hemisphere,
     scene::{Scene, Site},
     sections::{self, Sections},
 };
-use crate::{bounds::three, rgb, trace::Ray};
+use crate::{bounds::three, rgb};
 
 const APPEARANCE: usize = 0;
 const CROSSED: usize = 1;
-
-/// Points on a face that look for the sun: no two share a row or a column.
-const SUN_POINTS: [[u8; 2]; 8] = [
-    [0, 2],
-    [1, 5],
-    [2, 0],
-    [3, 3],
-    [4, 6],
-    [5, 1],
-    [6, 4],
-    [7, 7],
-];
 
 /// What one chunk's rays found.
 #[derive(Clone, Debug)]
@@ -58,11 +48,13 @@ impl Traced {
         let receivers = Receiver::all(site);
         let caster = &mut Caster::new(scene, settings.instructions);
         let footprint = &mut Footprint::new(scene.chunks, site.position);
-        let direct = direct_light(caster, site, &receivers, settings).encode();
+        let near = scene.emitters_near(site, settings.reach as i32);
+        let emitters = Emitters::new(near, site.origin(), settings.reach);
+        let direct = direct_light(caster, emitters, site.origin(), &receivers, settings).encode();
         let sun = sun_direction.map_or(Vec::new(), |direction| {
-            sun_shares(caster, &receivers, direction.map(|c| -c), footprint)
+            sun_shares(scene, caster, &receivers, direction.map(|c| -c), footprint)
         });
-        let mut view = View::trace(caster, &receivers, settings.bounce_rays, footprint);
+        let mut view = View::trace(scene, caster, &receivers, settings.bounce_rays, footprint);
         let targets = view.sort_targets(scene, footprint);
 
         let narrow: Vec<u16>;
@@ -145,33 +137,19 @@ impl Traced {
 
 /// A probe's share is that of its first side; the other five have none.
 fn sun_shares(
+    scene: &Scene,
     caster: &mut Caster<'_>,
     receivers: &[Receiver],
     towards: [f32; 3],
     footprint: &mut Footprint,
 ) -> Vec<SunShare> {
-    let scene = caster.scene;
     let grid = &scene.grids().filled;
     let mut shares = Vec::with_capacity(receivers.len());
     caster.cast(
         receivers,
         |receiver, rays, exits| {
-            let axis = receiver.facing.axes()[0];
-            let points = match receiver.is_probe {
-                true => usize::from(receiver.facing == Facing::PosX),
-                false if towards[axis] * receiver.facing.normal()[axis] as f32 > 0.0 => 8,
-                false => return,
-            };
             let first = rays.len();
-            for &[s, t] in &SUN_POINTS[..points] {
-                let along = |step: u8| (f32::from(step) + 0.5) / 8.0;
-                rays.push(Ray {
-                    cell: grid.index(receiver.cell),
-                    origin: receiver.point(along(s), along(t)),
-                    direction: towards,
-                    length: 0.0,
-                });
-            }
+            receiver.aim_at_sun(towards, grid.index(receiver.cell), rays);
             run_to_sky(scene.solid, receiver.cell, rays, first);
             footprint::exits(scene.chunks, receiver.cell, rays, first, exits);
         },
@@ -209,16 +187,17 @@ struct Targets {
     tints: Vec<SunShare>,
 }
 
-const CLEAR: u32 = 0x00ff_ffff;
+/// The tint of a ray that passed no glass.
+pub(super) const CLEAR: u32 = 0x00ff_ffff;
 
 impl View {
     fn trace(
+        scene: &Scene,
         caster: &mut Caster<'_>,
         receivers: &[Receiver],
         count: u32,
         footprint: &mut Footprint,
     ) -> Self {
-        let scene = caster.scene;
         let grid = &scene.grids().filled;
         let patterns = [count, count / 2].map(|count| Hemisphere::new(count as usize));
         let mut view = Self::default();

@@ -1,6 +1,6 @@
 //! One bit for each cell of a box.
 
-use lodestone_formats::chunk::Facing;
+use lodestone_formats::chunk::{CHUNK_SIZE, Facing, Rows};
 
 use super::Hit;
 use crate::{Bounds, bounds::three};
@@ -51,7 +51,22 @@ impl BitGrid {
 
     /// Sets the cells from `first` along +X whose bits are set in `row`.
     pub fn set_row(&mut self, first: [i32; 3], row: u32) {
-        let index = self.index(first) as usize;
+        self.set_from(self.index(first) as usize, row);
+    }
+
+    /// Sets the cells of a chunk whose lowest voxel is `origin`.
+    pub(crate) fn set_chunk(&mut self, origin: [i32; 3], rows: &Rows) {
+        let first = self.index(origin) as usize;
+        let [_, along_y, along_z] = self.strides.map(|stride| stride as usize);
+        for (z, rows) in rows.chunks_exact(CHUNK_SIZE).enumerate() {
+            for (y, &row) in rows.iter().enumerate() {
+                self.set_from(first + y * along_y + z * along_z, row);
+            }
+        }
+    }
+
+    #[inline]
+    fn set_from(&mut self, index: usize, row: u32) {
         let bits = u64::from(row) << (index % 32);
         self.words[index / 32] |= bits as u32;
         self.words[index / 32 + 1] |= (bits >> 32) as u32;

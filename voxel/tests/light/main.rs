@@ -2,10 +2,12 @@
 
 mod ambient;
 mod closed_forms;
+mod edited;
 mod incremental;
 mod levels;
 mod meshing;
 mod path_traced;
+mod relit;
 mod repeatable;
 mod scenes;
 mod sealed;

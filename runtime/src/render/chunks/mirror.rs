@@ -3,10 +3,9 @@
 //! The world admits chunks within the upload budget, so whatever it lists is uploaded at once. The
 //! two can never disagree about a chunk and leave a hole.
 
-use std::collections::HashMap;
-
 use glam::IVec3;
 use lodestone_formats::world::ChunkKey;
+use rustc_hash::FxHashMap;
 
 use super::store::{Store, Stored};
 use crate::{render::device::Gpu, voxel::VoxelWorld};
@@ -33,7 +32,7 @@ pub(super) struct Mirror {
     /// The chunks to draw that have opaque quads, in the order of their keys.
     pub opaque: Vec<Drawn>,
     pub glass: Vec<Drawn>,
-    by_serial: HashMap<u64, Entry>,
+    by_serial: FxHashMap<u64, Entry>,
     revision: Option<u64>,
 }
 
@@ -51,7 +50,7 @@ impl Mirror {
             store: Store::new(gpu),
             opaque: Vec::new(),
             glass: Vec::new(),
-            by_serial: HashMap::new(),
+            by_serial: FxHashMap::default(),
             revision: None,
         }
     }
@@ -68,6 +67,9 @@ impl Mirror {
         for chunk in resident() {
             if let Some(entry) = self.by_serial.get_mut(&chunk.serial()) {
                 entry.listed = true;
+                if let (Some(stored), None) = (&mut entry.stored, chunk.fading()) {
+                    self.store.end_fade(stored);
+                }
             }
         }
         let is_gone = |_: &u64, entry: &mut Entry| !std::mem::take(&mut entry.listed);
@@ -84,10 +86,10 @@ impl Mirror {
             let entry = self.by_serial.entry(chunk.serial()).or_insert_with(|| {
                 let key = chunk.key();
                 changes.keys.push(key);
-                changes.uploaded_bytes += chunk.chunk().gpu_bytes() as u64;
+                changes.uploaded_bytes += chunk.upload_bytes();
                 Entry {
                     key,
-                    stored: self.store.insert(gpu, key, chunk.chunk(), chunk.corners()),
+                    stored: self.store.insert(gpu, chunk),
                     listed: false,
                 }
             });

@@ -34,7 +34,7 @@ struct Uniform {
     eye_voxel: IVec3,
     voxel_size: f32,
     eye_fraction: Vec3,
-    padding: u32,
+    clock: u32,
 }
 
 /// Draws in a row that read one page of the pool.
@@ -114,7 +114,8 @@ impl Chunks {
             self.ambient.clear();
         }
 
-        let uniform = Uniform::new(frame.lens.camera.position, loaded.descriptor().voxel_size);
+        let (eye, voxel_size) = (frame.lens.camera.position, loaded.descriptor().voxel_size);
+        let uniform = Uniform::new(eye, voxel_size, world.map_or(0, |it| it.clock().now));
         let bytes = bytemuck::bytes_of(&uniform);
         gpu.queue.write_buffer(&self.uniform, 0, bytes);
         let palette = Palette::updated(gpu, old_palette, loaded, gains);
@@ -260,7 +261,7 @@ impl Chunks {
 }
 
 impl Uniform {
-    fn new(eye: Vec3, voxel_size: f32) -> Self {
+    fn new(eye: Vec3, voxel_size: f32, clock: u32) -> Self {
         let eye = eye.as_dvec3() / f64::from(voxel_size);
         // The limit keeps differences from overflowing, however far the camera flies.
         let whole = eye.floor().map(|value| value.clamp(-1e9, 1e9));
@@ -268,7 +269,7 @@ impl Uniform {
             eye_voxel: whole.as_ivec3(),
             voxel_size,
             eye_fraction: (eye - whole).as_vec3(),
-            padding: 0,
+            clock,
         }
     }
 

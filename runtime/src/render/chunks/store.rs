@@ -5,25 +5,31 @@
 //! | Items | Holds |
 //! |---|---|
 //! | 2 | the origin in voxels, as three `i32`; the level, and above its byte the number of quads |
+//! | 1 | the update at which its fade ends; the fade's length, and above its byte the number of corners |
 //! | one a quad | the opaque quads by facing, then the glass ones |
 //! | one a corner | the corner light |
+//! | one a corner, during a fade | the light that it fades from |
 
 use std::ops::Range;
 
 use glam::{IVec3, UVec3};
 use lodestone_formats::{
-    chunk::{Chunk, Corner, Facing, Quad},
+    chunk::{Facing, Quad},
     world::ChunkKey,
 };
 use range_alloc::RangeAllocator;
 use wgpu::BufferUsages;
 
-use crate::render::{
-    bindings::{self, Layout},
-    device::Gpu,
+use crate::{
+    render::{
+        bindings::{self, Layout},
+        device::Gpu,
+    },
+    voxel::ResidentChunk,
 };
 
 const ITEM: u64 = 8;
+const HEADER_ITEMS: u32 = 3;
 const FIRST_PAGE_ITEMS: u32 = 1 << 17;
 /// 512 MiB. A page is copied when it grows, so a larger one would make for too long a hitch.
 const MAX_PAGE_ITEMS: u64 = 1 << 26;
@@ -32,6 +38,8 @@ const MAX_PAGE_ITEMS: u64 = 1 << 26;
 pub(super) struct Stored {
     pub page: usize,
     pub items: Range<u32>,
+    /// How many of the last items are the light that it fades from.
+    fade_items: u32,
     /// Where the opaque quads of each facing start, where the glass starts, and where it ends.
     pub quads: [u32; 8],
     /// The lowest and highest corner of the opaque quads, in voxels.
@@ -73,35 +81,38 @@ impl Store {
     }
 
     /// Uploads a chunk. `None` if it has nothing to draw, or is larger than the device can bind.
-    pub fn insert(
-        &mut self,
-        gpu: &Gpu,
-        key: ChunkKey,
-        chunk: &Chunk,
-        corners: &[Corner],
-    ) -> Option<Stored> {
+    pub fn insert(&mut self, gpu: &Gpu, resident: &ResidentChunk) -> Option<Stored> {
+        let (key, chunk, corners) = (resident.key(), resident.chunk(), resident.corners());
+        let old = resident.fading().map_or(&[][..], |(old, _)| old);
         let (quads, opaque) = (chunk.quads(), chunk.opaque_quads());
         if quads.is_empty() {
             return None;
         }
         let count = quads.len() as u32;
-        let (page, items) = self.allocate(gpu, 2 + count + corners.len() as u32)?;
+        let (lit, fade_items) = (corners.len() as u32, old.len() as u32);
+        let (page, items) = self.allocate(gpu, HEADER_ITEMS + count + lit + fade_items)?;
         if u64::from(count) * 24 > self.indices.size() {
             self.indices = quad_indices(gpu, count.next_power_of_two());
         }
 
         let [x, y, z] = key.origin().map(i32::cast_unsigned);
-        let header = [x, y, z, u32::from(key.level) | count << 8];
-        let parts: [&[u8]; 3] = [
+        let (fade_end, fade_length) = resident.fade_end();
+        let (shape, fade) = (
+            u32::from(key.level) | count << 8,
+            u32::from(fade_length) | lit << 8,
+        );
+        let header = [x, y, z, shape, fade_end, fade];
+        let parts: [&[u8]; 4] = [
             bytemuck::bytes_of(&header),
             bytemuck::cast_slice(quads),
             bytemuck::cast_slice(corners),
+            bytemuck::cast_slice(old),
         ];
         let size = wgpu::BufferSize::new(items.len() as u64 * ITEM)?;
         let (buffer, offset) = (&self.pages[page].buffer, u64::from(items.start) * ITEM);
         if let Some(mut staging) = gpu.queue.write_buffer_with(buffer, offset, size) {
             let mut at = 0;
-            for part in parts {
+            for part in parts.into_iter().filter(|part| !part.is_empty()) {
                 staging.slice(at..at + part.len()).copy_from_slice(part);
                 at += part.len();
             }
@@ -115,6 +126,7 @@ impl Store {
         Some(Stored {
             page,
             items,
+            fade_items,
             quads: starts,
             opaque: extent(key, opaque),
             glass: extent(key, chunk.glass_quads()),
@@ -125,6 +137,15 @@ impl Store {
         self.pages[stored.page]
             .free
             .free_range(stored.items.clone());
+    }
+
+    /// Frees the light that a chunk has faded from.
+    pub fn end_fade(&mut self, stored: &mut Stored) {
+        let end = stored.items.end;
+        stored.items.end -= std::mem::take(&mut stored.fade_items);
+        if stored.items.end < end {
+            (self.pages[stored.page].free).free_range(stored.items.end..end);
+        }
     }
 
     /// Gives the memory of empty pages back.

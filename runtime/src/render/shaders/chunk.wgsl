@@ -15,6 +15,8 @@ struct World {
     eye_voxel: vec3i,
     voxel_size: f32,
     eye_fraction: vec3f,
+    // Counts the world's updates.
+    clock: u32,
 }
 
 struct VoxelMaterial {
@@ -28,7 +30,7 @@ struct VoxelMaterial {
 @group(1) @binding(1) var<storage> materials: array<VoxelMaterial>;
 @group(1) @binding(2) var textures: texture_2d_array<f32>;
 @group(1) @binding(3) var texture_sampler: sampler;
-// A chunk is a header of two items, its quads, then its corners. See store.rs.
+// A chunk is a header of three items, its quads, then its corners. See store.rs.
 @group(2) @binding(0) var<storage> pool: array<vec2u>;
 
 struct Varyings {
@@ -38,7 +40,8 @@ struct Varyings {
     @location(1) @interpolate(perspective, centroid) in_quad: vec2f,
     @location(2) uv: vec2f,
     // The first corner in the pool; the quad's first word; the material and, above it, the level.
-    @location(3) @interpolate(flat) quad: vec3u,
+    // Last, the old light's weight out of 255 and, above its byte, how much further on that light is.
+    @location(3) @interpolate(flat) quad: vec4u,
 }
 
 fn quad_size(word: u32) -> vec2u {
@@ -57,12 +60,19 @@ fn normal_of(facing: u32) -> vec3f {
     return axis_of(facing) * (1.0 - 2.0 * f32(facing & 1u));
 }
 
+fn fade_of(header: u32) -> u32 {
+    let fade = pool[header + 2u];
+    let left = fade.x - world.clock;
+    let updates = fade.y & 255u;
+    return select(0u, (fade.y - updates) | (left * 255u / max(updates, 1u)), left <= updates);
+}
+
 // `header` is where the chunk starts in the pool. `overlap` is in pixels.
 fn pull(vertex: u32, header: u32, overlap: f32) -> Varyings {
     let origin = bitcast<vec3i>(vec3u(pool[header], pool[header + 1u].x));
     let level = pool[header + 1u].y & 255u;
     let quad_count = pool[header + 1u].y >> 8u;
-    let quad = pool[header + 2u + vertex / 4u];
+    let quad = pool[header + 3u + vertex / 4u];
 
     let facing = quad_facing(quad.x);
     let n = axis_of(facing);
@@ -95,7 +105,7 @@ fn pull(vertex: u32, header: u32, overlap: f32) -> Varyings {
     out.uv = vec2f(dot(in_chunk + offset, cross(normal, down)), dot(in_chunk + offset, down));
     let first_corner = (quad.y >> 16u) | ((quad.x >> 28u) << 16u);
     let material = quad.y & 0xffffu;
-    out.quad = vec3u(header + 2u + quad_count + first_corner, quad.x, material | (level << 16u));
+    out.quad = vec4u(header + 3u + quad_count + first_corner, quad.x, material | (level << 16u), fade_of(header));
     return out;
 }
 
@@ -148,12 +158,12 @@ fn corner_light(index: u32) -> mat2x3f {
     return mat2x3f(mantissas * scale, unpack4x8unorm(corner.y).rgb);
 }
 
-fn baked_light(in: Varyings) -> mat2x3f {
+fn patch_light(in: Varyings, first: u32) -> mat2x3f {
     let size = quad_size(in.quad.y);
     let place = clamp(in.in_quad, vec2f(0.0), vec2f(size));
     let face = min(vec2u(place), size - 1u);
     let within = place - vec2f(face);
-    let low = in.quad.x + face.y * (size.x + 1u) + face.x;
+    let low = first + face.y * (size.x + 1u) + face.x;
     let high = low + size.x + 1u;
     return (corner_light(low) * (1.0 - within.x) + corner_light(low + 1u) * within.x) * (1.0 - within.y)
         + (corner_light(high) * (1.0 - within.x) + corner_light(high + 1u) * within.x) * within.y;
@@ -166,6 +176,15 @@ fn debug_class(in: Varyings) -> u32 {
         return select(NO_CLASS, mip, TEXTURED && layers != 0u);
     }
     return select(min(in.quad.z >> 16u, 5u), 0u, frame.debug_view == DEBUG_CHUNK_STATE);
+}
+
+fn baked_light(in: Varyings) -> mat2x3f {
+    let light = patch_light(in, in.quad.x);
+    if (in.quad.w & 255u) == 0u {
+        return light;
+    }
+    let old = f32(in.quad.w & 255u) / 255.0;
+    return light * (1.0 - old) + patch_light(in, in.quad.x + (in.quad.w >> 8u)) * old;
 }
 
 @fragment

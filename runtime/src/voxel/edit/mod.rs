@@ -1,0 +1,235 @@
+//! Changing a world's voxels while the game runs.
+//!
+//! An edit is written to the [`Edits`] at once, where queries see it. Workers then make what is
+//! drawn from the cooked chunks and the edits; see `schedule`.
+
+mod brush;
+mod job;
+mod schedule;
+mod store;
+
+use std::sync::Arc;
+
+use glam::{IVec3, Vec3};
+use lodestone_formats::{
+    chunk::{CHUNK_SIZE, CHUNK_VOLUME},
+    edits::{ChunkEdit, Edits},
+    world::{MAX_COORDINATE, MaterialId},
+};
+use lodestone_voxel::Bounds;
+
+use self::schedule::Schedule;
+pub(super) use self::schedule::Version;
+use super::{VoxelWorld, World, tree::Tree};
+use crate::{Assets, Error};
+
+/// The most chunks that the box around one edit may touch.
+const MOST_CHUNKS: u64 = 4096;
+
+/// Why an edit was refused. Nothing was changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum EditError {
+    /// The world's list of materials has not loaded yet.
+    #[error("the world has not loaded yet; wait until `VoxelWorld::world` gives it")]
+    NotLoaded,
+    /// The world has no material with this id.
+    #[error("the world has no material with id {}; declare it under [materials]", .0.0)]
+    UnknownMaterial(MaterialId),
+    /// A place is too far from the origin or is not a number, or a radius is negative.
+    #[error(
+        "an edit must lie within {MAX_COORDINATE} voxels of the origin, with a radius of 0 or more"
+    )]
+    OutOfRange,
+    /// The box around the edit touches this many chunks.
+    #[error("the edit spans {0} chunks, and one may span {MOST_CHUNKS}; make it in parts")]
+    TooLarge(u64),
+    /// An inserted chunk has this many voxels.
+    #[error("a chunk has {CHUNK_VOLUME} voxels, not {0}")]
+    NotAChunk(usize),
+}
+
+/// Edits. None waits for a chunk: each works wherever the camera is, and outside the cooked world.
+impl VoxelWorld {
+    /// Turns to air the voxels whose centres are within `radius` of `centre`, in metres.
+    pub fn dig(&mut self, centre: Vec3, radius: f32) -> Result<(), EditError> {
+        self.place(centre, radius, MaterialId::AIR)
+    }
+
+    /// Sets the voxels whose centres are within `radius` of `centre`, in metres.
+    pub fn place(
+        &mut self,
+        centre: Vec3,
+        radius: f32,
+        material: MaterialId,
+    ) -> Result<(), EditError> {
+        let world = self.world().ok_or(EditError::NotLoaded)?;
+        let size = f64::from(world.descriptor().voxel_size);
+        let ball = brush::Ball::new(centre.as_dvec3() / size, f64::from(radius) / size);
+        let ball = ball.ok_or(EditError::OutOfRange)?;
+        self.write(ball.bounds(), &[material], |chunk| {
+            ball.paint(chunk, material)
+        })
+    }
+
+    /// Sets one voxel.
+    pub fn set_voxel(&mut self, cell: IVec3, material: MaterialId) -> Result<(), EditError> {
+        let end = cell.checked_add(IVec3::ONE).ok_or(EditError::OutOfRange)?;
+        self.fill(cell, end, material)
+    }
+
+    /// Sets the voxels from `min` up to but not including `max`.
+    pub fn fill(&mut self, min: IVec3, max: IVec3, material: MaterialId) -> Result<(), EditError> {
+        let bounds = Bounds::new(min.into(), max.into());
+        self.write(bounds, &[material], |chunk| {
+            brush::paint_box(bounds, chunk, material)
+        })
+    }
+
+    /// Sets all 32³ voxels from `32 × position` on: X runs fastest, then Y, then Z. Use it for
+    /// terrain that the game generates, which is then meshed, lit and saved like any edit.
+    pub fn insert_chunk(
+        &mut self,
+        position: IVec3,
+        voxels: &[MaterialId],
+    ) -> Result<(), EditError> {
+        if voxels.len() != CHUNK_VOLUME {
+            return Err(EditError::NotAChunk(voxels.len()));
+        }
+        let edit = brush::whole(voxels);
+        let mut materials: Vec<_> = edit.runs().map(|(_, material)| material).collect();
+        materials.sort_unstable();
+        materials.dedup();
+        let position = position.clamp(IVec3::splat(-MAX_COORDINATE), IVec3::splat(MAX_COORDINATE));
+        let bounds = Bounds::of_cell(position.into()).scale(CHUNK_SIZE as i32);
+        self.write(bounds, &materials, |_| edit.clone())
+    }
+
+    /// All that has been written, for a saved game: see [`Edits::to_bytes`].
+    pub fn edits(&self) -> &Edits {
+        &self.editor.edits
+    }
+
+    /// Replaces all edits, even before the world has loaded. `Edits::default()` undoes them.
+    ///
+    /// The world may have been patched since they were saved. Materials are then found by name, or
+    /// failing that by id; [`errors`](Self::errors) names any that is gone.
+    pub fn set_edits(&mut self, edits: Edits) {
+        if self.editor.edits != edits {
+            self.editor.edits = edits;
+            if let Some(world) = self.world().cloned() {
+                self.editor.restart(&self.assets, &world, &self.tree);
+            }
+        }
+    }
+
+    /// A box of voxels with only air outside it.
+    pub(in crate::voxel) fn extent(&self) -> Bounds {
+        self.editor.extent
+    }
+
+    pub(in crate::voxel) fn unknown_materials(&self) -> impl Iterator<Item = Error> {
+        let is_gone = |id| (self.world()).is_some_and(|it| it.descriptor().material(id).is_none());
+        let gone = self.edits().materials().filter(move |&(id, _)| is_gone(id));
+        gone.map(|(_, name)| {
+            let message = format!(
+                "its edits hold `{name}`, which is not one of its materials any more; \
+                 declare that again, or those voxels stay black"
+            );
+            Error::invalid(message).of_asset(self.handle().name())
+        })
+    }
+
+    /// Lays what `paint` gives for each chunk that `bounds` touches over the edits.
+    fn write(
+        &mut self,
+        bounds: Bounds,
+        materials: &[MaterialId],
+        paint: impl Fn([i32; 3]) -> ChunkEdit,
+    ) -> Result<(), EditError> {
+        let world = self.world().ok_or(EditError::NotLoaded)?.clone();
+        let solids = materials.iter().filter(|&&id| id != MaterialId::AIR);
+        let find = |&id| (world.descriptor().material(id)).ok_or(EditError::UnknownMaterial(id));
+        let solids = solids.map(find).collect::<Result<Vec<_>, _>>()?;
+        let allowed = Bounds::new([-MAX_COORDINATE; 3], [MAX_COORDINATE; 3]);
+        if allowed.union(bounds) != allowed {
+            return Err(EditError::OutOfRange);
+        }
+        let chunks = bounds.blocks(CHUNK_SIZE as i32);
+        if chunks.volume() > MOST_CHUNKS {
+            return Err(EditError::TooLarge(chunks.volume()));
+        }
+
+        let editor = &mut self.editor;
+        for position in chunks.cells() {
+            let old = editor.edits.chunk(position).cloned().unwrap_or_default();
+            let painted = paint(position);
+            let new = painted.over(&old);
+            if new == *old {
+                continue;
+            }
+            let space = Bounds::of_cell(position).scale(CHUNK_SIZE as i32);
+            if let Some(schedule) = &mut editor.schedule {
+                let undoes = || old.over(&painted) != new;
+                schedule.touch(position, bounds.intersect(space), undoes);
+            }
+            if !solids.is_empty() {
+                editor.extent = editor.extent.union(space);
+            }
+            editor.edits.set_chunk(position, new);
+            for material in &solids {
+                editor.edits.set_name(material.id, &material.name);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A world's edits, and the work of showing them.
+#[derive(Default)]
+pub(super) struct Editor {
+    edits: Edits,
+    /// The world's extent, and the chunks that anything but air was written in.
+    extent: Bounds,
+    /// `None` until the world has loaded.
+    schedule: Option<Schedule>,
+}
+
+impl Editor {
+    /// Forgets all light that was worked out, and starts on every edit again.
+    pub fn restart(&mut self, assets: &Assets, world: &Arc<World>, tree: &Tree) {
+        let descriptor = world.descriptor();
+        self.edits.follow_materials(descriptor);
+        self.extent = Bounds::new(descriptor.min, descriptor.max);
+        let mut schedule = Schedule::new(assets, world, tree);
+        for (position, edit) in self.edits.chunks() {
+            let space = Bounds::of_cell(position).scale(CHUNK_SIZE as i32);
+            if edit.runs().any(|(_, material)| material != MaterialId::AIR) {
+                self.extent = self.extent.union(space);
+            }
+            schedule.touch(position, space, || false);
+        }
+        self.schedule = Some(schedule);
+    }
+
+    /// Starts what is due, and gives what workers have finished. `eye` is in voxels.
+    pub fn update(&mut self, assets: &Assets, tree: &Tree, eye: Vec3) -> Vec<Version> {
+        let Some(schedule) = &mut self.schedule else {
+            return Vec::new();
+        };
+        if let Some(world) = schedule.follow_builds(assets) {
+            self.restart(assets, &world, tree);
+            return Vec::new();
+        }
+        schedule.update(assets, &self.edits, self.extent, eye)
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.schedule.as_ref().is_none_or(Schedule::is_idle)
+    }
+
+    /// The chunks that wait for their final light, and the bytes of those that have it.
+    pub fn stats(&self) -> (usize, u64) {
+        self.schedule.as_ref().map_or((0, 0), Schedule::stats)
+    }
+}

@@ -1,0 +1,323 @@
+//! Which edits are meshed and lit when.
+//!
+//! Three jobs run beside each other, one of each kind at a time:
+//!
+//! - A *draft* shows the newest voxels at once, with rough light. It starts from the store and
+//!   never goes into it, so its noise does not build up.
+//! - A *refine* takes some edited chunks and gives the store all the light that they change.
+//! - A *coarsen* carries the store's changes up to the coarser levels.
+//!
+//! A refine's chunks are shown only where no newer edit waits. The others are drafted again, so an
+//! older edit never shows over a newer one.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use glam::Vec3;
+use lodestone_formats::{
+    chunk::{CHUNK_SIZE, Chunk},
+    edits::Edits,
+    world::ChunkKey,
+};
+use lodestone_voxel::{
+    Bounds,
+    bake::relight::{MARGIN, Relit, Step},
+};
+
+use super::{
+    job::Job,
+    store::{Snapshot, Store},
+};
+use crate::{
+    Assets, Priority,
+    voxel::{ChunkState, World, select, tree::Tree},
+};
+
+/// A draft comes before any load. A refine comes after the chunks that are close to the camera,
+/// and coarsening after all that are missing.
+const DRAFT: Priority = Priority(960);
+const REFINE: Priority = Priority(-2);
+const COARSEN: Priority = Priority(-450);
+
+/// The most chunks that a job of each kind takes. They lie within three of the nearest.
+const DRAFT_CHUNKS: usize = 36;
+const REFINE_CHUNKS: usize = 96;
+const COARSEN_CHUNKS: usize = 16;
+
+/// How many refines in a row may be cancelled, so that a flickering edit does not stall the rest.
+const MOST_CANCELS: u32 = 4;
+
+/// Coarsening waits for a pause in the edits, but for no more than this many updates.
+const COARSEN_PATIENCE: u32 = 120;
+
+type Position = [i32; 3];
+
+/// For each edited chunk, a box around the voxels that were written.
+type Touched = BTreeMap<Position, Bounds>;
+
+/// What to show at a place from now on.
+pub(in crate::voxel) struct Version {
+    pub key: ChunkKey,
+    /// `None` for the cooked chunk.
+    pub chunk: Option<(Arc<Chunk>, ChunkState)>,
+}
+
+type Coarsened = Vec<(ChunkKey, Option<Arc<Chunk>>)>;
+
+pub(super) struct Schedule {
+    store: Store,
+    /// Edits that no refine has taken yet.
+    waiting: Touched,
+    /// Chunks that are shown without some edit near them.
+    undrafted: BTreeSet<Position>,
+    /// Chunks of level 1 whose children have changed.
+    uncoarsened: BTreeSet<Position>,
+    draft: Option<(Vec<Position>, Job<Relit>)>,
+    refine: Option<(Touched, Job<Relit>)>,
+    coarsen: Option<Job<Coarsened>>,
+    cancels: u32,
+    coarsen_waited: u32,
+}
+
+impl Schedule {
+    /// Whatever `tree` shows of earlier edits is replaced in time.
+    pub fn new(assets: &Assets, world: &Arc<World>, tree: &Tree) -> Self {
+        let edited = |level| {
+            let nodes = tree.nodes.iter().filter(|node| node.edited.is_some());
+            let keys = nodes.map(|node| node.key).filter(|key| key.level == level);
+            keys.map(|key| key.position).collect()
+        };
+        Self {
+            store: Store::new(assets, world),
+            waiting: Touched::new(),
+            undrafted: edited(0),
+            uncoarsened: edited(1),
+            draft: None,
+            refine: None,
+            coarsen: None,
+            cancels: 0,
+            coarsen_waited: 0,
+        }
+    }
+
+    /// Notes that voxels within `bounds` were written. `undoes` says whether earlier edits had
+    /// given some of them another material.
+    pub fn touch(&mut self, position: Position, bounds: Bounds, undoes: impl FnOnce() -> bool) {
+        self.wait(position, bounds);
+        self.undrafted.extend(drafted_for(bounds));
+        // Its light would be that of voxels that are gone, such as a lamp that was taken back.
+        let is_outdated = |(touched, _): &mut (Touched, _)| {
+            let overlaps = |taken: &Bounds| !taken.intersect(bounds).is_empty();
+            self.cancels < MOST_CANCELS && touched.get(&position).is_some_and(overlaps) && undoes()
+        };
+        if let Some((touched, _)) = self.refine.take_if(is_outdated) {
+            self.cancels += 1;
+            touched.into_iter().for_each(|(at, it)| self.wait(at, it));
+        }
+    }
+
+    fn wait(&mut self, position: Position, bounds: Bounds) {
+        let all = self.waiting.entry(position).or_default();
+        *all = all.union(bounds);
+    }
+
+    pub fn is_idle(&self) -> bool {
+        let has_job = self.draft.is_some() || self.refine.is_some() || self.coarsen.is_some();
+        !has_job
+            && self.waiting.is_empty()
+            && self.undrafted.is_empty()
+            && self.uncoarsened.is_empty()
+    }
+
+    pub fn stats(&self) -> (usize, u64) {
+        let taken = self.refine.iter().flat_map(|(touched, _)| touched.keys());
+        let taken = taken.filter(|position| !self.waiting.contains_key(*position));
+        (self.waiting.len() + taken.count(), self.store.bytes)
+    }
+
+    /// The world, if a newly mounted build has changed chunks that edits were lit from.
+    pub fn follow_builds(&mut self, assets: &Assets) -> Option<Arc<World>> {
+        let is_outdated = self.store.follow_builds(assets, !self.is_idle());
+        is_outdated.then(|| self.store.world.clone())
+    }
+
+    pub fn update(
+        &mut self,
+        assets: &Assets,
+        edits: &Edits,
+        extent: Bounds,
+        eye: Vec3,
+    ) -> Vec<Version> {
+        // A refine lands only between drafts, so that none that began before it lands after it.
+        if self.is_idle() || self.draft.as_ref().is_some_and(|(_, job)| !job.has_ended()) {
+            return Vec::new();
+        }
+        let mut shown = BTreeMap::new();
+        if let Some((positions, job)) = self.draft.take() {
+            let keys = positions.into_iter().map(ChunkKey::fine);
+            shown.extend(keys.map(|key| (key, self.settled(key))));
+            for (position, chunk) in job.result().chunks {
+                let draft = (Arc::new(chunk), ChunkState::Draft);
+                shown.insert(ChunkKey::fine(position), Some(draft));
+            }
+        }
+        if let Some((touched, job)) = self.refine.take_if(|(_, job)| job.has_ended()) {
+            let keys = self.land_refine(&touched, job.result());
+            shown.extend(keys.into_iter().map(|key| (key, self.settled(key))));
+        }
+        if let Some(job) = self.coarsen.take_if(|job| job.has_ended()) {
+            for (key, chunk) in job.result() {
+                self.store.set(key, chunk);
+                shown.insert(key, self.settled(key));
+            }
+        }
+
+        let snapshot = |positions: &mut dyn Iterator<Item = Position>| {
+            let edits = positions.filter_map(|at| Some((at, edits.chunk(at)?.clone())));
+            let edits: BTreeMap<_, _> = edits.collect();
+            let (positions, store) = (edits.keys().copied().collect(), self.store.clone());
+            (
+                Arc::new(Snapshot {
+                    store,
+                    edits,
+                    extent,
+                }),
+                positions,
+            )
+        };
+        if !self.undrafted.is_empty() {
+            let only = nearest(self.undrafted.iter(), 0, eye, DRAFT_CHUNKS);
+            let around = only
+                .iter()
+                .flat_map(|&at| Bounds::of_cell(at).grow(1).cells());
+            let (terrain, edited) = snapshot(&mut around.filter(|at| self.unrefined(at).is_some()));
+            let step = self.store.relighter.draft(terrain, edited, &only);
+            only.iter().for_each(|at| _ = self.undrafted.remove(at));
+            self.draft = Some((only, Job::start(assets, DRAFT, step)));
+        }
+        if self.refine.is_none() && !self.waiting.is_empty() {
+            let taken = nearest(self.waiting.keys(), 0, eye, REFINE_CHUNKS);
+            let touched: Touched =
+                (taken.iter().filter_map(|at| self.waiting.remove_entry(at))).collect();
+            let (terrain, edited) = snapshot(&mut taken.into_iter());
+            let step = self.store.relighter.refine(terrain, edited);
+            self.refine = Some((touched, Job::start(assets, REFINE, step)));
+        }
+        self.start_coarsen(assets, eye);
+        (shown.into_iter().map(|(key, chunk)| Version { key, chunk })).collect()
+    }
+
+    /// What the store has at `key`.
+    fn settled(&self, key: ChunkKey) -> Option<(Arc<Chunk>, ChunkState)> {
+        Some((self.store.relit(key)?.clone(), ChunkState::Relit))
+    }
+
+    /// The voxels of a chunk whose edits are not in the store.
+    fn unrefined(&self, position: &Position) -> Option<Bounds> {
+        let taken = self.refine.as_ref().and_then(|(it, _)| it.get(position));
+        let both = taken.into_iter().chain(self.waiting.get(position));
+        both.copied().reduce(Bounds::union)
+    }
+
+    /// Stores a refine's chunks, and gives the places where the store can now be shown.
+    fn land_refine(&mut self, touched: &Touched, relit: Relit) -> Vec<ChunkKey> {
+        self.cancels = 0;
+        let mut changed: BTreeSet<_> = touched.values().flat_map(|it| drafted_for(*it)).collect();
+        for (position, chunk) in relit.chunks {
+            let key = ChunkKey::fine(position);
+            self.store.set(key, Some(Arc::new(chunk)));
+            changed.insert(position);
+            if self.store.world.tree.coarsest > 0 {
+                self.uncoarsened.insert(key.parent().position);
+            }
+        }
+        let mut keys = Vec::new();
+        for position in changed {
+            let space = Bounds::of_cell(position)
+                .scale(CHUNK_SIZE as i32)
+                .grow(MARGIN);
+            let is_near = |bounds: Bounds| !bounds.intersect(space).is_empty();
+            let mut around = Bounds::of_cell(position).grow(1).cells();
+            if !self.waiting.is_empty() && around.any(|at| self.unrefined(&at).is_some_and(is_near))
+            {
+                self.undrafted.insert(position);
+            } else {
+                self.undrafted.remove(&position);
+                keys.push(ChunkKey::fine(position));
+            }
+        }
+        keys
+    }
+
+    fn start_coarsen(&mut self, assets: &Assets, eye: Vec3) {
+        if self.coarsen.is_some() || self.uncoarsened.is_empty() {
+            return;
+        }
+        self.coarsen_waited += 1;
+        if self.refine.is_some() && self.coarsen_waited < COARSEN_PATIENCE {
+            return;
+        }
+        self.coarsen_waited = 0;
+        let taken = nearest(self.uncoarsened.iter(), 1, eye, COARSEN_CHUNKS);
+        taken.iter().for_each(|at| _ = self.uncoarsened.remove(at));
+        let keys = (taken.into_iter()).map(|position| ChunkKey { level: 1, position });
+        let step = coarsen(self.store.clone(), keys.collect(), Vec::new());
+        self.coarsen = Some(Job::start(assets, COARSEN, step));
+    }
+}
+
+/// The chunks that a draft of some written voxels changes.
+fn drafted_for(bounds: Bounds) -> impl Iterator<Item = Position> {
+    bounds.grow(MARGIN).blocks(CHUNK_SIZE as i32).cells()
+}
+
+/// The chunk of a level that is nearest to `eye`, and up to `most` in all of those around it.
+fn nearest<'a>(
+    positions: impl Iterator<Item = &'a Position> + Clone,
+    level: u8,
+    eye: Vec3,
+    most: usize,
+) -> Vec<Position> {
+    let distance = |&position: &Position| select::distance(ChunkKey { level, position }, eye);
+    let by_distance = positions.clone().map(|at| (distance(at).to_bits(), *at));
+    let Some((_, first)) = by_distance.min() else {
+        return Vec::new();
+    };
+    let around = Bounds::of_cell(first).grow(3);
+    let mut near: Vec<_> = positions
+        .copied()
+        .filter(|&at| around.contains(at))
+        .collect();
+    near.sort_by_key(|at| (0..3).map(|a| (at[a] - first[a]).pow(2)).sum::<i32>());
+    near.truncate(most);
+    near
+}
+
+/// Makes the chunks at `keys` from their children, then their parents, and so on up.
+fn coarsen(store: Store, keys: Vec<ChunkKey>, mut done: Coarsened) -> Step<Coarsened> {
+    let make = |store: &Store, key: ChunkKey| {
+        let children: [_; 8] = std::array::from_fn(|child| ChunkKey {
+            level: key.level - 1,
+            position: [0, 1, 2].map(|axis| 2 * key.position[axis] + (child as i32 >> axis & 1)),
+        });
+        let is_changed = children.iter().any(|&child| store.relit(child).is_some());
+        let coarse = || Arc::new(store.relighter.coarsen(&children.map(|it| store.chunk(it))));
+        (key, is_changed.then(coarse))
+    };
+    Step::share(store, keys, make, move |mut store, made| {
+        let below = made
+            .iter()
+            .filter(|(key, _)| key.level < store.world.tree.coarsest);
+        let parents: BTreeSet<_> = below.map(|(key, _)| key.parent()).collect();
+        for (key, chunk) in &made {
+            store.set(*key, chunk.clone());
+        }
+        done.extend(made);
+        match parents.is_empty() {
+            true => Step::Done(done),
+            false => coarsen(store, parents.into_iter().collect(), done),
+        }
+    })
+}

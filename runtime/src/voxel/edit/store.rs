@@ -1,0 +1,187 @@
+//! The chunks that relighting reads: the cooked ones, and over them those that it has made.
+//!
+//! Workers read cooked chunks straight from the build. So an edit's light does not depend on what
+//! is resident, and never waits for the streamer.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use lodestone_formats::{
+    chunk::{CHUNK_VOLUME, Chunk, NewChunk},
+    edits::ChunkEdit,
+    world::{ChunkKey, MaterialId},
+};
+use lodestone_voxel::{
+    Bounds,
+    bake::relight::{Piece, Relighter, Terrain},
+};
+use rustc_hash::FxHashMap;
+
+use crate::{
+    Assets,
+    archive::{Mounts, Stored},
+    sync::Mutex,
+    voxel::World,
+};
+
+/// How many chunks are kept ready for tracing.
+const PIECES: usize = 512;
+
+/// One state of a world's light. Cloning takes a snapshot.
+#[derive(Clone)]
+pub(super) struct Store {
+    pub world: Arc<World>,
+    pub relighter: Relighter,
+    mounts: Arc<Mounts>,
+    relit: Arc<FxHashMap<ChunkKey, Arc<Chunk>>>,
+    /// The size of what is in `relit`.
+    pub bytes: u64,
+    pieces: Arc<Mutex<Pieces>>,
+}
+
+#[derive(Default)]
+struct Pieces {
+    by_position: FxHashMap<[i32; 3], Kept>,
+    uses: u64,
+}
+
+struct Kept {
+    /// The relit chunk that it wraps; `None` for the cooked one.
+    relit: Option<Arc<Chunk>>,
+    piece: Arc<Piece>,
+    last_use: u64,
+}
+
+impl Store {
+    pub fn new(assets: &Assets, world: &Arc<World>) -> Self {
+        Self {
+            world: world.clone(),
+            relighter: Relighter::new(world.descriptor()),
+            mounts: assets.core.lock().mounts.clone(),
+            relit: Arc::default(),
+            bytes: 0,
+            pieces: Arc::default(),
+        }
+    }
+
+    /// Moves to the builds that are mounted now. True if relit chunks came from chunks that those
+    /// builds have changed.
+    pub fn follow_builds(&mut self, assets: &Assets, is_in_use: bool) -> bool {
+        let mounts = assets.core.lock().mounts.clone();
+        if Arc::ptr_eq(&mounts, &self.mounts) {
+            return false;
+        }
+        let old = std::mem::replace(&mut self.mounts, mounts);
+        self.pieces = Arc::default();
+        let hash = |mounts: &Mounts, id| Some(mounts.find(id)?.blob().ok()?.hash);
+        let mut ids = self.world.descriptor().chunks.iter().map(|entry| entry.id);
+        (is_in_use || !self.relit.is_empty())
+            && ids.any(|id| hash(&old, id) != hash(&self.mounts, id))
+    }
+
+    pub fn relit(&self, key: ChunkKey) -> Option<&Arc<Chunk>> {
+        self.relit.get(&key)
+    }
+
+    /// `None` puts the cooked chunk back.
+    pub fn set(&mut self, key: ChunkKey, chunk: Option<Arc<Chunk>>) {
+        let size = |chunk: &Option<Arc<Chunk>>| {
+            (chunk.as_ref()).map_or(0, |chunk| chunk.blob().bytes().len() as u64)
+        };
+        self.bytes += size(&chunk);
+        let relit = Arc::make_mut(&mut self.relit);
+        self.bytes -= size(&match chunk {
+            Some(chunk) => relit.insert(key, chunk),
+            None => relit.remove(&key),
+        });
+    }
+
+    /// The newest chunk at `key`. This may read from the disk.
+    pub fn chunk(&self, key: ChunkKey) -> Option<Chunk> {
+        let relit = self.relit(key).map(|chunk| Chunk::clone(chunk));
+        relit.or_else(|| self.cooked(key))
+    }
+
+    fn cooked(&self, key: ChunkKey) -> Option<Chunk> {
+        let entry = self.world.descriptor().chunk(key)?;
+        let read = || {
+            let blob = Stored::Packed(self.mounts.find(entry.id)?).read(None);
+            Chunk::parse(blob.ok()?).ok()
+        };
+        // The streamer reports a damaged chunk. Here it is a black block, which leaks no light.
+        read().or_else(|| {
+            let mut ids = (1..=u16::MAX).map(MaterialId);
+            let black = ids.find(|&id| self.world.descriptor().material(id).is_none());
+            let block = NewChunk {
+                voxels: vec![black.filter(|_| entry.voxels > 0)?; CHUNK_VOLUME],
+                ..NewChunk::default()
+            };
+            Chunk::parse(block.to_blob().ok()?).ok()
+        })
+    }
+
+    fn piece(&self, position: [i32; 3]) -> Option<Arc<Piece>> {
+        let key = ChunkKey::fine(position);
+        let relit = self.relit(key);
+        if relit.is_none() {
+            self.world.descriptor().chunk(key)?;
+        }
+        {
+            let pieces = &mut *self.pieces.lock();
+            pieces.uses += 1;
+            if let Some(kept) = pieces.by_position.get_mut(&position)
+                && kept.relit.as_ref().map(Arc::as_ptr) == relit.map(Arc::as_ptr)
+            {
+                kept.last_use = pieces.uses;
+                return Some(kept.piece.clone());
+            }
+        }
+        let piece = Arc::new(self.relighter.piece(self.chunk(key)?));
+        let pieces = &mut *self.pieces.lock();
+        if pieces.by_position.len() >= PIECES {
+            let mut uses: Vec<_> = pieces.by_position.values().map(|it| it.last_use).collect();
+            let oldest_kept = *uses.select_nth_unstable(PIECES / 4).1;
+            pieces.by_position.retain(|_, it| it.last_use > oldest_kept);
+        }
+        let kept = Kept {
+            relit: relit.cloned(),
+            piece: piece.clone(),
+            last_use: pieces.uses,
+        };
+        pieces.by_position.insert(position, kept);
+        Some(piece)
+    }
+}
+
+/// A store, and the edits of some chunks as they were when a job began.
+pub(super) struct Snapshot {
+    pub store: Store,
+    pub edits: BTreeMap<[i32; 3], Arc<ChunkEdit>>,
+    pub extent: Bounds,
+}
+
+impl Terrain for Snapshot {
+    fn extent(&self) -> Bounds {
+        self.extent
+    }
+
+    fn piece(&self, position: [i32; 3]) -> Option<Arc<Piece>> {
+        self.store.piece(position)
+    }
+
+    fn edited(&self, position: [i32; 3]) -> Option<Vec<MaterialId>> {
+        let edit = self.edits.get(&position)?;
+        // Edits only ever cover more, so the relit chunk differs from the cooked one under them alone.
+        let mut voxels = match self.piece(position) {
+            Some(piece) => piece.chunk().voxels(),
+            // Inserted air needs a chunk for its ambient cubes. Digging in the open does not.
+            None if edit.is_whole() || edit.runs().any(|(_, id)| id != MaterialId::AIR) => {
+                vec![MaterialId::AIR; CHUNK_VOLUME]
+            }
+            None => return None,
+        };
+        for (cells, material) in edit.runs() {
+            voxels[cells].fill(material);
+        }
+        Some(voxels)
+    }
+}

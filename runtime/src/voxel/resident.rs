@@ -1,0 +1,237 @@
+//! A chunk with its light mixed, and the fade from the light that it replaces.
+
+use std::sync::{
+    Arc, OnceLock,
+    atomic::{AtomicU64, Ordering},
+};
+
+use lodestone_formats::{
+    chunk::{Chunk, Corner, Rgb9e5, SunShare},
+    world::{ChunkKey, LightGroup},
+};
+use lodestone_voxel::{Gains, carried_light, corner_light};
+
+use crate::{Assets, Priority};
+
+/// A number that is greater than any given before in this process.
+pub(super) fn next_serial() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+/// Time in a world's updates. It wraps.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Clock {
+    pub now: u32,
+    /// How long a fade that starts now takes.
+    pub fade: u8,
+}
+
+/// Where a chunk's mesh and light come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ChunkState {
+    /// No edit has touched it.
+    Cooked,
+    /// It shows an edit, with rough light.
+    Draft,
+    /// It has the final light of an edit, its own or one nearby.
+    Relit,
+}
+
+type Corners = Arc<Vec<Corner>>;
+
+/// What a worker mixes: the corners, and those to fade from if they differ.
+type Mixed = (Corners, Option<Corners>);
+
+#[derive(Clone, Debug)]
+struct Fade {
+    from: Corners,
+    end: u32,
+    length: u8,
+    left: u8,
+}
+
+/// A chunk that is ready to draw and to query.
+#[derive(Debug)]
+pub struct ResidentChunk {
+    serial: u64,
+    content: Content,
+    /// The chunk that was cooked for this place, if there is one.
+    pub(super) cooked: Option<Arc<Chunk>>,
+    corners: Corners,
+    fade: Option<Fade>,
+    pub(super) drawn: bool,
+}
+
+/// What a resident chunk shows.
+#[derive(Clone, Debug)]
+pub(super) struct Content {
+    pub key: ChunkKey,
+    pub chunk: Arc<Chunk>,
+    pub state: ChunkState,
+    pub gains: Gains,
+}
+
+impl ResidentChunk {
+    /// Names this version of the chunk's data within the process. A new gain, an edit or a recook
+    /// gives a new serial.
+    pub fn serial(&self) -> u64 {
+        self.serial
+    }
+
+    /// Its level and place.
+    pub fn key(&self) -> ChunkKey {
+        self.content.key
+    }
+
+    /// False while another level shows this space.
+    pub fn is_drawn(&self) -> bool {
+        self.drawn
+    }
+
+    /// Whether edits have changed it.
+    pub fn state(&self) -> ChunkState {
+        self.content.state
+    }
+
+    /// Its quads and voxels, as they are drawn. Queries may know of newer edits.
+    pub fn chunk(&self) -> &Chunk {
+        &self.content.chunk
+    }
+
+    /// The light at the corners of its opaque quads, with the gains applied.
+    pub fn corners(&self) -> &[Corner] {
+        &self.corners
+    }
+
+    /// For a few updates after an edit: the old light at the same corners, and its weight, which
+    /// falls from 1 towards 0. A renderer that ignores this shows the new light at once.
+    pub fn fading(&self) -> Option<(&[Corner], f32)> {
+        let fade = self.fade.as_ref()?;
+        Some((&fade.from, f32::from(fade.left) / f32::from(fade.length)))
+    }
+
+    /// The size of its quads and its corners, the old ones included.
+    pub fn upload_bytes(&self) -> u64 {
+        let old = self.fading().map_or(0, |(old, _)| size_of_val(old));
+        (self.chunk().gpu_bytes() + old) as u64
+    }
+
+    /// When its fade ends, and how long it is; 0 if there is none.
+    #[cfg(feature = "render")]
+    pub(crate) fn fade_end(&self) -> (u32, u8) {
+        (self.fade.as_ref()).map_or((0, 0), |fade| (fade.end, fade.length))
+    }
+
+    /// Moves its fade on. True while there is more of it.
+    pub(super) fn fade(&mut self, clock: Clock) -> bool {
+        self.fade = self.fade.take().and_then(|fade| {
+            let left = u8::try_from(fade.end.wrapping_sub(clock.now)).ok()?;
+            (1..=fade.length)
+                .contains(&left)
+                .then_some(Fade { left, ..fade })
+        });
+        self.fade.is_some()
+    }
+
+    /// Whether it shows `chunk` as these gains light it.
+    pub(super) fn shows(&self, chunk: &Arc<Chunk>, gains: &Gains) -> bool {
+        let own = &self.content;
+        let agrees = |group| own.gains.get(group) == gains.get(group);
+        Arc::ptr_eq(&own.chunk, chunk)
+            && (own.gains == *gains
+                || LightGroup::all().all(|group| agrees(group) || chunk.light(group).is_empty()))
+    }
+}
+
+/// A chunk whose light a worker is mixing. Dropping it cancels that.
+#[derive(Debug)]
+pub(super) struct Mixing {
+    content: Content,
+    cooked: Option<Arc<Chunk>>,
+    mixed: Arc<OnceLock<Mixed>>,
+}
+
+impl Mixing {
+    /// Starts to mix `content`, which will fade in over `old` if that is given.
+    pub fn start(
+        assets: &Assets,
+        content: Content,
+        cooked: Option<Arc<Chunk>>,
+        old: Option<&ResidentChunk>,
+        priority: Priority,
+    ) -> Self {
+        let mixed = Arc::new(OnceLock::new());
+        if content.chunk.corner_count() == 0 {
+            mixed.get_or_init(Mixed::default);
+        } else {
+            let (mixed, chunk) = (Arc::downgrade(&mixed), Arc::downgrade(&content.chunk));
+            let old = old.map(|it| {
+                (
+                    it.content.chunk.clone(),
+                    it.corners.clone(),
+                    it.fade.clone(),
+                )
+            });
+            let gains = content.gains;
+            assets.spawn(priority, move || {
+                let (Some(mixed), Some(chunk)) = (mixed.upgrade(), chunk.upgrade()) else {
+                    return;
+                };
+                let corners = corner_light(&chunk, &gains);
+                let from = old.map(|(old, shown, fade)| {
+                    let at = |corner| next_shown(&shown, fade.as_ref(), corner);
+                    carried_light(&old, at, &chunk, &corners)
+                });
+                let from = from.filter(|from| *from != corners).map(Arc::new);
+                mixed.get_or_init(|| (Arc::new(corners), from));
+            });
+        }
+        Self {
+            content,
+            cooked,
+            mixed,
+        }
+    }
+
+    /// The bytes that the renderer will upload, once it is mixed.
+    pub fn ready_bytes(&self) -> Option<u64> {
+        let (_, from) = self.mixed.get()?;
+        let old = from.as_ref().map_or(0, |from| size_of_val(&from[..]));
+        Some((self.content.chunk.gpu_bytes() + old) as u64)
+    }
+
+    /// The resident chunk, if it is mixed. Its fade starts now.
+    pub fn finish(self, clock: Clock) -> Option<ResidentChunk> {
+        let (corners, from) = self.mixed.get()?.clone();
+        let fade = from.filter(|_| clock.fade > 0).map(|from| Fade {
+            from,
+            end: clock.now.wrapping_add(clock.fade.into()),
+            length: clock.fade,
+            left: clock.fade,
+        });
+        Some(ResidentChunk {
+            serial: next_serial(),
+            content: self.content,
+            cooked: self.cooked,
+            corners,
+            fade,
+            drawn: false,
+        })
+    }
+}
+
+/// What a corner will show at the next update, which is when its successor is likely to take over.
+fn next_shown(corners: &[Corner], fade: Option<&Fade>, corner: usize) -> Corner {
+    let Some(fade) = fade else {
+        return corners[corner];
+    };
+    let (new, old) = (corners[corner], fade.from[corner]);
+    let weight = f32::from(fade.left - 1) / f32::from(fade.length);
+    let mix = |new: [f32; 3], old: [f32; 3]| [0, 1, 2].map(|c| new[c] + (old[c] - new[c]) * weight);
+    Corner {
+        irradiance: Rgb9e5::new(mix(new.irradiance.rgb(), old.irradiance.rgb())),
+        sun: SunShare::new(mix(new.sun.rgb(), old.sun.rgb())),
+    }
+}

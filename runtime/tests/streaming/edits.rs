@@ -1,0 +1,498 @@
+//! Edits to baked worlds: what queries see, and how meshes and light follow.
+
+use std::{collections::BTreeMap, sync::mpsc};
+
+use lodestone_formats::{
+    chunk::{CHUNK_VOLUME, Corner},
+    world::{ChunkKey, LightGroup, MaterialId, VoxelMaterial},
+};
+use lodestone_runtime::{
+    Priority,
+    glam::{IVec3, Vec3},
+    voxel::{ChunkState, EditError, Edits, NotLoaded, ResidentChunk, Viewpoint},
+};
+use lodestone_voxel::Bounds;
+
+use crate::worlds::{Cave, Game, LAMP, ROCK};
+
+const AIR: MaterialId = MaterialId::AIR;
+
+/// A room across the corner of four chunks.
+const ROOM: Bounds = Bounds::new([20, 4, 20], [44, 14, 44]);
+const LAMP_CELL: IVec3 = IVec3::new(30, 4, 30);
+
+fn eye() -> Viewpoint {
+    Viewpoint::new(Vec3::new(32.0, 8.0, 32.0), Vec3::X)
+}
+
+fn dark_room() -> Cave {
+    let mut cave = Cave::new();
+    cave.grid.fill(ROOM.grow(4), ROCK);
+    cave.grid.fill(ROOM, AIR);
+    cave
+}
+
+fn lit_room() -> Cave {
+    let mut cave = dark_room();
+    cave.grid.set(LAMP_CELL.into(), LAMP);
+    cave
+}
+
+/// A slab that is long enough for coarse levels.
+fn road() -> Cave {
+    let mut cave = Cave::new();
+    cave.sky = [1.0; 3];
+    cave.grid.fill(Bounds::new([0; 3], [640, 8, 8]), ROCK);
+    cave
+}
+
+fn settled(cave: &Cave) -> Game {
+    let mut game = Game::new(cave);
+    game.world.settle(eye());
+    game
+}
+
+fn drawn(game: &Game) -> impl Iterator<Item = &ResidentChunk> {
+    game.world.resident().filter(|chunk| chunk.is_drawn())
+}
+
+/// The sum of the red light at every corner, as it is on screen.
+fn glow(game: &Game) -> f32 {
+    let sum = |corners: &[Corner]| -> f32 { corners.iter().map(|c| c.irradiance.rgb()[0]).sum() };
+    let shown = |chunk: &ResidentChunk| {
+        let (old, weight) = chunk.fading().unwrap_or((&[], 0.0));
+        sum(chunk.corners()) * (1.0 - weight) + sum(old) * weight
+    };
+    drawn(game).map(shown).sum()
+}
+
+/// The count of faces that each drawn chunk has, if it has any.
+fn faces(game: &Game) -> BTreeMap<ChunkKey, usize> {
+    let counts = drawn(game).map(|it| (it.key(), it.chunk().face_count()));
+    counts.filter(|(_, count)| *count > 0).collect()
+}
+
+/// Whether the chunk that is drawn over `cell`, at whatever level, is solid there.
+fn looks_solid(game: &Game, cell: [i32; 3]) -> bool {
+    drawn(game).any(|it| {
+        let (key, local) = ChunkKey::containing(cell.map(|c| c >> it.key().level));
+        key.position == it.key().position && it.chunk().voxel(local) != AIR
+    })
+}
+
+#[track_caller]
+fn assert_looks_like(game: &Game, cave: &Cave) {
+    let baked = settled(cave);
+    assert_eq!(faces(game), faces(&baked));
+    let (found, wanted) = (glow(game), glow(&baked));
+    assert!(
+        (found - wanted).abs() <= 0.02 * wanted,
+        "{found} for {wanted}"
+    );
+}
+
+/// Keeps the one worker busy until the result is dropped.
+fn hold_worker(game: &Game) -> mpsc::Sender<()> {
+    let ((started, has_started), (release, gate)) = (mpsc::channel(), mpsc::channel::<()>());
+    game.assets.spawn(Priority::HIGH, move || {
+        started.send(()).unwrap();
+        gate.recv().unwrap_err();
+    });
+    has_started.recv().unwrap();
+    release
+}
+
+#[test]
+fn queries_see_an_edit_before_any_worker_has_run() {
+    let mut game = settled(&lit_room());
+    let _held = hold_worker(&game);
+    let (from, world) = (Vec3::new(36.5, 8.5, 36.5), &mut game.world);
+    world.dig(Vec3::new(36.5, 3.5, 36.5), 2.0).unwrap();
+    let floor = world.cast_ray(from, Vec3::NEG_Y, 20.0).unwrap().unwrap();
+    assert_eq!(floor.voxel.cell, IVec3::new(36, 0, 36));
+
+    // Far outside the cooked world.
+    let cell = IVec3::new(-500, 300, 7);
+    world.set_voxel(cell, LAMP).unwrap();
+    assert_eq!(world.voxel(cell), Ok(LAMP));
+    let found = world.voxels_in(Vec3::new(-600.0, 200.0, 0.0), Vec3::new(0.0, 400.0, 9.0));
+    assert_eq!(found.unwrap().map(|it| it.cell).collect::<Vec<_>>(), [cell]);
+    let hit = world.cast_ray(Vec3::new(-499.5, 0.0, 7.5), Vec3::Y, f32::INFINITY);
+    assert_eq!(hit.unwrap().unwrap().distance, 300.0);
+    world.update(eye());
+    assert!(!world.is_settled());
+}
+
+#[test]
+fn brushes_write_what_a_plain_grid_does() {
+    let mut cave = lit_room();
+    cave.voxel_size = 0.5;
+    let mut game = settled(&cave);
+    let (mut random, mut grid) = (fastrand::Rng::with_seed(1), cave.grid);
+    for nth in 0..60 {
+        let material = [AIR, ROCK, LAMP][nth % 3];
+        let centre = Vec3::from([(); 3].map(|()| random.f32() * 50.0 - 10.0));
+        let (radius, min) = (random.f32() * 9.0, centre.as_ivec3());
+        if nth % 2 == 0 {
+            let max = min + IVec3::from([(); 3].map(|()| random.i32(0..12)));
+            game.world.fill(min, max, material).unwrap();
+            grid.fill(Bounds::new(min.into(), max.into()), material);
+            continue;
+        }
+        game.world
+            .place(centre * 0.5, radius * 0.5, material)
+            .unwrap();
+        for cell in Bounds::of_cell(min.into()).grow(11).cells() {
+            if (IVec3::from(cell).as_vec3() + 0.5).distance(centre) <= radius {
+                grid.set(cell, material);
+            }
+        }
+    }
+    for cell in Bounds::new([-22; 3], [54; 3]).cells() {
+        assert_eq!(
+            game.world.voxel(cell.into()),
+            Ok(grid.get(cell)),
+            "{cell:?}"
+        );
+    }
+}
+
+#[test]
+fn bad_edits_are_refused_and_change_nothing() {
+    let mut game = settled(&lit_room());
+    let (world, unknown) = (&mut game.world, MaterialId(99));
+    let refusals = [
+        (world.dig(Vec3::NAN, 1.0), EditError::OutOfRange),
+        (world.dig(Vec3::ZERO, -1.0), EditError::OutOfRange),
+        (world.dig(Vec3::ZERO, f32::INFINITY), EditError::OutOfRange),
+        (world.dig(Vec3::splat(1e9), 1.0), EditError::OutOfRange),
+        (world.dig(Vec3::ZERO, 320.0), EditError::TooLarge(8000)),
+        (world.set_voxel(IVec3::MAX, ROCK), EditError::OutOfRange),
+        (
+            world.fill(IVec3::MIN, IVec3::MAX, ROCK),
+            EditError::OutOfRange,
+        ),
+        (
+            world.set_voxel(IVec3::ZERO, unknown),
+            EditError::UnknownMaterial(unknown),
+        ),
+        (
+            world.insert_chunk(IVec3::ZERO, &[ROCK; 5]),
+            EditError::NotAChunk(5),
+        ),
+        (
+            world.insert_chunk(IVec3::MIN, &[ROCK; CHUNK_VOLUME]),
+            EditError::OutOfRange,
+        ),
+    ];
+    for (found, wanted) in refusals {
+        assert_eq!(found, Err(wanted));
+    }
+    assert!(*world.edits() == Edits::default() && world.is_settled());
+}
+
+#[test]
+fn a_draft_comes_first_and_then_the_final_light() {
+    let (mut cave, mut game) = (lit_room(), settled(&lit_room()));
+    game.world
+        .fill(IVec3::new(36, 1, 36), IVec3::new(40, 4, 40), AIR)
+        .unwrap();
+    cave.grid.fill(Bounds::new([36, 1, 36], [40, 4, 40]), AIR);
+
+    // This outranks the refine and nothing else, so the worker stops short of it.
+    let ((started, has_started), (release, gate)) = (mpsc::channel(), mpsc::channel::<()>());
+    let held = hold_worker(&game);
+    game.world.update(eye());
+    game.assets.spawn(Priority::NORMAL, move || {
+        started.send(()).unwrap();
+        gate.recv().unwrap_err();
+    });
+    drop(held);
+    has_started.recv().unwrap();
+    game.world.update(eye());
+    let (mixed, is_mixed) = mpsc::channel();
+    game.assets
+        .spawn(Priority::NORMAL, move || mixed.send(()).unwrap());
+    drop(release);
+    is_mixed.recv().unwrap();
+
+    let mut states = Vec::new();
+    while !game.world.is_settled() {
+        game.frame(eye());
+        let dug = drawn(&game).find(|it| it.key() == ChunkKey::fine([1, 0, 1]));
+        states.push(dug.unwrap().state());
+    }
+    states.dedup();
+    assert_eq!(states, [ChunkState::Draft, ChunkState::Relit]);
+    assert_looks_like(&game, &cave);
+}
+
+#[test]
+fn the_old_light_stays_until_the_new_fades_in_and_then_nothing_changes() {
+    let mut game = settled(&lit_room());
+    let mut glows = vec![glow(&game)];
+    game.world.set_voxel(LAMP_CELL, AIR).unwrap();
+    while !game.world.is_settled() {
+        game.frame(eye());
+        glows.push(glow(&game));
+        assert!(glows.len() < 30);
+    }
+    // The lamp's own faces go at once.
+    for pair in glows.windows(2) {
+        let step = (pair[0] - pair[1]) / glows[0];
+        assert!((0.0..0.16).contains(&step), "{glows:?}");
+    }
+    assert_eq!(glow(&game), 0.0);
+    assert_eq!(
+        game.world.ambient(Vec3::new(34.0, 8.0, 34.0)).unwrap().cube,
+        [[0.0; 3]; 6]
+    );
+
+    let revision = game.world.revision();
+    for _ in 0..20 {
+        game.world.set_voxel(LAMP_CELL, AIR).unwrap();
+        game.world.dig(Vec3::new(32.0, 9.0, 32.0), 2.0).unwrap();
+        game.frame(eye());
+    }
+    assert!(game.world.is_settled() && game.world.revision() == revision);
+}
+
+#[test]
+fn a_lamp_that_is_taken_back_before_it_is_lit_never_lights_the_room() {
+    let mut game = settled(&dark_room());
+    game.world.set_voxel(LAMP_CELL, LAMP).unwrap();
+    game.frame(eye());
+    // Its light is ready, and has not been taken up.
+    game.assets.settle();
+    game.world.set_voxel(LAMP_CELL, AIR).unwrap();
+    let full = glow(&settled(&lit_room()));
+    while !game.world.is_settled() {
+        game.frame(eye());
+        assert!(glow(&game) < 0.25 * full);
+    }
+    assert_eq!(glow(&game), 0.0);
+}
+
+#[test]
+fn edits_on_every_frame_show_as_they_go_and_the_newest_wins() {
+    let (mut cave, mut game) = (lit_room(), settled(&lit_room()));
+    let mut random = fastrand::Rng::with_seed(2);
+    for nth in 0..60 {
+        let min = IVec3::new(random.i32(28..36), random.i32(2..8), random.i32(28..36));
+        let (material, size) = [(AIR, 3), (ROCK, 2), (LAMP, 1)][nth % 3];
+        game.world.fill(min, min + size, material).unwrap();
+        cave.grid
+            .fill(Bounds::new(min.into(), (min + size).into()), material);
+        game.world
+            .set_voxel(IVec3::new(21, 4 + nth as i32 / 6, 21), ROCK)
+            .unwrap();
+        cave.grid.set([21, 4 + nth as i32 / 6, 21], ROCK);
+        // Some frames give the worker no time.
+        match random.bool() {
+            true => game.frame(eye()),
+            false => game.world.update(eye()),
+        }
+    }
+    assert!(looks_solid(&game, [21, 9, 21]));
+    game.world.settle(eye());
+    assert_looks_like(&game, &cave);
+}
+
+#[test]
+#[cfg(feature = "gpu")]
+fn the_meshes_of_one_dig_arrive_together_and_within_the_upload_budget() {
+    let mut game = settled(&lit_room());
+    let budget = 2 * game
+        .world
+        .resident()
+        .map(|it| it.upload_bytes())
+        .sum::<u64>()
+        + 20_000;
+    game.limit_uploads(budget);
+    let before = faces(&game);
+    game.world.dig(Vec3::new(32.0, 14.0, 32.0), 3.0).unwrap();
+    let mut counts = vec![0];
+    while !game.world.is_settled() {
+        game.frame(eye());
+        assert!(game.world.stats().admitted_bytes <= budget);
+        counts.push(
+            faces(&game)
+                .iter()
+                .filter(|(key, n)| before[*key] != **n)
+                .count(),
+        );
+    }
+    counts.dedup();
+    assert_eq!(counts, [0, 4]);
+
+    game.limit_uploads(budget / 3);
+    game.world.dig(Vec3::new(32.0, 3.0, 32.0), 3.0).unwrap();
+    while !game.world.is_settled() {
+        game.frame(eye());
+        assert!(game.world.stats().admitted_bytes <= budget / 3);
+    }
+}
+
+#[test]
+fn a_placed_lamp_follows_its_gain() {
+    let mut game = settled(&dark_room());
+    game.world.set_voxel(LAMP_CELL, LAMP).unwrap();
+    game.world.settle(eye());
+    assert_looks_like(&game, &lit_room());
+    let full = glow(&game);
+    game.world.set_gain(LightGroup::of_emitter(0), 0.25);
+    game.world.settle(eye());
+    assert!((glow(&game) / full - 0.25).abs() < 0.001);
+}
+
+#[test]
+fn inserted_chunks_are_lit_as_a_bake_would_light_them() {
+    let (mut empty, mut cave) = (Cave::new(), lit_room());
+    (empty.sky, cave.sky) = ([0.1; 3], [0.1; 3]);
+    let mut game = settled(&empty);
+    for (position, voxels) in cave.grid.chunks() {
+        game.world.insert_chunk(position.into(), voxels).unwrap();
+        // Each is lit before the next closes the room further.
+        game.world.settle(eye());
+    }
+    assert_looks_like(&game, &cave);
+    let place = Vec3::new(36.0, 8.0, 36.0);
+    let [found, wanted] =
+        [&game, &settled(&cave)].map(|it| it.world.ambient(place).unwrap().cube[1][0]);
+    assert!((found / wanted - 1.0).abs() < 0.05, "{found} for {wanted}");
+}
+
+#[test]
+fn edits_survive_unloading_and_show_in_the_coarse_levels() {
+    let mut game = Game::new(&road());
+    game.world.settings_mut().detail_distance = 32.0;
+    game.world.settle(eye());
+    let (gap, tower) = ([600, 4, 4], [560, 90, 4]);
+    assert_eq!(game.world.voxel(gap.into()), Err(NotLoaded));
+    game.world
+        .fill(IVec3::new(592, 0, 0), IVec3::new(608, 8, 8), AIR)
+        .unwrap();
+    game.world
+        .fill(IVec3::new(560, 8, 4), IVec3::new(562, 100, 6), ROCK)
+        .unwrap();
+    assert_eq!(game.world.voxel(gap.into()), Ok(AIR));
+
+    let near = Viewpoint::new(Vec3::new(580.0, 60.0, 4.0), Vec3::X);
+    for viewpoint in [eye(), near, eye(), near] {
+        game.world.settle(viewpoint);
+        assert!(!looks_solid(&game, gap) && looks_solid(&game, tower));
+        let is_fine = drawn(&game).any(|it| it.key() == ChunkKey::containing(tower).0);
+        assert_eq!(is_fine, viewpoint == near);
+    }
+}
+
+#[test]
+fn building_into_a_new_chunk_never_falls_back_to_a_coarse_level() {
+    let mut game = settled(&road());
+    game.world
+        .fill(IVec3::new(30, 8, 4), IVec3::new(32, 80, 6), ROCK)
+        .unwrap();
+    while !game.world.is_settled() {
+        game.frame(eye());
+        assert!(drawn(&game).any(|it| it.key() == ChunkKey::fine([0; 3])));
+    }
+    assert!(looks_solid(&game, [30, 79, 4]));
+}
+
+#[test]
+fn edits_are_lit_again_on_a_hot_reloaded_world() {
+    let mut cave = dark_room();
+    let mut game = settled(&cave);
+    game.world.set_voxel(LAMP_CELL, LAMP).unwrap();
+    game.world.settle(eye());
+
+    cave.grid.fill(Bounds::new([26, 4, 20], [27, 14, 44]), ROCK);
+    game.recook(&cave);
+    for _ in 0..30 {
+        game.frame(eye());
+        assert!(looks_solid(&game, LAMP_CELL.into()));
+    }
+    assert!(game.world.is_settled());
+    cave.grid.set(LAMP_CELL.into(), LAMP);
+    assert_looks_like(&game, &cave);
+}
+
+#[test]
+fn edits_follow_a_recook_of_chunks_alone() {
+    // Moving a voxel within its chunk leaves every size, and so the world's own blob, as it was.
+    let with_stone = |x| {
+        let mut cave = dark_room();
+        cave.grid.set([x, 8, 26], ROCK);
+        cave
+    };
+    let mut game = settled(&with_stone(25));
+    game.world.set_voxel(IVec3::new(22, 8, 22), ROCK).unwrap();
+    game.world.settle(eye());
+    game.recook(&with_stone(26));
+    game.world.settle(eye());
+    let solid = [[22, 8, 22], [25, 8, 26], [26, 8, 26]].map(|cell| looks_solid(&game, cell));
+    assert_eq!(solid, [true, false, true]);
+}
+
+#[test]
+fn saved_edits_load_onto_a_patched_world() {
+    let mut game = settled(&dark_room());
+    let niche = Bounds::new([44, 6, 30], [47, 9, 34]);
+    game.world
+        .fill(niche.min.into(), niche.max.into(), AIR)
+        .unwrap();
+    game.world.set_voxel(LAMP_CELL, LAMP).unwrap();
+    let saved = game.world.edits().to_bytes();
+
+    // The patch builds a pillar, and gives the lamp another id.
+    let mut patched = dark_room();
+    patched
+        .grid
+        .fill(Bounds::new([34, 4, 30], [36, 14, 32]), ROCK);
+    patched.materials[1].id = MaterialId(77);
+    let mut game = Game::new(&patched);
+    game.world.set_edits(Edits::from_bytes(&saved).unwrap());
+    game.world.settle(eye());
+    assert_eq!(game.world.voxel(LAMP_CELL), Ok(MaterialId(77)));
+    assert_eq!(game.world.errors().count(), 0);
+    let unedited = patched.clone();
+    patched.grid.fill(niche, AIR);
+    patched.grid.set(LAMP_CELL.into(), MaterialId(77));
+    assert_looks_like(&game, &patched);
+
+    game.world.set_edits(Edits::default());
+    game.world.settle(eye());
+    assert!(drawn(&game).all(|chunk| chunk.state() == ChunkState::Cooked));
+    assert_looks_like(&game, &unedited);
+}
+
+#[test]
+fn a_material_that_a_patch_removed_is_reported_and_its_voxels_are_kept() {
+    let mut game = settled(&dark_room());
+    game.world.set_voxel(LAMP_CELL, LAMP).unwrap();
+    let edits = game.world.edits().clone();
+    let mut patched = dark_room();
+    patched.materials = vec![VoxelMaterial::matte(ROCK, "rock", [0.5; 3])];
+    game.recook(&patched);
+    game.world.settle(eye());
+    let errors: Vec<_> = game.world.errors().map(|it| it.to_string()).collect();
+    assert!(
+        errors.len() == 1 && errors[0].contains("`lamp`"),
+        "{errors:?}"
+    );
+    assert!(*game.world.edits() == edits && looks_solid(&game, LAMP_CELL.into()));
+}
+
+#[test]
+fn a_server_that_turns_relighting_off_does_no_work_for_edits() {
+    let mut game = settled(&lit_room());
+    game.world.settings_mut().relight = false;
+    let revision = game.world.revision();
+    game.world.set_voxel(LAMP_CELL, AIR).unwrap();
+    game.world.update(eye());
+    assert!(game.assets.is_settled() && game.world.is_settled());
+    assert_eq!(
+        (game.world.voxel(LAMP_CELL), game.world.revision()),
+        (Ok(AIR), revision)
+    );
+}

@@ -1,0 +1,232 @@
+//! Where the light lands that an edit lets through, stops, adds or takes away.
+//!
+//! That can be far from the edit, as a patch of sun is from a skylight. Rays here treat every
+//! changed voxel as open, so they find the same places whether it was dug or filled.
+
+use std::f32::consts::PI;
+
+use lodestone_formats::world::{ChunkKey, MaterialId};
+use rustc_hash::FxHashMap;
+
+use super::{
+    Cell, Job, Piece,
+    growth::{self, Levels, Tally, brightness},
+    reader::{Line, Reader, Side},
+    region::brick_of,
+};
+use crate::{
+    bake::{
+        emitters::{dot, fade},
+        sampling::{mix, unit},
+    },
+    bounds::three,
+    rgb,
+};
+
+/// The fewest and the most rays of each kind.
+const RAYS: [usize; 2] = [512, 8192];
+
+/// A brick's share of the light is spread over about this many faces.
+const BRICK_FACES: f32 = 48.0;
+
+struct Beams<'a> {
+    reader: Reader<'a>,
+    /// An even sample of the changed voxels, and how many there are in all.
+    voxels: Vec<Cell>,
+    count: usize,
+    tallies: FxHashMap<Cell, Tally>,
+    draws: u32,
+}
+
+/// The bricks where the light that the edit changes is visible.
+pub(super) fn landings(job: &Job) -> Vec<Cell> {
+    let count = job.changes.count();
+    if count == 0 {
+        return Vec::new();
+    }
+    let mut beams = Beams {
+        reader: Reader::new(job),
+        // An odd step does not keep to a few columns of a box.
+        voxels: job
+            .changes
+            .voxels()
+            .step_by((count / RAYS[1]) | 1)
+            .collect(),
+        count,
+        tallies: FxHashMap::default(),
+        draws: 0,
+    };
+    beams.sunlight();
+    beams.surroundings();
+    beams.lamplight();
+    beams.changed_lamps();
+    let scores = (beams.tallies.iter()).map(|(&brick, it)| (brick, it.score(BRICK_FACES)));
+    growth::strongest(job, scores.filter(|(_, score)| *score > 1.0).collect(), 0)
+}
+
+/// The emissive faces that the edit made or removed.
+pub(super) fn changed_emitters(job: &Job) -> impl Iterator<Item = (Side, MaterialId)> {
+    job.remeshed.iter().flat_map(|(&position, new)| {
+        let (old, origin) = (
+            job.before.piece(position),
+            ChunkKey::fine(position).origin(),
+        );
+        let [old, new] = [
+            old.as_deref().map_or(&[][..], Piece::emitters),
+            new.emitters(),
+        ];
+        let both = [(old, new), (new, old)].into_iter();
+        let differing = both.flat_map(|(a, b)| a.iter().filter(|it| b.binary_search(it).is_err()));
+        let placed = differing
+            .map(|&(face, id)| ((three(|a| origin[a] + face.cell()[a]), face.facing()), id));
+        placed.collect::<Vec<_>>()
+    })
+}
+
+impl Beams<'_> {
+    fn sunlight(&mut self) {
+        let Some(sun) = self.reader.job.lighting.sun else {
+            return;
+        };
+        let rays = (2 * self.count).min(RAYS[1]);
+        for ray in 0..rays {
+            let line = self.through(ray, rays, sun.direction);
+            if self.end(reversed(line)).is_none() {
+                // A shadow's edge is sharp, so one ray is enough to count.
+                self.land(line, [brightness(sun.color) * BRICK_FACES, 0.0]);
+            }
+        }
+    }
+
+    /// Light from the sky, and what other faces reflect.
+    fn surroundings(&mut self) {
+        let (job, rays) = (self.reader.job, (4 * self.count).clamp(RAYS[0], RAYS[1]));
+        for ray in 0..rays {
+            let direction = self.direction();
+            let line = self.through(ray, rays, direction);
+            let radiance = match self.end(reversed(line)) {
+                None => [brightness(job.lighting.sky), 0.0],
+                Some(side) => {
+                    let (material, light) = self.reader.face(side).unwrap_or_default();
+                    let albedo = brightness(job.lighting.materials.get(material).albedo());
+                    growth::levels(job, side, &light).map(|level| level * albedo / PI)
+                }
+            };
+            if radiance != [0.0; 2] {
+                let extent = 4.0 * PI * self.cross_section(line) / rays as f32;
+                self.land(line, radiance.map(|it| it * extent));
+            }
+        }
+    }
+
+    /// Light from the emitters around.
+    fn lamplight(&mut self) {
+        let job = self.reader.job;
+        let reach = job.lighting.settings.reach;
+        let emitters = self
+            .reader
+            .emitters(job.changes.bounds().grow(reach as i32));
+        let rays = (emitters.len() * self.count).min(RAYS[1]);
+        for ray in 0..rays {
+            let ((cell, facing), id) = emitters[self.draw() as usize % emitters.len()];
+            let mut line = self.through(ray, rays, [0.0; 3]);
+            let normal = three(|a| facing.normal()[a] as f32);
+            let path = three(|a| {
+                (line.start[a] - cell[a]) as f32 + line.origin[a] - 0.5 - 0.5 * normal[a]
+            });
+            let squared = dot(path, path).max(0.01);
+            line.direction = rgb::scale(path, 1.0 / squared.sqrt());
+            let geometry = dot(line.direction, normal) * fade(squared, reach as f32) / squared;
+            if geometry > 0.0 && self.end(reversed(line)) == Some((cell, facing)) {
+                let radiance = brightness(job.lighting.materials.get(id).emit);
+                let share = emitters.len() as f32 * self.cross_section(line) / rays as f32;
+                self.land(line, [0.0, radiance * geometry.min(PI) * share]);
+            }
+        }
+    }
+
+    /// Light from the emissive faces that came or went.
+    fn changed_lamps(&mut self) {
+        let job = self.reader.job;
+        let mut faces: Vec<_> = changed_emitters(job).collect();
+        faces.sort_unstable();
+        let rays = (faces.len() * RAYS[0]).min(RAYS[1] / 2);
+        for ray in 0..rays {
+            let ((cell, facing), id) = faces[ray * faces.len() / rays];
+            let (normal, lean) = (facing.normal(), self.direction());
+            let direction = three(|a| normal[a] as f32 * 1.001 + lean[a]);
+            let line = Line {
+                start: cell,
+                origin: three(|a| 0.5 + 0.499 * normal[a] as f32),
+                direction: rgb::scale(direction, 1.0 / dot(direction, direction).sqrt()),
+            };
+            let Some(side) = self.end(line) else {
+                continue;
+            };
+            let path = three(|a| (side.0[a] - cell[a]) as f32);
+            let left = fade(dot(path, path), job.lighting.settings.reach as f32);
+            let flux = PI * brightness(job.lighting.materials.get(id).emit) * left;
+            self.deposit(side, [0.0, flux * faces.len() as f32 / rays as f32]);
+        }
+    }
+
+    /// The `ray`th of `rays` lines through the changed voxels.
+    fn through(&mut self, ray: usize, rays: usize, direction: [f32; 3]) -> Line {
+        Line {
+            start: self.voxels[ray * self.voxels.len() / rays],
+            origin: three(|_| 0.01 + 0.98 * unit(self.draw())),
+            direction,
+        }
+    }
+
+    /// The area of the changed voxels as seen along `line`, judged by how thick they are on it.
+    fn cross_section(&self, line: Line) -> f32 {
+        let is_changed = |step: i32| self.reader.job.changes.contains(line.cell_at(step as f32));
+        let depth = |sign: i32| (1..32).take_while(|&step| is_changed(sign * step)).count();
+        self.count as f32 / (1 + depth(1) + depth(-1)) as f32
+    }
+
+    fn end(&mut self, line: Line) -> Option<Side> {
+        let changes = &self.reader.job.changes;
+        (self.reader).walk(line, 0.0, |cell, glass, _| {
+            glass.is_none() && !changes.contains(cell)
+        })
+    }
+
+    fn land(&mut self, line: Line, flux: Levels) {
+        if let Some(side) = self.end(line) {
+            self.deposit(side, flux);
+        }
+    }
+
+    fn deposit(&mut self, side: Side, flux: Levels) {
+        if let Some((_, light)) = self.reader.face(side) {
+            let levels = growth::levels(self.reader.job, side, &light);
+            let tally = self.tallies.entry(brick_of(side.0)).or_default();
+            tally.add(flux, levels, 0.0);
+        }
+    }
+
+    /// The next of a fixed series of numbers that look random.
+    fn draw(&mut self) -> u32 {
+        self.draws += 1;
+        mix(self.draws)
+    }
+
+    fn direction(&mut self) -> [f32; 3] {
+        loop {
+            let point = three(|_| 2.0 * unit(self.draw()) - 1.0);
+            let squared = dot(point, point);
+            if (0.01..1.0).contains(&squared) {
+                return rgb::scale(point, 1.0 / squared.sqrt());
+            }
+        }
+    }
+}
+
+fn reversed(line: Line) -> Line {
+    Line {
+        direction: line.direction.map(|c| -c),
+        ..line
+    }
+}

@@ -1,0 +1,193 @@
+//! Which further bricks a change of light visibly reaches.
+//!
+//! Daylight and lamplight are judged apart, since a game may turn either down.
+
+use lodestone_formats::{chunk::CHUNK_SIZE, world::LightGroup};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    Cell, Job,
+    piece::Light,
+    reader::{Reader, Side},
+    region::{NONE, Region, brick_of},
+};
+use crate::{
+    Bounds,
+    rgb::{self, Rgb},
+};
+
+/// A region stops growing once it holds this many hits, of four bytes each.
+const MOST_HITS: usize = 1 << 25;
+
+/// About the most faces in a brick, for keeping to [`MOST_HITS`].
+const BRICK_FACES: usize = 128;
+
+/// Probes in the open are lit again in a box of at most this many chunks.
+const MOST_OPEN_CHUNKS: u64 = 2048;
+
+/// The brightness of daylight and of lamplight.
+pub(super) type Levels = [f32; 2];
+
+pub(super) fn brightness([r, g, b]: Rgb) -> f32 {
+    (r + g + b) * (1.0 / 3.0)
+}
+
+pub(super) fn levels(job: &Job, (_, facing): Side, light: &Light) -> Levels {
+    let sunlight = rgb::mul(job.sunlight(facing.axes()[0]), light.sun.rgb());
+    let mut levels = [brightness(sunlight), 0.0];
+    for (group, value) in light.groups.iter().enumerate() {
+        if *value != Default::default() {
+            levels[usize::from(group > LightGroup::SUN.index())] += brightness(value.rgb());
+        }
+    }
+    levels
+}
+
+/// The change of irradiance that is just visible: about two levels of 255 on mid grey.
+pub(super) fn tolerance(levels: Levels) -> Levels {
+    [0, 1].map(|kind| {
+        let level = levels[kind] + 0.1 * levels[1 - kind];
+        0.03 * level + 0.012 * level.sqrt() + 0.0005
+    })
+}
+
+/// The changes on a brick's faces, each counted in its tolerance.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    sum: Levels,
+    faces: f32,
+}
+
+impl Tally {
+    pub(super) fn add(&mut self, change: Levels, levels: Levels, faces: f32) {
+        let tolerance = tolerance(levels);
+        (0..2).for_each(|kind| self.sum[kind] += change[kind] / tolerance[kind]);
+        self.faces += faces;
+    }
+
+    /// Above 1 where the mean change is visible. Signs count, so that noise cancels.
+    pub(super) fn score(&self, least_faces: f32) -> f32 {
+        self.sum[0].abs().max(self.sum[1].abs()) / self.faces.max(least_faces)
+    }
+}
+
+/// The bricks to add to a region that has just been solved.
+pub(super) fn next_bricks(job: &Job, region: &Region) -> Vec<Cell> {
+    // Rays run both ways, so a face's change of light lands where its own rays hit.
+    let mut inside = FxHashMap::<Cell, Tally>::default();
+    let mut moved_shadows = FxHashSet::default();
+    let mut landed = vec![[0.0; 2]; region.nodes.len()];
+    let mut sent = vec![[0.0; 2]; region.members.len()];
+    for (number, member) in region.members.iter().enumerate() {
+        let Some(node) = region.nodes.get(member.node as usize) else {
+            continue;
+        };
+        if member.is_new {
+            continue;
+        }
+        let (light, brick) = (&region.light[number], brick_of(node.side.0));
+        let [old, new] = [&node.old, light].map(|light| levels(job, node.side, light));
+        let change = [0, 1].map(|kind| new[kind] - old[kind]);
+        let brighter = [0, 1].map(|kind| new[kind].max(old[kind]));
+        let tally = inside.entry(brick).or_default();
+        tally.add(change, brighter, region.weights[number]);
+        let [was, is] = [&node.old, light].map(|light| brightness(light.sun.rgb()));
+        if (was - is).abs() > 0.3 {
+            moved_shadows.insert(brick);
+        }
+        sent[number] = change.map(|it| it * brightness(node.albedo) * member.per_ray);
+        for &hit in &region.hits[member.hits.start as usize..member.hits.end as usize] {
+            (0..2).for_each(|kind| landed[hit as usize][kind] += sent[number][kind]);
+        }
+    }
+    for &(member, node, tint) in &region.tinted {
+        let sent = sent[member as usize];
+        (0..2).for_each(|kind| landed[node as usize][kind] += sent[kind] * brightness(tint));
+    }
+
+    let mut outside = FxHashMap::<Cell, Tally>::default();
+    for (node, &change) in region.nodes.iter().zip(&landed) {
+        if node.member == NONE {
+            let tally = outside.entry(brick_of(node.side.0)).or_default();
+            tally.add(change, levels(job, node.side, &node.old), 1.0);
+        }
+    }
+    let scores = outside.iter().map(|(&brick, it)| (brick, it.score(24.0)));
+    let mut scores: FxHashMap<_, _> = scores.filter(|(_, score)| *score > 1.0).collect();
+
+    // A change that shows in a brick may go on along the surface, past where any ray found it.
+    let score_inside = |brick: &Cell| {
+        let least = if moved_shadows.contains(brick) {
+            2.0
+        } else {
+            0.0
+        };
+        inside
+            .get(brick)
+            .map_or(0.0, |it| it.score(16.0).max(least))
+    };
+    let linked = region.members.iter().flat_map(|member| {
+        let links = (member.links.iter()).filter_map(|&link| region.nodes.get(link as usize));
+        links
+            .filter(|to| to.member == NONE)
+            .map(|to| (member.node, to))
+    });
+    for (from, to) in linked {
+        let score = score_inside(&brick_of(region.nodes[from as usize].side.0));
+        if score > 1.0 {
+            let best = scores.entry(brick_of(to.side.0)).or_default();
+            *best = best.max(score);
+        }
+    }
+
+    scores.retain(|brick, _| !region.bricks.contains(brick));
+    let mut bricks = strongest(job, scores, region.hits.len() + region.tinted.len());
+    let changed = inside.keys().filter(|brick| score_inside(brick) > 1.0);
+    bricks.extend(open_bricks(job, region, changed.copied().collect()));
+    bricks
+}
+
+/// As many of the bricks as a region of `hits` has room for, by score.
+pub(super) fn strongest(job: &Job, scores: FxHashMap<Cell, f32>, hits: usize) -> Vec<Cell> {
+    let brick_hits = BRICK_FACES * job.lighting.settings.bounce_rays as usize;
+    let mut scores: Vec<_> = scores.into_iter().collect();
+    scores.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+    scores.truncate(MOST_HITS.saturating_sub(hits) / brick_hits);
+    scores.into_iter().map(|(brick, _)| brick).collect()
+}
+
+/// The bricks with probes but no surface, in the space between the `changed` ones and around them.
+/// No ray lands there, yet the light that changed passes through.
+fn open_bricks(job: &Job, region: &Region, changed: Vec<Cell>) -> Vec<Cell> {
+    let around = changed.into_iter().map(|it| Bounds::of_cell(it).grow(1));
+    let mut space = around.fold(Bounds::default(), Bounds::union).scale(8);
+    if super::beams::changed_emitters(job).next().is_some() {
+        space = space.union(
+            job.changes
+                .bounds()
+                .grow(job.lighting.settings.reach as i32),
+        );
+    }
+    let chunks = (space.intersect(job.solid.grow(CHUNK_SIZE as i32))).blocks(CHUNK_SIZE as i32);
+    let mut positions: Vec<_> = match chunks.volume() <= MOST_OPEN_CHUNKS {
+        true => chunks.cells().collect(),
+        false => (region.bricks.iter().map(|it| it.map(|c| c >> 2))).collect(),
+    };
+    positions.sort_unstable();
+    positions.dedup();
+
+    let (mut reader, mut bricks) = (Reader::new(job), Vec::new());
+    for position in positions {
+        let probes = reader
+            .piece(position)
+            .map_or(&[][..], |it| it.chunk().probes());
+        // Probes that are further apart than this stand clear of every surface.
+        for probe in probes.iter().filter(|probe| probe.spacing > 4) {
+            let voxel = [0, 1, 2].map(|a| position[a] * 32 + i32::from(probe.cell[a]));
+            if space.contains(voxel) {
+                bricks.push(brick_of(voxel));
+            }
+        }
+    }
+    bricks
+}

@@ -1,0 +1,165 @@
+//! The edited world from one thread: its chunks, its faces, and single rays of any length.
+
+use std::sync::Arc;
+
+use lodestone_formats::{
+    chunk::{CHUNK_SIZE, Facing},
+    world::{ChunkKey, MaterialId},
+};
+use rustc_hash::FxHashMap;
+
+use super::{
+    Cell, Job, Piece,
+    piece::{Light, is_set},
+};
+use crate::{Bounds, bounds::three};
+
+/// A ray that gets this many voxels far sees the sky.
+const FARTHEST: f32 = 2048.0;
+
+/// A face: its voxel, and the way that it looks.
+pub(super) type Side = (Cell, Facing);
+
+/// A ray from `origin`, which is counted from the lowest corner of the voxel `start`.
+#[derive(Clone, Copy)]
+pub(super) struct Line {
+    pub(super) start: Cell,
+    pub(super) origin: [f32; 3],
+    pub(super) direction: [f32; 3],
+}
+
+pub(super) struct Reader<'a> {
+    pub(super) job: &'a Job,
+    pieces: FxHashMap<Cell, Option<Arc<Piece>>>,
+}
+
+/// The position of the chunk that holds a voxel.
+#[inline]
+pub(super) fn chunk_of(voxel: Cell) -> Cell {
+    three(|axis| voxel[axis] >> 5)
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(job: &'a Job) -> Self {
+        let pieces = FxHashMap::default();
+        Self { job, pieces }
+    }
+
+    #[inline]
+    pub(super) fn piece(&mut self, position: Cell) -> Option<&Arc<Piece>> {
+        let job = self.job;
+        let find = || (job.remeshed.get(&position).cloned()).or_else(|| job.before.piece(position));
+        self.pieces.entry(position).or_insert_with(find).as_ref()
+    }
+
+    /// A face's material and its light from before the edit.
+    pub(super) fn face(&mut self, (cell, facing): Side) -> Option<(MaterialId, Light)> {
+        let piece = self.piece(chunk_of(cell))?;
+        let (number, material) = piece.find(cell, facing)?;
+        Some((material, piece.light(number)))
+    }
+
+    /// The emissive faces of the chunks that a box of voxels touches, in the order of a bake.
+    pub(super) fn emitters(&mut self, voxels: Bounds) -> Vec<(Side, MaterialId)> {
+        let mut found = Vec::new();
+        let chunks = voxels.blocks(CHUNK_SIZE as i32);
+        for position in (chunks.intersect(self.job.solid.blocks(CHUNK_SIZE as i32))).cells() {
+            let origin = ChunkKey::fine(position).origin();
+            for &(face, id) in self.piece(position).map_or(&[][..], |it| it.emitters()) {
+                found.push(((three(|a| origin[a] + face.cell()[a]), face.facing()), id));
+            }
+        }
+        found
+    }
+
+    /// Follows `line` from the distance `from` on, past the cell where that is. `stops` is asked
+    /// about each filled cell, and is told its glass if it is glass, and the distance.
+    ///
+    /// Like the rays of a bake, it moves from cell to cell through shared faces.
+    pub(super) fn walk(
+        &mut self,
+        line: Line,
+        from: f32,
+        mut stops: impl FnMut(Cell, Option<MaterialId>, f32) -> bool,
+    ) -> Option<Side> {
+        let solid = self.job.solid;
+        let rises = three(|a| line.direction[a] >= 0.0);
+        let outermost = three(|a| {
+            if rises[a] {
+                solid.max[a] - 1
+            } else {
+                solid.min[a]
+            }
+        });
+        let end = line.exits(outermost).into_iter().fold(FARTHEST, f32::min) + 0.5;
+        let between = three(|a| 1.0 / line.direction[a].abs());
+
+        let mut cell = if from > 0.0 {
+            line.cell_at(from)
+        } else {
+            line.start
+        };
+        let (mut entered, mut distance) = (None, from);
+        while distance < end {
+            let position = chunk_of(cell);
+            let piece = self.piece(position);
+            let lowest = if rises[1] { cell[1] & 31 } else { 0 };
+            let Some(piece) = piece.filter(|piece| lowest < piece.bits().top) else {
+                // Nothing lies ahead in this chunk.
+                let last = three(|a| position[a] * 32 + if rises[a] { 31 } else { 0 });
+                let exits = line.exits(last);
+                let axis = least(exits);
+                let there = line.cell_at(exits[axis]);
+                cell = three(|a| there[a].clamp(cell[a].min(last[a]), cell[a].max(last[a])));
+                cell[axis] = last[axis] + if rises[axis] { 1 } else { -1 };
+                (entered, distance) = (Some(axis), exits[axis]);
+                continue;
+            };
+            let (bits, mut exits) = (piece.bits(), line.exits(cell));
+            loop {
+                if is_set(&bits.filled, cell)
+                    && let Some(axis) = entered
+                {
+                    let is_glass = bits.glass.as_ref().is_some_and(|rows| is_set(rows, cell));
+                    let glass = is_glass.then(|| piece.chunk().voxel(cell.map(|c| c as u32)));
+                    if stops(cell, glass, distance) {
+                        return Some((cell, Facing::ALL[2 * axis + usize::from(rises[axis])]));
+                    }
+                }
+                let axis = least(exits);
+                (entered, distance) = (Some(axis), exits[axis]);
+                cell[axis] += if rises[axis] { 1 } else { -1 };
+                exits[axis] += between[axis];
+                if cell[axis] >> 5 != position[axis] {
+                    break;
+                }
+            }
+        }
+        None
+    }
+}
+
+impl Line {
+    /// The distances at which it passes the far walls of `cell`.
+    #[inline]
+    fn exits(&self, cell: Cell) -> [f32; 3] {
+        three(|a| {
+            let wall = cell[a] - self.start[a] + i32::from(self.direction[a] > 0.0);
+            match self.direction[a] == 0.0 {
+                true => f32::INFINITY,
+                false => (wall as f32 - self.origin[a]) / self.direction[a],
+            }
+        })
+    }
+
+    #[inline]
+    pub(super) fn cell_at(&self, distance: f32) -> Cell {
+        three(|a| self.start[a] + (self.origin[a] + self.direction[a] * distance).floor() as i32)
+    }
+}
+
+#[inline(always)]
+fn least([x, y, z]: [f32; 3]) -> usize {
+    let y_or_z = 1 + usize::from(z < y);
+    std::hint::select_unpredictable((x <= y) & (x <= z), 0, y_or_z)
+}

@@ -1,0 +1,275 @@
+//! The bricks that are being lit: their receivers, and the faces that those see.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use lodestone_formats::{
+    chunk::{Facing, Rgb9e5},
+    world::{ChunkKey, LightGroup},
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    Cell,
+    piece::Light,
+    reader::{Reader, Side},
+    tracing::{Batch, Traced},
+};
+use crate::{
+    bake::receiver::Receiver,
+    bounds::three,
+    rgb::{self, Rgb},
+};
+
+pub(super) const NONE: u32 = u32::MAX;
+
+/// The most receivers that one piece of work traces.
+const BATCH: usize = 768;
+
+/// New light takes over from the old across this many faces at the region's rim.
+const FEATHER: u8 = 3;
+
+/// The 8³ brick that holds a voxel.
+#[inline]
+pub(super) fn brick_of(voxel: Cell) -> Cell {
+    three(|axis| voxel[axis] >> 3)
+}
+
+/// A face that is in the region or is seen from it.
+pub(super) struct Node {
+    pub(super) side: Side,
+    pub(super) albedo: Rgb,
+    /// Its light before the edit.
+    pub(super) old: Light,
+    /// Its number among the members, or [`NONE`].
+    pub(super) member: u32,
+}
+
+/// A receiver in the region: a face, or one side of a probe.
+pub(super) struct Member {
+    pub(super) chunk: Cell,
+    /// Its number among its chunk's faces, or among the sides of its probes.
+    pub(super) number: u32,
+    /// [`NONE`] for a probe.
+    pub(super) node: u32,
+    /// Whether the edit made this face, so that it has no old light.
+    pub(super) is_new: bool,
+    /// Light from emitters, and the sun's share.
+    pub(super) direct: Light,
+    /// The share of the open sky's light that it gets.
+    pub(super) sky: Rgb,
+    /// Its part of [`Region::hits`].
+    pub(super) hits: Range<u32>,
+    /// The share of its rays that each is.
+    pub(super) per_ray: f32,
+    /// The nodes that it is smoothed with along `u` and `v`, or [`NONE`].
+    pub(super) links: [u32; 4],
+}
+
+#[derive(Default)]
+pub(super) struct Region {
+    pub(super) bricks: FxHashSet<Cell>,
+    pub(super) nodes: Vec<Node>,
+    by_side: FxHashMap<Side, u32>,
+    pub(super) members: Vec<Member>,
+    /// The nodes that rays hit, other than through glass.
+    pub(super) hits: Vec<u32>,
+    /// The member, the node and the tint of each ray that hit through glass.
+    pub(super) tinted: Vec<(u32, u32, Rgb)>,
+    /// The sum of the albedos that faces' rays hit, and the count of those rays.
+    reflected: ([f64; 3], f64),
+    /// The members that each is smoothed with, along `u` and along `v`.
+    pub(super) links: [Vec<[u32; 2]>; 2],
+    /// How far each member's new light replaces its old.
+    pub(super) weights: Vec<f32>,
+    /// The new light of each member, as of the last solve.
+    pub(super) light: Vec<Light>,
+}
+
+impl Region {
+    /// Takes in those of `bricks` that it does not have, and lists their receivers.
+    pub(super) fn claim(&mut self, reader: &mut Reader<'_>, bricks: Vec<Cell>) -> Vec<Batch> {
+        let bit = |[x, y, z]: Cell| 1u64 << (x & 3 | (y & 3) << 2 | (z & 3) << 4);
+        let mut by_chunk = BTreeMap::<_, u64>::new();
+        for brick in bricks.into_iter().filter(|&it| self.bricks.insert(it)) {
+            *by_chunk.entry(brick.map(|c| c >> 2)).or_default() |= bit(brick);
+        }
+        let mut batches = Vec::new();
+        for (chunk, chosen) in by_chunk {
+            let Some(piece) = reader.piece(chunk) else {
+                continue;
+            };
+            let is_chosen = |cell| chosen & bit(brick_of(cell)) != 0;
+            let origin = ChunkKey::fine(chunk).origin();
+            let mut receivers = Vec::new();
+            piece.faces().zip(0..).for_each(|((face, _), number)| {
+                let (cell, facing) = (face.cell(), face.facing());
+                if is_chosen(cell) {
+                    let receiver = Receiver {
+                        cell: three(|a| origin[a] + cell[a] + facing.normal()[a]),
+                        facing,
+                        is_probe: false,
+                    };
+                    receivers.push((receiver, number));
+                }
+            });
+            for (probe, number) in piece.chunk().probes().iter().zip(0..) {
+                let cell = probe.cell.map(i32::from);
+                if is_chosen(cell) {
+                    receivers.extend(Facing::ALL.map(|facing| {
+                        let receiver = Receiver {
+                            cell: three(|a| origin[a] + cell[a]),
+                            facing,
+                            is_probe: true,
+                        };
+                        (receiver, 6 * number + facing as u32)
+                    }));
+                }
+            }
+            let len = receivers.len().div_ceil(receivers.len() / BATCH + 1);
+            for part in receivers.chunks(len.max(1)) {
+                let (receivers, numbers) = part.iter().copied().unzip();
+                batches.push(Batch {
+                    chunk,
+                    receivers,
+                    numbers,
+                });
+            }
+        }
+        // The largest first, so that threads finish together.
+        batches.sort_by_key(|batch| std::cmp::Reverse(batch.receivers.len()));
+        batches
+    }
+
+    /// Makes members of a traced batch.
+    pub(super) fn add(&mut self, reader: &mut Reader<'_>, traced: Traced) {
+        let job = reader.job;
+        let (batch, rays) = (&traced.batch, job.lighting.settings.bounce_rays);
+        let targets = traced.targets.iter();
+        let targets: Vec<_> = targets.map(|it| self.node(reader, it.0)).collect();
+        let before =
+            (job.remeshed.contains_key(&batch.chunk)).then(|| job.before.piece(batch.chunk));
+        let mut first = 0;
+        for (nth, receiver) in batch.receivers.iter().enumerate() {
+            let (member, start) = (self.members.len() as u32, self.hits.len());
+            let end = traced.ends[nth] as usize;
+            for &target in &traced.hits[first..end] {
+                let node = targets[target as usize];
+                match traced.has_tints.then(|| traced.targets[target as usize].1) {
+                    Some(Some(tint)) => self.tinted.push((member, node, tint.rgb())),
+                    _ => self.hits.push(node),
+                }
+            }
+            first = end;
+
+            let (mut node, mut links, mut is_new) = (NONE, [NONE; 4], false);
+            if !receiver.is_probe {
+                let facing = receiver.facing;
+                let cell = three(|a| receiver.cell[a] - facing.normal()[a]);
+                node = self.node(reader, (cell, facing));
+                self.nodes[node as usize].member = member;
+                links = traced.links[nth]
+                    .map(|link| link.map_or(NONE, |cell| self.node(reader, (cell, facing))));
+                is_new = (before.as_ref())
+                    .is_some_and(|old| old.as_ref().and_then(|it| it.find(cell, facing)).is_none());
+                // A few of each face's rays are enough for a mean.
+                for &hit in self.hits[start..].iter().skip(nth % 8).step_by(8) {
+                    let albedo = self.nodes[hit as usize].albedo;
+                    (0..3).for_each(|c| self.reflected.0[c] += f64::from(albedo[c]));
+                }
+                self.reflected.1 += f64::from(rays) / 8.0;
+            }
+            self.members.push(Member {
+                chunk: batch.chunk,
+                number: batch.numbers[nth],
+                node,
+                is_new,
+                direct: traced.direct[nth],
+                sky: traced.sky[nth],
+                hits: start as u32..self.hits.len() as u32,
+                per_ray: 1.0 / receiver.share(rays) as f32,
+                links,
+            });
+        }
+    }
+
+    /// A face that does not exist is black. Only rounding makes a ray find one.
+    fn node(&mut self, reader: &mut Reader<'_>, side: Side) -> u32 {
+        *self.by_side.entry(side).or_insert_with(|| {
+            let (material, old) = reader.face(side).unwrap_or_default();
+            self.nodes.push(Node {
+                side,
+                albedo: reader.job.lighting.materials.get(material).albedo(),
+                old,
+                member: NONE,
+            });
+            self.nodes.len() as u32 - 1
+        })
+    }
+
+    /// The share of light that survives one bounce here.
+    pub(super) fn reflectance(&self) -> Rgb {
+        let (sum, rays) = self.reflected;
+        sum.map(|sum| (sum / rays.max(1.0)).min(0.99) as f32)
+    }
+
+    /// Works out the links and the weights, once members have been added.
+    pub(super) fn join(&mut self) {
+        let member_at = |link: u32| Some(self.nodes.get(link as usize)?.member);
+        self.links = [0, 2].map(|first: usize| {
+            let members = self.members.iter().zip(0..);
+            let pair = |(member, own): (&Member, u32)| {
+                let linked =
+                    |nth: usize| member_at(member.links[first + nth]).filter(|&it| it != NONE);
+                [0, 1].map(|nth| linked(nth).unwrap_or(own))
+            };
+            members.map(pair).collect()
+        });
+
+        // How many steps each member is from a face outside.
+        let is_rim = |member: &Member| member.links.iter().any(|&it| member_at(it) == Some(NONE));
+        let depth = |member| if is_rim(member) { 1 } else { FEATHER + 1 };
+        let mut depths: Vec<_> = self.members.iter().map(depth).collect();
+        for _ in 1..FEATHER {
+            for own in 0..depths.len() {
+                let around = self.links.iter().flat_map(|links| links[own]);
+                depths[own] = around.fold(depths[own], |d, it| d.min(depths[it as usize] + 1));
+            }
+        }
+        let weight = |(member, depth): (&Member, u8)| match member.is_new {
+            true => 1.0,
+            false => f32::from(depth) / f32::from(FEATHER + 1),
+        };
+        self.weights = self.members.iter().zip(depths).map(weight).collect();
+    }
+
+    /// Blends what was solved for each group with the old light. An empty group is black.
+    pub(super) fn take_light(&mut self, solved: &[Vec<Rgb>], is_draft: bool) {
+        let sum = |[r, g, b]: Rgb| r + g + b;
+        let blend = |(number, member): (usize, &Member)| {
+            let node = self.nodes.get(member.node as usize);
+            let old = node.map_or(Light::default(), |node| node.old).groups;
+            let new = |group: usize| solved[group].get(number).copied().unwrap_or(rgb::BLACK);
+            let mut weight = self.weights[number];
+            if is_draft && node.is_some() && !member.is_new {
+                // Small differences are mostly the draft's noise, and would flicker.
+                let old: f32 = old.iter().map(|it| sum(it.rgb())).sum();
+                let new: f32 = (0..LightGroup::COUNT).map(|group| sum(new(group))).sum();
+                let change = (new - old).abs() / new.max(old).max(f32::MIN_POSITIVE);
+                weight *= (3.0 * change - 1.0).clamp(0.0, 1.0);
+            }
+            let mix = |group: usize| {
+                if solved[group].is_empty() && old[group] == Rgb9e5::BLACK {
+                    return Rgb9e5::BLACK;
+                }
+                let mut mixed = rgb::scale(old[group].rgb(), 1.0 - weight);
+                rgb::add_scaled(&mut mixed, new(group), weight);
+                Rgb9e5::new(mixed)
+            };
+            Light {
+                groups: std::array::from_fn(mix),
+                sun: member.direct.sun,
+            }
+        };
+        self.light = self.members.iter().enumerate().map(blend).collect();
+    }
+}

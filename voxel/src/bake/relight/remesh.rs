@@ -1,0 +1,193 @@
+//! The voxels that an edit changes, and new meshes that carry the old light.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use lodestone_formats::{
+    chunk::{CHUNK_SIZE, CHUNK_VOLUME, Facing, NewChunk, Rows, voxel_index},
+    world::{ChunkKey, LightGroup, MaterialId},
+};
+use rustc_hash::FxHashMap;
+
+use super::{
+    Cell, Job, MARGIN, Piece, parse,
+    piece::{Light, is_set},
+    reader::chunk_of,
+    region::brick_of,
+    write::Sheet,
+};
+use crate::{
+    Bounds,
+    bake::{block, probes},
+    bounds::three,
+    mesh::Padded,
+};
+
+/// One chunk's new voxels, and which of them differ.
+pub(super) struct Changed {
+    cells: Vec<MaterialId>,
+    differs: Box<Rows>,
+}
+
+#[derive(Default)]
+pub(super) struct Changes(BTreeMap<Cell, Changed>);
+
+/// `None` if the chunk at `position` is there and is as it was.
+pub(super) fn compare(job: &Job, position: Cell) -> Option<(Cell, Changed)> {
+    let cells = job.before.edited(position)?;
+    assert_eq!(cells.len(), CHUNK_VOLUME);
+    let piece = job.before.piece(position);
+    let old = voxels_of(piece.as_deref());
+    let mut differs = Box::new([0; CHUNK_SIZE * CHUNK_SIZE]);
+    let rows = cells
+        .chunks_exact(CHUNK_SIZE)
+        .zip(old.chunks_exact(CHUNK_SIZE));
+    for (bits, (new, old)) in differs.iter_mut().zip(rows).filter(|(_, (a, b))| a != b) {
+        *bits = (0..CHUNK_SIZE).fold(0, |bits, x| bits | u32::from(new[x] != old[x]) << x);
+    }
+    (piece.is_none() || cells != old).then_some((position, Changed { cells, differs }))
+}
+
+fn voxels_of(piece: Option<&Piece>) -> Vec<MaterialId> {
+    let air = || vec![MaterialId::AIR; CHUNK_VOLUME];
+    piece.map_or_else(air, |piece| piece.chunk().voxels())
+}
+
+impl Changes {
+    pub(super) fn new(chunks: impl Iterator<Item = (Cell, Changed)>) -> Self {
+        Self(chunks.collect())
+    }
+
+    pub(super) fn contains(&self, voxel: Cell) -> bool {
+        let changed = self.0.get(&chunk_of(voxel));
+        changed.is_some_and(|changed| is_set(&changed.differs, voxel))
+    }
+
+    /// Each row that has changed voxels: where it starts, and a bit for each of them.
+    fn rows(&self) -> impl Iterator<Item = (Cell, u32)> {
+        self.0.iter().flat_map(|(&position, changed)| {
+            let [x, y, z] = ChunkKey::fine(position).origin();
+            let rows = (0..)
+                .zip(changed.differs.iter())
+                .filter(|(_, row)| **row != 0);
+            rows.map(move |(row, &bits)| ([x, y + row % 32, z + row / 32], bits))
+        })
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.rows()
+            .map(|(_, bits)| bits.count_ones() as usize)
+            .sum()
+    }
+
+    pub(super) fn voxels(&self) -> impl Iterator<Item = Cell> {
+        self.rows().flat_map(|([x, y, z], bits)| {
+            let set = (0..32).filter(move |step| bits >> step & 1 != 0);
+            set.map(move |step| [x + step, y, z])
+        })
+    }
+
+    /// For each row, the box around its changed voxels.
+    fn spans(&self) -> impl Iterator<Item = Bounds> {
+        self.rows().map(|([x, y, z], bits)| {
+            let (first, end) = (bits.trailing_zeros(), 32 - bits.leading_zeros());
+            Bounds::new([x + first as i32, y, z], [x + end as i32, y + 1, z + 1])
+        })
+    }
+
+    pub(super) fn bounds(&self) -> Bounds {
+        self.spans().fold(Bounds::default(), Bounds::union)
+    }
+
+    /// The bricks within [`MARGIN`] of a changed voxel.
+    pub(super) fn bricks_around(&self) -> Vec<Cell> {
+        let mut boxes: Vec<_> = self.spans().map(|it| it.grow(MARGIN).blocks(8)).collect();
+        boxes.dedup();
+        let bricks: BTreeSet<_> = boxes.into_iter().flat_map(Bounds::cells).collect();
+        bricks.into_iter().collect()
+    }
+}
+
+/// The chunks that have a changed voxel, or have one against a side.
+pub(super) fn reshaped(job: &Job) -> Vec<Cell> {
+    let mut beside = BTreeSet::new();
+    for span in job.changes.spans() {
+        for facing in Facing::ALL {
+            let shifted = span.shift(facing.normal()).blocks(CHUNK_SIZE as i32);
+            beside.extend([shifted.min, shifted.max.map(|c| c - 1)]);
+        }
+    }
+    beside.retain(|&position| job.before.piece(position).is_some());
+    beside.extend(job.changes.0.keys());
+    beside.into_iter().collect()
+}
+
+pub(super) struct Meshed {
+    pub(super) position: Cell,
+    /// It has no border. New faces and probes are black.
+    pub(super) piece: Piece,
+    /// The bricks of the probes that were not there before.
+    pub(super) new_probes: Vec<Cell>,
+}
+
+pub(super) fn remesh(job: &Job, position: Cell) -> Meshed {
+    let old = job.before.piece(position);
+    let changed = job.changes.0.get(&position);
+    let voxels = changed.map_or_else(|| voxels_of(old.as_deref()), |it| it.cells.clone());
+    let around = Facing::ALL.map(|facing| {
+        let next = three(|a| position[a] + facing.normal()[a]);
+        (job.changes.0.get(&next), job.before.piece(next))
+    });
+    let beyond = |cell: [u32; 3], facing: Facing| {
+        let next = three(|a| cell[a].wrapping_add_signed(facing.normal()[a]));
+        match &around[facing as usize] {
+            (Some(changed), _) => changed.cells[voxel_index(next)],
+            (None, Some(piece)) => piece.chunk().voxel(next),
+            (None, None) => MaterialId::AIR,
+        }
+    };
+    let padded = Padded::new(&voxels, beyond, |id| job.lighting.materials.is_glass(id));
+    let (opaque, mut probes) = (padded.opaque_quads(), probes::place(&padded));
+
+    let faces = opaque.iter().flat_map(|quad| quad.faces());
+    let carried = faces.map(|face| {
+        let old = old.as_ref()?;
+        Some(old.light(old.find(face.cell(), face.facing())?.0))
+    });
+    let carried: Vec<Light> = carried.map(Option::unwrap_or_default).collect();
+    let mut sheet = Sheet::black(carried.len());
+    for (face, light) in carried.iter().enumerate() {
+        sheet.set(face, light);
+    }
+
+    let old_probes = old.as_ref().map_or(&[][..], |old| old.chunk().probes());
+    let by_cell: FxHashMap<_, _> = old_probes.iter().map(|it| it.cell).zip(0..).collect();
+    let mut cubes: [Vec<_>; LightGroup::COUNT] = Default::default();
+    let (origin, mut new_probes) = (ChunkKey::fine(position).origin(), Vec::new());
+    for probe in &mut probes {
+        let was: Option<usize> = by_cell.get(&probe.cell).copied();
+        match was {
+            Some(was) => probe.sun = old_probes[was].sun,
+            None => new_probes.push(brick_of(three(|a| origin[a] + i32::from(probe.cell[a])))),
+        }
+        for (group, cubes) in LightGroup::all().zip(&mut cubes) {
+            let cube = was.and_then(|was| old.as_ref()?.chunk().cubes(group).get(was));
+            cubes.push(cube.copied().unwrap_or_default());
+        }
+    }
+
+    let chunk = NewChunk {
+        voxels,
+        opaque,
+        glass: padded.glass_quads(),
+        border: Vec::new(),
+        sun: sheet.sun,
+        light: sheet.groups,
+        probes,
+        cubes,
+    };
+    Meshed {
+        position,
+        piece: job.lighting.piece(parse(block::write(&chunk))),
+        new_probes,
+    }
+}

@@ -1,0 +1,122 @@
+//! One group's light on a region: the bounces and the smoothing of a bake.
+
+use std::f32::consts::PI;
+
+use lodestone_formats::{chunk::Rgb9e5, world::LightGroup};
+
+use super::{
+    Job,
+    region::{NONE, Region},
+};
+use crate::{
+    bake::finish::smooth,
+    bounds::three,
+    rgb::{self, Rgb},
+};
+
+/// The irradiance on each member; empty if it is black.
+pub(super) fn solve(job: &Job, region: &Region, group: LightGroup) -> Vec<Rgb> {
+    let (members, nodes, index) = (&region.members, &region.nodes, group.index());
+    let (settings, is_sun) = (&job.lighting.settings, group == LightGroup::SUN);
+    let sky = match group {
+        LightGroup::SKY => rgb::scale(job.lighting.sky, PI),
+        _ => rgb::BLACK,
+    };
+    let from_sky: Vec<_> = members.iter().map(|it| rgb::mul(it.sky, sky)).collect();
+    let direct = |member: usize| members[member].direct.groups[index].rgb();
+
+    // What each node reflects of the light that has not bounced yet, and of its old light.
+    let sunlight = three(|axis| {
+        if is_sun {
+            job.sunlight(axis)
+        } else {
+            rgb::BLACK
+        }
+    });
+    let (mut table, mut outside) = (Vec::with_capacity(nodes.len()), Vec::new());
+    for (number, node) in nodes.iter().enumerate() {
+        let member = members.get(node.member as usize);
+        let share = member.map_or(node.old.sun, |member| member.direct.sun);
+        let mut first = rgb::BLACK;
+        if is_sun {
+            first = rgb::mul(sunlight[node.side.1.axes()[0]], share.rgb());
+        }
+        if member.is_some() {
+            rgb::add_scaled(&mut first, direct(node.member as usize), 1.0);
+            rgb::add_scaled(&mut first, from_sky[node.member as usize], 1.0);
+        } else if node.old.groups[index] != Rgb9e5::BLACK {
+            outside.push((number, rgb::mul(node.old.groups[index].rgb(), node.albedo)));
+        }
+        let [r, g, b] = rgb::mul(first, node.albedo);
+        table.push([r, g, b, 0.0]);
+    }
+    let is_dark = |member| direct(member) == rgb::BLACK && from_sky[member] == rgb::BLACK;
+    if outside.is_empty()
+        && table.iter().all(|it| *it == [0.0; 4])
+        && (0..members.len()).all(is_dark)
+    {
+        return Vec::new();
+    }
+
+    let (first, mut bounced) = (table.clone(), vec![rgb::BLACK; members.len()]);
+    for bounce in 0..settings.bounces {
+        let mut reflect = |node: usize, light: Rgb| {
+            (0..3).for_each(|c| table[node][c] = first[node][c] + light[c]);
+        };
+        // The sun's stored light has bounced at least once.
+        let orders = [bounce, settings.bounces].map(|it| it + u32::from(!is_sun));
+        let share = region.reflectance().map(|it| early_share(it, orders));
+        for &(node, old) in &outside {
+            reflect(node, rgb::mul(old, share));
+        }
+        for (member, &light) in members.iter().zip(&bounced) {
+            if let Some(node) = nodes.get(member.node as usize) {
+                reflect(member.node as usize, rgb::mul(light, node.albedo));
+            }
+        }
+        gather(region, &table, bounce + 1 == settings.bounces, &mut bounced);
+    }
+
+    let indirect = (from_sky.iter().zip(&bounced)).map(|(a, b)| three(|c| a[c] + b[c]));
+    let smoothed = smooth(indirect, &region.links, settings.smoothing);
+    let total = |(member, light): (usize, [f32; 4])| three(|c| light[c] + direct(member)[c]);
+    smoothed.into_iter().enumerate().map(total).collect()
+}
+
+/// The share that the first `some` of `all` orders of bounce have in a face's light.
+///
+/// A face outside the region holds all its bounces in one sum. If it lent all of that, the region
+/// would get more bounces than the bake gave, and show as a brighter patch.
+fn early_share(reflectance: f32, [some, all]: [u32; 2]) -> f32 {
+    let left = |orders| (0..orders).fold(1.0, |left, _| left * reflectance);
+    (1.0 - left(some)) / (1.0 - left(all))
+}
+
+/// Sums what each member's rays hit. Probes reflect nothing, so they wait for the last bounce.
+fn gather(region: &Region, table: &[[f32; 4]], is_last: bool, light: &mut [Rgb]) {
+    for (member, light) in region.members.iter().zip(light.iter_mut()) {
+        if member.node == NONE && !is_last {
+            continue;
+        }
+        let hits = &region.hits[member.hits.start as usize..member.hits.end as usize];
+        // Four sums, so that no addition waits for the last.
+        let mut sums = [[0.0; 4]; 4];
+        let add = |sum: &mut [f32; 4], hit: u32| {
+            let target = table[hit as usize];
+            (0..4).for_each(|channel| sum[channel] += target[channel]);
+        };
+        let (fours, rest) = hits.as_chunks::<4>();
+        for hits in fours {
+            (0..4).for_each(|nth| add(&mut sums[nth], hits[nth]));
+        }
+        rest.iter().for_each(|&hit| add(&mut sums[0], hit));
+        // Keeping all four channels alive lets each sum stay in one vector.
+        let [a, b, c, d] = std::hint::black_box(sums);
+        *light = three(|i| ((a[i] + b[i]) + (c[i] + d[i])) * member.per_ray);
+    }
+    for &(member, node, tint) in &region.tinted {
+        let seen = three(|c| table[node as usize][c] * tint[c]);
+        let per_ray = region.members[member as usize].per_ray;
+        rgb::add_scaled(&mut light[member as usize], seen, per_ray);
+    }
+}
