@@ -8,7 +8,10 @@ use lodestone_runtime::{
     render::{Camera, Settings, ToneMap},
 };
 
-use crate::{options::VIEWS, panels::keys};
+use crate::{
+    options::{view_named, view_names},
+    panels::keys,
+};
 
 /// Shows a cooked scene, world, model or texture.
 #[derive(Debug, Parser)]
@@ -55,11 +58,15 @@ pub struct Args {
 
     /// A debug view
     #[arg(long, default_value = "off")]
-    #[arg(value_parser = PossibleValuesParser::new(VIEWS.iter().map(|view| view.name)))]
+    #[arg(value_parser = PossibleValuesParser::new(view_names()))]
     pub view: String,
 
     #[command(flatten)]
     pub distances: Distances,
+
+    /// Starts with the world's edits that `save edits` wrote
+    #[arg(long, value_name = "FILE")]
+    pub edits: Option<PathBuf>,
 
     /// Saves one frame once loading has settled, with no window
     #[arg(long, value_name = "FILE.png")]
@@ -118,8 +125,7 @@ impl Args {
         let mut settings = Settings::default();
         settings.exposure = self.exposure;
         settings.bloom = self.bloom;
-        let view = VIEWS.iter().find(|view| view.name == self.view);
-        settings.debug_view = view.map(|it| it.view).unwrap_or_default();
+        settings.debug_view = view_named(&self.view).unwrap_or_default();
         settings.tone_map = match self.tonemap {
             ToneMapName::Neutral => ToneMap::Neutral,
             ToneMapName::None => ToneMap::None,

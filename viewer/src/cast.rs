@@ -16,6 +16,10 @@ pub struct Cast {
     pub playing: bool,
     /// 1 is as authored.
     pub speed: f32,
+    /// Whether the last frame showed a material with a shader of its own.
+    pub shaders_move: bool,
+    /// The seconds that have been played, which materials' own shaders go by.
+    clock: f64,
     actors: Vec<Actor>,
     /// The names of the models' own clips, each once.
     clips: Vec<String>,
@@ -26,6 +30,8 @@ impl Default for Cast {
         Self {
             playing: false,
             speed: 1.0,
+            shaders_move: false,
+            clock: 0.0,
             actors: Vec::new(),
             clips: Vec::new(),
         }
@@ -41,6 +47,10 @@ impl Cast {
         self.clips = self.actors.iter().flat_map(Actor::clip_names).collect();
         self.clips.sort();
         self.clips.dedup();
+    }
+
+    pub fn clock(&self) -> f32 {
+        self.clock as f32
     }
 
     pub fn actors(&self) -> &[Actor] {
@@ -95,7 +105,7 @@ impl Cast {
 
     /// Holds every clip at `time` seconds.
     pub fn seek(&mut self, time: f32) {
-        self.playing = false;
+        (self.playing, self.clock) = (false, time.into());
         for actor in &mut self.actors {
             actor.wake();
             actor.seek(time);
@@ -103,18 +113,22 @@ impl Cast {
     }
 
     pub fn rest(&mut self) {
-        self.playing = false;
+        (self.playing, self.clock) = (false, 0.0);
         self.actors.iter_mut().for_each(Actor::rest);
     }
 
     /// Advances the clips. True if anything moved.
     pub fn animate(&mut self, seconds: f32) -> bool {
+        if !self.playing || self.speed == 0.0 {
+            return false;
+        }
+        self.clock += f64::from(seconds * self.speed);
         let advance = |moved, actor: &mut Actor| {
             if !self.clips.is_empty() {
                 actor.wake();
             }
             actor.advance(seconds * self.speed) | moved
         };
-        self.playing && self.speed > 0.0 && self.actors.iter_mut().fold(false, advance)
+        self.actors.iter_mut().fold(self.shaders_move, advance)
     }
 }

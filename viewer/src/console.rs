@@ -1,11 +1,12 @@
 //! Commands, from a path file, from the terminal or from a key.
 
-use lodestone_runtime::render::DebugView;
+use lodestone_runtime::{glam::Vec3, render::DebugView};
 
 use crate::{
-    args::{format_camera, parse_factor},
+    args::{format_camera, parse_factor, parse_number},
+    edit::{AIR, Edit},
     log::Level,
-    options::{Assignment, VIEWS},
+    options::{Assignment, view_named, view_names},
     stage::Stage,
 };
 
@@ -16,7 +17,16 @@ const COMMANDS: &[(&str, &str)] = &[
         "gain MATERIAL|sky|sun FACTOR",
         "scales a light of the world",
     ),
-    ("settle", "waits until nothing is loading"),
+    (
+        "dig X Y Z RADIUS",
+        "removes the voxels in a ball, in metres",
+    ),
+    ("place X Y Z RADIUS MATERIAL", "fills a ball with voxels"),
+    ("undo", "takes back the last edit"),
+    ("clear edits", "takes back all edits"),
+    ("save edits [FILE]", "writes the world's edits to a file"),
+    ("load edits FILE", "replaces them with those of a file"),
+    ("settle", "waits until all is loaded and lit"),
     ("lamp on|off", "switches the headlamp"),
     ("exposure FACTOR", "multiplies all light"),
     ("view NAME", "picks a debug view, or `off`"),
@@ -43,6 +53,7 @@ const COMMANDS: &[(&str, &str)] = &[
 pub enum Command {
     Open(String),
     Gain(String, f32),
+    Edit(Edit),
     Settle,
     Lamp(bool),
     Exposure(f32),
@@ -80,17 +91,28 @@ impl Command {
                 let (name, factor) = rest.rsplit_once(char::is_whitespace).ok_or_else(misused)?;
                 Self::Gain(name.trim().into(), parse_factor(factor)?)
             }
+            ("dig" | "place", rest) => match (word, parse_ball(rest).ok_or_else(misused)??) {
+                ("dig", (centre, radius, "")) => Self::Edit(Edit::Ball(centre, radius, AIR.into())),
+                ("dig", _) | (_, (_, _, "")) => return Err(misused()),
+                (_, (centre, radius, name)) => Self::Edit(Edit::Ball(centre, radius, name.into())),
+            },
+            ("undo", "") => Self::Edit(Edit::Undo),
+            ("clear" | "save" | "load", rest) => Self::Edit(match (word, first_word(rest)) {
+                ("clear", ("edits", "")) => Edit::Clear,
+                ("save", ("edits", "")) => Edit::Save(None),
+                ("save", ("edits", file)) => Edit::Save(Some(file.into())),
+                ("load", ("edits", file)) if !file.is_empty() => Edit::Load(file.into()),
+                _ => return Err(misused()),
+            }),
             ("settle", "") => Self::Settle,
             ("lamp", state @ ("on" | "off")) => Self::Lamp(state == "on"),
             ("exposure", factor) if !factor.is_empty() => Self::Exposure(parse_factor(factor)?),
-            ("view", name) => {
-                let view = VIEWS.iter().find(|view| view.name == name);
-                let names = || Vec::from_iter(VIEWS.iter().map(|view| view.name)).join("|");
-                Self::View(
-                    view.ok_or_else(|| format!("write it as `view {}`", names()))?
-                        .view,
+            ("view", name) => Self::View(view_named(name).ok_or_else(|| {
+                format!(
+                    "write it as `view {}`",
+                    Vec::from_iter(view_names()).join("|")
                 )
-            }
+            })?),
             ("set", rest) if !rest.is_empty() => {
                 let (name, value) = first_word(rest);
                 Self::Set(Assignment::parse(name, value)?)
@@ -115,6 +137,7 @@ impl Command {
         match self {
             Self::Open(name) => stage.show(name).map_err(|error| error.to_string())?,
             Self::Gain(name, factor) => stage.subject.set_gain(name, *factor)?,
+            Self::Edit(edit) => stage.edit(edit)?,
             Self::Settle => stage.settle(),
             Self::Lamp(on) => stage.lamp = *on,
             Self::Exposure(factor) => stage.renderer.settings_mut().exposure = *factor,
@@ -147,6 +170,19 @@ impl Command {
         }
         Ok(())
     }
+}
+
+/// `X Y Z RADIUS` and what follows, or `None` if there are fewer words.
+fn parse_ball(mut text: &str) -> Option<Result<(Vec3, f32, &str), String>> {
+    let [x, y, z, radius] = std::array::from_fn(|_| {
+        let word;
+        (word, text) = first_word(text);
+        word
+    });
+    (!radius.is_empty()).then(|| {
+        let [x, y, z] = [x, y, z].map(parse_number);
+        Ok((Vec3::new(x?, y?, z?), parse_factor(radius)?, text))
+    })
 }
 
 /// The word that starts each command.
@@ -187,6 +223,10 @@ mod tests {
     fn a_misused_command_shows_its_form() {
         for (text, form) in [
             ("gain sky", "gain MATERIAL|sky|sun FACTOR"),
+            ("dig 1 2 3", "dig X Y Z RADIUS"),
+            ("dig 1 2 3 4 rock", "dig X Y Z RADIUS"),
+            ("place 1 2 3 4", "place X Y Z RADIUS MATERIAL"),
+            ("load edits", "load edits FILE"),
             ("lamp maybe", "lamp on|off"),
             ("dump", "dump resources"),
             ("reload", "reload NAME"),

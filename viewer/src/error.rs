@@ -42,6 +42,8 @@ pub enum Error {
     TooLarge { width: u32, height: u32, limit: u32 },
     #[error("{place}: {problem}")]
     Path { place: String, problem: String },
+    #[error("--edits: {0}")]
+    Edits(String),
     #[error("cannot write {}: {cause}", .file.display())]
     Write { file: PathBuf, cause: String },
 }

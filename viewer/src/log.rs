@@ -24,7 +24,7 @@ pub enum Level {
 pub struct Log {
     lines: VecDeque<(Level, String)>,
     messages: u64,
-    /// The first line of the newest message.
+    /// The first line of the newest message, unless that is a table.
     latest: Option<(Level, String)>,
 }
 
@@ -44,7 +44,9 @@ impl Log {
         };
         (self.lines).extend(text.lines().map(|line| (level, line.into())));
         (self.lines).drain(..self.lines.len().saturating_sub(MAX_LINES));
-        self.latest = text.lines().next().map(|line| (level, line.into()));
+        let is_table = level == Level::Answer && text.contains('\n');
+        let first = text.lines().next().filter(|_| !is_table);
+        self.latest = first.map(|line| (level, line.into()));
         self.messages += 1;
     }
 

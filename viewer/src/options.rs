@@ -6,45 +6,27 @@ use lodestone_runtime::render::{DebugView, Settings};
 
 use crate::args::parse_number;
 
-pub struct View {
-    pub name: &'static str,
-    pub label: &'static str,
-    pub view: DebugView,
-    /// What its colours mean.
-    pub legend: &'static str,
+/// The debug view that has this name.
+pub fn view_named(name: &str) -> Option<DebugView> {
+    DebugView::ALL.iter().copied().find(|it| it.name() == name)
 }
 
-pub const VIEWS: &[View] = &[
-    View {
-        name: "off",
-        label: "Shaded",
-        view: DebugView::Off,
-        legend: "",
-    },
-    View {
-        name: "light",
-        label: "Light only",
-        view: DebugView::Light,
-        legend: "Every surface white and matte",
-    },
-    View {
-        name: "normals",
-        label: "Normals",
-        view: DebugView::Normals,
-        legend: "World space: red is +X, green +Y and blue +Z",
-    },
-    View {
-        name: "lod",
-        label: "LOD",
-        view: DebugView::Lod,
-        legend: "Green is the finest, then yellow, orange, red, purple and blue",
-    },
-];
+pub fn view_names() -> impl Iterator<Item = &'static str> {
+    DebugView::ALL.iter().map(|view| view.name())
+}
 
-impl View {
-    /// The place of `view` in [`VIEWS`].
-    pub fn index_of(view: DebugView) -> usize {
-        VIEWS.iter().position(|it| it.view == view).unwrap_or(0)
+/// A debug view's label, and what it shows.
+pub fn describe(view: DebugView) -> (&'static str, &'static str) {
+    match view {
+        DebugView::Off => ("Shaded", ""),
+        DebugView::Light => ("Light only", "Every surface white and matte"),
+        DebugView::Normals => ("Normals", "Red is +X, green +Y and blue +Z"),
+        DebugView::Lod => ("LOD", "Level of detail"),
+        DebugView::Mip => ("Mip level", "Mip of the colour texture"),
+        DebugView::ChunkState => ("Chunk state", "Chunks"),
+        DebugView::Overdraw => ("Overdraw", "Shaded"),
+        DebugView::Flat => ("Flat", "Geometry alone, with no light"),
+        other => (other.name(), ""),
     }
 }
 
@@ -69,6 +51,12 @@ pub const OPTIONS: &[RenderOption] = &[
         label: "Bloom",
         help: "The share of light that spreads into a glow",
         field: Field::Number(|it| &mut it.bloom, 0.0..=1.0),
+    },
+    RenderOption {
+        name: "occlusion",
+        label: "Occlusion",
+        help: "How many metres ambient occlusion reaches; 0 is off",
+        field: Field::Number(|it| &mut it.ambient_occlusion, 0.0..=16.0),
     },
     RenderOption {
         name: "msaa",

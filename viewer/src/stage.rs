@@ -11,8 +11,10 @@ use lodestone_runtime::{
 
 use crate::{
     args::{Args, Distances, Switch},
+    edit::Edit,
     error::{Error, Result},
     graphics::Graphics,
+    ledger::Ledger,
     log::{Level, Log},
     stats::Recording,
     subject::{self, Subject},
@@ -34,6 +36,7 @@ pub struct Stage {
     pub renderer: Renderer,
     pub graphics: Graphics,
     pub log: Log,
+    pub ledger: Ledger,
     pub recording: Recording,
     /// The asset that replaces the subject once it has loaded.
     opening: Option<UntypedHandle>,
@@ -42,8 +45,11 @@ pub struct Stage {
     pub plays_on_opening: bool,
     /// The picture's width over its height.
     pub aspect: f32,
-    /// What the last update took, and what it uploaded.
-    update_cost: (Duration, u64),
+    /// What the last update took, and the edits since the last frame.
+    update_time: Duration,
+    edit_time: Duration,
+    /// The bytes of assets that the last update uploaded.
+    uploaded: u64,
     /// The revisions of the assets and of the world at the last update.
     revisions: (u64, Option<u64>),
 }
@@ -67,16 +73,22 @@ impl Stage {
             renderer,
             graphics,
             log: Log::default(),
+            ledger: Ledger::default(),
             recording: Recording::new(args.stats.is_some()),
             opening: None,
             plays_on_opening: false,
             distances: args.distances,
             aspect,
-            update_cost: Default::default(),
+            update_time: Duration::ZERO,
+            edit_time: Duration::ZERO,
+            uploaded: 0,
             revisions: (0, None),
         };
         if let Some(camera) = args.camera {
             stage.place_camera(camera);
+        }
+        if let Some(file) = &args.edits {
+            (stage.edit(&Edit::Load(file.clone()))).map_err(Error::Edits)?;
         }
         stage.start_recording();
         Ok(stage)
@@ -102,8 +114,22 @@ impl Stage {
         self.opening = None;
         self.subject = Subject::new(&self.assets, root, self.distances)?;
         self.subject.cast.playing = self.plays_on_opening;
+        self.restore_edits();
         self.reframe();
         Ok(())
+    }
+
+    pub fn edit(&mut self, edit: &Edit) -> std::result::Result<(), String> {
+        let start = Instant::now();
+        edit.run(self.subject.world_mut()?, &mut self.ledger, &mut self.log)?;
+        self.edit_time += start.elapsed();
+        Ok(())
+    }
+
+    fn restore_edits(&mut self) {
+        if let Some(world) = &mut self.subject.world {
+            self.ledger.restore(world);
+        }
     }
 
     /// Goes back to the subject's first view.
@@ -129,10 +155,11 @@ impl Stage {
         Ok(())
     }
 
-    /// Blocks until all that the camera needs has loaded.
+    /// Blocks until all that the camera needs has loaded, and all edits are lit.
     pub fn settle(&mut self) {
         self.assets.settle();
         self.subject.follow_recook(&self.assets);
+        self.restore_edits();
         let viewpoint = self.viewpoint();
         if let Some(world) = &mut self.subject.world {
             world.settle(viewpoint);
@@ -144,10 +171,11 @@ impl Stage {
         let start = Instant::now();
         let events = self.assets.update();
         // Read before the world claims its share, which the renderer reports.
-        let uploaded = self.assets.uploaded_bytes();
+        self.uploaded = self.assets.uploaded_bytes();
         events.iter().for_each(|event| self.report(event));
         if events.iter().any(Subject::is_affected_by) {
             self.subject.follow_recook(&self.assets);
+            self.restore_edits();
         }
         let is_done =
             |it: &mut UntypedHandle| matches!(it.state(), State::Ready | State::Failed(_));
@@ -161,29 +189,39 @@ impl Stage {
             world.update(viewpoint);
         }
         let animated = self.subject.cast.animate(seconds);
-        self.update_cost = (start.elapsed(), uploaded);
+        self.update_time = start.elapsed();
 
         let world_revision = self.subject.world.as_ref().map(|world| world.revision());
         let revisions = (self.assets.revision(), world_revision);
         let revised = std::mem::replace(&mut self.revisions, revisions) != revisions;
-        revised || animated || switched.is_some()
+        // Light fades in from one update to the next.
+        let is_busy = self
+            .subject
+            .world
+            .as_ref()
+            .is_some_and(|it| !it.is_settled());
+        revised || animated || is_busy || switched.is_some()
     }
 
     pub fn draw(&mut self, target: &wgpu::TextureView) -> Result<()> {
         let start = Instant::now();
         let mut list = DrawList::new(self.camera);
-        list.headlamp(self.lamp);
+        list.headlamp(self.lamp).time(self.subject.cast.clock());
         self.subject.draw(&mut list);
         let device = &self.graphics.device;
         let mut encoder = device.create_command_encoder(&Default::default());
         (self.renderer).render(&self.assets, &list, &mut encoder, target)?;
         self.graphics.queue.submit([encoder.finish()]);
 
-        let (update_time, uploaded) = std::mem::take(&mut self.update_cost);
-        let cpu = update_time + start.elapsed();
+        let cpu = self.update_time + std::mem::take(&mut self.edit_time) + start.elapsed();
+        let uploaded = std::mem::take(&mut self.uploaded);
         let world = self.subject.world.as_ref().map(|world| world.stats());
         let (drawn, assets) = (self.renderer.stats(), self.assets.stats());
         (self.recording).add(cpu, uploaded, drawn, &assets, world.unwrap_or_default());
+        self.subject.cast.shaders_move = drawn.animated;
+        for error in self.renderer.shader_errors() {
+            self.log.add(Level::Warning, error);
+        }
         self.collect_gpu_times();
         self.graphics.check()
     }

@@ -197,10 +197,15 @@ impl Subject {
         Some((whole.min.into(), whole.max.into()))
     }
 
+    /// The world, for a command that needs one.
+    pub fn world_mut(&mut self) -> std::result::Result<&mut VoxelWorld, String> {
+        let no_world = || format!("{} has no voxel world", self.root.name());
+        self.world.as_mut().ok_or_else(no_world)
+    }
+
     pub fn set_gain(&mut self, light: &str, gain: f32) -> std::result::Result<(), String> {
-        let no_world = || format!("{} has no voxel world, so no gains", self.root.name());
-        let streamed = self.world.as_mut().ok_or_else(no_world)?;
-        let world = streamed.world().ok_or_else(no_world)?;
+        let streamed = self.world_mut()?;
+        let world = streamed.world().ok_or("the world has not loaded")?;
         let Some(group) = world.light_group(light) else {
             let names: Vec<_> = world.light_groups().map(|(name, _)| name).collect();
             let names = names.join(", ");

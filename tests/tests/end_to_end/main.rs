@@ -4,6 +4,7 @@ mod camera;
 mod command_line;
 mod console;
 mod corpus;
+mod edits;
 mod formula;
 mod panels;
 mod sample;

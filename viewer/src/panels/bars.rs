@@ -1,14 +1,10 @@
 //! The bars at the top and at the bottom.
 
 use egui::{Align, Button, ComboBox, Label, Layout, ProgressBar, RichText, Sense, Ui};
+use lodestone_runtime::render::DebugView;
 
-use super::{Dialog, Panels, Tab, theme, units};
-use crate::{
-    args::format_camera,
-    console::Command,
-    options::{VIEWS, View},
-    stage::Stage,
-};
+use super::{Dialog, Panels, Tab, brush::Tool, theme, units};
+use crate::{args::format_camera, console::Command, options::describe, stage::Stage};
 
 impl Panels {
     pub(super) fn tool_bar(&mut self, ui: &mut Ui, stage: &mut Stage) {
@@ -53,13 +49,31 @@ impl Panels {
         ui.separator();
         let shown = &mut stage.renderer.settings_mut().debug_view;
         let views = ComboBox::from_id_salt("view").width(110.0);
-        let views = views.selected_text(VIEWS[View::index_of(*shown)].label);
+        let views = views.selected_text(describe(*shown).0);
         views.show_ui(ui, |ui| {
-            for view in VIEWS {
-                ui.selectable_value(shown, view.view, view.label);
+            for &view in DebugView::ALL {
+                ui.selectable_value(shown, view, describe(view).0);
             }
         });
         ui.toggle_value(&mut stage.lamp, "Lamp").on_hover_text("L");
+        if stage.subject.world.is_some() {
+            ui.separator();
+            for (tool, label, help) in [
+                (Tool::Look, "Look", "1: a click changes nothing"),
+                (
+                    Tool::Dig,
+                    "Dig",
+                    "2: a click digs, and a right click places",
+                ),
+                (
+                    Tool::Place,
+                    "Place",
+                    "3: a click places, and a right click digs",
+                ),
+            ] {
+                (ui.selectable_value(&mut self.brush.tool, tool, label)).on_hover_text(help);
+            }
+        }
     }
 
     pub(super) fn status_bar(&mut self, ui: &mut Ui, stage: &Stage) {
@@ -114,11 +128,17 @@ impl Panels {
 
 fn loading(ui: &mut Ui, stage: &Stage) {
     let chunks = stage.subject.world.as_ref().map(|world| world.stats());
+    let relit = chunks.map_or(0, |it| it.pending_edits);
     let (text, done) = match (stage.opening(), chunks.filter(|it| it.pending > 0)) {
         (Some(asset), _) => {
             // Progress brings no event.
             ui.request_repaint_after_secs(0.05);
             ("Opening".into(), asset.progress().fraction())
+        }
+        _ if relit > 0 => {
+            ui.small(format!("Relighting {} chunks", units::count(relit)));
+            ui.separator();
+            return;
         }
         (None, Some(chunks)) => (
             format!("{} chunks to come", units::count(chunks.pending)),

@@ -8,7 +8,10 @@ use egui::{
 };
 
 use super::{Outcome, theme};
-use crate::{console, log::Log};
+use crate::{
+    console,
+    log::{Level, Log},
+};
 
 #[derive(Default)]
 pub struct Console {
@@ -29,12 +32,14 @@ impl Console {
         (field.show_separator_line(false)).show(ui, |ui| self.field(ui, outcome));
 
         ui.spacing_mut().item_spacing.y = 1.0;
-        let (lines, height) = (log.lines(), ui.text_style_height(&TextStyle::Monospace));
+        let font = TextStyle::Monospace.resolve(ui.style());
+        let (width, height) = ui.fonts_mut(|it| (it.glyph_width(&font, ' '), it.row_height(&font)));
+        let lines = wrapped(log, (ui.available_width() / width - 2.0).max(20.0) as usize);
         let area = ScrollArea::both().auto_shrink(false).stick_to_bottom(true);
         (area.min_scrolled_height(0.0)).show_rows(ui, height, lines.len(), |ui, in_view| {
-            for (level, line) in lines.range(in_view) {
+            for &(level, line) in &lines[in_view] {
                 let text = RichText::new(line).monospace();
-                ui.add(Label::new(text.color(theme::level_color(*level))).extend());
+                ui.add(Label::new(text.color(theme::level_color(level))).extend());
             }
         });
     }
@@ -95,4 +100,21 @@ impl Console {
         let line = self.history.get(self.history.len() - self.back);
         self.line = line.cloned().unwrap_or_default();
     }
+}
+
+/// The log's lines, broken at spaces so that all rows are of one height. Tables stay whole.
+fn wrapped(log: &Log, columns: usize) -> Vec<(Level, &str)> {
+    let mut rows = Vec::with_capacity(log.lines().len());
+    for (level, line) in log.lines() {
+        let mut rest = line.as_str();
+        while *level != Level::Answer
+            && let Some((end, _)) = rest.char_indices().nth(columns)
+        {
+            let (row, more) = rest.split_at(rest[..end].rfind(' ').map_or(end, |at| at + 1));
+            rows.push((*level, row));
+            rest = more;
+        }
+        rows.push((*level, rest));
+    }
+    rows
 }

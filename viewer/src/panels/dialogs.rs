@@ -3,18 +3,47 @@
 use egui::{Grid, Id, Modal, RichText, Ui};
 
 use super::{Dialog, Panels, keys::KEYS, theme};
+use crate::{log::Level, stage::Stage};
 
 impl Panels {
-    pub(super) fn show_dialog(&mut self, ui: &Ui) {
+    pub(super) fn show_dialog(&mut self, ui: &Ui, stage: &mut Stage) {
         let Some(dialog) = self.dialog else { return };
         let frame = egui::Frame::popup(ui.style()).inner_margin(18);
         let modal = Modal::new(Id::unique(dialog as u8)).frame(frame);
         let shown = modal.show(ui, |ui| match dialog {
             Dialog::Keys => keys(ui),
+            Dialog::UnsavedEdits => self.unsaved_edits(ui, stage),
         });
-        if shown.should_close() {
+        // Esc is left to the keyboard, since the same press may have opened the dialog.
+        if shown.backdrop_response.clicked() {
             self.dialog = None;
         }
+    }
+
+    fn unsaved_edits(&mut self, ui: &mut Ui, stage: &mut Stage) {
+        ui.heading("Save the edits before quitting?");
+        let worlds: Vec<_> = stage.ledger.unsaved().map(String::from).collect();
+        for world in &worlds {
+            ui.weak(format!("{world} to {}", stage.ledger.file(world).display()));
+        }
+        ui.add_space(8.0);
+        ui.horizontal(|ui| {
+            if ui.button("Save and quit").clicked() {
+                let save = |world: &String| stage.ledger.save(world, &stage.ledger.file(world));
+                match worlds.iter().try_for_each(save) {
+                    Ok(()) => self.has_quit = true,
+                    Err(problem) => {
+                        stage.log.add(Level::Error, problem);
+                        self.dialog = None;
+                        self.show_console(true);
+                    }
+                }
+            }
+            self.has_quit |= ui.button("Discard").clicked();
+            if ui.button("Cancel").clicked() {
+                self.dialog = None;
+            }
+        });
     }
 }
 

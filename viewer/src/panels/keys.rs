@@ -3,14 +3,10 @@
 use std::collections::HashSet;
 
 use egui::{Event, Key, Modifiers, Ui};
-use lodestone_runtime::glam::Vec3;
+use lodestone_runtime::{glam::Vec3, render::DebugView};
 
-use super::{Dialog, Panels};
-use crate::{
-    console::Command,
-    options::{VIEWS, View},
-    stage::Stage,
-};
+use super::{Dialog, Panels, brush::Tool};
+use crate::{console::Command, edit::Edit, stage::Stage};
 
 pub const KEYS: &[(&str, &str)] = &[
     ("Drag", "look around, or orbit"),
@@ -19,6 +15,11 @@ pub const KEYS: &[(&str, &str)] = &[
     ("W A S D, Q E", "move; down and up; faster with Shift"),
     ("O", "fly or orbit"),
     ("F", "back to the first view"),
+    ("1 2 3", "a click does nothing, digs or places"),
+    ("Right click", "the opposite of a click"),
+    ("Middle click", "pick up a material"),
+    ("[ ]", "size of the brush"),
+    ("Ctrl+Z, Ctrl+S", "undo an edit; save the edits"),
     ("L", "headlamp"),
     ("- =", "exposure, by half a stop"),
     ("V", "next debug view; with Shift, the one before"),
@@ -91,6 +92,7 @@ impl Panels {
         for &(key, modifiers) in &presses {
             match (key, modifiers.command) {
                 (Key::F1, _) if self.dialog == Some(Dialog::Keys) => self.dialog = None,
+                (Key::Escape, _) if self.dialog.is_some() => self.dialog = None,
                 _ if self.dialog.is_some() => {}
                 (Key::F1, _) => self.dialog = Some(Dialog::Keys),
                 (Key::F, true) => {
@@ -101,6 +103,8 @@ impl Panels {
                     self.keyboard.skips_text = true;
                     self.show_console(!(visible && self.shows_console));
                 }
+                (Key::Z, true) if is_free => self.outcome.commands.push(Command::Edit(Edit::Undo)),
+                (Key::S, true) => self.outcome.commands.push(Command::Edit(Edit::Save(None))),
                 (Key::H, false) if is_free => self.visible = Some(!visible),
                 (_, false) if is_free && !modifiers.alt => self.press(key, modifiers, stage),
                 _ => {}
@@ -135,6 +139,11 @@ impl Panels {
         let (settings, cast) = (stage.renderer.settings_mut(), &mut stage.subject.cast);
         match key {
             Key::Escape => self.ask_to_quit(stage),
+            Key::Num1 => self.brush.tool = Tool::Look,
+            Key::Num2 => self.brush.tool = Tool::Dig,
+            Key::Num3 => self.brush.tool = Tool::Place,
+            Key::OpenBracket => self.brush.resize(-1.0),
+            Key::CloseBracket => self.brush.resize(1.0),
             Key::L => stage.lamp ^= true,
             Key::O => self.controls.orbiting ^= true,
             Key::F => self.must_reframe = true,
@@ -143,9 +152,10 @@ impl Panels {
             Key::Minus => settings.exposure /= 2f32.sqrt(),
             Key::Equals => settings.exposure *= 2f32.sqrt(),
             Key::V => {
-                let step = if modifiers.shift { VIEWS.len() - 1 } else { 1 };
-                let next = (View::index_of(settings.debug_view) + step) % VIEWS.len();
-                settings.debug_view = VIEWS[next].view;
+                let views = DebugView::ALL;
+                let step = if modifiers.shift { views.len() - 1 } else { 1 };
+                let shown = views.iter().position(|&it| it == settings.debug_view);
+                settings.debug_view = views[(shown.unwrap_or(0) + step) % views.len()];
             }
             Key::C => self.outcome.commands.push(Command::Camera),
             _ => {}

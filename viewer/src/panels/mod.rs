@@ -5,6 +5,7 @@
 
 mod bars;
 mod browser;
+mod brush;
 mod console;
 mod controls;
 mod dialogs;
@@ -25,6 +26,7 @@ use lodestone_runtime::AssetId;
 pub use self::theme::apply as apply_theme;
 use self::{
     browser::Browser,
+    brush::Brush,
     console::Console,
     controls::{Controls, Steering},
     keys::Keyboard,
@@ -44,11 +46,13 @@ pub struct Panels {
     visible: Option<bool>,
     shows_browser: bool,
     shows_console: bool,
+    shows_timeline: bool,
     tab: Option<Tab>,
     dialog: Option<Dialog>,
     has_quit: bool,
     draws_always: bool,
     browser: Browser,
+    brush: Brush,
     console: Console,
     keyboard: Keyboard,
     controls: Controls,
@@ -70,6 +74,7 @@ enum Tab {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Dialog {
     Keys,
+    UnsavedEdits,
 }
 
 /// What one frame of the panels asks for.
@@ -90,11 +95,13 @@ impl Panels {
             visible: args.panels.map(|switch| switch == Switch::On),
             shows_browser: true,
             shows_console: false,
+            shows_timeline: false,
             tab: Some(Tab::Asset),
             dialog: None,
             has_quit: false,
             draws_always: false,
             browser: Browser::new(subject),
+            brush: Brush::default(),
             console: Console::default(),
             keyboard: Keyboard::default(),
             controls: controls_for(stage),
@@ -113,8 +120,11 @@ impl Panels {
         self.draws_always
     }
 
-    pub fn ask_to_quit(&mut self, _stage: &Stage) {
-        self.has_quit = true;
+    pub fn ask_to_quit(&mut self, stage: &Stage) {
+        match stage.ledger.unsaved().next() {
+            Some(_) => self.dialog = Some(Dialog::UnsavedEdits),
+            None => self.has_quit = true,
+        }
     }
 
     pub fn has_quit(&self) -> bool {
@@ -129,11 +139,11 @@ impl Panels {
         let visible = self.visible.unwrap_or(fits);
         self.read_keys(ui, stage, visible);
         if visible {
-            self.show_edges(ui, stage, room);
+            self.show_edges(ui, stage, room, fits);
         }
         let frame = CentralPanel::default().frame(Frame::NONE);
         frame.show(ui, |ui| self.viewport(ui, stage, visible));
-        self.show_dialog(ui);
+        self.show_dialog(ui, stage);
         self.keyboard.end_pass(ui);
     }
 
@@ -155,11 +165,12 @@ impl Panels {
         let subject = stage.subject.root().id();
         if std::mem::replace(&mut self.subject, subject) != subject {
             self.browser.select(subject);
-            self.must_reframe = true;
+            (self.must_reframe, self.shows_timeline) = (true, false);
         }
     }
 
-    fn show_edges(&mut self, ui: &mut Ui, stage: &mut Stage, room: egui::Vec2) {
+    /// Panels that a small window squeezes have other ids, so that a large one gets its own back.
+    fn show_edges(&mut self, ui: &mut Ui, stage: &mut Stage, room: egui::Vec2, fits: bool) {
         let bar = theme::bar();
         (Panel::top("tools").frame(bar)).show(ui, |ui| self.tool_bar(ui, stage));
         (Panel::bottom("status").frame(bar)).show(ui, |ui| self.status_bar(ui, stage));
@@ -171,16 +182,16 @@ impl Panels {
                 .size_range(widths)
         };
         if self.shows_browser {
-            side(Panel::left("browser")).show(ui, |ui| {
+            side(Panel::left(("browser", fits))).show(ui, |ui| {
                 self.browser.show(ui, stage, &mut self.outcome);
             });
         }
         if let Some(tab) = self.tab {
-            side(Panel::right("tabs")).show(ui, |ui| self.show_tab(ui, stage, tab));
+            side(Panel::right(("tabs", fits))).show(ui, |ui| self.show_tab(ui, stage, tab));
         }
         if self.shows_console {
             let heights = 80.0..=(room.y * 0.7).max(80.0);
-            let panel = Panel::bottom("console").frame(theme::panel());
+            let panel = Panel::bottom(("console", fits)).frame(theme::panel());
             let panel = panel
                 .resizable(true)
                 .default_size(210.0)
@@ -189,7 +200,9 @@ impl Panels {
                 self.console.show(ui, &stage.log, &mut self.outcome)
             });
         }
-        if timeline::is_wanted(&stage.subject.cast) {
+        // A bar that came and went as the camera turned would make the picture jump.
+        self.shows_timeline |= timeline::is_wanted(&stage.subject.cast);
+        if self.shows_timeline {
             Panel::bottom("timeline").frame(bar).show(ui, |ui| {
                 timeline::show(ui, &stage.subject.cast, &mut self.outcome.commands);
             });
@@ -201,7 +214,7 @@ impl Panels {
         area.show(ui, |ui| match tab {
             Tab::Asset => {
                 facts::show(ui, &stage.subject);
-                self.world_section(ui, stage);
+                self.world_sections(ui, stage);
             }
             Tab::Render => render::show(ui, stage),
             Tab::Graphs => graphs::show(ui, stage, &mut self.draws_always),

@@ -4,8 +4,9 @@ use egui::{Button, ComboBox, DragValue, RichText, Slider, SliderClamping, Ui, ve
 
 use crate::{cast::Cast, console::Command};
 
+/// Whether anything in view moves with time.
 pub fn is_wanted(cast: &Cast) -> bool {
-    !cast.clips().is_empty() || cast.playhead().is_some()
+    !cast.clips().is_empty() || cast.playhead().is_some() || cast.shaders_move
 }
 
 pub fn show(ui: &mut Ui, cast: &Cast, commands: &mut Vec<Command>) {

@@ -1,23 +1,19 @@
 //! The picture, what the mouse does on it, and the notes that lie over it.
 
 use egui::{
-    Align2, Color32, Event, FontId, MouseWheelUnit, PointerButton, Pos2, Rect, Response, Sense, Ui,
-    emath::GuiRounding, vec2,
+    Align2, Color32, Event, FontId, MouseWheelUnit, PointerButton, Pos2, Rect, Response, Sense,
+    TextFormat, Ui, emath::GuiRounding, text::LayoutJob, vec2,
 };
 use lodestone_runtime::glam::Vec2;
 
 use super::{Panels, theme};
-use crate::{
-    options::{VIEWS, View},
-    stage::Stage,
-    workbench::PICTURE,
-};
+use crate::{options::describe, stage::Stage, workbench::PICTURE};
 
 /// How far a touchpad scrolls for one notch of a wheel.
 const POINTS_PER_NOTCH: f32 = 40.0;
 
 impl Panels {
-    pub(super) fn viewport(&mut self, ui: &mut Ui, stage: &Stage, shows_notes: bool) {
+    pub(super) fn viewport(&mut self, ui: &mut Ui, stage: &mut Stage, shows_notes: bool) {
         let scale = ui.pixels_per_point();
         let rect = ui.max_rect().round_to_pixels(scale);
         let pixels = rect.size() * scale;
@@ -31,6 +27,7 @@ impl Panels {
             ui.memory_mut(|memory| memory.stop_text_input());
         }
         self.steer_with_mouse(ui, &response);
+        self.use_brush(ui, &response, stage);
         if shows_notes {
             notes(ui, rect, stage);
         }
@@ -61,22 +58,39 @@ impl Panels {
 /// Says why the picture is not what one might expect.
 fn notes(ui: &Ui, rect: Rect, stage: &Stage) {
     let subject = &stage.subject;
-    let view = &VIEWS[View::index_of(stage.renderer.settings().debug_view)];
+    let view = stage.renderer.settings().debug_view;
+    let ((_, meaning), mut legend) = (describe(view), &[][..]);
     let text = if subject.is_empty() && !subject.cast.clips().is_empty() {
         "This file has clips and no mesh. Open a model, and then click this file to play it there."
     } else if subject.is_empty() {
         "There is nothing to see in this asset."
     } else if subject.texture().is_some() {
         return;
-    } else if !view.legend.is_empty() {
-        view.legend
+    } else if !meaning.is_empty() {
+        legend = view.legend();
+        meaning
     } else if !stage.lamp && subject.is_unlit() {
         "Nothing here gives light. L switches the headlamp on."
     } else {
         return;
     };
-    let (painter, font) = (ui.painter(), FontId::proportional(13.0));
-    let text = painter.layout(text.into(), font, theme::TEXT, rect.width() - 60.0);
+    let plain = TextFormat::simple(FontId::proportional(13.0), theme::TEXT);
+    let mut job = LayoutJob::single_section(text.into(), plain.clone());
+    job.wrap.max_width = rect.width() - 60.0;
+    for &(class, [red, green, blue]) in legend {
+        let mut swatch = plain.clone();
+        swatch.background = Color32::from_rgb(red, green, blue);
+        // Spaces that do not break keep a swatch with its words.
+        job.append("  ", 0.0, plain.clone());
+        job.append("\u{a0}\u{a0}\u{a0}", 6.0, swatch);
+        job.append(
+            &format!(" {class}").replace(' ', "\u{a0}"),
+            2.0,
+            plain.clone(),
+        );
+    }
+    let painter = ui.painter();
+    let text = painter.layout_job(job);
     let place = Align2::CENTER_TOP.anchor_size(rect.center_top() + vec2(0.0, 18.0), text.size());
     painter.rect_filled(
         place.expand2(vec2(10.0, 6.0)),

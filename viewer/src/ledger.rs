@@ -1,0 +1,129 @@
+//! The edits of every world that has been open: what can be undone, and what is not yet saved.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use lodestone_runtime::voxel::{Edits, VoxelWorld};
+
+const UNDO_STEPS: usize = 100;
+
+/// By the name of the world.
+#[derive(Default)]
+pub struct Ledger(BTreeMap<String, Account>);
+
+#[derive(Default)]
+struct Account {
+    edits: Edits,
+    /// Oldest first. They share the chunks that are the same.
+    earlier: VecDeque<Edits>,
+    /// The file that was last saved or loaded, and what it holds.
+    file: Option<(PathBuf, Edits)>,
+}
+
+impl Ledger {
+    /// Call it after each change to a world's edits.
+    pub fn record(&mut self, world: &VoxelWorld) {
+        let account = self.account(world);
+        if account.edits != *world.edits() {
+            let before = std::mem::replace(&mut account.edits, world.edits().clone());
+            account.earlier.push_back(before);
+            (account.earlier).drain(..account.earlier.len().saturating_sub(UNDO_STEPS));
+        }
+    }
+
+    /// Gives a world that was opened again the edits that it had.
+    pub fn restore(&self, world: &mut VoxelWorld) {
+        if let Some(account) = self.0.get(world.handle().name())
+            && world.edits().is_empty()
+        {
+            world.set_edits(account.edits.clone());
+        }
+    }
+
+    pub fn can_undo(&self, world: &VoxelWorld) -> bool {
+        (self.0.get(world.handle().name())).is_some_and(|it| !it.earlier.is_empty())
+    }
+
+    pub fn undo(&mut self, world: &mut VoxelWorld) -> Result<(), String> {
+        let account = self.account(world);
+        account.edits = account
+            .earlier
+            .pop_back()
+            .ok_or("there is no edit to undo")?;
+        world.set_edits(account.edits.clone());
+        Ok(())
+    }
+
+    /// The names of the worlds whose edits are in no file.
+    pub fn unsaved(&self) -> impl Iterator<Item = &str> {
+        let is_unsaved = |account: &Account| match &account.file {
+            Some((_, saved)) => *saved != account.edits,
+            None => !account.edits.is_empty(),
+        };
+        (self.0.iter()).filter_map(move |(name, it)| is_unsaved(it).then_some(name.as_str()))
+    }
+
+    /// Where a world's edits go: the file that they were last saved to or loaded from, or else a new
+    /// one in the working folder.
+    pub fn file(&self, world: &str) -> PathBuf {
+        if let Some((file, _)) = self.0.get(world).and_then(|it| it.file.as_ref()) {
+            return file.clone();
+        }
+        let name = world.rsplit('/').next().unwrap_or(world);
+        let stem = name.split('.').next().unwrap_or(name);
+        let (mut file, mut number) = (PathBuf::from(format!("{stem}.edits")), 1);
+        while file.exists() {
+            number += 1;
+            file = format!("{stem}-{number}.edits").into();
+        }
+        file
+    }
+
+    pub fn save(&mut self, world: &str, file: &Path) -> Result<(), String> {
+        let name = file.display();
+        if fs::read(file).is_ok_and(|it| !it.is_empty() && Edits::from_bytes(&it).is_err()) {
+            return Err(format!(
+                "{name} exists and is not a file of edits; give another name"
+            ));
+        }
+        let account = self.0.entry(world.into()).or_default();
+        let written = write_whole(file, &account.edits.to_bytes());
+        written.map_err(|error| format!("cannot write {name}: {error}"))?;
+        account.file = Some((file.into(), account.edits.clone()));
+        Ok(())
+    }
+
+    /// Replaces a world's edits with those of a file. It can be undone.
+    pub fn load(&mut self, world: &mut VoxelWorld, file: &Path) -> Result<(), String> {
+        let name = file.display();
+        let bytes = fs::read(file).map_err(|error| format!("cannot read {name}: {error}"))?;
+        let edits = Edits::from_bytes(&bytes);
+        let remedy = "name a file that `save edits` wrote";
+        world.set_edits(edits.map_err(|error| format!("{name}: {error}; {remedy}"))?);
+        self.record(world);
+        self.account(world).file = Some((file.into(), world.edits().clone()));
+        Ok(())
+    }
+
+    fn account(&mut self, world: &VoxelWorld) -> &mut Account {
+        self.0.entry(world.handle().name().into()).or_default()
+    }
+}
+
+/// Leaves either the old file or the new one, whenever it is stopped.
+fn write_whole(file: &Path, bytes: &[u8]) -> io::Result<()> {
+    file.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let draft = file.with_added_extension(format!("{}.tmp", std::process::id()));
+    let write = || {
+        let mut out = fs::File::create(&draft)?;
+        out.write_all(bytes)?;
+        out.sync_all()?;
+        drop(out);
+        fs::rename(&draft, file)
+    };
+    write().inspect_err(|_| drop(fs::remove_file(&draft)))
+}
