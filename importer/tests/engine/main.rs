@@ -13,6 +13,7 @@ mod history;
 mod mock_server;
 mod rebuilds;
 mod recipe;
+mod servers;
 mod shaders;
 mod shards;
 mod shared_cache;
