@@ -71,6 +71,19 @@ impl Codec {
             Self::Zstd => decompress(len, range, read),
         }
     }
+
+    /// Bytes `range` of a blob of `len` bytes whose whole `stored` form is at hand.
+    pub fn decode_from(
+        self,
+        len: u64,
+        range: Range<u64>,
+        stored: &Bytes,
+    ) -> Result<Bytes, FormatError> {
+        self.decode(len, range, |part| match part.end <= stored.len() as u64 {
+            true => Ok(stored.slice(part.start as usize..part.end as usize)),
+            false => Err(FormatError::damaged("a frame lies outside its blob")),
+        })
+    }
 }
 
 fn compress(blob: &[u8]) -> std::io::Result<Vec<u8>> {

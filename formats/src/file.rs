@@ -10,7 +10,7 @@
 
 use crate::{FileHash, FormatError};
 
-/// The version of the container: `current`, the index and packs. Blobs have their own.
+/// The version of the container: `current`, the index, packs and patches. Blobs have their own.
 pub const FORMAT_VERSION: u32 = 1;
 
 /// The length of every file's header.
@@ -42,6 +42,8 @@ pub enum FileKind {
     Index,
     /// Holds blobs.
     Pack,
+    /// Turns one build into another. It lies outside both.
+    Patch,
     /// Holds a game's saved [edits](crate::edits). It is no part of a build.
     Edits,
 }
@@ -52,6 +54,7 @@ impl FileKind {
             Self::Current => (b"LODE-CUR", "`current`"),
             Self::Index => (b"LODE-IDX", "index"),
             Self::Pack => (b"LODE-PAK", "pack"),
+            Self::Patch => (b"LODE-PAT", "patch"),
             Self::Edits => (b"LODE-EDT", "edits"),
         }
     }

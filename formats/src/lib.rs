@@ -25,6 +25,7 @@ pub mod edits;
 pub mod file;
 pub mod index;
 pub mod pack;
+pub mod patch;
 
 // One module for each asset kind.
 pub mod animation;

@@ -4,7 +4,7 @@
 //! integers. Opening validates only that descriptor, so it costs the same for ten assets or a
 //! million; each record's offsets are checked when it is used.
 
-mod tables;
+pub(crate) mod tables;
 mod write;
 
 use std::ops::Range;
