@@ -24,6 +24,8 @@ pub enum ErrorKind {
     Invalid,
     /// A file or a blob has a format version that this library does not read.
     Version,
+    /// A patch was made for another build than the one that it is laid over.
+    WrongBase,
     /// The asset is not of the type that was asked for.
     WrongType,
     /// No loader is registered for the asset's kind.

@@ -109,6 +109,10 @@ impl Archive {
         Self::open_shared(self.source.clone()).map(Some)
     }
 
+    pub(crate) fn source(&self) -> &dyn Source {
+        &*self.source
+    }
+
     fn position(&self, id: AssetId) -> Option<u32> {
         self.index.position(id)
     }

@@ -1,12 +1,14 @@
 //! Where a build's files come from.
 //!
 //! Every file is read through one trait, [`Source`], so a build can be a [`Folder`], lie
-//! [`Embedded`] in another file such as an APK, or exist only in memory ([`MemorySource`]).
+//! [`Embedded`] in another file such as an APK, exist only in memory ([`MemorySource`]), or be
+//! any of those with a patch laid over it ([`Patched`]).
 
 mod disk;
 mod embedded;
 mod folder;
 mod memory;
+mod patched;
 mod zip;
 
 use std::{io, ops::Range};
@@ -14,7 +16,9 @@ use std::{io, ops::Range};
 use lodestone_formats::Bytes;
 pub use lodestone_formats::file::FileKind;
 
-pub use self::{disk::Access, embedded::Embedded, folder::Folder, memory::MemorySource};
+pub use self::{
+    disk::Access, embedded::Embedded, folder::Folder, memory::MemorySource, patched::Patched,
+};
 
 /// The files of one build.
 pub trait Source: Send + Sync + 'static {
