@@ -58,6 +58,9 @@ pub struct Texture {
     pub sprites: Vec<Sprite>,
     /// Set on a cube that is prefiltered for image-based lighting.
     pub environment: Option<Environment>,
+    /// The mean squared error that encoding added to mip 0, in 8-bit levels, over the channels in
+    /// use. On a large picture it comes from a sample of blocks. `None` for HDR.
+    pub squared_error: Option<f32>,
 }
 
 impl Descriptor for Texture {
@@ -203,6 +206,7 @@ impl Texture {
             sampling: Sampling::default(),
             sprites: Vec::new(),
             environment: None,
+            squared_error: None,
         }
     }
 
@@ -281,6 +285,12 @@ impl Texture {
     /// The perceptual roughness that an environment's mip is blurred for.
     pub fn roughness(&self, mip: u32) -> f32 {
         mip as f32 / self.mip_count().saturating_sub(1).max(1) as f32
+    }
+
+    /// [`Texture::squared_error`] in decibels; infinite if nothing was lost.
+    pub fn psnr(&self) -> Option<f32> {
+        let error = self.squared_error?;
+        Some(10.0 * (255.0 * 255.0 / error).log10())
     }
 
     /// An atlas's rectangle by name.

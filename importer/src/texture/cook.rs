@@ -14,6 +14,7 @@ use super::{
     cost,
     decode::{self, Header},
     encode::{self, Encoder},
+    fidelity::Sample,
     mips::{
         self, Frame,
         bleed::bleed,
@@ -160,13 +161,22 @@ fn cook_layers<T: Cooked>(layers: Layers<T>, recipe: &Recipe) -> Result<Parts> {
         )
     };
 
+    let samples: Vec<_> = (chains.iter())
+        .filter_map(|chain: &Vec<Picture<T>>| T::sample(&chain[0], &plan))
+        .collect();
     let encode_layer = |(chain, coverage): (Vec<Picture<T>>, Option<Coverage>)| {
         in_order(chain.into_par_iter().enumerate().map(|(mip, picture)| {
             let is_source = mip == 0 && !resampled;
             T::encode(picture, &plan, is_source, coverage.filter(|_| !is_source))
         }))
     };
-    let mut layers = in_order(chains.into_par_iter().zip(coverages).map(encode_layer))?.into_iter();
+    let layers = in_order(chains.into_par_iter().zip(coverages).map(encode_layer))?;
+    let errors = (samples.iter().zip(&layers))
+        .map(|(sample, mips)| sample.squared_error(&texture, &mips[0], plan.covers()));
+    let errors = errors.sum::<Result<f32>>()?;
+    texture.squared_error = (!samples.is_empty()).then(|| errors / samples.len() as f32);
+
+    let mut layers = layers.into_iter();
     let mut mips = layers.next().unwrap_or_default();
     for layer in layers {
         mips.iter_mut()
@@ -305,6 +315,9 @@ pub(super) trait Cooked: Texel {
     /// What an alpha test leaves of a source.
     fn coverage(source: &Picture<Self>, plan: &Plan<'_>) -> Option<Coverage>;
 
+    /// What the top mip's encoding is measured against.
+    fn sample(top: &Picture<Self>, plan: &Plan<'_>) -> Option<Sample>;
+
     /// One mip's bytes. `is_source` says that it was never filtered.
     fn encode(
         mip: Picture<Self>,
@@ -363,6 +376,14 @@ impl Cooked for Bytes4 {
         Some(Coverage::of(source, cutoff))
     }
 
+    fn sample(top: &Picture<Self>, plan: &Plan<'_>) -> Option<Sample> {
+        let mut sample = Sample::of(top, plan.texture);
+        if plan.covers() && plan.recipe.premultiply {
+            premultiply(&mut sample.strip, plan.texture.srgb);
+        }
+        Some(sample)
+    }
+
     fn encode(
         mip: Picture<Self>,
         plan: &Plan<'_>,
@@ -415,6 +436,10 @@ impl Cooked for Halves4 {
     }
 
     fn coverage(_: &Picture<Self>, _: &Plan<'_>) -> Option<Coverage> {
+        None
+    }
+
+    fn sample(_: &Picture<Self>, _: &Plan<'_>) -> Option<Sample> {
         None
     }
 

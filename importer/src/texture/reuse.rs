@@ -64,6 +64,7 @@ pub(super) fn keep_blocks(file: &Content, recipe: &Recipe) -> Result<Option<Part
     texture.shape = container.shape;
     texture.layers = container.layers;
     texture.sampling = sampling;
+    texture.squared_error = Some(0.0);
 
     let mut mips = vec![top];
     // The mips of a padded picture have other sizes than the file's.

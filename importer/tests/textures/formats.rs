@@ -253,3 +253,25 @@ fn bad_settings_are_refused_with_what_is_allowed() {
             .says(&[hint]);
     }
 }
+
+#[test]
+fn the_recorded_psnr_is_that_of_the_decoded_blocks() {
+    // The first is measured whole, but for its padding; the second is sampled.
+    for (side, tolerance) in [(130, 0.02), (1024, 0.3)] {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let image = paint(side, side, |x, y| {
+            let grain = 1 + (40 * x / side * (y / 16 % 3)) as u8;
+            let [r, g, b] = [x / 8, y / 8, 60].map(|level| level as u8 + rng.u8(..grain));
+            [r, g, b, 255]
+        });
+        for platform in [BC, ASTC] {
+            let project = cooked(platform, "mips = false", &image);
+            let recorded = project.inspect("t.png")["psnr"].as_f64().unwrap();
+            let measured = psnr(&image, &mip(&project, "t.png", 0), 3);
+            assert!(
+                (recorded - measured).abs() < tolerance,
+                "{recorded} {measured}"
+            );
+        }
+    }
+}
