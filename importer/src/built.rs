@@ -3,18 +3,20 @@
 use std::{
     fs::{self, File},
     io,
+    ops::Range,
     path::{Path, PathBuf},
     sync::OnceLock,
 };
 
 use lodestone_formats::{
-    AssetId, Blob, Bytes, Descriptor, FileHash, FormatError, Index,
+    AssetId, Blob, BlobHead, Bytes, Descriptor, FileHash, FormatError, Index,
+    codec::FRAME_LEN,
     file::{self, FileKind},
     index::Entry,
     pack::PackInfo,
 };
 
-use crate::{Error, Result, disk, error::IoContext, scan, suggest};
+use crate::{Error, Result, disk, error::IoContext, publish, scan, suggest};
 
 /// One platform's build, as an [`Inspector`](crate::Inspector) sees it.
 ///
@@ -22,7 +24,7 @@ use crate::{Error, Result, disk, error::IoContext, scan, suggest};
 pub struct Build {
     folder: PathBuf,
     pub(crate) index_hash: FileHash,
-    pub(crate) index_bytes: Bytes,
+    index_bytes: Bytes,
     index: Index,
     packs: Vec<OnceLock<Result<Bytes>>>,
     _lock: File,
@@ -90,22 +92,55 @@ impl Build {
         Blob::parse(self.read(&entry)?).map_err(|error| Error::from(error).within(entry.name))
     }
 
+    /// [`Build::open`] for a folder that the user named, and that may be the wrong one.
+    pub(crate) fn open_named(folder: &Path) -> Result<Self> {
+        Self::open(folder).map_err(|error| match error.code() {
+            "no-build" => error.help("name one platform's folder, such as assets-built/desktop"),
+            _ => error,
+        })
+    }
+
+    /// Checks that the index has the hash in its name.
+    pub(crate) fn check_index(&self) -> Result<()> {
+        match publish::hash_file(&self.index_bytes) == self.index_hash {
+            true => Ok(()),
+            false => Err(self.mismatch(&file::index_path(self.index_hash))),
+        }
+    }
+
+    /// The error for a file whose content is not what its name says.
+    pub(crate) fn mismatch(&self, file: &str) -> Error {
+        let error = FormatError::damaged("its content does not have the hash in its name");
+        damaged(&self.path_of(file), error)
+    }
+
     pub(crate) fn read(&self, entry: &Entry<'_>) -> Result<Bytes> {
+        self.read_range(entry, 0..entry.len)
+    }
+
+    /// Part of an asset's uncompressed blob.
+    pub(crate) fn read_range(&self, entry: &Entry<'_>, range: Range<u64>) -> Result<Bytes> {
+        let codec = entry.location.codec;
+        let bytes = codec.decode_from(entry.len, range, &self.stored(entry)?);
+        bytes.map_err(|error| Error::from(error).within(entry.name))
+    }
+
+    /// An asset's descriptor, without decompressing the rest.
+    pub(crate) fn head<D: Descriptor>(&self, entry: &Entry<'_>) -> Result<BlobHead<D>> {
+        let mut prefix = self.read_range(entry, 0..entry.len.min(FRAME_LEN))?;
+        let len = BlobHead::<D>::len_from_header(&prefix)?;
+        if len > prefix.len() as u64 {
+            prefix = self.read_range(entry, 0..len)?;
+        }
+        Ok(BlobHead::parse(&prefix)?)
+    }
+
+    /// An asset's blob as it lies in its pack.
+    pub(crate) fn stored(&self, entry: &Entry<'_>) -> Result<Bytes> {
         let place = entry.location.range();
         // The index checked the range against the pack's length, and `pack` checked that.
-        let stored = self
-            .pack(entry.location.pack)?
-            .slice(place.start as usize..place.end as usize);
-        let blob = entry
-            .location
-            .codec
-            .decode(entry.len, 0..entry.len, |range| {
-                match range.end <= stored.len() as u64 {
-                    true => Ok(stored.slice(range.start as usize..range.end as usize)),
-                    false => Err(FormatError::damaged("a frame lies outside its blob")),
-                }
-            });
-        blob.map_err(|error| Error::from(error).within(entry.name))
+        let pack = self.pack(entry.location.pack)?;
+        Ok(pack.slice(place.start as usize..place.end as usize))
     }
 
     /// The whole pack file with this number.
@@ -116,7 +151,7 @@ impl Build {
         pack.as_ref().map_err(Error::clone)
     }
 
-    pub(crate) fn path_of(&self, file: &str) -> PathBuf {
+    fn path_of(&self, file: &str) -> PathBuf {
         self.folder.join(file)
     }
 
@@ -147,7 +182,7 @@ pub(crate) fn read_current(folder: &Path) -> Result<FileHash> {
     file::read_current(&bytes).map_err(|error| damaged(&path, error))
 }
 
-pub(crate) fn damaged(path: &Path, error: FormatError) -> Error {
+fn damaged(path: &Path, error: FormatError) -> Error {
     Error::from(error).within(&path.display().to_string())
 }
 

@@ -4,7 +4,7 @@ use std::fmt::{self, Write as _};
 
 use serde::{Deserialize, Serialize, ser::SerializeMap};
 
-use crate::Error;
+use crate::{Error, error::Place};
 
 /// Whether a diagnostic fails the cook.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -68,6 +68,32 @@ impl Diagnostic {
     pub fn message(&self) -> String {
         self.detail.to_string()
     }
+
+    pub(crate) fn place(&self) -> Option<&Place> {
+        self.detail.place()
+    }
+
+    /// What is shown after the level and the code.
+    pub(crate) fn body(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| {
+            let place = self.place();
+            let source = Plain(&self.source);
+            match place.map(|place| (&place.file, place.line)) {
+                Some((Some(file), line)) => write!(f, "{source}: {}:{line}: ", Plain(file))?,
+                Some((None, line)) => write!(f, "{source}:{line}: ")?,
+                None if self.source.is_empty() => {}
+                None => write!(f, "{source}: ")?,
+            }
+            write!(f, "{}", Plain(self.detail.message()))?;
+            if let Some(place) = place {
+                write!(f, "\n  line {} | {}", place.line, Plain(&place.text))?;
+            }
+            if let Some(help) = self.detail.remedy() {
+                write!(f, "\n  help: {}", Plain(help))?;
+            }
+            Ok(())
+        })
+    }
 }
 
 impl fmt::Display for Diagnostic {
@@ -76,23 +102,7 @@ impl fmt::Display for Diagnostic {
             Level::Warning => "warning",
             Level::Error => "error",
         };
-        write!(f, "{level}[{}]: ", self.code())?;
-        let place = self.detail.place();
-        let source = Plain(&self.source);
-        match place.map(|place| (&place.file, place.line)) {
-            Some((Some(file), line)) => write!(f, "{source}: {}:{line}: ", Plain(file))?,
-            Some((None, line)) => write!(f, "{source}:{line}: ")?,
-            None if self.source.is_empty() => {}
-            None => write!(f, "{source}: ")?,
-        }
-        write!(f, "{}", Plain(self.detail.message()))?;
-        if let Some(place) = place {
-            write!(f, "\n  line {} | {}", place.line, Plain(&place.text))?;
-        }
-        if let Some(help) = self.detail.remedy() {
-            write!(f, "\n  help: {}", Plain(help))?;
-        }
-        Ok(())
+        write!(f, "{level}[{}]: {}", self.code(), self.body())
     }
 }
 

@@ -13,6 +13,9 @@ use crate::{Error, Result, error::IoContext};
 /// The ending of a file that is still being written. Any that a crash left can be deleted.
 pub(crate) const UNFINISHED: &str = "unfinished";
 
+/// The file whose lock stands for its folder's.
+pub(crate) const LOCK: &str = "lock";
+
 /// Whether a file must survive a power cut.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Durability {
@@ -23,10 +26,20 @@ pub(crate) enum Durability {
 
 /// Makes `parts` the content of `path` in one step: a reader sees the old file or the new one.
 pub(crate) fn replace(path: &Path, parts: &[&[u8]], durability: Durability) -> Result<()> {
+    replace_with(path, durability, |file| {
+        let written = parts.iter().try_for_each(|part| file.write_all(part));
+        written.or_cannot("write", path)
+    })
+}
+
+/// [`replace`] for content that `fill` writes. If that fails, `path` stays as it was.
+pub(crate) fn replace_with(
+    path: &Path,
+    durability: Durability,
+    fill: impl FnOnce(&mut io::BufWriter<File>) -> Result<()>,
+) -> Result<()> {
     let temporary = path.with_added_extension(UNFINISHED);
-    let write = || {
-        let mut file = io::BufWriter::with_capacity(1 << 18, File::create(&temporary)?);
-        parts.iter().try_for_each(|part| file.write_all(part))?;
+    let finish = |file: io::BufWriter<File>| {
         let file = file.into_inner().map_err(io::IntoInnerError::into_error)?;
         if durability == Durability::Synced {
             file.sync_all()?;
@@ -34,7 +47,12 @@ pub(crate) fn replace(path: &Path, parts: &[&[u8]], durability: Durability) -> R
         drop(file);
         fs::rename(&temporary, path)
     };
-    write().or_cannot("write", path).inspect_err(|_| {
+    // A leftover is removed and not opened, because it could be a link.
+    let _ = fs::remove_file(&temporary);
+    let file = File::create_new(&temporary).or_cannot("write", path)?;
+    let mut file = io::BufWriter::with_capacity(1 << 18, file);
+    let written = fill(&mut file).and_then(|()| finish(file).or_cannot("write", path));
+    written.inspect_err(|_| {
         // On a full disk this gives the space back; if it fails, a later sweep does.
         let _ = fs::remove_file(&temporary);
     })
@@ -58,7 +76,7 @@ pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
 /// which the system also does for a killed process.
 pub(crate) fn lock_folder(folder: &Path, on_wait: impl FnOnce()) -> Result<File> {
     fs::create_dir_all(folder).or_cannot("create", folder)?;
-    let path = folder.join("lock");
+    let path = folder.join(LOCK);
     let file = open_for_update(&path)?;
     match file.try_lock() {
         Ok(()) => {}

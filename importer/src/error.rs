@@ -28,6 +28,20 @@ pub(crate) struct Place {
     pub text: String,
 }
 
+impl Place {
+    /// The line of `text` that holds byte `offset`.
+    pub fn of(text: &str, offset: usize) -> Self {
+        let before = &text[..text.floor_char_boundary(offset)];
+        let start = before.rfind('\n').map_or(0, |newline| newline + 1);
+        let line = text[start..].lines().next().unwrap_or_default();
+        Self {
+            file: None,
+            line: before.matches('\n').count() + 1,
+            text: line.chars().take(160).collect(),
+        }
+    }
+}
+
 impl Error {
     /// An error with a stable, kebab-case `code` and a `message` that gives the cause.
     pub fn new(code: impl Into<Cow<'static, str>>, message: impl Into<String>) -> Self {
@@ -57,15 +71,13 @@ impl Error {
 
     /// Points at the line of `text` that holds byte `offset`.
     #[must_use]
-    pub fn at(mut self, text: &str, offset: usize) -> Self {
-        let before = &text[..text.floor_char_boundary(offset)];
-        let start = before.rfind('\n').map_or(0, |newline| newline + 1);
-        let line = text[start..].lines().next().unwrap_or_default();
-        self.0.place = Some(Place {
-            file: None,
-            line: before.matches('\n').count() + 1,
-            text: line.chars().take(160).collect(),
-        });
+    pub fn at(self, text: &str, offset: usize) -> Self {
+        self.placed(&Place::of(text, offset))
+    }
+
+    #[must_use]
+    pub(crate) fn placed(mut self, place: &Place) -> Self {
+        self.0.place = Some(place.clone());
         self
     }
 

@@ -3,19 +3,12 @@
 use lodestone_formats::{AssetId, BlobHash, EdgeKind, FormatError, file, index::Entry};
 use rayon::prelude::*;
 
-use crate::{Build, Diagnostic, Error, Registry, Result, built, link, plan, publish};
+use crate::{Build, Diagnostic, Error, Registry, Result, link, plan, publish};
 
 /// Everything that is wrong with `build`.
 pub(crate) fn verify(build: &Build, registry: &Registry) -> Vec<Diagnostic> {
-    let mismatch = |path: &str| {
-        let error = FormatError::damaged("its content does not have the hash in its name");
-        built::damaged(&build.path_of(path), error)
-    };
-    if publish::hash_file(&build.index_bytes) != build.index_hash {
-        return vec![Diagnostic::error(
-            "",
-            mismatch(&file::index_path(build.index_hash)),
-        )];
+    if let Err(error) = build.check_index() {
+        return vec![Diagnostic::error("", error)];
     }
 
     let index = build.index();
@@ -26,7 +19,7 @@ pub(crate) fn verify(build: &Build, registry: &Registry) -> Vec<Diagnostic> {
                 .pack(number)
                 .and_then(|bytes| match publish::hash_file(bytes) == pack.hash {
                     true => Ok(()),
-                    false => Err(mismatch(&file::pack_path(pack.hash))),
+                    false => Err(build.mismatch(&file::pack_path(pack.hash))),
                 });
         errors.extend(checked.err().map(|error| Diagnostic::error("", error)));
     }

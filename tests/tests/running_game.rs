@@ -1,4 +1,4 @@
-//! A running game beside the importer: recooks, compaction and `gc`.
+//! A running game beside the importer: recooks, compaction, `gc` and patches.
 
 use std::{
     fs,
@@ -7,9 +7,10 @@ use std::{
 };
 
 use lodestone_runtime::{
-    Assets, Raw,
-    source::{Access, Folder},
+    Assets, Bytes, ErrorKind, Raw,
+    source::{Access, Folder, Patched},
 };
+use lodestone_testkit::copy_tree;
 use lodestone_tests::{DESKTOP, Project};
 
 fn project() -> Project {
@@ -89,4 +90,76 @@ fn games_that_start_during_recooks_and_gc_always_get_one_whole_build() {
         let versions = games.join().unwrap();
         assert!(cooks.is_ok() && versions.is_sorted() && versions.first() < versions.last());
     });
+}
+
+/// Ships version 1 into the folder `game`, and makes `2.patch` and `3.patch`, each from the last.
+fn with_patches() -> Project {
+    let project = project();
+    project.write("gone.txt", "only in the first");
+    ship(&project, 1);
+    copy_tree(&project.built("desktop"), &project.path("game"));
+    fs::remove_file(project.source("gone.txt")).unwrap();
+    for version in [2, 3] {
+        let (old, patch) = (format!("{}", version - 1), format!("{version}.patch"));
+        copy_tree(&project.built("desktop"), &project.path(&old));
+        project.write(
+            &format!("large {version}.txt"),
+            version.to_string().repeat(5000),
+        );
+        ship(&project, version);
+        let args = ["patch", &old, "assets-built/desktop", "-o", &patch];
+        project.run(&args).success();
+    }
+    project
+}
+
+#[test]
+fn a_game_keeps_its_build_while_patches_are_applied() {
+    let project = with_patches();
+    let assets = Assets::open(project.path("game")).unwrap();
+    project.run(&["apply", "2.patch", "game"]).success();
+    project.run(&["apply", "3.patch", "game"]).success();
+    assert_eq!(read(&assets, "gone.txt"), "only in the first");
+    assert!(assets.refresh().unwrap());
+    assert_eq!(read(&assets, "a.txt"), "a.txt 3");
+    assert!(assets.info("gone.txt").is_err());
+}
+
+#[test]
+fn patches_mount_over_a_base_that_is_never_written() {
+    let project = with_patches();
+    let base = || Folder::new(project.path("game"));
+    let second = Patched::open(base(), project.path("2.patch")).unwrap();
+    let third = Patched::open(second, project.path("3.patch")).unwrap();
+    third.verify().unwrap();
+    let assets = Assets::builder().verify_hashes(true).build();
+    assets.mount(third).unwrap();
+
+    let new = Assets::open(project.built("desktop")).unwrap();
+    assert_eq!(assets.list("", None).unwrap(), new.list("", None).unwrap());
+    assert_eq!(read(&assets, "a.txt"), "a.txt 3");
+    assert_eq!(read(&assets, "large 2.txt"), "2".repeat(5000));
+    assert_eq!(read(&assets, "large 3.txt"), "3".repeat(5000));
+    let gone = assets.load::<Raw>("gone.txt").wait().unwrap_err();
+    assert_eq!(gone.kind(), ErrorKind::NotFound);
+    assert_eq!(
+        read(&Assets::open(project.path("game")).unwrap(), "a.txt"),
+        "a.txt 1"
+    );
+
+    let skipped = Patched::open(base(), project.path("3.patch")).unwrap_err();
+    assert_eq!(skipped.kind(), ErrorKind::WrongBase);
+    assert!(skipped.to_string().contains("3.patch"), "{skipped}");
+
+    let whole = fs::read(project.path("2.patch")).unwrap();
+    let damaged = |at: usize| {
+        let mut bytes = whole.clone();
+        bytes[at] ^= 1;
+        let error = Patched::new(base(), Bytes::from(bytes), "download")
+            .and_then(|patched| patched.verify())
+            .unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Invalid);
+        assert!(error.to_string().contains("download"), "{error}");
+    };
+    [2000, whole.len() - 1].into_iter().for_each(damaged);
 }

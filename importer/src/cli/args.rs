@@ -71,6 +71,40 @@ pub(super) enum Command {
         /// Check only this platform [default: the first, and all others that have a build]
         #[arg(long, value_name = "NAME")]
         platform: Option<String>,
+        /// Check the build in this folder instead, with no project
+        #[arg(conflicts_with = "platform")]
+        dir: Option<PathBuf>,
+    },
+    /// Write a page of sizes, times, pictures and dependencies
+    Report {
+        #[command(flatten)]
+        platform: OnePlatform,
+        /// The HTML file to write; it needs no other
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+    },
+    /// List the assets that differ between two builds
+    Diff {
+        #[command(flatten)]
+        builds: TwoBuilds,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Write the patch that turns one build into another
+    Patch {
+        #[command(flatten)]
+        builds: TwoBuilds,
+        /// The patch file to write
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
+    },
+    /// Apply a patch to the build that it was made from
+    Apply {
+        /// The patch
+        file: PathBuf,
+        /// The platform's folder that holds the old build
+        dir: PathBuf,
     },
     /// Delete the packs and cache entries that nothing uses
     Gc,
@@ -120,6 +154,14 @@ pub(super) struct Cook {
     /// Keep the blobs of this shipped build wherever their inputs have not changed
     #[arg(long, value_name = "DIR")]
     pub base: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub(super) struct TwoBuilds {
+    /// The platform's folder as it was shipped
+    pub old: PathBuf,
+    /// The platform's folder with the newer build
+    pub new: PathBuf,
 }
 
 #[derive(Args)]

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Instant};
 
 use indicatif::HumanBytes;
 
-use super::{Failure, Project, args, counted, meter, note, print};
+use super::{Failure, Project, args, counted, diagnose, meter, note, print};
 use crate::{
     CookOptions, Level, Outcome, Pipeline, RemoteCache, Report, Transferred, diagnostic::Plain,
     progress::Progress,
@@ -56,7 +56,9 @@ fn cook_pipeline(
     let progress = Arc::new(Progress::default());
     let report = meter::show(&progress, || pipeline.cook_with(options, &progress));
 
-    report.diagnostics.iter().for_each(note);
+    for diagnostic in &report.diagnostics {
+        diagnose(diagnostic, Some(&pipeline.config));
+    }
     if !report.skipped.is_empty() {
         let kinds = report
             .skipped

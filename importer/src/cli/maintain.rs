@@ -1,9 +1,11 @@
 //! `importer verify` and `gc`.
 
+use std::path::Path;
+
 use indicatif::HumanBytes;
 
-use super::{Failure, counted, note, print};
-use crate::{Build, Diagnostic, Pipeline, base::provenance};
+use super::{Failure, counted, diagnose, note, print};
+use crate::{Build, Diagnostic, Pipeline, Registry, Result, base::provenance, diagnostic::Plain};
 
 pub(super) fn verify(pipeline: &Pipeline<'_>, only: Option<&str>) -> Result<(), Failure> {
     let config = &pipeline.config;
@@ -14,33 +16,40 @@ pub(super) fn verify(pipeline: &Pipeline<'_>, only: Option<&str>) -> Result<(), 
         if only.is_some() && !is_required {
             continue;
         }
-        let (assets, errors) = match Build::open(config.output_of(platform)) {
-            Ok(build) => {
-                let mut errors = crate::verify::verify(&build, pipeline.registry);
-                let lost = provenance::verify(&config.output_of(platform)).err();
-                errors.extend(lost.map(|error| Diagnostic::error("", error)));
-                (build.index().len(), errors)
-            }
-            Err(error) if error.code() == "no-build" && !is_required => continue,
-            Err(error) => (0, vec![Diagnostic::error("", error)]),
-        };
-        errors.iter().for_each(note);
-        if errors.is_empty() {
-            print(format_args!(
-                "{}: {} verified",
-                platform.name,
-                counted(assets as usize, "asset")
-            ))?;
-        } else {
-            print(format_args!(
-                "{}: {}",
-                platform.name,
-                counted(errors.len(), "error")
-            ))?;
-            result = Err(Failure::REPORTED);
+        let folder = config.output_of(platform);
+        match Build::open(&folder) {
+            Err(error) if error.code() == "no-build" && !is_required => {}
+            build => result = check(&platform.name, &folder, build, pipeline.registry).and(result),
         }
     }
     result
+}
+
+pub(super) fn verify_folder(folder: &Path, registry: &Registry) -> Result<(), Failure> {
+    let name = folder.to_string_lossy();
+    check(&name, folder, Build::open_named(folder), registry)
+}
+
+fn check(
+    name: &str,
+    folder: &Path,
+    build: Result<Build>,
+    registry: &Registry,
+) -> Result<(), Failure> {
+    let (assets, mut errors) = match build {
+        Ok(build) => (build.index().len(), crate::verify::verify(&build, registry)),
+        Err(error) => (0, vec![Diagnostic::error("", error)]),
+    };
+    let lost = provenance::verify(folder).err();
+    errors.extend(lost.map(|error| Diagnostic::error("", error)));
+    errors.iter().for_each(|error| diagnose(error, None));
+    let name = Plain(name);
+    if errors.is_empty() {
+        let assets = counted(assets as usize, "asset");
+        return print(format_args!("{name}: {assets} verified"));
+    }
+    print(format_args!("{name}: {}", counted(errors.len(), "error")))?;
+    Err(Failure::REPORTED)
 }
 
 pub(super) fn gc(pipeline: &Pipeline<'_>) -> Result<(), Failure> {

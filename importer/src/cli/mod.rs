@@ -5,9 +5,11 @@
 mod args;
 mod cook;
 mod explain;
+mod github;
 mod init;
 mod maintain;
 mod meter;
+mod patch;
 mod query;
 mod watch;
 
@@ -39,7 +41,7 @@ pub fn run(registry: &Registry) -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             if let Some(diagnostic) = &failure.diagnostic {
-                note(diagnostic);
+                diagnose(diagnostic, None);
             }
             ExitCode::from(failure.status)
         }
@@ -75,7 +77,12 @@ fn dispatch(project: &Project<'_>, command: Command) -> Result<(), Failure> {
             query::export(&build, project.registry, &asset.name, &export, &output)
         }
         Command::Explain { asset } => explain::explain(&project.open()?, &asset),
-        Command::Verify { platform } => maintain::verify(&project.open()?, platform.as_deref()),
+        Command::Verify { dir: Some(dir), .. } => maintain::verify_folder(&dir, project.registry),
+        Command::Verify { platform, .. } => maintain::verify(&project.open()?, platform.as_deref()),
+        Command::Report { platform, output } => query::report(&project.open()?, &platform, &output),
+        Command::Diff { builds, json } => patch::diff(&builds, json),
+        Command::Patch { builds, output } => patch::make(&builds, &output),
+        Command::Apply { file, dir } => patch::apply(&file, &dir),
         Command::Gc => maintain::gc(&project.open()?),
     }
 }
@@ -143,7 +150,7 @@ impl<E: Into<Error>> From<E> for Failure {
 /// Prints a result. A reader that stops early, as `head` does, is no failure.
 fn print(text: impl Display) -> Result<(), Failure> {
     let mut out = io::BufWriter::new(io::stdout().lock());
-    match writeln!(out, "{text}").and_then(|()| out.flush()) {
+    match writeln!(out, "{}", as_text(text)).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Error::io("write", Path::new("standard output"), &error).into())
         }
@@ -153,7 +160,28 @@ fn print(text: impl Display) -> Result<(), Failure> {
 
 /// Prints to standard error. If that is closed, there is nobody to tell.
 fn note(text: impl Display) {
-    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
+    note_as_is(&as_text(text));
+}
+
+fn note_as_is(line: &str) {
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+/// Prints a diagnostic, as an annotation where those are shown. `config` says where sources lie.
+fn diagnose(diagnostic: &Diagnostic, config: Option<&Config>) {
+    match github::is_running() {
+        true => note_as_is(&github::annotation(diagnostic, config)),
+        false => note(diagnostic),
+    }
+}
+
+/// `text` such that whatever reads the log takes none of it for a command.
+fn as_text(text: impl Display) -> String {
+    let text = text.to_string();
+    match github::is_running() {
+        true => github::defuse(&text).into(),
+        false => text,
+    }
 }
 
 /// `path` as short as it can be from the current folder.

@@ -1,4 +1,4 @@
-//! `importer list`, `inspect` and `export`.
+//! `importer list`, `inspect`, `export` and `report`.
 
 use std::{fmt::Write as _, path::Path};
 
@@ -6,9 +6,10 @@ use indicatif::HumanBytes;
 use lodestone_formats::{EdgeKind, FormatError, index::Entry};
 use serde_json::{Map, Value, json};
 
-use super::{Failure, counted, note, print};
+use super::{Failure, args::OnePlatform, counted, note, print};
 use crate::{
-    Build, Export, Registry, Result, diagnostic::Plain, error::IoContext, plan::catch_panic,
+    Build, Export, Pipeline, Registry, Result, diagnostic::Plain, error::IoContext,
+    plan::catch_panic,
 };
 
 pub(super) fn list(build: &Build, as_json: bool) -> Result<(), Failure> {
@@ -76,6 +77,21 @@ pub(super) fn export(
         None => Err(export.unsupported(entry.kind)),
     };
     let bytes = bytes.map_err(|error| error.within(entry.name))?;
+    save(output, &bytes)
+}
+
+pub(super) fn report(
+    pipeline: &Pipeline<'_>,
+    platform: &OnePlatform,
+    output: &Path,
+) -> Result<(), Failure> {
+    let platform = pipeline.config.platform(platform.name.as_deref());
+    let waiting = || note("waiting for a cook to finish");
+    let page = crate::report::html(pipeline, platform.map_err(Failure::usage)?, waiting)?;
+    save(output, page.as_bytes())
+}
+
+fn save(output: &Path, bytes: &[u8]) -> Result<(), Failure> {
     if let Some(folder) = output.parent() {
         std::fs::create_dir_all(folder).or_cannot("create", folder)?;
     }

@@ -3,6 +3,7 @@
 mod parse;
 mod patterns;
 mod rules;
+mod size;
 
 use std::{
     fs,
@@ -13,9 +14,14 @@ use lodestone_formats::codec::Codec;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use patterns::Patterns;
-pub(crate) use rules::Rules;
+pub(crate) use rules::{Rule, Rules};
 
-use crate::{Error, Registry, Result, content::Digest, error::IoContext, suggest, toml_file};
+use crate::{
+    Error, Registry, Result,
+    content::Digest,
+    error::{IoContext, Place},
+    suggest, toml_file,
+};
 
 pub(crate) const FILE_NAME: &str = "pipeline.toml";
 
@@ -36,6 +42,8 @@ pub enum Quality {
 
 /// A project's settings, checked, with absolute paths.
 pub(crate) struct Config {
+    /// The file itself.
+    pub path: PathBuf,
     pub source: PathBuf,
     pub output: PathBuf,
     pub cache: PathBuf,
@@ -59,8 +67,26 @@ pub(crate) struct AllowedFolder {
 pub(crate) struct Platform {
     pub name: String,
     pub codec: Codec,
+    pub budget: Option<Budget>,
+    /// `None` ships everything.
+    pub roots: Option<Roots>,
     /// The keys that importers read.
     keys: toml::Table,
+}
+
+/// A limit on stored bytes.
+pub(crate) struct Budget {
+    pub bytes: u64,
+    /// As it was written.
+    pub text: String,
+    pub place: Place,
+}
+
+/// The patterns of the assets from which a platform's build is reached.
+pub(crate) struct Roots {
+    pub patterns: Patterns,
+    /// Each as it was written, and where. There is at least one.
+    pub written: Vec<(String, Place)>,
 }
 
 impl Platform {
@@ -86,11 +112,8 @@ impl Config {
         let text = toml_file::decode_text(&fs::read(path).or_cannot("read", path)?)?;
         let path = std::path::absolute(path).or_cannot("find", path)?;
         let root = path.parent().unwrap_or(&path);
-        parse::config(
-            &text,
-            &fs::canonicalize(root).or_cannot("find", root)?,
-            registry,
-        )
+        let root = fs::canonicalize(root).or_cannot("find", root)?;
+        parse::config(&text, &path, &root, registry)
     }
 
     /// The platform called `name`, or the first.

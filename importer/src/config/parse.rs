@@ -11,14 +11,25 @@ use toml::{
 };
 
 use super::{
-    AllowedFolder, Config, Patterns, Platform, Quality,
+    AllowedFolder, Budget, Config, Patterns, Platform, Quality, Roots,
     rules::{Rule, Rules},
+    size::Size,
     unknown_platform,
 };
-use crate::{Error, Registry, Result, content::Digest, plugin::Check, scan, suggest, toml_file};
+use crate::{
+    Error, Registry, Result, content::Digest, error::Place, plugin::Check, scan, suggest, toml_file,
+};
 
 const DEFAULT_MEMORY_MB: u64 = 4096;
-const RULE_KEYS: [&str; 4] = ["match", "platforms", "importer", "allow"];
+const PLATFORM_KEYS: [&str; 3] = ["compression", "budget", "roots"];
+const RULE_KEYS: [&str; 6] = [
+    "match",
+    "platforms",
+    "importer",
+    "allow",
+    "budget",
+    "budget_each",
+];
 
 type Value<'a> = Spanned<DeValue<'a>>;
 
@@ -51,7 +62,7 @@ enum Compression {
     Zstd,
 }
 
-pub(super) fn config(text: &str, root: &Path, registry: &Registry) -> Result<Config> {
+pub(super) fn config(text: &str, path: &Path, root: &Path, registry: &Registry) -> Result<Config> {
     let parser = Parser { text, registry };
     let document = DeTable::parse(text).map_err(|error| toml_file::explain(text, &error))?;
     let document = document.get_ref();
@@ -86,6 +97,7 @@ pub(super) fn config(text: &str, root: &Path, registry: &Registry) -> Result<Con
         .map_or(DEFAULT_MEMORY_MB, |mb| mb.get().into());
     let ignore = top.ignore.iter().map(|pattern| parser.glob(pattern));
     Ok(Config {
+        path: path.into(),
         quality: top.quality,
         memory_budget: memory_mb << 20,
         ignore: Patterns::new(ignore.collect::<Result<_>>()?)?,
@@ -164,7 +176,7 @@ impl Parser<'_> {
         let table = self.table(value, "[platforms.desktop]")?;
         let groups = &self.registry.platform_keys;
         let known = groups.iter().flat_map(|(keys, _)| keys.iter().copied());
-        self.only_keys(table, &known.chain(["compression"]).collect::<Vec<_>>())?;
+        self.only_keys(table, &known.chain(PLATFORM_KEYS).collect::<Vec<_>>())?;
         for &(keys, check) in groups {
             let entries = table
                 .iter()
@@ -180,7 +192,40 @@ impl Parser<'_> {
                 None | Some(Compression::None) => Codec::None,
                 Some(Compression::Zstd) => Codec::Zstd,
             },
+            budget: self.budget(table, "budget")?,
+            roots: table.get("roots").map(|it| self.roots(it)).transpose()?,
             keys: self.read(value)?,
+        })
+    }
+
+    fn budget(&self, table: &DeTable<'_>, key: &str) -> Result<Option<Budget>> {
+        let budget = table.get(key).map(|value| {
+            Ok(Budget {
+                bytes: self.read::<Size>(value)?.0,
+                text: self.read(value)?,
+                place: Place::of(self.text, value.span().start),
+            })
+        });
+        budget.transpose()
+    }
+
+    fn roots(&self, value: &Value<'_>) -> Result<Roots> {
+        let patterns: Vec<Spanned<String>> = self.read(value)?;
+        if patterns.is_empty() {
+            let error = Error::new("config-invalid", "with no roots, nothing would be shipped");
+            return Err(self.at(
+                value,
+                error.help("list some, or remove the key to ship all"),
+            ));
+        }
+        let globs = patterns.iter().map(|pattern| self.glob(pattern));
+        let written = patterns.iter().map(|pattern| {
+            let place = Place::of(self.text, pattern.span().start);
+            (pattern.get_ref().clone(), place)
+        });
+        Ok(Roots {
+            patterns: Patterns::new(globs.collect::<Result<_>>()?)?,
+            written: written.collect(),
         })
     }
 
@@ -233,6 +278,8 @@ impl Parser<'_> {
             platforms: only.map(|names| names.into_iter().map(Spanned::into_inner).collect()),
             importer: importer.map(Spanned::into_inner),
             allow: self.optional(table, "allow")?.unwrap_or_default(),
+            budget: self.budget(table, "budget")?,
+            budget_each: self.budget(table, "budget_each")?,
             sections: self.read(value)?,
         };
         Ok((rule, glob))

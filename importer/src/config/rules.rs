@@ -1,6 +1,6 @@
 //! The `[[rules]]` of a project: which apply to a source, and what they add up to.
 
-use super::{Patterns, Platform};
+use super::{Budget, Patterns, Platform};
 
 pub(crate) struct Rule {
     pub line: usize,
@@ -9,6 +9,10 @@ pub(crate) struct Rule {
     pub importer: Option<String>,
     /// Codes of warnings that are not shown.
     pub allow: Vec<String>,
+    /// For all that it matches, together.
+    pub budget: Option<Budget>,
+    /// For each source that it matches, with its parts.
+    pub budget_each: Option<Budget>,
     pub sections: toml::Table,
 }
 

@@ -29,6 +29,7 @@ use crate::{
     remote::{self, Remote},
     scan::{self, Stat, Tree},
     shard::ShardCook,
+    ship,
     state::{State, Summary},
 };
 
@@ -364,7 +365,7 @@ impl Cook<'_> {
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<(Summary, Outcome)> {
         let config = &self.pipeline.config;
-        let ((manifest, link_errors), mut summary) = rayon::join(
+        let ((mut manifest, mut link_errors), mut summary) = rayon::join(
             || link::link(plan, self.tree),
             || Summary {
                 key: None,
@@ -379,6 +380,13 @@ impl Cook<'_> {
                 skipped: report::skipped(plan),
             },
         );
+        // The assets of a source that failed are missing, and so would seem to match no root.
+        if plan.failures().next().is_none() {
+            match ship::keep_reached(platform, &mut manifest) {
+                Ok(warnings) => summary.warnings.extend(warnings),
+                Err(error) => link_errors.push(error),
+            }
+        }
         diagnostics.extend(warnings_of(&summary));
         diagnostics.extend(
             plan.failures()
@@ -399,11 +407,18 @@ impl Cook<'_> {
             cache,
             last: &summary.published,
         };
+        let is_in_budget = |index: &_| {
+            diagnostics.extend(ship::over_budget(config, platform, &manifest, index)?);
+            Ok(!self.refuses(diagnostics))
+        };
         let (published, made_from) = rayon::join(
-            || publisher.publish(&manifest),
+            || publisher.publish(&manifest, is_in_budget),
             || provenance::encode(plan, &manifest),
         );
         let (published, outcome) = published?;
+        if outcome == Outcome::Failed {
+            return Ok((summary, outcome));
+        }
         summary.published = published;
         match provenance::write(&folder, &made_from) {
             Ok(()) => summary.provenance = provenance::stat(&folder),

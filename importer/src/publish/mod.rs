@@ -90,7 +90,13 @@ struct Wanted {
 
 impl Publisher<'_> {
     /// Returns what is live afterwards, and whether that is new.
-    pub fn publish(&self, manifest: &[Linked<'_>]) -> Result<(Published, Outcome)> {
+    ///
+    /// `accepts` sees the finished index, and can still refuse the build.
+    pub fn publish(
+        &self,
+        manifest: &[Linked<'_>],
+        accepts: impl FnOnce(&Bytes) -> Result<bool>,
+    ) -> Result<(Published, Outcome)> {
         let packs_folder = self.folder.join(file::PACKS);
         fs::create_dir_all(&packs_folder).or_cannot("create", &packs_folder)?;
         let old = Build::open(self.folder)
@@ -149,14 +155,21 @@ impl Publisher<'_> {
                 }
             });
         let index = index::write(&assets.collect::<Vec<_>>(), &packs, self.codec)?;
+        let index = Bytes::from(index);
+        if !accepts(&index)? {
+            // This takes the new packs away again. With no live build, no index has this name.
+            match built::read_current(self.folder) {
+                Ok(live) => sweep(self.folder, live)?,
+                Err(error) if error.code() == "no-build" => sweep(self.folder, FileHash::of(&[]))?,
+                Err(_) => 0,
+            };
+            return Ok((self.last.clone(), Outcome::Failed));
+        }
         let hash = hash_file(&index);
         let is_new = old.is_none_or(|old| old.index_hash != hash);
         if is_new {
             self.write_once(&file::index_path(hash), hash, &index)?;
-            disk::sync_folder(self.folder)?;
-            let current = self.folder.join(file::CURRENT);
-            disk::replace(&current, &[&file::write_current(hash)], Durability::Synced)?;
-            disk::sync_folder(self.folder)?;
+            make_live(self.folder, hash)?;
         }
         sweep(self.folder, hash)?;
 
@@ -309,6 +322,14 @@ impl Publisher<'_> {
         self.last.is_untouched(self.folder, path)
             || mapped().is_ok_and(|bytes| hash_file(&bytes) == hash)
     }
+}
+
+/// Makes `current` name an index that has been written and synced.
+pub(crate) fn make_live(folder: &Path, index: FileHash) -> Result<()> {
+    disk::sync_folder(folder)?;
+    let current = folder.join(file::CURRENT);
+    disk::replace(&current, &[&file::write_current(index)], Durability::Synced)?;
+    disk::sync_folder(folder)
 }
 
 /// [`FileHash::of`], on all threads.

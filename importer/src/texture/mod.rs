@@ -8,6 +8,7 @@
 //! | cubes, arrays, atlases, packed channels | `compose` |
 //! | filtering | `mips` |
 //! | block compression | `encode` |
+//! | what that lost | `fidelity` |
 //! | the job that runs those | `cook` |
 //! | back to files | `export` |
 //!
@@ -19,6 +20,7 @@ mod cost;
 mod decode;
 mod encode;
 mod export;
+mod fidelity;
 mod import;
 mod mips;
 mod picture;
@@ -29,6 +31,7 @@ mod usage;
 
 pub use lodestone_formats::texture::{Role, Wrap};
 
+pub(crate) use self::export::thumbnail;
 pub use self::{
     decode::{decode_grey16, decode_rgba8},
     encode::encode_rgba8,

@@ -1,5 +1,6 @@
 //! The build engine: exact rebuilds, faults, real folders, settings and the command line.
 
+mod annotations;
 mod base;
 mod commands;
 mod config;
@@ -11,10 +12,12 @@ mod fixtures;
 mod folders;
 mod history;
 mod mock_server;
+mod patches;
 mod rebuilds;
 mod recipe;
 mod servers;
 mod shaders;
 mod shards;
 mod shared_cache;
+mod shipping;
 mod watch;

@@ -76,6 +76,8 @@ impl Project {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(&self.importer);
         command.args(args).current_dir(self.folder.path());
+        // Or the diagnostics that tests provoke would be annotations on this repository.
+        command.env_remove("GITHUB_ACTIONS");
         command
     }
 

@@ -2,6 +2,7 @@
 
 mod dds;
 mod ktx;
+mod thumbnail;
 
 use image::{ExtendedColorType, ImageEncoder, codecs::png::PngEncoder};
 use lodestone_formats::{
@@ -10,9 +11,11 @@ use lodestone_formats::{
 };
 use serde_json::{Value, json};
 
+pub(crate) use self::thumbnail::thumbnail;
 use super::{
     decode,
     mips::{Frame, normal},
+    picture::{Bytes4, Picture},
     usage::word,
 };
 use crate::{Build, Error, Export, Inspector, Result};
@@ -48,6 +51,7 @@ impl Inspector for TextureInspector {
             "filter": word(texture.sampling.filter),
             "shape": word(texture.shape),
             "layers": texture.layers,
+            "psnr": texture.psnr().map(|psnr| (f64::from(psnr) * 100.0).round() / 100.0),
         });
         for sprite in &texture.sprites {
             let ([x, y], [width, height]) = (sprite.origin, sprite.size);
@@ -88,20 +92,13 @@ pub fn to_png(blob: &Blob<Texture>, mip: u32) -> Result<Vec<u8>> {
         let help = format!("choose a mip from 0 to {}", texture.mip_count() - 1);
         return Err(refusal(format!("the texture has no mip {mip}")).help(help));
     };
-    let size = texture.mip_size(mip);
-    let content = Frame::of(&texture).content_of(size);
+    let content = Frame::of(&texture).content_of(texture.mip_size(mip));
     let mut texels = Vec::new();
     for layer in blob
         .slice::<u8>(span)?
         .chunks(texture.layer_len(mip) as usize)
     {
-        let mut picture = decode::cooked(&texture, size, layer)?.reframed(content);
-        match texture.channels {
-            Channels::Rgba => {}
-            Channels::R => picture.update(|texel| *texel = [texel[0], texel[0], texel[0], 255]),
-            normal => normal::rebuild_z(&mut picture, normal),
-        }
-        texels.append(&mut picture.texels);
+        texels.append(&mut shown(&texture, mip, layer)?.texels);
     }
     let mut bytes = texels.into_flattened();
     let mut color = ExtendedColorType::Rgba8;
@@ -115,4 +112,17 @@ pub fn to_png(blob: &Blob<Texture>, mip: u32) -> Result<Vec<u8>> {
         .write_image(&bytes, content[0], content[1] * texture.layers, color)
         .map_err(|error| refusal(format!("the PNG could not be written: {error}")))?;
     Ok(png)
+}
+
+/// One layer of a mip as people should see it.
+fn shown(texture: &Texture, mip: u32, layer: &[u8]) -> Result<Picture<Bytes4>> {
+    let size = texture.mip_size(mip);
+    let content = Frame::of(texture).content_of(size);
+    let mut picture = decode::cooked(texture, size, layer)?.reframed(content);
+    match texture.channels {
+        Channels::Rgba => {}
+        Channels::R => picture.update(|texel| *texel = [texel[0], texel[0], texel[0], 255]),
+        normal => normal::rebuild_z(&mut picture, normal),
+    }
+    Ok(picture)
 }

@@ -1,0 +1,89 @@
+//! Diagnostics as GitHub Actions annotations, and text that its runner cannot take for a command.
+
+use std::{
+    borrow::Cow,
+    env,
+    fmt::Write as _,
+    path::{Path, PathBuf},
+};
+
+use crate::{
+    Diagnostic, Level,
+    config::{self, Config},
+};
+
+pub(super) fn is_running() -> bool {
+    env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+}
+
+/// The workflow command for `diagnostic`. `config` says where sources lie.
+pub(super) fn annotation(diagnostic: &Diagnostic, config: Option<&Config>) -> String {
+    let mut command = String::from(match diagnostic.level() {
+        Level::Warning => "::warning ",
+        Level::Error => "::error ",
+    });
+    if let Some(file) = file_of(diagnostic, config).and_then(|path| in_workspace(&path)) {
+        let _ = write!(command, "file={},", property(&file));
+        if let Some(place) = diagnostic.place() {
+            let _ = write!(command, "line={},", place.line);
+        }
+    }
+    // The log shows the message alone, so it names the file too.
+    let (title, message) = (property(diagnostic.code()), diagnostic.body().to_string());
+    format!("{command}title={title}::{}", data(&defuse(&message)))
+}
+
+/// `text` with no line that starts with `::` and no `##[`, the two marks of a command.
+///
+/// Both are spelt as JSON would escape them, so JSON keeps its meaning.
+pub(super) fn defuse(text: &str) -> Cow<'_, str> {
+    let is_command = |line: &str| line.trim_start().starts_with("::");
+    if !text.contains("##[") && !text.lines().any(is_command) {
+        return text.into();
+    }
+    let lines = text.split_inclusive('\n').map(|line| {
+        let marks = usize::from(is_command(line));
+        line.replacen(':', "\\u003a", marks)
+            .replace("##[", "##\\u005b")
+    });
+    lines.collect::<String>().into()
+}
+
+fn file_of(diagnostic: &Diagnostic, config: Option<&Config>) -> Option<PathBuf> {
+    let included = diagnostic.place().and_then(|place| place.file.as_deref());
+    let name = Some(included.unwrap_or(diagnostic.source())).filter(|name| !name.is_empty())?;
+    let Some(config) = config else {
+        // With no project, the only file that can be at fault is the one that was to open it.
+        return Some(PathBuf::from(name)).filter(|path| path.is_file());
+    };
+    let source = config.source.join(name);
+    match name == config::FILE_NAME && !source.exists() {
+        true => Some(config.path.clone()),
+        false => Some(source),
+    }
+}
+
+/// GitHub wants a path from the repository's root, with forward slashes.
+fn in_workspace(path: &Path) -> Option<String> {
+    let root = env::var_os("GITHUB_WORKSPACE").map_or_else(|| ".".into(), PathBuf::from);
+    // The file itself may be a link, and git knows it by its own name.
+    let folder = std::path::absolute(path).ok()?;
+    let real = folder
+        .parent()?
+        .canonicalize()
+        .ok()?
+        .join(path.file_name()?);
+    let relative = real.strip_prefix(root.canonicalize().ok()?).ok()?;
+    let parts: Vec<_> = relative.iter().map(|part| part.to_string_lossy()).collect();
+    Some(parts.join("/"))
+}
+
+fn data(text: &str) -> String {
+    text.replace('%', "%25")
+        .replace('\r', "%0D")
+        .replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}
