@@ -136,3 +136,102 @@ fn grey_float_maps_are_read() {
         );
     }
 }
+
+/// A little-endian, uncompressed TIFF of 2×1 pixels. `chunks` are its strips, or its 16×16 tiles.
+fn tiff(tags: &[(u16, &[u16])], is_tiled: bool, chunks: &[Vec<u8>]) -> Vec<u8> {
+    let mut file = b"II*\0\0\0\0\0".to_vec();
+    let place = |file: &mut Vec<u8>, bytes: &[u8]| {
+        file.extend(bytes);
+        (file.len() - bytes.len()) as u16
+    };
+    let offsets: Vec<u16> = chunks.iter().map(|it| place(&mut file, it)).collect();
+    let lens: Vec<u16> = chunks.iter().map(|it| it.len() as u16).collect();
+    let mut all: Vec<(u16, &[u16])> = vec![(256, &[2]), (257, &[1])];
+    match is_tiled {
+        true => all.extend([
+            (322, &[16][..]),
+            (323, &[16]),
+            (324, &offsets),
+            (325, &lens),
+        ]),
+        false => all.extend([(273, &offsets[..]), (279, &lens)]),
+    }
+    all.extend(tags);
+    all.sort();
+    let mut directory = vec![all.len() as u16];
+    for (tag, values) in all {
+        let value = match *values {
+            [one] => [one, 0],
+            [one, two] => [one, two],
+            _ => [place(&mut file, bytemuck::cast_slice(values)), 0],
+        };
+        directory.extend([tag, 3, values.len() as u16, 0, value[0], value[1]]);
+    }
+    directory.extend([0, 0]);
+    let start = place(&mut file, bytemuck::cast_slice(&directory));
+    file[4..6].copy_from_slice(&start.to_le_bytes());
+    file
+}
+
+#[test]
+fn the_rarer_kinds_of_tiff_and_tga_give_their_pixels() {
+    // The tags: bits, photometric interpretation, samples, planar, palette, extra samples, format.
+    let rgb = [(258, &[8, 8, 8][..]), (262, &[2]), (277, &[3])];
+    let tile = |first: u8| [vec![first, first + 1], vec![0; 254]].concat();
+    let mut palette = [0; 48];
+    (palette[1], palette[16 + 9], palette[32 + 9]) = (65_535, 65_535, 0x8080);
+    let planar = [&rgb[..], &[(284, &[2])]].concat();
+    let premultiplied = [(258, &[8; 4][..]), (262, &[2]), (277, &[4]), (338, &[1])];
+    let ycbcr = [(258, &[8; 3][..]), (262, &[6]), (277, &[3]), (530, &[1, 1])];
+    let signed = [(258, &[16][..]), (262, &[1]), (339, &[2])];
+    let tga = |alpha: u8| {
+        let header = [0, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2, 0, 1, 0, 32, 0];
+        [&header[..], &[3, 2, 1, 0, 6, 5, 4, alpha]].concat()
+    };
+    let cases = [
+        (
+            "planar tiles.tif",
+            tiff(&planar, true, &[tile(10), tile(20), tile(30)]),
+            [[10, 20, 30, 255], [11, 21, 31, 255]],
+        ),
+        (
+            "palette.tif",
+            tiff(
+                &[(258, &[4]), (262, &[3]), (320, &palette)],
+                false,
+                &[vec![0x19]],
+            ),
+            [[255, 0, 0, 255], [0, 255, 128, 255]],
+        ),
+        (
+            "two bits.tif",
+            tiff(&[(258, &[2]), (262, &[1])], false, &[vec![0b0110_0000]]),
+            [[85, 85, 85, 255], [170, 170, 170, 255]],
+        ),
+        (
+            "premultiplied.tif",
+            tiff(&premultiplied, false, &[vec![10, 20, 51, 51, 1, 2, 3, 255]]),
+            [[50, 100, 255, 51], [1, 2, 3, 255]],
+        ),
+        (
+            "ycbcr.tif",
+            tiff(&ycbcr, false, &[vec![76, 85, 255, 90, 128, 128]]),
+            [[254, 0, 0, 255], [90, 90, 90, 255]],
+        ),
+        (
+            "signed.tif",
+            tiff(&signed, false, &[vec![0, 0x80, 0xFF, 0x7F]]),
+            [[0, 0, 0, 255], [255; 4]],
+        ),
+        ("padded.tga", tga(0), [[1, 2, 3, 255], [4, 5, 6, 255]]),
+        ("uncounted.tga", tga(9), [[1, 2, 3, 0], [4, 5, 6, 9]]),
+    ];
+    let project = project(RGBA, &[("*", "role = \"data\"")]);
+    for (name, file, _) in &cases {
+        project.write(name, file);
+    }
+    project.cook();
+    for (name, _, pixels) in cases {
+        assert_eq!(*stored(&project, name), *pixels.as_flattened(), "{name}");
+    }
+}

@@ -67,6 +67,13 @@ pub(super) fn open(file: &[u8]) -> Result<Container<'_>> {
             let alpha = if flags & HAS_ALPHA != 0 { a } else { 0 };
             let masks = match flags & (RGB | LUMINANCE | ALPHA_ONLY) {
                 RGB => [r, g, b, alpha],
+                // Some writers put the masks of grey outside the texel.
+                LUMINANCE if r.checked_shr(bits).is_some_and(|beyond| beyond != 0) => [
+                    0xFF,
+                    0xFF,
+                    0xFF,
+                    if alpha != 0 && bits == 16 { 0xFF00 } else { 0 },
+                ],
                 LUMINANCE => [r, r, r, alpha],
                 ALPHA_ONLY => [a, a, a, 0],
                 _ => return Err(unsupported("a DDS file of YUV, palette or signed texels")),

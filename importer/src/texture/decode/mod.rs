@@ -3,8 +3,10 @@
 mod blocks;
 pub(super) mod container;
 pub(super) mod dds;
+mod grey_exr;
 pub(super) mod ktx;
-mod tiff_exr;
+mod odd_tiff;
+mod tga;
 
 use std::{fmt, io::Cursor};
 
@@ -96,7 +98,7 @@ pub(super) fn header(file: &[u8]) -> Result<Header> {
         return Ok(container.header());
     }
     let format = format_of(file)?;
-    match tiff_exr::header(file, format) {
+    match own_header(file, format) {
         Some(header) => header.checked(),
         None => Ok(open(file, format)?.1),
     }
@@ -108,16 +110,32 @@ pub(super) fn layers(file: &[u8]) -> Result<(Vec<DynamicImage>, Shape)> {
         return Ok((container.pictures()?, container.shape));
     }
     let format = format_of(file)?;
-    if let Some(header) = tiff_exr::header(file, format) {
-        let image = tiff_exr::decode(file, format, &header.checked()?)?;
+    if let Some(header) = own_header(file, format) {
+        let header = header.checked()?;
+        let image = match format {
+            ImageFormat::Tiff => odd_tiff::decode(file)?,
+            _ => grey_exr::decode(file, &header)?,
+        };
         return Ok((vec![image], Shape::Flat));
     }
     let (decoder, _) = open(file, format)?;
     if format == ImageFormat::Jpeg && !reaches_end_marker(file) {
         return Err(damaged("JPEG file", "it is cut short"));
     }
-    let image = DynamicImage::from_decoder(decoder).map_err(|error| explain(format, error))?;
+    let mut image = DynamicImage::from_decoder(decoder).map_err(|error| explain(format, error))?;
+    if format == ImageFormat::Tga {
+        image = tga::without_false_alpha(file, image);
+    }
     Ok((vec![image], Shape::Flat))
+}
+
+/// The header of a file that is not left to the `image` crate.
+fn own_header(file: &[u8], format: ImageFormat) -> Option<Header> {
+    match format {
+        ImageFormat::Tiff => odd_tiff::header(file),
+        ImageFormat::OpenExr => grey_exr::header(file),
+        _ => None,
+    }
 }
 
 pub(super) fn first_layer(file: &[u8]) -> Result<DynamicImage> {
@@ -178,14 +196,9 @@ fn reaches_end_marker(mut jpeg: &[u8]) -> bool {
 }
 
 fn format_of(file: &[u8]) -> Result<ImageFormat> {
-    // TGA has no signature, only a header whose fields have few valid values.
-    let is_tga = file.len() > 18
-        && file[1] <= 1
-        && matches!(file[2], 1..=3 | 9..=11)
-        && matches!(file[16], 8 | 15 | 16 | 24 | 32);
     match image::guess_format(file) {
         Ok(format) if format.reading_enabled() => Ok(format),
-        _ if is_tga => Ok(ImageFormat::Tga),
+        _ if tga::is_likely(file) => Ok(ImageFormat::Tga),
         _ if file.starts_with(b"#?") => Ok(ImageFormat::Hdr),
         _ if file.starts_with(b"II+\0") || file.starts_with(b"MM\0+") => Ok(ImageFormat::Tiff),
         Ok(format) => Err(unsupported(format!("{} data", name_of(format)))),
