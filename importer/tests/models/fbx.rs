@@ -446,6 +446,21 @@ fn an_obj_finds_its_textures_beside_its_library() {
 }
 
 #[test]
+fn an_obj_may_be_utf_16_and_its_material_may_have_no_name() {
+    let project = project(PIPELINE);
+    let text = format!("\u{feff}{}", OBJ.replace("usemtl paint", "usemtl "));
+    let units = text.encode_utf16().flat_map(u16::to_be_bytes);
+    project.write("a.obj", units.collect::<Vec<_>>());
+    project.write("looks/a.mtl", "newmtl \r\nKd 0.25 0.5 1\r\n");
+    project.cook();
+    assert_eq!(project.inspect("a.obj")["triangles"], 2);
+    assert_eq!(
+        project.inspect("a.obj#material/unnamed")["color"],
+        json!([0.25, 0.5, 1.0, 1.0])
+    );
+}
+
+#[test]
 fn a_bump_map_is_used_as_normals_or_as_heights_by_what_it_holds() {
     let rising_right = RgbaImage::from_fn(16, 16, |x, _| {
         Rgba([x as u8 * 16, x as u8 * 16, x as u8 * 16, 255])

@@ -5,17 +5,18 @@ mod blender;
 mod materials;
 mod meshes;
 mod nodes;
+mod obj;
 
 use glam::{Mat4, Vec3};
 use serde_json::{Map, Value, json};
 use ufbx::{ErrorType, LoadOpts, PropFlags, PropType, Scene, SceneRoot, WarningType};
 
+pub(super) use self::obj::read_obj;
 use super::{
     geometry::{damaged, too_large},
-    names::{file_name, stem},
     source::{MAX_DECODED_BYTES, SourceModel},
 };
-use crate::{Context, Error, Located, Result};
+use crate::{Context, Error, Result};
 
 /// The deepest nesting of nodes.
 const MAX_DEPTH: u32 = 4096;
@@ -30,81 +31,6 @@ pub(super) fn read_fbx(cx: &Context<'_>) -> Result<SourceModel> {
         blender::undo_export_transform(&scene, &mut model);
     }
     Ok(model)
-}
-
-pub(super) fn read_obj(cx: &Context<'_>) -> Result<SourceModel> {
-    let content = cx.content();
-    let text = content
-        .strip_prefix("\u{feff}".as_bytes())
-        .unwrap_or(&content);
-    // ufbx would open the library itself, unseen by the cache.
-    let libraries = libraries(cx, text);
-    let mut library = Vec::new();
-    for name in &libraries {
-        let content = cx.read(name)?;
-        library.extend(
-            content
-                .strip_prefix("\u{feff}".as_bytes())
-                .unwrap_or(&content),
-        );
-        library.push(b'\n');
-    }
-    let mut options = options(ufbx::FileFormat::Obj);
-    options.obj_unit_meters = 1.0;
-    options.obj_axes = ufbx::CoordinateAxes::right_handed_y_up();
-    if !library.is_empty() {
-        options.obj_mtl_data = library.into();
-    }
-    let scene = load(text, options)?;
-    if scene.meshes.is_empty() {
-        let error = Error::new("model-invalid", "it holds no Wavefront geometry");
-        return Err(error.help("if it is not a model, add it to `ignore` in pipeline.toml"));
-    }
-    convert(
-        cx,
-        &scene,
-        libraries.first().map_or(cx.name(), String::as_str),
-    )
-}
-
-/// The material libraries that an OBJ names and that exist.
-fn libraries(cx: &Context<'_>, text: &[u8]) -> Vec<String> {
-    let locate = |path: &str| {
-        let name = cx.resolve(path).ok()?;
-        match cx.locate(&name) {
-            Located::Found => Some(name),
-            Located::WrongCase(real) => Some(real),
-            _ => None,
-        }
-    };
-    let mut names = Vec::new();
-    for line in text.split(|&byte| byte == b'\n') {
-        let Some(rest) = line.trim_ascii().strip_prefix(b"mtllib") else {
-            continue;
-        };
-        let rest = String::from_utf8_lossy(rest);
-        let paths = rest.trim().trim_matches('"');
-        // A line holds one name that may have spaces, or several names.
-        let mut found: Vec<String> = match locate(paths).or_else(|| locate(file_name(paths))) {
-            Some(name) => vec![name],
-            None => paths.split_whitespace().filter_map(locate).collect(),
-        };
-        if found.is_empty() {
-            found.extend(locate(&format!("{}.mtl", stem(cx.name()))));
-            let outcome = found
-                .first()
-                .map_or("its materials are plain grey".into(), |name| {
-                    format!("\"{name}\" is used")
-                });
-            let message = format!(
-                "the material library \"{paths}\" was not found, so {outcome}; correct its `mtllib` line"
-            );
-            cx.warn("mtl-not-found", message);
-        }
-        found.retain(|name| !names.contains(name));
-        names.append(&mut found);
-    }
-    names
 }
 
 fn memory_limit() -> ufbx::AllocatorOpts {
