@@ -29,6 +29,8 @@ struct Layout {
     is_signed: bool,
     is_planar: bool,
     is_premultiplied: bool,
+    /// Each byte has its lowest bit first, as from a fax. The decoder would not notice.
+    is_reversed: bool,
 }
 
 impl Layout {
@@ -48,12 +50,14 @@ impl Layout {
             is_float: first(Tag::SampleFormat, 1)? == 3,
             is_signed: first(Tag::SampleFormat, 1)? == 2,
             is_planar: first(Tag::PlanarConfiguration, 1)? == 2 && samples > 1,
+            is_reversed: first(Tag::FillOrder, 1)? == 2,
             is_premultiplied: first(Tag::ExtraSamples, 0)? == 1,
         })
     }
 
     fn is_odd(&self) -> bool {
         match self.photometric {
+            _ if self.is_reversed => true,
             ..=GREY => {
                 self.samples > 1
                     || self.is_signed
@@ -81,6 +85,9 @@ pub(super) fn header(file: &[u8]) -> Option<Header> {
 /// Decodes a file that [`header`] has accepted.
 pub(super) fn decode(file: &[u8]) -> Result<DynamicImage> {
     let layout = Layout::read(file).ok_or_else(|| broken("its tags cannot be read"))?;
+    if layout.is_reversed {
+        return Err(unsupported("a TIFF file with its bits in reverse order"));
+    }
     let file = match layout.photometric {
         PALETTE => Cow::Owned(as_grey(file).ok_or_else(|| unsupported("a BigTIFF palette"))?),
         _ => Cow::Borrowed(file),
