@@ -182,7 +182,7 @@ pub(crate) fn read_current(folder: &Path) -> Result<FileHash> {
     file::read_current(&bytes).map_err(|error| damaged(&path, error))
 }
 
-fn damaged(path: &Path, error: FormatError) -> Error {
+pub(crate) fn damaged(path: &Path, error: FormatError) -> Error {
     Error::from(error).within(&path.display().to_string())
 }
 

@@ -5,7 +5,9 @@ use std::path::Path;
 use indicatif::HumanBytes;
 
 use super::{Failure, counted, diagnose, note, print};
-use crate::{Build, Diagnostic, Pipeline, Registry, Result, base::provenance, diagnostic::Plain};
+use crate::{
+    Build, Diagnostic, Error, Pipeline, Registry, Result, base::provenance, diagnostic::Plain,
+};
 
 pub(super) fn verify(pipeline: &Pipeline<'_>, only: Option<&str>) -> Result<(), Failure> {
     let config = &pipeline.config;
@@ -19,28 +21,31 @@ pub(super) fn verify(pipeline: &Pipeline<'_>, only: Option<&str>) -> Result<(), 
         let folder = config.output_of(platform);
         match Build::open(&folder) {
             Err(error) if error.code() == "no-build" && !is_required => {}
-            build => result = check(&platform.name, &folder, build, pipeline.registry).and(result),
+            build => {
+                let lost = provenance::verify(&folder).err().filter(|_| build.is_ok());
+                result = check(&platform.name, build, lost, pipeline.registry).and(result);
+            }
         }
     }
     result
 }
 
+/// A player's copy need not have the provenance, so that is not checked.
 pub(super) fn verify_folder(folder: &Path, registry: &Registry) -> Result<(), Failure> {
     let name = folder.to_string_lossy();
-    check(&name, folder, Build::open_named(folder), registry)
+    check(&name, Build::open_named(folder), None, registry)
 }
 
 fn check(
     name: &str,
-    folder: &Path,
     build: Result<Build>,
+    lost: Option<Error>,
     registry: &Registry,
 ) -> Result<(), Failure> {
     let (assets, mut errors) = match build {
         Ok(build) => (build.index().len(), crate::verify::verify(&build, registry)),
         Err(error) => (0, vec![Diagnostic::error("", error)]),
     };
-    let lost = provenance::verify(folder).err();
     errors.extend(lost.map(|error| Diagnostic::error("", error)));
     errors.iter().for_each(|error| diagnose(error, None));
     let name = Plain(name);

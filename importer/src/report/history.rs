@@ -119,6 +119,10 @@ pub(super) fn read(
 
 impl History {
     fn add_job(&mut self, kind: String, name: String, seconds: f64) {
+        // The result of a whole import may have come from elsewhere, with nothing known of its jobs.
+        if kind.is_empty() {
+            return;
+        }
         let total = self.job_totals.entry(kind.clone()).or_default();
         *total = (total.0 + 1, total.1 + seconds);
         self.jobs.push(Job {
