@@ -72,7 +72,7 @@ impl Bloom {
         };
         let larger = std::iter::once(scene).chain(&self.levels);
         for (from, to) in larger.zip(&self.levels) {
-            filter(&self.down, from, to, LoadOp::Clear(wgpu::Color::BLACK));
+            filter(&self.down, from, to, gpu.overwrite());
         }
         for pair in self.levels.windows(2).rev() {
             filter(&self.up, &pair[1], &pair[0], LoadOp::Load);

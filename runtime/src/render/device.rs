@@ -32,6 +32,8 @@ pub(super) struct Gpu {
     pub limits: wgpu::Limits,
     /// The most samples that a texture takes at a slant.
     pub anisotropy: u16,
+    /// Whether it may draw in tiles, as the GPUs of phones and Macs do.
+    may_tile: bool,
 }
 
 impl Gpu {
@@ -48,7 +50,20 @@ impl Gpu {
                 wgpu::DeviceType::Cpu => 1,
                 _ => 8,
             },
+            may_tile: !matches!(
+                info.device_type,
+                wgpu::DeviceType::DiscreteGpu | wgpu::DeviceType::Cpu
+            ),
         })
+    }
+
+    /// How to start a pass that draws over all that will be read. Clearing spares a tiled GPU from
+    /// loading the old pixels, but on some others it costs as much as drawing.
+    pub fn overwrite<T: Default>(&self) -> wgpu::LoadOp<T> {
+        match self.may_tile {
+            true => wgpu::LoadOp::Clear(T::default()),
+            false => wgpu::LoadOp::Load,
+        }
     }
 
     pub fn shader(&self, label: &str, source: &str) -> wgpu::ShaderModule {

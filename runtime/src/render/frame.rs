@@ -248,15 +248,8 @@ impl Uniform {
         lighting: &Lighting<'_>,
     ) {
         if let Some(sun) = lighting.sun {
-            let eye = lens.camera.position;
             for radius in shadows::cascade_radii(settings) {
-                views.push(shadows::cascade(
-                    eye,
-                    sun.towards,
-                    radius,
-                    size,
-                    &views[CAMERA],
-                ));
+                views.push(shadows::cascade(lens, sun.towards, radius, size));
                 self.cascade_radii[self.cascades as usize] = radius;
                 self.cascades += 1;
             }

@@ -5,7 +5,7 @@
 //! size removes the pattern. Voxels have baked how they shade each other, so on them only models
 //! count.
 
-use wgpu::{BindingResource, BindingType, LoadOp, TextureFormat, TextureSampleType};
+use wgpu::{BindingResource, BindingType, TextureFormat, TextureSampleType};
 
 use super::{
     SceneTargets,
@@ -126,7 +126,7 @@ impl Occlusion {
                 let program = Program::fullscreen(&module, entry, &layouts);
                 program.for_image(cx.gpu, to.texture().format(), None)
             });
-            let target = color_attachment(to, LoadOp::Clear(wgpu::Color::BLACK));
+            let target = color_attachment(to, cx.gpu.overwrite());
             let mut pass = profiler.pass(encoder, "occlusion", Some(target), None);
             pass.set_pipeline(pipeline);
             frame.bind_unlit(&mut pass, CAMERA);

@@ -130,13 +130,7 @@ impl<'a> Program<'a> {
         let writes_depth = !matches!(phase, Phase::Background | Phase::Blend | Phase::Filter);
         // A cut-out is counted whole, and must not then hide what shows through it.
         let writes_depth = writes_depth && (phase, cx.paint) != (Phase::Cutout, Paint::Count);
-        let depth = wgpu::DepthStencilState {
-            format,
-            depth_write_enabled: Some(writes_depth),
-            depth_compare: Some(wgpu::CompareFunction::GreaterEqual),
-            stencil: wgpu::StencilState::default(),
-            bias: wgpu::DepthBiasState::default(),
-        };
+        let depth = depth_state(format, writes_depth, wgpu::CompareFunction::GreaterEqual);
         let multisample = wgpu::MultisampleState {
             count,
             alpha_to_coverage_enabled: phase == Phase::Cutout && count > 1,
@@ -168,6 +162,16 @@ impl<'a> Program<'a> {
     ) -> wgpu::RenderPipeline {
         let target = color_target(format, blend);
         self.build(gpu, Some(target), None, wgpu::MultisampleState::default())
+    }
+
+    /// A pipeline that sets depth to that of its vertices, whatever it was.
+    pub fn for_erasing(&self, gpu: &Gpu, format: wgpu::TextureFormat) -> wgpu::RenderPipeline {
+        let depth = depth_state(format, true, wgpu::CompareFunction::Always);
+        let program = Self {
+            fragment: None,
+            ..*self
+        };
+        program.build(gpu, None, Some(depth), wgpu::MultisampleState::default())
     }
 
     fn build(
@@ -226,6 +230,20 @@ pub(super) fn blend(src_factor: BlendFactor, dst_factor: BlendFactor) -> BlendSt
             operation: BlendOperation::Add,
         },
         alpha: BlendComponent::REPLACE,
+    }
+}
+
+fn depth_state(
+    format: wgpu::TextureFormat,
+    writes: bool,
+    compare: wgpu::CompareFunction,
+) -> wgpu::DepthStencilState {
+    wgpu::DepthStencilState {
+        format,
+        depth_write_enabled: Some(writes),
+        depth_compare: Some(compare),
+        stencil: wgpu::StencilState::default(),
+        bias: wgpu::DepthBiasState::default(),
     }
 }
 

@@ -103,7 +103,7 @@ impl Post {
             BindingResource::TextureView(&resolved),
             BindingResource::TextureView(glow),
         ];
-        let target = color_attachment(output.view, LoadOp::Clear(wgpu::Color::BLACK));
+        let target = color_attachment(output.view, gpu.overwrite());
         let mut pass = profiler.pass(encoder, "tone map", Some(target), None);
         pass.set_pipeline(pipeline);
         pass.set_bind_group(0, &self.layout.bind(gpu, resources), &[]);

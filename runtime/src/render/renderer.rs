@@ -174,8 +174,7 @@ impl Renderer {
         let ambient = &mut |position| geometry.chunks.ambient(list.world?, position);
         #[cfg(not(feature = "voxel"))]
         let ambient = &mut |_| None;
-        let lod_error = self.settings.lod_error;
-        (geometry.models).prepare(gpu, &placed, &frame, lod_error, ambient, stats);
+        (geometry.models).prepare(gpu, &placed, &frame, &self.settings, ambient, stats);
         frame
     }
 
@@ -194,9 +193,9 @@ impl Renderer {
             stats: &mut self.stats,
         };
 
-        for (view, map) in (1..frame.views.len()).zip(&self.resources.shadow_maps.layers) {
-            let depth = depth_attachment(map, LoadOp::Clear(0.0), StoreOp::Store);
-            let mut pass = profiler.pass(encoder, "shadows", None, Some(depth));
+        for view in CAMERA + 1..frame.views.len() {
+            let maps = &mut self.resources.shadow_maps;
+            let mut pass = maps.begin(cx.gpu, encoder, profiler, view - 1, &frame.views[view]);
             frame.bind_unlit(&mut pass, view);
             geometry.draw(cx, &mut pass, view, Phase::Shadow);
         }
@@ -222,7 +221,12 @@ impl Renderer {
             }
         }
 
-        let color = color_attachment(&scene.color, LoadOp::Clear(wgpu::Color::BLACK));
+        // The sky fills whatever nothing else does, but counts are added up.
+        let color_load = match cx.paint {
+            Paint::Count => LoadOp::Clear(wgpu::Color::BLACK),
+            Paint::Light | Paint::Flat => cx.gpu.overwrite(),
+        };
+        let color = color_attachment(&scene.color, color_load);
         let depth = depth_attachment(&scene.depth, depth_load, StoreOp::Store);
         let mut pass = profiler.pass(encoder, "forward", Some(color), Some(depth));
         frame.bind_lit(&mut pass);

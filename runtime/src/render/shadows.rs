@@ -1,14 +1,18 @@
 //! Shadow maps: where they look, and their texture.
 //!
 //! Each of the sun's cascades covers a sphere around the camera, and moves in whole texels. So
-//! turning changes no shadow at all, and walking does not make their edges crawl.
+//! turning changes no shadow at all, and walking does not make their edges crawl. Only the
+//! part of a map that the camera can see into is cleared and drawn.
 
 use glam::{DVec3, Mat4, Vec2, Vec3, Vec4};
 
 use super::{
     Camera, Settings,
     device::{Gpu, texture_2d},
-    view::{Eye, View},
+    pipeline::{Program, wgsl},
+    profiler::Profiler,
+    targets::depth_attachment,
+    view::{Eye, Lens, View},
 };
 
 pub(super) const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
@@ -25,8 +29,9 @@ pub(super) fn cascade_radii(settings: &Settings) -> impl Iterator<Item = f32> + 
     (0..count).rev().map(move |i| distance / GROWTH.powi(i))
 }
 
-/// The view of one cascade. It leaves out casters whose shadows `seen` cannot see.
-pub(super) fn cascade(eye: Vec3, to_sun: Vec3, radius: f32, size: u32, seen: &View) -> View {
+/// The view of one cascade. It leaves out casters whose shadows the camera cannot see.
+pub(super) fn cascade(lens: &Lens, to_sun: Vec3, radius: f32, size: u32) -> View {
+    let (eye, seen) = (lens.camera.position, lens.view());
     // `right × up` is `to_sun`, so front faces wind as they do for the camera.
     let (right, up) = to_sun.any_orthonormal_pair();
     let texel = f64::from(radius) * 2.0 / f64::from(size);
@@ -39,11 +44,20 @@ pub(super) fn cascade(eye: Vec3, to_sun: Vec3, radius: f32, size: u32, seen: &Vi
         Vec4::W,
     );
     let mut view = View::new(clip_from_world.transpose(), Eye::Towards(to_sun));
+    // Filtering and the normal offset read a few texels beside what is seen.
+    let margin = 8.0 * texel as f32;
+    let reach = |axis: Vec3| lens.reach_along(axis) * radius + margin;
+    let sides = [-right, right, -up, up].map(|axis| (-axis).extend(reach(axis)));
+    view.planes[..4].copy_from_slice(&sides);
+    let corner = |sign: f32| {
+        let along = |axis: Vec3| (sign * reach(sign * axis) + off_grid(axis)) / radius;
+        Vec2::new(along(right), along(up)).clamp(Vec2::NEG_ONE, Vec2::ONE)
+    };
+    view.used = [corner(-1.0), corner(1.0)];
+    view.texel = Some(texel as f32);
     // A shadow never comes back across a plane that the light travels away from.
     let behind = seen.planes.iter();
     let behind = behind.filter(|plane| plane.truncate().dot(to_sun) >= 0.0);
-    // Filtering and the normal offset read a few texels beside what is seen.
-    let margin = 8.0 * texel as f32;
     let widened = behind.map(|&plane| plane + Vec4::W * margin * plane.truncate().length());
     view.planes.extend(widened);
     view
@@ -63,7 +77,9 @@ pub(super) fn headlamp(camera: &Camera) -> View {
 /// A layer of depth for each shadow view.
 pub(super) struct ShadowMaps {
     pub array: wgpu::TextureView,
-    pub layers: Vec<wgpu::TextureView>,
+    layers: Vec<wgpu::TextureView>,
+    /// Clears a part of a map.
+    eraser: Option<wgpu::RenderPipeline>,
 }
 
 impl ShadowMaps {
@@ -85,6 +101,7 @@ impl ShadowMaps {
                 ..Default::default()
             }),
             layers: (0..layers as u32).map(layer).collect(),
+            eraser: None,
         }
     }
 
@@ -94,20 +111,78 @@ impl ShadowMaps {
             *self = Self::new(gpu, size, layers);
         }
     }
+
+    /// Begins the pass that draws `view` into a layer, cleared and limited to the part that is used.
+    pub fn begin<'a>(
+        &mut self,
+        gpu: &Gpu,
+        encoder: &'a mut wgpu::CommandEncoder,
+        profiler: &mut Profiler,
+        layer: usize,
+        view: &View,
+    ) -> wgpu::RenderPass<'a> {
+        let size = self.array.texture().width() as f32;
+        let texels = |corner: Vec2| (corner * Vec2::new(0.5, -0.5) + 0.5) * size;
+        let [a, b] = view.used.map(texels);
+        let (low, high) = (a.min(b).floor().as_uvec2(), a.max(b).ceil().as_uvec2());
+        let load = match view.used == [Vec2::NEG_ONE, Vec2::ONE] {
+            true => wgpu::LoadOp::Clear(0.0),
+            false => gpu.overwrite(),
+        };
+        let depth = depth_attachment(&self.layers[layer], load, wgpu::StoreOp::Store);
+        let mut pass = profiler.pass(encoder, "shadows", None, Some(depth));
+        pass.set_scissor_rect(low.x, low.y, high.x - low.x, high.y - low.y);
+        if load == wgpu::LoadOp::Load {
+            pass.set_pipeline(self.eraser.get_or_insert_with(|| {
+                let module = gpu.shader("erase shadows", wgsl!("fullscreen"));
+                Program::fullscreen(&module, "erase shadows", &[]).for_erasing(gpu, FORMAT)
+            }));
+            pass.draw(0..3, 0..1);
+        }
+        pass
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::render::view::Lens;
+
+    #[test]
+    fn the_used_part_of_a_cascade_fits_closely_round_what_is_in_view() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut signed = move || random.f32() * 2.0 - 1.0;
+        for _ in 0..50 {
+            let mut camera = Camera::from_yaw_pitch(Vec3::ONE, signed() * 180.0, signed() * 90.0);
+            camera.fov_y = 1.2 + signed();
+            let lens = Lens::new(camera, [21, 9]);
+            let view = cascade(
+                &lens,
+                Vec3::new(signed(), 1.0, signed()).normalize(),
+                12.0,
+                2048,
+            );
+            let (mut low, mut high) = (Vec2::ZERO, Vec2::ZERO);
+            for step in 0..101 * 101 {
+                let across = Vec2::new((step % 101) as f32, (step / 101) as f32) / 50.0 - 1.0;
+                let point = camera.rotation * (across * lens.tan_half).extend(-1.0).normalize();
+                let on_map = view
+                    .clip_from_world
+                    .transform_point3(point * 11.9)
+                    .truncate();
+                (low, high) = (low.min(on_map), high.max(on_map));
+            }
+            assert!(view.used[0].cmple(low).all() && view.used[1].cmpge(high).all());
+            assert!(view.used[0].abs_diff_eq(low, 0.03) && view.used[1].abs_diff_eq(high, 0.03));
+        }
+    }
 
     #[test]
     fn a_point_keeps_its_place_in_its_texel_as_the_camera_moves() {
         let to_sun = Vec3::new(0.4, 1.0, 0.3).normalize();
         let point = Vec3::new(803.0, 41.0, 517.0);
-        let seen = Lens::new(Camera::default(), [16, 9]).view();
         let texel = |eye: Vec3| {
-            let view = cascade(eye, to_sun, 12.0, 2048, &seen);
+            let lens = Lens::new(Camera::from_yaw_pitch(eye, 0.0, 0.0), [16, 9]);
+            let view = cascade(&lens, to_sun, 12.0, 2048);
             (view.clip_from_world * (point - eye).extend(1.0)).truncate() * 1024.0
         };
         let first = texel(point + Vec3::ONE);

@@ -3,7 +3,7 @@
 //! Everything that reaches the GPU is relative to the camera's position, so that `f32` is as precise
 //! a kilometre from the origin as beside it. Depth is reversed: 1 is near and 0 infinitely far.
 
-use glam::{Affine3A, Mat4, Quat, Vec2, Vec3, Vec3A, Vec4};
+use glam::{Affine3A, Mat4, Quat, Vec2, Vec3, Vec3A, Vec3Swizzles, Vec4};
 
 use super::Camera;
 
@@ -50,6 +50,10 @@ pub(super) struct View {
     pub eye: Eye,
     /// Whatever lies wholly behind one of these planes cannot matter.
     pub planes: Vec<Vec4>,
+    /// The lowest and highest corner of the part that is ever read, from −1 to 1.
+    pub used: [Vec2; 2],
+    /// The width of a texel in metres, if it is the same everywhere.
+    pub texel: Option<f32>,
 }
 
 /// Where a view's rays come from.
@@ -80,6 +84,8 @@ impl View {
             clip_from_world,
             eye,
             planes: vec![w + x, w - x, w + y, w - y, w - z, z],
+            used: [Vec2::NEG_ONE, Vec2::ONE],
+            texel: None,
         }
     }
 
@@ -113,6 +119,30 @@ impl Lens {
     pub fn view(&self) -> View {
         let Camera { rotation, near, .. } = self.camera;
         View::perspective(Vec3::ZERO, rotation, self.tan_half, near)
+    }
+
+    /// How far along the unit vector `axis` anything in view can be, within one metre of the camera.
+    pub fn reach_along(&self, axis: Vec3) -> f32 {
+        let axis = self.camera.rotation.inverse() * axis;
+        let corners = [[1.0, 1.0], [1.0, -1.0], [-1.0, -1.0], [-1.0, 1.0]];
+        let corners = corners.map(|it| (self.tan_half * Vec2::from(it)).extend(-1.0).normalize());
+        let (mut reach, mut is_in_view) = (0f32, true);
+        for (from, to) in (0..4).map(|side| (corners[side], corners[(side + 1) % 4])) {
+            let inwards = from.cross(to).normalize();
+            is_in_view &= axis.dot(inwards) >= 0.0;
+            reach = reach.max(axis.dot(from));
+            let on_side = axis.reject_from_normalized(inwards);
+            if from.cross(on_side).dot(inwards) >= 0.0 && on_side.cross(to).dot(inwards) >= 0.0 {
+                reach = reach.max(on_side.length());
+            }
+        }
+        if is_in_view { 1.0 } else { reach }
+    }
+
+    /// About how many pixels a box covers: on average, a quarter of its surface faces the camera.
+    pub fn pixels_of(&self, bounds: &Bounds) -> f32 {
+        let area = 2.0 * bounds.half.dot(bounds.half.yzx());
+        area / (bounds.distance() * self.pixel_angle()).powi(2).max(1e-20)
     }
 
     /// The width of a pixel one metre ahead.

@@ -6,15 +6,24 @@ use super::{
     resolve::{Part, Resolver},
     variant::Vertices,
 };
-use crate::render::frame::{CAMERA, MAX_VIEWS};
+use crate::render::frame::{CAMERA, Frame, MAX_VIEWS};
+
+/// A shadow may stray by this many texels for each pixel that a LOD may. The filter is wider.
+const SHADOW_ERROR: f32 = 2.0;
+
+/// A call of this many triangles, which cover a few pixels each, takes longer to draw twice than to
+/// shade where it is hidden. Such calls skip the prepass until they cover this share of the picture.
+const MANY_TRIANGLES: f32 = 10_000.0;
+const FEW_PIXELS: f32 = 4.0;
+const UNSORTED_SHARE: f32 = 0.12;
 
 /// What instances must share to be drawn together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Group {
     /// An index into [`Resolver::parts`].
     pub part: u32,
-    pub lod: u8,
     pub mirrored: bool,
+    pub lod: u8,
 }
 
 /// An instance that some view sees.
@@ -26,6 +35,10 @@ pub(super) struct Seen {
     pub views: u8,
     /// From the camera to the middle of the mesh.
     pub distance: f32,
+    /// From the mesh's units to metres.
+    pub scale: f32,
+    /// About how many pixels its box covers.
+    pub pixels: f32,
 }
 
 /// What a draw call depends on, the costliest to change first. Cut-outs sort after what is opaque,
@@ -46,8 +59,10 @@ pub(super) struct Batch {
     pub key: DrawKey,
     /// A range of [`Batches::order`].
     pub instances: Range<u32>,
-    /// Of its first instance.
+    /// Of its first instance, if it blends.
     pub distance: f32,
+    /// Whether the depth prepass would cost more than it saves.
+    pub skips_prepass: bool,
 }
 
 #[derive(Default)]
@@ -61,43 +76,87 @@ pub(super) struct Batches {
 }
 
 impl Batches {
-    pub fn fill(&mut self, resolver: &Resolver, seen: &mut [Seen], views: usize) {
+    pub fn fill(&mut self, resolver: &Resolver, seen: &mut [Seen], frame: &Frame, lod_error: f32) {
         self.order.clear();
         self.solid.iter_mut().for_each(Vec::clear);
         // The bits of a positive float sort as it does, so the nearest of a group come first.
         seen.sort_by_cached_key(|it| {
             let Group {
                 part,
-                lod,
                 mirrored,
+                lod,
             } = it.group;
             let distance = u64::from(it.distance.to_bits() >> 8);
-            u64::from(part) << 33 | u64::from(lod) << 25 | u64::from(mirrored) << 24 | distance
+            u64::from(part) << 33 | u64::from(mirrored) << 32 | u64::from(lod) << 24 | distance
         });
-        let mut blended = Vec::new();
-        for members in seen.chunk_by(|a, b| a.group == b.group) {
-            let seen_by = |view| members.iter().filter(move |it| it.views >> view & 1 == 1);
-            let keys = |blends| keys(resolver, members[0].group, blends);
-            for (view, batches) in self.solid.iter_mut().enumerate().take(views) {
-                let start = self.order.len() as u32;
-                self.order.extend(seen_by(view).map(|it| it.instance));
-                let instances = start..self.order.len() as u32;
-                if !instances.is_empty() {
-                    batches.extend(keys(false).map(|key| Batch {
-                        key,
-                        instances: instances.clone(),
-                        distance: members[0].distance,
-                    }));
-                }
-            }
-            for key in keys(true) {
-                blended.extend(seen_by(CAMERA).map(|seen| (key, seen)));
+        let seen_by = |view| seen.iter().filter(move |it| it.views >> view & 1 == 1);
+        let shown: Vec<_> = seen_by(CAMERA).collect();
+        self.fill_camera(resolver, &shown, frame.lens.size);
+
+        let mut casters = Vec::new();
+        for (index, view) in frame.views.iter().enumerate().skip(CAMERA + 1) {
+            let allowed = view.texel.unwrap_or(0.0) * SHADOW_ERROR * lod_error;
+            casters.clear();
+            casters.extend(seen_by(index).map(|it| {
+                let lod = resolver.coarsest_lod(it.group.part, allowed / it.scale);
+                let lod = it.group.lod.max(lod);
+                (Group { lod, ..it.group }, it.instance)
+            }));
+            casters.sort_by_key(|&(group, _)| group);
+            for members in casters.chunk_by(|a, b| a.0 == b.0) {
+                let instances = members.iter().map(|&(_, instance)| instance);
+                self.add(resolver, index, members[0].0, instances, false);
             }
         }
         for batches in &mut self.solid {
             batches.sort_by_key(|batch| batch.key);
         }
+    }
+
+    fn fill_camera(&mut self, resolver: &Resolver, shown: &[&Seen], [width, height]: [u32; 2]) {
+        let groups = shown.chunk_by(|a, b| a.group == b.group).map(|members| {
+            let Group { part, lod, .. } = members[0].group;
+            let each = resolver.mesh_of(part).lods[usize::from(lod)].index_count / 3;
+            let pixels: f32 = members.iter().map(|it| it.pixels).sum();
+            (members, pixels, each as f32 * members.len() as f32)
+        });
+        let mut groups: Vec<_> = groups.collect();
+        groups.sort_by(|a, b| (a.1 / a.2).total_cmp(&(b.1 / b.2)));
+
+        let mut pixels_left = width as f32 * height as f32 * UNSORTED_SHARE;
+        let mut blended = Vec::new();
+        for (members, pixels, triangles) in groups {
+            let skips =
+                triangles > MANY_TRIANGLES && pixels < pixels_left.min(triangles * FEW_PIXELS);
+            if skips {
+                pixels_left -= pixels;
+            }
+            let (group, instances) = (members[0].group, members.iter().map(|it| it.instance));
+            self.add(resolver, CAMERA, group, instances, skips);
+            for key in keys(resolver, group, true) {
+                blended.extend(members.iter().map(|&seen| (key, seen)));
+            }
+        }
         self.fill_blended(blended);
+    }
+
+    /// Adds a call for each of a group's submeshes that does not blend.
+    fn add(
+        &mut self,
+        resolver: &Resolver,
+        view: usize,
+        group: Group,
+        instances: impl Iterator<Item = u32>,
+        skips_prepass: bool,
+    ) {
+        let start = self.order.len() as u32;
+        self.order.extend(instances);
+        self.solid[view].extend(keys(resolver, group, false).map(|key| Batch {
+            key,
+            instances: start..self.order.len() as u32,
+            distance: 0.0,
+            skips_prepass,
+        }));
     }
 
     fn fill_blended(&mut self, mut pieces: Vec<(DrawKey, &Seen)>) {
@@ -112,6 +171,7 @@ impl Batches {
                 key: alike[0].0,
                 instances: start..self.order.len() as u32,
                 distance: alike[0].1.distance,
+                skips_prepass: true,
             });
         }
     }
@@ -123,6 +183,7 @@ fn keys(resolver: &Resolver, group: Group, blends: bool) -> impl Iterator<Item =
         mesh,
         materials,
         skinned,
+        ..
     } = &resolver.parts[group.part as usize];
     let ready = &resolver.meshes[*mesh as usize];
     let ranges = &ready.descriptor().lods[usize::from(group.lod)].ranges;

@@ -2,10 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use glam::{Affine3A, Mat4, Quat, Vec3, Vec4};
-use lodestone_formats::{
-    Trs,
-    mesh::{self, Lod},
-};
+use lodestone_formats::{Trs, mesh};
 
 use super::{
     batch::{Group, Seen},
@@ -21,8 +18,6 @@ use crate::{
 
 /// A mesh goes to a coarser level only once that level's error is this share of the allowed one.
 const HYSTERESIS: f32 = 0.8;
-/// Where a shader moves vertices, a level is taken to stray by this share of its edges' length.
-const WAVE_ERROR: f32 = 0.1;
 
 /// Baked light at a point.
 #[derive(Clone, Copy, Debug)]
@@ -68,8 +63,8 @@ pub(super) struct Culler {
     pub deformations: Vec<[u32; 4]>,
     pub seen: Vec<Seen>,
     /// The mesh and the level of each instance of the last frame, seen or not, in list order.
-    last_lods: Vec<(u32, u32)>,
-    lods: Vec<(u32, u32)>,
+    last_lods: Vec<(u32, u8)>,
+    lods: Vec<(u32, u8)>,
 }
 
 /// One placement of a model, as this frame sees it.
@@ -164,9 +159,9 @@ impl Culler {
             let bounds = deformed.bounds.transformed(&transform);
             let scale = largest_scale(&transform) * deformed.scale;
             let allowed = placement.tolerance * bounds.distance() / scale;
-            let lod = self.pick_lod(shown, mesh, allowed);
+            let lod = self.pick_lod(placement.resolver, shown, allowed);
             let mut reach = bounds;
-            if shown.moves_vertices {
+            if placement.resolver.parts[shown.part as usize].moves_vertices {
                 reach.half += bounds.half.max_element();
             }
             let sees = |view: &usize| placement.frame.views[*view].sees(&reach);
@@ -180,30 +175,27 @@ impl Culler {
             self.seen.push(Seen {
                 group: Group {
                     part: shown.part,
-                    lod: lod as u8,
+                    lod,
                     mirrored: (transform.matrix3.determinant() < 0.0) != deformed.mirrored,
                 },
                 instance: self.instances.len() as u32,
                 views,
                 distance: bounds.centre.length(),
+                scale,
+                pixels: placement.frame.lens.pixels_of(&bounds),
             });
             self.instances.push(Instance {
                 rows: rows(transform.into()),
-                lod,
+                lod: lod.into(),
                 ..template
             });
         }
         all_views
     }
 
-    /// The coarsest level whose error is within `allowed`, in the mesh's own units.
-    fn pick_lod(&mut self, shown: &ShownNode, mesh: &mesh::Mesh, allowed: f32) -> u32 {
-        let error = |lod: &Lod| match shown.moves_vertices {
-            // The cooked error knows nothing of waves: flat water would lose its vertices at once.
-            true => lod.error.max(WAVE_ERROR * edge_length(mesh, lod)),
-            false => lod.error,
-        };
-        let within = |allowed: f32| mesh.lods[1..].partition_point(|it| error(it) < allowed) as u32;
+    /// `allowed` is an error in the mesh's own units.
+    fn pick_lod(&mut self, resolver: &Resolver, shown: &ShownNode, allowed: f32) -> u8 {
+        let within = |allowed| resolver.coarsest_lod(shown.part, allowed);
         let lod = match self.last_lods.get(self.lods.len()) {
             Some(&(last_mesh, last)) if last_mesh == shown.mesh => {
                 last.max(within(allowed * HYSTERESIS)).min(within(allowed))
@@ -298,12 +290,6 @@ impl Object {
             cube: cube.map(|[r, g, b]| [r, g, b, 0.0]),
         }
     }
-}
-
-/// A guess from the mesh's size and the level's triangles.
-fn edge_length(mesh: &mesh::Mesh, lod: &Lod) -> f32 {
-    let diagonal = Vec3::from(mesh.bounds.max).distance(mesh.bounds.min.into());
-    diagonal / (lod.index_count.max(3) as f32 / 3.0).sqrt()
 }
 
 fn affine(trs: &Trs) -> Affine3A {

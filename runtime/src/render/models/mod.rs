@@ -25,7 +25,7 @@ use self::{
     variant::{Faces, ModelShader, Variant},
 };
 use super::{
-    DrawList, FrameStats, ShaderError,
+    DrawList, FrameStats, Settings, ShaderError,
     bindings::FrameBuffer,
     device::Gpu,
     draw_list::{Lighting, Surroundings},
@@ -46,6 +46,7 @@ pub(super) struct Models {
     order: FrameBuffer,
     bind_group: Option<wgpu::BindGroup>,
     batches: Batches,
+    needs_all_depth: bool,
 }
 
 impl Models {
@@ -62,6 +63,7 @@ impl Models {
             order: FrameBuffer::new(gpu, "instance order", BufferUsages::VERTEX),
             bind_group: None,
             batches: Default::default(),
+            needs_all_depth: false,
         }
     }
 
@@ -90,11 +92,12 @@ impl Models {
         gpu: &Gpu,
         placed: &[Placed<'_>],
         frame: &Frame,
-        lod_error: f32,
+        settings: &Settings,
         ambient: &mut dyn FnMut(Vec3) -> Option<Ambient>,
         stats: &mut FrameStats,
     ) {
-        let culler = &mut self.culler;
+        self.needs_all_depth = settings.has_occlusion();
+        let (culler, lod_error) = (&mut self.culler, settings.lod_error);
         culler.cull(&self.resolver, placed, frame, lod_error, ambient);
         self.instances.write(gpu, &culler.instances);
         self.deformations.write(gpu, &culler.deformations);
@@ -107,7 +110,7 @@ impl Models {
         );
 
         self.batches
-            .fill(&self.resolver, &mut culler.seen, frame.views.len());
+            .fill(&self.resolver, &mut culler.seen, frame, lod_error);
         self.order.write(gpu, &self.batches.order);
 
         let triangles = |batch: &Batch| {
@@ -145,6 +148,7 @@ impl Models {
             let material = self.resolver.materials[key.material as usize].traits;
             let phase = match (phase, key.cutout) {
                 (Phase::Prepass, true) => continue,
+                (Phase::Prepass, _) if batch.skips_prepass && !self.needs_all_depth => continue,
                 (Phase::Opaque, true) => Phase::Cutout,
                 _ => phase,
             };

@@ -26,6 +26,9 @@ use crate::{
     },
 };
 
+/// Where a shader moves vertices, a level is taken to stray by this share of its edges' length.
+const WAVE_ERROR: f32 = 0.1;
+
 /// A placement of a model that is ready.
 pub(in crate::render) struct Placed<'a> {
     pub(super) draw: &'a ModelDraw<'a>,
@@ -47,8 +50,6 @@ pub(super) struct ShownNode {
     pub mesh: u32,
     /// An index into [`Resolver::parts`].
     pub part: u32,
-    /// Whether a material's shader may move vertices out of the mesh's bounds.
-    pub moves_vertices: bool,
 }
 
 /// A mesh with its materials. Any number of nodes, of any models, may show one.
@@ -59,6 +60,8 @@ pub(super) struct Part {
     /// For each submesh, an index into [`Resolver::materials`].
     pub materials: Vec<Option<u32>>,
     pub skinned: bool,
+    /// Whether a material's shader may move vertices, also out of the mesh's bounds.
+    pub moves_vertices: bool,
 }
 
 pub(super) struct ReadyMesh {
@@ -130,6 +133,24 @@ impl Resolver {
             Some(Placed { draw, model })
         };
         draws.iter().filter_map(place).collect()
+    }
+
+    pub fn mesh_of(&self, part: u32) -> &mesh::Mesh {
+        self.meshes[self.parts[part as usize].mesh as usize].descriptor()
+    }
+
+    /// The coarsest level of a part whose error is within `allowed`, in the mesh's own units.
+    pub fn coarsest_lod(&self, part: u32, allowed: f32) -> u8 {
+        let (mesh, moves) = (self.mesh_of(part), self.parts[part as usize].moves_vertices);
+        let is_within = |lod: &&mesh::Lod| {
+            // The cooked error knows nothing of waves: flat water would lose its vertices at once.
+            lod.error < allowed && !(moves && WAVE_ERROR * edge_length(mesh, lod) >= allowed)
+        };
+        mesh.lods[1..]
+            .iter()
+            .take(255)
+            .take_while(is_within)
+            .count() as u8
     }
 
     pub fn end_frame(&mut self) {
@@ -206,6 +227,7 @@ impl Resolver {
         let part = Part {
             mesh,
             materials,
+            moves_vertices,
             skinned: self.meshes[mesh as usize].vertices.skinned
                 && shown.skin.is_some_and(has_joints),
         };
@@ -213,12 +235,7 @@ impl Resolver {
             self.parts.push(part.clone());
             self.parts.len() as u32 - 1
         });
-        Some(ShownNode {
-            index,
-            mesh,
-            part,
-            moves_vertices,
-        })
+        Some(ShownNode { index, mesh, part })
     }
 
     fn add_mesh(&mut self, cx: &Context<'_>, mesh: Arc<Mesh>) -> Option<u32> {
@@ -253,4 +270,10 @@ impl Resolver {
             .push(self.material_cache.get(cx, material, layouts)?);
         Some(self.materials.len() as u32 - 1)
     }
+}
+
+/// A guess from the mesh's size and the level's triangles.
+fn edge_length(mesh: &mesh::Mesh, lod: &mesh::Lod) -> f32 {
+    let diagonal = glam::Vec3::from(mesh.bounds.max).distance(mesh.bounds.min.into());
+    diagonal / (lod.index_count.max(3) as f32 / 3.0).sqrt()
 }

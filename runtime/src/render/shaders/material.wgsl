@@ -95,8 +95,11 @@ fn mapped_normal(in: Varyings) -> vec3f {
     // Without tangents, find the directions in which u grows and v falls from their derivatives.
     let map = material.normal_map;
     let uv = select(in.uvs.xy, in.uvs.zw, map.uv_set == 1u);
-    let step_x = dpdx(in.position_at_centre);
-    let across_x = cross(dpdy(in.position_at_centre), normal);
+    // `in.position` is at a centroid, and so does not step evenly from pixel to pixel.
+    let across = in.pixel.xy / frame.size * 2.0 - 1.0;
+    let position = (frame.forward + frame.right * across.x - frame.up * across.y) / in.pixel.w;
+    let step_x = dpdx(position);
+    let across_x = cross(dpdy(position), normal);
     let across_y = cross(normal, step_x);
     let side = sign(dot(step_x, across_x));
     var tangent = unit(across_x * dpdx(uv.x) + across_y * dpdy(uv.x)) * side;

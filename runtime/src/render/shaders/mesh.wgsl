@@ -47,13 +47,12 @@ struct Varyings {
     // `w` is the bitangent's sign, or 0 if the mesh has no tangents.
     @location(2) @interpolate(perspective, centroid) tangent: vec4f,
     @location(3) @interpolate(perspective, centroid) color: vec4f,
-    // Both sets. These two are differentiated, which centroids would upset.
+    // Both sets. They are differentiated, which centroids would upset.
     @location(4) uvs: vec4f,
-    @location(5) position_at_centre: vec3f,
-    @location(6) @interpolate(flat) object: u32,
-    @location(7) @interpolate(flat) lod: u32,
+    // The object, and in the low byte the level of detail.
+    @location(5) @interpolate(flat) object_and_lod: u32,
     // From a material's own `vertex` to its `surface`.
-    @location(8) custom: vec4f,
+    @location(6) custom: vec4f,
 }
 
 struct PlacedVertex {
@@ -138,10 +137,8 @@ fn whole_vertex(stored: StoredPosition, surface: StoredSurface) -> Varyings {
     out.tangent = vec4f(unit(basis.tangent.xyz * rows), handedness);
     out.color = surface.color;
     out.uvs = instance.uv_offsets + instance.uv_scales.xxyy * vec4f(surface.uv0, surface.uv1);
-    out.object = instance.object;
-    out.lod = instance.lod;
+    out.object_and_lod = (instance.object << 8u) | instance.lod;
     out = own_vertex(out, instance, placed.local_position);
     out.pixel = frame.clip_from_world * vec4f(out.position, 1.0);
-    out.position_at_centre = out.position;
     return out;
 }

@@ -65,14 +65,15 @@ fn debug_class(in: Varyings) -> u32 {
     if frame.debug_view == DEBUG_MIP && (map.flags & MAP_PRESENT) != 0u {
         return mip_class(map_uv(map, in.uvs) * vec2f(textureDimensions(color_texture)));
     }
-    return select(NO_CLASS, min(in.lod, 5u), frame.debug_view == DEBUG_LOD);
+    return select(NO_CLASS, min(in.object_and_lod & 255u, 5u), frame.debug_view == DEBUG_LOD);
 }
 
 // The fragment's light, and its alpha.
 fn shade(in: Varyings, is_front: bool) -> vec4f {
     let side = select(-1.0, 1.0, is_front);
+    let object = in.object_and_lod >> 8u;
     var look = material_look(in, side);
-    look.color *= objects[in.object].tint;
+    look.color *= objects[object].tint;
     if frame.debug_view == DEBUG_LIGHT {
         look = Look(vec4f(1.0, 1.0, 1.0, look.color.a), vec3f(0.0), look.normal, 0.0, 1.0, look.occlusion);
     }
@@ -87,8 +88,8 @@ fn shade(in: Varyings, is_front: bool) -> vec4f {
     var light = look.color.rgb;
     if material.unlit == 0u {
         light = look.emissive
-            + indirect_light(surface, in.object, look.occlusion * screen_occlusion(in.pixel.xy, in.position))
-            + direct_light(surface, in.pixel.xy, objects[in.object].sun_visibility);
+            + indirect_light(surface, object, look.occlusion * screen_occlusion(in.pixel.xy, in.position))
+            + direct_light(surface, in.pixel.xy, objects[object].sun_visibility);
     }
     return vec4f(finish(light, in.position, look.normal, debug_class(in)), saturate(look.color.a));
 }
