@@ -92,6 +92,7 @@ function sheet(material) {
 }
 
 const rust = tga(64, [180, 40, 20], 30);
+const short = randomBytes(100_000);
 const village = [
   ["art/rust.tga", rust],
   ["art/old/rust again.tga", rust],
@@ -102,7 +103,8 @@ const village = [
   ["props/torn.mtl", "newmtl a\nmap_Kd lost.png\n"],
   ["town.scene.toml", '[[objects]]\nmodel = "props/roof.obj"\n'],
   ["data/music/long", randomBytes(300_000)],
-  ["data/short", randomBytes(100_000)],
+  ["data/twin", short],
+  ["data/short", short],
 ];
 const importer = cooked(RAW, village);
 const inspect = (name) => JSON.parse(importer("inspect", name, "--json"));
@@ -166,13 +168,17 @@ test("jobs, duplicates, unused sources and warnings are listed", async (t) => {
   assert.ok((await links(page)).some((name) => name.startsWith("props/roof.obj#mesh")));
   assert.match(await page.locator("main").textContent(), /texture[\d.]+ m?s/);
   await show(page, "duplicates");
-  assert.deepEqual((await links(page)).slice(0, 2), ["art/old/rust again.tga", "art/rust.tga"]);
+  const rows = await page.locator("tbody tr").allTextContents();
+  // Only one of the two pictures is known to tile.
+  assert.match(rows[0], /^data\/shortdata\/twinrawonce2/);
+  assert.match(rows[1], /^art\/old\/rust again.tgaart\/rust.tgatextureapart2/);
   await show(page, "unused");
   assert.deepEqual((await links(page)).sort(), [
     "art/old/rust again.tga",
     "art/sky.tga",
     "data/music/long",
     "data/short",
+    "data/twin",
     "props/torn.obj",
   ]);
   await show(page, "warnings");

@@ -27,6 +27,8 @@ pub(super) struct History {
     warnings: Vec<Warning>,
     /// Sources of which no root reaches any asset, with their uncompressed size.
     left_out: Vec<(String, u64)>,
+    /// Groups of sources with the same bytes, each as the rank of its first asset.
+    same_files: Vec<Vec<usize>>,
     /// Files that the import of another source read.
     read: BTreeSet<String>,
     /// How many files of each extension no importer took.
@@ -76,15 +78,16 @@ pub(super) fn read(
     };
 
     let cache = Cache::open(&config.cache)?;
+    let mut by_content = Vec::new();
     let mut seen_jobs = HashSet::new();
     for (source, entry) in state.all_entries(&platform.name) {
         let record = &entry.record;
-        let mut is_shipped = false;
+        let mut first_shipped = None;
         for asset in &record.assets {
             let name = format!("{source}{}", asset.part);
             if let Ok(rank) = entries.binary_search_by(|entry| entry.name.cmp(&name)) {
                 source_lens[rank] = Some(source.len());
-                is_shipped = true;
+                first_shipped.get_or_insert(rank);
             }
         }
         for (input, _) in &record.inputs {
@@ -107,11 +110,18 @@ pub(super) fn read(
                 history.add_job(name, format!("{source}{part}"), micros as f64 / 1e6);
             }
         }
-        if !is_shipped && platform.roots.is_some() {
+        if let Some(rank) = first_shipped {
+            by_content.push((entry.origin(&source).content, rank));
+        } else if platform.roots.is_some() {
             let bytes = record.assets.iter().map(|asset| asset.blob.len).sum();
             history.left_out.push((source, bytes));
         }
     }
+    by_content.sort_unstable();
+    let groups = by_content.chunk_by(|a, b| a.0 == b.0);
+    let groups = groups.filter(|group| group.len() > 1);
+    let groups = groups.map(|group| group.iter().map(|&(_, rank)| rank).collect());
+    history.same_files = groups.collect();
     history.jobs.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
     history.jobs.truncate(MOST_JOBS);
     Ok((Some(history), source_lens))

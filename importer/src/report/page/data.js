@@ -30,6 +30,7 @@
  * @property {Record<string, [number, number]>} jobTotals count and seconds, by kind
  * @property {WarningRow[]} warnings
  * @property {[string, number][]} leftOut sources that no root reaches, with their bytes
+ * @property {number[][]} sameFiles sources with the same bytes, each as its first asset
  * @property {string[]} read files that another source's import read
  * @property {Record<string, number>} skipped files of no known kind, by extension
  *
@@ -128,7 +129,7 @@ function distinctBytes(ranks) {
 }
 
 /**
- * Groups of assets from more than one source that have the same blob, the largest first.
+ * Groups of assets from different sources that have the same blob or the same file, the largest first.
  * One file's parts do not count: they share blobs by design.
  */
 export const duplicates = lazy(() => {
@@ -143,10 +144,15 @@ export const duplicates = lazy(() => {
   }
   /** @type {(group: number[]) => number} */
   const excess = (group) => assets.stored[group[0]] * (group.length - 1);
-  return [...groups.values()]
-    .filter((group) => group.some((rank) => sourceOf(rank) !== sourceOf(group[0])))
-    .sort((a, b) => excess(b) - excess(a));
+  const sameBlobs = [...groups.values()].filter((group) =>
+    group.some((rank) => sourceOf(rank) !== sourceOf(group[0])),
+  );
+  const sameFiles = (facts.history?.sameFiles ?? []).filter((group) => !isOneBlob(group));
+  return [...sameBlobs, ...sameFiles].sort((a, b) => excess(b) - excess(a));
 });
+
+/** @type {(ranks: number[]) => boolean} */
+export const isOneBlob = (ranks) => ranks.every((rank) => firstTwin(rank) === firstTwin(ranks[0]));
 
 /** Sources that no other refers to or reads, the largest first. Scenes are left out. */
 export const unused = lazy(() => {

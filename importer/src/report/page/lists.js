@@ -1,6 +1,6 @@
 // The views that are tables: assets, jobs, duplicates, unused sources and warnings.
 
-import { assets, duplicates, everyAsset, facts, unused } from "./data.js";
+import { assets, duplicates, everyAsset, facts, isOneBlob, unused } from "./data.js";
 import {
   assetLink,
   choice,
@@ -85,10 +85,14 @@ export function duplicatesView(search) {
   };
   const groups = duplicates().filter((group) => group.some((rank) => search.matches(rank)));
   return [
-    make("p", "", "Equal assets from different files. The build stores each blob only once."),
+    make("p", "", "Equal assets, which are stored once, and equal files that cook differently."),
     table(groups, [
       { title: "Assets", cell: names, width: "60%" },
       { title: "Kind", cell: (group) => kindLabelOf(group[0]) },
+      {
+        title: "Stored",
+        cell: (group) => (isOneBlob(group) ? "once" : make("span", "bad", "apart")),
+      },
       { title: "Copies", cell: (group) => formatCount(group.length), isNumber: true },
       { title: "Each", cell: (group) => formatBytes(assets.stored[group[0]]), isNumber: true },
     ]),
