@@ -21,3 +21,11 @@ pub(crate) fn add_scaled(sum: &mut Rgb, a: Rgb, factor: f32) {
         sum[channel] += a[channel] * factor;
     }
 }
+
+/// `a` at a `weight` of 0, and exactly `b` at 1.
+#[inline]
+pub(crate) fn mix(a: Rgb, b: Rgb, weight: f32) -> Rgb {
+    let mut mixed = scale(a, 1.0 - weight);
+    add_scaled(&mut mixed, b, weight);
+    mixed
+}

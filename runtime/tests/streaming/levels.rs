@@ -1,5 +1,6 @@
 //! Coarse levels.
 
+use lodestone_formats::{chunk::NewChunk, world::ChunkKey};
 use lodestone_runtime::{glam::Vec3, voxel::Viewpoint};
 
 use crate::worlds::{Draft, Game, at, key};
@@ -30,6 +31,16 @@ fn detail_halves_with_each_doubling_of_distance() {
     // A chunk is split when its near edge is within 64 of its children's cells.
     let expected = [vec![0; 4], vec![1; 4], vec![2; 8], vec![3; 48]].concat();
     assert_eq!(levels(&game), expected);
+}
+
+#[test]
+fn a_chunk_of_air_with_no_parent_does_not_hold_its_neighbours_detail_back() {
+    let mut draft = Draft::road(64, 3);
+    (draft.chunks).insert(ChunkKey::fine([9, 4, 0]), NewChunk::default());
+    let mut game = Game::new(&draft);
+    game.world.settings_mut().detail_distance = 64.0;
+    game.world.settle(at(1.0));
+    assert_eq!(levels(&game)[8..16], [2; 8]);
 }
 
 #[test]

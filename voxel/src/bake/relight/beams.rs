@@ -6,7 +6,7 @@
 use std::f32::consts::PI;
 
 use lodestone_formats::world::{ChunkKey, MaterialId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Cell, Job, Piece,
@@ -26,8 +26,8 @@ use crate::{
 /// The fewest and the most rays of each kind.
 const RAYS: [usize; 2] = [512, 8192];
 
-/// A brick's share of the light is spread over about this many faces.
-const BRICK_FACES: f32 = 48.0;
+/// The light that lands in a brick is judged as if it were spread over this many faces.
+const BRICK_FACES: f32 = 24.0;
 
 struct Beams<'a> {
     reader: Reader<'a>,
@@ -35,6 +35,8 @@ struct Beams<'a> {
     voxels: Vec<Cell>,
     count: usize,
     tallies: FxHashMap<Cell, Tally>,
+    /// Bricks in the open that a changed emitter shines through.
+    open: Vec<Cell>,
     draws: u32,
 }
 
@@ -54,6 +56,7 @@ pub(super) fn landings(job: &Job) -> Vec<Cell> {
             .collect(),
         count,
         tallies: FxHashMap::default(),
+        open: Vec::new(),
         draws: 0,
     };
     beams.sunlight();
@@ -61,11 +64,13 @@ pub(super) fn landings(job: &Job) -> Vec<Cell> {
     beams.lamplight();
     beams.changed_lamps();
     let scores = (beams.tallies.iter()).map(|(&brick, it)| (brick, it.score(BRICK_FACES)));
-    growth::strongest(job, scores.filter(|(_, score)| *score > 1.0).collect(), 0)
+    let mut bricks = growth::strongest(job, scores.filter(|(_, score)| *score > 1.0).collect(), 0);
+    bricks.extend(beams.open);
+    bricks
 }
 
 /// The emissive faces that the edit made or removed.
-pub(super) fn changed_emitters(job: &Job) -> impl Iterator<Item = (Side, MaterialId)> {
+fn changed_emitters(job: &Job) -> impl Iterator<Item = (Side, MaterialId)> {
     job.remeshed.iter().flat_map(|(&position, new)| {
         let (old, origin) = (
             job.before.piece(position),
@@ -150,6 +155,12 @@ impl Beams<'_> {
         let job = self.reader.job;
         let mut faces: Vec<_> = changed_emitters(job).collect();
         faces.sort_unstable();
+        if faces.is_empty() {
+            return;
+        }
+        let reach = job.lighting.settings.reach;
+        let open = growth::open_bricks(job, job.changes.bounds().grow(reach as i32));
+        let mut open: FxHashSet<_> = open.into_iter().collect();
         let rays = (faces.len() * RAYS[0]).min(RAYS[1] / 2);
         for ray in 0..rays {
             let ((cell, facing), id) = faces[ray * faces.len() / rays];
@@ -160,11 +171,16 @@ impl Beams<'_> {
                 origin: three(|a| 0.5 + 0.499 * normal[a] as f32),
                 direction: rgb::scale(direction, 1.0 / dot(direction, direction).sqrt()),
             };
-            let Some(side) = self.end(line) else {
-                continue;
-            };
-            let path = three(|a| (side.0[a] - cell[a]) as f32);
-            let left = fade(dot(path, path), job.lighting.settings.reach as f32);
+            let end = self.end(line);
+            let path = end.map_or([reach as f32; 3], |(end, _)| {
+                three(|a| (end[a] - cell[a]) as f32)
+            });
+            for distance in (0..reach.min(dot(path, path).sqrt() as u32)).step_by(4) {
+                self.open
+                    .extend(open.take(&brick_of(line.cell_at(distance as f32))));
+            }
+            let Some(side) = end else { continue };
+            let left = fade(dot(path, path), reach as f32);
             let flux = PI * brightness(job.lighting.materials.get(id).emit) * left;
             self.deposit(side, [0.0, flux * faces.len() as f32 / rays as f32]);
         }

@@ -22,7 +22,10 @@ const MOST_HITS: usize = 1 << 25;
 /// About the most faces in a brick, for keeping to [`MOST_HITS`].
 const BRICK_FACES: usize = 128;
 
-/// Probes in the open are lit again in a box of at most this many chunks.
+/// A brick whose change is this many tolerances takes its neighbours with it.
+const SPREADS: f32 = 1.5;
+
+/// Probes in the open are lit again in a box of up to this many chunks, or else near the edit.
 const MOST_OPEN_CHUNKS: u64 = 2048;
 
 /// The brightness of daylight and of lamplight.
@@ -43,11 +46,11 @@ pub(super) fn levels(job: &Job, (_, facing): Side, light: &Light) -> Levels {
     levels
 }
 
-/// The change of irradiance that is just visible: about two levels of 255 on mid grey.
+/// The change of irradiance that is just visible: about three levels of 255 on mid grey.
 pub(super) fn tolerance(levels: Levels) -> Levels {
     [0, 1].map(|kind| {
         let level = levels[kind] + 0.1 * levels[1 - kind];
-        0.03 * level + 0.012 * level.sqrt() + 0.0005
+        0.045 * level + 0.018 * level.sqrt() + 0.0005
     })
 }
 
@@ -59,6 +62,12 @@ pub(super) struct Tally {
 }
 
 impl Tally {
+    fn of(change: Levels, levels: Levels) -> Self {
+        let mut tally = Self::default();
+        tally.add(change, levels, 1.0);
+        tally
+    }
+
     pub(super) fn add(&mut self, change: Levels, levels: Levels, faces: f32) {
         let tolerance = tolerance(levels);
         (0..2).for_each(|kind| self.sum[kind] += change[kind] / tolerance[kind]);
@@ -86,7 +95,7 @@ pub(super) fn next_bricks(job: &Job, region: &Region) -> Vec<Cell> {
             continue;
         }
         let (light, brick) = (&region.light[number], brick_of(node.side.0));
-        let [old, new] = [&node.old, light].map(|light| levels(job, node.side, light));
+        let (old, new) = (node.old_levels, levels(job, node.side, light));
         let change = [0, 1].map(|kind| new[kind] - old[kind]);
         let brighter = [0, 1].map(|kind| new[kind].max(old[kind]));
         let tally = inside.entry(brick).or_default();
@@ -94,6 +103,9 @@ pub(super) fn next_bricks(job: &Job, region: &Region) -> Vec<Cell> {
         let [was, is] = [&node.old, light].map(|light| brightness(light.sun.rgb()));
         if (was - is).abs() > 0.3 {
             moved_shadows.insert(brick);
+        }
+        if Tally::of(change, brighter).score(1.0) < 0.25 {
+            continue;
         }
         sent[number] = change.map(|it| it * brightness(node.albedo) * member.per_ray);
         for &hit in &region.hits[member.hits.start as usize..member.hits.end as usize] {
@@ -109,7 +121,7 @@ pub(super) fn next_bricks(job: &Job, region: &Region) -> Vec<Cell> {
     for (node, &change) in region.nodes.iter().zip(&landed) {
         if node.member == NONE {
             let tally = outside.entry(brick_of(node.side.0)).or_default();
-            tally.add(change, levels(job, node.side, &node.old), 1.0);
+            tally.add(change, node.old_levels, 1.0);
         }
     }
     let scores = outside.iter().map(|(&brick, it)| (brick, it.score(24.0)));
@@ -118,7 +130,7 @@ pub(super) fn next_bricks(job: &Job, region: &Region) -> Vec<Cell> {
     // A change that shows in a brick may go on along the surface, past where any ray found it.
     let score_inside = |brick: &Cell| {
         let least = if moved_shadows.contains(brick) {
-            2.0
+            2.0 * SPREADS
         } else {
             0.0
         };
@@ -134,7 +146,7 @@ pub(super) fn next_bricks(job: &Job, region: &Region) -> Vec<Cell> {
     });
     for (from, to) in linked {
         let score = score_inside(&brick_of(region.nodes[from as usize].side.0));
-        if score > 1.0 {
+        if score > SPREADS {
             let best = scores.entry(brick_of(to.side.0)).or_default();
             *best = best.max(score);
         }
@@ -142,8 +154,12 @@ pub(super) fn next_bricks(job: &Job, region: &Region) -> Vec<Cell> {
 
     scores.retain(|brick, _| !region.bricks.contains(brick));
     let mut bricks = strongest(job, scores, region.hits.len() + region.tinted.len());
-    let changed = inside.keys().filter(|brick| score_inside(brick) > 1.0);
-    bricks.extend(open_bricks(job, region, changed.copied().collect()));
+    // The light that changed passes through the space between those bricks.
+    let changed = inside.keys().filter(|brick| score_inside(brick) > SPREADS);
+    let space = changed.fold(Bounds::default(), |all, &it| all.union(Bounds::of_cell(it)));
+    if !space.is_empty() {
+        bricks.extend(open_bricks(job, space.grow(1).scale(8)));
+    }
     bricks
 }
 
@@ -156,28 +172,15 @@ pub(super) fn strongest(job: &Job, scores: FxHashMap<Cell, f32>, hits: usize) ->
     scores.into_iter().map(|(brick, _)| brick).collect()
 }
 
-/// The bricks with probes but no surface, in the space between the `changed` ones and around them.
-/// No ray lands there, yet the light that changed passes through.
-fn open_bricks(job: &Job, region: &Region, changed: Vec<Cell>) -> Vec<Cell> {
-    let around = changed.into_iter().map(|it| Bounds::of_cell(it).grow(1));
-    let mut space = around.fold(Bounds::default(), Bounds::union).scale(8);
-    if super::beams::changed_emitters(job).next().is_some() {
-        space = space.union(
-            job.changes
-                .bounds()
-                .grow(job.lighting.settings.reach as i32),
-        );
+/// The bricks in a box of voxels that have probes but no surface, so that no ray lands in them.
+pub(super) fn open_bricks(job: &Job, space: Bounds) -> Vec<Cell> {
+    let lit = job.solid.grow(CHUNK_SIZE as i32);
+    let mut chunks = space.intersect(lit).blocks(CHUNK_SIZE as i32);
+    if chunks.volume() > MOST_OPEN_CHUNKS {
+        chunks = chunks.intersect(job.changes.bounds().blocks(CHUNK_SIZE as i32).grow(4));
     }
-    let chunks = (space.intersect(job.solid.grow(CHUNK_SIZE as i32))).blocks(CHUNK_SIZE as i32);
-    let mut positions: Vec<_> = match chunks.volume() <= MOST_OPEN_CHUNKS {
-        true => chunks.cells().collect(),
-        false => (region.bricks.iter().map(|it| it.map(|c| c >> 2))).collect(),
-    };
-    positions.sort_unstable();
-    positions.dedup();
-
     let (mut reader, mut bricks) = (Reader::new(job), Vec::new());
-    for position in positions {
+    for position in chunks.cells() {
         let probes = reader
             .piece(position)
             .map_or(&[][..], |it| it.chunk().probes());

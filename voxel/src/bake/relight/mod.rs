@@ -27,7 +27,7 @@ use std::{fmt, sync::Arc};
 
 use lodestone_formats::{
     chunk::Chunk,
-    world::{LightGroup, MaterialId, Sun, World},
+    world::{MaterialId, Sun, World},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -206,7 +206,7 @@ impl Job {
     }
 
     fn solve(self, region: Region) -> Step<Relit> {
-        let groups = LightGroup::all().collect();
+        let groups = region.groups();
         let solve = |(job, region): &(Self, Region), group| solve::solve(job, region, group);
         Step::share((self, region), groups, solve, |(job, mut region), light| {
             region.take_light(&light, job.is_draft());

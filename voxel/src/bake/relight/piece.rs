@@ -5,7 +5,9 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use bytemuck::cast_slice;
 use lodestone_formats::{
+    Bytes,
     chunk::{Chunk, Face, Facing, Rgb9e5, Rows, SunShare},
     world::{LightGroup, MaterialId},
 };
@@ -19,8 +21,9 @@ use crate::bake::Materials;
 pub struct Piece {
     chunk: Chunk,
     materials: Arc<Materials>,
-    /// The groups that light its faces.
-    groups: Vec<LightGroup>,
+    /// The chunk's arrays of light, at hand: the sun's, and those of the groups that it has.
+    sun: Bytes,
+    groups: Vec<(LightGroup, Bytes)>,
     bits: OnceLock<Bits>,
     faces: OnceLock<FxHashMap<Face, (u32, MaterialId)>>,
     emitters: OnceLock<Vec<(Face, MaterialId)>>,
@@ -40,6 +43,18 @@ pub(super) struct Light {
     pub(super) sun: SunShare,
 }
 
+impl Light {
+    /// A bit for each group that is not black.
+    #[inline]
+    pub(super) fn lit_groups(&self) -> u16 {
+        let groups = self.groups.iter().enumerate();
+        let lit = groups.fold(0, |lit, (nth, it)| {
+            lit | u16::from(*it != Rgb9e5::BLACK) << nth
+        });
+        lit | u16::from(self.sun != SunShare::NONE) << LightGroup::SUN.index()
+    }
+}
+
 /// Whether the bit of `cell` is set. Its coordinates are taken modulo 32.
 #[inline]
 pub(super) fn is_set(rows: &Rows, [x, y, z]: Cell) -> bool {
@@ -48,9 +63,11 @@ pub(super) fn is_set(rows: &Rows, [x, y, z]: Cell) -> bool {
 
 impl Piece {
     pub(super) fn new(chunk: Chunk, materials: Arc<Materials>) -> Self {
-        let groups = LightGroup::all().filter(|&group| !chunk.light(group).is_empty());
+        let share = |array: &[u8]| chunk.blob().bytes().slice_ref(array);
+        let groups = LightGroup::all().map(|it| (it, share(cast_slice(chunk.light(it)))));
         Self {
-            groups: groups.collect(),
+            sun: share(cast_slice(chunk.sun())),
+            groups: groups.filter(|(_, light)| !light.is_empty()).collect(),
             chunk,
             materials,
             bits: OnceLock::new(),
@@ -101,11 +118,17 @@ impl Piece {
 
     /// The light on the face with this number.
     pub(super) fn light(&self, face: u32) -> Light {
-        let mut light = Light::default();
-        for &group in &self.groups {
-            light.groups[group.index()] = self.chunk.light(group)[face as usize];
+        let word = |array: &Bytes| {
+            let bytes = array.get(4 * face as usize..4 * face as usize + 4);
+            bytes.map_or(0, bytemuck::pod_read_unaligned::<u32>)
+        };
+        let mut light = Light {
+            sun: bytemuck::cast(word(&self.sun)),
+            ..Light::default()
+        };
+        for (group, array) in &self.groups {
+            light.groups[group.index()] = bytemuck::cast(word(array));
         }
-        light.sun = (self.chunk.sun().get(face as usize).copied()).unwrap_or_default();
         light
     }
 

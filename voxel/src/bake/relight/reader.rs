@@ -154,7 +154,11 @@ impl Line {
 
     #[inline]
     pub(super) fn cell_at(&self, distance: f32) -> Cell {
-        three(|a| self.start[a] + (self.origin[a] + self.direction[a] * distance).floor() as i32)
+        three(|a| {
+            // `floor` would be a call into the C library.
+            let offset = self.origin[a] + self.direction[a] * distance;
+            self.start[a] + offset as i32 - i32::from(offset < offset as i32 as f32)
+        })
     }
 }
 

@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Cell,
+    growth::{self, Levels},
     piece::Light,
     reader::{Reader, Side},
     tracing::{Batch, Traced},
@@ -40,6 +41,7 @@ pub(super) struct Node {
     pub(super) albedo: Rgb,
     /// Its light before the edit.
     pub(super) old: Light,
+    pub(super) old_levels: Levels,
     /// Its number among the members, or [`NONE`].
     pub(super) member: u32,
 }
@@ -75,6 +77,8 @@ pub(super) struct Region {
     pub(super) hits: Vec<u32>,
     /// The member, the node and the tint of each ray that hit through glass.
     pub(super) tinted: Vec<(u32, u32, Rgb)>,
+    /// A bit for each group that lights a node or a member.
+    lit_groups: u16,
     /// The sum of the albedos that faces' rays hit, and the count of those rays.
     reflected: ([f64; 3], f64),
     /// The members that each is smoothed with, along `u` and along `v`.
@@ -178,6 +182,8 @@ impl Region {
                 }
                 self.reflected.1 += f64::from(rays) / 8.0;
             }
+            self.lit_groups |= traced.direct[nth].lit_groups();
+            self.lit_groups |= u16::from(traced.sky[nth] != rgb::BLACK) << LightGroup::SKY.index();
             self.members.push(Member {
                 chunk: batch.chunk,
                 number: batch.numbers[nth],
@@ -196,14 +202,22 @@ impl Region {
     fn node(&mut self, reader: &mut Reader<'_>, side: Side) -> u32 {
         *self.by_side.entry(side).or_insert_with(|| {
             let (material, old) = reader.face(side).unwrap_or_default();
+            self.lit_groups |= old.lit_groups();
             self.nodes.push(Node {
                 side,
                 albedo: reader.job.lighting.materials.get(material).albedo(),
                 old,
+                old_levels: growth::levels(reader.job, side, &old),
                 member: NONE,
             });
             self.nodes.len() as u32 - 1
         })
+    }
+
+    /// The groups that are not black all over it.
+    pub(super) fn groups(&self) -> Vec<LightGroup> {
+        let is_lit = |group: &LightGroup| self.lit_groups >> group.index() & 1 != 0;
+        LightGroup::all().filter(is_lit).collect()
     }
 
     /// The share of light that survives one bounce here.
@@ -242,34 +256,42 @@ impl Region {
         self.weights = self.members.iter().zip(depths).map(weight).collect();
     }
 
-    /// Blends what was solved for each group with the old light. An empty group is black.
-    pub(super) fn take_light(&mut self, solved: &[Vec<Rgb>], is_draft: bool) {
-        let sum = |[r, g, b]: Rgb| r + g + b;
-        let blend = |(number, member): (usize, &Member)| {
-            let node = self.nodes.get(member.node as usize);
-            let old = node.map_or(Light::default(), |node| node.old).groups;
-            let new = |group: usize| solved[group].get(number).copied().unwrap_or(rgb::BLACK);
-            let mut weight = self.weights[number];
-            if is_draft && node.is_some() && !member.is_new {
-                // Small differences are mostly the draft's noise, and would flicker.
-                let old: f32 = old.iter().map(|it| sum(it.rgb())).sum();
-                let new: f32 = (0..LightGroup::COUNT).map(|group| sum(new(group))).sum();
-                let change = (new - old).abs() / new.max(old).max(f32::MIN_POSITIVE);
-                weight *= (3.0 * change - 1.0).clamp(0.0, 1.0);
+    /// Takes what was solved for each of its [groups](Self::groups).
+    pub(super) fn take_light(&mut self, solved: &[Vec<Rgb9e5>], is_draft: bool) {
+        let sunlit = self.members.iter().map(|member| Light {
+            sun: member.direct.sun,
+            ..Light::default()
+        });
+        self.light = sunlit.collect();
+        for (group, solved) in self.groups().into_iter().zip(solved) {
+            for (light, &value) in self.light.iter_mut().zip(solved) {
+                light.groups[group.index()] = value;
             }
-            let mix = |group: usize| {
-                if solved[group].is_empty() && old[group] == Rgb9e5::BLACK {
-                    return Rgb9e5::BLACK;
-                }
-                let mut mixed = rgb::scale(old[group].rgb(), 1.0 - weight);
-                rgb::add_scaled(&mut mixed, new(group), weight);
-                Rgb9e5::new(mixed)
-            };
-            Light {
-                groups: std::array::from_fn(mix),
-                sun: member.direct.sun,
-            }
+        }
+        if is_draft {
+            self.drop_small_changes();
+        }
+    }
+
+    /// Small changes are mostly a draft's noise, and would flicker.
+    fn drop_small_changes(&mut self) {
+        let total = |light: &Light| -> f32 {
+            (light.groups.iter().map(|it| growth::brightness(it.rgb()))).sum()
         };
-        self.light = self.members.iter().enumerate().map(blend).collect();
+        for (member, light) in self.members.iter().zip(&mut self.light) {
+            let Some(node) = self
+                .nodes
+                .get(member.node as usize)
+                .filter(|_| !member.is_new)
+            else {
+                continue;
+            };
+            let (old, new) = (total(&node.old), total(light));
+            let change = (new - old).abs() / new.max(old).max(f32::MIN_POSITIVE);
+            let weight = (3.0 * change - 1.0).clamp(0.0, 1.0);
+            for (new, old) in light.groups.iter_mut().zip(node.old.groups) {
+                *new = Rgb9e5::new(rgb::mix(old.rgb(), new.rgb(), weight));
+            }
+        }
     }
 }

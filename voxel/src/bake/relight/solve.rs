@@ -14,8 +14,8 @@ use crate::{
     rgb::{self, Rgb},
 };
 
-/// The irradiance on each member; empty if it is black.
-pub(super) fn solve(job: &Job, region: &Region, group: LightGroup) -> Vec<Rgb> {
+/// The irradiance on each member, blended with its old light at the region's rim.
+pub(super) fn solve(job: &Job, region: &Region, group: LightGroup) -> Vec<Rgb9e5> {
     let (members, nodes, index) = (&region.members, &region.nodes, group.index());
     let (settings, is_sun) = (&job.lighting.settings, group == LightGroup::SUN);
     let sky = match group {
@@ -50,13 +50,6 @@ pub(super) fn solve(job: &Job, region: &Region, group: LightGroup) -> Vec<Rgb> {
         let [r, g, b] = rgb::mul(first, node.albedo);
         table.push([r, g, b, 0.0]);
     }
-    let is_dark = |member| direct(member) == rgb::BLACK && from_sky[member] == rgb::BLACK;
-    if outside.is_empty()
-        && table.iter().all(|it| *it == [0.0; 4])
-        && (0..members.len()).all(is_dark)
-    {
-        return Vec::new();
-    }
 
     let (first, mut bounced) = (table.clone(), vec![rgb::BLACK; members.len()]);
     for bounce in 0..settings.bounces {
@@ -79,7 +72,17 @@ pub(super) fn solve(job: &Job, region: &Region, group: LightGroup) -> Vec<Rgb> {
 
     let indirect = (from_sky.iter().zip(&bounced)).map(|(a, b)| three(|c| a[c] + b[c]));
     let smoothed = smooth(indirect, &region.links, settings.smoothing);
-    let total = |(member, light): (usize, [f32; 4])| three(|c| light[c] + direct(member)[c]);
+    let total = |(member, light): (usize, [f32; 4])| {
+        let (mut light, weight) = (
+            three(|c| light[c] + direct(member)[c]),
+            region.weights[member],
+        );
+        if weight < 1.0 {
+            let old = nodes[members[member].node as usize].old.groups[index];
+            light = rgb::mix(old.rgb(), light, weight);
+        }
+        Rgb9e5::new(light)
+    };
     smoothed.into_iter().enumerate().map(total).collect()
 }
 

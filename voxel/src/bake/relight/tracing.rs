@@ -219,6 +219,10 @@ pub(super) fn trace(job: &Job, batch: Batch) -> Traced {
         ((cell, Facing::ALL[look as usize & 7]), tint)
     });
     let targets: Vec<_> = targets.collect();
+    // The step that takes these up runs on one thread, so its tables are made here.
+    for &((cell, facing), _) in targets.iter().step_by(16) {
+        reader.face((cell, facing));
+    }
     let faces = receivers.iter().take_while(|receiver| !receiver.is_probe);
     Traced {
         links: faces.map(|it| window.links(it.cell, it.facing)).collect(),
