@@ -6,12 +6,12 @@
 
 pub(crate) mod provenance;
 
-use std::{collections::HashMap, path::Path};
+use std::{collections::HashMap, path::Path, sync::Arc};
 
 use lodestone_formats::file;
 
 use crate::{
-    Build, Content, Error, Result,
+    Build, Content, Diagnostic, Error, Level, Result,
     cache::Cache,
     content::Digest,
     plan::{
@@ -33,8 +33,13 @@ pub(crate) struct Base {
 impl Base {
     /// Opens `folder`, which is a platform's folder or holds one called `platform`.
     ///
-    /// A base that cannot be used is an error: without it the patch would quietly be large.
-    pub fn open(folder: &Path, platform: &str) -> Result<Self> {
+    /// A base that cannot be used is an error: without it the patch would quietly be large. One
+    /// whose keys are of another version has nothing to give, which is only worth a warning.
+    pub fn open(
+        folder: &Path,
+        platform: &str,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<Option<Arc<Self>>> {
         let inner = folder.join(platform);
         let is_outer = !folder.join(file::CURRENT).exists() && inner.is_dir();
         let folder = if is_outer { &inner } else { folder };
@@ -45,16 +50,25 @@ impl Base {
             )
         };
         let build = Build::open(folder).map_err(unusable)?;
-        let rows = provenance::read(folder).map_err(unusable)?;
+        let Some(rows) = provenance::read(folder).map_err(unusable)? else {
+            let message = format!(
+                "--base: {} is from an importer with other keys, so none of it is reused",
+                folder.display()
+            );
+            let warning = Error::new("base-outdated", message)
+                .help("for a small patch, cook with the importer that cooked the release");
+            diagnostics.push(Diagnostic::new(Level::Warning, "", warning));
+            return Ok(None);
+        };
         let entries = build.index().entries().flatten();
         let blobs: HashMap<_, _> = entries.map(|it| (it.hash.into(), it.position)).collect();
         let jobs = rows.iter().flat_map(|row| row.record.job_results());
-        Ok(Self {
+        Ok(Some(Arc::new(Self {
             jobs: (jobs.filter(|(_, job)| blobs.contains_key(&job.blob.hash))).collect(),
             imports: (rows.into_iter().map(|row| (row.name.to_string(), row))).collect(),
             blobs,
             build,
-        })
+        })))
     }
 
     /// The shipped record of `origin`, if none of its inputs has changed.

@@ -1,8 +1,8 @@
 //! The file `provenance` in a platform's folder, which says what each blob was made from.
 //!
-//! It is a magic, the hash of the rest, and a [`Row`] for each source. A row stays true whichever
-//! index is live, because it names its blobs by hash. So the file needs no place in a patch, and
-//! need not change in the same step as the build.
+//! It is a magic, the hash of the rest, the version of the records, and a [`Row`] for each source.
+//! A row stays true whichever index is live, because it names its blobs by hash. So the file needs
+//! no place in a patch, and need not change in the same step as the build.
 
 use std::{borrow::Cow, collections::HashSet, fs, io, path::Path};
 
@@ -22,7 +22,8 @@ use crate::{
 };
 
 const FILE_NAME: &str = "provenance";
-const MAGIC: [u8; 8] = [b'L', b'O', b'D', b'E', b'-', b'P', 1, record::VERSION as u8];
+const MAGIC: [u8; 8] = *b"LODE-PRV";
+const VERSION: [u8; 4] = record::VERSION.to_le_bytes();
 
 /// One import.
 #[derive(Serialize, Deserialize)]
@@ -58,7 +59,7 @@ pub(crate) fn encode(plan: &Plan<'_>, manifest: &[Linked<'_>]) -> Vec<u8> {
             manifest.iter().map(|asset| asset.source).collect();
         rows.retain(|row| shipped.contains(&*row.name));
     }
-    let file = postcard::to_extend(&rows, [&MAGIC[..], &[0; 32]].concat());
+    let file = postcard::to_extend(&rows, [&MAGIC[..], &[0; 32], &VERSION].concat());
     let mut file = file.expect("the engine's types serialize");
     let (hash, body) = file[MAGIC.len()..].split_at_mut(32);
     hash.copy_from_slice(&Digest::of(body).0);
@@ -80,21 +81,25 @@ pub(crate) fn stat(folder: &Path) -> Option<Stat> {
     Stat::of_path(&folder.join(FILE_NAME))
 }
 
-/// Checks that the folder's provenance is there and whole.
+/// Checks that the folder's provenance is there and whole, whichever importer wrote it.
 pub(crate) fn verify(folder: &Path) -> Result<()> {
     read(folder).map(drop)
 }
 
-pub(super) fn read(folder: &Path) -> Result<Vec<Row<'static>>> {
+/// `None` if the rows are of another version.
+pub(super) fn read(folder: &Path) -> Result<Option<Vec<Row<'static>>>> {
     let path = folder.join(FILE_NAME);
     let damaged = |cause| built::damaged(&path, FormatError::damaged(cause));
     let file = fs::read(&path).map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => damaged("the file is missing"),
         _ => Error::io("read", &path, &error),
     })?;
-    let rest = file.strip_prefix(&MAGIC);
-    let rest = rest.ok_or_else(|| damaged("it is not from this version of the importer"))?;
-    let whole = (rest.split_first_chunk()).filter(|(hash, body)| **hash == Digest::of(body).0);
-    let rows = whole.and_then(|(_, body)| postcard::from_bytes(body).ok());
-    rows.ok_or_else(|| damaged("its content does not have its hash"))
+    let parts = file
+        .strip_prefix(&MAGIC)
+        .and_then(<[u8]>::split_first_chunk);
+    let whole = parts.filter(|(hash, body)| **hash == Digest::of(body).0);
+    let (_, body) = whole.ok_or_else(|| damaged("its content does not have its hash"))?;
+    let rows = body.strip_prefix(&VERSION).map(postcard::from_bytes);
+    rows.transpose()
+        .map_err(|_| damaged("its rows are invalid"))
 }

@@ -7,7 +7,7 @@ use indicatif::HumanBytes;
 use super::{Failure, Project, args, counted, diagnose, meter, note, print};
 use crate::{
     CookOptions, Level, Outcome, Pipeline, RemoteCache, Report, Transferred, diagnostic::Plain,
-    progress::Progress,
+    progress::Progress, remote,
 };
 
 pub(super) fn cook(project: &Project<'_>, args: &args::Cook) -> Result<(), Failure> {
@@ -75,7 +75,7 @@ fn cook_pipeline(
         && report
             .diagnostics
             .iter()
-            .any(|it| it.level() == Level::Warning)
+            .any(|it| it.level() == Level::Warning && it.code() != remote::CODE)
     {
         note(
             "error: there are warnings, and --deny-warnings is set; fix them, or list their codes under `allow` in a rule",

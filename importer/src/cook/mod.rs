@@ -283,7 +283,7 @@ impl Cook<'_> {
         let mut workers = Workers::new(pool, Arc::clone(&cache), progress, config.memory_budget);
         workers.remote = self.remote.cloned();
         if let Some(folder) = &self.options.base {
-            workers.base = Some(Arc::new(Base::open(folder, &platform.name)?));
+            workers.base = Base::open(folder, &platform.name, diagnostics)?;
         }
         let view = View {
             config,

@@ -45,15 +45,13 @@ pub(super) fn emit(
     model_rule: &ModelRule,
 ) -> Result<()> {
     let mut needs = Needs::default();
-    let mut model = Model {
-        bounds: source.bounds(),
-        ..Model::default()
-    };
-    // Clips are no jobs, so every shard would compress them for nothing.
-    let clips = match cx.is_only_counting() {
-        true => Vec::new(),
-        false => clip::cook(cx, &source, &model.bounds)?,
-    };
+    let mut model = Model::default();
+    let mut clips = Vec::new();
+    // These are no jobs, so every shard would work them out for nothing.
+    if !cx.is_only_counting() {
+        model.bounds = source.bounds();
+        clips = clip::cook(cx, &source, &model.bounds)?;
+    }
     for (name, clip) in clips {
         let asset = cx.part(&format!("animation/{name}"));
         cx.emit(&asset, Clip::KIND, clip.blob);

@@ -129,10 +129,10 @@ impl ShardCook<'_> {
         };
         let mut all_workers = HashMap::new();
         for platform in platforms {
-            let base = self.options.base.as_ref();
-            let base = base.map(|folder| Base::open(folder, &platform.name));
             let mut workers = common.clone();
-            workers.base = base.transpose()?.map(Arc::new);
+            if let Some(folder) = &self.options.base {
+                workers.base = Base::open(folder, &platform.name, &mut report.diagnostics)?;
+            }
             all_workers.insert(platform.name.as_str(), workers);
         }
 

@@ -1,6 +1,9 @@
 //! Runs a world's voxelising and baking as cached jobs, and emits the result.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
 
 use lodestone_formats::{BlobHash, BlobWriter, Descriptor, chunk::ChunkLayout, world::World};
 use lodestone_voxel::bake::{self, Bake, BakeError, Block, Output, Pass, Runner, Settings, Task};
@@ -137,6 +140,10 @@ impl<const TRACES: bool> Job for BakeJob<TRACES> {
 
     fn memory(&self) -> u64 {
         self.0.memory()
+    }
+
+    fn cost(&self) -> Duration {
+        self.0.cost()
     }
 
     fn accepts(&self, cached: &[u8]) -> bool {

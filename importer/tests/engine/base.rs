@@ -205,3 +205,17 @@ fn a_base_that_cannot_be_used_fails_the_cook() {
     fs::remove_dir_all(&folder).unwrap();
     cook(&["there is no build"]);
 }
+
+#[test]
+fn a_base_from_another_version_verifies_and_gives_nothing() {
+    let shipped = release();
+    let path = shipped.built("desktop").join("provenance");
+    let body = b"\xff\0\0\0rows of a later time";
+    let file = [b"LODE-PRV", &blake3::hash(body).as_bytes()[..], body];
+    fs::write(path, file.concat()).unwrap();
+    shipped.run(&["verify"]).success();
+    let fixed = clean_copy(&shipped);
+    let report = cook_on('B', &fixed, Some(&shipped), None);
+    assert_eq!(report.diagnostics[0].code(), "base-outdated");
+    assert!(!texts(&fixed).contains('A'));
+}

@@ -145,15 +145,22 @@ fn trace(bake: &Bake, scene: &Arc<Scene>, index: usize) -> Task {
     key.add(&[site.position, scene.solid.min, scene.solid.max]);
     key.add(&[settings.shadow_rays, settings.bounce_rays, settings.reach]);
     key.add_all(sun.as_slice());
+    let mut emitters = 0;
     // Shadow rays stay within these. The other rays' chunks are known only afterwards.
     for near in scene.near(site, settings.reach as i32) {
         let near = &scene.sites[near];
         key.add(&near.position).add(&near.appearance);
+        emitters += near.surface.emitters().len();
     }
+    // Weighing emitters takes as long as rays do, until most of them are far and so in clusters.
+    let direct = settings.shadow_rays as usize * emitters.min(1) + 5 * emitters.isqrt();
+    let rays = site.surface.receiver_count() * (settings.bounce_rays as usize + direct);
     let memory = site.surface.receiver_count() * settings.bounce_rays as usize * 16;
     let (scene, checked) = (scene.clone(), scene.clone());
     let work = move || Traced::make(&scene, &scene.sites[index], &settings, sun);
-    Task::new(&key, memory, work).check(move |earlier| Traced::is_current(earlier, &checked))
+    Task::new(&key, memory, work)
+        .tracing(rays)
+        .check(move |earlier| Traced::is_current(earlier, &checked))
 }
 
 /// `light` is what the last round gave for each site, or nothing in the first round.

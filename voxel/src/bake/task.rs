@@ -1,6 +1,6 @@
 //! The units of work of a bake, and what runs them.
 
-use std::{convert::Infallible, fmt, num::NonZeroUsize, sync::Mutex};
+use std::{convert::Infallible, fmt, num::NonZeroUsize, sync::Mutex, time::Duration};
 
 use bytemuck::NoUninit;
 use lodestone_formats::{BlobHash, Bytes};
@@ -48,6 +48,7 @@ type Check = Box<dyn Fn(&[u8]) -> bool + Send + Sync>;
 pub struct Task {
     key: BlobHash,
     memory: u64,
+    cost: Duration,
     work: Box<dyn FnOnce() -> Vec<u8> + Send + Sync>,
     check: Option<Check>,
 }
@@ -61,6 +62,7 @@ impl Task {
         Self {
             key: key.finish(),
             memory: memory as u64 + (1 << 20),
+            cost: Duration::from_millis(1),
             work: Box::new(work),
             check: None,
         }
@@ -68,6 +70,12 @@ impl Task {
 
     pub(super) fn check(mut self, check: impl Fn(&[u8]) -> bool + Send + Sync + 'static) -> Self {
         self.check = Some(Box::new(check));
+        self
+    }
+
+    /// Adds the time of this many rays.
+    pub(super) fn tracing(mut self, rays: usize) -> Self {
+        self.cost += Duration::from_nanos(150 * rays as u64);
         self
     }
 
@@ -84,6 +92,11 @@ impl Task {
     /// Roughly the most bytes that it holds while it runs.
     pub fn memory(&self) -> u64 {
         self.memory
+    }
+
+    /// Roughly how long it takes, for sharing tasks out among machines.
+    pub fn cost(&self) -> Duration {
+        self.cost
     }
 
     /// Does the work.
