@@ -84,8 +84,8 @@ impl Capture {
         let rgb: Vec<u8> = rgba.chunks(4).flat_map(|it| &it[..3]).copied().collect();
         let [width, height] = self.size;
         make_parent(file)?;
-        let (color, format) = (ExtendedColorType::Rgb8, ImageFormat::Png);
-        image::save_buffer_with_format(file, &rgb, width, height, color, format)
+        let format = ImageFormat::from_path(file).unwrap_or(ImageFormat::Png);
+        image::save_buffer_with_format(file, &rgb, width, height, ExtendedColorType::Rgb8, format)
             .map_err(|error| Error::write(file, error))
     }
 }
@@ -93,13 +93,7 @@ impl Capture {
 fn open_target([width, height]: [u32; 2]) -> Result<(Graphics, Offscreen)> {
     let graphics = Graphics::new(&graphics::instance(), None)?;
     let limit = graphics.device.limits().max_texture_dimension_2d;
-    if width.max(height) > limit {
-        return Err(Error::TooLarge {
-            width,
-            height,
-            limit,
-        });
-    }
+    Error::check_size([width, height], limit)?;
     let target = Offscreen::new(&graphics.device, width, height);
     Ok((graphics, target))
 }

@@ -26,7 +26,7 @@ pub enum Error {
     Asset(#[from] lodestone_runtime::Error),
     #[error(transparent)]
     Render(#[from] RenderError),
-    #[error("{0}\nRun `importer cook` first, or name a platform's folder with --built.")]
+    #[error("{0}\n--built names the folder to open.")]
     NoBuild(lodestone_runtime::Error),
     #[error("{} holds no scene, world, model or texture to show", .0.display())]
     NothingToShow(PathBuf),
@@ -38,7 +38,7 @@ pub enum Error {
     Device(String),
     #[error("cannot open a window: {0}\nWith no display, use --screenshot FILE.png.")]
     Window(String),
-    #[error("--size {width}x{height} is more than this adapter can draw; its limit is {limit}")]
+    #[error("--size {width}x{height} is more than can be drawn; the limit is {limit}")]
     TooLarge { width: u32, height: u32, limit: u32 },
     #[error("{place}: {problem}")]
     Path { place: String, problem: String },
@@ -57,6 +57,17 @@ impl Error {
         Self::Write {
             file: file.into(),
             cause: cause.to_string(),
+        }
+    }
+
+    pub fn check_size([width, height]: [u32; 2], limit: u32) -> Result<()> {
+        match width.max(height) <= limit {
+            true => Ok(()),
+            false => Err(Self::TooLarge {
+                width,
+                height,
+                limit,
+            }),
         }
     }
 

@@ -9,6 +9,8 @@ use std::{
 
 use lodestone_runtime::voxel::{Edits, VoxelWorld};
 
+use crate::log::{Level, Log};
+
 const UNDO_STEPS: usize = 100;
 
 /// By the name of the world.
@@ -70,17 +72,19 @@ impl Ledger {
     /// Where a world's edits go: the file that they were last saved to or loaded from, or else a new
     /// one in the working folder.
     pub fn file(&self, world: &str) -> PathBuf {
-        if let Some((file, _)) = self.0.get(world).and_then(|it| it.file.as_ref()) {
-            return file.clone();
+        let known = self.0.get(world).and_then(|it| it.file.as_ref());
+        known.map_or_else(|| new_file(world), |(file, _)| file.clone())
+    }
+
+    /// Saves all that is unsaved to new files, when there is no one to ask.
+    pub fn rescue(&mut self, log: &mut Log) {
+        for world in Vec::from_iter(self.unsaved().map(String::from)) {
+            let file = new_file(&world);
+            match self.save(&world, &file) {
+                Ok(()) => log.add(Level::Note, format!("kept the edits in {}", file.display())),
+                Err(problem) => log.add(Level::Error, problem),
+            }
         }
-        let name = world.rsplit('/').next().unwrap_or(world);
-        let stem = name.split('.').next().unwrap_or(name);
-        let (mut file, mut number) = (PathBuf::from(format!("{stem}.edits")), 1);
-        while file.exists() {
-            number += 1;
-            file = format!("{stem}-{number}.edits").into();
-        }
-        file
     }
 
     pub fn save(&mut self, world: &str, file: &Path) -> Result<(), String> {
@@ -112,6 +116,18 @@ impl Ledger {
     fn account(&mut self, world: &VoxelWorld) -> &mut Account {
         self.0.entry(world.handle().name().into()).or_default()
     }
+}
+
+/// A name in the working folder that no file has.
+fn new_file(world: &str) -> PathBuf {
+    let name = world.rsplit('/').next().unwrap_or(world);
+    let stem = name.split('.').next().unwrap_or(name);
+    let (mut file, mut number) = (PathBuf::from(format!("{stem}.edits")), 1);
+    while file.exists() {
+        number += 1;
+        file = format!("{stem}-{number}.edits").into();
+    }
+    file
 }
 
 /// Leaves either the old file or the new one, whenever it is stopped.

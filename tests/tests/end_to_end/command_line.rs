@@ -56,6 +56,7 @@ fn what_cannot_be_shown_is_named_with_a_remedy() {
     (shot(&["notes.txt"]).exits_with(1)).says(&["notes.txt", "raw", "a model"]);
     (shot(&["--built=elsewhere"]).exits_with(1)).says(&["elsewhere", "importer cook"]);
     (shot(&["--size=99999x10"]).exits_with(2)).says(&["99999x10", "limit"]);
+    (studio.view(&["--size=70000x10"]).exits_with(2)).says(&["70000x10", "limit"]);
     (shot(&["--camera=1,2,3"]).exits_with(2)).says(&["X,Y,Z,YAW,PITCH"]);
     assert!(!studio.path("shot.png").exists());
 }

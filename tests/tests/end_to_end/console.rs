@@ -53,3 +53,20 @@ fn a_model_rests_until_it_is_played_and_holds_when_paused() {
     assert!(frames[0] == frames[1] && frames[1] != frames[2] && frames[2] != frames[3]);
     assert_eq!(frames[3], frames[4]);
 }
+
+#[test]
+fn a_materials_shader_stands_still_until_it_is_played() {
+    let studio = studio!(&format!(
+        "{DESKTOP}[[rules]]
+        match = 'wind/banner.obj'
+        model.materials = {{ cloth = 'wind/cloth.material.toml' }}"
+    ));
+    studio.copy(&repository("assets-src/wind"), "wind");
+    studio.cook();
+    let path = path(["", "", "seek 1", "rest; play; speed 60", "rest"]);
+    let frames = studio.fly("wind/banner.obj", &path, &[]).frames;
+    assert!(frames[0] == frames[1] && frames[0] == frames[4]);
+    assert_ne!(frames[0], frames[2]);
+    // One frame at sixty times the pace is a second.
+    assert!(frames[2].difference(&frames[3]) < frames[2].difference(&frames[0]) / 20.0);
+}

@@ -32,7 +32,11 @@ const IDLE_POLL: Duration = Duration::from_millis(15);
 /// A longer frame moves the camera no further than this one, so that a hitch is not a leap.
 const LONGEST_STEP: Duration = Duration::from_millis(250);
 
+/// Few adapters draw a longer side, and winit panics on one that X11 cannot hold.
+const LARGEST_SIDE: u32 = 16_384;
+
 pub fn run(args: &Args) -> Result<()> {
+    Error::check_size(args.size, LARGEST_SIDE)?;
     let (assets, asset) = stage::open(args, true)?;
     let event_loop = EventLoop::new().map_err(|error| {
         // winit's message starts with a path into its own source.
@@ -46,7 +50,13 @@ pub fn run(args: &Args) -> Result<()> {
         session: None,
         failure: None,
     };
-    event_loop.run_app(&mut app).map_err(Error::window)?;
+    let ended = event_loop.run_app(&mut app);
+    // The window was destroyed, or the display or the device failed.
+    if let Some(session) = app.session.as_mut().filter(|it| !it.bench.has_quit()) {
+        let stage = &mut session.bench.stage;
+        stage.ledger.rescue(&mut stage.log);
+    }
+    ended.map_err(Error::window)?;
     match (app.failure, app.session) {
         (Some(error), _) => Err(error),
         (None, Some(session)) => session.bench.stage.finish(args),
