@@ -108,6 +108,11 @@ pub(super) enum Command {
     },
     /// Delete the packs and cache entries that nothing uses
     Gc,
+    /// Print a script that completes this command in a shell
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]

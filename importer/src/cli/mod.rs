@@ -20,7 +20,7 @@ use std::{
     process::ExitCode,
 };
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::{Build, Diagnostic, Error, Export, Pipeline, Registry, config::Config};
 use args::{Cli, Command, OnePlatform};
@@ -84,6 +84,11 @@ fn dispatch(project: &Project<'_>, command: Command) -> Result<(), Failure> {
         Command::Patch { builds, output } => patch::make(&builds, &output),
         Command::Apply { file, dir } => patch::apply(&file, &dir),
         Command::Gc => maintain::gc(&project.open()?),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "importer", &mut script);
+            print(String::from_utf8_lossy(&script).trim_end())
+        }
     }
 }
 

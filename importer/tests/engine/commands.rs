@@ -143,3 +143,9 @@ fn a_long_cook_prints_plain_lines_when_there_is_no_terminal() {
         "{line}"
     );
 }
+
+#[test]
+fn completions_know_the_commands_and_their_flags() {
+    let script = raw_project().run(&["completions", "bash"]).success().stdout;
+    assert!(script.contains("explain") && script.contains("--deny-warnings"));
+}
