@@ -387,6 +387,28 @@ fn edits_survive_unloading_and_show_in_the_coarse_levels() {
 }
 
 #[test]
+fn light_does_not_depend_on_the_order_of_loading_or_on_what_was_loaded_at_an_edit() {
+    let mut cave = road();
+    cave.grid.fill(Bounds::new([300, 8, 2], [330, 20, 4]), ROCK);
+    let at = |x| Viewpoint::new(Vec3::new(x, 12.0, 4.0), Vec3::X);
+    let [first, second, third] = [0.0, 320.0, 640.0].map(|start| {
+        let mut game = Game::new(&cave);
+        game.world.settings_mut().detail_distance = 32.0;
+        game.world.settle(at(start));
+        game.world.set_voxel(IVec3::new(319, 9, 5), LAMP).unwrap();
+        game.world.settle(at(start));
+        game.world.settings_mut().detail_distance = 1000.0;
+        game.world.settle(at(320.0));
+        let corners = game
+            .world
+            .resident()
+            .map(|it| (it.key(), it.corners().to_vec()));
+        corners.collect::<Vec<_>>()
+    });
+    assert!(first.len() > 20 && first == second && first == third);
+}
+
+#[test]
 fn building_into_a_new_chunk_never_falls_back_to_a_coarse_level() {
     let mut game = settled(&road());
     game.world
@@ -464,6 +486,25 @@ fn saved_edits_load_onto_a_patched_world() {
     game.world.settle(eye());
     assert!(drawn(&game).all(|chunk| chunk.state() == ChunkState::Cooked));
     assert_looks_like(&game, &unedited);
+}
+
+#[test]
+fn earlier_edits_undo_later_ones_and_leave_the_light_of_the_rest() {
+    let mut game = settled(&dark_room());
+    game.world.set_voxel(LAMP_CELL, LAMP).unwrap();
+    let earlier = game.world.edits().clone();
+    game.world.dig(Vec3::new(32.0, 14.0, 32.0), 3.0).unwrap();
+    game.world
+        .fill(IVec3::new(30, 18, 30), IVec3::new(31, 50, 31), ROCK)
+        .unwrap();
+    game.world.settle(eye());
+    let lit = glow(&game);
+    game.world.set_edits(earlier);
+    while !game.world.is_settled() {
+        game.frame(eye());
+        assert!(glow(&game) > 0.9 * lit);
+    }
+    assert_looks_like(&game, &lit_room());
 }
 
 #[test]

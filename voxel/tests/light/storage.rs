@@ -41,6 +41,10 @@ fn voxels_survive_packing_at_every_width() {
         let chunk = Chunk::parse(new.to_blob().unwrap()).unwrap();
         assert_eq!(chunk.voxels(), new.voxels);
         assert_eq!(chunk.voxel([3, 2, 1]), new.voxels[3 + 2 * 32 + 32 * 32]);
+        let is_set = |id: MaterialId| id.0.is_multiple_of(6);
+        let rows = chunk.rows(is_set);
+        let mut cells = new.voxels.iter().enumerate();
+        assert!(cells.all(|(i, &id)| (rows[i / 32] >> (i % 32) & 1 != 0) == is_set(id)));
     }
 }
 

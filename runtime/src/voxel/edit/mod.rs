@@ -110,16 +110,21 @@ impl VoxelWorld {
         &self.editor.edits
     }
 
-    /// Replaces all edits, even before the world has loaded. `Edits::default()` undoes them.
+    /// Replaces all edits, even before the world has loaded. Only the chunks whose edits differ
+    /// are lit again, so a clone of earlier edits makes an undo.
     ///
     /// The world may have been patched since they were saved. Materials are then found by name, or
     /// failing that by id; [`errors`](Self::errors) names any that is gone.
     pub fn set_edits(&mut self, edits: Edits) {
-        if self.editor.edits != edits {
+        let Some(world) = self.world().cloned() else {
             self.editor.edits = edits;
-            if let Some(world) = self.world().cloned() {
-                self.editor.restart(&self.assets, &world, &self.tree);
-            }
+            return;
+        };
+        let old = std::mem::replace(&mut self.editor.edits, edits);
+        match self.editor.edits.is_empty() && !old.is_empty() {
+            // The cooked light comes back as it was, with no work.
+            true => self.editor.restart(&self.assets, &world, &self.tree),
+            false => self.editor.take_up(&world, &old),
         }
     }
 
@@ -198,18 +203,29 @@ pub(super) struct Editor {
 impl Editor {
     /// Forgets all light that was worked out, and starts on every edit again.
     pub fn restart(&mut self, assets: &Assets, world: &Arc<World>, tree: &Tree) {
-        let descriptor = world.descriptor();
-        self.edits.follow_materials(descriptor);
-        self.extent = Bounds::new(descriptor.min, descriptor.max);
-        let mut schedule = Schedule::new(assets, world, tree);
-        for (position, edit) in self.edits.chunks() {
+        self.extent = Bounds::new(world.descriptor().min, world.descriptor().max);
+        self.schedule = Some(Schedule::new(assets, world, tree));
+        self.take_up(world, &Edits::default());
+    }
+
+    /// Starts on the chunks whose edits are not those of `old`.
+    fn take_up(&mut self, world: &World, old: &Edits) {
+        self.edits.follow_materials(world.descriptor());
+        let removed = old
+            .chunks()
+            .filter(|(at, _)| self.edits.chunk(*at).is_none());
+        for (position, edit) in self.edits.chunks().chain(removed) {
+            if self.edits.chunk(position) == old.chunk(position) {
+                continue;
+            }
             let space = Bounds::of_cell(position).scale(CHUNK_SIZE as i32);
             if edit.runs().any(|(_, material)| material != MaterialId::AIR) {
                 self.extent = self.extent.union(space);
             }
-            schedule.touch(position, space, || false);
+            if let Some(schedule) = &mut self.schedule {
+                schedule.touch(position, space, || true);
+            }
         }
-        self.schedule = Some(schedule);
     }
 
     /// Starts what is due, and gives what workers have finished. `eye` is in voxels.

@@ -35,11 +35,15 @@ use crate::{
     voxel::{ChunkState, World, select, tree::Tree},
 };
 
-/// A draft comes before any load. A refine comes after the chunks that are close to the camera,
-/// and coarsening after all that are missing.
-const DRAFT: Priority = Priority(960);
-const REFINE: Priority = Priority(-2);
-const COARSEN: Priority = Priority(-450);
+/// A draft near the camera comes before any load. All else comes after the chunks that are missing,
+/// which are quick to load.
+const NEAR_DRAFT: Priority = Priority(960);
+const FAR_DRAFT: Priority = Priority(-410);
+const REFINE: Priority = Priority(-420);
+const COARSEN: Priority = Priority(-430);
+
+/// In voxels.
+const NEAR: f32 = 128.0;
 
 /// The most chunks that a job of each kind takes. They lie within three of the nearest.
 const DRAFT_CHUNKS: usize = 36;
@@ -175,7 +179,7 @@ impl Schedule {
         }
 
         let snapshot = |positions: &mut dyn Iterator<Item = Position>| {
-            let edits = positions.filter_map(|at| Some((at, edits.chunk(at)?.clone())));
+            let edits = positions.map(|at| (at, edits.chunk(at).cloned().unwrap_or_default()));
             let edits: BTreeMap<_, _> = edits.collect();
             let (positions, store) = (edits.keys().copied().collect(), self.store.clone());
             (
@@ -195,7 +199,9 @@ impl Schedule {
             let (terrain, edited) = snapshot(&mut around.filter(|at| self.unrefined(at).is_some()));
             let step = self.store.relighter.draft(terrain, edited, &only);
             only.iter().for_each(|at| _ = self.undrafted.remove(at));
-            self.draft = Some((only, Job::start(assets, DRAFT, step)));
+            let is_near = select::distance(ChunkKey::fine(only[0]), eye) < NEAR;
+            let priority = if is_near { NEAR_DRAFT } else { FAR_DRAFT };
+            self.draft = Some((only, Job::start(assets, priority, step)));
         }
         if self.refine.is_none() && !self.waiting.is_empty() {
             let taken = nearest(self.waiting.keys(), 0, eye, REFINE_CHUNKS);

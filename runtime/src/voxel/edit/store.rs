@@ -170,9 +170,10 @@ impl Terrain for Snapshot {
 
     fn edited(&self, position: [i32; 3]) -> Option<Vec<MaterialId>> {
         let edit = self.edits.get(&position)?;
-        // Edits only ever cover more, so the relit chunk differs from the cooked one under them alone.
-        let mut voxels = match self.piece(position) {
-            Some(piece) => piece.chunk().voxels(),
+        let key = ChunkKey::fine(position);
+        let mut voxels = match self.store.cooked(key) {
+            Some(cooked) => cooked.voxels(),
+            None if self.store.relit(key).is_some() => vec![MaterialId::AIR; CHUNK_VOLUME],
             // Inserted air needs a chunk for its ambient cubes. Digging in the open does not.
             None if edit.is_whole() || edit.runs().any(|(_, id)| id != MaterialId::AIR) => {
                 vec![MaterialId::AIR; CHUNK_VOLUME]

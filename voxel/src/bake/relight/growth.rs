@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// A region stops growing once it holds this many hits, of four bytes each.
-const MOST_HITS: usize = 1 << 25;
+pub(super) const MOST_HITS: usize = 1 << 25;
 
 /// About the most faces in a brick, for keeping to [`MOST_HITS`].
 const BRICK_FACES: usize = 128;

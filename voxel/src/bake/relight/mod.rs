@@ -181,6 +181,11 @@ impl Job {
                 bricks.extend(meshed.new_probes);
                 job.remeshed.insert(meshed.position, Arc::new(meshed.piece));
             }
+            // Very large edits get fewer rays, to bound the memory that their hits take.
+            let faces = job.remeshed.values().map(|it| it.chunk().face_count());
+            let room = (growth::MOST_HITS / faces.sum::<usize>().max(1)) as u32;
+            let rays = &mut job.lighting.settings.bounce_rays;
+            *rays = room.max(DRAFT_RAYS).min(*rays);
             bricks.retain(|brick| job.may_give(brick.map(|c| c >> 2)));
             if !job.is_draft() {
                 bricks.extend(beams::landings(&job));

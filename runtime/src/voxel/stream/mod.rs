@@ -1,0 +1,256 @@
+//! The streamer: keeps the wanted chunks loaded, most urgent first.
+
+mod plan;
+mod work;
+
+use std::{fmt, sync::Arc};
+
+use glam::Vec3;
+use lodestone_formats::world::LightGroup;
+use lodestone_voxel::Gains;
+
+use super::{
+    ResidentChunk, StreamSettings, Viewpoint, World,
+    edit::Editor,
+    resident::{Clock, next_serial},
+    slot::Slot,
+    tree::Tree,
+};
+use crate::{Assets, Error, Handle};
+
+/// The wanted set is worked out again when the camera has moved this many voxels.
+const REPLAN_DISTANCE: f32 = 4.0;
+
+/// Counts of a [`VoxelWorld`]'s chunks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StreamStats {
+    /// Chunks that should be loaded.
+    pub wanted: usize,
+    /// Chunks that can be drawn and queried.
+    pub resident: usize,
+    /// Chunks that are yet to arrive, or to show a new gain, an edit or a recook.
+    pub pending: usize,
+    /// Chunks whose edits are yet to get their final light.
+    pub pending_edits: usize,
+    /// The bytes that the wanted chunks take once they are all resident.
+    pub memory: u64,
+    /// The bytes of the chunks that edits have relit. They are kept however far away they are.
+    pub edit_memory: u64,
+    /// The bytes that the last update gave the renderer to upload.
+    pub admitted_bytes: u64,
+}
+
+/// A world whose chunks come and go around a camera.
+pub struct VoxelWorld {
+    pub(super) assets: Assets,
+    handle: Handle<World>,
+    world: Option<Arc<World>>,
+    settings: StreamSettings,
+    gains: Gains,
+    pub(super) tree: Tree,
+    pub(super) editor: Editor,
+    /// By node; `None` unless it is wanted.
+    slots: Vec<Option<Box<Slot>>>,
+    /// The nodes that have a slot, sorted.
+    wanted: Vec<usize>,
+    /// The nodes that may have work, in any order and perhaps twice.
+    busy: Vec<usize>,
+    /// Nodes that an edit has given new meshes. They are admitted together, or a crack would show.
+    reshaped: Vec<usize>,
+    fading: Vec<usize>,
+    /// Where the camera was, in voxels, when `wanted` was chosen.
+    planned_at: Option<Vec3>,
+    /// The assets' revision, and how many slots are yet to be looked at since it changed.
+    scanned_for: u64,
+    unscanned: usize,
+    next_to_scan: usize,
+    /// Counts updates, for fades.
+    updates: u32,
+    /// A serial from the last change of a gain.
+    gains_serial: u64,
+    revision: u64,
+    stats: StreamStats,
+}
+
+/// Whether a step keeps to a frame's limits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pace {
+    Frame,
+    Blocking,
+}
+
+impl VoxelWorld {
+    /// Streams `world`, which need not have loaded yet. No chunk is requested before the first
+    /// [`update`](Self::update).
+    pub fn new(assets: &Assets, world: Handle<World>) -> Self {
+        let mut new = Self {
+            assets: assets.clone(),
+            world: None,
+            handle: world,
+            settings: StreamSettings::default(),
+            gains: Gains::default(),
+            tree: Tree::default(),
+            editor: Editor::default(),
+            slots: Vec::new(),
+            wanted: Vec::new(),
+            busy: Vec::new(),
+            reshaped: Vec::new(),
+            fading: Vec::new(),
+            planned_at: None,
+            scanned_for: 0,
+            unscanned: 0,
+            next_to_scan: 0,
+            updates: 0,
+            gains_serial: 0,
+            revision: next_serial(),
+            stats: StreamStats::default(),
+        };
+        new.follow_recook();
+        new
+    }
+
+    /// The world's handle, which tells why it failed to load.
+    pub fn handle(&self) -> &Handle<World> {
+        &self.handle
+    }
+
+    /// The world that the resident chunks belong to, once it has loaded.
+    pub fn world(&self) -> Option<&Arc<World>> {
+        self.world.as_ref()
+    }
+
+    /// How much is kept loaded.
+    pub fn settings(&self) -> &StreamSettings {
+        &self.settings
+    }
+
+    /// Changes the settings, from the next update on.
+    pub fn settings_mut(&mut self) -> &mut StreamSettings {
+        self.planned_at = None;
+        &mut self.settings
+    }
+
+    /// The brightness of each light group.
+    pub fn gains(&self) -> &Gains {
+        &self.gains
+    }
+
+    /// Scales a light, where 1 is as it was authored. Find its group with [`World::light_group`].
+    ///
+    /// The chunks that it reaches are mixed again on workers, and keep their old light until then.
+    pub fn set_gain(&mut self, group: LightGroup, gain: f32) {
+        let before = self.gains;
+        self.gains.set(group, gain);
+        if self.gains != before {
+            self.busy.clone_from(&self.wanted);
+            self.revision = next_serial();
+            self.gains_serial = self.revision;
+        }
+    }
+
+    /// Requests, admits and drops chunks. Call it once a frame, after [`Assets::update`].
+    pub fn update(&mut self, viewpoint: Viewpoint) {
+        self.stats.admitted_bytes = 0;
+        self.updates = self.updates.wrapping_add(1);
+        self.step(viewpoint, Pace::Frame);
+    }
+
+    /// Blocks until every wanted chunk is resident or has failed, and every edit has its final
+    /// light. It ignores the upload budget, and skips fades.
+    pub fn settle(&mut self, viewpoint: Viewpoint) {
+        self.stats.admitted_bytes = 0;
+        self.planned_at = None;
+        loop {
+            self.assets.settle();
+            self.updates = self.updates.wrapping_add(u8::MAX.into());
+            self.step(viewpoint, Pace::Blocking);
+            if self.is_idle() {
+                return;
+            }
+        }
+    }
+
+    /// Whether there is nothing to wait for: no chunk, no edit and no fade.
+    pub fn is_settled(&self) -> bool {
+        match self.world {
+            Some(_) => self.planned_at.is_some() && self.is_idle(),
+            None => self.handle.error().is_some(),
+        }
+    }
+
+    /// The chunks that a renderer should hold, in an order that does not depend on timing.
+    pub fn resident(&self) -> impl Iterator<Item = &ResidentChunk> {
+        self.wanted
+            .iter()
+            .filter_map(|&node| self.resident_at(node))
+    }
+
+    /// Changes whenever the resident chunks, the gains or the world do. No two worlds share one.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// Counts, as of the last update.
+    pub fn stats(&self) -> StreamStats {
+        self.stats
+    }
+
+    /// Why wanted chunks failed to load, and which materials of the edits the world lacks. A
+    /// coarser level stands in for such a chunk where there is one, and such a material is black.
+    pub fn errors(&self) -> impl Iterator<Item = Error> {
+        let slots = self.wanted.iter().flat_map(|&node| &self.slots[node]);
+        (slots.filter_map(|slot| slot.error())).chain(self.unknown_materials())
+    }
+
+    pub(super) fn resident_at(&self, node: usize) -> Option<&ResidentChunk> {
+        self.slots.get(node)?.as_ref()?.resident.as_ref()
+    }
+
+    /// The time that fades are measured in.
+    pub(crate) fn clock(&self) -> Clock {
+        Clock {
+            now: self.updates,
+            fade: self.settings.fade_updates,
+        }
+    }
+
+    fn is_idle(&self) -> bool {
+        let edits_wait = self.settings.relight && !self.editor.is_idle();
+        self.busy.is_empty() && self.fading.is_empty() && self.unscanned == 0 && !edits_wait
+    }
+
+    fn step(&mut self, viewpoint: Viewpoint, pace: Pace) {
+        let mut changed = self.follow_recook();
+        let Some(voxel_size) = self.world.as_ref().map(|it| it.descriptor().voxel_size) else {
+            return;
+        };
+        let eye = viewpoint.position / voxel_size;
+        let has_moved = |from: Vec3| from.distance(eye) >= REPLAN_DISTANCE;
+        if eye.is_finite() && self.planned_at.is_none_or(has_moved) {
+            changed |= self.plan(eye);
+        }
+        changed |= self.end_fades();
+        changed |= self.admit_reshaped(pace);
+        if self.settings.relight && self.reshaped.is_empty() {
+            let versions = self.editor.update(&self.assets, &self.tree, eye);
+            changed |= self.publish(versions);
+        }
+        self.scan(pace);
+        changed |= self.work(&viewpoint, eye, pace);
+        (self.stats.pending_edits, self.stats.edit_memory) = self.editor.stats();
+        if changed {
+            self.choose_drawn();
+            self.revision = next_serial();
+        }
+    }
+}
+
+impl fmt::Debug for VoxelWorld {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("VoxelWorld")
+            .field("name", &self.handle.name())
+            .field("stats", &self.stats)
+            .finish_non_exhaustive()
+    }
+}
