@@ -77,6 +77,10 @@ impl Importer for ModelImporter {
         let (mesh_rule, model_rule) = (cx.rule::<MeshRule>()?, cx.rule::<ModelRule>()?);
         let mut model = (self.read)(cx)?;
         model.check()?;
+        if !mesh_rule.colors {
+            let primitives = model.meshes.iter_mut().flat_map(|it| &mut it.primitives);
+            primitives.for_each(|primitive| primitive.vertices.colors.clear());
+        }
         reframe::apply_rule(&mut model, &model_rule);
         if mesh_rule.merge {
             merge::merge_static_parts(&mut model)?;

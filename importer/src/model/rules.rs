@@ -17,6 +17,8 @@ pub(super) struct MeshRule {
     pub lock_borders: bool,
     /// Whether to generate missing tangents. Absent: where a material needs them.
     pub tangents: Option<bool>,
+    /// Whether vertex colours are kept. They tint the material, which ruins those that are masks.
+    pub colors: bool,
     /// The furthest that quantization may move a coordinate, in metres.
     #[serde(deserialize_with = "not_negative")]
     pub position_error: f32,
@@ -45,6 +47,7 @@ impl Default for MeshRule {
             lods: None,
             lock_borders: false,
             tangents: None,
+            colors: true,
             position_error: 0.00025,
             uv_error: 1.0 / 8192.0,
             shared_grid: false,

@@ -34,6 +34,20 @@ fn scale_and_up_axis_move_a_skinned_animated_model_and_leave_no_scaled_node() {
 }
 
 #[test]
+fn vertex_colours_can_be_dropped() {
+    let mut gltf = Gltf::of(&Shape::quad());
+    gltf.attribute("COLOR_0", |gltf| gltf.floats(&[[0.0, 0.0, 1.0]; 4]));
+    for is_kept in [true, false] {
+        let rule = with_rule(&format!("mesh = {{ colors = {is_kept} }}"));
+        let project = cooked(&gltf, &rule);
+        let mut rows = project.list().into_iter();
+        let mesh = rows.find(|row| row["kind"] == "mesh").unwrap();
+        let mesh = project.inspect(mesh["name"].as_str().unwrap());
+        assert_eq!(mesh["colors"], is_kept);
+    }
+}
+
+#[test]
 fn each_up_axis_ends_up_along_y() {
     for (name, axis) in [
         ("x", Vec3::X),
