@@ -16,7 +16,7 @@ pub enum DebugView {
     Lod,
     /// The mip of the base colour texture that a pixel calls for. Untextured surfaces are grey.
     Mip,
-    /// What the streamer is doing with each chunk. Models are grey.
+    /// Which chunks are as they were cooked, and how far the others are after an edit. Models are grey.
     ChunkState,
     /// How many times each pixel is shaded.
     Overdraw,
@@ -70,7 +70,11 @@ impl DebugView {
                 ("4", PURPLE),
                 ("5 or more", BLUE),
             ],
-            Self::ChunkState => &[("settled", GREEN)],
+            Self::ChunkState => &[
+                ("as cooked", GREEN),
+                ("edited, with rough light", RED),
+                ("relit", BLUE),
+            ],
             Self::Overdraw => &[
                 ("never", [0; 3]),
                 ("once", BLUE),

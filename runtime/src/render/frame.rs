@@ -12,7 +12,7 @@ use super::{
     draw_list::{Lighting, Surroundings},
     occlusion::Occlusion,
     shadows::{self, MAX_CASCADES, ShadowMaps},
-    view::{Lens, View},
+    view::{Bounds, Lens, View},
 };
 
 /// The camera's place in a frame's views. Shadow map `n` is view `n + 1`.
@@ -80,6 +80,7 @@ pub(super) struct FrameResources {
 pub(super) struct Frame {
     pub lens: Lens,
     pub views: Vec<View>,
+    cascades: usize,
     unlit: wgpu::BindGroup,
     lit: wgpu::BindGroup,
 }
@@ -179,6 +180,7 @@ impl FrameResources {
         Frame {
             lens,
             views,
+            cascades: uniform.cascades as usize,
             unlit: self.layouts.unlit.bind(gpu, [one_view]),
             lit: self.layouts.lit.bind(gpu, lit),
         }
@@ -186,6 +188,20 @@ impl FrameResources {
 }
 
 impl Frame {
+    /// A bit for each view that sees `bounds`.
+    pub fn views_of(&self, bounds: &Bounds) -> u8 {
+        let sees = |view: &usize| self.views[*view].sees(bounds);
+        let mut views = u8::from(sees(&CAMERA));
+        // Each cascade lies within the next.
+        for view in (1..self.cascades + 1).rev().take_while(sees) {
+            views |= 1 << view;
+        }
+        for view in (self.cascades + 1..self.views.len()).filter(sees) {
+            views |= 1 << view;
+        }
+        views
+    }
+
     /// Binds one view, for a pass that draws only depth.
     pub fn bind_unlit(&self, pass: &mut wgpu::RenderPass<'_>, view: usize) {
         let offset = view * size_of::<Uniform>();

@@ -60,7 +60,8 @@ impl Offscreen {
         receiver.recv().map_err(failed)?.map_err(failed)?;
         let bytes = buffer.get_mapped_range(..).map_err(failed)?;
         let rows = bytes.chunks(stride as usize);
-        Ok(rows.flat_map(|it| &it[..row as usize]).copied().collect())
+        let rows: Vec<_> = rows.map(|it| &it[..row as usize]).collect();
+        Ok(rows.concat())
     }
 }
 

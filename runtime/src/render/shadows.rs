@@ -12,7 +12,7 @@ use super::{
     pipeline::{Program, wgsl},
     profiler::Profiler,
     targets::depth_attachment,
-    view::{Eye, Lens, View},
+    view::{Eye, Lens, View, planes_of},
 };
 
 pub(super) const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
@@ -43,23 +43,26 @@ pub(super) fn cascade(lens: &Lens, to_sun: Vec3, radius: f32, size: u32) -> View
         to_sun.extend(radius) / depth,
         Vec4::W,
     );
-    let mut view = View::new(clip_from_world.transpose(), Eye::Towards(to_sun));
+    let clip_from_world = clip_from_world.transpose();
+
     // Filtering and the normal offset read a few texels beside what is seen.
     let margin = 8.0 * texel as f32;
     let reach = |axis: Vec3| lens.reach_along(axis) * radius + margin;
     let sides = [-right, right, -up, up].map(|axis| (-axis).extend(reach(axis)));
-    view.planes[..4].copy_from_slice(&sides);
+    let mut planes = sides.to_vec();
+    planes.push(to_sun.extend(reach(-to_sun)));
+    // A shadow never comes back across a plane that the light travels away from.
+    let behind = planes_of(seen.clip_from_world).into_iter().take(5);
+    let behind = behind.filter(|plane| plane.truncate().dot(to_sun) >= 0.0);
+    planes.extend(behind.map(|plane| plane + Vec4::W * margin * plane.truncate().length()));
+
     let corner = |sign: f32| {
         let along = |axis: Vec3| (sign * reach(sign * axis) + off_grid(axis)) / radius;
         Vec2::new(along(right), along(up)).clamp(Vec2::NEG_ONE, Vec2::ONE)
     };
+    let mut view = View::within(clip_from_world, Eye::Towards(to_sun), &planes);
     view.used = [corner(-1.0), corner(1.0)];
     view.texel = Some(texel as f32);
-    // A shadow never comes back across a plane that the light travels away from.
-    let behind = seen.planes.iter();
-    let behind = behind.filter(|plane| plane.truncate().dot(to_sun) >= 0.0);
-    let widened = behind.map(|&plane| plane + Vec4::W * margin * plane.truncate().length());
-    view.planes.extend(widened);
     view
 }
 

@@ -48,8 +48,9 @@ impl Bounds {
 pub(super) struct View {
     pub clip_from_world: Mat4,
     pub eye: Eye,
-    /// Whatever lies wholly behind one of these planes cannot matter.
-    pub planes: Vec<Vec4>,
+    /// Whatever lies wholly behind one of these planes cannot matter. They are four to a matrix, as
+    /// its rows, so that four are tested at once.
+    planes: Vec<Mat4>,
     /// The lowest and highest corner of the part that is ever read, from −1 to 1.
     pub used: [Vec2; 2],
     /// The width of a texel in metres, if it is the same everywhere.
@@ -77,24 +78,41 @@ impl View {
         Self::new(clip_from_world, Eye::At(position))
     }
 
-    /// Takes the planes from the matrix, after Gribb and Hartmann.
+    /// Takes the planes from the matrix.
     pub fn new(clip_from_world: Mat4, eye: Eye) -> Self {
-        let [x, y, z, w] = [0, 1, 2, 3].map(|row| clip_from_world.row(row));
+        Self::within(clip_from_world, eye, &planes_of(clip_from_world))
+    }
+
+    /// A view of what is in front of all `planes`. Those that cull most should come first.
+    pub fn within(clip_from_world: Mat4, eye: Eye, planes: &[Vec4]) -> Self {
+        let four = |some: &[Vec4]| {
+            let [a, b, c, d] = [0, 1, 2, 3].map(|at| some.get(at).copied().unwrap_or(Vec4::W));
+            Mat4::from_cols(a, b, c, d).transpose()
+        };
         Self {
             clip_from_world,
             eye,
-            planes: vec![w + x, w - x, w + y, w - y, w - z, z],
+            planes: planes.chunks(4).map(four).collect(),
             used: [Vec2::NEG_ONE, Vec2::ONE],
             texel: None,
         }
     }
 
-    pub fn sees(&self, bounds: &Bounds) -> bool {
-        self.planes.iter().all(|&plane| {
-            let normal = Vec3A::from_vec4(plane);
-            normal.dot(bounds.centre) + normal.abs().dot(bounds.half) + plane.w >= 0.0
+    #[inline]
+    pub fn sees(&self, &Bounds { centre, half }: &Bounds) -> bool {
+        self.planes.iter().all(|four| {
+            let (x, y, z) = (four.x_axis, four.y_axis, four.z_axis);
+            let ahead = x * centre.x + y * centre.y + z * centre.z + four.w_axis;
+            let reach = x.abs() * half.x + y.abs() * half.y + z.abs() * half.z;
+            (ahead + reach).cmpge(Vec4::ZERO).all()
         })
     }
+}
+
+/// The four sides, the near plane and the far one, after Gribb and Hartmann.
+pub(super) fn planes_of(clip_from_world: Mat4) -> [Vec4; 6] {
+    let [x, y, z, w] = [0, 1, 2, 3].map(|row| clip_from_world.row(row));
+    [w + x, w - x, w + y, w - y, w - z, z]
 }
 
 /// A camera together with the size of its picture.

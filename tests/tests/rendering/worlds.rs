@@ -4,7 +4,7 @@ use std::{f32::consts::PI, fmt::Write};
 
 use lodestone_runtime::{
     glam::{Mat4, Vec3},
-    render::{Camera, DrawList, Light},
+    render::{Camera, DebugView, DrawList, Light},
     voxel::{Viewpoint, VoxelWorld},
 };
 use lodestone_tests::{Picture, Studio, assert_near, studio};
@@ -250,4 +250,18 @@ fn ambient_occlusion_darkens_ground_beside_a_model_and_leaves_baked_corners_alon
     assert!(left_with.difference(&left_without) < 0.02);
     let foot = |picture: &Picture| picture.crop(90, 69, 16, 3).mean()[2];
     assert!(foot(&with) < foot(&without) - 6.0);
+}
+
+#[test]
+fn the_chunk_state_view_tells_relit_chunks_from_cooked_ones() {
+    let (_studio, mut rig, mut world) = open(SKY, &[([0, 0, 0], [160, 4, 16], "rock")]);
+    rig.settings.debug_view = DebugView::ChunkState;
+    world.dig(Vec3::new(8.0, 4.0, 8.0), 2.0).unwrap();
+    world.settle(Viewpoint::new(Vec3::splat(8.0), Vec3::ZERO));
+    for (x, state) in [(12.0, "relit"), (150.0, "as cooked")] {
+        let mut legend = DebugView::ChunkState.legend().iter();
+        let (_, color) = legend.find(|(name, _)| *name == state).unwrap();
+        let picture = rig.draw(&seen_from(&world, [x, 9.0, 8.0], 0.0, -90.0));
+        assert_near(picture.centre(), *color, 1);
+    }
 }

@@ -15,6 +15,7 @@ use self::{
     ambient::AmbientCache,
     mirror::{Drawn, Mirror},
     palette::Palette,
+    store::FACINGS,
 };
 use super::{
     FrameStats,
@@ -99,7 +100,7 @@ impl Chunks {
         stats.uploaded_bytes = changes.uploaded_bytes;
         stats.chunk_memory = self.mirror.store.bytes();
         self.ambient.begin_frame();
-        self.ambient.forget_around(&changes.keys);
+        self.ambient.expire_around(&changes.keys);
         self.draws.clear();
         self.runs = Default::default();
         self.bind_group = None;
@@ -111,7 +112,7 @@ impl Chunks {
             .as_ref()
             .is_some_and(|it| it.is_of(loaded, gains))
         {
-            self.ambient.clear();
+            self.ambient.expire_all();
         }
 
         let (eye, voxel_size) = (frame.lens.camera.position, loaded.descriptor().voxel_size);
@@ -183,21 +184,32 @@ impl Chunks {
 
     fn cull_opaque(&mut self, frame: &Frame, uniform: &Uniform, stats: &mut FrameStats) {
         let chunks = &self.mirror.opaque;
-        let bounds: Vec<_> = chunks.iter().map(|it| uniform.bounds(it)).collect();
+        let mut in_any = Vec::new();
+        for chunk in chunks {
+            let bounds = uniform.bounds(chunk);
+            let views = frame.views_of(&bounds);
+            if views != 0 {
+                in_any.push((chunk, bounds, views));
+            }
+        }
         for (index, (view, runs)) in frame.views.iter().zip(&mut self.runs).enumerate() {
-            let mut seen: Vec<_> = (0..chunks.len())
-                .filter(|&chunk| view.sees(&bounds[chunk]))
-                .collect();
+            let mut seen: Vec<_> = in_any.iter().filter(|it| it.2 >> index & 1 == 1).collect();
+            // Nearest first, so that the depth test rejects most of the rest.
+            seen.sort_by_cached_key(|(_, bounds, _)| {
+                let distance = match view.eye {
+                    Eye::At(_) => bounds.distance(),
+                    Eye::Towards(sun) => -bounds.centre.dot(sun.into()),
+                };
+                (distance / uniform.voxel_size) as i32
+            });
             if index == CAMERA {
-                // The bits of a positive float sort as it does.
-                seen.sort_by_cached_key(|&chunk| bounds[chunk].distance().to_bits());
                 stats.chunks = seen.len() as u32;
             }
             let first = self.draws.len();
-            for chunk in seen {
-                let (start, page) = (self.draws.len(), chunks[chunk].page);
-                let facings = facing_ranges(view.eye, &bounds[chunk]);
-                let draws = facings.map(|facings| arguments(&chunks[chunk], facings));
+            for (chunk, bounds, _) in seen {
+                let (start, page) = (self.draws.len(), chunk.page);
+                let facings = facing_ranges(view.eye, bounds);
+                let draws = facings.map(|facings| arguments(chunk, facings));
                 self.draws.extend(draws.filter(|it| it.index_count > 0));
                 match runs.last_mut() {
                     Some(run) if run.page == page => run.draws.end = self.draws.len(),
@@ -280,13 +292,14 @@ impl Uniform {
     }
 }
 
-/// The runs of facings that have a front side towards `eye` somewhere in `bounds`.
+/// The runs of [`FACINGS`] that have a front side towards `eye` somewhere in `bounds`.
 fn facing_ranges(eye: Eye, bounds: &Bounds) -> impl Iterator<Item = Range<usize>> {
     let (ahead, reach) = match eye {
         Eye::At(position) => (position - Vec3::from(bounds.centre), bounds.half.into()),
         Eye::Towards(direction) => (direction, Vec3::ZERO),
     };
-    let is_seen = move |facing: usize| {
+    let is_seen = move |place: usize| {
+        let facing = FACINGS[place] as usize;
         let (axis, sign) = (facing / 2, [1.0, -1.0][facing % 2]);
         ahead[axis] * sign + reach[axis] > 0.0
     };

@@ -4,9 +4,9 @@
 //!
 //! | Items | Holds |
 //! |---|---|
-//! | 2 | the origin in voxels, as three `i32`; the level, and above its byte the number of quads |
+//! | 2 | the origin in voxels, as three `i32`; the level and the state in four bits each, then the number of quads |
 //! | 1 | the update at which its fade ends; the fade's length, and above its byte the number of corners |
-//! | one a quad | the opaque quads by facing, then the glass ones |
+//! | one a quad | the opaque quads by facing, front ones first, then the glass ones |
 //! | one a corner | the corner light |
 //! | one a corner, during a fade | the light that it fades from |
 
@@ -14,7 +14,7 @@ use std::ops::Range;
 
 use glam::{IVec3, UVec3};
 use lodestone_formats::{
-    chunk::{Facing, Quad},
+    chunk::{Chunk, Facing, Quad},
     world::ChunkKey,
 };
 use range_alloc::RangeAllocator;
@@ -25,7 +25,7 @@ use crate::{
         bindings::{self, Layout},
         device::Gpu,
     },
-    voxel::ResidentChunk,
+    voxel::{ChunkState, ResidentChunk},
 };
 
 const ITEM: u64 = 8;
@@ -34,13 +34,23 @@ const FIRST_PAGE_ITEMS: u32 = 1 << 17;
 /// 512 MiB. A page is copied when it grows, so a larger one would make for too long a hitch.
 const MAX_PAGE_ITEMS: u64 = 1 << 26;
 
+/// The order of a chunk's quads. Floors hide the most, so they are drawn first.
+pub(super) const FACINGS: [Facing; 6] = [
+    Facing::PosY,
+    Facing::NegY,
+    Facing::PosX,
+    Facing::NegX,
+    Facing::PosZ,
+    Facing::NegZ,
+];
+
 /// A chunk in the pool.
 pub(super) struct Stored {
     pub page: usize,
     pub items: Range<u32>,
     /// How many of the last items are the light that it fades from.
     fade_items: u32,
-    /// Where the opaque quads of each facing start, where the glass starts, and where it ends.
+    /// Where the opaque quads of each of [`FACINGS`] start, where the glass starts, and where it ends.
     pub quads: [u32; 8],
     /// The lowest and highest corner of the opaque quads, in voxels.
     pub opaque: Option<[IVec3; 2]>,
@@ -97,14 +107,21 @@ impl Store {
 
         let [x, y, z] = key.origin().map(i32::cast_unsigned);
         let (fade_end, fade_length) = resident.fade_end();
+        // In the order of the legend of `DebugView::ChunkState`.
+        let state = match resident.state() {
+            ChunkState::Cooked => 0,
+            ChunkState::Draft => 1,
+            ChunkState::Relit => 2,
+        };
         let (shape, fade) = (
-            u32::from(key.level) | count << 8,
+            u32::from(key.level) | state << 4 | count << 8,
             u32::from(fade_length) | lit << 8,
         );
         let header = [x, y, z, shape, fade_end, fade];
+        let (quads, starts) = in_drawing_order(chunk);
         let parts: [&[u8]; 4] = [
             bytemuck::bytes_of(&header),
-            bytemuck::cast_slice(quads),
+            bytemuck::cast_slice(&quads),
             bytemuck::cast_slice(corners),
             bytemuck::cast_slice(old),
         ];
@@ -118,11 +135,6 @@ impl Store {
             }
         }
 
-        let mut starts = [opaque.len() as u32; 8];
-        for (start, facing) in starts.iter_mut().zip(Facing::ALL) {
-            *start = opaque.partition_point(|quad| quad.facing() < facing) as u32;
-        }
-        starts[7] = count;
         Some(Stored {
             page,
             items,
@@ -194,6 +206,27 @@ impl Store {
             free,
         }
     }
+}
+
+/// A chunk's quads as the pool holds them, and [`Stored::quads`].
+fn in_drawing_order(chunk: &Chunk) -> (Vec<Quad>, [u32; 8]) {
+    let opaque = chunk.opaque_quads();
+    let (mut quads, mut starts) = (Vec::with_capacity(chunk.quads().len()), [0; 8]);
+    for (place, facing) in FACINGS.into_iter().enumerate() {
+        let first = opaque.partition_point(|quad| quad.facing() < facing);
+        let run = opaque[first..]
+            .iter()
+            .take_while(|quad| quad.facing() == facing);
+        quads.extend(run);
+        // They are cooked in rising layers, and the front of a facing is the same from anywhere.
+        if facing.is_positive() {
+            quads[starts[place] as usize..].reverse();
+        }
+        starts[place + 1] = quads.len() as u32;
+    }
+    quads.extend(chunk.glass_quads());
+    starts[7] = quads.len() as u32;
+    (quads, starts)
 }
 
 fn quad_indices(gpu: &Gpu, quads: u32) -> wgpu::Buffer {

@@ -1,5 +1,7 @@
 //! Decides which views see each mesh and at which level of detail, and packs what shaders read.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 use glam::{Affine3A, Mat4, Quat, Vec3, Vec4};
 use lodestone_formats::{Trs, mesh};
@@ -71,14 +73,60 @@ pub(super) struct Culler {
 struct Placement<'a> {
     resolver: &'a Resolver,
     frame: &'a Frame,
-    model: &'a ReadyModel,
-    pose: &'a Pose,
     /// From the model to the world, less the camera's position.
     transform: Affine3A,
-    /// The views that may see it.
-    views: usize,
+    /// A bit for each view that may see it.
+    views: u8,
     /// The error that a mesh may have for each metre of its distance.
     tolerance: f32,
+}
+
+/// A node in one pose. All placements of a model in its rest pose share these.
+struct PosedNode<'a> {
+    shown: &'a ShownNode,
+    mesh: &'a mesh::Mesh,
+    joints: &'a [Mat4],
+    weights: &'a [f32],
+    copies: &'a [Trs],
+    in_model: Affine3A,
+    deformed: Deformed,
+    /// The middle of its artist's LOD group, and the distances at which it is shown.
+    shown_within: Option<(Vec3, Range<f32>)>,
+    /// What its instances have in common, once one has been seen.
+    template: Option<Instance>,
+}
+
+impl<'a> PosedNode<'a> {
+    fn all(
+        resolver: &'a Resolver,
+        model: &'a ReadyModel,
+        pose: &'a Pose,
+    ) -> impl Iterator<Item = Self> {
+        model.nodes.iter().filter_map(move |shown| {
+            let node = &model.descriptor().nodes[shown.index];
+            let (node_mesh, ready) = (node.mesh.as_ref()?, &resolver.meshes[shown.mesh as usize]);
+            let (mesh, weights) = (ready.descriptor(), pose.weights(shown.index));
+            let skin = node_mesh.skin.filter(|_| ready.vertices.skinned);
+            let joints = skin.map_or(&[][..], |skin| pose.joint_matrices(skin as usize));
+            Some(Self {
+                shown,
+                mesh,
+                joints,
+                weights,
+                copies: &node_mesh.instances,
+                in_model: match joints.is_empty() {
+                    true => Affine3A::from_mat4(pose.matrices()[shown.index]),
+                    false => Affine3A::IDENTITY,
+                },
+                deformed: Deformed::new(mesh, joints, weights),
+                shown_within: node.lod.map(|level| {
+                    let group = pose.matrices()[level.group as usize].w_axis;
+                    (group.truncate(), level.near..level.far)
+                }),
+                template: None,
+            })
+        })
+    }
 }
 
 impl Culler {
@@ -97,24 +145,30 @@ impl Culler {
         std::mem::swap(&mut self.lods, &mut self.last_lods);
         self.lods.clear();
 
-        for &Placed { draw, model } in placed {
-            let model = &resolver.models[model];
+        let mut at_rest: Vec<_> = resolver.models.iter().map(|_| None).collect();
+        let mut posed = Vec::new();
+        for &Placed { draw, model: index } in placed {
+            let model = &resolver.models[index];
+            let nodes: &mut Vec<_> = match draw.pose {
+                None => at_rest[index]
+                    .get_or_insert_with(|| PosedNode::all(resolver, model, &model.rest).collect()),
+                Some(_) => {
+                    posed.clear();
+                    posed.extend(PosedNode::all(resolver, model, model.pose_for(draw)));
+                    &mut posed
+                }
+            };
             let mut transform = Affine3A::from_mat4(draw.transform);
             transform.translation -= glam::Vec3A::from(frame.lens.camera.position);
             let placement = Placement {
                 resolver,
                 frame,
-                model,
-                pose: model.pose_for(draw),
                 transform,
-                views: match draw.casts_shadow {
-                    true => frame.views.len(),
-                    false => CAMERA + 1,
-                },
+                views: if draw.casts_shadow { !0 } else { 1 << CAMERA },
                 tolerance: lod_error * frame.lens.pixel_angle(),
             };
-            let shown = model.nodes.iter();
-            let views = shown.fold(0, |views, node| views | self.add_node(&placement, node));
+            let views =
+                (nodes.iter_mut()).fold(0, |views, node| views | self.add_node(&placement, node));
             if views == 0 {
                 continue;
             }
@@ -130,67 +184,64 @@ impl Culler {
     }
 
     /// Adds a node's instances, and returns the views that see any.
-    fn add_node(&mut self, placement: &Placement<'_>, shown: &ShownNode) -> u8 {
-        let (model, pose) = (placement.model.descriptor(), placement.pose);
-        let node = &model.nodes[shown.index];
-        let Some(node_mesh) = &node.mesh else {
-            return 0;
-        };
-        let ready = &placement.resolver.meshes[shown.mesh as usize];
-        let (mesh, weights) = (ready.descriptor(), pose.weights(shown.index));
-        let skin = node_mesh.skin.filter(|_| ready.vertices.skinned);
-        let joints = skin.map_or(&[][..], |skin| pose.joint_matrices(skin as usize));
-        let deformed = Deformed::new(mesh, joints, weights);
-        let in_model = match joints.is_empty() {
-            true => Affine3A::from_mat4(pose.matrices()[shown.index]),
-            false => Affine3A::IDENTITY,
-        };
-        let is_shown = node.lod.is_none_or(|level| {
-            let group = pose.matrices()[level.group as usize].w_axis.truncate();
-            let distance = placement.transform.transform_point3(group).length();
-            (level.near..level.far).contains(&(distance / largest_scale(&placement.transform)))
+    fn add_node(&mut self, placement: &Placement<'_>, node: &mut PosedNode<'_>) -> u8 {
+        let is_shown = node.shown_within.as_ref().is_none_or(|(group, range)| {
+            let distance = placement.transform.transform_point3(*group).length();
+            range.contains(&(distance / largest_scale(&placement.transform)))
         });
-
-        let in_world = placement.transform * in_model;
-        let copies = node_mesh.instances.iter().map(|it| in_world * affine(it));
-        let alone = node_mesh.instances.is_empty().then_some(in_world);
-        let (mut template, mut all_views) = (None, 0);
-        for transform in copies.chain(alone) {
-            let bounds = deformed.bounds.transformed(&transform);
-            let scale = largest_scale(&transform) * deformed.scale;
-            let allowed = placement.tolerance * bounds.distance() / scale;
-            let lod = self.pick_lod(placement.resolver, shown, allowed);
-            let mut reach = bounds;
-            if placement.resolver.parts[shown.part as usize].moves_vertices {
-                reach.half += bounds.half.max_element();
-            }
-            let sees = |view: &usize| placement.frame.views[*view].sees(&reach);
-            let views = (0..placement.views).filter(sees).map(|it| 1 << it).sum();
-            if views == 0 || !is_shown {
-                continue;
-            }
-            all_views |= views;
-
-            let template = *template.get_or_insert_with(|| self.pack(mesh, joints, weights));
-            self.seen.push(Seen {
-                group: Group {
-                    part: shown.part,
-                    lod,
-                    mirrored: (transform.matrix3.determinant() < 0.0) != deformed.mirrored,
-                },
-                instance: self.instances.len() as u32,
-                views,
-                distance: bounds.centre.length(),
-                scale,
-                pixels: placement.frame.lens.pixels_of(&bounds),
-            });
-            self.instances.push(Instance {
-                rows: rows(transform.into()),
-                lod: lod.into(),
-                ..template
-            });
+        let may_see = if is_shown { placement.views } else { 0 };
+        let in_world = placement.transform * node.in_model;
+        if node.copies.is_empty() {
+            return self.add_instance(placement, node, &in_world, may_see);
         }
-        all_views
+        node.copies.iter().fold(0, |views, copy| {
+            views | self.add_instance(placement, node, &(in_world * affine(copy)), may_see)
+        })
+    }
+
+    fn add_instance(
+        &mut self,
+        placement: &Placement<'_>,
+        node: &mut PosedNode<'_>,
+        transform: &Affine3A,
+        may_see: u8,
+    ) -> u8 {
+        let Placement {
+            resolver, frame, ..
+        } = placement;
+        let (deformed, part) = (&node.deformed, node.shown.part);
+        let mut bounds = deformed.bounds.transformed(transform);
+        let scale = largest_scale(transform) * deformed.scale;
+        let allowed = placement.tolerance * bounds.distance() / scale;
+        let lod = self.pick_lod(resolver, node.shown, allowed);
+        if resolver.parts[part as usize].moves_vertices {
+            bounds.half += bounds.half.max_element();
+        }
+        let views = frame.views_of(&bounds) & may_see;
+        if views == 0 {
+            return 0;
+        }
+        self.seen.push(Seen {
+            group: Group {
+                part,
+                lod,
+                mirrored: (transform.matrix3.determinant() < 0.0) != deformed.mirrored,
+            },
+            instance: self.instances.len() as u32,
+            views,
+            distance: bounds.centre.length(),
+            scale,
+            pixels: frame.lens.pixels_of(&bounds),
+        });
+        let pack = || self.pack(node.mesh, node.joints, node.weights);
+        let template = *node.template.get_or_insert_with(pack);
+        self.instances.push(Instance {
+            rows: rows((*transform).into()),
+            object: self.objects.len() as u32,
+            lod: lod.into(),
+            ..template
+        });
+        views
     }
 
     /// `allowed` is an error in the mesh's own units.
@@ -233,7 +284,6 @@ impl Culler {
             position_scale: mesh.position_grid.scale(),
             uv_offsets: mesh.uv_grids.map(|grid| grid.offset),
             uv_scales: mesh.uv_grids.map(|grid| grid.scale()),
-            object: self.objects.len() as u32,
             first_joint,
             first_morph,
             morph_count: (self.deformations.len() as u32 - first_morph) / 2,
@@ -282,12 +332,15 @@ impl Deformed {
 
 impl Object {
     fn new(tint: Vec4, light: Option<Ambient>) -> Self {
-        let cube = light.map(|light| light.cube).unwrap_or_default();
+        let mut cube = [[0.0; 4]; 6];
+        for (padded, side) in cube.iter_mut().zip(light.iter().flat_map(|it| &it.cube)) {
+            padded[..3].copy_from_slice(side);
+        }
         Self {
             tint: tint.into(),
             sun_visibility: light.map_or([1.0; 3], |light| light.sun),
             has_cube: light.is_some().into(),
-            cube: cube.map(|[r, g, b]| [r, g, b, 0.0]),
+            cube,
         }
     }
 }
@@ -298,7 +351,8 @@ fn affine(trs: &Trs) -> Affine3A {
 }
 
 fn rows(matrix: Mat4) -> [[f32; 4]; 3] {
-    [0, 1, 2].map(|row| matrix.row(row).into())
+    let [x, y, z, _] = matrix.transpose().to_cols_array_2d();
+    [x, y, z]
 }
 
 fn largest_scale(transform: &Affine3A) -> f32 {

@@ -1,14 +1,12 @@
 //! Follows handles to what is on the GPU, once a frame for each distinct model, mesh and material.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Weak},
-};
+use std::sync::{Arc, Weak};
 
 use lodestone_formats::{
     mesh::{self, Stream},
     model::{self, NodeMesh},
 };
+use rustc_hash::FxHashMap;
 
 use super::{
     materials::{Materials, ReadyMaterial},
@@ -38,7 +36,7 @@ pub(in crate::render) struct Placed<'a> {
 
 pub(super) struct ReadyModel {
     model: Arc<Model>,
-    rest: Arc<Pose>,
+    pub rest: Arc<Pose>,
     pub nodes: Vec<ShownNode>,
     pub lights: Vec<(usize, model::Light)>,
 }
@@ -96,13 +94,15 @@ pub(super) struct Resolver {
     pub meshes: Vec<ReadyMesh>,
     pub materials: Vec<ReadyMaterial>,
     pub parts: Vec<Part>,
+    /// For each part, the error of each level but the first.
+    lod_errors: Vec<Vec<f32>>,
     pub instance_layout: Layout,
     pub morph_layout: Layout,
     /// Each asset's place in its table, by its address.
-    places: HashMap<usize, u32>,
-    part_places: HashMap<Part, u32>,
+    places: FxHashMap<usize, u32>,
+    part_places: FxHashMap<Part, u32>,
     pub material_cache: Materials,
-    rest_poses: HashMap<usize, (Weak<Model>, Arc<Pose>)>,
+    rest_poses: FxHashMap<usize, (Weak<Model>, Arc<Pose>)>,
     no_morphs: wgpu::BindGroup,
 }
 
@@ -120,10 +120,11 @@ impl Resolver {
             no_morphs: morph_layout.bind(gpu, [empty.as_entire_binding()]),
             morph_layout,
             parts: Vec::new(),
-            part_places: HashMap::new(),
-            places: HashMap::new(),
+            lod_errors: Vec::new(),
+            part_places: FxHashMap::default(),
+            places: FxHashMap::default(),
             material_cache: Materials::new(gpu),
-            rest_poses: HashMap::new(),
+            rest_poses: FxHashMap::default(),
         }
     }
 
@@ -141,16 +142,8 @@ impl Resolver {
 
     /// The coarsest level of a part whose error is within `allowed`, in the mesh's own units.
     pub fn coarsest_lod(&self, part: u32, allowed: f32) -> u8 {
-        let (mesh, moves) = (self.mesh_of(part), self.parts[part as usize].moves_vertices);
-        let is_within = |lod: &&mesh::Lod| {
-            // The cooked error knows nothing of waves: flat water would lose its vertices at once.
-            lod.error < allowed && !(moves && WAVE_ERROR * edge_length(mesh, lod) >= allowed)
-        };
-        mesh.lods[1..]
-            .iter()
-            .take(255)
-            .take_while(is_within)
-            .count() as u8
+        let errors = self.lod_errors[part as usize].iter();
+        errors.filter(|&&error| error < allowed).count() as u8
     }
 
     pub fn end_frame(&mut self) {
@@ -158,6 +151,7 @@ impl Resolver {
         self.meshes.clear();
         self.materials.clear();
         self.parts.clear();
+        self.lod_errors.clear();
         self.part_places.clear();
         self.places.clear();
         self.material_cache.end_frame();
@@ -233,6 +227,10 @@ impl Resolver {
         };
         let part = *self.part_places.entry(part).or_insert_with_key(|part| {
             self.parts.push(part.clone());
+            self.lod_errors.push(lod_errors(
+                self.meshes[mesh as usize].descriptor(),
+                moves_vertices,
+            ));
             self.parts.len() as u32 - 1
         });
         Some(ShownNode { index, mesh, part })
@@ -272,8 +270,15 @@ impl Resolver {
     }
 }
 
-/// A guess from the mesh's size and the level's triangles.
-fn edge_length(mesh: &mesh::Mesh, lod: &mesh::Lod) -> f32 {
+fn lod_errors(mesh: &mesh::Mesh, moves_vertices: bool) -> Vec<f32> {
     let diagonal = glam::Vec3::from(mesh.bounds.max).distance(mesh.bounds.min.into());
-    diagonal / (lod.index_count.max(3) as f32 / 3.0).sqrt()
+    let error = |lod: &mesh::Lod| {
+        let edge_length = diagonal / (lod.index_count.max(3) as f32 / 3.0).sqrt();
+        match moves_vertices {
+            // The cooked error knows nothing of waves: flat water would lose its vertices at once.
+            true => lod.error.max(WAVE_ERROR * edge_length),
+            false => lod.error,
+        }
+    };
+    mesh.lods[1..].iter().take(255).map(error).collect()
 }

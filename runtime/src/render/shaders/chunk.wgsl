@@ -39,7 +39,7 @@ struct Varyings {
     @location(0) @interpolate(perspective, centroid) position: vec3f,
     @location(1) @interpolate(perspective, centroid) in_quad: vec2f,
     @location(2) uv: vec2f,
-    // The first corner in the pool; the quad's first word; the material and, above it, the level.
+    // The first corner in the pool; the quad's first word; the material and, above it, the level and state.
     // Last, the old light's weight out of 255 and, above its byte, how much further on that light is.
     @location(3) @interpolate(flat) quad: vec4u,
 }
@@ -70,7 +70,7 @@ fn fade_of(header: u32) -> u32 {
 // `header` is where the chunk starts in the pool. `overlap` is in pixels.
 fn pull(vertex: u32, header: u32, overlap: f32) -> Varyings {
     let origin = bitcast<vec3i>(vec3u(pool[header], pool[header + 1u].x));
-    let level = pool[header + 1u].y & 255u;
+    let level_and_state = pool[header + 1u].y & 255u;
     let quad_count = pool[header + 1u].y >> 8u;
     let quad = pool[header + 3u + vertex / 4u];
 
@@ -83,7 +83,7 @@ fn pull(vertex: u32, header: u32, overlap: f32) -> Varyings {
     let corner = select(bits, bits.yx, (facing & 1u) == 1u);
     let on_quad = corner * vec2f(quad_size(quad.x));
     let cell = vec3f(vec3u(quad.x, quad.x >> 5u, quad.x >> 10u) & vec3u(31u));
-    let cell_size = f32(1u << level);
+    let cell_size = f32(1u << (level_and_state & 15u));
     let in_chunk = (cell + u * on_quad.x + v * on_quad.y + n * f32(1u - (facing & 1u))) * cell_size;
     let from_eye = (vec3f(origin - world.eye_voxel) + in_chunk) - world.eye_fraction;
 
@@ -105,7 +105,7 @@ fn pull(vertex: u32, header: u32, overlap: f32) -> Varyings {
     out.uv = vec2f(dot(in_chunk + offset, cross(normal, down)), dot(in_chunk + offset, down));
     let first_corner = (quad.y >> 16u) | ((quad.x >> 28u) << 16u);
     let material = quad.y & 0xffffu;
-    out.quad = vec4u(header + 3u + quad_count + first_corner, quad.x, material | (level << 16u), fade_of(header));
+    out.quad = vec4u(header + 3u + quad_count + first_corner, quad.x, material | (level_and_state << 16u), fade_of(header));
     return out;
 }
 
@@ -175,7 +175,7 @@ fn debug_class(in: Varyings) -> u32 {
         let mip = mip_class(in.uv * vec2f(textureDimensions(textures)));
         return select(NO_CLASS, mip, TEXTURED && layers != 0u);
     }
-    return select(min(in.quad.z >> 16u, 5u), 0u, frame.debug_view == DEBUG_CHUNK_STATE);
+    return select(min((in.quad.z >> 16u) & 15u, 5u), in.quad.z >> 20u, frame.debug_view == DEBUG_CHUNK_STATE);
 }
 
 fn baked_light(in: Varyings) -> mat2x3f {

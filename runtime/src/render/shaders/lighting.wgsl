@@ -82,7 +82,7 @@ fn punctual_light(surface: Surface, light: Light) -> vec3f {
     let offset = light.position - surface.position;
     let distance2 = max(dot(offset, offset), 1e-4);
     let reached = distance2 / (light.range * light.range);
-    if reached >= 1.0 {
+    if reached >= 1.0 || dot(offset, surface.normal) <= 0.0 {
         return vec3f(0.0);
     }
     let to_light = offset * inverseSqrt(distance2);
