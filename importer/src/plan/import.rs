@@ -9,7 +9,9 @@ use super::{
 };
 use crate::{
     Content, Context, Error, Result,
+    base::Base,
     plugin::Registered,
+    remote::Remote,
     scan::{File, Folder},
 };
 
@@ -42,6 +44,16 @@ impl Planner<'_> {
         last: Option<&Entry>,
     ) -> Result<Option<Entry>> {
         let workers = self.workers;
+        let origin_of = |content| Origin {
+            stamp: importer.stamp,
+            name: &file.name,
+            content,
+        };
+        // A shard does not read a source whose hash is known and whose import is cached.
+        let known = file.hash.get().copied();
+        if let Some(entry) = known.and_then(|hash| self.count_cached(view, origin_of(hash))) {
+            return Ok(Some(entry));
+        }
         // With a shared cache more sources are looked up at once than may be imported.
         let is_ahead = workers.remote.is_some();
         let permit = match is_ahead {
@@ -49,17 +61,19 @@ impl Planner<'_> {
             false => workers.admit(Class::Source, file.stat.len),
         };
         let content = folder.read(file)?;
-        let origin = Origin {
-            stamp: importer.stamp,
-            name: &file.name,
-            content: content.hash().into(),
-        };
+        let origin = origin_of(content.hash().into());
         if let Some(last) = last.filter(|last| self.still_holds(view, origin, last)) {
             workers.progress.add_cached(1 + last.record.jobs.len());
             return Ok(None);
         }
-        if let Some(record) = self.look_up(view, origin, &content)? {
-            return Ok(Some(Entry::new(view, origin, record, true, last)));
+        let cached = match workers.census {
+            Some(_) if known == Some(origin.content) => None,
+            Some(_) => self.count_cached(view, origin),
+            None => (self.look_up(view, origin, &content)?)
+                .map(|record| Entry::new(view, origin, record, true, last)),
+        };
+        if cached.is_some() {
+            return Ok(cached);
         }
 
         let _permits = is_ahead.then(|| {
@@ -87,30 +101,14 @@ impl Planner<'_> {
         content: &Content,
     ) -> Result<Option<Record>> {
         let (workers, cache) = (self.workers, &self.workers.cache);
-        let shipped = || {
-            let base = workers.base.as_deref()?;
-            Some((base, base.find_import(view, origin)?))
-        };
-        let shared = || {
-            let remote = workers.remote()?;
-            let record = remote.find_import(view, origin)?;
-            self.agrees_with_base(origin, &record)
-                .then_some((remote, record))
-        };
-        if let Some(census) = &workers.census {
-            let record = shipped().map(|(_, record)| record.clone());
-            let record = record.or_else(|| Some(shared()?.1));
-            return Ok(record.inspect(|record| census.count_done(record)));
-        }
-
         let mut found = self.look_up_locally(view, origin);
         if found.is_none() {
-            let shipped = shipped().filter(|(base, record)| {
+            let shipped = self.find_shipped(view, origin).filter(|(base, record)| {
                 let mut assets = record.assets.iter();
                 assets.all(|asset| base.fetch_blob(asset.blob, cache).is_some())
             });
             found = shipped.map(|(_, record)| record.clone()).or_else(|| {
-                let (remote, record) = shared()?;
+                let (remote, record) = self.find_shared(view, origin)?;
                 (remote.fetch_blobs(origin, &record, cache)).then_some(record)
             });
             if let Some(record) = &found {
@@ -118,6 +116,29 @@ impl Planner<'_> {
             }
         }
         Ok(found.inspect(|record| workers.progress.add_cached(1 + record.jobs.len())))
+    }
+
+    /// In a shard, counts the jobs of an import that is cached. Its blobs stay where they are.
+    fn count_cached(&self, view: &View<'_>, origin: Origin<'_>) -> Option<Entry> {
+        let census = self.workers.census.as_ref()?;
+        let record = match self.find_shipped(view, origin) {
+            Some((_, record)) => record.clone(),
+            None => self.find_shared(view, origin)?.1,
+        };
+        census.count_done(&record);
+        Some(Entry::new(view, origin, record, true, None))
+    }
+
+    fn find_shipped(&self, view: &View<'_>, origin: Origin<'_>) -> Option<(&Base, &Record)> {
+        let base = self.workers.base.as_deref()?;
+        Some((base, base.find_import(view, origin)?))
+    }
+
+    fn find_shared(&self, view: &View<'_>, origin: Origin<'_>) -> Option<(&Remote, Record)> {
+        let remote = self.workers.remote()?;
+        let record = remote.find_import(view, origin)?;
+        self.agrees_with_base(origin, &record)
+            .then_some((&**remote, record))
     }
 
     fn look_up_locally(&self, view: &View<'_>, origin: Origin<'_>) -> Option<Record> {

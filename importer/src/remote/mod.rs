@@ -62,7 +62,7 @@ pub(crate) struct Remote {
     pool: OnceLock<Option<ThreadPool>>,
     memory: Arc<Budget>,
     /// The records and blobs that this cook has seen whole in the store (`true`), or has not been
-    /// able to use (`false`). A blob that is being stored has an empty cell.
+    /// able to use (`false`). A blob that is under way has an empty cell.
     known: Mutex<HashMap<Digest, Arc<OnceLock<bool>>>>,
     /// How many transfers run in the background.
     errands: (Mutex<usize>, Condvar),
@@ -196,25 +196,36 @@ impl Remote {
         }
     }
 
-    /// A blob from the local cache, or else from the store into it.
+    /// A blob from the local cache, or else from the store into it. Of the threads that ask at once,
+    /// one fetches it.
     fn fetch_blob(&self, wanted: Stored, cache: &Cache) -> Option<Content> {
-        let _permit = self.memory.admit(Class::Transfer, wanted.len);
-        if let Some(blob) = cache.get(wanted.hash) {
-            return Some(blob);
-        }
-        if self.knows(wanted.hash) == Some(false) || wanted.len > u32::MAX.into() {
-            return None;
-        }
-        let path = path_of("blobs", wanted.hash);
-        let blob = self.transport().get(&path, wanted.len, wanted.len);
-        let is_whole = |blob: &Content| {
-            blob.len() as u64 == wanted.len && Digest::from(blob.hash()) == wanted.hash
+        let local = || {
+            let _permit = self.memory.admit(Class::Transfer, wanted.len);
+            cache.get(wanted.hash)
         };
-        let blob = blob.map(Content::from).filter(is_whole);
-        self.learn(wanted.hash, blob.is_some());
-        let blob = blob?;
-        self.fetched.fetch_add(wanted.len, Relaxed);
-        cache.put_blob(&blob).ok().map(|_| blob)
+        local().or_else(|| {
+            let cell = Arc::clone(lock(&self.known).entry(wanted.hash).or_default());
+            let mut fetched = None;
+            let is_there = cell.get_or_init(|| {
+                fetched = self.download(wanted, cache);
+                fetched.is_some()
+            });
+            is_there.then(|| {
+                fetched
+                    .or_else(local)
+                    .or_else(|| self.download(wanted, cache))
+            })?
+        })
+    }
+
+    fn download(&self, wanted: Stored, cache: &Cache) -> Option<Content> {
+        let len = u64::from(u32::try_from(wanted.len).ok()?);
+        let _permit = self.memory.admit(Class::Transfer, len);
+        let path = path_of("blobs", wanted.hash);
+        let blob = Content::from(self.transport().get(&path, len, len)?);
+        self.fetched.fetch_add(blob.len() as u64, Relaxed);
+        let is_whole = blob.len() as u64 == len && Digest::from(blob.hash()) == wanted.hash;
+        (is_whole && cache.put_blob(&blob).is_ok()).then_some(blob)
     }
 
     /// Whether the store has the blob afterwards. Of the threads that ask at once, one sends it.

@@ -211,8 +211,8 @@ fn a_base_from_another_version_verifies_and_gives_nothing() {
     let shipped = release();
     let path = shipped.built("desktop").join("provenance");
     let body = b"\xff\0\0\0rows of a later time";
-    let file = [b"LODE-PRV", &blake3::hash(body).as_bytes()[..], body];
-    fs::write(path, file.concat()).unwrap();
+    let file = [b"LODE-PRV", &blake3::hash(body).as_bytes()[..], body].concat();
+    fs::write(path, file).unwrap();
     shipped.run(&["verify"]).success();
     let fixed = clean_copy(&shipped);
     let report = cook_on('B', &fixed, Some(&shipped), None);

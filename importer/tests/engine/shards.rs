@@ -141,3 +141,17 @@ fn a_shard_that_makes_no_sense_is_a_bad_command_line() {
     let alone = project.run(&["cook", "--shard", "0/2"]);
     alone.exits_with(2).says(&["--remote-cache"]);
 }
+
+#[test]
+fn shards_after_an_edit_cook_only_the_edit() {
+    let project = team_project();
+    let url = folder_url(&project.path("shared"));
+    let_files_settle();
+    cook_through(&project, &url, &[]);
+    project.write("props/crate.gltf", embedded_gltf(11..19));
+    project.write("maps/5.png", png(99));
+    let reports = [0, 1, 2].map(|index| shard(&project, &url, index, 3));
+    assert_eq!(sum(&reports, "/cooked"), 2);
+    assert_eq!(sum(&reports, "/encoded/texture"), 2);
+    assert_eq!(cook_through(&project, &url, &[])["encoded"]["texture"], 0);
+}

@@ -21,11 +21,13 @@ fn a_fresh_clone_cooks_nothing_and_gets_the_same_bytes() {
     let url = folder_url(&first.path("not yet/a cache"));
     let report = cook_through(&first, &url, &[]);
     assert_eq!(report["encoded"]["texture"], TEAM_TEXTURES);
+    let stored = report["remote"]["stored_bytes"].as_u64();
 
     let clone = clean_copy(&first);
     let report = cook_through(&clone, &url, &[]);
     assert_eq!(report["cooked"], 0, "{report}");
     assert_eq!(report["remote"]["stored_bytes"], 0);
+    assert!(report["remote"]["fetched_bytes"].as_u64() <= stored);
     assert!(codes(&report).is_empty());
     assert_same_build(&first, &clone);
     let alone = clean_copy(&first);
