@@ -23,6 +23,8 @@ pub(crate) struct Core {
     pub mounting: Mutex<()>,
     pub frame: AtomicU64,
     pub revision: AtomicU64,
+    /// How often the value of a live asset has been swapped.
+    pub reloads: AtomicU64,
     pub priority_changes: AtomicU64,
     pub grace: Duration,
     pub verify_hashes: bool,
@@ -40,6 +42,7 @@ impl Core {
             mounting: Mutex::default(),
             frame: AtomicU64::new(0),
             revision: AtomicU64::new(0),
+            reloads: AtomicU64::new(0),
             priority_changes: AtomicU64::new(0),
             grace,
             verify_hashes,

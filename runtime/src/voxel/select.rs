@@ -41,9 +41,10 @@ pub(super) fn wanted(
 ) -> Vec<usize> {
     let chunks = &tree.nodes;
     let view_distance = settings.view_distance / voxel_size;
-    // How many of `member`'s cells lie between the eye and `chunk`.
-    let cells_away = |chunk: usize, member: usize| {
-        let cells = distance(chunks[chunk].key, eye) / chunks[member].key.cell_size() as f32;
+    // How many cells of `member`, which is `finer` levels below `chunk`, lie between that and the eye.
+    let cells_away = |chunk: usize, member: usize, finer: u8| {
+        let key = chunks[chunk].key;
+        let cells = distance(key, eye) / (key.cell_size() >> finer) as f32;
         cells - settings.hysteresis * f32::from(is_held(member))
     };
     let ranked = |cells: f32, step| {
@@ -52,7 +53,7 @@ pub(super) fn wanted(
     };
 
     let mut steps: BinaryHeap<_> = (tree.roots.iter())
-        .map(|&root| (root, cells_away(root, root)))
+        .map(|&root| (root, cells_away(root, root, 0)))
         .filter(|&(root, cells)| cells * chunks[root].key.cell_size() as f32 <= view_distance)
         .map(|(root, cells)| ranked(cells, Step::AddRoot(root)))
         .collect();
@@ -62,23 +63,33 @@ pub(super) fn wanted(
         let first = wanted.len();
         match step {
             Step::AddRoot(root) => wanted.push(root),
-            Step::AddChildrenOf(parent) => wanted.extend(chunks[parent].children()),
+            Step::AddChildrenOf(parent) => wanted.extend(tree.children(parent)),
         }
-        memory += (wanted[first..].iter().map(|&c| chunks[c].memory_cost())).sum::<u64>();
+        memory += (wanted[first..].iter().map(|&c| tree.memory_cost(c))).sum::<u64>();
         if memory > settings.memory_budget {
             wanted.truncate(first);
             break;
         }
         for &chunk in &wanted[first..] {
-            let Some(child) = chunks[chunk].children().next() else {
+            let Some(child) = tree.children(chunk).next() else {
                 continue;
             };
-            let cells = cells_away(chunk, child);
+            let cells = cells_away(chunk, child, 1);
             if cells <= settings.detail_distance {
                 steps.push(ranked(cells, Step::AddChildrenOf(chunk)));
             }
         }
     }
-    wanted.sort_unstable();
+    // They are a large share of the nodes, so marking them beats sorting.
+    let mut marks = vec![0u64; chunks.len().div_ceil(64)];
+    for node in wanted.drain(..) {
+        marks[node / 64] |= 1 << (node % 64);
+    }
+    for (word, mut bits) in marks.into_iter().enumerate() {
+        while bits != 0 {
+            wanted.push(word * 64 + bits.trailing_zeros() as usize);
+            bits &= bits - 1;
+        }
+    }
     wanted
 }

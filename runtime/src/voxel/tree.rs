@@ -20,8 +20,6 @@ pub(super) struct Node {
     pub cooked: Option<ChunkEntry>,
     /// What edits have made of it, which is shown in place of the cooked chunk.
     pub edited: Option<(Arc<Chunk>, ChunkState)>,
-    children: [u32; 8],
-    child_count: u8,
 }
 
 impl Node {
@@ -29,16 +27,11 @@ impl Node {
         self.cooked.is_none() && self.edited.is_none()
     }
 
-    pub fn children(&self) -> impl Iterator<Item = usize> + use<> {
-        let children = self.children.into_iter().take(self.child_count.into());
-        children.map(|child| child as usize)
-    }
-
-    /// The bytes that it takes when loaded: its blob, its mixed light, and the renderer's copy.
-    pub fn memory_cost(&self) -> u64 {
+    fn memory_cost(&self) -> u64 {
         let cooked = self.cooked.map(|it| [it.blob_bytes, it.gpu_bytes]);
         let [blob, gpu] = cooked.unwrap_or_default().map(u64::from);
-        blob + 2 * (self.edited.as_ref()).map_or(gpu, |(chunk, _)| chunk.gpu_bytes() as u64)
+        let gpu = (self.edited.as_ref()).map_or(gpu, |(chunk, _)| chunk.gpu_bytes() as u64);
+        (blob + 2 * gpu).max(u64::from(!self.is_air()))
     }
 }
 
@@ -60,6 +53,10 @@ pub(super) struct Tree {
     /// The level of the roots.
     pub coarsest: u8,
     by_key: FxHashMap<ChunkKey, usize>,
+    // These are apart from the nodes, because a moving camera reads them all on every few frames.
+    children: Vec<[u32; 8]>,
+    child_counts: Vec<u8>,
+    costs: Vec<u64>,
 }
 
 impl Tree {
@@ -80,6 +77,22 @@ impl Tree {
         self.by_key.get(&key).copied()
     }
 
+    pub fn children(&self, node: usize) -> impl Iterator<Item = usize> {
+        let children = &self.children[node][..self.child_counts[node].into()];
+        children.iter().map(|&child| child as usize)
+    }
+
+    /// The bytes that a node takes when loaded: its blob, its mixed light, and the renderer's copy.
+    /// Only air takes none.
+    pub fn memory_cost(&self, node: usize) -> u64 {
+        self.costs[node]
+    }
+
+    pub fn set_edited(&mut self, node: usize, edited: Option<(Arc<Chunk>, ChunkState)>) {
+        self.nodes[node].edited = edited;
+        self.costs[node] = self.nodes[node].memory_cost();
+    }
+
     /// The node at `key`, which is added with its ancestors if it is not there.
     pub fn ensure(&mut self, key: ChunkKey) -> usize {
         self.find(key).unwrap_or_else(|| {
@@ -91,13 +104,16 @@ impl Tree {
 
     fn push(&mut self, key: ChunkKey, cooked: Option<ChunkEntry>) -> usize {
         self.by_key.insert(key, self.nodes.len());
-        self.nodes.push(Node {
+        let edited = None;
+        let node = Node {
             key,
             cooked,
-            edited: None,
-            children: [0; 8],
-            child_count: 0,
-        });
+            edited,
+        };
+        self.children.push([0; 8]);
+        self.child_counts.push(0);
+        self.costs.push(node.memory_cost());
+        self.nodes.push(node);
         self.nodes.len() - 1
     }
 
@@ -107,28 +123,27 @@ impl Tree {
             return self.roots.push(node);
         }
         let parent = self.ensure(key.parent());
-        let parent = &mut self.nodes[parent];
-        parent.children[usize::from(parent.child_count)] = node as u32;
-        parent.child_count += 1;
+        self.children[parent][usize::from(self.child_counts[parent])] = node as u32;
+        self.child_counts[parent] += 1;
     }
 
     /// The chunks that show each place once, as finely as can be done without a hole.
-    pub fn drawn(&self, shows: impl Fn(usize) -> Shows) -> Vec<usize> {
+    pub fn drawn(&self, shows: &[Shows]) -> Vec<usize> {
         let mut drawn = Vec::new();
         for &root in &self.roots {
-            self.cover(root, &shows, &mut drawn);
+            self.cover(root, shows, &mut drawn);
         }
         drawn
     }
 
     /// Adds what there is to draw of `node`'s space, and says whether that is all of it.
-    fn cover(&self, node: usize, shows: &impl Fn(usize) -> Shows, drawn: &mut Vec<usize>) -> bool {
-        let (own, start) = (shows(node), drawn.len());
+    fn cover(&self, node: usize, shows: &[Shows], drawn: &mut Vec<usize>) -> bool {
+        let (own, start) = (*shows.get(node).unwrap_or(&Shows::Unwanted), drawn.len());
         if own == Shows::Unwanted {
             return false;
         }
-        let mut whole = self.nodes[node].child_count > 0;
-        for child in self.nodes[node].children() {
+        let mut whole = self.child_counts[node] > 0;
+        for child in self.children(node) {
             whole &= self.cover(child, shows, drawn);
         }
         if !whole && own == Shows::Chunk {

@@ -274,6 +274,43 @@ fn a_lamp_that_is_taken_back_before_it_is_lit_never_lights_the_room() {
 }
 
 #[test]
+fn a_large_change_is_sketched_all_over_before_it_is_refined_and_can_still_be_taken_back() {
+    let (mut cave, hall) = (Cave::new(), Bounds::new([0, 4, 0], [120, 40, 120]));
+    cave.grid.fill(hall.grow(1), ROCK);
+    cave.grid.fill(hall, AIR);
+    cave.sky = [2.0; 3];
+    let (min, max) = (IVec3::new(4, 40, 4), IVec3::new(28, 41, 28));
+    let mut game = settled(&cave);
+    let far_corner = |game: &Game| {
+        let chunk = drawn(game).find(|it| it.key() == ChunkKey::fine([3, 0, 3]));
+        let chunk = chunk.unwrap();
+        let light = chunk.corners().iter().map(|it| it.irradiance.rgb()[0]);
+        // The faces outside see the whole sky.
+        (chunk.state(), light.filter(|&it| it < 1.0).sum::<f32>())
+    };
+    let unlit = far_corner(&game);
+
+    game.world.fill(min, max, AIR).unwrap();
+    // The first frame starts the work, and the second takes up the draft and the sketch.
+    (0..2).for_each(|_| game.frame(eye()));
+    game.world.fill(min, max, ROCK).unwrap();
+    game.frame(eye());
+    let (state, sketched) = far_corner(&game);
+    assert_eq!((state, unlit.1), (ChunkState::Draft, 0.0));
+    game.world.settle(eye());
+    assert_eq!(far_corner(&game), unlit);
+
+    game.world.fill(min, max, AIR).unwrap();
+    game.world.settle(eye());
+    let (state, refined) = far_corner(&game);
+    assert_eq!(state, ChunkState::Relit);
+    assert!(
+        (sketched / refined - 1.0).abs() < 0.3,
+        "{sketched} for {refined}"
+    );
+}
+
+#[test]
 fn edits_on_every_frame_show_as_they_go_and_the_newest_wins() {
     let (mut cave, mut game) = (lit_room(), settled(&lit_room()));
     let mut random = fastrand::Rng::with_seed(2);

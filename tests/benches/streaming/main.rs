@@ -1,7 +1,8 @@
 //! Flying at 100 voxels a second through a 1024×128×1024 world, and digging in it.
 //!
-//! `cargo bench -p lodestone-tests --bench streaming` runs at 60 frames a second, through the
-//! renderer on a device that draws nothing. Its buffers are so part of the process's memory.
+//! `cargo bench -p lodestone-tests --bench streaming -- [fly] [dig]` runs the named parts, or both.
+//! Flights run at 60 frames a second, through the renderer on a device that draws nothing and keeps
+//! its buffers in the process's memory.
 
 mod game;
 
@@ -30,15 +31,26 @@ const LAP: [Vec3; 4] = [
 
 fn main() {
     let built = cook();
-    for (memory_budget, laps) in [(StreamSettings::default().memory_budget, 2), (32 << 20, 1)] {
-        let mut game = Game::new(&built, memory_budget, LAP[0]);
-        println!("with a memory budget of {} MiB", memory_budget >> 20);
-        for lap in 1..=laps {
-            report(&format!("lap {lap}"), &fly(&mut game, None), memory_budget);
+    let named: Vec<_> = (std::env::args().skip(1).filter(|it| !it.starts_with('-'))).collect();
+    let wanted = |part: &str| named.is_empty() || named.iter().any(|name| name == part);
+    let budget = StreamSettings::default().memory_budget;
+    if wanted("fly") {
+        for (memory_budget, laps) in [(32 << 20, 1), (budget, 2)] {
+            let mut game = Game::new(&built, memory_budget, LAP[0]);
+            println!("with a memory budget of {} MiB", memory_budget >> 20);
+            for lap in 1..=laps {
+                report(&format!("lap {lap}"), &fly(&mut game, None), memory_budget);
+            }
         }
     }
-    let budget = StreamSettings::default().memory_budget;
-    let mut game = Game::new(&built, budget, LAP[0]);
+    if wanted("dig") {
+        dig_flying(&built, budget);
+        dig_standing(&mut Game::new(&built, budget, LAP[0]));
+    }
+}
+
+fn dig_flying(built: &Path, budget: u64) {
+    let mut game = Game::new(built, budget, LAP[0]);
     println!("digging six times a second");
     report("lap 1", &fly(&mut game, Some(10)), budget);
     let (kept, saved) = (
@@ -50,7 +62,6 @@ fn main() {
         kept as f64 / MIB,
         saved.len() >> 10
     );
-    dig_standing(&mut Game::new(&built, budget, LAP[0]));
 }
 
 /// The build's folder, which is kept from run to run.

@@ -65,7 +65,13 @@ pub fn run(grid: &Grid) {
             let draft = edit.relighter.draft(edit.clone(), edit.positions(), &only);
             let draft = draft.finish(threads);
             drafts.push(start.elapsed().as_secs_f64());
-            let refined = (edit.relighter.refine(edit.clone(), edit.positions())).finish(threads);
+            let refined = edit
+                .relighter
+                .refine_or_sketch(edit.clone(), edit.positions());
+            let mut refined = refined.finish(threads);
+            if refined.is_rough {
+                refined = (edit.relighter.refine(edit.clone(), edit.positions())).finish(threads);
+            }
             for (_, chunk) in draft.chunks.iter().chain(&refined.chunks) {
                 std::hint::black_box(corner_light(chunk, &Gains::default()));
             }

@@ -374,6 +374,7 @@ impl Graph {
         let change = if node.live {
             self.totals.remove(before);
             node.slot.version.fetch_add(1, Release);
+            node.slot.core.reloads.fetch_add(1, Release);
             Change::Reloaded
         } else {
             Change::Loaded

@@ -4,7 +4,9 @@
 //!
 //! - A *draft* shows the newest voxels at once, with rough light. It starts from the store and
 //!   never goes into it, so its noise does not build up.
-//! - A *refine* takes some edited chunks and gives the store all the light that they change.
+//! - A *refine* takes some edited chunks and gives the store all the light that they change. If
+//!   that is slow, it first gives a *sketch*: rough light for the whole room, which is shown and
+//!   drafted on but kept out of the store.
 //! - A *coarsen* carries the store's changes up to the coarser levels.
 //!
 //! A refine's chunks are shown only where no newer edit waits. The others are drafted again, so an
@@ -70,8 +72,16 @@ pub(in crate::voxel) struct Version {
 
 type Coarsened = Vec<(ChunkKey, Option<Arc<Chunk>>)>;
 
+struct Refine {
+    touched: Touched,
+    snapshot: Arc<Snapshot>,
+    job: Job<Relit>,
+}
+
 pub(super) struct Schedule {
     store: Store,
+    /// The store with the last sketch over it, and the chunks that the sketch gave.
+    sketch: Option<(Store, BTreeSet<Position>)>,
     /// Edits that no refine has taken yet.
     waiting: Touched,
     /// Chunks that are shown without some edit near them.
@@ -79,7 +89,7 @@ pub(super) struct Schedule {
     /// Chunks of level 1 whose children have changed.
     uncoarsened: BTreeSet<Position>,
     draft: Option<(Vec<Position>, Job<Relit>)>,
-    refine: Option<(Touched, Job<Relit>)>,
+    refine: Option<Refine>,
     coarsen: Option<Job<Coarsened>>,
     cancels: u32,
     coarsen_waited: u32,
@@ -95,6 +105,7 @@ impl Schedule {
         };
         Self {
             store: Store::new(assets, world),
+            sketch: None,
             waiting: Touched::new(),
             undrafted: edited(0),
             uncoarsened: edited(1),
@@ -112,11 +123,11 @@ impl Schedule {
         self.wait(position, bounds);
         self.undrafted.extend(drafted_for(bounds));
         // Its light would be that of voxels that are gone, such as a lamp that was taken back.
-        let is_outdated = |(touched, _): &mut (Touched, _)| {
+        let is_outdated = |Refine { touched, .. }: &mut Refine| {
             let overlaps = |taken: &Bounds| !taken.intersect(bounds).is_empty();
             self.cancels < MOST_CANCELS && touched.get(&position).is_some_and(overlaps) && undoes()
         };
-        if let Some((touched, _)) = self.refine.take_if(is_outdated) {
+        if let Some(Refine { touched, .. }) = self.refine.take_if(is_outdated) {
             self.cancels += 1;
             touched.into_iter().for_each(|(at, it)| self.wait(at, it));
         }
@@ -136,7 +147,7 @@ impl Schedule {
     }
 
     pub fn stats(&self) -> (usize, u64) {
-        let taken = self.refine.iter().flat_map(|(touched, _)| touched.keys());
+        let taken = self.refine.iter().flat_map(|it| it.touched.keys());
         let taken = taken.filter(|position| !self.waiting.contains_key(*position));
         (self.waiting.len() + taken.count(), self.store.bytes)
     }
@@ -167,8 +178,8 @@ impl Schedule {
                 shown.insert(ChunkKey::fine(position), Some(draft));
             }
         }
-        if let Some((touched, job)) = self.refine.take_if(|(_, job)| job.has_ended()) {
-            let keys = self.land_refine(&touched, job.result());
+        if let Some(refine) = self.refine.take_if(|it| it.job.has_ended()) {
+            let keys = self.land_refine(assets, refine);
             shown.extend(keys.into_iter().map(|key| (key, self.settled(key))));
         }
         if let Some(job) = self.coarsen.take_if(|job| job.has_ended()) {
@@ -178,26 +189,24 @@ impl Schedule {
             }
         }
 
-        let snapshot = |positions: &mut dyn Iterator<Item = Position>| {
+        let snapshot = |store: &Store, positions: &mut dyn Iterator<Item = Position>| {
             let edits = positions.map(|at| (at, edits.chunk(at).cloned().unwrap_or_default()));
-            let edits: BTreeMap<_, _> = edits.collect();
-            let (positions, store) = (edits.keys().copied().collect(), self.store.clone());
-            (
-                Arc::new(Snapshot {
-                    store,
-                    edits,
-                    extent,
-                }),
-                positions,
-            )
+            Arc::new(Snapshot {
+                store: store.clone(),
+                edits: edits.collect(),
+                extent,
+            })
         };
         if !self.undrafted.is_empty() {
             let only = nearest(self.undrafted.iter(), 0, eye, DRAFT_CHUNKS);
             let around = only
                 .iter()
                 .flat_map(|&at| Bounds::of_cell(at).grow(1).cells());
-            let (terrain, edited) = snapshot(&mut around.filter(|at| self.unrefined(at).is_some()));
-            let step = self.store.relighter.draft(terrain, edited, &only);
+            let base = self.sketch.as_ref().map_or(&self.store, |(store, _)| store);
+            let snapshot = snapshot(base, &mut around.filter(|at| self.unrefined(at).is_some()));
+            let step = base
+                .relighter
+                .draft(snapshot.clone(), snapshot.positions(), &only);
             only.iter().for_each(|at| _ = self.undrafted.remove(at));
             let is_near = select::distance(ChunkKey::fine(only[0]), eye) < NEAR;
             let priority = if is_near { NEAR_DRAFT } else { FAR_DRAFT };
@@ -207,46 +216,71 @@ impl Schedule {
             let taken = nearest(self.waiting.keys(), 0, eye, REFINE_CHUNKS);
             let touched: Touched =
                 (taken.iter().filter_map(|at| self.waiting.remove_entry(at))).collect();
-            let (terrain, edited) = snapshot(&mut taken.into_iter());
-            let step = self.store.relighter.refine(terrain, edited);
-            self.refine = Some((touched, Job::start(assets, REFINE, step)));
+            let snapshot = snapshot(&self.store, &mut taken.into_iter());
+            let step =
+                (self.store.relighter).refine_or_sketch(snapshot.clone(), snapshot.positions());
+            self.refine = Some(Refine {
+                touched,
+                snapshot,
+                job: Job::start(assets, REFINE, step),
+            });
         }
         self.start_coarsen(assets, eye);
         (shown.into_iter().map(|(key, chunk)| Version { key, chunk })).collect()
     }
 
-    /// What the store has at `key`.
+    /// What to show at `key` if no edit near it waits.
     fn settled(&self, key: ChunkKey) -> Option<(Arc<Chunk>, ChunkState)> {
-        Some((self.store.relit(key)?.clone(), ChunkState::Relit))
+        let (store, state) = match &self.sketch {
+            Some((store, given)) if key.level == 0 && given.contains(&key.position) => {
+                (store, ChunkState::Draft)
+            }
+            _ => (&self.store, ChunkState::Relit),
+        };
+        Some((store.relit(key)?.clone(), state))
     }
 
     /// The voxels of a chunk whose edits are not in the store.
     fn unrefined(&self, position: &Position) -> Option<Bounds> {
-        let taken = self.refine.as_ref().and_then(|(it, _)| it.get(position));
+        let taken = self.refine.as_ref().and_then(|it| it.touched.get(position));
         let both = taken.into_iter().chain(self.waiting.get(position));
         both.copied().reduce(Bounds::union)
     }
 
-    /// Stores a refine's chunks, and gives the places where the store can now be shown.
-    fn land_refine(&mut self, touched: &Touched, relit: Relit) -> Vec<ChunkKey> {
-        self.cancels = 0;
-        let mut changed: BTreeSet<_> = touched.values().flat_map(|it| drafted_for(*it)).collect();
-        for (position, chunk) in relit.chunks {
-            let key = ChunkKey::fine(position);
-            self.store.set(key, Some(Arc::new(chunk)));
-            changed.insert(position);
+    /// Takes a refine's chunks, and gives the places that can now be shown as [`Self::settled`].
+    fn land_refine(&mut self, assets: &Assets, refine: Refine) -> Vec<ChunkKey> {
+        let relit = refine.job.result();
+        let given: BTreeSet<_> = relit.chunks.iter().map(|(position, _)| *position).collect();
+        let changed: BTreeSet<_> = (refine.touched.values().flat_map(|it| drafted_for(*it)))
+            .chain(self.sketch.take().into_iter().flat_map(|(_, given)| given))
+            .chain(given.iter().copied())
+            .collect();
+        let store = if relit.is_rough {
+            let snapshot = refine.snapshot.clone();
+            let step = (self.store.relighter).refine(snapshot.clone(), snapshot.positions());
+            let job = Job::start(assets, REFINE, step);
+            self.refine = Some(Refine { job, ..refine });
+            &mut self.sketch.insert((self.store.clone(), given)).0
+        } else {
+            self.cancels = 0;
             if self.store.world.tree.coarsest > 0 {
-                self.uncoarsened.insert(key.parent().position);
+                let parents = given.into_iter().map(|it| ChunkKey::fine(it).parent());
+                self.uncoarsened.extend(parents.map(|key| key.position));
             }
+            &mut self.store
+        };
+        for (position, chunk) in relit.chunks {
+            store.set(ChunkKey::fine(position), Some(Arc::new(chunk)));
         }
         let mut keys = Vec::new();
         for position in changed {
             let space = Bounds::of_cell(position)
                 .scale(CHUNK_SIZE as i32)
                 .grow(MARGIN);
-            let is_near = |bounds: Bounds| !bounds.intersect(space).is_empty();
+            let is_near = |bounds: &Bounds| !bounds.intersect(space).is_empty();
             let mut around = Bounds::of_cell(position).grow(1).cells();
-            if !self.waiting.is_empty() && around.any(|at| self.unrefined(&at).is_some_and(is_near))
+            if !self.waiting.is_empty()
+                && around.any(|at| self.waiting.get(&at).is_some_and(is_near))
             {
                 self.undrafted.insert(position);
             } else {

@@ -159,6 +159,12 @@ pub(super) struct Snapshot {
     pub extent: Bounds,
 }
 
+impl Snapshot {
+    pub fn positions(&self) -> Vec<[i32; 3]> {
+        self.edits.keys().copied().collect()
+    }
+}
+
 impl Terrain for Snapshot {
     fn extent(&self) -> Bounds {
         self.extent

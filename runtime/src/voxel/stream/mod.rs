@@ -14,7 +14,7 @@ use super::{
     edit::Editor,
     resident::{Clock, next_serial},
     slot::Slot,
-    tree::Tree,
+    tree::{Shows, Tree},
 };
 use crate::{Assets, Error, Handle};
 
@@ -52,6 +52,9 @@ pub struct VoxelWorld {
     pub(super) editor: Editor,
     /// By node; `None` unless it is wanted.
     slots: Vec<Option<Box<Slot>>>,
+    /// By node: what its slot shows, and whether that is drawn.
+    shows: Vec<Shows>,
+    drawn: Vec<bool>,
     /// The nodes that have a slot, sorted.
     wanted: Vec<usize>,
     /// The nodes that may have work, in any order and perhaps twice.
@@ -59,12 +62,12 @@ pub struct VoxelWorld {
     /// Nodes that an edit has given new meshes. They are admitted together, or a crack would show.
     reshaped: Vec<usize>,
     fading: Vec<usize>,
+    /// The nodes that failed to load, which a recook may bring back.
+    failed: Vec<usize>,
     /// Where the camera was, in voxels, when `wanted` was chosen.
     planned_at: Option<Vec3>,
-    /// The assets' revision, and how many slots are yet to be looked at since it changed.
-    scanned_for: u64,
-    unscanned: usize,
-    next_to_scan: usize,
+    /// The assets' count of reloads when the slots were last looked at.
+    reloads: u64,
     /// Counts updates, for fades.
     updates: u32,
     /// A serial from the last change of a gain.
@@ -93,14 +96,15 @@ impl VoxelWorld {
             tree: Tree::default(),
             editor: Editor::default(),
             slots: Vec::new(),
+            shows: Vec::new(),
+            drawn: Vec::new(),
             wanted: Vec::new(),
             busy: Vec::new(),
             reshaped: Vec::new(),
             fading: Vec::new(),
+            failed: Vec::new(),
             planned_at: None,
-            scanned_for: 0,
-            unscanned: 0,
-            next_to_scan: 0,
+            reloads: 0,
             updates: 0,
             gains_serial: 0,
             revision: next_serial(),
@@ -217,7 +221,7 @@ impl VoxelWorld {
 
     fn is_idle(&self) -> bool {
         let edits_wait = self.settings.relight && !self.editor.is_idle();
-        self.busy.is_empty() && self.fading.is_empty() && self.unscanned == 0 && !edits_wait
+        self.busy.is_empty() && self.fading.is_empty() && !edits_wait
     }
 
     fn step(&mut self, viewpoint: Viewpoint, pace: Pace) {
@@ -236,7 +240,7 @@ impl VoxelWorld {
             let versions = self.editor.update(&self.assets, &self.tree, eye);
             changed |= self.publish(versions);
         }
-        self.scan(pace);
+        self.follow_reloads();
         changed |= self.work(&viewpoint, eye, pace);
         (self.stats.pending_edits, self.stats.edit_memory) = self.editor.stats();
         if changed {

@@ -26,8 +26,8 @@ impl VoxelWorld {
                 false => self.tree.find(node.key),
             };
             let Some(place) = place else { continue };
-            let new = &mut self.tree.nodes[place];
-            new.edited = node.edited;
+            self.tree.set_edited(place, node.edited);
+            let new = &self.tree.nodes[place];
             if slot.is_some() && new.cooked.map(|it| it.id) == node.cooked.map(|it| it.id) {
                 self.slots.resize_with(self.tree.nodes.len(), || None);
                 self.slots[place] = slot;
@@ -35,6 +35,13 @@ impl VoxelWorld {
             }
         }
         self.wanted.sort_unstable();
+        let shows =
+            |slot: &Option<Box<Slot>>| slot.as_ref().map_or(Shows::Unwanted, |it| it.shows());
+        self.shows = self.slots.iter().map(shows).collect();
+        let nodes = 0..self.slots.len();
+        let is_drawn = |node| self.resident_at(node).is_some_and(|it| it.is_drawn());
+        self.drawn = nodes.map(is_drawn).collect();
+        self.failed.clear();
         self.busy.clone_from(&self.wanted);
         self.fading.clone_from(&self.wanted);
         self.reshaped.clear();
@@ -56,26 +63,30 @@ impl VoxelWorld {
     pub(super) fn plan(&mut self, eye: Vec3) -> bool {
         let voxel_size = (self.world.as_ref()).map_or(1.0, |it| it.descriptor().voxel_size);
         self.slots.resize_with(self.tree.nodes.len(), || None);
-        let is_held = |node: usize| self.slots[node].is_some();
+        self.shows.resize(self.slots.len(), Shows::Unwanted);
+        self.drawn.resize(self.slots.len(), false);
+        let is_held = |node: usize| self.shows[node] != Shows::Unwanted;
         let wanted = select::wanted(&self.tree, voxel_size, &self.settings, eye, is_held);
         let (mut changed, mut kept) = (false, wanted.iter().peekable());
         for &node in &self.wanted {
             while kept.next_if(|&&it| it < node).is_some() {}
             if kept.peek() != Some(&&node) {
-                changed |= self.slots[node]
-                    .take()
-                    .is_some_and(|it| it.shows() != Shows::Nothing);
+                changed |= self.shows[node] != Shows::Nothing;
+                (self.slots[node], self.shows[node]) = (None, Shows::Unwanted);
+                self.drawn[node] = false;
             }
         }
         (self.stats.wanted, self.stats.memory) = (0, 0);
-        for &place in &wanted {
-            let node = &self.tree.nodes[place];
-            self.stats.wanted += usize::from(!node.is_air());
-            self.stats.memory += node.memory_cost();
-            if self.slots[place].is_none() {
-                self.slots[place] = Some(Box::new(Slot::new(node)));
-                self.busy.push(place);
-                changed |= node.is_air();
+        for &node in &wanted {
+            let cost = self.tree.memory_cost(node);
+            self.stats.wanted += usize::from(cost > 0);
+            self.stats.memory += cost;
+            if self.shows[node] == Shows::Unwanted {
+                let slot = Slot::new(&self.tree.nodes[node]);
+                self.shows[node] = slot.shows();
+                self.slots[node] = Some(Box::new(slot));
+                self.busy.push(node);
+                changed |= cost == 0;
             }
         }
         self.wanted = wanted;
@@ -92,8 +103,8 @@ impl VoxelWorld {
         let eye = self.planned_at.filter(|_| self.tree.nodes.len() > count);
         let changed = eye.is_some_and(|eye| self.plan(eye));
         for (place, version) in nodes.into_iter().zip(versions) {
-            let node = &mut self.tree.nodes[place];
-            node.edited = version.chunk;
+            self.tree.set_edited(place, version.chunk);
+            let node = &self.tree.nodes[place];
             if let Some(Some(slot)) = self.slots.get_mut(place) {
                 self.busy.push(place);
                 if slot.take_edit(node) {
@@ -105,19 +116,21 @@ impl VoxelWorld {
     }
 
     pub(super) fn choose_drawn(&mut self) {
-        let slot = |node| self.slots.get(node).and_then(Option::as_ref);
-        let drawn = (self.tree).drawn(|node| slot(node).map_or(Shows::Unwanted, |it| it.shows()));
+        let mut drawn = vec![false; self.drawn.len()];
+        for node in self.tree.drawn(&self.shows) {
+            drawn[node] = true;
+        }
         self.stats.resident = 0;
-        for (nodes, is_drawn) in [(&self.wanted, false), (&drawn, true)] {
-            for &node in nodes {
-                if let Some(resident) = self.slots[node]
+        for &node in &self.wanted {
+            self.stats.resident += usize::from(self.shows[node] == Shows::Chunk);
+            if drawn[node] != self.drawn[node]
+                && let Some(resident) = self.slots[node]
                     .as_mut()
                     .and_then(|it| it.resident.as_mut())
-                {
-                    resident.drawn = is_drawn;
-                    self.stats.resident += usize::from(!is_drawn);
-                }
+            {
+                resident.drawn = drawn[node];
             }
         }
+        self.drawn = drawn;
     }
 }

@@ -1,5 +1,7 @@
 //! Moves the busy slots on, most urgent first and within the upload budget.
 
+use std::sync::atomic::Ordering;
+
 use glam::Vec3;
 use lodestone_formats::{chunk::CHUNK_SIZE, world::ChunkKey};
 
@@ -12,9 +14,6 @@ use crate::{
 /// How many chunks are worked on at once. The rest are not requested yet, so after a teleport
 /// there is little to cancel.
 const WINDOW: usize = 256;
-
-/// How many idle chunks an update looks at for a hot reload.
-const SCAN: usize = 192;
 
 /// A chunk out of view waits as if it were this many times as far away.
 const OUT_OF_VIEW: f32 = 4.0;
@@ -51,26 +50,14 @@ impl Urgency {
 }
 
 impl VoxelWorld {
-    /// Looks for chunks that were hot reloaded, a few on each frame.
-    pub(super) fn scan(&mut self, pace: Pace) {
+    /// Has the slots that a hot reload may have changed looked at.
+    pub(super) fn follow_reloads(&mut self) {
         // Read before the slots are, so that a reload in between is seen at the next update.
-        let revision = self.assets.revision();
-        if std::mem::replace(&mut self.scanned_for, revision) != revision {
-            self.unscanned = self.wanted.len();
+        let reloads = self.assets.core.reloads.load(Ordering::Acquire);
+        if std::mem::replace(&mut self.reloads, reloads) != reloads {
+            self.busy.clone_from(&self.wanted);
         }
-        let count = match pace {
-            Pace::Frame => self.unscanned.min(SCAN),
-            Pace::Blocking => self.unscanned,
-        };
-        self.unscanned -= count;
-        let (before, after) = (self.wanted).split_at(self.next_to_scan.min(self.wanted.len()));
-        for &node in after.iter().chain(before).take(count) {
-            let slot = self.slots[node].as_ref();
-            if slot.is_some_and(|slot| slot.has_work(&self.tree.nodes[node], &self.gains)) {
-                self.busy.push(node);
-            }
-        }
-        self.next_to_scan = (before.len() + count) % self.wanted.len().max(1);
+        self.busy.append(&mut self.failed);
     }
 
     /// Admits the chunks that an edit reshaped, once all are ready. True if it did.
@@ -123,7 +110,7 @@ impl VoxelWorld {
         let mut queue: Vec<_> = self.busy.iter().filter_map(|&it| urgency(it)).collect();
         queue.sort_unstable();
 
-        self.busy.clear();
+        let looked_at = std::mem::take(&mut self.busy);
         let (clock, mut admitted, mut has_budget) = (self.clock(), false, true);
         for (rank, (urgency, place)) in queue.into_iter().enumerate() {
             let (Some(slot), node) = (&mut self.slots[place], &self.tree.nodes[place]) else {
@@ -149,6 +136,11 @@ impl VoxelWorld {
                 self.busy.push(place);
             }
         }
+        self.busy.sort_unstable();
+        let has_failed = |node: &usize| {
+            self.shows[*node] == Shows::Nothing && self.busy.binary_search(node).is_err()
+        };
+        self.failed.extend(looked_at.into_iter().filter(has_failed));
         self.stats.pending = self.busy.len();
         admitted
     }
@@ -161,6 +153,7 @@ impl VoxelWorld {
         self.stats.admitted_bytes += slot.ready_bytes(&self.tree.nodes[node]).unwrap_or(0);
         slot.admit(clock);
         slot.gains_serial = self.gains_serial;
+        (self.shows[node], self.drawn[node]) = (slot.shows(), false);
         let fades = slot
             .resident
             .as_ref()

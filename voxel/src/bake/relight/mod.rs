@@ -49,6 +49,12 @@ const DRAFT_RAYS: u32 = 16;
 /// The most rays of each kind that a relight sends from a face, whatever the bake sent.
 const MOST_RAYS: u32 = 256;
 
+/// A refine of more bounce rays than this takes long enough to be worth a sketch.
+const SKETCH_ABOVE: usize = 1_500_000;
+
+/// A sketch sends one in this many of a refine's rays, and at least a draft's.
+const SKETCH_SHARE: u32 = 8;
+
 /// A place in a grid of chunks, bricks or voxels.
 type Cell = [i32; 3];
 
@@ -74,6 +80,8 @@ pub struct Relit {
     pub chunks: Vec<([i32; 3], Chunk)>,
     /// How many faces were lit.
     pub faces: usize,
+    /// Whether the light is rough, and so only fit to show until a refine is done.
+    pub is_rough: bool,
 }
 
 /// Relights edits to one world. Cloning is cheap.
@@ -106,7 +114,17 @@ impl Relighter {
 
     /// Meshes the chunks at `edited` and their neighbours, and lights all that visibly changes.
     pub fn refine(&self, terrain: Arc<dyn Terrain>, edited: Vec<[i32; 3]>) -> Step<Relit> {
-        Job::start(self.clone(), terrain, edited, None)
+        Job::start(self.clone(), terrain, edited, Kind::Refine)
+    }
+
+    /// [`refine`](Self::refine), unless that turns out to be long. It then covers the same ground
+    /// with fewer rays, and says that it [is rough](Relit::is_rough).
+    pub fn refine_or_sketch(
+        &self,
+        terrain: Arc<dyn Terrain>,
+        edited: Vec<[i32; 3]>,
+    ) -> Step<Relit> {
+        Job::start(self.clone(), terrain, edited, Kind::ShortRefine)
     }
 
     /// A quick look at an edit: new meshes, with rough light close to the changed voxels. It gives
@@ -117,10 +135,15 @@ impl Relighter {
         edited: Vec<[i32; 3]>,
         only: &[[i32; 3]],
     ) -> Step<Relit> {
-        let mut rough = self.clone();
-        rough.settings.shadow_rays = self.settings.shadow_rays.min(DRAFT_RAYS);
-        rough.settings.bounce_rays = self.settings.bounce_rays.min(DRAFT_RAYS);
-        Job::start(rough, terrain, edited, Some(only.iter().copied().collect()))
+        let only = Kind::Draft(only.iter().copied().collect());
+        Job::start(self.with_rays(DRAFT_RAYS), terrain, edited, only)
+    }
+
+    fn with_rays(&self, most: u32) -> Self {
+        let mut fewer = self.clone();
+        fewer.settings.shadow_rays = self.settings.shadow_rays.min(most);
+        fewer.settings.bounce_rays = self.settings.bounce_rays.min(most);
+        fewer
     }
 
     /// The chunk of the next coarser level over eight. Child `x + 2y + 4z` is at that place.
@@ -147,8 +170,17 @@ struct Job {
     changes: Changes,
     /// The chunks whose voxels or faces differ, with the light of the faces that they had before.
     remeshed: FxHashMap<Cell, Arc<Piece>>,
-    /// The chunks that a draft may give; `None` if this is no draft.
-    only: Option<FxHashSet<Cell>>,
+    kind: Kind,
+}
+
+#[derive(PartialEq)]
+enum Kind {
+    /// With the chunks that it may give.
+    Draft(FxHashSet<Cell>),
+    Sketch,
+    /// A refine that becomes a sketch if it grows large.
+    ShortRefine,
+    Refine,
 }
 
 impl Job {
@@ -156,7 +188,7 @@ impl Job {
         lighting: Relighter,
         before: Arc<dyn Terrain>,
         edited: Vec<Cell>,
-        only: Option<FxHashSet<Cell>>,
+        kind: Kind,
     ) -> Step<Relit> {
         let job = Self {
             lighting,
@@ -164,7 +196,7 @@ impl Job {
             before,
             changes: Changes::default(),
             remeshed: FxHashMap::default(),
-            only,
+            kind,
         };
         let compare = |job: &Self, position| remesh::compare(job, position);
         Step::share(job, edited, compare, |mut job, changed| {
@@ -195,10 +227,23 @@ impl Job {
     }
 
     /// Adds `bricks` to the region, and goes on from there.
-    fn trace(self, mut region: Region, bricks: Vec<Cell>) -> Step<Relit> {
+    fn trace(mut self, mut region: Region, bricks: Vec<Cell>) -> Step<Relit> {
         let batches = region.claim(&mut Reader::new(&self), bricks);
         if batches.is_empty() {
             return write::chunks(self, &region);
+        }
+        let added = batches.iter().map(|batch| batch.receivers.len());
+        let (count, rays) = (
+            region.members.len() + added.sum::<usize>(),
+            self.lighting.settings.bounce_rays,
+        );
+        if self.kind == Kind::ShortRefine
+            && rays >= 2 * DRAFT_RAYS
+            && count * rays as usize > SKETCH_ABOVE
+        {
+            self.lighting = (self.lighting).with_rays((rays / SKETCH_SHARE).max(DRAFT_RAYS));
+            self.kind = Kind::Sketch;
+            return self.trace(Region::default(), region.bricks.into_iter().collect());
         }
         Step::share(self, batches, tracing::trace, |job, traced| {
             let mut reader = Reader::new(&job);
@@ -214,7 +259,7 @@ impl Job {
         let groups = region.groups();
         let solve = |(job, region): &(Self, Region), group| solve::solve(job, region, group);
         Step::share((self, region), groups, solve, |(job, mut region), light| {
-            region.take_light(&light, job.is_draft());
+            region.take_light(&light, job.is_rough());
             match job.is_draft() {
                 true => write::chunks(job, &region),
                 false => {
@@ -226,11 +271,15 @@ impl Job {
     }
 
     fn is_draft(&self) -> bool {
-        self.only.is_some()
+        matches!(self.kind, Kind::Draft(_))
+    }
+
+    fn is_rough(&self) -> bool {
+        matches!(self.kind, Kind::Draft(_) | Kind::Sketch)
     }
 
     fn may_give(&self, position: Cell) -> bool {
-        (self.only.as_ref()).is_none_or(|only| only.contains(&position))
+        !matches!(&self.kind, Kind::Draft(only) if !only.contains(&position))
     }
 
     /// The irradiance of direct sunlight on an open face along `axis`.

@@ -257,7 +257,7 @@ impl Region {
     }
 
     /// Takes what was solved for each of its [groups](Self::groups).
-    pub(super) fn take_light(&mut self, solved: &[Vec<Rgb9e5>], is_draft: bool) {
+    pub(super) fn take_light(&mut self, solved: &[Vec<Rgb9e5>], is_rough: bool) {
         let sunlit = self.members.iter().map(|member| Light {
             sun: member.direct.sun,
             ..Light::default()
@@ -268,12 +268,12 @@ impl Region {
                 light.groups[group.index()] = value;
             }
         }
-        if is_draft {
+        if is_rough {
             self.drop_small_changes();
         }
     }
 
-    /// Small changes are mostly a draft's noise, and would flicker.
+    /// Small changes are mostly the noise of few rays, and would flicker.
     fn drop_small_changes(&mut self) {
         let total = |light: &Light| -> f32 {
             (light.groups.iter().map(|it| growth::brightness(it.rgb()))).sum()

@@ -122,9 +122,13 @@ pub(super) fn chunks(job: Job, region: &Region) -> Step<Relit> {
     let faces = region.members.iter().filter(|it| it.node != NONE).count();
     let work = |(job, lit): &(Job, _), position| Some((position, write(job, lit, position)?));
     let positions = positions.into_iter().collect();
-    Step::share((job, lit), positions, work, move |_, chunks| {
+    Step::share((job, lit), positions, work, move |(job, _), chunks| {
         let chunks = chunks.into_iter().flatten().collect();
-        Step::Done(Relit { chunks, faces })
+        Step::Done(Relit {
+            chunks,
+            faces,
+            is_rough: job.is_rough(),
+        })
     })
 }
 
