@@ -15,6 +15,8 @@ use lodestone_testkit::{DESKTOP, Project, Run, copy_tree};
 use serde_json::{Value, json};
 
 const SHARDS: usize = 8;
+/// CPU time varies with what shares the core, so each figure is the least of this many.
+const ROUNDS: usize = 3;
 
 fn main() {
     let importer = std::env::var_os("LODESTONE_IMPORTER");
@@ -25,41 +27,44 @@ fn main() {
         Some(folder) => project.copy(folder.as_ref(), ""),
         None => fill(&project),
     }
-    let cook = |args: &[&str]| {
-        for folder in [".lodestone", "assets-built"] {
+    let cook = |args: &[&str], least: &mut f64| {
+        for folder in [".lodestone", "assets-built", "own"] {
             let _ = fs::remove_dir_all(project.path(folder));
         }
         let mut timed = Command::new("bash");
         timed.args(["-c", "\"$@\" && LC_ALL=C times >&2", "-"]);
         timed.arg(&importer).args(["cook", "--json"]).args(args);
         let run = Run::from(timed.current_dir(project.path("")).output().unwrap()).success();
-        (cpu_seconds(&run.stderr), run.json())
+        *least = least.min(cpu_seconds(&run.stderr));
+        run.json()
     };
     let encoded = |report: &Value| {
         let count = |kind| report["encoded"][kind].as_u64().unwrap();
         count("texture") + count("mesh")
     };
 
-    let (before, alone) = cook(&[]);
-    let mut times = Vec::new();
+    let (mut one, mut link, mut clone) = (f64::MAX, f64::MAX, f64::MAX);
+    let mut times = [f64::MAX; SHARDS];
+    let (mut alone, mut linked, mut cloned) = (Value::Null, Value::Null, Value::Null);
     let mut encoded_by_shards = 0;
-    for index in 0..SHARDS {
-        // A cache for each, since shards that start together gain nothing from each other.
-        let (shard, cache) = (format!("{index}/{SHARDS}"), format!("./shared-{index}"));
-        let (time, report) = cook(&["--shard", &shard, "--remote-cache", &cache]);
-        println!(
-            "shard {shard}  {time:6.2} s, {} jobs",
-            report["shard"]["jobs"]
-        );
-        copy_tree(&project.path(&cache), &project.path("shared"));
-        times.push(time);
-        encoded_by_shards += encoded(&report);
+    for _ in 0..ROUNDS {
+        let _ = fs::remove_dir_all(project.path("shared"));
+        alone = cook(&[], &mut one);
+        encoded_by_shards = 0;
+        for (index, time) in times.iter_mut().enumerate() {
+            // A cache for each, since shards that start together gain nothing from each other.
+            let shard = format!("{index}/{SHARDS}");
+            let report = cook(&["--shard", &shard, "--remote-cache", "./own"], time);
+            encoded_by_shards += encoded(&report);
+            copy_tree(&project.path("own"), &project.path("shared"));
+        }
+        linked = cook(&["--remote-cache", "./shared"], &mut link);
+        cloned = cook(&["--remote-cache", "./shared"], &mut clone);
     }
-    let (link, linked) = cook(&["--remote-cache", "./shared"]);
-    let (clone, cloned) = cook(&["--remote-cache", "./shared"]);
-    let (one, total) = ((before + cook(&[]).0) / 2.0, times.iter().sum::<f64>());
+    let total = times.iter().sum::<f64>();
     let largest = times.iter().copied().fold(0.0, f64::max) * SHARDS as f64 / total;
 
+    println!("shards     {times:.2?} s");
     println!(
         "one cook   {one:6.2} s, {} assets",
         alone["platforms"][0]["assets"]
