@@ -1,10 +1,10 @@
 //! The light on an object that stands in a world, from the ambient cubes that it can see.
 
-use std::f32::consts::PI;
+use std::{cell::Cell, f32::consts::PI};
 
 use lodestone_formats::{
     chunk::{Chunk, Probe},
-    world::{ChunkKey, LightGroup, MAX_COORDINATE, World},
+    world::{ChunkKey, LightGroup, MAX_COORDINATE, MaterialId, World},
 };
 
 use crate::{Bounds, Gains, bounds::three, rgb};
@@ -49,10 +49,16 @@ pub fn ambient_at<'a>(
     if outside && world.chunk(home).is_some() {
         return None;
     }
+    // Rays seldom leave a chunk, and finding one costs more than reading it.
+    let last = Cell::new((home, chunk(home)));
     let is_opaque = |cell: [i32; 3]| {
         let (key, cell) = ChunkKey::containing(cell);
-        match chunk(key) {
-            Some(chunk) => (world.material(chunk.voxel(cell))).is_some_and(|m| !m.glass),
+        if last.get().0 != key {
+            last.set((key, chunk(key)));
+        }
+        match last.get().1.map(|chunk| chunk.voxel(cell)) {
+            Some(MaterialId::AIR) => false,
+            Some(id) => world.material(id).is_some_and(|m| !m.glass),
             // What has not loaded yet may be a wall.
             None => world.chunk(key).is_some_and(|entry| entry.voxels > 0),
         }
@@ -61,9 +67,8 @@ pub fn ambient_at<'a>(
         return Some(Ambient::default());
     };
 
-    let mut near = probes_near(point, &chunk);
     let mut blend = Blend::default();
-    for probe in &near {
+    for probe in &probes_near(point, SUPPORT, &chunk) {
         let fade = 1.0 - probe.distance / (SUPPORT * f32::from(probe.probe.spacing));
         if fade > 0.0 && is_clear(point, probe.centre, is_opaque) {
             let weight = fade * fade / (1.0 + probe.distance * probe.distance);
@@ -71,6 +76,7 @@ pub fn ambient_at<'a>(
         }
     }
     if blend.weight == 0.0 && !outside {
+        let mut near = probes_near(point, SEARCH, &chunk);
         near.sort_by(|a, b| a.distance.total_cmp(&b.distance));
         if let Some(probe) = near.iter().find(|p| is_clear(point, p.centre, is_opaque)) {
             blend.add(probe, gains, 1.0);
@@ -123,8 +129,10 @@ fn distance(a: [f32; 3], b: [f32; 3]) -> f32 {
     (0..3).map(|i| (a[i] - b[i]).powi(2)).sum::<f32>().sqrt()
 }
 
+/// The probes within `spacings` times their own spacing, and within [`SEARCH`].
 fn probes_near<'a>(
     point: [f32; 3],
+    spacings: f32,
     chunk: impl Fn(ChunkKey) -> Option<&'a Chunk>,
 ) -> Vec<NearProbe<'a>> {
     let [low, high] = [-SEARCH, SEARCH]
@@ -133,23 +141,35 @@ fn probes_near<'a>(
     let mut near = Vec::new();
     for position in Bounds::new(low, high.map(|c| c + 1)).cells() {
         let key = ChunkKey::fine(position);
-        let Some(chunk) = chunk(key) else { continue };
-        let origin = key.origin();
-        for (index, &probe) in chunk.probes().iter().enumerate() {
-            let centre = three(|a| (origin[a] + i32::from(probe.cell[a])) as f32 + 0.5);
-            let distance = distance(point, centre);
-            if distance < SEARCH {
-                near.push(NearProbe {
-                    chunk,
-                    index,
-                    probe,
-                    centre,
-                    distance,
-                });
-            }
+        if let Some(chunk) = chunk(key) {
+            add_near(chunk, key.origin(), point, spacings, &mut near);
         }
     }
     near
+}
+
+fn add_near<'a>(
+    chunk: &'a Chunk,
+    origin: [i32; 3],
+    point: [f32; 3],
+    spacings: f32,
+    near: &mut Vec<NearProbe<'a>>,
+) {
+    for (index, &probe) in chunk.probes().iter().enumerate() {
+        let reach = (spacings * f32::from(probe.spacing)).min(SEARCH);
+        let centre = three(|a| (origin[a] + i32::from(probe.cell[a])) as f32 + 0.5);
+        let [x, y, z] = three(|a| centre[a] - point[a]);
+        let squared = x * x + y * y + z * z;
+        if squared < reach * reach {
+            near.push(NearProbe {
+                chunk,
+                index,
+                probe,
+                centre,
+                distance: squared.sqrt(),
+            });
+        }
+    }
 }
 
 /// `point`, or if that is inside a voxel, the centre of the nearest open cell within two.

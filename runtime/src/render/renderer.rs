@@ -1,5 +1,7 @@
 //! A frame from start to end: prepare, shadows, depth, forward, post-processing.
 
+use std::thread;
+
 use wgpu::{LoadOp, StoreOp};
 
 #[cfg(feature = "voxel")]
@@ -17,7 +19,7 @@ use super::{
     texture_view::TextureView,
     view::Lens,
 };
-use crate::Assets;
+use crate::{Assets, sync::Mutex};
 
 /// Draws [`DrawList`]s. After a lost device, make a new one: it keeps nothing that it cannot remake.
 pub struct Renderer {
@@ -169,7 +171,7 @@ impl Renderer {
         stats.lights = self.resources.clusters.lights.len() as u32;
 
         #[cfg(feature = "voxel")]
-        geometry.chunks.prepare(gpu, list.world, &frame, stats);
+        (geometry.chunks).prepare(gpu, list.world, &frame, &self.settings, stats);
         #[cfg(feature = "voxel")]
         let ambient = &mut |position| geometry.chunks.ambient(list.world?, position);
         #[cfg(not(feature = "voxel"))]
@@ -192,6 +194,8 @@ impl Renderer {
             paint: Paint::of(self.settings.debug_view),
             stats: &mut self.stats,
         };
+
+        geometry.compile(cx, self.settings.has_prepass());
 
         for view in CAMERA + 1..frame.views.len() {
             let maps = &mut self.resources.shadow_maps;
@@ -240,6 +244,26 @@ impl Renderer {
 }
 
 impl Geometry {
+    /// Compiles the pipelines that the frame lacks side by side, since each can take 100 ms.
+    fn compile(&mut self, cx: &Context<'_>, has_prepass: bool) {
+        let jobs = self.models.compile_jobs(cx, has_prepass);
+        if jobs.is_empty() {
+            return;
+        }
+        let threads = thread::available_parallelism().map_or(1, usize::from);
+        let (threads, jobs) = (threads.min(jobs.len()), Mutex::new(jobs));
+        let work = || std::iter::from_fn(|| jobs.lock().pop()).for_each(|job| job());
+        thread::scope(|scope| {
+            for _ in 1..threads {
+                // Without the thread, this one does its share.
+                let _ = thread::Builder::new().spawn_scoped(scope, work);
+            }
+            #[cfg(feature = "voxel")]
+            self.chunks.compile(cx);
+            work();
+        });
+    }
+
     /// Draws what is opaque or cut out. Models come first because they stand in front of the world.
     fn draw(
         &mut self,

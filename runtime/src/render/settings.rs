@@ -22,7 +22,7 @@ pub struct Settings {
     pub shadow_size: u32,
     /// The largest error that a mesh's LOD may show, in pixels. Default 1.
     pub lod_error: f32,
-    /// Draws depth first, so that each opaque pixel is shaded once. Default on.
+    /// Draws the depth of what is near or large first, so that opaque pixels are shaded about once. Default on.
     pub depth_prepass: bool,
     /// How far, in metres, models shade what is near them and are shaded by it; try 0.5. It needs the
     /// depth prepass, and turns it on. Default 0, which is off.

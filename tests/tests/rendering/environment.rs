@@ -2,13 +2,13 @@
 
 use std::f32::consts::{PI, TAU};
 
-use lodestone_formats::material::Material;
+use lodestone_formats::{Descriptor, material::Material};
 use lodestone_runtime::{
     Handle, Texture,
     glam::{Mat4, Quat, Vec3},
     render::{Camera, DrawList},
 };
-use lodestone_tests::{DESKTOP, Studio, assert_near, studio};
+use lodestone_tests::{DESKTOP, Studio, assert_near, corpus, studio};
 
 use crate::{
     rig::{Rig, levels},
@@ -30,18 +30,21 @@ fn radiance(direction: Vec3) -> Vec3 {
     0.45 + 0.35 * direction
 }
 
+/// Where a texel of a panorama of `size` looks.
+fn direction_of(texel: [u32; 2], size: [u32; 2]) -> Vec3 {
+    let [u, v] = [0, 1].map(|axis| (texel[axis] as f32 + 0.5) / size[axis] as f32);
+    let (around, down) = ((u - 0.5) * TAU, v * PI);
+    Vec3::new(
+        around.sin() * down.sin(),
+        down.cos(),
+        -around.cos() * down.sin(),
+    )
+}
+
 fn cooked() -> (Studio, Rig, Handle<Texture>) {
     let studio = studio!(DESKTOP);
     let panorama = image::Rgb32FImage::from_fn(256, 128, |x, y| {
-        let (around, down) = (
-            ((x as f32 + 0.5) / 256.0 - 0.5) * TAU,
-            (y as f32 + 0.5) / 128.0 * PI,
-        );
-        let direction = Vec3::new(
-            around.sin() * down.sin(),
-            down.cos(),
-            -around.cos() * down.sin(),
-        );
+        let direction = direction_of([x, y], [256, 128]);
         image::Rgb(radiance(direction).into())
     });
     panorama.save(studio.source("sky.exr")).unwrap();
@@ -92,4 +95,59 @@ fn a_mirror_shows_what_it_faces_and_rough_surfaces_its_cosine_weighted_mean() {
             );
         }
     }
+}
+
+#[test]
+#[ignore = "needs LODESTONE_CORPUS"]
+fn a_photographed_sky_lights_a_white_sheet_by_the_sum_over_its_texels() {
+    let studio = studio!(&format!("quality = \"draft\"\n{DESKTOP}"));
+    studio.copy(&corpus("textures/pier.hdr"), "pier.hdr");
+    studio.copy(&corpus("gltf/WaterBottle"), "bottle");
+    studio.write(
+        "sky.texture.toml",
+        "image = \"pier.hdr\"\ntexture.environment = true",
+    );
+    studio.cook();
+    let mut rig = Rig::open(&studio.built("desktop"));
+    let (map, sheet) = (rig.assets.load("sky.texture.toml"), rig.sheet(matte()));
+
+    let panorama = image::open(studio.source("pier.hdr"))
+        .unwrap()
+        .into_rgb32f();
+    let mean_around = |normal: Vec3| {
+        let (mut sum, mut weights) = (Vec3::ZERO, 0.0);
+        for (x, y, texel) in panorama.enumerate_pixels() {
+            let direction = direction_of([x, y], panorama.dimensions().into());
+            let weight = direction.dot(normal).max(0.0) * direction.with_y(0.0).length();
+            (sum, weights) = (sum + Vec3::from(texel.0) * weight, weights + weight);
+        }
+        sum / weights
+    };
+    let intensity = 0.5 / mean_around(Vec3::Y).max_element();
+    for normal in DIRECTIONS {
+        let mut list = DrawList::new(Camera::looking_at(normal * 3.0, Vec3::ZERO));
+        let turn = Mat4::from_quat(Quat::from_rotation_arc(Vec3::Z, normal));
+        list.environment(&map, intensity).model(&sheet, turn);
+        // Nine harmonics are within a few percent of the brightest direction.
+        let [low, high] = [-0.03, 0.03].map(|it| levels(mean_around(normal) * intensity + it));
+        let found = rig.draw(&list).centre();
+        let is_within = (0..3).all(|at| (low[at]..=high[at]).contains(&found[at]));
+        assert!(is_within, "{normal}: {found:?}, not {low:?} to {high:?}");
+    }
+
+    // Brass mirrors the sky above and the ground below.
+    let [bottle] = rig
+        .assets
+        .list("bottle", Some(lodestone_formats::model::Model::KIND))
+        .unwrap()
+        .try_into()
+        .unwrap();
+    let bottle = rig.assets.load(bottle.id);
+    rig.size = [256; 2];
+    let mut list = DrawList::new(Camera::looking_at(Vec3::new(0.0, 0.05, 0.3), Vec3::ZERO));
+    list.environment(&map, intensity)
+        .model(&bottle, Mat4::IDENTITY);
+    let picture = rig.draw(&list);
+    let [shoulder, side] = [68, 200].map(|y| picture.crop(118, y, 20, 8).mean()[1]);
+    assert!(shoulder > side + 20.0, "{shoulder} {side}");
 }

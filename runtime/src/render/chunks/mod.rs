@@ -18,7 +18,7 @@ use self::{
     store::FACINGS,
 };
 use super::{
-    FrameStats,
+    FrameStats, Settings,
     bindings::{self, FrameBuffer, Layout},
     device::Gpu,
     frame::{CAMERA, Frame, MAX_VIEWS},
@@ -27,6 +27,10 @@ use super::{
     view::{Bounds, Eye},
 };
 use crate::voxel::VoxelWorld;
+
+/// In voxels. Further chunks are small on screen, so that their order alone hides nearly as much as
+/// a prepass would, and they hold most of the quads.
+const PREPASS_REACH: f32 = 64.0;
 
 /// `World` in chunk.wgsl.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -55,6 +59,8 @@ pub(super) struct Chunks {
     module: Option<wgpu::ShaderModule>,
     pipelines: Pipelines<(Phase, Style, bool)>,
     draws: Vec<DrawIndexedIndirectArgs>,
+    /// How many of the first draws, which are the camera's nearest, the prepass makes.
+    prepass_draws: usize,
     /// The same draws, on a device that can start an indirect draw at any instance.
     indirect: Option<FrameBuffer>,
     runs: [Vec<Run>; MAX_VIEWS],
@@ -82,6 +88,7 @@ impl Chunks {
             module: None,
             pipelines: Pipelines::default(),
             draws: Vec::new(),
+            prepass_draws: 0,
             indirect: is_indirect
                 .then(|| FrameBuffer::new(gpu, "chunk draws", BufferUsages::INDIRECT)),
             runs: Default::default(),
@@ -94,6 +101,7 @@ impl Chunks {
         gpu: &Gpu,
         world: Option<&VoxelWorld>,
         frame: &Frame,
+        settings: &Settings,
         stats: &mut FrameStats,
     ) {
         let changes = self.mirror.update(gpu, world);
@@ -102,6 +110,7 @@ impl Chunks {
         self.ambient.begin_frame();
         self.ambient.expire_around(&changes.keys);
         self.draws.clear();
+        self.prepass_draws = 0;
         self.runs = Default::default();
         self.bind_group = None;
         let old_palette = self.palette.take();
@@ -125,6 +134,9 @@ impl Chunks {
         self.palette = Some(palette);
 
         self.cull_opaque(frame, &uniform, stats);
+        if settings.has_occlusion() {
+            self.prepass_draws = self.draws.len();
+        }
         self.cull_glass(frame, &uniform, stats);
         if let Some(indirect) = &mut self.indirect {
             indirect.write(gpu, &self.draws);
@@ -136,6 +148,13 @@ impl Chunks {
         self.ambient.get(world, position)
     }
 
+    /// Compiles the costliest pipeline ahead of its use, if this frame needs it.
+    pub fn compile(&mut self, cx: &Context<'_>) {
+        if !self.runs[CAMERA].is_empty() {
+            self.pipeline(cx, Phase::Opaque);
+        }
+    }
+
     /// Draws the opaque quads that `view` sees.
     pub fn draw(
         &mut self,
@@ -144,18 +163,26 @@ impl Chunks {
         view: usize,
         phase: Phase,
     ) {
-        if self.runs[view].is_empty() {
+        let end = match phase {
+            Phase::Prepass => self.prepass_draws,
+            _ => self.draws.len(),
+        };
+        if self.runs[view].is_empty() || end == 0 {
             return;
         }
         self.bind(cx, pass, phase);
         for Run { page, draws } in &self.runs[view] {
+            let draws = draws.start..draws.end.min(end);
+            if draws.is_empty() {
+                continue;
+            }
             self.mirror.store.bind(pass, *page);
             if let Some(indirect) = &self.indirect {
                 let offset = draws.start * size_of::<DrawIndexedIndirectArgs>();
                 pass.multi_draw_indexed_indirect(&indirect.raw, offset as u64, draws.len() as u32);
                 cx.stats.draws += 1;
             } else {
-                for draw in &self.draws[draws.clone()] {
+                for draw in &self.draws[draws] {
                     draw_directly(cx, pass, draw);
                 }
             }
@@ -211,6 +238,9 @@ impl Chunks {
                 let facings = facing_ranges(view.eye, bounds);
                 let draws = facings.map(|facings| arguments(chunk, facings));
                 self.draws.extend(draws.filter(|it| it.index_count > 0));
+                if index == CAMERA && bounds.distance() < PREPASS_REACH * uniform.voxel_size {
+                    self.prepass_draws = self.draws.len();
+                }
                 match runs.last_mut() {
                     Some(run) if run.page == page => run.draws.end = self.draws.len(),
                     _ => runs.push(Run {
@@ -240,8 +270,13 @@ impl Chunks {
     }
 
     fn bind(&mut self, cx: &Context<'_>, pass: &mut wgpu::RenderPass<'_>, phase: Phase) {
+        pass.set_pipeline(self.pipeline(cx, phase));
+        pass.set_bind_group(1, self.bind_group.as_ref(), &[]);
+    }
+
+    fn pipeline(&mut self, cx: &Context<'_>, phase: Phase) -> &wgpu::RenderPipeline {
         let is_textured = self.palette.as_ref().is_some_and(Palette::is_textured);
-        let pipeline = self.pipelines.get((phase, cx.style(), is_textured), || {
+        self.pipelines.get((phase, cx.style(), is_textured), || {
             let source = wgsl!("color", "frame", "shadow", "lighting", "chunk");
             let (vertex, fragment) = match phase {
                 Phase::Shadow => ("exact_position", None),
@@ -266,9 +301,7 @@ impl Chunks {
                 },
             };
             program.for_phase(cx, phase)
-        });
-        pass.set_pipeline(pipeline);
-        pass.set_bind_group(1, self.bind_group.as_ref(), &[]);
+        })
     }
 }
 

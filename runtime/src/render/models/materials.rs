@@ -14,7 +14,7 @@ use wgpu::{BindingResource, BindingType, TextureViewDimension};
 
 use super::{
     own_shader::{Input, Member, OwnShader, OwnShaders},
-    variant::{Faces, Traits, Variant, Vertices},
+    variant::Traits,
 };
 use crate::{
     Material, Texture,
@@ -22,7 +22,7 @@ use crate::{
     render::{
         bindings::{Layout, SAMPLER, TEXTURE, UNIFORM},
         device::Gpu,
-        pipeline::{Context, Phase},
+        pipeline::Context,
     },
 };
 
@@ -160,9 +160,8 @@ impl Materials {
         layouts: [&Layout; 2],
     ) -> Option<ReadyMaterial> {
         let (descriptor, textures) = (material.descriptor(), Textures::of(&material)?);
-        let trial = |own: &OwnShader| likely_variant(traits(descriptor, Some(own)));
         let custom = material.shader().zip(descriptor.shader.as_ref());
-        let own = custom.and_then(|custom| self.shaders.get(cx, custom, trial, layouts));
+        let own = custom.and_then(|custom| self.shaders.get(cx, custom, layouts));
 
         let key = Arc::as_ptr(&material).addr();
         let is_current = |it: &&mut Cached| {
@@ -345,26 +344,6 @@ fn traits(material: &material::Material, own: Option<&OwnShader>) -> Traits {
         double_sided: material.double_sided,
         moves_vertices: own.is_some_and(|it| it.moves_vertices),
     }
-}
-
-/// The variant that a material is most likely drawn with, so that trying it wastes no time.
-fn likely_variant(traits: Traits) -> Variant {
-    let (phase, faces) = match traits {
-        Traits { blends: true, .. } => (Phase::Blend, Faces::Front),
-        Traits {
-            cutout,
-            double_sided,
-            ..
-        } => (
-            if cutout { Phase::Cutout } else { Phase::Opaque },
-            if double_sided {
-                Faces::Both
-            } else {
-                Faces::Front
-            },
-        ),
-    };
-    Variant::new(phase, traits, Vertices::default(), faces, false)
 }
 
 fn create_sampler(gpu: &Gpu, sampler: Sampler) -> wgpu::Sampler {

@@ -11,7 +11,7 @@ mod resolve;
 mod source;
 mod variant;
 
-use std::{ops::Range, sync::Arc};
+use std::{ops::Range, sync::OnceLock};
 
 use glam::Vec3;
 use lodestone_formats::mesh::IndexWidth;
@@ -26,7 +26,7 @@ use self::{
 };
 use super::{
     DrawList, FrameStats, Settings, ShaderError,
-    bindings::FrameBuffer,
+    bindings::{FrameBuffer, Layout},
     device::Gpu,
     draw_list::{Lighting, Surroundings},
     frame::{CAMERA, Frame},
@@ -37,7 +37,7 @@ pub(super) struct Models {
     resolver: Resolver,
     culler: Culler,
     /// Compiled when the first model is drawn.
-    standard: Option<ModelShader>,
+    standard: OnceLock<ModelShader>,
     /// Stands in for a stream that a mesh lacks. It is read with a stride of zero.
     neutral_vertex: wgpu::Buffer,
     instances: FrameBuffer,
@@ -55,7 +55,7 @@ impl Models {
         Self {
             resolver: Resolver::new(gpu),
             culler: Culler::default(),
-            standard: None,
+            standard: OnceLock::new(),
             neutral_vertex: gpu.buffer_of("neutral vertex", neutral, BufferUsages::VERTEX),
             instances: FrameBuffer::new(gpu, "instances", BufferUsages::STORAGE),
             deformations: FrameBuffer::new(gpu, "joints and morphs", BufferUsages::STORAGE),
@@ -135,31 +135,18 @@ impl Models {
 
     /// Draws what `view` sees that is opaque or cut out.
     pub fn draw(
-        &mut self,
+        &self,
         cx: &mut Context<'_>,
         pass: &mut wgpu::RenderPass<'_>,
         view: usize,
         phase: Phase,
     ) {
-        let batches = std::mem::take(&mut self.batches.solid[view]);
         let mut bound = Bound::default();
-        for batch in &batches {
-            let key = batch.key;
-            let material = self.resolver.materials[key.material as usize].traits;
-            let phase = match (phase, key.cutout) {
-                (Phase::Prepass, true) => continue,
-                (Phase::Prepass, _) if batch.skips_prepass && !self.needs_all_depth => continue,
-                (Phase::Opaque, true) => Phase::Cutout,
-                _ => phase,
-            };
-            // A lone leaf or sheet casts a shadow whichever side faces the light.
-            let faces = match material.double_sided || phase == Phase::Shadow {
-                true => Faces::Both,
-                false => Faces::Front,
-            };
-            self.draw_batch(cx, pass, batch, phase, faces, &mut bound);
+        for batch in &self.batches.solid[view] {
+            if let Some(variant) = self.solid_variant(batch, phase) {
+                self.draw_batch(cx, pass, batch, variant, &mut bound);
+            }
         }
-        self.batches.solid[view] = batches;
     }
 
     /// Draws the blended pieces beyond `distance` that are not drawn yet, furthest first.
@@ -171,13 +158,41 @@ impl Models {
     ) {
         let mut bound = Bound::default();
         while let Some(batch) = self.batches.blended.pop_if(|it| it.distance > distance) {
-            let material = self.resolver.materials[batch.key.material as usize].traits;
-            // Back faces first: that is the right order for anything convex.
-            if material.double_sided {
-                self.draw_batch(cx, pass, &batch, Phase::Blend, Faces::Back, &mut bound);
+            for variant in self.blended_variants(&batch) {
+                self.draw_batch(cx, pass, &batch, variant, &mut bound);
             }
-            self.draw_batch(cx, pass, &batch, Phase::Blend, Faces::Front, &mut bound);
         }
+    }
+
+    /// A job for each pipeline that this frame needs and that is not compiled yet.
+    pub fn compile_jobs<'a>(
+        &'a self,
+        cx: &'a Context<'_>,
+        has_prepass: bool,
+    ) -> Vec<impl FnOnce() + Send + 'a> {
+        let mut missing = Vec::new();
+        let mut last = None;
+        let mut need = |batch: &Batch, variant: Variant| {
+            let (shader, layouts) = self.shader(cx, batch, variant);
+            let key = (variant, std::ptr::from_ref(shader).addr());
+            let is_new = last.replace(key) != Some(key) && !shader.has(cx, variant);
+            if is_new && missing.iter().all(|(known, _)| *known != key) {
+                missing.push((key, move || drop(shader.pipeline(cx, variant, layouts))));
+            }
+        };
+        let shadows = (CAMERA + 1..self.batches.solid.len()).map(|view| (view, Phase::Shadow));
+        let prepass = has_prepass.then_some((CAMERA, Phase::Prepass));
+        for (view, phase) in shadows.chain(prepass).chain([(CAMERA, Phase::Opaque)]) {
+            for batch in &self.batches.solid[view] {
+                if let Some(variant) = self.solid_variant(batch, phase) {
+                    need(batch, variant);
+                }
+            }
+        }
+        for batch in &self.batches.blended {
+            self.blended_variants(batch).for_each(|it| need(batch, it));
+        }
+        missing.into_iter().map(|(_, job)| job).collect()
     }
 
     pub fn take_shader_errors(&mut self) -> Vec<ShaderError> {
@@ -195,42 +210,85 @@ impl Models {
         range.first..range.first + range.count
     }
 
+    /// `None` if `phase` leaves the batch out.
+    fn solid_variant(&self, batch: &Batch, phase: Phase) -> Option<Variant> {
+        let key = batch.key;
+        let material = self.resolver.materials[key.material as usize].traits;
+        let phase = match (phase, key.cutout) {
+            (Phase::Prepass, true) => return None,
+            (Phase::Prepass, _) if batch.skips_prepass && !self.needs_all_depth => return None,
+            (Phase::Opaque, true) => Phase::Cutout,
+            _ => phase,
+        };
+        // A lone leaf or sheet casts a shadow whichever side faces the light.
+        let faces = match material.double_sided || phase == Phase::Shadow {
+            true => Faces::Both,
+            false => Faces::Front,
+        };
+        Some(Variant::new(
+            phase,
+            material,
+            key.vertices,
+            faces,
+            key.mirrored,
+        ))
+    }
+
+    /// Back faces first: that is the right order for anything convex.
+    fn blended_variants(&self, batch: &Batch) -> impl Iterator<Item = Variant> + use<> {
+        let key = batch.key;
+        let material = self.resolver.materials[key.material as usize].traits;
+        let back = material.double_sided.then_some(Faces::Back);
+        let sides = back.into_iter().chain([Faces::Front]);
+        sides.map(move |faces| {
+            Variant::new(Phase::Blend, material, key.vertices, faces, key.mirrored)
+        })
+    }
+
+    /// The shader that draws a batch, and the layouts of its bind groups 1 to 3.
+    fn shader(
+        &self,
+        cx: &Context<'_>,
+        batch: &Batch,
+        variant: Variant,
+    ) -> (&ModelShader, [&Layout; 3]) {
+        let resolver = &self.resolver;
+        let own = resolver.materials[batch.key.material as usize].own.as_ref();
+        // Depth alone is the same with any shader that leaves vertices where they are.
+        let (shader, layout) = match own.filter(|_| variant.reads_material()) {
+            Some(own) => (&own.shader, &own.layout),
+            None => {
+                let standard = self.standard.get_or_init(|| {
+                    let source = source::renderers(Default::default());
+                    ModelShader::new(cx.gpu.shader("model", &source), "", Vec::new())
+                });
+                (standard, &resolver.material_cache.layout)
+            }
+        };
+        (
+            shader,
+            [&resolver.instance_layout, &resolver.morph_layout, layout],
+        )
+    }
+
     fn draw_batch(
-        &mut self,
+        &self,
         cx: &mut Context<'_>,
         pass: &mut wgpu::RenderPass<'_>,
         batch: &Batch,
-        phase: Phase,
-        faces: Faces,
+        variant: Variant,
         bound: &mut Bound,
     ) {
         let key = batch.key;
         let mesh = &self.resolver.meshes[key.mesh as usize];
         let material = &self.resolver.materials[key.material as usize];
-        let variant = Variant::new(phase, material.traits, key.vertices, faces, key.mirrored);
         if bound.variant.is_none() {
             pass.set_bind_group(1, self.bind_group.as_ref(), &[]);
             pass.set_vertex_buffer(0, self.order.raw.slice(..));
         }
-        // Depth alone is the same with any shader that leaves vertices where they are.
-        let own = material.own.as_ref().filter(|_| variant.reads_material());
-        let wanted = (variant, own.map(|it| Arc::as_ptr(it).addr()));
+        let (shader, layouts) = self.shader(cx, batch, variant);
+        let wanted = (variant, std::ptr::from_ref(shader).addr());
         if bound.variant.replace(wanted) != Some(wanted) {
-            let (shader, layout) = match own {
-                Some(own) => (&own.shader, &own.layout),
-                None => {
-                    let standard = self.standard.get_or_insert_with(|| {
-                        let source = source::renderers(Default::default());
-                        ModelShader::new(cx.gpu.shader("model", &source), "", Vec::new())
-                    });
-                    (&*standard, &self.resolver.material_cache.layout)
-                }
-            };
-            let layouts = [
-                &self.resolver.instance_layout,
-                &self.resolver.morph_layout,
-                layout,
-            ];
             pass.set_pipeline(&shader.pipeline(cx, variant, layouts));
         }
         if variant.reads_material() && bound.material.replace(key.material) != Some(key.material) {
@@ -266,8 +324,8 @@ impl Models {
 /// What a pass has bound, so that batches in a row need not bind it again.
 #[derive(Default)]
 struct Bound {
-    /// With the address of the material's own shader.
-    variant: Option<(Variant, Option<usize>)>,
+    /// With the address of its shader.
+    variant: Option<(Variant, usize)>,
     material: Option<u32>,
     /// A mesh, and how many of its streams.
     streams: Option<(u32, usize)>,

@@ -70,13 +70,12 @@ pub(super) struct OwnShaders {
 }
 
 impl OwnShaders {
-    /// The newest version of the shader that works. A new one must compile as `trial`, with the
-    /// `layouts` of the instances and the morph deltas.
+    /// The newest version of the shader that works. The layouts are those of the instances and the
+    /// morph deltas.
     pub fn get(
         &mut self,
         cx: &Context<'_>,
         (handle, custom): (&Handle<Shader>, &CustomShader),
-        trial: impl FnOnce(&OwnShader) -> Variant,
         [instances, morphs]: [&Layout; 2],
     ) -> Option<Arc<OwnShader>> {
         let entry = self.entries.entry((custom.shader, custom.defines.clone()));
@@ -91,7 +90,7 @@ impl OwnShaders {
             entry.tried = Arc::downgrade(&shader);
             let compiled = catch_errors(&cx.gpu.device, || {
                 let own = OwnShader::new(cx, shader.source(), &custom.defines)?;
-                (own.shader).pipeline(cx, trial(&own), [instances, morphs, &own.layout]);
+                (own.shader).pipeline(cx, Variant::trial(), [instances, morphs, &own.layout]);
                 Ok(own)
             });
             match compiled {

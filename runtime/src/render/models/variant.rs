@@ -1,12 +1,13 @@
 //! The pipelines of the model shader, one for each mix of phase, vertex layout and face culling.
 
 use lodestone_formats::mesh::{self, Stream};
+use rustc_hash::FxHashMap;
 use wgpu::{VertexAttribute, VertexBufferLayout, VertexFormat, VertexStepMode};
 
 use crate::{
     render::{
         bindings::Layout,
-        pipeline::{Context, Phase, Pipelines, Program, Style},
+        pipeline::{Context, Phase, Program, Style},
     },
     sync::Mutex,
 };
@@ -109,6 +110,23 @@ impl Variant {
         }
     }
 
+    /// A cut-out's shadow, which calls all of a material's own code and yet compiles quickly.
+    pub fn trial() -> Self {
+        let material = Traits {
+            cutout: true,
+            blends: false,
+            double_sided: true,
+            moves_vertices: true,
+        };
+        Self::new(
+            Phase::Shadow,
+            material,
+            Vertices::default(),
+            Faces::Both,
+            false,
+        )
+    }
+
     pub fn reads_material(&self) -> bool {
         self.reads_material
     }
@@ -124,7 +142,7 @@ pub(super) struct ModelShader {
     module: wgpu::ShaderModule,
     prefix: &'static str,
     defines: Vec<(String, f64)>,
-    pipelines: Mutex<Pipelines<(Variant, Style)>>,
+    pipelines: Mutex<FxHashMap<(Variant, Style), wgpu::RenderPipeline>>,
 }
 
 impl ModelShader {
@@ -141,6 +159,10 @@ impl ModelShader {
         }
     }
 
+    pub fn has(&self, cx: &Context<'_>, variant: Variant) -> bool {
+        self.pipelines.lock().contains_key(&(variant, cx.style()))
+    }
+
     /// `layouts` are those of the instances, the morph deltas and the material.
     pub fn pipeline(
         &self,
@@ -148,11 +170,14 @@ impl ModelShader {
         variant: Variant,
         layouts: [&Layout; 3],
     ) -> wgpu::RenderPipeline {
-        let build = || build(cx, self, variant, layouts);
-        self.pipelines
-            .lock()
-            .get((variant, cx.style()), build)
-            .clone()
+        let key = (variant, cx.style());
+        let known = self.pipelines.lock().get(&key).cloned();
+        // Unlocked meanwhile, so that several variants can compile at once.
+        known.unwrap_or_else(|| {
+            let pipeline = build(cx, self, variant, layouts);
+            self.pipelines.lock().insert(key, pipeline.clone());
+            pipeline
+        })
     }
 }
 

@@ -1,5 +1,8 @@
 // Exposure, bloom and the tone map. Follows color.wgsl and fullscreen.wgsl.
 
+// Up to here, the neutral curve changes nothing.
+const KNEE = 0.76;
+
 struct Post {
     exposure: f32,
     bloom: f32,
@@ -19,7 +22,6 @@ struct Post {
 // a glossy surface reflects, which would crush matte voxels in a dim cave to black. And it
 // whitens a third as fast, so that lamps keep their colour.
 fn neutral(color: vec3f) -> vec3f {
-    const KNEE = 0.76;
     const HEADROOM = 1.0 - KNEE;
     const DESATURATION = 0.05;
     let peak = max(color.r, max(color.g, color.b));
@@ -62,9 +64,16 @@ fn map_pixels(in: Fullscreen) -> @location(0) vec4f {
 @fragment
 fn map_samples(in: Fullscreen) -> @location(0) vec4f {
     let spread = spread_light(in.uv);
-    var sum = vec3f(0.0);
-    for (var index = 0; index < 4; index++) {
-        sum += map(textureLoad(scene_samples, vec2i(in.pixel.xy), index).rgb, spread);
+    let pixel = vec2i(in.pixel.xy);
+    let a = textureLoad(scene_samples, pixel, 0).rgb;
+    let b = textureLoad(scene_samples, pixel, 1).rgb;
+    let c = textureLoad(scene_samples, pixel, 2).rgb;
+    let d = textureLoad(scene_samples, pixel, 3).rgb;
+    // The order of mapping and averaging matters only at the edges of what is bright.
+    let brightest = max(max(a, b), max(c, d));
+    let is_dim = post.curve != 2u && all((brightest + spread) * post.exposure <= vec3f(KNEE));
+    if is_dim || all(brightest == min(min(a, b), min(c, d))) {
+        return encode(map((a + b + c + d) / 4.0, spread));
     }
-    return encode(sum / 4.0);
+    return encode((map(a, spread) + map(b, spread) + map(c, spread) + map(d, spread)) / 4.0);
 }
