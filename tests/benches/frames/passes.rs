@@ -1,0 +1,158 @@
+//! Time by pass from three places, beside the flat-shaded limit and with options changed.
+
+use lodestone_runtime::{
+    glam::{Vec3, vec3},
+    render::{Camera, DebugView, GpuTimes, Settings},
+};
+
+use crate::{
+    game::{Cost, Game, MIDDLE, ground},
+    median,
+};
+
+const WARM_UP: u32 = 5;
+const FRAMES: u32 = 30;
+
+type Change = fn(&mut Settings);
+
+const OPTIONS: [(&str, Change); 6] = [
+    ("no prepass", |it| it.depth_prepass = false),
+    ("no MSAA", |it| it.msaa = false),
+    ("no shadows", |it| it.shadows = false),
+    ("occlusion", |it| it.ambient_occlusion = 0.5),
+    ("bloom", |it| it.bloom = 0.05),
+    ("mobile", |it| *it = Settings::mobile()),
+];
+
+pub fn run(game: &mut Game) {
+    for (place, camera) in places(game) {
+        println!("\n{place}");
+        let gpu = measure(game, camera, "default", |_| {}).gpu();
+        let flat = measure(game, camera, "flat", |it| it.debug_view = DebugView::Flat).gpu();
+        let props = std::mem::take(&mut game.props);
+        measure(game, camera, "no props", |_| {});
+        game.props = props;
+        let lights = std::mem::take(&mut game.lights);
+        measure(game, camera, "no lights", |_| {});
+        game.lights = lights;
+        for (name, change) in OPTIONS {
+            measure(game, camera, name, change);
+        }
+        let size = game.size;
+        game.resize(size.map(|side| side * 2));
+        let large = measure(game, camera, "twice the size", |_| {});
+        game.resize(size);
+
+        println!(
+            "  {gpu:.2} ms (target: 12), {:.2}× the flat pass (target: 2.5)",
+            gpu / flat
+        );
+        let share = large.pass("tone map") / large.gpu();
+        println!("  post-processing at twice the size: {share:.3} of the frame (target: 0.1)");
+        let [with, without] = [true, false].map(|prepass| overdraw(game, camera, prepass));
+        println!("  shaded {with:.3} times a pixel (target: 1.1); {without:.3} with no prepass");
+    }
+}
+
+fn places(game: &mut Game) -> [(&'static str, Camera); 3] {
+    game.settle(Camera::looking_at(MIDDLE, Vec3::ZERO));
+    let camp = ground(&game.world, MIDDLE);
+    let edge = ground(&game.world, MIDDLE + vec3(45.0, 0.0, 45.0));
+    let corner = vec3(20.0, 190.0, 20.0);
+    [
+        (
+            "On foot, among the props and lights",
+            Camera::looking_at(edge + Vec3::Y * 2.0, camp),
+        ),
+        (
+            "Over the middle",
+            Camera::looking_at(camp + vec3(-60.0, 35.0, -50.0), camp),
+        ),
+        (
+            "Over a corner, with all the world in view",
+            Camera::looking_at(corner, camp),
+        ),
+    ]
+}
+
+/// The frames of one case.
+struct Frames(Vec<GpuTimes>);
+
+impl Frames {
+    fn gpu(&self) -> f32 {
+        median(self.0.iter().map(|frame| frame.total_ms))
+    }
+
+    fn pass(&self, name: &str) -> f32 {
+        let passes = self.0.iter().flat_map(|frame| &frame.passes);
+        median(passes.filter(|pass| pass.0 == name).map(|pass| pass.1))
+    }
+}
+
+/// Prints the medians of a camera that walks and turns, so that no frame is like the last.
+fn measure(game: &mut Game, start: Camera, name: &str, change: Change) -> Frames {
+    *game.renderer.settings_mut() = Settings::default();
+    change(game.renderer.settings_mut());
+    // From afar first, so that hysteresis does not carry LODs over from the last case.
+    game.draw(Camera::from_yaw_pitch(
+        start.position + Vec3::Y * 1e4,
+        0.0,
+        90.0,
+    ));
+    game.settle(start);
+    let (yaw, pitch) = start.yaw_pitch();
+    let camera = |frame: u32| {
+        let position = start.position + start.forward().with_y(0.0) * 0.03 * frame as f32;
+        Camera::from_yaw_pitch(position, yaw + frame as f32 * 0.3, pitch)
+    };
+    for frame in 0..WARM_UP {
+        game.draw(camera(frame));
+    }
+    game.renderer.gpu_times();
+    let costs: Vec<Cost> = (0..FRAMES)
+        .map(|it| game.draw(camera(WARM_UP + it)))
+        .collect();
+    let frames = Frames(game.renderer.gpu_times());
+    game.picture();
+
+    let stats = game.renderer.stats();
+    let names = frames.0.iter().take(1).flat_map(|frame| &frame.passes);
+    let passes = names.map(|(name, _)| format!("{name} {:.2}", frames.pass(name)));
+    println!(
+        "  {name:14} GPU {:5.2} ms ({}); thread {:.2} ms ({:.2} streaming, {:.2} submitting); {} draws, {}k + {}k triangles",
+        frames.gpu(),
+        passes.collect::<Vec<_>>().join(", "),
+        median(costs.iter().map(|cost| cost.thread)),
+        median(costs.iter().map(|cost| cost.update)),
+        median(costs.iter().map(|cost| cost.submit)),
+        stats.draws,
+        stats.triangles / 1000,
+        stats.shadow_triangles / 1000,
+    );
+    frames
+}
+
+/// Fragments for each covered pixel. With one sample a pixel, edges do not count twice.
+fn overdraw(game: &mut Game, camera: Camera, prepass: bool) -> f32 {
+    let mut settings = Settings::default();
+    (settings.msaa, settings.depth_prepass) = (false, prepass);
+    settings.debug_view = DebugView::Overdraw;
+    *game.renderer.settings_mut() = settings;
+    game.settle(camera);
+    game.draw(camera);
+    let legend = DebugView::Overdraw.legend();
+    let is_near = |a: [u8; 3], b: [u8; 3]| (0..3).all(|at| a[at].abs_diff(b[at]) < 4);
+    let count = |pixel| {
+        legend
+            .iter()
+            .position(|class| is_near(class.1, pixel))
+            .unwrap()
+    };
+    let counts: Vec<_> = game
+        .picture()
+        .pixels()
+        .map(count)
+        .filter(|&it| it > 0)
+        .collect();
+    counts.iter().sum::<usize>() as f32 / counts.len() as f32
+}
