@@ -1,24 +1,26 @@
 //! A whole cook, from top to bottom.
 
+mod pipeline;
 mod report;
 
 use std::{
     collections::HashMap,
     fs,
     num::NonZeroUsize,
-    path::{Path, PathBuf},
+    path::Path,
     sync::{Arc, OnceLock},
 };
 
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 
+pub use pipeline::{CookOptions, Pipeline};
 pub use report::{Encoded, Outcome, PlatformReport, Report, ShardReport, Transferred};
 
 use crate::{
-    Diagnostic, Error, Level, Quality, Registry, RemoteCache, Result, Shard,
+    Diagnostic, Level, Quality, Result,
     base::{Base, provenance},
     cache::Cache,
-    config::{Config, Platform},
+    config::Platform,
     content::Digest,
     disk,
     error::IoContext,
@@ -26,158 +28,49 @@ use crate::{
     plan::{self, Plan, Planner, Trust, View, Workers},
     progress::Progress,
     publish::{self, Published, Publisher},
-    remote::{self, Remote},
+    remote::Remote,
     scan::{self, Stat, Tree},
-    shard::ShardCook,
     ship,
     state::{State, Summary},
 };
 
 pub(crate) const WAITING: &str = "waiting for another cook";
 
-/// A project, ready to be cooked.
-///
-/// ```no_run
-/// use lodestone_importer::{CookOptions, Pipeline, Registry};
-///
-/// let registry = Registry::builtin();
-/// let report = Pipeline::open("pipeline.toml", &registry)?.cook(&CookOptions::default());
-/// assert!(report.is_success());
-/// # Ok::<(), lodestone_importer::Error>(())
-/// ```
-pub struct Pipeline<'r> {
-    pub(crate) config: Config,
-    pub(crate) registry: &'r Registry,
-}
+fn run(
+    pipeline: &Pipeline<'_>,
+    options: &CookOptions,
+    progress: &Arc<Progress>,
+    remote: Option<&Arc<Remote>>,
+    report: &mut Report,
+) -> Result<()> {
+    let platforms = pipeline.selected(&options.platforms)?;
+    let config = &pipeline.config;
+    let waiting = || progress.begin(WAITING.into());
+    let _lock = disk::lock_folder(&config.cache, waiting)?;
+    let scanned_at = file_system_time(&config.cache)?;
+    let pool = thread_pool(options.jobs)?;
 
-/// The flags of `importer cook`.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct CookOptions {
-    /// The platforms to cook; all if empty.
-    pub platforms: Vec<String>,
-    /// Overrides the project's quality.
-    pub quality: Option<Quality>,
-    /// How many threads work; one for each core if `None`.
-    pub jobs: Option<NonZeroUsize>,
-    /// Fail, and publish nothing, if there is a warning.
-    pub deny_warnings: bool,
-    /// Lay the packs out as a clean cook would.
-    pub compact: bool,
-    /// A cache to share with other machines.
-    pub remote_cache: Option<RemoteCache>,
-    /// Only cook this share of the jobs into `remote_cache`, and publish nothing.
-    pub shard: Option<Shard>,
-    /// A shipped build whose blobs are kept wherever their inputs have not changed: a platform's
-    /// folder, or a folder of those.
-    pub base: Option<PathBuf>,
-}
-
-impl<'r> Pipeline<'r> {
-    /// Reads and checks a `pipeline.toml`.
-    pub fn open(config: impl AsRef<Path>, registry: &'r Registry) -> Result<Self> {
-        let config = Config::load(config.as_ref(), registry)?;
-        Ok(Self { config, registry })
+    progress.begin("scanning".into());
+    let (tree, mut state) = pool.join(|| scan::scan(config), || State::load(&config.cache));
+    let tree = tree?;
+    let quality = options.quality.unwrap_or(config.quality);
+    let settings = (config.digest, pipeline.registry.fingerprint(), quality);
+    let cook = Cook {
+        pipeline,
+        options,
+        progress,
+        remote,
+        key: Digest::of_value(&(settings, tree.digest())),
+        tree: &tree,
+        pool: Arc::new(pool),
+        cache: OnceLock::new(),
+        quality,
+        scanned_at,
+    };
+    for platform in platforms {
+        cook.platform(platform, &mut state, report);
     }
-
-    /// The folder of a platform's build; the first platform's if `platform` is `None`.
-    pub fn output(&self, platform: Option<&str>) -> Result<PathBuf> {
-        Ok(self.config.output_of(self.config.platform(platform)?))
-    }
-
-    /// Brings the builds up to date. Whatever goes wrong is in the report.
-    pub fn cook(&self, options: &CookOptions) -> Report {
-        self.cook_with(options, &Arc::default())
-    }
-
-    pub(crate) fn cook_with(&self, options: &CookOptions, progress: &Arc<Progress>) -> Report {
-        let mut report = Report::default();
-        let remote = options.remote_cache.as_ref().map(Remote::new);
-        let result = match (options.shard, &remote) {
-            (None, _) => self.run(options, progress, remote.as_ref(), &mut report),
-            (Some(shard), Some(remote)) if remote.can_write() => {
-                let cook = ShardCook {
-                    pipeline: self,
-                    options,
-                    progress,
-                    remote,
-                    shard,
-                };
-                cook.run(&mut report)
-            }
-            (Some(_), _) => Err(Error::new(
-                remote::CODE,
-                "a shard needs a shared cache that it may write to",
-            )),
-        };
-        if let Err(error) = result {
-            report.diagnostics.push(Diagnostic::error("", error));
-        }
-        if let Some(remote) = remote {
-            remote.finish();
-            report.remote = Some(remote.transferred());
-            // The cache changes no build, so it is added where `deny_warnings` does not see it. But
-            // a shard that had to stop has failed.
-            let level = match options.shard {
-                Some(_) if report.shard.is_none() || !remote.can_write() => Level::Error,
-                _ => Level::Warning,
-            };
-            let problem = remote.problem().map(|it| Diagnostic::new(level, "", it));
-            report.diagnostics.extend(problem);
-        }
-        report.cooked = progress.cooked();
-        report.cached = progress.cached();
-        report.encoded = progress.encoded();
-        report.finish();
-        report
-    }
-
-    pub(crate) fn selected(&self, names: &[String]) -> Result<Vec<&Platform>> {
-        for name in names {
-            self.config.platform(Some(name))?;
-        }
-        let all = self.config.platforms.iter();
-        Ok(all
-            .filter(|it| names.is_empty() || names.contains(&it.name))
-            .collect())
-    }
-
-    fn run(
-        &self,
-        options: &CookOptions,
-        progress: &Arc<Progress>,
-        remote: Option<&Arc<Remote>>,
-        report: &mut Report,
-    ) -> Result<()> {
-        let platforms = self.selected(&options.platforms)?;
-        let config = &self.config;
-        let waiting = || progress.begin(WAITING.into());
-        let _lock = disk::lock_folder(&config.cache, waiting)?;
-        let scanned_at = file_system_time(&config.cache)?;
-        let pool = thread_pool(options.jobs)?;
-
-        progress.begin("scanning".into());
-        let (tree, mut state) = pool.join(|| scan::scan(config), || State::load(&config.cache));
-        let tree = tree?;
-        let quality = options.quality.unwrap_or(config.quality);
-        let settings = (config.digest, self.registry.fingerprint(), quality);
-        let cook = Cook {
-            pipeline: self,
-            options,
-            progress,
-            remote,
-            key: Digest::of_value(&(settings, tree.digest())),
-            tree: &tree,
-            pool: Arc::new(pool),
-            cache: OnceLock::new(),
-            quality,
-            scanned_at,
-        };
-        for platform in platforms {
-            cook.platform(platform, &mut state, report);
-        }
-        cook.remember(state)
-    }
+    cook.remember(state)
 }
 
 struct Cook<'a> {
