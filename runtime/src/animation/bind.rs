@@ -128,3 +128,9 @@ impl fmt::Display for BindError {
 }
 
 impl std::error::Error for BindError {}
+
+impl From<BindError> for crate::Error {
+    fn from(error: BindError) -> Self {
+        Self::invalid(error.to_string())
+    }
+}

@@ -41,6 +41,16 @@ impl Player {
         self.push(Some(clip.clone()), fade_seconds);
     }
 
+    /// Takes on another version of the model, and of each clip that plays. Times and fades go on, and a
+    /// clip that has no new version gives way to the rest pose.
+    pub(super) fn rebind(&mut self, model: &Model, new: impl Fn(&BoundClip) -> Option<BoundClip>) {
+        self.pose = Pose::new(model);
+        self.scratch = self.pose.clone();
+        for layer in &mut self.layers {
+            layer.clip = layer.clip.as_ref().and_then(&new);
+        }
+    }
+
     /// Fades to the rest pose.
     pub fn stop(&mut self, fade_seconds: f32) {
         self.push(None, fade_seconds);

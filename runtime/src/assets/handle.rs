@@ -277,6 +277,14 @@ impl<T: Asset> Handle<T> {
         })
     }
 
+    /// The value, `None` while it is loading, or why it failed: what a loading screen asks each frame.
+    pub fn poll(&self) -> Result<Option<Arc<T>>> {
+        match self.try_get() {
+            Err(error) if error.kind() == ErrorKind::NotReady => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
     /// Blocks until the asset is ready or has failed; see [`UntypedHandle::wait`].
     pub fn wait(&self) -> Result<Arc<T>> {
         self.untyped.wait()?;

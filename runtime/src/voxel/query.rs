@@ -130,6 +130,37 @@ impl VoxelWorld {
         Ok(voxels.filter(|voxel| voxel.material != MaterialId::AIR))
     }
 
+    /// As much of `motion` as a box can make without entering a voxel, in metres.
+    ///
+    /// The box moves along Y, then X, then Z, so it slides along floors and walls and passes through
+    /// none, however fast it goes. Voxels that it already overlaps do not hold it.
+    pub fn slide_box(&self, min: Vec3, max: Vec3, motion: Vec3) -> Result<Vec3, NotLoaded> {
+        let size = self.world().ok_or(NotLoaded)?.descriptor().voxel_size;
+        // A box that has come to rest on a face may lie a rounding error inside it.
+        let rounding = min.abs().max(max.abs()).max_element() * 4.0 * f32::EPSILON;
+        let slack = rounding.max(size / 1024.0);
+        let mut made = Vec3::ZERO;
+        for axis in [1, 0, 2] {
+            let wanted = motion[axis];
+            if wanted == 0.0 || wanted.is_nan() {
+                continue;
+            }
+            let (mut low, mut high) = (min + made + slack, max + made - slack);
+            let front = if wanted > 0.0 { max[axis] } else { min[axis] };
+            (low[axis], high[axis]) = (front.min(front + wanted), front.max(front + wanted));
+            let gap = |voxel: Voxel| {
+                let face = voxel.cell[axis] + i32::from(wanted < 0.0);
+                (face as f32 * size - front) * wanted.signum()
+            };
+            let ahead = self.voxels_in(low, high)?.map(gap);
+            let free = ahead
+                .filter(|&gap| gap >= -slack)
+                .fold(wanted.abs(), f32::min);
+            made[axis] = free.max(0.0).copysign(wanted);
+        }
+        Ok(made)
+    }
+
     /// The light on an object at `position`, in metres, with the gains applied. It does not come
     /// through walls. `None` while that place is not loaded at full detail.
     ///

@@ -1,5 +1,6 @@
 //! Poses, clips and playback, against closed forms.
 
+mod animator;
 mod binding;
 mod bounds;
 mod loading;

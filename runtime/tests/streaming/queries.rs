@@ -156,3 +156,40 @@ fn absurd_queries_find_nothing_or_everything() {
     assert_eq!(count(Vec3::splat(5.0), Vec3::splat(-5.0)), 0);
     assert_eq!(world.voxel(IVec3::MIN), Ok(MaterialId::AIR));
 }
+
+#[test]
+fn a_box_stops_at_a_floor_at_any_speed_and_slides_along_it_to_a_wall() {
+    let floor = (0..8).map(|x| [x, 0, 0]);
+    let game = loaded(0.25, &Vec::from_iter(floor.chain([[6, 1, 0]])));
+    let (min, size) = (Vec3::new(0.1, 3.0, 0.05), Vec3::new(0.3, 0.4, 0.1));
+    let slide = |min, motion| game.world.slide_box(min, min + size, motion).unwrap();
+
+    let made = slide(min, Vec3::new(50.0, -900.0, 0.0));
+    assert!(made.abs_diff_eq(Vec3::new(1.1, -2.75, 0.0), 1e-5), "{made}");
+    let pressed = slide(min + made, Vec3::new(1.0, -1.0, 0.0));
+    assert!(pressed.abs_diff_eq(Vec3::ZERO, 1e-5), "{pressed}");
+    assert_eq!(slide(min + made, Vec3::NEG_X), Vec3::NEG_X);
+    // From inside the floor it can climb out.
+    assert_eq!(slide(Vec3::new(0.1, 0.1, 0.05), Vec3::Y), Vec3::Y);
+}
+
+#[test]
+fn a_box_that_slides_at_random_never_enters_a_voxel() {
+    let random = &mut fastrand::Rng::with_seed(4);
+    let game = loaded(0.3, &scattered(random));
+    let size = Vec3::new(0.5, 0.9, 0.5);
+    let overlaps = |min: Vec3| {
+        let voxels = game.world.voxels_in(min + 1e-3, min + size - 1e-3);
+        voxels.unwrap().count()
+    };
+    let free = std::iter::repeat_with(|| point(random, 2.0)).find(|&min| overlaps(min) == 0);
+    let (mut min, mut blocked) = (free.unwrap(), 0);
+    for _ in 0..2000 {
+        let motion = point(random, 1.5) - min * 0.1;
+        let made = game.world.slide_box(min, min + size, motion).unwrap();
+        min += made;
+        blocked += usize::from(made != motion);
+        assert_eq!(overlaps(min), 0, "at {min}");
+    }
+    assert!((200..1800).contains(&blocked), "{blocked}");
+}

@@ -16,7 +16,7 @@ use super::{
     slot::Slot,
     tree::{Shows, Tree},
 };
-use crate::{Assets, Error, Handle};
+use crate::{Assets, Error, Handle, Scene};
 
 /// The wanted set is worked out again when the camera has moved this many voxels.
 const REPLAN_DISTANCE: f32 = 4.0;
@@ -114,6 +114,11 @@ impl VoxelWorld {
         new
     }
 
+    /// Streams the world that a scene stands in, if it has one.
+    pub fn of_scene(assets: &Assets, scene: &Scene) -> Option<Self> {
+        Some(Self::new(assets, scene.world()?.typed()?))
+    }
+
     /// The world's handle, which tells why it failed to load.
     pub fn handle(&self) -> &Handle<World> {
         &self.handle
@@ -154,7 +159,8 @@ impl VoxelWorld {
     }
 
     /// Requests, admits and drops chunks. Call it once a frame, after [`Assets::update`].
-    pub fn update(&mut self, viewpoint: Viewpoint) {
+    pub fn update(&mut self, viewpoint: impl Into<Viewpoint>) {
+        let viewpoint = viewpoint.into();
         self.stats.admitted_bytes = 0;
         self.updates = self.updates.wrapping_add(1);
         self.step(viewpoint, Pace::Frame);
@@ -162,7 +168,8 @@ impl VoxelWorld {
 
     /// Blocks until every wanted chunk is resident or has failed, and every edit has its final
     /// light. It ignores the upload budget, and skips fades.
-    pub fn settle(&mut self, viewpoint: Viewpoint) {
+    pub fn settle(&mut self, viewpoint: impl Into<Viewpoint>) {
+        let viewpoint = viewpoint.into();
         self.stats.admitted_bytes = 0;
         self.planned_at = None;
         loop {

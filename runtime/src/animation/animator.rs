@@ -1,0 +1,171 @@
+//! Plays a model's clips by name, and follows hot reloads.
+
+use glam::Vec3;
+
+use super::{AnimationClip, BoundClip, Player, Pose};
+use crate::{Error, ErrorKind, Handle, Model, Result};
+
+/// The animation of one character: its model's own clips and any from other files, by name.
+///
+/// When the model or a clip is hot reloaded, playback goes on with the new version.
+///
+/// ```no_run
+/// use lodestone_runtime::{Assets, Model, animation::Animator};
+///
+/// let assets = Assets::open("assets-built/desktop")?;
+/// let (hero, run) = (assets.load("hero.fbx"), assets.load("Run.fbx#animation/Run"));
+/// assets.settle();
+///
+/// let mut hero = Animator::new(&hero)?;
+/// hero.add_clip("Run", &run)?;
+/// // Each frame:
+/// hero.play("Run", 0.2)?;
+/// let travelled = hero.advance(1.0 / 60.0);
+/// let hand = hero.pose().bone("RightHand");
+/// # Ok::<(), lodestone_runtime::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Animator {
+    model: Handle<Model>,
+    /// The version of the model that the player and the clips are bound to.
+    version: u32,
+    player: Player,
+    /// A later clip hides an earlier one of its name.
+    clips: Vec<NamedClip>,
+    playing: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+struct NamedClip {
+    name: String,
+    handle: Handle<AnimationClip>,
+    version: u32,
+    bound: BoundClip,
+    is_own: bool,
+}
+
+impl NamedClip {
+    fn new(name: &str, handle: Handle<AnimationClip>, model: &Model, is_own: bool) -> Option<Self> {
+        Some(Self {
+            name: name.into(),
+            version: handle.version(),
+            bound: handle.get()?.bind_partly(model.descriptor()),
+            handle,
+            is_own,
+        })
+    }
+
+    fn all_of(model: &Model) -> impl Iterator<Item = Self> {
+        let parts = model.descriptor().clips.iter();
+        parts.filter_map(|part| Self::new(&part.name, model.dependency(part.asset)?, model, true))
+    }
+}
+
+impl Animator {
+    /// Holds a model in its rest pose. It fails unless the model is ready.
+    pub fn new(model: &Handle<Model>) -> Result<Self> {
+        let (version, loaded) = (model.version(), model.try_get()?);
+        Ok(Self {
+            model: model.clone(),
+            version,
+            player: Player::new(loaded.descriptor()),
+            clips: NamedClip::all_of(&loaded).collect(),
+            playing: None,
+        })
+    }
+
+    /// Gives a name to a clip from another file. It fails unless the clip is ready and
+    /// [fits the model](AnimationClip::bind).
+    pub fn add_clip(&mut self, name: &str, clip: &Handle<AnimationClip>) -> Result<()> {
+        self.follow_reloads();
+        let model = self.model.try_get()?;
+        clip.try_get()?.bind(model.descriptor())?;
+        (self.clips).extend(NamedClip::new(name, clip.clone(), &model, false));
+        Ok(())
+    }
+
+    /// Fades to a clip, from its beginning. If that is the clip that plays, nothing happens, so a game
+    /// can say in every frame what should play. To repeat a clip, [seek](Player::seek) to 0.
+    pub fn play(&mut self, name: &str, fade_seconds: f32) -> Result<()> {
+        self.follow_reloads();
+        let found = self.clips.iter().rposition(|clip| clip.name == name);
+        let found = found.ok_or_else(|| {
+            let known = Vec::from_iter(self.clips());
+            let message = format!("it has no clip called `{name}`, only {known:?}");
+            Error::new(ErrorKind::NotFound, message).of_asset(self.model.name())
+        })?;
+        if self.playing.replace(found) != Some(found) {
+            self.player.play(&self.clips[found].bound, fade_seconds);
+        }
+        Ok(())
+    }
+
+    /// Fades to the rest pose.
+    pub fn stop(&mut self, fade_seconds: f32) {
+        if self.playing.take().is_some() {
+            self.player.stop(fade_seconds);
+        }
+    }
+
+    /// Moves time on, and returns the root motion; see [`Player::advance`].
+    pub fn advance(&mut self, seconds: f32) -> Vec3 {
+        self.follow_reloads();
+        self.player.advance(seconds)
+    }
+
+    /// The pose as of the last [`Animator::advance`].
+    pub fn pose(&self) -> &Pose {
+        self.player.pose()
+    }
+
+    /// The model.
+    pub fn model(&self) -> &Handle<Model> {
+        &self.model
+    }
+
+    /// The names that [`Animator::play`] takes.
+    pub fn clips(&self) -> impl Iterator<Item = &str> {
+        self.clips.iter().map(|clip| clip.name.as_str())
+    }
+
+    /// The name of the clip that was last played, also once it has finished.
+    pub fn playing(&self) -> Option<&str> {
+        Some(&self.clips[self.playing?].name)
+    }
+
+    /// The time within the clip, and whether it has finished.
+    pub fn player(&self) -> &Player {
+        &self.player
+    }
+
+    /// The same, to seek, to set the speed or to adjust the pose.
+    pub fn player_mut(&mut self) -> &mut Player {
+        &mut self.player
+    }
+
+    fn follow_reloads(&mut self) {
+        let version = self.model.version();
+        let is_current = |clip: &NamedClip| clip.version == clip.handle.version();
+        if version == self.version && self.clips.iter().all(is_current) {
+            return;
+        }
+        let Some(model) = self.model.get() else {
+            return;
+        };
+        let added = self.clips.iter().filter(|clip| !clip.is_own);
+        let added =
+            added.filter_map(|it| NamedClip::new(&it.name, it.handle.clone(), &model, false));
+        let clips: Vec<_> = NamedClip::all_of(&model).chain(added).collect();
+        let successor = |old: &NamedClip| {
+            let is_same = |new: &NamedClip| new.name == old.name && new.is_own == old.is_own;
+            clips.iter().rposition(is_same)
+        };
+        self.player.rebind(model.descriptor(), |bound| {
+            let mut old = self.clips.iter();
+            let old = old.find(|old| old.bound.clip().name() == bound.clip().name())?;
+            Some(clips[successor(old)?].bound.clone())
+        });
+        self.playing = self.playing.and_then(|old| successor(&self.clips[old]));
+        (self.clips, self.version) = (clips, version);
+    }
+}
