@@ -40,6 +40,8 @@ mod toml_file;
 mod verify;
 
 pub mod cli;
+#[doc(hidden)]
+pub mod fuzzing;
 
 // One module for each kind of source.
 mod model;

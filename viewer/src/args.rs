@@ -92,6 +92,10 @@ pub struct Args {
     /// Writes each frame's times and counts
     #[arg(long, value_name = "FILE.json")]
     pub stats: Option<PathBuf>,
+
+    /// Prints the script that completes this command in a shell
+    #[arg(long, value_name = "SHELL", exclusive = true)]
+    pub completions: Option<clap_complete::Shell>,
 }
 
 // How far a world is streamed. A doc comment here would replace the program's description.

@@ -23,9 +23,9 @@ mod subject;
 mod window;
 mod workbench;
 
-use std::process::ExitCode;
+use std::{io::Write, process::ExitCode};
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::args::Args;
 #[doc(hidden)]
@@ -36,6 +36,13 @@ pub use {crate::workbench::Headless, egui};
 /// The status is 0 on success, 2 for a bad command line or path file, and 1 for any other failure.
 pub fn main() -> ExitCode {
     let args = Args::parse();
+    if let Some(shell) = args.completions {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Args::command(), "viewer", &mut script);
+        // A closed pipe is no failure.
+        let _ = std::io::stdout().write_all(&script);
+        return ExitCode::SUCCESS;
+    }
     let result = match args.screenshot.is_some() || args.path.is_some() {
         true => capture::run(&args),
         false => window::run(&args),

@@ -23,6 +23,7 @@ mod rules;
 mod source;
 mod vox;
 
+pub(crate) use self::gltf::read_accessors;
 use self::{
     rules::{AnimationRule, MeshRule, ModelRule},
     source::SourceModel,

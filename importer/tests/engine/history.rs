@@ -278,7 +278,7 @@ fn run_history(seed: u64) -> usize {
 
 #[test]
 fn incremental_cooks_equal_clean_ones() {
-    let seeds = std::env::var("LODESTONE_SEEDS").map_or(8, |seeds| seeds.parse().unwrap());
+    let seeds = lodestone_testkit::seeds(8);
     let successes: usize = (0..seeds).map(run_history).sum();
     // Two failures agree too easily to prove much.
     assert!(

@@ -5,6 +5,7 @@ mod base;
 mod commands;
 mod config;
 mod custom;
+mod damaged_sources;
 #[path = "../../examples/custom_importer/dialogue.rs"]
 mod dialogue;
 mod faults;

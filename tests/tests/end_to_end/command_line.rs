@@ -85,3 +85,12 @@ fn with_no_driver_or_no_display_it_says_what_to_do() {
     run.exits_with(1).says(&["mesa-vulkan-drivers"]);
     studio.view(&[]).exits_with(1).says(&["--screenshot"]);
 }
+
+#[test]
+fn completions_know_the_flags() {
+    let viewer = std::process::Command::new(env!("CARGO_BIN_EXE_test-viewer"))
+        .args(["--completions", "fish"])
+        .output();
+    let script = Run::from(viewer.unwrap()).success().stdout;
+    assert!(script.contains("-l screenshot") && script.contains("neutral"));
+}

@@ -9,9 +9,9 @@ use gltf::json::{
     buffer::View,
 };
 
-use super::{allowed, buffers, follow, get};
+use super::{allowed, follow, get};
 use crate::{
-    Content, Context, Result,
+    Content, Result,
     model::{
         geometry::{damaged, too_large},
         source::MAX_DECODED_BYTES,
@@ -30,12 +30,12 @@ pub(super) struct Data<'a> {
 }
 
 impl<'a> Data<'a> {
-    pub fn new(cx: &Context<'_>, root: &'a Root, binary: Option<Content>) -> Result<Self> {
-        Ok(Self {
+    pub fn new(root: &'a Root, views: Vec<Content>) -> Self {
+        Self {
             root,
-            views: buffers::read_views(cx, root, binary)?,
+            views,
             kept_bytes: Cell::new(0),
-        })
+        }
     }
 
     pub fn view(&self, index: usize) -> Result<&Content> {

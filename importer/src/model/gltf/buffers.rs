@@ -54,12 +54,14 @@ enum Filter {
 }
 
 /// The bytes of every buffer view. A buffer that no view reads, such as a fallback, is not opened.
+/// `open` gives the file at a relative URI.
 pub(super) fn read_views(
-    cx: &Context<'_>,
     root: &Root,
     binary: Option<Content>,
+    open: &dyn Fn(&str) -> Result<Content>,
 ) -> Result<Vec<Content>> {
     let mut buffers = Buffers {
+        open,
         root,
         binary,
         loaded: vec![None; root.buffers.len()],
@@ -68,7 +70,7 @@ pub(super) fn read_views(
     (root.buffer_views.iter().enumerate())
         .map(|(index, view)| {
             buffers
-                .view(cx, view)
+                .view(view)
                 .map_err(|error| error.within(&format!("buffer view {index}")))
         })
         .collect()
@@ -107,7 +109,18 @@ pub(super) fn spellings(uri: &str) -> Vec<String> {
     paths
 }
 
+pub(super) fn open_beside(cx: &Context<'_>, uri: &str) -> Result<Content> {
+    let names: Vec<String> = (spellings(uri).iter())
+        .map(|path| cx.resolve(path))
+        .collect::<Result<_>>()?;
+    let found = names
+        .iter()
+        .find(|name| matches!(cx.locate(name), Located::Found));
+    cx.read(found.unwrap_or(&names[0]))
+}
+
 struct Buffers<'a> {
+    open: &'a dyn Fn(&str) -> Result<Content>,
     root: &'a Root,
     binary: Option<Content>,
     loaded: Vec<Option<Content>>,
@@ -115,7 +128,7 @@ struct Buffers<'a> {
 }
 
 impl Buffers<'_> {
-    fn view(&mut self, cx: &Context<'_>, view: &View) -> Result<Content> {
+    fn view(&mut self, view: &View) -> Result<Content> {
         let others = view
             .extensions
             .as_ref()
@@ -123,10 +136,9 @@ impl Buffers<'_> {
         let compressed = extension::<Compressed>(others, "KHR_meshopt_compression")?;
         let Some(compressed) = compressed.or(extension(others, "EXT_meshopt_compression")?) else {
             let offset = view.byte_offset.map_or(0, |offset| offset.0);
-            return self.range(cx, view.buffer.value(), offset, view.byte_length.0);
+            return self.range(view.buffer.value(), offset, view.byte_length.0);
         };
         let stored = self.range(
-            cx,
             compressed.buffer,
             compressed.byte_offset,
             compressed.byte_length,
@@ -145,11 +157,11 @@ impl Buffers<'_> {
         Ok(decompress(&compressed, &stored)?.into())
     }
 
-    fn range(&mut self, cx: &Context<'_>, buffer: usize, offset: u64, len: u64) -> Result<Content> {
+    fn range(&mut self, buffer: usize, offset: u64, len: u64) -> Result<Content> {
         let uri = get(&self.root.buffers, buffer, "buffer")?.uri.as_deref();
         let content = match &self.loaded[buffer] {
             Some(content) => content.clone(),
-            None => self.load(cx, buffer, uri)?,
+            None => self.load(buffer, uri)?,
         };
         self.loaded[buffer] = Some(content.clone());
         let (end, found) = (offset.saturating_add(len), content.len());
@@ -163,7 +175,7 @@ impl Buffers<'_> {
         Ok(content.slice(offset as usize..end as usize))
     }
 
-    fn load(&self, cx: &Context<'_>, buffer: usize, uri: Option<&str>) -> Result<Content> {
+    fn load(&self, buffer: usize, uri: Option<&str>) -> Result<Content> {
         let Some(uri) = uri else {
             let binary = self.binary.clone().filter(|_| buffer == 0);
             return binary
@@ -177,13 +189,7 @@ impl Buffers<'_> {
             return Err(Error::new("model-invalid", message)
                 .help("put it beside the model, under a relative URI"));
         }
-        let names: Vec<String> = (spellings(uri).iter())
-            .map(|path| cx.resolve(path))
-            .collect::<Result<_>>()?;
-        let found = names
-            .iter()
-            .find(|name| matches!(cx.locate(name), Located::Found));
-        cx.read(found.unwrap_or(&names[0]))
+        (self.open)(uri)
     }
 }
 

@@ -43,7 +43,8 @@ pub(super) fn read(cx: &Context<'_>) -> Result<SourceModel> {
     let (text, binary) = split(cx.content())?;
     let root = parse(&text)?;
     check_extensions(cx, &root)?;
-    let data = Data::new(cx, &root, binary)?;
+    let views = buffers::read_views(&root, binary, &|uri| buffers::open_beside(cx, uri))?;
+    let data = Data::new(&root, views);
 
     let mut model = SourceModel {
         extras: extras(&root.extras),
@@ -54,6 +55,23 @@ pub(super) fn read(cx: &Context<'_>) -> Result<SourceModel> {
     let numbers = nodes::read(&data, &mesh_uses, &mut model)?;
     animations::read(cx, &data, &numbers, &mut model)?;
     Ok(model)
+}
+
+/// Reads every accessor of a file that refers to no other. Returns how many are valid.
+pub(crate) fn read_accessors(file: Content) -> Result<usize> {
+    let (text, binary) = split(file)?;
+    let root = parse(&text)?;
+    let views = buffers::read_views(&root, binary, &|_| Err(damaged("it needs another file")))?;
+    let data = Data::new(&root, views);
+    let is_valid = |&index: &Index<json::Accessor>| match data.width(index) {
+        Ok(1) => data.indices(index).is_ok() | data.floats::<1>(index).is_ok(),
+        Ok(2) => data.floats::<2>(index).is_ok(),
+        Ok(3) => data.floats::<3>(index).is_ok(),
+        Ok(4) => data.floats::<4>(index).is_ok(),
+        _ => data.floats::<16>(index).is_ok(),
+    };
+    let indices = (0..root.accessors.len() as u32).map(Index::new);
+    Ok(indices.filter(is_valid).count())
 }
 
 /// The JSON, and a GLB's binary chunk.

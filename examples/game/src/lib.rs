@@ -1,0 +1,92 @@
+//! A small game: a miner walks on voxels, digs, and goes from one level to the next.
+//!
+//! [`Game`] is its state and [`Screen`] draws it. `main.rs` gives both a window.
+
+mod level;
+mod miner;
+mod screen;
+
+use lodestone_runtime::{Assets, Change, Handle, Model, Scene};
+
+pub use crate::{level::Level, miner::Miner, screen::Screen};
+
+/// Any failure ends the game with its message.
+pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// What the player holds down.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Input {
+    /// 1 is forward and −1 back.
+    pub walk: f32,
+    /// 1 is left and −1 right.
+    pub turn: f32,
+    pub jump: bool,
+    pub dig: bool,
+}
+
+pub struct Game {
+    assets: Assets,
+    miner: Handle<Model>,
+    pickaxe: Handle<Model>,
+    scene: Handle<Scene>,
+    /// `None` until the three handles are ready.
+    level: Option<Level>,
+}
+
+impl Game {
+    /// Starts to load a level.
+    pub fn new(assets: &Assets, scene: &str) -> Self {
+        Self {
+            assets: assets.clone(),
+            miner: assets.load("miner.glb"),
+            pickaxe: assets.load("props/pickaxe.fbx"),
+            scene: assets.load(scene),
+            level: None,
+        }
+    }
+
+    /// Runs one frame.
+    pub fn update(&mut self, input: Input, seconds: f32) -> Result<()> {
+        for event in self.assets.update() {
+            match (event.change, &mut self.level) {
+                (Change::Reloaded, Some(level)) if event.asset == self.scene.weak() => {
+                    level.respawn(&self.scene)?;
+                }
+                (Change::ReloadFailed(error), _) => eprintln!("{error}"),
+                _ => {}
+            }
+        }
+
+        if let Some(level) = &mut self.level {
+            if let Some(next) = level.update(input, seconds)? {
+                // What both levels use is still loaded when the next one asks for it.
+                self.scene = self.assets.load(&next);
+                self.level = None;
+            }
+        } else if let (Some(_), Some(_), Some(_)) =
+            (self.scene.poll()?, self.miner.poll()?, self.pickaxe.poll()?)
+        {
+            let miner = Miner::new(&self.miner, &self.pickaxe)?;
+            self.level = Some(Level::new(&self.assets, &self.scene, miner)?);
+        }
+        Ok(())
+    }
+
+    /// The name of the scene that is loading or being played.
+    pub fn scene(&self) -> &str {
+        self.scene.name()
+    }
+
+    /// The level, once it can be played.
+    pub fn level(&mut self) -> Option<&mut Level> {
+        self.level.as_mut().filter(|level| level.has_begun())
+    }
+
+    /// How far loading has come: the first half is the scene, and the second its world's chunks.
+    pub fn progress(&self) -> f32 {
+        match &self.level {
+            None => self.scene.progress().fraction() / 2.0,
+            Some(level) => 0.5 + level.progress() / 2.0,
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Blobs of every kind.
+
+use lodestone_runtime::{
+    Bytes,
+    animation::{AnimationClip, Player, Pose},
+    formats::{
+        Blob, FormatError,
+        chunk::Chunk,
+        collision::Collision,
+        material::Material,
+        mesh::{Mesh, Stream},
+        model::Model,
+        scene::Scene,
+        shader::Shader,
+        texture::Texture,
+        world::{ChunkKey, World},
+    },
+};
+use lodestone_voxel::{Gains, ambient_at, carried_light, corner_light};
+
+use crate::seeds::STORED;
+
+type Result<T = ()> = std::result::Result<T, FormatError>;
+
+/// A blob, as whichever kind its header names.
+pub fn blob(bytes: &[u8]) -> bool {
+    let kinds: [fn(Bytes) -> Result; 10] = [
+        chunk,
+        clip,
+        mesh,
+        model,
+        texture,
+        world,
+        |bytes| Collision::from_blob(&Blob::parse(bytes)?).map(drop),
+        |bytes| Material::from_blob(&Blob::parse(bytes)?).map(drop),
+        |bytes| Scene::from_blob(&Blob::parse(bytes)?).map(drop),
+        |bytes| Shader::source(&Blob::parse(bytes)?).map(drop),
+    ];
+    let bytes = Bytes::copy_from_slice(bytes);
+    kinds.iter().any(|read| read(bytes.clone()).is_ok())
+}
+
+fn stored(name: &str) -> Bytes {
+    let mut blobs = STORED.blobs.iter();
+    blobs.find(|(it, _)| it == name).unwrap().1.clone()
+}
+
+fn chunk(bytes: Bytes) -> Result {
+    let (chunk, gains) = (Chunk::parse(bytes)?, Gains::default());
+    let corners = corner_light(&chunk, &gains);
+    carried_light(&chunk, |corner| corners[corner], &chunk, &corners);
+    chunk.voxel([31; 3]);
+    chunk.rows(|material| material.0 == 1);
+    let room = World::from_blob(&Blob::parse(stored("room.world.toml"))?)?;
+    ambient_at(&room, &gains, [15.0, 2.2, 2.2], |_| Some(&chunk));
+    Ok(())
+}
+
+fn clip(bytes: Bytes) -> Result {
+    play(bytes, stored("flag.gltf"))
+}
+
+fn model(bytes: Bytes) -> Result {
+    play(stored("flag.gltf#animation/Turn"), bytes)
+}
+
+fn play(clip: Bytes, model: Bytes) -> Result {
+    let model = Model::from_blob(&Blob::parse(model)?)?;
+    let clip = AnimationClip::from_blob("clip", Blob::parse(clip)?)?;
+    let mut player = Player::new(&model);
+    player.play(&clip.bind_partly(&model), 0.5);
+    for seconds in [0.0, 0.3, 1e6] {
+        player.advance(seconds);
+    }
+    let mesh = Mesh::from_blob(&Blob::parse(stored("flag.gltf#mesh/Cloth"))?)?;
+    for (node, _) in model.scene_nodes(0) {
+        player.pose().mesh_bounds(&model, node, &mesh);
+        player.pose().lod_scale(&model, node);
+    }
+    Ok(())
+}
+
+fn mesh(bytes: Bytes) -> Result {
+    let blob = Blob::parse(bytes)?;
+    let mesh = Mesh::from_blob(&blob)?;
+    for stream in Stream::ALL {
+        mesh.decode_stream(stream, blob.share(mesh.span(stream))?)?;
+    }
+    for lod in &mesh.lods {
+        mesh.decode_indices(lod, blob.share(lod.indices)?)?;
+    }
+    let flag = Model::from_blob(&Blob::parse(stored("flag.gltf"))?)?;
+    for (node, _) in flag.scene_nodes(0) {
+        Pose::new(&flag).mesh_bounds(&flag, node, &mesh);
+    }
+    Ok(())
+}
+
+fn texture(bytes: Bytes) -> Result {
+    let blob = Blob::parse(bytes)?;
+    let texture = Texture::from_blob(&blob)?;
+    for (mip, &span) in (0..).zip(&texture.mips) {
+        let len = u64::from(texture.row_pitch(mip)) * u64::from(texture.rows(mip));
+        let stored = blob.share(span)?.len() as u64;
+        assert_eq!(stored, len * u64::from(texture.layers));
+        texture.mip_size(mip);
+        texture.can_start_at(mip);
+    }
+    Ok(())
+}
+
+fn world(bytes: Bytes) -> Result {
+    let world = World::from_blob(&Blob::parse(bytes)?)?;
+    for entry in &world.chunks {
+        assert!(world.chunk(entry.key).is_some());
+        entry.key.origin();
+    }
+    world.chunk(ChunkKey::fine([0; 3]));
+    world.voxels();
+    Ok(())
+}

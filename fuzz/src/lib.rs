@@ -1,0 +1,90 @@
+//! Feeds bytes to each parser, and uses what it accepts as a game would.
+//!
+//! A target says whether the bytes were accepted, and must never panic. `scripts/fuzz` runs them
+//! under libFuzzer, and this package's test on seeded damage.
+
+mod blobs;
+mod seeds;
+
+use lodestone_runtime::{
+    Archive, Bytes,
+    formats::{FormatError, Index, edits::Edits, file, patch::Patch},
+    source::MemorySource,
+};
+
+pub use crate::{
+    blobs::blob,
+    seeds::{seeds, sow},
+};
+
+/// An index, over the packs of the stored builds.
+pub fn index(bytes: &[u8]) -> bool {
+    let source = MemorySource::new();
+    for (path, pack) in &seeds::STORED.packs {
+        source.insert(path, pack.clone());
+    }
+    let name = lodestone_runtime::formats::FileHash::from_bytes([0; 16]);
+    source.insert(file::CURRENT, file::write_current(name));
+    source.insert(file::index_path(name), with_true_length(bytes));
+    let Ok(archive) = Archive::open(source) else {
+        return false;
+    };
+    let index = archive.index();
+    index.with_prefix("flag").for_each(drop);
+    for entry in index.entries().flatten() {
+        let _ = archive.read(entry.name).map_err(|error| error.to_string());
+        entry.edges().for_each(|edge| drop(index.get(edge.target)));
+    }
+    true
+}
+
+/// A patch, with the hash of its head put right, on the stored builds.
+pub fn patch(bytes: &[u8]) -> bool {
+    let mut bytes = with_true_length(bytes);
+    if let Some(start) = bytes.get(32..40).and_then(|it| it.try_into().ok())
+        && let Some(head) = bytes.get((u64::from_le_bytes(start) as usize).max(80)..)
+    {
+        let mut hasher = blake3::Hasher::new();
+        let hash = hasher.update(&bytes[..48]).update(head).finalize();
+        bytes[48..80].copy_from_slice(hash.as_bytes());
+    }
+    let bytes = Bytes::from(bytes);
+    let patch = Patch::read::<FormatError>(bytes.len() as u64, |range| {
+        Ok(bytes.slice(range.start as usize..range.end as usize))
+    });
+    let applies = |patch: &Patch, base: &Index| patch.apply(base).is_ok();
+    patch.is_ok_and(|patch| seeds::STORED.indexes.iter().any(|it| applies(&patch, it)))
+}
+
+/// Saved edits, with their hash put right. What is accepted must survive another save.
+pub fn edits(bytes: &[u8]) -> bool {
+    let mut bytes = with_true_length(bytes);
+    if let Some((body, hash)) = bytes.split_last_chunk_mut::<16>() {
+        hash.copy_from_slice(&blake3::hash(body).as_bytes()[..16]);
+    }
+    let Ok(edits) = Edits::from_bytes(&bytes) else {
+        return false;
+    };
+    let saved = edits.to_bytes();
+    assert_eq!(Edits::from_bytes(&saved).unwrap().to_bytes(), saved);
+    true
+}
+
+/// A MagicaVoxel file.
+pub fn vox(bytes: &[u8]) -> bool {
+    lodestone_importer::fuzzing::vox(bytes).is_ok()
+}
+
+/// The accessors of a glTF or GLB file.
+pub fn accessors(bytes: &[u8]) -> bool {
+    lodestone_importer::fuzzing::accessors(bytes).is_ok_and(|valid| valid > 0)
+}
+
+/// A file whose header has its length, so that a fuzzer gets past that check.
+fn with_true_length(file: &[u8]) -> Vec<u8> {
+    let mut bytes = file.to_vec();
+    if let Some(length) = bytes.get_mut(16..24) {
+        length.copy_from_slice(&(file.len() as u64).to_le_bytes());
+    }
+    bytes
+}

@@ -1,0 +1,79 @@
+//! Valid inputs to start from.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
+
+use lodestone_runtime::{
+    Archive, Bytes,
+    formats::{Index, file},
+    source::Folder,
+};
+
+const PLATFORMS: [&str; 2] = ["desktop", "mobile"];
+
+/// The builds of `tests/format-1`.
+pub(crate) struct Stored {
+    pub indexes: Vec<Index>,
+    pub packs: Vec<(String, Bytes)>,
+    pub blobs: Vec<(String, Bytes)>,
+}
+
+pub(crate) static STORED: LazyLock<Stored> = LazyLock::new(|| {
+    let (mut indexes, mut packs, mut blobs) = (Vec::new(), Vec::new(), Vec::new());
+    for folder in PLATFORMS.map(built) {
+        let archive = Archive::open(Folder::new(&folder)).unwrap();
+        for path in archive.index().packs().map(|it| file::pack_path(it.hash)) {
+            packs.push((path.clone(), fs::read(folder.join(path)).unwrap().into()));
+        }
+        for entry in archive.index().entries().map(Result::unwrap) {
+            if entry.kind != lodestone_runtime::Kind::RAW {
+                blobs.push((entry.name.into(), archive.read(entry.id).unwrap()));
+            }
+        }
+        indexes.push(archive.index().clone());
+    }
+    Stored {
+        indexes,
+        packs,
+        blobs,
+    }
+});
+
+fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+}
+
+fn built(platform: &str) -> PathBuf {
+    repository("tests/format-1/built").join(platform)
+}
+
+/// Inputs that the target of this name accepts.
+pub fn seeds(target: &str) -> Vec<Vec<u8>> {
+    let read = |path: &str| fs::read(repository(path)).unwrap();
+    let index = |platform| {
+        let current = fs::read(built(platform).join(file::CURRENT)).unwrap();
+        let path = file::index_path(file::read_current(&current).unwrap());
+        fs::read(built(platform).join(path)).unwrap()
+    };
+    match target {
+        "accessors" => vec![read("tests/format-1/assets-src/flag.gltf")],
+        "blob" => STORED.blobs.iter().map(|(_, it)| it.to_vec()).collect(),
+        "edits" => vec![read("tests/format-1/room.edits")],
+        "index" => PLATFORMS.map(index).into(),
+        "patch" => (PLATFORMS.map(|it| read(&format!("tests/format-1/{it}.patch")))).into(),
+        "vox" => vec![read("assets-src/cave/shards.vox")],
+        _ => panic!("there is no target called {target}"),
+    }
+}
+
+/// Puts a target's seeds where cargo-fuzz looks for them.
+pub fn sow(target: &str) {
+    let folder = repository("fuzz/corpus").join(target);
+    fs::create_dir_all(&folder).unwrap();
+    for (number, seed) in seeds(target).iter().enumerate() {
+        fs::write(folder.join(format!("seed-{number}")), seed).unwrap();
+    }
+}

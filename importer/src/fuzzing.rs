@@ -1,0 +1,20 @@
+//! Single parsers, for the fuzzers. This is no part of the public API.
+
+use crate::{Result, model, world::Vox};
+
+/// Reads a `.vox` and counts its first million voxels.
+pub fn vox(file: &[u8]) -> Result<usize> {
+    let vox = Vox::parse(file)?;
+    let extent = vox.extent();
+    for index in vox.colors_used() {
+        vox.material(index, Default::default(), String::new());
+    }
+    let voxels = vox.voxels().take(1 << 20);
+    let checked = voxels.inspect(|&(cell, _)| assert!(extent.contains(cell)));
+    Ok(checked.count())
+}
+
+/// Reads a glTF or GLB that refers to no other file, and counts its valid accessors.
+pub fn accessors(file: &[u8]) -> Result<usize> {
+    model::read_accessors(file.to_vec().into())
+}
