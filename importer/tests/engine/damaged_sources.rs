@@ -1,6 +1,6 @@
 //! Damaged copies of real files, through the whole importer: each cooks or is refused.
 //!
-//! A seed damages every file once. `LODESTONE_SEEDS=50` runs more than the usual one.
+//! A seed damages every file once. `LODESTONE_SEEDS=1000` runs more than the usual few.
 
 use std::{fs, path::Path, process::Command};
 
@@ -55,7 +55,7 @@ fn no_damage_makes_the_importer_panic_crash_or_run_away() {
     let sources = small_sources();
     assert!(sources.len() > 250, "only {} files", sources.len());
     let mut faults = Vec::new();
-    for seed in 0..seeds(1) {
+    for seed in 0..seeds(10) {
         let project = Project::new(env!("CARGO_BIN_EXE_importer"), PIPELINE);
         let random = &mut fastrand::Rng::with_seed(seed);
         for (name, file) in &sources {
