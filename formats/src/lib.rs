@@ -10,6 +10,9 @@
 //! - Bytes are untrusted. Damage gives a [`FormatError`], never a panic.
 //! - Nothing needs more than 4-byte alignment, which is all that an Android APK gives.
 //! - rkyv cannot tell that a struct has changed, so any change to a stored type needs a new version.
+//! - A descriptor's fields are as fixed as the bytes that they describe. New data comes in a new type.
+//! - What these pages leave out, such as the writers of indexes and patches, is for the importer and
+//!   the runtime alone, and may change in any release.
 
 #[cfg(target_endian = "big")]
 compile_error!("cooked builds are little-endian and are read in place");
@@ -25,6 +28,7 @@ pub mod edits;
 pub mod file;
 pub mod index;
 pub mod pack;
+#[doc(hidden)]
 pub mod patch;
 
 // One module for each asset kind.

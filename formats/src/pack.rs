@@ -42,6 +42,7 @@ pub struct PackInfo {
 
 /// Builds one pack in memory.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct PackWriter {
     bytes: Vec<u8>,
 }

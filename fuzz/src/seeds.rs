@@ -47,7 +47,7 @@ fn repository(path: &str) -> PathBuf {
 }
 
 fn built(platform: &str) -> PathBuf {
-    repository("tests/format-1/built").join(platform)
+    repository("tests/format-1/assets-built").join(platform)
 }
 
 /// Inputs that the target of this name accepts.

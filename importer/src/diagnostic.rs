@@ -9,6 +9,7 @@ use crate::{Error, error::Place};
 /// Whether a diagnostic fails the cook.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Level {
     /// The asset was cooked, perhaps not as meant.
     Warning,

@@ -1,14 +1,16 @@
 //! Lodestone's runtime: opens cooked builds, streams their assets and draws them.
 //!
-//! ```no_run
+//! ```
+//! # std::env::set_current_dir("../tests/format-1").unwrap();
 //! use lodestone_runtime::{Assets, Model};
 //!
 //! let assets = Assets::open("assets-built/desktop")?;
-//! let cart = assets.load::<Model>("props/cart.glb");
+//! let flag = assets.load::<Model>("flag.gltf");
 //! loop {
 //!     assets.update();
-//!     if let Some(cart) = cart.get() {
-//!         println!("{} nodes", cart.descriptor().nodes.len());
+//!     if let Some(flag) = flag.get() {
+//!         println!("{} nodes", flag.descriptor().nodes.len());
+//!         break;
 //!     }
 //! }
 //! # Ok::<(), lodestone_runtime::Error>(())

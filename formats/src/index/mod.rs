@@ -11,6 +11,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
+#[doc(hidden)]
 pub use write::{NewAsset, write};
 
 use crate::{

@@ -6,6 +6,7 @@ use rkyv::{Archive, Deserialize, Serialize};
 
 /// How a texture's texels are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum TextureFormat {
     /// Four bytes a texel.
     Rgba8,

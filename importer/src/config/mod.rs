@@ -30,6 +30,7 @@ pub(crate) const FILE_NAME: &str = "pipeline.toml";
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum,
 )]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Quality {
     /// Quick, for iterating.
     Draft,

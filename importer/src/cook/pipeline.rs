@@ -17,7 +17,9 @@ use crate::{
 
 /// A project, ready to be cooked.
 ///
-/// ```no_run
+/// ```
+/// # let project = lodestone_testkit::Project::new("importer", lodestone_testkit::DESKTOP);
+/// # std::env::set_current_dir(project.path("")).unwrap();
 /// use lodestone_importer::{CookOptions, Pipeline, Registry};
 ///
 /// let registry = Registry::builtin();

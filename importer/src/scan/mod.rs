@@ -19,6 +19,7 @@ use crate::{Diagnostic, content::Digest};
 
 /// The answer of [`Context::locate`](crate::Context::locate).
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
 pub enum Located {
     /// The file exists.
     Found,

@@ -31,11 +31,14 @@ mod usage;
 
 pub use lodestone_formats::texture::{Role, Wrap};
 
-pub(crate) use self::export::thumbnail;
-pub use self::{
+// For the benchmarks.
+#[doc(hidden)]
+pub use self::encode::encode_rgba8;
+pub(crate) use self::{
     decode::{decode_grey16, decode_rgba8},
-    encode::encode_rgba8,
-    export::to_png,
+    export::{thumbnail, to_png},
+};
+pub use self::{
     import::{from_bytes, from_file, from_pixels, is_image_name},
     usage::TextureUse,
 };

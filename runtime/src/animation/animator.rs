@@ -9,19 +9,20 @@ use crate::{Error, ErrorKind, Handle, Model, Result};
 ///
 /// When the model or a clip is hot reloaded, playback goes on with the new version.
 ///
-/// ```no_run
+/// ```
+/// # std::env::set_current_dir("../tests/format-1").unwrap();
 /// use lodestone_runtime::{Assets, Model, animation::Animator};
 ///
 /// let assets = Assets::open("assets-built/desktop")?;
-/// let (hero, run) = (assets.load("hero.fbx"), assets.load("Run.fbx#animation/Run"));
-/// assets.settle();
+/// let model = assets.load::<Model>("flag.gltf");
+/// model.wait()?;
+/// let mut flag = Animator::new(&model)?;
 ///
-/// let mut hero = Animator::new(&hero)?;
-/// hero.add_clip("Run", &run)?;
 /// // Each frame:
-/// hero.play("Run", 0.2)?;
-/// let travelled = hero.advance(1.0 / 60.0);
-/// let hand = hero.pose().bone("RightHand");
+/// flag.play("Turn", 0.2)?;
+/// let travelled = flag.advance(1.0 / 60.0);
+/// let tip = flag.pose().bone("Tip");
+/// # assert!(tip.is_some());
 /// # Ok::<(), lodestone_runtime::Error>(())
 /// ```
 #[derive(Clone, Debug)]

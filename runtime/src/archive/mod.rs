@@ -35,11 +35,13 @@ use crate::{
 ///
 /// Opening takes the same time whatever the number of assets. Packs are opened on first use.
 ///
-/// ```no_run
+/// ```
+/// # std::env::set_current_dir("../tests/format-1").unwrap();
 /// use lodestone_runtime::{Archive, source::Folder};
 ///
 /// let archive = Archive::open(Folder::new("assets-built/desktop"))?;
-/// let theme = archive.read("audio/theme.ogg")?;
+/// let note = archive.read("note.txt")?;
+/// assert!(note.starts_with(b"first"));
 /// # Ok::<(), lodestone_runtime::Error>(())
 /// ```
 pub struct Archive {

@@ -9,6 +9,7 @@ use crate::{Error, Result};
 
 /// An asset's name or its id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Key<'a> {
     /// The path under the source folder, and the part after a `#`.
     Name(&'a str),

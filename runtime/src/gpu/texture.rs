@@ -95,6 +95,7 @@ pub fn texture_format(texture: &Texture) -> wgpu::TextureFormat {
         TextureFormat::Bc7 => Format::Bc7RgbaUnorm,
         TextureFormat::Astc(block) => astc(block, AstcChannel::Unorm),
         TextureFormat::AstcHdr(block) => astc(block, AstcChannel::Hdr),
+        other => unreachable!("{other} is of another version of lodestone-formats"),
     };
     match texture.srgb {
         true => linear.add_srgb_suffix(),

@@ -61,6 +61,7 @@ pub trait Upload: Send + 'static {
 
 /// How far [`Upload::step`] has come.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Step<R> {
     /// The budget ran out before anything new could be used.
     Pending,

@@ -2,7 +2,7 @@
 //!
 //! It owns no window, loop or scene. It records into the game's encoder, on the game's device.
 //!
-//! ```no_run
+//! ```
 //! use lodestone_runtime::{
 //!     Assets, Model,
 //!     glam::Mat4,
@@ -11,6 +11,7 @@
 //! };
 //!
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # std::env::set_current_dir("../tests/format-1")?;
 //! let instance = wgpu::Instance::default();
 //! let adapter = pollster::block_on(instance.request_adapter(&Default::default()))?;
 //! let request = render::device_descriptor(&adapter);
@@ -18,12 +19,12 @@
 //!
 //! let assets = Assets::open("assets-built/desktop")?;
 //! assets.attach_gpu(&device, &queue);
-//! let fox = assets.load::<Model>("fox.glb");
-//! let bounds = fox.wait()?.descriptor().bounds;
+//! let flag = assets.load::<Model>("flag.gltf");
+//! let bounds = flag.wait()?.descriptor().bounds;
 //! assets.settle();
 //!
 //! let mut list = DrawList::new(Camera::framing(bounds.min.into(), bounds.max.into(), 1.0));
-//! list.studio().model(&fox, Mat4::IDENTITY);
+//! list.studio().model(&flag, Mat4::IDENTITY);
 //!
 //! let mut renderer = Renderer::new(&device, &queue)?;
 //! let target = Offscreen::new(&device, 512, 512);

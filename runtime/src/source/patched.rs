@@ -12,12 +12,13 @@ use crate::{Archive, Error, ErrorKind, Result};
 /// Neither is changed: the new index is made in memory, and blobs are read from where they are. The
 /// base may be another `Patched`. It stays at the build that was live when the patch was laid over it.
 ///
-/// ```no_run
-/// use lodestone_runtime::{Assets, source::{Embedded, Patched}};
+/// ```
+/// # std::env::set_current_dir("../tests/format-1").unwrap();
+/// use lodestone_runtime::{Assets, source::{Folder, Patched}};
 ///
-/// let shipped = Embedded::zip("game.apk", "assets/mobile")?;
+/// let shipped = Folder::new("assets-built/mobile");
 /// let assets = Assets::builder().build();
-/// assets.mount(Patched::open(shipped, "downloads/update.patch")?)?;
+/// assets.mount(Patched::open(shipped, "mobile.patch")?)?;
 /// # Ok::<(), lodestone_runtime::Error>(())
 /// ```
 pub struct Patched {

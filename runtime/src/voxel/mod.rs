@@ -10,16 +10,17 @@
 //! - Nothing here touches the GPU. A renderer mirrors [`VoxelWorld::resident`], and chunks join
 //!   that set no faster than the frame's upload budget allows.
 //!
-//! ```no_run
+//! ```
+//! # std::env::set_current_dir("../tests/format-1").unwrap();
 //! use lodestone_runtime::{Assets, glam::Vec3, voxel::{Viewpoint, VoxelWorld}};
 //!
 //! let assets = Assets::open("assets-built/desktop")?;
-//! let mut cave = VoxelWorld::new(&assets, assets.load("cave.world.toml"));
-//! let eye = Vec3::new(16.0, 6.0, 24.0);
+//! let mut room = VoxelWorld::new(&assets, assets.load("room.world.toml"));
+//! let eye = Vec3::new(16.0, 6.0, 2.5);
 //! loop {
 //!     assets.update();
-//!     cave.update(Viewpoint::new(eye, Vec3::NEG_Z));
-//!     if let Ok(Some(floor)) = cave.cast_ray(eye, Vec3::NEG_Y, 10.0) {
+//!     room.update(Viewpoint::new(eye, Vec3::NEG_Z));
+//!     if let Ok(Some(floor)) = room.cast_ray(eye, Vec3::NEG_Y, 10.0) {
 //!         println!("the floor is {} m below", floor.distance);
 //!         break;
 //!     }

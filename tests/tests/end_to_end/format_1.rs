@@ -24,7 +24,7 @@ fn stored(path: &str) -> std::path::PathBuf {
 }
 
 fn build(platform: &str) -> Folder {
-    Folder::new(stored("built").join(platform))
+    Folder::new(stored("assets-built").join(platform))
 }
 
 /// Mounts a build, loads all of it, and returns its kinds too.
@@ -110,7 +110,7 @@ fn the_textures_have_their_formats_and_their_texels() {
     use TextureFormat::{Astc, AstcHdr, Bc4, Bc5, Bc6h, Bc7};
     let (astc, hdr) = (Astc(AstcBlock::B6x6), AstcHdr(AstcBlock::B6x6));
     let studio = studio!(&format!("{DESKTOP}[platforms.mobile]"));
-    copy_tree(&stored("built"), &studio.path("assets-built"));
+    copy_tree(&stored("assets-built"), &studio.path("assets-built"));
     for (platform, formats) in [
         ("desktop", [Bc7, Bc5, Bc4, Bc6h]),
         ("mobile", [astc, astc, astc, hdr]),
@@ -147,7 +147,7 @@ fn the_world_has_its_voxels_and_its_light() {
         let cells = [[28, 2, 2], [29, 3, 3], [31, 3, 3], [33, 3, 3], [35, 3, 5]];
         assert_eq!(materials(&room, cells), [1, 2, 3, 4, 0].map(MaterialId));
     }
-    let (studio, built) = (studio!(DESKTOP), stored("built/desktop"));
+    let (studio, built) = (studio!(DESKTOP), stored("assets-built/desktop"));
     let look_down_from = |camera| {
         let flags = ["--built", built.to_str().unwrap(), "--tonemap=none", camera];
         studio.screenshot("room.world.toml", &flags).centre()
@@ -164,7 +164,10 @@ fn the_patches_mount_and_apply() {
     let studio = studio!(DESKTOP);
     for platform in PLATFORMS {
         let patch = stored(&format!("{platform}.patch"));
-        copy_tree(&stored("built").join(platform), &studio.path(platform));
+        copy_tree(
+            &stored("assets-built").join(platform),
+            &studio.path(platform),
+        );
         studio.run(&["verify", platform]).success();
         let apply = ["apply", patch.to_str().unwrap(), platform];
         studio.run(&apply).success();

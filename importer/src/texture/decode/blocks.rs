@@ -51,6 +51,7 @@ pub(super) fn decode(
             Format::Bc6h => grid.decode(|block, out| bc6h(block, signed, out)).into(),
             Format::Astc(block) => astcenc::decode_ldr(block.size(), srgb, size, bytes)?.into(),
             Format::AstcHdr(block) => astcenc::decode_hdr(block.size(), size, bytes)?.into(),
+            format => return Err(super::unsupported(format)),
         },
         Encoding::LargeAstc { block, hdr: true } => astcenc::decode_hdr(block, size, bytes)?.into(),
         Encoding::LargeAstc { block, .. } => astcenc::decode_ldr(block, srgb, size, bytes)?.into(),

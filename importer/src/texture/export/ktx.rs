@@ -21,6 +21,7 @@ fn vulkan_format(texture: &Texture) -> Option<Format> {
         TextureFormat::Bc7 => Format::BC7_UNORM_BLOCK.value() + srgb,
         TextureFormat::Astc(block) => Format::ASTC_4x4_UNORM_BLOCK.value() + 2 * rank(block) + srgb,
         TextureFormat::AstcHdr(block) => ASTC_HDR + rank(block),
+        _ => return None,
     })
 }
 
