@@ -14,6 +14,7 @@ from pathlib import Path
 Triple = tuple[float, float, float]
 # For a share of the clip: the hips' lift in metres, and the degrees of each bone about X.
 Motion = Callable[[float], tuple[float, dict[str, float]]]
+Box = tuple[str, Triple, Triple, Triple]
 Json = dict[str, object]
 
 FILE = Path(__file__).resolve().parents[2] / "assets-src" / "miner.glb"
@@ -36,9 +37,9 @@ SKIN, SHIRT, DENIM = (0.72, 0.4, 0.26), (0.55, 0.07, 0.04), (0.06, 0.13, 0.3)
 LEATHER, BEARD, HELMET = (0.12, 0.06, 0.03), (0.35, 0.13, 0.03), (0.9, 0.55, 0.03)
 
 
-def boxes() -> list[tuple[str, Triple, Triple, Triple]]:
+def boxes() -> list[Box]:
     """Each box's bone, middle, size and colour."""
-    parts = [
+    parts: list[Box] = [
         ("Hips", (0, 0.73, 0), (0.43, 0.16, 0.26), DENIM),
         ("Spine", (0, 0.83, 0), (0.46, 0.07, 0.29), LEATHER),
         ("Spine", (0, 1.04, 0), (0.44, 0.4, 0.27), SHIRT),
