@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use lodestone_runtime::{
     AssetId, AssetInfo, Assets, Change, Event, State, UntypedHandle,
     render::{Camera, DrawList, Renderer},
-    voxel::Viewpoint,
     wgpu,
 };
 
@@ -160,9 +159,8 @@ impl Stage {
         self.assets.settle();
         self.subject.follow_recook(&self.assets);
         self.restore_edits();
-        let viewpoint = self.viewpoint();
         if let Some(world) = &mut self.subject.world {
-            world.settle(viewpoint);
+            world.settle(self.camera);
         }
     }
 
@@ -184,9 +182,8 @@ impl Stage {
         if let Some(Err(error)) = &switched {
             self.log.add(Level::Error, error);
         }
-        let viewpoint = self.viewpoint();
         if let Some(world) = &mut self.subject.world {
-            world.update(viewpoint);
+            world.update(self.camera);
         }
         let animated = self.subject.cast.animate(seconds);
         self.update_time = start.elapsed();
@@ -236,10 +233,6 @@ impl Stage {
     pub fn finish(mut self, args: &Args) -> Result<()> {
         self.wait_for_gpu();
         (args.stats.as_ref()).map_or(Ok(()), |file| self.recording.save(file))
-    }
-
-    fn viewpoint(&self) -> Viewpoint {
-        Viewpoint::new(self.camera.position, self.camera.forward())
     }
 
     fn start_recording(&mut self) {

@@ -104,16 +104,14 @@ impl Game {
 
     pub fn settle(&mut self, camera: Camera) {
         self.frame = 0;
-        self.world
-            .settle(Viewpoint::new(camera.position, camera.forward()));
+        self.world.settle(camera);
     }
 
     /// Draws a frame and waits for it.
     pub fn draw(&mut self, camera: Camera) -> Cost {
         let start = Instant::now();
         self.assets.update();
-        self.world
-            .update(Viewpoint::new(camera.position, camera.forward()));
+        self.world.update(camera);
         let update = milliseconds(start);
         let mut list = DrawList::new(camera);
         list.world(&self.world);
