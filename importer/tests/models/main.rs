@@ -11,6 +11,7 @@ mod geometry;
 mod invalid;
 mod lods;
 mod materials;
+mod obj;
 mod rebuilds;
 mod rules;
 mod scenes;
