@@ -1,17 +1,19 @@
 //! The build engine on 100,000 raw files, beside `find`, `git status` and ninja in the same run.
 //!
-//! `cargo bench -p lodestone-importer --bench engine [-- FILES]`. Needs git and ninja on the path.
+//! A number on the command line replaces the 100,000.
 
 use std::{
     fmt::Write as _,
     fs,
     path::{Path, PathBuf},
     process::{Command, Stdio},
-    thread,
-    time::{Duration, Instant},
+    time::Instant,
 };
 
-use lodestone_testkit::Project;
+use lodestone_testkit::{
+    Project,
+    bench::{Figure, median, time_and_memory},
+};
 
 const FILES_IN_A_FOLDER: usize = 100;
 const ROUNDS: usize = 9;
@@ -30,15 +32,18 @@ fn main() {
         .unwrap_or(100_000);
     let small = measure(files / 10, false);
     let large = measure(files, true);
-    println!("\nten times the files take (target: at most 12×)");
-    println!("  nothing changed   {:5.1}×", large.idle / small.idle);
-    println!(
-        "  one file changed  {:5.1}×",
-        large.one_changed / small.one_changed
-    );
-    println!("  cold              {:5.1}×", large.cold / small.cold);
+    for (what, large, small) in [
+        ("nothing changed", large.idle, small.idle),
+        ("one file changed", large.one_changed, small.one_changed),
+        ("cold", large.cold, small.cold),
+    ] {
+        Figure::new(format!("Ten times the files, {what}"), large, "ms")
+            .over("a tenth of them", small)
+            .at_most(12.0);
+    }
 }
 
+/// With peers, it also records the figures.
 fn measure(files: usize, with_peers: bool) -> Times {
     let pipeline = "[platforms.desktop]\n[[rules]]\nmatch = \"**\"\nimporter = \"raw\"\n";
     let importer = std::env::var_os("LODESTONE_IMPORTER");
@@ -70,15 +75,15 @@ fn measure(files: usize, with_peers: bool) -> Times {
         cold.push(cook());
     }
     forget();
-    let peak = peak_memory(&mut project.command(&["cook"]));
+    let (_, peak) = time_and_memory(&mut project.command(&["cook"]));
 
     let mut peers = vec![(
-        "find -newer",
+        "`find -newer`",
         tool(&project, "find assets-src -newer pipeline.toml"),
     )];
     if with_peers {
         peers.extend([
-            ("git status", git(&project)),
+            ("`git status`", git(&project)),
             ("ninja", ninja(&project, &names)),
         ]);
     }
@@ -108,36 +113,28 @@ fn measure(files: usize, with_peers: bool) -> Times {
         one_changed: median(one_changed),
         cold: median(cold),
     };
-    let peer_times: Vec<_> = peer_times.into_iter().map(median).collect();
-    let (find, hashing) = (peer_times[0], median(hashing));
-    println!("\n{files} files of 1 KiB");
-    for ((name, _), time) in peers.iter().zip(&peer_times) {
-        println!("  {name:<26}{time:8.1} ms  {:5.2}× find", time / find);
+    if !with_peers {
+        return times;
     }
-    let Times {
-        idle,
-        one_changed,
-        cold,
-    } = times;
-    println!(
-        "  cook, nothing changed     {idle:8.1} ms  {:5.2}× find (target: 1)",
-        idle / find
-    );
-    println!(
-        "  cook, one file changed    {one_changed:8.1} ms  {:5.2}× find (target: 2)",
-        one_changed / find
-    );
-    println!("  read and hash, one thread {hashing:8.1} ms");
-    println!(
-        "  cook, cold                {cold:8.1} ms  {:5.2}× that (target: 5)",
-        cold / hashing
-    );
-    match peak {
-        Some(bytes) => println!(
-            "  cook, cold: peak memory   {:8} MB (target: 500)",
-            bytes / 1_000_000
-        ),
-        None => println!("  cook, cold: peak memory is only measured on Linux"),
+    let cook = |what, time| Figure::new(format!("A cook of {files} files, {what}"), time, "ms");
+    let peer_times: Vec<_> = peer_times.into_iter().map(median).collect();
+    let (find, find_time) = (peers[0].0, peer_times[0]);
+    cook("nothing changed", times.idle)
+        .over(find, find_time)
+        .at_most(1.0);
+    for ((name, _), time) in peers.iter().zip(peer_times).skip(1) {
+        cook("nothing changed", times.idle)
+            .over(name, time)
+            .record();
+    }
+    cook("one changed", times.one_changed)
+        .over(find, find_time)
+        .at_most(2.0);
+    cook("cold", times.cold)
+        .over("reading and hashing", median(hashing))
+        .at_most(5.0);
+    if let Some(peak) = peak {
+        Figure::new("Its peak memory", peak, "MB").at_most(500.0);
     }
     times
 }
@@ -153,11 +150,6 @@ fn run(command: &mut Command) -> f64 {
     start.elapsed().as_secs_f64() * 1e3
 }
 
-fn median(mut times: Vec<f64>) -> f64 {
-    times.sort_by(f64::total_cmp);
-    times[times.len() / 2]
-}
-
 fn read_and_hash(folder: &Path) -> f64 {
     let start = Instant::now();
     for entry in walkdir::WalkDir::new(folder)
@@ -169,23 +161,6 @@ fn read_and_hash(folder: &Path) -> f64 {
         }
     }
     start.elapsed().as_secs_f64() * 1e3
-}
-
-fn peak_memory(command: &mut Command) -> Option<u64> {
-    let mut child = command
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
-    let mut peak = None;
-    while child.try_wait().unwrap().is_none() {
-        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-        let kib = line.and_then(|line| line.trim_end_matches("kB").trim().parse::<u64>().ok());
-        peak = peak.max(kib.map(|kib| kib * 1024));
-        thread::sleep(Duration::from_millis(2));
-    }
-    peak
 }
 
 fn tool(project: &Project, line: &str) -> Command {

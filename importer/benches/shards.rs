@@ -11,7 +11,7 @@ use std::{fs, path::PathBuf, process::Command};
 
 use author::{Gltf, Shape};
 use image::{Rgba, RgbaImage};
-use lodestone_testkit::{DESKTOP, Project, Run, copy_tree};
+use lodestone_testkit::{DESKTOP, Project, Run, bench::Figure, copy_tree};
 use serde_json::{Value, json};
 
 const SHARDS: usize = 8;
@@ -62,7 +62,7 @@ fn main() {
         cloned = cook(&["--remote-cache", "./shared"], &mut clone);
     }
     let total = times.iter().sum::<f64>();
-    let largest = times.iter().copied().fold(0.0, f64::max) * SHARDS as f64 / total;
+    let largest = times.iter().copied().fold(0.0, f64::max);
 
     println!("shards     {times:.2?} s");
     println!(
@@ -71,16 +71,19 @@ fn main() {
     );
     println!("the link   {link:6.2} s, {} encoded", encoded(&linked));
     println!("a clone    {clone:6.2} s, {} cooked", cloned["cooked"]);
-    println!(
-        "encoded by shards / one cook  {encoded_by_shards} / {}",
-        encoded(&alone)
-    );
-    println!("largest shard / mean          {largest:.2}× (target: at most 1.3×)");
-    println!(
-        "all shards / one cook         {:.2}× (target: at most 1.25×)",
-        total / one
-    );
-    println!("with the link                 {:.2}×", (total + link) / one);
+    Figure::new("The largest of eight shards, CPU time", largest, "s")
+        .over("their mean", total / SHARDS as f64)
+        .at_most(1.3);
+    Figure::new("All shards", total, "s")
+        .over("one cook", one)
+        .at_most(1.25);
+    Figure::new("All shards and the link", total + link, "s")
+        .over("one cook", one)
+        .record();
+    let encodings = (encoded_by_shards + encoded(&linked)) as f64;
+    Figure::new("Their encodings", encodings, "")
+        .over("one cook", encoded(&alone) as f64)
+        .at_most(1.0);
 }
 
 /// The sum of the last line of `times`, such as `0m1.250s 0m0.031s`.

@@ -10,10 +10,12 @@
 //!
 //! Set `LODESTONE_PICTURES` to a folder to keep a copy of every picture, named after its test.
 
+mod hills;
 mod picture;
 mod screen;
 mod studio;
 
+pub use hills::{HILLS, cook_hills};
 pub use lodestone_testkit::{DESKTOP, Project, Run, corpus};
 pub use picture::{Picture, assert_near, srgb};
 pub use screen::Screen;

@@ -2,19 +2,18 @@
 //!
 //! There are 8,000 leaves of 4 KiB and 2,000 parents of four. The peers read them as loose files and
 //! Lodestone from a build of the same bytes. Every side touches every page, and is then checked.
-//!
-//! Run it with `cargo run --release --manifest-path benches/peers/Cargo.toml`.
 
 mod with_assets_manager;
 mod with_bevy;
 mod with_lodestone;
 
-#[path = "../../../runtime/benches/loading/measure.rs"]
+#[path = "../../../tests/benches/loading/measure.rs"]
 mod measure;
 
 use std::{error::Error, fs, time::Duration};
 
 use lodestone_runtime::formats::MemoryBuild;
+use lodestone_testkit::bench::Figure;
 
 use self::with_lodestone::{LEAF, PARENT};
 
@@ -64,10 +63,13 @@ fn main() -> Result<(), Box<dyn Error>> {
             &mut || checked(with_bevy::load(&loose, &parents)),
         ],
     );
-    println!("Lodestone       {:7.1} ms", ours * 1e3);
-    for (name, time, target) in [("assets_manager", manager, 2.5), ("bevy_asset", bevy, 15.0)] {
-        let (ms, ratio) = (time * 1e3, time / ours);
-        println!("{name:15} {ms:7.1} ms  {ratio:5.1}× (target: at least {target}×)");
+    for (name, time, target) in [
+        ("`assets_manager`", manager, 2.5),
+        ("`bevy_asset`", bevy, 15.0),
+    ] {
+        Figure::new("10,000 small assets", ours * 1e3, "ms")
+            .faster_than(name, time * 1e3)
+            .at_least(target);
     }
     Ok(())
 }

@@ -18,7 +18,11 @@ use lodestone_formats::{
     mesh::{IndexWidth, Mesh},
 };
 use lodestone_importer::Build;
-use lodestone_testkit::{Project, Run, corpus};
+use lodestone_testkit::{
+    Project, Run,
+    bench::{Figure, has_corpus},
+    corpus,
+};
 
 const IMPORTER: &str = env!("CARGO_BIN_EXE_importer");
 const ROUNDS: usize = 5;
@@ -31,16 +35,16 @@ fn main() {
         fs::write(folder.path().join(name), bytes).unwrap();
         folder.path().join(name)
     };
-    if env::var_os("LODESTONE_CORPUS").is_some() {
+    if has_corpus("ToyCar") {
         let original = corpus("gltf/ToyCar-Meshopt.glb");
-        println!("ToyCar");
-        compare_sizes(&sized, &original);
-        compare_chains(&timed, &write("car.glb", inputs::uncompressed(&original)));
+        compare_sizes("ToyCar", &sized, &original);
+        let plain = write("car.glb", inputs::uncompressed(&original));
+        compare_chains("ToyCar", &timed, &plain);
     }
     let torus = write("torus.glb", inputs::rough_torus());
-    println!("A rough torus of a million triangles");
-    compare_sizes(&sized, &torus);
-    compare_chains(&timed, &torus);
+    let name = "A million triangles";
+    compare_sizes(name, &sized, &torus);
+    compare_chains(name, &timed, &torus);
 }
 
 fn project(model: &Path, platform: &str, mesh_rule: &str) -> Project {
@@ -51,13 +55,6 @@ fn project(model: &Path, platform: &str, mesh_rule: &str) -> Project {
     let project = Project::new(IMPORTER, &pipeline);
     project.copy(model, "a.glb");
     project
-}
-
-fn row(what: &str, ours: f64, theirs: f64, target: &str) {
-    println!(
-        "  {what:<30} {ours:>10.3} {theirs:>10.3} {:>6.2}×  {target}",
-        ours / theirs
-    );
 }
 
 /// The geometry of a file: its bytes, and the triangles of each primitive.
@@ -110,28 +107,27 @@ fn cooked(model: &Path, platform: &str) -> Geometry {
     geometry
 }
 
-fn compare_sizes(gltfpack: &str, model: &Path) {
-    println!("  {:<30} {:>10} {:>10}", "", "Lodestone", "gltfpack");
+fn compare_sizes(name: &str, gltfpack: &str, model: &Path) {
     let (ours, theirs) = (cooked(model, ""), peer::pack(gltfpack, model, &[]));
-    row("ACMR", ours.acmr(), theirs.acmr(), "target: within 0.03");
-    row(
-        "quantized, MB",
-        ours.megabytes(),
-        theirs.megabytes(),
-        "target: 1.1×",
-    );
     let small = cooked(model, "compression = \"zstd\"");
-    row(
-        "compressed, MB",
-        small.megabytes(),
-        peer::pack(gltfpack, model, &["-cc"]).megabytes(),
-        "target: 1.1×",
-    );
-    row("ACMR when compressed", small.acmr(), theirs.acmr(), "");
+    let their_small = peer::pack(gltfpack, model, &["-cc"]);
+    let figure = |what, value, unit| Figure::new(format!("{name}: {what}"), value, unit);
+    figure("ACMR", ours.acmr(), "")
+        .minus("gltfpack", theirs.acmr())
+        .at_most(0.03);
+    figure("ACMR, compressed", small.acmr(), "")
+        .minus("gltfpack", theirs.acmr())
+        .record();
+    figure("quantized", ours.megabytes(), "MB")
+        .over("gltfpack", theirs.megabytes())
+        .at_most(1.1);
+    figure("compressed", small.megabytes(), "MB")
+        .over("`gltfpack -cc`", their_small.megabytes())
+        .at_most(1.1);
 }
 
 /// A whole cold cook with three levels, against one `-si 0.25`: the best of several rounds of each.
-fn compare_chains(gltfpack: &str, model: &Path) {
+fn compare_chains(name: &str, gltfpack: &str, model: &Path) {
     let mut best = [[f64::MAX; 3]; 2];
     for _ in 0..ROUNDS {
         let project = project(model, "", "lods = [0.5, 0.25, 0.1]");
@@ -153,9 +149,13 @@ fn compare_chains(gltfpack: &str, model: &Path) {
         }
     }
     let [ours, theirs] = best;
-    row("LOD chain, seconds", ours[0], theirs[0], "target: 1.5×");
-    row("LOD chain, CPU seconds", ours[1], theirs[1], "");
-    row("LOD chain, peak MB", ours[2], theirs[2], "target: 2×");
+    let figure = |what, at: usize, unit| {
+        Figure::new(format!("{name}: {what} of three LODs"), ours[at], unit)
+            .over("`gltfpack -si 0.25`", theirs[at])
+    };
+    figure("time", 0, "s").at_most(1.5);
+    figure("CPU time", 1, "s").record();
+    figure("peak memory", 2, "MB").at_most(2.0);
 }
 
 /// Seconds, CPU seconds and peak megabytes.

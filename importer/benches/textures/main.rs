@@ -19,7 +19,11 @@ use std::{
 use image::RgbaImage;
 use lodestone_formats::{codec::Codec, texture::TextureFormat};
 use lodestone_importer::{Quality, texture::encode_rgba8};
-use lodestone_testkit::{Project, corpus};
+use lodestone_testkit::{
+    Project,
+    bench::{Figure, has_corpus, not_run, wants},
+    corpus,
+};
 use rayon::prelude::*;
 
 use crate::peers::{IntelPreset, astcenc, decode_bc7, intel, intel_cook};
@@ -39,34 +43,35 @@ struct Outcome {
 struct Bench {
     images: Vec<Image>,
     threads: usize,
+    /// Quality does not depend on the threads, so only the first round reports it.
+    reports_quality: bool,
 }
 
 type Part = fn(&Bench);
 
 fn main() {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let (mut parts, mut thread_counts, mut folder) = (Vec::new(), vec![1, cores], None);
+    let (mut thread_counts, mut folder) = (vec![1, cores], None);
     let mut args = std::env::args().skip(1);
     while let Some(arg) = args.next() {
         match arg.as_str() {
-            "--bench" => {}
             "--threads" => thread_counts = vec![args.next().unwrap().parse().unwrap()],
             "--images" => folder = args.next().map(PathBuf::from),
-            _ => parts.push(arg),
+            _ => {}
         }
     }
     thread_counts.dedup();
+    if folder.is_none() && !has_corpus("Textures") {
+        return;
+    }
     let mut bench = Bench {
         images: load(&folder.unwrap_or_else(|| corpus("textures"))),
         threads: 1,
+        reports_quality: true,
     };
     let all: [(&str, Part); 6] = [
-        ("encode", |bench| {
-            bench.encode(Quality::Normal, IntelPreset::Basic)
-        }),
-        ("best", |bench| {
-            bench.encode(Quality::Best, IntelPreset::Slow)
-        }),
+        ("encode", Bench::normal),
+        ("best", Bench::best),
         ("cook", Bench::whole_cook),
         ("astc", Bench::astc),
         ("alpha", Bench::exact_alpha),
@@ -80,10 +85,11 @@ fn main() {
             .build()
             .unwrap();
         for (name, part) in all {
-            if parts.is_empty() || parts.iter().any(|wanted| wanted == name) {
+            if wants(name, &all.map(|(name, _)| name)) {
                 pool.install(|| part(&bench));
             }
         }
+        bench.reports_quality = false;
     }
 }
 
@@ -128,26 +134,43 @@ impl Outcome {
     }
 }
 
+/// The least that is aimed for, each against the peer.
+#[derive(Default)]
+struct Targets {
+    speed: Option<f64>,
+    mean_gain: Option<f64>,
+    worst_gain: Option<f64>,
+}
+
+const NEAR_BASIC: Targets = Targets {
+    speed: None,
+    mean_gain: Some(-0.15),
+    worst_gain: Some(-0.75),
+};
+
 impl Bench {
-    fn compare(&self, title: &str, ours: &Outcome, peer: &Outcome) {
-        let gains = ours
-            .psnr
-            .iter()
-            .zip(&peer.psnr)
-            .map(|(ours, peer)| ours - peer);
-        let (worst, image) = gains
-            .zip(&self.images)
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .unwrap();
-        println!(
-            "  {title}: {:.1}× ({:.2} s against {:.2} s); {:.2} dB against {:.2} dB; worst {worst:+.2} dB, {}",
-            peer.seconds / ours.seconds,
+    fn compare(&self, what: &str, ours: &Outcome, name: &str, peer: &Outcome, targets: Targets) {
+        let record = |figure: Figure, target| match target {
+            Some(target) => figure.at_least(target),
+            None => figure.record(),
+        };
+        let time = Figure::new(
+            format!("{what}, {} thread(s)", self.threads),
             ours.seconds,
-            peer.seconds,
-            ours.mean(),
-            peer.mean(),
-            image.name,
+            "s",
         );
+        record(time.faster_than(name, peer.seconds), targets.speed);
+        if !self.reports_quality {
+            return;
+        }
+        let mean = Figure::new("Its mean PSNR", ours.mean(), "dB");
+        record(mean.minus(name, peer.mean()), targets.mean_gain);
+        let gain = |&at: &usize| ours.psnr[at] - peer.psnr[at];
+        let worst = (0..self.images.len()).min_by(|a, b| gain(a).total_cmp(&gain(b)));
+        let worst = worst.expect("the folder has no PNG");
+        let what = format!("Its worst, {}", self.images[worst].name);
+        let figure = Figure::new(what, ours.psnr[worst], "dB");
+        record(figure.minus(name, peer.psnr[worst]), targets.worst_gain);
     }
 
     /// Times `encode`, which gives an image's top mip in BC7.
@@ -163,16 +186,33 @@ impl Bench {
         Outcome { seconds, psnr }
     }
 
-    fn encode(&self, quality: Quality, preset: IntelPreset) {
+    fn normal(&self) {
+        let targets = Targets {
+            speed: Some(5.0),
+            ..NEAR_BASIC
+        };
+        self.encode(Quality::Normal, IntelPreset::Basic, targets);
+    }
+
+    fn best(&self) {
+        let targets = Targets {
+            speed: Some(1.0),
+            mean_gain: None,
+            worst_gain: Some(0.0),
+        };
+        self.encode(Quality::Best, IntelPreset::Slow, targets);
+    }
+
+    fn encode(&self, quality: Quality, preset: IntelPreset, targets: Targets) {
         let peer = self.bc7(|image| intel(&image.pixels, preset));
         let ours = self.bc7(|image| {
             encode_rgba8(image.pixels.clone(), TextureFormat::Bc7, quality, 0.0).unwrap()
         });
-        self.compare(
-            &format!("{quality:?} encoding, Intel {preset:?}"),
-            &ours,
-            &peer,
+        let (what, name) = (
+            format!("BC7 {quality:?}, encoding"),
+            format!("Intel {preset:?}"),
         );
+        self.compare(&what, &ours, &name, &peer, targets);
     }
 
     /// Cooks every image for one platform, with more keys for the `texture` rule.
@@ -201,9 +241,20 @@ impl Bench {
 
     fn whole_cook(&self) {
         let peer = self.bc7(|image| intel_cook(&image.path).swap_remove(0));
-        for quality in ["normal", "draft"] {
-            let title = format!("{quality} cook, `image` and Intel Basic");
-            self.compare(&title, &self.cook("bc", quality, "").0, &peer);
+        let [normal, draft] = ["normal", "draft"].map(|it| self.cook("bc", it, "").0);
+        let name = "`image` and Intel Basic";
+        let targets = Targets {
+            speed: Some(4.0),
+            ..NEAR_BASIC
+        };
+        self.compare("BC7 Normal, cook", &normal, name, &peer, targets);
+        let targets = Targets {
+            speed: Some(15.0),
+            ..Targets::default()
+        };
+        self.compare("BC7 Draft, cook", &draft, name, &peer, targets);
+        if self.reports_quality {
+            Figure::new("Its mean PSNR", draft.mean(), "dB").at_least(44.0);
         }
     }
 
@@ -219,7 +270,7 @@ impl Bench {
                 plain.export(&image.name, "png", &["--mip", &mip.to_string()]);
                 let Some((decoded, seconds)) = astcenc(&plain.path("export.png"), self.threads)
                 else {
-                    return println!("  ASTC: skipped, since `astcenc` is not installed");
+                    return not_run("ASTC", "`astcenc` is not installed");
                 };
                 peer.seconds += seconds;
                 if mip == 0 {
@@ -227,17 +278,19 @@ impl Bench {
                 }
             }
         }
-        self.compare(
-            "ASTC 4x4 cook, astcenc -medium",
-            &self.cook("astc", "normal", "").0,
-            &peer,
-        );
+        let (ours, _) = self.cook("astc", "normal", "");
+        let targets = Targets {
+            speed: Some(1.3),
+            mean_gain: Some(-0.1),
+            worst_gain: None,
+        };
+        self.compare("ASTC 4x4, cook", &ours, "`astcenc -medium`", &peer, targets);
     }
 
     fn exact_alpha(&self) {
         let (plain, _) = self.cook("bc", "normal", "");
         let (exact, _) = self.cook("bc", "normal", ", exact_alpha = true");
-        self.compare("exact alpha, without", &exact, &plain);
+        self.compare("Exact alpha", &exact, "without", &plain, Targets::default());
     }
 
     fn rdo(&self) {
@@ -250,9 +303,16 @@ impl Bench {
         };
         let (plain, plain_project) = self.cook("bc", "normal", "");
         let (smaller, project) = self.cook("bc", "normal", ", rdo = 1.0");
-        self.compare("rdo = 1, without", &smaller, &plain);
-        let [before, after] = [&plain_project, &project].map(packed_len);
-        let saved = 100.0 - 100.0 * after as f64 / before as f64;
-        println!("    all mips after zstd: {after} bytes against {before}, {saved:.1} % smaller");
+        let targets = Targets {
+            mean_gain: Some(-1.0),
+            ..Targets::default()
+        };
+        self.compare("`rdo = 1`", &smaller, "without", &plain, targets);
+        if self.reports_quality {
+            let [before, after] = [&plain_project, &project].map(|it| packed_len(it) as f64 / 1e6);
+            Figure::new("All its mips after zstd", after, "MB")
+                .over("without", before)
+                .at_most(0.8);
+        }
     }
 }

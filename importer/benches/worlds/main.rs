@@ -8,12 +8,13 @@ mod large;
 mod picture;
 mod reference;
 
+use lodestone_testkit::bench::wants;
+
 fn main() {
-    let arguments: Vec<_> = std::env::args().skip(1).collect();
     let parts: [(&str, fn()); 2] = [("reference", reference::run), ("large", large::run)];
-    let is_named = |part: &str| arguments.iter().any(|argument| argument == part);
-    let all = !parts.iter().any(|(name, _)| is_named(name));
-    for (_, run) in parts.iter().filter(|(name, _)| all || is_named(name)) {
-        run();
+    for (name, run) in parts {
+        if wants(name, &parts.map(|(name, _)| name)) {
+            run();
+        }
     }
 }

@@ -3,7 +3,7 @@
 
 use std::{path::Path, time::Instant};
 
-use lodestone_testkit::{DESKTOP, Project};
+use lodestone_testkit::{DESKTOP, Project, bench::Figure};
 use lodestone_voxel::{
     Bounds, Grid,
     bake::{Bake, Settings, Threads},
@@ -43,7 +43,8 @@ pub fn run() {
         let errors = lit.flat_map(|(a, b)| [0, 1, 2].map(|c| f64::from(a[c].abs_diff(b[c]))));
         let errors: Vec<_> = errors.collect();
         let mean = errors.iter().sum::<f64>() / errors.len() as f64;
-        println!("  from {camera:?}: a mean of {mean:.2} levels off (target: at most 4)");
+        let what = format!("The sample's light against the reference, camera {nth}");
+        Figure::new(what, mean, "levels").at_most(4.0);
         for (name, picture) in [("cooked", ours), ("reference", slow)] {
             let path = folder.join(format!("cave-{nth}-{name}.png"));
             picture.save(path).unwrap();

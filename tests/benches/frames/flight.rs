@@ -9,11 +9,9 @@ use lodestone_runtime::{
     glam::{Vec3, vec3},
     render::Camera,
 };
+use lodestone_testkit::bench::{Figure, heading, percentile};
 
-use crate::{
-    game::{Game, MIDDLE, milliseconds},
-    percentile,
-};
+use crate::game::{Game, MIDDLE, milliseconds};
 
 const FRAMES: u32 = 600;
 
@@ -54,7 +52,13 @@ pub fn run(game: &mut Game) {
     }
     game.picture();
 
-    println!("A flight of {FRAMES} frames with {holes} holes dug: median, 99 % and longest");
+    heading(&format!(
+        "A flight of {FRAMES} frames with {holes} holes dug"
+    ));
+    let whole = |what, share| Figure::new(what, percentile(wholes.clone(), share), "ms");
+    whole("From update to finished picture, 99 %", 0.99).at_most(16.7);
+    whole("The longest", 1.0).at_most(33.0);
+    println!("  median, 99 % and longest");
     for (what, times) in [
         ("update to finished picture", wholes),
         ("the game's thread", threads),
@@ -63,5 +67,4 @@ pub fn run(game: &mut Game) {
         let [half, most, all] = [0.5, 0.99, 1.0].map(|share| percentile(times.clone(), share));
         println!("  {what}: {half:.2}, {most:.2} and {all:.2} ms");
     }
-    println!("  (target: 99 % under 16.7 ms, and none over 33)");
 }

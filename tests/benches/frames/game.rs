@@ -9,9 +9,7 @@ use lodestone_runtime::{
     voxel::{StreamSettings, Viewpoint, VoxelWorld},
     wgpu,
 };
-use lodestone_tests::Picture;
-
-use crate::project::WORLD;
+use lodestone_tests::{HILLS, Picture};
 
 const MODELS: [&str; 7] = [
     "barrel.fbx",
@@ -53,20 +51,13 @@ pub struct Cost {
 
 impl Game {
     pub fn new(built: &Path, size: [u32; 2]) -> Self {
-        let instance =
-            wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle().with_env());
-        let options = wgpu::RequestAdapterOptions {
-            power_preference: wgpu::PowerPreference::HighPerformance,
-            ..Default::default()
-        };
-        let adapter = pollster::block_on(instance.request_adapter(&options)).unwrap();
+        let adapter = adapter();
         let request = adapter.request_device(&render::device_descriptor(&adapter));
         let (device, queue) = pollster::block_on(request).unwrap();
-        println!("\n{} at {}×{}", adapter.get_info().name, size[0], size[1]);
 
         let assets = Assets::open(built).unwrap();
         assets.attach_gpu(&device, &queue);
-        let mut world = VoxelWorld::new(&assets, assets.load(WORLD));
+        let mut world = VoxelWorld::new(&assets, assets.load(HILLS));
         world.settings_mut().detail_distance = f32::INFINITY;
         world.settings_mut().memory_budget = u64::MAX;
         world.settle(Viewpoint::new(MIDDLE, Vec3::ZERO));
@@ -147,6 +138,16 @@ impl Game {
         let rgba = self.target.read(&self.device, &self.queue).unwrap();
         Picture::from_rgba(self.size[0], self.size[1], &rgba)
     }
+}
+
+pub fn adapter() -> wgpu::Adapter {
+    let instance =
+        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle().with_env());
+    let options = wgpu::RequestAdapterOptions {
+        power_preference: wgpu::PowerPreference::HighPerformance,
+        ..Default::default()
+    };
+    pollster::block_on(instance.request_adapter(&options)).unwrap()
 }
 
 /// The highest solid point above or below `place`, which must be loaded.

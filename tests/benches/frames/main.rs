@@ -1,28 +1,36 @@
 //! What frames cost on this machine's GPU: `cargo bench --bench frames [-- PART...]`.
 //!
 //! The parts are `passes`, `flight` and `start`; the default is all. `LODESTONE_SIZE=640x360` draws
-//! smaller frames, and `LODESTONE_PICTURES` names a folder that gets a picture of each case.
+//! smaller frames, and `LODESTONE_PICTURES` names a folder that gets a picture of each case. A
+//! driver that draws on the CPU takes an hour, so there the benchmark runs only with a size.
 
 mod flight;
 mod game;
 mod passes;
-mod project;
 mod start;
 
+use lodestone_runtime::wgpu::DeviceType;
+use lodestone_testkit::bench::{heading, not_run, wants};
+use lodestone_tests::cook_hills;
+
 fn main() {
-    let args: Vec<_> = std::env::args()
-        .skip(1)
-        .filter(|it| it != "--bench")
-        .collect();
-    let size = std::env::var("LODESTONE_SIZE").unwrap_or("1920x1080".into());
+    let (adapter, size) = (game::adapter().get_info(), std::env::var("LODESTONE_SIZE"));
+    if adapter.device_type == DeviceType::Cpu && size.is_err() {
+        return not_run("Frames", "there is no GPU, and `LODESTONE_SIZE` is not set");
+    }
+    let size = size.unwrap_or("1920x1080".into());
+    heading(&format!("{} at {size}", adapter.name));
     let sides = size.split('x').map(|side| side.parse().ok());
     let sides = sides
         .collect::<Option<Vec<u32>>>()
         .and_then(|it| it.try_into().ok());
     let size = sides.expect("LODESTONE_SIZE is WIDTHxHEIGHT");
 
-    let built = project::cook();
-    let wanted = |part: &str| args.is_empty() || args.iter().any(|arg| arg == part);
+    let built = cook_hills(
+        env!("CARGO_BIN_EXE_test-importer"),
+        env!("CARGO_TARGET_TMPDIR"),
+    );
+    let wanted = |part| wants(part, &["start", "passes", "flight"]);
     if wanted("start") {
         start::run(&built, size);
     }
@@ -32,19 +40,4 @@ fn main() {
     if wanted("flight") {
         flight::run(&mut game::Game::new(&built, size));
     }
-}
-
-/// The value that `share` of `values` do not exceed.
-fn percentile(values: impl IntoIterator<Item = f32>, share: f32) -> f32 {
-    let mut sorted: Vec<_> = values.into_iter().collect();
-    sorted.sort_by(f32::total_cmp);
-    let rank = (share * sorted.len() as f32).ceil() as usize;
-    sorted
-        .get(rank.saturating_sub(1))
-        .copied()
-        .unwrap_or(f32::NAN)
-}
-
-fn median(values: impl IntoIterator<Item = f32>) -> f32 {
-    percentile(values, 0.5)
 }

@@ -4,11 +4,9 @@ use lodestone_runtime::{
     glam::{Vec3, vec3},
     render::{Camera, DebugView, GpuTimes, Settings},
 };
+use lodestone_testkit::bench::{Figure, heading, median};
 
-use crate::{
-    game::{Cost, Game, MIDDLE, ground},
-    median,
-};
+use crate::game::{Cost, Game, MIDDLE, ground};
 
 const WARM_UP: u32 = 5;
 const FRAMES: u32 = 30;
@@ -26,8 +24,8 @@ const OPTIONS: [(&str, Change); 6] = [
 
 pub fn run(game: &mut Game) {
     for (place, camera) in places(game) {
-        println!("\n{place}");
-        let gpu = measure(game, camera, "default", |_| {}).gpu();
+        heading(place);
+        let usual = measure(game, camera, "default", |_| {});
         let flat = measure(game, camera, "flat", |it| it.debug_view = DebugView::Flat).gpu();
         let props = std::mem::take(&mut game.props);
         measure(game, camera, "no props", |_| {});
@@ -43,14 +41,20 @@ pub fn run(game: &mut Game) {
         let large = measure(game, camera, "twice the size", |_| {});
         game.resize(size);
 
-        println!(
-            "  {gpu:.2} ms (target: 12), {:.2}× the flat pass (target: 2.5)",
-            gpu / flat
-        );
-        let share = large.pass("tone map") / large.gpu();
-        println!("  post-processing at twice the size: {share:.3} of the frame (target: 0.1)");
+        let gpu = || Figure::new("GPU time", usual.gpu(), "ms");
+        gpu().at_most(12.0);
+        gpu().over("a flat pass", flat).at_most(2.5);
+        Figure::new("The game's thread", usual.thread, "ms").at_most(1.0);
+        Figure::new(
+            "Post-processing at twice the size",
+            large.pass("tone map"),
+            "ms",
+        )
+        .over("the frame", large.gpu())
+        .at_most(0.1);
         let [with, without] = [true, false].map(|prepass| overdraw(game, camera, prepass));
-        println!("  shaded {with:.3} times a pixel (target: 1.1); {without:.3} with no prepass");
+        Figure::new("Shadings of a pixel", with, "").at_most(1.1);
+        Figure::new("The same with no prepass", without, "").record();
     }
 }
 
@@ -76,15 +80,19 @@ fn places(game: &mut Game) -> [(&'static str, Camera); 3] {
 }
 
 /// The frames of one case.
-struct Frames(Vec<GpuTimes>);
+struct Frames {
+    times: Vec<GpuTimes>,
+    /// The median milliseconds on the game's thread.
+    thread: f64,
+}
 
 impl Frames {
-    fn gpu(&self) -> f32 {
-        median(self.0.iter().map(|frame| frame.total_ms))
+    fn gpu(&self) -> f64 {
+        median(self.times.iter().map(|frame| frame.total_ms))
     }
 
-    fn pass(&self, name: &str) -> f32 {
-        let passes = self.0.iter().flat_map(|frame| &frame.passes);
+    fn pass(&self, name: &str) -> f64 {
+        let passes = self.times.iter().flat_map(|frame| &frame.passes);
         median(passes.filter(|pass| pass.0 == name).map(|pass| pass.1))
     }
 }
@@ -112,17 +120,20 @@ fn measure(game: &mut Game, start: Camera, name: &str, change: Change) -> Frames
     let costs: Vec<Cost> = (0..FRAMES)
         .map(|it| game.draw(camera(WARM_UP + it)))
         .collect();
-    let frames = Frames(game.renderer.gpu_times());
+    let frames = Frames {
+        times: game.renderer.gpu_times(),
+        thread: median(costs.iter().map(|cost| cost.thread)),
+    };
     game.picture();
 
     let stats = game.renderer.stats();
-    let names = frames.0.iter().take(1).flat_map(|frame| &frame.passes);
+    let names = frames.times.iter().take(1).flat_map(|frame| &frame.passes);
     let passes = names.map(|(name, _)| format!("{name} {:.2}", frames.pass(name)));
     println!(
         "  {name:14} GPU {:5.2} ms ({}); thread {:.2} ms ({:.2} streaming, {:.2} submitting); {} draws, {}k + {}k triangles",
         frames.gpu(),
         passes.collect::<Vec<_>>().join(", "),
-        median(costs.iter().map(|cost| cost.thread)),
+        frames.thread,
         median(costs.iter().map(|cost| cost.update)),
         median(costs.iter().map(|cost| cost.submit)),
         stats.draws,
@@ -133,7 +144,7 @@ fn measure(game: &mut Game, start: Camera, name: &str, change: Change) -> Frames
 }
 
 /// Fragments for each covered pixel. With one sample a pixel, edges do not count twice.
-fn overdraw(game: &mut Game, camera: Camera, prepass: bool) -> f32 {
+fn overdraw(game: &mut Game, camera: Camera, prepass: bool) -> f64 {
     let mut settings = Settings::default();
     (settings.msaa, settings.depth_prepass) = (false, prepass);
     settings.debug_view = DebugView::Overdraw;
@@ -154,5 +165,5 @@ fn overdraw(game: &mut Game, camera: Camera, prepass: bool) -> f32 {
         .map(count)
         .filter(|&it| it > 0)
         .collect();
-    counts.iter().sum::<usize>() as f32 / counts.len() as f32
+    counts.iter().sum::<usize>() as f64 / counts.len() as f64
 }

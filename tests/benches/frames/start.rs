@@ -7,7 +7,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{game::milliseconds, median};
+use lodestone_testkit::bench::{Figure, median};
+
+use crate::game::milliseconds;
 
 pub fn run(built: &Path, [width, height]: [u32; 2]) {
     let file = built.with_file_name("first-frame.png");
@@ -38,7 +40,7 @@ pub fn run(built: &Path, [width, height]: [u32; 2]) {
     };
     let first = once(true);
     let [usual, uncached] = [true, false].map(|cached| median((0..3).map(|_| once(cached))));
-    println!("From process start to the showcase, all loaded and lit (target: 1,000 ms)");
-    println!("  {usual:.0} ms; {uncached:.0} ms without NVIDIA's or Mesa's shader cache");
-    println!("  the very first start took {first:.0} ms");
+    Figure::new("From process start to the showcase", usual, "ms").at_most(1000.0);
+    Figure::new("Without NVIDIA's or Mesa's shader cache", uncached, "ms").record();
+    Figure::new("The very first start", first.into(), "ms").record();
 }

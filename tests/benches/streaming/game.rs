@@ -13,8 +13,7 @@ use lodestone_runtime::{
     voxel::{ChunkKey, Viewpoint, VoxelWorld},
     wgpu,
 };
-
-pub const WORLD: &str = "hills.world.toml";
+use lodestone_tests::HILLS;
 
 /// A quarter of the default.
 pub const UPLOAD_BUDGET: u64 = 2 << 20;
@@ -49,7 +48,7 @@ impl Game {
             .unwrap();
         assets.attach_gpu(&device, &queue);
         let mut game = Self {
-            world: VoxelWorld::new(&assets, assets.load(WORLD)),
+            world: VoxelWorld::new(&assets, assets.load(HILLS)),
             renderer: Renderer::new(&device, &queue).unwrap(),
             target: Offscreen::new(&device, 64, 64),
             assets,

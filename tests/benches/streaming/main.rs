@@ -7,16 +7,15 @@
 mod game;
 
 use std::{
-    fs,
-    path::{Path, PathBuf},
-    process::Command,
+    path::Path,
     time::{Duration, Instant},
 };
 
 use lodestone_runtime::{glam::Vec3, voxel::StreamSettings};
-use lodestone_testkit::DESKTOP;
+use lodestone_testkit::bench::{Figure, median, percentile, wants};
+use lodestone_tests::cook_hills;
 
-use self::game::{Frame, Game, UPLOAD_BUDGET, WORLD};
+use self::game::{Frame, Game, UPLOAD_BUDGET};
 
 const MIB: f64 = (1 << 20) as f64;
 const SPEED: f32 = 100.0;
@@ -30,16 +29,18 @@ const LAP: [Vec3; 4] = [
 ];
 
 fn main() {
-    let built = cook();
-    let named: Vec<_> = (std::env::args().skip(1).filter(|it| !it.starts_with('-'))).collect();
-    let wanted = |part: &str| named.is_empty() || named.iter().any(|name| name == part);
+    let built = cook_hills(
+        env!("CARGO_BIN_EXE_test-importer"),
+        env!("CARGO_TARGET_TMPDIR"),
+    );
+    let wanted = |part| wants(part, &["fly", "dig"]);
     let budget = StreamSettings::default().memory_budget;
     if wanted("fly") {
         for (memory_budget, laps) in [(32 << 20, 1), (budget, 2)] {
             let mut game = Game::new(&built, memory_budget, LAP[0]);
-            println!("with a memory budget of {} MiB", memory_budget >> 20);
             for lap in 1..=laps {
-                report(&format!("lap {lap}"), &fly(&mut game, None), memory_budget);
+                let name = format!("Lap {lap} within {} MiB", memory_budget >> 20);
+                report(&name, &fly(&mut game, None), memory_budget);
             }
         }
     }
@@ -51,8 +52,11 @@ fn main() {
 
 fn dig_flying(built: &Path, budget: u64) {
     let mut game = Game::new(built, budget, LAP[0]);
-    println!("digging six times a second");
-    report("lap 1", &fly(&mut game, Some(10)), budget);
+    report(
+        "A lap with six digs a second",
+        &fly(&mut game, Some(10)),
+        budget,
+    );
     let (kept, saved) = (
         game.world.stats().edit_memory,
         game.world.edits().to_bytes(),
@@ -62,25 +66,6 @@ fn dig_flying(built: &Path, budget: u64) {
         kept as f64 / MIB,
         saved.len() >> 10
     );
-}
-
-/// The build's folder, which is kept from run to run.
-fn cook() -> PathBuf {
-    let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("streaming");
-    fs::create_dir_all(root.join("assets-src")).unwrap();
-    fs::write(root.join("pipeline.toml"), DESKTOP).unwrap();
-    let source = include_str!("../hills.world.toml");
-    fs::write(root.join("assets-src").join(WORLD), source).unwrap();
-    let mut importer = Command::new(env!("CARGO_BIN_EXE_test-importer"));
-    assert!(
-        importer
-            .arg("cook")
-            .current_dir(&root)
-            .status()
-            .unwrap()
-            .success()
-    );
-    root.join("assets-built/desktop")
 }
 
 /// One lap, digging at the ground below on every so many frames.
@@ -102,33 +87,20 @@ fn fly(game: &mut Game, dig_every: Option<usize>) -> Vec<Frame> {
 fn report(name: &str, frames: &[Frame], memory_budget: u64) {
     let most = |of: fn(&Frame) -> u64| frames.iter().map(of).max().unwrap_or(0);
     let (uploaded, counted) = (most(|it| it.uploaded), most(|it| it.counted_memory));
-    assert!(
-        uploaded <= UPLOAD_BUDGET,
-        "a frame uploaded {uploaded} bytes"
-    );
-    assert!(counted <= memory_budget, "chunks took {counted} bytes");
+    let mebibytes =
+        |what, bytes: u64| Figure::new(format!("{name}: {what}"), bytes as f64 / MIB, "MiB");
+    mebibytes("chunks", counted).at_most(memory_budget as f64 / MIB);
+    mebibytes("heap", most(|it| it.heap)).record();
+    mebibytes("largest upload", uploaded).at_most(UPLOAD_BUDGET as f64 / MIB);
+    let times = frames.iter().map(|it| it.streaming.as_secs_f64() * 1e3);
+    let what = format!("{name}: the game's thread, 99 %");
+    Figure::new(what, percentile(times.clone(), 0.99), "ms").record();
     println!(
-        "  {name}: {} frames; at most {:.1} MiB of chunks, a GPU pool of {:.0} MiB and {:.0} MiB of heap",
-        frames.len(),
-        counted as f64 / MIB,
+        "    {:.3} ms a frame; a GPU pool of {:.0} MiB; {} of {} frames lacked full detail at the camera",
+        times.sum::<f64>() / frames.len() as f64,
         most(|it| it.pool) as f64 / MIB,
-        most(|it| it.heap) as f64 / MIB,
-    );
-    let mut times: Vec<_> = frames
-        .iter()
-        .map(|it| it.streaming.as_secs_f64() * 1e3)
-        .collect();
-    times.sort_by(f64::total_cmp);
-    println!(
-        "    the largest upload {:.2} MiB (budget: {}); {} frames lacked full detail at the camera",
-        uploaded as f64 / MIB,
-        UPLOAD_BUDGET >> 20,
         frames.iter().filter(|it| !it.has_detail).count(),
-    );
-    println!(
-        "    the game's thread: {:.3} ms a frame, {:.3} at the 99th percentile",
-        times.iter().sum::<f64>() / times.len() as f64,
-        times[times.len() * 99 / 100],
+        frames.len(),
     );
 }
 
@@ -164,13 +136,10 @@ fn dig_standing(game: &mut Game) {
             std::thread::sleep(Duration::from_micros(200));
         }
     }
-    let [draft, last] = [drafts, finals].map(|mut times| {
-        times.sort_unstable();
-        [times[times.len() / 2], times[times.len() - 1]].map(|it| it.as_secs_f64() * 1e3)
-    });
-    println!(
-        "a dig of radius 3 in a cave shows after {:.1} ms (slowest {:.1}), \
-         and has its final light after {:.1} ms (slowest {:.1})",
-        draft[0], draft[1], last[0], last[1]
-    );
+    for (what, times) in [("draft", drafts), ("final light", finals)] {
+        let times = times.iter().map(|it| it.as_secs_f64() * 1e3);
+        let what = format!("From a dig in a cave to its {what}");
+        Figure::new(what, median(times.clone()), "ms").record();
+        Figure::new("The slowest", percentile(times, 1.0), "ms").record();
+    }
 }

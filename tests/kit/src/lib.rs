@@ -1,5 +1,6 @@
 //! Scratch projects and corpus access for Lodestone's tests.
 
+pub mod bench;
 mod seeded;
 
 use std::{

@@ -8,7 +8,7 @@ use lodestone_voxel::{
     trace::Instructions,
 };
 
-use crate::{cave, fastest};
+use crate::{beside_scalar, cave, fastest};
 
 /// Sums the seconds of each kind of pass.
 #[derive(Default)]
@@ -32,7 +32,7 @@ pub fn run(grid: &Grid) {
     let threads = Threads::default().0;
     let bake = cave::bake();
     println!("baking on {threads} threads");
-    let mut scalar = None;
+    let (mut scalar, mut times) = (None, Vec::new());
     for instructions in Instructions::available() {
         let mut settings = Settings::normal();
         settings.instructions = instructions;
@@ -43,18 +43,18 @@ pub fn run(grid: &Grid) {
             (baked, runner.0)
         });
         let hashes: Vec<_> = baked.chunks.iter().map(|chunk| chunk.blob.hash).collect();
-        let (scalar_seconds, scalar_hashes) = scalar.get_or_insert((seconds, hashes.clone()));
+        let scalar_hashes = scalar.get_or_insert(hashes.clone());
+        times.push((instructions.name(), seconds));
         assert!(hashes == *scalar_hashes, "the bytes differ from scalar's");
         let chunks = baked.world.chunks.iter().zip(&baked.chunks);
         let fine = chunks.filter(|(entry, _)| entry.key.level == 0);
         let faces: usize = fine.map(|(_, baked)| baked.chunk.face_count()).sum();
         println!(
-            "  {:8} {faces} faces in {seconds:.2} s, {:.1} core-µs a face, {:.2}× scalar",
+            "  {:8} {faces} faces in {seconds:.2} s, {:.1} core-µs a face",
             instructions.name(),
             seconds * threads as f64 * 1e6 / faces as f64,
-            *scalar_seconds / seconds,
         );
         println!("           {passes:.2?}");
     }
-    println!("  identical bytes (target: at least 1.8× for the fastest)");
+    beside_scalar("The whole bake", &times, 1.8);
 }

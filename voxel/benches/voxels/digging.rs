@@ -9,6 +9,7 @@ mod edited;
 use std::time::Instant;
 
 use lodestone_formats::{chunk::Facing, world::MaterialId};
+use lodestone_testkit::bench::Figure;
 use lodestone_voxel::{
     Bounds, Gains, Grid,
     bake::{Threads, relight::MARGIN},
@@ -50,8 +51,8 @@ pub fn run(grid: &Grid) {
     });
     let at_ore = walls().filter(|&cell| is_ore(grid.get(cell)));
     let kinds: [(_, Vec<_>, _); 2] = [
-        ("in rock", in_rock.take(DIGS).collect(), 100),
-        ("at an emitter", at_ore.take(DIGS).collect(), 25),
+        ("in rock", in_rock.take(DIGS).collect(), 100.0),
+        ("at an emitter", at_ore.take(DIGS).collect(), 25.0),
     ];
 
     for (name, places, target) in kinds {
@@ -81,24 +82,25 @@ pub fn run(grid: &Grid) {
         }
         let mean = |times: &[f64]| times.iter().sum::<f64>() / times.len() as f64;
         let slowest = times.iter().copied().fold(0.0, f64::max);
-        println!(
-            "  {name}: {:.1} ms, 1/{:.0} of the bake (target: 1/{target}); slowest {:.1} ms, 1/{:.0}",
-            mean(&times) * 1e3,
-            whole / mean(&times),
-            slowest * 1e3,
-            whole / slowest,
-        );
+        Figure::new(format!("A dig {name}"), mean(&times) * 1e3, "ms")
+            .faster_than("the whole bake", whole * 1e3)
+            .at_least(target);
+        Figure::new("The slowest", slowest * 1e3, "ms").record();
         let error = Error::of(
             &before,
             &relit.picture(),
             &Edited::of(&baked(&grid)).picture(),
         );
+        Figure::new(
+            "Their light against a full bake",
+            error.mean.into(),
+            "levels",
+        )
+        .at_most(4.0);
         println!(
-            "    the draft {:.1} ms; {} faces lit a dig; {:.2} levels from a full bake over {} \
-             changed faces (target: 4), and {} faces out by more than 8",
+            "    the draft {:.1} ms; {} faces lit a dig; of {} changed faces, {} are out by over 8",
             mean(&drafts) * 1e3,
             faces / DIGS,
-            error.mean,
             error.changed,
             error.wrong,
         );

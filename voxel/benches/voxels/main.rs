@@ -10,21 +10,35 @@ mod tracing;
 
 use std::time::Instant;
 
+use lodestone_testkit::bench::{Figure, wants};
+use lodestone_voxel::Grid;
+
 fn main() {
-    let named: Vec<_> = (std::env::args().skip(1).filter(|a| !a.starts_with('-'))).collect();
-    let wanted = |part: &str| named.is_empty() || named.iter().any(|name| name == part);
     let grid = cave::grid();
-    if wanted("mesh") {
-        meshing::run(&grid);
+    let parts = [
+        ("mesh", meshing::run as fn(&Grid)),
+        ("trace", tracing::run),
+        ("bake", baking::run),
+        ("dig", digging::run),
+    ];
+    for (name, run) in parts {
+        if wants(name, &parts.map(|(name, _)| name)) {
+            run(&grid);
+        }
     }
-    if wanted("trace") {
-        tracing::run(&grid);
-    }
-    if wanted("bake") {
-        baking::run(&grid);
-    }
-    if wanted("dig") {
-        digging::run(&grid);
+}
+
+/// Records each instruction set's seconds against the first, which is scalar. `target` is the
+/// fastest one's.
+fn beside_scalar(what: &str, times: &[(&str, f64)], target: f64) {
+    let least = times.iter().map(|it| it.1).fold(f64::MAX, f64::min);
+    for &(name, seconds) in &times[1..] {
+        let figure = Figure::new(format!("{what}, {name}"), seconds, "s");
+        let figure = figure.faster_than("scalar", times[0].1);
+        match seconds == least {
+            true => figure.at_least(target),
+            false => figure.record(),
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use binary_greedy_meshing as peer;
 use lodestone_formats::chunk::Facing;
+use lodestone_testkit::bench::Figure;
 use lodestone_voxel::{Bounds, Grid, mesh::Padded};
 
 use crate::fastest;
@@ -39,17 +40,8 @@ pub fn run(grid: &Grid) {
         quads.sum::<usize>()
     });
     let each = 1e6 / chunks.len() as f64;
-    println!(
-        "meshing {} chunks, from padded cells and their bit masks",
-        chunks.len()
-    );
-    println!(
-        "  lodestone              {:6.1} µs a chunk, {quads} quads",
-        ours * each
-    );
-    println!(
-        "  binary-greedy-meshing  {:6.1} µs a chunk, {their_quads} quads",
-        theirs * each
-    );
-    println!("  time ratio {:.2} (target: at most 1.5)", ours / theirs);
+    println!("meshing from padded cells and their bit masks: {quads} quads against {their_quads}");
+    Figure::new("Meshing a chunk", ours * each, "µs")
+        .over("`binary-greedy-meshing`", theirs * each)
+        .at_most(1.5);
 }

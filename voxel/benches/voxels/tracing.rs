@@ -7,7 +7,7 @@ use lodestone_voxel::{
     trace::{BitGrid, Hit, Instructions, Ray, Rays, Tracer},
 };
 
-use crate::{cave::BOUNDS, fastest};
+use crate::{beside_scalar, cave::BOUNDS, fastest};
 
 pub fn run(grid: &Grid) {
     let mut bits = BitGrid::new(BOUNDS.grow(2));
@@ -17,7 +17,7 @@ pub fn run(grid: &Grid) {
     let batches = batches(&bits);
     let (rays, threads) = (batches.len() * batches[0].len(), Threads::default().0);
     println!("tracing {rays} rays on {threads} threads");
-    let mut scalar = None;
+    let (mut scalar, mut times) = (None, Vec::new());
     for instructions in Instructions::available() {
         let mut hits = vec![Vec::<Hit>::new(); batches.len()];
         let share = batches.len().div_ceil(threads);
@@ -30,16 +30,16 @@ pub fn run(grid: &Grid) {
                 }
             });
         });
-        let (scalar_seconds, scalar_hits) = scalar.get_or_insert_with(|| (seconds, hits.clone()));
+        let scalar_hits = scalar.get_or_insert_with(|| hits.clone());
+        times.push((instructions.name(), seconds));
         assert!(hits == *scalar_hits, "the hits differ from the scalar ones");
         println!(
-            "  {:8} {:6.1} million rays a second, {:.2}× scalar",
+            "  {:8} {:6.1} million rays a second",
             instructions.name(),
             rays as f64 / seconds / 1e6,
-            *scalar_seconds / seconds,
         );
     }
-    println!("  identical hits (target: at least 2.2× for the fastest)");
+    beside_scalar(&format!("Tracing {rays} rays"), &times, 2.2);
 }
 
 /// 64 rays from every eighth face that looks into the world, in batches as a bake makes them.

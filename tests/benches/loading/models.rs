@@ -3,7 +3,7 @@
 //! Both sides have two threads. The peer does less: it makes no mips and no LODs.
 
 use std::{
-    env, fs,
+    fs,
     path::{Path, PathBuf},
     process::Command,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
@@ -15,7 +15,10 @@ use lodestone_runtime::{
     Assets, Model, gpu,
     wgpu::{self, util::DeviceExt},
 };
-use lodestone_testkit::{copy_tree, corpus};
+use lodestone_testkit::{
+    bench::{Figure, has_corpus},
+    copy_tree, corpus,
+};
 
 use super::{
     Result,
@@ -36,8 +39,7 @@ pub fn device() -> Result<Gpu> {
 }
 
 pub fn run() -> Result {
-    if env::var_os("LODESTONE_CORPUS").is_none() {
-        println!("models: not run, since LODESTONE_CORPUS is not set");
+    if !has_corpus("Textured models to the GPU") {
         return Ok(());
     }
     let gpu = device()?;
@@ -90,15 +92,14 @@ pub fn run() -> Result {
         start.elapsed()
     };
     let [ours, theirs] = medians(9, [&mut lodestone, &mut peer]);
-    println!(
-        "{} textured models to the GPU: {:.1} ms ({} MiB); gltf and image {:.1} ms; \
-         {:.1}× faster (target: at least 10×)",
+    let what = format!(
+        "{} textured models to the GPU, {} MiB",
         names.len(),
-        ours * 1e3,
-        uploaded >> 20,
-        theirs * 1e3,
-        theirs / ours
+        uploaded >> 20
     );
+    Figure::new(what, ours * 1e3, "ms")
+        .faster_than("`gltf` and `image`", theirs * 1e3)
+        .at_least(10.0);
     Ok(())
 }
 
@@ -109,12 +110,10 @@ fn cook(project: &Path) -> Result {
     // The quality changes the texels, and not their number of bytes.
     let pipeline = "quality = \"draft\"\n[platforms.desktop]\ntextures = \"bc\"\n";
     fs::write(project.join("pipeline.toml"), pipeline)?;
-    let importer = env::var_os("LODESTONE_IMPORTER").unwrap_or("importer".into());
-    let output = Command::new(importer)
+    let output = Command::new(env!("CARGO_BIN_EXE_test-importer"))
         .arg("cook")
         .current_dir(project)
-        .output();
-    let output = output.map_err(|error| format!("cannot run LODESTONE_IMPORTER: {error}"))?;
+        .output()?;
     if !output.status.success() {
         return Err(String::from_utf8_lossy(&output.stderr).into());
     }

@@ -1,7 +1,6 @@
 //! Times the runtime against the least that each job could cost.
 //!
-//! Name the parts to run: `cargo bench -p lodestone-runtime --bench loading -- blobs open idle models`.
-//! `models` needs `LODESTONE_CORPUS`, and `LODESTONE_IMPORTER` if `importer` is not on the path.
+//! `cargo bench --bench loading -- [blobs] [open] [idle] [models]` runs the named parts, or all.
 //! Many small assets are timed in `benches/peers`.
 
 mod measure;
@@ -19,6 +18,7 @@ use std::{
 use lodestone_runtime::{
     Archive, Assets, Bytes, Handle, Kind, Raw, formats::MemoryBuild, source::Folder,
 };
+use lodestone_testkit::bench::{Figure, wants};
 
 use self::measure::{evict_and_read_back, medians, touch, write_build};
 
@@ -59,10 +59,6 @@ unsafe impl GlobalAlloc for Counting {
 static ALLOCATOR: Counting = Counting;
 
 fn main() -> Result {
-    let named: Vec<_> = std::env::args()
-        .skip(1)
-        .filter(|it| !it.starts_with('-'))
-        .collect();
     let parts = [
         ("blobs", large_blobs as fn() -> Result),
         ("open", opening),
@@ -70,7 +66,7 @@ fn main() -> Result {
         ("models", models::run),
     ];
     for (name, run) in parts {
-        if named.is_empty() || named.iter().any(|it| it == name) {
+        if wants(name, &parts.map(|(name, _)| name)) {
             run()?;
         }
     }
@@ -134,14 +130,10 @@ fn large_blobs() -> Result {
         start.elapsed()
     };
     let [ours, floor] = medians(15, [&mut lodestone, &mut bare]);
-    println!(
-        "{COUNT} blobs of 4 MiB, two threads: {:.1} ms; mapping and touching alone {:.1} ms; \
-         {:.2}× (target: at most 1.2×); {} KiB allocated",
-        ours * 1e3,
-        floor * 1e3,
-        ours / floor,
-        heap >> 10
-    );
+    Figure::new(format!("{COUNT} blobs of 4 MiB"), ours * 1e3, "ms")
+        .over("mapping and touching", floor * 1e3)
+        .at_most(1.2);
+    Figure::new("The heap that they take", heap as f64 / 1024.0, "KiB").record();
     Ok(())
 }
 
@@ -173,12 +165,9 @@ fn opening() -> Result {
     );
     let assets = medians(501, [&mut || time_assets(&few), &mut || time_assets(&many)]);
     for (what, [few, many]) in [("Archive::open", archive), ("Assets::open", assets)] {
-        println!(
-            "{what}: ten assets {:.1} µs, a million {:.1} µs; {:.2}× (target: at most 2×)",
-            few * 1e6,
-            many * 1e6,
-            many / few
-        );
+        Figure::new(format!("`{what}`, a million assets"), many * 1e6, "µs")
+            .over("ten assets", few * 1e6)
+            .at_most(2.0);
     }
     Ok(())
 }
@@ -186,7 +175,7 @@ fn opening() -> Result {
 fn idle_update() -> Result {
     const FRAMES: u32 = 100_000;
     let (folder, (device, queue)) = (build_of(100_000)?, models::device()?);
-    for count in [10, 100_000] {
+    let update = |count| -> Result<(f64, usize)> {
         let assets = Assets::open(&folder)?;
         assets.attach_gpu(&device, &queue);
         let _handles = load_all(&assets, count);
@@ -195,8 +184,13 @@ fn idle_update() -> Result {
         for _ in 0..FRAMES {
             black_box(assets.update());
         }
-        let (time, heap) = (start.elapsed() / FRAMES, ALLOCATED.load(Relaxed) - before);
-        println!("idle update with {count} assets loaded: {time:?}; {heap} bytes allocated");
-    }
+        let nanoseconds = start.elapsed().as_secs_f64() * 1e9 / f64::from(FRAMES);
+        Ok((nanoseconds, ALLOCATED.load(Relaxed) - before))
+    };
+    let ((few, _), (many, heap)) = (update(10)?, update(100_000)?);
+    Figure::new("An idle `update`, 100,000 assets", many, "ns")
+        .over("ten assets", few)
+        .record();
+    Figure::new("What it allocates", heap as f64, "bytes").at_most(0.0);
     Ok(())
 }
