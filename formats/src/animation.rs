@@ -23,7 +23,7 @@ pub struct Clip {
 }
 
 impl Descriptor for Clip {
-    const KIND: Kind = Kind::new("animation");
+    const KIND: Kind = Kind::ANIMATION;
     const VERSION: u32 = 1;
 }
 

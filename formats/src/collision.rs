@@ -18,7 +18,7 @@ pub struct Collision {
 }
 
 impl Descriptor for Collision {
-    const KIND: Kind = Kind::new("collision");
+    const KIND: Kind = Kind::COLLISION;
     const VERSION: u32 = 1;
 }
 

@@ -6,6 +6,7 @@
 //! | Bytes | Holds |
 //! |---|---|
 //! | 0..32 | the [common header](crate::file), with the magic `LODE-EDT` |
+//! | 4, and that many | the length of the world's name, and the name in UTF-8 |
 //! | 4 | the number of materials |
 //! | for each, by id | its id (2), the length of its name (4), and the name in UTF-8 |
 //! | 4 | the number of chunks |
@@ -22,6 +23,7 @@ use bytemuck::{Pod, Zeroable};
 use crate::{
     FormatError,
     chunk::{CHUNK_SIZE, CHUNK_VOLUME},
+    cursor::Cursor,
     error::ensure,
     file::{FileKind, HEADER_LEN},
     world::{MAX_COORDINATE, MaterialId, World},
@@ -113,6 +115,8 @@ impl ChunkEdit {
 /// The voxels that a game has written in a world. Cloning shares the voxels.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Edits {
+    /// Empty until something is written.
+    world: String,
     /// What the materials were called when they were written.
     names: BTreeMap<MaterialId, String>,
     chunks: BTreeMap<[i32; 3], Arc<ChunkEdit>>,
@@ -129,6 +133,16 @@ impl Edits {
         self.chunks.is_empty()
     }
 
+    /// The name of the world that they were made in.
+    pub fn world(&self) -> Option<&str> {
+        Some(self.world.as_str()).filter(|name| !name.is_empty())
+    }
+
+    /// Declares them to be for the world called `name`, as after a patch has renamed it.
+    pub fn set_world(&mut self, name: &str) {
+        name.clone_into(&mut self.world);
+    }
+
     /// What was written in the chunk at `position`, which is counted in chunks.
     pub fn chunk(&self, position: [i32; 3]) -> Option<&Arc<ChunkEdit>> {
         self.chunks.get(&position)
@@ -140,6 +154,7 @@ impl Edits {
     }
 
     /// Those of [`Edits::chunks`] whose X is in a range.
+    #[doc(hidden)]
     pub fn chunks_along_x(
         &self,
         x: Range<i32>,
@@ -175,6 +190,7 @@ impl Edits {
 
     /// Gives each material the id that its name has in `world`. One whose name is not there keeps
     /// its id.
+    #[doc(hidden)]
     pub fn follow_materials(&mut self, world: &World) {
         let moved = |(id, name): (MaterialId, &str)| {
             let now = world.material_named(name)?.id;
@@ -198,11 +214,11 @@ impl Edits {
     /// The content of a saved file. Equal edits give equal bytes.
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = vec![0; HEADER_LEN];
+        push_name(&mut bytes, &self.world);
         bytes.extend((self.names.len() as u32).to_le_bytes());
         for (id, name) in &self.names {
             bytes.extend(id.0.to_le_bytes());
-            bytes.extend((name.len() as u32).to_le_bytes());
-            bytes.extend(name.as_bytes());
+            push_name(&mut bytes, name);
         }
         bytes.extend((self.chunks.len() as u32).to_le_bytes());
         for (position, edit) in &self.chunks {
@@ -230,23 +246,22 @@ impl Edits {
         rest.bytes(HEADER_LEN)?;
 
         let mut edits = Self::default();
-        for _ in 0..rest.read::<u32>()? {
-            let (id, len) = (rest.read::<MaterialId>()?, rest.read::<u32>()?);
-            let name = str::from_utf8(rest.bytes(len as usize)?);
-            let name = name.map_err(|_| FormatError::damaged("a material's name is not UTF-8"))?;
+        edits.set_world(read_name(&mut rest)?);
+        for _ in 0..rest.value::<u32>()? {
+            let (id, name) = (rest.value::<MaterialId>()?, read_name(&mut rest)?);
             let last = edits.names.keys().next_back().copied();
             ensure(last.unwrap_or_default() < id, "materials are out of order")?;
             edits.set_name(id, name);
         }
-        for _ in 0..rest.read::<u32>()? {
-            let position = rest.read::<[i32; 3]>()?;
+        for _ in 0..rest.value::<u32>()? {
+            let position = rest.value::<[i32; 3]>()?;
             ensure(
                 is_in_range(position) && edits.chunks.keys().next_back() < Some(&position),
                 "chunks are out of range or out of order",
             )?;
             let (mut edit, mut end) = (ChunkEdit::default(), 0);
-            for _ in 0..rest.read::<u32>()? {
-                let run = rest.read::<Run>()?;
+            for _ in 0..rest.value::<u32>()? {
+                let run = rest.value::<Run>()?;
                 let cells = run.cells();
                 ensure(
                     end <= cells.start && !cells.is_empty() && cells.end <= CHUNK_VOLUME,
@@ -257,20 +272,18 @@ impl Edits {
             }
             edits.set_chunk(position, edit);
         }
-        ensure(rest.0.is_empty(), "there are bytes after the last chunk")?;
+        ensure(rest.is_at_end(), "there are bytes after the last chunk")?;
         Ok(edits)
     }
 }
 
-struct Cursor<'a>(&'a [u8]);
+fn push_name(bytes: &mut Vec<u8>, name: &str) {
+    bytes.extend((name.len() as u32).to_le_bytes());
+    bytes.extend(name.as_bytes());
+}
 
-impl<'a> Cursor<'a> {
-    fn bytes(&mut self, len: usize) -> Result<&'a [u8], FormatError> {
-        let taken = self.0.split_off(..len);
-        taken.ok_or_else(|| FormatError::damaged("a list runs past the end of the edits"))
-    }
-
-    fn read<T: Pod>(&mut self) -> Result<T, FormatError> {
-        self.bytes(size_of::<T>()).map(bytemuck::pod_read_unaligned)
-    }
+fn read_name<'a>(rest: &mut Cursor<'a>) -> Result<&'a str, FormatError> {
+    let len = rest.value::<u32>()?;
+    str::from_utf8(rest.bytes(len as usize)?)
+        .map_err(|_| FormatError::damaged("a name is not UTF-8"))
 }

@@ -13,7 +13,7 @@ pub enum FormatError {
     /// The bytes were written in a version that this library does not read.
     #[error(
         "it has format version {found} and this program reads version {supported}; \
-         use matching releases of the importer and the runtime"
+         use the release that wrote it, or a later one"
     )]
     Version {
         /// The version in the bytes.

@@ -4,9 +4,9 @@
 //! |---|---|
 //! | 0..8 | magic |
 //! | 8..12 | format version |
-//! | 12..16 | zero |
+//! | 12..16 | zero; readers ignore it |
 //! | 16..24 | the exact length of the file |
-//! | 24..32 | zero |
+//! | 24..32 | the same |
 
 use crate::{FileHash, FormatError};
 
@@ -68,6 +68,7 @@ impl FileKind {
     }
 
     /// The header of a file that is `len` bytes long in all.
+    #[doc(hidden)]
     pub fn header(self, len: u64) -> [u8; HEADER_LEN] {
         let mut header = [0; HEADER_LEN];
         header[..8].copy_from_slice(self.magic_and_name().0);
@@ -77,6 +78,7 @@ impl FileKind {
     }
 
     /// Checks the header at the start of `prefix` against the file's real length.
+    #[doc(hidden)]
     pub fn check(self, prefix: &[u8], file_len: u64) -> Result<(), FormatError> {
         let (magic, name) = self.magic_and_name();
         let seen = prefix.len().min(magic.len());

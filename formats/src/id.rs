@@ -23,6 +23,7 @@ macro_rules! hash_type {
             }
         }
 
+        #[doc(hidden)]
         impl From<blake3::Hash> for $name {
             fn from(hash: blake3::Hash) -> Self {
                 let mut bytes = [0; $len];
@@ -96,6 +97,26 @@ pub struct Kind([u8; 16]);
 impl Kind {
     /// A file that is stored as it is, with no descriptor.
     pub const RAW: Self = Self::new("raw");
+    /// An animation clip.
+    pub const ANIMATION: Self = Self::new("animation");
+    /// A piece of a voxel world.
+    pub const CHUNK: Self = Self::new("chunk");
+    /// A mesh for a physics engine.
+    pub const COLLISION: Self = Self::new("collision");
+    /// A material.
+    pub const MATERIAL: Self = Self::new("material");
+    /// A mesh with its levels of detail.
+    pub const MESH: Self = Self::new("mesh");
+    /// A tree of nodes.
+    pub const MODEL: Self = Self::new("model");
+    /// A scene.
+    pub const SCENE: Self = Self::new("scene");
+    /// A WGSL shader.
+    pub const SHADER: Self = Self::new("shader");
+    /// A texture with its mips.
+    pub const TEXTURE: Self = Self::new("texture");
+    /// A voxel world.
+    pub const WORLD: Self = Self::new("world");
 
     /// The kind called `name`.
     ///

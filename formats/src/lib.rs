@@ -18,6 +18,7 @@
 compile_error!("cooked builds are little-endian and are read in place");
 
 mod blob;
+mod cursor;
 mod error;
 mod id;
 mod memory_build;
@@ -44,6 +45,7 @@ pub mod texture;
 pub mod world;
 
 pub use blob::{Blob, BlobHead, BlobWriter, Descriptor, Span, aligned};
+pub use bytemuck;
 pub use bytes::Bytes;
 pub use error::FormatError;
 pub use id::{AssetId, BlobHash, FileHash, Kind};

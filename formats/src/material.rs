@@ -38,7 +38,7 @@ pub struct Material {
 }
 
 impl Descriptor for Material {
-    const KIND: Kind = Kind::new("material");
+    const KIND: Kind = Kind::MATERIAL;
     const VERSION: u32 = 1;
 }
 

@@ -35,7 +35,7 @@ pub struct Model {
 }
 
 impl Descriptor for Model {
-    const KIND: Kind = Kind::new("model");
+    const KIND: Kind = Kind::MODEL;
     const VERSION: u32 = 1;
 }
 
@@ -166,7 +166,7 @@ pub enum Camera {
     /// Things shrink with distance.
     Perspective {
         /// The vertical field of view in radians.
-        y_fov: f32,
+        fov_y: f32,
         /// Width over height, if the author fixed it.
         aspect: Option<f32>,
         /// The near plane in metres.

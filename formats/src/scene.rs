@@ -20,7 +20,7 @@ pub struct Scene {
 }
 
 impl Descriptor for Scene {
-    const KIND: Kind = Kind::new("scene");
+    const KIND: Kind = Kind::SCENE;
     const VERSION: u32 = 1;
 }
 

@@ -10,7 +10,7 @@ pub struct Shader {
 }
 
 impl Descriptor for Shader {
-    const KIND: Kind = Kind::new("shader");
+    const KIND: Kind = Kind::SHADER;
     const VERSION: u32 = 1;
 }
 

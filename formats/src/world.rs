@@ -232,7 +232,7 @@ pub struct World {
 }
 
 impl Descriptor for World {
-    const KIND: Kind = Kind::new("world");
+    const KIND: Kind = Kind::WORLD;
     const VERSION: u32 = 2;
 }
 

@@ -12,6 +12,7 @@ fn example() -> Edits {
     edit.push(32767..32768, MaterialId(0x0107));
     let mut edits = Edits::default();
     edits.set_chunk([-1, 0, 2], edit);
+    edits.set_world("w");
     edits.set_name(MaterialId(0x0107), "ore");
     edits
 }
@@ -24,7 +25,8 @@ fn file(body: &[u8]) -> Vec<u8> {
 }
 
 fn example_body() -> Vec<u8> {
-    let parts: [&[u8]; 7] = [
+    let parts: [&[u8]; 8] = [
+        &[1, 0, 0, 0, b'w'],
         &[1, 0, 0, 0],
         &[7, 1, 3, 0, 0, 0, b'o', b'r', b'e'],
         &[1, 0, 0, 0],
@@ -41,7 +43,7 @@ fn version_1_is_written_and_read_as_documented() {
     let bytes = file(&example_body());
     assert_eq!(example().to_bytes(), bytes);
     assert_eq!(Edits::from_bytes(&bytes), Ok(example()));
-    assert_eq!(Edits::from_bytes(&file(&[0; 8])), Ok(Edits::default()));
+    assert_eq!(Edits::from_bytes(&file(&[0; 12])), Ok(Edits::default()));
 }
 
 #[test]

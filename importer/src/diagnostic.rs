@@ -70,6 +70,22 @@ impl Diagnostic {
         self.detail.to_string()
     }
 
+    /// What is wrong, without the line and the remedy.
+    pub fn cause(&self) -> &str {
+        self.detail.message()
+    }
+
+    /// The remedy, if one is known.
+    pub fn help(&self) -> Option<&str> {
+        self.detail.remedy()
+    }
+
+    /// The text file and its line, from 1. The file is the source, or one that the source includes.
+    pub fn line(&self) -> Option<(&str, usize)> {
+        let place = self.place()?;
+        Some((place.file.as_deref().unwrap_or(&self.source), place.line))
+    }
+
     pub(crate) fn place(&self) -> Option<&Place> {
         self.detail.place()
     }
@@ -114,8 +130,13 @@ impl Serialize for Diagnostic {
         map.serialize_entry("code", self.code())?;
         map.serialize_entry("source", &self.source)?;
         map.serialize_entry("message", &self.message())?;
-        if let Some(place) = self.detail.place().filter(|place| place.file.is_none()) {
-            map.serialize_entry("line", &place.line)?;
+        map.serialize_entry("cause", self.cause())?;
+        if let Some(help) = self.help() {
+            map.serialize_entry("help", help)?;
+        }
+        if let Some((file, line)) = self.line() {
+            map.serialize_entry("file", file)?;
+            map.serialize_entry("line", &line)?;
         }
         map.end()
     }

@@ -67,4 +67,6 @@ pub use plugin::{
 };
 pub use remote::RemoteCache;
 pub use scan::Located;
+pub use serde_json;
 pub use shard::Shard;
+pub use toml;

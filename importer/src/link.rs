@@ -144,7 +144,8 @@ fn wrong_kind(asset: &Linked<'_>, reference: &Reference, found: Kind) -> Option<
     (wanted != found).then(|| {
         let (name, target) = (&asset.name, &reference.target);
         let message = format!("`{name}` needs `{target}` to be a {wanted}, but it is a {found}");
-        Error::new("wrong-kind", message).help("correct the reference, or the rule for that file")
+        let help = "correct the reference, or choose that file's `importer` in a rule";
+        Error::new("wrong-kind", message).help(help)
     })
 }
 

@@ -19,8 +19,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 fn play(assets: &Assets, name: &str) -> Result<(), Box<dyn std::error::Error>> {
-    let scene = assets.load::<Scene>(name).wait()?;
-    let mut world = VoxelWorld::of_scene(assets, &scene).ok_or("the scene has no world")?;
+    let handle = assets.load::<Scene>(name);
+    let scene = handle.wait()?;
+    let mut world = VoxelWorld::of_scene(assets, &handle)?;
     // Nobody looks at what players dig here, so it needs no mesh and no light.
     world.settings_mut().relight = false;
 

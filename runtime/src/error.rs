@@ -147,6 +147,12 @@ impl Error {
     }
 }
 
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(ErrorKind::Io, error.to_string())
+    }
+}
+
 impl From<FormatError> for Error {
     fn from(error: FormatError) -> Self {
         match error {

@@ -20,8 +20,8 @@ pub struct Args {
     /// The asset's name, as `importer list` prints it [default: the build's first scene]
     pub asset: Option<String>,
 
-    /// A platform's cooked folder
-    #[arg(long, value_name = "DIR", default_value = "assets-built/desktop")]
+    /// A platform's cooked folder [default: the nearest assets-built/desktop, from here upward]
+    #[arg(long, value_name = "DIR", default_value_os_t = nearest_build(), hide_default_value = true)]
     pub built: PathBuf,
 
     /// Metres and degrees. Yaw 0 looks along -Z and 90 along -X; positive pitch looks up
@@ -174,6 +174,14 @@ fn parse_size(text: &str) -> Result<[u32; 2], String> {
     let size = text.split_once(['x', 'X', '×']);
     size.and_then(|(width, height)| Some([side(width)?, side(height)?]))
         .ok_or_else(|| "give a width and a height above zero, such as 1280x720".into())
+}
+
+fn nearest_build() -> PathBuf {
+    let usual = PathBuf::from("assets-built/desktop");
+    let here = std::env::current_dir().unwrap_or_default();
+    let mut above = here.ancestors().skip(1).map(|folder| folder.join(&usual));
+    let found = above.find(|folder| !usual.is_dir() && folder.is_dir());
+    found.unwrap_or(usual)
 }
 
 #[cfg(test)]

@@ -132,7 +132,9 @@ impl Subject {
             models.extend(placed.model.map(|model| (model, placed.transform)));
             self.lights
                 .extend(placed.light.map(|light| (light, placed.transform)));
-            let camera = placed.camera.map(|lens| camera_at(placed.transform, lens));
+            let camera = placed
+                .camera
+                .map(|lens| Camera::placed(lens, placed.transform));
             self.camera = self.camera.or(camera);
         }
         self.cast.place(models);
@@ -238,14 +240,4 @@ fn is_small(world: &World) -> bool {
     let chunks = world.descriptor().chunks.iter();
     let fine = chunks.filter(|chunk| chunk.key.level == 0);
     fine.map(|chunk| u64::from(chunk.gpu_bytes)).sum::<u64>() < SMALL_WORLD_BYTES
-}
-
-/// The renderer has no orthographic projection, so such a camera gives only its place.
-fn camera_at(transform: Mat4, lens: model::Camera) -> Camera {
-    let mut camera = Camera::default();
-    (_, camera.rotation, camera.position) = transform.to_scale_rotation_translation();
-    if let model::Camera::Perspective { y_fov, .. } = lens {
-        camera.fov_y = y_fov;
-    }
-    camera
 }

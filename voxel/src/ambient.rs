@@ -17,6 +17,7 @@ const SEARCH: f32 = 28.0;
 
 /// The light around a point.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Ambient {
     /// Irradiance on surfaces that face +X, -X, +Y, -Y, +Z and -Z, without direct sunlight. For a
     /// unit normal, weigh the three that it leans towards by its squared components.

@@ -10,7 +10,7 @@ use lodestone_runtime::{
 
 use crate::{Input, Miner, Result};
 
-/// A scene file puts this on an object: `components.exit = { to = "valley.scene.toml" }`.
+/// On an object of a scene file: `components.exit = { to.lazy_asset = "valley.scene.toml" }`.
 #[derive(serde::Deserialize)]
 struct Exit {
     to: String,
@@ -32,16 +32,15 @@ pub struct Level {
 
 impl Level {
     pub(crate) fn new(assets: &Assets, scene: &Handle<Scene>, mut miner: Miner) -> Result<Self> {
-        let lacks = |what| format!("{} has no {what}", scene.name());
-        let world = VoxelWorld::of_scene(assets, &*scene.try_get()?);
         let mut objects = Objects::new();
         objects.register_component::<Exit>("exit");
         let root = objects.spawn_scene(scene)?;
         let start = objects.find("start");
         let start = start.and_then(|start| objects.world_position(start));
-        miner.position = start.ok_or_else(|| lacks("object called `start`"))?;
+        miner.position =
+            start.ok_or_else(|| format!("{} has no object called `start`", scene.name()))?;
         Ok(Self {
-            world: world.ok_or_else(|| lacks("`world`"))?,
+            world: VoxelWorld::of_scene(assets, scene)?,
             start: miner.position,
             miner,
             objects,
@@ -59,11 +58,6 @@ impl Level {
 
     pub(crate) fn has_begun(&self) -> bool {
         self.seconds.is_some()
-    }
-
-    pub(crate) fn progress(&self) -> f32 {
-        let chunks = self.world.stats();
-        chunks.resident as f32 / chunks.wanted.max(1) as f32
     }
 
     /// Returns the next level's name when the miner has reached an exit.

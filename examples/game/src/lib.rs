@@ -86,7 +86,7 @@ impl Game {
     pub fn progress(&self) -> f32 {
         match &self.level {
             None => self.scene.progress().fraction() / 2.0,
-            Some(level) => 0.5 + level.progress() / 2.0,
+            Some(level) => 0.5 + level.world.progress().fraction() / 2.0,
         }
     }
 }

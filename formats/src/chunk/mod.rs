@@ -57,7 +57,7 @@ pub struct ChunkLayout {
 }
 
 impl Descriptor for ChunkLayout {
-    const KIND: Kind = Kind::new("chunk");
+    const KIND: Kind = Kind::CHUNK;
     const VERSION: u32 = 1;
 }
 

@@ -166,7 +166,8 @@ impl Quad {
 
 /// One face of one voxel, in a chunk or one step outside it.
 ///
-/// Faces sort by facing, then by layer along the normal, then by `v`, then by `u`.
+/// Faces sort by facing, then by layer along the normal, then by `v`, then by `u`. From the lowest,
+/// its four bytes are `u`, `v` and the layer, each plus 1, and the facing; see [`Quad`] for the axes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Face(u32);

@@ -69,7 +69,7 @@ pub struct Mesh {
 }
 
 impl Descriptor for Mesh {
-    const KIND: Kind = Kind::new("mesh");
+    const KIND: Kind = Kind::MESH;
     const VERSION: u32 = 1;
 }
 

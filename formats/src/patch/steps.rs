@@ -89,23 +89,11 @@ impl Writer {
     }
 }
 
-pub struct Reader<'a>(pub &'a [u8]);
+pub(super) use crate::cursor::Cursor as Reader;
 
 impl<'a> Reader<'a> {
-    pub fn is_at_end(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn word(&mut self) -> Result<u8, FormatError> {
         Ok(self.bytes(1)?[0])
-    }
-
-    pub fn bytes(&mut self, len: usize) -> Result<&'a [u8], FormatError> {
-        self.0.split_off(..len).ok_or_else(invalid)
-    }
-
-    pub fn value<T: bytemuck::Pod>(&mut self) -> Result<T, FormatError> {
-        self.bytes(size_of::<T>()).map(bytemuck::pod_read_unaligned)
     }
 
     pub fn number<T: TryFrom<u64>>(&mut self) -> Result<T, FormatError> {

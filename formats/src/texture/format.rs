@@ -34,6 +34,7 @@ pub enum TextureFormat {
 
 /// The texels that one 16-byte ASTC block covers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum AstcBlock {
     /// 8 bits a texel.
     #[default]
@@ -56,7 +57,7 @@ pub enum AstcBlock {
 
 impl AstcBlock {
     /// Every size, from the sharpest to the smallest.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: &'static [Self] = &[
         Self::B4x4,
         Self::B5x4,
         Self::B5x5,

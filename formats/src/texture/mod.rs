@@ -64,7 +64,7 @@ pub struct Texture {
 }
 
 impl Descriptor for Texture {
-    const KIND: Kind = Kind::new("texture");
+    const KIND: Kind = Kind::TEXTURE;
     const VERSION: u32 = 1;
 }
 

@@ -21,7 +21,7 @@ use crate::{
     scan::Stat,
 };
 
-const FILE_NAME: &str = "provenance";
+pub(crate) const FILE_NAME: &str = "provenance";
 const MAGIC: [u8; 8] = *b"LODE-PRV";
 const VERSION: [u8; 4] = record::VERSION.to_le_bytes();
 

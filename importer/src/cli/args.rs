@@ -2,7 +2,10 @@
 
 use std::{num::NonZeroUsize, path::PathBuf};
 
-use clap::{Args, Parser, Subcommand};
+use clap::{
+    Args, Parser, Subcommand, ValueHint,
+    builder::{PossibleValue, PossibleValuesParser, TypedValueParser},
+};
 
 use crate::{Quality, Shard};
 
@@ -69,7 +72,7 @@ pub(super) enum Command {
     /// Check every hash and reference of the builds
     Verify {
         /// Check only this platform [default: the first, and all others that have a build]
-        #[arg(long, value_name = "NAME")]
+        #[arg(long, value_name = "NAME", value_hint = ValueHint::Other)]
         platform: Option<String>,
         /// Check the build in this folder instead, with no project
         #[arg(conflicts_with = "platform")]
@@ -118,13 +121,13 @@ pub(super) enum Command {
 #[derive(Args)]
 pub(super) struct Cook {
     /// Cook only this platform; may be repeated [default: all]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_hint = ValueHint::Other)]
     pub platform: Vec<String>,
     /// Override the project's quality
-    #[arg(long, value_name = "Q")]
+    #[arg(long, value_name = "Q", value_parser = quality())]
     pub quality: Option<Quality>,
     /// How many threads work [default: one for each core]
-    #[arg(short, long, value_name = "N")]
+    #[arg(short, long, value_name = "N", value_parser = threads)]
     pub jobs: Option<NonZeroUsize>,
     /// Print the result as one JSON object, also on failure
     #[arg(long)]
@@ -161,6 +164,19 @@ pub(super) struct Cook {
     pub base: Option<PathBuf>,
 }
 
+fn quality() -> impl TypedValueParser<Value = Quality> {
+    let values = [
+        PossibleValue::new("draft").help("Quick, for iterating"),
+        PossibleValue::new("normal").help("Good enough to ship"),
+        PossibleValue::new("best").help("The best that the encoders can do"),
+    ];
+    PossibleValuesParser::new(values).try_map(|name| serde_json::from_value(name.into()))
+}
+
+fn threads(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().or(Err("expected a whole number of 1 or more"))
+}
+
 #[derive(Args)]
 pub(super) struct TwoBuilds {
     /// The platform's folder as it was shipped
@@ -172,14 +188,14 @@ pub(super) struct TwoBuilds {
 #[derive(Args)]
 pub(super) struct OnePlatform {
     /// The platform to read [default: the first in pipeline.toml]
-    #[arg(long = "platform", id = "platform", value_name = "NAME")]
+    #[arg(long = "platform", id = "platform", value_name = "NAME", value_hint = ValueHint::Other)]
     pub name: Option<String>,
 }
 
 #[derive(Args)]
 pub(super) struct OneAsset {
     /// The asset's name, such as props/fox.glb or props/fox.glb#mesh/Body
-    #[arg(id = "asset", value_name = "ASSET")]
+    #[arg(id = "asset", value_name = "ASSET", value_hint = ValueHint::Other)]
     pub name: String,
     #[command(flatten)]
     pub platform: OnePlatform,

@@ -68,6 +68,7 @@ fn dispatch(project: &Project<'_>, command: Command) -> Result<(), Failure> {
         } => {
             let extension = output.extension().unwrap_or_default();
             let extension = extension.to_string_lossy().to_lowercase();
+            query::keep_sources(&project.open()?, &output)?;
             let build = project.build(&asset.platform)?;
             let export = Export {
                 extension,

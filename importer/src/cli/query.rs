@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Failure, args::OnePlatform, counted, note, print};
 use crate::{
-    Build, Export, Pipeline, Registry, Result, diagnostic::Plain, error::IoContext,
+    Build, Error, Export, Pipeline, Registry, Result, diagnostic::Plain, error::IoContext,
     plan::catch_panic,
 };
 
@@ -50,7 +50,9 @@ pub(super) fn inspect(
     if let Some(inspector) = registry.inspector_of(entry.kind)
         && let Value::Object(more) = catch_panic(|| inspector.describe(build, entry.id))?
     {
-        fields.extend(more);
+        for (key, value) in more {
+            fields.entry(key).or_insert(value);
+        }
     }
     if as_json {
         return print(format_args!("{:#}", Value::Object(fields)));
@@ -87,8 +89,20 @@ pub(super) fn report(
 ) -> Result<(), Failure> {
     let platform = pipeline.config.platform(platform.name.as_deref());
     let waiting = || note("waiting for a cook to finish");
+    keep_sources(pipeline, output)?;
     let page = crate::report::html(pipeline, platform.map_err(Failure::usage)?, waiting)?;
     save(output, page.as_bytes())
+}
+
+/// Refuses to write over a file in the source folder.
+pub(super) fn keep_sources(pipeline: &Pipeline<'_>, output: &Path) -> Result<(), Failure> {
+    let (file, sources) = (output.canonicalize(), pipeline.config.source.canonicalize());
+    if !file.is_ok_and(|file| sources.is_ok_and(|sources| file.starts_with(sources))) {
+        return Ok(());
+    }
+    let message = format!("{} is a source, and would be lost", output.display());
+    let error = Error::new("overwrites-source", message).help("name another file");
+    Err(Failure::usage(error))
 }
 
 fn save(output: &Path, bytes: &[u8]) -> Result<(), Failure> {

@@ -26,9 +26,7 @@ use crate::{
 pub(crate) const FILE_NAME: &str = "pipeline.toml";
 
 /// How much time to spend for a better result.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Quality {

@@ -4,7 +4,10 @@ use std::path::{Component, Path, PathBuf};
 
 use globset::Glob;
 use lodestone_formats::codec::Codec;
-use serde::{Deserialize, de::DeserializeOwned, de::IgnoredAny};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use toml::{
     Spanned,
     de::{DeTable, DeValue, ValueDeserializer},
@@ -92,6 +95,16 @@ pub(super) fn config(text: &str, path: &Path, root: &Path, registry: &Registry) 
     });
     let allowed_folders = allowed_folders.collect::<Result<_>>()?;
     let platforms = parser.platforms(document.get("platforms"))?;
+    for platform in &platforms {
+        let built = output.join(&platform.name);
+        if source.starts_with(&built) || cache.starts_with(&built) {
+            let name = &platform.name;
+            let message =
+                format!("the build of `{name}` would hold the source folder or the cache");
+            let help = "change `output`, or move them out of it";
+            return Err(Error::new("config-invalid", message).help(help));
+        }
+    }
     let memory_mb = top
         .memory_mb
         .map_or(DEFAULT_MEMORY_MB, |mb| mb.get().into());

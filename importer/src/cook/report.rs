@@ -19,7 +19,7 @@ pub struct Report {
     pub cooked: usize,
     /// Imports and jobs whose result was known.
     pub cached: usize,
-    /// Sources with an error.
+    /// Files with an error. Errors that concern no one file count as one.
     pub failed: usize,
     /// The textures and meshes among the jobs that ran.
     pub encoded: Encoded,

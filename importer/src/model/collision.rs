@@ -5,7 +5,8 @@ use meshopt::SimplifyOptions;
 use serde::Serialize;
 
 use super::{
-    geometry::{Primitive, Vertices, check_size, compact, gather},
+    check::check_size,
+    geometry::{Primitive, Vertices, compact, gather},
     mesh::{adapter, weld},
     source::{SourceModel, copies, rest_positions},
 };

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 
 use bytemuck::{Pod, Zeroable};
 use glam::{Mat3, Mat4, Vec3};
-use lodestone_formats::mesh::{MAX_INDICES, MAX_VERTICES};
 use serde::{Serialize, Serializer};
 
-use crate::{Error, Result};
+use super::check::{check_indices, check_numbers, check_size};
+use crate::Result;
 
 /// Vertex attributes. Each list is empty, or as long as `positions`.
 #[derive(Clone, Debug, Default)]
@@ -331,50 +331,4 @@ pub(super) fn compact(indices: &mut [u32], vertex_count: usize) -> Vec<u32> {
         *index = *number - 1;
     }
     order
-}
-
-/// The error for a file that contradicts its format.
-pub(super) fn damaged(what: impl Into<String>) -> Error {
-    Error::new("model-invalid", what.into()).help("export the model again from its original")
-}
-
-/// The error for a file that is over one of the importer's limits.
-pub(super) fn too_large(what: impl Into<String>) -> Error {
-    Error::new("model-too-large", what.into()).help("split the model, or reduce its detail")
-}
-
-/// Refuses a mesh that is over the format's limits.
-pub(super) fn check_size(vertices: usize, indices: usize) -> Result<()> {
-    if vertices > MAX_VERTICES as usize || indices > MAX_INDICES as usize {
-        return Err(too_large(format!(
-            "a mesh has {vertices} vertices and {} triangles; the limit is {MAX_VERTICES} of each",
-            indices / 3
-        )));
-    }
-    Ok(())
-}
-
-/// Refuses an index that names no vertex.
-pub(super) fn check_indices(indices: &[u32], count: usize) -> Result<()> {
-    match indices.iter().copied().max() {
-        Some(index) if index as usize >= count => Err(damaged(format!(
-            "index {index} is out of range: there are {count} vertices"
-        ))),
-        _ => Ok(()),
-    }
-}
-
-/// Refuses NaN, and magnitudes whose squares and sums would overflow further on.
-pub(super) fn check_numbers(values: &[f32], what: impl std::fmt::Display) -> Result<()> {
-    let is_usable = |value: &f32| value.abs() < 1e15;
-    // Without an early exit the common case is vectorized.
-    if values
-        .iter()
-        .fold(true, |all, value| all & is_usable(value))
-    {
-        return Ok(());
-    }
-    let value = values.iter().find(|value| !is_usable(value));
-    let value = value.unwrap_or(&f32::NAN);
-    Err(damaged(format!("{what} is {value:e}, not a usable number")))
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use lodestone_formats::model::{Node, NodeMesh};
 
 use super::{
-    geometry::{Primitive, check_size},
+    check::check_size,
+    geometry::Primitive,
     source::{SourceMesh, SourceModel},
 };
 use crate::Result;

@@ -4,6 +4,7 @@
 //! as rules ask, and taken apart into assets. Meshes, textures and collision meshes are jobs that see
 //! no name, so an edit cooks again only the parts whose own bytes changed.
 
+mod check;
 mod clip;
 mod collision;
 mod disjoint_sets;
@@ -21,6 +22,7 @@ mod precision;
 mod reframe;
 mod rules;
 mod source;
+mod transform;
 mod vox;
 
 pub(crate) use self::gltf::read_accessors;
@@ -78,6 +80,7 @@ impl Importer for ModelImporter {
         let (mesh_rule, model_rule) = (cx.rule::<MeshRule>()?, cx.rule::<ModelRule>()?);
         let mut model = (self.read)(cx)?;
         model.check()?;
+        model.repair_lights_and_cameras(cx);
         if !mesh_rule.colors {
             let primitives = model.meshes.iter_mut().flat_map(|it| &mut it.primitives);
             primitives.for_each(|primitive| primitive.vertices.colors.clear());

@@ -11,6 +11,7 @@ use lodestone_formats::{
 };
 
 use super::{
+    check::describe,
     clip,
     collision::CollisionJob,
     material::{self, Demands, Pictures},
@@ -18,7 +19,7 @@ use super::{
     names::part_names,
     precision,
     rules::{MeshRule, ModelRule},
-    source::{SourceModel, describe},
+    source::SourceModel,
 };
 use crate::{Context, Result};
 

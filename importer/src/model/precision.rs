@@ -10,7 +10,8 @@ use super::{
     disjoint_sets::DisjointSets,
     mesh::{MAX_STEPS, power_of_two_above, power_of_two_below},
     rules::MeshRule,
-    source::{SourceModel, largest_scale},
+    source::SourceModel,
+    transform::largest_scale,
 };
 
 /// Steps across a mesh on a platform that compresses, where every further bit costs space.

@@ -1,17 +1,18 @@
 //! The in-memory model that every reader produces.
 
-use glam::{Mat3, Mat4, Quat, Vec3};
+use glam::{Mat4, Vec3};
 use lodestone_formats::{
-    Aabb, Trs,
+    Aabb,
     animation::{Interpolation, Property},
     model::{ModelScene, Node, NodeMesh, Skin},
 };
 
 use super::{
-    geometry::{Influences, Primitive, check_numbers, damaged, too_large},
+    geometry::{Influences, Primitive},
     material::{SourceImage, SourceMaterial},
+    transform::matrix,
 };
-use crate::{Context, Error, Result};
+use crate::Context;
 
 /// The most nodes, and the most GPU instances, in one file.
 pub(super) const MAX_NODES: usize = 1 << 22;
@@ -103,56 +104,6 @@ impl Losses {
 }
 
 impl SourceModel {
-    /// The checks that do not depend on the file's format.
-    pub fn check(&self) -> Result<()> {
-        if self.nodes.len() > MAX_NODES {
-            return Err(too_large(format!("it has over {MAX_NODES} nodes")));
-        }
-        for (index, mesh) in self.meshes.iter().enumerate() {
-            let place = |error| within(error, "mesh", index, &mesh.name);
-            let mut primitives = mesh.primitives.iter();
-            primitives.try_for_each(Primitive::check).map_err(place)?;
-        }
-        let joints_used: Vec<_> = self.meshes.iter().map(SourceMesh::joints_used).collect();
-        for ((index, node), world) in self.nodes.iter().enumerate().zip(self.world_matrices()) {
-            self.check_node(node, world, &joints_used)
-                .map_err(|error| within(error, "node", index, &node.name))?;
-        }
-        for (index, clip) in self.clips.iter().enumerate() {
-            let place = |error| within(error, "animation", index, &clip.name);
-            check_numbers(&[clip.duration, clip.start], "its length").map_err(place)?;
-            for track in &clip.tracks {
-                check_numbers(&track.times, "a key's time").map_err(place)?;
-                check_numbers(bytemuck::cast_slice(&track.values), "a key").map_err(place)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn check_node(&self, node: &Node, world: Mat4, joints_used: &[usize]) -> Result<()> {
-        check_numbers(&world.to_cols_array(), "a part of its transform")?;
-        let Some(shown) = &node.mesh else {
-            return Ok(());
-        };
-        check_numbers(&shown.weights, "a morph weight")?;
-        for instance in &shown.instances {
-            check_numbers(&matrix(instance).to_cols_array(), "an instance's transform")?;
-        }
-        if let Some(skin) = shown.skin {
-            let skin = &self.skins[skin as usize];
-            let matrices = skin.inverse_binds.as_flattened().as_flattened();
-            check_numbers(matrices, "a part of its skin's bind pose")?;
-            let (used, count) = (joints_used[shown.mesh as usize], skin.joints.len());
-            if used > count {
-                return Err(damaged(format!(
-                    "joint index {} is out of range: its skin has {count} joints",
-                    used - 1
-                )));
-            }
-        }
-        Ok(())
-    }
-
     /// Each node's matrix in the model, at rest.
     pub fn world_matrices(&self) -> Vec<Mat4> {
         let mut world: Vec<Mat4> = Vec::with_capacity(self.nodes.len());
@@ -276,69 +227,4 @@ pub(super) fn rest_positions(
             None => copy[0].transform_point3(position),
         }
     })
-}
-
-pub(super) fn matrix(trs: &Trs) -> Mat4 {
-    let rotation = Quat::from_array(trs.rotation);
-    Mat4::from_scale_rotation_translation(trs.scale.into(), rotation, trs.translation.into())
-}
-
-/// The length of the longest axis of `matrix`.
-pub(super) fn largest_scale(matrix: &Mat4) -> f32 {
-    let axes = [matrix.x_axis, matrix.y_axis, matrix.z_axis];
-    let lengths = axes.map(|axis| axis.truncate().length());
-    Vec3::from(lengths).max_element()
-}
-
-/// `rotation` at unit length. All zeros, which exporters write for "none", is no rotation; NaN stays,
-/// to be reported.
-pub(super) fn unit_rotation(rotation: [f32; 4]) -> [f32; 4] {
-    let rotation = Quat::from_array(rotation);
-    match rotation.length() {
-        0.0 => Quat::IDENTITY.into(),
-        length => (rotation / length).into(),
-    }
-}
-
-/// The transform nearest to `matrix`, which may flatten one or more axes to nothing.
-pub(super) fn decompose(matrix: Mat4) -> Trs {
-    let linear = Mat3::from_mat4(matrix);
-    let mut axes = [linear.x_axis, linear.y_axis, linear.z_axis];
-    let mut scale = axes.map(Vec3::length);
-    if linear.determinant() < 0.0 {
-        scale[0] = -scale[0];
-        axes[0] = -axes[0];
-    }
-    axes = axes.map(Vec3::normalize_or_zero);
-    if let Some(first) = (0..3).find(|&axis| axes[axis] != Vec3::ZERO) {
-        let (second, third) = ((first + 1) % 3, (first + 2) % 3);
-        if axes[second] == Vec3::ZERO {
-            let normal = axes[third].cross(axes[first]);
-            axes[second] = normal.normalize_or(axes[first].any_orthonormal_vector());
-        }
-        if axes[third] == Vec3::ZERO {
-            axes[third] = axes[first].cross(axes[second]);
-        }
-    } else {
-        axes = Vec3::AXES;
-    }
-    let rotation = Quat::from_mat3(&Mat3::from_cols(axes[0], axes[1], axes[2]));
-    Trs {
-        translation: matrix.w_axis.truncate().into(),
-        rotation: unit_rotation(rotation.into()),
-        scale,
-    }
-}
-
-/// Says which part of the file `error` concerns.
-pub(super) fn within(error: Error, kind: &str, index: usize, name: &str) -> Error {
-    error.within(&describe(kind, index, name))
-}
-
-/// A part of the file, for messages: `mesh "Body"`, or `mesh 3` if it has no name.
-pub(super) fn describe(kind: &str, index: usize, name: &str) -> String {
-    match name {
-        "" => format!("{kind} {index}"),
-        _ => format!("{kind} {name:?}"),
-    }
 }

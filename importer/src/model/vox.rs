@@ -13,7 +13,8 @@ use lodestone_voxel::{Grid, mesh::Padded};
 use super::{
     geometry::Primitive,
     material::SourceMaterial,
-    source::{SourceMesh, SourceModel, decompose},
+    source::{SourceMesh, SourceModel},
+    transform::decompose,
 };
 use crate::{Context, Result, world::Vox};
 

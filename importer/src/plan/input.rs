@@ -30,13 +30,19 @@ pub(crate) enum Input {
     Served(String),
     /// The requests for parts of the source itself.
     Uses,
+    /// Some keys of a section of the rules for another source.
+    RuleOf {
+        source: String,
+        section: String,
+        keys: Vec<String>,
+    },
 }
 
 impl Input {
     /// What goes before the name of one of this input's settings, as in `texture.mips`.
     pub fn section_prefix(&self) -> String {
         match self {
-            Self::Rule(section) => format!("{section}."),
+            Self::Rule(section) | Self::RuleOf { section, .. } => format!("{section}."),
             _ => String::new(),
         }
     }
@@ -100,6 +106,11 @@ impl<'a> View<'a> {
             Input::Folder(folder) => Observed::of_value(&self.tree.list(folder)),
             Input::Stem(stem) => Observed::of_value(&self.tree.with_stem(stem)),
             Input::Rule(section) => Observed::of_table(&self.rule_table(source, section)),
+            Input::RuleOf {
+                source,
+                section,
+                keys,
+            } => Observed::of_table(&self.rule_keys(source, section, keys)),
             Input::Platform(keys) => Observed::of_table(&self.platform.table(keys)),
             Input::Quality => {
                 Observed::of_setting("quality", &format!("{:?}", self.quality).to_lowercase())
@@ -130,6 +141,12 @@ impl<'a> View<'a> {
     pub fn still_has(&self, source: &str, inputs: &[(Input, Observed)]) -> bool {
         let mut inputs = inputs.iter();
         inputs.all(|(input, then)| self.observe(source, input) == *then)
+    }
+
+    pub fn rule_keys(&self, source: &str, section: &str, keys: &[String]) -> toml::Table {
+        let mut table = self.rule_table(source, section);
+        table.retain(|key, _| keys.iter().any(|wanted| wanted == key));
+        table
     }
 
     pub fn rule_table(&self, source: &str, section: &str) -> toml::Table {

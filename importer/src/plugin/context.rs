@@ -160,6 +160,19 @@ impl<'a> Context<'a> {
         settings(self.view.rule_table(self.name, T::SECTION)).map_err(|e| e.within(T::SECTION))
     }
 
+    /// Those of `keys` that the rules give any source.
+    pub(crate) fn rule_of<T: RuleSettings>(&self, source: &str, keys: &[&str]) -> Result<T> {
+        let keys: Vec<String> = keys.iter().map(|&key| key.into()).collect();
+        let table = self.view.rule_keys(source, T::SECTION, &keys);
+        let (source, section) = (source.into(), T::SECTION.into());
+        self.observe(Input::RuleOf {
+            source,
+            section,
+            keys,
+        });
+        settings(table).map_err(|error| error.within(T::SECTION))
+    }
+
     /// Settings of the platform that is being cooked.
     pub fn platform<T: PlatformSettings>(&self) -> Result<T> {
         self.observe(Input::Platform(
@@ -340,7 +353,15 @@ impl<'a> Context<'a> {
             }
             _ => {
                 let names = tree.files().map(|file| file.name.as_str());
-                let help = suggest::did_you_mean(name, names, "add it, or correct the reference");
+                let help = match suggest::nearest(name, names) {
+                    Some(near) if scan::prefix(near) == scan::prefix(self.name) => {
+                        format!("did you mean `{}`?", &near[scan::prefix(near).len()..])
+                    }
+                    Some(near) => format!(
+                        "did you mean `/{near}`? A path with no leading `/` starts at this file's folder"
+                    ),
+                    None => "add it, or correct the reference".into(),
+                };
                 let message = format!("it refers to `{name}`, which does not exist");
                 Error::new("file-not-found", message).help(help)
             }

@@ -135,7 +135,7 @@ pub trait Inspector: Send + Sync + 'static {
     /// The kind that it reads.
     fn kind(&self) -> Kind;
 
-    /// A JSON object with the fields that `inspect` adds.
+    /// A JSON object with the fields that `inspect` adds. Those that every asset has are kept.
     fn describe(&self, build: &Build, id: AssetId) -> Result<serde_json::Value>;
 
     /// The file that `export` writes.
@@ -157,7 +157,8 @@ pub struct Export {
 }
 
 impl Export {
-    pub(crate) fn unsupported(&self, kind: Kind) -> Error {
+    /// The error for an extension that assets of `kind` cannot be written as.
+    pub fn unsupported(&self, kind: Kind) -> Error {
         let message = format!("a {kind} cannot be exported as `.{}`", self.extension);
         Error::new("export-format", message)
             .help("textures export as .png, .ktx2 or .dds, and models as .glb")

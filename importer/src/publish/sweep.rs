@@ -8,7 +8,7 @@ use std::{
 
 use lodestone_formats::{FileHash, Index, file};
 
-use crate::{Result, disk};
+use crate::{Result, base::provenance, disk};
 
 /// Deletes what neither the `live` index nor one that a reader has locked refers to, and returns
 /// the bytes freed. The caller holds the folder's lock.
@@ -19,9 +19,9 @@ pub(crate) fn sweep(folder: &Path, live: FileHash) -> Result<u64> {
     let mut used = Some(HashSet::new());
     let mut freed = 0;
     for path in disk::list(folder)? {
-        if disk::has_extension(&path, disk::UNFINISHED) {
+        if is_unfinished(&path) {
             freed += remove(&path).unwrap_or(0);
-        } else if disk::has_extension(&path, "index") {
+        } else if is_named_by_hash(&path, "index") {
             match (path != live)
                 .then(|| remove_unless_locked(&path))
                 .flatten()
@@ -39,13 +39,28 @@ pub(crate) fn sweep(folder: &Path, live: FileHash) -> Result<u64> {
     }
     for path in disk::list(&folder.join(file::PACKS))? {
         let is_unused = used.as_ref().is_some_and(|used| !used.contains(&path));
-        if disk::has_extension(&path, disk::UNFINISHED)
-            || (disk::has_extension(&path, "pack") && is_unused)
-        {
+        if is_unfinished(&path) || (is_named_by_hash(&path, "pack") && is_unused) {
             freed += remove(&path).unwrap_or(0);
         }
     }
     Ok(freed)
+}
+
+/// An installed build may share its folder with the game's own files, whatever their extensions.
+fn is_named_by_hash(path: &Path, extension: &str) -> bool {
+    let stem = path.file_stem().unwrap_or_default().as_encoded_bytes();
+    disk::has_extension(path, extension)
+        && stem.len() == 2 * size_of::<FileHash>()
+        && stem.iter().all(u8::is_ascii_hexdigit)
+}
+
+fn is_unfinished(path: &Path) -> bool {
+    let meant = Path::new(path.file_stem().unwrap_or_default());
+    disk::has_extension(path, disk::UNFINISHED)
+        && (meant == file::CURRENT
+            || meant == provenance::FILE_NAME
+            || is_named_by_hash(meant, "index")
+            || is_named_by_hash(meant, "pack"))
 }
 
 fn remove_unless_locked(index: &Path) -> Option<u64> {

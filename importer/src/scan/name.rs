@@ -37,7 +37,7 @@ pub(crate) fn is_outside(name: &str) -> bool {
 }
 
 /// The folder part of a name, with its last slash.
-pub(super) fn prefix(name: &str) -> &str {
+pub(crate) fn prefix(name: &str) -> &str {
     &name[..name.rfind('/').map_or(0, |slash| slash + 1)]
 }
 

@@ -2,15 +2,18 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use lodestone_formats::scene::Component;
+use lodestone_formats::{EdgeKind, scene::Component};
 use serde_json::Value as Json;
 use toml::{Spanned, Value as Toml};
 
 use super::references::References;
 use crate::{Context, Error, Result};
 
-/// The only key of a table that stands for an asset: `{ asset = "door.ogg" }`.
-const ASSET: &str = "asset";
+/// The keys whose text names an asset, as in `{ asset = "door.ogg" }`.
+const REFERENCES: [(&str, EdgeKind); 2] = [
+    ("asset", EdgeKind::Needed),
+    ("lazy_asset", EdgeKind::Streamed),
+];
 
 pub(super) fn cook(
     cx: &Context<'_>,
@@ -48,17 +51,24 @@ fn to_json(
             let items = items.iter().map(|item| to_json(cx, references, item, span));
             Json::Array(items.collect::<Result<_>>()?)
         }
-        Toml::Table(table) => match table.get(ASSET) {
-            Some(Toml::String(reference)) if table.len() == 1 => {
-                references.add(reference, span.clone(), None)?.into()
+        Toml::Table(table) => {
+            // Sorted, so that the order of keys in the file does not change the blob.
+            let mut fields = serde_json::Map::new();
+            for (key, value) in BTreeMap::from_iter(table) {
+                let edge = REFERENCES.iter().find(|(name, _)| name == key);
+                let json = match (edge, value) {
+                    (Some(&(_, edge)), Toml::String(reference)) => {
+                        let name = references.add(reference, span.clone(), None, edge)?;
+                        if table.len() == 1 {
+                            return Ok(name.into());
+                        }
+                        name.into()
+                    }
+                    _ => to_json(cx, references, value, span)?,
+                };
+                fields.insert(key.clone(), json);
             }
-            _ => {
-                // Sorted, so that the order of keys in the file does not change the blob.
-                let fields = BTreeMap::from_iter(table)
-                    .into_iter()
-                    .map(|(key, value)| Ok((key.clone(), to_json(cx, references, value, span)?)));
-                Json::Object(fields.collect::<Result<_>>()?)
-            }
-        },
+            Json::Object(fields)
+        }
     })
 }

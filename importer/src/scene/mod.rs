@@ -9,7 +9,7 @@ mod placement;
 mod references;
 
 use lodestone_formats::{
-    AssetId, BlobWriter, Descriptor, Kind,
+    AssetId, BlobWriter, Descriptor, EdgeKind, Kind,
     model::Model,
     scene::{Object, Scene},
     world::World,
@@ -52,8 +52,9 @@ impl Importer for Scenes {
 
         let blob = BlobWriter::new().finish(&Scene { world, objects })?;
         let scene = cx.emit(cx.name(), Scene::KIND, blob);
-        for (name, kind) in needs {
+        for (name, kind, edge) in needs {
             match kind {
+                _ if edge == EdgeKind::Streamed => scene.streams(name),
                 Some(kind) => scene.needs_kind(name, kind),
                 None => scene.needs(name),
             };

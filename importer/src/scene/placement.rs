@@ -136,7 +136,7 @@ pub(super) fn camera(cx: &Context<'_>, keys: &Spanned<CameraKeys>) -> Result<Cam
         "a camera's planes must be finite, with 0 < `near` < `far`",
     )?;
     Ok(Camera::Perspective {
-        y_fov: fov.to_radians(),
+        fov_y: fov.to_radians(),
         aspect: None,
         near,
         far: keys.far,

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, ops::Range};
 
-use lodestone_formats::{AssetId, Kind};
+use lodestone_formats::{AssetId, EdgeKind, Kind};
 use toml::Spanned;
 
 use crate::{Context, Error, Located, Result};
@@ -10,7 +10,7 @@ use crate::{Context, Error, Located, Result};
 /// Resolves references and remembers them as the scene's dependencies.
 pub(super) struct References<'a> {
     cx: &'a Context<'a>,
-    needs: BTreeSet<(String, Option<Kind>)>,
+    needs: BTreeSet<(String, Option<Kind>, EdgeKind)>,
 }
 
 impl<'a> References<'a> {
@@ -25,7 +25,7 @@ impl<'a> References<'a> {
         key: Option<&Spanned<String>>,
         kind: Kind,
     ) -> Result<Option<AssetId>> {
-        let name = key.map(|key| self.add(key.as_ref(), key.span(), Some(kind)));
+        let name = key.map(|key| self.add(key.as_ref(), key.span(), Some(kind), EdgeKind::Needed));
         Ok(name.transpose()?.map(|name| AssetId::of(&name)))
     }
 
@@ -35,15 +35,16 @@ impl<'a> References<'a> {
         reference: &str,
         span: Range<usize>,
         kind: Option<Kind>,
+        edge: EdgeKind,
     ) -> Result<String> {
         let name = self.resolve(reference);
         let name = name.map_err(|error| self.cx.error_at(span, error))?;
-        self.needs.insert((name.clone(), kind));
+        self.needs.insert((name.clone(), kind, edge));
         Ok(name)
     }
 
-    /// Each name, with the kind that it must have.
-    pub fn finish(self) -> BTreeSet<(String, Option<Kind>)> {
+    /// Each name, with the kind that it must have and when it is loaded.
+    pub fn finish(self) -> BTreeSet<(String, Option<Kind>, EdgeKind)> {
         self.needs
     }
 

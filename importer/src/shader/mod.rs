@@ -7,7 +7,9 @@ mod skim;
 use lodestone_formats::{AssetId, Descriptor, Kind, shader::Shader};
 use naga::valid::{Capabilities, ValidationFlags, Validator};
 
-use crate::{Build, Context, Error, Export, Importer, Inspector, Registry, Result, toml_file};
+use crate::{
+    Build, Context, Error, Export, Importer, Inspector, Registry, Result, plan, toml_file,
+};
 use include::Joined;
 use material::Inputs;
 
@@ -100,7 +102,13 @@ impl Inspector for Wgsl {
     fn describe(&self, build: &Build, id: AssetId) -> Result<serde_json::Value> {
         let blob = build.blob(id)?;
         let source = Shader::source(&blob)?;
-        let module = naga::front::wgsl::parse_str(source).unwrap_or_default();
+        let parse = || naga::front::wgsl::parse_str(source).unwrap_or_default();
+        // naga needs the stack that it had in the cook.
+        let module = std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(plan::STACK_SIZE);
+            let parsing = thread.spawn_scoped(scope, parse).map_err(plan::no_thread)?;
+            Ok::<_, Error>(parsing.join().unwrap_or_default())
+        })?;
         let names: Vec<_> = module
             .entry_points
             .iter()

@@ -2,7 +2,8 @@
 
 use crate::{Error, Result};
 
-/// naga limits how deep brackets nest, but recurses without limit along `a + b + …` and `else if`.
+/// naga limits how deep brackets nest, but recurses without limit along `a + b + …`, along
+/// `else if`, and along declarations that name each other.
 const MAX_CHAIN: usize = 2000;
 
 #[derive(Default)]
@@ -10,7 +11,18 @@ pub(super) struct Skimmer {
     /// In WGSL, block comments nest.
     open_comments: usize,
     operators: usize,
+    brackets: Vec<Bracket>,
+    /// The commas to come that end no argument, as that of `array<f32, 4>`.
+    type_commas: usize,
     branches: usize,
+    open_blocks: usize,
+    declarations: usize,
+}
+
+/// The operators before an open bracket, and the most that any argument in it has reached.
+struct Bracket {
+    before: usize,
+    most: usize,
 }
 
 impl Skimmer {
@@ -30,18 +42,48 @@ impl Skimmer {
                 }
                 _ if self.is_in_comment() => {}
                 [b'/', b'/', ..] => break,
-                [b';' | b'{' | b',', ..] => self.operators = 0,
                 [b'e', b'l', b's', b'e', ..] => self.branches += 1,
-                _ => self.operators += usize::from(b"+-*/%&|^<>.[!~".contains(&rest[0])),
+                [b'a', b'r', b'r', b'a', b'y', ..] => self.type_commas += 1,
+                _ => self.count(rest[0]),
             }
-            if self.operators.max(self.branches) > MAX_CHAIN {
+            if self.operators.max(self.branches).max(self.declarations) > MAX_CHAIN {
                 let message = format!(
-                    "a shader may have {MAX_CHAIN} operators in one expression and {MAX_CHAIN} `else`s"
+                    "a shader may have {MAX_CHAIN} operators in one expression, {MAX_CHAIN} `else`s \
+                     and {MAX_CHAIN} declarations outside its functions"
                 );
                 return Err(Error::new("too-large", message).help("use `let`, a loop or `switch`"));
             }
             rest = &rest[step..];
         }
         Ok(())
+    }
+
+    fn count(&mut self, byte: u8) {
+        self.operators += usize::from(b"+-*/%&|^<>.[!~".contains(&byte));
+        match byte {
+            b'(' | b'[' => {
+                let (before, most) = (self.operators, 0);
+                self.brackets.push(Bracket { before, most });
+            }
+            b',' if self.type_commas > 0 => self.type_commas -= 1,
+            b',' => {
+                if let Some(bracket) = self.brackets.last_mut() {
+                    bracket.most = bracket.most.max(self.operators);
+                    self.operators = bracket.before;
+                }
+            }
+            b')' | b']' => {
+                let most = self.brackets.pop().map_or(0, |bracket| bracket.most);
+                self.operators = self.operators.max(most);
+            }
+            b';' | b'{' => {
+                (self.operators, self.type_commas) = (0, 0);
+                self.brackets.clear();
+                self.declarations += usize::from(self.open_blocks == 0);
+                self.open_blocks += usize::from(byte == b'{');
+            }
+            b'}' => self.open_blocks = self.open_blocks.saturating_sub(1),
+            _ => {}
+        }
     }
 }

@@ -3,27 +3,23 @@
 use std::time::Duration;
 
 use glam::Vec4;
-use half::f16;
-use image::DynamicImage;
-use lodestone_formats::texture::{Channels, Filter, Role, Shape, Texture, TextureFormat, Wrap};
+use lodestone_formats::texture::{Channels, Filter, Shape, Texture, TextureFormat, Wrap};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{
     compose::{Layers, Source, in_order},
+    cooked::Cooked,
     cost,
-    decode::{self, Header},
+    decode::Header,
     encode::{self, Encoder},
-    fidelity::Sample,
     mips::{
         self, Frame,
-        bleed::bleed,
         coverage::Coverage,
         environment::{self, Sky},
-        normal,
         resample::{Kernel, Resampler},
     },
-    picture::{self, Bytes4, Halves4, Picture, Space, Texel},
+    picture::{Bytes4, Halves4, Picture, Space, Texel},
     recipe::Recipe,
     reuse,
     settings::Alpha,
@@ -189,13 +185,13 @@ fn cook_layers<T: Cooked>(layers: Layers<T>, recipe: &Recipe) -> Result<Parts> {
 
 /// What every layer and mip of one texture shares.
 pub(super) struct Plan<'a> {
-    texture: &'a Texture,
-    recipe: &'a Recipe,
-    frame: Frame,
+    pub texture: &'a Texture,
+    pub recipe: &'a Recipe,
+    pub frame: Frame,
 }
 
 impl Plan<'_> {
-    fn covers(&self) -> bool {
+    pub fn covers(&self) -> bool {
         self.recipe.alpha == Alpha::Coverage && !self.texture.opaque
     }
 
@@ -261,7 +257,7 @@ impl Plan<'_> {
         )
     }
 
-    fn encoder(&self) -> Encoder {
+    pub fn encoder(&self) -> Encoder {
         Encoder {
             format: self.texture.format,
             srgb: self.texture.srgb,
@@ -272,186 +268,5 @@ impl Plan<'_> {
             cutoff: self.recipe.cutoff.unwrap_or(0.5),
             rdo: self.recipe.rdo,
         }
-    }
-
-    /// Settles what lies under a mip's alpha, then encodes it.
-    fn encode_bytes(&self, mut mip: Picture<Bytes4>, is_source: bool) -> Result<Vec<u8>> {
-        let lossless = is_source && self.texture.format == TextureFormat::Rgba8;
-        if self.covers() && self.recipe.premultiply {
-            premultiply(&mut mip, self.texture.srgb);
-        } else if self.covers() && self.recipe.bleed.unwrap_or(!lossless) {
-            bleed(&mut mip, self.texture.sampling.wrap);
-        }
-        self.encoder().bytes(mip)
-    }
-}
-
-fn premultiply<T: Texel>(picture: &mut Picture<T>, srgb: bool) {
-    let straight = Space {
-        srgb,
-        ..Space::default()
-    };
-    let weighted = Space {
-        weighted: true,
-        ..straight
-    };
-    let width = picture.width();
-    picture.par_rows_mut().for_each_init(
-        || vec![Vec4::ZERO; width],
-        |values, row| {
-            T::load(row, weighted, values);
-            T::store(values, straight, row);
-        },
-    );
-}
-
-/// A texel that an encoder takes: the steps that differ between bytes and half floats.
-pub(super) trait Cooked: Texel {
-    /// A decoded image, with its channels arranged for the role.
-    fn prepare(image: DynamicImage, recipe: &Recipe) -> Picture<Self>;
-
-    fn is_opaque(picture: &Picture<Self>) -> bool;
-
-    /// What an alpha test leaves of a source.
-    fn coverage(source: &Picture<Self>, plan: &Plan<'_>) -> Option<Coverage>;
-
-    /// What the top mip's encoding is measured against.
-    fn sample(top: &Picture<Self>, plan: &Plan<'_>) -> Option<Sample>;
-
-    /// One mip's bytes. `is_source` says that it was never filtered.
-    fn encode(
-        mip: Picture<Self>,
-        plan: &Plan<'_>,
-        is_source: bool,
-        coverage: Option<Coverage>,
-    ) -> Result<Vec<u8>>;
-}
-
-/// The steps of [`Cooked::prepare`] that are the same for any type of sample.
-fn arrange<S>(picture: &mut Picture<[S; 4]>, recipe: &Recipe, one: S)
-where
-    S: Copy + Sync + std::ops::Sub<Output = S>,
-    [S; 4]: Texel,
-{
-    if recipe.role == Role::Mask {
-        picture.update(|texel| *texel = [texel[0], texel[0], texel[0], one]);
-    } else if recipe.alpha == Alpha::None {
-        picture.update(|texel| texel[3] = one);
-    }
-    if recipe.flip_green {
-        picture.update(|texel| texel[1] = one - texel[1]);
-    }
-}
-
-impl Cooked for Bytes4 {
-    fn prepare(image: DynamicImage, recipe: &Recipe) -> Picture<Self> {
-        let mut picture = match recipe.height {
-            Some(height) => normal::from_heights(&image, height, recipe.sampling.wrap),
-            // BC4 and BC5 have no sRGB variant, so a colour's light is stored as it is.
-            None if recipe.is_light() && !recipe.srgb() => {
-                picture::from_image(&image, true, Space::default())
-            }
-            None => picture::to_bytes(image, recipe.srgb()),
-        };
-        if recipe.role == Role::Normal {
-            normal::tidy(&mut picture);
-        }
-        arrange(&mut picture, recipe, 255);
-        picture
-    }
-
-    fn is_opaque(picture: &Picture<Self>) -> bool {
-        let words = |row: &[Self]| {
-            row.iter()
-                .fold(!0, |all, &texel| all & u32::from_le_bytes(texel))
-        };
-        picture
-            .texels
-            .chunks(4096)
-            .all(|row| words(row) >> 24 == 255)
-    }
-
-    fn coverage(source: &Picture<Self>, plan: &Plan<'_>) -> Option<Coverage> {
-        let cutoff = plan.recipe.cutoff.filter(|_| plan.covers())?;
-        Some(Coverage::of(source, cutoff))
-    }
-
-    fn sample(top: &Picture<Self>, plan: &Plan<'_>) -> Option<Sample> {
-        let mut sample = Sample::of(top, plan.texture);
-        if plan.covers() && plan.recipe.premultiply {
-            premultiply(&mut sample.strip, plan.texture.srgb);
-        }
-        Some(sample)
-    }
-
-    fn encode(
-        mip: Picture<Self>,
-        plan: &Plan<'_>,
-        is_source: bool,
-        coverage: Option<Coverage>,
-    ) -> Result<Vec<u8>> {
-        let Some(coverage) = coverage else {
-            return plan.encode_bytes(mip, is_source);
-        };
-        // Compression moves alpha too. So check what a GPU would see, and if that is off, try again
-        // with alpha further from the threshold and the aim corrected by the miss.
-        let content = plan.frame.content_of(mip.size);
-        let tolerance = (0.5 / f64::from(content[0] * content[1])).max(0.005);
-        let mut aim = coverage;
-        let mut best = (f64::INFINITY, Vec::new());
-        for margin in [2, 8, 24, 24, 64, 64, 127, 127] {
-            let mut attempt = mip.clone();
-            aim.restore(&mut attempt, content, margin);
-            let bytes = plan.encode_bytes(attempt, is_source)?;
-            let seen = decode::cooked(plan.texture, mip.size, &bytes)?;
-            let miss = coverage.measure(&seen, content) - coverage.share;
-            if miss.abs() < best.0 {
-                best = (miss.abs(), bytes);
-            }
-            if best.0 <= tolerance {
-                break;
-            }
-            aim.share -= miss / 2.0;
-        }
-        Ok(best.1)
-    }
-}
-
-impl Cooked for Halves4 {
-    fn prepare(image: DynamicImage, recipe: &Recipe) -> Picture<Self> {
-        let space = Space {
-            weighted: false,
-            ..recipe.space()
-        };
-        let mut picture = match recipe.height {
-            Some(height) => normal::from_heights(&image, height, recipe.sampling.wrap),
-            None => picture::from_image(&image, recipe.is_light(), space),
-        };
-        arrange(&mut picture, recipe, f16::ONE);
-        picture
-    }
-
-    fn is_opaque(picture: &Picture<Self>) -> bool {
-        picture.texels.iter().all(|texel| texel[3] == f16::ONE)
-    }
-
-    fn coverage(_: &Picture<Self>, _: &Plan<'_>) -> Option<Coverage> {
-        None
-    }
-
-    fn sample(_: &Picture<Self>, _: &Plan<'_>) -> Option<Sample> {
-        None
-    }
-
-    fn encode(
-        mut mip: Picture<Self>,
-        plan: &Plan<'_>,
-        _: bool,
-        _: Option<Coverage>,
-    ) -> Result<Vec<u8>> {
-        if plan.texture.premultiplied {
-            premultiply(&mut mip, false);
-        }
-        plan.encoder().halves(mip)
     }
 }

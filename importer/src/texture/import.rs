@@ -1,6 +1,5 @@
 //! The importer of image files, and the ways in for importers that refer to or embed pictures.
 
-use image::RgbaImage;
 use lodestone_formats::{
     Descriptor,
     texture::{Role, Texture, Wrap},
@@ -10,11 +9,11 @@ use super::{
     TextureUse,
     compose::{Source, manifest},
     cook::TextureJob,
+    naming::role_from_name,
     recipe::Recipe,
     settings::{TexturePlatform, TextureRule},
-    usage::role_from_name,
 };
-use crate::{Content, Context, Importer, Pending, Result};
+use crate::{Content, Context, Error, Importer, Pending, Result};
 
 const MANIFEST: &str = ".texture.toml";
 
@@ -107,9 +106,30 @@ fn embed(cx: &mut Context<'_>, part: &str, source: Source, usage: TextureUse) ->
 }
 
 /// Whether `name` ends as the files do that are cooked as textures.
-pub fn is_image_name(name: &str) -> bool {
+pub(crate) fn is_image_name(name: &str) -> bool {
     let name = name.to_lowercase();
     SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+}
+
+/// How to sample the texture that [`from_file`] or [`from_bytes`] has named: as `used`, unless a rule
+/// has cooked it for another wrap.
+pub(crate) fn ruled_wraps(cx: &Context<'_>, name: &str, used: [Wrap; 2]) -> Result<[Wrap; 2]> {
+    let rule: TextureRule = match name.rsplit_once('#') {
+        Some((source, _)) if !name.starts_with(&cx.part("")) => {
+            cx.rule_of(source, &["wrap", "wrap_u", "wrap_v"])?
+        }
+        _ => cx.rule()?,
+    };
+    Ok(rule.wraps(used))
+}
+
+/// Reads a source whose pixels an importer needs for itself.
+pub(crate) fn read_plain(cx: &Context<'_>, source: &str) -> Result<Content> {
+    if source.to_lowercase().ends_with(MANIFEST) {
+        let message = format!("`{source}` describes a texture, and an image file is needed here");
+        return Err(Error::new("texture-unsupported", message).help("name the image itself"));
+    }
+    cx.read(source)
 }
 
 /// Asks for the source file `source` to be cooked for a use, and returns the asset's name, such as
@@ -133,14 +153,23 @@ pub fn from_bytes(
     embed(cx, part, Source::File(bytes), usage)
 }
 
-/// [`from_bytes`] for pixels that an importer has computed.
+/// [`from_bytes`] for pixels that an importer has computed: four bytes each, in rows from the top.
 pub fn from_pixels(
     cx: &mut Context<'_>,
     part: &str,
-    pixels: RgbaImage,
+    size: [u32; 2],
+    rgba: Vec<u8>,
     usage: TextureUse,
 ) -> Result<String> {
-    let size = pixels.dimensions().into();
-    let rgba = pixels.into_raw().into();
+    if rgba.len() as u128 != 4 * u128::from(size[0]) * u128::from(size[1]) {
+        let message = format!(
+            "{} bytes are not {}×{} pixels",
+            rgba.len(),
+            size[0],
+            size[1]
+        );
+        return Err(Error::new("importer-bug", message));
+    }
+    let rgba = rgba.into();
     embed(cx, part, Source::Pixels { size, rgba }, usage)
 }

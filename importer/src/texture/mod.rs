@@ -2,20 +2,21 @@
 //!
 //! | Step | Module |
 //! |---|---|
-//! | how a file is used, and what rules say | `usage`, `settings` |
+//! | how a file is used, and what rules say | `usage`, `naming`, `settings` |
 //! | both resolved into what decides the bytes | `recipe` |
 //! | files to pixels | `decode` |
 //! | cubes, arrays, atlases, packed channels | `compose` |
 //! | filtering | `mips` |
 //! | block compression | `encode` |
 //! | what that lost | `fidelity` |
-//! | the job that runs those | `cook` |
+//! | the job that runs those | `cook`, `cooked` |
 //! | back to files | `export` |
 //!
 //! Other importers get textures through [`from_file`], [`from_bytes`] and [`from_pixels`].
 
 mod compose;
 mod cook;
+mod cooked;
 mod cost;
 mod decode;
 mod encode;
@@ -23,6 +24,7 @@ mod export;
 mod fidelity;
 mod import;
 mod mips;
+mod naming;
 mod picture;
 mod recipe;
 mod reuse;
@@ -35,11 +37,14 @@ pub use lodestone_formats::texture::{Role, Wrap};
 #[doc(hidden)]
 pub use self::encode::encode_rgba8;
 pub(crate) use self::{
-    decode::{decode_grey16, decode_rgba8},
+    decode::{decode_grey16, decode_rgba8, rgba8_len},
     export::{thumbnail, to_png},
+    import::{is_image_name, read_plain, ruled_wraps},
+    picture::srgb_to_linear,
+    settings::{RoleSetting, WrapSetting},
 };
 pub use self::{
-    import::{from_bytes, from_file, from_pixels, is_image_name},
+    import::{from_bytes, from_file, from_pixels},
     usage::TextureUse,
 };
 use crate::Registry;

@@ -228,11 +228,11 @@ static TO_SRGB: LazyLock<Box<[u8]>> = LazyLock::new(|| {
     table.into()
 });
 
-pub(super) fn srgb_to_linear(value: f32) -> f32 {
-    if value <= 0.04045 {
-        value / 12.92
-    } else {
-        ((value + 0.055) / 1.055).powf(2.4)
+/// `powf` may differ between systems in its last bit, which the narrowing drops.
+pub(crate) fn srgb_to_linear(encoded: impl Into<f64>) -> f32 {
+    match encoded.into() {
+        dark @ ..=0.04045 => (dark / 12.92) as f32,
+        value => ((value + 0.055) / 1.055).powf(2.4) as f32,
     }
 }
 

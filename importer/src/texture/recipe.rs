@@ -1,14 +1,12 @@
 //! Platform, rules and use, resolved into exactly what decides a texture's bytes.
 
-use lodestone_formats::texture::{Channels, Filter, Role, Sampling, Texture, TextureFormat, Wrap};
+use lodestone_formats::texture::{Channels, Filter, Role, Sampling, Texture, TextureFormat};
 use serde::{Serialize, Serializer};
 
 use super::{
     TextureUse,
     picture::Space,
-    settings::{
-        Alpha, Family, FilterSetting, Format, Panorama, TexturePlatform, TextureRule, WrapSetting,
-    },
+    settings::{Alpha, Family, FilterSetting, Format, Panorama, TexturePlatform, TextureRule},
 };
 use crate::Quality;
 
@@ -94,9 +92,7 @@ impl Recipe {
         let covers = alpha == Alpha::Coverage;
         let cutoff = cutoff.or(usage.alpha_cutoff());
 
-        let wrap = |axis: Option<WrapSetting>, used| axis.or(rule.wrap).map_or(used, |wrap| wrap.0);
-        let [wrap_u, wrap_v] = usage.wraps();
-        let wrap: [Wrap; 2] = [wrap(rule.wrap_u, wrap_u), wrap(rule.wrap_v, wrap_v)];
+        let wrap = rule.wraps(usage.wraps());
         let filter = match rule.filter {
             Some(FilterSetting::Nearest) => Filter::Nearest,
             _ => Filter::Linear,

@@ -4,7 +4,8 @@ use lodestone_formats::texture::{Channels, Role, Shape, Texture, TextureFormat, 
 
 use super::{
     compose::Source,
-    cook::{Cooked, Parts, cook},
+    cook::{Parts, cook},
+    cooked::Cooked,
     decode::container::{Container, Encoding},
     mips::{Frame, normal::TwoChannels},
     picture::{Bytes4, to_bytes},
@@ -106,6 +107,7 @@ fn suits(format: TextureFormat, container: &Container<'_>, recipe: &Recipe) -> b
         || (recipe.cube && container.shape != Shape::Cube)
         || (recipe.premultiply && !container.premultiplied)
         || recipe.exact_alpha == Some(true)
+        || recipe.bleed == Some(true)
         || recipe.rdo > 0.0;
     format.family() != "rgba" && readable && holds_role && !changed
 }

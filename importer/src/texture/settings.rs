@@ -136,11 +136,11 @@ pub(super) enum FilterSetting {
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(transparent)]
-pub(super) struct RoleSetting(#[serde(with = "RoleName")] pub Role);
+pub(crate) struct RoleSetting(#[serde(with = "RoleName")] pub Role);
 
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(transparent)]
-pub(super) struct WrapSetting(#[serde(with = "WrapName")] pub Wrap);
+pub(crate) struct WrapSetting(#[serde(with = "WrapName")] pub Wrap);
 
 /// An ASTC block size, written `"6x6"`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -149,7 +149,7 @@ pub(super) struct Block(pub AstcBlock);
 impl<'de> Deserialize<'de> for Block {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
-        let names = AstcBlock::ALL.map(|block| block.to_string());
+        let names = Vec::from_iter(AstcBlock::ALL.iter().map(AstcBlock::to_string));
         match names.iter().position(|name| *name == text) {
             Some(index) => Ok(Self(AstcBlock::ALL[index])),
             None => Err(D::Error::custom(format!(
@@ -185,5 +185,13 @@ impl<'de, const MAX: u16> Deserialize<'de> for Number<MAX> {
                 "{value} is out of range; use a number from 0 to {MAX}"
             ))),
         }
+    }
+}
+
+impl TextureRule {
+    /// What each axis does, where a material has asked for `used`.
+    pub fn wraps(&self, used: [Wrap; 2]) -> [Wrap; 2] {
+        let ruled = [self.wrap_u, self.wrap_v].map(|axis| axis.or(self.wrap));
+        [0, 1].map(|axis| ruled[axis].map_or(used[axis], |wrap| wrap.0))
     }
 }

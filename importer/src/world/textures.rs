@@ -19,7 +19,9 @@ impl Tile {
     pub fn cook(cx: &mut Context<'_>, file: &Name) -> Result<Self> {
         let mut cook = || {
             let source = cx.resolve(file.get_ref())?;
-            let mean = cx.spawn(&source, MeanColor(cx.read(&source)?)).wait()?;
+            let mean = cx
+                .spawn(&source, MeanColor(texture::read_plain(cx, &source)?))
+                .wait()?;
             let usage = TextureUse::new(Role::Color).coverage(false);
             Ok(Self {
                 asset: texture::from_file(cx, &source, usage)?,
@@ -39,7 +41,7 @@ impl Job for MeanColor {
     const SHARING: Sharing = Sharing::Cached;
 
     fn memory(&self) -> u64 {
-        32 * self.0.len() as u64
+        2 * texture::rgba8_len(&self.0)
     }
 
     fn run(self, _: &mut Notes) -> Result<Vec<u8>> {
@@ -55,10 +57,6 @@ impl Job for MeanColor {
     }
 }
 
-/// Decodes sRGB. `powf` may differ between systems in its last bit, which the narrowing drops.
 pub(super) fn linear(encoded: u8) -> f32 {
-    match f64::from(encoded) / 255.0 {
-        dark @ ..=0.04045 => (dark / 12.92) as f32,
-        value => ((value + 0.055) / 1.055).powf(2.4) as f32,
-    }
+    texture::srgb_to_linear(f64::from(encoded) / 255.0)
 }

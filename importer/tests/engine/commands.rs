@@ -149,3 +149,31 @@ fn completions_know_the_commands_and_their_flags() {
     let script = raw_project().run(&["completions", "bash"]).success().stdout;
     assert!(script.contains("explain") && script.contains("--deny-warnings"));
 }
+
+#[test]
+fn no_command_writes_over_a_source_or_deletes_a_file_of_the_user() {
+    let project = project("[platforms.desktop]\n");
+    project.write("wood.png", png(1));
+    project.cook();
+    for command in [&["export", "wood.png"][..], &["report"]] {
+        let args = [command, &["-o", "assets-src/wood.png"]].concat();
+        project.run(&args).exits_with(2).says(&["is a source"]);
+    }
+    assert_eq!(fs::read(project.source("wood.png")).unwrap(), png(1));
+
+    let own = ["search.index", "packs/dlc.pack", "save.unfinished"];
+    let own = own.map(|name| project.built("desktop").join(name));
+    own.iter().for_each(|path| fs::write(path, "mine").unwrap());
+    project.write("wood.png", png(2));
+    project.cook();
+    project.run(&["gc"]).success();
+    assert!(own.iter().all(|path| path.exists()));
+
+    for folders in [
+        "source = \"assets-built/desktop\"",
+        "cache = \"assets-built/desktop\"",
+    ] {
+        project.configure(&format!("{folders}\n[platforms.desktop]\n"));
+        project.run(&["cook"]).exits_with(2).says(&["would hold"]);
+    }
+}

@@ -69,7 +69,7 @@ fn a_missing_include_and_a_cycle_are_named() {
     project
         .run(&["cook"])
         .exits_with(1)
-        .says(&["main.wgsl:2:", "did you mean `lib/light.wgsl`?"]);
+        .says(&["main.wgsl:2:", "did you mean `/lib/light.wgsl`?"]);
     project.write("main.wgsl", MAIN);
     project.write("lib/tint.wgsl", "#include \"../main.wgsl\"");
     let cycle = "main.wgsl -> lib/light.wgsl -> lib/tint.wgsl -> main.wgsl";
@@ -83,6 +83,8 @@ fn deep_nesting_is_refused_without_a_crash() {
         let body = |code: String| format!("fn f(a: bool) -> bool {{ {code} }}");
         let (open, close) = ("(".repeat(depth), ")".repeat(depth));
         project.write("sum.wgsl", body(format!("return a{};", "|a".repeat(depth))));
+        let calls = "|any(vec2(a,a))".repeat(depth.min(60_000));
+        project.write("calls.wgsl", body(format!("return a{calls};")));
         let branches = "else if a{}".repeat(depth);
         project.write("else.wgsl", body(format!("if a {{}} {branches} return a;")));
         project.write("parens.wgsl", body(format!("return {open}a{close};")));
@@ -93,8 +95,44 @@ fn deep_nesting_is_refused_without_a_crash() {
     project.write("chain.wgsl", chain.collect::<String>());
     write(90_000);
     let report = project.run(&["cook", "--json"]).exits_with(1).json();
-    assert_eq!(report["failed"], 6);
+    assert_eq!(report["failed"], 7);
     // Just under the limit, the stack must still hold.
     write(1990);
     project.run(&["cook"]).exits_with(1);
+}
+
+#[test]
+fn the_longest_chains_that_cook_can_be_verified_and_inspected() {
+    let project = project(DESKTOP);
+    let chain = (0..1990).map(|link| format!("const a{link}=a{};", link + 1));
+    project.write("chain.wgsl", chain.collect::<String>() + "const a1990=1;");
+    project.write("sum.wgsl", format!("const a=1{};", "+1".repeat(1990)));
+    project.write(
+        "list.wgsl",
+        format!("const a=array({});", "-1.0,".repeat(5000)),
+    );
+    project.cook();
+    project.run(&["verify"]).success();
+    assert_eq!(project.inspect("sum.wgsl")["lines"], 1);
+}
+
+#[test]
+fn json_gives_the_file_line_and_cause_of_an_error_in_an_include() {
+    let project = shaders();
+    project.write("lib/tint.wgsl", "\nconst TINT = nothing;");
+    let report = project.run(&["cook", "--json"]).exits_with(1).json();
+    let errors = report["diagnostics"].as_array().unwrap();
+    let error = errors
+        .iter()
+        .find(|it| it["source"] == "main.wgsl")
+        .unwrap();
+    assert_eq!(
+        (&error["file"], &error["line"]),
+        (&json!("lib/tint.wgsl"), &json!(2))
+    );
+    let cause = error["cause"].as_str().unwrap();
+    assert!(
+        cause.contains("nothing") && !cause.contains("line 2"),
+        "{cause}"
+    );
 }

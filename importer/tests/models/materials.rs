@@ -289,3 +289,36 @@ fn mistakes_in_a_material_file_show_their_line() {
             .says(words);
     }
 }
+
+#[test]
+fn a_rule_that_sets_a_textures_wrap_sets_the_sampler_of_its_materials() {
+    let project = project(PIPELINE);
+    project.write(
+        "tile.png",
+        crate::author::encode(&image::RgbaImage::new(30, 30)),
+    );
+    project.write("a.material.toml", "textures.color = \"tile.png\"");
+    let wrap = || {
+        project.cook();
+        let build = Build::open(project.built("desktop")).unwrap();
+        let blob = build.blob(AssetId::of("a.material.toml")).unwrap();
+        Material::from_blob(&blob).unwrap().textures[0]
+            .unwrap()
+            .sampler
+            .wrap
+    };
+    assert_eq!(wrap(), [Wrap::Repeat; 2]);
+    let rule = "[[rules]]\nmatch = \"tile.png\"\ntexture = { wrap_v = \"clamp\" }\n";
+    project.configure(&format!("{PIPELINE}{rule}"));
+    assert_eq!(wrap(), [Wrap::Repeat, Wrap::Clamp]);
+
+    project.write("tile.texture.toml", "array = [\"tile.png\"]");
+    project.write(
+        "a.material.toml",
+        "textures.roughness = \"tile.texture.toml\"",
+    );
+    project
+        .run(&["cook"])
+        .exits_with(1)
+        .says(&["an image file is needed"]);
+}

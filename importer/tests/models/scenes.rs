@@ -1,6 +1,11 @@
 //! The node tree and what hangs on it.
 
 use glam::Vec3;
+use lodestone_formats::{
+    AssetId,
+    model::{Camera, LightShape, Model},
+};
+use lodestone_importer::Build;
 use serde_json::json;
 
 use crate::{
@@ -118,4 +123,29 @@ fn a_part_has_its_authors_name_only_where_that_is_unambiguous() {
         .collect();
     names.sort_unstable();
     assert_eq!(names, ["1", "2", "3", "4", "Body", "Caf\u{e9}"]);
+}
+
+#[test]
+fn a_camera_and_a_light_that_cannot_work_are_repaired_with_a_warning() {
+    let mut gltf = Gltf::of(&Shape::quad());
+    gltf.json["cameras"] = json!([{"type": "perspective", "perspective": {"yfov": 0, "znear": 0}}]);
+    let spot = json!({"innerConeAngle": 1, "outerConeAngle": 0.5});
+    gltf.json["extensions"]["KHR_lights_punctual"]["lights"] =
+        json!([{"type": "spot", "spot": spot}]);
+    gltf.root(json!({"camera": 0, "extensions": {"KHR_lights_punctual": {"light": 0}}}));
+    let project = cooked(&gltf, PIPELINE);
+    assert_eq!(crate::codes(&project.cook()), ["light-or-camera-repaired"]);
+    let build = Build::open(project.built("desktop")).unwrap();
+    let model = Model::from_blob(&build.blob(AssetId::of("a.glb")).unwrap()).unwrap();
+    let node = model.nodes.last().unwrap();
+    assert_eq!(
+        node.light.unwrap().shape,
+        LightShape::Spot {
+            inner: 0.5,
+            outer: 0.5
+        }
+    );
+    assert!(
+        matches!(node.camera, Some(Camera::Perspective { fov_y, near, .. }) if fov_y > 1.0 && near > 0.0)
+    );
 }

@@ -42,7 +42,7 @@ fn a_scene_needs_its_world_models_nested_scenes_and_what_its_components_name() {
         model = "/props/cart.obj"
         position = [10, 16, 4]
         components.health = { max = 7, regrows = 0.5 }
-        components.sounds = [{ asset = "../take #2.ogg" }, { asset = "text", more = true }]
+        components.sounds = [{ asset = "../take #2.ogg" }, { asset = "/take #2.ogg", more = true }]
 
         [[objects]]
         scene = 'yard.scene.toml'
@@ -64,7 +64,7 @@ fn a_scene_needs_its_world_models_nested_scenes_and_what_its_components_name() {
         .iter()
         .map(|it| (&*it.name, &*it.json))
         .collect();
-    let sounds = r#"["take #2.ogg",{"asset":"text","more":true}]"#;
+    let sounds = r#"["take #2.ogg",{"asset":"take #2.ogg","more":true}]"#;
     assert_eq!(
         data,
         [("health", r#"{"max":7,"regrows":0.5}"#), ("sounds", sounds)]
@@ -137,7 +137,7 @@ fn parents_come_first_wherever_they_are_written() {
     );
     let right_angle = std::f32::consts::FRAC_PI_2;
     let (camera, light) = (scene.objects[1].camera, scene.objects[3].light.unwrap());
-    assert!(matches!(camera, Some(Camera::Perspective { y_fov, .. }) if y_fov == right_angle));
+    assert!(matches!(camera, Some(Camera::Perspective { fov_y, .. }) if fov_y == right_angle));
     assert_eq!(
         light.shape,
         LightShape::Spot {
@@ -167,6 +167,10 @@ fn a_mistake_is_shown_with_its_line_and_a_remedy() {
         ("light = { outer_angle = 30 }", "need `type = \"spot\"`"),
         ("camera = { fov = 180 }", "between 0 and 180"),
         ("components.door = { asset = \"gone.ogg\" }", "gone.ogg"),
+        (
+            "model = \"props/cart.obj\"",
+            "did you mean `/props/cart.obj`?",
+        ),
         ("components.door = { speed = inf }", "finite"),
     ];
     for (line, remedy) in mistakes {
@@ -196,4 +200,16 @@ fn the_wrong_kind_an_ambiguous_parent_and_nesting_in_a_circle_are_refused() {
         project.write(SCENE, scene);
         project.run(&["cook"]).exits_with(1).says(&[SCENE, cause]);
     }
+}
+
+#[test]
+fn scenes_can_lead_to_each_other_and_ship_together_without_loading_together() {
+    let exit = |to: &str| format!("[[objects]]\ncomponents.exit.to.lazy_asset = \"{to}\"\n");
+    let project = project(&exit("pit.scene.toml"));
+    project.write("levels/pit.scene.toml", exit("town.scene.toml"));
+    project.configure(&format!("{DESKTOP}roots = [\"{SCENE}\"]\n"));
+    let json = &cooked(&project).objects[0].components[0].json;
+    assert_eq!(json, r#"{"to":"levels/pit.scene.toml"}"#);
+    assert_eq!(project.list().len(), 2);
+    assert_eq!(project.inspect(SCENE)["streamed_dependencies"], 1);
 }

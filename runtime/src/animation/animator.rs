@@ -43,6 +43,8 @@ struct NamedClip {
     version: u32,
     bound: BoundClip,
     is_own: bool,
+    /// What the game has said, which outlasts a reload.
+    looping: Option<bool>,
 }
 
 impl NamedClip {
@@ -53,7 +55,17 @@ impl NamedClip {
             bound: handle.get()?.bind_partly(model.descriptor()),
             handle,
             is_own,
+            looping: None,
         })
+    }
+
+    fn set_looping(&mut self, looping: bool) {
+        self.looping = Some(looping);
+        self.bound.set_looping(looping);
+    }
+
+    fn is_version_of(&self, other: &Self) -> bool {
+        self.name == other.name && self.is_own == other.is_own
     }
 
     fn all_of(model: &Model) -> impl Iterator<Item = Self> {
@@ -79,25 +91,36 @@ impl Animator {
     /// [fits the model](AnimationClip::bind).
     pub fn add_clip(&mut self, name: &str, clip: &Handle<AnimationClip>) -> Result<()> {
         self.follow_reloads();
-        let model = self.model.try_get()?;
-        clip.try_get()?.bind(model.descriptor())?;
-        (self.clips).extend(NamedClip::new(name, clip.clone(), &model, false));
+        let (version, model) = (clip.version(), self.model.try_get()?);
+        self.clips.push(NamedClip {
+            name: name.into(),
+            handle: clip.clone(),
+            version,
+            bound: clip.try_get()?.bind(model.descriptor())?,
+            is_own: false,
+            looping: None,
+        });
         Ok(())
     }
 
     /// Fades to a clip, from its beginning. If that is the clip that plays, nothing happens, so a game
-    /// can say in every frame what should play. To repeat a clip, [seek](Player::seek) to 0.
+    /// can say in every frame what should play. To start it again, [seek](Player::seek) to 0.
+    ///
+    /// A clip stops at its end unless a rule or [`Animator::set_looping`] makes it loop.
     pub fn play(&mut self, name: &str, fade_seconds: f32) -> Result<()> {
-        self.follow_reloads();
-        let found = self.clips.iter().rposition(|clip| clip.name == name);
-        let found = found.ok_or_else(|| {
-            let known = Vec::from_iter(self.clips());
-            let message = format!("it has no clip called `{name}`, only {known:?}");
-            Error::new(ErrorKind::NotFound, message).of_asset(self.model.name())
-        })?;
+        let found = self.find(name)?;
         if self.playing.replace(found) != Some(found) {
             self.player.play(&self.clips[found].bound, fade_seconds);
         }
+        Ok(())
+    }
+
+    /// Makes a clip loop or not, whatever the rules said.
+    pub fn set_looping(&mut self, name: &str, looping: bool) -> Result<()> {
+        let found = self.find(name)?;
+        let clip = &mut self.clips[found];
+        clip.set_looping(looping);
+        self.player.set_looping(clip.bound.clip().name(), looping);
         Ok(())
     }
 
@@ -144,6 +167,16 @@ impl Animator {
         &mut self.player
     }
 
+    fn find(&mut self, name: &str) -> Result<usize> {
+        self.follow_reloads();
+        let found = self.clips.iter().rposition(|clip| clip.name == name);
+        found.ok_or_else(|| {
+            let known = Vec::from_iter(self.clips());
+            let message = format!("it has no clip called `{name}`, only {known:?}");
+            Error::new(ErrorKind::NotFound, message).of_asset(self.model.name())
+        })
+    }
+
     fn follow_reloads(&mut self) {
         let version = self.model.version();
         let is_current = |clip: &NamedClip| clip.version == clip.handle.version();
@@ -156,11 +189,14 @@ impl Animator {
         let added = self.clips.iter().filter(|clip| !clip.is_own);
         let added =
             added.filter_map(|it| NamedClip::new(&it.name, it.handle.clone(), &model, false));
-        let clips: Vec<_> = NamedClip::all_of(&model).chain(added).collect();
-        let successor = |old: &NamedClip| {
-            let is_same = |new: &NamedClip| new.name == old.name && new.is_own == old.is_own;
-            clips.iter().rposition(is_same)
-        };
+        let mut clips: Vec<_> = NamedClip::all_of(&model).chain(added).collect();
+        for new in &mut clips {
+            let old = self.clips.iter().rfind(|old| old.is_version_of(new));
+            if let Some(looping) = old.and_then(|old| old.looping) {
+                new.set_looping(looping);
+            }
+        }
+        let successor = |old: &NamedClip| clips.iter().rposition(|new| new.is_version_of(old));
         self.player.rebind(model.descriptor(), |bound| {
             let mut old = self.clips.iter();
             let old = old.find(|old| old.bound.clip().name() == bound.clip().name())?;

@@ -82,6 +82,10 @@ impl BoundClip {
         &self.clip
     }
 
+    pub(super) fn set_looping(&mut self, looping: bool) {
+        self.clip = self.clip.with_looping(looping);
+    }
+
     /// Sets what the clip moves to its value at `time` seconds, and leaves the rest of `pose` alone.
     /// Time wraps if the clip loops, and otherwise stops at the ends.
     pub fn sample(&self, time: f32, pose: &mut Pose) {

@@ -13,7 +13,10 @@ use crate::LoadContext;
 /// An animation clip, such as `fox.glb#animation/Walk`. Its keys are read in place, and cloning shares
 /// them.
 #[derive(Clone, Debug)]
-pub struct AnimationClip(Arc<Inner>);
+pub struct AnimationClip {
+    inner: Arc<Inner>,
+    looping: bool,
+}
 
 #[derive(Debug)]
 struct Inner {
@@ -25,11 +28,15 @@ struct Inner {
 impl AnimationClip {
     /// Checks a cooked clip. Errors about it will call it `name`.
     pub fn from_blob(name: &str, blob: Blob<Clip>) -> Result<Self, FormatError> {
-        Ok(Self(Arc::new(Inner {
-            name: name.into(),
-            descriptor: Clip::from_blob(&blob)?,
-            blob,
-        })))
+        let (name, descriptor) = (name.into(), Clip::from_blob(&blob)?);
+        Ok(Self {
+            looping: descriptor.looping,
+            inner: Arc::new(Inner {
+                name,
+                descriptor,
+                blob,
+            }),
+        })
     }
 
     pub(crate) fn load(cx: &mut LoadContext<'_>) -> crate::Result<Self> {
@@ -39,12 +46,23 @@ impl AnimationClip {
 
     /// The asset's name.
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.inner.name
     }
 
     /// Its length, whether it loops, and its tracks.
     pub fn descriptor(&self) -> &Clip {
-        &self.0.descriptor
+        &self.inner.descriptor
+    }
+
+    /// Whether it starts again at its end: as it was cooked, or as [`Self::with_looping`] said.
+    pub fn is_looping(&self) -> bool {
+        self.looping
+    }
+
+    /// The same keys, looping or not whatever the rules said.
+    pub fn with_looping(&self, looping: bool) -> Self {
+        let inner = self.inner.clone();
+        Self { inner, looping }
     }
 
     /// How far the root travels between two times of playback, in the model's space. Whole loops count.
@@ -60,10 +78,8 @@ impl AnimationClip {
 
     /// The loops that have ended by a time of playback, and the time within the clip.
     pub(super) fn wrap(&self, time: f32) -> (f32, f32) {
-        let Clip {
-            duration, looping, ..
-        } = *self.descriptor();
-        if looping && duration > 0.0 {
+        let duration = self.descriptor().duration;
+        if self.looping && duration > 0.0 {
             (time.div_euclid(duration), time.rem_euclid(duration))
         } else {
             (0.0, time.clamp(0.0, duration))
@@ -90,7 +106,7 @@ impl AnimationClip {
     /// The keys on either side of `time`, and the later one's share.
     fn around<const N: usize>(&self, keys: Keys, time: f32) -> ([f32; N], [f32; N], f32) {
         // `from_blob` has checked both spans, and that there is at least one key.
-        let floats = |span| self.0.blob.slice::<f32>(span).unwrap_or_default();
+        let floats = |span| self.inner.blob.slice::<f32>(span).unwrap_or_default();
         let (times, (values, _)) = (floats(keys.times), floats(keys.values).as_chunks::<N>());
         let next = times.partition_point(|&key| key <= time);
         if next == 0 || next == times.len() || keys.interpolation == Interpolation::Step {

@@ -51,6 +51,14 @@ impl Player {
         }
     }
 
+    /// Makes each playing copy of the clip called `name` loop or not.
+    pub(super) fn set_looping(&mut self, name: &str, looping: bool) {
+        let clips = self.layers.iter_mut().flat_map(|layer| &mut layer.clip);
+        for bound in clips.filter(|bound| bound.clip().name() == name) {
+            bound.set_looping(looping);
+        }
+    }
+
     /// Fades to the rest pose.
     pub fn stop(&mut self, fade_seconds: f32) {
         self.push(None, fade_seconds);
@@ -76,8 +84,8 @@ impl Player {
     /// Whether nothing plays, or the newest clip does not loop and has reached its end.
     pub fn is_finished(&self) -> bool {
         let newest = self.layers.last().and_then(|layer| layer.clip.as_ref());
-        let clip = newest.map(|bound| bound.clip().descriptor());
-        clip.is_none_or(|clip| !clip.looping && self.time() >= clip.duration)
+        let clip = newest.map(BoundClip::clip);
+        clip.is_none_or(|clip| !clip.is_looping() && self.time() >= clip.descriptor().duration)
     }
 
     /// Moves time on and updates the pose. Returns how far root motion carries the model, in its own

@@ -55,6 +55,8 @@ pub struct Pose {
     weights: Vec<f32>,
     matrices: Vec<Mat4>,
     joint_matrices: Vec<Mat4>,
+    /// Nodes that the game has hidden; usually none.
+    hidden: Vec<usize>,
 }
 
 impl Pose {
@@ -66,6 +68,7 @@ impl Pose {
             weights: rig.rest_weights.clone(),
             matrices: vec![Mat4::IDENTITY; rig.rest.len()],
             joint_matrices: vec![Mat4::IDENTITY; rig.joints.len()],
+            hidden: Vec::new(),
             rig: Arc::new(rig),
         };
         pose.update();
@@ -115,6 +118,24 @@ impl Pose {
         &mut self.weights[self.rig.weights.get(node).cloned().unwrap_or_default()]
     }
 
+    /// Hides the meshes and lights of a node and of those below it, or shows them again. Sampling,
+    /// blending and [`Pose::reset`] leave this alone.
+    pub fn set_hidden(&mut self, node: usize, hidden: bool) {
+        self.hidden.retain(|&other| other != node);
+        self.hidden.extend(hidden.then_some(node));
+    }
+
+    /// Whether [`Pose::set_hidden`] has hidden the node or one above it.
+    pub fn is_hidden(&self, node: usize) -> bool {
+        !self.hidden.is_empty() && self.ancestry(node).any(|it| self.hidden.contains(&it))
+    }
+
+    /// The node, its parent, and so on.
+    fn ancestry(&self, node: usize) -> impl Iterator<Item = usize> {
+        let parent = |&node: &usize| Some((*self.rig.parents.get(node)?)? as usize);
+        std::iter::successors(Some(node), parent)
+    }
+
     /// Moves `share` of the way to `other`, a pose of the same model.
     pub fn blend(&mut self, other: &Self, share: f32) {
         for node in 0..self.locals.len() {
@@ -125,9 +146,7 @@ impl Pose {
     /// Like [`Pose::blend`], for the node `root` and those below it: an upper body, say.
     pub fn blend_branch(&mut self, other: &Self, share: f32, root: usize) {
         for node in root..self.locals.len() {
-            let parent = |&node: &usize| self.rig.parents[node].map(|parent| parent as usize);
-            if std::iter::successors(Some(node), parent).find(|&above| above <= root) == Some(root)
-            {
+            if self.ancestry(node).find(|&above| above <= root) == Some(root) {
                 self.blend_node(other, share, node);
             }
         }

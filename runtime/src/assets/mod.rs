@@ -4,7 +4,8 @@
 //!
 //! - Asking never blocks and never fails. Failure is a state of the handle.
 //! - The game's thread does no I/O. Workers read, decompress and validate, leaves first.
-//! - A value that handles can see changes or goes only in [`Assets::update`].
+//! - A value that handles can see changes or goes only in [`Assets::update`], or in a call that
+//!   says so, such as [`Assets::settle`].
 //! - The cost of a frame depends on what changed, not on what is loaded.
 
 mod builder;
@@ -321,6 +322,9 @@ impl Assets {
 /// Reports.
 impl Assets {
     /// For a loading screen: all that was asked for since the last frame with nothing to load.
+    ///
+    /// It falls when more is asked for. A voxel world asks for its chunks a few at a time, so use
+    /// its own `progress` for those.
     pub fn progress(&self) -> Progress {
         self.core.lock().progress()
     }

@@ -80,6 +80,7 @@ pub fn texture_format(texture: &Texture) -> wgpu::TextureFormat {
             AstcBlock::B8x5 => Block::B8x5,
             AstcBlock::B8x6 => Block::B8x6,
             AstcBlock::B8x8 => Block::B8x8,
+            other => unreachable!("{other} is of another version of lodestone-formats"),
         },
         channel,
     };

@@ -1,10 +1,10 @@
 //! Models.
 
-use glam::{Mat4, Quat};
-use lodestone_formats::{AssetId, Trs, model};
+use glam::Mat4;
+use lodestone_formats::{AssetId, model};
 
 use super::{Material, Mesh};
-use crate::{Asset, Handle, LoadContext, Result, UntypedHandle};
+use crate::{Asset, Handle, LoadContext, Result, UntypedHandle, animation::LocalTransform};
 
 /// A tree of nodes, with handles to the meshes, materials and clips that it uses.
 #[derive(Debug)]
@@ -99,7 +99,9 @@ impl Model {
         let mut rest_transforms: Vec<Mat4> = Vec::with_capacity(descriptor.nodes.len());
         for node in &descriptor.nodes {
             let parent = node.parent.map(|parent| rest_transforms[parent as usize]);
-            rest_transforms.push(parent.unwrap_or(Mat4::IDENTITY) * matrix(&node.transform));
+            rest_transforms.push(
+                parent.unwrap_or(Mat4::IDENTITY) * LocalTransform::from(node.transform).matrix(),
+            );
         }
         Ok(Self {
             meshes: sorted_handles(cx, &descriptor.meshes)?,
@@ -116,12 +118,4 @@ fn sorted_handles<T: Asset>(cx: &LoadContext<'_>, parts: &[model::Part]) -> Resu
     ids.sort_unstable();
     ids.dedup();
     ids.into_iter().map(|id| cx.dependency(id)).collect()
-}
-
-pub(super) fn matrix(transform: &Trs) -> Mat4 {
-    Mat4::from_scale_rotation_translation(
-        transform.scale.into(),
-        Quat::from_array(transform.rotation),
-        transform.translation.into(),
-    )
 }

@@ -8,8 +8,8 @@ use lodestone_formats::{
     scene::{self, Component},
 };
 
-use super::{Model, model::matrix};
-use crate::{Error, Handle, LoadContext, Result, UntypedHandle};
+use super::Model;
+use crate::{Error, Handle, LoadContext, Result, UntypedHandle, animation::LocalTransform};
 
 /// A few scenes that each nest the next several times can stand for any number of objects.
 const MAX_OBJECTS: usize = 1 << 24;
@@ -62,7 +62,7 @@ impl Scene {
         let mut placements = Vec::new();
         self.walk(Some(Mat4::IDENTITY), |object, model, parent| {
             let parent = parent.filter(|_| !object.inactive)?;
-            let transform = parent * matrix(&object.transform);
+            let transform = parent * LocalTransform::from(object.transform).matrix();
             placements.push(Placement {
                 name: object.name.clone(),
                 transform,

@@ -1,6 +1,7 @@
 //! Where a frame is seen from.
 
-use glam::{EulerRot, Quat, Vec3};
+use glam::{EulerRot, Mat4, Quat, Vec3};
+use lodestone_formats::model;
 
 /// A perspective camera. It looks along its own −Z, and has no far plane.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,6 +42,17 @@ impl Camera {
     pub fn looking_at(position: Vec3, target: Vec3) -> Self {
         let (yaw, pitch) = angles(target - position);
         Self::from_yaw_pitch(position, yaw, pitch)
+    }
+
+    /// The camera of a scene or a model, at the place that `transform` gives it. The far plane is
+    /// not used, and an orthographic camera gives only its place.
+    pub fn placed(lens: model::Camera, transform: Mat4) -> Self {
+        let mut camera = Self::default();
+        (_, camera.rotation, camera.position) = transform.to_scale_rotation_translation();
+        if let model::Camera::Perspective { fov_y, near, .. } = lens {
+            (camera.fov_y, camera.near) = (fov_y, near);
+        }
+        camera
     }
 
     /// A three-quarter view that a box nearly fills, in a picture `aspect` times as wide as high.

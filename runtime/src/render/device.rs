@@ -9,9 +9,7 @@ use super::RenderError;
 ///
 /// None of it is required. A game that builds its own request may take any subset.
 pub fn device_descriptor(adapter: &wgpu::Adapter) -> wgpu::DeviceDescriptor<'static> {
-    let useful = Features::TEXTURE_COMPRESSION_BC
-        | Features::TEXTURE_COMPRESSION_ASTC
-        | Features::TEXTURE_COMPRESSION_ASTC_HDR
+    let useful = crate::gpu::wanted_features(adapter)
         | Features::TIMESTAMP_QUERY
         | Features::PIPELINE_STATISTICS_QUERY
         | Features::INDIRECT_FIRST_INSTANCE

@@ -86,8 +86,8 @@ impl<'a> DrawList<'a> {
         })
     }
 
-    /// Adds a voxel world's resident chunks, and sets the sky and the sun to its own. Models take
-    /// their light from its ambient cubes.
+    /// Draws a voxel world's resident chunks, and sets the sky and the sun to its own. Models take
+    /// their light from its ambient cubes. A list has one world, so this replaces any earlier one.
     #[cfg(feature = "voxel")]
     pub fn world(&mut self, world: &'a VoxelWorld) -> &mut Self {
         use lodestone_formats::world::LightGroup;

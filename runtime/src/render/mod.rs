@@ -81,3 +81,6 @@ pub use profiler::{FrameStats, GpuTimes};
 pub use renderer::Renderer;
 pub use settings::{Settings, ToneMap};
 pub use targets::{SceneFormat, SceneTargets};
+
+/// Frames for which the renderer keeps what no list has used: bind groups, shaders and chunks.
+const KEPT_FRAMES: u32 = 30;

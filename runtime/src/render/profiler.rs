@@ -5,6 +5,7 @@ use std::{collections::VecDeque, sync::mpsc};
 use wgpu::{BufferUsages, Features};
 
 use super::device::Gpu;
+use crate::sync::Mutex;
 
 /// More than the passes of any frame.
 const MAX_PASSES: u32 = 64;
@@ -58,7 +59,8 @@ struct Pending {
     times: GpuTimes,
     names: Vec<&'static str>,
     buffer: wgpu::Buffer,
-    mapped: mpsc::Receiver<bool>,
+    /// Behind a lock only so that a renderer is `Sync`.
+    mapped: Mutex<mpsc::Receiver<bool>>,
 }
 
 struct Queries {
@@ -179,7 +181,7 @@ impl Profiler {
             times,
             names,
             buffer,
-            mapped,
+            mapped: Mutex::new(mapped),
         });
     }
 
@@ -190,7 +192,8 @@ impl Profiler {
 
     fn collect(&mut self, gpu: &Gpu) {
         while let Some(mut frame) = self.pending.pop_front() {
-            match frame.mapped.try_recv() {
+            let mapped = frame.mapped.lock().try_recv();
+            match mapped {
                 Err(mpsc::TryRecvError::Empty) => return self.pending.push_front(frame),
                 // The game dropped the encoder, or the device is lost.
                 Err(mpsc::TryRecvError::Disconnected) | Ok(false) => continue,

@@ -135,8 +135,10 @@ impl<'a> Output<'a> {
 
     /// Whether the shader must encode sRGB. An sRGB format does so itself, and floats stay linear.
     pub fn needs_encoding(&self) -> bool {
-        use TextureFormat::{Rg11b10Ufloat, Rgba16Float, Rgba32Float};
-        !self.format.is_srgb() && !matches!(self.format, Rg11b10Ufloat | Rgba16Float | Rgba32Float)
+        use TextureFormat as F;
+        let is_half = matches!(self.format, F::R16Float | F::Rg16Float | F::Rgba16Float);
+        let is_single = matches!(self.format, F::R32Float | F::Rg32Float | F::Rgba32Float);
+        !(self.format.is_srgb() || is_half || is_single || self.format == F::Rg11b10Ufloat)
     }
 
     /// The size at which the scene is drawn.

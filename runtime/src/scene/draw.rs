@@ -6,6 +6,8 @@ use crate::render::DrawList;
 /// Drawing (features `scene` and `render`).
 impl Objects {
     /// Adds every active model and light to `list`, where they now are.
+    ///
+    /// The list borrows the objects until it is drawn, so read what else it needs of them first.
     pub fn draw<'a>(&'a mut self, list: &mut DrawList<'a>) {
         self.update_transforms();
         let nodes = &self.nodes;

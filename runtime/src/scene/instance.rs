@@ -19,8 +19,8 @@ pub struct ModelInstance {
 
 /// On an object that is one node of a model. [`Model::part`] gives its mesh, if it has one.
 ///
-/// Moving the object poses the model, and switching it off shrinks that part of the model to nothing.
-/// Giving it another parent does not change how the model is drawn.
+/// Moving the object poses the model, and switching it off hides that part of the model. Giving it
+/// another parent, or changing its [`Light`](super::Light), does not change how the model is drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ModelNode {
@@ -99,18 +99,20 @@ impl Objects {
             };
             object.role = Role::ModelNode;
             let mut local = object.local;
-            if !self.is_switched_on(*id) {
+            let is_off = !self.is_switched_on(*id);
+            if is_off {
+                // If it is a bone, this takes its share of a skin away.
                 local.scale = Vec3::ZERO;
             }
             let Some(node) = self.get::<ModelNode>(*id).map(|node| *node) else {
                 continue;
             };
             let shown = self.get_mut::<ModelInstance>(node.instance);
-            let locals = shown
-                .and_then(ModelInstance::pose_mut)
-                .map(Pose::locals_mut);
-            if let Some(slot) = locals.and_then(|locals| locals.get_mut(node.index)) {
+            if let Some(pose) = shown.and_then(ModelInstance::pose_mut)
+                && let Some(slot) = pose.locals_mut().get_mut(node.index)
+            {
                 (*slot, *id) = (local, node.instance);
+                pose.set_hidden(node.index, is_off);
             }
         }
         for id in reposed.drain(..) {

@@ -100,7 +100,15 @@ impl Objects {
     }
 
     /// An object's behaviour. Within one of its own hooks, use `self`.
-    pub fn behavior<T: Behavior>(&mut self, id: ObjectId) -> Option<&mut T> {
+    pub fn behavior<T: Behavior>(&self, id: ObjectId) -> Option<hecs::Ref<'_, T>> {
+        let stored = self.get::<Stored<T>>(id).filter(|it| it.0.is_some())?;
+        Some(hecs::Ref::map(stored, |it| {
+            it.0.as_ref().expect("it is there")
+        }))
+    }
+
+    /// The same, to be changed.
+    pub fn behavior_mut<T: Behavior>(&mut self, id: ObjectId) -> Option<&mut T> {
         self.get_mut::<Stored<T>>(id)?.0.as_mut()
     }
 

@@ -105,10 +105,12 @@ impl Objects {
                 // The position is one in the cooked text, which the author has never seen.
                 let error = error.to_string();
                 let cause = error.rsplit_once(" at line ").map_or(&*error, |it| it.0);
-                let (component, object) = (&data.name, &object.name);
-                Error::invalid(format!(
-                    "component `{component}` of object `{object}`: {cause}"
-                ))
+                let component = &data.name;
+                let object = match object.name.as_str() {
+                    "" => format!("the object at {:?}", object.transform.translation),
+                    name => format!("object `{name}`"),
+                };
+                Error::invalid(format!("component `{component}` of {object}: {cause}"))
             })?;
         }
         let has_unregistered = !unregistered.is_empty();

@@ -13,6 +13,15 @@ impl Transform {
     };
 
     /// A translation alone.
+    ///
+    /// ```
+    /// use lodestone_runtime::{glam::{Quat, Vec3}, scene::Transform};
+    ///
+    /// let turn = Quat::from_rotation_y(90f32.to_radians());
+    /// let place = Transform::at([0.0, 1.0, 0.0]).with_rotation(turn).with_scale([2.0; 3]);
+    /// let point = place.matrix().transform_point3(Vec3::X);
+    /// assert!(point.abs_diff_eq(Vec3::new(0.0, 1.0, -2.0), 1e-6));
+    /// ```
     pub fn at(translation: impl Into<Vec3>) -> Self {
         Self {
             translation: translation.into(),

@@ -169,6 +169,19 @@ impl VoxelWorld {
     pub fn ambient(&self, position: Vec3) -> Option<Ambient> {
         let world = self.world()?;
         let chunk = |key| Some(self.resident_at(self.tree.find(key)?)?.chunk());
+        // Where nothing was cooked there is open sky, unless the game has built something.
+        let cell = (position / world.descriptor().voxel_size)
+            .floor()
+            .as_ivec3();
+        let (home, _) = ChunkKey::containing(cell.into());
+        let is_solid = |edit: &ChunkEdit| edit.runs().any(|(_, id)| id != MaterialId::AIR);
+        let is_built = self
+            .edits()
+            .chunk(home.position)
+            .is_some_and(|edit| edit.is_whole() || is_solid(edit));
+        if is_built && chunk(home).is_none() {
+            return None;
+        }
         ambient_at(world.descriptor(), self.gains(), position.to_array(), chunk)
     }
 

@@ -35,12 +35,14 @@ impl Default for StreamSettings {
     }
 }
 
+/// Chunks within this many degrees of where the camera looks are loaded first.
+const HALF_VIEW: f32 = 50.0;
+
 /// Where the camera is and which way it looks.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Viewpoint {
     pub(super) position: Vec3,
     forward: Vec3,
-    half_angle: f32,
 }
 
 impl Viewpoint {
@@ -49,21 +51,14 @@ impl Viewpoint {
         Self {
             position,
             forward: forward.normalize_or_zero(),
-            half_angle: 50f32.to_radians(),
         }
-    }
-
-    /// Sets the angle between opposite corners of the picture, in radians. The default is 100°.
-    pub fn field_of_view(mut self, diagonal: f32) -> Self {
-        self.half_angle = diagonal / 2.0;
-        self
     }
 
     /// Whether the cone of view touches a sphere at `offset` from the camera.
     pub(super) fn sees(&self, offset: Vec3, radius: f32) -> bool {
         let along = offset.dot(self.forward);
         let across = (offset - self.forward * along).length();
-        let (sin, cos) = self.half_angle.sin_cos();
+        let (sin, cos) = HALF_VIEW.to_radians().sin_cos();
         self.forward == Vec3::ZERO || across * cos - along * sin <= radius
     }
 }

@@ -96,3 +96,21 @@ fn playback_goes_on_from_its_time_with_a_reloaded_clip_and_model() {
         }
     }
 }
+
+#[test]
+fn a_clip_that_the_game_makes_loop_does_so_at_once_and_after_a_reload() {
+    let (assets, source, mut hero) = hero();
+    hero.play("Wave", 0.0).unwrap();
+    hero.set_looping("Wave", true).unwrap();
+    hero.advance(1.25);
+    assert_turned(&hero, 20.0);
+    source.publish(&build(40.0, 0)).unwrap();
+    assets.refresh().unwrap();
+    assets.settle();
+    hero.advance(1.25);
+    assert_turned(&hero, 20.0);
+    assert!(!hero.player().is_finished());
+    hero.player_mut().seek(0.75);
+    hero.advance(0.0);
+    assert_turned(&hero, 30.0);
+}

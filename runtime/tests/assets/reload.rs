@@ -213,3 +213,53 @@ fn later_mounts_win_also_as_dependencies_and_can_be_taken_away() {
     assets.settle();
     assert_eq!(text(&assets, "wood"), "dlc wood");
 }
+
+#[test]
+fn a_reload_that_failed_on_a_new_dependency_is_repeated_once_that_is_mended() {
+    let (assets, source, _level) = running(1);
+    let mut build = level();
+    build.add("cart", NOTE, "iron cart", &["iron"]);
+    publish(&assets, &source, build.add("iron", NOTE, "bad", &[]));
+    assets.settle();
+    assert_eq!(text(&assets, "cart"), "cart");
+    publish(&assets, &source, build.add("iron", NOTE, "iron", &[]));
+    assets.settle();
+    assert_eq!(text(&assets, "cart"), "iron cart");
+}
+
+#[test]
+fn a_failed_reload_can_be_retried() {
+    let (assets, source, _level) = running(1);
+    source.break_reads_of("oak");
+    publish(&assets, &source, level().add("wood", NOTE, "oak", &[]));
+    assets.settle();
+    assert_eq!(text(&assets, "wood"), "wood");
+    source.mend();
+    assets.find::<Note>("wood").unwrap().retry();
+    assets.settle();
+    assert_eq!(text(&assets, "wood"), "oak");
+}
+
+#[test]
+fn an_asset_that_is_still_waiting_is_computed_from_the_reloaded_dependency() {
+    let mut build = level();
+    build.add("new", Kind::new("loud"), "", &["sky", "wood"]);
+    let (assets, source) = open(serial().workers(3), &build);
+    assets.register(Kind::new("loud"), |cx| {
+        let wood = cx.dependency_value::<Note>(AssetId::of("wood"))?;
+        Ok(wood.text.to_uppercase())
+    });
+    let wood = assets.load::<Note>("wood");
+    wood.wait().unwrap();
+    source.hold("sky");
+    source.hold("oak");
+    let loud = assets.load::<String>("new");
+    source.await_read("sky");
+    publish(&assets, &source, build.add("wood", NOTE, "oak", &[]));
+    source.await_read("oak");
+    source.release("sky");
+    eventually(|| assets.stats().loading == 1 && assets.stats().ready >= 2);
+    source.release("oak");
+    assets.settle();
+    assert_eq!(*loud.get().unwrap(), "OAK");
+}

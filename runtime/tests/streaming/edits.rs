@@ -1,95 +1,22 @@
 //! Edits to baked worlds: what queries see, and how meshes and light follow.
 
-use std::{collections::BTreeMap, sync::mpsc};
+use std::sync::mpsc;
 
 use lodestone_formats::{
-    chunk::{CHUNK_VOLUME, Corner},
-    world::{ChunkKey, LightGroup, MaterialId, VoxelMaterial},
+    chunk::CHUNK_VOLUME,
+    world::{ChunkKey, LightGroup, MaterialId},
 };
 use lodestone_runtime::{
     Priority,
     glam::{IVec3, Vec3},
-    voxel::{ChunkState, EditError, Edits, NotLoaded, ResidentChunk, Viewpoint},
+    voxel::{ChunkState, EditError, Edits, NotLoaded, Viewpoint},
 };
 use lodestone_voxel::Bounds;
 
-use crate::worlds::{Cave, Game, LAMP, ROCK};
-
-const AIR: MaterialId = MaterialId::AIR;
-
-/// A room across the corner of four chunks.
-const ROOM: Bounds = Bounds::new([20, 4, 20], [44, 14, 44]);
-const LAMP_CELL: IVec3 = IVec3::new(30, 4, 30);
-
-fn eye() -> Viewpoint {
-    Viewpoint::new(Vec3::new(32.0, 8.0, 32.0), Vec3::X)
-}
-
-fn dark_room() -> Cave {
-    let mut cave = Cave::new();
-    cave.grid.fill(ROOM.grow(4), ROCK);
-    cave.grid.fill(ROOM, AIR);
-    cave
-}
-
-fn lit_room() -> Cave {
-    let mut cave = dark_room();
-    cave.grid.set(LAMP_CELL.into(), LAMP);
-    cave
-}
-
-/// A slab that is long enough for coarse levels.
-fn road() -> Cave {
-    let mut cave = Cave::new();
-    cave.sky = [1.0; 3];
-    cave.grid.fill(Bounds::new([0; 3], [640, 8, 8]), ROCK);
-    cave
-}
-
-fn settled(cave: &Cave) -> Game {
-    let mut game = Game::new(cave);
-    game.world.settle(eye());
-    game
-}
-
-fn drawn(game: &Game) -> impl Iterator<Item = &ResidentChunk> {
-    game.world.resident().filter(|chunk| chunk.is_drawn())
-}
-
-/// The sum of the red light at every corner, as it is on screen.
-fn glow(game: &Game) -> f32 {
-    let sum = |corners: &[Corner]| -> f32 { corners.iter().map(|c| c.irradiance.rgb()[0]).sum() };
-    let shown = |chunk: &ResidentChunk| {
-        let (old, weight) = chunk.fading().unwrap_or((&[], 0.0));
-        sum(chunk.corners()) * (1.0 - weight) + sum(old) * weight
-    };
-    drawn(game).map(shown).sum()
-}
-
-/// The count of faces that each drawn chunk has, if it has any.
-fn faces(game: &Game) -> BTreeMap<ChunkKey, usize> {
-    let counts = drawn(game).map(|it| (it.key(), it.chunk().face_count()));
-    counts.filter(|(_, count)| *count > 0).collect()
-}
-
-/// Whether the chunk that is drawn over `cell`, at whatever level, is solid there.
-fn looks_solid(game: &Game, cell: [i32; 3]) -> bool {
-    drawn(game).any(|it| {
-        let (key, local) = ChunkKey::containing(cell.map(|c| c >> it.key().level));
-        key.position == it.key().position && it.chunk().voxel(local) != AIR
-    })
-}
-
-#[track_caller]
-fn assert_looks_like(game: &Game, cave: &Cave) {
-    let baked = settled(cave);
-    assert_eq!(faces(game), faces(&baked));
-    let (found, wanted) = (glow(game), glow(&baked));
-    assert!(
-        (found - wanted).abs() <= 0.02 * wanted,
-        "{found} for {wanted}"
-    );
-}
+use crate::{
+    room::*,
+    worlds::{Cave, Game, LAMP, ROCK},
+};
 
 /// Keeps the one worker busy until the result is dropped.
 fn hold_worker(game: &Game) -> mpsc::Sender<()> {
@@ -459,109 +386,6 @@ fn building_into_a_new_chunk_never_falls_back_to_a_coarse_level() {
 }
 
 #[test]
-fn edits_are_lit_again_on_a_hot_reloaded_world() {
-    let mut cave = dark_room();
-    let mut game = settled(&cave);
-    game.world.set_voxel(LAMP_CELL, LAMP).unwrap();
-    game.world.settle(eye());
-
-    cave.grid.fill(Bounds::new([26, 4, 20], [27, 14, 44]), ROCK);
-    game.recook(&cave);
-    for _ in 0..30 {
-        game.frame(eye());
-        assert!(looks_solid(&game, LAMP_CELL.into()));
-    }
-    assert!(game.world.is_settled());
-    cave.grid.set(LAMP_CELL.into(), LAMP);
-    assert_looks_like(&game, &cave);
-}
-
-#[test]
-fn edits_follow_a_recook_of_chunks_alone() {
-    // Moving a voxel within its chunk leaves every size, and so the world's own blob, as it was.
-    let with_stone = |x| {
-        let mut cave = dark_room();
-        cave.grid.set([x, 8, 26], ROCK);
-        cave
-    };
-    let mut game = settled(&with_stone(25));
-    game.world.set_voxel(IVec3::new(22, 8, 22), ROCK).unwrap();
-    game.world.settle(eye());
-    game.recook(&with_stone(26));
-    game.world.settle(eye());
-    let solid = [[22, 8, 22], [25, 8, 26], [26, 8, 26]].map(|cell| looks_solid(&game, cell));
-    assert_eq!(solid, [true, false, true]);
-}
-
-#[test]
-fn saved_edits_load_onto_a_patched_world() {
-    let mut game = settled(&dark_room());
-    let niche = Bounds::new([44, 6, 30], [47, 9, 34]);
-    game.world
-        .fill(niche.min.into(), niche.max.into(), AIR)
-        .unwrap();
-    game.world.set_voxel(LAMP_CELL, LAMP).unwrap();
-    let saved = game.world.edits().to_bytes();
-
-    // The patch builds a pillar, and gives the lamp another id.
-    let mut patched = dark_room();
-    patched
-        .grid
-        .fill(Bounds::new([34, 4, 30], [36, 14, 32]), ROCK);
-    patched.materials[1].id = MaterialId(77);
-    let mut game = Game::new(&patched);
-    game.world.set_edits(Edits::from_bytes(&saved).unwrap());
-    game.world.settle(eye());
-    assert_eq!(game.world.voxel(LAMP_CELL), Ok(MaterialId(77)));
-    assert_eq!(game.world.errors().count(), 0);
-    let unedited = patched.clone();
-    patched.grid.fill(niche, AIR);
-    patched.grid.set(LAMP_CELL.into(), MaterialId(77));
-    assert_looks_like(&game, &patched);
-
-    game.world.set_edits(Edits::default());
-    game.world.settle(eye());
-    assert!(drawn(&game).all(|chunk| chunk.state() == ChunkState::Cooked));
-    assert_looks_like(&game, &unedited);
-}
-
-#[test]
-fn earlier_edits_undo_later_ones_and_leave_the_light_of_the_rest() {
-    let mut game = settled(&dark_room());
-    game.world.set_voxel(LAMP_CELL, LAMP).unwrap();
-    let earlier = game.world.edits().clone();
-    game.world.dig(Vec3::new(32.0, 14.0, 32.0), 3.0).unwrap();
-    game.world
-        .fill(IVec3::new(30, 18, 30), IVec3::new(31, 50, 31), ROCK)
-        .unwrap();
-    game.world.settle(eye());
-    let lit = glow(&game);
-    game.world.set_edits(earlier);
-    while !game.world.is_settled() {
-        game.frame(eye());
-        assert!(glow(&game) > 0.9 * lit);
-    }
-    assert_looks_like(&game, &lit_room());
-}
-
-#[test]
-fn a_material_that_a_patch_removed_is_reported_and_its_voxels_are_kept() {
-    let mut game = settled(&dark_room());
-    game.world.set_voxel(LAMP_CELL, LAMP).unwrap();
-    let edits = game.world.edits().clone();
-    let mut patched = dark_room();
-    patched.materials = vec![VoxelMaterial::matte(ROCK, "rock", [0.5; 3])];
-    game.recook(&patched);
-    game.world.settle(eye());
-    let errors: Vec<_> = game.world.errors().map(|it| it.to_string()).collect();
-    assert!(
-        errors.len() == 1 && errors[0].contains("`lamp`"),
-        "{errors:?}"
-    );
-    assert!(*game.world.edits() == edits && looks_solid(&game, LAMP_CELL.into()));
-}
-
-#[test]
 fn a_server_that_turns_relighting_off_does_no_work_for_edits() {
     let mut game = settled(&lit_room());
     game.world.settings_mut().relight = false;
@@ -572,5 +396,30 @@ fn a_server_that_turns_relighting_off_does_no_work_for_edits() {
     assert_eq!(
         (game.world.voxel(LAMP_CELL), game.world.revision()),
         (Ok(AIR), revision)
+    );
+}
+
+#[test]
+fn a_room_that_the_game_built_has_no_ambient_light_until_it_is_resident() {
+    let mut empty = Cave::new();
+    empty.sky = [1.0; 3];
+    let mut game = settled(&empty);
+    let rock = game.world.material("rock").unwrap();
+    game.world
+        .fill(IVec3::splat(2), IVec3::splat(12), rock)
+        .unwrap();
+    game.world
+        .fill(IVec3::splat(5), IVec3::splat(9), AIR)
+        .unwrap();
+    assert_eq!(game.world.ambient(Vec3::splat(7.0)), None);
+    game.world.settle(eye());
+    assert_eq!(
+        game.world.ambient(Vec3::splat(7.0)).unwrap().cube,
+        [[0.0; 3]; 6]
+    );
+    let stats = game.world.stats();
+    assert!(
+        stats.wanted == stats.resident && stats.memory > 0,
+        "{stats:?}"
     );
 }

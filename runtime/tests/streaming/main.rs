@@ -7,6 +7,10 @@ mod levels;
 mod light;
 #[cfg(feature = "gpu")]
 mod order;
+#[cfg(feature = "gpu")]
+mod progress;
 mod queries;
 mod residency;
+mod room;
+mod saved;
 mod worlds;

@@ -8,6 +8,7 @@ mod frames;
 mod geometry;
 mod lights;
 mod materials;
+mod objects;
 mod rig;
 mod shaders;
 mod sheets;

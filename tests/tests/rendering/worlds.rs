@@ -232,7 +232,15 @@ fn chunks_are_uploaded_once_and_freed_with_their_world() {
     assert!(rig.stats.uploaded_bytes > 0 && rig.stats.chunk_memory > 0);
     rig.draw_on(&mut renderer, &list);
     assert_eq!(rig.stats.uploaded_bytes, 0);
-    rig.draw_on(&mut renderer, &DrawList::new(Camera::default()));
+    // One frame of something else, such as an inventory, costs no second upload.
+    let (shown, empty) = (rig.stats.triangles, DrawList::new(Camera::default()));
+    rig.draw_on(&mut renderer, &empty);
+    assert_eq!(rig.stats.triangles, 0);
+    rig.draw_on(&mut renderer, &list);
+    assert_eq!((rig.stats.uploaded_bytes, rig.stats.triangles), (0, shown));
+    for _ in 0..31 {
+        rig.draw_on(&mut renderer, &empty);
+    }
     assert_eq!(rig.stats.chunk_memory, 0);
 }
 

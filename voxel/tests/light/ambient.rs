@@ -19,7 +19,7 @@ fn an_object_on_open_ground_gets_sky_from_above_and_the_ground_from_below() {
     let baked = bake(&sun.sky([1.0; 3]).voxel_size(0.5), &grid);
     // The second point is a little inside the ground.
     for position in [[0.3, 16.6, 0.2], [4.0, 15.9, -3.0]] {
-        let Ambient { cube, sun } = at(&baked, position);
+        let Ambient { cube, sun, .. } = at(&baked, position);
         assert_near(cube[Facing::PosY as usize], [PI; 3], 0.01);
         assert_near(cube[Facing::NegY as usize], [0.5 * (PI + 4.0); 3], 0.02);
         assert_near(sun, [1.0; 3], 0.001);

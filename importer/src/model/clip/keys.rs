@@ -6,7 +6,7 @@ use lodestone_formats::{
     animation::{Interpolation, Keys, Property},
 };
 
-use crate::model::source::{SourceTrack, unit_rotation};
+use crate::model::{source::SourceTrack, transform::unit_rotation};
 
 /// Keeps `start..=end` and moves it to time zero. Afterwards times rise, and rotations are unit
 /// quaternions that never change hemisphere.

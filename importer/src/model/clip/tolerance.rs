@@ -7,7 +7,10 @@
 use glam::{Mat4, Vec3};
 use lodestone_formats::animation::Property;
 
-use crate::model::source::{SourceModel, SourceTrack, largest_scale, matrix};
+use crate::model::{
+    source::{SourceModel, SourceTrack},
+    transform::{largest_scale, matrix},
+};
 
 /// What every node is taken to carry, as a share of the skeleton's size: a clip from a file without
 /// meshes will move flesh and props that are not known here.

@@ -35,7 +35,7 @@ pub(super) fn glb(build: &Build, id: AssetId, lod: u32) -> Result<Vec<u8>> {
     if lod > coarsest {
         let message = format!("there is no level of detail {lod}");
         return Err(
-            Error::new("export-lod", message).help(format!("its coarsest is --lod {coarsest}"))
+            Error::new("export-level", message).help(format!("its coarsest is --lod {coarsest}"))
         );
     }
 
@@ -191,13 +191,13 @@ fn transform(trs: &Trs) -> Value {
 fn camera(camera: Camera) -> Value {
     match camera {
         Camera::Perspective {
-            y_fov,
+            fov_y,
             aspect,
             near,
             far,
         } => {
             let lens =
-                present(json!({"yfov": y_fov, "aspectRatio": aspect, "znear": near, "zfar": far}));
+                present(json!({"yfov": fov_y, "aspectRatio": aspect, "znear": near, "zfar": far}));
             json!({"type": "perspective", "perspective": lens})
         }
         Camera::Orthographic {

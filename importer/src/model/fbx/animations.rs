@@ -9,7 +9,10 @@ use ufbx::{AnimStack, BlendChannel, Scene};
 use super::{extras, failure, memory_limit, meshes::channels, nodes::Numbers, quaternion, vector};
 use crate::{
     Result,
-    model::source::{SourceClip, SourceModel, SourceTrack, within},
+    model::{
+        check::within,
+        source::{SourceClip, SourceModel, SourceTrack},
+    },
 };
 
 /// Curves are sampled at the first multiple of the file's frame rate that reaches this.

@@ -7,11 +7,9 @@ use super::{extras, vector};
 use crate::{
     Context, Result,
     model::{
-        geometry::{
-            Delta, Influences, Primitive, Vertices, check_numbers, check_size, compact, damaged,
-            gather, too_large,
-        },
-        source::{Losses, SourceMesh, SourceModel, describe},
+        check::{check_numbers, check_size, damaged, describe, too_large},
+        geometry::{Delta, Influences, Primitive, Vertices, compact, gather},
+        source::{Losses, SourceMesh, SourceModel},
     },
 };
 

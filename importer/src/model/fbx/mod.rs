@@ -13,7 +13,7 @@ use ufbx::{ErrorType, LoadOpts, PropFlags, PropType, Scene, SceneRoot, WarningTy
 
 pub(super) use self::obj::read_obj;
 use super::{
-    geometry::{damaged, too_large},
+    check::{damaged, too_large},
     source::{MAX_DECODED_BYTES, SourceModel},
 };
 use crate::{Context, Error, Result};

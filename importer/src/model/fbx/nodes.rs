@@ -15,7 +15,7 @@ use super::{
     meshes::{Converted, channels, skin},
     quaternion, vector,
 };
-use crate::model::source::{SourceModel, unit_rotation};
+use crate::model::{source::SourceModel, transform::unit_rotation};
 
 /// For each of ufbx's nodes, its index in the model; the implicit root has none.
 pub(super) type Numbers = Vec<Option<u32>>;
@@ -159,7 +159,7 @@ fn read_camera(camera: &ufbx::Camera) -> Camera {
     let far = positive(camera.far_plane).filter(|&far| far > near);
     match camera.projection_mode {
         ufbx::ProjectionMode::Perspective => Camera::Perspective {
-            y_fov: positive(camera.field_of_view_deg.y)
+            fov_y: positive(camera.field_of_view_deg.y)
                 .unwrap_or(60.0)
                 .min(179.0)
                 .to_radians(),

@@ -13,7 +13,7 @@ use super::{allowed, follow, get};
 use crate::{
     Content, Result,
     model::{
-        geometry::{damaged, too_large},
+        check::{damaged, too_large},
         source::MAX_DECODED_BYTES,
     },
 };

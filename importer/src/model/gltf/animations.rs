@@ -9,8 +9,8 @@ use super::{accessors::Data, allowed, extras, follow, get, name};
 use crate::{
     Context, Result,
     model::{
-        geometry::{check_numbers, damaged},
-        source::{SourceClip, SourceModel, SourceTrack, describe},
+        check::{check_numbers, damaged, describe},
+        source::{SourceClip, SourceModel, SourceTrack},
     },
 };
 

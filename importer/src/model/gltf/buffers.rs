@@ -12,7 +12,7 @@ use super::{extension, get};
 use crate::{
     Content, Context, Error, Located, Result,
     model::{
-        geometry::{damaged, too_large},
+        check::{damaged, too_large},
         source::MAX_DECODED_BYTES,
     },
 };

@@ -11,7 +11,7 @@ use super::{
     accessors::{Data, Normalization},
     extension,
 };
-use crate::{Result, model::geometry::damaged};
+use crate::{Result, model::check::damaged};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

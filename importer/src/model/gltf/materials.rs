@@ -19,9 +19,9 @@ use super::{
 use crate::{
     Context, Result,
     model::{
-        geometry::damaged,
+        check::{damaged, within},
         material::{ImageData, Map, SourceImage, SourceMaterial, Specular},
-        source::{SourceModel, within},
+        source::SourceModel,
     },
 };
 

@@ -12,11 +12,10 @@ use super::{accessors::Data, allowed, draco::Draco, extras, follow, name};
 use crate::{
     Context, Result,
     model::{
-        geometry::{
-            Delta, Influences, Primitive, Vertices, check_indices, check_numbers, compact, damaged,
-        },
+        check::{check_indices, check_numbers, damaged, describe},
+        geometry::{Delta, Influences, Primitive, Vertices, compact},
         material::SourceMaterial,
-        source::{Losses, SourceMesh, SourceModel, describe},
+        source::{Losses, SourceMesh, SourceModel},
     },
 };
 

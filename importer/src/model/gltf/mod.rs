@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use self::accessors::Data;
-use super::{geometry::damaged, source::SourceModel};
+use super::{check::damaged, source::SourceModel};
 use crate::{Content, Context, Error, Result};
 
 /// Extensions that are read in full.

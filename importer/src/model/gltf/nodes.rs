@@ -14,8 +14,9 @@ use super::{accessors::Data, allowed, extension, extras, follow, get, name};
 use crate::{
     Result,
     model::{
-        geometry::{damaged, too_large},
-        source::{MAX_NODES, SourceModel, decompose, describe, unit_rotation, within},
+        check::{damaged, describe, too_large, within},
+        source::{MAX_NODES, SourceModel},
+        transform::{decompose, unit_rotation},
     },
 };
 
@@ -260,7 +261,7 @@ fn read_camera(camera: &json::Camera) -> Result<Camera> {
         &camera.orthographic,
     ) {
         (json::camera::Type::Perspective, Some(lens), _) => Ok(Camera::Perspective {
-            y_fov: lens.yfov,
+            fov_y: lens.yfov,
             aspect: lens.aspect_ratio.filter(|&aspect| aspect > 0.0),
             near: lens.znear,
             far: lens.zfar,

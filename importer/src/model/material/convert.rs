@@ -1,6 +1,6 @@
 //! Jobs that make the textures of a metal-rough material from maps of other kinds.
 
-use glam::{Vec3, Vec4};
+use glam::Vec3;
 use image::{
     ImageEncoder, Rgba, RgbaImage,
     codecs::png::{CompressionType, FilterType, PngEncoder},
@@ -8,10 +8,11 @@ use image::{
 };
 use serde::Serialize;
 
-use crate::{Content, Context, Error, Job, Notes, Result, Sharing, texture::decode_rgba8};
-
-/// What a non-metal reflects head on.
-const DIELECTRIC: f32 = 0.04;
+use super::{opacity::opacity_channel, specular::from_specular};
+use crate::{
+    Content, Context, Error, Job, Notes, Result, Sharing,
+    texture::{decode_rgba8, rgba8_len},
+};
 
 /// A way to make one image from others. Its result is a PNG, or nothing.
 #[derive(Serialize)]
@@ -67,7 +68,7 @@ impl Job for Recipe {
         inputs
             .into_iter()
             .flatten()
-            .map(decoded_bytes)
+            .map(|image| rgba8_len(image))
             .max()
             .unwrap_or(0)
             * 5
@@ -129,127 +130,13 @@ impl Job for Recipe {
                 image.height(),
                 image::ExtendedColorType::Rgba8,
             )
-            .map_err(|error| Error::new("texture-invalid", error.to_string()))?;
+            .map_err(|error| Error::new("texture-encoder", error.to_string()))?;
         Ok(png)
     }
 }
 
-/// What an opacity map does to a surface.
-pub(super) enum Transparency {
-    None,
-    /// Nearly every texel is opaque or clear.
-    Holes,
-    Partial,
-}
-
-/// Looks at `image`'s alpha or, unless `alpha_only`, at its grey if it has no alpha.
-pub(super) fn transparency(
-    cx: &Context<'_>,
-    image: Content,
-    alpha_only: bool,
-) -> Result<Transparency> {
-    let answer = cx
-        .spawn("reading an opacity map", Probe { image, alpha_only })
-        .wait()?;
-    Ok(match answer[..] {
-        [0] => Transparency::None,
-        [1] => Transparency::Holes,
-        _ => Transparency::Partial,
-    })
-}
-
-#[derive(Serialize)]
-struct Probe {
-    image: Content,
-    alpha_only: bool,
-}
-
-impl Job for Probe {
-    const NAME: &'static str = "opacity-probe";
-    const VERSION: u32 = 1;
-    const SHARING: Sharing = Sharing::Cached;
-
-    fn memory(&self) -> u64 {
-        decoded_bytes(&self.image) * 2
-    }
-
-    fn run(self, _: &mut Notes) -> Result<Vec<u8>> {
-        let image = decode_rgba8(&self.image)?;
-        let channel = if self.alpha_only {
-            3
-        } else {
-            opacity_channel(&image)
-        };
-        let count = |range: std::ops::Range<u8>| {
-            image
-                .pixels()
-                .filter(|pixel| range.contains(&pixel[channel]))
-                .count()
-        };
-        let (see_through, partial) = (count(0..250), count(16..240));
-        Ok(vec![match see_through {
-            0 => Transparency::None,
-            // Soft edges are a thin line around each hole.
-            _ if partial * 3 < see_through => Transparency::Holes,
-            _ => Transparency::Partial,
-        } as u8])
-    }
-}
-
-/// The base colour and metalness that look most like a diffuse and a specular colour, by the
-/// conversion that the `KHR_materials_pbrSpecularGlossiness` authors published.
-pub(super) fn metal_rough([diffuse, specular]: [[f32; 4]; 2]) -> ([f32; 4], f32) {
-    let brightness = |color: Vec3| (color * color).dot(Vec3::new(0.299, 0.587, 0.114)).sqrt();
-    let (alpha, specular) = (diffuse[3], Vec3::from_slice(&specular));
-    let diffuse = Vec3::from_slice(&diffuse) * (1.0 - specular.max_element()) / (1.0 - DIELECTRIC);
-    let b = brightness(diffuse) + brightness(specular) - 2.0 * DIELECTRIC;
-    let c = DIELECTRIC - brightness(specular);
-    let root = ((b * b - 4.0 * DIELECTRIC * c).max(0.0).sqrt() - b) / (2.0 * DIELECTRIC);
-    let metallic = if c > 0.0 { 0.0 } else { root.clamp(0.0, 1.0) };
-    let from_diffuse = diffuse / (1.0 - metallic).max(1e-6);
-    let from_specular = (specular - DIELECTRIC * (1.0 - metallic)) / metallic.max(1e-6);
-    let color = from_diffuse.lerp(from_specular, metallic * metallic);
-    (
-        color.clamp(Vec3::ZERO, Vec3::ONE).extend(alpha).into(),
-        metallic,
-    )
-}
-
-fn from_specular(
-    diffuse: RgbaImage,
-    specular: RgbaImage,
-    factors: [[f32; 4]; 2],
-    wants_color: bool,
-) -> RgbaImage {
-    let table: [f32; 256] = std::array::from_fn(|value| linear(value as f64 / 255.0));
-    let edges: [f32; 255] = std::array::from_fn(|value| linear((value as f64 + 0.5) / 255.0));
-    let decode = |[r, g, b, a]: [u8; 4], factor: [f32; 4]| -> [f32; 4] {
-        let [r, g, b] = [r, g, b].map(|value| table[usize::from(value)]);
-        (Vec4::new(r, g, b, f32::from(a) / 255.0) * Vec4::from(factor)).into()
-    };
-    let byte = |value: f32| (value * 255.0 + 0.5) as u8;
-    combine(diffuse, specular, |diffuse, specular| {
-        let specular = decode(specular, factors[1]);
-        let ([r, g, b, a], metallic) = metal_rough([decode(diffuse, factors[0]), specular]);
-        if wants_color {
-            let [r, g, b] =
-                [r, g, b].map(|value| edges.partition_point(|&edge| edge < value) as u8);
-            [r, g, b, byte(a)]
-        } else {
-            [255, byte(1.0 - specular[3]), byte(metallic), 255]
-        }
-    })
-}
-
-fn linear(srgb: f64) -> f32 {
-    match srgb {
-        ..=0.04045 => (srgb / 12.92) as f32,
-        _ => ((srgb + 0.055) / 1.055).powf(2.4) as f32,
-    }
-}
-
 /// Mixes two images texel by texel, at the size of the larger.
-fn combine(
+pub(super) fn combine(
     first: RgbaImage,
     second: RgbaImage,
     mix: impl Fn([u8; 4], [u8; 4]) -> [u8; 4],
@@ -265,14 +152,6 @@ fn combine(
         first.0 = mix(first.0, second.0);
     }
     first
-}
-
-fn opacity_channel(image: &RgbaImage) -> usize {
-    if image.pixels().any(|pixel| pixel[3] < 255) {
-        3
-    } else {
-        1
-    }
 }
 
 fn normals_if_grey(image: &RgbaImage) -> Option<RgbaImage> {
@@ -296,13 +175,4 @@ fn normals_if_grey(image: &RgbaImage) -> Option<RgbaImage> {
                 .map(|value| value as u8),
         )
     }))
-}
-
-/// The size of an image as RGBA8, from its header where that is understood.
-fn decoded_bytes(image: &Content) -> u64 {
-    let reader = image::ImageReader::new(std::io::Cursor::new(&image[..])).with_guessed_format();
-    match reader.ok().and_then(|reader| reader.into_dimensions().ok()) {
-        Some((width, height)) => u64::from(width.min(1 << 16)) * u64::from(height.min(1 << 16)) * 4,
-        None => image.len() as u64 * 8,
-    }
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt};
 
 use lodestone_formats::{
     AssetId,
-    material::{Alpha, CustomShader, Filter, Material, Sampler, Slot, UvTransform, Wrap},
+    material::{Alpha, CustomShader, Filter, Material, Sampler, Slot, UvTransform},
     texture::Role,
 };
 use serde::{
@@ -16,7 +16,7 @@ use toml::Spanned;
 use super::{ImageData, Map, Pictures, SourceImage, SourceMaterial};
 use crate::{
     Context, Error, Importer, Located, Result,
-    texture::{self, TextureUse},
+    texture::{self, RoleSetting, TextureUse, WrapSetting},
 };
 
 #[derive(Default, Deserialize)]
@@ -86,17 +86,9 @@ struct TextureTable {
     #[serde(default)]
     rotation: f32,
     scale: Option<[f32; 2]>,
-    wrap: Option<WrapKey>,
+    wrap: Option<WrapSetting>,
     filter: Option<FilterKey>,
-    role: Option<RoleKey>,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum WrapKey {
-    Repeat,
-    Clamp,
-    Mirror,
+    role: Option<RoleSetting>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -104,16 +96,6 @@ enum WrapKey {
 enum FilterKey {
     Linear,
     Nearest,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum RoleKey {
-    Color,
-    Data,
-    Normal,
-    Mask,
-    Hdr,
 }
 
 // An untagged enum would hide which key of the table is wrong.
@@ -312,10 +294,8 @@ fn read_entry(cx: &Context<'_>, entry: &Entry, image: usize) -> Result<(String, 
     }
     let name = existing(cx, &table.file).map_err(|error| cx.error_at(entry.span(), error))?;
     let mut sampler = Sampler::default();
-    match table.wrap {
-        Some(WrapKey::Clamp) => sampler.wrap = [Wrap::Clamp; 2],
-        Some(WrapKey::Mirror) => sampler.wrap = [Wrap::Mirror; 2],
-        Some(WrapKey::Repeat) | None => {}
+    if let Some(WrapSetting(wrap)) = table.wrap {
+        sampler.wrap = [wrap; 2];
     }
     if let Some(FilterKey::Nearest) = table.filter {
         (sampler.magnify, sampler.minify) = (Filter::Nearest, Filter::Nearest);
@@ -386,17 +366,11 @@ fn custom_shader(
     }
     for (key, entry) in &table.textures {
         let (file, map) = read_entry(cx, entry, 0)?;
-        let role = match entry.get_ref().0.role {
-            Some(RoleKey::Color) | None => Role::Color,
-            Some(RoleKey::Data) => Role::Data,
-            Some(RoleKey::Normal) => Role::Normal,
-            Some(RoleKey::Mask) => Role::Mask,
-            Some(RoleKey::Hdr) => Role::Hdr,
-        };
+        let role = entry.get_ref().0.role.map_or(Role::Color, |role| role.0);
         let texture = texture::from_file(cx, &file, TextureUse::new(role).wrap(map.sampler.wrap))?;
         shader.textures.push((
             identifier(cx, key, entry)?,
-            super::reference(&texture, &map, map.uv_set),
+            super::reference(cx, &texture, &map, map.uv_set)?,
         ));
         textures.push(texture);
     }

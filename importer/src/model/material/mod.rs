@@ -2,9 +2,11 @@
 
 mod convert;
 mod file;
+mod opacity;
 mod pictures;
 mod search;
 mod shader_inputs;
+mod specular;
 
 use std::collections::BTreeMap;
 
@@ -15,16 +17,16 @@ use lodestone_formats::{
     texture::{Role, Texture},
 };
 
-use self::{
-    convert::{Recipe, Transparency},
-    pictures::Picture,
-};
+use self::{convert::Recipe, opacity::Transparency, pictures::Picture};
 pub(super) use self::{
     file::MaterialImporter,
     pictures::{ImageData, Pictures, SourceImage},
 };
-use super::geometry::damaged;
-use crate::{Context, Result, texture::TextureUse};
+use super::check::damaged;
+use crate::{
+    Context, Result,
+    texture::{TextureUse, ruled_wraps},
+};
 
 /// A material as a reader found it.
 #[derive(Clone, Default)]
@@ -233,7 +235,8 @@ fn cook(
         };
         let usage = usage(&material, slot).wrap(map.sampler.wrap);
         let name = picture.emit(cx, slot, usage, part)?;
-        material.textures[slot as usize] = Some(reference(&name, &map, source.cooked_uv_set(&map)));
+        material.textures[slot as usize] =
+            Some(reference(cx, &name, &map, source.cooked_uv_set(&map))?);
         names.push(name);
     }
     Ok((material, names))
@@ -260,13 +263,17 @@ fn write(
     Ok(())
 }
 
-fn reference(texture: &str, map: &Map, uv_set: usize) -> TextureRef {
-    TextureRef {
+fn reference(cx: &Context<'_>, texture: &str, map: &Map, uv_set: usize) -> Result<TextureRef> {
+    let wrap = ruled_wraps(cx, texture, map.sampler.wrap)?;
+    Ok(TextureRef {
         texture: AssetId::of(texture),
         uv_set: uv_set as u8,
         transform: map.transform,
-        sampler: map.sampler,
-    }
+        sampler: Sampler {
+            wrap,
+            ..map.sampler
+        },
+    })
 }
 
 fn usage(material: &Material, slot: Slot) -> TextureUse {
@@ -301,7 +308,7 @@ impl Cooking {
         };
         let factors = [self.factors.base_color, specular.factor];
         let Some((map, image)) = pictures.read_map(cx, &specular.map)? else {
-            (self.factors.base_color, self.factors.metallic) = convert::metal_rough(factors);
+            (self.factors.base_color, self.factors.metallic) = specular::metal_rough(factors);
             self.factors.roughness = 1.0 - specular.factor[3];
             return Ok(());
         };
@@ -359,7 +366,7 @@ impl Cooking {
             .is_some_and(|(_, color)| color.hash() == opacity.hash());
         if source.infer_alpha {
             // Exporters link a colour map to opacity whether or not it has any alpha.
-            match convert::transparency(cx, opacity.clone(), is_own_alpha)? {
+            match opacity::transparency(cx, opacity.clone(), is_own_alpha)? {
                 Transparency::None => return Ok(()),
                 Transparency::Holes if self.factors.alpha == Alpha::Opaque => {
                     self.factors.alpha = Alpha::Mask(0.5);

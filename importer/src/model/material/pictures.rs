@@ -1,6 +1,5 @@
 //! Finds a model's images, once each, and turns them into texture assets.
 
-use image::{Rgba, RgbaImage};
 use lodestone_formats::material::Slot;
 
 use super::{Map, search};
@@ -98,7 +97,7 @@ impl<'a> Pictures<'a> {
 impl Picture {
     pub fn content(&self, cx: &Context<'_>) -> Result<Option<Content>> {
         Ok(match self {
-            Self::Source(name) => Some(cx.read(name)?),
+            Self::Source(name) => Some(texture::read_plain(cx, name)?),
             Self::Embedded { content, .. } | Self::Made(content) => Some(content.clone()),
             Self::Missing => None,
         })
@@ -127,8 +126,8 @@ impl Picture {
                 texture::from_bytes(cx, &format!("packed/{material}/{purpose}"), content, usage)
             }
             Self::Missing => {
-                let image = RgbaImage::from_pixel(4, 4, Rgba(neutral));
-                texture::from_pixels(cx, &format!("stand-in/{purpose}"), image, usage)
+                let part = format!("stand-in/{purpose}");
+                texture::from_pixels(cx, &part, [4, 4], neutral.repeat(16), usage)
             }
         }
     }

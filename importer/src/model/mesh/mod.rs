@@ -21,11 +21,7 @@ pub(super) use self::{
     pack::{MAX_STEPS, power_of_two_above, power_of_two_below},
     prepare::weld,
 };
-use super::{
-    geometry::{Primitive, check_size},
-    material::Demands,
-    rules::MeshRule,
-};
+use super::{check::check_size, geometry::Primitive, material::Demands, rules::MeshRule};
 use crate::{Job, Notes, Result};
 
 #[derive(Serialize)]

@@ -6,7 +6,7 @@ use lodestone_formats::{Aabb, mesh::MorphTarget};
 use super::area_vector;
 use crate::{
     Result,
-    model::geometry::{Primitive, too_large},
+    model::{check::too_large, geometry::Primitive},
 };
 
 /// The most deltas in one mesh: 1.5 GiB of them.

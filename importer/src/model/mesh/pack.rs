@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::{Joined, Level, MeshJob, morph, order};
 use crate::{
     Result,
-    model::geometry::{Vertices, check_size},
+    model::{check::check_size, geometry::Vertices},
 };
 
 /// The most steps across a narrow grid. Rounding both ends outward can add two.

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{
-    cook::Cooked,
+    cooked::Cooked,
     decode::{self, Header},
     mips::resample::{Kernel, Resampler},
     picture::{Bytes4, Picture, Space, from_image},

@@ -77,7 +77,8 @@ impl Encoding {
 
     pub fn astc(block: [u32; 2], hdr: bool) -> Self {
         match AstcBlock::ALL
-            .into_iter()
+            .iter()
+            .copied()
             .find(|known| known.size() == block)
         {
             Some(block) if hdr => Self::Gpu(TextureFormat::AstcHdr(block)),

@@ -156,6 +156,11 @@ pub fn decode_rgba8(file: &[u8]) -> Result<RgbaImage> {
     Ok(DynamicImage::from(to_bytes(first_layer(file)?, true)).into_rgba8())
 }
 
+/// The bytes that [`decode_rgba8`] would give; 0 for a file that it would refuse.
+pub fn rgba8_len(file: &[u8]) -> u64 {
+    header(file).map_or(0, |header| 4 * header.texels)
+}
+
 /// Decodes an image file of any supported kind as 16-bit grey, as a height map needs.
 pub fn decode_grey16(file: &[u8]) -> Result<ImageBuffer<Luma<u16>, Vec<u16>>> {
     Ok(first_layer(file)?.into_luma16())

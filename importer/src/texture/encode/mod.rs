@@ -98,7 +98,7 @@ pub fn encode_rgba8(
         srgb: false,
         quality,
         normal: false,
-        opaque: <Bytes4 as super::cook::Cooked>::is_opaque(&picture),
+        opaque: <Bytes4 as super::cooked::Cooked>::is_opaque(&picture),
         exact_alpha: false,
         cutoff: 0.5,
         rdo,

@@ -80,7 +80,7 @@ impl Inspector for TextureInspector {
 }
 
 fn refusal(message: String) -> Error {
-    Error::new("export-unsupported", message)
+    Error::new("export-format", message)
 }
 
 /// One mip of a cooked texture as a PNG file, without padding. Layers are stacked from the top.
@@ -90,7 +90,7 @@ pub fn to_png(blob: &Blob<Texture>, mip: u32) -> Result<Vec<u8>> {
     let texture = Texture::from_blob(blob)?;
     let Some(&span) = texture.mips.get(mip as usize) else {
         let help = format!("choose a mip from 0 to {}", texture.mip_count() - 1);
-        return Err(refusal(format!("the texture has no mip {mip}")).help(help));
+        return Err(Error::new("export-level", format!("the texture has no mip {mip}")).help(help));
     };
     let content = Frame::of(&texture).content_of(texture.mip_size(mip));
     let mut texels = Vec::new();

@@ -10,8 +10,9 @@ use rayon::prelude::*;
 
 use crate::texture::picture::{Picture, Space, Texel};
 
-/// Output rows a task. Neighbouring tasks both filter the few source rows that they share.
-const BAND: usize = 64;
+/// Output rows a task. Neighbouring tasks both filter the few source rows that they share, so bands
+/// are narrow only where threads would be idle. The result is the same.
+const BAND: std::ops::RangeInclusive<usize> = 8..=64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::texture) enum Kernel {
@@ -124,7 +125,9 @@ impl Resampler {
             .map(|axis| Weights::new(source.size[axis], size[axis], self.kernel, self.wrap[axis]));
         let mut output = Picture::zeroed(size);
         let width = output.width();
-        let bands = output.texels.par_chunks_mut(width * BAND).enumerate();
+        let band_rows = size[1] as usize / (2 * rayon::current_num_threads());
+        let band_rows = band_rows.clamp(*BAND.start(), *BAND.end());
+        let bands = output.texels.par_chunks_mut(width * band_rows).enumerate();
         bands.for_each(|(band, rows)| {
             let mut loaded = vec![Vec4::ZERO; source.width() + 2 * across.taps];
             // The last `taps` source rows, already narrowed.
@@ -132,7 +135,7 @@ impl Resampler {
             let slot = |y: i64| y.rem_euclid(down.taps as i64) as usize * width;
             let mut next = i64::MIN;
             let mut sum = vec![Vec4::ZERO; width];
-            for (y, out) in (band * BAND..).zip(rows.chunks_mut(width)) {
+            for (y, out) in (band * band_rows..).zip(rows.chunks_mut(width)) {
                 let window = down.first[y]..down.first[y] + down.taps as i64;
                 for row in next.max(window.start)..window.end {
                     let texels = source.row(wrapped(row, source.size[1], self.wrap[1]));

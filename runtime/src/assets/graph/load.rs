@@ -97,11 +97,7 @@ impl Graph {
     }
 
     pub fn retry(&mut self, core: &Arc<Core>, id: WeakId) {
-        if self
-            .nodes
-            .get(id)
-            .is_some_and(|node| node.phase == Phase::Failed)
-        {
+        if self.nodes.get(id).is_some_and(Node::has_failed) {
             self.nodes[id.index].retrying = true;
             self.start(id.index);
             self.expand(core, Self::EXPANSION_STEP);
@@ -134,6 +130,7 @@ impl Graph {
             node.outdated = true;
             return;
         }
+        node.behind = false;
         let mut content = node.slot.content.write();
         self.trash.extend(content.staged.take());
         content.error = None;
@@ -229,10 +226,7 @@ impl Graph {
         let priority = self.priority(dependent);
         let retrying = self.nodes[dependent].retrying;
         let (target, start) = match self.by_id.get(&id) {
-            Some(&target) => (
-                target,
-                retrying && self.nodes[target].phase == Phase::Failed,
-            ),
+            Some(&target) => (target, retrying && self.nodes[target].has_failed()),
             None => {
                 let (content, name) = Content::found(self.mounts.find_with_hint(id, hint));
                 (self.insert(core, id, name, content, priority), true)
@@ -368,6 +362,7 @@ impl Graph {
             .extend(std::mem::replace(&mut content.value, value));
         (content.kind, content.error) = (node.content.kind, None);
         drop(content);
+        node.behind = false;
         let resident = (node.content.kind, node.content.len);
         let before = std::mem::replace(&mut node.resident, resident);
         self.totals.add(resident);
@@ -419,7 +414,7 @@ impl Graph {
             let node = &mut self.nodes[index];
             if node.live {
                 // It keeps its last good value, which is good enough for its dependents too.
-                node.needs = retired;
+                (node.needs, node.behind) = (retired, true);
                 self.set_phase(index, Phase::Ready);
                 self.emit(index, Change::ReloadFailed(error));
                 self.unblock_dependents(index);

@@ -156,6 +156,8 @@ pub(super) struct Node {
     pub in_grace: bool,
     /// Its content changed while its loader ran, so the result is of no use.
     pub outdated: bool,
+    /// Its last reload failed, so its value is older than its content.
+    pub behind: bool,
     /// This attempt also retries dependencies that have failed.
     pub retrying: bool,
     /// A thread waits for it.
@@ -183,6 +185,7 @@ impl Node {
             pinned: false,
             in_grace: false,
             outdated: false,
+            behind: false,
             retrying: false,
             awaited: false,
         }
@@ -190,6 +193,11 @@ impl Node {
 
     pub fn is_referenced(&self) -> bool {
         self.pinned || !self.dependents.is_empty() || self.slot.handles.load(Acquire) > 0
+    }
+
+    /// Whether its last attempt failed, with or without a value to keep.
+    pub fn has_failed(&self) -> bool {
+        self.phase == Phase::Failed || self.behind
     }
 
     pub fn is_derived(&self) -> bool {

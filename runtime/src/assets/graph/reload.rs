@@ -37,7 +37,7 @@ impl Graph {
     /// Points a node at its record in the mounted builds. Returns whether it must load again.
     fn relocate(&mut self, index: u32) -> bool {
         let node = &mut self.nodes[index];
-        let failed = node.phase == Phase::Failed;
+        let failed = node.has_failed();
         let found = self.mounts.find(node.slot.id);
         let same = match (&node.content.origin, &found) {
             (Origin::Made(_) | Origin::Value, _) => return failed,
@@ -113,9 +113,10 @@ impl Graph {
     fn derived_dependents(&self, index: u32) -> impl Iterator<Item = u32> {
         let dependents = self.nodes[index].dependents.keys().copied();
         dependents.filter(|&dependent| {
-            // One that has yet to finish may be reading the old value now.
+            // One that has yet to finish may be reading the old value now, or be about to.
             let node = &self.nodes[dependent];
-            node.is_derived() || matches!(node.phase, Phase::Queued | Phase::Loading)
+            node.is_derived()
+                || matches!(node.phase, Phase::Waiting | Phase::Queued | Phase::Loading)
         })
     }
 

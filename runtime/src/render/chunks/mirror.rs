@@ -8,7 +8,10 @@ use lodestone_formats::world::ChunkKey;
 use rustc_hash::FxHashMap;
 
 use super::store::{Store, Stored};
-use crate::{render::device::Gpu, voxel::VoxelWorld};
+use crate::{
+    render::{KEPT_FRAMES, device::Gpu},
+    voxel::VoxelWorld,
+};
 
 /// A run of quads of one chunk, with what culling needs.
 #[derive(Clone, Copy)]
@@ -34,6 +37,7 @@ pub(super) struct Mirror {
     pub glass: Vec<Drawn>,
     by_serial: FxHashMap<u64, Entry>,
     revision: Option<u64>,
+    frames_without_world: u32,
 }
 
 /// What one update did.
@@ -52,11 +56,20 @@ impl Mirror {
             glass: Vec::new(),
             by_serial: FxHashMap::default(),
             revision: None,
+            frames_without_world: 0,
         }
     }
 
     pub fn update(&mut self, gpu: &Gpu, world: Option<&VoxelWorld>) -> Changes {
         let mut changes = Changes::default();
+        self.frames_without_world = match world {
+            Some(_) => 0,
+            None => self.frames_without_world.saturating_add(1),
+        };
+        // A game may draw something else, such as an inventory, between two frames of its world.
+        if (1..=KEPT_FRAMES).contains(&self.frames_without_world) {
+            return changes;
+        }
         let revision = world.map(VoxelWorld::revision);
         if std::mem::replace(&mut self.revision, revision) == revision {
             return changes;

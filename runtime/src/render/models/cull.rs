@@ -1,13 +1,13 @@
-//! Decides which views see each mesh and at which level of detail, and packs what shaders read.
+//! Decides which views see each mesh and at which level of detail.
 
 use std::ops::Range;
 
-use bytemuck::{Pod, Zeroable};
-use glam::{Affine3A, Mat4, Quat, Vec3, Vec4};
+use glam::{Affine3A, Mat4, Quat, Vec3};
 use lodestone_formats::{Trs, mesh};
 
 use super::{
     batch::{Group, Seen},
+    instances::{Ambient, Instance, Object},
     resolve::{Placed, ReadyModel, Resolver, ShownNode},
 };
 use crate::{
@@ -20,42 +20,6 @@ use crate::{
 
 /// A mesh goes to a coarser level only once that level's error is this share of the allowed one.
 const HYSTERESIS: f32 = 0.8;
-
-/// Baked light at a point.
-#[derive(Clone, Copy, Debug)]
-pub(in crate::render) struct Ambient {
-    /// Irradiance on surfaces that face +X, −X, +Y, −Y, +Z and −Z.
-    pub cube: [[f32; 3]; 6],
-    /// The share of direct sunlight that arrives.
-    pub sun: [f32; 3],
-}
-
-/// `Object` in model.wgsl: what all the meshes of one placement share.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Object {
-    tint: [f32; 4],
-    sun_visibility: [f32; 3],
-    has_cube: u32,
-    cube: [[f32; 4]; 6],
-}
-
-/// `Instance` in mesh.wgsl: one mesh in one place.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(super) struct Instance {
-    rows: [[f32; 4]; 3],
-    position_offset: [f32; 3],
-    position_scale: f32,
-    uv_offsets: [[f32; 2]; 2],
-    uv_scales: [f32; 2],
-    object: u32,
-    lod: u32,
-    first_joint: u32,
-    first_morph: u32,
-    morph_count: u32,
-    has_tangents: u32,
-}
 
 #[derive(Default)]
 pub(super) struct Culler {
@@ -102,7 +66,8 @@ impl<'a> PosedNode<'a> {
         model: &'a ReadyModel,
         pose: &'a Pose,
     ) -> impl Iterator<Item = Self> {
-        model.nodes.iter().filter_map(move |shown| {
+        let shown = model.nodes.iter().filter(|it| !pose.is_hidden(it.index));
+        shown.filter_map(move |shown| {
             let node = &model.descriptor().nodes[shown.index];
             let (node_mesh, ready) = (node.mesh.as_ref()?, &resolver.meshes[shown.mesh as usize]);
             let (mesh, weights) = (ready.descriptor(), pose.weights(shown.index));
@@ -233,14 +198,12 @@ impl Culler {
             scale,
             pixels: frame.lens.pixels_of(&bounds),
         });
-        let pack = || self.pack(node.mesh, node.joints, node.weights);
+        let pack =
+            || Instance::template(&mut self.deformations, node.mesh, node.joints, node.weights);
         let template = *node.template.get_or_insert_with(pack);
-        self.instances.push(Instance {
-            rows: rows((*transform).into()),
-            object: self.objects.len() as u32,
-            lod: lod.into(),
-            ..template
-        });
+        let object = self.objects.len() as u32;
+        self.instances
+            .push(template.placed((*transform).into(), object, lod));
         views
     }
 
@@ -255,41 +218,6 @@ impl Culler {
         };
         self.lods.push((shown.mesh, lod));
         lod
-    }
-
-    /// Stores a node's joints and morph weights, and returns what its instances have in common.
-    fn pack(&mut self, mesh: &mesh::Mesh, joints: &[Mat4], weights: &[f32]) -> Instance {
-        let first_joint = self.deformations.len() as u32;
-        let used = joints.iter().take(mesh.joint_bounds.len());
-        let joint_rows = used.flat_map(|&joint| rows(joint));
-        (self.deformations).extend(joint_rows.map(|row| row.map(f32::to_bits)));
-
-        let first_morph = self.deformations.len() as u32;
-        let targets = mesh.morph_targets.iter().zip(weights);
-        for (target, &weight) in targets.filter(|(_, weight)| **weight != 0.0) {
-            let scales = [target.position_scale, mesh::MorphTarget::NORMAL_SCALE];
-            let [position, normal] = scales.map(|scale| (scale * weight).to_bits());
-            self.deformations.extend([
-                [
-                    target.first_vertex,
-                    target.vertex_count,
-                    target.first_delta,
-                    0,
-                ],
-                [position, normal, 0, 0],
-            ]);
-        }
-        Instance {
-            position_offset: mesh.position_grid.offset,
-            position_scale: mesh.position_grid.scale(),
-            uv_offsets: mesh.uv_grids.map(|grid| grid.offset),
-            uv_scales: mesh.uv_grids.map(|grid| grid.scale()),
-            first_joint,
-            first_morph,
-            morph_count: (self.deformations.len() as u32 - first_morph) / 2,
-            has_tangents: mesh.attributes.tangents.into(),
-            ..Instance::zeroed()
-        }
     }
 }
 
@@ -330,29 +258,9 @@ impl Deformed {
     }
 }
 
-impl Object {
-    fn new(tint: Vec4, light: Option<Ambient>) -> Self {
-        let mut cube = [[0.0; 4]; 6];
-        for (padded, side) in cube.iter_mut().zip(light.iter().flat_map(|it| &it.cube)) {
-            padded[..3].copy_from_slice(side);
-        }
-        Self {
-            tint: tint.into(),
-            sun_visibility: light.map_or([1.0; 3], |light| light.sun),
-            has_cube: light.is_some().into(),
-            cube,
-        }
-    }
-}
-
 fn affine(trs: &Trs) -> Affine3A {
     let rotation = Quat::from_array(trs.rotation);
     Affine3A::from_scale_rotation_translation(trs.scale.into(), rotation, trs.translation.into())
-}
-
-fn rows(matrix: Mat4) -> [[f32; 4]; 3] {
-    let [x, y, z, _] = matrix.transpose().to_cols_array_2d();
-    [x, y, z]
 }
 
 fn largest_scale(transform: &Affine3A) -> f32 {

@@ -20,14 +20,12 @@ use crate::{
     Material, Texture,
     gpu::GpuTexture,
     render::{
+        KEPT_FRAMES,
         bindings::{Layout, SAMPLER, TEXTURE, UNIFORM},
         device::Gpu,
         pipeline::Context,
     },
 };
-
-/// Frames for which an unused bind group is kept, and with it its textures.
-pub(super) const KEPT_FRAMES: u32 = 30;
 
 /// The factors, then the five maps.
 pub(super) const STANDARD_BINDINGS: [BindingType; 11] = [

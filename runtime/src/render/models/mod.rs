@@ -5,6 +5,7 @@
 
 mod batch;
 mod cull;
+mod instances;
 mod materials;
 mod own_shader;
 mod resolve;
@@ -17,7 +18,7 @@ use glam::Vec3;
 use lodestone_formats::mesh::IndexWidth;
 use wgpu::BufferUsages;
 
-pub(super) use self::cull::Ambient;
+pub(super) use self::instances::Ambient;
 use self::{
     batch::{Batch, Batches, DrawKey},
     cull::Culler,
@@ -79,7 +80,11 @@ impl Models {
             for placed in &placed {
                 let model = &self.resolver.models[placed.model];
                 for (node, light) in &model.lights {
-                    let in_model = model.pose_for(placed.draw).matrices()[*node];
+                    let pose = model.pose_for(placed.draw);
+                    if pose.is_hidden(*node) {
+                        continue;
+                    }
+                    let in_model = pose.matrices()[*node];
                     lighting.place(light, placed.draw.transform * in_model);
                 }
             }

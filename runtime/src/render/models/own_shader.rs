@@ -17,14 +17,14 @@ use wgpu::{
 };
 
 use super::{
-    materials::{KEPT_FRAMES, STANDARD_BINDINGS},
+    materials::STANDARD_BINDINGS,
     source::{self, Hooks},
     variant::{ModelShader, Variant},
 };
 use crate::{
     Handle, Shader,
     render::{
-        ShaderError,
+        KEPT_FRAMES, ShaderError,
         bindings::{self, Layout},
         pipeline::Context,
     },

@@ -31,7 +31,7 @@ const MOST_CHUNKS: u64 = 4096;
 #[non_exhaustive]
 pub enum EditError {
     /// The world's list of materials has not loaded yet.
-    #[error("the world has not loaded yet; wait until `VoxelWorld::world` gives it")]
+    #[error("the world has not loaded; wait for `VoxelWorld::world`, and see `VoxelWorld::errors`")]
     NotLoaded,
     /// The world has no material with this id.
     #[error("the world has no material with id {}; declare it under [materials]", .0.0)]
@@ -47,6 +47,12 @@ pub enum EditError {
     /// An inserted chunk has this many voxels.
     #[error("a chunk has {CHUNK_VOLUME} voxels, not {0}")]
     NotAChunk(usize),
+}
+
+impl From<EditError> for Error {
+    fn from(error: EditError) -> Self {
+        Self::invalid(error.to_string())
+    }
 }
 
 /// Edits. None waits for a chunk: each works wherever the camera is, and outside the cooked world.
@@ -114,7 +120,8 @@ impl VoxelWorld {
     /// are lit again, so a clone of earlier edits makes an undo.
     ///
     /// The world may have been patched since they were saved. Materials are then found by name, or
-    /// failing that by id; [`errors`](Self::errors) names any that is gone.
+    /// failing that by id; [`errors`](Self::errors) names any that is gone. It also says if they
+    /// were made in a world of another name, until [`Edits::set_world`] declares that right.
     pub fn set_edits(&mut self, edits: Edits) {
         let Some(world) = self.world().cloned() else {
             self.editor.edits = edits;
@@ -133,16 +140,28 @@ impl VoxelWorld {
         self.editor.extent
     }
 
-    pub(in crate::voxel) fn unknown_materials(&self) -> impl Iterator<Item = Error> {
+    pub(in crate::voxel) fn misfit_edits(&self) -> impl Iterator<Item = Error> {
+        let name = self.handle().name();
+        let other = self
+            .edits()
+            .world()
+            .filter(|&it| self.world().is_some() && it != name);
+        let other = other.map(|other| {
+            format!(
+                "its edits were made in `{other}`; load its own, or call `Edits::set_world` if it \
+                 was renamed"
+            )
+        });
         let is_gone = |id| (self.world()).is_some_and(|it| it.descriptor().material(id).is_none());
         let gone = self.edits().materials().filter(move |&(id, _)| is_gone(id));
-        gone.map(|(_, name)| {
-            let message = format!(
+        let gone = gone.map(|(_, name)| {
+            format!(
                 "its edits hold `{name}`, which is not one of its materials any more; \
                  declare that again, or those voxels stay black"
-            );
-            Error::invalid(message).of_asset(self.handle().name())
-        })
+            )
+        });
+        let messages = other.into_iter().chain(gone);
+        messages.map(move |message| Error::invalid(message).of_asset(name))
     }
 
     /// Lays what `paint` gives for each chunk that `bounds` touches over the edits.
@@ -185,6 +204,10 @@ impl VoxelWorld {
             for material in &solids {
                 editor.edits.set_name(material.id, &material.name);
             }
+        }
+        if self.edits().world().is_none() && !self.edits().is_empty() {
+            let name = self.handle().name().to_owned();
+            self.editor.edits.set_world(&name);
         }
         Ok(())
     }

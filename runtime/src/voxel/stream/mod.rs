@@ -6,7 +6,7 @@ mod work;
 use std::{fmt, sync::Arc};
 
 use glam::Vec3;
-use lodestone_formats::world::LightGroup;
+use lodestone_formats::world::{LightGroup, MaterialId};
 use lodestone_voxel::Gains;
 
 use super::{
@@ -16,7 +16,7 @@ use super::{
     slot::Slot,
     tree::{Shows, Tree},
 };
-use crate::{Assets, Error, Handle, Scene};
+use crate::{Assets, Error, ErrorKind, Handle, Progress, Result, Scene};
 
 /// The wanted set is worked out again when the camera has moved this many voxels.
 const REPLAN_DISTANCE: f32 = 4.0;
@@ -114,9 +114,14 @@ impl VoxelWorld {
         new
     }
 
-    /// Streams the world that a scene stands in, if it has one.
-    pub fn of_scene(assets: &Assets, scene: &Scene) -> Option<Self> {
-        Some(Self::new(assets, scene.world()?.typed()?))
+    /// Streams the world that a scene stands in. It fails unless the scene is ready and has one.
+    ///
+    /// It follows recooks of that world, but not a scene that is reloaded to name another.
+    pub fn of_scene(assets: &Assets, scene: &Handle<Scene>) -> Result<Self> {
+        let world = scene.try_get()?.world().and_then(|world| world.typed());
+        let lacks =
+            || Error::new(ErrorKind::NotFound, "it names no `world`").of_asset(scene.name());
+        Ok(Self::new(assets, world.ok_or_else(lacks)?))
     }
 
     /// The world's handle, which tells why it failed to load.
@@ -127,6 +132,11 @@ impl VoxelWorld {
     /// The world that the resident chunks belong to, once it has loaded.
     pub fn world(&self) -> Option<&Arc<World>> {
         self.world.as_ref()
+    }
+
+    /// The material called `name`, for edits. `None` if there is none, or the world has not loaded.
+    pub fn material(&self, name: &str) -> Option<MaterialId> {
+        Some(self.world()?.descriptor().material_named(name)?.id)
     }
 
     /// How much is kept loaded.
@@ -182,12 +192,40 @@ impl VoxelWorld {
         }
     }
 
-    /// Whether there is nothing to wait for: no chunk, no edit and no fade.
+    /// Whether there is nothing to wait for: no chunk, no edit and no fade. What has failed is not
+    /// waited for, so look at [`errors`](Self::errors) then.
     pub fn is_settled(&self) -> bool {
         match self.world {
             Some(_) => self.planned_at.is_some() && self.is_idle(),
             None => self.handle.error().is_some(),
         }
+    }
+
+    /// For a loading screen: the wanted chunks that have arrived or failed, by the memory that they
+    /// take. It rises while the camera stands still, and is whole only when the world is settled.
+    pub fn progress(&self) -> Progress {
+        let mut progress = Progress::default();
+        for &node in &self.wanted {
+            let bytes = self.tree.memory_cost(node);
+            let has_failed = || {
+                self.slots[node]
+                    .as_ref()
+                    .is_some_and(|it| it.error().is_some())
+            };
+            let is_done = self.shows[node] != Shows::Nothing || has_failed();
+            progress.total += usize::from(bytes > 0);
+            progress.total_bytes += bytes;
+            if is_done {
+                progress.done += usize::from(bytes > 0);
+                progress.done_bytes += bytes;
+            }
+        }
+        // The world itself is the last thing to be done.
+        progress.total += 1;
+        if self.is_settled() {
+            (progress.done, progress.done_bytes) = (progress.total, progress.total_bytes);
+        }
+        progress
     }
 
     /// The chunks that a renderer should hold, in an order that does not depend on timing.
@@ -207,11 +245,13 @@ impl VoxelWorld {
         self.stats
     }
 
-    /// Why wanted chunks failed to load, and which materials of the edits the world lacks. A
-    /// coarser level stands in for such a chunk where there is one, and such a material is black.
+    /// Why the world or wanted chunks failed to load, and how the edits do not fit the world. A
+    /// coarser level stands in for a chunk where there is one, and a missing material is black.
     pub fn errors(&self) -> impl Iterator<Item = Error> {
         let slots = self.wanted.iter().flat_map(|&node| &self.slots[node]);
-        (slots.filter_map(|slot| slot.error())).chain(self.unknown_materials())
+        let chunks = slots.filter_map(|slot| slot.error());
+        let own = self.handle.error().into_iter();
+        own.chain(chunks).chain(self.misfit_edits())
     }
 
     pub(super) fn resident_at(&self, node: usize) -> Option<&ResidentChunk> {

@@ -76,27 +76,33 @@ impl VoxelWorld {
                 self.drawn[node] = false;
             }
         }
-        (self.stats.wanted, self.stats.memory) = (0, 0);
         for &node in &wanted {
-            let cost = self.tree.memory_cost(node);
-            self.stats.wanted += usize::from(cost > 0);
-            self.stats.memory += cost;
             if self.shows[node] == Shows::Unwanted {
                 let slot = Slot::new(&self.tree.nodes[node]);
                 self.shows[node] = slot.shows();
                 self.slots[node] = Some(Box::new(slot));
                 self.busy.push(node);
-                changed |= cost == 0;
+                changed |= self.tree.memory_cost(node) == 0;
             }
         }
         self.wanted = wanted;
         self.planned_at = Some(eye);
+        self.count_wanted();
         changed
+    }
+
+    fn count_wanted(&mut self) {
+        let costs = self.wanted.iter().map(|&node| self.tree.memory_cost(node));
+        let add = |(count, bytes), cost| (count + usize::from(cost > 0), bytes + cost);
+        (self.stats.wanted, self.stats.memory) = costs.fold((0, 0), add);
     }
 
     /// Hands the slots what the editor has made. True if what is drawn may have changed.
     pub(super) fn publish(&mut self, mut versions: Vec<Version>) -> bool {
         versions.retain(|it| it.chunk.is_some() || self.tree.find(it.key).is_some());
+        if versions.is_empty() {
+            return false;
+        }
         let count = self.tree.nodes.len();
         let nodes: Vec<_> = versions.iter().map(|it| self.tree.ensure(it.key)).collect();
         // New nodes get their slots while they are still air, so that no parent stands in for them.
@@ -112,6 +118,7 @@ impl VoxelWorld {
                 }
             }
         }
+        self.count_wanted();
         changed
     }
 
