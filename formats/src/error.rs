@@ -54,3 +54,11 @@ pub(crate) fn ensure(holds: bool, otherwise: &str) -> Result<(), FormatError> {
         Err(FormatError::damaged(otherwise))
     }
 }
+
+/// [`ensure`] for the parts of one thing, such as "a chunk".
+pub(crate) fn ensure_of(whole: &str) -> impl Fn(bool, &str) -> Result<(), FormatError> {
+    move |holds, otherwise| match holds {
+        true => Ok(()),
+        false => Err(FormatError::damaged(format!("{whole}'s {otherwise}"))),
+    }
+}

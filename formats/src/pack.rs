@@ -70,10 +70,15 @@ impl PackWriter {
     }
 
     /// The finished file.
-    pub fn finish(mut self) -> (PackInfo, Vec<u8>) {
+    pub fn finish(self) -> (PackInfo, Vec<u8>) {
+        self.finish_with(FileHash::of)
+    }
+
+    /// The same, with a faster way to [`FileHash::of`].
+    pub fn finish_with(mut self, hash: fn(&[u8]) -> FileHash) -> (PackInfo, Vec<u8>) {
         let len = self.bytes.len() as u64;
         self.bytes[..HEADER_LEN].copy_from_slice(&FileKind::Pack.header(len));
-        let hash = FileHash::of(&self.bytes);
+        let hash = hash(&self.bytes);
         (PackInfo { hash, len }, self.bytes)
     }
 }

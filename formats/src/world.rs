@@ -6,7 +6,7 @@
 use bytemuck::{Pod, Zeroable};
 use rkyv::{Archive, Deserialize, Serialize};
 
-use crate::{AssetId, Blob, Descriptor, FormatError, Kind, chunk::CHUNK_SIZE};
+use crate::{AssetId, Blob, Descriptor, FormatError, Kind, chunk::CHUNK_SIZE, error::ensure_of};
 
 /// No voxel lies further than this from the origin along an axis.
 pub const MAX_COORDINATE: i32 = 1 << 20;
@@ -191,6 +191,15 @@ impl ChunkKey {
             position: self.position.map(|c| c >> 1),
         }
     }
+
+    /// The eight chunks that a coarse one covers; X changes fastest.
+    #[doc(hidden)]
+    pub fn children(self) -> [Self; 8] {
+        std::array::from_fn(|child| Self {
+            level: self.level - 1,
+            position: [0, 1, 2].map(|axis| 2 * self.position[axis] + (child as i32 >> axis & 1)),
+        })
+    }
 }
 
 /// What is known of a chunk before it is loaded.
@@ -246,10 +255,7 @@ impl World {
 
     /// Checks that numbers are finite and in range, and that the lists are sorted.
     pub fn validate(&self) -> Result<(), FormatError> {
-        let check = |holds: bool, what: &str| match holds {
-            true => Ok(()),
-            false => Err(FormatError::damaged(format!("a world's {what}"))),
-        };
+        let check = ensure_of("a world");
         let is_light = |color: &[f32; 3]| color.iter().all(|c| c.is_finite() && *c >= 0.0);
         check(
             self.voxel_size.is_finite() && self.voxel_size > 0.0,

@@ -97,6 +97,16 @@ impl Digest {
         Self(blake3::hash(bytes).into())
     }
 
+    /// [`Digest::of`] on all threads of the pool that calls it. That thread may run other work
+    /// meanwhile, so it must hold no lock.
+    pub fn on_pool(bytes: &[u8]) -> Self {
+        const WORTH_SHARING: usize = 256 << 10;
+        match bytes.len() < WORTH_SHARING {
+            true => Self::of(bytes),
+            false => Self(blake3::Hasher::new().update_rayon(bytes).finalize().into()),
+        }
+    }
+
     /// Hashes a serialization that cannot fail: one of the engine's own types.
     pub fn of_value(value: &impl Serialize) -> Self {
         Self::try_of_value(value).expect("the engine's types serialize")

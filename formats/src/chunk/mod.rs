@@ -20,6 +20,7 @@ pub use self::{
 };
 use crate::{
     Blob, BlobWriter, Descriptor, FormatError, Kind, Span,
+    error::ensure_of,
     world::{LightGroup, MaterialId},
 };
 
@@ -166,10 +167,7 @@ impl Chunk {
 
     /// Checks that a blob's arrays agree with each other.
     pub fn from_blob(blob: Blob<ChunkLayout>) -> Result<Self, FormatError> {
-        let check = |holds: bool, what: &str| match holds {
-            true => Ok(()),
-            false => Err(FormatError::damaged(format!("a chunk's {what}"))),
-        };
+        let check = ensure_of("a chunk");
         let layout = blob.deserialize()?;
         let quads = blob.slice::<Quad>(layout.quads)?;
         let opaque = layout.opaque_quads as usize;

@@ -10,7 +10,7 @@ mod tests;
 use rkyv::{Archive, Deserialize, Serialize};
 
 pub use self::format::{AstcBlock, TextureFormat};
-use crate::{Blob, BlobHead, BlobWriter, Descriptor, FormatError, Kind, Span};
+use crate::{Blob, BlobHead, BlobWriter, Descriptor, FormatError, Kind, Span, error::ensure_of};
 
 /// Describes a cooked texture. Get one from untrusted bytes with [`Texture::read`].
 ///
@@ -302,11 +302,7 @@ impl Texture {
     }
 
     fn validate(&self) -> Result<(), FormatError> {
-        let require = |holds: bool, what: &str| {
-            holds
-                .then_some(())
-                .ok_or_else(|| FormatError::damaged(format!("a texture's {what}")))
-        };
+        let require = ensure_of("a texture");
         let in_range = |size: [u32; 2]| size.iter().all(|side| (1..=Self::MAX_SIZE).contains(side));
         require(
             in_range(self.size) && in_range(self.stored_size),

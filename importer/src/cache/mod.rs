@@ -70,6 +70,10 @@ impl Cache {
 
     /// The value at `key`, checked against its hash.
     pub fn get(&self, key: Digest) -> Option<Content> {
+        self.get_checked_by(key, Digest::of)
+    }
+
+    pub fn get_checked_by(&self, key: Digest, hash: fn(&[u8]) -> Digest) -> Option<Content> {
         let mut newest = self.newest();
         let (log, place) = match newest.segment.find(key) {
             Some(place) => {
@@ -79,7 +83,7 @@ impl Cache {
             None => self.find_sealed(key)?,
         };
         drop(newest);
-        let value = place.read(&log, key);
+        let value = place.read(&log, key, hash);
         if value.is_none() {
             self.newest().damaged.insert(key);
         }

@@ -52,11 +52,11 @@ impl Place {
     }
 
     /// The value, unless it is damaged.
-    pub fn read(self, log: &File, key: Digest) -> Option<Content> {
+    pub fn read(self, log: &File, key: Digest, hash: fn(&[u8]) -> Digest) -> Option<Content> {
         let entry = disk::read_at(log, self.offset, (HEADER_LEN + self.len) as usize).ok()?;
         let header: Header = bytemuck::pod_read_unaligned(&entry[..HEADER_LEN as usize]);
         let value = Bytes::from(entry).slice(HEADER_LEN as usize..);
-        let is_whole = header.key == key && Digest::of(&value) == header.hash;
+        let is_whole = header.key == key && hash(&value) == header.hash;
         is_whole.then(|| Content::with_hash(value, header.hash))
     }
 }

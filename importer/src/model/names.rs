@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+pub(super) use crate::scan::{file_name, stem};
+
 use unicode_normalization::UnicodeNormalization;
 
 /// The last component of each part's asset name: the author's name where that is unique ignoring case
@@ -25,15 +27,4 @@ pub(super) fn part_names<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String
                 .unwrap_or_else(|| index.to_string())
         })
         .collect()
-}
-
-/// The last component of a path, with either kind of slash.
-pub(super) fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
-}
-
-/// The last component of a path, without its extension.
-pub(super) fn stem(path: &str) -> &str {
-    let name = file_name(path);
-    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
 }

@@ -280,10 +280,11 @@ impl<J: Job> Errand<J> {
 fn run<J: Job>(job: J, key: Digest, cache: &Cache) -> Result<JobRecord> {
     let (mut notes, start) = (Notes::default(), Instant::now());
     let blob = catch_panic(|| job.run(&mut notes))?;
+    let hash = Digest::on_pool(&blob);
     let record = JobRecord {
         micros: (start.elapsed().as_micros() as u64).max(1),
         name: J::NAME.into(),
-        blob: store(cache, &blob.into())?,
+        blob: store(cache, &Content::with_hash(blob.into(), hash))?,
         warnings: notes.warnings,
     };
     cache.put_record(key, &record)?;

@@ -24,6 +24,7 @@ pub(crate) use sweep::sweep;
 use crate::{
     Build, Error, Outcome, Result, built,
     cache::Cache,
+    content::Digest,
     disk::{self, Durability},
     error::IoContext,
     link::Linked,
@@ -285,7 +286,7 @@ impl Publisher<'_> {
             codec,
         });
         let locations = locations.collect();
-        let (info, bytes) = pack.finish();
+        let (info, bytes) = pack.finish_with(hash_file);
         self.write_once(&file::pack_path(info.hash), info.hash, &bytes)?;
         Ok((info, locations))
     }
@@ -297,7 +298,7 @@ impl Publisher<'_> {
         };
         let cached = self
             .cache
-            .get(blob.hash.into())
+            .get_checked_by(blob.hash.into(), Digest::on_pool)
             .map(|content| content.bytes());
         cached.or_else(from_old).ok_or_else(|| {
             Error::new(

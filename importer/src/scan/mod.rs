@@ -11,7 +11,7 @@ mod walk;
 use std::{collections::HashMap, path::PathBuf, sync::OnceLock};
 
 pub(crate) use file::File;
-pub(crate) use name::{is_junk, is_outside, join, normalize, prefix};
+pub(crate) use name::{file_name, is_junk, is_outside, join, normalize, prefix, stem};
 pub(crate) use stat::Stat;
 pub(crate) use walk::scan;
 

@@ -41,9 +41,14 @@ pub(crate) fn prefix(name: &str) -> &str {
     &name[..name.rfind('/').map_or(0, |slash| slash + 1)]
 }
 
+/// The last component of a path, with either kind of slash.
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
 /// The file's own name, less its extension.
-pub(super) fn stem(name: &str) -> &str {
-    let own = &name[prefix(name).len()..];
+pub(crate) fn stem(path: &str) -> &str {
+    let own = file_name(path);
     own.rsplit_once('.').map_or(own, |(stem, _)| stem)
 }
 

@@ -117,22 +117,24 @@ impl Packed {
         self.archive.entry(self.position)
     }
 
+    /// The assets at the ends of its edges of one kind.
+    pub fn targets(&self, kind: EdgeKind) -> Result<Vec<AssetId>> {
+        let edges = self.entry()?.edges().filter(|edge| edge.kind == kind);
+        edges
+            .map(|edge| Ok(self.archive.entry(edge.target)?.id))
+            .collect()
+    }
+
     pub fn info(&self) -> Result<AssetInfo> {
         let entry = self.entry()?;
-        let targets = |kind| -> Result<Vec<AssetId>> {
-            let edges = entry.edges().filter(|edge| edge.kind == kind);
-            edges
-                .map(|edge| Ok(self.archive.entry(edge.target)?.id))
-                .collect()
-        };
         Ok(AssetInfo {
             name: entry.name.to_owned(),
             id: entry.id,
             kind: entry.kind,
             hash: entry.hash,
             bytes: entry.len,
-            needs: targets(EdgeKind::Needed)?,
-            streams: targets(EdgeKind::Streamed)?,
+            needs: self.targets(EdgeKind::Needed)?,
+            streams: self.targets(EdgeKind::Streamed)?,
         })
     }
 }

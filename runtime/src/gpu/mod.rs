@@ -9,6 +9,7 @@
 mod budget;
 mod memory;
 mod mesh;
+mod refusal;
 mod resident;
 mod table;
 mod texture;
@@ -24,7 +25,7 @@ pub use self::{
     texture::{GpuTexture, texture_format},
     upload::{Step, Upload, Uploader},
 };
-pub(crate) use self::{mesh::MeshUpload, table::Uploads};
+pub(crate) use self::{mesh::MeshUpload, refusal::catching_refusal, table::Uploads};
 use crate::Assets;
 
 /// A millisecond or two of copying, and 480 MiB a second at 60 frames.

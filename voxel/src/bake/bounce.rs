@@ -14,10 +14,7 @@ use super::{
     surface::Surface,
     traced::{Hits, Traced},
 };
-use crate::{
-    bounds::three,
-    rgb::{self, Rgb},
-};
+use crate::rgb::{self, Rgb};
 
 /// One chunk's inputs to a bounce.
 pub(super) struct Bounce {
@@ -112,25 +109,8 @@ impl Bounce {
             }
             let own;
             (own, hits) = hits.split_at(count.into());
-            // Four sums, so that no addition waits for the last.
-            let mut sums = [[0.0; 4]; 4];
-            let add = |sum: &mut [f32; 4], hit: T| {
-                let target = table[hit.into() as usize];
-                (0..4).for_each(|channel| sum[channel] += target[channel]);
-            };
-            let (fours, rest) = own.as_chunks::<4>();
-            for hits in fours {
-                (0..4).for_each(|nth| add(&mut sums[nth], hits[nth]));
-            }
-            rest.iter().for_each(|&hit| add(&mut sums[0], hit));
             let rays = self.rays >> u32::from(receiver >= faces);
-            // Keeping all four channels alive lets each sum stay in one vector.
-            let [a, b, c, d] = std::hint::black_box(sums);
-            rgb::add_scaled(
-                value,
-                three(|i| (a[i] + b[i]) + (c[i] + d[i])),
-                1.0 / rays as f32,
-            );
+            rgb::add_scaled(value, rgb::sum_of(table, own), 1.0 / rays as f32);
         }
     }
 }

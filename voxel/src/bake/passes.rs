@@ -231,11 +231,8 @@ fn finish(bake: &Bake, scene: &Scene, site: &Site, light: &[Sections]) -> Task {
 
 fn coarsen(parent: ChunkKey, chunks: &Chunks, materials: &Arc<Materials>) -> Task {
     let mut key = Digest::new("coarsen");
-    let children = std::array::from_fn(|child| {
-        let child = chunks.get(&ChunkKey {
-            level: parent.level - 1,
-            position: three(|axis| 2 * parent.position[axis] + (child as i32 >> axis & 1)),
-        });
+    let children = parent.children().map(|child| {
+        let child = chunks.get(&child);
         key.add_some(child.map(|(output, _)| output.hash));
         materials.digest_kinds(child.map_or(&[], |(_, chunk)| chunk.palette()), &mut key);
         child.map(|(_, chunk)| chunk.clone())

@@ -8,7 +8,7 @@ use toml::Spanned;
 
 use super::{Channel, Source};
 use crate::{
-    Content, Context, Error, Result,
+    Content, Context, Error, Result, scan,
     texture::{
         decode, is_image_name,
         settings::{Number, TextureRule},
@@ -213,12 +213,7 @@ fn sprites(cx: &Context<'_>, atlas: Atlas) -> Result<Source> {
     };
     let mut sprites = BTreeMap::new();
     for reference in references {
-        let file = reference
-            .get_ref()
-            .rsplit(['/', '\\'])
-            .next()
-            .unwrap_or_default();
-        let name = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
+        let name = scan::stem(reference.get_ref());
         if sprites
             .insert(name.to_owned(), picture(cx, &reference)?.0)
             .is_some()

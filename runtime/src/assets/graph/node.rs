@@ -110,13 +110,7 @@ impl Content {
 
 /// Whether loading from `a` and from `b` gives the same asset.
 pub(super) fn is_same_asset(a: &Packed, b: &Packed) -> Result<bool> {
-    let needs = |packed: &Packed| -> Result<Vec<AssetId>> {
-        let edges = packed.entry()?.edges();
-        let needed = edges.filter(|edge| edge.kind == EdgeKind::Needed);
-        needed
-            .map(|edge| Ok(packed.archive.entry(edge.target)?.id))
-            .collect()
-    };
+    let needs = |packed: &Packed| packed.targets(EdgeKind::Needed);
     let (first, second) = (a.entry()?, b.entry()?);
     Ok(first.hash == second.hash && first.kind == second.kind && needs(a)? == needs(b)?)
 }

@@ -1,18 +1,13 @@
 //! One frame's work: plan the memory, upload within the budget, and ask workers for what is next.
 
-use std::{
-    cmp::Reverse,
-    pin::pin,
-    sync::Arc,
-    task::{Context, Poll, Waker},
-};
+use std::{cmp::Reverse, sync::Arc};
 
 use super::{Entry, Fetch, Followups, Stage, Table};
 use crate::{
     Error, ErrorKind, Priority, Result,
     assets::catching_panics,
     gpu::{
-        Gpu, Step, Uploader,
+        Gpu, Step, Uploader, catching_refusal,
         memory::{self, Candidate},
         resident::{Readiness, Resource},
     },
@@ -270,17 +265,8 @@ impl Resource {
 
 /// Turns what `wgpu` would panic with into the failure of one resource.
 fn catching_gpu_errors<T>(gpu: &Gpu, run: impl FnOnce() -> Result<T>) -> Result<T> {
-    let validation = gpu.device.push_error_scope(wgpu::ErrorFilter::Validation);
-    let memory = gpu.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
-    let result = run();
-    // On the native backends a scope's future is ready at once.
-    let errors = [memory, validation].map(|scope| {
-        match pin!(scope.pop()).poll(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(error) => error,
-            Poll::Pending => None,
-        }
-    });
-    match errors.into_iter().flatten().next() {
+    let (result, refusal) = catching_refusal(&gpu.device, run);
+    match refusal {
         Some(error) if result.is_ok() => {
             let message = format!("the GPU device refused it: {error}");
             Err(Error::new(ErrorKind::Device, message))

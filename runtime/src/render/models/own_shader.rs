@@ -5,14 +5,12 @@
 
 use std::{
     collections::HashMap,
-    pin::pin,
     sync::{Arc, Weak},
-    task::{self, Poll, Waker},
 };
 
 use lodestone_formats::{AssetId, material::CustomShader};
 use wgpu::{
-    BindingType, ErrorFilter, ShaderStages, TextureViewDimension,
+    BindingType, ShaderStages, TextureViewDimension,
     naga::{self, ImageDimension, TypeInner},
 };
 
@@ -23,6 +21,7 @@ use super::{
 };
 use crate::{
     Handle, Shader,
+    gpu::catching_refusal,
     render::{
         KEPT_FRAMES, ShaderError,
         bindings::{self, Layout},
@@ -201,20 +200,13 @@ fn discards(block: &naga::Block) -> bool {
     })
 }
 
-/// Runs `work`, and keeps what the device refuses from the game's own error handler.
 fn catch_errors<T>(
     device: &wgpu::Device,
     work: impl FnOnce() -> Result<T, String>,
 ) -> Result<T, String> {
-    let scopes = [ErrorFilter::Internal, ErrorFilter::Validation];
-    let scopes = scopes.map(|filter| device.push_error_scope(filter));
-    let mut result = work();
-    for scope in scopes.into_iter().rev() {
-        // Outside a browser, the answer is there at once.
-        let popped = pin!(scope.pop()).poll(&mut task::Context::from_waker(Waker::noop()));
-        if let Poll::Ready(Some(error)) = popped {
-            result = result.and(Err(error.to_string()));
-        }
+    let (result, refusal) = catching_refusal(device, work);
+    match refusal {
+        Some(error) => result.and(Err(error.to_string())),
+        None => result,
     }
-    result
 }

@@ -338,10 +338,7 @@ fn nearest<'a>(
 /// Makes the chunks at `keys` from their children, then their parents, and so on up.
 fn coarsen(store: Store, keys: Vec<ChunkKey>, mut done: Coarsened) -> Step<Coarsened> {
     let make = |store: &Store, key: ChunkKey| {
-        let children: [_; 8] = std::array::from_fn(|child| ChunkKey {
-            level: key.level - 1,
-            position: [0, 1, 2].map(|axis| 2 * key.position[axis] + (child as i32 >> axis & 1)),
-        });
+        let children = key.children();
         let is_changed = children.iter().any(|&child| store.relit(child).is_some());
         let coarse = || Arc::new(store.relighter.coarsen(&children.map(|it| store.chunk(it))));
         (key, is_changed.then(coarse))

@@ -102,20 +102,7 @@ fn gather(region: &Region, table: &[[f32; 4]], is_last: bool, light: &mut [Rgb])
             continue;
         }
         let hits = &region.hits[member.hits.start as usize..member.hits.end as usize];
-        // Four sums, so that no addition waits for the last.
-        let mut sums = [[0.0; 4]; 4];
-        let add = |sum: &mut [f32; 4], hit: u32| {
-            let target = table[hit as usize];
-            (0..4).for_each(|channel| sum[channel] += target[channel]);
-        };
-        let (fours, rest) = hits.as_chunks::<4>();
-        for hits in fours {
-            (0..4).for_each(|nth| add(&mut sums[nth], hits[nth]));
-        }
-        rest.iter().for_each(|&hit| add(&mut sums[0], hit));
-        // Keeping all four channels alive lets each sum stay in one vector.
-        let [a, b, c, d] = std::hint::black_box(sums);
-        *light = three(|i| ((a[i] + b[i]) + (c[i] + d[i])) * member.per_ray);
+        *light = rgb::scale(rgb::sum_of(table, hits), member.per_ray);
     }
     for &(member, node, tint) in &region.tinted {
         let seen = three(|c| table[node as usize][c] * tint[c]);
