@@ -37,8 +37,10 @@ fn main() {
     };
     if has_corpus("ToyCar") {
         let original = corpus("gltf/ToyCar-Meshopt.glb");
-        compare_sizes("ToyCar", &sized, &original);
         let plain = write("car.glb", inputs::uncompressed(&original));
+        // Older versions of gltfpack refuse a compressed file.
+        let input = if sized == timed { &plain } else { &original };
+        compare_sizes("ToyCar", &sized, input);
         compare_chains("ToyCar", &timed, &plain);
     }
     let torus = write("torus.glb", inputs::rough_torus());

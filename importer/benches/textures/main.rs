@@ -254,7 +254,7 @@ impl Bench {
         };
         self.compare("BC7 Draft, cook", &draft, name, &peer, targets);
         if self.reports_quality {
-            Figure::new("Its mean PSNR", draft.mean(), "dB").at_least(44.0);
+            Figure::new("Its mean PSNR alone", draft.mean(), "dB").at_least(44.0);
         }
     }
 
