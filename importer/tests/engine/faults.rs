@@ -7,7 +7,7 @@ use std::{
 };
 
 use lodestone_importer::Build;
-use lodestone_testkit::{DESKTOP, Project, Run};
+use lodestone_testkit::{Project, Run};
 
 use crate::fixtures::*;
 
@@ -101,7 +101,7 @@ fn a_kill_at_any_moment_leaves_a_build_that_verifies() {
 #[test]
 fn finished_jobs_outlive_a_kill_and_an_interrupt() {
     for (signal, status) in [("-KILL", None), ("-INT", Some(130))] {
-        let project = project(DESKTOP);
+        let project = project(lodestone_testkit::DESKTOP);
         project.write("first.png", png(0));
         project.cook();
         for number in 0..40 {
