@@ -69,7 +69,7 @@ impl Importer for ModelImporter {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn suffixes(&self) -> &'static [&'static str] {

@@ -25,7 +25,7 @@ impl Importer for Wgsl {
     }
 
     fn version(&self) -> u32 {
-        2
+        3
     }
 
     fn suffixes(&self) -> &'static [&'static str] {

@@ -57,7 +57,7 @@ impl TextureJob {
 
 impl Job for TextureJob {
     const NAME: &'static str = "texture";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 
     fn memory(&self) -> u64 {
         self.memory

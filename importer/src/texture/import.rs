@@ -30,7 +30,7 @@ impl Importer for TextureImporter {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn suffixes(&self) -> &'static [&'static str] {

@@ -132,7 +132,7 @@ impl Importer for MaterialImporter {
     }
 
     fn version(&self) -> u32 {
-        2
+        3
     }
 
     fn suffixes(&self) -> &'static [&'static str] {
