@@ -6,7 +6,7 @@
 //! | 8..12 | format version |
 //! | 12..16 | zero; readers ignore it |
 //! | 16..24 | the exact length of the file |
-//! | 24..32 | the same |
+//! | 24..32 | zero; readers ignore it |
 
 use crate::{FileHash, FormatError};
 

@@ -86,7 +86,7 @@ impl Diagnostic {
         Some((place.file.as_deref().unwrap_or(&self.source), place.line))
     }
 
-    pub(crate) fn place(&self) -> Option<&Place> {
+    fn place(&self) -> Option<&Place> {
         self.detail.place()
     }
 

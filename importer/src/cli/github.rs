@@ -24,8 +24,8 @@ pub(super) fn annotation(diagnostic: &Diagnostic, config: Option<&Config>) -> St
     });
     if let Some(file) = file_of(diagnostic, config).and_then(|path| in_workspace(&path)) {
         let _ = write!(command, "file={},", property(&file));
-        if let Some(place) = diagnostic.place() {
-            let _ = write!(command, "line={},", place.line);
+        if let Some((_, line)) = diagnostic.line() {
+            let _ = write!(command, "line={line},");
         }
     }
     // The log shows the message alone, so it names the file too.
@@ -50,8 +50,12 @@ pub(super) fn defuse(text: &str) -> Cow<'_, str> {
 }
 
 fn file_of(diagnostic: &Diagnostic, config: Option<&Config>) -> Option<PathBuf> {
-    let included = diagnostic.place().and_then(|place| place.file.as_deref());
-    let name = Some(included.unwrap_or(diagnostic.source())).filter(|name| !name.is_empty())?;
+    let name = diagnostic
+        .line()
+        .map_or(diagnostic.source(), |(file, _)| file);
+    if name.is_empty() {
+        return None;
+    }
     let Some(config) = config else {
         // With no project, the only file that can be at fault is the one that was to open it.
         return Some(PathBuf::from(name)).filter(|path| path.is_file());

@@ -68,8 +68,9 @@ fn dispatch(project: &Project<'_>, command: Command) -> Result<(), Failure> {
         } => {
             let extension = output.extension().unwrap_or_default();
             let extension = extension.to_string_lossy().to_lowercase();
-            query::keep_sources(&project.open()?, &output)?;
-            let build = project.build(&asset.platform)?;
+            let pipeline = project.open()?;
+            query::keep_sources(&pipeline, &output)?;
+            let build = build_of(&pipeline, &asset.platform)?;
             let export = Export {
                 extension,
                 mip,
@@ -116,9 +117,13 @@ impl<'r> Project<'r> {
     }
 
     fn build(&self, platform: &OnePlatform) -> Result<Build, Failure> {
-        let folder = self.open()?.output(platform.name.as_deref());
-        Ok(Build::open(folder.map_err(Failure::usage)?)?)
+        build_of(&self.open()?, platform)
     }
+}
+
+fn build_of(pipeline: &Pipeline<'_>, platform: &OnePlatform) -> Result<Build, Failure> {
+    let folder = pipeline.output(platform.name.as_deref());
+    Ok(Build::open(folder.map_err(Failure::usage)?)?)
 }
 
 /// An exit status, and what is left to say about it.

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-pub(super) use crate::scan::{file_name, stem};
-
 use unicode_normalization::UnicodeNormalization;
+
+pub(super) use crate::scan::{file_name, stem};
 
 /// The last component of each part's asset name: the author's name where that is unique ignoring case
 /// and cannot be taken for an index, otherwise the index.

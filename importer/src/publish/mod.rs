@@ -335,5 +335,5 @@ pub(crate) fn make_live(folder: &Path, index: FileHash) -> Result<()> {
 
 /// [`FileHash::of`], on all threads.
 pub(crate) fn hash_file(bytes: &[u8]) -> FileHash {
-    blake3::Hasher::new().update_rayon(bytes).finalize().into()
+    blake3::Hash::from(Digest::on_pool(bytes).0).into()
 }

@@ -9,7 +9,7 @@ use lodestone_formats::{
 };
 use lodestone_voxel::{Ambient, Bounds, ambient_at};
 
-use super::VoxelWorld;
+use super::{VoxelWorld, edit::builds_a_chunk};
 
 /// The answer depends on a part of the world that is not loaded. Ask again after later updates, or
 /// treat the place as solid so that nothing falls through it.
@@ -174,12 +174,8 @@ impl VoxelWorld {
             .floor()
             .as_ivec3();
         let (home, _) = ChunkKey::containing(cell.into());
-        let is_solid = |edit: &ChunkEdit| edit.runs().any(|(_, id)| id != MaterialId::AIR);
-        let is_built = self
-            .edits()
-            .chunk(home.position)
-            .is_some_and(|edit| edit.is_whole() || is_solid(edit));
-        if is_built && chunk(home).is_none() {
+        let edit = self.edits().chunk(home.position);
+        if chunk(home).is_none() && edit.is_some_and(|edit| builds_a_chunk(edit)) {
             return None;
         }
         ambient_at(world.descriptor(), self.gains(), position.to_array(), chunk)

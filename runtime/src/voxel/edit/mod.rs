@@ -213,6 +213,12 @@ impl VoxelWorld {
     }
 }
 
+/// Whether an edit makes a chunk where none was cooked. Inserted air needs one for its ambient
+/// cubes. Digging in the open does not.
+pub(super) fn builds_a_chunk(edit: &ChunkEdit) -> bool {
+    edit.is_whole() || edit.runs().any(|(_, id)| id != MaterialId::AIR)
+}
+
 /// A world's edits, and the work of showing them.
 #[derive(Default)]
 pub(super) struct Editor {

@@ -16,6 +16,7 @@ use lodestone_voxel::{
 };
 use rustc_hash::FxHashMap;
 
+use super::builds_a_chunk;
 use crate::{
     Assets,
     archive::{Mounts, Stored},
@@ -180,10 +181,7 @@ impl Terrain for Snapshot {
         let mut voxels = match self.store.cooked(key) {
             Some(cooked) => cooked.voxels(),
             None if self.store.relit(key).is_some() => vec![MaterialId::AIR; CHUNK_VOLUME],
-            // Inserted air needs a chunk for its ambient cubes. Digging in the open does not.
-            None if edit.is_whole() || edit.runs().any(|(_, id)| id != MaterialId::AIR) => {
-                vec![MaterialId::AIR; CHUNK_VOLUME]
-            }
+            None if builds_a_chunk(edit) => vec![MaterialId::AIR; CHUNK_VOLUME],
             None => return None,
         };
         for (cells, material) in edit.runs() {
