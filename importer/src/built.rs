@@ -6,6 +6,7 @@ use std::{
     ops::Range,
     path::{Path, PathBuf},
     sync::OnceLock,
+    time::SystemTime,
 };
 
 use lodestone_formats::{
@@ -182,7 +183,13 @@ pub(crate) fn read_current(folder: &Path) -> Result<FileHash> {
     file::read_current(&bytes).map_err(|error| damaged(&path, error))
 }
 
+/// The error for a damaged file of a build, which advises a cook.
+///
+/// A cook hashes only the files whose stat is new, and damage beneath the file system changes none.
+/// So the file gets a new mtime here.
 pub(crate) fn damaged(path: &Path, error: FormatError) -> Error {
+    let file = File::options().write(true).open(path);
+    let _ = file.and_then(|file| file.set_modified(SystemTime::now()));
     Error::from(error).within(&path.display().to_string())
 }
 

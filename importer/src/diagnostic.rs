@@ -4,16 +4,16 @@ use std::fmt::{self, Write as _};
 
 use serde::{Deserialize, Serialize, ser::SerializeMap};
 
-use crate::{Error, error::Place};
+use crate::{Error, config, error::Place};
 
 /// Whether a diagnostic fails the cook.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Level {
     /// The asset was cooked, perhaps not as meant.
     Warning,
-    /// Nothing is published.
+    /// The cook fails.
     Error,
 }
 
@@ -24,12 +24,25 @@ pub(crate) struct Warning {
     pub message: String,
 }
 
+impl Warning {
+    /// A warning about a line of `pipeline.toml`, with that file as its source.
+    pub fn of_setting(code: &str, line: usize, message: &str) -> (String, Self) {
+        let warning = Self {
+            code: code.into(),
+            message: format!("line {line}: {message}"),
+        };
+        (config::FILE_NAME.into(), warning)
+    }
+}
+
 /// An error or a warning about one file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     level: Level,
     source: String,
     detail: Error,
+    /// Lines about the others that it stands for, made safe to show.
+    others: Option<String>,
 }
 
 impl Diagnostic {
@@ -38,6 +51,7 @@ impl Diagnostic {
             level,
             source: source.into(),
             detail,
+            others: None,
         }
     }
 
@@ -86,6 +100,26 @@ impl Diagnostic {
         Some((place.file.as_deref().unwrap_or(&self.source), place.line))
     }
 
+    pub(crate) fn is_error(&self) -> bool {
+        self.level == Level::Error
+    }
+
+    /// Diagnostics with one code and one key have one cause.
+    pub(crate) fn cause_key(&self) -> [Option<&str>; 4] {
+        if let Some(root_cause) = self.detail.root_cause() {
+            return [Some(root_cause), None, None, None];
+        }
+        // The same words about another line of text are about another mistake.
+        let file = self.place().and_then(|place| place.file.as_deref());
+        let text = self.place().map(|place| place.text.trim());
+        [Some(self.cause()), self.help(), file, text]
+    }
+
+    pub(crate) fn followed_by(mut self, others: String) -> Self {
+        self.others = Some(others);
+        self
+    }
+
     fn place(&self) -> Option<&Place> {
         self.detail.place()
     }
@@ -107,6 +141,9 @@ impl Diagnostic {
             }
             if let Some(help) = self.detail.remedy() {
                 write!(f, "\n  help: {}", Plain(help))?;
+            }
+            if let Some(others) = &self.others {
+                write!(f, "\n  {others}")?;
             }
             Ok(())
         })

@@ -17,6 +17,7 @@ struct Details {
     message: String,
     help: Option<String>,
     place: Option<Place>,
+    root_cause: Option<String>,
 }
 
 /// A line of a text file.
@@ -50,6 +51,7 @@ impl Error {
             message: message.into(),
             help: None,
             place: None,
+            root_cause: None,
         }))
     }
 
@@ -57,6 +59,14 @@ impl Error {
     #[must_use]
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
+        self
+    }
+
+    /// Names what has to be mended, such as a file that many sources miss. Errors with one code
+    /// and one root cause are shown as one message, however their words differ.
+    #[must_use]
+    pub fn caused_by(mut self, root_cause: impl Into<String>) -> Self {
+        self.0.root_cause = Some(root_cause.into());
         self
     }
 
@@ -103,6 +113,10 @@ impl Error {
     /// The remedy, if one is known.
     pub fn remedy(&self) -> Option<&str> {
         self.0.help.as_deref()
+    }
+
+    pub(crate) fn root_cause(&self) -> Option<&str> {
+        self.0.root_cause.as_deref()
     }
 
     pub(crate) fn place(&self) -> Option<&Place> {

@@ -55,7 +55,8 @@ pub use built::Build;
 pub use config::Quality;
 pub use content::Content;
 pub use cook::{
-    CookOptions, Encoded, Outcome, Pipeline, PlatformReport, Report, ShardReport, Transferred,
+    CookOptions, Encoded, Outcome, Pipeline, PlatformReport, Report, Reused, ShardReport,
+    Transferred,
 };
 pub use diagnostic::{Diagnostic, Level};
 pub use error::{Error, Result};

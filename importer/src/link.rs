@@ -145,7 +145,9 @@ fn wrong_kind(asset: &Linked<'_>, reference: &Reference, found: Kind) -> Option<
         let (name, target) = (&asset.name, &reference.target);
         let message = format!("`{name}` needs `{target}` to be a {wanted}, but it is a {found}");
         let help = "correct the reference, or choose that file's `importer` in a rule";
-        Error::new("wrong-kind", message).help(help)
+        Error::new("wrong-kind", message)
+            .help(help)
+            .caused_by(format!("{target} as {wanted}"))
     })
 }
 
@@ -171,7 +173,9 @@ fn dangling(
         "`{}` refers to `{target}`, which is not an asset",
         asset.name
     );
-    Error::new("dangling-reference", message).help(help)
+    Error::new("dangling-reference", message)
+        .help(help)
+        .caused_by(target)
 }
 
 fn cycles(assets: &[Linked<'_>], needs: &[(usize, usize)]) -> Vec<Diagnostic> {

@@ -16,20 +16,23 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Result,
     content::Digest,
+    cook::UnusedSetting,
     diagnostic::Warning,
     disk::{self, Durability},
     plan::{Entry, Plan, record},
     publish::Published,
-    scan::{Folder, Stat, Tree},
+    scan::{Consulted, File as SourceFile, Folder, Stat, Tree},
 };
 
-const MAGIC: [u8; 8] = [b'L', b'O', b'D', b'E', b'-', b'S', 1, record::VERSION as u8];
+const MAGIC: [u8; 8] = [b'L', b'O', b'D', b'E', b'-', b'S', 2, record::VERSION as u8];
 const PREAMBLE_LEN: usize = 8 + 8 + 32;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Head {
     summaries: BTreeMap<String, Summary>,
     folders: BTreeMap<String, Sections<Section>>,
+    /// Whole names with stats and hashes, of the files that were read in ignored folders.
+    ignored_files: Option<Section>,
 }
 
 /// What is kept of one folder.
@@ -57,6 +60,8 @@ type Encoded = (Vec<u8>, Digest);
 pub(crate) struct Summary {
     /// Hashes the settings and all stats. While it matches, there is nothing to do.
     pub key: Option<Digest>,
+    /// The ignored folders that imports looked into, which `key` does not cover.
+    pub ignored_folders: Consulted,
     pub published: Published,
     /// The stat of the build's provenance.
     pub provenance: Option<Stat>,
@@ -66,6 +71,8 @@ pub(crate) struct Summary {
     pub jobs: usize,
     /// Sources with their warnings.
     pub warnings: Vec<(String, Warning)>,
+    /// The settings that have no effect on this platform.
+    pub unused: Vec<UnusedSetting>,
     /// How many files of each extension no importer took.
     pub skipped: BTreeMap<String, usize>,
 }
@@ -106,15 +113,21 @@ impl State {
     /// Gives each file whose stat is unchanged the hash that it had.
     pub fn recall_hashes(&self, tree: &Tree) {
         tree.folders.par_iter().for_each(|folder| {
-            let sections = self.head.folders.get(&folder.prefix);
-            let bytes = sections.and_then(|sections| self.read(sections.files));
-            let known = by_file::<(&[u8], Digest)>(folder, bytes.as_deref());
-            for (file, known) in folder.files.iter().zip(known) {
-                if let Some((_, hash)) = known.filter(|it| it.0 == bytemuck::bytes_of(&file.stat)) {
-                    file.hash.get_or_init(|| hash);
-                }
+            for (file, hash) in self.known_hashes(folder) {
+                file.hash.get_or_init(|| hash);
             }
         });
+        let ignored = self.head.ignored_files.and_then(|it| self.read(it));
+        let ignored = rows(ignored.as_deref()).into_iter();
+        tree.ignored
+            .remember(ignored.map(|(name, known)| (name.into(), known)));
+    }
+
+    /// The files that have been hashed again, and have their old stat and another hash.
+    pub fn changed_unseen<'t>(&self, tree: &'t Tree) -> Vec<&'t str> {
+        let known = tree.folders.iter().flat_map(|it| self.known_hashes(it));
+        let changed = known.filter(|(file, then)| file.hash.get().is_some_and(|now| now != then));
+        changed.map(|(file, _)| file.name.as_str()).collect()
     }
 
     /// The last entry of each file in `folder`.
@@ -142,10 +155,7 @@ impl State {
         let folders = (&mut self.new, &tree.folders, &plan.folders).into_par_iter();
         folders.for_each(|(sections, folder, slots)| {
             let files = folder.files.iter().map(|file| {
-                let hash = file
-                    .hash
-                    .get()
-                    .filter(|_| file.stat.is_settled_at(scanned_at))?;
+                let hash = file.lasting_hash(scanned_at)?;
                 Some((ByteString(&file.stat), hash))
             });
             sections.files = encode(folder, files);
@@ -157,7 +167,7 @@ impl State {
     }
 
     /// Writes the state, if a plan was made. Other `platforms` keep the plans that they had.
-    pub fn save(mut self, tree: &Tree, platforms: &[&str]) -> Result<()> {
+    pub fn save(mut self, tree: &Tree, platforms: &[&str], scanned_at: i64) -> Result<()> {
         let mut folders = std::mem::take(&mut self.new);
         if folders.is_empty() {
             return Ok(());
@@ -180,11 +190,21 @@ impl State {
 
         let mut head = Head {
             summaries: std::mem::take(&mut self.head.summaries),
-            folders: BTreeMap::new(),
+            ..Head::default()
         };
         head.summaries
             .retain(|name, _| platforms.contains(&name.as_str()));
-        let (mut body, mut offset) = (Vec::new(), 0);
+        let ignored = tree.ignored.files();
+        let ignored =
+            ignored.filter_map(|it| Some((&it.name, (it.stat, it.lasting_hash(scanned_at)?))));
+        let ignored = postcard::to_stdvec(&ignored.collect::<Vec<_>>());
+        let ignored = ignored.expect("the engine's types serialize");
+        let (mut body, mut offset) = (vec![ignored.as_slice()], ignored.len() as u64);
+        head.ignored_files = Some(Section {
+            offset: 0,
+            len: offset,
+            hash: Digest::of(&ignored),
+        });
         for (folder, sections) in tree.folders.iter().zip(&folders) {
             let encoded = [&sections.files].into_iter().chain(sections.plans.values());
             let mut placed = encoded.map(|(bytes, hash)| {
@@ -208,6 +228,18 @@ impl State {
         self.body = None;
         let parts = [&[&MAGIC[..], &len, &hash.0, &head][..], &body].concat();
         disk::replace(&self.path, &parts, Durability::Disposable)
+    }
+
+    /// The files of `folder` whose stat is unchanged, with the hashes that they had.
+    fn known_hashes<'t>(&self, folder: &'t Folder) -> Vec<(&'t SourceFile, Digest)> {
+        let sections = self.head.folders.get(&folder.prefix);
+        let bytes = sections.and_then(|sections| self.read(sections.files));
+        let known = by_file::<(&[u8], Digest)>(folder, bytes.as_deref());
+        let files = folder.files.iter().zip(known).filter_map(|(file, known)| {
+            let (stat, hash) = known?;
+            (stat == bytemuck::bytes_of(&file.stat)).then_some((file, hash))
+        });
+        files.collect()
     }
 
     fn read_plan(&self, prefix: &str, platform: &str) -> Option<Vec<u8>> {

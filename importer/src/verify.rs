@@ -24,6 +24,8 @@ pub(crate) fn verify(build: &Build, registry: &Registry) -> Vec<Diagnostic> {
         errors.extend(checked.err().map(|error| Diagnostic::error("", error)));
     }
 
+    // A wrong asset in packs that are whole was published so, and a plain cook would keep it.
+    let are_packs_whole = errors.is_empty();
     let assets =
         (0..index.len())
             .into_par_iter()
@@ -31,7 +33,10 @@ pub(crate) fn verify(build: &Build, registry: &Registry) -> Vec<Diagnostic> {
                 // A pack that cannot be opened has had its error; one for each of its assets adds nothing.
                 Ok(entry) if build.pack(entry.location.pack).is_err() => None,
                 Ok(entry) => {
-                    let error = check_asset(build, registry, &entry).err()?;
+                    let mut error = check_asset(build, registry, &entry).err()?;
+                    if are_packs_whole {
+                        error = error.help("run `importer cook --recheck`");
+                    }
                     Some(Diagnostic::error(entry.name, error))
                 }
                 Err(error) => Some(Diagnostic::error("", error.into())),

@@ -6,12 +6,16 @@
 
 pub(crate) mod provenance;
 
-use std::{collections::HashMap, path::Path, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+    sync::Arc,
+};
 
 use lodestone_formats::file;
 
 use crate::{
-    Build, Content, Diagnostic, Error, Level, Result,
+    Build, Content, Diagnostic, Error, Level, Quality, Result,
     cache::Cache,
     content::Digest,
     plan::{
@@ -23,6 +27,7 @@ use provenance::Row;
 
 /// One platform's shipped build.
 pub(crate) struct Base {
+    pub quality: Quality,
     build: Build,
     imports: HashMap<String, Row<'static>>,
     jobs: HashMap<Digest, JobRecord>,
@@ -50,7 +55,7 @@ impl Base {
             )
         };
         let build = Build::open(folder).map_err(unusable)?;
-        let Some(rows) = provenance::read(folder).map_err(unusable)? else {
+        let Some(made) = provenance::read(folder).map_err(unusable)? else {
             let message = format!(
                 "--base: {} is from an importer with other keys, so none of it is reused",
                 folder.display()
@@ -62,13 +67,20 @@ impl Base {
         };
         let entries = build.index().entries().flatten();
         let blobs: HashMap<_, _> = entries.map(|it| (it.hash.into(), it.position)).collect();
+        let rows = made.imports;
         let jobs = rows.iter().flat_map(|row| row.record.job_results());
+        let jobs = jobs.chain(made.other_jobs);
         Ok(Some(Arc::new(Self {
             jobs: (jobs.filter(|(_, job)| blobs.contains_key(&job.blob.hash))).collect(),
             imports: (rows.into_iter().map(|row| (row.name.to_string(), row))).collect(),
+            quality: made.quality,
             blobs,
             build,
         })))
+    }
+
+    pub fn blob_hashes(&self) -> HashSet<Digest> {
+        self.blobs.keys().copied().collect()
     }
 
     /// The shipped record of `origin`, if none of its inputs has changed.

@@ -135,6 +135,12 @@ pub(super) struct Cook {
     /// Fail, and publish nothing, if there is a warning
     #[arg(long)]
     pub deny_warnings: bool,
+    /// Publish whatever cooked and needs nothing that failed; the exit status is still 1
+    #[arg(long)]
+    pub keep_going: bool,
+    /// Trust no stat and no cache: cook everything, and report and replace what differs
+    #[arg(long, conflicts_with_all = ["watch", "shard", "base"])]
+    pub recheck: bool,
     /// Lay the packs out as a clean cook would, for shipping
     #[arg(long)]
     pub compact: bool,
@@ -159,7 +165,8 @@ pub(super) struct Cook {
         conflicts_with_all = ["remote_read_only", "watch"]
     )]
     pub shard: Option<Shard>,
-    /// Keep the blobs of this shipped build wherever their inputs have not changed
+    /// Keep the blobs of this shipped build wherever their inputs have not changed, and cook
+    /// at its quality
     #[arg(long, value_name = "DIR")]
     pub base: Option<PathBuf>,
 }

@@ -4,19 +4,24 @@ use std::{sync::Arc, time::Instant};
 
 use indicatif::HumanBytes;
 
-use super::{Failure, Project, args, counted, diagnose, meter, note, print};
+use super::{Failure, Project, args, counted, diagnose_all, meter, note, print};
 use crate::{
-    CookOptions, Level, Outcome, Pipeline, RemoteCache, Report, Transferred, diagnostic::Plain,
-    progress::Progress, remote,
+    CookOptions, Level, Outcome, Pipeline, PlatformReport, RemoteCache, Report, Transferred,
+    diagnostic::Plain, progress::Progress, remote, scan::Snapshot,
 };
 
-pub(super) fn cook(project: &Project<'_>, args: &args::Cook) -> Result<(), Failure> {
+/// Under `--watch`, `seen` gets what the cook saw of the sources, if it came that far.
+pub(super) fn cook(
+    project: &Project<'_>,
+    args: &args::Cook,
+    seen: &mut Option<Snapshot>,
+) -> Result<(), Failure> {
     let pipeline = project.open().and_then(|pipeline| {
         pipeline.selected(&args.platform).map_err(Failure::usage)?;
         Ok((pipeline, options(args)?))
     });
     match pipeline {
-        Ok((pipeline, options)) => cook_pipeline(&pipeline, &options, args),
+        Ok((pipeline, options)) => cook_pipeline(&pipeline, &options, args, seen),
         Err(failure) => {
             if args.json {
                 let mut report = Report::default();
@@ -37,7 +42,10 @@ pub(super) fn options(args: &args::Cook) -> Result<CookOptions, Failure> {
         quality: args.quality,
         jobs: args.jobs,
         deny_warnings: args.deny_warnings,
+        keep_going: args.keep_going,
+        recheck: args.recheck,
         compact: args.compact,
+        is_watching: args.watch,
         remote_cache: remote_cache.map(|cache| {
             (cache.read_only(args.remote_read_only))
                 .instance_credentials(args.remote_instance_credentials)
@@ -51,14 +59,14 @@ fn cook_pipeline(
     pipeline: &Pipeline<'_>,
     options: &CookOptions,
     args: &args::Cook,
+    seen: &mut Option<Snapshot>,
 ) -> Result<(), Failure> {
     let start = Instant::now();
     let progress = Arc::new(Progress::default());
     let report = meter::show(&progress, || pipeline.cook_with(options, &progress));
 
-    for diagnostic in &report.diagnostics {
-        diagnose(diagnostic, Some(&pipeline.config));
-    }
+    *seen = report.sources.clone().or(seen.take());
+    diagnose_all(&report.diagnostics, Some(&pipeline.config));
     if !report.skipped.is_empty() {
         let kinds = report
             .skipped
@@ -82,16 +90,7 @@ fn cook_pipeline(
         );
     }
     for platform in &report.platforms {
-        let size = format!(
-            "{}, {}",
-            counted(platform.assets, "asset"),
-            HumanBytes(platform.bytes)
-        );
-        note(match platform.outcome {
-            Outcome::Published => format!("{}: published, {size}", platform.name),
-            Outcome::UpToDate => format!("{}: up to date, {size}", platform.name),
-            Outcome::Failed => format!("{}: failed; nothing was published", platform.name),
-        });
+        note_platform(platform);
     }
     if let Some((shard, share)) = args.shard.zip(report.shard) {
         let all = counted(share.of_jobs, "job");
@@ -118,4 +117,26 @@ fn cook_pipeline(
         ))?;
     }
     report.is_success().then_some(()).ok_or(Failure::REPORTED)
+}
+
+fn note_platform(platform: &PlatformReport) {
+    let (name, assets) = (&platform.name, counted(platform.assets, "asset"));
+    let mut size = format!("{assets}, {}", HumanBytes(platform.bytes));
+    if platform.left_out > 0 {
+        let more = counted(platform.left_out, "asset");
+        size += &format!("; left out: {more} that cannot do without what failed");
+    }
+    note(match platform.outcome {
+        Outcome::Published => format!("{name}: published, {size}"),
+        Outcome::UpToDate => format!("{name}: up to date, {size}"),
+        Outcome::Failed => format!("{name}: failed; nothing was published"),
+    });
+    if let Some(base) = platform.base {
+        let [kept, all] = [base.bytes, base.of_bytes].map(HumanBytes);
+        note(format_args!(
+            "{name}: reused {} of {assets} from the base, {kept} of {all}; cooked at its quality, {}",
+            base.assets,
+            serde_json::json!(base.quality)
+        ));
+    }
 }

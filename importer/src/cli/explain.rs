@@ -8,7 +8,7 @@ use super::{Failure, args::OneAsset, print};
 use crate::{
     Build, Pipeline,
     diagnostic::Plain,
-    plan::{Cause, Entry, Input, Observed},
+    plan::{Cause, Entry, Input, Observed, Tier},
     state::State,
 };
 
@@ -28,11 +28,10 @@ pub(super) fn explain(pipeline: &Pipeline<'_>, asset: &OneAsset) -> Result<(), F
     for (source, entry) in state.all_entries(&platform.name) {
         let part = asset.name.strip_prefix(&source);
         if let Some(part) = part.filter(|part| entry.record.asset(part).is_some()) {
-            section(
-                &mut text,
-                "last cooked because",
-                reasons(&source, entry.cause_of(part)),
-            );
+            let cause = entry.cause_of(part);
+            section(&mut text, "last cooked because", reasons(&source, cause));
+            let place = cause.found_in.map_or("a cook on this machine", Tier::name);
+            section(&mut text, "came from", vec![place.into()]);
             section(&mut text, "made from", inputs(&source, &entry));
             is_known = true;
         }
@@ -107,7 +106,7 @@ fn reasons(source: &str, cause: &Cause) -> Vec<String> {
     if reasons.is_empty() {
         reasons.push(format!("{source} was new"));
     }
-    if cause.from_cache {
+    if cause.found_in == Some(Tier::Local) {
         reasons.push("(the result was already in the cache)".into());
     }
     reasons

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use indicatif::HumanBytes;
 
-use super::{Failure, counted, diagnose, note, print};
+use super::{Failure, counted, diagnose_all, note, print};
 use crate::{
     Build, Diagnostic, Error, Pipeline, Registry, Result, base::provenance, diagnostic::Plain,
 };
@@ -47,7 +47,7 @@ fn check(
         Err(error) => (0, vec![Diagnostic::error("", error)]),
     };
     errors.extend(lost.map(|error| Diagnostic::error("", error)));
-    errors.iter().for_each(|error| diagnose(error, None));
+    diagnose_all(&errors, None);
     let name = Plain(name);
     if errors.is_empty() {
         let assets = counted(assets as usize, "asset");

@@ -3,12 +3,14 @@
 //! Standard output carries only the result; progress and diagnostics go to standard error.
 
 mod args;
+mod causes;
 mod cook;
 mod explain;
 mod github;
 mod init;
 mod maintain;
 mod meter;
+mod output;
 mod patch;
 mod query;
 mod watch;
@@ -52,7 +54,7 @@ fn dispatch(project: &Project<'_>, command: Command) -> Result<(), Failure> {
     match command {
         Command::Init { dir } => init::init(dir.as_deref(), project.config.as_deref()),
         Command::Cook(args) if args.watch => watch::watch(project, &args),
-        Command::Cook(args) => cook::cook(project, &args),
+        Command::Cook(args) => cook::cook(project, &args, &mut None),
         Command::List { platform, json } => query::list(&project.build(&platform)?, json),
         Command::Inspect { asset, json } => query::inspect(
             &project.build(&asset.platform)?,
@@ -69,7 +71,7 @@ fn dispatch(project: &Project<'_>, command: Command) -> Result<(), Failure> {
             let extension = output.extension().unwrap_or_default();
             let extension = extension.to_string_lossy().to_lowercase();
             let pipeline = project.open()?;
-            query::keep_sources(&pipeline, &output)?;
+            output::keep_project(&pipeline.config, &output)?;
             let build = build_of(&pipeline, &asset.platform)?;
             let export = Export {
                 extension,
@@ -176,6 +178,18 @@ fn note(text: impl Display) {
 
 fn note_as_is(line: &str) {
     let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+/// Prints one message for each cause among `diagnostics`.
+fn diagnose_all(diagnostics: &[Diagnostic], config: Option<&Config>) {
+    for message in causes::messages(diagnostics) {
+        // An annotation marks one file, so a few files each get their own.
+        if github::is_running() && message.is_short() {
+            message.all().for_each(|one| diagnose(one, config));
+        } else {
+            diagnose(&message.summary(), config);
+        }
+    }
 }
 
 /// Prints a diagnostic, as an annotation where those are shown. `config` says where sources lie.

@@ -1,11 +1,17 @@
 //! `importer diff`, `patch` and `apply`. None of them needs a project.
 
-use std::{fmt::Write as _, fs, path::Path};
+use std::{fmt::Write as _, path::Path};
 
 use indicatif::HumanBytes;
 
-use super::{Failure, args::TwoBuilds, counted, note, print};
-use crate::{Build, diagnostic::Plain, error::IoContext, patch, patch::Diff};
+use super::{
+    Failure,
+    args::TwoBuilds,
+    counted, note,
+    output::{keep_all_but_patches, make_folder_of},
+    print,
+};
+use crate::{Build, diagnostic::Plain, patch, patch::Diff};
 
 pub(super) fn diff(builds: &TwoBuilds, as_json: bool) -> Result<(), Failure> {
     let [old, new] = open(builds)?;
@@ -30,9 +36,8 @@ pub(super) fn diff(builds: &TwoBuilds, as_json: bool) -> Result<(), Failure> {
 pub(super) fn make(builds: &TwoBuilds, output: &Path) -> Result<(), Failure> {
     let [old, new] = open(builds)?;
     let diff = Diff::between(&old, &new)?;
-    if let Some(folder) = output.parent() {
-        fs::create_dir_all(folder).or_cannot("create", folder)?;
-    }
+    keep_all_but_patches(output)?;
+    make_folder_of(output)?;
     let len = HumanBytes(patch::write(&old, &new, output)?);
     let output = output.to_string_lossy();
     print(format_args!(

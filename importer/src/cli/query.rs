@@ -6,11 +6,14 @@ use indicatif::HumanBytes;
 use lodestone_formats::{EdgeKind, FormatError, index::Entry};
 use serde_json::{Map, Value, json};
 
-use super::{Failure, args::OnePlatform, counted, note, print};
-use crate::{
-    Build, Error, Export, Pipeline, Registry, Result, diagnostic::Plain, error::IoContext,
-    plan::catch_panic,
+use super::{
+    Failure,
+    args::OnePlatform,
+    counted, note,
+    output::{keep_project, save},
+    print,
 };
+use crate::{Build, Export, Pipeline, Registry, Result, diagnostic::Plain, plan::catch_panic};
 
 pub(super) fn list(build: &Build, as_json: bool) -> Result<(), Failure> {
     let mut text = String::new();
@@ -89,27 +92,9 @@ pub(super) fn report(
 ) -> Result<(), Failure> {
     let platform = pipeline.config.platform(platform.name.as_deref());
     let waiting = || note("waiting for a cook to finish");
-    keep_sources(pipeline, output)?;
+    keep_project(&pipeline.config, output)?;
     let page = crate::report::html(pipeline, platform.map_err(Failure::usage)?, waiting)?;
     save(output, page.as_bytes())
-}
-
-/// Refuses to write over a file in the source folder.
-pub(super) fn keep_sources(pipeline: &Pipeline<'_>, output: &Path) -> Result<(), Failure> {
-    let (file, sources) = (output.canonicalize(), pipeline.config.source.canonicalize());
-    if !file.is_ok_and(|file| sources.is_ok_and(|sources| file.starts_with(sources))) {
-        return Ok(());
-    }
-    let message = format!("{} is a source, and would be lost", output.display());
-    let error = Error::new("overwrites-source", message).help("name another file");
-    Err(Failure::usage(error))
-}
-
-fn save(output: &Path, bytes: &[u8]) -> Result<(), Failure> {
-    if let Some(folder) = output.parent() {
-        std::fs::create_dir_all(folder).or_cannot("create", folder)?;
-    }
-    Ok(std::fs::write(output, bytes).or_cannot("write", output)?)
 }
 
 /// The fields that every asset has.

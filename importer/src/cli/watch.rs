@@ -1,11 +1,14 @@
 //! `importer cook --watch`.
 //!
 //! An event only says that it is time to look. What changed is found by the ordinary scan, so a
-//! lost, merged or oddly ordered event cannot make a build stale.
+//! lost, merged or oddly ordered event cannot make a build stale. Events may also never come, as from
+//! a network file system or after a parent folder was replaced, so the sources are scanned from time
+//! to time as well.
 
 use std::{
+    fs,
     path::{Path, PathBuf},
-    sync::mpsc::{self, Receiver},
+    sync::mpsc::{self, Receiver, Sender},
     time::{Duration, Instant},
 };
 
@@ -15,12 +18,20 @@ use notify::{
 };
 
 use super::{Failure, Project, args, cook, note};
-use crate::{Error, error::IoContext, scan};
+use crate::{
+    error::IoContext,
+    scan::{self, Snapshot},
+};
 
 /// A save is often several events: write a new file, move the old one away, rename.
 const QUIET: Duration = Duration::from_millis(60);
 /// A program that never stops writing must not hold the cook off for ever.
 const MOST_DELAY: Duration = Duration::from_secs(2);
+
+/// The pause between scans is this many times as long as one takes, within the bounds below.
+const PAUSE_PER_SCAN: u32 = 30;
+const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// What is watched, by real path.
 #[derive(PartialEq)]
@@ -34,32 +45,72 @@ struct Scope {
 
 type Events = Receiver<notify::Result<Event>>;
 
+/// What the last cook saw.
+#[derive(Default)]
+struct Seen {
+    config: Option<Vec<u8>>,
+    sources: Option<Snapshot>,
+}
+
 pub(super) fn watch(project: &Project<'_>, args: &args::Cook) -> Result<(), Failure> {
     project
         .open()?
         .selected(&args.platform)
         .map_err(Failure::usage)?;
     cook::options(args)?;
+    // The current folder follows a rename, and the path of the project must not.
+    let path = project.config_path()?;
+    let path = std::path::absolute(&path).or_cannot("find", &path)?;
+    let project = &Project {
+        config: Some(path.clone()),
+        registry: project.registry,
+    };
+    let (sender, events) = mpsc::channel();
     let mut scope = Scope::of(project)?;
-    let mut watching = scope.watch()?;
+    let mut watcher = scope.watch(&sender);
+    if let Err(error) = &watcher {
+        note(format_args!(
+            "note: changes are found by scanning, which takes longer: {error}; on Linux, raising \
+             fs.inotify.max_user_watches may help"
+        ));
+    }
+    let mut seen = Seen::default();
     loop {
         // The watch is in place first, so a save during the cook starts another.
+        seen.config = fs::read(&path).ok();
         if let Err(Failure {
             diagnostic: Some(diagnostic),
             ..
-        }) = cook::cook(project, args)
+        }) = cook::cook(project, args, &mut seen.sources)
         {
             note(diagnostic);
         }
         note("watching for changes; Ctrl-C stops");
-        let was_replaced = scope.wait(&watching.1)?;
+        let was_replaced = scope.wait(&events, || seen.has_changed(project, &path));
         // A broken pipeline.toml keeps the old scope, and the next cook reports it.
         if let Ok(now) = Scope::of(project)
             && (now != scope || was_replaced)
         {
-            watching = now.watch()?;
+            drop(watcher);
+            watcher = now.watch(&sender);
             scope = now;
         }
+    }
+}
+
+impl Seen {
+    /// Scans, and takes note of a change so that a cook which fails early is not tried for ever.
+    fn has_changed(&mut self, project: &Project<'_>, config: &Path) -> bool {
+        let pipeline = project.open().ok();
+        let tree = pipeline.and_then(|pipeline| scan::scan(&pipeline.config).ok());
+        let is_same = match (&self.sources, &tree) {
+            (Some(seen), Some(tree)) => seen.matches(tree),
+            (seen, tree) => seen.is_none() && tree.is_none(),
+        };
+        if !is_same {
+            self.sources = tree.map(|tree| Snapshot::of(&tree, i64::MAX));
+        }
+        !is_same || fs::read(config).ok() != self.config
     }
 }
 
@@ -77,56 +128,59 @@ impl Scope {
         })
     }
 
-    fn watch(&self) -> Result<(impl Watcher + use<>, Events), Error> {
-        let (sender, events) = mpsc::channel();
-        let mut watcher = notify::recommended_watcher(sender).map_err(cannot_watch)?;
+    fn watch(
+        &self,
+        events: &Sender<notify::Result<Event>>,
+    ) -> notify::Result<impl Watcher + use<>> {
+        let mut watcher = notify::recommended_watcher(events.clone())?;
         // Editors and version control replace files and folders, which only their parent sees.
         let folders = self.folders.iter().map(|(folder, _)| folder);
-        for parent in folders
+        let parents = folders
             .chain([&self.config])
-            .filter_map(|path| path.parent())
-        {
-            if parent.is_dir() {
-                watcher
-                    .watch(parent, RecursiveMode::NonRecursive)
-                    .map_err(cannot_watch)?;
-            }
+            .filter_map(|path| path.parent());
+        for parent in parents.filter(|parent| parent.is_dir()) {
+            watcher.watch(parent, RecursiveMode::NonRecursive)?;
         }
         for (folder, _) in self.folders.iter().filter(|(_, exists)| *exists) {
-            watcher
-                .watch(folder, RecursiveMode::Recursive)
-                .map_err(cannot_watch)?;
+            watcher.watch(folder, RecursiveMode::Recursive)?;
         }
-        Ok((watcher, events))
+        Ok(watcher)
     }
 
-    /// Blocks until something has changed and all is quiet again. Returns whether a watched folder
-    /// may itself have been replaced.
-    fn wait(&self, events: &Events) -> Result<bool, Error> {
-        let mut first: Option<Instant> = None;
-        let mut deadline = Instant::now();
-        let mut was_replaced = false;
-        loop {
-            let event = match first {
-                None => events.recv().map_err(cannot_watch)?,
-                Some(_) => {
-                    match events.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-                        Ok(event) => event,
-                        Err(_) => return Ok(was_replaced),
-                    }
-                }
-            };
-            // After an error or an overflow, anything may have happened.
-            let event = event.ok().filter(|event| !event.need_rescan());
-            if event.as_ref().is_none_or(|event| self.matters(event)) {
-                let is_root =
-                    |path: &PathBuf| self.folders.iter().any(|(folder, _)| folder == path);
-                was_replaced |= event.is_none_or(|event| event.paths.iter().any(is_root));
-                let now = Instant::now();
-                deadline = (now + QUIET).min(*first.get_or_insert(now) + MOST_DELAY);
+    /// Blocks until an event or `has_changed` tells of a change, and all is quiet again. Returns
+    /// whether a watched folder may itself have been replaced.
+    fn wait(&self, events: &Events, mut has_changed: impl FnMut() -> bool) -> bool {
+        let mut next_scan = Instant::now() + SHORTEST_PAUSE;
+        let mut was_replaced = loop {
+            if let Some(was_replaced) = self.next_change(events, next_scan) {
+                break was_replaced;
             }
-            if first.is_some() && Instant::now() >= deadline {
-                return Ok(was_replaced);
+            let start = Instant::now();
+            if has_changed() {
+                break true;
+            }
+            let pause = start.elapsed() * PAUSE_PER_SCAN;
+            next_scan = Instant::now() + pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        };
+        let latest = Instant::now() + MOST_DELAY;
+        while let Some(more) = self.next_change(events, latest.min(Instant::now() + QUIET)) {
+            was_replaced |= more;
+        }
+        was_replaced
+    }
+
+    /// Waits for an event that matters, and says whether it may have replaced a watched folder.
+    fn next_change(&self, events: &Events, deadline: Instant) -> Option<bool> {
+        loop {
+            let left = deadline.checked_duration_since(Instant::now())?;
+            match events.recv_timeout(left).ok()? {
+                Ok(event) if !event.need_rescan() && !self.matters(&event) => {}
+                Ok(event) if !event.need_rescan() => {
+                    let mut folders = self.folders.iter();
+                    return Some(folders.any(|(folder, _)| event.paths.contains(folder)));
+                }
+                // After an error or an overflow, anything may have happened.
+                _ => return Some(true),
             }
         }
     }
@@ -156,9 +210,4 @@ impl Scope {
                     .any(|name| name.to_str().is_some_and(scan::is_junk))
             })
     }
-}
-
-fn cannot_watch(error: impl std::fmt::Display) -> Error {
-    Error::new("io", format!("cannot watch for changes: {error}"))
-        .help("on Linux, raising fs.inotify.max_user_watches may help")
 }

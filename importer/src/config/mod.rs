@@ -1,5 +1,7 @@
 //! `pipeline.toml`.
 
+mod folders;
+mod ignore;
 mod parse;
 mod patterns;
 mod rules;
@@ -13,6 +15,7 @@ use std::{
 use lodestone_formats::codec::Codec;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use ignore::{Ignore, IgnoreMatches};
 pub(crate) use patterns::Patterns;
 pub(crate) use rules::{Rule, Rules};
 
@@ -48,7 +51,7 @@ pub(crate) struct Config {
     pub cache: PathBuf,
     pub quality: Quality,
     pub memory_budget: u64,
-    pub ignore: Patterns,
+    pub ignore: Ignore,
     pub allowed_folders: Vec<AllowedFolder>,
     pub platforms: Vec<Platform>,
     pub rules: Rules,
@@ -112,7 +115,9 @@ impl Config {
         let path = std::path::absolute(path).or_cannot("find", path)?;
         let root = path.parent().unwrap_or(&path);
         let root = fs::canonicalize(root).or_cannot("find", root)?;
-        parse::config(&text, &path, &root, registry)
+        let config = parse::config(&text, &path, &root, registry)?;
+        folders::check(&config, registry)?;
+        Ok(config)
     }
 
     /// The platform called `name`, or the first.

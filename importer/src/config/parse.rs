@@ -14,7 +14,7 @@ use toml::{
 };
 
 use super::{
-    AllowedFolder, Budget, Config, Patterns, Platform, Quality, Roots,
+    AllowedFolder, Budget, Config, Ignore, Patterns, Platform, Quality, Roots,
     rules::{Rule, Rules},
     size::Size,
     unknown_platform,
@@ -79,10 +79,6 @@ pub(super) fn config(text: &str, path: &Path, root: &Path, registry: &Registry) 
     let source = folder(top.source.as_deref(), "assets-src");
     let output = folder(top.output.as_deref(), "assets-built");
     let cache = folder(top.cache.as_deref(), ".lodestone");
-    if source == output || source == cache {
-        let message = "`output` and `cache` may not be the source folder";
-        return Err(Error::new("config-invalid", message).help("give each a folder of its own"));
-    }
     let allowed_folders = top.allow_folders.iter().map(|entry| {
         let path = absolute(root, entry.get_ref());
         let prefix = prefix_of(&source, &path);
@@ -95,25 +91,14 @@ pub(super) fn config(text: &str, path: &Path, root: &Path, registry: &Registry) 
     });
     let allowed_folders = allowed_folders.collect::<Result<_>>()?;
     let platforms = parser.platforms(document.get("platforms"))?;
-    for platform in &platforms {
-        let built = output.join(&platform.name);
-        if source.starts_with(&built) || cache.starts_with(&built) {
-            let name = &platform.name;
-            let message =
-                format!("the build of `{name}` would hold the source folder or the cache");
-            let help = "change `output`, or move them out of it";
-            return Err(Error::new("config-invalid", message).help(help));
-        }
-    }
     let memory_mb = top
         .memory_mb
         .map_or(DEFAULT_MEMORY_MB, |mb| mb.get().into());
-    let ignore = top.ignore.iter().map(|pattern| parser.glob(pattern));
     Ok(Config {
         path: path.into(),
         quality: top.quality,
         memory_budget: memory_mb << 20,
-        ignore: Patterns::new(ignore.collect::<Result<_>>()?)?,
+        ignore: Ignore::new(parser.with_places(&top.ignore))?,
         rules: parser.rules(document.get("rules"), &platforms)?,
         digest: Digest::of(text.as_bytes()),
         source,
@@ -232,14 +217,18 @@ impl Parser<'_> {
             ));
         }
         let globs = patterns.iter().map(|pattern| self.glob(pattern));
-        let written = patterns.iter().map(|pattern| {
+        Ok(Roots {
+            patterns: Patterns::new(globs.collect::<Result<_>>()?)?,
+            written: self.with_places(&patterns),
+        })
+    }
+
+    fn with_places(&self, patterns: &[Spanned<String>]) -> Vec<(String, Place)> {
+        let placed = patterns.iter().map(|pattern| {
             let place = Place::of(self.text, pattern.span().start);
             (pattern.get_ref().clone(), place)
         });
-        Ok(Roots {
-            patterns: Patterns::new(globs.collect::<Result<_>>()?)?,
-            written: written.collect(),
-        })
+        placed.collect()
     }
 
     fn rules(&self, value: Option<&Value<'_>>, platforms: &[Platform]) -> Result<Rules> {

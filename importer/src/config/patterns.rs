@@ -1,4 +1,4 @@
-//! Patterns of names, as `ignore` and a rule's `match` have them.
+//! Patterns of names, as roots and a rule's `match` have them.
 
 use globset::{Glob, GlobBuilder, GlobSet};
 
@@ -14,8 +14,14 @@ impl Patterns {
             text.push_str("**");
         }
         let text = text.trim_start_matches("./").trim_start_matches('/');
-        let glob = GlobBuilder::new(text).literal_separator(true).build();
-        glob.map_err(|error| {
+        Self::compile(text, pattern)
+    }
+
+    /// `pattern` is how the user wrote `glob`.
+    pub(super) fn compile(glob: &str, pattern: &str) -> Result<Glob> {
+        let mut builder = GlobBuilder::new(glob);
+        let glob = builder.literal_separator(true).backslash_escape(true);
+        glob.build().map_err(|error| {
             let message = format!("`{pattern}` is no pattern: {}", error.kind());
             Error::new("config-invalid", message)
                 .help("write a literal `[`, `{`, `*` or `?` inside brackets, as in `[[]`")
@@ -26,10 +32,6 @@ impl Patterns {
         let set = GlobSet::new(globs);
         set.map(Self)
             .map_err(|error| Error::new("config-invalid", error.to_string()))
-    }
-
-    pub fn is_match(&self, name: &str) -> bool {
-        !self.0.is_empty() && !self.matching(name).is_empty()
     }
 
     /// The positions of the patterns that match, in order.

@@ -1,38 +1,40 @@
 //! A whole cook, from top to bottom.
 
+mod build;
 mod pipeline;
 mod report;
+mod unused;
+mod warnings;
 
 use std::{
-    collections::HashMap,
     fs,
     num::NonZeroUsize,
     path::Path,
     sync::{Arc, OnceLock},
 };
 
-use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
 pub use pipeline::{CookOptions, Pipeline};
-pub use report::{Encoded, Outcome, PlatformReport, Report, ShardReport, Transferred};
+pub use report::{Encoded, Outcome, PlatformReport, Report, Reused, ShardReport, Transferred};
+pub(crate) use unused::UnusedSetting;
 
 use crate::{
-    Diagnostic, Level, Quality, Result,
-    base::{Base, provenance},
+    Diagnostic, Quality, Result,
+    base::provenance,
     cache::Cache,
     config::Platform,
     content::Digest,
     disk,
     error::IoContext,
-    link,
-    plan::{self, Plan, Planner, Trust, View, Workers},
+    plan::{self, Audit, Trust},
     progress::Progress,
-    publish::{self, Published, Publisher},
+    publish,
     remote::Remote,
-    scan::{self, Stat, Tree},
-    ship,
+    scan::{self, Snapshot, Stat, Tree},
     state::{State, Summary},
 };
+use unused::UnusedSoFar;
 
 pub(crate) const WAITING: &str = "waiting for another cook";
 
@@ -55,7 +57,7 @@ fn run(
     let tree = tree?;
     let quality = options.quality.unwrap_or(config.quality);
     let settings = (config.digest, pipeline.registry.fingerprint(), quality);
-    let cook = Cook {
+    let mut cook = Cook {
         pipeline,
         options,
         progress,
@@ -64,12 +66,15 @@ fn run(
         tree: &tree,
         pool: Arc::new(pool),
         cache: OnceLock::new(),
+        audit: Arc::new(Audit::new(options.recheck)),
+        unused: UnusedSoFar::default(),
         quality,
         scanned_at,
     };
     for platform in platforms {
         cook.platform(platform, &mut state, report);
     }
+    report.sources = options.is_watching.then(|| Snapshot::of(&tree, scanned_at));
     cook.remember(state)
 }
 
@@ -82,42 +87,41 @@ struct Cook<'a> {
     pool: Arc<ThreadPool>,
     /// Opened by the first platform that has work to do.
     cache: OnceLock<Result<Arc<Cache>>>,
+    audit: Arc<Audit>,
+    unused: UnusedSoFar,
     quality: Quality,
     /// Hashes the settings and all stats.
     key: Digest,
     scanned_at: i64,
 }
 
-impl Cook<'_> {
-    fn platform(&self, platform: &Platform, state: &mut State, report: &mut Report) {
-        let config = &self.pipeline.config;
-        let found = self.tree.diagnostics.iter().filter(|it| {
-            it.level() == Level::Error || !config.rules.allows(it.source(), platform, it.code())
-        });
-        let mut diagnostics: Vec<_> = found.cloned().collect();
-        let last = state.summary(&platform.name).cloned().unwrap_or_default();
-        let folder = config.output_of(platform);
-        let to_fill = self.remote.and_then(|remote| remote.writable_identity());
-        let is_idle = last.key == Some(self.key)
-            && !self.options.compact
-            && self.options.base.is_none()
-            && (to_fill.is_none() || to_fill == last.shared_with)
-            && last.published.is_live_in(&folder)
-            && last.provenance.is_some()
-            && last.provenance == provenance::stat(&folder);
+/// What became of one platform.
+struct Cooked {
+    summary: Summary,
+    outcome: Outcome,
+    /// The assets that `--keep-going` left out although they cooked.
+    left_out: usize,
+    reused: Option<Reused>,
+}
 
-        let (summary, outcome) = if is_idle {
-            self.progress.add_cached(last.jobs);
-            diagnostics.extend(warnings_of(&last));
-            let is_refused = self.refuses(&diagnostics);
-            (
-                last,
-                if is_refused {
-                    Outcome::Failed
-                } else {
-                    Outcome::UpToDate
-                },
-            )
+impl Cooked {
+    fn new(summary: Summary, outcome: Outcome) -> Self {
+        Self {
+            summary,
+            outcome,
+            left_out: 0,
+            reused: None,
+        }
+    }
+}
+
+impl Cook<'_> {
+    fn platform(&mut self, platform: &Platform, state: &mut State, report: &mut Report) {
+        let config = &self.pipeline.config;
+        let mut diagnostics = warnings::of_folders(config, platform, self.tree);
+        let last = state.summary(&platform.name).cloned().unwrap_or_default();
+        let cooked = if self.is_idle(platform, &last) {
+            self.keep(platform, last.clone(), &mut diagnostics)
         } else {
             let (found, cached) = (diagnostics.len(), self.progress.cached());
             match self.build(platform, state, Trust::Records, &mut diagnostics) {
@@ -128,212 +132,93 @@ impl Cook<'_> {
                 }
                 result => result,
             }
-            .unwrap_or_else(|error| {
-                diagnostics.push(Diagnostic::error("", error));
-                (
-                    Summary {
-                        key: None,
-                        shared_with: None,
-                        ..last
-                    },
-                    Outcome::Failed,
-                )
-            })
         };
+        let cooked = cooked.unwrap_or_else(|error| {
+            diagnostics.push(Diagnostic::error("", error));
+            let summary = Summary {
+                key: None,
+                shared_with: None,
+                unused: Vec::new(),
+                ..last
+            };
+            Cooked::new(summary, Outcome::Failed)
+        });
 
-        let is_built = outcome != Outcome::Failed;
+        let summary = cooked.summary;
+        let live = Some(&summary.published).filter(|_| cooked.outcome != Outcome::Failed);
         report.diagnostics.append(&mut diagnostics);
         report.skipped.extend(summary.skipped.clone());
         report.platforms.push(PlatformReport {
             name: platform.name.clone(),
-            outcome,
-            assets: if is_built {
-                summary.published.assets
-            } else {
-                0
-            },
-            bytes: if is_built {
-                summary.published.bytes()
-            } else {
-                0
-            },
+            outcome: cooked.outcome,
+            assets: live.map_or(0, |build| build.assets),
+            bytes: live.map_or(0, |build| build.bytes()),
+            left_out: cooked.left_out,
+            base: cooked.reused,
         });
+        self.unused.add(platform, &summary.unused);
         state.set_summary(&platform.name, summary);
     }
 
-    /// Plans, links and publishes.
-    fn build(
-        &self,
-        platform: &Platform,
-        state: &mut State,
-        trust: Trust,
-        diagnostics: &mut Vec<Diagnostic>,
-    ) -> Result<(Summary, Outcome)> {
-        let (config, tree) = (&self.pipeline.config, self.tree);
-        self.progress.begin(format!("cooking {}", platform.name));
-        let cache = self.open_cache(state)?;
-        let (pool, progress) = (Arc::clone(&self.pool), Arc::clone(self.progress));
-        let mut workers = Workers::new(pool, Arc::clone(&cache), progress, config.memory_budget);
-        workers.remote = self.remote.cloned();
-        if let Some(folder) = &self.options.base {
-            workers.base = Base::open(folder, &platform.name, diagnostics)?;
-        }
-        let view = View {
-            config,
-            registry: self.pipeline.registry,
-            tree,
-            platform,
-            quality: self.quality,
-            uses: HashMap::new(),
-        };
-        let planner = Planner {
-            workers: &workers,
-            state,
-            trust,
-        };
-        let plan = planner.plan(&view)?;
-        cache.flush()?;
-        // The base may be the folder that is about to be swept.
-        drop(workers);
-        let shared_with = self.share(&plan, &cache, state.summary(&platform.name));
-
-        let last = state
-            .summary(&platform.name)
-            .map(|last| last.published.clone());
-        // Much of publishing is the work of one thread, so the plan is noted down beside it.
-        let (result, ()) = self.pool.join(
-            || {
-                self.publish(
-                    platform,
-                    &plan,
-                    &cache,
-                    last.unwrap_or_default(),
-                    diagnostics,
-                )
-            },
-            || state.set_plan(&platform.name, tree, &plan, self.scanned_at),
-        );
-        // Freeing a large plan takes long enough to be worth sharing out.
-        self.pool
-            .install(|| plan.folders.into_par_iter().for_each(drop));
-        result.map(|(summary, outcome)| {
-            let summary = Summary {
-                shared_with,
-                ..summary
-            };
-            (summary, outcome)
-        })
+    /// Whether the stats alone show that the last cook's build is still right.
+    fn is_idle(&self, platform: &Platform, last: &Summary) -> bool {
+        let folder = self.pipeline.config.output_of(platform);
+        let to_fill = self.remote.and_then(|remote| remote.writable_identity());
+        last.key == Some(self.key)
+            && !self.options.compact
+            && !self.options.recheck
+            && self.options.base.is_none()
+            && (to_fill.is_none() || to_fill == last.shared_with)
+            && last.published.is_live_in(&folder)
+            && last.provenance.is_some()
+            && last.provenance == provenance::stat(&folder)
+            && self.tree.ignored.are_unchanged(&last.ignored_folders)
     }
 
-    /// Gives the shared cache the results that it may lack. Returns its identity if it took them all.
-    fn share(&self, plan: &Plan<'_>, cache: &Cache, last: Option<&Summary>) -> Option<Digest> {
-        let remote = self.remote?;
-        let identity = remote.writable_identity()?;
-        let entries: Vec<_> = match last.and_then(|last| last.shared_with) == Some(identity) {
-            true => plan.new_entries().collect(),
-            false => plan.done().collect(),
-        };
-        if !entries.is_empty() {
-            self.progress.begin("filling the shared cache".into());
-            remote.finish();
-            remote.in_parallel(|| {
-                entries
-                    .par_iter()
-                    .with_max_len(1)
-                    .for_each(|(name, entry)| {
-                        remote.offer_import(entry.origin(name), &entry.record, cache);
-                    });
-            });
-        }
-        // The last result of a source that fails now stays in the plan, and has not been offered.
-        (remote.problem().is_none() && plan.failures().next().is_none()).then_some(identity)
-    }
-
-    fn publish(
+    /// Keeps the last build, and deletes any older one that a game has let go of since.
+    fn keep(
         &self,
         platform: &Platform,
-        plan: &Plan<'_>,
-        cache: &Cache,
-        last: Published,
+        last: Summary,
         diagnostics: &mut Vec<Diagnostic>,
-    ) -> Result<(Summary, Outcome)> {
+    ) -> Result<Cooked> {
+        self.progress.add_cached(last.jobs);
+        diagnostics.extend(self.warnings_of(platform, &last));
+        let folder = self.pipeline.config.output_of(platform);
+        let waiting = || self.progress.begin(WAITING.into());
+        last.published.sweep_leftovers(&folder, waiting)?;
+        let outcome = if self.refuses(diagnostics) {
+            Outcome::Failed
+        } else {
+            Outcome::UpToDate
+        };
+        Ok(Cooked::new(last, outcome))
+    }
+
+    fn warnings_of(&self, platform: &Platform, summary: &Summary) -> Vec<Diagnostic> {
         let config = &self.pipeline.config;
-        let ((mut manifest, mut link_errors), mut summary) = rayon::join(
-            || link::link(plan, self.tree),
-            || Summary {
-                key: None,
-                published: last,
-                provenance: None,
-                shared_with: None,
-                jobs: plan
-                    .done()
-                    .map(|(_, entry)| 1 + entry.record.jobs.len())
-                    .sum(),
-                warnings: report::warnings(config, platform, plan),
-                skipped: report::skipped(plan),
-            },
-        );
-        // The assets of a source that failed are missing, and so would seem to match no root.
-        if plan.failures().next().is_none() {
-            match ship::keep_reached(platform, &mut manifest) {
-                Ok(warnings) => summary.warnings.extend(warnings),
-                Err(error) => link_errors.push(error),
-            }
-        }
-        diagnostics.extend(warnings_of(&summary));
-        diagnostics.extend(
-            plan.failures()
-                .map(|(name, error)| Diagnostic::error(name, error.clone())),
-        );
-        diagnostics.extend(link_errors);
-        if self.refuses(diagnostics) {
-            return Ok((summary, Outcome::Failed));
-        }
-
-        let folder = config.output_of(platform);
-        let _lock = disk::lock_folder(&folder, || self.progress.begin(WAITING.into()))?;
-        self.progress.begin(format!("publishing {}", platform.name));
-        let publisher = Publisher {
-            folder: &folder,
-            codec: platform.codec,
-            compact: self.options.compact,
-            cache,
-            last: &summary.published,
-        };
-        let is_in_budget = |index: &_| {
-            diagnostics.extend(ship::over_budget(config, platform, &manifest, index)?);
-            Ok(!self.refuses(diagnostics))
-        };
-        let (published, made_from) = rayon::join(
-            || publisher.publish(&manifest, is_in_budget),
-            || provenance::encode(plan, &manifest),
-        );
-        let (published, outcome) = published?;
-        if outcome == Outcome::Failed {
-            return Ok((summary, outcome));
-        }
-        summary.published = published;
-        match provenance::write(&folder, &made_from) {
-            Ok(()) => summary.provenance = provenance::stat(&folder),
-            // The build is live and whole, and the next cook tries again.
-            Err(error) => diagnostics.push(Diagnostic::new(Level::Warning, "", error)),
-        }
-        // A file that could change again without a new stat rules the short cut out next time.
-        let mut read = self.tree.files().filter(|file| file.hash.get().is_some());
-        let is_settled = read.all(|file| file.stat.is_settled_at(self.scanned_at));
-        summary.key = is_settled.then_some(self.key);
-        Ok((summary, outcome))
+        let unused = self.unused.everywhere(config, platform, &summary.unused);
+        let warnings = summary.warnings.iter().chain(&unused);
+        let warnings = warnings.map(|(source, warning)| Diagnostic::warning(source, warning));
+        warnings.collect()
     }
 
+    /// Whether these diagnostics keep a build from being published.
     fn refuses(&self, diagnostics: &[Diagnostic]) -> bool {
-        diagnostics
-            .iter()
-            .any(|it| it.level() == Level::Error || self.options.deny_warnings)
+        diagnostics.iter().any(|diagnostic| {
+            if diagnostic.is_error() {
+                !self.options.keep_going
+            } else {
+                self.options.deny_warnings
+            }
+        })
     }
 
     fn open_cache(&self, state: &State) -> Result<Arc<Cache>> {
         let opened = self.cache.get_or_init(|| {
-            self.pool.install(|| state.recall_hashes(self.tree));
+            if !self.options.recheck {
+                self.pool.install(|| state.recall_hashes(self.tree));
+            }
             Cache::open(&self.pipeline.config.cache).map(Arc::new)
         });
         opened.clone()
@@ -345,16 +230,10 @@ impl Cook<'_> {
         };
         let platforms = self.pipeline.config.platforms.iter();
         let platforms: Vec<_> = platforms.map(|platform| platform.name.as_str()).collect();
-        let (sealed, saved) = self
-            .pool
-            .join(|| cache.seal(), || state.save(self.tree, &platforms));
+        let save = || state.save(self.tree, &platforms, self.scanned_at);
+        let (sealed, saved) = self.pool.join(|| cache.seal(), save);
         sealed.and(saved)
     }
-}
-
-fn warnings_of(summary: &Summary) -> impl Iterator<Item = Diagnostic> {
-    let warnings = summary.warnings.iter();
-    warnings.map(|(source, warning)| Diagnostic::warning(source, warning))
 }
 
 pub(crate) fn thread_pool(jobs: Option<NonZeroUsize>) -> Result<ThreadPool> {

@@ -44,6 +44,11 @@ pub struct CookOptions {
     pub jobs: Option<NonZeroUsize>,
     /// Fail, and publish nothing, if there is a warning.
     pub deny_warnings: bool,
+    /// Publish whatever cooked and needs nothing that failed. The report is still no success.
+    pub keep_going: bool,
+    /// Trust no stat, no cache and no base: cook everything, and report and replace each cached
+    /// result that differs.
+    pub recheck: bool,
     /// Lay the packs out as a clean cook would.
     pub compact: bool,
     /// A cache to share with other machines.
@@ -51,8 +56,9 @@ pub struct CookOptions {
     /// Only cook this share of the jobs into `remote_cache`, and publish nothing.
     pub shard: Option<Shard>,
     /// A shipped build whose blobs are kept wherever their inputs have not changed: a platform's
-    /// folder, or a folder of those.
+    /// folder, or a folder of those. The platform is cooked at its quality.
     pub base: Option<PathBuf>,
+    pub(crate) is_watching: bool,
 }
 
 impl<'r> Pipeline<'r> {

@@ -1,14 +1,15 @@
 //! What a cook has to say when it is done.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
 use crate::{
-    Diagnostic, Level,
-    config::{self, Config, Platform},
-    diagnostic::Warning,
+    Diagnostic, Level, Quality,
+    content::Digest,
+    link::Linked,
     plan::{Input, Plan, Status},
+    scan::Snapshot,
 };
 
 /// The result of a cook. `cook --json` prints it.
@@ -35,6 +36,9 @@ pub struct Report {
     /// A shard's share. It publishes nothing, so it reports no platforms.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shard: Option<ShardReport>,
+    /// Under `--watch`, what the cook saw.
+    #[serde(skip)]
+    pub(crate) sources: Option<Snapshot>,
 }
 
 /// The traffic of a shared cache.
@@ -79,6 +83,31 @@ pub struct PlatformReport {
     pub assets: usize,
     /// The size of its build on disk; zero if it failed.
     pub bytes: u64,
+    /// With `keep_going`, the assets that cooked and are not in its build, because they need one
+    /// that failed.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub left_out: usize,
+    /// What its build has in common with the base, if one was used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base: Option<Reused>,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
+/// How much of a build is as it was shipped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Reused {
+    /// The assets whose blob the base has.
+    pub assets: usize,
+    /// The size of those blobs, uncompressed.
+    pub bytes: u64,
+    /// The size of all blobs, uncompressed.
+    pub of_bytes: u64,
+    /// The quality of the base, at which the platform was cooked.
+    pub quality: Quality,
 }
 
 /// Whether a platform has a new build.
@@ -122,31 +151,22 @@ impl Report {
     }
 }
 
-/// The warnings of a plan that no rule allows, with their sources.
-pub(super) fn warnings(
-    config: &Config,
-    platform: &Platform,
-    plan: &Plan<'_>,
-) -> Vec<(String, Warning)> {
-    const UNMATCHED: &str = "rule-unmatched";
-    let mut warnings = Vec::new();
-    for (rule, &matched) in config.rules.all().iter().zip(&plan.matched_rules) {
-        if !matched && rule.is_for(platform) && !rule.allows(UNMATCHED) {
-            let message = format!(
-                "line {}: the rule `{}` matches no source; patterns start at the source folder, \
-                 and `*` does not cross a `/` as `**` does",
-                rule.line, rule.pattern
-            );
-            let code = UNMATCHED.into();
-            warnings.push((config::FILE_NAME.into(), Warning { code, message }));
-        }
+/// How much of a manifest has the blobs of a shipped build.
+pub(super) fn reused(
+    manifest: &[Linked<'_>],
+    shipped: &HashSet<Digest>,
+    quality: Quality,
+) -> Reused {
+    let blobs = || manifest.iter().map(|asset| asset.record.blob);
+    let kept = blobs().filter(|blob| shipped.contains(&blob.hash));
+    let distinct: HashMap<_, _> = blobs().map(|blob| (blob.hash, blob.len)).collect();
+    let distinct_kept = distinct.iter().filter(|(hash, _)| shipped.contains(hash));
+    Reused {
+        assets: kept.count(),
+        bytes: distinct_kept.map(|(_, len)| len).sum(),
+        of_bytes: distinct.values().sum(),
+        quality,
     }
-    for (source, entry) in plan.done() {
-        let shown = entry.record.warnings.iter();
-        let shown = shown.filter(|warning| !config.rules.allows(source, platform, &warning.code));
-        warnings.extend(shown.map(|warning| (source.into(), warning.clone())));
-    }
-    warnings
 }
 
 /// Counts by extension the files that no importer took and no source read.

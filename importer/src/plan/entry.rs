@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Input, Observed, View,
+    Input, Observed, Tier, View,
     record::{AssetRecord, Origin, Record},
 };
 use crate::content::Digest;
@@ -17,8 +17,9 @@ pub(crate) struct Entry {
     content: Digest,
     pub record: Record,
     cause: Cause,
-    /// Parts that the last import left as they were, with the cause of the import that made them.
-    earlier: Vec<(Cause, Vec<String>)>,
+    /// Parts with a cause of their own: those that the last import left as they were, and those
+    /// whose job was answered by a cache.
+    other_causes: Vec<(Cause, Vec<String>)>,
 }
 
 /// Why a source was imported.
@@ -26,8 +27,8 @@ pub(crate) struct Entry {
 pub(crate) struct Cause {
     /// Empty if the source was new.
     pub changes: Vec<String>,
-    /// Whether the result was in the cache, as after a revert.
-    pub from_cache: bool,
+    /// The cache that had the result, as after a revert; `None` if it was cooked here.
+    pub found_in: Option<Tier>,
 }
 
 impl Entry {
@@ -36,25 +37,20 @@ impl Entry {
         view: &View<'_>,
         origin: Origin<'_>,
         record: Record,
-        from_cache: bool,
+        found_in: Option<Tier>,
         last: Option<&Self>,
     ) -> Self {
         let changes = last.map(|last| last.changes(view, origin));
-        let mut earlier: Vec<(Cause, Vec<String>)> = Vec::new();
+        let mut other_causes = Vec::new();
         if let Some(last) = last {
             // The source's own asset stands for the whole import, so it always has the new cause.
             let parts = record.assets.iter().filter(|asset| !asset.part.is_empty());
             let is_same = |new: &&AssetRecord| {
-                last.record.asset(&new.part).is_some_and(|old| {
-                    (old.kind, old.blob, &old.references) == (new.kind, new.blob, &new.references)
-                })
+                let old = last.record.asset(&new.part);
+                old.is_some_and(|old| old.is_same(new))
             };
             for asset in parts.filter(is_same) {
-                let cause = last.cause_of(&asset.part);
-                match earlier.iter_mut().find(|(known, _)| known == cause) {
-                    Some((_, parts)) => parts.push(asset.part.clone()),
-                    None => earlier.push((cause.clone(), vec![asset.part.clone()])),
-                }
+                add_part(&mut other_causes, last.cause_of(&asset.part), &asset.part);
             }
         }
         Self {
@@ -63,10 +59,29 @@ impl Entry {
             record,
             cause: Cause {
                 changes: changes.unwrap_or_default(),
-                from_cache,
+                found_in,
             },
-            earlier,
+            other_causes,
         }
+    }
+
+    /// Notes the new assets that an import got from a cache, by `tier_of` their job's key.
+    pub fn note_cached_jobs(&mut self, tier_of: impl Fn(Digest) -> Option<Tier>) {
+        let mut cached = Vec::new();
+        for asset in &self.record.assets {
+            let found_in = asset.job.as_ref().and_then(|job| tier_of(job.key));
+            if found_in.is_some() && self.other_cause(&asset.part).is_none() {
+                let changes = self.cause.changes.clone();
+                add_part(&mut cached, &Cause { changes, found_in }, &asset.part);
+            }
+        }
+        self.other_causes.append(&mut cached);
+    }
+
+    /// Notes that every part has just been cooked, whether or not an input had changed.
+    pub fn note_recheck(&mut self) {
+        self.cause.changes = vec!["`cook --recheck` was run".into()];
+        self.other_causes.clear();
     }
 
     pub fn origin<'a>(&self, name: &'a str) -> Origin<'a> {
@@ -85,9 +100,13 @@ impl Entry {
     }
 
     pub fn cause_of(&self, part: &str) -> &Cause {
+        self.other_cause(part).unwrap_or(&self.cause)
+    }
+
+    fn other_cause(&self, part: &str) -> Option<&Cause> {
         let holds = |parts: &[String]| parts.binary_search_by(|it| it.as_str().cmp(part)).is_ok();
-        let earlier = self.earlier.iter().find(|(_, parts)| holds(parts));
-        earlier.map_or(&self.cause, |(cause, _)| cause)
+        let other = self.other_causes.iter().find(|(_, parts)| holds(parts));
+        other.map(|(cause, _)| cause)
     }
 
     fn changes(&self, view: &View<'_>, origin: Origin<'_>) -> Vec<String> {
@@ -110,6 +129,14 @@ impl Entry {
             );
         }
         changes
+    }
+}
+
+/// Parts are added in order, so each list stays sorted.
+fn add_part(causes: &mut Vec<(Cause, Vec<String>)>, cause: &Cause, part: &str) {
+    match causes.iter_mut().find(|(known, _)| known == cause) {
+        Some((_, parts)) => parts.push(part.into()),
+        None => causes.push((cause.clone(), vec![part.into()])),
     }
 }
 

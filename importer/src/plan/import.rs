@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{
-    Class, Entry, Input, Planner, View,
+    Class, Entry, Input, Planner, Tier, View,
     record::{MOST_INPUT_LISTS, Origin, Record},
     workers::catch_panic,
 };
@@ -30,7 +30,8 @@ pub(crate) enum Trust {
 impl Planner<'_> {
     /// Whether `last` still holds, as far as can be told without reading the source.
     pub(super) fn still_holds(&self, view: &View<'_>, origin: Origin<'_>, last: &Entry) -> bool {
-        last.is_fresh(view, origin)
+        !self.workers.audit.is_recheck
+            && last.is_fresh(view, origin)
             && self.agrees_with_base(origin, &last.record)
             && (self.trust == Trust::Records || self.has_blobs(&last.record))
     }
@@ -69,8 +70,9 @@ impl Planner<'_> {
         let cached = match workers.census {
             Some(_) if known == Some(origin.content) => None,
             Some(_) => self.count_cached(view, origin),
+            None if workers.audit.is_recheck => None,
             None => (self.look_up(view, origin, &content)?)
-                .map(|record| Entry::new(view, origin, record, true, last)),
+                .map(|(record, tier)| Entry::new(view, origin, record, Some(tier), last)),
         };
         if cached.is_some() {
             return Ok(cached);
@@ -83,6 +85,9 @@ impl Planner<'_> {
         let _permit = Some(permit).filter(|_| !is_ahead);
         let start = Instant::now();
         let record = self.run(view, &file.name, content, importer)?;
+        if workers.audit.is_recheck {
+            self.compare_with_caches(view, origin, &record, last);
+        }
         if workers.census.is_none() {
             self.remember(origin, &record)?;
             if start.elapsed() > WORTH_A_FLUSH {
@@ -90,7 +95,36 @@ impl Planner<'_> {
             }
             workers.progress.add_import();
         }
-        Ok(Some(Entry::new(view, origin, record, false, last)))
+        let mut entry = Entry::new(view, origin, record, None, last);
+        if workers.audit.is_recheck {
+            entry.note_recheck();
+        } else {
+            entry.note_cached_jobs(|key| workers.audit.tier_of_job(key));
+        }
+        Ok(Some(entry))
+    }
+
+    /// Reports where a record that has just been cooked differs from those that a cook would take.
+    fn compare_with_caches(
+        &self,
+        view: &View<'_>,
+        origin: Origin<'_>,
+        record: &Record,
+        last: Option<&Entry>,
+    ) {
+        let audit = &self.workers.audit;
+        audit.compare_jobs(origin.name, record);
+        if let Some(last) = last.filter(|last| last.is_fresh(view, origin)) {
+            audit.compare_imports(origin.name, record, &last.record, Tier::Local);
+        }
+        if let Some(local) = self.look_up_locally(view, origin) {
+            audit.compare_imports(origin.name, record, &local, Tier::Local);
+        }
+        if let Some((remote, shared)) = self.find_shared(view, origin)
+            && !audit.compare_imports(origin.name, record, &shared, Tier::Shared)
+        {
+            remote.distrust_import(origin, record);
+        }
     }
 
     /// The import's record from the nearest place that has it, with its blobs in the local cache.
@@ -99,34 +133,36 @@ impl Planner<'_> {
         view: &View<'_>,
         origin: Origin<'_>,
         content: &Content,
-    ) -> Result<Option<Record>> {
+    ) -> Result<Option<(Record, Tier)>> {
         let (workers, cache) = (self.workers, &self.workers.cache);
-        let mut found = self.look_up_locally(view, origin);
+        let local = self.look_up_locally(view, origin);
+        let mut found = local.map(|record| (record, Tier::Local));
         if found.is_none() {
             let shipped = self.find_shipped(view, origin).filter(|(base, record)| {
                 let mut assets = record.assets.iter();
                 assets.all(|asset| base.fetch_blob(asset.blob, cache).is_some())
             });
-            found = shipped.map(|(_, record)| record.clone()).or_else(|| {
+            let shipped = shipped.map(|(_, record)| (record.clone(), Tier::Base));
+            found = shipped.or_else(|| {
                 let (remote, record) = self.find_shared(view, origin)?;
-                (remote.fetch_blobs(origin, &record, cache)).then_some(record)
+                (remote.fetch_blobs(origin, &record, cache)).then_some((record, Tier::Shared))
             });
-            if let Some(record) = &found {
+            if let Some((record, _)) = &found {
                 self.adopt(origin, record, content)?;
             }
         }
-        Ok(found.inspect(|record| workers.progress.add_cached(1 + record.jobs.len())))
+        Ok(found.inspect(|(record, _)| workers.progress.add_cached(1 + record.jobs.len())))
     }
 
     /// In a shard, counts the jobs of an import that is cached. Its blobs stay where they are.
     fn count_cached(&self, view: &View<'_>, origin: Origin<'_>) -> Option<Entry> {
         let census = self.workers.census.as_ref()?;
-        let record = match self.find_shipped(view, origin) {
-            Some((_, record)) => record.clone(),
-            None => self.find_shared(view, origin)?.1,
+        let (record, tier) = match self.find_shipped(view, origin) {
+            Some((_, record)) => (record.clone(), Tier::Base),
+            None => (self.find_shared(view, origin)?.1, Tier::Shared),
         };
         census.count_done(&record);
-        Some(Entry::new(view, origin, record, true, None))
+        Some(Entry::new(view, origin, record, Some(tier), None))
     }
 
     fn find_shipped(&self, view: &View<'_>, origin: Origin<'_>) -> Option<(&Base, &Record)> {

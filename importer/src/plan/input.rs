@@ -11,7 +11,7 @@ use crate::{
     config::{Config, Platform},
     content::Digest,
     plugin::Registered,
-    scan::{self, Tree},
+    scan::Tree,
 };
 
 /// A question that an importer asked of its context.
@@ -159,14 +159,9 @@ impl<'a> View<'a> {
 
     pub fn is_served(&self, name: &str) -> bool {
         let importer = || self.importer(name, &self.config.rules.matching(name));
-        self.tree.file(name).is_some()
-            && self.is_source(name)
+        let file = self.tree.walked_file(name);
+        file.is_some_and(|(_, file)| self.tree.is_source(self.config, file))
             && importer().is_some_and(|known| known.importer.serves_uses())
-    }
-
-    /// Whether a file may be cooked by itself, and not only be read by others.
-    pub fn is_source(&self, name: &str) -> bool {
-        !scan::is_outside(name) && !self.config.ignore.is_match(name)
     }
 
     /// The importer of a source that the rules at `matching` match.

@@ -3,6 +3,7 @@
 //! Importers run on threads of their own and only their jobs run on the rayon pool. That lets an
 //! importer block, on the memory budget or on a job, without holding up the threads that work.
 
+mod audit;
 mod budget;
 mod entry;
 mod import;
@@ -22,6 +23,7 @@ use std::{
 
 use rayon::prelude::*;
 
+pub(crate) use audit::{Audit, Tier};
 pub(crate) use budget::{Budget, Class};
 pub(crate) use entry::{Cause, Entry};
 pub(crate) use import::Trust;
@@ -169,7 +171,7 @@ impl Planner<'_> {
         let rules = &view.config.rules;
         let matched: Vec<_> = rules.all().iter().map(|_| AtomicBool::new(false)).collect();
         let slot = |file: &File, entry| {
-            let status = if view.is_source(&file.name) {
+            let status = if view.tree.is_source(view.config, file) {
                 let matching = rules.matching(&file.name);
                 for &rule in &matching {
                     if !matched[rule].load(Ordering::Relaxed) {

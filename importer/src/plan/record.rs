@@ -11,7 +11,7 @@ use super::{Input, Observed};
 use crate::{Result, cache::Cache, content::Digest, diagnostic::Warning};
 
 /// Raise this when a type in this file, or the meaning of an input, changes.
-pub(crate) const VERSION: u32 = 2;
+pub(crate) const VERSION: u32 = 3;
 
 /// How many different lists of inputs are remembered for one version of a source.
 pub(crate) const MOST_INPUT_LISTS: usize = 32;
@@ -46,6 +46,7 @@ pub(crate) struct Record {
     pub requests: Vec<Request>,
     pub warnings: Vec<Warning>,
     pub jobs: Vec<JobUse>,
+    pub key_notes: Vec<KeyNote>,
 }
 
 impl Record {
@@ -58,6 +59,8 @@ impl Record {
         self.warnings.sort();
         self.warnings.dedup();
         self.jobs.sort_by_key(|job| job.key);
+        self.key_notes.sort();
+        self.key_notes.dedup();
     }
 
     /// The questions that it asked, without their answers.
@@ -68,16 +71,7 @@ impl Record {
 
     /// The keys and results of the jobs that made its assets.
     pub fn job_results(&self) -> impl Iterator<Item = (Digest, JobRecord)> {
-        self.assets.iter().filter_map(|asset| {
-            let job = asset.job.as_ref()?;
-            let record = JobRecord {
-                blob: asset.blob,
-                warnings: job.warnings.clone(),
-                name: String::new(),
-                micros: 0,
-            };
-            Some((job.key, record))
-        })
+        self.assets.iter().filter_map(AssetRecord::job_result)
     }
 
     pub fn asset(&self, part: &str) -> Option<&AssetRecord> {
@@ -100,11 +94,46 @@ pub(crate) struct AssetRecord {
     pub job: Option<Box<MadeBy>>,
 }
 
+impl AssetRecord {
+    /// The key and the result of the job that made it.
+    pub fn job_result(&self) -> Option<(Digest, JobRecord)> {
+        let job = self.job.as_ref()?;
+        let record = JobRecord {
+            blob: self.blob,
+            warnings: job.warnings.clone(),
+            name: String::new(),
+            micros: 0,
+        };
+        Some((job.key, record))
+    }
+
+    /// Whether the two put the same asset into a build, whichever job made it.
+    pub fn is_same(&self, other: &Self) -> bool {
+        (self.kind, self.blob, &self.references) == (other.kind, other.blob, &other.references)
+    }
+}
+
 /// With an asset's blob, all that is needed to answer its job again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct MadeBy {
     pub key: Digest,
     pub warnings: Vec<Warning>,
+}
+
+/// What an importer said of a key that the rules set for its source.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct KeyNote {
+    pub section: String,
+    pub key: String,
+    pub effect: Effect,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Effect {
+    /// The key has none, for this reason.
+    None(String),
+    /// The key is a table, and only entries with these names have one.
+    OfNames(Vec<String>),
 }
 
 /// A job that an import spawned.

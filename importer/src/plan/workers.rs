@@ -10,11 +10,12 @@ use std::{
 use rayon::ThreadPool;
 
 use super::{
+    Audit, Tier,
     budget::{Budget, Class, Permit},
     record::{self, Cost, JobRecord, JobUse, Share, Stored},
 };
 use crate::{
-    Content, Error, Job, Notes, Result, Sharing,
+    Content, Error, Job, Notes, Quality, Result, Sharing,
     base::Base,
     cache::Cache,
     config::Platform,
@@ -42,6 +43,7 @@ pub(crate) struct Workers {
     pub remote: Option<Arc<Remote>>,
     /// In a shard, decides which jobs run.
     pub census: Option<Arc<Census>>,
+    pub audit: Arc<Audit>,
     budget: Arc<Budget>,
     look_ahead: Arc<Budget>,
     started: Arc<Mutex<HashMap<Digest, Outcome>>>,
@@ -101,6 +103,7 @@ impl Workers {
             base: None,
             remote: None,
             census: None,
+            audit: Arc::default(),
             pool,
             cache,
             progress,
@@ -109,6 +112,11 @@ impl Workers {
 
     pub fn pool(&self) -> &ThreadPool {
         &self.pool
+    }
+
+    /// A base's blobs answer only the keys of its own quality, so that wins over the one `asked` for.
+    pub fn quality_or(&self, asked: Quality) -> Quality {
+        self.base.as_ref().map_or(asked, |base| base.quality)
     }
 
     /// The shared cache, unless it has been given up.
@@ -178,6 +186,8 @@ impl Workers {
             job,
             pending: pending.clone(),
             progress: Arc::clone(&self.progress),
+            audit: Arc::clone(&self.audit),
+            doubted: Vec::new(),
             remote: self.remote().filter(|_| pending.job.is_shared()).cloned(),
         };
         let Some(errand) = errand.look_up_here(self.base.as_deref()) else {
@@ -217,6 +227,9 @@ struct Errand<J> {
     job: J,
     pending: Pending,
     progress: Arc<Progress>,
+    audit: Arc<Audit>,
+    /// Under `--recheck`, the results that the caches have.
+    doubted: Vec<(Tier, JobRecord)>,
     /// `None` if the job is not shared.
     remote: Option<Arc<Remote>>,
 }
@@ -226,29 +239,35 @@ impl<J: Job> Errand<J> {
     fn look_up_here(self, base: Option<&Base>) -> Option<Self> {
         let (key, cache) = (self.pending.key(), &self.pending.cache);
         let shipped = base.and_then(|base| base.fetch_job(key, cache, |it| self.accepts(it)));
-        let found = shipped.or_else(|| {
-            let record: JobRecord = cache.get_record(key)?;
-            self.accepts(&cache.get(record.blob.hash)?)
-                .then_some(record)
+        if shipped.is_some() {
+            return self.settle(shipped, Tier::Base);
+        }
+        let found = cache.get_record(key).filter(|record: &JobRecord| {
+            let blob = cache.get(record.blob.hash);
+            blob.is_some_and(|blob| self.accepts(&blob))
         });
-        self.settle(found)
+        self.settle(found, Tier::Local)
     }
 
     fn look_up_remote(self) -> Option<Self> {
         let (key, cache) = (self.pending.key(), &self.pending.cache);
         let remote = self.remote.as_ref();
         let found = remote.and_then(|remote| remote.fetch_job(key, cache, |it| self.accepts(it)));
-        self.settle(found)
+        self.settle(found, Tier::Shared)
     }
 
     fn accepts(&self, blob: &[u8]) -> bool {
         catch_panic(|| Ok(self.job.accepts(blob))).unwrap_or(false)
     }
 
-    fn settle(self, found: Option<JobRecord>) -> Option<Self> {
+    fn settle(mut self, found: Option<JobRecord>, tier: Tier) -> Option<Self> {
         let Some(record) = found else {
             return Some(self);
         };
+        if !self.audit.takes_job(self.pending.key(), tier) {
+            self.doubted.push((tier, record));
+            return Some(self);
+        }
         self.progress.add_cached(1);
         self.pending.outcome.get_or_init(|| Ok(record));
         None
@@ -266,6 +285,7 @@ impl<J: Job> Errand<J> {
         let result = run(self.job, key, &cache);
         if let Ok(record) = &result {
             self.progress.add_job(J::NAME);
+            self.audit.note_run(key, record, &self.doubted);
             if let Some(remote) = self.remote.filter(|remote| remote.can_write()) {
                 let (record, cache) = (record.clone(), Arc::clone(&cache));
                 remote.spawn(move |remote| remote.store_job(key, &record, &cache));

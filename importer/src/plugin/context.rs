@@ -17,7 +17,7 @@ use crate::{
     Content, Error, Located, Pending, Quality, Result,
     plan::{
         self, Input, Observed, View, Workers,
-        record::{AssetRecord, MadeBy, Record, Request},
+        record::{AssetRecord, Effect, KeyNote, MadeBy, Record, Request},
     },
     scan, suggest, toml_file,
 };
@@ -46,6 +46,7 @@ struct Log {
     requests: Vec<Request>,
     jobs: Vec<Pending>,
     notes: Notes,
+    key_notes: Vec<KeyNote>,
 }
 
 impl<'a> Context<'a> {
@@ -158,6 +159,41 @@ impl<'a> Context<'a> {
     pub fn rule<T: RuleSettings>(&self) -> Result<T> {
         self.observe(Input::Rule(T::SECTION.into()));
         settings(self.view.rule_table(self.name, T::SECTION)).map_err(|e| e.within(T::SECTION))
+    }
+
+    /// Says that a key of `T` has no effect on this source, and why: "it has no collision mesh".
+    ///
+    /// The user is warned of a rule that sets the key if that holds for all that it matches, on all
+    /// of its platforms. Call it whether or not the key is set.
+    pub fn no_effect<T: RuleSettings>(&self, key: &str, reason: &str) {
+        self.note_key::<T>(key, || Effect::None(reason.into()));
+    }
+
+    /// Gives the names that entries of the table `key` of `T` can match in this source, such as
+    /// those of its materials.
+    ///
+    /// The user is warned of an entry whose name none of the rule's sources has.
+    pub fn rule_names<T: RuleSettings>(
+        &self,
+        key: &str,
+        names: impl IntoIterator<Item = impl Into<String>>,
+    ) {
+        self.note_key::<T>(key, || {
+            Effect::OfNames(names.into_iter().map(Into::into).collect())
+        });
+    }
+
+    fn note_key<T: RuleSettings>(&self, key: &str, effect: impl FnOnce() -> Effect) {
+        self.observe(Input::Rule(T::SECTION.into()));
+        let table = self.view.rule_table(self.name, T::SECTION);
+        if table.contains_key(key) {
+            let note = KeyNote {
+                section: T::SECTION.into(),
+                key: key.into(),
+                effect: effect(),
+            };
+            self.log().key_notes.push(note);
+        }
     }
 
     /// Those of `keys` that the rules give any source.
@@ -335,6 +371,7 @@ impl<'a> Context<'a> {
             requests: log.requests,
             warnings: log.notes.warnings,
             jobs: log.jobs.iter().map(Pending::job_use).collect(),
+            key_notes: log.key_notes,
         };
         record.put_in_order();
         Ok(record)
@@ -350,6 +387,7 @@ impl<'a> Context<'a> {
                 let message = format!("it refers to `{name}`, but the file is called `{actual}`");
                 Error::new("wrong-case", message)
                     .help("use the exact case, as Linux and Android need")
+                    .caused_by(name)
             }
             _ => {
                 let names = tree.files().map(|file| file.name.as_str());
@@ -363,7 +401,8 @@ impl<'a> Context<'a> {
                     None => "add it, or correct the reference".into(),
                 };
                 let message = format!("it refers to `{name}`, which does not exist");
-                Error::new("file-not-found", message).help(help)
+                let error = Error::new("file-not-found", message).help(help);
+                error.caused_by(tree.why_missing(name))
             }
         })
     }

@@ -1,6 +1,6 @@
 //! Decides which blobs go into which new pack, and which old packs stay.
 
-use lodestone_formats::{AssetId, pack::PackInfo};
+use lodestone_formats::{AssetId, file::HEADER_LEN, pack::PackInfo};
 
 /// A pack is never cut before this size, and one that is smaller counts as piling up.
 const SMALL_PACK: u64 = 4 << 20;
@@ -9,16 +9,17 @@ const MEAN_PACK: u64 = 16 << 20;
 const LARGE_PACK: u64 = 64 << 20;
 
 const MOST_SMALL_PACKS: usize = 8;
-/// Replaced blobs may take this much, or a quarter of the build if that is more.
-const TOLERATED_WASTE: u64 = 64 << 20;
 
 /// Splits `blobs`, which are in the order of names, into packs.
 ///
 /// A cut follows a blob with a chance that grows with its size, drawn from the hash of its asset's
 /// name. So the cuts depend on the content alone, and an added asset moves few of them.
-pub(super) fn cut<T>(blobs: &[T], id_and_len: impl Fn(&T) -> (AssetId, u64)) -> Vec<&[T]> {
+pub(super) fn cut<T: Copy>(blobs: &[T], id_and_len: impl Fn(T) -> (AssetId, u64)) -> Vec<Vec<T>> {
+    // A pack is written again when one of its blobs goes, so a large blob has no neighbours.
+    let is_large = |&blob: &T| id_and_len(blob).1 >= MEAN_PACK;
+    let (large, others): (Vec<T>, Vec<T>) = blobs.iter().copied().partition(is_large);
     let mut filled = 0;
-    let packs = blobs.split_inclusive(|blob| {
+    let packs = others.split_inclusive(|&blob| {
         let (id, len) = id_and_len(blob);
         filled += len;
         let draw =
@@ -29,22 +30,40 @@ pub(super) fn cut<T>(blobs: &[T], id_and_len: impl Fn(&T) -> (AssetId, u64)) -> 
         }
         is_last
     });
-    packs.collect()
+    packs.chain(large.chunks(1)).map(<[T]>::to_vec).collect()
 }
 
-/// For each old pack, whether it stays. `live` holds the bytes of each that are still used.
-pub(super) fn packs_to_keep(packs: &[PackInfo], live: &[u64]) -> Vec<bool> {
-    let used = || packs.iter().zip(live).filter(|&(_, &live)| live > 0);
-    let small = used().filter(|(pack, _)| pack.len < SMALL_PACK).count();
-    let waste: u64 = used()
-        .map(|(pack, &live)| pack.len.saturating_sub(live))
-        .sum();
-    let is_wasteful = waste > TOLERATED_WASTE.max(live.iter().sum::<u64>() / 4);
-    let keep = packs.iter().zip(live).map(|(pack, &live)| {
-        let is_merged = small >= MOST_SMALL_PACKS && pack.len < SMALL_PACK;
-        let is_rewritten = is_wasteful && pack.len.saturating_sub(live) > pack.len / 5;
-        live > 0 && !is_merged && !is_rewritten
-    });
+/// The blobs of an old pack that the new build has too.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Live {
+    blobs: usize,
+    /// With the padding that follows each.
+    bytes: u64,
+}
+
+impl Live {
+    pub fn add(&mut self, stored_len: u64) {
+        self.blobs += 1;
+        self.bytes += stored_len.next_multiple_of(16);
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.blobs == 0
+    }
+
+    /// Whether they leave no room in `pack` for a byte of any other blob.
+    fn fills(self, pack: &PackInfo) -> bool {
+        !self.is_empty() && HEADER_LEN as u64 + self.bytes >= pack.len
+    }
+}
+
+/// For each old pack, whether it stays. None does that holds a removed or replaced blob.
+pub(super) fn packs_to_keep(packs: &[PackInfo], live: &[Live]) -> Vec<bool> {
+    let packs = || packs.iter().zip(live);
+    let small = packs().filter(|(pack, live)| !live.is_empty() && pack.len < SMALL_PACK);
+    let are_merged = small.count() >= MOST_SMALL_PACKS;
+    let keep =
+        packs().map(|(pack, live)| live.fills(pack) && !(are_merged && pack.len < SMALL_PACK));
     keep.collect()
 }
 
@@ -62,6 +81,12 @@ mod tests {
             .collect()
     }
 
+    fn live(stored_lens: &[u64]) -> Live {
+        let mut live = Live::default();
+        stored_lens.iter().for_each(|&len| live.add(len));
+        live
+    }
+
     fn pack(len: u64) -> PackInfo {
         PackInfo {
             hash: FileHash::of(&[]),
@@ -72,7 +97,7 @@ mod tests {
     #[test]
     fn packs_average_sixteen_mebibytes() {
         let blobs = blobs(0..80_000);
-        let mean = 10_000.0 / cut(&blobs, |&blob| blob).len() as f64;
+        let mean = 10_000.0 / cut(&blobs, |blob| blob).len() as f64;
         assert!((14.0..18.0).contains(&mean), "{mean} MiB");
     }
 
@@ -82,7 +107,7 @@ mod tests {
             blobs(0..8000),
             blobs((0..8000).filter(|&number| number != 100)),
         );
-        let (before, after) = (cut(&all, |&blob| blob), cut(&fewer, |&blob| blob));
+        let (before, after) = (cut(&all, |blob| blob), cut(&fewer, |blob| blob));
         assert!(before.len() > 40);
         assert!(after.iter().filter(|pack| !before.contains(pack)).count() <= 2);
     }
@@ -91,20 +116,27 @@ mod tests {
     fn small_packs_merge_once_they_pile_up() {
         let mut packs = vec![pack(16 * MIB)];
         packs.extend([pack(MIB); 7]);
-        let live = |packs: &[PackInfo]| packs.iter().map(|pack| pack.len).collect::<Vec<_>>();
-        assert_eq!(packs_to_keep(&packs, &live(&packs)), [true; 8]);
+        let whole =
+            |packs: &[PackInfo]| Vec::from_iter(packs.iter().map(|it| live(&[it.len - 32])));
+        assert_eq!(packs_to_keep(&packs, &whole(&packs)), [true; 8]);
         packs.push(pack(MIB));
-        let keep = packs_to_keep(&packs, &live(&packs));
+        let keep = packs_to_keep(&packs, &whole(&packs));
         assert!(keep[0] && !keep[1..].contains(&true));
     }
 
     #[test]
-    fn packs_that_are_mostly_dead_are_rewritten() {
-        let packs = [pack(60 * MIB); 3];
-        assert_eq!(packs_to_keep(&packs, &[60 * MIB, MIB, 60 * MIB]), [true; 3]);
-        assert_eq!(
-            packs_to_keep(&packs, &[60 * MIB, MIB, MIB]),
-            [true, false, false]
-        );
+    fn one_dead_byte_is_enough_to_rewrite_a_pack() {
+        // After the header come blobs of 17, 1 and 1 bytes, each at a multiple of 16.
+        let stays = |lens: &[u64]| packs_to_keep(&[pack(32 + 32 + 16 + 1)], &[live(lens)])[0];
+        assert!(stays(&[17, 1, 1]));
+        assert!(!stays(&[17, 1]) && !stays(&[1, 1]) && !stays(&[]));
+    }
+
+    #[test]
+    fn a_large_blob_has_a_pack_to_itself() {
+        let mut blobs = blobs(0..3);
+        blobs[1].1 = 16 * MIB;
+        let packs = cut(&blobs, |blob| blob);
+        assert_eq!(packs, [vec![blobs[0], blobs[2]], vec![blobs[1]]]);
     }
 }

@@ -3,11 +3,18 @@
 //! Published files never change. Packs are synced, then the index, and only then is `current`
 //! renamed into place, so a crash at any point leaves the last good build and a running game keeps
 //! the files that it mapped.
+//!
+//! No pack outlives one of its blobs. The others are copied to a new pack as they are stored, and
+//! new blobs go into a pack of their own, so that the next edit of the same asset copies little.
 
 mod layout;
 mod sweep;
 
-use std::{collections::hash_map, fs, path::Path};
+use std::{
+    collections::hash_map,
+    fs,
+    path::{Path, PathBuf},
+};
 
 use lodestone_formats::{
     AssetId, BlobHash, Bytes, FileHash,
@@ -60,6 +67,21 @@ impl Published {
         self.files.iter().map(|(_, stat)| stat.len).sum()
     }
 
+    /// Deletes what an older build or a killed cook has left beside this build, unless a game still
+    /// has it open. Where there is nothing, no lock is taken.
+    pub fn sweep_leftovers(&self, folder: &Path, on_wait: impl FnOnce()) -> Result<()> {
+        let paths = [disk::list(folder)?, disk::list(&folder.join(file::PACKS))?].concat();
+        let is_data = |path: &&PathBuf| {
+            let mut extensions = ["index", "pack", disk::UNFINISHED].into_iter();
+            extensions.any(|extension| disk::has_extension(path, extension))
+        };
+        if paths.iter().filter(is_data).count() > self.files.len() {
+            let _lock = disk::lock_folder(folder, on_wait)?;
+            sweep(folder, built::read_current(folder)?)?;
+        }
+        Ok(())
+    }
+
     fn is_untouched(&self, folder: &Path, path: &str) -> bool {
         let known = self
             .files
@@ -86,6 +108,8 @@ struct Wanted {
     id: AssetId,
     /// An asset of the old build that has it in a sound pack.
     old: Option<u32>,
+    /// Whether it is copied from that pack as it is stored there.
+    is_moved: bool,
     location: Option<Location>,
 }
 
@@ -121,6 +145,7 @@ impl Publisher<'_> {
                         len,
                         id,
                         old: None,
+                        is_moved: false,
                         location: None,
                     });
                     *new.insert(blobs.len() as u32 - 1)
@@ -205,7 +230,7 @@ impl Publisher<'_> {
             .par_iter()
             .map(|pack| self.is_sound(&file::pack_path(pack.hash), pack.hash));
         let sound: Vec<bool> = sound.collect();
-        let mut live = vec![0; packs.len()];
+        let mut live = vec![layout::Live::default(); packs.len()];
         let found = (0..index.len()).into_par_iter().filter_map(|position| {
             let entry = index.get(position).ok()?;
             let blob = *by_hash.get(&entry.hash)?;
@@ -216,15 +241,22 @@ impl Publisher<'_> {
             if blob.old.is_none() {
                 blob.old = Some(position);
                 blob.location = Some(location);
-                // An empty blob keeps its pack alive too.
-                live[location.pack as usize] += location.stored_len.max(1);
+                live[location.pack as usize].add(location.stored_len);
             }
         }
 
-        let keep = match self.compact || index.codec() != self.codec {
-            true => vec![false; packs.len()],
-            false => layout::packs_to_keep(&packs, &live),
-        };
+        if self.compact || index.codec() != self.codec {
+            blobs.iter_mut().for_each(|blob| blob.location = None);
+            return Vec::new();
+        }
+
+        let keep = layout::packs_to_keep(&packs, &live);
+        // Damage that changed no stat must not be copied under a good hash.
+        let can_be_copied = (0..packs.len()).into_par_iter().map(|number| {
+            let is_whole = |bytes: &Bytes| hash_file(bytes) == packs[number].hash;
+            !keep[number] && !live[number].is_empty() && old.pack(number as u32).is_ok_and(is_whole)
+        });
+        let can_be_copied: Vec<bool> = can_be_copied.collect();
         let mut kept = Vec::new();
         let numbers = packs.iter().zip(keep).map(|(&pack, keep)| {
             keep.then(|| {
@@ -234,6 +266,9 @@ impl Publisher<'_> {
         });
         let numbers: Vec<Option<u32>> = numbers.collect();
         for blob in blobs {
+            blob.is_moved = blob
+                .location
+                .is_some_and(|it| can_be_copied[it.pack as usize]);
             blob.location = blob.location.and_then(|location| {
                 let pack = numbers[location.pack as usize]?;
                 Some(Location { pack, ..location })
@@ -250,8 +285,9 @@ impl Publisher<'_> {
         packs: &mut Vec<PackInfo>,
     ) -> Result<()> {
         let homeless = (0..blobs.len()).filter(|&blob| blobs[blob].location.is_none());
-        let homeless: Vec<usize> = homeless.collect();
-        let cuts = layout::cut(&homeless, |&blob| (blobs[blob].id, blobs[blob].len));
+        let (moved, new): (Vec<_>, Vec<_>) = homeless.partition(|&blob| blobs[blob].is_moved);
+        let cut = |members| layout::cut(members, |blob: usize| (blobs[blob].id, blobs[blob].len));
+        let cuts = [cut(&moved), cut(&new)].concat();
         for batch in cuts.chunks(PACKS_AT_ONCE) {
             let written = batch
                 .par_iter()
@@ -276,7 +312,7 @@ impl Publisher<'_> {
     ) -> Result<(PackInfo, Vec<Location>)> {
         let stored = members
             .par_iter()
-            .map(|&blob| Ok(self.codec.encode(self.fetch(old, &blobs[blob])?)));
+            .map(|&blob| self.stored(old, &blobs[blob]));
         let stored: Vec<(Codec, Bytes)> = stored.collect::<Result<_>>()?;
         let mut pack = PackWriter::with_capacity(stored.iter().map(|(_, it)| it.len() + 16).sum());
         let locations = stored.into_iter().map(|(codec, bytes)| Location {
@@ -289,6 +325,17 @@ impl Publisher<'_> {
         let (info, bytes) = pack.finish_with(hash_file);
         self.write_once(&file::pack_path(info.hash), info.hash, &bytes)?;
         Ok((info, locations))
+    }
+
+    /// A blob as a pack holds it.
+    fn stored(&self, old: Option<&Build>, blob: &Wanted) -> Result<(Codec, Bytes)> {
+        match old.zip(blob.old).filter(|_| blob.is_moved) {
+            Some((old, position)) => {
+                let entry = old.index().get(position)?;
+                Ok((entry.location.codec, old.stored(&entry)?))
+            }
+            None => Ok(self.codec.encode(self.fetch(old, blob)?)),
+        }
     }
 
     fn fetch(&self, old: Option<&Build>, blob: &Wanted) -> Result<Bytes> {

@@ -43,6 +43,11 @@ impl Remote {
         is_whole
     }
 
+    /// Makes the next offer of this import replace what the store has.
+    pub fn distrust_import(&self, origin: Origin<'_>, record: &Record) {
+        self.learn(origin.record_key(&record.inputs), false);
+    }
+
     /// Stores an import's jobs, blobs and record, unless the store has them. Call it
     /// [in parallel](Self::in_parallel).
     pub fn offer_import(&self, origin: Origin<'_>, record: &Record, cache: &Cache) {

@@ -1,21 +1,30 @@
 //! The source folder as one cook sees it.
 //!
-//! Every question about which files exist is answered from this snapshot and never by the operating
+//! Every question about which files exist is answered from this listing and never by the operating
 //! system, so that case and Unicode are treated alike everywhere.
 
 mod file;
+mod ignored;
+mod list;
 mod name;
+mod snapshot;
 mod stat;
 mod walk;
 
 use std::{collections::HashMap, path::PathBuf, sync::OnceLock};
 
 pub(crate) use file::File;
+pub(crate) use ignored::Consulted;
 pub(crate) use name::{file_name, is_junk, is_outside, join, normalize, prefix, stem};
+pub(crate) use snapshot::Snapshot;
 pub(crate) use stat::Stat;
 pub(crate) use walk::scan;
 
-use crate::{Diagnostic, content::Digest};
+use crate::{
+    Diagnostic,
+    config::{Config, IgnoreMatches},
+    content::Digest,
+};
 
 /// The answer of [`Context::locate`](crate::Context::locate).
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -30,11 +39,14 @@ pub enum Located {
 }
 
 pub(crate) struct Tree {
-    /// Sorted by prefix.
+    /// Those that are not ignored, sorted by prefix.
     pub folders: Vec<Folder>,
+    pub ignored: ignored::IgnoredFolders,
+    /// Complete once every file has been put to [`Tree::is_source`].
+    pub ignore_matches: IgnoreMatches,
     pub diagnostics: Vec<Diagnostic>,
-    /// Names by their stem in lower case; few projects need it.
-    stems: OnceLock<HashMap<String, Vec<String>>>,
+    /// Few projects need it.
+    stems: OnceLock<Stems>,
 }
 
 pub(crate) struct Folder {
@@ -47,23 +59,45 @@ pub(crate) struct Folder {
     pub digest: Digest,
 }
 
+/// Names by their stem in lower case.
+struct Stems(HashMap<String, Vec<String>>);
+
 impl Tree {
-    /// Hashes the name and stat of every file.
+    /// Hashes all that the scan found: the name and stat of every file, and what it passed over.
     pub fn digest(&self) -> Digest {
         let digests: Vec<Digest> = self.folders.iter().map(|folder| folder.digest).collect();
-        Digest::of(bytemuck::cast_slice(&digests))
+        let diagnostics = self.diagnostics.iter();
+        let skipped: Vec<_> = diagnostics.map(|it| (it.source(), it.code())).collect();
+        Digest::of_value(&(digests, self.ignored.top_prefixes(), skipped))
     }
 
+    /// The files that are in no ignored folder.
     pub fn files(&self) -> impl Iterator<Item = &File> {
         self.folders.iter().flat_map(|folder| &folder.files)
     }
 
+    /// The files that were read, and that could differ from what was read under the same stat.
+    pub fn unsettled(&self, scanned_at: i64) -> impl Iterator<Item = &File> {
+        let files = self.files().chain(self.ignored.files());
+        files.filter(move |file| file.is_unsettled_at(scanned_at))
+    }
+
     pub fn file(&self, name: &str) -> Option<(&Folder, &File)> {
-        let folder = self.folder(name::prefix(name))?;
-        let position = folder
-            .files
-            .binary_search_by(|file| file.name.as_str().cmp(name));
-        Some((folder, &folder.files[position.ok()?]))
+        self.walked_file(name).or_else(|| self.ignored.file(name))
+    }
+
+    /// [`Tree::file`] for a file that is in no ignored folder.
+    pub fn walked_file(&self, name: &str) -> Option<(&Folder, &File)> {
+        let folder = self.walked_folder(name::prefix(name))?;
+        Some((folder, folder.file(name)?))
+    }
+
+    /// Whether one of [`Tree::files`] may be cooked by itself, and not only be read by others.
+    pub fn is_source(&self, config: &Config, file: &File) -> bool {
+        !is_outside(&file.name)
+            && !config
+                .ignore
+                .excludes(&file.name, false, &self.ignore_matches)
     }
 
     pub fn locate(&self, name: &str) -> Located {
@@ -71,9 +105,9 @@ impl Tree {
             return Located::Found;
         }
         let lower = name.to_lowercase();
-        let mut candidates = self.with_stem(name::stem(name)).into_iter();
-        let other = candidates.find(|candidate| candidate.to_lowercase() == lower);
-        other.map_or(Located::Missing, Located::WrongCase)
+        let other = self.stems().in_any_case(&lower);
+        let other = other.or_else(|| self.ignored.in_any_case(&lower));
+        other.cloned().map_or(Located::Missing, Located::WrongCase)
     }
 
     pub fn list(&self, folder: &str) -> Vec<String> {
@@ -81,31 +115,69 @@ impl Tree {
             "" => String::new(),
             folder => format!("{folder}/"),
         };
-        let files = self
-            .folder(&prefix)
-            .into_iter()
-            .flat_map(|folder| &folder.files);
+        let folder = self.walked_folder(&prefix);
+        let folder = folder.or_else(|| self.ignored.folder(&prefix));
+        let files = folder.into_iter().flat_map(|folder| &folder.files);
         files.map(|file| file.name.clone()).collect()
     }
 
     pub fn with_stem(&self, stem: &str) -> Vec<String> {
-        let stems = self.stems.get_or_init(|| {
-            let mut stems = HashMap::<_, Vec<_>>::new();
-            for file in self.files() {
-                let stem = name::stem(&file.name).to_lowercase();
-                stems.entry(stem).or_default().push(file.name.clone());
-            }
-            stems.values_mut().for_each(|names| names.sort());
-            stems
-        });
-        let names = stems.get(&normalize(stem).to_lowercase());
-        names.cloned().unwrap_or_default()
+        let mut names = [self.stems().get(stem), self.ignored.stems().get(stem)].concat();
+        names.sort();
+        names
     }
 
-    fn folder(&self, prefix: &str) -> Option<&Folder> {
+    /// What has to be mended for a file that is missing: the file, or its folder if that is gone
+    /// and the file's own name turns up in another.
+    pub fn why_missing<'n>(&self, name: &'n str) -> &'n str {
+        let namesakes = self.stems().get(name::stem(name));
+        let is_moved = namesakes.iter().any(|it| file_name(it) == file_name(name));
+        let mut prefixes = name.match_indices('/').map(|(slash, _)| &name[..=slash]);
+        let gone = prefixes.find(|prefix| self.walked_folder(prefix).is_none());
+        gone.filter(|_| is_moved).unwrap_or(name)
+    }
+
+    fn stems(&self) -> &Stems {
+        self.stems.get_or_init(|| Stems::of(self.files()))
+    }
+
+    fn walked_folder(&self, prefix: &str) -> Option<&Folder> {
         let position = self
             .folders
             .binary_search_by(|folder| folder.prefix.as_str().cmp(prefix));
         Some(&self.folders[position.ok()?])
+    }
+}
+
+impl Folder {
+    fn file(&self, name: &str) -> Option<&File> {
+        let position = self
+            .files
+            .binary_search_by(|file| file.name.as_str().cmp(name));
+        Some(&self.files[position.ok()?])
+    }
+}
+
+impl Stems {
+    fn of<'f>(files: impl Iterator<Item = &'f File>) -> Self {
+        let mut stems = HashMap::<_, Vec<_>>::new();
+        for file in files {
+            let stem = name::stem(&file.name).to_lowercase();
+            stems.entry(stem).or_default().push(file.name.clone());
+        }
+        stems.values_mut().for_each(|names| names.sort());
+        Self(stems)
+    }
+
+    /// The first name that is `lower` in lower case.
+    fn in_any_case(&self, lower: &str) -> Option<&String> {
+        let mut names = self.get(name::stem(lower)).iter();
+        names.find(|name| name.to_lowercase() == lower)
+    }
+
+    /// Sorted.
+    fn get(&self, stem: &str) -> &[String] {
+        let names = self.0.get(&normalize(stem).to_lowercase());
+        names.map_or(&[], Vec::as_slice)
     }
 }

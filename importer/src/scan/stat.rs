@@ -1,6 +1,6 @@
 //! What the file system says of a file. A stat only saves hashing; it never decides what is cooked.
 
-use std::path::Path;
+use std::{fs::File, io, path::Path};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,37 +19,54 @@ pub(crate) struct Stat {
     pub inode: u64,
 }
 
-impl Stat {
-    pub fn of_path(path: &Path) -> Option<Self> {
-        walkdir::metadata(path).ok().as_ref().map(Self::of)
-    }
-
-    #[cfg(unix)]
-    pub fn of(metadata: &walkdir::Metadata) -> Self {
-        use walkdir::os::unix::MetadataExt;
+/// The stat in either `std`'s metadata or `walkdir`'s, which have the same methods and no common trait.
+#[cfg(unix)]
+macro_rules! stat {
+    ($metadata:expr) => {{
         let nanos = |seconds: i64, nanos| seconds.saturating_mul(SECOND).saturating_add(nanos);
-        Self {
-            len: metadata.len(),
-            modified: nanos(metadata.mtime(), metadata.mtime_nsec()),
-            changed: nanos(metadata.ctime(), metadata.ctime_nsec()),
-            inode: metadata.ino(),
+        Stat {
+            len: $metadata.len(),
+            modified: nanos($metadata.mtime(), $metadata.mtime_nsec()),
+            changed: nanos($metadata.ctime(), $metadata.ctime_nsec()),
+            inode: $metadata.ino(),
         }
-    }
+    }};
+}
 
-    #[cfg(not(unix))]
-    pub fn of(metadata: &walkdir::Metadata) -> Self {
-        let nanos = |time: std::io::Result<std::time::SystemTime>| {
+#[cfg(not(unix))]
+macro_rules! stat {
+    ($metadata:expr) => {{
+        let nanos = |time: io::Result<std::time::SystemTime>| {
             let age = time
                 .ok()
                 .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
             age.map_or(0, |age| age.as_nanos() as i64)
         };
-        Self {
-            len: metadata.len(),
-            modified: nanos(metadata.modified()),
-            changed: nanos(metadata.created()),
+        Stat {
+            len: $metadata.len(),
+            modified: nanos($metadata.modified()),
+            changed: nanos($metadata.created()),
             inode: 0,
         }
+    }};
+}
+
+impl Stat {
+    pub fn of_path(path: &Path) -> Option<Self> {
+        walkdir::metadata(path).ok().as_ref().map(Self::of)
+    }
+
+    pub fn of(metadata: &walkdir::Metadata) -> Self {
+        #[cfg(unix)]
+        use walkdir::os::unix::MetadataExt;
+        stat!(metadata)
+    }
+
+    pub fn of_open_file(file: &File) -> io::Result<Self> {
+        #[cfg(unix)]
+        use std::os::unix::fs::MetadataExt;
+        let metadata = file.metadata()?;
+        Ok(stat!(metadata))
     }
 
     /// Whether any write after `time` is sure to change this stat.

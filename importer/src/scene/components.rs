@@ -1,13 +1,13 @@
 //! The game's own data on an object, turned from TOML into JSON.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{collections::BTreeMap, ops::Range, path::Path, slice};
 
 use lodestone_formats::{EdgeKind, scene::Component};
 use serde_json::Value as Json;
 use toml::{Spanned, Value as Toml};
 
 use super::references::References;
-use crate::{Context, Error, Result};
+use crate::{Context, Error, Located, Result};
 
 /// The keys whose text names an asset, as in `{ asset = "door.ogg" }`.
 const REFERENCES: [(&str, EdgeKind); 2] = [
@@ -64,11 +64,39 @@ fn to_json(
                         }
                         name.into()
                     }
-                    _ => to_json(cx, references, value, span)?,
+                    _ => {
+                        warn_of_near_reference(cx, key, value);
+                        to_json(cx, references, value, span)?
+                    }
                 };
                 fields.insert(key.clone(), json);
             }
             Json::Object(fields)
         }
     })
+}
+
+/// Warns of paths under a key such as `assets`, which would reach the game as plain text and ship
+/// nothing. Text that is no file name is the game's own business.
+fn warn_of_near_reference(cx: &Context<'_>, key: &str, value: &Toml) {
+    let plain = key.to_lowercase().replace('-', "_");
+    let is_near = |name: &&str| strsim::osa_distance(&plain, name) <= 1;
+    let Some(meant) = REFERENCES.iter().map(|(name, _)| *name).find(is_near) else {
+        return;
+    };
+    let items = value
+        .as_array()
+        .map_or(slice::from_ref(value), Vec::as_slice);
+    let is_file_name = |text: &&str| {
+        let extension = Path::new(text).extension().and_then(|it| it.to_str());
+        extension.is_some_and(|it| it.starts_with(char::is_alphabetic) && !it.contains(' '))
+            || (cx.resolve(text)).is_ok_and(|name| cx.locate(&name) == Located::Found)
+    };
+    if let Some(path) = items.iter().filter_map(Toml::as_str).find(is_file_name) {
+        let message = format!(
+            "`{key}` makes no reference of {path:?}, which is neither checked nor loaded; write \
+             `{{ {meant} = {path:?} }}`, or a list of such tables"
+        );
+        cx.warn("reference-ignored", message);
+    }
 }

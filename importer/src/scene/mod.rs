@@ -34,7 +34,7 @@ impl Importer for Scenes {
     }
 
     fn version(&self) -> u32 {
-        2
+        3
     }
 
     fn suffixes(&self) -> &'static [&'static str] {

@@ -139,15 +139,16 @@ impl ShardCook<'_> {
         let mut plans = Vec::new();
         for &platform in platforms {
             progress.begin(format!("counting the jobs of {}", platform.name));
+            let workers = &all_workers[platform.name.as_str()];
             let view = View {
                 config,
                 registry: self.pipeline.registry,
                 tree: &tree,
                 platform,
-                quality: self.options.quality.unwrap_or(config.quality),
+                quality: workers.quality_or(self.options.quality.unwrap_or(config.quality)),
                 uses: HashMap::new(),
             };
-            let plan = planner(&all_workers[platform.name.as_str()]).plan(&view)?;
+            let plan = planner(workers).plan(&view)?;
             plans.push((view, plan));
         }
 

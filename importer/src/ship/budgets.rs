@@ -1,7 +1,6 @@
 //! Holds a build to the sizes that `pipeline.toml` allows.
 //!
-//! Sizes are stored bytes, after compression, with equal blobs counted once. Replaced blobs that
-//! linger in packs are not counted, so the verdict is that of a clean cook.
+//! Sizes are stored bytes, after compression, with equal blobs counted once.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 

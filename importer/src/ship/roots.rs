@@ -28,6 +28,7 @@ pub(crate) fn keep_reached(
     let mut is_reached: Vec<_> = matches.iter().map(|found| !found.is_empty()).collect();
     let mut open: Vec<_> = (0..manifest.len()).filter(|&it| is_reached[it]).collect();
     if open.is_empty() {
+        manifest.clear();
         let message = format!("no root of `{}` matches an asset", platform.name);
         let error = Error::new(UNMATCHED, message)
             .help("patterns start at the source folder, and `*` does not cross a `/` as `**` does")
@@ -52,9 +53,8 @@ pub(crate) fn keep_reached(
         unmatched[pattern] = None;
     }
     let warnings = unmatched.into_iter().flatten().map(|(pattern, place)| {
-        let message = format!("line {}: the root `{pattern}` matches no asset", place.line);
-        let code = UNMATCHED.into();
-        (config::FILE_NAME.into(), Warning { code, message })
+        let message = format!("the root `{pattern}` matches no asset");
+        Warning::of_setting(UNMATCHED, place.line, &message)
     });
     Ok(warnings.collect())
 }

@@ -219,3 +219,40 @@ fn a_base_from_another_version_verifies_and_gives_nothing() {
     assert_eq!(report.diagnostics[0].code(), "base-outdated");
     assert!(!texts(&fixed).contains('A'));
 }
+
+#[test]
+fn a_hotfix_keeps_the_blobs_of_a_base_with_another_quality_and_says_so() {
+    let shipped = raw_project();
+    for seed in 0..3 {
+        let texture = picture(seed, 32, image::ImageFormat::Png);
+        shipped.write(&format!("{seed}.png"), texture);
+    }
+    shipped.write("data/note", "first");
+    shipped.run(&["cook", "--quality", "draft"]).success();
+    let base = shipped.built("desktop");
+    let base = base.to_str().unwrap();
+
+    for quality in [&[][..], &["--quality", "best"]] {
+        let fixed = clean_copy(&shipped);
+        fixed.write("data/note", "second");
+        let_files_settle();
+        let args = [&["cook", "--json", "--base", base], quality].concat();
+        let cook = fixed.run(&args).success();
+        let report = cook.says(&["reused 3 of 4 assets", "\"draft\""]).json();
+        assert_eq!(report["encoded"]["texture"], 0);
+        let reused = &report["platforms"][0]["base"];
+        let [kept, all] = ["bytes", "of_bytes"].map(|key| reused[key].as_u64().unwrap());
+        assert_eq!(all - kept, "second".len() as u64);
+        let diff = ["diff", base, "assets-built/desktop", "--json"];
+        let diff = fixed.run(&diff).success().json();
+        assert_eq!(diff["changed"], serde_json::json!(["data/note"]));
+        let explained = fixed.run(&["explain", "0.png"]).success().stdout;
+        assert!(
+            explained.contains("from:\n  the shipped build"),
+            "{explained}"
+        );
+
+        // Without the base, the project's own quality holds again.
+        assert_eq!(fixed.cook()["encoded"]["texture"], 3);
+    }
+}

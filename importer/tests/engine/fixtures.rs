@@ -63,6 +63,14 @@ pub fn codes(report: &Value) -> Vec<&str> {
     diagnostics.map(|it| it["code"].as_str().unwrap()).collect()
 }
 
+/// The names of the files under `folder` that hold `text`.
+pub fn grep(folder: &Path, text: &str) -> Vec<String> {
+    let files = files_in(folder).into_iter();
+    let holds = |bytes: &[u8]| bytes.windows(text.len()).any(|it| it == text.as_bytes());
+    let found = files.filter(|(_, bytes)| holds(bytes));
+    found.map(|(name, _)| name).collect()
+}
+
 pub fn set_mtime(path: &Path, time: SystemTime) {
     let file = fs::File::options().write(true).open(path).unwrap();
     file.set_modified(time).unwrap();

@@ -106,6 +106,7 @@ fn pipeline(settings: [usize; 8]) -> String {
                 "",
                 "ignore = [\"props/*.png\"]",
                 "ignore = [\"**/stone.*\"]",
+                "ignore = [\"props\"]",
             ],
         ),
         "[platforms.desktop]",
@@ -242,6 +243,14 @@ fn run_history(seed: u64) -> usize {
         let found = recipe::cook(&incremental, &options);
 
         let place = format!("seed {seed}, step {step}");
+        // An empty build does not replace one with assets, which a clean cook does not have.
+        if found.diagnostics.iter().any(|it| it.code() == "no-sources") {
+            assert!(
+                expected.platforms.iter().any(|it| it.assets == 0),
+                "{place}"
+            );
+            continue;
+        }
         assert_eq!(found.diagnostics, expected.diagnostics, "{place}");
         assert_eq!(found.skipped, expected.skipped, "{place}");
         assert_eq!(

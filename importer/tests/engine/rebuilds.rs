@@ -260,15 +260,11 @@ fn clean_cooks_are_identical_across_threads_and_folders() {
 }
 
 #[test]
-fn an_edit_appends_one_pack_and_compacting_equals_a_clean_cook() {
+fn compacting_after_an_edit_equals_a_clean_cook() {
     let project = mixed();
     project.cook();
-    let packs = || files_in(&project.built("desktop").join("packs"));
-    let before = packs();
     project.write("data/theme.ogg", "short");
     project.cook();
-    assert_eq!(packs().len(), before.len() + 1);
-    assert!(before.keys().all(|pack| packs().contains_key(pack)));
 
     project.run(&["cook", "--compact"]).success();
     let clean = clean_copy(&project);

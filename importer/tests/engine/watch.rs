@@ -108,3 +108,50 @@ fn it_recovers_from_a_broken_source_and_broken_settings() {
     ));
     wait_for_blob(&project, "notes.txt", "now raw");
 }
+
+#[cfg(unix)]
+#[test]
+fn it_follows_a_parent_of_the_sources_that_is_replaced() {
+    let project = project(&format!("source = \"art/game/src\"\n{DESKTOP}{RAW}"));
+    let write = |parent: &str, text: &str| {
+        let folder = project.path(parent).join("game/src/data");
+        fs::create_dir_all(&folder).unwrap();
+        fs::write(folder.join("a"), text).unwrap();
+    };
+    write("art", "first");
+    let _watcher = Watcher::start(&project);
+    wait_for_blob(&project, "data/a", "first");
+
+    write("next", "second");
+    fs::rename(project.path("art"), project.path("old")).unwrap();
+    fs::rename(project.path("next"), project.path("art")).unwrap();
+    wait_for_blob(&project, "data/a", "second");
+    write("art", "third");
+    wait_for_blob(&project, "data/a", "third");
+}
+
+/// A write through a hard link in another folder sends the watched folder no event, like a write
+/// from another machine to a network file system.
+#[test]
+fn a_change_that_sends_no_event_is_found() {
+    let project = project(&format!("ignore = [\"lib/\"]\n{DESKTOP}{RAW}"));
+    project.write("data/a", "first");
+    project.write("lib/a.wgsl", "const A = 1;");
+    project.write("b.wgsl", "#include \"lib/a.wgsl\"");
+    let elsewhere = project.path("far/away");
+    fs::create_dir_all(&elsewhere).unwrap();
+    fs::hard_link(project.source("data/a"), elsewhere.join("a")).unwrap();
+    fs::hard_link(project.source("lib/a.wgsl"), elsewhere.join("lib")).unwrap();
+    let watcher = Watcher::start(&project);
+    wait_for_blob(&project, "data/a", "first");
+
+    fs::write(elsewhere.join("a"), "second").unwrap();
+    wait_for_blob(&project, "data/a", "second");
+    fs::write(elsewhere.join("lib"), "const = ;").unwrap();
+    watcher.wait_for("shader-invalid");
+    // A scan that finds nothing new starts no cook, even after one that failed.
+    wait_until("it is quiet", || {
+        let report = watcher.reports.recv_timeout(Duration::from_millis(2500));
+        report.is_err()
+    });
+}

@@ -1,0 +1,146 @@
+//! Refuses an `output` or a `cache` that would hide the user's files, or write over them.
+
+use std::path::{Path, PathBuf};
+
+use lodestone_formats::file;
+
+use super::Config;
+use crate::{Error, Registry, Result, base::provenance, disk, scan};
+
+/// What the importer keeps at the top of the cache folder.
+const CACHE_FILES: [&str; 3] = ["state", "clock", disk::LOCK];
+const CACHE_FOLDERS: [&str; 2] = ["segments", "shards"];
+
+/// What it keeps at the top of a platform's folder, besides indexes.
+const BUILD_FILES: [&str; 3] = [file::CURRENT, provenance::FILE_NAME, disk::LOCK];
+const BUILD_FOLDERS: [&str; 1] = [file::PACKS];
+
+pub(super) fn check(config: &Config, registry: &Registry) -> Result<()> {
+    let (source, output, cache) = (
+        real(&config.source),
+        real(&config.output),
+        real(&config.cache),
+    );
+    let allowed = config.allowed_folders.iter();
+    let allowed: Vec<_> = allowed.map(|folder| real(&folder.path)).collect();
+    let project = real(&config.path);
+
+    for (key, folder) in [("output", &output), ("cache", &cache)] {
+        if source.starts_with(folder) {
+            let message = if source == *folder {
+                format!("`{key}` may not be the source folder")
+            } else {
+                format!("`{key}` would hold the source folder")
+            };
+            return Err(invalid(message, key));
+        }
+    }
+    let mut kept = allowed.iter().chain([&project]);
+    if let Some(path) = kept.find(|path| path.starts_with(&cache)) {
+        let message = format!("`cache` would hold {}", path.display());
+        return Err(invalid(message, "cache"));
+    }
+    check_not_foreign("cache", &cache, &CACHE_FILES, &CACHE_FOLDERS)?;
+    for platform in &config.platforms {
+        let built = real(&config.output_of(platform));
+        let mut kept = allowed.iter().chain([&source, &cache, &project]);
+        if let Some(path) = kept.find(|path| path.starts_with(&built)) {
+            let (name, path) = (&platform.name, path.display());
+            let message = format!("the build of `{name}` would hold {path}");
+            return Err(invalid(message, "output"));
+        }
+        check_not_foreign("output", &built, &BUILD_FILES, &BUILD_FOLDERS)?;
+    }
+
+    // The scan passes over these two folders, so a source in one would be dropped in silence.
+    let is_own = |path: &Path| {
+        let is_named = |names: &[&str]| names.iter().any(|name| path.ends_with(name));
+        let parent = path.parent().unwrap_or(path);
+        if parent == cache && (is_named(&CACHE_FILES) || is_named(&CACHE_FOLDERS)) {
+            return true;
+        }
+        let is_in_build = parent.parent() == Some(&output);
+        disk::has_extension(path, disk::UNFINISHED)
+            || is_in_build && (is_named(&BUILD_FILES) || is_named(&BUILD_FOLDERS))
+            || is_in_build && disk::has_extension(path, "index")
+    };
+    for (key, folder) in [("output", &output), ("cache", &cache)] {
+        if let Some(name) = hidden_source(config, registry, &source, folder, &is_own) {
+            let message = format!(
+                "`{key}` lies inside the source folder and holds `{name}`, which would not be cooked"
+            );
+            return Err(invalid(message, key));
+        }
+    }
+    Ok(())
+}
+
+/// Refuses a folder that the importer has never used, and that has a file with a name it writes.
+fn check_not_foreign(key: &str, folder: &Path, files: &[&str], folders: &[&str]) -> Result<()> {
+    let mut marks = folders.iter().chain([&disk::LOCK]);
+    if marks.any(|name| folder.join(name).exists()) {
+        return Ok(());
+    }
+    let is_foreign = |path: &PathBuf| {
+        std::fs::read(path).is_ok_and(|bytes| !bytes.is_empty() && !bytes.starts_with(b"LODE-"))
+    };
+    let mut paths = files.iter().map(|name| folder.join(name));
+    paths.find(is_foreign).map_or(Ok(()), |path| {
+        let message = format!("a cook would replace {}", path.display());
+        Err(invalid(message, key))
+    })
+}
+
+/// The name of a file under `folder` that would be cooked if that were an ordinary folder.
+fn hidden_source(
+    config: &Config,
+    registry: &Registry,
+    source: &Path,
+    folder: &Path,
+    is_own: &dyn Fn(&Path) -> bool,
+) -> Option<String> {
+    let name_of = |path: &Path| {
+        let name = path.strip_prefix(source).ok()?.to_str()?.replace('\\', "/");
+        Some(scan::normalize(&name).into_owned())
+    };
+    let matches = config.ignore.no_matches();
+    let is_passed_over = |name: &str, is_folder| {
+        scan::is_junk(scan::file_name(name)) || config.ignore.excludes(name, is_folder, &matches)
+    };
+    let mut above = folder.ancestors().map_while(name_of);
+    if !folder.starts_with(source) || above.any(|name| is_passed_over(&name, true)) {
+        return None;
+    }
+    let mut open = vec![folder.to_owned()];
+    while let Some(folder) = open.pop() {
+        for path in disk::list(&folder).unwrap_or_default() {
+            let is_folder = path.is_dir() && !path.is_symlink();
+            let name = name_of(&path).filter(|name| !is_passed_over(name, is_folder));
+            let Some(name) = name.filter(|_| !is_own(&path)) else {
+                continue;
+            };
+            let mut rules = config.rules.matching(&name).into_iter();
+            if is_folder {
+                open.push(path);
+            } else if registry.for_suffix(&name).is_some()
+                || rules.any(|rule| config.rules.all()[rule].importer.is_some())
+            {
+                return Some(name);
+            }
+        }
+    }
+    None
+}
+
+/// `path` with the links resolved in as much of it as exists.
+fn real(path: &Path) -> PathBuf {
+    let resolved = path.ancestors().find_map(|start| {
+        let rest = path.strip_prefix(start).ok()?;
+        Some(start.canonicalize().ok()?.iter().chain(rest).collect())
+    });
+    resolved.unwrap_or_else(|| path.into())
+}
+
+fn invalid(message: String, key: &str) -> Error {
+    Error::new("config-invalid", message).help(format!("give `{key}` a folder of its own"))
+}
