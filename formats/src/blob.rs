@@ -4,9 +4,9 @@
 //! |---|---|
 //! | 0..4 | the first four bytes of the blake3 hash of the kind's name |
 //! | 4..8 | the kind's version |
-//! | 8..12 | the descriptor's length |
+//! | 8..12 | the descriptor's length, with its sections |
 //! | 12..16 | the payload's length |
-//! | 16.. | the rkyv descriptor, zeros up to a multiple of 16, then the payload |
+//! | 16.. | any [`Section`]s, the rkyv descriptor, zeros up to a multiple of 16, then the payload |
 //!
 //! Bulk data stays outside rkyv because validating it would touch every byte.
 
@@ -23,7 +23,10 @@ use rkyv::{
     util::AlignedVec,
 };
 
-use crate::{FormatError, Kind};
+use crate::{
+    FormatError, Kind, Section,
+    section::{self, SectionWriter},
+};
 
 const HEADER_LEN: usize = 16;
 
@@ -68,6 +71,7 @@ impl From<ArchivedSpan> for Span {
 #[derive(Debug, Default)]
 pub struct BlobWriter {
     payload: Vec<u8>,
+    sections: SectionWriter,
 }
 
 impl BlobWriter {
@@ -88,11 +92,17 @@ impl BlobWriter {
         }
     }
 
+    /// Adds a section, in place of any with its tag.
+    pub fn add_section<S: Section>(&mut self, section: &S) -> Result<(), FormatError> {
+        self.sections.add(section)
+    }
+
     /// The whole blob. Fails if the payload is over 4 GiB.
     pub fn finish<D: Descriptor>(self, descriptor: &D) -> Result<Vec<u8>, FormatError> {
         let too_large = |_| FormatError::TooLarge(format!("a {} is over 4 GiB", D::KIND));
         let descriptor = rkyv::to_bytes::<rancor::Error>(descriptor)
             .map_err(|error| FormatError::TooLarge(error.to_string()))?;
+        let descriptor = [&self.sections.finish()[..], &descriptor].concat();
         let header = [
             tag(D::KIND),
             D::VERSION,
@@ -167,6 +177,11 @@ impl<D: Descriptor> BlobHead<D> {
             .map_err(|error| FormatError::damaged(error.to_string()))
     }
 
+    /// The section of this type, if the blob has one.
+    pub fn section<S: Section>(&self) -> Result<Option<S>, FormatError> {
+        section::find(&self.descriptor)
+    }
+
     /// Where `span` lies, counted from the start of the blob.
     pub fn range(&self, span: impl Into<Span>) -> Result<Range<u64>, FormatError> {
         let span = span.into();
@@ -212,6 +227,11 @@ impl<D: Descriptor> Blob<D> {
     /// An owned copy of the descriptor.
     pub fn deserialize(&self) -> Result<D, FormatError> {
         self.head.deserialize()
+    }
+
+    /// The section of this type, if the blob has one.
+    pub fn section<S: Section>(&self) -> Result<Option<S>, FormatError> {
+        self.head.section()
     }
 
     /// The items that [`BlobWriter::push`] stored at `span`.

@@ -10,7 +10,7 @@
 //! - Bytes are untrusted. Damage gives a [`FormatError`], never a panic.
 //! - Nothing needs more than 4-byte alignment, which is all that an Android APK gives.
 //! - rkyv cannot tell that a struct has changed, so any change to a stored type needs a new version.
-//! - A descriptor's fields are as fixed as the bytes that they describe. New data comes in a new type.
+//! - A descriptor's fields are as fixed as the bytes that they describe. New data comes in a [`Section`].
 //! - What these pages leave out, such as the writers of indexes and patches, is for the importer and
 //!   the runtime alone, and may change in any release.
 
@@ -22,6 +22,7 @@ mod cursor;
 mod error;
 mod id;
 mod memory_build;
+mod section;
 mod space;
 
 pub mod codec;
@@ -52,4 +53,5 @@ pub use id::{AssetId, BlobHash, FileHash, Kind};
 pub use index::{EdgeKind, Index};
 pub use memory_build::MemoryBuild;
 pub use rkyv;
+pub use section::Section;
 pub use space::{Aabb, Trs};

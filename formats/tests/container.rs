@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use lodestone_formats::{
     AssetId, Blob, BlobHash, BlobHead, BlobWriter, Bytes, Descriptor, EdgeKind, FormatError, Index,
-    Kind, MemoryBuild, Span,
+    Kind, MemoryBuild, Section, Span,
     codec::{Codec, FRAME_LEN},
     file,
     shader::Shader,
@@ -237,4 +237,46 @@ fn a_false_length_or_frame_table_is_an_error() {
                 .is_err()
         );
     }
+}
+
+#[derive(Debug, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+struct Remark<const NUMBER: u8>(String);
+
+impl<const NUMBER: u8> Section for Remark<NUMBER> {
+    const TAG: [u8; 4] = [b'R', b'E', b'M', NUMBER];
+}
+
+fn table_with_remarks() -> Vec<u8> {
+    let mut blob = BlobWriter::new();
+    blob.add_section(&Remark::<1>("replaced".into())).unwrap();
+    blob.add_section(&Remark::<2>("of an odd length.".into()))
+        .unwrap();
+    blob.add_section(&Remark::<1>("kept".into())).unwrap();
+    let rows = blob.push(&[2u32, 3, 5]);
+    let title = "the first primes".into();
+    blob.finish(&Table::<1> { title, rows }).unwrap()
+}
+
+#[test]
+fn sections_come_with_the_head_and_leave_the_rest_alone() {
+    let bytes = Bytes::from(table_with_remarks());
+    let len = BlobHead::<Table<1>>::len_from_header(&bytes).unwrap();
+    let head = BlobHead::<Table<1>>::parse(&bytes.slice(..len as usize)).unwrap();
+    assert_eq!(head.section(), Ok(Some(Remark::<1>("kept".into()))));
+    assert_eq!(head.section::<Remark<3>>(), Ok(None));
+
+    let blob = Blob::<Table<1>>::parse(bytes).unwrap();
+    assert_eq!(blob.descriptor().title, "the first primes");
+    assert_eq!(blob.slice(blob.descriptor().rows), Ok(&[2u32, 3, 5][..]));
+    let without = Blob::<Table<1>>::parse(table()).unwrap();
+    assert_eq!(without.section::<Remark<1>>(), Ok(None));
+}
+
+#[test]
+fn a_section_that_runs_past_the_descriptor_is_damage() {
+    let mut bytes = table_with_remarks();
+    // The blob's header, the magic, the count and the first tag come before the first length.
+    bytes[16 + 8 + 4 + 4..][..4].fill(0xFF);
+    let blob = Blob::<Table<1>>::parse(bytes).unwrap();
+    assert!(blob.section::<Remark<1>>().is_err());
 }

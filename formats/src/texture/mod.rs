@@ -10,7 +10,9 @@ mod tests;
 use rkyv::{Archive, Deserialize, Serialize};
 
 pub use self::format::{AstcBlock, TextureFormat};
-use crate::{Blob, BlobHead, BlobWriter, Descriptor, FormatError, Kind, Span, error::ensure_of};
+use crate::{
+    Blob, BlobHead, BlobWriter, Descriptor, FormatError, Kind, Section, Span, error::ensure_of,
+};
 
 /// Describes a cooked texture. Get one from untrusted bytes with [`Texture::read`].
 ///
@@ -58,9 +60,21 @@ pub struct Texture {
     pub sprites: Vec<Sprite>,
     /// Set on a cube that is prefiltered for image-based lighting.
     pub environment: Option<Environment>,
-    /// The mean squared error that encoding added to mip 0, in 8-bit levels, over the channels in
-    /// use. On a large picture it comes from a sample of blocks. `None` for HDR.
+    /// The mean squared error of mip 0 against the source, in 8-bit levels, over the channels in use.
+    /// On a large picture it comes from a sample. `None` for HDR.
     pub squared_error: Option<f32>,
+    /// The source's size, where that is not `size`: see [`Texture::source_size`]. It is stored in a
+    /// section, which [`Texture::read`] reads and [`Blob::deserialize`] does not.
+    #[rkyv(with = rkyv::with::Skip)]
+    pub resized_from: Option<[u32; 2]>,
+}
+
+/// Holds [`Texture::resized_from`].
+#[derive(Archive, Serialize, Deserialize)]
+struct SourceSize([u32; 2]);
+
+impl Section for SourceSize {
+    const TAG: [u8; 4] = *b"size";
 }
 
 impl Descriptor for Texture {
@@ -207,12 +221,24 @@ impl Texture {
             sprites: Vec::new(),
             environment: None,
             squared_error: None,
+            resized_from: None,
         }
     }
 
     /// The blob of this texture with these mips, finest first.
-    pub fn to_blob(mut self, mips: &[impl AsRef<[u8]>]) -> Result<Vec<u8>, FormatError> {
-        let mut writer = BlobWriter::new();
+    pub fn to_blob(self, mips: &[impl AsRef<[u8]>]) -> Result<Vec<u8>, FormatError> {
+        self.write(BlobWriter::new(), mips)
+    }
+
+    /// [`Texture::to_blob`] with a writer that has been given sections, and no payload.
+    pub fn write(
+        mut self,
+        mut writer: BlobWriter,
+        mips: &[impl AsRef<[u8]>],
+    ) -> Result<Vec<u8>, FormatError> {
+        if let Some(size) = self.resized_from {
+            writer.add_section(&SourceSize(size))?;
+        }
         let coarsest_first = mips.iter().rev();
         self.mips = coarsest_first
             .map(|mip| writer.push(mip.as_ref()))
@@ -225,7 +251,8 @@ impl Texture {
     /// The descriptor at the start of a blob, checked so that wgpu accepts its sizes, layers and mips
     /// and every span lies in the blob. The device's own limits and features are left to the caller.
     pub fn read(head: &BlobHead<Self>) -> Result<Self, FormatError> {
-        let texture = head.deserialize()?;
+        let mut texture = head.deserialize()?;
+        texture.resized_from = head.section()?.map(|SourceSize(size)| size);
         texture.validate()?;
         for &mip in &texture.mips {
             head.range(mip)?;
@@ -236,6 +263,12 @@ impl Texture {
     /// [`Texture::read`] for a whole blob.
     pub fn from_blob(blob: &Blob<Self>) -> Result<Self, FormatError> {
         Self::read(&BlobHead::parse(blob.bytes())?)
+    }
+
+    /// The picture's width and height before any size cap. Divide a rectangle from another tool by
+    /// this, and multiply it by [`Texture::uv_scale`], for UVs.
+    pub fn source_size(&self) -> [u32; 2] {
+        self.resized_from.unwrap_or(self.size)
     }
 
     /// The number of mips in a whole chain, from `size` down to 1×1.
@@ -305,7 +338,9 @@ impl Texture {
         let require = ensure_of("a texture");
         let in_range = |size: [u32; 2]| size.iter().all(|side| (1..=Self::MAX_SIZE).contains(side));
         require(
-            in_range(self.size) && in_range(self.stored_size),
+            [self.size, self.stored_size, self.source_size()]
+                .into_iter()
+                .all(in_range),
             "size is out of range",
         )?;
         require(

@@ -47,3 +47,12 @@ fn a_descriptor_that_a_gpu_would_reject_is_damage() {
         assert!(read(&texture, 80).is_err(), "fault {index}");
     }
 }
+
+#[test]
+fn the_sources_size_is_the_pictures_unless_a_section_says_otherwise() {
+    let mut texture = Texture::from_blob(&astc()).unwrap();
+    assert_eq!(texture.source_size(), [12, 6]);
+    texture.resized_from = Some([48, 24]);
+    let blob = Blob::parse(texture.to_blob(&[[0; 32]]).unwrap()).unwrap();
+    assert_eq!(Texture::from_blob(&blob).unwrap().source_size(), [48, 24]);
+}
