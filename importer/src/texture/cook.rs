@@ -1,112 +1,50 @@
-//! The texture job: decode, fit, filter, encode.
-
-use std::time::Duration;
+//! From prepared pictures to a texture's mips: fit, filter, encode, measure.
 
 use glam::Vec4;
-use lodestone_formats::texture::{Channels, Filter, Shape, Texture, TextureFormat, Wrap};
+use lodestone_formats::texture::{Channels, Shape, Texture, TextureFormat, Wrap};
 use rayon::prelude::*;
-use serde::Serialize;
 
 use super::{
-    compose::{Layers, Source, in_order},
-    cooked::Cooked,
-    cost,
-    decode::Header,
+    compose::{Layers, Prepared, in_order},
+    cooked::{Cooked, premultiply},
     encode::{self, Encoder},
+    fidelity::{Loss, Probes},
     mips::{
         self, Frame,
         coverage::Coverage,
         environment::{self, Sky},
         resample::{Kernel, Resampler},
     },
-    picture::{Bytes4, Halves4, Picture, Space, Texel},
+    picture::{Picture, Space, Texel},
     recipe::Recipe,
-    reuse,
     settings::Alpha,
 };
-use crate::{Job, Notes, Result};
+use crate::Result;
 
-#[derive(Serialize)]
-pub(super) struct TextureJob {
-    source: Source,
-    recipe: Recipe,
-    #[serde(skip)]
-    memory: u64,
-    #[serde(skip)]
-    cost: Duration,
+/// A cooked texture before it is a blob.
+pub(super) struct Parts {
+    pub texture: Texture,
+    /// Finest first.
+    pub mips: Vec<Vec<u8>>,
+    /// What encoding alone did to the top mip.
+    pub encoding_loss: Loss,
+    /// Whether it has fewer texels than its source, by a size cap.
+    pub is_shrunk: bool,
 }
 
-impl TextureJob {
-    pub fn new(source: Source, recipe: Recipe, header: &Header) -> Self {
-        // Beside the decoded file: the top mip, a quarter of it in floats, the other mips, the output.
-        let working = match recipe.format {
-            _ if recipe.cube || recipe.height.is_some() => 48,
-            TextureFormat::Rgba16Float => 40,
-            format if format.is_hdr() => 20,
-            TextureFormat::Rgba8 => 20,
-            _ => 12,
-        };
-        Self {
-            cost: cost::estimate(&source, &recipe, header),
-            source,
-            recipe,
-            memory: header.texels * (u64::from(header.texel_len) + working),
-        }
-    }
-}
-
-impl Job for TextureJob {
-    const NAME: &'static str = "texture";
-    const VERSION: u32 = 2;
-
-    fn memory(&self) -> u64 {
-        self.memory
-    }
-
-    fn cost(&self) -> Duration {
-        self.cost
-    }
-
-    fn run(self, notes: &mut Notes) -> Result<Vec<u8>> {
-        let kept = match &self.source {
-            Source::File(file) => reuse::keep_blocks(file, &self.recipe)?,
-            _ => None,
-        };
-        let (texture, mips) = match kept {
-            Some(kept) => kept,
-            None => cook(&self.source, &self.recipe)?,
-        };
-        let asked_for_bc1 = self.recipe.format == TextureFormat::Bc1;
-        if asked_for_bc1 && !texture.opaque && self.recipe.cutoff.is_none() {
-            notes.warn(
-                "texture-alpha-reduced",
-                "BC1 keeps one bit of alpha and no colour under it; set `alpha_cutoff` if that is \
-                 meant, `alpha = \"none\"` to drop alpha, or use BC7",
-            );
-        }
-        Ok(texture.to_blob(&mips)?)
-    }
-}
-
-/// A descriptor and its mips, finest first.
-pub(super) type Parts = (Texture, Vec<Vec<u8>>);
-
-pub(super) fn cook(source: &Source, recipe: &Recipe) -> Result<Parts> {
-    if recipe.format.is_hdr() {
-        cook_layers::<Halves4>(source.layers(recipe)?, recipe)
-    } else {
-        cook_layers::<Bytes4>(source.layers(recipe)?, recipe)
-    }
-}
-
-fn cook_layers<T: Cooked>(layers: Layers<T>, recipe: &Recipe) -> Result<Parts> {
+pub(super) fn cook<T: Cooked>(prepared: Prepared<T>, recipe: &Recipe) -> Result<Parts> {
+    let is_from_panorama = recipe.cube && !prepared.is_cube();
     let Layers {
         pictures,
         shape,
         sprites,
         most_mips,
-    } = layers;
+        source_size,
+        shrunk,
+    } = prepared.compose(recipe)?;
     let mut texture = Texture::new(recipe.format, recipe.capped(pictures[0].size));
+    texture.resized_from = source_size.filter(|&size| size != texture.size);
+    let is_shrunk = shrunk.is_some() || texture.size != pictures[0].size;
     texture.sampling = recipe.sampling;
     if shape == Shape::Cube || !sprites.is_empty() {
         texture.sampling.wrap = [Wrap::Clamp; 2];
@@ -145,6 +83,15 @@ fn cook_layers<T: Cooked>(layers: Layers<T>, recipe: &Recipe) -> Result<Parts> {
         .map(|picture| T::coverage(picture, &plan))
         .collect();
     let resampled = pictures[0].size != frame.content;
+    let all_texels = pictures.len() * pictures[0].texels.len();
+    let probes: Vec<Probes> = match shrunk {
+        Some(probes) => vec![probes],
+        None if resampled && !is_from_panorama => {
+            let probes = pictures.iter().map(|layer| T::probes(layer, all_texels));
+            probes.filter(|probes| !probes.is_empty()).collect()
+        }
+        None => Vec::new(),
+    };
     let tops = pictures.into_iter().map(|picture| plan.fit(picture));
     let (chains, environment) = if recipe.environment {
         let (chains, environment) = plan.prefilter(tops.collect(), count);
@@ -167,10 +114,19 @@ fn cook_layers<T: Cooked>(layers: Layers<T>, recipe: &Recipe) -> Result<Parts> {
         }))
     };
     let layers = in_order(chains.into_par_iter().zip(coverages).map(encode_layer))?;
-    let errors = (samples.iter().zip(&layers))
-        .map(|(sample, mips)| sample.squared_error(&texture, &mips[0], plan.covers()));
-    let errors = errors.sum::<Result<f32>>()?;
-    texture.squared_error = (!samples.is_empty()).then(|| errors / samples.len() as f32);
+    let mut encoding_loss = Loss::default();
+    for (sample, mips) in samples.iter().zip(&layers) {
+        encoding_loss = encoding_loss.plus(sample.loss(&texture, &mips[0], plan.covers())?);
+    }
+    let mut whole_loss = if probes.is_empty() {
+        encoding_loss
+    } else {
+        Loss::default()
+    };
+    for (probes, mips) in probes.into_iter().zip(&layers) {
+        whole_loss = whole_loss.plus(plan.loss(probes, &mips[0])?);
+    }
+    texture.squared_error = (!samples.is_empty()).then(|| whole_loss.squared_error());
 
     let mut layers = layers.into_iter();
     let mut mips = layers.next().unwrap_or_default();
@@ -180,7 +136,12 @@ fn cook_layers<T: Cooked>(layers: Layers<T>, recipe: &Recipe) -> Result<Parts> {
             .for_each(|(mip, bytes)| mip.extend(bytes));
     }
     texture.environment = environment;
-    Ok((texture, mips))
+    Ok(Parts {
+        texture,
+        mips,
+        encoding_loss,
+        is_shrunk,
+    })
 }
 
 /// What every layer and mip of one texture shares.
@@ -195,10 +156,22 @@ impl Plan<'_> {
         self.recipe.alpha == Alpha::Coverage && !self.texture.opaque
     }
 
+    /// What resampling and encoding together did to one layer of the top mip.
+    pub fn loss(&self, mut probes: Probes, encoded: &[u8]) -> Result<Loss> {
+        if self.covers() && self.recipe.premultiply {
+            let size = [probes.texels.len() as u32, 1];
+            let texels = probes.texels;
+            let mut row = Picture { size, texels };
+            premultiply(&mut row, self.texture.srgb);
+            probes.texels = row.texels;
+        }
+        probes.loss(self.texture, encoded, self.covers(), self.recipe.nearest)
+    }
+
     /// Uses `sharp` where ringing and reach do no harm.
     fn resampler(&self, sharp: Kernel) -> Resampler {
         let texture = self.texture;
-        let kernel = if texture.sampling.filter == Filter::Nearest || !texture.sprites.is_empty() {
+        let kernel = if self.recipe.nearest || !texture.sprites.is_empty() {
             Kernel::Box
         } else if self.covers() || texture.format.is_hdr() {
             Kernel::Tent

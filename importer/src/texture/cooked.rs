@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::{
     cook::Plan,
     decode,
-    fidelity::Sample,
+    fidelity::{Probes, Sample},
     mips::{bleed::bleed, coverage::Coverage, normal},
     picture::{self, Bytes4, Halves4, Picture, Space, Texel},
     recipe::Recipe,
@@ -29,6 +29,9 @@ pub(super) trait Cooked: Texel {
 
     /// What the top mip's encoding is measured against.
     fn sample(top: &Picture<Self>, plan: &Plan<'_>) -> Option<Sample>;
+
+    /// What resampling is measured against, for one picture of a source that has `all_texels`.
+    fn probes(source: &Picture<Self>, all_texels: usize) -> Probes;
 
     /// One mip's bytes. `is_source` says that it was never filtered.
     fn encode(
@@ -89,11 +92,18 @@ impl Cooked for Bytes4 {
     }
 
     fn sample(top: &Picture<Self>, plan: &Plan<'_>) -> Option<Sample> {
-        let mut sample = Sample::of(top, plan.texture);
+        // Plain texels lose nothing, so a sample of them says as much as all would.
+        let is_whole =
+            plan.recipe.exact == Some(true) && plan.texture.format != TextureFormat::Rgba8;
+        let mut sample = Sample::of(top, plan.texture, is_whole);
         if plan.covers() && plan.recipe.premultiply {
             premultiply(&mut sample.strip, plan.texture.srgb);
         }
         Some(sample)
+    }
+
+    fn probes(source: &Picture<Self>, all_texels: usize) -> Probes {
+        Probes::of(source, all_texels)
     }
 
     fn encode(
@@ -155,6 +165,10 @@ impl Cooked for Halves4 {
         None
     }
 
+    fn probes(_: &Picture<Self>, _: usize) -> Probes {
+        Probes::default()
+    }
+
     fn encode(
         mut mip: Picture<Self>,
         plan: &Plan<'_>,
@@ -179,7 +193,7 @@ fn encode_bytes(mut mip: Picture<Bytes4>, plan: &Plan<'_>, is_source: bool) -> R
     plan.encoder().bytes(mip)
 }
 
-fn premultiply<T: Texel>(picture: &mut Picture<T>, srgb: bool) {
+pub(super) fn premultiply<T: Texel>(picture: &mut Picture<T>, srgb: bool) {
     let straight = Space {
         srgb,
         ..Space::default()

@@ -8,15 +8,20 @@ use lodestone_formats::{
 use super::{
     TextureUse,
     compose::{Source, manifest},
-    cook::TextureJob,
-    naming::role_from_name,
-    recipe::Recipe,
+    decode::Header,
+    guess::{
+        name::{self, Hint},
+        role,
+    },
+    job::{RoleFrom, TextureJob},
+    recipe::{Circumstances, Recipe},
     settings::{TexturePlatform, TextureRule},
 };
 use crate::{Content, Context, Error, Importer, Pending, Result};
 
 const MANIFEST: &str = ".texture.toml";
 
+/// `.psd` is not among them: a working file is read when something asks for it, and never ships by itself.
 const SUFFIXES: &[&str] = &[
     ".png", ".jpg", ".jpeg", ".tga", ".bmp", ".tif", ".tiff", ".webp", ".hdr", ".exr", ".dds",
     ".ktx2", MANIFEST,
@@ -30,7 +35,7 @@ impl Importer for TextureImporter {
     }
 
     fn version(&self) -> u32 {
-        2
+        3
     }
 
     fn suffixes(&self) -> &'static [&'static str] {
@@ -43,63 +48,132 @@ impl Importer for TextureImporter {
 
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
         let mut rule = cx.rule::<TextureRule>()?;
+        let mut says_directx = name::says_directx(cx.name());
         let source = if cx.name().to_lowercase().ends_with(MANIFEST) {
-            let (source, own_settings) = manifest::read(cx)?;
-            rule = rule.or(own_settings);
-            source
+            let request = manifest::read(cx)?;
+            rule = rule.or(request.settings);
+            says_directx |= request.says_directx;
+            request.source
         } else {
             Source::File(cx.content())
         };
-        let uses = cx.uses::<TextureUse>()?;
+        let subject = Subject::new(source, rule, says_directx)?;
+        let uses = distinct_uses(cx, &subject)?;
         let bare = match uses.as_slice() {
-            [(_, only)] => *only,
+            [(_, only)] => subject.spawn(cx, "", *only)?,
             [(_, first), rest @ ..] if rest.iter().all(|(_, other)| other.role == first.role) => {
-                unused(first.role)
+                let in_gltf = uses.iter().all(|(_, usage)| usage.in_gltf);
+                let nearest = uses.iter().any(|(_, usage)| usage.nearest);
+                let usage = clamped(first.role).in_gltf(in_gltf).nearest(nearest);
+                subject.spawn(cx, "", usage)?
             }
-            _ => unused(guess_role(cx.name(), &source)?),
+            _ => subject.spawn_guessing(cx, uses.is_empty())?,
         };
-        let mut names: Vec<(String, TextureUse)> = vec![(cx.name().to_owned(), bare)];
-        names.extend(uses.iter().map(|(part, usage)| (cx.part(part), *usage)));
-        for (name, usage) in names {
+        cx.emit(cx.name(), Texture::KIND, bare);
+        for (part, usage) in uses {
             // Equal jobs run once, so names whose recipes agree share one encoding.
-            let pending = spawn(cx, "", source.clone(), &rule, usage)?;
-            cx.emit(name, Texture::KIND, pending);
+            let pending = subject.spawn(cx, "", usage)?;
+            cx.emit(cx.part(&part), Texture::KIND, pending);
         }
         Ok(())
     }
 }
 
-/// A picture that no material speaks for is not known to tile, so it is never resampled.
-fn unused(role: Role) -> TextureUse {
+/// The parts that other sources have asked for, with one use for each that suits all who asked.
+fn distinct_uses(cx: &Context<'_>, subject: &Subject) -> Result<Vec<(String, TextureUse)>> {
+    let requests = cx.uses::<TextureUse>()?;
+    let mut uses = Vec::new();
+    for alike in requests.chunk_by(|a, b| a.0 == b.0) {
+        let (part, usage) = &alike[0];
+        let nearest = alike.iter().any(|(_, usage)| usage.nearest);
+        let in_gltf = alike.iter().any(|(_, usage)| usage.in_gltf);
+        let is_disputed = in_gltf && alike.iter().any(|(_, usage)| !usage.in_gltf);
+        if is_disputed && subject.header.is_tagged && subject.rule.ignore_tags.is_none() {
+            let message = format!(
+                "`#{part}` is cooked without the file's orientation and colour profile, as a glTF \
+                 that uses it demands, though another source uses it too; save it upright and in \
+                 sRGB, or decide with `texture = {{ ignore_tags = … }}`"
+            );
+            cx.warn("texture-tags-disputed", message);
+        }
+        uses.push((part.clone(), usage.nearest(nearest).in_gltf(in_gltf)));
+    }
+    Ok(uses)
+}
+
+/// A picture that no material speaks for is not known to tile, so it is never stretched.
+fn clamped(role: Role) -> TextureUse {
     TextureUse::new(role).wrap([Wrap::Clamp; 2])
 }
 
-fn guess_role(name: &str, source: &Source) -> Result<Role> {
-    let header = source.header()?;
-    Ok(match (role_from_name(name, header.grey), header.role) {
-        // A name must not clip light: "sky_diffuse.hdr" is still HDR.
-        (Some(Role::Color), Some(Role::Hdr)) => Role::Hdr,
-        (named, implied) => named.or(implied).unwrap_or(Role::Color),
-    })
+/// A source of pixels, with all that its uses have in common.
+struct Subject {
+    source: Source,
+    header: Header,
+    rule: TextureRule,
+    says_directx: bool,
 }
 
-fn spawn(
-    cx: &Context<'_>,
-    label: &str,
-    source: Source,
-    rule: &TextureRule,
-    usage: TextureUse,
-) -> Result<Pending> {
-    let platform = cx.platform::<TexturePlatform>()?;
-    let header = source.header()?;
-    let side = header.size[0].max(header.size[1]);
-    let recipe = Recipe::new(&platform, cx.quality(), rule, usage, side);
-    Ok(cx.spawn(label, TextureJob::new(source, recipe, &header)))
+impl Subject {
+    fn new(source: Source, rule: TextureRule, says_directx: bool) -> Result<Self> {
+        Ok(Self {
+            header: source.header()?,
+            source,
+            rule,
+            says_directx,
+        })
+    }
+
+    fn recipe(&self, cx: &Context<'_>, usage: TextureUse, is_unused: bool) -> Result<Recipe> {
+        let platform = cx.platform::<TexturePlatform>()?;
+        let circumstances = Circumstances {
+            is_unused,
+            says_directx: self.says_directx,
+        };
+        let (rule, header) = (&self.rule, &self.header);
+        Ok(Recipe::new(
+            &platform,
+            cx.quality(),
+            rule,
+            usage,
+            header,
+            circumstances,
+        ))
+    }
+
+    fn spawn(&self, cx: &Context<'_>, label: &str, usage: TextureUse) -> Result<Pending> {
+        let recipe = self.recipe(cx, usage, false)?;
+        let job = TextureJob::new(self.source.clone(), self.header, recipe, RoleFrom::Use);
+        Ok(cx.spawn(label, job))
+    }
+
+    /// Cooks the current source in the role that its name, its texels and its format suggest.
+    fn spawn_guessing(&self, cx: &Context<'_>, is_unused: bool) -> Result<Pending> {
+        let recipe = |role: Role| self.recipe(cx, clamped(role), is_unused);
+        let hint = name::hint(cx.name());
+        let implied = match (hint, self.header.role) {
+            // A name must not clip light: "sky_diffuse.hdr" is still HDR.
+            (Some(Hint::Color), Some(role)) if role != Role::Hdr => None,
+            (_, implied) => implied,
+        };
+        let role_from = match hint {
+            _ if self.rule.decides_role() => RoleFrom::Use,
+            Some(hint) if hint != Hint::Color => {
+                let recipes = role::candidates(hint).iter().map(|&role| recipe(role));
+                RoleFrom::Name(hint, recipes.collect::<Result<_>>()?)
+            }
+            _ if implied.is_some() => RoleFrom::Format,
+            _ => RoleFrom::Use,
+        };
+        let fallback = recipe(implied.unwrap_or(Role::Color))?;
+        let job = TextureJob::new(self.source.clone(), self.header, fallback, role_from);
+        Ok(cx.spawn("", job))
+    }
 }
 
 fn embed(cx: &mut Context<'_>, part: &str, source: Source, usage: TextureUse) -> Result<String> {
-    let rule = cx.rule::<TextureRule>()?;
-    let pending = spawn(cx, part, source, &rule, usage)?;
+    let subject = Subject::new(source, cx.rule()?, name::says_directx(part))?;
+    let pending = subject.spawn(cx, part, usage)?;
     let name = cx.part(&format!("{part}/{usage}"));
     cx.emit(name.clone(), Texture::KIND, pending);
     Ok(name)
@@ -135,7 +209,11 @@ pub(crate) fn read_plain(cx: &Context<'_>, source: &str) -> Result<Content> {
 /// Asks for the source file `source` to be cooked for a use, and returns the asset's name, such as
 /// `wood.png#normal`. A file that no importer serves becomes a part of the current source instead.
 pub fn from_file(cx: &mut Context<'_>, source: &str, usage: TextureUse) -> Result<String> {
-    let part = usage.to_string();
+    let mut part = usage.to_string();
+    if usage.in_gltf && usage.role == Role::Normal && name::says_directx(source) {
+        // Any other source gets this file flipped, and a name can have only one blob.
+        part += "-gltf";
+    }
     if cx.request(source, &part, &usage) {
         return Ok(format!("{source}#{part}"));
     }

@@ -2,14 +2,17 @@
 //!
 //! | Step | Module |
 //! |---|---|
-//! | how a file is used, and what rules say | `usage`, `naming`, `settings` |
-//! | both resolved into what decides the bytes | `recipe` |
+//! | how a file is used, and what rules say | `usage`, `settings` |
+//! | what its name and its texels suggest | `guess` |
+//! | those resolved into what decides the bytes | `recipe` |
 //! | files to pixels | `decode` |
 //! | cubes, arrays, atlases, packed channels | `compose` |
 //! | filtering | `mips` |
 //! | block compression | `encode` |
 //! | what that lost | `fidelity` |
-//! | the job that runs those | `cook`, `cooked` |
+//! | the steps from filtering on, in order | `cook`, `cooked` |
+//! | a format that keeps sprites and palettes as they are | `exact` |
+//! | the job that runs it all, and its warnings | `job`, `warnings` |
 //! | back to files | `export` |
 //!
 //! Other importers get textures through [`from_file`], [`from_bytes`] and [`from_pixels`].
@@ -20,20 +23,25 @@ mod cooked;
 mod cost;
 mod decode;
 mod encode;
+mod exact;
 mod export;
 mod fidelity;
+mod guess;
 mod import;
+mod job;
 mod mips;
-mod naming;
 mod picture;
 mod recipe;
 mod reuse;
 mod settings;
 mod usage;
+mod warnings;
 
 pub use lodestone_formats::texture::{Role, Wrap};
 
 // For the benchmarks.
+#[doc(hidden)]
+pub use self::decode::{check_readable, decode_data, decode_untagged, may_have_alpha};
 #[doc(hidden)]
 pub use self::encode::encode_rgba8;
 pub(crate) use self::{

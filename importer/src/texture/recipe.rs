@@ -5,10 +5,24 @@ use serde::{Serialize, Serializer};
 
 use super::{
     TextureUse,
+    decode::{Header, Tagging},
     picture::Space,
     settings::{Alpha, Family, FilterSetting, Format, Panorama, TexturePlatform, TextureRule},
 };
 use crate::Quality;
+
+/// A platform's cap of less than this is about memory and spares exact pictures. A larger one may be a
+/// device's limit.
+const SPARED_SIZE: u32 = 4096;
+
+/// What is known of a picture from outside its file, besides how it is used.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Circumstances {
+    /// No material uses it.
+    pub is_unused: bool,
+    /// Its name says that, as a normal map, it has +Y down.
+    pub says_directx: bool,
+}
 
 /// A texture job's settings. One that can have no effect is left at its default, so that changing
 /// it recooks nothing.
@@ -21,6 +35,17 @@ pub(super) struct Recipe {
     /// Whether a rule chose `format` or its block, which rules out keeping a source's other blocks.
     pub format_is_forced: bool,
     pub max_size: u32,
+    /// Replaces `max_size` if the picture is kept exact.
+    pub exact_max_size: u32,
+    /// Whether `max_size` is a rule's, and so was meant for this picture.
+    pub cap_is_ruled: bool,
+    /// Whether every visible texel must stay as it is. `None`: the sampler and the texels decide.
+    pub exact: Option<bool>,
+    /// Whether a rule or a material samples it with a nearest filter.
+    pub nearest: bool,
+    /// Whether it is a colour that no material uses.
+    pub is_sprite: bool,
+    pub tagging: Tagging,
     pub mips: bool,
     #[serde(serialize_with = "as_text")]
     pub sampling: Sampling,
@@ -32,6 +57,8 @@ pub(super) struct Recipe {
     pub bleed: Option<bool>,
     pub premultiply: bool,
     pub flip_green: bool,
+    /// Whether `flip_green` comes from the file's name.
+    pub flip_is_guessed: bool,
     /// How many texels high white is, when the source is a height map.
     pub height: Option<f32>,
     /// Whether a flat source is a panorama to turn into a cube.
@@ -48,13 +75,14 @@ fn as_text<S: Serializer>(value: &impl std::fmt::Debug, serializer: S) -> Result
 }
 
 impl Recipe {
-    /// The recipe for a source whose longest side is at most `side`. The rule wins over the use.
+    /// The recipe for a source with this header. The rule wins over the use.
     pub fn new(
         platform: &TexturePlatform,
         quality: Quality,
         rule: &TextureRule,
         usage: TextureUse,
-        side: u32,
+        header: &Header,
+        circumstances: Circumstances,
     ) -> Self {
         let environment = rule.environment == Some(true);
         let height = rule.height_to_normal.map(|height| height.0);
@@ -87,6 +115,7 @@ impl Recipe {
             // A rule that turns a colour into data also ends its alpha's life as coverage.
             _ if usage.coverage && role == usage.role => Alpha::Coverage,
             (Role::Color, _) if role != usage.role => Alpha::Coverage,
+            (Role::Hdr, _) if header.is_premultiplied => Alpha::Coverage,
             _ => Alpha::Data,
         };
         let covers = alpha == Alpha::Coverage;
@@ -98,13 +127,35 @@ impl Recipe {
             _ => Filter::Linear,
         };
         let cap = rule.max_size.or(platform.max_texture_size).map(|cap| cap.0);
+        let exact_cap = match rule.max_size {
+            Some(_) => cap,
+            None => cap.map(|cap| cap.max(SPARED_SIZE)),
+        };
+        let side = header.size[0].max(header.size[1]);
+        let in_effect = |cap: Option<u32>| cap.filter(|&cap| cap < side);
+        let ignores_tags = rule.ignore_tags.unwrap_or(usage.in_gltf);
+        let flip_is_guessed = circumstances.says_directx
+            && role == Role::Normal
+            && rule.flip_green.is_none()
+            && height.is_none()
+            && !usage.in_gltf;
         let has_effort = format.family() != "rgba" || environment;
         Self {
             role,
             format,
             format_is_forced: forced.is_some()
                 || (rule.astc_block.is_some() && platform.textures == Family::Astc),
-            max_size: cap.filter(|&cap| cap < side).unwrap_or(Texture::MAX_SIZE),
+            max_size: in_effect(cap).unwrap_or(Texture::MAX_SIZE),
+            exact_max_size: in_effect(exact_cap).unwrap_or(Texture::MAX_SIZE),
+            cap_is_ruled: rule.max_size.is_some() && in_effect(cap).is_some(),
+            exact: rule.exact,
+            nearest: usage.nearest || filter == Filter::Nearest,
+            is_sprite: circumstances.is_unused && role == Role::Color,
+            tagging: if ignores_tags && header.is_tagged {
+                Tagging::Ignored
+            } else {
+                Tagging::Followed
+            },
             mips: rule.mips != Some(false) || environment,
             sampling: Sampling { wrap, filter },
             alpha,
@@ -112,7 +163,8 @@ impl Recipe {
             exact_alpha: rule.exact_alpha,
             bleed: rule.bleed.filter(|_| covers),
             premultiply: premultiply && covers,
-            flip_green: rule.flip_green == Some(true) && role == Role::Normal,
+            flip_green: flip_is_guessed || (rule.flip_green == Some(true) && role == Role::Normal),
+            flip_is_guessed,
             height,
             cube: environment || rule.panorama == Some(Panorama::Cube),
             environment,

@@ -4,11 +4,15 @@ use lodestone_formats::texture::{Channels, Role, Shape, Texture, TextureFormat, 
 
 use super::{
     compose::Source,
-    cook::{Parts, cook},
+    cook::{Parts, Plan, cook},
     cooked::Cooked,
-    decode::container::{Container, Encoding},
+    decode::{
+        Tagging,
+        container::{Container, Encoding, NO_SWIZZLE},
+    },
+    fidelity::{Loss, Probes},
     mips::{Frame, normal::TwoChannels},
-    picture::{Bytes4, to_bytes},
+    picture::{Bytes4, Halves4, to_bytes},
     recipe::Recipe,
     settings::Alpha,
 };
@@ -58,14 +62,21 @@ pub(super) fn keep_blocks(file: &Content, recipe: &Recipe) -> Result<Option<Part
     texture.srgb = recipe.is_light() && format.has_srgb();
     texture.role = recipe.role;
     texture.channels = channels;
-    texture.opaque = opaque || recipe.alpha == Alpha::None;
+    texture.opaque = opaque || recipe.alpha == Alpha::None || container.swizzle[3] == b'1';
     texture.premultiplied = container.premultiplied;
     texture.stored_size = frame.stored;
     texture.uv_scale = frame.uv_scale();
     texture.shape = container.shape;
     texture.layers = container.layers;
     texture.sampling = sampling;
-    texture.squared_error = Some(0.0);
+    texture.resized_from = (first > 0).then_some(container.size);
+    texture.squared_error = if first == 0 {
+        Some(0.0)
+    } else if format.is_hdr() {
+        None
+    } else {
+        Some(cap_loss(file, &texture, recipe, &top)?.squared_error())
+    };
 
     let mut mips = vec![top];
     // The mips of a padded picture have other sizes than the file's.
@@ -80,13 +91,45 @@ pub(super) fn keep_blocks(file: &Content, recipe: &Recipe) -> Result<Option<Part
             premultiply: container.premultiplied,
             ..*recipe
         };
-        let (made, made_mips) = cook(&Source::File(file.clone()), &recipe)?;
-        if made.stored_size != frame.stored || made.channels != channels {
+        let decoded = Source::File(file.clone()).decode(&recipe)?;
+        let made = if format.is_hdr() {
+            cook(decoded.prepare::<Halves4>(&recipe)?, &recipe)?
+        } else {
+            cook(decoded.prepare::<Bytes4>(&recipe)?, &recipe)?
+        };
+        if made.texture.stored_size != frame.stored || made.texture.channels != channels {
             return Ok(None);
         }
-        mips.extend(made_mips.into_iter().skip(1));
+        mips.extend(made.mips.into_iter().skip(1));
     }
-    Ok(Some((texture, mips)))
+    Ok(Some(Parts {
+        texture,
+        mips,
+        encoding_loss: Loss::default(),
+        is_shrunk: first > 0,
+    }))
+}
+
+/// What is lost where `top`, one of the file's smaller mips, stands for its largest.
+fn cap_loss(file: &Content, texture: &Texture, recipe: &Recipe, top: &[u8]) -> Result<Loss> {
+    let recipe = &Recipe {
+        format: texture.format,
+        premultiply: texture.premultiplied,
+        ..*recipe
+    };
+    let decoded = Source::File(file.clone()).decode(recipe)?;
+    let sources = decoded.prepare::<Bytes4>(recipe)?.pictures;
+    let plan = Plan {
+        texture,
+        recipe,
+        frame: Frame::of(texture),
+    };
+    let mut loss = Loss::default();
+    for (source, layer) in sources.iter().zip(top.chunks(top.len() / sources.len())) {
+        let probes = Probes::of(source, sources.len() * source.texels.len());
+        loss = loss.plus(plan.loss(probes, layer)?);
+    }
+    Ok(loss)
 }
 
 /// Whether the blocks are readable on the platform, can hold the role, and need no change.
@@ -101,7 +144,14 @@ fn suits(format: TextureFormat, container: &Container<'_>, recipe: &Recipe) -> b
         Role::Normal => !format.is_hdr() && format != TextureFormat::Bc4,
         Role::Data | Role::Mask => !format.is_hdr(),
     };
+    // A sampler cannot swizzle, but the descriptor can say where a normal or a mask lies.
+    let is_swizzled = match (recipe.role, &container.swizzle) {
+        (Role::Normal, b"ra01" | [b'r', b'g', ..]) | (Role::Mask, [b'r', ..]) => false,
+        (_, swizzle) => *swizzle != NO_SWIZZLE && swizzle != b"rgb1",
+    };
     let changed = recipe.flip_green
+        || is_swizzled
+        || (container.header().is_tagged && recipe.tagging == Tagging::Followed)
         || recipe.height.is_some()
         || recipe.environment
         || (recipe.cube && container.shape != Shape::Cube)

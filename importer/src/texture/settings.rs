@@ -27,6 +27,8 @@ pub(super) struct TextureRule {
     pub format: Option<Format>,
     pub astc_block: Option<Block>,
     pub max_size: Option<Side>,
+    pub exact: Option<bool>,
+    pub ignore_tags: Option<bool>,
     pub mips: Option<bool>,
     pub filter: Option<FilterSetting>,
     pub wrap: Option<WrapSetting>,
@@ -56,8 +58,9 @@ impl TextureRule {
             ($($key:ident)*) => { Self { $($key: self.$key.or(other.$key)),* } };
         }
         merge!(
-            role format astc_block max_size mips filter wrap wrap_u wrap_v alpha alpha_cutoff
-            exact_alpha bleed premultiply flip_green height_to_normal panorama environment quality rdo
+            role format astc_block max_size exact ignore_tags mips filter wrap wrap_u wrap_v
+            alpha alpha_cutoff exact_alpha bleed premultiply flip_green height_to_normal panorama
+            environment quality rdo
         )
     }
 }
@@ -189,6 +192,13 @@ impl<'de, const MAX: u16> Deserialize<'de> for Number<MAX> {
 }
 
 impl TextureRule {
+    /// Whether the role follows from this rule, whatever the picture is.
+    pub fn decides_role(&self) -> bool {
+        self.role.is_some()
+            || self.environment == Some(true)
+            || self.height_to_normal.is_some_and(|height| height.0 > 0.0)
+    }
+
     /// What each axis does, where a material has asked for `used`.
     pub fn wraps(&self, used: [Wrap; 2]) -> [Wrap; 2] {
         let ruled = [self.wrap_u, self.wrap_v].map(|axis| axis.or(self.wrap));

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 /// All that a material knows of a texture that changes the cooked bytes.
 ///
-/// It displays as the part name of the texture that is cooked for it.
+/// It displays as the part name of the texture that is cooked for it. Uses that differ only in
+/// [`TextureUse::nearest`] or [`TextureUse::in_gltf`] share a name, and one texture serves them all.
 ///
 /// ```
 /// use lodestone_importer::texture::{Role, TextureUse, Wrap};
@@ -27,6 +28,8 @@ pub struct TextureUse {
     /// The alpha test's threshold, in thousandths.
     cutoff: Option<u16>,
     pub(super) coverage: bool,
+    pub(super) nearest: bool,
+    pub(super) in_gltf: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,6 +59,8 @@ impl TextureUse {
             wrap_v: Wrap::Repeat,
             cutoff: None,
             coverage: role == Role::Color,
+            nearest: false,
+            in_gltf: false,
         }
     }
 
@@ -82,6 +87,21 @@ impl TextureUse {
     pub fn coverage(mut self, coverage: bool) -> Self {
         self.coverage = coverage;
         self.cutoff = self.cutoff.filter(|_| coverage);
+        self
+    }
+
+    /// Says whether a sampler magnifies it with a nearest filter, so that it must stay exact.
+    #[must_use]
+    pub fn nearest(mut self, nearest: bool) -> Self {
+        self.nearest = nearest;
+        self
+    }
+
+    /// Says whether glTF's rules hold: the file's orientation and colour space are ignored, and a
+    /// normal map has +Y up whatever it is called.
+    #[must_use]
+    pub fn in_gltf(mut self, in_gltf: bool) -> Self {
+        self.in_gltf = in_gltf;
         self
     }
 

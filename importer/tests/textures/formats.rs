@@ -111,7 +111,7 @@ fn a_rule_keeps_pixel_art_sharp_under_a_platforms_defaults() {
         [(x * y) as u8, 255 * (x % 2) as u8, 7, 255 * (y % 2) as u8]
     });
     project.write("ui/art.png", png(&art));
-    project.write("wall.png", png(&art));
+    project.write("wall.png", png(&waves(50, 25)));
     project.cook();
     assert_eq!(stored(&project, "ui/art.png"), art);
     let (ui, wall) = (project.inspect("ui/art.png"), project.inspect("wall.png"));

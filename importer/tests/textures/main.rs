@@ -2,9 +2,12 @@
 
 mod compose;
 mod containers;
+mod exact;
 mod formats;
 mod inputs;
 mod mips;
 mod pngsuite;
+mod rare_files;
 mod roles;
 mod studio;
+mod tags;

@@ -222,8 +222,8 @@ fn an_opaque_texture_is_marked_and_can_be_exactly_255() {
             .map(|texel| texel[3])
             .min()
     };
-    assert_eq!(least_alpha(""), Some(254));
-    assert_eq!(least_alpha("exact_alpha = true"), Some(255));
+    assert_eq!(least_alpha("exact = false"), Some(254));
+    assert_eq!(least_alpha("exact = false, exact_alpha = true"), Some(255));
 }
 
 #[test]

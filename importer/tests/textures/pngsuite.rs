@@ -9,7 +9,8 @@ use crate::studio::*;
 
 /// A project with the valid or the corrupt files, and their names.
 fn suite(corrupt: bool) -> (Project, Vec<String>) {
-    let project = project(RGBA, &[]);
+    // Most of the files have a gamma of 1, and what is compared is their stored numbers.
+    let project = project(RGBA, &[("*", "ignore_tags = true")]);
     let mut names = Vec::new();
     for entry in fs::read_dir(corpus("pngsuite")).unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();

@@ -1,85 +1,106 @@
 //! Where a role comes from: a rule, a material, or the file's name.
 
-use image::{DynamicImage, ImageFormat};
-use lodestone_testkit::Project;
-use serde_json::{Value, json};
+use image::{DynamicImage, ImageFormat, RgbaImage};
+use serde_json::json;
 
 use crate::studio::*;
 
-#[test]
-fn a_files_name_gives_its_role() {
-    let colored = [
-        ("a_n.png", "normal"),
-        ("b_NRM.png", "normal"),
-        ("c_Normal.PNG", "normal"),
-        ("rock_nor_gl_4k.png", "normal"),
-        ("d_ORM.png", "data"),
-        ("e_rough.png", "data"),
-        ("rock_arm_2k.png", "data"),
-        ("robot_arm.png", "color"),
-        ("ninja_mask.png", "color"),
-        ("abnormal.png", "color"),
-        ("n.png", "color"),
-        ("x_normal/wall.png", "color"),
-        ("x_normal_wall.png", "color"),
-        ("ruled_n.png", "data"),
-    ];
-    let grey = [
-        ("f_Rough.png", "mask"),
-        ("g_height.png", "mask"),
-        ("h.png", "color"),
-    ];
-    let project = project(BC, &[("ruled*", "role = \"data\"")]);
-    for (name, _) in colored {
-        project.write(name, png(&waves(4, 4)));
-    }
-    for (name, _) in grey {
-        project.write(
-            name,
-            file(
-                DynamicImage::from(waves(4, 4)).into_luma8(),
-                ImageFormat::Png,
-            ),
-        );
-    }
-    project.write("sky_diffuse.exr", exr(4, 4, |_, _| [9.0; 3]));
-    project.cook();
-    for (name, role) in colored
-        .into_iter()
-        .chain(grey)
-        .chain([("sky_diffuse.exr", "hdr")])
-    {
-        assert_eq!(project.inspect(name)["role"], role, "{name}");
-    }
+/// The normals of a field of bumps, with +Y up.
+fn bumps() -> RgbaImage {
+    paint(32, 32, |x, y| {
+        let [x, y] = [x, y].map(|at| 0.6 * (at as f32 * std::f32::consts::TAU / 16.0).sin());
+        let normal = [x, y, (1.0 - x * x - y * y).sqrt(), 1.0];
+        normal.map(|value| (value * 127.5 + 128.0) as u8)
+    })
 }
 
-/// Writes a glTF file of one triangle, whose material finds `wood.png` as texture 0.
-fn write_model(project: &Project, name: &str, material: Value) {
-    let corners: [f32; 9] = [0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0];
-    project.write("triangle.bin", bytemuck::bytes_of(&corners));
-    let gltf = json!({
-        "asset": {"version": "2.0"},
-        "scenes": [{"nodes": [0]}],
-        "nodes": [{"mesh": 0}],
-        "meshes": [{"primitives": [{"attributes": {"POSITION": 0, "TEXCOORD_0": 1}, "material": 0}]}],
-        "accessors": [
-            {"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3", "min": [0, 0, 0], "max": [1, 1, 0]},
-            {"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC2"},
-        ],
-        "bufferViews": [{"buffer": 0, "byteLength": 36, "byteStride": 12}],
-        "buffers": [{"uri": "triangle.bin", "byteLength": 36}],
-        "materials": [material],
-        "textures": [{"source": 0}],
-        "images": [{"uri": "wood.png"}],
-    });
-    project.write(name, gltf.to_string());
+#[test]
+fn a_files_name_gives_its_role_where_the_texels_agree() {
+    let grey = DynamicImage::from(waves(32, 32)).into_luma8();
+    let grey_as_rgb = png(&DynamicImage::from(grey.clone()).into_rgba8());
+    let grey = file(grey, ImageFormat::Png);
+    let (normals, colors) = (png(&bumps()), png(&waves(32, 32)));
+    let two_channels = png(&paint(32, 32, |x, y| {
+        [bumps()[(x, y)][0], bumps()[(x, y)][1], 0, 255]
+    }));
+    let half_baked = png(&paint(32, 64, |x, y| {
+        if y < 32 {
+            bumps()[(x, y)].0
+        } else {
+            [0, 0, 0, 255]
+        }
+    }));
+    // This blue happens to be a direction of unit length.
+    let button = png(&paint(32, 16, |x, y| match (x, y) {
+        (0 | 31, 0 | 15) => [0; 4],
+        _ => [60, 130, 235, 255],
+    }));
+    let grey_button = png(&paint(8, 8, |_, _| [201, 201, 201, 255]));
+    let grass = png(&paint(16, 16, |x, y| {
+        [[30, 140, 20, 255], [90, 60, 70, 255]][((x / 2 + y) % 2) as usize]
+    }));
+    let cases = [
+        ("a_n.png", &normals, "normal"),
+        ("b_NRM.png", &normals, "normal"),
+        ("c_Normal.PNG", &normals, "normal"),
+        ("rock_nor_gl_4k.png", &normals, "normal"),
+        ("SmokePuffNormals.png", &normals, "normal"),
+        ("Normal Map.png", &normals, "normal"),
+        ("normal_wall2.png", &normals, "normal"),
+        ("wall_bump.png", &normals, "normal"),
+        ("xy_normal.png", &two_channels, "normal"),
+        ("baked_normal.png", &half_baked, "normal"),
+        ("n.png", &normals, "color"),
+        ("x_normal/wall.png", &normals, "color"),
+        ("button_normal.png", &button, "color"),
+        ("key_n.png", &grey_button, "color"),
+        ("abnormal.png", &colors, "color"),
+        ("ruled_n.png", &normals, "data"),
+        ("d_ORM.png", &colors, "data"),
+        ("e_rough.png", &colors, "data"),
+        ("rock_arm_2k.png", &colors, "data"),
+        ("Box_MetallicRoughness.png", &grey, "data"),
+        ("robot_arm.png", &colors, "color"),
+        ("button_ao.png", &button, "color"),
+        ("grass_rough.png", &grass, "color"),
+        ("ninja_mask.png", &colors, "color"),
+        ("f_Rough.png", &grey, "mask"),
+        ("WallRoughness4K.png", &grey, "mask"),
+        ("g_height.png", &grey, "mask"),
+        ("rgb_height.png", &grey_as_rgb, "mask"),
+        ("GasMask.png", &grey, "color"),
+        ("h.png", &grey, "color"),
+        ("sky_diffuse.exr", &exr(4, 4, |_, _| [9.0; 3]), "hdr"),
+    ];
+    let project = project(BC, &[("ruled*", "role = \"data\"")]);
+    for (name, file, _) in cases {
+        project.write(name, file);
+    }
+    project.cook();
+    for (name, _, role) in cases {
+        assert_eq!(project.inspect(name)["role"], role, "{name}");
+    }
+
+    let reason = |name: &str| project.inspect(name)["guessed"]["role"].to_string();
+    assert!(reason("a_n.png").contains("its texels are directions"));
+    assert!(reason("key_n.png").contains("do not agree"));
+    assert!(reason("sky_diffuse.exr").contains("format"));
+    assert_eq!(reason("ruled_n.png"), "null");
+    let text = project.run(&["inspect", "key_n.png"]).success().stdout;
+    assert!(text.contains("do not agree"), "{text}");
 }
 
 #[test]
 fn the_bare_name_shares_a_blob_only_while_all_uses_agree() {
     let project = project(BC, &[]);
     project.write("wood.png", png(&waves(10, 10)));
-    write_model(&project, "a.gltf", json!({"normalTexture": {"index": 0}}));
+    write_model(
+        &project,
+        "a.gltf",
+        "wood.png",
+        json!({}),
+        json!({"normalTexture": {"index": 0}}),
+    );
     assert_eq!(project.cook()["encoded"]["texture"], 1);
     let normal = project.inspect("wood.png#normal");
     assert_eq!(
@@ -91,6 +112,8 @@ fn the_bare_name_shares_a_blob_only_while_all_uses_agree() {
     write_model(
         &project,
         "b.gltf",
+        "wood.png",
+        json!({}),
         json!({"occlusionTexture": {"index": 0}}),
     );
     project.cook();
@@ -113,7 +136,13 @@ fn a_materials_alpha_mode_decides_what_alpha_means() {
     for mode in ["OPAQUE", "BLEND", "MASK"] {
         let material =
             json!({"alphaMode": mode, "pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}});
-        write_model(&project, &format!("{mode}.gltf"), material);
+        write_model(
+            &project,
+            &format!("{mode}.gltf"),
+            "wood.png",
+            json!({}),
+            material,
+        );
     }
     project.cook();
     assert_eq!(

@@ -1,21 +1,58 @@
 //! Makes pictures, cooks them, and reads the result back with other people's decoders.
 
-use std::io::Cursor;
+use std::{io::Cursor, path::Path};
 
 use image::{DynamicImage, ImageFormat, Rgba, RgbaImage};
 use lodestone_testkit::Project;
+use serde_json::{Value, json};
 
 pub const BC: &str = "textures = \"bc\"";
 pub const ASTC: &str = "textures = \"astc\"";
 pub const RGBA: &str = "textures = \"rgba\"";
 
-/// A project with one platform, and a `texture` table for each pattern.
-pub fn project(platform: &str, rules: &[(&str, &str)]) -> Project {
+/// A `pipeline.toml` with one platform, and a `texture` table for each pattern.
+pub fn pipeline(platform: &str, rules: &[(&str, &str)]) -> String {
     let mut pipeline = format!("[platforms.only]\n{platform}\n");
     for (pattern, keys) in rules {
         pipeline += &format!("[[rules]]\nmatch = \"{pattern}\"\ntexture = {{ {keys} }}\n");
     }
-    Project::new(env!("CARGO_BIN_EXE_importer"), &pipeline)
+    pipeline
+}
+
+pub fn project(platform: &str, rules: &[(&str, &str)]) -> Project {
+    Project::new(env!("CARGO_BIN_EXE_importer"), &pipeline(platform, rules))
+}
+
+/// A project in which a folder of `tests/cases` is cooked with no rules.
+pub fn case(platform: &str, folder: &str) -> Project {
+    let project = project(platform, &[]);
+    let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
+    project.copy(&cases.join(folder), "");
+    project.cook();
+    project
+}
+
+/// Writes a glTF file of one triangle, whose material finds `image` as texture 0.
+pub fn write_model(project: &Project, name: &str, image: &str, sampler: Value, material: Value) {
+    let corners: [f32; 9] = [0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0];
+    project.write("triangle.bin", bytemuck::bytes_of(&corners));
+    let gltf = json!({
+        "asset": {"version": "2.0"},
+        "scenes": [{"nodes": [0]}],
+        "nodes": [{"mesh": 0}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0, "TEXCOORD_0": 1}, "material": 0}]}],
+        "accessors": [
+            {"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC3", "min": [0, 0, 0], "max": [1, 1, 0]},
+            {"bufferView": 0, "componentType": 5126, "count": 3, "type": "VEC2"},
+        ],
+        "bufferViews": [{"buffer": 0, "byteLength": 36, "byteStride": 12}],
+        "buffers": [{"uri": "triangle.bin", "byteLength": 36}],
+        "materials": [material],
+        "textures": [{"source": 0, "sampler": 0}],
+        "samplers": [sampler],
+        "images": [{"uri": image}],
+    });
+    project.write(name, gltf.to_string());
 }
 
 /// A project in which `image` is cooked as `t.png`.

@@ -70,7 +70,7 @@ export function texturesView(search, redraw) {
     textureOrder = option;
     redraw();
   });
-  const note = `${formatCount(rows.length)} textures. PSNR is what encoding cost the top mip.`;
+  const note = `${formatCount(rows.length)} textures. PSNR compares the top mip with its source.`;
   const cards = make("div", "cards");
   return [
     make("div", "toolbar", make("span", "dim", note), sortBy),

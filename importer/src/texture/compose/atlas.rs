@@ -1,33 +1,36 @@
 //! Packs sprites into one picture, on shelves.
 
-use lodestone_formats::texture::{Sprite, Wrap};
+use lodestone_formats::texture::{Shape, Sprite, Wrap};
 
+use super::Layers;
 use crate::{
     Error, Result,
     texture::{
+        cooked::Cooked,
+        fidelity::Probes,
         mips::{
             least_common_multiple,
             resample::{Kernel, Resampler},
         },
-        picture::{Picture, Space, Texel},
+        picture::{Picture, Space},
         recipe::Recipe,
     },
 };
 
 /// The mips in which `padding` texels still keep sprites apart under bilinear filtering.
-pub(super) fn mip_count(padding: u32) -> u32 {
+fn mip_count(padding: u32) -> u32 {
     padding.max(1).ilog2() + 1
 }
 
 /// One picture with every sprite in it, each ringed by at least `padding` copies of its edge.
 ///
 /// Sprites that do not fit under the size cap are all shrunk alike.
-pub(super) fn pack<T: Texel>(
+pub(super) fn pack<T: Cooked>(
     sprites: Vec<(String, Picture<T>)>,
     padding: u32,
     recipe: &Recipe,
     space: Space,
-) -> Result<(Picture<T>, Vec<Sprite>)> {
+) -> Result<Layers<T>> {
     // No block of the top mip, and no texel of any mip, may hold two sprites.
     let coarsest = if recipe.mips {
         1 << (mip_count(padding) - 1)
@@ -64,8 +67,14 @@ pub(super) fn pack<T: Texel>(
     let mut atlas = Picture::from_fn(size, |_, _| sprites[0].1.texels[0]);
     let width = atlas.width();
     let mut rectangles = Vec::new();
+    let source_texels = sprites.iter().map(|(_, sprite)| sprite.texels.len()).sum();
+    let mut probes = Probes::default();
     for (index, (name, mut picture)) in sprites.into_iter().enumerate() {
         let (size, cell, corner) = (sizes[index], cells[index], origins[index]);
+        let origin = corner.map(|at| at + padding);
+        if scale < 1.0 {
+            probes.add_placed(T::probes(&picture, source_texels), origin, size, atlas.size);
+        }
         if picture.size != size {
             picture = shrink.resample(&picture, size);
         }
@@ -76,11 +85,17 @@ pub(super) fn pack<T: Texel>(
                 *texel = picture.at(inside(x, 0), inside(y, 1));
             }
         }
-        let origin = corner.map(|at| at + padding);
         rectangles.push(Sprite { name, origin, size });
     }
     rectangles.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok((atlas, rectangles))
+    Ok(Layers {
+        pictures: vec![atlas],
+        shape: Shape::Flat,
+        sprites: rectangles,
+        most_mips: mip_count(padding),
+        source_size: None,
+        shrunk: Some(probes).filter(|probes| !probes.is_empty()),
+    })
 }
 
 /// The atlas's size and each cell's corner.

@@ -10,7 +10,9 @@ use super::{Channel, Source};
 use crate::{
     Content, Context, Error, Result, scan,
     texture::{
-        decode, is_image_name,
+        decode,
+        guess::name::says_directx,
+        is_image_name,
         settings::{Number, TextureRule},
     },
 };
@@ -86,8 +88,16 @@ struct Atlas {
     padding: Option<Spanned<u32>>,
 }
 
-/// The current source's files and its own settings.
-pub(in crate::texture) fn read(cx: &Context<'_>) -> Result<(Source, TextureRule)> {
+/// What a manifest asks for.
+pub(in crate::texture) struct Request {
+    pub source: Source,
+    pub settings: TextureRule,
+    /// Whether it is made of whole files whose names all say that they are DirectX normal maps.
+    pub says_directx: bool,
+}
+
+/// Reads the current source.
+pub(in crate::texture) fn read(cx: &Context<'_>) -> Result<Request> {
     let Manifest {
         image,
         layers,
@@ -96,6 +106,9 @@ pub(in crate::texture) fn read(cx: &Context<'_>) -> Result<(Source, TextureRule)
         atlas,
         texture,
     } = cx.toml()?;
+    let mut files = image.iter().chain(layers.iter().flat_map(Spanned::get_ref));
+    let says_directx =
+        (image.is_some() || layers.is_some()) && files.all(|file| says_directx(file.get_ref()));
     let source = match (image, layers, cube, channels, atlas) {
         (Some(file), None, None, None, None) => Source::File(picture(cx, &file)?.0),
         (None, Some(layers), None, None, None) => {
@@ -132,7 +145,11 @@ pub(in crate::texture) fn read(cx: &Context<'_>) -> Result<(Source, TextureRule)
             return Err(invalid("it does not name one source of pixels").help(help));
         }
     };
-    Ok((source, texture))
+    Ok(Request {
+        source,
+        settings: texture,
+        says_directx,
+    })
 }
 
 fn invalid(message: impl Into<String>) -> Error {

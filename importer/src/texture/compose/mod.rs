@@ -12,7 +12,8 @@ use serde::Serialize;
 
 use super::{
     cooked::Cooked,
-    decode::{self, Header},
+    decode::{self, Header, Image},
+    fidelity::Probes,
     mips::resample::{Kernel, Resampler},
     picture::{Bytes4, Picture, Space, from_image},
     recipe::Recipe,
@@ -47,22 +48,49 @@ pub(super) enum Channel {
     },
 }
 
-/// A source's pixels, at its own size.
+/// How a source's pictures make one texture.
+#[derive(Clone)]
+pub(super) enum Arrangement {
+    Layers(Shape),
+    Atlas { names: Vec<String>, padding: u32 },
+}
+
+/// A source's pictures as its files hold them.
+pub(super) struct Decoded {
+    pub images: Vec<Image>,
+    arrangement: Arrangement,
+}
+
+/// A source's pictures with their channels arranged for a role.
+#[derive(Clone)]
+pub(super) struct Prepared<T> {
+    pub pictures: Vec<Picture<T>>,
+    pub arrangement: Arrangement,
+}
+
+/// A texture's layers, at the source's own size.
 pub(super) struct Layers<T> {
     pub pictures: Vec<Picture<T>>,
     pub shape: Shape,
     pub sprites: Vec<Sprite>,
     pub most_mips: u32,
+    /// The size of the source, if it is one picture or a stack of them.
+    pub source_size: Option<[u32; 2]>,
+    /// Texels of an atlas's sprites, if those had to be shrunk.
+    pub shrunk: Option<Probes>,
 }
 
 impl Source {
     /// What the files' headers say, taken together. Nothing is decoded.
+    ///
+    /// Several files count as tagged, since any of them may be.
     pub fn header(&self) -> Result<Header> {
         let header = match self {
             Self::File(file) => return decode::header(file),
             Self::Pixels { size, .. } => Header::plain(*size),
             Self::Cube(files) | Self::Array(files) => Header {
                 layers: files.len() as u32,
+                is_tagged: true,
                 ..decode::header(&files[0])?
             },
             Self::Channels(channels) => {
@@ -76,6 +104,7 @@ impl Source {
                 Header {
                     role: Some(Role::Data),
                     texel_len: 32,
+                    is_tagged: true,
                     ..header
                 }
             }
@@ -89,6 +118,7 @@ impl Source {
                 return Header {
                     size: [Texture::MAX_SIZE; 2],
                     texels,
+                    is_tagged: true,
                     ..Header::plain([1, 1])
                 }
                 .checked();
@@ -97,44 +127,84 @@ impl Source {
         header.counted().checked()
     }
 
-    pub fn layers<T: Cooked>(&self, recipe: &Recipe) -> Result<Layers<T>> {
-        let space = recipe.space();
-        let prepare = |image| T::prepare(image, recipe);
-        let picture = |file: &Content| decode::first_layer(file).map(prepare);
-        let mut layers = Layers {
-            pictures: Vec::new(),
-            shape: Shape::Flat,
-            sprites: Vec::new(),
-            most_mips: u32::MAX,
-        };
-        match self {
+    pub fn decode(&self, recipe: &Recipe) -> Result<Decoded> {
+        let image = |file: &Content| decode::first_layer(file, recipe.tagging);
+        let layers = |images, shape| (images, Arrangement::Layers(shape));
+        let flat = |pixels: DynamicImage| layers(vec![pixels.into()], Shape::Flat);
+        let (images, arrangement) = match self {
             Self::File(file) => {
-                let (images, shape) = decode::layers(file)?;
-                layers.pictures = images.into_iter().map(prepare).collect();
-                layers.shape = shape;
+                let (images, shape) = decode::layers(file, recipe.tagging)?;
+                layers(images, shape)
             }
             Self::Pixels { size, rgba } => {
                 let texels = bytemuck::cast_slice::<u8, Bytes4>(rgba).to_vec();
                 let size = *size;
-                layers.pictures = vec![prepare(Picture { size, texels }.into())];
+                flat(Picture { size, texels }.into())
             }
-            Self::Cube(files) | Self::Array(files) => {
-                layers.pictures = in_order(files.par_iter().map(picture))?;
-                let is_cube = matches!(self, Self::Cube(_));
-                layers.shape = if is_cube { Shape::Cube } else { Shape::Array };
-            }
-            Self::Channels(channels) => {
-                let image = pack_channels(channels, self.header()?.size, recipe)?;
-                layers.pictures = vec![prepare(image)];
-            }
+            Self::Cube(files) => layers(in_order(files.par_iter().map(image))?, Shape::Cube),
+            Self::Array(files) => layers(in_order(files.par_iter().map(image))?, Shape::Array),
+            Self::Channels(channels) => flat(pack_channels(channels, self.header()?.size, recipe)?),
             Self::Atlas { sprites, padding } => {
-                let named = |(name, file): &(String, Content)| Ok((name.clone(), picture(file)?));
-                let sprites = in_order(sprites.par_iter().map(named))?;
-                let (atlas, sprites) = atlas::pack(sprites, *padding, recipe, space)?;
-                layers.pictures = vec![atlas];
-                layers.sprites = sprites;
-                layers.most_mips = atlas::mip_count(*padding);
+                let images = in_order(sprites.par_iter().map(|(_, file)| image(file)))?;
+                let names = sprites.iter().map(|(name, _)| name.clone()).collect();
+                let padding = *padding;
+                (images, Arrangement::Atlas { names, padding })
             }
+        };
+        Ok(Decoded {
+            images,
+            arrangement,
+        })
+    }
+}
+
+impl Decoded {
+    pub fn prepare<T: Cooked>(self, recipe: &Recipe) -> Result<Prepared<T>> {
+        let prepare = |image: Image| {
+            let pixels = if recipe.is_light() {
+                image.into_light()?
+            } else {
+                image.pixels
+            };
+            Ok(T::prepare(pixels, recipe))
+        };
+        Ok(Prepared {
+            pictures: in_order(self.images.into_par_iter().map(prepare))?,
+            arrangement: self.arrangement,
+        })
+    }
+}
+
+impl<T: Cooked> Prepared<T> {
+    pub fn is_opaque(&self) -> bool {
+        self.pictures.iter().all(T::is_opaque)
+    }
+
+    pub fn is_cube(&self) -> bool {
+        matches!(self.arrangement, Arrangement::Layers(Shape::Cube))
+    }
+
+    pub fn compose(self, recipe: &Recipe) -> Result<Layers<T>> {
+        let space = recipe.space();
+        let mut layers = match self.arrangement {
+            Arrangement::Layers(shape) => Layers {
+                source_size: Some(self.pictures[0].size),
+                pictures: self.pictures,
+                shape,
+                sprites: Vec::new(),
+                most_mips: u32::MAX,
+                shrunk: None,
+            },
+            Arrangement::Atlas { names, padding } => {
+                let sprites = names.into_iter().zip(self.pictures).collect();
+                atlas::pack(sprites, padding, recipe, space)?
+            }
+        };
+        // The headers agreed, but they gave each size the right way up.
+        let size = layers.pictures[0].size;
+        if layers.pictures.iter().any(|picture| picture.size != size) {
+            let message = "its layers differ in size once their orientation tags are ignored";
+            return Err(Error::new("texture-manifest", message).help("remove `ignore_tags`"));
         }
         if recipe.cube && layers.shape != Shape::Cube {
             if layers.shape == Shape::Array || !layers.sprites.is_empty() {
@@ -173,8 +243,9 @@ fn pack_channels(channels: &[Channel; 4], size: [u32; 2], recipe: &Recipe) -> Re
                 invert,
             } => {
                 let space = Space::default();
-                let mut values: Picture<Vec4> =
-                    from_image(&decode::first_layer(file)?, false, space);
+                let image = decode::first_layer(file, recipe.tagging)?;
+                let mut values: Picture<Vec4> = from_image(&image.pixels, false, space);
+                drop(image);
                 if values.size != size {
                     let (kernel, wrap) = (Kernel::Tent, recipe.sampling.wrap);
                     values = Resampler {

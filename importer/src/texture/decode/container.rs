@@ -1,12 +1,12 @@
 //! What DDS and KTX2 files have in common: layers and mips of GPU texels.
 
-use image::DynamicImage;
+use image::{DynamicImage, metadata::Orientation};
 use lodestone_formats::texture::{AstcBlock, Role, Shape, Texture, TextureFormat};
 
-use super::{Header, blocks, damaged, dds, ktx};
+use super::{Header, blocks, damaged, dds, ktx, tags::Tags};
 use crate::{
     Result,
-    texture::picture::{Space, Texel, to_bytes},
+    texture::picture::{Space, Texel, is_float, to_bytes},
 };
 
 /// How a file's texels are stored.
@@ -120,6 +120,36 @@ impl Encoding {
     }
 }
 
+/// The stored channel, or the constant `0` or `1`, that each of red, green, blue and alpha shows.
+pub(in crate::texture) type Swizzle = [u8; 4];
+
+pub(in crate::texture) const NO_SWIZZLE: Swizzle = *b"rgba";
+
+fn swizzled(image: DynamicImage, swizzle: Swizzle) -> DynamicImage {
+    fn apply<S: Copy + Default>(samples: &mut [S], swizzle: Swizzle, one: S) {
+        for texel in samples.as_chunks_mut::<4>().0 {
+            *texel = swizzle.map(
+                |letter| match NO_SWIZZLE.iter().position(|&of| of == letter) {
+                    Some(channel) => texel[channel],
+                    None if letter == b'1' => one,
+                    None => S::default(),
+                },
+            );
+        }
+    }
+    if swizzle == NO_SWIZZLE {
+        image
+    } else if is_float(&image) {
+        let mut image = image.into_rgba32f();
+        apply(&mut image, swizzle, 1.0);
+        image.into()
+    } else {
+        let mut image = image.into_rgba16();
+        apply(&mut image, swizzle, u16::MAX);
+        image.into()
+    }
+}
+
 /// Where the texels are.
 pub(super) enum Payload<'a> {
     /// Each layer's whole chain in turn.
@@ -133,6 +163,8 @@ pub(in crate::texture) struct Container<'a> {
     /// `None` if the file does not say.
     pub srgb: Option<bool>,
     pub premultiplied: bool,
+    pub orientation: Orientation,
+    pub swizzle: Swizzle,
     pub size: [u32; 2],
     pub shape: Shape,
     pub layers: u32,
@@ -162,24 +194,39 @@ impl<'a> Container<'a> {
 
     pub fn header(&self) -> Header {
         use TextureFormat::{Bc4, Bc5};
+        let by_transfer = (self.srgb == Some(false)).then_some(Role::Data);
         let role = match self.encoding {
             encoding if encoding.is_hdr() => Some(Role::Hdr),
+            _ if self.srgb != Some(true) && self.swizzle == *b"ra01" => Some(Role::Normal),
+            // One or two channels that stand for grey and alpha are a picture.
+            _ if self.swizzle[3] != b'a' && self.swizzle[3] != b'1' => by_transfer,
             Encoding::Gpu(Bc4) | Encoding::Signed(Bc4) | Encoding::Etc2(Etc2::R) => {
                 Some(Role::Mask)
             }
             Encoding::Gpu(Bc5) | Encoding::Signed(Bc5) | Encoding::Etc2(Etc2::Rg) => {
                 Some(Role::Normal)
             }
-            _ => (self.srgb == Some(false)).then_some(Role::Data),
+            _ => by_transfer,
         };
         let header = Header {
             layers: self.layers,
             texel_len: if self.encoding.is_hdr() { 32 } else { 8 },
             grey: role == Some(Role::Mask),
             role,
+            is_tagged: self.tags().have_effect(),
+            is_lossy: self.encoding.block().0 != [1, 1],
+            // `pictures` divides the others, which need their transfer function for it.
+            is_premultiplied: self.premultiplied && self.encoding.is_hdr(),
             ..Header::plain(self.size)
         };
         header.counted()
+    }
+
+    pub(super) fn tags(&self) -> Tags {
+        Tags {
+            orientation: self.orientation,
+            ..Tags::default()
+        }
     }
 
     pub fn mip_size(&self, mip: u32) -> [u32; 2] {
@@ -203,10 +250,10 @@ impl<'a> Container<'a> {
         blocks::decode(self.encoding, self.srgb == Some(true), size, layer)
     }
 
-    /// The top mip of each layer, with straight alpha.
+    /// The top mip of each layer, swizzled. All but HDR have straight alpha.
     pub(super) fn pictures(&self) -> Result<Vec<DynamicImage>> {
         let picture = |layer: &[u8]| {
-            let image = self.decode(layer, self.size)?;
+            let image = swizzled(self.decode(layer, self.size)?, self.swizzle);
             if !self.premultiplied || self.encoding.is_hdr() {
                 return Ok(image);
             }

@@ -1,9 +1,10 @@
 //! Reads DirectDraw Surface files, with or without the DX10 header.
 
+use image::metadata::Orientation;
 use lodestone_formats::texture::TextureFormat as Format;
 
 use super::{
-    container::{Container, Encoding, Payload, Sample},
+    container::{Container, Encoding, NO_SWIZZLE, Payload, Sample},
     damaged, unsupported,
 };
 use crate::Result;
@@ -97,6 +98,8 @@ pub(super) fn open(file: &[u8]) -> Result<Container<'_>> {
         encoding,
         srgb,
         premultiplied,
+        orientation: Orientation::NoTransforms,
+        swizzle: NO_SWIZZLE,
         size: [width, height],
         shape: super::container::shape(cube, elements > 1)?,
         layers: if cube { 6 } else { elements },

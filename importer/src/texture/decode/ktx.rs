@@ -3,11 +3,12 @@
 use std::io::Read;
 
 use basisu::{DecodeFlags, TargetFormat, Transcoder};
+use image::metadata::Orientation;
 use ktx2::{ColorModel, Reader, SupercompressionScheme, TransferFunction};
 use lodestone_formats::texture::TextureFormat as Format;
 
 use super::{
-    container::{Container, Encoding, Etc2, Payload, Sample, shape},
+    container::{Container, Encoding, Etc2, NO_SWIZZLE, Payload, Sample, shape},
     damaged, unsupported,
 };
 use crate::Result;
@@ -99,7 +100,22 @@ pub(super) fn open(file: &[u8]) -> Result<Container<'_>> {
         count => return Err(damaged(KIND, format!("it has {count} faces"))),
     };
     let array = header.layer_count > u32::from(cube);
+    let value = |wanted: &str| {
+        let found = reader.key_value_data().find(|&(key, _)| key == wanted);
+        found.map(|(_, value)| value)
+    };
+    // The letters say which way X and Y run. A cube's faces have only one layout.
+    let orientation = match value("KTXorientation").filter(|_| !cube) {
+        Some([b'l', b'u', ..]) => Orientation::Rotate180,
+        Some([b'l', ..]) => Orientation::FlipHorizontal,
+        Some([_, b'u', ..]) => Orientation::FlipVertical,
+        _ => Orientation::NoTransforms,
+    };
+    let swizzle = value("KTXswizzle").and_then(|letters| letters.first_chunk().copied());
+    let swizzle = swizzle.filter(|letters| letters.iter().all(|letter| b"rgba01".contains(letter)));
     Ok(Container {
+        orientation,
+        swizzle: swizzle.unwrap_or(NO_SWIZZLE),
         encoding,
         srgb: Some(reader.transfer_function() == Some(TransferFunction::SRGB)),
         premultiplied: reader.is_alpha_premultiplied() == Some(true),

@@ -3,21 +3,27 @@
 mod blocks;
 pub(super) mod container;
 pub(super) mod dds;
-mod grey_exr;
+mod jpeg;
 pub(super) mod ktx;
 mod odd_tiff;
+mod openexr;
+mod psd;
+mod raster;
+mod tags;
 mod tga;
 
-use std::{fmt, io::Cursor};
+use std::fmt;
 
-use image::{
-    ColorType, DynamicImage, ImageBuffer, ImageDecoder, ImageError, ImageFormat, ImageReader,
-    Limits, Luma, RgbaImage,
-};
+use image::{DynamicImage, ImageBuffer, ImageFormat, Luma, RgbaImage};
 use lodestone_formats::texture::{Role, Shape, Texture};
+use rayon::prelude::*;
 
-use self::container::{Container, Encoding};
-use super::picture::{Bytes4, Picture, to_bytes};
+pub(super) use self::tags::Colors;
+use self::{
+    container::{Container, Encoding},
+    tags::Tags,
+};
+use super::picture::{Bytes4, Picture, is_float, to_bytes};
 use crate::{Error, Result};
 
 /// The most texels in all the layers of one texture.
@@ -26,6 +32,7 @@ const MAX_TEXELS: u64 = 1 << 29;
 /// What is known of a file before it is decoded.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Header {
+    /// The right way up.
     pub size: [u32; 2],
     pub layers: u32,
     /// In all layers.
@@ -33,8 +40,14 @@ pub(super) struct Header {
     /// The bytes in a decoded texel.
     pub texel_len: u32,
     pub grey: bool,
+    pub may_have_alpha: bool,
     /// The role that the file's own format implies.
     pub role: Option<Role>,
+    /// Whether it has an orientation or a colour space that changes its pixels.
+    pub is_tagged: bool,
+    pub is_lossy: bool,
+    pub is_premultiplied: bool,
+    pub is_animated: bool,
 }
 
 impl Header {
@@ -45,7 +58,12 @@ impl Header {
             texels: 0,
             texel_len: 4,
             grey: false,
+            may_have_alpha: true,
             role: None,
+            is_tagged: false,
+            is_lossy: false,
+            is_premultiplied: false,
+            is_animated: false,
         };
         header.counted()
     }
@@ -93,53 +111,156 @@ pub(super) fn unsupported(what: impl fmt::Display) -> Error {
         .help("export it as PNG, or as OpenEXR if it is HDR")
 }
 
-pub(super) fn header(file: &[u8]) -> Result<Header> {
-    if let Some(container) = Container::open(file)? {
-        return Ok(container.header());
+/// One decoded picture. Its pixels are the file's numbers, which is what data needs.
+pub(super) struct Image {
+    pub pixels: DynamicImage,
+    pub colors: Colors,
+    is_premultiplied: bool,
+}
+
+impl From<DynamicImage> for Image {
+    fn from(pixels: DynamicImage) -> Self {
+        Self {
+            pixels,
+            colors: Colors::Srgb,
+            is_premultiplied: false,
+        }
     }
-    let format = format_of(file)?;
-    match own_header(file, format) {
-        Some(header) => header.checked(),
-        None => Ok(open(file, format)?.1),
+}
+
+impl Image {
+    /// The pixels as colours: in sRGB, or linear if they are floats, and with straight alpha.
+    pub fn into_light(self) -> Result<DynamicImage> {
+        let mut pixels = self.pixels;
+        if self.is_premultiplied {
+            let was_float = is_float(&pixels);
+            let mut floats = pixels.into_rgba32f();
+            floats.par_chunks_mut(4).for_each(|texel| {
+                // Light with no coverage is a glow, and is kept as it is.
+                let alpha = if texel[3] > 0.0 { texel[3] } else { 1.0 };
+                texel[..3].iter_mut().for_each(|value| *value /= alpha);
+            });
+            pixels = floats.into();
+            if !was_float {
+                pixels = pixels.into_rgba8().into();
+            }
+        }
+        self.colors.to_srgb(pixels)
+    }
+}
+
+/// Whether a file's orientation and colour space are followed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+pub(super) enum Tagging {
+    Followed,
+    Ignored,
+}
+
+/// Who decodes a file that is no container.
+#[derive(Clone, Copy)]
+enum Decoder {
+    Raster(ImageFormat),
+    OddTiff,
+    OpenExr,
+    Photoshop,
+}
+
+impl Decoder {
+    fn of(file: &[u8]) -> Result<Self> {
+        let format = match image::guess_format(file) {
+            Ok(format) if format.reading_enabled() => format,
+            _ if file.starts_with(psd::MAGIC) => return Ok(Self::Photoshop),
+            _ if tga::is_likely(file) => ImageFormat::Tga,
+            _ if file.starts_with(b"#?") => ImageFormat::Hdr,
+            _ if file.starts_with(b"II+\0") || file.starts_with(b"MM\0+") => ImageFormat::Tiff,
+            Ok(format) => return Err(unsupported(format!("{} data", raster::name_of(format)))),
+            Err(_) => return Err(unrecognized(file)),
+        };
+        Ok(match format {
+            ImageFormat::OpenExr => Self::OpenExr,
+            ImageFormat::Tiff if odd_tiff::header(file).is_some() => Self::OddTiff,
+            format => Self::Raster(format),
+        })
+    }
+
+    fn header(self, file: &[u8]) -> Result<(Header, Tags)> {
+        let (mut header, tags) = match self {
+            Self::Raster(format) => raster::header(file, format)?,
+            Self::OddTiff => odd_tiff::header(file).expect("`Decoder::of` has read it"),
+            Self::OpenExr => openexr::header(file)?,
+            Self::Photoshop => psd::header(file)?,
+        };
+        header.is_tagged = tags.have_effect();
+        if tags.swap_axes() {
+            header.size.reverse();
+        }
+        Ok((header.checked()?, tags))
+    }
+
+    fn decode(self, file: &[u8]) -> Result<DynamicImage> {
+        match self {
+            Self::Raster(format) => raster::decode(file, format),
+            Self::OddTiff => odd_tiff::decode(file),
+            Self::OpenExr => openexr::decode(file),
+            Self::Photoshop => psd::decode(file),
+        }
+    }
+}
+
+/// The error for a file with no known signature, which is more often of another kind than damaged.
+fn unrecognized(file: &[u8]) -> Error {
+    let letters = file.iter().take(4).zip(b"\x89PNG");
+    if letters
+        .filter(|(found, expected)| found == expected)
+        .count()
+        >= 3
+    {
+        return damaged("PNG file", "its signature is wrong")
+            .help("restore the file, or export it again; a transfer in text mode does this");
+    }
+    if file.iter().take(64).all(|&byte| byte == 0) {
+        return damaged("image", "it starts with nothing but zeros");
+    }
+    let message = format!(
+        "it is no PNG, JPEG, TGA, BMP, TIFF, WebP, HDR, EXR, PSD, DDS or KTX2 file: it starts with `{}`",
+        file[..file.len().min(12)].escape_ascii()
+    );
+    Error::new("texture-unsupported", message).help("export it as PNG, or as OpenEXR if it is HDR")
+}
+
+pub(super) fn header(file: &[u8]) -> Result<Header> {
+    match Container::open(file)? {
+        Some(container) => Ok(container.header()),
+        None => Ok(Decoder::of(file)?.header(file)?.0),
     }
 }
 
 /// The top mip of each of a file's layers.
-pub(super) fn layers(file: &[u8]) -> Result<(Vec<DynamicImage>, Shape)> {
-    if let Some(container) = Container::open(file)? {
-        return Ok((container.pictures()?, container.shape));
+pub(super) fn layers(file: &[u8], tagging: Tagging) -> Result<(Vec<Image>, Shape)> {
+    let (pictures, shape, header, mut tags) = if let Some(container) = Container::open(file)? {
+        let (header, tags) = (container.header(), container.tags());
+        (container.pictures()?, container.shape, header, tags)
+    } else {
+        let decoder = Decoder::of(file)?;
+        let (header, tags) = decoder.header(file)?;
+        (vec![decoder.decode(file)?], Shape::Flat, header, tags)
+    };
+    if tagging == Tagging::Ignored {
+        tags = Tags::default();
     }
-    let format = format_of(file)?;
-    if let Some(header) = own_header(file, format) {
-        let header = header.checked()?;
-        let image = match format {
-            ImageFormat::Tiff => odd_tiff::decode(file)?,
-            _ => grey_exr::decode(file, &header)?,
-        };
-        return Ok((vec![image], Shape::Flat));
-    }
-    let (decoder, _) = open(file, format)?;
-    if format == ImageFormat::Jpeg && !reaches_end_marker(file) {
-        return Err(damaged("JPEG file", "it is cut short"));
-    }
-    let mut image = DynamicImage::from_decoder(decoder).map_err(|error| explain(format, error))?;
-    if format == ImageFormat::Tga {
-        image = tga::without_false_alpha(file, image);
-    }
-    Ok((vec![image], Shape::Flat))
+    let image = |mut pixels: DynamicImage| {
+        pixels.apply_orientation(tags.orientation);
+        Image {
+            pixels,
+            colors: tags.colors.clone(),
+            is_premultiplied: header.is_premultiplied,
+        }
+    };
+    Ok((pictures.into_iter().map(image).collect(), shape))
 }
 
-/// The header of a file that is not left to the `image` crate.
-fn own_header(file: &[u8], format: ImageFormat) -> Option<Header> {
-    match format {
-        ImageFormat::Tiff => odd_tiff::header(file),
-        ImageFormat::OpenExr => grey_exr::header(file),
-        _ => None,
-    }
-}
-
-pub(super) fn first_layer(file: &[u8]) -> Result<DynamicImage> {
-    Ok(layers(file)?.0.swap_remove(0))
+pub(super) fn first_layer(file: &[u8], tagging: Tagging) -> Result<Image> {
+    Ok(layers(file, tagging)?.0.swap_remove(0))
 }
 
 /// One layer of one mip of a cooked texture, as a sampler would give it. HDR is clamped.
@@ -151,9 +272,32 @@ pub(super) fn cooked(texture: &Texture, size: [u32; 2], bytes: &[u8]) -> Result<
     ))
 }
 
-/// Decodes an image file of any supported kind. Floats are clamped and sRGB-encoded.
+/// Decodes an image file of any supported kind as sRGB colours. Floats are clamped and encoded.
 pub fn decode_rgba8(file: &[u8]) -> Result<RgbaImage> {
-    Ok(DynamicImage::from(to_bytes(first_layer(file)?, true)).into_rgba8())
+    let light = first_layer(file, Tagging::Followed)?.into_light()?;
+    Ok(DynamicImage::from(to_bytes(light, true)).into_rgba8())
+}
+
+/// [`decode_rgba8`] for a glTF's image, whose orientation and colour space must be ignored.
+pub fn decode_untagged(file: &[u8]) -> Result<RgbaImage> {
+    let light = first_layer(file, Tagging::Ignored)?.into_light()?;
+    Ok(DynamicImage::from(to_bytes(light, true)).into_rgba8())
+}
+
+/// [`decode_rgba8`] for a map of numbers, which are only rounded: a float of 0.2 gives 51.
+pub fn decode_data(file: &[u8]) -> Result<RgbaImage> {
+    let numbers = first_layer(file, Tagging::Followed)?.pixels;
+    Ok(DynamicImage::from(to_bytes(numbers, false)).into_rgba8())
+}
+
+/// Says why a file cannot be decoded, as far as its header tells.
+pub fn check_readable(file: &[u8]) -> Result<()> {
+    header(file).map(drop)
+}
+
+/// Whether any texel can be other than opaque, as far as the header tells.
+pub fn may_have_alpha(file: &[u8]) -> bool {
+    header(file).map_or(true, |header| header.may_have_alpha)
 }
 
 /// The bytes that [`decode_rgba8`] would give; 0 for a file that it would refuse.
@@ -163,79 +307,5 @@ pub fn rgba8_len(file: &[u8]) -> u64 {
 
 /// Decodes an image file of any supported kind as 16-bit grey, as a height map needs.
 pub fn decode_grey16(file: &[u8]) -> Result<ImageBuffer<Luma<u16>, Vec<u16>>> {
-    Ok(first_layer(file)?.into_luma16())
-}
-
-fn open(file: &[u8], format: ImageFormat) -> Result<(impl ImageDecoder, Header)> {
-    let mut reader = ImageReader::with_format(Cursor::new(file), format);
-    let mut limits = Limits::no_limits();
-    // Room for the largest picture in floats, and a decoder's own buffers.
-    limits.max_alloc = Some(9 << 30);
-    reader.limits(limits);
-    let decoder = reader
-        .into_decoder()
-        .map_err(|error| explain(format, error))?;
-    let color = decoder.color_type();
-    let header = Header {
-        texel_len: color.bytes_per_pixel().into(),
-        grey: color.channel_count() == 1,
-        role: matches!(color, ColorType::Rgb32F | ColorType::Rgba32F).then_some(Role::Hdr),
-        ..Header::plain(decoder.dimensions().into())
-    };
-    Ok((decoder, header.checked()?))
-}
-
-/// Walks a JPEG's segments. Its decoder would fill in the rest of a truncated file with grey.
-fn reaches_end_marker(mut jpeg: &[u8]) -> bool {
-    while let Some(marker) = jpeg.iter().position(|&byte| byte == 0xFF) {
-        let skip = match jpeg[marker + 1..] {
-            [0xD9, ..] => return true,
-            // An escaped byte of coded data, padding, or a marker with no segment.
-            [0 | 1 | 0xD0..=0xD8 | 0xFF, ..] => 1,
-            [_, high, low, ..] => 2 + usize::from(u16::from_be_bytes([high, low])),
-            _ => return false,
-        };
-        jpeg = jpeg.get(marker + skip..).unwrap_or_default();
-    }
-    false
-}
-
-fn format_of(file: &[u8]) -> Result<ImageFormat> {
-    match image::guess_format(file) {
-        Ok(format) if format.reading_enabled() => Ok(format),
-        _ if tga::is_likely(file) => Ok(ImageFormat::Tga),
-        _ if file.starts_with(b"#?") => Ok(ImageFormat::Hdr),
-        _ if file.starts_with(b"II+\0") || file.starts_with(b"MM\0+") => Ok(ImageFormat::Tiff),
-        Ok(format) => Err(unsupported(format!("{} data", name_of(format)))),
-        Err(_) if file.starts_with(b"8BPS") => Err(unsupported("Photoshop data")),
-        Err(_) => Err(Error::new(
-            "texture-damaged",
-            "it does not start as any PNG, JPEG, TGA, BMP, TIFF, WebP, HDR, EXR, DDS or KTX2 file does",
-        )
-        .help("restore the file, or export it again; a transfer in text mode does this")),
-    }
-}
-
-fn name_of(format: ImageFormat) -> String {
-    format!("{format:?}").to_uppercase()
-}
-
-fn explain(format: ImageFormat, error: ImageError) -> Error {
-    let kind = format!("{} file", name_of(format));
-    match error {
-        ImageError::Unsupported(cause) => unsupported(format!("this kind of {kind} ({cause})")),
-        ImageError::Limits(_) => {
-            let limit = Texture::MAX_SIZE;
-            Error::new(
-                "texture-too-large",
-                format!("it is over the limit of {limit}×{limit}"),
-            )
-            .help("scale it down or split it")
-        }
-        ImageError::IoError(_) => damaged(&kind, "it is cut short"),
-        error => match std::error::Error::source(&error) {
-            Some(cause) => damaged(&kind, cause),
-            None => damaged(&kind, error),
-        },
-    }
+    Ok(first_layer(file, Tagging::Followed)?.pixels.into_luma16())
 }

@@ -3,7 +3,7 @@
 
 use std::{borrow::Cow, io::Cursor};
 
-use image::DynamicImage;
+use image::{DynamicImage, metadata::Orientation};
 use lodestone_formats::texture::Role;
 use tiff::{
     ColorType,
@@ -11,7 +11,11 @@ use tiff::{
     tags::Tag,
 };
 
-use super::{Header, damaged, unsupported};
+use super::{
+    Header, damaged,
+    tags::{Colors, Tags},
+    unsupported,
+};
 use crate::{Error, Result, texture::picture::Picture};
 
 const GREY: u16 = 1;
@@ -72,14 +76,22 @@ impl Layout {
 }
 
 /// The header of such a file, or `None` for any other.
-pub(super) fn header(file: &[u8]) -> Option<Header> {
+pub(super) fn header(file: &[u8]) -> Option<(Header, Tags)> {
     let layout = Layout::read(file).filter(Layout::is_odd)?;
-    Some(Header {
+    let mut decoder = Decoder::new(Cursor::new(file)).ok()?;
+    let orientation = decoder.get_tag_unsigned(Tag::Orientation).ok();
+    let orientation = orientation.and_then(Orientation::from_exif);
+    let tags = Tags {
+        orientation: orientation.unwrap_or(Orientation::NoTransforms),
+        colors: Colors::from_icc(decoder.get_tag_u8_vec(Tag::IccProfile).ok().as_deref()),
+    };
+    let header = Header {
         texel_len: 32,
         grey: layout.photometric <= GREY && layout.samples == 1,
         role: layout.is_float.then_some(Role::Hdr),
         ..Header::plain(layout.size)
-    })
+    };
+    Some((header, tags))
 }
 
 /// Decodes a file that [`header`] has accepted.

@@ -27,6 +27,11 @@ pub(super) fn without_false_alpha(file: &[u8], image: DynamicImage) -> DynamicIm
     }
 }
 
+/// Whether the extension area says that colours have been multiplied by alpha.
+pub(super) fn is_premultiplied(file: &[u8]) -> bool {
+    attributes_type(file) == Some(4)
+}
+
 /// The extension area's last byte: 0 to 2 for no alpha, 3 for alpha, 4 for premultiplied.
 fn attributes_type(file: &[u8]) -> Option<u8> {
     let footer = file

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 pub(crate) use self::thumbnail::thumbnail;
 use super::{
     decode,
+    guess::Guesses,
     mips::{Frame, normal},
     picture::{Bytes4, Picture},
     usage::word,
@@ -28,12 +29,15 @@ impl Inspector for TextureInspector {
     }
 
     fn describe(&self, build: &Build, id: AssetId) -> Result<Value> {
-        let texture = Texture::from_blob(&build.blob(id)?)?;
+        let blob = build.blob(id)?;
+        let texture = Texture::from_blob(&blob)?;
         let mut fields = json!({
             "format": texture.format.to_string(),
             "srgb": texture.srgb,
             "width": texture.size[0],
             "height": texture.size[1],
+            "source_width": texture.source_size()[0],
+            "source_height": texture.source_size()[1],
             "stored_width": texture.stored_size[0],
             "stored_height": texture.stored_size[1],
             "mips": texture.mip_count(),
@@ -53,6 +57,9 @@ impl Inspector for TextureInspector {
             "layers": texture.layers,
             "psnr": texture.psnr().map(|psnr| (f64::from(psnr) * 100.0).round() / 100.0),
         });
+        for (key, reason) in blob.section::<Guesses>()?.unwrap_or_default().reasons() {
+            fields["guessed"][key] = json!(reason);
+        }
         for sprite in &texture.sprites {
             let ([x, y], [width, height]) = (sprite.origin, sprite.size);
             fields["sprites"][&sprite.name] =
