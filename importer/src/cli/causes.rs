@@ -31,7 +31,7 @@ pub(super) fn messages(diagnostics: &[Diagnostic]) -> Vec<Message<'_>> {
         if first.is_error() || first.source() == config::FILE_NAME {
             Err(*position)
         } else {
-            Ok((first.code(), without_names(first.cause())))
+            Ok((first.code(), Wording::of(first.cause()).pattern))
         }
     });
     let mut messages = Vec::new();
@@ -93,7 +93,11 @@ impl<'a> Message<'a> {
         text.push_str(", also:");
         for variant in shown {
             let first = variant[0];
-            let _ = write!(text, "\n    {}: {}", place(first), Plain(first.cause()));
+            let _ = write!(text, "\n    {}", place(first));
+            let names = Wording::of(first.cause()).names.join(", ");
+            if !names.is_empty() {
+                let _ = write!(text, ": {}", Plain(&names));
+            }
             if variant.len() > 1 {
                 let _ = write!(text, " ({} times)", variant.len());
             }
@@ -127,17 +131,45 @@ fn place(diagnostic: &Diagnostic) -> impl fmt::Display {
     })
 }
 
-/// A warning's wording, less what differs from file to file: the part that a job was for, names in
-/// double quotes, file names in backticks, and numbers.
-fn without_names(cause: &str) -> String {
-    let is_part = |label: &str| label.contains('/') && !label.contains(['"', '`']);
-    let labelled = cause.split_once(": ").filter(|(label, _)| is_part(label));
-    let cause = labelled.map_or(cause, |(_, rest)| rest);
-    let unquoted: String = cause.replace("\\\"", "").split('"').step_by(2).collect();
-    let pieces = unquoted.split('`').enumerate();
-    let kept = pieces.filter(|(number, piece)| number % 2 == 0 || !piece.contains(['.', '/']));
-    let letters = kept.flat_map(|(_, piece)| piece.chars());
-    letters.filter(|letter| letter.is_alphabetic()).collect()
+/// A warning, split into what it always says and what differs from file to file.
+struct Wording<'a> {
+    /// The letters of the rest, which leaves out numbers too.
+    pattern: String,
+    /// The part that a job was for, text in double quotes, and file names in backticks.
+    names: Vec<&'a str>,
+}
+
+impl<'a> Wording<'a> {
+    fn of(cause: &'a str) -> Self {
+        let is_part = |label: &str| label.contains('/') && !label.contains(['"', '`']);
+        let labelled = cause.split_once(": ").filter(|(label, _)| is_part(label));
+        let mut names = Vec::from_iter(labelled.map(|(part, _)| part));
+        let mut rest = labelled.map_or(cause, |(_, rest)| rest);
+        let mut pattern = String::new();
+        while let Some(start) = rest.find(['"', '`']) {
+            let (plain, quoted) = rest.split_at(start);
+            let (quoted, after) = quoted.split_at(len_of_quote(quoted));
+            pattern.push_str(plain);
+            if quoted.starts_with('`') && !quoted.contains(['.', '/']) {
+                pattern.push_str(quoted);
+            } else if !names.contains(&quoted) {
+                names.push(quoted);
+            }
+            rest = after;
+        }
+        pattern.push_str(rest);
+        pattern.retain(char::is_alphabetic);
+        Self { pattern, names }
+    }
+}
+
+/// The length of the quote that `text` starts with, marks included.
+fn len_of_quote(text: &str) -> usize {
+    // A name may hold the mark itself, so the quote ends only where no word goes on.
+    let ends = text.match_indices(&text[..1]).skip(1).map(|(at, _)| at + 1);
+    let mut ends =
+        ends.filter(|&end| !text[end..].starts_with(|it: char| it.is_alphanumeric() || it == '"'));
+    ends.next().unwrap_or(text.len())
 }
 
 /// Groups by key, in the order of each group's first item.

@@ -132,6 +132,11 @@ impl Cook<'_> {
             let (mut warnings, allowed) = warnings::of_plan(config, platform, self.tree, plan);
             let (certain, unused) = unused::find(config, platform, plan, &allowed, &warnings);
             warnings.extend(certain);
+            warnings.extend(unused::of_platform(
+                config,
+                self.pipeline.registry,
+                platform,
+            ));
             let jobs = plan.done().map(|(_, entry)| 1 + entry.record.jobs.len());
             Summary {
                 published: last,

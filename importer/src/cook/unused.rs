@@ -1,4 +1,4 @@
-//! Finds the settings of rules that have no effect anywhere.
+//! Finds the settings that have no effect anywhere.
 //!
 //! It works from the records of imports, so the answer is the same whether they ran or were cached.
 
@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::warnings::{self, Allowed};
 use crate::{
-    config::{Config, Platform, Rule},
+    Registry,
+    config::{self, Config, Platform, Rule},
     diagnostic::Warning,
     plan::{
         Input, Plan,
@@ -132,6 +133,30 @@ pub(super) fn find(
         here.extend(found.here.into_iter().map(unused));
     }
     (certain.iter().map(|it| it.warning(config)).collect(), here)
+}
+
+/// Warnings for the keys of a platform that its other keys make pointless.
+pub(super) fn of_platform(
+    config: &Config,
+    registry: &Registry,
+    platform: &Platform,
+) -> Vec<(String, Warning)> {
+    let mut warnings = Vec::new();
+    if warnings::is_allowed_anywhere(config, CODE) {
+        return warnings;
+    }
+    for (keys, unused_keys) in &registry.unused_platform_keys {
+        let table = platform.table(keys);
+        for (key, reason) in unused_keys(table.clone()) {
+            if table.contains_key(key) {
+                let name = &platform.name;
+                let message = format!("`{key}` of the platform `{name}` has no effect: {reason}");
+                let code = CODE.into();
+                warnings.push((config::FILE_NAME.into(), Warning { code, message }));
+            }
+        }
+    }
+    warnings
 }
 
 /// A source whose import read a section of the rules.

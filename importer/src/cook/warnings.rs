@@ -130,6 +130,6 @@ fn unmatched_patterns(
 }
 
 /// A warning that concerns no source and no rule can be allowed in any rule.
-fn is_allowed_anywhere(config: &Config, code: &str) -> bool {
+pub(super) fn is_allowed_anywhere(config: &Config, code: &str) -> bool {
     config.rules.all().iter().any(|rule| rule.allows(code))
 }

@@ -161,7 +161,7 @@ impl<'a> Context<'a> {
         settings(self.view.rule_table(self.name, T::SECTION)).map_err(|e| e.within(T::SECTION))
     }
 
-    /// Says that a key of `T` has no effect on this source, and why: "it has no collision mesh".
+    /// Says that a key of `T` has no effect on any part of this source, and why: "it has no collision mesh".
     ///
     /// The user is warned of a rule that sets the key if that holds for all that it matches, on all
     /// of its platforms. Call it whether or not the key is set.
@@ -185,8 +185,11 @@ impl<'a> Context<'a> {
 
     fn note_key<T: RuleSettings>(&self, key: &str, effect: impl FnOnce() -> Effect) {
         self.observe(Input::Rule(T::SECTION.into()));
-        let table = self.view.rule_table(self.name, T::SECTION);
-        if table.contains_key(key) {
+        let is_set = matches!(
+            self.log().inputs.get(&Input::Rule(T::SECTION.into())),
+            Some(Observed::Settings(keys)) if keys.iter().any(|(name, _)| name == key)
+        );
+        if is_set {
             let note = KeyNote {
                 section: T::SECTION.into(),
                 key: key.into(),

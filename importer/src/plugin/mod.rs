@@ -128,6 +128,12 @@ pub trait RuleSettings: DeserializeOwned {
 pub trait PlatformSettings: DeserializeOwned {
     /// The keys that the type reads.
     const KEYS: &'static [&'static str];
+
+    /// The keys that can have no effect beside the others' values, each with the reason. The user is
+    /// warned of those that the platform sets.
+    fn unused_keys(&self) -> Vec<(&'static str, &'static str)> {
+        Vec::new()
+    }
 }
 
 /// Reads one kind of asset back, for `importer inspect` and `importer export`.

@@ -10,12 +10,16 @@ use crate::content::Digest;
 /// Checks that a table of `pipeline.toml` has the shape of a settings type.
 pub(crate) type Check = fn(ValueDeserializer<'_>) -> Result<(), toml::de::Error>;
 
+/// [`PlatformSettings::unused_keys`] of a platform's table.
+type UnusedKeys = fn(toml::Table) -> Vec<(&'static str, &'static str)>;
+
 /// The kinds of source that a pipeline can cook. Start from [`Registry::builtin`].
 pub struct Registry {
     importers: Vec<Registered>,
     inspectors: Vec<Box<dyn Inspector>>,
     pub(crate) rules: Vec<(&'static str, Check)>,
     pub(crate) platform_keys: Vec<(&'static [&'static str], Check)>,
+    pub(crate) unused_platform_keys: Vec<(&'static [&'static str], UnusedKeys)>,
 }
 
 pub(crate) struct Registered {
@@ -32,6 +36,7 @@ impl Registry {
             inspectors: Vec::new(),
             rules: Vec::new(),
             platform_keys: Vec::new(),
+            unused_platform_keys: Vec::new(),
         }
     }
 
@@ -66,6 +71,12 @@ impl Registry {
     /// Lets platforms have the keys that `T` reads.
     pub fn platform<T: PlatformSettings>(&mut self) -> &mut Self {
         self.platform_keys.push((T::KEYS, check::<T>));
+        let unused = |table: toml::Table| {
+            table
+                .try_into()
+                .map_or(Vec::new(), |it| T::unused_keys(&it))
+        };
+        self.unused_platform_keys.push((T::KEYS, unused));
         self
     }
 

@@ -17,6 +17,11 @@ pub(super) struct TexturePlatform {
 
 impl PlatformSettings for TexturePlatform {
     const KEYS: &'static [&'static str] = &["textures", "astc_block", "max_texture_size"];
+
+    fn unused_keys(&self) -> Vec<(&'static str, &'static str)> {
+        let reason = "its textures are not ASTC; set `textures = \"astc\"`";
+        Vec::from_iter((self.textures != Family::Astc).then_some(("astc_block", reason)))
+    }
 }
 
 /// A rule's `texture` table.

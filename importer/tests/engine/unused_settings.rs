@@ -65,6 +65,15 @@ fn a_section_warns_if_it_reaches_nothing_of_its_kind() {
 }
 
 #[test]
+fn a_block_size_warns_on_a_platform_that_is_not_astc() {
+    let project = props();
+    let mobile = "[platforms.mobile]\nastc_block = \"6x6\"\n";
+    assert_one(&unused(&project, mobile), &["`astc_block`", "`mobile`"]);
+    let astc = format!("{mobile}textures = \"astc\"\n");
+    assert_eq!(unused(&project, &astc), [""; 0]);
+}
+
+#[test]
 fn a_key_warns_if_later_rules_win_on_every_platform() {
     let project = props();
     let first = rule("maps/**", "texture = { mips = false, bleed = true }");
