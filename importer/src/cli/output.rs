@@ -12,7 +12,9 @@ use crate::{
     config::{self, Config},
     disk::{self, Durability},
     error::IoContext,
+    plan::Input,
     scan::{self, Stat},
+    state::State,
 };
 
 /// Refuses to replace a project's settings, its sources, or a file of its builds or its cache.
@@ -24,13 +26,6 @@ pub(super) fn keep_project(config: &Config, output: &Path) -> Result<(), Failure
     // An allowed folder that holds the whole project also holds the reports that were written there.
     let allowed = config.allowed_folders.iter().map(|folder| &folder.path);
     let mut libraries = allowed.filter(|folder| !lies_in(&config.path, folder));
-    // A file with a source's stat is that source under another path, as through a link.
-    let is_linked = || {
-        scan::scan(config).is_ok_and(|tree| {
-            let mut files = tree.files();
-            files.any(|file| file.stat == stat && !scan::is_outside(&file.name))
-        })
-    };
     let is_in_output = is_in(&config.output);
 
     let what = if output.ends_with(config::FILE_NAME) || Stat::of_path(&config.path) == Some(stat) {
@@ -38,7 +33,9 @@ pub(super) fn keep_project(config: &Config, output: &Path) -> Result<(), Failure
     } else if is_in(&config.cache) || (is_in_output && is_of_a_build(output)) {
         "a file of a build or of the cache"
     } else if !is_in_output
-        && (is_in(&config.source) || libraries.any(|folder| is_in(folder)) || is_linked())
+        && (is_in(&config.source)
+            || libraries.any(|folder| is_in(folder))
+            || is_source_by_stat(config, stat))
     {
         "a source"
     } else {
@@ -69,6 +66,21 @@ pub(super) fn save(output: &Path, bytes: &[u8]) -> Result<(), Failure> {
 pub(super) fn make_folder_of(output: &Path) -> Result<(), Failure> {
     let folder = output.parent().unwrap_or(Path::new(""));
     Ok(fs::create_dir_all(folder).or_cannot("create", folder)?)
+}
+
+/// A file with a source's stat is that source under another path, as through a link. Outside the
+/// source folder, the files that the last cook read count as sources.
+fn is_source_by_stat(config: &Config, stat: Stat) -> bool {
+    let was_read = |name: &str| {
+        let (state, read) = (State::load(&config.cache), Input::File(name.into()));
+        let platforms = config.platforms.iter();
+        let mut entries = platforms.flat_map(|platform| state.all_entries(&platform.name));
+        entries.any(|(_, entry)| entry.record.inputs.iter().any(|(input, _)| *input == read))
+    };
+    scan::scan(config).is_ok_and(|tree| {
+        let mut same = tree.files().filter(|file| file.stat == stat);
+        same.any(|file| !scan::is_outside(&file.name) || was_read(&file.name))
+    })
 }
 
 /// Whether `file` is in `folder`, or is reached through it.

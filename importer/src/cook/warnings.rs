@@ -107,7 +107,8 @@ fn unmatched_patterns(
     plan: &Plan<'_>,
 ) -> Vec<(String, Warning)> {
     let mut warnings = Vec::new();
-    if !is_allowed_anywhere(config, IGNORE_UNMATCHED) {
+    // Like any setting with no effect, it can wait until the errors are mended.
+    if plan.failures().next().is_none() && !is_allowed_anywhere(config, IGNORE_UNMATCHED) {
         for (pattern, place) in config.ignore.unmatched(&tree.ignore_matches) {
             let message = format!(
                 "`{pattern}` in `ignore` matches nothing outside the folders that are ignored \

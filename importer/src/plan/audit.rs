@@ -40,6 +40,8 @@ pub(crate) struct Audit {
 struct Findings {
     /// Where each job's result first came from; `None` if the job ran.
     jobs: HashMap<Digest, Option<Tier>>,
+    /// The imports that this cook has copied into the local cache, by their records' keys.
+    adopted: HashMap<Digest, Tier>,
     wrong_jobs: HashMap<Digest, Vec<Tier>>,
     /// Sources and their parts that have not been reported yet.
     wrong_assets: BTreeSet<(String, String, Tier)>,
@@ -79,7 +81,18 @@ impl Audit {
         *self.findings().jobs.get(&key)?
     }
 
-    /// Lays the wrong results of an import's jobs to the assets that they make, or else to its source.
+    pub(super) fn note_adopted(&self, key: Digest, tier: Tier) {
+        self.findings().adopted.insert(key, tier);
+    }
+
+    /// Where an import in the local cache came from. An earlier platform may have fetched it.
+    pub(super) fn tier_of_local_import(&self, key: Digest) -> Tier {
+        let adopted = self.findings().adopted.get(&key).copied();
+        adopted.unwrap_or(Tier::Local)
+    }
+
+    /// Notes the assets of an import whose jobs had wrong results. A job that makes no asset counts
+    /// for the source.
     pub(super) fn compare_jobs(&self, source: &str, record: &Record) {
         let assets = record.assets.iter();
         let parts = assets.filter_map(|asset| Some((asset.job.as_ref()?.key, &*asset.part)));

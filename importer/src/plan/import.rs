@@ -136,7 +136,10 @@ impl Planner<'_> {
     ) -> Result<Option<(Record, Tier)>> {
         let (workers, cache) = (self.workers, &self.workers.cache);
         let local = self.look_up_locally(view, origin);
-        let mut found = local.map(|record| (record, Tier::Local));
+        let mut found = local.map(|record| {
+            let key = origin.record_key(&record.inputs);
+            (record, workers.audit.tier_of_local_import(key))
+        });
         if found.is_none() {
             let shipped = self.find_shipped(view, origin).filter(|(base, record)| {
                 let mut assets = record.assets.iter();
@@ -147,7 +150,9 @@ impl Planner<'_> {
                 let (remote, record) = self.find_shared(view, origin)?;
                 (remote.fetch_blobs(origin, &record, cache)).then_some((record, Tier::Shared))
             });
-            if let Some((record, _)) = &found {
+            if let Some((record, tier)) = &found {
+                let key = origin.record_key(&record.inputs);
+                workers.audit.note_adopted(key, *tier);
                 self.adopt(origin, record, content)?;
             }
         }

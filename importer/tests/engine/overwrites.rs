@@ -73,6 +73,18 @@ fn an_output_replaces_no_source_behind_a_link() {
 }
 
 #[test]
+fn in_an_allowed_folder_that_holds_the_project_only_what_is_read_is_kept() {
+    let project = project(&format!("allow_folders = [\".\"]\n{DESKTOP}"));
+    project.write("a.wgsl", "#include \"../light.wgsl\"");
+    fs::write(project.path("light.wgsl"), "const A = 1;").unwrap();
+    project.cook();
+    assert_refuses(&project, &["export", "a.wgsl"], "light.wgsl");
+    for _ in 0..2 {
+        project.run(&["report", "-o", "report.html"]).success();
+    }
+}
+
+#[test]
 fn a_cache_or_output_that_would_hide_or_destroy_files_is_refused() {
     let project = raw_project();
     project.write("props/wood.png", png(1));

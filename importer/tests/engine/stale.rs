@@ -237,11 +237,14 @@ fn a_recheck_of_sound_caches_cooks_everything_once_and_finds_nothing() {
 #[test]
 fn explain_says_where_a_result_came_from() {
     let came_from = |project: &Project, asset: &str| {
-        let text = project.run(&["explain", asset]).success().stdout;
+        let text = project
+            .run(&["explain", asset, "--platform", "twin"])
+            .success()
+            .stdout;
         let mut lines = text.lines().skip_while(|line| *line != "came from:");
         lines.nth(1).unwrap().trim().to_owned()
     };
-    let writer = project(DESKTOP);
+    let writer = project("[platforms.twin]\n");
     writer.write("a.png", png(1));
     let url = folder_url(&writer.path("shared"));
     cook_through(&writer, &url, &[]);
@@ -253,6 +256,7 @@ fn explain_says_where_a_result_came_from() {
     // The shared cache has the whole import of the one, and only the job of the other.
     let reader = clean_copy(&writer);
     fs::remove_file(reader.source("copy.png")).unwrap();
+    reader.configure("[platforms.first]\n[platforms.twin]\n");
     cook_through(&reader, &url, &[]);
     assert_eq!(came_from(&reader, "a.png"), "the shared cache");
     let reader = clean_copy(&writer);
