@@ -171,7 +171,7 @@ impl Plan<'_> {
     /// Uses `sharp` where ringing and reach do no harm.
     fn resampler(&self, sharp: Kernel) -> Resampler {
         let texture = self.texture;
-        let kernel = if self.recipe.nearest || !texture.sprites.is_empty() {
+        let kernel = if self.recipe.has_hard_edges || !texture.sprites.is_empty() {
             Kernel::Box
         } else if self.covers() || texture.format.is_hdr() {
             Kernel::Tent

@@ -184,11 +184,15 @@ impl Cooked for Halves4 {
 
 /// Settles what lies under a mip's alpha, then encodes it.
 fn encode_bytes(mut mip: Picture<Bytes4>, plan: &Plan<'_>, is_source: bool) -> Result<Vec<u8>> {
-    let lossless = is_source && plan.texture.format == TextureFormat::Rgba8;
+    let lossless = is_source && plan.recipe.keeps_hidden_colors;
     if plan.covers() && plan.recipe.premultiply {
         premultiply(&mut mip, plan.texture.srgb);
     } else if plan.covers() && plan.recipe.bleed.unwrap_or(!lossless) {
-        bleed(&mut mip, plan.texture.sampling.wrap);
+        // A fill would only make a sprite's plain texels compress worse.
+        let is_plain =
+            plan.recipe.exact == Some(true) && plan.texture.format == TextureFormat::Rgba8;
+        let fills_far = !is_plain || plan.recipe.bleed == Some(true);
+        bleed(&mut mip, plan.texture.sampling.wrap, fills_far);
     }
     plan.encoder().bytes(mip)
 }

@@ -115,8 +115,6 @@ fn smallest_that_holds(prepared: Prepared<Bytes4>, recipe: &Recipe) -> Result<Pa
     }
     let plain = Recipe {
         format: TextureFormat::Rgba8,
-        // Nobody asked for the hidden colours, which would show as a fringe.
-        bleed: recipe.bleed.or(Some(true)),
         ..*recipe
     };
     cook::cook(prepared, &plain)

@@ -2,7 +2,7 @@
 
 use lodestone_formats::{
     Descriptor,
-    texture::{Role, Texture, Wrap},
+    texture::{Role, Texture, TextureFormat, Wrap},
 };
 
 use super::{
@@ -15,7 +15,7 @@ use super::{
     },
     job::{RoleFrom, TextureJob},
     recipe::{Circumstances, Recipe},
-    settings::{TexturePlatform, TextureRule},
+    settings::{Alpha, TexturePlatform, TextureRule},
 };
 use crate::{Content, Context, Error, Importer, Pending, Result};
 
@@ -47,17 +47,16 @@ impl Importer for TextureImporter {
     }
 
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
-        let mut rule = cx.rule::<TextureRule>()?;
-        let mut says_directx = name::says_directx(cx.name());
-        let source = if cx.name().to_lowercase().ends_with(MANIFEST) {
+        let rule = cx.rule::<TextureRule>()?;
+        let mut subject = if cx.name().to_lowercase().ends_with(MANIFEST) {
             let request = manifest::read(cx)?;
-            rule = rule.or(request.settings);
-            says_directx |= request.says_directx;
-            request.source
+            let mut subject = Subject::new(request.source, cx.name(), rule)?;
+            subject.own_settings = request.settings;
+            subject.says_directx |= request.says_directx;
+            subject
         } else {
-            Source::File(cx.content())
+            Subject::new(Source::File(cx.content()), cx.name(), rule)?
         };
-        let subject = Subject::new(source, rule, says_directx)?;
         let uses = distinct_uses(cx, &subject)?;
         let bare = match uses.as_slice() {
             [(_, only)] => subject.spawn(cx, "", *only)?,
@@ -70,13 +69,53 @@ impl Importer for TextureImporter {
             _ => subject.spawn_guessing(cx, uses.is_empty())?,
         };
         cx.emit(cx.name(), Texture::KIND, bare);
+        // A material's sampler knows nothing of a manifest's wrap, and the texture must suit the sampler.
+        let own = &mut subject.own_settings;
+        (own.wrap, own.wrap_u, own.wrap_v) = (None, None, None);
         for (part, usage) in uses {
             // Equal jobs run once, so names whose recipes agree share one encoding.
             let pending = subject.spawn(cx, "", usage)?;
             cx.emit(cx.part(&part), Texture::KIND, pending);
         }
+        note_unused_keys(cx, &subject.recipes);
         Ok(())
     }
+}
+
+/// Tells the engine which keys of a rule none of a source's textures can follow.
+fn note_unused_keys(cx: &Context<'_>, recipes: &[Recipe]) {
+    let unless = |applies: fn(&Recipe) -> bool, keys: &[&str], reason: &str| {
+        if !recipes.iter().any(applies) {
+            for key in keys {
+                cx.no_effect::<TextureRule>(key, reason);
+            }
+        }
+    };
+    unless(
+        |recipe| recipe.role == Role::Normal,
+        &["flip_green"],
+        "it is not a normal map",
+    );
+    unless(
+        |recipe| recipe.format == TextureFormat::Bc7,
+        &["rdo"],
+        "it is not BC7",
+    );
+    unless(
+        |recipe| recipe.format.family() == "astc",
+        &["astc_block"],
+        "it is not ASTC",
+    );
+    unless(
+        |recipe| !recipe.format_is_foreign,
+        &["format"],
+        "the platform does not read that format",
+    );
+    unless(
+        |recipe| recipe.alpha == Alpha::Coverage,
+        &["alpha_cutoff", "bleed", "premultiply"],
+        "its alpha is not coverage",
+    );
 }
 
 /// The parts that other sources have asked for, with one use for each that suits all who asked.
@@ -88,7 +127,7 @@ fn distinct_uses(cx: &Context<'_>, subject: &Subject) -> Result<Vec<(String, Tex
         let nearest = alike.iter().any(|(_, usage)| usage.nearest);
         let in_gltf = alike.iter().any(|(_, usage)| usage.in_gltf);
         let is_disputed = in_gltf && alike.iter().any(|(_, usage)| !usage.in_gltf);
-        if is_disputed && subject.header.is_tagged && subject.rule.ignore_tags.is_none() {
+        if is_disputed && subject.header.is_tagged && subject.settings().ignore_tags.is_none() {
             let message = format!(
                 "`#{part}` is cooked without the file's orientation and colour profile, as a glTF \
                  that uses it demands, though another source uses it too; save it upright and in \
@@ -111,53 +150,66 @@ struct Subject {
     source: Source,
     header: Header,
     rule: TextureRule,
+    /// A manifest's `[texture]` table.
+    own_settings: TextureRule,
     says_directx: bool,
+    /// Every recipe that it may be cooked by.
+    recipes: Vec<Recipe>,
 }
 
 impl Subject {
-    fn new(source: Source, rule: TextureRule, says_directx: bool) -> Result<Self> {
+    fn new(source: Source, name: &str, rule: TextureRule) -> Result<Self> {
         Ok(Self {
             header: source.header()?,
             source,
             rule,
-            says_directx,
+            own_settings: TextureRule::default(),
+            says_directx: name::says_directx(name),
+            recipes: Vec::new(),
         })
     }
 
-    fn recipe(&self, cx: &Context<'_>, usage: TextureUse, is_unused: bool) -> Result<Recipe> {
+    fn settings(&self) -> TextureRule {
+        self.rule.or(self.own_settings)
+    }
+
+    fn recipe(&mut self, cx: &Context<'_>, usage: TextureUse, is_unused: bool) -> Result<Recipe> {
         let platform = cx.platform::<TexturePlatform>()?;
         let circumstances = Circumstances {
             is_unused,
             says_directx: self.says_directx,
         };
-        let (rule, header) = (&self.rule, &self.header);
-        Ok(Recipe::new(
+        let (rule, quality) = (self.settings(), cx.quality());
+        let recipe = Recipe::new(
             &platform,
-            cx.quality(),
-            rule,
+            quality,
+            &rule,
             usage,
-            header,
+            &self.header,
             circumstances,
-        ))
+        );
+        self.recipes.push(recipe);
+        Ok(recipe)
     }
 
-    fn spawn(&self, cx: &Context<'_>, label: &str, usage: TextureUse) -> Result<Pending> {
+    fn spawn(&mut self, cx: &Context<'_>, label: &str, usage: TextureUse) -> Result<Pending> {
         let recipe = self.recipe(cx, usage, false)?;
         let job = TextureJob::new(self.source.clone(), self.header, recipe, RoleFrom::Use);
         Ok(cx.spawn(label, job))
     }
 
     /// Cooks the current source in the role that its name, its texels and its format suggest.
-    fn spawn_guessing(&self, cx: &Context<'_>, is_unused: bool) -> Result<Pending> {
-        let recipe = |role: Role| self.recipe(cx, clamped(role), is_unused);
+    fn spawn_guessing(&mut self, cx: &Context<'_>, is_unused: bool) -> Result<Pending> {
         let hint = name::hint(cx.name());
         let implied = match (hint, self.header.role) {
             // A name must not clip light: "sky_diffuse.hdr" is still HDR.
             (Some(Hint::Color), Some(role)) if role != Role::Hdr => None,
             (_, implied) => implied,
         };
+        let is_ruled = self.settings().decides_role();
+        let mut recipe = |role: Role| self.recipe(cx, clamped(role), is_unused);
         let role_from = match hint {
-            _ if self.rule.decides_role() => RoleFrom::Use,
+            _ if is_ruled => RoleFrom::Use,
             Some(hint) if hint != Hint::Color => {
                 let recipes = role::candidates(hint).iter().map(|&role| recipe(role));
                 RoleFrom::Name(hint, recipes.collect::<Result<_>>()?)
@@ -172,7 +224,7 @@ impl Subject {
 }
 
 fn embed(cx: &mut Context<'_>, part: &str, source: Source, usage: TextureUse) -> Result<String> {
-    let subject = Subject::new(source, cx.rule()?, name::says_directx(part))?;
+    let mut subject = Subject::new(source, part, cx.rule()?)?;
     let pending = subject.spawn(cx, part, usage)?;
     let name = cx.part(&format!("{part}/{usage}"));
     cx.emit(name.clone(), Texture::KIND, pending);

@@ -87,7 +87,7 @@ impl TextureJob {
     }
 
     fn cook(&self, guesses: &mut Guesses, notes: &mut Notes) -> Result<Parts> {
-        let (recipe, decoded) = self.settle_role(guesses)?;
+        let (mut recipe, decoded) = self.settle_role(guesses)?;
         if recipe.flip_is_guessed {
             guesses.add(Guess::DirectX);
         }
@@ -112,6 +112,7 @@ impl TextureJob {
         if let Sensitivity::Exact(reason) = sensitivity {
             guesses.add(reason);
             is_exact = true;
+            recipe.has_hard_edges |= reason == Guess::PixelArt;
         }
         let parts = if is_exact {
             exact::cook(prepared, &recipe, guesses)?

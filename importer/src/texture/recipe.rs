@@ -34,6 +34,9 @@ pub(super) struct Recipe {
     pub format: TextureFormat,
     /// Whether a rule chose `format` or its block, which rules out keeping a source's other blocks.
     pub format_is_forced: bool,
+    /// Whether a rule chose a format of another family, which is passed over.
+    #[serde(skip)]
+    pub format_is_foreign: bool,
     pub max_size: u32,
     /// Replaces `max_size` if the picture is kept exact.
     pub exact_max_size: u32,
@@ -43,6 +46,8 @@ pub(super) struct Recipe {
     pub exact: Option<bool>,
     /// Whether a rule or a material samples it with a nearest filter.
     pub nearest: bool,
+    /// Whether filters must not reach from one cell of the picture into the next.
+    pub has_hard_edges: bool,
     /// Whether it is a colour that no material uses.
     pub is_sprite: bool,
     pub tagging: Tagging,
@@ -53,8 +58,10 @@ pub(super) struct Recipe {
     pub cutoff: Option<f32>,
     /// `None`: exact only where alpha is coverage and the picture has some.
     pub exact_alpha: Option<bool>,
-    /// `None`: everywhere but in an uncompressed top mip, which then equals its source.
+    /// `None`: everywhere, except in the top mip if `keeps_hidden_colors`.
     pub bleed: Option<bool>,
+    /// Whether a rule or the platform asked for plain texels, so that the top mip equals its source.
+    pub keeps_hidden_colors: bool,
     pub premultiply: bool,
     pub flip_green: bool,
     /// Whether `flip_green` comes from the file's name.
@@ -126,6 +133,7 @@ impl Recipe {
             Some(FilterSetting::Nearest) => Filter::Nearest,
             _ => Filter::Linear,
         };
+        let nearest = usage.nearest || filter == Filter::Nearest;
         let cap = rule.max_size.or(platform.max_texture_size).map(|cap| cap.0);
         let exact_cap = match rule.max_size {
             Some(_) => cap,
@@ -145,11 +153,14 @@ impl Recipe {
             format,
             format_is_forced: forced.is_some()
                 || (rule.astc_block.is_some() && platform.textures == Family::Astc),
+            format_is_foreign: forced.is_none()
+                && rule.format.is_some_and(|format| format != Format::Auto),
             max_size: in_effect(cap).unwrap_or(Texture::MAX_SIZE),
             exact_max_size: in_effect(exact_cap).unwrap_or(Texture::MAX_SIZE),
             cap_is_ruled: rule.max_size.is_some() && in_effect(cap).is_some(),
             exact: rule.exact,
-            nearest: usage.nearest || filter == Filter::Nearest,
+            nearest,
+            has_hard_edges: nearest,
             is_sprite: circumstances.is_unused && role == Role::Color,
             tagging: if ignores_tags && header.is_tagged {
                 Tagging::Ignored
@@ -162,6 +173,7 @@ impl Recipe {
             cutoff: cutoff.filter(|&cutoff| covers && cutoff > 0.0),
             exact_alpha: rule.exact_alpha,
             bleed: rule.bleed.filter(|_| covers),
+            keeps_hidden_colors: format == TextureFormat::Rgba8,
             premultiply: premultiply && covers,
             flip_green: flip_is_guessed || (rule.flip_green == Some(true) && role == Role::Normal),
             flip_is_guessed,

@@ -80,7 +80,7 @@ fn a_project_needs_a_platform_and_nothing_else() {
         .exits_with(2)
         .says(&["[platforms.desktop]"]);
     let project = project("[platforms.pc]");
-    project.write("wood.png", png(1));
+    project.write("wood.png", flat_normals());
     project.cook();
     assert_eq!(project.inspect("wood.png")["format"], "bc7");
     project
@@ -120,7 +120,7 @@ fn later_rules_win_key_by_key_and_a_star_stays_in_its_folder() {
          [[rules]]\nmatch = \"**\"\nplatforms = [\"mobile\"]\ntexture = {{ mips = true }}\n"
     ));
     for name in ["ui/a.png", "ui/b.png", "ui/deep/c.png"] {
-        project.write(name, png(1));
+        project.write(name, flat_normals());
     }
     project.cook();
     let settings = |name| {

@@ -111,6 +111,14 @@ pub fn png(seed: u64) -> Vec<u8> {
     picture(seed, 8, image::ImageFormat::Png)
 }
 
+/// A PNG that suits any role. Unlike [`png`], which passes for a palette, it is compressed.
+pub fn flat_normals() -> Vec<u8> {
+    let mut file = std::io::Cursor::new(Vec::new());
+    let image = image::RgbImage::from_pixel(8, 8, image::Rgb([128, 128, 255]));
+    image.write_to(&mut file, image::ImageFormat::Png).unwrap();
+    file.into_inner()
+}
+
 /// Three positions and three UVs; the triangle is `width` wide.
 pub fn triangle_bin(width: f32) -> Vec<u8> {
     let floats = [

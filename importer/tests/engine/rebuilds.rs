@@ -96,7 +96,7 @@ fn reverting_an_edit_cooks_nothing() {
 #[test]
 fn renaming_a_texture_encodes_it_only_for_a_new_role() {
     let project = project(DESKTOP);
-    project.write("stone.png", png(1));
+    project.write("stone.png", flat_normals());
     project.cook();
     fs::rename(project.source("stone.png"), project.source("rock.png")).unwrap();
     assert_eq!(project.cook()["encoded"], encoded(0, 0));

@@ -242,3 +242,20 @@ fn an_environment_holds_its_diffuse_light() {
         );
     }
 }
+
+#[test]
+fn a_materials_use_of_a_manifest_is_cooked_for_the_materials_sampler() {
+    let project = project(BC, &[]);
+    project.write("a.png", png(&waves(10, 10)));
+    project.write(
+        "a.texture.toml",
+        "image = \"a.png\"\n[texture]\nwrap = \"clamp\"",
+    );
+    project.write("a.material.toml", "[textures]\ncolor = \"a.texture.toml\"");
+    project.cook();
+    let wrap = |name: &str| project.inspect(name)["wrap"][0].clone();
+    assert_eq!(
+        [wrap("a.texture.toml"), wrap("a.texture.toml#color")],
+        ["clamp", "repeat"]
+    );
+}

@@ -356,3 +356,16 @@ fn exactness_costs_real_textures_and_models_at_most_five_percent() {
         }
     }
 }
+
+#[test]
+fn the_mips_of_a_palette_keep_its_swatches_apart() {
+    let swatches = pixel_art(8, 8, 1);
+    let palette = paint(64, 64, |x, y| {
+        let [r, g, b, _] = swatches[(x / 8, y / 8)].0;
+        [r, g, b, 255]
+    });
+    let project = cooked(BC, "", &palette);
+    for (x, y, texel) in mip(&project, "t.png", 3).enumerate_pixels() {
+        assert_eq!(*texel, palette[(8 * x, 8 * y)]);
+    }
+}

@@ -275,3 +275,26 @@ fn the_recorded_psnr_is_that_of_the_decoded_blocks() {
         }
     }
 }
+
+#[test]
+fn a_key_that_no_texture_can_follow_is_a_warning() {
+    let warnings = |platform: &str, keys: &str| {
+        let project = project(platform, &[("*", keys)]);
+        project.write("t.png", png(&waves(16, 16)));
+        project.cook()["diagnostics"].to_string()
+    };
+    let cases = [
+        (BC, "flip_green = true", "not a normal map"),
+        (BC, "astc_block = \"6x6\"", "not ASTC"),
+        (ASTC, "rdo = 1", "not BC7"),
+        (ASTC, "format = \"bc1\"", "does not read that format"),
+        (BC, "role = \"mask\", bleed = false", "not coverage"),
+    ];
+    for (platform, keys, reason) in cases {
+        assert!(warnings(platform, keys).contains(reason), "{keys}");
+    }
+    assert_eq!(
+        warnings(BC, "format = \"auto\", rdo = 1, bleed = false"),
+        "[]"
+    );
+}

@@ -223,6 +223,15 @@ fn the_rarer_kinds_of_tiff_and_tga_give_their_pixels() {
             tiff(&signed, false, &[vec![0, 0x80, 0xFF, 0x7F]]),
             [[0, 0, 0, 255], [255; 4]],
         ),
+        (
+            "wide.tif",
+            tiff(
+                &[(258, &[32; 3]), (262, &[2]), (277, &[3])],
+                false,
+                &[[10, 20, 30, 40, 50, 255].map(|byte| [byte; 4]).concat()],
+            ),
+            [[10, 20, 30, 255], [40, 50, 255, 255]],
+        ),
         ("padded.tga", tga(0), [[1, 2, 3, 255], [4, 5, 6, 255]]),
         ("uncounted.tga", tga(9), [[1, 2, 3, 0], [4, 5, 6, 9]]),
     ];

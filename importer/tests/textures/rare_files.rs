@@ -117,6 +117,11 @@ fn a_photoshop_file_gives_its_merged_picture() {
             [[255, 0, 0, 51], [1, 2, 3, 255]],
         ),
         (
+            "unmatted.psd",
+            psd(4, 8, 3, &[], Some(-1), &[0, 0, 255, 1, 0, 2, 0, 3, 51, 255]),
+            [[255, 0, 0, 51], [1, 2, 3, 255]],
+        ),
+        (
             "selection.psd",
             psd(4, 8, 3, &[], Some(1), &planes),
             [[255, 204, 204, 255], [1, 2, 3, 255]],
@@ -175,6 +180,9 @@ fn a_sound_file_that_cannot_be_read_is_not_called_damaged() {
         (jpeg[frame + 1], jpeg[frame + 4]) = (marker, bits);
         jpeg
     };
+    let mut thirds = jpeg(0xC0, 8);
+    let frame = thirds.windows(2).position(|bytes| bytes == [0xFF, 0xC0]);
+    thirds[frame.unwrap() + 11] = 0x31;
     let mut xcode = png(&waves(8, 8));
     xcode.splice(8..8, *b"\0\0\0\x04CgBI\x50\0\x20\x06\x2C\xB8\x77\x66");
     let unmerged = b"8BIM\x04\x21\0\0\0\0\0\x05\0\0\0\x01\0\0";
@@ -182,6 +190,7 @@ fn a_sound_file_that_cannot_be_read_is_not_called_damaged() {
         ("arithmetic.jpg", jpeg(0xC9, 8), "arithmetic"),
         ("lossless.jpg", jpeg(0xC3, 8), "lossless"),
         ("deep.jpg", jpeg(0xC1, 12), "12-bit"),
+        ("thirds.jpg", thirds, "third"),
         ("xcode.png", xcode, "Xcode"),
         (
             "drawing.png",

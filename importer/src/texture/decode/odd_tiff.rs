@@ -1,5 +1,5 @@
 //! TIFF files that the `image` crate refuses or misreads: palettes, planes, YCbCr, premultiplied alpha,
-//! grey with alpha, and samples that are packed, signed, grey floats or half floats.
+//! grey with alpha, and samples that are packed, signed, grey floats, half floats or 32-bit integers.
 
 use std::{borrow::Cow, io::Cursor};
 
@@ -68,7 +68,8 @@ impl Layout {
                     || !matches!(self.bits, 1 | 8 | 16)
                     || self.is_float
             }
-            RGB => self.is_planar || self.is_premultiplied || (self.is_float && self.bits != 32),
+            // The `image` crate takes any 32 bits for a float, and no other number of them.
+            RGB => self.is_planar || self.is_premultiplied || self.is_float != (self.bits == 32),
             PALETTE | YCBCR => true,
             _ => false,
         }

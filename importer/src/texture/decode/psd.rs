@@ -54,7 +54,7 @@ enum Extra {
     Unused,
     /// Alpha, in a file with no layers.
     Alpha,
-    /// The layers' transparency. The colours have been laid over white.
+    /// The layers' transparency. Photoshop lays the colours over white.
     Transparency,
 }
 
@@ -240,7 +240,9 @@ pub(super) fn decode(file: &[u8]) -> Result<DynamicImage> {
         }),
         _ => picture.update(|texel| *texel = [texel[0], texel[0], texel[0], texel[3]]),
     }
-    if document.extra == Extra::Transparency {
+    // Not every program lays its colours over white. Those that are cannot be darker than this.
+    let is_over_white = |texel: &[f32; 4]| texel[..3].iter().all(|&value| value > 0.99 - texel[3]);
+    if document.extra == Extra::Transparency && picture.texels.iter().all(is_over_white) {
         picture.update(|[r, g, b, alpha]: &mut [f32; 4]| {
             if *alpha > 0.0 {
                 for value in [r, g, b] {

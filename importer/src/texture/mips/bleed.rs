@@ -9,8 +9,9 @@ use rayon::prelude::*;
 use super::resample::wrapped;
 use crate::texture::picture::{Bytes4, Picture};
 
-/// Replaces the colour of every texel whose alpha is zero.
-pub(in crate::texture) fn bleed(picture: &mut Picture<Bytes4>, wrap: [Wrap; 2]) {
+/// Replaces the colour of the texels whose alpha is zero: all of them if `fills_far`, and else only
+/// those that a sampler blends with visible ones.
+pub(in crate::texture) fn bleed(picture: &mut Picture<Bytes4>, wrap: [Wrap; 2], fills_far: bool) {
     if picture.texels.iter().all(|texel| texel[3] != 0) {
         return;
     }
@@ -30,7 +31,9 @@ pub(in crate::texture) fn bleed(picture: &mut Picture<Bytes4>, wrap: [Wrap; 2]) 
         ring.collect::<Vec<_>>()
     };
     let ring: Vec<_> = (0..height).into_par_iter().map(ring_of_row).collect();
-    fill_from_coarser(picture);
+    if fills_far {
+        fill_from_coarser(picture);
+    }
     for (index, [r, g, b, _]) in ring.into_iter().flatten() {
         picture.texels[index] = [r, g, b, 0];
     }
