@@ -13,6 +13,7 @@ mod fbx;
 mod geometry;
 mod gltf;
 mod inspect;
+mod lights;
 mod material;
 mod merge;
 mod mesh;
@@ -27,6 +28,7 @@ mod vox;
 
 pub(crate) use self::gltf::read_accessors;
 use self::{
+    material::Materials,
     rules::{AnimationRule, MeshRule, ModelRule},
     source::SourceModel,
 };
@@ -69,7 +71,7 @@ impl Importer for ModelImporter {
     }
 
     fn version(&self) -> u32 {
-        2
+        3
     }
 
     fn suffixes(&self) -> &'static [&'static str] {
@@ -81,14 +83,12 @@ impl Importer for ModelImporter {
         let mut model = (self.read)(cx)?;
         model.check()?;
         model.repair_lights_and_cameras(cx);
-        if !mesh_rule.colors {
-            let primitives = model.meshes.iter_mut().flat_map(|it| &mut it.primitives);
-            primitives.for_each(|primitive| primitive.vertices.colors.clear());
-        }
+        lights::scale(&mut model, model_rule.light_scale.unwrap_or(1.0));
+        let materials = Materials::prepare(cx, &mut model, &model_rule, &mesh_rule)?;
         reframe::apply_rule(&mut model, &model_rule);
         if mesh_rule.merge {
             merge::merge_static_parts(&mut model)?;
         }
-        parts::emit(cx, model, &mesh_rule, &model_rule)
+        parts::emit(cx, model, materials, &mesh_rule)
     }
 }

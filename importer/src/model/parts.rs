@@ -14,11 +14,11 @@ use super::{
     check::describe,
     clip,
     collision::CollisionJob,
-    material::{self, Demands, Pictures},
+    material::{self, Demands, Materials},
     mesh::{Levels, MeshJob, Submesh},
     names::part_names,
     precision,
-    rules::{MeshRule, ModelRule},
+    rules::MeshRule,
     source::SourceModel,
 };
 use crate::{Context, Result};
@@ -42,8 +42,8 @@ impl Needs {
 pub(super) fn emit(
     cx: &mut Context<'_>,
     mut source: SourceModel,
+    materials: Materials,
     mesh_rule: &MeshRule,
-    model_rule: &ModelRule,
 ) -> Result<()> {
     let mut needs = Needs::default();
     let mut model = Model::default();
@@ -67,12 +67,9 @@ pub(super) fn emit(
         cx.emit(&asset, Collision::KIND, pending);
         model.collision = Some(needs.add::<Collision>(asset, "", "").asset);
     }
-    let replacements = material::replacements(cx, &source.materials, &model_rule.materials)?;
-    let demands: Vec<Demands> = (source.materials.iter().zip(&replacements))
-        .map(|(material, replacement)| material.demands(replacement.is_some()))
-        .collect();
+    let demands = materials.demands(&source);
     model.meshes = emit_meshes(cx, &mut source, &demands, mesh_rule, &mut needs)?;
-    model.materials = emit_materials(cx, &mut source, replacements, &mut needs)?;
+    model.materials = emit_materials(cx, &mut source, materials, &mut needs)?;
     model.nodes = source.nodes;
     model.scenes = source.scenes;
     model.skins = source.skins;
@@ -151,36 +148,17 @@ fn emit_meshes(
 fn emit_materials(
     cx: &mut Context<'_>,
     source: &mut SourceModel,
-    replacements: Vec<Option<String>>,
+    mut materials: Materials,
     needs: &mut Needs,
 ) -> Result<Vec<Part>> {
-    // A file that shows nothing is a library of materials.
-    let mut used = vec![source.shown().next().is_none(); source.materials.len()];
-    for &material in source.shown().flat_map(|(_, shown)| &shown.materials) {
-        used[material as usize] = true;
-    }
-    let names = part_names(
-        source
-            .materials
-            .iter()
-            .map(|material| material.name.as_str()),
-    );
-    let mut pictures = Pictures::new(&source.images);
+    let used = material::used(source);
     let (mut parts, mut numbers) = (Vec::new(), Vec::new());
-    for (index, (material, replacement)) in source.materials.iter().zip(replacements).enumerate() {
+    for (index, material) in source.materials.iter().enumerate() {
         numbers.push(parts.len() as u32);
         if !used[index] {
             continue;
         }
-        let asset = match replacement {
-            Some(file) => file,
-            None => {
-                let asset = cx.part(&format!("material/{}", names[index]));
-                material::emit(cx, &mut pictures, material, &asset, &names[index])
-                    .map_err(|error| error.within(&describe("material", index, &material.name)))?;
-                asset
-            }
-        };
+        let asset = materials.emit(cx, source, index)?;
         parts.push(needs.add::<Material>(asset, &material.name, ""));
     }
     let shown = source

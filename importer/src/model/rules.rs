@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, de::Error as _};
 
+use super::material::MaterialRule;
 use crate::RuleSettings;
 
 /// How meshes are optimized.
@@ -17,8 +18,9 @@ pub(super) struct MeshRule {
     pub lock_borders: bool,
     /// Whether to generate missing tangents. Absent: where a material needs them.
     pub tangents: Option<bool>,
-    /// Whether vertex colours are kept. They tint the material, which ruins those that are masks.
-    pub colors: bool,
+    /// Whether vertex colours tint the material, or are dropped. Absent: they tint it unless they
+    /// seem to be masks.
+    pub colors: Option<bool>,
     /// The furthest that quantization may move a coordinate, in metres.
     #[serde(deserialize_with = "not_negative")]
     pub position_error: f32,
@@ -47,7 +49,7 @@ impl Default for MeshRule {
             lods: None,
             lock_borders: false,
             tangents: None,
-            colors: true,
+            colors: None,
             position_error: 0.00025,
             uv_error: 1.0 / 8192.0,
             shared_grid: false,
@@ -67,8 +69,11 @@ pub(super) struct ModelRule {
     pub scale: Option<f32>,
     /// The axis that the model's top points along without this rule.
     pub up: Axis,
-    /// `*.material.toml` files by the name of the material that each replaces; `*` is every other.
-    pub materials: BTreeMap<String, String>,
+    /// What to do with each material, by its name; `*` is every other.
+    pub materials: BTreeMap<String, MaterialRule>,
+    /// Multiplies the intensity of its lights.
+    #[serde(deserialize_with = "some_not_negative")]
+    pub light_scale: Option<f32>,
 }
 
 impl RuleSettings for ModelRule {
@@ -142,7 +147,7 @@ impl Default for RootMotion {
     }
 }
 
-fn checked<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+pub(super) fn checked<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     from: D,
     is_valid: impl Fn(&T) -> bool,
     expected: &str,

@@ -41,11 +41,12 @@ pub use lodestone_formats::texture::{Role, Wrap};
 
 // For the benchmarks.
 #[doc(hidden)]
-pub use self::decode::{check_readable, decode_data, decode_untagged, may_have_alpha};
-#[doc(hidden)]
 pub use self::encode::encode_rgba8;
 pub(crate) use self::{
-    decode::{decode_grey16, decode_rgba8, rgba8_len},
+    decode::{
+        check_readable, decode_data, decode_grey16, decode_rgba8, decode_untagged, may_have_alpha,
+        rgba8_len,
+    },
     export::{thumbnail, to_png},
     import::{is_image_name, read_plain, ruled_wraps},
     picture::srgb_to_linear,

@@ -158,7 +158,10 @@ fn a_misspelt_material_name_in_a_rule_warns() {
         Gltf::with_material(json!({"name": "OakWood"})).glb(),
     );
     project.write("a.material.toml", "unlit = true");
-    assert_eq!(codes(&project.cook()), ["material-not-found"]);
+    assert_eq!(
+        codes(&project.cook()),
+        ["material-not-found", "setting-unused"]
+    );
 }
 
 const WATER: &str = "#include <material>

@@ -1,4 +1,4 @@
-//! Takes out the transform that Blender's exporter puts on every top-level object.
+//! Undoes what Blender's exporter does to nodes: their transforms, and the units of their lights.
 //!
 //! Blender is Z-up and in metres. It writes FBX by leaving geometry as it is and giving top-level
 //! objects a quarter turn about X and, by default, a scale of 100. The picture is right, but anything
@@ -9,10 +9,29 @@ use glam::{Quat, Vec3};
 use lodestone_formats::model::Node;
 
 use crate::model::{
+    lights,
     reframe::{Basis, reframe, stand_up},
     rules::Axis,
     source::SourceModel,
 };
+
+/// From Blender 2.80, a light's intensity is its power in watts.
+pub(super) fn convert_lights(scene: &ufbx::Scene, model: &mut SourceModel) {
+    /// The version of that Blender's exporter, 4.12, as ufbx packs it.
+    const FIRST_WITH_WATTS: u32 = 4_012_000;
+    if scene.metadata.exporter_version < FIRST_WITH_WATTS {
+        return;
+    }
+    for (source, node) in super::nodes::kept(scene).zip(&mut model.nodes) {
+        match (source.light.as_deref(), &mut node.light) {
+            (Some(source), Some(light)) if source.type_ == ufbx::LightType::Area => {
+                lights::from_area_watts(light);
+            }
+            (_, Some(light)) => lights::from_watts(light),
+            _ => {}
+        }
+    }
+}
 
 pub(super) fn undo_export_transform(scene: &ufbx::Scene, model: &mut SourceModel) {
     // The file does not say which options it was exported with, so the top-level nodes vote. Nothing

@@ -3,7 +3,7 @@
 use lodestone_formats::material::Slot;
 use ufbx::{BlendChannel, Mesh, Scene};
 
-use super::{extras, vector};
+use super::{extras, textures::UvSets, vector};
 use crate::{
     Context, Result,
     model::{
@@ -26,7 +26,7 @@ pub(super) fn read(
     scene: &Scene,
     model: &mut SourceModel,
 ) -> Result<Vec<Converted>> {
-    let mut all = Vec::new();
+    let (mut all, uv_sets) = (Vec::new(), UvSets::of(scene));
     for (index, mesh) in scene.meshes.iter().enumerate() {
         // Maya and 3ds Max name the node alone.
         let nodes = mesh.element.instances.iter();
@@ -38,7 +38,7 @@ pub(super) fn read(
         let mut losses = Losses::default();
         losses.points_or_lines = mesh.num_point_faces + mesh.num_line_faces > 0;
         let (primitives, converted) =
-            convert(mesh, model, &mut losses).map_err(|error| error.within(&label))?;
+            convert(mesh, model, &uv_sets, &mut losses).map_err(|error| error.within(&label))?;
         losses.report(cx, &label);
         model.meshes.push(SourceMesh {
             name: name.into(),
@@ -68,6 +68,7 @@ pub(super) fn skin(mesh: &Mesh) -> Option<&ufbx::SkinDeformer> {
 fn convert(
     mesh: &Mesh,
     model: &SourceModel,
+    uv_sets: &UvSets<'_>,
     losses: &mut Losses,
 ) -> Result<(Vec<Primitive>, Converted)> {
     check_size(mesh.num_indices, mesh.num_triangles * 3)?;
@@ -104,6 +105,7 @@ fn convert(
         let corners = compact(&mut indices, mesh.num_indices);
         let mut points = gather(&mesh.vertex_indices, &corners);
         let material = mesh.materials.get(part.index as usize);
+        let uv_order = uv_sets.order(mesh, material.map(|material| &**material));
         let material =
             material.map(|material| &model.materials[material.element.typed_id as usize]);
         let tangent_set = material
@@ -111,7 +113,7 @@ fn convert(
             .map(|map| map.uv_set);
         let mut primitive = Primitive {
             indices,
-            vertices: vertices(mesh, &corners, tangent_set),
+            vertices: vertices(mesh, &corners, &uv_order, tangent_set),
             derive_morph_normals: true,
             ..Primitive::default()
         };
@@ -135,7 +137,12 @@ fn convert(
 }
 
 /// The attributes at polygon corners. The file's tangents are kept if a normal map reads their set.
-fn vertices(mesh: &Mesh, corners: &[u32], tangent_set: Option<usize>) -> Vertices {
+fn vertices(
+    mesh: &Mesh,
+    corners: &[u32],
+    uv_order: &[usize],
+    tangent_set: Option<usize>,
+) -> Vertices {
     let at = |attribute: &ufbx::VertexVec3| -> Vec<[f32; 3]> {
         lookup(&attribute.values, &attribute.indices, corners)
             .map(|value| vector(value).into())
@@ -146,7 +153,7 @@ fn vertices(mesh: &Mesh, corners: &[u32], tangent_set: Option<usize>) -> Vertice
         normals: at(&mesh.vertex_normal),
         ..Vertices::default()
     };
-    for set in mesh.uv_sets.iter().map(|set| &set.vertex_uv) {
+    for set in uv_order.iter().map(|&set| &mesh.uv_sets[set].vertex_uv) {
         let uvs = lookup(&set.values, &set.indices, corners);
         vertices
             .uvs
@@ -163,7 +170,7 @@ fn vertices(mesh: &Mesh, corners: &[u32], tangent_set: Option<usize>) -> Vertice
     if vertices.colors.iter().all(|&color| color == [1.0; 4]) {
         vertices.colors.clear();
     }
-    if let Some(set) = tangent_set.and_then(|set| mesh.uv_sets.get(set)) {
+    if let Some(set) = tangent_set.and_then(|set| mesh.uv_sets.get(*uv_order.get(set)?)) {
         let frames = vertices
             .normals
             .iter()

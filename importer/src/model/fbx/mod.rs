@@ -6,6 +6,7 @@ mod materials;
 mod meshes;
 mod nodes;
 mod obj;
+mod textures;
 
 use glam::{Mat4, Vec3};
 use serde_json::{Map, Value, json};
@@ -23,12 +24,15 @@ const MAX_DEPTH: u32 = 4096;
 
 pub(super) fn read_fbx(cx: &Context<'_>) -> Result<SourceModel> {
     let scene = load(&cx.content(), options(ufbx::FileFormat::Fbx))?;
-    let mut model = convert(cx, &scene, cx.name())?;
+    let mut model = SourceModel::default();
+    materials::read(&scene, cx.name(), &mut model);
+    let mut model = convert(cx, &scene, model)?;
     if matches!(
         scene.metadata.exporter,
         ufbx::Exporter::BlenderBinary | ufbx::Exporter::BlenderAscii
     ) {
         blender::undo_export_transform(&scene, &mut model);
+        blender::convert_lights(&scene, &mut model);
     }
     Ok(model)
 }
@@ -79,8 +83,8 @@ fn failure(error: &ufbx::Error) -> Error {
     }
 }
 
-/// `base` is the source that texture paths are relative to.
-fn convert(cx: &Context<'_>, scene: &Scene, base: &str) -> Result<SourceModel> {
+/// Adds the scene to a model that has a material for each of the scene's.
+fn convert(cx: &Context<'_>, scene: &Scene, mut model: SourceModel) -> Result<SourceModel> {
     for warning in &scene.metadata.warnings {
         if matches!(
             warning.type_,
@@ -107,8 +111,6 @@ fn convert(cx: &Context<'_>, scene: &Scene, base: &str) -> Result<SourceModel> {
             "its NURBS surfaces are skipped; convert them to polygons before exporting",
         );
     }
-    let mut model = SourceModel::default();
-    materials::read(scene, base, &mut model);
     let meshes = meshes::read(cx, scene, &mut model)?;
     let numbers = nodes::read(scene, &meshes, &mut model);
     animations::read(scene, &numbers, &mut model)?;

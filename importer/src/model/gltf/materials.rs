@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use super::{
     accessors::Data,
-    allowed,
+    allowed, blender_version,
     buffers::{data_uri, spellings},
     extension, extras, follow, get, name,
 };
@@ -20,7 +20,7 @@ use crate::{
     Context, Result,
     model::{
         check::{damaged, within},
-        material::{ImageData, Map, SourceImage, SourceMaterial, Specular},
+        material::{ImageData, Map, Origin, SourceImage, SourceMaterial, Specular},
         source::SourceModel,
     },
 };
@@ -68,6 +68,10 @@ fn read_material(root: &json::Root, material: &json::Material) -> Result<SourceM
     let strength = strength.map_or(1.0, |extension| extension.emissive_strength.0);
     let mut source = SourceMaterial {
         name: name(&material.name).into(),
+        origin: match blender_version(root) {
+            Some(version) if version >= [4, 2] => Origin::GltfWithoutCutOuts,
+            _ => Origin::Gltf,
+        },
         factors: Material {
             base_color: pbr.base_color_factor.0,
             metallic: pbr.metallic_factor.0,
@@ -165,6 +169,7 @@ fn read_map(
             Some(sampler) => read_sampler(follow(&root.samplers, sampler, "sampler")?),
             None => Sampler::default(),
         },
+        levels: None,
     }))
 }
 

@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use self::accessors::Data;
-use super::{check::damaged, source::SourceModel};
+use super::{check::damaged, lights, source::SourceModel};
 use crate::{Content, Context, Error, Result};
 
 /// Extensions that are read in full.
@@ -54,6 +54,7 @@ pub(super) fn read(cx: &Context<'_>) -> Result<SourceModel> {
     let mesh_uses = meshes::read(cx, &data, &mut model)?;
     let numbers = nodes::read(&data, &mesh_uses, &mut model)?;
     animations::read(cx, &data, &numbers, &mut model)?;
+    lights::convert_gltf(&mut model, blender_version(&root));
     Ok(model)
 }
 
@@ -186,6 +187,14 @@ fn check_extensions(cx: &Context<'_>, root: &Root) -> Result<()> {
         cx.warn("extension-ignored", message);
     }
     Ok(())
+}
+
+/// The version of Blender's exporter, if that wrote the file. From 3.2 it is Blender's own.
+fn blender_version(root: &Root) -> Option<[u32; 2]> {
+    let generator = root.asset.generator.as_deref()?;
+    let version = generator.strip_prefix("Khronos glTF Blender I/O v")?;
+    let mut numbers = version.split('.').map(str::parse);
+    Some([numbers.next()?.ok()?, numbers.next()?.ok()?])
 }
 
 /// The item at `index` of a list of `kind`s.

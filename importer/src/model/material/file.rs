@@ -1,6 +1,6 @@
 //! `*.material.toml`: a material that is a source file of its own.
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, marker::PhantomData};
 
 use lodestone_formats::{
     AssetId,
@@ -13,10 +13,13 @@ use serde::{
 };
 use toml::Spanned;
 
-use super::{ImageData, Map, Pictures, SourceImage, SourceMaterial};
+use super::{
+    ImageData, Map, Pictures, SourceImage, SourceMaterial, alpha, on_meshes::Surface, slots,
+};
 use crate::{
     Context, Error, Importer, Located, Result,
     texture::{self, RoleSetting, TextureUse, WrapSetting},
+    toml_file,
 };
 
 #[derive(Default, Deserialize)]
@@ -36,9 +39,9 @@ struct File {
     shader: Option<ShaderTable>,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum AlphaKey {
+pub(super) enum AlphaKey {
     Opaque,
     Mask,
     Blend,
@@ -72,7 +75,21 @@ pub(super) struct ShaderTable {
 
 type Entry = Spanned<PathOrTable>;
 
+#[derive(Deserialize)]
+#[serde(from = "PathOr<TextureTable>")]
 pub(super) struct PathOrTable(TextureTable);
+
+impl From<PathOr<TextureTable>> for PathOrTable {
+    fn from(entry: PathOr<TextureTable>) -> Self {
+        Self(match entry {
+            PathOr::Path(file) => TextureTable {
+                file,
+                ..TextureTable::default()
+            },
+            PathOr::Table(table) => table,
+        })
+    }
+}
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -98,29 +115,52 @@ enum FilterKey {
     Nearest,
 }
 
+/// A value that is either a string or a table.
+#[derive(Debug)]
+pub(in crate::model) enum PathOr<T> {
+    Path(String),
+    Table(T),
+}
+
 // An untagged enum would hide which key of the table is wrong.
-impl<'de> Deserialize<'de> for PathOrTable {
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for PathOr<T> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        struct Visitor;
-        impl<'de> de::Visitor<'de> for Visitor {
-            type Value = TextureTable;
+        struct Visitor<T>(PhantomData<T>);
+        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Visitor<T> {
+            type Value = PathOr<T>;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a path, or a table with a `file`")
+                f.write_str("a path, or a table")
             }
 
-            fn visit_str<E: de::Error>(self, file: &str) -> Result<TextureTable, E> {
-                Ok(TextureTable {
-                    file: file.into(),
-                    ..TextureTable::default()
-                })
+            fn visit_str<E: de::Error>(self, path: &str) -> Result<PathOr<T>, E> {
+                Ok(PathOr::Path(path.into()))
             }
 
-            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<TextureTable, A::Error> {
-                TextureTable::deserialize(MapAccessDeserializer::new(map))
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<PathOr<T>, A::Error> {
+                T::deserialize(MapAccessDeserializer::new(map)).map(PathOr::Table)
             }
         }
-        from.deserialize_any(Visitor).map(Self)
+        from.deserialize_any(Visitor(PhantomData))
+    }
+}
+
+/// What a model needs to know of a material file that replaces one of its materials.
+#[derive(Clone, Copy)]
+pub(super) struct Outline {
+    pub has_color_map: bool,
+    pub has_shader: bool,
+}
+
+/// A file that is missing or wrong has neither; its own import reports it.
+pub(super) fn outline(cx: &Context<'_>, name: &str) -> Outline {
+    let text = cx
+        .read(name)
+        .and_then(|bytes| toml_file::decode_text(&bytes));
+    let file: File = (text.and_then(|text| toml_file::parse(&text))).unwrap_or_default();
+    Outline {
+        has_color_map: file.textures.color.is_some(),
+        has_shader: file.shader.is_some(),
     }
 }
 
@@ -132,7 +172,7 @@ impl Importer for MaterialImporter {
     }
 
     fn version(&self) -> u32 {
-        3
+        4
     }
 
     fn suffixes(&self) -> &'static [&'static str] {
@@ -142,12 +182,15 @@ impl Importer for MaterialImporter {
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
         let file: File = cx.toml()?;
         let mut images = Vec::new();
-        let source = source_material(cx, &file, &mut images)?;
-        let (mut material, mut textures) =
-            super::cook(cx, &mut Pictures::new(&images), &source, "maps")?;
+        let mut source = source_material(cx, &file, &mut images)?;
+        let mut pictures = Pictures::new(images, std::slice::from_ref(&source));
+        let alone = std::iter::once((&mut source, Surface::default()));
+        alpha::settle(cx, &mut pictures, alone)?;
+        let (mut material, mut textures) = slots::cook(cx, &mut pictures, &source, "maps")?;
         let mut shader_name = None;
         if let Some(table) = &file.shader {
-            let name = existing(cx, table.file.get_ref())
+            let name = (cx.resolve(table.file.get_ref()))
+                .and_then(|name| existing(cx, name))
                 .map_err(|error| cx.error_at(table.file.span(), error))?;
             material.shader = Some(custom_shader(cx, table, &name, &mut textures)?);
             super::shader_inputs::check(cx, table, &name)?;
@@ -216,7 +259,7 @@ fn source_material(
         roughness: map(&textures.roughness)?.or(map(&textures.glossiness)?),
         roughness_is_gloss: textures.glossiness.is_some(),
         opacity: map(&textures.opacity)?,
-        infer_alpha: file.alpha.is_none() && file.alpha_cutoff.is_none(),
+        alpha_is_chosen: file.alpha.is_some() || file.alpha_cutoff.is_some(),
         ..SourceMaterial::default()
     };
     for (slot, entry) in [
@@ -229,6 +272,17 @@ fn source_material(
         source.maps[slot as usize] = map(entry)?;
     }
     Ok(source)
+}
+
+pub(super) const COLOR: &str = "linear [r, g, b] or [r, g, b, a], each from 0 to 1";
+pub(super) const LIGHT: &str = "linear [r, g, b], none negative";
+
+pub(super) fn is_color(values: &[f32]) -> bool {
+    (3..=4).contains(&values.len()) && values.iter().all(|value| (0.0..=1.0).contains(value))
+}
+
+pub(super) fn is_light(values: &[f32; 3]) -> bool {
+    values.iter().all(|value| (0.0..1e9).contains(value))
 }
 
 /// A factor that is absent leaves its texture as it is.
@@ -253,22 +307,16 @@ fn factors(cx: &Context<'_>, file: &File) -> Result<Material> {
     };
     if let Some(color) = &file.color {
         let values = color.get_ref();
-        if !(3..=4).contains(&values.len())
-            || !values.iter().all(|value| (0.0..=1.0).contains(value))
-        {
-            return Err(invalid(
-                cx,
-                color,
-                "expected linear [r, g, b] or [r, g, b, a], each from 0 to 1",
-            ));
+        if !is_color(values) {
+            return Err(invalid(cx, color, &format!("expected {COLOR}")));
         }
         material.base_color[..values.len()].copy_from_slice(values);
     }
     if let Some(emissive) = &file.emissive {
         let values = <[f32; 3]>::try_from(emissive.get_ref().as_slice()).ok();
         material.emissive = values
-            .filter(|values| values.iter().all(|value| (0.0..1e9).contains(value)))
-            .ok_or_else(|| invalid(cx, emissive, "expected linear [r, g, b], none negative"))?;
+            .filter(is_light)
+            .ok_or_else(|| invalid(cx, emissive, &format!("expected {LIGHT}")))?;
     }
     material.alpha = match (file.alpha, &file.alpha_cutoff) {
         (Some(AlphaKey::Mask), _) | (None, Some(_)) => Alpha::Mask(cutoff),
@@ -292,7 +340,8 @@ fn read_entry(cx: &Context<'_>, entry: &Entry, image: usize) -> Result<(String, 
     if table.uv_set > 1 {
         return Err(invalid(cx, entry, "`uv_set` is 0 or 1"));
     }
-    let name = existing(cx, &table.file).map_err(|error| cx.error_at(entry.span(), error))?;
+    let name = cx.resolve(&table.file).and_then(|name| existing(cx, name));
+    let name = name.map_err(|error| cx.error_at(entry.span(), error))?;
     let mut sampler = Sampler::default();
     if let Some(WrapSetting(wrap)) = table.wrap {
         sampler.wrap = [wrap; 2];
@@ -309,13 +358,13 @@ fn read_entry(cx: &Context<'_>, entry: &Entry, image: usize) -> Result<(String, 
             scale: table.scale.unwrap_or([1.0; 2]),
         },
         sampler,
+        levels: None,
     };
     Ok((name, map))
 }
 
-/// The name of the source that `path` refers to, which must exist.
-fn existing(cx: &Context<'_>, path: &str) -> Result<String> {
-    let name = cx.resolve(path)?;
+/// `name`, if there is such a source.
+pub(super) fn existing(cx: &Context<'_>, name: String) -> Result<String> {
     // Reading a file that exists would import this material again whenever that file changed.
     if !matches!(cx.locate(&name), Located::Found) {
         cx.read(&name)?;
@@ -367,10 +416,12 @@ fn custom_shader(
     for (key, entry) in &table.textures {
         let (file, map) = read_entry(cx, entry, 0)?;
         let role = entry.get_ref().0.role.map_or(Role::Color, |role| role.0);
-        let texture = texture::from_file(cx, &file, TextureUse::new(role).wrap(map.sampler.wrap))?;
+        let usage = TextureUse::new(role).wrap(map.sampler.wrap);
+        let usage = usage.nearest(map.sampler.magnify == Filter::Nearest);
+        let texture = texture::from_file(cx, &file, usage)?;
         shader.textures.push((
             identifier(cx, key, entry)?,
-            super::reference(cx, &texture, &map, map.uv_set)?,
+            slots::reference(cx, &texture, &map, map.uv_set)?,
         ));
         textures.push(texture);
     }

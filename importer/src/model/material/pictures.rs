@@ -1,8 +1,12 @@
 //! Finds a model's images, once each, and turns them into texture assets.
 
-use lodestone_formats::material::Slot;
+use lodestone_formats::material::{Filter, Slot};
 
-use super::{Map, search};
+use super::{
+    Map, SourceMaterial,
+    convert::{self, Recipe},
+    search,
+};
 use crate::{
     Content, Context, Result,
     model::names::part_names,
@@ -43,19 +47,38 @@ pub(super) enum Picture {
 }
 
 /// A model's images. Each is looked for when it is first used, so that it warns once or not at all.
-pub(in crate::model) struct Pictures<'a> {
-    images: &'a [SourceImage],
+pub(super) struct Pictures {
+    images: Vec<SourceImage>,
     names: Vec<String>,
     found: Vec<Option<Picture>>,
+    /// For each image, whether any map samples it with the nearest filter. An image is cooked once
+    /// for all maps that use it alike, so they must agree.
+    is_nearest: Vec<bool>,
+    is_gltf: bool,
 }
 
-impl<'a> Pictures<'a> {
-    pub fn new(images: &'a [SourceImage]) -> Self {
+impl Pictures {
+    pub fn new(images: Vec<SourceImage>, materials: &[SourceMaterial]) -> Self {
+        let mut is_nearest = vec![false; images.len()];
+        for map in materials.iter().flat_map(SourceMaterial::all_maps) {
+            is_nearest[map.image] |= map.sampler.magnify == Filter::Nearest;
+        }
         Self {
-            images,
+            is_nearest,
+            is_gltf: materials.iter().any(|material| material.origin.is_gltf()),
             names: part_names(images.iter().map(|image| image.name.as_str())),
             found: vec![None; images.len()],
+            images,
         }
+    }
+
+    /// Adds to `usage` how `map` samples its image.
+    pub(super) fn used_by(&self, map: &Map, usage: TextureUse) -> TextureUse {
+        let is_from_rule = matches!(self.images[map.image].data, ImageData::Source(_));
+        usage
+            .wrap(map.sampler.wrap)
+            .nearest(self.is_nearest[map.image])
+            .in_gltf(self.is_gltf && !is_from_rule)
     }
 
     pub(super) fn find_map(
@@ -78,7 +101,13 @@ impl<'a> Pictures<'a> {
                 ImageData::Source(name) => Picture::Source(name.clone()),
             });
         }
-        Ok(self.found[map.image].clone().map(|picture| (map, picture)))
+        let mut picture = self.found[map.image].clone().unwrap_or(Picture::Missing);
+        if let Some(levels) = map.levels
+            && let Some(image) = picture.content(cx)?
+        {
+            picture = Picture::Made(convert::make(cx, Recipe::Levelled(image, levels))?);
+        }
+        Ok(Some((map, picture)))
     }
 
     /// The bytes of a map's image, unless it is missing.
