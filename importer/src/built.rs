@@ -39,7 +39,8 @@ impl Build {
         let (path, lock) = loop {
             let path = folder.join(file::index_path(index_hash));
             let locked = File::open(&path).and_then(|index| {
-                index.lock_shared()?;
+                // A file system with no locks can still be read.
+                let _ = index.lock_shared();
                 fs::metadata(&path).map(|_| index)
             });
             // A cook may have replaced and deleted that index before the lock was taken.

@@ -1,9 +1,21 @@
-//! Drops the packs and cache entries that nothing uses.
+//! Drops the packs and cache entries that nothing uses: all of them for `importer gc`, and after a
+//! cook those that the cache has no room for.
 
 use crate::{
-    Pipeline, Result, built, cache::Cache, disk, plan::record::JobRecord, publish, shard,
+    Pipeline, Result, built,
+    cache::{Cache, Inventory},
+    config::Config,
+    disk,
+    plan::record::JobRecord,
+    publish, shard,
     state::State,
 };
+
+/// With no `cache_limit`, a small project may keep this many bytes of earlier results.
+const LEAST_HISTORY: u64 = 256 << 20;
+
+/// Trimming copies what is in use, so it waits until one part in this many can be dropped.
+const WORTH_A_TRIM: u64 = 16;
 
 /// The bytes that [`collect`] freed.
 pub(crate) struct Freed {
@@ -27,28 +39,60 @@ pub(crate) fn collect(pipeline: &Pipeline<'_>, on_wait: impl Fn()) -> Result<Fre
         }
     }
 
-    let state = State::load(&config.cache);
+    let of_shards = shard::sweep(&config.cache)?;
     let before = Cache::size_on_disk(&config.cache)?;
-    // The same goes for the cache without a state, as when the first cook was killed.
-    if state.exists() {
-        let cache = Cache::open(&config.cache)?;
-        let mut keep = Vec::new();
-        for (name, entry) in config
-            .platforms
-            .iter()
-            .flat_map(|it| state.all_entries(&it.name))
-        {
+    if let Some(inventory) = inventory(config)? {
+        let used = inventory.used_bytes();
+        inventory.compact(0)?;
+        Cache::note_used_bytes(&config.cache, used);
+    }
+    let cache = before.saturating_sub(Cache::size_on_disk(&config.cache)?) + of_shards;
+    Ok(Freed { builds, cache })
+}
+
+/// Drops the oldest results that are not in use, if the cache is over its limit. The caller holds
+/// the cache folder's lock, and has closed the cache.
+pub(crate) fn trim(config: &Config) -> Result<()> {
+    let history = |used: u64| match config.cache_limit {
+        Some(limit) => limit.saturating_sub(used).max(used / WORTH_A_TRIM),
+        None => used.max(LEAST_HISTORY),
+    };
+    let size = Cache::size_on_disk(&config.cache)?;
+    let fits = |used: u64| size <= used.saturating_add(history(used));
+    // Finding what is in use reads the whole plan, so most cooks go by the last count.
+    if fits(Cache::used_bytes_when_noted(&config.cache)) {
+        return Ok(());
+    }
+    let Some(inventory) = inventory(config)? else {
+        return Ok(());
+    };
+    let used = inventory.used_bytes();
+    if !fits(used) {
+        // Half the room is left free, so that the next cook does not trim again.
+        inventory.compact(history(used) / 2)?;
+    }
+    Cache::note_used_bytes(&config.cache, used);
+    Ok(())
+}
+
+/// `None` if nothing is known to be unused, as when the first cook was killed.
+fn inventory(config: &Config) -> Result<Option<Inventory>> {
+    let state = State::load(&config.cache);
+    if !state.exists() {
+        return Ok(None);
+    }
+    let cache = Cache::open(&config.cache)?;
+    let mut used = foldhash::HashSet::default();
+    for platform in &config.platforms {
+        for (name, entry) in state.all_entries(&platform.name) {
             let origin = entry.origin(&name);
-            keep.extend([origin.lists_key(), origin.record_key(&entry.record.inputs)]);
-            keep.extend(entry.record.assets.iter().map(|asset| asset.blob.hash));
+            used.extend([origin.lists_key(), origin.record_key(&entry.record.inputs)]);
+            used.extend(entry.record.assets.iter().map(|asset| asset.blob.hash));
             for key in entry.record.jobs.iter().map(|job| job.key) {
-                keep.push(key);
-                keep.extend(cache.get_record::<JobRecord>(key).map(|job| job.blob.hash));
+                used.insert(key);
+                used.extend(cache.get_record::<JobRecord>(key).map(|job| job.blob.hash));
             }
         }
-        cache.retain(&config.cache, keep.into_iter())?;
     }
-    let cache = before.saturating_sub(Cache::size_on_disk(&config.cache)?);
-    let cache = cache + shard::sweep(&config.cache)?;
-    Ok(Freed { builds, cache })
+    Ok(Some(cache.into_inventory(used)))
 }

@@ -1,6 +1,6 @@
 //! Joins the imports into one manifest, and checks what no single import can see.
 
-use std::{borrow::Cow, collections::HashSet, hash::BuildHasher};
+use std::{borrow::Cow, cell::LazyCell, collections::HashSet, hash::BuildHasher};
 
 use lodestone_formats::{AssetId, EdgeKind, Kind};
 use rayon::prelude::*;
@@ -12,7 +12,7 @@ use crate::{
         record::{AssetRecord, Reference},
     },
     scan::Tree,
-    suggest,
+    suggest::{self, NameIndex},
 };
 
 /// One asset of the manifest.
@@ -113,6 +113,7 @@ fn resolve(
             .chain([target])
             .any(|source| failed.contains(source))
     };
+    let names = LazyCell::new(|| NameIndex::new(assets.iter().map(|asset| &*asset.name)));
     let mut needs = Vec::new();
     for (position, asset) in assets.iter().enumerate() {
         for reference in &asset.record.references {
@@ -125,13 +126,7 @@ fn resolve(
                     wrong_kind(asset, reference, assets[target].record.kind.into())
                 }
                 Err(_) if is_excused(&reference.target) => None,
-                Err(_) => Some(dangling(
-                    asset,
-                    &reference.target,
-                    assets,
-                    tree,
-                    errors.len(),
-                )),
+                Err(_) => Some(dangling(asset, &reference.target, &names, tree)),
             };
             errors.extend(error.map(|error| Diagnostic::error(asset.source, error)));
         }
@@ -151,23 +146,16 @@ fn wrong_kind(asset: &Linked<'_>, reference: &Reference, found: Kind) -> Option<
     })
 }
 
-fn dangling(
-    asset: &Linked<'_>,
-    target: &str,
-    assets: &[Linked<'_>],
-    tree: &Tree,
-    earlier_errors: usize,
-) -> Error {
-    /// A search reads every name, so a flood of errors gets none.
-    const MOST_SUGGESTIONS: usize = 100;
-    const OTHERWISE: &str = "add it, or correct the reference";
+fn dangling(asset: &Linked<'_>, target: &str, names: &NameIndex, tree: &Tree) -> Error {
     let help = if tree.file(target).is_some() {
         "that file is not cooked: it is ignored, outside the source folder or of no known kind"
             .into()
-    } else if earlier_errors < MOST_SUGGESTIONS {
-        suggest::did_you_mean(target, assets.iter().map(|other| &*other.name), OTHERWISE)
     } else {
-        OTHERWISE.into()
+        suggest::did_you_mean(
+            target,
+            names.around(target),
+            "add it, or correct the reference",
+        )
     };
     let message = format!(
         "`{}` refers to `{target}`, which is not an asset",

@@ -10,6 +10,7 @@ use crate::{
     console::Command,
     error::{Error, Result},
     graphics::{self, Graphics},
+    outputs,
     path::{self, Step},
     stage::{self, Stage},
 };
@@ -19,6 +20,7 @@ const FRAME_SECONDS: f32 = 1.0 / 60.0;
 pub fn run(args: &Args) -> Result<()> {
     // Mistakes that are cheap to find are found before the device is made.
     let steps = args.path.as_deref().map(path::read).transpose()?;
+    outputs::check(args, steps.as_ref().map_or(0, Vec::len))?;
     let (assets, asset) = stage::open(args, false)?;
     let (graphics, target) = open_target(args.size)?;
     let mut capture = Capture {
@@ -28,7 +30,7 @@ pub fn run(args: &Args) -> Result<()> {
     };
     for (frame, step) in steps.iter().flatten().enumerate() {
         capture.follow(step, frame == 0)?;
-        let file = (args.frames.as_ref()).map(|folder| folder.join(format!("{frame:04}.png")));
+        let file = (args.frames.as_ref()).map(|folder| outputs::frame_file(folder, frame));
         capture.draw(FRAME_SECONDS, file.as_deref())?;
     }
     if let Some(file) = &args.screenshot {

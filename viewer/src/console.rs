@@ -150,7 +150,7 @@ impl Command {
             Self::Speed(factor) => stage.subject.cast.speed = *factor,
             Self::Rest => stage.subject.cast.rest(),
             Self::Camera => stage.log.add(Level::Answer, format_camera(&stage.camera)),
-            Self::DumpResources => stage.log.add(Level::Answer, stage.assets.snapshot()),
+            Self::DumpResources => stage.log.add_table(stage.assets.snapshot()),
             Self::Reload(name) => {
                 stage.assets.info(name).map_err(|error| error.to_string())?;
                 if !stage.assets.reload(name) {
@@ -165,7 +165,7 @@ impl Command {
                 let rows = COMMANDS
                     .iter()
                     .map(|(form, does)| format!("{form:30}{does}"));
-                (stage.log).add(Level::Answer, Vec::from_iter(rows).join("\n"));
+                stage.log.add_table(Vec::from_iter(rows).join("\n"));
             }
         }
         Ok(())

@@ -26,17 +26,17 @@ pub enum Error {
     Asset(#[from] lodestone_runtime::Error),
     #[error(transparent)]
     Render(#[from] RenderError),
-    #[error("{0}\n--built names the folder to open.")]
+    #[error(transparent)]
     NoBuild(lodestone_runtime::Error),
     #[error("{} holds no scene, world, model or texture to show", .0.display())]
     NothingToShow(PathBuf),
     #[error("{name} is of the kind `{kind}`; name a scene, a world, a model or a texture")]
     NotViewable { name: String, kind: Kind },
-    #[error("found no graphics adapter with Vulkan, Metal or DX12.\n{DRIVER_HELP}")]
+    #[error("found no graphics adapter with Vulkan, Metal or DX12")]
     NoAdapter,
     #[error("the graphics device failed: {0}")]
     Device(String),
-    #[error("cannot open a window: {0}\nWith no display, use --screenshot FILE.png.")]
+    #[error("cannot open a window: {0}")]
     Window(String),
     #[error("--size {width}x{height} is more than can be drawn; the limit is {limit}")]
     TooLarge { width: u32, height: u32, limit: u32 },
@@ -46,6 +46,8 @@ pub enum Error {
     Edits(String),
     #[error("cannot write {}: {cause}", .file.display())]
     Write { file: PathBuf, cause: String },
+    #[error("{} exists and is {}; give another name", .0.display(), .1)]
+    WouldReplace(PathBuf, &'static str),
 }
 
 impl Error {
@@ -71,9 +73,19 @@ impl Error {
         }
     }
 
+    /// The lines that follow the message.
+    pub fn help(&self) -> Option<&'static str> {
+        match self {
+            Self::NoBuild(_) => Some("--built names the folder to open."),
+            Self::NoAdapter => Some(DRIVER_HELP),
+            Self::Window(_) => Some("With no display, use --screenshot FILE.png."),
+            _ => None,
+        }
+    }
+
     pub fn exit_code(&self) -> ExitCode {
         match self {
-            Self::Path { .. } | Self::TooLarge { .. } => ExitCode::from(2),
+            Self::Path { .. } | Self::TooLarge { .. } | Self::WouldReplace(..) => ExitCode::from(2),
             _ => ExitCode::FAILURE,
         }
     }

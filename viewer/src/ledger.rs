@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, VecDeque},
     fs,
-    io::{self, Write},
+    io::{self, ErrorKind, Write},
     path::{Path, PathBuf},
 };
 
@@ -12,6 +12,9 @@ use lodestone_runtime::voxel::{Edits, VoxelWorld};
 use crate::log::{Level, Log};
 
 const UNDO_STEPS: usize = 100;
+
+/// The error of a failing disk, on every Unix.
+const EIO: i32 = 5;
 
 /// By the name of the world.
 #[derive(Default)]
@@ -89,13 +92,14 @@ impl Ledger {
 
     pub fn save(&mut self, world: &str, file: &Path) -> Result<(), String> {
         let name = file.display();
-        if fs::read(file).is_ok_and(|it| !it.is_empty() && Edits::from_bytes(&it).is_err()) {
-            return Err(format!(
-                "{name} exists and is not a file of edits; give another name"
-            ));
+        if let Some(other) = other_content(file, world) {
+            return Err(format!("{name} exists and {other}; give another name"));
         }
         let account = self.0.entry(world.into()).or_default();
-        let written = write_whole(file, &account.edits.to_bytes());
+        // They may have been loaded from another world's file.
+        let mut edits = account.edits.clone();
+        edits.set_world(world);
+        let written = write_whole(file, &edits.to_bytes());
         written.map_err(|error| format!("cannot write {name}: {error}"))?;
         account.file = Some((file.into(), account.edits.clone()));
         Ok(())
@@ -109,13 +113,29 @@ impl Ledger {
         let remedy = "name a file that `save edits` wrote";
         world.set_edits(edits.map_err(|error| format!("{name}: {error}; {remedy}"))?);
         self.record(world);
-        self.account(world).file = Some((file.into(), world.edits().clone()));
+        if (world.edits().world()).is_none_or(|name| name == world.handle().name()) {
+            self.account(world).file = Some((file.into(), world.edits().clone()));
+        }
         Ok(())
     }
 
     fn account(&mut self, world: &VoxelWorld) -> &mut Account {
         self.0.entry(world.handle().name().into()).or_default()
     }
+}
+
+/// What saving the edits of `world` to `file` would destroy, other than its own last save.
+fn other_content(file: &Path, world: &str) -> Option<String> {
+    let bytes = match fs::read(file) {
+        Ok(bytes) if bytes.is_empty() => return None,
+        Ok(bytes) => bytes,
+        Err(error) => return file.exists().then(|| format!("cannot be read ({error})")),
+    };
+    let Ok(edits) = Edits::from_bytes(&bytes) else {
+        return Some("is not a file of edits".into());
+    };
+    let other = edits.world().filter(|&other| other != world)?;
+    Some(format!("holds the edits of {other}"))
 }
 
 /// A name in the working folder that no file has.
@@ -137,7 +157,15 @@ fn write_whole(file: &Path, bytes: &[u8]) -> io::Result<()> {
     let write = || {
         let mut out = fs::File::create(&draft)?;
         out.write_all(bytes)?;
-        out.sync_all()?;
+        // Some file systems cannot sync, and say so in many ways. These errors tell of lost data.
+        if let Err(error) = out.sync_all()
+            && (matches!(
+                error.kind(),
+                ErrorKind::StorageFull | ErrorKind::QuotaExceeded
+            ) || error.raw_os_error() == Some(EIO))
+        {
+            return Err(error);
+        }
         drop(out);
         fs::rename(&draft, file)
     };

@@ -15,6 +15,7 @@ mod graphics;
 mod ledger;
 mod log;
 mod options;
+mod outputs;
 mod panels;
 mod path;
 mod stage;
@@ -27,7 +28,7 @@ use std::{io::Write, process::ExitCode};
 
 use clap::{CommandFactory, Parser};
 
-use crate::args::Args;
+use crate::{args::Args, log::escape_controls};
 #[doc(hidden)]
 pub use {crate::workbench::Headless, egui};
 
@@ -49,7 +50,10 @@ pub fn main() -> ExitCode {
     };
     result.map_or_else(
         |error| {
-            eprintln!("error: {error}");
+            eprintln!("error: {}", escape_controls(&error));
+            if let Some(help) = error.help() {
+                eprintln!("{help}");
+            }
             error.exit_code()
         },
         |()| ExitCode::SUCCESS,

@@ -30,6 +30,15 @@ pub struct Log {
 
 impl Log {
     pub fn add(&mut self, level: Level, message: impl Display) {
+        self.add_lines(level, &escape_controls(message));
+    }
+
+    /// Adds an answer of several lines, in which no name holds a control character.
+    pub fn add_table(&mut self, table: impl Display) {
+        self.add_lines(Level::Answer, &table.to_string());
+    }
+
+    fn add_lines(&mut self, level: Level, message: &str) {
         let text = match level {
             Level::Typed => format!("> {message}"),
             Level::Answer | Level::Note => message.to_string(),
@@ -62,4 +71,17 @@ impl Log {
     pub fn count(&self) -> u64 {
         self.messages
     }
+}
+
+/// Spells control characters out, so that a name can neither start a line nor steer the terminal.
+pub fn escape_controls(text: impl Display) -> String {
+    let mut escaped = String::new();
+    for letter in text.to_string().chars() {
+        if letter.is_control() {
+            escaped.extend(letter.escape_default());
+        } else {
+            escaped.push(letter);
+        }
+    }
+    escaped
 }

@@ -3,6 +3,7 @@
 //! It is disposable. An entry that is missing or fails its hash is a miss, and writing it again
 //! puts a good copy in front of the bad one.
 
+mod compact;
 mod segment;
 
 use std::{
@@ -14,13 +15,25 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Content, Error, Result, content::Digest, disk, error::IoContext};
+pub(crate) use compact::Inventory;
+
+use crate::{
+    Content, Result,
+    content::Digest,
+    disk::{self, Durability},
+    error::IoContext,
+};
 use segment::{Open, Place, Sealed};
 
 /// A cook goes on in the last segment if it is below both sizes. Otherwise every save under
 /// `--watch` would add a segment, or rewrite a long table.
-const REOPEN_BELOW_LEN: u64 = 256 << 20;
-const REOPEN_BELOW_ENTRIES: usize = 8192;
+const SMALL_SEGMENT_LEN: u64 = 256 << 20;
+const SMALL_SEGMENT_ENTRIES: usize = 8192;
+
+const SEGMENTS: &str = "segments";
+
+/// The file among the segments that says how many of their bytes were last found to be in use.
+const USED_BYTES: &str = "used";
 
 /// Only the holder of the cache folder's lock may open it.
 pub(crate) struct Cache {
@@ -36,6 +49,12 @@ struct Newest {
 
 impl Cache {
     pub fn open(cache_folder: &Path) -> Result<Self> {
+        // A killed trim leaves its copy.
+        for path in disk::list(&cache_folder.join(SEGMENTS))? {
+            if disk::has_extension(&path, disk::UNFINISHED) {
+                let _ = fs::remove_file(path);
+            }
+        }
         let paths = segment_paths(cache_folder)?;
         let mut sealed = Vec::new();
         for path in &paths {
@@ -45,7 +64,7 @@ impl Cache {
             });
         }
         let is_small = |last: &mut Sealed| {
-            last.len < REOPEN_BELOW_LEN && last.entries() < REOPEN_BELOW_ENTRIES
+            last.len < SMALL_SEGMENT_LEN && last.entries() < SMALL_SEGMENT_ENTRIES
         };
         let path = match sealed.pop_if(is_small).and(paths.last()) {
             Some(last) => last.clone(),
@@ -118,20 +137,16 @@ impl Cache {
         self.newest().segment.seal()
     }
 
-    /// Drops every entry but those of `keep`. A crash on the way loses none of those.
-    pub fn retain(self, cache_folder: &Path, keep: impl Iterator<Item = Digest>) -> Result<()> {
-        let old = segment_paths(cache_folder)?;
-        let mut kept = Open::at(&next_path(cache_folder, &old))?;
-        for key in keep {
-            if kept.find(key).is_none()
-                && let Some(value) = self.get(key)
-            {
-                kept.append(key, value.hash().into(), &value)?;
-            }
-        }
-        kept.seal()?;
-        drop(self);
-        old.iter().try_for_each(|path| segment::remove(path))
+    /// What [`Cache::note_used_bytes`] was last given, or 0.
+    pub fn used_bytes_when_noted(cache_folder: &Path) -> u64 {
+        let bytes = fs::read(cache_folder.join(SEGMENTS).join(USED_BYTES)).unwrap_or_default();
+        bytes.try_into().map_or(0, u64::from_le_bytes)
+    }
+
+    pub fn note_used_bytes(cache_folder: &Path, used: u64) {
+        let path = cache_folder.join(SEGMENTS).join(USED_BYTES);
+        // Without it they are counted again.
+        let _ = disk::replace(&path, &[&used.to_le_bytes()], Durability::Disposable);
     }
 
     /// Deletes every entry of a cache that is not open.
@@ -169,14 +184,14 @@ impl Cache {
 
 /// Rebuilds the table of a segment whose cook was killed.
 fn recover(path: &Path) -> Result<Sealed> {
-    Open::at(path)?.seal()?;
-    Sealed::open(path).ok_or_else(|| {
-        Error::new("io", format!("cannot read {}", path.display())).help("delete the cache folder")
-    })
+    let mut segment = Open::at(path)?;
+    // On a full disk the table stays in memory, so that `gc` can still make room.
+    let _ = segment.seal();
+    Ok(segment.to_sealed())
 }
 
 fn segment_paths(cache_folder: &Path) -> Result<Vec<PathBuf>> {
-    let folder = cache_folder.join("segments");
+    let folder = cache_folder.join(SEGMENTS);
     fs::create_dir_all(&folder).or_cannot("create", &folder)?;
     let mut paths = disk::list(&folder)?;
     paths.retain(|path| disk::has_extension(path, "log") && number(path).is_some());
@@ -186,7 +201,7 @@ fn segment_paths(cache_folder: &Path) -> Result<Vec<PathBuf>> {
 fn next_path(cache_folder: &Path, existing: &[PathBuf]) -> PathBuf {
     let last = existing.iter().filter_map(|path| number(path)).max();
     let name = format!("{:08}.log", last.map_or(0, |last| last + 1));
-    cache_folder.join("segments").join(name)
+    cache_folder.join(SEGMENTS).join(name)
 }
 
 fn number(path: &Path) -> Option<u64> {

@@ -8,6 +8,7 @@
 use std::{
     fs::{self, File},
     io::{self, Seek, SeekFrom, Write},
+    ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -63,14 +64,40 @@ impl Place {
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Row {
-    key: Digest,
+pub(super) struct Row {
+    pub key: Digest,
     place: Place,
+}
+
+impl Row {
+    /// Where the entry lies in its log, with its header.
+    pub fn range(&self) -> Range<u64> {
+        self.place.offset..self.place.end()
+    }
+
+    pub fn size(&self) -> u64 {
+        HEADER_LEN + self.place.len
+    }
+
+    pub fn moved_to(mut self, offset: u64) -> Self {
+        self.place.offset = offset;
+        self
+    }
+}
+
+/// A table that is in memory alone, aligned as a mapped one is.
+struct Rows(Vec<Row>);
+
+impl AsRef<[u8]> for Rows {
+    fn as_ref(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.0)
+    }
 }
 
 /// A segment whose table covers its whole log.
 pub(super) struct Sealed {
     pub log: Arc<File>,
+    pub path: PathBuf,
     pub len: u64,
     rows: Bytes,
 }
@@ -82,6 +109,7 @@ impl Sealed {
         let (covered, rows) = read_table(path)?;
         (log.metadata().ok()?.len() == covered).then(|| Self {
             log: Arc::new(log),
+            path: path.into(),
             len: covered,
             rows,
         })
@@ -98,6 +126,22 @@ impl Sealed {
             .ok()?;
         // A damaged row must not cause a huge allocation.
         Some(rows[position].place).filter(|place| place.end() <= self.len)
+    }
+
+    /// The rows in the order of the log, without any that damage has put in another's place.
+    pub fn rows_in_order(&self) -> Vec<Row> {
+        let rows: &[Row] = bytemuck::try_cast_slice(&self.rows).unwrap_or_default();
+        let mut rows = rows.to_vec();
+        rows.sort_unstable_by_key(|row| row.place.offset);
+        let mut end = 0;
+        rows.retain(|row| {
+            let is_sound = end <= row.place.offset && row.place.end() <= self.len;
+            if is_sound {
+                end = row.place.end();
+            }
+            is_sound
+        });
+        rows
     }
 }
 
@@ -201,17 +245,24 @@ impl Open {
         if self.covered == Some(self.written) {
             return Ok(());
         }
-        let rows = self.places.iter().map(|(&key, &place)| Row { key, place });
-        let mut rows: Vec<Row> = rows.collect();
-        rows.sort_unstable_by_key(|row| order(row.key));
-        let parts = [
-            &TABLE_MAGIC,
-            &self.written.to_le_bytes(),
-            bytemuck::cast_slice(&rows),
-        ];
-        disk::replace(&table_path(&self.path), &parts, Durability::Disposable)?;
+        write_table(&self.path, self.written, &self.rows())?;
         self.covered = Some(self.written);
         Ok(())
+    }
+
+    /// What has been flushed, with its table in memory.
+    pub fn to_sealed(&self) -> Sealed {
+        Sealed {
+            log: Arc::clone(&self.log),
+            path: self.path.clone(),
+            len: self.written,
+            rows: Bytes::from_owner(Rows(self.rows())),
+        }
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        let rows = self.places.iter().map(|(&key, &place)| Row { key, place });
+        by_key(rows.collect())
     }
 
     fn write_out(&mut self, tail: &[u8]) -> Result<()> {
@@ -233,8 +284,27 @@ impl Open {
 }
 
 pub(super) fn remove(path: &Path) -> Result<()> {
-    let _ = fs::remove_file(table_path(path));
+    remove_table(path);
     fs::remove_file(path).or_cannot("delete", path)
+}
+
+pub(super) fn remove_table(log: &Path) {
+    let _ = fs::remove_file(table_path(log));
+}
+
+/// Writes the table of the first `covered` bytes of a log. `rows` are [by key](by_key).
+pub(super) fn write_table(log: &Path, covered: u64, rows: &[Row]) -> Result<()> {
+    let parts = [
+        &TABLE_MAGIC,
+        &covered.to_le_bytes(),
+        bytemuck::cast_slice(rows),
+    ];
+    disk::replace(&table_path(log), &parts, Durability::Disposable)
+}
+
+pub(super) fn by_key(mut rows: Vec<Row>) -> Vec<Row> {
+    rows.sort_unstable_by_key(|row| order(row.key));
+    rows
 }
 
 /// Sorts keys by two integer comparisons instead of by bytes.

@@ -10,6 +10,7 @@ use std::{
 use crate::{
     Diagnostic, Level,
     config::{self, Config},
+    diagnostic::Plain,
 };
 
 pub(super) fn is_running() -> bool {
@@ -88,6 +89,8 @@ fn data(text: &str) -> String {
         .replace('\n', "%0A")
 }
 
+/// The runner has no escape for other control characters, so they are spelt out as in a message.
 fn property(text: &str) -> String {
-    data(text).replace(':', "%3A").replace(',', "%2C")
+    let text = Plain(&data(text)).to_string();
+    text.replace(':', "%3A").replace(',', "%2C")
 }

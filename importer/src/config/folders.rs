@@ -8,11 +8,16 @@ use super::Config;
 use crate::{Error, Registry, Result, base::provenance, disk, scan};
 
 /// What the importer keeps at the top of the cache folder.
-const CACHE_FILES: [&str; 3] = ["state", "clock", disk::LOCK];
+const CACHE_FILES: [&str; 4] = ["state", "clock", disk::LOCK, disk::LEASE];
 const CACHE_FOLDERS: [&str; 2] = ["segments", "shards"];
 
 /// What it keeps at the top of a platform's folder, besides indexes.
-const BUILD_FILES: [&str; 3] = [file::CURRENT, provenance::FILE_NAME, disk::LOCK];
+const BUILD_FILES: [&str; 4] = [
+    file::CURRENT,
+    provenance::FILE_NAME,
+    disk::LOCK,
+    disk::LEASE,
+];
 const BUILD_FOLDERS: [&str; 1] = [file::PACKS];
 
 pub(super) fn check(config: &Config, registry: &Registry) -> Result<()> {

@@ -3,6 +3,7 @@
 mod folders;
 mod ignore;
 mod parse;
+mod pattern_index;
 mod patterns;
 mod rules;
 mod size;
@@ -49,6 +50,8 @@ pub(crate) struct Config {
     pub source: PathBuf,
     pub output: PathBuf,
     pub cache: PathBuf,
+    /// The most bytes that the cache should take; `None` leaves that to its use.
+    pub cache_limit: Option<u64>,
     pub quality: Quality,
     pub memory_budget: u64,
     pub ignore: Ignore,

@@ -42,6 +42,7 @@ struct TopLevel {
     source: Option<String>,
     output: Option<String>,
     cache: Option<String>,
+    cache_limit: Option<Size>,
     #[serde(default)]
     quality: Quality,
     #[serde(default)]
@@ -66,7 +67,11 @@ enum Compression {
 }
 
 pub(super) fn config(text: &str, path: &Path, root: &Path, registry: &Registry) -> Result<Config> {
-    let parser = Parser { text, registry };
+    let parser = Parser {
+        text,
+        newlines: text.match_indices('\n').map(|(at, _)| at).collect(),
+        registry,
+    };
     let document = DeTable::parse(text).map_err(|error| toml_file::explain(text, &error))?;
     let document = document.get_ref();
     // First, because keys from a newer importer would otherwise be reported as misspelt.
@@ -96,6 +101,7 @@ pub(super) fn config(text: &str, path: &Path, root: &Path, registry: &Registry) 
         .map_or(DEFAULT_MEMORY_MB, |mb| mb.get().into());
     Ok(Config {
         path: path.into(),
+        cache_limit: top.cache_limit.map(|size| size.0),
         quality: top.quality,
         memory_budget: memory_mb << 20,
         ignore: Ignore::new(parser.with_places(&top.ignore))?,
@@ -111,6 +117,8 @@ pub(super) fn config(text: &str, path: &Path, root: &Path, registry: &Registry) 
 
 struct Parser<'a> {
     text: &'a str,
+    /// Counting them for each of thousands of rules would take longer than the cook.
+    newlines: Vec<usize>,
     registry: &'a Registry,
 }
 
@@ -201,7 +209,7 @@ impl Parser<'_> {
             Ok(Budget {
                 bytes: self.read::<Size>(value)?.0,
                 text: self.read(value)?,
-                place: Place::of(self.text, value.span().start),
+                place: self.place(value),
             })
         });
         budget.transpose()
@@ -225,7 +233,7 @@ impl Parser<'_> {
 
     fn with_places(&self, patterns: &[Spanned<String>]) -> Vec<(String, Place)> {
         let placed = patterns.iter().map(|pattern| {
-            let place = Place::of(self.text, pattern.span().start);
+            let place = self.place(pattern);
             (pattern.get_ref().clone(), place)
         });
         placed.collect()
@@ -275,7 +283,7 @@ impl Parser<'_> {
         }
         let glob = self.glob(&pattern)?;
         let rule = Rule {
-            line: self.text[..pattern.span().start].matches('\n').count() + 1,
+            line: self.place(&pattern).line,
             pattern: pattern.into_inner(),
             platforms: only.map(|names| names.into_iter().map(Spanned::into_inner).collect()),
             importer: importer.map(Spanned::into_inner),
@@ -330,6 +338,16 @@ impl Parser<'_> {
         match error.span() {
             Some(_) => explained,
             None => self.at(value, explained),
+        }
+    }
+
+    fn place<T>(&self, value: &Spanned<T>) -> Place {
+        let offset = value.span().start;
+        let lines_before = self.newlines.partition_point(|&at| at < offset);
+        let start = self.newlines[..lines_before].last().map_or(0, |at| at + 1);
+        Place {
+            line: lines_before + 1,
+            ..Place::of(&self.text[start..], 0)
         }
     }
 

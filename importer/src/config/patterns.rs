@@ -1,11 +1,12 @@
 //! Patterns of names, as roots and a rule's `match` have them.
 
-use globset::{Glob, GlobBuilder, GlobSet};
+use globset::{Glob, GlobBuilder};
 
+use super::pattern_index::PatternIndex;
 use crate::{Error, Result, scan};
 
 /// Patterns match in exact case, except that `*.png` also takes `WOOD.PNG`, as the importer does.
-pub(crate) struct Patterns(GlobSet);
+pub(crate) struct Patterns(PatternIndex);
 
 impl Patterns {
     pub(super) fn glob(pattern: &str) -> Result<Glob> {
@@ -29,9 +30,7 @@ impl Patterns {
     }
 
     pub(super) fn new(globs: Vec<Glob>) -> Result<Self> {
-        let set = GlobSet::new(globs);
-        set.map(Self)
-            .map_err(|error| Error::new("config-invalid", error.to_string()))
+        PatternIndex::new(&globs).map(Self)
     }
 
     /// The positions of the patterns that match, in order.
@@ -43,11 +42,11 @@ impl Patterns {
         {
             positions.extend(
                 self.0
-                    .matches(format!("{stem}.{}", extension.to_ascii_lowercase())),
+                    .matches(&format!("{stem}.{}", extension.to_ascii_lowercase())),
             );
-            positions.sort_unstable();
-            positions.dedup();
         }
+        positions.sort_unstable();
+        positions.dedup();
         positions
     }
 }

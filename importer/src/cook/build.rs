@@ -117,7 +117,7 @@ impl Cook<'_> {
             });
         }
         // The last result of a source that fails now stays in the plan, and has not been offered.
-        (remote.problem().is_none() && plan.failures().next().is_none()).then_some(identity)
+        (!remote.has_failed() && plan.failures().next().is_none()).then_some(identity)
     }
 
     /// The assets to ship, and the platform's result if nothing is published.

@@ -20,13 +20,14 @@ pub use report::{Encoded, Outcome, PlatformReport, Report, Reused, ShardReport, 
 pub(crate) use unused::UnusedSetting;
 
 use crate::{
-    Diagnostic, Quality, Result,
+    Diagnostic, Level, Quality, Result,
     base::provenance,
     cache::Cache,
     config::Platform,
     content::Digest,
     disk,
     error::IoContext,
+    gc,
     plan::{self, Audit, Trust},
     progress::Progress,
     publish,
@@ -75,7 +76,16 @@ fn run(
         cook.platform(platform, &mut state, report);
     }
     report.sources = options.is_watching.then(|| Snapshot::of(&tree, scanned_at));
-    cook.remember(state)
+    let remembered = cook.remember(state);
+    // Trimming rewrites the cache's files, so nothing may have them open.
+    drop(cook);
+    if let Some(remote) = remote {
+        remote.finish();
+    }
+    if let Err(error) = gc::trim(config) {
+        (report.diagnostics).push(Diagnostic::new(Level::Warning, "", error));
+    }
+    remembered
 }
 
 struct Cook<'a> {
@@ -119,6 +129,9 @@ impl Cook<'_> {
     fn platform(&mut self, platform: &Platform, state: &mut State, report: &mut Report) {
         let config = &self.pipeline.config;
         let mut diagnostics = warnings::of_folders(config, platform, self.tree);
+        if let Some(remote) = self.remote {
+            remote.notice_eviction(state, &platform.name);
+        }
         let last = state.summary(&platform.name).cloned().unwrap_or_default();
         let cooked = if self.is_idle(platform, &last) {
             self.keep(platform, last.clone(), &mut diagnostics)

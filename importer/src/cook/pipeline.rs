@@ -80,7 +80,7 @@ impl<'r> Pipeline<'r> {
 
     pub(crate) fn cook_with(&self, options: &CookOptions, progress: &Arc<Progress>) -> Report {
         let mut report = Report::default();
-        let remote = options.remote_cache.as_ref().map(Remote::new);
+        let remote = Remote::new(options);
         let result = match (options.shard, &remote) {
             (None, _) => super::run(self, options, progress, remote.as_ref(), &mut report),
             (Some(shard), Some(remote)) if remote.can_write() => {

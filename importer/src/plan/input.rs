@@ -104,7 +104,7 @@ impl<'a> View<'a> {
                 located => Observed::of_value(&located),
             },
             Input::Folder(folder) => Observed::of_value(&self.tree.list(folder)),
-            Input::Stem(stem) => Observed::of_value(&self.tree.with_stem(stem)),
+            Input::Stem(stem) => Observed::Hash(self.tree.with_stem(stem).digest),
             Input::Rule(section) => Observed::of_table(&self.rule_table(source, section)),
             Input::RuleOf {
                 source,

@@ -4,7 +4,7 @@ use std::{
     collections::HashMap,
     panic::{self, AssertUnwindSafe},
     sync::{Arc, Mutex, OnceLock, PoisonError},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use rayon::ThreadPool;
@@ -98,7 +98,7 @@ impl Workers {
     ) -> Self {
         Self {
             budget: Budget::new(memory_budget, pool.current_num_threads()),
-            look_ahead: Budget::new(LOOK_AHEAD, 1),
+            look_ahead: Budget::new(LOOK_AHEAD.min(memory_budget), 1),
             started: Arc::default(),
             base: None,
             remote: None,
@@ -119,7 +119,7 @@ impl Workers {
         self.base.as_ref().map_or(asked, |base| base.quality)
     }
 
-    /// The shared cache, unless it has been given up.
+    /// The shared cache, unless it is being left alone after failures.
     pub fn remote(&self) -> Option<&Arc<Remote>> {
         self.remote.as_ref().filter(|remote| remote.can_read())
     }
@@ -188,13 +188,13 @@ impl Workers {
             progress: Arc::clone(&self.progress),
             audit: Arc::clone(&self.audit),
             doubted: Vec::new(),
-            remote: self.remote().filter(|_| pending.job.is_shared()).cloned(),
+            remote: self.remote.clone().filter(|_| pending.job.is_shared()),
         };
         let Some(errand) = errand.look_up_here(self.base.as_deref()) else {
             return pending;
         };
         let (pool, budget) = (Arc::clone(&self.pool), Arc::clone(&self.budget));
-        match errand.remote.clone() {
+        match errand.remote.clone().filter(|remote| remote.can_read()) {
             _ if is_on_pool => (errand.look_up_remote().into_iter()).for_each(|it| it.run(None)),
             None => errand.queue(&pool, &budget),
             // The importer goes on, so that its jobs are looked up side by side.
@@ -252,7 +252,9 @@ impl<J: Job> Errand<J> {
     fn look_up_remote(self) -> Option<Self> {
         let (key, cache) = (self.pending.key(), &self.pending.cache);
         let remote = self.remote.as_ref();
-        let found = remote.and_then(|remote| remote.fetch_job(key, cache, |it| self.accepts(it)));
+        let found = remote.and_then(|remote| {
+            remote.fetch_job(key, cost_of(&self.job), cache, |it| self.accepts(it))
+        });
         self.settle(found, Tier::Shared)
     }
 
@@ -323,17 +325,18 @@ fn memory_of(job: &impl Job) -> u64 {
     catch_panic(|| Ok(job.memory())).unwrap_or(0)
 }
 
+fn cost_of(job: &impl Job) -> Duration {
+    catch_panic(|| Ok(job.cost())).unwrap_or_default()
+}
+
 fn share_of<J: Job>(job: &J) -> Share {
     match J::SHARING {
         Sharing::Local => Share::Local,
         Sharing::Cached => Share::Cached,
-        Sharing::Split => {
-            let time = catch_panic(|| Ok(job.cost())).unwrap_or_default();
-            Share::Split(Cost {
-                kind: bytemuck::pod_read_unaligned(&Digest::of(J::NAME.as_bytes()).0[..2]),
-                micros: time.as_micros().try_into().unwrap_or(u32::MAX),
-            })
-        }
+        Sharing::Split => Share::Split(Cost {
+            kind: bytemuck::pod_read_unaligned(&Digest::of(J::NAME.as_bytes()).0[..2]),
+            micros: cost_of(job).as_micros().try_into().unwrap_or(u32::MAX),
+        }),
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     ops::Range,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
 use lodestone_formats::{Kind, codec::Codec};
@@ -19,7 +19,7 @@ use crate::{
         self, Input, Observed, View, Workers,
         record::{AssetRecord, Effect, KeyNote, MadeBy, Record, Request},
     },
-    scan, suggest, toml_file,
+    scan, toml_file,
 };
 
 /// The largest text source, in bytes. Parsing takes many times a file's size in memory.
@@ -152,7 +152,17 @@ impl<'a> Context<'a> {
     /// The names of all files whose name less its extension is `stem`, ignoring case; sorted.
     pub fn find_stem(&self, stem: &str) -> Vec<String> {
         self.observe(Input::Stem(stem.into()));
-        self.view.tree.with_stem(stem)
+        self.view.tree.with_stem(stem).names.clone()
+    }
+
+    /// What `make` gives for the answer of [`Context::find_stem`], made once for all imports.
+    pub(crate) fn index_of_stem<T: Send + Sync + 'static>(
+        &self,
+        stem: &str,
+        make: fn(&[String]) -> T,
+    ) -> Arc<T> {
+        self.observe(Input::Stem(stem.into()));
+        self.view.tree.with_stem(stem).index(make)
     }
 
     /// The settings that the rules give this source.
@@ -393,8 +403,7 @@ impl<'a> Context<'a> {
                     .caused_by(name)
             }
             _ => {
-                let names = tree.files().map(|file| file.name.as_str());
-                let help = match suggest::nearest(name, names) {
+                let help = match tree.nearest(name) {
                     Some(near) if scan::prefix(near) == scan::prefix(self.name) => {
                         format!("did you mean `{}`?", &near[scan::prefix(near).len()..])
                     }

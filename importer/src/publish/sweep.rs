@@ -64,8 +64,7 @@ fn is_unfinished(path: &Path) -> bool {
 }
 
 fn remove_unless_locked(index: &Path) -> Option<u64> {
-    let opened = File::open(index).ok()?;
-    opened.try_lock().ok()?;
+    let _lock = disk::try_lock_file(index)?;
     // Deleting under the lock means that a reader which gets its own lock next finds the file gone.
     remove(index)
 }

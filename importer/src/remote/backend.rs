@@ -15,24 +15,66 @@ use object_store::{
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-use super::RemoteCache;
+use super::{RemoteCache, replies::Connector};
 
 /// Holds a bearer token for an HTTP cache.
 const TOKEN: &str = "LODESTONE_CACHE_TOKEN";
 
-/// Cooking again is better than the default of ten retries in three minutes.
-const RETRIES: RetryConfig = RetryConfig {
-    backoff: BackoffConfig {
-        init_backoff: Duration::from_millis(50),
-        max_backoff: Duration::from_millis(200),
-        base: 2.0,
-    },
-    max_retries: 2,
-    retry_timeout: Duration::from_secs(2),
-};
+const LONGEST_BACKOFF: Duration = Duration::from_millis(600);
+
+/// How long a request is tried before it has failed.
+#[derive(Clone, Copy)]
+pub(super) struct Patience {
+    /// After this much silence it is sent again.
+    silence: Duration,
+    retries: usize,
+    /// No new try starts after this time.
+    retry_for: Duration,
+    /// How long a cache that fails is left alone at first; `None` is for good.
+    pub first_pause: Option<Duration>,
+}
+
+impl Patience {
+    /// A cook can do the work itself, so it soon does. Its tries span over a second, which is how
+    /// long some stores refuse a second write to a key.
+    pub const OF_A_COOK: Self = Self {
+        silence: Duration::from_secs(2),
+        retries: 6,
+        retry_for: Duration::from_secs(3),
+        first_pause: Some(Duration::from_secs(2)),
+    };
+
+    /// A shard is of no use without the cache.
+    pub const OF_A_SHARD: Self = Self {
+        silence: Duration::from_secs(6),
+        retries: 50,
+        retry_for: Duration::from_secs(10),
+        first_pause: None,
+    };
+
+    /// By when all tries of a short request have ended.
+    pub fn deadline(self) -> Duration {
+        self.retry_for + self.silence + LONGEST_BACKOFF
+    }
+
+    fn retry_config(self) -> RetryConfig {
+        RetryConfig {
+            backoff: BackoffConfig {
+                init_backoff: Duration::from_millis(200),
+                max_backoff: LONGEST_BACKOFF,
+                base: 2.0,
+            },
+            max_retries: self.retries,
+            retry_timeout: self.retry_for,
+        }
+    }
+}
 
 /// The store, or why there is none. The reason holds no value of the URL or the environment.
-pub(super) fn open(address: &RemoteCache) -> Result<Box<dyn ObjectStore>, String> {
+pub(super) fn open(
+    address: &RemoteCache,
+    patience: Patience,
+) -> Result<Box<dyn ObjectStore>, String> {
     if address.url.scheme() == "file" {
         return folder(address);
     }
@@ -49,8 +91,8 @@ pub(super) fn open(address: &RemoteCache) -> Result<Box<dyn ObjectStore>, String
     });
     let environment = Environment(variables.collect());
     match address.url.scheme() {
-        "s3" => s3(address, &environment),
-        _ => http(&address.url, &environment),
+        "s3" => s3(address, &environment, patience),
+        _ => http(&address.url, &environment, patience),
     }
 }
 
@@ -72,7 +114,11 @@ fn folder(address: &RemoteCache) -> Result<Box<dyn ObjectStore>, String> {
     Ok(Box::new(PrefixStore::new(LocalFileSystem::new(), prefix)))
 }
 
-fn http(url: &Url, environment: &Environment) -> Result<Box<dyn ObjectStore>, String> {
+fn http(
+    url: &Url,
+    environment: &Environment,
+    patience: Patience,
+) -> Result<Box<dyn ObjectStore>, String> {
     let authorization = match login(url) {
         Some((user, password)) => {
             let pair = BASE64_STANDARD.encode(format!("{user}:{password}"));
@@ -93,14 +139,25 @@ fn http(url: &Url, environment: &Environment) -> Result<Box<dyn ObjectStore>, St
         segments.pop_if_empty();
     }
     let options = client(url.scheme() == "https").with_default_headers(headers);
-    let builder = HttpBuilder::new().with_url(url).with_retry(RETRIES);
-    let store = builder.with_client_options(options).build();
+    let store = HttpBuilder::new()
+        .with_url(url)
+        .with_client_options(options)
+        .with_retry(patience.retry_config())
+        .with_http_connector(Connector(patience.silence))
+        .build();
     Ok(Box::new(store.map_err(|_| "no HTTP client can be made")?))
 }
 
-fn s3(address: &RemoteCache, environment: &Environment) -> Result<Box<dyn ObjectStore>, String> {
+fn s3(
+    address: &RemoteCache,
+    environment: &Environment,
+    patience: Patience,
+) -> Result<Box<dyn ObjectStore>, String> {
     let prefix = Path::from_url_path(address.url.path()).map_err(|_| "its prefix is invalid")?;
-    let store = s3_settings(address, environment)?.build();
+    let store = s3_settings(address, environment)?
+        .with_retry(patience.retry_config())
+        .with_http_connector(Connector(patience.silence))
+        .build();
     let store = store.map_err(|_| "an AWS_* variable has a value that is not valid")?;
     Ok(Box::new(PrefixStore::new(store, prefix)))
 }
@@ -157,10 +214,10 @@ fn s3_settings(address: &RemoteCache, env: &Environment) -> Result<AmazonS3Build
             (builder.with_access_key_id("").with_secret_access_key("")).with_skip_signature(true);
     }
     let bucket = address.url.host_str().unwrap_or_default();
-    Ok(builder.with_bucket_name(bucket).with_retry(RETRIES))
+    Ok(builder.with_bucket_name(bucket))
 }
 
-/// [`Transport`](super::transport::Transport) keeps the time, because it knows what else is moving.
+/// No timeout suits every whole request, because objects differ too much in size.
 fn client(needs_tls: bool) -> ClientOptions {
     ClientOptions::new()
         .with_allow_http(true)

@@ -2,17 +2,31 @@
 //!
 //! A blob that equals its source, as a raw file's does, is never transferred: whoever asks has it.
 
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, RandomState},
+    time::Duration,
+};
+
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Remote;
+use super::{
+    LOOK_UPS, Remote,
+    pace::{Purpose, Stake},
+    transport::Reply,
+};
 use crate::{
     cache::Cache,
     plan::{
-        Input, View,
-        record::{MOST_INPUT_LISTS, Origin, Record, Stored},
+        Entry, Input, View,
+        record::{JobUse, MOST_INPUT_LISTS, Origin, Record, Share, Stored},
     },
+    state::State,
 };
+
+/// About how long an importer takes for each byte that it makes, apart from its costly jobs.
+const NANOS_A_BYTE: u64 = 20;
 
 /// What is kept under an origin's own key.
 #[derive(Serialize, Deserialize)]
@@ -26,20 +40,24 @@ enum Head {
 impl Remote {
     /// The record that importing `origin` now would give. Its blobs are not fetched.
     pub fn find_import(&self, view: &View<'_>, origin: Origin<'_>) -> Option<Record> {
-        match self.get_record(origin.lists_key())? {
+        // An import that is not looked up still looks up its jobs, whose costs are known.
+        let stake = Purpose::Fetch.at(Duration::ZERO);
+        match self.get_record(origin.lists_key(), stake).value()? {
             Head::Only(record) => Some(record),
             Head::Lists(lists) => lists.iter().find_map(|list| {
-                self.get_record(origin.record_key(&view.observe_all(origin.name, list)))
+                let key = origin.record_key(&view.observe_all(origin.name, list));
+                self.get_record(key, stake).value()
             }),
         }
     }
 
     /// Whether all blobs of a record that was found could be brought into the local cache.
     pub fn fetch_blobs(&self, origin: Origin<'_>, record: &Record, cache: &Cache) -> bool {
-        let is_whole = self.all(&blobs(origin, record), |blob| {
-            self.fetch_blob(blob, cache).is_some()
-        });
-        self.learn(origin.record_key(&record.inputs), is_whole);
+        let (key, blobs) = (origin.record_key(&record.inputs), blobs(origin, record));
+        let stake = for_each_blob(Purpose::Fetch.at(cost(origin, record)), &blobs);
+        let is_whole = self.all(&blobs, |blob| self.fetch_blob(blob, cache, stake).is_some());
+        let mut parts = (blobs.iter().map(|blob| blob.hash)).chain([key, origin.lists_key()]);
+        self.learn(key, is_whole && !parts.any(|part| self.must_write(part)));
         is_whole
     }
 
@@ -48,44 +66,109 @@ impl Remote {
         self.learn(origin.record_key(&record.inputs), false);
     }
 
-    /// Stores an import's jobs, blobs and record, unless the store has them. Call it
+    /// Stores an import's jobs, blobs and record, unless the store has them all and fresh. Call it
     /// [in parallel](Self::in_parallel).
     pub fn offer_import(&self, origin: Origin<'_>, record: &Record, cache: &Cache) {
         let key = origin.record_key(&record.inputs);
-        let known = self.knows(key);
-        if known == Some(true) || !self.can_write() {
+        if self.knows(key) == Some(true) || !self.can_write() {
+            return;
+        }
+        let jobs = record.jobs.par_iter().filter(|job| job.is_shared());
+        jobs.for_each(|job| self.offer_job(job.key, cost_of_job(job), cache));
+
+        let stake = Purpose::Store.at(cost(origin, record));
+        let head = self.get_record(origin.lists_key(), stake);
+        if !self.lacks_import(origin, record, &head, stake, usize::MAX) {
+            return;
+        }
+        self.pace.add_work(stake.cost - cost_of_jobs(record));
+        let blobs = blobs(origin, record);
+        let each = for_each_blob(stake, &blobs);
+        if !self.all(&blobs, |blob| self.store_blob(blob, cache, each)) {
             return;
         }
         let list = record.input_list();
-        let head = self.get_record::<Head>(origin.lists_key());
-        let is_there = || match &head {
-            Some(Head::Only(_)) => true,
-            Some(Head::Lists(lists)) => {
-                lists.contains(&list) && self.get_record::<Record>(key).is_some()
-            }
-            None => false,
-        };
-        if known.is_none() && is_there() {
-            return;
-        }
-
-        let jobs = record.jobs.par_iter().filter(|job| job.is_shared());
-        jobs.for_each(|job| self.offer_job(job.key, cache));
-        if !self.all(&blobs(origin, record), |blob| self.store_blob(blob, cache)) {
-            return;
-        }
         if list.is_empty() {
-            self.put_record(origin.lists_key(), &Head::Only(record.clone()));
+            self.put_record(origin.lists_key(), &Head::Only(record.clone()), stake);
             return;
         }
         let mut lists = match head {
-            Some(Head::Lists(lists)) => lists,
+            Reply::Fresh(Head::Lists(lists)) if lists.contains(&list) => {
+                self.put_record(key, record, stake);
+                return;
+            }
+            Reply::Fresh(Head::Lists(lists)) | Reply::Old(Head::Lists(lists)) => lists,
             _ => Vec::new(),
         };
-        if self.put_record(key, record) && !lists.contains(&list) {
+        if self.put_record(key, record, stake) {
+            lists.retain(|other| *other != list);
             lists.insert(0, list);
             lists.truncate(MOST_INPUT_LISTS);
-            self.put_record(origin.lists_key(), &Head::Lists(lists));
+            self.put_record(origin.lists_key(), &Head::Lists(lists), stake);
+        }
+    }
+
+    /// Forgets that the store was given a platform's last plan, if it has lost a part of that.
+    pub fn notice_eviction(&self, state: &mut State, platform: &str) {
+        if let Some(last) = state.summary(platform)
+            && last.shared_with.is_some()
+            && last.shared_with == self.writable_identity()
+            && self.has_lost_any(state.all_entries(platform))
+        {
+            let mut last = last.clone();
+            last.shared_with = None;
+            state.set_summary(platform, last);
+        }
+    }
+
+    /// Asks for a few of `entries`, picked at random.
+    fn has_lost_any(&self, entries: impl Iterator<Item = (String, Entry)>) -> bool {
+        let (order, mut sample) = (RandomState::new(), BTreeMap::new());
+        for (name, entry) in entries {
+            sample.insert(order.hash_one(&name), (name, entry));
+            if sample.len() > LOOK_UPS {
+                sample.pop_last();
+            }
+        }
+        let is_lost = |(name, entry): &(String, Entry)| {
+            let (origin, record) = (entry.origin(name), &entry.record);
+            let stake = Purpose::Check.at(cost(origin, record));
+            let head = self.get_record(origin.lists_key(), stake);
+            self.lacks_import(origin, record, &head, stake, 2)
+        };
+        let sample: Vec<_> = sample.into_values().collect();
+        self.in_parallel(|| sample.par_iter().with_max_len(1).any(is_lost))
+    }
+
+    /// Whether the import's record, or one of the first `most_blobs` of its blobs, is known to be
+    /// missing or old. The store's record counts, which may be another CPU's.
+    fn lacks_import(
+        &self,
+        origin: Origin<'_>,
+        record: &Record,
+        head: &Reply<Head>,
+        stake: Stake,
+        most_blobs: usize,
+    ) -> bool {
+        let key = origin.record_key(&record.inputs);
+        let lacks_blobs = |theirs: &Record| {
+            let mut blobs = blobs(origin, theirs);
+            blobs.truncate(most_blobs);
+            let each = for_each_blob(stake, &blobs);
+            !self.all(&blobs, |blob| !self.lacks_blob(blob, each))
+        };
+        match head {
+            Reply::Unknown => false,
+            _ if self.must_write(key) => true,
+            Reply::Fresh(Head::Only(theirs)) => lacks_blobs(theirs),
+            Reply::Fresh(Head::Lists(lists)) if lists.contains(&record.input_list()) => {
+                match self.get_record(key, stake) {
+                    Reply::Fresh(theirs) => lacks_blobs(&theirs),
+                    Reply::Old(_) | Reply::Missing => true,
+                    Reply::Unknown => false,
+                }
+            }
+            _ => true,
         }
     }
 
@@ -109,4 +192,29 @@ fn blobs(origin: Origin<'_>, record: &Record) -> Vec<Stored> {
     blobs.sort_by_key(|blob| blob.hash);
     blobs.dedup();
     blobs
+}
+
+/// About how long an import takes with its jobs, on one core.
+fn cost(origin: Origin<'_>, record: &Record) -> Duration {
+    let lens = blobs(origin, record).into_iter().map(|blob| blob.len);
+    let nanos = lens
+        .fold(0, u64::saturating_add)
+        .saturating_mul(NANOS_A_BYTE);
+    cost_of_jobs(record) + Duration::from_nanos(nanos)
+}
+
+fn cost_of_jobs(record: &Record) -> Duration {
+    record.jobs.iter().map(cost_of_job).sum()
+}
+
+fn cost_of_job(job: &JobUse) -> Duration {
+    match job.share {
+        Share::Split(cost) => Duration::from_micros(cost.micros.into()),
+        Share::Local | Share::Cached => Duration::ZERO,
+    }
+}
+
+/// An equal share of an import's `stake`.
+fn for_each_blob(stake: Stake, blobs: &[Stored]) -> Stake {
+    stake.purpose.at(stake.cost / blobs.len().max(1) as u32)
 }

@@ -11,36 +11,45 @@
 //! - It can only save time. Whatever is missing, damaged or too long is a miss, and no failure of
 //!   the store fails a cook.
 //! - A record is written after its blobs, so no lock is needed and a killed writer does no harm.
+//! - A cook never waits for it much longer than cooking would take: see [`pace`].
+//! - Stores evict by age, so a writer stores again what it uses and finds old or gone.
 //! - Nothing is started until the first request.
 
 mod address;
 mod backend;
+mod breaker;
 mod imports;
+mod objects;
+mod pace;
+mod problem;
+mod replies;
 mod transport;
 
 use std::{
     collections::HashMap,
+    num::NonZeroUsize,
     sync::{
         Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError,
         atomic::{AtomicU64, Ordering::Relaxed},
     },
+    thread,
+    time::{Duration, SystemTime},
 };
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use serde::{Serialize, de::DeserializeOwned};
 
 pub use address::RemoteCache;
 
 use crate::{
-    Content, Error, Transferred,
+    CookOptions, Error, Transferred,
     cache::Cache,
     content::Digest,
-    plan::{
-        self, Budget, Class,
-        record::{self, JobRecord, Stored},
-    },
+    plan::{self, Budget, record::JobRecord},
 };
-use transport::Transport;
+use backend::Patience;
+use pace::{Pace, Purpose, Stake};
+use problem::{Action, Fault};
+use transport::{Reply, Transport};
 
 /// The code of the one diagnostic that a shared cache can cause.
 pub(crate) const CODE: &str = "remote-cache";
@@ -51,18 +60,19 @@ pub(crate) const LOOK_UPS: usize = 16;
 /// The most bytes of blobs that transfers hold in memory.
 const TRANSFER_MEMORY: u64 = 256 << 20;
 
-/// A longer record is a miss, and is not read.
-const MAX_RECORD_LEN: u64 = 64 << 20;
+const SECONDS_A_DAY: u64 = 24 * 60 * 60;
 
 /// One cook's use of a shared cache.
 pub(crate) struct Remote {
     address: RemoteCache,
+    patience: Patience,
+    pace: Arc<Pace>,
     transport: OnceLock<Transport>,
     /// Threads that block on transfers; `None` if they cannot be started.
     pool: OnceLock<Option<ThreadPool>>,
     memory: Arc<Budget>,
-    /// The records and blobs that this cook has seen whole in the store (`true`), or has not been
-    /// able to use (`false`). A blob that is under way has an empty cell.
+    /// The records and blobs that this cook has seen whole and fresh in the store (`true`), or
+    /// that it should write again (`false`). A blob that is under way has an empty cell.
     known: Mutex<HashMap<Digest, Arc<OnceLock<bool>>>>,
     /// How many transfers run in the background.
     errands: (Mutex<usize>, Condvar),
@@ -71,9 +81,22 @@ pub(crate) struct Remote {
 }
 
 impl Remote {
-    pub fn new(address: &RemoteCache) -> Arc<Self> {
-        Arc::new(Self {
-            address: address.clone(),
+    /// The shared cache of a cook with these options, if it has one.
+    pub fn new(options: &CookOptions) -> Option<Arc<Self>> {
+        let address = options.remote_cache.clone()?;
+        let threads = options.jobs.or(thread::available_parallelism().ok());
+        let (patience, pace) = match options.shard {
+            Some(_) => (Patience::OF_A_SHARD, Pace::unlimited()),
+            None if options.recheck => (Patience::OF_A_COOK, Pace::unlimited()),
+            None => (
+                Patience::OF_A_COOK,
+                Pace::new(threads.map_or(1, NonZeroUsize::get)),
+            ),
+        };
+        Some(Arc::new(Self {
+            address,
+            patience,
+            pace: Arc::new(pace),
             transport: OnceLock::new(),
             pool: OnceLock::new(),
             memory: Budget::new(TRANSFER_MEMORY, 1),
@@ -81,12 +104,15 @@ impl Remote {
             errands: Default::default(),
             fetched: AtomicU64::new(0),
             stored: AtomicU64::new(0),
-        })
+        }))
     }
 
-    /// Tells this cache from others, if cooks are to fill it.
+    /// Tells this cache from others, if cooks are to fill it. It changes at midnight, so that the
+    /// first cook of a day offers everything again.
     pub fn writable_identity(&self) -> Option<Digest> {
-        (!self.address.is_read_only).then(|| Digest::of(self.address.to_string().as_bytes()))
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let identity = (self.address.to_string(), now.as_secs() / SECONDS_A_DAY);
+        (!self.address.is_read_only).then(|| Digest::of_value(&identity))
     }
 
     pub fn can_read(&self) -> bool {
@@ -97,30 +123,29 @@ impl Remote {
         !self.address.is_read_only && self.transport.get().is_none_or(Transport::can_write)
     }
 
-    /// Whether the store takes an object now.
-    pub fn probe(&self) -> bool {
-        self.can_write() && self.transport().probe()
+    /// Whether the store takes an object now. Some take one write a second to a key, so each of the
+    /// writers that start together has its own `name`.
+    pub fn probe(&self, name: &str) -> bool {
+        let stake = Purpose::Store.at(Duration::ZERO);
+        self.put(&format!("probes/{name}"), bytes::Bytes::new(), stake)
     }
 
-    /// What first went wrong.
+    /// Whether a request has failed.
+    pub fn has_failed(&self) -> bool {
+        (self.transport.get()).is_some_and(|transport| transport.first_fault().is_some())
+    }
+
+    /// What first went wrong, or else that the cache was too slow to be used in full.
     pub fn problem(&self) -> Option<Error> {
-        let problem = self.transport.get()?.problem()?;
-        let help = match (problem.status, self.address.url.scheme()) {
-            (Some(413), _) => "raise the server's limit on the size of a request",
-            (Some(401 | 403 | 405), _) if problem.action == "write to" => {
-                "check the credentials, or pass `--remote-read-only`"
-            }
-            (Some(401 | 403), "s3") => {
-                "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and that they may list the \
-                 bucket; a cloud machine's own role needs `--remote-instance-credentials`"
-            }
-            (Some(401 | 403), _) => "check the password in the URL, or LODESTONE_CACHE_TOKEN",
-            (_, "file") => "check the folder and its permissions",
-            _ => "check the address and the server",
-        };
-        let (action, address, cause) = (problem.action, &self.address, &problem.cause);
-        let message = format!("cannot {action} the shared cache {address}: {cause}");
-        Some(Error::new(CODE, message).help(help))
+        let failed = self.transport.get()?.first_fault().cloned();
+        let slow = || Some((Action::Use, Fault::Slow(self.pace.too_slow()?)));
+        let (action, fault) = failed.or_else(slow)?;
+        Some(fault.to_error(action, &self.address))
+    }
+
+    /// Takes note of a job that ran here, for the longer a cook is, the longer it may wait.
+    pub fn add_work(&self, job: &JobRecord) {
+        self.pace.add_work(Duration::from_micros(job.micros));
     }
 
     pub fn transferred(&self) -> Transferred {
@@ -158,113 +183,65 @@ impl Remote {
         drop(done.wait_while(lock(count), |count| *count > 0));
     }
 
-    /// A job's result, if it is there and `accepts` takes its blob.
+    /// A job's result, if it is there and `accepts` takes its blob. `cost` is the job's estimate.
     pub fn fetch_job(
         &self,
         key: Digest,
+        cost: Duration,
         cache: &Cache,
         accepts: impl FnOnce(&[u8]) -> bool,
     ) -> Option<JobRecord> {
-        let record: JobRecord = self.get_record(key)?;
-        let blob = self.fetch_blob(record.blob, cache)?;
-        let is_good = accepts(&blob) && cache.put_record(key, &record).is_ok();
-        self.learn(key, is_good);
+        let stake = Purpose::Fetch.at(cost);
+        let record: JobRecord = self.get_record(key, stake).value()?;
+        let blob = self.fetch_blob(record.blob, cache, stake);
+        let is_good =
+            blob.is_some_and(|blob| accepts(&blob)) && cache.put_record(key, &record).is_ok();
+        self.learn(
+            key,
+            is_good && !self.must_write(key) && !self.must_write(record.blob.hash),
+        );
         is_good.then_some(record)
     }
 
     /// Stores the result of a job that has just run, over whatever is there.
     pub fn store_job(&self, key: Digest, record: &JobRecord, cache: &Cache) {
-        if self.store_blob(record.blob, cache) {
-            self.put_record(key, record);
-        }
+        let stake = Purpose::Store.at(Duration::from_micros(record.micros));
+        self.write_job(key, record, cache, stake);
     }
 
-    /// Stores a job's result from the local cache, unless the store has one.
-    pub fn offer_job(&self, key: Digest, cache: &Cache) {
+    /// Stores a job's result from the local cache, unless the store has one that is fresh. `cost` is
+    /// the job's estimate.
+    pub fn offer_job(&self, key: Digest, cost: Duration, cache: &Cache) {
         if self.knows(key) == Some(true) || !self.can_write() {
             return;
         }
         let Some(record) = cache.get_record::<JobRecord>(key) else {
             return;
         };
-        match self.get_record::<JobRecord>(key) {
-            Some(theirs) if self.knows(theirs.blob.hash) != Some(false) => {
-                self.learn(theirs.blob.hash, true);
-                self.learn(key, true);
-            }
-            _ => self.store_job(key, &record, cache),
-        }
-    }
-
-    /// A blob from the local cache, or else from the store into it. Of the threads that ask at once,
-    /// one fetches it.
-    fn fetch_blob(&self, wanted: Stored, cache: &Cache) -> Option<Content> {
-        let local = || {
-            let _permit = self.memory.admit(Class::Transfer, wanted.len);
-            cache.get(wanted.hash)
+        let stake = Purpose::Store.at(cost.max(Duration::from_micros(record.micros)));
+        let theirs = if self.must_write(key) {
+            Reply::Missing
+        } else {
+            self.get_record::<JobRecord>(key, stake)
         };
-        local().or_else(|| {
-            let cell = Arc::clone(lock(&self.known).entry(wanted.hash).or_default());
-            let mut fetched = None;
-            let is_there = cell.get_or_init(|| {
-                fetched = self.download(wanted, cache);
-                fetched.is_some()
-            });
-            is_there.then(|| {
-                fetched
-                    .or_else(local)
-                    .or_else(|| self.download(wanted, cache))
-            })?
-        })
-    }
-
-    fn download(&self, wanted: Stored, cache: &Cache) -> Option<Content> {
-        let len = u64::from(u32::try_from(wanted.len).ok()?);
-        let _permit = self.memory.admit(Class::Transfer, len);
-        let path = path_of("blobs", wanted.hash);
-        let blob = Content::from(self.transport().get(&path, len, len)?);
-        self.fetched.fetch_add(blob.len() as u64, Relaxed);
-        let is_whole = blob.len() as u64 == len && Digest::from(blob.hash()) == wanted.hash;
-        (is_whole && cache.put_blob(&blob).is_ok()).then_some(blob)
-    }
-
-    /// Whether the store has the blob afterwards. Of the threads that ask at once, one sends it.
-    fn store_blob(&self, blob: Stored, cache: &Cache) -> bool {
-        let mut known = lock(&self.known);
-        let cell = known.entry(blob.hash).or_default();
-        if cell.get() == Some(&false) {
-            *cell = Arc::default();
+        match theirs {
+            Reply::Unknown => {}
+            Reply::Fresh(theirs) if !self.lacks_blob(theirs.blob, stake) => self.learn(key, true),
+            _ => {
+                self.pace.add_work(stake.cost);
+                self.write_job(key, &record, cache, stake);
+            }
         }
-        let cell = Arc::clone(cell);
-        drop(known);
-        *cell.get_or_init(|| {
-            let _permit = self.memory.admit(Class::Transfer, blob.len);
-            let content = self.can_write().then(|| cache.get(blob.hash)).flatten();
-            content.is_some_and(|it| self.put(&path_of("blobs", blob.hash), it.bytes()))
-        })
     }
 
-    fn get_record<T: DeserializeOwned>(&self, key: Digest) -> Option<T> {
-        let path = path_of("records", key);
-        let object = self.transport().get(&path, 0, MAX_RECORD_LEN)?;
-        self.fetched.fetch_add(object.len() as u64, Relaxed);
-        let (check, body) = object.split_first_chunk()?;
-        (*check == checksum(key, body)).then(|| postcard::from_bytes(body).ok())?
+    fn write_job(&self, key: Digest, record: &JobRecord, cache: &Cache, stake: Stake) {
+        if self.store_blob(record.blob, cache, stake) {
+            self.put_record(key, record, stake);
+        }
     }
 
-    fn put_record(&self, key: Digest, record: &impl Serialize) -> bool {
-        let body = postcard::to_stdvec(record).expect("the engine's types serialize");
-        let object = [&checksum(key, &body)[..], &body].concat();
-        let is_stored = self.put(&path_of("records", key), object.into());
-        self.learn(key, is_stored);
-        is_stored
-    }
-
-    fn put(&self, path: &str, bytes: bytes::Bytes) -> bool {
-        let len = bytes.len() as u64;
-        let is_stored = self.can_write() && self.transport().put(path, bytes);
-        self.stored.fetch_add(len * u64::from(is_stored), Relaxed);
-        is_stored
+    fn must_write(&self, key: Digest) -> bool {
+        self.knows(key) == Some(false)
     }
 
     fn knows(&self, key: Digest) -> Option<bool> {
@@ -276,7 +253,8 @@ impl Remote {
     }
 
     fn transport(&self) -> &Transport {
-        (self.transport).get_or_init(|| Transport::open(&self.address))
+        let open = || Transport::open(&self.address, self.patience, Arc::clone(&self.pace));
+        self.transport.get_or_init(open)
     }
 
     fn pool(&self) -> Option<&ThreadPool> {
@@ -288,16 +266,6 @@ impl Remote {
         };
         self.pool.get_or_init(start).as_ref()
     }
-}
-
-fn path_of(folder: &str, key: Digest) -> String {
-    let hex = blake3::Hash::from_bytes(key.0).to_hex();
-    format!("v{}/{folder}/{}/{hex}", record::VERSION, &hex[..2])
-}
-
-/// With the key in it, a whole record under the wrong name is a miss too.
-fn checksum(key: Digest, body: &[u8]) -> [u8; 32] {
-    blake3::keyed_hash(&key.0, body).into()
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -1,243 +1,223 @@
-//! Blocking GET and PUT that soon give up on a cache which refuses, fails or hangs.
+//! Blocking requests to the store, sent only while it is healthy and worth the wait.
 //!
-//! A fixed timeout cannot tell a large transfer from a dead server. So a request that takes long
-//! sends a tiny one of its kind beside it, and goes on waiting only while those are answered.
+//! `object_store` times out and retries each request. It cannot time a long upload, a download that
+//! trickles or a dead network folder, so a request also has a deadline that grows with the bytes
+//! under way.
 
 use std::{
-    error::Error as _,
-    io, iter,
     pin::pin,
     sync::{
-        Mutex, OnceLock, PoisonError,
-        atomic::{AtomicU32, AtomicU64, Ordering::Relaxed},
+        Arc, OnceLock,
+        atomic::{AtomicU64, Ordering::Relaxed},
     },
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use bytes::Bytes;
-use futures_util::{
-    StreamExt,
-    future::{Either, select},
-};
-use object_store::{GetResultPayload, ObjectStore, ObjectStoreExt, path::Path};
+use futures_util::StreamExt;
+use object_store::{GetResultPayload, ObjectMeta, ObjectStore, ObjectStoreExt, path::Path};
 use tokio::{runtime::Runtime, time::timeout};
 
-use super::{RemoteCache, backend};
+use super::{
+    RemoteCache,
+    backend::{self, Patience},
+    breaker::Breaker,
+    pace::{Pace, Stake},
+    problem::{Action, Fault},
+};
 
-/// After this much silence the cache is probed.
-const SILENCE: Duration = Duration::from_secs(1);
-/// How long a probe, or the next piece of a download, may take.
-const PATIENCE: Duration = Duration::from_secs(3);
-/// Below this many bytes a second, over all transfers, cooking is quicker.
+/// Below this many bytes a second, over all transfers, the cache counts as silent.
 const SLOWEST_RATE: u64 = 256 << 10;
-/// After this many failures in a row, no more requests of their kind are sent.
-const MOST_FAILURES: u32 = 8;
 
-/// The object that probes read and write.
-const PROBE: &str = "probe";
+/// How often a request that is under way looks at its deadline.
+const TICK: Duration = Duration::from_millis(250);
 
-/// What first went wrong. It holds nothing that the URL or the server said, for either may hold
-/// credentials.
-#[derive(Clone)]
-pub(super) struct Problem {
-    pub action: &'static str,
-    pub cause: String,
-    pub status: Option<u16>,
-}
+/// Stores evict by the time of writing, so an object in use is written again at this age.
+const RENEW_AFTER: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 
 pub(super) struct Transport {
     /// `None` if there is no store.
     client: Option<(Runtime, Box<dyn ObjectStore>)>,
-    reading: Health,
-    writing: Health,
-    problem: OnceLock<Problem>,
+    patience: Patience,
+    pace: Arc<Pace>,
+    reading: Breaker,
+    writing: Breaker,
+    first_fault: OnceLock<(Action, Fault)>,
     bytes_under_way: AtomicU64,
 }
 
-/// How requests of one kind have fared.
-#[derive(Default)]
-struct Health {
-    failures: AtomicU32,
-    last_answer: Mutex<Option<Instant>>,
+/// What the store said of an object.
+pub(super) enum Reply<T> {
+    /// It is there.
+    Fresh(T),
+    /// It is there, and should be written again before it is evicted.
+    Old(T),
+    /// It is not there, or is of no use.
+    Missing,
+    /// The request failed, or was not sent.
+    Unknown,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Verb {
-    Get,
-    Put,
-}
+impl<T> Reply<T> {
+    fn found(value: T, meta: &ObjectMeta) -> Self {
+        // A server that gives no time gets the start of 1970.
+        let written = SystemTime::from(meta.last_modified);
+        let is_old = written.elapsed().is_ok_and(|age| age > RENEW_AFTER);
+        if is_old && written > SystemTime::UNIX_EPOCH {
+            Self::Old(value)
+        } else {
+            Self::Fresh(value)
+        }
+    }
 
-enum Fault {
-    Hung,
-    Failed(object_store::Error),
-}
+    pub fn value(self) -> Option<T> {
+        match self {
+            Self::Fresh(value) | Self::Old(value) => Some(value),
+            Self::Missing | Self::Unknown => None,
+        }
+    }
 
-impl From<object_store::Error> for Fault {
-    fn from(error: object_store::Error) -> Self {
-        Self::Failed(error)
+    /// What `read` makes of the object, which is missing if it makes nothing of it.
+    pub fn and_then<U>(self, read: impl FnOnce(T) -> Option<U>) -> Reply<U> {
+        match self {
+            Self::Fresh(value) => read(value).map_or(Reply::Missing, Reply::Fresh),
+            Self::Old(value) => read(value).map_or(Reply::Missing, Reply::Old),
+            Self::Missing => Reply::Missing,
+            Self::Unknown => Reply::Unknown,
+        }
     }
 }
 
 impl Transport {
-    pub fn open(address: &RemoteCache) -> Self {
+    pub fn open(address: &RemoteCache, patience: Patience, pace: Arc<Pace>) -> Self {
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         let runtime = runtime.worker_threads(2).thread_name("network");
-        let client = backend::open(address).and_then(|store| {
+        let client = backend::open(address, patience).and_then(|store| {
             let runtime = runtime.enable_all().build();
             Ok((runtime.map_err(|error| error.to_string())?, store))
         });
-        let problem = client.as_ref().err().map(|cause| Problem {
-            action: "use",
-            cause: cause.clone(),
-            status: None,
-        });
+        let cause = client.as_ref().err().cloned();
+        let fault = cause.map(|cause| (Action::Use, Fault::Other(cause)));
         Self {
             client: client.ok(),
-            reading: Health::default(),
-            writing: Health::default(),
-            problem: problem.map(OnceLock::from).unwrap_or_default(),
+            patience,
+            pace,
+            reading: Breaker::new(patience.first_pause),
+            writing: Breaker::new(patience.first_pause),
+            first_fault: fault.map(OnceLock::from).unwrap_or_default(),
             bytes_under_way: AtomicU64::new(0),
         }
     }
 
-    pub fn problem(&self) -> Option<&Problem> {
-        self.problem.get()
+    pub fn first_fault(&self) -> Option<&(Action, Fault)> {
+        self.first_fault.get()
     }
 
     pub fn can_read(&self) -> bool {
-        self.client.is_some() && self.reading.failures.load(Relaxed) < MOST_FAILURES
+        self.client.is_some() && !self.reading.is_paused()
     }
 
-    /// Writing ends with reading: lists are read before they are written.
+    /// Writing pauses with reading: lists are read before they are written.
     pub fn can_write(&self) -> bool {
-        self.can_read() && self.writing.failures.load(Relaxed) < MOST_FAILURES
+        self.can_read() && !self.writing.is_paused()
     }
 
-    /// The object, unless it is missing or longer than `limit`. `expected` is about its length.
-    pub fn get(&self, path: &str, expected: u64, limit: u64) -> Option<Bytes> {
-        let found = self.request(Verb::Get, expected, async |store| {
+    /// The object, which is missing if it is longer than `limit`. `expected` is its length, or 0 for
+    /// a record.
+    pub fn get(&self, path: &str, expected: u64, limit: u64, stake: Stake) -> Reply<Bytes> {
+        let reply = self.request(Action::Read, expected, stake, async |store| {
             let object = match store.get(&Path::from(path)).await {
-                Err(object_store::Error::NotFound { .. }) => return Ok(None),
-                object => object?,
+                Err(object_store::Error::NotFound { .. }) => return Ok(Reply::Missing),
+                object => object.map_err(|error| Fault::of(&error))?,
             };
-            let len = object.meta.size;
-            if len > limit {
-                return Ok(None);
+            let meta = object.meta.clone();
+            if meta.size > limit {
+                return Ok(Reply::Missing);
             }
             let GetResultPayload::Stream(mut stream) = object.payload else {
-                return Ok(Some(object.bytes().await?));
+                let bytes = object.bytes().await.map_err(|error| Fault::of(&error))?;
+                return Ok(Reply::found(bytes, &meta));
             };
-            let mut bytes = Vec::with_capacity(len as usize);
-            let mut next = async || timeout(PATIENCE, stream.next()).await;
-            while let Some(piece) = next().await.map_err(|_| Fault::Hung)? {
-                bytes.extend_from_slice(&piece?);
-                if bytes.len() as u64 > len {
-                    return Ok(None);
+            let mut bytes = Vec::with_capacity(meta.size as usize);
+            while let Some(piece) = stream.next().await {
+                bytes.extend_from_slice(&piece.map_err(|error| Fault::of(&error))?);
+                if bytes.len() as u64 > limit {
+                    return Ok(Reply::Missing);
                 }
             }
-            Ok(Some(bytes.into()))
+            if expected == 0 && is_web_page(&bytes) {
+                return Err(Fault::WebPage);
+            }
+            Ok(Reply::found(bytes.into(), &meta))
         });
-        found.flatten()
+        reply.unwrap_or(Reply::Unknown)
+    }
+
+    /// Whether the object is there.
+    pub fn head(&self, path: &str, stake: Stake) -> Reply<()> {
+        let reply = self.request(Action::Read, 0, stake, async |store| {
+            match store.head(&Path::from(path)).await {
+                Ok(meta) => Ok(Reply::found((), &meta)),
+                Err(object_store::Error::NotFound { .. }) => Ok(Reply::Missing),
+                Err(error) => Err(Fault::of(&error)),
+            }
+        });
+        reply.unwrap_or(Reply::Unknown)
     }
 
     /// Whether the object was stored.
-    pub fn put(&self, path: &str, bytes: Bytes) -> bool {
-        let stored = self.request(Verb::Put, bytes.len() as u64, async |store| {
-            Ok(store.put(&Path::from(path), bytes.into()).await?)
+    pub fn put(&self, path: &str, bytes: Bytes, stake: Stake) -> bool {
+        let stored = self.request(Action::Write, bytes.len() as u64, stake, async |store| {
+            let result = store.put(&Path::from(path), bytes.into()).await;
+            result.map_err(|error| Fault::of(&error))
         });
         stored.is_some()
     }
 
-    /// Whether the cache takes an object.
-    pub fn probe(&self) -> bool {
-        self.put(PROBE, Bytes::new())
-    }
-
     fn request<T>(
         &self,
-        verb: Verb,
+        action: Action,
         len: u64,
+        stake: Stake,
         send: impl AsyncFnOnce(&dyn ObjectStore) -> Result<T, Fault>,
     ) -> Option<T> {
-        let (runtime, store) = self.client.as_ref().filter(|_| self.can(verb))?;
-        self.bytes_under_way.fetch_add(len, Relaxed);
+        let (runtime, store) = self.client.as_ref()?;
+        let breaker = match action {
+            Action::Write => &self.writing,
+            _ => &self.reading,
+        };
+        let _timer = self.pace.start(stake, || breaker.admit())?;
+
+        let start = Instant::now();
+        let mut most_bytes = self.bytes_under_way.fetch_add(len, Relaxed) + len;
         let outcome = runtime.block_on(async {
-            let watch = pin!(self.until_hung(verb, &**store));
-            match select(pin!(send(&**store)), watch).await {
-                Either::Left((outcome, _)) => outcome,
-                Either::Right(_) => Err(Fault::Hung),
+            let mut sending = pin!(send(&**store));
+            loop {
+                if let Ok(outcome) = timeout(TICK, &mut sending).await {
+                    return outcome;
+                }
+                most_bytes = self.bytes_under_way.load(Relaxed).max(most_bytes);
+                let moving = Duration::from_secs(most_bytes / SLOWEST_RATE);
+                let deadline = self.patience.deadline() + moving.min(self.pace.longest_wait(stake));
+                let is_hopeless =
+                    breaker.has_tripped_since(start) || self.reading.has_tripped_since(start);
+                if is_hopeless || start.elapsed() > deadline {
+                    return Err(Fault::Silent);
+                }
             }
         });
         self.bytes_under_way.fetch_sub(len, Relaxed);
 
-        let health = self.health(verb);
-        let (cause, status, weight) = match outcome {
+        match outcome {
             Ok(value) => {
-                health.answered();
-                let forgive = |failures| (failures < MOST_FAILURES).then_some(0);
-                let _ = health.failures.fetch_update(Relaxed, Relaxed, forgive);
-                return Some(value);
+                breaker.succeed();
+                Some(value)
             }
-            Err(Fault::Hung) => ("it does not answer".into(), None, MOST_FAILURES),
-            Err(Fault::Failed(error)) => {
-                let status = status_of(&error);
-                // A server's limit on size says nothing of the next object.
-                let weight = u32::from(status != Some(413));
-                (cause_of(&error, status), status, weight)
+            Err(fault) => {
+                self.first_fault.get_or_init(|| (action, fault.clone()));
+                breaker.fail(&fault);
+                None
             }
-        };
-        self.problem.get_or_init(|| Problem {
-            action: match verb {
-                Verb::Get => "read from",
-                Verb::Put => "write to",
-            },
-            cause,
-            status,
-        });
-        health.failures.fetch_add(weight, Relaxed);
-        None
-    }
-
-    /// Returns when a request that starts now should be given up.
-    async fn until_hung(&self, verb: Verb, store: &dyn ObjectStore) {
-        let (start, health) = (Instant::now(), self.health(verb));
-        let mut most_bytes = 0;
-        loop {
-            most_bytes = self.bytes_under_way.load(Relaxed).max(most_bytes);
-            tokio::time::sleep(SILENCE / 4).await;
-            let allowed = SILENCE + PATIENCE + Duration::from_secs(most_bytes / SLOWEST_RATE);
-            if !self.can(verb) || start.elapsed() > allowed {
-                return;
-            }
-            if health.silence_since(start) > SILENCE {
-                let (path, sent) = (Path::from(PROBE), Instant::now());
-                let is_answered = match verb {
-                    Verb::Get => timeout(PATIENCE, store.get(&path)).await.is_ok(),
-                    Verb::Put => {
-                        let probe = store.put(&path, Bytes::new().into());
-                        timeout(PATIENCE, probe).await.is_ok()
-                    }
-                };
-                if is_answered {
-                    health.answered();
-                } else if health.silence_since(sent) >= PATIENCE {
-                    return;
-                }
-            }
-        }
-    }
-
-    fn can(&self, verb: Verb) -> bool {
-        match verb {
-            Verb::Get => self.can_read(),
-            Verb::Put => self.can_write(),
-        }
-    }
-
-    fn health(&self, verb: Verb) -> &Health {
-        match verb {
-            Verb::Get => &self.reading,
-            Verb::Put => &self.writing,
         }
     }
 }
@@ -251,36 +231,8 @@ impl Drop for Transport {
     }
 }
 
-impl Health {
-    fn answered(&self) {
-        let last = self.last_answer.lock();
-        *last.unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
-    }
-
-    /// The time since the last answer, or since `start` if that is later.
-    fn silence_since(&self, start: Instant) -> Duration {
-        let last = self.last_answer.lock();
-        let last = *last.unwrap_or_else(PoisonError::into_inner);
-        last.map_or(start, |last| last.max(start)).elapsed()
-    }
-}
-
-/// `object_store` gives most statuses only in its text.
-fn status_of(error: &object_store::Error) -> Option<u16> {
-    let text = error.to_string();
-    let (_, rest) = text.split_once("non-2xx status code: ")?;
-    rest.get(..3)?.parse().ok()
-}
-
-/// The status or the system's error. The rest of `error` holds the URL and the server's own words.
-fn cause_of(error: &object_store::Error, status: Option<u16>) -> String {
-    if let Some(status) = status.and_then(|it| reqwest::StatusCode::from_u16(it).ok()) {
-        return format!("it answers {status}");
-    }
-    let sources = iter::successors(error.source(), |&error| error.source());
-    let system = sources.filter_map(|error| error.downcast_ref::<io::Error>());
-    system.last().map_or_else(
-        || "it breaks off, or its answer is not that of an object store".into(),
-        ToString::to_string,
-    )
+/// A record starts with a hash, so it is never taken for one.
+fn is_web_page(bytes: &[u8]) -> bool {
+    let start = bytes.trim_ascii_start().get(..5).unwrap_or_default();
+    start.eq_ignore_ascii_case(b"<!doc") || start.eq_ignore_ascii_case(b"<html")
 }

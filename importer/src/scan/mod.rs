@@ -9,9 +9,14 @@ mod list;
 mod name;
 mod snapshot;
 mod stat;
+mod stems;
 mod walk;
 
-use std::{collections::HashMap, path::PathBuf, sync::OnceLock};
+use std::{
+    collections::HashMap,
+    path::PathBuf,
+    sync::{Arc, Mutex, OnceLock, PoisonError},
+};
 
 pub(crate) use file::File;
 pub(crate) use ignored::Consulted;
@@ -24,7 +29,9 @@ use crate::{
     Diagnostic,
     config::{Config, IgnoreMatches},
     content::Digest,
+    suggest::{self, NameIndex},
 };
+use stems::{StemGroup, Stems};
 
 /// The answer of [`Context::locate`](crate::Context::locate).
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -45,8 +52,10 @@ pub(crate) struct Tree {
     /// Complete once every file has been put to [`Tree::is_source`].
     pub ignore_matches: IgnoreMatches,
     pub diagnostics: Vec<Diagnostic>,
-    /// Few projects need it.
+    // Few projects need these.
     stems: OnceLock<Stems>,
+    stem_groups: Mutex<HashMap<String, Arc<StemGroup>>>,
+    names: OnceLock<NameIndex>,
 }
 
 pub(crate) struct Folder {
@@ -58,9 +67,6 @@ pub(crate) struct Folder {
     /// Hashes the names and stats of the files.
     pub digest: Digest,
 }
-
-/// Names by their stem in lower case.
-struct Stems(HashMap<String, Vec<String>>);
 
 impl Tree {
     /// Hashes all that the scan found: the name and stat of every file, and what it passed over.
@@ -121,10 +127,22 @@ impl Tree {
         files.map(|file| file.name.clone()).collect()
     }
 
-    pub fn with_stem(&self, stem: &str) -> Vec<String> {
-        let mut names = [self.stems().get(stem), self.ignored.stems().get(stem)].concat();
-        names.sort();
-        names
+    pub fn with_stem(&self, stem: &str) -> Arc<StemGroup> {
+        let mut groups = self
+            .stem_groups
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        let group = groups.entry(stems::key(stem)).or_insert_with(|| {
+            let names = [self.stems().get(stem), self.ignored.stems().get(stem)];
+            Arc::new(StemGroup::new(names.concat()))
+        });
+        Arc::clone(group)
+    }
+
+    /// The file that was probably meant by a name that none has.
+    pub fn nearest(&self, name: &str) -> Option<&str> {
+        let index = || NameIndex::new(self.files().map(|file| file.name.as_str()));
+        suggest::nearest(name, self.names.get_or_init(index).around(name))
     }
 
     /// What has to be mended for a file that is missing: the file, or its folder if that is gone
@@ -155,29 +173,5 @@ impl Folder {
             .files
             .binary_search_by(|file| file.name.as_str().cmp(name));
         Some(&self.files[position.ok()?])
-    }
-}
-
-impl Stems {
-    fn of<'f>(files: impl Iterator<Item = &'f File>) -> Self {
-        let mut stems = HashMap::<_, Vec<_>>::new();
-        for file in files {
-            let stem = name::stem(&file.name).to_lowercase();
-            stems.entry(stem).or_default().push(file.name.clone());
-        }
-        stems.values_mut().for_each(|names| names.sort());
-        Self(stems)
-    }
-
-    /// The first name that is `lower` in lower case.
-    fn in_any_case(&self, lower: &str) -> Option<&String> {
-        let mut names = self.get(name::stem(lower)).iter();
-        names.find(|name| name.to_lowercase() == lower)
-    }
-
-    /// Sorted.
-    fn get(&self, stem: &str) -> &[String] {
-        let names = self.0.get(&normalize(stem).to_lowercase());
-        names.map_or(&[], Vec::as_slice)
     }
 }

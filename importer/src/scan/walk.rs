@@ -51,6 +51,8 @@ pub(crate) fn scan(config: &Config) -> Result<Tree> {
         ignore_matches: walk.ignore_matches,
         diagnostics,
         stems: OnceLock::new(),
+        stem_groups: Mutex::default(),
+        names: OnceLock::new(),
     })
 }
 

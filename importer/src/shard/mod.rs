@@ -7,7 +7,7 @@
 mod census;
 mod split;
 
-use std::{collections::HashMap, fmt, fs, path::Path, str::FromStr, sync::Arc};
+use std::{collections::HashMap, fmt, path::Path, str::FromStr, sync::Arc, time::Duration};
 
 use rayon::ThreadPool;
 
@@ -84,9 +84,6 @@ impl ShardCook<'_> {
     /// Stops early if the shared cache fails, which the caller reports.
     pub fn run(&self, report: &mut Report) -> Result<()> {
         let platforms = self.pipeline.selected(&self.options.platforms)?;
-        if !self.remote.probe() {
-            return Ok(());
-        }
         // Shards may share one checkout, so they cannot take turns at its cache.
         let tag = Digest::of_value(&(
             &self.options.platforms,
@@ -94,6 +91,9 @@ impl ShardCook<'_> {
         ));
         let tag = &blake3::Hash::from_bytes(tag.0).to_hex()[..8];
         let name = format!("{}-of-{}-{tag}", self.shard.index, self.shard.count);
+        if !self.remote.probe(&name) {
+            return Ok(());
+        }
         let scratch = self.pipeline.config.cache.join(SCRATCH).join(name);
         let _lock = disk::lock_folder(&scratch, || self.progress.begin(cook::WAITING.into()))?;
         let pool = Arc::new(cook::thread_pool(self.options.jobs)?);
@@ -187,7 +187,8 @@ impl ShardCook<'_> {
         self.remote.finish();
         for key in done {
             let cache = Arc::clone(&common.cache);
-            self.remote.spawn(move |it| it.offer_job(key, &cache));
+            self.remote
+                .spawn(move |it| it.offer_job(key, Duration::ZERO, &cache));
         }
         Ok(())
     }
@@ -197,8 +198,7 @@ impl ShardCook<'_> {
 pub(crate) fn sweep(cache_folder: &Path) -> Result<u64> {
     let mut freed = 0;
     for scratch in disk::list(&cache_folder.join(SCRATCH))? {
-        let lock = fs::File::open(scratch.join("lock"));
-        if lock.as_ref().is_ok_and(|lock| lock.try_lock().is_ok()) {
+        if let Some(_lock) = disk::try_lock_folder(&scratch) {
             freed += Cache::size_on_disk(&scratch)?;
             Cache::remove(&scratch)?;
         }

@@ -2,10 +2,13 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
-use lodestone_formats::{BlobHash, BlobWriter, Descriptor, chunk::ChunkLayout, world::World};
+use lodestone_formats::{
+    BlobHash, BlobWriter, Bytes, Descriptor, chunk::ChunkLayout, world::World,
+};
 use lodestone_voxel::bake::{self, Bake, BakeError, Block, Output, Pass, Runner, Settings, Task};
 use serde::{Serialize, Serializer};
 
@@ -104,24 +107,54 @@ impl Runner for Jobs<'_, '_> {
     type Error = Error;
 
     fn run(&mut self, pass: Pass, tasks: Vec<Task>) -> Result<Vec<Output>> {
-        let spawn = |task| match pass {
-            Pass::Trace => self.cx.spawn("tracing", BakeJob::<true>(task)),
-            _ => self.cx.spawn("lighting", BakeJob::<false>(task)),
-        };
-        let pending: Vec<_> = tasks.into_iter().map(spawn).collect();
-        let outputs = pending.into_iter().map(|pending| {
-            let content = pending.wait()?;
-            if matches!(pass, Pass::Finish | Pass::Coarsen) {
-                self.chunks.insert(content.hash(), content.clone());
-            }
-            Ok(output(&content))
+        let makes_chunks = matches!(pass, Pass::Finish | Pass::Coarsen);
+        let pending = tasks.into_iter().map(|task| {
+            let unpacked = (!makes_chunks).then(Unpacked::default);
+            let pending = match pass {
+                Pass::Trace => self
+                    .cx
+                    .spawn("tracing", BakeJob::<true>(task, unpacked.clone())),
+                _ => self
+                    .cx
+                    .spawn("lighting", BakeJob::<false>(task, unpacked.clone())),
+            };
+            (pending, unpacked)
         });
+        let outputs = Vec::from_iter(pending)
+            .into_iter()
+            .map(|(pending, unpacked)| {
+                let content = pending.wait()?;
+                let Some(unpacked) = unpacked else {
+                    self.chunks.insert(content.hash(), content.clone());
+                    return Ok(output(&content));
+                };
+                let bytes = unpacked.slot().take().or_else(|| decompress(&content));
+                // Later passes only put the hash in their keys, so that of the stored bytes serves.
+                Ok(Output {
+                    bytes: bytes
+                        .ok_or_else(|| Error::new("world-bake", "a result does not decompress"))?,
+                    hash: content.hash(),
+                })
+            });
         outputs.collect()
     }
 }
 
+/// A task's output before compression, kept by whichever thread had it at hand.
+#[derive(Clone, Default)]
+struct Unpacked(Arc<Mutex<Option<Bytes>>>);
+
+impl Unpacked {
+    fn slot(&self) -> MutexGuard<'_, Option<Bytes>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 /// One task of a bake. Tracing has a name of its own, being the only pass worth sharing out.
-struct BakeJob<const TRACES: bool>(Task);
+///
+/// What passes hand to each other is five times the size of the chunks. A task with an [`Unpacked`]
+/// makes such a result, and caches it compressed.
+struct BakeJob<const TRACES: bool>(Task, Option<Unpacked>);
 
 impl<const TRACES: bool> Serialize for BakeJob<TRACES> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -147,10 +180,32 @@ impl<const TRACES: bool> Job for BakeJob<TRACES> {
     }
 
     fn accepts(&self, cached: &[u8]) -> bool {
-        self.0.accepts(cached)
+        let Some(unpacked) = &self.1 else {
+            return self.0.accepts(cached);
+        };
+        let Some(bytes) = decompress(cached).filter(|bytes| self.0.accepts(bytes)) else {
+            return false;
+        };
+        // A result that was cooked here wins over one that is only looked at.
+        unpacked.slot().get_or_insert(bytes);
+        true
     }
 
     fn run(self, _: &mut Notes) -> Result<Vec<u8>> {
-        Ok(self.0.run())
+        let bytes = self.0.run();
+        let Some(unpacked) = self.1 else {
+            return Ok(bytes);
+        };
+        let compressed = zstd::bulk::compress(&bytes, 1);
+        *unpacked.slot() = Some(bytes.into());
+        compressed.map_err(|error| Error::new("world-bake", error.to_string()))
     }
+}
+
+fn decompress(compressed: &[u8]) -> Option<Bytes> {
+    /// Far more than one chunk's rays can give.
+    const MAX_LEN: u64 = 1 << 32;
+    let len = zstd::zstd_safe::get_frame_content_size(compressed).ok()??;
+    let bytes = zstd::bulk::decompress(compressed, len.min(MAX_LEN) as usize);
+    bytes.ok().map(Bytes::from)
 }

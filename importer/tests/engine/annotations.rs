@@ -72,3 +72,17 @@ fn no_name_can_issue_a_command() {
         assert!(commands(&run).is_empty(), "{run:?}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn control_characters_in_a_file_name_are_spelt_out() {
+    let project = raw_project();
+    project.write("a\u{1b}[2J\u{7}\u{9b}.png", "not a picture");
+    let (run, _) = on_github(&project, &["cook"]);
+    let file = r"/assets-src/a\u{1b}[2J\u{7}\u{9b}.png,";
+    assert!(commands(&run)[0].contains(file), "{run:?}");
+    assert!(
+        !run.stderr
+            .contains(|letter: char| letter.is_control() && letter != '\n')
+    );
+}

@@ -6,7 +6,7 @@ use std::{
     net::{TcpListener, TcpStream},
     sync::{Arc, Mutex, MutexGuard},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 #[derive(Clone, Copy, Default)]
@@ -21,13 +21,24 @@ pub enum Manner {
     Silent,
     /// Sends the start of an answer, and no more.
     Stalling,
+    /// Honest, in chunks and with no length.
+    Chunked,
+    /// Answers with this status, header line and body.
+    Saying(u16, &'static str, &'static str),
 }
+
+/// Picks the manner for a request from its method and path.
+pub type Script = Box<dyn FnMut(&str, &str) -> Manner + Send>;
 
 #[derive(Default)]
 pub struct Store {
     pub on_get: Manner,
     pub on_put: Manner,
+    /// Takes the place of those two.
+    pub script: Option<Script>,
     pub objects: HashMap<String, Vec<u8>>,
+    /// Whether objects claim to be years old until they are next written.
+    pub is_aged: bool,
     /// The head of each request.
     pub requests: Vec<String>,
     /// The paths that were stored, in order.
@@ -63,6 +74,22 @@ impl MockServer {
         server
     }
 
+    pub fn follow(&self, script: impl FnMut(&str, &str) -> Manner + Send + 'static) {
+        self.store().script = Some(Box::new(script));
+    }
+
+    /// Refuses with 503 for `time` from the next request on.
+    pub fn fail_for(&self, time: Duration) {
+        let mut start = None;
+        self.follow(move |_, _| {
+            if start.get_or_insert_with(Instant::now).elapsed() < time {
+                Manner::Refusing(503)
+            } else {
+                Manner::Honest
+            }
+        });
+    }
+
     pub fn url(&self) -> String {
         format!("http://{}/cache", self.address)
     }
@@ -81,10 +108,16 @@ fn serve(stream: &mut BufReader<TcpStream>, shared: &Mutex<Store>) -> Option<()>
     let len = (head.lines()).find_map(|line| line.strip_prefix("content-length: "));
     let mut body = vec![0; len.map_or(0, |len| len.parse().unwrap())];
     stream.read_exact(&mut body).ok()?;
-    let (is_put, path) = (head.starts_with("PUT"), head.split(' ').nth(1)?.to_owned());
+    let mut words = head.split(' ').map(String::from);
+    let (method, path) = (words.next()?, words.next()?);
+    let is_put = method == "PUT";
 
     let mut store = shared.lock().unwrap();
-    let manner = if is_put { store.on_put } else { store.on_get };
+    let manner = match &mut store.script {
+        Some(script) => script(&method, &path),
+        None if is_put => store.on_put,
+        None => store.on_get,
+    };
     store.requests.push(head.clone());
     store.at_once += 1;
     store.most_at_once = store.most_at_once.max(store.at_once);
@@ -94,20 +127,41 @@ fn serve(stream: &mut BufReader<TcpStream>, shared: &Mutex<Store>) -> Option<()>
     }
     let mut store = shared.lock().unwrap();
     store.at_once -= 1;
-    let (status, body) = match manner {
+    let mut headers = String::new();
+    if store.is_aged && !store.written.contains(&path) {
+        headers += "last-modified: Wed, 01 Jan 2020 00:00:00 GMT\r\n";
+    }
+    let (status, mut body) = match manner {
         Manner::Silent => return Some(()),
         Manner::Stalling => (200, vec![0; 100]),
         Manner::Refusing(status) => (status, head.into()),
+        Manner::Saying(status, header, body) => {
+            headers += &format!("{header}\r\n");
+            (status, body.into())
+        }
         _ if is_put => {
             store.written.push(path.clone());
             store.objects.insert(path, body);
+            // S3 tags what it has stored.
+            headers += "etag: \"1\"\r\n";
             (201, Vec::new())
         }
         _ => (store.objects.get(&path)).map_or((404, Vec::new()), |it| (200, it.clone())),
     };
     drop(store);
-    let len = body.len() + usize::from(matches!(manner, Manner::Stalling));
-    let head = format!("HTTP/1.1 {status} -\r\ncontent-length: {len}\r\n\r\n");
+    if matches!(manner, Manner::Chunked) {
+        headers += "transfer-encoding: chunked\r\n";
+        let chunks = body.chunks(100).chain([&[][..]]);
+        let framed = |it: &[u8]| [format!("{:x}\r\n", it.len()).as_bytes(), it, b"\r\n"].concat();
+        body = chunks.flat_map(framed).collect();
+    } else {
+        let len = body.len() + usize::from(matches!(manner, Manner::Stalling));
+        headers += &format!("content-length: {len}\r\n");
+    }
+    if method == "HEAD" {
+        body.clear();
+    }
+    let head = format!("HTTP/1.1 {status} -\r\n{headers}\r\n");
     (stream
         .get_mut()
         .write_all(&[head.as_bytes(), &body].concat()))

@@ -9,7 +9,7 @@ use crate::{
     mock_server::{Manner, MockServer},
 };
 
-fn textures(count: u64) -> Project {
+pub fn textures(count: u64) -> Project {
     let project = project(DESKTOP);
     (0..count).for_each(|seed| project.write(&format!("{seed}.png"), png(seed)));
     project
@@ -72,10 +72,10 @@ fn a_project_that_is_cooked_already_fills_the_cache_once() {
     assert_eq!(cook_through(&clone, &server.url(), &[])["cooked"], 0);
 
     server.store().requests.clear();
-    cook_through(&project, &server.url(), &[]);
     cook_through(&project, &server.url(), &["--remote-read-only"]);
     assert_eq!(server.store().requests, [""; 0]);
     server.store().written.clear();
+    cook_through(&project, &server.url(), &[]);
     project.write("maps/7.png", png(99));
     cook_through(&project, &server.url(), &[]);
     // The blob, the job's record, the import's record and the import's lists.
@@ -179,7 +179,8 @@ fn a_cache_that_fails_costs_one_warning_and_few_requests() {
                     "GET"
                 };
                 let failed = store.requests.iter().filter(|head| head.starts_with(verb));
-                assert!(failed.count() < 100, "{words}");
+                // The first look-ups, with all their tries.
+                assert!(failed.count() < 200, "{words}");
             });
         }
     });

@@ -49,3 +49,20 @@ fn an_edit_recooks_only_what_it_touches_and_equals_a_clean_cook_on_one_thread() 
     clean.run(&["cook", "--jobs", "1"]).success();
     assert_eq!(edited.list(), clean.list());
 }
+
+#[test]
+fn turning_the_sun_adds_to_the_cache_little_more_than_the_new_build() {
+    let project = project();
+    let cook_with_sun = |direction: &str| {
+        let sun = format!("sun = {{ direction = {direction}, color = [3, 3, 3] }}\n");
+        let caves = "caves = { min = [0, 0, 0], max = [64, 64, 64], caverns = 0.1 }";
+        let rock = r#"box = { min = [0, 0, 0], max = [64, 64, 64], material = "rock" }"#;
+        project.write(WORLD, sun + &world(&[rock, caves]));
+        let build = project.cook()["platforms"][0]["bytes"].as_u64().unwrap();
+        let log = project.path(".lodestone/segments/00000000.log");
+        (build, log.metadata().unwrap().len())
+    };
+    let (_, before) = cook_with_sun("[1, -1, 0]");
+    let (build, after) = cook_with_sun("[0, -1, 1]");
+    assert!(after - before < 2 * build, "{before}, {after}, {build}");
+}

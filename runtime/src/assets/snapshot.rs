@@ -129,7 +129,7 @@ impl fmt::Display for Snapshot {
                 last_used_frame,
                 ..
             } = row;
-            let holders = holders.join(", ");
+            let (name, holders) = (on_one_line(name), on_one_line(&holders.join(", ")));
             writeln!(
                 f,
                 "{name:width$}  {kind:10} {state:9} {bytes:>11} {handles:>7} {last_used_frame:>9}  {holders}"
@@ -137,4 +137,16 @@ impl fmt::Display for Snapshot {
         }
         write!(f, "{} assets at frame {}", self.assets.len(), self.frame)
     }
+}
+
+/// Spells control characters out, so that a name can neither start a row nor steer a terminal.
+fn on_one_line(text: &str) -> String {
+    let spell = |letter: char| {
+        if letter.is_control() {
+            letter.escape_default().to_string()
+        } else {
+            letter.into()
+        }
+    };
+    text.chars().map(spell).collect()
 }

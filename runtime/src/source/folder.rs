@@ -21,7 +21,7 @@ const MAX_OPEN_PACKS: usize = 128;
 /// A platform's folder, as the importer publishes it.
 ///
 /// While a build is in use its index is locked, which keeps `importer gc` and later cooks from
-/// deleting its files.
+/// deleting its files. That needs a file system with locks.
 #[derive(Clone, Debug)]
 pub struct Folder {
     root: PathBuf,
@@ -50,7 +50,7 @@ impl Folder {
 
     fn open_index(&self, path: &Path) -> io::Result<Box<dyn SourceFile>> {
         let file = Arc::new(File::open(path)?);
-        // Where locks do not work, the importer cannot take its own and deletes nothing.
+        // A file system with no locks can still be read.
         let _ = file.lock_shared();
         if was_deleted(&file, path)? {
             return Err(io::ErrorKind::NotFound.into());

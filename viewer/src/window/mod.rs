@@ -21,7 +21,8 @@ use self::canvas::Canvas;
 use crate::{
     args::Args,
     error::{Error, Result},
-    log::Level,
+    log::{Level, escape_controls},
+    outputs,
     stage::{self, Stage},
     workbench::Workbench,
 };
@@ -37,6 +38,7 @@ const LARGEST_SIDE: u32 = 16_384;
 
 pub fn run(args: &Args) -> Result<()> {
     Error::check_size(args.size, LARGEST_SIDE)?;
+    outputs::check(args, 0)?;
     let (assets, asset) = stage::open(args, true)?;
     let event_loop = EventLoop::new().map_err(|error| {
         // winit's message starts with a path into its own source.
@@ -256,7 +258,7 @@ impl Session {
 }
 
 fn title_for(asset: &str) -> String {
-    format!("{asset} - Lodestone")
+    format!("{} - Lodestone", escape_controls(asset))
 }
 
 /// The lines that are typed or piped into the terminal.

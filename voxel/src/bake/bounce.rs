@@ -11,6 +11,7 @@ use lodestone_formats::{
 use super::{
     Field, Materials,
     sections::{self, Sections},
+    sunlight::Sunlight,
     surface::Surface,
     traced::{Hits, Traced},
 };
@@ -24,7 +25,7 @@ pub(super) struct Bounce {
     pub(super) seen: Vec<Sections>,
     pub(super) rays: u32,
     pub(super) sky: Rgb,
-    pub(super) sun: Option<Sun>,
+    pub(super) sun: Option<(Sun, Sunlight)>,
 }
 
 impl Bounce {
@@ -36,8 +37,8 @@ impl Bounce {
         for group in LightGroup::all() {
             light.add(group, self.traced.direct(group), rgb::WHITE);
         }
-        if let Some(sun) = self.sun {
-            let sunlit = faces.iter().zip(self.traced.sun()).enumerate();
+        if let Some((sun, sunlight)) = &self.sun {
+            let sunlit = faces.iter().zip(sunlight.shares()).enumerate();
             for (index, (face, share)) in sunlit.filter(|(_, (_, s))| **s != SunShare::NONE) {
                 let cosine = sun.direction[face.facing().axes()[0]].abs();
                 let sum = &mut light.group_mut(LightGroup::SUN)[index];
@@ -55,7 +56,8 @@ impl Bounce {
         let indirect = self.indirect(self.surface.receiver_count()).encode();
         let indirect = indirect.iter().map(|group| cast_slice(group));
         let direct = LightGroup::all().map(|group| cast_slice(self.traced.direct(group)));
-        let sun = [cast_slice(self.traced.sun())];
+        let shares = self.sun.as_ref().map(|(_, sunlight)| sunlight.shares());
+        let sun = [cast_slice(shares.unwrap_or_default())];
         sections::join(&indirect.chain(direct).chain(sun).collect::<Vec<_>>())
     }
 

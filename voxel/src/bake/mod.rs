@@ -35,6 +35,7 @@ mod sampling;
 mod scene;
 mod sections;
 mod settings;
+mod sunlight;
 mod surface;
 mod task;
 mod traced;
@@ -58,7 +59,7 @@ use self::{field::Field, materials::Materials};
 use crate::{Bounds, Grid};
 
 /// Goes into every task's key. Raise it whenever a pass would give other bytes.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// The most voxels along one axis of a world's solid extent.
 pub const MAX_SIZE: u32 = 8192;

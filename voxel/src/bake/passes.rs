@@ -17,6 +17,7 @@ use super::{
     finish::{self, Part},
     scene::{Scene, Site},
     sections::Sections,
+    sunlight::Sunlight,
     surface::Surface,
     task::Digest,
     traced::Traced,
@@ -66,15 +67,30 @@ pub(super) fn run<R: Runner>(
     let traced = run(Pass::Trace, tasks.collect())?;
     let traced: Vec<_> = traced.into_iter().map(|out| Traced(out.into())).collect();
 
+    let sunlight = match bake.world.sun {
+        Some(sun) => {
+            let tasks =
+                (0..scene.sites.len()).map(|site| trace_sun(bake, &scene, site, sun.direction));
+            run(Pass::Sun, tasks.collect())?
+        }
+        None => Vec::new(),
+    };
+    let sunlight: Vec<_> = sunlight
+        .into_iter()
+        .map(|out| Sunlight(out.into()))
+        .collect();
+
     let mut light: Vec<Sections> = Vec::new();
     for round in 0..=bake.settings.bounces {
         let is_last = round == bake.settings.bounces;
-        let tasks = (scene.sites.iter().zip(&traced))
-            .map(|(site, traced)| bounce(bake, &scene, site, traced, &light, is_last));
+        let tasks = scene.sites.iter().enumerate().map(|(index, site)| {
+            let rays = (&traced[index], sunlight.get(index));
+            bounce(bake, &scene, site, rays, &light, is_last)
+        });
         let outputs = run(Pass::Bounce, tasks.collect())?;
         light = outputs.into_iter().map(Sections::from).collect();
     }
-    drop(traced);
+    drop((traced, sunlight));
 
     let tasks = (scene.sites.iter()).map(|site| finish(bake, &scene, site, &light));
     let mut outputs = run(Pass::Finish, tasks.collect())?;
@@ -140,11 +156,9 @@ fn mesh(
 
 fn trace(bake: &Bake, scene: &Arc<Scene>, index: usize) -> Task {
     let (site, settings) = (&scene.sites[index], bake.settings);
-    let sun = bake.world.sun.map(|sun| sun.direction);
     let mut key = Digest::new("trace");
     key.add(&[site.position, scene.solid.min, scene.solid.max]);
     key.add(&[settings.shadow_rays, settings.bounce_rays, settings.reach]);
-    key.add_all(sun.as_slice());
     let mut emitters = 0;
     // Shadow rays stay within these. The other rays' chunks are known only afterwards.
     for near in scene.near(site, settings.reach as i32) {
@@ -157,10 +171,21 @@ fn trace(bake: &Bake, scene: &Arc<Scene>, index: usize) -> Task {
     let rays = site.surface.receiver_count() * (settings.bounce_rays as usize + direct);
     let memory = site.surface.receiver_count() * settings.bounce_rays as usize * 16;
     let (scene, checked) = (scene.clone(), scene.clone());
-    let work = move || Traced::make(&scene, &scene.sites[index], &settings, sun);
+    let work = move || Traced::make(&scene, &scene.sites[index], &settings);
     Task::new(&key, memory, work)
         .tracing(rays)
-        .check(move |earlier| Traced::is_current(earlier, &checked))
+        .check(move |earlier| checked.looks_as_in(earlier))
+}
+
+fn trace_sun(bake: &Bake, scene: &Arc<Scene>, index: usize, direction: [f32; 3]) -> Task {
+    let (site, settings) = (&scene.sites[index], bake.settings);
+    let mut key = Digest::new("sun");
+    key.add(&[site.position, scene.solid.min, scene.solid.max]);
+    key.add(&direction).add(&site.appearance);
+    let memory = site.surface.receiver_count() * 64;
+    let (scene, checked) = (scene.clone(), scene.clone());
+    let work = move || Sunlight::make(&scene, &scene.sites[index], &settings, direction);
+    Task::new(&key, memory, work).check(move |earlier| checked.looks_as_in(earlier))
 }
 
 /// `light` is what the last round gave for each site, or nothing in the first round.
@@ -168,7 +193,7 @@ fn bounce(
     bake: &Bake,
     scene: &Scene,
     site: &Site,
-    traced: &Traced,
+    (traced, sunlight): (&Traced, Option<&Sunlight>),
     light: &[Sections],
     is_last: bool,
 ) -> Task {
@@ -180,12 +205,18 @@ fn bounce(
         seen: seen.cloned().collect(),
         rays: bake.settings.bounce_rays,
         sky: bake.world.sky,
-        sun: bake.world.sun,
+        sun: bake.world.sun.zip(sunlight.cloned()),
     };
     let mut key = Digest::new(if is_last { "receive" } else { "reflect" });
     key.add(&site.surface.hash()).add(&traced.hash());
     key.add(&bounce.rays).add(&bounce.sky);
-    key.add_all(bounce.sun.map(|sun| [sun.direction, sun.color]).as_slice());
+    key.add_all(
+        bake.world
+            .sun
+            .map(|sun| [sun.direction, sun.color])
+            .as_slice(),
+    );
+    key.add_some(sunlight.map(Sunlight::hash));
     key.add_all(&bounce.seen.iter().map(|seen| seen.hash).collect::<Vec<_>>());
     let memory = traced.targets().len() * 16 + site.surface.receiver_count() * 200;
     let instructions = bake.settings.instructions;

@@ -11,6 +11,7 @@ use lodestone_formats::{
 use super::{
     Block, Materials,
     grids::{Grids, Medium},
+    sections,
     surface::Surface,
     task::Digest,
 };
@@ -143,6 +144,14 @@ impl Scene {
             digest.add_some(site.map(|site| self.sites[site].appearance));
         }
         digest.finish()
+    }
+
+    /// Whether the chunks that an earlier pass's rays crossed still look the same. Its output starts
+    /// with their appearance and their slots.
+    pub(super) fn looks_as_in(&self, earlier: &[u8]) -> bool {
+        let slots = sections::array(earlier, 1).chunks_exact(4);
+        let now = self.appearance(slots.map(bytemuck::pod_read_unaligned));
+        sections::array(earlier, 0) == now.as_bytes()
     }
 }
 

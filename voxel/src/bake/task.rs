@@ -29,8 +29,10 @@ impl From<Vec<u8>> for Output {
 pub enum Pass {
     /// Finds faces, quads and the places of ambient cubes.
     Mesh,
-    /// Traces every ray. Most of a bake's time goes here.
+    /// Traces every ray but the sun's. Most of a bake's time goes here.
     Trace,
+    /// Traces the rays towards the sun.
+    Sun,
     /// Carries light one bounce further along the traced rays.
     Bounce,
     /// Smooths the light and writes a chunk.

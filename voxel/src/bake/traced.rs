@@ -1,4 +1,4 @@
-//! The second pass: every ray of a chunk, traced once.
+//! The second pass: every ray of a chunk but the sun's, traced once.
 //!
 //! The faces that its cosine rays hit are kept, so that a bounce is only a sum. Each face that is
 //! seen at all is listed once, as a *target*, and a hit is a target's number.
@@ -25,9 +25,6 @@ use super::{
 };
 use crate::{bounds::three, rgb};
 
-const APPEARANCE: usize = 0;
-const CROSSED: usize = 1;
-
 /// What one chunk's rays found.
 #[derive(Clone, Debug)]
 pub(super) struct Traced(pub(super) Sections);
@@ -39,21 +36,13 @@ pub(super) enum Hits<'a> {
 }
 
 impl Traced {
-    pub(super) fn make(
-        scene: &Scene,
-        site: &Site,
-        settings: &Settings,
-        sun_direction: Option<[f32; 3]>,
-    ) -> Vec<u8> {
+    pub(super) fn make(scene: &Scene, site: &Site, settings: &Settings) -> Vec<u8> {
         let receivers = Receiver::all(site);
         let caster = &mut Caster::new(scene, settings.instructions);
         let footprint = &mut Footprint::new(scene.chunks, site.position);
         let near = scene.emitters_near(site, settings.reach as i32);
         let emitters = Emitters::new(near, site.origin(), settings.reach);
         let direct = direct_light(caster, emitters, site.origin(), &receivers, settings).encode();
-        let sun = sun_direction.map_or(Vec::new(), |direction| {
-            sun_shares(scene, caster, &receivers, direction.map(|c| -c), footprint)
-        });
         let mut view = View::trace(scene, caster, &receivers, settings.bounce_rays, footprint);
         let targets = view.sort_targets(scene, footprint);
 
@@ -75,17 +64,9 @@ impl Traced {
             cast_slice(&view.counts),
             hits,
             cast_slice(&view.sky),
-            cast_slice(&sun),
         ];
         arrays.extend(direct.iter().map(|group| cast_slice::<_, u8>(group)));
         sections::join(&arrays)
-    }
-
-    /// Whether the chunks that the rays of an earlier output crossed still look the same.
-    pub(super) fn is_current(earlier: &[u8], scene: &Scene) -> bool {
-        let slots = sections::array(earlier, CROSSED).chunks_exact(4);
-        let now = scene.appearance(slots.map(bytemuck::pod_read_unaligned));
-        sections::array(earlier, APPEARANCE) == now.as_bytes()
     }
 
     pub(super) fn hash(&self) -> BlobHash {
@@ -124,50 +105,10 @@ impl Traced {
         self.0.get(7)
     }
 
-    /// The share of the sun's light that each receiver gets; empty if there is no sun.
-    pub(super) fn sun(&self) -> &[SunShare] {
-        self.0.get(8)
-    }
-
     /// Direct irradiance from a group's emitters; empty if there is none.
     pub(super) fn direct(&self, group: LightGroup) -> &[Rgb9e5] {
-        self.0.get(9 + group.index())
+        self.0.get(8 + group.index())
     }
-}
-
-/// A probe's share is that of its first side; the other five have none.
-fn sun_shares(
-    scene: &Scene,
-    caster: &mut Caster<'_>,
-    receivers: &[Receiver],
-    towards: [f32; 3],
-    footprint: &mut Footprint,
-) -> Vec<SunShare> {
-    let grid = &scene.grids().filled;
-    let mut shares = Vec::with_capacity(receivers.len());
-    caster.cast(
-        receivers,
-        |receiver, rays, exits| {
-            let first = rays.len();
-            receiver.aim_at_sun(towards, grid.index(receiver.cell), rays);
-            run_to_sky(scene.solid, receiver.cell, rays, first);
-            footprint::exits(scene.chunks, receiver.cell, rays, first, exits);
-        },
-        |_, ends, exits| {
-            let (mut sum, weight) = (rgb::BLACK, 1.0 / exits.len() as f32);
-            for (ray, (hit, &exit)) in ends.hits.iter().zip(exits).enumerate() {
-                match hit.cell() {
-                    Some(cell) => footprint.end_in(scene.slot_of(grid.cell(cell)), true),
-                    None => {
-                        footprint.end_in(exit, true);
-                        rgb::add_scaled(&mut sum, ends.tint(ray), weight);
-                    }
-                }
-            }
-            shares.push(SunShare::new(sum));
-        },
-    );
-    shares
 }
 
 /// What the cosine rays saw.

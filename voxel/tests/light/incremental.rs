@@ -12,6 +12,7 @@ use crate::scenes::*;
 struct Cache {
     outputs: HashMap<BlobHash, Output>,
     traced: usize,
+    sunlit: usize,
 }
 
 impl Runner for Cache {
@@ -22,6 +23,7 @@ impl Runner for Cache {
             let key = task.key();
             if !(self.outputs.get(&key)).is_some_and(|earlier| task.accepts(&earlier.bytes)) {
                 self.traced += usize::from(pass == Pass::Trace);
+                self.sunlit += usize::from(pass == Pass::Sun);
                 self.outputs.insert(key, task.run().into());
             }
             self.outputs[&key].clone()
@@ -34,7 +36,7 @@ impl Cache {
     /// Checks a cached bake against a clean one, and returns how many chunks it traced.
     #[track_caller]
     fn rebake(&mut self, recipe: &Bake, grid: &Grid) -> usize {
-        self.traced = 0;
+        (self.traced, self.sunlit) = (0, 0);
         let recipe = recipe.clone().settings(Settings::draft());
         let (cached, clean) = (recipe.run_grid(grid, self).unwrap(), bake(&recipe, grid));
         assert_eq!(cached.world, clean.world);
@@ -62,7 +64,20 @@ fn a_shadow_from_far_away_is_traced_again() {
     let mut cache = Cache::default();
     cache.rebake(&low_sun, &grid);
     grid.fill(Bounds::new([250, 1, 0], [251, 38, 8]), ROCK);
-    assert!(cache.rebake(&low_sun, &grid) >= 8);
+    cache.rebake(&low_sun, &grid);
+    assert!(cache.sunlit >= 8);
+}
+
+#[test]
+fn turning_the_sun_traces_only_its_own_rays() {
+    let grid = ruins([0; 3]);
+    let mut cache = Cache::default();
+    let chunks = cache.rebake(&night().sun([-1.0, -1.0, 0.0], [3.0; 3]), &grid);
+    assert_eq!(
+        cache.rebake(&night().sun([1.0, -0.5, 0.2], [3.0; 3]), &grid),
+        0
+    );
+    assert_eq!(cache.sunlit, chunks);
 }
 
 #[test]

@@ -6,6 +6,7 @@
 mod alpha;
 mod convert;
 mod file;
+mod namesakes;
 mod on_meshes;
 mod pictures;
 mod rule;

@@ -2,15 +2,10 @@
 //!
 //! Every look-up goes through the context, so a file that appears later is noticed.
 
-use std::cmp::Reverse;
-
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{
-    Context, Located, Result,
-    model::names::{file_name, stem},
-    texture::is_image_name,
-};
+use super::namesakes::{Namesakes, rank};
+use crate::{Context, Located, Result, model::names::stem, texture::is_image_name};
 
 /// The source file for an image that the file `base` calls by any of `paths`. Warns unless one of
 /// them is exactly right.
@@ -41,8 +36,8 @@ pub(super) fn find(cx: &Context<'_>, base: &str, paths: &[String]) -> Result<Opt
     let mut candidates = Vec::new();
     for path in paths {
         let path: String = path.nfc().collect();
-        let files = cx.find_stem(stem(&path)).into_iter();
-        let images = files.filter(|file| is_image_name(file));
+        let namesakes = cx.index_of_stem(stem(&path), Namesakes::new);
+        let images = namesakes.contenders(base, &path).into_iter();
         candidates.extend(images.map(|file| (rank(base, &path, &file), file)));
     }
     let found = candidates.into_iter().min().map(|(_, file)| file);
@@ -57,13 +52,27 @@ pub(super) fn find(cx: &Context<'_>, base: &str, paths: &[String]) -> Result<Opt
         None => cx.warn(
             "texture-not-found",
             format!(
-                "the texture \"{wanted}\" was not found, so a neutral one stands in; put an image \
-                 called \"{}\" beside the model",
-                stem(wanted)
+                "the texture \"{wanted}\" was not found, so a neutral one stands in; {}",
+                remedy(wanted)
             ),
         ),
     }
     Ok(found)
+}
+
+/// What to do about a texture that is nowhere.
+fn remedy(wanted: &str) -> String {
+    const TILE_MARKS: [&str; 4] = ["<udim>", "<uvtile>", "%(udim)d", "u<u>_v<v>"];
+    let lower = wanted.to_lowercase();
+    if TILE_MARKS.iter().any(|mark| lower.contains(mark)) {
+        "UDIM tiles are not supported, so bake them into one image".into()
+    } else if wanted.contains(char::REPLACEMENT_CHARACTER) {
+        "the file that names it is not UTF-8, but probably Latin-1 or another legacy code page; \
+         save it as UTF-8, or give the image an ASCII name"
+            .into()
+    } else {
+        format!("put an image called \"{}\" beside the model", stem(wanted))
+    }
 }
 
 /// Whether an existing file is an image that can be decoded, rather than, say, a `.psd`.
@@ -73,26 +82,4 @@ fn is_image(cx: &Context<'_>, name: &str) -> Result<bool> {
         return Ok(is_image_name(name));
     }
     Ok(image::guess_format(&cx.read(name)?).is_ok_and(|format| format.reading_enabled()))
-}
-
-/// Lower is better: in the model's own pack, then with the whole name rather than the stem, then
-/// nearest to the model, then with the most of the author's folders.
-fn rank(base: &str, wanted: &str, file: &str) -> impl Ord + use<> {
-    let folders = |name: &'_ str| -> Vec<String> {
-        let mut parts: Vec<String> = name.split(['/', '\\']).map(str::to_lowercase).collect();
-        parts.pop();
-        parts
-    };
-    let (home, asked, place) = (folders(base), folders(wanted), folders(file));
-    let shared = home.iter().zip(&place).take_while(|(a, b)| a == b).count();
-    let ups = home.len() - shared;
-    let same_tail = asked.iter().rev().zip(place.iter().rev());
-    let is_in_pack = ups == 0 || (ups == 1 && shared > 0);
-    (
-        !is_in_pack,
-        file_name(wanted).to_lowercase() != file_name(file).to_lowercase(),
-        ups,
-        Reverse(same_tail.take_while(|(a, b)| a == b).count()),
-        place.len(),
-    )
 }

@@ -1,20 +1,21 @@
 //! The few file operations that the cache, the state and the output all rely on.
 
+mod lock;
+
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{self, File},
     io::{self, Write},
     path::{Path, PathBuf},
 };
 
 use lodestone_formats::Bytes;
 
-use crate::{Error, Result, error::IoContext};
+pub(crate) use lock::{LEASE, LOCK, lock_folder, try_lock_file, try_lock_folder};
+
+use crate::{Result, error::IoContext};
 
 /// The ending of a file that is still being written. Any that a crash left can be deleted.
 pub(crate) const UNFINISHED: &str = "unfinished";
-
-/// The file whose lock stands for its folder's.
-pub(crate) const LOCK: &str = "lock";
 
 /// Whether a file must survive a power cut.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,7 +43,7 @@ pub(crate) fn replace_with(
     let finish = |file: io::BufWriter<File>| {
         let file = file.into_inner().map_err(io::IntoInnerError::into_error)?;
         if durability == Durability::Synced {
-            file.sync_all()?;
+            sync(&file)?;
         }
         drop(file);
         fs::rename(&temporary, path)
@@ -63,30 +64,46 @@ pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
     // Windows cannot open a folder as a file, and journals renames by itself.
     if cfg!(unix) {
         let opened = File::open(folder).or_cannot("open", folder)?;
-        match opened.sync_all() {
-            // Some network file systems cannot sync a folder.
-            Err(error) if error.kind() == io::ErrorKind::InvalidInput => {}
-            result => result.or_cannot("sync", folder)?,
-        }
+        sync(&opened).or_cannot("sync", folder)?;
     }
     Ok(())
 }
 
-/// Takes the lock of `folder`, making the folder first. It is held until the file is closed,
-/// which the system also does for a killed process.
-pub(crate) fn lock_folder(folder: &Path, on_wait: impl FnOnce()) -> Result<File> {
-    fs::create_dir_all(folder).or_cannot("create", folder)?;
-    let path = folder.join(LOCK);
-    let file = open_for_update(&path)?;
-    match file.try_lock() {
-        Ok(()) => {}
-        Err(TryLockError::WouldBlock) => {
-            on_wait();
-            file.lock().or_cannot("lock", &path)?;
-        }
-        Err(TryLockError::Error(error)) => return Err(Error::io("lock", &path, &error)),
+/// Syncs as far as the file system can. Only an error that tells of lost data is returned.
+#[cfg(unix)]
+fn sync(file: &File) -> io::Result<()> {
+    use rustix::io::Errno;
+    let is_refusal = |errno| {
+        [
+            Errno::INVAL,
+            Errno::NOSYS,
+            Errno::NOTSUP,
+            Errno::OPNOTSUPP,
+            Errno::NOTTY,
+        ]
+        .contains(&errno)
+    };
+    match file.sync_all() {
+        Err(error) if Errno::from_io_error(&error).is_some_and(is_refusal) => {}
+        result => return result,
     }
-    Ok(file)
+    // On macOS that was a full sync, and a network share takes only a plain one.
+    match rustix::fs::fsync(file) {
+        Err(errno) if !is_refusal(errno) => Err(errno.into()),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(not(unix))]
+fn sync(file: &File) -> io::Result<()> {
+    const INVALID_FUNCTION: i32 = 1;
+    const NOT_SUPPORTED: i32 = 50;
+    match file.sync_all() {
+        Err(error) if matches!(error.raw_os_error(), Some(INVALID_FUNCTION | NOT_SUPPORTED)) => {
+            Ok(())
+        }
+        result => result,
+    }
 }
 
 /// Opens a file to read and write, making it if it is not there.
