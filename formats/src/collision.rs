@@ -13,7 +13,7 @@ pub struct Collision {
     pub triangles: Span,
     /// The box around the points.
     pub bounds: Aabb,
-    /// How far the surface strays from the one that is drawn, in metres.
+    /// How far the surface strays from the one that it was made of, in metres.
     pub error: f32,
 }
 

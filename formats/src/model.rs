@@ -9,6 +9,9 @@ use crate::{
     Aabb, AssetId, Blob, Descriptor, FormatError, Kind, Trs, error::ensure, space::finite,
 };
 
+/// The most morph weights that a model's nodes have between them.
+pub const MAX_MORPH_WEIGHTS: usize = 1 << 26;
+
 /// A model's descriptor; it has no payload. Get one with [`Model::from_blob`].
 ///
 /// Its meshes, materials, clips and collision mesh are needed dependencies.
@@ -26,7 +29,7 @@ pub struct Model {
     pub clips: Vec<Part>,
     /// The skins that nodes use.
     pub skins: Vec<Skin>,
-    /// The default scene's collision mesh, if a rule asked for one.
+    /// The default scene's collision mesh, if it has collision nodes or a rule asked for one.
     pub collision: Option<AssetId>,
     /// The box around the default scene in its rest pose.
     pub bounds: Aabb,
@@ -88,6 +91,9 @@ pub struct Node {
 ///
 /// Where the final matrix has a negative determinant, front faces wind clockwise and the bitangent's
 /// sign flips.
+///
+/// In a blob, empty `weights` or `target_names` stand for those of the last node before it that shows the
+/// same mesh. [`Model::from_blob`] fills them in.
 #[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
 pub struct NodeMesh {
     /// An index into [`Model::meshes`].
@@ -111,7 +117,7 @@ pub struct NodeMesh {
 /// model is placed, lies in `near..far`.
 #[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
 pub struct GroupLevel {
-    /// The group's node.
+    /// The node whose origin is the group's. It may be any node, and no two groups share one.
     pub group: u32,
     /// 0 is the finest.
     pub level: u32,
@@ -192,7 +198,8 @@ impl Model {
     /// A mesh is a blob of its own, so the counts of its submeshes, joints and morph targets may still
     /// differ from a node's. Pair them with `zip`.
     pub fn from_blob(blob: &Blob<Self>) -> Result<Self, FormatError> {
-        let model = blob.deserialize()?;
+        let mut model = blob.deserialize()?;
+        model.fill_in_morphs()?;
         let node = |index: &u32| model.nodes.get(*index as usize);
         ensure(!model.scenes.is_empty(), "a model has no scene")?;
         ensure(model.bounds.is_finite(), "a model's bounds are not finite")?;
@@ -211,7 +218,9 @@ impl Model {
         for (index, node) in (0..).zip(&model.nodes) {
             ensure(
                 node.parent.is_none_or(|parent| parent < index)
-                    && node.lod.is_none_or(|lod| lod.group < index)
+                    && node
+                        .lod
+                        .is_none_or(|lod| (lod.group as usize) < model.nodes.len())
                     && node.transform.is_finite()
                     && node.mesh.as_ref().is_none_or(|mesh| model.can_show(mesh)),
                 "a node is invalid",
@@ -232,6 +241,31 @@ impl Model {
             }
             inside[index]
         })
+    }
+
+    fn fill_in_morphs(&mut self) -> Result<(), FormatError> {
+        let mut last: Vec<Option<&NodeMesh>> = vec![None; self.meshes.len()];
+        let mut total = 0;
+        for shown in self.nodes.iter_mut().filter_map(|node| node.mesh.as_mut()) {
+            let Some(last) = last.get_mut(shown.mesh as usize) else {
+                continue;
+            };
+            if let Some(last) = last {
+                total += last.weights.len().max(last.target_names.len());
+                ensure(
+                    total <= MAX_MORPH_WEIGHTS,
+                    "a model has too many morph weights",
+                )?;
+                if shown.weights.is_empty() {
+                    shown.weights.clone_from(&last.weights);
+                }
+                if shown.target_names.is_empty() {
+                    shown.target_names.clone_from(&last.target_names);
+                }
+            }
+            *last = Some(shown);
+        }
+        Ok(())
     }
 
     fn can_show(&self, shown: &NodeMesh) -> bool {

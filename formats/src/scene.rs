@@ -8,6 +8,9 @@ use crate::{
     model::{Camera, Light},
 };
 
+/// The most objects in a scene, those of its nested scenes included.
+pub const MAX_OBJECTS: usize = 1 << 24;
+
 /// A scene's descriptor; it has no payload. Get one with [`Scene::from_blob`].
 ///
 /// Every asset that it names is a needed dependency, as is any that its component data names.

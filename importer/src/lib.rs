@@ -63,8 +63,8 @@ pub use error::{Error, Result};
 pub use lodestone_formats as formats;
 pub use plan::Pending;
 pub use plugin::{
-    Body, Context, Emitted, Export, Importer, Inspector, Job, Notes, PlatformSettings, Registry,
-    RuleSettings, Sharing,
+    Body, Context, Emitted, Export, Importer, Inspector, Job, NestingCheck, Notes,
+    PlatformSettings, Registry, RuleSettings, Sharing,
 };
 pub use remote::RemoteCache;
 pub use scan::Located;

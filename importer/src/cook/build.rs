@@ -123,7 +123,12 @@ impl Cook<'_> {
     /// The assets to ship, and the platform's result if nothing is published.
     fn link<'p>(
         &self,
-        &Planned { platform, plan, .. }: &Planned<'p>,
+        &Planned {
+            platform,
+            plan,
+            cache,
+            ..
+        }: &Planned<'p>,
         last: Published,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> (Vec<Linked<'p>>, Cooked) {
@@ -153,6 +158,7 @@ impl Cook<'_> {
         let failures = plan.failures();
         diagnostics.extend(failures.map(|(name, error)| Diagnostic::error(name, error.clone())));
         diagnostics.extend(link_errors);
+        diagnostics.extend(self.pipeline.registry.check_nesting(&manifest, cache));
 
         let is_partial = self.options.keep_going && diagnostics.iter().any(Diagnostic::is_error);
         if is_partial {

@@ -5,12 +5,12 @@ use std::f32::consts::{FRAC_PI_2, FRAC_PI_3};
 use glam::Mat4;
 use lodestone_formats::{
     mesh::{MAX_INDICES, MAX_VERTICES},
-    model::{Camera, Light, LightShape, Node},
+    model::{Camera, Light, LightShape, MAX_MORPH_WEIGHTS, Node},
 };
 
 use super::{
     geometry::Primitive,
-    source::{MAX_NODES, SourceMesh, SourceModel},
+    source::{MAX_DECODED_BYTES, MAX_NODES, SourceMesh, SourceModel},
     transform::matrix,
 };
 use crate::{Context, Error, Result};
@@ -18,11 +18,11 @@ use crate::{Context, Error, Result};
 impl SourceModel {
     /// The checks that do not depend on the file's format.
     pub fn check(&self) -> Result<()> {
-        if self.nodes.len() > MAX_NODES {
-            return Err(too_large(format!("it has over {MAX_NODES} nodes")));
-        }
+        check_node_count(self.nodes.len())?;
+        check_weight_count(self.shown().map(|(_, shown)| self.weights(shown).len()))?;
         for (index, mesh) in self.meshes.iter().enumerate() {
             let place = |error| within(error, "mesh", index, &mesh.name);
+            check_numbers(&mesh.weights, "a morph weight").map_err(place)?;
             let mut primitives = mesh.primitives.iter();
             primitives.try_for_each(Primitive::check).map_err(place)?;
         }
@@ -148,6 +148,36 @@ pub(super) fn too_large(what: impl Into<String>) -> Error {
     Error::new("model-too-large", what.into()).help("split the model, or reduce its detail")
 }
 
+pub(super) fn check_node_count(count: usize) -> Result<()> {
+    if count > MAX_NODES {
+        return Err(too_large(format!(
+            "it has {count} nodes; the limit is {MAX_NODES}"
+        )));
+    }
+    Ok(())
+}
+
+/// `targets` gives the number of morph targets of each node.
+pub(super) fn check_weight_count(targets: impl Iterator<Item = usize>) -> Result<()> {
+    let count: usize = targets.sum();
+    if count > MAX_MORPH_WEIGHTS {
+        return Err(too_large(format!(
+            "its nodes have {count} morph weights between them; the limit is {MAX_MORPH_WEIGHTS}"
+        )));
+    }
+    Ok(())
+}
+
+pub(super) fn check_decoded_size(bytes: u64) -> Result<()> {
+    if bytes > MAX_DECODED_BYTES {
+        return Err(too_large(format!(
+            "it decodes to over {} GiB",
+            MAX_DECODED_BYTES >> 30
+        )));
+    }
+    Ok(())
+}
+
 /// Refuses a mesh that is over the format's limits.
 pub(super) fn check_size(vertices: usize, indices: usize) -> Result<()> {
     if vertices > MAX_VERTICES as usize || indices > MAX_INDICES as usize {
@@ -169,9 +199,13 @@ pub(super) fn check_indices(indices: &[u32], count: usize) -> Result<()> {
     }
 }
 
-/// Refuses NaN, and magnitudes whose squares and sums would overflow further on.
+/// Not NaN, and not a magnitude whose squares and sums would overflow further on.
+pub(super) fn is_usable(value: &f32) -> bool {
+    value.abs() < 1e15
+}
+
+/// Refuses a value that is not [usable](is_usable).
 pub(super) fn check_numbers(values: &[f32], what: impl std::fmt::Display) -> Result<()> {
-    let is_usable = |value: &f32| value.abs() < 1e15;
     // Without an early exit the common case is vectorized.
     if values
         .iter()

@@ -197,25 +197,14 @@ impl Primitive {
     }
 
     /// Refuses what would be unsafe or senseless to optimize. Everything after it, meshoptimizer
-    /// included, relies on this.
+    /// included, relies on this and on the [repair](super::repair) of the other attributes.
     pub fn check(&self) -> Result<()> {
         let vertices = &self.vertices;
         check_size(vertices.len(), self.indices.len())?;
         check_indices(&self.indices, vertices.len())?;
-        let uvs = vertices.uvs.iter().map(|set| ("UV", set.as_flattened()));
-        let floats = [
-            ("position", vertices.positions.as_flattened()),
-            ("normal", vertices.normals.as_flattened()),
-            ("tangent", vertices.tangents.as_flattened()),
-            ("colour", vertices.colors.as_flattened()),
-        ];
-        for (name, values) in floats.into_iter().chain(uvs) {
-            check_numbers(values, format_args!("a vertex {name}"))?;
-        }
-        self.morphs.iter().flatten().try_for_each(|delta| {
-            let offsets = [delta.position, delta.normal];
-            check_numbers(offsets.as_flattened(), "a morph target's offset")
-        })
+        check_numbers(vertices.positions.as_flattened(), "a vertex position")?;
+        let mut deltas = self.morphs.iter().flatten();
+        deltas.try_for_each(|delta| check_numbers(&delta.position, "a morph target's offset"))
     }
 
     /// Appends the triangles of `other`.
@@ -274,9 +263,13 @@ impl Primitive {
             delta.normal = (turn * Vec3::from(delta.normal)).into();
         }
         if mirror < 0.0 {
-            for triangle in self.indices.as_chunks_mut::<3>().0 {
-                triangle.swap(1, 2);
-            }
+            self.reverse_winding();
+        }
+    }
+
+    pub fn reverse_winding(&mut self) {
+        for triangle in self.indices.as_chunks_mut::<3>().0 {
+            triangle.swap(1, 2);
         }
     }
 

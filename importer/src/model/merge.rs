@@ -2,35 +2,43 @@
 
 use std::collections::BTreeMap;
 
-use lodestone_formats::model::{Node, NodeMesh};
+use glam::Vec3;
+use lodestone_formats::{
+    Trs,
+    model::{Node, NodeMesh},
+};
 
 use super::{
     check::check_size,
     geometry::Primitive,
     source::{SourceMesh, SourceModel},
 };
-use crate::Result;
+use crate::{Context, Result};
+
+/// Parts this many metres from the origin are merged about a point of their own, to keep their detail.
+const FAR: f32 = 4096.0;
 
 /// Merges what never moves, hides or changes level. The nodes stay, without their meshes.
-pub(super) fn merge_static_parts(model: &mut SourceModel) -> Result<()> {
+pub(super) fn merge_static_parts(cx: &Context<'_>, model: &mut SourceModel) -> Result<()> {
     let nodes = static_nodes(model);
     let world = model.world_matrices();
     let shown = || model.shown().filter(|&(node, _)| nodes[node]);
 
-    let (mut vertices, mut indices) = (0usize, 0usize);
-    for (_, shown) in shown() {
-        let copies = shown.instances.len().max(1);
-        for primitive in &model.meshes[shown.mesh as usize].primitives {
-            vertices = vertices.saturating_add(primitive.vertices.len() * copies);
-            indices = indices.saturating_add(primitive.indices.len() * copies);
-        }
-    }
+    let (vertices, indices) = model.size_of_copies(shown().map(|(_, shown)| shown));
     check_size(vertices, indices).map_err(|error| error.within("`mesh.merge`"))?;
+
+    cx.reserve(vertices as u64 * 80 + indices as u64 * 4)?;
+    let first = shown()
+        .next()
+        .map(|(node, shown)| model.placements(node, shown, &world)[0]);
+    let origin = first.map(|matrix| matrix.w_axis.truncate().round());
+    let origin = origin.filter(|at| at.length() > FAR).unwrap_or(Vec3::ZERO);
 
     let mut groups = BTreeMap::<u32, Primitive>::new();
     for (node, shown) in shown() {
         let primitives = &model.meshes[shown.mesh as usize].primitives;
-        for matrix in model.placements(node, shown, &world) {
+        for mut matrix in model.placements(node, shown, &world) {
+            matrix.w_axis -= origin.extend(0.0);
             for (primitive, &material) in primitives.iter().zip(&shown.materials) {
                 let mut copy = primitive.clone();
                 copy.transform(matrix);
@@ -43,21 +51,14 @@ pub(super) fn merge_static_parts(model: &mut SourceModel) -> Result<()> {
         return Ok(());
     }
 
-    let mut only_merged = vec![None; model.meshes.len()];
-    for (node, &is_static) in model.nodes.iter_mut().zip(&nodes) {
-        if let Some(shown) = &node.mesh {
-            *only_merged[shown.mesh as usize].get_or_insert(true) &= is_static;
-        }
-        node.mesh.take_if(|_| is_static);
-    }
-    for (mesh, only_merged) in model.meshes.iter_mut().zip(only_merged) {
-        if only_merged == Some(true) {
-            mesh.primitives.clear();
-        }
-    }
+    model.remove_meshes(|node| nodes[node]);
     model.scenes[0].roots.push(model.nodes.len() as u32);
     model.nodes.push(Node {
         name: "merged".into(),
+        transform: Trs {
+            translation: origin.into(),
+            ..Trs::IDENTITY
+        },
         mesh: Some(NodeMesh {
             mesh: model.meshes.len() as u32,
             materials: groups.keys().copied().collect(),
@@ -91,7 +92,7 @@ fn static_nodes(model: &SourceModel) -> Vec<bool> {
     for (index, node) in model.nodes.iter().enumerate() {
         still[index] &= node.parent.is_none_or(|parent| still[parent as usize]);
     }
-    let is_plain = |shown: &NodeMesh| shown.skin.is_none() && shown.weights.is_empty();
+    let is_plain = |shown: &NodeMesh| shown.skin.is_none() && model.weights(shown).is_empty();
     let nodes = model.nodes.iter().zip(still);
     nodes
         .map(|(node, still)| {

@@ -18,9 +18,11 @@ mod material;
 mod merge;
 mod mesh;
 mod names;
+mod nodes;
 mod parts;
 mod precision;
 mod reframe;
+mod repair;
 mod rules;
 mod source;
 mod transform;
@@ -28,6 +30,7 @@ mod vox;
 
 pub(crate) use self::gltf::read_accessors;
 use self::{
+    collision::{Authored, CollisionJob},
     material::Materials,
     rules::{AnimationRule, MeshRule, ModelRule},
     source::SourceModel,
@@ -81,14 +84,21 @@ impl Importer for ModelImporter {
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
         let (mesh_rule, model_rule) = (cx.rule::<MeshRule>()?, cx.rule::<ModelRule>()?);
         let mut model = (self.read)(cx)?;
+        repair::attributes(cx, &mut model)?;
         model.check()?;
         model.repair_lights_and_cameras(cx);
         lights::scale(&mut model, model_rule.light_scale.unwrap_or(1.0));
-        let materials = Materials::prepare(cx, &mut model, &model_rule, &mesh_rule)?;
         reframe::apply_rule(&mut model, &model_rule);
-        if mesh_rule.merge {
-            merge::merge_static_parts(&mut model)?;
+        let authored = Authored::take(cx, &mut model, &model_rule)?;
+        if model_rule.node_names != Some(false) {
+            nodes::levels::group_by_name(&mut model);
         }
-        parts::emit(cx, model, materials, &mesh_rule)
+        let collision = CollisionJob::new(cx, &model, authored, &mesh_rule)?;
+        // Collision shapes are gone by now, so their materials are neither cooked nor warned of.
+        let materials = Materials::prepare(cx, &mut model, &model_rule, &mesh_rule)?;
+        if mesh_rule.merge {
+            merge::merge_static_parts(cx, &mut model)?;
+        }
+        parts::emit(cx, model, materials, collision, &mesh_rule)
     }
 }

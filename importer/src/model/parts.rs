@@ -14,7 +14,7 @@ use super::{
     check::describe,
     clip,
     collision::CollisionJob,
-    material::{self, Demands, Materials},
+    material::{self, Materials},
     mesh::{Levels, MeshJob, Submesh},
     names::part_names,
     precision,
@@ -43,6 +43,7 @@ pub(super) fn emit(
     cx: &mut Context<'_>,
     mut source: SourceModel,
     materials: Materials,
+    collision: Option<CollisionJob>,
     mesh_rule: &MeshRule,
 ) -> Result<()> {
     let mut needs = Needs::default();
@@ -60,15 +61,13 @@ pub(super) fn emit(
             .clips
             .push(needs.add::<Clip>(asset, &clip.name, &clip.extras));
     }
-    if mesh_rule.collision
-        && let Some(job) = CollisionJob::new(&source, mesh_rule.collision_error)?
-    {
+    if let Some(job) = collision {
         let (asset, pending) = (cx.part("collision"), cx.spawn("collision mesh", job));
         cx.emit(&asset, Collision::KIND, pending);
         model.collision = Some(needs.add::<Collision>(asset, "", "").asset);
     }
-    let demands = materials.demands(&source);
-    model.meshes = emit_meshes(cx, &mut source, &demands, mesh_rule, &mut needs)?;
+    state_morphs(&mut source);
+    model.meshes = emit_meshes(cx, &mut source, &materials, mesh_rule, &mut needs)?;
     model.materials = emit_materials(cx, &mut source, materials, &mut needs)?;
     model.nodes = source.nodes;
     model.scenes = source.scenes;
@@ -83,26 +82,46 @@ pub(super) fn emit(
     Ok(())
 }
 
+/// Gives nodes the names and weights of their morph targets, but only where they differ from those of
+/// the last node with that mesh: [`Model::from_blob`] fills in the rest.
+fn state_morphs(source: &mut SourceModel) {
+    // For each mesh, whether the last node that shows it has weights of its own.
+    let mut last_has_own = vec![None; source.meshes.len()];
+    for shown in source
+        .nodes
+        .iter_mut()
+        .filter_map(|node| node.mesh.as_mut())
+    {
+        let mesh = &source.meshes[shown.mesh as usize];
+        let has_own = !shown.weights.is_empty();
+        let last = last_has_own[shown.mesh as usize].replace(has_own);
+        if last.is_none() {
+            shown.target_names.clone_from(&mesh.target_names);
+        }
+        if !has_own && last != Some(false) {
+            shown.weights.clone_from(&mesh.weights);
+        }
+    }
+}
+
 /// Spawns a job for each mesh that has triangles, and renumbers the nodes' meshes to match.
 fn emit_meshes(
     cx: &mut Context<'_>,
     source: &mut SourceModel,
-    demands: &[Demands],
+    materials: &Materials,
     rule: &MeshRule,
     needs: &mut Needs,
 ) -> Result<Vec<Part>> {
     let compress = cx.compression() != Codec::None;
     let precisions = precision::choose(source, rule, compress);
-    let mut uses: Vec<Vec<Demands>> = (source.meshes.iter())
-        .map(|mesh| vec![Demands::default(); mesh.primitives.len()])
-        .collect();
+    let uses = source.demands_on_primitives(&materials.demands(source));
+    let mut may_have_shader = vec![false; source.meshes.len()];
     let mut only_in_groups = vec![None; source.meshes.len()];
     for (node, shown) in source.shown() {
         let mesh = shown.mesh as usize;
         *only_in_groups[mesh].get_or_insert(true) &= source.nodes[node].lod.is_some();
-        for (all, &material) in uses[mesh].iter_mut().zip(&shown.materials) {
-            all.add(&demands[material as usize]);
-        }
+        may_have_shader[mesh] |=
+            (shown.materials.iter()).any(|&material| materials.is_replaced(material as usize));
     }
 
     let names = part_names(source.meshes.iter().map(|mesh| mesh.name.as_str()));
@@ -117,7 +136,8 @@ fn emit_meshes(
             submeshes: submeshes
                 .map(|(primitive, demands)| Submesh::new(primitive, demands, rule))
                 .collect(),
-            target_count: mesh.target_count,
+            target_count: mesh.weights.len(),
+            may_have_shader: may_have_shader[index],
             levels: match &rule.lods {
                 // The artist has made its levels already.
                 _ if only_in_groups[index] == Some(true) => Levels::Asked(Vec::new()),

@@ -32,9 +32,9 @@ pub(super) struct MeshRule {
     pub shared_grid: bool,
     /// Whether static parts become one mesh, with one submesh for each material.
     pub merge: bool,
-    /// Whether to make a collision mesh.
-    pub collision: bool,
-    /// The furthest that the collision mesh may stray, in metres. Absent: 1 % of the model's size.
+    /// Whether to make a collision mesh. Absent: if the model has nodes that are named as such.
+    pub collision: Option<bool>,
+    /// The furthest that the collision mesh may stray, in metres. Absent: 2 cm, or less on a small model.
     #[serde(deserialize_with = "some_not_negative")]
     pub collision_error: Option<f32>,
 }
@@ -54,7 +54,7 @@ impl Default for MeshRule {
             uv_error: 1.0 / 8192.0,
             shared_grid: false,
             merge: false,
-            collision: false,
+            collision: None,
             collision_error: None,
         }
     }
@@ -69,6 +69,8 @@ pub(super) struct ModelRule {
     pub scale: Option<f32>,
     /// The axis that the model's top points along without this rule.
     pub up: Axis,
+    /// Whether names such as `Rock_LOD1` and `UCX_Rock` mark levels and collision shapes. Absent: they do.
+    pub node_names: Option<bool>,
     /// What to do with each material, by its name; `*` is every other.
     pub materials: BTreeMap<String, MaterialRule>,
     /// Multiplies the intensity of its lights.

@@ -9,7 +9,7 @@ use lodestone_formats::{
 
 use super::{
     geometry::{Influences, Primitive},
-    material::{SourceImage, SourceMaterial},
+    material::{Demands, SourceImage, SourceMaterial},
     transform::matrix,
 };
 use crate::Context;
@@ -20,6 +20,8 @@ pub(super) const MAX_NODES: usize = 1 << 22;
 pub(super) const MAX_DECODED_BYTES: u64 = 8 << 30;
 
 /// A model in metres with Y up. Nodes index `meshes`, `materials` and `skins`, parents first.
+///
+/// A node has no names of morph targets, and has weights only if they are not its mesh's.
 #[derive(Default)]
 pub(super) struct SourceModel {
     pub nodes: Vec<Node>,
@@ -40,7 +42,10 @@ pub(super) struct SourceMesh {
     pub extras: String,
     /// None is empty.
     pub primitives: Vec<Primitive>,
-    pub target_count: usize,
+    /// The rest weight of each morph target.
+    pub weights: Vec<f32>,
+    /// The name of each morph target.
+    pub target_names: Vec<String>,
 }
 
 /// An animation, with time starting at zero.
@@ -51,6 +56,8 @@ pub(super) struct SourceClip {
     pub duration: f32,
     /// Where time zero lies on the author's timeline, in seconds.
     pub start: f32,
+    /// The seconds before its first key, if the file gives no range and they may not be meant.
+    pub lead_in: f32,
     /// Frames a second on that timeline, if the file says.
     pub fps: Option<f32>,
     pub tracks: Vec<SourceTrack>,
@@ -120,6 +127,74 @@ impl SourceModel {
         nodes.filter_map(|(index, node)| Some((index, node.mesh.as_ref()?)))
     }
 
+    /// The rest weights of the morph targets of what a node shows.
+    pub fn weights<'a>(&'a self, shown: &'a NodeMesh) -> &'a [f32] {
+        if shown.weights.is_empty() {
+            &self.meshes[shown.mesh as usize].weights
+        } else {
+            &shown.weights
+        }
+    }
+
+    /// For each node, whether it is one of `nodes` or lies above one.
+    pub fn at_or_above(&self, nodes: impl Iterator<Item = usize>) -> Vec<bool> {
+        let mut marks = vec![false; self.nodes.len()];
+        for node in nodes {
+            marks[node] = true;
+        }
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            if let Some(parent) = node.parent {
+                marks[parent as usize] |= marks[index];
+            }
+        }
+        marks
+    }
+
+    /// Takes their meshes from the chosen nodes, and empties those that no other node shows. Returns
+    /// whether there was any.
+    pub fn remove_meshes(&mut self, is_chosen: impl Fn(usize) -> bool) -> bool {
+        let mut only_chosen = vec![None; self.meshes.len()];
+        let mut has_removed = false;
+        for (index, node) in self.nodes.iter_mut().enumerate() {
+            if let Some(shown) = &node.mesh {
+                *only_chosen[shown.mesh as usize].get_or_insert(true) &= is_chosen(index);
+            }
+            has_removed |= node.mesh.take_if(|_| is_chosen(index)).is_some();
+        }
+        for (mesh, only_chosen) in self.meshes.iter_mut().zip(only_chosen) {
+            if only_chosen == Some(true) {
+                mesh.primitives.clear();
+            }
+        }
+        has_removed
+    }
+
+    /// The vertices and the indices of every drawn copy of these meshes together.
+    pub fn size_of_copies<'a>(&self, all: impl Iterator<Item = &'a NodeMesh>) -> (usize, usize) {
+        let (mut vertices, mut indices) = (0usize, 0usize);
+        for shown in all {
+            let copies = shown.instances.len().max(1);
+            for primitive in &self.meshes[shown.mesh as usize].primitives {
+                vertices = vertices.saturating_add(primitive.vertices.len() * copies);
+                indices = indices.saturating_add(primitive.indices.len() * copies);
+            }
+        }
+        (vertices, indices)
+    }
+
+    /// For each primitive of each mesh, the sum of the `demands` of the materials that it is drawn with.
+    pub fn demands_on_primitives(&self, demands: &[Demands]) -> Vec<Vec<Demands>> {
+        let mut uses: Vec<Vec<Demands>> = (self.meshes.iter())
+            .map(|mesh| vec![Demands::default(); mesh.primitives.len()])
+            .collect();
+        for (_, shown) in self.shown() {
+            for (all, &material) in uses[shown.mesh as usize].iter_mut().zip(&shown.materials) {
+                all.add(&demands[material as usize]);
+            }
+        }
+        uses
+    }
+
     /// For each node, whether it is in `scene`.
     pub fn in_scene(&self, scene: &ModelScene) -> Vec<bool> {
         let mut inside = vec![false; self.nodes.len()];
@@ -153,10 +228,15 @@ impl SourceModel {
 
     /// The box around the default scene at rest.
     pub fn bounds(&self) -> Aabb {
-        /// Up to this many vertices in all are measured one by one; the rest by their mesh's box.
+        /// Up to this many vertices and morph offsets in all are measured one by one; the rest by
+        /// their mesh's box.
         const EXACT_VERTICES: usize = 1 << 24;
         let (world, inside) = (self.world_matrices(), self.in_scene(&self.scenes[0]));
         let boxes: Vec<Aabb> = self.meshes.iter().map(SourceMesh::bounds).collect();
+        let is_morphed = |weights: &[f32]| weights.iter().any(|&weight| weight != 0.0);
+        let morphed: Vec<bool> = (self.meshes.iter())
+            .map(|mesh| is_morphed(&mesh.weights))
+            .collect();
         let (mut bounds, mut measured) = (Aabb::EMPTY, 0);
         for (node, shown) in self.shown().filter(|&(node, _)| inside[node]) {
             let placements = self.placements(node, shown, &world);
@@ -171,7 +251,13 @@ impl SourceModel {
                 }
                 for primitive in &mesh.primitives {
                     measured += primitive.vertices.len();
-                    let points = rest_positions(primitive, shown, copy).map(Into::into);
+                    let mut weights = self.weights(shown);
+                    if shown.weights.is_empty() && !morphed[shown.mesh as usize] {
+                        weights = &[];
+                    } else {
+                        measured += primitive.morphs.iter().map(Vec::len).sum::<usize>();
+                    }
+                    let points = rest_positions(primitive, shown, weights, copy).map(Into::into);
                     bounds = bounds.union(Aabb::around(points));
                 }
             }
@@ -207,17 +293,21 @@ pub(super) fn copies<'a>(
     placements.chunks(if shown.skin.is_some() { usize::MAX } else { 1 })
 }
 
-/// A primitive's vertices in the model at rest, for one of [`copies`].
+/// A primitive's vertices in the model at rest, for one of [`copies`]. Without `weights`, its morph
+/// targets are left out.
 pub(super) fn rest_positions(
     primitive: &Primitive,
     shown: &NodeMesh,
+    weights: &[f32],
     copy: &[Mat4],
 ) -> impl Iterator<Item = Vec3> {
     let positions = primitive.vertices.positions.iter().enumerate();
     positions.map(move |(vertex, &position)| {
         let mut position = Vec3::from(position);
-        for delta in primitive.deltas(vertex) {
-            position += Vec3::from(delta.position) * shown.weights[delta.target as usize];
+        if !weights.is_empty() {
+            for delta in primitive.deltas(vertex) {
+                position += Vec3::from(delta.position) * weights[delta.target as usize];
+            }
         }
         match shown.skin.and(primitive.vertices.influences.get(vertex)) {
             Some(influences) => influences

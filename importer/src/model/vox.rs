@@ -23,6 +23,7 @@ const GLASS_OPACITY: f32 = 0.4;
 
 pub(super) fn read(cx: &Context<'_>) -> Result<SourceModel> {
     let vox = Vox::parse(&cx.content())?;
+    vox.report_frames(cx, cx.name());
     let mut model = SourceModel {
         scenes: vec![ModelScene::default()],
         ..SourceModel::default()

@@ -1,6 +1,9 @@
 //! Admits work against a memory budget.
+//!
+//! Sources and what their importers build get half of it, and one job may always run. So memory stays
+//! within one and a half budgets, unless a single import or job needs more than that.
 
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use crate::remote;
 
@@ -27,8 +30,21 @@ pub(crate) struct Budget {
 #[derive(Default)]
 struct Usage {
     bytes: u64,
+    /// The part of `bytes` that sources and their importers hold.
+    importing: u64,
     holders: [usize; 5],
     waiting: usize,
+    /// The importers that wait for a [`Reservation`] to grow.
+    growing: usize,
+    /// Whether a reservation has been let past the budget.
+    is_overdrawn: bool,
+}
+
+/// The memory that one running importer has asked for. It is given back when this is dropped.
+pub(crate) struct Reservation {
+    budget: Arc<Budget>,
+    bytes: u64,
+    is_overdrawn: bool,
 }
 
 /// Gives its share back when dropped.
@@ -62,14 +78,22 @@ impl Budget {
         };
         let must_wait = |usage: &mut Usage| {
             let holders = usage.holders[class as usize];
-            holders > 0 && (holders >= most_holders || usage.bytes + bytes > self.bytes)
+            let fits = match class {
+                // An import that has begun goes before one that has not.
+                Class::Source => usage.growing == 0 && self.fits_import(usage, bytes),
+                _ => self.counted(usage) + bytes <= self.bytes,
+            };
+            holders > 0 && (holders >= most_holders || !fits)
         };
-        let mut usage = self.usage.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut usage = self.usage();
         usage.waiting += 1;
         let waited = self.released.wait_while(usage, must_wait);
         let mut usage = waited.unwrap_or_else(PoisonError::into_inner);
         usage.waiting -= 1;
         usage.bytes += bytes;
+        if matches!(class, Class::Source) {
+            usage.importing += bytes;
+        }
         usage.holders[class as usize] += 1;
         Permit {
             budget: Arc::clone(self),
@@ -77,20 +101,88 @@ impl Budget {
             bytes,
         }
     }
+
+    /// An empty reservation, for an importer whose source has been admitted.
+    pub fn reservation(self: &Arc<Self>) -> Reservation {
+        Reservation {
+            budget: Arc::clone(self),
+            bytes: 0,
+            is_overdrawn: false,
+        }
+    }
+
+    fn fits_import(&self, usage: &Usage, bytes: u64) -> bool {
+        usage.importing + bytes <= self.bytes / 2 && usage.bytes + bytes <= self.bytes
+    }
+
+    /// What jobs see as taken. A large import hands its memory on to its jobs, and must not hold them
+    /// to one at a time.
+    fn counted(&self, usage: &Usage) -> u64 {
+        usage.bytes - usage.importing.saturating_sub(self.bytes / 2)
+    }
+
+    fn usage(&self) -> MutexGuard<'_, Usage> {
+        self.usage.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn wake(&self, usage: &Usage) {
+        // Notifying is a system call even when nobody waits.
+        if usage.waiting > 0 {
+            self.released.notify_all();
+        }
+    }
+}
+
+impl Reservation {
+    /// Waits until `bytes` more fit. When every running importer waits so, one of them is let past the
+    /// budget, and the others go on waiting until it is done.
+    pub fn grow(&mut self, bytes: u64, may_wait: bool) {
+        let budget = &*self.budget;
+        let bytes = bytes.min(budget.bytes);
+        let mut usage = budget.usage();
+        if may_wait && !self.is_overdrawn && !budget.fits_import(&usage, bytes) {
+            usage.growing += 1;
+            usage.waiting += 1;
+            let must_wait = |usage: &mut Usage| {
+                let others_run = usage.growing < usage.holders[Class::Source as usize];
+                (others_run || usage.is_overdrawn) && !budget.fits_import(usage, bytes)
+            };
+            let waited = budget.released.wait_while(usage, must_wait);
+            usage = waited.unwrap_or_else(PoisonError::into_inner);
+            usage.growing -= 1;
+            usage.waiting -= 1;
+            self.is_overdrawn = !budget.fits_import(&usage, bytes);
+            usage.is_overdrawn |= self.is_overdrawn;
+            // Sources that were held back for this one may fit beside it.
+            budget.wake(&usage);
+        }
+        usage.bytes += bytes;
+        usage.importing += bytes;
+        self.bytes += bytes;
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        if self.bytes == 0 && !self.is_overdrawn {
+            return;
+        }
+        let mut usage = self.budget.usage();
+        usage.bytes -= self.bytes;
+        usage.importing -= self.bytes;
+        usage.is_overdrawn &= !self.is_overdrawn;
+        self.budget.wake(&usage);
+    }
 }
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        let mut usage = self
-            .budget
-            .usage
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut usage = self.budget.usage();
         usage.bytes -= self.bytes;
-        usage.holders[self.class as usize] -= 1;
-        // Notifying is a system call even when nobody waits.
-        if usage.waiting > 0 {
-            self.budget.released.notify_all();
+        if matches!(self.class, Class::Source) {
+            usage.importing -= self.bytes;
         }
+        usage.holders[self.class as usize] -= 1;
+        self.budget.wake(&usage);
     }
 }

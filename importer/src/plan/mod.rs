@@ -24,7 +24,7 @@ use std::{
 use rayon::prelude::*;
 
 pub(crate) use audit::{Audit, Tier};
-pub(crate) use budget::{Budget, Class};
+pub(crate) use budget::{Budget, Class, Reservation};
 pub(crate) use entry::{Cause, Entry};
 pub(crate) use import::Trust;
 pub(crate) use input::{Input, Observed, View};

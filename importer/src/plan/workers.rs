@@ -11,7 +11,7 @@ use rayon::ThreadPool;
 
 use super::{
     Audit, Tier,
-    budget::{Budget, Class, Permit},
+    budget::{Budget, Class, Permit, Reservation},
     record::{self, Cost, JobRecord, JobUse, Share, Stored},
 };
 use crate::{
@@ -129,6 +129,10 @@ impl Workers {
             Some(_) => Err(held_back()),
             None => store(&self.cache, content),
         }
+    }
+
+    pub fn reservation(&self) -> Reservation {
+        self.budget.reservation()
     }
 
     pub(super) fn admit(&self, class: Class, bytes: u64) -> Permit {

@@ -15,14 +15,15 @@ use super::{
 };
 use crate::{
     Content, Error, Located, Pending, Quality, Result,
+    content::Digest,
     plan::{
-        self, Input, Observed, View, Workers,
+        self, Input, Observed, Reservation, View, Workers,
         record::{AssetRecord, Effect, KeyNote, MadeBy, Record, Request},
     },
     scan, toml_file,
 };
 
-/// The largest text source, in bytes. Parsing takes many times a file's size in memory.
+/// The largest text source, in bytes.
 const MAX_TEXT_LEN: usize = 256 << 20;
 
 /// Gives an [`Importer`](crate::Importer) its inputs and takes its outputs.
@@ -32,8 +33,9 @@ const MAX_TEXT_LEN: usize = 256 << 20;
 pub struct Context<'a> {
     name: &'a str,
     content: Content,
-    view: &'a View<'a>,
-    workers: &'a Workers,
+    pub(super) view: &'a View<'a>,
+    pub(super) workers: &'a Workers,
+    pub(super) reservation: Mutex<Reservation>,
     log: Mutex<Log>,
     assets: Vec<Emitted>,
 }
@@ -61,6 +63,7 @@ impl<'a> Context<'a> {
             content,
             view,
             workers,
+            reservation: workers.reservation().into(),
             log: Mutex::default(),
             assets: Vec::new(),
         }
@@ -87,11 +90,14 @@ impl<'a> Context<'a> {
             let message = format!("a text source may have {} MiB", MAX_TEXT_LEN >> 20);
             return Err(Error::new("too-large", message).help("split it into smaller files"));
         }
+        self.reserve(self.content.len() as u64)?;
         toml_file::decode_text(&self.content)
     }
 
     /// The source as TOML. Errors show the line and, for an unknown key, the nearest known one.
     pub fn toml<T: DeserializeOwned>(&self) -> Result<T> {
+        toml_file::check_len(&self.content)?;
+        self.reserve(self.content.len() as u64 * toml_file::EXPANSION)?;
         toml_file::parse(&self.text()?)
     }
 
@@ -136,11 +142,26 @@ impl<'a> Context<'a> {
             return known.clone();
         }
         let content = self.read_anew(name);
-        let mut log = self.log();
-        let content = log.files.entry(name.into()).or_insert(content).clone();
-        let observed = Observed::of_file(content.as_ref().ok().map(|read| read.hash().into()));
-        log.inputs.insert(Input::File(name.into()), observed);
+        let content = self
+            .log()
+            .files
+            .entry(name.into())
+            .or_insert(content)
+            .clone();
+        self.note_read(name, content.as_ref().ok().map(|read| read.hash().into()))?;
         content
+    }
+
+    /// Records what a file held, which must be the same each time that one import reads it.
+    pub(super) fn note_read(&self, name: &str, hash: Option<Digest>) -> Result<()> {
+        let observed = Observed::of_file(hash);
+        let mut log = self.log();
+        let first = log.inputs.entry(Input::File(name.into()));
+        if *first.or_insert_with(|| observed.clone()) != observed {
+            let message = format!("`{name}` changed while it was being read");
+            return Err(Error::new("io", message).help("cook again"));
+        }
+        Ok(())
     }
 
     /// The names of the files directly in `folder`, sorted. The source folder itself is `""`.
@@ -342,6 +363,12 @@ impl<'a> Context<'a> {
             .log
             .into_inner()
             .unwrap_or_else(PoisonError::into_inner);
+        // The jobs hold what they need, and other imports can use the room meanwhile.
+        drop((
+            self.content,
+            std::mem::take(&mut log.files),
+            self.reservation,
+        ));
         let results: Vec<_> = log.jobs.iter().map(Pending::outcome).collect();
         outcome?;
         for (job, result) in log.jobs.iter().zip(results) {
@@ -393,6 +420,7 @@ impl<'a> Context<'a> {
     fn read_anew(&self, name: &str) -> Result<Content> {
         let tree = self.view.tree;
         if let Some((folder, file)) = tree.file(name) {
+            self.reserve(file.stat.len)?;
             return folder.read(file).map_err(|error| error.within(name));
         }
         Err(match self.locate(name) {

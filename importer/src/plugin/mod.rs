@@ -2,6 +2,8 @@
 
 mod context;
 mod emit;
+mod memory;
+mod nesting;
 mod registry;
 
 use std::time::Duration;
@@ -11,6 +13,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 pub use context::Context;
 pub use emit::{Body, Emitted};
+pub use nesting::NestingCheck;
 pub use registry::Registry;
 pub(crate) use registry::{Check, Registered};
 

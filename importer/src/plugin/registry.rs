@@ -4,7 +4,7 @@ use lodestone_formats::Kind;
 use serde::de::DeserializeOwned;
 use toml::de::ValueDeserializer;
 
-use super::{Importer, Inspector, PlatformSettings, RuleSettings};
+use super::{Importer, Inspector, NestingCheck, PlatformSettings, RuleSettings};
 use crate::content::Digest;
 
 /// Checks that a table of `pipeline.toml` has the shape of a settings type.
@@ -17,6 +17,7 @@ type UnusedKeys = fn(toml::Table) -> Vec<(&'static str, &'static str)>;
 pub struct Registry {
     importers: Vec<Registered>,
     inspectors: Vec<Box<dyn Inspector>>,
+    pub(super) nesting_checks: Vec<(Kind, NestingCheck)>,
     pub(crate) rules: Vec<(&'static str, Check)>,
     pub(crate) platform_keys: Vec<(&'static [&'static str], Check)>,
     pub(crate) unused_platform_keys: Vec<(&'static [&'static str], UnusedKeys)>,
@@ -34,6 +35,7 @@ impl Registry {
         Self {
             importers: Vec::new(),
             inspectors: Vec::new(),
+            nesting_checks: Vec::new(),
             rules: Vec::new(),
             platform_keys: Vec::new(),
             unused_platform_keys: Vec::new(),

@@ -6,7 +6,7 @@ use lodestone_formats::{EdgeKind, scene::Component};
 use serde_json::Value as Json;
 use toml::{Spanned, Value as Toml};
 
-use super::references::References;
+use super::{pieces::Piece, references::References};
 use crate::{Context, Error, Located, Result};
 
 /// The keys whose text names an asset, as in `{ asset = "door.ogg" }`.
@@ -16,14 +16,14 @@ const REFERENCES: [(&str, EdgeKind); 2] = [
 ];
 
 pub(super) fn cook(
-    cx: &Context<'_>,
+    piece: &Piece<'_>,
     references: &mut References<'_>,
     components: &BTreeMap<Spanned<String>, Toml>,
 ) -> Result<Vec<Component>> {
     let component = |(name, value): (&Spanned<String>, &Toml)| {
         Ok(Component {
             name: name.as_ref().clone(),
-            json: to_json(cx, references, value, &name.span())?.to_string(),
+            json: to_json(piece, references, value, &name.span())?.to_string(),
         })
     };
     components.iter().map(component).collect()
@@ -31,7 +31,7 @@ pub(super) fn cook(
 
 /// The TOML parser limits the depth, and with it this recursion.
 fn to_json(
-    cx: &Context<'_>,
+    piece: &Piece<'_>,
     references: &mut References<'_>,
     value: &Toml,
     span: &Range<usize>,
@@ -43,12 +43,14 @@ fn to_json(
         Toml::Float(number) => {
             let message = format!("component data holds {number}");
             let error = Error::new("scene-value", message).help("use a finite number");
-            return Err(cx.error_at(span.clone(), error));
+            return Err(piece.error_at(span.clone(), error));
         }
         Toml::Boolean(flag) => (*flag).into(),
         Toml::Datetime(time) => time.to_string().into(),
         Toml::Array(items) => {
-            let items = items.iter().map(|item| to_json(cx, references, item, span));
+            let items = items
+                .iter()
+                .map(|item| to_json(piece, references, item, span));
             Json::Array(items.collect::<Result<_>>()?)
         }
         Toml::Table(table) => {
@@ -58,15 +60,15 @@ fn to_json(
                 let edge = REFERENCES.iter().find(|(name, _)| name == key);
                 let json = match (edge, value) {
                     (Some(&(_, edge)), Toml::String(reference)) => {
-                        let name = references.add(reference, span.clone(), None, edge)?;
+                        let name = references.add(piece, reference, span.clone(), None, edge)?;
                         if table.len() == 1 {
                             return Ok(name.into());
                         }
                         name.into()
                     }
                     _ => {
-                        warn_of_near_reference(cx, key, value);
-                        to_json(cx, references, value, span)?
+                        warn_of_near_reference(piece.cx, key, value);
+                        to_json(piece, references, value, span)?
                     }
                 };
                 fields.insert(key.clone(), json);

@@ -3,9 +3,13 @@
 use std::collections::HashMap;
 
 use lodestone_formats::scene::Object;
+use toml::Spanned;
 
-use super::manifest::ObjectKeys;
-use crate::{Context, Error, Result, suggest};
+use super::pieces::Piece;
+use crate::{Error, Result, suggest};
+
+/// An object's `parent` key, and the piece of the file that it is in.
+pub(super) type Parent<'a> = (Spanned<String>, &'a Piece<'a>);
 
 #[derive(Clone, Copy)]
 enum Mark {
@@ -16,12 +20,14 @@ enum Mark {
 }
 
 /// `objects` with their parents set, in the file's order except that ancestors move up.
-pub(super) fn link(
-    cx: &Context<'_>,
-    keys: &[ObjectKeys],
-    mut objects: Vec<Object>,
-) -> Result<Vec<Object>> {
-    let parents = find_parents(cx, keys)?;
+pub(super) fn link(keys: &[Option<Parent<'_>>], mut objects: Vec<Object>) -> Result<Vec<Object>> {
+    let parents = find_parents(keys, &objects)?;
+    if (parents.iter().enumerate()).all(|(index, parent)| parent.is_none_or(|at| at < index)) {
+        for (object, parent) in objects.iter_mut().zip(parents) {
+            object.parent = parent.map(|parent| parent as u32);
+        }
+        return Ok(objects);
+    }
     let mut marks = vec![Mark::Unseen; keys.len()];
     let mut ordered = Vec::with_capacity(keys.len());
     let mut line = Vec::new();
@@ -31,7 +37,7 @@ pub(super) fn link(
             match next.map(|index| (index, marks[index])) {
                 None => break None,
                 Some((_, Mark::Placed(place))) => break Some(place),
-                Some((index, Mark::Climbing)) => return Err(cycle(cx, &keys[index])),
+                Some((index, Mark::Climbing)) => return Err(cycle(&objects[index], &keys[index])),
                 Some((index, Mark::Unseen)) => {
                     marks[index] = Mark::Climbing;
                     line.push(index);
@@ -49,17 +55,18 @@ pub(super) fn link(
     Ok(ordered)
 }
 
-fn find_parents(cx: &Context<'_>, keys: &[ObjectKeys]) -> Result<Vec<Option<usize>>> {
-    let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
-    for (index, object) in keys
-        .iter()
-        .enumerate()
-        .filter(|(_, it)| !it.name.is_empty())
-    {
-        by_name.entry(&object.name).or_default().push(index);
+fn find_parents(keys: &[Option<Parent<'_>>], objects: &[Object]) -> Result<Vec<Option<usize>>> {
+    if keys.iter().all(Option::is_none) {
+        return Ok(vec![None; keys.len()]);
     }
-    let find = |object: &ObjectKeys| {
-        let Some(parent) = &object.parent else {
+    let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
+    for (index, object) in objects.iter().enumerate() {
+        if !object.name.is_empty() {
+            by_name.entry(&object.name).or_default().push(index);
+        }
+    }
+    let find = |key: &Option<Parent<'_>>| {
+        let Some((parent, piece)) = key else {
             return Ok(None);
         };
         let name = parent.as_ref().as_str();
@@ -74,16 +81,16 @@ fn find_parents(cx: &Context<'_>, keys: &[ObjectKeys]) -> Result<Vec<Option<usiz
             )
             .help("give the parent a name of its own"),
         };
-        Err(cx.error_at(parent.span(), error))
+        Err(piece.error_at(parent.span(), error))
     };
     keys.iter().map(find).collect()
 }
 
-fn cycle(cx: &Context<'_>, object: &ObjectKeys) -> Error {
+fn cycle(object: &Object, key: &Option<Parent<'_>>) -> Error {
     let message = format!("`{}` is its own ancestor", object.name);
     let error = Error::new("scene-cycle", message).help("remove one `parent` of the circle");
-    match &object.parent {
-        Some(parent) => cx.error_at(parent.span(), error),
+    match key {
+        Some((parent, piece)) => piece.error_at(parent.span(), error),
         None => error,
     }
 }

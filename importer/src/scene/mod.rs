@@ -5,6 +5,8 @@
 mod components;
 mod hierarchy;
 mod manifest;
+mod nesting;
+mod pieces;
 mod placement;
 mod references;
 
@@ -17,13 +19,20 @@ use lodestone_formats::{
 use serde_json::{Value, json};
 
 use self::{
-    manifest::{Manifest, ObjectKeys},
-    references::References,
+    manifest::ObjectKeys,
+    pieces::Piece,
+    references::{Needs, References},
 };
-use crate::{Build, Context, Importer, Inspector, Registry, Result};
+use crate::{Build, Context, Importer, Inspector, Registry, Result, toml_file};
+
+/// About the bytes that an object takes on its way into the blob, besides its text.
+const OBJECT_BYTES: u64 = 640;
 
 pub(crate) fn register(registry: &mut Registry) {
-    registry.importer(Scenes).inspector(Scenes);
+    registry
+        .importer(Scenes)
+        .inspector(Scenes)
+        .nesting(Scene::KIND, nesting::too_large);
 }
 
 struct Scenes;
@@ -42,15 +51,9 @@ impl Importer for Scenes {
     }
 
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
-        let manifest: Manifest = cx.toml()?;
-        let mut references = References::new(cx);
-        let world = references.optional(manifest.world.as_ref(), World::KIND)?;
-        let objects = manifest.objects.iter();
-        let objects = objects.map(|keys| object(cx, &mut references, keys));
-        let objects = hierarchy::link(cx, &manifest.objects, objects.collect::<Result<_>>()?)?;
-        let needs = references.finish();
-
-        let blob = BlobWriter::new().finish(&Scene { world, objects })?;
+        let (scene, needs) = read(cx)?;
+        let blob = BlobWriter::new().finish(&scene)?;
+        drop(scene);
         let scene = cx.emit(cx.name(), Scene::KIND, blob);
         for (name, kind, edge) in needs {
             match kind {
@@ -63,20 +66,45 @@ impl Importer for Scenes {
     }
 }
 
+fn read(cx: &Context<'_>) -> Result<(Scene, Needs)> {
+    toml_file::check_len(&cx.content())?;
+    let text = cx.text()?;
+    let pieces = Piece::all(cx, &text);
+    let longest = pieces.iter().map(|piece| piece.range.len()).max();
+    let count = text.matches("[[objects]]").count();
+    let parsing = longest.unwrap_or(0) as u64 * toml_file::EXPANSION;
+    // Names and components are held as text, as objects and in the blob.
+    cx.reserve(parsing + 3 * text.len() as u64 + count as u64 * OBJECT_BYTES)?;
+
+    let mut references = References::new(cx);
+    let (mut world, mut objects, mut parents) =
+        (None, Vec::with_capacity(count), Vec::with_capacity(count));
+    for piece in &pieces {
+        let manifest = piece.parse()?;
+        world = world.or(references.optional(piece, manifest.world.as_ref(), World::KIND)?);
+        for keys in manifest.objects {
+            objects.push(object(piece, &mut references, &keys)?);
+            parents.push(keys.parent.map(|parent| (parent, piece)));
+        }
+    }
+    let objects = hierarchy::link(&parents, objects)?;
+    Ok((Scene { world, objects }, references.finish()))
+}
+
 /// The object without its parent.
-fn object(cx: &Context<'_>, references: &mut References<'_>, keys: &ObjectKeys) -> Result<Object> {
-    let light = keys.light.as_ref().map(|it| placement::light(cx, it));
-    let camera = keys.camera.as_ref().map(|it| placement::camera(cx, it));
+fn object(piece: &Piece<'_>, references: &mut References<'_>, keys: &ObjectKeys) -> Result<Object> {
+    let light = keys.light.as_ref().map(|it| placement::light(piece, it));
+    let camera = keys.camera.as_ref().map(|it| placement::camera(piece, it));
     Ok(Object {
         name: keys.name.clone(),
         parent: None,
-        transform: placement::transform(cx, keys)?,
+        transform: placement::transform(piece, keys)?,
         inactive: keys.active == Some(false),
-        model: references.optional(keys.model.as_ref(), Model::KIND)?,
-        scene: references.optional(keys.scene.as_ref(), Scene::KIND)?,
+        model: references.optional(piece, keys.model.as_ref(), Model::KIND)?,
+        scene: references.optional(piece, keys.scene.as_ref(), Scene::KIND)?,
         light: light.transpose()?,
         camera: camera.transpose()?,
-        components: components::cook(cx, references, &keys.components)?,
+        components: components::cook(piece, references, &keys.components)?,
     })
 }
 

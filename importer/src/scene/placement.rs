@@ -9,19 +9,22 @@ use lodestone_formats::{
 };
 use toml::Spanned;
 
-use super::manifest::{CameraKeys, LightKeys, ObjectKeys, Scale, Shape};
-use crate::{Context, Error, Result};
+use super::{
+    manifest::{CameraKeys, LightKeys, ObjectKeys, Scale, Shape},
+    pieces::Piece,
+};
+use crate::{Error, Result};
 
 /// Checks values, and blames one place in the file.
 struct Checker<'a> {
-    cx: &'a Context<'a>,
+    piece: &'a Piece<'a>,
     span: Range<usize>,
 }
 
 impl<'a> Checker<'a> {
-    fn at<T>(cx: &'a Context<'a>, value: &Spanned<T>) -> Self {
+    fn at<T>(piece: &'a Piece<'a>, value: &Spanned<T>) -> Self {
         let span = value.span();
-        Self { cx, span }
+        Self { piece, span }
     }
 
     fn require(&self, holds: bool, message: &str) -> Result<()> {
@@ -29,7 +32,7 @@ impl<'a> Checker<'a> {
             return Ok(());
         }
         let error = Error::new("scene-value", message);
-        Err(self.cx.error_at(self.span.clone(), error))
+        Err(self.piece.error_at(self.span.clone(), error))
     }
 
     fn triple(&self, key: &str, values: &[f32]) -> Result<Vec3> {
@@ -39,10 +42,10 @@ impl<'a> Checker<'a> {
     }
 }
 
-pub(super) fn transform(cx: &Context<'_>, keys: &ObjectKeys) -> Result<Trs> {
+pub(super) fn transform(piece: &Piece<'_>, keys: &ObjectKeys) -> Result<Trs> {
     let triple = |key, value: &Option<Spanned<Vec<f32>>>| {
         let checked =
-            |value: &Spanned<Vec<f32>>| Checker::at(cx, value).triple(key, value.as_ref());
+            |value: &Spanned<Vec<f32>>| Checker::at(piece, value).triple(key, value.as_ref());
         value.as_ref().map(checked).transpose()
     };
     let position = triple("position", &keys.position)?.unwrap_or_default();
@@ -50,7 +53,7 @@ pub(super) fn transform(cx: &Context<'_>, keys: &ObjectKeys) -> Result<Trs> {
         .unwrap_or_default()
         .map(f32::to_radians);
     if let Some((target, place)) = triple("look_at", &keys.look_at)?.zip(keys.look_at.as_ref()) {
-        let check = Checker::at(cx, place);
+        let check = Checker::at(piece, place);
         check.require(
             keys.rotation.is_none(),
             "`look_at` and `rotation` both turn the object; keep one",
@@ -69,8 +72,8 @@ pub(super) fn transform(cx: &Context<'_>, keys: &ObjectKeys) -> Result<Trs> {
         };
     }
     let scale = keys.scale.as_ref().map(|scale| match scale.as_ref() {
-        Scale::Uniform(factor) => Checker::at(cx, scale).triple("scale", &[*factor; 3]),
-        Scale::Axes(factors) => Checker::at(cx, scale).triple("scale", factors),
+        Scale::Uniform(factor) => Checker::at(piece, scale).triple("scale", &[*factor; 3]),
+        Scale::Axes(factors) => Checker::at(piece, scale).triple("scale", factors),
     });
     Ok(Trs {
         translation: position.into(),
@@ -80,8 +83,8 @@ pub(super) fn transform(cx: &Context<'_>, keys: &ObjectKeys) -> Result<Trs> {
     })
 }
 
-pub(super) fn light(cx: &Context<'_>, keys: &Spanned<LightKeys>) -> Result<Light> {
-    let (check, keys) = (Checker::at(cx, keys), keys.as_ref());
+pub(super) fn light(piece: &Piece<'_>, keys: &Spanned<LightKeys>) -> Result<Light> {
+    let (check, keys) = (Checker::at(piece, keys), keys.as_ref());
     let color = check.triple("color", keys.color.as_deref().unwrap_or(&[1.0; 3]))?;
     let intensity = keys.intensity.unwrap_or(1.0);
     check.require(
@@ -124,8 +127,8 @@ pub(super) fn light(cx: &Context<'_>, keys: &Spanned<LightKeys>) -> Result<Light
     })
 }
 
-pub(super) fn camera(cx: &Context<'_>, keys: &Spanned<CameraKeys>) -> Result<Camera> {
-    let (check, keys) = (Checker::at(cx, keys), keys.as_ref());
+pub(super) fn camera(piece: &Piece<'_>, keys: &Spanned<CameraKeys>) -> Result<Camera> {
+    let (check, keys) = (Checker::at(piece, keys), keys.as_ref());
     let (fov, near) = (keys.fov.unwrap_or(60.0), keys.near.unwrap_or(0.05));
     check.require(
         0.0 < fov && fov < 180.0,

@@ -5,12 +5,16 @@ use std::{collections::BTreeSet, ops::Range};
 use lodestone_formats::{AssetId, EdgeKind, Kind};
 use toml::Spanned;
 
+use super::pieces::Piece;
 use crate::{Context, Error, Located, Result};
+
+/// Each name, with the kind that it must have and when it is loaded.
+pub(super) type Needs = BTreeSet<(String, Option<Kind>, EdgeKind)>;
 
 /// Resolves references and remembers them as the scene's dependencies.
 pub(super) struct References<'a> {
     cx: &'a Context<'a>,
-    needs: BTreeSet<(String, Option<Kind>, EdgeKind)>,
+    needs: Needs,
 }
 
 impl<'a> References<'a> {
@@ -22,29 +26,38 @@ impl<'a> References<'a> {
     /// The id that an optional key refers to. The link checks the kind.
     pub fn optional(
         &mut self,
+        piece: &Piece<'_>,
         key: Option<&Spanned<String>>,
         kind: Kind,
     ) -> Result<Option<AssetId>> {
-        let name = key.map(|key| self.add(key.as_ref(), key.span(), Some(kind), EdgeKind::Needed));
+        let name = key.map(|key| {
+            self.add(
+                piece,
+                key.as_ref(),
+                key.span(),
+                Some(kind),
+                EdgeKind::Needed,
+            )
+        });
         Ok(name.transpose()?.map(|name| AssetId::of(&name)))
     }
 
     /// The asset's name. A missing file is reported here, where its line is known.
     pub fn add(
         &mut self,
+        piece: &Piece<'_>,
         reference: &str,
         span: Range<usize>,
         kind: Option<Kind>,
         edge: EdgeKind,
     ) -> Result<String> {
         let name = self.resolve(reference);
-        let name = name.map_err(|error| self.cx.error_at(span, error))?;
+        let name = name.map_err(|error| piece.error_at(span, error))?;
         self.needs.insert((name.clone(), kind, edge));
         Ok(name)
     }
 
-    /// Each name, with the kind that it must have and when it is loaded.
-    pub fn finish(self) -> BTreeSet<(String, Option<Kind>, EdgeKind)> {
+    pub fn finish(self) -> Needs {
         self.needs
     }
 

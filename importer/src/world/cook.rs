@@ -21,7 +21,7 @@ use super::{
 use crate::{Content, Context, Error, Job, Notes, Quality, Result, Sharing};
 
 /// Raise the last number whenever a source would give other voxels or materials.
-pub(super) const VERSION: u32 = 1000 * bake::VERSION + 3;
+pub(super) const VERSION: u32 = 1000 * bake::VERSION + 4;
 
 /// The effort that the cook's quality and a world's `[light]` ask for.
 pub(super) fn settings(cx: &Context<'_>, light: &Light) -> Settings {

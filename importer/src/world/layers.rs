@@ -200,26 +200,40 @@ impl Painter<'_, '_> {
         let (name, content) = self.read(&keys.file)?;
         if !self.files.contains_key(&name) {
             let vox = Vox::parse(&content).map_err(|error| self.in_file(&keys.file, error))?;
+            vox.report_frames(self.cx, &name);
             self.files.insert(name.clone(), Rc::new(vox));
         }
         let vox = self.files[&name].clone();
         let mut chosen = [None; 256];
-        for (index, material) in &keys.materials {
-            let Ok(index @ 1..) = index.get_ref().parse::<u8>() else {
-                let error = Error::new("world-layer", format!("`{index}` is not a palette index"));
-                return Err((self.cx).error_at(index.span(), error.help("use 1 to 255")));
+        let used: Vec<u8> = vox.colors_used().collect();
+        for (number, material) in &keys.materials {
+            let Ok(number @ 1..) = number.get_ref().parse::<u8>() else {
+                let error = Error::new("world-layer", format!("`{number}` is not a palette index"));
+                return Err((self.cx).error_at(number.span(), error.help("use 1 to 255")));
             };
+            let index = vox.index_shown_at(number);
             chosen[usize::from(index)] = Some(MaterialId(self.id(material)?));
+            if !used.contains(&index) {
+                let message = format!(
+                    "`materials` names colour {number} of {name:?}, which no visible voxel has; \
+                     use the number that MagicaVoxel's palette shows"
+                );
+                self.cx.warn("vox-color-unused", message);
+            }
         }
         let mut ids = [MaterialId::AIR; 256];
-        for index in vox.colors_used() {
+        for index in used {
+            // Saved edits know a colour by this name, so it holds the index, which reordering the
+            // palette leaves alone. For their sake a colour that has moved is kept even if it is replaced.
             let name = format!("{name}#{index}");
-            let known = chosen[usize::from(index)].or(self.materials.id_of(&name));
-            let id = known.map_or_else(|| self.materials.free_id(&name), Ok)?;
-            if known.is_none() {
+            let chosen = chosen[usize::from(index)];
+            let mut own = self.materials.id_of(&name);
+            if own.is_none() && (chosen.is_none() || vox.index_shown_at(index) != index) {
+                let id = self.materials.free_id(&name)?;
                 self.materials.add(vox.material(index, id, name));
+                own = Some(id);
             }
-            ids[usize::from(index)] = id;
+            ids[usize::from(index)] = chosen.or(own).unwrap_or(MaterialId::AIR);
         }
         let turns = keys.turn.map_or(0, |turn| turn.0 / 90);
         let placed = self.canvas.place(&vox, keys.at.0, turns, &ids, over);

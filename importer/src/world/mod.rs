@@ -86,6 +86,7 @@ impl Importer for VoxImporter {
 
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
         let vox = Vox::parse(&cx.content())?;
+        vox.report_frames(cx, cx.name());
         let mut materials = Materials::default();
         let mut ids = [MaterialId::AIR; 256];
         for index in vox.colors_used() {

@@ -204,6 +204,23 @@ fn jobs_are_admitted_against_the_memory_budget() {
 }
 
 #[test]
+fn imports_are_admitted_by_what_they_build_and_one_past_the_budget_runs_alone() {
+    for (mebibytes, most) in [(150, 1), (20, 2)] {
+        let project = project(&format!("memory_mb = 100\n{DESKTOP}"));
+        for number in 0..24 {
+            project.write(
+                &format!("{number}.recipe"),
+                format!("build {mebibytes}\njob {number}"),
+            );
+        }
+        let mut options = CookOptions::default();
+        options.jobs = NonZeroUsize::new(8);
+        assert_eq!(recipe::cook(&project, &options).cooked, 48);
+        assert!((1..=most).contains(&recipe::MOST_BUILDERS.swap(0, SeqCst)));
+    }
+}
+
+#[test]
 fn warnings_are_repeated_from_every_cache_and_a_rule_allows_them() {
     let project = project(DESKTOP);
     project.write("a.recipe", "warn too-salty\njob hoarse");

@@ -64,6 +64,14 @@ impl Importer for Recipe {
                 }
                 "wait" => output.extend(&*cx.spawn(rest, Shout(rest.into())).wait()?),
                 "hog" => drop(cx.spawn(rest, Hog(rest.into()))),
+                // Asks in two steps, so that importers wait while they hold a part.
+                "build" => {
+                    cx.reserve(1 << 20)?;
+                    cx.reserve(rest.parse::<u64>().unwrap() << 20)?;
+                    MOST_BUILDERS.fetch_max(BUILDERS.fetch_add(1, SeqCst) + 1, SeqCst);
+                    std::thread::sleep(Duration::from_millis(5));
+                    BUILDERS.fetch_sub(1, SeqCst);
+                }
                 // Stands in for a user who saves while the cook runs.
                 "overwrite" => {
                     let (path, text) = rest.rsplit_once(' ').unwrap();
@@ -100,6 +108,9 @@ impl Job for Shout {
         Ok(self.0.to_uppercase().into())
     }
 }
+
+static BUILDERS: AtomicU64 = AtomicU64::new(0);
+pub static MOST_BUILDERS: AtomicU64 = AtomicU64::new(0);
 
 pub const HOG_MIB: u64 = 40;
 static HOGS: AtomicU64 = AtomicU64::new(0);

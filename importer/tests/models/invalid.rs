@@ -104,9 +104,6 @@ fn a_nan() {
     refused(&["position is NaN"], |gltf| {
         gltf.attribute("POSITION", |gltf| gltf.floats(&[[f32::NAN; 3]; 4]))
     });
-    refused(&["UV is inf"], |gltf| {
-        gltf.attribute("TEXCOORD_0", |gltf| gltf.floats(&[[f32::INFINITY; 2]; 4]))
-    });
     refused(&["animation \"walk\"", "NaN"], |gltf| {
         gltf.animate("walk", 0, "translation", &[0.0], &[[f32::NAN; 3]]);
     });

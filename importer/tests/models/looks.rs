@@ -1,7 +1,5 @@
 //! Materials of real exports, against what their authors set. `tests/cases` holds the files.
 
-use std::path::Path;
-
 use glam::Vec2;
 use image::{Rgba, RgbaImage};
 use lodestone_testkit::Project;
@@ -10,6 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     PIPELINE, assert_near,
     author::{Gltf, Shape, encode, png},
+    cases::case,
     codes, cooked,
     exported::Exported,
     project, with_rule,
@@ -18,9 +17,7 @@ use crate::{
 /// A project that holds one folder of `tests/cases`, and the report of its cook.
 #[track_caller]
 pub fn cook_case(folder: &str, pipeline: &str) -> (Project, Value) {
-    let project = project(pipeline);
-    let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
-    project.copy(&cases.join(folder), "");
+    let project = case(folder, pipeline);
     let report = project.cook();
     (project, report)
 }
@@ -270,11 +267,17 @@ fn a_uv_set_that_a_mesh_lacks_is_named_and_the_first_stands_in() {
 #[test]
 fn texture_names_are_found_or_their_cause_is_named() {
     let (project, report) = cook_case("mtl-texture-names", PIPELINE);
-    for (model, texture) in [("quoted.obj", "my tex.png"), ("upper.obj", "c.png")] {
+    for (model, texture) in [
+        ("quoted.obj", "my tex.png"),
+        ("upper.obj", "c.png"),
+        ("psd.obj", "only.psd"),
+    ] {
         let found = material(&project, model)["textures"]["color"].to_string();
         assert!(found.contains(texture), "{found}");
         assert_eq!(messages(&report, model), "");
     }
+    assert!(messages(&report, "latin.obj").contains("Latin-1"));
+    assert!(messages(&report, "udim.obj").contains("UDIM tiles"));
 }
 
 #[test]

@@ -2,21 +2,28 @@
 //! from the cooked data and read back by the `gltf` crate's own validating reader.
 
 mod author;
+mod cases;
 mod exported;
 
 mod clips;
+mod collision;
 mod corpus;
 mod fbx;
 mod geometry;
 mod invalid;
+mod irregular;
 mod lods;
 mod looks;
 mod materials;
+mod memory;
 mod mtl;
+mod node_names;
 mod obj;
 mod rebuilds;
 mod rules;
 mod scenes;
+mod skeletons;
+mod takes;
 mod texture_search;
 
 use lodestone_testkit::Project;

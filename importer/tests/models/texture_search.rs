@@ -93,6 +93,19 @@ fn a_psd_gives_way_to_the_png_beside_the_model() {
 }
 
 #[test]
+fn a_psd_in_the_models_pack_comes_before_a_png_of_another_pack() {
+    let project = asking_for("only.psd", &["other/models/only.png"]);
+    let psd = std::fs::read(crate::cases::path("mtl-texture-names/only.psd")).unwrap();
+    project.write("pack/models/only.psd", &psd);
+    assert_eq!(codes(&project.cook()), [""; 0]);
+    assert_ne!(Exported::of(&project, MODEL).base_texel(), RIGHT);
+
+    project.write("pack/models/only.psd", &psd[..20]);
+    assert_eq!(codes(&project.cook()), ["texture-relocated"]);
+    assert_eq!(Exported::of(&project, MODEL).base_texel(), RIGHT);
+}
+
+#[test]
 fn the_wrong_case_is_used_with_a_warning() {
     finds(
         "Wood.PNG",

@@ -213,3 +213,44 @@ fn scenes_can_lead_to_each_other_and_ship_together_without_loading_together() {
     assert_eq!(project.list().len(), 2);
     assert_eq!(project.inspect(SCENE)["streamed_dependencies"], 1);
 }
+
+#[test]
+fn a_long_scene_keeps_its_parents_its_strings_and_the_lines_of_its_errors() {
+    let filler = "[[objects]]\nparent = \"last\"\n".repeat(5000);
+    let note = "[[objects]]\n".repeat(20_000);
+    let text = format!(
+        "{filler}[[objects]]\nname = \"last\"\n[objects.components]\nnote = '''\n{note}'''\n{filler}"
+    );
+    let objects = cooked(&project(&text)).objects;
+    assert_eq!(objects.len(), 10_001);
+    assert!(objects[1..].iter().all(|object| object.parent == Some(0)));
+    assert_eq!(objects[0].components[0].json, json!(note).to_string());
+
+    let line = (text.lines().count() + 2).to_string();
+    for mistake in [
+        "nmae = 1",
+        "parent = \"none\"",
+        "scale = [1]",
+        "model = \"none.glb\"",
+    ] {
+        let project = project(&format!("{text}[[objects]]\n{mistake}\n"));
+        project.run(&["cook"]).exits_with(1).says(&[&line, mistake]);
+    }
+}
+
+#[test]
+fn the_scene_whose_nesting_passes_the_limit_fails_alone() {
+    let project = project("");
+    project.write("0.scene.toml", "[[objects]]\n".repeat(1000));
+    for depth in 1..3 {
+        let object = format!("[[objects]]\nscene = \"{}.scene.toml\"\n", depth - 1);
+        project.write(&format!("{depth}.scene.toml"), object.repeat(1000));
+    }
+    for _ in 0..2 {
+        let run = project.run(&["cook", "--keep-going"]).exits_with(1);
+        run.says(&["2.scene.toml", "1001001000 objects", "16777216"]);
+    }
+    assert_eq!(project.inspect("1.scene.toml")["objects"], 1000);
+    project.write("1.scene.toml", "[[objects]]\nscene = \"0.scene.toml\"\n");
+    project.cook();
+}

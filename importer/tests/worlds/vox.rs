@@ -3,7 +3,7 @@ use lodestone_testkit::corpus;
 use serde_json::{Value, json};
 
 use crate::{
-    cooked::{Cooked, project},
+    cooked::{Cooked, WORLD, project, world},
     vox_file::{VoxFile, ints, tripod},
 };
 
@@ -199,5 +199,44 @@ fn the_corpus_matches_an_independent_reader() {
             let [least, most] = [0, 1].map(|end| expected[key][end].as_u64().unwrap() as usize);
             assert!((least..=most).contains(&count), "{name}: {count} {key}");
         }
+    }
+}
+
+#[test]
+fn a_layer_names_a_colour_by_the_number_that_the_editor_shows() {
+    // The file's one voxel has the index 1, which its IMAP chunk shows at 255.
+    let file = include_bytes!("../cases/vox-palette-numbers/a.vox");
+    for (number, expected) in [(255, "rock"), (1, "a.vox#1")] {
+        let project = project();
+        project.write("a.vox", file);
+        let layer = format!("vox = {{ file = \"a.vox\", materials = {{ {number} = \"rock\" }} }}");
+        let cooked = Cooked::of(&project, WORLD, world(&[&layer]));
+        assert_eq!(cooked.voxels(), [([0; 3], expected)].into());
+        let warnings = project.cook()["diagnostics"].to_string();
+        assert_eq!(warnings.contains("vox-color-unused"), number == 1);
+        // Saved edits find their colours by these names, and a bare file's by this id too.
+        assert!(cooked.world.material_named("a.vox#1").is_some());
+        let bare = Cooked::read(&project, "a.vox").world;
+        assert_eq!(bare.material_named("1").unwrap().id, MaterialId(1));
+    }
+}
+
+#[test]
+fn an_animated_file_says_that_it_loses_its_frames() {
+    let two_models = || tripod().model([1, 1, 1], &[[0, 0, 0, 9]]);
+    let shape = |frames| two_models().transform(0, 1, -1, &[], &[]).shape(1, frames);
+    for (file, is_animated) in [
+        (two_models(), true),
+        (shape(&[(0, "0"), (1, "5")]), true),
+        (shape(&[(0, "0")]), false),
+    ] {
+        let project = project();
+        project.write("a.vox", file.bytes());
+        let warnings = project.cook()["diagnostics"].to_string();
+        assert_eq!(
+            warnings.contains("first of its 2 frames"),
+            is_animated,
+            "{warnings}"
+        );
     }
 }

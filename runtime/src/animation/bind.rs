@@ -1,6 +1,6 @@
 //! Matches a clip's tracks to a model's nodes.
 
-use std::{fmt, sync::Arc};
+use std::{cell::LazyCell, fmt, sync::Arc};
 
 use lodestone_formats::{
     animation::{Property, Track, bone_name},
@@ -64,7 +64,8 @@ impl AnimationClip {
     /// Binds the tracks whose bones `model` has, and passes over the rest: fingers, say, on a model
     /// without any.
     pub fn bind_partly(&self, model: &Model) -> BoundClip {
-        let names = Names::new(model);
+        // A model's own clips need no search, and it may have thousands of them.
+        let names = LazyCell::new(|| Names::new(model));
         let find = |track: &Track| match model.nodes.get(track.node as usize) {
             Some(node) if node.name == track.target => Some(track.node as usize),
             _ => names.find(&track.target),
@@ -90,6 +91,7 @@ impl BoundClip {
     /// Time wraps if the clip loops, and otherwise stops at the ends.
     pub fn sample(&self, time: f32, pose: &mut Pose) {
         let (clip, (_, time)) = (&self.clip, self.clip.wrap(time));
+        let time = time + clip.skipped();
         for (track, node) in clip.descriptor().tracks.iter().zip(self.nodes.iter()) {
             let Some(node) = node.filter(|&node| node < pose.locals().len()) else {
                 continue;

@@ -22,6 +22,8 @@ pub struct AnimationClip {
 struct Inner {
     name: String,
     descriptor: Clip,
+    /// The seconds before the first key of any track.
+    lead_in: f32,
     blob: Blob<Clip>,
 }
 
@@ -29,11 +31,18 @@ impl AnimationClip {
     /// Checks a cooked clip. Errors about it will call it `name`.
     pub fn from_blob(name: &str, blob: Blob<Clip>) -> Result<Self, FormatError> {
         let (name, descriptor) = (name.into(), Clip::from_blob(&blob)?);
+        let firsts = (descriptor.tracks.iter())
+            .filter_map(|track| blob.slice::<f32>(track.keys.times).ok()?.first().copied());
+        let lead_in = firsts
+            .reduce(f32::min)
+            .unwrap_or(0.0)
+            .clamp(0.0, descriptor.duration);
         Ok(Self {
             looping: descriptor.looping,
             inner: Arc::new(Inner {
                 name,
                 descriptor,
+                lead_in,
                 blob,
             }),
         })
@@ -59,7 +68,7 @@ impl AnimationClip {
         self.looping
     }
 
-    /// The same keys, looping or not whatever the rules said.
+    /// The same keys, looping or not whatever the rules said. A loop starts at the first key.
     pub fn with_looping(&self, looping: bool) -> Self {
         let inner = self.inner.clone();
         Self { inner, looping }
@@ -73,12 +82,22 @@ impl AnimationClip {
         };
         let (from, to) = (self.wrap(from), self.wrap(to));
         let lap = self.vector(keys, self.descriptor().duration);
-        self.vector(keys, to.1) - self.vector(keys, from.1) + lap * (to.0 - from.0)
+        let place = |time: f32| self.vector(keys, time + self.skipped());
+        place(to.1) - place(from.1) + lap * (to.0 - from.0)
+    }
+
+    /// The seconds at the start that playback leaves out, because a loop would stall there at every turn.
+    pub(super) fn skipped(&self) -> f32 {
+        if self.looping {
+            self.inner.lead_in
+        } else {
+            0.0
+        }
     }
 
     /// The loops that have ended by a time of playback, and the time within the clip.
     pub(super) fn wrap(&self, time: f32) -> (f32, f32) {
-        let duration = self.descriptor().duration;
+        let duration = self.descriptor().duration - self.skipped();
         if self.looping && duration > 0.0 {
             (time.div_euclid(duration), time.rem_euclid(duration))
         } else {

@@ -5,14 +5,11 @@ use std::sync::Arc;
 use glam::Mat4;
 use lodestone_formats::{
     model::{Camera, Light},
-    scene::{self, Component},
+    scene::{self, Component, MAX_OBJECTS},
 };
 
 use super::Model;
 use crate::{Error, Handle, LoadContext, Result, UntypedHandle, animation::LocalTransform};
-
-/// A few scenes that each nest the next several times can stand for any number of objects.
-const MAX_OBJECTS: usize = 1 << 24;
 
 /// A cooked `*.scene.toml`, with handles to all that it shows.
 #[derive(Debug)]

@@ -117,3 +117,17 @@ fn root_motion_adds_up_across_loops_and_stops_with_a_clip_that_ends() {
         assert!(travelled.abs_diff_eq(Vec3::Z * metres, 1e-4), "{travelled}");
     }
 }
+
+#[test]
+fn a_clip_waits_for_its_first_key_once_and_a_loop_does_not() {
+    for (looping, time, weight) in [
+        (false, 0.25, 0.0),
+        (false, 0.75, 0.5),
+        (true, 0.25, 0.5),
+        (true, 0.625, 0.25),
+    ] {
+        let mut late = ClipMaker::new(looping).track("Body", Property::Weight(0), &[[0.0], [1.0]]);
+        late.clip.tracks[0].keys.times = late.writer.push(&[0.5f32, 1.0]);
+        assert_eq!(sampled(late, time).weights(BODY), [weight]);
+    }
+}

@@ -8,9 +8,17 @@ use lodestone_formats::{
 
 use crate::model::{source::SourceTrack, transform::unit_rotation};
 
-/// Keeps `start..=end` and moves it to time zero. Afterwards times rise, and rotations are unit
-/// quaternions that never change hemisphere.
-pub(super) fn cut(track: &mut SourceTrack, start: f32, end: f32) {
+/// The keys in `start..=end`, moved so that `start` is at `delay`. Their times rise, and rotations are
+/// unit quaternions that never change hemisphere.
+pub(super) fn cut(whole: &SourceTrack, [start, end]: [f32; 2], delay: f32) -> SourceTrack {
+    // Many clips can be cut from one take, so each copies only its own keys and their neighbours.
+    let after = |time: f32| whole.times.partition_point(|&key| key <= time);
+    let near = after(start).saturating_sub(1)..whole.times.len().min(after(end) + 1);
+    let mut track = SourceTrack {
+        times: whole.times[near.clone()].to_vec(),
+        values: whole.values[near].to_vec(),
+        ..*whole
+    };
     if track.property == Property::Rotation {
         let mut previous = Vec4::W;
         for value in &mut track.values {
@@ -23,7 +31,7 @@ pub(super) fn cut(track: &mut SourceTrack, start: f32, end: f32) {
             *value = previous;
         }
     }
-    let (mut times, mut values) = (vec![0.0f32], vec![sample(track, start)]);
+    let (mut times, mut values) = (vec![delay], vec![sample(&track, start)]);
     let keys = track
         .times
         .iter()
@@ -31,12 +39,17 @@ pub(super) fn cut(track: &mut SourceTrack, start: f32, end: f32) {
         .zip(track.values.iter().copied());
     let inside = keys.filter(|&(time, _)| start < time && time <= end);
     let runs_on = track.times.last().is_some_and(|&last| last > end) && !track.times.contains(&end);
-    for (time, value) in inside.chain((runs_on && end > start).then(|| (end, sample(track, end)))) {
+    for (time, value) in inside.chain((runs_on && end > start).then(|| (end, sample(&track, end))))
+    {
         // Two keys at one time are a jump.
-        times.push((time - start).max(times[times.len() - 1].next_up()));
+        times.push((time - start + delay).max(times[times.len() - 1].next_up()));
         values.push(value);
     }
-    (track.times, track.values) = (times, values);
+    SourceTrack {
+        times,
+        values,
+        ..track
+    }
 }
 
 /// Stores the keys that it takes to stay within `tolerance`: radians for a rotation, else the
@@ -109,8 +122,17 @@ fn sample(track: &SourceTrack, time: f32) -> Vec4 {
 /// The value at `time` if `first` and `second` were neighbouring keys.
 fn between(track: &SourceTrack, first: usize, second: usize, time: f32) -> Vec4 {
     let share = (time - track.times[first]) / (track.times[second] - track.times[first]);
-    let (a, b) = (track.values[first], track.values[second]);
-    match track.property {
+    mix(
+        track.property,
+        track.values[first],
+        track.values[second],
+        share,
+    )
+}
+
+/// The value `share` of the way from one key to the next.
+pub(in crate::model) fn mix(property: Property, a: Vec4, b: Vec4, share: f32) -> Vec4 {
+    match property {
         Property::Rotation => Quat::from_vec4(a)
             .slerp(Quat::from_vec4(b), share)
             .normalize()
@@ -119,7 +141,8 @@ fn between(track: &SourceTrack, first: usize, second: usize, time: f32) -> Vec4 
     }
 }
 
-fn distance(property: Property, a: Vec4, b: Vec4) -> f32 {
+/// In radians for a rotation, else in the property's own unit.
+pub(in crate::model) fn distance(property: Property, a: Vec4, b: Vec4) -> f32 {
     match property {
         // The chord is half of the angle, and unlike an arc cosine it is exact near zero.
         Property::Rotation => 2.0 * a.distance(b).min(a.distance(-b)),

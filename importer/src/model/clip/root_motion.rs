@@ -28,7 +28,8 @@ pub(super) fn extract(
         RootMotion::Enabled(true) => translations.find(|track| moves(track)),
         RootMotion::Bone(wanted) => {
             let is_wanted = |node: usize| bone_name(&model.nodes[node].name) == bone_name(wanted);
-            if !(0..model.nodes.len()).any(is_wanted) {
+            let track = translations.find(|track| is_wanted(track.node));
+            if track.is_none() && !(0..model.nodes.len()).any(is_wanted) {
                 let likeness =
                     |name: &&str| (strsim::jaro(bone_name(name), bone_name(wanted)) * 1e6) as u32;
                 let nearest = model
@@ -40,7 +41,7 @@ pub(super) fn extract(
                 let help = format!("the nearest name is {:?}", nearest.unwrap_or_default());
                 return Err(Error::new("bone-not-found", message).help(help));
             }
-            translations.find(|track| is_wanted(track.node))
+            track
         }
     };
     let Some(track) = track else {

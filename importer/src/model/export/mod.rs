@@ -5,6 +5,7 @@ mod document;
 mod materials;
 mod meshes;
 
+use glam::Mat4;
 use lodestone_formats::{
     AssetId, Trs,
     model::{Camera, Light, LightShape, Model, Skin},
@@ -15,6 +16,7 @@ use self::{
     document::{Document, extras, present},
     meshes::Meshes,
 };
+use super::transform::matrix;
 use crate::{Build, Error, Result};
 
 /// The model at level of detail `lod`. A mesh or a group with fewer levels gives its coarsest.
@@ -69,6 +71,7 @@ pub(super) fn glb(build: &Build, id: AssetId, lod: u32) -> Result<Vec<u8>> {
 
     // For each node, the nodes that show its mesh: itself, or one child for each instance.
     let mut holders = vec![Vec::new(); model.nodes.len()];
+    let mirrored = mirrored_nodes(&model);
     let mut skins = vec![None; model.skins.len()];
     for (index, node) in model.nodes.iter().enumerate() {
         let is_shown = node
@@ -79,6 +82,13 @@ pub(super) fn glb(build: &Build, id: AssetId, lod: u32) -> Result<Vec<u8>> {
         };
         let mesh = meshes.write(&mut document, shown)?;
         holders[index] = match shown.instances.as_slice() {
+            // glTF takes the winding from the node even for a skinned mesh, which the node does not move.
+            [] if shown.skin.is_some_and(|skin| {
+                is_mirrored(&model.skins[skin as usize], &mirrored) != mirrored[index]
+            }) =>
+            {
+                vec![tree.add(json!({"scale": [-1, 1, 1]}), Some(index))]
+            }
             [] => vec![index],
             instances => instances
                 .iter()
@@ -125,6 +135,24 @@ pub(super) fn glb(build: &Build, id: AssetId, lod: u32) -> Result<Vec<u8>> {
         );
     }
     document.into_glb()
+}
+
+/// For each node, whether its matrix in the model is a mirror.
+fn mirrored_nodes(model: &Model) -> Vec<bool> {
+    let mut mirrored: Vec<bool> = Vec::with_capacity(model.nodes.len());
+    for node in &model.nodes {
+        let above = node.parent.is_some_and(|parent| mirrored[parent as usize]);
+        mirrored.push(above != (matrix(&node.transform).determinant() < 0.0));
+    }
+    mirrored
+}
+
+/// Whether a skin mirrors its mesh at rest.
+fn is_mirrored(skin: &Skin, mirrored_nodes: &[bool]) -> bool {
+    let first = skin.joints.first().zip(skin.inverse_binds.first());
+    first.is_some_and(|(&joint, bind)| {
+        mirrored_nodes[joint as usize] != (Mat4::from_cols_array_2d(bind).determinant() < 0.0)
+    })
 }
 
 #[derive(Default)]

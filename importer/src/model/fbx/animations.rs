@@ -1,119 +1,233 @@
-//! Takes, baked by ufbx from layered Euler curves into linear keys.
+//! Takes: layered Euler curves become tracks of linear keys.
 
 use std::collections::HashMap;
 
 use glam::Vec4;
 use lodestone_formats::animation::{Interpolation, Property};
-use ufbx::{AnimStack, BlendChannel, Scene};
+use ufbx::{AnimCurve, AnimStack, BakedNode, BlendChannel, Element, Scene};
 
-use super::{extras, failure, memory_limit, meshes::channels, nodes::Numbers, quaternion, vector};
+use super::{
+    curves::{Curve, Key},
+    extras, failure, memory_limit,
+    meshes::channels,
+    nodes::Numbers,
+    quaternion, vector,
+};
 use crate::{
-    Result,
+    Context, Result,
     model::{
-        check::within,
+        check::{check_decoded_size, within},
         source::{SourceClip, SourceModel, SourceTrack},
     },
 };
 
-/// Curves are sampled at the first multiple of the file's frame rate that reaches this.
-const MIN_SAMPLE_RATE: f64 = 60.0;
+/// For each blend channel's element: the channel, a mesh that has it, and its first target there.
+type Users<'a> = HashMap<u32, Vec<(&'a BlendChannel, &'a ufbx::Mesh, u32)>>;
 
-pub(super) fn read(scene: &Scene, numbers: &Numbers, model: &mut SourceModel) -> Result<()> {
-    // For each blend channel's element: the channel, a node that shows it, and its first target there.
-    let mut users = HashMap::<u32, Vec<(&BlendChannel, usize, u32)>>::new();
-    for (number, node) in super::nodes::kept(scene).enumerate() {
+pub(super) fn read(
+    cx: &Context<'_>,
+    scene: &Scene,
+    numbers: &Numbers,
+    model: &mut SourceModel,
+) -> Result<()> {
+    let mut users = Users::new();
+    for mesh in &scene.meshes {
         let mut first = 0;
-        let mesh = node
-            .mesh
-            .as_deref()
-            .filter(|_| model.nodes[number].mesh.is_some());
-        for channel in mesh.into_iter().flat_map(channels) {
+        for channel in channels(mesh) {
             users
                 .entry(channel.element.element_id)
                 .or_default()
-                .push((channel, number, first));
+                .push((channel, mesh, first));
             first += channel.keyframes.len() as u32;
         }
     }
     let fps = Some(scene.settings.frames_per_second).filter(|fps| (1.0..=1000.0).contains(fps));
-    let rate = fps.map_or(MIN_SAMPLE_RATE, |fps| fps * (MIN_SAMPLE_RATE / fps).ceil());
-
-    for (index, take) in scene.anim_stacks.iter().enumerate() {
-        let Some([start, end]) = time_range(take) else {
+    let mut kept_bytes = 0;
+    for (index, stack) in scene.anim_stacks.iter().enumerate() {
+        let Some([start, end]) = time_range(stack) else {
             continue;
         };
-        let options = ufbx::BakeOpts {
-            resample_rate: rate,
-            temp_allocator: memory_limit(),
-            result_allocator: memory_limit(),
-            ..Default::default()
-        };
-        let baked = ufbx::bake_anim(scene, &take.anim, options)
-            .map_err(|error| within(failure(&error), "take", index, &take.element.name))?;
         let mut tracks = Vec::new();
-        let mut add = |node: usize, property, keys: Vec<(f64, Vec4)>| {
-            let (times, values) = keys
+        let mut add = |node: u32, property, keys: Vec<Key>| {
+            let is_weight = matches!(property, Property::Weight(_));
+            if keys.is_empty() || (is_weight && model.nodes[node as usize].mesh.is_none()) {
+                return Ok(());
+            }
+            let bytes = keys.len() as u64 * 20;
+            kept_bytes += bytes;
+            check_decoded_size(kept_bytes)?;
+            cx.reserve(bytes)?;
+            let keys = keys
                 .into_iter()
-                .map(|(time, value)| ((time - start) as f32, value))
-                .unzip();
+                .map(|(time, value)| ((time - start) as f32, value));
+            let (times, values) = keys.unzip();
             tracks.push(SourceTrack {
-                node,
+                node: node as usize,
                 property,
                 interpolation: Interpolation::Linear,
                 times,
                 values,
             });
+            Ok(())
         };
-        for node in &baked.nodes {
-            let Some(number) = numbers[node.typed_id as usize] else {
-                continue;
-            };
-            let vectors = |keys: &[ufbx::BakedVec3]| {
-                keys.iter()
-                    .map(|key| (key.time, vector(key.value).extend(0.0)))
-                    .collect()
-            };
-            let rotations = node
-                .rotation_keys
-                .iter()
-                .map(|key| (key.time, quaternion(key.value).into()));
-            add(
-                number as usize,
-                Property::Translation,
-                vectors(&node.translation_keys),
-            );
-            add(number as usize, Property::Rotation, rotations.collect());
-            add(number as usize, Property::Scale, vectors(&node.scale_keys));
-        }
-        for element in &baked.elements {
-            let Some(percent) = element
-                .props
-                .iter()
-                .find(|prop| prop.name == "DeformPercent")
-            else {
-                continue;
-            };
-            for &(channel, node, first) in users.get(&element.element_id).into_iter().flatten() {
-                let keys = channel_keys(channel, &percent.keys);
-                for shape in 0..channel.keyframes.len() {
-                    let own = keys
-                        .iter()
-                        .map(|(time, weights)| (*time, Vec4::X * weights[shape]));
-                    add(node, Property::Weight(first + shape as u32), own.collect());
-                }
-            }
-        }
-        tracks.retain(|track| !track.times.is_empty());
+        (Take::new(scene, stack, [start, end]).read(numbers, &users, &mut add))
+            .map_err(|error| within(error, "take", index, &stack.element.name))?;
         model.clips.push(SourceClip {
-            name: take.element.name.to_string(),
-            extras: extras(&take.element),
+            name: stack.element.name.to_string(),
+            extras: extras(&stack.element),
             duration: (end - start) as f32,
             start: start as f32,
+            lead_in: 0.0,
             fps: fps.map(|fps| fps as f32),
             tracks,
         });
     }
     Ok(())
+}
+
+struct Take<'a> {
+    scene: &'a Scene,
+    stack: &'a AnimStack,
+    range: [f64; 2],
+    /// For each element, its curves with the names of their properties.
+    curves: HashMap<u32, Vec<(&'a str, &'a AnimCurve)>>,
+}
+
+impl<'a> Take<'a> {
+    fn new(scene: &'a Scene, stack: &'a AnimStack, range: [f64; 2]) -> Self {
+        let mut curves = HashMap::<u32, Vec<_>>::new();
+        for prop in (&stack.layers)
+            .into_iter()
+            .flat_map(|layer| &layer.anim_props)
+        {
+            let own = prop.anim_value.curves.iter().flatten();
+            let named = own.map(|curve| (&*prop.prop_name, &**curve));
+            curves
+                .entry(prop.element.element_id)
+                .or_default()
+                .extend(named);
+        }
+        Self {
+            scene,
+            stack,
+            range,
+            curves,
+        }
+    }
+
+    /// Calls `add` with each track's node, property and keys.
+    fn read(
+        &self,
+        numbers: &Numbers,
+        users: &Users<'_>,
+        add: &mut dyn FnMut(u32, Property, Vec<Key>) -> Result<()>,
+    ) -> Result<()> {
+        let options = ufbx::BakeOpts {
+            // Only the author's keys: ufbx would add evenly spaced ones, and at most 32 to a span.
+            minimum_sample_rate: f64::MIN_POSITIVE,
+            resample_rate: 1000.0,
+            temp_allocator: memory_limit(),
+            result_allocator: memory_limit(),
+            ..Default::default()
+        };
+        let anim = &self.stack.anim;
+        let baked = ufbx::bake_anim(self.scene, anim, options).map_err(|error| failure(&error))?;
+        for node in &baked.nodes {
+            if let Some(number) = numbers[node.typed_id as usize] {
+                for property in [Property::Translation, Property::Rotation, Property::Scale] {
+                    add(number, property, self.transform_keys(node, property)?)?;
+                }
+            }
+        }
+        for element in &baked.elements {
+            let mut props = element.props.iter();
+            let Some(percent) = props.find(|prop| prop.name == "DeformPercent") else {
+                continue;
+            };
+            for &(channel, mesh, first) in users.get(&element.element_id).into_iter().flatten() {
+                let curve = Curve {
+                    property: Property::Weight(first),
+                    range: self.range,
+                    value_at: &|time| Vec4::X * channel.evaluate_blend_weight(anim, time) as f32,
+                };
+                let keys = percent.keys.iter();
+                let keys = keys.map(|key| (key.time, Vec4::X * (key.value.x / 100.0) as f32));
+                let keys = curve.sample(keys.collect(), &self.curves_of(&channel.element, ""))?;
+                let keys = channel_keys(channel, &keys);
+                let nodes = mesh.element.instances.iter();
+                for node in nodes.filter_map(|node| numbers[node.element.typed_id as usize]) {
+                    for shape in 0..channel.keyframes.len() {
+                        let own = keys
+                            .iter()
+                            .map(|(time, weights)| (*time, Vec4::X * weights[shape]));
+                        add(node, Property::Weight(first + shape as u32), own.collect())?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The curves of those of an element's properties whose name holds `word`.
+    fn curves_of(&self, element: &Element, word: &str) -> Vec<&'a AnimCurve> {
+        let all = self.curves.get(&element.element_id).into_iter().flatten();
+        all.filter(|(name, _)| name.contains(word))
+            .map(|&(_, curve)| curve)
+            .collect()
+    }
+
+    fn transform_keys(&self, baked: &BakedNode, property: Property) -> Result<Vec<Key>> {
+        let node = &self.scene.nodes[baked.typed_id as usize];
+        let vectors = |keys: &[ufbx::BakedVec3]| -> Vec<Key> {
+            let keys = keys.iter();
+            keys.map(|key| (key.time, vector(key.value).extend(0.0)))
+                .collect()
+        };
+        let (mut keys, word) = match property {
+            Property::Rotation => {
+                let keys = baked.rotation_keys.iter();
+                let keys = keys.map(|key| (key.time, quaternion(key.value).into()));
+                (keys.collect(), "Rotation")
+            }
+            Property::Scale => (vectors(&baked.scale_keys), "Scaling"),
+            // A node that turns or grows about a pivot moves too.
+            _ if has_pivot(node) => (vectors(&baked.translation_keys), ""),
+            _ => (vectors(&baked.translation_keys), "Translation"),
+        };
+        let value_at = |time: f64| {
+            let transform = node.evaluate_transform(&self.stack.anim, time);
+            match property {
+                Property::Rotation => quaternion(transform.rotation).into(),
+                Property::Scale => vector(transform.scale).extend(0.0),
+                _ => vector(transform.translation).extend(0.0),
+            }
+        };
+        let mut sources = self.curves_of(&node.element, word);
+        // ufbx moves a scale that children must not inherit to a helper node. It stretches their
+        // places, and the baked keys have it only as a straight line between its own keys.
+        let helper = node
+            .parent
+            .as_ref()
+            .and_then(|parent| parent.scale_helper.as_ref());
+        if let Some(helper) = helper.filter(|_| property != Property::Rotation) {
+            sources.extend(self.curves_of(&helper.element, "Scaling"));
+            for (time, value) in &mut keys {
+                *value = value_at(*time);
+            }
+        }
+        let curve = Curve {
+            property,
+            range: self.range,
+            value_at: &value_at,
+        };
+        curve.sample(keys, &sources)
+    }
+}
+
+fn has_pivot(node: &ufbx::Node) -> bool {
+    let names = ["RotationPivot", "ScalingPivot"].into_iter();
+    let mut pivots = names.filter_map(|name| node.element.props.find_prop(name));
+    pivots.any(|pivot| [pivot.value_vec4.x, pivot.value_vec4.y, pivot.value_vec4.z] != [0.0; 3])
 }
 
 /// The take's own range, or that of its keys if it states none; `None` if it has no key.
@@ -135,10 +249,10 @@ fn time_range(take: &AnimStack) -> Option<[f64; 2]> {
 }
 
 /// The weights of a channel's shapes at each key, and wherever the channel passes an in-between.
-fn channel_keys(channel: &BlendChannel, percents: &[ufbx::BakedVec3]) -> Vec<(f64, Vec<f32>)> {
-    let mut keys: Vec<(f64, f64)> = percents
+fn channel_keys(channel: &BlendChannel, samples: &[Key]) -> Vec<(f64, Vec<f32>)> {
+    let mut keys: Vec<(f64, f64)> = samples
         .iter()
-        .map(|key| (key.time, key.value.x / 100.0))
+        .map(|&(time, weight)| (time, weight.x.into()))
         .collect();
     if channel.keyframes.len() > 1 {
         for at in 1..keys.len() {

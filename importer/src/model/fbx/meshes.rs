@@ -1,9 +1,12 @@
 //! Polygons as triangles, with their skin weights and blend shapes.
 
+use glam::DVec3;
 use lodestone_formats::material::Slot;
 use ufbx::{BlendChannel, Mesh, Scene};
 
-use super::{extras, textures::UvSets, vector};
+use super::{
+    animations::shape_weights, extras, origin::Origins, polygon, textures::UvSets, vector,
+};
 use crate::{
     Context, Result,
     model::{
@@ -19,6 +22,8 @@ pub(super) struct Converted {
     pub material_slots: Vec<usize>,
     /// Whether some vertex has no weight, and so is bound to one more joint: the node itself.
     pub has_unweighted: bool,
+    /// What was taken from every position.
+    pub origin: DVec3,
 }
 
 pub(super) fn read(
@@ -26,29 +31,61 @@ pub(super) fn read(
     scene: &Scene,
     model: &mut SourceModel,
 ) -> Result<Vec<Converted>> {
-    let (mut all, uv_sets) = (Vec::new(), UvSets::of(scene));
+    let (mut all, mut origins) = (Vec::new(), Origins::default());
+    let uv_sets = UvSets::of(scene);
     for (index, mesh) in scene.meshes.iter().enumerate() {
-        // Maya and 3ds Max name the node alone.
-        let nodes = mesh.element.instances.iter();
-        let mut names = [&mesh.element.name]
-            .into_iter()
-            .chain(nodes.map(|node| &node.element.name));
-        let name = names.find(|name| !name.is_empty()).map_or("", |name| name);
+        let name = name_of(mesh);
         let label = describe("mesh", index, name);
         let mut losses = Losses::default();
         losses.points_or_lines = mesh.num_point_faces + mesh.num_line_faces > 0;
-        let (primitives, converted) =
-            convert(mesh, model, &uv_sets, &mut losses).map_err(|error| error.within(&label))?;
+        let origin = origins.choose(mesh);
+        let (primitives, converted) = convert(mesh, origin, model, &uv_sets, &mut losses)
+            .map_err(|error| error.within(&label))?;
         losses.report(cx, &label);
         model.meshes.push(SourceMesh {
             name: name.into(),
             extras: extras(&mesh.element),
             primitives,
-            target_count: channels(mesh).map(|channel| channel.keyframes.len()).sum(),
+            weights: channels(mesh)
+                .flat_map(|channel| shape_weights(channel, channel.weight as f32))
+                .collect(),
+            target_names: target_names(mesh),
         });
         all.push(converted);
     }
     Ok(all)
+}
+
+/// Maya and 3ds Max name the node alone.
+pub(super) fn name_of(mesh: &Mesh) -> &str {
+    let nodes = (&mesh.element.instances).into_iter();
+    let mut names = [&mesh.element.name]
+        .into_iter()
+        .chain(nodes.map(|node| &node.element.name));
+    names.find(|name| !name.is_empty()).map_or("", |name| name)
+}
+
+/// About the bytes that the nodes and meshes of a file take once they are converted.
+pub(super) fn converted_size(scene: &Scene) -> u64 {
+    let of_mesh = |mesh: &Mesh| {
+        let shapes = channels(mesh).flat_map(|channel| &channel.keyframes);
+        let offsets: usize = shapes.map(|key| key.shape.num_offsets).sum();
+        let corner = 32 + 8 * mesh.uv_sets.len() + 16 * mesh.color_sets.len().min(1);
+        mesh.num_indices * corner + mesh.num_triangles * 12 + 2 * offsets * size_of::<Delta>()
+    };
+    ((&scene.meshes).into_iter().map(of_mesh).sum::<usize>() + scene.nodes.len() * 512) as u64
+}
+
+fn target_names(mesh: &Mesh) -> Vec<String> {
+    let mut all = Vec::new();
+    for channel in channels(mesh) {
+        for key in &channel.keyframes {
+            // Maya prefixes a channel with its deformer, so the shape has the better name.
+            let names = [&key.shape.element.name, &channel.element.name];
+            all.push(names[usize::from(names[0].is_empty())].to_string());
+        }
+    }
+    all
 }
 
 /// A mesh's blend channels. Each of a channel's shapes, in-betweens included, is one morph target.
@@ -67,6 +104,7 @@ pub(super) fn skin(mesh: &Mesh) -> Option<&ufbx::SkinDeformer> {
 
 fn convert(
     mesh: &Mesh,
+    origin: DVec3,
     model: &SourceModel,
     uv_sets: &UvSets<'_>,
     losses: &mut Losses,
@@ -97,7 +135,13 @@ fn convert(
             .iter()
             .map(|&face| mesh.faces[face as usize])
         {
-            if face.num_indices >= 3 {
+            if face.num_indices > polygon::MANY_CORNERS {
+                let corners = face.index_begin..face.index_begin + face.num_indices;
+                let points = corners.map(|corner| mesh.vertex_position[corner as usize]);
+                let points: Vec<DVec3> = points.map(|at| DVec3::new(at.x, at.y, at.z)).collect();
+                let triangles = polygon::triangulate(&points).into_iter().flatten();
+                indices.extend(triangles.map(|corner| face.index_begin + corner));
+            } else if face.num_indices >= 3 {
                 let triangles = mesh.triangulate_face(&mut face_corners, face) as usize;
                 indices.extend(&face_corners[..triangles * 3]);
             }
@@ -113,7 +157,7 @@ fn convert(
             .map(|map| map.uv_set);
         let mut primitive = Primitive {
             indices,
-            vertices: vertices(mesh, &corners, &uv_order, tangent_set),
+            vertices: vertices(mesh, origin, &corners, &uv_order, tangent_set),
             derive_morph_normals: true,
             ..Primitive::default()
         };
@@ -132,6 +176,7 @@ fn convert(
     let converted = Converted {
         material_slots,
         has_unweighted,
+        origin,
     };
     Ok((primitives, converted))
 }
@@ -139,6 +184,7 @@ fn convert(
 /// The attributes at polygon corners. The file's tangents are kept if a normal map reads their set.
 fn vertices(
     mesh: &Mesh,
+    origin: DVec3,
     corners: &[u32],
     uv_order: &[usize],
     tangent_set: Option<usize>,
@@ -148,8 +194,14 @@ fn vertices(
             .map(|value| vector(value).into())
             .collect()
     };
+    let positions = lookup(
+        &mesh.vertex_position.values,
+        &mesh.vertex_position.indices,
+        corners,
+    );
+    let positions = positions.map(|point| DVec3::new(point.x, point.y, point.z) - origin);
     let mut vertices = Vertices {
-        positions: at(&mesh.vertex_position),
+        positions: positions.map(|point| point.as_vec3().into()).collect(),
         normals: at(&mesh.vertex_normal),
         ..Vertices::default()
     };

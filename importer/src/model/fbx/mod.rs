@@ -2,20 +2,27 @@
 
 mod animations;
 mod blender;
+mod curves;
+mod losses;
 mod materials;
 mod meshes;
 mod nodes;
 mod obj;
+mod origin;
+mod polygon;
 mod textures;
 
 use glam::{Mat4, Vec3};
 use serde_json::{Map, Value, json};
-use ufbx::{ErrorType, LoadOpts, PropFlags, PropType, Scene, SceneRoot, WarningType};
+use ufbx::{ErrorType, LoadOpts, PropFlags, PropType, Scene, SceneRoot};
 
 pub(super) use self::obj::read_obj;
 use super::{
-    check::{damaged, too_large},
+    check::{check_node_count, check_weight_count, damaged, too_large},
+    nodes::armature,
+    repair,
     source::{MAX_DECODED_BYTES, SourceModel},
+    transform::{self, largest_scale},
 };
 use crate::{Context, Error, Result};
 
@@ -23,17 +30,29 @@ use crate::{Context, Error, Result};
 const MAX_DEPTH: u32 = 4096;
 
 pub(super) fn read_fbx(cx: &Context<'_>) -> Result<SourceModel> {
-    let scene = load(&cx.content(), options(ufbx::FileFormat::Fbx))?;
+    let scene = load(cx, &cx.content(), options(ufbx::FileFormat::Fbx))?;
     let mut model = SourceModel::default();
     materials::read(&scene, cx.name(), &mut model);
     let mut model = convert(cx, &scene, model)?;
+    let mut authored = 1.0;
     if matches!(
         scene.metadata.exporter,
         ufbx::Exporter::BlenderBinary | ufbx::Exporter::BlenderAscii
     ) {
+        // Blender's own scale may be hard to tell from its exporter's, and decides for a skeleton.
+        let scale = |model: &SourceModel| {
+            model.nodes.first().map_or(1.0, |node| {
+                largest_scale(&transform::matrix(&node.transform))
+            })
+        };
+        let in_blender = scale(&model) * scene.metadata.geometry_scale as f32;
         blender::undo_export_transform(&scene, &mut model);
         blender::convert_lights(&scene, &mut model);
+        authored = Some(in_blender / scale(&model))
+            .filter(|ratio| ratio.is_normal())
+            .unwrap_or(1.0);
     }
+    armature::normalize(&mut model, authored);
     Ok(model)
 }
 
@@ -67,15 +86,37 @@ fn options(file_format: ufbx::FileFormat) -> LoadOpts<'static> {
     }
 }
 
-fn load(bytes: &[u8], options: LoadOpts<'_>) -> Result<SceneRoot> {
-    ufbx::load_memory(bytes, options).map_err(|error| failure(&error))
+fn load(cx: &Context<'_>, bytes: &[u8], options: LoadOpts<'_>) -> Result<SceneRoot> {
+    /// About what ufbx takes for each byte of a file.
+    const EXPANSION: u64 = 8;
+    // That is a guess, and ufbx fails cleanly without memory, so it is no reason to refuse the file.
+    let guess = bytes.len() as u64 * EXPANSION;
+    cx.reserve(guess).ok();
+    let scene = ufbx::load_memory(bytes, options).map_err(|error| failure(&error))?;
+    check_node_count(scene.nodes.len() - 1)?;
+    let targets = |mesh: &ufbx::Mesh| {
+        meshes::channels(mesh)
+            .map(|it| it.keyframes.len())
+            .sum::<usize>()
+    };
+    check_weight_count(
+        (scene.meshes.iter()).map(|mesh| targets(mesh) * mesh.element.instances.len()),
+    )?;
+    cx.reserve((scene.metadata.result_memory_used as u64).saturating_sub(guess))
+        .ok();
+    cx.reserve(meshes::converted_size(&scene))?;
+    Ok(scene)
 }
 
 fn failure(error: &ufbx::Error) -> Error {
     match error.type_ {
-        ErrorType::MemoryLimit | ErrorType::OutOfMemory | ErrorType::AllocationLimit => too_large(
-            format!("reading it takes over {} GiB", MAX_DECODED_BYTES >> 30),
-        ),
+        ErrorType::OutOfMemory => {
+            too_large("reading it takes more memory than the importer can get")
+        }
+        ErrorType::MemoryLimit | ErrorType::AllocationLimit => too_large(format!(
+            "reading it takes over {} GiB",
+            MAX_DECODED_BYTES >> 30
+        )),
         ErrorType::NodeDepthLimit => too_large(format!("its nodes nest over {MAX_DEPTH} deep")),
         ErrorType::TruncatedFile => damaged("it was cut short"),
 
@@ -85,35 +126,11 @@ fn failure(error: &ufbx::Error) -> Error {
 
 /// Adds the scene to a model that has a material for each of the scene's.
 fn convert(cx: &Context<'_>, scene: &Scene, mut model: SourceModel) -> Result<SourceModel> {
-    for warning in &scene.metadata.warnings {
-        if matches!(
-            warning.type_,
-            WarningType::TruncatedArray
-                | WarningType::MissingGeometryData
-                | WarningType::UnsupportedVersion
-        ) {
-            let message = format!(
-                "{}; check the result, or export it again as FBX 2013 or later",
-                warning.description
-            );
-            cx.warn("fbx-irregular", message);
-        }
-    }
-    if !scene.line_curves.is_empty() || !scene.nurbs_curves.is_empty() {
-        cx.warn(
-            "points-or-lines-skipped",
-            "its curves are skipped, since only triangles are cooked",
-        );
-    }
-    if !scene.nurbs_surfaces.is_empty() {
-        cx.warn(
-            "nurbs-skipped",
-            "its NURBS surfaces are skipped; convert them to polygons before exporting",
-        );
-    }
+    losses::report(cx, scene)?;
     let meshes = meshes::read(cx, scene, &mut model)?;
     let numbers = nodes::read(scene, &meshes, &mut model);
-    animations::read(scene, &numbers, &mut model)?;
+    animations::read(cx, scene, &numbers, &mut model)?;
+    repair::attributes(cx, &mut model)?;
     // Distances are computed from geometry, which must be sound first.
     model.check()?;
     nodes::read_lod_groups(scene, &numbers, &mut model);

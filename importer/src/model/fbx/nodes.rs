@@ -2,20 +2,19 @@
 
 use std::f32::consts::FRAC_PI_2;
 
-use glam::{Mat4, Vec3};
+use glam::{DVec3, Mat4, Vec3};
 use lodestone_formats::{
-    Aabb, Trs,
+    Trs,
     model::{Camera, GroupLevel, Light, LightShape, ModelScene, Node, NodeMesh, Skin},
 };
 use ufbx::Scene;
 
 use super::{
-    animations::shape_weights,
     extras, materials, matrix,
-    meshes::{Converted, channels, skin},
+    meshes::{Converted, skin},
     quaternion, vector,
 };
-use crate::model::{source::SourceModel, transform::unit_rotation};
+use crate::model::{nodes::levels, source::SourceModel, transform::unit_rotation};
 
 /// For each of ufbx's nodes, its index in the model; the implicit root has none.
 pub(super) type Numbers = Vec<Option<u32>>;
@@ -96,17 +95,11 @@ fn read_mesh(
             },
         );
     }
-    for channel in channels(mesh) {
-        shown
-            .weights
-            .extend(shape_weights(channel, channel.weight as f32));
-        for key in &channel.keyframes {
-            // Maya prefixes a channel with its deformer, so the shape has the better name.
-            let names = [&key.shape.element.name, &channel.element.name];
-            shown
-                .target_names
-                .push(names[usize::from(names[0].is_empty())].to_string());
-        }
+    if converted.origin != DVec3::ZERO {
+        shown.instances.push(Trs {
+            translation: converted.origin.as_vec3().into(),
+            ..Trs::IDENTITY
+        });
     }
     if let Some(deformer) = skin(mesh) {
         let mut skin = Skin::default();
@@ -182,13 +175,13 @@ pub(super) fn read_lod_groups(scene: &Scene, numbers: &Numbers, model: &mut Sour
         return;
     }
     let number = |node: &ufbx::Node| numbers[node.element.typed_id as usize];
-    let radii = radii(model);
+    let boxes = levels::boxes(model);
     for group in &scene.lod_groups {
         for node in &group.element.instances {
             let Some(group_node) = number(node) else {
                 continue;
             };
-            let radius = radii[group_node as usize];
+            let bounds = &boxes[group_node as usize];
             let mut near = 0.0f32;
             for (level, child) in node.children.iter().enumerate() {
                 let threshold = group
@@ -197,7 +190,7 @@ pub(super) fn read_lod_groups(scene: &Scene, numbers: &Numbers, model: &mut Sour
                     .map_or(0.0, |next| next.distance);
                 let stated = if group.relative_distances {
                     // A percentage of the screen's height, here at a field of view of 60°.
-                    radius * 3f32.sqrt() * 100.0 / threshold as f32
+                    levels::radius(bounds) * 3f32.sqrt() * 100.0 / threshold as f32
                 } else {
                     (threshold * scene.metadata.geometry_scale) as f32
                 };
@@ -205,7 +198,7 @@ pub(super) fn read_lod_groups(scene: &Scene, numbers: &Numbers, model: &mut Sour
                     _ if level + 1 == node.children.len() => f32::INFINITY,
                     stated if stated > near && stated.is_finite() => stated,
                     // Groups that are made for game engines often have no thresholds.
-                    _ => (near * 2.0).max(radius * 8.0),
+                    _ => levels::default_far(near, bounds),
                 };
                 if let Some(child) = number(child).filter(|&child| child > group_node) {
                     model.nodes[child as usize].lod = Some(GroupLevel {
@@ -227,24 +220,4 @@ pub(super) fn read_lod_groups(scene: &Scene, numbers: &Numbers, model: &mut Sour
         // A node has one range, so under a coarse level the outer group decides.
         *own = outer.filter(|outer| outer.level > 0).or(*own).or(outer);
     }
-}
-
-/// For each node, the radius of the meshes at and below it.
-fn radii(model: &SourceModel) -> Vec<f32> {
-    let world = model.world_matrices();
-    let mut boxes = vec![Aabb::EMPTY; model.nodes.len()];
-    for (node, shown) in model.shown() {
-        boxes[node] = model.meshes[shown.mesh as usize]
-            .bounds()
-            .transformed(&world[node].to_cols_array_2d());
-    }
-    for (index, node) in model.nodes.iter().enumerate().rev() {
-        if let Some(parent) = node.parent {
-            boxes[parent as usize] = boxes[parent as usize].union(boxes[index]);
-        }
-    }
-    boxes
-        .iter()
-        .map(|bounds| Vec3::from(bounds.size()).length() / 2.0)
-        .collect()
 }

@@ -13,19 +13,19 @@ use super::{allowed, follow, get};
 use crate::{
     Content, Result,
     model::{
-        check::{damaged, too_large},
+        check::{check_decoded_size, damaged, too_large},
         source::MAX_DECODED_BYTES,
     },
 };
 
 /// The most items in an accessor that has no buffer view, and so costs the file nothing.
-const MAX_ZEROS: u64 = 1 << 24;
+pub(super) const MAX_ZEROS: u64 = 1 << 24;
 
 /// A document and the bytes of its buffer views.
 pub(super) struct Data<'a> {
     pub root: &'a Root,
     views: Vec<Content>,
-    /// Many primitives or tracks can name one large accessor.
+    /// Splines and Draco streams can decode to more than the document says.
     kept_bytes: Cell<u64>,
 }
 
@@ -49,13 +49,7 @@ impl<'a> Data<'a> {
     /// Counts `bytes` against the file's limit.
     pub fn keep(&self, bytes: u64) -> Result<()> {
         self.kept_bytes.set(self.kept_bytes.get() + bytes);
-        if self.kept_bytes.get() > MAX_DECODED_BYTES {
-            return Err(too_large(format!(
-                "it decodes to over {} GiB",
-                MAX_DECODED_BYTES >> 30
-            )));
-        }
-        Ok(())
+        check_decoded_size(self.kept_bytes.get())
     }
 
     /// Components in each item of an accessor.

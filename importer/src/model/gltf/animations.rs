@@ -10,13 +10,14 @@ use crate::{
     Context, Result,
     model::{
         check::{check_numbers, damaged, describe},
+        clip::{MIN_SAMPLE_STEP, SAMPLE_ERROR},
         source::{SourceClip, SourceModel, SourceTrack},
     },
 };
 
-/// How far the linear keys may stray from a spline, as a share of the range of its values.
-const SPLINE_ERROR: f32 = 2e-5;
-const MAX_SPLINE_STEPS: f32 = 256.0;
+const MAX_SPLINE_STEPS: f32 = 4096.0;
+/// However short a span is, it may get this many steps, and one of a rotation does.
+const FEW_STEPS: f32 = 8.0;
 /// The node of a channel that targets something else.
 const NO_NODE: u32 = u32::MAX;
 
@@ -64,7 +65,7 @@ pub(super) fn read(
                     sampler,
                     node,
                     path,
-                    shown.map_or(0, |shown| shown.weights.len()),
+                    shown.map_or(0, |shown| model.weights(shown).len()),
                 )
             };
             clip.tracks
@@ -76,14 +77,25 @@ pub(super) fn read(
             );
             cx.warn("animation-channel-skipped", message);
         }
-        let ends = clip
-            .tracks
-            .iter()
-            .filter_map(|track| track.times.last().copied());
-        clip.duration = ends.fold(0.0, f32::max);
+        set_times(&mut clip);
         model.clips.push(clip);
     }
     Ok(())
+}
+
+/// glTF gives an animation no range: it runs from zero to its last key.
+fn set_times(clip: &mut SourceClip) {
+    // Blender writes frames before 0 as they are.
+    let firsts = clip.tracks.iter().map(|track| track.times[0]);
+    clip.start = firsts.fold(0.0, f32::min);
+    for time in clip.tracks.iter_mut().flat_map(|track| &mut track.times) {
+        *time -= clip.start;
+    }
+    let ends = clip.tracks.iter().filter_map(|track| track.times.last());
+    clip.duration = ends.copied().fold(0.0, f32::max);
+    let moving = clip.tracks.iter().filter(|track| track.times.len() > 1);
+    let firsts = moving.map(|track| track.times[0]);
+    clip.lead_in = firsts.reduce(f32::min).unwrap_or(0.0);
 }
 
 /// One track, or for weights one for each of the node's `targets`.
@@ -177,17 +189,17 @@ fn flatten_spline(track: &mut SourceTrack) {
         let curvature = (square * 2.0)
             .length()
             .max((square * 2.0 + cube * 6.0).length());
-        let tolerance = (range * SPLINE_ERROR).max(f32::MIN_POSITIVE);
+        let tolerance = (range * SAMPLE_ERROR).max(f32::MIN_POSITIVE);
         let least = if track.property == Property::Rotation {
-            8.0
+            FEW_STEPS
         } else {
             1.0
         };
-        let steps = (curvature / 8.0 / tolerance)
-            .sqrt()
-            .ceil()
-            .max(least)
-            .min(MAX_SPLINE_STEPS);
+        let steps = (curvature / 8.0 / tolerance).sqrt().ceil().max(least).min(
+            (duration / MIN_SAMPLE_STEP)
+                .ceil()
+                .clamp(FEW_STEPS, MAX_SPLINE_STEPS),
+        );
         for share in (1..steps as u32).map(|step| step as f32 / steps) {
             times.push((span[0] + duration * share).min(span[1]));
             values.push(start + (leaving + (square + cube * share) * share) * share);

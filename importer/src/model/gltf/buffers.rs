@@ -1,5 +1,7 @@
 //! Buffers and buffer views, plain or compressed by meshoptimizer.
 
+use std::ops::Range;
+
 use base64::{
     Engine,
     engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
@@ -11,14 +13,11 @@ use serde::Deserialize;
 use super::{extension, get};
 use crate::{
     Content, Context, Error, Located, Result,
-    model::{
-        check::{damaged, too_large},
-        source::MAX_DECODED_BYTES,
-    },
+    model::check::{check_decoded_size, damaged},
 };
 
 /// The vertex codec never does better than this.
-const MAX_MESHOPT_RATIO: usize = 1024;
+const MAX_MESHOPT_RATIO: u64 = 1024;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -53,27 +52,86 @@ enum Filter {
     Color,
 }
 
-/// The bytes of every buffer view. A buffer that no view reads, such as a fallback, is not opened.
-/// `open` gives the file at a relative URI.
+/// Where a buffer view's bytes are stored.
+struct Stored {
+    buffer: usize,
+    range: Range<u64>,
+    compressed: Option<Compressed>,
+}
+
+/// The bytes of every buffer view. A buffer that no view reads, such as a fallback, is not opened, and
+/// of a file only what views read is kept. Without `cx`, no other file can be read.
 pub(super) fn read_views(
     root: &Root,
     binary: Option<Content>,
-    open: &dyn Fn(&str) -> Result<Content>,
+    cx: Option<&Context<'_>>,
 ) -> Result<Vec<Content>> {
-    let mut buffers = Buffers {
-        open,
-        root,
-        binary,
-        loaded: vec![None; root.buffers.len()],
-        decoded_bytes: 0,
-    };
-    (root.buffer_views.iter().enumerate())
-        .map(|(index, view)| {
-            buffers
-                .view(view)
-                .map_err(|error| error.within(&format!("buffer view {index}")))
+    let within = |index: usize| move |error: Error| error.within(&format!("buffer view {index}"));
+    let views = root.buffer_views.iter().enumerate();
+    let views = views.map(|(index, view)| Stored::of(root, view).map_err(within(index)));
+    let views: Vec<Stored> = views.collect::<Result<_>>()?;
+    let compressed = views.iter().filter_map(|view| view.compressed.as_ref());
+    let decoded = compressed
+        .map(Compressed::decoded_len)
+        .fold(0, u64::saturating_add);
+    check_decoded_size(decoded)?;
+    // Decoding a view holds it twice for a moment.
+    cx.map_or(Ok(()), |cx| cx.reserve(2 * decoded))?;
+
+    let mut order: Vec<usize> = (0..views.len()).collect();
+    order.sort_by_key(|&view| views[view].buffer);
+    let mut contents = vec![Content::from(Vec::new()); views.len()];
+    for group in order.chunk_by(|&a, &b| views[a].buffer == views[b].buffer) {
+        let ranges: Vec<_> = group
+            .iter()
+            .map(|&view| views[view].range.clone())
+            .collect();
+        let parts = read_buffer(root, views[group[0]].buffer, &ranges, binary.as_ref(), cx);
+        for (&view, stored) in group.iter().zip(parts.map_err(within(group[0]))?) {
+            contents[view] = match &views[view].compressed {
+                Some(compressed) => decompress(compressed, &stored)
+                    .map_err(within(view))?
+                    .into(),
+                None => stored,
+            };
+        }
+    }
+    Ok(contents)
+}
+
+impl Compressed {
+    fn decoded_len(&self) -> u64 {
+        self.count.saturating_mul(self.byte_stride) as u64
+    }
+}
+
+impl Stored {
+    fn of(root: &Root, view: &View) -> Result<Self> {
+        let others = view
+            .extensions
+            .as_ref()
+            .map(|extensions| &extensions.others);
+        let compressed = extension::<Compressed>(others, "KHR_meshopt_compression")?;
+        let compressed = compressed.or(extension(others, "EXT_meshopt_compression")?);
+        let (buffer, offset, len) = match &compressed {
+            Some(view)
+                if view.decoded_len() > view.byte_length.saturating_mul(MAX_MESHOPT_RATIO) =>
+            {
+                return Err(damaged("its compressed data is too short for its count"));
+            }
+            Some(view) => (view.buffer, view.byte_offset, view.byte_length),
+            None => {
+                let offset = view.byte_offset.map_or(0, |offset| offset.0);
+                (view.buffer.value(), offset, view.byte_length.0)
+            }
+        };
+        get(&root.buffers, buffer, "buffer")?;
+        Ok(Self {
+            buffer,
+            range: offset..offset.saturating_add(len),
+            compressed,
         })
-        .collect()
+    }
 }
 
 /// The content of a `data:` URI; `None` for any other.
@@ -109,88 +167,54 @@ pub(super) fn spellings(uri: &str) -> Vec<String> {
     paths
 }
 
-pub(super) fn open_beside(cx: &Context<'_>, uri: &str) -> Result<Content> {
+/// The bytes at each of `ranges` in one buffer.
+fn read_buffer(
+    root: &Root,
+    buffer: usize,
+    ranges: &[Range<u64>],
+    binary: Option<&Content>,
+    cx: Option<&Context<'_>>,
+) -> Result<Vec<Content>> {
+    let end = ranges.iter().map(|range| range.end).max().unwrap_or(0);
+    let check_len = |file: &str, found: u64| {
+        if end > found {
+            return Err(damaged(format!(
+                "buffer {buffer}{file} is too short: {end} bytes are needed and it has {found}"
+            )));
+        }
+        Ok(())
+    };
+    let whole = match root.buffers[buffer].uri.as_deref() {
+        None => (binary.filter(|_| buffer == 0).cloned())
+            .ok_or_else(|| damaged(format!("buffer {buffer} has no URI and no GLB chunk")))?,
+        Some(uri) => match data_uri(uri)? {
+            Some(content) => content,
+            None => {
+                let cx = cx.ok_or_else(|| damaged("it needs another file"))?;
+                let (parts, len) = cx.read_ranges(&file_beside(cx, buffer, uri)?, ranges)?;
+                return check_len(&format!(" (\"{uri}\")"), len).map(|()| parts);
+            }
+        },
+    };
+    check_len("", whole.len() as u64)?;
+    let part = |range: &Range<u64>| whole.slice(range.start as usize..range.end as usize);
+    Ok(ranges.iter().map(part).collect())
+}
+
+/// The name of the file at a buffer's URI.
+fn file_beside(cx: &Context<'_>, buffer: usize, uri: &str) -> Result<String> {
+    if uri.contains("://") || uri.starts_with("file:") {
+        let message = format!("buffer {buffer} is at \"{uri}\", outside the source folder");
+        return Err(Error::new("model-invalid", message)
+            .help("put it beside the model, under a relative URI"));
+    }
     let names: Vec<String> = (spellings(uri).iter())
         .map(|path| cx.resolve(path))
         .collect::<Result<_>>()?;
     let found = names
         .iter()
         .find(|name| matches!(cx.locate(name), Located::Found));
-    cx.read(found.unwrap_or(&names[0]))
-}
-
-struct Buffers<'a> {
-    open: &'a dyn Fn(&str) -> Result<Content>,
-    root: &'a Root,
-    binary: Option<Content>,
-    loaded: Vec<Option<Content>>,
-    decoded_bytes: u64,
-}
-
-impl Buffers<'_> {
-    fn view(&mut self, view: &View) -> Result<Content> {
-        let others = view
-            .extensions
-            .as_ref()
-            .map(|extensions| &extensions.others);
-        let compressed = extension::<Compressed>(others, "KHR_meshopt_compression")?;
-        let Some(compressed) = compressed.or(extension(others, "EXT_meshopt_compression")?) else {
-            let offset = view.byte_offset.map_or(0, |offset| offset.0);
-            return self.range(view.buffer.value(), offset, view.byte_length.0);
-        };
-        let stored = self.range(
-            compressed.buffer,
-            compressed.byte_offset,
-            compressed.byte_length,
-        )?;
-        let len = compressed.count.saturating_mul(compressed.byte_stride);
-        if len > stored.len() * MAX_MESHOPT_RATIO {
-            return Err(damaged("its compressed data is too short for its count"));
-        }
-        self.decoded_bytes += len as u64;
-        if self.decoded_bytes > MAX_DECODED_BYTES {
-            return Err(too_large(format!(
-                "it decodes to over {} GiB",
-                MAX_DECODED_BYTES >> 30
-            )));
-        }
-        Ok(decompress(&compressed, &stored)?.into())
-    }
-
-    fn range(&mut self, buffer: usize, offset: u64, len: u64) -> Result<Content> {
-        let uri = get(&self.root.buffers, buffer, "buffer")?.uri.as_deref();
-        let content = match &self.loaded[buffer] {
-            Some(content) => content.clone(),
-            None => self.load(buffer, uri)?,
-        };
-        self.loaded[buffer] = Some(content.clone());
-        let (end, found) = (offset.saturating_add(len), content.len());
-        if end > found as u64 {
-            let file = uri.filter(|uri| !uri.starts_with("data:"));
-            let file = file.map_or(String::new(), |file| format!(" (\"{file}\")"));
-            return Err(damaged(format!(
-                "buffer {buffer}{file} is too short: {end} bytes are needed and it has {found}"
-            )));
-        }
-        Ok(content.slice(offset as usize..end as usize))
-    }
-
-    fn load(&self, buffer: usize, uri: Option<&str>) -> Result<Content> {
-        let Some(uri) = uri else {
-            let binary = self.binary.clone().filter(|_| buffer == 0);
-            return binary
-                .ok_or_else(|| damaged(format!("buffer {buffer} has no URI and no GLB chunk")));
-        };
-        if let Some(content) = data_uri(uri)? {
-            return Ok(content);
-        }
-        if uri.contains("://") || uri.starts_with("file:") {
-            let message = format!("buffer {buffer} is at \"{uri}\", outside the source folder");
-            return Err(Error::new("model-invalid", message)
-                .help("put it beside the model, under a relative URI"));
-        }
-        (self.open)(uri)
-    }
+    Ok(found.unwrap_or(&names[0]).clone())
 }
 
 fn decompress(view: &Compressed, stored: &[u8]) -> Result<Vec<u8>> {

@@ -36,9 +36,9 @@ pub(super) fn read(
         let mut source = SourceMesh {
             name: name(&mesh.name).into(),
             extras: extras(&mesh.extras),
-            primitives: Vec::new(),
-            target_count: targets.map(Vec::len).max().unwrap_or(0),
+            ..SourceMesh::default()
         };
+        let target_count = targets.map(Vec::len).max().unwrap_or(0);
         let (mut materials, mut losses) = (Vec::new(), Losses::default());
         for primitive in &mesh.primitives {
             let read = read_primitive(data, primitive, &mut shared, &mut losses);
@@ -53,8 +53,8 @@ pub(super) fn read(
         }
         losses.report(cx, &label);
 
-        let mut weights = mesh.weights.clone().unwrap_or_default();
-        weights.resize(source.target_count, 0.0);
+        source.weights = mesh.weights.clone().unwrap_or_default();
+        source.weights.resize(target_count, 0.0);
         let named: Value = serde_json::from_str(&source.extras).unwrap_or_default();
         let target_name = |target: usize| {
             named["targetNames"][target]
@@ -62,11 +62,10 @@ pub(super) fn read(
                 .unwrap_or_default()
                 .into()
         };
+        source.target_names = (0..target_count).map(target_name).collect();
         uses.push((!materials.is_empty()).then(|| NodeMesh {
             mesh: index as u32,
             materials,
-            weights,
-            target_names: (0..source.target_count).map(target_name).collect(),
             ..NodeMesh::default()
         }));
         model.meshes.push(source);

@@ -11,13 +11,20 @@ mod draco;
 mod materials;
 mod meshes;
 mod nodes;
+mod size;
+mod winding;
 
 use gltf::json::{self, Index, Root};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use self::accessors::Data;
-use super::{check::damaged, lights, source::SourceModel};
+use super::{
+    check::{check_decoded_size, damaged},
+    lights,
+    nodes::armature,
+    source::SourceModel,
+};
 use crate::{Content, Context, Error, Result};
 
 /// Extensions that are read in full.
@@ -41,10 +48,14 @@ const SUPPORTED: &[&str] = &[
 
 pub(super) fn read(cx: &Context<'_>) -> Result<SourceModel> {
     let (text, binary) = split(cx.content())?;
+    cx.reserve(size::of_document(json_of(&text))?)?;
     let root = parse(&text)?;
     check_extensions(cx, &root)?;
-    let views = buffers::read_views(&root, binary, &|uri| buffers::open_beside(cx, uri))?;
+    let views = buffers::read_views(&root, binary, Some(cx))?;
     let data = Data::new(&root, views);
+    let decoded = size::of_content(&data);
+    check_decoded_size(decoded)?;
+    cx.reserve(decoded)?;
 
     let mut model = SourceModel {
         extras: extras(&root.extras),
@@ -52,9 +63,11 @@ pub(super) fn read(cx: &Context<'_>) -> Result<SourceModel> {
     };
     materials::read(cx, &data, &mut model)?;
     let mesh_uses = meshes::read(cx, &data, &mut model)?;
-    let numbers = nodes::read(&data, &mesh_uses, &mut model)?;
+    let numbers = nodes::read(cx, &data, &mesh_uses, &mut model)?;
     animations::read(cx, &data, &numbers, &mut model)?;
     lights::convert_gltf(&mut model, blender_version(&root));
+    winding::follow_joints(&mut model);
+    armature::normalize(&mut model, 1.0);
     Ok(model)
 }
 
@@ -62,7 +75,7 @@ pub(super) fn read(cx: &Context<'_>) -> Result<SourceModel> {
 pub(crate) fn read_accessors(file: Content) -> Result<usize> {
     let (text, binary) = split(file)?;
     let root = parse(&text)?;
-    let views = buffers::read_views(&root, binary, &|_| Err(damaged("it needs another file")))?;
+    let views = buffers::read_views(&root, binary, None)?;
     let data = Data::new(&root, views);
     let is_valid = |&index: &Index<json::Accessor>| match data.width(index) {
         Ok(1) => data.indices(index).is_ok() | data.floats::<1>(index).is_ok(),
@@ -121,11 +134,17 @@ fn split(content: Content) -> Result<(Content, Option<Content>)> {
     Ok((content.slice(20..20 + glb.json.len()), binary))
 }
 
-fn parse(text: &[u8]) -> Result<Root> {
+/// The JSON without a byte order mark, and without the zeros that some exporters pad it with.
+fn json_of(text: &[u8]) -> &[u8] {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
-    // Some exporters pad with zeros instead of spaces, and some write names in a legacy code page.
-    let text = String::from_utf8_lossy(text);
-    let mut document: Value = serde_json::from_str(text.trim_end_matches('\0'))
+    let last = text.iter().rposition(|&byte| byte != 0);
+    &text[..last.map_or(0, |last| last + 1)]
+}
+
+fn parse(text: &[u8]) -> Result<Root> {
+    // Some exporters write names in a legacy code page.
+    let text = String::from_utf8_lossy(json_of(text));
+    let mut document: Value = serde_json::from_str(&text)
         .map_err(|error| damaged(format!("it is neither GLB nor valid JSON: {error}")))?;
     match document["asset"]["version"].as_str() {
         Some(version) if version.starts_with('2') => {}
@@ -133,6 +152,7 @@ fn parse(text: &[u8]) -> Result<Root> {
         None => return Err(damaged("it is not glTF: it has no `asset.version`")),
     }
 
+    make_whole_numbers_integers(&mut document);
     // The crate requires these, and the format does not.
     for scene in objects(document.get_mut("scenes")) {
         scene.entry("nodes").or_insert(json!([]));
@@ -146,6 +166,27 @@ fn parse(text: &[u8]) -> Result<Root> {
     }
     json::deserialize::from_value(document)
         .map_err(|error| damaged(format!("it is not valid glTF: {error}")))
+}
+
+/// glTF lets an integer be written as `4.0` or `4e0`, and serde does not. The parser limits the depth,
+/// and with it this recursion.
+fn make_whole_numbers_integers(value: &mut Value) {
+    match value {
+        Value::Number(number) if number.is_f64() => {
+            let is_whole = |float: &f64| float.fract() == 0.0 && (0.0..1e15).contains(float);
+            if let Some(whole) = number.as_f64().filter(is_whole) {
+                *number = (whole as u64).into();
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(make_whole_numbers_integers),
+        Value::Object(fields) => {
+            // Custom data reaches the game as it was written.
+            for (_, field) in fields.iter_mut().filter(|(key, _)| *key != "extras") {
+                make_whole_numbers_integers(field);
+            }
+        }
+        _ => {}
+    }
 }
 
 fn objects(list: Option<&mut Value>) -> impl Iterator<Item = &mut Map<String, Value>> {

@@ -12,21 +12,27 @@ use serde::Deserialize;
 
 use super::{accessors::Data, allowed, extension, extras, follow, get, name};
 use crate::{
-    Result,
+    Context, Result,
     model::{
-        check::{damaged, describe, too_large, within},
+        check::{check_weight_count, damaged, describe, too_large, within},
         source::{MAX_NODES, SourceModel},
-        transform::{decompose, unit_rotation},
+        transform::{decompose, matrix, unit_rotation},
     },
 };
 
 /// Adds the nodes to `model`, parents first. Returns the new index of each of the file's nodes.
 pub(super) fn read(
+    cx: &Context<'_>,
     data: &Data<'_>,
     mesh_uses: &[Option<NodeMesh>],
     model: &mut SourceModel,
 ) -> Result<Vec<u32>> {
     let root = data.root;
+    let meshes = root
+        .nodes
+        .iter()
+        .filter_map(|node| model.meshes.get(node.mesh?.value()));
+    check_weight_count(meshes.map(|mesh| mesh.weights.len()))?;
     let parents = parents(root)?;
     let order = parents_first(root, &parents)?;
     let mut numbers = vec![0; order.len()];
@@ -54,11 +60,36 @@ pub(super) fn read(
             .is_some_and(|parent| model.nodes[parent as usize].hidden);
         if let Some(shown) = &mut read.mesh {
             shown.skin.take_if(|_| !is_skinned[shown.mesh as usize]);
+            if let Some(own) = &node.weights {
+                let of_mesh = &model.meshes[shown.mesh as usize].weights;
+                let weights = own.iter().chain(of_mesh.iter().skip(own.len()));
+                shown.weights = weights.take(of_mesh.len()).copied().collect();
+            }
+        }
+        if is_sheared(node, &read.transform) {
+            let message = format!(
+                "{}: its matrix has a shear, which a node cannot hold; apply its transform before exporting",
+                label(root, index)
+            );
+            cx.warn("shear-dropped", message);
         }
         model.nodes.push(read);
     }
     model.scenes = read_scenes(root, &numbers, &model.nodes)?;
     Ok(numbers)
+}
+
+/// Whether a node's matrix differs visibly from the transform that was made of it.
+fn is_sheared(node: &json::Node, transform: &Trs) -> bool {
+    let given = node.matrix.map(|columns| Mat4::from_cols_array(&columns));
+    given
+        .filter(|&given| given != Mat4::IDENTITY)
+        .is_some_and(|given| {
+            let made = matrix(transform);
+            (0..3).any(|axis| {
+                given.col(axis).distance(made.col(axis)) > given.col(axis).length() * 0.01
+            })
+        })
 }
 
 fn label(root: &Root, node: usize) -> String {
@@ -195,9 +226,6 @@ fn read_node(data: &Data<'_>, node: &json::Node, mesh_uses: &[Option<NodeMesh>])
         read.mesh = get(mesh_uses, mesh.value(), "mesh")?.clone();
     }
     if let Some(shown) = &mut read.mesh {
-        for (weight, &own) in shown.weights.iter_mut().zip(node.weights.iter().flatten()) {
-            *weight = own;
-        }
         if let Some(skin) = node.skin {
             follow(&root.skins, skin, "skin")?;
             shown.skin = Some(skin.value() as u32);

@@ -80,6 +80,11 @@ impl Materials {
             .collect()
     }
 
+    /// Whether a rule puts a material file, which may have any shader, in the place of this one.
+    pub fn is_replaced(&self, index: usize) -> bool {
+        self.replacements[index].is_some()
+    }
+
     /// Emits the model's material at `index`, unless a rule replaces it. Returns the asset's name.
     pub fn emit(
         &mut self,

@@ -24,8 +24,13 @@ pub(super) struct Namesakes {
 type Endings = HashMap<String, usize>;
 
 impl Namesakes {
-    pub fn new(files: &[String]) -> Self {
-        let images = files.iter().filter(|file| is_image_name(file));
+    /// The exported images among `files`, and the Photoshop files.
+    pub fn by_kind(files: &[String]) -> [Self; 2] {
+        [is_image_name, is_photoshop].map(|is_of_kind| Self::new(files, is_of_kind))
+    }
+
+    fn new(files: &[String], is_of_kind: fn(&str) -> bool) -> Self {
+        let images = files.iter().filter(|file| is_of_kind(file));
         let mut images: Vec<_> = images.map(|it| (it.to_lowercase(), it.clone())).collect();
         images.sort();
         Self {
@@ -88,8 +93,12 @@ fn endings<'a>(name: &str, path: &'a str) -> impl Iterator<Item = String> + use<
     })
 }
 
-/// Lower is better: in the model's own pack, then with the whole name rather than the stem, then
-/// nearest to the model, then with the most of the author's folders.
+pub(super) fn is_photoshop(name: &str) -> bool {
+    name.to_lowercase().ends_with(".psd")
+}
+
+/// Lower is better: in the model's own pack, then exported rather than layered, then with the whole
+/// name rather than the stem, then nearest to the model, then with the most of the author's folders.
 pub(super) fn rank(base: &str, wanted: &str, file: &str) -> impl Ord + use<> {
     let folders = |name: &'_ str| -> Vec<String> {
         let mut parts: Vec<String> = name.split(['/', '\\']).map(str::to_lowercase).collect();
@@ -103,6 +112,7 @@ pub(super) fn rank(base: &str, wanted: &str, file: &str) -> impl Ord + use<> {
     let is_in_pack = ups == 0 || (ups == 1 && shared > 0);
     (
         !is_in_pack,
+        is_photoshop(file),
         file_name(wanted).to_lowercase() != file_name(file).to_lowercase(),
         ups,
         Reverse(same_tail.take_while(|(a, b)| a == b).count()),
@@ -131,7 +141,7 @@ mod tests {
                     .map(|file| (rank(&base, &wanted, file), file.clone()));
                 ranked.min().map(|(_, file)| file)
             };
-            let contenders = Namesakes::new(&files).contenders(&base, &wanted);
+            let contenders = Namesakes::new(&files, is_image_name).contenders(&base, &wanted);
             assert_eq!(best(&contenders), best(&files), "{base} {wanted} {files:?}");
         }
     }

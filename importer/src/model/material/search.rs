@@ -4,8 +4,12 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::namesakes::{Namesakes, rank};
-use crate::{Context, Located, Result, model::names::stem, texture::is_image_name};
+use super::namesakes::{Namesakes, is_photoshop, rank};
+use crate::{
+    Context, Located, Result,
+    model::names::stem,
+    texture::{check_readable, is_image_name},
+};
 
 /// The source file for an image that the file `base` calls by any of `paths`. Warns unless one of
 /// them is exactly right.
@@ -33,31 +37,43 @@ pub(super) fn find(cx: &Context<'_>, base: &str, paths: &[String]) -> Result<Opt
         return Ok(Some(real));
     }
 
-    let mut candidates = Vec::new();
+    let mut remedy = remedy(wanted);
+    for file in namesakes(cx, base, paths) {
+        if is_photoshop(&file) {
+            if let Err(error) = check_readable(&cx.read(&file)?) {
+                remedy = format!("\"{file}\" cannot be read ({error}), so export it as a PNG");
+                continue;
+            }
+            let is_named = |path: &String| cx.resolve_from(base, path).is_ok_and(|to| to == file);
+            if paths.iter().any(is_named) {
+                return Ok(Some(file));
+            }
+        }
+        let message = format!(
+            "the texture \"{wanted}\" is not an image in the source folder, so \"{file}\" is \
+             used; correct the path, or allow this warning"
+        );
+        cx.warn("texture-relocated", message);
+        return Ok(Some(file));
+    }
+    let message =
+        format!("the texture \"{wanted}\" was not found, so a neutral one stands in; {remedy}");
+    cx.warn("texture-not-found", message);
+    Ok(None)
+}
+
+/// The likeliest files that have the stem of any of `paths`, the best first.
+fn namesakes(cx: &Context<'_>, base: &str, paths: &[String]) -> Vec<String> {
+    let mut ranked = Vec::new();
     for path in paths {
         let path: String = path.nfc().collect();
-        let namesakes = cx.index_of_stem(stem(&path), Namesakes::new);
-        let images = namesakes.contenders(base, &path).into_iter();
-        candidates.extend(images.map(|file| (rank(base, &path, &file), file)));
+        for kind in &*cx.index_of_stem(stem(&path), Namesakes::by_kind) {
+            let files = kind.contenders(base, &path).into_iter();
+            ranked.extend(files.map(|file| (rank(base, &path, &file), file)));
+        }
     }
-    let found = candidates.into_iter().min().map(|(_, file)| file);
-    match &found {
-        Some(file) => cx.warn(
-            "texture-relocated",
-            format!(
-                "the texture \"{wanted}\" is not an image in the source folder, so \"{file}\" is \
-                 used; correct the path, or allow this warning"
-            ),
-        ),
-        None => cx.warn(
-            "texture-not-found",
-            format!(
-                "the texture \"{wanted}\" was not found, so a neutral one stands in; {}",
-                remedy(wanted)
-            ),
-        ),
-    }
-    Ok(found)
+    ranked.sort();
+    ranked.into_iter().map(|(_, file)| file).collect()
 }
 
 /// What to do about a texture that is nowhere.
@@ -75,7 +91,7 @@ fn remedy(wanted: &str) -> String {
     }
 }
 
-/// Whether an existing file is an image that can be decoded, rather than, say, a `.psd`.
+/// Whether an existing file is an exported image, rather than a working file such as a `.psd`.
 fn is_image(cx: &Context<'_>, name: &str) -> Result<bool> {
     let is_layered = [".psd", ".psb", ".xcf", ".kra"].map(|end| name.to_lowercase().ends_with(end));
     if is_image_name(name) || is_layered.contains(&true) {

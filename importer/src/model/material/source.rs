@@ -193,7 +193,7 @@ impl SourceMaterial {
 
     /// What it needs of a mesh. If a rule replaces it, the mesh is made ready for any material, so that
     /// editing the replacement never cooks the mesh again.
-    pub(super) fn demands(&self, is_replaced: bool) -> Demands {
+    pub fn demands(&self, is_replaced: bool) -> Demands {
         let mut demands = Demands {
             is_cut_out: self.factors.double_sided
                 || self.factors.alpha != Alpha::Opaque

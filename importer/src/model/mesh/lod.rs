@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::{
     Joined, Level, MeshJob, adapter,
     cards::Cards,
-    patches,
+    hubs, patches,
     prepare::face_normal,
     simplify::{Effort, Simplifier},
 };
@@ -70,7 +70,7 @@ impl Chain {
             Some((cards, surface)) => (cards, Cow::Owned(surface)),
             None => (Cards::default(), Cow::Borrowed(&joined.mesh.indices[..])),
         };
-        if patches::is_large(&surface) {
+        if patches::is_large(&surface) || has_hubs(&surface, &places) {
             surface = patches::sort(&surface, positions).into();
         }
         let simplifier = Simplifier::new(joined, &places, job.lock_borders);
@@ -126,9 +126,10 @@ fn coarsen(
 ) -> (Vec<u32>, f32) {
     let is_near = |indices: &[u32]| indices.len() as f32 <= target as f32 * TOLERANCE;
     let (mut start, mut start_error) = (Cow::Borrowed(finer), 0.0);
-    if patches::is_large(finer) {
-        let (indices, error) = patches::simplify(simplifier, places, finer, target);
-        if is_near(&indices) && !indices.is_empty() {
+    let is_crowded = has_hubs(finer, places);
+    if patches::is_large(finer) || is_crowded {
+        let (indices, error) = patches::simplify(simplifier, places, finer, target, is_crowded);
+        if !indices.is_empty() && (is_near(&indices) || has_hubs(&indices, places)) {
             return (indices, error);
         } else if !indices.is_empty() {
             (start, start_error) = (indices.into(), error);
@@ -145,6 +146,11 @@ fn coarsen(
         }
     }
     best.unwrap_or_else(|| (start.into_owned(), start_error))
+}
+
+fn has_hubs(indices: &[u32], places: &[u32]) -> bool {
+    let points = indices.iter().map(|&index| places[index as usize]);
+    hubs::dominate(points, places.len())
 }
 
 /// Successive simplifications stray in unrelated places and directions, so their squares add.

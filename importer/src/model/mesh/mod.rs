@@ -1,6 +1,7 @@
 //! The mesh job: complete and weld the vertices, simplify, order, quantize.
 
 mod cards;
+mod hubs;
 mod lod;
 mod morph;
 mod order;
@@ -28,6 +29,8 @@ use crate::{Job, Notes, Result};
 pub(super) struct MeshJob {
     pub submeshes: Vec<Submesh>,
     pub target_count: usize,
+    /// Whether a material file is drawn on it, whose shader may open triangles that have no area.
+    pub may_have_shader: bool,
     pub levels: Levels,
     pub lock_borders: bool,
     /// Metres in one of the mesh's units.
@@ -117,7 +120,7 @@ struct Level {
 
 impl Job for MeshJob {
     const NAME: &'static str = "mesh";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 
     fn memory(&self) -> u64 {
         let primitives = self.submeshes.iter().map(|submesh| &submesh.primitive);
@@ -143,7 +146,11 @@ impl Job for MeshJob {
 
     fn run(mut self, notes: &mut Notes) -> Result<Vec<u8>> {
         self.submeshes.par_iter_mut().for_each(|submesh| {
-            prepare::complete(&mut submesh.primitive, submesh.tangent_set);
+            prepare::complete(
+                &mut submesh.primitive,
+                submesh.tangent_set,
+                self.may_have_shader,
+            );
         });
         let mut joined = Joined {
             mesh: Primitive::default(),

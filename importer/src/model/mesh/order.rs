@@ -3,11 +3,14 @@
 use lodestone_formats::mesh::Submesh;
 use rayon::prelude::*;
 
-use super::{Level, adapter};
+use super::{Level, adapter, hubs};
 use crate::model::geometry::{compact, gather};
 
 /// How much worse the vertex cache may do for the sake of less overdraw.
 const OVERDRAW_THRESHOLD: f32 = 1.01;
+
+/// The vertices in the cache that the quicker, cruder ordering is for.
+const FIFO_SIZE: u32 = 16;
 
 pub(super) fn triangles(levels: &mut [Level], positions: &[[f32; 3]]) {
     let lists = levels.par_iter_mut().flat_map(|level| &mut level.indices);
@@ -15,7 +18,11 @@ pub(super) fn triangles(levels: &mut [Level], positions: &[[f32; 3]]) {
         .filter(|indices| !indices.is_empty())
         .for_each(|indices| {
             let order = compact(indices, positions.len());
-            meshopt::optimize_vertex_cache_in_place(indices, order.len());
+            if hubs::dominate(indices.iter().copied(), order.len()) {
+                meshopt::optimize_vertex_cache_fifo_in_place(indices, order.len(), FIFO_SIZE);
+            } else {
+                meshopt::optimize_vertex_cache_in_place(indices, order.len());
+            }
             let positions = gather(positions, &order);
             meshopt::optimize_overdraw_in_place(indices, &adapter(&positions), OVERDRAW_THRESHOLD);
             for index in indices {

@@ -13,6 +13,8 @@ use super::{
 
 /// The most indices in a patch.
 const PATCH_INDICES: usize = 3 << 14;
+/// The same where [hubs](super::hubs) dominate. No hub in a patch is larger than the patch.
+const HUB_PATCH_INDICES: usize = 3 << 9;
 /// A patch may stray this many times as far as the median patch.
 const MAX_UNEVENNESS: f32 = 3.0;
 
@@ -34,8 +36,14 @@ pub(super) fn simplify(
     places: &[u32],
     indices: &[u32],
     target: usize,
+    has_hubs: bool,
 ) -> (Vec<u32>, f32) {
-    let count = indices.len().div_ceil(PATCH_INDICES).next_multiple_of(2);
+    let size = if has_hubs {
+        HUB_PATCH_INDICES
+    } else {
+        PATCH_INDICES
+    };
+    let count = indices.len().div_ceil(size).next_multiple_of(2);
     let patches: Vec<&[u32]> = indices
         .chunks((indices.len() / 3).div_ceil(count) * 3)
         .collect();

@@ -1,4 +1,5 @@
-//! Gives a primitive the normals and tangents that it lacks, and welds equal vertices.
+//! Gives a primitive the normals and tangents that it lacks, welds equal vertices and drops the
+//! triangles that draw nothing.
 
 use glam::Vec3;
 use meshopt::VertexStream;
@@ -7,12 +8,46 @@ use super::{area_vector, tangents};
 use crate::model::geometry::{Primitive, Vertices};
 
 /// Afterwards normals are unit vectors, no two vertices are equal and none is unused.
-pub(super) fn complete(primitive: &mut Primitive, tangent_set: Option<usize>) {
+pub(super) fn complete(
+    primitive: &mut Primitive,
+    tangent_set: Option<usize>,
+    may_have_shader: bool,
+) {
     complete_normals(primitive);
     primitive.share_morph_rows();
     weld(primitive);
+    drop_redundant_triangles(primitive, may_have_shader);
     if let Some(set) = tangent_set {
         complete_tangents(primitive, set);
+    }
+}
+
+/// Drops triangles that repeat an earlier one in every attribute, and those with two corners that are
+/// in one place in every pose. The later steps slow down with the square of their number.
+fn drop_redundant_triangles(primitive: &mut Primitive, may_have_shader: bool) {
+    let vertices = &primitive.vertices;
+    let coincide = |a: usize, b: usize| {
+        vertices.positions[a] == vertices.positions[b]
+            && vertices.influences.get(a) == vertices.influences.get(b)
+            && vertices.morph_rows.get(a) == vertices.morph_rows.get(b)
+    };
+    // The vertices are welded, so their numbers tell them apart.
+    let numbers: Vec<u32> = (0..vertices.len() as u32).collect();
+    let distinct = meshopt::filter_index_buffer(&primitive.indices, &numbers);
+    let mut kept = Vec::with_capacity(distinct.len());
+    for triangle in distinct.as_chunks::<3>().0 {
+        let [a, b, c] = triangle.map(|index| index as usize);
+        if may_have_shader || !(coincide(a, b) || coincide(b, c) || coincide(c, a)) {
+            kept.extend(triangle);
+        }
+    }
+    if kept.is_empty() {
+        // Nodes count on every submesh being there.
+        kept.extend(&primitive.indices[..3]);
+    }
+    if kept.len() < primitive.indices.len() {
+        primitive.indices = kept;
+        weld(primitive);
     }
 }
 

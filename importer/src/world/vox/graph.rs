@@ -17,7 +17,7 @@ use crate::Result;
 /// Nodes can be shared, so a small file could describe a tree too large to walk.
 const MAX_VISITS: usize = 1 << 20;
 
-/// No real scene is this deep, and a cycle is deeper.
+/// No real scene is this deep.
 const MAX_DEPTH: u32 = 256;
 
 /// Translations are kept this small so that the sum of [`MAX_DEPTH`] cannot overflow.
@@ -73,11 +73,14 @@ impl Transform {
             transform.rows = [0, 1, 2].map(|row| (axes[row], bits >> (4 + row) & 1 != 0));
         }
         if let Some(text) = frame.text("_t") {
-            let in_range = |c: &i32| (-MAX_TRANSLATION..=MAX_TRANSLATION).contains(c);
-            let numbers = (text.split_whitespace()).map(|c| c.parse().ok().filter(in_range));
+            let numbers = (text.split_whitespace()).map(|c| c.parse().ok());
             transform.translation = (numbers.collect::<Option<Vec<_>>>())
                 .and_then(|numbers| numbers.try_into().ok())
-                .ok_or_else(|| damaged(format!("{text:?} is not a translation in range")))?;
+                .ok_or_else(|| damaged(format!("{text:?} is not a translation")))?;
+            let in_range = |c: &i32| (-MAX_TRANSLATION..=MAX_TRANSLATION).contains(c);
+            if !transform.translation.iter().all(in_range) {
+                return Err(too_large("a node over 2²⁰ voxels from its parent"));
+            }
         }
         Ok(transform)
     }
@@ -119,15 +122,18 @@ enum Node {
 pub(super) struct Graph {
     nodes: HashMap<i32, Node>,
     hidden_layers: HashSet<i32>,
+    /// For each node that has more than one key frame, how many.
+    frames: HashMap<i32, usize>,
 }
 
 impl Graph {
     pub fn read_node(&mut self, kind: &str, content: &mut Reader<'_>) -> Result<()> {
         let (id, attributes) = (content.int()?, content.dictionary()?);
+        let mut frames = 0;
         let node = match kind {
             "nTRN" => {
                 let (child, _reserved, layer) = (content.int()?, content.int()?, content.int()?);
-                let frame = first_frame(content, |content| {
+                let frame = first_frame(content, &mut frames, |content| {
                     let frame = content.dictionary()?;
                     Ok((Transform::read(&frame)?, frame))
                 })?;
@@ -142,13 +148,18 @@ impl Graph {
                 let children = (0..content.count(4)?).map(|_| content.int());
                 Node::Group(children.collect::<Result<_>>()?)
             }
-            _ => Node::Shape(first_frame(content, |c| Ok((c.int()?, c.dictionary()?)))?),
+            _ => Node::Shape(first_frame(content, &mut frames, |c| {
+                Ok((c.int()?, c.dictionary()?))
+            })?),
         };
         let node = if attributes.is_hidden() {
             Node::Hidden
         } else {
             node
         };
+        if frames > 1 && !attributes.is_hidden() {
+            self.frames.insert(id, frames);
+        }
         match self.nodes.insert(id, node) {
             None => Ok(()),
             Some(_) => Err(damaged(format!("two nodes have the id {id}"))),
@@ -163,28 +174,34 @@ impl Graph {
         Ok(())
     }
 
-    /// The visible parts, in the file's order.
-    pub fn parts(&self, models: usize) -> Result<Vec<Part>> {
-        let mut parts = Vec::new();
+    /// The visible parts, in the file's order, and the most key frames that any of them has.
+    pub fn parts(&self, models: usize) -> Result<(Vec<Part>, usize)> {
+        let (mut parts, mut frames) = (Vec::new(), 1);
         if self.nodes.is_empty() && models > 0 {
             // Before scene graphs, a file's models were the frames of one animation.
             add_part(&mut parts, None, "".into(), Transform::IDENTITY).model = Some(0);
+            frames = models;
         }
         let root = (!self.nodes.is_empty()).then_some((0, None, 0));
         let (mut stack, mut visits) = (Vec::from_iter(root), 0);
         while let Some((id, parent, depth)) = stack.pop() {
             visits += 1;
-            if depth > MAX_DEPTH {
-                return Err(damaged(format!(
-                    "node {id} is in a cycle, or nested too deep"
-                )));
+            // A path without a cycle visits no node twice.
+            if depth as usize > self.nodes.len() {
+                return Err(damaged(format!("node {id} is in a cycle")));
+            } else if depth > MAX_DEPTH {
+                return Err(too_large(
+                    "nodes that are nested over 256 deep, or form a cycle",
+                ));
             } else if visits + stack.len() > MAX_VISITS {
                 return Err(too_large("more than a million nodes"));
             }
             match self.nodes.get(&id) {
                 None => return Err(damaged(format!("node {id} is missing"))),
                 Some(Node::Hidden | Node::Shape(None)) => {}
-                Some(Node::Transform { layer, .. }) if self.hidden_layers.contains(layer) => {}
+                Some(Node::Transform { layer, .. }) if self.hidden_layers.contains(layer) => {
+                    continue;
+                }
                 Some(Node::Transform {
                     name,
                     child,
@@ -211,8 +228,9 @@ impl Graph {
                     part.model = Some(model as usize);
                 }
             }
+            frames = frames.max(self.frames.get(&id).copied().unwrap_or(1));
         }
-        Ok(parts)
+        Ok((parts, frames))
     }
 }
 
@@ -232,13 +250,15 @@ fn add_part(
     })
 }
 
-/// Reads a list of key frames, and keeps the earliest.
+/// Reads a list of key frames, sets `count` to its length, and keeps the earliest.
 fn first_frame<'a, T>(
     content: &mut Reader<'a>,
+    count: &mut usize,
     read: impl Fn(&mut Reader<'a>) -> Result<(T, Dictionary<'a>)>,
 ) -> Result<Option<T>> {
     let mut first: Option<(i64, T)> = None;
-    for _ in 0..content.count(4)? {
+    *count = content.count(4)?;
+    for _ in 0..*count {
         let (value, frame) = read(content)?;
         let time = frame.get("_f")?.unwrap_or(0);
         if first.as_ref().is_none_or(|(earliest, _)| time < *earliest) {

@@ -14,7 +14,7 @@ use self::{
     palette::Palette,
     reader::Reader,
 };
-use crate::{Error, Result};
+use crate::{Context, Error, Result};
 
 /// The most voxels that a file's visible instances may have between them.
 const MAX_VOXELS: u64 = 1 << 28;
@@ -24,6 +24,8 @@ pub(crate) struct Vox {
     models: Vec<Model>,
     pub parts: Vec<Part>,
     palette: Palette,
+    /// The most key frames that a visible part has.
+    frames: usize,
 }
 
 struct Model {
@@ -46,7 +48,7 @@ fn too_large(what: &str) -> Error {
 impl Vox {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let Some(rest) = bytes.strip_prefix(b"VOX ") else {
-            return Err(Error::new("vox-damaged", "it is not a MagicaVoxel file")
+            return Err(Error::new("vox-encoding", "it is not a MagicaVoxel file")
                 .help("other programs use .vox for other formats; export as MagicaVoxel's"));
         };
         let mut file = Reader::new("the file", rest);
@@ -72,21 +74,40 @@ impl Vox {
                 "MATT" => palette.read_old_material(&mut content)?,
                 "nTRN" | "nGRP" | "nSHP" => graph.read_node(&id, &mut content)?,
                 "LAYR" => graph.read_layer(&mut content)?,
-                // Cameras, render settings, notes and the palette's display order.
+                "IMAP" => palette.read_order(&mut content)?,
+                // Cameras, render settings and notes.
                 _ => {}
             }
         }
-        let parts = graph.parts(models.len())?;
+        let (parts, frames) = graph.parts(models.len())?;
         let vox = Self {
             models,
             parts,
             palette,
+            frames,
         };
         let voxels = vox.instances().map(|(model, _)| model.voxels.len() as u64);
         match voxels.sum::<u64>() > MAX_VOXELS {
             true => Err(too_large("more than 2²⁸ visible voxels")),
             false => Ok(vox),
         }
+    }
+
+    /// Warns if the file, which is called `name`, is animated.
+    pub fn report_frames(&self, cx: &Context<'_>, name: &str) {
+        if self.frames > 1 {
+            let message = format!(
+                "{name:?} is animated, and only the first of its {} frames is cooked; \
+                 save each frame that the game needs as a file of its own",
+                self.frames
+            );
+            cx.warn("vox-frames-dropped", message);
+        }
+    }
+
+    /// The palette index of the colour that the editor shows at `number`.
+    pub fn index_shown_at(&self, number: u8) -> u8 {
+        self.palette.index_shown_at(number)
     }
 
     fn instances(&self) -> impl Iterator<Item = (&Model, &Transform)> {

@@ -30,6 +30,9 @@ impl Finish {
 pub(super) struct Palette {
     colors: [[u8; 3]; 256],
     finishes: [Finish; 256],
+    /// For each number that the editor shows, the index of the colour there. Dragging a colour to
+    /// another place changes only this.
+    shown: [u8; 256],
 }
 
 impl Default for Palette {
@@ -47,6 +50,7 @@ impl Default for Palette {
         Self {
             colors,
             finishes: [Finish::Matte; 256],
+            shown: std::array::from_fn(|number| number as u8),
         }
     }
 }
@@ -58,6 +62,20 @@ impl Palette {
             *color = [r, g, b];
         }
         Ok(())
+    }
+
+    /// The IMAP chunk. The specification gives it 32-bit entries, and MagicaVoxel writes bytes.
+    pub fn read_order(&mut self, content: &mut Reader<'_>) -> Result<()> {
+        let width = if content.len() >= 4 * 256 { 4 } else { 1 };
+        let entries = content.take(width * 255)?.iter().step_by(width);
+        for (shown, &index) in self.shown[1..].iter_mut().zip(entries) {
+            *shown = index;
+        }
+        Ok(())
+    }
+
+    pub fn index_shown_at(&self, number: u8) -> u8 {
+        self.shown[usize::from(number)]
     }
 
     pub fn read_material(&mut self, content: &mut Reader<'_>) -> Result<()> {

@@ -22,6 +22,10 @@ impl<'a> Reader<'a> {
         }
     }
 
+    pub fn len(&self) -> usize {
+        self.rest.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.rest.is_empty()
     }

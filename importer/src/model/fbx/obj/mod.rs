@@ -9,7 +9,10 @@ use std::{collections::HashMap, io::Write};
 
 use self::text::Statement;
 use super::{convert, load, options};
-use crate::{Context, Error, Result, model::source::SourceModel};
+use crate::{
+    Context, Error, Result,
+    model::{nodes::markers, source::SourceModel},
+};
 
 pub(in crate::model) fn read_obj(cx: &Context<'_>) -> Result<SourceModel> {
     let content = cx.content();
@@ -18,6 +21,7 @@ pub(in crate::model) fn read_obj(cx: &Context<'_>) -> Result<SourceModel> {
     let mut options = options(ufbx::FileFormat::Obj);
     options.obj_unit_meters = 1.0;
     options.obj_axes = ufbx::CoordinateAxes::right_handed_y_up();
+    options.obj_split_groups = markers::is_in_obj_group(&obj.geometry);
     let libraries = library::Libraries::open(cx, &obj.libraries, !obj.materials.is_empty())?;
     if obj.materials.is_empty()
         && let Some(only) = libraries.default_material(cx)
@@ -25,7 +29,7 @@ pub(in crate::model) fn read_obj(cx: &Context<'_>) -> Result<SourceModel> {
         obj.geometry.splice(..0, *b"usemtl 0\n");
         obj.materials.push(only);
     }
-    let scene = load(&std::mem::take(&mut obj.geometry), options)?;
+    let scene = load(cx, &std::mem::take(&mut obj.geometry), options)?;
     if scene.meshes.is_empty() {
         let error = Error::new("model-invalid", "it holds no Wavefront geometry");
         return Err(error.help("if it is not a model, add it to `ignore` in pipeline.toml"));
