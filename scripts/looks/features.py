@@ -148,7 +148,8 @@ def roughness_map(stage: Stage) -> None:
     stage.map("Roughness", stripes, is_data=True)
 
 
-@feature()
+# Blender 3.4 puts the red channel into its GLB, and later versions the green one.
+@feature(like="roughness_map")
 def roughness_map_in_colour(stage: Stage) -> None:
     stage.set("Metallic", 1)
     stage.map("Roughness", lambda u, v: (1.0, stripes(u, v)[0], 0.0), is_data=True)
@@ -269,7 +270,7 @@ def vertex_colors(stage: Stage) -> None:
     stage.paint_vertices("FLOAT_COLOR", "POINT")
 
 
-# An OBJ has colours only at points.
-@feature(FBX)
+# An OBJ has colours only at points, and the GLB of Blender 3.4 has these in the wrong order.
+@feature(FBX, like="vertex_colors")
 def corner_colors(stage: Stage) -> None:
     stage.paint_vertices("BYTE_COLOR", "CORNER")

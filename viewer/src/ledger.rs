@@ -96,10 +96,7 @@ impl Ledger {
             return Err(format!("{name} exists and {other}; give another name"));
         }
         let account = self.0.entry(world.into()).or_default();
-        // They may have been loaded from another world's file.
-        let mut edits = account.edits.clone();
-        edits.set_world(world);
-        let written = write_whole(file, &edits.to_bytes());
+        let written = write_whole(file, &account.edits.to_bytes());
         written.map_err(|error| format!("cannot write {name}: {error}"))?;
         account.file = Some((file.into(), account.edits.clone()));
         Ok(())
@@ -113,9 +110,7 @@ impl Ledger {
         let remedy = "name a file that `save edits` wrote";
         world.set_edits(edits.map_err(|error| format!("{name}: {error}; {remedy}"))?);
         self.record(world);
-        if (world.edits().world()).is_none_or(|name| name == world.handle().name()) {
-            self.account(world).file = Some((file.into(), world.edits().clone()));
-        }
+        self.account(world).file = Some((file.into(), world.edits().clone()));
         Ok(())
     }
 

@@ -33,10 +33,7 @@ pub(super) fn attributes(cx: &Context<'_>, model: &mut SourceModel) -> Result<()
         let (is_read, what, outcome) = match attribute {
             Attribute::Normal => (true, "normals", "made again"),
             Attribute::Color => (rule.colors != Some(false), "colours", "white"),
-            Attribute::Tangent => {
-                let is_needed = demands.tangent_set.is_some() || may_be_replaced;
-                (rule.tangents.unwrap_or(is_needed), "tangents", "made again")
-            }
+            Attribute::Tangent => (rule.tangents != Some(false), "tangents", "made again"),
             Attribute::Uv(set) => {
                 let sets = demands.uv_sets.unwrap_or([0, 1]).into_iter();
                 let is_read = (sets.zip(demands.tiling))

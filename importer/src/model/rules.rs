@@ -21,6 +21,8 @@ pub(super) struct MeshRule {
     /// Whether vertex colours tint the material, or are dropped. Absent: they tint it unless they
     /// seem to be masks.
     pub colors: Option<bool>,
+    /// Whether the vertex colours of an FBX or OBJ are linear already.
+    pub linear_colors: bool,
     /// The furthest that quantization may move a coordinate, in metres.
     #[serde(deserialize_with = "not_negative")]
     pub position_error: f32,
@@ -50,6 +52,7 @@ impl Default for MeshRule {
             lock_borders: false,
             tangents: None,
             colors: None,
+            linear_colors: false,
             position_error: 0.00025,
             uv_error: 1.0 / 8192.0,
             shared_grid: false,

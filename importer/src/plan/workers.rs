@@ -292,7 +292,8 @@ impl<J: Job> Errand<J> {
         if let Ok(record) = &result {
             self.progress.add_job(J::NAME);
             self.audit.note_run(key, record, &self.doubted);
-            if let Some(remote) = self.remote.filter(|remote| remote.can_write()) {
+            let remote = self.remote.inspect(|remote| remote.add_work(record));
+            if let Some(remote) = remote.filter(|remote| remote.can_write()) {
                 let (record, cache) = (record.clone(), Arc::clone(&cache));
                 remote.spawn(move |remote| remote.store_job(key, &record, &cache));
             }

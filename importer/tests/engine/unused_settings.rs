@@ -76,7 +76,7 @@ fn a_block_size_warns_on_a_platform_that_is_not_astc() {
 #[test]
 fn a_key_warns_if_later_rules_win_on_every_platform() {
     let project = props();
-    let first = rule("maps/**", "texture = { mips = false, bleed = true }");
+    let first = rule("maps/**", "texture = { mips = false, max_size = 4 }");
     let later = rule("**", "texture = { mips = true }");
     let found = unused(&project, &format!("{first}{later}"));
     assert_one(&found, &["`texture.mips`", "line 7"]);

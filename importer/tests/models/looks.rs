@@ -74,6 +74,16 @@ fn srgb_vertex_colours_become_linear_and_replace_blenders_default_grey() {
 }
 
 #[test]
+fn a_rule_says_that_vertex_colours_were_exported_as_linear() {
+    let rule = with_rule("mesh = { linear_colors = true }");
+    let (project, _) = cook_case("vertex-colour-srgb", &rule);
+    // These are the numbers in the file.
+    for corner in Exported::of(&project, "a.obj").rest().corners() {
+        assert_near(corner.color.truncate(), [0.798, 0.485, 0.248], 0.005);
+    }
+}
+
+#[test]
 fn vertex_colours_beside_a_colour_map_are_masks_unless_a_rule_or_a_shader_wants_them() {
     let has_colors = |project: &Project| {
         let rows = project.list();

@@ -4,6 +4,7 @@
 mod author;
 mod cases;
 mod exported;
+mod fbx_materials;
 
 mod clips;
 mod collision;

@@ -136,7 +136,7 @@ fn a_collision_mesh_is_welded_simplified_and_in_the_models_space() {
         blob.slice(collision.triangles).unwrap(),
     );
     assert!(
-        (50..640).contains(&triangles.len()) && collision.error <= 0.05,
+        (50..1200).contains(&triangles.len()) && collision.error <= 0.05,
         "{}",
         triangles.len()
     );
@@ -147,6 +147,6 @@ fn a_collision_mesh_is_welded_simplified_and_in_the_models_space() {
     for triangle in triangles {
         let [a, b, c] = triangle.map(|index| points[index as usize] - Vec3::X * 10.0);
         assert!((b - a).cross(c - a).dot(a) > 0.0, "a triangle faces inward");
-        assert!(2.0 - ((a + b + c) / 3.0).length() < 0.12);
+        assert!(2.0 - ((a + b + c) / 3.0).length() < 0.06);
     }
 }

@@ -240,7 +240,7 @@ fn a_long_scene_keeps_its_parents_its_strings_and_the_lines_of_its_errors() {
 
 #[test]
 fn the_scene_whose_nesting_passes_the_limit_fails_alone() {
-    let project = project("");
+    let project = project("[[objects]]\n");
     project.write("0.scene.toml", "[[objects]]\n".repeat(1000));
     for depth in 1..3 {
         let object = format!("[[objects]]\nscene = \"{}.scene.toml\"\n", depth - 1);

@@ -54,7 +54,7 @@ fn clear_texels_neither_darken_nor_tint() {
     });
     // A GPU blends clear texels in too, so even those must have the colour.
     for (platform, first, tolerance) in [(RGBA, 1, 0), (BC, 0, 3), (ASTC, 0, 4)] {
-        let project = cooked(platform, "", &disc);
+        let project = cooked(platform, "exact = false", &disc);
         for level in first..7 {
             for texel in mip(&project, "t.png", level).pixels() {
                 assert_near(texel.0, [red[0], red[1], red[2], texel[3]], tolerance);

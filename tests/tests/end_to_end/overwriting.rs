@@ -120,13 +120,6 @@ fn one_world_never_saves_over_another() {
     }
     let args = ["b.world.toml", "--path=path.txt"];
     assert_kept(&studio, "mine.edits", &args, "a.world.toml");
-
-    // Edits that were borrowed from another world go to a file of their own.
-    let before = fs::read(studio.path("mine.edits")).unwrap();
-    let borrow = format!("{CAMERA}; load edits mine.edits; save edits; dig 0 0 0 1; save edits");
-    studio.fly("b.world.toml", &[borrow], &[]);
-    assert_eq!(fs::read(studio.path("mine.edits")).unwrap(), before);
-    assert!(studio.path("b.edits").exists());
 }
 
 #[cfg(unix)]

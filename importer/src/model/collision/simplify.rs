@@ -16,7 +16,7 @@ const PATCH_TRIANGLES: usize = 8192;
 /// A patch that strays too far is tried as two halves, down to this size.
 const MIN_PATCH_TRIANGLES: usize = 128;
 /// The errors that the simplifier is asked for in turn, as shares of the bound.
-const ATTEMPTS: [f32; 3] = [0.5, 0.25, 0.06];
+const ATTEMPTS: [f32; 5] = [0.5, 0.3, 0.18, 0.11, 0.06];
 
 type Triangle = [u32; 3];
 

@@ -6,7 +6,7 @@ use ufbx::{
     AnimProp, ElementType, PropFlags, Scene, SkinningMethod, SubdivisionDisplayMode, WarningType,
 };
 
-use super::meshes::name_of;
+use super::{meshes::name_of, nodes};
 use crate::{
     Context, Result,
     model::{check::describe, rules::ModelRule},
@@ -141,7 +141,7 @@ fn lost_by(prop: &AnimProp) -> Option<&'static str> {
     let changes = curves.any(|curve| {
         let mut values = curve.keyframes.iter().map(|key| key.value);
         if what == "visibility" {
-            let is_visible = rest.is_none_or(|rest| rest.value_vec4.x != 0.0);
+            let is_visible = nodes::is_visible(&prop.element);
             return values.any(|value| (value != 0.0) != is_visible);
         }
         let first = values.next().unwrap_or_default();

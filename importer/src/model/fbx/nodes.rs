@@ -45,7 +45,7 @@ pub(super) fn read(scene: &Scene, meshes: &[Converted], model: &mut SourceModel)
             .parent
             .as_ref()
             .is_some_and(|parent| parent.attrib_type == ufbx::ElementType::LodGroup);
-        let is_hidden = !node.visible && node.bone.is_none() && !is_level;
+        let is_hidden = !is_visible(&node.element) && node.bone.is_none() && !is_level;
         model.nodes.push(Node {
             name: node.element.name.to_string(),
             parent,
@@ -220,4 +220,11 @@ pub(super) fn read_lod_groups(scene: &Scene, numbers: &Numbers, model: &mut Sour
         // A node has one range, so under a coarse level the outer group decides.
         *own = outer.filter(|outer| outer.level > 0).or(*own).or(outer);
     }
+}
+
+/// Whether a node shows at rest. For a visibility that is only keyed, ufbx makes up a value of zero.
+pub(super) fn is_visible(node: &ufbx::Element) -> bool {
+    let written = node.props.find_prop("Visibility");
+    let written = written.filter(|prop| !prop.flags.has_any(ufbx::PropFlags::SYNTHETIC));
+    written.is_none_or(|prop| prop.value_int != 0)
 }

@@ -57,7 +57,7 @@ impl Materials {
     ) -> Result<Self> {
         let replacements = rule::apply(cx, model, &model_rule.materials)?;
         let mut pictures = Pictures::new(std::mem::take(&mut model.images), &model.materials);
-        on_meshes::settle_colors(cx, model, &replacements, mesh_rule.colors);
+        on_meshes::settle_colors(cx, model, &replacements, mesh_rule);
         on_meshes::supply_uv_sets(cx, model, &replacements);
 
         // The images of a material that is not cooked are never looked for.

@@ -9,6 +9,7 @@ use crate::{
     Context,
     model::{
         check::describe,
+        rules::MeshRule,
         source::{SourceMesh, SourceModel},
     },
     texture::srgb_to_linear,
@@ -47,13 +48,14 @@ enum Purpose {
     LinearTint,
 }
 
-/// Leaves only the vertex colours that tint or that a shader reads. `tint` is the rule's word.
+/// Leaves only the vertex colours that tint or that a shader reads.
 pub(super) fn settle_colors(
     cx: &Context<'_>,
     model: &mut SourceModel,
     replacements: &[Option<String>],
-    tint: Option<bool>,
+    rule: &MeshRule,
 ) {
+    let tint = rule.colors;
     if tint == Some(false) {
         let primitives = model
             .meshes
@@ -83,7 +85,7 @@ pub(super) fn settle_colors(
                 colors.clear();
                 masked.insert(uses[0].mesh);
             }
-            Some(Purpose::SrgbTint) => {
+            Some(Purpose::SrgbTint) if !rule.linear_colors => {
                 for value in colors.iter_mut().flat_map(|color| &mut color[..3]) {
                     *value = srgb_to_linear(f64::from(*value));
                 }

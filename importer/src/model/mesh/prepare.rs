@@ -22,6 +22,10 @@ pub(super) fn complete(
     }
 }
 
+/// So many redundant triangles cost no time. They stay if they are also under 1 % of a submesh, so that
+/// its count is the one that other tools give.
+const HARMLESS_TRIANGLES: usize = 256;
+
 /// Drops triangles that repeat an earlier one in every attribute, and those with two corners that are
 /// in one place in every pose. The later steps slow down with the square of their number.
 fn drop_redundant_triangles(primitive: &mut Primitive, may_have_shader: bool) {
@@ -45,7 +49,11 @@ fn drop_redundant_triangles(primitive: &mut Primitive, may_have_shader: bool) {
         // Nodes count on every submesh being there.
         kept.extend(&primitive.indices[..3]);
     }
-    if kept.len() < primitive.indices.len() {
+    let (all, redundant) = (
+        primitive.indices.len(),
+        primitive.indices.len() - kept.len(),
+    );
+    if redundant > (all / 100).min(3 * HARMLESS_TRIANGLES) {
         primitive.indices = kept;
         weld(primitive);
     }

@@ -11,6 +11,7 @@ use crate::{
     model::{
         material::{SourceImage, SourceMaterial},
         names::{file_name, stem},
+        rules::ModelRule,
     },
     suggest,
 };
@@ -106,7 +107,8 @@ impl Libraries {
         names: &[&[u8]],
         heading: &str,
         images: &mut Vec<SourceImage>,
-    ) -> Vec<SourceMaterial> {
+    ) -> Result<Vec<SourceMaterial>> {
+        let ruled = cx.rule::<ModelRule>()?.materials;
         let definitions = self.definitions();
         // Of two with one name, the last wins. A loose name must fit just one.
         let exact: HashMap<_, _> = definitions.iter().map(|one| (one.name, one)).collect();
@@ -131,6 +133,8 @@ impl Libraries {
                 }
                 None if NO_MATERIAL.contains(&&*name)
                     && (definitions.is_empty() || names.len() > 1) => {}
+                // A rule may be all the definition that it has.
+                None if ruled.contains_key(&*name) || ruled.contains_key("*") => {}
                 None => missing.push(name),
             }
             material
@@ -139,7 +143,7 @@ impl Libraries {
         if let Some(first) = missing.first().filter(|_| !self.is_incomplete) {
             self.report(cx, first, missing.len(), &definitions);
         }
-        materials
+        Ok(materials)
     }
 
     /// Each `newmtl` with the statements below it.

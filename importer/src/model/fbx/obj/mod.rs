@@ -48,7 +48,7 @@ pub(in crate::model) fn read_obj(cx: &Context<'_>) -> Result<SourceModel> {
     });
     let names: Vec<&[u8]> = names.map(Option::unwrap_or_default).collect();
     let mut model = SourceModel::default();
-    model.materials = libraries.materials(cx, &names, &text::heading(text), &mut model.images);
+    model.materials = libraries.materials(cx, &names, &text::heading(text), &mut model.images)?;
     let mut model = convert(cx, &scene, model)?;
     scale_byte_colors(&mut model);
     Ok(model)
