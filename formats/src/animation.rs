@@ -8,6 +8,7 @@ use crate::{Blob, Descriptor, FormatError, Kind, Span, error::ensure, space::fin
 
 /// A clip's descriptor. Get one with [`Clip::from_blob`].
 #[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Clip {
     /// In seconds.
     pub duration: f32,
@@ -29,6 +30,7 @@ impl Descriptor for Clip {
 
 /// One property of one node over time.
 #[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Track {
     /// The node's name, as the author wrote it.
     pub target: String,
@@ -40,8 +42,21 @@ pub struct Track {
     pub keys: Keys,
 }
 
+impl Track {
+    /// A track that sets `property` of the node with this name and index.
+    pub fn new(target: impl Into<String>, node: u32, property: Property, keys: Keys) -> Self {
+        Self {
+            target: target.into(),
+            node,
+            property,
+            keys,
+        }
+    }
+}
+
 /// What a track sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Property {
     /// Three floats a key.
     Translation,
@@ -66,6 +81,7 @@ impl Property {
 
 /// Values at times. Before the first key and after the last, the value holds.
 #[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Keys {
     /// Seconds as `f32`, rising. There is at least one.
     pub times: Span,
@@ -75,8 +91,20 @@ pub struct Keys {
     pub interpolation: Interpolation,
 }
 
+impl Keys {
+    /// Keys whose times and values have been pushed to the payload.
+    pub fn new(times: Span, values: Span, interpolation: Interpolation) -> Self {
+        Self {
+            times,
+            values,
+            interpolation,
+        }
+    }
+}
+
 /// What happens between two keys. Splines are cooked to linear keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Interpolation {
     /// The earlier key holds.
     Step,

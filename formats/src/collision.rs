@@ -6,6 +6,7 @@ use crate::{Aabb, Blob, Descriptor, FormatError, Kind, Span, error::ensure, spac
 
 /// A collision mesh's descriptor. Get one with [`Collision::from_blob`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Collision {
     /// Points as `[f32; 3]`, in the model's space.
     pub vertices: Span,

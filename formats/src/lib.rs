@@ -10,7 +10,8 @@
 //! - Bytes are untrusted. Damage gives a [`FormatError`], never a panic.
 //! - Nothing needs more than 4-byte alignment, which is all that an Android APK gives.
 //! - rkyv cannot tell that a struct has changed, so any change to a stored type needs a new version.
-//! - A descriptor's fields are as fixed as the bytes that they describe. New data comes in a [`Section`].
+//! - New data is stored in a [`Section`], which older readers skip. Descriptors are `#[non_exhaustive]`, so
+//!   that it can appear as a new field: start from `default()` or `new`, and set the fields that you need.
 //! - What these pages leave out, such as the writers of indexes and patches, is for the importer and
 //!   the runtime alone, and may change in any release.
 

@@ -10,6 +10,7 @@ use crate::{AssetId, Blob, Descriptor, FormatError, Kind, error::ensure, space::
 /// Colours are linear, and each factor multiplies its texture. Every texture, and the shader, is a
 /// needed dependency.
 #[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Material {
     /// Albedo and alpha. It also multiplies the vertex colour.
     pub base_color: [f32; 4],
@@ -44,6 +45,7 @@ impl Descriptor for Material {
 
 /// What a texture is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Slot {
     /// Albedo in RGB and alpha in A.
     BaseColor,
@@ -70,6 +72,7 @@ impl Slot {
 
 /// What a material's alpha does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Alpha {
     /// Nothing.
     #[default]
@@ -80,8 +83,28 @@ pub enum Alpha {
     Blend,
 }
 
+impl Alpha {
+    /// The alpha below which the surface is cut out, if it is a mask.
+    pub fn cutoff(self) -> Option<f32> {
+        match self {
+            Self::Mask(cutoff) => Some(cutoff),
+            Self::Opaque | Self::Blend => None,
+        }
+    }
+
+    /// Its name in a material file: `opaque`, `mask` or `blend`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Opaque => "opaque",
+            Self::Mask(_) => "mask",
+            Self::Blend => "blend",
+        }
+    }
+}
+
 /// A texture, and how a material reads it.
 #[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct TextureRef {
     /// The texture asset.
     pub texture: AssetId,
@@ -91,6 +114,18 @@ pub struct TextureRef {
     pub transform: UvTransform,
     /// Wrapping and filtering.
     pub sampler: Sampler,
+}
+
+impl TextureRef {
+    /// Reads `texture` at UV set 0, with no transform and the default sampler.
+    pub fn new(texture: AssetId) -> Self {
+        Self {
+            texture,
+            uv_set: 0,
+            transform: UvTransform::default(),
+            sampler: Sampler::default(),
+        }
+    }
 }
 
 /// Scale, then rotation, then offset, as in glTF's `KHR_texture_transform`.
@@ -127,6 +162,7 @@ impl Default for UvTransform {
 
 /// How a texture is wrapped and filtered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Sampler {
     /// Along u and along v.
     pub wrap: [Wrap; 2],
@@ -138,10 +174,11 @@ pub struct Sampler {
     pub mip: Option<Filter>,
 }
 
-impl Default for Sampler {
-    fn default() -> Self {
+impl Sampler {
+    /// A trilinear sampler that wraps like this along u and v.
+    pub fn new(wrap: [Wrap; 2]) -> Self {
         Self {
-            wrap: [Wrap::Repeat; 2],
+            wrap,
             magnify: Filter::Linear,
             minify: Filter::Linear,
             mip: Some(Filter::Linear),
@@ -149,8 +186,15 @@ impl Default for Sampler {
     }
 }
 
+impl Default for Sampler {
+    fn default() -> Self {
+        Self::new([Wrap::Repeat; 2])
+    }
+}
+
 /// A material's own shader and its inputs. Each list is sorted by name.
 #[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct CustomShader {
     /// The cooked WGSL.
     pub shader: AssetId,
@@ -162,20 +206,28 @@ pub struct CustomShader {
     pub textures: Vec<(String, TextureRef)>,
 }
 
+impl CustomShader {
+    /// The shader with no inputs.
+    pub fn new(shader: AssetId) -> Self {
+        Self {
+            shader,
+            defines: Vec::new(),
+            parameters: Vec::new(),
+            textures: Vec::new(),
+        }
+    }
+}
+
 impl Material {
     /// The descriptor of a blob, checked.
     pub fn from_blob(blob: &Blob<Self>) -> Result<Self, FormatError> {
         let material = blob.deserialize()?;
-        let cutoff = match material.alpha {
-            Alpha::Mask(cutoff) => cutoff,
-            Alpha::Opaque | Alpha::Blend => 0.0,
-        };
         let factors = [
             material.metallic,
             material.roughness,
             material.normal_scale,
             material.occlusion_strength,
-            cutoff,
+            material.alpha.cutoff().unwrap_or(0.0),
         ];
         ensure(
             finite(&material.base_color) && finite(&material.emissive) && finite(&factors),

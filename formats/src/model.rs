@@ -16,6 +16,7 @@ pub const MAX_MORPH_WEIGHTS: usize = 1 << 26;
 ///
 /// Its meshes, materials, clips and collision mesh are needed dependencies.
 #[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Model {
     /// The nodes of all scenes. A parent comes before its children.
     pub nodes: Vec<Node>,
@@ -44,6 +45,7 @@ impl Descriptor for Model {
 
 /// Another asset that a model uses.
 #[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Part {
     /// What the author called it, such as `Walk`. It may be empty.
     pub name: String,
@@ -53,8 +55,20 @@ pub struct Part {
     pub extras: String,
 }
 
+impl Part {
+    /// A part with no custom data.
+    pub fn new(name: impl Into<String>, asset: AssetId) -> Self {
+        Self {
+            name: name.into(),
+            asset,
+            extras: String::new(),
+        }
+    }
+}
+
 /// A set of node trees that are shown together.
 #[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct ModelScene {
     /// What the author called it.
     pub name: String,
@@ -64,8 +78,19 @@ pub struct ModelScene {
     pub extras: String,
 }
 
+impl ModelScene {
+    /// An unnamed scene of the trees under `roots`.
+    pub fn new(roots: Vec<u32>) -> Self {
+        Self {
+            roots,
+            ..Self::default()
+        }
+    }
+}
+
 /// A place in a model: a bone, an empty, or something that is shown.
 #[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Node {
     /// What the author called it. It may be empty or repeat.
     pub name: String,
@@ -87,6 +112,18 @@ pub struct Node {
     pub extras: String,
 }
 
+impl Node {
+    /// A node that shows nothing.
+    pub fn new(name: impl Into<String>, parent: Option<u32>, transform: Trs) -> Self {
+        Self {
+            name: name.into(),
+            parent,
+            transform,
+            ..Self::default()
+        }
+    }
+}
+
 /// A mesh as one node shows it.
 ///
 /// Where the final matrix has a negative determinant, front faces wind clockwise and the bitangent's
@@ -95,6 +132,7 @@ pub struct Node {
 /// In a blob, empty `weights` or `target_names` stand for those of the last node before it that shows the
 /// same mesh. [`Model::from_blob`] fills them in.
 #[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct NodeMesh {
     /// An index into [`Model::meshes`].
     pub mesh: u32,
@@ -109,6 +147,17 @@ pub struct NodeMesh {
     pub target_names: Vec<String>,
     /// If there are any, the mesh is drawn once at each, relative to the node.
     pub instances: Vec<Trs>,
+}
+
+impl NodeMesh {
+    /// Shows `mesh` once, with no skin and no morph targets.
+    pub fn new(mesh: u32, materials: Vec<u32>) -> Self {
+        Self {
+            mesh,
+            materials,
+            ..Self::default()
+        }
+    }
 }
 
 /// One level of an LOD group that an artist made.
@@ -139,6 +188,7 @@ pub struct Skin {
 
 /// A punctual light, in glTF's units.
 #[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Light {
     /// Where it shines.
     pub shape: LightShape,
@@ -150,8 +200,21 @@ pub struct Light {
     pub range: Option<f32>,
 }
 
+impl Light {
+    /// A light with no limit to its range.
+    pub fn new(shape: LightShape, color: [f32; 3], intensity: f32) -> Self {
+        Self {
+            shape,
+            color,
+            intensity,
+            range: None,
+        }
+    }
+}
+
 /// Where a light shines.
 #[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum LightShape {
     /// One way, from infinitely far.
     Directional,
@@ -168,6 +231,7 @@ pub enum LightShape {
 
 /// A camera's projection.
 #[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Camera {
     /// Things shrink with distance.
     Perspective {

@@ -15,6 +15,7 @@ pub const MAX_OBJECTS: usize = 1 << 24;
 ///
 /// Every asset that it names is a needed dependency, as is any that its component data names.
 #[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Scene {
     /// The voxel world that it stands in.
     pub world: Option<AssetId>,
@@ -29,6 +30,7 @@ impl Descriptor for Scene {
 
 /// One object of a scene.
 #[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Object {
     /// What the author called it. It may be empty or repeat.
     pub name: String,
@@ -50,6 +52,17 @@ pub struct Object {
     pub components: Vec<Component>,
 }
 
+impl Object {
+    /// An active object with no parent that shows nothing.
+    pub fn new(name: impl Into<String>, transform: Trs) -> Self {
+        Self {
+            name: name.into(),
+            transform,
+            ..Self::default()
+        }
+    }
+}
+
 /// Data that only the game understands.
 #[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
 pub struct Component {
@@ -60,6 +73,11 @@ pub struct Component {
 }
 
 impl Scene {
+    /// A scene of these objects. Each parent must come before its children.
+    pub fn new(world: Option<AssetId>, objects: Vec<Object>) -> Self {
+        Self { world, objects }
+    }
+
     /// The descriptor of a blob, checked: parents come first and transforms are finite.
     pub fn from_blob(blob: &Blob<Self>) -> Result<Self, FormatError> {
         let scene = blob.deserialize()?;

@@ -6,7 +6,11 @@
 use bytemuck::{Pod, Zeroable};
 use rkyv::{Archive, Deserialize, Serialize};
 
-use crate::{AssetId, Blob, Descriptor, FormatError, Kind, chunk::CHUNK_SIZE, error::ensure_of};
+use crate::{
+    AssetId, Blob, Descriptor, FormatError, Kind,
+    chunk::{CHUNK_SIZE, Chunk},
+    error::ensure_of,
+};
 
 /// No voxel lies further than this from the origin along an axis.
 pub const MAX_COORDINATE: i32 = 1 << 20;
@@ -72,6 +76,7 @@ impl LightGroup {
 
 /// The look of one kind of voxel.
 #[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct VoxelMaterial {
     /// The value that voxels and quads hold. Never [`MaterialId::AIR`].
     pub id: MaterialId,
@@ -104,6 +109,15 @@ impl VoxelMaterial {
             glass: false,
             textures: [None; 3],
             texture_mean: [1.0; 3],
+        }
+    }
+
+    /// This material, emitting `radiance` under the gain of `group`.
+    pub fn emitting(self, radiance: [f32; 3], group: LightGroup) -> Self {
+        Self {
+            emit: radiance,
+            group: Some(group),
+            ..self
         }
     }
 
@@ -204,6 +218,7 @@ impl ChunkKey {
 
 /// What is known of a chunk before it is loaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct ChunkEntry {
     /// Where it is.
     pub key: ChunkKey,
@@ -219,8 +234,23 @@ pub struct ChunkEntry {
     pub blob_bytes: u32,
 }
 
+impl ChunkEntry {
+    /// The entry of `chunk`, which is stored as the asset `id` and has `voxels` cells that are not air.
+    pub fn new(key: ChunkKey, id: AssetId, chunk: &Chunk, voxels: u32) -> Self {
+        Self {
+            key,
+            id,
+            voxels,
+            quads: chunk.quads().len() as u32,
+            gpu_bytes: chunk.gpu_bytes() as u32,
+            blob_bytes: chunk.blob().bytes().len() as u32,
+        }
+    }
+}
+
 /// A cooked world.
 #[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct World {
     /// A voxel's width in metres.
     pub voxel_size: f32,
@@ -246,6 +276,20 @@ impl Descriptor for World {
 }
 
 impl World {
+    /// An empty world of one-metre voxels, with a black sky and no sun.
+    pub fn new(materials: Vec<VoxelMaterial>, effort: Effort) -> Self {
+        Self {
+            voxel_size: 1.0,
+            min: [0; 3],
+            max: [0; 3],
+            sky: [0.0; 3],
+            sun: None,
+            effort,
+            materials,
+            chunks: Vec::new(),
+        }
+    }
+
     /// The world in `blob`, checked with [`World::validate`].
     pub fn from_blob(blob: &Blob<Self>) -> Result<Self, FormatError> {
         let world = blob.deserialize()?;

@@ -14,6 +14,7 @@ const MAX_RATIO: u64 = 1024;
 
 /// How a mesh's buffers lie in its payload.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Encoding {
     /// As the GPU takes them.
     #[default]

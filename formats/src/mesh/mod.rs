@@ -36,6 +36,7 @@ pub const MAX_INDICES: u32 = 3 << 26;
 
 /// A mesh's descriptor. Get one with [`Mesh::read`].
 #[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Mesh {
     /// Vertices in each stream.
     pub vertex_count: u32,
@@ -75,6 +76,7 @@ impl Descriptor for Mesh {
 
 /// One buffer of per-vertex data. The module's table gives each layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Stream {
     /// Positions alone, for depth passes.
     Positions,
@@ -101,6 +103,7 @@ impl Stream {
 
 /// Which attributes a mesh really has. It always has positions and normals.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Attributes {
     /// Without them, tangents are arbitrary unit vectors at right angles to the normal.
     pub tangents: bool,
@@ -194,6 +197,7 @@ impl IndexWidth {
 
 /// The vertices of the triangles that take one material.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Submesh {
     /// Added to each of its indices.
     pub base_vertex: u32,
@@ -201,8 +205,19 @@ pub struct Submesh {
     pub vertex_count: u32,
 }
 
+impl Submesh {
+    /// The `vertex_count` vertices that start at `base_vertex`.
+    pub fn new(base_vertex: u32, vertex_count: u32) -> Self {
+        Self {
+            base_vertex,
+            vertex_count,
+        }
+    }
+}
+
 /// One level of detail: a list of counter-clockwise triangles.
 #[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Lod {
     /// How far this level strays from full detail, in metres at a scale of 1. Multiply it by the
     /// largest scale of the node or of the joint matrices. It never falls from one level to the next.

@@ -84,6 +84,7 @@ impl Descriptor for Texture {
 
 /// What a texture's texels mean.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Role {
     /// A colour, with alpha as coverage.
     #[default]
@@ -98,10 +99,24 @@ pub enum Role {
     Hdr,
 }
 
+impl Role {
+    /// Its name in settings and reports, such as `color`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Color => "color",
+            Self::Data => "data",
+            Self::Normal => "normal",
+            Self::Mask => "mask",
+            Self::Hdr => "hdr",
+        }
+    }
+}
+
 /// Where a shader finds each value in a sampled texel.
 ///
 /// A normal is `xy * 2 - 1`, with Z rebuilt as `sqrt(1 - x² - y²)`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Channels {
     /// Each channel is itself.
     #[default]
@@ -114,8 +129,21 @@ pub enum Channels {
     NormalRa,
 }
 
+impl Channels {
+    /// Its name in reports: `rgba`, `r`, `normal-rg` or `normal-ra`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rgba => "rgba",
+            Self::R => "r",
+            Self::NormalRg => "normal-rg",
+            Self::NormalRa => "normal-ra",
+        }
+    }
+}
+
 /// How a texture's layers are viewed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Shape {
     /// One picture.
     #[default]
@@ -159,6 +187,7 @@ pub struct Sampling {
 
 /// A named rectangle of an atlas, in texels of mip 0. Divide by [`Texture::stored_size`] for UVs.
 #[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Sprite {
     /// The sprite's name.
     pub name: String,
@@ -166,6 +195,17 @@ pub struct Sprite {
     pub origin: [u32; 2],
     /// Its width and height.
     pub size: [u32; 2],
+}
+
+impl Sprite {
+    /// The rectangle of `size` texels whose top left corner is `origin`.
+    pub fn new(name: impl Into<String>, origin: [u32; 2], size: [u32; 2]) -> Self {
+        Self {
+            name: name.into(),
+            origin,
+            size,
+        }
+    }
 }
 
 /// Image-based lighting. Mip 0 is the sky itself, and each later mip is blurred by the GGX lobe of

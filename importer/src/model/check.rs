@@ -91,22 +91,16 @@ fn positive_or(value: f32, default: f32) -> f32 {
     Some(value).filter(is_positive).unwrap_or(default)
 }
 
-fn usable_light(light: Light) -> Light {
-    let shape = match light.shape {
-        LightShape::Spot { inner, outer } => {
-            // A quarter turn is often written rounded up.
-            let outer = positive_or(outer, FRAC_PI_2 / 2.0).min(FRAC_PI_2 + 1e-3);
-            let inner = positive_or(inner, 0.0).min(outer);
-            LightShape::Spot { inner, outer }
-        }
-        shape => shape,
-    };
-    Light {
-        shape,
-        color: light.color.map(|channel| positive_or(channel, 0.0)),
-        intensity: positive_or(light.intensity, 0.0),
-        range: light.range.filter(is_positive),
+fn usable_light(mut light: Light) -> Light {
+    if let LightShape::Spot { inner, outer } = &mut light.shape {
+        // A quarter turn is often written rounded up.
+        *outer = positive_or(*outer, FRAC_PI_2 / 2.0).min(FRAC_PI_2 + 1e-3);
+        *inner = positive_or(*inner, 0.0).min(*outer);
     }
+    light.color = light.color.map(|channel| positive_or(channel, 0.0));
+    light.intensity = positive_or(light.intensity, 0.0);
+    light.range = light.range.filter(is_positive);
+    light
 }
 
 fn usable_camera(mut camera: Camera) -> Camera {
@@ -134,6 +128,7 @@ fn usable_camera(mut camera: Camera) -> Camera {
                 *far = *near + 1000.0;
             }
         }
+        _ => {}
     }
     camera
 }

@@ -4,7 +4,7 @@ use lodestone_formats::{
     Aabb, AssetId, Descriptor, Kind,
     animation::Clip,
     collision::Collision,
-    material::{Alpha, Material, TextureRef},
+    material::{Material, TextureRef},
     mesh::{Mesh, Stream},
     model::{Model, Part},
 };
@@ -163,11 +163,7 @@ fn material(build: &Build, id: AssetId) -> Result<Value> {
     let textures = used
         .into_iter()
         .map(|(slot, texture)| Ok((slot.into(), name(texture.texture)?)));
-    let (alpha, cutoff) = match material.alpha {
-        Alpha::Opaque => ("opaque", None),
-        Alpha::Mask(cutoff) => ("mask", Some(number(cutoff))),
-        Alpha::Blend => ("blend", None),
-    };
+    let (alpha, cutoff) = (material.alpha.name(), material.alpha.cutoff().map(number));
     Ok(json!({
         "color": numbers(&material.base_color),
         "metallic": number(material.metallic),

@@ -53,19 +53,16 @@ pub(super) fn merge_static_parts(cx: &Context<'_>, model: &mut SourceModel) -> R
 
     model.remove_meshes(|node| nodes[node]);
     model.scenes[0].roots.push(model.nodes.len() as u32);
-    model.nodes.push(Node {
-        name: "merged".into(),
-        transform: Trs {
-            translation: origin.into(),
-            ..Trs::IDENTITY
-        },
-        mesh: Some(NodeMesh {
-            mesh: model.meshes.len() as u32,
-            materials: groups.keys().copied().collect(),
-            ..NodeMesh::default()
-        }),
-        ..Node::default()
-    });
+    let transform = Trs {
+        translation: origin.into(),
+        ..Trs::IDENTITY
+    };
+    let mut node = Node::new("merged", None, transform);
+    node.mesh = Some(NodeMesh::new(
+        model.meshes.len() as u32,
+        groups.keys().copied().collect(),
+    ));
+    model.nodes.push(node);
     model.meshes.push(SourceMesh {
         name: "merged".into(),
         primitives: groups.into_values().collect(),

@@ -29,11 +29,8 @@ struct Needs(Vec<(String, Kind)>);
 
 impl Needs {
     fn add<D: Descriptor>(&mut self, asset: String, name: &str, extras: &str) -> Part {
-        let part = Part {
-            name: name.into(),
-            asset: AssetId::of(&asset),
-            extras: extras.into(),
-        };
+        let mut part = Part::new(name, AssetId::of(&asset));
+        part.extras = extras.into();
         self.0.push((asset, D::KIND));
         part
     }

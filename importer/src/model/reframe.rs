@@ -110,7 +110,7 @@ pub(super) fn reframe(model: &mut SourceModel, whole: Basis, frames: &[Basis], m
             }) => {
                 distances.extend(half_size.iter_mut().chain([near, far]));
             }
-            None => {}
+            _ => {}
         }
         for distance in distances {
             *distance *= whole.scale;
@@ -123,7 +123,7 @@ pub(super) fn reframe(model: &mut SourceModel, whole: Basis, frames: &[Basis], m
                 Property::Translation => change.translation(value.truncate()).extend(0.0),
                 Property::Rotation => change.rotation(Quat::from_vec4(*value)).into(),
                 Property::Scale => change.scale(value.truncate()).extend(0.0),
-                Property::Weight(_) => *value,
+                _ => *value,
             };
         }
     }

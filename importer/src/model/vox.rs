@@ -38,13 +38,10 @@ pub(super) fn read(cx: &Context<'_>) -> Result<SourceModel> {
         if part.parent.is_none() {
             model.scenes[0].roots.push(index as u32);
         }
-        model.nodes.push(Node {
-            name: part.name.to_string(),
-            parent: part.parent.map(|parent| parent as u32),
-            transform: decompose(part.matrix()),
-            mesh,
-            ..Node::default()
-        });
+        let parent = part.parent.map(|parent| parent as u32);
+        let mut node = Node::new(part.name.to_string(), parent, decompose(part.matrix()));
+        node.mesh = mesh;
+        model.nodes.push(node);
     }
     Ok(model)
 }
@@ -61,11 +58,7 @@ fn add_mesh(
             primitives,
             ..SourceMesh::default()
         });
-        NodeMesh {
-            mesh: meshes.len() as u32 - 1,
-            materials,
-            ..NodeMesh::default()
-        }
+        NodeMesh::new(meshes.len() as u32 - 1, materials)
     })
 }
 
@@ -84,14 +77,11 @@ impl Palette {
             };
             let known = materials.iter().position(|material| material.name == name);
             let place = known.unwrap_or_else(|| {
-                let factors = Material {
-                    base_color: [1.0, 1.0, 1.0, opacity],
-                    metallic: 0.0,
-                    roughness: if color.glass { 0.1 } else { 1.0 },
-                    emissive: color.emit,
-                    alpha,
-                    ..Material::default()
-                };
+                let mut factors = Material::default();
+                factors.base_color = [1.0, 1.0, 1.0, opacity];
+                factors.roughness = if color.glass { 0.1 } else { 1.0 };
+                factors.emissive = color.emit;
+                factors.alpha = alpha;
                 materials.push(SourceMaterial {
                     name,
                     factors,

@@ -47,8 +47,9 @@ pub(super) fn link(keys: &[Option<Parent<'_>>], mut objects: Vec<Object>) -> Res
         };
         while let Some(index) = line.pop() {
             let place = ordered.len() as u32;
-            let object = std::mem::take(&mut objects[index]);
-            ordered.push(Object { parent, ..object });
+            let mut object = std::mem::take(&mut objects[index]);
+            object.parent = parent;
+            ordered.push(object);
             (marks[index], parent) = (Mark::Placed(place), Some(place));
         }
     }

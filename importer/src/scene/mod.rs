@@ -88,24 +88,21 @@ fn read(cx: &Context<'_>) -> Result<(Scene, Needs)> {
         }
     }
     let objects = hierarchy::link(&parents, objects)?;
-    Ok((Scene { world, objects }, references.finish()))
+    Ok((Scene::new(world, objects), references.finish()))
 }
 
 /// The object without its parent.
 fn object(piece: &Piece<'_>, references: &mut References<'_>, keys: &ObjectKeys) -> Result<Object> {
     let light = keys.light.as_ref().map(|it| placement::light(piece, it));
     let camera = keys.camera.as_ref().map(|it| placement::camera(piece, it));
-    Ok(Object {
-        name: keys.name.clone(),
-        parent: None,
-        transform: placement::transform(piece, keys)?,
-        inactive: keys.active == Some(false),
-        model: references.optional(piece, keys.model.as_ref(), Model::KIND)?,
-        scene: references.optional(piece, keys.scene.as_ref(), Scene::KIND)?,
-        light: light.transpose()?,
-        camera: camera.transpose()?,
-        components: components::cook(piece, references, &keys.components)?,
-    })
+    let mut object = Object::new(&keys.name, placement::transform(piece, keys)?);
+    object.inactive = keys.active == Some(false);
+    object.model = references.optional(piece, keys.model.as_ref(), Model::KIND)?;
+    object.scene = references.optional(piece, keys.scene.as_ref(), Scene::KIND)?;
+    object.light = light.transpose()?;
+    object.camera = camera.transpose()?;
+    object.components = components::cook(piece, references, &keys.components)?;
+    Ok(object)
 }
 
 impl Inspector for Scenes {

@@ -112,19 +112,17 @@ pub(super) fn light(piece: &Piece<'_>, keys: &Spanned<LightKeys>) -> Result<Ligh
         0.0 <= inner && inner <= outer && 0.0 < outer && outer <= 90.0,
         "a spot's angles are degrees from its axis: 0 ≤ `inner_angle` ≤ `outer_angle` ≤ 90",
     )?;
-    Ok(Light {
-        shape: match keys.shape {
-            Shape::Point => LightShape::Point,
-            Shape::Directional => LightShape::Directional,
-            Shape::Spot => LightShape::Spot {
-                inner: inner.to_radians(),
-                outer: outer.to_radians(),
-            },
+    let shape = match keys.shape {
+        Shape::Point => LightShape::Point,
+        Shape::Directional => LightShape::Directional,
+        Shape::Spot => LightShape::Spot {
+            inner: inner.to_radians(),
+            outer: outer.to_radians(),
         },
-        color: color.into(),
-        intensity,
-        range: keys.range,
-    })
+    };
+    let mut light = Light::new(shape, color.into(), intensity);
+    light.range = keys.range;
+    Ok(light)
 }
 
 pub(super) fn camera(piece: &Piece<'_>, keys: &Spanned<CameraKeys>) -> Result<Camera> {

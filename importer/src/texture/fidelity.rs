@@ -55,7 +55,7 @@ impl Loss {
             Channels::Rgba if texture.format == TextureFormat::Bc5 => &[(0, 0), (1, 1)],
             Channels::Rgba if texture.opaque => &[(0, 0), (1, 1), (2, 2)],
             Channels::Rgba if alpha_covers && before[3] == 0 => &[(3, 3)],
-            Channels::Rgba => &[(0, 0), (1, 1), (2, 2), (3, 3)],
+            _ => &[(0, 0), (1, 1), (2, 2), (3, 3)],
         };
         for &(from, to) in channels {
             let error = (f32::from(before[from]) - after[to]).abs();

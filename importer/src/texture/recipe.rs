@@ -106,10 +106,10 @@ impl Recipe {
         let format = forced.or(on_platform(match (platform.textures, role) {
             (Family::Rgba, _) => Format::Rgba,
             (Family::Astc, _) => Format::Astc,
-            (Family::Bc, Role::Color | Role::Data) => Format::Bc7,
             (Family::Bc, Role::Normal) => Format::Bc5,
             (Family::Bc, Role::Mask) => Format::Bc4,
             (Family::Bc, Role::Hdr) => Format::Bc6h,
+            (Family::Bc, _) => Format::Bc7,
         }));
         let format = format.expect("each family's default is in that family");
 

@@ -142,7 +142,7 @@ fn suits(format: TextureFormat, container: &Container<'_>, recipe: &Recipe) -> b
         Role::Color => format.has_srgb(),
         Role::Hdr => format.is_hdr(),
         Role::Normal => !format.is_hdr() && format != TextureFormat::Bc4,
-        Role::Data | Role::Mask => !format.is_hdr(),
+        _ => !format.is_hdr(),
     };
     // A sampler cannot swizzle, but the descriptor can say where a normal or a mask lies.
     let is_swizzled = match (recipe.role, &container.swizzle) {

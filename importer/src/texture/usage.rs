@@ -32,7 +32,7 @@ pub struct TextureUse {
     pub(super) in_gltf: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 #[serde(remote = "Role", rename_all = "lowercase")]
 pub(super) enum RoleName {
     Color,
@@ -40,6 +40,13 @@ pub(super) enum RoleName {
     Normal,
     Mask,
     Hdr,
+}
+
+impl RoleName {
+    /// serde cannot derive this for another crate's `#[non_exhaustive]` enum.
+    pub(super) fn serialize<S: serde::Serializer>(role: &Role, to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_unit_variant("Role", *role as u32, role.name())
+    }
 }
 
 #[derive(Serialize, Deserialize)]

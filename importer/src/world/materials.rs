@@ -68,13 +68,12 @@ impl Materials {
             let id = materials.by_name[name.get_ref()];
             let color = material.color.map_or([1.0; 3], |color| color.0);
             let (textures, texture_mean) = materials.cook_textures(cx, material)?;
-            materials.add(VoxelMaterial {
-                textures,
-                texture_mean,
-                emit: material.emit.0,
-                glass: material.glass,
-                ..VoxelMaterial::matte(id, name.get_ref(), color)
-            });
+            let mut voxel = VoxelMaterial::matte(id, name.get_ref(), color);
+            voxel.textures = textures;
+            voxel.texture_mean = texture_mean;
+            voxel.emit = material.emit.0;
+            voxel.glass = material.glass;
+            materials.add(voxel);
         }
         Ok(materials)
     }

@@ -106,6 +106,7 @@ impl BoundClip {
                         *weight = clip.scalar(track.keys, time);
                     }
                 }
+                _ => {}
             }
         }
     }

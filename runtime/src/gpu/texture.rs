@@ -331,9 +331,9 @@ impl TextureTransfer {
         self.shown_mip = self.mips.end;
         let view = texture.create_view(&wgpu::TextureViewDescriptor {
             dimension: Some(match self.cooked.shape {
-                Shape::Flat => wgpu::TextureViewDimension::D2,
                 Shape::Array => wgpu::TextureViewDimension::D2Array,
                 Shape::Cube => wgpu::TextureViewDimension::Cube,
+                _ => wgpu::TextureViewDimension::D2,
             }),
             base_mip_level: self.shown_mip - self.level,
             ..Default::default()

@@ -202,10 +202,10 @@ impl Lighting<'_> {
                 self.sun = self.sun.or(Sun::new(direction, color));
                 return;
             }
-            LightShape::Point => Light::point(position, color),
             LightShape::Spot { inner, outer } => {
                 Light::spot(position, direction, color, inner, outer)
             }
+            _ => Light::point(position, color),
         };
         let limited = light.range.map_or(placed, |range| placed.range(range));
         self.lights.push(limited);

@@ -83,10 +83,10 @@ impl TextureView {
             grid,
             layers: descriptor.layers,
             channels: match descriptor.channels {
-                Channels::Rgba => 0,
                 Channels::R => 1,
                 Channels::NormalRg => 2,
                 Channels::NormalRa => 3,
+                _ => 0,
             },
             alpha: match descriptor.role == Role::Color && !descriptor.opaque {
                 true => 1 + u32::from(descriptor.premultiplied),

@@ -14,11 +14,7 @@ fn build(degrees: f32, more_nodes: usize) -> MemoryBuild {
     let mut model = figure("");
     model.nodes[BODY].mesh = None;
     model.nodes.extend(vec![Node::default(); more_nodes]);
-    model.clips.push(Part {
-        name: "Wave".into(),
-        asset: AssetId::of("wave"),
-        extras: String::new(),
-    });
+    model.clips.push(Part::new("Wave", AssetId::of("wave")));
     let clip = |bone, degrees| ClipMaker::new(false).turn(bone, degrees).blob();
     let mut build = MemoryBuild::new();
     let blob = BlobWriter::new().finish(&model).unwrap();

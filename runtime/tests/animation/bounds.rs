@@ -15,18 +15,17 @@ fn span(min: [f32; 3], max: [f32; 3]) -> Aabb {
 
 /// A sleeve from the arm to beyond the hand, whose morph target lifts it by up to 1 m.
 fn sleeve() -> Mesh {
-    Mesh {
-        bounds: span([0.0, 1.0, 0.0], [2.0, 1.5, 0.0]),
-        joint_bounds: vec![
-            span([0.0, 1.0, 0.0], [1.0, 1.5, 0.0]),
-            span([1.0, 1.0, 0.0], [2.0, 1.5, 0.0]),
-        ],
-        morph_targets: vec![MorphTarget {
-            reach: span([0.0; 3], [0.0, 1.0, 0.0]),
-            ..MorphTarget::default()
-        }],
-        ..Mesh::default()
-    }
+    let mut mesh = Mesh::default();
+    mesh.bounds = span([0.0, 1.0, 0.0], [2.0, 1.5, 0.0]);
+    mesh.joint_bounds = vec![
+        span([0.0, 1.0, 0.0], [1.0, 1.5, 0.0]),
+        span([1.0, 1.0, 0.0], [2.0, 1.5, 0.0]),
+    ];
+    mesh.morph_targets = vec![MorphTarget {
+        reach: span([0.0; 3], [0.0, 1.0, 0.0]),
+        ..MorphTarget::default()
+    }];
+    mesh
 }
 
 #[test]

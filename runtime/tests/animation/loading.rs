@@ -22,11 +22,9 @@ fn holding<D: Descriptor>(blob: Vec<u8>) -> Assets {
 
 fn collision(triangle: [u32; 3]) -> Assets {
     let mut writer = BlobWriter::new();
-    let collision = Collision {
-        vertices: writer.push(&POINTS),
-        triangles: writer.push(&triangle),
-        ..Collision::default()
-    };
+    let mut collision = Collision::default();
+    collision.vertices = writer.push(&POINTS);
+    collision.triangles = writer.push(&triangle);
     holding::<Collision>(writer.finish(&collision).unwrap())
 }
 

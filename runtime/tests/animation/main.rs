@@ -23,40 +23,37 @@ const BODY: usize = 4;
 /// Hips at the origin, an arm 1 m up, a hand 1 m along X, a leg, and a mesh with one morph target that
 /// is skinned to the arm and the hand.
 fn figure(prefix: &str) -> Model {
-    let bone = |name: &str, parent: Option<usize>, offset: Vec3| Node {
-        name: format!("{prefix}{name}"),
-        parent: parent.map(|parent| parent as u32),
-        transform: Trs {
+    let bone = |name: &str, parent: Option<usize>, offset: Vec3| {
+        let transform = Trs {
             translation: offset.into(),
             ..Trs::IDENTITY
-        },
-        ..Node::default()
+        };
+        Node::new(
+            format!("{prefix}{name}"),
+            parent.map(|parent| parent as u32),
+            transform,
+        )
     };
-    let body = Node {
-        mesh: Some(NodeMesh {
-            skin: Some(0),
-            weights: vec![0.0],
-            ..NodeMesh::default()
-        }),
-        ..bone("Body", None, Vec3::splat(99.0))
-    };
+    let mut body = bone("Body", None, Vec3::splat(99.0));
+    let shown = body.mesh.insert(NodeMesh::default());
+    shown.skin = Some(0);
+    shown.weights = vec![0.0];
     let binds =
         [Vec3::Y, Vec3::X + Vec3::Y].map(|place| Mat4::from_translation(-place).to_cols_array_2d());
-    Model {
-        nodes: vec![
-            bone("Hips", None, Vec3::ZERO),
-            bone("Arm", Some(HIPS), Vec3::Y),
-            bone("Hand", Some(ARM), Vec3::X),
-            bone("Leg", Some(HIPS), -Vec3::Y),
-            body,
-        ],
-        scenes: vec![ModelScene::default()],
-        skins: vec![Skin {
-            joints: vec![ARM as u32, HAND as u32],
-            inverse_binds: binds.into(),
-        }],
-        ..Model::default()
-    }
+    let mut model = Model::default();
+    model.nodes = vec![
+        bone("Hips", None, Vec3::ZERO),
+        bone("Arm", Some(HIPS), Vec3::Y),
+        bone("Hand", Some(ARM), Vec3::X),
+        bone("Leg", Some(HIPS), -Vec3::Y),
+        body,
+    ];
+    model.scenes = vec![ModelScene::default()];
+    model.skins = vec![Skin {
+        joints: vec![ARM as u32, HAND as u32],
+        inverse_binds: binds.into(),
+    }];
+    model
 }
 
 /// A clip of one second, with evenly spaced keys.
@@ -67,13 +64,12 @@ struct ClipMaker {
 
 impl ClipMaker {
     fn new(looping: bool) -> Self {
+        let mut clip = Clip::default();
+        clip.duration = 1.0;
+        clip.looping = looping;
         Self {
             writer: BlobWriter::new(),
-            clip: Clip {
-                duration: 1.0,
-                looping,
-                ..Clip::default()
-            },
+            clip,
         }
     }
 
@@ -81,11 +77,11 @@ impl ClipMaker {
         let times: Vec<f32> = (0..values.len())
             .map(|key| key as f32 / (values.len() - 1).max(1) as f32)
             .collect();
-        Keys {
-            times: self.writer.push(&times),
-            values: self.writer.push(values.as_flattened()),
-            interpolation: Interpolation::Linear,
-        }
+        Keys::new(
+            self.writer.push(&times),
+            self.writer.push(values.as_flattened()),
+            Interpolation::Linear,
+        )
     }
 
     fn track<const N: usize>(
@@ -95,12 +91,7 @@ impl ClipMaker {
         values: &[[f32; N]],
     ) -> Self {
         let keys = self.keys(values);
-        self.clip.tracks.push(Track {
-            target: target.into(),
-            node: 0,
-            property,
-            keys,
-        });
+        self.clip.tracks.push(Track::new(target, 0, property, keys));
         self
     }
 

@@ -33,16 +33,11 @@ pub fn rgba(side: u32, seed: u64) -> Vec<u8> {
 
 /// A fan of triangles, and the bytes of its positions.
 pub fn mesh(vertices: u32, encoding: Encoding) -> (Vec<u8>, Vec<u8>) {
-    let mut mesh = Mesh {
-        vertex_count: vertices,
-        bounds: Aabb::around([[0.0; 3], [1.0; 3]]),
-        encoding,
-        submeshes: vec![Submesh {
-            base_vertex: 0,
-            vertex_count: vertices,
-        }],
-        ..Mesh::default()
-    };
+    let mut mesh = Mesh::default();
+    mesh.vertex_count = vertices;
+    mesh.bounds = Aabb::around([[0.0; 3], [1.0; 3]]);
+    mesh.encoding = encoding;
+    mesh.submeshes = vec![Submesh::new(0, vertices)];
     let words: Vec<u32> = (0..vertices * 2).collect();
     let mut blob = BlobWriter::new();
     for stream in [Stream::Positions, Stream::Surface] {
@@ -51,12 +46,11 @@ pub fn mesh(vertices: u32, encoding: Encoding) -> (Vec<u8>, Vec<u8>) {
     }
     let indices: Vec<u32> = (2..vertices).flat_map(|last| [0, last - 1, last]).collect();
     let count = indices.len() as u32;
-    mesh.lods.push(Lod {
-        error: 0.0,
-        indices: blob.push(&mesh.encode_indices(indices).unwrap()),
-        index_count: count,
-        ranges: vec![IndexRange { first: 0, count }],
-    });
+    let mut lod = Lod::default();
+    lod.indices = blob.push(&mesh.encode_indices(indices).unwrap());
+    lod.index_count = count;
+    lod.ranges = vec![IndexRange { first: 0, count }];
+    mesh.lods.push(lod);
     let positions = words.iter().flat_map(|word| word.to_le_bytes()).collect();
     (blob.finish(&mesh).unwrap(), positions)
 }
@@ -81,44 +75,25 @@ pub fn add_prop(build: &mut MemoryBuild, name: &str, texture_blob: Vec<u8>) {
     build.add(&texture, Texture::KIND, texture_blob, &[]);
     build.add(&shape, Mesh::KIND, mesh(4, Encoding::Plain).0, &[]);
     let mut surface = Material::default();
-    surface.textures[0] = Some(TextureRef {
-        texture: AssetId::of(&texture),
-        uv_set: 0,
-        transform: Default::default(),
-        sampler: Default::default(),
-    });
+    surface.textures[0] = Some(TextureRef::new(AssetId::of(&texture)));
     add(build, &material, &surface, &[&texture]);
 
-    let node = |name: &str, parent, position| Node {
-        name: name.into(),
-        parent,
-        transform: at(position),
-        hidden: name == "spare",
-        mesh: Some(NodeMesh {
-            materials: vec![0],
-            ..NodeMesh::default()
-        }),
-        ..Node::default()
+    let node = |name: &str, parent, position| {
+        let mut node = Node::new(name, parent, at(position));
+        node.hidden = name == "spare";
+        node.mesh = Some(NodeMesh::new(0, vec![0]));
+        node
     };
-    let part = |name: &str| Part {
-        name: String::new(),
-        asset: AssetId::of(name),
-        extras: String::new(),
-    };
-    let model = Model {
-        nodes: vec![
-            node("body", None, [1.0, 0.0, 0.0]),
-            node("wheel", Some(0), [0.0, 2.0, 0.0]),
-            node("spare", Some(0), [0.0; 3]),
-            node("elsewhere", None, [0.0; 3]),
-        ],
-        scenes: vec![ModelScene {
-            roots: vec![0],
-            ..ModelScene::default()
-        }],
-        meshes: vec![part(&shape)],
-        materials: vec![part(&material)],
-        ..Model::default()
-    };
+    let part = |name: &str| Part::new("", AssetId::of(name));
+    let mut model = Model::default();
+    model.nodes = vec![
+        node("body", None, [1.0, 0.0, 0.0]),
+        node("wheel", Some(0), [0.0, 2.0, 0.0]),
+        node("spare", Some(0), [0.0; 3]),
+        node("elsewhere", None, [0.0; 3]),
+    ];
+    model.meshes = vec![part(&shape)];
+    model.materials = vec![part(&material)];
+    model.scenes = vec![ModelScene::new(vec![0])];
     add(build, name, &model, &[&shape, &material]);
 }

@@ -35,43 +35,28 @@ impl Behavior for Spin {
 
 /// `town` has a lamp and two of `yard`, one of them off. A yard has a cart.
 fn town() -> MemoryBuild {
-    let object = |name: &str, position| Object {
-        name: name.into(),
-        transform: samples::at(position),
-        ..Object::default()
-    };
+    let object = |name: &str, position| Object::new(name, samples::at(position));
     let data = [
         ("health", r#"{"max":7}"#),
         ("loot", "[1]"),
         ("spin", r#"{"speed":2}"#),
     ];
-    let cart = Object {
-        model: Some(AssetId::of("cart")),
-        components: Vec::from(data.map(|(name, json)| Component {
-            name: name.into(),
-            json: json.into(),
-        })),
-        ..object("cart", [0.0, 0.0, 5.0])
+    let mut cart = object("cart", [0.0, 0.0, 5.0]);
+    cart.model = Some(AssetId::of("cart"));
+    cart.components = Vec::from(data.map(|(name, json)| Component {
+        name: name.into(),
+        json: json.into(),
+    }));
+    let yard = |name, inactive| {
+        let mut yard = object(name, [100.0, 0.0, 0.0]);
+        yard.scene = Some(AssetId::of("yard"));
+        yard.inactive = inactive;
+        yard
     };
-    let yard = |name, inactive| Object {
-        scene: Some(AssetId::of("yard")),
-        inactive,
-        ..object(name, [100.0, 0.0, 0.0])
-    };
-    let lamp = Object {
-        parent: Some(0),
-        light: Some(Light {
-            shape: LightShape::Point,
-            color: [1.0; 3],
-            intensity: 9.0,
-            range: None,
-        }),
-        ..object("lamp", [0.0, 3.0, 0.0])
-    };
-    let scene = |objects| scene::Scene {
-        world: None,
-        objects,
-    };
+    let mut lamp = object("lamp", [0.0, 3.0, 0.0]);
+    lamp.parent = Some(0);
+    lamp.light = Some(Light::new(LightShape::Point, [1.0; 3], 9.0));
+    let scene = |objects| scene::Scene::new(None, objects);
     let mut build = MemoryBuild::new();
     samples::add_prop(&mut build, "cart", samples::rgba(4, 1));
     samples::add(&mut build, "yard", &scene(vec![cart]), &["cart"]);
@@ -220,18 +205,13 @@ fn scenes_that_multiply_without_bound_are_refused() {
     samples::add(&mut build, "0", &scene::Scene::default(), &[]);
     for depth in 1..=10 {
         let inner = (depth - 1).to_string();
-        let object = Object {
-            scene: Some(AssetId::of(&inner)),
-            ..Object::default()
-        };
+        let mut object = Object::default();
+        object.scene = Some(AssetId::of(&inner));
         let objects = vec![object; 10];
         samples::add(
             &mut build,
             &depth.to_string(),
-            &scene::Scene {
-                world: None,
-                objects,
-            },
+            &scene::Scene::new(None, objects),
             &[&inner],
         );
     }

@@ -24,11 +24,7 @@ pub const LAMP: MaterialId = MaterialId(2);
 fn materials() -> Vec<VoxelMaterial> {
     vec![
         VoxelMaterial::matte(ROCK, "rock", [0.5; 3]),
-        VoxelMaterial {
-            emit: [4.0; 3],
-            group: Some(LightGroup::of_emitter(0)),
-            ..VoxelMaterial::matte(LAMP, "lamp", [1.0; 3])
-        },
+        VoxelMaterial::matte(LAMP, "lamp", [1.0; 3]).emitting([4.0; 3], LightGroup::of_emitter(0)),
     ]
 }
 
@@ -106,14 +102,9 @@ impl Cook for Draft {
         for (&key, new) in &self.chunks {
             let name = format!("world#{}/{:?}", key.level, key.position);
             let mut blob = new.to_blob().unwrap();
-            entries.push(ChunkEntry {
-                key,
-                id: AssetId::of(&name),
-                voxels: new.voxels.iter().filter(|id| id.0 != 0).count() as u32,
-                quads: new.opaque.len() as u32,
-                gpu_bytes: Chunk::parse(blob.clone()).unwrap().gpu_bytes() as u32,
-                blob_bytes: blob.len() as u32,
-            });
+            let chunk = Chunk::parse(blob.clone()).unwrap();
+            let voxels = new.voxels.iter().filter(|id| id.0 != 0).count() as u32;
+            entries.push(ChunkEntry::new(key, AssetId::of(&name), &chunk, voxels));
             if self.damaged == Some(key) {
                 blob.truncate(100);
             }
@@ -122,16 +113,12 @@ impl Cook for Draft {
         }
         let fine = self.chunks.keys().filter(|key| key.level == 0);
         let along = |axis: usize| fine.clone().map(move |key| key.origin()[axis]);
-        let world = World {
-            voxel_size: self.voxel_size,
-            min: [0, 1, 2].map(|axis| along(axis).min().unwrap_or(0)),
-            max: [0, 1, 2].map(|axis| along(axis).max().map_or(0, |origin| origin + 32)),
-            sky: [1.0; 3],
-            sun: None,
-            effort: Settings::normal().into(),
-            materials: materials(),
-            chunks: entries,
-        };
+        let mut world = World::new(materials(), Settings::normal().into());
+        world.voxel_size = self.voxel_size;
+        world.min = [0, 1, 2].map(|axis| along(axis).min().unwrap_or(0));
+        world.max = [0, 1, 2].map(|axis| along(axis).max().map_or(0, |origin| origin + 32));
+        world.sky = [1.0; 3];
+        world.chunks = entries;
         let edges = names.iter().map(|name| (name.as_str(), EdgeKind::Streamed));
         let blob = BlobWriter::new().finish(&world).unwrap();
         build.add_with_edges("world", World::KIND, blob, edges);

@@ -2,7 +2,7 @@
 
 use std::f32::consts::{PI, TAU};
 
-use lodestone_formats::{Descriptor, material::Material};
+use lodestone_formats::Descriptor;
 use lodestone_runtime::{
     Handle, Texture,
     glam::{Mat4, Quat, Vec3},
@@ -12,7 +12,7 @@ use lodestone_tests::{DESKTOP, Studio, assert_near, corpus, studio};
 
 use crate::{
     rig::{Rig, levels},
-    sheets::matte,
+    sheets::{matte, metal_rough},
 };
 
 const DIRECTIONS: [Vec3; 7] = [
@@ -79,11 +79,7 @@ fn a_mirror_shows_what_it_faces_and_rough_surfaces_its_cosine_weighted_mean() {
         (0.0, 1.0, 2.0 / 3.0),
         (1.0, 1.0, 2.0 / 3.0),
     ] {
-        let model = rig.sheet(Material {
-            metallic,
-            roughness,
-            ..matte()
-        });
+        let model = rig.sheet(metal_rough(metallic, roughness));
         for normal in DIRECTIONS {
             let mut list = DrawList::new(Camera::looking_at(normal * 3.0, Vec3::ZERO));
             let turn = Mat4::from_quat(Quat::from_rotation_arc(Vec3::Z, normal));

@@ -1,6 +1,5 @@
 //! The frame as a whole: exposure, tone maps, anti-aliasing, bloom, targets and statistics.
 
-use lodestone_formats::material::Material;
 use lodestone_runtime::{
     Assets, Handle, Model,
     glam::{Mat4, Vec3},
@@ -15,10 +14,9 @@ use crate::{
 };
 
 fn lamp(rig: &Rig, radiance: f32) -> Handle<Model> {
-    rig.sheet(Material {
-        emissive: [radiance; 3],
-        ..matte()
-    })
+    let mut material = matte();
+    material.emissive = [radiance; 3];
+    rig.sheet(material)
 }
 
 /// Overlapping sheets under every kind of light.

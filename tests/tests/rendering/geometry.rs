@@ -35,10 +35,9 @@ fn drawn(rig: &mut Rig, model: &Handle<Model>, transform: Mat4) -> Option<[u32; 
 fn back_faces_show_only_if_double_sided_and_mirroring_does_not_swap_them() {
     let mut rig = Rig::new();
     let single = rig.sheet(white());
-    let double = rig.sheet(Material {
-        double_sided: true,
-        ..white()
-    });
+    let mut double = white();
+    double.double_sided = true;
+    let double = rig.sheet(double);
     let (turned, mirrored) = (
         Mat4::from_rotation_y(PI),
         Mat4::from_scale(Vec3::new(-1.0, 1.0, 1.0)),

@@ -3,7 +3,7 @@
 use std::f32::consts::PI;
 
 use lodestone_formats::{
-    material::{Alpha, Material},
+    material::Alpha,
     texture::{Environment, Role, Shape},
 };
 use lodestone_runtime::{
@@ -14,7 +14,7 @@ use lodestone_tests::assert_near;
 
 use crate::{
     rig::{Rig, at, facing, levels},
-    sheets::{matte, picture, reference, unlit},
+    sheets::{matte, metal_rough, picture, reference, unlit},
 };
 
 /// What a white, wholly rough surface reflects near its normal: 96 % diffusely, and GGX's 1 %.
@@ -160,12 +160,9 @@ fn the_headlamp_lights_what_is_ahead_and_casts_shadows() {
 fn in_the_studio_polished_metal_mirrors_lamps_and_matte_paint_does_not() {
     let mut rig = Rig::new();
     let mut contrast = |metallic, roughness| {
-        let model = rig.sheet(Material {
-            base_color: [0.6, 0.6, 0.6, 1.0],
-            metallic,
-            roughness,
-            ..matte()
-        });
+        let mut material = metal_rough(metallic, roughness);
+        material.base_color = [0.6, 0.6, 0.6, 1.0];
+        let model = rig.sheet(material);
         let mut list = facing();
         let tilted = Mat4::from_rotation_x(-0.25) * placed([0.0; 3], 5.0);
         list.studio().model(&model, tilted);
@@ -199,11 +196,7 @@ fn an_environment_is_the_sky_and_lights_and_reflects_by_direction_and_roughness(
         (0.0, 1.0, [0.1, 0.1, 0.4]),
     ];
     for (metallic, roughness, expected) in cases {
-        let model = rig.sheet(Material {
-            metallic,
-            roughness,
-            ..matte()
-        });
+        let model = rig.sheet(metal_rough(metallic, roughness));
         let mut list = facing();
         list.environment(&map, 0.5).model(&model, Mat4::IDENTITY);
         let picture = rig.draw(&list);

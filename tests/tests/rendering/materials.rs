@@ -14,7 +14,7 @@ use lodestone_tests::{Picture, assert_near};
 
 use crate::{
     rig::{Rig, at, facing, levels},
-    sheets::{Sheet, matte, picture, reference, unlit},
+    sheets::{Sheet, matte, metal_rough, picture, reference, unlit},
 };
 
 const WHITE: [f32; 4] = [1.0; 4];
@@ -104,11 +104,7 @@ fn the_padding_of_a_texture_never_shows() {
 fn white_surfaces_vanish_against_an_even_sky() {
     let mut rig = Rig::new();
     for (metallic, roughness) in [(0.0, 1.0), (0.0, 0.2), (1.0, 0.0), (1.0, 0.9)] {
-        let material = Material {
-            metallic,
-            roughness,
-            ..matte()
-        };
+        let material = metal_rough(metallic, roughness);
         let picture = under_sky(&mut rig, material, 0.4);
         assert_near(picture.centre(), levels([0.4; 3]), 1);
     }
@@ -211,10 +207,9 @@ fn alpha_is_ignored_cut_or_blended() {
 fn blended_models_stack_by_distance_whatever_their_order_in_the_list() {
     let mut rig = Rig::new();
     let [near, far] = [[1.0, 0.0, 0.0, 0.5], [0.0, 1.0, 0.0, 0.5]].map(|color| {
-        rig.sheet(Material {
-            alpha: Alpha::Blend,
-            ..unlit(color)
-        })
+        let mut material = unlit(color);
+        material.alpha = Alpha::Blend;
+        rig.sheet(material)
     });
     for order in [[(&near, 1.0), (&far, 0.0)], [(&far, 0.0), (&near, 1.0)]] {
         let mut list = facing();

@@ -31,12 +31,7 @@ fn switching_off_a_node_hides_its_skinned_mesh_or_its_light() {
     let mut model = sheet.get().unwrap().descriptor().clone();
     let mut lamp = model.nodes[1].clone();
     lamp.transform.translation = [0.0, 0.0, 1.0];
-    lamp.light = Some(Light {
-        shape: LightShape::Point,
-        color: [1.0; 3],
-        intensity: 3.0,
-        range: None,
-    });
+    lamp.light = Some(Light::new(LightShape::Point, [1.0; 3], 3.0));
     model.nodes.push(lamp);
     model.scenes[0].roots.push(2);
     let needs = [model.meshes[0].asset, model.materials[0].asset];

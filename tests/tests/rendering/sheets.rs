@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use lodestone_formats::{
     Aabb, AssetId, BlobWriter, Descriptor,
-    material::{Material, Sampler, TextureRef, UvTransform},
+    material::{Material, TextureRef},
     mesh::{self, Frame, Grid, IndexRange, Lod, MorphTarget, Stream, Submesh},
     model::{self, ModelScene, Node, NodeMesh, Part},
     texture::{self, Filter, Role, TextureFormat},
@@ -46,11 +46,18 @@ impl From<Material> for Sheet {
 
 /// A material that shows `color` as it is.
 pub fn unlit(color: [f32; 4]) -> Material {
-    Material {
-        base_color: color,
-        unlit: true,
-        ..Material::default()
-    }
+    let mut material = Material::default();
+    material.base_color = color;
+    material.unlit = true;
+    material
+}
+
+/// [`matte`] with another finish.
+pub fn metal_rough(metallic: f32, roughness: f32) -> Material {
+    let mut material = matte();
+    material.metallic = metallic;
+    material.roughness = roughness;
+    material
 }
 
 /// White, wholly rough and not metal.
@@ -68,15 +75,9 @@ pub fn picture(role: Role, size: [u32; 2]) -> texture::Texture {
 
 /// Reads `texture` texel by texel.
 pub fn reference(texture: &Handle<Texture>) -> Option<TextureRef> {
-    Some(TextureRef {
-        texture: texture.id(),
-        uv_set: 0,
-        transform: UvTransform::default(),
-        sampler: Sampler {
-            magnify: Filter::Nearest,
-            ..Sampler::default()
-        },
-    })
+    let mut map = TextureRef::new(texture.id());
+    map.sampler.magnify = Filter::Nearest;
+    Some(map)
 }
 
 impl Rig {
@@ -110,17 +111,12 @@ impl Sheet {
     fn mesh(&self) -> Vec<u8> {
         let mut writer = BlobWriter::new();
         let bounds = Aabb::around(CORNERS);
-        let mut mesh = mesh::Mesh {
-            vertex_count: 4,
-            bounds,
-            position_grid: Grid::WIDE,
-            uv_grids: [Grid::WIDE; 2],
-            submeshes: vec![Submesh {
-                base_vertex: 0,
-                vertex_count: 4,
-            }],
-            ..Default::default()
-        };
+        let mut mesh = mesh::Mesh::default();
+        mesh.vertex_count = 4;
+        mesh.bounds = bounds;
+        mesh.position_grid = Grid::WIDE;
+        mesh.uv_grids = [Grid::WIDE; 2];
+        mesh.submeshes = vec![Submesh::new(0, 4)];
         mesh.attributes.tangents = !self.without_tangents;
         mesh.attributes.uv_sets = 1;
 
@@ -155,11 +151,13 @@ impl Sheet {
             }];
         }
 
-        let mut lod = |error, indices: &[u16], count| Lod {
-            error,
-            indices: writer.push(indices),
-            index_count: count,
-            ranges: vec![IndexRange { first: 0, count }],
+        let mut lod = |error, indices: &[u16], count| {
+            let mut lod = Lod::default();
+            lod.error = error;
+            lod.indices = writer.push(indices);
+            lod.index_count = count;
+            lod.ranges = vec![IndexRange { first: 0, count }];
+            lod
         };
         mesh.lods.push(lod(0.0, &[0, 1, 2, 0, 2, 3], 6));
         let coarse = self.coarse_error.map(|error| lod(error, &[0, 1, 2, 0], 3));
@@ -168,39 +166,23 @@ impl Sheet {
     }
 
     fn model(&self, mesh: AssetId, material: AssetId) -> model::Model {
-        let part = |asset| Part {
-            name: String::new(),
-            asset,
-            extras: String::new(),
-        };
-        let shown = Node {
-            mesh: Some(NodeMesh {
-                materials: vec![0],
-                skin: self.joint.map(|_| 0),
-                weights: self.morph_weight.into_iter().collect(),
-                target_names: self.morph_weight.iter().map(|_| "up".into()).collect(),
-                ..Default::default()
-            }),
-            ..Default::default()
-        };
-        let joint = Node {
-            transform: self.joint.unwrap_or_default(),
-            ..Default::default()
-        };
-        model::Model {
-            nodes: vec![shown, joint],
-            scenes: vec![ModelScene {
-                roots: vec![0, 1],
-                ..Default::default()
-            }],
-            meshes: vec![part(mesh)],
-            materials: vec![part(material)],
-            skins: vec![model::Skin {
-                joints: vec![1],
-                inverse_binds: vec![lodestone_runtime::glam::Mat4::IDENTITY.to_cols_array_2d()],
-            }],
-            bounds: Aabb::around(CORNERS),
-            ..Default::default()
-        }
+        let part = |asset| Part::new("", asset);
+        let mut shown = Node::default();
+        let sheet = shown.mesh.insert(NodeMesh::new(0, vec![0]));
+        sheet.skin = self.joint.map(|_| 0);
+        sheet.weights = self.morph_weight.into_iter().collect();
+        sheet.target_names = self.morph_weight.iter().map(|_| "up".into()).collect();
+        let joint = Node::new("", None, self.joint.unwrap_or_default());
+        let mut model = model::Model::default();
+        model.nodes = vec![shown, joint];
+        model.meshes = vec![part(mesh)];
+        model.materials = vec![part(material)];
+        model.skins = vec![model::Skin {
+            joints: vec![1],
+            inverse_binds: vec![lodestone_runtime::glam::Mat4::IDENTITY.to_cols_array_2d()],
+        }];
+        model.bounds = Aabb::around(CORNERS);
+        model.scenes = vec![ModelScene::new(vec![0, 1])];
+        model
     }
 }

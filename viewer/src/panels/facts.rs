@@ -47,9 +47,9 @@ fn of_texture(texture: &Texture) -> Rows {
         ("Mips", units::count(texture.mip_count())),
     ];
     match texture.shape {
-        Shape::Flat => {}
         Shape::Array => rows.push(("Layers", units::count(texture.layers))),
         Shape::Cube => rows.push(("Shape", "cube".into())),
+        _ => {}
     }
     rows.extend(counts([("Sprites", texture.sprites.len())]));
     rows

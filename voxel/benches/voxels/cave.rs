@@ -17,10 +17,9 @@ pub fn bake() -> Bake {
 
 pub fn materials() -> Vec<VoxelMaterial> {
     let glows = [[20.0, 12.0, 5.0], [5.0, 12.0, 20.0], [12.0, 12.0, 12.0]];
-    let ores = (0..3).map(|nth| VoxelMaterial {
-        emit: glows[nth],
-        group: Some(LightGroup::of_emitter(nth)),
-        ..VoxelMaterial::matte(ORES[nth], format!("ore {nth}"), [0.8; 3])
+    let ores = (0..3).map(|nth| {
+        VoxelMaterial::matte(ORES[nth], format!("ore {nth}"), [0.8; 3])
+            .emitting(glows[nth], LightGroup::of_emitter(nth))
     });
     let ground = [
         VoxelMaterial::matte(ROCK, "rock", [0.5, 0.45, 0.4]),

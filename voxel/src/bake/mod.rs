@@ -141,16 +141,7 @@ impl Bake {
     pub fn new(name: impl Into<String>, mut materials: Vec<VoxelMaterial>) -> Self {
         materials.sort_by_key(|material| material.id);
         let settings = Settings::default();
-        let world = World {
-            voxel_size: 1.0,
-            min: [0; 3],
-            max: [0; 3],
-            sky: [0.0; 3],
-            sun: None,
-            effort: settings.into(),
-            materials,
-            chunks: Vec::new(),
-        };
+        let world = World::new(materials, settings.into());
         Self {
             name: name.into(),
             world,
@@ -225,14 +216,8 @@ impl Bake {
                 0 => blocks.get(&key.position).map_or(0, |block| block.count),
                 _ => (chunk.voxels().iter()).fold(0, |n, &id| n + u32::from(id != MaterialId::AIR)),
             };
-            baked.world.chunks.push(ChunkEntry {
-                key,
-                id: AssetId::of(&name),
-                voxels,
-                quads: chunk.quads().len() as u32,
-                gpu_bytes: chunk.gpu_bytes() as u32,
-                blob_bytes: blob.bytes.len() as u32,
-            });
+            let entry = ChunkEntry::new(key, AssetId::of(&name), &chunk, voxels);
+            baked.world.chunks.push(entry);
             baked.chunks.push(BakedChunk { name, blob, chunk });
         }
         Ok(baked)

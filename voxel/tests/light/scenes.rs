@@ -28,11 +28,10 @@ pub const LAMP_RADIANCE: [f32; 3] = [20.0, 14.0, 8.0];
 pub const PANE_COLOR: [f32; 3] = [1.0, 0.2, 0.6];
 
 pub fn materials() -> Vec<VoxelMaterial> {
-    let emitting = |nth, emit, matte| VoxelMaterial {
-        emit,
-        group: Some(LightGroup::of_emitter(nth)),
-        ..matte
-    };
+    let emitting =
+        |nth, emit, matte: VoxelMaterial| matte.emitting(emit, LightGroup::of_emitter(nth));
+    let mut pane = VoxelMaterial::matte(PANE, "pane", PANE_COLOR);
+    pane.glass = true;
     vec![
         VoxelMaterial::matte(ROCK, "rock", [0.5; 3]),
         VoxelMaterial::matte(SOOT, "soot", [0.0; 3]),
@@ -42,10 +41,7 @@ pub fn materials() -> Vec<VoxelMaterial> {
             VoxelMaterial::matte(LAMP, "lamp", [0.0; 3]),
         ),
         emitting(1, [1.0; 3], VoxelMaterial::matte(GLOW, "glow", [0.5; 3])),
-        VoxelMaterial {
-            glass: true,
-            ..VoxelMaterial::matte(PANE, "pane", PANE_COLOR)
-        },
+        pane,
     ]
 }
 

@@ -64,11 +64,11 @@ pub(super) fn write(writer: &mut BlobWriter, track: &SourceTrack, tolerance: f32
         previous = if flips { -value } else { value };
         values.extend(&previous.to_array()[..track.property.width()]);
     }
-    Keys {
-        times: writer.push(&times),
-        values: writer.push::<f32>(&values),
-        interpolation: track.interpolation,
-    }
+    Keys::new(
+        writer.push(&times),
+        writer.push::<f32>(&values),
+        track.interpolation,
+    )
 }
 
 /// The keys to keep, by Ramer, Douglas and Peucker's splitting at the worst key.

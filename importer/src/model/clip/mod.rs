@@ -100,20 +100,16 @@ impl Plan<'_> {
         let key_error = error * (1.0 - SAMPLING_SHARE) - travel_error;
         let tolerances = skeleton.tolerances(model, &tracks, key_error);
         let mut writer = BlobWriter::new();
-        let mut clip = Clip {
-            duration: end - start + self.delay,
-            looping: self.looping,
-            error,
-            tracks: Vec::new(),
-            root_motion: travel.map(|track| keys::write(&mut writer, &track, travel_error)),
-        };
+        let mut clip = Clip::default();
+        clip.duration = end - start + self.delay;
+        clip.looping = self.looping;
+        clip.error = error;
+        clip.root_motion = travel.map(|track| keys::write(&mut writer, &track, travel_error));
         for (track, tolerance) in tracks.iter().zip(tolerances) {
-            clip.tracks.push(Track {
-                target: model.nodes[track.node].name.clone(),
-                node: track.node as u32,
-                property: track.property,
-                keys: keys::write(&mut writer, track, tolerance),
-            });
+            let keys = keys::write(&mut writer, track, tolerance);
+            let target = &model.nodes[track.node].name;
+            clip.tracks
+                .push(Track::new(target, track.node as u32, track.property, keys));
         }
         Ok(writer.finish(&clip)?)
     }

@@ -142,6 +142,7 @@ impl Skeleton {
                     let reach = shown.map_or(0.0, |shown| self.morph_reach[shown.mesh as usize]);
                     per(reach * node.outer_scale * node.scale).min(MAX_RELATIVE_ERROR)
                 }
+                _ => 0.0,
             }
         };
         tracks.iter().map(tolerance).collect()
@@ -247,7 +248,7 @@ impl Extremes {
                 Property::Scale => {
                     own.scale = values.fold(0.0, |most, value| value.abs().max_element().max(most))
                 }
-                Property::Rotation | Property::Weight(_) => {}
+                _ => {}
             }
         }
         own

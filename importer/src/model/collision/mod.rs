@@ -203,12 +203,11 @@ impl Job for CollisionJob {
         let vertices = gather(positions, &compact(&mut indices, positions.len()));
 
         let mut writer = BlobWriter::new();
-        let collision = Collision {
-            vertices: writer.push(&vertices),
-            triangles: writer.push(&indices),
-            bounds: Aabb::around(vertices),
-            error,
-        };
+        let mut collision = Collision::default();
+        collision.vertices = writer.push(&vertices);
+        collision.triangles = writer.push(&indices);
+        collision.bounds = Aabb::around(vertices);
+        collision.error = error;
         Ok(writer.finish(&collision)?)
     }
 }

@@ -52,6 +52,7 @@ pub(super) fn write(
                     }
                     continue;
                 }
+                _ => continue,
             };
             animation.add(document, Keys::of(&blob, track)?, &[node], path);
         }

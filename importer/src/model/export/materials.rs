@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use lodestone_formats::{
     AssetId,
-    material::{Alpha, Filter, Material, Sampler, Slot, TextureRef, UvTransform, Wrap},
+    material::{Filter, Material, Sampler, Slot, TextureRef, UvTransform, Wrap},
     model::Model,
 };
 use serde_json::{Value, json};
@@ -40,11 +40,8 @@ pub(super) fn write(
         };
         let share = |value: f32| value.clamp(0.0, 1.0);
         let strength = material.emissive.into_iter().fold(1.0, f32::max);
-        let (mode, cutoff) = match material.alpha {
-            Alpha::Opaque => ("OPAQUE", None),
-            Alpha::Mask(cutoff) => ("MASK", Some(cutoff.max(0.0))),
-            Alpha::Blend => ("BLEND", None),
-        };
+        let mode = material.alpha.name().to_uppercase();
+        let cutoff = material.alpha.cutoff().map(|cutoff| cutoff.max(0.0));
         let mut object = json!({
             "name": part.name,
             "pbrMetallicRoughness": present(json!({

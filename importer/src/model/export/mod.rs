@@ -235,13 +235,13 @@ fn camera(camera: Camera) -> Value {
         } => {
             json!({"type": "orthographic", "orthographic": {"xmag": x, "ymag": y, "znear": near, "zfar": far}})
         }
+        _ => Value::Null,
     }
 }
 
 fn light(light: Light) -> Value {
     let (kind, spot) = match light.shape {
         LightShape::Directional => ("directional", Value::Null),
-        LightShape::Point => ("point", Value::Null),
         LightShape::Spot { inner, outer } => {
             // The nearest f32 to a right angle is a little more than one.
             let outer = f64::from(outer).min(std::f64::consts::FRAC_PI_2);
@@ -250,6 +250,7 @@ fn light(light: Light) -> Value {
                 json!({"innerConeAngle": f64::from(inner).min(outer * 0.9999), "outerConeAngle": outer}),
             )
         }
+        _ => ("point", Value::Null),
     };
     present(
         json!({"type": kind, "spot": spot, "color": light.color, "intensity": light.intensity, "range": light.range}),

@@ -3,7 +3,7 @@
 //! In FBX a texture replaces the value that it is linked to, rather than multiplying it.
 
 use glam::Vec3;
-use lodestone_formats::material::{Material, Slot};
+use lodestone_formats::material::Slot;
 use ufbx::{MaterialMap, Scene, ShaderType};
 
 use super::{extras, textures::Textures, vector};
@@ -62,16 +62,14 @@ fn convert<'a>(material: &'a ufbx::Material, textures: &mut Textures<'a>) -> Sou
         }
         _ => scalar(&pbr.roughness),
     };
-    source.factors = Material {
-        base_color: albedo.clamp(Vec3::ZERO, Vec3::ONE).extend(1.0).into(),
-        metallic: share(&source.metallic, scalar(&pbr.metalness), 0.0),
-        roughness: share(&source.roughness, roughness, 1.0),
-        emissive: emissive.max(Vec3::ZERO).into(),
-        double_sided: material.features.double_sided.enabled,
-        unlit: material.features.unlit.enabled,
-        extras: extras(&material.element),
-        ..Material::default()
-    };
+    let factors = &mut source.factors;
+    factors.base_color = albedo.clamp(Vec3::ZERO, Vec3::ONE).extend(1.0).into();
+    factors.metallic = share(&source.metallic, scalar(&pbr.metalness), 0.0);
+    factors.roughness = share(&source.roughness, roughness, 1.0);
+    factors.emissive = emissive.max(Vec3::ZERO).into();
+    factors.double_sided = material.features.double_sided.enabled;
+    factors.unlit = material.features.unlit.enabled;
+    factors.extras = extras(&material.element);
     // An input that vertex colours feed is written with the value that it had before.
     source.color_is_default = is_blender && albedo.abs_diff_eq(grey, 1e-3);
     if is_blender && source.map(Slot::Normal).is_some() {

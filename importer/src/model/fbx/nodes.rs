@@ -46,30 +46,24 @@ pub(super) fn read(scene: &Scene, meshes: &[Converted], model: &mut SourceModel)
             .as_ref()
             .is_some_and(|parent| parent.attrib_type == ufbx::ElementType::LodGroup);
         let is_hidden = !is_visible(&node.element) && node.bone.is_none() && !is_level;
-        model.nodes.push(Node {
-            name: node.element.name.to_string(),
-            parent,
-            transform: Trs {
-                translation: vector(node.local_transform.translation).into(),
-                rotation: unit_rotation(quaternion(node.local_transform.rotation)),
-                scale: vector(node.local_transform.scale).into(),
-            },
-            hidden: is_hidden || parent.is_some_and(|parent| model.nodes[parent as usize].hidden),
-            lod: None,
-            mesh,
-            light: node
-                .light
-                .as_deref()
-                .filter(|light| light.cast_light)
-                .map(read_light),
-            camera: node.camera.as_deref().map(read_camera),
-            extras: extras(&node.element),
-        });
+        let transform = Trs {
+            translation: vector(node.local_transform.translation).into(),
+            rotation: unit_rotation(quaternion(node.local_transform.rotation)),
+            scale: vector(node.local_transform.scale).into(),
+        };
+        let mut read = Node::new(node.element.name.to_string(), parent, transform);
+        read.hidden = is_hidden || parent.is_some_and(|parent| model.nodes[parent as usize].hidden);
+        read.mesh = mesh;
+        read.light = node
+            .light
+            .as_deref()
+            .filter(|light| light.cast_light)
+            .map(read_light);
+        read.camera = node.camera.as_deref().map(read_camera);
+        read.extras = extras(&node.element);
+        model.nodes.push(read);
     }
-    model.scenes.push(ModelScene {
-        roots,
-        ..ModelScene::default()
-    });
+    model.scenes.push(ModelScene::new(roots));
     numbers
 }
 
@@ -82,10 +76,7 @@ fn read_mesh(
 ) -> Option<NodeMesh> {
     let mesh = node.mesh.as_deref()?;
     let converted = &meshes[mesh.element.typed_id as usize];
-    let mut shown = NodeMesh {
-        mesh: mesh.element.typed_id,
-        ..NodeMesh::default()
-    };
+    let mut shown = NodeMesh::new(mesh.element.typed_id, Vec::new());
     // Instances of one mesh can have different materials.
     for &slot in &converted.material_slots {
         shown.materials.push(
@@ -130,20 +121,17 @@ fn read_light(light: &ufbx::Light) -> Light {
     let half_angle = |degrees: f64| (degrees.to_radians() as f32 / 2.0).min(FRAC_PI_2);
     let color = vector(light.color).max(Vec3::ZERO);
     let brightest = color.max_element().max(1.0);
-    Light {
-        shape: match light.type_ {
-            ufbx::LightType::Directional => LightShape::Directional,
-            ufbx::LightType::Spot => {
-                let outer = half_angle(light.outer_angle).max(0.001);
-                let inner = half_angle(light.inner_angle).min(outer * 0.999).max(0.0);
-                LightShape::Spot { inner, outer }
-            }
-            _ => LightShape::Point,
-        },
-        color: (color / brightest).into(),
-        intensity: (light.intensity as f32 * brightest).max(0.0),
-        range: None,
-    }
+    let shape = match light.type_ {
+        ufbx::LightType::Directional => LightShape::Directional,
+        ufbx::LightType::Spot => {
+            let outer = half_angle(light.outer_angle).max(0.001);
+            let inner = half_angle(light.inner_angle).min(outer * 0.999).max(0.0);
+            LightShape::Spot { inner, outer }
+        }
+        _ => LightShape::Point,
+    };
+    let intensity = (light.intensity as f32 * brightest).max(0.0);
+    Light::new(shape, (color / brightest).into(), intensity)
 }
 
 fn read_camera(camera: &ufbx::Camera) -> Camera {

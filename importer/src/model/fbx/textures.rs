@@ -58,13 +58,10 @@ impl<'a> Textures<'a> {
             uv_set: self.uv_sets.index(material, &texture.uv_set).unwrap_or(0),
             image: self.image(texture)?,
             transform: uv_transform(texture, material.shader_type == ShaderType::BlenderPhong),
-            sampler: Sampler {
-                wrap: [texture.wrap_u, texture.wrap_v].map(|wrap| match wrap {
-                    ufbx::WrapMode::Repeat => Wrap::Repeat,
-                    ufbx::WrapMode::Clamp => Wrap::Clamp,
-                }),
-                ..Sampler::default()
-            },
+            sampler: Sampler::new([texture.wrap_u, texture.wrap_v].map(|wrap| match wrap {
+                ufbx::WrapMode::Repeat => Wrap::Repeat,
+                ufbx::WrapMode::Clamp => Wrap::Clamp,
+            })),
             levels: None,
         })
     }

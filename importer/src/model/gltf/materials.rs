@@ -66,29 +66,26 @@ fn read_material(root: &json::Root, material: &json::Material) -> Result<SourceM
     );
     let strength = extensions.and_then(|all| all.emissive_strength.as_ref());
     let strength = strength.map_or(1.0, |extension| extension.emissive_strength.0);
+    let mut factors = Material::default();
+    factors.base_color = pbr.base_color_factor.0;
+    factors.metallic = pbr.metallic_factor.0;
+    factors.roughness = pbr.roughness_factor.0;
+    factors.emissive = material.emissive_factor.0.map(|value| value * strength);
+    factors.alpha = match allowed(&material.alpha_mode, "alpha mode")? {
+        AlphaMode::Opaque => Alpha::Opaque,
+        AlphaMode::Mask => Alpha::Mask(material.alpha_cutoff.map_or(0.5, |cutoff| cutoff.0)),
+        AlphaMode::Blend => Alpha::Blend,
+    };
+    factors.double_sided = material.double_sided;
+    factors.unlit = extensions.is_some_and(|all| all.unlit.is_some());
+    factors.extras = extras(&material.extras);
     let mut source = SourceMaterial {
         name: name(&material.name).into(),
         origin: match blender_version(root) {
             Some(version) if version >= [4, 2] => Origin::GltfWithoutCutOuts,
             _ => Origin::Gltf,
         },
-        factors: Material {
-            base_color: pbr.base_color_factor.0,
-            metallic: pbr.metallic_factor.0,
-            roughness: pbr.roughness_factor.0,
-            emissive: material.emissive_factor.0.map(|value| value * strength),
-            alpha: match allowed(&material.alpha_mode, "alpha mode")? {
-                AlphaMode::Opaque => Alpha::Opaque,
-                AlphaMode::Mask => {
-                    Alpha::Mask(material.alpha_cutoff.map_or(0.5, |cutoff| cutoff.0))
-                }
-                AlphaMode::Blend => Alpha::Blend,
-            },
-            double_sided: material.double_sided,
-            unlit: extensions.is_some_and(|all| all.unlit.is_some()),
-            extras: extras(&material.extras),
-            ..Material::default()
-        },
+        factors,
         ..SourceMaterial::default()
     };
     let maps = &mut source.maps;
@@ -184,17 +181,16 @@ fn read_sampler(sampler: &json::texture::Sampler) -> Sampler {
         Some(Checked::Valid(MinFilter::NearestMipmapLinear)) => (Nearest, Some(Linear)),
         _ => (Linear, Some(Linear)),
     };
-    Sampler {
-        wrap: [sampler.wrap_s, sampler.wrap_t].map(|wrap| match wrap {
-            Checked::Valid(WrappingMode::ClampToEdge) => Wrap::Clamp,
-            Checked::Valid(WrappingMode::MirroredRepeat) => Wrap::Mirror,
-            _ => Wrap::Repeat,
-        }),
-        magnify: match sampler.mag_filter {
-            Some(Checked::Valid(MagFilter::Nearest)) => Nearest,
-            _ => Linear,
-        },
-        minify,
-        mip,
-    }
+    let mut read = Sampler::new([sampler.wrap_s, sampler.wrap_t].map(|wrap| match wrap {
+        Checked::Valid(WrappingMode::ClampToEdge) => Wrap::Clamp,
+        Checked::Valid(WrappingMode::MirroredRepeat) => Wrap::Mirror,
+        _ => Wrap::Repeat,
+    }));
+    read.magnify = match sampler.mag_filter {
+        Some(Checked::Valid(MagFilter::Nearest)) => Nearest,
+        _ => Linear,
+    };
+    read.minify = minify;
+    read.mip = mip;
+    read
 }

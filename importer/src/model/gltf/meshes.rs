@@ -63,11 +63,7 @@ pub(super) fn read(
                 .into()
         };
         source.target_names = (0..target_count).map(target_name).collect();
-        uses.push((!materials.is_empty()).then(|| NodeMesh {
-            mesh: index as u32,
-            materials,
-            ..NodeMesh::default()
-        }));
+        uses.push((!materials.is_empty()).then(|| NodeMesh::new(index as u32, materials)));
         model.meshes.push(source);
     }
     if uses

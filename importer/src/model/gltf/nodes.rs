@@ -157,18 +157,14 @@ fn read_scenes(root: &Root, numbers: &[u32], nodes: &[Node]) -> Result<Vec<Model
         }
         roots.sort_unstable();
         roots.dedup();
-        scenes.push(ModelScene {
-            name: name(&scene.name).into(),
-            roots,
-            extras: extras(&scene.extras),
-        });
+        let mut read = ModelScene::new(roots);
+        read.name = name(&scene.name).into();
+        read.extras = extras(&scene.extras);
+        scenes.push(read);
     }
     if scenes.is_empty() {
         let roots = (0..).zip(nodes).filter(|(_, node)| node.parent.is_none());
-        scenes.push(ModelScene {
-            roots: roots.map(|(index, _)| index).collect(),
-            ..ModelScene::default()
-        });
+        scenes.push(ModelScene::new(roots.map(|(index, _)| index).collect()));
     }
     let default = root.scene.map_or(0, |scene| scene.value());
     get(&scenes, default, "scene")?;
@@ -207,21 +203,19 @@ fn read_node(data: &Data<'_>, node: &json::Node, mesh_uses: &[Option<NodeMesh>])
     let (root, extensions) = (data.root, node.extensions.as_ref());
     let others = extensions.map(|all| &all.others);
     let visibility = extension::<Visibility>(others, "KHR_node_visibility")?;
-    let mut read = Node {
-        name: name(&node.name).into(),
-        // Some exporters write an identity matrix beside the real transform.
-        transform: match node.matrix.map(|matrix| Mat4::from_cols_array(&matrix)) {
-            Some(matrix) if matrix != Mat4::IDENTITY => decompose(matrix),
-            _ => Trs {
-                translation: node.translation.unwrap_or_default(),
-                rotation: unit_rotation(node.rotation.unwrap_or_default().0),
-                scale: node.scale.unwrap_or([1.0; 3]),
-            },
+    let mut read = Node::default();
+    read.name = name(&node.name).into();
+    // Some exporters write an identity matrix beside the real transform.
+    read.transform = match node.matrix.map(|matrix| Mat4::from_cols_array(&matrix)) {
+        Some(matrix) if matrix != Mat4::IDENTITY => decompose(matrix),
+        _ => Trs {
+            translation: node.translation.unwrap_or_default(),
+            rotation: unit_rotation(node.rotation.unwrap_or_default().0),
+            scale: node.scale.unwrap_or([1.0; 3]),
         },
-        hidden: visibility.is_some_and(|visibility| visibility.visible == Some(false)),
-        extras: extras(&node.extras),
-        ..Node::default()
     };
+    read.hidden = visibility.is_some_and(|visibility| visibility.visible == Some(false));
+    read.extras = extras(&node.extras);
     if let Some(mesh) = node.mesh {
         read.mesh = get(mesh_uses, mesh.value(), "mesh")?.clone();
     }
@@ -307,17 +301,15 @@ fn read_camera(camera: &json::Camera) -> Result<Camera> {
 
 fn read_light(light: &punctual::Light) -> Result<Light> {
     let spot = light.spot.as_ref();
-    Ok(Light {
-        shape: match allowed(&light.type_, "light type")? {
-            punctual::Type::Directional => LightShape::Directional,
-            punctual::Type::Point => LightShape::Point,
-            punctual::Type::Spot => LightShape::Spot {
-                inner: spot.map_or(0.0, |spot| spot.inner_cone_angle),
-                outer: spot.map_or(std::f32::consts::FRAC_PI_4, |spot| spot.outer_cone_angle),
-            },
+    let shape = match allowed(&light.type_, "light type")? {
+        punctual::Type::Directional => LightShape::Directional,
+        punctual::Type::Point => LightShape::Point,
+        punctual::Type::Spot => LightShape::Spot {
+            inner: spot.map_or(0.0, |spot| spot.inner_cone_angle),
+            outer: spot.map_or(std::f32::consts::FRAC_PI_4, |spot| spot.outer_cone_angle),
         },
-        color: light.color,
-        intensity: light.intensity,
-        range: light.range.filter(|&range| range > 0.0),
-    })
+    };
+    let mut read = Light::new(shape, light.color, light.intensity);
+    read.range = light.range.filter(|&range| range > 0.0);
+    Ok(read)
 }

@@ -295,16 +295,14 @@ fn factors(cx: &Context<'_>, file: &File) -> Result<Material> {
     };
     let has_metal = textures.metallic.is_some() || textures.metallic_roughness.is_some();
     let cutoff = share(&file.alpha_cutoff, 0.5)?;
-    let mut material = Material {
-        metallic: share(&file.metallic, f32::from(has_metal))?,
-        roughness: share(&file.roughness, 1.0)?,
-        occlusion_strength: share(&file.occlusion_strength, 1.0)?,
-        emissive: [f32::from(textures.emissive.is_some()); 3],
-        normal_scale: file.normal_scale.unwrap_or(1.0),
-        double_sided: file.double_sided,
-        unlit: file.unlit,
-        ..Material::default()
-    };
+    let mut material = Material::default();
+    material.metallic = share(&file.metallic, f32::from(has_metal))?;
+    material.roughness = share(&file.roughness, 1.0)?;
+    material.occlusion_strength = share(&file.occlusion_strength, 1.0)?;
+    material.emissive = [f32::from(textures.emissive.is_some()); 3];
+    material.normal_scale = file.normal_scale.unwrap_or(1.0);
+    material.double_sided = file.double_sided;
+    material.unlit = file.unlit;
     if let Some(color) = &file.color {
         let values = color.get_ref();
         if !is_color(values) {
@@ -378,12 +376,7 @@ fn custom_shader(
     name: &str,
     textures: &mut Vec<String>,
 ) -> Result<CustomShader> {
-    let mut shader = CustomShader {
-        shader: AssetId::of(name),
-        defines: Vec::new(),
-        parameters: Vec::new(),
-        textures: Vec::new(),
-    };
+    let mut shader = CustomShader::new(AssetId::of(name));
     for (key, value) in &table.defines {
         let literal = match value.get_ref() {
             toml::Value::Boolean(value) => value.to_string(),

@@ -147,6 +147,7 @@ impl Picture {
             Slot::Normal => ("normal", [128, 128, 255, 255]),
             Slot::Occlusion => ("occlusion", [255; 4]),
             Slot::Emissive => ("emissive", [0, 0, 0, 255]),
+            _ => ("map", [255; 4]),
         };
         match self {
             Self::Source(name) => texture::from_file(cx, &name, usage),

@@ -3,7 +3,7 @@
 use glam::Affine2;
 use lodestone_formats::{
     AssetId,
-    material::{Alpha, Material, Sampler, Slot, TextureRef},
+    material::{Alpha, Material, Slot, TextureRef},
     texture::{Role, Wrap},
 };
 
@@ -73,15 +73,12 @@ pub(super) fn reference(
     uv_set: usize,
 ) -> Result<TextureRef> {
     let wrap = ruled_wraps(cx, texture, map.sampler.wrap)?;
-    Ok(TextureRef {
-        texture: AssetId::of(texture),
-        uv_set: uv_set as u8,
-        transform: map.transform,
-        sampler: Sampler {
-            wrap,
-            ..map.sampler
-        },
-    })
+    let mut reference = TextureRef::new(AssetId::of(texture));
+    reference.uv_set = uv_set as u8;
+    reference.transform = map.transform;
+    reference.sampler = map.sampler;
+    reference.sampler.wrap = wrap;
+    Ok(reference)
 }
 
 fn usage(material: &Material, slot: Slot) -> TextureUse {
@@ -93,8 +90,8 @@ fn usage(material: &Material, slot: Slot) -> TextureUse {
             _ => color,
         },
         (Slot::BaseColor | Slot::Emissive, _) => color.coverage(false),
-        (Slot::MetallicRoughness | Slot::Occlusion, _) => TextureUse::new(Role::Data),
         (Slot::Normal, _) => TextureUse::new(Role::Normal),
+        _ => TextureUse::new(Role::Data),
     }
 }
 

@@ -50,10 +50,7 @@ pub(super) fn vertices(levels: &mut [Level], vertex_count: usize) -> (Vec<u32>, 
             }
             *index = *number;
         }
-        submeshes.push(Submesh {
-            base_vertex,
-            vertex_count: order.len() as u32 - base_vertex,
-        });
+        submeshes.push(Submesh::new(base_vertex, order.len() as u32 - base_vertex));
     }
     (order, submeshes)
 }

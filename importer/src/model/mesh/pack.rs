@@ -2,7 +2,7 @@
 
 use lodestone_formats::{
     Aabb, BlobWriter,
-    mesh::{Attributes, Encoding, Frame, Grid, IndexRange, IndexWidth, Lod, Mesh, Stream},
+    mesh::{Encoding, Frame, Grid, IndexRange, IndexWidth, Lod, Mesh, Stream},
 };
 use rayon::prelude::*;
 
@@ -38,32 +38,28 @@ pub(super) fn blob(joined: Joined, mut levels: Vec<Level>, job: &MeshJob) -> Res
     let is_narrow = submeshes
         .iter()
         .all(|submesh| submesh.vertex_count <= 65535);
-    let mut mesh = Mesh {
-        vertex_count: order.len() as u32,
-        bounds,
-        unit: job.unit,
-        position_grid: positions.grid,
-        uv_grids: [uvs[0].grid, uvs[1].grid],
-        attributes: Attributes {
-            tangents: !vertices.tangents.is_empty(),
-            uv_sets: vertices.uvs.len() as u8,
-            colors: !vertices.colors.is_empty(),
-        },
-        index_width: if is_narrow {
-            IndexWidth::U16
-        } else {
-            IndexWidth::U32
-        },
-        encoding: if job.compress {
-            Encoding::Meshopt
-        } else {
-            Encoding::Plain
-        },
-        submeshes,
-        joint_bounds,
-        morph_targets,
-        ..Mesh::default()
+    let mut mesh = Mesh::default();
+    mesh.vertex_count = order.len() as u32;
+    mesh.bounds = bounds;
+    mesh.unit = job.unit;
+    mesh.position_grid = positions.grid;
+    mesh.uv_grids = [uvs[0].grid, uvs[1].grid];
+    mesh.index_width = if is_narrow {
+        IndexWidth::U16
+    } else {
+        IndexWidth::U32
     };
+    mesh.encoding = if job.compress {
+        Encoding::Meshopt
+    } else {
+        Encoding::Plain
+    };
+    mesh.submeshes = submeshes;
+    mesh.joint_bounds = joint_bounds;
+    mesh.morph_targets = morph_targets;
+    mesh.attributes.tangents = !vertices.tangents.is_empty();
+    mesh.attributes.uv_sets = vertices.uvs.len() as u8;
+    mesh.attributes.colors = !vertices.colors.is_empty();
 
     let streams = Stream::ALL.par_iter().map(|&stream| {
         let mut words = Vec::with_capacity(mesh.stream_len(stream) as usize / 4);
@@ -98,18 +94,16 @@ pub(super) fn blob(joined: Joined, mut levels: Vec<Level>, job: &MeshJob) -> Res
         *span = writer.push(&bytes);
     }
     // The coarsest first, so that a reader that wants only that reads the least.
-    for (lod, bytes) in lods?.into_iter().rev() {
-        let indices = writer.push(&bytes);
-        mesh.lods.insert(0, Lod { indices, ..lod });
+    for (mut lod, bytes) in lods?.into_iter().rev() {
+        lod.indices = writer.push(&bytes);
+        mesh.lods.insert(0, lod);
     }
     Ok(writer.finish(&mesh)?)
 }
 
 fn describe(level: &Level) -> Lod {
-    let mut lod = Lod {
-        error: level.error,
-        ..Lod::default()
-    };
+    let mut lod = Lod::default();
+    lod.error = level.error;
     for indices in &level.indices {
         let (first, count) = (lod.index_count, indices.len() as u32);
         lod.ranges.push(IndexRange { first, count });
@@ -151,7 +145,7 @@ fn write_stream(
             Stream::Skin => {
                 words.extend(bytemuck::cast::<_, [u32; 4]>(vertices.influences[vertex]))
             }
-            Stream::Morphs => {}
+            _ => {}
         }
     }
 }

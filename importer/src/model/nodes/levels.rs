@@ -218,13 +218,12 @@ fn origin_node(model: &mut SourceModel, first: usize, world: &[Mat4], bounds: &A
     {
         return first as u32;
     }
-    model.nodes.push(Node {
-        parent: Some(first as u32),
-        transform: Trs {
-            translation: offset.into(),
-            ..Trs::IDENTITY
-        },
-        ..Node::default()
-    });
+    let transform = Trs {
+        translation: offset.into(),
+        ..Trs::IDENTITY
+    };
+    model
+        .nodes
+        .push(Node::new("", Some(first as u32), transform));
     model.nodes.len() as u32 - 1
 }

@@ -85,7 +85,7 @@ pub(super) fn pack<T: Cooked>(
                 *texel = picture.at(inside(x, 0), inside(y, 1));
             }
         }
-        rectangles.push(Sprite { name, origin, size });
+        rectangles.push(Sprite::new(name, origin, size));
     }
     rectangles.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(Layers {

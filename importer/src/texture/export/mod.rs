@@ -42,12 +42,7 @@ impl Inspector for TextureInspector {
             "stored_height": texture.stored_size[1],
             "mips": texture.mip_count(),
             "role": word(texture.role),
-            "channels": match texture.channels {
-                Channels::Rgba => "rgba",
-                Channels::R => "r",
-                Channels::NormalRg => "normal-rg",
-                Channels::NormalRa => "normal-ra",
-            },
+            "channels": texture.channels.name(),
             "opaque": texture.opaque,
             "premultiplied": texture.premultiplied,
             "uv_scale": texture.uv_scale,

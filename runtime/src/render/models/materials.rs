@@ -216,7 +216,7 @@ impl Materials {
             occlusion_strength: material.occlusion_strength,
             cutoff: match material.alpha {
                 Alpha::Mask(cutoff) => cutoff,
-                Alpha::Opaque | Alpha::Blend => 0.0,
+                _ => 0.0,
             },
             maps: (textures.maps.each_ref())
                 .map(|it| it.as_ref().map_or(Map::zeroed(), Bound::map)),

@@ -312,10 +312,7 @@ impl Reader<'_> {
         Map {
             image: images.number(self.definition.file, &statement.path),
             transform: transform_with_v_up(statement.scale, Vec2::X, statement.offset),
-            sampler: Sampler {
-                wrap: [wrap; 2],
-                ..Sampler::default()
-            },
+            sampler: Sampler::new([wrap; 2]),
             ..Map::default()
         }
     }
