@@ -94,6 +94,8 @@ impl ChunkEdit {
     pub fn over(&self, older: &Self) -> Self {
         let mut both = Self(Vec::with_capacity(self.0.len() + older.0.len()));
         let (mut older, mut from) = (&older.0[..], 0);
+        // Before each new run, copy the older runs that show in the gap since the last one. An
+        // empty run at the end of the chunk closes the last gap.
         let end = (CHUNK_VOLUME..CHUNK_VOLUME, MaterialId::AIR);
         for (cells, material) in self.runs().chain([end]) {
             while let Some((run, rest)) = older.split_first() {
@@ -160,7 +162,9 @@ impl Edits {
         x: Range<i32>,
     ) -> impl Iterator<Item = ([i32; 3], &Arc<ChunkEdit>)> {
         let [first, end] = [x.start, x.end.max(x.start)].map(|x| [x, i32::MIN, i32::MIN]);
-        (self.chunks.range(first..end)).map(|(&position, edit)| (position, edit))
+        self.chunks
+            .range(first..end)
+            .map(|(&position, edit)| (position, edit))
     }
 
     /// Replaces what was written in one chunk.
@@ -170,9 +174,10 @@ impl Edits {
     /// If the chunk lies beyond [`MAX_COORDINATE`].
     pub fn set_chunk(&mut self, position: [i32; 3], edit: ChunkEdit) {
         assert!(is_in_range(position));
-        match edit.0.is_empty() {
-            true => self.chunks.remove(&position),
-            false => self.chunks.insert(position, Arc::new(edit)),
+        if edit.0.is_empty() {
+            self.chunks.remove(&position)
+        } else {
+            self.chunks.insert(position, Arc::new(edit))
         };
     }
 

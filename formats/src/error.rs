@@ -57,8 +57,11 @@ pub(crate) fn ensure(holds: bool, otherwise: &str) -> Result<(), FormatError> {
 
 /// [`ensure`] for the parts of one thing, such as "a chunk".
 pub(crate) fn ensure_of(whole: &str) -> impl Fn(bool, &str) -> Result<(), FormatError> {
-    move |holds, otherwise| match holds {
-        true => Ok(()),
-        false => Err(FormatError::damaged(format!("{whole}'s {otherwise}"))),
+    move |holds, otherwise| {
+        if holds {
+            Ok(())
+        } else {
+            Err(FormatError::damaged(format!("{whole}'s {otherwise}")))
+        }
     }
 }

@@ -6,7 +6,7 @@
 //!
 //! Principles:
 //!
-//! - This crate does no I/O. It turns values into bytes and bytes into checked views.
+//! - Only [`read`] touches files. The rest turns values into bytes, and bytes into checked views.
 //! - Bytes are untrusted. Damage gives a [`FormatError`], never a panic.
 //! - Nothing needs more than 4-byte alignment, which is all that an Android APK gives.
 //! - rkyv cannot tell that a struct has changed, so any change to a stored type needs a new version.
@@ -19,40 +19,35 @@
 compile_error!("cooked builds are little-endian and are read in place");
 
 mod blob;
+mod container;
 mod cursor;
+pub mod edits;
 mod error;
 mod id;
-mod memory_build;
-mod section;
-mod space;
-
-pub mod codec;
-pub mod edits;
-pub mod file;
-pub mod index;
-pub mod pack;
+mod kinds;
 #[doc(hidden)]
-pub mod patch;
+pub mod messages;
+pub mod read;
 
-// One module for each asset kind.
-pub mod animation;
-pub mod chunk;
-pub mod collision;
-pub mod material;
-pub mod mesh;
-pub mod model;
-pub mod scene;
-pub mod shader;
-pub mod texture;
-pub mod world;
-
-pub use blob::{Blob, BlobHead, BlobWriter, Descriptor, Span, aligned};
 pub use bytemuck;
 pub use bytes::Bytes;
-pub use error::FormatError;
-pub use id::{AssetId, BlobHash, FileHash, Kind};
-pub use index::{EdgeKind, Index};
-pub use memory_build::MemoryBuild;
 pub use rkyv;
-pub use section::Section;
-pub use space::{Aabb, Trs};
+
+#[doc(hidden)]
+pub use self::container::patch;
+pub use self::{
+    blob::{Blob, BlobHead, BlobWriter, Descriptor, Section, Span, aligned},
+    container::{
+        codec, file,
+        index::{self, EdgeKind, Index},
+        memory_build::MemoryBuild,
+        pack,
+    },
+    error::FormatError,
+    id::{AssetId, BlobHash, FileHash, Kind},
+    kinds::{
+        animation, chunk, collision, material, mesh, model, scene, shader,
+        space::{Aabb, Trs},
+        texture, world,
+    },
+};

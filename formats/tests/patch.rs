@@ -66,8 +66,11 @@ impl Build {
         let packs = patch.packs().iter();
         let packs = packs.map(|(info, range)| (*info, slice(range.clone())));
         let mut files = self.1.clone();
-        files
-            .extend((packs.chain(applied.pack)).map(|(info, bytes)| (pack_path(info.hash), bytes)));
+        files.extend(
+            packs
+                .chain(applied.pack)
+                .map(|(info, bytes)| (pack_path(info.hash), bytes)),
+        );
         Ok(Self(Index::parse(applied.index)?, files))
     }
 }

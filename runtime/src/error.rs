@@ -5,9 +5,11 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use lodestone_formats::{FormatError, Index};
-
-use crate::archive::nearest_name;
+use lodestone_formats::{
+    FormatError, Index,
+    messages::nearest_name,
+    read::{ReadCause, ReadError, Source},
+};
 
 /// The result of anything in the runtime that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -123,6 +125,22 @@ impl Error {
         Self::new(ErrorKind::Io, format!("cannot read {file}: {error}"))
     }
 
+    /// The error for a file of the build in `source`.
+    pub(crate) fn reading(source: &dyn Source, error: ReadError) -> Self {
+        let file = source.describe(&error.path);
+        match error.cause {
+            ReadCause::NoBuild => Self::new(
+                ErrorKind::Io,
+                format!(
+                    "{file} does not exist; run `importer cook`, and open one platform's folder, \
+                     such as assets-built/desktop"
+                ),
+            ),
+            ReadCause::Io(error) => Self::io(&file, &error),
+            ReadCause::Format(error) => Self::from(error).in_file(&file),
+        }
+    }
+
     pub(crate) fn closed() -> Self {
         Self::new(ErrorKind::Closed, "its `Assets` has been dropped")
     }
@@ -188,7 +206,9 @@ impl fmt::Display for Error {
             Detail::Unknown { indexes, nearest } => {
                 f.write_str("no mounted build has this asset; ")?;
                 let name = root.asset().unwrap_or_default();
-                match nearest.get_or_init(|| nearest_name(name, indexes)) {
+                let entries = indexes.iter().flat_map(Index::entries).flatten();
+                let names = entries.map(|entry| entry.name);
+                match nearest.get_or_init(|| nearest_name(name, names).map(String::from)) {
                     Some(nearest) => write!(f, "did you mean `{nearest}`?"),
                     None => f.write_str("`importer list` shows what was cooked"),
                 }

@@ -1,6 +1,8 @@
 //! Locks that ignore poisoning.
 //!
 //! A game's loader may panic. That fails one asset and must not take the others with it.
+//! `parking_lot` would do the same, but its five crates would break the limit that
+//! `scripts/check-features` holds the runtime to.
 
 use std::sync::{self, MutexGuard, PoisonError, RwLockReadGuard, RwLockWriteGuard};
 

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt, sync::Arc};
 
-use lodestone_formats::{AssetId, BlobHash, EdgeKind, Kind, index::Entry, pack::Location};
+use lodestone_formats::{AssetId, BlobHash, EdgeKind, Kind, index::Entry, pack::PackedBlob};
 
 use super::Archive;
 use crate::{Error, Result};
@@ -74,35 +74,17 @@ pub struct AssetInfo {
 
 /// An asset's record in one build.
 #[derive(Clone)]
-pub(crate) struct Packed {
+pub(crate) struct BuildAsset {
     pub archive: Arc<Archive>,
     pub position: u32,
     /// Copied from the record while that is in the CPU's cache. `None` if the record is damaged.
     blob: Option<PackedBlob>,
 }
 
-/// What it takes to read an asset's blob.
-#[derive(Clone, Copy)]
-pub(crate) struct PackedBlob {
-    pub hash: BlobHash,
-    pub len: u64,
-    pub location: Location,
-}
-
-impl From<Entry<'_>> for PackedBlob {
-    fn from(entry: Entry<'_>) -> Self {
-        Self {
-            hash: entry.hash,
-            len: entry.len,
-            location: entry.location,
-        }
-    }
-}
-
-impl Packed {
+impl BuildAsset {
     fn new(archive: Arc<Archive>, position: u32) -> Self {
         Self {
-            blob: archive.entry(position).ok().map(PackedBlob::from),
+            blob: archive.entry(position).ok().map(|entry| entry.blob()),
             archive,
             position,
         }
@@ -110,7 +92,7 @@ impl Packed {
 
     pub fn blob(&self) -> Result<PackedBlob> {
         self.blob
-            .map_or_else(|| self.entry().map(PackedBlob::from), Ok)
+            .map_or_else(|| self.entry().map(|entry| entry.blob()), Ok)
     }
 
     pub fn entry(&self) -> Result<Entry<'_>> {
@@ -175,25 +157,28 @@ impl Mounts {
         (changed, failure)
     }
 
-    pub fn find(&self, id: AssetId) -> Option<Packed> {
+    pub fn find(&self, id: AssetId) -> Option<BuildAsset> {
         self.find_with_hint(id, None)
     }
 
     /// [`Mounts::find`] for the target of an edge, whose position in its own build is known.
-    pub fn find_with_hint(&self, id: AssetId, hint: Option<(&Archive, u32)>) -> Option<Packed> {
+    pub fn find_with_hint(&self, id: AssetId, hint: Option<(&Archive, u32)>) -> Option<BuildAsset> {
         self.builds.iter().rev().find_map(|(_, archive)| {
             let position = match hint {
                 Some((own, position)) if std::ptr::eq(own, &**archive) => position,
-                _ => archive.position(id)?,
+                _ => archive.index().position(id)?,
             };
             let archive = archive.clone();
-            Some(Packed::new(archive, position))
+            Some(BuildAsset::new(archive, position))
         })
     }
 
     /// The error for an asset that [`Mounts::find`] does not find.
     pub fn unknown(&self, key: Key<'_>) -> Error {
-        let indexes = self.builds.iter().map(|(_, archive)| archive.index.clone());
+        let indexes = self
+            .builds
+            .iter()
+            .map(|(_, archive)| archive.index().clone());
         Error::unknown(&key.to_string(), indexes.collect())
     }
 
@@ -204,8 +189,9 @@ impl Mounts {
         };
         let mut found = BTreeMap::new();
         for (_, archive) in &self.builds {
-            for entry in archive.index.with_prefix(&prefix) {
-                let entry = entry.map_err(|error| archive.blame(error))?;
+            for entry in archive.index().with_prefix(&prefix) {
+                let entry =
+                    entry.map_err(|error| archive.error(archive.reader.index_error(error)))?;
                 if kind.is_none_or(|kind| kind == entry.kind) {
                     found.insert(entry.name, (archive, entry.position));
                 } else {
@@ -215,7 +201,7 @@ impl Mounts {
         }
         let info = |(archive, position): (&Arc<Archive>, u32)| {
             let archive = archive.clone();
-            Packed::new(archive, position).info()
+            BuildAsset::new(archive, position).info()
         };
         found.into_values().map(info).collect()
     }

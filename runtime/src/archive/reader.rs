@@ -2,23 +2,20 @@
 
 use std::{fmt, ops::Range, sync::Arc};
 
-use lodestone_formats::{
-    Blob, BlobHead, Bytes, Descriptor, FormatError,
-    codec::{Codec, FRAME_LEN},
-};
+use lodestone_formats::{Blob, BlobHead, Bytes, Descriptor, FormatError};
 
-use super::Packed;
+use super::BuildAsset;
 use crate::{Error, Result, sync::RwLock};
 
 /// Where a blob's bytes are.
 #[derive(Clone)]
-pub(crate) enum Stored {
-    Packed(Packed),
+pub(crate) enum BlobSource {
+    Packed(BuildAsset),
     /// Made by the game at run time.
     Memory(Bytes),
 }
 
-impl Stored {
+impl BlobSource {
     /// Bytes `range` of the blob, or all of it.
     pub fn read(&self, range: Option<Range<u64>>) -> Result<Bytes> {
         match (self, range) {
@@ -33,34 +30,30 @@ impl Stored {
         }
     }
 
-    /// As much of the blob's start as costs no more than its first byte.
+    /// The start of the blob that costs no more to read than its first byte.
     pub fn read_prefix(&self) -> Result<Bytes> {
         let Self::Packed(packed) = self else {
             return self.read(None);
         };
         let blob = packed.blob()?;
-        let cheap = match blob.location.codec {
-            Codec::None => 4096,
-            _ => FRAME_LEN,
-        };
-        packed.archive.read_range(blob, 0..blob.len.min(cheap))
+        packed.archive.read_range(blob, blob.cheap_prefix())
     }
 
     /// Adds the pack's name to an error about the blob's content.
-    pub fn blame(&self, error: Error) -> Error {
-        match self {
-            Self::Packed(packed) => match packed.entry() {
-                Ok(entry) => error.in_file(&packed.archive.pack_name(entry.location.pack)),
-                Err(_) => error,
-            },
-            Self::Memory(_) => error,
+    pub fn add_pack_name(&self, error: Error) -> Error {
+        if let Self::Packed(packed) = self
+            && let Ok(blob) = packed.blob()
+        {
+            let path = packed.archive.reader.pack_path(blob.location.pack);
+            return error.in_file(&packed.archive.source().describe(&path));
         }
+        error
     }
 }
 
-/// A reader's blob. A hot reload points it at the same bytes in the new build, so that the old
-/// build can be deleted.
-pub(crate) type Place = RwLock<Stored>;
+/// Where a [`BlobReader`] reads from. A hot reload points it at the same bytes in the new build, so
+/// that the old build can be deleted.
+pub(crate) type SharedBlobSource = RwLock<BlobSource>;
 
 /// Reads an asset's blob after its loader has returned: a mip when it is wanted, or everything again
 /// for a new device.
@@ -69,26 +62,26 @@ pub(crate) type Place = RwLock<Stored>;
 /// [`Assets::spawn`](crate::Assets::spawn).
 #[derive(Clone)]
 pub struct BlobReader {
-    pub(crate) place: Arc<Place>,
+    pub(crate) source: Arc<SharedBlobSource>,
     /// The start of the blob, if it is at hand already.
     prefix: Bytes,
 }
 
 impl BlobReader {
-    pub(crate) fn new(stored: Stored) -> Self {
+    pub(crate) fn new(stored: BlobSource) -> Self {
         Self {
-            place: Arc::new(RwLock::new(stored)),
+            source: Arc::new(RwLock::new(stored)),
             prefix: Bytes::new(),
         }
     }
 
     pub(crate) fn with_prefix(&self, prefix: Bytes) -> Self {
-        let place = self.place.clone();
-        Self { place, prefix }
+        let source = self.source.clone();
+        Self { source, prefix }
     }
 
-    pub(crate) fn stored(&self) -> Stored {
-        self.place.read().clone()
+    pub(crate) fn stored(&self) -> BlobSource {
+        self.source.read().clone()
     }
 
     /// Bytes `range` of the uncompressed blob.
@@ -115,11 +108,7 @@ impl BlobReader {
         if prefix.is_empty() {
             prefix = self.stored().read_prefix()?;
         }
-        let len = BlobHead::<D>::len_from_header(&prefix)?;
-        if len > prefix.len() as u64 {
-            prefix = self.read(0..len)?;
-        }
-        Ok(BlobHead::parse(&prefix)?)
+        BlobHead::read(prefix, |range| self.read(range))
     }
 }
 

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     BlobReader, Error, Result,
-    archive::{Place, Stored},
+    archive::{BlobSource, SharedBlobSource},
 };
 
 type LoadFn = dyn Fn(&mut LoadContext<'_>) -> Result<Value> + Send + Sync;
@@ -24,12 +24,12 @@ type LoadFn = dyn Fn(&mut LoadContext<'_>) -> Result<Value> + Send + Sync;
 #[derive(Clone)]
 pub(crate) struct Loader {
     /// The type of its values.
-    pub makes: TypeId,
+    pub value_type: TypeId,
     pub load: Arc<LoadFn>,
 }
 
-/// Work that must end before a loaded asset is ready: an upload to the GPU.
-pub(crate) trait Gate: Send + Sync {
+/// An upload to the GPU that must finish before a loaded asset is ready.
+pub(crate) trait PendingUpload: Send + Sync {
     /// Whether the asset can be used or, with `whole`, has all its detail.
     fn poll(&self, whole: bool) -> Poll<Result<()>>;
 }
@@ -37,8 +37,8 @@ pub(crate) trait Gate: Send + Sync {
 /// What a loader leaves behind besides its value.
 #[derive(Default)]
 pub(crate) struct Attachments {
-    pub gates: Vec<Arc<dyn Gate>>,
-    pub readers: Vec<Weak<Place>>,
+    pub uploads: Vec<Arc<dyn PendingUpload>>,
+    pub readers: Vec<Weak<SharedBlobSource>>,
     /// The value was computed from its dependencies' values, and is stale when they change.
     pub derived: bool,
 }
@@ -48,7 +48,7 @@ pub(crate) struct Attachments {
 /// A loader runs on a worker, after everything that its asset needs is ready.
 pub struct LoadContext<'a> {
     pub(crate) slot: &'a Arc<Slot>,
-    pub(crate) stored: &'a Stored,
+    pub(crate) stored: &'a BlobSource,
     pub(crate) kind: Kind,
     pub(crate) hash: BlobHash,
     pub(crate) len: u64,
@@ -110,7 +110,9 @@ impl LoadContext<'_> {
     /// A reader of the blob that the asset can keep.
     pub fn reader(&mut self) -> BlobReader {
         let reader = BlobReader::new(self.stored.clone());
-        self.attachments.readers.push(Arc::downgrade(&reader.place));
+        self.attachments
+            .readers
+            .push(Arc::downgrade(&reader.source));
         reader
     }
 
@@ -128,7 +130,7 @@ impl LoadContext<'_> {
     /// A handle to an asset that this one needs. It follows that asset's hot reloads.
     pub fn dependency<T: Asset>(&self, id: AssetId) -> Result<Handle<T>> {
         self.newest_value::<T>(id)?;
-        Ok(self.dependency_untyped(id)?.assume())
+        Ok(self.dependency_untyped(id)?.assume_type())
     }
 
     /// The value of an asset that this one needs. This asset is then reloaded whenever that one is.

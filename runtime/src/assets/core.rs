@@ -9,8 +9,8 @@ use std::{
 use super::graph::Graph;
 use crate::sync::Mutex;
 
-const NAP: Duration = Duration::from_micros(100);
-const MOST_NAPS: usize = 16;
+const BACKOFF: Duration = Duration::from_micros(100);
+const MAX_BACKOFFS: usize = 16;
 
 /// Locks are taken in the order `mounting`, the GPU's table, `graph`, then any slot's.
 pub(crate) struct Core {
@@ -57,24 +57,25 @@ impl Core {
         self.started.elapsed().as_nanos() as u64
     }
 
-    pub fn lock(&self) -> Locked<'_> {
-        Locked {
+    pub fn lock(&self) -> GraphGuard<'_> {
+        GraphGuard {
             core: self,
             graph: Some(self.graph.lock()),
         }
     }
 
-    /// The lock, for a worker, which steps aside while it is busy.
+    /// Takes the lock for a worker, which sleeps briefly while it is busy instead of queueing for
+    /// it.
     ///
-    /// Only very short loads keep it busy, and those go faster on one thread that has the graph in
-    /// its cache than on two that take turns. A thread that naps also costs the holder, which may
-    /// be the game's, no system call to wake it.
-    pub fn lock_politely(&self) -> Locked<'_> {
-        for _ in 0..MOST_NAPS {
+    /// Only very short loads keep the lock busy, and those go faster on one thread that has the
+    /// graph in its cache than on two that take turns. The holder, which may be the game's thread,
+    /// also needs no system call to wake a worker that sleeps.
+    pub fn lock_with_backoff(&self) -> GraphGuard<'_> {
+        for _ in 0..MAX_BACKOFFS {
             if let graph @ Some(_) = self.graph.try_lock() {
-                return Locked { core: self, graph };
+                return GraphGuard { core: self, graph };
             }
-            std::thread::sleep(NAP);
+            std::thread::sleep(BACKOFF);
         }
         self.lock()
     }
@@ -93,21 +94,22 @@ impl Core {
     }
 }
 
-/// The locked graph. Releasing it wakes whoever has something to do, then drops the trash.
+/// The locked graph. Releasing it wakes the threads that have something to do, and then drops the
+/// values whose drop was deferred.
 ///
 /// Never drop a handle or a value while holding this.
-pub(crate) struct Locked<'a> {
+pub(crate) struct GraphGuard<'a> {
     core: &'a Core,
     /// `None` only within the methods that give the lock up.
     graph: Option<MutexGuard<'a, Graph>>,
 }
 
-impl Locked<'_> {
-    /// Sleeps until there may be work. Returns at once if some turns up while tidying.
+impl GraphGuard<'_> {
+    /// Sleeps until there may be work. Returns at once if there is some already.
     pub fn wait_for_work(mut self) {
-        self.tidy();
-        if self.available_work() == 0 && self.trash.is_empty() && !self.closed {
-            self.wake_waiters_if_due();
+        self.restore_invariants();
+        if self.available_work() == 0 && self.deferred_drops.is_empty() && !self.closed {
+            self.wake_waiters_if_needed();
             self.idle_workers += 1;
             self.sleep(&self.core.work);
             self.idle_workers -= 1;
@@ -129,27 +131,29 @@ impl Locked<'_> {
         self.graph = woken.map(|graph| graph.unwrap_or_else(PoisonError::into_inner));
     }
 
-    fn waiters_are_due(&mut self) -> bool {
+    fn should_wake_waiters(&mut self) -> bool {
         let finished = std::mem::take(&mut self.wake_waiters);
         self.waiters > 0 && (finished || self.is_idle() || self.core.has_uploads())
     }
 
-    fn wake_waiters_if_due(&mut self) {
-        if self.waiters_are_due() {
+    fn wake_waiters_if_needed(&mut self) {
+        if self.should_wake_waiters() {
             self.core.progress.notify_all();
         }
     }
 }
 
-impl Drop for Locked<'_> {
+impl Drop for GraphGuard<'_> {
     fn drop(&mut self) {
-        self.tidy();
-        let wake_waiters = self.waiters_are_due();
+        self.restore_invariants();
+        let wake_waiters = self.should_wake_waiters();
+        // Wake one worker for each piece of work that no waking worker will take.
         let asleep = self.idle_workers.saturating_sub(self.waking_workers);
         let wanted = self.available_work().saturating_sub(self.waking_workers);
         let workers = asleep.min(wanted);
         self.waking_workers += workers;
-        let trash = std::mem::take(&mut self.trash);
+        let deferred_drops = std::mem::take(&mut self.deferred_drops);
+        // Unlock first, or the woken threads would block on the lock at once.
         self.graph = None;
 
         for _ in 0..workers {
@@ -158,11 +162,11 @@ impl Drop for Locked<'_> {
         if wake_waiters {
             self.core.progress.notify_all();
         }
-        drop(trash);
+        drop(deferred_drops);
     }
 }
 
-impl Deref for Locked<'_> {
+impl Deref for GraphGuard<'_> {
     type Target = Graph;
 
     fn deref(&self) -> &Graph {
@@ -170,7 +174,7 @@ impl Deref for Locked<'_> {
     }
 }
 
-impl DerefMut for Locked<'_> {
+impl DerefMut for GraphGuard<'_> {
     fn deref_mut(&mut self) -> &mut Graph {
         self.graph.as_mut().expect("the lock is held")
     }

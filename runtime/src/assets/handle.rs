@@ -93,7 +93,7 @@ impl UntypedHandle {
         Self { slot, site }
     }
 
-    pub(crate) fn assume<T>(self) -> Handle<T> {
+    pub(crate) fn assume_type<T>(self) -> Handle<T> {
         Handle {
             untyped: self,
             marker: PhantomData,
@@ -105,8 +105,8 @@ impl UntypedHandle {
         let content = self.slot.content.read();
         let (kind, value) = (content.kind, content.value.as_deref().map(Any::type_id));
         drop(content);
-        let made = value.or_else(|| Some(self.slot.core.lock().loader(kind)?.makes));
-        (made == Some(TypeId::of::<T>())).then(|| self.clone().assume())
+        let value_type = value.or_else(|| Some(self.slot.core.lock().loader(kind)?.value_type));
+        (value_type == Some(TypeId::of::<T>())).then(|| self.clone().assume_type())
     }
 
     /// The asset's name.
@@ -213,7 +213,8 @@ impl Clone for UntypedHandle {
 impl Drop for UntypedHandle {
     fn drop(&mut self) {
         let slot = &self.slot;
-        // What an unloaded asset needed has had its grace period together with it.
+        // A handle inside an unloaded value starts no new grace period: its asset has had one
+        // together with that value.
         if slot.skips_grace.load(Relaxed) {
             slot.released_at.store(0, Relaxed);
         } else if !is_unloading() {
@@ -264,9 +265,10 @@ impl<T: Asset> Handle<T> {
         value?.downcast().ok()
     }
 
-    /// The value, or why there is none yet.
+    /// The value, or an error while the asset is still loading or has failed.
     pub fn try_get(&self) -> Result<Arc<T>> {
-        // Read first: an asset that is ready stays so, but one that is not may become so.
+        // The state is read before the value. An asset that is ready stays so, but one that is not
+        // may become ready between the two reads.
         let state = self.state();
         self.get().ok_or_else(|| match state {
             State::Failed(error) => error,
@@ -316,7 +318,7 @@ impl<T> From<Handle<T>> for UntypedHandle {
 
 impl<T> Clone for Handle<T> {
     fn clone(&self) -> Self {
-        self.untyped.clone().assume()
+        self.untyped.clone().assume_type()
     }
 }
 

@@ -40,17 +40,17 @@ pub use self::{
     snapshot::{LiveAsset, Requester, Snapshot},
     stats::{KindStats, Progress, Stats},
 };
-#[cfg(feature = "gpu")]
-pub(crate) use self::{
-    context::Gate,
-    slot::{Slot, Value},
-    workers::catching_panics,
-};
 use self::{
     context::Loader,
-    graph::{Content, Graph, Made},
+    graph::{Content, GameBlob, Graph},
     handle::wrong_type,
     workers::Threads,
+};
+#[cfg(feature = "gpu")]
+pub(crate) use self::{
+    context::PendingUpload,
+    slot::{Slot, Value},
+    workers::catching_panics,
 };
 use crate::{Archive, AssetInfo, Error, ErrorKind, Key, MountId, Result, source::Source};
 
@@ -134,7 +134,7 @@ impl Assets {
         load: impl Fn(&mut LoadContext<'_>) -> Result<T> + Send + Sync + 'static,
     ) {
         let loader = Loader {
-            makes: TypeId::of::<T>(),
+            value_type: TypeId::of::<T>(),
             load: Arc::new(move |cx| Ok(Arc::new(load(cx)?))),
         };
         self.core.lock().register(kind, loader);
@@ -173,8 +173,9 @@ impl Assets {
     ) -> Handle<T> {
         let key = key.into();
         let handle = self.request(key, Some(TypeId::of::<T>()), priority);
-        let refuse = |kind| self.refuse(key, kind, wrong_type::<T>(&key.to_string(), kind));
-        handle.unwrap_or_else(refuse).assume()
+        let failed_handle =
+            |kind| self.failed_handle(key, kind, wrong_type::<T>(&key.to_string(), kind));
+        handle.unwrap_or_else(failed_handle).assume_type()
     }
 
     /// [`Assets::load`] for an asset of any kind.
@@ -207,7 +208,7 @@ impl Assets {
         let name = format!("/{}#{serial}", type_name::<T>());
         let mut graph = self.core.lock();
         let index = graph.add_value(&self.core, name, Arc::new(value));
-        graph.handle(index, Location::caller()).assume()
+        graph.handle(index, Location::caller()).assume_type()
     }
 
     /// Makes an asset of a blob in the cooked format, such as a texture that the game has painted.
@@ -222,7 +223,7 @@ impl Assets {
         needs: &[AssetId],
     ) -> Handle<T> {
         let (key, bytes) = (Key::Name(name), blob.into());
-        let made = Made {
+        let game_blob = GameBlob {
             hash: BlobHash::of(&bytes),
             bytes,
             needs: needs.to_vec(),
@@ -230,8 +231,8 @@ impl Assets {
         let mut graph = self.core.lock();
         let (kind, error) = match graph.kind_for(key, TypeId::of::<T>()) {
             Ok(Some(kind)) => {
-                let index = graph.add_blob(&self.core, name, Content::made(kind, made));
-                return graph.handle(index, Location::caller()).assume();
+                let index = graph.add_blob(&self.core, name, Content::game_blob(kind, game_blob));
+                return graph.handle(index, Location::caller()).assume_type();
             }
             Ok(None) => {
                 let message = format!("no registered loader makes `{}`", type_name::<T>());
@@ -240,7 +241,8 @@ impl Assets {
             Err(kind) => (kind, wrong_type::<T>(name, kind)),
         };
         drop(graph);
-        self.refuse(key, kind, error.of_asset(name)).assume()
+        self.failed_handle(key, kind, error.of_asset(name))
+            .assume_type()
     }
 
     #[track_caller]
@@ -260,7 +262,7 @@ impl Assets {
     }
 
     /// A failed handle outside the graph, for a mistake in the call rather than in the asset.
-    fn refuse(&self, key: Key<'_>, kind: Kind, error: Error) -> UntypedHandle {
+    fn failed_handle(&self, key: Key<'_>, kind: Kind, error: Error) -> UntypedHandle {
         let slot = slot::Slot::new(&self.core, WeakId::NONE, key.id(), kind);
         slot.name.get_or_init(|| key.to_string().into());
         slot.set_failed(error);

@@ -43,10 +43,10 @@ pub(crate) struct Slot {
     /// The highest priority among its own and its dependents'.
     pub priority: AtomicI32,
     status: AtomicU8,
-    pub content: RwLock<Content>,
+    pub content: RwLock<SlotContent>,
 }
 
-pub(crate) struct Content {
+pub(crate) struct SlotContent {
     pub kind: Kind,
     /// What handles see.
     pub value: Option<Value>,
@@ -69,7 +69,7 @@ impl Slot {
             version: AtomicU32::new(0),
             priority: AtomicI32::new(0),
             status: AtomicU8::new(Status::Queued as u8),
-            content: RwLock::new(Content {
+            content: RwLock::new(SlotContent {
                 kind,
                 value: None,
                 staged: None,

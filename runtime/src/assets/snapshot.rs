@@ -112,8 +112,8 @@ impl fmt::Display for Snapshot {
                 State::Ready => "ready",
                 State::Failed(_) => "failed",
             };
-            let sites = row.requesters.iter().map(|site| site.location.to_string());
-            let mut holders: Vec<String> = sites.collect();
+            let call_sites = row.requesters.iter().map(|site| site.location.to_string());
+            let mut holders: Vec<String> = call_sites.collect();
             holders.extend(row.pinned.then(|| "a pin".to_owned()));
             match row.needed_by[..] {
                 [] => {}

@@ -58,7 +58,7 @@ impl Core {
         self.gpu.run(self, false);
         let mut graph = self.lock();
         if !matches!(slot.status(), Status::Ready | Status::Failed) {
-            graph.watch(slot.weak);
+            graph.wake_when_finished(slot.weak);
             graph.wait_for_progress();
         }
     }
@@ -79,7 +79,8 @@ impl Core {
     }
 
     pub(super) fn is_settled(&self) -> bool {
-        // A worker posts to the GPU's table before it reports to the graph, so ask in this order.
+        // A worker posts to the GPU's table before it reports to the graph. Asking the graph first
+        // therefore misses no work that moves from one to the other.
         let settled = self.lock().is_settled();
         #[cfg(feature = "gpu")]
         let settled = settled && self.gpu.is_settled();

@@ -11,11 +11,11 @@ use std::{
     time::Duration,
 };
 
-use lodestone_formats::{AssetId, BlobHash, Bytes, FormatError, Kind};
+use lodestone_formats::{AssetId, BlobHash, Bytes, FormatError, Kind, messages::panic_text};
 
 use super::{
     Change, Core, Event, LoadContext, WeakId,
-    graph::{Job, Loaded, Work},
+    graph::{LoadJob, Loaded, Work},
 };
 use crate::{Error, Result};
 
@@ -76,6 +76,7 @@ impl Drop for Threads {
             }
         }
 
+        // Fail the handles that remain, then drop the values outside the lock, dependents first.
         let mut locked = self.core.lock();
         let graph = std::mem::take(&mut *locked);
         (locked.closed, locked.waiters) = (true, graph.waiters);
@@ -107,7 +108,7 @@ fn work(core: &Arc<Core>) {
     let mut outcome = None;
     loop {
         // One hold of the lock both reports the last piece of work and takes the next.
-        let mut graph = core.lock_politely();
+        let mut graph = core.lock_with_backoff();
         match outcome.take() {
             Some(Outcome::Load(id, result)) => graph.finish_job(id, result),
             Some(Outcome::Task) => graph.finish_task(),
@@ -132,7 +133,7 @@ fn work(core: &Arc<Core>) {
     }
 }
 
-fn load(mut job: Job) -> Result<Loaded> {
+fn load(mut job: LoadJob) -> Result<Loaded> {
     job.needs.sort_unstable_by_key(|slot| slot.id);
     job.needs.dedup_by_key(|slot| slot.id);
     let mut cx = LoadContext {
@@ -155,7 +156,7 @@ fn load(mut job: Job) -> Result<Loaded> {
         (job.loader.load)(&mut cx)
     });
     Ok(Loaded {
-        value: value.map_err(|error| job.stored.blame(error))?,
+        value: value.map_err(|error| job.stored.add_pack_name(error))?,
         attachments: cx.attachments,
     })
 }
@@ -163,9 +164,7 @@ fn load(mut job: Job) -> Result<Loaded> {
 /// Runs a game's code, so that a panic in it fails one asset and leaves nothing waiting.
 pub(crate) fn catching_panics<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(panic.downcast_ref::<&str>().copied());
-        let text = text.unwrap_or("no message");
+        let text = panic_text(&*panic);
         Err(Error::invalid(format!("its loader panicked: {text}")))
     })
 }

@@ -1,7 +1,7 @@
 //! Shares a frame's upload bytes between the runtime and the game.
 
 #[derive(Debug, Default)]
-pub(super) struct Budget {
+pub(super) struct UploadBudget {
     pub per_frame: u64,
     /// Bytes uploaded or claimed in this frame.
     pub used: u64,
@@ -9,11 +9,11 @@ pub(super) struct Budget {
     pub total: u64,
     /// The first claim that was refused in this frame.
     refused: Option<u64>,
-    /// What this frame keeps from the runtime's own uploads.
+    /// The bytes that the runtime's own uploads must leave to the game in this frame.
     reserved: u64,
 }
 
-impl Budget {
+impl UploadBudget {
     pub fn begin_frame(&mut self) {
         self.used = 0;
         let half = self.per_frame / 2;

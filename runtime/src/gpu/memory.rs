@@ -39,11 +39,12 @@ pub(super) struct Candidate<'a> {
     pub level: u32,
 }
 
-/// Raises levels until `excess` bytes are saved or nothing more can be.
+/// Drops one mip at a time, from the largest texture of the lowest priority, until `excess` bytes
+/// are saved or no mip can go.
 ///
 /// The result depends only on the candidates and their order, so a texture does not swing between
 /// two sizes while nothing else changes.
-pub(super) fn shed(candidates: &mut [Candidate<'_>], mut excess: u64) {
+pub(super) fn drop_mips(candidates: &mut [Candidate<'_>], mut excess: u64) {
     let rank = |candidate: &Candidate<'_>, number: usize| {
         let bytes = candidate.ladder.bytes(candidate.level);
         (candidate.level < candidate.ladder.coarsest).then_some((

@@ -1,4 +1,5 @@
-//! Keeps what a device refuses from the game's own error handler, which by default panics.
+//! Catches a device's errors before they reach the game's own error handler, which by default
+//! panics.
 
 use std::{
     pin::pin,

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     BlobReader, Error, LoadContext, Priority, Result,
-    assets::{Gate, Slot, Value, catching_panics},
+    assets::{PendingUpload, Slot, Value, catching_panics},
     sync::{Mutex, RwLock},
 };
 
@@ -96,7 +96,7 @@ impl Resource {
     pub fn prepare(&self, reader: &BlobReader, level: u32) -> Result<Box<dyn Transfer>> {
         let current = self.value.read().clone();
         catching_panics(|| self.recipe.prepare(reader, current, level))
-            .map_err(|error| reader.stored().blame(error))
+            .map_err(|error| reader.stored().add_pack_name(error))
     }
 
     fn error(&self) -> Option<Error> {
@@ -107,7 +107,7 @@ impl Resource {
     }
 }
 
-impl Gate for Resource {
+impl PendingUpload for Resource {
     fn poll(&self, whole: bool) -> Poll<Result<()>> {
         match &*self.readiness.lock() {
             Readiness::Pending => Poll::Pending,
@@ -159,7 +159,7 @@ impl LoadContext<'_> {
         &mut self,
         prepare: impl Fn(&BlobReader) -> Result<U> + Send + Sync + 'static,
     ) -> Resident<U::Resource> {
-        self.share(Plain(prepare))
+        self.share(SingleLevel(prepare))
     }
 
     pub(super) fn share<R, T: Recipe + 'static>(&mut self, recipe: T) -> Resident<R> {
@@ -182,9 +182,10 @@ impl LoadContext<'_> {
                 recipe: Box::new(recipe),
                 reader: BlobReader::new(self.stored.clone()),
                 value: RwLock::default(),
-                readiness: Mutex::new(match is_wanted {
-                    true => Readiness::Pending,
-                    false => Readiness::Dormant,
+                readiness: Mutex::new(if is_wanted {
+                    Readiness::Pending
+                } else {
+                    Readiness::Dormant
                 }),
                 owners: Mutex::default(),
                 mailbox: uploads.mailbox.clone(),
@@ -207,8 +208,8 @@ impl LoadContext<'_> {
         let attachments = &mut self.attachments;
         attachments
             .readers
-            .push(Arc::downgrade(&resource.reader.place));
-        attachments.gates.push(resource.clone());
+            .push(Arc::downgrade(&resource.reader.source));
+        attachments.uploads.push(resource.clone());
         Resident {
             resource,
             marker: PhantomData,
@@ -217,15 +218,15 @@ impl LoadContext<'_> {
 }
 
 /// A recipe or a transfer with one level.
-struct Plain<T>(T);
+struct SingleLevel<T>(T);
 
-impl<U: Upload, F: Fn(&BlobReader) -> Result<U> + Send + Sync> Recipe for Plain<F> {
+impl<U: Upload, F: Fn(&BlobReader) -> Result<U> + Send + Sync> Recipe for SingleLevel<F> {
     fn prepare(&self, reader: &BlobReader, _: Option<Value>, _: u32) -> Result<Box<dyn Transfer>> {
-        Ok(Box::new(Plain(self.0(reader)?)))
+        Ok(Box::new(SingleLevel(self.0(reader)?)))
     }
 }
 
-impl<U: Upload> Transfer for Plain<U> {
+impl<U: Upload> Transfer for SingleLevel<U> {
     fn staged_bytes(&self) -> u64 {
         self.0.gpu_bytes()
     }

@@ -98,9 +98,10 @@ pub fn texture_format(texture: &Texture) -> wgpu::TextureFormat {
         TextureFormat::AstcHdr(block) => astc(block, AstcChannel::Hdr),
         other => unreachable!("{other} is of another version of lodestone-formats"),
     };
-    match texture.srgb {
-        true => linear.add_srgb_suffix(),
-        false => linear,
+    if texture.srgb {
+        linear.add_srgb_suffix()
+    } else {
+        linear
     }
 }
 
@@ -156,6 +157,8 @@ impl Recipe for TextureRecipe {
     ) -> Result<Box<dyn Transfer>> {
         let current = current.and_then(|value| value.downcast::<GpuTexture>().ok());
         let all = self.texture.mip_count();
+        // A first transfer reads the coarse mips. A change of level fills a new texture, and any
+        // other transfer adds the missing mips to the present one.
         let (mips, target) = match current.as_deref() {
             None => (self.ladder.coarsest..all, None),
             Some(current) if current.base_mip != level => (level..all, None),
@@ -283,9 +286,10 @@ impl TextureTransfer {
             return false;
         }
         // The extra row goes with the last real one, so that a band never starts at it.
-        let count = match first_row + count >= rows {
-            true => room_y - first_row,
-            false => count,
+        let count = if first_row + count >= rows {
+            room_y - first_row
+        } else {
+            count
         };
         let real_rows = count.min(rows - first_row);
         let band = self.unsent.split_to(real_rows as usize * pitch);

@@ -1,6 +1,6 @@
 //! An upload that can be spread over frames.
 
-use super::{Gpu, budget::Budget};
+use super::{Gpu, budget::UploadBudget};
 use crate::Result;
 
 /// Bytes in memory on their way to the GPU; see [`LoadContext::upload`](crate::LoadContext::upload).
@@ -33,10 +33,10 @@ use crate::Result;
 ///             })
 ///         });
 ///         self.sent += uploader.write_buffer(buffer, self.sent as u64, &self.bytes[self.sent..]);
-///         Ok(match self.sent == self.bytes.len() {
-///             true => gpu::Step::Done(buffer.clone()),
-///             false => gpu::Step::Pending,
-///         })
+///         if self.sent < self.bytes.len() {
+///             return Ok(gpu::Step::Pending);
+///         }
+///         Ok(gpu::Step::Done(buffer.clone()))
 ///     }
 /// }
 ///
@@ -85,7 +85,7 @@ impl<R> Step<R> {
 #[derive(Debug)]
 pub struct Uploader<'a> {
     pub(super) gpu: &'a Gpu,
-    pub(super) budget: &'a mut Budget,
+    pub(super) budget: &'a mut UploadBudget,
     /// False while a thread blocks for assets.
     pub(super) limited: bool,
     pub(super) name: &'a str,

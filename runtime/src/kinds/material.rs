@@ -36,7 +36,9 @@ impl Material {
         let shader = descriptor.shader.as_ref();
         Ok(Self {
             textures: textures.collect::<Result<_>>()?,
-            shader: shader.map(|it| cx.dependency(it.shader)).transpose()?,
+            shader: shader
+                .map(|custom| cx.dependency(custom.shader))
+                .transpose()?,
             descriptor,
         })
     }

@@ -93,7 +93,12 @@ impl Scene {
                     .map_or(root, |parent| results[parent as usize]);
                 let result = visit(object, model.as_ref(), parent);
                 results.push(result);
-                nested.extend(inner.as_ref().and_then(Handle::get).map(|it| (it, result)));
+                nested.extend(
+                    inner
+                        .as_ref()
+                        .and_then(Handle::get)
+                        .map(|inner| (inner, result)),
+                );
             }
             visited += results.len();
             let Some(next) = nested.pop_front() else {
@@ -116,7 +121,7 @@ impl Scene {
             total += inner
                 .as_ref()
                 .and_then(Handle::get)
-                .map_or(0, |it| it.total);
+                .map_or(0, |inner| inner.total);
             if total > MAX_OBJECTS {
                 let message = format!("with its nested scenes it has over {MAX_OBJECTS} objects");
                 return Err(Error::invalid(message));

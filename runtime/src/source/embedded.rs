@@ -1,12 +1,14 @@
-//! A build whose files are stretches of one larger file.
+//! A build whose files are ranges of one larger file.
 
 use std::{collections::HashMap, fs::File, io, ops::Range, path::Path, sync::Arc};
 
-use super::{
-    Access, FileKind, Source, SourceFile, check_range,
+use lodestone_formats::read::{
+    check_range,
     disk::{Mapped, Unmapped},
-    zip,
 };
+use rawzip::{CompressionMethod, FileReader, ZipArchive, ZipArchiveEntryWayfinder};
+
+use super::{Access, FileKind, Source, SourceFile};
 use crate::{Error, Result};
 
 /// A build inside another file: a zip or an Android APK, or a container of the game's own.
@@ -18,13 +20,16 @@ pub struct Embedded {
     file: Arc<File>,
     name: String,
     access: Access,
-    places: HashMap<String, Place>,
+    members: HashMap<String, Member>,
 }
 
+/// Where one file of the build lies.
 #[derive(Debug)]
-enum Place {
+enum Member {
     Range(Range<u64>),
-    Zipped(zip::Member),
+    /// Its range follows from its local header, which is read only when the file is opened.
+    Stored(Arc<ZipArchive<FileReader>>, ZipArchiveEntryWayfinder),
+    CompressedOrEncrypted,
 }
 
 impl Embedded {
@@ -38,11 +43,10 @@ impl Embedded {
             "" => String::new(),
             folder => format!("{folder}/"),
         };
-        let members = zip::members(&file, &prefix).map_err(|error| Error::io(&name, &error))?;
+        let members =
+            zip_members(&file, &prefix).map_err(|error| Error::io(&name, &bad_zip(error)))?;
         let mut embedded = Self::new(file, format!("{name}!/{prefix}"), []);
-        let members = members.into_iter();
-        let places = members.map(|(path, member)| (path, Place::Zipped(member)));
-        embedded.places.extend(places);
+        embedded.members = members;
         Ok(embedded)
     }
 
@@ -57,8 +61,8 @@ impl Embedded {
             file: Arc::new(file),
             name: name.into(),
             access: Access::default(),
-            places: files
-                .map(|(path, range)| (path, Place::Range(range)))
+            members: files
+                .map(|(path, range)| (path, Member::Range(range)))
                 .collect(),
         }
     }
@@ -72,9 +76,21 @@ impl Embedded {
 
 impl Source for Embedded {
     fn open(&self, path: &str, kind: FileKind) -> io::Result<Box<dyn SourceFile>> {
-        let range = match self.places.get(path).ok_or(io::ErrorKind::NotFound)? {
-            Place::Range(range) => range.clone(),
-            Place::Zipped(member) => member.range(&self.file)?,
+        let range = match self.members.get(path).ok_or(io::ErrorKind::NotFound)? {
+            Member::Range(range) => range.clone(),
+            Member::Stored(zip, entry) => {
+                let (start, end) = zip
+                    .get_entry(*entry)
+                    .map_err(bad_zip)?
+                    .compressed_data_range();
+                start..end
+            }
+            Member::CompressedOrEncrypted => {
+                return Err(io::Error::other(
+                    "it is compressed or encrypted in the zip; \
+                     store it (`zip -0`, or `noCompress` in Gradle)",
+                ));
+            }
         };
         check_range(&range, self.file.metadata()?.len())?;
         if self.access == Access::Map && kind != FileKind::Current {
@@ -87,4 +103,31 @@ impl Source for Embedded {
     fn describe(&self, path: &str) -> String {
         format!("{}{path}", self.name)
     }
+}
+
+/// The files of a zip whose paths start with `prefix`, each under the rest of its path.
+fn zip_members(file: &File, prefix: &str) -> Result<HashMap<String, Member>, rawzip::Error> {
+    let mut buffer = vec![0; rawzip::MAX_CENTRAL_DIRECTORY_RECORD_SIZE];
+    let zip = Arc::new(ZipArchive::from_file(file.try_clone()?, &mut buffer)?);
+    let mut entries = zip.entries(&mut buffer);
+    let mut members = HashMap::new();
+    while let Some(entry) = entries.next_entry()? {
+        let name = String::from_utf8_lossy(entry.file_path().as_bytes());
+        let Some(path) = name.strip_prefix(prefix) else {
+            continue;
+        };
+        let is_stored = entry.compression_method() == CompressionMethod::STORE;
+        let member = if is_stored && !entry.flags().is_encrypted() {
+            Member::Stored(zip.clone(), entry.wayfinder())
+        } else {
+            Member::CompressedOrEncrypted
+        };
+        members.insert(path.to_owned(), member);
+    }
+    Ok(members)
+}
+
+fn bad_zip(error: rawzip::Error) -> io::Error {
+    let message = format!("it is not a zip file, or is cut short or damaged ({error})");
+    io::Error::new(io::ErrorKind::InvalidData, message)
 }

@@ -4,63 +4,13 @@
 //! [`Embedded`] in another file such as an APK, exist only in memory ([`MemorySource`]), or be
 //! any of those with a patch laid over it ([`Patched`]).
 
-mod disk;
 mod embedded;
-mod folder;
 mod memory;
 mod patched;
-mod zip;
 
-use std::{io, ops::Range};
-
-use lodestone_formats::Bytes;
-pub use lodestone_formats::file::FileKind;
-
-pub use self::{
-    disk::Access, embedded::Embedded, folder::Folder, memory::MemorySource, patched::Patched,
+pub use lodestone_formats::{
+    file::FileKind,
+    read::{Access, Folder, Source, SourceFile},
 };
 
-/// The files of one build.
-pub trait Source: Send + Sync + 'static {
-    /// Opens the file at `path`, which is relative to the build and has forward slashes.
-    ///
-    /// An index stays open for as long as anything may read its build. If it is reported as
-    /// [`io::ErrorKind::NotFound`], `current` is read again.
-    fn open(&self, path: &str, kind: FileKind) -> io::Result<Box<dyn SourceFile>>;
-
-    /// What to call the file at `path` in an error.
-    fn describe(&self, path: &str) -> String;
-}
-
-/// An open file whose content never changes.
-pub trait SourceFile: Send + Sync {
-    /// The length in bytes.
-    fn size(&self) -> u64;
-
-    /// The bytes in `range`, brought into memory. Packs are only read on worker threads.
-    fn read(&self, range: Range<u64>) -> io::Result<Bytes>;
-
-    /// The whole file. A mapping returns it untouched, so that a large index opens at once.
-    fn map(&self) -> io::Result<Bytes> {
-        self.read(0..self.size())
-    }
-}
-
-impl SourceFile for Bytes {
-    fn size(&self) -> u64 {
-        self.len() as u64
-    }
-
-    fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
-        check_range(&range, self.size())?;
-        Ok(self.slice(range.start as usize..range.end as usize))
-    }
-}
-
-fn check_range(range: &Range<u64>, size: u64) -> io::Result<()> {
-    if range.start > range.end || range.end > size {
-        let message = format!("bytes {range:?} are not among its {size}");
-        return Err(io::Error::new(io::ErrorKind::UnexpectedEof, message));
-    }
-    Ok(())
-}
+pub use self::{embedded::Embedded, memory::MemorySource, patched::Patched};

@@ -2,10 +2,14 @@
 
 use std::{collections::HashMap, fmt, fs::File, io, ops::Range, path::Path, sync::Arc};
 
-use lodestone_formats::{BlobHash, Bytes, FileHash, FormatError, file, patch::Patch};
+use lodestone_formats::{
+    BlobHash, Bytes, FileHash, FormatError, file,
+    patch::Patch,
+    read::{BuildReader, check_range, disk::Unmapped},
+};
 
-use super::{FileKind, Source, SourceFile, check_range, disk::Unmapped};
-use crate::{Archive, Error, ErrorKind, Result};
+use super::{FileKind, Source, SourceFile};
+use crate::{Error, ErrorKind, Result};
 
 /// The build that a patch makes of its base. Mount it *in place of* the base.
 ///
@@ -22,17 +26,17 @@ use crate::{Archive, Error, ErrorKind, Result};
 /// # Ok::<(), lodestone_runtime::Error>(())
 /// ```
 pub struct Patched {
-    base: Archive,
+    base: BuildReader,
     patch: Patch,
     file: Arc<dyn SourceFile>,
     name: String,
     /// The files that are not the base's, by path.
-    files: HashMap<String, Own>,
+    files: HashMap<String, PatchFile>,
 }
 
-enum Own {
+enum PatchFile {
     Memory(Bytes),
-    Stretch(Range<u64>),
+    InPatch(Range<u64>),
 }
 
 impl Patched {
@@ -58,7 +62,9 @@ impl Patched {
         let (file, name) = (Arc::new(patch), name.into());
         let read = |range| file.read(range).map_err(|error| Error::io(&name, &error));
         let patch = Patch::read(file.size(), read).map_err(|error| error.in_file(&name))?;
-        let base = Archive::open(base)?;
+        let source = Arc::new(base);
+        let base =
+            BuildReader::open(source.clone()).map_err(|error| Error::reading(&*source, error))?;
         let found = base.index().identity();
         if found != patch.base() {
             let message = format!(
@@ -76,14 +82,17 @@ impl Patched {
         let index = FileHash::of(&applied.index);
         let current = file::write_current(index).into();
         let mut files = HashMap::from([
-            (file::CURRENT.into(), Own::Memory(current)),
-            (file::index_path(index), Own::Memory(applied.index)),
+            (file::CURRENT.into(), PatchFile::Memory(current)),
+            (file::index_path(index), PatchFile::Memory(applied.index)),
         ]);
         for (info, range) in patch.packs() {
-            files.insert(file::pack_path(info.hash), Own::Stretch(range.clone()));
+            files.insert(
+                file::pack_path(info.hash),
+                PatchFile::InPatch(range.clone()),
+            );
         }
         if let Some((info, bytes)) = applied.pack {
-            files.insert(file::pack_path(info.hash), Own::Memory(bytes));
+            files.insert(file::pack_path(info.hash), PatchFile::Memory(bytes));
         }
         Ok(Self {
             base,
@@ -117,16 +126,20 @@ impl Patched {
 impl Source for Patched {
     fn open(&self, path: &str, kind: FileKind) -> io::Result<Box<dyn SourceFile>> {
         match self.files.get(path) {
-            Some(Own::Memory(bytes)) => Ok(Box::new(bytes.clone())),
-            Some(Own::Stretch(range)) => Ok(Box::new(Stretch(self.file.clone(), range.clone()))),
+            Some(PatchFile::Memory(bytes)) => Ok(Box::new(bytes.clone())),
+            Some(PatchFile::InPatch(range)) => Ok(Box::new(PackInPatch {
+                patch: self.file.clone(),
+                range: range.clone(),
+            })),
             None => self.base.source().open(path, kind),
         }
     }
 
     fn describe(&self, path: &str) -> String {
-        match path.is_empty() || self.files.contains_key(path) {
-            true => self.name.clone(),
-            false => self.base.source().describe(path),
+        if path.is_empty() || self.files.contains_key(path) {
+            self.name.clone()
+        } else {
+            self.base.source().describe(path)
         }
     }
 }
@@ -138,16 +151,19 @@ impl fmt::Debug for Patched {
 }
 
 /// A pack inside the patch.
-struct Stretch(Arc<dyn SourceFile>, Range<u64>);
+struct PackInPatch {
+    patch: Arc<dyn SourceFile>,
+    range: Range<u64>,
+}
 
-impl SourceFile for Stretch {
+impl SourceFile for PackInPatch {
     fn size(&self) -> u64 {
-        self.1.end - self.1.start
+        self.range.end - self.range.start
     }
 
     fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
         check_range(&range, self.size())?;
-        let start = self.1.start;
-        self.0.read(start + range.start..start + range.end)
+        let start = self.range.start;
+        self.patch.read(start + range.start..start + range.end)
     }
 }

@@ -1,8 +1,8 @@
-//! Finds assets that wait for each other.
+//! Finds assets that wait for each other, by depth-first search.
 //!
-//! The importer refuses cycles, but an index may be damaged, and mounted builds can combine into one.
-//! The edge that closes a cycle always leads to a node that waits already, so only the few nodes that
-//! have added such an edge are suspects, and only waiting nodes are walked.
+//! The importer refuses cycles, but an index may be damaged, and mounted builds can combine into
+//! one. The edge that closes a cycle always leads to a node that is waiting already. So the search
+//! starts only from the few nodes that have added such an edge, and visits only waiting nodes.
 
 use std::collections::HashMap;
 
@@ -11,21 +11,24 @@ use crate::{Error, ErrorKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mark {
+    /// It is on the path that is being searched, so an edge to it closes a cycle.
     OnPath,
     /// No cycle can be reached from it.
     Clear,
 }
 
 impl Graph {
-    /// Fails one node of each cycle, and with it the rest.
+    /// Fails one node of each cycle. The failure then spreads to the others, which wait for it.
     pub fn break_cycles(&mut self) {
         let mut marks = HashMap::new();
-        while let Some(&suspect) = self.suspects.last() {
-            let node = self.nodes.get(suspect);
+        while let Some(&candidate) = self.cycle_candidates.last() {
+            // A candidate stays in the list until it reaches no cycle, because it may reach
+            // several.
+            let node = self.nodes.get(candidate);
             let waits = node.is_some_and(|node| node.phase == Phase::Waiting);
-            let cycle = waits.then(|| self.find_cycle(suspect.index, &mut marks));
+            let cycle = waits.then(|| self.find_cycle(candidate.index, &mut marks));
             let Some((index, need)) = cycle.flatten() else {
-                self.suspects.pop();
+                self.cycle_candidates.pop();
                 continue;
             };
             let message = format!(
@@ -53,6 +56,8 @@ impl Graph {
             match marks.get(&need) {
                 Some(Mark::Clear) => {}
                 Some(Mark::OnPath) => {
+                    // These nodes have not been searched to the end, so the next search visits them
+                    // again.
                     for (index, _) in &path {
                         marks.remove(index);
                     }

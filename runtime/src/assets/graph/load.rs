@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     Change, Error, ErrorKind, Key, Priority, Result, UntypedHandle, WeakId,
-    archive::{Archive, Stored},
+    archive::{Archive, BlobSource},
     assets::{
         Core,
         context::{Attachments, Loader},
@@ -25,10 +25,10 @@ use crate::{
 };
 
 /// Everything that a worker needs to run a loader without the lock.
-pub(crate) struct Job {
+pub(crate) struct LoadJob {
     pub slot: Arc<Slot>,
     pub loader: Loader,
-    pub stored: Stored,
+    pub stored: BlobSource,
     pub kind: Kind,
     pub hash: BlobHash,
     pub len: u64,
@@ -42,8 +42,8 @@ pub(crate) struct Loaded {
 }
 
 impl Graph {
-    /// The node of `key`, which is added and started if it is not live. Refuses, with the asset's
-    /// kind, one that does not load as `wanted`.
+    /// The node of `key`, which is added and started if it is not in the graph. If the asset does
+    /// not load as the type `wanted`, the error is its kind.
     pub fn request(
         &mut self,
         core: &Arc<Core>,
@@ -70,7 +70,7 @@ impl Graph {
 
     fn check_type(&self, content: &Content, wanted: Option<TypeId>) -> Result<(), Kind> {
         match wanted.zip(self.loader(content.kind)) {
-            Some((wanted, loader)) if wanted != loader.makes => Err(content.kind),
+            Some((wanted, loader)) if wanted != loader.value_type => Err(content.kind),
             _ => Ok(()),
         }
     }
@@ -90,12 +90,13 @@ impl Graph {
     }
 
     /// Asks for waiters to be woken when the node is ready or has failed.
-    pub fn watch(&mut self, id: WeakId) {
+    pub fn wake_when_finished(&mut self, id: WeakId) {
         if let Some(node) = self.nodes.get_mut(id) {
             node.awaited = true;
         }
     }
 
+    /// Starts a failed node again, and with it those of its dependencies that failed.
     pub fn retry(&mut self, core: &Arc<Core>, id: WeakId) {
         if self.nodes.get(id).is_some_and(Node::has_failed) {
             self.nodes[id.index].retrying = true;
@@ -104,6 +105,7 @@ impl Graph {
         }
     }
 
+    /// Adds a node that has not been started.
     pub(super) fn insert(
         &mut self,
         core: &Arc<Core>,
@@ -126,15 +128,17 @@ impl Graph {
     /// Begins an attempt to load the node from its content, abandoning any that is under way.
     pub(super) fn start(&mut self, index: u32) {
         let node = &mut self.nodes[index];
+        // A running loader cannot be stopped, so `finish_job` starts the node when it returns.
         if node.phase == Phase::Loading {
-            node.outdated = true;
+            node.result_is_stale = true;
             return;
         }
-        node.behind = false;
+        // Forget the result of the last attempt.
+        node.reload_failed = false;
         let mut content = node.slot.content.write();
-        self.trash.extend(content.staged.take());
+        self.deferred_drops.extend(content.staged.take());
         content.error = None;
-        if !node.live {
+        if !node.has_value {
             content.kind = node.content.kind;
         }
         drop(content);
@@ -142,10 +146,12 @@ impl Graph {
             node.requested_at = node.slot.core.now();
             self.totals.begin(node.content.len);
         }
+        // The edges are read anew, since the content may have changed. The old edges keep their
+        // targets loaded meanwhile, but no longer block the node.
         self.unexpanded.push_back(node.slot.weak);
         node.blockers = 0;
         let needs = take(&mut node.needs);
-        node.retired.extend(&needs);
+        node.previous_needs.extend(&needs);
         for target in needs {
             let link = self.nodes[target].dependents.get_mut(&index);
             link.expect("an edge has two ends").awaited = false;
@@ -179,6 +185,7 @@ impl Graph {
         }
     }
 
+    /// Adds an edge to each asset that the node needs.
     fn request_needs(&mut self, core: &Arc<Core>, index: u32) -> Result<()> {
         let node = &self.nodes[index];
         if node.content.has_kind() && self.loader(node.content.kind).is_none() {
@@ -202,9 +209,9 @@ impl Graph {
                 }
                 Ok(())
             }
-            Origin::Made(made) => {
-                let made = made.clone();
-                let mut needs = made.needs.iter();
+            Origin::GameBlob(game_blob) => {
+                let game_blob = game_blob.clone();
+                let mut needs = game_blob.needs.iter();
                 needs.try_for_each(|&id| self.request_need(core, index, id, None))
             }
             Origin::Missing | Origin::Value => {
@@ -216,6 +223,8 @@ impl Graph {
         }
     }
 
+    /// Adds one edge, and its target if that is new. `hint` is the target's position in the
+    /// dependent's own build, which spares a search of that index.
     fn request_need(
         &mut self,
         core: &Arc<Core>,
@@ -223,6 +232,7 @@ impl Graph {
         id: AssetId,
         hint: Option<(&Archive, u32)>,
     ) -> Result<()> {
+        // Find the target or add it. A retry also restarts a target that has failed.
         let priority = self.priority(dependent);
         let retrying = self.nodes[dependent].retrying;
         let (target, start) = match self.by_id.get(&id) {
@@ -237,6 +247,7 @@ impl Graph {
             self.start(target);
         }
 
+        // A failed target fails the dependent, and a pending one blocks it.
         let node = &mut self.nodes[target];
         if node.phase == Phase::Failed {
             let cause = node.slot.error().unwrap_or_else(Error::closed);
@@ -246,8 +257,9 @@ impl Graph {
         link.count += 1;
         let blocks = node.phase.is_pending() && !link.awaited;
         link.awaited |= blocks;
+        // Only an edge to a node that is waiting already can close a cycle.
         if node.phase == Phase::Waiting || target == dependent {
-            self.suspects.push(self.nodes[dependent].slot.weak);
+            self.cycle_candidates.push(self.nodes[dependent].slot.weak);
         }
         self.nodes[dependent].blockers += u32::from(blocks);
         self.nodes[dependent].needs.push(target);
@@ -255,7 +267,8 @@ impl Graph {
         Ok(())
     }
 
-    pub(super) fn begin_job(&mut self, index: u32) -> Option<Job> {
+    /// Copies out what a worker needs to run the loader of a queued node.
+    pub(super) fn begin_job(&mut self, index: u32) -> Option<LoadJob> {
         let node = &self.nodes[index];
         let found = node.content.stored().zip(self.loader(node.content.kind));
         let Some(((stored, hash), loader)) = found else {
@@ -263,7 +276,7 @@ impl Graph {
             return None;
         };
         let needs = node.needs.iter();
-        let job = Job {
+        let job = LoadJob {
             slot: node.slot.clone(),
             loader: loader.clone(),
             stored,
@@ -280,14 +293,17 @@ impl Graph {
     pub fn finish_job(&mut self, id: WeakId, result: Result<Loaded>) {
         let index = id.index;
         let Some(node) = self.nodes.get_mut(id) else {
-            return self.trash.extend(result.map(|loaded| loaded.value));
+            return self
+                .deferred_drops
+                .extend(result.map(|loaded| loaded.value));
         };
+        // Its last handle may have been dropped while the loader ran.
         self.orphans.push(id);
-        if take(&mut node.outdated) {
-            self.trash.extend(result.map(|loaded| loaded.value));
-            node.phase = Phase::Queued;
-            self.in_phase[Phase::Loading as usize] -= 1;
-            self.in_phase[Phase::Queued as usize] += 1;
+        if take(&mut node.result_is_stale) {
+            self.deferred_drops
+                .extend(result.map(|loaded| loaded.value));
+            // `start` leaves a node alone while it is `Loading`.
+            self.set_phase(index, Phase::Queued);
             return self.start(index);
         }
         let Loaded { value, attachments } = match result {
@@ -296,42 +312,47 @@ impl Graph {
         };
         node.slot.content.write().staged = Some(value);
         let Attachments {
-            gates,
+            uploads,
             readers,
             derived,
         } = &attachments;
-        let is_plain = gates.is_empty() && readers.is_empty() && !derived;
+        // Most assets have no attachments, and their nodes need no allocation for them.
+        let is_plain = uploads.is_empty() && readers.is_empty() && !derived;
         node.attachments = (!is_plain).then(|| Box::new(attachments));
+        // A new build with the same blob may have been mounted while the loader ran.
         self.rebind_readers(index);
-        if !self.pass_gates(index) {
+        if !self.finish_if_uploaded(index) {
             self.set_phase(index, Phase::Uploading);
             self.uploading.push(id);
         }
     }
 
-    /// Lets on the nodes whose uploads have ended.
+    /// Marks each node ready, or failed, once its uploads have finished.
     #[cfg(feature = "gpu")]
     pub fn poll_uploads(&mut self) {
         let mut uploading = take(&mut self.uploading);
         uploading.retain(|&id| {
             let waits = |node: &Node| node.phase == Phase::Uploading;
-            self.nodes.get(id).is_some_and(waits) && !self.pass_gates(id.index)
+            self.nodes.get(id).is_some_and(waits) && !self.finish_if_uploaded(id.index)
         });
         self.uploading = uploading;
     }
 
-    /// Ends the node's attempt, unless an upload is still under way.
-    fn pass_gates(&mut self, index: u32) -> bool {
+    /// Ends the node's attempt unless an upload is still under way. Returns whether it ended.
+    fn finish_if_uploaded(&mut self, index: u32) -> bool {
         let node = &mut self.nodes[index];
-        let gates = node.attachments.iter().flat_map(|left| &left.gates);
+        let uploads = node
+            .attachments
+            .iter()
+            .flat_map(|attachments| &attachments.uploads);
         // A reloaded texture waits for all its mips, or the picture would blur for a moment.
-        let mut polls = gates.map(|gate| gate.poll(node.live));
+        let mut polls = uploads.map(|upload| upload.poll(node.has_value));
         let unfinished = polls.find(|poll| !matches!(poll, Poll::Ready(Ok(()))));
         if matches!(unfinished, Some(Poll::Pending)) {
             return false;
         }
         if let Some(attachments) = &mut node.attachments {
-            attachments.gates.clear();
+            attachments.uploads.clear();
         }
         match unfinished {
             Some(Poll::Ready(Err(error))) => self.fail(index, error),
@@ -340,11 +361,13 @@ impl Graph {
         true
     }
 
+    /// Ends the node's attempt in success. A first value is published at once, and a reload is
+    /// staged.
     fn succeed(&mut self, index: u32) {
         let node = &self.nodes[index];
         let latency = node.slot.core.now().saturating_sub(node.requested_at);
         self.totals.succeed(node.content.len, latency);
-        if node.live {
+        if node.has_value {
             self.staged.push(node.slot.weak);
             self.set_phase(index, Phase::Staged);
         } else {
@@ -353,20 +376,21 @@ impl Graph {
         self.unblock_dependents(index);
     }
 
-    /// Shows the staged value to handles.
+    /// Makes the staged value the one that handles see.
     pub(super) fn publish(&mut self, index: u32) {
         let node = &mut self.nodes[index];
         let mut content = node.slot.content.write();
         let value = content.staged.take();
-        self.trash
+        self.deferred_drops
             .extend(std::mem::replace(&mut content.value, value));
         (content.kind, content.error) = (node.content.kind, None);
         drop(content);
-        node.behind = false;
+        node.reload_failed = false;
+        // Count the new value in place of the old one, and let caches know of the change.
         let resident = (node.content.kind, node.content.len);
         let before = std::mem::replace(&mut node.resident, resident);
         self.totals.add(resident);
-        let change = if node.live {
+        let change = if node.has_value {
             self.totals.remove(before);
             node.slot.version.fetch_add(1, Release);
             node.slot.core.reloads.fetch_add(1, Release);
@@ -375,13 +399,15 @@ impl Graph {
             Change::Loaded
         };
         node.slot.core.revision.fetch_add(1, Release);
-        let retired = take(&mut node.retired);
+        // The old value is gone, so what only it needed can go too.
+        let previous_needs = take(&mut node.previous_needs);
         self.set_phase(index, Phase::Ready);
-        self.nodes[index].live = true;
-        self.unlink(index, retired);
+        self.nodes[index].has_value = true;
+        self.unlink(index, previous_needs);
         self.emit(index, change);
     }
 
+    /// Queues each dependent for which this node was the last that it waited for.
     fn unblock_dependents(&mut self, index: u32) {
         let mut dependents = take(&mut self.nodes[index].dependents);
         for (&dependent, link) in &mut dependents {
@@ -403,25 +429,28 @@ impl Graph {
             if !node.phase.is_pending() {
                 continue;
             }
+            // Give up what this attempt has gathered.
             let error = error.of_asset(node.slot.name());
             self.totals.end(node.content.len);
-            self.trash.extend(node.slot.content.write().staged.take());
+            self.deferred_drops
+                .extend(node.slot.content.write().staged.take());
             self.orphans.push(node.slot.weak);
             node.blockers = 0;
-            let (needs, retired) = (take(&mut node.needs), take(&mut node.retired));
+            let (needs, previous_needs) = (take(&mut node.needs), take(&mut node.previous_needs));
             self.unlink(index, needs);
 
             let node = &mut self.nodes[index];
-            if node.live {
-                // It keeps its last good value, which is good enough for its dependents too.
-                (node.needs, node.behind) = (retired, true);
+            if node.has_value {
+                // A failed reload keeps its last good value, so its dependents can go on with that.
+                (node.needs, node.reload_failed) = (previous_needs, true);
                 self.set_phase(index, Phase::Ready);
                 self.emit(index, Change::ReloadFailed(error));
                 self.unblock_dependents(index);
                 continue;
             }
+            // A node with no value fails every dependent that waits for it.
             node.slot.content.write().error = Some(error.clone());
-            self.unlink(index, retired);
+            self.unlink(index, previous_needs);
             self.set_phase(index, Phase::Failed);
             let dependents = self.nodes[index].dependents.iter();
             for (&dependent, _) in dependents.filter(|(_, link)| link.awaited) {

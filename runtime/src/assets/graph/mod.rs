@@ -1,8 +1,21 @@
 //! The graph of live assets, behind one lock.
 //!
-//! An asset passes through the [`Phase`]s in order. Nothing here recurses, reads a pack or runs a
-//! game's code: walks use explicit stacks, and values are put in `trash` to be dropped after the
-//! lock is released, since a value may hold handles and dropping a handle takes the lock.
+//! Each asset is a node, with an edge to each asset that it needs. A node passes through the
+//! [`Phase`]s in order: its edges are read from the index, it waits for their targets, a worker
+//! runs its loader, and its value is published once any upload has finished.
+//!
+//! | Module | Does |
+//! |---|---|
+//! | `load` | Takes a node from its request to ready or failed |
+//! | `queue` | Passes priorities down the edges, and hands workers the most urgent work |
+//! | `cycle` | Fails nodes that wait for each other |
+//! | `reload` | Restarts the nodes that a new build changes, and swaps their values together |
+//! | `unload` | Cancels and unloads the nodes that nothing refers to |
+//! | `report` | Counts progress and statistics |
+//!
+//! Nothing here recurses, reads a pack or runs a game's code. Walks use explicit stacks, because a
+//! chain of assets can be of any length. Values go into `deferred_drops` and are dropped after the
+//! lock is released, because a value may hold handles, and dropping a handle takes the lock.
 
 mod cycle;
 mod load;
@@ -22,8 +35,8 @@ use std::{
 use lodestone_formats::{AssetId, Kind};
 
 pub(crate) use self::{
-    load::{Job, Loaded},
-    node::{Content, Made},
+    load::{LoadJob, Loaded},
+    node::{Content, GameBlob},
     queue::Work,
 };
 use self::{
@@ -48,14 +61,16 @@ pub(crate) struct Graph {
     in_phase: [usize; Phase::COUNT],
     /// Nodes whose dependencies have yet to be requested.
     unexpanded: VecDeque<WeakId>,
-    /// Nodes that may have closed a cycle.
-    suspects: Vec<WeakId>,
+    /// Nodes that have added an edge to a waiting node, which may have closed a cycle.
+    cycle_candidates: Vec<WeakId>,
     queue: Queue,
+    /// Nodes whose loaders have returned, and whose uploads have not finished.
     uploading: Vec<WeakId>,
-    /// Reloads that wait for the rest of theirs.
+    /// Reloaded nodes whose new values wait until every reload has finished.
     staged: Vec<WeakId>,
     /// How many nodes have a value and are loading another.
     reloading: usize,
+    /// Values from [`Assets::replace`](crate::Assets::replace), for the next update.
     replacements: Vec<(WeakId, Value)>,
     /// Nodes that may have lost their last reference.
     orphans: Vec<WeakId>,
@@ -63,20 +78,25 @@ pub(crate) struct Graph {
     unused: BinaryHeap<Reverse<(u64, WeakId)>>,
     totals: Totals,
     pub events: Vec<Event>,
-    pub trash: Vec<Value>,
+    /// Values to drop once the lock has been released.
+    pub deferred_drops: Vec<Value>,
     /// A node that a thread waits for has finished.
     pub wake_waiters: bool,
+    /// The number of threads that are blocked in `wait` or `settle`.
     pub waiters: usize,
     pub idle_workers: usize,
     /// Idle workers that have been notified and have yet to wake.
     pub waking_workers: usize,
+    /// The last [`Assets`](crate::Assets) has been dropped.
     pub closed: bool,
 }
 
 impl Graph {
     pub fn register(&mut self, kind: Kind, loader: Loader) {
         match self.loaders.iter_mut().find(|(known, _)| *known == kind) {
-            Some((_, old)) => self.trash.push(Arc::new(std::mem::replace(old, loader))),
+            Some((_, old)) => self
+                .deferred_drops
+                .push(Arc::new(std::mem::replace(old, loader))),
             None => self.loaders.push((kind, loader)),
         }
     }
@@ -91,17 +111,18 @@ impl Graph {
         self.pending() == 0 && self.queue.unfinished_tasks == 0
     }
 
-    /// Whether, besides, no value waits to be swapped in.
+    /// Whether the graph is idle, and no value waits to be swapped in.
     pub fn is_settled(&self) -> bool {
         self.is_idle() && self.count(Phase::Staged) == 0 && self.replacements.is_empty()
     }
 
-    /// Restores the graph's invariants before the lock is released.
-    pub fn tidy(&mut self) {
+    /// Cancels what has lost its last reference and breaks cycles. It runs before each release of
+    /// the lock.
+    pub fn restore_invariants(&mut self) {
         self.collect_orphans();
         // When only waiting nodes are left, they wait for each other. A game that keeps the workers
         // busy has its cycles found by the next update instead.
-        if !self.suspects.is_empty() && self.count(Phase::Waiting) == self.pending() {
+        if !self.cycle_candidates.is_empty() && self.count(Phase::Waiting) == self.pending() {
             self.break_cycles();
             self.collect_orphans();
         }
@@ -115,12 +136,14 @@ impl Graph {
         self.in_phase[..Phase::Staged as usize].iter().sum()
     }
 
+    /// Moves a node to `phase`, and updates the counts and the state that its handles see.
     fn set_phase(&mut self, index: u32, phase: Phase) {
         let node = &mut self.nodes[index];
         let before = std::mem::replace(&mut node.phase, phase);
         self.in_phase[before as usize] -= 1;
         self.in_phase[phase as usize] += 1;
-        if node.live {
+        // During a reload, handles go on seeing the old value as ready.
+        if node.has_value {
             self.reloading += usize::from(phase.is_pending());
             self.reloading -= usize::from(before.is_pending());
             return;
@@ -137,7 +160,8 @@ impl Graph {
         }
     }
 
-    /// Tells a ready asset's users. One that waits for the upload fails through its gate instead.
+    /// Reports the failed upload of a ready asset. An asset that still waits for its upload fails
+    /// in [`Graph::poll_uploads`] instead.
     #[cfg(feature = "gpu")]
     pub fn report_failed_upload(&mut self, asset: WeakId, error: crate::Error) {
         if self
@@ -160,7 +184,7 @@ impl Graph {
     }
 }
 
-/// Ids are hashes already.
+/// Takes the first bytes of an id as its hash, since an id is a hash already.
 #[derive(Default)]
 struct IdHasher(u64);
 

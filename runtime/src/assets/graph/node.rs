@@ -11,7 +11,7 @@ use lodestone_formats::{AssetId, BlobHash, Bytes, EdgeKind, Kind};
 
 use crate::{
     Priority, Result, WeakId,
-    archive::{Packed, Stored},
+    archive::{BlobSource, BuildAsset},
     assets::{context::Attachments, slot::Slot},
 };
 
@@ -22,10 +22,13 @@ pub(super) enum Phase {
     Unexpanded,
     /// Some of its dependencies are not ready.
     Waiting,
+    /// It waits for a worker.
     Queued,
+    /// A worker is running its loader.
     Loading,
+    /// Its value waits for an upload to the GPU.
     Uploading,
-    /// A reload that waits for the others, to be swapped in together.
+    /// Its new value waits for the other reloads, so that all are swapped in together.
     Staged,
     Ready,
     Failed,
@@ -34,6 +37,7 @@ pub(super) enum Phase {
 impl Phase {
     pub const COUNT: usize = Self::Failed as usize + 1;
 
+    /// Whether an attempt is under way.
     pub fn is_pending(self) -> bool {
         self < Self::Staged
     }
@@ -51,14 +55,15 @@ pub(crate) struct Content {
 pub(crate) enum Origin {
     /// No build has it.
     Missing,
-    Packed(Packed),
+    Packed(BuildAsset),
     /// A blob from the game.
-    Made(Arc<Made>),
+    GameBlob(Arc<GameBlob>),
     /// A finished value from the game.
     Value,
 }
 
-pub(crate) struct Made {
+/// A blob from [`Assets::add_blob`](crate::Assets::add_blob).
+pub(crate) struct GameBlob {
     pub bytes: Bytes,
     pub hash: BlobHash,
     pub needs: Vec<AssetId>,
@@ -75,16 +80,16 @@ impl Content {
         }
     }
 
-    pub fn made(kind: Kind, made: Made) -> Self {
+    pub fn game_blob(kind: Kind, game_blob: GameBlob) -> Self {
         Self {
             kind,
-            len: made.bytes.len() as u64,
-            origin: Origin::Made(Arc::new(made)),
+            len: game_blob.bytes.len() as u64,
+            origin: Origin::GameBlob(Arc::new(game_blob)),
         }
     }
 
     /// The content of what [`Mounts::find`](crate::archive::Mounts::find) found, and its name.
-    pub fn found(packed: Option<Packed>) -> (Self, Option<Box<str>>) {
+    pub fn found(packed: Option<BuildAsset>) -> (Self, Option<Box<str>>) {
         // A damaged record fails again, with its error, when the node is expanded.
         let entry = packed.as_ref().and_then(|packed| packed.entry().ok());
         let (kind, len) = entry.map_or((Self::NO_KIND, 0), |entry| (entry.kind, entry.len));
@@ -97,30 +102,32 @@ impl Content {
         self.kind != Self::NO_KIND
     }
 
-    pub fn stored(&self) -> Option<(Stored, BlobHash)> {
+    pub fn stored(&self) -> Option<(BlobSource, BlobHash)> {
         match &self.origin {
             Origin::Packed(packed) => {
-                Some((Stored::Packed(packed.clone()), packed.blob().ok()?.hash))
+                Some((BlobSource::Packed(packed.clone()), packed.blob().ok()?.hash))
             }
-            Origin::Made(made) => Some((Stored::Memory(made.bytes.clone()), made.hash)),
+            Origin::GameBlob(game_blob) => {
+                Some((BlobSource::Memory(game_blob.bytes.clone()), game_blob.hash))
+            }
             Origin::Missing | Origin::Value => None,
         }
     }
 }
 
 /// Whether loading from `a` and from `b` gives the same asset.
-pub(super) fn is_same_asset(a: &Packed, b: &Packed) -> Result<bool> {
-    let needs = |packed: &Packed| packed.targets(EdgeKind::Needed);
+pub(super) fn is_same_asset(a: &BuildAsset, b: &BuildAsset) -> Result<bool> {
+    let needs = |packed: &BuildAsset| packed.targets(EdgeKind::Needed);
     let (first, second) = (a.entry()?, b.entry()?);
     Ok(first.hash == second.hash && first.kind == second.kind && needs(a)? == needs(b)?)
 }
 
 /// An edge, as its target sees it.
 #[derive(Default)]
-pub(super) struct Link {
-    /// How often the dependent lists the target, in `needs` and `retired`.
+pub(super) struct BackEdge {
+    /// How often the dependent lists the target, in `needs` and `previous_needs`.
     pub count: u32,
-    /// The dependent is `Waiting`, and for this.
+    /// The dependent counts the target among its `blockers`.
     pub awaited: bool,
 }
 
@@ -128,30 +135,33 @@ pub(super) struct Node {
     pub slot: Arc<Slot>,
     pub content: Content,
     pub phase: Phase,
-    /// Handles see a value. While `phase` is pending too, this is a reload.
-    pub live: bool,
+    /// Handles see a value. If `phase` is pending too, the node is being reloaded.
+    pub has_value: bool,
     /// The kind and length of that value's blob.
     pub resident: (Kind, u64),
+    /// The targets of its edges in the latest attempt.
     pub needs: Vec<u32>,
-    /// What earlier attempts needed, kept until this one ends.
-    pub retired: Vec<u32>,
-    pub dependents: BTreeMap<u32, Link>,
+    /// The targets of earlier attempts. They are kept until this attempt ends, because the old
+    /// value uses them and the new one probably will.
+    pub previous_needs: Vec<u32>,
+    pub dependents: BTreeMap<u32, BackEdge>,
     /// How many of `needs` are not ready.
     pub blockers: u32,
+    /// The priority that the game asked for, if it holds the asset itself.
     pub own_priority: Option<Priority>,
-    /// Tells its entry in the queue from outdated ones.
+    /// The ticket of its latest entry in the queue. Entries with another ticket are skipped.
     pub ticket: u64,
     pub requested_at: u64,
     pub attachments: Option<Box<Attachments>>,
     /// The places in the game that asked for it, each with a count of its handles.
-    pub sites: Vec<(&'static Location<'static>, Weak<()>)>,
+    pub call_sites: Vec<(&'static Location<'static>, Weak<()>)>,
     pub pinned: bool,
     /// It has an entry in the graph's `unused`.
     pub in_grace: bool,
-    /// Its content changed while its loader ran, so the result is of no use.
-    pub outdated: bool,
+    /// Its content changed while its loader ran, so the loader's result must be thrown away.
+    pub result_is_stale: bool,
     /// Its last reload failed, so its value is older than its content.
-    pub behind: bool,
+    pub reload_failed: bool,
     /// This attempt also retries dependencies that have failed.
     pub retrying: bool,
     /// A thread waits for it.
@@ -166,20 +176,20 @@ impl Node {
             resident: (content.kind, 0),
             content,
             phase: Phase::Failed,
-            live: false,
+            has_value: false,
             needs: Vec::new(),
-            retired: Vec::new(),
+            previous_needs: Vec::new(),
             dependents: BTreeMap::new(),
             blockers: 0,
             own_priority: None,
             ticket: 0,
             requested_at: 0,
             attachments: None,
-            sites: Vec::new(),
+            call_sites: Vec::new(),
             pinned: false,
             in_grace: false,
-            outdated: false,
-            behind: false,
+            result_is_stale: false,
+            reload_failed: false,
             retrying: false,
             awaited: false,
         }
@@ -191,56 +201,61 @@ impl Node {
 
     /// Whether its last attempt failed, with or without a value to keep.
     pub fn has_failed(&self) -> bool {
-        self.phase == Phase::Failed || self.behind
+        self.phase == Phase::Failed || self.reload_failed
     }
 
+    /// Whether its value was computed from its dependencies' values, and must be reloaded with
+    /// them.
     pub fn is_derived(&self) -> bool {
-        self.attachments.as_ref().is_some_and(|left| left.derived)
+        self.attachments
+            .as_ref()
+            .is_some_and(|attachments| attachments.derived)
     }
 
     /// The counter for handles that are made at `location`.
     pub fn site(&mut self, location: &'static Location<'static>) -> Arc<()> {
-        self.sites.retain(|(_, count)| count.strong_count() > 0);
-        let known = self.sites.iter().find(|(site, _)| *site == location);
+        self.call_sites
+            .retain(|(_, count)| count.strong_count() > 0);
+        let known = self.call_sites.iter().find(|(site, _)| *site == location);
         known
             .and_then(|(_, count)| count.upgrade())
             .unwrap_or_else(|| {
                 let count = Arc::new(());
-                self.sites.reserve_exact(1);
-                self.sites.push((location, Arc::downgrade(&count)));
+                self.call_sites.reserve_exact(1);
+                self.call_sites.push((location, Arc::downgrade(&count)));
                 count
             })
     }
 }
 
-/// Nodes by index. Indexing a vacant place is a bug in the graph; ids from outside go through `get`.
+/// Nodes by index. Indexing a vacant one is a bug in the graph; ids from outside go through `get`.
 #[derive(Default)]
 pub(super) struct Nodes {
-    places: Vec<Option<Box<Node>>>,
-    /// Of each place's last tenant. Checking an id here spares two cache misses.
+    nodes: Vec<Option<Box<Node>>>,
+    /// The generation of the last node at each index. Checking an id here spares two cache misses.
     generations: Vec<u32>,
-    /// The id that each vacant place will be given next.
+    /// The id that each vacant index will be given next.
     vacant: Vec<WeakId>,
 }
 
 impl Nodes {
     pub fn insert(&mut self, make: impl FnOnce(WeakId) -> Node) -> u32 {
         let id = self.vacant.pop().unwrap_or_else(|| {
-            self.places.push(None);
+            self.nodes.push(None);
             self.generations.push(0);
             WeakId {
-                index: (self.places.len() - 1) as u32,
+                index: (self.nodes.len() - 1) as u32,
                 generation: 0,
             }
         });
         self.generations[id.index as usize] = id.generation;
-        self.places[id.index as usize] = Some(Box::new(make(id)));
+        self.nodes[id.index as usize] = Some(Box::new(make(id)));
         id.index
     }
 
     pub fn remove(&mut self, index: u32) -> Box<Node> {
-        let node = self.places[index as usize].take().expect("a live node");
-        // A place that has used up its generations is never used again.
+        let node = self.nodes[index as usize].take().expect("a live node");
+        // An index that has used up its generations is never used again.
         if let Some(generation) = node.slot.weak.generation.checked_add(1) {
             self.vacant.push(WeakId { index, generation });
         }
@@ -248,17 +263,17 @@ impl Nodes {
     }
 
     pub fn get(&self, id: WeakId) -> Option<&Node> {
-        let node = self.places.get(id.index as usize)?.as_deref()?;
+        let node = self.nodes.get(id.index as usize)?.as_deref()?;
         (self.generations[id.index as usize] == id.generation).then_some(node)
     }
 
     pub fn get_mut(&mut self, id: WeakId) -> Option<&mut Node> {
-        let node = self.places.get_mut(id.index as usize)?.as_deref_mut()?;
+        let node = self.nodes.get_mut(id.index as usize)?.as_deref_mut()?;
         (self.generations[id.index as usize] == id.generation).then_some(node)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Node> {
-        self.places.iter().filter_map(Option::as_deref)
+        self.nodes.iter().filter_map(Option::as_deref)
     }
 }
 
@@ -266,12 +281,12 @@ impl Index<u32> for Nodes {
     type Output = Node;
 
     fn index(&self, index: u32) -> &Node {
-        self.places[index as usize].as_ref().expect("a live node")
+        self.nodes[index as usize].as_ref().expect("a live node")
     }
 }
 
 impl IndexMut<u32> for Nodes {
     fn index_mut(&mut self, index: u32) -> &mut Node {
-        self.places[index as usize].as_mut().expect("a live node")
+        self.nodes[index as usize].as_mut().expect("a live node")
     }
 }

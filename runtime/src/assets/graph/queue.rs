@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::{
-    Graph, Job,
+    Graph, LoadJob,
     node::{Nodes, Phase},
 };
 use crate::{Priority, WeakId, assets::Core};
@@ -16,16 +16,17 @@ use crate::{Priority, WeakId, assets::Core};
 pub(crate) type Task = Box<dyn FnOnce() + Send>;
 
 pub(crate) enum Work {
-    Load(Job),
+    Load(LoadJob),
     Task(Task),
 }
 
-/// The highest priority first, then the oldest ticket.
+/// The order of work: the highest priority first, and among equals the oldest ticket.
 type Rank = (Priority, Reverse<u64>);
 
 #[derive(Default)]
 pub(super) struct Queue {
-    /// A change of priority adds an entry and leaves the old one, whose ticket is then outdated.
+    /// A heap cannot move an entry. So a change of priority adds a new one, and the old one is
+    /// skipped when it comes up, because its ticket is no longer the node's.
     loads: BinaryHeap<(Rank, WeakId)>,
     tasks: BinaryHeap<RankedTask>,
     last_ticket: u64,
@@ -40,6 +41,7 @@ impl Queue {
     }
 }
 
+/// Whether an entry of the queue is the latest for a node that is still queued.
 fn is_current(nodes: &Nodes, &((_, Reverse(ticket)), id): &(Rank, WeakId)) -> bool {
     let node = nodes.get(id);
     node.is_some_and(|node| node.phase == Phase::Queued && node.ticket == ticket)
@@ -48,7 +50,7 @@ fn is_current(nodes: &Nodes, &((_, Reverse(ticket)), id): &(Rank, WeakId)) -> bo
 impl Graph {
     pub fn spawn(&mut self, priority: Priority, task: Task) {
         let rank = self.queue.rank(priority);
-        self.queue.tasks.push(RankedTask(rank, task));
+        self.queue.tasks.push(RankedTask { rank, run: task });
         self.queue.unfinished_tasks += 1;
     }
 
@@ -69,6 +71,7 @@ impl Graph {
         if self.count(Phase::Unexpanded) > 0 {
             return None;
         }
+        // Drop outdated entries, then take the better of the first load and the first task.
         let Queue { loads, tasks, .. } = &mut self.queue;
         while loads
             .peek()
@@ -76,19 +79,21 @@ impl Graph {
         {
             loads.pop();
         }
-        if tasks.peek().map(|task| task.0) > loads.peek().map(|load| load.0) {
-            return tasks.pop().map(|task| Work::Task(task.1));
+        if tasks.peek().map(|task| task.rank) > loads.peek().map(|&(rank, _)| rank) {
+            return tasks.pop().map(|task| Work::Task(task.run));
         }
         let (_, id) = loads.pop()?;
         self.begin_job(id.index).map(Work::Load)
     }
 
+    /// Puts the node into the queue at its present priority.
     pub(super) fn enqueue(&mut self, index: u32) {
         self.set_phase(index, Phase::Queued);
         let rank = self.queue.rank(self.priority(index));
         let node = &mut self.nodes[index];
-        node.ticket = rank.1.0;
+        node.ticket = self.queue.last_ticket;
         self.queue.loads.push((rank, node.slot.weak));
+        // A game that changes priorities every frame must not grow the heap without limit.
         if self.queue.loads.len() > 2 * self.count(Phase::Queued) + 1024 {
             self.queue
                 .loads
@@ -104,7 +109,7 @@ impl Graph {
         if let Some(node) = self.nodes.get_mut(id) {
             node.own_priority = Some(priority);
             self.raise_priority(id.index, priority);
-            self.relax_priority(id.index);
+            self.lower_priority(id.index);
         }
     }
 
@@ -119,14 +124,15 @@ impl Graph {
         }
     }
 
-    /// Lowers the node and all that it needs to what is still asked of each.
-    pub(super) fn relax_priority(&mut self, index: u32) {
+    /// Lowers the node, and all that it needs, to the highest priority that is still asked of each.
+    pub(super) fn lower_priority(&mut self, index: u32) {
         let (mut next, mut stack) = (Some(index), Vec::new());
         while let Some(index) = next {
             let (node, current) = (&self.nodes[index], self.priority(index));
             let inherited = node.dependents.keys().map(|&node| self.priority(node));
             let mut claims = node.own_priority.into_iter().chain(inherited);
-            // Stopping at the first equal claim keeps a texture with many users cheap.
+            // If any claim is as high as the current priority, nothing changes. Stopping at the
+            // first such claim keeps a texture with many users cheap.
             let highest = claims.try_fold(None, |highest, claim| {
                 (claim < current).then(|| Some(claim).max(highest))
             });
@@ -137,22 +143,27 @@ impl Graph {
         }
     }
 
+    /// Sets one node's priority, and adds the nodes that inherit it to `affected`.
     fn apply_priority(&mut self, index: u32, priority: Priority, affected: &mut Vec<u32>) {
         let node = &self.nodes[index];
         node.slot.priority.store(priority.0, Relaxed);
         node.slot.core.priority_changes.fetch_add(1, Relaxed);
-        affected.extend(node.needs.iter().chain(&node.retired));
+        affected.extend(node.needs.iter().chain(&node.previous_needs));
         if node.phase == Phase::Queued {
             self.enqueue(index);
         }
     }
 }
 
-struct RankedTask(Rank, Task);
+/// A task that is ordered by its rank alone.
+struct RankedTask {
+    rank: Rank,
+    run: Task,
+}
 
 impl Ord for RankedTask {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.0.cmp(&other.0)
+        self.rank.cmp(&other.rank)
     }
 }
 
@@ -164,7 +175,7 @@ impl PartialOrd for RankedTask {
 
 impl PartialEq for RankedTask {
     fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
+        self.rank == other.rank
     }
 }
 

@@ -25,9 +25,9 @@ use crate::{
 impl Graph {
     /// Switches to other builds, and restarts every node that they change or may repair.
     pub fn set_mounts(&mut self, mounts: Mounts) {
-        // Unmapping the old builds can take a while, so not under the lock.
+        // Unmapping the old builds can take a while, so it is done after the lock is released.
         let before = std::mem::replace(&mut self.mounts, Arc::new(mounts));
-        self.trash.push(before);
+        self.deferred_drops.push(before);
         let indexes: Vec<u32> = self.nodes.iter().map(|node| node.slot.weak.index).collect();
         let changed = indexes.into_iter().filter(|&index| self.relocate(index));
         let changed = changed.collect();
@@ -40,14 +40,19 @@ impl Graph {
         let failed = node.has_failed();
         let found = self.mounts.find(node.slot.id);
         let same = match (&node.content.origin, &found) {
-            (Origin::Made(_) | Origin::Value, _) => return failed,
+            (Origin::GameBlob(_) | Origin::Value, _) => return failed,
             (Origin::Missing, None) => return false,
             (Origin::Packed(old), Some(new)) => is_same_asset(old, new).unwrap_or(false),
             _ => false,
         };
-        if found.is_none() && node.live {
-            // A part that was renamed goes with the model that needed it, and is no failure.
-            let is_asked_for = node.sites.iter().any(|(_, count)| count.strong_count() > 0);
+        if found.is_none() && node.has_value {
+            // A part that the new build has renamed is held only by its old model, and is unloaded
+            // with it. That is no failure, so it is reported only if the game holds the part
+            // itself.
+            let is_asked_for = node
+                .call_sites
+                .iter()
+                .any(|(_, count)| count.strong_count() > 0);
             if !is_asked_for && !node.phase.is_pending() {
                 node.content.origin = Origin::Missing;
                 return false;
@@ -61,7 +66,7 @@ impl Graph {
         if same {
             self.rebind_readers(index);
         } else if let Some(attachments) = &mut self.nodes[index].attachments {
-            // They belong to the old value, and stay with the old build.
+            // These readers belong to the old value, so they go on reading the old build.
             attachments.readers.clear();
         }
         failed || !same
@@ -82,10 +87,13 @@ impl Graph {
     /// Points the readers that the node's value holds at the node's present content.
     pub(super) fn rebind_readers(&self, index: u32) {
         let node = &self.nodes[index];
-        let readers = node.attachments.iter().flat_map(|left| &left.readers);
-        for place in readers.filter_map(|place| place.upgrade()) {
+        let readers = node
+            .attachments
+            .iter()
+            .flat_map(|attachments| &attachments.readers);
+        for source in readers.filter_map(|source| source.upgrade()) {
             if let Some((stored, _)) = node.content.stored() {
-                *place.write() = stored;
+                *source.write() = stored;
             }
         }
     }
@@ -110,10 +118,11 @@ impl Graph {
         }
     }
 
+    /// The dependents that must load again when this node's value changes.
     fn derived_dependents(&self, index: u32) -> impl Iterator<Item = u32> {
         let dependents = self.nodes[index].dependents.keys().copied();
         dependents.filter(|&dependent| {
-            // One that has yet to finish may be reading the old value now, or be about to.
+            // A dependent that has yet to finish may be reading the old value now, or be about to.
             let node = &self.nodes[dependent];
             node.is_derived()
                 || matches!(node.phase, Phase::Waiting | Phase::Queued | Phase::Loading)
@@ -158,16 +167,22 @@ impl Graph {
         index
     }
 
-    /// The kind that loads as the type `made`, unless `key` is live as another type.
-    pub fn kind_for(&self, key: Key<'_>, made: TypeId) -> Result<Option<Kind>, Kind> {
+    /// The kind whose loader makes `value_type`, if there is one. If `key` is live as another type,
+    /// the error is its kind.
+    pub fn kind_for(&self, key: Key<'_>, value_type: TypeId) -> Result<Option<Kind>, Kind> {
         let live = self.by_id.get(&key.id()).map(|&index| &self.nodes[index]);
         let live = live.map(|node| node.content.kind);
         if let Some(kind) = live
             && let Some(loader) = self.loader(kind)
         {
-            return (loader.makes == made).then_some(live).ok_or(kind);
+            return (loader.value_type == value_type)
+                .then_some(live)
+                .ok_or(kind);
         }
-        let found = self.loaders.iter().find(|(_, loader)| loader.makes == made);
+        let found = self
+            .loaders
+            .iter()
+            .find(|(_, loader)| loader.value_type == value_type);
         Ok(found.map(|(kind, _)| *kind))
     }
 
@@ -175,9 +190,10 @@ impl Graph {
         self.replacements.push((id, value));
     }
 
-    /// Swaps in the game's replacements, and the staged reloads if all are there.
+    /// Publishes the staged reloads once all have finished, and then the values from the game.
     pub fn swap(&mut self) {
         let mut swapped = VecDeque::new();
+        // Staged values appear together, so that no frame shows a new model with old textures.
         if self.reloading == 0 {
             for id in take(&mut self.staged) {
                 if self
@@ -192,8 +208,8 @@ impl Graph {
         }
         for (id, value) in take(&mut self.replacements) {
             match self.nodes.get(id) {
-                None => self.trash.push(value),
-                // The attempt that is under way would overwrite it.
+                None => self.deferred_drops.push(value),
+                // The attempt that is under way would overwrite the replacement, so that waits.
                 Some(node) if node.phase < Phase::Ready => self.replacements.push((id, value)),
                 Some(node) => {
                     node.slot.content.write().staged = Some(value);
@@ -204,16 +220,18 @@ impl Graph {
             }
         }
         if !swapped.is_empty() {
-            self.tell_dependents(swapped);
+            self.notify_dependents(swapped);
         }
     }
 
-    fn tell_dependents(&mut self, mut changed: VecDeque<u32>) {
-        let mut told: HashSet<u32> = changed.iter().copied().collect();
+    /// Sends one [`Change::DependencyReloaded`] to each node that needs a changed one, nearest
+    /// first.
+    fn notify_dependents(&mut self, mut changed: VecDeque<u32>) {
+        let mut notified: HashSet<u32> = changed.iter().copied().collect();
         while let Some(index) = changed.pop_front() {
             let dependents: Vec<u32> = self.nodes[index].dependents.keys().copied().collect();
             for dependent in dependents {
-                if self.nodes[dependent].live && told.insert(dependent) {
+                if self.nodes[dependent].has_value && notified.insert(dependent) {
                     self.emit(dependent, Change::DependencyReloaded);
                     changed.push_back(dependent);
                 }

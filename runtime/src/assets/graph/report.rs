@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{KindStats, LiveAsset, Progress, Requester, Stats, WeakId};
 
-/// Running sums, so that no report of every frame walks the graph.
+/// Running sums, so that the reports that a game asks for every frame need not walk the graph.
 #[derive(Default)]
 pub(super) struct Totals {
     progress: Progress,
@@ -78,7 +78,7 @@ impl Graph {
         while let Some(node) = stack.pop() {
             progress.total += 1;
             progress.total_bytes = progress.total_bytes.saturating_add(node.content.len);
-            if node.live || node.phase == Phase::Failed {
+            if node.has_value || node.phase == Phase::Failed {
                 progress.done += 1;
                 progress.done_bytes = progress.done_bytes.saturating_add(node.content.len);
             }
@@ -110,7 +110,7 @@ impl Graph {
 
     pub fn live_assets(&self) -> Vec<LiveAsset> {
         let describe = |node: &Node| {
-            let sites = node.sites.iter().map(|(location, count)| Requester {
+            let call_sites = node.call_sites.iter().map(|(location, count)| Requester {
                 location,
                 handles: count.strong_count(),
             });
@@ -123,7 +123,7 @@ impl Graph {
                 bytes: node.content.len,
                 state: node.slot.state(),
                 handles: node.slot.handles.load(Relaxed) as usize,
-                requesters: sites.filter(|site| site.handles > 0).collect(),
+                requesters: call_sites.filter(|site| site.handles > 0).collect(),
                 needed_by: dependents.map(|&node| self.nodes[node].slot.weak).collect(),
                 pinned: node.pinned,
                 last_used_frame: node.slot.last_used.load(Relaxed),

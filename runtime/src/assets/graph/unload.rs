@@ -14,7 +14,7 @@ use crate::{
 };
 
 impl Graph {
-    /// The node's last handle has been dropped.
+    /// Takes note that the last handle to the node has been dropped.
     pub fn release(&mut self, id: WeakId) {
         // Another thread may have asked for it again before we had the lock.
         if let Some(node) = self.nodes.get_mut(id)
@@ -22,7 +22,7 @@ impl Graph {
             && !node.pinned
         {
             node.own_priority = None;
-            self.relax_priority(id.index);
+            self.lower_priority(id.index);
             self.orphans.push(id);
         }
     }
@@ -47,7 +47,7 @@ impl Graph {
             }
         }
         for target in targets {
-            self.relax_priority(target);
+            self.lower_priority(target);
         }
     }
 
@@ -61,8 +61,9 @@ impl Graph {
             if node.is_referenced() || node.phase == Phase::Loading {
                 continue;
             }
-            if !node.live {
-                // What it had loaded so far may soon be asked for again.
+            if !node.has_value {
+                // What it has loaded so far may soon be asked for again, so that gets a full grace
+                // period.
                 let now = node.slot.core.now();
                 for &need in &self.nodes[id.index].needs {
                     self.nodes[need].slot.released_at.store(now, Relaxed);
@@ -76,9 +77,10 @@ impl Graph {
     }
 
     /// Unloads what was last released before `deadline`, dependents first. Returns whether it
-    /// unloaded anything: dropping the trash may then release more.
+    /// unloaded anything, in which case dropping those values may release more.
     pub fn unload_unused(&mut self, deadline: u64) -> bool {
-        // A scene that has just been asked for may be about to claim what the last one left.
+        // A scene that has just been asked for may need what the last scene left, and its edges are
+        // not known yet.
         if self.count(Phase::Unexpanded) > 0 {
             return false;
         }
@@ -91,6 +93,7 @@ impl Graph {
                 continue;
             };
             node.in_grace = false;
+            // It may have been used again since it was queued. If so, it starts over as an orphan.
             let is_due = node.slot.released_at.load(Relaxed) <= deadline;
             if is_due && !node.is_referenced() && node.phase != Phase::Loading {
                 node.slot.core.revision.fetch_add(1, Release);
@@ -105,24 +108,25 @@ impl Graph {
         unloaded
     }
 
+    /// Takes the node and its edges out of the graph.
     fn remove(&mut self, index: u32) {
         let node = &mut self.nodes[index];
         let mut needs = take(&mut node.needs);
-        needs.append(&mut node.retired);
+        needs.append(&mut node.previous_needs);
         self.unlink(index, needs);
         let node = self.nodes.remove(index);
         self.by_id.remove(&node.slot.id);
         self.in_phase[node.phase as usize] -= 1;
         if node.phase.is_pending() {
             self.totals.cancel(node.content.len);
-            self.reloading -= usize::from(node.live);
+            self.reloading -= usize::from(node.has_value);
         }
-        if node.live {
+        if node.has_value {
             self.totals.remove(node.resident);
         }
         let mut content = node.slot.content.write();
-        self.trash.extend(content.staged.take());
-        self.trash.extend(content.value.take());
+        self.deferred_drops.extend(content.staged.take());
+        self.deferred_drops.extend(content.value.take());
         node.slot.set_status(Status::Queued);
     }
 

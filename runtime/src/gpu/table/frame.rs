@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, sync::Arc};
 
-use super::{Entry, Fetch, Followups, Stage, Table};
+use super::{Fetch, Followups, Table, TableEntry, TransferStage};
 use crate::{
     Error, ErrorKind, Priority, Result,
     assets::catching_panics,
@@ -33,13 +33,13 @@ enum Urgency {
     Refining,
 }
 
-struct Turn {
+struct ActiveResource {
     urgency: Urgency,
     priority: Priority,
     resource: Arc<Resource>,
 }
 
-impl Entry {
+impl TableEntry {
     fn urgency(&self, resource: &Resource) -> Urgency {
         let ladder = resource.recipe.ladder();
         if ladder.is_some_and(|ladder| ladder.bytes(self.level) < self.bytes) {
@@ -54,7 +54,7 @@ impl Entry {
     /// The memory of a resource that cannot shrink, as far as it is known.
     fn fixed_bytes(&self) -> u64 {
         match &self.stage {
-            Stage::Prepared(transfer) => transfer.staged_bytes(),
+            TransferStage::Prepared(transfer) => transfer.staged_bytes(),
             _ => self.bytes.max(self.incoming.unwrap_or(0)),
         }
     }
@@ -63,11 +63,13 @@ impl Entry {
 impl Table {
     /// Gives every texture its level, if anything that decides them has changed.
     pub(super) fn plan(&mut self, priority_changes: u64) {
-        let reordered = std::mem::replace(&mut self.planned_priorities, priority_changes);
-        let reordered = self.is_short && reordered != priority_changes;
+        // Priorities decide levels only while memory is short.
+        let planned = std::mem::replace(&mut self.planned_priorities, priority_changes);
+        let reordered = self.is_over_budget && planned != priority_changes;
         if !std::mem::take(&mut self.plan_is_stale) && !reordered {
             return;
         }
+        // Add up what everything would take at the finest level that the device allows.
         let mut wanted = 0;
         let mut textures = Vec::new();
         for entry in self.entries.values() {
@@ -90,9 +92,10 @@ impl Table {
             })
         });
         let mut candidates: Vec<_> = candidates.collect();
-        self.is_short = wanted > self.memory_budget;
-        if self.is_short {
-            memory::shed(&mut candidates, wanted - self.memory_budget);
+        // Give up mips until that fits, and activate the textures whose level has changed.
+        self.is_over_budget = wanted > self.memory_budget;
+        if self.is_over_budget {
+            memory::drop_mips(&mut candidates, wanted - self.memory_budget);
         }
         for (resource, candidate) in textures.iter().zip(candidates) {
             if let Some(entry) = self.entries.get_mut(&resource.serial)
@@ -103,18 +106,22 @@ impl Table {
         }
     }
 
+    /// Uploads in order of urgency, within the frame's budget if `limited`, and then asks for more
+    /// reads.
     pub(super) fn advance(&mut self, limited: bool, followups: &mut Followups) {
         let Some(gpu) = self.target.gpu.clone() else {
             return;
         };
-        let turns = self.turns();
+        let queue = self.by_urgency();
         let mut submitted = self.budget.total;
-        let (mut new_resources, mut memory_is_coming) = (0, false);
-        for turn in &turns {
-            let may_grow = turn.urgency == Urgency::Shrinking || !memory_is_coming;
-            new_resources += usize::from(self.begin(turn.resource.serial, may_grow));
-            let finished = self.send(&gpu, &turn.resource, limited, followups);
-            memory_is_coming |= turn.urgency == Urgency::Shrinking && finished != Some(true);
+        let (mut new_resources, mut memory_will_be_freed) = (0, false);
+        for active in &queue {
+            // While a texture is shrinking, the others wait for its memory instead of exceeding the
+            // budget.
+            let may_grow = active.urgency == Urgency::Shrinking || !memory_will_be_freed;
+            new_resources += usize::from(self.begin(active.resource.serial, may_grow));
+            let finished = self.send(&gpu, &active.resource, limited, followups);
+            memory_will_be_freed |= active.urgency == Urgency::Shrinking && finished != Some(true);
             if self.budget.total - submitted >= SUBMISSION_BYTES {
                 gpu.queue.submit([]);
                 submitted = self.budget.total;
@@ -127,29 +134,30 @@ impl Table {
         if self.budget.total != submitted {
             gpu.queue.submit([]);
         }
-        self.fetch(&turns, followups);
+        self.fetch(&queue, followups);
     }
 
-    fn turns(&self) -> Vec<Turn> {
-        let turns = self.active.iter().filter_map(|serial| {
+    /// The resources that may have work left, most urgent first.
+    fn by_urgency(&self) -> Vec<ActiveResource> {
+        let queue = self.active.iter().filter_map(|serial| {
             let entry = self.entries.get(serial)?;
             let resource = entry.resource.upgrade()?;
-            Some(Turn {
+            Some(ActiveResource {
                 urgency: entry.urgency(&resource),
                 priority: resource.priority(),
                 resource,
             })
         });
-        let mut turns: Vec<_> = turns.collect();
-        turns.sort_by_key(|turn| (turn.urgency, Reverse(turn.priority)));
-        turns
+        let mut queue: Vec<_> = queue.collect();
+        queue.sort_by_key(|active| (active.urgency, Reverse(active.priority)));
+        queue
     }
 
     /// Starts sending a prepared transfer, unless it should wait for memory to be freed.
     fn begin(&mut self, serial: u64, may_exceed_budget: bool) -> bool {
         let room = self.memory_budget.saturating_sub(self.memory_used());
-        let Some(Entry {
-            stage: Stage::Prepared(transfer),
+        let Some(TableEntry {
+            stage: TransferStage::Prepared(transfer),
             level,
             ..
         }) = self.entries.get_mut(&serial)
@@ -161,8 +169,10 @@ impl Table {
             return false;
         }
         self.resize(serial, |entry| {
-            if let Stage::Prepared(transfer) = std::mem::replace(&mut entry.stage, Stage::Idle) {
-                (entry.stage, entry.incoming) = (Stage::Sending(transfer), size);
+            if let TransferStage::Prepared(transfer) =
+                std::mem::replace(&mut entry.stage, TransferStage::Idle)
+            {
+                (entry.stage, entry.incoming) = (TransferStage::Sending(transfer), size);
             }
         });
         true
@@ -177,7 +187,7 @@ impl Table {
         followups: &mut Followups,
     ) -> Option<bool> {
         let serial = resource.serial;
-        let Stage::Sending(transfer) = &mut self.entries.get_mut(&serial)?.stage else {
+        let TransferStage::Sending(transfer) = &mut self.entries.get_mut(&serial)?.stage else {
             return None;
         };
         let mut uploader = Uploader {
@@ -199,7 +209,7 @@ impl Table {
         self.resize(serial, |entry| {
             entry.bytes = entry.incoming.take().unwrap_or(entry.bytes);
             if finished {
-                entry.stage = Stage::Idle;
+                entry.stage = TransferStage::Idle;
             }
         });
         *resource.value.write() = Some(value);
@@ -208,25 +218,28 @@ impl Table {
         Some(finished)
     }
 
-    /// Retires the entries that are whole, and has workers read for the rest.
-    fn fetch(&mut self, turns: &[Turn], followups: &mut Followups) {
-        let entries = turns.iter().filter_map(|turn| {
-            let entry = self.entries.get(&turn.resource.serial)?;
+    /// Deactivates the entries that are whole, and has workers read what the others lack.
+    fn fetch(&mut self, queue: &[ActiveResource], followups: &mut Followups) {
+        let entries = queue.iter().filter_map(|active| {
+            let entry = self.entries.get(&active.resource.serial)?;
             Some(match &entry.stage {
-                Stage::Idle => 0,
-                Stage::Fetching(_) => turn.resource.bytes_at(entry.level),
-                Stage::Prepared(transfer) | Stage::Sending(transfer) => transfer.staged_bytes(),
+                TransferStage::Idle => 0,
+                TransferStage::Fetching(_) => active.resource.bytes_at(entry.level),
+                TransferStage::Prepared(transfer) | TransferStage::Sending(transfer) => {
+                    transfer.staged_bytes()
+                }
             })
         });
         let mut staged: u64 = entries.sum();
-        for Turn {
+        for ActiveResource {
             urgency,
             priority,
             resource,
-        } in turns
+        } in queue
         {
             let entry = self.entries.get_mut(&resource.serial);
-            let Some(entry) = entry.filter(|entry| matches!(entry.stage, Stage::Idle)) else {
+            let Some(entry) = entry.filter(|entry| matches!(entry.stage, TransferStage::Idle))
+            else {
                 continue;
             };
             if !self.active.contains(&resource.serial) {
@@ -240,7 +253,7 @@ impl Table {
             } else if !refines || staged < MAX_STAGED_BYTES {
                 staged += resource.bytes_at(entry.level);
                 self.last_ticket += 1;
-                entry.stage = Stage::Fetching(self.last_ticket);
+                entry.stage = TransferStage::Fetching(self.last_ticket);
                 followups.fetches.push(Fetch {
                     resource: entry.resource.clone(),
                     // Detail comes after the assets of equal priority that have nothing yet.

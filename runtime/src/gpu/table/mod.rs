@@ -17,7 +17,7 @@ use lodestone_formats::Kind;
 
 use super::{
     Gpu,
-    budget::Budget,
+    budget::UploadBudget,
     resident::{Readiness, Resource, SharingKey, Transfer},
 };
 use crate::{
@@ -57,14 +57,14 @@ impl Mailbox {
     }
 }
 
-/// Where resources should be.
+/// The device that resources should be on, and the kinds that are kept off it.
 #[derive(Clone, Default)]
-struct Target {
+struct UploadTarget {
     gpu: Option<Gpu>,
     withheld: Vec<Kind>,
 }
 
-impl Target {
+impl UploadTarget {
     fn wants(&self, kind: Kind) -> bool {
         self.gpu.is_some() && !self.withheld.contains(&kind)
     }
@@ -76,11 +76,11 @@ pub(crate) struct Uploads {
     pub(super) shared: Mutex<HashMap<SharingKey, Weak<Resource>>>,
     pub(super) mailbox: Arc<Mailbox>,
     /// A copy of the table's, for those who must not wait for it.
-    target: RwLock<Target>,
+    target: RwLock<UploadTarget>,
     table: Mutex<Table>,
 }
 
-enum Stage {
+enum TransferStage {
     Idle,
     /// A worker is preparing the transfer with this ticket.
     Fetching(u64),
@@ -88,10 +88,11 @@ enum Stage {
     Sending(Box<dyn Transfer>),
 }
 
-struct Entry {
+/// One resource's place on the device.
+struct TableEntry {
     resource: Weak<Resource>,
     kind: Kind,
-    stage: Stage,
+    stage: TransferStage,
     /// The level that it should have.
     level: u32,
     /// The size of its published value.
@@ -102,16 +103,16 @@ struct Entry {
 
 #[derive(Default)]
 pub(super) struct Table {
-    target: Target,
-    entries: BTreeMap<u64, Entry>,
+    target: UploadTarget,
+    entries: BTreeMap<u64, TableEntry>,
     /// The entries that may have work left.
     active: BTreeSet<u64>,
-    pub budget: Budget,
+    pub budget: UploadBudget,
     memory_budget: u64,
     /// The resources' memory by kind: published and incoming.
     memory: Vec<KindStats>,
     /// The last plan could not keep every mip.
-    is_short: bool,
+    is_over_budget: bool,
     plan_is_stale: bool,
     planned_priorities: u64,
     last_ticket: u64,
@@ -155,7 +156,7 @@ impl Uploads {
     }
 
     pub fn is_short_of_memory(&self) -> bool {
-        self.table().is_short
+        self.table().is_over_budget
     }
 
     pub fn is_settled(&self) -> bool {
@@ -178,7 +179,9 @@ impl Uploads {
 
     pub(super) fn set_device(&self, core: &Arc<Core>, gpu: Option<Gpu>) {
         let withheld = Vec::new();
-        self.retarget(core, None, |target| *target = Target { gpu, withheld });
+        self.retarget(core, None, |target| {
+            *target = UploadTarget { gpu, withheld }
+        });
     }
 
     pub(super) fn withhold(&self, core: &Arc<Core>, kind: Kind, withhold: bool) {
@@ -190,8 +193,13 @@ impl Uploads {
         }
     }
 
-    /// Changes the target, and starts the resources of `kind`, or all, from nothing.
-    fn retarget(&self, core: &Arc<Core>, kind: Option<Kind>, change: impl FnOnce(&mut Target)) {
+    /// Changes the target, and uploads the resources of `kind`, or of every kind, anew.
+    fn retarget(
+        &self,
+        core: &Arc<Core>,
+        kind: Option<Kind>,
+        change: impl FnOnce(&mut UploadTarget),
+    ) {
         let mut followups = Followups::default();
         let mut table = self.table();
         change(&mut table.target);
@@ -208,7 +216,7 @@ impl Uploads {
     }
 
     pub fn close(&self) {
-        *self.target.write() = Target::default();
+        *self.target.write() = UploadTarget::default();
         *self.table() = Table::default();
         self.mailbox.take();
     }
@@ -225,7 +233,7 @@ impl Uploads {
         stats
     }
 
-    /// Returns whether there was any mail.
+    /// Applies what workers have posted. Returns whether there was anything.
     fn receive(&self, table: &mut Table, followups: &mut Followups) -> bool {
         if !self.has_mail() {
             return false;
@@ -246,14 +254,18 @@ impl Uploads {
                     transfer,
                 } => {
                     let stage = table.entries.get(&serial).map(|entry| &entry.stage);
-                    if matches!(stage, Some(&Stage::Fetching(awaited)) if awaited == ticket) {
+                    if matches!(stage, Some(&TransferStage::Fetching(awaited)) if awaited == ticket)
+                    {
                         table.accept(serial, transfer, followups);
                     }
                 }
                 Message::Dropped(serial, key) => {
                     table.remove(serial);
                     let mut shared = self.shared.lock();
-                    if shared.get(&key).is_some_and(|it| it.strong_count() == 0) {
+                    if shared
+                        .get(&key)
+                        .is_some_and(|resource| resource.strong_count() == 0)
+                    {
                         shared.remove(&key);
                     }
                 }
@@ -309,9 +321,9 @@ impl Table {
     }
 
     /// Changes an entry's sizes, and the sums with them.
-    fn resize(&mut self, serial: u64, change: impl FnOnce(&mut Entry)) {
+    fn resize(&mut self, serial: u64, change: impl FnOnce(&mut TableEntry)) {
         if let Some(entry) = self.entries.get_mut(&serial) {
-            let size = |entry: &Entry| entry.bytes + entry.incoming.unwrap_or(0);
+            let size = |entry: &TableEntry| entry.bytes + entry.incoming.unwrap_or(0);
             let before = size(entry);
             change(entry);
             let row = KindStats::of(&mut self.memory, entry.kind);
@@ -321,10 +333,10 @@ impl Table {
     }
 
     fn add(&mut self, resource: &Arc<Resource>) {
-        let entry = Entry {
+        let entry = TableEntry {
             resource: Arc::downgrade(resource),
             kind: resource.kind,
-            stage: Stage::Idle,
+            stage: TransferStage::Idle,
             level: 0,
             bytes: 0,
             incoming: None,
@@ -337,7 +349,7 @@ impl Table {
         self.resize(serial, |entry| (entry.bytes, entry.incoming) = (0, None));
         self.entries.remove(&serial);
         self.active.remove(&serial);
-        self.plan_is_stale |= self.is_short;
+        self.plan_is_stale |= self.is_over_budget;
     }
 
     /// Drops what an entry has on the GPU, and activates it if the target wants it.
@@ -348,15 +360,16 @@ impl Table {
         let Some(entry) = self.entries.get_mut(&serial) else {
             return;
         };
-        entry.stage = Stage::Idle;
+        entry.stage = TransferStage::Idle;
         let Some(resource) = entry.resource.upgrade() else {
             return;
         };
         *resource.value.write() = None;
         let wanted = self.target.wants(entry.kind);
-        *resource.readiness.lock() = match wanted {
-            true => Readiness::Pending,
-            false => Readiness::Dormant,
+        *resource.readiness.lock() = if wanted {
+            Readiness::Pending
+        } else {
+            Readiness::Dormant
         };
         if wanted {
             let ladder = resource.recipe.ladder();
@@ -373,7 +386,7 @@ impl Table {
     ) {
         match (transfer, self.entries.get_mut(&serial)) {
             (Ok(transfer), Some(entry)) => {
-                entry.stage = Stage::Prepared(transfer);
+                entry.stage = TransferStage::Prepared(transfer);
                 self.plan_is_stale |= self.memory_budget < u64::MAX;
             }
             (Ok(_), None) => {}
@@ -384,7 +397,7 @@ impl Table {
     /// Gives up on an entry. What it has published stays in use.
     fn fail(&mut self, serial: u64, error: Error, followups: &mut Followups) {
         self.resize(serial, |entry| {
-            (entry.stage, entry.incoming) = (Stage::Idle, None);
+            (entry.stage, entry.incoming) = (TransferStage::Idle, None);
         });
         self.active.remove(&serial);
         let entry = self.entries.get(&serial);
@@ -395,7 +408,7 @@ impl Table {
     }
 }
 
-impl Target {
+impl UploadTarget {
     fn max_side(&self) -> u32 {
         self.gpu.as_ref().map_or(0, |gpu| gpu.max_texture_side)
     }

@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 use super::builds_a_chunk;
 use crate::{
     Assets,
-    archive::{Mounts, Stored},
+    archive::{BlobSource, Mounts},
     sync::Mutex,
     voxel::World,
 };
@@ -105,7 +105,7 @@ impl Store {
     fn cooked(&self, key: ChunkKey) -> Option<Chunk> {
         let entry = self.world.descriptor().chunk(key)?;
         let read = || {
-            let blob = Stored::Packed(self.mounts.find(entry.id)?).read(None);
+            let blob = BlobSource::Packed(self.mounts.find(entry.id)?).read(None);
             Chunk::parse(blob.ok()?).ok()
         };
         // The streamer reports a damaged chunk. Here it is a black block, which leaks no light.

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use bytes::Bytes;
 
 use super::{
-    Difference, HASHED_LEN, Head, MOST_SMALL_BYTES, PREAMBLE_LEN, SMALL_BLOB, Section, compare,
-    head_hash, most_steps_len,
+    Difference, HASHED_LEN, HeadPart, MAX_SMALL_BYTES, PREAMBLE_LEN, PatchHead, SMALL_BLOB,
+    compare, head_hash, max_steps_len,
     steps::{self, Writer},
 };
 use crate::{
@@ -34,32 +34,35 @@ pub fn make<E: From<FormatError>>(
     mut stored: impl FnMut(&Entry<'_>) -> Result<Bytes, E>,
     mut write: impl FnMut(&[u8]) -> Result<(), E>,
 ) -> Result<[u8; PREAMBLE_LEN], E> {
-    let mut maker = Maker::new(old, new)?;
+    // Describe each asset of either build in one step. New blobs go into packs, which are written
+    // as they fill, so that memory stays bounded.
+    let mut writer = PatchWriter::new(old, new)?;
     for difference in compare(old, new)? {
         match difference {
-            Difference::Same(_) => maker.steps.run(steps::KEEP),
-            Difference::Removed(_) => maker.steps.run(steps::DROP),
+            Difference::Same(_) => writer.steps.run(steps::KEEP),
+            Difference::Removed(_) => writer.steps.run(steps::DROP),
             Difference::Changed { old, new } => {
-                maker.steps.word(steps::REPLACE);
-                maker.asset(Some(&old), &new, &mut stored)?;
+                writer.steps.word(steps::REPLACE);
+                writer.asset(Some(&old), &new, &mut stored)?;
             }
             Difference::Added(new) => {
-                maker.steps.word(steps::ADD);
-                let twin = maker.asset(None, &new, &mut stored)?;
-                maker.name(new.name, twin);
+                writer.steps.word(steps::ADD);
+                let twin = writer.asset(None, &new, &mut stored)?;
+                writer.name(new.name, twin);
             }
         }
-        if maker.pack_end >= LARGE_PACK {
-            write(&maker.cut_pack())?;
+        if writer.pack_end >= LARGE_PACK {
+            write(&writer.cut_pack())?;
         }
     }
-    if maker.pack_end > 0 {
-        write(&maker.cut_pack())?;
+    if writer.pack_end > 0 {
+        write(&writer.cut_pack())?;
     }
 
-    let packs_len: u64 = maker.packs.iter().map(|pack| pack.info().len).sum();
+    // The head follows the packs, and the preamble says where it starts.
+    let packs_len: u64 = writer.packs.iter().map(|pack| pack.info().len).sum();
     let head_start = PREAMBLE_LEN as u64 + packs_len;
-    let head = maker.head()?;
+    let head = writer.head()?;
     write(&head)?;
     let mut preamble = [0; PREAMBLE_LEN];
     preamble[..HEADER_LEN].copy_from_slice(&FileKind::Patch.header(head_start + head.len() as u64));
@@ -69,11 +72,11 @@ pub fn make<E: From<FormatError>>(
     Ok(preamble)
 }
 
-struct Maker<'a> {
+struct PatchWriter<'a> {
     old: &'a Index,
     new: &'a Index,
     /// The old assets, by rank.
-    olds: Vec<Entry<'a>>,
+    old_entries: Vec<Entry<'a>>,
     /// The first rank at which the old build has each blob.
     old_blobs: HashMap<BlobHash, u32>,
     /// The rank of each position of the new build.
@@ -91,10 +94,10 @@ struct Maker<'a> {
     packs: Vec<PackRecord>,
 }
 
-impl<'a> Maker<'a> {
+impl<'a> PatchWriter<'a> {
     fn new(old: &'a Index, new: &'a Index) -> Result<Self, FormatError> {
-        let olds: Vec<_> = old.entries().collect::<Result<_, _>>()?;
-        let old_blobs = olds.iter().map(|entry| entry.hash).zip(0..old.len());
+        let old_entries: Vec<_> = old.entries().collect::<Result<_, _>>()?;
+        let old_blobs = old_entries.iter().map(|entry| entry.hash).zip(0..old.len());
         let mut new_ranks = vec![0; new.len() as usize];
         for (rank, entry) in (0..).zip(new.entries()) {
             new_ranks[entry?.position as usize] = rank;
@@ -103,7 +106,7 @@ impl<'a> Maker<'a> {
             old,
             new,
             old_blobs: old_blobs.rev().collect(),
-            olds,
+            old_entries,
             new_ranks,
             new_blobs: HashMap::new(),
             steps: Writer::default(),
@@ -130,7 +133,7 @@ impl<'a> Maker<'a> {
             self.steps.word(steps::OWN);
         } else if let Some(rank) = self.twin_of(new) {
             self.steps.word(steps::BASE).jump(&mut self.last_twin, rank);
-            twin = Some(self.olds[rank as usize].name);
+            twin = Some(self.old_entries[rank as usize].name);
         } else if let Some(number) = self.new_blobs.get(&new.hash) {
             let back = self.new_blobs.len() - number;
             self.steps.word(steps::EARLIER).number(back as u64);
@@ -141,10 +144,12 @@ impl<'a> Maker<'a> {
         Ok(twin)
     }
 
-    /// An old asset with the same blob. The one after the last is best, as when a folder has moved.
+    /// The rank of an old asset with the same blob, which is called its twin. The one after the
+    /// last twin is preferred, because the assets of a moved folder then take equal steps, which
+    /// compress well.
     fn twin_of(&self, new: &Entry<'_>) -> Option<u32> {
         let next = self.last_twin + 1;
-        match self.olds.get(next as usize) {
+        match self.old_entries.get(next as usize) {
             Some(old) if old.hash == new.hash => Some(next),
             _ => self.old_blobs.get(&new.hash).copied(),
         }
@@ -158,7 +163,7 @@ impl<'a> Maker<'a> {
             &format!("the bytes of {} do not have their hash", entry.name),
         )?;
         self.new_blobs.insert(entry.hash, self.new_blobs.len());
-        if blob.len() < SMALL_BLOB && self.small_blobs.len() + blob.len() <= MOST_SMALL_BYTES {
+        if blob.len() < SMALL_BLOB && self.small_blobs.len() + blob.len() <= MAX_SMALL_BYTES {
             self.steps.word(steps::SMALL).number(entry.len);
             self.small_blobs.extend_from_slice(&blob);
             return Ok(());
@@ -200,6 +205,8 @@ impl<'a> Maker<'a> {
         Ok(())
     }
 
+    /// Writes an added asset's name as a change to the last added name or to its twin's, whichever
+    /// shares more with it.
     fn name(&mut self, name: &'a str, twin: Option<&str>) {
         let last = std::mem::replace(&mut self.last_name, name).as_bytes();
         let (name, twin) = (name.as_bytes(), twin.unwrap_or_default().as_bytes());
@@ -218,6 +225,7 @@ impl<'a> Maker<'a> {
         }
     }
 
+    /// Finishes the pack that is being filled, and returns its bytes.
     fn cut_pack(&mut self) -> Vec<u8> {
         let mut pack = std::mem::take(&mut self.pack);
         // An empty blob pads it, so that the next pack is aligned too.
@@ -234,29 +242,29 @@ impl<'a> Maker<'a> {
     fn head(self) -> Result<Vec<u8>, FormatError> {
         let mut blob = BlobWriter::new();
         let packs = blob.push(&self.packs);
-        let mut section = |bytes: Vec<u8>, most_len: &dyn Fn(usize) -> u64| {
+        let mut part = |bytes: Vec<u8>, max_len: &dyn Fn(usize) -> u64| {
             let bytes = Bytes::from(bytes);
             let (codec, stored) = match Codec::Zstd.encode(bytes.clone()) {
-                (_, stored) if bytes.len() as u64 > most_len(stored.len()) => {
+                (_, stored) if bytes.len() as u64 > max_len(stored.len()) => {
                     (Codec::None, bytes.clone())
                 }
                 encoded => encoded,
             };
             let len = u32::try_from(bytes.len());
-            Ok::<_, FormatError>(Section {
+            Ok::<_, FormatError>(HeadPart {
                 stored: blob.push(&stored),
                 len: len.map_err(|_| FormatError::TooLarge("its steps are over 4 GiB".into()))?,
                 codec: codec.tag(),
             })
         };
-        let head = Head {
+        let head = PatchHead {
             base: *self.old.identity().as_bytes(),
             result: *self.new.identity().as_bytes(),
             packs,
-            steps: section(self.steps.finish(), &|len| {
-                most_steps_len(len, self.old.len())
+            steps: part(self.steps.finish(), &|len| {
+                max_steps_len(len, self.old.len())
             })?,
-            small_blobs: section(self.small_blobs, &|_| MOST_SMALL_BYTES as u64)?,
+            small_blobs: part(self.small_blobs, &|_| MAX_SMALL_BYTES as u64)?,
         };
         blob.finish(&head)
     }

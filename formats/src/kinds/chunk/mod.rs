@@ -15,14 +15,10 @@ use bytes::Bytes;
 use rkyv::{Archive, Deserialize, Serialize};
 
 pub use self::{
-    light::{AmbientCube, Corner, Probe, Rgb9e5, SunShare},
-    quad::{Face, Facing, Quad},
+    light::{AmbientCube, Corner, LightGroup, Probe, Rgb9e5, SunShare},
+    quad::{Face, Facing, MaterialId, Quad},
 };
-use crate::{
-    Blob, BlobWriter, Descriptor, FormatError, Kind, Span,
-    error::ensure_of,
-    world::{LightGroup, MaterialId},
-};
+use crate::{Blob, BlobWriter, Descriptor, FormatError, Kind, Span, error::ensure_of};
 
 /// Cells along each edge of a chunk.
 pub const CHUNK_SIZE: usize = 32;
@@ -53,7 +49,7 @@ pub struct ChunkLayout {
     probes: Span,
     cubes: [Span; LightGroup::COUNT],
     palette: Span,
-    /// Places in the palette, in the fewest of 0, 1, 2, 4, 8 or 16 bits.
+    /// An index into the palette for each cell, in the fewest of 0, 1, 2, 4, 8 or 16 bits.
     voxels: Span,
 }
 
@@ -96,11 +92,12 @@ impl NewChunk {
     }
 
     fn write(&self, palette: &[MaterialId], packed: &[u32]) -> Result<Vec<u8>, FormatError> {
-        fn push_lit<T: Pod>(writer: &mut BlobWriter, items: &[T]) -> Span {
+        fn push_unless_black<T: Pod>(writer: &mut BlobWriter, items: &[T]) -> Span {
             let words: &[u32] = bytemuck::cast_slice(items);
-            match words.iter().any(|&word| word != 0) {
-                true => writer.push(items),
-                false => Span::default(),
+            if words.iter().any(|&word| word != 0) {
+                writer.push(items)
+            } else {
+                Span::default()
             }
         }
         let writer = &mut BlobWriter::new();
@@ -108,10 +105,16 @@ impl NewChunk {
             quads: writer.push(&[&self.opaque[..], &self.glass[..]].concat()),
             opaque_quads: self.opaque.len() as u32,
             border: writer.push(&self.border),
-            sun: push_lit(writer, &self.sun),
-            light: self.light.each_ref().map(|light| push_lit(writer, light)),
+            sun: push_unless_black(writer, &self.sun),
+            light: self
+                .light
+                .each_ref()
+                .map(|light| push_unless_black(writer, light)),
             probes: writer.push(&self.probes),
-            cubes: self.cubes.each_ref().map(|cubes| push_lit(writer, cubes)),
+            cubes: self
+                .cubes
+                .each_ref()
+                .map(|cubes| push_unless_black(writer, cubes)),
             palette: writer.push(palette),
             voxels: writer.push(packed),
         };
@@ -119,6 +122,7 @@ impl NewChunk {
     }
 }
 
+/// The bits in one palette index. It is a power of two, so that no index straddles two words.
 fn index_bits(palette_len: usize) -> usize {
     match palette_len {
         0 | 1 => 0,
@@ -126,6 +130,7 @@ fn index_bits(palette_len: usize) -> usize {
     }
 }
 
+/// The sorted palette of `voxels`, and their packed indices into it.
 fn pack_voxels(voxels: &[MaterialId]) -> (Vec<MaterialId>, Vec<u32>) {
     let mut palette: Vec<_> = voxels.chunk_by(|a, b| a == b).map(|run| run[0]).collect();
     palette.sort_unstable();
@@ -135,13 +140,14 @@ fn pack_voxels(voxels: &[MaterialId]) -> (Vec<MaterialId>, Vec<u32>) {
     }
     let bits = index_bits(palette.len());
     let mut packed = vec![0; voxels.len() * bits / 32];
-    let mut place = 0;
+    let mut palette_index = 0;
     for (word, voxels) in packed.iter_mut().zip(voxels.chunks(32 / bits.max(1))) {
         for (nth, voxel) in voxels.iter().enumerate() {
-            if palette[place] != *voxel {
-                place = palette.partition_point(|id| id < voxel);
+            // Neighbours mostly have one material, so the palette is searched only at a change.
+            if palette[palette_index] != *voxel {
+                palette_index = palette.partition_point(|id| id < voxel);
             }
-            *word |= (place as u32) << (nth * bits);
+            *word |= (palette_index as u32) << (nth * bits);
         }
     }
     (palette, packed)
@@ -304,20 +310,29 @@ impl Chunk {
     pub fn rows(&self, is_set: impl Fn(MaterialId) -> bool) -> Box<Rows> {
         let (palette, words) = (self.palette(), self.slice::<u32>(self.layout.voxels));
         let bits = index_bits(palette.len());
-        let at = |place: usize| is_set(palette.get(place).copied().unwrap_or_default());
+        let at =
+            |palette_index: usize| is_set(palette.get(palette_index).copied().unwrap_or_default());
         let mut rows = Box::new([0; CHUNK_SIZE * CHUNK_SIZE]);
         match bits {
             0 => rows.fill(if at(0) { u32::MAX } else { 0 }),
             16 => {
-                let places: &[u16] = bytemuck::cast_slice(words);
-                for (row, places) in rows.iter_mut().zip(places.chunks_exact(CHUNK_SIZE)) {
-                    *row = (places.iter().rev()).fold(0, |r, &p| r << 1 | u32::from(at(p.into())));
+                let palette_indices: &[u16] = bytemuck::cast_slice(words);
+                for (row, palette_indices) in rows
+                    .iter_mut()
+                    .zip(palette_indices.chunks_exact(CHUNK_SIZE))
+                {
+                    *row = palette_indices
+                        .iter()
+                        .rev()
+                        .fold(0, |r, &p| r << 1 | u32::from(at(p.into())));
                 }
             }
             _ => {
-                // A table turns each byte of places into its cells' bits.
+                // A table turns each byte of indices into the bits of its cells.
                 let (cells, mask) = (8 / bits, (1 << bits) - 1);
-                let set: Vec<_> = (0..=mask).map(|place| u32::from(at(place))).collect();
+                let set: Vec<_> = (0..=mask)
+                    .map(|palette_index| u32::from(at(palette_index)))
+                    .collect();
                 let table: [u32; 256] = std::array::from_fn(|byte| {
                     (0..cells).fold(0, |row, x| row | set[byte >> (x * bits) & mask] << x)
                 });
@@ -336,8 +351,11 @@ impl Chunk {
         let bits = index_bits(palette.len());
         move |index| {
             let word = words.get(index * bits / 32).copied().unwrap_or(0);
-            let place = word >> (index * bits % 32) & ((1 << bits) - 1);
-            palette.get(place as usize).copied().unwrap_or_default()
+            let palette_index = word >> (index * bits % 32) & ((1 << bits) - 1);
+            palette
+                .get(palette_index as usize)
+                .copied()
+                .unwrap_or_default()
         }
     }
 }

@@ -24,14 +24,17 @@ pub enum Difference<'a> {
 
 /// Every asset of either build, in the order of names.
 pub fn compare<'a>(old: &'a Index, new: &'a Index) -> Result<Vec<Difference<'a>>, FormatError> {
-    let (mut olds, mut news) = (old.entries(), new.entries());
-    let (mut before, mut after) = (olds.next().transpose()?, news.next().transpose()?);
+    let (mut old_entries, mut new_entries) = (old.entries(), new.entries());
+    let (mut before, mut after) = (
+        old_entries.next().transpose()?,
+        new_entries.next().transpose()?,
+    );
     let mut differences = Vec::with_capacity(new.len() as usize);
     loop {
         let difference = match (before, after) {
             (None, None) => return Ok(differences),
-            (Some(gone), None) => Difference::Removed(gone),
-            (None, Some(come)) => Difference::Added(come),
+            (Some(removed), None) => Difference::Removed(removed),
+            (None, Some(added)) => Difference::Added(added),
             (Some(then), Some(now)) => match then.name.cmp(now.name) {
                 Ordering::Less => Difference::Removed(then),
                 Ordering::Greater => Difference::Added(now),
@@ -43,10 +46,10 @@ pub fn compare<'a>(old: &'a Index, new: &'a Index) -> Result<Vec<Difference<'a>>
             },
         };
         if !matches!(difference, Difference::Added(_)) {
-            before = olds.next().transpose()?;
+            before = old_entries.next().transpose()?;
         }
         if !matches!(difference, Difference::Removed(_)) {
-            after = news.next().transpose()?;
+            after = new_entries.next().transpose()?;
         }
         differences.push(difference);
     }

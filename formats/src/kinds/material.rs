@@ -3,7 +3,7 @@
 use rkyv::{Archive, Deserialize, Serialize};
 
 pub use crate::texture::{Filter, Wrap};
-use crate::{AssetId, Blob, Descriptor, FormatError, Kind, error::ensure, space::finite};
+use crate::{AssetId, Blob, Descriptor, FormatError, Kind, error::ensure, kinds::space::finite};
 
 /// A material's descriptor; it has no payload. Get one with [`Material::from_blob`].
 ///
@@ -74,7 +74,7 @@ impl Slot {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Alpha {
-    /// Nothing.
+    /// Alpha is ignored.
     #[default]
     Opaque,
     /// The surface is cut out where alpha is below this value.
@@ -166,11 +166,11 @@ impl Default for UvTransform {
 pub struct Sampler {
     /// Along u and along v.
     pub wrap: [Wrap; 2],
-    /// When a texel covers more than a pixel.
+    /// The filter where a texel covers more than a pixel.
     pub magnify: Filter,
-    /// When it covers less.
+    /// The filter where a texel covers less than a pixel.
     pub minify: Filter,
-    /// Between mips; `None` reads the finest alone.
+    /// The filter between mips. With `None`, only the finest mip is read.
     pub mip: Option<Filter>,
 }
 

@@ -1,8 +1,8 @@
-//! Reads a stretch of a file on disk, through a mapping or with plain reads.
+//! Reads a range of a file on disk, through a mapping or with plain reads.
 
 use std::{fs::File, hint::black_box, io, ops::Range, sync::Arc};
 
-use lodestone_formats::Bytes;
+use bytes::Bytes;
 use memmap2::MmapOptions;
 
 use super::{SourceFile, check_range};
@@ -22,8 +22,14 @@ pub enum Access {
     Read,
 }
 
-/// A mapped stretch of a file.
-pub(super) struct Mapped {
+/// Maps all of a file that is only ever replaced by rename.
+pub fn map(file: &File) -> io::Result<Bytes> {
+    Ok(Mapped::new(file, 0..file.metadata()?.len())?.bytes)
+}
+
+/// A mapped range of a file.
+#[derive(Debug)]
+pub struct Mapped {
     bytes: Bytes,
 }
 
@@ -32,8 +38,8 @@ impl Mapped {
     #[allow(unsafe_code)]
     pub fn new(file: &File, range: Range<u64>) -> io::Result<Self> {
         let len = usize::try_from(range.end - range.start).map_err(io::Error::other)?;
-        // SAFETY: a mapping is sound while nothing writes to or shortens the file. Indexes and packs
-        // are named by their hash, written whole before they get that name, and only ever deleted.
+        // SAFETY: a mapping is sound while nothing writes to or shortens the file. Lodestone maps only
+        // files that are written whole before they get their name, and are then only ever deleted.
         let mapping = unsafe { MmapOptions::new().offset(range.start).len(len).map(file) }?;
         let bytes = Bytes::from_owner(mapping);
         Ok(Self { bytes })
@@ -58,9 +64,12 @@ impl SourceFile for Mapped {
     }
 }
 
-/// A stretch of a file that is copied out on each read.
-pub(super) struct Unmapped {
+/// A range of a file that is copied out on each read.
+#[derive(Debug)]
+pub struct Unmapped {
+    /// The whole file.
     pub file: Arc<File>,
+    /// The part of it that is read.
     pub range: Range<u64>,
 }
 
@@ -71,27 +80,37 @@ impl SourceFile for Unmapped {
 
     fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
         check_range(&range, self.size())?;
-        let start = self.range.start;
-        Ok(read_range(&self.file, start + range.start..start + range.end)?.into())
+        let len = usize::try_from(range.end - range.start).map_err(io::Error::other)?;
+        Ok(read_at(&self.file, self.range.start + range.start, len)?.into())
     }
 }
 
-/// Reads at an offset, so that threads can share `file`.
-pub(super) fn read_range(file: &File, range: Range<u64>) -> io::Result<Vec<u8>> {
-    let len = usize::try_from(range.end - range.start).map_err(io::Error::other)?;
+/// Reads `len` bytes at `offset`. Any number of threads may share `file`.
+pub fn read_at(file: &File, offset: u64, len: usize) -> io::Result<Vec<u8>> {
     let mut bytes = vec![0; len];
-    #[cfg(unix)]
-    std::os::unix::fs::FileExt::read_exact_at(file, &mut bytes, range.start)?;
-    #[cfg(windows)]
-    {
-        let mut filled = 0;
-        while filled < len {
-            let offset = range.start + filled as u64;
-            match std::os::windows::fs::FileExt::seek_read(file, &mut bytes[filled..], offset)? {
-                0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-                read => filled += read,
-            }
+    read_exact_at(file, &mut bytes, offset)?;
+    Ok(bytes)
+}
+
+#[cfg(unix)]
+fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset)
+}
+
+#[cfg(windows)]
+fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    use std::os::windows::fs::FileExt;
+    let mut filled = 0;
+    while filled < buffer.len() {
+        match file.seek_read(&mut buffer[filled..], offset + filled as u64)? {
+            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+            read => filled += read,
         }
     }
-    Ok(bytes)
+    Ok(())
+}
+
+#[cfg(not(any(unix, windows)))]
+fn read_exact_at(_: &File, _: &mut [u8], _: u64) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
 }

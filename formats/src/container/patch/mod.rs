@@ -43,26 +43,26 @@ const HASHED_LEN: usize = HEADER_LEN + 16;
 const SMALL_BLOB: usize = 1024;
 
 /// Small blobs are hashed whenever a patch is mounted, so those past this total go into packs.
-const MOST_SMALL_BYTES: usize = 32 << 20;
+const MAX_SMALL_BYTES: usize = 32 << 20;
 
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-struct Head {
+struct PatchHead {
     base: [u8; 32],
     result: [u8; 32],
     /// `PackRecord`s, in the order of the file.
     packs: Span,
-    steps: Section,
-    small_blobs: Section,
+    steps: HeadPart,
+    small_blobs: HeadPart,
 }
 
-impl Descriptor for Head {
+impl Descriptor for PatchHead {
     const KIND: Kind = Kind::new("patch");
     const VERSION: u32 = file::FORMAT_VERSION;
 }
 
-/// A compressed stretch of the head.
+/// One of the two compressed parts of the head.
 #[derive(Clone, Copy, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-struct Section {
+struct HeadPart {
     stored: Span,
     len: u32,
     codec: u16,
@@ -70,8 +70,8 @@ struct Section {
 
 /// A patch whose head has been read and checked.
 pub struct Patch {
-    head: Head,
-    blob: Blob<Head>,
+    head: PatchHead,
+    blob: Blob<PatchHead>,
     packs: Vec<(PackInfo, Range<u64>)>,
 }
 
@@ -98,7 +98,7 @@ impl Patch {
             "its head does not have its hash",
         )?;
 
-        let blob = Blob::<Head>::parse(bytes)?;
+        let blob = Blob::<PatchHead>::parse(bytes)?;
         let head = blob.deserialize()?;
         let mut end = PREAMBLE_LEN as u64;
         let packs = blob.slice::<PackRecord>(head.packs)?.iter().map(|record| {
@@ -140,6 +140,6 @@ fn head_hash(preamble: &[u8], head: &[u8]) -> [u8; 32] {
 
 /// The most that steps stored in `stored_len` bytes may expand to, so that a small file cannot ask
 /// for much memory. Steps that would compress further are stored as they are.
-fn most_steps_len(stored_len: usize, base_assets: u32) -> u64 {
+fn max_steps_len(stored_len: usize, base_assets: u32) -> u64 {
     (8 << 20) + 256 * u64::from(base_assets) + 100 * stored_len as u64
 }

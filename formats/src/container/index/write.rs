@@ -39,6 +39,7 @@ pub fn write(
     packs: &[PackInfo],
     codec: Codec,
 ) -> Result<Vec<u8>, FormatError> {
+    // Records are sorted by id, so that a reader finds one by binary search.
     let key = |id: &AssetId| u128::from_be_bytes(*id.as_bytes());
     let mut by_id: Vec<_> = assets
         .iter()
@@ -57,7 +58,8 @@ pub fn write(
         positions[asset as usize] = position;
     }
 
-    // A stable sort takes linear time on input that is already in order, as the importer's is.
+    // Names, edges and the identity follow the order of names, so they do not depend on the order
+    // of `assets`. A stable sort takes linear time on sorted input, which the importer's is.
     let mut name_order: Vec<_> = (0..assets.len()).collect();
     name_order.sort_by_key(|&asset| assets[asset].name);
     let mut kinds: Vec<Kind> = Vec::new();

@@ -18,7 +18,7 @@ use crate::{
     AssetId, Blob, BlobHash, FormatError, Kind,
     codec::Codec,
     file::{FileKind, HEADER_LEN},
-    pack::{Location, PackInfo},
+    pack::{Location, PackInfo, PackedBlob},
 };
 use tables::{AssetRecord, PackRecord, STREAMED, Tables, join};
 
@@ -62,6 +62,15 @@ pub struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
+    /// The asset's blob, as a value that does not borrow the index.
+    pub fn blob(&self) -> PackedBlob {
+        PackedBlob {
+            hash: self.hash,
+            len: self.len,
+            location: self.location,
+        }
+    }
+
     /// The asset's dependencies, in the order of their names.
     pub fn edges(&self) -> impl ExactSizeIterator<Item = Edge> + use<'a> {
         self.edges.iter().map(|&edge| Edge {

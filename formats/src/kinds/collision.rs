@@ -2,7 +2,7 @@
 
 use rkyv::{Archive, Deserialize, Serialize};
 
-use crate::{Aabb, Blob, Descriptor, FormatError, Kind, Span, error::ensure, space::finite};
+use crate::{Aabb, Blob, Descriptor, FormatError, Kind, Span, error::ensure, kinds::space::finite};
 
 /// A collision mesh's descriptor. Get one with [`Collision::from_blob`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use bytes::Bytes;
 
 use super::{
-    MOST_SMALL_BYTES, Patch, Section, most_steps_len,
+    HeadPart, MAX_SMALL_BYTES, Patch, max_steps_len,
     steps::{self, Reader, invalid},
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     codec::Codec,
     error::ensure,
     index::{self, Entry, NewAsset},
-    pack::{Location, PackInfo, PackWriter},
+    pack::{Location, PackInfo, PackWriter, PackedBlob},
 };
 
 /// The files that a patched build needs besides the packs of its base and of the patch.
@@ -32,14 +32,15 @@ impl Patch {
     /// Compare [`Patch::base`] first, to tell a wrong base from a damaged patch.
     pub fn apply(&self, base: &Index) -> Result<Applied, FormatError> {
         ensure(base.identity() == self.base(), "it is for another build")?;
-        let most = most_steps_len(self.head.steps.stored.len as usize, base.len());
-        let steps = self.section(self.head.steps, most)?;
-        let small_blobs = self.section(self.head.small_blobs, MOST_SMALL_BYTES as u64)?;
-        let olds: Vec<_> = base.entries().collect::<Result<_, _>>()?;
+        // Follow the steps over the base's assets, which gives the new build's assets.
+        let max_len = max_steps_len(self.head.steps.stored.len as usize, base.len());
+        let steps = self.part(self.head.steps, max_len)?;
+        let small_blobs = self.part(self.head.small_blobs, MAX_SMALL_BYTES as u64)?;
+        let old_entries: Vec<_> = base.entries().collect::<Result<_, _>>()?;
         let mut packs: Vec<_> = base.packs().collect();
-        let mut walk = Walk {
+        let mut applier = PatchApplier {
             base,
-            olds: &olds,
+            old_entries: &old_entries,
             steps: Reader(&steps),
             small_blobs: Reader(&small_blobs),
             patch: self,
@@ -50,14 +51,16 @@ impl Patch {
             last_twin: 0,
             last_target: 0,
             last_name: Vec::new(),
-            assets: Vec::with_capacity(olds.len()),
+            assets: Vec::with_capacity(old_entries.len()),
         };
-        walk.run()?;
+        applier.run()?;
 
+        // Write their index. Its identity covers every name, blob hash and edge, so it proves the
+        // result.
         packs.extend(self.packs.iter().map(|(info, _)| *info));
-        let pack = walk.small_pack.map(PackWriter::finish);
+        let pack = applier.small_pack.map(PackWriter::finish);
         packs.extend(pack.as_ref().map(|(info, _)| *info));
-        let index = Bytes::from(write_index(&walk.assets, &packs, base.codec())?);
+        let index = Bytes::from(write_index(&applier.assets, &packs, base.codec())?);
         ensure(
             Index::parse(index.clone())?.identity() == self.result(),
             "it does not make the build that it names",
@@ -66,51 +69,34 @@ impl Patch {
         Ok(Applied { index, pack })
     }
 
-    fn section(&self, section: Section, most_len: u64) -> Result<Bytes, FormatError> {
-        let len = u64::from(section.len);
-        ensure(len <= most_len, "its head is too large")?;
-        let codec = Codec::from_tag(section.codec).ok_or_else(invalid)?;
-        codec.decode_from(len, 0..len, &self.blob.share(section.stored)?)
+    fn part(&self, part: HeadPart, max_len: u64) -> Result<Bytes, FormatError> {
+        let len = u64::from(part.len);
+        ensure(len <= max_len, "its head is too large")?;
+        let codec = Codec::from_tag(part.codec).ok_or_else(invalid)?;
+        codec.decode_from(len, 0..len, &self.blob.share(part.stored)?)
     }
 }
 
 /// An asset of the new build.
-struct Asset<'a> {
+struct PatchedAsset<'a> {
     id: AssetId,
     name: Cow<'a, str>,
     kind: Kind,
-    blob: Placed,
-    edges: Vec<(Target, EdgeKind)>,
-}
-
-/// A blob. Packs are numbered through the base's, the patch's and the one of small blobs.
-#[derive(Clone, Copy)]
-struct Placed {
-    hash: BlobHash,
-    len: u64,
-    location: Location,
-}
-
-impl From<&Entry<'_>> for Placed {
-    fn from(entry: &Entry<'_>) -> Self {
-        Self {
-            hash: entry.hash,
-            len: entry.len,
-            location: entry.location,
-        }
-    }
+    /// Packs are numbered through the base's, then the patch's, then the one of small blobs.
+    blob: PackedBlob,
+    edges: Vec<(EdgeTarget, EdgeKind)>,
 }
 
 #[derive(Clone, Copy)]
-enum Target {
+enum EdgeTarget {
     Id(AssetId),
     /// It may lie ahead, so it is looked up once all names are known.
     NewRank(u32),
 }
 
-struct Walk<'a> {
+struct PatchApplier<'a> {
     base: &'a Index,
-    olds: &'a [Entry<'a>],
+    old_entries: &'a [Entry<'a>],
     steps: Reader<'a>,
     small_blobs: Reader<'a>,
     patch: &'a Patch,
@@ -118,26 +104,26 @@ struct Walk<'a> {
     first_pack: u32,
     pack_ends: Vec<u64>,
     small_pack: Option<PackWriter>,
-    new_blobs: Vec<Placed>,
+    new_blobs: Vec<PackedBlob>,
     last_twin: u32,
     last_target: u32,
     last_name: Vec<u8>,
-    assets: Vec<Asset<'a>>,
+    assets: Vec<PatchedAsset<'a>>,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> PatchApplier<'a> {
     fn run(&mut self) -> Result<(), FormatError> {
-        let mut rest = self.olds;
+        let mut rest = self.old_entries;
         let mut take = |count: usize| rest.split_off(..count).ok_or_else(invalid);
         while !self.steps.is_at_end() {
             match self.steps.word()? {
                 steps::KEEP => {
                     for old in take(self.steps.number()?)? {
-                        self.assets.push(Asset {
+                        self.assets.push(PatchedAsset {
                             id: old.id,
                             name: old.name.into(),
                             kind: old.kind,
-                            blob: old.into(),
+                            blob: old.blob(),
                             edges: self.edges_of(old)?,
                         });
                     }
@@ -155,11 +141,11 @@ impl<'a> Walk<'a> {
         let kind = self.steps.value()?;
         let mut twin = None;
         let blob = match self.steps.word()? {
-            steps::OWN => old.ok_or_else(invalid)?.into(),
+            steps::OWN => old.ok_or_else(invalid)?.blob(),
             steps::BASE => {
                 let rank = self.steps.jump(&mut self.last_twin)?;
-                twin = self.olds.get(rank as usize);
-                twin.ok_or_else(invalid)?.into()
+                twin = self.old_entries.get(rank as usize);
+                twin.ok_or_else(invalid)?.blob()
             }
             steps::EARLIER => {
                 let number = self.new_blobs.len().checked_sub(self.steps.number()?);
@@ -175,7 +161,7 @@ impl<'a> Walk<'a> {
             Some(old) => Cow::Borrowed(old.name),
             None => Cow::Owned(self.name(twin)?),
         };
-        self.assets.push(Asset {
+        self.assets.push(PatchedAsset {
             id: AssetId::of(&name),
             name,
             kind,
@@ -185,7 +171,7 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn small_blob(&mut self) -> Result<Placed, FormatError> {
+    fn small_blob(&mut self) -> Result<PackedBlob, FormatError> {
         let bytes = self.small_blobs.bytes(self.steps.number()?)?;
         let len = bytes.len() as u64;
         let location = Location {
@@ -194,14 +180,14 @@ impl<'a> Walk<'a> {
             stored_len: len,
             codec: Codec::None,
         };
-        Ok(*self.new_blobs.push_mut(Placed {
+        Ok(*self.new_blobs.push_mut(PackedBlob {
             hash: BlobHash::of(bytes),
             len,
             location,
         }))
     }
 
-    fn packed_blob(&mut self) -> Result<Placed, FormatError> {
+    fn packed_blob(&mut self) -> Result<PackedBlob, FormatError> {
         let steps = &mut self.steps;
         let (hash, len, stored_len) = (steps.value()?, steps.number()?, steps.number()?);
         let codec = Codec::from_tag(steps.number()?).ok_or_else(invalid)?;
@@ -219,20 +205,23 @@ impl<'a> Walk<'a> {
             fits && (codec != Codec::None || stored_len == len),
             "a blob does not fit its pack",
         )?;
-        Ok(*self.new_blobs.push_mut(Placed {
+        Ok(*self.new_blobs.push_mut(PackedBlob {
             hash,
             len,
             location,
         }))
     }
 
-    fn edges_of(&self, old: &Entry<'_>) -> Result<Vec<(Target, EdgeKind)>, FormatError> {
+    fn edges_of(&self, old: &Entry<'_>) -> Result<Vec<(EdgeTarget, EdgeKind)>, FormatError> {
         old.edges()
-            .map(|edge| Ok((Target::Id(self.base.get(edge.target)?.id), edge.kind)))
+            .map(|edge| Ok((EdgeTarget::Id(self.base.get(edge.target)?.id), edge.kind)))
             .collect()
     }
 
-    fn edges(&mut self, old: Option<&Entry<'_>>) -> Result<Vec<(Target, EdgeKind)>, FormatError> {
+    fn edges(
+        &mut self,
+        old: Option<&Entry<'_>>,
+    ) -> Result<Vec<(EdgeTarget, EdgeKind)>, FormatError> {
         let old_edges = old.map_or(Ok(Vec::new()), |old| self.edges_of(old))?;
         let mut rest = old_edges.as_slice();
         let mut take = |count: usize| rest.split_off(..count).ok_or_else(invalid);
@@ -243,7 +232,7 @@ impl<'a> Walk<'a> {
                 steps::KEEP => edges.extend(take(self.steps.number()?)?),
                 steps::DROP => _ = take(self.steps.number()?)?,
                 steps::ADD => {
-                    let target = Target::NewRank(self.steps.jump(&mut self.last_target)?);
+                    let target = EdgeTarget::NewRank(self.steps.jump(&mut self.last_target)?);
                     edges.push(match self.steps.number::<u8>()? {
                         0 => (target, EdgeKind::Needed),
                         _ => (target, EdgeKind::Streamed),
@@ -275,14 +264,14 @@ impl<'a> Walk<'a> {
 
 /// Lists only the `packs` that are still used, so that the others can be deleted.
 fn write_index(
-    assets: &[Asset<'_>],
+    assets: &[PatchedAsset<'_>],
     packs: &[PackInfo],
     codec: Codec,
 ) -> Result<Vec<u8>, FormatError> {
     let mut used = Vec::new();
     let mut numbers = vec![None; packs.len()];
     let new_assets = assets.iter().map(|asset| {
-        let Placed {
+        let PackedBlob {
             hash,
             len,
             location,
@@ -292,8 +281,10 @@ fn write_index(
             used.len() as u32 - 1
         });
         let edges = asset.edges.iter().map(|&(target, kind)| match target {
-            Target::Id(id) => Ok((id, kind)),
-            Target::NewRank(rank) => Ok((assets.get(rank as usize).ok_or_else(invalid)?.id, kind)),
+            EdgeTarget::Id(id) => Ok((id, kind)),
+            EdgeTarget::NewRank(rank) => {
+                Ok((assets.get(rank as usize).ok_or_else(invalid)?.id, kind))
+            }
         });
         Ok(NewAsset {
             id: asset.id,

@@ -10,6 +10,8 @@
 //!
 //! Bulk data stays outside rkyv because validating it would touch every byte.
 
+mod section;
+
 use std::{fmt, marker::PhantomData, ops::Range};
 
 use bytemuck::Pod;
@@ -23,10 +25,9 @@ use rkyv::{
     util::AlignedVec,
 };
 
-use crate::{
-    FormatError, Kind, Section,
-    section::{self, SectionWriter},
-};
+pub use self::section::Section;
+use self::section::SectionWriter;
+use crate::{FormatError, Kind};
 
 const HEADER_LEN: usize = 16;
 
@@ -115,7 +116,8 @@ impl BlobWriter {
     }
 }
 
-/// Moves `rest` up in place, which costs far less than touching the new pages of a copy.
+/// Puts `head` before `rest`. Moving `rest` up in place costs far less than touching the new pages
+/// of a copy.
 pub(crate) fn prepend(head: &[u8], mut rest: Vec<u8>) -> Vec<u8> {
     rest.reserve_exact(head.len());
     rest.splice(..0, head.iter().copied());
@@ -162,6 +164,18 @@ impl<D: Descriptor> BlobHead<D> {
             payload,
             kind: PhantomData,
         })
+    }
+
+    /// [`BlobHead::parse`] for a `prefix` that may be too short. `read` then fetches a longer one.
+    pub fn read<E: From<FormatError>>(
+        mut prefix: Bytes,
+        read: impl FnOnce(Range<u64>) -> Result<Bytes, E>,
+    ) -> Result<Self, E> {
+        let len = Self::len_from_header(&prefix)?;
+        if len > prefix.len() as u64 {
+            prefix = read(0..len)?;
+        }
+        Ok(Self::parse(&prefix)?)
     }
 
     /// The descriptor, in place.
@@ -284,6 +298,7 @@ impl<D: Descriptor> fmt::Debug for Blob<D> {
     }
 }
 
+/// The four bytes by which a blob names its kind.
 fn tag(kind: Kind) -> u32 {
     bytemuck::pod_read_unaligned(&blake3::hash(kind.name().as_bytes()).as_bytes()[..4])
 }

@@ -3,9 +3,9 @@
 //! The world's blob is only a descriptor. Each [chunk](crate::chunk) is an asset of its own, on a
 //! streamed edge of the world.
 
-use bytemuck::{Pod, Zeroable};
 use rkyv::{Archive, Deserialize, Serialize};
 
+pub use crate::chunk::{LightGroup, MaterialId};
 use crate::{
     AssetId, Blob, Descriptor, FormatError, Kind,
     chunk::{CHUNK_SIZE, Chunk},
@@ -17,62 +17,6 @@ pub const MAX_COORDINATE: i32 = 1 << 20;
 
 /// The coarsest level that a chunk may have.
 pub const MAX_LEVEL: u8 = 8;
-
-/// What a voxel is made of. A material keeps its id when others are added or removed.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Pod,
-    Zeroable,
-    Archive,
-    Serialize,
-    Deserialize,
-)]
-#[repr(transparent)]
-pub struct MaterialId(pub u16);
-
-impl MaterialId {
-    /// Empty space.
-    pub const AIR: Self = Self(0);
-}
-
-/// A share of the baked light whose brightness can change without a bake.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize,
-)]
-pub struct LightGroup(u8);
-
-impl LightGroup {
-    /// How many groups there are.
-    pub const COUNT: usize = 9;
-    /// Light from the sky, direct and bounced.
-    pub const SKY: Self = Self(0);
-    /// Sunlight that has bounced. Direct sunlight is stored as visibility instead.
-    pub const SUN: Self = Self(1);
-
-    /// The group of a world's `nth` emissive material. The first six have one each, and the rest
-    /// share the last.
-    pub fn of_emitter(nth: usize) -> Self {
-        Self(nth.min(Self::COUNT - 3) as u8 + 2)
-    }
-
-    /// Every group, in order.
-    pub fn all() -> impl Iterator<Item = Self> {
-        (0..Self::COUNT as u8).map(Self)
-    }
-
-    /// The group's number, below [`LightGroup::COUNT`].
-    pub fn index(self) -> usize {
-        usize::from(self.0)
-    }
-}
 
 /// The look of one kind of voxel.
 #[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
@@ -333,7 +277,10 @@ impl World {
         let is_placed = |ChunkEntry { key, .. }: &ChunkEntry| {
             let limit = |level| ((MAX_COORDINATE / CHUNK_SIZE as i32) >> level) as u32 + 1;
             key.level <= MAX_LEVEL
-                && (key.position.iter()).all(|c| c.unsigned_abs() <= limit(key.level))
+                && key
+                    .position
+                    .iter()
+                    .all(|c| c.unsigned_abs() <= limit(key.level))
         };
         check(
             self.chunks.iter().all(is_placed) && self.chunks.is_sorted_by(|a, b| a.key < b.key),

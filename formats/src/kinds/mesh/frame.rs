@@ -32,6 +32,7 @@ impl Frame {
 
     fn pack_in_steps(&self, step: u32) -> u32 {
         let round = |value: f32| ((value + 1024.0) / step as f32 + 0.5) as u32 * step;
+        // Project the normal onto the octahedron, and fold the lower half over the upper one.
         let [x, y, z] = self.normal;
         let scale = 511.0 / (x.abs() + y.abs() + z.abs()).max(f32::MIN_POSITIVE * 1024.0);
         let (mut u, mut v) = (x * scale, y * scale);
@@ -45,6 +46,7 @@ impl Frame {
         if [tx, ty, tz] == [0.0; 3] {
             return normal;
         }
+        // The angle is measured around the rounded normal, because that is the one a shader has.
         let [_, first, second] = basis(normal);
         let along = |axis: [f32; 3]| axis[0] * tx + axis[1] * ty + axis[2] * tz;
         let angle = round(turns(along(first), along(second)) * 1024.0) & 1023;

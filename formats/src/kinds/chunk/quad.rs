@@ -1,10 +1,34 @@
 //! Faces and the greedy quads that cover them.
 
 use bytemuck::{Pod, Zeroable};
+use rkyv::{Archive, Deserialize, Serialize};
 
-use crate::world::MaterialId;
+/// What a voxel is made of. A material keeps its id when others are added or removed.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Pod,
+    Zeroable,
+    Archive,
+    Serialize,
+    Deserialize,
+)]
+#[repr(transparent)]
+pub struct MaterialId(pub u16);
 
-/// The way that a voxel's face looks.
+impl MaterialId {
+    /// Empty space.
+    pub const AIR: Self = Self(0);
+}
+
+/// The direction in which a voxel's face points.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[allow(missing_docs)]
 pub enum Facing {
@@ -110,7 +134,7 @@ impl Quad {
         [(self.0[0] >> 15 & 31) + 1, (self.0[0] >> 20 & 31) + 1]
     }
 
-    /// The way that it looks.
+    /// The direction in which it points.
     #[inline]
     pub fn facing(self) -> Facing {
         Facing::from_bits(self.0[0] >> 25)
@@ -192,7 +216,7 @@ impl Face {
         }
     }
 
-    /// The way that it looks.
+    /// The direction in which it points.
     #[inline]
     pub fn facing(self) -> Facing {
         Facing::from_bits(self.0 >> 24)

@@ -4,7 +4,7 @@
 
 use rkyv::{Archive, Deserialize, Serialize};
 
-use crate::{Blob, Descriptor, FormatError, Kind, Span, error::ensure, space::finite};
+use crate::{Blob, Descriptor, FormatError, Kind, Span, error::ensure, kinds::space::finite};
 
 /// A clip's descriptor. Get one with [`Clip::from_blob`].
 #[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
@@ -16,7 +16,7 @@ pub struct Clip {
     pub looping: bool,
     /// How far dropping keys may have moved any point of the model, in metres.
     pub error: f32,
-    /// What moves.
+    /// One track for each property that moves.
     pub tracks: Vec<Track>,
     /// The travel that a rule took out of the root bone: positions in the model's space, three floats
     /// a key, starting at zero.
@@ -36,9 +36,9 @@ pub struct Track {
     pub target: String,
     /// The node's index in the clip's own file. It tells apart nodes that have one name, or none.
     pub node: u32,
-    /// What is set.
+    /// The property that it sets.
     pub property: Property,
-    /// To what, and when.
+    /// The property's values over time.
     pub keys: Keys,
 }
 

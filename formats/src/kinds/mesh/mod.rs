@@ -26,7 +26,7 @@ pub use encoding::Encoding;
 pub use frame::{FRAME_WGSL, Frame};
 
 use crate::{
-    Aabb, Blob, BlobHead, Descriptor, FormatError, Kind, Span, error::ensure, space::finite,
+    Aabb, Blob, BlobHead, Descriptor, FormatError, Kind, Span, error::ensure, kinds::space::finite,
 };
 
 /// The most vertices in one mesh.
@@ -181,7 +181,7 @@ pub enum IndexWidth {
     /// No submesh has more than 65,535 vertices.
     #[default]
     U16,
-    /// Some submesh has more.
+    /// Some submesh has more than 65,535 vertices.
     U32,
 }
 

@@ -79,9 +79,12 @@ impl Codec {
         range: Range<u64>,
         stored: &Bytes,
     ) -> Result<Bytes, FormatError> {
-        self.decode(len, range, |part| match part.end <= stored.len() as u64 {
-            true => Ok(stored.slice(part.start as usize..part.end as usize)),
-            false => Err(FormatError::damaged("a frame lies outside its blob")),
+        self.decode(len, range, |part| {
+            if part.end <= stored.len() as u64 {
+                Ok(stored.slice(part.start as usize..part.end as usize))
+            } else {
+                Err(FormatError::damaged("a frame lies outside its blob"))
+            }
         })
     }
 }

@@ -8,12 +8,13 @@ use std::{
     sync::Arc,
 };
 
-use lodestone_formats::Bytes;
+use bytes::Bytes;
 
 use super::{
-    Access, FileKind, Source, SourceFile, check_range,
-    disk::{Mapped, Unmapped, read_range},
+    Access, Source, SourceFile,
+    disk::{Mapped, Unmapped},
 };
+use crate::file::FileKind;
 
 /// A large build has more packs than a process may keep open. The rest are opened for each read.
 const MAX_OPEN_PACKS: usize = 128;
@@ -58,8 +59,8 @@ impl Folder {
         let range = 0..file.metadata()?.len();
         let lock = SharedLock(file.clone());
         Ok(match self.access {
-            Access::Map => Box::new(Holding(Mapped::new(&file, range)?, lock)),
-            Access::Read => Box::new(Holding(Unmapped { file, range }, lock)),
+            Access::Map => guarded(Mapped::new(&file, range)?, lock),
+            Access::Read => guarded(Unmapped { file, range }, lock),
         })
     }
 }
@@ -78,7 +79,7 @@ impl Source for Folder {
         } else if self.access == Access::Map {
             Box::new(Mapped::new(&file, range)?)
         } else if Arc::strong_count(&self.open_packs) <= MAX_OPEN_PACKS {
-            Box::new(Holding(Unmapped { file, range }, self.open_packs.clone()))
+            guarded(Unmapped { file, range }, self.open_packs.clone())
         } else {
             Box::new(Reopened { path, size })
         })
@@ -111,22 +112,36 @@ impl Drop for SharedLock {
 }
 
 /// A file, and something that must live as long as it does.
-struct Holding<F, T>(F, T);
+struct Guarded<F, G> {
+    file: F,
+    _guard: G,
+}
 
-impl<F: SourceFile, T: Send + Sync> SourceFile for Holding<F, T> {
+fn guarded(
+    file: impl SourceFile + 'static,
+    guard: impl Send + Sync + 'static,
+) -> Box<dyn SourceFile> {
+    Box::new(Guarded {
+        file,
+        _guard: guard,
+    })
+}
+
+impl<F: SourceFile, G: Send + Sync> SourceFile for Guarded<F, G> {
     fn size(&self) -> u64 {
-        self.0.size()
+        self.file.size()
     }
 
     fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
-        self.0.read(range)
+        self.file.read(range)
     }
 
     fn map(&self) -> io::Result<Bytes> {
-        self.0.map()
+        self.file.map()
     }
 }
 
+/// A pack that is opened anew for each read.
 struct Reopened {
     path: PathBuf,
     size: u64,
@@ -138,7 +153,11 @@ impl SourceFile for Reopened {
     }
 
     fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
-        check_range(&range, self.size)?;
-        Ok(read_range(&File::open(&self.path)?, range)?.into())
+        let file = Arc::new(File::open(&self.path)?);
+        let whole = Unmapped {
+            file,
+            range: 0..self.size,
+        };
+        whole.read(range)
     }
 }

@@ -21,7 +21,8 @@ use rkyv::{
 
 use crate::{FormatError, cursor::Cursor};
 
-/// No descriptor starts so: it is not UTF-8, and as numbers it is a NaN and then a huge count.
+/// Marks a blob that has sections. No descriptor starts with these bytes: they are not UTF-8, and
+/// as numbers they are a NaN and then a huge count.
 const MAGIC: &[u8; 8] = b"\xFF\xFF\xFF\xFFSECT";
 
 /// Optional data in a blob of any kind. A reader skips the sections that it does not ask for, and the

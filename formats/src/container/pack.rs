@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use crate::{
-    FileHash,
-    codec::Codec,
+    BlobHash, FileHash,
+    codec::{Codec, FRAME_LEN},
     file::{FileKind, HEADER_LEN},
 };
 
@@ -28,6 +28,29 @@ impl Location {
     /// The stored bytes' place in the pack.
     pub fn range(&self) -> Range<u64> {
         self.offset..self.offset.saturating_add(self.stored_len)
+    }
+}
+
+/// A blob in a pack: all that is needed to read it and to check it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PackedBlob {
+    /// The hash of the uncompressed blob.
+    pub hash: BlobHash,
+    /// The length of the uncompressed blob.
+    pub len: u64,
+    /// Where it is stored.
+    pub location: Location,
+}
+
+impl PackedBlob {
+    /// The start of the blob that costs no more to read than its first byte: a page, or a zstd frame.
+    pub fn cheap_prefix(&self) -> Range<u64> {
+        let unit = match self.location.codec {
+            Codec::None => 4096,
+            Codec::Zstd => FRAME_LEN,
+        };
+        0..self.len.min(unit)
     }
 }
 

@@ -6,7 +6,7 @@
 use rkyv::{Archive, Deserialize, Serialize};
 
 use crate::{
-    Aabb, AssetId, Blob, Descriptor, FormatError, Kind, Trs, error::ensure, space::finite,
+    Aabb, AssetId, Blob, Descriptor, FormatError, Kind, Trs, error::ensure, kinds::space::finite,
 };
 
 /// The most morph weights that a model's nodes have between them.
@@ -216,9 +216,9 @@ impl Light {
 #[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum LightShape {
-    /// One way, from infinitely far.
+    /// In one direction, from infinitely far.
     Directional,
-    /// All ways.
+    /// In every direction.
     Point,
     /// In a cone.
     Spot {
@@ -244,7 +244,7 @@ pub enum Camera {
         /// The far plane in metres, if there is one.
         far: Option<f32>,
     },
-    /// They do not.
+    /// Things keep their size at any distance.
     Orthographic {
         /// Half the view's width and height in metres.
         half_size: [f32; 2],
@@ -286,7 +286,10 @@ impl Model {
                         .lod
                         .is_none_or(|lod| (lod.group as usize) < model.nodes.len())
                     && node.transform.is_finite()
-                    && node.mesh.as_ref().is_none_or(|mesh| model.can_show(mesh)),
+                    && node
+                        .mesh
+                        .as_ref()
+                        .is_none_or(|mesh| model.is_valid_node_mesh(mesh)),
                 "a node is invalid",
             )?;
         }
@@ -307,6 +310,8 @@ impl Model {
         })
     }
 
+    /// Gives a node with no morph weights or names those of the last node that shows the same mesh.
+    /// The total is limited, because a small blob could otherwise ask for any amount of memory.
     fn fill_in_morphs(&mut self) -> Result<(), FormatError> {
         let mut last: Vec<Option<&NodeMesh>> = vec![None; self.meshes.len()];
         let mut total = 0;
@@ -332,7 +337,7 @@ impl Model {
         Ok(())
     }
 
-    fn can_show(&self, shown: &NodeMesh) -> bool {
+    fn is_valid_node_mesh(&self, shown: &NodeMesh) -> bool {
         let within = |index: u32, len: usize| (index as usize) < len;
         let mut materials = shown.materials.iter();
         within(shown.mesh, self.meshes.len())

@@ -1,0 +1,13 @@
+//! The descriptor and the payload of each kind of asset, and the boxes and transforms that they share.
+
+pub mod animation;
+pub mod chunk;
+pub mod collision;
+pub mod material;
+pub mod mesh;
+pub mod model;
+pub mod scene;
+pub mod shader;
+pub mod space;
+pub mod texture;
+pub mod world;
