@@ -1,0 +1,104 @@
+//! Linking modules that are given as text.
+
+use lodestone_linker::{LinkError, ModulePath, Place, Take, Wgsl, link, with_declared_names};
+
+/// Links the first module. Entry points and overrides keep their names.
+fn linked(take: Take, modules: &[(&str, &str)]) -> Result<Wgsl, LinkError<String>> {
+    let load = |path: &ModulePath| {
+        let name = path.components.join("/");
+        let found = modules.iter().find(|(known, _)| *known == name);
+        found.map(|(_, text)| text.to_string()).ok_or(name)
+    };
+    let root = ModulePath::from_path(format!("/{}", modules[0].0));
+    Ok(link(&root, take, load)?.write(|item| item.is_named_by_pipelines))
+}
+
+fn place(module: &str, line: usize) -> Option<Place> {
+    let module = ModulePath::from_path(format!("/{module}"));
+    Some(Place { module, line })
+}
+
+#[test]
+fn a_name_is_changed_only_where_it_means_the_declaration() {
+    let main = "import package::lib::ease as soft;
+const x = 1.0;
+fn step(v: vec2f) -> f32 { let y = x; let x = v.x; return soft(x) + super::lib::HALF * y; }";
+    let lib =
+        "const HALF = 0.5; const UNUSED = 1; fn ease(x: f32) -> f32 { return step(HALF, x); }";
+    let wgsl = linked(Take::Used, &[("main", main), ("lib", lib)]).unwrap();
+    let expected = "const HALF__in_lib = 0.5;
+fn ease__in_lib(x: f32) -> f32 { return step(HALF__in_lib, x); }
+const x__in_main = 1.0;
+fn step__in_main(v: vec2f) -> f32 { let y = x__in_main; let x = v.x; return ease__in_lib(x) + HALF__in_lib * y; }
+";
+    assert_eq!(wgsl.text, expected);
+}
+
+#[test]
+fn all_but_names_stays_as_it_was_written() {
+    let main = "enable f16;
+const N = 2u;
+alias Pair = array<vec2<f32>, N>;
+struct Wide { @size(N * 16) @align(N * 8) pair: Pair }
+@id(N) override SCALE = 0x1p-8f * - -0X1.8p+1 + 1e-30;
+const_assert N < 0xffu;
+@compute @workgroup_size(N, 1,)
+fn main(@builtin(local_invocation_index) index: u32) {
+    var wide: Wide; // N
+    switch index { case N, 3u: {} default { _ = &wide; } }
+    while index < N && N > 1u { /* N */ }
+    for (var i = N; i > 0u; i--) { if i == N {} else if i < N {} else { wide.pair[N - 1].x += 1; } }
+    loop { continuing { break if index >> N == 0u; } }
+}
+";
+    let wgsl = linked(Take::Used, &[("main", main)]).unwrap();
+    assert_eq!(with_declared_names(&wgsl.text), main);
+    assert_eq!(wgsl.text.matches("N__in_main").count(), 15);
+}
+
+#[test]
+fn taking_all_brings_the_entry_points_of_imported_modules() {
+    let lib = "const A = 1; override B = 2; @compute @workgroup_size(1) fn run() {}";
+    let modules = [("main", "import package::lib::A;"), ("lib", lib)];
+    let text = linked(Take::All, &modules).unwrap().text;
+    assert!(text.contains("override B =") && text.contains("fn run()"));
+    assert_eq!(linked(Take::Used, &modules).unwrap().text.trim(), "");
+}
+
+#[test]
+fn linked_text_leads_back_to_its_line() {
+    let lib = "// One.\n\nconst A = 1;\n\n// Two.\nfn f() -> i32 {\n  return A +\n    oops;\n}";
+    let main = "const B = package::a::lib::f();";
+    let wgsl = linked(Take::Used, &[("main", main), ("a/lib", lib)]).unwrap();
+    assert_eq!(
+        wgsl.place(wgsl.text.find("oops").unwrap()),
+        place("a/lib", 7)
+    );
+}
+
+#[test]
+fn a_wrong_import_is_placed_on_its_line() {
+    let lib = ("lib", "const A = 1;");
+    for (main, says) in [
+        (
+            "\nimport package::lib::B;\nconst C = B;",
+            "no declaration `B`",
+        ),
+        ("\nconst C = package::lib::B;", "no declaration `B`"),
+        ("import package::lib::A;\nconst A = 2;", "both imported and"),
+        ("\n@publish import package::lib::A;", "`@publish`"),
+        ("const C = 1;\nimport package::lib::A;", "`import`"),
+    ] {
+        let Err(LinkError::Invalid(message, at)) = linked(Take::Used, &[("main", main), lib])
+        else {
+            panic!("{main} linked");
+        };
+        assert!(message.contains(says), "{message}");
+        assert_eq!(at, place("main", 1), "{main}");
+    }
+    let main = "\nimport package::gone::{A};\nconst C = A;";
+    let Err(LinkError::Load(name, at)) = linked(Take::Used, &[("main", main)]) else {
+        panic!("a missing module linked");
+    };
+    assert_eq!((name.as_str(), at), ("gone", place("main", 1)));
+}
