@@ -42,45 +42,29 @@
 //! - Whatever has not loaded yet is left out, and appears when it has.
 //! - Caches are keyed by what they were made from, so hot reload needs no call here.
 
-// A few phases and fields serve only the voxel pass.
-#![cfg_attr(not(feature = "voxel"), allow(dead_code))]
+// A few phases and fields serve only voxel chunks.
+#![cfg_attr(not(feature = "voxel"), allow(dead_code, unused_imports))]
 
-mod bindings;
-mod bloom;
-mod camera;
-#[cfg(feature = "voxel")]
-mod chunks;
-mod clusters;
-mod debug_view;
+// Each of these imports only from those above it.
+mod inputs;
+
 mod device;
-mod draw_list;
-mod error;
+
+mod shaders;
+
 mod frame;
-mod light;
-mod models;
-mod occlusion;
-mod offscreen;
-mod pipeline;
-mod post;
-mod profiler;
+
+mod materials;
+
+mod geometry;
+
+mod passes;
+
 mod renderer;
-mod settings;
-mod shadows;
-mod targets;
-mod texture_view;
-mod view;
 
-pub use camera::Camera;
-pub use debug_view::DebugView;
-pub use device::device_descriptor;
-pub use draw_list::{DrawList, ModelDraw};
-pub use error::{RenderError, ShaderError};
-pub use light::Light;
-pub use offscreen::Offscreen;
-pub use profiler::{FrameStats, GpuTimes};
+pub use device::{
+    FrameStats, GpuTimes, Offscreen, RenderError, SceneFormat, SceneTargets, ShaderError,
+    device_descriptor,
+};
+pub use inputs::{Camera, DebugView, DrawList, Light, ModelDraw, Settings, ToneMap};
 pub use renderer::Renderer;
-pub use settings::{Settings, ToneMap};
-pub use targets::{SceneFormat, SceneTargets};
-
-/// Frames for which the renderer keeps what no list has used: bind groups, shaders and chunks.
-const KEPT_FRAMES: u32 = 30;

@@ -1,25 +1,16 @@
-//! A frame from start to end: prepare, shadows, depth, forward, post-processing.
+//! A frame from start to end: its inputs are prepared, and then its passes are recorded.
 
-use std::thread;
-
-use wgpu::{LoadOp, StoreOp};
-
-#[cfg(feature = "voxel")]
-use super::chunks::Chunks;
 use super::{
-    DrawList, FrameStats, GpuTimes, RenderError, SceneFormat, SceneTargets, Settings, ShaderError,
-    device::Gpu,
-    frame::{CAMERA, Frame, FrameResources},
-    models::Models,
-    occlusion::Drawn,
-    pipeline::{Context, Paint, Phase, Pipelines, Program, wgsl},
-    post::Post,
-    profiler::Profiler,
-    targets::{Output, color_attachment, depth_attachment},
-    texture_view::TextureView,
-    view::Lens,
+    device::{
+        FrameStats, GameTarget, Gpu, GpuTimes, Profiler, RenderError, SceneFormat, SceneTargets,
+        ShaderError, color_attachment,
+    },
+    frame::{CAMERA, DrawContext, Frame, FrameResources, Viewport},
+    geometry::Geometry,
+    inputs::{DrawList, Settings},
+    passes::{Passes, Recorder, TexturePreview},
 };
-use crate::{Assets, sync::Mutex};
+use crate::{Assets, Handle, Texture};
 
 /// Draws [`DrawList`]s. After a lost device, make a new one: it keeps nothing that it cannot remake.
 pub struct Renderer {
@@ -28,18 +19,10 @@ pub struct Renderer {
     resources: FrameResources,
     targets: Option<SceneTargets>,
     geometry: Geometry,
-    sky: Pipelines<SceneFormat>,
-    post: Post,
-    texture_view: Option<TextureView>,
+    passes: Passes,
+    texture_preview: Option<TexturePreview>,
     profiler: Profiler,
     stats: FrameStats,
-}
-
-/// Everything that has depth.
-struct Geometry {
-    models: Models,
-    #[cfg(feature = "voxel")]
-    chunks: Chunks,
 }
 
 impl Renderer {
@@ -50,14 +33,9 @@ impl Renderer {
             settings: Settings::default(),
             resources: FrameResources::new(&gpu),
             targets: None,
-            geometry: Geometry {
-                models: Models::new(&gpu),
-                #[cfg(feature = "voxel")]
-                chunks: Chunks::new(&gpu),
-            },
-            sky: Pipelines::default(),
-            post: Post::new(&gpu),
-            texture_view: None,
+            geometry: Geometry::new(&gpu),
+            passes: Passes::new(&gpu),
+            texture_preview: None,
             profiler: Profiler::new(&gpu),
             stats: FrameStats::default(),
             gpu,
@@ -116,182 +94,80 @@ impl Renderer {
         target: &wgpu::TextureView,
         own_passes: impl FnOnce(&mut wgpu::CommandEncoder, &SceneTargets),
     ) -> Result<(), RenderError> {
-        let output = Output::new(target)?;
+        let target = GameTarget::new(target)?;
         if assets
             .gpu()
-            .is_none_or(|it| *it.device() != self.gpu.device)
+            .is_none_or(|attached| *attached.device() != self.gpu.device)
         {
             return Err(RenderError::NotAttached);
         }
         self.stats = FrameStats::default();
         if let Some(texture) = list.texture {
-            let gpu = &self.gpu;
-            let viewer = (self.texture_view).get_or_insert_with(|| TextureView::new(gpu));
-            let clear = color_attachment(target, LoadOp::Clear(wgpu::Color::BLACK));
-            let mut pass = self.profiler.pass(encoder, "texture", Some(clear), None);
-            viewer.draw(gpu, &mut pass, texture, self.settings.exposure, output);
-            drop(pass);
-            self.profiler.end_frame(gpu, encoder, output.size);
+            self.preview(texture, encoder, target);
             return Ok(());
         }
 
         let format = SceneFormat::new(&self.gpu, &self.settings);
-        let size = output.scaled(&self.gpu, self.settings.render_scale);
-        let fitting = (self.targets.take()).filter(|it| it.format == format && it.size == size);
+        let size = target.scaled(&self.gpu, self.settings.render_scale);
+        let fits = |scene: &SceneTargets| scene.format == format && scene.size == size;
+        let fitting = self.targets.take().filter(fits);
         let mut scene = fitting.unwrap_or_else(|| SceneTargets::new(&self.gpu, format, size));
 
-        let frame = self.prepare(list, format, Lens::new(list.camera, size));
-        self.draw_scene(encoder, &frame, &scene);
+        let frame = self.prepare(list, size);
         scene.clip_from_camera_relative = frame.views[CAMERA].clip_from_world;
-        own_passes(encoder, &scene);
-        let (gpu, profiler) = (&self.gpu, &mut self.profiler);
-        (self.post).draw(gpu, encoder, profiler, &self.settings, &scene, output);
+        let (gpu, settings, resources) = (&self.gpu, &self.settings, &self.resources);
+        let recorder = &mut Recorder {
+            cx: DrawContext::new(gpu, &resources.layouts, settings, &mut self.stats),
+            settings,
+            frame: &frame,
+            scene: &scene,
+            shadow_maps: &resources.shadow_maps,
+            encoder,
+            profiler: &mut self.profiler,
+        };
+        self.passes
+            .record(recorder, &mut self.geometry, own_passes, target);
 
-        profiler.end_frame(gpu, encoder, size);
+        self.profiler.end_frame(gpu, encoder, size);
         self.geometry.models.end_frame();
         self.targets = Some(scene);
         Ok(())
     }
 
-    /// Culls, sorts and uploads.
-    fn prepare(&mut self, list: &DrawList<'_>, format: SceneFormat, lens: Lens) -> Frame {
-        let (gpu, geometry, stats) = (&self.gpu, &mut self.geometry, &mut self.stats);
-        let mut lighting = list.lighting.clone();
-        let cx = &Context {
-            gpu,
-            layouts: &self.resources.layouts,
-            format,
-            paint: Paint::of(self.settings.debug_view),
-            stats,
-        };
-        let placed = geometry.models.resolve(cx, list, &mut lighting);
-        let frame = self
-            .resources
-            .begin(gpu, &self.settings, lens, &lighting, list.time);
-        stats.lights = self.resources.clusters.lights.len() as u32;
+    /// Culls, sorts and uploads all that the passes will draw.
+    fn prepare(&mut self, list: &DrawList<'_>, size: [u32; 2]) -> Frame {
+        let (gpu, settings, resources) = (&self.gpu, &self.settings, &mut self.resources);
 
-        #[cfg(feature = "voxel")]
-        (geometry.chunks).prepare(gpu, list.world, &frame, &self.settings, stats);
-        #[cfg(feature = "voxel")]
-        let ambient = &mut |position| geometry.chunks.ambient(list.world?, position);
-        #[cfg(not(feature = "voxel"))]
-        let ambient = &mut |_| None;
-        (geometry.models).prepare(gpu, &placed, &frame, &self.settings, ambient, stats);
+        // Models may hold lights, and even the sun, so they are looked up before the views are made.
+        let mut lighting = list.lighting.clone();
+        let cx = DrawContext::new(gpu, &resources.layouts, settings, &mut self.stats);
+        let draws = self.geometry.models.resolve(&cx, list, &mut lighting);
+
+        let viewport = Viewport::new(list.camera, size);
+        let occlusion = self.passes.prepare(gpu, settings, size);
+        let frame = resources.begin(gpu, settings, viewport, &lighting, list.time, occlusion);
+        self.stats.lights = resources.clusters.lights.len() as u32;
+
+        let mut cx = DrawContext::new(gpu, &resources.layouts, settings, &mut self.stats);
+        self.geometry
+            .prepare(&mut cx, list, &draws, &frame, settings);
         frame
     }
 
-    fn draw_scene(
+    fn preview(
         &mut self,
+        texture: &Handle<Texture>,
         encoder: &mut wgpu::CommandEncoder,
-        frame: &Frame,
-        scene: &SceneTargets,
+        target: GameTarget<'_>,
     ) {
-        let (geometry, profiler) = (&mut self.geometry, &mut self.profiler);
-        let cx = &mut Context {
-            gpu: &self.gpu,
-            layouts: &self.resources.layouts,
-            format: scene.format,
-            paint: Paint::of(self.settings.debug_view),
-            stats: &mut self.stats,
-        };
-
-        geometry.compile(cx, self.settings.has_prepass());
-
-        for view in CAMERA + 1..frame.views.len() {
-            let maps = &mut self.resources.shadow_maps;
-            let mut pass = maps.begin(cx.gpu, encoder, profiler, view - 1, &frame.views[view]);
-            frame.bind_unlit(&mut pass, view);
-            geometry.draw(cx, &mut pass, view, Phase::Shadow);
-        }
-
-        let mut depth_load = LoadOp::Clear(0.0);
-        if self.settings.has_prepass() {
-            let depth = |load| Some(depth_attachment(&scene.depth, load, StoreOp::Store));
-            let mut pass = profiler.pass(encoder, "depth", None, depth(depth_load));
-            frame.bind_unlit(&mut pass, CAMERA);
-            depth_load = LoadOp::Load;
-            geometry.models.draw(cx, &mut pass, CAMERA, Phase::Prepass);
-            if let Some(occlusion) = &mut self.resources.occlusion {
-                drop(pass);
-                occlusion.draw(cx, encoder, profiler, (frame, scene), Drawn::Models);
-                pass = profiler.pass(encoder, "depth", None, depth(depth_load));
-                frame.bind_unlit(&mut pass, CAMERA);
-            }
-            #[cfg(feature = "voxel")]
-            geometry.chunks.draw(cx, &mut pass, CAMERA, Phase::Prepass);
-            drop(pass);
-            if let Some(occlusion) = &mut self.resources.occlusion {
-                occlusion.draw(cx, encoder, profiler, (frame, scene), Drawn::Everything);
-            }
-        }
-
-        // The sky fills whatever nothing else does, but counts are added up.
-        let color_load = match cx.paint {
-            Paint::Count => LoadOp::Clear(wgpu::Color::BLACK),
-            Paint::Light | Paint::Flat => cx.gpu.overwrite(),
-        };
-        let color = color_attachment(&scene.color, color_load);
-        let depth = depth_attachment(&scene.depth, depth_load, StoreOp::Store);
-        let mut pass = profiler.pass(encoder, "forward", Some(color), Some(depth));
-        frame.bind_lit(&mut pass);
-        profiler.count_fragments(&mut pass, |pass| {
-            geometry.draw(cx, pass, CAMERA, Phase::Opaque);
-        });
-        pass.set_pipeline(self.sky.get(cx.format, || sky_pipeline(cx)));
-        pass.draw(0..3, 0..1);
-        geometry.draw_transparent(cx, &mut pass);
+        let gpu = &self.gpu;
+        let preview = self
+            .texture_preview
+            .get_or_insert_with(|| TexturePreview::new(gpu));
+        let clear = color_attachment(target.view, wgpu::LoadOp::Clear(wgpu::Color::BLACK));
+        let mut pass = self.profiler.pass(encoder, "texture", Some(clear), None);
+        preview.draw(gpu, &mut pass, texture, self.settings.exposure, target);
+        drop(pass);
+        self.profiler.end_frame(gpu, encoder, target.size);
     }
-}
-
-impl Geometry {
-    /// Compiles the pipelines that the frame lacks side by side, since each can take 100 ms.
-    fn compile(&mut self, cx: &Context<'_>, has_prepass: bool) {
-        let jobs = self.models.compile_jobs(cx, has_prepass);
-        if jobs.is_empty() {
-            return;
-        }
-        let threads = thread::available_parallelism().map_or(1, usize::from);
-        let (threads, jobs) = (threads.min(jobs.len()), Mutex::new(jobs));
-        let work = || std::iter::from_fn(|| jobs.lock().pop()).for_each(|job| job());
-        thread::scope(|scope| {
-            for _ in 1..threads {
-                // Without the thread, this one does its share.
-                let _ = thread::Builder::new().spawn_scoped(scope, work);
-            }
-            #[cfg(feature = "voxel")]
-            self.chunks.compile(cx);
-            work();
-        });
-    }
-
-    /// Draws what is opaque or cut out. Models come first because they stand in front of the world.
-    fn draw(
-        &mut self,
-        cx: &mut Context<'_>,
-        pass: &mut wgpu::RenderPass<'_>,
-        view: usize,
-        phase: Phase,
-    ) {
-        self.models.draw(cx, pass, view, phase);
-        #[cfg(feature = "voxel")]
-        self.chunks.draw(cx, pass, view, phase);
-    }
-
-    /// Draws glass and blended models, furthest first.
-    fn draw_transparent(&mut self, cx: &mut Context<'_>, pass: &mut wgpu::RenderPass<'_>) {
-        #[cfg(feature = "voxel")]
-        while let Some(distance) = self.chunks.furthest_glass() {
-            self.models.draw_blended_beyond(cx, pass, distance);
-            self.chunks.draw_furthest_glass(cx, pass);
-        }
-        self.models.draw_blended_beyond(cx, pass, f32::NEG_INFINITY);
-    }
-}
-
-fn sky_pipeline(cx: &Context<'_>) -> wgpu::RenderPipeline {
-    let module = cx.gpu.shader(
-        "sky",
-        wgsl!("color", "frame", "surroundings", "fullscreen", "sky"),
-    );
-    Program::fullscreen(&module, "sky", &[&cx.layouts.lit]).for_phase(cx, Phase::Background)
 }

@@ -1,0 +1,109 @@
+//! Bind groups whose bindings are numbered in order, and buffers that are rewritten every frame.
+
+use bytemuck::Pod;
+use wgpu::{BindingResource, BindingType, ShaderStages};
+
+use super::Gpu;
+
+pub(crate) const UNIFORM: BindingType = buffer(wgpu::BufferBindingType::Uniform, false);
+pub(crate) const DYNAMIC_UNIFORM: BindingType = buffer(wgpu::BufferBindingType::Uniform, true);
+pub(crate) const STORAGE: BindingType =
+    buffer(wgpu::BufferBindingType::Storage { read_only: true }, false);
+pub(crate) const SAMPLER: BindingType = BindingType::Sampler(wgpu::SamplerBindingType::Filtering);
+pub(crate) const TEXTURE: BindingType = texture(wgpu::TextureViewDimension::D2);
+
+const fn buffer(ty: wgpu::BufferBindingType, has_dynamic_offset: bool) -> BindingType {
+    BindingType::Buffer {
+        ty,
+        has_dynamic_offset,
+        min_binding_size: None,
+    }
+}
+
+pub(crate) const fn texture(view_dimension: wgpu::TextureViewDimension) -> BindingType {
+    BindingType::Texture {
+        sample_type: wgpu::TextureSampleType::Float { filterable: true },
+        view_dimension,
+        multisampled: false,
+    }
+}
+
+/// A bind group layout and its name.
+pub(crate) struct GroupLayout {
+    label: &'static str,
+    pub raw: wgpu::BindGroupLayout,
+}
+
+impl GroupLayout {
+    pub fn new(gpu: &Gpu, label: &'static str, bindings: &[(ShaderStages, BindingType)]) -> Self {
+        let entries: Vec<_> = (0..)
+            .zip(bindings)
+            .map(|(binding, &(visibility, ty))| wgpu::BindGroupLayoutEntry {
+                binding,
+                visibility,
+                ty,
+                count: None,
+            })
+            .collect();
+        let descriptor = wgpu::BindGroupLayoutDescriptor {
+            label: Some(label),
+            entries: &entries,
+        };
+        Self {
+            label,
+            raw: gpu.device.create_bind_group_layout(&descriptor),
+        }
+    }
+
+    /// A layout that only the fragment stage reads.
+    pub fn fragment(gpu: &Gpu, label: &'static str, bindings: &[BindingType]) -> Self {
+        let staged = bindings.iter().map(|&ty| (ShaderStages::FRAGMENT, ty));
+        Self::new(gpu, label, &staged.collect::<Vec<_>>())
+    }
+
+    pub fn bind<'a>(
+        &self,
+        gpu: &Gpu,
+        resources: impl IntoIterator<Item = BindingResource<'a>>,
+    ) -> wgpu::BindGroup {
+        let entries: Vec<_> = (0..)
+            .zip(resources)
+            .map(|(binding, resource)| wgpu::BindGroupEntry { binding, resource })
+            .collect();
+        gpu.device.create_bind_group(&wgpu::BindGroupDescriptor {
+            label: Some(self.label),
+            layout: &self.raw,
+            entries: &entries,
+        })
+    }
+}
+
+/// A buffer that is filled anew each frame and grows to fit.
+pub(crate) struct DynamicBuffer {
+    label: &'static str,
+    pub raw: wgpu::Buffer,
+}
+
+impl DynamicBuffer {
+    pub fn new(gpu: &Gpu, label: &'static str, usage: wgpu::BufferUsages) -> Self {
+        Self {
+            label,
+            raw: gpu.buffer(label, 4096, usage),
+        }
+    }
+
+    pub fn write<T: Pod>(&mut self, gpu: &Gpu, items: &[T]) {
+        let size = size_of_val(items) as u64;
+        if size > self.raw.size() {
+            self.raw = gpu.buffer(self.label, size.next_power_of_two(), self.raw.usage());
+        }
+        if size > 0 {
+            let bytes = bytemuck::cast_slice(items);
+            gpu.queue.write_buffer(&self.raw, 0, bytes);
+        }
+    }
+
+    pub fn binding(&self) -> BindingResource<'_> {
+        self.raw.as_entire_binding()
+    }
+}

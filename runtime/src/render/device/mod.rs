@@ -1,0 +1,23 @@
+//! A thin layer over wgpu: the game's device, targets, bind groups, pipelines and timers.
+
+pub(crate) mod bindings;
+mod error;
+mod gpu;
+mod offscreen;
+mod pipeline;
+mod profiler;
+mod targets;
+
+pub(crate) use bindings::{DynamicBuffer, GroupLayout};
+pub use error::{RenderError, ShaderError};
+pub use gpu::device_descriptor;
+pub(crate) use gpu::{Gpu, texture_2d};
+pub use offscreen::Offscreen;
+pub(crate) use pipeline::{Pipelines, Program, blend, color_target, depth_state};
+pub(crate) use profiler::Profiler;
+pub use profiler::{FrameStats, GpuTimes};
+pub(crate) use targets::{GameTarget, color_attachment, depth_attachment};
+pub use targets::{SceneFormat, SceneTargets};
+
+/// Frames for which the renderer keeps what no list has used: bind groups, shaders and chunks.
+pub(crate) const KEPT_FRAMES: u32 = 30;

@@ -1,0 +1,148 @@
+//! The textures that a scene is drawn into before it reaches the game's target.
+
+use wgpu::{LoadOp, StoreOp, TextureFormat};
+
+use super::{Gpu, RenderError, texture_2d};
+use crate::render::inputs::Settings;
+
+/// What a pipeline must match to draw into the scene.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct SceneFormat {
+    /// The format of the light, which is linear and not yet exposed.
+    pub color: TextureFormat,
+    /// The format of the depth, which is 1 at the near plane and 0 infinitely far away.
+    pub depth: TextureFormat,
+    /// Samples a pixel.
+    pub samples: u32,
+}
+
+impl SceneFormat {
+    pub(crate) fn new(gpu: &Gpu, settings: &Settings) -> Self {
+        let float_with_stencil = gpu.features.contains(wgpu::Features::DEPTH32FLOAT_STENCIL8);
+        Self {
+            color: TextureFormat::Rgba16Float,
+            depth: match (settings.stencil, float_with_stencil) {
+                (false, _) => TextureFormat::Depth32Float,
+                (true, true) => TextureFormat::Depth32FloatStencil8,
+                (true, false) => TextureFormat::Depth24PlusStencil8,
+            },
+            samples: if settings.msaa { 4 } else { 1 },
+        }
+    }
+}
+
+/// The scene's colour and depth, for a game's own passes: see [`Renderer::render_with`].
+///
+/// [`Renderer::render_with`]: crate::render::Renderer::render_with
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct SceneTargets {
+    /// The light so far.
+    pub color: wgpu::TextureView,
+    /// The depth of opaque and cut-out surfaces, and the stencil if the settings ask for one.
+    pub depth: wgpu::TextureView,
+    /// The formats of both.
+    pub format: SceneFormat,
+    /// Width and height, in pixels.
+    pub size: [u32; 2],
+    /// Projects a world position less the camera's position.
+    pub clip_from_camera_relative: glam::Mat4,
+}
+
+impl SceneTargets {
+    pub(crate) fn new(gpu: &Gpu, format: SceneFormat, size: [u32; 2]) -> Self {
+        let view = |label, texture_format| {
+            let mut descriptor = texture_2d(label, size, texture_format);
+            descriptor.sample_count = format.samples;
+            let texture = gpu.device.create_texture(&descriptor);
+            texture.create_view(&Default::default())
+        };
+        Self {
+            color: view("scene colour", format.color),
+            depth: view("scene depth", format.depth),
+            format,
+            size,
+            clip_from_camera_relative: glam::Mat4::IDENTITY,
+        }
+    }
+}
+
+pub(crate) fn color_attachment(
+    view: &wgpu::TextureView,
+    load: LoadOp<wgpu::Color>,
+) -> wgpu::RenderPassColorAttachment<'_> {
+    wgpu::RenderPassColorAttachment {
+        view,
+        depth_slice: None,
+        resolve_target: None,
+        ops: wgpu::Operations {
+            load,
+            store: StoreOp::Store,
+        },
+    }
+}
+
+pub(crate) fn depth_attachment(
+    view: &wgpu::TextureView,
+    load: LoadOp<f32>,
+    store: StoreOp,
+) -> wgpu::RenderPassDepthStencilAttachment<'_> {
+    let stencil = wgpu::Operations {
+        load: LoadOp::Clear(0),
+        store,
+    };
+    let has_stencil = view.texture().format().has_stencil_aspect();
+    wgpu::RenderPassDepthStencilAttachment {
+        view,
+        depth_ops: Some(wgpu::Operations { load, store }),
+        stencil_ops: has_stencil.then_some(stencil),
+    }
+}
+
+/// The game's target.
+#[derive(Clone, Copy)]
+pub(crate) struct GameTarget<'a> {
+    pub view: &'a wgpu::TextureView,
+    pub format: TextureFormat,
+    pub size: [u32; 2],
+}
+
+impl<'a> GameTarget<'a> {
+    pub fn new(view: &'a wgpu::TextureView) -> Result<Self, RenderError> {
+        let texture = view.texture();
+        let attachment = wgpu::TextureUsages::RENDER_ATTACHMENT;
+        if !texture.usage().contains(attachment) {
+            return Err(RenderError::Target("give it `RENDER_ATTACHMENT` usage"));
+        }
+        if texture.sample_count() != 1 {
+            return Err(RenderError::Target("give it one sample a pixel"));
+        }
+        let sample_type = texture.format().sample_type(None, None);
+        if !matches!(sample_type, Some(wgpu::TextureSampleType::Float { .. })) {
+            return Err(RenderError::Target(
+                "give it a unorm or float colour format",
+            ));
+        }
+        Ok(Self {
+            view,
+            format: texture.format(),
+            size: [texture.width(), texture.height()],
+        })
+    }
+
+    /// Whether the shader must encode sRGB. An sRGB format does so itself, and floats stay linear.
+    pub fn needs_encoding(&self) -> bool {
+        use TextureFormat as F;
+        let is_half = matches!(self.format, F::R16Float | F::Rg16Float | F::Rgba16Float);
+        let is_single = matches!(self.format, F::R32Float | F::Rg32Float | F::Rgba32Float);
+        !(self.format.is_srgb() || is_half || is_single || self.format == F::Rg11b10Ufloat)
+    }
+
+    /// The size at which the scene is drawn.
+    pub fn scaled(&self, gpu: &Gpu, scale: f32) -> [u32; 2] {
+        let scaled = |side: u32| (side as f32 * scale.clamp(0.25, 2.0)).round() as u32;
+        let largest = gpu.limits.max_texture_dimension_2d;
+        self.size.map(|side| scaled(side).clamp(1, largest))
+    }
+}

@@ -1,0 +1,162 @@
+//! Shadow maps: where they look, and their texture.
+//!
+//! Each of the sun's cascades covers a sphere around the camera, and moves in whole texels. So
+//! turning changes no shadow at all, and walking does not make their edges crawl. Only the
+//! part of a map that the camera can see into is cleared and drawn.
+
+use glam::{DVec3, Mat4, Vec2, Vec3, Vec4};
+
+use super::view::{Eye, View, Viewport, planes_of};
+use crate::render::{
+    device::{Gpu, texture_2d},
+    inputs::{Camera, Settings},
+};
+
+pub(crate) const FORMAT: wgpu::TextureFormat = wgpu::TextureFormat::Depth32Float;
+pub(crate) const MAX_CASCADES: usize = 4;
+/// Each cascade is this many times as wide as the one before.
+const GROWTH: f32 = 3.2;
+/// How far towards the sun, beyond a cascade, an object still casts into it. In metres.
+const CASTER_REACH: f32 = 2000.0;
+
+/// The radius of each cascade, smallest first.
+pub(crate) fn cascade_radii(settings: &Settings) -> impl Iterator<Item = f32> + use<> {
+    let count = settings.shadow_cascades.clamp(1, MAX_CASCADES as u32) as i32;
+    let distance = settings.shadow_distance.max(1e-3);
+    (0..count).rev().map(move |i| distance / GROWTH.powi(i))
+}
+
+/// The view of one cascade. It leaves out casters whose shadows the camera cannot see.
+pub(crate) fn cascade(viewport: &Viewport, to_sun: Vec3, radius: f32, size: u32) -> View {
+    let (eye, seen) = (viewport.camera.position, viewport.view());
+    // `right × up` is `to_sun`, so front faces wind as they do for the camera.
+    let (right, up) = to_sun.any_orthonormal_pair();
+    let texel = f64::from(radius) * 2.0 / f64::from(size);
+    let off_grid = |axis: Vec3| DVec3::from(axis).dot(eye.into()).rem_euclid(texel) as f32;
+    let depth = 2.0 * radius + CASTER_REACH;
+    let clip_from_world = Mat4::from_cols(
+        right.extend(off_grid(right)) / radius,
+        up.extend(off_grid(up)) / radius,
+        to_sun.extend(radius) / depth,
+        Vec4::W,
+    );
+    let clip_from_world = clip_from_world.transpose();
+
+    // Filtering and the normal offset read a few texels beside what is seen.
+    let margin = 8.0 * texel as f32;
+    let reach = |axis: Vec3| viewport.reach_along(axis) * radius + margin;
+    let sides = [-right, right, -up, up].map(|axis| (-axis).extend(reach(axis)));
+    let mut planes = sides.to_vec();
+    planes.push(to_sun.extend(reach(-to_sun)));
+    // A shadow never comes back across a plane that the light travels away from.
+    let behind = planes_of(seen.clip_from_world).into_iter().take(5);
+    let behind = behind.filter(|plane| plane.truncate().dot(to_sun) >= 0.0);
+    planes.extend(behind.map(|plane| plane + Vec4::W * margin * plane.truncate().length()));
+
+    // The same reach, on the map, is the part that has to be cleared and drawn.
+    let corner = |sign: f32| {
+        let along = |axis: Vec3| (sign * reach(sign * axis) + off_grid(axis)) / radius;
+        Vec2::new(along(right), along(up)).clamp(Vec2::NEG_ONE, Vec2::ONE)
+    };
+    let mut view = View::within(clip_from_world, Eye::Towards(to_sun), &planes);
+    view.used = [corner(-1.0), corner(1.0)];
+    view.texel = Some(texel as f32);
+    view
+}
+
+/// Where the headlamp is, from the eye. At the eye itself, no shadow of it could be seen.
+pub(crate) fn headlamp_position(camera: &Camera) -> Vec3 {
+    camera.rotation * Vec3::new(0.06, 0.1, 0.0)
+}
+
+/// The view of the headlamp, whose cone is 45° from its axis.
+pub(crate) fn headlamp(camera: &Camera) -> View {
+    let position = headlamp_position(camera);
+    View::perspective(position, camera.rotation, Vec2::ONE, camera.near)
+}
+
+/// A layer of depth for each shadow view.
+pub(crate) struct ShadowMaps {
+    pub array: wgpu::TextureView,
+    pub layers: Vec<wgpu::TextureView>,
+}
+
+impl ShadowMaps {
+    pub fn new(gpu: &Gpu, size: u32, layers: usize) -> Self {
+        let mut descriptor = texture_2d("shadow maps", [size; 2], FORMAT);
+        descriptor.size.depth_or_array_layers = layers as u32;
+        let texture = gpu.device.create_texture(&descriptor);
+        let layer = |index| {
+            texture.create_view(&wgpu::TextureViewDescriptor {
+                dimension: Some(wgpu::TextureViewDimension::D2),
+                base_array_layer: index,
+                array_layer_count: Some(1),
+                ..Default::default()
+            })
+        };
+        Self {
+            array: texture.create_view(&wgpu::TextureViewDescriptor {
+                dimension: Some(wgpu::TextureViewDimension::D2Array),
+                ..Default::default()
+            }),
+            layers: (0..layers as u32).map(layer).collect(),
+        }
+    }
+
+    /// Makes room for `layers` maps of `size`.
+    pub fn reserve(&mut self, gpu: &Gpu, size: u32, layers: usize) {
+        if layers > 0 && (self.array.texture().width() != size || self.layers.len() < layers) {
+            *self = Self::new(gpu, size, layers);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_used_part_of_a_cascade_fits_closely_round_what_is_in_view() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut signed = move || random.f32() * 2.0 - 1.0;
+        for _ in 0..50 {
+            let mut camera = Camera::from_yaw_pitch(Vec3::ONE, signed() * 180.0, signed() * 90.0);
+            camera.fov_y = 1.2 + signed();
+            let viewport = Viewport::new(camera, [21, 9]);
+            let view = cascade(
+                &viewport,
+                Vec3::new(signed(), 1.0, signed()).normalize(),
+                12.0,
+                2048,
+            );
+            let (mut low, mut high) = (Vec2::ZERO, Vec2::ZERO);
+            for step in 0..101 * 101 {
+                let across = Vec2::new((step % 101) as f32, (step / 101) as f32) / 50.0 - 1.0;
+                let point = camera.rotation * (across * viewport.tan_half).extend(-1.0).normalize();
+                let on_map = view
+                    .clip_from_world
+                    .transform_point3(point * 11.9)
+                    .truncate();
+                (low, high) = (low.min(on_map), high.max(on_map));
+            }
+            assert!(view.used[0].cmple(low).all() && view.used[1].cmpge(high).all());
+            assert!(view.used[0].abs_diff_eq(low, 0.03) && view.used[1].abs_diff_eq(high, 0.03));
+        }
+    }
+
+    #[test]
+    fn a_point_keeps_its_place_in_its_texel_as_the_camera_moves() {
+        let to_sun = Vec3::new(0.4, 1.0, 0.3).normalize();
+        let point = Vec3::new(803.0, 41.0, 517.0);
+        let texel = |eye: Vec3| {
+            let viewport = Viewport::new(Camera::from_yaw_pitch(eye, 0.0, 0.0), [16, 9]);
+            let view = cascade(&viewport, to_sun, 12.0, 2048);
+            (view.clip_from_world * (point - eye).extend(1.0)).truncate() * 1024.0
+        };
+        let first = texel(point + Vec3::ONE);
+        for step in 1..50 {
+            let moved = texel(point + Vec3::new(0.137, -0.05, 0.071) * step as f32) - first;
+            assert!((moved - moved.round()).truncate().abs().max_element() < 0.01);
+        }
+    }
+}

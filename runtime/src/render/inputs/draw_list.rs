@@ -1,0 +1,226 @@
+//! What is in a frame.
+
+use glam::{Mat4, Vec3, Vec4};
+use lodestone_formats::model::{self, LightShape};
+
+use super::{Camera, Light};
+#[cfg(feature = "voxel")]
+use crate::voxel::VoxelWorld;
+use crate::{Handle, Model, Texture, animation::Pose};
+
+/// Everything that one frame shows. Build a new one each frame; it only borrows.
+///
+/// A new list has no light at all, so its picture is black.
+pub struct DrawList<'a> {
+    pub(crate) camera: Camera,
+    pub(crate) models: Vec<ModelDraw<'a>>,
+    pub(crate) lighting: Lighting<'a>,
+    pub(crate) time: f32,
+    #[cfg(feature = "voxel")]
+    pub(crate) world: Option<&'a VoxelWorld>,
+    pub(crate) texture: Option<&'a Handle<Texture>>,
+}
+
+/// One placement of a model. See [`DrawList::model`].
+pub struct ModelDraw<'a> {
+    pub(crate) model: &'a Handle<Model>,
+    pub(crate) transform: Mat4,
+    pub(crate) pose: Option<&'a Pose>,
+    pub(crate) tint: Vec4,
+    pub(crate) casts_shadow: bool,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Lighting<'a> {
+    pub surroundings: Surroundings<'a>,
+    pub sun: Option<Sun>,
+    pub lights: Vec<Light>,
+    pub headlamp: bool,
+    pub fog_color: Vec3,
+    pub fog_density: f32,
+}
+
+/// What lies behind everything, and lights models from all sides.
+#[derive(Clone, Copy)]
+pub(crate) enum Surroundings<'a> {
+    Sky(Vec3),
+    Studio,
+    Map(&'a Handle<Texture>, f32),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Sun {
+    pub towards: Vec3,
+    pub color: Vec3,
+}
+
+impl<'a> DrawList<'a> {
+    /// An empty frame, seen by `camera`.
+    pub fn new(camera: Camera) -> Self {
+        Self {
+            camera,
+            models: Vec::new(),
+            lighting: Lighting::default(),
+            time: 0.0,
+            #[cfg(feature = "voxel")]
+            world: None,
+            texture: None,
+        }
+    }
+
+    /// Adds a model's default scene, in its rest pose, with the lights that it holds.
+    ///
+    /// Placements that share a mesh and a material are drawn with one call. Keep the order of
+    /// models the same from frame to frame: that is how one keeps its LOD near a threshold.
+    pub fn model(
+        &mut self,
+        model: &'a Handle<Model>,
+        transform: impl Into<Mat4>,
+    ) -> &mut ModelDraw<'a> {
+        self.models.push_mut(ModelDraw {
+            model,
+            transform: transform.into(),
+            pose: None,
+            tint: Vec4::ONE,
+            casts_shadow: true,
+        })
+    }
+
+    /// Draws a voxel world's resident chunks, and sets the sky and the sun to its own. Models take
+    /// their light from its ambient cubes. A list has one world, so this replaces any earlier one.
+    #[cfg(feature = "voxel")]
+    pub fn world(&mut self, world: &'a VoxelWorld) -> &mut Self {
+        use lodestone_formats::world::LightGroup;
+
+        self.world = Some(world);
+        if let Some(loaded) = world.world() {
+            let (descriptor, gains) = (loaded.descriptor(), world.gains());
+            self.sky(Vec3::from(descriptor.sky) * gains.get(LightGroup::SKY));
+            if let Some(sun) = descriptor.sun {
+                let color = Vec3::from(sun.color) * gains.get(LightGroup::SUN);
+                self.sun(sun.direction.into(), color);
+            }
+        }
+        self
+    }
+
+    /// Surrounds models with a photographer's soft lights and a dark backdrop, in place of the sky.
+    /// The lights that the models hold stay off.
+    pub fn studio(&mut self) -> &mut Self {
+        self.lighting.surroundings = Surroundings::Studio;
+        self
+    }
+
+    /// Sets the sky's radiance, which is the same in every direction.
+    pub fn sky(&mut self, color: Vec3) -> &mut Self {
+        self.lighting.surroundings = Surroundings::Sky(color);
+        self
+    }
+
+    /// Makes a cooked environment map, times `intensity`, the sky. Outside a voxel world it also
+    /// lights the models and shows in their reflections. Any other texture gives a black sky.
+    pub fn environment(&mut self, map: &'a Handle<Texture>, intensity: f32) -> &mut Self {
+        self.lighting.surroundings = Surroundings::Map(map, intensity);
+        self
+    }
+
+    /// Sets the sun. Its light travels along `direction`, and `color` is the irradiance on a surface
+    /// that faces it.
+    pub fn sun(&mut self, direction: Vec3, color: Vec3) -> &mut Self {
+        self.lighting.sun = Sun::new(direction, color);
+        self
+    }
+
+    /// Adds a point or spot light.
+    pub fn light(&mut self, light: Light) -> &mut Self {
+        self.lighting.lights.push(light);
+        self
+    }
+
+    /// Adds a light of a scene or a model, which shines along the −Z of `transform`. A directional
+    /// one becomes the sun, unless there is a sun already.
+    pub fn placed_light(&mut self, light: &model::Light, transform: impl Into<Mat4>) -> &mut Self {
+        self.lighting.place(light, transform.into());
+        self
+    }
+
+    /// Switches a lamp at the camera on or off.
+    pub fn headlamp(&mut self, on: bool) -> &mut Self {
+        self.lighting.headlamp = on;
+        self
+    }
+
+    /// Fills the air with fog of radiance `color`. Light from `d` metres away is dimmed by
+    /// `exp(-density × d)`, and the sky fades into the fog towards the horizon.
+    pub fn fog(&mut self, color: Vec3, density: f32) -> &mut Self {
+        self.lighting.fog_color = color;
+        self.lighting.fog_density = density.max(0.0);
+        self
+    }
+
+    /// Sets the time that materials' own shaders see, in seconds. It is 0 by default.
+    pub fn time(&mut self, seconds: f32) -> &mut Self {
+        self.time = seconds;
+        self
+    }
+
+    /// Shows a texture in place of everything else: unlit, fitted to the target and not tone
+    /// mapped. A cube is unrolled into a panorama, and an array's layers lie in a grid.
+    pub fn texture(&mut self, texture: &'a Handle<Texture>) -> &mut Self {
+        self.texture = Some(texture);
+        self
+    }
+}
+
+impl<'a> ModelDraw<'a> {
+    /// Draws the model in `pose`. A pose of a model with other nodes or skins is ignored.
+    pub fn pose(&mut self, pose: &'a Pose) -> &mut Self {
+        self.pose = Some(pose);
+        self
+    }
+
+    /// Multiplies the base colour of every material. Alpha matters to those that blend.
+    pub fn tint(&mut self, color: Vec4) -> &mut Self {
+        self.tint = color;
+        self
+    }
+
+    /// Whether the model is drawn into shadow maps. It is by default.
+    pub fn casts_shadow(&mut self, casts: bool) -> &mut Self {
+        self.casts_shadow = casts;
+        self
+    }
+}
+
+impl Lighting<'_> {
+    pub fn place(&mut self, light: &model::Light, transform: Mat4) {
+        let color = Vec3::from(light.color) * light.intensity;
+        let position = transform.w_axis.truncate();
+        let direction = -transform.z_axis.truncate();
+        let placed = match light.shape {
+            LightShape::Directional => {
+                self.sun = self.sun.or(Sun::new(direction, color));
+                return;
+            }
+            LightShape::Spot { inner, outer } => {
+                Light::spot(position, direction, color, inner, outer)
+            }
+            _ => Light::point(position, color),
+        };
+        let limited = light.range.map_or(placed, |range| placed.range(range));
+        self.lights.push(limited);
+    }
+}
+
+impl Default for Surroundings<'_> {
+    fn default() -> Self {
+        Self::Sky(Vec3::ZERO)
+    }
+}
+
+impl Sun {
+    fn new(direction: Vec3, color: Vec3) -> Option<Self> {
+        let towards = -direction.try_normalize()?;
+        (color.is_finite() && color.max_element() > 0.0).then_some(Self { towards, color })
+    }
+}

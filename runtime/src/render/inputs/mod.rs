@@ -1,0 +1,15 @@
+//! What a game gives the renderer: a list of what is in a frame, and settings for how it is drawn.
+
+mod camera;
+mod debug_view;
+mod draw_list;
+mod light;
+mod settings;
+
+pub use camera::Camera;
+pub use debug_view::DebugView;
+pub use draw_list::{DrawList, ModelDraw};
+pub(crate) use draw_list::{Lighting, Surroundings};
+pub use light::Light;
+pub(crate) use light::{Ambient, PackedLight};
+pub use settings::{Settings, ToneMap};

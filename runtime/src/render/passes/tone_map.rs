@@ -1,0 +1,121 @@
+//! Exposes the scene's light, adds its glow, and tone maps it into the game's target.
+
+use bytemuck::{Pod, Zeroable};
+use wgpu::BindingResource;
+
+use super::Recorder;
+use crate::render::{
+    device::{GameTarget, Gpu, GroupLayout, Pipelines, Program, SceneTargets, bindings},
+    inputs::{DebugView, Settings, ToneMap},
+    shaders,
+};
+
+/// `ToneMapUniform` in passes/tone_map.wesl.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct ToneMapUniform {
+    exposure: f32,
+    bloom: f32,
+    /// 0 clamps, 1 is the neutral curve, and 2 looks counts up in the palette.
+    curve: u32,
+    encode_srgb: u32,
+    palette: [[u8; 4]; 8],
+}
+
+pub(crate) struct ToneMapper {
+    module: wgpu::ShaderModule,
+    layout: GroupLayout,
+    samples_layout: GroupLayout,
+    pipelines: Pipelines<(wgpu::TextureFormat, bool)>,
+    uniform: wgpu::Buffer,
+    sampler: wgpu::Sampler,
+    black: wgpu::TextureView,
+}
+
+impl ToneMapper {
+    pub fn new(gpu: &Gpu) -> Self {
+        use bindings::{SAMPLER, TEXTURE, UNIFORM};
+        let samples = wgpu::BindingType::Texture {
+            sample_type: wgpu::TextureSampleType::Float { filterable: false },
+            view_dimension: wgpu::TextureViewDimension::D2,
+            multisampled: true,
+        };
+        let size = size_of::<ToneMapUniform>() as u64;
+        Self {
+            module: shaders::compile(gpu, "passes/tone_map", ""),
+            layout: GroupLayout::fragment(gpu, "tone map", &[UNIFORM, SAMPLER, TEXTURE, TEXTURE]),
+            samples_layout: GroupLayout::fragment(gpu, "scene samples", &[samples]),
+            pipelines: Pipelines::default(),
+            uniform: gpu.buffer("tone map", size, wgpu::BufferUsages::UNIFORM),
+            sampler: gpu.linear_sampler(),
+            black: gpu.placeholder(wgpu::TextureViewDimension::D2),
+        }
+    }
+
+    /// `pixels` is the resolved scene, which is not needed if this [`maps_samples`].
+    pub fn record(
+        &mut self,
+        recorder: &mut Recorder<'_>,
+        pixels: Option<&wgpu::TextureView>,
+        glow: Option<&wgpu::TextureView>,
+        target: GameTarget<'_>,
+    ) {
+        let (gpu, scene) = (recorder.cx.gpu, recorder.scene);
+        let uniform = ToneMapUniform::new(recorder.settings, target);
+        let bytes = bytemuck::bytes_of(&uniform);
+        gpu.queue.write_buffer(&self.uniform, 0, bytes);
+
+        let by_sample = maps_samples(scene, target);
+        let pipeline = self.pipelines.get((target.format, by_sample), || {
+            let layouts = [&self.layout, &self.samples_layout];
+            let program = if by_sample {
+                Program::fullscreen(&self.module, "map_samples", &layouts)
+            } else {
+                Program::fullscreen(&self.module, "map_pixels", &layouts[..1])
+            };
+            program.for_image(gpu, target.format, None)
+        });
+        let resources = [
+            self.uniform.as_entire_binding(),
+            BindingResource::Sampler(&self.sampler),
+            BindingResource::TextureView(pixels.unwrap_or(&self.black)),
+            BindingResource::TextureView(glow.unwrap_or(&self.black)),
+        ];
+        let mut pass = recorder.begin_overwriting("tone map", target.view);
+        pass.set_pipeline(pipeline);
+        pass.set_bind_group(0, &self.layout.bind(gpu, resources), &[]);
+        if by_sample {
+            let samples = [BindingResource::TextureView(&scene.color)];
+            pass.set_bind_group(1, &self.samples_layout.bind(gpu, samples), &[]);
+        }
+        pass.draw(0..3, 0..1);
+    }
+}
+
+/// Whether the samples of a pixel are mapped one by one, as they are when sizes allow. Averaging them
+/// first would let one bright sample whiten its whole pixel, and leave the edges of lamps jagged.
+pub(crate) fn maps_samples(scene: &SceneTargets, target: GameTarget<'_>) -> bool {
+    scene.format.samples > 1 && scene.size == target.size
+}
+
+impl ToneMapUniform {
+    fn new(settings: &Settings, target: GameTarget<'_>) -> Self {
+        let view = settings.debug_view;
+        let plain = Self {
+            exposure: 1.0,
+            bloom: 0.0,
+            curve: if view == DebugView::Overdraw { 2 } else { 0 },
+            palette: view.palette(),
+            encode_srgb: target.needs_encoding().into(),
+        };
+        if !view.is_lit() {
+            return plain;
+        }
+        Self {
+            exposure: settings.exposure,
+            bloom: settings.bloom_share(),
+            curve: (settings.tone_map == ToneMap::Neutral).into(),
+            ..plain
+        }
+    }
+}

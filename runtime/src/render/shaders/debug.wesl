@@ -1,0 +1,43 @@
+// The debug views, which show one ingredient of the picture in place of the picture.
+
+import package::color::{linear_from_srgb, palette_color};
+import package::frame::{BRIGHTEST, fog_transmittance, frame};
+
+const DEBUG_LIGHT = 1u;
+const DEBUG_NORMALS = 2u;
+const DEBUG_LOD = 3u;
+const DEBUG_MIP = 4u;
+const DEBUG_CHUNK_STATE = 5u;
+// What a debug view does not apply to.
+const NO_CLASS = 7u;
+
+// The class of `DEBUG_MIP` for a texture that is read at `texels`.
+fn mip_class(texels: vec2f) -> u32 {
+    let step = max(length(dpdx(texels)), length(dpdy(texels)));
+    return u32(clamp(log2(max(step, 1.0)) + 0.5, 0.0, 5.0));
+}
+
+// A surface's light as it reaches the camera, or what a debug view shows in its place.
+fn finish(light: vec3f, position: vec3f, normal: vec3f, debug_class: u32) -> vec3f {
+    if frame.debug_view == DEBUG_NORMALS {
+        return linear_from_srgb(normal * 0.5 + 0.5);
+    }
+    if frame.debug_view >= DEBUG_LOD {
+        let facing = abs(dot(normal, normalize(position)));
+        return palette_color(frame.debug_palette, debug_class) * (0.3 + 0.7 * facing);
+    }
+    let limited = clamp(light, vec3f(0.0), vec3f(BRIGHTEST));
+    return mix(frame.fog_color, limited, fog_transmittance(position));
+}
+
+// Grey by the slope of the depth, so that it needs nothing from the vertex shader.
+@fragment
+fn paint_flat(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
+    let slope = fwidth(pixel.z) / (pixel.z * frame.pixel_angle);
+    return vec4f(vec3f(0.6 / (1.0 + slope)), 1.0);
+}
+
+@fragment
+fn paint_count() -> @location(0) vec4f {
+    return vec4f(1.0);
+}

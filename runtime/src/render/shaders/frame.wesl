@@ -1,0 +1,61 @@
+// What every scene shader knows about the frame. Positions are relative to the camera's.
+
+const PI = 3.14159265;
+// Just under the largest half float.
+const BRIGHTEST = 60000.0;
+
+const SURROUNDINGS_SKY = 0u;
+const SURROUNDINGS_STUDIO = 1u;
+const SURROUNDINGS_MAP = 2u;
+
+const HEADLAMP_OFF = 0u;
+const HEADLAMP_SHADOWED = 2u;
+
+struct FrameUniform {
+    // The camera's projection, or in a shadow pass the light's.
+    clip_from_world: mat4x4f,
+    // The sun's cascades, then the headlamp. Each has the layer of the same number.
+    shadow_from_world: array<mat4x4f, 5>,
+    cascade_radii: vec4f,
+    // From the middle of the picture to its right edge, one metre ahead.
+    right: vec3f,
+    pixel_angle: f32,
+    up: vec3f,
+    // One over the side of a shadow map.
+    shadow_texel: f32,
+    forward: vec3f,
+    debug_view: u32,
+    to_sun: vec3f,
+    cascades: u32,
+    sun_color: vec3f,
+    light_words: u32,
+    // The sky's radiance, or the factor of the environment map.
+    sky_color: vec3f,
+    surroundings: u32,
+    fog_color: vec3f,
+    fog_density: f32,
+    headlamp_position: vec3f,
+    headlamp: u32,
+    size: vec2f,
+    environment_last_mip: f32,
+    time: f32,
+    // Spherical harmonics of the environment map's irradiance over π.
+    environment_irradiance: array<vec4f, 9>,
+    // The camera's position in the world.
+    eye: vec3f,
+    // 0 without ambient occlusion.
+    occlusion_radius: f32,
+    debug_palette: array<vec4u, 2>,
+}
+
+@group(0) @binding(0) var<uniform> frame: FrameUniform;
+
+// The share of a surface's light that crosses the fog.
+fn fog_transmittance(position: vec3f) -> f32 {
+    return exp(-frame.fog_density * length(position));
+}
+
+// 1 for two depths, in metres, that nearby pixels of one surface may have, falling to 0.
+fn same_surface(depth: f32, other: f32) -> f32 {
+    return saturate(2.0 - abs(other - depth) / (depth * max(0.02, 8.0 * frame.pixel_angle)));
+}

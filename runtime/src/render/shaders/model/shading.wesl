@@ -1,0 +1,139 @@
+// Lights models. This is the root of the model shader.
+
+import package::debug::{DEBUG_LIGHT, DEBUG_LOD, DEBUG_MIP, NO_CLASS, finish, mip_class};
+import package::frame::{PI, frame};
+import package::light::ambient_occlusion::screen_occlusion;
+import package::light::direct::{Surface, direct_light};
+import package::light::surroundings::{surroundings_diffuse, surroundings_radiance};
+import package::model::material::{MAP_PRESENT, color_texture, map_uv, material, sample_material};
+import package::model::types::{MaterialSample, Varyings, unit};
+// The vertex stage.
+import package::model::mesh::{position_only, whole_vertex};
+
+override MULTISAMPLED: bool;
+
+struct Object {
+    tint: vec4f,
+    sun_visibility: vec3f,
+    // 1 in a voxel world, whose baked light then stands in for the surroundings.
+    has_cube: u32,
+    // Irradiance on surfaces that face +X, -X, +Y, -Y, +Z and -Z.
+    cube: array<vec4f, 6>,
+}
+
+@group(1) @binding(2) var<storage> objects: array<Object>;
+
+// The radiance of a white matte surface in an object's ambient cube.
+fn cube_diffuse(object: u32, normal: vec3f) -> vec3f {
+    let weights = normal * normal / PI;
+    let sides = vec3u(0u, 2u, 4u) + vec3u(normal < vec3f(0.0));
+    return objects[object].cube[sides.x].rgb * weights.x
+        + objects[object].cube[sides.y].rgb * weights.y
+        + objects[object].cube[sides.z].rgb * weights.z;
+}
+
+// The share of even light that is reflected specularly: Karis's fit of the split-sum table, with
+// the light that single scattering loses put back after Fdez-Agüera.
+fn specular_albedo(surface: Surface, n_v: f32) -> vec3f {
+    let r = surface.roughness * vec4f(-1.0, -0.0275, -0.572, 0.022) + vec4f(1.0, 0.0425, 1.04, -0.04);
+    let grazing = min(r.x * r.x, exp2(-9.28 * n_v)) * r.x + r.y;
+    let terms = vec2f(-1.04, 1.04) * grazing + r.zw;
+    let once = surface.reflectance * terms.x + terms.y;
+    return saturate(once * (1.0 + surface.reflectance * (1.0 / (terms.x + terms.y) - 1.0)));
+}
+
+fn indirect_light(surface: Surface, object: u32, occlusion: f32) -> vec3f {
+    let from_eye = normalize(surface.position);
+    let n_v = saturate(-dot(surface.normal, from_eye));
+    // A rough lobe leans from the mirror direction towards the normal.
+    let alpha = surface.roughness * surface.roughness;
+    let lobe = unit(mix(reflect(from_eye, surface.normal), surface.normal, alpha));
+    var diffuse: vec3f;
+    var specular: vec3f;
+    if objects[object].has_cube == 1u {
+        diffuse = cube_diffuse(object, surface.normal);
+        specular = cube_diffuse(object, lobe);
+    } else {
+        diffuse = surroundings_diffuse(surface.normal);
+        specular = surroundings_radiance(lobe, surface.roughness);
+    }
+    let albedo = specular_albedo(surface, n_v);
+    return (surface.diffuse * (1.0 - albedo) * diffuse + albedo * specular) * occlusion;
+}
+
+// Widens highlights by how much the normal turns within the pixel, so that they do not sparkle
+// (Tokuyoshi and Kaplanyan, "Improved Geometric Specular Antialiasing").
+fn filtered_roughness(roughness: f32, normal: vec3f) -> f32 {
+    let variance = 0.16 * (dot(dpdx(normal), dpdx(normal)) + dot(dpdy(normal), dpdy(normal)));
+    let alpha = roughness * roughness;
+    return sqrt(sqrt(saturate(alpha * alpha + min(variance, 0.18))));
+}
+
+fn debug_class(in: Varyings) -> u32 {
+    let map = material.color_map;
+    if frame.debug_view == DEBUG_MIP && (map.flags & MAP_PRESENT) != 0u {
+        return mip_class(map_uv(map, in.uvs) * vec2f(textureDimensions(color_texture)));
+    }
+    return select(NO_CLASS, min(in.object_and_lod & 255u, 5u), frame.debug_view == DEBUG_LOD);
+}
+
+// The fragment's light, and its alpha.
+fn shade(in: Varyings, is_front: bool) -> vec4f {
+    let side = select(-1.0, 1.0, is_front);
+    let object = in.object_and_lod >> 8u;
+    var sampled = sample_material(in, side);
+    sampled.color *= objects[object].tint;
+    if frame.debug_view == DEBUG_LIGHT {
+        let white = vec4f(1.0, 1.0, 1.0, sampled.color.a);
+        sampled = MaterialSample(white, vec3f(0.0), sampled.normal, 0.0, 1.0, sampled.occlusion);
+    }
+    var surface: Surface;
+    surface.position = in.position;
+    surface.normal = sampled.normal;
+    surface.mesh_normal = unit(in.normal) * side;
+    surface.diffuse = sampled.color.rgb * (1.0 - sampled.metallic);
+    surface.reflectance = mix(vec3f(0.04), sampled.color.rgb, sampled.metallic);
+    surface.roughness = filtered_roughness(sampled.roughness, surface.mesh_normal);
+
+    var light = sampled.color.rgb;
+    if material.unlit == 0u {
+        light = sampled.emissive
+            + indirect_light(surface, object, sampled.occlusion * screen_occlusion(in.pixel.xy, in.position))
+            + direct_light(surface, in.pixel.xy, objects[object].sun_visibility);
+    }
+    return vec4f(finish(light, in.position, sampled.normal, debug_class(in)), saturate(sampled.color.a));
+}
+
+@fragment
+fn shade_opaque(in: Varyings, @builtin(front_facing) is_front: bool) -> @location(0) vec4f {
+    return vec4f(shade(in, is_front).rgb, 1.0);
+}
+
+@fragment
+fn shade_blended(in: Varyings, @builtin(front_facing) is_front: bool) -> @location(0) vec4f {
+    let shaded = shade(in, is_front);
+    return vec4f(shaded.rgb * shaded.a, shaded.a);
+}
+
+@fragment
+fn shade_cutout(in: Varyings, @builtin(front_facing) is_front: bool) -> @location(0) vec4f {
+    let shaded = shade(in, is_front);
+    // Coverage goes from none to all within one pixel of the cut. Where alpha is flat, the
+    // comparison alone decides.
+    let slope = fwidth(shaded.a);
+    var coverage = step(material.cutoff, shaded.a);
+    if MULTISAMPLED && slope > 1e-4 && material.cutoff > 0.0 {
+        coverage = saturate((shaded.a - material.cutoff) / slope + 0.5);
+    }
+    if coverage == 0.0 {
+        discard;
+    }
+    return vec4f(shaded.rgb, coverage);
+}
+
+@fragment
+fn cut_shadow(in: Varyings) {
+    if sample_material(in, 1.0).color.a < material.cutoff {
+        discard;
+    }
+}
