@@ -68,6 +68,7 @@ pub fn ambient_at<'a>(
         return Some(Ambient::default());
     };
 
+    // Blend the nearby probes that the point can see, by distance.
     let mut blend = Blend::default();
     for probe in &probes_near(point, SUPPORT, &chunk) {
         let fade = 1.0 - probe.distance / (SUPPORT * f32::from(probe.probe.spacing));
@@ -76,6 +77,7 @@ pub fn ambient_at<'a>(
             blend.add(probe, gains, weight);
         }
     }
+    // In a pocket that has no probe nearby, take the nearest one in sight.
     if blend.weight == 0.0 && !outside {
         let mut near = probes_near(point, SEARCH, &chunk);
         near.sort_by(|a, b| a.distance.total_cmp(&b.distance));
@@ -83,13 +85,18 @@ pub fn ambient_at<'a>(
             blend.add(probe, gains, 1.0);
         }
     }
-    Some(match blend.weight > 0.0 {
-        true => Ambient {
-            cube: (blend.sum.cube).map(|side| rgb::scale(side, 1.0 / blend.weight)),
+    Some(if blend.weight > 0.0 {
+        Ambient {
+            cube: blend
+                .sum
+                .cube
+                .map(|side| rgb::scale(side, 1.0 / blend.weight)),
             sun: rgb::scale(blend.sum.sun, 1.0 / blend.weight),
-        },
-        false if outside => open_sky,
-        false => Ambient::default(),
+        }
+    } else if outside {
+        open_sky
+    } else {
+        Ambient::default()
     })
 }
 

@@ -33,15 +33,18 @@ impl Bounds {
 
     /// Cells along each axis.
     pub fn size(self) -> [u32; 3] {
-        match self.is_empty() {
-            true => [0; 3],
-            false => three(|axis| self.max[axis].abs_diff(self.min[axis])),
+        if self.is_empty() {
+            [0; 3]
+        } else {
+            three(|axis| self.max[axis].abs_diff(self.min[axis]))
         }
     }
 
     /// How many cells it holds.
     pub fn volume(self) -> u64 {
-        (self.size().iter()).fold(1, |volume, &len| volume.saturating_mul(len.into()))
+        self.size()
+            .iter()
+            .fold(1, |volume, &len| volume.saturating_mul(len.into()))
     }
 
     /// Whether it holds `cell`.
@@ -83,12 +86,13 @@ impl Bounds {
 
     /// The cubes of `size` cells that it touches, counted in cubes.
     pub fn blocks(self, size: i32) -> Self {
-        match self.is_empty() {
-            true => Self::default(),
-            false => Self::new(
+        if self.is_empty() {
+            Self::default()
+        } else {
+            Self::new(
                 self.min.map(|c| c.div_euclid(size)),
                 self.max.map(|c| (c - 1).div_euclid(size) + 1),
-            ),
+            )
         }
     }
 

@@ -35,6 +35,8 @@ pub fn corner_light(chunk: &Chunk, gains: &Gains) -> Vec<Corner> {
         [r, g, b, sun_r, sun_g, sun_b, 1.0, 0.0]
     };
 
+    // One layer at a time, lay the faces and the border out in a flat grid, where each corner finds
+    // its four faces by index.
     let mut corners = Vec::with_capacity(chunk.corner_count());
     let mut layer = vec![[0.0; 8]; SIDE * SIDE];
     let mut filled = Vec::new();
@@ -47,7 +49,9 @@ pub fn corner_light(chunk: &Chunk, gains: &Gains) -> Vec<Corner> {
             (face, next_face - 1)
         });
         let first = border.partition_point(|&face| layer_of(face) < key);
-        let around = (border[first..].iter().copied())
+        let around = border[first..]
+            .iter()
+            .copied()
             .take_while(|&face| layer_of(face) == key)
             .zip(chunk.face_count() + first..);
         for (face, index) in own.chain(around) {
@@ -124,9 +128,10 @@ fn push_patch(corners: &mut Vec<Corner>, quad: Quad, layer: &[Sample]) {
             let own = usize::from(s < width) | usize::from(t < height) << 1;
             // A face that touches only at the corner may be on the far side of a diagonal wall.
             let joined = faces[own ^ 1][PRESENT] + faces[own ^ 2][PRESENT] > 0.0;
-            let sum: Sample = match joined {
-                true => std::array::from_fn(|i| faces.iter().map(|face| face[i]).sum()),
-                false => *faces[own],
+            let sum: Sample = if joined {
+                std::array::from_fn(|i| faces.iter().map(|face| face[i]).sum())
+            } else {
+                *faces[own]
             };
             let mean = sum.map(|value| value / sum[PRESENT]);
             corners.push(Corner {

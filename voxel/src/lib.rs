@@ -1,7 +1,7 @@
 //! Voxel grids, meshing and light baking for Lodestone.
 //!
-//! This crate serves the importer and the runtime. But for what the runtime re-exports, its API may
-//! change in any release.
+//! This crate serves the importer and the runtime. Its API may change in any release, except for
+//! what the runtime re-exports.
 //!
 //! - A cooker fills a [`Grid`] and runs a [`bake::Bake`] on it, which gives a world and its chunks.
 //! - A renderer turns a chunk's light into what the GPU reads with [`corner_light`], and lights

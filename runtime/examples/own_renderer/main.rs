@@ -107,9 +107,10 @@ fn pipeline(device: &wgpu::Device, mesh: &Mesh) -> wgpu::RenderPipeline {
             [FRAME_WGSL, include_str!("normals.wgsl")].concat().into(),
         ),
     });
-    let position = match mesh.position_grid.wide {
-        true => VertexFormat::Float32x3,
-        false => VertexFormat::Unorm16x4,
+    let position = if mesh.position_grid.wide {
+        VertexFormat::Float32x3
+    } else {
+        VertexFormat::Unorm16x4
     };
     let attributes = [(0, position), (1, VertexFormat::Uint32)].map(|(shader_location, format)| {
         [wgpu::VertexAttribute {

@@ -188,7 +188,7 @@ impl Animator {
         };
         let added = self.clips.iter().filter(|clip| !clip.is_own);
         let added =
-            added.filter_map(|it| NamedClip::new(&it.name, it.handle.clone(), &model, false));
+            added.filter_map(|clip| NamedClip::new(&clip.name, clip.handle.clone(), &model, false));
         let mut clips: Vec<_> = NamedClip::all_of(&model).chain(added).collect();
         for new in &mut clips {
             let old = self.clips.iter().rfind(|old| old.is_version_of(new));

@@ -31,7 +31,9 @@ impl AnimationClip {
     /// Checks a cooked clip. Errors about it will call it `name`.
     pub fn from_blob(name: &str, blob: Blob<Clip>) -> Result<Self, FormatError> {
         let (name, descriptor) = (name.into(), Clip::from_blob(&blob)?);
-        let firsts = (descriptor.tracks.iter())
+        let firsts = descriptor
+            .tracks
+            .iter()
             .filter_map(|track| blob.slice::<f32>(track.keys.times).ok()?.first().copied());
         let lead_in = firsts
             .reduce(f32::min)

@@ -92,9 +92,10 @@ impl Player {
     /// space: turn that by the model's rotation and add it to its position.
     pub fn advance(&mut self, seconds: f32) -> Vec3 {
         for layer in &mut self.layers {
-            layer.share = match layer.fade_seconds > 0.0 {
-                true => (layer.share + seconds / layer.fade_seconds).clamp(0.0, 1.0),
-                false => 1.0,
+            layer.share = if layer.fade_seconds > 0.0 {
+                (layer.share + seconds / layer.fade_seconds).clamp(0.0, 1.0)
+            } else {
+                1.0
             };
         }
         let hidden = self.layers.iter().rposition(|layer| layer.share == 1.0);

@@ -127,7 +127,10 @@ impl Pose {
 
     /// Whether [`Pose::set_hidden`] has hidden the node or one above it.
     pub fn is_hidden(&self, node: usize) -> bool {
-        !self.hidden.is_empty() && self.ancestry(node).any(|it| self.hidden.contains(&it))
+        !self.hidden.is_empty()
+            && self
+                .ancestry(node)
+                .any(|above| self.hidden.contains(&above))
     }
 
     /// The node, its parent, and so on.

@@ -81,7 +81,7 @@ impl Names {
         names
     }
 
-    /// The node called `name`, or else the one that is called so but for a namespace.
+    /// The node called `name`, or else one whose name differs from it only in its namespace.
     pub fn find(&self, name: &str) -> Option<usize> {
         self.exact
             .get(name)

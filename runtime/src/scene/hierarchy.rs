@@ -11,11 +11,11 @@ use super::{ObjectId, Objects, Transform};
 use crate::{Error, ErrorKind, Result};
 
 #[derive(Default)]
-pub(super) struct Node {
+pub(super) struct ObjectNode {
     /// `None` while the place is free.
     pub id: Option<ObjectId>,
     pub name: String,
-    pub role: Role,
+    pub role: NodeRole,
     pub local: Transform,
     pub world: Mat4,
     /// `world` is out of date, here and below.
@@ -23,17 +23,17 @@ pub(super) struct Node {
     switched_on: bool,
     /// It and all above it are switched on.
     pub active: bool,
-    /// The end of the frame has come, and it is among those that go.
+    /// It is being destroyed at the end of this frame.
     pub dying: bool,
     links: Links,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum NodeRole {
     #[default]
     Plain,
     ModelNode,
-    /// A model's node that is listed in `reposed`.
+    /// A model's node that is listed in `changed_model_nodes`.
     ChangedModelNode,
 }
 
@@ -46,7 +46,7 @@ struct Links {
     next: Option<u32>,
 }
 
-impl Node {
+impl ObjectNode {
     /// Gives the place to a new object. The name keeps its allocation.
     pub fn occupy(&mut self, id: ObjectId, name: &str, local: Transform) {
         name.clone_into(&mut self.name);
@@ -93,9 +93,10 @@ impl Objects {
         }
         let (index, parent) = (id.id(), parent.map(ObjectId::id));
         if let Some(parent) = parent {
-            // Sparing leaves the climb keeps the building of a deep chain linear.
+            // A leaf is nobody's ancestor. Not climbing for one keeps the building of a deep chain
+            // linear.
             let is_leaf = self.at(index).links.first_child.is_none();
-            if parent == index || !is_leaf && self.ancestors(parent).any(|it| it == index) {
+            if parent == index || !is_leaf && self.ancestors(parent).any(|above| above == index) {
                 let (name, parent) = (&self.at(index).name, &self.at(parent).name);
                 let message = format!("`{name}` under `{parent}` would be its own ancestor");
                 return Err(Error::new(ErrorKind::Cycle, message));
@@ -114,7 +115,7 @@ impl Objects {
     pub fn transform_mut(&mut self, id: ObjectId) -> Option<&mut Transform> {
         self.node(id)?;
         self.mark_moved(id.id());
-        self.mark_reposed(id);
+        self.mark_model_node_changed(id);
         Some(&mut self.at_mut(id.id()).local)
     }
 
@@ -132,7 +133,9 @@ impl Objects {
         if self.moved.is_empty() || self.topmost_moved(id.id()).is_none() {
             return Some(node.world);
         }
-        let locals = self.ancestors(id.id()).map(|it| self.at(it).local.matrix());
+        let locals = self
+            .ancestors(id.id())
+            .map(|above| self.at(above).local.matrix());
         locals.reduce(|below, local| local * below)
     }
 
@@ -156,8 +159,8 @@ impl Objects {
         if let Some(node) = self.node_mut(id)
             && std::mem::replace(&mut node.switched_on, active) != active
         {
-            self.mark_reposed(id);
-            self.pass_activity_down(id.id());
+            self.mark_model_node_changed(id);
+            self.propagate_active(id.id());
         }
     }
 
@@ -173,10 +176,14 @@ impl Objects {
             let root = self.topmost_moved(index).unwrap_or(index);
             let mut next = Some(root);
             while let Some(index) = next {
-                let parent = self.at(index).links.parent.map(|it| self.at(it).world);
+                let parent = self
+                    .at(index)
+                    .links
+                    .parent
+                    .map(|parent| self.at(parent).world);
                 let node = self.at_mut(index);
                 let local = node.local.matrix();
-                (node.world, node.moved) = (parent.map_or(local, |it| it * local), false);
+                (node.world, node.moved) = (parent.map_or(local, |parent| parent * local), false);
                 self.recomputed += 1;
                 next = self.next_below(root, index);
             }
@@ -198,7 +205,7 @@ impl Objects {
             (links.parent, links.previous) = (Some(parent), last);
         }
         self.mark_moved(index);
-        self.pass_activity_down(index);
+        self.propagate_active(index);
     }
 
     /// Frees an object's place. Its children must go too.
@@ -247,15 +254,15 @@ impl Objects {
         }
     }
 
-    fn mark_reposed(&mut self, id: ObjectId) {
+    fn mark_model_node_changed(&mut self, id: ObjectId) {
         let role = &mut self.at_mut(id.id()).role;
-        if *role == Role::ModelNode {
-            *role = Role::ChangedModelNode;
-            self.reposed.push(id);
+        if *role == NodeRole::ModelNode {
+            *role = NodeRole::ChangedModelNode;
+            self.changed_model_nodes.push(id);
         }
     }
 
-    fn pass_activity_down(&mut self, root: u32) {
+    fn propagate_active(&mut self, root: u32) {
         let mut next = Some(root);
         while let Some(index) = next {
             let parent = self.at(index).links.parent;
@@ -275,22 +282,24 @@ impl Objects {
     }
 
     fn topmost_moved(&self, index: u32) -> Option<u32> {
-        self.ancestors(index).filter(|&it| self.at(it).moved).last()
+        self.ancestors(index)
+            .filter(|&above| self.at(above).moved)
+            .last()
     }
 
     /// The node after `index` in a walk of `root`'s subtree, parents first.
     fn next_below(&self, root: u32, index: u32) -> Option<u32> {
         self.at(index).links.first_child.or_else(|| {
-            let mut climb = self.ancestors(index).take_while(|&it| it != root);
-            climb.find_map(|it| self.at(it).links.next)
+            let mut climb = self.ancestors(index).take_while(|&above| above != root);
+            climb.find_map(|above| self.at(above).links.next)
         })
     }
 
-    fn at(&self, index: u32) -> &Node {
+    fn at(&self, index: u32) -> &ObjectNode {
         &self.nodes[index as usize]
     }
 
-    fn at_mut(&mut self, index: u32) -> &mut Node {
+    fn at_mut(&mut self, index: u32) -> &mut ObjectNode {
         &mut self.nodes[index as usize]
     }
 }

@@ -5,7 +5,7 @@
 
 use glam::Vec3;
 
-use super::{ObjectId, Objects, hierarchy::Role};
+use super::{ObjectId, Objects, hierarchy::NodeRole};
 use crate::{Handle, Model, animation::Pose};
 
 /// On the object that shows a model. The model's nodes are the objects below it.
@@ -71,7 +71,7 @@ impl Objects {
         let fits = shown
             .model
             .get()
-            .is_some_and(|it| pose.fits(it.descriptor()));
+            .is_some_and(|model| pose.fits(model.descriptor()));
         let Some(own) = fits.then(|| shown.pose_mut()).flatten() else {
             return;
         };
@@ -92,12 +92,12 @@ impl Objects {
 
     /// Copies the changed nodes into their models' poses.
     pub(super) fn update_poses(&mut self) {
-        let mut reposed = std::mem::take(&mut self.reposed);
-        for id in &mut reposed {
+        let mut changed_model_nodes = std::mem::take(&mut self.changed_model_nodes);
+        for id in &mut changed_model_nodes {
             let Some(object) = self.node_mut(*id) else {
                 continue;
             };
-            object.role = Role::ModelNode;
+            object.role = NodeRole::ModelNode;
             let mut local = object.local;
             let is_off = !self.is_switched_on(*id);
             if is_off {
@@ -115,7 +115,7 @@ impl Objects {
                 pose.set_hidden(node.index, is_off);
             }
         }
-        for id in reposed.drain(..) {
+        for id in changed_model_nodes.drain(..) {
             if let Some(shown) = self.get_mut::<ModelInstance>(id)
                 && std::mem::take(&mut shown.pose_is_stale)
                 && let Some((pose, _)) = &mut shown.pose
@@ -123,6 +123,6 @@ impl Objects {
                 pose.update();
             }
         }
-        self.reposed = reposed;
+        self.changed_model_nodes = changed_model_nodes;
     }
 }

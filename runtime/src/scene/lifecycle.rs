@@ -48,7 +48,7 @@ enum Hook {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stage {
+enum BehaviorState {
     Asleep,
     Disabled,
     Enabled,
@@ -57,19 +57,19 @@ enum Stage {
 
 /// One behaviour of one object.
 #[derive(Clone, Copy)]
-pub(super) struct Attached {
+pub(super) struct AttachedBehavior {
     object: ObjectId,
-    stage: Stage,
+    state: BehaviorState,
     call: fn(Hook, &mut Frame<'_>),
 }
 
 /// The component that stores a behaviour with no allocation of its own. It is empty while one of
 /// that behaviour's hooks runs, so that the hook can have all the objects.
-struct Stored<T>(Option<T>);
+struct BehaviorCell<T>(Option<T>);
 
 fn call<T: Behavior>(hook: Hook, frame: &mut Frame<'_>) {
     let id = frame.id;
-    let stored = frame.objects.get_mut::<Stored<T>>(id);
+    let stored = frame.objects.get_mut::<BehaviorCell<T>>(id);
     let Some(mut behavior) = stored.and_then(|stored| stored.0.take()) else {
         return;
     };
@@ -80,7 +80,7 @@ fn call<T: Behavior>(hook: Hook, frame: &mut Frame<'_>) {
         Hook::Disable => behavior.disable(frame),
         Hook::Destroy => behavior.destroy(frame),
     }
-    if let Some(stored) = frame.objects.get_mut::<Stored<T>>(id) {
+    if let Some(stored) = frame.objects.get_mut::<BehaviorCell<T>>(id) {
         stored.0.get_or_insert(behavior);
     }
 }
@@ -89,33 +89,35 @@ fn call<T: Behavior>(hook: Hook, frame: &mut Frame<'_>) {
 impl Objects {
     /// Gives an object a behaviour. If it has one of this type, only the value is replaced.
     pub fn add_behavior<T: Behavior>(&mut self, id: ObjectId, behavior: T) {
-        if self.contains(id) && !self.ecs.satisfies::<&Stored<T>>(id) {
-            self.behaviors.push(Attached {
+        if self.contains(id) && !self.ecs.satisfies::<&BehaviorCell<T>>(id) {
+            self.behaviors.push(AttachedBehavior {
                 object: id,
-                stage: Stage::Asleep,
+                state: BehaviorState::Asleep,
                 call: call::<T>,
             });
         }
-        self.insert(id, Stored(Some(behavior)));
+        self.insert(id, BehaviorCell(Some(behavior)));
     }
 
     /// An object's behaviour. Within one of its own hooks, use `self`.
     pub fn behavior<T: Behavior>(&self, id: ObjectId) -> Option<hecs::Ref<'_, T>> {
-        let stored = self.get::<Stored<T>>(id).filter(|it| it.0.is_some())?;
-        Some(hecs::Ref::map(stored, |it| {
-            it.0.as_ref().expect("it is there")
+        let stored = self
+            .get::<BehaviorCell<T>>(id)
+            .filter(|stored| stored.0.is_some())?;
+        Some(hecs::Ref::map(stored, |stored| {
+            stored.0.as_ref().expect("it is there")
         }))
     }
 
     /// The same, to be changed.
     pub fn behavior_mut<T: Behavior>(&mut self, id: ObjectId) -> Option<&mut T> {
-        self.get_mut::<Stored<T>>(id)?.0.as_mut()
+        self.get_mut::<BehaviorCell<T>>(id)?.0.as_mut()
     }
 
     /// Destroys the object at the end of the next or the running update, with all that is then
     /// below it.
     pub fn destroy(&mut self, id: ObjectId) {
-        self.doomed.push(id);
+        self.to_destroy.push(id);
     }
 
     /// Runs one frame: the hooks of every [`Behavior`], then destruction, then world matrices.
@@ -128,34 +130,49 @@ impl Objects {
         self.is_updating = true;
         let mut awake = 0;
         while let Some(attached) = self.behaviors.get(awake) {
-            if attached.stage == Stage::Asleep {
-                self.run(awake, Hook::Awake, Stage::Disabled, seconds);
+            if attached.state == BehaviorState::Asleep {
+                self.run(awake, Hook::Awake, BehaviorState::Disabled, seconds);
             }
             awake += 1;
         }
         let passes = [
-            (Stage::Disabled, true, Hook::Enable, Stage::Enabled),
-            (Stage::Enabled, true, Hook::Update, Stage::Enabled),
-            (Stage::Enabled, false, Hook::Disable, Stage::Disabled),
+            (
+                BehaviorState::Disabled,
+                true,
+                Hook::Enable,
+                BehaviorState::Enabled,
+            ),
+            (
+                BehaviorState::Enabled,
+                true,
+                Hook::Update,
+                BehaviorState::Enabled,
+            ),
+            (
+                BehaviorState::Enabled,
+                false,
+                Hook::Disable,
+                BehaviorState::Disabled,
+            ),
         ];
         for (before, active, hook, after) in passes {
             for number in 0..awake {
-                let Attached { object, stage, .. } = self.behaviors[number];
-                if stage == before && self.is_active(object) == active {
+                let AttachedBehavior { object, state, .. } = self.behaviors[number];
+                if state == before && self.is_active(object) == active {
                     self.run(number, hook, after, seconds);
                 }
             }
         }
-        if !self.doomed.is_empty() {
-            self.destroy_doomed(seconds);
+        if !self.to_destroy.is_empty() {
+            self.run_destruction(seconds);
         }
         self.update_transforms();
         self.is_updating = false;
     }
 
-    fn run(&mut self, number: usize, hook: Hook, after: Stage, seconds: f32) {
-        let Attached { object, call, .. } = self.behaviors[number];
-        self.behaviors[number].stage = after;
+    fn run(&mut self, number: usize, hook: Hook, after: BehaviorState, seconds: f32) {
+        let AttachedBehavior { object, call, .. } = self.behaviors[number];
+        self.behaviors[number].state = after;
         let mut frame = Frame {
             objects: self,
             id: object,
@@ -164,23 +181,31 @@ impl Objects {
         call(hook, &mut frame);
     }
 
-    fn destroy_doomed(&mut self, seconds: f32) {
+    fn run_destruction(&mut self, seconds: f32) {
         // A last hook may destroy more, or give a dying object a child.
         while self.mark_dying() {
             let passes = [
-                (Stage::Enabled, Hook::Disable, Stage::Disabled),
-                (Stage::Disabled, Hook::Destroy, Stage::Destroyed),
+                (
+                    BehaviorState::Enabled,
+                    Hook::Disable,
+                    BehaviorState::Disabled,
+                ),
+                (
+                    BehaviorState::Disabled,
+                    Hook::Destroy,
+                    BehaviorState::Destroyed,
+                ),
             ];
             for (before, hook, after) in passes {
                 for number in 0..self.behaviors.len() {
-                    let Attached { object, stage, .. } = self.behaviors[number];
-                    if stage == before && self.node(object).is_some_and(|node| node.dying) {
+                    let AttachedBehavior { object, state, .. } = self.behaviors[number];
+                    if state == before && self.node(object).is_some_and(|node| node.dying) {
                         self.run(number, hook, after, seconds);
                     }
                 }
             }
         }
-        while let Some(id) = self.doomed.pop() {
+        while let Some(id) = self.to_destroy.pop() {
             if self.contains(id) {
                 self.free(id);
             }
@@ -188,10 +213,11 @@ impl Objects {
         self.forget_dead_behaviors();
     }
 
-    /// Marks the doomed and adds all below them to the list. Returns whether it marked any.
+    /// Marks the objects that are to be destroyed, and adds all below them to the list. Returns
+    /// whether it marked any.
     fn mark_dying(&mut self) -> bool {
         let (mut number, mut marked) = (0, false);
-        while let Some(&id) = self.doomed.get(number) {
+        while let Some(&id) = self.to_destroy.get(number) {
             number += 1;
             if let Some(node) = self.node_mut(id) {
                 marked |= !std::mem::replace(&mut node.dying, true);
@@ -201,7 +227,7 @@ impl Objects {
                 if let Some(node) = self.node_mut(child)
                     && !std::mem::replace(&mut node.dying, true)
                 {
-                    self.doomed.push(child);
+                    self.to_destroy.push(child);
                     marked = true;
                 }
                 next = self.next_sibling(child);
@@ -222,6 +248,7 @@ impl Objects {
     }
 
     fn forget_dead_behaviors(&mut self) {
-        self.behaviors.retain(|it| self.ecs.contains(it.object));
+        self.behaviors
+            .retain(|attached| self.ecs.contains(attached.object));
     }
 }

@@ -39,7 +39,7 @@ use std::{collections::HashMap, fmt};
 pub use hecs;
 use hecs::{Component, DynamicBundle, Query};
 
-use self::{hierarchy::Node, lifecycle::Attached, spawn::ReadComponent};
+use self::{hierarchy::ObjectNode, lifecycle::AttachedBehavior, spawn::ReadComponent};
 pub use self::{
     instance::{ModelInstance, ModelNode},
     lifecycle::{Behavior, Frame},
@@ -60,15 +60,15 @@ pub type ObjectId = hecs::Entity;
 pub struct Objects {
     ecs: hecs::World,
     /// By the index of an id.
-    nodes: Vec<Node>,
+    nodes: Vec<ObjectNode>,
     /// Objects that were moved since their world matrices were computed.
     moved: Vec<u32>,
     /// Nodes of models that were changed since those were posed.
-    reposed: Vec<ObjectId>,
+    changed_model_nodes: Vec<ObjectId>,
     /// Objects that go at the end of the frame.
-    doomed: Vec<ObjectId>,
+    to_destroy: Vec<ObjectId>,
     /// In the order in which they were added.
-    behaviors: Vec<Attached>,
+    behaviors: Vec<AttachedBehavior>,
     readers: HashMap<String, ReadComponent>,
     /// The objects of the model that is being spawned.
     model_nodes: Vec<Option<ObjectId>>,
@@ -104,7 +104,7 @@ impl Objects {
         let id = self.ecs.spawn(components);
         let index = id.id() as usize;
         if self.nodes.len() <= index {
-            self.nodes.resize_with(index + 1, Node::default);
+            self.nodes.resize_with(index + 1, ObjectNode::default);
         }
         self.nodes[index].occupy(id, name, transform);
         id
@@ -187,12 +187,12 @@ impl Objects {
         }
     }
 
-    fn node(&self, id: ObjectId) -> Option<&Node> {
+    fn node(&self, id: ObjectId) -> Option<&ObjectNode> {
         let node = self.nodes.get(id.id() as usize)?;
         (node.id == Some(id)).then_some(node)
     }
 
-    fn node_mut(&mut self, id: ObjectId) -> Option<&mut Node> {
+    fn node_mut(&mut self, id: ObjectId) -> Option<&mut ObjectNode> {
         let node = self.nodes.get_mut(id.id() as usize)?;
         (node.id == Some(id)).then_some(node)
     }

@@ -3,7 +3,9 @@
 use lodestone_formats::scene::{Component as ComponentData, Object};
 use serde::de::DeserializeOwned;
 
-use super::{Behavior, ModelInstance, ModelNode, ObjectId, Objects, Transform, hierarchy::Role};
+use super::{
+    Behavior, ModelInstance, ModelNode, ObjectId, Objects, Transform, hierarchy::NodeRole,
+};
 use crate::{Error, Handle, Model, Result, Scene};
 
 /// On the root of a spawned scene. It keeps the scene loaded, with its world.
@@ -20,12 +22,18 @@ pub struct UnregisteredComponents(pub Vec<ComponentData>);
 
 pub(super) type ReadComponent = fn(&mut Objects, ObjectId, &str) -> serde_json::Result<()>;
 
+/// A component's value. Its error has no line and column, which would be those of the cooked text.
+fn parse_component<T: DeserializeOwned>(json: &str) -> serde_json::Result<T> {
+    // Only errors from a `Value` have no position, but making one allocates.
+    serde_json::from_str(json).or_else(|_| serde_json::from_value(serde_json::from_str(json)?))
+}
+
 /// Models and scenes.
 impl Objects {
     /// Makes `components.NAME` in a scene file a component of type `T`.
     pub fn register_component<T: hecs::Component + DeserializeOwned>(&mut self, name: &str) {
         self.readers.insert(name.into(), |objects, id, json| {
-            objects.insert(id, serde_json::from_str::<T>(json)?);
+            objects.insert(id, parse_component::<T>(json)?);
             Ok(())
         });
     }
@@ -33,7 +41,7 @@ impl Objects {
     /// Makes `components.NAME` in a scene file a behaviour of type `T`.
     pub fn register_behavior<T: Behavior + DeserializeOwned>(&mut self, name: &str) {
         self.readers.insert(name.into(), |objects, id, json| {
-            objects.add_behavior(id, serde_json::from_str::<T>(json)?);
+            objects.add_behavior(id, parse_component::<T>(json)?);
             Ok(())
         });
     }
@@ -61,7 +69,7 @@ impl Objects {
         value.walk(root, |object, model, parent| {
             let id = self.spawn_child(parent, &object.name, object.transform.into(), ());
             if result.is_ok() {
-                result = self.furnish(id, object, model).map(|()| root);
+                result = self.add_scene_components(id, object, model).map(|()| root);
             }
             id
         });
@@ -83,7 +91,7 @@ impl Objects {
         id
     }
 
-    fn furnish(
+    fn add_scene_components(
         &mut self,
         id: ObjectId,
         object: &Object,
@@ -102,15 +110,12 @@ impl Objects {
                 continue;
             };
             read(self, id, &data.json).map_err(|error| {
-                // The position is one in the cooked text, which the author has never seen.
-                let error = error.to_string();
-                let cause = error.rsplit_once(" at line ").map_or(&*error, |it| it.0);
                 let component = &data.name;
                 let object = match object.name.as_str() {
                     "" => format!("the object at {:?}", object.transform.translation),
                     name => format!("object `{name}`"),
                 };
-                Error::invalid(format!("component `{component}` of {object}: {cause}"))
+                Error::invalid(format!("component `{component}` of {object}: {error}"))
             })?;
         }
         let has_unregistered = !unregistered.is_empty();
@@ -126,7 +131,7 @@ impl Objects {
         let mut spawned = std::mem::take(&mut self.model_nodes);
         spawned.clear();
         spawned.resize(descriptor.nodes.len(), None);
-        // Until a root is spawned, its place holds its parent.
+        // A root's entry holds its parent, the instance, until the root itself is spawned.
         for &root in &descriptor.scenes[0].roots {
             spawned[root as usize] = Some(instance);
         }
@@ -139,7 +144,7 @@ impl Objects {
             self.set_active(id, !node.hidden);
             self.insert_some(id, node.light);
             self.insert_some(id, node.camera);
-            self.nodes[id.id() as usize].role = Role::ModelNode;
+            self.nodes[id.id() as usize].role = NodeRole::ModelNode;
             spawned[index] = Some(id);
         }
         self.model_nodes = spawned;

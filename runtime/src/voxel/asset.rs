@@ -9,7 +9,7 @@ use lodestone_formats::{
     world::{self, LightGroup},
 };
 
-use super::tree::Tree;
+use super::tree::ChunkTree;
 use crate::{Assets, Handle, LoadContext, Result, Texture};
 
 pub(crate) fn register(assets: &Assets) {
@@ -25,19 +25,21 @@ pub(crate) fn register(assets: &Assets) {
 pub struct World {
     descriptor: world::World,
     textures: HashMap<AssetId, Handle<Texture>>,
-    pub(super) tree: Tree,
+    pub(super) tree: ChunkTree,
 }
 
 impl World {
     fn load(cx: &mut LoadContext<'_>) -> Result<Self> {
         let descriptor = world::World::from_blob(&cx.blob()?)?;
-        let textures = (descriptor.materials.iter())
+        let textures = descriptor
+            .materials
+            .iter()
             .flat_map(|material| material.textures)
             .flatten()
             .map(|id| Ok((id, cx.dependency(id)?)))
             .collect::<Result<_>>()?;
         Ok(Self {
-            tree: Tree::new(&descriptor.chunks),
+            tree: ChunkTree::new(&descriptor.chunks),
             descriptor,
             textures,
         })
@@ -67,7 +69,10 @@ impl World {
 
     /// Every light that has a gain, by name. Emissive materials after the sixth share a group.
     pub fn light_groups(&self) -> impl Iterator<Item = (&str, LightGroup)> {
-        let emitters = (self.descriptor.materials.iter())
+        let emitters = self
+            .descriptor
+            .materials
+            .iter()
             .filter_map(|material| Some((material.name.as_str(), material.group?)));
         [("sky", LightGroup::SKY), ("sun", LightGroup::SUN)]
             .into_iter()

@@ -30,6 +30,7 @@
 
 mod asset;
 mod edit;
+mod priority;
 mod query;
 mod resident;
 mod select;

@@ -63,7 +63,8 @@ impl VoxelWorld {
         let Some(direction) = direction.as_dvec3().try_normalize() else {
             return Ok(None);
         };
-        let Some(mut walk) = Walk::start(origin.as_dvec3() / size, direction, self.extent()) else {
+        let Some(mut walk) = RayWalk::start(origin.as_dvec3() / size, direction, self.extent())
+        else {
             return Ok(None);
         };
         let mut current = None;
@@ -102,11 +103,15 @@ impl VoxelWorld {
         ));
         let blocks = cells.blocks(CHUNK_SIZE as i32);
         // Keys sort by level and then by x, so one run of the list holds every candidate.
-        let [first, end] = [blocks.min, blocks.max]
-            .map(|corner| (descriptor.chunks).partition_point(|c| c.key < ChunkKey::fine(corner)));
+        let [first, end] = [blocks.min, blocks.max].map(|corner| {
+            descriptor
+                .chunks
+                .partition_point(|c| c.key < ChunkKey::fine(corner))
+        });
         let cooked = descriptor.chunks[first..end].iter();
         let edited = self.edits().chunks_along_x(blocks.min[0]..blocks.max[0]);
-        let mut positions: Vec<_> = (cooked.map(|entry| entry.key.position))
+        let mut positions: Vec<_> = cooked
+            .map(|entry| entry.key.position)
             .chain(edited.map(|(position, _)| position))
             .filter(|&position| blocks.contains(position))
             .collect();
@@ -204,13 +209,15 @@ impl Voxels<'_> {
     fn get(&self, cell: [u32; 3]) -> Result<MaterialId, NotLoaded> {
         match self.edit.and_then(|edit| edit.get(voxel_index(cell))) {
             Some(material) => Ok(material),
-            None => Ok((self.cooked?).map_or(MaterialId::AIR, |chunk| chunk.voxel(cell))),
+            None => Ok(self
+                .cooked?
+                .map_or(MaterialId::AIR, |chunk| chunk.voxel(cell))),
         }
     }
 }
 
 /// The cells along a ray, after Amanatides and Woo, "A Fast Voxel Traversal Algorithm". In voxels.
-struct Walk {
+struct RayWalk {
     origin: DVec3,
     direction: DVec3,
     bounds: Bounds,
@@ -220,7 +227,7 @@ struct Walk {
     normal: IVec3,
 }
 
-impl Walk {
+impl RayWalk {
     /// The first cell of `bounds` on the ray, if there is one.
     fn start(origin: DVec3, direction: DVec3, bounds: Bounds) -> Option<Self> {
         if bounds.is_empty() || !origin.is_finite() {
@@ -260,9 +267,10 @@ impl Walk {
     fn step(&mut self) {
         let exits = DVec3::from_array([0, 1, 2].map(|axis| {
             let wall = self.cell[axis] + i32::from(self.direction[axis] > 0.0);
-            match self.direction[axis] == 0.0 {
-                true => f64::INFINITY,
-                false => (f64::from(wall) - self.origin[axis]) / self.direction[axis],
+            if self.direction[axis] == 0.0 {
+                f64::INFINITY
+            } else {
+                (f64::from(wall) - self.origin[axis]) / self.direction[axis]
             }
         }));
         let axis = exits.min_position();

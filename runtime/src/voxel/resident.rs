@@ -56,7 +56,7 @@ struct Fade {
 #[derive(Debug)]
 pub struct ResidentChunk {
     serial: u64,
-    content: Content,
+    content: ChunkContent,
     /// The chunk that was cooked for this place, if there is one.
     pub(super) cooked: Option<Arc<Chunk>>,
     corners: Corners,
@@ -66,7 +66,7 @@ pub struct ResidentChunk {
 
 /// What a resident chunk shows.
 #[derive(Clone, Debug)]
-pub(super) struct Content {
+pub(super) struct ChunkContent {
     pub key: ChunkKey,
     pub chunk: Arc<Chunk>,
     pub state: ChunkState,
@@ -121,10 +121,12 @@ impl ResidentChunk {
     /// When its fade ends, and how long it is; 0 if there is none.
     #[cfg(feature = "render")]
     pub(crate) fn fade_end(&self) -> (u32, u8) {
-        (self.fade.as_ref()).map_or((0, 0), |fade| (fade.end, fade.length))
+        self.fade
+            .as_ref()
+            .map_or((0, 0), |fade| (fade.end, fade.length))
     }
 
-    /// Moves its fade on. True while there is more of it.
+    /// Advances its fade. Returns whether the fade goes on.
     pub(super) fn fade(&mut self, clock: Clock) -> bool {
         self.fade = self.fade.take().and_then(|fade| {
             let left = u8::try_from(fade.end.wrapping_sub(clock.now)).ok()?;
@@ -148,7 +150,7 @@ impl ResidentChunk {
 /// A chunk whose light a worker is mixing. Dropping it cancels that.
 #[derive(Debug)]
 pub(super) struct Mixing {
-    content: Content,
+    content: ChunkContent,
     cooked: Option<Arc<Chunk>>,
     mixed: Arc<OnceLock<Mixed>>,
 }
@@ -157,7 +159,7 @@ impl Mixing {
     /// Starts to mix `content`, which will fade in over `old` if that is given.
     pub fn start(
         assets: &Assets,
-        content: Content,
+        content: ChunkContent,
         cooked: Option<Arc<Chunk>>,
         old: Option<&ResidentChunk>,
         priority: Priority,
@@ -167,11 +169,11 @@ impl Mixing {
             mixed.get_or_init(Mixed::default);
         } else {
             let (mixed, chunk) = (Arc::downgrade(&mixed), Arc::downgrade(&content.chunk));
-            let old = old.map(|it| {
+            let old = old.map(|old| {
                 (
-                    it.content.chunk.clone(),
-                    it.corners.clone(),
-                    it.fade.clone(),
+                    old.content.chunk.clone(),
+                    old.corners.clone(),
+                    old.fade.clone(),
                 )
             });
             let gains = content.gains;

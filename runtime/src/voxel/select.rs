@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 use glam::{IVec3, Vec3};
 use lodestone_formats::{chunk::CHUNK_SIZE, world::ChunkKey};
 
-use super::{StreamSettings, tree::Tree};
+use super::{StreamSettings, tree::ChunkTree};
 
 /// A chunk's centre and half of its width.
 pub(super) fn extent(key: ChunkKey) -> (Vec3, f32) {
@@ -21,7 +21,7 @@ pub(super) fn distance(key: ChunkKey, eye: Vec3) -> f32 {
 
 /// One way to spend memory.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Step {
+enum Selection {
     AddRoot(usize),
     AddChildrenOf(usize),
 }
@@ -33,7 +33,7 @@ enum Step {
 /// screen, until memory runs out. A parent stays loaded with its children, to stand in for them at
 /// once when the camera leaves.
 pub(super) fn wanted(
-    tree: &Tree,
+    tree: &ChunkTree,
     voxel_size: f32,
     settings: &StreamSettings,
     eye: Vec3,
@@ -48,24 +48,29 @@ pub(super) fn wanted(
         cells - settings.hysteresis * f32::from(is_held(member))
     };
     let ranked = |cells: f32, step| {
-        let is_stand_in = matches!(step, Step::AddRoot(root) if chunks[root].key.level > 0);
+        let is_stand_in = matches!(step, Selection::AddRoot(root) if chunks[root].key.level > 0);
         Reverse((!is_stand_in, (cells * 16.0) as i64, step))
     };
 
-    let mut steps: BinaryHeap<_> = (tree.roots.iter())
+    let mut steps: BinaryHeap<_> = tree
+        .roots
+        .iter()
         .map(|&root| (root, cells_away(root, root, 0)))
         .filter(|&(root, cells)| cells * chunks[root].key.cell_size() as f32 <= view_distance)
-        .map(|(root, cells)| ranked(cells, Step::AddRoot(root)))
+        .map(|(root, cells)| ranked(cells, Selection::AddRoot(root)))
         .collect();
     let mut wanted = Vec::new();
     let mut memory = 0;
     while let Some(Reverse((_, _, step))) = steps.pop() {
         let first = wanted.len();
         match step {
-            Step::AddRoot(root) => wanted.push(root),
-            Step::AddChildrenOf(parent) => wanted.extend(tree.children(parent)),
+            Selection::AddRoot(root) => wanted.push(root),
+            Selection::AddChildrenOf(parent) => wanted.extend(tree.children(parent)),
         }
-        memory += (wanted[first..].iter().map(|&c| tree.memory_cost(c))).sum::<u64>();
+        memory += wanted[first..]
+            .iter()
+            .map(|&c| tree.memory_cost(c))
+            .sum::<u64>();
         if memory > settings.memory_budget {
             wanted.truncate(first);
             break;
@@ -76,7 +81,7 @@ pub(super) fn wanted(
             };
             let cells = cells_away(chunk, child, 1);
             if cells <= settings.detail_distance {
-                steps.push(ranked(cells, Step::AddChildrenOf(chunk)));
+                steps.push(ranked(cells, Selection::AddChildrenOf(chunk)));
             }
         }
     }

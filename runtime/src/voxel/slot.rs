@@ -1,4 +1,5 @@
-//! One wanted chunk's way to the screen: requested, loaded, mixed, resident.
+//! The states of one wanted chunk: it is requested, loaded, has its light mixed, and becomes
+//! resident.
 
 use std::sync::Arc;
 
@@ -7,14 +8,14 @@ use lodestone_voxel::Gains;
 
 use super::{
     ChunkState, ResidentChunk,
-    resident::{Clock, Content, Mixing},
-    tree::{Node, Shows},
+    resident::{ChunkContent, Clock, Mixing},
+    tree::{Shows, TreeNode},
 };
 use crate::{Assets, Error, Handle, Priority};
 
 /// A node that is wanted. Dropping it cancels whatever is under way.
 #[derive(Debug)]
-pub(super) struct Slot {
+pub(super) struct ChunkSlot {
     request: Option<(Handle<Chunk>, Priority)>,
     /// The version that will replace `resident` once its light is mixed.
     next: Option<Mixing>,
@@ -27,8 +28,8 @@ pub(super) struct Slot {
     pub gains_serial: u64,
 }
 
-impl Slot {
-    pub fn new(node: &Node) -> Self {
+impl ChunkSlot {
+    pub fn new(node: &TreeNode) -> Self {
         Self {
             request: None,
             next: None,
@@ -56,7 +57,7 @@ impl Slot {
     }
 
     /// Whether it is still to be loaded, or shows an old cook, an old edit or old gains.
-    pub fn has_work(&self, node: &Node, gains: &Gains) -> bool {
+    pub fn has_work(&self, node: &TreeNode, gains: &Gains) -> bool {
         let cooked = self.cooked();
         if self.next.is_some() {
             return true;
@@ -64,7 +65,11 @@ impl Slot {
         if node.cooked.is_some() && cooked.is_none() {
             return self.error().is_none();
         }
-        let newest = (node.edited.as_ref().map(|(chunk, _)| chunk)).or(cooked.as_ref());
+        let newest = node
+            .edited
+            .as_ref()
+            .map(|(chunk, _)| chunk)
+            .or(cooked.as_ref());
         let address = |chunk: &Option<Arc<Chunk>>| chunk.as_ref().map(Arc::as_ptr);
         match (newest, &self.resident) {
             (Some(newest), Some(shown)) => {
@@ -74,15 +79,20 @@ impl Slot {
         }
     }
 
-    /// Drops what is under way, since an edit has changed `node`. True if the chunk is shown with
+    /// Drops what is under way, since an edit has changed `node`. Returns whether the chunk is shown with
     /// other quads than it has now.
-    pub fn take_edit(&mut self, node: &Node) -> bool {
+    pub fn take_edit(&mut self, node: &TreeNode) -> bool {
         self.next = None;
         let cooked = self.cooked();
-        let newest = (node.edited.as_ref().map(|(chunk, _)| chunk)).or(cooked.as_ref());
+        let newest = node
+            .edited
+            .as_ref()
+            .map(|(chunk, _)| chunk)
+            .or(cooked.as_ref());
         let shown = self.resident.as_ref().map(ResidentChunk::chunk);
         self.awaits_edit = newest.map(Arc::as_ptr) != shown.map(std::ptr::from_ref);
-        let quads = [newest.map(Arc::as_ref), shown].map(|it| it.map_or(&[][..], Chunk::quads));
+        let quads =
+            [newest.map(Arc::as_ref), shown].map(|chunk| chunk.map_or(&[][..], Chunk::quads));
         self.shows() != Shows::Nothing && quads[0] != quads[1]
     }
 
@@ -104,7 +114,7 @@ impl Slot {
     pub fn advance(
         &mut self,
         assets: &Assets,
-        node: &Node,
+        node: &TreeNode,
         gains: &Gains,
         clock: Clock,
         priority: Priority,
@@ -123,7 +133,7 @@ impl Slot {
         let Some((chunk, state)) = node.edited.clone().or_else(unedited) else {
             return;
         };
-        let content = Content {
+        let content = ChunkContent {
             key: node.key,
             chunk,
             state,
@@ -137,14 +147,14 @@ impl Slot {
     }
 
     /// The bytes that the renderer will upload, if a new version of `node` is ready for it.
-    pub fn ready_bytes(&self, node: &Node) -> Option<u64> {
+    pub fn ready_bytes(&self, node: &TreeNode) -> Option<u64> {
         match &self.next {
             Some(next) => next.ready_bytes(),
             None => node.is_air().then_some(0),
         }
     }
 
-    /// Replaces what is shown with the version that [`Slot::ready_bytes`] reported.
+    /// Replaces what is shown with the version that [`ChunkSlot::ready_bytes`] reported.
     pub fn admit(&mut self, clock: Clock) {
         self.resident = self.next.take().and_then(|next| next.finish(clock));
         (self.was_air, self.awaits_edit) = (self.resident.is_none(), false);

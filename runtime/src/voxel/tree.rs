@@ -15,22 +15,25 @@ use super::ChunkState;
 
 /// A place for a chunk. One that has none is air, and is there to hold children.
 #[derive(Clone, Debug)]
-pub(super) struct Node {
+pub(super) struct TreeNode {
     pub key: ChunkKey,
     pub cooked: Option<ChunkEntry>,
     /// What edits have made of it, which is shown in place of the cooked chunk.
     pub edited: Option<(Arc<Chunk>, ChunkState)>,
 }
 
-impl Node {
+impl TreeNode {
     pub fn is_air(&self) -> bool {
         self.cooked.is_none() && self.edited.is_none()
     }
 
     fn memory_cost(&self) -> u64 {
-        let cooked = self.cooked.map(|it| [it.blob_bytes, it.gpu_bytes]);
+        let cooked = self.cooked.map(|entry| [entry.blob_bytes, entry.gpu_bytes]);
         let [blob, gpu] = cooked.unwrap_or_default().map(u64::from);
-        let gpu = (self.edited.as_ref()).map_or(gpu, |(chunk, _)| chunk.gpu_bytes() as u64);
+        let gpu = self
+            .edited
+            .as_ref()
+            .map_or(gpu, |(chunk, _)| chunk.gpu_bytes() as u64);
         (blob + 2 * gpu).max(u64::from(!self.is_air()))
     }
 }
@@ -47,8 +50,8 @@ pub(super) enum Shows {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Tree {
-    pub nodes: Vec<Node>,
+pub(super) struct ChunkTree {
+    pub nodes: Vec<TreeNode>,
     pub roots: Vec<usize>,
     /// The level of the roots.
     pub coarsest: u8,
@@ -59,7 +62,7 @@ pub(super) struct Tree {
     costs: Vec<u64>,
 }
 
-impl Tree {
+impl ChunkTree {
     /// `chunks` is sorted by key.
     pub fn new(chunks: &[ChunkEntry]) -> Self {
         let mut tree = Self {
@@ -69,7 +72,7 @@ impl Tree {
         for chunk in chunks {
             tree.push(chunk.key, Some(*chunk));
         }
-        (0..chunks.len()).for_each(|node| tree.hang(node));
+        (0..chunks.len()).for_each(|node| tree.attach_to_parent(node));
         tree
     }
 
@@ -97,7 +100,7 @@ impl Tree {
     pub fn ensure(&mut self, key: ChunkKey) -> usize {
         self.find(key).unwrap_or_else(|| {
             let node = self.push(key, None);
-            self.hang(node);
+            self.attach_to_parent(node);
             node
         })
     }
@@ -105,7 +108,7 @@ impl Tree {
     fn push(&mut self, key: ChunkKey, cooked: Option<ChunkEntry>) -> usize {
         self.by_key.insert(key, self.nodes.len());
         let edited = None;
-        let node = Node {
+        let node = TreeNode {
             key,
             cooked,
             edited,
@@ -117,7 +120,7 @@ impl Tree {
         self.nodes.len() - 1
     }
 
-    fn hang(&mut self, node: usize) {
+    fn attach_to_parent(&mut self, node: usize) {
         let key = self.nodes[node].key;
         if key.level >= self.coarsest {
             return self.roots.push(node);

@@ -191,9 +191,10 @@ impl SourceFile for GatedPack {
         // The limit lets a failing test end, and show its own message.
         let is_held = |gate: &mut Gate| gate.held.contains(&text);
         let (gate, _) = changed.wait_timeout_while(gate, PATIENCE, is_held).unwrap();
-        match gate.broken.contains(&text) {
-            true => Err(io::Error::other("the disc is scratched")),
-            false => Ok(bytes),
+        if gate.broken.contains(&text) {
+            Err(io::Error::other("the disc is scratched"))
+        } else {
+            Ok(bytes)
         }
     }
 }

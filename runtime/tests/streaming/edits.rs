@@ -252,9 +252,10 @@ fn edits_on_every_frame_show_as_they_go_and_the_newest_wins() {
             .unwrap();
         cave.grid.set([21, 4 + nth as i32 / 6, 21], ROCK);
         // Some frames give the worker no time.
-        match random.bool() {
-            true => game.frame(eye()),
-            false => game.world.update(eye()),
+        if random.bool() {
+            game.frame(eye())
+        } else {
+            game.world.update(eye())
         }
     }
     assert!(looks_solid(&game, [21, 9, 21]));

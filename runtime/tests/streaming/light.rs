@@ -8,7 +8,9 @@ use crate::worlds::{Draft, Game, at, floor, key};
 /// Each resident chunk's serial and the red light at its first corner.
 fn shown(game: &Game) -> (Vec<u64>, Vec<f32>) {
     let chunks = game.world.resident();
-    (chunks.map(|it| (it.serial(), it.corners()[0].irradiance.rgb()[0]))).unzip()
+    chunks
+        .map(|it| (it.serial(), it.corners()[0].irradiance.rgb()[0]))
+        .unzip()
 }
 
 #[test]

@@ -33,10 +33,10 @@ pub fn grid() -> Grid {
     let waves = [(); 8].map(|()| [0.26, 0.3, 0.26, 6.0].map(|most| most * (random.f32() - 0.5)));
     let field = |cell: [i32; 3]| -> f32 {
         let [x, y, z] = cell.map(|c| c as f32);
-        (waves
+        waves
             .iter()
-            .map(|[a, b, c, phase]| (a * x + b * y + c * z + phase).sin()))
-        .sum()
+            .map(|[a, b, c, phase]| (a * x + b * y + c * z + phase).sin())
+            .sum()
     };
     let mut grid = Grid::new();
     for [x, _, z] in Bounds::new([0; 3], [256, 1, 256]).cells() {

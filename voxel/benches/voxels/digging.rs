@@ -71,7 +71,10 @@ pub fn run(grid: &Grid) {
                 .refine_or_sketch(edit.clone(), edit.positions());
             let mut refined = refined.finish(threads);
             if refined.is_rough {
-                refined = (edit.relighter.refine(edit.clone(), edit.positions())).finish(threads);
+                refined = edit
+                    .relighter
+                    .refine(edit.clone(), edit.positions())
+                    .finish(threads);
             }
             for (_, chunk) in draft.chunks.iter().chain(&refined.chunks) {
                 std::hint::black_box(corner_light(chunk, &Gains::default()));

@@ -18,7 +18,7 @@ pub fn run(grid: &Grid) {
             voxel([0, 1, 2].map(|axis| cell[axis] as i32 + facing.normal()[axis]))
         };
         // The peer's cells run along z, then x, then y.
-        let voxels: Vec<_> = (AROUND.cells().map(|[z, x, y]| voxel([x, y, z]).0)).collect();
+        let voxels: Vec<_> = AROUND.cells().map(|[z, x, y]| voxel([x, y, z]).0).collect();
         let opaque = peer::compute_opaque_mask::<32>(&voxels, &BTreeSet::new());
         (Padded::new(cells, beyond, |_| false), voxels, opaque)
     });

@@ -3,6 +3,8 @@
 //! A bake is a few [passes](Pass) over the chunks. Each gives a [`Runner`] one [`Task`] for each
 //! chunk, keyed by what that task reads. So a runner with a cache redoes only what an edit can
 //! change, and its result equals that of a bake from nothing.
+//! To read the algorithm, start at `schedule`, which runs the passes in order. `scene` holds the world
+//! as rays see it, `rays` chooses and traces them, and `passes` turns their hits into light.
 //!
 //! ```
 //! use lodestone_formats::world::{MaterialId, VoxelMaterial};
@@ -17,209 +19,20 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod block;
-mod bounce;
-mod coarse;
-mod direct;
-mod emitters;
-mod field;
-mod finish;
-mod footprint;
-mod grids;
-mod materials;
-mod numbering;
+mod arrays;
+mod builder;
+mod group_light;
 mod passes;
-mod probes;
-mod receiver;
-mod sampling;
-mod scene;
-mod sections;
-mod settings;
-mod sunlight;
-mod surface;
-mod task;
-mod traced;
-
+mod rays;
 pub mod relight;
-
-use std::collections::BTreeMap;
-
-use lodestone_formats::{
-    AssetId, FormatError,
-    chunk::Chunk,
-    world::{ChunkEntry, ChunkKey, MAX_COORDINATE, MaterialId, Sun, VoxelMaterial, World},
-};
+mod scene;
+mod schedule;
+mod settings;
+mod task;
 
 pub use self::{
-    block::Block,
+    builder::{Bake, BakeError, Baked, BakedChunk, MAX_RAYS, MAX_SIZE, MAX_VOLUME, fits},
+    scene::block::Block,
     settings::Settings,
-    task::{Output, Pass, Runner, Task, Threads},
+    task::{Output, Pass, Runner, Task, Threads, VERSION},
 };
-use self::{field::Field, materials::Materials};
-use crate::{Bounds, Grid};
-
-/// Goes into every task's key. Raise it whenever a pass would give other bytes.
-pub const VERSION: u32 = 3;
-
-/// The most voxels along one axis of a world's solid extent.
-pub const MAX_SIZE: u32 = 8192;
-
-/// The most cells in the chunks that cover a world's solid extent and the air just above it.
-pub const MAX_VOLUME: u64 = 1 << 31;
-
-/// The most bounce rays in a bake. Each that hits is held in memory until the last bounce.
-pub const MAX_RAYS: u64 = 1 << 33;
-
-/// Why a bake failed.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum BakeError<E> {
-    /// The solid extent is over [`MAX_SIZE`] or [`MAX_VOLUME`], or too far from the origin.
-    #[error("a world from {:?} to {:?} is too large or too far from the origin", .0.min, .0.max)]
-    TooLarge(Bounds),
-    /// The world's faces would send more than [`MAX_RAYS`].
-    #[error("its faces would send {0} bounce rays, and a bake holds at most {MAX_RAYS}")]
-    TooManyRays(u64),
-    /// A material, the sky or the sun is invalid, or the runner gave bytes that are not a task's.
-    #[error(transparent)]
-    Invalid(#[from] FormatError),
-    /// The runner gave up.
-    #[error("{0}")]
-    Runner(E),
-}
-
-/// Whether a world with this solid extent can be baked.
-pub fn fits(extent: Bounds) -> bool {
-    let allowed = Bounds::new([-MAX_COORDINATE; 3], [MAX_COORDINATE; 3]);
-    extent.is_empty()
-        || (allowed.union(extent) == allowed
-            && extent.size().iter().all(|&len| len <= MAX_SIZE)
-            && passes::frame(extent).1.scale(32).volume() <= MAX_VOLUME)
-}
-
-/// What a world is made of and lit by.
-#[derive(Clone, Debug)]
-pub struct Bake {
-    name: String,
-    world: World,
-    settings: Settings,
-}
-
-/// A baked world.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Baked {
-    /// Its descriptor.
-    pub world: World,
-    /// Its chunks, in the order of the descriptor's entries.
-    pub chunks: Vec<BakedChunk>,
-}
-
-/// One chunk of a baked world.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct BakedChunk {
-    /// The name that its asset must have.
-    pub name: String,
-    /// The task's output that is its blob.
-    pub blob: Output,
-    /// A view of that blob.
-    pub chunk: Chunk,
-}
-
-impl Baked {
-    /// The chunk at `key`, if there is one.
-    pub fn chunk(&self, key: ChunkKey) -> Option<&Chunk> {
-        let found = (self.world.chunks).binary_search_by_key(&key, |entry| entry.key);
-        found.ok().map(|index| &self.chunks[index].chunk)
-    }
-}
-
-impl Bake {
-    /// A bake with a black sky, no sun and one-metre voxels. Its chunks are named as parts of the
-    /// asset called `name`.
-    pub fn new(name: impl Into<String>, mut materials: Vec<VoxelMaterial>) -> Self {
-        materials.sort_by_key(|material| material.id);
-        let settings = Settings::default();
-        let world = World::new(materials, settings.into());
-        Self {
-            name: name.into(),
-            world,
-            settings,
-        }
-    }
-
-    /// Sets a voxel's width in metres. Light does not depend on it.
-    pub fn voxel_size(mut self, metres: f32) -> Self {
-        self.world.voxel_size = metres;
-        self
-    }
-
-    /// Sets the sky's radiance.
-    pub fn sky(mut self, radiance: [f32; 3]) -> Self {
-        self.world.sky = radiance;
-        self
-    }
-
-    /// Adds a sun whose light travels along `direction`, which may have any length but 0.
-    pub fn sun(mut self, direction: [f32; 3], color: [f32; 3]) -> Self {
-        let direction = direction.map(f64::from);
-        let length = direction.iter().map(|c| c * c).sum::<f64>().sqrt();
-        let direction = direction.map(|c| (c / length) as f32);
-        self.world.sun = Some(Sun { direction, color });
-        self
-    }
-
-    /// Sets the effort.
-    pub fn settings(mut self, settings: Settings) -> Self {
-        self.settings = settings.clamped();
-        self.world.effort = self.settings.into();
-        self
-    }
-
-    /// Bakes the voxels of `grid`.
-    pub fn run_grid<R: Runner>(
-        &self,
-        grid: &Grid,
-        runner: &mut R,
-    ) -> Result<Baked, BakeError<R::Error>> {
-        let blocks = (grid.chunks()).map(|(position, cells)| (position, Block::of(cells.to_vec())));
-        self.run(blocks.collect(), runner)
-    }
-
-    /// Bakes `blocks`, which are keyed by their positions in chunks.
-    pub fn run<R: Runner>(
-        &self,
-        mut blocks: BTreeMap<[i32; 3], Block>,
-        runner: &mut R,
-    ) -> Result<Baked, BakeError<R::Error>> {
-        self.world.validate()?;
-        blocks.retain(|_, block| block.count > 0);
-        let extent = blocks
-            .iter()
-            .fold(Bounds::default(), |all, (position, block)| {
-                let origin = position.map(|c| c.clamp(-MAX_COORDINATE, MAX_COORDINATE) * 32);
-                all.union(block.extent.shift(origin))
-            });
-        if !fits(extent) {
-            return Err(BakeError::TooLarge(extent));
-        }
-        let mut baked = Baked {
-            world: self.world.clone(),
-            chunks: Vec::new(),
-        };
-        (baked.world.min, baked.world.max) = (extent.min, extent.max);
-        for (key, (blob, chunk)) in passes::run(self, extent, &blocks, runner)? {
-            let [x, y, z] = key.position;
-            let name = format!("{}#chunk/{}/{x}_{y}_{z}", self.name, key.level);
-            let voxels = match key.level {
-                0 => blocks.get(&key.position).map_or(0, |block| block.count),
-                _ => (chunk.voxels().iter()).fold(0, |n, &id| n + u32::from(id != MaterialId::AIR)),
-            };
-            let entry = ChunkEntry::new(key, AssetId::of(&name), &chunk, voxels);
-            baked.world.chunks.push(entry);
-            baked.chunks.push(BakedChunk { name, blob, chunk });
-        }
-        Ok(baked)
-    }
-}

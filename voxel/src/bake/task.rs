@@ -5,6 +5,9 @@ use std::{convert::Infallible, fmt, num::NonZeroUsize, sync::Mutex, time::Durati
 use bytemuck::NoUninit;
 use lodestone_formats::{BlobHash, Bytes};
 
+/// Goes into every task's key. Raise it whenever a pass would give other bytes.
+pub const VERSION: u32 = 3;
+
 /// A task's output, with its hash.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Output {
@@ -57,7 +60,7 @@ pub struct Task {
 
 impl Task {
     pub(super) fn new(
-        key: &Digest,
+        key: &KeyHasher,
         memory: usize,
         work: impl FnOnce() -> Vec<u8> + Send + Sync + 'static,
     ) -> Self {
@@ -70,12 +73,13 @@ impl Task {
         }
     }
 
+    /// Sets the test that an earlier output with the same key must pass to be used.
     pub(super) fn check(mut self, check: impl Fn(&[u8]) -> bool + Send + Sync + 'static) -> Self {
         self.check = Some(Box::new(check));
         self
     }
 
-    /// Adds the time of this many rays.
+    /// Adds the time that this many rays take to its cost.
     pub(super) fn tracing(mut self, rays: usize) -> Self {
         self.cost += Duration::from_nanos(150 * rays as u64);
         self
@@ -138,29 +142,41 @@ impl Runner for Threads {
 
     fn run(&mut self, _: Pass, tasks: Vec<Task>) -> Result<Vec<Output>, Infallible> {
         let mut outputs = vec![None; tasks.len()];
-        let queue = Mutex::new(tasks.into_iter().zip(&mut outputs));
-        let next = || queue.lock().ok()?.next();
-        std::thread::scope(|scope| {
-            for _ in 0..self.0.max(1) {
-                scope.spawn(|| {
-                    while let Some((task, output)) = next() {
-                        *output = Some(task.run().into());
-                    }
-                });
-            }
+        let work = tasks.into_iter().zip(&mut outputs);
+        for_each_on_threads(self.0, work, |(task, output)| {
+            *output = Some(task.run().into())
         });
         Ok(outputs.into_iter().flatten().collect())
     }
 }
 
+/// Calls `run` with each item, on this thread and up to `threads - 1` others.
+///
+/// The runtime links this crate and has threads of its own, so no thread pool is linked for this.
+pub(super) fn for_each_on_threads<I: ExactSizeIterator + Send>(
+    threads: usize,
+    items: I,
+    run: impl Fn(I::Item) + Sync,
+) {
+    let extra_threads = threads.min(items.len()).saturating_sub(1);
+    let queue = Mutex::new(items);
+    let drain = || std::iter::from_fn(|| queue.lock().ok()?.next()).for_each(&run);
+    std::thread::scope(|scope| {
+        for _ in 0..extra_threads {
+            scope.spawn(drain);
+        }
+        drain();
+    });
+}
+
 /// Hashes plain values into a key.
 #[derive(Clone)]
-pub(super) struct Digest(Vec<u8>);
+pub(super) struct KeyHasher(Vec<u8>);
 
-impl Digest {
+impl KeyHasher {
     pub(super) fn new(purpose: &str) -> Self {
         let mut digest = Self(Vec::new());
-        digest.add(&super::VERSION).add_all(purpose.as_bytes());
+        digest.add(&VERSION).add_all(purpose.as_bytes());
         digest
     }
 

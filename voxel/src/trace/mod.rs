@@ -155,7 +155,10 @@ impl Rays {
     pub fn clear(&mut self) {
         self.cell.clear();
         self.length.clear();
-        (self.origin.iter_mut().chain(&mut self.direction)).for_each(Vec::clear);
+        self.origin
+            .iter_mut()
+            .chain(&mut self.direction)
+            .for_each(Vec::clear);
     }
 }
 

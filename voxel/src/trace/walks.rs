@@ -99,7 +99,8 @@ impl Walks {
             *end = limit(length);
         }
         for (axis, stride) in grid.strides().into_iter().enumerate() {
-            let [next, delta, step] = (self.state)
+            let [next, delta, step] = self
+                .state
                 .get_disjoint_mut([NEXT + axis, DELTA + axis, STEP + axis])
                 .expect("the arrays are distinct");
             let outputs = next.iter_mut().zip(delta).zip(step);
@@ -142,9 +143,10 @@ fn limit(length: f32) -> i32 {
 #[inline(always)]
 fn along(origin: f32, direction: f32, stride: i32) -> [i32; 3] {
     let delta = ONE / direction.abs();
-    let (gap, step) = match direction < 0.0 {
-        true => (origin, -stride),
-        false => (1.0 - origin, stride),
+    let (gap, step) = if direction < 0.0 {
+        (origin, -stride)
+    } else {
+        (1.0 - origin, stride)
     };
     [
         truncate(gap * delta, 0.0, FAR),

@@ -14,7 +14,7 @@ use lodestone_voxel::{
     Bounds, Gains, Grid,
     bake::{
         Baked,
-        relight::{Piece, Relighter, Relit, Terrain},
+        relight::{IndexedChunk, Relighter, Relit, Terrain},
     },
     corner_light,
 };
@@ -30,7 +30,7 @@ pub struct Edited {
 pub struct Edit {
     pub relighter: Relighter,
     extent: Bounds,
-    before: HashMap<[i32; 3], (Chunk, OnceLock<Arc<Piece>>)>,
+    before: HashMap<[i32; 3], (Chunk, OnceLock<Arc<IndexedChunk>>)>,
     after: BTreeMap<[i32; 3], Vec<MaterialId>>,
 }
 
@@ -39,10 +39,10 @@ impl Terrain for Edit {
         self.extent
     }
 
-    fn piece(&self, position: [i32; 3]) -> Option<Arc<Piece>> {
-        let (chunk, piece) = self.before.get(&position)?;
-        let make = || Arc::new(self.relighter.piece(chunk.clone()));
-        Some(piece.get_or_init(make).clone())
+    fn indexed_chunk(&self, position: [i32; 3]) -> Option<Arc<IndexedChunk>> {
+        let (chunk, indexed) = self.before.get(&position)?;
+        let make = || Arc::new(self.relighter.indexed_chunk(chunk.clone()));
+        Some(indexed.get_or_init(make).clone())
     }
 
     fn edited(&self, position: [i32; 3]) -> Option<Vec<MaterialId>> {
@@ -65,7 +65,9 @@ impl Edited {
         let fine = chunks.filter(|(entry, _)| entry.key.level == 0);
         Self {
             world: baked.world.clone(),
-            chunks: (fine.map(|(entry, it)| (entry.key.position, it.chunk.clone()))).collect(),
+            chunks: fine
+                .map(|(entry, it)| (entry.key.position, it.chunk.clone()))
+                .collect(),
         }
     }
 
@@ -77,7 +79,9 @@ impl Edited {
         Arc::new(Edit {
             relighter: Relighter::new(&self.world),
             extent: Bounds::new(self.world.min, self.world.max).union(place),
-            before: (before.map(|(&at, it)| (at, (it.clone(), OnceLock::new())))).collect(),
+            before: before
+                .map(|(&at, it)| (at, (it.clone(), OnceLock::new())))
+                .collect(),
             after: after.map(|(at, cells)| (at, cells.to_vec())).collect(),
         })
     }

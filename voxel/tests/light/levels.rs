@@ -19,7 +19,9 @@ fn hills() -> Baked {
 
 fn is_solid(baked: &Baked, level: u8, voxel: [i32; 3]) -> bool {
     let (ChunkKey { position, .. }, cell) = ChunkKey::containing(voxel.map(|c| c >> level));
-    (baked.chunk(ChunkKey { level, position })).is_some_and(|chunk| chunk.voxel(cell) != AIR)
+    baked
+        .chunk(ChunkKey { level, position })
+        .is_some_and(|chunk| chunk.voxel(cell) != AIR)
 }
 
 #[test]

@@ -28,7 +28,10 @@ impl<'a> PathTracer<'a> {
     fn new(world: &'a World, grid: &Grid) -> Self {
         let bounds = Bounds::new(world.min, world.max);
         Self {
-            cells: (bounds.cells().map(|cell| world.material(grid.get(cell)))).collect(),
+            cells: bounds
+                .cells()
+                .map(|cell| world.material(grid.get(cell)))
+                .collect(),
             random: fastrand::Rng::with_seed(9),
             world,
             bounds,

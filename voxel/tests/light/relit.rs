@@ -30,7 +30,10 @@ impl Trial {
     fn edit(&mut self, change: impl FnOnce(&mut Grid) -> Bounds) -> usize {
         let place = change(&mut self.grid);
         let edit = self.relit.edit(&self.grid, place);
-        let relit = (edit.relighter.refine(edit.clone(), edit.positions())).finish(2);
+        let relit = edit
+            .relighter
+            .refine(edit.clone(), edit.positions())
+            .finish(2);
         let faces = relit.faces;
         self.relit.apply(&edit, relit);
         faces
@@ -232,7 +235,10 @@ fn a_draft_has_the_final_meshes_and_keeps_to_its_chunks() {
     let mut trial = Trial::new(night(), lit_hall());
     let place = ball(&mut trial.grid, [32, 6, 43], 3, AIR);
     let (edit, only) = (trial.relit.edit(&trial.grid, place), [[1, 0, 1]]);
-    let draft = (edit.relighter.draft(edit.clone(), edit.positions(), &only)).finish(1);
+    let draft = edit
+        .relighter
+        .draft(edit.clone(), edit.positions(), &only)
+        .finish(1);
     let [(position, chunk)] = &draft.chunks[..] else {
         panic!("{} chunks", draft.chunks.len());
     };
@@ -247,7 +253,10 @@ fn the_bytes_are_the_same_for_any_thread_count_and_an_empty_edit_changes_none() 
         let edit = trial
             .relit
             .edit(&trial.grid, Bounds::of_cell([0; 3]).grow(4));
-        let relit = (edit.relighter.refine(edit.clone(), edit.positions())).finish(threads);
+        let relit = edit
+            .relighter
+            .refine(edit.clone(), edit.positions())
+            .finish(threads);
         let blobs = relit
             .chunks
             .into_iter()

@@ -55,7 +55,9 @@ fn shifting_a_world_against_the_chunk_grid_changes_only_its_noise() {
             still.irradiance(cell, facing),
             shifted.irradiance(moved, facing),
         ];
-        let at_edge = (facing.axes()[1..].iter()).any(|&axis| (cell[axis] + 1) & 31 < 2);
+        let at_edge = facing.axes()[1..]
+            .iter()
+            .any(|&axis| (cell[axis] + 1) & 31 < 2);
         sums[usize::from(at_edge)][0] += (a[1] - b[1]).abs();
         sums[usize::from(at_edge)][1] += a[1];
     }

@@ -60,7 +60,10 @@ fn a_damaged_chunk_is_refused_or_stays_in_bounds() {
         };
         let corners = corner_light(&chunk, &Gains::default()).len() as u32;
         assert!(
-            (chunk.opaque_quads().iter()).all(|q| q.first_corner() + q.corner_count() <= corners)
+            chunk
+                .opaque_quads()
+                .iter()
+                .all(|q| q.first_corner() + q.corner_count() <= corners)
         );
         assert_eq!(chunk.voxels().len(), CHUNK_VOLUME);
         let only = |key| (key == ChunkKey::default()).then_some(&chunk);

@@ -47,8 +47,10 @@ fn a_ray_stops_at_the_nearest_cube_by_the_slab_test() {
             });
             (enter < leave && cell != start).then_some((enter, cell))
         };
-        let nearest =
-            (cells.iter().filter_map(|&cell| entry(cell))).min_by(|a, b| a.0.total_cmp(&b.0));
+        let nearest = cells
+            .iter()
+            .filter_map(|&cell| entry(cell))
+            .min_by(|a, b| a.0.total_cmp(&b.0));
         assert_eq!(
             hit.cell().map(|c| grid.cell(c)),
             nearest.map(|n| n.1),

@@ -5,12 +5,12 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
-use lodestone_voxel::bake::relight::Step;
+use lodestone_voxel::bake::relight::RelightStep;
 
-use crate::{Assets, Priority, sync::Mutex};
+use crate::{Assets, Priority, sync::Mutex, voxel::priority::WorldWork};
 
 /// Work under way. Dropping it cancels what has not begun.
-pub(super) struct Job<T> {
+pub(super) struct WorkerJob<T> {
     result: Arc<Mutex<Option<T>>>,
     running: Weak<Running<T>>,
 }
@@ -22,12 +22,12 @@ struct Running<T> {
     result: Weak<Mutex<Option<T>>>,
 }
 
-impl<T: Default + Send + 'static> Job<T> {
-    pub fn start(assets: &Assets, priority: Priority, step: Step<T>) -> Self {
+impl<T: Default + Send + 'static> WorkerJob<T> {
+    pub fn start(assets: &Assets, work: WorldWork, step: RelightStep<T>) -> Self {
         let result = Arc::default();
         let running = Arc::new(Running {
             assets: assets.clone(),
-            priority,
+            priority: work.priority(),
             result: Arc::downgrade(&result),
         });
         let job = Self {
@@ -49,10 +49,10 @@ impl<T: Default + Send + 'static> Job<T> {
 }
 
 impl<T: Send + 'static> Running<T> {
-    fn run(self: Arc<Self>, step: Step<T>) {
+    fn run(self: Arc<Self>, step: RelightStep<T>) {
         let (mut work, next) = match step {
-            Step::Work(work, next) => (work, next),
-            Step::Done(done) => {
+            RelightStep::Work(work, next) => (work, next),
+            RelightStep::Done(done) => {
                 if let Some(result) = self.result.upgrade() {
                     *result.lock() = Some(done);
                 }

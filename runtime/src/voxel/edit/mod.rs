@@ -18,13 +18,13 @@ use lodestone_formats::{
 };
 use lodestone_voxel::Bounds;
 
-use self::schedule::Schedule;
-pub(super) use self::schedule::Version;
-use super::{VoxelWorld, World, tree::Tree};
+pub(super) use self::schedule::ChunkUpdate;
+use self::schedule::EditSchedule;
+use super::{VoxelWorld, World, tree::ChunkTree};
 use crate::{Assets, Error};
 
 /// The most chunks that the box around one edit may touch.
-const MOST_CHUNKS: u64 = 4096;
+const MAX_CHUNKS: u64 = 4096;
 
 /// Why an edit was refused. Nothing was changed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -42,7 +42,7 @@ pub enum EditError {
     )]
     OutOfRange,
     /// The box around the edit touches this many chunks.
-    #[error("the edit spans {0} chunks, and one may span {MOST_CHUNKS}; make it in parts")]
+    #[error("the edit spans {0} chunks, and one may span {MAX_CHUNKS}; make it in parts")]
     TooLarge(u64),
     /// An inserted chunk has this many voxels.
     #[error("a chunk has {CHUNK_VOLUME} voxels, not {0}")]
@@ -128,10 +128,11 @@ impl VoxelWorld {
             return;
         };
         let old = std::mem::replace(&mut self.editor.edits, edits);
-        match self.editor.edits.is_empty() && !old.is_empty() {
+        if self.editor.edits.is_empty() && !old.is_empty() {
             // The cooked light comes back as it was, with no work.
-            true => self.editor.restart(&self.assets, &world, &self.tree),
-            false => self.editor.take_up(&world, &old),
+            self.editor.restart(&self.assets, &world, &self.tree)
+        } else {
+            self.editor.relight_differences(&world, &old)
         }
     }
 
@@ -140,19 +141,22 @@ impl VoxelWorld {
         self.editor.extent
     }
 
-    pub(in crate::voxel) fn misfit_edits(&self) -> impl Iterator<Item = Error> {
+    pub(in crate::voxel) fn edit_mismatches(&self) -> impl Iterator<Item = Error> {
         let name = self.handle().name();
         let other = self
             .edits()
             .world()
-            .filter(|&it| self.world().is_some() && it != name);
+            .filter(|&made_in| self.world().is_some() && made_in != name);
         let other = other.map(|other| {
             format!(
                 "its edits were made in `{other}`; load its own, or call `Edits::set_world` if it \
                  was renamed"
             )
         });
-        let is_gone = |id| (self.world()).is_some_and(|it| it.descriptor().material(id).is_none());
+        let is_gone = |id| {
+            self.world()
+                .is_some_and(|world| world.descriptor().material(id).is_none())
+        };
         let gone = self.edits().materials().filter(move |&(id, _)| is_gone(id));
         let gone = gone.map(|(_, name)| {
             format!(
@@ -173,14 +177,19 @@ impl VoxelWorld {
     ) -> Result<(), EditError> {
         let world = self.world().ok_or(EditError::NotLoaded)?.clone();
         let solids = materials.iter().filter(|&&id| id != MaterialId::AIR);
-        let find = |&id| (world.descriptor().material(id)).ok_or(EditError::UnknownMaterial(id));
+        let find = |&id| {
+            world
+                .descriptor()
+                .material(id)
+                .ok_or(EditError::UnknownMaterial(id))
+        };
         let solids = solids.map(find).collect::<Result<Vec<_>, _>>()?;
         let allowed = Bounds::new([-MAX_COORDINATE; 3], [MAX_COORDINATE; 3]);
         if allowed.union(bounds) != allowed {
             return Err(EditError::OutOfRange);
         }
         let chunks = bounds.blocks(CHUNK_SIZE as i32);
-        if chunks.volume() > MOST_CHUNKS {
+        if chunks.volume() > MAX_CHUNKS {
             return Err(EditError::TooLarge(chunks.volume()));
         }
 
@@ -226,19 +235,19 @@ pub(super) struct Editor {
     /// The world's extent, and the chunks that anything but air was written in.
     extent: Bounds,
     /// `None` until the world has loaded.
-    schedule: Option<Schedule>,
+    schedule: Option<EditSchedule>,
 }
 
 impl Editor {
     /// Forgets all light that was worked out, and starts on every edit again.
-    pub fn restart(&mut self, assets: &Assets, world: &Arc<World>, tree: &Tree) {
+    pub fn restart(&mut self, assets: &Assets, world: &Arc<World>, tree: &ChunkTree) {
         self.extent = Bounds::new(world.descriptor().min, world.descriptor().max);
-        self.schedule = Some(Schedule::new(assets, world, tree));
-        self.take_up(world, &Edits::default());
+        self.schedule = Some(EditSchedule::new(assets, world, tree));
+        self.relight_differences(world, &Edits::default());
     }
 
     /// Starts on the chunks whose edits are not those of `old`.
-    fn take_up(&mut self, world: &World, old: &Edits) {
+    fn relight_differences(&mut self, world: &World, old: &Edits) {
         self.edits.follow_materials(world.descriptor());
         let removed = old
             .chunks()
@@ -258,7 +267,7 @@ impl Editor {
     }
 
     /// Starts what is due, and gives what workers have finished. `eye` is in voxels.
-    pub fn update(&mut self, assets: &Assets, tree: &Tree, eye: Vec3) -> Vec<Version> {
+    pub fn update(&mut self, assets: &Assets, tree: &ChunkTree, eye: Vec3) -> Vec<ChunkUpdate> {
         let Some(schedule) = &mut self.schedule else {
             return Vec::new();
         };
@@ -270,11 +279,11 @@ impl Editor {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.schedule.as_ref().is_none_or(Schedule::is_idle)
+        self.schedule.as_ref().is_none_or(EditSchedule::is_idle)
     }
 
     /// The chunks that wait for their final light, and the bytes of those that have it.
     pub fn stats(&self) -> (usize, u64) {
-        self.schedule.as_ref().map_or((0, 0), Schedule::stats)
+        self.schedule.as_ref().map_or((0, 0), EditSchedule::stats)
     }
 }

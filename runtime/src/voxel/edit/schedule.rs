@@ -25,38 +25,32 @@ use lodestone_formats::{
 };
 use lodestone_voxel::{
     Bounds,
-    bake::relight::{MARGIN, Relit, Step},
+    bake::relight::{MARGIN, RelightStep, Relit},
 };
 
 use super::{
-    job::Job,
-    store::{Snapshot, Store},
+    job::WorkerJob,
+    store::{ChunkStore, EditSnapshot},
 };
 use crate::{
-    Assets, Priority,
-    voxel::{ChunkState, World, select, tree::Tree},
+    Assets,
+    voxel::{ChunkState, World, priority::WorldWork, select, tree::ChunkTree},
 };
 
-/// A draft near the camera comes before any load. All else comes after the chunks that are missing,
-/// which are quick to load.
-const NEAR_DRAFT: Priority = Priority(960);
-const FAR_DRAFT: Priority = Priority(-410);
-const REFINE: Priority = Priority(-420);
-const COARSEN: Priority = Priority(-430);
-
-/// In voxels.
+/// A draft within this many voxels of the camera is urgent.
 const NEAR: f32 = 128.0;
 
-/// The most chunks that a job of each kind takes. They lie within three of the nearest.
+/// The most chunks that a job of each kind takes. All lie within three chunks of the one that is
+/// nearest to the camera.
 const DRAFT_CHUNKS: usize = 36;
 const REFINE_CHUNKS: usize = 96;
 const COARSEN_CHUNKS: usize = 16;
 
 /// How many refines in a row may be cancelled, so that a flickering edit does not stall the rest.
-const MOST_CANCELS: u32 = 4;
+const MAX_CANCELS: u32 = 4;
 
 /// Coarsening waits for a pause in the edits, but for no more than this many updates.
-const COARSEN_PATIENCE: u32 = 120;
+const MAX_COARSEN_DELAY: u32 = 120;
 
 type Position = [i32; 3];
 
@@ -64,7 +58,7 @@ type Position = [i32; 3];
 type Touched = BTreeMap<Position, Bounds>;
 
 /// What to show at a place from now on.
-pub(in crate::voxel) struct Version {
+pub(in crate::voxel) struct ChunkUpdate {
     pub key: ChunkKey,
     /// `None` for the cooked chunk.
     pub chunk: Option<(Arc<Chunk>, ChunkState)>,
@@ -74,37 +68,37 @@ type Coarsened = Vec<(ChunkKey, Option<Arc<Chunk>>)>;
 
 struct Refine {
     touched: Touched,
-    snapshot: Arc<Snapshot>,
-    job: Job<Relit>,
+    snapshot: Arc<EditSnapshot>,
+    job: WorkerJob<Relit>,
 }
 
-pub(super) struct Schedule {
-    store: Store,
+pub(super) struct EditSchedule {
+    store: ChunkStore,
     /// The store with the last sketch over it, and the chunks that the sketch gave.
-    sketch: Option<(Store, BTreeSet<Position>)>,
+    sketch: Option<(ChunkStore, BTreeSet<Position>)>,
     /// Edits that no refine has taken yet.
     waiting: Touched,
     /// Chunks that are shown without some edit near them.
     undrafted: BTreeSet<Position>,
     /// Chunks of level 1 whose children have changed.
     uncoarsened: BTreeSet<Position>,
-    draft: Option<(Vec<Position>, Job<Relit>)>,
+    draft: Option<(Vec<Position>, WorkerJob<Relit>)>,
     refine: Option<Refine>,
-    coarsen: Option<Job<Coarsened>>,
+    coarsen: Option<WorkerJob<Coarsened>>,
     cancels: u32,
     coarsen_waited: u32,
 }
 
-impl Schedule {
+impl EditSchedule {
     /// Whatever `tree` shows of earlier edits is replaced in time.
-    pub fn new(assets: &Assets, world: &Arc<World>, tree: &Tree) -> Self {
+    pub fn new(assets: &Assets, world: &Arc<World>, tree: &ChunkTree) -> Self {
         let edited = |level| {
             let nodes = tree.nodes.iter().filter(|node| node.edited.is_some());
             let keys = nodes.map(|node| node.key).filter(|key| key.level == level);
             keys.map(|key| key.position).collect()
         };
         Self {
-            store: Store::new(assets, world),
+            store: ChunkStore::new(assets, world),
             sketch: None,
             waiting: Touched::new(),
             undrafted: edited(0),
@@ -122,14 +116,17 @@ impl Schedule {
     pub fn touch(&mut self, position: Position, bounds: Bounds, undoes: impl FnOnce() -> bool) {
         self.wait(position, bounds);
         self.undrafted.extend(drafted_for(bounds));
-        // Its light would be that of voxels that are gone, such as a lamp that was taken back.
+        // A refine of voxels that this edit replaces would show light that is gone, such as that of
+        // a lamp that was taken back. It is cancelled, and its edits wait again.
         let is_outdated = |Refine { touched, .. }: &mut Refine| {
             let overlaps = |taken: &Bounds| !taken.intersect(bounds).is_empty();
-            self.cancels < MOST_CANCELS && touched.get(&position).is_some_and(overlaps) && undoes()
+            self.cancels < MAX_CANCELS && touched.get(&position).is_some_and(overlaps) && undoes()
         };
         if let Some(Refine { touched, .. }) = self.refine.take_if(is_outdated) {
             self.cancels += 1;
-            touched.into_iter().for_each(|(at, it)| self.wait(at, it));
+            touched
+                .into_iter()
+                .for_each(|(at, taken)| self.wait(at, taken));
         }
     }
 
@@ -147,7 +144,7 @@ impl Schedule {
     }
 
     pub fn stats(&self) -> (usize, u64) {
-        let taken = self.refine.iter().flat_map(|it| it.touched.keys());
+        let taken = self.refine.iter().flat_map(|refine| refine.touched.keys());
         let taken = taken.filter(|position| !self.waiting.contains_key(*position));
         (self.waiting.len() + taken.count(), self.store.bytes)
     }
@@ -164,11 +161,13 @@ impl Schedule {
         edits: &Edits,
         extent: Bounds,
         eye: Vec3,
-    ) -> Vec<Version> {
-        // A refine lands only between drafts, so that none that began before it lands after it.
+    ) -> Vec<ChunkUpdate> {
+        // A refine's result is taken only while no draft runs. Otherwise a draft that began earlier
+        // could end later, and replace its final light with rough light.
         if self.is_idle() || self.draft.as_ref().is_some_and(|(_, job)| !job.has_ended()) {
             return Vec::new();
         }
+        // Collect the results of the jobs that have ended.
         let mut shown = BTreeMap::new();
         if let Some((positions, job)) = self.draft.take() {
             let keys = positions.into_iter().map(ChunkKey::fine);
@@ -178,8 +177,8 @@ impl Schedule {
                 shown.insert(ChunkKey::fine(position), Some(draft));
             }
         }
-        if let Some(refine) = self.refine.take_if(|it| it.job.has_ended()) {
-            let keys = self.land_refine(assets, refine);
+        if let Some(refine) = self.refine.take_if(|refine| refine.job.has_ended()) {
+            let keys = self.store_refine(assets, refine);
             shown.extend(keys.into_iter().map(|key| (key, self.settled(key))));
         }
         if let Some(job) = self.coarsen.take_if(|job| job.has_ended()) {
@@ -189,9 +188,10 @@ impl Schedule {
             }
         }
 
-        let snapshot = |store: &Store, positions: &mut dyn Iterator<Item = Position>| {
+        // Start a job of each kind that has work waiting, nearest to the camera first.
+        let snapshot = |store: &ChunkStore, positions: &mut dyn Iterator<Item = Position>| {
             let edits = positions.map(|at| (at, edits.chunk(at).cloned().unwrap_or_default()));
-            Arc::new(Snapshot {
+            Arc::new(EditSnapshot {
                 store: store.clone(),
                 edits: edits.collect(),
                 extent,
@@ -209,24 +209,35 @@ impl Schedule {
                 .draft(snapshot.clone(), snapshot.positions(), &only);
             only.iter().for_each(|at| _ = self.undrafted.remove(at));
             let is_near = select::distance(ChunkKey::fine(only[0]), eye) < NEAR;
-            let priority = if is_near { NEAR_DRAFT } else { FAR_DRAFT };
-            self.draft = Some((only, Job::start(assets, priority, step)));
+            let work = if is_near {
+                WorldWork::NearDraft
+            } else {
+                WorldWork::FarDraft
+            };
+            self.draft = Some((only, WorkerJob::start(assets, work, step)));
         }
         if self.refine.is_none() && !self.waiting.is_empty() {
             let taken = nearest(self.waiting.keys(), 0, eye, REFINE_CHUNKS);
-            let touched: Touched =
-                (taken.iter().filter_map(|at| self.waiting.remove_entry(at))).collect();
+            let touched: Touched = taken
+                .iter()
+                .filter_map(|at| self.waiting.remove_entry(at))
+                .collect();
             let snapshot = snapshot(&self.store, &mut taken.into_iter());
-            let step =
-                (self.store.relighter).refine_or_sketch(snapshot.clone(), snapshot.positions());
+            let step = self
+                .store
+                .relighter
+                .refine_or_sketch(snapshot.clone(), snapshot.positions());
             self.refine = Some(Refine {
                 touched,
                 snapshot,
-                job: Job::start(assets, REFINE, step),
+                job: WorkerJob::start(assets, WorldWork::Refine, step),
             });
         }
         self.start_coarsen(assets, eye);
-        (shown.into_iter().map(|(key, chunk)| Version { key, chunk })).collect()
+        shown
+            .into_iter()
+            .map(|(key, chunk)| ChunkUpdate { key, chunk })
+            .collect()
     }
 
     /// What to show at `key` if no edit near it waits.
@@ -242,29 +253,41 @@ impl Schedule {
 
     /// The voxels of a chunk whose edits are not in the store.
     fn unrefined(&self, position: &Position) -> Option<Bounds> {
-        let taken = self.refine.as_ref().and_then(|it| it.touched.get(position));
+        let taken = self
+            .refine
+            .as_ref()
+            .and_then(|refine| refine.touched.get(position));
         let both = taken.into_iter().chain(self.waiting.get(position));
         both.copied().reduce(Bounds::union)
     }
 
-    /// Takes a refine's chunks, and gives the places that can now be shown as [`Self::settled`].
-    fn land_refine(&mut self, assets: &Assets, refine: Refine) -> Vec<ChunkKey> {
+    /// Stores a refine's chunks, and returns the places that can now be shown as [`Self::settled`].
+    fn store_refine(&mut self, assets: &Assets, refine: Refine) -> Vec<ChunkKey> {
         let relit = refine.job.result();
         let given: BTreeSet<_> = relit.chunks.iter().map(|(position, _)| *position).collect();
-        let changed: BTreeSet<_> = (refine.touched.values().flat_map(|it| drafted_for(*it)))
+        let changed: BTreeSet<_> = refine
+            .touched
+            .values()
+            .flat_map(|bounds| drafted_for(*bounds))
             .chain(self.sketch.take().into_iter().flat_map(|(_, given)| given))
             .chain(given.iter().copied())
             .collect();
+        // A sketch is shown from a copy of the store, and the real refine starts behind it.
         let store = if relit.is_rough {
             let snapshot = refine.snapshot.clone();
-            let step = (self.store.relighter).refine(snapshot.clone(), snapshot.positions());
-            let job = Job::start(assets, REFINE, step);
+            let step = self
+                .store
+                .relighter
+                .refine(snapshot.clone(), snapshot.positions());
+            let job = WorkerJob::start(assets, WorldWork::Refine, step);
             self.refine = Some(Refine { job, ..refine });
             &mut self.sketch.insert((self.store.clone(), given)).0
         } else {
             self.cancels = 0;
             if self.store.world.tree.coarsest > 0 {
-                let parents = given.into_iter().map(|it| ChunkKey::fine(it).parent());
+                let parents = given
+                    .into_iter()
+                    .map(|position| ChunkKey::fine(position).parent());
                 self.uncoarsened.extend(parents.map(|key| key.position));
             }
             &mut self.store
@@ -272,6 +295,8 @@ impl Schedule {
         for (position, chunk) in relit.chunks {
             store.set(ChunkKey::fine(position), Some(Arc::new(chunk)));
         }
+        // A chunk near a newer edit is drafted again instead, or that edit would vanish for a
+        // moment.
         let mut keys = Vec::new();
         for position in changed {
             let space = Bounds::of_cell(position)
@@ -296,15 +321,17 @@ impl Schedule {
             return;
         }
         self.coarsen_waited += 1;
-        if self.refine.is_some() && self.coarsen_waited < COARSEN_PATIENCE {
+        if self.refine.is_some() && self.coarsen_waited < MAX_COARSEN_DELAY {
             return;
         }
         self.coarsen_waited = 0;
         let taken = nearest(self.uncoarsened.iter(), 1, eye, COARSEN_CHUNKS);
         taken.iter().for_each(|at| _ = self.uncoarsened.remove(at));
-        let keys = (taken.into_iter()).map(|position| ChunkKey { level: 1, position });
+        let keys = taken
+            .into_iter()
+            .map(|position| ChunkKey { level: 1, position });
         let step = coarsen(self.store.clone(), keys.collect(), Vec::new());
-        self.coarsen = Some(Job::start(assets, COARSEN, step));
+        self.coarsen = Some(WorkerJob::start(assets, WorldWork::Coarsen, step));
     }
 }
 
@@ -336,14 +363,20 @@ fn nearest<'a>(
 }
 
 /// Makes the chunks at `keys` from their children, then their parents, and so on up.
-fn coarsen(store: Store, keys: Vec<ChunkKey>, mut done: Coarsened) -> Step<Coarsened> {
-    let make = |store: &Store, key: ChunkKey| {
+fn coarsen(store: ChunkStore, keys: Vec<ChunkKey>, mut done: Coarsened) -> RelightStep<Coarsened> {
+    let make = |store: &ChunkStore, key: ChunkKey| {
         let children = key.children();
         let is_changed = children.iter().any(|&child| store.relit(child).is_some());
-        let coarse = || Arc::new(store.relighter.coarsen(&children.map(|it| store.chunk(it))));
+        let coarse = || {
+            Arc::new(
+                store
+                    .relighter
+                    .coarsen(&children.map(|child| store.chunk(child))),
+            )
+        };
         (key, is_changed.then(coarse))
     };
-    Step::share(store, keys, make, move |mut store, made| {
+    RelightStep::fan_out(store, keys, make, move |mut store, made| {
         let below = made
             .iter()
             .filter(|(key, _)| key.level < store.world.tree.coarsest);
@@ -352,9 +385,10 @@ fn coarsen(store: Store, keys: Vec<ChunkKey>, mut done: Coarsened) -> Step<Coars
             store.set(*key, chunk.clone());
         }
         done.extend(made);
-        match parents.is_empty() {
-            true => Step::Done(done),
-            false => coarsen(store, parents.into_iter().collect(), done),
+        if parents.is_empty() {
+            RelightStep::Done(done)
+        } else {
+            coarsen(store, parents.into_iter().collect(), done)
         }
     })
 }

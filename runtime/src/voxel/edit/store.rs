@@ -12,7 +12,7 @@ use lodestone_formats::{
 };
 use lodestone_voxel::{
     Bounds,
-    bake::relight::{Piece, Relighter, Terrain},
+    bake::relight::{IndexedChunk, Relighter, Terrain},
 };
 use rustc_hash::FxHashMap;
 
@@ -25,34 +25,34 @@ use crate::{
 };
 
 /// How many chunks are kept ready for tracing.
-const PIECES: usize = 512;
+const CACHED_CHUNKS: usize = 512;
 
 /// One state of a world's light. Cloning takes a snapshot.
 #[derive(Clone)]
-pub(super) struct Store {
+pub(super) struct ChunkStore {
     pub world: Arc<World>,
     pub relighter: Relighter,
     mounts: Arc<Mounts>,
     relit: Arc<FxHashMap<ChunkKey, Arc<Chunk>>>,
     /// The size of what is in `relit`.
     pub bytes: u64,
-    pieces: Arc<Mutex<Pieces>>,
+    cache: Arc<Mutex<ChunkCache>>,
 }
 
 #[derive(Default)]
-struct Pieces {
-    by_position: FxHashMap<[i32; 3], Kept>,
+struct ChunkCache {
+    by_position: FxHashMap<[i32; 3], CachedChunk>,
     uses: u64,
 }
 
-struct Kept {
+struct CachedChunk {
     /// The relit chunk that it wraps; `None` for the cooked one.
     relit: Option<Arc<Chunk>>,
-    piece: Arc<Piece>,
+    indexed: Arc<IndexedChunk>,
     last_use: u64,
 }
 
-impl Store {
+impl ChunkStore {
     pub fn new(assets: &Assets, world: &Arc<World>) -> Self {
         Self {
             world: world.clone(),
@@ -60,11 +60,11 @@ impl Store {
             mounts: assets.core.lock().mounts.clone(),
             relit: Arc::default(),
             bytes: 0,
-            pieces: Arc::default(),
+            cache: Arc::default(),
         }
     }
 
-    /// Moves to the builds that are mounted now. True if relit chunks came from chunks that those
+    /// Moves to the builds that are mounted now. Returns whether relit chunks came from chunks that those
     /// builds have changed.
     pub fn follow_builds(&mut self, assets: &Assets, is_in_use: bool) -> bool {
         let mounts = assets.core.lock().mounts.clone();
@@ -72,7 +72,7 @@ impl Store {
             return false;
         }
         let old = std::mem::replace(&mut self.mounts, mounts);
-        self.pieces = Arc::default();
+        self.cache = Arc::default();
         let hash = |mounts: &Mounts, id| Some(mounts.find(id)?.blob().ok()?.hash);
         let mut ids = self.world.descriptor().chunks.iter().map(|entry| entry.id);
         (is_in_use || !self.relit.is_empty())
@@ -86,7 +86,9 @@ impl Store {
     /// `None` puts the cooked chunk back.
     pub fn set(&mut self, key: ChunkKey, chunk: Option<Arc<Chunk>>) {
         let size = |chunk: &Option<Arc<Chunk>>| {
-            (chunk.as_ref()).map_or(0, |chunk| chunk.blob().bytes().len() as u64)
+            chunk
+                .as_ref()
+                .map_or(0, |chunk| chunk.blob().bytes().len() as u64)
         };
         self.bytes += size(&chunk);
         let relit = Arc::make_mut(&mut self.relit);
@@ -120,59 +122,65 @@ impl Store {
         })
     }
 
-    fn piece(&self, position: [i32; 3]) -> Option<Arc<Piece>> {
+    fn indexed_chunk(&self, position: [i32; 3]) -> Option<Arc<IndexedChunk>> {
         let key = ChunkKey::fine(position);
         let relit = self.relit(key);
         if relit.is_none() {
             self.world.descriptor().chunk(key)?;
         }
         {
-            let pieces = &mut *self.pieces.lock();
-            pieces.uses += 1;
-            if let Some(kept) = pieces.by_position.get_mut(&position)
-                && kept.relit.as_ref().map(Arc::as_ptr) == relit.map(Arc::as_ptr)
+            let cache = &mut *self.cache.lock();
+            cache.uses += 1;
+            if let Some(cached) = cache.by_position.get_mut(&position)
+                && cached.relit.as_ref().map(Arc::as_ptr) == relit.map(Arc::as_ptr)
             {
-                kept.last_use = pieces.uses;
-                return Some(kept.piece.clone());
+                cached.last_use = cache.uses;
+                return Some(cached.indexed.clone());
             }
         }
-        let piece = Arc::new(self.relighter.piece(self.chunk(key)?));
-        let pieces = &mut *self.pieces.lock();
-        if pieces.by_position.len() >= PIECES {
-            let mut uses: Vec<_> = pieces.by_position.values().map(|it| it.last_use).collect();
-            let oldest_kept = *uses.select_nth_unstable(PIECES / 4).1;
-            pieces.by_position.retain(|_, it| it.last_use > oldest_kept);
+        let indexed = Arc::new(self.relighter.indexed_chunk(self.chunk(key)?));
+        let cache = &mut *self.cache.lock();
+        if cache.by_position.len() >= CACHED_CHUNKS {
+            let mut uses: Vec<_> = cache
+                .by_position
+                .values()
+                .map(|cached| cached.last_use)
+                .collect();
+            let oldest_kept = *uses.select_nth_unstable(CACHED_CHUNKS / 4).1;
+            cache
+                .by_position
+                .retain(|_, cached| cached.last_use > oldest_kept);
         }
-        let kept = Kept {
+        let cached = CachedChunk {
             relit: relit.cloned(),
-            piece: piece.clone(),
-            last_use: pieces.uses,
+            indexed: indexed.clone(),
+            last_use: cache.uses,
         };
-        pieces.by_position.insert(position, kept);
-        Some(piece)
+        cache.by_position.insert(position, cached);
+        Some(indexed)
     }
 }
 
 /// A store, and the edits of some chunks as they were when a job began.
-pub(super) struct Snapshot {
-    pub store: Store,
+pub(super) struct EditSnapshot {
+    pub store: ChunkStore,
     pub edits: BTreeMap<[i32; 3], Arc<ChunkEdit>>,
     pub extent: Bounds,
 }
 
-impl Snapshot {
+impl EditSnapshot {
     pub fn positions(&self) -> Vec<[i32; 3]> {
         self.edits.keys().copied().collect()
     }
 }
 
-impl Terrain for Snapshot {
+impl Terrain for EditSnapshot {
     fn extent(&self) -> Bounds {
         self.extent
     }
 
-    fn piece(&self, position: [i32; 3]) -> Option<Arc<Piece>> {
-        self.store.piece(position)
+    fn indexed_chunk(&self, position: [i32; 3]) -> Option<Arc<IndexedChunk>> {
+        self.store.indexed_chunk(position)
     }
 
     fn edited(&self, position: [i32; 3]) -> Option<Vec<MaterialId>> {

@@ -13,8 +13,8 @@ use super::{
     ResidentChunk, StreamSettings, Viewpoint, World,
     edit::Editor,
     resident::{Clock, next_serial},
-    slot::Slot,
-    tree::{Shows, Tree},
+    slot::ChunkSlot,
+    tree::{ChunkTree, Shows},
 };
 use crate::{Assets, Error, ErrorKind, Handle, Progress, Result, Scene};
 
@@ -48,10 +48,10 @@ pub struct VoxelWorld {
     world: Option<Arc<World>>,
     settings: StreamSettings,
     gains: Gains,
-    pub(super) tree: Tree,
+    pub(super) tree: ChunkTree,
     pub(super) editor: Editor,
     /// By node; `None` unless it is wanted.
-    slots: Vec<Option<Box<Slot>>>,
+    slots: Vec<Option<Box<ChunkSlot>>>,
     /// By node: what its slot shows, and whether that is drawn.
     shows: Vec<Shows>,
     drawn: Vec<bool>,
@@ -93,7 +93,7 @@ impl VoxelWorld {
             handle: world,
             settings: StreamSettings::default(),
             gains: Gains::default(),
-            tree: Tree::default(),
+            tree: ChunkTree::default(),
             editor: Editor::default(),
             slots: Vec::new(),
             shows: Vec::new(),
@@ -210,7 +210,7 @@ impl VoxelWorld {
             let has_failed = || {
                 self.slots[node]
                     .as_ref()
-                    .is_some_and(|it| it.error().is_some())
+                    .is_some_and(|slot| slot.error().is_some())
             };
             let is_done = self.shows[node] != Shows::Nothing || has_failed();
             progress.total += usize::from(bytes > 0);
@@ -251,7 +251,7 @@ impl VoxelWorld {
         let slots = self.wanted.iter().flat_map(|&node| &self.slots[node]);
         let chunks = slots.filter_map(|slot| slot.error());
         let own = self.handle.error().into_iter();
-        own.chain(chunks).chain(self.misfit_edits())
+        own.chain(chunks).chain(self.edit_mismatches())
     }
 
     pub(super) fn resident_at(&self, node: usize) -> Option<&ResidentChunk> {
@@ -273,7 +273,11 @@ impl VoxelWorld {
 
     fn step(&mut self, viewpoint: Viewpoint, pace: Pace) {
         let mut changed = self.follow_recook();
-        let Some(voxel_size) = self.world.as_ref().map(|it| it.descriptor().voxel_size) else {
+        let Some(voxel_size) = self
+            .world
+            .as_ref()
+            .map(|world| world.descriptor().voxel_size)
+        else {
             return;
         };
         let eye = viewpoint.position / voxel_size;
@@ -284,8 +288,8 @@ impl VoxelWorld {
         changed |= self.end_fades();
         changed |= self.admit_reshaped(pace);
         if self.settings.relight && self.reshaped.is_empty() {
-            let versions = self.editor.update(&self.assets, &self.tree, eye);
-            changed |= self.publish(versions);
+            let updates = self.editor.update(&self.assets, &self.tree, eye);
+            changed |= self.publish(updates);
         }
         self.follow_reloads();
         changed |= self.work(&viewpoint, eye, pace);

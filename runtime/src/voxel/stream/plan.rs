@@ -5,10 +5,10 @@ use std::sync::Arc;
 use glam::Vec3;
 
 use super::VoxelWorld;
-use crate::voxel::{World, edit::Version, select, slot::Slot, tree::Shows};
+use crate::voxel::{World, edit::ChunkUpdate, select, slot::ChunkSlot, tree::Shows};
 
 impl VoxelWorld {
-    /// Takes up a newly loaded world, keeping the chunks that it still has. True if there was one.
+    /// Switches to a newly loaded world, if there is one, and keeps the chunks that it still has.
     pub(super) fn follow_recook(&mut self) -> bool {
         let is_new =
             |world: &Arc<World>| self.world.as_ref().is_none_or(|w| !Arc::ptr_eq(w, world));
@@ -21,25 +21,29 @@ impl VoxelWorld {
         self.wanted.clear();
         for (node, slot) in old.nodes.into_iter().zip(old_slots) {
             // An edited chunk is shown until the edits have been lit on the new world.
-            let place = match node.edited.is_some() && node.key.level <= self.tree.coarsest {
-                true => Some(self.tree.ensure(node.key)),
-                false => self.tree.find(node.key),
+            let index = if node.edited.is_some() && node.key.level <= self.tree.coarsest {
+                Some(self.tree.ensure(node.key))
+            } else {
+                self.tree.find(node.key)
             };
-            let Some(place) = place else { continue };
-            self.tree.set_edited(place, node.edited);
-            let new = &self.tree.nodes[place];
-            if slot.is_some() && new.cooked.map(|it| it.id) == node.cooked.map(|it| it.id) {
+            let Some(index) = index else { continue };
+            self.tree.set_edited(index, node.edited);
+            let new = &self.tree.nodes[index];
+            if slot.is_some()
+                && new.cooked.map(|entry| entry.id) == node.cooked.map(|entry| entry.id)
+            {
                 self.slots.resize_with(self.tree.nodes.len(), || None);
-                self.slots[place] = slot;
-                self.wanted.push(place);
+                self.slots[index] = slot;
+                self.wanted.push(index);
             }
         }
         self.wanted.sort_unstable();
-        let shows =
-            |slot: &Option<Box<Slot>>| slot.as_ref().map_or(Shows::Unwanted, |it| it.shows());
+        let shows = |slot: &Option<Box<ChunkSlot>>| {
+            slot.as_ref().map_or(Shows::Unwanted, |slot| slot.shows())
+        };
         self.shows = self.slots.iter().map(shows).collect();
         let nodes = 0..self.slots.len();
-        let is_drawn = |node| self.resident_at(node).is_some_and(|it| it.is_drawn());
+        let is_drawn = |node| self.resident_at(node).is_some_and(|chunk| chunk.is_drawn());
         self.drawn = nodes.map(is_drawn).collect();
         self.failed.clear();
         self.busy.clone_from(&self.wanted);
@@ -59,9 +63,12 @@ impl VoxelWorld {
         true
     }
 
-    /// Makes the slots match what is wanted at `eye`. True if what is drawn may have changed.
+    /// Makes the slots match what is wanted at `eye`. Returns whether what is drawn may have changed.
     pub(super) fn plan(&mut self, eye: Vec3) -> bool {
-        let voxel_size = (self.world.as_ref()).map_or(1.0, |it| it.descriptor().voxel_size);
+        let voxel_size = self
+            .world
+            .as_ref()
+            .map_or(1.0, |world| world.descriptor().voxel_size);
         self.slots.resize_with(self.tree.nodes.len(), || None);
         self.shows.resize(self.slots.len(), Shows::Unwanted);
         self.drawn.resize(self.slots.len(), false);
@@ -69,7 +76,7 @@ impl VoxelWorld {
         let wanted = select::wanted(&self.tree, voxel_size, &self.settings, eye, is_held);
         let (mut changed, mut kept) = (false, wanted.iter().peekable());
         for &node in &self.wanted {
-            while kept.next_if(|&&it| it < node).is_some() {}
+            while kept.next_if(|&&other| other < node).is_some() {}
             if kept.peek() != Some(&&node) {
                 changed |= self.shows[node] != Shows::Nothing;
                 (self.slots[node], self.shows[node]) = (None, Shows::Unwanted);
@@ -78,7 +85,7 @@ impl VoxelWorld {
         }
         for &node in &wanted {
             if self.shows[node] == Shows::Unwanted {
-                let slot = Slot::new(&self.tree.nodes[node]);
+                let slot = ChunkSlot::new(&self.tree.nodes[node]);
                 self.shows[node] = slot.shows();
                 self.slots[node] = Some(Box::new(slot));
                 self.busy.push(node);
@@ -97,24 +104,27 @@ impl VoxelWorld {
         (self.stats.wanted, self.stats.memory) = costs.fold((0, 0), add);
     }
 
-    /// Hands the slots what the editor has made. True if what is drawn may have changed.
-    pub(super) fn publish(&mut self, mut versions: Vec<Version>) -> bool {
-        versions.retain(|it| it.chunk.is_some() || self.tree.find(it.key).is_some());
-        if versions.is_empty() {
+    /// Hands the slots what the editor has made. Returns whether what is drawn may have changed.
+    pub(super) fn publish(&mut self, mut updates: Vec<ChunkUpdate>) -> bool {
+        updates.retain(|update| update.chunk.is_some() || self.tree.find(update.key).is_some());
+        if updates.is_empty() {
             return false;
         }
         let count = self.tree.nodes.len();
-        let nodes: Vec<_> = versions.iter().map(|it| self.tree.ensure(it.key)).collect();
+        let nodes: Vec<_> = updates
+            .iter()
+            .map(|update| self.tree.ensure(update.key))
+            .collect();
         // New nodes get their slots while they are still air, so that no parent stands in for them.
         let eye = self.planned_at.filter(|_| self.tree.nodes.len() > count);
         let changed = eye.is_some_and(|eye| self.plan(eye));
-        for (place, version) in nodes.into_iter().zip(versions) {
-            self.tree.set_edited(place, version.chunk);
-            let node = &self.tree.nodes[place];
-            if let Some(Some(slot)) = self.slots.get_mut(place) {
-                self.busy.push(place);
+        for (index, update) in nodes.into_iter().zip(updates) {
+            self.tree.set_edited(index, update.chunk);
+            let node = &self.tree.nodes[index];
+            if let Some(Some(slot)) = self.slots.get_mut(index) {
+                self.busy.push(index);
                 if slot.take_edit(node) {
-                    self.reshaped.push(place);
+                    self.reshaped.push(index);
                 }
             }
         }
@@ -133,7 +143,7 @@ impl VoxelWorld {
             if drawn[node] != self.drawn[node]
                 && let Some(resident) = self.slots[node]
                     .as_mut()
-                    .and_then(|it| it.resident.as_mut())
+                    .and_then(|slot| slot.resident.as_mut())
             {
                 resident.drawn = drawn[node];
             }

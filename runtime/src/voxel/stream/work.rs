@@ -1,4 +1,4 @@
-//! Moves the busy slots on, most urgent first and within the upload budget.
+//! Advances the slots that have work, most urgent first and within the upload budget.
 
 use std::sync::atomic::Ordering;
 
@@ -7,8 +7,8 @@ use lodestone_formats::{chunk::CHUNK_SIZE, world::ChunkKey};
 
 use super::{Pace, VoxelWorld};
 use crate::{
-    Assets, Priority,
-    voxel::{Viewpoint, select, tree::Shows},
+    Assets,
+    voxel::{Viewpoint, priority::WorldWork, select, tree::Shows},
 };
 
 /// How many chunks are worked on at once. The rest are not requested yet, so after a teleport
@@ -18,39 +18,8 @@ const WINDOW: usize = 256;
 /// A chunk out of view waits as if it were this many times as far away.
 const OUT_OF_VIEW: f32 = 4.0;
 
-/// The order of work: first by class, then by distance in the chunk's own cells.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Urgency(Class, u32);
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Class {
-    /// Shown, but without the mesh or the light of an edit.
-    Edited,
-    /// A coarse chunk that stands in for all below it.
-    StandIn,
-    Missing,
-    /// Shown, but out of date. Those that have waited longest go first, so that near chunks do
-    /// not starve far ones while a gain keeps changing.
-    Stale {
-        since: u64,
-    },
-}
-
-impl Urgency {
-    fn priority(self) -> Priority {
-        // Steps of half a chunk, so that a moving camera seldom reorders the queue.
-        let steps = (self.1 / 16).min(400) as i32;
-        match self.0 {
-            Class::Edited => Priority(950 - steps),
-            Class::StandIn => Priority(500 - steps),
-            Class::Missing => Priority(-steps),
-            Class::Stale { .. } => Priority(-500 - steps),
-        }
-    }
-}
-
 impl VoxelWorld {
-    /// Has the slots that a hot reload may have changed looked at.
+    /// Marks the slots as busy that a hot reload may have changed or repaired.
     pub(super) fn follow_reloads(&mut self) {
         // Read before the slots are, so that a reload in between is seen at the next update.
         let reloads = self.assets.core.reloads.load(Ordering::Acquire);
@@ -60,11 +29,12 @@ impl VoxelWorld {
         self.busy.append(&mut self.failed);
     }
 
-    /// Admits the chunks that an edit reshaped, once all are ready. True if it did.
+    /// Admits the chunks that an edit reshaped, once all are ready. Returns whether it did.
     pub(super) fn admit_reshaped(&mut self, pace: Pace) -> bool {
         let slot = |node: usize| self.slots[node].as_ref();
-        let has_work =
-            |&it: &usize| slot(it).is_some_and(|s| s.has_work(&self.tree.nodes[it], &self.gains));
+        let has_work = |&node: &usize| {
+            slot(node).is_some_and(|s| s.has_work(&self.tree.nodes[node], &self.gains))
+        };
         self.reshaped.retain(has_work);
         let ready = self
             .reshaped
@@ -90,52 +60,58 @@ impl VoxelWorld {
         true
     }
 
-    /// Moves the most urgent slots on. True if a chunk was admitted.
+    /// Advances the most urgent slots. Returns whether a chunk was admitted.
     pub(super) fn work(&mut self, viewpoint: &Viewpoint, eye: Vec3, pace: Pace) -> bool {
+        // Order the busy slots by their kind of work, and then by distance.
         self.busy.sort_unstable();
         self.busy.dedup();
-        let urgency = |place: usize| {
-            let (slot, node) = (self.slots[place].as_ref()?, &self.tree.nodes[place]);
-            let class = match slot.shows() {
+        let urgency = |index: usize| {
+            let (slot, node) = (self.slots[index].as_ref()?, &self.tree.nodes[index]);
+            let work = match slot.shows() {
                 _ if !slot.has_work(node, &self.gains) => return None,
-                Shows::Nothing if node.key.level == self.tree.coarsest.max(1) => Class::StandIn,
-                Shows::Nothing => Class::Missing,
-                _ if slot.awaits_edit => Class::Edited,
-                _ => Class::Stale {
+                Shows::Nothing if node.key.level == self.tree.coarsest.max(1) => {
+                    WorldWork::StandInChunk
+                }
+                Shows::Nothing => WorldWork::MissingChunk,
+                _ if slot.awaits_edit => WorldWork::EditedChunk,
+                _ => WorldWork::StaleChunk {
                     since: slot.gains_serial,
                 },
             };
-            Some((Urgency(class, cells_away(node.key, viewpoint, eye)), place))
+            Some((work, cells_away(node.key, viewpoint, eye), index))
         };
-        let mut queue: Vec<_> = self.busy.iter().filter_map(|&it| urgency(it)).collect();
+        let mut queue: Vec<_> = self.busy.iter().filter_map(|&node| urgency(node)).collect();
         queue.sort_unstable();
 
+        // Start work on the first few, and admit those that are ready while the budget lasts.
         let looked_at = std::mem::take(&mut self.busy);
         let (clock, mut admitted, mut has_budget) = (self.clock(), false, true);
-        for (rank, (urgency, place)) in queue.into_iter().enumerate() {
-            let (Some(slot), node) = (&mut self.slots[place], &self.tree.nodes[place]) else {
+        for (rank, (work, cells, index)) in queue.into_iter().enumerate() {
+            let (Some(slot), node) = (&mut self.slots[index], &self.tree.nodes[index]) else {
                 continue;
             };
-            slot.reprioritize(urgency.priority());
+            let priority = work.priority_at(cells);
+            slot.reprioritize(priority);
             if rank < WINDOW {
-                slot.advance(&self.assets, node, &self.gains, clock, urgency.priority());
+                slot.advance(&self.assets, node, &self.gains, clock, priority);
             }
             if let Some(bytes) = slot
                 .ready_bytes(node)
-                .filter(|_| !self.reshaped.contains(&place))
+                .filter(|_| !self.reshaped.contains(&index))
             {
                 // After one refusal none is let through, or small far chunks would pass a large near one.
                 has_budget = has_budget && claim(&self.assets, bytes, pace);
                 if has_budget {
-                    self.admit(place);
+                    self.admit(index);
                     admitted = true;
                 }
             }
-            let slot = self.slots[place].as_ref();
-            if slot.is_some_and(|slot| slot.has_work(&self.tree.nodes[place], &self.gains)) {
-                self.busy.push(place);
+            let slot = self.slots[index].as_ref();
+            if slot.is_some_and(|slot| slot.has_work(&self.tree.nodes[index], &self.gains)) {
+                self.busy.push(index);
             }
         }
+        // A slot that shows nothing and has no work left has failed.
         self.busy.sort_unstable();
         let has_failed = |node: &usize| {
             self.shows[*node] == Shows::Nothing && self.busy.binary_search(node).is_err()
@@ -157,20 +133,20 @@ impl VoxelWorld {
         let fades = slot
             .resident
             .as_ref()
-            .is_some_and(|it| it.fading().is_some());
+            .is_some_and(|chunk| chunk.fading().is_some());
         if fades && !self.fading.contains(&node) {
             self.fading.push(node);
         }
     }
 
-    /// Moves the fades on. True if one ended.
+    /// Advances the fades. Returns whether one ended.
     pub(super) fn end_fades(&mut self) -> bool {
         let (clock, count) = (self.clock(), self.fading.len());
         self.fading.retain(|&node| {
             let resident = self.slots[node]
                 .as_mut()
-                .and_then(|it| it.resident.as_mut());
-            resident.is_some_and(|it| it.fade(clock))
+                .and_then(|slot| slot.resident.as_mut());
+            resident.is_some_and(|chunk| chunk.fade(clock))
         });
         self.fading.len() < count
     }
@@ -180,9 +156,10 @@ impl VoxelWorld {
 fn cells_away(key: ChunkKey, viewpoint: &Viewpoint, eye: Vec3) -> u32 {
     let (centre, half) = select::extent(key);
     let cells = select::distance(key, eye) / key.cell_size() as f32;
-    match viewpoint.sees(centre - eye, half * 3f32.sqrt()) {
-        true => cells as u32,
-        false => (cells * OUT_OF_VIEW) as u32 + CHUNK_SIZE as u32,
+    if viewpoint.sees(centre - eye, half * 3f32.sqrt()) {
+        cells as u32
+    } else {
+        (cells * OUT_OF_VIEW) as u32 + CHUNK_SIZE as u32
     }
 }
 
@@ -199,7 +176,9 @@ fn claim(_: &Assets, _: u64, _: Pace) -> bool {
 /// The bytes that a whole frame may upload.
 #[cfg(feature = "gpu")]
 fn upload_budget(assets: &Assets) -> u64 {
-    (assets.upload_budget_left()).saturating_add(assets.uploaded_bytes())
+    assets
+        .upload_budget_left()
+        .saturating_add(assets.uploaded_bytes())
 }
 
 #[cfg(not(feature = "gpu"))]

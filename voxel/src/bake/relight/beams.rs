@@ -1,7 +1,9 @@
-//! Where the light lands that an edit lets through, stops, adds or takes away.
+//! Finds where the light lands that an edit lets through, stops, adds or takes away.
 //!
-//! That can be far from the edit, as a patch of sun is from a skylight. Rays here treat every
-//! changed voxel as open, so they find the same places whether it was dug or filled.
+//! That can be far from the edit, as a patch of sun is from a skylight. So random lines are drawn
+//! through the changed voxels: backwards to see what light comes along each, and forwards to see
+//! where it lands. They treat every changed voxel as open, so they find the same places whether it
+//! was dug or filled.
 
 use std::f32::consts::PI;
 
@@ -9,14 +11,14 @@ use lodestone_formats::world::{ChunkKey, MaterialId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Cell, Job, Piece,
-    growth::{self, Levels, Tally, brightness},
-    reader::{Line, Reader, Side},
+    Cell, IndexedChunk, RelightJob,
+    growth::{self, BrickChange, LightLevels, brightness},
+    reader::{LongRay, VoxelFace, WorldReader},
     region::brick_of,
 };
 use crate::{
-    bake::{
-        emitters::{dot, fade},
+    bake::rays::{
+        emitters::{dot, falloff},
         sampling::{mix, unit},
     },
     bounds::three,
@@ -30,25 +32,25 @@ const RAYS: [usize; 2] = [512, 8192];
 const BRICK_FACES: f32 = 24.0;
 
 struct Beams<'a> {
-    reader: Reader<'a>,
+    reader: WorldReader<'a>,
     /// An even sample of the changed voxels, and how many there are in all.
     voxels: Vec<Cell>,
     count: usize,
-    tallies: FxHashMap<Cell, Tally>,
+    tallies: FxHashMap<Cell, BrickChange>,
     /// Bricks in the open that a changed emitter shines through.
     open: Vec<Cell>,
-    draws: u32,
+    random_counter: u32,
 }
 
 /// The bricks where the light that the edit changes is visible.
-pub(super) fn landings(job: &Job) -> Vec<Cell> {
+pub(super) fn landings(job: &RelightJob) -> Vec<Cell> {
     let count = job.changes.count();
     if count == 0 {
         return Vec::new();
     }
     let mut beams = Beams {
-        reader: Reader::new(job),
-        // An odd step does not keep to a few columns of a box.
+        reader: WorldReader::new(job),
+        // An even step could pick the same few columns of a box in every row, so it is odd.
         voxels: job
             .changes
             .voxels()
@@ -57,31 +59,35 @@ pub(super) fn landings(job: &Job) -> Vec<Cell> {
         count,
         tallies: FxHashMap::default(),
         open: Vec::new(),
-        draws: 0,
+        random_counter: 0,
     };
     beams.sunlight();
     beams.surroundings();
     beams.lamplight();
     beams.changed_lamps();
-    let scores = (beams.tallies.iter()).map(|(&brick, it)| (brick, it.score(BRICK_FACES)));
+    let scores = beams
+        .tallies
+        .iter()
+        .map(|(&brick, tally)| (brick, tally.score(BRICK_FACES)));
     let mut bricks = growth::strongest(job, scores.filter(|(_, score)| *score > 1.0).collect(), 0);
     bricks.extend(beams.open);
     bricks
 }
 
 /// The emissive faces that the edit made or removed.
-fn changed_emitters(job: &Job) -> impl Iterator<Item = (Side, MaterialId)> {
+fn changed_emitters(job: &RelightJob) -> impl Iterator<Item = (VoxelFace, MaterialId)> {
     job.remeshed.iter().flat_map(|(&position, new)| {
         let (old, origin) = (
-            job.before.piece(position),
+            job.before.indexed_chunk(position),
             ChunkKey::fine(position).origin(),
         );
         let [old, new] = [
-            old.as_deref().map_or(&[][..], Piece::emitters),
+            old.as_deref().map_or(&[][..], IndexedChunk::emitters),
             new.emitters(),
         ];
         let both = [(old, new), (new, old)].into_iter();
-        let differing = both.flat_map(|(a, b)| a.iter().filter(|it| b.binary_search(it).is_err()));
+        let differing =
+            both.flat_map(|(a, b)| a.iter().filter(|face| b.binary_search(face).is_err()));
         let placed = differing
             .map(|&(face, id)| ((three(|a| origin[a] + face.cell()[a]), face.facing()), id));
         placed.collect::<Vec<_>>()
@@ -89,6 +95,7 @@ fn changed_emitters(job: &Job) -> impl Iterator<Item = (Side, MaterialId)> {
 }
 
 impl Beams<'_> {
+    /// Follows sunlight through the changed voxels.
     fn sunlight(&mut self) {
         let Some(sun) = self.reader.job.lighting.sun else {
             return;
@@ -103,7 +110,7 @@ impl Beams<'_> {
         }
     }
 
-    /// Light from the sky, and what other faces reflect.
+    /// Follows the light of the sky, and what other faces reflect, through the changed voxels.
     fn surroundings(&mut self) {
         let (job, rays) = (self.reader.job, (4 * self.count).clamp(RAYS[0], RAYS[1]));
         for ray in 0..rays {
@@ -119,12 +126,12 @@ impl Beams<'_> {
             };
             if radiance != [0.0; 2] {
                 let extent = 4.0 * PI * self.cross_section(line) / rays as f32;
-                self.land(line, radiance.map(|it| it * extent));
+                self.land(line, radiance.map(|level| level * extent));
             }
         }
     }
 
-    /// Light from the emitters around.
+    /// Follows the light of nearby emitters through the changed voxels.
     fn lamplight(&mut self) {
         let job = self.reader.job;
         let reach = job.lighting.settings.reach;
@@ -133,7 +140,7 @@ impl Beams<'_> {
             .emitters(job.changes.bounds().grow(reach as i32));
         let rays = (emitters.len() * self.count).min(RAYS[1]);
         for ray in 0..rays {
-            let ((cell, facing), id) = emitters[self.draw() as usize % emitters.len()];
+            let ((cell, facing), id) = emitters[self.random() as usize % emitters.len()];
             let mut line = self.through(ray, rays, [0.0; 3]);
             let normal = three(|a| facing.normal()[a] as f32);
             let path = three(|a| {
@@ -141,7 +148,7 @@ impl Beams<'_> {
             });
             let squared = dot(path, path).max(0.01);
             line.direction = rgb::scale(path, 1.0 / squared.sqrt());
-            let geometry = dot(line.direction, normal) * fade(squared, reach as f32) / squared;
+            let geometry = dot(line.direction, normal) * falloff(squared, reach as f32) / squared;
             if geometry > 0.0 && self.end(reversed(line)) == Some((cell, facing)) {
                 let radiance = brightness(job.lighting.materials.get(id).emit);
                 let share = emitters.len() as f32 * self.cross_section(line) / rays as f32;
@@ -150,7 +157,7 @@ impl Beams<'_> {
         }
     }
 
-    /// Light from the emissive faces that came or went.
+    /// Follows the light of the emissive faces that the edit made or removed.
     fn changed_lamps(&mut self) {
         let job = self.reader.job;
         let mut faces: Vec<_> = changed_emitters(job).collect();
@@ -164,9 +171,10 @@ impl Beams<'_> {
         let rays = (faces.len() * RAYS[0]).min(RAYS[1] / 2);
         for ray in 0..rays {
             let ((cell, facing), id) = faces[ray * faces.len() / rays];
+            // The normal plus a uniform direction is cosine-weighted.
             let (normal, lean) = (facing.normal(), self.direction());
             let direction = three(|a| normal[a] as f32 * 1.001 + lean[a]);
-            let line = Line {
+            let line = LongRay {
                 start: cell,
                 origin: three(|a| 0.5 + 0.499 * normal[a] as f32),
                 direction: rgb::scale(direction, 1.0 / dot(direction, direction).sqrt()),
@@ -175,47 +183,51 @@ impl Beams<'_> {
             let path = end.map_or([reach as f32; 3], |(end, _)| {
                 three(|a| (end[a] - cell[a]) as f32)
             });
+            // Probes in open air along the way see the change too, although no ray lands on them.
             for distance in (0..reach.min(dot(path, path).sqrt() as u32)).step_by(4) {
                 self.open
                     .extend(open.take(&brick_of(line.cell_at(distance as f32))));
             }
             let Some(side) = end else { continue };
-            let left = fade(dot(path, path), reach as f32);
+            let left = falloff(dot(path, path), reach as f32);
             let flux = PI * brightness(job.lighting.materials.get(id).emit) * left;
             self.deposit(side, [0.0, flux * faces.len() as f32 / rays as f32]);
         }
     }
 
     /// The `ray`th of `rays` lines through the changed voxels.
-    fn through(&mut self, ray: usize, rays: usize, direction: [f32; 3]) -> Line {
-        Line {
+    fn through(&mut self, ray: usize, rays: usize, direction: [f32; 3]) -> LongRay {
+        LongRay {
             start: self.voxels[ray * self.voxels.len() / rays],
-            origin: three(|_| 0.01 + 0.98 * unit(self.draw())),
+            origin: three(|_| 0.01 + 0.98 * unit(self.random())),
             direction,
         }
     }
 
     /// The area of the changed voxels as seen along `line`, judged by how thick they are on it.
-    fn cross_section(&self, line: Line) -> f32 {
+    fn cross_section(&self, line: LongRay) -> f32 {
         let is_changed = |step: i32| self.reader.job.changes.contains(line.cell_at(step as f32));
         let depth = |sign: i32| (1..32).take_while(|&step| is_changed(sign * step)).count();
         self.count as f32 / (1 + depth(1) + depth(-1)) as f32
     }
 
-    fn end(&mut self, line: Line) -> Option<Side> {
+    /// The first opaque face on `line` that the edit has not changed, or `None` for the sky.
+    fn end(&mut self, line: LongRay) -> Option<VoxelFace> {
         let changes = &self.reader.job.changes;
-        (self.reader).walk(line, 0.0, |cell, glass, _| {
+        self.reader.walk(line, 0.0, |cell, glass, _| {
             glass.is_none() && !changes.contains(cell)
         })
     }
 
-    fn land(&mut self, line: Line, flux: Levels) {
+    /// Counts `flux` on the face where `line` ends.
+    fn land(&mut self, line: LongRay, flux: LightLevels) {
         if let Some(side) = self.end(line) {
             self.deposit(side, flux);
         }
     }
 
-    fn deposit(&mut self, side: Side, flux: Levels) {
+    /// Counts `flux` against the tolerance of a face's brick.
+    fn deposit(&mut self, side: VoxelFace, flux: LightLevels) {
         if let Some((_, light)) = self.reader.face(side) {
             let levels = growth::levels(self.reader.job, side, &light);
             let tally = self.tallies.entry(brick_of(side.0)).or_default();
@@ -224,14 +236,15 @@ impl Beams<'_> {
     }
 
     /// The next of a fixed series of numbers that look random.
-    fn draw(&mut self) -> u32 {
-        self.draws += 1;
-        mix(self.draws)
+    fn random(&mut self) -> u32 {
+        self.random_counter += 1;
+        mix(self.random_counter)
     }
 
+    /// A direction that is uniform over the sphere, by rejection sampling.
     fn direction(&mut self) -> [f32; 3] {
         loop {
-            let point = three(|_| 2.0 * unit(self.draw()) - 1.0);
+            let point = three(|_| 2.0 * unit(self.random()) - 1.0);
             let squared = dot(point, point);
             if (0.01..1.0).contains(&squared) {
                 return rgb::scale(point, 1.0 / squared.sqrt());
@@ -240,8 +253,8 @@ impl Beams<'_> {
     }
 }
 
-fn reversed(line: Line) -> Line {
-    Line {
+fn reversed(line: LongRay) -> LongRay {
+    LongRay {
         direction: line.direction.map(|c| -c),
         ..line
     }

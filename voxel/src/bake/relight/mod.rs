@@ -1,7 +1,7 @@
-//! Meshing and lighting the part of a baked world that an edit changes.
+//! Meshes and lights the part of a baked world that an edit changes.
 //!
-//! A relight is the bake again, with the same rays, on a *region* of 8³ bricks. Faces outside the
-//! region keep their light and lend it to those inside.
+//! A relight is the bake again, with the same rays, on a *region* of bricks of 8³ voxels. Faces
+//! outside the region keep their light, and are a source of light for those inside.
 //!
 //! 1. `remesh` finds the voxels that differ and meshes their chunks. Faces keep their old light.
 //! 2. The region starts as the bricks around those voxels, and those where `beams` through them land.
@@ -14,7 +14,7 @@
 
 mod beams;
 mod growth;
-mod piece;
+mod indexed_chunk;
 mod reader;
 mod region;
 mod remesh;
@@ -32,24 +32,24 @@ use lodestone_formats::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::{
-    piece::Piece,
-    step::{Step, Work},
+    indexed_chunk::IndexedChunk,
+    step::{RelightStep, Work},
 };
-use self::{reader::Reader, region::Region, remesh::Changes};
-use super::{Materials, Settings, coarse};
+use self::{reader::WorldReader, region::Region, remesh::Changes};
+use super::{passes::coarsen, scene::materials::Materials, settings::Settings};
 use crate::{Bounds, rgb::Rgb};
 
-/// A draft lights the faces up to at least this many voxels from a change, and in no chunk that is
-/// further from one than this.
+/// A draft lights all faces within this many voxels of a change, and changes no chunk that is
+/// further away.
 pub const MARGIN: i32 = 4;
 
 /// The rays of each kind that a draft sends from a face.
 const DRAFT_RAYS: u32 = 16;
 
 /// The most rays of each kind that a relight sends from a face, whatever the bake sent.
-const MOST_RAYS: u32 = 256;
+const MAX_RAYS: u32 = 256;
 
-/// A refine of more bounce rays than this takes long enough to be worth a sketch.
+/// A refine with more bounce rays than this takes so long that a sketch is shown first.
 const SKETCH_ABOVE: usize = 1_500_000;
 
 /// A sketch sends one in this many of a refine's rays, and at least a draft's.
@@ -65,7 +65,7 @@ pub trait Terrain: Send + Sync {
 
     /// The full-detail chunk at `position` before the edit, or `None` where there is only air.
     /// It is asked for many times, so keep what was given.
-    fn piece(&self, position: [i32; 3]) -> Option<Arc<Piece>>;
+    fn indexed_chunk(&self, position: [i32; 3]) -> Option<Arc<IndexedChunk>>;
 
     /// All voxels of an edited chunk, in the order of
     /// [`voxel_index`](lodestone_formats::chunk::voxel_index). `None` leaves it as it is.
@@ -97,8 +97,8 @@ impl Relighter {
     /// A relighter with the materials, the sky and the effort that `world` was baked with.
     pub fn new(world: &World) -> Self {
         let mut settings = Settings::from(world.effort);
-        settings.shadow_rays = settings.shadow_rays.min(MOST_RAYS);
-        settings.bounce_rays = settings.bounce_rays.min(MOST_RAYS);
+        settings.shadow_rays = settings.shadow_rays.min(MAX_RAYS);
+        settings.bounce_rays = settings.bounce_rays.min(MAX_RAYS);
         Self {
             materials: Arc::new(Materials::new(&world.materials)),
             settings,
@@ -108,35 +108,35 @@ impl Relighter {
     }
 
     /// Wraps a chunk for a [`Terrain`] to give.
-    pub fn piece(&self, chunk: Chunk) -> Piece {
-        Piece::new(chunk, self.materials.clone())
+    pub fn indexed_chunk(&self, chunk: Chunk) -> IndexedChunk {
+        IndexedChunk::new(chunk, self.materials.clone())
     }
 
     /// Meshes the chunks at `edited` and their neighbours, and lights all that visibly changes.
-    pub fn refine(&self, terrain: Arc<dyn Terrain>, edited: Vec<[i32; 3]>) -> Step<Relit> {
-        Job::start(self.clone(), terrain, edited, Kind::Refine)
+    pub fn refine(&self, terrain: Arc<dyn Terrain>, edited: Vec<[i32; 3]>) -> RelightStep<Relit> {
+        RelightJob::start(self.clone(), terrain, edited, RelightMode::Refine)
     }
 
-    /// [`refine`](Self::refine), unless that turns out to be long. It then covers the same ground
-    /// with fewer rays, and says that it [is rough](Relit::is_rough).
+    /// Like [`refine`](Self::refine), but if the region grows large, it is lit with fewer rays and
+    /// the result [is rough](Relit::is_rough). That result is called a sketch.
     pub fn refine_or_sketch(
         &self,
         terrain: Arc<dyn Terrain>,
         edited: Vec<[i32; 3]>,
-    ) -> Step<Relit> {
-        Job::start(self.clone(), terrain, edited, Kind::ShortRefine)
+    ) -> RelightStep<Relit> {
+        RelightJob::start(self.clone(), terrain, edited, RelightMode::RefineOrSketch)
     }
 
-    /// A quick look at an edit: new meshes, with rough light close to the changed voxels. It gives
-    /// no chunks but those at `only`.
+    /// A quick look at an edit: new meshes, with rough light close to the changed voxels. Only the
+    /// chunks at `only` are written.
     pub fn draft(
         &self,
         terrain: Arc<dyn Terrain>,
         edited: Vec<[i32; 3]>,
         only: &[[i32; 3]],
-    ) -> Step<Relit> {
-        let only = Kind::Draft(only.iter().copied().collect());
-        Job::start(self.with_rays(DRAFT_RAYS), terrain, edited, only)
+    ) -> RelightStep<Relit> {
+        let only = RelightMode::Draft(only.iter().copied().collect());
+        RelightJob::start(self.with_rays(DRAFT_RAYS), terrain, edited, only)
     }
 
     fn with_rays(&self, most: u32) -> Self {
@@ -146,9 +146,10 @@ impl Relighter {
         fewer
     }
 
-    /// The chunk of the next coarser level over eight. Child `x + 2y + 4z` is at that place.
+    /// The chunk of the next coarser level that covers eight. The child at x, y, z has the number
+    /// `x + 2y + 4z`.
     pub fn coarsen(&self, children: &[Option<Chunk>; 8]) -> Chunk {
-        parse(coarse::coarsen(children, &self.materials))
+        parse(coarsen::coarsen(children, &self.materials))
     }
 }
 
@@ -163,62 +164,70 @@ fn parse(blob: Vec<u8>) -> Chunk {
 }
 
 /// What the steps of one relight share.
-struct Job {
+struct RelightJob {
     lighting: Relighter,
     before: Arc<dyn Terrain>,
     solid: Bounds,
     changes: Changes,
     /// The chunks whose voxels or faces differ, with the light of the faces that they had before.
-    remeshed: FxHashMap<Cell, Arc<Piece>>,
-    kind: Kind,
+    remeshed: FxHashMap<Cell, Arc<IndexedChunk>>,
+    mode: RelightMode,
 }
 
 #[derive(PartialEq)]
-enum Kind {
-    /// With the chunks that it may give.
+enum RelightMode {
+    /// Lights the faces near the change with few rays, and writes only these chunks.
     Draft(FxHashSet<Cell>),
+    /// Follows the change like a refine, with fewer rays.
     Sketch,
     /// A refine that becomes a sketch if it grows large.
-    ShortRefine,
+    RefineOrSketch,
+    /// Follows the change as far as it is visible, with the rays of the bake.
     Refine,
 }
 
-impl Job {
+impl RelightJob {
+    /// Begins by finding the voxels that differ in each edited chunk.
     fn start(
         lighting: Relighter,
         before: Arc<dyn Terrain>,
         edited: Vec<Cell>,
-        kind: Kind,
-    ) -> Step<Relit> {
+        mode: RelightMode,
+    ) -> RelightStep<Relit> {
         let job = Self {
             lighting,
             solid: before.extent(),
             before,
             changes: Changes::default(),
             remeshed: FxHashMap::default(),
-            kind,
+            mode,
         };
         let compare = |job: &Self, position| remesh::compare(job, position);
-        Step::share(job, edited, compare, |mut job, changed| {
+        RelightStep::fan_out(job, edited, compare, |mut job, changed| {
             job.changes = Changes::new(changed.into_iter().flatten());
             job.remesh()
         })
     }
 
-    fn remesh(self) -> Step<Relit> {
+    /// Meshes the chunks whose faces may have changed, and chooses the first bricks of the region.
+    fn remesh(self) -> RelightStep<Relit> {
         let positions = remesh::reshaped(&self);
-        Step::share(self, positions, remesh::remesh, |mut job, meshed| {
+        RelightStep::fan_out(self, positions, remesh::remesh, |mut job, meshed| {
             let mut bricks = job.changes.bricks_around();
             for meshed in meshed {
                 bricks.extend(meshed.new_probes);
-                job.remeshed.insert(meshed.position, Arc::new(meshed.piece));
+                job.remeshed
+                    .insert(meshed.position, Arc::new(meshed.indexed));
             }
             // Very large edits get fewer rays, to bound the memory that their hits take.
-            let faces = job.remeshed.values().map(|it| it.chunk().face_count());
-            let room = (growth::MOST_HITS / faces.sum::<usize>().max(1)) as u32;
+            let faces = job
+                .remeshed
+                .values()
+                .map(|indexed| indexed.chunk().face_count());
+            let room = (growth::MAX_HITS / faces.sum::<usize>().max(1)) as u32;
             let rays = &mut job.lighting.settings.bounce_rays;
             *rays = room.max(DRAFT_RAYS).min(*rays);
-            bricks.retain(|brick| job.may_give(brick.map(|c| c >> 2)));
+            bricks.retain(|brick| job.may_write(brick.map(|c| c >> 2)));
             if !job.is_draft() {
                 bricks.extend(beams::landings(&job));
             }
@@ -226,60 +235,65 @@ impl Job {
         })
     }
 
-    /// Adds `bricks` to the region, and goes on from there.
-    fn trace(mut self, mut region: Region, bricks: Vec<Cell>) -> Step<Relit> {
-        let batches = region.claim(&mut Reader::new(&self), bricks);
+    /// Adds `bricks` to the region and traces their receivers. When that adds nothing, the region
+    /// is complete, and its chunks are written.
+    fn trace(mut self, mut region: Region, bricks: Vec<Cell>) -> RelightStep<Relit> {
+        let batches = region.add_bricks(&mut WorldReader::new(&self), bricks);
         if batches.is_empty() {
             return write::chunks(self, &region);
         }
+        // A region that has grown too large starts over as a sketch.
         let added = batches.iter().map(|batch| batch.receivers.len());
         let (count, rays) = (
             region.members.len() + added.sum::<usize>(),
             self.lighting.settings.bounce_rays,
         );
-        if self.kind == Kind::ShortRefine
+        if self.mode == RelightMode::RefineOrSketch
             && rays >= 2 * DRAFT_RAYS
             && count * rays as usize > SKETCH_ABOVE
         {
-            self.lighting = (self.lighting).with_rays((rays / SKETCH_SHARE).max(DRAFT_RAYS));
-            self.kind = Kind::Sketch;
+            self.lighting = self
+                .lighting
+                .with_rays((rays / SKETCH_SHARE).max(DRAFT_RAYS));
+            self.mode = RelightMode::Sketch;
             return self.trace(Region::default(), region.bricks.into_iter().collect());
         }
-        Step::share(self, batches, tracing::trace, |job, traced| {
-            let mut reader = Reader::new(&job);
+        RelightStep::fan_out(self, batches, tracing::trace, |job, traced| {
+            let mut reader = WorldReader::new(&job);
             for traced in traced {
                 region.add(&mut reader, traced);
             }
-            region.join();
+            region.link_members();
             job.solve(region)
         })
     }
 
-    fn solve(self, region: Region) -> Step<Relit> {
+    /// Solves each light group, and then grows the region unless this is a draft.
+    fn solve(self, region: Region) -> RelightStep<Relit> {
         let groups = region.groups();
         let solve = |(job, region): &(Self, Region), group| solve::solve(job, region, group);
-        Step::share((self, region), groups, solve, |(job, mut region), light| {
-            region.take_light(&light, job.is_rough());
-            match job.is_draft() {
-                true => write::chunks(job, &region),
-                false => {
-                    let bricks = growth::next_bricks(&job, &region);
-                    job.trace(region, bricks)
-                }
+        RelightStep::fan_out((self, region), groups, solve, |(job, mut region), light| {
+            region.set_light(&light, job.is_rough());
+            if job.is_draft() {
+                write::chunks(job, &region)
+            } else {
+                let bricks = growth::next_bricks(&job, &region);
+                job.trace(region, bricks)
             }
         })
     }
 
     fn is_draft(&self) -> bool {
-        matches!(self.kind, Kind::Draft(_))
+        matches!(self.mode, RelightMode::Draft(_))
     }
 
     fn is_rough(&self) -> bool {
-        matches!(self.kind, Kind::Draft(_) | Kind::Sketch)
+        matches!(self.mode, RelightMode::Draft(_) | RelightMode::Sketch)
     }
 
-    fn may_give(&self, position: Cell) -> bool {
-        !matches!(&self.kind, Kind::Draft(only) if !only.contains(&position))
+    /// Whether the chunk at `position` may be part of the result.
+    fn may_write(&self, position: Cell) -> bool {
+        !matches!(&self.mode, RelightMode::Draft(only) if !only.contains(&position))
     }
 
     /// The irradiance of direct sunlight on an open face along `axis`.

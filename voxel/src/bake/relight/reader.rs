@@ -1,4 +1,4 @@
-//! The edited world from one thread: its chunks, its faces, and single rays of any length.
+//! One thread's view of the edited world: its chunks, its faces, and single rays of any length.
 
 use std::sync::Arc;
 
@@ -9,28 +9,28 @@ use lodestone_formats::{
 use rustc_hash::FxHashMap;
 
 use super::{
-    Cell, Job, Piece,
-    piece::{Light, is_set},
+    Cell, IndexedChunk, RelightJob,
+    indexed_chunk::{FaceLight, is_set},
 };
 use crate::{Bounds, bounds::three};
 
 /// A ray that gets this many voxels far sees the sky.
 const FARTHEST: f32 = 2048.0;
 
-/// A face: its voxel, and the way that it looks.
-pub(super) type Side = (Cell, Facing);
+/// A face: its voxel in the world, and the direction in which it points.
+pub(super) type VoxelFace = (Cell, Facing);
 
 /// A ray from `origin`, which is counted from the lowest corner of the voxel `start`.
 #[derive(Clone, Copy)]
-pub(super) struct Line {
+pub(super) struct LongRay {
     pub(super) start: Cell,
     pub(super) origin: [f32; 3],
     pub(super) direction: [f32; 3],
 }
 
-pub(super) struct Reader<'a> {
-    pub(super) job: &'a Job,
-    pieces: FxHashMap<Cell, Option<Arc<Piece>>>,
+pub(super) struct WorldReader<'a> {
+    pub(super) job: &'a RelightJob,
+    cache: FxHashMap<Cell, Option<Arc<IndexedChunk>>>,
 }
 
 /// The position of the chunk that holds a voxel.
@@ -39,49 +39,63 @@ pub(super) fn chunk_of(voxel: Cell) -> Cell {
     three(|axis| voxel[axis] >> 5)
 }
 
-impl<'a> Reader<'a> {
-    pub(super) fn new(job: &'a Job) -> Self {
-        let pieces = FxHashMap::default();
-        Self { job, pieces }
+impl<'a> WorldReader<'a> {
+    pub(super) fn new(job: &'a RelightJob) -> Self {
+        let cache = FxHashMap::default();
+        Self { job, cache }
     }
 
     #[inline]
-    pub(super) fn piece(&mut self, position: Cell) -> Option<&Arc<Piece>> {
+    pub(super) fn indexed_chunk(&mut self, position: Cell) -> Option<&Arc<IndexedChunk>> {
         let job = self.job;
-        let find = || (job.remeshed.get(&position).cloned()).or_else(|| job.before.piece(position));
-        self.pieces.entry(position).or_insert_with(find).as_ref()
+        let find = || {
+            job.remeshed
+                .get(&position)
+                .cloned()
+                .or_else(|| job.before.indexed_chunk(position))
+        };
+        self.cache.entry(position).or_insert_with(find).as_ref()
     }
 
     /// A face's material and its light from before the edit.
-    pub(super) fn face(&mut self, (cell, facing): Side) -> Option<(MaterialId, Light)> {
-        let piece = self.piece(chunk_of(cell))?;
-        let (number, material) = piece.find(cell, facing)?;
-        Some((material, piece.light(number)))
+    pub(super) fn face(&mut self, (cell, facing): VoxelFace) -> Option<(MaterialId, FaceLight)> {
+        let indexed = self.indexed_chunk(chunk_of(cell))?;
+        let (number, material) = indexed.find(cell, facing)?;
+        Some((material, indexed.light(number)))
     }
 
     /// The emissive faces of the chunks that a box of voxels touches, in the order of a bake.
-    pub(super) fn emitters(&mut self, voxels: Bounds) -> Vec<(Side, MaterialId)> {
+    pub(super) fn emitters(&mut self, voxels: Bounds) -> Vec<(VoxelFace, MaterialId)> {
         let mut found = Vec::new();
         let chunks = voxels.blocks(CHUNK_SIZE as i32);
-        for position in (chunks.intersect(self.job.solid.blocks(CHUNK_SIZE as i32))).cells() {
+        for position in chunks
+            .intersect(self.job.solid.blocks(CHUNK_SIZE as i32))
+            .cells()
+        {
             let origin = ChunkKey::fine(position).origin();
-            for &(face, id) in self.piece(position).map_or(&[][..], |it| it.emitters()) {
+            for &(face, id) in self
+                .indexed_chunk(position)
+                .map_or(&[][..], |indexed| indexed.emitters())
+            {
                 found.push(((three(|a| origin[a] + face.cell()[a]), face.facing()), id));
             }
         }
         found
     }
 
-    /// Follows `line` from the distance `from` on, past the cell where that is. `stops` is asked
-    /// about each filled cell, and is told its glass if it is glass, and the distance.
+    /// Follows `line` from the distance `from` on, and returns the face at which it stops. The cell
+    /// at `from` cannot stop it.
     ///
-    /// Like the rays of a bake, it moves from cell to cell through shared faces.
+    /// `stops` is asked about each filled cell, and gets the cell, its material if it is glass, and
+    /// the distance. Like the rays of a bake, this is the walk of Amanatides and Woo, which moves
+    /// from cell to cell through shared faces.
     pub(super) fn walk(
         &mut self,
-        line: Line,
+        line: LongRay,
         from: f32,
         mut stops: impl FnMut(Cell, Option<MaterialId>, f32) -> bool,
-    ) -> Option<Side> {
+    ) -> Option<VoxelFace> {
+        // The line ends where it leaves the box of solid voxels.
         let solid = self.job.solid;
         let rises = three(|a| line.direction[a] >= 0.0);
         let outermost = three(|a| {
@@ -102,10 +116,10 @@ impl<'a> Reader<'a> {
         let (mut entered, mut distance) = (None, from);
         while distance < end {
             let position = chunk_of(cell);
-            let piece = self.piece(position);
+            let indexed = self.indexed_chunk(position);
             let lowest = if rises[1] { cell[1] & 31 } else { 0 };
-            let Some(piece) = piece.filter(|piece| lowest < piece.bits().top) else {
-                // Nothing lies ahead in this chunk.
+            let Some(indexed) = indexed.filter(|indexed| lowest < indexed.bits().top) else {
+                // Nothing lies ahead in this chunk, so jump to where the line leaves it.
                 let last = three(|a| position[a] * 32 + if rises[a] { 31 } else { 0 });
                 let exits = line.exits(last);
                 let axis = least(exits);
@@ -115,13 +129,14 @@ impl<'a> Reader<'a> {
                 (entered, distance) = (Some(axis), exits[axis]);
                 continue;
             };
-            let (bits, mut exits) = (piece.bits(), line.exits(cell));
+            // Step through the chunk, always across the nearest wall.
+            let (bits, mut exits) = (indexed.bits(), line.exits(cell));
             loop {
                 if is_set(&bits.filled, cell)
                     && let Some(axis) = entered
                 {
                     let is_glass = bits.glass.as_ref().is_some_and(|rows| is_set(rows, cell));
-                    let glass = is_glass.then(|| piece.chunk().voxel(cell.map(|c| c as u32)));
+                    let glass = is_glass.then(|| indexed.chunk().voxel(cell.map(|c| c as u32)));
                     if stops(cell, glass, distance) {
                         return Some((cell, Facing::ALL[2 * axis + usize::from(rises[axis])]));
                     }
@@ -139,15 +154,16 @@ impl<'a> Reader<'a> {
     }
 }
 
-impl Line {
+impl LongRay {
     /// The distances at which it passes the far walls of `cell`.
     #[inline]
     fn exits(&self, cell: Cell) -> [f32; 3] {
         three(|a| {
             let wall = cell[a] - self.start[a] + i32::from(self.direction[a] > 0.0);
-            match self.direction[a] == 0.0 {
-                true => f32::INFINITY,
-                false => (wall as f32 - self.origin[a]) / self.direction[a],
+            if self.direction[a] == 0.0 {
+                f32::INFINITY
+            } else {
+                (wall as f32 - self.origin[a]) / self.direction[a]
             }
         })
     }

@@ -10,13 +10,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Cell,
-    growth::{self, Levels},
-    piece::Light,
-    reader::{Reader, Side},
-    tracing::{Batch, Traced},
+    growth::{self, LightLevels},
+    indexed_chunk::FaceLight,
+    reader::{VoxelFace, WorldReader},
+    tracing::{ReceiverBatch, TracedBatch},
 };
 use crate::{
-    bake::receiver::Receiver,
+    bake::rays::receiver::Receiver,
     bounds::three,
     rgb::{self, Rgb},
 };
@@ -26,7 +26,8 @@ pub(super) const NONE: u32 = u32::MAX;
 /// The most receivers that one piece of work traces.
 const BATCH: usize = 768;
 
-/// New light takes over from the old across this many faces at the region's rim.
+/// At the region's rim, new light is blended into the old across this many faces, so that no edge
+/// shows.
 const FEATHER: u8 = 3;
 
 /// The 8³ brick that holds a voxel.
@@ -36,18 +37,18 @@ pub(super) fn brick_of(voxel: Cell) -> Cell {
 }
 
 /// A face that is in the region or is seen from it.
-pub(super) struct Node {
-    pub(super) side: Side,
+pub(super) struct FaceNode {
+    pub(super) side: VoxelFace,
     pub(super) albedo: Rgb,
     /// Its light before the edit.
-    pub(super) old: Light,
-    pub(super) old_levels: Levels,
+    pub(super) old: FaceLight,
+    pub(super) old_levels: LightLevels,
     /// Its number among the members, or [`NONE`].
     pub(super) member: u32,
 }
 
 /// A receiver in the region: a face, or one side of a probe.
-pub(super) struct Member {
+pub(super) struct RegionMember {
     pub(super) chunk: Cell,
     /// Its number among its chunk's faces, or among the sides of its probes.
     pub(super) number: u32,
@@ -56,12 +57,12 @@ pub(super) struct Member {
     /// Whether the edit made this face, so that it has no old light.
     pub(super) is_new: bool,
     /// Light from emitters, and the sun's share.
-    pub(super) direct: Light,
+    pub(super) direct: FaceLight,
     /// The share of the open sky's light that it gets.
     pub(super) sky: Rgb,
     /// Its part of [`Region::hits`].
     pub(super) hits: Range<u32>,
-    /// The share of its rays that each is.
+    /// The weight of each of its rays: one over their number.
     pub(super) per_ray: f32,
     /// The nodes that it is smoothed with along `u` and `v`, or [`NONE`].
     pub(super) links: [u32; 4],
@@ -70,9 +71,9 @@ pub(super) struct Member {
 #[derive(Default)]
 pub(super) struct Region {
     pub(super) bricks: FxHashSet<Cell>,
-    pub(super) nodes: Vec<Node>,
-    by_side: FxHashMap<Side, u32>,
-    pub(super) members: Vec<Member>,
+    pub(super) nodes: Vec<FaceNode>,
+    by_side: FxHashMap<VoxelFace, u32>,
+    pub(super) members: Vec<RegionMember>,
     /// The nodes that rays hit, other than through glass.
     pub(super) hits: Vec<u32>,
     /// The member, the node and the tint of each ray that hit through glass.
@@ -86,26 +87,35 @@ pub(super) struct Region {
     /// How far each member's new light replaces its old.
     pub(super) weights: Vec<f32>,
     /// The new light of each member, as of the last solve.
-    pub(super) light: Vec<Light>,
+    pub(super) light: Vec<FaceLight>,
 }
 
 impl Region {
-    /// Takes in those of `bricks` that it does not have, and lists their receivers.
-    pub(super) fn claim(&mut self, reader: &mut Reader<'_>, bricks: Vec<Cell>) -> Vec<Batch> {
+    /// Adds those of `bricks` that are new to the region, and returns their receivers in batches
+    /// for tracing.
+    pub(super) fn add_bricks(
+        &mut self,
+        reader: &mut WorldReader<'_>,
+        bricks: Vec<Cell>,
+    ) -> Vec<ReceiverBatch> {
+        // A chunk has 4³ bricks, so one word says which of them are new.
         let bit = |[x, y, z]: Cell| 1u64 << (x & 3 | (y & 3) << 2 | (z & 3) << 4);
         let mut by_chunk = BTreeMap::<_, u64>::new();
-        for brick in bricks.into_iter().filter(|&it| self.bricks.insert(it)) {
+        for brick in bricks
+            .into_iter()
+            .filter(|&brick| self.bricks.insert(brick))
+        {
             *by_chunk.entry(brick.map(|c| c >> 2)).or_default() |= bit(brick);
         }
         let mut batches = Vec::new();
         for (chunk, chosen) in by_chunk {
-            let Some(piece) = reader.piece(chunk) else {
+            let Some(indexed) = reader.indexed_chunk(chunk) else {
                 continue;
             };
             let is_chosen = |cell| chosen & bit(brick_of(cell)) != 0;
             let origin = ChunkKey::fine(chunk).origin();
             let mut receivers = Vec::new();
-            piece.faces().zip(0..).for_each(|((face, _), number)| {
+            indexed.faces().zip(0..).for_each(|((face, _), number)| {
                 let (cell, facing) = (face.cell(), face.facing());
                 if is_chosen(cell) {
                     let receiver = Receiver {
@@ -116,7 +126,7 @@ impl Region {
                     receivers.push((receiver, number));
                 }
             });
-            for (probe, number) in piece.chunk().probes().iter().zip(0..) {
+            for (probe, number) in indexed.chunk().probes().iter().zip(0..) {
                 let cell = probe.cell.map(i32::from);
                 if is_chosen(cell) {
                     receivers.extend(Facing::ALL.map(|facing| {
@@ -129,10 +139,11 @@ impl Region {
                     }));
                 }
             }
+            // Cut the receivers into batches of about equal size.
             let len = receivers.len().div_ceil(receivers.len() / BATCH + 1);
             for part in receivers.chunks(len.max(1)) {
                 let (receivers, numbers) = part.iter().copied().unzip();
-                batches.push(Batch {
+                batches.push(ReceiverBatch {
                     chunk,
                     receivers,
                     numbers,
@@ -144,16 +155,19 @@ impl Region {
         batches
     }
 
-    /// Makes members of a traced batch.
-    pub(super) fn add(&mut self, reader: &mut Reader<'_>, traced: Traced) {
+    /// Adds the receivers of a traced batch as members, and the faces that they hit as nodes.
+    pub(super) fn add(&mut self, reader: &mut WorldReader<'_>, traced: TracedBatch) {
         let job = reader.job;
         let (batch, rays) = (&traced.batch, job.lighting.settings.bounce_rays);
         let targets = traced.targets.iter();
-        let targets: Vec<_> = targets.map(|it| self.node(reader, it.0)).collect();
-        let before =
-            (job.remeshed.contains_key(&batch.chunk)).then(|| job.before.piece(batch.chunk));
+        let targets: Vec<_> = targets.map(|target| self.node(reader, target.0)).collect();
+        let before = job
+            .remeshed
+            .contains_key(&batch.chunk)
+            .then(|| job.before.indexed_chunk(batch.chunk));
         let mut first = 0;
         for (nth, receiver) in batch.receivers.iter().enumerate() {
+            // Turn its hits into nodes. The few that passed glass are kept apart, with their tints.
             let (member, start) = (self.members.len() as u32, self.hits.len());
             let end = traced.ends[nth] as usize;
             for &target in &traced.hits[first..end] {
@@ -165,6 +179,7 @@ impl Region {
             }
             first = end;
 
+            // A face also reflects light, so it is a node too, and is linked to its neighbours.
             let (mut node, mut links, mut is_new) = (NONE, [NONE; 4], false);
             if !receiver.is_probe {
                 let facing = receiver.facing;
@@ -173,9 +188,12 @@ impl Region {
                 self.nodes[node as usize].member = member;
                 links = traced.links[nth]
                     .map(|link| link.map_or(NONE, |cell| self.node(reader, (cell, facing))));
-                is_new = (before.as_ref())
-                    .is_some_and(|old| old.as_ref().and_then(|it| it.find(cell, facing)).is_none());
-                // A few of each face's rays are enough for a mean.
+                is_new = before.as_ref().is_some_and(|old| {
+                    old.as_ref()
+                        .and_then(|old| old.find(cell, facing))
+                        .is_none()
+                });
+                // An eighth of each face's rays is enough for the mean albedo.
                 for &hit in self.hits[start..].iter().skip(nth % 8).step_by(8) {
                     let albedo = self.nodes[hit as usize].albedo;
                     (0..3).for_each(|c| self.reflected.0[c] += f64::from(albedo[c]));
@@ -184,7 +202,7 @@ impl Region {
             }
             self.lit_groups |= traced.direct[nth].lit_groups();
             self.lit_groups |= u16::from(traced.sky[nth] != rgb::BLACK) << LightGroup::SKY.index();
-            self.members.push(Member {
+            self.members.push(RegionMember {
                 chunk: batch.chunk,
                 number: batch.numbers[nth],
                 node,
@@ -192,18 +210,19 @@ impl Region {
                 direct: traced.direct[nth],
                 sky: traced.sky[nth],
                 hits: start as u32..self.hits.len() as u32,
-                per_ray: 1.0 / receiver.share(rays) as f32,
+                per_ray: 1.0 / receiver.ray_count(rays) as f32,
                 links,
             });
         }
     }
 
-    /// A face that does not exist is black. Only rounding makes a ray find one.
-    fn node(&mut self, reader: &mut Reader<'_>, side: Side) -> u32 {
+    /// The node of a face, which is added if it is new. Rounding can make a ray find a face that
+    /// does not exist, and that one is black.
+    fn node(&mut self, reader: &mut WorldReader<'_>, side: VoxelFace) -> u32 {
         *self.by_side.entry(side).or_insert_with(|| {
             let (material, old) = reader.face(side).unwrap_or_default();
             self.lit_groups |= old.lit_groups();
-            self.nodes.push(Node {
+            self.nodes.push(FaceNode {
                 side,
                 albedo: reader.job.lighting.materials.get(material).albedo(),
                 old,
@@ -214,53 +233,64 @@ impl Region {
         })
     }
 
-    /// The groups that are not black all over it.
+    /// The light groups that reach the region or a face that it sees.
     pub(super) fn groups(&self) -> Vec<LightGroup> {
         let is_lit = |group: &LightGroup| self.lit_groups >> group.index() & 1 != 0;
         LightGroup::all().filter(is_lit).collect()
     }
 
-    /// The share of light that survives one bounce here.
+    /// The mean share of light that survives one bounce in the region.
     pub(super) fn reflectance(&self) -> Rgb {
         let (sum, rays) = self.reflected;
         sum.map(|sum| (sum / rays.max(1.0)).min(0.99) as f32)
     }
 
-    /// Works out the links and the weights, once members have been added.
-    pub(super) fn join(&mut self) {
+    /// Works out the smoothing links and the blending weights, once members have been added.
+    pub(super) fn link_members(&mut self) {
+        // A member whose neighbour is missing or outside the region is linked to itself.
         let member_at = |link: u32| Some(self.nodes.get(link as usize)?.member);
         self.links = [0, 2].map(|first: usize| {
             let members = self.members.iter().zip(0..);
-            let pair = |(member, own): (&Member, u32)| {
-                let linked =
-                    |nth: usize| member_at(member.links[first + nth]).filter(|&it| it != NONE);
+            let pair = |(member, own): (&RegionMember, u32)| {
+                let linked = |nth: usize| {
+                    member_at(member.links[first + nth]).filter(|&other| other != NONE)
+                };
                 [0, 1].map(|nth| linked(nth).unwrap_or(own))
             };
             members.map(pair).collect()
         });
 
-        // How many steps each member is from a face outside.
-        let is_rim = |member: &Member| member.links.iter().any(|&it| member_at(it) == Some(NONE));
+        // Find how many steps each member is from a face outside, up to the width of the blend.
+        let is_rim = |member: &RegionMember| {
+            member
+                .links
+                .iter()
+                .any(|&link| member_at(link) == Some(NONE))
+        };
         let depth = |member| if is_rim(member) { 1 } else { FEATHER + 1 };
         let mut depths: Vec<_> = self.members.iter().map(depth).collect();
         for _ in 1..FEATHER {
             for own in 0..depths.len() {
                 let around = self.links.iter().flat_map(|links| links[own]);
-                depths[own] = around.fold(depths[own], |d, it| d.min(depths[it as usize] + 1));
+                depths[own] =
+                    around.fold(depths[own], |d, other| d.min(depths[other as usize] + 1));
             }
         }
-        let weight = |(member, depth): (&Member, u8)| match member.is_new {
-            true => 1.0,
-            false => f32::from(depth) / f32::from(FEATHER + 1),
+        let weight = |(member, depth): (&RegionMember, u8)| {
+            if member.is_new {
+                1.0
+            } else {
+                f32::from(depth) / f32::from(FEATHER + 1)
+            }
         };
         self.weights = self.members.iter().zip(depths).map(weight).collect();
     }
 
-    /// Takes what was solved for each of its [groups](Self::groups).
-    pub(super) fn take_light(&mut self, solved: &[Vec<Rgb9e5>], is_rough: bool) {
-        let sunlit = self.members.iter().map(|member| Light {
+    /// Stores the members' new light. `solved` has an array for each of its [groups](Self::groups).
+    pub(super) fn set_light(&mut self, solved: &[Vec<Rgb9e5>], is_rough: bool) {
+        let sunlit = self.members.iter().map(|member| FaceLight {
             sun: member.direct.sun,
-            ..Light::default()
+            ..FaceLight::default()
         });
         self.light = sunlit.collect();
         for (group, solved) in self.groups().into_iter().zip(solved) {
@@ -273,10 +303,15 @@ impl Region {
         }
     }
 
-    /// Small changes are mostly the noise of few rays, and would flicker.
+    /// Keeps a face's old light where the new differs little. With few rays such a change is mostly
+    /// noise, and would flicker.
     fn drop_small_changes(&mut self) {
-        let total = |light: &Light| -> f32 {
-            (light.groups.iter().map(|it| growth::brightness(it.rgb()))).sum()
+        let total = |light: &FaceLight| -> f32 {
+            light
+                .groups
+                .iter()
+                .map(|value| growth::brightness(value.rgb()))
+                .sum()
         };
         for (member, light) in self.members.iter().zip(&mut self.light) {
             let Some(node) = self

@@ -1,4 +1,4 @@
-//! The voxels that an edit changes, and new meshes that carry the old light.
+//! Finds the voxels that an edit changes, and makes new meshes that carry the old light.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,34 +9,35 @@ use lodestone_formats::{
 use rustc_hash::FxHashMap;
 
 use super::{
-    Cell, Job, MARGIN, Piece, parse,
-    piece::{Light, is_set},
+    Cell, IndexedChunk, MARGIN, RelightJob,
+    indexed_chunk::{FaceLight, is_set},
+    parse,
     reader::chunk_of,
     region::brick_of,
-    write::Sheet,
+    write::FaceLightArrays,
 };
 use crate::{
     Bounds,
-    bake::{block, probes},
+    bake::scene::{block, probes},
     bounds::three,
     mesh::Padded,
 };
 
 /// One chunk's new voxels, and which of them differ.
-pub(super) struct Changed {
+pub(super) struct ChangedChunk {
     cells: Vec<MaterialId>,
     differs: Box<Rows>,
 }
 
 #[derive(Default)]
-pub(super) struct Changes(BTreeMap<Cell, Changed>);
+pub(super) struct Changes(BTreeMap<Cell, ChangedChunk>);
 
-/// `None` if the chunk at `position` is there and is as it was.
-pub(super) fn compare(job: &Job, position: Cell) -> Option<(Cell, Changed)> {
+/// The new voxels of the chunk at `position`, or `None` if it exists and is unchanged.
+pub(super) fn compare(job: &RelightJob, position: Cell) -> Option<(Cell, ChangedChunk)> {
     let cells = job.before.edited(position)?;
     assert_eq!(cells.len(), CHUNK_VOLUME);
-    let piece = job.before.piece(position);
-    let old = voxels_of(piece.as_deref());
+    let indexed = job.before.indexed_chunk(position);
+    let old = voxels_of(indexed.as_deref());
     let mut differs = Box::new([0; CHUNK_SIZE * CHUNK_SIZE]);
     let rows = cells
         .chunks_exact(CHUNK_SIZE)
@@ -44,16 +45,16 @@ pub(super) fn compare(job: &Job, position: Cell) -> Option<(Cell, Changed)> {
     for (bits, (new, old)) in differs.iter_mut().zip(rows).filter(|(_, (a, b))| a != b) {
         *bits = (0..CHUNK_SIZE).fold(0, |bits, x| bits | u32::from(new[x] != old[x]) << x);
     }
-    (piece.is_none() || cells != old).then_some((position, Changed { cells, differs }))
+    (indexed.is_none() || cells != old).then_some((position, ChangedChunk { cells, differs }))
 }
 
-fn voxels_of(piece: Option<&Piece>) -> Vec<MaterialId> {
+fn voxels_of(indexed: Option<&IndexedChunk>) -> Vec<MaterialId> {
     let air = || vec![MaterialId::AIR; CHUNK_VOLUME];
-    piece.map_or_else(air, |piece| piece.chunk().voxels())
+    indexed.map_or_else(air, |indexed| indexed.chunk().voxels())
 }
 
 impl Changes {
-    pub(super) fn new(chunks: impl Iterator<Item = (Cell, Changed)>) -> Self {
+    pub(super) fn new(chunks: impl Iterator<Item = (Cell, ChangedChunk)>) -> Self {
         Self(chunks.collect())
     }
 
@@ -100,15 +101,18 @@ impl Changes {
 
     /// The bricks within [`MARGIN`] of a changed voxel.
     pub(super) fn bricks_around(&self) -> Vec<Cell> {
-        let mut boxes: Vec<_> = self.spans().map(|it| it.grow(MARGIN).blocks(8)).collect();
+        let mut boxes: Vec<_> = self
+            .spans()
+            .map(|span| span.grow(MARGIN).blocks(8))
+            .collect();
         boxes.dedup();
         let bricks: BTreeSet<_> = boxes.into_iter().flat_map(Bounds::cells).collect();
         bricks.into_iter().collect()
     }
 }
 
-/// The chunks that have a changed voxel, or have one against a side.
-pub(super) fn reshaped(job: &Job) -> Vec<Cell> {
+/// The chunks whose faces may differ: those with a changed voxel inside, or touching a side.
+pub(super) fn reshaped(job: &RelightJob) -> Vec<Cell> {
     let mut beside = BTreeSet::new();
     for span in job.changes.spans() {
         for facing in Facing::ALL {
@@ -116,51 +120,58 @@ pub(super) fn reshaped(job: &Job) -> Vec<Cell> {
             beside.extend([shifted.min, shifted.max.map(|c| c - 1)]);
         }
     }
-    beside.retain(|&position| job.before.piece(position).is_some());
+    beside.retain(|&position| job.before.indexed_chunk(position).is_some());
     beside.extend(job.changes.0.keys());
     beside.into_iter().collect()
 }
 
-pub(super) struct Meshed {
+pub(super) struct RemeshedChunk {
     pub(super) position: Cell,
-    /// It has no border. New faces and probes are black.
-    pub(super) piece: Piece,
+    /// The new chunk. It has no border yet, and its new faces and probes are black.
+    pub(super) indexed: IndexedChunk,
     /// The bricks of the probes that were not there before.
     pub(super) new_probes: Vec<Cell>,
 }
 
-pub(super) fn remesh(job: &Job, position: Cell) -> Meshed {
-    let old = job.before.piece(position);
+/// Meshes the chunk at `position` as the edit leaves it.
+pub(super) fn remesh(job: &RelightJob, position: Cell) -> RemeshedChunk {
+    // Mesh the new voxels against the new voxels of the six neighbours.
+    let old = job.before.indexed_chunk(position);
     let changed = job.changes.0.get(&position);
-    let voxels = changed.map_or_else(|| voxels_of(old.as_deref()), |it| it.cells.clone());
+    let voxels = changed.map_or_else(
+        || voxels_of(old.as_deref()),
+        |changed| changed.cells.clone(),
+    );
     let around = Facing::ALL.map(|facing| {
         let next = three(|a| position[a] + facing.normal()[a]);
-        (job.changes.0.get(&next), job.before.piece(next))
+        (job.changes.0.get(&next), job.before.indexed_chunk(next))
     });
     let beyond = |cell: [u32; 3], facing: Facing| {
         let next = three(|a| cell[a].wrapping_add_signed(facing.normal()[a]));
         match &around[facing as usize] {
             (Some(changed), _) => changed.cells[voxel_index(next)],
-            (None, Some(piece)) => piece.chunk().voxel(next),
+            (None, Some(indexed)) => indexed.chunk().voxel(next),
             (None, None) => MaterialId::AIR,
         }
     };
     let padded = Padded::new(&voxels, beyond, |id| job.lighting.materials.is_glass(id));
     let (opaque, mut probes) = (padded.opaque_quads(), probes::place(&padded));
 
+    // A face that was there before keeps its light, since most lie outside the region.
     let faces = opaque.iter().flat_map(|quad| quad.faces());
     let carried = faces.map(|face| {
         let old = old.as_ref()?;
         Some(old.light(old.find(face.cell(), face.facing())?.0))
     });
-    let carried: Vec<Light> = carried.map(Option::unwrap_or_default).collect();
-    let mut sheet = Sheet::black(carried.len());
+    let carried: Vec<FaceLight> = carried.map(Option::unwrap_or_default).collect();
+    let mut arrays = FaceLightArrays::black(carried.len());
     for (face, light) in carried.iter().enumerate() {
-        sheet.set(face, light);
+        arrays.set(face, light);
     }
 
+    // So does a probe. A new one has no light to keep, so its brick must join the region.
     let old_probes = old.as_ref().map_or(&[][..], |old| old.chunk().probes());
-    let by_cell: FxHashMap<_, _> = old_probes.iter().map(|it| it.cell).zip(0..).collect();
+    let by_cell: FxHashMap<_, _> = old_probes.iter().map(|probe| probe.cell).zip(0..).collect();
     let mut cubes: [Vec<_>; LightGroup::COUNT] = Default::default();
     let (origin, mut new_probes) = (ChunkKey::fine(position).origin(), Vec::new());
     for probe in &mut probes {
@@ -180,14 +191,14 @@ pub(super) fn remesh(job: &Job, position: Cell) -> Meshed {
         opaque,
         glass: padded.glass_quads(),
         border: Vec::new(),
-        sun: sheet.sun,
-        light: sheet.groups,
+        sun: arrays.sun,
+        light: arrays.groups,
         probes,
         cubes,
     };
-    Meshed {
+    RemeshedChunk {
         position,
-        piece: job.lighting.piece(parse(block::write(&chunk))),
+        indexed: job.lighting.indexed_chunk(parse(block::write(&chunk))),
         new_probes,
     }
 }

@@ -1,31 +1,35 @@
-//! One group's light on a region: the bounces and the smoothing of a bake.
+//! Solves one light group on a region, with the bounces and the smoothing of a bake.
 
 use std::f32::consts::PI;
 
 use lodestone_formats::{chunk::Rgb9e5, world::LightGroup};
 
 use super::{
-    Job,
+    RelightJob,
     region::{NONE, Region},
 };
 use crate::{
-    bake::finish::smooth,
+    bake::passes::finish::smooth,
     bounds::three,
     rgb::{self, Rgb},
 };
 
 /// The irradiance on each member, blended with its old light at the region's rim.
-pub(super) fn solve(job: &Job, region: &Region, group: LightGroup) -> Vec<Rgb9e5> {
+pub(super) fn solve(job: &RelightJob, region: &Region, group: LightGroup) -> Vec<Rgb9e5> {
     let (members, nodes, index) = (&region.members, &region.nodes, group.index());
     let (settings, is_sun) = (&job.lighting.settings, group == LightGroup::SUN);
     let sky = match group {
         LightGroup::SKY => rgb::scale(job.lighting.sky, PI),
         _ => rgb::BLACK,
     };
-    let from_sky: Vec<_> = members.iter().map(|it| rgb::mul(it.sky, sky)).collect();
+    let from_sky: Vec<_> = members
+        .iter()
+        .map(|member| rgb::mul(member.sky, sky))
+        .collect();
     let direct = |member: usize| members[member].direct.groups[index].rgb();
 
-    // What each node reflects of the light that has not bounced yet, and of its old light.
+    // Start each node with what it reflects of the light that has not bounced yet. A node outside
+    // the region is not solved, so what it reflects of its old light is noted too.
     let sunlight = three(|axis| {
         if is_sun {
             job.sunlight(axis)
@@ -51,14 +55,18 @@ pub(super) fn solve(job: &Job, region: &Region, group: LightGroup) -> Vec<Rgb9e5
         table.push([r, g, b, 0.0]);
     }
 
+    // In each bounce, members reflect what they gathered in the last one, and nodes outside reflect
+    // a growing share of their old light.
     let (first, mut bounced) = (table.clone(), vec![rgb::BLACK; members.len()]);
     for bounce in 0..settings.bounces {
         let mut reflect = |node: usize, light: Rgb| {
             (0..3).for_each(|c| table[node][c] = first[node][c] + light[c]);
         };
         // The sun's stored light has bounced at least once.
-        let orders = [bounce, settings.bounces].map(|it| it + u32::from(!is_sun));
-        let share = region.reflectance().map(|it| early_share(it, orders));
+        let orders = [bounce, settings.bounces].map(|bounces| bounces + u32::from(!is_sun));
+        let share = region
+            .reflectance()
+            .map(|albedo| early_share(albedo, orders));
         for &(node, old) in &outside {
             reflect(node, rgb::mul(old, share));
         }
@@ -70,7 +78,11 @@ pub(super) fn solve(job: &Job, region: &Region, group: LightGroup) -> Vec<Rgb9e5
         gather(region, &table, bounce + 1 == settings.bounces, &mut bounced);
     }
 
-    let indirect = (from_sky.iter().zip(&bounced)).map(|(a, b)| three(|c| a[c] + b[c]));
+    // Smooth the indirect light, add the direct light, and blend into the old light at the rim.
+    let indirect = from_sky
+        .iter()
+        .zip(&bounced)
+        .map(|(a, b)| three(|c| a[c] + b[c]));
     let smoothed = smooth(indirect, &region.links, settings.smoothing);
     let total = |(member, light): (usize, [f32; 4])| {
         let (mut light, weight) = (
@@ -86,10 +98,11 @@ pub(super) fn solve(job: &Job, region: &Region, group: LightGroup) -> Vec<Rgb9e5
     smoothed.into_iter().enumerate().map(total).collect()
 }
 
-/// The share that the first `some` of `all` orders of bounce have in a face's light.
+/// The share of a face's light that comes from the first `some` of `all` bounces, if each bounce
+/// keeps `reflectance` of the one before.
 ///
-/// A face outside the region holds all its bounces in one sum. If it lent all of that, the region
-/// would get more bounces than the bake gave, and show as a brighter patch.
+/// A face outside the region holds all its bounces in one sum. If it passed all of that on from the
+/// start, the region would get more bounces than the bake gave, and show as a brighter patch.
 fn early_share(reflectance: f32, [some, all]: [u32; 2]) -> f32 {
     let left = |orders| (0..orders).fold(1.0, |left, _| left * reflectance);
     (1.0 - left(some)) / (1.0 - left(all))

@@ -5,20 +5,23 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
+use crate::bake::task::for_each_on_threads;
+
 /// A piece of work of a few milliseconds.
 pub type Work = Box<dyn FnOnce() + Send>;
 
 /// What there is to do next. Dropping it cancels the rest.
-pub enum Step<T> {
+pub enum RelightStep<T> {
     /// Run all of the work, in any order and on any threads, and then call the function.
-    Work(Vec<Work>, Box<dyn FnOnce() -> Step<T> + Send>),
+    Work(Vec<Work>, Box<dyn FnOnce() -> RelightStep<T> + Send>),
     /// The result.
     Done(T),
 }
 
-impl<T: 'static> Step<T> {
-    /// Runs `work` on each of `inputs`. Then hands `shared` to `next`, with the outputs in order.
-    pub fn share<S, I, O>(
+impl<T: 'static> RelightStep<T> {
+    /// A step that runs `work` on each of `inputs`, and then hands `shared` to `next`, with the
+    /// outputs in order.
+    pub fn fan_out<S, I, O>(
         shared: S,
         inputs: Vec<I>,
         work: fn(&S, I) -> O,
@@ -54,22 +57,13 @@ impl<T: 'static> Step<T> {
                 Self::Work(work, next) => (work, next),
                 Self::Done(result) => return result,
             };
-            let helpers = threads.min(work.len()).saturating_sub(1);
-            let queue = Mutex::new(work.into_iter());
-            let take = || queue.lock().ok()?.next();
-            let run = || std::iter::from_fn(take).for_each(|work| work());
-            std::thread::scope(|scope| {
-                for _ in 0..helpers {
-                    scope.spawn(run);
-                }
-                run();
-            });
+            for_each_on_threads(threads, work.into_iter(), |work| work());
             self = next();
         }
     }
 }
 
-impl<T> fmt::Debug for Step<T> {
+impl<T> fmt::Debug for RelightStep<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Work(work, _) => write!(f, "Work({})", work.len()),

@@ -9,9 +9,10 @@ use lodestone_formats::{
 use rustc_hash::FxHashMap;
 
 use super::{
-    Cell, Job, Relit, Step, parse,
-    piece::Light,
-    reader::{Reader, chunk_of},
+    Cell, RelightJob, RelightStep, Relit,
+    indexed_chunk::FaceLight,
+    parse,
+    reader::{WorldReader, chunk_of},
     region::{NONE, Region},
 };
 use crate::{Bounds, bounds::three};
@@ -20,12 +21,12 @@ const CHUNK: Bounds = Bounds::new([0; 3], [CHUNK_SIZE as i32; 3]);
 
 /// The light on a run of faces, as a chunk stores it. A group is empty while it is black.
 #[derive(Clone)]
-pub(super) struct Sheet {
+pub(super) struct FaceLightArrays {
     pub(super) groups: [Vec<Rgb9e5>; LightGroup::COUNT],
     pub(super) sun: Vec<SunShare>,
 }
 
-impl Sheet {
+impl FaceLightArrays {
     pub(super) fn black(len: usize) -> Self {
         Self {
             groups: Default::default(),
@@ -36,23 +37,27 @@ impl Sheet {
     /// The light on a chunk's own faces.
     fn of(chunk: &Chunk) -> Self {
         let len = chunk.face_count();
-        let mut sheet = Self::black(len);
-        for (group, values) in LightGroup::all().zip(&mut sheet.groups) {
+        let mut arrays = Self::black(len);
+        for (group, values) in LightGroup::all().zip(&mut arrays.groups) {
             values.extend(chunk.light(group).iter().take(len));
         }
-        (sheet.sun.iter_mut().zip(chunk.sun())).for_each(|(share, &stored)| *share = stored);
-        sheet
+        arrays
+            .sun
+            .iter_mut()
+            .zip(chunk.sun())
+            .for_each(|(share, &stored)| *share = stored);
+        arrays
     }
 
-    fn get(&self, face: usize) -> Light {
+    fn get(&self, face: usize) -> FaceLight {
         let value = |values: &Vec<Rgb9e5>| values.get(face).copied().unwrap_or_default();
-        Light {
+        FaceLight {
             groups: self.groups.each_ref().map(value),
             sun: self.sun[face],
         }
     }
 
-    pub(super) fn set(&mut self, face: usize, light: &Light) {
+    pub(super) fn set(&mut self, face: usize, light: &FaceLight) {
         self.sun[face] = light.sun;
         for (values, &value) in self.groups.iter_mut().zip(&light.groups) {
             if value != Rgb9e5::BLACK || !values.is_empty() {
@@ -62,21 +67,21 @@ impl Sheet {
         }
     }
 
-    fn push(&mut self, light: &Light) {
+    fn push(&mut self, light: &FaceLight) {
         self.sun.push(SunShare::NONE);
         self.set(self.sun.len() - 1, light);
     }
 }
 
-/// A chunk's light but for its border.
+/// A chunk's light, without that of its border.
 #[derive(Clone)]
-struct Own {
-    faces: Sheet,
+struct ChunkLight {
+    faces: FaceLightArrays,
     probes: Vec<Probe>,
     cubes: [Vec<AmbientCube>; LightGroup::COUNT],
 }
 
-impl Own {
+impl ChunkLight {
     fn of(chunk: &Chunk) -> Self {
         let mut cubes: [Vec<_>; LightGroup::COUNT] = Default::default();
         for (group, cubes) in LightGroup::all().zip(&mut cubes) {
@@ -84,13 +89,13 @@ impl Own {
             cubes.resize(chunk.probes().len(), AmbientCube::default());
         }
         Self {
-            faces: Sheet::of(chunk),
+            faces: FaceLightArrays::of(chunk),
             probes: chunk.probes().to_vec(),
             cubes,
         }
     }
 
-    fn set_probe(&mut self, number: usize, light: &Light) {
+    fn set_probe(&mut self, number: usize, light: &FaceLight) {
         let (probe, side) = (number / 6, number % 6);
         for (cubes, &value) in self.cubes.iter_mut().zip(&light.groups) {
             cubes[probe][side] = value;
@@ -101,30 +106,43 @@ impl Own {
     }
 }
 
-pub(super) fn chunks(job: Job, region: &Region) -> Step<Relit> {
-    let mut reader = Reader::new(&job);
+/// Writes the region's light into its chunks, which ends the relight.
+pub(super) fn chunks(job: RelightJob, region: &Region) -> RelightStep<Relit> {
+    let mut reader = WorldReader::new(&job);
+    // Lay each member's new light over the old light of its chunk.
     let mut lit = FxHashMap::default();
     for (member, light) in region.members.iter().zip(&region.light) {
         let own = lit.entry(member.chunk).or_insert_with(|| {
-            Own::of((reader.piece(member.chunk).expect("a member is in a chunk")).chunk())
+            ChunkLight::of(
+                reader
+                    .indexed_chunk(member.chunk)
+                    .expect("a member is in a chunk")
+                    .chunk(),
+            )
         });
         match member.node {
             NONE => own.set_probe(member.number as usize, light),
             _ => own.faces.set(member.number as usize, light),
         }
     }
-    // The region holds every face that came or went, so these have all the borders that changed.
+    // The region holds every face that came or went, so only chunks within a brick of it can have a
+    // changed border.
     let around = |&brick: &Cell| Bounds::of_cell(brick).grow(1).blocks(4).cells();
     let mut positions: BTreeSet<_> = region.bricks.iter().flat_map(around).collect();
     positions.extend(job.remeshed.keys());
-    positions.retain(|&position| job.may_give(position));
+    positions.retain(|&position| job.may_write(position));
 
-    let faces = region.members.iter().filter(|it| it.node != NONE).count();
-    let work = |(job, lit): &(Job, _), position| Some((position, write(job, lit, position)?));
+    let faces = region
+        .members
+        .iter()
+        .filter(|member| member.node != NONE)
+        .count();
+    let work =
+        |(job, lit): &(RelightJob, _), position| Some((position, write(job, lit, position)?));
     let positions = positions.into_iter().collect();
-    Step::share((job, lit), positions, work, move |(job, _), chunks| {
+    RelightStep::fan_out((job, lit), positions, work, move |(job, _), chunks| {
         let chunks = chunks.into_iter().flatten().collect();
-        Step::Done(Relit {
+        RelightStep::Done(Relit {
             chunks,
             faces,
             is_rough: job.is_rough(),
@@ -133,18 +151,20 @@ pub(super) fn chunks(job: Job, region: &Region) -> Step<Relit> {
 }
 
 /// The chunk at `position`, if it differs from before the edit.
-fn write(job: &Job, lit: &FxHashMap<Cell, Own>, position: Cell) -> Option<Chunk> {
-    let mut reader = Reader::new(job);
-    let piece = reader.piece(position)?.clone();
-    let (chunk, origin) = (piece.chunk(), ChunkKey::fine(position).origin());
+fn write(job: &RelightJob, lit: &FxHashMap<Cell, ChunkLight>, position: Cell) -> Option<Chunk> {
+    let mut reader = WorldReader::new(job);
+    let indexed = reader.indexed_chunk(position)?.clone();
+    let (chunk, origin) = (indexed.chunk(), ChunkKey::fine(position).origin());
     let mut own = lit
         .get(&position)
-        .map_or_else(|| Own::of(chunk), Own::clone);
+        .map_or_else(|| ChunkLight::of(chunk), ChunkLight::clone);
 
+    // Append the border: the faces of neighbouring chunks that touch this one's, with their newest
+    // light.
     let mut border = Vec::new();
     for face in beyond_edges(chunk) {
         let cell = three(|a| origin[a] + face.cell()[a]);
-        let Some(owner) = reader.piece(chunk_of(cell)) else {
+        let Some(owner) = reader.indexed_chunk(chunk_of(cell)) else {
             continue;
         };
         if let Some((number, _)) = owner.find(cell, face.facing()) {
@@ -166,9 +186,12 @@ fn write(job: &Job, lit: &FxHashMap<Cell, Own>, position: Cell) -> Option<Chunk>
         probes: own.probes,
         cubes: own.cubes,
     };
-    let blob = (new.to_blob_with_voxels_of(chunk)).expect("a chunk is far below 4 GiB");
-    let old = job.before.piece(position);
-    (old.is_none_or(|old| *old.chunk().blob().bytes() != blob)).then(|| parse(blob))
+    let blob = new
+        .to_blob_with_voxels_of(chunk)
+        .expect("a chunk is far below 4 GiB");
+    let old = job.before.indexed_chunk(position);
+    old.is_none_or(|old| *old.chunk().blob().bytes() != blob)
+        .then(|| parse(blob))
 }
 
 /// The places outside a chunk where a face would share a corner with one of its own, sorted.

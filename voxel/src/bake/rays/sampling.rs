@@ -1,8 +1,13 @@
-//! Where rays start and which way they go.
+//! Where rays start and which way they go: quasi-Monte Carlo patterns.
 //!
-//! A receiver's rays are a lattice, shifted by an amount that depends only on its place in the
-//! world and its facing. The shifts of neighbouring faces fill each other's gaps, so the error is
-//! a fine pattern that smoothing removes, where random shifts would leave blotches.
+//! Every receiver uses the same lattice of rays, shifted by an amount that depends only on its
+//! place in the world and its facing (Cranley and Patterson, "Randomization of Number Theoretic
+//! Methods for Multiple Integration", 1976). The shifts of neighbouring faces fill each other's
+//! gaps, so the error is a fine pattern that smoothing removes, where random shifts would leave
+//! blotches.
+//!
+//! The R2 and R4 sequences are from Roberts, "The Unreasonable Effectiveness of Quasirandom
+//! Sequences" (2018).
 
 use super::receiver::Receiver;
 use crate::trace::Rays;
@@ -15,28 +20,31 @@ const R2: [u32; 2] = [0xc13f_a9a9, 0x91e1_0da6];
 
 /// A fraction of 2³² as a number from 0 up to 1.
 #[inline(always)]
-pub(super) fn unit(fraction: u32) -> f32 {
+pub(crate) fn unit(fraction: u32) -> f32 {
     (fraction >> 8) as i32 as f32 * (1.0 / (1 << 24) as f32)
 }
 
 /// A receiver's shifts, as fractions of 2³².
 #[derive(Clone, Copy)]
-pub(super) struct Seed {
+pub(crate) struct PatternShift {
     /// These two change as much as they can from each face to the next.
-    pub(super) spread: [u32; 2],
+    pub(crate) spread: [u32; 2],
     /// These are unrelated from face to face.
     noise: [u32; 4],
 }
 
-impl Seed {
-    pub(super) fn of(receiver: &Receiver) -> Self {
-        let [n, u, v] = (receiver.facing.axes()).map(|axis| receiver.cell[axis] as u32);
+impl PatternShift {
+    pub(crate) fn of(receiver: &Receiver) -> Self {
+        let [n, u, v] = receiver
+            .facing
+            .axes()
+            .map(|axis| receiver.cell[axis] as u32);
         let facing = receiver.facing as u32;
         let hash = [n, u, v]
             .into_iter()
             .fold(facing, |hash, c| mix(hash ^ mix(c)));
         let noise = [1, 2, 3, 4].map(|salt| mix(hash.wrapping_add(salt)));
-        // The layer is left out, since smoothing joins the treads of a stair.
+        // These leave out the face's layer, because smoothing also joins the treads of a stair.
         let spread = [[R2[0], R2[1]], [0x6a09_e667, R4[1]]].map(|[along_u, along_v]| {
             let sum = u
                 .wrapping_mul(along_u)
@@ -44,9 +52,10 @@ impl Seed {
             sum.wrapping_add(mix(facing ^ along_u))
         });
         Self {
-            spread: match receiver.is_probe {
-                true => [noise[0], noise[1]],
-                false => spread,
+            spread: if receiver.is_probe {
+                [noise[0], noise[1]]
+            } else {
+                spread
             },
             noise,
         }
@@ -54,30 +63,33 @@ impl Seed {
 
     /// One coordinate of the `nth` of a run of evenly spread points in four dimensions.
     #[inline(always)]
-    pub(super) fn point(&self, nth: u32, dimension: usize) -> f32 {
+    pub(crate) fn point(&self, nth: u32, dimension: usize) -> f32 {
         unit(self.noise[dimension].wrapping_add(nth.wrapping_mul(R4[dimension])))
     }
 }
 
-pub(super) fn mix(mut x: u32) -> u32 {
+/// A hash of 32 bits, with the constants of Wellons' `lowbias32`.
+pub(crate) fn mix(mut x: u32) -> u32 {
     x = (x ^ x >> 16).wrapping_mul(0x7feb_352d);
     x = (x ^ x >> 15).wrapping_mul(0x846c_a68b);
     (x ^ x >> 16).wrapping_add(0x9e37_79b9)
 }
 
-/// Cosine-weighted directions: a rank-1 lattice over the squared radius and the angle of a disc,
-/// lifted onto the hemisphere.
-pub(super) struct Hemisphere {
+/// Cosine-weighted directions. A rank-1 lattice over the squared radius and the angle covers a disc
+/// evenly, and is lifted onto the hemisphere (Malley's method).
+pub(crate) struct Hemisphere {
     radius_squared: Vec<u32>,
     cos: Vec<f32>,
     sin: Vec<f32>,
-    /// The two shortest vectors of the lattice. They span the shifts that differ.
+    /// The two shortest vectors of the lattice. A shift by either maps the lattice onto itself, so
+    /// shifts are taken from the cell that they span.
     basis: [[f32; 2]; 2],
 }
 
 impl Hemisphere {
-    pub(super) fn new(count: usize) -> Self {
+    pub(crate) fn new(count: usize) -> Self {
         let count = count as i64;
+        // The most even lattice is the one whose closest two points are furthest apart.
         let best = (1..count).max_by_key(|&step| length(reduce([1, step], [0, count])[0]));
         let step = best.unwrap_or(1);
         let turns = (0..count).map(|i| cos_sin((i * step % count) as f32 / count as f32));
@@ -90,27 +102,32 @@ impl Hemisphere {
         }
     }
 
-    /// Adds a receiver's rays, all but their lengths.
+    /// Adds a receiver's rays, and leaves their lengths to the caller.
     #[inline(always)]
-    pub(super) fn aim(&self, receiver: &Receiver, cell: u32, rays: &mut Rays) {
-        let seed = Seed::of(receiver);
-        let (a, b) = (unit(seed.spread[0]), unit(seed.spread[1]));
+    pub(crate) fn aim(&self, receiver: &Receiver, cell: u32, rays: &mut Rays) {
+        // Shift the lattice outwards, and turn it, by the amounts of this receiver.
+        let pattern_shift = PatternShift::of(receiver);
+        let (a, b) = (unit(pattern_shift.spread[0]), unit(pattern_shift.spread[1]));
         let shift = |i: usize| a * self.basis[0][i] + b * self.basis[1][i];
         let outward = (shift(0) * (1u64 << 32) as f32) as i64 as u32;
         let [turn_cos, turn_sin] = cos_sin(shift(1));
 
         let (first, len) = (rays.len(), self.cos.len());
         rays.add(len, cell);
-        receiver.scatter_origins(seed, rays, first);
+        receiver.scatter_origins(pattern_shift, rays, first);
         let axes = receiver.facing.axes();
         let sign = receiver.facing.normal()[axes[0]] as f32;
-        let [n, u, v] = (rays.direction.get_disjoint_mut(axes)).expect("the axes differ");
+        let [n, u, v] = rays
+            .direction
+            .get_disjoint_mut(axes)
+            .expect("the axes differ");
         let [n, u, v] = [
             &mut n[first..][..len],
             &mut u[first..][..len],
             &mut v[first..][..len],
         ];
         let (squares, cos, sin) = (&self.radius_squared[..len], &self.cos[..], &self.sin[..len]);
+        // Lift each point of the disc onto the hemisphere.
         for i in 0..len {
             let squared = unit(squares[i].wrapping_add(outward));
             n[i] = sign * (1.0 - squared).sqrt();
@@ -120,7 +137,8 @@ impl Hemisphere {
     }
 }
 
-/// The dot product of two lattice vectors. A turn is a few times as long as the disc's radius.
+/// The dot product of two lattice vectors. Angles count three times as much as radii, because a
+/// turn around the disc is a few times as long as its radius.
 fn dot(a: [i64; 2], b: [i64; 2]) -> i64 {
     a[0] * b[0] + 9 * a[1] * b[1]
 }
@@ -141,7 +159,8 @@ fn reduce(mut a: [i64; 2], mut b: [i64; 2]) -> [[i64; 2]; 2] {
     }
 }
 
-/// The cosine and sine of a number of turns, by series: the library's differ between systems.
+/// The cosine and sine of a number of turns. The C library's results differ between systems, so
+/// this takes the Taylor series of an eighth of the angle, and doubles that three times.
 fn cos_sin(turns: f32) -> [f32; 2] {
     let x = f64::from(turns - turns.round()) * std::f64::consts::TAU / 8.0;
     let x2 = x * x;

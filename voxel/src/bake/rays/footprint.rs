@@ -1,4 +1,5 @@
-//! The chunks that one chunk's rays may have crossed. Its tracing depends on no others.
+//! Finds the chunks that one chunk's rays may have crossed. A cached result of tracing stays valid
+//! for as long as those chunks look the same.
 
 use lodestone_formats::chunk::CHUNK_SIZE;
 
@@ -8,10 +9,10 @@ use crate::{
     trace::{Rays, truncate},
 };
 
-/// Appends the slot in `chunks` where each ray from `first` on would leave the world. They start in
-/// `cell`.
+/// For each ray from `first` on, appends the slot in `chunks` of the chunk where it would leave the
+/// world. The rays start in `cell`.
 #[inline(always)]
-pub(super) fn exits(
+pub(crate) fn exits(
     chunks: Bounds,
     cell: [i32; 3],
     rays: &Rays,
@@ -22,7 +23,9 @@ pub(super) fn exits(
     for axis in (0..3).rev() {
         let count = chunks.size()[axis];
         let start = (cell[axis] - chunks.min[axis] * CHUNK_SIZE as i32) as f32;
-        let along = (rays.origin[axis][first..].iter()).zip(&rays.direction[axis][first..]);
+        let along = rays.origin[axis][first..]
+            .iter()
+            .zip(&rays.direction[axis][first..]);
         let rays = along.zip(&rays.length[first..]);
         for (slot, ((origin, direction), &length)) in slots[first..].iter_mut().zip(rays) {
             // A ray ends on a side of the world, so it is stopped just inside.
@@ -33,16 +36,18 @@ pub(super) fn exits(
     }
 }
 
-/// Following each ray would cost as much as tracing it. So only the chunks where rays end are
-/// noted, and the volume that the home chunk sweeps on its way to each is taken as crossed.
-pub(super) struct Footprint {
+/// The chunks where rays from the chunk `home` have ended.
+///
+/// Following each ray would cost as much as tracing it. So the whole volume that `home` sweeps on
+/// its way to each of these chunks is taken as crossed.
+pub(crate) struct Footprint {
     chunks: Bounds,
     home: [i32; 3],
     ends: Vec<bool>,
 }
 
 impl Footprint {
-    pub(super) fn new(chunks: Bounds, home: [i32; 3]) -> Self {
+    pub(crate) fn new(chunks: Bounds, home: [i32; 3]) -> Self {
         Self {
             chunks,
             home,
@@ -52,15 +57,16 @@ impl Footprint {
 
     /// Notes a ray that ended in the chunk in `slot`, if `ended` is true.
     #[inline(always)]
-    pub(super) fn end_in(&mut self, slot: u32, ended: bool) {
+    pub(crate) fn end_in(&mut self, slot: u32, ended: bool) {
         self.ends[slot as usize] |= ended;
     }
 
     /// The slots of the crossed chunks, in order.
-    pub(super) fn crossed(&self) -> Vec<u32> {
+    pub(crate) fn crossed(&self) -> Vec<u32> {
         let mut crossed = vec![false; self.ends.len()];
         let ends = self.chunks.cells().zip(&self.ends).filter(|(_, end)| **end);
         for (end, _) in ends {
+            // Move a box the size of a chunk from home to the end, by at most a chunk a step.
             let path = three(|a| end[a] - self.home[a]);
             let steps = path.iter().fold(1, |most, c| most.max(c.abs()));
             let between = Bounds::of_cell(self.home).union(Bounds::of_cell(end));
@@ -70,7 +76,7 @@ impl Footprint {
                 Bounds::new(corner, corner.map(|c| c + size))
             };
             for step in 0..steps {
-                // Two voxels cover rounding, here and in the rays.
+                // A margin of two voxels covers rounding, here and in the rays.
                 let swept = at(step)
                     .union(at(step + 1))
                     .grow(2)

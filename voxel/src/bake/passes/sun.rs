@@ -1,51 +1,55 @@
-//! How much of the sun each receiver of a chunk sees.
+//! The sun pass: finds how much of the sun each receiver of a chunk sees.
 //!
-//! It is a pass of its own, so that turning the sun keeps the far larger results of tracing.
+//! It is a pass of its own, so that turning the sun keeps the far larger results of the trace pass.
 
 use bytemuck::cast_slice;
 use lodestone_formats::{BlobHash, chunk::SunShare};
 
-use super::{
-    Settings,
-    footprint::{self, Footprint},
-    grids::Medium,
-    receiver::{Caster, Receiver, run_to_sky},
-    scene::{Scene, Site},
-    sections::{self, Sections},
+use crate::{
+    bake::{
+        arrays::{self, Arrays},
+        rays::{
+            caster::{RayCaster, clip_to_bounds},
+            footprint::{self, Footprint},
+            receiver::Receiver,
+        },
+        scene::{Scene, SceneChunk, grids::Medium},
+        settings::Settings,
+    },
+    rgb,
 };
-use crate::rgb;
 
 /// What one chunk's rays towards the sun found.
 #[derive(Clone, Debug)]
-pub(super) struct Sunlight(pub(super) Sections);
+pub(crate) struct Sunlight(pub(crate) Arrays);
 
 impl Sunlight {
     /// `direction` is the way that the light travels.
-    pub(super) fn make(
+    pub(crate) fn make(
         scene: &Scene,
-        site: &Site,
+        chunk: &SceneChunk,
         settings: &Settings,
         direction: [f32; 3],
     ) -> Vec<u8> {
-        let caster = &mut Caster::new(scene, settings.instructions);
-        let footprint = &mut Footprint::new(scene.chunks, site.position);
+        let caster = &mut RayCaster::new(scene, settings.instructions);
+        let footprint = &mut Footprint::new(scene.chunk_bounds, chunk.position);
         let towards = direction.map(|c| -c);
-        let shares = sun_shares(scene, caster, &Receiver::all(site), towards, footprint);
+        let shares = sun_shares(scene, caster, &Receiver::all(chunk), towards, footprint);
         let crossed = footprint.crossed();
         let appearance = scene.appearance(crossed.iter().copied());
-        sections::join(&[
+        arrays::join(&[
             appearance.as_bytes(),
             cast_slice(&crossed),
             cast_slice(&shares),
         ])
     }
 
-    pub(super) fn hash(&self) -> BlobHash {
+    pub(crate) fn hash(&self) -> BlobHash {
         self.0.hash
     }
 
     /// The share of the sun's light that each receiver gets.
-    pub(super) fn shares(&self) -> &[SunShare] {
+    pub(crate) fn shares(&self) -> &[SunShare] {
         self.0.get(2)
     }
 }
@@ -53,7 +57,7 @@ impl Sunlight {
 /// A probe's share is that of its first side; the other five have none.
 fn sun_shares(
     scene: &Scene,
-    caster: &mut Caster<'_>,
+    caster: &mut RayCaster<'_>,
     receivers: &[Receiver],
     towards: [f32; 3],
     footprint: &mut Footprint,
@@ -65,8 +69,8 @@ fn sun_shares(
         |receiver, rays, exits| {
             let first = rays.len();
             receiver.aim_at_sun(towards, grid.index(receiver.cell), rays);
-            run_to_sky(scene.solid, receiver.cell, rays, first);
-            footprint::exits(scene.chunks, receiver.cell, rays, first, exits);
+            clip_to_bounds(scene.solid, receiver.cell, rays, first);
+            footprint::exits(scene.chunk_bounds, receiver.cell, rays, first, exits);
         },
         |_, ends, exits| {
             let (mut sum, weight) = (rgb::BLACK, 1.0 / exits.len() as f32);

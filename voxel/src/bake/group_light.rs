@@ -1,16 +1,16 @@
-//! Light on a run of receivers, by group.
+//! Unpacked light on a run of receivers, with one array for each light group.
 
 use lodestone_formats::{chunk::Rgb9e5, world::LightGroup};
 
 use crate::rgb::{self, Rgb};
 
 /// A colour for each receiver and group. A group takes no room until it is written.
-pub(super) struct Field {
+pub(super) struct GroupLight {
     len: usize,
     groups: [Vec<Rgb>; LightGroup::COUNT],
 }
 
-impl Field {
+impl GroupLight {
     pub(super) fn new(len: usize) -> Self {
         Self {
             len,

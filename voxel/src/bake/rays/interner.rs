@@ -8,22 +8,22 @@ use std::hint::select_unpredictable as select;
 const EMPTY: u32 = u32::MAX;
 
 #[derive(Default)]
-pub(super) struct Numbering {
-    /// The first `count` are the keys. The rest is room.
+pub(crate) struct KeyInterner {
+    /// The first `count` are the keys, and the rest is spare capacity.
     keys: Vec<u64>,
     count: usize,
     /// An open-addressed table of numbers, at most a quarter full.
     slots: Vec<u32>,
 }
 
-impl Numbering {
+impl KeyInterner {
     /// The keys, by number.
-    pub(super) fn keys(&self) -> &[u64] {
+    pub(crate) fn keys(&self) -> &[u64] {
         &self.keys[..self.count]
     }
 
     /// Appends the number of each of `keys` to `numbers`.
-    pub(super) fn number(&mut self, keys: &[u64], numbers: &mut Vec<u32>) {
+    pub(crate) fn number(&mut self, keys: &[u64], numbers: &mut Vec<u32>) {
         if self.count + keys.len() >= self.keys.len() {
             self.grow(self.count + keys.len());
         }
@@ -32,7 +32,8 @@ impl Numbering {
 
     #[inline(always)]
     fn insert(&mut self, key: u64) -> u32 {
-        // The key is added on trial, so that an empty slot and a match take the same path.
+        // The key is written past the end first. An empty slot then compares equal to it, just as a
+        // match does, and the two need no branch between them.
         self.keys[self.count] = key;
         let mut slot = hash(key);
         loop {

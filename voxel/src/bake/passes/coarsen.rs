@@ -1,22 +1,31 @@
-//! A chunk of a coarser level, made from the eight finer chunks that it covers.
+//! The coarsen pass: makes a chunk of a coarser level from the eight finer chunks that it covers.
 //!
-//! A coarse cell is solid if any of its eight is, so each level encloses the finer ones. On the
-//! chunk's sides a cell keeps its face unless all that is behind it was hidden at the finer level.
-//! Together these leave no crack between neighbours, whatever their levels.
+//! A coarse cell is solid if any of its eight finer cells is, so each level encloses the finer
+//! ones. On the chunk's sides a cell keeps its face, unless everything behind that face was hidden
+//! at the finer level. Together these two rules leave no crack between neighbours, whatever their
+//! levels.
 
 use lodestone_formats::{
     chunk::{CHUNK_VOLUME, Chunk, Face, Facing, NewChunk, SunShare, voxel_index},
     world::{LightGroup, MaterialId},
 };
 
-use super::{Field, Materials, block};
-use crate::{Bounds, mesh::Padded, rgb};
+use crate::{
+    Bounds,
+    bake::{
+        group_light::GroupLight,
+        scene::{block, materials::Materials},
+    },
+    mesh::Padded,
+    rgb,
+};
 
 const FINE: Bounds = Bounds::new([0; 3], [64; 3]);
 const NONE: u32 = u32::MAX;
 
-/// The eight finer chunks as one grid. Child `x + 2y + 4z` is at that place.
-struct Finer<'a> {
+/// The eight finer chunks as one grid of 64³ cells. The child at x, y, z has the number `x + 2y +
+/// 4z`.
+struct FineGrid<'a> {
     materials: &'a Materials,
     cells: Vec<MaterialId>,
     /// A bit for each facing in which a cell has a face, opaque or glass.
@@ -27,23 +36,30 @@ struct Finer<'a> {
     faces: Vec<[u32; 6]>,
 }
 
-pub(super) fn coarsen(children: &[Option<Chunk>; 8], materials: &Materials) -> Vec<u8> {
-    let finer = Finer::new(children, materials);
-    let cells: Vec<_> = (Bounds::new([0; 3], [32; 3]).cells())
+/// The blob of the chunk that covers `children`.
+pub(crate) fn coarsen(children: &[Option<Chunk>; 8], materials: &Materials) -> Vec<u8> {
+    // Choose a material for each coarse cell.
+    let finer = FineGrid::new(children, materials);
+    let cells: Vec<_> = Bounds::new([0; 3], [32; 3])
+        .cells()
         .map(|cell| finer.material(cell))
         .collect();
+    // Mesh them. The neighbours are not known, so a side's cell gets a face by pretending that air
+    // lies beyond it.
     let beyond = |cell: [u32; 3], facing| {
         let own = cells[voxel_index(cell)];
-        match own != MaterialId::AIR && finer.shows(cell.map(|c| c as i32), facing, own) {
-            true => MaterialId::AIR,
-            false => own,
+        if own != MaterialId::AIR && finer.shows(cell.map(|c| c as i32), facing, own) {
+            MaterialId::AIR
+        } else {
+            own
         }
     };
     let padded = Padded::new(&cells, beyond, |id| materials.is_glass(id));
     let opaque = padded.opaque_quads();
 
+    // Give each face the mean light of the finer faces that it replaces.
     let faces: Vec<_> = opaque.iter().flat_map(|quad| quad.faces()).collect();
-    let (mut light, mut sun) = (Field::new(faces.len()), Vec::new());
+    let (mut light, mut sun) = (GroupLight::new(faces.len()), Vec::new());
     let arrays = children.each_ref().map(|child| {
         let groups = LightGroup::all().flat_map(|g| Some((g, child.as_ref()?.light(g))));
         let groups: Vec<_> = groups.filter(|(_, light)| !light.is_empty()).collect();
@@ -92,7 +108,7 @@ fn columns(cell: [i32; 3], facing: Facing) -> [[usize; 2]; 4] {
     [0, u, v, u + v].map(|across| depths.map(|depth| eight(cell)[0] + across + depth))
 }
 
-impl<'a> Finer<'a> {
+impl<'a> FineGrid<'a> {
     fn new(children: &[Option<Chunk>; 8], materials: &'a Materials) -> Self {
         let volume = 8 * CHUNK_VOLUME;
         let mut finer = Self {
@@ -129,7 +145,8 @@ impl<'a> Finer<'a> {
         self.cells[cell] != MaterialId::AIR && !self.materials.is_glass(self.cells[cell])
     }
 
-    /// The material that shows most, above all from above. Any opaque one beats glass.
+    /// The material of a coarse cell: the one with the most exposed faces among its finer cells,
+    /// where top faces count most. Any opaque material beats glass.
     fn material(&self, cell: [i32; 3]) -> MaterialId {
         let cells = eight(cell);
         let ids = cells.map(|cell| self.cells[cell]);
@@ -156,15 +173,18 @@ impl<'a> Finer<'a> {
     fn shows(&self, cell: [i32; 3], facing: Facing, material: MaterialId) -> bool {
         let exposed = |cell: usize| self.exposed[cell] >> facing as u8 & 1 != 0;
         let columns = columns(cell, facing);
-        match self.materials.is_glass(material) {
+        if self.materials.is_glass(material) {
             // A wall across a lake would filter the view a second time.
-            true => columns.as_flattened().iter().any(|&cell| exposed(cell)),
-            false => (columns.iter()).any(|&[outer, _]| !self.is_opaque(outer) || exposed(outer)),
+            columns.as_flattened().iter().any(|&cell| exposed(cell))
+        } else {
+            columns
+                .iter()
+                .any(|&[outer, _]| !self.is_opaque(outer) || exposed(outer))
         }
     }
 
-    /// The finer faces whose light a coarse face takes: those that it hides from the front, or
-    /// failing those, any in its cell.
+    /// Lists the finer faces whose light a coarse face takes: those directly behind it, or if there
+    /// are none, any in its cell.
     fn sources(&self, face: Face, sources: &mut Vec<u32>) {
         let faces_of = |cell: usize| self.faces.get(self.rows[cell] as usize);
         sources.clear();

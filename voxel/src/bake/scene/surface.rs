@@ -1,4 +1,4 @@
-//! The first pass: everything in a chunk that receives light.
+//! The mesh pass: finds everything in a chunk that receives light.
 
 use bytemuck::cast_slice;
 use lodestone_formats::{
@@ -7,21 +7,22 @@ use lodestone_formats::{
     world::MaterialId,
 };
 
-use super::{
-    Block, Materials, probes,
-    sections::{self, Sections},
+use super::{block::Block, materials::Materials, probes};
+use crate::{
+    bake::arrays::{self, Arrays},
+    bounds::three,
+    mesh::Padded,
 };
-use crate::{bounds::three, mesh::Padded};
 
 /// A chunk's faces, quads and probes.
 ///
 /// Later passes keep one value for each *receiver*: each face, and then each probe's six sides.
 #[derive(Clone, Debug)]
-pub(super) struct Surface(pub(super) Sections);
+pub(crate) struct Surface(pub(crate) Arrays);
 
 impl Surface {
     /// Meshes `block`, given its neighbours in the order of the facings.
-    pub(super) fn make(
+    pub(crate) fn make(
         block: &Block,
         around: &[Option<Block>; 6],
         materials: &Materials,
@@ -37,7 +38,7 @@ impl Surface {
         let emitters: Vec<u32> = (0..faces.len() as u32)
             .filter(|&face| materials.emits(of_faces[face as usize]))
             .collect();
-        sections::join(&[
+        arrays::join(&[
             cast_slice(&faces),
             cast_slice(&of_faces),
             cast_slice(&emitters),
@@ -47,38 +48,38 @@ impl Surface {
         ])
     }
 
-    pub(super) fn hash(&self) -> BlobHash {
+    pub(crate) fn hash(&self) -> BlobHash {
         self.0.hash
     }
 
     /// The opaque faces, sorted.
-    pub(super) fn faces(&self) -> &[Face] {
+    pub(crate) fn faces(&self) -> &[Face] {
         self.0.get(0)
     }
 
     /// Each face's material.
-    pub(super) fn materials(&self) -> &[MaterialId] {
+    pub(crate) fn materials(&self) -> &[MaterialId] {
         self.0.get(1)
     }
 
     /// The numbers of the faces that emit.
-    pub(super) fn emitters(&self) -> &[u32] {
+    pub(crate) fn emitters(&self) -> &[u32] {
         self.0.get(2)
     }
 
-    pub(super) fn opaque_quads(&self) -> &[Quad] {
+    pub(crate) fn opaque_quads(&self) -> &[Quad] {
         self.0.get(3)
     }
 
-    pub(super) fn glass_quads(&self) -> &[Quad] {
+    pub(crate) fn glass_quads(&self) -> &[Quad] {
         self.0.get(4)
     }
 
-    pub(super) fn probes(&self) -> &[Probe] {
+    pub(crate) fn probes(&self) -> &[Probe] {
         self.0.get(5)
     }
 
-    pub(super) fn receiver_count(&self) -> usize {
+    pub(crate) fn receiver_count(&self) -> usize {
         self.faces().len() + 6 * self.probes().len()
     }
 }

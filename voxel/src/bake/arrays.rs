@@ -1,12 +1,14 @@
-//! What passes hand to each other: numbered arrays in one run of bytes, read in place.
+//! The format in which passes hand their results to each other: numbered arrays in one run of
+//! bytes, which are read in place.
 //!
 //! The layout is the count of arrays, each one's length in bytes, and then the arrays, each at a
-//! multiple of four bytes. Any change to what a pass stores needs a new [`VERSION`](super::VERSION).
+//! multiple of four bytes. Any change to what a pass stores needs a new
+//! [`VERSION`](super::VERSION).
 
 use bytemuck::Pod;
 use lodestone_formats::{BlobHash, Bytes};
 
-use super::Output;
+use super::task::Output;
 
 /// Joins arrays.
 pub(super) fn join(arrays: &[&[u8]]) -> Vec<u8> {
@@ -32,17 +34,19 @@ pub(super) fn array(joined: &[u8], number: usize) -> &[u8] {
     }
     let before: usize = (1..=number).map(|i| word(i).next_multiple_of(4)).sum();
     let start = 4 + 4 * word(0) + before;
-    (joined.get(start..start + word(number + 1))).unwrap_or_default()
+    joined
+        .get(start..start + word(number + 1))
+        .unwrap_or_default()
 }
 
 /// Joined arrays, aligned so that they can be read in place. Cloning shares the bytes.
 #[derive(Clone, Debug)]
-pub(super) struct Sections {
+pub(super) struct Arrays {
     bytes: Bytes,
     pub(super) hash: BlobHash,
 }
 
-impl Sections {
+impl Arrays {
     pub(super) fn get<T: Pod>(&self, number: usize) -> &[T] {
         bytemuck::try_cast_slice(array(&self.bytes, number)).unwrap_or_default()
     }
@@ -52,7 +56,7 @@ impl Sections {
     }
 }
 
-impl From<Output> for Sections {
+impl From<Output> for Arrays {
     fn from(output: Output) -> Self {
         Self {
             bytes: lodestone_formats::aligned(output.bytes),

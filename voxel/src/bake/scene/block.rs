@@ -1,4 +1,4 @@
-//! One chunk's voxels, packed: what a bake starts from.
+//! One chunk's voxels in packed form, which is the input of a bake.
 
 use lodestone_formats::{
     BlobHash, FormatError,
@@ -6,20 +6,23 @@ use lodestone_formats::{
     world::MaterialId,
 };
 
-use super::{
-    Output,
-    sections::{self, Sections},
+use crate::{
+    Bounds,
+    bake::{
+        arrays::{self, Arrays},
+        task::Output,
+    },
 };
-use crate::Bounds;
 
 /// The voxels of one chunk. Cloning shares the bytes.
 #[derive(Clone, Debug)]
 pub struct Block {
-    pub(super) chunk: Chunk,
-    pub(super) hash: BlobHash,
-    /// Cells that are not air, and the box around them, within the chunk.
-    pub(super) count: u32,
-    pub(super) extent: Bounds,
+    pub(crate) chunk: Chunk,
+    pub(crate) hash: BlobHash,
+    /// The number of cells that are not air.
+    pub(crate) count: u32,
+    /// The box around those cells, counted from the corner of the chunk.
+    pub(crate) extent: Bounds,
 }
 
 impl Block {
@@ -46,33 +49,36 @@ impl Block {
             ..NewChunk::default()
         };
         let summary = [[count, 0, 0], extent.min, extent.max];
-        sections::join(&[bytemuck::bytes_of(&summary), &write(&chunk)])
+        arrays::join(&[bytemuck::bytes_of(&summary), &write(&chunk)])
     }
 
     /// Reads what [`Block::pack`] gave.
     pub fn new(packed: Output) -> Result<Self, FormatError> {
-        let sections = Sections::from(packed);
-        let &[[count, ..], min, max] = sections.get::<[i32; 3]>(0) else {
+        let arrays = Arrays::from(packed);
+        let &[[count, ..], min, max] = arrays.get::<[i32; 3]>(0) else {
             return Err(FormatError::damaged("it is not a block of voxels"));
         };
         Ok(Self {
-            chunk: Chunk::parse(sections.share(1))?,
-            hash: sections.hash,
+            chunk: Chunk::parse(arrays.share(1))?,
+            hash: arrays.hash,
             count: count as u32,
             extent: Bounds::new(min, max),
         })
     }
 
-    pub(super) fn of(cells: Vec<MaterialId>) -> Self {
+    pub(crate) fn of(cells: Vec<MaterialId>) -> Self {
         Self::new(Self::pack(cells).into()).expect("a block reads what it packed")
     }
 }
 
 /// One bit for each of a row's cells.
-pub(super) fn row_bits(row: &[MaterialId], is_set: impl Fn(MaterialId) -> bool) -> u32 {
-    (row.iter().enumerate()).fold(0, |bits, (x, &cell)| bits | u32::from(is_set(cell)) << x)
+pub(crate) fn row_bits(row: &[MaterialId], is_set: impl Fn(MaterialId) -> bool) -> u32 {
+    row.iter()
+        .enumerate()
+        .fold(0, |bits, (x, &cell)| bits | u32::from(is_set(cell)) << x)
 }
 
-pub(super) fn write(chunk: &NewChunk) -> Vec<u8> {
+/// The blob of `chunk`.
+pub(crate) fn write(chunk: &NewChunk) -> Vec<u8> {
     chunk.to_blob().expect("a chunk is far below 4 GiB")
 }

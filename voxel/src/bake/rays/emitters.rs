@@ -1,8 +1,10 @@
-//! Picks emissive faces for a receiver, each as often as the light that it would give if nothing
-//! were in the way.
+//! Importance sampling of emissive faces.
 //!
-//! Faces that are far from the chunk are weighed in clusters. That changes only the noise: a ray
-//! goes to one face, and counts by how likely it was to be picked.
+//! A receiver picks each emitter as often as the light that it would give if nothing were in the
+//! way. Emitters that are far from the chunk are weighed in clusters, as in Walter et al.,
+//! "Lightcuts" (2005), but with one cut for the whole chunk. Clustering changes only the noise and
+//! not the mean, because each ray still goes to a single face and is weighted by the chance of that
+//! pick.
 
 use std::ops::Range;
 
@@ -18,54 +20,58 @@ use crate::{
 };
 
 /// One emissive face. Positions are counted from the chunk's origin.
-pub(super) struct Emitter {
-    pub(super) centre: [f32; 3],
-    pub(super) normal: [f32; 3],
-    pub(super) radiance: Rgb,
-    pub(super) group: LightGroup,
+pub(crate) struct Emitter {
+    pub(crate) centre: [f32; 3],
+    pub(crate) normal: [f32; 3],
+    pub(crate) radiance: Rgb,
+    pub(crate) group: LightGroup,
     facing: Facing,
 }
 
-/// A run of emitters that are close together and look the same way.
+/// A run of emitters that are close together and face the same way.
 struct Cluster {
     members: Range<u32>,
     facing: Facing,
     normal: [f32; 3],
     centre: [f32; 3],
     /// No member is further than this from the centre along any axis.
-    slack: f32,
+    radius: f32,
     brightness: f32,
 }
 
-/// The clusters in front of one layer of receivers, one array for each number.
+/// The clusters in front of one layer of receivers, as a structure of arrays.
 #[derive(Default)]
 struct Candidates {
+    /// The layer that they were chosen for: its facing, its depth, and whether it is of probes.
     layer: Option<(Facing, i32, bool)>,
     cluster: Vec<u32>,
     centre: [Vec<f32>; 3],
     normal: [Vec<f32>; 3],
-    slack: Vec<f32>,
-    /// Brightness times height over the receivers.
+    radius: Vec<f32>,
+    /// The cluster's brightness times its height over the layer, which all receivers there share.
     strength: Vec<f32>,
 }
 
 /// The emitters within reach of one chunk.
-pub(super) struct Emitters {
-    pub(super) list: Vec<Emitter>,
+pub(crate) struct Emitters {
+    pub(crate) list: Vec<Emitter>,
     clusters: Vec<Cluster>,
     candidates: Candidates,
     weights: Vec<f32>,
+    /// For each ray, the last candidate that starts just before it.
     claims: Vec<u32>,
     reach: f32,
 }
 
 impl Emitters {
     /// Those of `faces` that reach the chunk whose lowest voxel is `origin`.
-    pub(super) fn new<'a>(
+    pub(crate) fn new<'a>(
         faces: impl Iterator<Item = ([i32; 3], Facing, &'a VoxelMaterial)>,
         origin: [i32; 3],
         reach: u32,
     ) -> Self {
+        // Key each emitter by the cell of an octree that holds it. Further from the chunk, the
+        // cells are larger.
         let mut keyed = Vec::new();
         for (voxel, facing, material) in faces {
             let normal = three(|a| facing.normal()[a] as f32);
@@ -88,10 +94,11 @@ impl Emitters {
             };
             keyed.push(((group, block, level, facing), emitter));
         }
-        // Rays are spread evenly along this list, so neighbours in space should be so in it too.
+        // Emitters with equal keys form a cluster. Picks are spread evenly along this list, so
+        // Morton order spreads them evenly in space too.
         keyed.sort_by_key(|(key, _)| *key);
         let (mut clusters, mut first) = (Vec::new(), 0);
-        let runs: Vec<_> = (keyed.chunk_by(|a, b| a.0 == b.0).map(<[_]>::len)).collect();
+        let runs: Vec<_> = keyed.chunk_by(|a, b| a.0 == b.0).map(<[_]>::len).collect();
         let list: Vec<_> = keyed.into_iter().map(|(_, emitter)| emitter).collect();
         for len in runs {
             clusters.push(Cluster::of(&list, first..first + len));
@@ -107,11 +114,14 @@ impl Emitters {
         }
     }
 
-    /// Picks `count` emitters for `receiver`, whose centre is at `centre`, and gives `take` the
-    /// number of each and the count of emitters that it stands for. It picks none if none is in
-    /// range. `shift` is a fraction of 2³² that moves the picks.
+    /// Picks `count` emitters for `receiver`, whose centre is at `centre`, and returns whether any
+    /// is in range.
+    ///
+    /// `take` gets each ray's number, its emitter, and the inverse of the chance of that pick.
+    /// `shift` holds two fractions of 2³², which offset the picks among the clusters and within
+    /// them.
     #[inline(always)]
-    pub(super) fn pick(
+    pub(crate) fn pick(
         &mut self,
         receiver: &Receiver,
         centre: [f32; 3],
@@ -129,8 +139,9 @@ impl Emitters {
             return false;
         }
 
-        // With the weights end to end, a ray falls at every stride. Each candidate claims the
-        // first ray after its start, and keeps it and those after until a later one claims one.
+        // Systematic sampling: with the weights laid end to end, a ray falls at every stride. Each
+        // candidate marks the first ray after its start, and a running maximum then gives every ray
+        // its candidate with no search and no branch.
         self.claims.clear();
         self.claims.resize(count + 1, 0);
         let (mut passed, inverse) = (unit(shift[0]) * stride, 1.0 / stride);
@@ -138,25 +149,27 @@ impl Emitters {
             self.claims[((passed * inverse) as i32 as usize).min(count)] = candidate as u32;
             passed += weight;
         }
-        let (mut candidate, mut spin) = (0, shift[1]);
+        let (mut candidate, mut golden) = (0, shift[1]);
         for (ray, &claim) in self.claims[..count].iter().enumerate() {
             candidate = candidate.max(claim as usize);
             let members = &self.clusters[self.candidates.cluster[candidate] as usize].members;
             let (len, weight) = (members.end - members.start, self.weights[candidate]);
-            spin = spin.wrapping_add(0x9e37_79b9);
-            let member = members.start + ((u64::from(spin) * u64::from(len)) >> 32) as u32;
+            // Steps of the golden ratio spread the picks over the members of a cluster.
+            golden = golden.wrapping_add(0x9e37_79b9);
+            let member = members.start + ((u64::from(golden) * u64::from(len)) >> 32) as u32;
             // Rounding can leave the last ray on a candidate of no weight.
-            let stands_for = if weight > 0.0 {
+            let inverse_chance = if weight > 0.0 {
                 len as f32 * stride / weight
             } else {
                 0.0
             };
-            take(ray, &self.list[member as usize], stands_for);
+            take(ray, &self.list[member as usize], inverse_chance);
         }
         true
     }
 
-    /// Keeps the clusters in front of the receiver's layer. Faces come layer by layer.
+    /// Keeps the clusters that lie in front of the receiver's layer. Faces are sorted by layer, so
+    /// this runs once for many receivers.
     fn choose_candidates(&mut self, receiver: &Receiver, plane: f32) {
         let axis = receiver.facing.axes()[0];
         let sign = receiver.facing.normal()[axis] as f32;
@@ -167,14 +180,14 @@ impl Emitters {
         chosen.cluster.resize(self.clusters.len(), 0);
         let mut kept = 0;
         for (index, cluster) in self.clusters.iter().enumerate() {
-            let (height, slack) = (height(cluster), cluster.slack);
-            let in_front = (height + slack > 0.0) & (height - slack < self.reach);
+            let (height, radius) = (height(cluster), cluster.radius);
+            let in_front = (height + radius > 0.0) & (height - radius < self.reach);
             chosen.cluster[kept] = index as u32;
             kept += usize::from(in_front & (cluster.facing != receiver.facing));
         }
         chosen.cluster.truncate(kept);
         let arrays = chosen.centre.iter_mut().chain(&mut chosen.normal);
-        for array in arrays.chain([&mut chosen.slack, &mut chosen.strength]) {
+        for array in arrays.chain([&mut chosen.radius, &mut chosen.strength]) {
             array.resize(kept, 0.0);
         }
         for (slot, &index) in chosen.cluster.iter().enumerate() {
@@ -183,12 +196,14 @@ impl Emitters {
                 chosen.centre[axis][slot] = cluster.centre[axis];
                 chosen.normal[axis][slot] = cluster.normal[axis];
             }
-            chosen.slack[slot] = cluster.slack;
-            chosen.strength[slot] = cluster.brightness * above(height(cluster), cluster.slack);
+            chosen.radius[slot] = cluster.radius;
+            chosen.strength[slot] =
+                cluster.brightness * mean_height_above(height(cluster), cluster.radius);
         }
     }
 
-    /// Weighs each candidate for a receiver at `centre`. Returns the sum.
+    /// Estimates the light from each candidate for a receiver at `centre`, and returns the sum. An
+    /// estimate must be above zero wherever a member could give any light.
     #[inline(always)]
     fn weigh(&mut self, centre: [f32; 3]) -> f32 {
         let (chosen, reach) = (&self.candidates, self.reach);
@@ -196,15 +211,16 @@ impl Emitters {
         self.weights.resize(len, 0.0);
         let [x, y, z] = three(|axis| &chosen.centre[axis][..len]);
         let [nx, ny, nz] = three(|axis| &chosen.normal[axis][..len]);
-        let (slack, strength) = (&chosen.slack[..len], &chosen.strength[..len]);
+        let (radius, strength) = (&chosen.radius[..len], &chosen.strength[..len]);
         let weights = &mut self.weights[..len];
         for i in 0..len {
             let back = [centre[0] - x[i], centre[1] - y[i], centre[2] - z[i]];
             let (apart, height) = (dot(back, back), dot(back, [nx[i], ny[i], nz[i]]));
-            let nearest = fade(apart - 3.5 * reach * slack[i], reach);
-            weights[i] = strength[i] * above(height, slack[i]) * nearest / (apart * apart + 0.1);
+            let nearest = falloff(apart - 3.5 * reach * radius[i], reach);
+            weights[i] = strength[i] * mean_height_above(height, radius[i]) * nearest
+                / (apart * apart + 0.1);
         }
-        // Eight running sums can be one vector, and come out the same if they are not.
+        // Eight running sums fit one vector, and give the same result on a CPU without vectors.
         let (whole, rest) = weights.as_chunks::<8>();
         let mut sums = [0.0; 8];
         for weights in whole {
@@ -225,17 +241,17 @@ impl Cluster {
             facing: emitters[0].facing,
             normal: emitters[0].normal,
             centre,
-            slack: offsets.fold(0.0, f32::max),
+            radius: offsets.fold(0.0, f32::max),
             brightness: emitters.iter().map(|e| dot(e.radiance, rgb::WHITE)).sum(),
         }
     }
 }
 
-/// About the mean height above a plane of points within `slack` of `height`, counting those below
+/// About the mean height above a plane of points within `radius` of `height`, counting those below
 /// as 0. It is positive if any of them can be above.
 #[inline(always)]
-fn above(height: f32, slack: f32) -> f32 {
-    let straddling = 0.25 * (height + slack);
+fn mean_height_above(height: f32, radius: f32) -> f32 {
+    let straddling = 0.25 * (height + radius);
     let height = if height > straddling {
         height
     } else {
@@ -246,7 +262,7 @@ fn above(height: f32, slack: f32) -> f32 {
 
 /// 1 up to half of `reach`, then smoothly down to 0 at `reach`.
 #[inline(always)]
-pub(super) fn fade(distance_squared: f32, reach: f32) -> f32 {
+pub(crate) fn falloff(distance_squared: f32, reach: f32) -> f32 {
     let x = (reach * reach - distance_squared) * (1.0 / (0.75 * reach * reach));
     let x = if x < 1.0 { x } else { 1.0 };
     let x = if x > 0.0 { x } else { 0.0 };
@@ -254,11 +270,12 @@ pub(super) fn fade(distance_squared: f32, reach: f32) -> f32 {
 }
 
 #[inline(always)]
-pub(super) fn dot(a: [f32; 3], b: [f32; 3]) -> f32 {
+pub(crate) fn dot(a: [f32; 3], b: [f32; 3]) -> f32 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
-/// Interleaves the bits of a cell that is within 512 of the origin.
+/// The Morton code of a cell that is within 512 of the origin: the bits of its coordinates,
+/// interleaved.
 fn morton(cell: [i32; 3]) -> u32 {
     let spread = |c: i32| {
         let steps = [
@@ -267,7 +284,9 @@ fn morton(cell: [i32; 3]) -> u32 {
             (4, 0x030c_30c3),
             (2, 0x0924_9249),
         ];
-        (steps.iter()).fold((c + 512) as u32, |c, (shift, mask)| (c | c << shift) & mask)
+        steps
+            .iter()
+            .fold((c + 512) as u32, |c, (shift, mask)| (c | c << shift) & mask)
     };
     spread(cell[0]) | spread(cell[1]) << 1 | spread(cell[2]) << 2
 }

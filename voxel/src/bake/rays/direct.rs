@@ -1,56 +1,66 @@
-//! Direct light from emissive faces, by shadow rays.
+//! Direct light from emissive faces, by shadow rays (next-event estimation).
+//!
+//! Each receiver picks emitters in proportion to the light that they would give it, and sends a ray
+//! to a point on each. A ray that arrives adds the emitter's radiance times the geometry term,
+//! divided by the chance of the pick.
 
 use std::f32::consts::PI;
 
 use lodestone_formats::world::LightGroup;
 
 use super::{
-    Field, Settings,
-    emitters::{Emitters, dot, fade},
-    receiver::{Caster, INSET, Receiver},
-    sampling::Seed,
+    caster::RayCaster,
+    emitters::{Emitters, dot, falloff},
+    receiver::{INSET, Receiver},
+    sampling::PatternShift,
 };
-use crate::{bounds::three, rgb, trace::Rays};
+use crate::{
+    bake::{group_light::GroupLight, settings::Settings},
+    bounds::three,
+    rgb,
+    trace::Rays,
+};
 
 /// The form factors of two unit squares at a right angle that share an edge, and that share only a
 /// corner. Sampling would be too noisy where the distance goes to zero.
 const SHARED_EDGE: f32 = 0.200_04;
 const SHARED_CORNER: f32 = 0.040_59;
 
-/// A ray ends this far before its emitter. It is less than `INSET`, so that the part left out lies
-/// in the open cell before the emitter.
+/// A ray ends this far before its emitter, so that it does not hit the emitter itself. It is less
+/// than `INSET`, so the part that is left out lies in the open cell in front of the emitter.
 const GAP: f32 = 0.01;
 
-/// What a ray brings if it arrives.
+/// The light that a shadow ray adds if nothing blocks it.
 #[derive(Clone, Copy)]
-struct Load {
+struct Contribution {
     irradiance: [f32; 3],
     group: LightGroup,
 }
 
-/// The emitter of each of one receiver's rays, one array for each number.
-struct Picks {
+/// The emitters that one receiver's rays go to, as a structure of arrays.
+struct EmitterSamples {
     centre: [Vec<f32>; 3],
     normal: [Vec<f32>; 3],
-    /// At first how many emitters it stands for; then its irradiance for a radiance of 1.
+    /// At first the inverse of the chance of the pick. [`EmitterSamples::aim`] turns it into the irradiance
+    /// for a radiance of 1.
     weight: Vec<f32>,
 }
 
 /// The direct irradiance on each receiver of the chunk whose lowest voxel is `origin`.
-pub(super) fn direct_light(
-    caster: &mut Caster<'_>,
+pub(crate) fn direct_light(
+    caster: &mut RayCaster<'_>,
     mut emitters: Emitters,
     origin: [i32; 3],
     receivers: &[Receiver],
     settings: &Settings,
-) -> Field {
-    let mut light = Field::new(receivers.len());
+) -> GroupLight {
+    let mut light = GroupLight::new(receivers.len());
     if emitters.list.is_empty() {
         return light;
     }
     let grid = &caster.grids.filled;
     let array = |_| vec![0.0; settings.shadow_rays as usize];
-    let mut picks = Picks {
+    let mut samples = EmitterSamples {
         centre: three(array),
         normal: three(array),
         weight: array(0),
@@ -58,8 +68,12 @@ pub(super) fn direct_light(
     caster.cast(
         receivers,
         #[inline(always)]
-        |receiver, rays, loads| {
-            let (seed, count) = (Seed::of(receiver), receiver.share(settings.shadow_rays));
+        |receiver, rays, contributions| {
+            // Pick an emitter for each ray, and aim the ray at it.
+            let (pattern_shift, count) = (
+                PatternShift::of(receiver),
+                receiver.ray_count(settings.shadow_rays),
+            );
             let cell = three(|axis| (receiver.cell[axis] - origin[axis]) as f32);
             let middle = receiver.point(0.5, 0.5);
             let centre = three(|axis| cell[axis] + middle[axis]);
@@ -67,14 +81,14 @@ pub(super) fn direct_light(
                 receiver,
                 centre,
                 count,
-                seed.spread,
+                pattern_shift.spread,
                 |ray, emitter, weight| {
                     for (axis, start) in cell.into_iter().enumerate() {
-                        picks.centre[axis][ray] = emitter.centre[axis] - start;
-                        picks.normal[axis][ray] = emitter.normal[axis];
+                        samples.centre[axis][ray] = emitter.centre[axis] - start;
+                        samples.normal[axis][ray] = emitter.normal[axis];
                     }
-                    picks.weight[ray] = weight;
-                    loads.push(Load {
+                    samples.weight[ray] = weight;
+                    contributions.push(Contribution {
                         irradiance: emitter.radiance,
                         group: emitter.group,
                     });
@@ -83,27 +97,34 @@ pub(super) fn direct_light(
             if found {
                 let first = rays.len();
                 rays.add(count, grid.index(receiver.cell));
-                picks.aim(receiver, seed, settings.reach as f32, rays, first);
-                for (load, &weight) in loads[first..].iter_mut().zip(&picks.weight) {
-                    load.irradiance = rgb::scale(load.irradiance, weight);
+                samples.aim(receiver, pattern_shift, settings.reach as f32, rays, first);
+                for (contribution, &weight) in
+                    contributions[first..].iter_mut().zip(&samples.weight)
+                {
+                    contribution.irradiance = rgb::scale(contribution.irradiance, weight);
                 }
             }
         },
         #[inline(always)]
-        |receiver, ends, loads| {
+        |receiver, ends, contributions| {
+            // Add up the rays that arrive. Emitters are sorted by group, so each group is one run.
             let (mut group, mut sum) = (LightGroup::SKY, rgb::BLACK);
             let mut flush = |group, sum| {
                 if sum != rgb::BLACK {
                     rgb::add_scaled(&mut light.group_mut(group)[receiver], sum, 1.0);
                 }
             };
-            for (ray, (hit, load)) in ends.hits.iter().zip(loads).enumerate() {
-                if load.group != group {
+            for (ray, (hit, contribution)) in ends.hits.iter().zip(contributions).enumerate() {
+                if contribution.group != group {
                     flush(group, sum);
-                    (group, sum) = (load.group, rgb::BLACK);
+                    (group, sum) = (contribution.group, rgb::BLACK);
                 }
                 let arrives = f32::from(hit.cell().is_none());
-                rgb::add_scaled(&mut sum, rgb::mul(load.irradiance, ends.tint(ray)), arrives);
+                rgb::add_scaled(
+                    &mut sum,
+                    rgb::mul(contribution.irradiance, ends.tint(ray)),
+                    arrives,
+                );
             }
             flush(group, sum);
         },
@@ -111,11 +132,19 @@ pub(super) fn direct_light(
     light
 }
 
-impl Picks {
+impl EmitterSamples {
     /// Points the rays from `first` on, each from a point of the receiver to one of its emitter.
     #[inline(always)]
-    fn aim(&mut self, receiver: &Receiver, seed: Seed, reach: f32, rays: &mut Rays, first: usize) {
-        receiver.scatter_origins(seed, rays, first);
+    fn aim(
+        &mut self,
+        receiver: &Receiver,
+        pattern_shift: PatternShift,
+        reach: f32,
+        rays: &mut Rays,
+        first: usize,
+    ) {
+        receiver.scatter_origins(pattern_shift, rays, first);
+        // Slices of one length spare the loop below its bounds checks, so that it is vectorised.
         let len = rays.len() - first;
         let [x, y, z] = three(|axis| &self.centre[axis][..len]);
         let [nx, ny, nz] = three(|axis| &self.normal[axis][..len]);
@@ -130,16 +159,19 @@ impl Picks {
 
         let (middle, facing) = (receiver.point(0.5, 0.5), receiver.facing.normal());
         let facing = three(|axis| facing[axis] as f32);
-        // The squared distances of the centres of faces that touch. A probe touches nothing.
+        // Faces that share an edge or a corner are told by the squared distance of their centres. A
+        // probe touches no face.
         let [edge, corner] = if receiver.is_probe {
             [-1.0; 2]
         } else {
             [0.5, 1.5]
         };
         for i in 0..len {
-            let across = |dimension| (seed.point(i as u32, dimension) - 0.5) * (1.0 - 2.0 * INSET);
+            // Choose a point on the emitter. The two cyclic shifts of its normal are the axes of
+            // its face.
+            let across =
+                |dimension| (pattern_shift.point(i as u32, dimension) - 0.5) * (1.0 - 2.0 * INSET);
             let (s, t) = (across(2), across(3));
-            // The cyclic shifts of an emitter's normal lie in its face.
             let path = [
                 x[i] + s * ny[i] + t * nz[i] - ox[i],
                 y[i] + s * nz[i] + t * nx[i] - oy[i],
@@ -156,6 +188,7 @@ impl Picks {
                 dot(direction, facing),
                 -dot(direction, [nx[i], ny[i], nz[i]]),
             ];
+            // The geometry term, or the exact form factor where the two faces touch.
             let mut geometry = cosines[0] * cosines[1] * inverse * inverse;
             geometry = if (apart - edge).abs() < 0.01 {
                 PI * SHARED_EDGE
@@ -167,12 +200,12 @@ impl Picks {
             } else {
                 geometry
             };
-            let weight = geometry * fade(apart, reach) * weights[i];
+            let weight = geometry * falloff(apart, reach) * weights[i];
             // A ray that can bring nothing is given no length.
-            let counts = (cosines[0] > 0.0) & (weight > 0.0) & (cosines[1] > 0.0);
+            let contributes = (cosines[0] > 0.0) & (weight > 0.0) & (cosines[1] > 0.0);
             [dx[i], dy[i], dz[i]] = direction;
-            lengths[i] = if counts { length - GAP } else { 0.0 };
-            weights[i] = if counts { weight } else { 0.0 };
+            lengths[i] = if contributes { length - GAP } else { 0.0 };
+            weights[i] = if contributes { weight } else { 0.0 };
         }
     }
 }

@@ -1,16 +1,25 @@
-//! The last pass: smooths the indirect light, adds the direct light and writes the chunk.
+//! The finish pass: smooths the indirect light, adds the direct light and writes the chunk.
 //!
-//! A chunk smooths its border faces itself, in a window wide enough that they come out exactly as
-//! they do in the chunks that own them.
+//! Only indirect light is smoothed, so that shadows stay sharp. A chunk also stores the light of
+//! its border: the faces of its neighbours that touch its own. It smooths those itself, in a window
+//! so wide that they come out exactly as they do in the chunks that own them. So chunks meet
+//! without a seam, and none waits for another.
 
 use lodestone_formats::{
     chunk::{CHUNK_SIZE, Face, Facing, NewChunk, Probe, Rgb9e5, SunShare},
     world::LightGroup,
 };
 
-use super::{Block, Field, block, bounce::Received, surface::Surface};
+use super::bounce::ReceivedLight;
 use crate::{
     Bounds,
+    bake::{
+        group_light::GroupLight,
+        scene::{
+            block::{self, Block},
+            surface::Surface,
+        },
+    },
     bounds::three,
     rgb::{self, Rgb},
 };
@@ -19,23 +28,25 @@ const CHUNK: Bounds = Bounds::new([0; 3], [CHUNK_SIZE as i32; 3]);
 const NONE: u32 = u32::MAX;
 
 /// The chunk that is being finished, or one of the 26 around it.
-pub(super) struct Part {
+pub(crate) struct Neighbour {
     /// Its origin, counted from that of the chunk.
-    pub(super) offset: [i32; 3],
-    pub(super) surface: Surface,
-    pub(super) light: Received,
+    pub(crate) offset: [i32; 3],
+    pub(crate) surface: Surface,
+    pub(crate) light: ReceivedLight,
 }
 
 /// A face in the window.
-struct Node {
+struct WindowFace {
     cell: [i32; 3],
-    part: usize,
+    neighbour: usize,
     face: usize,
 }
 
-/// The chunk's blob. `parts` includes the chunk itself.
-pub(super) fn finish(block: &Block, parts: &[Part], passes: u32) -> Vec<u8> {
-    let own = parts.iter().find(|part| part.offset == [0; 3]);
+/// The chunk's blob. `neighbours` includes the chunk itself.
+pub(crate) fn finish(block: &Block, neighbours: &[Neighbour], passes: u32) -> Vec<u8> {
+    let own = neighbours
+        .iter()
+        .find(|neighbour| neighbour.offset == [0; 3]);
     let own = own.expect("a chunk is near itself");
     let mut chunk = NewChunk {
         voxels: block.chunk.voxels(),
@@ -45,12 +56,13 @@ pub(super) fn finish(block: &Block, parts: &[Part], passes: u32) -> Vec<u8> {
     };
     add_probes(&mut chunk, own);
     if !chunk.opaque.is_empty() {
-        add_faces(&mut chunk, parts, passes);
+        add_faces(&mut chunk, neighbours, passes);
     }
     block::write(&chunk)
 }
 
-fn add_probes(chunk: &mut NewChunk, own: &Part) {
+/// Gives each of the chunk's probes its ambient cube. Probes are not smoothed.
+fn add_probes(chunk: &mut NewChunk, own: &Neighbour) {
     let (first, probes) = (own.surface.faces().len(), own.surface.probes());
     let shares = (0..).map(|probe| own.light.sun().get(first + 6 * probe));
     let lit = probes.iter().zip(shares).map(|(&probe, sun)| Probe {
@@ -58,7 +70,7 @@ fn add_probes(chunk: &mut NewChunk, own: &Part) {
         ..probe
     });
     chunk.probes = lit.collect();
-    let mut light = Field::new(6 * probes.len());
+    let mut light = GroupLight::new(6 * probes.len());
     for group in LightGroup::all() {
         for stored in [own.light.indirect(group), own.light.direct(group)] {
             light.add(group, stored.get(first..).unwrap_or_default(), rgb::WHITE);
@@ -67,31 +79,37 @@ fn add_probes(chunk: &mut NewChunk, own: &Part) {
     chunk.cubes = light.encode().map(|sides| sides.as_chunks().0.to_vec());
 }
 
-fn add_faces(chunk: &mut NewChunk, parts: &[Part], passes: u32) {
-    let mut window = Window::new(parts, passes);
+/// Gives the chunk's faces and its border their smoothed light.
+fn add_faces(chunk: &mut NewChunk, neighbours: &[Neighbour], passes: u32) {
+    let mut window = SmoothingWindow::new(neighbours, passes);
     // Own faces come first in a chunk's arrays and the border last, so they are gathered apart.
     let mut light: [[Vec<Rgb9e5>; LightGroup::COUNT]; 2] = Default::default();
     let mut sun: [Vec<SunShare>; 2] = Default::default();
     for facing in Facing::ALL {
+        // Faces are only smoothed with others that face the same way. List those that the chunk
+        // stores.
         let nodes = window.select(facing);
         let quads = chunk.opaque.iter().filter(|quad| quad.facing() == facing);
         let faces = quads.flat_map(|quad| quad.faces());
         let own: Vec<_> = faces.map(|face| window.node_at(face.cell())).collect();
         let border = window.border(&nodes, facing);
-        (chunk.border).extend(
+        chunk.border.extend(
             border
                 .iter()
                 .map(|&n| Face::new(nodes[n as usize].cell, facing)),
         );
         let lists = [own, border];
 
+        // Smooth each group over the whole window, and keep the listed faces.
         let links = window.links(&nodes, facing);
         for group in LightGroup::all() {
-            let read = |arrays: &[&[Rgb9e5]], node: &Node| {
-                (arrays[node.part].get(node.face)).map_or(rgb::BLACK, |value| value.rgb())
+            let read = |arrays: &[&[Rgb9e5]], node: &WindowFace| {
+                arrays[node.neighbour]
+                    .get(node.face)
+                    .map_or(rgb::BLACK, |value| value.rgb())
             };
-            let indirect: Vec<_> = parts.iter().map(|p| p.light.indirect(group)).collect();
-            let direct: Vec<_> = parts.iter().map(|p| p.light.direct(group)).collect();
+            let indirect: Vec<_> = neighbours.iter().map(|p| p.light.indirect(group)).collect();
+            let direct: Vec<_> = neighbours.iter().map(|p| p.light.direct(group)).collect();
             if indirect.iter().chain(&direct).all(|array| array.is_empty()) {
                 continue;
             }
@@ -106,10 +124,14 @@ fn add_faces(chunk: &mut NewChunk, parts: &[Part], passes: u32) {
                 }));
             }
         }
-        let shares: Vec<_> = parts.iter().map(|part| part.light.sun()).collect();
+        // The sun's share is direct light, so it is copied as it is.
+        let shares: Vec<_> = neighbours
+            .iter()
+            .map(|neighbour| neighbour.light.sun())
+            .collect();
         for (list, sun) in lists.iter().zip(&mut sun) {
             let nodes = list.iter().map(|&node| &nodes[node as usize]);
-            sun.extend(nodes.map(|n| shares[n.part].get(n.face).copied().unwrap_or_default()));
+            sun.extend(nodes.map(|n| shares[n.neighbour].get(n.face).copied().unwrap_or_default()));
         }
         window.deselect(&nodes);
     }
@@ -118,9 +140,10 @@ fn add_faces(chunk: &mut NewChunk, parts: &[Part], passes: u32) {
     chunk.light = std::array::from_fn(|group| [&own[group][..], &border[group]].concat());
 }
 
-/// Each pass averages a face with its two neighbours along `u`, and then along `v`. A fourth
-/// channel suits vectors.
-pub(super) fn smooth(
+/// Blurs `values` along the surface. Each pass averages a face with its two neighbours along `u`,
+/// and then along `v`; repeated, this box filter approaches a Gaussian. The unused fourth channel
+/// lets one vector instruction add an entry.
+pub(crate) fn smooth(
     values: impl Iterator<Item = Rgb>,
     links: &[Vec<[u32; 2]>; 2],
     passes: u32,
@@ -138,22 +161,24 @@ pub(super) fn smooth(
 }
 
 /// The cells in and around the chunk, with the faces of one facing selected at a time.
-struct Window<'a> {
-    parts: &'a [Part],
+struct SmoothingWindow<'a> {
+    neighbours: &'a [Neighbour],
     passes: i32,
     bounds: Bounds,
-    /// The cells that have a face. Next to an open cell, that is every opaque one.
+    /// Whether each cell has a face. An opaque cell beside an open one always has, and no other
+    /// cell is asked about.
     opaque: Vec<bool>,
+    /// For each cell, the number of its face among the selected ones, or [`NONE`].
     nodes: Vec<u32>,
-    by_facing: [Vec<Node>; 6],
+    by_facing: [Vec<WindowFace>; 6],
 }
 
-impl<'a> Window<'a> {
-    fn new(parts: &'a [Part], passes: u32) -> Self {
+impl<'a> SmoothingWindow<'a> {
+    fn new(neighbours: &'a [Neighbour], passes: u32) -> Self {
         let passes = passes as i32;
         let bounds = CHUNK.grow(2 * passes + 3);
         let mut window = Self {
-            parts,
+            neighbours,
             passes,
             bounds,
             opaque: vec![false; bounds.volume() as usize],
@@ -172,11 +197,11 @@ impl<'a> Window<'a> {
             reach
         });
         for (
-            part,
-            Part {
+            neighbour,
+            Neighbour {
                 offset, surface, ..
             },
-        ) in self.parts.iter().enumerate()
+        ) in self.neighbours.iter().enumerate()
         {
             for (face, stored) in surface.faces().iter().enumerate() {
                 let (cell, facing) = (stored.cell(), stored.facing() as usize);
@@ -186,7 +211,11 @@ impl<'a> Window<'a> {
                 };
                 self.opaque[index] = true;
                 if reaches[facing].contains(cell) {
-                    self.by_facing[facing].push(Node { cell, part, face });
+                    self.by_facing[facing].push(WindowFace {
+                        cell,
+                        neighbour,
+                        face,
+                    });
                 }
             }
         }
@@ -196,7 +225,8 @@ impl<'a> Window<'a> {
         self.bounds.index_of(cell).expect("nodes are in the window")
     }
 
-    fn select(&mut self, facing: Facing) -> Vec<Node> {
+    /// Makes the faces of one facing the ones that cells refer to, and returns them.
+    fn select(&mut self, facing: Facing) -> Vec<WindowFace> {
         let nodes = std::mem::take(&mut self.by_facing[facing as usize]);
         for (number, node) in nodes.iter().enumerate() {
             let index = self.index(node.cell);
@@ -205,7 +235,7 @@ impl<'a> Window<'a> {
         nodes
     }
 
-    fn deselect(&mut self, nodes: &[Node]) {
+    fn deselect(&mut self, nodes: &[WindowFace]) {
         for node in nodes {
             let index = self.index(node.cell);
             self.nodes[index] = NONE;
@@ -217,12 +247,15 @@ impl<'a> Window<'a> {
     }
 
     /// The nodes outside the chunk that share a corner with one inside, sorted as faces.
-    fn border(&self, nodes: &[Node], facing: Facing) -> Vec<u32> {
+    fn border(&self, nodes: &[WindowFace], facing: Facing) -> Vec<u32> {
         let n = facing.axes()[0];
         let touches = |cell: [i32; 3]| {
             let mut around = Bounds::of_cell(cell).grow(1);
             (around.min[n], around.max[n]) = (cell[n], cell[n] + 1);
-            (around.intersect(CHUNK).cells()).any(|cell| self.node_at(cell) != NONE)
+            around
+                .intersect(CHUNK)
+                .cells()
+                .any(|cell| self.node_at(cell) != NONE)
         };
         let is_border =
             |cell| CHUNK.grow(1).contains(cell) && !CHUNK.contains(cell) && touches(cell);
@@ -232,9 +265,10 @@ impl<'a> Window<'a> {
         border
     }
 
-    /// Each node's neighbours along `u` and along `v`: the face beside it, or one step up or down
-    /// if open cells join the two. A node stands in for a neighbour that it lacks.
-    fn links(&self, nodes: &[Node], facing: Facing) -> [Vec<[u32; 2]>; 2] {
+    /// Each face's two neighbours along `u` and along `v`. A neighbour is the face beside it, or
+    /// the one a step up or down if open cells join the two, so light is never blurred through a
+    /// wall. A face that lacks a neighbour is linked to itself.
+    fn links(&self, nodes: &[WindowFace], facing: Facing) -> [Vec<[u32; 2]>; 2] {
         let side = self.bounds.size()[0] as isize;
         let [n, u, v] = facing.axes().map(|axis| side.pow(axis as u32));
         let up = if facing.is_positive() { n } else { -n };
@@ -251,7 +285,9 @@ impl<'a> Window<'a> {
         };
         [u, v].map(|along| {
             let places = (0..).zip(nodes.iter().map(|node| self.index(node.cell)));
-            (places.map(|(own, at)| [link(own, at, -along), link(own, at, along)])).collect()
+            places
+                .map(|(own, at)| [link(own, at, -along), link(own, at, along)])
+                .collect()
         })
     }
 }

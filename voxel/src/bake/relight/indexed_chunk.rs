@@ -1,4 +1,4 @@
-//! A finished chunk, with the tables that tracing and look-ups need.
+//! A finished chunk, with the tables that let a relight trace through it and look up its faces.
 
 use std::{
     fmt,
@@ -14,22 +14,23 @@ use lodestone_formats::{
 use rustc_hash::FxHashMap;
 
 use super::Cell;
-use crate::bake::Materials;
+use crate::bake::scene::materials::Materials;
 
 /// A chunk as a relight reads it. Its tables are made on first use, and take up to about as much
 /// memory as the chunk.
-pub struct Piece {
+pub struct IndexedChunk {
     chunk: Chunk,
     materials: Arc<Materials>,
-    /// The chunk's arrays of light, at hand: the sun's, and those of the groups that it has.
+    /// The chunk's arrays of light, kept here so that a look-up need not find them in the blob.
     sun: Bytes,
     groups: Vec<(LightGroup, Bytes)>,
-    bits: OnceLock<Bits>,
+    bits: OnceLock<Occupancy>,
     faces: OnceLock<FxHashMap<Face, (u32, MaterialId)>>,
     emitters: OnceLock<Vec<(Face, MaterialId)>>,
 }
 
-pub(super) struct Bits {
+/// A chunk's filled cells and its glass, as bits.
+pub(super) struct Occupancy {
     pub(super) filled: Box<Rows>,
     pub(super) glass: Option<Box<Rows>>,
     /// No cell is filled at this height or above.
@@ -38,18 +39,18 @@ pub(super) struct Bits {
 
 /// The light on one face, as it is stored.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Light {
+pub(super) struct FaceLight {
     pub(super) groups: [Rgb9e5; LightGroup::COUNT],
     pub(super) sun: SunShare,
 }
 
-impl Light {
+impl FaceLight {
     /// A bit for each group that is not black.
     #[inline]
     pub(super) fn lit_groups(&self) -> u16 {
         let groups = self.groups.iter().enumerate();
-        let lit = groups.fold(0, |lit, (nth, it)| {
-            lit | u16::from(*it != Rgb9e5::BLACK) << nth
+        let lit = groups.fold(0, |lit, (nth, value)| {
+            lit | u16::from(*value != Rgb9e5::BLACK) << nth
         });
         lit | u16::from(self.sun != SunShare::NONE) << LightGroup::SUN.index()
     }
@@ -61,10 +62,10 @@ pub(super) fn is_set(rows: &Rows, [x, y, z]: Cell) -> bool {
     rows[(y & 31 | (z & 31) << 5) as usize] >> (x & 31) & 1 != 0
 }
 
-impl Piece {
+impl IndexedChunk {
     pub(super) fn new(chunk: Chunk, materials: Arc<Materials>) -> Self {
         let share = |array: &[u8]| chunk.blob().bytes().slice_ref(array);
-        let groups = LightGroup::all().map(|it| (it, share(cast_slice(chunk.light(it)))));
+        let groups = LightGroup::all().map(|group| (group, share(cast_slice(chunk.light(group)))));
         Self {
             sun: share(cast_slice(chunk.sun())),
             groups: groups.filter(|(_, light)| !light.is_empty()).collect(),
@@ -81,13 +82,13 @@ impl Piece {
         &self.chunk
     }
 
-    pub(super) fn bits(&self) -> &Bits {
+    pub(super) fn bits(&self) -> &Occupancy {
         self.bits.get_or_init(|| {
             let is_glass = |id| self.materials.is_glass(id);
             let has_glass = self.chunk.palette().iter().any(|&id| is_glass(id));
             let filled = self.chunk.rows(|id| id != MaterialId::AIR);
             let is_filled = |&y: &usize| filled[y..].iter().step_by(32).any(|&row| row != 0);
-            Bits {
+            Occupancy {
                 top: (0..32).rfind(is_filled).map_or(0, |y| y as i32 + 1),
                 glass: has_glass.then(|| self.chunk.rows(is_glass)),
                 filled,
@@ -113,18 +114,20 @@ impl Piece {
             table
         });
         let [x, y, z] = cell;
-        (table.get(&Face::new([x & 31, y & 31, z & 31], facing))).copied()
+        table
+            .get(&Face::new([x & 31, y & 31, z & 31], facing))
+            .copied()
     }
 
     /// The light on the face with this number.
-    pub(super) fn light(&self, face: u32) -> Light {
+    pub(super) fn light(&self, face: u32) -> FaceLight {
         let word = |array: &Bytes| {
             let bytes = array.get(4 * face as usize..4 * face as usize + 4);
             bytes.map_or(0, bytemuck::pod_read_unaligned::<u32>)
         };
-        let mut light = Light {
+        let mut light = FaceLight {
             sun: bytemuck::cast(word(&self.sun)),
-            ..Light::default()
+            ..FaceLight::default()
         };
         for (group, array) in &self.groups {
             light.groups[group.index()] = bytemuck::cast(word(array));
@@ -136,7 +139,8 @@ impl Piece {
     pub(super) fn emitters(&self) -> &[(Face, MaterialId)] {
         self.emitters.get_or_init(|| {
             let quads = self.chunk.opaque_quads().iter();
-            let mut faces: Vec<_> = (quads.filter(|quad| self.materials.emits(quad.material())))
+            let mut faces: Vec<_> = quads
+                .filter(|quad| self.materials.emits(quad.material()))
                 .flat_map(|quad| quad.faces().map(|face| (face, quad.material())))
                 .collect();
             faces.sort_unstable();
@@ -145,7 +149,7 @@ impl Piece {
     }
 }
 
-impl fmt::Debug for Piece {
+impl fmt::Debug for IndexedChunk {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Piece").field(self.chunk.blob()).finish()
     }

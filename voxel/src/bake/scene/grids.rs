@@ -1,4 +1,4 @@
-//! Chunks as rays see them: bits for what is filled and for what is glass.
+//! The voxels as rays see them: one grid of bits for what is filled, and one for what is glass.
 
 use lodestone_formats::{
     chunk::{CHUNK_SIZE, Rows},
@@ -11,16 +11,16 @@ use crate::{
     trace::{self, BitGrid, Hit, Ray},
 };
 
-pub(super) struct Grids {
+pub(crate) struct Grids {
     bounds: Bounds,
     /// Every cell that is not air.
-    pub(super) filled: BitGrid,
+    pub(crate) filled: BitGrid,
     glass: Option<BitGrid>,
 }
 
 impl Grids {
-    /// Air, in a box of chunks.
-    pub(super) fn new(chunks: Bounds) -> Self {
+    /// Empty grids that cover a box of chunks.
+    pub(crate) fn new(chunks: Bounds) -> Self {
         // Rays start one cell outside the chunks, and rounding may take them one further.
         let bounds = chunks.scale(CHUNK_SIZE as i32).grow(2);
         Self {
@@ -30,7 +30,7 @@ impl Grids {
         }
     }
 
-    pub(super) fn add(&mut self, position: [i32; 3], filled: &Rows, glass: Option<&Rows>) {
+    pub(crate) fn add(&mut self, position: [i32; 3], filled: &Rows, glass: Option<&Rows>) {
         let origin = ChunkKey::fine(position).origin();
         self.filled.set_chunk(origin, filled);
         if let Some(rows) = glass {
@@ -39,28 +39,29 @@ impl Grids {
         }
     }
 
-    pub(super) fn has_glass(&self) -> bool {
+    pub(crate) fn has_glass(&self) -> bool {
         self.glass.is_some()
     }
 
     #[inline]
-    pub(super) fn is_glass(&self, cell: u32) -> bool {
+    pub(crate) fn is_glass(&self, cell: u32) -> bool {
         self.glass.as_ref().is_some_and(|glass| glass.get(cell))
     }
 
     #[inline]
-    pub(super) fn is_opaque(&self, cell: u32) -> bool {
+    pub(crate) fn is_opaque(&self, cell: u32) -> bool {
         self.filled.get(cell) && !self.is_glass(cell)
     }
 }
 
-/// What rays are traced through.
-pub(super) trait Medium {
+/// What rays are traced through: the whole world in a bake, and a window of it in a relight.
+pub(crate) trait Medium {
     fn grids(&self) -> &Grids;
 
     fn material_at(&self, voxel: [i32; 3]) -> &VoxelMaterial;
 
-    /// Walks a ray to the first opaque cell. Each run of one glass filters it once.
+    /// Walks a ray to the first opaque cell, and returns that with the tint of the glass on the
+    /// way. Touching cells of one glass tint the ray once, however thick they are.
     fn through_glass(&self, ray: Ray) -> (Hit, Rgb) {
         let grids = self.grids();
         let (mut tint, mut inside) = (rgb::WHITE, MaterialId::AIR);
