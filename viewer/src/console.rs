@@ -3,11 +3,15 @@
 use lodestone_runtime::{glam::Vec3, render::DebugView};
 
 use crate::{
-    args::{format_camera, parse_factor, parse_number},
-    edit::{AIR, Edit},
+    cli::{
+        render_options::{Assignment, view_named, view_names},
+        values::{format_camera, parse_factor, parse_number},
+    },
     log::Level,
-    options::{Assignment, view_named, view_names},
-    stage::Stage,
+    stage::{
+        Stage,
+        edit::{AIR, Edit},
+    },
 };
 
 /// How each command is written, and what it does.
@@ -143,12 +147,12 @@ impl Command {
             Self::Exposure(factor) => stage.renderer.settings_mut().exposure = *factor,
             Self::View(view) => stage.renderer.settings_mut().debug_view = *view,
             Self::Set(assignment) => assignment.apply(stage.renderer.settings_mut()),
-            Self::Play(Some(clip)) => stage.subject.cast.start(&stage.assets, clip)?,
-            Self::Play(None) => stage.subject.cast.playing = true,
-            Self::Pause => stage.subject.cast.playing = false,
-            Self::Seek(time) => stage.subject.cast.seek(*time),
-            Self::Speed(factor) => stage.subject.cast.speed = *factor,
-            Self::Rest => stage.subject.cast.rest(),
+            Self::Play(Some(clip)) => stage.subject.models.start(&stage.assets, clip)?,
+            Self::Play(None) => stage.subject.models.playing = true,
+            Self::Pause => stage.subject.models.playing = false,
+            Self::Seek(time) => stage.subject.models.seek(*time),
+            Self::Speed(factor) => stage.subject.models.speed = *factor,
+            Self::Rest => stage.subject.models.rest(),
             Self::Camera => stage.log.add(Level::Answer, format_camera(&stage.camera)),
             Self::DumpResources => stage.log.add_table(stage.assets.snapshot()),
             Self::Reload(name) => {

@@ -38,6 +38,9 @@ pub enum Error {
     Device(String),
     #[error("cannot open a window: {0}")]
     Window(String),
+    #[cfg(not(feature = "window"))]
+    #[error("this viewer was built without its `window` feature, so it cannot open a window")]
+    BuiltWithoutWindow,
     #[error("--size {width}x{height} is more than can be drawn; the limit is {limit}")]
     TooLarge { width: u32, height: u32, limit: u32 },
     #[error("{place}: {problem}")]
@@ -63,13 +66,14 @@ impl Error {
     }
 
     pub fn check_size([width, height]: [u32; 2], limit: u32) -> Result<()> {
-        match width.max(height) <= limit {
-            true => Ok(()),
-            false => Err(Self::TooLarge {
+        if width.max(height) <= limit {
+            Ok(())
+        } else {
+            Err(Self::TooLarge {
                 width,
                 height,
                 limit,
-            }),
+            })
         }
     }
 
@@ -79,6 +83,11 @@ impl Error {
             Self::NoBuild(_) => Some("--built names the folder to open."),
             Self::NoAdapter => Some(DRIVER_HELP),
             Self::Window(_) => Some("With no display, use --screenshot FILE.png."),
+            #[cfg(not(feature = "window"))]
+            Self::BuiltWithoutWindow => Some(
+                "Build lodestone-viewer again without --no-default-features, \
+                 or draw to files with --screenshot FILE.png or --path FILE.",
+            ),
             _ => None,
         }
     }

@@ -1,36 +1,37 @@
 //! Shows Lodestone's cooked scenes, worlds, models and textures, in a window or as PNG files.
 //!
 //! The viewer uses only the runtime's public API, so it doubles as the example of a game's frame:
-//! start at `stage.rs`.
+//! start at `stage/mod.rs`. `capture` draws the stage to files, and `window` to the screen.
 
-mod actor;
-mod args;
+// Some of the stage serves only the panels.
+#![cfg_attr(not(feature = "window"), allow(dead_code))]
+
 mod capture;
-mod cast;
-mod catalog;
+mod cli;
 mod console;
-mod edit;
 mod error;
 mod graphics;
-mod ledger;
 mod log;
-mod options;
-mod outputs;
-mod panels;
-mod path;
 mod stage;
-mod stats;
-mod subject;
+#[cfg(feature = "window")]
 mod window;
-mod workbench;
 
 use std::{io::Write, process::ExitCode};
 
 use clap::{CommandFactory, Parser};
 
-use crate::{args::Args, log::escape_controls};
+use crate::{cli::args::Args, log::escape_controls};
+#[cfg(feature = "window")]
 #[doc(hidden)]
-pub use {crate::workbench::Headless, egui};
+pub use {crate::window::Headless, egui};
+
+#[cfg(feature = "window")]
+use self::window::run as run_window;
+
+#[cfg(not(feature = "window"))]
+fn run_window(_: &Args) -> error::Result<()> {
+    Err(error::Error::BuiltWithoutWindow)
+}
 
 /// Runs the viewer with this process's command line.
 ///
@@ -44,9 +45,10 @@ pub fn main() -> ExitCode {
         let _ = std::io::stdout().write_all(&script);
         return ExitCode::SUCCESS;
     }
-    let result = match args.screenshot.is_some() || args.path.is_some() {
-        true => capture::run(&args),
-        false => window::run(&args),
+    let result = if args.screenshot.is_some() || args.path.is_some() {
+        capture::run(&args)
+    } else {
+        run_window(&args)
     };
     result.map_or_else(
         |error| {

@@ -1,6 +1,12 @@
 //! The window: it hands its events to the workbench, and shows what that draws.
 
-mod canvas;
+mod camera_controls;
+mod catalog;
+mod headless;
+mod painter;
+mod panels;
+mod surface;
+mod workbench;
 
 use std::{
     io,
@@ -17,14 +23,13 @@ use winit::{
     window::{Window, WindowId},
 };
 
-use self::canvas::Canvas;
+pub use self::headless::Headless;
+use self::{surface::WindowSurface, workbench::Workbench};
 use crate::{
-    args::Args,
+    cli::{args::Args, outputs},
     error::{Error, Result},
     log::{Level, escape_controls},
-    outputs,
     stage::{self, Stage},
-    workbench::Workbench,
 };
 
 /// How often a still picture looks for a recook or a command.
@@ -40,28 +45,28 @@ pub fn run(args: &Args) -> Result<()> {
     Error::check_size(args.size, LARGEST_SIDE)?;
     outputs::check(args, 0)?;
     let (assets, asset) = stage::open(args, true)?;
-    let event_loop = EventLoop::new().map_err(|error| {
-        // winit's message starts with a path into its own source.
-        let message = error.to_string();
-        Error::window(message.rsplit(": ").next().unwrap_or(&message))
-    })?;
+    let event_loop = EventLoop::new().map_err(Error::window)?;
     let mut app = App {
         args,
         assets,
         asset,
-        session: None,
+        open_window: None,
         failure: None,
     };
     let ended = event_loop.run_app(&mut app);
     // The window was destroyed, or the display or the device failed.
-    if let Some(session) = app.session.as_mut().filter(|it| !it.bench.has_quit()) {
-        let stage = &mut session.bench.stage;
-        stage.ledger.rescue(&mut stage.log);
+    if let Some(open_window) = app
+        .open_window
+        .as_mut()
+        .filter(|open_window| !open_window.workbench.has_quit())
+    {
+        let stage = &mut open_window.workbench.stage;
+        stage.edit_history.save_to_new_files(&mut stage.log);
     }
     ended.map_err(Error::window)?;
-    match (app.failure, app.session) {
+    match (app.failure, app.open_window) {
         (Some(error), _) => Err(error),
-        (None, Some(session)) => session.bench.stage.finish(args),
+        (None, Some(open_window)) => open_window.workbench.stage.finish(args),
         (None, None) => Ok(()),
     }
 }
@@ -70,7 +75,7 @@ struct App<'a> {
     args: &'a Args,
     assets: Assets,
     asset: AssetInfo,
-    session: Option<Session>,
+    open_window: Option<OpenWindow>,
     failure: Option<Error>,
 }
 
@@ -85,27 +90,28 @@ impl App<'_> {
 
 impl ApplicationHandler for App<'_> {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
-        if self.session.is_none() {
-            let opened = Session::open(event_loop, self).map(|it| self.session = Some(it));
+        if self.open_window.is_none() {
+            let opened = OpenWindow::open(event_loop, self)
+                .map(|open_window| self.open_window = Some(open_window));
             self.stop_on_failure(event_loop, opened);
         }
     }
 
     fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
-        if let Some(session) = &mut self.session
+        if let Some(open_window) = &mut self.open_window
             && !event_loop.exiting()
         {
-            let result = session.handle(event_loop, event);
+            let result = open_window.handle(event_loop, event);
             self.stop_on_failure(event_loop, result);
         }
     }
 
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
-        if let Some(session) = &mut self.session
+        if let Some(open_window) = &mut self.open_window
             && !event_loop.exiting()
         {
             event_loop.set_control_flow(ControlFlow::wait_duration(IDLE_POLL));
-            let result = session.tick();
+            let result = open_window.tick();
             self.stop_on_failure(event_loop, result);
         }
     }
@@ -123,9 +129,9 @@ enum Picture {
     Refused(Instant),
 }
 
-struct Session {
-    bench: Workbench,
-    canvas: Canvas,
+struct OpenWindow {
+    workbench: Workbench,
+    surface: WindowSurface,
     input: egui_winit::State,
     window: Arc<Window>,
     title: String,
@@ -135,7 +141,7 @@ struct Session {
     last_tick: Instant,
 }
 
-impl Session {
+impl OpenWindow {
     fn open(event_loop: &ActiveEventLoop, app: &App<'_>) -> Result<Self> {
         let title = title_for(&app.asset.name);
         let attributes = Window::default_attributes()
@@ -143,14 +149,14 @@ impl Session {
             .with_inner_size(PhysicalSize::<u32>::from(app.args.size));
         let window = event_loop.create_window(attributes);
         let window = Arc::new(window.map_err(Error::window)?);
-        let mut canvas = Canvas::new(window.clone());
-        let graphics = canvas.open_graphics()?;
-        let format = canvas.format(&graphics)?;
+        let mut surface = WindowSurface::new(window.clone());
+        let graphics = surface.open_graphics()?;
+        let format = surface.format(&graphics)?;
         let largest_texture = graphics.device.limits().max_texture_dimension_2d;
         let stage = Stage::new(app.args, app.assets.clone(), &app.asset, graphics)?;
-        let bench = Workbench::new(app.args, stage, format);
+        let workbench = Workbench::new(app.args, stage, format);
         let input = egui_winit::State::new(
-            bench.context().clone(),
+            workbench.context().clone(),
             egui::ViewportId::ROOT,
             &window,
             Some(window.scale_factor() as f32),
@@ -158,8 +164,8 @@ impl Session {
             Some(largest_texture as usize),
         );
         Ok(Self {
-            bench,
-            canvas,
+            workbench,
+            surface,
             input,
             window,
             title,
@@ -177,7 +183,7 @@ impl Session {
                 self.draw()?;
                 is_stale = false;
             }
-            WindowEvent::CloseRequested => self.bench.ask_to_quit(),
+            WindowEvent::CloseRequested => self.workbench.ask_to_quit(),
             WindowEvent::Destroyed => event_loop.exit(),
             WindowEvent::Occluded(hidden) => (self.hidden, self.picture) = (hidden, Picture::Stale),
             _ => {}
@@ -185,7 +191,7 @@ impl Session {
         if is_stale && self.picture == Picture::Current {
             self.picture = Picture::Stale;
         }
-        if self.bench.has_quit() {
+        if self.workbench.has_quit() {
             event_loop.exit();
         }
         Ok(())
@@ -193,8 +199,8 @@ impl Session {
 
     /// Moves everything on, and asks for a frame only if the window would differ.
     fn tick(&mut self) -> Result<()> {
-        while let Some(line) = self.typed.as_ref().and_then(|it| it.try_recv().ok()) {
-            self.bench.run_line(&line);
+        while let Some(line) = self.typed.as_ref().and_then(|lines| lines.try_recv().ok()) {
+            self.workbench.run_line(&line);
             self.recover_device()?;
         }
         self.recover_device()?;
@@ -206,7 +212,9 @@ impl Session {
         }
         let now = Instant::now();
         let elapsed = now - std::mem::replace(&mut self.last_tick, now);
-        let changed = self.bench.advance(elapsed.min(LONGEST_STEP).as_secs_f32());
+        let changed = self
+            .workbench
+            .advance(elapsed.min(LONGEST_STEP).as_secs_f32());
         if changed || self.picture != Picture::Current {
             self.picture = Picture::Requested;
             self.window.request_redraw();
@@ -215,12 +223,12 @@ impl Session {
     }
 
     fn recover_device(&mut self) -> Result<()> {
-        if self.bench.stage.graphics.is_lost() {
+        if self.workbench.stage.graphics.is_lost() {
             let message = "the graphics device was lost; making a new one";
-            self.bench.stage.log.add(Level::Warning, message);
-            let graphics = self.canvas.open_graphics()?;
-            let format = self.canvas.format(&graphics)?;
-            self.bench.replace_graphics(graphics, format)?;
+            self.workbench.stage.log.add(Level::Warning, message);
+            let graphics = self.surface.open_graphics()?;
+            let format = self.surface.format(&graphics)?;
+            self.workbench.replace_graphics(graphics, format)?;
             self.picture = Picture::Stale;
         }
         Ok(())
@@ -232,24 +240,27 @@ impl Session {
             _ => {
                 self.interact();
                 self.recover_device()?;
-                self.canvas.acquire(&self.bench.stage.graphics)?
+                self.surface.acquire(&self.workbench.stage.graphics)?
             }
         };
         let Some(image) = image else {
             self.picture = Picture::Refused(Instant::now());
             return Ok(());
         };
-        (self.bench).draw(&image.texture.create_view(&Default::default()))?;
+        self.workbench
+            .draw(&image.texture.create_view(&Default::default()))?;
         self.window.pre_present_notify();
-        self.bench.stage.graphics.queue.present(image);
+        self.workbench.stage.graphics.queue.present(image);
         self.picture = Picture::Current;
         Ok(())
     }
 
     fn interact(&mut self) {
-        let requests = (self.bench).interact(self.input.take_egui_input(&self.window));
+        let requests = self
+            .workbench
+            .interact(self.input.take_egui_input(&self.window));
         self.input.handle_platform_output(&self.window, requests);
-        let title = title_for(self.bench.stage.subject.root().name());
+        let title = title_for(self.workbench.stage.subject.root().name());
         if title != self.title {
             self.window.set_title(&title);
             self.title = title;

@@ -1,0 +1,282 @@
+//! One frame, as a game would make it: update the assets, stream the world, list what is seen, draw.
+
+pub mod edit;
+pub mod edit_history;
+mod placed_model;
+pub mod placed_models;
+pub mod stats;
+pub mod subject;
+
+use std::time::{Duration, Instant};
+
+use lodestone_runtime::{
+    AssetId, AssetInfo, Assets, Change, Event, State, UntypedHandle,
+    render::{Camera, DrawList, Renderer},
+    wgpu,
+};
+
+use self::{edit::Edit, edit_history::EditHistory, stats::FrameLog, subject::Subject};
+use crate::{
+    cli::args::{Args, Distances, Switch},
+    error::{Error, Result},
+    graphics::Graphics,
+    log::{Level, Log},
+};
+
+/// Opens the build and finds the asset to show.
+pub fn open(args: &Args, watch: bool) -> Result<(Assets, AssetInfo)> {
+    let assets = Assets::builder().watch(watch).open(&args.built);
+    let assets = assets.map_err(Error::NoBuild)?;
+    let asset = subject::find(&assets, args)?;
+    Ok((assets, asset))
+}
+
+pub struct Stage {
+    pub assets: Assets,
+    pub subject: Subject,
+    pub camera: Camera,
+    pub lamp: bool,
+    pub renderer: Renderer,
+    pub graphics: Graphics,
+    pub log: Log,
+    pub edit_history: EditHistory,
+    pub recording: FrameLog,
+    /// The asset that replaces the subject once it has loaded.
+    opening: Option<UntypedHandle>,
+    distances: Distances,
+    /// Whether an asset's clips start as soon as it is opened.
+    pub plays_on_opening: bool,
+    /// The picture's width over its height.
+    pub aspect: f32,
+    /// What the last update took, and the edits since the last frame.
+    update_time: Duration,
+    edit_time: Duration,
+    /// The bytes of assets that the last update uploaded.
+    uploaded: u64,
+    /// The revisions of the assets and of the world at the last update.
+    revisions: (u64, Option<u64>),
+}
+
+impl Stage {
+    /// Waits until the asset and all that it needs have loaded. A world's chunks come later.
+    pub fn new(args: &Args, assets: Assets, asset: &AssetInfo, graphics: Graphics) -> Result<Self> {
+        assets.attach_gpu(&graphics.device, &graphics.queue);
+        let loading = assets.load_untyped(asset.id);
+        // Shaders compile while the workers load.
+        let mut renderer = Renderer::new(&graphics.device, &graphics.queue)?;
+        *renderer.settings_mut() = args.render_settings();
+        let subject = Subject::new(&assets, loading, args.distances)?;
+        let [width, height] = args.size;
+        let aspect = width as f32 / height as f32;
+        let mut stage = Self {
+            camera: subject.opening_camera(aspect),
+            assets,
+            subject,
+            lamp: args.lamp == Switch::On,
+            renderer,
+            graphics,
+            log: Log::default(),
+            edit_history: EditHistory::default(),
+            recording: FrameLog::new(args.stats.is_some()),
+            opening: None,
+            plays_on_opening: false,
+            distances: args.distances,
+            aspect,
+            update_time: Duration::ZERO,
+            edit_time: Duration::ZERO,
+            uploaded: 0,
+            revisions: (0, None),
+        };
+        if let Some(camera) = args.camera {
+            stage.place_camera(camera);
+        }
+        if let Some(file) = &args.edits {
+            stage
+                .edit(&Edit::Load(file.clone()))
+                .map_err(Error::Edits)?;
+        }
+        stage.start_recording();
+        Ok(stage)
+    }
+
+    /// Shows another asset, after waiting for it to load. On failure the present one stays.
+    pub fn show(&mut self, name: &str) -> Result<()> {
+        let asset = subject::find_named(&self.assets, name)?;
+        self.switch_to(self.assets.load_untyped(asset.id))
+    }
+
+    /// Shows another asset once it has loaded.
+    pub fn show_soon(&mut self, asset: AssetId) {
+        let is_other = asset != self.subject.root().id();
+        self.opening = is_other.then(|| self.assets.load_untyped(asset));
+    }
+
+    pub fn opening(&self) -> Option<&UntypedHandle> {
+        self.opening.as_ref()
+    }
+
+    fn switch_to(&mut self, root: UntypedHandle) -> Result<()> {
+        self.opening = None;
+        self.subject = Subject::new(&self.assets, root, self.distances)?;
+        self.subject.models.playing = self.plays_on_opening;
+        self.restore_edits();
+        self.reframe();
+        Ok(())
+    }
+
+    pub fn edit(&mut self, edit: &Edit) -> std::result::Result<(), String> {
+        let start = Instant::now();
+        edit.run(
+            self.subject.world_mut()?,
+            &mut self.edit_history,
+            &mut self.log,
+        )?;
+        self.edit_time += start.elapsed();
+        Ok(())
+    }
+
+    fn restore_edits(&mut self) {
+        if let Some(world) = &mut self.subject.world {
+            self.edit_history.restore(world);
+        }
+    }
+
+    /// Goes back to the subject's first view.
+    pub fn reframe(&mut self) {
+        self.camera = self.subject.opening_camera(self.aspect);
+    }
+
+    /// Takes `camera`, but keeps a near plane that was moved in for a tiny asset.
+    pub fn place_camera(&mut self, mut camera: Camera) {
+        camera.near = camera.near.min(self.camera.near);
+        self.camera = camera;
+    }
+
+    /// Carries on with a new device after the old one was lost.
+    pub fn replace_graphics(&mut self, graphics: Graphics) -> Result<()> {
+        self.assets.attach_gpu(&graphics.device, &graphics.queue);
+        let settings = self.renderer.settings().clone();
+        self.renderer = Renderer::new(&graphics.device, &graphics.queue)?;
+        *self.renderer.settings_mut() = settings;
+        self.graphics = graphics;
+        self.start_recording();
+        self.settle();
+        Ok(())
+    }
+
+    /// Blocks until all that the camera needs has loaded, and all edits are lit.
+    pub fn settle(&mut self) {
+        self.assets.settle();
+        self.subject.follow_recook(&self.assets);
+        self.restore_edits();
+        if let Some(world) = &mut self.subject.world {
+            world.settle(self.camera);
+        }
+    }
+
+    /// Moves loading and animation on by one frame. Returns whether that may have changed the picture.
+    pub fn update(&mut self, seconds: f32) -> bool {
+        let start = Instant::now();
+        let events = self.assets.update();
+        // Read before the world claims its share, which the renderer reports.
+        self.uploaded = self.assets.uploaded_bytes();
+        events.iter().for_each(|event| self.report(event));
+        if events.iter().any(Subject::is_affected_by) {
+            self.subject.follow_recook(&self.assets);
+            self.restore_edits();
+        }
+        let is_done =
+            |root: &mut UntypedHandle| matches!(root.state(), State::Ready | State::Failed(_));
+        let opened = self.opening.take_if(is_done);
+        let switched = opened.map(|root| self.switch_to(root));
+        if let Some(Err(error)) = &switched {
+            self.log.add(Level::Error, error);
+        }
+        if let Some(world) = &mut self.subject.world {
+            world.update(self.camera);
+        }
+        let animated = self.subject.models.animate(seconds);
+        self.update_time = start.elapsed();
+
+        let world_revision = self.subject.world.as_ref().map(|world| world.revision());
+        let revisions = (self.assets.revision(), world_revision);
+        let revised = std::mem::replace(&mut self.revisions, revisions) != revisions;
+        // Light fades in from one update to the next.
+        let is_busy = self
+            .subject
+            .world
+            .as_ref()
+            .is_some_and(|world| !world.is_settled());
+        revised || animated || is_busy || switched.is_some()
+    }
+
+    pub fn draw(&mut self, target: &wgpu::TextureView) -> Result<()> {
+        let start = Instant::now();
+        let mut list = DrawList::new(self.camera);
+        list.headlamp(self.lamp).time(self.subject.models.clock());
+        self.subject.draw(&mut list);
+        let device = &self.graphics.device;
+        let mut encoder = device.create_command_encoder(&Default::default());
+        self.renderer
+            .render(&self.assets, &list, &mut encoder, target)?;
+        self.graphics.queue.submit([encoder.finish()]);
+
+        let cpu = self.update_time + std::mem::take(&mut self.edit_time) + start.elapsed();
+        let uploaded = std::mem::take(&mut self.uploaded);
+        let world = self.subject.world.as_ref().map(|world| world.stats());
+        let (drawn, assets) = (self.renderer.stats(), self.assets.stats());
+        self.recording
+            .add(cpu, uploaded, drawn, &assets, world.unwrap_or_default());
+        self.subject.models.shaders_move = drawn.animated;
+        for error in self.renderer.shader_errors() {
+            self.log.add(Level::Warning, error);
+        }
+        self.collect_gpu_times();
+        self.graphics.check()
+    }
+
+    /// Waits until every frame is drawn and timed.
+    pub fn wait_for_gpu(&mut self) {
+        self.graphics.wait();
+        self.collect_gpu_times();
+    }
+
+    /// Writes `--stats`, if it was asked for.
+    pub fn finish(mut self, args: &Args) -> Result<()> {
+        self.wait_for_gpu();
+        args.stats
+            .as_ref()
+            .map_or(Ok(()), |file| self.recording.save(file))
+    }
+
+    fn start_recording(&mut self) {
+        self.recording.start(self.graphics.adapter.get_info().name);
+    }
+
+    /// Records the times of the frames that the GPU has finished. Returns whether there were any.
+    pub fn collect_gpu_times(&mut self) -> bool {
+        let finished = self.renderer.gpu_times();
+        let any = !finished.is_empty();
+        self.recording.add_gpu_times(finished);
+        any
+    }
+
+    fn report(&mut self, event: &Event) {
+        match &event.change {
+            Change::Failed(error) | Change::UploadFailed(error) => {
+                self.log.add(Level::Warning, error);
+            }
+            Change::ReloadFailed(error) => {
+                self.log
+                    .add(Level::Warning, format!("kept the last version: {error}"));
+            }
+            Change::Reloaded if Subject::can_show(event.kind) => {
+                if let Some(asset) = self.assets.resolve(event.asset) {
+                    self.log
+                        .add(Level::Note, format!("reloaded {}", asset.name()));
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,257 @@
+//! What is being looked at, as a world, some placed models and some lights.
+
+use lodestone_runtime::{
+    AssetInfo, Assets, Event, Handle, Kind, Model, Scene, Texture, UntypedHandle,
+    formats::{self, Aabb, Descriptor, model},
+    glam::{Mat4, Vec3},
+    render::{Camera, DrawList},
+    voxel::{StreamSettings, VoxelWorld, World},
+};
+
+use super::{
+    placed_model::PlacedModel,
+    placed_models::{CLIP, PlacedModels},
+};
+use crate::{
+    cli::args::{Args, Distances},
+    error::{Error, Result},
+};
+
+pub const SCENE: Kind = formats::scene::Scene::KIND;
+pub const WORLD: Kind = formats::world::World::KIND;
+pub const MODEL: Kind = formats::model::Model::KIND;
+pub const TEXTURE: Kind = formats::texture::Texture::KIND;
+
+/// What can be shown, in the order of preference.
+pub const KINDS: [Kind; 4] = [SCENE, WORLD, MODEL, TEXTURE];
+
+/// A world whose finest chunks take less GPU memory than this is shown in full from any distance.
+const SMALL_WORLD_BYTES: u64 = 48 << 20;
+
+/// The asset that the command line names, or else the build's first scene.
+pub fn find(assets: &Assets, args: &Args) -> Result<AssetInfo> {
+    if let Some(name) = &args.asset {
+        return find_named(assets, name);
+    }
+    for kind in KINDS {
+        if let Some(first) = assets.list("", Some(kind))?.into_iter().next() {
+            return Ok(first);
+        }
+    }
+    Err(Error::NothingToShow(args.built.clone()))
+}
+
+pub fn find_named(assets: &Assets, name: &str) -> Result<AssetInfo> {
+    let asset = assets.info(name)?;
+    if Subject::can_show(asset.kind) {
+        Ok(asset)
+    } else {
+        Err(Error::NotViewable {
+            name: name.into(),
+            kind: asset.kind,
+        })
+    }
+}
+
+pub struct Subject {
+    pub world: Option<VoxelWorld>,
+    pub models: PlacedModels,
+    root: UntypedHandle,
+    distances: Distances,
+    texture: Option<Handle<Texture>>,
+    lights: Vec<(model::Light, Mat4)>,
+    camera: Option<Camera>,
+}
+
+impl Subject {
+    /// Waits for `root` to load.
+    pub fn new(assets: &Assets, root: UntypedHandle, distances: Distances) -> Result<Self> {
+        root.wait()?;
+        let mut subject = Self {
+            world: None,
+            models: PlacedModels::default(),
+            texture: root.typed(),
+            root,
+            distances,
+            lights: Vec::new(),
+            camera: None,
+        };
+        subject.follow_recook(assets);
+        Ok(subject)
+    }
+
+    pub fn can_show(kind: Kind) -> bool {
+        KINDS.contains(&kind)
+    }
+
+    /// Whether [`Subject::follow_recook`] is due after this event.
+    pub fn is_affected_by(event: &Event) -> bool {
+        [SCENE, WORLD, MODEL, CLIP].contains(&event.kind)
+    }
+
+    pub fn root(&self) -> &UntypedHandle {
+        &self.root
+    }
+
+    pub fn texture(&self) -> Option<&Handle<Texture>> {
+        self.texture.as_ref()
+    }
+
+    /// Whether there is nothing to see, as in a file that holds only clips.
+    pub fn is_empty(&self) -> bool {
+        self.texture.is_none() && self.extent().is_none()
+    }
+
+    /// Whether all is black without the headlamp, but for materials that glow.
+    pub fn is_unlit(&self) -> bool {
+        let world = self.world.as_ref().and_then(|world| world.world());
+        let world_is_lit = world.map(|world| world.descriptor()).is_some_and(|world| {
+            let glows = world
+                .materials
+                .iter()
+                .any(|material| material.group.is_some());
+            glows || world.sun.is_some() || world.sky != [0.0; 3]
+        });
+        let mut models = self.models.list().iter().filter_map(PlacedModel::model);
+        [SCENE, WORLD].contains(&self.root.kind())
+            && !world_is_lit
+            && self.lights.is_empty()
+            && !models.any(|model| {
+                model
+                    .descriptor()
+                    .nodes
+                    .iter()
+                    .any(|node| node.light.is_some())
+            })
+    }
+
+    pub fn is_lone_model(&self) -> bool {
+        self.root.kind() == MODEL
+    }
+
+    /// Lays the asset out as it now is. The world keeps its chunks and gains, and clips their time.
+    pub fn follow_recook(&mut self, assets: &Assets) {
+        let scene = self.root.typed::<Scene>().and_then(|scene| scene.get());
+        let world = scene
+            .as_ref()
+            .map_or(Some(&self.root), |scene| scene.world());
+        self.set_world(assets, world.and_then(UntypedHandle::typed));
+
+        let lone = self.root.typed::<Model>();
+        let mut placements = Vec::from_iter(lone.map(|model| (model, Mat4::IDENTITY)));
+        (self.lights, self.camera) = (Vec::new(), None);
+        for placed in scene.iter().flat_map(|scene| scene.placements()) {
+            placements.extend(placed.model.map(|model| (model, placed.transform)));
+            self.lights
+                .extend(placed.light.map(|light| (light, placed.transform)));
+            let camera = placed
+                .camera
+                .map(|lens| Camera::placed(lens, placed.transform));
+            self.camera = self.camera.or(camera);
+        }
+        self.models.place(placements);
+    }
+
+    fn set_world(&mut self, assets: &Assets, handle: Option<Handle<World>>) {
+        if self.world.as_ref().map(VoxelWorld::handle) != handle.as_ref() {
+            self.world = handle.map(|handle| VoxelWorld::new(assets, handle));
+        }
+        let Some(world) = &mut self.world else {
+            return;
+        };
+        let mut settings = StreamSettings::default();
+        settings.view_distance = self
+            .distances
+            .view_distance
+            .unwrap_or(settings.view_distance);
+        if world.handle().get().is_some_and(|world| is_small(&world)) {
+            settings.detail_distance = f32::INFINITY;
+        }
+        settings.detail_distance = self
+            .distances
+            .detail_distance
+            .unwrap_or(settings.detail_distance);
+        *world.settings_mut() = settings;
+    }
+
+    /// Fails if a chunk that the picture needs could not be loaded.
+    pub fn check(&self) -> Result<()> {
+        let mut errors = self.world.iter().flat_map(VoxelWorld::errors);
+        errors.next().map_or(Ok(()), |error| Err(error.into()))
+    }
+
+    /// A scene's first camera, or a view of everything.
+    pub fn opening_camera(&self, aspect: f32) -> Camera {
+        let (min, max) = self.bounds();
+        self.camera
+            .unwrap_or_else(|| Camera::framing(min, max, aspect))
+    }
+
+    /// How far away the things of interest are, which sets the pace of the controls.
+    pub fn viewing_distance(&self, camera: &Camera) -> f32 {
+        let (min, max) = self.bounds();
+        let inside = camera.position.cmpgt(min).all() && camera.position.cmplt(max).all();
+        if inside {
+            min.distance(max) / 8.0
+        } else {
+            camera.position.distance(min.midpoint(max)).max(1e-3)
+        }
+    }
+
+    fn bounds(&self) -> (Vec3, Vec3) {
+        self.extent().unwrap_or((Vec3::NEG_ONE, Vec3::ONE))
+    }
+
+    /// The box around the world and the models, unless they show nothing.
+    pub fn extent(&self) -> Option<(Vec3, Vec3)> {
+        let world = self.world.as_ref().and_then(|world| world.handle().get());
+        let world = world.map(|world| world.bounds());
+        let world = world.filter(|(min, max)| min != max);
+        let world = world.map(|(min, max)| Aabb::around([min.into(), max.into()]));
+        let models = self.models.list().iter().filter_map(PlacedModel::bounds);
+        let whole = models.chain(world).reduce(Aabb::union)?;
+        Some((whole.min.into(), whole.max.into()))
+    }
+
+    /// The world, for a command that needs one.
+    pub fn world_mut(&mut self) -> std::result::Result<&mut VoxelWorld, String> {
+        let no_world = || format!("{} has no voxel world", self.root.name());
+        self.world.as_mut().ok_or_else(no_world)
+    }
+
+    pub fn set_gain(&mut self, light: &str, gain: f32) -> std::result::Result<(), String> {
+        let streamed = self.world_mut()?;
+        let world = streamed.world().ok_or("the world has not loaded")?;
+        let Some(group) = world.light_group(light) else {
+            let names: Vec<_> = world.light_groups().map(|(name, _)| name).collect();
+            let names = names.join(", ");
+            return Err(format!("`{light}` gives no light; these do: {names}"));
+        };
+        streamed.set_gain(group, gain);
+        Ok(())
+    }
+
+    pub fn draw<'a>(&'a self, list: &mut DrawList<'a>) {
+        if let Some(texture) = &self.texture {
+            list.texture(texture);
+        }
+        if let Some(world) = &self.world {
+            list.world(world);
+        }
+        if self.is_lone_model() {
+            list.studio();
+        }
+        for (light, transform) in &self.lights {
+            list.placed_light(light, *transform);
+        }
+        for placed in self.models.list() {
+            placed.draw(list);
+        }
+    }
+}
+
+fn is_small(world: &World) -> bool {
+    let chunks = world.descriptor().chunks.iter();
+    let fine = chunks.filter(|chunk| chunk.key.level == 0);
+    fine.map(|chunk| u64::from(chunk.gpu_bytes)).sum::<u64>() < SMALL_WORLD_BYTES
+}

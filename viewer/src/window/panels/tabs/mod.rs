@@ -1,0 +1,6 @@
+//! The pages of the panel on the right.
+
+pub mod facts;
+pub mod graphs;
+pub mod render;
+pub mod world;
