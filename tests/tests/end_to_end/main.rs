@@ -11,5 +11,6 @@ mod game;
 mod overwriting;
 mod panels;
 mod sample;
+mod sections;
 mod streaming;
 mod textures;
