@@ -1,6 +1,7 @@
 //! Single parsers, for the fuzzers. This is no part of the public API.
 
-use crate::{Result, model, world::Vox};
+use lodestone_engine::Result;
+use lodestone_world::Vox;
 
 /// Reads a `.vox` and counts its first million voxels.
 pub fn vox(file: &[u8]) -> Result<usize> {
@@ -16,5 +17,5 @@ pub fn vox(file: &[u8]) -> Result<usize> {
 
 /// Reads a glTF or GLB that refers to no other file, and counts its valid accessors.
 pub fn accessors(file: &[u8]) -> Result<usize> {
-    model::read_accessors(file.to_vec().into())
+    lodestone_model::read_accessors(file.to_vec().into())
 }

@@ -1,8 +1,7 @@
 //! Files that are stored as they are: audio, fonts, a game's own data.
 
+use lodestone_engine::{Build, Context, Export, Importer, Inspector, Registry, Result};
 use lodestone_formats::{AssetId, Kind};
-
-use crate::{Build, Context, Export, Importer, Inspector, Registry, Result};
 
 pub(crate) fn register(registry: &mut Registry) {
     registry.importer(Raw).inspector(Raw);

@@ -6,8 +6,7 @@ use clap::{
     Args, Parser, Subcommand, ValueHint,
     builder::{PossibleValue, PossibleValuesParser, TypedValueParser},
 };
-
-use crate::{Quality, Shard};
+use lodestone_engine::{Quality, Shard};
 
 /// Cooks a game's source assets into builds that the Lodestone runtime streams.
 #[derive(Parser)]

@@ -6,8 +6,9 @@ use std::{
     hash::Hash,
 };
 
+use lodestone_engine::{Diagnostic, Plain, SETTINGS_FILE};
+
 use super::counted;
-use crate::{Diagnostic, config, diagnostic::Plain};
 
 /// Up to this many files, or things that a warning names, are all listed.
 const LISTED_WHOLE: usize = 10;
@@ -28,7 +29,7 @@ pub(super) fn messages(diagnostics: &[Diagnostic]) -> Vec<Message<'_>> {
     let alike = group(same.into_iter().enumerate(), |(position, variant)| {
         let first = variant[0];
         // Each error, and each mistake in the settings, needs its own remedy.
-        if first.is_error() || first.source() == config::FILE_NAME {
+        if first.is_error() || first.source() == SETTINGS_FILE {
             Err(*position)
         } else {
             Ok((first.code(), Wording::of(first.cause()).pattern))
@@ -59,15 +60,18 @@ impl<'a> Message<'a> {
         self.all().count() <= LISTED_WHOLE
     }
 
-    /// The first diagnostic, followed by the count and the examples.
-    pub fn summary(&self) -> Diagnostic {
-        let first = self.variants[0][0];
+    pub fn first(&self) -> &'a Diagnostic {
+        self.variants[0][0]
+    }
+
+    /// The lines that follow the first diagnostic, with the count and the examples.
+    pub fn others(&self) -> String {
         let count = self.all().count();
         if count == 1 {
-            return first.clone();
+            return String::new();
         }
         let files: HashSet<_> = self.all().map(Diagnostic::source).collect();
-        let mut text = format!("{count} times in {}", counted(files.len(), "file"));
+        let mut text = format!("\n  {count} times in {}", counted(files.len(), "file"));
         let is_whole = match self.variants.as_slice() {
             [only] => list_files(&mut text, only),
             _ => self.list_variants(&mut text),
@@ -75,7 +79,7 @@ impl<'a> Message<'a> {
         if !is_whole {
             text.push_str("\n  `cook --json` lists them all");
         }
-        first.clone().followed_by(text)
+        text
     }
 
     /// Returns whether that names every diagnostic.

@@ -3,30 +3,24 @@
 use std::{sync::Arc, time::Instant};
 
 use indicatif::HumanBytes;
+use lodestone_engine::{
+    CookOptions, Level, Outcome, Pipeline, Plain, PlatformReport, Progress, RemoteCache, Report,
+    SeenSources, Transferred,
+};
 
 use super::{Failure, Project, args, counted, diagnose_all, meter, note, print};
-use crate::{
-    CookOptions, Level, Outcome, Pipeline, PlatformReport, RemoteCache, Report, Transferred,
-    diagnostic::Plain, progress::Progress, remote, scan::Snapshot,
-};
 
 /// Under `--watch`, `seen` gets what the cook saw of the sources, if it came that far.
 pub(super) fn cook(
     project: &Project<'_>,
     args: &args::Cook,
-    seen: &mut Option<Snapshot>,
+    seen: Option<&mut SeenSources>,
 ) -> Result<(), Failure> {
-    let pipeline = project.open().and_then(|pipeline| {
-        pipeline.selected(&args.platform).map_err(Failure::usage)?;
-        Ok((pipeline, options(args)?))
-    });
-    match pipeline {
+    match prepare(project, args) {
         Ok((pipeline, options)) => cook_pipeline(&pipeline, &options, args, seen),
         Err(failure) => {
             if args.json {
-                let mut report = Report::default();
-                report.diagnostics.extend(failure.diagnostic.clone());
-                report.finish();
+                let report = Report::of_failure(failure.diagnostic.clone());
                 print(serde_json::json!(report))?;
             }
             Err(failure)
@@ -34,39 +28,44 @@ pub(super) fn cook(
     }
 }
 
-pub(super) fn options(args: &args::Cook) -> Result<CookOptions, Failure> {
-    let remote_cache = args.remote_cache.as_deref().map(str::parse::<RemoteCache>);
-    let remote_cache = remote_cache.transpose().map_err(Failure::usage)?;
-    Ok(CookOptions {
-        platforms: args.platform.clone(),
-        quality: args.quality,
-        jobs: args.jobs,
-        deny_warnings: args.deny_warnings,
-        keep_going: args.keep_going,
-        recheck: args.recheck,
-        compact: args.compact,
-        is_watching: args.watch,
-        remote_cache: remote_cache.map(|cache| {
-            (cache.read_only(args.remote_read_only))
-                .instance_credentials(args.remote_instance_credentials)
-        }),
-        shard: args.shard,
-        base: args.base.clone(),
-    })
+/// Opens the project, and checks the command line against it.
+pub(super) fn prepare<'r>(
+    project: &Project<'r>,
+    args: &args::Cook,
+) -> Result<(Pipeline<'r>, CookOptions), Failure> {
+    let pipeline = project.open()?;
+    for name in &args.platform {
+        pipeline.platform(Some(name)).map_err(Failure::usage)?;
+    }
+    let mut options = CookOptions::default();
+    options.platforms.clone_from(&args.platform);
+    options.quality = args.quality;
+    options.jobs = args.jobs;
+    options.deny_warnings = args.deny_warnings;
+    options.keep_going = args.keep_going;
+    options.recheck = args.recheck;
+    options.compact = args.compact;
+    options.shard = args.shard;
+    options.base.clone_from(&args.base);
+    if let Some(address) = &args.remote_cache {
+        let cache: RemoteCache = address.parse().map_err(Failure::usage)?;
+        let cache = cache.read_only(args.remote_read_only);
+        options.remote_cache = Some(cache.instance_credentials(args.remote_instance_credentials));
+    }
+    Ok((pipeline, options))
 }
 
 fn cook_pipeline(
     pipeline: &Pipeline<'_>,
     options: &CookOptions,
     args: &args::Cook,
-    seen: &mut Option<Snapshot>,
+    seen: Option<&mut SeenSources>,
 ) -> Result<(), Failure> {
     let start = Instant::now();
     let progress = Arc::new(Progress::default());
-    let report = meter::show(&progress, || pipeline.cook_with(options, &progress));
+    let report = meter::show(&progress, || pipeline.cook_with(options, &progress, seen));
 
-    *seen = report.sources.clone().or(seen.take());
-    diagnose_all(&report.diagnostics, Some(&pipeline.config));
+    diagnose_all(&report.diagnostics, Some(pipeline.folders()));
     if !report.skipped.is_empty() {
         let kinds = report
             .skipped
@@ -83,7 +82,7 @@ fn cook_pipeline(
         && report
             .diagnostics
             .iter()
-            .any(|it| it.level() == Level::Warning && it.code() != remote::CODE)
+            .any(|it| it.level() == Level::Warning && it.code() != RemoteCache::DIAGNOSTIC_CODE)
     {
         note(
             "error: there are warnings, and --deny-warnings is set; fix them, or list their codes under `allow` in a rule",
@@ -129,7 +128,7 @@ fn note_platform(platform: &PlatformReport) {
     note(match platform.outcome {
         Outcome::Published => format!("{name}: published, {size}"),
         Outcome::UpToDate => format!("{name}: up to date, {size}"),
-        Outcome::Failed => format!("{name}: failed; nothing was published"),
+        _ => format!("{name}: failed; nothing was published"),
     });
     if let Some(base) = platform.base {
         let [kept, all] = [base.bytes, base.of_bytes].map(HumanBytes);

@@ -2,42 +2,29 @@
 
 use std::fmt::Write as _;
 
+use lodestone_engine::{Build, History, Pipeline, Plain};
 use lodestone_formats::{EdgeKind, FormatError, index::Edge};
 
-use super::{Failure, args::OneAsset, print};
-use crate::{
-    Build, Pipeline,
-    diagnostic::Plain,
-    plan::{Cause, Entry, Input, Observed, Tier},
-    state::State,
-};
+use super::{Failure, args::OneAsset, build_of, print};
 
 pub(super) fn explain(pipeline: &Pipeline<'_>, asset: &OneAsset) -> Result<(), Failure> {
-    let config = &pipeline.config;
-    let platform = config
-        .platform(asset.platform.name.as_deref())
-        .map_err(Failure::usage)?;
-    let build = Build::open(config.output_of(platform))?;
+    let build = build_of(pipeline, &asset.platform)?;
+    let history = pipeline.history(asset.platform.name.as_deref())?;
     let index = build.index();
     let asset = build.find(&asset.name)?;
     let mut text = format!("{} ({})\n", Plain(asset.name), asset.kind);
 
-    let state = State::load(&config.cache);
     let mut readers = Vec::new();
     let mut is_known = false;
-    for (source, entry) in state.all_entries(&platform.name) {
-        let part = asset.name.strip_prefix(&source);
-        if let Some(part) = part.filter(|part| entry.record.asset(part).is_some()) {
-            let cause = entry.cause_of(part);
-            section(&mut text, "last cooked because", reasons(&source, cause));
-            let place = cause.found_in.map_or("a cook on this machine", Tier::name);
+    for import in history.iter().flat_map(History::imports) {
+        if let Some((reasons, place)) = import.cause_of(asset.name) {
+            section(&mut text, "last cooked because", reasons);
             section(&mut text, "came from", vec![place.into()]);
-            section(&mut text, "made from", inputs(&source, &entry));
+            section(&mut text, "made from", import.inputs());
             is_known = true;
         }
-        let mut inputs = entry.record.inputs.iter();
-        if inputs.any(|(input, _)| matches!(input, Input::File(name) if name == asset.name)) {
-            readers.push(format!("{source} (reads its file)"));
+        if import.files_read().any(|name| name == asset.name) {
+            readers.push(format!("{} (reads its file)", import.source()));
         }
     }
     if !is_known {
@@ -99,39 +86,6 @@ fn indirect_dependents(build: &Build, target: u32) -> Result<Vec<String>, Format
     }
     lines.sort();
     Ok(lines)
-}
-
-fn reasons(source: &str, cause: &Cause) -> Vec<String> {
-    let mut reasons = cause.changes.clone();
-    if reasons.is_empty() {
-        reasons.push(format!("{source} was new"));
-    }
-    if cause.found_in == Some(Tier::Local) {
-        reasons.push("(the result was already in the cache)".into());
-    }
-    reasons
-}
-
-fn inputs(source: &str, entry: &Entry) -> Vec<String> {
-    let mut lines = vec![source.to_owned()];
-    for (input, observed) in &entry.record.inputs {
-        match (input, observed) {
-            (Input::File(name) | Input::Exists(name), Observed::Absent) => {
-                lines.push(format!("{name} (looked for, and missing)"));
-            }
-            (Input::File(name), _) => lines.push(name.clone()),
-            (_, Observed::Settings(settings)) => {
-                let section = input.section_prefix();
-                lines.extend(
-                    settings
-                        .iter()
-                        .map(|(key, value)| format!("{section}{key} = {value}")),
-                );
-            }
-            _ => {}
-        }
-    }
-    lines
 }
 
 fn section(text: &mut String, title: &str, lines: Vec<String>) {

@@ -7,30 +7,33 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{
-    Diagnostic, Level,
-    config::{self, Config},
-    diagnostic::Plain,
-};
+use lodestone_engine::{Diagnostic, Folders, Level, Plain, SETTINGS_FILE};
 
 pub(super) fn is_running() -> bool {
     env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
 }
 
-/// The workflow command for `diagnostic`. `config` says where sources lie.
-pub(super) fn annotation(diagnostic: &Diagnostic, config: Option<&Config>) -> String {
+/// The workflow command for `diagnostic`. `others` are the lines about those that it stands for.
+pub(super) fn annotation(
+    diagnostic: &Diagnostic,
+    others: &str,
+    folders: Option<&Folders>,
+) -> String {
     let mut command = String::from(match diagnostic.level() {
         Level::Warning => "::warning ",
-        Level::Error => "::error ",
+        _ => "::error ",
     });
-    if let Some(file) = file_of(diagnostic, config).and_then(|path| in_workspace(&path)) {
+    if let Some(file) = file_of(diagnostic, folders).and_then(|path| in_workspace(&path)) {
         let _ = write!(command, "file={},", property(&file));
         if let Some((_, line)) = diagnostic.line() {
             let _ = write!(command, "line={line},");
         }
     }
     // The log shows the message alone, so it names the file too.
-    let (title, message) = (property(diagnostic.code()), diagnostic.body().to_string());
+    let (title, message) = (
+        property(diagnostic.code()),
+        format!("{}{others}", diagnostic.body()),
+    );
     format!("{command}title={title}::{}", data(&defuse(&message)))
 }
 
@@ -50,20 +53,20 @@ pub(super) fn defuse(text: &str) -> Cow<'_, str> {
     lines.collect::<String>().into()
 }
 
-fn file_of(diagnostic: &Diagnostic, config: Option<&Config>) -> Option<PathBuf> {
+fn file_of(diagnostic: &Diagnostic, folders: Option<&Folders>) -> Option<PathBuf> {
     let name = diagnostic
         .line()
         .map_or(diagnostic.source(), |(file, _)| file);
     if name.is_empty() {
         return None;
     }
-    let Some(config) = config else {
+    let Some(folders) = folders else {
         // With no project, the only file that can be at fault is the one that was to open it.
         return Some(PathBuf::from(name)).filter(|path| path.is_file());
     };
-    let source = config.source.join(name);
-    match name == config::FILE_NAME && !source.exists() {
-        true => Some(config.path.clone()),
+    let source = folders.source.join(name);
+    match name == SETTINGS_FILE && !source.exists() {
+        true => Some(folders.settings.clone()),
         false => Some(source),
     }
 }

@@ -6,15 +6,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use lodestone_engine::{Error, IoContext, Result, SETTINGS_FILE};
+
 use super::{Failure, print, shown};
-use crate::{Error, Result, config, error::IoContext};
 
 const TEMPLATE: &str = include_str!("pipeline.template.toml");
 
 pub(super) fn init(dir: Option<&Path>, config: Option<&Path>) -> Result<(), Failure> {
     let path: PathBuf = dir
         .unwrap_or(Path::new(""))
-        .join(config.unwrap_or(Path::new(config::FILE_NAME)));
+        .join(config.unwrap_or(Path::new(SETTINGS_FILE)));
     if path.exists() {
         let error = Error::new(
             "project-exists",

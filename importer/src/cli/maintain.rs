@@ -3,27 +3,27 @@
 use std::path::Path;
 
 use indicatif::HumanBytes;
+use lodestone_engine::{Build, Diagnostic, Error, Pipeline, Plain, Registry, Result};
 
-use super::{Failure, counted, diagnose_all, note, print};
-use crate::{
-    Build, Diagnostic, Error, Pipeline, Registry, Result, base::provenance, diagnostic::Plain,
-};
+use super::{Failure, Project, counted, diagnose_all, note, print};
 
-pub(super) fn verify(pipeline: &Pipeline<'_>, only: Option<&str>) -> Result<(), Failure> {
-    let config = &pipeline.config;
-    let required = config.platform(only).map_err(Failure::usage)?;
+pub(super) fn verify(project: &Project<'_>, only: Option<&str>) -> Result<(), Failure> {
+    let pipeline = project.open()?;
+    let required = pipeline.platform(only).map_err(Failure::usage)?;
     let mut result = Ok(());
-    for platform in &config.platforms {
-        let is_required = platform.name == required.name;
+    for platform in pipeline.platforms() {
+        let is_required = platform == required;
         if only.is_some() && !is_required {
             continue;
         }
-        let folder = config.output_of(platform);
-        match Build::open(&folder) {
+        match Build::open(pipeline.output(Some(platform))?) {
             Err(error) if error.code() == "no-build" && !is_required => {}
             build => {
-                let lost = provenance::verify(&folder).err().filter(|_| build.is_ok());
-                result = check(&platform.name, build, lost, pipeline.registry).and(result);
+                let lost = pipeline
+                    .verify_provenance(platform)
+                    .err()
+                    .filter(|_| build.is_ok());
+                result = check(platform, build, lost, project.registry).and(result);
             }
         }
     }
@@ -43,7 +43,10 @@ fn check(
     registry: &Registry,
 ) -> Result<(), Failure> {
     let (assets, mut errors) = match build {
-        Ok(build) => (build.index().len(), crate::verify::verify(&build, registry)),
+        Ok(build) => (
+            build.index().len(),
+            lodestone_engine::verify(&build, registry),
+        ),
         Err(error) => (0, vec![Diagnostic::error("", error)]),
     };
     errors.extend(lost.map(|error| Diagnostic::error("", error)));
@@ -58,7 +61,7 @@ fn check(
 }
 
 pub(super) fn gc(pipeline: &Pipeline<'_>) -> Result<(), Failure> {
-    let freed = crate::gc::collect(pipeline, || note("waiting for a cook to finish"))?;
+    let freed = pipeline.gc(|| note("waiting for a cook to finish"))?;
     let (builds, cache) = (HumanBytes(freed.builds), HumanBytes(freed.cache));
     print(format_args!(
         "freed {builds} of old builds and {cache} of the cache"

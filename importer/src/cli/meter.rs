@@ -3,7 +3,7 @@
 use std::{
     io::{self, IsTerminal},
     sync::{
-        Mutex, Once, PoisonError,
+        Once,
         mpsc::{self, RecvTimeoutError},
     },
     thread,
@@ -11,12 +11,10 @@ use std::{
 };
 
 use indicatif::{ProgressBar, ProgressStyle};
+use lodestone_engine::{Activity, Plain, Progress};
+use parking_lot::Mutex;
 
 use super::{counted, note};
-use crate::{
-    diagnostic::Plain,
-    progress::{Activity, Progress},
-};
 
 const TICK: Duration = Duration::from_millis(100);
 const FIRST_LINE_AFTER: Duration = Duration::from_secs(1);
@@ -52,7 +50,7 @@ fn draw_bar(progress: &Progress, is_running: impl Fn() -> bool) {
         ProgressStyle::with_template("{prefix} [{bar:24}] {pos}/{len} {elapsed} {wide_msg}");
     let style = style.expect("the template is valid").progress_chars("=> ");
     let bar = ProgressBar::new(0).with_style(style);
-    *BAR.lock().unwrap_or_else(PoisonError::into_inner) = Some(bar.clone());
+    *BAR.lock() = Some(bar.clone());
     while is_running() {
         let activity = progress.activity();
         bar.set_length(activity.sources as u64);
@@ -103,7 +101,7 @@ fn handle_interrupts() {
     ONCE.call_once(|| {
         // This fails only if the program has a handler of its own, which then stands.
         let _ = ctrlc::set_handler(|| {
-            if let Some(bar) = &*BAR.lock().unwrap_or_else(PoisonError::into_inner) {
+            if let Some(bar) = &*BAR.lock() {
                 bar.finish_and_clear();
             }
             note("interrupted; the last good build is in place, and finished jobs are kept");

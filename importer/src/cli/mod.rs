@@ -23,13 +23,13 @@ use std::{
 };
 
 use clap::{CommandFactory, Parser};
+use lodestone_engine::{Build, Diagnostic, Error, Export, Folders, Pipeline, Registry};
 
-use crate::{Build, Diagnostic, Error, Export, Pipeline, Registry, config::Config};
 use args::{Cli, Command, OnePlatform};
 
 /// Runs the command line with the importers that come with Lodestone.
 pub fn main() -> ExitCode {
-    run(&Registry::builtin())
+    run(&crate::Registry::builtin())
 }
 
 /// Runs the command line with the importers in `registry`.
@@ -43,7 +43,7 @@ pub fn run(registry: &Registry) -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             if let Some(diagnostic) = &failure.diagnostic {
-                diagnose(diagnostic, None);
+                diagnose(diagnostic, "", None);
             }
             ExitCode::from(failure.status)
         }
@@ -54,7 +54,7 @@ fn dispatch(project: &Project<'_>, command: Command) -> Result<(), Failure> {
     match command {
         Command::Init { dir } => init::init(dir.as_deref(), project.config.as_deref()),
         Command::Cook(args) if args.watch => watch::watch(project, &args),
-        Command::Cook(args) => cook::cook(project, &args, &mut None),
+        Command::Cook(args) => cook::cook(project, &args, None),
         Command::List { platform, json } => query::list(&project.build(&platform)?, json),
         Command::Inspect { asset, json } => query::inspect(
             &project.build(&asset.platform)?,
@@ -69,21 +69,17 @@ fn dispatch(project: &Project<'_>, command: Command) -> Result<(), Failure> {
             lod,
         } => {
             let extension = output.extension().unwrap_or_default();
-            let extension = extension.to_string_lossy().to_lowercase();
+            let mut export = Export::to(&extension.to_string_lossy());
+            (export.mip, export.lod) = (mip, lod);
             let pipeline = project.open()?;
-            output::keep_project(&pipeline.config, &output)?;
+            output::keep_project(&pipeline, &output)?;
             let build = build_of(&pipeline, &asset.platform)?;
-            let export = Export {
-                extension,
-                mip,
-                lod,
-            };
             query::export(&build, project.registry, &asset.name, &export, &output)
         }
         Command::Explain { asset } => explain::explain(&project.open()?, &asset),
         Command::Verify { dir: Some(dir), .. } => maintain::verify_folder(&dir, project.registry),
-        Command::Verify { platform, .. } => maintain::verify(&project.open()?, platform.as_deref()),
-        Command::Report { platform, output } => query::report(&project.open()?, &platform, &output),
+        Command::Verify { platform, .. } => maintain::verify(project, platform.as_deref()),
+        Command::Report { platform, output } => query::report(project, &platform, &output),
         Command::Diff { builds, json } => patch::diff(&builds, json),
         Command::Patch { builds, output } => patch::make(&builds, &output),
         Command::Apply { file, dir } => patch::apply(&file, &dir),
@@ -106,7 +102,7 @@ impl<'r> Project<'r> {
     fn config_path(&self) -> Result<PathBuf, Failure> {
         self.config
             .clone()
-            .map_or_else(Config::find, Ok)
+            .map_or_else(Pipeline::find, Ok)
             .map_err(Failure::usage)
     }
 
@@ -181,22 +177,24 @@ fn note_as_is(line: &str) {
 }
 
 /// Prints one message for each cause among `diagnostics`.
-fn diagnose_all(diagnostics: &[Diagnostic], config: Option<&Config>) {
+fn diagnose_all(diagnostics: &[Diagnostic], folders: Option<&Folders>) {
     for message in causes::messages(diagnostics) {
         // An annotation marks one file, so a few files each get their own.
         if github::is_running() && message.is_short() {
-            message.all().for_each(|one| diagnose(one, config));
+            message.all().for_each(|one| diagnose(one, "", folders));
         } else {
-            diagnose(&message.summary(), config);
+            diagnose(message.first(), &message.others(), folders);
         }
     }
 }
 
-/// Prints a diagnostic, as an annotation where those are shown. `config` says where sources lie.
-fn diagnose(diagnostic: &Diagnostic, config: Option<&Config>) {
-    match github::is_running() {
-        true => note_as_is(&github::annotation(diagnostic, config)),
-        false => note(diagnostic),
+/// Prints a diagnostic, as an annotation where those are shown. `others` are the lines about those that
+/// it stands for.
+fn diagnose(diagnostic: &Diagnostic, others: &str, folders: Option<&Folders>) {
+    if github::is_running() {
+        note_as_is(&github::annotation(diagnostic, others, folders));
+    } else {
+        note(format_args!("{diagnostic}{others}"));
     }
 }
 

@@ -6,36 +6,29 @@ use std::{
     path::Path,
 };
 
+use lodestone_engine::{Error, IoContext, Pipeline, SETTINGS_FILE, write_atomically};
+
 use super::Failure;
-use crate::{
-    Error,
-    config::{self, Config},
-    disk::{self, Durability},
-    error::IoContext,
-    plan::Input,
-    scan::{self, Stat},
-    state::State,
-};
 
 /// Refuses to replace a project's settings, its sources, or a file of its builds or its cache.
-pub(super) fn keep_project(config: &Config, output: &Path) -> Result<(), Failure> {
-    let Some(stat) = Stat::of_path(output).filter(|_| output.is_file()) else {
+pub(super) fn keep_project(pipeline: &Pipeline<'_>, output: &Path) -> Result<(), Failure> {
+    if !output.is_file() {
         return Ok(());
-    };
-    let is_in = |folder: &Path| lies_in(output, folder);
+    }
+    let (folders, is_in) = (pipeline.folders(), |folder: &Path| lies_in(output, folder));
     // An allowed folder that holds the whole project also holds the reports that were written there.
-    let allowed = config.allowed_folders.iter().map(|folder| &folder.path);
-    let mut libraries = allowed.filter(|folder| !lies_in(&config.path, folder));
-    let is_in_output = is_in(&config.output);
+    let allowed = folders.allowed.iter();
+    let mut libraries = allowed.filter(|folder| !lies_in(&folders.settings, folder));
+    let is_in_output = is_in(&folders.output);
 
-    let what = if output.ends_with(config::FILE_NAME) || Stat::of_path(&config.path) == Some(stat) {
+    let what = if output.ends_with(SETTINGS_FILE) || pipeline.is_settings(output) {
         "a project's settings"
-    } else if is_in(&config.cache) || (is_in_output && is_of_a_build(output)) {
+    } else if is_in(&folders.cache) || (is_in_output && is_of_a_build(output)) {
         "a file of a build or of the cache"
     } else if !is_in_output
-        && (is_in(&config.source)
+        && (is_in(&folders.source)
             || libraries.any(|folder| is_in(folder))
-            || is_source_by_stat(config, stat))
+            || pipeline.is_source(output))
     {
         "a source"
     } else {
@@ -60,27 +53,12 @@ pub(super) fn save(output: &Path, bytes: &[u8]) -> Result<(), Failure> {
     if fs::symlink_metadata(output).is_ok_and(|found| !found.is_file()) {
         return Ok(fs::write(output, bytes).or_cannot("write", output)?);
     }
-    Ok(disk::replace(output, &[bytes], Durability::Disposable)?)
+    Ok(write_atomically(output, bytes)?)
 }
 
 pub(super) fn make_folder_of(output: &Path) -> Result<(), Failure> {
     let folder = output.parent().unwrap_or(Path::new(""));
     Ok(fs::create_dir_all(folder).or_cannot("create", folder)?)
-}
-
-/// A file with a source's stat is that source under another path, as through a link. Outside the
-/// source folder, the files that the last cook read count as sources.
-fn is_source_by_stat(config: &Config, stat: Stat) -> bool {
-    let was_read = |name: &str| {
-        let (state, read) = (State::load(&config.cache), Input::File(name.into()));
-        let platforms = config.platforms.iter();
-        let mut entries = platforms.flat_map(|platform| state.all_entries(&platform.name));
-        entries.any(|(_, entry)| entry.record.inputs.iter().any(|(input, _)| *input == read))
-    };
-    scan::scan(config).is_ok_and(|tree| {
-        let mut same = tree.files().filter(|file| file.stat == stat);
-        same.any(|file| !scan::is_outside(&file.name) || was_read(&file.name))
-    })
 }
 
 /// Whether `file` is in `folder`, or is reached through it.

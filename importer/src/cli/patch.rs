@@ -3,6 +3,10 @@
 use std::{fmt::Write as _, path::Path};
 
 use indicatif::HumanBytes;
+use lodestone_engine::{
+    Build, Plain,
+    patch::{self, Diff},
+};
 
 use super::{
     Failure,
@@ -11,7 +15,6 @@ use super::{
     output::{keep_all_but_patches, make_folder_of},
     print,
 };
-use crate::{Build, diagnostic::Plain, patch, patch::Diff};
 
 pub(super) fn diff(builds: &TwoBuilds, as_json: bool) -> Result<(), Failure> {
     let [old, new] = open(builds)?;

@@ -3,17 +3,17 @@
 use std::{fmt::Write as _, path::Path};
 
 use indicatif::HumanBytes;
+use lodestone_engine::{Build, Export, Plain, Registry, Result};
 use lodestone_formats::{EdgeKind, FormatError, index::Entry};
 use serde_json::{Map, Value, json};
 
 use super::{
-    Failure,
+    Failure, Project,
     args::OnePlatform,
     counted, note,
     output::{keep_project, save},
     print,
 };
-use crate::{Build, Export, Pipeline, Registry, Result, diagnostic::Plain, plan::catch_panic};
 
 pub(super) fn list(build: &Build, as_json: bool) -> Result<(), Failure> {
     let mut text = String::new();
@@ -50,9 +50,7 @@ pub(super) fn inspect(
     fields.insert("stored_bytes".into(), json!(entry.location.stored_len));
     let streamed = entry.edges().filter(|edge| edge.kind == EdgeKind::Streamed);
     fields.insert("streamed_dependencies".into(), json!(streamed.count()));
-    if let Some(inspector) = registry.inspector_of(entry.kind)
-        && let Value::Object(more) = catch_panic(|| inspector.describe(build, entry.id))?
-    {
+    if let Value::Object(more) = registry.describe(build, &entry)? {
         for (key, value) in more {
             fields.entry(key).or_insert(value);
         }
@@ -76,24 +74,19 @@ pub(super) fn export(
     export: &Export,
     output: &Path,
 ) -> Result<(), Failure> {
-    let entry = build.find(name)?;
-    let bytes = match registry.inspector_of(entry.kind) {
-        Some(inspector) => catch_panic(|| inspector.export(build, entry.id, export)),
-        None => Err(export.unsupported(entry.kind)),
-    };
-    let bytes = bytes.map_err(|error| error.within(entry.name))?;
-    save(output, &bytes)
+    save(output, &registry.export(build, &build.find(name)?, export)?)
 }
 
 pub(super) fn report(
-    pipeline: &Pipeline<'_>,
+    project: &Project<'_>,
     platform: &OnePlatform,
     output: &Path,
 ) -> Result<(), Failure> {
-    let platform = pipeline.config.platform(platform.name.as_deref());
+    let pipeline = project.open()?;
+    keep_project(&pipeline, output)?;
+    let platform = pipeline.platform(platform.name.as_deref());
     let waiting = || note("waiting for a cook to finish");
-    keep_project(&pipeline.config, output)?;
-    let page = crate::report::html(pipeline, platform.map_err(Failure::usage)?, waiting)?;
+    let page = crate::report::html(&pipeline, platform.map_err(Failure::usage)?, waiting)?;
     save(output, page.as_bytes())
 }
 

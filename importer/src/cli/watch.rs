@@ -12,16 +12,13 @@ use std::{
     time::{Duration, Instant},
 };
 
+use lodestone_engine::{IoContext, SeenSources, names};
 use notify::{
     Event, EventKind, RecursiveMode, Watcher,
     event::{AccessKind, AccessMode},
 };
 
 use super::{Failure, Project, args, cook, note};
-use crate::{
-    error::IoContext,
-    scan::{self, Snapshot},
-};
 
 /// A save is often several events: write a new file, move the old one away, rename.
 const QUIET: Duration = Duration::from_millis(60);
@@ -45,19 +42,8 @@ struct Scope {
 
 type Events = Receiver<notify::Result<Event>>;
 
-/// What the last cook saw.
-#[derive(Default)]
-struct Seen {
-    config: Option<Vec<u8>>,
-    sources: Option<Snapshot>,
-}
-
 pub(super) fn watch(project: &Project<'_>, args: &args::Cook) -> Result<(), Failure> {
-    project
-        .open()?
-        .selected(&args.platform)
-        .map_err(Failure::usage)?;
-    cook::options(args)?;
+    cook::prepare(project, args)?;
     // The current folder follows a rename, and the path of the project must not.
     let path = project.config_path()?;
     let path = std::path::absolute(&path).or_cannot("find", &path)?;
@@ -74,19 +60,21 @@ pub(super) fn watch(project: &Project<'_>, args: &args::Cook) -> Result<(), Fail
              fs.inotify.max_user_watches may help"
         ));
     }
-    let mut seen = Seen::default();
+    let mut seen = SeenSources::default();
     loop {
         // The watch is in place first, so a save during the cook starts another.
-        seen.config = fs::read(&path).ok();
+        let settings = fs::read(&path).ok();
         if let Err(Failure {
             diagnostic: Some(diagnostic),
             ..
-        }) = cook::cook(project, args, &mut seen.sources)
+        }) = cook::cook(project, args, Some(&mut seen))
         {
             note(diagnostic);
         }
         note("watching for changes; Ctrl-C stops");
-        let was_replaced = scope.wait(&events, || seen.has_changed(project, &path));
+        let was_replaced = scope.wait(&events, || {
+            seen.notice_change(project.open().ok().as_ref()) || fs::read(&path).ok() != settings
+        });
         // A broken pipeline.toml keeps the old scope, and the next cook reports it.
         if let Ok(now) = Scope::of(project)
             && (now != scope || was_replaced)
@@ -98,33 +86,16 @@ pub(super) fn watch(project: &Project<'_>, args: &args::Cook) -> Result<(), Fail
     }
 }
 
-impl Seen {
-    /// Scans, and takes note of a change so that a cook which fails early is not tried for ever.
-    fn has_changed(&mut self, project: &Project<'_>, config: &Path) -> bool {
-        let pipeline = project.open().ok();
-        let tree = pipeline.and_then(|pipeline| scan::scan(&pipeline.config).ok());
-        let is_same = match (&self.sources, &tree) {
-            (Some(seen), Some(tree)) => seen.matches(tree),
-            (seen, tree) => seen.is_none() && tree.is_none(),
-        };
-        if !is_same {
-            self.sources = tree.map(|tree| Snapshot::of(&tree, i64::MAX));
-        }
-        !is_same || fs::read(config).ok() != self.config
-    }
-}
-
 impl Scope {
     fn of(project: &Project<'_>) -> Result<Self, Failure> {
         let real = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
-        let config = project.open()?.config;
-        let allowed = config.allowed_folders.iter().map(|folder| &folder.path);
-        let folders = [&config.source].into_iter().chain(allowed);
+        let all = project.open()?.folders().clone();
+        let folders = [&all.source].into_iter().chain(&all.allowed);
         let path = project.config_path()?;
         Ok(Self {
             config: path.canonicalize().or_cannot("find", &path)?,
             folders: folders.map(|path| (real(path), path.is_dir())).collect(),
-            own: vec![real(&config.output), real(&config.cache)],
+            own: vec![real(&all.output), real(&all.cache)],
         })
     }
 
@@ -207,7 +178,7 @@ impl Scope {
             && within.any(|rest| {
                 !rest
                     .iter()
-                    .any(|name| name.to_str().is_some_and(scan::is_junk))
+                    .any(|name| name.to_str().is_some_and(names::is_junk))
             })
     }
 }

@@ -1,10 +1,9 @@
 //! Each mesh's chain of LODs.
 
+use lodestone_engine::{Build, Result};
 use lodestone_formats::{Descriptor, index::Entry, mesh::Mesh};
 use rayon::prelude::*;
 use serde::Serialize;
-
-use crate::{Build, Result};
 
 #[derive(Serialize)]
 pub(super) struct Row {

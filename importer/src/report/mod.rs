@@ -9,10 +9,9 @@ mod meshes;
 mod page;
 mod textures;
 
+use lodestone_engine::{Build, Pipeline, Result};
 use lodestone_formats::index::Entry;
 use serde::Serialize;
-
-use crate::{Build, Pipeline, Result, config::Platform};
 
 #[derive(Serialize)]
 struct Facts<'a> {
@@ -22,21 +21,25 @@ struct Facts<'a> {
     textures: Vec<textures::Row>,
     meshes: Vec<meshes::Row>,
     /// `None` if the cache does not know this project.
-    history: Option<history::History>,
+    history: Option<history::Facts>,
 }
 
 /// The report on a platform's live build.
 pub(crate) fn html(
     pipeline: &Pipeline<'_>,
-    platform: &Platform,
+    platform: &str,
     on_wait: impl FnOnce(),
 ) -> Result<String> {
-    let build = Build::open(pipeline.config.output_of(platform))?;
+    let build = Build::open(pipeline.output(Some(platform))?)?;
     build.check_index()?;
     let entries: Vec<Entry<'_>> = build.index().entries().collect::<Result<_, _>>()?;
-    let (history, source_lens) = history::read(&pipeline.config, platform, &entries, on_wait)?;
+    let mut source_lens = vec![None; entries.len()];
+    let history = pipeline.history(Some(platform))?;
+    let history =
+        history.map(|cook| history::Facts::new(&cook, &entries, &mut source_lens, on_wait));
+    let history = history.transpose()?;
     Ok(page::with(&Facts {
-        platform: &platform.name,
+        platform,
         identity: build.index().identity().to_string(),
         assets: assets::Table::new(&entries, &source_lens),
         textures: textures::rows(&build, &entries)?,

@@ -3,11 +3,11 @@
 use std::{cmp::Reverse, collections::HashSet};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use lodestone_engine::{Build, Result};
 use lodestone_formats::{Descriptor, index::Entry, texture::Texture};
+use lodestone_texture::thumbnail;
 use rayon::prelude::*;
 use serde::Serialize;
-
-use crate::{Build, Result, texture::thumbnail};
 
 /// Only so many distinct textures get a picture, which keeps pictures to about 10 MB of the page.
 const MOST_PICTURES: usize = 4000;

@@ -4,6 +4,7 @@ mod annotations;
 mod base;
 mod commands;
 mod config;
+mod cooked_assets;
 mod custom;
 mod damaged_sources;
 #[path = "../../examples/custom_importer/dialogue.rs"]

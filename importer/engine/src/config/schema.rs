@@ -1,0 +1,80 @@
+//! What the registered kinds add to `pipeline.toml`, against which the file is checked.
+
+use serde::de::DeserializeOwned;
+use toml::de::ValueDeserializer;
+
+/// A table in the `[[rules]]` of `pipeline.toml`, such as `texture = { mips = false }`.
+///
+/// Each rule's table must be valid alone, and so must an empty one: use
+/// `#[serde(default, deny_unknown_fields)]`.
+pub trait RuleSettings: DeserializeOwned {
+    /// The table's key in a rule.
+    const SECTION: &'static str;
+}
+
+/// Keys of a `[platforms.*]` table in `pipeline.toml`. Use `#[serde(default)]`.
+pub trait PlatformSettings: DeserializeOwned {
+    /// The keys that the type reads.
+    const KEYS: &'static [&'static str];
+
+    /// The keys that can have no effect beside the others' values, each with the reason. The user is
+    /// warned of those that the platform sets.
+    fn unused_keys(&self) -> Vec<(&'static str, &'static str)> {
+        Vec::new()
+    }
+}
+
+/// Checks that a table has the shape of a settings type.
+pub(super) type Check = fn(ValueDeserializer<'_>) -> Result<(), toml::de::Error>;
+
+#[derive(Default)]
+pub(crate) struct Schema {
+    /// Each importer's name and suffixes. Of two with an equal suffix, the later wins.
+    pub importers: Vec<(&'static str, &'static [&'static str])>,
+    pub(super) rules: Vec<(&'static str, Check)>,
+    pub platform_keys: Vec<PlatformKeys>,
+}
+
+/// A [`PlatformSettings`] type.
+pub(crate) struct PlatformKeys {
+    pub keys: &'static [&'static str],
+    pub(super) check: Check,
+    pub unused: fn(toml::Table) -> Vec<(&'static str, &'static str)>,
+}
+
+impl Schema {
+    pub fn add_rule<T: RuleSettings>(&mut self) {
+        self.rules.push((T::SECTION, check::<T>));
+    }
+
+    pub fn add_platform<T: PlatformSettings>(&mut self) {
+        self.platform_keys.push(PlatformKeys {
+            keys: T::KEYS,
+            check: check::<T>,
+            unused: |table| (table.try_into()).map_or(Vec::new(), |all| T::unused_keys(&all)),
+        });
+    }
+
+    /// The position of the importer called `name`.
+    pub fn importer_named(&self, name: &str) -> Option<usize> {
+        self.importers.iter().position(|&(known, _)| known == name)
+    }
+
+    /// The position of the importer with the longest suffix that `file` ends in.
+    pub fn importer_for(&self, file: &str) -> Option<usize> {
+        let ends_with = |suffix: &&&str| {
+            let start = file.len().checked_sub(suffix.len());
+            start.is_some_and(|at| file.as_bytes()[at..].eq_ignore_ascii_case(suffix.as_bytes()))
+        };
+        let importers = self.importers.iter().enumerate();
+        let matches = importers.filter_map(|(position, (_, suffixes))| {
+            let lens = suffixes.iter().filter(ends_with).map(|suffix| suffix.len());
+            Some((lens.max()?, position))
+        });
+        matches.max().map(|(_, position)| position)
+    }
+}
+
+fn check<T: DeserializeOwned>(value: ValueDeserializer<'_>) -> Result<(), toml::de::Error> {
+    T::deserialize(value).map(drop)
+}

@@ -1,0 +1,161 @@
+//! The few file operations that the cache, the state and the output all rely on.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use lodestone_formats::Bytes;
+
+use crate::{Result, messages::IoContext};
+
+/// The ending of a file that is still being written. Any that a crash left can be deleted.
+pub(crate) const UNFINISHED: &str = "unfinished";
+
+/// The file in a platform's folder that says what each blob was made from.
+pub(crate) const PROVENANCE: &str = "provenance";
+
+/// Whether a file must survive a power cut.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Durability {
+    Synced,
+    /// The file is checked when it is read, and can be made again.
+    Disposable,
+}
+
+/// Replaces a file in one step, so that a full disk or a kill spares the old one.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, &[bytes], Durability::Disposable)
+}
+
+/// Makes `parts` the content of `path` in one step: a reader sees the old file or the new one.
+pub(crate) fn replace(path: &Path, parts: &[&[u8]], durability: Durability) -> Result<()> {
+    replace_with(path, durability, |file| {
+        let written = parts.iter().try_for_each(|part| file.write_all(part));
+        written.or_cannot("write", path)
+    })
+}
+
+/// [`replace`] for content that `fill` writes. If that fails, `path` stays as it was.
+pub(crate) fn replace_with(
+    path: &Path,
+    durability: Durability,
+    fill: impl FnOnce(&mut io::BufWriter<File>) -> Result<()>,
+) -> Result<()> {
+    let temporary = path.with_added_extension(UNFINISHED);
+    let finish = |file: io::BufWriter<File>| {
+        let file = file.into_inner().map_err(io::IntoInnerError::into_error)?;
+        if durability == Durability::Synced {
+            sync(&file)?;
+        }
+        drop(file);
+        fs::rename(&temporary, path)
+    };
+    // A leftover is removed and not opened, because it could be a link.
+    let _ = fs::remove_file(&temporary);
+    let file = File::create_new(&temporary).or_cannot("write", path)?;
+    let mut file = io::BufWriter::with_capacity(1 << 18, file);
+    let written = fill(&mut file).and_then(|()| finish(file).or_cannot("write", path));
+    written.inspect_err(|_| {
+        // On a full disk this gives the space back; if it fails, a later sweep does.
+        let _ = fs::remove_file(&temporary);
+    })
+}
+
+/// Makes the renames in `folder` survive a power cut.
+pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
+    // Windows cannot open a folder as a file, and journals renames by itself.
+    if cfg!(unix) {
+        let opened = File::open(folder).or_cannot("open", folder)?;
+        sync(&opened).or_cannot("sync", folder)?;
+    }
+    Ok(())
+}
+
+/// Syncs as far as the file system can. Only an error that tells of lost data is returned.
+#[cfg(unix)]
+fn sync(file: &File) -> io::Result<()> {
+    use rustix::io::Errno;
+    let is_refusal = |errno| {
+        [
+            Errno::INVAL,
+            Errno::NOSYS,
+            Errno::NOTSUP,
+            Errno::OPNOTSUPP,
+            Errno::NOTTY,
+        ]
+        .contains(&errno)
+    };
+    match file.sync_all() {
+        Err(error) if Errno::from_io_error(&error).is_some_and(is_refusal) => {}
+        result => return result,
+    }
+    // On macOS that was a full sync, and a network share takes only a plain one.
+    match rustix::fs::fsync(file) {
+        Err(errno) if !is_refusal(errno) => Err(errno.into()),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(not(unix))]
+fn sync(file: &File) -> io::Result<()> {
+    const INVALID_FUNCTION: i32 = 1;
+    const NOT_SUPPORTED: i32 = 50;
+    match file.sync_all() {
+        Err(error) if matches!(error.raw_os_error(), Some(INVALID_FUNCTION | NOT_SUPPORTED)) => {
+            Ok(())
+        }
+        result => result,
+    }
+}
+
+/// Opens a file to read and write, making it if it is not there.
+pub(crate) fn open_for_update(path: &Path) -> Result<File> {
+    let mut options = File::options();
+    options.read(true).write(true).create(true).truncate(false);
+    options.open(path).or_cannot("open", path)
+}
+
+/// The paths in `folder`, sorted; none if it does not exist.
+pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.or_cannot("list", folder)?,
+    };
+    let paths: io::Result<Vec<_>> = entries.map(|entry| Ok(entry?.path())).collect();
+    let mut paths = paths.or_cannot("list", folder)?;
+    paths.sort();
+    Ok(paths)
+}
+
+pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found == extension)
+}
+
+/// Reads `len` bytes at `offset`. Any number of threads may do so at once.
+pub(crate) fn read_at(file: &File, offset: u64, len: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; len];
+    #[cfg(unix)]
+    std::os::unix::fs::FileExt::read_exact_at(file, &mut bytes, offset)?;
+    #[cfg(windows)]
+    {
+        let mut filled = 0;
+        while filled < len {
+            let at = offset + filled as u64;
+            match std::os::windows::fs::FileExt::seek_read(file, &mut bytes[filled..], at)? {
+                0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+                read => filled += read,
+            }
+        }
+    }
+    Ok(bytes)
+}
+
+/// Maps a file that is only ever replaced by rename.
+#[allow(unsafe_code)]
+pub(crate) fn map(file: &File) -> io::Result<Bytes> {
+    // SAFETY: Lodestone never changes or truncates such a file in place, so the bytes stay as they
+    // are for as long as they are mapped.
+    unsafe { memmap2::Mmap::map(file) }.map(Bytes::from_owner)
+}

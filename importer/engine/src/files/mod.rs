@@ -1,0 +1,15 @@
+//! Files: their names, their bytes and their text, and how they are read, locked and replaced.
+
+pub(crate) mod build;
+mod content;
+pub(crate) mod disk;
+pub(crate) mod lock;
+pub mod names;
+mod stat;
+pub mod text;
+
+pub use self::{build::Build, content::Content};
+pub(crate) use self::{
+    content::{Digest, hash_file},
+    stat::Stat,
+};

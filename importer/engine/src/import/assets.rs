@@ -1,0 +1,100 @@
+//! Lets an importer read the assets that other sources have cooked to, as a bake reads meshes.
+
+use std::collections::{HashMap, HashSet};
+
+use lodestone_formats::{Blob, Descriptor, Kind};
+
+use super::Context;
+use crate::{
+    Error, Result,
+    files::{Content, Digest, names},
+    store::{
+        Input, Observed,
+        record::{AssetRecord, Record},
+    },
+};
+
+/// An asset of another source, from [`Context::asset`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CookedAsset {
+    /// What it is.
+    pub kind: Kind,
+    /// Its blob, as the build will hold it.
+    pub content: Content,
+    /// The names of the assets that it needs or streams, sorted.
+    pub dependencies: Vec<String>,
+}
+
+impl CookedAsset {
+    /// Its blob, checked to be a valid `D`.
+    pub fn blob<D: Descriptor>(&self) -> Result<Blob<D>> {
+        if self.kind != D::KIND {
+            let message = format!("a {} is needed, and this is a {}", D::KIND, self.kind);
+            return Err(Error::new("wrong-kind", message).help("correct the reference"));
+        }
+        Ok(Blob::parse(self.content.bytes())?)
+    }
+}
+
+impl Context<'_> {
+    /// The asset called `name`, cooked for this platform. The import runs again when it changes.
+    ///
+    /// Only an importer that [reads assets](crate::Importer::reads_assets) may call this. If the asset
+    /// comes from another such importer and is not cooked yet, return the error: the import is then
+    /// run again later.
+    pub fn asset(&self, name: &str) -> Result<CookedAsset> {
+        let Some(assets) = self.view.assets else {
+            let message = "the importer reads a cooked asset, and its `reads_assets` is false";
+            return Err(Error::new("importer-bug", message));
+        };
+        self.observe(Input::Asset(name.into()));
+        let Some(record) = assets.by_name.get(name) else {
+            let message = format!("it reads `{name}`, which is not an asset or has not cooked");
+            let error = Error::new("dangling-reference", message).caused_by(name);
+            return Err(error.help("add or mend its source, or correct the reference"));
+        };
+        let references = record.references.iter();
+        let mut dependencies: Vec<_> = references.map(|edge| edge.target.clone()).collect();
+        dependencies.dedup();
+        Ok(CookedAsset {
+            kind: record.kind.into(),
+            content: self
+                .runner
+                .workers()
+                .stores
+                .cache()
+                .blob(record.blob.hash)?,
+            dependencies,
+        })
+    }
+}
+
+/// What a plan has cooked so far.
+#[derive(Default)]
+pub(crate) struct CookedAssets {
+    by_name: HashMap<String, AssetRecord>,
+    /// The sources whose imports are still to come.
+    pub waiting: HashSet<String>,
+}
+
+impl CookedAssets {
+    pub fn add(&mut self, source: &str, record: &Record) {
+        let assets = record.assets.iter();
+        let named = assets.map(|asset| (format!("{source}{}", asset.part), asset.clone()));
+        self.by_name.extend(named);
+    }
+
+    pub(super) fn observe(&self, name: &str) -> Observed {
+        match self.by_name.get(name) {
+            Some(asset) => {
+                let identity = (asset.kind, asset.blob, &asset.references);
+                Observed::Hash(Digest::of_value(&identity))
+            }
+            None if names::possible_sources(name).any(|source| self.waiting.contains(source)) => {
+                Observed::NotYet
+            }
+            None => Observed::Absent,
+        }
+    }
+}

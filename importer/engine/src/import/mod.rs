@@ -1,0 +1,61 @@
+//! What a kind of source implements, and what the engine gives it in return.
+
+mod assets;
+mod context;
+mod draft;
+mod emit;
+mod inspector;
+mod memory;
+mod registry;
+mod settings;
+mod view;
+
+pub use self::{
+    assets::CookedAsset,
+    context::Context,
+    emit::{Body, Emitted},
+    inspector::{Export, Inspector},
+    registry::{NestingCheck, Registry},
+};
+pub(crate) use self::{assets::CookedAssets, draft::Draft, registry::Registered, view::View};
+use crate::Result;
+
+/// Turns one kind of source file into assets.
+///
+/// It runs once for each source and platform, and again only when something that it read through
+/// its [`Context`] has changed. So it must read nothing in any other way: no files, clock or
+/// environment.
+pub trait Importer: Send + Sync + 'static {
+    /// What a rule's `importer` key calls it.
+    fn name(&self) -> &'static str;
+
+    /// Raise this whenever the output of the importer, or of a [`Job`](crate::Job) of its own, changes.
+    fn version(&self) -> u32;
+
+    /// The file name endings that it takes, in lower case, such as `.png`. The longest match wins.
+    fn suffixes(&self) -> &'static [&'static str];
+
+    /// Whether it runs after all other importers, to see what they [requested](Context::request).
+    fn serves_uses(&self) -> bool {
+        false
+    }
+
+    /// Whether it reads the [cooked assets](Context::asset) of other sources. It then runs after all
+    /// importers that do not, and never in a shard.
+    fn reads_assets(&self) -> bool {
+        false
+    }
+
+    /// Whether a file of zero bytes is valid. If not, the engine refuses it.
+    fn accepts_empty(&self) -> bool {
+        false
+    }
+
+    /// Whether it may spawn jobs or make requests. If not, shards need not read its sources.
+    fn has_jobs(&self) -> bool {
+        true
+    }
+
+    /// Reads the source and emits its assets.
+    fn import(&self, cx: &mut Context<'_>) -> Result<()>;
+}

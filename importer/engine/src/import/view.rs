@@ -1,0 +1,99 @@
+//! The present answer to everything that an import can ask.
+
+use std::collections::HashMap;
+
+use lodestone_formats::codec::Codec;
+
+use super::{CookedAssets, Registered, Registry};
+use crate::{
+    config::{Config, Platform, Quality},
+    scan::{Located, Tree},
+    store::{Input, Observed, record::Request},
+};
+
+/// The project as one platform's cook sees it.
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    pub config: &'a Config,
+    pub registry: &'a Registry,
+    pub tree: &'a Tree,
+    pub platform: &'a Platform,
+    pub quality: Quality,
+    /// Sorted requests by the source that serves them, once all are known.
+    pub uses: Option<&'a HashMap<&'a str, &'a [Request]>>,
+    /// What has been cooked, for the importers that read that.
+    pub assets: Option<&'a CookedAssets>,
+}
+
+impl<'a> View<'a> {
+    /// The present answer to a question of the source called `source`.
+    pub fn observe(&self, source: &str, input: &Input) -> Observed {
+        match input {
+            Input::File(name) => {
+                let file = self.tree.file(name);
+                Observed::of_file(file.and_then(|(folder, file)| folder.hash(file)))
+            }
+            Input::Exists(name) => match self.tree.locate(name) {
+                Located::Missing => Observed::Absent,
+                located => Observed::of_value(&located),
+            },
+            Input::Folder(folder) => Observed::of_value(&self.tree.list(folder)),
+            Input::Stem(stem) => Observed::Hash(self.tree.with_stem(stem).digest),
+            Input::Rule(section) => Observed::of_table(&self.rule_table(source, section)),
+            Input::RuleOf {
+                source,
+                section,
+                keys,
+            } => Observed::of_table(&self.rule_keys(source, section, keys)),
+            Input::Platform(keys) => Observed::of_table(&self.platform.table(keys)),
+            Input::Quality => {
+                Observed::of_setting("quality", &format!("{:?}", self.quality).to_lowercase())
+            }
+            Input::Compression => match self.platform.codec {
+                Codec::None => Observed::of_setting("compression", "none"),
+                _ => Observed::of_setting("compression", "zstd"),
+            },
+            Input::AllowedFolders => Observed::of_value(&self.config.allowed_prefixes),
+            Input::Asset(name) => self
+                .assets
+                .map_or(Observed::NotYet, |assets| assets.observe(name)),
+            Input::Served(name) => Observed::of_value(&self.is_served(name)),
+            Input::Uses => {
+                let uses = self.uses_of(source).iter();
+                Observed::of_value(&uses.map(|it| (&it.part, &it.params)).collect::<Vec<_>>())
+            }
+        }
+    }
+
+    pub fn rule_keys(&self, source: &str, section: &str, keys: &[String]) -> toml::Table {
+        let mut table = self.rule_table(source, section);
+        table.retain(|key, _| keys.iter().any(|wanted| wanted == key));
+        table
+    }
+
+    pub fn rule_table(&self, source: &str, section: &str) -> toml::Table {
+        self.config.rules.section(source, self.platform, section)
+    }
+
+    pub fn uses_of(&self, source: &str) -> &'a [Request] {
+        let uses = self.uses.and_then(|uses| uses.get(source).copied());
+        uses.unwrap_or_default()
+    }
+
+    pub fn is_served(&self, name: &str) -> bool {
+        // Requests are served before any asset can be read.
+        if self.assets.is_some() {
+            return false;
+        }
+        let importer = || self.importer(name, &self.config.rules.matching(name));
+        let file = self.tree.walked_file(name);
+        file.is_some_and(|(_, file)| self.tree.is_source(self.config, file))
+            && importer().is_some_and(|known| known.importer.serves_uses())
+    }
+
+    /// The importer of a source that the rules at `matching` match.
+    pub fn importer(&self, name: &str, matching: &[usize]) -> Option<&'a Registered> {
+        let named = self.config.rules.importer(matching, self.platform);
+        self.registry.importer_of(name, named)
+    }
+}

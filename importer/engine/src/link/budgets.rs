@@ -1,0 +1,124 @@
+//! Holds a build to the sizes that `pipeline.toml` allows.
+//!
+//! Sizes are stored bytes, after compression, with equal blobs counted once.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use bytesize::ByteSize;
+use lodestone_formats::{BlobHash, Bytes, Index};
+
+use crate::{
+    Error, Result,
+    config::{self, Config, Platform, Size},
+    link::Linked,
+    messages::Diagnostic,
+};
+
+/// How many of the largest sources an error names.
+const NAMED: usize = 5;
+
+/// The blobs of each source, with their stored sizes.
+type Sources<'a> = BTreeMap<&'a str, HashMap<BlobHash, u64>>;
+
+/// An error for each budget that the build with this `index` file passes.
+pub(crate) fn over_budget(
+    config: &Config,
+    platform: &Platform,
+    manifest: &[Linked<'_>],
+    index: &Bytes,
+) -> Result<Vec<Diagnostic>> {
+    let rules = config.rules.all();
+    let has_budget = |rule: &config::Rule| {
+        rule.is_for(platform) && (rule.budget.is_some() || rule.budget_each.is_some())
+    };
+    if platform.budget.is_none() && !rules.iter().any(has_budget) {
+        return Ok(Vec::new());
+    }
+    let mut sources = Sources::new();
+    // Both are in the order of names.
+    for (asset, entry) in manifest.iter().zip(Index::parse(index.clone())?.entries()) {
+        let entry = entry?;
+        let blobs = sources.entry(asset.source).or_default();
+        blobs.insert(entry.hash, entry.location.stored_len);
+    }
+
+    let mut errors = Vec::new();
+    let mut matched = vec![Vec::new(); rules.len()];
+    for (&source, blobs) in &sources {
+        let mut matching = config.rules.matching(source);
+        matching.retain(|&rule| rules[rule].is_for(platform));
+        matching.iter().for_each(|&rule| matched[rule].push(source));
+        let mut each = matching.iter().rev().map(|&rule| &rules[rule]);
+        let size = blobs.values().sum();
+        if let Some(budget) = each.find_map(|rule| rule.budget_each.as_ref())
+            && size > budget.bytes
+        {
+            let (line, file) = (budget.place.line, config::FILE_NAME);
+            let help = format!("make it smaller, or raise `budget_each` in {file}, line {line}");
+            let error = excess("it takes", platform, size, budget, "").help(help);
+            errors.push(Diagnostic::error(source, error));
+        }
+    }
+    for (rule, matched) in rules.iter().zip(&matched) {
+        if let Some(budget) = &rule.budget {
+            let subject = format!("what matches `{}` takes", rule.pattern);
+            errors.extend(check(&subject, platform, budget, &sources, matched, 0));
+        }
+    }
+    if let Some(budget) = &platform.budget {
+        let all: Vec<_> = sources.keys().copied().collect();
+        let own = index.len() as u64;
+        errors.extend(check(
+            "the build takes",
+            platform,
+            budget,
+            &sources,
+            &all,
+            own,
+        ));
+    }
+    Ok(errors)
+}
+
+/// Holds `members`, and `more` bytes beside them, to one budget.
+fn check(
+    subject: &str,
+    platform: &Platform,
+    budget: &Size,
+    sources: &Sources<'_>,
+    members: &[&str],
+    more: u64,
+) -> Option<Diagnostic> {
+    let mut seen = HashSet::new();
+    let blobs = members.iter().flat_map(|member| &sources[member]);
+    let distinct = blobs.filter(|&(hash, _)| seen.insert(hash));
+    let size = more + distinct.map(|(_, len)| len).sum::<u64>();
+    if size <= budget.bytes {
+        return None;
+    }
+    let sizes = members.iter().map(|it| (sources[it].values().sum(), it));
+    let mut sizes: Vec<(u64, _)> = sizes.collect();
+    sizes.sort_by_key(|&(size, _)| std::cmp::Reverse(size));
+    let largest = sizes.iter().take(NAMED);
+    let largest = largest.map(|(size, name)| format!("{name} ({})", in_units(*size)));
+    let largest = format!("; largest: {}", largest.collect::<Vec<_>>().join(", "));
+    let error = excess(subject, platform, size, budget, &largest)
+        .help("make those smaller, leave some out, or raise the budget")
+        .placed(&budget.place);
+    Some(Diagnostic::error(config::FILE_NAME, error))
+}
+
+fn excess(subject: &str, platform: &Platform, size: u64, budget: &Size, more: &str) -> Error {
+    let message = format!(
+        "{subject} {} on `{}`, {} over its budget of {}{more}",
+        in_units(size),
+        platform.name,
+        in_units(size - budget.bytes),
+        budget.text,
+    );
+    Error::new("over-budget", message)
+}
+
+fn in_units(bytes: u64) -> String {
+    format!("{:.2}", ByteSize(bytes))
+}

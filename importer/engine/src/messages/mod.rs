@@ -1,0 +1,11 @@
+//! What the engine and its importers say to the user.
+
+mod diagnostic;
+mod error;
+pub mod suggest;
+
+pub(crate) use self::{diagnostic::Warning, error::Place};
+pub use self::{
+    diagnostic::{Diagnostic, Level, Plain},
+    error::{Error, IoContext, Result},
+};

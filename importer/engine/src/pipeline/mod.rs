@@ -1,0 +1,143 @@
+//! What a program can do with a project: cook it, ask about the last cook, check it and clean up.
+
+mod cook;
+mod gc;
+mod history;
+mod options;
+mod report;
+mod shard;
+mod sources;
+mod state;
+mod steps;
+mod verify;
+mod warnings;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+pub use self::{
+    gc::Freed,
+    history::{History, JobTime, PastImport},
+    options::CookOptions,
+    report::{Encoded, PlatformReport, Report, Reused, ShardReport},
+    shard::Shard,
+    sources::SeenSources,
+    verify::verify,
+};
+use crate::{
+    Result,
+    config::{Config, Folders, Platform},
+    import::{Registry, View},
+    messages::{Diagnostic, Level},
+    resources::Progress,
+    scan::Tree,
+    store::Stores,
+};
+
+/// A project, ready to be cooked.
+pub struct Pipeline<'r> {
+    config: Config,
+    registry: &'r Registry,
+}
+
+impl<'r> Pipeline<'r> {
+    /// The nearest `pipeline.toml`, from the current folder upward.
+    pub fn find() -> Result<PathBuf> {
+        Config::find()
+    }
+
+    /// Reads and checks a `pipeline.toml`.
+    pub fn open(config: impl AsRef<Path>, registry: &'r Registry) -> Result<Self> {
+        let config = Config::load(config.as_ref(), &registry.schema)?;
+        Ok(Self { config, registry })
+    }
+
+    /// Where its files are.
+    pub fn folders(&self) -> &Folders {
+        &self.config.folders
+    }
+
+    /// The names of its platforms, in the order of the file.
+    pub fn platforms(&self) -> impl Iterator<Item = &str> {
+        self.config.platforms.iter().map(|platform| &*platform.name)
+    }
+
+    /// `name` if that is a platform's, or the first platform's name if it is `None`.
+    pub fn platform(&self, name: Option<&str>) -> Result<&str> {
+        Ok(&self.config.platform(name)?.name)
+    }
+
+    /// The folder of a platform's build; the first platform's if `platform` is `None`.
+    pub fn output(&self, platform: Option<&str>) -> Result<PathBuf> {
+        Ok(self.config.output_of(self.config.platform(platform)?))
+    }
+
+    /// Brings the builds up to date. Whatever goes wrong is in the report.
+    pub fn cook(&self, options: &CookOptions) -> Report {
+        self.cook_with(options, &Arc::default(), None)
+    }
+
+    /// [`Pipeline::cook`] that counts into a new `progress`, and leaves in `seen` what it saw of the
+    /// sources.
+    pub fn cook_with(
+        &self,
+        options: &CookOptions,
+        progress: &Arc<Progress>,
+        seen: Option<&mut SeenSources>,
+    ) -> Report {
+        let (mut report, shared) = (Report::default(), options.shared_cache());
+        let result = match options.shard {
+            None => cook::cook(self, options, progress, shared.as_ref(), seen, &mut report),
+            Some(shard) => shard.cook(self, options, progress, shared.as_ref(), &mut report),
+        };
+        if let Err(error) = result {
+            report.diagnostics.push(Diagnostic::error("", error));
+        }
+        if let Some(shared) = shared {
+            shared.finish();
+            report.remote = Some(shared.transferred());
+            // The cache changes no build, so it is added where `deny_warnings` does not see it. But
+            // a shard that had to stop has failed.
+            let level = match options.shard {
+                Some(_) if report.shard.is_none() || !shared.can_write() => Level::Error,
+                _ => Level::Warning,
+            };
+            if let Some(problem) = shared.problem() {
+                report.diagnostics.push(Diagnostic::new(level, "", problem));
+            }
+        }
+        report.finish(progress);
+        report
+    }
+
+    /// The platforms with these names; all if there is none.
+    fn selected(&self, names: &[String]) -> Result<Vec<&Platform>> {
+        for name in names {
+            self.config.platform(Some(name))?;
+        }
+        let is_selected = |platform: &&Platform| names.is_empty() || names.contains(&platform.name);
+        Ok(self.config.platforms.iter().filter(is_selected).collect())
+    }
+
+    fn view<'a>(
+        &'a self,
+        platform: &'a Platform,
+        tree: &'a Tree,
+        options: &CookOptions,
+        stores: &Stores,
+    ) -> View<'a> {
+        // A base's blobs answer only the keys of its own quality, so that wins.
+        let shipped = stores.shipped.as_ref().map(|shipped| shipped.quality);
+        View {
+            config: &self.config,
+            registry: self.registry,
+            tree,
+            platform,
+            quality: shipped.or(options.quality).unwrap_or(self.config.quality),
+            uses: None,
+            assets: None,
+        }
+    }
+}

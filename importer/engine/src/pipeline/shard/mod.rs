@@ -1,0 +1,198 @@
+//! `cook --shard`: one machine's share of the jobs, cooked into the shared cache.
+//!
+//! Every shard first runs the importers with their costly jobs held back, which gives each the same
+//! list of keys and estimates. Each then works out the same split, and runs its part. Shards never
+//! talk to each other, and a job that none ran is simply cooked by the cook that links.
+
+mod job_list;
+mod listing;
+mod split;
+
+use std::{fmt, path::Path, str::FromStr, sync::Arc, time::Duration};
+
+use self::{
+    job_list::{JobList, Requester},
+    listing::Listing,
+};
+use super::{CookOptions, Pipeline, Report, ShardReport, state::State};
+use crate::{
+    Error, Result,
+    files::{Digest, disk, lock},
+    jobs::Workers,
+    messages::Diagnostic,
+    plan::Plan,
+    resources::Progress,
+    scan::{self, Folder},
+    store::{
+        RemoteCache, Stores,
+        local::{Cache, Local, Trust},
+        shared::Shared,
+        shipped::Shipped,
+    },
+};
+
+/// The folder of the local cache under which shards keep theirs.
+const SCRATCH: &str = "shards";
+
+/// One of several equal shares of a cook, written `I/N` with `I` from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    index: u16,
+    count: u16,
+}
+
+impl Shard {
+    /// Shard `index` of `count`; `None` unless `index` is below `count`.
+    pub fn new(index: u16, count: u16) -> Option<Self> {
+        (index < count).then_some(Self { index, count })
+    }
+
+    /// Cooks this shard's jobs. It stops early if the shared cache fails, which the caller reports.
+    pub(super) fn cook(
+        self,
+        pipeline: &Pipeline<'_>,
+        options: &CookOptions,
+        progress: &Arc<Progress>,
+        shared: Option<&Arc<Shared>>,
+        report: &mut Report,
+    ) -> Result<()> {
+        let Some(shared) = shared.filter(|shared| shared.can_write()) else {
+            let message = "a shard needs a shared cache that it may write to";
+            return Err(Error::new(RemoteCache::DIAGNOSTIC_CODE, message));
+        };
+        // Shards may share one checkout, so each has a local cache of its own.
+        let tag = Digest::of_value(&(&options.platforms, options.quality));
+        let tag = &blake3::Hash::from_bytes(tag.0).to_hex()[..8];
+        let name = format!("{}-of-{}-{tag}", self.index, self.count);
+        if !shared.probe(&name) {
+            return Ok(());
+        }
+        let scratch = pipeline.config.folders.cache.join(SCRATCH).join(name);
+        let _lock = lock::folder(&scratch, || progress.begin_waiting())?;
+        let result = self.run_jobs(pipeline, options, progress, shared, &scratch, report);
+        shared.finish();
+        result.and(Cache::remove(&scratch))
+    }
+
+    fn run_jobs(
+        self,
+        pipeline: &Pipeline<'_>,
+        options: &CookOptions,
+        progress: &Arc<Progress>,
+        shared: &Arc<Shared>,
+        scratch: &Path,
+        report: &mut Report,
+    ) -> Result<()> {
+        let (config, platforms) = (&pipeline.config, pipeline.selected(&options.platforms)?);
+        let pool = options.thread_pool()?;
+        progress.begin("scanning".into());
+        let tree = pool.install(|| scan::scan(config))?;
+        pool.install(|| State::load(&config.folders.cache).recall_hashes(&tree));
+        let errors = tree.diagnostics.iter().filter(|found| found.is_error());
+        report.diagnostics.extend(errors.cloned());
+
+        // List the jobs of all platforms. They share one budget, and each has its own base.
+        let cache = Arc::new(Cache::open(scratch)?);
+        let stores = Stores {
+            shipped: None,
+            local: Local {
+                cache: Arc::clone(&cache),
+                trust: Trust::Records,
+            },
+            shared: Some(Arc::clone(shared)),
+            audit: Arc::default(),
+        };
+        let common = Workers::new(&pool, stores, progress, config.memory_budget);
+        let jobs = JobList::new(config.memory_budget / 2);
+        let mut listed = Vec::new();
+        for (position, platform) in platforms.into_iter().enumerate() {
+            progress.begin(format!("counting the jobs of {}", platform.name));
+            let (mut workers, base) = (common.clone(), options.base.as_ref());
+            workers.stores.shipped = Shipped::open(base, &platform.name, &mut report.diagnostics)?;
+            let view = pipeline.view(platform, &tree, options, &workers.stores);
+            let pass = Listing {
+                workers,
+                jobs: &jobs,
+                platform: position,
+            };
+            let no_entries = |folder: &Folder| vec![None; folder.files.len()];
+            let mut plan = pool.install(|| Plan::new(&view, no_entries));
+            plan.run(&view, &pass)?;
+            listed.push((pass, view, plan));
+        }
+
+        // Start this shard's share: first the jobs that were held, and then those that have to be
+        // spawned again.
+        let own = jobs.split(self);
+        report.shard = Some(ShardReport {
+            jobs: own.count,
+            of_jobs: own.of_all_shards,
+        });
+        progress.add_cached(own.done);
+        progress.begin(format!("cooking shard {self}"));
+        progress.add_sources(own.held.len());
+        for (Requester { platform, source }, task) in own.held {
+            let (pass, ..) = &listed[platform];
+            if pass.can_store() {
+                let _shown = progress.working_on(&source);
+                pass.start(&source, task);
+            }
+        }
+        for (pass, view, mut plan) in listed {
+            plan.reset(&view, |source| {
+                let (platform, source) = (pass.platform, source.into());
+                own.again.contains(&Requester { platform, source })
+            });
+            plan.run(&view, &pass)?;
+            let failures = plan.failures();
+            let failures = failures.map(|(name, error)| Diagnostic::error(name, error.clone()));
+            report.diagnostics.extend(failures);
+        }
+
+        let mut done = Vec::new();
+        for (source, pending) in jobs.take_started() {
+            match pending.result() {
+                Ok(_) => done.push(pending.job.key),
+                Err(error) => report.diagnostics.push(Diagnostic::error(source, error)),
+            }
+        }
+        // What ran is on its way already, but not what a killed run of this shard left.
+        shared.finish();
+        for key in done {
+            let cache = Arc::clone(&cache);
+            shared.spawn(move |shared| shared.offer_job(key, Duration::ZERO, &cache));
+        }
+        Ok(())
+    }
+}
+
+impl FromStr for Shard {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let numbers = text.split_once('/');
+        let shard = numbers.and_then(|(i, n)| Self::new(i.parse().ok()?, n.parse().ok()?));
+        shard.ok_or_else(|| {
+            Error::new("shard-invalid", "a shard is I/N, with I from 0 to N - 1")
+                .help("the eight shards of a cook are 0/8 to 7/8")
+        })
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
+    }
+}
+
+/// Deletes what killed shards left under `cache_folder`, and returns the bytes freed.
+pub(crate) fn sweep(cache_folder: &Path) -> Result<u64> {
+    let mut freed = 0;
+    for scratch in disk::list(&cache_folder.join(SCRATCH))? {
+        if let Some(_lock) = lock::try_folder(&scratch) {
+            freed += Cache::size_on_disk(&scratch)?;
+            Cache::remove(&scratch)?;
+        }
+    }
+    Ok(freed)
+}

@@ -1,0 +1,137 @@
+//! Gathers the warnings of a platform, less those that a rule allows.
+
+pub(super) mod unused;
+
+use std::collections::HashSet;
+
+use lodestone_formats::file;
+
+use super::state::State;
+use crate::{
+    Error,
+    config::{self, Config, Platform},
+    files::disk,
+    messages::{Diagnostic, Level, Warning},
+    plan::Plan,
+    scan::Tree,
+};
+
+const RULE_UNMATCHED: &str = "rule-unmatched";
+const IGNORE_UNMATCHED: &str = "ignore-unmatched";
+const PLATFORM_REMOVED: &str = "platform-removed";
+
+/// The warnings about `pipeline.toml` itself. Whether they arise can differ between checkouts, so
+/// allowing one in advance is no mistake.
+pub(super) const OF_SETTINGS: [&str; 4] = [
+    RULE_UNMATCHED,
+    IGNORE_UNMATCHED,
+    PLATFORM_REMOVED,
+    unused::CODE,
+];
+
+/// The entries of `allow` that have hidden a warning: the position of a rule, and a code.
+pub(crate) type Allowed<'a> = HashSet<(usize, &'a str)>;
+
+/// What the scan has to say, and the builds that belong to no platform.
+pub(super) fn of_folders(config: &Config, platform: &Platform, tree: &Tree) -> Vec<Diagnostic> {
+    let found = tree.diagnostics.iter();
+    let found =
+        found.filter(|it| it.is_error() || !config.rules.allows(it.source(), platform, it.code()));
+    let mut diagnostics: Vec<_> = found.cloned().collect();
+    if is_allowed_anywhere(config, PLATFORM_REMOVED) {
+        return diagnostics;
+    }
+
+    // Real paths are compared, because some file systems ignore case.
+    let platforms = config.platforms.iter();
+    let own = platforms.filter_map(|platform| config.output_of(platform).canonicalize().ok());
+    let own: Vec<_> = own.collect();
+    for folder in disk::list(&config.folders.output).unwrap_or_default() {
+        let is_build = folder.join(file::CURRENT).is_file() && folder.join(file::PACKS).is_dir();
+        if is_build && folder.canonicalize().is_ok_and(|it| !own.contains(&it)) {
+            let message = format!(
+                "{} holds a build of no platform in this file, so no cook keeps it up to date",
+                folder.display()
+            );
+            let warning = Error::new(PLATFORM_REMOVED, message)
+                .help("delete the folder, or move it out of `output`");
+            diagnostics.push(Diagnostic::new(Level::Warning, config::FILE_NAME, warning));
+        }
+    }
+    diagnostics
+}
+
+/// The warnings of a plan with their sources, and what has hidden the others.
+pub(super) fn of_plan<'a>(
+    config: &Config,
+    platform: &Platform,
+    tree: &'a Tree,
+    plan: &'a Plan<'_>,
+) -> (Vec<(String, Warning)>, Allowed<'a>) {
+    let mut warnings = unmatched_patterns(config, platform, tree, plan);
+    let mut allowed = Allowed::new();
+    let mut is_allowed = |source: &str, code: &'a str| {
+        let mut rules = config.rules.matching(source);
+        rules.retain(|&position| {
+            let rule = &config.rules.all()[position];
+            rule.is_for(platform) && rule.allows(code)
+        });
+        allowed.extend(rules.iter().map(|&position| (position, code)));
+        !rules.is_empty()
+    };
+    for diagnostic in &tree.diagnostics {
+        is_allowed(diagnostic.source(), diagnostic.code());
+    }
+    for (source, entry) in plan.done() {
+        let shown = entry.record.warnings.iter();
+        let shown = shown.filter(|warning| !is_allowed(source, &warning.code));
+        warnings.extend(shown.map(|warning| (source.into(), warning.clone())));
+    }
+    (warnings, allowed)
+}
+
+/// Under `--recheck`, the sources whose bytes are not those that their stats stood for.
+pub(super) fn of_unseen_changes(state: &State, tree: &Tree) -> Vec<Diagnostic> {
+    let warnings = state.changed_unseen(tree).into_iter().map(|name| {
+        let message = "the file has changed with no new stat; it has been cooked again";
+        let warning = Error::new("cache-mismatch", message)
+            .help("unless you changed it, check the disk and restore the file");
+        Diagnostic::new(Level::Warning, name, warning)
+    });
+    warnings.collect()
+}
+
+fn unmatched_patterns(
+    config: &Config,
+    platform: &Platform,
+    tree: &Tree,
+    plan: &Plan<'_>,
+) -> Vec<(String, Warning)> {
+    let mut warnings = Vec::new();
+    // Like any setting with no effect, it can wait until the errors are mended.
+    if !plan.has_failures() && !is_allowed_anywhere(config, IGNORE_UNMATCHED) {
+        for (pattern, place) in config.ignore.unmatched(&tree.ignore_matches) {
+            let message = format!(
+                "`{pattern}` in `ignore` matches nothing outside the folders that are ignored \
+                 already; patterns are those of a .gitignore in the source folder"
+            );
+            warnings.push(config::warning(IGNORE_UNMATCHED, place.line, &message));
+        }
+    }
+    for (rule, &matched) in config.rules.all().iter().zip(&plan.matched_rules) {
+        if !matched && rule.is_for(platform) && !rule.allows(RULE_UNMATCHED) {
+            let message = format!(
+                "the rule `{}` matches no source; patterns start at the source folder, and `*` \
+                 does not cross a `/` as `**` does",
+                rule.pattern
+            );
+            warnings.push(config::warning(RULE_UNMATCHED, rule.line, &message));
+        }
+    }
+    warnings
+}
+
+/// A warning that concerns no source and no rule can be allowed in any rule.
+pub(super) fn is_allowed_anywhere(config: &Config, code: &str) -> bool {
+    config.rules.all().iter().any(|rule| rule.allows(code))
+}

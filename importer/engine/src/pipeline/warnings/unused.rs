@@ -1,0 +1,298 @@
+//! Finds the settings that have no effect anywhere.
+//!
+//! It works from the records of imports, so the answer is the same whether they ran or were cached.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{Allowed, OF_SETTINGS, is_allowed_anywhere};
+use crate::{
+    config::{self, Config, Platform, Rule, Schema},
+    messages::{Warning, suggest},
+    plan::Plan,
+    store::{
+        Input,
+        record::{Effect, Record},
+    },
+};
+
+pub(super) const CODE: &str = "setting-unused";
+
+/// A setting that has no effect on one platform, and may have one on another.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct UnusedSetting {
+    /// The position of its rule.
+    rule: usize,
+    /// As a message shows it.
+    setting: String,
+    reason: String,
+}
+
+impl UnusedSetting {
+    fn warning(&self, config: &Config) -> (String, Warning) {
+        let rule = &config.rules.all()[self.rule];
+        let message = format!(
+            "{} in the rule `{}` has no effect: {}",
+            self.setting, rule.pattern, self.reason
+        );
+        config::warning(CODE, rule.line, &message)
+    }
+}
+
+/// For each platform that a cook has been through, its unused settings with their rules.
+#[derive(Default)]
+pub(crate) struct UnusedSoFar(HashMap<String, HashSet<(usize, String)>>);
+
+impl UnusedSoFar {
+    pub fn add(&mut self, platform: &Platform, unused: &[UnusedSetting]) {
+        let settings = unused.iter().map(|it| (it.rule, it.setting.clone()));
+        self.0.insert(platform.name.clone(), settings.collect());
+    }
+
+    /// Warnings for those of a platform's `unused` that all other platforms of their rule have too.
+    pub fn everywhere(
+        &self,
+        config: &Config,
+        platform: &Platform,
+        unused: &[UnusedSetting],
+    ) -> Vec<(String, Warning)> {
+        let everywhere = unused.iter().filter(|unused| {
+            let rule = &config.rules.all()[unused.rule];
+            let id = (unused.rule, unused.setting.clone());
+            let others = config.platforms.iter();
+            let mut others = others.filter(|it| it.name != platform.name && rule.is_for(it));
+            others.all(|other| self.0.get(&other.name).is_some_and(|all| all.contains(&id)))
+        });
+        everywhere.map(|unused| unused.warning(config)).collect()
+    }
+}
+
+/// Warnings for the settings that can have no effect on any platform, and the settings that have
+/// none on this one. `shown` holds the warnings that no rule has allowed.
+pub(crate) fn find(
+    config: &Config,
+    platform: &Platform,
+    plan: &Plan<'_>,
+    allowed: &Allowed<'_>,
+    shown: &[(String, Warning)],
+) -> (Vec<(String, Warning)>, Vec<UnusedSetting>) {
+    // Nobody knows what a source that failed would have used.
+    if plan.has_failures() {
+        return Default::default();
+    }
+    let rules = config.rules.all();
+    let readers = readers(config, platform, plan);
+    let mut by_rule = vec![Vec::new(); rules.len()];
+    for reader in &readers {
+        for &rule in &reader.rules {
+            by_rule[rule].push(reader);
+        }
+    }
+    let codes: BTreeSet<_> = shown.iter().map(|(_, it)| it.code.as_str()).collect();
+
+    let (mut certain, mut here) = (Vec::new(), Vec::new());
+    let is_same_everywhere = |rule: &Rule| rule.importer.is_none() || rule.platforms.is_none();
+    let have_same_importers = rules.iter().all(is_same_everywhere);
+    for (position, rule) in rules.iter().enumerate() {
+        let unused = |(setting, reason)| UnusedSetting {
+            rule: position,
+            setting,
+            reason,
+        };
+        if rule.allows(CODE) {
+            continue;
+        }
+        if rule.platforms.as_ref().is_some_and(Vec::is_empty) {
+            let reason = "`platforms` is empty; remove that key to mean all".into();
+            certain.push(unused(("everything".into(), reason)));
+        }
+        // A rule that matches nothing has a warning of its own.
+        if !rule.is_for(platform) || !plan.matched_rules[position] {
+            continue;
+        }
+        let mut found = Findings::default();
+        for (section, keys) in sections(rule) {
+            found.judge_section(rules, position, (section, keys), &by_rule[position]);
+        }
+        for code in &rule.allow {
+            let is_used = allowed.contains(&(position, code));
+            if !is_used && !OF_SETTINGS.contains(&code.as_str()) {
+                let others = codes.iter().copied().filter(|other| other != code);
+                let help = suggest::did_you_mean(code, others, "correct or remove it");
+                let reason = format!("nothing that it matches gives that warning; {help}");
+                found.here.push((format!("allowing `{code}`"), reason));
+            }
+        }
+        if !have_same_importers {
+            found.here.append(&mut found.of_sources);
+        }
+        certain.extend(found.of_sources.into_iter().map(unused));
+        here.extend(found.here.into_iter().map(unused));
+    }
+    (certain.iter().map(|it| it.warning(config)).collect(), here)
+}
+
+/// Warnings for the keys of a platform that its other keys make pointless.
+pub(crate) fn of_platform(
+    config: &Config,
+    schema: &Schema,
+    platform: &Platform,
+) -> Vec<(String, Warning)> {
+    let mut warnings = Vec::new();
+    if is_allowed_anywhere(config, CODE) {
+        return warnings;
+    }
+    for group in &schema.platform_keys {
+        let table = platform.table(group.keys);
+        for (key, reason) in (group.unused)(table.clone()) {
+            if table.contains_key(key) {
+                let name = &platform.name;
+                let message = format!("`{key}` of the platform `{name}` has no effect: {reason}");
+                let code = CODE.into();
+                warnings.push((config::FILE_NAME.into(), Warning { code, message }));
+            }
+        }
+    }
+    warnings
+}
+
+/// A source whose import read a section of the rules.
+struct Reader<'a> {
+    name: &'a str,
+    record: &'a Record,
+    /// The positions of the rules that apply to it, in order.
+    rules: Vec<usize>,
+}
+
+impl Reader<'_> {
+    fn reads(&self, section: &str) -> bool {
+        let mut inputs = self.record.inputs.iter();
+        inputs.any(|(input, _)| matches!(input, Input::Rule(read) if read == section))
+    }
+
+    fn effects(&self, section: &str, key: &str) -> impl Iterator<Item = &Effect> {
+        let notes = self.record.key_notes.iter();
+        let notes = notes.filter(move |note| note.section == section && note.key == key);
+        notes.map(|note| &note.effect)
+    }
+
+    /// Why a key of the rule at `position` does nothing to this source, if that is so.
+    fn ignores(&self, rules: &[Rule], position: usize, section: &str, key: &str) -> Option<String> {
+        let later = self.rules.iter().rev().take_while(|&&it| it > position);
+        // Tables are merged, and any other value is replaced.
+        let winner = later.map(|&it| &rules[it]).find(|rule| {
+            let value = rule.sections.get(section).and_then(|table| table.get(key));
+            value.is_some_and(|value| !value.is_table())
+        });
+        if let Some(winner) = winner {
+            let line = winner.line;
+            return Some(format!("a later rule wins, such as that in line {line}"));
+        }
+        self.effects(section, key).find_map(|effect| match effect {
+            Effect::None(reason) => Some(format!("in {}, for one, {reason}", self.name)),
+            Effect::OfNames(_) => None,
+        })
+    }
+}
+
+/// The unused settings of one rule, each with the reason.
+#[derive(Default)]
+struct Findings {
+    /// Those that follow from what the sources are, whatever they are cooked for.
+    of_sources: Vec<(String, String)>,
+    here: Vec<(String, String)>,
+}
+
+impl Findings {
+    fn judge_section(
+        &mut self,
+        rules: &[Rule],
+        position: usize,
+        (section, keys): (&str, &toml::Table),
+        readers: &[&Reader<'_>],
+    ) {
+        let readers = || readers.iter().filter(|reader| reader.reads(section));
+        if readers().next().is_none() {
+            let reason = format!(
+                "no source that it matches has anything that `{section}` sets; a file that a \
+                 source refers to follows the rules for its own name"
+            );
+            return self.of_sources.push((format!("`{section}`"), reason));
+        }
+        for (key, value) in keys {
+            let mut reasons = readers().map(|it| it.ignores(rules, position, section, key));
+            if let Some(reason) = reasons.next().flatten()
+                && reasons.all(|reason| reason.is_some())
+            {
+                self.here.push((format!("`{section}.{key}`"), reason));
+            } else if let Some(entries) = value.as_table() {
+                let effects = readers().flat_map(|reader| reader.effects(section, key));
+                self.judge_entries(&format!("{section}.{key}"), entries, effects);
+            }
+        }
+    }
+
+    fn judge_entries<'a>(
+        &mut self,
+        table: &str,
+        entries: &toml::Table,
+        effects: impl Iterator<Item = &'a Effect>,
+    ) {
+        /// A search reads every name, so a flood of warnings gets none.
+        const MOST_SUGGESTIONS: usize = 20;
+        const OTHERWISE: &str = "`importer inspect` shows the names in a source";
+        let lists = effects.filter_map(|effect| match effect {
+            Effect::OfNames(names) => Some(names),
+            Effect::None(_) => None,
+        });
+        let mut lists = lists.peekable();
+        // A table that no importer has given names for is an ordinary group of keys.
+        if lists.peek().is_none() {
+            return;
+        }
+        let names: HashSet<&str> = lists.flatten().map(String::as_str).collect();
+        let unknown = entries
+            .keys()
+            .filter(|entry| !names.contains(entry.as_str()));
+        for (number, entry) in unknown.enumerate() {
+            let free = names.iter().filter(|&&name| !entries.contains_key(name));
+            let help = if number < MOST_SUGGESTIONS {
+                suggest::did_you_mean(entry, free.copied(), OTHERWISE)
+            } else {
+                OTHERWISE.into()
+            };
+            let reason = format!("no source that it matches has that name; {help}");
+            self.of_sources
+                .push((format!("\"{entry}\" of `{table}`"), reason));
+        }
+    }
+}
+
+fn sections(rule: &Rule) -> impl Iterator<Item = (&str, &toml::Table)> {
+    let keys = rule.sections.iter();
+    keys.filter_map(|(section, value)| Some((section.as_str(), value.as_table()?)))
+}
+
+fn readers<'a>(config: &Config, platform: &Platform, plan: &'a Plan<'_>) -> Vec<Reader<'a>> {
+    let rules = config.rules.all();
+    if rules.iter().all(|rule| sections(rule).next().is_none()) {
+        return Vec::new();
+    }
+    let sources = plan.done().filter(|(_, entry)| {
+        let mut inputs = entry.record.inputs.iter();
+        inputs.any(|(input, _)| matches!(input, Input::Rule(_)))
+    });
+    let sources: Vec<_> = sources.collect();
+    let readers = sources.into_par_iter().map(|(name, entry)| {
+        let mut matching = config.rules.matching(name);
+        matching.retain(|&rule| rules[rule].is_for(platform));
+        Reader {
+            name,
+            record: &entry.record,
+            rules: matching,
+        }
+    });
+    readers.collect()
+}

@@ -1,0 +1,185 @@
+//! Ignored folders, each of which is listed only when an import first looks into it.
+//!
+//! They may be huge, and hold no sources. But other sources may read their files, so a cook notes
+//! which ones it has consulted, and the next cook lists those again before it calls a build fresh.
+
+use std::{
+    collections::HashMap,
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
+
+use super::{
+    File, Folder, Stems,
+    list::{Lister, Subfolder},
+};
+use crate::files::{Digest, Stat};
+
+pub(crate) struct IgnoredFolders {
+    lister: Lister,
+    /// Those that lie in a folder which is not ignored, sorted by prefix.
+    tops: Vec<IgnoredFolder>,
+    /// The hashes that the last cook knew, by name.
+    remembered: OnceLock<HashMap<String, (Stat, Digest)>>,
+    stems: OnceLock<Stems>,
+}
+
+struct IgnoredFolder {
+    at: Subfolder,
+    lower_prefix: String,
+    /// `None` inside if it cannot be listed.
+    listed: OnceLock<Option<(Folder, Vec<IgnoredFolder>)>>,
+    stems: OnceLock<Stems>,
+    is_consulted: AtomicBool,
+}
+
+/// The prefixes of the ignored folders that a cook has consulted, each with a hash of its listing.
+pub(crate) type Consulted = Vec<(String, Digest)>;
+
+impl IgnoredFolders {
+    pub(super) fn new(lister: Lister, tops: Vec<Subfolder>) -> Self {
+        Self {
+            tops: unlisted(&lister, tops),
+            lister,
+            remembered: OnceLock::new(),
+            stems: OnceLock::new(),
+        }
+    }
+
+    /// Offers hashes for the files whose stats turn out to be unchanged.
+    pub fn remember(&self, hashes: impl Iterator<Item = (String, (Stat, Digest))>) {
+        self.remembered.get_or_init(|| hashes.collect());
+    }
+
+    pub fn consulted(&self) -> Consulted {
+        let folders = self.all_consulted().into_iter();
+        let digests = folders.map(|folder| (folder.at.prefix.clone(), self.digest(folder)));
+        digests.collect()
+    }
+
+    /// Whether the folders that an earlier cook consulted are as it found them.
+    pub fn are_unchanged(&self, consulted: &Consulted) -> bool {
+        consulted.iter().all(|(prefix, digest)| {
+            let folder = self.find(prefix, |folder| self.list(folder));
+            folder.is_some_and(|folder| self.digest(folder) == *digest)
+        })
+    }
+
+    /// The files of the folders that have been consulted.
+    pub fn files(&self) -> impl Iterator<Item = &File> {
+        let folders = self.all_consulted().into_iter();
+        let listed = folders.filter_map(|folder| self.list(folder));
+        listed.flat_map(|(folder, _)| &folder.files)
+    }
+
+    pub(super) fn top_prefixes(&self) -> Vec<&str> {
+        prefixes(&self.tops)
+    }
+
+    pub(super) fn folder(&self, prefix: &str) -> Option<&Folder> {
+        let folder = self.find(prefix, |folder| self.consult(folder))?;
+        Some(&self.consult(folder)?.0)
+    }
+
+    pub(super) fn file(&self, name: &str) -> Option<(&Folder, &File)> {
+        let folder = self.folder(crate::files::names::prefix(name))?;
+        let file = folder.file(name)?;
+        let remembered = self.remembered.get().and_then(|hashes| hashes.get(name));
+        if let Some(&(_, hash)) = remembered.filter(|(stat, _)| *stat == file.stat) {
+            file.hash.get_or_init(|| hash);
+        }
+        Some((folder, file))
+    }
+
+    /// The first name that is `lower` in lower case. Only the folders on the way are listed.
+    pub(super) fn in_any_case(&self, lower: &str) -> Option<&String> {
+        let folders = self.descend(|folder| lower.starts_with(&folder.lower_prefix));
+        let names = folders.into_iter().filter_map(|folder| {
+            let files = &self.consult(folder)?.0.files;
+            let stems = folder.stems.get_or_init(|| Stems::of(files.iter()));
+            stems.in_any_case(lower)
+        });
+        names.min()
+    }
+
+    /// A search by stem can end anywhere, so it lists every folder.
+    pub(super) fn stems(&self) -> &Stems {
+        self.stems.get_or_init(|| {
+            let folders = self.descend(|_| true).into_iter();
+            let listed = folders.filter_map(|folder| self.consult(folder));
+            Stems::of(listed.flat_map(|(folder, _)| &folder.files))
+        })
+    }
+
+    /// Goes down to the folder with this prefix, opening those above it with `open`.
+    fn find<'s>(
+        &'s self,
+        prefix: &str,
+        open: impl Fn(&'s IgnoredFolder) -> Option<&'s (Folder, Vec<IgnoredFolder>)>,
+    ) -> Option<&'s IgnoredFolder> {
+        let mut siblings = &self.tops;
+        loop {
+            // No sibling holds another, so only the last that sorts before `prefix` can hold that.
+            let after = siblings.partition_point(|folder| folder.at.prefix.as_str() <= prefix);
+            let folder = &siblings[after.checked_sub(1)?];
+            if prefix.strip_prefix(&folder.at.prefix)?.is_empty() {
+                return Some(folder);
+            }
+            siblings = &open(folder)?.1;
+        }
+    }
+
+    fn all_consulted(&self) -> Vec<&IgnoredFolder> {
+        self.descend(|folder| folder.is_consulted.load(Relaxed))
+    }
+
+    /// The folders that are wanted, and lie only in others that are.
+    fn descend(&self, is_wanted: impl Fn(&IgnoredFolder) -> bool) -> Vec<&IgnoredFolder> {
+        let (mut found, mut open) = (Vec::new(), vec![&self.tops]);
+        while let Some(siblings) = open.pop() {
+            for folder in siblings.iter().filter(|folder| is_wanted(folder)) {
+                found.push(folder);
+                open.extend(self.list(folder).map(|(_, children)| children));
+            }
+        }
+        found
+    }
+
+    fn consult<'f>(&self, folder: &'f IgnoredFolder) -> Option<&'f (Folder, Vec<IgnoredFolder>)> {
+        folder.is_consulted.store(true, Relaxed);
+        self.list(folder)
+    }
+
+    fn list<'f>(&self, folder: &'f IgnoredFolder) -> Option<&'f (Folder, Vec<IgnoredFolder>)> {
+        let listed = folder.listed.get_or_init(|| {
+            let listing = self.lister.list(&folder.at).ok()?;
+            Some((listing.folder, unlisted(&self.lister, listing.subfolders)))
+        });
+        listed.as_ref()
+    }
+
+    fn digest(&self, folder: &IgnoredFolder) -> Digest {
+        let listed = self.list(folder);
+        Digest::of_value(&listed.map(|(folder, children)| (folder.digest, prefixes(children))))
+    }
+}
+
+fn unlisted(lister: &Lister, mut folders: Vec<Subfolder>) -> Vec<IgnoredFolder> {
+    folders.retain(|folder| lister.may_enter(folder) == Ok(true));
+    folders.sort_by(|a, b| (&a.prefix, a.path()).cmp(&(&b.prefix, b.path())));
+    folders.dedup_by(|a, b| a.prefix == b.prefix);
+    let folders = folders.into_iter().map(|at| IgnoredFolder {
+        lower_prefix: at.prefix.to_lowercase(),
+        at,
+        listed: OnceLock::new(),
+        stems: OnceLock::new(),
+        is_consulted: false.into(),
+    });
+    folders.collect()
+}
+
+fn prefixes(folders: &[IgnoredFolder]) -> Vec<&str> {
+    folders.iter().map(|folder| &*folder.at.prefix).collect()
+}

@@ -1,0 +1,177 @@
+//! The source folder as one cook sees it.
+//!
+//! Every question about which files exist is answered from this listing and never by the operating
+//! system, so that case and Unicode are treated alike everywhere.
+
+mod file;
+mod ignored;
+mod list;
+mod snapshot;
+mod stems;
+mod walk;
+
+use std::{
+    collections::HashMap,
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+};
+
+use parking_lot::Mutex;
+
+pub(crate) use file::File;
+pub(crate) use ignored::Consulted;
+pub(crate) use snapshot::Snapshot;
+pub(crate) use walk::{file_system_time, scan};
+
+use crate::{
+    config::{Config, IgnoreMatches},
+    files::{
+        Digest,
+        names::{self, file_name, is_outside},
+    },
+    messages::{
+        Diagnostic,
+        suggest::{self, NameIndex},
+    },
+};
+use stems::{StemGroup, Stems};
+
+/// The answer of [`Context::locate`](crate::Context::locate).
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[non_exhaustive]
+pub enum Located {
+    /// The file exists.
+    Found,
+    /// It does not, but this name, which differs only by case, does.
+    WrongCase(String),
+    /// No such file exists.
+    Missing,
+}
+
+pub(crate) struct Tree {
+    /// Those that are not ignored, sorted by prefix.
+    pub folders: Vec<Folder>,
+    pub ignored: ignored::IgnoredFolders,
+    /// Complete once every file has been put to [`Tree::is_source`].
+    pub ignore_matches: IgnoreMatches,
+    pub diagnostics: Vec<Diagnostic>,
+    // Few projects need these.
+    stems: OnceLock<Stems>,
+    stem_groups: Mutex<HashMap<String, Arc<StemGroup>>>,
+    names: OnceLock<NameIndex>,
+}
+
+pub(crate) struct Folder {
+    /// What the names of its files start with: `props/`, or nothing for the source folder.
+    pub prefix: String,
+    pub path: PathBuf,
+    /// Sorted by name.
+    pub files: Vec<File>,
+    /// Hashes the names and stats of the files.
+    pub digest: Digest,
+}
+
+impl Tree {
+    /// Hashes all that the scan found: the name and stat of every file, and what it passed over.
+    pub fn digest(&self) -> Digest {
+        let digests: Vec<Digest> = self.folders.iter().map(|folder| folder.digest).collect();
+        let diagnostics = self.diagnostics.iter();
+        let skipped: Vec<_> = diagnostics.map(|it| (it.source(), it.code())).collect();
+        Digest::of_value(&(digests, self.ignored.top_prefixes(), skipped))
+    }
+
+    /// The files that are in no ignored folder.
+    pub fn files(&self) -> impl Iterator<Item = &File> {
+        self.folders.iter().flat_map(|folder| &folder.files)
+    }
+
+    /// The files that were read, and that could differ from what was read under the same stat.
+    pub fn unsettled(&self, scanned_at: i64) -> impl Iterator<Item = &File> {
+        let files = self.files().chain(self.ignored.files());
+        files.filter(move |file| file.is_unsettled_at(scanned_at))
+    }
+
+    pub fn file(&self, name: &str) -> Option<(&Folder, &File)> {
+        self.walked_file(name).or_else(|| self.ignored.file(name))
+    }
+
+    /// [`Tree::file`] for a file that is in no ignored folder.
+    pub fn walked_file(&self, name: &str) -> Option<(&Folder, &File)> {
+        let folder = self.walked_folder(names::prefix(name))?;
+        Some((folder, folder.file(name)?))
+    }
+
+    /// Whether one of [`Tree::files`] may be cooked by itself, and not only be read by others.
+    pub fn is_source(&self, config: &Config, file: &File) -> bool {
+        !is_outside(&file.name)
+            && !config
+                .ignore
+                .excludes(&file.name, false, &self.ignore_matches)
+    }
+
+    pub fn locate(&self, name: &str) -> Located {
+        if self.file(name).is_some() {
+            return Located::Found;
+        }
+        let lower = name.to_lowercase();
+        let other = self.stems().in_any_case(&lower);
+        let other = other.or_else(|| self.ignored.in_any_case(&lower));
+        other.cloned().map_or(Located::Missing, Located::WrongCase)
+    }
+
+    pub fn list(&self, folder: &str) -> Vec<String> {
+        let prefix = match folder.trim_end_matches('/') {
+            "" => String::new(),
+            folder => format!("{folder}/"),
+        };
+        let folder = self.walked_folder(&prefix);
+        let folder = folder.or_else(|| self.ignored.folder(&prefix));
+        let files = folder.into_iter().flat_map(|folder| &folder.files);
+        files.map(|file| file.name.clone()).collect()
+    }
+
+    pub fn with_stem(&self, stem: &str) -> Arc<StemGroup> {
+        let mut groups = self.stem_groups.lock();
+        let group = groups.entry(stems::key(stem)).or_insert_with(|| {
+            let names = [self.stems().get(stem), self.ignored.stems().get(stem)];
+            Arc::new(StemGroup::new(names.concat()))
+        });
+        Arc::clone(group)
+    }
+
+    /// The file that was probably meant by a name that none has.
+    pub fn nearest(&self, name: &str) -> Option<&str> {
+        let index = || NameIndex::new(self.files().map(|file| file.name.as_str()));
+        suggest::nearest(name, self.names.get_or_init(index).around(name))
+    }
+
+    /// What has to be mended for a file that is missing: the file, or its folder if that is gone
+    /// and the file's own name turns up in another.
+    pub fn why_missing<'n>(&self, name: &'n str) -> &'n str {
+        let namesakes = self.stems().get(names::stem(name));
+        let is_moved = namesakes.iter().any(|it| file_name(it) == file_name(name));
+        let mut prefixes = name.match_indices('/').map(|(slash, _)| &name[..=slash]);
+        let gone = prefixes.find(|prefix| self.walked_folder(prefix).is_none());
+        gone.filter(|_| is_moved).unwrap_or(name)
+    }
+
+    fn stems(&self) -> &Stems {
+        self.stems.get_or_init(|| Stems::of(self.files()))
+    }
+
+    fn walked_folder(&self, prefix: &str) -> Option<&Folder> {
+        let position = self
+            .folders
+            .binary_search_by(|folder| folder.prefix.as_str().cmp(prefix));
+        Some(&self.folders[position.ok()?])
+    }
+}
+
+impl Folder {
+    fn file(&self, name: &str) -> Option<&File> {
+        let position = self
+            .files
+            .binary_search_by(|file| file.name.as_str().cmp(name));
+        Some(&self.files[position.ok()?])
+    }
+}

@@ -1,0 +1,124 @@
+//! Lists the source folder, one rayon task a folder.
+
+use std::{io, sync::OnceLock};
+
+use parking_lot::Mutex;
+
+use super::{
+    Folder, Tree,
+    ignored::IgnoredFolders,
+    list::{Lister, Subfolder, unicode_twins},
+};
+use crate::{
+    Error, Result,
+    config::{Config, IgnoreMatches},
+    files::{Stat, names::is_outside},
+    messages::{Diagnostic, IoContext},
+};
+
+/// Lists the source folder, less its ignored folders, and the allowed folders. Call it on the
+/// cook's pool.
+pub(crate) fn scan(config: &Config) -> Result<Tree> {
+    let walk = Walk {
+        config,
+        lister: Lister::new(config)?,
+        ignore_matches: config.ignore.no_matches(),
+        found: Mutex::default(),
+    };
+    rayon::scope(|scope| {
+        for root in &walk.lister.roots {
+            walk.spawn(scope, root.clone());
+        }
+    });
+
+    let Found {
+        mut folders,
+        ignored,
+        mut diagnostics,
+    } = std::mem::take(&mut *walk.found.lock());
+    folders.sort_unstable_by(|a, b| (&a.prefix, &a.path).cmp(&(&b.prefix, &b.path)));
+    folders.dedup_by(|later, earlier| {
+        // One allowed folder may hold another, which is then listed twice under one path.
+        if later.prefix == earlier.prefix && later.path != earlier.path {
+            diagnostics.push(unicode_twins(&later.prefix));
+        }
+        later.prefix == earlier.prefix
+    });
+    diagnostics.sort_by(|a, b| a.source().cmp(b.source()));
+    Ok(Tree {
+        folders,
+        ignored: IgnoredFolders::new(walk.lister, ignored),
+        ignore_matches: walk.ignore_matches,
+        diagnostics,
+        stems: OnceLock::new(),
+        stem_groups: Mutex::default(),
+        names: OnceLock::new(),
+    })
+}
+
+struct Walk<'a> {
+    config: &'a Config,
+    lister: Lister,
+    ignore_matches: IgnoreMatches,
+    found: Mutex<Found>,
+}
+
+#[derive(Default)]
+struct Found {
+    folders: Vec<Folder>,
+    ignored: Vec<Subfolder>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Walk<'_> {
+    fn spawn<'s>(&'s self, scope: &rayon::Scope<'s>, at: Subfolder) {
+        scope.spawn(move |scope| match self.lister.list(&at) {
+            Ok(listing) => {
+                for subfolder in listing.subfolders {
+                    self.enter(scope, subfolder);
+                }
+                for diagnostic in listing.diagnostics {
+                    // What was skipped may have been a link to a folder.
+                    if !self.is_ignored(diagnostic.source(), true) {
+                        self.report(diagnostic);
+                    }
+                }
+                self.found.lock().folders.push(listing.folder);
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => {
+                let error = Error::io("list", at.path(), &error);
+                self.report(Diagnostic::error(&at.prefix, error));
+            }
+        });
+    }
+
+    fn enter<'s>(&'s self, scope: &rayon::Scope<'s>, folder: Subfolder) {
+        if self.is_ignored(folder.name(), true) {
+            return self.found.lock().ignored.push(folder);
+        }
+        match self.lister.may_enter(&folder) {
+            Ok(true) => self.spawn(scope, folder),
+            Ok(false) => {}
+            Err(diagnostic) => self.report(diagnostic),
+        }
+    }
+
+    fn is_ignored(&self, name: &str, is_folder: bool) -> bool {
+        let ignore = &self.config.ignore;
+        !is_outside(name) && ignore.excludes(name, is_folder, &self.ignore_matches)
+    }
+
+    fn report(&self, diagnostic: Diagnostic) {
+        if !is_outside(diagnostic.source()) {
+            self.found.lock().diagnostics.push(diagnostic);
+        }
+    }
+}
+
+/// The time that a file written now would get, which may lag the system's clock.
+pub(crate) fn file_system_time(cache_folder: &std::path::Path) -> Result<i64> {
+    let path = cache_folder.join("clock");
+    std::fs::File::create(&path).or_cannot("write", &path)?;
+    Ok(Stat::of_path(&path).map_or(0, |stat| stat.modified))
+}

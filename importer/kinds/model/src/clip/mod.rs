@@ -1,0 +1,116 @@
+//! Animation clips: named, cut and looped as rules say, then reduced within a stated error.
+
+mod keys;
+mod plan;
+mod root_motion;
+mod tolerance;
+
+use glam::Vec3;
+use lodestone_engine::{Context, Result};
+use lodestone_formats::{
+    Aabb, BlobWriter,
+    animation::{Clip, Track},
+};
+use rayon::prelude::*;
+
+pub(super) use self::keys::{distance, mix};
+use self::{plan::Plan, tolerance::Skeleton};
+use super::{
+    names::part_names,
+    rules::AnimationRule,
+    source::{SourceModel, SourceTrack},
+};
+
+/// Readers sample a curve until it strays by under this share of the range of its values...
+pub(super) const SAMPLE_ERROR: f32 = 1e-6;
+/// ...or its samples are this many seconds apart.
+pub(super) const MIN_SAMPLE_STEP: f32 = 1.0 / 480.0;
+/// The share of a clip's error that is left for that sampling.
+const SAMPLING_SHARE: f32 = 0.1;
+/// Without a rule, the error is this share of the model's size, up to [`DEFAULT_MAX_ERROR`].
+const DEFAULT_ERROR_SHARE: f32 = 0.0005;
+const DEFAULT_MAX_ERROR: f32 = 0.001;
+
+pub(super) struct CookedClip {
+    pub name: String,
+    pub extras: String,
+    pub blob: Vec<u8>,
+}
+
+/// The model's clips, each with the last component of its asset's name.
+pub(super) fn cook(
+    cx: &Context<'_>,
+    model: &SourceModel,
+    bounds: &Aabb,
+) -> Result<Vec<(String, CookedClip)>> {
+    if model.clips.is_empty() {
+        return Ok(Vec::new());
+    }
+    let rule = cx.rule::<AnimationRule>()?;
+    let plans = plan::all(cx, &model.clips, &rule)?;
+    let skeleton = Skeleton::new(model);
+    let size = Vec3::from(bounds.size()).length();
+    let default_error = if size > 0.0 {
+        size * DEFAULT_ERROR_SHARE
+    } else {
+        f32::MAX
+    };
+    let error = rule.error.unwrap_or(default_error.min(DEFAULT_MAX_ERROR));
+
+    let cook = |plan: &Plan<'_>| {
+        let blob = plan.cook(model, &skeleton, &rule, error);
+        Ok(CookedClip {
+            name: plan.name.clone(),
+            extras: plan.take.extras.clone(),
+            blob: blob.map_err(|error| error.within(&format!("animation {:?}", plan.name)))?,
+        })
+    };
+    let clips: Vec<Result<CookedClip>> = cx.parallel(|| plans.par_iter().map(cook).collect());
+    let names = part_names(plans.iter().map(|plan| plan.name.as_str()));
+    names
+        .into_iter()
+        .zip(clips)
+        .map(|(name, clip)| Ok((name, clip?)))
+        .collect()
+}
+
+impl Plan<'_> {
+    fn cook(
+        &self,
+        model: &SourceModel,
+        skeleton: &Skeleton,
+        rule: &AnimationRule,
+        error: f32,
+    ) -> Result<Vec<u8>> {
+        let (start, end) = (self.range[0], self.range[1]);
+        // Where a file sets one property twice, the last track wins.
+        let mut tracks: Vec<&SourceTrack> = self.take.tracks.iter().rev().collect();
+        tracks.sort_by_key(|track| (track.node, track.property));
+        tracks.dedup_by_key(|track| (track.node, track.property));
+        let cut = |track| keys::cut(track, self.range, self.delay);
+        let mut tracks: Vec<SourceTrack> = tracks.into_iter().map(cut).collect();
+        let root = self
+            .own
+            .and_then(|own| own.root_motion.as_ref())
+            .unwrap_or(&rule.root_motion);
+        let travel = root_motion::extract(model, &skeleton.world, &mut tracks, root)?;
+
+        // The root's travel moves every point too, so it takes a share of the error.
+        let travel_error = if travel.is_some() { error / 4.0 } else { 0.0 };
+        let key_error = error * (1.0 - SAMPLING_SHARE) - travel_error;
+        let tolerances = skeleton.tolerances(model, &tracks, key_error);
+        let mut writer = BlobWriter::new();
+        let mut clip = Clip::default();
+        clip.duration = end - start + self.delay;
+        clip.looping = self.looping;
+        clip.error = error;
+        clip.root_motion = travel.map(|track| keys::write(&mut writer, &track, travel_error));
+        for (track, tolerance) in tracks.iter().zip(tolerances) {
+            let keys = keys::write(&mut writer, track, tolerance);
+            let target = &model.nodes[track.node].name;
+            clip.tracks
+                .push(Track::new(target, track.node as u32, track.property, keys));
+        }
+        Ok(writer.finish(&clip)?)
+    }
+}

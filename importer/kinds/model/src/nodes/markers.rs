@@ -1,0 +1,70 @@
+//! The parts of a node's name that tell Unreal, Unity and Godot what the node is for.
+//!
+//! Exporters add to names: Blender appends `.001` to a copy and the mesh's name to an OBJ object, and
+//! Maya puts a namespace in front. So a marker is looked for as a word, and in any letter case.
+
+/// How a node takes part in collision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Collider {
+    /// It is a collision shape, and is not drawn.
+    Only,
+    /// It is drawn, and is its own collision shape.
+    AlsoDrawn,
+}
+
+/// A name such as `Rock_LOD1.001`, in lower case and taken apart.
+#[derive(Clone, Debug)]
+pub(crate) struct LevelName {
+    pub base: String,
+    pub number: u32,
+    pub tail: String,
+}
+
+pub(crate) fn collider(name: &str) -> Option<Collider> {
+    let name = name.to_ascii_lowercase();
+    let has_prefix = |word: &str| {
+        let prefixes = ["ucx_", "ubx_", "usp_", "ucp_"];
+        prefixes.iter().any(|prefix| word.starts_with(prefix))
+    };
+    let has_suffix = |suffix: &str| {
+        name.match_indices(suffix).any(|(at, _)| {
+            name[..at].ends_with(['-', '_', '$'])
+                && !name[at + suffix.len()..].starts_with(char::is_alphabetic)
+        })
+    };
+    if name.split([' ', ':', '|']).any(has_prefix)
+        || has_suffix("colonly")
+        || has_suffix("convcolonly")
+    {
+        return Some(Collider::Only);
+    }
+    // `_col` is as often short for "colour" or "column", so these count only with a hyphen.
+    let bare = name.trim_end_matches(|c: char| c.is_ascii_digit() || "._ ".contains(c));
+    (bare.ends_with("-col") || bare.ends_with("-convcol")).then_some(Collider::AlsoDrawn)
+}
+
+pub(crate) fn level(name: &str) -> Option<LevelName> {
+    let lower = name.to_ascii_lowercase();
+    lower.rmatch_indices("lod").find_map(|(at, _)| {
+        let (base, rest) = (&lower[..at], &lower[at + 3..]);
+        // `RockLOD1` is a level, and `Clod1` is not.
+        let starts_word = !base.ends_with(char::is_alphabetic)
+            || (name[at..].starts_with("LOD") && name[..at].ends_with(char::is_lowercase));
+        let rest = rest.strip_prefix('_').unwrap_or(rest);
+        let tail = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+        let number = rest[..rest.len() - tail.len()].parse().ok()?;
+        (starts_word && !tail.starts_with(char::is_alphabetic)).then(|| LevelName {
+            base: base.into(),
+            number,
+            tail: tail.into(),
+        })
+    })
+}
+
+/// Whether a group of an OBJ has a marker, and so must be a node even where it lies within an object.
+pub(crate) fn is_in_obj_group(text: &[u8]) -> bool {
+    let lines = text.split(|&byte| byte == b'\n');
+    let names = lines.filter_map(|line| line.trim_ascii().strip_prefix(b"g "));
+    let mut names = names.map(String::from_utf8_lossy);
+    names.any(|name| collider(&name).is_some() || level(&name).is_some())
+}

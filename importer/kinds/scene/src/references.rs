@@ -1,0 +1,82 @@
+//! The assets that a scene names.
+
+use std::{collections::BTreeSet, ops::Range};
+
+use lodestone_engine::{Context, Error, Located, Result};
+use lodestone_formats::{AssetId, EdgeKind, Kind};
+use toml::Spanned;
+
+use super::pieces::Piece;
+
+/// Each name, with the kind that it must have and when it is loaded.
+pub(super) type Needs = BTreeSet<(String, Option<Kind>, EdgeKind)>;
+
+/// Resolves references and remembers them as the scene's dependencies.
+pub(super) struct References<'a> {
+    cx: &'a Context<'a>,
+    needs: Needs,
+}
+
+impl<'a> References<'a> {
+    pub fn new(cx: &'a Context<'a>) -> Self {
+        let needs = BTreeSet::new();
+        Self { cx, needs }
+    }
+
+    /// The id that an optional key refers to. The link checks the kind.
+    pub fn optional(
+        &mut self,
+        piece: &Piece<'_>,
+        key: Option<&Spanned<String>>,
+        kind: Kind,
+    ) -> Result<Option<AssetId>> {
+        let name = key.map(|key| {
+            self.add(
+                piece,
+                key.as_ref(),
+                key.span(),
+                Some(kind),
+                EdgeKind::Needed,
+            )
+        });
+        Ok(name.transpose()?.map(|name| AssetId::of(&name)))
+    }
+
+    /// The asset's name. A missing file is reported here, where its line is known.
+    pub fn add(
+        &mut self,
+        piece: &Piece<'_>,
+        reference: &str,
+        span: Range<usize>,
+        kind: Option<Kind>,
+        edge: EdgeKind,
+    ) -> Result<String> {
+        let name = self.resolve(reference);
+        let name = name.map_err(|error| piece.error_at(span, error))?;
+        self.needs.insert((name.clone(), kind, edge));
+        Ok(name)
+    }
+
+    pub fn finish(self) -> Needs {
+        self.needs
+    }
+
+    fn resolve(&self, reference: &str) -> Result<String> {
+        if reference.is_empty() {
+            let error = Error::new("scene-value", "a reference is empty");
+            return Err(error.help("name a file, or remove the key"));
+        }
+        // A `#` starts a part, unless it belongs to the name of a file or a folder.
+        let cuts = reference.rmatch_indices('#').map(|(cut, _)| cut);
+        let mut file = String::new();
+        for cut in std::iter::once(reference.len()).chain(cuts) {
+            let (path, part) = reference.split_at(cut);
+            file = self.cx.resolve(path)?;
+            if matches!(self.cx.locate(&file), Located::Found) {
+                return Ok(file + part);
+            }
+        }
+        // Reading it gives the engine's error, with the nearest name.
+        self.cx.read(&file).map(|_| file)
+    }
+}

@@ -1,0 +1,131 @@
+//! WGSL shaders: includes are pasted in, and naga checks the whole.
+
+mod include;
+mod material;
+mod skim;
+
+use lodestone_engine::{
+    Build, Context, Error, Export, Importer, Inspector, Registry, Result, text,
+};
+use lodestone_formats::{AssetId, Descriptor, Kind, shader::Shader};
+use naga::valid::{Capabilities, ValidationFlags, Validator};
+
+use include::Joined;
+pub use material::Inputs;
+
+/// Adds this kind to a registry.
+pub fn register(registry: &mut Registry) {
+    registry.importer(Wgsl).inspector(Wgsl);
+}
+
+struct Wgsl;
+
+impl Importer for Wgsl {
+    fn name(&self) -> &'static str {
+        "shader"
+    }
+
+    fn version(&self) -> u32 {
+        3
+    }
+
+    fn suffixes(&self) -> &'static [&'static str] {
+        &[".wgsl"]
+    }
+
+    fn import(&self, cx: &mut Context<'_>) -> Result<()> {
+        let joined = Joined::of(cx, cx.name(), cx.text()?)?;
+        let mut module = parse(&joined, "")?;
+        let mut text = joined.text.clone();
+        if joined.is_for_materials() {
+            Inputs::of(&joined, &module)?;
+            module = parse(&joined, &material::entry_points(&joined, &module)?)?;
+            text = material::bind(&joined, &mut module);
+        }
+        validate(&joined, &module)?;
+        cx.emit(cx.name(), Shader::KIND, Shader::to_blob(&text)?);
+        Ok(())
+    }
+}
+
+/// What the shader in the source `name` wants from a material. `None` if it is not for materials.
+pub fn material_inputs(cx: &Context<'_>, name: &str) -> Result<Option<Inputs>> {
+    let joined = Joined::of(cx, name, text::decode(&cx.read(name)?)?.into())?;
+    let module = parse(&joined, "")?;
+    if !joined.is_for_materials() || material::entry_points(&joined, &module)?.is_empty() {
+        return Ok(None);
+    }
+    Inputs::of(&joined, &module).map(Some)
+}
+
+/// The shader, with `more` after it.
+fn parse(joined: &Joined, more: &str) -> Result<naga::Module> {
+    naga::front::wgsl::parse_str(&[&joined.text, more].concat()).map_err(|error| {
+        let span = error.labels().next().map(|(span, _)| span);
+        let error = Error::new("shader-invalid", parse_message(&error));
+        joined.locate_span(span.unwrap_or_default(), error)
+    })
+}
+
+fn validate(joined: &Joined, module: &naga::Module) -> Result<()> {
+    // Which capabilities a device has is known only when the game runs.
+    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
+    validator.validate(module).map(drop).map_err(|error| {
+        let first: &dyn std::error::Error = error.as_inner();
+        let causes = std::iter::successors(Some(first), |cause| cause.source());
+        let causes: Vec<_> = causes.map(ToString::to_string).collect();
+        let message = causes.join(": ");
+        if message.contains(material::VERTEX_ENTRY_POINT) {
+            return Error::new("shader-invalid", "`vertex` does what only a fragment can").help(
+                "use `textureSampleLevel` there, and leave derivatives and `discard` to `surface`",
+            );
+        }
+        // The spans run from the whole function down to the expression at fault.
+        let span = error.spans().last().map(|&(span, _)| span);
+        joined.locate_span(
+            span.unwrap_or_default(),
+            Error::new("shader-invalid", message),
+        )
+    })
+}
+
+/// naga gives its own limit on brackets as an internal error, with the reason in a note.
+fn parse_message(error: &naga::front::wgsl::ParseError) -> String {
+    let parts: Vec<&str> = [error.message()].into_iter().chain(error.notes()).collect();
+    parts.join(": ")
+}
+
+impl Inspector for Wgsl {
+    fn kind(&self) -> Kind {
+        Shader::KIND
+    }
+
+    fn describe(&self, build: &Build, id: AssetId) -> Result<serde_json::Value> {
+        let blob = build.blob(id)?;
+        let source = Shader::source(&blob)?;
+        let parse = || naga::front::wgsl::parse_str(source).unwrap_or_default();
+        // naga needs the stack that it had in the cook.
+        let module = std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(16 << 20);
+            let parsing = thread
+                .spawn_scoped(scope, parse)
+                .map_err(|error| Error::new("io", format!("cannot start a thread: {error}")))?;
+            Ok::<_, Error>(parsing.join().unwrap_or_default())
+        })?;
+        let names: Vec<_> = module
+            .entry_points
+            .iter()
+            .map(|entry| &entry.name)
+            .collect();
+        Ok(serde_json::json!({ "lines": source.lines().count(), "entry_points": names }))
+    }
+
+    fn export(&self, build: &Build, id: AssetId, export: &Export) -> Result<Vec<u8>> {
+        match export.extension.as_str() {
+            "wgsl" => Ok(Shader::source(&build.blob(id)?)?.into()),
+            _ => Err(export
+                .unsupported(Shader::KIND)
+                .help("shaders export as .wgsl")),
+        }
+    }
+}

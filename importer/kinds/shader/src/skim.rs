@@ -1,0 +1,89 @@
+//! Skims WGSL line by line, for the two things that must be known before naga sees it.
+
+use lodestone_engine::{Error, Result};
+
+/// naga limits how deep brackets nest, but recurses without limit along `a + b + …`, along
+/// `else if`, and along declarations that name each other.
+const MAX_CHAIN: usize = 2000;
+
+#[derive(Default)]
+pub(super) struct Skimmer {
+    /// In WGSL, block comments nest.
+    open_comments: usize,
+    operators: usize,
+    brackets: Vec<Bracket>,
+    /// The commas to come that end no argument, as that of `array<f32, 4>`.
+    type_commas: usize,
+    branches: usize,
+    open_blocks: usize,
+    declarations: usize,
+}
+
+/// The operators before an open bracket, and the most that any argument in it has reached.
+struct Bracket {
+    before: usize,
+    most: usize,
+}
+
+impl Skimmer {
+    pub fn is_in_comment(&self) -> bool {
+        self.open_comments > 0
+    }
+
+    /// Fails if the code so far has a chain that could overflow naga's stack.
+    pub fn feed(&mut self, line: &str) -> Result<()> {
+        let mut rest = line.as_bytes();
+        while !rest.is_empty() {
+            let mut step = 1;
+            match rest {
+                [b'/', b'*', ..] => (self.open_comments, step) = (self.open_comments + 1, 2),
+                [b'*', b'/', ..] if self.is_in_comment() => {
+                    (self.open_comments, step) = (self.open_comments - 1, 2);
+                }
+                _ if self.is_in_comment() => {}
+                [b'/', b'/', ..] => break,
+                [b'e', b'l', b's', b'e', ..] => self.branches += 1,
+                [b'a', b'r', b'r', b'a', b'y', ..] => self.type_commas += 1,
+                _ => self.count(rest[0]),
+            }
+            if self.operators.max(self.branches).max(self.declarations) > MAX_CHAIN {
+                let message = format!(
+                    "a shader may have {MAX_CHAIN} operators in one expression, {MAX_CHAIN} `else`s \
+                     and {MAX_CHAIN} declarations outside its functions"
+                );
+                return Err(Error::new("too-large", message).help("use `let`, a loop or `switch`"));
+            }
+            rest = &rest[step..];
+        }
+        Ok(())
+    }
+
+    fn count(&mut self, byte: u8) {
+        self.operators += usize::from(b"+-*/%&|^<>.[!~".contains(&byte));
+        match byte {
+            b'(' | b'[' => {
+                let (before, most) = (self.operators, 0);
+                self.brackets.push(Bracket { before, most });
+            }
+            b',' if self.type_commas > 0 => self.type_commas -= 1,
+            b',' => {
+                if let Some(bracket) = self.brackets.last_mut() {
+                    bracket.most = bracket.most.max(self.operators);
+                    self.operators = bracket.before;
+                }
+            }
+            b')' | b']' => {
+                let most = self.brackets.pop().map_or(0, |bracket| bracket.most);
+                self.operators = self.operators.max(most);
+            }
+            b';' | b'{' => {
+                (self.operators, self.type_commas) = (0, 0);
+                self.brackets.clear();
+                self.declarations += usize::from(self.open_blocks == 0);
+                self.open_blocks += usize::from(byte == b'{');
+            }
+            b'}' => self.open_blocks = self.open_blocks.saturating_sub(1),
+            _ => {}
+        }
+    }
+}

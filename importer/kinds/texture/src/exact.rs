@@ -1,0 +1,139 @@
+//! Cooks a sprite, a palette or pixel art so that every visible texel stays as it is.
+//!
+//! Such a picture is never resampled. A large one keeps a block format only if decoding all of its
+//! blocks shows that they hold it, and anything else is stored as plain texels.
+
+use lodestone_engine::Result;
+use lodestone_formats::texture::{AstcBlock, TextureFormat};
+use rayon::prelude::*;
+
+use super::{
+    compose::{Arrangement, Prepared},
+    cook::{self, Parts},
+    guess::{
+        Guess, Guesses,
+        art::{self, Sensitivity, Setting},
+    },
+    mips::Frame,
+    picture::Bytes4,
+    recipe::Recipe,
+    settings::Alpha,
+};
+
+/// The most levels by which a visible texel may differ from its source.
+const TOLERANCE: f32 = 4.0;
+/// Up to this many texels, blocks would save too little to be worth any error.
+const ALWAYS_PLAIN: usize = 128 * 128;
+
+/// Whether a rule or a sampler asks for it, whatever the texels are.
+pub(super) fn is_demanded(recipe: &Recipe) -> bool {
+    recipe.exact.unwrap_or(recipe.nearest) && !recipe.cube && !recipe.format.is_hdr()
+}
+
+/// `recipe`, with the size cap of an exact picture if [`is_demanded`].
+pub(super) fn if_demanded(recipe: &Recipe) -> Recipe {
+    let max_size = if is_demanded(recipe) {
+        recipe.exact_max_size
+    } else {
+        recipe.max_size
+    };
+    Recipe {
+        max_size,
+        ..*recipe
+    }
+}
+
+/// How much error a texture shows, by its sampler and its texels.
+pub(super) fn sensitivity(
+    prepared: &Prepared<Bytes4>,
+    recipe: &Recipe,
+    is_lossy: bool,
+) -> Sensitivity {
+    let is_exact_anyway =
+        recipe.format == TextureFormat::Rgba8 && recipe.max_size == recipe.exact_max_size;
+    // A panorama's or a height map's texels are not those of the texture.
+    if is_exact_anyway || recipe.exact.is_some() || recipe.cube || recipe.height.is_some() {
+        return Sensitivity::Grainy;
+    }
+    if recipe.nearest {
+        return Sensitivity::Exact(Guess::NearestSampler);
+    }
+    let is_atlas = matches!(prepared.arrangement, Arrangement::Atlas { .. });
+    let setting = Setting {
+        is_sprite: recipe.is_sprite || (is_atlas && recipe.is_light()),
+        covers: recipe.alpha == Alpha::Coverage,
+        is_lossy,
+    };
+    let pictures = prepared.pictures.par_iter();
+    let mut all: Vec<_> = pictures
+        .map(|picture| art::classify(picture, setting))
+        .collect();
+    all.sort();
+    // Any sprite speaks for its atlas, but one plain layer among photographs does not make them all
+    // four times as large.
+    all[if is_atlas {
+        all.len() - 1
+    } else {
+        all.len() / 2
+    }]
+}
+
+pub(super) fn cook(
+    prepared: Prepared<Bytes4>,
+    recipe: &Recipe,
+    guesses: &mut Guesses,
+) -> Result<Parts> {
+    let exact = Recipe {
+        exact: Some(true),
+        max_size: recipe.exact_max_size,
+        ..*recipe
+    };
+    let parts = if recipe.format_is_forced || recipe.format == TextureFormat::Rgba8 {
+        cook::cook(prepared, &exact)?
+    } else {
+        smallest_that_holds(prepared, &exact)?
+    };
+    if recipe.capped(parts.texture.size) != parts.texture.size {
+        guesses.add(Guess::AboveCap);
+    }
+    Ok(parts)
+}
+
+fn smallest_that_holds(prepared: Prepared<Bytes4>, recipe: &Recipe) -> Result<Parts> {
+    for format in block_formats(&prepared, recipe) {
+        let recipe = Recipe {
+            format,
+            rdo: 0.0,
+            ..*recipe
+        };
+        let parts = cook::cook(prepared.clone(), &recipe)?;
+        // Only BC7 decodes to the same bits on every GPU. The others may round either way.
+        let rounding = f32::from(format != TextureFormat::Bc7);
+        if parts.encoding_loss.worst + rounding <= TOLERANCE {
+            return Ok(parts);
+        }
+    }
+    let plain = Recipe {
+        format: TextureFormat::Rgba8,
+        ..*recipe
+    };
+    cook::cook(prepared, &plain)
+}
+
+/// The block formats that are worth a try and need no stretching, the smallest first.
+fn block_formats(prepared: &Prepared<Bytes4>, recipe: &Recipe) -> Vec<TextureFormat> {
+    // An atlas's layout depends on the block, and its sprites seldom line up with any.
+    let Arrangement::Layers(shape) = prepared.arrangement else {
+        return Vec::new();
+    };
+    let size = recipe.capped(prepared.pictures[0].size);
+    if size[0] as usize * size[1] as usize * prepared.pictures.len() <= ALWAYS_PLAIN {
+        return Vec::new();
+    }
+    let mut formats = vec![recipe.format];
+    if matches!(recipe.format, TextureFormat::Astc(block) if block != AstcBlock::B4x4) {
+        formats.push(TextureFormat::Astc(AstcBlock::B4x4));
+    }
+    formats.retain(|&format| Frame::new(size, format, shape, recipe.sampling.wrap).content == size);
+    formats
+}

@@ -1,0 +1,105 @@
+//! Voxel worlds: `*.world.toml` and MagicaVoxel's `.vox`.
+//!
+//! ```text
+//! manifest ─ layers ─┐
+//!                    ├─ strokes for each chunk ─ voxels ─ bake ─ chunks and the world
+//!               vox ─┘
+//! ```
+//!
+//! Every step after the strokes is one job for each chunk, so an edit recooks only the chunks whose
+//! voxels or light it changes.
+
+mod cook;
+mod inspect;
+mod layers;
+mod manifest;
+mod materials;
+mod noise;
+mod stroke;
+mod textures;
+mod vox;
+
+use lodestone_engine::{Context, Importer, Registry, Result};
+use lodestone_formats::world::MaterialId;
+use lodestone_voxel::bake::Bake;
+
+pub use self::vox::Vox;
+use self::{layers::Canvas, manifest::Manifest, materials::Materials};
+
+/// The sky and the sun of a bare `.vox`.
+const SKY: [f32; 3] = [0.4, 0.6, 1.0];
+const SUN_DIRECTION: [f32; 3] = [-0.4, -1.0, -0.3];
+const SUN_COLOR: [f32; 3] = [3.0, 2.8, 2.5];
+
+/// Adds this kind to a registry.
+pub fn register(registry: &mut Registry) {
+    registry
+        .importer(WorldImporter)
+        .importer(VoxImporter)
+        .inspector(inspect::WorldInspector)
+        .inspector(inspect::ChunkInspector);
+}
+
+struct WorldImporter;
+
+impl Importer for WorldImporter {
+    fn name(&self) -> &'static str {
+        "world"
+    }
+
+    fn version(&self) -> u32 {
+        cook::VERSION
+    }
+
+    fn suffixes(&self) -> &'static [&'static str] {
+        &[".world.toml"]
+    }
+
+    fn import(&self, cx: &mut Context<'_>) -> Result<()> {
+        let manifest: Manifest = cx.toml()?;
+        let mut materials = Materials::declare(cx, &manifest)?;
+        let canvas = layers::paint(cx, &manifest.layers, &mut materials)?;
+        let mut bake = Bake::new(cx.name(), materials.list())
+            .voxel_size(manifest.voxel_size.0)
+            .sky(manifest.sky.color.0)
+            .settings(cook::settings(cx, &manifest.light));
+        if let Some(sun) = &manifest.sun {
+            bake = bake.sun(sun.direction.0, sun.color.0);
+        }
+        cook::cook(cx, canvas, &bake, materials)
+    }
+}
+
+struct VoxImporter;
+
+impl Importer for VoxImporter {
+    fn name(&self) -> &'static str {
+        "vox"
+    }
+
+    fn version(&self) -> u32 {
+        cook::VERSION
+    }
+
+    fn suffixes(&self) -> &'static [&'static str] {
+        &[".vox"]
+    }
+
+    fn import(&self, cx: &mut Context<'_>) -> Result<()> {
+        let vox = Vox::parse(&cx.content())?;
+        vox.report_frames(cx, cx.name());
+        let mut materials = Materials::default();
+        let mut ids = [MaterialId::AIR; 256];
+        for index in vox.colors_used() {
+            let id = MaterialId(index.into());
+            ids[usize::from(index)] = id;
+            materials.add(vox.material(index, id, index.to_string()));
+        }
+        let canvas = Canvas::of_vox(&vox, &ids)?;
+        let bake = Bake::new(cx.name(), materials.list())
+            .sky(SKY)
+            .sun(SUN_DIRECTION, SUN_COLOR)
+            .settings(cook::settings(cx, &Default::default()));
+        cook::cook(cx, canvas, &bake, materials)
+    }
+}
