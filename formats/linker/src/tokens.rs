@@ -8,7 +8,9 @@ use wgsl_parse::lexer::{Lexer, Token};
 pub(crate) fn paths(text: &str) -> Vec<Range<usize>> {
     let mut paths: Vec<Range<usize>> = Vec::new();
     let mut is_continued = false;
-    for (start, token, end) in Lexer::new(text).flatten() {
+    // At each `<` the lexer would parse ahead, to tell a template from a comparison.
+    let text = text.replace('<', " ");
+    for (start, token, end) in Lexer::new(&text).flatten() {
         let is_part = matches!(
             token,
             Token::Ident(_)

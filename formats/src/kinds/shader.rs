@@ -1,9 +1,13 @@
-//! A WGSL shader, validated and with its includes pasted in.
+//! A WGSL shader, validated, and with its includes and imports linked in.
+//!
+//! The inputs of a material's shader have no `@group` or `@binding`: a renderer gives them its own.
+//! Release 0.1 stored them, as `@group(3) @binding(11) ` and upwards.
 
 use crate::{Blob, BlobWriter, Descriptor, FormatError, Kind, Span};
 
 /// Describes a cooked shader.
 #[derive(Clone, Copy, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[non_exhaustive]
 pub struct Shader {
     /// The whole WGSL text, as UTF-8.
     pub source: Span,

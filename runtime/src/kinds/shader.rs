@@ -4,7 +4,7 @@ use lodestone_formats::shader;
 
 use crate::{LoadContext, Result};
 
-/// A WGSL file, validated by the importer and with its includes pasted in.
+/// A WGSL file, validated by the importer, and with its includes and imports linked in.
 #[derive(Clone, Debug)]
 pub struct Shader {
     source: String,

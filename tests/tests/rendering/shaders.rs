@@ -1,13 +1,14 @@
 //! Materials with a shader of their own, cooked from files.
 
-use std::io::Cursor;
+use std::{collections::BTreeSet, fs, io::Cursor};
 
 use lodestone_runtime::{
-    Handle, Model,
+    Handle, Material, Model, Shader,
+    formats::shader,
     glam::{Mat4, Vec3},
     render::{DrawList, Light, Renderer},
 };
-use lodestone_tests::{Picture, Studio, assert_near, studio};
+use lodestone_tests::{Picture, Studio, assert_near, repository, studio};
 
 use crate::{
     rig::{Rig, at, facing, levels},
@@ -26,6 +27,18 @@ model = { materials = { "*" = "own.material.toml" } }
 const SQUARE: &str = "v -1 -1 0\nv 1 -1 0\nv 1 1 0\nv -1 1 0\nvt 0 0\nvt 1 0\nvt 1 1\nvt 0 1\n\
                       f 1/1 2/2 3/3 4/4\n";
 
+/// A module with inputs of its own, which have the names of built-in functions.
+const PAINT: &str = "
+    import lodestone::material::{Mapping, mapped_uv};
+    override min = 1.0;
+    struct Given { mix: Mapping }
+    var<uniform> given: Given;
+    var mix: texture_2d<f32>;
+    var mix_sampler: sampler;
+    fn paint(uv: vec2f) -> vec4f {
+        return textureSample(mix, mix_sampler, mapped_uv(given.mix, uv, uv)) * step(0.0, uv.x) * min;
+    }";
+
 struct Workshop {
     studio: Studio,
     rig: Rig,
@@ -42,6 +55,7 @@ impl Workshop {
         picture.write_to(&mut png, image::ImageFormat::Png).unwrap();
         studio.write("halves.png", png.into_inner());
         studio.write("square.obj", SQUARE);
+        studio.write("lib/paint.wgsl", PAINT);
         write(&studio, keys, inputs, shader);
         studio.cook();
         let rig = Rig::open(&studio.built("desktop"));
@@ -133,6 +147,109 @@ fn a_surface_is_lit_like_a_standard_one_even_if_it_uses_the_renderers_names() {
     });
     assert!(own.0.difference(&standard.0) < 0.1 && own.0.centre()[2] > 150);
     assert_eq!((own.1, standard.1), (true, false));
+}
+
+/// Every word in the code of the renderer's model shader, but for keywords and the interface.
+fn words_of_the_renderer() -> BTreeSet<String> {
+    let taken = "const discard else fn for if import let override package return struct var while \
+                 vertex surface Vertex Fragment Surface mapped_normal";
+    let mut words = BTreeSet::new();
+    for folder in ["", "light", "model"] {
+        let folder = repository("runtime/src/render/shaders").join(folder);
+        let files = fs::read_dir(folder)
+            .unwrap()
+            .map(|file| file.unwrap().path());
+        for file in files.filter(|file| file.extension() == Some("wesl".as_ref())) {
+            let text = fs::read_to_string(file).unwrap();
+            let code = text.lines().filter_map(|line| line.split("//").next());
+            let split =
+                code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
+            let names = split.filter(|word| word.starts_with(char::is_alphabetic));
+            words.extend(names.map(String::from));
+        }
+    }
+    words.retain(|word| taken.split(' ').all(|keyword| keyword != word));
+    words
+}
+
+/// Draws red polished metal, whose picture depends on `reflect`.
+fn in_the_studio(rig: &mut Rig, model: &Handle<Model>) -> Vec<[u8; 3]> {
+    let mut list = alone(model);
+    list.studio().sun(-Vec3::ONE, Vec3::ONE);
+    let picture = rig.draw(&list);
+    let [red, green, _] = picture.centre();
+    assert!(rig.stats.animated && red > green + 40, "{red}, {green}");
+    picture.pixels().collect()
+}
+
+const RED_METAL: &str =
+    "out.color.g = 0.1; out.color.b = 0.1; out.metallic = 1.0; out.roughness = 0.2;";
+/// The first could stand in for the built-in function without an error, and the second could not.
+const OWN_BUILT_INS: [&str; 2] = [
+    "fn reflect(colour: vec3f, tint: vec3f) -> vec3f { return colour * tint; }",
+    "fn saturate(x: f32) -> f32 { return clamp(x, 0.0, 1.0); }",
+];
+
+#[test]
+fn no_name_in_a_shader_changes_what_the_renderer_does() {
+    let words = words_of_the_renderer();
+    let expected = ["reflect", "vec3f", "f32", "SKINNED", "shade_opaque"];
+    assert!(expected.iter().all(|word| words.contains(*word)));
+    let every_name: String = words
+        .iter()
+        .map(|word| format!("fn {word}() {{}}\n"))
+        .collect();
+    // `mapped_normal` calls built-in functions too.
+    let statements = format!("{RED_METAL} out.normal = mapped_normal(Mapping(), at.color * 0.5);");
+    let draw = |declarations: &str| {
+        let mut shop = Workshop::new("", "", &surface(declarations, &statements));
+        in_the_studio(&mut shop.rig, &shop.model)
+    };
+    let plain = draw("");
+    for declarations in [OWN_BUILT_INS[0], OWN_BUILT_INS[1], &every_name] {
+        assert!(draw(declarations) == plain, "{declarations}");
+    }
+}
+
+#[test]
+fn an_imported_module_has_its_own_names_and_inputs() {
+    let inputs = r#"
+        defines = { min = 0.5 }
+        textures = { mix = { file = "halves.png", filter = "nearest" } }"#;
+    let declarations = "
+        import package::lib::paint::paint;
+        fn step(edge: f32, x: f32) -> f32 { return 0.25; }";
+    let statements = "out.color = paint(at.uv); out.color.g = min(step(0.0, 1.0), 1.0);";
+    let picture = Workshop::new("unlit = true", inputs, &surface(declarations, statements)).draw();
+    assert_near(at(&picture, -0.5, 0.0), levels([0.5, 0.25, 0.0]), 1);
+    assert_near(at(&picture, 0.5, 0.0), levels([0.0, 0.25, 0.5]), 1);
+}
+
+#[test]
+fn a_shader_stored_in_format_1_gets_its_inputs_and_keeps_its_names_to_itself() {
+    let mut rig = Rig::open(&repository("tests/format-1/assets-built/desktop"));
+    let stored = rig.assets.load::<Shader>("glow.wgsl").wait().unwrap();
+    assert!(stored.source().contains("@group(3) @binding(11) var"));
+    let glow = rig.assets.load::<Material>("glow.material.toml");
+    let mut material = unlit([1.0; 4]);
+    material.shader = glow.wait().unwrap().descriptor().shader.clone();
+    // Its define and its parameter lift the sheet by 0.5 m, which is eight pixels.
+    let sheet = rig.sheet(material.clone());
+    let extent = rig.draw(&alone(&sheet)).extent(|pixel| pixel[0] > 188);
+    assert_eq!(extent, Some([16, 8, 48, 40]));
+
+    material.unlit = false;
+    let mut draw = |declarations: &str| {
+        let text = [stored.source(), &surface(declarations, RED_METAL)].concat();
+        let shader = rig.add::<Shader>(shader::Shader::to_blob(&text).unwrap(), &[]);
+        material.shader.as_mut().unwrap().shader = shader.id();
+        let sheet = rig.sheet(material.clone());
+        in_the_studio(&mut rig, &sheet)
+    };
+    let plain = draw("");
+    for declarations in OWN_BUILT_INS {
+        assert!(draw(declarations) == plain, "{declarations}");
+    }
 }
 
 #[test]

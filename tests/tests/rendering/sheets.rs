@@ -87,8 +87,10 @@ impl Rig {
 
     pub fn sheet(&self, sheet: impl Into<Sheet>) -> Handle<Model> {
         let sheet = sheet.into();
-        let textures: Vec<_> = sheet.material.all_textures().map(|it| it.texture).collect();
-        let material = self.add::<lodestone_runtime::Material>(blob(&sheet.material), &textures);
+        let textures = sheet.material.all_textures().map(|map| map.texture);
+        let shader = sheet.material.shader.iter().map(|custom| custom.shader);
+        let needs: Vec<_> = textures.chain(shader).collect();
+        let material = self.add::<lodestone_runtime::Material>(blob(&sheet.material), &needs);
         let mesh = self.add::<Mesh>(sheet.mesh(), &[]);
         let model = sheet.model(mesh.id(), material.id());
         self.add(blob(&model), &[mesh.id(), material.id()])

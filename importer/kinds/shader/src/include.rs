@@ -1,61 +1,70 @@
-//! Pastes `#include "file.wgsl"` lines in, and remembers where each line came from.
+//! Pastes the files that a module includes into it, and remembers where each line came from.
+//!
+//! An included file shares the names of its includer, so the two are one module to the linker.
 
 use lodestone_engine::{Context, Error, Result, text};
 
 use super::{material, skim::Skimmer};
 
 const MAX_DEPTH: usize = 64;
-const MAX_LEN: usize = 1 << 20;
-/// The one include that is no file.
-const MATERIAL: &str = "<material>";
 
-/// A shader with its includes. Each file is pasted once, however many others include it.
+/// A file with its includes. Each file is pasted once, however many others include it.
 #[derive(Default)]
-pub(super) struct Joined {
+pub(super) struct Module {
     pub text: String,
-    /// Names and texts, the shader's own first.
-    files: Vec<(String, String)>,
+    /// Whether one of its files has `#include <material>`.
+    pub includes_interface: bool,
+    files: Vec<File>,
     /// One for each line of `text`.
     lines: Vec<Line>,
-    skimmer: Skimmer,
 }
 
+struct File {
+    name: String,
+    text: String,
+    /// Whether it is the source that is being cooked.
+    is_source: bool,
+}
+
+/// Where a line starts: an index into [`Module::files`], and an offset in that file.
 struct Line {
-    start: usize,
     file: usize,
-    start_in_file: usize,
+    start: usize,
 }
 
-impl Joined {
-    pub fn of(cx: &Context<'_>, name: &str, text: String) -> Result<Self> {
-        let mut joined = Self::default();
-        joined.paste(cx, name.into(), text, &mut Vec::new())?;
-        Ok(joined)
+impl Module {
+    pub fn new(cx: &Context<'_>, name: &str, text: String, skimmer: &mut Skimmer) -> Result<Self> {
+        let mut module = Self::default();
+        skimmer.begin_module();
+        module.paste(cx, name.into(), text, &mut Vec::new(), skimmer)?;
+        Ok(module)
     }
 
-    /// Whether it is a shader for materials.
-    pub fn is_for_materials(&self) -> bool {
-        self.files.iter().any(|(name, _)| name == MATERIAL)
-    }
-
-    /// Points `error` at the line of the file that the start of `span` came from.
-    pub fn locate_span(&self, span: naga::Span, error: Error) -> Error {
-        let start = span.to_range().map(|range| range.start);
-        let Some(offset) = start.filter(|&start| start <= self.text.len()) else {
-            return error;
+    /// The text for the linker. `#include <material>` is an import there, and takes no line.
+    pub fn with_interface(&self) -> String {
+        let import = if self.includes_interface {
+            material::IMPORT
+        } else {
+            ""
         };
-        let after = self.lines.partition_point(|line| line.start <= offset);
-        match self.lines[..after].last() {
-            Some(line) => self.at(line.file, line.start_in_file, error),
+        [import, &self.text].concat()
+    }
+
+    /// Points `error` at the file and line that a line of the text came from.
+    pub fn at_line(&self, line: usize, error: Error) -> Error {
+        match self.lines.get(line).or(self.lines.last()) {
+            Some(line) => self.at(line.file, line.start, error),
             None => error,
         }
     }
 
     fn at(&self, file: usize, offset: usize, error: Error) -> Error {
-        let (name, text) = &self.files[file];
-        match file {
-            0 => error.at(text, offset),
-            _ => error.at(text, offset).in_file(name),
+        let file = &self.files[file];
+        let error = error.at(&file.text, offset);
+        if file.is_source {
+            error
+        } else {
+            error.in_file(&file.name)
         }
     }
 
@@ -66,43 +75,38 @@ impl Joined {
         name: String,
         text: String,
         trail: &mut Vec<String>,
+        skimmer: &mut Skimmer,
     ) -> Result<()> {
-        if self.text.len() + text.len() > MAX_LEN {
-            let message = format!("with its includes it is over {} MiB", MAX_LEN >> 20);
-            return Err(Error::new("too-large", message).help("move large tables into buffers"));
-        }
+        skimmer.admit_file(&text)?;
         let file = self.files.len();
-        self.files.push((name.clone(), text.clone()));
+        self.files.push(File {
+            name: name.clone(),
+            text: text.clone(),
+            is_source: name == cx.name(),
+        });
         trail.push(name);
-        let mut start_in_file = 0;
+        let mut start = 0;
         for line in text.split_inclusive('\n') {
-            match line
-                .trim()
-                .strip_prefix("#include")
-                .filter(|_| !self.skimmer.is_in_comment())
-            {
+            let argument = line.trim().strip_prefix("#include");
+            match argument.filter(|_| !skimmer.is_in_comment()) {
+                Some(argument) if is_interface(argument) => self.includes_interface = true,
                 Some(argument) => {
                     let included = self.read(cx, argument, trail);
-                    let included = included.map_err(|error| self.at(file, start_in_file, error))?;
+                    let included = included.map_err(|error| self.at(file, start, error))?;
                     if let Some((name, text)) = included {
-                        self.paste(cx, name, text, trail)?;
+                        self.paste(cx, name, text, trail, skimmer)?;
                     }
                 }
                 None => {
-                    let start = self.text.len();
-                    self.lines.push(Line {
-                        start,
-                        file,
-                        start_in_file,
-                    });
+                    self.lines.push(Line { file, start });
                     // Git on Windows may add carriage returns, which must not change the build.
                     self.text.push_str(line.trim_end_matches(['\r', '\n']));
                     self.text.push('\n');
-                    let skimmed = self.skimmer.feed(line);
-                    skimmed.map_err(|error| self.at(file, start_in_file, error))?;
+                    let skimmed = skimmer.feed(line);
+                    skimmed.map_err(|error| self.at(file, start, error))?;
                 }
             }
-            start_in_file += line.len();
+            start += line.len();
         }
         trail.pop();
         Ok(())
@@ -115,10 +119,6 @@ impl Joined {
         argument: &str,
         trail: &[String],
     ) -> Result<Option<(String, String)>> {
-        if argument.split("//").next().map(str::trim) == Some(MATERIAL) {
-            let interface = (MATERIAL.into(), material::INTERFACE.into());
-            return Ok((!self.is_for_materials()).then_some(interface));
-        }
         let quoted = argument
             .trim_start()
             .strip_prefix('"')
@@ -141,12 +141,20 @@ impl Joined {
             let message = format!("includes nest over {MAX_DEPTH} deep");
             return Err(Error::new("too-large", message).help("include the files from one place"));
         }
-        if self.files.iter().any(|(pasted, _)| *pasted == name) {
+        if self.files.iter().any(|pasted| pasted.name == name) {
             return Ok(None);
         }
-        let text = text::decode(&cx.read(&name)?)
-            .map(String::from)
-            .map_err(|error| error.within(&name))?;
+        let text = read_text(cx, &name)?;
         Ok(Some((name, text)))
     }
+}
+
+pub(super) fn read_text(cx: &Context<'_>, name: &str) -> Result<String> {
+    let content = cx.read(name)?;
+    let text = text::decode(&content).map_err(|error| error.within(name))?;
+    Ok(text.into())
+}
+
+fn is_interface(argument: &str) -> bool {
+    argument.split("//").next().map(str::trim) == Some(material::INCLUDE)
 }

@@ -1,17 +1,17 @@
-//! WGSL shaders: includes are pasted in, and naga checks the whole.
+//! WGSL shaders. Includes are pasted in, imports are linked, and naga checks the whole.
 
 mod include;
 mod material;
+mod modules;
 mod skim;
 
-use lodestone_engine::{
-    Build, Context, Error, Export, Importer, Inspector, Registry, Result, text,
-};
+use lodestone_engine::{Build, Context, Error, Export, Importer, Inspector, Registry, Result};
 use lodestone_formats::{AssetId, Descriptor, Kind, shader::Shader};
-use naga::valid::{Capabilities, ValidationFlags, Validator};
+use lodestone_linker::with_declared_names;
+use naga::valid::{Capabilities, ValidationError, ValidationFlags, Validator};
 
-use include::Joined;
 pub use material::Inputs;
+use modules::Program;
 
 /// Adds this kind to a registry.
 pub fn register(registry: &mut Registry) {
@@ -26,7 +26,7 @@ impl Importer for Wgsl {
     }
 
     fn version(&self) -> u32 {
-        3
+        4
     }
 
     fn suffixes(&self) -> &'static [&'static str] {
@@ -34,55 +34,60 @@ impl Importer for Wgsl {
     }
 
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
-        let joined = Joined::of(cx, cx.name(), cx.text()?)?;
-        let mut module = parse(&joined, "")?;
-        let mut text = joined.text.clone();
-        if joined.is_for_materials() {
-            Inputs::of(&joined, &module)?;
-            module = parse(&joined, &material::entry_points(&joined, &module)?)?;
-            text = material::bind(&joined, &mut module);
+        let program = Program::of(cx, cx.name(), cx.text()?)?;
+        let mut module = parse(&program, "")?;
+        if program.is_for_materials() {
+            Inputs::of(&program, &module)?;
+            module = parse(&program, &material::entry_points(&program, &module)?)?;
+            material::bind_for_validation(&mut module);
         }
-        validate(&joined, &module)?;
-        cx.emit(cx.name(), Shader::KIND, Shader::to_blob(&text)?);
+        validate(&program, &module)?;
+        cx.emit(cx.name(), Shader::KIND, Shader::to_blob(program.text())?);
         Ok(())
     }
 }
 
 /// What the shader in the source `name` wants from a material. `None` if it is not for materials.
 pub fn material_inputs(cx: &Context<'_>, name: &str) -> Result<Option<Inputs>> {
-    let joined = Joined::of(cx, name, text::decode(&cx.read(name)?)?.into())?;
-    let module = parse(&joined, "")?;
-    if !joined.is_for_materials() || material::entry_points(&joined, &module)?.is_empty() {
+    let program = Program::of(cx, name, include::read_text(cx, name)?)?;
+    let module = parse(&program, "")?;
+    if !program.is_for_materials() || material::entry_points(&program, &module)?.is_empty() {
         return Ok(None);
     }
-    Inputs::of(&joined, &module).map(Some)
+    Inputs::of(&program, &module).map(Some)
 }
 
 /// The shader, with `more` after it.
-fn parse(joined: &Joined, more: &str) -> Result<naga::Module> {
-    naga::front::wgsl::parse_str(&[&joined.text, more].concat()).map_err(|error| {
+fn parse(program: &Program, more: &str) -> Result<naga::Module> {
+    naga::front::wgsl::parse_str(&[program.text(), more].concat()).map_err(|error| {
         let span = error.labels().next().map(|(span, _)| span);
-        let error = Error::new("shader-invalid", parse_message(&error));
-        joined.locate_span(span.unwrap_or_default(), error)
+        let error = Error::new(
+            "shader-invalid",
+            with_declared_names(&parse_message(&error)),
+        );
+        program.locate_span(span.unwrap_or_default(), error)
     })
 }
 
-fn validate(joined: &Joined, module: &naga::Module) -> Result<()> {
+fn validate(program: &Program, module: &naga::Module) -> Result<()> {
     // Which capabilities a device has is known only when the game runs.
     let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
     validator.validate(module).map(drop).map_err(|error| {
-        let first: &dyn std::error::Error = error.as_inner();
-        let causes = std::iter::successors(Some(first), |cause| cause.source());
-        let causes: Vec<_> = causes.map(ToString::to_string).collect();
-        let message = causes.join(": ");
-        if message.contains(material::VERTEX_ENTRY_POINT) {
+        if let ValidationError::EntryPoint { name, .. } = error.as_inner()
+            && program.is_for_materials()
+            && name == material::VERTEX_CHECK
+        {
             return Error::new("shader-invalid", "`vertex` does what only a fragment can").help(
                 "use `textureSampleLevel` there, and leave derivatives and `discard` to `surface`",
             );
         }
+        let first: &dyn std::error::Error = error.as_inner();
+        let causes = std::iter::successors(Some(first), |cause| cause.source());
+        let causes: Vec<_> = causes.map(ToString::to_string).collect();
+        let message = with_declared_names(&causes.join(": "));
         // The spans run from the whole function down to the expression at fault.
         let span = error.spans().last().map(|&(span, _)| span);
-        joined.locate_span(
+        program.locate_span(
             span.unwrap_or_default(),
             Error::new("shader-invalid", message),
         )

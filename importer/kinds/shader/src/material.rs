@@ -1,38 +1,49 @@
-//! Shaders for materials, which have `#include <material>`.
+//! Shaders for materials, which use the module `lodestone::material`.
 //!
-//! Such a shader declares its inputs without bindings. The cooked text has them, so it is plain WGSL.
+//! Such a shader declares its inputs without bindings, and is cooked so. The renderer numbers them.
 
 use lodestone_engine::{Error, Result};
+use lodestone_linker::{ModulePath, PathOrigin, with_declared_names};
 use naga::{
     AddressSpace, GlobalVariable, ImageClass, ImageDimension, Module, ResourceBinding, Scalar,
     ScalarKind, Type, TypeInner,
 };
 
-use super::Joined;
+use super::modules::Program;
 
-pub(super) const INTERFACE: &str = include_str!("material.wgsl");
+/// The text of the [`interface`].
+pub(super) const INTERFACE: &str = include_str!("interface.wgsl");
+/// `#include <material>` is short for an import of all of it.
+pub(super) const INCLUDE: &str = "<material>";
+pub(super) const IMPORT: &str =
+    "import lodestone::material::{Vertex, Fragment, Surface, Mapping, mapped_uv, mapped_normal};";
 
-/// The renderer's bind group for materials, and its first binding that the standard one leaves free.
-const GROUP: u32 = 3;
-const FIRST_BINDING: u32 = 11;
-/// What is left of wgpu's default limit of sixteen.
+/// What the renderer's own textures leave of wgpu's default limit of sixteen.
 const MAX_TEXTURES: usize = 8;
 
-pub(super) const VERTEX_ENTRY_POINT: &str = "lodestone_vertex";
+/// The entry point that checks `vertex`.
+pub(super) const VERTEX_CHECK: &str = "check_vertex";
 
-/// Each function that the renderer calls, with the types that it takes and gives, and an entry point
-/// that calls it from the stage that the renderer does.
-const HOOKS: [(&str, &[&str], &str); 2] = [
-    (
-        "vertex",
-        &["Vertex", "Vertex"],
-        "@vertex fn lodestone_vertex() -> @builtin(position) vec4f { return vertex(Vertex()).color; }",
-    ),
-    (
-        "surface",
-        &["Fragment", "Surface", "Surface"],
-        "@fragment fn lodestone_surface() { _ = surface(Fragment(), Surface()); }",
-    ),
+/// A function that the renderer calls.
+struct Hook {
+    name: &'static str,
+    /// The types of its arguments, and then of its result.
+    types: &'static [&'static str],
+    /// Calls it from the same stage as the renderer does, so that naga checks it for that stage.
+    entry_point: &'static str,
+}
+
+const HOOKS: [Hook; 2] = [
+    Hook {
+        name: "vertex",
+        types: &["Vertex", "Vertex"],
+        entry_point: "@vertex fn check_vertex() -> @builtin(position) vec4f { return vertex(Vertex()).color; }",
+    },
+    Hook {
+        name: "surface",
+        types: &["Fragment", "Surface", "Surface"],
+        entry_point: "@fragment fn check_surface() { _ = surface(Fragment(), Surface()); }",
+    },
 ];
 
 /// What a shader wants from its material.
@@ -56,12 +67,30 @@ pub struct Define {
     pub has_default: bool,
 }
 
+/// The module that holds the types which a material's shader works with.
+pub(super) fn interface() -> ModulePath {
+    ModulePath::new(
+        PathOrigin::Package("lodestone".into()),
+        vec!["material".into()],
+    )
+}
+
+pub(super) fn is_hook(name: &str) -> bool {
+    HOOKS.iter().any(|hook| hook.name == name)
+}
+
 /// Checks the functions that the renderer calls, and returns entry points that call them.
-pub(super) fn entry_points(joined: &Joined, module: &Module) -> Result<String> {
+pub(super) fn entry_points(program: &Program, module: &Module) -> Result<String> {
     let mut text = String::new();
-    for (name, types, entry_point) in HOOKS {
+    for Hook {
+        name,
+        types,
+        entry_point,
+    } in HOOKS
+    {
         let mut functions = module.functions.iter();
-        let Some((handle, function)) = functions.find(|(_, it)| it.name.as_deref() == Some(name))
+        let Some((handle, function)) =
+            functions.find(|(_, found)| found.name.as_deref() == Some(name))
         else {
             continue;
         };
@@ -73,7 +102,7 @@ pub(super) fn entry_points(joined: &Joined, module: &Module) -> Result<String> {
                 "write `fn vertex(in: Vertex) -> Vertex` or \
                  `fn surface(at: Fragment, standard: Surface) -> Surface`",
             );
-            return Err(joined.locate_span(module.functions.get_span(handle), error));
+            return Err(program.locate_span(module.functions.get_span(handle), error));
         }
         text.push_str(entry_point);
     }
@@ -81,39 +110,35 @@ pub(super) fn entry_points(joined: &Joined, module: &Module) -> Result<String> {
 }
 
 /// The globals that need a binding, in the order of the text.
-fn resources(module: &Module) -> Vec<(naga::Span, naga::Handle<GlobalVariable>)> {
+fn resources(module: &Module) -> Vec<(naga::Span, &GlobalVariable)> {
     let globals = &module.global_variables;
     let bound = globals
         .iter()
-        .filter(|(_, it)| it.space != AddressSpace::Private);
-    let mut resources: Vec<_> = bound.map(|(it, _)| (globals.get_span(it), it)).collect();
+        .filter(|(_, global)| global.space != AddressSpace::Private);
+    let mut resources: Vec<_> = bound
+        .map(|(handle, global)| (globals.get_span(handle), global))
+        .collect();
     resources.sort_by_key(|(span, _)| span.to_range().map(|range| range.start));
     resources
 }
 
-/// Gives each input a binding, and returns the text with those written in.
-pub(super) fn bind(joined: &Joined, module: &mut Module) -> String {
-    let (mut text, mut copied) = (String::new(), 0);
-    for (binding, (span, handle)) in (FIRST_BINDING..).zip(resources(module)) {
-        let start = span.to_range().map_or(copied, |range| range.start);
-        text += &joined.text[copied..start];
-        text += &format!("@group({GROUP}) @binding({binding}) ");
-        copied = start;
-        module.global_variables[handle].binding = Some(ResourceBinding {
-            group: GROUP,
-            binding,
-        });
+/// Gives each input some binding, without which naga would refuse the module.
+pub(super) fn bind_for_validation(module: &mut Module) {
+    for (binding, (_, global)) in (0..).zip(module.global_variables.iter_mut()) {
+        if global.space != AddressSpace::Private {
+            global.binding = Some(ResourceBinding { group: 0, binding });
+        }
     }
-    text + &joined.text[copied..]
 }
 
 impl Inputs {
-    pub(super) fn of(joined: &Joined, module: &Module) -> Result<Self> {
+    pub(super) fn of(program: &Program, module: &Module) -> Result<Self> {
         let mut inputs = Self::default();
         for (_, define) in module.overrides.iter() {
             let named = define
                 .name
-                .clone()
+                .as_deref()
+                .map(with_declared_names)
                 .zip(module.types[define.ty].inner.scalar_kind());
             inputs.defines.extend(named.map(|(name, kind)| Define {
                 name,
@@ -123,19 +148,19 @@ impl Inputs {
         }
         // Textures first, since samplers and mappings are named after them.
         let mut resources = resources(module);
-        let type_of = |handle: naga::Handle<GlobalVariable>| {
-            &module.types[module.global_variables[handle].ty].inner
+        let is_texture = |global: &GlobalVariable| {
+            matches!(module.types[global.ty].inner, TypeInner::Image { .. })
         };
-        resources.sort_by_key(|&(_, it)| !matches!(type_of(it), TypeInner::Image { .. }));
-        for (span, handle) in resources {
-            let added = inputs.add(module, &module.global_variables[handle]);
-            added.map_err(|error| joined.locate_span(span, error))?;
+        resources.sort_by_key(|(_, global)| !is_texture(global));
+        for (span, global) in resources {
+            let added = inputs.add(module, global);
+            added.map_err(|error| program.locate_span(span, error))?;
         }
         Ok(inputs)
     }
 
     fn add(&mut self, module: &Module, global: &GlobalVariable) -> Result<()> {
-        let name = global.name.clone().unwrap_or_default();
+        let name = with_declared_names(global.name.as_deref().unwrap_or_default());
         if global.binding.is_some() {
             return Err(invalid(format!("`{name}` has a binding of its own"))
                 .help("leave out `@group` and `@binding`; a material's inputs are bound by name"));
@@ -153,11 +178,8 @@ impl Inputs {
             }
             image if is_plain_texture(image) => self.textures.push(name),
             TypeInner::Sampler { comparison: false } => {
-                if !self
-                    .textures
-                    .iter()
-                    .any(|it| name == format!("{it}_sampler"))
-                {
+                let texture = name.strip_suffix("_sampler");
+                if !self.textures.iter().any(|known| texture == Some(known)) {
                     return Err(
                         invalid(format!("the sampler `{name}` belongs to no texture"))
                             .help("name it after its texture: `foam_sampler` for `foam`"),

@@ -122,10 +122,10 @@ impl<'a> DrawContext<'a> {
             (FragmentOutput::Flat, Phase::Opaque | Phase::Cutout) => (Some("paint_flat"), target),
             (FragmentOutput::Flat | FragmentOutput::Light, _) => (program.fragment, target),
         };
-        Program {
+        let program = Program {
             fragment,
             ..program
-        }
-        .build(self.gpu, target, Some(depth), multisample)
+        };
+        program.build(self.gpu, target, Some(depth), multisample)
     }
 }

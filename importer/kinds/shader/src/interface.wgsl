@@ -1,4 +1,5 @@
-// What a material's shader works with. Positions are in metres, and all is in the world's space.
+// The module `lodestone::material`: what a material's shader works with. Positions are in metres,
+// and everything is in the world's space.
 
 // `fn vertex(in: Vertex) -> Vertex` may change the first six.
 struct Vertex {
