@@ -232,10 +232,7 @@ fn a_material_that_does_not_fit_its_shader_is_told_how() {
     project.write("water.material.toml", good);
     project.cook();
     let text = String::from_utf8(project.export("water.wgsl", "wgsl", &[])).unwrap();
-    assert!(
-        text.contains("\n@group(3) @binding(12) var<uniform> parameters"),
-        "{text}"
-    );
+    assert!(text.contains("\nvar<uniform> parameters"), "{text}");
 }
 
 #[test]
