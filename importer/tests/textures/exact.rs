@@ -128,6 +128,67 @@ fn art_of_every_kind_stays_within_four_levels_at_any_quality() {
     }
 }
 
+/// A grade that warms and darkens, as a colour cube of `side` entries an axis whose slices lie in
+/// `columns` columns.
+fn color_cube(side: u32, columns: u32) -> RgbaImage {
+    paint(side * columns, side * side / columns, |x, y| {
+        let entry = [x % side, y % side, x / side + y / side * columns];
+        let [r, g, b] = entry.map(|at| at as f32 / (side - 1) as f32);
+        let graded = [0.8 * r + 0.2 * g, g.powf(1.3), 0.7 * b + 0.1 * r, 1.0];
+        graded.map(|value| (value * 255.0) as u8)
+    })
+}
+
+#[test]
+fn ramps_and_look_up_tables_keep_every_entry_under_any_cap() {
+    let tables = [
+        ("strip.png", color_cube(32, 32)),
+        ("column.png", color_cube(32, 1)),
+        ("grid.png", color_cube(64, 8)),
+        ("ramp.png", waves(512, 1)),
+        ("upright ramp.png", waves(4, 300)),
+    ];
+    let light = |x: u32| x as f32 / 8.0;
+    for platform in [BC, PHONE] {
+        let project = project(platform, &[]);
+        for (name, table) in &tables {
+            project.write(name, png(table));
+        }
+        project.write("ramp.exr", exr(512, 1, |x, _| [light(x); 3]));
+        project.write("a.material.toml", "[textures]\ncolor = \"ramp.png\"");
+        assert_eq!(project.cook()["diagnostics"], json!([]));
+        for (name, table) in &tables {
+            assert_eq!(worst_error(&project, name, table), 0, "{name}: {platform}");
+        }
+        let entries = (0..512).map(|x| [light(x), light(x), light(x), 1.0]);
+        let found = floats(&levels(&project, "ramp.exr")[0]);
+        assert_eq!(found, Vec::from_iter(entries));
+    }
+    // This has as many texels as the grid.
+    let project = cooked(BC, "quality = \"draft\"", &waves(512, 512));
+    assert_eq!(project.inspect("t.png")["format"], "bc7");
+}
+
+#[test]
+fn a_painted_icon_is_exact_and_one_too_large_for_that_warns_of_its_damage() {
+    let painted = |side: u32| {
+        let (mut picture, mut random) = (icons(side, 30), fastrand::Rng::with_seed(5));
+        for texel in picture.pixels_mut() {
+            for level in &mut texel.0[..3] {
+                *level = level.saturating_add(random.u8(..14));
+            }
+        }
+        picture
+    };
+    for platform in [BC, PHONE] {
+        let project = cooked(platform, "", &painted(300));
+        assert!(worst_error(&project, "t.png", &painted(300)) <= 4);
+    }
+    let project = project(ASTC_6X6, &[("*", "quality = \"draft\"")]);
+    project.write("t.png", png(&painted(510)));
+    assert_eq!(project.cook()["diagnostics"][0]["code"], "texture-degraded");
+}
+
 #[test]
 fn a_photograph_stays_compressed_and_capped_and_draws_no_warning() {
     let project = project(PHONE, &[]);

@@ -80,7 +80,7 @@ fn an_axis_that_repeats_is_stretched_and_still_tiles() {
         let turn = (x as f32 + 0.5) / width as f32 * std::f32::consts::TAU;
         [(128.0 + 120.0 * turn.sin()) as u8, 0, 0, 255]
     };
-    let keys = "role = \"mask\", wrap_u = \"repeat\"";
+    let keys = "role = \"mask\", wrap_u = \"repeat\", exact = false";
     let project = cooked(BC, keys, &paint(61, 6, |x, _| wave(x, 61)));
     assert_eq!(project.inspect("t.png")["uv_scale"], json!([1.0, 0.75]));
     for (x, _, texel) in stored(&project, "t.png").enumerate_pixels() {

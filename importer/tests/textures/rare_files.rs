@@ -81,6 +81,26 @@ fn an_openexr_file_gives_its_main_pass_in_its_display_window_and_in_srgb_primari
     );
 }
 
+#[test]
+fn a_second_page_of_a_tiff_is_a_warning_and_a_thumbnail_is_not() {
+    use tiff::{encoder::colortype::Gray8, tags::Tag};
+    // TIFF 6.0 marks a reduced copy with bit 0 of this tag, and a page with bit 1.
+    for (subfile_type, warns) in [(0u32, true), (2, true), (1, false)] {
+        let mut file = std::io::Cursor::new(Vec::new());
+        let mut encoder = tiff::encoder::TiffEncoder::new(&mut file).unwrap();
+        encoder.write_image::<Gray8>(2, 1, &[10, 20]).unwrap();
+        let mut second = encoder.new_image::<Gray8>(1, 1).unwrap();
+        let tags = second.encoder();
+        tags.write_tag(Tag::NewSubfileType, subfile_type).unwrap();
+        second.write_data(&[99]).unwrap();
+        let project = project(RGBA, &[]);
+        project.write("a.tif", file.into_inner());
+        let code = &project.cook()["diagnostics"][0]["code"];
+        assert_eq!(*code, json!(warns.then_some("texture-frames-dropped")));
+        assert_eq!(stored(&project, "a.tif")[(1, 0)].0, [20, 20, 20, 255]);
+    }
+}
+
 /// A Photoshop file of 2×1 pixels. `merged` starts with the number of its compression.
 fn psd(
     channels: u8,

@@ -91,6 +91,33 @@ fn a_files_name_gives_its_role_where_the_texels_agree() {
 }
 
 #[test]
+fn a_plain_blue_that_is_named_as_a_normal_map_warns_unless_it_is_the_neutral_one() {
+    let flat = |[r, g, b]: [u8; 3]| paint(16, 16, move |_, _| [r, g, b, 255]);
+    let sky = paint(16, 16, |_, y| [120, 130 + 3 * y as u8, 250, 255]);
+    let slope = flat([128, 200, 232]);
+    let cases = [
+        ("button_normal.png", flat([110, 130, 240]), "color", true),
+        ("panel_normal.png", flat([128, 128, 230]), "color", true),
+        ("sky_normal.png", sky, "color", true),
+        ("slope_normal.png", slope.clone(), "normal", true),
+        ("slope_normal_dx.png", slope, "normal", false),
+        ("default_normal.png", flat([128, 128, 255]), "normal", false),
+        ("bumps_normal.png", bumps(), "normal", false),
+    ];
+    for (name, picture, role, warns) in cases {
+        let project = project(BC, &[]);
+        project.write(name, png(&picture));
+        let code = &project.cook()["diagnostics"][0]["code"];
+        assert_eq!(
+            *code,
+            json!(warns.then_some("texture-role-ambiguous")),
+            "{name}"
+        );
+        assert_eq!(project.inspect(name)["role"], role, "{name}");
+    }
+}
+
+#[test]
 fn the_bare_name_shares_a_blob_only_while_all_uses_agree() {
     let project = project(BC, &[]);
     project.write("wood.png", png(&waves(10, 10)));

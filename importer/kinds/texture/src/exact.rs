@@ -25,9 +25,10 @@ const TOLERANCE: f32 = 4.0;
 /// Up to this many texels, blocks would save too little to be worth any error.
 const ALWAYS_PLAIN: usize = 128 * 128;
 
-/// Whether a rule or a sampler asks for it, whatever the texels are.
+/// Whether a rule, a sampler or its shape asks for it, whatever the texels are.
 pub(super) fn is_demanded(recipe: &Recipe) -> bool {
-    recipe.exact.unwrap_or(recipe.nearest) && !recipe.cube && !recipe.format.is_hdr()
+    let is_asked = recipe.exact.unwrap_or(recipe.nearest) && !recipe.format.is_hdr();
+    (is_asked && !recipe.cube) || recipe.is_strip
 }
 
 /// `recipe`, with the size cap of an exact picture if [`is_demanded`].
@@ -71,11 +72,17 @@ pub(super) fn sensitivity(
     all.sort();
     // Any sprite speaks for its atlas, but one plain layer among photographs does not make them all
     // four times as large.
-    all[if is_atlas {
+    let deciding = if is_atlas {
         all.len() - 1
     } else {
         all.len() / 2
-    }]
+    };
+    match all[deciding] {
+        Sensitivity::Grainy | Sensitivity::Clean if recipe.is_strip => {
+            Sensitivity::Exact(Guess::Table)
+        }
+        sensitivity => sensitivity,
+    }
 }
 
 pub(super) fn cook(
@@ -83,12 +90,19 @@ pub(super) fn cook(
     recipe: &Recipe,
     guesses: &mut Guesses,
 ) -> Result<Parts> {
+    // Even a few levels of error in a look-up table would band every picture that is graded by it.
+    let is_plain = guesses.has(Guess::Table) && !recipe.format_is_forced;
     let exact = Recipe {
+        format: if is_plain {
+            TextureFormat::Rgba8
+        } else {
+            recipe.format
+        },
         exact: Some(true),
         max_size: recipe.exact_max_size,
         ..*recipe
     };
-    let parts = if recipe.format_is_forced || recipe.format == TextureFormat::Rgba8 {
+    let parts = if exact.format_is_forced || exact.format == TextureFormat::Rgba8 {
         cook::cook(prepared, &exact)?
     } else {
         smallest_that_holds(prepared, &exact)?

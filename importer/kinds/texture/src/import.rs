@@ -35,7 +35,7 @@ impl Importer for TextureImporter {
     }
 
     fn version(&self) -> u32 {
-        3
+        4
     }
 
     fn suffixes(&self) -> &'static [&'static str] {

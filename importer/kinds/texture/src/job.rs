@@ -64,7 +64,11 @@ impl TextureJob {
     }
 
     /// The recipe to follow, and the pictures if choosing it took decoding them.
-    fn settle_role(&self, guesses: &mut Guesses) -> Result<(Recipe, Option<Decoded>)> {
+    fn settle_role(
+        &self,
+        guesses: &mut Guesses,
+        notes: &mut Notes,
+    ) -> Result<(Recipe, Option<Decoded>)> {
         let (hint, recipes) = match &self.role_from {
             RoleFrom::Use => return Ok((self.recipe, None)),
             RoleFrom::Format => {
@@ -74,7 +78,13 @@ impl TextureJob {
             RoleFrom::Name(hint, recipes) => (*hint, recipes),
         };
         let decoded = self.source.decode(&self.recipe)?;
-        let role = role::confirm(hint, &decoded.images[0].pixels, self.header.grey);
+        let says_directx = recipes.iter().any(|recipe| recipe.flip_is_guessed);
+        let pixels = &decoded.images[0].pixels;
+        let role::Verdict { role, is_ambiguous } =
+            role::confirm(hint, pixels, self.header.grey, says_directx);
+        if is_ambiguous {
+            warnings::of_ambiguous_role(role.unwrap_or(self.recipe.role), notes);
+        }
         let recipe = recipes.iter().find(|recipe| Some(recipe.role) == role);
         guesses.add(match role {
             Some(Role::Normal) => Guess::NormalByName,
@@ -87,7 +97,7 @@ impl TextureJob {
     }
 
     fn cook(&self, guesses: &mut Guesses, notes: &mut Notes) -> Result<Parts> {
-        let (mut recipe, decoded) = self.settle_role(guesses)?;
+        let (mut recipe, decoded) = self.settle_role(guesses, notes)?;
         if recipe.flip_is_guessed {
             guesses.add(Guess::DirectX);
         }
@@ -103,7 +113,18 @@ impl TextureJob {
         };
         warnings::of_source(&self.header, &decoded.images, &recipe, notes);
         if recipe.format.is_hdr() {
-            return cook_hdr(decoded.prepare(&recipe)?, recipe, notes);
+            if recipe.is_strip {
+                guesses.add(Guess::Table);
+                recipe = exact::if_demanded(&recipe);
+                if !recipe.format_is_forced {
+                    recipe.format = TextureFormat::Rgba16Float;
+                }
+            }
+            let parts = cook_hdr(decoded.prepare(&recipe)?, recipe, notes)?;
+            if recipe.is_strip {
+                warnings::of_shrinking(&parts, &recipe, notes);
+            }
+            return Ok(parts);
         }
         let prepared = decoded.prepare::<Bytes4>(&recipe)?;
         warnings::of_alpha(prepared.is_opaque(), &recipe, notes);
@@ -112,7 +133,7 @@ impl TextureJob {
         if let Sensitivity::Exact(reason) = sensitivity {
             guesses.add(reason);
             is_exact = true;
-            recipe.has_hard_edges |= reason == Guess::PixelArt;
+            recipe.has_hard_edges |= matches!(reason, Guess::PixelArt | Guess::Table);
         }
         let parts = if is_exact {
             exact::cook(prepared, &recipe, guesses)?
@@ -154,7 +175,7 @@ fn cook_hdr(prepared: Prepared<Halves4>, mut recipe: Recipe, notes: &mut Notes) 
 
 impl Job for TextureJob {
     const NAME: &'static str = "texture";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
 
     fn memory(&self) -> u64 {
         let recipe = self.likeliest_recipe();

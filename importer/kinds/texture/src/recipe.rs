@@ -7,6 +7,7 @@ use serde::{Serialize, Serializer};
 use super::{
     TextureUse,
     decode::{Header, Tagging},
+    guess::table,
     picture::Space,
     settings::{Alpha, Family, FilterSetting, Format, Panorama, TexturePlatform, TextureRule},
 };
@@ -46,6 +47,8 @@ pub(super) struct Recipe {
     pub exact: Option<bool>,
     /// Whether a rule or a material samples it with a nearest filter.
     pub nearest: bool,
+    /// Whether its shape makes it a ramp or a look-up table, and no rule says otherwise.
+    pub is_strip: bool,
     /// Whether filters must not reach from one cell of the picture into the next.
     pub has_hard_edges: bool,
     /// Whether it is a colour that no material uses.
@@ -147,6 +150,7 @@ impl Recipe {
             && rule.flip_green.is_none()
             && height.is_none()
             && !usage.in_gltf;
+        let cube = environment || rule.panorama == Some(Panorama::Cube);
         let has_effort = format.family() != "rgba" || environment;
         Self {
             role,
@@ -160,6 +164,10 @@ impl Recipe {
             cap_is_ruled: rule.max_size.is_some() && in_effect(cap).is_some(),
             exact: rule.exact,
             nearest,
+            is_strip: table::is_strip(header.size)
+                && rule.exact.is_none()
+                && !cube
+                && height.is_none(),
             has_hard_edges: nearest,
             is_sprite: circumstances.is_unused && role == Role::Color,
             tagging: if ignores_tags && header.is_tagged {
@@ -178,7 +186,7 @@ impl Recipe {
             flip_green: flip_is_guessed || (rule.flip_green == Some(true) && role == Role::Normal),
             flip_is_guessed,
             height,
-            cube: environment || rule.panorama == Some(Panorama::Cube),
+            cube,
             environment,
             quality: match rule.quality.unwrap_or(quality) {
                 quality if has_effort => quality,

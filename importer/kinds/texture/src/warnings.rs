@@ -2,7 +2,7 @@
 
 use image::DynamicImage;
 use lodestone_engine::Notes;
-use lodestone_formats::texture::TextureFormat;
+use lodestone_formats::texture::{Role, TextureFormat};
 use rayon::prelude::*;
 
 use super::{
@@ -17,12 +17,22 @@ const POOR_FOR_ART: f32 = 30.0;
 /// The same for a photograph, whose grain hides much more.
 const POOR_FOR_PHOTOGRAPHS: f32 = 24.0;
 
+/// A name that suggests a normal map, on texels that could be one or not.
+pub(super) fn of_ambiguous_role(role: Role, notes: &mut Notes) {
+    let message = format!(
+        "its name suggests a normal map, but it is a plain blue that could be a colour too, and is \
+         cooked as `{}`; decide with `texture = {{ role = … }}`",
+        role.name()
+    );
+    notes.warn("texture-role-ambiguous", message);
+}
+
 /// What a file holds that no texture of this recipe can.
 pub(super) fn of_source(header: &Header, images: &[Image], recipe: &Recipe, notes: &mut Notes) {
-    if header.is_animated {
+    if header.has_more_frames {
         notes.warn(
             "texture-frames-dropped",
-            "it is animated, and only its first frame is cooked; export the frames as a sprite sheet",
+            "it has several frames or pages, and only the first is cooked; export each by itself, or all as a sprite sheet",
         );
     }
     let unusable = images.iter().find_map(|image| match image.colors {

@@ -47,7 +47,8 @@ pub(super) struct Header {
     pub is_tagged: bool,
     pub is_lossy: bool,
     pub is_premultiplied: bool,
-    pub is_animated: bool,
+    /// Whether frames or pages follow the one that is read.
+    pub has_more_frames: bool,
 }
 
 impl Header {
@@ -63,7 +64,7 @@ impl Header {
             is_tagged: false,
             is_lossy: false,
             is_premultiplied: false,
-            is_animated: false,
+            has_more_frames: false,
         };
         header.counted()
     }
@@ -190,6 +191,7 @@ impl Decoder {
             Self::OpenExr => openexr::header(file)?,
             Self::Photoshop => psd::header(file)?,
         };
+        header.has_more_frames |= odd_tiff::has_more_pages(file);
         header.is_tagged = tags.have_effect();
         if tags.swap_axes() {
             header.size.reverse();

@@ -96,6 +96,21 @@ pub(super) fn header(file: &[u8]) -> Option<(Header, Tags)> {
     Some((header, tags))
 }
 
+/// Whether a file is a TIFF with a second page. Thumbnails, mips and masks are no pages.
+pub(super) fn has_more_pages(file: &[u8]) -> bool {
+    const REDUCED_OR_MASK: u32 = 0b101;
+    let Ok(mut decoder) = Decoder::new(Cursor::new(file)) else {
+        return false;
+    };
+    while decoder.more_images() && decoder.next_image().is_ok() {
+        let subfile_type = decoder.get_tag_u32(Tag::NewSubfileType).unwrap_or(0);
+        if subfile_type & REDUCED_OR_MASK == 0 {
+            return true;
+        }
+    }
+    false
+}
+
 /// Decodes a file that [`header`] has accepted.
 pub(super) fn decode(file: &[u8]) -> Result<DynamicImage> {
     let layout = Layout::read(file).ok_or_else(|| broken("its tags cannot be read"))?;

@@ -38,7 +38,7 @@ pub(super) fn header(file: &[u8], format: ImageFormat) -> Result<(Header, Tags)>
         role: matches!(color, ColorType::Rgb32F | ColorType::Rgba32F).then_some(Role::Hdr),
         is_lossy: format == ImageFormat::Jpeg,
         is_premultiplied: format == ImageFormat::Tga && tga::is_premultiplied(file),
-        is_animated,
+        has_more_frames: is_animated,
         ..Header::plain(decoder.dimensions().into())
     };
     Ok((header, tags))

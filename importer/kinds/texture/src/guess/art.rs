@@ -7,7 +7,7 @@
 
 use foldhash::HashSet;
 
-use super::{Guess, scattered};
+use super::{Guess, scattered, table};
 use crate::picture::{Bytes4, Picture};
 
 /// A step of this many levels between neighbours is an edge.
@@ -20,6 +20,8 @@ const FEW_COLORS: usize = 64;
 const LARGEST_PIXEL_ART: u32 = 4096;
 const LARGEST_DRAWING: u32 = 2048;
 const LARGEST_STENCIL: u32 = 768;
+/// Under 512, where the decals and the foliage of 3D scenes begin.
+const LARGEST_CUT_OUT_SPRITE: u32 = 480;
 const LARGEST_TILE: u32 = 64;
 
 /// What is known of a picture besides its texels.
@@ -37,7 +39,7 @@ pub(crate) struct Setting {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Sensitivity {
     Grainy,
-    /// A drawing that is too large to keep exact.
+    /// A drawing or a cut-out sprite that is too large to keep exact.
     Clean,
     /// It must stay exact, for this reason.
     Exact(Guess),
@@ -47,11 +49,15 @@ pub(crate) fn classify(picture: &Picture<Bytes4>, setting: Setting) -> Sensitivi
     let fits = |side: u32| picture.texels.len() <= (side * side) as usize;
     let icon_side =
         |is_cut_out: bool| LARGEST_TILE << (u32::from(setting.is_sprite) + u32::from(is_cut_out));
+    if table::is_color_cube(picture) {
+        return Sensitivity::Exact(Guess::Table);
+    }
     if !fits(LARGEST_PIXEL_ART) || (setting.is_lossy && !fits(icon_side(false))) {
         return Sensitivity::Grainy;
     }
     let counts = Counts::of(picture, setting.covers);
     let icon_side = icon_side(counts.is_cut_out);
+    let is_cut_out_sprite = setting.is_sprite && counts.is_cut_out && counts.has_detail;
     let drawing_side = if counts.colors_differ && setting.is_sprite {
         LARGEST_DRAWING
     } else if setting.is_sprite {
@@ -64,12 +70,14 @@ pub(crate) fn classify(picture: &Picture<Bytes4>, setting: Setting) -> Sensitivi
         Sensitivity::Exact(Guess::PixelArt)
     } else if counts.has_detail && fits(icon_side) {
         Sensitivity::Exact(Guess::Icon)
-    } else if !counts.is_drawing() {
-        Sensitivity::Grainy
-    } else if fits(drawing_side) {
+    } else if counts.is_drawing() && fits(drawing_side) {
         Sensitivity::Exact(Guess::Drawing)
-    } else {
+    } else if is_cut_out_sprite && fits(LARGEST_CUT_OUT_SPRITE) {
+        Sensitivity::Exact(Guess::Icon)
+    } else if counts.is_drawing() || (is_cut_out_sprite && fits(LARGEST_STENCIL)) {
         Sensitivity::Clean
+    } else {
+        Sensitivity::Grainy
     }
 }
 

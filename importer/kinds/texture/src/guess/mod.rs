@@ -5,10 +5,12 @@
 //! | what does the file's name suggest? | `name` |
 //! | do the texels agree? | `role` |
 //! | would block compression ruin it? | `art` |
+//! | is it a ramp or a look-up table? | `table` |
 
 pub(super) mod art;
 pub(super) mod name;
 pub(super) mod role;
+pub(super) mod table;
 
 use lodestone_formats::{Section, rkyv};
 
@@ -26,10 +28,11 @@ pub(super) enum Guess {
     Icon = 8,
     Drawing = 9,
     AboveCap = 10,
+    Table = 11,
 }
 
 /// Each guess, what it decides, and why.
-const REASONS: [(Guess, &str, &str); 11] = [
+const REASONS: [(Guess, &str, &str); 12] = [
     (
         Guess::NormalByName,
         "role",
@@ -77,6 +80,11 @@ const REASONS: [(Guess, &str, &str); 11] = [
         "max_size",
         "it is kept exact, so the platform's size cap leaves it alone",
     ),
+    (
+        Guess::Table,
+        "exact",
+        "it is laid out as a ramp or a colour look-up table",
+    ),
 ];
 
 /// The guesses behind one texture. They are stored with it for `inspect`.
@@ -93,6 +101,10 @@ impl Guesses {
         self.0 |= 1 << guess as u32;
     }
 
+    pub fn has(self, guess: Guess) -> bool {
+        self.0 >> guess as u32 & 1 == 1
+    }
+
     pub fn is_empty(self) -> bool {
         self.0 == 0
     }
@@ -101,7 +113,7 @@ impl Guesses {
     pub fn reasons(self) -> impl Iterator<Item = (&'static str, &'static str)> {
         let made = REASONS
             .into_iter()
-            .filter(move |&(guess, ..)| self.0 >> guess as u32 & 1 == 1);
+            .filter(move |&(guess, ..)| self.has(guess));
         made.map(|(_, key, reason)| (key, reason))
     }
 }

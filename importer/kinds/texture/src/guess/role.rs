@@ -20,9 +20,39 @@ pub(crate) fn candidates(hint: Hint) -> &'static [Role] {
     }
 }
 
-/// The role that `hint` stands for, if the texels agree. `has_one_channel` is the file's own word.
-pub(crate) fn confirm(hint: Hint, image: &DynamicImage, has_one_channel: bool) -> Option<Role> {
+/// What the texels make of a hint.
+pub(crate) struct Verdict {
+    /// `None` if they do not agree with it.
+    pub role: Option<Role>,
+    /// It is a plain blue, which suits a button or a sky as well as a normal map.
+    pub is_ambiguous: bool,
+}
+
+/// Checks a hint. `has_one_channel` is what the file's header says, and `says_directx` whether its
+/// name holds a word that only a normal map's would.
+pub(crate) fn confirm(
+    hint: Hint,
+    image: &DynamicImage,
+    has_one_channel: bool,
+    says_directx: bool,
+) -> Verdict {
     let sample = Sample::of(image);
+    let role = agreed_role(hint, &sample, image, has_one_channel);
+    let is_ambiguous = role == Some(Role::Normal) && !says_directx && sample.is_plain_blue();
+    // A tool makes directions as long as bytes allow, which an artist's blue seldom happens to be.
+    let is_computed = || sample.share(|texel| (signed(texel).length() - 1.0).abs() < 0.01) > 0.95;
+    Verdict {
+        role: role.filter(|_| !is_ambiguous || is_computed()),
+        is_ambiguous,
+    }
+}
+
+fn agreed_role(
+    hint: Hint,
+    sample: &Sample,
+    image: &DynamicImage,
+    has_one_channel: bool,
+) -> Option<Role> {
     // A grey file with a transparent colour is a sprite like any other.
     let is_grey = sample.share(is_grey) > 0.99 && sample.share(|texel| texel.w < 0.99) == 0.0;
     match hint {
@@ -114,6 +144,18 @@ impl Sample {
             direction.z > -0.05 && (0.75..1.6).contains(&direction.length())
         };
         mean.truncate().length() < 0.2 && mean.z > 0.45 && islands.share(is_direction) > 0.8
+    }
+
+    /// Whether it would be an odd normal map: one that leans more than it varies, or a flat one that
+    /// is too short. Real ones average to +Z.
+    fn is_plain_blue(&self) -> bool {
+        let islands = self.islands();
+        let mean = signed(islands.mean());
+        let deviation = |&texel: &Vec4| (signed(texel) - mean).truncate().length_squared();
+        let squares: f32 = islands.0.iter().map(deviation).sum();
+        let spread = (squares / islands.0.len().max(1) as f32).sqrt();
+        let leans = mean.truncate().length() > spread.max(0.05);
+        (leans || (spread < 0.02 && mean.z < 0.95)) && !self.has_two_channels()
     }
 
     /// Whether it holds only X and Y, in one of the layouts that `normal::TwoChannels` reads.
