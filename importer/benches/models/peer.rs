@@ -54,18 +54,19 @@ pub fn pack(gltfpack: &str, model: &Path, options: &[&str]) -> Geometry {
 }
 
 pub fn widen(indices: &[u8], is_narrow: bool) -> Vec<u32> {
-    match is_narrow {
-        true => indices
+    if is_narrow {
+        indices
             .as_chunks()
             .0
             .iter()
             .map(|&bytes| u16::from_le_bytes(bytes).into())
-            .collect(),
-        false => indices
+            .collect()
+    } else {
+        indices
             .as_chunks()
             .0
             .iter()
             .map(|&bytes| u32::from_le_bytes(bytes))
-            .collect(),
+            .collect()
     }
 }

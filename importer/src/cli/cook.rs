@@ -82,7 +82,7 @@ fn cook_pipeline(
         && report
             .diagnostics
             .iter()
-            .any(|it| it.level() == Level::Warning && it.code() != RemoteCache::DIAGNOSTIC_CODE)
+            .any(|one| one.level() == Level::Warning && one.code() != RemoteCache::DIAGNOSTIC_CODE)
     {
         note(
             "error: there are warnings, and --deny-warnings is set; fix them, or list their codes under `allow` in a rule",
@@ -95,7 +95,10 @@ fn cook_pipeline(
         let all = counted(share.of_jobs, "job");
         note(format_args!("shard {shard}: {} of {all}", share.jobs));
     }
-    if let Some(moved) = report.remote.filter(|&it| it != Transferred::default()) {
+    if let Some(moved) = report
+        .remote
+        .filter(|&moved| moved != Transferred::default())
+    {
         let [fetched, stored] = [moved.fetched_bytes, moved.stored_bytes].map(HumanBytes);
         note(format_args!(
             "shared cache: {fetched} fetched, {stored} stored"

@@ -3,29 +3,25 @@
 //! Standard output carries only the result; progress and diagnostics go to standard error.
 
 mod args;
-mod causes;
+mod console;
 mod cook;
 mod explain;
-mod github;
 mod init;
 mod maintain;
-mod meter;
 mod output;
 mod patch;
 mod query;
 mod watch;
 
-use std::{
-    fmt::Display,
-    io::{self, Write},
-    path::{Path, PathBuf},
-    process::ExitCode,
-};
+use std::{path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, Parser};
-use lodestone_engine::{Build, Diagnostic, Error, Export, Folders, Pipeline, Registry};
+use lodestone_engine::{Build, Diagnostic, Error, Export, Pipeline, Registry};
 
-use args::{Cli, Command, OnePlatform};
+use self::{
+    args::{Cli, Command, OnePlatform},
+    console::{counted, diagnose, diagnose_all, meter, note, print, shown},
+};
 
 /// Runs the command line with the importers that come with Lodestone.
 pub fn main() -> ExitCode {
@@ -154,69 +150,4 @@ impl<E: Into<Error>> From<E> for Failure {
             ..Self::REPORTED
         }
     }
-}
-
-/// Prints a result. A reader that stops early, as `head` does, is no failure.
-fn print(text: impl Display) -> Result<(), Failure> {
-    let mut out = io::BufWriter::new(io::stdout().lock());
-    match writeln!(out, "{}", as_text(text)).and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::io("write", Path::new("standard output"), &error).into())
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Prints to standard error. If that is closed, there is nobody to tell.
-fn note(text: impl Display) {
-    note_as_is(&as_text(text));
-}
-
-fn note_as_is(line: &str) {
-    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
-}
-
-/// Prints one message for each cause among `diagnostics`.
-fn diagnose_all(diagnostics: &[Diagnostic], folders: Option<&Folders>) {
-    for message in causes::messages(diagnostics) {
-        // An annotation marks one file, so a few files each get their own.
-        if github::is_running() && message.is_short() {
-            message.all().for_each(|one| diagnose(one, "", folders));
-        } else {
-            diagnose(message.first(), &message.others(), folders);
-        }
-    }
-}
-
-/// Prints a diagnostic, as an annotation where those are shown. `others` are the lines about those that
-/// it stands for.
-fn diagnose(diagnostic: &Diagnostic, others: &str, folders: Option<&Folders>) {
-    if github::is_running() {
-        note_as_is(&github::annotation(diagnostic, others, folders));
-    } else {
-        note(format_args!("{diagnostic}{others}"));
-    }
-}
-
-/// `text` such that whatever reads the log takes none of it for a command.
-fn as_text(text: impl Display) -> String {
-    let text = text.to_string();
-    match github::is_running() {
-        true => github::defuse(&text).into(),
-        false => text,
-    }
-}
-
-/// `path` as short as it can be from the current folder.
-fn shown(path: &Path) -> String {
-    let here = std::env::current_dir().unwrap_or_default();
-    path.strip_prefix(here)
-        .unwrap_or(path)
-        .display()
-        .to_string()
-}
-
-/// "1 asset", "2 assets".
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -27,14 +27,13 @@ pub(super) fn list(build: &Build, as_json: bool) -> Result<(), Failure> {
             let _ = writeln!(text, "{:<10} {size:>11}  {}", entry.kind, Plain(entry.name));
         }
     }
-    match as_json {
-        true => print(format_args!("[{text}\n]")),
-        false if text.is_empty() => Ok(()),
-        false => print(text.trim_end_matches('\n')),
-    }?;
-    if !as_json {
-        note(counted(build.index().len() as usize, "asset"));
+    if as_json {
+        return print(format_args!("[{text}\n]"));
     }
+    if !text.is_empty() {
+        print(text.trim_end_matches('\n'))?;
+    }
+    note(counted(build.index().len() as usize, "asset"));
     Ok(())
 }
 

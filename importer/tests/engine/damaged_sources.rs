@@ -60,9 +60,10 @@ fn no_damage_makes_the_importer_panic_crash_or_run_away() {
         let random = &mut fastrand::Rng::with_seed(seed);
         for (name, file) in &sources {
             // A model gets further with its buffer whole.
-            match name.ends_with(".bin") && random.bool() {
-                true => project.write(name, file),
-                false => project.write(name, damaged(file, random)),
+            if name.ends_with(".bin") && random.bool() {
+                project.write(name, file)
+            } else {
+                project.write(name, damaged(file, random))
             }
         }
         let run = cook_within_limits(&project);

@@ -114,7 +114,7 @@ fn finished_jobs_outlive_a_kill_and_an_interrupt() {
         let lock = fs::File::open(project.built("desktop").join("lock")).unwrap();
         lock.lock().unwrap();
         let cook = start(&project);
-        wait_until("some textures are cached", || cache_len(&project) > 100_000);
+        wait_until("some textures are cached", || cache_len(&project) > 400_000);
         let pid = cook.id().to_string();
         let sent = std::process::Command::new("sh")
             .args(["-c", "kill $0 $1", signal, &pid])

@@ -47,9 +47,10 @@ fn reference(rng: &mut Rng, version: &Version, kind: &str) -> String {
         .keys()
         .filter(|name| name.ends_with(kind))
         .collect();
-    match existing.is_empty() || rng.u8(..8) == 0 {
-        true => name_of(rng, kind),
-        false => pick(rng, &existing).clone(),
+    if existing.is_empty() || rng.u8(..8) == 0 {
+        name_of(rng, kind)
+    } else {
+        pick(rng, &existing).clone()
     }
 }
 

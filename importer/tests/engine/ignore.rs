@@ -126,6 +126,17 @@ fn an_ignored_folder_is_opened_only_on_the_way_to_a_file_that_is_read() {
     }
 }
 
+#[test]
+fn the_search_for_a_texture_never_ships_an_ignored_file() {
+    for pattern in ["unreleased", "unreleased/**", "boss.png"] {
+        let project = project(&ignoring(&[pattern], ""));
+        project.write("unreleased/boss.png", png(1));
+        project.write("cart.fbx", fbx("C:/art/boss.png"));
+        assert_eq!(codes(&project.cook()), ["texture-not-found"], "{pattern}");
+        assert!(!names(&project).concat().contains("boss"), "{pattern}");
+    }
+}
+
 /// Cooks twice, so that the second takes the short cut, and compares with a clean cook.
 #[track_caller]
 fn assert_fresh(project: &Project) {
@@ -152,7 +163,8 @@ fn what_is_read_or_looked_for_in_an_ignored_folder_never_goes_stale() {
     assert_fresh(&project);
     assert_eq!(codes(&project.cook()), ["texture-not-found"]);
     for (seed, name, expected) in [
-        (1, "other/art/far/wood.png", &["texture-relocated"][..]),
+        (0, "other/art/far/wood.png", &["texture-not-found"][..]),
+        (1, "other/far/wood.png", &["texture-relocated"]),
         (2, "art/MAPS/Wood.png", &["texture-wrong-case"]),
         (3, "art/maps/wood.png", &[]),
     ] {

@@ -59,7 +59,7 @@ pub(super) fn check(config: &Config, schema: &Schema) -> Result<()> {
         let message = format!("`cache` would hold {}", path.display());
         return Err(invalid(message, "cache"));
     }
-    check_not_foreign("cache", &cache, &CACHE_FILES, &CACHE_FOLDERS)?;
+    check_not_foreign("cache", &cache, &CACHE_FILES)?;
     for platform in &config.platforms {
         let built = real(&config.output_of(platform));
         let mut kept = allowed.iter().chain([&source, &cache, &project]);
@@ -68,7 +68,7 @@ pub(super) fn check(config: &Config, schema: &Schema) -> Result<()> {
             let message = format!("the build of `{name}` would hold {path}");
             return Err(invalid(message, "output"));
         }
-        check_not_foreign("output", &built, &BUILD_FILES, &BUILD_FOLDERS)?;
+        check_not_foreign("output", &built, &BUILD_FILES)?;
     }
 
     // The scan passes over these two folders, so a source in one would be dropped in silence.
@@ -95,9 +95,8 @@ pub(super) fn check(config: &Config, schema: &Schema) -> Result<()> {
 }
 
 /// Refuses a folder that the importer has never used, and that has a file with a name it writes.
-fn check_not_foreign(key: &str, folder: &Path, files: &[&str], folders: &[&str]) -> Result<()> {
-    let mut marks = folders.iter().chain([&lock::LOCK]);
-    if marks.any(|name| folder.join(name).exists()) {
+fn check_not_foreign(key: &str, folder: &Path, files: &[&str]) -> Result<()> {
+    if folder.join(lock::LOCK).exists() {
         return Ok(());
     }
     let is_foreign = |path: &PathBuf| {

@@ -201,7 +201,10 @@ impl Parser<'_> {
                 Some(Compression::Zstd) => Codec::Zstd,
             },
             budget: self.size(table, "budget")?,
-            roots: table.get("roots").map(|it| self.roots(it)).transpose()?,
+            roots: table
+                .get("roots")
+                .map(|value| self.roots(value))
+                .transpose()?,
             keys: self.read(value)?,
         })
     }

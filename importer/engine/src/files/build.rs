@@ -108,9 +108,10 @@ impl Build {
 
     /// Checks that the index has the hash in its name.
     pub fn check_index(&self) -> Result<()> {
-        match hash_file(&self.index_bytes) == self.index_hash {
-            true => Ok(()),
-            false => Err(self.mismatch(&file::index_path(self.index_hash))),
+        if hash_file(&self.index_bytes) == self.index_hash {
+            Ok(())
+        } else {
+            Err(self.mismatch(&file::index_path(self.index_hash)))
         }
     }
 

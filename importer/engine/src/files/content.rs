@@ -101,9 +101,10 @@ impl Digest {
     /// meanwhile, so it must hold no lock.
     pub fn on_pool(bytes: &[u8]) -> Self {
         const WORTH_SHARING: usize = 256 << 10;
-        match bytes.len() < WORTH_SHARING {
-            true => Self::of(bytes),
-            false => Self(blake3::Hasher::new().update_rayon(bytes).finalize().into()),
+        if bytes.len() < WORTH_SHARING {
+            Self::of(bytes)
+        } else {
+            Self(blake3::Hasher::new().update_rayon(bytes).finalize().into())
         }
     }
 

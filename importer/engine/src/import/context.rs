@@ -157,10 +157,15 @@ impl<'a> Context<'a> {
         self.view.tree.list(folder)
     }
 
-    /// The names of all files whose name less its extension is `stem`, ignoring case; sorted.
+    /// The names of all files whose name less its extension is `stem` in any case, sorted. Ignored
+    /// files are left out.
     pub fn find_stem(&self, stem: &str) -> Vec<String> {
         self.observe(Input::Stem(stem.into()));
-        self.view.tree.with_stem(stem).names.clone()
+        self.view
+            .tree
+            .with_stem(self.view.config, stem)
+            .names
+            .clone()
     }
 
     /// What `make` gives for the answer of [`Context::find_stem`], made once for all imports.
@@ -171,7 +176,7 @@ impl<'a> Context<'a> {
         make: fn(&[String]) -> T,
     ) -> Arc<T> {
         self.observe(Input::Stem(stem.into()));
-        self.view.tree.with_stem(stem).index(make)
+        self.view.tree.with_stem(self.view.config, stem).index(make)
     }
 
     /// Warns the user. `code` is stable and kebab-case, so that a rule can allow it.

@@ -38,7 +38,7 @@ impl<'a> View<'a> {
                 located => Observed::of_value(&located),
             },
             Input::Folder(folder) => Observed::of_value(&self.tree.list(folder)),
-            Input::Stem(stem) => Observed::Hash(self.tree.with_stem(stem).digest),
+            Input::Stem(stem) => Observed::Hash(self.tree.with_stem(self.config, stem).digest),
             Input::Rule(section) => Observed::of_table(&self.rule_table(source, section)),
             Input::RuleOf {
                 source,
@@ -60,7 +60,7 @@ impl<'a> View<'a> {
             Input::Served(name) => Observed::of_value(&self.is_served(name)),
             Input::Uses => {
                 let uses = self.uses_of(source).iter();
-                Observed::of_value(&uses.map(|it| (&it.part, &it.params)).collect::<Vec<_>>())
+                Observed::of_value(&uses.map(|one| (&one.part, &one.params)).collect::<Vec<_>>())
             }
         }
     }

@@ -96,7 +96,9 @@ fn check(
     if size <= budget.bytes {
         return None;
     }
-    let sizes = members.iter().map(|it| (sources[it].values().sum(), it));
+    let sizes = members
+        .iter()
+        .map(|name| (sources[name].values().sum(), name));
     let mut sizes: Vec<(u64, _)> = sizes.collect();
     sizes.sort_by_key(|&(size, _)| std::cmp::Reverse(size));
     let largest = sizes.iter().take(NAMED);

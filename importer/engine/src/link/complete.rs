@@ -7,7 +7,7 @@ use crate::{link::Linked, messages::Diagnostic};
 /// Keeps the assets that have no error, and of which everything that they need or stream is kept.
 /// Returns how many it has dropped.
 pub(crate) fn keep_complete(manifest: &mut Vec<Linked<'_>>, diagnostics: &[Diagnostic]) -> usize {
-    let errors = diagnostics.iter().filter(|it| it.is_error());
+    let errors = diagnostics.iter().filter(|one| one.is_error());
     let faulty: HashSet<&str> = errors.map(Diagnostic::source).collect();
     let before = manifest.len();
     manifest.retain(|asset| !faulty.contains(asset.source));

@@ -37,9 +37,12 @@ impl Linked<'_> {
     /// One edge for each target, in the order of names. A need wins over streaming.
     pub fn edges(&self) -> Vec<(AssetId, EdgeKind)> {
         let targets = self.record.references.chunk_by(|a, b| a.target == b.target);
-        let edges = targets.map(|references| match references[0].streamed {
-            true => (AssetId::of(&references[0].target), EdgeKind::Streamed),
-            false => (AssetId::of(&references[0].target), EdgeKind::Needed),
+        let edges = targets.map(|references| {
+            if references[0].streamed {
+                (AssetId::of(&references[0].target), EdgeKind::Streamed)
+            } else {
+                (AssetId::of(&references[0].target), EdgeKind::Needed)
+            }
         });
         edges.collect()
     }
@@ -47,7 +50,7 @@ impl Linked<'_> {
 
 /// Every asset, sorted by name, and what is wrong between them. Call it on the cook's pool.
 pub(crate) fn link<'a>(plan: &'a Plan<'_>, tree: &Tree) -> (Vec<Linked<'a>>, Vec<Diagnostic>) {
-    let mut assets = Vec::with_capacity(tree.folders.iter().map(|it| it.files.len()).sum());
+    let mut assets = Vec::with_capacity(tree.folders.iter().map(|folder| folder.files.len()).sum());
     for (source, entry) in plan.done() {
         assets.extend(entry.record.assets.iter().map(|record| Linked {
             name: match record.part.as_str() {
@@ -85,9 +88,10 @@ fn collisions(assets: &[Linked<'_>]) -> Vec<Diagnostic> {
     let hasher = foldhash::fast::FixedState::default();
     let folded = assets.par_iter().map(|asset| {
         let is_folded = |byte: u8| byte.is_ascii() && !byte.is_ascii_uppercase();
-        match asset.name.bytes().all(is_folded) {
-            true => hasher.hash_one(&*asset.name),
-            false => hasher.hash_one(asset.name.to_lowercase()),
+        if asset.name.bytes().all(is_folded) {
+            hasher.hash_one(&*asset.name)
+        } else {
+            hasher.hash_one(asset.name.to_lowercase())
         }
     });
     let mut folded: Vec<(u64, usize)> = folded.zip(0..assets.len()).collect();
@@ -101,12 +105,13 @@ fn collisions(assets: &[Linked<'_>]) -> Vec<Diagnostic> {
     pairs.sort_by_key(|&(a, b)| (a.source, b.source, &a.name));
     pairs.dedup_by_key(|(a, b)| (a.source, b.source));
     let errors = pairs.into_iter().map(|(a, b)| {
-        let message = match a.name == b.name {
-            true => format!("it and {} both make an asset called `{}`", a.source, a.name),
-            false => format!(
+        let message = if a.name == b.name {
+            format!("it and {} both make an asset called `{}`", a.source, a.name)
+        } else {
+            format!(
                 "the names `{}` and `{}` differ only by case",
                 a.name, b.name
-            ),
+            )
         };
         Diagnostic::error(
             b.source,

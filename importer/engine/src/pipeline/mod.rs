@@ -20,9 +20,8 @@ use std::{
 pub use self::{
     gc::Freed,
     history::{History, JobTime, PastImport},
-    options::CookOptions,
+    options::{CookOptions, Shard},
     report::{Encoded, PlatformReport, Report, Reused, ShardReport},
-    shard::Shard,
     sources::SeenSources,
     verify::verify,
 };

@@ -1,12 +1,11 @@
 //! What a program asks of a cook.
 
-use std::{num::NonZeroUsize, path::PathBuf, sync::Arc, thread};
+use std::{fmt, num::NonZeroUsize, path::PathBuf, str::FromStr, sync::Arc, thread};
 
 use rayon::ThreadPool;
 
-use super::Shard;
 use crate::{
-    Result,
+    Error, Result,
     config::Quality,
     resources::threads,
     store::shared::{Client, RemoteCache, Shared},
@@ -54,5 +53,38 @@ impl CookOptions {
             None => Client::Cook(threads.map_or(1, NonZeroUsize::get)),
         };
         Some(Arc::new(Shared::new(address, client)))
+    }
+}
+
+/// One of several equal shares of a cook, written `I/N` with `I` from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    pub(super) index: u16,
+    pub(super) count: u16,
+}
+
+impl Shard {
+    /// Shard `index` of `count`; `None` unless `index` is below `count`.
+    pub fn new(index: u16, count: u16) -> Option<Self> {
+        (index < count).then_some(Self { index, count })
+    }
+}
+
+impl FromStr for Shard {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let numbers = text.split_once('/');
+        let shard = numbers.and_then(|(i, n)| Self::new(i.parse().ok()?, n.parse().ok()?));
+        shard.ok_or_else(|| {
+            Error::new("shard-invalid", "a shard is I/N, with I from 0 to N - 1")
+                .help("the eight shards of a cook are 0/8 to 7/8")
+        })
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.index, self.count)
     }
 }

@@ -111,11 +111,13 @@ impl Report {
 
     /// Whether every platform is cooked and published.
     pub fn is_success(&self) -> bool {
-        self.diagnostics.iter().all(|it| it.level() != Level::Error)
+        self.diagnostics
+            .iter()
+            .all(|one| one.level() != Level::Error)
             && self
                 .platforms
                 .iter()
-                .all(|it| it.outcome != Outcome::Failed)
+                .all(|platform| platform.outcome != Outcome::Failed)
     }
 
     /// Takes the counts, removes repeated diagnostics and puts errors last, where they are seen.
@@ -127,13 +129,13 @@ impl Report {
         };
         let mut seen = HashSet::new();
         self.diagnostics
-            .retain(|it| seen.insert((it.source().to_owned(), it.message())));
+            .retain(|one| seen.insert((one.source().to_owned(), one.message())));
         self.diagnostics
             .sort_by(|a, b| (a.level(), a.source()).cmp(&(b.level(), b.source())));
         let errors = self
             .diagnostics
             .iter()
-            .filter(|it| it.level() == Level::Error);
+            .filter(|one| one.level() == Level::Error);
         self.failed = errors
             .map(Diagnostic::source)
             .collect::<BTreeSet<_>>()
@@ -173,7 +175,7 @@ pub(super) fn skipped(plan: &Plan<'_>) -> BTreeMap<String, usize> {
     let mut counts = BTreeMap::new();
     for name in unknown {
         let extension = std::path::Path::new(name).extension();
-        let extension = extension.map(|it| format!(".{}", it.to_string_lossy().to_lowercase()));
+        let extension = extension.map(|text| format!(".{}", text.to_string_lossy().to_lowercase()));
         *counts
             .entry(extension.unwrap_or_else(|| "no extension".into()))
             .or_default() += 1;

@@ -120,7 +120,10 @@ impl State {
                 file.hash.get_or_init(|| hash);
             }
         });
-        let ignored = self.head.ignored_files.and_then(|it| self.read(it));
+        let ignored = self
+            .head
+            .ignored_files
+            .and_then(|section| self.read(section));
         let ignored = rows(ignored.as_deref()).into_iter();
         tree.ignored
             .remember(ignored.map(|(name, known)| (name.into(), known)));
@@ -128,7 +131,10 @@ impl State {
 
     /// The files that have been hashed again, and have their old stat and another hash.
     pub fn changed_unseen<'t>(&self, tree: &'t Tree) -> Vec<&'t str> {
-        let known = tree.folders.iter().flat_map(|it| self.known_hashes(it));
+        let known = tree
+            .folders
+            .iter()
+            .flat_map(|folder| self.known_hashes(folder));
         let changed = known.filter(|(file, then)| file.hash.get().is_some_and(|now| now != then));
         changed.map(|(file, _)| file.name.as_str()).collect()
     }
@@ -198,8 +204,8 @@ impl State {
         head.summaries
             .retain(|name, _| platforms.contains(&name.as_str()));
         let ignored = tree.ignored.files();
-        let ignored =
-            ignored.filter_map(|it| Some((&it.name, (it.stat, it.lasting_hash(scanned_at)?))));
+        let ignored = ignored
+            .filter_map(|file| Some((&file.name, (file.stat, file.lasting_hash(scanned_at)?))));
         let ignored = postcard::to_stdvec(&ignored.collect::<Vec<_>>());
         let ignored = ignored.expect("the engine's types serialize");
         let (mut body, mut offset) = (vec![ignored.as_slice()], ignored.len() as u64);
@@ -287,7 +293,7 @@ fn encode<T: Serialize>(folder: &Folder, values: impl Iterator<Item = Option<T>>
         .map(|file| &file.name[folder.prefix.len()..]);
     let rows: Vec<_> = own_names
         .zip(values)
-        .filter_map(|(own, it)| Some((own, it?)))
+        .filter_map(|(own, value)| Some((own, value?)))
         .collect();
     let bytes = postcard::to_extend(&rows, Vec::with_capacity(rows.len() * 112));
     let bytes = bytes.expect("the engine's types serialize");

@@ -231,7 +231,7 @@ impl<'a> Cook<'a> {
         }
         let can_write = self.shared.is_some_and(|shared| shared.can_write());
         let mut found = self.audit.take_warnings(can_write);
-        found.extend(warnings::of_unseen_changes(state, self.tree));
+        found.extend(warnings::of_unseen_changes(state.changed_unseen(self.tree)));
         found
     }
 
@@ -317,6 +317,7 @@ impl<'a> Cook<'a> {
             folder: &folder,
             codec: platform.codec,
             compact: self.options.compact,
+            memory_budget: config.memory_budget,
             cache: &planned.cache,
             last: if self.options.recheck {
                 &nothing_known

@@ -29,12 +29,13 @@ pub fn verify(build: &Build, registry: &Registry) -> Vec<Diagnostic> {
     let index = build.index();
     let mut errors = Vec::new();
     for (number, pack) in (0..).zip(index.packs()) {
-        let checked = build
-            .pack(number)
-            .and_then(|bytes| match hash_file(bytes) == pack.hash {
-                true => Ok(()),
-                false => Err(build.mismatch(&file::pack_path(pack.hash))),
-            });
+        let checked = build.pack(number).and_then(|bytes| {
+            if hash_file(bytes) == pack.hash {
+                Ok(())
+            } else {
+                Err(build.mismatch(&file::pack_path(pack.hash)))
+            }
+        });
         errors.extend(checked.err().map(|error| Diagnostic::error("", error)));
     }
 

@@ -125,7 +125,11 @@ impl PlanEntry {
     }
 
     fn other_cause(&self, part: &str) -> Option<&Cause> {
-        let holds = |parts: &[String]| parts.binary_search_by(|it| it.as_str().cmp(part)).is_ok();
+        let holds = |parts: &[String]| {
+            parts
+                .binary_search_by(|known| known.as_str().cmp(part))
+                .is_ok()
+        };
         let other = self.other_causes.iter().find(|(_, parts)| holds(parts));
         other.map(|(cause, _)| cause)
     }

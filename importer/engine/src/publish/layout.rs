@@ -117,7 +117,7 @@ mod tests {
         let mut packs = vec![pack(16 * MIB)];
         packs.extend([pack(MIB); 7]);
         let whole =
-            |packs: &[PackInfo]| Vec::from_iter(packs.iter().map(|it| live(&[it.len - 32])));
+            |packs: &[PackInfo]| Vec::from_iter(packs.iter().map(|pack| live(&[pack.len - 32])));
         assert_eq!(packs_to_keep(&packs, &whole(&packs)), [true; 8]);
         packs.push(pack(MIB));
         let keep = packs_to_keep(&packs, &whole(&packs));

@@ -41,9 +41,6 @@ use crate::{
     store::local::Cache,
 };
 
-/// How many packs are in memory at once. Two let one be synced while the next is filled.
-const PACKS_AT_ONCE: usize = 2;
-
 /// Whether a platform has a new build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -109,6 +106,7 @@ pub(crate) struct Publisher<'a> {
     pub codec: Codec,
     /// Lay the packs out from the content alone, whatever is there.
     pub compact: bool,
+    pub memory_budget: u64,
     pub cache: &'a Cache,
     pub last: &'a Published,
 }
@@ -285,7 +283,7 @@ impl Publisher<'_> {
         for blob in blobs {
             blob.is_moved = blob
                 .location
-                .is_some_and(|it| can_be_copied[it.pack as usize]);
+                .is_some_and(|old| can_be_copied[old.pack as usize]);
             blob.location = blob.location.and_then(|location| {
                 let pack = numbers[location.pack as usize]?;
                 Some(Location { pack, ..location })
@@ -305,7 +303,15 @@ impl Publisher<'_> {
         let (moved, new): (Vec<_>, Vec<_>) = homeless.partition(|&blob| blobs[blob].is_moved);
         let cut = |members| layout::cut(members, |blob: usize| (blobs[blob].id, blobs[blob].len));
         let cuts = [cut(&moved), cut(&new)].concat();
-        for batch in cuts.chunks(PACKS_AT_ONCE) {
+        // Two packs at once let one be synced while the other is filled. Each is in memory twice: as
+        // its blobs, and as a file.
+        let lens = cuts
+            .iter()
+            .map(|members| members.iter().map(|&blob| blobs[blob].len).sum());
+        let do_two_fit = lens
+            .max()
+            .is_none_or(|len: u64| 4 * len <= self.memory_budget);
+        for batch in cuts.chunks(if do_two_fit { 2 } else { 1 }) {
             let written = batch
                 .par_iter()
                 .map(|members| self.write_pack(old, blobs, members));
@@ -331,7 +337,8 @@ impl Publisher<'_> {
             .par_iter()
             .map(|&blob| self.stored(old, &blobs[blob]));
         let stored: Vec<(Codec, Bytes)> = stored.collect::<Result<_>>()?;
-        let mut pack = PackWriter::with_capacity(stored.iter().map(|(_, it)| it.len() + 16).sum());
+        let mut pack =
+            PackWriter::with_capacity(stored.iter().map(|(_, bytes)| bytes.len() + 16).sum());
         let locations = stored.into_iter().map(|(codec, bytes)| Location {
             pack: 0,
             offset: pack.push(&bytes),
@@ -370,9 +377,10 @@ impl Publisher<'_> {
     /// Writes a file that is named by its hash. A sound one is left alone, because a reader may
     /// hold its lock.
     fn write_once(&self, path: &str, hash: FileHash, bytes: &[u8]) -> Result<()> {
-        match self.is_sound(path, hash) {
-            true => Ok(()),
-            false => disk::replace(&self.folder.join(path), &[bytes], Durability::Synced),
+        if self.is_sound(path, hash) {
+            Ok(())
+        } else {
+            disk::replace(&self.folder.join(path), &[bytes], Durability::Synced)
         }
     }
 

@@ -32,7 +32,9 @@ pub(crate) fn provenance_of(plan: &Plan<'_>, manifest: &[Linked<'_>], quality: Q
     for (name, entry) in cooked {
         let shipped = shipped.get_or_insert_with(|| {
             let assets = manifest.iter();
-            assets.map(|it| (it.source, &*it.record.part)).collect()
+            assets
+                .map(|asset| (asset.source, &*asset.record.part))
+                .collect()
         });
         let is_shipped = |asset: &&AssetRecord| shipped.contains(&(name, &*asset.part));
         let assets = || entry.record.assets.iter().filter(is_shipped);
@@ -63,5 +65,5 @@ fn may_quote_a_path(record: &Record) -> bool {
     let mut answers = record.inputs.iter().map(|(_, answer)| answer);
     let mut warnings = record.warnings.iter();
     answers.any(|answer| *answer == Observed::Absent)
-        || warnings.any(|it| it.message.contains(['/', '\\']))
+        || warnings.any(|warning| warning.message.contains(['/', '\\']))
 }

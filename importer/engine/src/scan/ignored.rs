@@ -15,7 +15,7 @@ use super::{
     File, Folder, Stems,
     list::{Lister, Subfolder},
 };
-use crate::files::{Digest, Stat};
+use crate::files::{Digest, Stat, names};
 
 pub(crate) struct IgnoredFolders {
     lister: Lister,
@@ -23,7 +23,6 @@ pub(crate) struct IgnoredFolders {
     tops: Vec<IgnoredFolder>,
     /// The hashes that the last cook knew, by name.
     remembered: OnceLock<HashMap<String, (Stat, Digest)>>,
-    stems: OnceLock<Stems>,
 }
 
 struct IgnoredFolder {
@@ -44,7 +43,6 @@ impl IgnoredFolders {
             tops: unlisted(&lister, tops),
             lister,
             remembered: OnceLock::new(),
-            stems: OnceLock::new(),
         }
     }
 
@@ -84,7 +82,7 @@ impl IgnoredFolders {
     }
 
     pub(super) fn file(&self, name: &str) -> Option<(&Folder, &File)> {
-        let folder = self.folder(crate::files::names::prefix(name))?;
+        let folder = self.folder(names::prefix(name))?;
         let file = folder.file(name)?;
         let remembered = self.remembered.get().and_then(|hashes| hashes.get(name));
         if let Some(&(_, hash)) = remembered.filter(|(stat, _)| *stat == file.stat) {
@@ -102,15 +100,6 @@ impl IgnoredFolders {
             stems.in_any_case(lower)
         });
         names.min()
-    }
-
-    /// A search by stem can end anywhere, so it lists every folder.
-    pub(super) fn stems(&self) -> &Stems {
-        self.stems.get_or_init(|| {
-            let folders = self.descend(|_| true).into_iter();
-            let listed = folders.filter_map(|folder| self.consult(folder));
-            Stems::of(listed.flat_map(|(folder, _)| &folder.files))
-        })
     }
 
     /// Goes down to the folder with this prefix, opening those above it with `open`.

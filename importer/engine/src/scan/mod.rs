@@ -76,7 +76,7 @@ impl Tree {
     pub fn digest(&self) -> Digest {
         let digests: Vec<Digest> = self.folders.iter().map(|folder| folder.digest).collect();
         let diagnostics = self.diagnostics.iter();
-        let skipped: Vec<_> = diagnostics.map(|it| (it.source(), it.code())).collect();
+        let skipped: Vec<_> = diagnostics.map(|one| (one.source(), one.code())).collect();
         Digest::of_value(&(digests, self.ignored.top_prefixes(), skipped))
     }
 
@@ -103,10 +103,7 @@ impl Tree {
 
     /// Whether one of [`Tree::files`] may be cooked by itself, and not only be read by others.
     pub fn is_source(&self, config: &Config, file: &File) -> bool {
-        !is_outside(&file.name)
-            && !config
-                .ignore
-                .excludes(&file.name, false, &self.ignore_matches)
+        !is_outside(&file.name) && !self.is_ignored(config, &file.name)
     }
 
     pub fn locate(&self, name: &str) -> Located {
@@ -130,11 +127,14 @@ impl Tree {
         files.map(|file| file.name.clone()).collect()
     }
 
-    pub fn with_stem(&self, stem: &str) -> Arc<StemGroup> {
+    /// The files with a stem that are not ignored. A search is a guess, and must ship nothing that the
+    /// user has kept out.
+    pub fn with_stem(&self, config: &Config, stem: &str) -> Arc<StemGroup> {
         let mut groups = self.stem_groups.lock();
         let group = groups.entry(stems::key(stem)).or_insert_with(|| {
-            let names = [self.stems().get(stem), self.ignored.stems().get(stem)];
-            Arc::new(StemGroup::new(names.concat()))
+            let names = self.stems().get(stem).iter();
+            let names = names.filter(|name| !self.is_ignored(config, name));
+            Arc::new(StemGroup::new(names.cloned().collect()))
         });
         Arc::clone(group)
     }
@@ -149,10 +149,16 @@ impl Tree {
     /// and the file's own name turns up in another.
     pub fn why_missing<'n>(&self, name: &'n str) -> &'n str {
         let namesakes = self.stems().get(names::stem(name));
-        let is_moved = namesakes.iter().any(|it| file_name(it) == file_name(name));
+        let is_moved = namesakes
+            .iter()
+            .any(|other| file_name(other) == file_name(name));
         let mut prefixes = name.match_indices('/').map(|(slash, _)| &name[..=slash]);
         let gone = prefixes.find(|prefix| self.walked_folder(prefix).is_none());
         gone.filter(|_| is_moved).unwrap_or(name)
+    }
+
+    fn is_ignored(&self, config: &Config, name: &str) -> bool {
+        !is_outside(name) && config.ignore.excludes(name, false, &self.ignore_matches)
     }
 
     fn stems(&self) -> &Stems {

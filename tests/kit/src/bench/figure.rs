@@ -71,9 +71,10 @@ impl Figure {
 
     fn row(self, target: &str) {
         let ours = format!("{} {}", digits(self.ours), self.unit);
-        let result = match self.peer.is_empty() {
-            true => String::new(),
-            false => digits(self.result.0) + &self.result.1,
+        let result = if self.peer.is_empty() {
+            String::new()
+        } else {
+            digits(self.result.0) + &self.result.1
         };
         row([&self.what, &ours, &self.peer, &result, target]);
     }

@@ -8,13 +8,13 @@ mod job_list;
 mod listing;
 mod split;
 
-use std::{fmt, path::Path, str::FromStr, sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use self::{
     job_list::{JobList, Requester},
     listing::Listing,
 };
-use super::{CookOptions, Pipeline, Report, ShardReport, state::State};
+use super::{CookOptions, Pipeline, Report, Shard, ShardReport, state::State};
 use crate::{
     Error, Result,
     files::{Digest, disk, lock},
@@ -34,19 +34,7 @@ use crate::{
 /// The folder of the local cache under which shards keep theirs.
 const SCRATCH: &str = "shards";
 
-/// One of several equal shares of a cook, written `I/N` with `I` from 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shard {
-    index: u16,
-    count: u16,
-}
-
 impl Shard {
-    /// Shard `index` of `count`; `None` unless `index` is below `count`.
-    pub fn new(index: u16, count: u16) -> Option<Self> {
-        (index < count).then_some(Self { index, count })
-    }
-
     /// Cooks this shard's jobs. It stops early if the shared cache fails, which the caller reports.
     pub(super) fn cook(
         self,
@@ -163,25 +151,6 @@ impl Shard {
             shared.spawn(move |shared| shared.offer_job(key, Duration::ZERO, &cache));
         }
         Ok(())
-    }
-}
-
-impl FromStr for Shard {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let numbers = text.split_once('/');
-        let shard = numbers.and_then(|(i, n)| Self::new(i.parse().ok()?, n.parse().ok()?));
-        shard.ok_or_else(|| {
-            Error::new("shard-invalid", "a shard is I/N, with I from 0 to N - 1")
-                .help("the eight shards of a cook are 0/8 to 7/8")
-        })
-    }
-}
-
-impl fmt::Display for Shard {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.index, self.count)
     }
 }
 

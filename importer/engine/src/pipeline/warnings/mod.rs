@@ -6,7 +6,6 @@ use std::collections::HashSet;
 
 use lodestone_formats::file;
 
-use super::state::State;
 use crate::{
     Error,
     config::{self, Config, Platform},
@@ -35,8 +34,8 @@ pub(crate) type Allowed<'a> = HashSet<(usize, &'a str)>;
 /// What the scan has to say, and the builds that belong to no platform.
 pub(super) fn of_folders(config: &Config, platform: &Platform, tree: &Tree) -> Vec<Diagnostic> {
     let found = tree.diagnostics.iter();
-    let found =
-        found.filter(|it| it.is_error() || !config.rules.allows(it.source(), platform, it.code()));
+    let found = found
+        .filter(|one| one.is_error() || !config.rules.allows(one.source(), platform, one.code()));
     let mut diagnostics: Vec<_> = found.cloned().collect();
     if is_allowed_anywhere(config, PLATFORM_REMOVED) {
         return diagnostics;
@@ -48,7 +47,7 @@ pub(super) fn of_folders(config: &Config, platform: &Platform, tree: &Tree) -> V
     let own: Vec<_> = own.collect();
     for folder in disk::list(&config.folders.output).unwrap_or_default() {
         let is_build = folder.join(file::CURRENT).is_file() && folder.join(file::PACKS).is_dir();
-        if is_build && folder.canonicalize().is_ok_and(|it| !own.contains(&it)) {
+        if is_build && folder.canonicalize().is_ok_and(|real| !own.contains(&real)) {
             let message = format!(
                 "{} holds a build of no platform in this file, so no cook keeps it up to date",
                 folder.display()
@@ -91,8 +90,8 @@ pub(super) fn of_plan<'a>(
 }
 
 /// Under `--recheck`, the sources whose bytes are not those that their stats stood for.
-pub(super) fn of_unseen_changes(state: &State, tree: &Tree) -> Vec<Diagnostic> {
-    let warnings = state.changed_unseen(tree).into_iter().map(|name| {
+pub(super) fn of_unseen_changes(sources: Vec<&str>) -> Vec<Diagnostic> {
+    let warnings = sources.into_iter().map(|name| {
         let message = "the file has changed with no new stat; it has been cooked again";
         let warning = Error::new("cache-mismatch", message)
             .help("unless you changed it, check the disk and restore the file");

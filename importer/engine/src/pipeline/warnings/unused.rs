@@ -47,7 +47,7 @@ pub(crate) struct UnusedSoFar(HashMap<String, HashSet<(usize, String)>>);
 
 impl UnusedSoFar {
     pub fn add(&mut self, platform: &Platform, unused: &[UnusedSetting]) {
-        let settings = unused.iter().map(|it| (it.rule, it.setting.clone()));
+        let settings = unused.iter().map(|one| (one.rule, one.setting.clone()));
         self.0.insert(platform.name.clone(), settings.collect());
     }
 
@@ -62,7 +62,8 @@ impl UnusedSoFar {
             let rule = &config.rules.all()[unused.rule];
             let id = (unused.rule, unused.setting.clone());
             let others = config.platforms.iter();
-            let mut others = others.filter(|it| it.name != platform.name && rule.is_for(it));
+            let mut others =
+                others.filter(|other| other.name != platform.name && rule.is_for(other));
             others.all(|other| self.0.get(&other.name).is_some_and(|all| all.contains(&id)))
         });
         everywhere.map(|unused| unused.warning(config)).collect()
@@ -90,7 +91,10 @@ pub(crate) fn find(
             by_rule[rule].push(reader);
         }
     }
-    let codes: BTreeSet<_> = shown.iter().map(|(_, it)| it.code.as_str()).collect();
+    let codes: BTreeSet<_> = shown
+        .iter()
+        .map(|(_, warning)| warning.code.as_str())
+        .collect();
 
     let (mut certain, mut here) = (Vec::new(), Vec::new());
     let is_same_everywhere = |rule: &Rule| rule.importer.is_none() || rule.platforms.is_none();
@@ -131,7 +135,13 @@ pub(crate) fn find(
         certain.extend(found.of_sources.into_iter().map(unused));
         here.extend(found.here.into_iter().map(unused));
     }
-    (certain.iter().map(|it| it.warning(config)).collect(), here)
+    (
+        certain
+            .iter()
+            .map(|unused| unused.warning(config))
+            .collect(),
+        here,
+    )
 }
 
 /// Warnings for the keys of a platform that its other keys make pointless.
@@ -180,9 +190,9 @@ impl Reader<'_> {
 
     /// Why a key of the rule at `position` does nothing to this source, if that is so.
     fn ignores(&self, rules: &[Rule], position: usize, section: &str, key: &str) -> Option<String> {
-        let later = self.rules.iter().rev().take_while(|&&it| it > position);
+        let later = self.rules.iter().rev().take_while(|&&rule| rule > position);
         // Tables are merged, and any other value is replaced.
-        let winner = later.map(|&it| &rules[it]).find(|rule| {
+        let winner = later.map(|&rule| &rules[rule]).find(|rule| {
             let value = rule.sections.get(section).and_then(|table| table.get(key));
             value.is_some_and(|value| !value.is_table())
         });
@@ -222,7 +232,7 @@ impl Findings {
             return self.of_sources.push((format!("`{section}`"), reason));
         }
         for (key, value) in keys {
-            let mut reasons = readers().map(|it| it.ignores(rules, position, section, key));
+            let mut reasons = readers().map(|reader| reader.ignores(rules, position, section, key));
             if let Some(reason) = reasons.next().flatten()
                 && reasons.all(|reason| reason.is_some())
             {

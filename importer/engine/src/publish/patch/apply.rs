@@ -109,9 +109,10 @@ impl<'a> Opened<'a> {
 
     fn pack(&self, info: PackInfo, range: &Range<u64>) -> Result<Bytes> {
         let bytes = read(&self.file, self.path, range)?;
-        let checked = match hash_file(&bytes) == info.hash {
-            true => file::FileKind::Pack.check(&bytes, info.len),
-            false => Err(FormatError::damaged("a pack does not have its hash")),
+        let checked = if hash_file(&bytes) == info.hash {
+            file::FileKind::Pack.check(&bytes, info.len)
+        } else {
+            Err(FormatError::damaged("a pack does not have its hash"))
         };
         checked.map_err(|error| damaged(self.path, error))?;
         Ok(bytes)
@@ -130,9 +131,10 @@ impl<'a> Opened<'a> {
             }
             let stored = pack.slice(place.start as usize..place.end as usize);
             let blob = location.codec.decode_from(entry.len, 0..entry.len, &stored);
-            match BlobHash::of(&blob?) == entry.hash {
-                true => Ok(()),
-                false => Err(FormatError::damaged("a blob does not have its hash")),
+            if BlobHash::of(&blob?) == entry.hash {
+                Ok(())
+            } else {
+                Err(FormatError::damaged("a blob does not have its hash"))
             }
         });
         checked.map_err(|error| damaged(self.path, error))
@@ -164,9 +166,12 @@ fn damaged(path: &Path, error: FormatError) -> Error {
 fn check_kept_packs(base: &Build, index: &Index) -> Result<()> {
     let kept: HashSet<FileHash> = index.packs().map(|pack| pack.hash).collect();
     let mut packs = (0..).zip(base.index().packs());
-    packs.try_for_each(|(number, pack)| match kept.contains(&pack.hash) {
-        true => base.pack(number).map(drop),
-        false => Ok(()),
+    packs.try_for_each(|(number, pack)| {
+        if kept.contains(&pack.hash) {
+            base.pack(number).map(drop)
+        } else {
+            Ok(())
+        }
     })
 }
 
@@ -174,7 +179,7 @@ fn check_kept_packs(base: &Build, index: &Index) -> Result<()> {
 fn refuse_links(folder: &Path) -> Result<()> {
     let mut paths = [file::PACKS, lock::LOCK]
         .into_iter()
-        .map(|it| folder.join(it));
+        .map(|name| folder.join(name));
     match paths.find(|path| path.is_symlink()) {
         Some(path) => {
             let message = format!("{} is a symbolic link", path.display());

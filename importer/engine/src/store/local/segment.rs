@@ -207,9 +207,10 @@ impl Open {
 
     /// Makes sure that `place` can be read from the file.
     pub fn flush_through(&mut self, place: Place) -> Result<()> {
-        match place.end() > self.written {
-            true => self.flush(),
-            false => Ok(()),
+        if place.end() > self.written {
+            self.flush()
+        } else {
+            Ok(())
         }
     }
 
@@ -235,9 +236,10 @@ impl Open {
 
     /// Hands the buffer to the system, where it survives the death of this process.
     pub fn flush(&mut self) -> Result<()> {
-        match self.buffer.is_empty() {
-            true => Ok(()),
-            false => self.write_out(&[]),
+        if self.buffer.is_empty() {
+            Ok(())
+        } else {
+            self.write_out(&[])
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use super::network::Location;
+use super::Location;
 use crate::{Error, Result};
 
 /// A cache that machines share: a folder, an HTTP server or an S3 bucket.

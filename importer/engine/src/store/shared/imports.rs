@@ -160,7 +160,7 @@ impl Shared {
             [] => true,
             &[only] => transfer(only),
             _ => self.in_parallel(|| {
-                let each = blobs.par_iter().with_max_len(1).map(|&it| transfer(it));
+                let each = blobs.par_iter().with_max_len(1).map(|&blob| transfer(blob));
                 each.reduce(|| true, |a, b| a && b)
             }),
         }

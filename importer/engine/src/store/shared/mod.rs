@@ -17,8 +17,12 @@
 
 mod address;
 mod imports;
-#[cfg_attr(not(feature = "shared-cache"), path = "no_network.rs")]
+#[cfg(feature = "shared-cache")]
+mod location;
+#[cfg(feature = "shared-cache")]
 mod network;
+#[cfg(not(feature = "shared-cache"))]
+mod no_network;
 mod objects;
 #[cfg_attr(not(feature = "shared-cache"), allow(dead_code))]
 mod pace;
@@ -40,7 +44,11 @@ use rayon::ThreadPool;
 use serde::Serialize;
 
 pub use self::address::RemoteCache;
+#[cfg(not(feature = "shared-cache"))]
+use self::no_network::{Location, connect};
 pub(crate) use self::transport::Client;
+#[cfg(feature = "shared-cache")]
+use self::{location::Location, network::connect};
 use self::{
     pace::{Pace, Purpose, Stake},
     transport::{Reply, Transport},
@@ -231,8 +239,8 @@ impl Shared {
     }
 
     fn transport(&self) -> &dyn Transport {
-        let connect = || network::connect(&self.address, self.client, Arc::clone(&self.pace));
-        &**self.transport.get_or_init(connect)
+        let open = || connect(&self.address, self.client, Arc::clone(&self.pace));
+        &**self.transport.get_or_init(open)
     }
 
     fn pool(&self) -> Option<&ThreadPool> {

@@ -1,4 +1,4 @@
-//! Takes the place of `network` without the feature `shared-cache`. No address parses then, so no
+//! Takes the place of `location` and `network` without the feature `shared-cache`. No address parses then, so no
 //! cook has a shared cache.
 
 use std::{fmt, str::FromStr, sync::Arc};

@@ -91,7 +91,9 @@ impl Shared {
         *cell.get_or_init(|| {
             let _permit = self.memory.admit(Class::Transfer, blob.len);
             let content = self.can_write().then(|| cache.get(blob.hash)).flatten();
-            content.is_some_and(|it| self.put(&path_of("blobs", blob.hash), it.bytes(), stake))
+            content.is_some_and(|content| {
+                self.put(&path_of("blobs", blob.hash), content.bytes(), stake)
+            })
         })
     }
 

@@ -71,7 +71,9 @@ impl Shipped {
             return Ok(None);
         };
         let entries = build.index().entries().flatten();
-        let blobs: HashMap<_, _> = entries.map(|it| (it.hash.into(), it.position)).collect();
+        let blobs: HashMap<_, _> = entries
+            .map(|entry| (entry.hash.into(), entry.position))
+            .collect();
         let rows = made.imports;
         let jobs = rows.iter().flat_map(|row| row.record.job_results());
         let jobs = jobs.chain(made.other_jobs);

@@ -54,9 +54,10 @@ pub(crate) fn write(folder: &Path, file: &[u8]) -> Result<()> {
     let path = folder.join(PROVENANCE);
     let is_same = stat(folder).is_some_and(|stat| stat.len == file.len() as u64)
         && fs::read(&path).is_ok_and(|old| old == file);
-    match is_same {
-        true => Ok(()),
-        false => disk::replace(&path, &[file], Durability::Disposable),
+    if is_same {
+        Ok(())
+    } else {
+        disk::replace(&path, &[file], Durability::Disposable)
     }
 }
 

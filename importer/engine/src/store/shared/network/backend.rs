@@ -124,7 +124,9 @@ fn http(
             let pair = BASE64_STANDARD.encode(format!("{user}:{password}"));
             Some(format!("Basic {pair}"))
         }
-        None => environment.get(TOKEN).map(|it| format!("Bearer {it}")),
+        None => environment
+            .get(TOKEN)
+            .map(|token| format!("Bearer {token}")),
     };
     let mut headers = HeaderMap::new();
     if let Some(text) = authorization {

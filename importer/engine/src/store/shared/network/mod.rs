@@ -6,7 +6,6 @@
 
 mod backend;
 mod breaker;
-mod location;
 mod problem;
 mod replies;
 
@@ -24,7 +23,6 @@ use futures_util::StreamExt;
 use object_store::{GetResultPayload, ObjectStore, ObjectStoreExt, path::Path};
 use tokio::{runtime::Runtime, time::timeout};
 
-pub(super) use self::location::Location;
 use self::{
     backend::Patience,
     breaker::Breaker,

@@ -122,7 +122,7 @@ async fn explain(reply: HttpResponse) -> Result<HttpResponse, HttpError> {
     let region = head.headers.get("x-amz-bucket-region");
     let region = region.and_then(|value| value.to_str().ok());
     let region = region.or_else(|| element(&page, "Region"));
-    let wrong_region = Fault::WrongRegion(region.filter(|it| is_region(it)).map(String::from));
+    let wrong_region = Fault::WrongRegion(region.filter(|name| is_region(name)).map(String::from));
 
     Err(refusal(
         match (head.status.as_u16(), element(&page, "Code")) {

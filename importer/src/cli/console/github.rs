@@ -65,9 +65,10 @@ fn file_of(diagnostic: &Diagnostic, folders: Option<&Folders>) -> Option<PathBuf
         return Some(PathBuf::from(name)).filter(|path| path.is_file());
     };
     let source = folders.source.join(name);
-    match name == SETTINGS_FILE && !source.exists() {
-        true => Some(folders.settings.clone()),
-        false => Some(source),
+    if name == SETTINGS_FILE && !source.exists() {
+        Some(folders.settings.clone())
+    } else {
+        Some(source)
     }
 }
 

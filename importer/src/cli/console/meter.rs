@@ -25,14 +25,17 @@ const MOST_BETWEEN_LINES: Duration = Duration::from_secs(10);
 static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
 
 /// Shows `progress` while `work` runs. A quick cook shows nothing.
-pub(super) fn show<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {
+pub fn show<T>(progress: &Progress, work: impl FnOnce() -> T) -> T {
     handle_interrupts();
     let (done, finished) = mpsc::channel::<()>();
     let is_running = move || finished.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout);
     thread::scope(|scope| {
-        scope.spawn(move || match is_interactive() {
-            true => draw_bar(progress, is_running),
-            false => print_lines(progress, is_running),
+        scope.spawn(move || {
+            if is_interactive() {
+                draw_bar(progress, is_running)
+            } else {
+                print_lines(progress, is_running)
+            }
         });
         let result = work();
         drop(done);

@@ -7,7 +7,7 @@ use url::Url;
 use crate::{Error, Result};
 
 #[derive(Clone)]
-pub(crate) struct Location(pub(super) Url);
+pub(super) struct Location(pub Url);
 
 impl FromStr for Location {
     type Err = Error;
@@ -38,7 +38,7 @@ impl FromStr for Location {
                 "names no folder",
                 "a file URL has three slashes and a whole path, as in file:///mnt/cache",
             )),
-            "http" | "https" | "s3" if tail.iter().flatten().any(|it| it.contains('@')) => {
+            "http" | "https" | "s3" if tail.iter().flatten().any(|part| part.contains('@')) => {
                 Err(invalid("has an @ after its host", ESCAPE))
             }
             "s3" if !url.host_str().is_some_and(is_bucket) || url.port().is_some() => Err(invalid(

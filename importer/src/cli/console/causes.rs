@@ -25,7 +25,9 @@ pub(super) struct Message<'a> {
 
 /// The messages, in the order of each one's first diagnostic.
 pub(super) fn messages(diagnostics: &[Diagnostic]) -> Vec<Message<'_>> {
-    let same = group(diagnostics, |it| (it.level(), it.code(), it.cause_key()));
+    let same = group(diagnostics, |one| {
+        (one.level(), one.code(), one.cause_key())
+    });
     let alike = group(same.into_iter().enumerate(), |(position, variant)| {
         let first = variant[0];
         // Each error, and each mistake in the settings, needs its own remedy.
@@ -171,8 +173,9 @@ impl<'a> Wording<'a> {
 fn len_of_quote(text: &str) -> usize {
     // A name may hold the mark itself, so the quote ends only where no word goes on.
     let ends = text.match_indices(&text[..1]).skip(1).map(|(at, _)| at + 1);
-    let mut ends =
-        ends.filter(|&end| !text[end..].starts_with(|it: char| it.is_alphanumeric() || it == '"'));
+    let mut ends = ends.filter(|&end| {
+        !text[end..].starts_with(|next: char| next.is_alphanumeric() || next == '"')
+    });
     ends.next().unwrap_or(text.len())
 }
 
