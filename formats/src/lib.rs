@@ -35,6 +35,8 @@ pub use rkyv;
 
 #[doc(hidden)]
 pub use self::container::patch;
+#[cfg(feature = "mesh")]
+pub use self::kinds::mesh;
 pub use self::{
     blob::{Blob, BlobHead, BlobWriter, Descriptor, Section, Span, aligned},
     container::{
@@ -46,7 +48,7 @@ pub use self::{
     error::FormatError,
     id::{AssetId, BlobHash, FileHash, Kind},
     kinds::{
-        animation, chunk, collision, material, mesh, model, scene, shader,
+        animation, chunk, collision, material, model, scene, shader,
         space::{Aabb, Trs},
         texture, world,
     },

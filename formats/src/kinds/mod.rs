@@ -4,6 +4,7 @@ pub mod animation;
 pub mod chunk;
 pub mod collision;
 pub mod material;
+#[cfg(feature = "mesh")]
 pub mod mesh;
 pub mod model;
 pub mod scene;

@@ -96,7 +96,8 @@ fn collisions(assets: &[Linked<'_>]) -> Vec<Diagnostic> {
     });
     let mut folded: Vec<(u64, usize)> = folded.zip(0..assets.len()).collect();
     folded.par_sort_unstable();
-    let mut pairs: Vec<_> = (folded.windows(2))
+    let mut pairs: Vec<_> = folded
+        .windows(2)
         .filter(|pair| pair[0].0 == pair[1].0)
         .map(|pair| (&assets[pair[0].1], &assets[pair[1].1]))
         .filter(|(a, b)| a.name.to_lowercase() == b.name.to_lowercase())

@@ -77,8 +77,10 @@ impl Inventory {
         }
 
         // Deleting comes first, because it makes room for the copies.
-        let (emptied, kept): (Vec<_>, Vec<_>) =
-            (self.segments.into_iter()).partition(|segment| segment.rows.is_empty());
+        let (emptied, kept): (Vec<_>, Vec<_>) = self
+            .segments
+            .into_iter()
+            .partition(|segment| segment.rows.is_empty());
         for segment in emptied {
             segment::remove(&segment.path)?;
         }
@@ -145,7 +147,7 @@ impl Listing {
     fn copy_to(&self, mut target: &File, mut offset: u64) -> io::Result<Vec<Row>> {
         let log = File::open(&self.path)?;
         target.seek(SeekFrom::Start(offset))?;
-        for run in (self.rows).chunk_by(|a, b| a.range().end == b.range().start) {
+        for run in self.rows.chunk_by(|a, b| a.range().end == b.range().start) {
             let (start, end) = (run[0].range().start, run[run.len() - 1].range().end);
             for at in (start..end).step_by(PIECE_LEN as usize) {
                 let len = PIECE_LEN.min(end - at);

@@ -54,7 +54,10 @@ impl Shared {
         let (key, blobs) = (origin.record_key(&record.inputs), blobs(origin, record));
         let stake = for_each_blob(Purpose::Fetch.at(cost(origin, record)), &blobs);
         let is_whole = self.all(&blobs, |blob| self.fetch_blob(blob, cache, stake).is_some());
-        let mut parts = (blobs.iter().map(|blob| blob.hash)).chain([key, origin.lists_key()]);
+        let mut parts = blobs
+            .iter()
+            .map(|blob| blob.hash)
+            .chain([key, origin.lists_key()]);
         self.learn(key, is_whole && !parts.any(|part| self.must_write(part)));
         is_whole
     }

@@ -78,8 +78,13 @@ impl Shipped {
         let jobs = rows.iter().flat_map(|row| row.record.job_results());
         let jobs = jobs.chain(made.other_jobs);
         Ok(Some(Arc::new(Self {
-            jobs: (jobs.filter(|(_, job)| blobs.contains_key(&job.blob.hash))).collect(),
-            imports: (rows.into_iter().map(|row| (row.name.to_string(), row))).collect(),
+            jobs: jobs
+                .filter(|(_, job)| blobs.contains_key(&job.blob.hash))
+                .collect(),
+            imports: rows
+                .into_iter()
+                .map(|row| (row.name.to_string(), row))
+                .collect(),
             quality: made.quality,
             blobs,
             build,

@@ -63,7 +63,10 @@ impl Breaker {
     /// Whether a request that was sent at `start` has seen enough others fail to be given up.
     pub fn has_tripped_since(&self, start: Instant) -> bool {
         let state = self.state.lock();
-        (state.pause.as_ref()).is_some_and(|pause| pause.tripped_at > start)
+        state
+            .pause
+            .as_ref()
+            .is_some_and(|pause| pause.tripped_at > start)
     }
 
     pub fn succeed(&self) {
