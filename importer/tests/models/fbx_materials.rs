@@ -89,3 +89,53 @@ fn a_map_or_a_mapping_that_is_lost_is_named() {
         assert!(messages(&report, "a.fbx").contains(feature), "{feature}");
     }
 }
+
+#[test]
+fn black_that_mirrors_or_tints_its_highlight_is_metal() {
+    let text = fs::read_to_string(path("alpha-conventions/opacity.fbx")).unwrap();
+    let (before, after) = text.split_once(MATERIAL).unwrap();
+    let after = &after[after.find('}').unwrap()..];
+    for (property, color, metallic, green) in [
+        ("SpecularColor", "1,0.8,0.3", 1.0, 0.8),
+        ("ReflectionColor", "0.9,0.9,0.9", 1.0, 0.9),
+        ("SpecularColor", "0.5,0.5,0.5", 0.0, 0.0),
+    ] {
+        let properties = [("DiffuseColor", "0,0,0"), (property, color)]
+            .map(|(name, value)| format!("P: \"{name}\", \"Color\", \"\", \"A\",{value}\n"));
+        let project = project(PIPELINE);
+        project.write(
+            "a.fbx",
+            [before, MATERIAL, &properties.concat(), after].concat(),
+        );
+        assert_eq!(codes(&project.cook()), [""; 0]);
+        let found = material(&project, "a.fbx");
+        assert_number(&found["metallic"], metallic);
+        assert_number(&found["color"][1], green);
+    }
+}
+
+#[test]
+fn a_text_file_may_have_any_line_ends_and_says_when_it_is_cut_or_empty() {
+    let text = fs::read_to_string(path("alpha-conventions/opacity.fbx")).unwrap();
+    let project = project(PIPELINE);
+    let hashes = ["\n", "\r\n", "\r"].map(|end| {
+        project.write("a.fbx", text.replace('\n', end));
+        assert_eq!(codes(&project.cook()), [""; 0]);
+        assert_eq!(project.inspect("a.fbx")["triangles"], 2);
+        let rows = project.list().into_iter();
+        rows.map(|row| row["hash"].clone()).collect::<Vec<_>>()
+    });
+    assert!(hashes[0] == hashes[1] && hashes[0] == hashes[2]);
+
+    let before = |section: &str| &text[..text.find(section).unwrap()];
+    for section in ["Objects:", "Connections:"] {
+        project.write("a.fbx", before(section));
+        project.run(&["cook"]).exits_with(1).says(&["cut short"]);
+    }
+    let empty = format!(
+        "{}Objects: {{\n}}\nConnections: {{\n}}\n",
+        before("Objects:")
+    );
+    project.write("a.fbx", empty);
+    assert_eq!(codes(&project.cook()), ["model-empty"]);
+}

@@ -59,6 +59,16 @@ fn a_reference_out_of_range() {
 }
 
 #[test]
+fn a_value_of_the_wrong_type_is_named_by_its_path() {
+    refused(&["nodes[0].translation[1]", "null"], |gltf| {
+        gltf.json["nodes"][0]["translation"] = json!([0, null, 0])
+    });
+    refused(&["accessors[1].count", "\"6\""], |gltf| {
+        gltf.json["accessors"][1]["count"] = "6".into()
+    });
+}
+
+#[test]
 fn a_joint_out_of_range() {
     refused(&["joint index 3", "1 joints"], |gltf| {
         gltf.json["skins"] = json!([{"joints": [gltf.root(json!({}))]}]);

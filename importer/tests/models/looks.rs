@@ -410,10 +410,14 @@ fn only_lights_in_blenders_units_are_converted() {
             123.456_789 * 683.0 / sphere,
             123.456_789 / sphere,
         ),
-        // The exporter's other two modes, and a lamp that is too faint for Blender.
+        // The exporter's other two modes.
         (new, "point", 1000.0 / sphere, 1000.0 / sphere),
         (new, "point", 100.0, 100.0),
-        (new, "point", 0.4 * 683.0 / sphere, 0.4 * 683.0 / sphere),
+        // Faint lights in all three modes.
+        (new, "point", 0.8 * 683.0 / sphere, 0.8 / sphere),
+        (new, "directional", 0.05 * 683.0, 0.05),
+        (new, "point", 10.0 / sphere, 10.0 / sphere),
+        (new, "directional", 3.0, 3.0),
         (old, "point", 1000.0, 1000.0 / sphere),
         (old, "directional", 3.0, 3.0),
         (
@@ -425,13 +429,27 @@ fn only_lights_in_blenders_units_are_converted() {
         ("", "point", 800.0, 800.0),
         ("", "directional", 1000.0, 1000.0),
     ] {
-        let mut gltf = Gltf::new();
-        gltf.json["asset"]["generator"] = generator.into();
-        let lights = json!({"lights": [{"type": kind, "intensity": written}]});
-        gltf.json["extensions"] = json!({"KHR_lights_punctual": lights});
-        gltf.root(json!({"extensions": {"KHR_lights_punctual": {"light": 0}}}));
-        assert_number(&intensities(&cooked(&gltf, PIPELINE), "a.glb")[0], expected);
+        let project = cooked(&lamp(generator, kind, written), PIPELINE);
+        assert_number(&intensities(&project, "a.glb")[0], expected);
+        assert_eq!(codes(&project.cook()), [""; 0]);
     }
+
+    let unclear = lamp(new, "point", 12.345_67);
+    assert_eq!(
+        codes(&cooked(&unclear, PIPELINE).cook()),
+        ["light-ambiguous"]
+    );
+    let settled = cooked(&unclear, &with_rule("model = { light_scale = 1 }"));
+    assert_eq!(codes(&settled.cook()), [""; 0]);
+}
+
+fn lamp(generator: &str, kind: &str, intensity: f64) -> Gltf {
+    let mut gltf = Gltf::new();
+    gltf.json["asset"]["generator"] = generator.into();
+    let lights = json!({"lights": [{"type": kind, "intensity": intensity}]});
+    gltf.json["extensions"] = json!({"KHR_lights_punctual": lights});
+    gltf.root(json!({"extensions": {"KHR_lights_punctual": {"light": 0}}}));
+    gltf
 }
 
 #[test]

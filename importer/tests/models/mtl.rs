@@ -57,12 +57,59 @@ fn numbers_mean_what_wavefront_and_its_pbr_extension_say() {
         ("Ns 576\nPr 0.7", "/roughness", 0.7),
         ("Ka 0.5 0.5 0.5\nillum 3", "/metallic", 0.0),
         ("PM 0.6", "/metallic", 0.6),
+        ("Kd 0 0 0\nKs 1 0.8 0.3\nillum 3", "/color/1", 0.8),
+        ("Kd 0 0 0\nKs 1 0.8 0.3\nillum 2", "/metallic", 1.0),
+        ("Kd 0.01\nKs 0.95\nillum 5", "/metallic", 1.0),
+        ("Kd 0 0 0\nKs 0.5 0.5 0.5\nillum 2", "/metallic", 0.0),
+        ("Tf 1 1 1\nNi 1.5\nsharpness 60\nillum 2", "/color/3", 1.0),
         ("Kd 0 0 0\nMAP_kd -MM 0 0.5 c.png", "/color/0", 0.5),
     ] {
         let found = material(&with(statements), "a.obj");
         assert_number(found.pointer(key).unwrap(), expected);
     }
     assert_eq!(material(&with("illum 0"), "a.obj")["unlit"], true);
+}
+
+#[test]
+fn a_number_out_of_range_is_read_by_its_likely_scale_with_a_warning() {
+    for (statement, key, expected) in [
+        ("Kd 255 51 0", "/color/1", 0.2),
+        ("Kd 1.5 0.5 0", "/color/0", 1.0),
+        ("Kd -1 0.5 0", "/color/0", 0.0),
+        ("d 50", "/color/3", 0.5),
+        ("Tr 204", "/color/3", 0.2),
+        ("Pr 30", "/roughness", 0.3),
+    ] {
+        let (project, report) = cook(obj(), format!("newmtl m\n{statement}\n"));
+        assert_eq!(codes(&report), ["mtl-invalid"], "{statement}");
+        assert_number(material(&project, "a.obj").pointer(key).unwrap(), expected);
+    }
+}
+
+#[test]
+fn a_blended_opacity_map_leaves_a_material_one_sided() {
+    let found = material(&with("map_d grey.png"), "a.obj");
+    assert!(found["alpha"] == "blend" && found["double_sided"] == false);
+}
+
+#[test]
+fn a_comment_that_names_a_unit_gives_the_scale_to_set() {
+    for (comment, scale) in [
+        ("# Alias OBJ Model File\n\n# File units = inches", "0.0254"),
+        ("# Units: Millimeters", "0.001"),
+        ("#unit=cm", "0.01"),
+        ("# Units: in", "0.0254"),
+        ("# The units are in meters", ""),
+        ("# Exported for Unity from feet.blend", ""),
+    ] {
+        let (_, report) = cook(format!("{comment}\n{}", obj()), "newmtl m\n");
+        if scale.is_empty() {
+            assert_eq!(codes(&report), [""; 0], "{comment}");
+        } else {
+            assert_eq!(codes(&report), ["obj-unit"], "{comment}");
+            assert!(messages(&report, "a.obj").contains(&format!(" to {scale},")));
+        }
+    }
 }
 
 #[test]
@@ -125,6 +172,7 @@ fn a_grey_map_takes_the_channel_and_the_range_that_it_names() {
         ("map_Pr -mm 0.2 0.5 grey.png\nmap_Pm grey.png", 81, 60),
         ("map_Ns grey.png", 195, 255),
         ("map_ORM c.png", 100, 50),
+        ("map_RMA c.png", 200, 100),
     ] {
         let exported = Exported::of(&with(statements), "a.obj");
         let info =
@@ -163,6 +211,24 @@ fn what_is_lost_or_unreadable_is_named() {
             "mtl-invalid",
             "line 3 of \"a.mtl\"",
         ),
+        ("map_Diffuse c.png", "mtl-invalid", "\"map_Diffuse\""),
+        ("map_Kdd c.png", "mtl-invalid", "did you mean `map_Kd`"),
+        (
+            "Tf 0.3\nillum 7",
+            "material-feature-ignored",
+            "transmission",
+        ),
+        (
+            "Tf 0.3\nillum 2",
+            "material-feature-ignored",
+            "transmission",
+        ),
+        (
+            "Ks 1 0.8 0.3",
+            "material-feature-ignored",
+            "specular colour",
+        ),
+        ("Ks 1\nillum 3", "material-feature-ignored", "mirror"),
         ("Tr 1", "opacity-ambiguous", "opacity of 0"),
     ] {
         let (_, report) = cook(obj(), format!("newmtl m\n{statements}\n"));
@@ -182,10 +248,11 @@ fn files_as_people_save_them_cook_to_the_same_bytes() {
         parts.map(|row| row["hash"].clone()).collect::<Vec<_>>()
     };
     let clean = hashes(&obj(), mtl);
-    let changes: [&dyn Fn(&str) -> String; 7] = [
+    let changes: [&dyn Fn(&str) -> String; 8] = [
         &|text| text.replace('\n', "\r"),
         &|text| text.replace("0.", "0,").replace("1.", "1,"),
         &|text| text.to_uppercase(),
+        &|text| text.replace(' ', "\u{a0}").replace('\n', "\u{a0}\n\u{a0}"),
         &|text| text.replace(' ', " \t").replace('\n', " \n\t"),
         &|text| text.replace("usemtl m", "usemtl \"M\" # paint"),
         &|text| text.replace("usemtl m\n", ""),

@@ -155,6 +155,17 @@ fn rules_turn_the_collision_mesh_or_the_names_off() {
 fn names_that_may_not_be_meant_are_reported() {
     let pistol = cooked(&quads(&["USP_Pistol"]), PIPELINE);
     assert_eq!(codes(&pistol.cook()), ["collision-only"]);
+    let parts = quads(&["USP_Slide", "USP_Frame", "Magazine"]);
+    assert_eq!(
+        codes(&cooked(&parts, PIPELINE).cook()),
+        ["collision-ambiguous"]
+    );
+    let settled = cooked(&parts, &with_rule("model = { node_names = true }"));
+    assert_eq!(codes(&settled.cook()), [""; 0]);
+    for shape in ["USP_Ball_01", "UBX_02", "UCX_Hull", "UCP_a"] {
+        let project = cooked(&quads(&[shape, "props:Ball_LOD0"]), PIPELINE);
+        assert_eq!(codes(&project.cook()), [""; 0], "{shape}");
+    }
     let mut town = quads(&["Ground", "UCX_Crate"]);
     town.json["nodes"][0]["scale"] = json!([100, 100, 100]);
     let town = cooked(&town, &with_rule("mesh = { collision = true }"));
@@ -175,6 +186,10 @@ fn level_names_hold_as_tools_write_them() {
             &["Rock_LOD1", "Rock_LOD1.001"],
         ),
         (&["Body_LOD0", "Wheels_LOD0"], &["Car_LOD1"]),
+        (&["Rock"], &["Rock_LOD1"]),
+        (&["rock"], &["RockLOD1"]),
+        (&["Rock_Cube"], &["Rock_LOD1_Cube.001"]),
+        (&["Rock", "Rock.001"], &["Rock_LOD1", "Rock_LOD1.001"]),
     ] {
         let names = [fine, coarse].concat();
         let project = project(PIPELINE);
@@ -239,4 +254,29 @@ fn each_copy_measures_its_distance_from_where_it_stands_and_hidden_levels_show()
         assert_near(origin.transform.translation, place, 1e-4);
         assert!(!nodes[node].hidden);
     }
+}
+
+#[test]
+fn a_sibling_or_a_parent_with_no_suffix_is_full_detail() {
+    let siblings = quads(&["Rock", "Rock_LOD1", "Rock_LOD2", "Rock_Moss"]);
+    let mut children = siblings.clone();
+    adopt(&mut children, 0, &[1, 2]);
+    let mut bare = quads(&["Rock", "LOD1", "LOD2", "Rock_Moss"]);
+    adopt(&mut bare, 0, &[1, 2]);
+    let mut meshes = quads(&["fine", "middle", "coarse", "Rock_Moss"]);
+    for (mesh, name) in ["Rock", "Rock_LOD1", "Rock_LOD2"].into_iter().enumerate() {
+        meshes.json["meshes"][mesh]["name"] = name.into();
+    }
+    for gltf in [siblings, children, bare, meshes] {
+        let project = cooked(&gltf, PIPELINE);
+        for lod in 0..3 {
+            let level = gltf.json["nodes"][lod]["name"].as_str().unwrap();
+            assert_eq!(drawn(&project, "a.glb", lod), [level, "Rock_Moss"]);
+        }
+    }
+
+    // A parent that holds nothing but the levels is only their group.
+    let mut group = quads(&["Rock_LOD1", "Rock_LOD2"]);
+    group.root(json!({"name": "Rock", "children": [0, 1]}));
+    assert_eq!(drawn(&cooked(&group, PIPELINE), "a.glb", 0), ["Rock_LOD1"]);
 }

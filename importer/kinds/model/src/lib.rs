@@ -88,6 +88,12 @@ impl Importer for ModelImporter {
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
         let (mesh_rule, model_rule) = (cx.rule::<MeshRule>()?, cx.rule::<ModelRule>()?);
         let mut model = (self.read)(cx)?;
+        if model.nodes.is_empty() && model.meshes.is_empty() && model.materials.is_empty() {
+            cx.warn(
+                "model-empty",
+                "it holds no node, mesh or material; export it again with something selected",
+            );
+        }
         repair::attributes(cx, &mut model)?;
         model.check()?;
         model.repair_lights_and_cameras(cx);

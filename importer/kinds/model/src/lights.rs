@@ -6,9 +6,10 @@
 
 use std::f32::consts::{FRAC_PI_2, PI};
 
+use lodestone_engine::{Context, Result};
 use lodestone_formats::model::{Light, LightShape};
 
-use super::source::SourceModel;
+use super::{rules::ModelRule, source::SourceModel};
 
 /// What Blender's glTF exporter multiplies by in its default mode, from version 3.4.
 const LUMENS_PER_WATT: f32 = 683.0;
@@ -30,12 +31,25 @@ pub(super) fn from_area_watts(light: &mut Light) {
 }
 
 /// Converts the lights of a glTF. `blender` is the version of the exporter, if Blender wrote it.
-pub(super) fn convert_gltf(model: &mut SourceModel, blender: Option<[u32; 2]>) {
+pub(super) fn convert_gltf(
+    cx: &Context<'_>,
+    model: &mut SourceModel,
+    blender: Option<[u32; 2]>,
+) -> Result<()> {
     if blender.is_some_and(|version| version < [3, 4]) {
         all(model).for_each(from_watts);
-    } else if are_in_lumens(model, blender.is_some()) {
-        scale(model, 1.0 / LUMENS_PER_WATT);
+        return Ok(());
     }
+    match are_in_lumens(model, blender.is_some()) {
+        Some(true) => scale(model, 1.0 / LUMENS_PER_WATT),
+        None if cx.rule::<ModelRule>()?.light_scale.is_none() => cx.warn(
+            "light-ambiguous",
+            "Blender does not write the unit of its lights, and these are faint, so they are taken \
+             as they are; set `model.light_scale` to 0.001464 if they are too bright, or else to 1",
+        ),
+        _ => {}
+    }
+    Ok(())
 }
 
 pub(super) fn scale(model: &mut SourceModel, factor: f32) {
@@ -48,14 +62,12 @@ fn all(model: &mut SourceModel) -> impl Iterator<Item = &mut Light> {
 }
 
 /// People type round numbers into Blender, so the mode in which they come out round is the one that
-/// was used. That also holds after another tool has rewritten the file under its own name.
-fn are_in_lumens(model: &SourceModel, is_from_blender: bool) -> bool {
-    /// Lights that are all fainter would leave Blender's picture black, so they were set for a game.
-    const FAINTEST: f32 = 50.0;
+/// was used. That also holds after another tool has rewritten the file under its own name. `None` if
+/// nothing tells.
+fn are_in_lumens(model: &SourceModel, is_from_blender: bool) -> Option<bool> {
+    /// In lumens, lights that are all fainter would leave most of Blender's pictures black.
+    const FAINT: f32 = 50.0;
     let lights = || model.nodes.iter().filter_map(|node| node.light);
-    if lights().all(|light| light.intensity < FAINTEST) {
-        return false;
-    }
     let watts = |light: Light| match light.shape {
         LightShape::Directional => light.intensity,
         _ => light.intensity * 4.0 * PI,
@@ -64,12 +76,14 @@ fn are_in_lumens(model: &SourceModel, is_from_blender: bool) -> bool {
     let lumens = count(&|light| watts(light) / LUMENS_PER_WATT);
     if is_from_blender {
         let (unitless, raw) = (count(&watts), count(&|light| light.intensity));
-        lumens >= unitless.max(raw)
+        let brightest = lights().map(|light| light.intensity).fold(0.0, f32::max);
+        let is_known = lumens + unitless + raw > 0 || brightest == 0.0 || brightest >= FAINT;
+        is_known.then_some(lumens >= unitless.max(raw))
     } else {
         // A lamp whose candela are round is more likely to be just that.
         let is_typed =
             |light: Light| light.shape != LightShape::Directional && is_round(light.intensity);
-        lumens * 2 > lights().count() && !lights().any(is_typed)
+        Some(lumens * 2 > lights().count() && !lights().any(is_typed))
     }
 }
 

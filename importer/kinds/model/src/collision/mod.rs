@@ -4,6 +4,8 @@
 mod distance;
 mod simplify;
 
+use std::collections::HashSet;
+
 use glam::Vec3;
 use lodestone_engine::{Context, Job, Notes, Result};
 use lodestone_formats::{Aabb, BlobWriter, collision::Collision};
@@ -13,6 +15,7 @@ use super::{
     check::check_size,
     geometry::{Primitive, compact, gather},
     mesh::weld,
+    names::stem,
     nodes::markers::{self, Collider},
     rules::{MeshRule, ModelRule},
     source::{SourceModel, copies, rest_positions},
@@ -36,6 +39,8 @@ pub(super) struct Authored {
     triangles: Primitive,
     /// Whether any node was taken out of what is drawn.
     has_hidden_any: bool,
+    /// A node that was taken out, though its name may mean something else.
+    doubtful_name: Option<String>,
 }
 
 impl Authored {
@@ -46,10 +51,14 @@ impl Authored {
         }
         let colliders = colliders(model);
         let triangles = triangles(cx, model, |node| colliders[node].is_some())?;
+        let doubtful_name = doubtful_name(stem(cx.name()), model, &colliders)
+            .filter(|_| rule.node_names.is_none())
+            .map(String::from);
         let has_hidden_any = model.remove_meshes(|node| colliders[node] == Some(Collider::Only));
         Ok(Self {
             triangles,
             has_hidden_any,
+            doubtful_name,
         })
     }
 
@@ -61,6 +70,14 @@ impl Authored {
                 "every mesh in it is named as a collision shape, so nothing is drawn; set \
                  `mesh.collision = true` if that is meant, or else `model.node_names = false`",
             );
+        } else if let Some(name) = &self.doubtful_name
+            && rule.collision.is_none()
+        {
+            let message = format!(
+                "node {name:?} is named as a collision shape and is not drawn, but nothing has the \
+                 rest of its name; set `model.node_names` to false to draw it, or to true if it is one"
+            );
+            cx.warn("collision-ambiguous", message);
         }
         let diagonal = |bounds: Aabb| Vec3::from(bounds.size()).length();
         if rule.collision == Some(true)
@@ -89,6 +106,37 @@ fn colliders(model: &SourceModel) -> Vec<Option<Collider>> {
         colliders.push(own.or_else(|| colliders[group?]).or_else(of_mesh));
     }
     colliders
+}
+
+/// The first shape's name, if every shape could be an ordinary part such as a pistol's `USP_Slide`.
+///
+/// One shape that is surely meant shows that the author knows the convention. That is one with a
+/// suffix or with `UCX_`, which abbreviates nothing else, or one that names another node or the file.
+fn doubtful_name<'a>(
+    file: &str,
+    model: &'a SourceModel,
+    colliders: &[Option<Collider>],
+) -> Option<&'a str> {
+    let (mut shapes, mut others) = (Vec::new(), Vec::new());
+    for (node, collider) in model.nodes.iter().zip(colliders) {
+        let mesh = node.mesh.iter();
+        let mesh = mesh.map(|shown| model.meshes[shown.mesh as usize].name.as_str());
+        let mut names = std::iter::once(node.name.as_str()).chain(mesh);
+        match collider {
+            Some(_) => shapes.extend(names.find(|name| markers::collider(name).is_some())),
+            None => others.extend(names),
+        }
+    }
+    let first = *shapes.first()?;
+    let others = others.into_iter().chain([file, ""]);
+    let subjects: HashSet<String> = others.map(markers::subject).collect();
+    let is_doubtful = |name: &&str| {
+        markers::shape_prefix(name).is_some_and(|(prefix, rest)| {
+            let mut stems = markers::splits(rest).map(|(stem, _)| markers::subject(stem));
+            prefix != "UCX_" && !stems.any(|stem| subjects.contains(&stem))
+        })
+    };
+    shapes.iter().all(is_doubtful).then_some(first)
 }
 
 /// The triangles of the chosen nodes of the default scene, in the model's space and at rest.

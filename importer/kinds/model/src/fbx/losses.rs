@@ -2,15 +2,15 @@
 
 use std::collections::HashSet;
 
-use lodestone_engine::{Context, Result};
+use lodestone_engine::Context;
 use ufbx::{
     AnimProp, ElementType, PropFlags, Scene, SkinningMethod, SubdivisionDisplayMode, WarningType,
 };
 
 use super::{meshes::name_of, nodes};
-use crate::{check::describe, rules::ModelRule};
+use crate::check::describe;
 
-pub(super) fn report(cx: &Context<'_>, scene: &Scene) -> Result<()> {
+pub(super) fn report(cx: &Context<'_>, scene: &Scene) {
     for warning in &scene.metadata.warnings {
         if matches!(
             warning.type_,
@@ -40,10 +40,6 @@ pub(super) fn report(cx: &Context<'_>, scene: &Scene) -> Result<()> {
     report_meshes(cx, scene);
     report_takes(cx, scene);
     report_far_nodes(cx, scene);
-    if scene.metadata.file_format == ufbx::FileFormat::Obj {
-        report_obj_unit(cx)?;
-    }
-    Ok(())
 }
 
 fn report_meshes(cx: &Context<'_>, scene: &Scene) {
@@ -165,28 +161,4 @@ fn report_far_nodes(cx: &Context<'_>, scene: &Scene) {
         );
         cx.warn("far-from-origin", message);
     }
-}
-
-/// OBJ has no unit, but Maya names its own in a comment.
-fn report_obj_unit(cx: &Context<'_>) -> Result<()> {
-    const METRES: [(&str, f32); 5] = [
-        ("centimeters", 0.01),
-        ("millimeters", 0.001),
-        ("inches", 0.0254),
-        ("feet", 0.3048),
-        ("yards", 0.9144),
-    ];
-    let content = cx.content();
-    let head = String::from_utf8_lossy(&content[..content.len().min(256)]);
-    let is_named = |(unit, _): &(&str, f32)| head.contains(&format!("file uses {unit} as units"));
-    if let Some((unit, scale)) = METRES.into_iter().find(is_named)
-        && cx.rule::<ModelRule>()?.scale.is_none()
-    {
-        let message = format!(
-            "a comment in it says that it is in {unit}, and an OBJ is read as metres; \
-             set `model.scale` to {scale}, or to 1 if the size is right"
-        );
-        cx.warn("obj-unit", message);
-    }
-    Ok(())
 }

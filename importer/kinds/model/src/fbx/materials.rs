@@ -78,8 +78,23 @@ fn convert<'a>(material: &'a ufbx::Material, textures: &mut Textures<'a>) -> Sou
     if source.opacity.is_none() {
         source.set_opacity(opacity(material));
     }
+    if material.shader_type == ShaderType::FbxPhong {
+        read_specular(&material.fbx, &mut source);
+    }
     note_losses(material, &mut source);
     source
+}
+
+fn read_specular(fbx: &ufbx::MaterialFbxMaps, source: &mut SourceMaterial) {
+    let product = |color: &MaterialMap, factor: &MaterialMap| {
+        rgb(color).unwrap_or_default() * scalar(factor).unwrap_or(1.0)
+    };
+    let reflection = product(&fbx.reflection_color, &fbx.reflection_factor);
+    if reflection.max_element() > SourceMaterial::FAINT_REFLECTION {
+        source.set_phong_specular(reflection, true);
+    } else {
+        source.set_phong_specular(product(&fbx.specular_color, &fbx.specular_factor), false);
+    }
 }
 
 fn read_maps<'a>(

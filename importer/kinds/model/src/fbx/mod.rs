@@ -12,6 +12,8 @@ mod origin;
 mod polygon;
 mod textures;
 
+use std::borrow::Cow;
+
 use glam::{Mat4, Vec3};
 use lodestone_engine::{Context, Error, Result};
 use serde_json::{Map, Value, json};
@@ -30,7 +32,14 @@ use super::{
 const MAX_DEPTH: u32 = 4096;
 
 pub(super) fn read_fbx(cx: &Context<'_>) -> Result<SourceModel> {
-    let scene = load(cx, &cx.content(), options(ufbx::FileFormat::Fbx))?;
+    let content = cx.content();
+    let file = with_line_feeds(&content);
+    let scene = load(cx, &file, options(ufbx::FileFormat::Fbx))?;
+    // ufbx notices a text file that ends inside a section, but not one that ends between two.
+    let is_linked = || file.windows(11).rev().any(|word| word == b"Connections");
+    if scene.metadata.ascii && scene.metadata.version >= 6000 && !is_linked() {
+        return Err(damaged("it was cut short before its `Connections` section"));
+    }
     let mut model = SourceModel::default();
     materials::read(&scene, cx.name(), &mut model);
     let mut model = convert(cx, &scene, model)?;
@@ -54,6 +63,19 @@ pub(super) fn read_fbx(cx: &Context<'_>) -> Result<SourceModel> {
     }
     armature::normalize(&mut model, authored);
     Ok(model)
+}
+
+/// An FBX with no CR that ends a line by itself. ufbx ends a comment only at a line feed.
+fn with_line_feeds(file: &[u8]) -> Cow<'_, [u8]> {
+    let mut fixed = Cow::Borrowed(file);
+    if !file.starts_with(b"Kaydara FBX Binary") && file.contains(&b'\r') {
+        for (at, &[byte, next]) in file.array_windows().enumerate() {
+            if byte == b'\r' && next != b'\n' {
+                fixed.to_mut()[at] = b'\n';
+            }
+        }
+    }
+    fixed
 }
 
 fn memory_limit() -> ufbx::AllocatorOpts {
@@ -126,7 +148,7 @@ fn failure(error: &ufbx::Error) -> Error {
 
 /// Adds the scene to a model that has a material for each of the scene's.
 fn convert(cx: &Context<'_>, scene: &Scene, mut model: SourceModel) -> Result<SourceModel> {
-    losses::report(cx, scene)?;
+    losses::report(cx, scene);
     let meshes = meshes::read(cx, scene, &mut model)?;
     let numbers = nodes::read(scene, &meshes, &mut model);
     animations::read(cx, scene, &numbers, &mut model)?;

@@ -65,7 +65,7 @@ pub(super) fn read(cx: &Context<'_>) -> Result<SourceModel> {
     let mesh_uses = meshes::read(cx, &data, &mut model)?;
     let numbers = nodes::read(cx, &data, &mesh_uses, &mut model)?;
     animations::read(cx, &data, &numbers, &mut model)?;
-    lights::convert_gltf(&mut model, blender_version(&root));
+    lights::convert_gltf(cx, &mut model, blender_version(&root))?;
     winding::follow_joints(&mut model);
     armature::normalize(&mut model, 1.0);
     Ok(model)
@@ -164,7 +164,7 @@ fn parse(text: &[u8]) -> Result<Root> {
             }
         }
     }
-    json::deserialize::from_value(document)
+    serde_path_to_error::deserialize(document)
         .map_err(|error| damaged(format!("it is not valid glTF: {error}")))
 }
 
@@ -260,7 +260,7 @@ fn extension<T: DeserializeOwned>(
     name: &str,
 ) -> Result<Option<T>> {
     let value = others.and_then(|others| others.get(name));
-    let parsed = value.map(T::deserialize).transpose();
+    let parsed = value.map(serde_path_to_error::deserialize).transpose();
     parsed.map_err(|error| damaged(format!("its {name} is invalid: {error}")))
 }
 

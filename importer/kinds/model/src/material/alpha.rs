@@ -110,7 +110,7 @@ fn shows_from_behind(material: &SourceMaterial, surface: Surface) -> bool {
     let alpha = material.factors.alpha;
     match material.origin {
         Origin::BlenderFbxOrObj => surface.is_open || alpha != Alpha::Opaque,
-        _ => matches!(alpha, Alpha::Mask(_)) || material.opacity.is_some(),
+        _ => matches!(alpha, Alpha::Mask(_)),
     }
 }
 

@@ -1,6 +1,6 @@
 //! A material as a reader found it, and what it asks of the meshes that it is drawn on.
 
-use glam::{Affine2, Vec2};
+use glam::{Affine2, Vec2, Vec3};
 use lodestone_formats::material::{Alpha, Material, Sampler, Slot, UvTransform};
 use serde::Serialize;
 
@@ -158,6 +158,9 @@ impl SourceMaterial {
     /// The colour of a material that names none.
     pub const GREY: [f32; 4] = [0.8, 0.8, 0.8, 1.0];
 
+    /// A Phong material that mirrors no more than this is polished, and not metal.
+    pub const FAINT_REFLECTION: f32 = 0.3;
+
     /// A matte grey material, for faces of an FBX or OBJ that have none.
     pub fn plain(name: &str) -> Self {
         let mut material = Self {
@@ -181,6 +184,25 @@ impl SourceMaterial {
         } else if opacity < 0.999 {
             self.factors.base_color[3] = opacity.max(0.0);
             self.factors.alpha = Alpha::Blend;
+        }
+    }
+
+    /// Takes account of a Phong material's specular colour, once its colour and opacity are set.
+    ///
+    /// Those models have no metalness: a metal is drawn as black that mirrors its surroundings, or
+    /// that tints its highlight. Black with a white highlight is plastic.
+    pub fn set_phong_specular(&mut self, specular: Vec3, mirrors: bool) {
+        let is_tinted = specular.max_element() - specular.min_element() > 0.2;
+        let is_mirror = mirrors && specular.max_element() > Self::FAINT_REFLECTION;
+        let is_black = self.map(Slot::BaseColor).is_none()
+            && self.factors.alpha == Alpha::Opaque
+            && Vec3::from_slice(&self.factors.base_color).max_element() <= 0.05;
+        if is_black && (is_tinted || is_mirror) {
+            self.factors.base_color = specular.clamp(Vec3::ZERO, Vec3::ONE).extend(1.0).into();
+            self.factors.metallic = 1.0;
+        } else {
+            self.loses("specular colour", is_tinted);
+            self.loses("mirror reflection", is_mirror);
         }
     }
 

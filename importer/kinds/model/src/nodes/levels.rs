@@ -1,6 +1,6 @@
 //! Makes LOD groups of the nodes that are named as levels, such as `Rock_LOD0` and `Rock_LOD1`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use glam::{Mat4, Vec3};
 use lodestone_formats::{
@@ -23,10 +23,25 @@ struct Member {
     is_named_by_mesh: bool,
 }
 
+/// Where a node stands among the levels.
+#[derive(Clone, Copy)]
+struct Place {
+    /// The first scene that it is in.
+    scene: usize,
+    /// The nearest node above it that is no level itself.
+    holder: Option<u32>,
+    /// The number of the level that it is, or lies in.
+    level: Option<u32>,
+}
+
 pub(crate) fn group_by_name(model: &mut SourceModel) {
-    let members = members(model);
+    let (mut members, places) = find_members(model, &HashMap::new());
     if members.is_empty() {
         return;
+    }
+    let unsuffixed = unsuffixed_levels(model, &members, &places);
+    if !unsuffixed.is_empty() {
+        members = find_members(model, &unsuffixed).0;
     }
     let (world, boxes) = (model.world_matrices(), boxes(model));
     let groups = groups(members, &world);
@@ -86,7 +101,11 @@ pub(crate) fn boxes(model: &SourceModel) -> Vec<Aabb> {
     boxes
 }
 
-fn members(model: &SourceModel) -> Vec<Member> {
+/// The nodes that are levels, and the place of every node. `unsuffixed` names more of them.
+fn find_members(
+    model: &SourceModel,
+    unsuffixed: &HashMap<usize, LevelName>,
+) -> (Vec<Member>, Vec<Place>) {
     let has_mesh = model.at_or_above(model.shown().map(|(node, _)| node));
     let mut scenes = vec![usize::MAX; model.nodes.len()];
     for (number, scene) in model.scenes.iter().enumerate().rev() {
@@ -94,34 +113,103 @@ fn members(model: &SourceModel) -> Vec<Member> {
             scenes[root as usize] = number;
         }
     }
-    let mut members = Vec::new();
-    // For each node: the level that it lies in, and the holder of its children.
-    let mut within: Vec<(Option<u32>, Option<u32>)> = Vec::with_capacity(model.nodes.len());
+    let (mut members, mut places) = (Vec::new(), Vec::<Place>::new());
+    let mut is_member = vec![false; model.nodes.len()];
     for (index, node) in model.nodes.iter().enumerate() {
         let parent = node.parent.map(|parent| parent as usize);
-        let (outer, holder) = parent.map_or((None, None), |parent| within[parent]);
-        scenes[index] = scenes[parent.unwrap_or(index)];
-        let own = markers::level(&node.name);
+        let mut place = match parent {
+            Some(parent) if is_member[parent] => places[parent],
+            Some(parent) => Place {
+                holder: node.parent,
+                ..places[parent]
+            },
+            None => Place {
+                scene: scenes[index],
+                holder: None,
+                level: None,
+            },
+        };
+        let own = markers::level(&node.name).or_else(|| unsuffixed.get(&index).cloned());
         let is_named_by_mesh = own.is_none();
-        let of_mesh = || markers::level(&model.meshes[node.mesh.as_ref()?.mesh as usize].name);
-        let name = own.or_else(|| of_mesh().filter(|_| outer.is_none()));
-        match name
-            .filter(|name| has_mesh[index] && node.lod.is_none() && outer != Some(name.number))
+        // Inside a level that is named as one, the name of a mesh means nothing.
+        let is_free =
+            place.level.is_none() || parent.is_some_and(|parent| unsuffixed.contains_key(&parent));
+        let name = own.or_else(|| markers::level(mesh_name(model, node)?).filter(|_| is_free));
+        if let Some(name) = name
+            && has_mesh[index]
+            && node.lod.is_none()
+            && place.level != Some(name.number)
         {
-            Some(name) => {
-                within.push((Some(name.number), holder));
-                members.push(Member {
-                    node: index,
-                    name,
-                    scene: scenes[index],
-                    holder,
-                    is_named_by_mesh,
-                });
-            }
-            None => within.push((outer, Some(index as u32))),
+            (is_member[index], place.level) = (true, Some(name.number));
+            members.push(Member {
+                node: index,
+                name,
+                scene: place.scene,
+                holder: place.holder,
+                is_named_by_mesh,
+            });
         }
+        places.push(place);
     }
-    members
+    (members, places)
+}
+
+fn mesh_name<'a>(model: &'a SourceModel, node: &Node) -> Option<&'a str> {
+    Some(&model.meshes[node.mesh.as_ref()?.mesh as usize].name)
+}
+
+/// The nodes that are level 0 without saying so: `Rock`, beside or above a `Rock_LOD1` that has no
+/// `Rock_LOD0`.
+fn unsuffixed_levels(
+    model: &SourceModel,
+    members: &[Member],
+    places: &[Place],
+) -> HashMap<usize, LevelName> {
+    // A name is matched by its stem and by what follows it, so that `Rock.001` goes with
+    // `Rock_LOD1.001` and `Rock_Moss` does not go with `Rock_LOD1`.
+    let mut finest = HashMap::new();
+    for member in members {
+        let (name, separator) = (&member.name, member.name.tail.chars().next());
+        let key = (member.scene, member.holder, name.stem(), separator);
+        let known = finest.entry(key).or_insert(name);
+        *known = std::cmp::min_by_key(*known, name, |name| name.number);
+    }
+    finest.retain(|_, name| name.number > 0);
+    let mesh_named = members.iter().filter(|member| member.is_named_by_mesh);
+    let mesh_named: HashSet<&str> = mesh_named.map(|member| &*member.name.base).collect();
+
+    let outside_levels = model.shown().map(|(node, _)| node);
+    let outside_levels = outside_levels.filter(|&node| places[node].level.is_none());
+    let has_mesh = model.at_or_above(outside_levels);
+    let mut unsuffixed = HashMap::new();
+    for (index, node) in model.nodes.iter().enumerate() {
+        if !has_mesh[index] || finest.is_empty() {
+            continue;
+        }
+        let (place, itself) = (places[index], Some(index as u32));
+        let level_zero = |holder: Option<u32>, stem: &str, tail: &str| {
+            let coarser = finest.get(&(place.scene, holder, stem, tail.chars().next()))?;
+            Some(LevelName {
+                base: coarser.base.clone(),
+                number: 0,
+                tail: tail.into(),
+            })
+        };
+        let by_name = |name: &str| {
+            markers::splits(&name.to_ascii_lowercase()).find_map(|(stem, tail)| {
+                level_zero(place.holder, stem, tail).or_else(|| level_zero(itself, stem, tail))
+            })
+        };
+        // Children that are called only `LOD1` and `LOD2` are the levels of their parent's mesh.
+        let by_children = || node.mesh.as_ref().and(level_zero(itself, "", ""));
+        let by_mesh = || {
+            let mesh = mesh_name(model, node)?;
+            by_name(mesh).filter(|name| mesh_named.contains(name.base.as_str()))
+        };
+        let name = by_name(&node.name).or_else(by_children).or_else(by_mesh);
+        unsuffixed.extend(name.map(|name| (index, name)));
+    }
+    unsuffixed
 }
 
 /// The sets of members that replace one another. Each has at least two levels.

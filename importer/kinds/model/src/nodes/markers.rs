@@ -20,22 +20,53 @@ pub(crate) struct LevelName {
     pub tail: String,
 }
 
+/// What stands between the words of a name.
+const SEPARATORS: [char; 4] = ['_', '-', '.', ' '];
+
+impl LevelName {
+    /// The name of the thing itself: `rock` for `Rock_LOD1.001`.
+    pub fn stem(&self) -> &str {
+        self.base.trim_end_matches(SEPARATORS)
+    }
+}
+
+/// The ways to read a name as a stem and what an exporter has appended, the longest stem first.
+pub(crate) fn splits(name: &str) -> impl Iterator<Item = (&str, &str)> {
+    /// No exporter appends more words than this.
+    const MAX_WORDS: usize = 8;
+    let cuts = name.rmatch_indices(SEPARATORS).take(MAX_WORDS);
+    let cuts = std::iter::once(name.len()).chain(cuts.map(|(at, _)| at));
+    cuts.filter(|&at| at > 0).map(|at| name.split_at(at))
+}
+
+/// A name in lower case, without its namespace, its level or its number: `rock` for `a:Rock_LOD0_01`.
+pub(crate) fn subject(name: &str) -> String {
+    let name = name.rsplit([':', '|']).next().unwrap_or(name);
+    let name = level(name).map_or_else(|| name.to_ascii_lowercase(), |level| level.base);
+    name.trim_end_matches(|c: char| c.is_ascii_digit() || SEPARATORS.contains(&c))
+        .into()
+}
+
+/// Unreal's prefix for a collision shape in a name, in upper case, and what follows it.
+pub(crate) fn shape_prefix(name: &str) -> Option<(&'static str, &str)> {
+    let starts = name.match_indices([' ', ':', '|']).map(|(at, _)| at + 1);
+    std::iter::once(0).chain(starts).find_map(|at| {
+        let (first, rest) = name[at..].split_at_checked(4)?;
+        let mut prefixes = ["UCX_", "UBX_", "USP_", "UCP_"].into_iter();
+        let prefix = prefixes.find(|prefix| prefix.eq_ignore_ascii_case(first))?;
+        Some((prefix, rest))
+    })
+}
+
 pub(crate) fn collider(name: &str) -> Option<Collider> {
     let name = name.to_ascii_lowercase();
-    let has_prefix = |word: &str| {
-        let prefixes = ["ucx_", "ubx_", "usp_", "ucp_"];
-        prefixes.iter().any(|prefix| word.starts_with(prefix))
-    };
     let has_suffix = |suffix: &str| {
         name.match_indices(suffix).any(|(at, _)| {
             name[..at].ends_with(['-', '_', '$'])
                 && !name[at + suffix.len()..].starts_with(char::is_alphabetic)
         })
     };
-    if name.split([' ', ':', '|']).any(has_prefix)
-        || has_suffix("colonly")
-        || has_suffix("convcolonly")
-    {
+    if shape_prefix(&name).is_some() || has_suffix("colonly") || has_suffix("convcolonly") {
         return Some(Collider::Only);
     }
     // `_col` is as often short for "colour" or "column", so these count only with a hyphen.

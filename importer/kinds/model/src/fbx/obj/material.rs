@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use glam::{Mat3, Vec2, Vec3};
-use lodestone_engine::Context;
-use lodestone_formats::material::{Sampler, Slot, Wrap};
+use lodestone_engine::{Context, suggest};
+use lodestone_formats::material::{Alpha, Sampler, Slot, Wrap};
 
 use super::{
     mtl_map::MapStatement,
@@ -22,6 +22,12 @@ use crate::{
 const RGB_FROM_XYZ: Mat3 = Mat3::from_cols_array(&[
     3.2406, -0.9689, 0.0557, -1.5372, 1.8758, -0.2040, -0.4986, 0.0415, 1.0570,
 ]);
+
+/// The statements that are read, that are reported as lost, or that change nothing under this lighting.
+const KEYWORDS: &str = "Ka Kd Ke Km Ks Kt Ni Ns Pc Pcr Pm Pr Ps Tf Tr aniso anisor bump d decal disp \
+    illum norm refl sharpness map_Ka map_Kd map_Ke map_Kn map_Ks map_Ns map_ORM map_Pc map_Pm map_Po \
+    map_Pr map_Ps map_RMA map_Tr map_aat map_ao map_bump map_d map_decal map_disp map_emissive \
+    map_norm map_normal map_opacity map_refl";
 
 /// A `newmtl` and the statements below it.
 pub(super) struct Definition<'a> {
@@ -80,7 +86,9 @@ pub(super) fn read(
     reader.read_metal_rough(images, material);
     reader.read_opacity(images, material);
     reader.read_other_maps(images, material);
+    reader.read_specular(material);
     reader.note_losses(material);
+    reader.report_unknown_statements();
 }
 
 /// The `Ns` of a mirror, if the Principled shader of Blender 2.80 or later wrote the library. A
@@ -116,7 +124,7 @@ impl Reader<'_> {
         // A map replaces the colour: Maya writes black beside it, and others its average.
         let grey = Vec3::from_slice(&SourceMaterial::GREY);
         let (map, gain) = self.map(&["map_Kd"], images).unzip();
-        let stated = self.color("Kd").filter(|_| map.is_none());
+        let stated = map.is_none().then(|| self.shares("Kd")).flatten();
         let color = gain.map(Vec3::splat).or(stated).unwrap_or(grey);
         material.factors.base_color = color.clamp(Vec3::ZERO, Vec3::ONE).extend(1.0).into();
         material.maps[Slot::BaseColor as usize] = map;
@@ -166,13 +174,19 @@ impl Reader<'_> {
             material.roughness_is_gloss = false;
             material.maps[Slot::Occlusion as usize] = Some(packed);
         }
+        if let Some((packed, _)) = self.map(&["map_RMA"], images) {
+            material.roughness = Some(packed.channel(Channel::Red));
+            material.metallic = Some(packed.channel(Channel::Green));
+            material.roughness_is_gloss = false;
+            material.maps[Slot::Occlusion as usize] = Some(packed.channel(Channel::Blue));
+        }
         let share = |map: &Option<Map>, value: Option<f32>, default: f32| match map {
             Some(_) => 1.0,
             None => value.unwrap_or(default).clamp(0.0, 1.0),
         };
-        material.factors.metallic = share(&material.metallic, self.number("Pm").or(metallic), 0.0);
+        material.factors.metallic = share(&material.metallic, self.share("Pm").or(metallic), 0.0);
         material.factors.roughness =
-            share(&material.roughness, self.number("Pr").or(roughness), 1.0);
+            share(&material.roughness, self.share("Pr").or(roughness), 1.0);
     }
 
     fn read_opacity(&self, images: &mut Images<'_>, material: &mut SourceMaterial) {
@@ -191,14 +205,39 @@ impl Reader<'_> {
                 Some(Map { levels, ..map })
             });
         // Maya writes neither `d` nor `Tr`, but this model with the opacity in `Tf`.
-        let filter = self
-            .color("Tf")
-            .filter(|_| self.number("illum") == Some(4.0));
+        let illum = self.number("illum");
+        let filter = self.shares("Tf").or_else(|| self.shares("Kt"));
         let filter = filter.map(|color| color.element_sum() / 3.0);
-        let opacity = (self.number("d"))
-            .or(self.number("Tr").map(|transparency| 1.0 - transparency))
-            .or(filter.filter(|&opacity| opacity > 0.0));
+        let opacity = self
+            .share("d")
+            .or_else(|| Some(1.0 - self.share("Tr")?))
+            .or(filter.filter(|&opacity| opacity > 0.0 && illum == Some(4.0)));
         material.set_opacity(opacity.unwrap_or(1.0));
+
+        // Others write a filter of 0 or 1 for a solid, so only a model of glass gives those a meaning.
+        let is_glass = if matches!(illum, Some(6.0 | 7.0 | 9.0)) {
+            filter.is_none_or(|filter| filter > 0.01)
+        } else {
+            filter.is_some_and(|filter| (0.01..0.99).contains(&filter))
+        };
+        let is_opaque = material.factors.alpha == Alpha::Opaque && material.opacity.is_none();
+        material.loses(
+            "transmission",
+            is_glass && is_opaque && self.blender_ns.is_none(),
+        );
+    }
+
+    /// Blender's `Ks` is a level, and a material with PBR statements says itself whether it is metal.
+    fn read_specular(&self, material: &mut SourceMaterial) {
+        let illum = self.number("illum");
+        if self.blender_ns.is_none()
+            && self.find(&["Pm", "map_Pm", "map_ORM", "map_RMA"]).is_none()
+            && !matches!(illum, Some(0.0 | 1.0))
+            && let Some(specular) = self.color("Ks")
+        {
+            let specular = specular / specular.max_element().max(1.0);
+            material.set_phong_specular(specular, matches!(illum, Some(3.0 | 5.0 | 8.0)));
+        }
     }
 
     fn read_other_maps(&self, images: &mut Images<'_>, material: &mut SourceMaterial) {
@@ -239,6 +278,50 @@ impl Reader<'_> {
         material.loses("turbulence", lines.any(has_turbulence));
     }
 
+    fn report_unknown_statements(&self) {
+        let is_unknown = |line: &&Statement<'_>| {
+            line.keyword[0].is_ascii_alphabetic() && !KEYWORDS.split(' ').any(|word| line.is(word))
+        };
+        for line in self.definition.statements.iter().filter(is_unknown) {
+            let keyword = String::from_utf8_lossy(line.keyword);
+            let remedy = "correct or remove it, or allow this warning";
+            let remedy = suggest::did_you_mean(&keyword, KEYWORDS.split(' '), remedy);
+            self.warn(&format!(
+                "the unknown statement {keyword:?} is skipped; {remedy}"
+            ));
+        }
+    }
+
+    fn warn(&self, what: &str) {
+        let (name, file) = (self.definition.name, self.definition.file);
+        let name = String::from_utf8_lossy(name);
+        let message = format!("material {name:?} of {file:?}: {what}");
+        self.cx.warn("mtl-invalid", message);
+    }
+
+    /// A colour whose channels belong between 0 and 1. Warns if they do not.
+    fn shares(&self, keyword: &str) -> Option<Vec3> {
+        let written = self.color(keyword)?;
+        let clamp = |color: Vec3| color.clamp(Vec3::ZERO, Vec3::ONE);
+        if written.abs_diff_eq(clamp(written), 0.01) {
+            return Some(clamp(written));
+        }
+        let is_color = matches!(keyword, "Kd" | "Kt" | "Tf");
+        let (full, outcome) = match written.max_element() {
+            ..=2.0 | 256.0.. => (1.0, "clamped"),
+            ..=100.0 if !is_color => (100.0, "read as a percentage"),
+            _ => (255.0, "read as 0 to 255"),
+        };
+        self.warn(&format!(
+            "`{keyword}` is not between 0 and 1, so it is {outcome}; correct it, or allow this warning"
+        ));
+        Some(clamp(written / full))
+    }
+
+    fn share(&self, keyword: &str) -> Option<f32> {
+        self.shares(keyword).map(|shares| shares.x)
+    }
+
     /// The last statement with the first of `keywords` that is there.
     fn find(&self, keywords: &[&str]) -> Option<&Statement<'_>> {
         let lines = || self.definition.statements.iter();
@@ -249,8 +332,7 @@ impl Reader<'_> {
     fn color(&self, keyword: &str) -> Option<Vec3> {
         let line = self.find(&[keyword])?;
         let arguments = String::from_utf8_lossy(line.rest).to_ascii_lowercase();
-        let words = arguments.split('#').next()?.split_ascii_whitespace();
-        let numbers = words.filter(|word| !["xyz", "-halo"].contains(word));
+        let numbers = text::words(&arguments).filter(|word| !["xyz", "-halo"].contains(word));
         let numbers: Option<Vec<f64>> = numbers.map(text::number).collect();
         let color = match numbers.as_deref() {
             Some(&[grey]) => Vec3::splat(grey as f32),

@@ -4,6 +4,7 @@ mod library;
 mod material;
 mod mtl_map;
 mod text;
+mod unit;
 
 use std::{collections::HashMap, io::Write};
 
@@ -12,6 +13,9 @@ use lodestone_engine::{Context, Error, Result};
 use self::text::Statement;
 use super::{convert, load, options};
 use crate::{nodes::markers, source::SourceModel};
+
+/// The statements that hold nothing but numbers.
+const NUMERIC: [&str; 6] = ["v", "vt", "vn", "f", "l", "s"];
 
 pub(crate) fn read_obj(cx: &Context<'_>) -> Result<SourceModel> {
     let content = cx.content();
@@ -33,6 +37,7 @@ pub(crate) fn read_obj(cx: &Context<'_>) -> Result<SourceModel> {
         let error = Error::new("model-invalid", "it holds no Wavefront geometry");
         return Err(error.help("if it is not a model, add it to `ignore` in pipeline.toml"));
     }
+    unit::report(cx, text)?;
     if obj.has_free_form {
         cx.warn(
             "nurbs-skipped",
@@ -99,6 +104,10 @@ impl<'a> Tidied<'a> {
                     Error::new("model-invalid", message)
                         .help("write numbers as 1234.5, with spaces between them")
                 })?;
+            } else if !line.rest.is_ascii() && NUMERIC.iter().any(|word| line.is(word)) {
+                for word in text::words(&String::from_utf8_lossy(line.rest)) {
+                    write!(out, " {word}").expect("a Vec takes any write");
+                }
             } else if !line.rest.is_empty() {
                 out.push(b' ');
                 out.extend_from_slice(line.rest);
@@ -111,8 +120,7 @@ impl<'a> Tidied<'a> {
 
 /// Writes the numbers of a line with decimal points.
 fn write_numbers(out: &mut Vec<u8>, line: Statement<'_>) -> Option<()> {
-    let numbers = line.rest.split(|&byte| byte == b'#').next()?;
-    for word in str::from_utf8(numbers).ok()?.split_ascii_whitespace() {
+    for word in text::words(&String::from_utf8_lossy(line.rest)) {
         write!(out, " {:e}", text::number(word)?).ok()?;
     }
     Some(())

@@ -56,7 +56,7 @@ impl MapStatement {
             has_turbulence: false,
         };
         let mut path: Option<(usize, usize)> = None;
-        let mut words = arguments.split_ascii_whitespace().peekable();
+        let mut words = arguments.split_whitespace().peekable();
         while let Some(word) = words.next().filter(|&word| word != "#") {
             let option = OPTIONS
                 .iter()

@@ -38,15 +38,41 @@ pub(super) fn without_bom(file: &[u8]) -> Result<Cow<'_, [u8]>> {
 
 pub(super) fn statements(text: &[u8]) -> impl Iterator<Item = Statement<'_>> {
     let lines = text.split(|&byte| byte == b'\n' || byte == b'\r');
-    let lines = lines
-        .map(<[u8]>::trim_ascii)
-        .filter(|line| !line.is_empty());
+    let lines = lines.map(trim).filter(|line| !line.is_empty());
     lines.map(|line| {
-        let end = line.iter().position(u8::is_ascii_whitespace);
+        let end = (1..line.len()).find(|&at| space_len(&line[at..]) > 0);
         let (keyword, rest) = line.split_at(end.unwrap_or(line.len()));
-        let rest = rest.trim_ascii();
+        let rest = trim(rest);
         Statement { keyword, rest }
     })
+}
+
+/// The bytes of the space that `text` starts with, or 0. Text from a web page has no-break spaces.
+fn space_len(text: &[u8]) -> usize {
+    match text {
+        [b' ' | b'\t' | 0x0c | 0xa0, ..] => 1,
+        [0xc2, 0xa0, ..] => 2,
+        // The typographic spaces, the ideographic one, and the byte order mark of a joined file.
+        [0xe2, 0x80, 0x80..=0x8b | 0xaf, ..] | [0xe3, 0x80, 0x80, ..] | [0xef, 0xbb, 0xbf, ..] => 3,
+        _ => 0,
+    }
+}
+
+fn trim(mut text: &[u8]) -> &[u8] {
+    while let len @ 1.. = space_len(text) {
+        text = &text[len..];
+    }
+    while let [rest @ .., 0xc2, 0xa0] = text.trim_ascii_end() {
+        text = rest;
+    }
+    text.trim_ascii_end()
+}
+
+/// The words before any comment. A no-break space in a legacy code page has been decoded as U+FFFD.
+pub(super) fn words(numbers: &str) -> impl Iterator<Item = &str> {
+    let numbers = numbers.split('#').next().unwrap_or_default();
+    let words = numbers.split(|c: char| c.is_whitespace() || c == char::REPLACEMENT_CHARACTER);
+    words.filter(|word| !word.is_empty())
 }
 
 /// The comments at the top of a file, in which exporters name themselves.
