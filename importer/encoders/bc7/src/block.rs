@@ -5,14 +5,17 @@ use crate::{
     partitions::{anchors, members},
 };
 
-/// The lowest bit that all channels of an endpoint share.
+/// Whether a mode has p-bits. A p-bit is an extra lowest bit that all channels of an endpoint
+/// share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Parity {
+pub(crate) enum PBits {
     None,
     /// One for both endpoints of a subset.
     Shared,
+    /// One for each endpoint.
     Each,
-    /// One each, but not left to the search: this is how alpha stays exactly 0 or 255.
+    /// One for each endpoint, with this value, which the search may not change. This keeps alpha
+    /// exactly 0 or 255.
     Fixed(u8),
 }
 
@@ -21,11 +24,12 @@ pub(crate) enum Parity {
 pub(crate) struct Mode {
     pub subsets: usize,
     pub partition_bits: u32,
-    /// Without the parity bit.
+    /// The bits of each colour channel of an endpoint, without the p-bit.
     pub color_bits: u32,
     pub alpha_bits: u32,
-    pub parity: Parity,
-    /// The second is zero unless alpha has indices of its own.
+    pub p_bit: PBits,
+    /// The bits of an index in each plane. Only modes 4 and 5 have a second plane, in which one
+    /// channel has indices of its own.
     pub index_bits: [u32; 2],
 }
 
@@ -33,7 +37,7 @@ const fn mode(
     subsets: usize,
     partition_bits: u32,
     bits: [u32; 2],
-    parity: Parity,
+    p_bit: PBits,
     index_bits: [u32; 2],
 ) -> Mode {
     Mode {
@@ -41,24 +45,25 @@ const fn mode(
         partition_bits,
         color_bits: bits[0],
         alpha_bits: bits[1],
-        parity,
+        p_bit,
         index_bits,
     }
 }
 
+/// The specification's table of modes.
 pub(crate) const MODES: [Mode; 8] = [
-    mode(3, 4, [4, 0], Parity::Each, [3, 0]),
-    mode(2, 6, [6, 0], Parity::Shared, [3, 0]),
-    mode(3, 6, [5, 0], Parity::None, [2, 0]),
-    mode(2, 6, [7, 0], Parity::Each, [2, 0]),
-    mode(1, 0, [5, 6], Parity::None, [2, 3]),
-    mode(1, 0, [7, 8], Parity::None, [2, 2]),
-    mode(1, 0, [7, 7], Parity::Each, [4, 0]),
-    mode(2, 6, [5, 5], Parity::Each, [2, 0]),
+    mode(3, 4, [4, 0], PBits::Each, [3, 0]),
+    mode(2, 6, [6, 0], PBits::Shared, [3, 0]),
+    mode(3, 6, [5, 0], PBits::None, [2, 0]),
+    mode(2, 6, [7, 0], PBits::Each, [2, 0]),
+    mode(1, 0, [5, 6], PBits::None, [2, 3]),
+    mode(1, 0, [7, 8], PBits::None, [2, 2]),
+    mode(1, 0, [7, 7], PBits::Each, [4, 0]),
+    mode(2, 6, [5, 5], PBits::Each, [2, 0]),
 ];
 
 impl Mode {
-    /// The stored bits of one channel of an endpoint, without the parity bit.
+    /// The stored bits of one channel of an endpoint, without the p-bit.
     pub fn bits(&self, channel: usize) -> u32 {
         if channel < 3 {
             self.color_bits
@@ -68,14 +73,17 @@ impl Mode {
     }
 }
 
+/// A block with its fields unpacked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Block {
     pub mode: u8,
-    /// The partition; in modes 4 and 5 the rotation, plus 4 if colour takes the wider indices.
+    /// The number of the partition. In modes 4 and 5 it is instead the rotation, which says what
+    /// channel trades places with alpha, plus 4 if colour takes the wider indices.
     pub variant: u8,
-    /// By subset and end, widened to 8 bits, before any rotation is undone.
+    /// Two for each subset, widened to 8 bits. Their channels are in the stored order, before any
+    /// rotation is undone.
     pub endpoints: [[[u8; 4]; 2]; 3],
-    /// For colour, then for alpha where it has its own.
+    /// The indices of each plane.
     pub indices: [[u8; 16]; 2],
 }
 
@@ -90,12 +98,13 @@ pub(crate) fn weight(index: u8, bits: u32) -> u32 {
     WEIGHTS[bits as usize - 2][usize::from(index)].into()
 }
 
+/// The decoder's interpolation between two endpoints.
 #[inline]
 pub(crate) fn blend(low: u8, high: u8, weight: u32) -> u8 {
     ((u32::from(low) * (64 - weight) + u32::from(high) * weight + 32) >> 6) as u8
 }
 
-/// A value of `bits` bits as 8, with its top bits repeated below.
+/// Widens a value of `bits` bits to 8 as the decoder does, by repeating its top bits below it.
 #[inline]
 pub(crate) fn widen(value: u32, bits: u32) -> u8 {
     (value << (8 - bits) | value << (8 - bits) >> bits) as u8
@@ -139,17 +148,20 @@ impl Block {
         std::array::from_fn(|texel| ((second >> texel & 1) + 2 * (third >> texel & 1)) as u8)
     }
 
-    /// The texels whose indices are a bit short, as bits.
+    /// A bit for each subset's anchor: the texel whose index is stored without its highest bit.
     pub fn anchor_bits(&self) -> u16 {
         let anchors = anchors(self.layout().subsets, self.variant.into());
         anchors.iter().fold(0, |bits, anchor| bits | 1 << anchor)
     }
 
-    /// The exact encoding of one colour: mode 5 reaches every byte at its second index.
+    /// The exact encoding of one colour.
+    ///
+    /// Mode 5 has only 7 bits for a colour endpoint, but for every byte there is a pair of
+    /// endpoints that gives it at index 1. Its alpha has 8 bits, and needs no such pair.
     pub fn solid(color: [u8; 4]) -> Self {
         static ENDS: std::sync::LazyLock<[[u8; 2]; 256]> = std::sync::LazyLock::new(|| {
             let mut table = [[0; 2]; 256];
-            // The closest pair comes last, and stays.
+            // Closer pairs come later, and so replace pairs that are further apart.
             for (apart, low) in (0..4)
                 .rev()
                 .flat_map(|apart| (0..128).map(move |low| (apart, low)))
@@ -186,7 +198,8 @@ impl Block {
         })
     }
 
-    /// Reverses each line whose anchor's index has its highest bit set, which cannot be stored.
+    /// An anchor's highest index bit is not stored, and reads as 0. Where it is 1, this swaps the
+    /// subset's endpoints and inverts its indices, which decodes to the same colours.
     fn orient(&mut self) {
         let layout = self.layout();
         let members = members(layout.subsets, self.variant.into());
@@ -219,8 +232,10 @@ impl Block {
             packed |= u128::from(value) << len;
             len += bits;
         };
+        // The mode is the position of the lowest set bit.
         put(1 << self.mode, u32::from(self.mode) + 1);
         put(self.variant.into(), self.variant_bits());
+        // Endpoints are stored channel by channel, and their p-bits after them.
         let ends = self.endpoints[..layout.subsets].as_flattened();
         for channel in 0..4 {
             let bits = layout.bits(channel);
@@ -233,15 +248,13 @@ impl Block {
                 bits * ends.len() as u32,
             );
         }
-        if layout.parity != Parity::None {
-            for end in ends.iter().step_by(if layout.parity == Parity::Shared {
-                2
-            } else {
-                1
-            }) {
+        if layout.p_bit != PBits::None {
+            let step = if layout.p_bit == PBits::Shared { 2 } else { 1 };
+            for end in ends.iter().step_by(step) {
                 put((end[0] >> (7 - layout.color_bits) & 1).into(), 1);
             }
         }
+        // The indices come last, with one bit less for each anchor.
         let anchors = self.anchor_bits();
         for (plane, bits) in self.stored_planes() {
             let (mut all, mut all_bits) = (0, 0);
@@ -254,7 +267,7 @@ impl Block {
         packed.to_le_bytes()
     }
 
-    /// `None` for the reserved mode.
+    /// The fields of a stored block, or `None` for the reserved mode.
     pub fn unpack(bytes: &[u8; 16]) -> Option<Self> {
         let mut packed = u128::from_le_bytes(*bytes);
         let mode = bytes[0].trailing_zeros();
@@ -264,6 +277,7 @@ impl Block {
             packed >>= bits;
             value
         };
+        // The fields come in the order in which `pack` puts them.
         take(mode + 1);
         let mut block = Self {
             mode: mode as u8,
@@ -276,16 +290,17 @@ impl Block {
                 end[channel] = take(layout.bits(channel)) as u8;
             }
         }
-        let extra = u32::from(layout.parity != Parity::None);
-        let mut parity = 0;
+        // Append the p-bits, and widen to 8 bits. A mode with no alpha is opaque.
+        let extra = u32::from(layout.p_bit != PBits::None);
+        let mut p_bit = 0;
         for (index, end) in ends.iter_mut().enumerate() {
-            if layout.parity != Parity::Shared || index % 2 == 0 {
-                parity = take(extra);
+            if layout.p_bit != PBits::Shared || index % 2 == 0 {
+                p_bit = take(extra);
             }
             for (channel, value) in end.iter_mut().enumerate() {
                 *value = match layout.bits(channel) {
                     0 => 255,
-                    bits => widen(u32::from(*value) << extra | parity, bits + extra),
+                    bits => widen(u32::from(*value) << extra | p_bit, bits + extra),
                 };
             }
         }

@@ -1,7 +1,20 @@
 //! A BC7 encoder that searches all eight modes, with one block in each SIMD lane.
+//! BC7 stores 4×4 texels in 16 bytes. A *partition* splits the texels into up to three *subsets*. Each
+//! subset has two *endpoint* colours, and each texel an *index* that picks a colour on the line between
+//! them. A *mode* says how the 128 bits are shared among these. The format is defined under "BPTC" in
+//! the Khronos Data Format Specification.
 //!
-//! Its speed comes from estimating every partition from second moments (`rank`) and fitting only the
-//! few that could win (`search`, `line`). A block of one colour is always exact.
+//! | Module | Does |
+//! |---|---|
+//! | `search` | Tries the modes in turn, and keeps each block's best |
+//! | `rank` | Estimates the error of every partition from second moments, so that few need fitting |
+//! | `line` | Fits endpoints and indices to one subset |
+//! | `endpoints` | Rounds a pair of endpoints to what a mode can store |
+//! | `block` | Packs and unpacks the bits |
+//! | `rdo` | Afterwards, trades error for bytes that zstd can shrink |
+//!
+//! A block of one colour is always exact.
+//!
 //!
 //! ```
 //! use lodestone_bc7::{Alpha, Effort, decode, encode};
@@ -13,6 +26,9 @@
 //! ```
 
 mod block;
+mod donor;
+mod endpoints;
+mod lanes;
 mod line;
 mod partitions;
 mod rank;
@@ -23,7 +39,7 @@ use fearless_simd::{Level, dispatch};
 
 use crate::{
     block::Block,
-    search::{Budget, Class},
+    search::{AlphaClass, SearchBudget},
 };
 
 /// A block's 4×4 RGBA texels, row by row.
@@ -40,7 +56,7 @@ pub enum Effort {
     Best,
 }
 
-/// What alpha is worth.
+/// How the encoder treats alpha.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Alpha {
     /// It is 255 everywhere and never read, so it may decode to 254.
@@ -61,30 +77,41 @@ pub struct Tradeoff {
 }
 
 impl Effort {
-    fn budget(self) -> Budget {
-        let (variants, starts, rounds, doubt) = match self {
-            Self::Draft => ([0, 1, 0, 1, 1, 1, 0, 1], 1, 1, 1.0),
-            Self::Normal => ([1, 2, 1, 1, 1, 1, 0, 2], 3, 1, 0.9),
-            Self::Best => ([4, 8, 4, 8, 4, 4, 0, 8], 7, 2, 0.2),
-        };
-        Budget {
-            variants,
-            starts,
-            rounds,
-            polish: self == Self::Best,
-            doubt,
+    fn budget(self) -> SearchBudget {
+        match self {
+            Self::Draft => SearchBudget {
+                variants: [0, 1, 0, 1, 1, 1, 0, 1],
+                starts: 1,
+                rounds: 1,
+                polish: false,
+                estimate_scale: 1.0,
+            },
+            Self::Normal => SearchBudget {
+                variants: [1, 2, 1, 1, 1, 1, 0, 2],
+                starts: 3,
+                rounds: 1,
+                polish: false,
+                estimate_scale: 0.9,
+            },
+            Self::Best => SearchBudget {
+                variants: [4, 8, 4, 8, 4, 4, 0, 8],
+                starts: 7,
+                rounds: 2,
+                polish: true,
+                estimate_scale: 0.2,
+            },
         }
     }
 }
 
 impl Alpha {
-    fn class(self, texels: &Texels) -> Class {
+    fn class(self, texels: &Texels) -> AlphaClass {
         let is_flat = texels.iter().all(|texel| texel[3] == texels[0][3]);
         match (self, texels[0][3]) {
-            (Self::Unused, _) => Class::Rgb,
-            (Self::Exact, alpha @ (0 | 255)) if is_flat => Class::Exact(alpha),
-            (_, 255) if is_flat => Class::Opaque,
-            _ => Class::Rgba,
+            (Self::Unused, _) => AlphaClass::Rgb,
+            (Self::Exact, alpha @ (0 | 255)) if is_flat => AlphaClass::Exact(alpha),
+            (_, 255) if is_flat => AlphaClass::Opaque,
+            _ => AlphaClass::Rgba,
         }
     }
 }
@@ -98,27 +125,31 @@ impl Alpha {
 /// If the two lengths differ.
 pub fn encode(blocks: &[Texels], effort: Effort, alpha: Alpha, output: &mut [[u8; 16]]) {
     assert_eq!(blocks.len(), output.len());
-    let mut classes: Vec<(Class, Vec<u32>)> = Vec::new();
-    for (place, texels) in blocks.iter().enumerate() {
+    // All lanes of a vector try the same modes, so blocks are sorted by which modes their alpha
+    // allows.
+    let mut classes: Vec<(AlphaClass, Vec<u32>)> = Vec::new();
+    for (number, texels) in blocks.iter().enumerate() {
         if *texels == [texels[0]; 16] {
-            output[place] = Block::solid(texels[0]).pack();
+            output[number] = Block::solid(texels[0]).pack();
             continue;
         }
         let class = alpha.class(texels);
         match classes.iter_mut().find(|(known, _)| *known == class) {
-            Some((_, places)) => places.push(place as u32),
-            None => classes.push((class, vec![place as u32])),
+            Some((_, numbers)) => numbers.push(number as u32),
+            None => classes.push((class, vec![number as u32])),
         }
     }
-    for (class, places) in classes {
+    for (class, numbers) in classes {
         let budget = effort.budget();
-        dispatch!(Level::new(), simd => search::encode(simd, blocks, &places, class, budget, output));
+        dispatch!(Level::new(), simd => search::encode(simd, blocks, &numbers, class, budget, output));
     }
 }
 
-/// Changes `encoded`, the encoding of rows of `columns` blocks, so that zstd and its like shrink it more.
+/// Rate-distortion optimization: changes `encoded` so that zstd and other LZ compressors shrink it
+/// more.
 ///
-/// Blocks only borrow from earlier ones in the same call.
+/// `encoded` is the encoding of `blocks`, which lie in rows of `columns`. A block is only matched
+/// against earlier ones in the same call.
 ///
 /// # Panics
 ///

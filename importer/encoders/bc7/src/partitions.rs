@@ -1,6 +1,7 @@
 //! The ways that BC7 splits a block's texels into subsets, from the format's specification.
 
-/// For two subsets, the texels of the second. Bit 0 is the top left texel.
+/// For each partition into two subsets, a bit for each texel of the second. Bit 0 is the top left
+/// texel.
 const SECOND_OF_TWO: [u16; 64] = [
     0xCCCC, 0x8888, 0xEEEE, 0xECC8, 0xC880, 0xFEEC, 0xFEC8, 0xEC80, 0xC800, 0xFFEC, 0xFE80, 0xE800,
     0xFFE8, 0xFF00, 0xFFF0, 0xF000, 0xF710, 0x008E, 0x7100, 0x08CE, 0x008C, 0x7310, 0x3100, 0x8CCE,
@@ -57,7 +58,8 @@ pub(crate) fn members(subsets: usize, partition: usize) -> [u16; 3] {
     [!(second | third), second, third]
 }
 
-/// Each subset's texel whose index is stored without its highest bit. Absent subsets repeat the first.
+/// Each subset's anchor: the texel whose index is stored without its highest bit. An absent subset
+/// has texel 0.
 #[inline]
 pub(crate) fn anchors(subsets: usize, partition: usize) -> [u8; 3] {
     match subsets {

@@ -1,41 +1,45 @@
-//! Estimates each partition's and each rotation's error without fitting it, and keeps the best few.
+//! Estimates the error of every partition and rotation without fitting it, and keeps the best few.
 //!
-//! A subset's error is the variance that lies off its principal axis, plus the share of the variance
-//! along it that its indices cannot follow. Both come from second moments, which add up by texel. The
-//! Frobenius norm of the covariance stands in for its largest eigenvalue.
+//! A subset's error is the variance that lies off its principal axis, plus the share of the
+//! variance along that axis that its indices cannot capture. Both come from second moments, and the
+//! moments of a subset are just the sum of its texels'. The variance along the axis is the largest
+//! eigenvalue of the covariance. The Frobenius norm stands in for it, because the two are equal
+//! when the texels lie on a line.
 
 use fearless_simd::prelude::*;
 
 use crate::{
-    line::{Lanes, Plane, splat},
+    lanes::{Lanes, Plane, splat},
     partitions::members,
 };
 
 /// The most candidates that one list holds.
-pub(crate) const LONGEST: usize = 16;
+pub(crate) const MAX_LEN: usize = 16;
 
 /// The variants with the least estimates, best first.
 pub(crate) struct Shortlist<S: Simd> {
-    /// An estimate whose lowest six bits are replaced by the variant, so that one comparison moves both.
-    keys: [Lanes<S>; LONGEST],
+    /// Estimates whose lowest six bits are replaced by their variants, so that `min` and `max` sort
+    /// both at once.
+    keys: [Lanes<S>; MAX_LEN],
     pub len: usize,
     /// How many partitions the mode can store.
     choices: usize,
-    /// The share of the variance along the axis that the mode's indices follow.
-    followed: f32,
+    /// The share of the variance along the axis that the mode's indices capture.
+    captured_share: f32,
 }
 
 impl<S: Simd> Shortlist<S> {
     #[inline(always)]
     pub fn new(simd: S, len: usize, choices: usize, index_bits: u32) -> Self {
         Self {
-            keys: [splat(simd, f32::MAX); LONGEST],
+            keys: [splat(simd, f32::MAX); MAX_LEN],
             len,
             choices,
-            followed: followed(index_bits),
+            captured_share: captured_share(index_bits),
         }
     }
 
+    /// Inserts a variant if it is among the best so far, by one pass of an insertion sort.
     #[inline(always)]
     pub fn offer(&mut self, estimate: Lanes<S>, variant: usize) {
         let bits = (estimate.max(0.0) + 1e-3).to_bits();
@@ -56,17 +60,20 @@ impl<S: Simd> Shortlist<S> {
     }
 }
 
-/// Evenly spread texels would leave ten times this much. But clustered ones, as in pixel art and text,
-/// can leave none, and an estimate that is too high hides the best partition.
+/// The share of the variance along a line that indices of this width are taken to capture.
+///
+/// Evenly spread texels would leave ten times as much uncaptured. But clustered ones, as in pixel
+/// art and text, can leave none, and an estimate that is too high would hide the best partition.
 #[inline(always)]
-fn followed(index_bits: u32) -> f32 {
+fn captured_share(index_bits: u32) -> f32 {
     1.0 - 0.1 / (1u32 << (2 * index_bits)) as f32
 }
 
 /// The sums of `C` channels and of their products, in `N` numbers.
 type Moments<S, const N: usize> = [Lanes<S>; N];
 
-/// One texel's moments about the block's first texel, which keeps floats exact.
+/// One texel's moments. They are taken about the block's first texel, which keeps the numbers small
+/// enough for floats to hold exactly.
 #[inline(always)]
 fn moments_of<S: Simd, const C: usize, const N: usize>(
     texels: &[Plane<S>; C],
@@ -84,7 +91,8 @@ fn moments_of<S: Simd, const C: usize, const N: usize>(
     moments
 }
 
-/// The trace of a subset's scatter matrix, and the part of it along the principal axis.
+/// A subset's whole variance, and the part of it along the principal axis. Both are sums over its
+/// `count` texels.
 #[inline(always)]
 fn variance<S: Simd, const C: usize, const N: usize>(
     simd: S,
@@ -120,7 +128,8 @@ pub(crate) fn rank_partitions<S: Simd, const C: usize, const N: usize>(
     simd.vectorize(
         #[inline(always)]
         || {
-            // With the moments of all 16 choices of texels in each row, a subset is a sum of four.
+            // Sum the moments of all 16 choices of texels in each row. Any subset is then a sum of
+            // four entries.
             let zero = splat(simd, 0.0);
             let mut rows = [[[zero; N]; 16]; 4];
             for (y, row) in rows.iter_mut().enumerate() {
@@ -133,6 +142,8 @@ pub(crate) fn rank_partitions<S: Simd, const C: usize, const N: usize>(
                     }
                 }
             }
+            // The modes with this many subsets share the moments, and differ only in the width of
+            // their indices.
             let wanted = lists.iter().filter(|list| list.len > 0);
             for partition in 0..wanted.map(|list| list.choices).max().unwrap_or(0) {
                 let (mut trace, mut along) = (zero, zero);
@@ -149,7 +160,7 @@ pub(crate) fn rank_partitions<S: Simd, const C: usize, const N: usize>(
                 }
                 for list in lists.iter_mut() {
                     if partition < list.choices {
-                        list.offer(along.mul_add(-list.followed, trace), partition);
+                        list.offer(along.mul_add(-list.captured_share, trace), partition);
                     }
                 }
             }
@@ -157,10 +168,12 @@ pub(crate) fn rank_partitions<S: Simd, const C: usize, const N: usize>(
     );
 }
 
-/// Ranks the four choices of the channel that has indices of its own, by BC7's numbers for them.
+/// Ranks the four choices of the channel that has indices of its own in modes 4 and 5. A variant is
+/// the number that BC7 gives to that rotation.
 #[inline(always)]
 pub(crate) fn rank_rotations<S: Simd>(simd: S, texels: &[Plane<S>; 4], len: usize) -> Shortlist<S> {
     let zero = splat(simd, 0.0);
+    // Find the scatter matrix of all four channels.
     let mut sums = [zero; 14];
     for texel in 1..16 {
         let moments = moments_of::<S, 4, 14>(texels, texel);
@@ -177,21 +190,22 @@ pub(crate) fn rank_rotations<S: Simd>(simd: S, texels: &[Plane<S>; 4], len: usiz
             next += 1;
         }
     }
+    // With one channel apart, the other three lie along one line and that channel along another.
     let mut list = Shortlist::new(simd, len, 4, 2);
-    for apart in 0..4 {
+    for separate in 0..4 {
         let (mut trace, mut squares) = (zero, zero);
         for (row, products) in scatter.iter().enumerate() {
             trace += products[row];
             for (column, &product) in products.iter().enumerate() {
-                if row != apart && column != apart {
+                if row != separate && column != separate {
                     squares = product.mul_add(product, squares);
                 }
             }
         }
         // Mode 4 can give the wider indices to whichever needs them more.
-        let (color, alone) = (squares.sqrt(), scatter[apart][apart]);
-        let kept = color.max(alone) * followed(3) + color.min(alone) * followed(2);
-        list.offer(trace - kept, (apart + 1) % 4);
+        let (color, alone) = (squares.sqrt(), scatter[separate][separate]);
+        let kept = color.max(alone) * captured_share(3) + color.min(alone) * captured_share(2);
+        list.offer(trace - kept, (separate + 1) % 4);
     }
     list
 }

@@ -4,38 +4,42 @@ use fearless_simd::prelude::*;
 
 use crate::{
     Texels,
-    block::{Block, MODES, Parity},
-    line::{Lanes, Line, Plane, Rules, fit, splat},
+    block::{Block, MODES, PBits},
+    endpoints::EndpointFormat,
+    lanes::{Lanes, Plane, splat},
+    line::{FitSettings, Line, fit},
     partitions::members,
     rank::{Shortlist, rank_partitions, rank_rotations},
 };
 
-/// What all the blocks of a batch have in common.
+/// What all the blocks of a batch have in common about alpha, which decides the modes to try.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
+pub(crate) enum AlphaClass {
     /// Alpha is 255 and never read.
     Rgb,
     /// Alpha is 255, and error in it counts.
     Opaque,
     /// Alpha is this everywhere, 0 or 255, and must stay so.
     Exact(u8),
+    /// Alpha is not 255 everywhere, and error in it counts.
     Rgba,
 }
 
 /// How much to try.
 #[derive(Clone, Copy)]
-pub(crate) struct Budget {
-    /// By mode: partitions or rotations.
+pub(crate) struct SearchBudget {
+    /// For each mode, how many of its best partitions or rotations to fit.
     pub variants: [usize; 8],
     pub rounds: u32,
     pub starts: usize,
     pub polish: bool,
-    /// A variant is tried if its estimate times this is below some block's least error so far.
-    pub doubt: f32,
+    /// A variant is fitted only if its estimate times this is below some block's least error so
+    /// far. Lower values trust the estimates less, and fit more.
+    pub estimate_scale: f32,
 }
 
-/// A [`Block`] in each lane.
-struct Best<S: Simd> {
+/// The best [`Block`] so far in each lane, and its squared error.
+struct BestBlocks<S: Simd> {
     error: Lanes<S>,
     mode: Lanes<S>,
     variant: Bits<S>,
@@ -49,29 +53,29 @@ type Mask<S> = <Lanes<S> as SimdBase<S>>::Mask;
 struct Search<S: Simd> {
     simd: S,
     texels: [Plane<S>; 4],
-    class: Class,
-    budget: Budget,
-    best: Best<S>,
+    class: AlphaClass,
+    budget: SearchBudget,
+    best: BestBlocks<S>,
 }
 
-/// Encodes the blocks at `places`, which are all of one class.
+/// Encodes the blocks at `numbers`, which are all of one class.
 #[inline(always)]
 pub(crate) fn encode<S: Simd>(
     simd: S,
     blocks: &[Texels],
-    places: &[u32],
-    class: Class,
-    budget: Budget,
+    numbers: &[u32],
+    class: AlphaClass,
+    budget: SearchBudget,
     output: &mut [[u8; 16]],
 ) {
-    for places in places.chunks(Lanes::<S>::LEN) {
+    for numbers in numbers.chunks(Lanes::<S>::LEN) {
         let zero = splat(simd, 0.0);
         let mut search = Search {
             simd,
-            texels: load(simd, blocks, places),
+            texels: load(simd, blocks, numbers),
             class,
             budget,
-            best: Best {
+            best: BestBlocks {
                 error: splat(simd, f32::MAX),
                 mode: zero,
                 variant: zero.to_bits(),
@@ -79,24 +83,27 @@ pub(crate) fn encode<S: Simd>(
                 indices: [[zero; 16]; 2],
             },
         };
-        search.one_line();
-        if class != Class::Exact(0) {
-            search.color_partitions();
+        // Mode 6 suits every block and needs no ranking, so it sets the error that the others must
+        // beat.
+        search.fit_mode_6();
+        // These modes decode alpha as 255, which a clear block must not get.
+        if class != AlphaClass::Exact(0) {
+            search.try_modes_0_to_3();
         }
-        search.two_planes();
-        if class == Class::Rgba {
-            search.alpha_partitions();
+        search.try_modes_4_and_5();
+        if class == AlphaClass::Rgba {
+            search.try_mode_7();
         }
-        search.best.store(places, output);
+        search.best.store(numbers, output);
     }
 }
 
-/// Spare lanes repeat the last block.
+/// Transposes blocks into one vector for each texel and channel. Spare lanes repeat the last block.
 #[inline(always)]
-fn load<S: Simd>(simd: S, blocks: &[Texels], places: &[u32]) -> [Plane<S>; 4] {
+fn load<S: Simd>(simd: S, blocks: &[Texels], numbers: &[u32]) -> [Plane<S>; 4] {
     let mut words = [splat(simd, 0.0).to_bits(); 16];
     for lane in 0..Lanes::<S>::LEN {
-        let block = &blocks[places[lane.min(places.len() - 1)] as usize];
+        let block = &blocks[numbers[lane.min(numbers.len() - 1)] as usize];
         for (word, &texel) in words.iter_mut().zip(block) {
             word[lane] = u32::from_le_bytes(texel);
         }
@@ -110,20 +117,22 @@ fn load<S: Simd>(simd: S, blocks: &[Texels], places: &[u32]) -> [Plane<S>; 4] {
     texels
 }
 
-/// 2²³, whose lowest bits count in ones.
-const UNITS: f32 = 8_388_608.0;
+/// 2²³. Added to a small whole number, it leaves that number in the float's lowest bits.
+const TWO_TO_THE_23: f32 = 8_388_608.0;
 
 #[inline(always)]
 fn to_float<S: Simd>(small: Bits<S>) -> Lanes<S> {
-    Lanes::<S>::from_bits(small | UNITS.to_bits()) - UNITS
+    Lanes::<S>::from_bits(small | TWO_TO_THE_23.to_bits()) - TWO_TO_THE_23
 }
 
 impl<S: Simd> Search<S> {
     #[inline(always)]
-    fn rules(&self, mode: usize) -> Rules {
-        Rules {
-            endpoint_bits: MODES[mode].color_bits,
-            parity: MODES[mode].parity,
+    fn settings(&self, mode: usize) -> FitSettings {
+        FitSettings {
+            endpoints: EndpointFormat {
+                bits: MODES[mode].color_bits,
+                p_bit: MODES[mode].p_bit,
+            },
             index_bits: MODES[mode].index_bits[0],
             rounds: self.budget.rounds,
             starts: self.budget.starts,
@@ -131,29 +140,31 @@ impl<S: Simd> Search<S> {
         }
     }
 
+    /// Whether a variant with this estimate is worth fitting in any lane.
     #[inline(always)]
     fn could_win(&self, estimate: Lanes<S>) -> bool {
-        (estimate * self.budget.doubt)
+        (estimate * self.budget.estimate_scale)
             .simd_lt(self.best.error)
             .any_true()
     }
 
-    /// Mode 6.
+    /// Fits mode 6: one line through all four channels.
     #[inline(always)]
-    fn one_line(&mut self) {
-        let (simd, mut rules) = (self.simd, self.rules(6));
+    fn fit_mode_6(&mut self) {
+        let (simd, mut settings) = (self.simd, self.settings(6));
         let all = [splat(simd, 1.0); 16];
+        // Where alpha is unread or must stay exact, only the colour is fitted.
         let line = match self.class {
-            Class::Opaque | Class::Rgba => fit(simd, &self.texels, &all, rules),
+            AlphaClass::Opaque | AlphaClass::Rgba => fit(simd, &self.texels, &all, settings),
             class => {
-                let alpha = if let Class::Exact(alpha) = class {
-                    rules.parity = Parity::Fixed(alpha & 1);
+                let alpha = if let AlphaClass::Exact(alpha) = class {
+                    settings.endpoints.p_bit = PBits::Fixed(alpha & 1);
                     alpha
                 } else {
                     255
                 };
                 with_alpha(
-                    &fit(simd, rgb::<S>(&self.texels), &all, rules),
+                    &fit(simd, rgb::<S>(&self.texels), &all, settings),
                     splat(simd, alpha.into()),
                 )
             }
@@ -164,13 +175,15 @@ impl<S: Simd> Search<S> {
         self.best.indices[0] = line.indices;
     }
 
-    /// Modes 0 to 3, in which alpha is 255.
+    /// Tries modes 0 to 3: two or three subsets, with no alpha.
     #[inline(always)]
-    fn color_partitions(&mut self) {
+    fn try_modes_0_to_3(&mut self) {
+        // These modes decode alpha as 255, so they start with that much error.
         let mut alpha_error = splat(self.simd, 0.0);
         for &alpha in &self.texels[3] {
             alpha_error = (alpha - 255.0).mul_add(alpha - 255.0, alpha_error);
         }
+        // Modes with the same number of subsets are ranked together.
         for modes in [[1, 3], [0, 2]] {
             if alpha_error.simd_ge(self.best.error).all_true() {
                 return;
@@ -187,9 +200,9 @@ impl<S: Simd> Search<S> {
         }
     }
 
-    /// Mode 7.
+    /// Tries mode 7: two subsets, with alpha.
     #[inline(always)]
-    fn alpha_partitions(&mut self) {
+    fn try_mode_7(&mut self) {
         let (texels, mut lists) = (self.texels, [self.shortlist(7)]);
         if lists[0].len > 0 {
             rank_partitions::<S, 4, 14>(self.simd, &texels, 2, &mut lists);
@@ -208,6 +221,8 @@ impl<S: Simd> Search<S> {
         )
     }
 
+    /// Fits the partitions in `list`, best first. `base_error` is the error of the channels that
+    /// the mode does not store.
     #[inline(always)]
     fn partitions<const C: usize>(
         &mut self,
@@ -216,12 +231,13 @@ impl<S: Simd> Search<S> {
         list: &Shortlist<S>,
         base_error: Lanes<S>,
     ) {
-        let (simd, subsets, rules) = (self.simd, MODES[mode].subsets, self.rules(mode));
+        let (simd, subsets, settings) = (self.simd, MODES[mode].subsets, self.settings(mode));
         let zero = splat(simd, 0.0);
         'ranks: for rank in 0..list.len {
             if !self.could_win(list.estimate(rank) + base_error) {
                 break;
             }
+            // Each lane has a partition of its own, so its members are looked up lane by lane.
             let variant = list.variant(rank);
             let mut bits = [variant; 3];
             for lane in 0..Lanes::<S>::LEN {
@@ -232,13 +248,14 @@ impl<S: Simd> Search<S> {
                     bits[lane] = members.into();
                 }
             }
+            // Fit one subset after another, and give up as soon as no lane can win.
             let (mut error, mut indices, mut ends) = (base_error, [zero; 16], [[[zero; C]; 2]; 3]);
             for subset in 0..subsets {
                 let mut members = [zero; 16];
                 for (texel, member) in members.iter_mut().enumerate() {
                     *member = to_float::<S>(bits[subset] >> texel as u32 & 1);
                 }
-                let line = fit(simd, texels, &members, rules);
+                let line = fit(simd, texels, &members, settings);
                 error += line.error;
                 if error.simd_ge(self.best.error).all_true() {
                     continue 'ranks;
@@ -256,9 +273,9 @@ impl<S: Simd> Search<S> {
         }
     }
 
-    /// Modes 4 and 5, in which one channel has indices of its own.
+    /// Tries modes 4 and 5, in which one channel has indices of its own.
     #[inline(always)]
-    fn two_planes(&mut self) {
+    fn try_modes_4_and_5(&mut self) {
         let (simd, variants) = (self.simd, self.budget.variants);
         let list = rank_rotations(simd, &self.texels, variants[4].max(variants[5]));
         let all = [splat(simd, 1.0); 16];
@@ -266,6 +283,7 @@ impl<S: Simd> Search<S> {
             if !self.could_win(list.estimate(rank)) {
                 break;
             }
+            // In each lane, swap the rotation's channel with alpha.
             let rotation = list.variant(rank);
             let (mut color, mut alone) = (*rgb::<S>(&self.texels), [self.texels[3]]);
             for (channel, plane) in color.iter_mut().enumerate() {
@@ -275,19 +293,20 @@ impl<S: Simd> Search<S> {
                     *value = is_apart.select(self.texels[3][texel], *value);
                 }
             }
+            // Mode 4 can give its wider indices to either plane. The two planes are fitted apart.
             for (mode, swap) in [(5, 0), (4, 0), (4, 1)] {
                 if rank >= variants[mode] {
                     continue;
                 }
-                let (layout, mut rules) = (MODES[mode], self.rules(mode));
-                rules.index_bits = layout.index_bits[swap];
-                let color = fit(simd, &color, &all, rules);
+                let (layout, mut settings) = (MODES[mode], self.settings(mode));
+                settings.index_bits = layout.index_bits[swap];
+                let color = fit(simd, &color, &all, settings);
                 if color.error.simd_ge(self.best.error).all_true() {
                     continue;
                 }
-                rules.endpoint_bits = layout.alpha_bits;
-                rules.index_bits = layout.index_bits[1 - swap];
-                let alone = fit(simd, &alone, &all, rules);
+                settings.endpoints.bits = layout.alpha_bits;
+                settings.index_bits = layout.index_bits[1 - swap];
+                let alone = fit(simd, &alone, &all, settings);
                 let better =
                     self.best
                         .improve(color.error + alone.error, mode, rotation + 4 * swap as u32);
@@ -316,8 +335,9 @@ fn with_alpha<S: Simd>(line: &Line<S, 3>, alpha: Lanes<S>) -> Line<S, 4> {
     }
 }
 
-impl<S: Simd> Best<S> {
-    /// Notes a candidate, and returns the lanes that must take its endpoints and indices.
+impl<S: Simd> BestBlocks<S> {
+    /// Records a candidate, and returns the lanes where it is the best so far. Those must then take
+    /// its endpoints and indices.
     #[inline(always)]
     fn improve(&mut self, error: Lanes<S>, mode: usize, variant: Bits<S>) -> Mask<S> {
         let better = error.simd_lt(self.error);
@@ -349,9 +369,10 @@ impl<S: Simd> Best<S> {
         }
     }
 
+    /// Packs the block of each lane into `output`.
     #[inline(always)]
-    fn store(&self, places: &[u32], output: &mut [[u8; 16]]) {
-        // Four small numbers to a word, so that few words are moved between lanes.
+    fn store(&self, numbers: &[u32], output: &mut [[u8; 16]]) {
+        // Reading one lane of a vector is slow, so four values are packed into each word first.
         let (mut ends, mut indices) = ([self.variant; 6], [self.variant; 8]);
         for (word, values) in ends.iter_mut().zip(self.endpoints.as_flattened()) {
             *word = to_word::<S>(values);
@@ -362,7 +383,7 @@ impl<S: Simd> Best<S> {
         {
             *word = to_word::<S>(values);
         }
-        for (lane, &place) in places.iter().enumerate() {
+        for (lane, &number) in numbers.iter().enumerate() {
             let mut block = Block {
                 mode: self.mode[lane] as u8,
                 variant: self.variant[lane] as u8,
@@ -381,16 +402,17 @@ impl<S: Simd> Best<S> {
             {
                 *bytes = word[lane].to_le_bytes();
             }
-            output[place as usize] = block.pack();
+            output[number as usize] = block.pack();
         }
     }
 }
 
+/// Packs four whole numbers below 256 into one word, the first lowest.
 #[inline(always)]
 fn to_word<S: Simd>(bytes: &[Lanes<S>; 4]) -> Bits<S> {
-    let mut word = (bytes[3] + UNITS).to_bits();
+    let mut word = (bytes[3] + TWO_TO_THE_23).to_bits();
     for &byte in bytes[..3].iter().rev() {
-        word = word << 8 | (byte + UNITS).to_bits() & 255;
+        word = word << 8 | (byte + TWO_TO_THE_23).to_bits() & 255;
     }
     word
 }
