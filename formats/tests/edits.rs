@@ -72,7 +72,9 @@ fn nonsense_under_a_valid_hash_is_refused_or_is_safe_to_use() {
     for len in 0..body.len() {
         assert!(Edits::from_bytes(&file(&body[..len])).is_err());
     }
-    for (place, value) in (0..body.len()).flat_map(|place| (0..=255).map(move |it| (place, it))) {
+    for (place, value) in
+        (0..body.len()).flat_map(|place| (0..=255).map(move |value| (place, value)))
+    {
         let mut body = body.clone();
         body[place] = value;
         let Ok(edits) = Edits::from_bytes(&file(&body)) else {

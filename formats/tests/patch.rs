@@ -124,7 +124,7 @@ fn a_chain_of_patches_gives_each_build_in_turn() {
 /// 100,000 assets with names that do not compress, and a world that streams half of them.
 fn large_build(name_of: impl Fn(u64) -> Option<String>, blob_of: impl Fn(u64) -> Vec<u8>) -> Build {
     let assets: Vec<_> = (0..100_000)
-        .filter_map(|it| Some((it, name_of(it)?)))
+        .filter_map(|number| Some((number, name_of(number)?)))
         .collect();
     let mut build = MemoryBuild::new();
     for (number, name) in &assets {
@@ -155,9 +155,9 @@ fn a_patch_to_100_000_assets_is_within_a_tenth_of_its_blobs_and_64_kib() {
     };
 
     let edited = |every: u64, len: usize| {
-        large_build(name, move |it| match it % every {
-            0 => noise(it + 1_000_000, len),
-            _ => blob(it),
+        large_build(name, move |number| match number % every {
+            0 => noise(number + 1_000_000, len),
+            _ => blob(number),
         })
     };
     check("one edit", edited(100_000, 40), 40);
@@ -167,9 +167,9 @@ fn a_patch_to_100_000_assets_is_within_a_tenth_of_its_blobs_and_64_kib() {
         edited(10, 1025),
         10_000 * 1025,
     );
-    let thinned = large_build(|it| name(it).filter(|_| it % 7 != 0), blob);
+    let thinned = large_build(|number| name(number).filter(|_| number % 7 != 0), blob);
     check("scattered removals", thinned, 0);
-    let moved = large_build(|it| Some(in_folder("props/moved", it)), blob);
+    let moved = large_build(|number| Some(in_folder("props/moved", number)), blob);
     check("a moved folder", moved, 0);
 }
 

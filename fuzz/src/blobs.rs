@@ -42,7 +42,7 @@ pub fn blob(bytes: &[u8]) -> bool {
 
 fn stored(name: &str) -> Bytes {
     let mut blobs = STORED.blobs.iter();
-    blobs.find(|(it, _)| it == name).unwrap().1.clone()
+    blobs.find(|(stored, _)| stored == name).unwrap().1.clone()
 }
 
 fn chunk(bytes: Bytes) -> Result {

@@ -41,7 +41,7 @@ pub fn index(bytes: &[u8]) -> bool {
 /// A patch, with the hash of its head put right, on the stored builds.
 pub fn patch(bytes: &[u8]) -> bool {
     let mut bytes = with_true_length(bytes);
-    if let Some(start) = bytes.get(32..40).and_then(|it| it.try_into().ok())
+    if let Some(start) = bytes.get(32..40).and_then(|word| word.try_into().ok())
         && let Some(head) = bytes.get((u64::from_le_bytes(start) as usize).max(80)..)
     {
         let mut hasher = blake3::Hasher::new();
@@ -53,7 +53,12 @@ pub fn patch(bytes: &[u8]) -> bool {
         Ok(bytes.slice(range.start as usize..range.end as usize))
     });
     let applies = |patch: &Patch, base: &Index| patch.apply(base).is_ok();
-    patch.is_ok_and(|patch| seeds::STORED.indexes.iter().any(|it| applies(&patch, it)))
+    patch.is_ok_and(|patch| {
+        seeds::STORED
+            .indexes
+            .iter()
+            .any(|index| applies(&patch, index))
+    })
 }
 
 /// Saved edits, with their hash put right. What is accepted must survive another save.

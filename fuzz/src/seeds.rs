@@ -25,7 +25,11 @@ pub(crate) static STORED: LazyLock<Stored> = LazyLock::new(|| {
     let (mut indexes, mut packs, mut blobs) = (Vec::new(), Vec::new(), Vec::new());
     for folder in PLATFORMS.map(built) {
         let archive = Archive::open(Folder::new(&folder)).unwrap();
-        for path in archive.index().packs().map(|it| file::pack_path(it.hash)) {
+        for path in archive
+            .index()
+            .packs()
+            .map(|pack| file::pack_path(pack.hash))
+        {
             packs.push((path.clone(), fs::read(folder.join(path)).unwrap().into()));
         }
         for entry in archive.index().entries().map(Result::unwrap) {
@@ -60,10 +64,12 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
     };
     match target {
         "accessors" => vec![read("tests/format-1/assets-src/flag.gltf")],
-        "blob" => STORED.blobs.iter().map(|(_, it)| it.to_vec()).collect(),
+        "blob" => STORED.blobs.iter().map(|(_, blob)| blob.to_vec()).collect(),
         "edits" => vec![read("tests/format-1/room.edits")],
         "index" => PLATFORMS.map(index).into(),
-        "patch" => (PLATFORMS.map(|it| read(&format!("tests/format-1/{it}.patch")))).into(),
+        "patch" => PLATFORMS
+            .map(|platform| read(&format!("tests/format-1/{platform}.patch")))
+            .into(),
         "vox" => vec![read("assets-src/cave/shards.vox")],
         _ => panic!("there is no target called {target}"),
     }

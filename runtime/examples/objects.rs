@@ -53,7 +53,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let camera = cameras.into_iter().next();
     let place = camera.and_then(|id| objects.world_transform(id));
     let place = place.ok_or("the scene has no camera")?;
-    let [eye, target] = [Vec3::ZERO, Vec3::NEG_Z].map(|it| place.transform_point3(it));
+    let [eye, target] = [Vec3::ZERO, Vec3::NEG_Z].map(|point| place.transform_point3(point));
     let mut list = DrawList::new(render::Camera::looking_at(eye, target));
     objects.draw(list.sky(Vec3::splat(0.5)));
 

@@ -51,7 +51,7 @@ fn a_truncated_file_is_an_error_that_names_it() {
             fs::write(folder.path().join(&path), &bytes[..len]).unwrap();
             let error = serial()
                 .open(&folder)
-                .and_then(|it| use_everything(&it))
+                .and_then(|assets| use_everything(&assets))
                 .unwrap_err();
             assert!(error.to_string().contains(&path), "{len} bytes: {error}");
         }
@@ -105,7 +105,9 @@ fn no_damaged_byte_causes_a_panic_a_hang_or_a_leak() {
     for codec in [Codec::None, Codec::Zstd] {
         let files = sample(codec).files().unwrap();
         for (path, bytes) in &files {
-            for (position, flip) in (0..bytes.len()).flat_map(|it| [(it, 0x01), (it, 0xff)]) {
+            for (position, flip) in
+                (0..bytes.len()).flat_map(|position| [(position, 0x01), (position, 0xff)])
+            {
                 let mut damaged = bytes.to_vec();
                 damaged[position] ^= flip;
                 if let Err(error) = try_files(&assets, &files, path, damaged) {

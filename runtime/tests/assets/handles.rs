@@ -183,7 +183,7 @@ fn built_in_kinds_give_their_data_with_no_gpu() {
     let parts: Vec<_> = cart.parts().collect();
     let places: Vec<_> = parts
         .iter()
-        .map(|it| it.transform.w_axis.truncate())
+        .map(|part| part.transform.w_axis.truncate())
         .collect();
     assert_eq!(places, [Vec3::X, Vec3::new(1.0, 2.0, 0.0)]);
     let material = parts[0].materials[0].get().unwrap();

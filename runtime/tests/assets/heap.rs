@@ -51,7 +51,7 @@ fn an_idle_update_allocates_nothing() {
     #[cfg(feature = "gpu")]
     crate::gpu::attach_noop(&assets);
     let mut props: Vec<_> = (0..50)
-        .map(|it| assets.load::<Model>(&it.to_string()))
+        .map(|number| assets.load::<Model>(&number.to_string()))
         .collect();
     assets.settle();
     props.truncate(25);

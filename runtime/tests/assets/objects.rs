@@ -10,7 +10,9 @@ use lodestone_runtime::{
 fn tree<const N: usize>(objects: &mut Objects, nodes: [(&str, Option<usize>); N]) -> [ObjectId; N] {
     let ids = nodes.map(|(name, _)| objects.spawn(name, Transform::at(Vec3::X), ()));
     for (id, (_, parent)) in ids.iter().zip(nodes) {
-        objects.set_parent(*id, parent.map(|it| ids[it])).unwrap();
+        objects
+            .set_parent(*id, parent.map(|index| ids[index]))
+            .unwrap();
     }
     ids
 }
@@ -150,7 +152,7 @@ fn random_edits_agree_with_a_plain_list_of_parents() {
                 let gone: Vec<_> = plain
                     .keys()
                     .copied()
-                    .filter(|&it| line(Some(it)).contains(&id))
+                    .filter(|&other| line(Some(other)).contains(&id))
                     .collect();
                 plain.retain(|id, _| !gone.contains(id));
             }
@@ -159,23 +161,25 @@ fn random_edits_agree_with_a_plain_list_of_parents() {
                 assert_eq!(objects.set_parent(id, other).is_err(), is_cycle);
                 plain
                     .entry(id)
-                    .and_modify(|it| it.0 = if is_cycle { it.0 } else { other });
+                    .and_modify(|state| state.0 = if is_cycle { state.0 } else { other });
             }
             (_, Some(id)) => {
                 let (x, on) = (f32::from(rng.u8(..)), rng.bool());
                 objects.set_transform(id, Transform::at([x, 0.0, 0.0]));
                 objects.set_active(id, on);
-                plain.entry(id).and_modify(|it| *it = (it.0, x, on));
+                plain
+                    .entry(id)
+                    .and_modify(|state| *state = (state.0, x, on));
             }
         }
         assert!(objects.iter().count() == plain.len() && objects.stats().live == plain.len());
         for &id in plain.keys() {
-            let line = || std::iter::successors(plain.get(&id), |it| plain.get(&it.0?));
+            let line = || std::iter::successors(plain.get(&id), |state| plain.get(&state.0?));
             assert_eq!(
                 objects.world_position(id).unwrap().x,
-                line().map(|it| it.1).sum::<f32>()
+                line().map(|state| state.1).sum::<f32>()
             );
-            assert_eq!(objects.is_active(id), line().all(|it| it.2));
+            assert_eq!(objects.is_active(id), line().all(|state| state.2));
         }
     }
 }

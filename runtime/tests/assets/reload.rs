@@ -181,7 +181,10 @@ fn a_watcher_finds_new_builds_and_reports_an_unreadable_one_once() {
     let mut reports = 0;
     let mut count_reports = || {
         let events = assets.update();
-        reports += events.iter().filter(|it| it.asset == WeakId::NONE).count();
+        reports += events
+            .iter()
+            .filter(|event| event.asset == WeakId::NONE)
+            .count();
         reports
     };
     eventually(|| count_reports() > 0);

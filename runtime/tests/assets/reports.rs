@@ -16,8 +16,14 @@ fn progress_knows_its_total_before_anything_has_loaded() {
     source.hold("a");
     source.hold("ab");
     let top = assets.load::<Note>("abc");
-    let figures =
-        |it: lodestone_runtime::Progress| (it.done, it.total, it.done_bytes, it.total_bytes);
+    let figures = |progress: lodestone_runtime::Progress| {
+        (
+            progress.done,
+            progress.total,
+            progress.done_bytes,
+            progress.total_bytes,
+        )
+    };
     assert_eq!(figures(assets.progress()), (0, 3, 0, 6));
     source.release("a");
     source.await_read("ab");
@@ -53,7 +59,7 @@ fn statistics_count_bytes_by_kind_and_time_spent_waiting() {
     let kinds: Vec<_> = stats
         .kinds
         .iter()
-        .map(|it| (it.kind, it.count, it.bytes))
+        .map(|row| (row.kind, row.count, row.bytes))
         .collect();
     assert_eq!(kinds, [(NOTE, 2, 8), (Kind::RAW, 1, 1000)]);
     assert_eq!((stats.ready, stats.failed, stats.loads), (3, 1, 3));

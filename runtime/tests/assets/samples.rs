@@ -71,7 +71,7 @@ pub fn at(translation: [f32; 3]) -> Trs {
 /// A fourth node is in no scene.
 pub fn add_prop(build: &mut MemoryBuild, name: &str, texture_blob: Vec<u8>) {
     let [texture, material, shape] =
-        ["texture", "material", "mesh"].map(|it| format!("{name}#{it}"));
+        ["texture", "material", "mesh"].map(|part| format!("{name}#{part}"));
     build.add(&texture, Texture::KIND, texture_blob, &[]);
     build.add(&shape, Mesh::KIND, mesh(4, Encoding::Plain).0, &[]);
     let mut surface = Material::default();

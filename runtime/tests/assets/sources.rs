@@ -50,8 +50,12 @@ pub fn write_build(build: &MemoryBuild, folder: &Path) -> PathBuf {
 
 /// A zip whose members' contents start `offset` bytes past a multiple of 16.
 fn zip(files: &[(String, Bytes)], offset: usize, method: u16, zip64: bool) -> Vec<u8> {
-    let halves =
-        |values: &[u16]| -> Vec<u8> { values.iter().flat_map(|it| it.to_le_bytes()).collect() };
+    let halves = |values: &[u16]| -> Vec<u8> {
+        values
+            .iter()
+            .flat_map(|value| value.to_le_bytes())
+            .collect()
+    };
     let narrow = |value: usize| if zip64 { u32::MAX } else { value as u32 }.to_le_bytes();
     let wide = |value: usize| (value as u64).to_le_bytes();
     let (mut body, mut directory) = (Vec::new(), Vec::new());

@@ -76,7 +76,7 @@ fn spawning_a_model_spawns_the_nodes_of_its_scene() {
     let root = objects.spawn_model(&cart, Transform::at(Vec3::Z)).unwrap();
     let names: Vec<_> = objects
         .subtree(root)
-        .map(|it| objects.name(it).unwrap())
+        .map(|id| objects.name(id).unwrap())
         .collect();
     assert_eq!(names, ["cart", "body", "wheel", "spare"]);
     let wheel = objects.find("wheel").unwrap();
@@ -134,7 +134,7 @@ fn a_scene_lists_its_active_objects_with_nested_scenes_flattened() {
     let placements = assets.load::<Scene>("town").wait().unwrap().placements();
     let places: Vec<_> = placements
         .iter()
-        .map(|it| (&*it.name, it.transform.w_axis.to_array()))
+        .map(|placed| (&*placed.name, placed.transform.w_axis.to_array()))
         .collect();
     let expected = [
         ("open", [100.0, 0.0, 0.0, 1.0]),

@@ -81,7 +81,7 @@ fn play(assets: &Assets, source: &MemorySource, seed: u64) {
                 assert!(
                     assets
                         .resolve(earlier.0)
-                        .is_none_or(|it| it.name() == earlier.1)
+                        .is_none_or(|handle| handle.name() == earlier.1)
                 );
             }
             (1000..3000, Some((_, handle))) => handle.set_priority(priority),

@@ -43,7 +43,10 @@ fn queries_see_an_edit_before_any_worker_has_run() {
     world.set_voxel(cell, LAMP).unwrap();
     assert_eq!(world.voxel(cell), Ok(LAMP));
     let found = world.voxels_in(Vec3::new(-600.0, 200.0, 0.0), Vec3::new(0.0, 400.0, 9.0));
-    assert_eq!(found.unwrap().map(|it| it.cell).collect::<Vec<_>>(), [cell]);
+    assert_eq!(
+        found.unwrap().map(|voxel| voxel.cell).collect::<Vec<_>>(),
+        [cell]
+    );
     let hit = world.cast_ray(Vec3::new(-499.5, 0.0, 7.5), Vec3::Y, f32::INFINITY);
     assert_eq!(hit.unwrap().unwrap().distance, 300.0);
     world.update(eye());
@@ -146,7 +149,7 @@ fn a_draft_comes_first_and_then_the_final_light() {
     let mut states = Vec::new();
     while !game.world.is_settled() {
         game.frame(eye());
-        let dug = drawn(&game).find(|it| it.key() == ChunkKey::fine([1, 0, 1]));
+        let dug = drawn(&game).find(|chunk| chunk.key() == ChunkKey::fine([1, 0, 1]));
         states.push(dug.unwrap().state());
     }
     states.dedup();
@@ -209,11 +212,17 @@ fn a_large_change_is_sketched_all_over_before_it_is_refined_and_can_still_be_tak
     let (min, max) = (IVec3::new(4, 40, 4), IVec3::new(28, 41, 28));
     let mut game = settled(&cave);
     let far_corner = |game: &Game| {
-        let chunk = drawn(game).find(|it| it.key() == ChunkKey::fine([3, 0, 3]));
+        let chunk = drawn(game).find(|chunk| chunk.key() == ChunkKey::fine([3, 0, 3]));
         let chunk = chunk.unwrap();
-        let light = chunk.corners().iter().map(|it| it.irradiance.rgb()[0]);
+        let light = chunk
+            .corners()
+            .iter()
+            .map(|corner| corner.irradiance.rgb()[0]);
         // The faces outside see the whole sky.
-        (chunk.state(), light.filter(|&it| it < 1.0).sum::<f32>())
+        (
+            chunk.state(),
+            light.filter(|&level| level < 1.0).sum::<f32>(),
+        )
     };
     let unlit = far_corner(&game);
 
@@ -270,7 +279,7 @@ fn the_meshes_of_one_dig_arrive_together_and_within_the_upload_budget() {
     let budget = 2 * game
         .world
         .resident()
-        .map(|it| it.upload_bytes())
+        .map(|chunk| chunk.upload_bytes())
         .sum::<u64>()
         + 20_000;
     game.limit_uploads(budget);
@@ -323,7 +332,7 @@ fn inserted_chunks_are_lit_as_a_bake_would_light_them() {
     assert_looks_like(&game, &cave);
     let place = Vec3::new(36.0, 8.0, 36.0);
     let [found, wanted] =
-        [&game, &settled(&cave)].map(|it| it.world.ambient(place).unwrap().cube[1][0]);
+        [&game, &settled(&cave)].map(|game| game.world.ambient(place).unwrap().cube[1][0]);
     assert!((found / wanted - 1.0).abs() < 0.05, "{found} for {wanted}");
 }
 
@@ -346,7 +355,7 @@ fn edits_survive_unloading_and_show_in_the_coarse_levels() {
     for viewpoint in [eye(), near, eye(), near] {
         game.world.settle(viewpoint);
         assert!(!looks_solid(&game, gap) && looks_solid(&game, tower));
-        let is_fine = drawn(&game).any(|it| it.key() == ChunkKey::containing(tower).0);
+        let is_fine = drawn(&game).any(|chunk| chunk.key() == ChunkKey::containing(tower).0);
         assert_eq!(is_fine, viewpoint == near);
     }
 }
@@ -367,7 +376,7 @@ fn light_does_not_depend_on_the_order_of_loading_or_on_what_was_loaded_at_an_edi
         let corners = game
             .world
             .resident()
-            .map(|it| (it.key(), it.corners().to_vec()));
+            .map(|chunk| (chunk.key(), chunk.corners().to_vec()));
         corners.collect::<Vec<_>>()
     });
     assert!(first.len() > 20 && first == second && first == third);
@@ -381,7 +390,7 @@ fn building_into_a_new_chunk_never_falls_back_to_a_coarse_level() {
         .unwrap();
     while !game.world.is_settled() {
         game.frame(eye());
-        assert!(drawn(&game).any(|it| it.key() == ChunkKey::fine([0; 3])));
+        assert!(drawn(&game).any(|chunk| chunk.key() == ChunkKey::fine([0; 3])));
     }
     assert!(looks_solid(&game, [30, 79, 4]));
 }

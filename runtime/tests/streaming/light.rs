@@ -9,7 +9,7 @@ use crate::worlds::{Draft, Game, at, floor, key};
 fn shown(game: &Game) -> (Vec<u64>, Vec<f32>) {
     let chunks = game.world.resident();
     chunks
-        .map(|it| (it.serial(), it.corners()[0].irradiance.rgb()[0]))
+        .map(|chunk| (chunk.serial(), chunk.corners()[0].irradiance.rgb()[0]))
         .unzip()
 }
 

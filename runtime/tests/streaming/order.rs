@@ -21,7 +21,7 @@ fn the_nearest_chunks_in_view_arrive_first() {
         ahead.is_sorted() && behind.iter().rev().is_sorted(),
         "{arrivals:?}"
     );
-    let when = |x| arrivals.iter().position(|&it| it == x);
+    let when = |x| arrivals.iter().position(|&arrived| arrived == x);
     assert!(when(16) < when(8), "{arrivals:?}");
 }
 

@@ -14,7 +14,7 @@ fn progress_only_rises_and_is_whole_once_every_chunk_is_resident() {
         fractions.push(game.world.progress().fraction());
     }
     assert_eq!((fractions[0], fractions.pop()), (0.0, Some(1.0)));
-    assert!(fractions.is_sorted() && fractions.iter().all(|&it| it < 1.0));
+    assert!(fractions.is_sorted() && fractions.iter().all(|&fraction| fraction < 1.0));
     fractions.dedup();
     assert!(fractions.len() > 10, "{fractions:?}");
 }

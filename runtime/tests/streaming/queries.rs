@@ -69,8 +69,8 @@ fn rays_agree_with_testing_every_voxel() {
             .cast_ray(origin, direction, f32::INFINITY)
             .unwrap();
         assert_eq!(
-            found.map(|it| it.voxel.cell.to_array()),
-            expected.map(|it| it.1)
+            found.map(|hit| hit.voxel.cell.to_array()),
+            expected.map(|nearest| nearest.1)
         );
         if let Some((found, expected)) = found.zip(expected) {
             assert!((found.distance - expected.0).abs() < 1e-3);

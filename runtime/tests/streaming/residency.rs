@@ -49,7 +49,7 @@ fn the_memory_budget_holds_in_flight_and_keeps_the_nearest() {
         game.frame(at(step as f32 * 10.0));
         assert!(game.resident().len() <= 5);
         let kinds = game.assets.stats().kinds;
-        let chunks = kinds.iter().find(|it| it.kind == ChunkLayout::KIND);
+        let chunks = kinds.iter().find(|row| row.kind == ChunkLayout::KIND);
         // Those dropped on this frame go at the next update.
         assert!(step == 0 || chunks.unwrap().count <= 6, "{chunks:?}");
     }

@@ -67,15 +67,15 @@ pub fn glow(game: &Game) -> f32 {
 
 /// The count of faces that each drawn chunk has, if it has any.
 pub fn faces(game: &Game) -> BTreeMap<ChunkKey, usize> {
-    let counts = drawn(game).map(|it| (it.key(), it.chunk().face_count()));
+    let counts = drawn(game).map(|chunk| (chunk.key(), chunk.chunk().face_count()));
     counts.filter(|(_, count)| *count > 0).collect()
 }
 
 /// Whether the chunk that is drawn over `cell`, at whatever level, is solid there.
 pub fn looks_solid(game: &Game, cell: [i32; 3]) -> bool {
-    drawn(game).any(|it| {
-        let (key, local) = ChunkKey::containing(cell.map(|c| c >> it.key().level));
-        key.position == it.key().position && it.chunk().voxel(local) != AIR
+    drawn(game).any(|chunk| {
+        let (key, local) = ChunkKey::containing(cell.map(|c| c >> chunk.key().level));
+        key.position == chunk.key().position && chunk.chunk().voxel(local) != AIR
     })
 }
 

@@ -107,7 +107,7 @@ fn a_material_that_a_patch_removed_is_reported_and_its_voxels_are_kept() {
     patched.materials = vec![VoxelMaterial::matte(ROCK, "rock", [0.5; 3])];
     game.recook(&patched);
     game.world.settle(eye());
-    let errors: Vec<_> = game.world.errors().map(|it| it.to_string()).collect();
+    let errors: Vec<_> = game.world.errors().map(|error| error.to_string()).collect();
     assert!(
         errors.len() == 1 && errors[0].contains("`lamp`"),
         "{errors:?}"
@@ -123,7 +123,7 @@ fn the_edits_of_another_world_are_reported_until_the_game_claims_them() {
     assert_eq!(edits.world(), Some("world"));
     edits.set_world("cellar");
     game.world.set_edits(edits.clone());
-    let errors = Vec::from_iter(game.world.errors().map(|it| it.to_string()));
+    let errors = Vec::from_iter(game.world.errors().map(|error| error.to_string()));
     assert!(
         errors.len() == 1 && errors[0].contains("`cellar`"),
         "{errors:?}"

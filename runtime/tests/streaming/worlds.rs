@@ -163,7 +163,7 @@ impl Cook for Cave {
         let edges = baked
             .chunks
             .iter()
-            .map(|it| (it.name.as_str(), EdgeKind::Streamed));
+            .map(|chunk| (chunk.name.as_str(), EdgeKind::Streamed));
         let blob = BlobWriter::new().finish(&baked.world).unwrap();
         build.add_with_edges("world", World::KIND, blob, edges);
         build

@@ -38,7 +38,7 @@ pub fn run(grid: &Grid) {
         cooked
             .world
             .material(id)
-            .is_some_and(|it| it.group.is_some())
+            .is_some_and(|material| material.group.is_some())
     };
     let mut walls: Vec<([i32; 3], Facing)> = before.keys().copied().collect();
     walls.retain(|(cell, _)| cave::BOUNDS.grow(-8).contains(*cell) && cell[1] < 100);

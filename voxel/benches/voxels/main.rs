@@ -31,7 +31,7 @@ fn main() {
 /// Records each instruction set's seconds against the first, which is scalar. `target` is the
 /// fastest one's.
 fn beside_scalar(what: &str, times: &[(&str, f64)], target: f64) {
-    let least = times.iter().map(|it| it.1).fold(f64::MAX, f64::min);
+    let least = times.iter().map(|time| time.1).fold(f64::MAX, f64::min);
     for &(name, seconds) in &times[1..] {
         let figure = Figure::new(format!("{what}, {name}"), seconds, "s");
         let figure = figure.faster_than("scalar", times[0].1);

@@ -66,7 +66,7 @@ impl Edited {
         Self {
             world: baked.world.clone(),
             chunks: fine
-                .map(|(entry, it)| (entry.key.position, it.chunk.clone()))
+                .map(|(entry, baked)| (entry.key.position, baked.chunk.clone()))
                 .collect(),
         }
     }
@@ -80,7 +80,7 @@ impl Edited {
             relighter: Relighter::new(&self.world),
             extent: Bounds::new(self.world.min, self.world.max).union(place),
             before: before
-                .map(|(&at, it)| (at, (it.clone(), OnceLock::new())))
+                .map(|(&at, chunk)| (at, (chunk.clone(), OnceLock::new())))
                 .collect(),
             after: after.map(|(at, cells)| (at, cells.to_vec())).collect(),
         })
@@ -106,8 +106,9 @@ impl Edited {
                     let first = quad.first_corner() as usize + nth + nth / width;
                     let four = [0, 1, width + 1, width + 2].map(|step| corners[first + step]);
                     let color = [0, 1, 2].map(|c| {
-                        let light =
-                            four.map(|it| it.irradiance.rgb()[c] + it.sun.rgb()[c] * sunlight[c]);
+                        let light = four.map(|corner| {
+                            corner.irradiance.rgb()[c] + corner.sun.rgb()[c] * sunlight[c]
+                        });
                         let light = light.iter().sum::<f32>() / 4.0;
                         level(material.emit[c] + material.color[c] * light / PI)
                     });

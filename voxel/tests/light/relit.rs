@@ -57,7 +57,7 @@ impl Trial {
         assert!(error.wrong * 20 <= error.changed, "{error:?}");
         for (position, chunk) in &baked.chunks {
             let relit = self.relit.chunks.get(position);
-            let shape = |it: &Chunk| (it.quads().to_vec(), it.border().to_vec());
+            let shape = |chunk: &Chunk| (chunk.quads().to_vec(), chunk.border().to_vec());
             assert!(
                 relit.map(shape).unwrap_or_default() == shape(chunk),
                 "{position:?}"
@@ -260,7 +260,7 @@ fn the_bytes_are_the_same_for_any_thread_count_and_an_empty_edit_changes_none() 
         let blobs = relit
             .chunks
             .into_iter()
-            .map(|(_, it)| it.blob().bytes().clone());
+            .map(|(_, chunk)| chunk.blob().bytes().clone());
         blobs.collect::<Vec<_>>()
     };
     assert!(relight(&trial, 1).is_empty());

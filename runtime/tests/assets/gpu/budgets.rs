@@ -23,12 +23,12 @@ fn mips_arrive_coarsest_first_and_every_texture_gets_some_before_any_gets_all() 
     eventually(|| {
         handles
             .iter()
-            .all(|it| matches!(it.state(), State::Uploading))
+            .all(|handle| matches!(handle.state(), State::Uploading))
     });
     assets.update();
     let first = handles
         .each_ref()
-        .map(|it| resident(it).unwrap().finest_mip());
+        .map(|handle| resident(handle).unwrap().finest_mip());
     assert_eq!(first, [3, 3]);
 
     let mut seen = vec![(
@@ -46,7 +46,7 @@ fn mips_arrive_coarsest_first_and_every_texture_gets_some_before_any_gets_all() 
             seen.push((now.finest_mip(), now.revision(), assets.revision()));
         }
     });
-    assert_eq!(Vec::from_iter(seen.iter().map(|it| it.0)), [3, 2, 1, 0]);
+    assert_eq!(Vec::from_iter(seen.iter().map(|mips| mips.0)), [3, 2, 1, 0]);
 }
 
 #[test]

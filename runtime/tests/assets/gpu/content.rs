@@ -86,7 +86,7 @@ fn sixty_props_that_embed_one_texture_cause_one_upload() {
     let (assets, _) = open(serial().workers(4), &build);
     attach_noop(&assets);
     let mut props: Vec<_> = (0..60)
-        .map(|it| assets.load::<Model>(&it.to_string()))
+        .map(|number| assets.load::<Model>(&number.to_string()))
         .collect();
     assets.settle();
     let stats = assets.stats();
@@ -96,8 +96,11 @@ fn sixty_props_that_embed_one_texture_cause_one_upload() {
     let row = stats
         .kinds
         .iter()
-        .find(|it| it.kind == texture::Texture::KIND);
-    assert_eq!(row.map(|it| (it.count, it.gpu_bytes)), Some((60, 349_524)));
+        .find(|row| row.kind == texture::Texture::KIND);
+    assert_eq!(
+        row.map(|row| (row.count, row.gpu_bytes)),
+        Some((60, 349_524))
+    );
 
     props.drain(..59);
     assets.update();
@@ -133,7 +136,7 @@ fn a_device_that_lacks_the_format_says_which_platform_to_cook() {
     assets.settle();
     let events = assets.update();
     assert!(
-        matches!(&events[0].change, Change::UploadFailed(it) if it.to_string().contains("\"rgba\""))
+        matches!(&events[0].change, Change::UploadFailed(error) if error.to_string().contains("\"rgba\""))
     );
 }
 

@@ -113,7 +113,7 @@ fn random_loads_budgets_and_devices_leave_nothing_on_the_gpu() {
             30..40 => held
                 .iter()
                 .flatten()
-                .for_each(|it| drop(it.wait().unwrap())),
+                .for_each(|handle| drop(handle.wait().unwrap())),
             40..100 => drop(assets.reload(&format!("{name}#texture"))),
             100..200 => held[place] = None,
             200..400 => held[place] = Some(assets.load(&name)),
