@@ -151,7 +151,7 @@ impl BuildReader {
     /// The pack with this number, once its header and its length have been checked.
     ///
     /// A failure is not remembered, so a retry sees a repaired file.
-    pub fn pack(&self, number: u32) -> Result<&dyn SourceFile, ReadError> {
+    fn pack(&self, number: u32) -> Result<&dyn SourceFile, ReadError> {
         let Some((cell, info)) = self.packs.get(number as usize).zip(self.index.pack(number))
         else {
             return Err(self.index_error(FormatError::damaged("it names an unknown pack")));
@@ -162,6 +162,12 @@ impl BuildReader {
         let pack = self.open_pack(info);
         let pack = pack.map_err(|cause| ReadError::new(file::pack_path(info.hash), cause))?;
         Ok(&**cell.get_or_init(|| pack))
+    }
+
+    /// The whole pack file with this number. A source that maps it does not copy or touch it.
+    pub fn pack_bytes(&self, number: u32) -> Result<Bytes, ReadError> {
+        let bytes = self.pack(number)?.map();
+        bytes.map_err(|error| ReadError::new(self.pack_path(number), error))
     }
 
     /// The path within the build of the pack with this number, for messages.

@@ -1,81 +1,51 @@
-//! Reads a published build back.
+//! Reads a published build back, through the reader that the runtime uses too, and words its errors
+//! for the importer's user.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io,
     ops::Range,
     path::{Path, PathBuf},
-    sync::OnceLock,
+    sync::Arc,
     time::SystemTime,
 };
 
 use lodestone_formats::{
-    AssetId, Blob, BlobHead, Bytes, Descriptor, FileHash, FormatError, Index,
-    codec::FRAME_LEN,
-    file::{self, FileKind},
+    AssetId, Blob, BlobHead, Bytes, Descriptor, FileHash, FormatError, Index, file,
     index::Entry,
-    pack::PackInfo,
+    read::{BuildReader, Folder, ReadCause, ReadError, live_index},
 };
 
-use super::{disk, hash_file, names};
-use crate::{
-    Error, Result,
-    messages::{IoContext, suggest},
-};
+use super::{hash_file, names};
+use crate::{Error, Result, messages::suggest};
 
 /// One platform's build, as an [`Inspector`](crate::Inspector) sees it.
 ///
 /// Its files stay in place while it is open, whatever is cooked meanwhile.
 pub struct Build {
     folder: PathBuf,
-    pub(crate) index_hash: FileHash,
-    index_bytes: Bytes,
-    index: Index,
-    packs: Vec<OnceLock<Result<Bytes>>>,
-    _lock: File,
+    reader: BuildReader,
 }
 
 impl Build {
     /// Opens the live build in a platform's folder.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
-        let folder = folder.as_ref();
-        let mut index_hash = read_current(folder)?;
-        let (path, lock) = loop {
-            let path = folder.join(file::index_path(index_hash));
-            let locked = File::open(&path).and_then(|index| {
-                // A file system with no locks can still be read.
-                let _ = index.lock_shared();
-                fs::metadata(&path).map(|_| index)
-            });
-            // A cook may have replaced and deleted that index before the lock was taken.
-            match (locked, read_current(folder)?) {
-                (Ok(lock), _) => break (path, lock),
-                (Err(_), newer) if newer != index_hash => index_hash = newer,
-                (Err(error), _) => return Err(unreadable(&path, &error)),
-            }
-        };
-        let index_bytes = disk::map(&lock).or_cannot("map", &path)?;
-        let index = Index::parse(index_bytes.clone()).map_err(|error| damaged(&path, error))?;
-        Ok(Self {
-            folder: folder.into(),
-            packs: index.packs().map(|_| OnceLock::new()).collect(),
-            index_hash,
-            index_bytes,
-            index,
-            _lock: lock,
-        })
+        let folder = folder.as_ref().to_owned();
+        let reader = BuildReader::open(Arc::new(Folder::new(&folder)));
+        let reader = reader.map_err(|error| unreadable(&folder, error))?;
+        Ok(Self { folder, reader })
     }
 
     /// The table of assets.
     pub fn index(&self) -> &Index {
-        &self.index
+        self.reader.index()
     }
 
     /// The asset called `name`. If there is none, the error suggests the nearest.
     pub fn find(&self, name: &str) -> Result<Entry<'_>> {
         let name = names::normalize(name);
-        self.index.find(AssetId::of(&name))?.ok_or_else(|| {
-            let names = self.index.entries().flatten().map(|entry| entry.name);
+        self.index().find(AssetId::of(&name))?.ok_or_else(|| {
+            let names = self.index().entries().flatten().map(|entry| entry.name);
             let help = suggest::did_you_mean(&name, names, "`importer list` shows all assets");
             Error::new("unknown-asset", format!("there is no asset `{name}`")).help(help)
         })
@@ -84,7 +54,7 @@ impl Build {
     /// The asset with this id.
     pub fn entry(&self, id: AssetId) -> Result<Entry<'_>> {
         let missing = || FormatError::damaged(format!("the asset {id} is missing"));
-        Ok(self.index.find(id)?.ok_or_else(missing)?)
+        Ok(self.index().find(id)?.ok_or_else(missing)?)
     }
 
     /// An asset's uncompressed blob.
@@ -108,17 +78,20 @@ impl Build {
 
     /// Checks that the index has the hash in its name.
     pub fn check_index(&self) -> Result<()> {
-        if hash_file(&self.index_bytes) == self.index_hash {
-            Ok(())
-        } else {
-            Err(self.mismatch(&file::index_path(self.index_hash)))
+        if hash_file(self.reader.index_bytes()) != self.index_hash() {
+            return Err(self.mismatch(&file::index_path(self.index_hash())));
         }
+        Ok(())
+    }
+
+    pub(crate) fn index_hash(&self) -> FileHash {
+        self.reader.index_hash()
     }
 
     /// The error for a file whose content is not what its name says.
     pub(crate) fn mismatch(&self, file: &str) -> Error {
         let error = FormatError::damaged("its content does not have the hash in its name");
-        damaged(&self.path_of(file), error)
+        damaged(&self.folder.join(file), error)
     }
 
     pub(crate) fn read(&self, entry: &Entry<'_>) -> Result<Bytes> {
@@ -127,19 +100,14 @@ impl Build {
 
     /// Part of an asset's uncompressed blob.
     pub fn read_range(&self, entry: &Entry<'_>, range: Range<u64>) -> Result<Bytes> {
-        let codec = entry.location.codec;
-        let bytes = codec.decode_from(entry.len, range, &self.stored(entry)?);
-        bytes.map_err(|error| Error::from(error).within(entry.name))
+        let bytes = self.reader.read(entry.blob(), range);
+        bytes.map_err(|error| unreadable(&self.folder, error).within(entry.name))
     }
 
     /// An asset's descriptor, without decompressing the rest.
     pub fn head<D: Descriptor>(&self, entry: &Entry<'_>) -> Result<BlobHead<D>> {
-        let mut prefix = self.read_range(entry, 0..entry.len.min(FRAME_LEN))?;
-        let len = BlobHead::<D>::len_from_header(&prefix)?;
-        if len > prefix.len() as u64 {
-            prefix = self.read_range(entry, 0..len)?;
-        }
-        Ok(BlobHead::parse(&prefix)?)
+        let read = |range| self.read_range(entry, range);
+        BlobHead::read(read(entry.blob().cheap_prefix())?, read)
     }
 
     /// An asset's blob as it lies in its pack.
@@ -151,42 +119,15 @@ impl Build {
     }
 
     /// The whole pack file with this number.
-    pub(crate) fn pack(&self, number: u32) -> Result<&Bytes> {
-        let info = self.index.pack(number);
-        let info = info.ok_or_else(|| FormatError::damaged("a pack number is invalid"))?;
-        let pack = self.packs[number as usize].get_or_init(|| self.map_pack(info));
-        pack.as_ref().map_err(Error::clone)
-    }
-
-    fn path_of(&self, file: &str) -> PathBuf {
-        self.folder.join(file)
-    }
-
-    fn map_pack(&self, info: PackInfo) -> Result<Bytes> {
-        let path = self.path_of(&file::pack_path(info.hash));
-        let pack = File::open(&path).and_then(|pack| disk::map(&pack));
-        let pack = pack.map_err(|error| unreadable(&path, &error))?;
-        for len in [pack.len() as u64, info.len] {
-            FileKind::Pack
-                .check(&pack, len)
-                .map_err(|error| damaged(&path, error))?;
-        }
-        Ok(pack)
+    pub(crate) fn pack(&self, number: u32) -> Result<Bytes> {
+        let bytes = self.reader.pack_bytes(number);
+        bytes.map_err(|error| unreadable(&self.folder, error))
     }
 }
 
 /// The live index of the build in `folder`.
 pub(crate) fn read_current(folder: &Path) -> Result<FileHash> {
-    let path = folder.join(file::CURRENT);
-    let bytes = fs::read(&path).map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => Error::new(
-            "no-build",
-            format!("there is no build in {}", folder.display()),
-        )
-        .help("run `importer cook`"),
-        _ => Error::io("read", &path, &error),
-    })?;
-    file::read_current(&bytes).map_err(|error| damaged(&path, error))
+    live_index(&Folder::new(folder)).map_err(|error| unreadable(folder, error))
 }
 
 /// The error for a damaged file of a build, which advises a cook.
@@ -199,9 +140,18 @@ pub(crate) fn damaged(path: &Path, error: FormatError) -> Error {
     Error::from(error).within(&path.display().to_string())
 }
 
-fn unreadable(path: &Path, error: &io::Error) -> Error {
-    match error.kind() {
-        io::ErrorKind::NotFound => damaged(path, FormatError::damaged("the file is missing")),
-        _ => Error::io("read", path, error),
+/// The error for a file of the build in `folder`.
+fn unreadable(folder: &Path, error: ReadError) -> Error {
+    let path = folder.join(error.path);
+    match error.cause {
+        ReadCause::NoBuild => {
+            let message = format!("there is no build in {}", folder.display());
+            Error::new("no-build", message).help("run `importer cook`")
+        }
+        ReadCause::Io(error) if error.kind() == io::ErrorKind::NotFound => {
+            damaged(&path, FormatError::damaged("the file is missing"))
+        }
+        ReadCause::Io(error) => Error::io("read", &path, &error),
+        ReadCause::Format(error) => damaged(&path, error),
     }
 }

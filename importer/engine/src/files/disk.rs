@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use lodestone_formats::Bytes;
+pub(crate) use lodestone_formats::read::disk::{map, read_at};
 
 use crate::{Result, messages::IoContext};
 
@@ -131,31 +131,4 @@ pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>> {
 
 pub(crate) fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found == extension)
-}
-
-/// Reads `len` bytes at `offset`. Any number of threads may do so at once.
-pub(crate) fn read_at(file: &File, offset: u64, len: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; len];
-    #[cfg(unix)]
-    std::os::unix::fs::FileExt::read_exact_at(file, &mut bytes, offset)?;
-    #[cfg(windows)]
-    {
-        let mut filled = 0;
-        while filled < len {
-            let at = offset + filled as u64;
-            match std::os::windows::fs::FileExt::seek_read(file, &mut bytes[filled..], at)? {
-                0 => return Err(io::ErrorKind::UnexpectedEof.into()),
-                read => filled += read,
-            }
-        }
-    }
-    Ok(bytes)
-}
-
-/// Maps a file that is only ever replaced by rename.
-#[allow(unsafe_code)]
-pub(crate) fn map(file: &File) -> io::Result<Bytes> {
-    // SAFETY: Lodestone never changes or truncates such a file in place, so the bytes stay as they
-    // are for as long as they are mapped.
-    unsafe { memmap2::Mmap::map(file) }.map(Bytes::from_owner)
 }

@@ -1,33 +1,6 @@
 //! Finds the name that a user probably meant.
 
-use std::cmp::Reverse;
-
-/// The candidate closest to `name`, if any is close enough to be a slip.
-///
-/// A file with the same name in another folder counts as close.
-pub(crate) fn nearest<'a>(
-    name: &str,
-    candidates: impl IntoIterator<Item = &'a str>,
-) -> Option<&'a str> {
-    let wanted = name.to_lowercase();
-    let limit = (wanted.chars().count() / 3).clamp(2, 8);
-    let scored = candidates.into_iter().filter_map(|candidate| {
-        let lower = candidate.to_lowercase();
-        let distance = (lower.len().abs_diff(wanted.len()) <= 4 * limit)
-            .then(|| strsim::osa_distance(&wanted, &lower))
-            .filter(|&distance| distance <= limit);
-        let moved = (last_segment(&lower) == last_segment(&wanted)).then_some(2);
-        let score = distance.into_iter().chain(moved).min()?;
-        // Of several files that have moved, the one with more of the same folders is meant.
-        let ends = lower.rsplit('/').zip(wanted.rsplit('/'));
-        Some((
-            score,
-            Reverse(ends.take_while(|(a, b)| a == b).count()),
-            candidate,
-        ))
-    });
-    scored.min().map(|(.., candidate)| candidate)
-}
+use lodestone_formats::messages::nearest_name;
 
 /// Names among which the nearest is found many times, each in about the same time however many
 /// they are.
@@ -56,7 +29,7 @@ impl NameIndex {
         Self { names, orders }
     }
 
-    /// The names that are worth giving to [`nearest`].
+    /// The names that are worth giving to [`nearest_name`].
     pub fn around(&self, name: &str) -> Vec<&str> {
         let mut close = Vec::new();
         for (order, key) in self.orders.iter().zip(sort_keys(name)) {
@@ -82,7 +55,7 @@ pub fn did_you_mean<'a>(
     candidates: impl IntoIterator<Item = &'a str>,
     otherwise: &str,
 ) -> String {
-    match nearest(name, candidates) {
+    match nearest_name(name, candidates) {
         Some(candidate) => format!("did you mean `{candidate}`?"),
         None => otherwise.into(),
     }
@@ -92,8 +65,4 @@ pub fn did_you_mean<'a>(
 pub fn one_of(name: &str, choices: &[&str]) -> String {
     let all = format!("use one of `{}`", choices.join("`, `"));
     did_you_mean(name, choices.iter().copied(), &all)
-}
-
-fn last_segment(name: &str) -> &str {
-    name.rsplit('/').next().unwrap_or(name)
 }

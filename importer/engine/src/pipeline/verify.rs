@@ -30,7 +30,7 @@ pub fn verify(build: &Build, registry: &Registry) -> Vec<Diagnostic> {
     let mut errors = Vec::new();
     for (number, pack) in (0..).zip(index.packs()) {
         let checked = build.pack(number).and_then(|bytes| {
-            if hash_file(bytes) == pack.hash {
+            if hash_file(&bytes) == pack.hash {
                 Ok(())
             } else {
                 Err(build.mismatch(&file::pack_path(pack.hash)))

@@ -137,7 +137,7 @@ impl Publisher<'_> {
         fs::create_dir_all(&packs_folder).or_cannot("create", &packs_folder)?;
         let old = Build::open(self.folder)
             .ok()
-            .filter(|old| self.is_sound(&file::index_path(old.index_hash), old.index_hash));
+            .filter(|old| self.is_sound(&file::index_path(old.index_hash()), old.index_hash()));
         let ids: Vec<_> = manifest
             .par_iter()
             .map(|asset| AssetId::of(&asset.name))
@@ -205,7 +205,7 @@ impl Publisher<'_> {
             return Ok(None);
         }
         let hash = hash_file(&index);
-        let is_new = old.is_none_or(|old| old.index_hash != hash);
+        let is_new = old.is_none_or(|old| old.index_hash() != hash);
         if is_new {
             self.write_once(&file::index_path(hash), hash, &index)?;
             make_live(self.folder, hash)?;
@@ -268,7 +268,7 @@ impl Publisher<'_> {
         let keep = layout::packs_to_keep(&packs, &live);
         // Damage that changed no stat must not be copied under a good hash.
         let can_be_copied = (0..packs.len()).into_par_iter().map(|number| {
-            let is_whole = |bytes: &Bytes| hash_file(bytes) == packs[number].hash;
+            let is_whole = |bytes: Bytes| hash_file(&bytes) == packs[number].hash;
             !keep[number] && !live[number].is_empty() && old.pack(number as u32).is_ok_and(is_whole)
         });
         let can_be_copied: Vec<bool> = can_be_copied.collect();

@@ -5,6 +5,7 @@ use std::{
     panic::{self, AssertUnwindSafe},
 };
 
+use lodestone_formats::messages::panic_text;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::{Error, Result};
@@ -28,9 +29,7 @@ pub(crate) fn cannot_start(error: impl Display) -> Error {
 /// Turns a panic into the failure of one source.
 pub(crate) fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(payload.downcast_ref::<&str>().copied());
-        let message = format!("the importer panicked: {}", text.unwrap_or("no message"));
+        let message = format!("the importer panicked: {}", panic_text(&*payload));
         Err(Error::new("importer-panic", message)
             .help("this is a bug in the importer; please report it with this file"))
     })

@@ -16,6 +16,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use lodestone_formats::messages::nearest_name;
 use parking_lot::Mutex;
 
 pub(crate) use file::File;
@@ -29,10 +30,7 @@ use crate::{
         Digest,
         names::{self, file_name, is_outside},
     },
-    messages::{
-        Diagnostic,
-        suggest::{self, NameIndex},
-    },
+    messages::{Diagnostic, suggest::NameIndex},
 };
 use stems::{StemGroup, Stems};
 
@@ -142,7 +140,7 @@ impl Tree {
     /// The file that was probably meant by a name that none has.
     pub fn nearest(&self, name: &str) -> Option<&str> {
         let index = || NameIndex::new(self.files().map(|file| file.name.as_str()));
-        suggest::nearest(name, self.names.get_or_init(index).around(name))
+        nearest_name(name, self.names.get_or_init(index).around(name))
     }
 
     /// What has to be mended for a file that is missing: the file, or its folder if that is gone

@@ -42,7 +42,7 @@ pub fn apply(path: &Path, folder: &Path, on_wait: impl FnOnce()) -> Result<u32> 
     refuse_links(folder)?;
 
     let _lock = lock::folder(folder, on_wait)?;
-    if build::read_current(folder)? != base.index_hash {
+    if build::read_current(folder)? != base.index_hash() {
         let message = format!("the build in {} has just changed", folder.display());
         return Err(Error::new("patch-wrong-base", message).help("apply the patch again"));
     }
