@@ -30,6 +30,7 @@
 
 mod archive;
 mod assets;
+mod builder;
 mod error;
 mod kinds;
 mod sync;
@@ -54,9 +55,10 @@ pub use wgpu;
 pub use self::{
     archive::{Archive, AssetInfo, BlobReader, Key, MountId},
     assets::{
-        Asset, Assets, AssetsBuilder, Change, Event, Handle, KindStats, LiveAsset, LoadContext,
-        Priority, Progress, Requester, Snapshot, State, Stats, UntypedHandle, WeakId,
+        Asset, Assets, Change, Event, Handle, KindStats, LiveAsset, LoadContext, Priority,
+        Progress, Requester, Snapshot, State, Stats, UntypedHandle, WeakId,
     },
+    builder::AssetsBuilder,
     error::{Error, ErrorKind, Result},
     kinds::{
         CollisionMesh, Material, Mesh, MeshData, Model, ModelPart, Placement, Raw, Scene, Shader,

@@ -17,4 +17,6 @@ pub use animator::Animator;
 pub use bind::{BindError, BoundClip};
 pub use clip::AnimationClip;
 pub use player::Player;
-pub use pose::{LocalTransform, Pose};
+pub use pose::Pose;
+
+pub use crate::kinds::LocalTransform;

@@ -8,48 +8,45 @@
 //!   says so, such as [`Assets::settle`].
 //! - The cost of a frame depends on what changed, not on what is loaded.
 
-mod builder;
-mod context;
-mod core;
 mod event;
 mod graph;
-mod handle;
-mod slot;
 mod snapshot;
+mod state;
 mod stats;
-mod update;
 mod workers;
 
 use std::{
     any::{TypeId, type_name},
-    fmt,
+    fmt, io,
     panic::Location,
-    path::Path,
     sync::{Arc, atomic::Ordering::*},
     time::Duration,
 };
 
 use lodestone_formats::{AssetId, BlobHash, Bytes, Kind};
 
-pub(crate) use self::core::Core;
+pub(crate) use self::graph::core::Core;
 pub use self::{
-    builder::AssetsBuilder,
-    context::LoadContext,
     event::{Change, Event},
-    handle::{Asset, Handle, Priority, State, UntypedHandle, WeakId},
+    graph::{
+        context::LoadContext,
+        handle::{Asset, Handle, UntypedHandle},
+    },
     snapshot::{LiveAsset, Requester, Snapshot},
+    state::{Priority, State, WeakId},
     stats::{KindStats, Progress, Stats},
 };
 use self::{
-    context::Loader,
-    graph::{Content, GameBlob, Graph},
-    handle::wrong_type,
+    graph::{Content, GameBlob, Graph, context::Loader, handle::wrong_type},
     workers::Threads,
 };
 #[cfg(feature = "gpu")]
 pub(crate) use self::{
-    context::PendingUpload,
-    slot::{Slot, Value},
+    graph::{
+        context::PendingUpload,
+        core::UploadQueue,
+        slot::{Slot, Value},
+    },
     workers::catching_panics,
 };
 use crate::{Archive, AssetInfo, Error, ErrorKind, Key, MountId, Result, source::Source};
@@ -79,14 +76,11 @@ pub struct Assets {
 
 /// Builds and loaders.
 impl Assets {
-    /// Opens one platform's folder, such as `assets-built/desktop`, with the default settings.
-    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
-        Self::builder().open(folder)
-    }
-
-    /// Settings for a new `Assets`.
-    pub fn builder() -> AssetsBuilder {
-        AssetsBuilder::default()
+    /// Starts `workers` threads that load for `core`, and with `watch` one that looks for new builds.
+    pub(crate) fn start(core: Core, workers: usize, watch: bool) -> io::Result<Self> {
+        let core = Arc::new(core);
+        let _threads = Arc::new(Threads::start(&core, workers, watch)?);
+        Ok(Self { core, _threads })
     }
 
     /// Lays a build over those mounted so far. Its assets replace theirs of the same name, also as
@@ -111,7 +105,8 @@ impl Assets {
     }
 
     /// Looks for newly published builds now, and hot reloads what they change. Returns whether it
-    /// found one. This reads files; [`AssetsBuilder::watch`] does it on a thread of its own.
+    /// found one. This reads files; [`AssetsBuilder::watch`](crate::AssetsBuilder::watch)
+    /// does it on a thread of its own.
     pub fn refresh(&self) -> Result<bool> {
         self.core.refresh()
     }
@@ -263,7 +258,7 @@ impl Assets {
 
     /// A failed handle outside the graph, for a mistake in the call rather than in the asset.
     fn failed_handle(&self, key: Key<'_>, kind: Kind, error: Error) -> UntypedHandle {
-        let slot = slot::Slot::new(&self.core, WeakId::NONE, key.id(), kind);
+        let slot = graph::slot::Slot::new(&self.core, WeakId::NONE, key.id(), kind);
         slot.name.get_or_init(|| key.to_string().into());
         slot.set_failed(error);
         UntypedHandle::new(Arc::new(slot), None)
@@ -334,9 +329,10 @@ impl Assets {
     /// Queue lengths, latency and sizes. It is cheap enough for every frame.
     pub fn stats(&self) -> Stats {
         let stats = self.core.lock().stats();
-        #[cfg(feature = "gpu")]
-        let stats = self.core.gpu.add_to(stats);
-        stats
+        match &self.core.uploads {
+            Some(uploads) => uploads.add_to(stats),
+            None => stats,
+        }
     }
 
     /// Every live asset, with what keeps it alive.

@@ -93,8 +93,9 @@ impl Drop for Threads {
             drop(content);
             drop(values);
         }
-        #[cfg(feature = "gpu")]
-        self.core.gpu.close();
+        if let Some(uploads) = &self.core.uploads {
+            uploads.close();
+        }
     }
 }
 

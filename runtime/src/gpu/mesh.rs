@@ -5,7 +5,7 @@ use std::ops::Range;
 use lodestone_formats::{Bytes, mesh::Stream};
 
 use super::{Step, Upload, Uploader, unique_number};
-use crate::{Error, ErrorKind, MeshData, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// The largest alignment that any device asks of a storage binding.
 const ALIGNMENT: u64 = 256;
@@ -54,8 +54,8 @@ pub(crate) struct MeshUpload {
 }
 
 impl MeshUpload {
-    pub fn new(data: MeshData) -> Self {
-        let unsent = data.into_parts();
+    /// `unsent` holds the streams in the order of [`Stream::ALL`], then each level's indices.
+    pub fn new(unsent: Vec<Bytes>) -> Self {
         let mut end = 0u64;
         let ranges = unsent.iter().map(|part| {
             let start = match part.len() {

@@ -10,23 +10,27 @@ mod budget;
 mod memory;
 mod mesh;
 mod refusal;
-mod resident;
+
 mod table;
 mod texture;
 mod upload;
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::{
+    any::Any,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
 
 use lodestone_formats::Kind;
 
+use self::table::Uploads;
 pub use self::{
     mesh::GpuMesh,
-    resident::Resident,
+    table::resident::Resident,
     texture::{GpuTexture, texture_format},
     upload::{Step, Upload, Uploader},
 };
-pub(crate) use self::{mesh::MeshUpload, refusal::catching_refusal, table::Uploads};
-use crate::Assets;
+pub(crate) use self::{mesh::MeshUpload, refusal::catching_refusal};
+use crate::{Assets, assets::Core};
 
 /// A millisecond or two of copying, and 480 MiB a second at 60 frames.
 pub(crate) const DEFAULT_UPLOAD_BUDGET: u64 = 8 << 20;
@@ -72,6 +76,22 @@ fn unique_number() -> u64 {
     NEXT.fetch_add(1, Relaxed)
 }
 
+impl Core {
+    /// This with the GPU layer as its queue of uploads.
+    pub(crate) fn with_gpu(mut self) -> Self {
+        self.uploads = Some(Box::new(Uploads::default()));
+        self
+    }
+
+    fn gpu(&self) -> &Uploads {
+        let uploads = self
+            .uploads
+            .as_deref()
+            .and_then(|uploads| (uploads as &dyn Any).downcast_ref());
+        uploads.expect("the builder calls `with_gpu`")
+    }
+}
+
 /// The GPU (feature `gpu`).
 impl Assets {
     /// Uploads to this device from now on. An asset is then ready only once it is on the GPU; for a
@@ -87,45 +107,45 @@ impl Assets {
             max_texture_side: device.limits().max_texture_dimension_2d,
             max_buffer_size: device.limits().max_buffer_size,
         };
-        self.core.gpu.set_device(&self.core, Some(gpu));
+        self.core.gpu().set_device(&self.core, Some(gpu));
     }
 
     /// Drops every GPU resource and the device, as when a phone suspends the game.
     pub fn detach_gpu(&self) {
-        self.core.gpu.set_device(&self.core, None);
+        self.core.gpu().set_device(&self.core, None);
     }
 
     /// The attached device.
     pub fn gpu(&self) -> Option<Gpu> {
-        self.core.gpu.device()
+        self.core.gpu().device()
     }
 
     /// Drops the GPU resources of one kind, and uploads none of it until
     /// [`Assets::restore_gpu_resources`] or the next [`Assets::attach_gpu`].
     pub fn drop_gpu_resources(&self, kind: Kind) {
-        self.core.gpu.withhold(&self.core, kind, true);
+        self.core.gpu().withhold(&self.core, kind, true);
     }
 
     /// Uploads the resources of one kind again.
     pub fn restore_gpu_resources(&self, kind: Kind) {
-        self.core.gpu.withhold(&self.core, kind, false);
+        self.core.gpu().withhold(&self.core, kind, false);
     }
 
     /// Sets how many bytes a frame may upload. Default: 8 MiB.
     ///
     /// A larger asset spans several frames. A frame uploads at least one row of a texture.
     pub fn set_upload_budget(&self, bytes: u64) {
-        self.core.gpu.table().budget.per_frame = bytes;
+        self.core.gpu().table().budget.per_frame = bytes;
     }
 
     /// The bytes that this frame may still upload.
     pub fn upload_budget_left(&self) -> u64 {
-        self.core.gpu.table().budget.left()
+        self.core.gpu().table().budget.left()
     }
 
     /// The bytes uploaded or claimed since this frame's update began.
     pub fn uploaded_bytes(&self) -> u64 {
-        self.core.gpu.table().budget.used
+        self.core.gpu().table().budget.used
     }
 
     /// Takes `bytes` of this frame's budget for an upload of the game's own. Call it after the update.
@@ -134,7 +154,7 @@ impl Assets {
     /// budget or as much as the claim needs. A claim larger than the whole budget gets a frame to
     /// itself. With no device attached, every claim is granted.
     pub fn claim_upload(&self, bytes: u64) -> bool {
-        self.core.gpu.table().claim(bytes)
+        self.core.gpu().table().claim(bytes)
     }
 
     /// Sets how much GPU memory assets may use. Default: no limit.
@@ -143,6 +163,6 @@ impl Assets {
     /// mips: those of lowest priority first, and among them the largest. Meshes and coarse mips
     /// always stay, even if they alone exceed the budget.
     pub fn set_gpu_memory_budget(&self, bytes: u64) {
-        self.core.gpu.table().set_memory_budget(bytes);
+        self.core.gpu().table().set_memory_budget(bytes);
     }
 }

@@ -14,7 +14,7 @@ use lodestone_formats::{
 use super::{
     Resident, Step, Uploader,
     memory::{Ladder, Rung},
-    resident::{Recipe, Transfer},
+    table::resident::{Recipe, Transfer},
     unique_number,
 };
 use crate::{BlobReader, Error, ErrorKind, LoadContext, Result, assets::Value};

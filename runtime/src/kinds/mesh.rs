@@ -43,7 +43,7 @@ impl Mesh {
             #[cfg(feature = "gpu")]
             resident: cx.upload({
                 let mesh = descriptor.clone();
-                move |reader| Ok(MeshUpload::new(MeshData::read(&mesh, reader)?))
+                move |reader| Ok(MeshUpload::new(MeshData::read(&mesh, reader)?.parts))
             }),
             reader: cx.reader(),
             descriptor,
@@ -67,11 +67,6 @@ impl MeshData {
     /// The indices of one level of detail; 0 is the finest.
     pub fn indices(&self, lod: usize) -> Option<&Bytes> {
         self.parts[Stream::ALL.len()..].get(lod)
-    }
-
-    #[cfg(feature = "gpu")]
-    pub(crate) fn into_parts(self) -> Vec<Bytes> {
-        self.parts
     }
 
     fn read(mesh: &mesh::Mesh, reader: &BlobReader) -> Result<Self> {

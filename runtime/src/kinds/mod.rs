@@ -8,8 +8,7 @@ mod raw;
 mod scene;
 mod shader;
 mod texture;
-
-use lodestone_formats::{self as formats, Descriptor, Kind};
+mod transform;
 
 pub use self::{
     collision::CollisionMesh,
@@ -20,19 +19,5 @@ pub use self::{
     scene::{Placement, Scene},
     shader::Shader,
     texture::Texture,
+    transform::LocalTransform,
 };
-use crate::{Assets, animation::AnimationClip};
-
-pub(crate) fn register_builtin(assets: &Assets) {
-    assets.register(Kind::RAW, Raw::load);
-    assets.register(formats::shader::Shader::KIND, Shader::load);
-    assets.register(formats::texture::Texture::KIND, Texture::load);
-    assets.register(formats::mesh::Mesh::KIND, Mesh::load);
-    assets.register(formats::material::Material::KIND, Material::load);
-    assets.register(formats::model::Model::KIND, Model::load);
-    assets.register(formats::animation::Clip::KIND, AnimationClip::load);
-    assets.register(formats::collision::Collision::KIND, CollisionMesh::load);
-    assets.register(formats::scene::Scene::KIND, Scene::load);
-    #[cfg(feature = "voxel")]
-    crate::voxel::register(assets);
-}

@@ -3,8 +3,8 @@
 use glam::Mat4;
 use lodestone_formats::{AssetId, model};
 
-use super::{Material, Mesh};
-use crate::{Asset, Handle, LoadContext, Result, UntypedHandle, animation::LocalTransform};
+use super::{LocalTransform, Material, Mesh};
+use crate::{Asset, Handle, LoadContext, Result, UntypedHandle};
 
 /// A tree of nodes, with handles to the meshes, materials and clips that it uses.
 #[derive(Debug)]

@@ -8,8 +8,8 @@ use lodestone_formats::{
     scene::{self, Component, MAX_OBJECTS},
 };
 
-use super::Model;
-use crate::{Error, Handle, LoadContext, Result, UntypedHandle, animation::LocalTransform};
+use super::{LocalTransform, Model};
+use crate::{Error, Handle, LoadContext, Result, UntypedHandle};
 
 /// A cooked `*.scene.toml`, with handles to all that it shows.
 #[derive(Debug)]

@@ -49,9 +49,8 @@ pub use lodestone_voxel::{Ambient, Gains};
 pub(crate) use self::asset::register;
 pub use self::{
     asset::World,
-    edit::EditError,
     query::{NotLoaded, RayHit, Voxel},
     resident::{ChunkState, ResidentChunk},
     settings::{StreamSettings, Viewpoint},
-    stream::{StreamStats, VoxelWorld},
+    stream::{EditError, StreamStats, VoxelWorld},
 };

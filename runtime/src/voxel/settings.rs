@@ -62,10 +62,3 @@ impl Viewpoint {
         self.forward == Vec3::ZERO || across * cos - along * sin <= radius
     }
 }
-
-#[cfg(feature = "render")]
-impl From<crate::render::Camera> for Viewpoint {
-    fn from(camera: crate::render::Camera) -> Self {
-        Self::new(camera.position, camera.forward())
-    }
-}

@@ -12,16 +12,14 @@ use lodestone_formats::{AssetId, BlobHash, EdgeKind, Kind};
 
 use super::{
     Graph,
+    context::{Attachments, Loader},
+    core::Core,
     node::{Content, Node, Origin, Phase},
+    slot::{Slot, Value},
 };
 use crate::{
     Change, Error, ErrorKind, Key, Priority, Result, UntypedHandle, WeakId,
     archive::{Archive, BlobSource},
-    assets::{
-        Core,
-        context::{Attachments, Loader},
-        slot::{Slot, Value},
-    },
 };
 
 /// Everything that a worker needs to run a loader without the lock.

@@ -12,18 +12,25 @@
 //! | `reload` | Restarts the nodes that a new build changes, and swaps their values together |
 //! | `unload` | Cancels and unloads the nodes that nothing refers to |
 //! | `report` | Counts progress and statistics |
+//! | `core`, `update` | Own the lock, and drive the graph between frames |
+//! | `slot`, `handle`, `context` | Show a node to handles and to loaders, without the lock |
 //!
 //! Nothing here recurses, reads a pack or runs a game's code. Walks use explicit stacks, because a
 //! chain of assets can be of any length. Values go into `deferred_drops` and are dropped after the
 //! lock is released, because a value may hold handles, and dropping a handle takes the lock.
 
+pub(super) mod context;
+pub(super) mod core;
 mod cycle;
+pub(super) mod handle;
 mod load;
 mod node;
 mod queue;
 mod reload;
 mod report;
+pub(super) mod slot;
 mod unload;
+mod update;
 
 use std::{
     cmp::Reverse,
@@ -34,6 +41,10 @@ use std::{
 
 use lodestone_formats::{AssetId, Kind};
 
+use self::{
+    context::Loader,
+    slot::{Status, Value},
+};
 pub(crate) use self::{
     load::{LoadJob, Loaded},
     node::{Content, GameBlob},
@@ -44,11 +55,7 @@ use self::{
     queue::Queue,
     report::Totals,
 };
-use super::{
-    Change, Event, WeakId,
-    context::Loader,
-    slot::{Status, Value},
-};
+use super::{Change, Event, WeakId};
 use crate::archive::Mounts;
 
 #[derive(Default)]

@@ -9,10 +9,10 @@ use std::{
 
 use lodestone_formats::{AssetId, BlobHash, Bytes, EdgeKind, Kind};
 
+use super::{context::Attachments, slot::Slot};
 use crate::{
     Priority, Result, WeakId,
     archive::{BlobSource, BuildAsset},
-    assets::{context::Attachments, slot::Slot},
 };
 
 /// The steps of one attempt to load an asset.

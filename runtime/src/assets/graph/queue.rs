@@ -8,9 +8,10 @@ use std::{
 
 use super::{
     Graph, LoadJob,
+    core::Core,
     node::{Nodes, Phase},
 };
-use crate::{Priority, WeakId, assets::Core};
+use crate::{Priority, WeakId};
 
 /// A closure for a worker to run.
 pub(crate) type Task = Box<dyn FnOnce() + Send>;

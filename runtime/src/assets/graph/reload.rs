@@ -14,13 +14,11 @@ use lodestone_formats::{AssetId, Kind};
 
 use super::{
     Graph,
+    core::Core,
     node::{Content, Origin, Phase, is_same_asset},
+    slot::Value,
 };
-use crate::{
-    Change, Key, Priority, WeakId,
-    archive::Mounts,
-    assets::{Core, slot::Value},
-};
+use crate::{Change, Key, Priority, WeakId, archive::Mounts};
 
 impl Graph {
     /// Switches to other builds, and restarts every node that they change or may repair.

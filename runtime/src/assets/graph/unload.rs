@@ -7,11 +7,12 @@ use std::{
     sync::{Arc, atomic::Ordering::*},
 };
 
-use super::{Graph, node::Phase};
-use crate::{
-    Change, WeakId,
-    assets::slot::{Slot, Status},
+use super::{
+    Graph,
+    node::Phase,
+    slot::{Slot, Status},
 };
+use crate::{Change, WeakId};
 
 impl Graph {
     /// Takes note that the last handle to the node has been dropped.

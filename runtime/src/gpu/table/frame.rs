@@ -2,14 +2,16 @@
 
 use std::{cmp::Reverse, sync::Arc};
 
-use super::{Fetch, Followups, Table, TableEntry, TransferStage};
+use super::{
+    Fetch, Followups, Table, TableEntry, TransferStage,
+    resident::{Readiness, Resource},
+};
 use crate::{
     Error, ErrorKind, Priority, Result,
     assets::catching_panics,
     gpu::{
         Gpu, Step, Uploader, catching_refusal,
         memory::{self, Candidate},
-        resident::{Readiness, Resource},
     },
 };
 

@@ -4,6 +4,7 @@
 //! to a mailbox, which the next update empties.
 
 mod frame;
+pub(super) mod resident;
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -15,18 +16,15 @@ use std::{
 
 use lodestone_formats::Kind;
 
-use super::{
-    Gpu,
-    budget::UploadBudget,
-    resident::{Readiness, Resource, SharingKey, Transfer},
-};
+use self::resident::{Readiness, Resource, SharingKey, Transfer};
+use super::{Gpu, budget::UploadBudget};
 use crate::{
     Error, KindStats, Priority, Result, Stats,
-    assets::Core,
+    assets::{Core, UploadQueue},
     sync::{Mutex, RwLock},
 };
 
-pub(super) enum Message {
+enum Message {
     /// With its first transfer, if a device was attached.
     Added(Weak<Resource>, Option<Result<Box<dyn Transfer>>>),
     Prepared {
@@ -38,7 +36,7 @@ pub(super) enum Message {
 }
 
 #[derive(Default)]
-pub(super) struct Mailbox {
+struct Mailbox {
     messages: Mutex<Vec<Message>>,
     has_mail: AtomicBool,
 }
@@ -73,8 +71,8 @@ impl UploadTarget {
 /// The GPU layer's share of [`Core`].
 #[derive(Default)]
 pub(crate) struct Uploads {
-    pub(super) shared: Mutex<HashMap<SharingKey, Weak<Resource>>>,
-    pub(super) mailbox: Arc<Mailbox>,
+    shared: Mutex<HashMap<SharingKey, Weak<Resource>>>,
+    mailbox: Arc<Mailbox>,
     /// A copy of the table's, for those who must not wait for it.
     target: RwLock<UploadTarget>,
     table: Mutex<Table>,
@@ -143,38 +141,8 @@ impl Uploads {
         self.target.read().gpu.clone()
     }
 
-    pub(super) fn is_wanted(&self, kind: Kind) -> bool {
+    fn is_wanted(&self, kind: Kind) -> bool {
         self.target.read().wants(kind)
-    }
-
-    pub fn has_mail(&self) -> bool {
-        self.mailbox.has_mail.load(Acquire)
-    }
-
-    pub fn begin_frame(&self) {
-        self.table().budget.begin_frame();
-    }
-
-    pub fn is_short_of_memory(&self) -> bool {
-        self.table().is_over_budget
-    }
-
-    pub fn is_settled(&self) -> bool {
-        let table = self.table();
-        table.active.is_empty() && !table.plan_is_stale && !self.has_mail()
-    }
-
-    /// Takes in what workers have prepared, and uploads: within the frame's budget if `limited`.
-    pub fn run(&self, core: &Arc<Core>, limited: bool) {
-        let mut followups = Followups::default();
-        let mut table = self.table();
-        let had_work = self.receive(&mut table, &mut followups);
-        table.plan(core.priority_changes.load(Relaxed));
-        if had_work || !table.active.is_empty() {
-            table.advance(limited, &mut followups);
-            drop(table);
-            self.follow_up(core, followups);
-        }
     }
 
     pub(super) fn set_device(&self, core: &Arc<Core>, gpu: Option<Gpu>) {
@@ -213,24 +181,6 @@ impl Uploads {
         self.receive(&mut table, &mut followups);
         drop(table);
         self.follow_up(core, followups);
-    }
-
-    pub fn close(&self) {
-        *self.target.write() = UploadTarget::default();
-        *self.table() = Table::default();
-        self.mailbox.take();
-    }
-
-    pub fn add_to(&self, mut stats: Stats) -> Stats {
-        let table = self.table();
-        stats.uploaded_bytes = table.budget.used;
-        stats.total_uploaded_bytes = table.budget.total;
-        stats.gpu_bytes = table.memory_used();
-        for row in table.memory.iter().filter(|row| row.count > 0) {
-            stats.gpu_resources += row.count;
-            KindStats::of(&mut stats.kinds, row.kind).gpu_bytes = row.gpu_bytes;
-        }
-        stats
     }
 
     /// Applies what workers have posted. Returns whether there was anything.
@@ -291,6 +241,55 @@ impl Uploads {
             }
         }
         graph.poll_uploads();
+    }
+}
+
+impl UploadQueue for Uploads {
+    fn has_mail(&self) -> bool {
+        self.mailbox.has_mail.load(Acquire)
+    }
+
+    fn begin_frame(&self) {
+        self.table().budget.begin_frame();
+    }
+
+    fn is_short_of_memory(&self) -> bool {
+        self.table().is_over_budget
+    }
+
+    fn is_settled(&self) -> bool {
+        let table = self.table();
+        table.active.is_empty() && !table.plan_is_stale && !self.has_mail()
+    }
+
+    fn run(&self, core: &Arc<Core>, limited: bool) {
+        let mut followups = Followups::default();
+        let mut table = self.table();
+        let had_work = self.receive(&mut table, &mut followups);
+        table.plan(core.priority_changes.load(Relaxed));
+        if had_work || !table.active.is_empty() {
+            table.advance(limited, &mut followups);
+            drop(table);
+            self.follow_up(core, followups);
+        }
+    }
+
+    fn close(&self) {
+        *self.target.write() = UploadTarget::default();
+        *self.table() = Table::default();
+        self.mailbox.take();
+    }
+
+    fn add_to(&self, mut stats: Stats) -> Stats {
+        let table = self.table();
+        stats.uploaded_bytes = table.budget.used;
+        stats.total_uploaded_bytes = table.budget.total;
+        stats.gpu_bytes = table.memory_used();
+        for row in table.memory.iter().filter(|row| row.count > 0) {
+            stats.gpu_resources += row.count;
+            KindStats::of(&mut stats.kinds, row.kind).gpu_bytes = row.gpu_bytes;
+        }
+        stats
     }
 }
 

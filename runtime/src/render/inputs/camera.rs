@@ -96,6 +96,13 @@ fn angles(direction: Vec3) -> (f32, f32) {
     (yaw.to_degrees(), direction.y.atan2(level).to_degrees())
 }
 
+#[cfg(feature = "voxel")]
+impl From<Camera> for crate::voxel::Viewpoint {
+    fn from(camera: Camera) -> Self {
+        Self::new(camera.position, camera.forward())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -10,7 +10,7 @@ use lodestone_formats::{
 };
 use lodestone_voxel::Bounds;
 
-pub(super) struct Ball {
+pub(in crate::voxel) struct Ball {
     /// Counted from the centre of voxel 0.
     centre: DVec3,
     radius: f64,
@@ -46,7 +46,11 @@ impl Ball {
     }
 }
 
-pub(super) fn paint_box(bounds: Bounds, chunk: [i32; 3], material: MaterialId) -> ChunkEdit {
+pub(in crate::voxel) fn paint_box(
+    bounds: Bounds,
+    chunk: [i32; 3],
+    material: MaterialId,
+) -> ChunkEdit {
     paint_rows(bounds, chunk, material, |_, _| bounds.min[0]..bounds.max[0])
 }
 
@@ -71,7 +75,7 @@ fn paint_rows(
 }
 
 /// All of a chunk's voxels.
-pub(super) fn whole(voxels: &[MaterialId]) -> ChunkEdit {
+pub(in crate::voxel) fn whole(voxels: &[MaterialId]) -> ChunkEdit {
     let (mut edit, mut first) = (ChunkEdit::default(), 0);
     for run in voxels.chunk_by(|a, b| a == b) {
         edit.push(first..first + run.len(), run[0]);

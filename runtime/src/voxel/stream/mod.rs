@@ -1,5 +1,6 @@
 //! The streamer: keeps the wanted chunks loaded, most urgent first.
 
+mod editing;
 mod plan;
 mod work;
 
@@ -9,6 +10,7 @@ use glam::Vec3;
 use lodestone_formats::world::{LightGroup, MaterialId};
 use lodestone_voxel::Gains;
 
+pub use self::editing::EditError;
 use super::{
     ResidentChunk, StreamSettings, Viewpoint, World,
     edit::Editor,
@@ -43,13 +45,13 @@ pub struct StreamStats {
 
 /// A world whose chunks come and go around a camera.
 pub struct VoxelWorld {
-    pub(super) assets: Assets,
+    assets: Assets,
     handle: Handle<World>,
     world: Option<Arc<World>>,
     settings: StreamSettings,
     gains: Gains,
     pub(super) tree: ChunkTree,
-    pub(super) editor: Editor,
+    editor: Editor,
     /// By node; `None` unless it is wanted.
     slots: Vec<Option<Box<ChunkSlot>>>,
     /// By node: what its slot shows, and whether that is drawn.

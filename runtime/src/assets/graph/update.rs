@@ -7,10 +7,10 @@ use std::{
 };
 
 use super::{
-    Core, Event,
+    core::Core,
     slot::{Slot, Status},
 };
-use crate::Result;
+use crate::{Result, assets::Event};
 
 thread_local! {
     static UNLOADING: Cell<bool> = const { Cell::new(false) };
@@ -22,18 +22,16 @@ pub(super) fn is_unloading() -> bool {
 }
 
 impl Core {
-    pub(super) fn update(self: &Arc<Self>) -> Vec<Event> {
+    pub fn update(self: &Arc<Self>) -> Vec<Event> {
         self.frame.fetch_add(1, Relaxed);
-        #[cfg(feature = "gpu")]
-        self.gpu.begin_frame();
         // Unloading comes first, to make room for what is uploaded.
         self.unload(self.grace);
-        #[cfg(feature = "gpu")]
-        {
-            if self.gpu.is_short_of_memory() {
+        if let Some(uploads) = &self.uploads {
+            uploads.begin_frame();
+            if uploads.is_short_of_memory() {
                 self.unload(Duration::ZERO);
             }
-            self.gpu.run(self, true);
+            uploads.run(self, true);
         }
         let mut graph = self.lock();
         graph.break_cycles();
@@ -43,7 +41,7 @@ impl Core {
     }
 
     /// Unloads what has been unused for `grace`.
-    pub(super) fn unload(&self, grace: Duration) {
+    pub fn unload(&self, grace: Duration) {
         let grace = u64::try_from(grace.as_nanos()).unwrap_or(u64::MAX);
         // An asset that never had a handle counts as released at time zero.
         let deadline = self.now().saturating_sub(grace);
@@ -54,8 +52,7 @@ impl Core {
 
     /// Uploads what is waiting, then sleeps unless `slot` has finished.
     pub(super) fn wait_for(self: &Arc<Self>, slot: &Slot) {
-        #[cfg(feature = "gpu")]
-        self.gpu.run(self, false);
+        self.run_uploads(false);
         let mut graph = self.lock();
         if !matches!(slot.status(), Status::Ready | Status::Failed) {
             graph.wake_when_finished(slot.weak);
@@ -63,10 +60,9 @@ impl Core {
         }
     }
 
-    pub(super) fn settle(self: &Arc<Self>) {
+    pub fn settle(self: &Arc<Self>) {
         loop {
-            #[cfg(feature = "gpu")]
-            self.gpu.run(self, false);
+            self.run_uploads(false);
             self.lock().swap();
             if self.is_settled() {
                 return;
@@ -78,16 +74,18 @@ impl Core {
         }
     }
 
-    pub(super) fn is_settled(&self) -> bool {
+    pub fn is_settled(&self) -> bool {
         // A worker posts to the GPU's table before it reports to the graph. Asking the graph first
         // therefore misses no work that moves from one to the other.
         let settled = self.lock().is_settled();
-        #[cfg(feature = "gpu")]
-        let settled = settled && self.gpu.is_settled();
         settled
+            && self
+                .uploads
+                .as_ref()
+                .is_none_or(|uploads| uploads.is_settled())
     }
 
-    pub(super) fn refresh(&self) -> Result<bool> {
+    pub fn refresh(&self) -> Result<bool> {
         let _mounting = self.mounting.lock();
         let mut mounts = (*self.lock().mounts).clone();
         let (changed, failure) = mounts.refresh();

@@ -10,22 +10,18 @@ use std::{
 
 use lodestone_formats::{BlobHash, Kind};
 
-use super::{
-    Step, Upload, Uploader,
-    memory::Ladder,
-    table::{Mailbox, Message},
-    unique_number,
-};
+use super::{Mailbox, Message};
 use crate::{
     BlobReader, Error, LoadContext, Priority, Result,
     assets::{PendingUpload, Slot, Value, catching_panics},
+    gpu::{Step, Upload, Uploader, memory::Ladder, unique_number},
     sync::{Mutex, RwLock},
 };
 
 /// Makes a resource from a blob, as often as needed.
 ///
 /// A level is a step down in detail to save memory; only textures have any but 0.
-pub(super) trait Recipe: Send + Sync {
+pub(in crate::gpu) trait Recipe: Send + Sync {
     /// Reads, on a worker, what brings `current` closer to being whole at `level`.
     fn prepare(
         &self,
@@ -45,7 +41,7 @@ pub(super) trait Recipe: Send + Sync {
 }
 
 /// An [`Upload`] of any type.
-pub(super) trait Transfer: Send {
+pub(in crate::gpu) trait Transfer: Send {
     /// The bytes that it holds in memory.
     fn staged_bytes(&self) -> u64;
 
@@ -162,8 +158,8 @@ impl LoadContext<'_> {
         self.share(SingleLevel(prepare))
     }
 
-    pub(super) fn share<R, T: Recipe + 'static>(&mut self, recipe: T) -> Resident<R> {
-        let uploads = &self.slot.core.gpu;
+    pub(in crate::gpu) fn share<R, T: Recipe + 'static>(&mut self, recipe: T) -> Resident<R> {
+        let uploads = self.slot.core.gpu();
         let key = (self.hash, TypeId::of::<T>());
         let kind = self.kind;
         let is_wanted = uploads.is_wanted(kind);

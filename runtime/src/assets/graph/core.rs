@@ -1,16 +1,41 @@
 //! What the game's threads, the workers and the handles share.
 
 use std::{
+    any::Any,
     ops::{Deref, DerefMut},
-    sync::{Condvar, MutexGuard, PoisonError, atomic::AtomicU64},
+    sync::{Arc, Condvar, MutexGuard, PoisonError, atomic::AtomicU64},
     time::{Duration, Instant},
 };
 
-use super::graph::Graph;
-use crate::sync::Mutex;
+use super::Graph;
+use crate::{Stats, sync::Mutex};
 
 const BACKOFF: Duration = Duration::from_micros(100);
 const MAX_BACKOFFS: usize = 16;
+
+/// What the asset graph asks of the GPU layer.
+pub(crate) trait UploadQueue: Any + Send + Sync {
+    /// Whether workers have prepared something that [`UploadQueue::run`] has not taken in.
+    fn has_mail(&self) -> bool;
+
+    /// Starts a new frame's upload budget.
+    fn begin_frame(&self);
+
+    /// Whether textures have had to give up mips.
+    fn is_short_of_memory(&self) -> bool;
+
+    /// Whether nothing is left to upload.
+    fn is_settled(&self) -> bool;
+
+    /// Takes in what workers have prepared, and uploads: within the frame's budget if `limited`.
+    fn run(&self, core: &Arc<Core>, limited: bool);
+
+    /// Drops every resource and the device.
+    fn close(&self);
+
+    /// Fills in the GPU's figures.
+    fn add_to(&self, stats: Stats) -> Stats;
+}
 
 /// Locks are taken in the order `mounting`, the GPU's table, `graph`, then any slot's.
 pub(crate) struct Core {
@@ -29,8 +54,8 @@ pub(crate) struct Core {
     pub grace: Duration,
     pub verify_hashes: bool,
     started: Instant,
-    #[cfg(feature = "gpu")]
-    pub gpu: crate::gpu::Uploads,
+    /// `None` without the feature `gpu`.
+    pub uploads: Option<Box<dyn UploadQueue>>,
 }
 
 impl Core {
@@ -47,8 +72,7 @@ impl Core {
             grace,
             verify_hashes,
             started: Instant::now(),
-            #[cfg(feature = "gpu")]
-            gpu: crate::gpu::Uploads::default(),
+            uploads: None,
         }
     }
 
@@ -82,10 +106,16 @@ impl Core {
 
     /// Whether a thread that waits would find something to upload.
     pub fn has_uploads(&self) -> bool {
-        #[cfg(feature = "gpu")]
-        return self.gpu.has_mail();
-        #[cfg(not(feature = "gpu"))]
-        false
+        self.uploads
+            .as_ref()
+            .is_some_and(|uploads| uploads.has_mail())
+    }
+
+    /// Uploads what is waiting: within the frame's budget if `limited`.
+    pub fn run_uploads(self: &Arc<Self>, limited: bool) {
+        if let Some(uploads) = &self.uploads {
+            uploads.run(self, limited);
+        }
     }
 
     pub fn wake_all(&self) {

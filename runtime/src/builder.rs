@@ -1,9 +1,27 @@
-//! Settings that are fixed when an [`Assets`] is made.
+//! Makes an [`Assets`]: takes its fixed settings, and gives it the GPU layer and the built-in
+//! loaders.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{path::Path, time::Duration};
 
-use super::{Assets, Core, workers::Threads};
-use crate::{Result, source::Folder};
+use lodestone_formats::{self as formats, Descriptor, Kind};
+
+use crate::{
+    Assets, CollisionMesh, Material, Mesh, Model, Raw, Result, Scene, Shader, Texture,
+    animation::AnimationClip, assets::Core, source::Folder,
+};
+
+/// Opening.
+impl Assets {
+    /// Opens one platform's folder, such as `assets-built/desktop`, with the default settings.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        Self::builder().open(folder)
+    }
+
+    /// Settings for a new `Assets`.
+    pub fn builder() -> AssetsBuilder {
+        AssetsBuilder::default()
+    }
+}
 
 /// Makes an [`Assets`]; see [`Assets::builder`].
 #[derive(Clone, Debug)]
@@ -93,18 +111,30 @@ impl AssetsBuilder {
             let cores = std::thread::available_parallelism().map_or(1, usize::from);
             (cores - 1).clamp(2, 8)
         });
-        let core = Arc::new(Core::new(self.grace, self.verify_hashes));
-        let threads = Threads::start(&core, workers, self.watch).expect("cannot start a thread");
-        let assets = Assets {
-            core,
-            _threads: Arc::new(threads),
-        };
+        let core = Core::new(self.grace, self.verify_hashes);
+        #[cfg(feature = "gpu")]
+        let core = core.with_gpu();
+        let assets = Assets::start(core, workers, self.watch).expect("cannot start a thread");
         #[cfg(feature = "gpu")]
         {
             assets.set_upload_budget(self.upload_budget);
             assets.set_gpu_memory_budget(self.gpu_memory_budget);
         }
-        crate::kinds::register_builtin(&assets);
+        register_builtin(&assets);
         assets
     }
+}
+
+fn register_builtin(assets: &Assets) {
+    assets.register(Kind::RAW, Raw::load);
+    assets.register(formats::shader::Shader::KIND, Shader::load);
+    assets.register(formats::texture::Texture::KIND, Texture::load);
+    assets.register(formats::mesh::Mesh::KIND, Mesh::load);
+    assets.register(formats::material::Material::KIND, Material::load);
+    assets.register(formats::model::Model::KIND, Model::load);
+    assets.register(formats::animation::Clip::KIND, AnimationClip::load);
+    assets.register(formats::collision::Collision::KIND, CollisionMesh::load);
+    assets.register(formats::scene::Scene::KIND, Scene::load);
+    #[cfg(feature = "voxel")]
+    crate::voxel::register(assets);
 }

@@ -10,8 +10,12 @@ use std::{
 
 use lodestone_formats::{AssetId, Kind};
 
-use super::{Core, State, WeakId};
-use crate::{Error, sync::RwLock};
+use super::core::Core;
+use crate::{
+    Error,
+    assets::{State, WeakId},
+    sync::RwLock,
+};
 
 /// A loaded asset of any type.
 pub(crate) type Value = Arc<dyn Any + Send + Sync>;

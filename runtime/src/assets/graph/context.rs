@@ -9,8 +9,7 @@ use std::{
 use lodestone_formats::{AssetId, Blob, BlobHash, BlobHead, Bytes, Descriptor, FormatError, Kind};
 
 use super::{
-    Asset, Handle, UntypedHandle,
-    handle::wrong_type,
+    handle::{Asset, Handle, UntypedHandle, wrong_type},
     slot::{Slot, Value},
 };
 use crate::{
