@@ -2,9 +2,10 @@
 
 use lodestone_formats::{AssetId, Kind};
 
+use super::ReportView;
 use crate::{Error, Result, files::Build};
 
-/// Reads one kind of asset back, for `importer inspect` and `importer export`.
+/// Reads one kind of asset back, for `importer inspect`, `export` and `report`.
 pub trait Inspector: Send + Sync + 'static {
     /// The kind that it reads.
     fn kind(&self) -> Kind;
@@ -15,6 +16,12 @@ pub trait Inspector: Send + Sync + 'static {
     /// The file that `export` writes.
     fn export(&self, _build: &Build, _id: AssetId, export: &Export) -> Result<Vec<u8>> {
         Err(export.unsupported(self.kind()))
+    }
+
+    /// The tab that the report gives this kind. Without one, its assets show only their sizes and
+    /// dependencies.
+    fn report(&self) -> Option<ReportView> {
+        None
     }
 }
 

@@ -7,6 +7,7 @@ mod emit;
 mod inspector;
 mod memory;
 mod registry;
+mod report_view;
 mod settings;
 mod view;
 
@@ -16,6 +17,7 @@ pub use self::{
     emit::{Body, Emitted},
     inspector::{Export, Inspector},
     registry::{NestingCheck, Registry},
+    report_view::{Fact, ReportView},
 };
 pub(crate) use self::{assets::CookedAssets, draft::Draft, registry::Registered, view::View};
 use crate::Result;

@@ -2,7 +2,7 @@
 
 use lodestone_formats::{AssetId, Kind, index::Entry};
 
-use super::{Export, Importer, Inspector};
+use super::{Export, Importer, Inspector, ReportView};
 use crate::{
     Error, Result,
     config::{PlatformSettings, RuleSettings, Schema},
@@ -51,8 +51,10 @@ impl Registry {
         self
     }
 
-    /// Adds an inspector. It wins over an earlier one for its kind.
+    /// Adds an inspector. It replaces an earlier one for its kind.
     pub fn inspector(&mut self, inspector: impl Inspector) -> &mut Self {
+        self.inspectors
+            .retain(|earlier| earlier.kind() != inspector.kind());
         self.inspectors.push(Box::new(inspector));
         self
     }
@@ -93,8 +95,14 @@ impl Registry {
         file.map_err(|error| error.within(asset.name))
     }
 
+    /// Each kind that has a tab in the report, with that tab.
+    pub fn report_views(&self) -> impl Iterator<Item = (Kind, ReportView)> {
+        let inspectors = self.inspectors.iter();
+        inspectors.filter_map(|inspector| Some((inspector.kind(), inspector.report()?)))
+    }
+
     fn inspector_of(&self, kind: Kind) -> Option<&dyn Inspector> {
-        let mut inspectors = self.inspectors.iter().rev().map(Box::as_ref);
+        let mut inspectors = self.inspectors.iter().map(Box::as_ref);
         inspectors.find(|inspector| inspector.kind() == kind)
     }
 

@@ -1,6 +1,6 @@
 //! What `inspect` says about models and their parts.
 
-use lodestone_engine::{Build, Error, Export, Inspector, Registry, Result};
+use lodestone_engine::{Build, Error, Export, Inspector, Registry, ReportView, Result};
 use lodestone_formats::{
     Aabb, AssetId, Descriptor, Kind,
     animation::Clip,
@@ -38,6 +38,10 @@ impl Inspector for PartInspector {
 
     fn describe(&self, build: &Build, id: AssetId) -> Result<Value> {
         (self.describe)(build, id)
+    }
+
+    fn report(&self) -> Option<ReportView> {
+        (self.kind == Mesh::KIND).then(crate::mesh::report::view)
     }
 }
 

@@ -8,6 +8,7 @@ mod order;
 mod pack;
 mod patches;
 mod prepare;
+pub(crate) mod report;
 mod simplify;
 mod tangents;
 
