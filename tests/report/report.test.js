@@ -85,13 +85,16 @@ function sheet(material) {
     const [x, z] = [(at % 31) / 30, Math.floor(at / 31) / 30];
     lines.push(`v ${x} ${Math.sin(4 * x) * Math.cos(3 * z) * 0.1} ${z}`, `vt ${x} ${z}`);
     if (x > 0 && z > 0) {
-      lines.push(`f ${[at + 1, at - 30, at - 31, at].map((it) => `${it}/${it}`).join(" ")}`);
+      lines.push(
+        `f ${[at + 1, at - 30, at - 31, at].map((corner) => `${corner}/${corner}`).join(" ")}`,
+      );
     }
   }
   return lines.join("\n");
 }
 
-const rust = tga(64, [180, 40, 20], 30);
+// Larger than an icon, which would be kept exact.
+const rust = tga(160, [180, 40, 20], 30);
 const short = randomBytes(100_000);
 const village = [
   ["art/rust.tga", rust],
@@ -131,7 +134,7 @@ test("textures show their picture, format and PSNR", async (t) => {
   await search(page, "BC7 again");
   const card = page.locator(".card");
   const { psnr } = inspect("art/old/rust again.tga");
-  const [, shown] = (await card.textContent()).match(/64×64.*bc7 · ([\d.]+) dB/);
+  const [, shown] = (await card.textContent()).match(/160×160.*bc7 · ([\d.]+) dB/);
   assert.ok(Math.abs(shown - psnr) <= 0.06 && psnr > 30 && psnr < 50, `${shown} ${psnr}`);
   const colour = await card.locator("img").evaluate(async (image) => {
     await image.decode();
@@ -145,13 +148,28 @@ test("textures show their picture, format and PSNR", async (t) => {
   );
 });
 
+test("a kind's view sorts by its facts, and the details pane lists them", async (t) => {
+  const page = await opened(t, importer);
+  await show(page, "textures");
+  await page.getByRole("button", { name: "PSNR", exact: true }).click();
+  const names = await page.locator(".card .name").allTextContents();
+  const decibels = names.map((name) => inspect(name).psnr ?? Number.MAX_VALUE);
+  assert.ok(decibels[0] < decibels.at(-1));
+  assert.deepEqual(
+    decibels,
+    decibels.toSorted((a, b) => a - b),
+  );
+  await page.locator(".card", { hasText: "sky.tga" }).click();
+  assert.match(await page.locator("aside table").textContent(), /Size32×32Formatbc7Mips6PSNR/);
+});
+
 test("meshes show their LODs, and dependencies lead both ways", async (t) => {
   const page = await opened(t, importer);
   await show(page, "meshes");
   const [mesh] = await links(page);
   const triangles = inspect(mesh).lods.map((lod) => lod.triangles.toLocaleString("en"));
   assert.ok(triangles.length > 1 && triangles[0] === "1,800");
-  const shown = page.locator(".lods").first().locator(".number:not(.dim)");
+  const shown = page.locator(".bars").first().locator(".number:not(.dim)");
   assert.deepEqual(await shown.allTextContents(), triangles);
 
   await page.locator("main .link").first().click();

@@ -85,7 +85,12 @@ pub(super) fn report(
     keep_project(&pipeline, output)?;
     let platform = pipeline.platform(platform.name.as_deref());
     let waiting = || note("waiting for a cook to finish");
-    let page = crate::report::html(&pipeline, platform.map_err(Failure::usage)?, waiting)?;
+    let page = crate::report::html(
+        &pipeline,
+        project.registry,
+        platform.map_err(Failure::usage)?,
+        waiting,
+    )?;
     save(output, page.as_bytes())
 }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 /// A column for each fact, by rank, which is far shorter and quicker to parse than rows.
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Table<'a> {
+pub(super) struct AssetColumns<'a> {
     kind_names: Vec<String>,
     name: Vec<&'a str>,
     /// How much of the name is its source's, in UTF-16 units.
@@ -23,7 +23,7 @@ pub(super) struct Table<'a> {
     edges: Vec<usize>,
 }
 
-impl<'a> Table<'a> {
+impl<'a> AssetColumns<'a> {
     /// `source_lens` holds the length of each asset's source's name, where that is known.
     pub fn new(entries: &[Entry<'a>], source_lens: &[Option<usize>]) -> Self {
         let mut ranks = vec![0; entries.len()];

@@ -11,12 +11,12 @@ const MOST_JOBS: usize = 2000;
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Facts {
+pub(super) struct CookHistory {
     /// The slowest first.
-    jobs: Vec<Job>,
+    jobs: Vec<JobRow>,
     /// For each kind of job, how many there are and their seconds in all.
     job_totals: BTreeMap<String, (usize, f64)>,
-    warnings: Vec<Warning>,
+    warnings: Vec<WarningRow>,
     /// Sources of which no root reaches any asset, with their uncompressed size.
     left_out: Vec<(String, u64)>,
     /// Groups of sources with the same bytes, each as the rank of its first asset.
@@ -28,7 +28,7 @@ pub(super) struct Facts {
 }
 
 #[derive(Serialize)]
-struct Job {
+struct JobRow {
     kind: String,
     /// The asset that it made, or else its source.
     name: String,
@@ -36,13 +36,13 @@ struct Job {
 }
 
 #[derive(Serialize)]
-struct Warning {
+struct WarningRow {
     code: String,
     source: String,
     message: String,
 }
 
-impl Facts {
+impl CookHistory {
     /// Also gives each of `entries` the length of its source's name, in `source_lens`.
     pub fn new(
         cook: &History<'_>,
@@ -50,7 +50,7 @@ impl Facts {
         source_lens: &mut [Option<usize>],
         on_wait: impl FnOnce(),
     ) -> Result<Self> {
-        let warnings = cook.warnings().map(|warning| Warning {
+        let warnings = cook.warnings().map(|warning| WarningRow {
             code: warning.code().into(),
             source: warning.source().into(),
             message: warning.cause().into(),
@@ -94,7 +94,7 @@ impl Facts {
         for job in cook.job_times(on_wait)? {
             let (count, total) = facts.job_totals.entry(job.kind.clone()).or_default();
             (*count, *total) = (*count + 1, *total + job.seconds);
-            facts.jobs.push(Job {
+            facts.jobs.push(JobRow {
                 kind: job.kind,
                 name: job.name,
                 seconds: job.seconds,

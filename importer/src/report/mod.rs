@@ -1,32 +1,34 @@
 //! `importer report`: one HTML file about one build.
 //!
 //! The page gets its facts as JSON, in the shape that `page/data.js` documents, and draws only what
-//! is on screen. An asset is known by its *rank*: its place in the order of names.
+//! is on screen. An asset is known by its *rank*: its place in the order of names. The report reads no
+//! kind's data itself: each inspector's [`ReportView`](lodestone_engine::ReportView) says what to show.
 
 mod assets;
 mod history;
-mod meshes;
+mod kinds;
 mod page;
-mod textures;
+#[cfg(test)]
+mod tests;
 
-use lodestone_engine::{Build, Pipeline, Result};
+use lodestone_engine::{Build, Pipeline, Registry, Result};
 use lodestone_formats::index::Entry;
 use serde::Serialize;
 
 #[derive(Serialize)]
-struct Facts<'a> {
+struct PageFacts<'a> {
     platform: &'a str,
     identity: String,
-    assets: assets::Table<'a>,
-    textures: Vec<textures::Row>,
-    meshes: Vec<meshes::Row>,
+    assets: assets::AssetColumns<'a>,
+    kinds: Vec<kinds::KindTable>,
     /// `None` if the cache does not know this project.
-    history: Option<history::Facts>,
+    history: Option<history::CookHistory>,
 }
 
 /// The report on a platform's live build.
 pub(crate) fn html(
     pipeline: &Pipeline<'_>,
+    registry: &Registry,
     platform: &str,
     on_wait: impl FnOnce(),
 ) -> Result<String> {
@@ -36,19 +38,15 @@ pub(crate) fn html(
     let mut source_lens = vec![None; entries.len()];
     let history = pipeline.history(Some(platform))?;
     let history =
-        history.map(|cook| history::Facts::new(&cook, &entries, &mut source_lens, on_wait));
+        history.map(|cook| history::CookHistory::new(&cook, &entries, &mut source_lens, on_wait));
     let history = history.transpose()?;
-    Ok(page::with(&Facts {
+    let views = registry.report_views();
+    let kinds = views.map(|(kind, view)| kinds::KindTable::new(&build, &entries, kind, view));
+    Ok(page::with(&PageFacts {
         platform,
         identity: build.index().identity().to_string(),
-        assets: assets::Table::new(&entries, &source_lens),
-        textures: textures::rows(&build, &entries)?,
-        meshes: meshes::rows(&build, &entries)?,
+        assets: assets::AssetColumns::new(&entries, &source_lens),
+        kinds: kinds.collect::<Result<_>>()?,
         history,
     }))
-}
-
-/// `value` with three significant digits, which keeps the page short.
-fn rounded(value: f32) -> f64 {
-    format!("{value:.2e}").parse().unwrap_or(0.0)
 }

@@ -11,7 +11,7 @@ const MODULES: [&str; 8] = [
     include_str!("page/dom.js"),
     include_str!("page/squarify.js"),
     include_str!("page/treemap.js"),
-    include_str!("page/cards.js"),
+    include_str!("page/kinds.js"),
     include_str!("page/lists.js"),
     include_str!("page/details.js"),
     include_str!("page/main.js"),

@@ -134,6 +134,31 @@ fn other_platforms_get_the_decoded_picture() {
 }
 
 #[test]
+fn grey_and_alpha_only_dds_files_are_read() {
+    // Microsoft's DDS_PIXELFORMAT, from its flags on: bits a texel, and the masks of R, G, B and A.
+    let cases: [([u32; 7], &[u8], [u8; 4]); 4] = [
+        ([0x2_0000, 0, 8, 0xFF, 0, 0, 0], &[70], [70, 70, 70, 255]),
+        (
+            [0x2_0001, 0, 16, 0xFF, 0, 0, 0xFF00],
+            &[70, 90],
+            [70, 70, 70, 90],
+        ),
+        (
+            [0x2_0001, 0, 8, 0x0F, 0, 0, 0xF0],
+            &[0x21],
+            [17, 17, 17, 34],
+        ),
+        ([0x2, 0, 8, 0, 0, 0, 0xFF], &[70], [70, 70, 70, 255]),
+    ];
+    for (pixel_format, texel, expected) in cases {
+        let mut file = legacy_dds(D3DFormat::A8R8G8B8, 1, 1, &[0]);
+        file[80..108].copy_from_slice(bytemuck::cast_slice(&pixel_format));
+        file.splice(128.., texel.iter().copied());
+        assert_eq!(*stored(&recooked(RGBA, "t.dds", file), "t.dds"), expected);
+    }
+}
+
+#[test]
 fn a_zstd_supercompressed_file_is_read() {
     let first = cooked(BC, "mips = false", &waves(16, 16));
     let blocks = levels(&first, "t.png").remove(0);

@@ -144,17 +144,18 @@ fn tiff(tags: &[(u16, &[u16])], is_tiled: bool, chunks: &[Vec<u8>]) -> Vec<u8> {
         file.extend(bytes);
         (file.len() - bytes.len()) as u16
     };
-    let offsets: Vec<u16> = chunks.iter().map(|it| place(&mut file, it)).collect();
-    let lens: Vec<u16> = chunks.iter().map(|it| it.len() as u16).collect();
+    let offsets: Vec<u16> = chunks.iter().map(|chunk| place(&mut file, chunk)).collect();
+    let lens: Vec<u16> = chunks.iter().map(|chunk| chunk.len() as u16).collect();
     let mut all: Vec<(u16, &[u16])> = vec![(256, &[2]), (257, &[1])];
-    match is_tiled {
-        true => all.extend([
+    if is_tiled {
+        all.extend([
             (322, &[16][..]),
             (323, &[16]),
             (324, &offsets),
             (325, &lens),
-        ]),
-        false => all.extend([(273, &offsets[..]), (279, &lens)]),
+        ]);
+    } else {
+        all.extend([(273, &offsets[..]), (279, &lens)]);
     }
     all.extend(tags);
     all.sort();
@@ -175,14 +176,13 @@ fn tiff(tags: &[(u16, &[u16])], is_tiled: bool, chunks: &[Vec<u8>]) -> Vec<u8> {
 
 #[test]
 fn the_rarer_kinds_of_tiff_and_tga_give_their_pixels() {
-    // The tags: bits, photometric interpretation, samples, planar, palette, extra samples, format.
+    // The tags: bits, photometric interpretation, samples, planar, extra samples, format.
     let rgb = [(258, &[8, 8, 8][..]), (262, &[2]), (277, &[3])];
-    let tile = |first: u8| [vec![first, first + 1], vec![0; 254]].concat();
-    let mut palette = [0; 48];
-    (palette[1], palette[16 + 9], palette[32 + 9]) = (65_535, 65_535, 0x8080);
     let planar = [&rgb[..], &[(284, &[2])]].concat();
     let premultiplied = [(258, &[8; 4][..]), (262, &[2]), (277, &[4]), (338, &[1])];
     let ycbcr = [(258, &[8; 3][..]), (262, &[6]), (277, &[3]), (530, &[1, 1])];
+    let grey_alpha = [(258, &[8; 2][..]), (262, &[1]), (277, &[2]), (338, &[2])];
+    let inks = [(258, &[8; 4][..]), (262, &[5]), (277, &[4])];
     let signed = [(258, &[16][..]), (262, &[1]), (339, &[2])];
     let tga = |alpha: u8| {
         let header = [0, 0, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2, 0, 1, 0, 32, 0];
@@ -190,18 +190,28 @@ fn the_rarer_kinds_of_tiff_and_tga_give_their_pixels() {
     };
     let cases = [
         (
-            "planar tiles.tif",
-            tiff(&planar, true, &[tile(10), tile(20), tile(30)]),
+            "planar.tif",
+            tiff(&planar, false, &[vec![10, 11], vec![20, 21], vec![30, 31]]),
             [[10, 20, 30, 255], [11, 21, 31, 255]],
         ),
         (
-            "palette.tif",
+            "tiled grey with alpha.tif",
             tiff(
-                &[(258, &[4]), (262, &[3]), (320, &palette)],
-                false,
-                &[vec![0x19]],
+                &grey_alpha,
+                true,
+                &[[vec![10, 20, 30, 40], vec![0; 508]].concat()],
             ),
-            [[255, 0, 0, 255], [0, 255, 128, 255]],
+            [[10, 10, 10, 20], [30, 30, 30, 40]],
+        ),
+        (
+            "inks.tif",
+            tiff(&inks, false, &[vec![255, 0, 55, 0, 0, 0, 0, 255]]),
+            [[0, 255, 200, 255], [0, 0, 0, 255]],
+        ),
+        (
+            "fax.tif",
+            tiff(&[(258, &[1]), (262, &[0])], false, &[vec![0b1000_0000]]),
+            [[0, 0, 0, 255], [255; 4]],
         ),
         (
             "two bits.tif",
@@ -242,5 +252,26 @@ fn the_rarer_kinds_of_tiff_and_tga_give_their_pixels() {
     project.cook();
     for (name, _, pixels) in cases {
         assert_eq!(*stored(&project, name), *pixels.as_flattened(), "{name}");
+    }
+}
+
+#[test]
+fn a_tiff_that_the_decoder_cannot_read_is_refused_by_name() {
+    let palette = [(258, &[4][..]), (262, &[3]), (320, &[0; 48])];
+    let planar = [(258, &[8; 3][..]), (262, &[2]), (277, &[3]), (284, &[2])];
+    let reversed = [(258, &[1][..]), (262, &[1]), (266, &[2])];
+    let cases = [
+        (tiff(&palette, false, &[vec![0x19]]), "palette"),
+        (
+            tiff(&planar, true, &vec![vec![0; 256]; 3]),
+            "tiles for each channel",
+        ),
+        (tiff(&reversed, false, &[vec![1]]), "reverse order"),
+    ];
+    for (file, cause) in cases {
+        let project = project(RGBA, &[]);
+        project.write("a.tif", file);
+        let run = project.run(&["cook"]).exits_with(1);
+        run.says(&["texture-unsupported", cause]);
     }
 }

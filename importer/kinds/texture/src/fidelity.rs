@@ -6,11 +6,9 @@ use glam::Vec4;
 use lodestone_engine::Result;
 use lodestone_formats::texture::{Channels, Texture, TextureFormat};
 
-use super::{
+use crate::{
     decode,
-    guess::scattered,
-    mips::{Frame, resample::wrapped},
-    picture::{Bytes4, Picture},
+    picture::{Bytes4, Picture, frame::Frame, resample::wrapped, scattered},
 };
 
 /// A picture with up to this many blocks is measured whole.
@@ -22,7 +20,7 @@ const MOST_PROBES: usize = 1 << 16;
 
 /// The differences between some texels and what a sampler gives for them, in 8-bit levels.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Loss {
+pub(crate) struct Loss {
     squares: f64,
     count: u64,
     pub worst: f32,
@@ -68,7 +66,7 @@ impl Loss {
 
 /// Some texels of a source that is about to be resampled.
 #[derive(Default)]
-pub(super) struct Probes {
+pub(crate) struct Probes {
     /// Each one's centre, as a share of the picture's width and height.
     places: Vec<[f32; 2]>,
     pub texels: Vec<Bytes4>,
@@ -139,18 +137,18 @@ impl Probes {
 }
 
 /// Some blocks of a mip, as they were before encoding.
-pub(super) struct Sample {
+pub(crate) struct BlockSample {
     /// Each block's number, counted row by row.
     blocks: Vec<usize>,
     /// Those blocks, one under the other.
     pub strip: Picture<Bytes4>,
 }
 
-impl Sample {
+impl BlockSample {
     /// All of the blocks if `is_whole`, which the worst error needs.
     pub fn of(top: &Picture<Bytes4>, texture: &Texture, is_whole: bool) -> Self {
         let [width, height] = texture.format.block_size();
-        let [columns, rows] = texture.format.blocks(top.size).map(|it| it as usize);
+        let [columns, rows] = texture.format.blocks(top.size).map(|count| count as usize);
         let all = columns * rows;
         let count = if is_whole {
             all
@@ -178,9 +176,9 @@ impl Sample {
         let blocks = blocks.map(|block| &encoded[block * len..][..len]);
         let blocks = blocks.collect::<Vec<_>>().concat();
         let seen = decode::cooked(texture, self.strip.size, &blocks)?;
-        let [width, height] = texture.format.block_size().map(|it| it as usize);
+        let [width, height] = texture.format.block_size().map(|side| side as usize);
         let columns = texture.format.blocks(texture.stored_size)[0] as usize;
-        let content = Frame::of(texture).content.map(|it| it as usize);
+        let content = Frame::of(texture).content.map(|side| side as usize);
         let mut loss = Loss::default();
         let rows = self
             .strip

@@ -1,69 +1,65 @@
-//! Textures: pictures in, GPU blocks with mips out.
+//! Cooks images into GPU textures with mips, in the format that a platform and a role call for.
 //!
-//! | Step | Module |
+//! Other importers get textures through [`from_file`], [`from_bytes`] and [`from_pixels`], and say
+//! with a [`TextureUse`] what they are for. One that needs the pixels itself reads the file with
+//! [`read_plain`], and decodes it with [`decode_rgba8`] or one of its siblings.
+//!
+//! The feature `extra-image-formats` adds TIFF, OpenEXR, WebP and Basis Universal.
+//!
+//! Each module imports only from those before it:
+//!
+//! | Module | Holds |
 //! |---|---|
-//! | how a file is used, and what rules say | `usage`, `settings` |
-//! | what its name and its texels suggest | `guess` |
-//! | those resolved into what decides the bytes | `recipe` |
-//! | files to pixels | `decode` |
-//! | cubes, arrays, atlases, packed channels | `compose` |
-//! | filtering | `mips` |
-//! | block compression | `encode` |
-//! | what that lost | `fidelity` |
-//! | the steps from filtering on, in order | `cook`, `cooked` |
-//! | a format that keeps sprites and palettes as they are | `exact` |
-//! | the job that runs it all, and its warnings | `job`, `warnings` |
-//! | back to files | `export` |
-//!
-//! Other importers get textures through [`from_file`], [`from_bytes`] and [`from_pixels`].
+//! | `picture` | pictures in memory, and resampling |
+//! | `mips` | the chain of mips, with alpha coverage, bleeding and prefiltered environments |
+//! | `encode` | block compression |
+//! | `decode` | files to pixels |
+//! | `fidelity` | measuring what resampling and compression lost |
+//! | `guess` | what a picture's name and its texels suggest |
+//! | `settings` | rules and uses, and the recipe that they resolve to |
+//! | `compose` | cubes, arrays, atlases and packed channels |
+//! | `cook` | the job that runs all of these, and its warnings |
+//! | `import` | the importer, which makes a job for each use of a source |
+//! | `inspect` | `inspect`, `export` and the report |
 
 mod compose;
 mod cook;
-mod cooked;
-mod cost;
 mod decode;
 mod encode;
-mod exact;
-mod export;
 mod fidelity;
 mod guess;
 mod import;
-mod job;
+mod inspect;
 mod mips;
 mod picture;
-mod recipe;
-mod reuse;
 mod settings;
-mod usage;
-mod warnings;
 
+use lodestone_engine::Registry;
 pub use lodestone_formats::texture::{Role, Wrap};
 
 // For the benchmarks.
 #[doc(hidden)]
-use lodestone_engine::Registry;
-
 pub use self::encode::encode_rgba8;
+use self::settings::rule::{TexturePlatform, TextureRule};
 pub use self::{
     decode::{
-        check_readable, decode_data, decode_grey16, decode_rgba8, decode_untagged, may_have_alpha,
-        rgba8_len,
+        FEATURE_MISSING, check_readable, decode_data, decode_grey16, decode_rgba8, decode_untagged,
+        may_have_alpha, rgba8_len,
     },
-    export::{thumbnail, to_png},
-    import::{is_image_name, read_plain, ruled_wraps},
+    import::{from_bytes, from_file, from_pixels, is_image_name, read_plain, ruled_wraps},
+    inspect::to_png,
     picture::srgb_to_linear,
-    settings::{RoleSetting, WrapSetting},
-};
-pub use self::{
-    import::{from_bytes, from_file, from_pixels},
-    usage::TextureUse,
+    settings::{
+        rule::{RoleSetting, WrapSetting},
+        usage::TextureUse,
+    },
 };
 
 /// Adds this kind to a registry.
 pub fn register(registry: &mut Registry) {
     registry
         .importer(import::TextureImporter)
-        .inspector(export::TextureInspector)
-        .rule::<settings::TextureRule>()
-        .platform::<settings::TexturePlatform>();
+        .inspector(inspect::TextureInspector)
+        .rule::<TextureRule>()
+        .platform::<TexturePlatform>();
 }

@@ -13,15 +13,20 @@
  * @property {number[]} edgeCount
  * @property {number[]} edges twice the target's rank, plus one if it is streamed
  *
- * @typedef {object} TextureRow
- * @property {number} asset
- * @property {string} format
- * @property {[number, number]} size
- * @property {number} mips
- * @property {number} [psnr] absent for HDR, and zero if nothing was lost
- * @property {string} [picture] a JPEG in base 64
+ * @typedef {{text: string, value: number, poor?: boolean}} Measure
+ * @typedef {[number, string][]} Bars counts with their captions
+ * @typedef {string | number | Measure | Bars | null | undefined} Fact
  *
- * @typedef {{asset: number, vertices: number, lods: [number, number][]}} MeshRow
+ * @typedef {object} KindTable what one kind shows of its assets
+ * @property {string} kind
+ * @property {string} title
+ * @property {string} note
+ * @property {string | null} sortBy the label whose order it opens in
+ * @property {string[]} searchIn the labels whose text the search box matches
+ * @property {string[]} labels
+ * @property {Fact[][]} rows for each asset of the kind, by rank, its fact under each label
+ * @property {Record<number, string>} pictures image files in base 64, by rank
+ *
  * @typedef {{kind: string, name: string, seconds: number}} JobRow
  * @typedef {{code: string, source: string, message: string}} WarningRow
  *
@@ -38,8 +43,7 @@
  * @property {string} platform
  * @property {string} identity
  * @property {AssetColumns} assets
- * @property {TextureRow[]} textures
- * @property {MeshRow[]} meshes
+ * @property {KindTable[]} kinds
  * @property {CookHistory | null} history
  *
  * @typedef {{asset: number, streamed: boolean}} Edge
@@ -50,8 +54,6 @@
 export const facts = JSON.parse(document.getElementById("data")?.textContent ?? "").facts;
 export const assets = facts.assets;
 export const everyAsset = assets.name.map((_, rank) => rank);
-export const textureOf = new Map(facts.textures.map((row) => [row.asset, row]));
-export const meshOf = new Map(facts.meshes.map((row) => [row.asset, row]));
 
 const firstEdge = new Uint32Array(everyAsset.length + 1);
 for (const rank of everyAsset) {
@@ -75,6 +77,23 @@ function lazy(make) {
 
 /** @type {(rank: number) => string} */
 export const kindOf = (rank) => assets.kindNames[assets.kind[rank]];
+
+const tableByKind = new Map(facts.kinds.map((table) => [table.kind, table]));
+
+/** @type {(rank: number) => KindTable | undefined} */
+export const tableOf = (rank) => tableByKind.get(kindOf(rank));
+
+/** Each asset's place among those of its kind. */
+const rowNumbers = lazy(() => {
+  const counts = assets.kindNames.map(() => 0);
+  return assets.kind.map((kind) => counts[kind]++);
+});
+
+/** @type {(rank: number, label: string) => Fact} */
+export function factOf(rank, label) {
+  const table = tableOf(rank);
+  return table?.rows[rowNumbers()[rank]][table.labels.indexOf(label)];
+}
 
 /** @type {(rank: number) => string} */
 export const sourceOf = (rank) => assets.name[rank].slice(0, assets.sourceLength[rank]);
@@ -180,9 +199,10 @@ export const unused = lazy(() => {
 });
 
 const searchTexts = lazy(() =>
-  everyAsset.map((rank) =>
-    `${assets.name[rank]}\n${kindOf(rank)}\n${textureOf.get(rank)?.format ?? ""}`.toLowerCase(),
-  ),
+  everyAsset.map((rank) => {
+    const texts = tableOf(rank)?.searchIn.map((label) => factOf(rank, label)) ?? [];
+    return `${assets.name[rank]}\n${kindOf(rank)}\n${texts.join("\n")}`.toLowerCase();
+  }),
 );
 
 /** What the search box holds: text matches if it has every word, in any case. */

@@ -1,19 +1,19 @@
 // The pane that shows one asset, with its dependencies in both directions.
 
-import { fidelity, lodChain, picture } from "./cards.js";
 import {
   assets,
   everyAsset,
+  factOf,
   facts,
   firstTwin,
-  meshOf,
   neededBy,
   needs,
   reachedBytes,
   sourceOf,
-  textureOf,
+  tableOf,
 } from "./data.js";
 import { assetLink, formatBytes, formatCount, kindLabelOf, make, paged } from "./dom.js";
+import { drawFact, hasPictures, picture } from "./kinds.js";
 
 /** @type {(title: string, edges: import("./data.js").Edge[]) => HTMLElement} */
 function links(title, edges) {
@@ -25,41 +25,39 @@ function links(title, edges) {
   return make("section", "", heading, list, paged(list, edges, line, false));
 }
 
-/** @type {(rank: number) => [string, Node | string][]} */
-function fieldsOf(rank) {
-  /** @type {[string, Node | string][]} */
-  const fields = [
-    ["Kind", kindLabelOf(rank)],
-    ["Stored", formatBytes(assets.stored[rank])],
-    ["Uncompressed", formatBytes(assets.bytes[rank])],
-    ["With all it needs", formatBytes(reachedBytes(rank))],
-  ];
-  const texture = textureOf.get(rank);
-  if (texture) {
-    fields.push(["Format", texture.format], ["Size", texture.size.join("×")]);
-    fields.push(["Mips", String(texture.mips)], ["PSNR", fidelity(texture)]);
-  }
-  return fields;
-}
+/** @type {(label: string, value: Node | string) => HTMLElement} */
+const field = (label, value) => make("tr", "", make("th", "", label), make("td", "", value));
 
 /** @type {(rank: number) => Node[]} */
 export function detailsOf(rank) {
-  const [texture, mesh] = [textureOf.get(rank), meshOf.get(rank)];
-  const fields = fieldsOf(rank).map(([key, value]) =>
-    make("tr", "", make("th", "", key), make("td", "", value)),
+  const kind = tableOf(rank);
+  const fields = make(
+    "table",
+    "",
+    field("Kind", kindLabelOf(rank)),
+    field("Stored", formatBytes(assets.stored[rank])),
+    field("Uncompressed", formatBytes(assets.bytes[rank])),
+    field("With all it needs", formatBytes(reachedBytes(rank))),
   );
   /** @type {Node[]} */
   const nodes = [make("h2", "name", assets.name[rank])];
-  if (texture) nodes.push(picture(texture));
-  nodes.push(make("table", "", ...fields));
-  if (mesh) nodes.push(make("h2", "", "LODs"), lodChain(mesh));
+  if (kind && hasPictures(kind)) nodes.push(picture(rank));
+  nodes.push(fields);
+  for (const label of kind?.labels ?? []) {
+    const fact = factOf(rank, label);
+    // A chart needs the pane's whole width.
+    if (Array.isArray(fact)) nodes.push(make("h2", "", label), make("div", "", drawFact(fact)));
+    else if (fact !== null && fact !== undefined) fields.append(field(label, drawFact(fact)));
+  }
   for (const { source, code, message } of facts.history?.warnings ?? []) {
     if (source === sourceOf(rank)) {
       nodes.push(make("p", "name", make("span", "bad", `${code}: `), message));
     }
   }
   nodes.push(links("Needs", needs(rank)), links("Needed by", neededBy(rank)));
-  const twins = everyAsset.filter((it) => it !== rank && firstTwin(it) === firstTwin(rank));
+  const twins = everyAsset.filter(
+    (other) => other !== rank && firstTwin(other) === firstTwin(rank),
+  );
   if (twins.length > 0) {
     const edges = twins.map((asset) => ({ asset, streamed: false }));
     nodes.push(links("Same bytes as", edges));

@@ -1,9 +1,9 @@
 // The frame of the page: the tabs, the search box and the details pane.
 
-import { meshesView, texturesView } from "./cards.js";
 import { duplicates, everyAsset, facts, Search, shippedBytes, unused } from "./data.js";
 import { detailsOf } from "./details.js";
 import { button, byId, formatBytes, formatCount, make } from "./dom.js";
+import { kindView } from "./kinds.js";
 import { assetsView, duplicatesView, jobsView, unusedView, warningsView } from "./lists.js";
 import { sizesView } from "./treemap.js";
 
@@ -18,8 +18,11 @@ import { sizesView } from "./treemap.js";
 const VIEWS = [
   { title: "Sizes", draw: sizesView },
   { title: "Assets", draw: assetsView, count: everyAsset.length },
-  { title: "Textures", draw: texturesView, count: facts.textures.length },
-  { title: "Meshes", draw: meshesView, count: facts.meshes.length },
+  ...facts.kinds.map((kind) => ({
+    title: kind.title,
+    draw: kindView(kind),
+    count: kind.rows.length,
+  })),
   { title: "Jobs", draw: jobsView },
   { title: "Duplicates", draw: duplicatesView, count: duplicates().length },
   {
@@ -37,7 +40,7 @@ const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
 const detailsPane = byId("details");
 
 /** The view is kept in the address, so that it can be linked to. @type {(view: View) => string} */
-const hashOf = (view) => `#${view.title.toLowerCase()}`;
+const hashOf = (view) => `#${encodeURIComponent(view.title.toLowerCase())}`;
 
 const tabs = VIEWS.map((view) => {
   const count = view.count === undefined ? "" : ` ${formatCount(view.count)}`;

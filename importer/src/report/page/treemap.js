@@ -57,7 +57,12 @@ function split({ path, ranks, depth }) {
 
 /** @type {(ranks: number[], depth: number) => Group} */
 function whole(ranks, depth) {
-  return { path: [], ranks, depth, bytes: ranks.reduce((sum, it) => sum + shippedBytes(it), 0) };
+  return {
+    path: [],
+    ranks,
+    depth,
+    bytes: ranks.reduce((sum, rank) => sum + shippedBytes(rank), 0),
+  };
 }
 
 /** The kind of a group's largest asset. @type {(ranks: number[]) => string} */
@@ -115,7 +120,7 @@ export function sizesView(search, redraw) {
   const ranks = everyAsset.filter((rank) => search.matches(rank));
   let group = whole(ranks, grouping === "kind" ? -1 : 0);
   for (const label of zoomPath) {
-    const child = split(group).find((it) => it.path.at(-1) === label);
+    const child = split(group).find((candidate) => candidate.path.at(-1) === label);
     if (!child) break;
     group = child;
   }

@@ -3,7 +3,7 @@
 use image::RgbaImage;
 use lodestone_engine::{Content, Context, Job, Notes, Result, Sharing};
 use lodestone_formats::material::{Alpha, Slot};
-use lodestone_texture::{decode_data, may_have_alpha, rgba8_len};
+use lodestone_texture::{FEATURE_MISSING, decode_data, may_have_alpha, rgba8_len};
 use serde::Serialize;
 
 use super::{Origin, Pictures, SourceMaterial, on_meshes::Surface};
@@ -165,7 +165,9 @@ impl Job for Probe {
             Ok(image) if self.alpha_only => transparency(&image, 3),
             Ok(image) => transparency(&image, opacity_channel(&image)),
             // The colour map is cooked as a texture too, and that reports the fault.
-            Err(_) if self.alpha_only => Transparency::Partial,
+            Err(error) if self.alpha_only && error.code() != FEATURE_MISSING => {
+                Transparency::Partial
+            }
             Err(error) => return Err(error),
         };
         Ok(vec![found as u8])

@@ -3,16 +3,15 @@
 use lodestone_engine::{Error, Result};
 use lodestone_formats::texture::{Shape, Sprite, Wrap};
 
-use super::Layers;
+use super::{Layers, SourceTexel};
 use crate::{
-    cooked::Cooked,
     fidelity::Probes,
-    mips::{
-        least_common_multiple,
+    picture::{
+        Picture, Space,
+        frame::least_common_multiple,
         resample::{Kernel, Resampler},
     },
-    picture::{Picture, Space},
-    recipe::Recipe,
+    settings::recipe::Recipe,
 };
 
 /// The mips in which `padding` texels still keep sprites apart under bilinear filtering.
@@ -23,7 +22,7 @@ fn mip_count(padding: u32) -> u32 {
 /// One picture with every sprite in it, each ringed by at least `padding` copies of its edge.
 ///
 /// Sprites that do not fit under the size cap are all shrunk alike.
-pub(super) fn pack<T: Cooked>(
+pub(super) fn pack<T: SourceTexel>(
     sprites: Vec<(String, Picture<T>)>,
     padding: u32,
     recipe: &Recipe,
@@ -37,10 +36,14 @@ pub(super) fn pack<T: Cooked>(
     };
     let grid = recipe.format.block_size();
     let grid = grid.map(|block| least_common_multiple(block, coarsest));
+    // Lay the sprites out, a little smaller each time, until they fit under the cap.
     let mut scale = 1.0f64;
     let (sizes, cells, (size, origins)) = loop {
         let shrunk = |side: u32| ((f64::from(side) * scale).round() as u32).max(1);
-        let sizes: Vec<[u32; 2]> = sprites.iter().map(|(_, s)| s.size.map(shrunk)).collect();
+        let sizes: Vec<[u32; 2]> = sprites
+            .iter()
+            .map(|(_, sprite)| sprite.size.map(shrunk))
+            .collect();
         let cell =
             |size: &[u32; 2]| [0, 1].map(|i| (size[i] + 2 * padding).next_multiple_of(grid[i]));
         let cells: Vec<[u32; 2]> = sizes.iter().map(cell).collect();
@@ -76,6 +79,7 @@ pub(super) fn pack<T: Cooked>(
         if picture.size != size {
             picture = shrink.resample(&picture, size);
         }
+        // Fill the whole cell: beyond the sprite, its nearest edge texel is repeated.
         let inside = |at: u32, axis: usize| at.saturating_sub(padding).min(size[axis] - 1);
         for y in 0..cell[1] {
             let row = &mut atlas.texels[(corner[1] + y) as usize * width + corner[0] as usize..];

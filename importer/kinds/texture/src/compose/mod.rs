@@ -1,8 +1,7 @@
 //! What a texture is made from, and putting it together as layers of pixels.
 
 mod atlas;
-pub(super) mod cube;
-pub(super) mod manifest;
+mod prepare;
 
 use glam::Vec4;
 use image::DynamicImage;
@@ -11,18 +10,20 @@ use lodestone_formats::texture::{Role, Shape, Sprite, Texture};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{
-    cooked::Cooked,
-    decode::{self, Header, Image},
+pub(crate) use self::prepare::SourceTexel;
+use crate::{
+    decode::{self, DecodedImage, ImageHeader},
     fidelity::Probes,
-    mips::resample::{Kernel, Resampler},
-    picture::{Bytes4, Picture, Space, from_image},
-    recipe::Recipe,
+    picture::{
+        Bytes4, Picture, Space, cube, from_image,
+        resample::{Kernel, Resampler},
+    },
+    settings::recipe::Recipe,
 };
 
 /// The files behind one texture.
 #[derive(Clone, Serialize)]
-pub(super) enum Source {
+pub(crate) enum Source {
     File(Content),
     Pixels {
         size: [u32; 2],
@@ -39,7 +40,7 @@ pub(super) enum Source {
 
 /// What fills one channel of a packed texture.
 #[derive(Clone, Serialize)]
-pub(super) enum Channel {
+pub(crate) enum Channel {
     Constant(f32),
     File {
         file: Content,
@@ -50,26 +51,26 @@ pub(super) enum Channel {
 
 /// How a source's pictures make one texture.
 #[derive(Clone)]
-pub(super) enum Arrangement {
+pub(crate) enum Arrangement {
     Layers(Shape),
     Atlas { names: Vec<String>, padding: u32 },
 }
 
 /// A source's pictures as its files hold them.
-pub(super) struct Decoded {
-    pub images: Vec<Image>,
+pub(crate) struct Decoded {
+    pub images: Vec<DecodedImage>,
     arrangement: Arrangement,
 }
 
 /// A source's pictures with their channels arranged for a role.
 #[derive(Clone)]
-pub(super) struct Prepared<T> {
+pub(crate) struct Prepared<T> {
     pub pictures: Vec<Picture<T>>,
     pub arrangement: Arrangement,
 }
 
 /// A texture's layers, at the source's own size.
-pub(super) struct Layers<T> {
+pub(crate) struct Layers<T> {
     pub pictures: Vec<Picture<T>>,
     pub shape: Shape,
     pub sprites: Vec<Sprite>,
@@ -84,24 +85,24 @@ impl Source {
     /// What the files' headers say, taken together. Nothing is decoded.
     ///
     /// Several files count as tagged, since any of them may be.
-    pub fn header(&self) -> Result<Header> {
+    pub fn header(&self) -> Result<ImageHeader> {
         let header = match self {
             Self::File(file) => return decode::header(file),
-            Self::Pixels { size, .. } => Header::plain(*size),
-            Self::Cube(files) | Self::Array(files) => Header {
+            Self::Pixels { size, .. } => ImageHeader::plain(*size),
+            Self::Cube(files) | Self::Array(files) => ImageHeader {
                 layers: files.len() as u32,
                 is_tagged: true,
                 ..decode::header(&files[0])?
             },
             Self::Channels(channels) => {
-                let mut header = Header::plain([1, 1]);
+                let mut header = ImageHeader::plain([1, 1]);
                 for channel in channels.iter() {
                     if let Channel::File { file, .. } = channel {
                         let size = decode::header(file)?.size;
                         header.size = [0, 1].map(|axis| header.size[axis].max(size[axis]));
                     }
                 }
-                Header {
+                ImageHeader {
                     role: Some(Role::Data),
                     texel_len: 32,
                     is_tagged: true,
@@ -115,11 +116,11 @@ impl Source {
                     texels += u64::from(size[0] + 2 * padding) * u64::from(size[1] + 2 * padding);
                 }
                 // The atlas's own size is known only once it is packed.
-                return Header {
+                return ImageHeader {
                     size: [Texture::MAX_SIZE; 2],
                     texels,
                     is_tagged: true,
-                    ..Header::plain([1, 1])
+                    ..ImageHeader::plain([1, 1])
                 }
                 .checked();
             }
@@ -159,8 +160,8 @@ impl Source {
 }
 
 impl Decoded {
-    pub fn prepare<T: Cooked>(self, recipe: &Recipe) -> Result<Prepared<T>> {
-        let prepare = |image: Image| {
+    pub fn prepare<T: SourceTexel>(self, recipe: &Recipe) -> Result<Prepared<T>> {
+        let prepare = |image: DecodedImage| {
             let pixels = if recipe.is_light() {
                 image.into_light()?
             } else {
@@ -175,7 +176,7 @@ impl Decoded {
     }
 }
 
-impl<T: Cooked> Prepared<T> {
+impl<T: SourceTexel> Prepared<T> {
     pub fn is_opaque(&self) -> bool {
         self.pictures.iter().all(T::is_opaque)
     }
@@ -224,7 +225,7 @@ impl<T: Cooked> Prepared<T> {
 }
 
 /// Collects results so that the error is the first one's, whichever thread met one first.
-pub(super) fn in_order<T: Send>(
+pub(crate) fn in_order<T: Send>(
     results: impl IndexedParallelIterator<Item = Result<T>>,
 ) -> Result<Vec<T>> {
     results.collect::<Vec<_>>().into_iter().collect()

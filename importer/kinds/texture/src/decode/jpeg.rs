@@ -2,7 +2,7 @@
 
 use lodestone_engine::Result;
 
-use super::{damaged, unsupported};
+use super::errors::{damaged, unsupported};
 
 const END: u8 = 0xD9;
 

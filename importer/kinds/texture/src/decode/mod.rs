@@ -1,125 +1,40 @@
 //! Files to pixels. A file's kind is told from its bytes, never from its name.
 
-mod blocks;
-pub(super) mod container;
-pub(super) mod dds;
+pub(crate) mod container;
+mod errors;
+mod header;
 mod jpeg;
-pub(super) mod ktx;
-mod odd_tiff;
+#[cfg(feature = "extra-image-formats")]
 mod openexr;
 mod psd;
 mod raster;
 mod tags;
 mod tga;
-
-use std::fmt;
+#[cfg(feature = "extra-image-formats")]
+mod tiff;
 
 use image::{DynamicImage, ImageBuffer, ImageFormat, Luma, RgbaImage};
 use lodestone_engine::{Error, Result};
 use lodestone_formats::texture::{Role, Shape, Texture};
 use rayon::prelude::*;
 
-pub(super) use self::tags::Colors;
+pub use self::errors::FEATURE_MISSING;
 use self::{
-    container::{Container, Encoding},
+    container::{Container, Encoding, blocks},
+    errors::{damaged, unsupported},
     tags::Tags,
 };
-use super::picture::{Bytes4, Picture, is_float, to_bytes};
-
-/// The most texels in all the layers of one texture.
-const MAX_TEXELS: u64 = 1 << 29;
-
-/// What is known of a file before it is decoded.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Header {
-    /// The right way up.
-    pub size: [u32; 2],
-    pub layers: u32,
-    /// In all layers.
-    pub texels: u64,
-    /// The bytes in a decoded texel.
-    pub texel_len: u32,
-    pub grey: bool,
-    pub may_have_alpha: bool,
-    /// The role that the file's own format implies.
-    pub role: Option<Role>,
-    /// Whether it has an orientation or a colour space that changes its pixels.
-    pub is_tagged: bool,
-    pub is_lossy: bool,
-    pub is_premultiplied: bool,
-    /// Whether frames or pages follow the one that is read.
-    pub has_more_frames: bool,
-}
-
-impl Header {
-    pub fn plain(size: [u32; 2]) -> Self {
-        let header = Self {
-            size,
-            layers: 1,
-            texels: 0,
-            texel_len: 4,
-            grey: false,
-            may_have_alpha: true,
-            role: None,
-            is_tagged: false,
-            is_lossy: false,
-            is_premultiplied: false,
-            has_more_frames: false,
-        };
-        header.counted()
-    }
-
-    /// With `texels` set from the size and the layers.
-    pub fn counted(self) -> Self {
-        let area = u64::from(self.size[0]) * u64::from(self.size[1]);
-        let texels = area.saturating_mul(u64::from(self.layers));
-        Self { texels, ..self }
-    }
-
-    /// Refuses what is past the limits, while nothing is allocated yet.
-    pub fn checked(self) -> Result<Self> {
-        let ([width, height], limit) = (self.size, Texture::MAX_SIZE);
-        if self.texels == 0 {
-            return Err(damaged("image", "it has no pixels"));
-        }
-        let message = if width > limit || height > limit {
-            format!("it is {width}×{height}, and the limit is {limit}×{limit}")
-        } else if self.layers > Texture::MAX_LAYERS {
-            format!(
-                "it has {} layers, and the limit is {}",
-                self.layers,
-                Texture::MAX_LAYERS
-            )
-        } else if self.texels > MAX_TEXELS {
-            format!(
-                "it has {} texels in all, and the limit is {MAX_TEXELS}",
-                self.texels
-            )
-        } else {
-            return Ok(self);
-        };
-        Err(Error::new("texture-too-large", message).help("scale it down or split it"))
-    }
-}
-
-pub(super) fn damaged(kind: &str, cause: impl fmt::Display) -> Error {
-    Error::new("texture-damaged", format!("the {kind} is damaged: {cause}"))
-        .help("restore the file, or export it again")
-}
-
-pub(super) fn unsupported(what: impl fmt::Display) -> Error {
-    Error::new("texture-unsupported", format!("{what} is not supported"))
-        .help("export it as PNG, or as OpenEXR if it is HDR")
-}
+pub(crate) use self::{header::ImageHeader, tags::Colors};
+use crate::picture::{Bytes4, Picture, is_float, to_bytes};
 
 /// One decoded picture. Its pixels are the file's numbers, which is what data needs.
-pub(super) struct Image {
+pub(crate) struct DecodedImage {
     pub pixels: DynamicImage,
     pub colors: Colors,
     is_premultiplied: bool,
 }
 
-impl From<DynamicImage> for Image {
+impl From<DynamicImage> for DecodedImage {
     fn from(pixels: DynamicImage) -> Self {
         Self {
             pixels,
@@ -129,7 +44,7 @@ impl From<DynamicImage> for Image {
     }
 }
 
-impl Image {
+impl DecodedImage {
     /// The pixels as colours: in sRGB, or linear if they are floats, and with straight alpha.
     pub fn into_light(self) -> Result<DynamicImage> {
         let mut pixels = self.pixels;
@@ -152,46 +67,57 @@ impl Image {
 
 /// Whether a file's orientation and colour space are followed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-pub(super) enum Tagging {
+pub(crate) enum Tagging {
     Followed,
     Ignored,
 }
 
-/// Who decodes a file that is no container.
+/// The format of a file that holds one plain picture.
 #[derive(Clone, Copy)]
-enum Decoder {
+enum FileFormat {
     Raster(ImageFormat),
-    OddTiff,
-    OpenExr,
     Photoshop,
+    #[cfg(feature = "extra-image-formats")]
+    Tiff,
+    #[cfg(feature = "extra-image-formats")]
+    OpenExr,
 }
 
-impl Decoder {
+impl FileFormat {
+    /// This does not ask which codecs the `image` crate has, since a game's own crates can add to those.
     fn of(file: &[u8]) -> Result<Self> {
-        let format = match image::guess_format(file) {
-            Ok(format) if format.reading_enabled() => format,
-            _ if file.starts_with(psd::MAGIC) => return Ok(Self::Photoshop),
-            _ if tga::is_likely(file) => ImageFormat::Tga,
-            _ if file.starts_with(b"#?") => ImageFormat::Hdr,
-            _ if file.starts_with(b"II+\0") || file.starts_with(b"MM\0+") => ImageFormat::Tiff,
-            Ok(format) => return Err(unsupported(format!("{} data", raster::name_of(format)))),
-            Err(_) => return Err(unrecognized(file)),
+        use ImageFormat::{Bmp, Hdr, Jpeg, OpenExr, Png, Tga, Tiff, WebP};
+        // These are the signatures that the `image` crate lacks. TGA has none.
+        let format = match file {
+            [b'8', b'B', b'P', b'S', ..] => return Ok(Self::Photoshop),
+            [b'I', b'I', 43, 0, ..] | [b'M', b'M', 0, 43, ..] => Tiff,
+            [b'#', b'?', ..] => Hdr,
+            _ if tga::is_likely(file) => Tga,
+            _ => image::guess_format(file).map_err(|_| unrecognized(file))?,
         };
-        Ok(match format {
-            ImageFormat::OpenExr => Self::OpenExr,
-            ImageFormat::Tiff if odd_tiff::header(file).is_some() => Self::OddTiff,
-            format => Self::Raster(format),
-        })
+        match format {
+            Png | Jpeg | Tga | Bmp | Hdr => Ok(Self::Raster(format)),
+            #[cfg(feature = "extra-image-formats")]
+            WebP => Ok(Self::Raster(format)),
+            #[cfg(feature = "extra-image-formats")]
+            Tiff => Ok(Self::Tiff),
+            #[cfg(feature = "extra-image-formats")]
+            OpenExr => Ok(Self::OpenExr),
+            #[cfg(not(feature = "extra-image-formats"))]
+            WebP | Tiff | OpenExr => Err(errors::feature_missing(&raster::name_of(format))),
+            _ => Err(unsupported(format!("{} data", raster::name_of(format)))),
+        }
     }
 
-    fn header(self, file: &[u8]) -> Result<(Header, Tags)> {
+    fn header(self, file: &[u8]) -> Result<(ImageHeader, Tags)> {
         let (mut header, tags) = match self {
             Self::Raster(format) => raster::header(file, format)?,
-            Self::OddTiff => odd_tiff::header(file).expect("`Decoder::of` has read it"),
-            Self::OpenExr => openexr::header(file)?,
             Self::Photoshop => psd::header(file)?,
+            #[cfg(feature = "extra-image-formats")]
+            Self::Tiff => tiff::header(file)?,
+            #[cfg(feature = "extra-image-formats")]
+            Self::OpenExr => openexr::header(file)?,
         };
-        header.has_more_frames |= odd_tiff::has_more_pages(file);
         header.is_tagged = tags.have_effect();
         if tags.swap_axes() {
             header.size.reverse();
@@ -202,21 +128,18 @@ impl Decoder {
     fn decode(self, file: &[u8]) -> Result<DynamicImage> {
         match self {
             Self::Raster(format) => raster::decode(file, format),
-            Self::OddTiff => odd_tiff::decode(file),
-            Self::OpenExr => openexr::decode(file),
             Self::Photoshop => psd::decode(file),
+            #[cfg(feature = "extra-image-formats")]
+            Self::Tiff => tiff::decode(file),
+            #[cfg(feature = "extra-image-formats")]
+            Self::OpenExr => openexr::decode(file),
         }
     }
 }
 
 /// The error for a file with no known signature, which is more often of another kind than damaged.
 fn unrecognized(file: &[u8]) -> Error {
-    let letters = file.iter().take(4).zip(b"\x89PNG");
-    if letters
-        .filter(|(found, expected)| found == expected)
-        .count()
-        >= 3
-    {
+    if file.get(1..4) == Some(b"PNG") {
         return damaged("PNG file", "its signature is wrong")
             .help("restore the file, or export it again; a transfer in text mode does this");
     }
@@ -230,29 +153,29 @@ fn unrecognized(file: &[u8]) -> Error {
     Error::new("texture-unsupported", message).help("export it as PNG, or as OpenEXR if it is HDR")
 }
 
-pub(super) fn header(file: &[u8]) -> Result<Header> {
+pub(crate) fn header(file: &[u8]) -> Result<ImageHeader> {
     match Container::open(file)? {
         Some(container) => Ok(container.header()),
-        None => Ok(Decoder::of(file)?.header(file)?.0),
+        None => Ok(FileFormat::of(file)?.header(file)?.0),
     }
 }
 
 /// The top mip of each of a file's layers.
-pub(super) fn layers(file: &[u8], tagging: Tagging) -> Result<(Vec<Image>, Shape)> {
+pub(crate) fn layers(file: &[u8], tagging: Tagging) -> Result<(Vec<DecodedImage>, Shape)> {
     let (pictures, shape, header, mut tags) = if let Some(container) = Container::open(file)? {
         let (header, tags) = (container.header(), container.tags());
         (container.pictures()?, container.shape, header, tags)
     } else {
-        let decoder = Decoder::of(file)?;
-        let (header, tags) = decoder.header(file)?;
-        (vec![decoder.decode(file)?], Shape::Flat, header, tags)
+        let format = FileFormat::of(file)?;
+        let (header, tags) = format.header(file)?;
+        (vec![format.decode(file)?], Shape::Flat, header, tags)
     };
     if tagging == Tagging::Ignored {
         tags = Tags::default();
     }
     let image = |mut pixels: DynamicImage| {
         pixels.apply_orientation(tags.orientation);
-        Image {
+        DecodedImage {
             pixels,
             colors: tags.colors.clone(),
             is_premultiplied: header.is_premultiplied,
@@ -261,12 +184,12 @@ pub(super) fn layers(file: &[u8], tagging: Tagging) -> Result<(Vec<Image>, Shape
     Ok((pictures.into_iter().map(image).collect(), shape))
 }
 
-pub(super) fn first_layer(file: &[u8], tagging: Tagging) -> Result<Image> {
+pub(crate) fn first_layer(file: &[u8], tagging: Tagging) -> Result<DecodedImage> {
     Ok(layers(file, tagging)?.0.swap_remove(0))
 }
 
 /// One layer of one mip of a cooked texture, as a sampler would give it. HDR is clamped.
-pub(super) fn cooked(texture: &Texture, size: [u32; 2], bytes: &[u8]) -> Result<Picture<Bytes4>> {
+pub(crate) fn cooked(texture: &Texture, size: [u32; 2], bytes: &[u8]) -> Result<Picture<Bytes4>> {
     let image = blocks::decode(Encoding::Gpu(texture.format), texture.srgb, size, bytes)?;
     Ok(to_bytes(
         image,
@@ -280,13 +203,13 @@ pub fn decode_rgba8(file: &[u8]) -> Result<RgbaImage> {
     Ok(DynamicImage::from(to_bytes(light, true)).into_rgba8())
 }
 
-/// [`decode_rgba8`] for a glTF's image, whose orientation and colour space must be ignored.
+/// Like [`decode_rgba8`], for a glTF's image, whose orientation and colour space must be ignored.
 pub fn decode_untagged(file: &[u8]) -> Result<RgbaImage> {
     let light = first_layer(file, Tagging::Ignored)?.into_light()?;
     Ok(DynamicImage::from(to_bytes(light, true)).into_rgba8())
 }
 
-/// [`decode_rgba8`] for a map of numbers, which are only rounded: a float of 0.2 gives 51.
+/// Like [`decode_rgba8`], for a map of numbers, which are only rounded: a float of 0.2 gives 51.
 pub fn decode_data(file: &[u8]) -> Result<RgbaImage> {
     let numbers = first_layer(file, Tagging::Followed)?.pixels;
     Ok(DynamicImage::from(to_bytes(numbers, false)).into_rgba8())

@@ -11,9 +11,9 @@ use lodestone_engine::{Error, Result};
 use lodestone_formats::texture::Role;
 
 use super::{
-    Header, damaged,
+    ImageHeader,
+    errors::{damaged, unsupported},
     tags::{Colors, Tags},
-    unsupported,
 };
 use crate::picture::Picture;
 
@@ -21,33 +21,34 @@ use crate::picture::Picture;
 const MAIN_PASSES: [&str; 4] = ["combined.", "rgba.", "beauty.", "image."];
 
 /// The channels of one part that make the picture.
-struct Choice {
+struct PictureChannels {
     part: Part,
     /// Red, green and blue. Grey has only the first.
     color: [Option<String>; 3],
     alpha: Option<String>,
 }
 
-impl Choice {
+impl PictureChannels {
     fn of(file: &[u8]) -> Result<Self> {
         let meta = MetaData::read_from_buffered(file, false).map_err(explain)?;
         let flat_parts = meta.headers.iter().filter(|part| !part.deep);
-        let mut choices = Vec::new();
+        let mut candidates = Vec::new();
         for part in flat_parts {
             let names = part.channels.list.iter();
             let names: Vec<String> = names.map(|channel| channel.name.to_string()).collect();
             for layer in names.chunk_by(|a, b| layer_of(a) == layer_of(b)) {
-                choices.push((part, layer_of(&layer[0]).to_owned()));
+                candidates.push((part, layer_of(&layer[0]).to_owned()));
             }
         }
-        let choices = choices.into_iter().filter_map(|(part, layer)| {
+        let candidates = candidates.into_iter().filter_map(|(part, layer)| {
             let (color, alpha) = channels(part, &layer)?;
             let lower = layer.to_lowercase();
             let is_main = MAIN_PASSES.iter().any(|pass| lower.ends_with(pass));
+            // Colour goes before grey, then the unnamed layer before a renderer's passes.
             let rank = (color[2].is_none(), !layer.is_empty(), !is_main);
             Some((rank, part, color, alpha))
         });
-        let best = choices.min_by_key(|&(rank, ..)| rank);
+        let best = candidates.min_by_key(|&(rank, ..)| rank);
         let (_, part, color, alpha) =
             best.ok_or_else(|| unsupported("an OpenEXR file of only deep or unnamed data"))?;
         let part = part.clone();
@@ -90,17 +91,17 @@ fn channels(part: &Part, layer: &str) -> Option<([Option<String>; 3], Option<Str
     }
 }
 
-pub(super) fn header(file: &[u8]) -> Result<(Header, Tags)> {
-    let choice = Choice::of(file)?;
-    let header = Header {
+pub(super) fn header(file: &[u8]) -> Result<(ImageHeader, Tags)> {
+    let chosen = PictureChannels::of(file)?;
+    let header = ImageHeader {
         texel_len: 16,
-        grey: choice.color[1].is_none() && choice.alpha.is_none(),
-        may_have_alpha: choice.alpha.is_some(),
+        grey: chosen.color[1].is_none() && chosen.alpha.is_none(),
+        may_have_alpha: chosen.alpha.is_some(),
         role: Some(Role::Hdr),
-        is_premultiplied: choice.alpha.is_some(),
-        ..Header::plain(choice.size())
+        is_premultiplied: chosen.alpha.is_some(),
+        ..ImageHeader::plain(chosen.size())
     };
-    let xy = choice.part.shared_attributes.chromaticities;
+    let xy = chosen.part.shared_attributes.chromaticities;
     let xy = xy.map(|xy| [xy.red, xy.green, xy.blue, xy.white].map(|Vec2(x, y)| [x, y]));
     let tags = Tags {
         colors: Colors::from_parts(xy, None),
@@ -111,21 +112,21 @@ pub(super) fn header(file: &[u8]) -> Result<(Header, Tags)> {
 
 /// Decodes a file whose [`header`] is within the limits.
 pub(super) fn decode(file: &[u8]) -> Result<DynamicImage> {
-    let choice = Choice::of(file)?;
-    let size = choice.size();
-    let origin = choice.part.shared_attributes.display_window.position;
-    let offset = choice.part.own_attributes.layer_position;
+    let chosen = PictureChannels::of(file)?;
+    let size = chosen.size();
+    let origin = chosen.part.shared_attributes.display_window.position;
+    let offset = chosen.part.own_attributes.layer_position;
     let offset = [(offset.0, origin.0), (offset.1, origin.1)]
         .map(|(data, display)| i64::from(data) - i64::from(display));
-    let is_grey = choice.color[1].is_none();
-    let outside = [0.0, 0.0, 0.0, f32::from(choice.alpha.is_none())];
+    let is_grey = chosen.color[1].is_none();
+    let outside = [0.0, 0.0, 0.0, f32::from(chosen.alpha.is_none())];
 
     // The reader wants four different names, and no channel's has a zero byte.
     let name = |channel: &Option<String>, absent: &str| {
         let name = channel.as_deref().and_then(Text::new_or_none);
         name.unwrap_or_else(|| Text::from(absent))
     };
-    let [red, green, blue] = &choice.color;
+    let [red, green, blue] = &chosen.color;
     let reader = exr::prelude::read()
         .no_deep_data()
         .largest_resolution_level()
@@ -133,7 +134,7 @@ pub(super) fn decode(file: &[u8]) -> Result<DynamicImage> {
         .required(name(red, "\0r"))
         .optional(name(green, "\0g"), 0.0f32)
         .optional(name(blue, "\0b"), 0.0f32)
-        .optional(name(&choice.alpha, "\0a"), 1.0f32)
+        .optional(name(&chosen.alpha, "\0a"), 1.0f32)
         .collect_pixels(
             move |_, _| vec![outside; size[0] as usize * size[1] as usize],
             move |texels, Vec2(x, y), (r, g, b, a): (f32, f32, f32, f32)| {

@@ -8,13 +8,12 @@ use lodestone_engine::Result;
 use lodestone_formats::texture::Role;
 
 use super::{
-    Header, damaged,
+    ImageHeader,
+    errors::{damaged, unsupported},
     tags::{Colors, Tags},
-    unsupported,
 };
 use crate::picture::Picture;
 
-pub(super) const MAGIC: &[u8] = b"8BPS";
 const KIND: &str = "Photoshop file";
 
 const GREY: usize = 1;
@@ -28,9 +27,9 @@ const VERSION_INFO: usize = 1057;
 
 /// The bytes that are left.
 #[derive(Clone, Copy)]
-struct Reader<'a>(&'a [u8]);
+struct ByteReader<'a>(&'a [u8]);
 
-impl<'a> Reader<'a> {
+impl<'a> ByteReader<'a> {
     fn bytes(&mut self, len: usize) -> Result<&'a [u8]> {
         let taken = self.0.split_off(..len);
         taken.ok_or_else(|| damaged(KIND, "it is cut short"))
@@ -50,7 +49,7 @@ impl<'a> Reader<'a> {
 
 /// What the channel after the colours is.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Extra {
+enum ExtraChannel {
     /// A saved selection or a spot colour, or there is none.
     Unused,
     /// Alpha, in a file with no layers.
@@ -69,17 +68,17 @@ struct Document<'a> {
     palette: &'a [u8],
     clear_index: Option<usize>,
     icc: Option<&'a [u8]>,
-    extra: Extra,
+    extra: ExtraChannel,
     is_run_length_coded: bool,
-    planes: Reader<'a>,
+    planes: ByteReader<'a>,
 }
 
 impl<'a> Document<'a> {
     fn open(file: &'a [u8]) -> Result<Self> {
-        let mut file = Reader(file);
-        file.bytes(MAGIC.len())?;
+        let mut file = ByteReader(file);
+        let _signature = file.bytes(4)?;
         let is_large = file.number(2)? == 2;
-        file.bytes(6)?;
+        let _reserved = file.bytes(6)?;
         let channels = file.number(2)?;
         let (height, width) = (file.number(4)? as u32, file.number(4)? as u32);
         let (bits, mode) = (file.number(2)?, file.number(2)?);
@@ -118,7 +117,11 @@ impl<'a> Document<'a> {
             palette,
             clear_index: resource(CLEAR_INDEX).and_then(|mut index| index.number(2).ok()),
             icc: resource(ICC_PROFILE).map(|icc| icc.0),
-            extra: if has_extra { extra } else { Extra::Unused },
+            extra: if has_extra {
+                extra
+            } else {
+                ExtraChannel::Unused
+            },
             is_run_length_coded,
             planes: file,
         })
@@ -127,9 +130,9 @@ impl<'a> Document<'a> {
     /// The place in a texel of each plane that is read.
     fn targets(&self) -> &'static [usize] {
         match (self.mode, self.extra) {
-            (RGB, Extra::Unused) => &[0, 1, 2],
+            (RGB, ExtraChannel::Unused) => &[0, 1, 2],
             (RGB, _) => &[0, 1, 2, 3],
-            (_, Extra::Unused) => &[0],
+            (_, ExtraChannel::Unused) => &[0],
             _ => &[0, 3],
         }
     }
@@ -140,13 +143,13 @@ impl<'a> Document<'a> {
         let (row_len, len_len) = (width * self.depth, if self.is_large { 4 } else { 2 });
         let mut planes = self.planes;
         let table_len = usize::from(self.is_run_length_coded) * self.channels * height * len_len;
-        let mut row_lens = Reader(planes.bytes(table_len)?);
+        let mut row_lens = ByteReader(planes.bytes(table_len)?);
         let mut texels = vec![[1.0; 4]; width * height];
         let mut unpacked = Vec::new();
         for &target in self.targets() {
             for texels in texels.chunks_mut(width) {
                 let row = if self.is_run_length_coded {
-                    let packed = Reader(planes.bytes(row_lens.number(len_len)?)?);
+                    let packed = ByteReader(planes.bytes(row_lens.number(len_len)?)?);
                     unpack_bits(packed, row_len, &mut unpacked)?;
                     &unpacked[..row_len]
                 } else {
@@ -167,7 +170,7 @@ impl<'a> Document<'a> {
 }
 
 /// Each resource's id and data.
-fn resources(mut section: Reader<'_>) -> Result<Vec<(usize, Reader<'_>)>> {
+fn resources(mut section: ByteReader<'_>) -> Result<Vec<(usize, ByteReader<'_>)>> {
     let mut resources = Vec::new();
     while section.0.len() >= 12 {
         section.bytes(4)?;
@@ -184,7 +187,7 @@ fn resources(mut section: Reader<'_>) -> Result<Vec<(usize, Reader<'_>)>> {
 
 /// A negative count of layers says that the merged picture has transparency. Documents of over 8 bits
 /// keep that count in a tagged block after an empty list of layers.
-fn extra_channel(mut section: Reader<'_>, len_len: usize) -> Extra {
+fn extra_channel(mut section: ByteReader<'_>, len_len: usize) -> ExtraChannel {
     let mut layers = section.block(len_len).map_or(&[][..], |layers| layers.0);
     if layers.is_empty() {
         let is_key = |key: &[u8]| key == b"8BIMLr16" || key == b"8BIMLr32";
@@ -193,14 +196,14 @@ fn extra_channel(mut section: Reader<'_>, len_len: usize) -> Extra {
         layers = count.unwrap_or_default();
     }
     match layers.first_chunk().map(|&count| i16::from_be_bytes(count)) {
-        None | Some(0) => Extra::Alpha,
-        Some(..0) => Extra::Transparency,
-        Some(_) => Extra::Unused,
+        None | Some(0) => ExtraChannel::Alpha,
+        Some(..0) => ExtraChannel::Transparency,
+        Some(_) => ExtraChannel::Unused,
     }
 }
 
 /// Expands one row of PackBits runs to at least `len` bytes.
-fn unpack_bits(mut packed: Reader<'_>, len: usize, row: &mut Vec<u8>) -> Result<()> {
+fn unpack_bits(mut packed: ByteReader<'_>, len: usize, row: &mut Vec<u8>) -> Result<()> {
     row.clear();
     while row.len() < len {
         match packed.number(1)? {
@@ -212,13 +215,13 @@ fn unpack_bits(mut packed: Reader<'_>, len: usize, row: &mut Vec<u8>) -> Result<
     Ok(())
 }
 
-pub(super) fn header(file: &[u8]) -> Result<(Header, Tags)> {
+pub(super) fn header(file: &[u8]) -> Result<(ImageHeader, Tags)> {
     let document = Document::open(file)?;
-    let header = Header {
+    let header = ImageHeader {
         texel_len: 24,
         grey: document.mode != INDEXED && document.targets().len() == 1,
         role: (document.depth == 4).then_some(Role::Hdr),
-        ..Header::plain(document.size)
+        ..ImageHeader::plain(document.size)
     };
     let tags = Tags {
         colors: Colors::from_icc(document.icc),
@@ -243,7 +246,7 @@ pub(super) fn decode(file: &[u8]) -> Result<DynamicImage> {
     }
     // Not every program lays its colours over white. Those that are cannot be darker than this.
     let is_over_white = |texel: &[f32; 4]| texel[..3].iter().all(|&value| value > 0.99 - texel[3]);
-    if document.extra == Extra::Transparency && picture.texels.iter().all(is_over_white) {
+    if document.extra == ExtraChannel::Transparency && picture.texels.iter().all(is_over_white) {
         picture.update(|[r, g, b, alpha]: &mut [f32; 4]| {
             if *alpha > 0.0 {
                 for value in [r, g, b] {

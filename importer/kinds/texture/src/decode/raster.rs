@@ -4,19 +4,20 @@ use std::io::Cursor;
 
 use image::{
     ColorType, DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits,
-    codecs::{hdr::HdrDecoder, webp::WebPDecoder},
-    metadata::Orientation,
+    codecs::hdr::HdrDecoder, metadata::Orientation,
 };
 use lodestone_engine::{Error, Result};
 use lodestone_formats::texture::{Role, Texture};
 
 use super::{
-    Header, damaged, jpeg,
+    ImageHeader,
+    errors::{damaged, too_large, unsupported},
+    jpeg,
     tags::{self, Colors, Tags},
-    tga, unsupported,
+    tga,
 };
 
-pub(super) fn header(file: &[u8], format: ImageFormat) -> Result<(Header, Tags)> {
+pub(super) fn header(file: &[u8], format: ImageFormat) -> Result<(ImageHeader, Tags)> {
     let mut decoder = open(file, format)?;
     let (tags, is_animated) = if format == ImageFormat::Png {
         tags::of_png(file)
@@ -26,12 +27,13 @@ pub(super) fn header(file: &[u8], format: ImageFormat) -> Result<(Header, Tags)>
             orientation: decoder.orientation().unwrap_or(Orientation::NoTransforms),
             colors: Colors::from_icc(decoder.icc_profile().ok().flatten().as_deref()),
         };
+        // The header of an extended WebP file has a flag for animation.
         let is_animated = format == ImageFormat::WebP
-            && WebPDecoder::new(Cursor::new(file)).is_ok_and(|webp| webp.has_animation());
+            && matches!(file.get(12..21), Some([b'V', b'P', b'8', b'X', .., flags]) if flags & 2 != 0);
         (tags, is_animated)
     };
     let color = decoder.color_type();
-    let header = Header {
+    let header = ImageHeader {
         texel_len: color.bytes_per_pixel().into(),
         grey: color.channel_count() == 1,
         may_have_alpha: color.has_alpha(),
@@ -39,7 +41,7 @@ pub(super) fn header(file: &[u8], format: ImageFormat) -> Result<(Header, Tags)>
         is_lossy: format == ImageFormat::Jpeg,
         is_premultiplied: format == ImageFormat::Tga && tga::is_premultiplied(file),
         has_more_frames: is_animated,
-        ..Header::plain(decoder.dimensions().into())
+        ..ImageHeader::plain(decoder.dimensions().into())
     };
     Ok((header, tags))
 }
@@ -92,11 +94,7 @@ fn explain(format: ImageFormat, error: ImageError) -> Error {
         ImageError::Unsupported(cause) => unsupported(format!("this kind of {kind} ({cause})")),
         ImageError::Limits(_) => {
             let limit = Texture::MAX_SIZE;
-            Error::new(
-                "texture-too-large",
-                format!("it is over the limit of {limit}×{limit}"),
-            )
-            .help("scale it down or split it")
+            too_large(format!("it is over the limit of {limit}×{limit}"))
         }
         ImageError::IoError(_) => damaged(&kind, "it is cut short"),
         error => match std::error::Error::source(&error) {

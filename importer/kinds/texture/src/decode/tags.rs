@@ -12,7 +12,7 @@ use moxcms::{
 };
 use rayon::prelude::*;
 
-use super::unsupported;
+use super::errors::unsupported;
 use crate::picture::{is_float, srgb_to_linear};
 
 #[derive(Clone)]

@@ -20,10 +20,12 @@ pub(super) fn without_false_alpha(file: &[u8], image: DynamicImage) -> DynamicIm
     };
     let is_counted = file[17] & 0x0F != 0;
     let is_false = !is_counted
-        && (matches!(attributes_type(file), Some(0..=2)) || rgba.pixels().all(|it| it[3] == 0));
-    match is_false {
-        true => image.into_rgb8().into(),
-        false => image,
+        && (matches!(attributes_type(file), Some(0..=2))
+            || rgba.pixels().all(|texel| texel[3] == 0));
+    if is_false {
+        image.into_rgb8().into()
+    } else {
+        image
     }
 }
 

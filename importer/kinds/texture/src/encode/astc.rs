@@ -8,25 +8,25 @@ use rayon::prelude::*;
 
 use super::{
     Encoder,
-    astcenc::{Setup, ldr_profile},
+    astcenc::{AstcSetup, ldr_profile},
 };
 use crate::picture::{Bytes4, Halves4};
 
 /// Blocks a task.
 const BATCH: usize = 256;
 
-fn setup(block: AstcBlock, profile: Profile, flags: Flags, quality: Quality) -> Setup {
+fn setup(block: AstcBlock, profile: Profile, flags: Flags, quality: Quality) -> AstcSetup {
     let preset = quality.pick(Preset::Fastest, Preset::Medium, Preset::Thorough);
-    Setup {
+    AstcSetup {
         block: block.size(),
         profile,
         flags: flags | Flags::SELF_DECOMPRESS_ONLY,
         effort: preset.as_float(),
-        ambition: 0.0,
+        extra_db: 0.0,
     }
 }
 
-fn compress<T: Pod + Sync>(texels: &[T], setup: Setup) -> Result<Vec<u8>> {
+fn compress<T: Pod + Sync>(texels: &[T], setup: AstcSetup) -> Result<Vec<u8>> {
     let area = (setup.block[0] * setup.block[1]) as usize;
     let mut blocks = vec![0; texels.len() / area * 16];
     let batches = texels
@@ -57,7 +57,7 @@ pub(super) fn encode_ldr(
     let mut setup = setup(block, ldr_profile(encoder.srgb), flags, encoder.quality);
     // The error of a normal is an angle, which the probe does not measure.
     if encoder.quality == Quality::Normal && !encoder.normal {
-        setup.ambition = ambition(texels, setup)?;
+        setup.extra_db = extra_db(texels, setup)?;
     }
     let mut blocks = compress(texels, setup)?;
     if encoder.exact_alpha && !encoder.normal {
@@ -69,7 +69,7 @@ pub(super) fn encode_ldr(
 /// The preset stops at one PSNR whatever the picture: too soon for a smooth one, where every block is
 /// about that good, and too late for a rough one, whose error lies in other blocks. So encode a
 /// sample, and stop a little above its PSNR.
-fn ambition(texels: &[Bytes4], setup: Setup) -> Result<f32> {
+fn extra_db(texels: &[Bytes4], setup: AstcSetup) -> Result<f32> {
     const MOST: f32 = 2.4;
     const ABOVE_SAMPLE: f32 = 5.0;
     const SAMPLE_BLOCKS: usize = 192;
@@ -77,14 +77,15 @@ fn ambition(texels: &[Bytes4], setup: Setup) -> Result<f32> {
     const STEP: f32 = 2.0;
 
     let area = (setup.block[0] * setup.block[1]) as usize;
+    // A small picture is quick at any setting, and too small to sample.
     let stride = texels.len() / area / SAMPLE_BLOCKS;
     if stride < 16 {
         return Ok(MOST);
     }
     let blocks = texels.chunks(area).step_by(stride | 1);
     let sample: Vec<Bytes4> = blocks.flatten().copied().collect();
-    let setup = Setup {
-        ambition: MOST,
+    let setup = AstcSetup {
+        extra_db: MOST,
         ..setup
     };
     let decoded = setup.decompress(&compress(&sample, setup)?)?;
@@ -98,7 +99,7 @@ fn ambition(texels: &[Bytes4], setup: Setup) -> Result<f32> {
 /// Replaces any block whose alpha was all 0 or all 255 and no longer is by one of a single colour.
 ///
 /// ASTC stores both values exactly at every precision, so this is a guarantee and seldom a change.
-fn restore_flat_alpha(texels: &[Bytes4], blocks: &mut [u8], setup: Setup) -> Result<()> {
+fn restore_flat_alpha(texels: &[Bytes4], blocks: &mut [u8], setup: AstcSetup) -> Result<()> {
     let area = (setup.block[0] * setup.block[1]) as usize;
     let batches = texels
         .par_chunks(area * BATCH)

@@ -1,41 +1,40 @@
 //! Arm's astcenc behind slices, with its contexts kept for reuse.
 
-use std::sync::{Mutex, PoisonError};
-
 use bytemuck::Pod;
 use ctt_astcenc::{
     Context, Flags, Preset, Profile, Swizzle,
     bindings::{self, astcenc_config, astcenc_image},
 };
 use lodestone_engine::{Error, Result};
+use parking_lot::Mutex;
 
 use crate::picture::{Bytes4, Picture};
 
 /// All that a context is made from.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) struct Setup {
+pub(super) struct AstcSetup {
     pub block: [u32; 2],
     pub profile: Profile,
     pub flags: Flags,
     /// From 0, the fastest, to 100.
     pub effort: f32,
     /// Decibels added to the preset's PSNR at which a block's search ends.
-    pub ambition: f32,
+    pub extra_db: f32,
 }
 
 /// Idle contexts, the latest last. Making one takes longer than encoding a small texture.
-static IDLE: Mutex<Vec<(Setup, Context)>> = Mutex::new(Vec::new());
+static IDLE: Mutex<Vec<(AstcSetup, Context)>> = Mutex::new(Vec::new());
 
 fn failed(error: ctt_astcenc::Error) -> Error {
     Error::new("texture-encoder", error.to_string())
 }
 
-impl Setup {
+impl AstcSetup {
     fn config(self) -> Result<astcenc_config> {
         let ([x, y], preset) = (self.block, Preset::Custom(self.effort));
         let config = ctt_astcenc::config_init(self.profile, x, y, 1, preset, self.flags);
         let mut config = config.map_err(failed)?;
-        config.tune_db_limit += self.ambition;
+        config.tune_db_limit += self.extra_db;
         Ok(config)
     }
 
@@ -48,9 +47,8 @@ impl Setup {
         self,
         work: impl FnOnce(&mut Context) -> std::result::Result<T, ctt_astcenc::Error>,
     ) -> Result<T> {
-        let idle = || IDLE.lock().unwrap_or_else(PoisonError::into_inner);
         let found = {
-            let mut idle = idle();
+            let mut idle = IDLE.lock();
             let index = idle.iter().rposition(|(setup, _)| *setup == self);
             index.map(|index| idle.remove(index).1)
         };
@@ -59,7 +57,7 @@ impl Setup {
             None => Context::new(&self.config()?).map_err(failed)?,
         };
         let result = work(&mut context).map_err(failed)?;
-        let mut idle = idle();
+        let mut idle = IDLE.lock();
         // Each holds a few megabytes of tables.
         if idle.len() >= 8 + 4 * rayon::current_num_threads() {
             idle.remove(0);
@@ -81,7 +79,7 @@ impl Setup {
         self.with_context(|context| context.compress(&mut image, Swizzle::IDENTITY, blocks))
     }
 
-    /// Decodes blocks that [`Setup::compress`] made.
+    /// Decodes blocks that [`AstcSetup::compress`] made.
     pub fn decompress(self, blocks: &[u8]) -> Result<Vec<Bytes4>> {
         let texels = blocks.len() / 16 * (self.block[0] * self.block[1]) as usize;
         Ok(self.decode(self.strip(texels), blocks)?.texels)
@@ -101,7 +99,7 @@ impl Setup {
             profile,
             flags: Flags::DECOMPRESS_ONLY,
             effort: 0.0,
-            ambition: 0.0,
+            extra_db: 0.0,
         }
     }
 }
@@ -131,7 +129,7 @@ pub(crate) fn decode_ldr(
     size: [u32; 2],
     blocks: &[u8],
 ) -> Result<Picture<Bytes4>> {
-    Setup::decoder(block, ldr_profile(srgb)).decode(size, blocks)
+    AstcSetup::decoder(block, ldr_profile(srgb)).decode(size, blocks)
 }
 
 pub(crate) fn decode_hdr(
@@ -139,5 +137,5 @@ pub(crate) fn decode_hdr(
     size: [u32; 2],
     blocks: &[u8],
 ) -> Result<Picture<[f32; 4]>> {
-    Setup::decoder(block, Profile::HdrRgbLdrA).decode(size, blocks)
+    AstcSetup::decoder(block, Profile::HdrRgbLdrA).decode(size, blocks)
 }

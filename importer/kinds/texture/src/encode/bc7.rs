@@ -61,6 +61,7 @@ pub(super) fn error(source: &Texels, encoded: &[u8; 16], alpha: Alpha) -> Option
     }
 }
 
+/// Has Intel's encoder try the blocks with the most error, and keeps the better result of each.
 fn reconsider_worst(blocks: &[Texels], alpha: Alpha, output: &mut [[u8; 16]]) {
     let error_of =
         |index: usize, bytes: &[u8; 16]| error(&blocks[index], bytes, alpha).unwrap_or(u32::MAX);

@@ -94,7 +94,9 @@ fn without_repeats<T: Pod + Send + Sync>(texels: &[T], area: usize) -> (Vec<T>, 
     let hasher = RandomState::default();
     let blocks = texels.par_chunks_exact(area).with_min_len(TASK_BLOCKS);
     let blocks = blocks.map(bytemuck::cast_slice::<T, u8>);
-    let hashed: Vec<_> = blocks.map(|it| Hashed(hasher.hash_one(it), it)).collect();
+    let hashed: Vec<_> = blocks
+        .map(|bytes| Hashed(hasher.hash_one(bytes), bytes))
+        .collect();
 
     let (mut seen, mut firsts) = (HashMap::with_capacity(hashed.len()), Vec::new());
     let places = hashed.iter().map(|block| {
@@ -107,7 +109,8 @@ fn without_repeats<T: Pod + Send + Sync>(texels: &[T], area: usize) -> (Vec<T>, 
 
     let mut distinct: Vec<T> = bytemuck::zeroed_vec(firsts.len() * area);
     let copies = distinct.par_chunks_exact_mut(area).zip(firsts);
-    (copies.with_min_len(TASK_BLOCKS))
+    copies
+        .with_min_len(TASK_BLOCKS)
         .for_each(|(out, block)| bytemuck::cast_slice_mut(out).copy_from_slice(block));
     (distinct, places)
 }

@@ -2,15 +2,12 @@
 
 use bytemuck::Pod;
 use intel_tex_2::{Surface, bc1, bc3, bc4, bc5, bc6h};
-use lodestone_engine::{Quality, Result};
+use lodestone_engine::{Error, Quality, Result};
 use lodestone_formats::texture::TextureFormat;
 use rayon::prelude::*;
 
 use super::Encoder;
-use crate::{
-    decode::unsupported,
-    picture::{Bytes4, Halves4},
-};
+use crate::picture::{Bytes4, Halves4};
 
 /// Blocks a task.
 const BATCH: usize = 256;
@@ -68,7 +65,10 @@ pub(super) fn encode_ldr(texels: &[Bytes4], encoder: &Encoder) -> Result<Vec<u8>
         TextureFormat::Bc3 => in_strips(texels, |texel| texel, bc3::compress_blocks),
         TextureFormat::Bc4 => in_strips(texels, |texel| texel[0], bc4::compress_blocks),
         TextureFormat::Bc5 => in_strips(texels, |[r, g, ..]| [r, g], bc5::compress_blocks),
-        format => return Err(unsupported(format!("encoding bytes as {format}"))),
+        format => {
+            let message = format!("8-bit texels cannot be encoded as {format}");
+            return Err(Error::new("texture-encoder", message));
+        }
     })
 }
 

@@ -3,7 +3,7 @@
 //! Work is cut by place and never by thread, so the bytes do not depend on the number of cores.
 
 mod astc;
-pub(super) mod astcenc;
+pub(crate) mod astcenc;
 mod bc7;
 mod distinct;
 mod intel;
@@ -15,11 +15,11 @@ use lodestone_engine::{Error, Quality, Result};
 use lodestone_formats::texture::{Texture, TextureFormat};
 
 use self::distinct::encode_distinct;
-use super::picture::{Bytes4, Halves4, Picture};
+use crate::picture::{Bytes4, Halves4, Picture};
 
 /// How one texture's mips are encoded.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Encoder {
+pub(crate) struct Encoder {
     pub format: TextureFormat,
     pub srgb: bool,
     pub quality: Quality,
@@ -71,7 +71,7 @@ impl Encoder {
 }
 
 /// Refuses a texture that would not fit in a blob, before the work of encoding it.
-pub(super) fn check_len(texture: &Texture, mips: u32) -> Result<()> {
+pub(crate) fn check_len(texture: &Texture, mips: u32) -> Result<()> {
     let layer_len: u64 = (0..mips).map(|mip| texture.layer_len(mip)).sum();
     if layer_len * u64::from(texture.layers) > u64::from(u32::MAX) {
         let message = format!("as {} it would be over 4 GiB", texture.format);
@@ -81,7 +81,7 @@ pub(super) fn check_len(texture: &Texture, mips: u32) -> Result<()> {
     Ok(())
 }
 
-/// Encodes one picture as linear data, on the current rayon pool: its blocks, row by row.
+/// Encodes one picture that is not empty as linear data, on the current rayon pool: its blocks, row by row.
 ///
 /// Blocks past the picture's edge repeat that edge. `rdo` is the decibels of PSNR that BC7 may give
 /// up for blocks that compress better. HDR formats are refused.
@@ -92,13 +92,12 @@ pub fn encode_rgba8(
     rdo: f32,
 ) -> Result<Vec<u8>> {
     let picture = Picture::from(image);
-    super::decode::Header::plain(picture.size).checked()?;
     let encoder = Encoder {
         format,
         srgb: false,
         quality,
         normal: false,
-        opaque: <Bytes4 as super::cooked::Cooked>::is_opaque(&picture),
+        opaque: picture.is_opaque(),
         exact_alpha: false,
         cutoff: 0.5,
         rdo,

@@ -36,6 +36,7 @@ pub(super) fn spend(
         lambda = corrected(lambda, pass(Some(Tradeoff { lambda, window })).1);
     }
 
+    // The full window spends a little more or less, so correct the price until a pass fits.
     let window = encoder.quality.pick(64, 512, 1024);
     let mut best = None;
     for attempt in 0..6 {

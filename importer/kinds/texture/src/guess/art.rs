@@ -7,8 +7,8 @@
 
 use foldhash::HashSet;
 
-use super::{Guess, scattered, table};
-use crate::picture::{Bytes4, Picture};
+use super::{Guess, table};
+use crate::picture::{Bytes4, Picture, scattered};
 
 /// A step of this many levels between neighbours is an edge.
 const EDGE: i32 = 16;
@@ -22,11 +22,13 @@ const LARGEST_DRAWING: u32 = 2048;
 const LARGEST_STENCIL: u32 = 768;
 /// Under 512, where the decals and the foliage of 3D scenes begin.
 const LARGEST_CUT_OUT_SPRITE: u32 = 480;
+/// Up to this, one that is compressed is still judged as strictly as a drawing.
+const LARGEST_CLEAN_SPRITE: u32 = 640;
 const LARGEST_TILE: u32 = 64;
 
 /// What is known of a picture besides its texels.
 #[derive(Clone, Copy)]
-pub(crate) struct Setting {
+pub(crate) struct ArtContext {
     /// It is a colour that no material uses, so it is probably drawn flat on the screen.
     pub is_sprite: bool,
     /// Its alpha is coverage.
@@ -45,22 +47,22 @@ pub(crate) enum Sensitivity {
     Exact(Guess),
 }
 
-pub(crate) fn classify(picture: &Picture<Bytes4>, setting: Setting) -> Sensitivity {
+pub(crate) fn classify(picture: &Picture<Bytes4>, context: ArtContext) -> Sensitivity {
     let fits = |side: u32| picture.texels.len() <= (side * side) as usize;
     let icon_side =
-        |is_cut_out: bool| LARGEST_TILE << (u32::from(setting.is_sprite) + u32::from(is_cut_out));
+        |is_cut_out: bool| LARGEST_TILE << (u32::from(context.is_sprite) + u32::from(is_cut_out));
     if table::is_color_cube(picture) {
         return Sensitivity::Exact(Guess::Table);
     }
-    if !fits(LARGEST_PIXEL_ART) || (setting.is_lossy && !fits(icon_side(false))) {
+    if !fits(LARGEST_PIXEL_ART) || (context.is_lossy && !fits(icon_side(false))) {
         return Sensitivity::Grainy;
     }
-    let counts = Counts::of(picture, setting.covers);
+    let counts = StepCounts::of(picture, context.covers);
     let icon_side = icon_side(counts.is_cut_out);
-    let is_cut_out_sprite = setting.is_sprite && counts.is_cut_out && counts.has_detail;
-    let drawing_side = if counts.colors_differ && setting.is_sprite {
+    let is_cut_out_sprite = context.is_sprite && counts.is_cut_out && counts.has_detail;
+    let drawing_side = if counts.colors_differ && context.is_sprite {
         LARGEST_DRAWING
-    } else if setting.is_sprite {
+    } else if context.is_sprite {
         // One colour whose shape is all in alpha has a single channel, which blocks hold well.
         LARGEST_STENCIL
     } else {
@@ -74,7 +76,7 @@ pub(crate) fn classify(picture: &Picture<Bytes4>, setting: Setting) -> Sensitivi
         Sensitivity::Exact(Guess::Drawing)
     } else if is_cut_out_sprite && fits(LARGEST_CUT_OUT_SPRITE) {
         Sensitivity::Exact(Guess::Icon)
-    } else if counts.is_drawing() || (is_cut_out_sprite && fits(LARGEST_STENCIL)) {
+    } else if counts.is_drawing() || (is_cut_out_sprite && fits(LARGEST_CLEAN_SPRITE)) {
         Sensitivity::Clean
     } else {
         Sensitivity::Grainy
@@ -83,13 +85,13 @@ pub(crate) fn classify(picture: &Picture<Bytes4>, setting: Setting) -> Sensitivi
 
 /// Whether a picture is pixel art at its own scale, as opposed to a few large swatches.
 pub(super) fn has_dense_hard_edges(picture: &Picture<Bytes4>) -> bool {
-    let counts = Counts::of(picture, false);
+    let counts = StepCounts::of(picture, false);
     counts.is_pixel_art() && counts.edges * 10 > counts.steps
 }
 
 /// What lies between visible texels and their neighbours to the right and below.
 #[derive(Default)]
-struct Counts {
+struct StepCounts {
     steps: usize,
     /// Steps between equal texels.
     flat: usize,
@@ -110,7 +112,7 @@ struct Counts {
     colors: HashSet<Bytes4>,
 }
 
-impl Counts {
+impl StepCounts {
     fn of(picture: &Picture<Bytes4>, covers: bool) -> Self {
         let (width, height) = (picture.width(), picture.size[1] as usize);
         let rows = SAMPLE_TEXELS.div_ceil(width).max(height / 32);
@@ -140,7 +142,7 @@ impl Counts {
         counts
     }
 
-    /// Counts the step from the second of three texels in a line to the third, and says whether the
+    /// StepCounts the step from the second of three texels in a line to the third, and says whether the
     /// second is a speck. Unless `is_whole`, one of them repeats the picture's border.
     fn add(&mut self, line: [Bytes4; 3], covers: bool, is_whole: bool) -> bool {
         if covers && line[1][3] == 0 && line[2][3] == 0 {

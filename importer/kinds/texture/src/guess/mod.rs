@@ -7,16 +7,16 @@
 //! | would block compression ruin it? | `art` |
 //! | is it a ramp or a look-up table? | `table` |
 
-pub(super) mod art;
-pub(super) mod name;
-pub(super) mod role;
-pub(super) mod table;
+pub(crate) mod art;
+pub(crate) mod name;
+pub(crate) mod role;
+pub(crate) mod table;
 
 use lodestone_formats::{Section, rkyv};
 
 /// One thing that was guessed. Its number is a bit in builds, so it never changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Guess {
+pub(crate) enum Guess {
     NormalByName = 0,
     DataByName = 1,
     MaskByName = 2,
@@ -90,7 +90,7 @@ const REASONS: [(Guess, &str, &str); 12] = [
 /// The guesses behind one texture. They are stored with it for `inspect`.
 #[derive(Clone, Copy, Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[rkyv(crate = lodestone_formats::rkyv)]
-pub(super) struct Guesses(u32);
+pub(crate) struct Guesses(u32);
 
 impl Section for Guesses {
     const TAG: [u8; 4] = *b"gues";
@@ -116,15 +116,4 @@ impl Guesses {
             .filter(move |&(guess, ..)| self.has(guess));
         made.map(|(_, key, reason)| (key, reason))
     }
-}
-
-/// One number from each of `count` equal runs of `0..all`, scattered within its run: a fixed place
-/// would see only one column of a tiled picture.
-pub(super) fn scattered(count: usize, all: usize) -> impl Iterator<Item = usize> {
-    let count = count.min(all);
-    (0..count).map(move |run| {
-        let (start, end) = (run * all / count, (run + 1) * all / count);
-        let draw = (run as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
-        start + ((draw * (end - start) as u64) >> 32) as usize
-    })
 }

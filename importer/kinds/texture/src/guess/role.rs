@@ -4,8 +4,8 @@ use glam::{Vec2, Vec3, Vec4, Vec4Swizzles};
 use image::{DynamicImage, GenericImageView};
 use lodestone_formats::texture::Role;
 
-use super::{art, name::Hint, scattered};
-use crate::picture::to_bytes;
+use super::{art, name::Hint};
+use crate::picture::{scattered, to_bytes};
 
 const SAMPLE_TEXELS: usize = 4096;
 
@@ -36,7 +36,7 @@ pub(crate) fn confirm(
     has_one_channel: bool,
     says_directx: bool,
 ) -> Verdict {
-    let sample = Sample::of(image);
+    let sample = TexelSample::of(image);
     let role = agreed_role(hint, &sample, image, has_one_channel);
     let is_ambiguous = role == Some(Role::Normal) && !says_directx && sample.is_plain_blue();
     // A tool makes directions as long as bytes allow, which an artist's blue seldom happens to be.
@@ -49,7 +49,7 @@ pub(crate) fn confirm(
 
 fn agreed_role(
     hint: Hint,
-    sample: &Sample,
+    sample: &TexelSample,
     image: &DynamicImage,
     has_one_channel: bool,
 ) -> Option<Role> {
@@ -90,9 +90,9 @@ fn is_unit(texel: Vec4) -> bool {
 }
 
 /// Texels from all over a picture, with each channel from 0 to 1.
-struct Sample(Vec<Vec4>);
+struct TexelSample(Vec<Vec4>);
 
-impl Sample {
+impl TexelSample {
     fn of(image: &DynamicImage) -> Self {
         let width = image.width() as usize;
         let places = scattered(SAMPLE_TEXELS, width * image.height() as usize);

@@ -2,8 +2,7 @@
 //!
 //! A shader reads their texels as entries, so each one counts, however smooth the picture looks.
 
-use super::scattered;
-use crate::picture::{Bytes4, Picture};
+use crate::picture::{Bytes4, Picture, scattered};
 
 /// The most texels of a thin strip. A larger one is a banner or a trim.
 const LARGEST_RAMP: u64 = 256 * 256;

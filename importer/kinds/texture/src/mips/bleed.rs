@@ -6,8 +6,7 @@
 use lodestone_formats::texture::Wrap;
 use rayon::prelude::*;
 
-use super::resample::wrapped;
-use crate::picture::{Bytes4, Picture};
+use crate::picture::{Bytes4, Picture, resample::wrapped};
 
 /// Replaces the colour of the texels whose alpha is zero: all of them if `fills_far`, and else only
 /// those that a sampler blends with visible ones.

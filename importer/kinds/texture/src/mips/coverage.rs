@@ -51,6 +51,7 @@ impl Coverage {
         let mut ties: Vec<[u32; 2]> = ties.map(|(place, _)| place).collect();
         ties.sort_by_key(|&[x, y]| dither_rank(x, y));
 
+        // Stretch the alphas on each side of the pivot over that side of the threshold.
         let passes = usize::from(self.threshold.saturating_add(margin));
         let fails = usize::from((self.threshold - 1).saturating_sub(margin));
         let table: [u8; 256] = std::array::from_fn(|alpha| match alpha.checked_sub(pivot + 1) {
@@ -59,6 +60,7 @@ impl Coverage {
             None => (alpha * fails / pivot) as u8,
         });
         mip.update(|texel| texel[3] = table[usize::from(texel[3])]);
+        // Texels at the pivot all fail so far. Let just enough of them pass, evenly spread.
         let width = mip.width();
         for [x, y] in ties.into_iter().take(wanted) {
             mip.texels[y as usize * width + x as usize][3] = passes as u8;

@@ -10,16 +10,16 @@ use glam::{DVec3, Vec3, Vec4};
 use lodestone_engine::Quality;
 use lodestone_formats::texture::{Environment, Wrap};
 
-use super::resample::{Kernel, Resampler};
-use crate::{
-    compose::cube::{bilinear, direction, project},
-    picture::{Picture, Space},
+use crate::picture::{
+    Picture, Space,
+    cube::{bilinear, direction, project},
+    resample::{Kernel, Resampler},
 };
 
 /// The number of mips, from a mirror to full roughness, whose last is still at least 8 texels wide.
 pub(crate) fn mip_count(side: u32) -> u32 {
     let halvings = side.ilog2();
-    (halvings.saturating_sub(2)).clamp(halvings.min(2) + 1, 8)
+    halvings.saturating_sub(2).clamp(halvings.min(2) + 1, 8)
 }
 
 /// A cube and its box-filtered mips.
@@ -93,12 +93,14 @@ impl Sky {
         let alpha_squared = roughness.powi(4);
         let texel_angle = 4.0 * PI / (6.0 * (self.side as f32).powi(2));
         let sample = |index: u32| {
+            // A Hammersley point chooses a half vector, and the light is +Z mirrored in that.
             let radial = (index as f32 + 0.5) / count as f32;
             let turn = index.reverse_bits() as f32 / 2f32.powi(32) * TAU;
             let cos_squared = (1.0 - radial) / (1.0 + (alpha_squared - 1.0) * radial);
             let z = 2.0 * cos_squared - 1.0;
             let radius = (1.0 - z * z).max(0.0).sqrt();
             let light = Vec3::new(radius * turn.cos(), radius * turn.sin(), z);
+            // A rare direction stands for more of the sphere, so it reads a blurrier level.
             let density =
                 alpha_squared / (PI * (cos_squared * (alpha_squared - 1.0) + 1.0).powi(2));
             let sample_angle = 4.0 / (density * count as f32);

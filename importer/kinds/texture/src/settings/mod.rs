@@ -1,0 +1,5 @@
+//! What decides a texture's bytes: the platform, the rules and the use, resolved into a recipe.
+
+pub(crate) mod recipe;
+pub(crate) mod rule;
+pub(crate) mod usage;
