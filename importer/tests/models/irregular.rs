@@ -132,6 +132,25 @@ fn nodes_that_share_a_morphed_mesh_have_its_names_and_their_own_weights() {
 }
 
 #[test]
+fn a_gltf_may_have_a_byte_order_mark_padding_and_names_in_a_legacy_code_page() {
+    let gltf = Gltf::of(&Shape::quad());
+    let text = gltf.text("a.bin");
+    let (before, after) = text.split_once("shape").unwrap();
+    let project = project(PIPELINE);
+    project.write("a.bin", &gltf.buffer);
+    let parts = [
+        b"\xef\xbb\xbf",
+        before.as_bytes(),
+        b"caf\xe9",
+        after.as_bytes(),
+        b"\0\0",
+    ];
+    project.write("a.gltf", parts.concat());
+    assert_eq!(codes(&project.cook()), [""; 0]);
+    assert_eq!(project.inspect("a.gltf")["triangles"], 2);
+}
+
+#[test]
 fn a_shear_and_a_unit_that_an_obj_names_are_reported() {
     let mut gltf = Gltf::of(&Shape::quad());
     gltf.json["nodes"][0]["matrix"] = json!([1, 0, 0, 0, 0.5, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1]);

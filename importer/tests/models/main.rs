@@ -9,6 +9,7 @@ mod fbx_materials;
 mod clips;
 mod collision;
 mod corpus;
+mod custom_format;
 mod fbx;
 mod geometry;
 mod invalid;

@@ -21,10 +21,10 @@ fn posed_by(model: &Exported, clip: &Exported, time: f32) -> Soup {
     for channel in clip.gltf.animations().next().unwrap().channels() {
         let node = channel.target().node();
         let is_parent =
-            |other: &gltf::Node<'_>| other.children().any(|it| it.index() == node.index());
+            |other: &gltf::Node<'_>| other.children().any(|child| child.index() == node.index());
         let parent = clip.gltf.nodes().find(is_parent);
         let local = parent
-            .map_or(Mat4::IDENTITY, |it| world[it.index()])
+            .map_or(Mat4::IDENTITY, |parent| world[parent.index()])
             .inverse()
             * world[node.index()];
         let (scale, rotation, translation) = local.to_scale_rotation_translation();

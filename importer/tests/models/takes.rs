@@ -130,7 +130,8 @@ fn a_gltf_clip_that_plays_once_keeps_its_timing_and_a_long_wait_is_reported() {
     let source = Exported::parse(&fs::read(path("gltf-clip-lead-in/from101.glb")).unwrap());
     let cooked = Exported::of(&project, "from101.glb");
     for time in [0.0, 4.0, 4.5, 5.2] {
-        let [found, expected] = [&cooked, &source].map(|it| it.pose(Some((0, time))).world[0]);
+        let [found, expected] =
+            [&cooked, &source].map(|model| model.pose(Some((0, time))).world[0]);
         assert!(found.abs_diff_eq(expected, 0.002));
     }
 }

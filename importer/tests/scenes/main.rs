@@ -62,7 +62,7 @@ fn a_scene_needs_its_world_models_nested_scenes_and_what_its_components_name() {
     let data: Vec<_> = cart
         .components
         .iter()
-        .map(|it| (&*it.name, &*it.json))
+        .map(|component| (&*component.name, &*component.json))
         .collect();
     let sounds = r#"["take #2.ogg",{"asset":"take #2.ogg","more":true}]"#;
     assert_eq!(
@@ -124,7 +124,7 @@ fn parents_come_first_wherever_they_are_written() {
     let objects: Vec<_> = scene
         .objects
         .iter()
-        .map(|it| (&*it.name, it.parent))
+        .map(|object| (&*object.name, object.parent))
         .collect();
     assert_eq!(
         objects,

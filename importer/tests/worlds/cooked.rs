@@ -53,7 +53,9 @@ impl Cooked {
 
     /// The name of each solid voxel's material.
     pub fn voxels(&self) -> BTreeMap<[i32; 3], &str> {
-        let cells = (self.chunks.iter())
+        let cells = self
+            .chunks
+            .iter()
             .flat_map(|(&at, chunk)| Bounds::of_cell(at).scale(32).cells().zip(chunk.voxels()));
         let named = cells.filter_map(|(cell, id)| Some((cell, &*self.world.material(id)?.name)));
         named.collect()

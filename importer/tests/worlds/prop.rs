@@ -22,7 +22,8 @@ fn triangles(node: gltf::Node<'_>, parent: Mat4, blob: &[u8], all: &mut Vec<[Vec
             }
         }));
     }
-    (node.children()).for_each(|child| triangles(child, matrix, blob, all));
+    node.children()
+        .for_each(|child| triangles(child, matrix, blob, all));
 }
 
 #[test]

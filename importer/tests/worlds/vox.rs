@@ -113,7 +113,7 @@ fn a_damaged_file_is_refused_with_its_name_and_its_fault() {
             .shape(1, &[(0, "0")])
     };
     let doubling = (0..40).fold(tripod(), |file, id| file.group(id, &[id + 1; 2]));
-    let far = (tripod().group(0, &[1, 2]).shape(2, &[(0, "0")])).transform(
+    let far = tripod().group(0, &[1, 2]).shape(2, &[(0, "0")]).transform(
         1,
         2,
         0,

@@ -33,7 +33,8 @@ impl VoxFile {
     /// Each voxel is x, y, z (which is up) and a palette index.
     pub fn model(self, size: [i32; 3], voxels: &[[u8; 4]]) -> Self {
         let count = ints(&[voxels.len() as i32]);
-        (self.chunk("SIZE", &[ints(&size)])).chunk("XYZI", &[count, voxels.concat()])
+        self.chunk("SIZE", &[ints(&size)])
+            .chunk("XYZI", &[count, voxels.concat()])
     }
 
     pub fn transform(

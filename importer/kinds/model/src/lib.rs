@@ -1,51 +1,107 @@
 //! Models: glTF, FBX and OBJ files become a node tree, meshes, materials, textures and clips.
 //!
-//! Each reader produces one [`SourceModel`]. Everything after that is shared: it is checked, changed
-//! as rules ask, and taken apart into assets. Meshes, textures and collision meshes are jobs that see
-//! no name, so an edit cooks again only the parts whose own bytes changed.
+//! Each reader produces the same model in memory, and everything after that is shared. Meshes, textures
+//! and collision meshes are jobs that see no name, so an edit cooks again only the parts whose own
+//! bytes changed.
+//!
+//! # Adding a format
+//!
+//! A game's own [`Importer`] describes plain meshes to a [`ModelBuilder`], or makes a glTF and calls
+//! [`import_gltf`]. Its models then get rules, levels of detail, materials, textures, collision meshes,
+//! `inspect` and `export`, as those in the built-in formats do.
+//!
+//! ```
+//! # mod lodestone_importer { pub use {lodestone_engine::*, lodestone_model as model}; }
+//! use lodestone_importer::model::{MaterialBuilder, MeshBuilder, ModelBuilder};
+//! use lodestone_importer::{Context, Importer, Result};
+//!
+//! /// Reads a TOML file such as `corners = [[0, 0, 0], [1, 0, 0], [0, 1, 0]]`.
+//! struct Triangles;
+//!
+//! #[derive(serde::Deserialize)]
+//! struct File {
+//!     corners: Vec<[f32; 3]>,
+//! }
+//!
+//! impl Importer for Triangles {
+//!     fn name(&self) -> &'static str {
+//!         "triangles"
+//!     }
+//!
+//!     fn version(&self) -> u32 {
+//!         1
+//!     }
+//!
+//!     fn suffixes(&self) -> &'static [&'static str] {
+//!         &[".triangles.toml"]
+//!     }
+//!
+//!     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
+//!         let file: File = cx.toml()?;
+//!         let mut model = ModelBuilder::new();
+//!         let steel = model.add_material(MaterialBuilder::new("steel").metallic(1.0));
+//!         model.add_mesh(MeshBuilder::new("shape", file.corners).material(steel));
+//!         model.import(cx)
+//!     }
+//! }
+//! ```
+//!
+//! # Modules
+//!
+//! Each imports only from those in the rows above it.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `source` | the model in memory, and its checks |
+//! | `rules` | the keys of `pipeline.toml` |
+//! | `normalize` | changes that do not depend on the format |
+//! | `material`, `mesh`, `clip` | the cooking of each kind of part |
+//! | `collision` | the collision mesh |
+//! | `emit` | taking a model apart into assets |
+//! | `cook` | the order of those stages |
+//! | `read` | one reader for each format, and the builder |
+//! | `inspect` | reading a cooked model back |
 
-mod check;
 mod clip;
 mod collision;
-mod disjoint_sets;
-mod export;
-mod fbx;
-mod geometry;
-mod gltf;
+mod cook;
+mod emit;
 mod inspect;
-mod lights;
 mod material;
-mod merge;
 mod mesh;
-mod names;
-mod nodes;
-mod parts;
-mod precision;
-mod reframe;
-mod repair;
+mod normalize;
+mod read;
 mod rules;
 mod source;
-mod transform;
-mod vox;
 
-use lodestone_engine::{Context, Importer, Registry, Result};
+use lodestone_engine::{Content, Context, Importer, Registry, Result};
 
+pub use self::read::builder::{MaterialBuilder, MaterialHandle, MeshBuilder, ModelBuilder};
 // For the fuzzers.
 #[doc(hidden)]
-pub use self::gltf::read_accessors;
+pub use self::read::gltf::read_accessors;
 use self::{
-    collision::{Authored, CollisionJob},
-    material::Materials,
+    read::{fbx, obj, vox},
     rules::{AnimationRule, MeshRule, ModelRule},
     source::SourceModel,
 };
 
+/// Cooks a glTF or GLB that an importer has made, as if it were the source itself.
+///
+/// URIs in it are relative to the source. The model gets the source's name, so call this once.
+pub fn import_gltf(cx: &mut Context<'_>, file: impl Into<Content>) -> Result<()> {
+    let model = read::gltf::read(cx, file.into())?;
+    cook::cook(cx, model)
+}
+
 /// Adds this kind to a registry.
 pub fn register(registry: &mut Registry) {
     let formats: [(_, &[_], Reader); 4] = [
-        ("gltf", &[".gltf", ".glb"], gltf::read),
-        ("fbx", &[".fbx"], fbx::read_fbx),
-        ("obj", &[".obj"], fbx::read_obj),
+        ("gltf", &[".gltf", ".glb"], |cx| {
+            read::gltf::read(cx, cx.content())
+        }),
+        ("fbx", &[".fbx"], fbx::read),
+        ("obj", &[".obj"], obj::read),
         // A `.vox` is a world unless a rule names this.
         ("vox-model", &[], vox::read),
     ];
@@ -86,29 +142,7 @@ impl Importer for ModelImporter {
     }
 
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
-        let (mesh_rule, model_rule) = (cx.rule::<MeshRule>()?, cx.rule::<ModelRule>()?);
-        let mut model = (self.read)(cx)?;
-        if model.nodes.is_empty() && model.meshes.is_empty() && model.materials.is_empty() {
-            cx.warn(
-                "model-empty",
-                "it holds no node, mesh or material; export it again with something selected",
-            );
-        }
-        repair::attributes(cx, &mut model)?;
-        model.check()?;
-        model.repair_lights_and_cameras(cx);
-        lights::scale(&mut model, model_rule.light_scale.unwrap_or(1.0));
-        reframe::apply_rule(&mut model, &model_rule);
-        let authored = Authored::take(cx, &mut model, &model_rule)?;
-        if model_rule.node_names != Some(false) {
-            nodes::levels::group_by_name(&mut model);
-        }
-        let collision = CollisionJob::new(cx, &model, authored, &mesh_rule)?;
-        // Collision shapes are gone by now, so their materials are neither cooked nor warned of.
-        let materials = Materials::prepare(cx, &mut model, &model_rule, &mesh_rule)?;
-        if mesh_rule.merge {
-            merge::merge_static_parts(cx, &mut model)?;
-        }
-        parts::emit(cx, model, materials, collision, &mesh_rule)
+        let model = (self.read)(cx)?;
+        cook::cook(cx, model)
     }
 }

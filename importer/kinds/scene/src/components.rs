@@ -1,6 +1,6 @@
 //! The game's own data on an object, turned from TOML into JSON.
 
-use std::{collections::BTreeMap, ops::Range, path::Path, slice};
+use std::{collections::BTreeMap, ffi::OsStr, ops::Range, path::Path, slice};
 
 use lodestone_engine::{Context, Error, Located, Result};
 use lodestone_formats::{EdgeKind, scene::Component};
@@ -79,7 +79,7 @@ fn to_json(
 }
 
 /// Warns of paths under a key such as `assets`, which would reach the game as plain text and ship
-/// nothing. Text that is no file name is the game's own business.
+/// nothing. Text that is not a file name draws no warning.
 fn warn_of_near_reference(cx: &Context<'_>, key: &str, value: &Toml) {
     let plain = key.to_lowercase().replace('-', "_");
     let is_near = |name: &&str| strsim::osa_distance(&plain, name) <= 1;
@@ -90,9 +90,11 @@ fn warn_of_near_reference(cx: &Context<'_>, key: &str, value: &Toml) {
         .as_array()
         .map_or(slice::from_ref(value), Vec::as_slice);
     let is_file_name = |text: &&str| {
-        let extension = Path::new(text).extension().and_then(|it| it.to_str());
-        extension.is_some_and(|it| it.starts_with(char::is_alphabetic) && !it.contains(' '))
-            || (cx.resolve(text)).is_ok_and(|name| cx.locate(&name) == Located::Found)
+        let extension = Path::new(text).extension().and_then(OsStr::to_str);
+        extension.is_some_and(|text| text.starts_with(char::is_alphabetic) && !text.contains(' '))
+            || cx
+                .resolve(text)
+                .is_ok_and(|name| cx.locate(&name) == Located::Found)
     };
     if let Some(path) = items.iter().filter_map(Toml::as_str).find(is_file_name) {
         let message = format!(

@@ -9,26 +9,36 @@ use toml::Spanned;
 use super::pieces::Piece;
 
 /// An object's `parent` key, and the piece of the file that it is in.
-pub(super) type Parent<'a> = (Spanned<String>, &'a Piece<'a>);
+pub(super) type ParentKey<'a> = (Spanned<String>, &'a Piece<'a>);
 
 #[derive(Clone, Copy)]
-enum Mark {
+enum Visit {
     Unseen,
-    /// It waits for its ancestors.
-    Climbing,
+    /// It will be placed once its ancestors are. Meeting it again means a cycle.
+    InProgress,
     Placed(u32),
 }
 
 /// `objects` with their parents set, in the file's order except that ancestors move up.
-pub(super) fn link(keys: &[Option<Parent<'_>>], mut objects: Vec<Object>) -> Result<Vec<Object>> {
+pub(super) fn link(
+    keys: &[Option<ParentKey<'_>>],
+    mut objects: Vec<Object>,
+) -> Result<Vec<Object>> {
     let parents = find_parents(keys, &objects)?;
-    if (parents.iter().enumerate()).all(|(index, parent)| parent.is_none_or(|at| at < index)) {
+    // Most files list parents first already, and then nothing needs to be copied.
+    if parents
+        .iter()
+        .enumerate()
+        .all(|(index, parent)| parent.is_none_or(|at| at < index))
+    {
         for (object, parent) in objects.iter_mut().zip(parents) {
             object.parent = parent.map(|parent| parent as u32);
         }
         return Ok(objects);
     }
-    let mut marks = vec![Mark::Unseen; keys.len()];
+
+    // From each object, climb to the first ancestor that is placed, and place the line from the top down.
+    let mut marks = vec![Visit::Unseen; keys.len()];
     let mut ordered = Vec::with_capacity(keys.len());
     let mut line = Vec::new();
     for start in 0..keys.len() {
@@ -36,10 +46,12 @@ pub(super) fn link(keys: &[Option<Parent<'_>>], mut objects: Vec<Object>) -> Res
         let mut parent = loop {
             match next.map(|index| (index, marks[index])) {
                 None => break None,
-                Some((_, Mark::Placed(place))) => break Some(place),
-                Some((index, Mark::Climbing)) => return Err(cycle(&objects[index], &keys[index])),
-                Some((index, Mark::Unseen)) => {
-                    marks[index] = Mark::Climbing;
+                Some((_, Visit::Placed(place))) => break Some(place),
+                Some((index, Visit::InProgress)) => {
+                    return Err(cycle(&objects[index], &keys[index]));
+                }
+                Some((index, Visit::Unseen)) => {
+                    marks[index] = Visit::InProgress;
                     line.push(index);
                     next = parents[index];
                 }
@@ -50,13 +62,13 @@ pub(super) fn link(keys: &[Option<Parent<'_>>], mut objects: Vec<Object>) -> Res
             let mut object = std::mem::take(&mut objects[index]);
             object.parent = parent;
             ordered.push(object);
-            (marks[index], parent) = (Mark::Placed(place), Some(place));
+            (marks[index], parent) = (Visit::Placed(place), Some(place));
         }
     }
     Ok(ordered)
 }
 
-fn find_parents(keys: &[Option<Parent<'_>>], objects: &[Object]) -> Result<Vec<Option<usize>>> {
+fn find_parents(keys: &[Option<ParentKey<'_>>], objects: &[Object]) -> Result<Vec<Option<usize>>> {
     if keys.iter().all(Option::is_none) {
         return Ok(vec![None; keys.len()]);
     }
@@ -66,7 +78,7 @@ fn find_parents(keys: &[Option<Parent<'_>>], objects: &[Object]) -> Result<Vec<O
             by_name.entry(&object.name).or_default().push(index);
         }
     }
-    let find = |key: &Option<Parent<'_>>| {
+    let find = |key: &Option<ParentKey<'_>>| {
         let Some((parent, piece)) = key else {
             return Ok(None);
         };
@@ -87,7 +99,7 @@ fn find_parents(keys: &[Option<Parent<'_>>], objects: &[Object]) -> Result<Vec<O
     keys.iter().map(find).collect()
 }
 
-fn cycle(object: &Object, key: &Option<Parent<'_>>) -> Error {
+fn cycle(object: &Object, key: &Option<ParentKey<'_>>) -> Error {
     let message = format!("`{}` is its own ancestor", object.name);
     let error = Error::new("scene-cycle", message).help("remove one `parent` of the circle");
     match key {

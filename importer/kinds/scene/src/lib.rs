@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 use self::{
     manifest::ObjectKeys,
     pieces::Piece,
-    references::{Needs, References},
+    references::{Dependencies, References},
 };
 
 /// About the bytes that an object takes on its way into the blob, besides its text.
@@ -31,14 +31,14 @@ const OBJECT_BYTES: u64 = 640;
 /// Adds this kind to a registry.
 pub fn register(registry: &mut Registry) {
     registry
-        .importer(Scenes)
-        .inspector(Scenes)
+        .importer(SceneKind)
+        .inspector(SceneKind)
         .nesting(Scene::KIND, nesting::too_large);
 }
 
-struct Scenes;
+struct SceneKind;
 
-impl Importer for Scenes {
+impl Importer for SceneKind {
     fn name(&self) -> &'static str {
         "scene"
     }
@@ -67,7 +67,7 @@ impl Importer for Scenes {
     }
 }
 
-fn read(cx: &Context<'_>) -> Result<(Scene, Needs)> {
+fn read(cx: &Context<'_>) -> Result<(Scene, Dependencies)> {
     text::check_toml_len(&cx.content())?;
     let text = cx.text()?;
     let pieces = Piece::all(cx, &text);
@@ -94,8 +94,14 @@ fn read(cx: &Context<'_>) -> Result<(Scene, Needs)> {
 
 /// The object without its parent.
 fn object(piece: &Piece<'_>, references: &mut References<'_>, keys: &ObjectKeys) -> Result<Object> {
-    let light = keys.light.as_ref().map(|it| placement::light(piece, it));
-    let camera = keys.camera.as_ref().map(|it| placement::camera(piece, it));
+    let light = keys
+        .light
+        .as_ref()
+        .map(|keys| placement::light(piece, keys));
+    let camera = keys
+        .camera
+        .as_ref()
+        .map(|keys| placement::camera(piece, keys));
     let mut object = Object::new(&keys.name, placement::transform(piece, keys)?);
     object.inactive = keys.active == Some(false);
     object.model = references.optional(piece, keys.model.as_ref(), Model::KIND)?;
@@ -106,14 +112,15 @@ fn object(piece: &Piece<'_>, references: &mut References<'_>, keys: &ObjectKeys)
     Ok(object)
 }
 
-impl Inspector for Scenes {
+impl Inspector for SceneKind {
     fn kind(&self) -> Kind {
         Scene::KIND
     }
 
     fn describe(&self, build: &Build, id: AssetId) -> Result<Value> {
         let scene = Scene::from_blob(&build.blob(id)?)?;
-        let count = |has: fn(&Object) -> bool| scene.objects.iter().filter(|it| has(it)).count();
+        let count =
+            |has: fn(&Object) -> bool| scene.objects.iter().filter(|object| has(object)).count();
         let world = scene.world.map(|id| build.entry(id)).transpose()?;
         Ok(json!({
             "world": world.map(|entry| entry.name),

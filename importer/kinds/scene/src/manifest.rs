@@ -7,7 +7,7 @@ use toml::Spanned;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Manifest {
+pub(super) struct SceneManifest {
     pub world: Option<Spanned<String>>,
     pub objects: Vec<ObjectKeys>,
 }

@@ -12,7 +12,8 @@ use lodestone_formats::{
 /// The scenes that have too many objects. One that only holds such a scene is not at fault.
 pub(super) fn too_large(scenes: &[(AssetId, Content)]) -> Vec<(AssetId, Error)> {
     // For each scene: its own objects, and the scenes that they place.
-    let contents: HashMap<AssetId, (usize, Vec<AssetId>)> = (scenes.iter())
+    let contents: HashMap<AssetId, (usize, Vec<AssetId>)> = scenes
+        .iter()
         .filter_map(|(id, content)| {
             let scene = Scene::from_blob(&Blob::parse(content.bytes()).ok()?).ok()?;
             let nested = scene.objects.iter().filter_map(|object| object.scene);

@@ -1,13 +1,14 @@
 //! Cuts a scene's text into pieces that are parsed one at a time.
 //!
-//! Parsing TOML takes some sixty times the text in memory, and the objects that come of it a few times.
+//! Parsing TOML takes about sixty times the size of the text in memory, and the parsed objects only a
+//! few times. So a large scene is never parsed whole.
 
 use std::ops::Range;
 
 use lodestone_engine::{Context, Error, Result, text};
 use toml_parser::{Source, lexer::TokenKind};
 
-use super::manifest::Manifest;
+use super::manifest::SceneManifest;
 
 /// A piece ends at the first object after this many bytes.
 const PIECE_LEN: usize = 64 << 10;
@@ -27,7 +28,9 @@ impl<'a> Piece<'a> {
             let end = token.span().end();
             if token.kind() == TokenKind::Newline
                 && end - ends[ends.len() - 1] >= PIECE_LEN
-                && (whole[end..].trim_start_matches([' ', '\t'])).starts_with("[[objects]]")
+                && whole[end..]
+                    .trim_start_matches([' ', '\t'])
+                    .starts_with("[[objects]]")
             {
                 ends.push(end);
             }
@@ -41,7 +44,7 @@ impl<'a> Piece<'a> {
         ends.array_windows().map(piece).collect()
     }
 
-    pub fn parse(&self) -> Result<Manifest> {
+    pub fn parse(&self) -> Result<SceneManifest> {
         text::parse_toml_part(self.whole, self.range.clone())
     }
 

@@ -16,12 +16,12 @@ use super::{
 };
 
 /// Checks values, and blames one place in the file.
-struct Checker<'a> {
+struct ValueChecker<'a> {
     piece: &'a Piece<'a>,
     span: Range<usize>,
 }
 
-impl<'a> Checker<'a> {
+impl<'a> ValueChecker<'a> {
     fn at<T>(piece: &'a Piece<'a>, value: &Spanned<T>) -> Self {
         let span = value.span();
         Self { piece, span }
@@ -45,7 +45,7 @@ impl<'a> Checker<'a> {
 pub(super) fn transform(piece: &Piece<'_>, keys: &ObjectKeys) -> Result<Trs> {
     let triple = |key, value: &Option<Spanned<Vec<f32>>>| {
         let checked =
-            |value: &Spanned<Vec<f32>>| Checker::at(piece, value).triple(key, value.as_ref());
+            |value: &Spanned<Vec<f32>>| ValueChecker::at(piece, value).triple(key, value.as_ref());
         value.as_ref().map(checked).transpose()
     };
     let position = triple("position", &keys.position)?.unwrap_or_default();
@@ -53,7 +53,7 @@ pub(super) fn transform(piece: &Piece<'_>, keys: &ObjectKeys) -> Result<Trs> {
         .unwrap_or_default()
         .map(f32::to_radians);
     if let Some((target, place)) = triple("look_at", &keys.look_at)?.zip(keys.look_at.as_ref()) {
-        let check = Checker::at(piece, place);
+        let check = ValueChecker::at(piece, place);
         check.require(
             keys.rotation.is_none(),
             "`look_at` and `rotation` both turn the object; keep one",
@@ -72,8 +72,8 @@ pub(super) fn transform(piece: &Piece<'_>, keys: &ObjectKeys) -> Result<Trs> {
         };
     }
     let scale = keys.scale.as_ref().map(|scale| match scale.as_ref() {
-        Scale::Uniform(factor) => Checker::at(piece, scale).triple("scale", &[*factor; 3]),
-        Scale::Axes(factors) => Checker::at(piece, scale).triple("scale", factors),
+        Scale::Uniform(factor) => ValueChecker::at(piece, scale).triple("scale", &[*factor; 3]),
+        Scale::Axes(factors) => ValueChecker::at(piece, scale).triple("scale", factors),
     });
     Ok(Trs {
         translation: position.into(),
@@ -84,7 +84,7 @@ pub(super) fn transform(piece: &Piece<'_>, keys: &ObjectKeys) -> Result<Trs> {
 }
 
 pub(super) fn light(piece: &Piece<'_>, keys: &Spanned<LightKeys>) -> Result<Light> {
-    let (check, keys) = (Checker::at(piece, keys), keys.as_ref());
+    let (check, keys) = (ValueChecker::at(piece, keys), keys.as_ref());
     let color = check.triple("color", keys.color.as_deref().unwrap_or(&[1.0; 3]))?;
     let intensity = keys.intensity.unwrap_or(1.0);
     check.require(
@@ -126,7 +126,7 @@ pub(super) fn light(piece: &Piece<'_>, keys: &Spanned<LightKeys>) -> Result<Ligh
 }
 
 pub(super) fn camera(piece: &Piece<'_>, keys: &Spanned<CameraKeys>) -> Result<Camera> {
-    let (check, keys) = (Checker::at(piece, keys), keys.as_ref());
+    let (check, keys) = (ValueChecker::at(piece, keys), keys.as_ref());
     let (fov, near) = (keys.fov.unwrap_or(60.0), keys.near.unwrap_or(0.05));
     check.require(
         0.0 < fov && fov < 180.0,

@@ -9,12 +9,12 @@ use toml::Spanned;
 use super::pieces::Piece;
 
 /// Each name, with the kind that it must have and when it is loaded.
-pub(super) type Needs = BTreeSet<(String, Option<Kind>, EdgeKind)>;
+pub(super) type Dependencies = BTreeSet<(String, Option<Kind>, EdgeKind)>;
 
 /// Resolves references and remembers them as the scene's dependencies.
 pub(super) struct References<'a> {
     cx: &'a Context<'a>,
-    needs: Needs,
+    needs: Dependencies,
 }
 
 impl<'a> References<'a> {
@@ -57,7 +57,7 @@ impl<'a> References<'a> {
         Ok(name)
     }
 
-    pub fn finish(self) -> Needs {
+    pub fn finish(self) -> Dependencies {
         self.needs
     }
 

@@ -12,6 +12,7 @@ use naga::valid::{Capabilities, ValidationError, ValidationFlags, Validator};
 
 pub use material::Inputs;
 use modules::Program;
+pub use naga::ScalarKind;
 
 /// Adds this kind to a registry.
 pub fn register(registry: &mut Registry) {

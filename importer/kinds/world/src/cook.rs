@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::Arc,
     time::Duration,
 };
 
@@ -11,13 +11,14 @@ use lodestone_formats::{
     BlobHash, BlobWriter, Bytes, Descriptor, chunk::ChunkLayout, world::World,
 };
 use lodestone_voxel::bake::{self, Bake, BakeError, Block, Output, Pass, Runner, Settings, Task};
+use parking_lot::Mutex;
 use serde::{Serialize, Serializer};
 
 use super::{
     layers::{self, Canvas},
     manifest::Light,
-    materials::Materials,
-    stroke::Voxelize,
+    materials::WorldMaterials,
+    stroke::VoxelizeJob,
 };
 
 /// Raise the last number whenever a source would give other voxels or materials.
@@ -43,18 +44,19 @@ pub(super) fn cook(
     cx: &mut Context<'_>,
     canvas: Canvas,
     bake: &Bake,
-    materials: Materials,
+    materials: WorldMaterials,
 ) -> Result<()> {
+    // Each chunk is voxelised by itself, so an edit to a layer redoes only the chunks that it touches.
     let chunks = canvas.chunks.into_iter();
     let pending: Vec<_> = chunks
-        .map(|(position, strokes)| (position, cx.spawn("voxels", Voxelize(strokes))))
+        .map(|(position, strokes)| (position, cx.spawn("voxels", VoxelizeJob(strokes))))
         .collect();
     let mut blocks = BTreeMap::new();
     for (position, pending) in pending {
         blocks.insert(position, Block::new(output(&pending.wait()?))?);
     }
 
-    let mut jobs = Jobs {
+    let mut jobs = BakeRunner {
         cx,
         chunks: HashMap::new(),
     };
@@ -66,6 +68,7 @@ pub(super) fn cook(
         error => Error::new("world-bake", error.to_string()),
     })?;
 
+    // Chunks are assets of their own, which the runtime streams by distance.
     let chunks = jobs.chunks;
     for chunk in &baked.chunks {
         cx.emit(
@@ -95,68 +98,67 @@ fn output(content: &Content) -> Output {
     }
 }
 
-struct Jobs<'a, 'b> {
+struct BakeRunner<'a, 'b> {
     cx: &'a Context<'b>,
     /// The outputs that are chunks, to emit without a copy.
     chunks: HashMap<BlobHash, Content>,
 }
 
-impl Runner for Jobs<'_, '_> {
+impl Runner for BakeRunner<'_, '_> {
     type Error = Error;
 
     fn run(&mut self, pass: Pass, tasks: Vec<Task>) -> Result<Vec<Output>> {
         let makes_chunks = matches!(pass, Pass::Finish | Pass::Coarsen);
         let pending = tasks.into_iter().map(|task| {
-            let unpacked = (!makes_chunks).then(Unpacked::default);
+            let uncompressed = (!makes_chunks).then(Uncompressed::default);
+            let slot = uncompressed.clone();
             let pending = match pass {
-                Pass::Trace => self
-                    .cx
-                    .spawn("tracing", BakeJob::<true>(task, unpacked.clone())),
-                _ => self
-                    .cx
-                    .spawn("lighting", BakeJob::<false>(task, unpacked.clone())),
+                Pass::Trace => self.cx.spawn("tracing", BakeJob::<true>::new(task, slot)),
+                _ => self.cx.spawn("lighting", BakeJob::<false>::new(task, slot)),
             };
-            (pending, unpacked)
+            (pending, uncompressed)
         });
-        let outputs = Vec::from_iter(pending)
-            .into_iter()
-            .map(|(pending, unpacked)| {
-                let content = pending.wait()?;
-                let Some(unpacked) = unpacked else {
-                    self.chunks.insert(content.hash(), content.clone());
-                    return Ok(output(&content));
-                };
-                let bytes = unpacked.slot().take().or_else(|| decompress(&content));
-                // Later passes only put the hash in their keys, so that of the stored bytes serves.
-                Ok(Output {
-                    bytes: bytes
-                        .ok_or_else(|| Error::new("world-bake", "a result does not decompress"))?,
-                    hash: content.hash(),
-                })
-            });
+        // Every task starts before any is waited for.
+        let pending: Vec<_> = pending.collect();
+        let outputs = pending.into_iter().map(|(pending, uncompressed)| {
+            let content = pending.wait()?;
+            let Some(uncompressed) = uncompressed else {
+                self.chunks.insert(content.hash(), content.clone());
+                return Ok(output(&content));
+            };
+            let bytes = uncompressed.lock().take().or_else(|| decompress(&content));
+            // Later passes only put the hash in their keys, so that of the stored bytes serves.
+            Ok(Output {
+                bytes: bytes
+                    .ok_or_else(|| Error::new("world-bake", "a result does not decompress"))?,
+                hash: content.hash(),
+            })
+        });
         outputs.collect()
     }
 }
 
 /// A task's output before compression, kept by whichever thread had it at hand.
-#[derive(Clone, Default)]
-struct Unpacked(Arc<Mutex<Option<Bytes>>>);
+type Uncompressed = Arc<Mutex<Option<Bytes>>>;
 
-impl Unpacked {
-    fn slot(&self) -> MutexGuard<'_, Option<Bytes>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+/// One task of a bake. Tracing has a name of its own, because it is the only pass that shards split.
+///
+/// What passes hand to each other is five times the size of the chunks. A task with an [`Uncompressed`]
+/// makes such a result, and caches it compressed.
+struct BakeJob<const TRACES: bool> {
+    task: Task,
+    uncompressed: Option<Uncompressed>,
+}
+
+impl<const TRACES: bool> BakeJob<TRACES> {
+    fn new(task: Task, uncompressed: Option<Uncompressed>) -> Self {
+        Self { task, uncompressed }
     }
 }
 
-/// One task of a bake. Tracing has a name of its own, being the only pass worth sharing out.
-///
-/// What passes hand to each other is five times the size of the chunks. A task with an [`Unpacked`]
-/// makes such a result, and caches it compressed.
-struct BakeJob<const TRACES: bool>(Task, Option<Unpacked>);
-
 impl<const TRACES: bool> Serialize for BakeJob<TRACES> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_bytes(self.0.key().as_bytes())
+        serializer.serialize_bytes(self.task.key().as_bytes())
     }
 }
 
@@ -170,32 +172,32 @@ impl<const TRACES: bool> Job for BakeJob<TRACES> {
     };
 
     fn memory(&self) -> u64 {
-        self.0.memory()
+        self.task.memory()
     }
 
     fn cost(&self) -> Duration {
-        self.0.cost()
+        self.task.cost()
     }
 
     fn accepts(&self, cached: &[u8]) -> bool {
-        let Some(unpacked) = &self.1 else {
-            return self.0.accepts(cached);
+        let Some(uncompressed) = &self.uncompressed else {
+            return self.task.accepts(cached);
         };
-        let Some(bytes) = decompress(cached).filter(|bytes| self.0.accepts(bytes)) else {
+        let Some(bytes) = decompress(cached).filter(|bytes| self.task.accepts(bytes)) else {
             return false;
         };
         // A result that was cooked here wins over one that is only looked at.
-        unpacked.slot().get_or_insert(bytes);
+        uncompressed.lock().get_or_insert(bytes);
         true
     }
 
     fn run(self, _: &mut Notes) -> Result<Vec<u8>> {
-        let bytes = self.0.run();
-        let Some(unpacked) = self.1 else {
+        let bytes = self.task.run();
+        let Some(uncompressed) = self.uncompressed else {
             return Ok(bytes);
         };
         let compressed = zstd::bulk::compress(&bytes, 1);
-        *unpacked.slot() = Some(bytes.into());
+        *uncompressed.lock() = Some(bytes.into());
         compressed.map_err(|error| Error::new("world-bake", error.to_string()))
     }
 }

@@ -16,9 +16,9 @@ use toml::Spanned;
 
 use super::{
     manifest::{self, Cover, Layer, Name, Point},
-    materials::Materials,
+    materials::WorldMaterials,
     noise::{self, Noise},
-    stroke::{Caves, Id, Over, Shape, Strata, Stroke, floor_of},
+    stroke::{Caves, Overwrite, RawMaterialId, Shape, Strata, Stroke, floor_of},
     vox::Vox,
 };
 
@@ -36,7 +36,7 @@ impl Canvas {
     /// A `.vox` alone, starting at the origin.
     pub fn of_vox(vox: &Vox, ids: &[MaterialId; 256]) -> Result<Self> {
         let mut canvas = Self::default();
-        canvas.place(vox, [0; 3], 0, ids, &Over::Anything)?;
+        canvas.place(vox, [0; 3], 0, ids, &Overwrite::Anything)?;
         Ok(canvas)
     }
 
@@ -45,13 +45,13 @@ impl Canvas {
         &mut self,
         bounds: Bounds,
         adds: bool,
-        over: &Over,
+        over: &Overwrite,
         shape: impl Fn(Bounds) -> Shape,
     ) -> Result<()> {
         if adds {
             self.grow(bounds)?;
         }
-        let touched = (bounds.blocks(CHUNK)).intersect(self.extent.blocks(CHUNK));
+        let touched = bounds.blocks(CHUNK).intersect(self.extent.blocks(CHUNK));
         for position in touched.cells() {
             if adds || self.chunks.contains_key(&position) {
                 let within = Bounds::of_cell(position).scale(CHUNK).intersect(bounds);
@@ -61,7 +61,7 @@ impl Canvas {
         Ok(())
     }
 
-    fn push(&mut self, position: [i32; 3], within: Bounds, over: &Over, shape: Shape) {
+    fn push(&mut self, position: [i32; 3], within: Bounds, over: &Overwrite, shape: Shape) {
         self.chunks.entry(position).or_default().push(Stroke {
             within: [within.min, within.max],
             over: over.clone(),
@@ -71,9 +71,10 @@ impl Canvas {
 
     fn grow(&mut self, bounds: Bounds) -> Result<()> {
         self.extent = self.extent.union(bounds);
-        match bake::fits(self.extent) {
-            true => Ok(()),
-            false => Err(too_large(self.extent)),
+        if bake::fits(self.extent) {
+            Ok(())
+        } else {
+            Err(too_large(self.extent))
         }
     }
 
@@ -84,7 +85,7 @@ impl Canvas {
         at: [i32; 3],
         quarter_turns: i32,
         ids: &[MaterialId; 256],
-        over: &Over,
+        over: &Overwrite,
     ) -> Result<()> {
         let turn = |[x, y, z]: [i32; 3]| match quarter_turns.rem_euclid(4) {
             0 => [x, y, z],
@@ -127,7 +128,7 @@ pub(super) fn too_large(extent: Bounds) -> Error {
 pub(super) fn paint(
     cx: &Context<'_>,
     layers: &[Spanned<Layer>],
-    materials: &mut Materials,
+    materials: &mut WorldMaterials,
 ) -> Result<Canvas> {
     let mut painter = Painter {
         cx,
@@ -145,7 +146,7 @@ pub(super) fn paint(
 
 struct Painter<'a, 'b> {
     cx: &'a Context<'b>,
-    materials: &'a mut Materials,
+    materials: &'a mut WorldMaterials,
     canvas: Canvas,
     files: HashMap<String, Rc<Vox>>,
     /// Where the current layer is written.
@@ -155,15 +156,23 @@ struct Painter<'a, 'b> {
 impl Painter<'_, '_> {
     fn layer(&mut self, layer: &Layer) -> Result<()> {
         let over = match &layer.replace {
-            Some(names) => Over::Only(names.iter().map(|n| self.id(n)).collect::<Result<_>>()?),
-            None if layer.scatter.is_some() || layer.caves.is_some() => Over::Solid,
-            None => Over::Anything,
+            Some(names) => {
+                Overwrite::Only(names.iter().map(|n| self.id(n)).collect::<Result<_>>()?)
+            }
+            None if layer.scatter.is_some() || layer.caves.is_some() => Overwrite::Solid,
+            None => Overwrite::Anything,
         };
         let shapes = [
             layer.cuboid.as_ref().map(|keys| self.cuboid(keys, &over)),
-            (layer.ellipsoid.as_ref()).map(|keys| self.ellipsoid(keys, &over)),
+            layer
+                .ellipsoid
+                .as_ref()
+                .map(|keys| self.ellipsoid(keys, &over)),
             layer.vox.as_ref().map(|keys| self.vox(keys, &over)),
-            (layer.heightmap.as_ref()).map(|keys| self.heightmap(keys, &over)),
+            layer
+                .heightmap
+                .as_ref()
+                .map(|keys| self.heightmap(keys, &over)),
             layer.terrain.as_ref().map(|keys| self.terrain(keys, &over)),
             layer.caves.as_ref().map(|keys| self.caves(keys, &over)),
             layer.scatter.as_ref().map(|keys| self.scatter(keys, &over)),
@@ -179,12 +188,12 @@ impl Painter<'_, '_> {
         }
     }
 
-    fn cuboid(&mut self, keys: &manifest::Cuboid, over: &Over) -> Result<()> {
+    fn cuboid(&mut self, keys: &manifest::Cuboid, over: &Overwrite) -> Result<()> {
         let (bounds, material) = (self.bounds(keys.min, keys.max)?, self.id(&keys.material)?);
         self.stroke(bounds, material != 0, over, |_| Shape::Box(material))
     }
 
-    fn ellipsoid(&mut self, keys: &manifest::Ellipsoid, over: &Over) -> Result<()> {
+    fn ellipsoid(&mut self, keys: &manifest::Ellipsoid, over: &Overwrite) -> Result<()> {
         let (bounds, material) = (self.bounds(keys.min, keys.max)?, self.id(&keys.material)?);
         let roughness = keys.roughness.map_or(0.0, |length| length.0);
         let shape = Shape::Ellipsoid {
@@ -197,7 +206,7 @@ impl Painter<'_, '_> {
         self.stroke(bounds, material != 0, over, |_| shape.clone())
     }
 
-    fn vox(&mut self, keys: &manifest::Placement, over: &Over) -> Result<()> {
+    fn vox(&mut self, keys: &manifest::Placement, over: &Overwrite) -> Result<()> {
         let (name, content) = self.read(&keys.file)?;
         if !self.files.contains_key(&name) {
             let vox = Vox::parse(&content).map_err(|error| self.in_file(&keys.file, error))?;
@@ -210,7 +219,7 @@ impl Painter<'_, '_> {
         for (number, material) in &keys.materials {
             let Ok(number @ 1..) = number.get_ref().parse::<u8>() else {
                 let error = Error::new("world-layer", format!("`{number}` is not a palette index"));
-                return Err((self.cx).error_at(number.span(), error.help("use 1 to 255")));
+                return Err(self.cx.error_at(number.span(), error.help("use 1 to 255")));
             };
             let index = vox.index_shown_at(number);
             chosen[usize::from(index)] = Some(MaterialId(self.id(material)?));
@@ -224,8 +233,9 @@ impl Painter<'_, '_> {
         }
         let mut ids = [MaterialId::AIR; 256];
         for index in used {
-            // Saved edits know a colour by this name, so it holds the index, which reordering the
-            // palette leaves alone. For their sake a colour that has moved is kept even if it is replaced.
+            // Saved edits know a colour by this name, so it holds the stored index, which does not
+            // change when the palette is reordered. A colour that has moved keeps its material even if
+            // the layer replaces it, because saved edits may still use that material.
             let name = format!("{name}#{index}");
             let chosen = chosen[usize::from(index)];
             let mut own = self.materials.id_of(&name);
@@ -241,7 +251,7 @@ impl Painter<'_, '_> {
         placed.map_err(|error| self.cx.error_at(self.span.clone(), error))
     }
 
-    fn heightmap(&mut self, keys: &manifest::Heightmap, over: &Over) -> Result<()> {
+    fn heightmap(&mut self, keys: &manifest::Heightmap, over: &Overwrite) -> Result<()> {
         let (_, content) = self.read(&keys.file)?;
         let map = decode_grey16(&content).map_err(|error| self.in_file(&keys.file, error))?;
         let (strata, at) = (self.strata(&keys.material, &keys.cover)?, keys.at.0);
@@ -257,7 +267,7 @@ impl Painter<'_, '_> {
         })
     }
 
-    fn terrain(&mut self, keys: &manifest::Terrain, over: &Over) -> Result<()> {
+    fn terrain(&mut self, keys: &manifest::Terrain, over: &Overwrite) -> Result<()> {
         let bounds = self.bounds(keys.min, keys.max)?;
         let height = bounds.size()[1] as f32;
         let shape = Shape::Terrain {
@@ -269,7 +279,7 @@ impl Painter<'_, '_> {
         self.stroke(bounds, true, over, |_| shape.clone())
     }
 
-    fn caves(&mut self, keys: &manifest::Caves, over: &Over) -> Result<()> {
+    fn caves(&mut self, keys: &manifest::Caves, over: &Overwrite) -> Result<()> {
         let bounds = self.bounds(keys.min, keys.max)?;
         let material = keys.material.as_ref().map_or(Ok(0), |name| self.id(name))?;
         let scale = keys.scale.map_or(48.0, |scale| scale.0);
@@ -290,7 +300,7 @@ impl Painter<'_, '_> {
         self.stroke(bounds, material != 0, over, |_| shape.clone())
     }
 
-    fn scatter(&mut self, keys: &manifest::Scatter, over: &Over) -> Result<()> {
+    fn scatter(&mut self, keys: &manifest::Scatter, over: &Overwrite) -> Result<()> {
         let (bounds, material) = (self.bounds(keys.min, keys.max)?, self.id(&keys.material)?);
         let spacing = keys.spacing.map_or(16, |spacing| spacing.0);
         let radius = keys.radius.map_or(2.0, |radius| radius.0);
@@ -311,21 +321,20 @@ impl Painter<'_, '_> {
         &mut self,
         bounds: Bounds,
         is_solid: bool,
-        over: &Over,
+        over: &Overwrite,
         shape: impl Fn(Bounds) -> Shape,
     ) -> Result<()> {
         let fills_air = match over {
-            Over::Anything => true,
-            Over::Solid => false,
-            Over::Only(materials) => materials.contains(&0),
+            Overwrite::Anything => true,
+            Overwrite::Solid => false,
+            Overwrite::Only(materials) => materials.contains(&0),
         };
-        (self
-            .canvas
-            .stroke(bounds, is_solid && fills_air, over, shape))
-        .map_err(|error| self.cx.error_at(self.span.clone(), error))
+        self.canvas
+            .stroke(bounds, is_solid && fills_air, over, shape)
+            .map_err(|error| self.cx.error_at(self.span.clone(), error))
     }
 
-    fn id(&self, name: &Name) -> Result<Id> {
+    fn id(&self, name: &Name) -> Result<RawMaterialId> {
         Ok(self.materials.find(self.cx, name)?.0)
     }
 
@@ -339,12 +348,13 @@ impl Painter<'_, '_> {
 
     fn bounds(&self, Point(min): Point, Point(max): Point) -> Result<Bounds> {
         let bounds = Bounds::new(min, max);
-        match bounds.is_empty() {
-            false => Ok(bounds),
-            true => Err(self.refuse(
+        if bounds.is_empty() {
+            Err(self.refuse(
                 &format!("the box from {min:?} to {max:?} holds no voxel"),
                 "`max` is exclusive: make it greater than `min` along every axis",
-            )),
+            ))
+        } else {
+            Ok(bounds)
         }
     }
 

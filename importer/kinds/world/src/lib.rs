@@ -24,7 +24,7 @@ use lodestone_formats::world::MaterialId;
 use lodestone_voxel::bake::Bake;
 
 pub use self::vox::Vox;
-use self::{layers::Canvas, manifest::Manifest, materials::Materials};
+use self::{layers::Canvas, manifest::WorldManifest, materials::WorldMaterials};
 
 /// The sky and the sun of a bare `.vox`.
 const SKY: [f32; 3] = [0.4, 0.6, 1.0];
@@ -56,8 +56,8 @@ impl Importer for WorldImporter {
     }
 
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
-        let manifest: Manifest = cx.toml()?;
-        let mut materials = Materials::declare(cx, &manifest)?;
+        let manifest: WorldManifest = cx.toml()?;
+        let mut materials = WorldMaterials::declare(cx, &manifest)?;
         let canvas = layers::paint(cx, &manifest.layers, &mut materials)?;
         let mut bake = Bake::new(cx.name(), materials.list())
             .voxel_size(manifest.voxel_size.0)
@@ -88,7 +88,7 @@ impl Importer for VoxImporter {
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
         let vox = Vox::parse(&cx.content())?;
         vox.report_frames(cx, cx.name());
-        let mut materials = Materials::default();
+        let mut materials = WorldMaterials::default();
         let mut ids = [MaterialId::AIR; 256];
         for index in vox.colors_used() {
             let id = MaterialId(index.into());

@@ -11,7 +11,7 @@ pub(super) type Name = Spanned<String>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Manifest {
+pub(super) struct WorldManifest {
     pub voxel_size: VoxelSize,
     pub sky: Sky,
     pub sun: Option<Sun>,
@@ -36,10 +36,10 @@ pub(super) struct Sun {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Light {
-    pub rays: Option<Whole<32, 1024>>,
-    pub bounces: Option<Whole<0, 16>>,
-    pub smoothing: Option<Whole<0, 12>>,
-    pub reach: Option<Whole<4, 256>>,
+    pub rays: Option<IntegerIn<32, 1024>>,
+    pub bounces: Option<IntegerIn<0, 16>>,
+    pub smoothing: Option<IntegerIn<0, 12>>,
+    pub reach: Option<IntegerIn<4, 256>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -48,7 +48,7 @@ pub(super) struct Material {
     pub color: Option<Albedo>,
     pub emit: Radiance,
     pub glass: bool,
-    pub id: Option<Whole<1, 65535>>,
+    pub id: Option<IntegerIn<1, 65535>>,
     pub texture: Option<Name>,
     pub top: Option<Name>,
     pub bottom: Option<Name>,
@@ -107,7 +107,7 @@ pub(super) struct Heightmap {
     pub file: Name,
     #[serde(default)]
     pub at: Point,
-    pub height: Whole<1, 8192>,
+    pub height: IntegerIn<1, 8192>,
     pub material: Name,
     #[serde(default)]
     pub cover: Vec<Cover>,
@@ -132,7 +132,7 @@ pub(super) struct Terrain {
 #[serde(deny_unknown_fields)]
 pub(super) struct Cover {
     pub material: Name,
-    pub depth: Whole<1, 8192>,
+    pub depth: IntegerIn<1, 8192>,
 }
 
 #[derive(Deserialize)]
@@ -154,7 +154,7 @@ pub(super) struct Scatter {
     pub min: Point,
     pub max: Point,
     pub material: Name,
-    pub spacing: Option<Whole<1, 8192>>,
+    pub spacing: Option<IntegerIn<1, 8192>>,
     pub radius: Option<Length>,
     #[serde(default)]
     pub seed: i64,
@@ -172,9 +172,10 @@ macro_rules! checked {
 
             fn try_from(value: $raw) -> Result<Self, String> {
                 let holds: fn($raw) -> bool = $holds;
-                match holds(value) {
-                    true => Ok(Self(value)),
-                    false => Err(format!("{value:?} is not {}", $expected)),
+                if holds(value) {
+                    Ok(Self(value))
+                } else {
+                    Err(format!("{value:?} is not {}", $expected))
                 }
             }
         }
@@ -220,7 +221,9 @@ macro_rules! triple {
             fn try_from(values: Vec<$item>) -> Result<Self, String> {
                 let holds: fn(&[$item; 3]) -> bool = $holds;
                 let three = values[..].try_into().ok().filter(holds);
-                (three.map(Self)).ok_or_else(|| format!("{values:?} is not {}", $expected))
+                three
+                    .map(Self)
+                    .ok_or_else(|| format!("{values:?} is not {}", $expected))
             }
         }
     };
@@ -258,14 +261,16 @@ impl Default for VoxelSize {
 /// A whole number from `MIN` to `MAX`.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "i64")]
-pub(super) struct Whole<const MIN: u32, const MAX: u32>(pub u32);
+pub(super) struct IntegerIn<const MIN: u32, const MAX: u32>(pub u32);
 
-impl<const MIN: u32, const MAX: u32> TryFrom<i64> for Whole<MIN, MAX> {
+impl<const MIN: u32, const MAX: u32> TryFrom<i64> for IntegerIn<MIN, MAX> {
     type Error = String;
 
     fn try_from(value: i64) -> Result<Self, String> {
         let whole = u32::try_from(value).ok();
-        (whole.filter(|whole| (MIN..=MAX).contains(whole)).map(Self))
+        whole
+            .filter(|whole| (MIN..=MAX).contains(whole))
+            .map(Self)
             .ok_or_else(|| format!("{value} is not a whole number from {MIN} to {MAX}"))
     }
 }

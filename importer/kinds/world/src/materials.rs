@@ -9,13 +9,13 @@ use lodestone_formats::{
 };
 
 use super::{
-    manifest::{Manifest, Material, Name},
+    manifest::{Material, Name, WorldManifest},
     textures::Tile,
 };
 
 /// The materials of one world.
 #[derive(Default)]
-pub(super) struct Materials {
+pub(super) struct WorldMaterials {
     by_id: BTreeMap<MaterialId, VoxelMaterial>,
     by_name: HashMap<String, MaterialId>,
     emitters: usize,
@@ -23,9 +23,9 @@ pub(super) struct Materials {
     pub textures: Vec<String>,
 }
 
-impl Materials {
+impl WorldMaterials {
     /// The materials that `manifest` declares.
-    pub fn declare(cx: &mut Context<'_>, manifest: &Manifest) -> Result<Self> {
+    pub fn declare(cx: &mut Context<'_>, manifest: &WorldManifest) -> Result<Self> {
         let mut declared: Vec<_> = manifest.materials.iter().collect();
         declared.sort_by_key(|(name, _)| name.span().start);
         let mut materials = Self::default();
@@ -95,7 +95,8 @@ impl Materials {
             .each_ref()
             .map(|tile| tile.as_ref().map_or([1.0; 3], |t| t.mean));
         let mean = [0, 1, 2].map(|c| (top[c] + side[c]) / 2.0);
-        (self.textures).extend(tiles.iter().flatten().map(|tile| tile.asset.clone()));
+        self.textures
+            .extend(tiles.iter().flatten().map(|tile| tile.asset.clone()));
         let ids = tiles.map(|tile| tile.map(|tile| AssetId::of(&tile.asset)));
         Ok((ids, mean))
     }

@@ -55,7 +55,9 @@ impl Noise {
         let step = step.unwrap_or(1);
         let mut lattice = bounds.blocks(step);
         lattice.max = lattice.max.map(|c| c + 1);
-        let nodes = (lattice.cells()).map(|node| self.at(node.map(|c| c * step), octaves));
+        let nodes = lattice
+            .cells()
+            .map(|node| self.at(node.map(|c| c * step), octaves));
         let mut values: Vec<_> = nodes.collect();
 
         // Each axis in turn is stretched from nodes to cells.

@@ -11,9 +11,9 @@ use serde::Serialize;
 use super::noise::{self, Noise};
 
 /// A material's id, as jobs hold it.
-pub(super) type Id = u16;
+pub(super) type RawMaterialId = u16;
 
-const AIR: Id = MaterialId::AIR.0;
+const AIR: RawMaterialId = MaterialId::AIR.0;
 
 /// Caves close up within this many voxels of their box's sides.
 const CAVE_MARGIN: f32 = 6.0;
@@ -26,29 +26,29 @@ pub(super) struct Stroke {
     /// The part of the layer's box that is in the chunk. So moving one side of a large box leaves
     /// the jobs of the other chunks as they were.
     pub within: Corners,
-    pub over: Over,
+    pub over: Overwrite,
     pub shape: Shape,
 }
 
 /// Which voxels a stroke may overwrite.
 #[derive(Clone, Serialize)]
-pub(super) enum Over {
+pub(super) enum Overwrite {
     Anything,
     Solid,
-    Only(Vec<Id>),
+    Only(Vec<RawMaterialId>),
 }
 
 #[derive(Clone, Serialize)]
 pub(super) enum Shape {
-    Box(Id),
+    Box(RawMaterialId),
     Ellipsoid {
-        material: Id,
+        material: RawMaterialId,
         fits: Corners,
         roughness: f32,
         noise: Noise,
     },
     /// Each cell's index in the chunk, and its material.
-    Cells(Vec<(u16, Id)>),
+    Cells(Vec<(u16, RawMaterialId)>),
     /// The top of each column of `within`, x fastest.
     Columns {
         strata: Strata,
@@ -62,7 +62,7 @@ pub(super) enum Shape {
     },
     Caves(Caves),
     Scatter {
-        material: Id,
+        material: RawMaterialId,
         seed: u32,
         spacing: i32,
         radius: f32,
@@ -72,13 +72,13 @@ pub(super) enum Shape {
 /// What ground is made of: covers of a given depth from the top down, and then the rest.
 #[derive(Clone, Serialize)]
 pub(super) struct Strata {
-    pub covers: Vec<(Id, u32)>,
-    pub rest: Id,
+    pub covers: Vec<(RawMaterialId, u32)>,
+    pub rest: RawMaterialId,
 }
 
 #[derive(Clone, Serialize)]
 pub(super) struct Caves {
-    pub material: Id,
+    pub material: RawMaterialId,
     pub fits: Corners,
     /// Caverns open where their noise is below this.
     pub threshold: f32,
@@ -89,9 +89,9 @@ pub(super) struct Caves {
 
 /// Applies a chunk's strokes in order, and gives a packed [`Block`].
 #[derive(Serialize)]
-pub(super) struct Voxelize(pub Vec<Stroke>);
+pub(super) struct VoxelizeJob(pub Vec<Stroke>);
 
-impl Job for Voxelize {
+impl Job for VoxelizeJob {
     const NAME: &'static str = "voxelize";
     const VERSION: u32 = super::cook::VERSION;
     const SHARING: Sharing = Sharing::Local;
@@ -115,18 +115,21 @@ impl Job for Voxelize {
 }
 
 struct Brush<'a> {
-    cells: &'a mut [Id],
+    cells: &'a mut [RawMaterialId],
     bounds: Bounds,
-    over: &'a Over,
+    over: &'a Overwrite,
 }
 
 impl Brush<'_> {
     fn paint(mut self, shape: &Shape) {
-        if matches!(self.over, Over::Solid) && self.cells.iter().all(|&cell| cell == AIR) {
+        if matches!(self.over, Overwrite::Solid) && self.cells.iter().all(|&cell| cell == AIR) {
             return;
         }
         match *shape {
-            Shape::Box(material) => (self.bounds.cells()).for_each(|cell| self.set(cell, material)),
+            Shape::Box(material) => self
+                .bounds
+                .cells()
+                .for_each(|cell| self.set(cell, material)),
             Shape::Ellipsoid {
                 material,
                 fits,
@@ -165,28 +168,35 @@ impl Brush<'_> {
     }
 
     #[inline]
-    fn set(&mut self, [x, y, z]: [i32; 3], material: Id) {
+    fn set(&mut self, [x, y, z]: [i32; 3], material: RawMaterialId) {
         self.set_index(voxel_index([x as u32, y as u32, z as u32]), material);
     }
 
     #[inline]
-    fn set_index(&mut self, index: usize, material: Id) {
+    fn set_index(&mut self, index: usize, material: RawMaterialId) {
         let cell = &mut self.cells[index];
         let allowed = match self.over {
-            Over::Anything => true,
-            Over::Solid => *cell != AIR,
-            Over::Only(materials) => materials.contains(cell),
+            Overwrite::Anything => true,
+            Overwrite::Solid => *cell != AIR,
+            Overwrite::Only(materials) => materials.contains(cell),
         };
         if allowed {
             *cell = material;
         }
     }
 
-    fn ellipsoid(&mut self, material: Id, [min, max]: Corners, roughness: f32, noise: Noise) {
+    fn ellipsoid(
+        &mut self,
+        material: RawMaterialId,
+        [min, max]: Corners,
+        roughness: f32,
+        noise: Noise,
+    ) {
         let radii = [0, 1, 2].map(|axis| (max[axis] - min[axis]) as f32 / 2.0);
-        let bumps = match roughness > 0.0 {
-            true => noise.fill(self.bounds, 3),
-            false => vec![0.0; self.bounds.volume() as usize],
+        let bumps = if roughness > 0.0 {
+            noise.fill(self.bounds, 3)
+        } else {
+            vec![0.0; self.bounds.volume() as usize]
         };
         for (cell, bump) in self.bounds.cells().zip(bumps) {
             let (mut radial, mut slope) = (0.0, 0.0);
@@ -230,7 +240,7 @@ impl Brush<'_> {
     }
 
     /// One ball in each cube of `spacing` voxels, at a random place and of a random size.
-    fn scatter(&mut self, material: Id, seed: u32, spacing: i32, radius: f32) {
+    fn scatter(&mut self, material: RawMaterialId, seed: u32, spacing: i32, radius: f32) {
         let reach = radius.ceil() as i32;
         for cube in self.bounds.grow(reach).blocks(spacing).cells() {
             let random = |salt: u32| noise::hash(seed.wrapping_add(salt), cube);

@@ -20,7 +20,7 @@ impl Tile {
         let mut cook = || {
             let source = cx.resolve(file.get_ref())?;
             let mean = cx
-                .spawn(&source, MeanColor(texture::read_plain(cx, &source)?))
+                .spawn(&source, MeanColorJob(texture::read_plain(cx, &source)?))
                 .wait()?;
             let usage = TextureUse::new(Role::Color).coverage(false);
             Ok(Self {
@@ -33,9 +33,9 @@ impl Tile {
 }
 
 #[derive(serde::Serialize)]
-struct MeanColor(Content);
+struct MeanColorJob(Content);
 
-impl Job for MeanColor {
+impl Job for MeanColorJob {
     const NAME: &'static str = "mean-color";
     const VERSION: u32 = 1;
     const SHARING: Sharing = Sharing::Cached;

@@ -1,12 +1,15 @@
 //! Cuts a track's keys to a range, and drops those that their neighbours imply.
 
-use glam::{Quat, Vec4};
+use glam::Vec4;
 use lodestone_formats::{
     BlobWriter,
     animation::{Interpolation, Keys, Property},
 };
 
-use crate::{source::SourceTrack, transform::unit_rotation};
+use crate::source::{
+    clip::{SourceTrack, distance, mix},
+    transform::unit_rotation,
+};
 
 /// The keys in `start..=end`, moved so that `start` is at `delay`. Their times rise, and rotations are
 /// unit quaternions that never change hemisphere.
@@ -128,24 +131,4 @@ fn between(track: &SourceTrack, first: usize, second: usize, time: f32) -> Vec4 
         track.values[second],
         share,
     )
-}
-
-/// The value `share` of the way from one key to the next.
-pub(crate) fn mix(property: Property, a: Vec4, b: Vec4, share: f32) -> Vec4 {
-    match property {
-        Property::Rotation => Quat::from_vec4(a)
-            .slerp(Quat::from_vec4(b), share)
-            .normalize()
-            .into(),
-        _ => a.lerp(b, share),
-    }
-}
-
-/// In radians for a rotation, else in the property's own unit.
-pub(crate) fn distance(property: Property, a: Vec4, b: Vec4) -> f32 {
-    match property {
-        // The chord is half of the angle, and unlike an arc cosine it is exact near zero.
-        Property::Rotation => 2.0 * a.distance(b).min(a.distance(-b)),
-        _ => a.distance(b),
-    }
 }

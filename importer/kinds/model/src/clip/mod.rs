@@ -13,19 +13,13 @@ use lodestone_formats::{
 };
 use rayon::prelude::*;
 
-pub(super) use self::keys::{distance, mix};
-use self::{plan::Plan, tolerance::Skeleton};
-use super::{
-    names::part_names,
+use self::{plan::ClipPlan, tolerance::Skeleton};
+use crate::{
     rules::AnimationRule,
-    source::{SourceModel, SourceTrack},
+    source::{SourceModel, clip::SourceTrack, names::part_names},
 };
 
-/// Readers sample a curve until it strays by under this share of the range of its values...
-pub(super) const SAMPLE_ERROR: f32 = 1e-6;
-/// ...or its samples are this many seconds apart.
-pub(super) const MIN_SAMPLE_STEP: f32 = 1.0 / 480.0;
-/// The share of a clip's error that is left for that sampling.
+/// The share of a clip's error that is left for the readers' sampling of curves.
 const SAMPLING_SHARE: f32 = 0.1;
 /// Without a rule, the error is this share of the model's size, up to [`DEFAULT_MAX_ERROR`].
 const DEFAULT_ERROR_SHARE: f32 = 0.0005;
@@ -57,7 +51,7 @@ pub(super) fn cook(
     };
     let error = rule.error.unwrap_or(default_error.min(DEFAULT_MAX_ERROR));
 
-    let cook = |plan: &Plan<'_>| {
+    let cook = |plan: &ClipPlan<'_>| {
         let blob = plan.cook(model, &skeleton, &rule, error);
         Ok(CookedClip {
             name: plan.name.clone(),
@@ -74,7 +68,7 @@ pub(super) fn cook(
         .collect()
 }
 
-impl Plan<'_> {
+impl ClipPlan<'_> {
     fn cook(
         &self,
         model: &SourceModel,

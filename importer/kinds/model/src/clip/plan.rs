@@ -5,9 +5,8 @@ use std::collections::HashMap;
 use lodestone_engine::{Context, Error, Result};
 
 use crate::{
-    names::stem,
     rules::{AnimationRule, ClipRule},
-    source::SourceClip,
+    source::{clip::SourceClip, names::stem},
 };
 
 /// What a rule counts frames in when the file has no frame rate, as glTF has none.
@@ -16,7 +15,7 @@ const DEFAULT_FPS: f32 = 30.0;
 const LONG_LEAD_IN: f32 = 0.5;
 
 /// One clip to be cooked.
-pub(super) struct Plan<'a> {
+pub(super) struct ClipPlan<'a> {
     pub name: String,
     pub take: &'a SourceClip,
     pub own: Option<&'a ClipRule>,
@@ -32,7 +31,7 @@ pub(super) fn all<'a>(
     cx: &Context<'_>,
     takes: &'a [SourceClip],
     rule: &'a AnimationRule,
-) -> Result<Vec<Plan<'a>>> {
+) -> Result<Vec<ClipPlan<'a>>> {
     let file = stem(cx.name());
     let name_of = |take: &'a SourceClip| {
         if is_placeholder(&take.name) {
@@ -47,7 +46,9 @@ pub(super) fn all<'a>(
     let written = takes.iter().map(|take| take.name.as_str());
     let by_written_name: HashMap<&str, usize> = written.zip(0..takes.len()).rev().collect();
 
-    let mut clips: Vec<(&str, usize, Option<&ClipRule>)> = (names.iter().enumerate())
+    let mut clips: Vec<(&str, usize, Option<&ClipRule>)> = names
+        .iter()
+        .enumerate()
         .map(|(take, &name)| (name, take, None))
         .collect();
     for (name, own) in &rule.clips {
@@ -75,11 +76,11 @@ pub(super) fn all<'a>(
     cx.rule_names::<AnimationRule>("clips", clips.iter().map(|&(name, ..)| name));
 
     let plans = clips.into_iter().map(|(name, take, own)| {
-        Plan::new(name, &takes[take], own, rule)
+        ClipPlan::new(name, &takes[take], own, rule)
             .map_err(|error| error.within(&format!("animation {name:?}")))
     });
-    let plans: Vec<Plan<'_>> = plans.collect::<Result<_>>()?;
-    report_doubts(cx, takes, &plans, rule);
+    let plans: Vec<ClipPlan<'_>> = plans.collect::<Result<_>>()?;
+    warn_of_unclear_timing(cx, takes, &plans, rule);
     Ok(plans)
 }
 
@@ -93,7 +94,7 @@ fn is_placeholder(take: &str) -> bool {
     take.split('|').any(is_made_up)
 }
 
-impl<'a> Plan<'a> {
+impl<'a> ClipPlan<'a> {
     fn new(
         name: &str,
         take: &'a SourceClip,
@@ -142,7 +143,12 @@ fn range(take: &SourceClip, frames: [f32; 2], rule: &AnimationRule) -> Result<[f
 }
 
 /// Warns where a file does not say enough for its timing to be certain.
-fn report_doubts(cx: &Context<'_>, takes: &[SourceClip], plans: &[Plan<'_>], rule: &AnimationRule) {
+fn warn_of_unclear_timing(
+    cx: &Context<'_>,
+    takes: &[SourceClip],
+    plans: &[ClipPlan<'_>],
+    rule: &AnimationRule,
+) {
     let all_wait = takes.iter().all(|take| take.lead_in > LONG_LEAD_IN);
     // A take that clips are cut from is only their source.
     let is_cut = plans.len() > takes.len();

@@ -1,13 +1,13 @@
 //! Takes a bone's travel over the ground out of a clip, so that a game can move the character instead.
 
 use glam::{Mat4, Vec3};
-use lodestone_engine::{Error, Result};
+use lodestone_engine::{Error, Result, suggest};
 use lodestone_formats::animation::{Property, bone_name};
 
 use super::tolerance::moves;
 use crate::{
     rules::RootMotion,
-    source::{SourceModel, SourceTrack},
+    source::{SourceModel, clip::SourceTrack},
 };
 
 /// The travel along the model's X and Z since time zero. Height stays with the bone, so that steps and
@@ -28,15 +28,13 @@ pub(super) fn extract(
             let is_wanted = |node: usize| bone_name(&model.nodes[node].name) == bone_name(wanted);
             let track = translations.find(|track| is_wanted(track.node));
             if track.is_none() && !(0..model.nodes.len()).any(is_wanted) {
-                let likeness =
-                    |name: &&str| (strsim::jaro(bone_name(name), bone_name(wanted)) * 1e6) as u32;
-                let nearest = model
-                    .nodes
-                    .iter()
-                    .map(|node| node.name.as_str())
-                    .max_by_key(likeness);
+                let names = || model.nodes.iter().map(|node| node.name.as_str());
+                let nearest = suggest::nearest(bone_name(wanted), names().map(bone_name));
                 let message = format!("`root_motion` names the bone {wanted:?}, which it lacks");
-                let help = format!("the nearest name is {:?}", nearest.unwrap_or_default());
+                let help = match names().find(|name| Some(bone_name(name)) == nearest) {
+                    Some(name) => format!("did you mean {name:?}?"),
+                    None => "name one of its nodes, or set `root_motion = true`".into(),
+                };
                 return Err(Error::new("bone-not-found", message).help(help));
             }
             track

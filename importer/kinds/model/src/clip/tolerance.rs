@@ -9,8 +9,9 @@ use std::collections::HashSet;
 use glam::{Mat4, Vec3};
 use lodestone_formats::animation::Property;
 
-use crate::{
-    source::{SourceModel, SourceTrack},
+use crate::source::{
+    SourceModel,
+    clip::SourceTrack,
     transform::{largest_scale, matrix},
 };
 
@@ -23,7 +24,7 @@ const MAX_RELATIVE_ERROR: f32 = 0.001;
 /// What a model's rest pose says about the effect of an error.
 pub(super) struct Skeleton {
     pub world: Vec<Mat4>,
-    rest: Vec<Rest>,
+    rest: Vec<RestNode>,
     /// For each mesh, the longest offset of any morph target.
     morph_reach: Vec<f32>,
     min_reach: f32,
@@ -32,8 +33,10 @@ pub(super) struct Skeleton {
 impl Skeleton {
     pub fn new(model: &SourceModel) -> Self {
         let world = model.world_matrices();
-        let mut flesh = vec![0.0f32; world.len()];
-        let radii: Vec<f32> = (model.meshes.iter())
+        let mut vertex_radii = vec![0.0f32; world.len()];
+        let radii: Vec<f32> = model
+            .meshes
+            .iter()
             .map(|mesh| {
                 mesh.positions()
                     .map(|point| Vec3::from(point).length())
@@ -47,7 +50,7 @@ impl Skeleton {
                 let instances = shown.instances.iter().map(matrix);
                 let reaches =
                     instances.map(|at| at.w_axis.truncate().length() + radius * largest_scale(&at));
-                flesh[node] = reaches.fold(flesh[node].max(radius), f32::max);
+                vertex_radii[node] = reaches.fold(vertex_radii[node].max(radius), f32::max);
                 continue;
             };
             if !skinned.insert((shown.mesh, skin)) {
@@ -59,7 +62,7 @@ impl Skeleton {
                 for (&position, influences) in vertices.positions.iter().zip(&vertices.influences) {
                     for (joint, _) in influences.pairs() {
                         let bind = Mat4::from_cols_array_2d(&skin.inverse_binds[joint]);
-                        let radius = &mut flesh[skin.joints[joint] as usize];
+                        let radius = &mut vertex_radii[skin.joints[joint] as usize];
                         *radius = radius.max(bind.transform_point3(position.into()).length());
                     }
                 }
@@ -78,7 +81,7 @@ impl Skeleton {
         let size = Vec3::from(lodestone_formats::Aabb::around(origins).size()).length();
         Self {
             world,
-            rest: Rest::of_all(model, &flesh),
+            rest: RestNode::of_all(model, &vertex_radii),
             morph_reach: morph_reach.collect(),
             min_reach: size * MIN_REACH_SHARE,
         }
@@ -90,9 +93,9 @@ impl Skeleton {
     /// Only the nodes with tracks are visited, since a file may have thousands of both clips and nodes.
     pub fn tolerances(&self, model: &SourceModel, tracks: &[SourceTrack], error: f32) -> Vec<f32> {
         let nodes = &model.nodes;
-        let mut tracked: Vec<Extremes> = tracks
+        let mut tracked: Vec<TrackedNode> = tracks
             .chunk_by(|a, b| a.node == b.node)
-            .map(|tracks| Extremes::of(tracks, &self.rest[tracks[0].node]))
+            .map(|tracks| TrackedNode::of(tracks, &self.rest[tracks[0].node]))
             .collect();
         tracked.sort_by_key(|own| self.rest[own.node].order);
 
@@ -113,7 +116,7 @@ impl Skeleton {
             own.growth = outer_growth * own.scale / rest.scale;
             own.tracks_above = above.map_or(0, |above| above.tracks_above + above.tracks);
             own.reach =
-                (rest.flesh_reach * own.growth).max(rest.bone_reach * own.growth + self.min_reach);
+                (rest.vertex_reach * own.growth).max(rest.bone_reach * own.growth + self.min_reach);
             line.push(index);
         }
         // Upward: how far what each node carries can be.
@@ -129,6 +132,7 @@ impl Skeleton {
         }
         tracked.sort_by_key(|own| own.node);
 
+        // Each track gets an equal share of the error, converted from metres to its own unit.
         let tolerance = |track: &SourceTrack| {
             let node = &tracked[tracked.partition_point(|own| own.node < track.node)];
             let share = error / (node.tracks_above + node.tracks + node.tracks_below).max(1) as f32;
@@ -151,7 +155,7 @@ impl Skeleton {
 
 /// A node's place in the tree, and its measures at rest.
 #[derive(Clone, Copy, Default)]
-struct Rest {
+struct RestNode {
     /// Its number in a depth-first walk, in which it and those below it are a run of `count`.
     order: usize,
     count: usize,
@@ -164,14 +168,14 @@ struct Rest {
     depth: f64,
     /// The metres along the bones to the furthest node below it, and to the furthest vertex.
     bone_reach: f32,
-    flesh_reach: f32,
+    vertex_reach: f32,
 }
 
-impl Rest {
+impl RestNode {
     /// `flesh` is the radius of the geometry that each node moves itself, in its own units.
-    fn of_all(model: &SourceModel, flesh: &[f32]) -> Vec<Self> {
+    fn of_all(model: &SourceModel, vertex_radii: &[f32]) -> Vec<Self> {
         let mut all: Vec<Self> = Vec::with_capacity(model.nodes.len());
-        for (node, flesh) in model.nodes.iter().zip(flesh) {
+        for (node, vertex_radii) in model.nodes.iter().zip(vertex_radii) {
             let parent = node.parent.map(|parent| all[parent as usize]);
             let outer_scale = parent.map_or(1.0, |parent| parent.outer_scale * parent.scale);
             let offset = Vec3::from(node.transform.translation).length();
@@ -183,7 +187,7 @@ impl Rest {
                 scale,
                 outer_scale,
                 depth: parent.map_or(0.0, |parent| parent.depth) + f64::from(offset * outer_scale),
-                flesh_reach: flesh * outer_scale * scale,
+                vertex_reach: vertex_radii * outer_scale * scale,
                 ..Self::default()
             });
         }
@@ -192,15 +196,16 @@ impl Rest {
             if let Some(parent) = node.parent.map(|parent| &mut all[parent as usize]) {
                 let length = child.offset * child.outer_scale;
                 parent.bone_reach = parent.bone_reach.max(length + child.bone_reach);
-                parent.flesh_reach = parent.flesh_reach.max(length + child.flesh_reach);
+                parent.vertex_reach = parent.vertex_reach.max(length + child.vertex_reach);
                 parent.count += child.count;
             }
         }
         // The next free number below each node, and among the roots.
         let (mut next_below, mut next_root) = (vec![0; all.len()], 0);
         for (index, node) in model.nodes.iter().enumerate() {
-            let next =
-                (node.parent).map_or(&mut next_root, |parent| &mut next_below[parent as usize]);
+            let next = node
+                .parent
+                .map_or(&mut next_root, |parent| &mut next_below[parent as usize]);
             all[index].order = *next;
             *next += all[index].count;
             next_below[index] = all[index].order + 1;
@@ -211,7 +216,7 @@ impl Rest {
 
 /// The most that a node with tracks does during a clip.
 #[derive(Clone, Copy, Default)]
-struct Extremes {
+struct TrackedNode {
     node: usize,
     /// The place among these of the nearest node above it.
     above: Option<usize>,
@@ -229,9 +234,9 @@ struct Extremes {
     tracks_below: u32,
 }
 
-impl Extremes {
+impl TrackedNode {
     /// From the tracks of one node.
-    fn of(tracks: &[SourceTrack], rest: &Rest) -> Self {
+    fn of(tracks: &[SourceTrack], rest: &RestNode) -> Self {
         let mut own = Self {
             node: tracks[0].node,
             offset: rest.offset,

@@ -5,14 +5,14 @@ use glam::Vec3A;
 const LEAF_TRIANGLES: usize = 4;
 
 /// Triangles under a binary tree of boxes. Neighbours in the list should be neighbours in space.
-pub(super) struct Surface {
+pub(super) struct TriangleBvh {
     triangles: Vec<[Vec3A; 3]>,
     /// The least and the greatest corner. Box `n` holds boxes `2n` and `2n + 1`, and the second half of
     /// the list are the leaves.
     boxes: Vec<[Vec3A; 2]>,
 }
 
-impl Surface {
+impl TriangleBvh {
     pub fn new(indices: &[u32], positions: &[[f32; 3]]) -> Self {
         let corners = |triangle: &[u32; 3]| triangle.map(|index| positions[index as usize].into());
         let triangles: Vec<[Vec3A; 3]> = indices.as_chunks().0.iter().map(corners).collect();

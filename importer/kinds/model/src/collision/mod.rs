@@ -11,14 +11,17 @@ use lodestone_engine::{Context, Job, Notes, Result};
 use lodestone_formats::{Aabb, BlobWriter, collision::Collision};
 use serde::Serialize;
 
-use super::{
-    check::check_size,
-    geometry::{Primitive, compact, gather},
+use crate::{
     mesh::weld,
-    names::stem,
-    nodes::markers::{self, Collider},
+    normalize::markers::{self, Collider},
     rules::{MeshRule, ModelRule},
-    source::{SourceModel, copies, rest_positions},
+    source::{
+        SourceModel, copies,
+        errors::check_size,
+        geometry::{Primitive, compact, gather},
+        names::stem,
+        rest_positions,
+    },
 };
 
 /// Without a rule, the error is this share of the model's size, up to [`DEFAULT_MAX_ERROR`].
@@ -35,7 +38,7 @@ pub(super) struct CollisionJob {
 
 /// The collision shapes that a model's author made.
 #[derive(Default)]
-pub(super) struct Authored {
+pub(super) struct CollisionShapes {
     triangles: Primitive,
     /// Whether any node was taken out of what is drawn.
     has_hidden_any: bool,
@@ -43,7 +46,7 @@ pub(super) struct Authored {
     doubtful_name: Option<String>,
 }
 
-impl Authored {
+impl CollisionShapes {
     /// Collects the nodes that are named as collision shapes, and takes their meshes out of the model.
     pub fn take(cx: &Context<'_>, model: &mut SourceModel, rule: &ModelRule) -> Result<Self> {
         if rule.node_names == Some(false) {
@@ -146,7 +149,11 @@ fn triangles(
     is_chosen: impl Fn(usize) -> bool,
 ) -> Result<Primitive> {
     let inside = model.in_scene(&model.scenes[0]);
-    let chosen = || (model.shown()).filter(|&(node, _)| inside[node] && is_chosen(node));
+    let chosen = || {
+        model
+            .shown()
+            .filter(|&(node, _)| inside[node] && is_chosen(node))
+    };
     let mut all = Primitive::default();
     let (vertices, indices) = model.size_of_copies(chosen().map(|(_, shown)| shown));
     if indices == 0 {
@@ -163,8 +170,11 @@ fn triangles(
             for primitive in &model.meshes[shown.mesh as usize].primitives {
                 let (first_vertex, first_index) = (all.vertices.len() as u32, all.indices.len());
                 let positions = rest_positions(primitive, shown, model.weights(shown), copy);
-                (all.vertices.positions).extend(positions.map(|position| position.to_array()));
-                (all.indices).extend(primitive.indices.iter().map(|index| first_vertex + index));
+                all.vertices
+                    .positions
+                    .extend(positions.map(|position| position.to_array()));
+                all.indices
+                    .extend(primitive.indices.iter().map(|index| first_vertex + index));
                 if copy[0].determinant() < 0.0 {
                     all.indices[first_index..].reverse();
                 }
@@ -185,11 +195,11 @@ impl CollisionJob {
     pub fn new(
         cx: &Context<'_>,
         model: &SourceModel,
-        authored: Authored,
+        shapes: CollisionShapes,
         rule: &MeshRule,
     ) -> Result<Option<Self>> {
-        authored.report(cx, model, rule);
-        let is_authored = !authored.triangles.indices.is_empty();
+        shapes.report(cx, model, rule);
+        let is_authored = !shapes.triangles.indices.is_empty();
         if !rule.collision.unwrap_or(is_authored) {
             cx.no_effect::<MeshRule>("collision_error", "it has no collision mesh");
             return Ok(None);
@@ -199,7 +209,7 @@ impl CollisionJob {
             !node.hidden && node.lod.is_none_or(|lod| lod.level == 0)
         };
         let triangles = if is_authored {
-            authored.triangles
+            shapes.triangles
         } else {
             triangles(cx, model, is_drawn)?
         };

@@ -9,8 +9,8 @@ use glam::Vec3;
 use meshopt::SimplifyOptions;
 use rayon::prelude::*;
 
-use super::distance::Surface;
-use crate::{disjoint_sets::DisjointSets, mesh::adapter};
+use super::distance::TriangleBvh;
+use crate::mesh::{adapter, disjoint_sets::DisjointSets};
 
 const PATCH_TRIANGLES: usize = 8192;
 /// A patch that strays too far is tried as two halves, down to this size.
@@ -46,12 +46,14 @@ pub(super) fn within(indices: &[u32], positions: &[[f32; 3]], bound: f32) -> (Ve
         .flat_map(|piece| piece.chunks(piece.len().div_ceil(piece.len().div_ceil(PATCH_TRIANGLES))))
         .collect();
 
-    let whole = Whole {
+    let simplifier = PatchSimplifier {
         positions,
         valences,
         bound,
     };
-    let results = patches.into_par_iter().map(|patch| whole.simplify(patch));
+    let results = patches
+        .into_par_iter()
+        .map(|patch| simplifier.simplify(patch));
     results.reduce(Default::default, join)
 }
 
@@ -60,14 +62,14 @@ fn join(mut first: (Vec<Triangle>, f32), second: (Vec<Triangle>, f32)) -> (Vec<T
     (first.0, first.1.max(second.1))
 }
 
-struct Whole<'a> {
+struct PatchSimplifier<'a> {
     positions: &'a [[f32; 3]],
     /// For each vertex, the number of triangles around it.
     valences: Vec<u32>,
     bound: f32,
 }
 
-impl Whole<'_> {
+impl PatchSimplifier<'_> {
     fn simplify(&self, patch: &[Triangle]) -> (Vec<Triangle>, f32) {
         // Number the patch's vertices from zero, and count the triangles that each has elsewhere.
         let (mut numbers, mut order, mut elsewhere) = (HashMap::new(), Vec::new(), Vec::new());
@@ -83,11 +85,13 @@ impl Whole<'_> {
         }
         let on_seam: Vec<bool> = elsewhere.into_iter().map(|count| count > 0).collect();
         let origin = Vec3::from(self.positions[order[0] as usize]);
-        let positions: Vec<[f32; 3]> = (order.iter())
+        let positions: Vec<[f32; 3]> = order
+            .iter()
             .map(|&vertex| (Vec3::from(self.positions[vertex as usize]) - origin).into())
             .collect();
 
-        let original = Surface::new(&local, &positions);
+        // The simplifier can stray further than it reports, so it is asked for less until the result fits.
+        let original = TriangleBvh::new(&local, &positions);
         for share in ATTEMPTS {
             let simplified = meshopt::simplify_with_locks(
                 &local,
@@ -101,7 +105,7 @@ impl Whole<'_> {
             if simplified.len() == local.len() {
                 return (patch.to_vec(), 0.0);
             }
-            let surface = Surface::new(&simplified, &positions);
+            let surface = TriangleBvh::new(&simplified, &positions);
             if let Some(error) = original.distance_within(&surface, self.bound) {
                 let triangles = simplified.as_chunks::<3>().0.iter();
                 let triangles = triangles.map(|corners| corners.map(|at| order[at as usize]));

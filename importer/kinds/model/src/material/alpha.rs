@@ -6,7 +6,8 @@ use lodestone_formats::material::{Alpha, Slot};
 use lodestone_texture::{FEATURE_MISSING, decode_data, may_have_alpha, rgba8_len};
 use serde::Serialize;
 
-use super::{Origin, Pictures, SourceMaterial, on_meshes::Surface};
+use super::{images::ImageResolver, on_meshes::SurfaceTraits};
+use crate::source::material::{Origin, SourceMaterial};
 
 /// What a map does to a surface.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,7 +22,7 @@ enum Transparency {
 
 /// Which of a material's maps is asked, and why.
 #[derive(Clone, Copy)]
-enum Question {
+enum AlphaQuestion {
     /// What does the opacity map do?
     Opacity,
     /// Does the colour map have holes, though nothing links it to opacity?
@@ -31,17 +32,17 @@ enum Question {
 }
 
 /// Sets the alpha mode and the sides of each material, unless its user has chosen them.
-pub(super) fn settle<'a>(
+pub(super) fn infer<'a>(
     cx: &Context<'_>,
-    pictures: &mut Pictures,
-    materials: impl Iterator<Item = (&'a mut SourceMaterial, Surface)>,
+    resolver: &mut ImageResolver,
+    materials: impl Iterator<Item = (&'a mut SourceMaterial, SurfaceTraits)>,
 ) -> Result<()> {
     // All probes start before any is waited for, so that a model's images decode side by side.
     let mut asked = Vec::new();
     for (material, surface) in materials {
         let mut probe = None;
         if let Some(question) = question(material, surface) {
-            probe = Probe::new(cx, pictures, material, question)?.map(|job| {
+            probe = AlphaProbeJob::new(cx, resolver, material, question)?.map(|job| {
                 let pending = job.image.is_some().then(|| cx.spawn("reading alpha", job));
                 (question, pending)
             });
@@ -65,37 +66,39 @@ pub(super) fn settle<'a>(
     Ok(())
 }
 
-fn question(material: &SourceMaterial, surface: Surface) -> Option<Question> {
+fn question(material: &SourceMaterial, surface: SurfaceTraits) -> Option<AlphaQuestion> {
     let factors = &material.factors;
     let is_solid = factors.base_color[3] >= 1.0 && !surface.has_vertex_alpha;
     match (material.origin, factors.alpha) {
         _ if material.alpha_is_chosen => None,
-        _ if material.opacity.is_some() => Some(Question::Opacity),
-        (Origin::FbxOrObj, Alpha::Opaque) => Some(Question::HolesInColor),
-        (origin, Alpha::Blend) if origin.is_gltf() && is_solid => Some(Question::NeedForBlending),
+        _ if material.opacity.is_some() => Some(AlphaQuestion::Opacity),
+        (Origin::FbxOrObj, Alpha::Opaque) => Some(AlphaQuestion::HolesInColor),
+        (origin, Alpha::Blend) if origin.is_gltf() && is_solid => {
+            Some(AlphaQuestion::NeedForBlending)
+        }
         _ => None,
     }
 }
 
-fn answer(material: &mut SourceMaterial, question: Question, found: Transparency) {
+fn answer(material: &mut SourceMaterial, question: AlphaQuestion, found: Transparency) {
     let (alpha, cut_out) = (material.factors.alpha, Alpha::Mask(0.5));
     material.factors.alpha = match (question, found) {
         // Exporters link a colour map to opacity whether or not it has any alpha.
-        (Question::Opacity, Transparency::None) => {
+        (AlphaQuestion::Opacity, Transparency::None) => {
             material.opacity = None;
             alpha
         }
-        (Question::Opacity, Transparency::Holes | Transparency::Clear)
+        (AlphaQuestion::Opacity, Transparency::Holes | Transparency::Clear)
             if alpha == Alpha::Opaque =>
         {
             cut_out
         }
-        (Question::Opacity, _) => Alpha::Blend,
+        (AlphaQuestion::Opacity, _) => Alpha::Blend,
         // Alpha of any other look is as likely to be gloss or a mask for tinting.
-        (Question::HolesInColor, Transparency::Holes) => cut_out,
+        (AlphaQuestion::HolesInColor, Transparency::Holes) => cut_out,
         // Blending writes no depth, so a solid model would show its far side.
-        (Question::NeedForBlending, Transparency::None) => Alpha::Opaque,
-        (Question::NeedForBlending, Transparency::Holes)
+        (AlphaQuestion::NeedForBlending, Transparency::None) => Alpha::Opaque,
+        (AlphaQuestion::NeedForBlending, Transparency::Holes)
             if material.origin == Origin::GltfWithoutCutOuts =>
         {
             cut_out
@@ -106,7 +109,7 @@ fn answer(material: &mut SourceMaterial, question: Question, found: Transparency
 
 /// Leaves, hair and fences are single cards. Blender draws both sides of everything, and that
 /// matters wherever a back face can be seen.
-fn shows_from_behind(material: &SourceMaterial, surface: Surface) -> bool {
+fn shows_from_behind(material: &SourceMaterial, surface: SurfaceTraits) -> bool {
     let alpha = material.factors.alpha;
     match material.origin {
         Origin::BlenderFbxOrObj => surface.is_open || alpha != Alpha::Opaque,
@@ -115,32 +118,35 @@ fn shows_from_behind(material: &SourceMaterial, surface: Surface) -> bool {
 }
 
 #[derive(Serialize)]
-struct Probe {
-    /// Nothing, if the answer is known to be [`Transparency::None`].
+struct AlphaProbeJob {
+    /// `None` if the header already shows that the answer is [`Transparency::None`].
     image: Option<Content>,
     /// Whether an image without alpha is opaque, rather than read as grey.
     alpha_only: bool,
 }
 
-impl Probe {
-    /// `None` if the map is not an image file, so that the question stays open.
+impl AlphaProbeJob {
+    /// `None` if the map is not an image file, in which case the material stays as it is.
     fn new(
         cx: &Context<'_>,
-        pictures: &mut Pictures,
+        resolver: &mut ImageResolver,
         material: &SourceMaterial,
-        question: Question,
+        question: AlphaQuestion,
     ) -> Result<Option<Self>> {
         let color = &material.maps[Slot::BaseColor as usize];
-        let (image, alpha_only) = if let Question::Opacity = question {
-            let opacity = pictures.read_map(cx, &material.opacity)?;
-            let color = pictures.read_map(cx, color)?;
+        let (image, alpha_only) = if let AlphaQuestion::Opacity = question {
+            let opacity = resolver.read_map(cx, &material.opacity)?;
+            let color = resolver.read_map(cx, color)?;
             let [opacity, color] = [opacity, color].map(|read| read.map(|(_, image)| image));
             let is_own_alpha =
                 opacity.as_ref().map(Content::hash) == color.as_ref().map(Content::hash);
             (opacity, is_own_alpha)
         } else {
-            let picture = pictures.find_map(cx, color)?;
-            match picture.map(|(_, picture)| picture.content(cx)).transpose() {
+            let resolved = resolver.find_map(cx, color)?;
+            match resolved
+                .map(|(_, resolved)| resolved.content(cx))
+                .transpose()
+            {
                 Ok(image) => (image.flatten(), true),
                 // The texture's own cook reports a file that cannot be read.
                 Err(_) => return Ok(None),
@@ -151,7 +157,7 @@ impl Probe {
     }
 }
 
-impl Job for Probe {
+impl Job for AlphaProbeJob {
     const NAME: &'static str = "opacity-probe";
     const VERSION: u32 = 2;
     const SHARING: Sharing = Sharing::Cached;

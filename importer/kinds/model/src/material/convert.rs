@@ -10,11 +10,12 @@ use lodestone_engine::{Content, Context, Error, Job, Notes, Result, Sharing};
 use lodestone_texture::{decode_data, decode_rgba8, decode_untagged, rgba8_len};
 use serde::Serialize;
 
-use super::{Channel, Levels, alpha::opacity_channel, specular::from_specular};
+use super::{alpha::opacity_channel, specular::from_specular};
+use crate::source::material::{Channel, ImageLevels};
 
 /// A way to make one image from others. Its result is a PNG, or nothing.
 #[derive(Serialize)]
-pub(super) enum Recipe {
+pub(super) enum MapConversion {
     MetalRough {
         metallic: Option<Content>,
         roughness: Option<Content>,
@@ -35,7 +36,7 @@ pub(super) enum Recipe {
     },
     /// Normals from a height map; nothing if the image is not grey, and so holds normals already.
     NormalsIfGrey(Content),
-    Levelled(Content, Levels),
+    Levelled(Content, ImageLevels),
     /// A repeating image, as it shows in one tile of another.
     Retiled {
         image: Content,
@@ -48,16 +49,16 @@ pub(super) enum Recipe {
 const MAX_RETILED_SIDE: u32 = 4096;
 
 /// [`run`] for the recipes that always give an image.
-pub(super) fn make(cx: &Context<'_>, recipe: Recipe) -> Result<Content> {
+pub(super) fn make(cx: &Context<'_>, recipe: MapConversion) -> Result<Content> {
     cx.spawn("converting a material's maps", recipe).wait()
 }
 
-pub(super) fn run(cx: &Context<'_>, recipe: Recipe) -> Result<Option<Content>> {
+pub(super) fn run(cx: &Context<'_>, recipe: MapConversion) -> Result<Option<Content>> {
     let image = make(cx, recipe)?;
     Ok(Some(image).filter(|image| !image.is_empty()))
 }
 
-impl Job for Recipe {
+impl Job for MapConversion {
     const NAME: &'static str = "material-maps";
     const VERSION: u32 = 2;
     const SHARING: Sharing = Sharing::Cached;
@@ -179,7 +180,7 @@ pub(super) fn combine(
     first
 }
 
-fn levelled(mut image: RgbaImage, levels: Levels) -> RgbaImage {
+fn levelled(mut image: RgbaImage, levels: ImageLevels) -> RgbaImage {
     for pixel in image.pixels_mut() {
         let [r, g, b, a] = pixel.0.map(f32::from);
         let grey = levels.channel.map(|channel| match channel {

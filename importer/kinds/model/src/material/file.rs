@@ -1,28 +1,22 @@
 //! `*.material.toml`: a material that is a source file of its own.
 
-use std::{collections::BTreeMap, fmt, marker::PhantomData};
+use std::collections::BTreeMap;
 
 use lodestone_engine::{Context, Error, Importer, Located, Result, text};
-use lodestone_formats::{
-    AssetId,
-    material::{Alpha, CustomShader, Filter, Material, Sampler, Slot, UvTransform},
-    texture::Role,
-};
-use lodestone_texture as texture;
-use lodestone_texture::{RoleSetting, TextureUse, WrapSetting};
-use serde::{
-    Deserialize, Deserializer,
-    de::{self, MapAccess, value::MapAccessDeserializer},
-};
+use lodestone_formats::material::{Alpha, Filter, Material, Sampler, Slot, UvTransform};
+use lodestone_texture::{Role, RoleSetting, WrapSetting};
+use serde::Deserialize;
 use toml::Spanned;
 
-use super::{
-    ImageData, Map, Pictures, SourceImage, SourceMaterial, alpha, on_meshes::Surface, slots,
+use super::{alpha, images::ImageResolver, on_meshes::SurfaceTraits, shader, slots};
+use crate::{
+    rules::materials::{AlphaKey, COLOR, LIGHT, PathOr, is_color, is_light},
+    source::material::{ImageData, Map, SourceImage, SourceMaterial},
 };
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct File {
+struct MaterialFile {
     color: Option<Spanned<Vec<f32>>>,
     metallic: Option<Spanned<f32>>,
     roughness: Option<Spanned<f32>>,
@@ -33,30 +27,22 @@ struct File {
     alpha_cutoff: Option<Spanned<f32>>,
     double_sided: bool,
     unlit: bool,
-    textures: Textures,
+    textures: TextureKeys,
     shader: Option<ShaderTable>,
-}
-
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum AlphaKey {
-    Opaque,
-    Mask,
-    Blend,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Textures {
-    color: Option<Entry>,
-    metallic_roughness: Option<Entry>,
-    normal: Option<Entry>,
-    occlusion: Option<Entry>,
-    emissive: Option<Entry>,
-    metallic: Option<Entry>,
-    roughness: Option<Entry>,
-    glossiness: Option<Entry>,
-    opacity: Option<Entry>,
+struct TextureKeys {
+    color: Option<TextureEntry>,
+    metallic_roughness: Option<TextureEntry>,
+    normal: Option<TextureEntry>,
+    occlusion: Option<TextureEntry>,
+    emissive: Option<TextureEntry>,
+    metallic: Option<TextureEntry>,
+    roughness: Option<TextureEntry>,
+    glossiness: Option<TextureEntry>,
+    opacity: Option<TextureEntry>,
 }
 
 #[derive(Deserialize)]
@@ -68,14 +54,21 @@ pub(super) struct ShaderTable {
     #[serde(default)]
     pub parameters: BTreeMap<String, Spanned<toml::Value>>,
     #[serde(default)]
-    pub textures: BTreeMap<String, Entry>,
+    pub textures: BTreeMap<String, TextureEntry>,
 }
 
-type Entry = Spanned<PathOrTable>;
+pub(super) type TextureEntry = Spanned<PathOrTable>;
 
 #[derive(Deserialize)]
 #[serde(from = "PathOr<TextureTable>")]
 pub(super) struct PathOrTable(TextureTable);
+
+impl PathOrTable {
+    /// What a shader's texture is used as.
+    pub fn role(&self) -> Role {
+        self.0.role.map_or(Role::Color, |role| role.0)
+    }
+}
 
 impl From<PathOr<TextureTable>> for PathOrTable {
     fn from(entry: PathOr<TextureTable>) -> Self {
@@ -113,50 +106,22 @@ enum FilterKey {
     Nearest,
 }
 
-/// A value that is either a string or a table.
-#[derive(Debug)]
-pub(crate) enum PathOr<T> {
-    Path(String),
-    Table(T),
-}
-
-// An untagged enum would hide which key of the table is wrong.
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for PathOr<T> {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        struct Visitor<T>(PhantomData<T>);
-        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Visitor<T> {
-            type Value = PathOr<T>;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a path, or a table")
-            }
-
-            fn visit_str<E: de::Error>(self, path: &str) -> Result<PathOr<T>, E> {
-                Ok(PathOr::Path(path.into()))
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<PathOr<T>, A::Error> {
-                T::deserialize(MapAccessDeserializer::new(map)).map(PathOr::Table)
-            }
-        }
-        from.deserialize_any(Visitor(PhantomData))
-    }
-}
-
 /// What a model needs to know of a material file that replaces one of its materials.
 #[derive(Clone, Copy)]
-pub(super) struct Outline {
+pub(super) struct MaterialSummary {
     pub has_color_map: bool,
     pub has_shader: bool,
 }
 
 /// A file that is missing or wrong has neither; its own import reports it.
-pub(super) fn outline(cx: &Context<'_>, name: &str) -> Outline {
+pub(super) fn summary(cx: &Context<'_>, name: &str) -> MaterialSummary {
     let text = cx
         .read(name)
         .and_then(|bytes| text::decode(&bytes).map(String::from));
-    let file: File = (text.and_then(|text| text::parse_toml(&text))).unwrap_or_default();
-    Outline {
+    let file: MaterialFile = text
+        .and_then(|text| text::parse_toml(&text))
+        .unwrap_or_default();
+    MaterialSummary {
         has_color_map: file.textures.color.is_some(),
         has_shader: file.shader.is_some(),
     }
@@ -178,20 +143,20 @@ impl Importer for MaterialImporter {
     }
 
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
-        let file: File = cx.toml()?;
+        let file: MaterialFile = cx.toml()?;
         let mut images = Vec::new();
         let mut source = source_material(cx, &file, &mut images)?;
-        let mut pictures = Pictures::new(images, std::slice::from_ref(&source));
-        let alone = std::iter::once((&mut source, Surface::default()));
-        alpha::settle(cx, &mut pictures, alone)?;
-        let (mut material, mut textures) = slots::cook(cx, &mut pictures, &source, "maps")?;
+        let mut resolver = ImageResolver::new(images, std::slice::from_ref(&source));
+        let alone = std::iter::once((&mut source, SurfaceTraits::default()));
+        alpha::infer(cx, &mut resolver, alone)?;
+        let (mut material, mut textures) = slots::cook(cx, &mut resolver, &source, "maps")?;
         let mut shader_name = None;
         if let Some(table) = &file.shader {
-            let name = (cx.resolve(table.file.get_ref()))
+            let name = cx
+                .resolve(table.file.get_ref())
                 .and_then(|name| existing(cx, name))
                 .map_err(|error| cx.error_at(table.file.span(), error))?;
-            material.shader = Some(custom_shader(cx, table, &name, &mut textures)?);
-            super::shader_inputs::check(cx, table, &name)?;
+            material.shader = Some(shader::cook(cx, table, &name, &mut textures)?);
             shader_name = Some(name);
         }
         let name = cx.name().to_owned();
@@ -201,7 +166,7 @@ impl Importer for MaterialImporter {
 
 fn source_material(
     cx: &Context<'_>,
-    file: &File,
+    file: &MaterialFile,
     images: &mut Vec<SourceImage>,
 ) -> Result<SourceMaterial> {
     let textures = &file.textures;
@@ -233,7 +198,7 @@ fn source_material(
         ));
     }
     let factors = factors(cx, file)?;
-    let mut map = |entry: &Option<Entry>| -> Result<Option<Map>> {
+    let mut map = |entry: &Option<TextureEntry>| -> Result<Option<Map>> {
         let Some(entry) = entry else {
             return Ok(None);
         };
@@ -272,19 +237,8 @@ fn source_material(
     Ok(source)
 }
 
-pub(super) const COLOR: &str = "linear [r, g, b] or [r, g, b, a], each from 0 to 1";
-pub(super) const LIGHT: &str = "linear [r, g, b], none negative";
-
-pub(super) fn is_color(values: &[f32]) -> bool {
-    (3..=4).contains(&values.len()) && values.iter().all(|value| (0.0..=1.0).contains(value))
-}
-
-pub(super) fn is_light(values: &[f32; 3]) -> bool {
-    values.iter().all(|value| (0.0..1e9).contains(value))
-}
-
 /// A factor that is absent leaves its texture as it is.
-fn factors(cx: &Context<'_>, file: &File) -> Result<Material> {
+fn factors(cx: &Context<'_>, file: &MaterialFile) -> Result<Material> {
     let textures = &file.textures;
     let share = |value: &Option<Spanned<f32>>, default: f32| match value {
         Some(value) if (0.0..=1.0).contains(value.get_ref()) => Ok(*value.get_ref()),
@@ -331,7 +285,11 @@ fn factors(cx: &Context<'_>, file: &File) -> Result<Material> {
 }
 
 /// The source file that `entry` names, and how it is read.
-fn read_entry(cx: &Context<'_>, entry: &Entry, image: usize) -> Result<(String, Map)> {
+pub(super) fn read_entry(
+    cx: &Context<'_>,
+    entry: &TextureEntry,
+    image: usize,
+) -> Result<(String, Map)> {
     let table = &entry.get_ref().0;
     if table.uv_set > 1 {
         return Err(invalid(cx, entry, "`uv_set` is 0 or 1"));
@@ -366,68 +324,6 @@ pub(super) fn existing(cx: &Context<'_>, name: String) -> Result<String> {
         cx.read(&name)?;
     }
     Ok(name)
-}
-
-fn custom_shader(
-    cx: &mut Context<'_>,
-    table: &ShaderTable,
-    name: &str,
-    textures: &mut Vec<String>,
-) -> Result<CustomShader> {
-    let mut shader = CustomShader::new(AssetId::of(name));
-    for (key, value) in &table.defines {
-        let literal = match value.get_ref() {
-            toml::Value::Boolean(value) => value.to_string(),
-            toml::Value::Integer(value) => value.to_string(),
-            toml::Value::Float(value) if value.is_finite() => format!("{value:?}"),
-            _ => return Err(invalid(cx, value, "a define is true, false or a number")),
-        };
-        shader.defines.push((identifier(cx, key, value)?, literal));
-    }
-    for (key, value) in &table.parameters {
-        let numbers = match value.get_ref() {
-            toml::Value::Array(_) => value.get_ref().clone().try_into::<Vec<f32>>(),
-            single => single.clone().try_into::<f32>().map(|number| vec![number]),
-        };
-        let numbers = (numbers.ok())
-            .filter(|numbers| {
-                (1..=4).contains(&numbers.len()) && numbers.iter().all(|number| number.is_finite())
-            })
-            .ok_or_else(|| {
-                invalid(
-                    cx,
-                    value,
-                    "a parameter is a number, or a list of up to four",
-                )
-            })?;
-        shader
-            .parameters
-            .push((identifier(cx, key, value)?, numbers));
-    }
-    for (key, entry) in &table.textures {
-        let (file, map) = read_entry(cx, entry, 0)?;
-        let role = entry.get_ref().0.role.map_or(Role::Color, |role| role.0);
-        let usage = TextureUse::new(role).wrap(map.sampler.wrap);
-        let usage = usage.nearest(map.sampler.magnify == Filter::Nearest);
-        let texture = texture::from_file(cx, &file, usage)?;
-        shader.textures.push((
-            identifier(cx, key, entry)?,
-            slots::reference(cx, &texture, &map, map.uv_set)?,
-        ));
-        textures.push(texture);
-    }
-    Ok(shader)
-}
-
-/// `key`, if it can stand in a shader's source.
-fn identifier<T>(cx: &Context<'_>, key: &str, at: &Spanned<T>) -> Result<String> {
-    let starts_well = key.starts_with(|c: char| c.is_ascii_alphabetic());
-    if starts_well && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-        return Ok(key.into());
-    }
-    let message =
-        format!("{key:?} is not a WGSL name: use letters, digits and `_`, a letter first");
-    Err(invalid(cx, at, &message))
 }
 
 pub(super) fn invalid<T>(cx: &Context<'_>, at: &Spanned<T>, message: &str) -> Error {

@@ -1,19 +1,18 @@
 //! Materials: whatever the source says becomes metal-rough factors and five textures.
 //!
-//! A reader gives [`SourceMaterial`]s. [`Materials::prepare`] applies the rules to them and decides
+//! A reader gives [`SourceMaterial`]s. [`ModelMaterials::prepare`] applies the rules to them and decides
 //! what their format leaves unsaid, from the maps and from the meshes. Then each is cooked.
 
 mod alpha;
 mod convert;
 mod file;
-mod namesakes;
+mod images;
 mod on_meshes;
-mod pictures;
 mod rule;
 mod search;
-mod shader_inputs;
+mod search_index;
+mod shader;
 mod slots;
-mod source;
 mod specular;
 
 use lodestone_engine::{Context, Result};
@@ -21,34 +20,30 @@ use lodestone_formats::{
     Blob, BlobWriter, Descriptor, material::Material, shader::Shader, texture::Texture,
 };
 
-use self::pictures::Pictures;
-pub(super) use self::{
-    file::MaterialImporter,
-    pictures::{ImageData, SourceImage},
-    rule::MaterialRule,
-    source::{
-        Channel, Demands, Levels, Map, Origin, SourceMaterial, Specular, roughness_of_phong,
-        transform_with_v_up,
-    },
-};
-use super::{
-    check::{damaged, describe},
-    names::part_names,
+pub(super) use self::file::MaterialImporter;
+use self::images::ImageResolver;
+use crate::{
     rules::{MeshRule, ModelRule},
-    source::SourceModel,
+    source::{
+        SourceModel,
+        errors::{damaged, describe},
+        material::{MaterialDemands, SourceMaterial},
+        names::part_names,
+    },
 };
 
 /// What is known of a model's materials once rules have been applied.
-pub(super) struct Materials {
-    pictures: Pictures,
+pub(super) struct ModelMaterials {
+    resolver: ImageResolver,
     /// For each material, the `*.material.toml` that a rule puts in its place.
     replacements: Vec<Option<String>>,
     /// For each material, the last component of its asset's name.
     names: Vec<String>,
 }
 
-impl Materials {
-    /// Settles the model's materials, and fits its vertex colours and UV sets to them.
+impl ModelMaterials {
+    /// Applies the rules to the model's materials, infers what is left open,
+    /// and fits its vertex colours and UV sets to them.
     pub fn prepare(
         cx: &Context<'_>,
         model: &mut SourceModel,
@@ -56,26 +51,33 @@ impl Materials {
         mesh_rule: &MeshRule,
     ) -> Result<Self> {
         let replacements = rule::apply(cx, model, &model_rule.materials)?;
-        let mut pictures = Pictures::new(std::mem::take(&mut model.images), &model.materials);
-        on_meshes::settle_colors(cx, model, &replacements, mesh_rule);
+        let mut resolver = ImageResolver::new(std::mem::take(&mut model.images), &model.materials);
+        on_meshes::interpret_colors(cx, model, &replacements, mesh_rule);
         on_meshes::supply_uv_sets(cx, model, &replacements);
 
         // The images of a material that is not cooked are never looked for.
         let (used, surfaces) = (used(model), on_meshes::surfaces(model));
-        let cooked = (model.materials.iter_mut().zip(surfaces).enumerate())
+        let cooked = model
+            .materials
+            .iter_mut()
+            .zip(surfaces)
+            .enumerate()
             .filter(|(index, _)| used[*index] && replacements[*index].is_none());
-        alpha::settle(cx, &mut pictures, cooked.map(|(_, pair)| pair))?;
+        alpha::infer(cx, &mut resolver, cooked.map(|(_, pair)| pair))?;
         let names = part_names(model.materials.iter().map(|one| one.name.as_str()));
         Ok(Self {
-            pictures,
+            resolver,
             replacements,
             names,
         })
     }
 
     /// What each material needs of the meshes that it is drawn on.
-    pub fn demands(&self, model: &SourceModel) -> Vec<Demands> {
-        (model.materials.iter().zip(&self.replacements))
+    pub fn demands(&self, model: &SourceModel) -> Vec<MaterialDemands> {
+        model
+            .materials
+            .iter()
+            .zip(&self.replacements)
             .map(|(material, replacement)| material.demands(replacement.is_some()))
             .collect()
     }
@@ -98,7 +100,7 @@ impl Materials {
         let (source, part) = (&model.materials[index], &self.names[index]);
         let asset = cx.part(&format!("material/{part}"));
         warn_of_losses(cx, source);
-        slots::cook(cx, &mut self.pictures, source, part)
+        slots::cook(cx, &mut self.resolver, source, part)
             .and_then(|(material, textures)| write(cx, &asset, &material, &textures, None))
             .map_err(|error| error.within(&describe("material", index, &source.name)))?;
         Ok(asset)

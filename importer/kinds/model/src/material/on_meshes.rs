@@ -6,26 +6,29 @@ use lodestone_engine::Context;
 use lodestone_formats::material::Slot;
 use lodestone_texture::srgb_to_linear;
 
-use super::{Origin, SourceMaterial, file};
+use super::file;
 use crate::{
-    check::describe,
     rules::MeshRule,
-    source::{SourceMesh, SourceModel},
+    source::{
+        SourceMesh, SourceModel,
+        errors::describe,
+        material::{Origin, SourceMaterial},
+    },
 };
 
 /// A primitive that is drawn with a material.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Drawn {
+struct DrawnPrimitive {
     mesh: usize,
     primitive: usize,
     material: usize,
 }
 
 /// Each pairing once, sorted by primitive.
-fn drawn(model: &SourceModel) -> Vec<Drawn> {
+fn drawn(model: &SourceModel) -> Vec<DrawnPrimitive> {
     let pairings = model.shown().flat_map(|(_, shown)| {
         let materials = shown.materials.iter().enumerate();
-        materials.map(|(primitive, &material)| Drawn {
+        materials.map(|(primitive, &material)| DrawnPrimitive {
             mesh: shown.mesh as usize,
             primitive,
             material: material as usize,
@@ -36,7 +39,7 @@ fn drawn(model: &SourceModel) -> Vec<Drawn> {
 
 /// What a primitive's vertex colours are for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Purpose {
+enum ColorPurpose {
     None,
     /// Weights for blending or for wind, which no standard material reads.
     Masks,
@@ -47,7 +50,7 @@ enum Purpose {
 }
 
 /// Leaves only the vertex colours that tint or that a shader reads.
-pub(super) fn settle_colors(
+pub(super) fn interpret_colors(
     cx: &Context<'_>,
     model: &mut SourceModel,
     replacements: &[Option<String>],
@@ -74,16 +77,18 @@ pub(super) fn settle_colors(
             purpose(cx, &model.materials[drawn.material], replacement, tint)
         });
         let purpose = match purposes.max() {
-            Some(Purpose::Masks | Purpose::SrgbTint) if is_unpainted => Some(Purpose::None),
+            Some(ColorPurpose::Masks | ColorPurpose::SrgbTint) if is_unpainted => {
+                Some(ColorPurpose::None)
+            }
             purpose => purpose,
         };
         match purpose {
-            Some(Purpose::None) => colors.clear(),
-            Some(Purpose::Masks) => {
+            Some(ColorPurpose::None) => colors.clear(),
+            Some(ColorPurpose::Masks) => {
                 colors.clear();
                 masked.insert(uses[0].mesh);
             }
-            Some(Purpose::SrgbTint) if !rule.linear_colors => {
+            Some(ColorPurpose::SrgbTint) if !rule.linear_colors => {
                 for value in colors.iter_mut().flat_map(|color| &mut color[..3]) {
                     *value = srgb_to_linear(f64::from(*value));
                 }
@@ -92,8 +97,8 @@ pub(super) fn settle_colors(
         }
         for drawn in uses {
             let (all, any) = &mut tinted[drawn.material];
-            *all &= purpose == Some(Purpose::SrgbTint);
-            *any |= purpose == Some(Purpose::SrgbTint);
+            *all &= purpose == Some(ColorPurpose::SrgbTint);
+            *any |= purpose == Some(ColorPurpose::SrgbTint);
         }
     }
     for mesh in masked {
@@ -139,19 +144,19 @@ fn purpose(
     material: &SourceMaterial,
     replacement: Option<&str>,
     tint: Option<bool>,
-) -> Purpose {
+) -> ColorPurpose {
     if !material.origin.is_fbx_or_obj() {
-        return Purpose::LinearTint;
+        return ColorPurpose::LinearTint;
     }
     if tint == Some(true) {
-        return Purpose::SrgbTint;
+        return ColorPurpose::SrgbTint;
     }
-    let outline = replacement.map(|name| file::outline(cx, name));
-    match outline {
-        Some(outline) if outline.has_shader => Purpose::MasksForShader,
-        Some(outline) if outline.has_color_map => Purpose::Masks,
-        _ if material.map(Slot::BaseColor).is_some() => Purpose::Masks,
-        _ => Purpose::SrgbTint,
+    let summary = replacement.map(|name| file::summary(cx, name));
+    match summary {
+        Some(summary) if summary.has_shader => ColorPurpose::MasksForShader,
+        Some(summary) if summary.has_color_map => ColorPurpose::Masks,
+        _ if material.map(Slot::BaseColor).is_some() => ColorPurpose::Masks,
+        _ => ColorPurpose::SrgbTint,
     }
 }
 
@@ -200,15 +205,15 @@ pub(super) fn supply_uv_sets(
 
 /// What is true of any of the meshes that a material is drawn on.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Surface {
+pub(super) struct SurfaceTraits {
     /// Whether a mesh has an open edge, past which its back can be seen.
     pub is_open: bool,
     pub has_vertex_alpha: bool,
 }
 
 /// The surface of each material.
-pub(super) fn surfaces(model: &SourceModel) -> Vec<Surface> {
-    let mut surfaces = vec![Surface::default(); model.materials.len()];
+pub(super) fn surfaces(model: &SourceModel) -> Vec<SurfaceTraits> {
+    let mut surfaces = vec![SurfaceTraits::default(); model.materials.len()];
     let mut open_meshes = vec![None; model.meshes.len()];
     for drawn in drawn(model) {
         let (surface, mesh) = (&mut surfaces[drawn.material], &model.meshes[drawn.mesh]);

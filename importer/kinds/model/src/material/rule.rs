@@ -1,66 +1,21 @@
-//! A rule's `model.materials`, which replaces a model's materials or changes some of their properties.
+//! Applies a rule's `model.materials`, which replaces a model's materials or changes some of their properties.
 
 use std::collections::BTreeMap;
 
 use lodestone_engine::{Context, Result};
 use lodestone_formats::material::{Alpha, Slot};
-use serde::{Deserialize, Deserializer};
 
-use super::{
-    Channel, ImageData, Map, SourceImage, SourceMaterial,
-    file::{AlphaKey, COLOR, LIGHT, PathOr, existing, is_color, is_light},
-};
+use super::file::existing;
 use crate::{
-    rules::{ModelRule, checked},
-    source::SourceModel,
+    rules::{
+        ModelRule,
+        materials::{AlphaKey, MapChange, MapKey, MaterialChanges, MaterialRule, PathOr},
+    },
+    source::{
+        SourceModel,
+        material::{Channel, ImageData, Map, SourceImage, SourceMaterial},
+    },
 };
-
-/// The `*.material.toml` that replaces a material, or the changes to make to it.
-pub(crate) type MaterialRule = PathOr<Changes>;
-
-/// The keys of a material file, each of which replaces what the model says.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Changes {
-    #[serde(deserialize_with = "color")]
-    color: Option<Vec<f32>>,
-    #[serde(deserialize_with = "share")]
-    metallic: Option<f32>,
-    #[serde(deserialize_with = "share")]
-    roughness: Option<f32>,
-    #[serde(deserialize_with = "light")]
-    emissive: Option<[f32; 3]>,
-    normal_scale: Option<f32>,
-    #[serde(deserialize_with = "share")]
-    occlusion_strength: Option<f32>,
-    alpha: Option<AlphaKey>,
-    #[serde(deserialize_with = "share")]
-    alpha_cutoff: Option<f32>,
-    double_sided: Option<bool>,
-    unlit: Option<bool>,
-    textures: BTreeMap<MapKey, MapChange>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum MapKey {
-    Color,
-    MetallicRoughness,
-    Normal,
-    Occlusion,
-    Emissive,
-    Metallic,
-    Roughness,
-    Glossiness,
-    Opacity,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(untagged, expecting = "a texture is a path, or false for none")]
-enum MapChange {
-    File(String),
-    Kept(bool),
-}
 
 /// Makes the rule's changes. Returns, for each material, the file that replaces it.
 pub(super) fn apply(
@@ -92,10 +47,15 @@ fn report_names(
     rule: &BTreeMap<String, MaterialRule>,
 ) {
     let mut names: Vec<&str> = materials.iter().map(|one| one.name.as_str()).collect();
-    let left_alone: Vec<&str> = (names.iter().copied())
+    let left_alone: Vec<&str> = names
+        .iter()
+        .copied()
         .filter(|&name| !rule.contains_key(name))
         .collect();
-    let letters = |name: &str| (name.replace(|c: char| !c.is_alphanumeric(), "")).to_lowercase();
+    let letters = |name: &str| {
+        name.replace(|c: char| !c.is_alphanumeric(), "")
+            .to_lowercase()
+    };
     let digits = |name: &str| name.replace(|c: char| !c.is_ascii_digit(), "");
     for key in rule.keys() {
         if key == "*" || names.contains(&key.as_str()) {
@@ -117,7 +77,7 @@ fn report_names(
     cx.rule_names::<ModelRule>("materials", names);
 }
 
-impl Changes {
+impl MaterialChanges {
     fn set_maps(
         &self,
         cx: &Context<'_>,
@@ -140,7 +100,7 @@ impl Changes {
                     Some(images.len() - 1)
                 }
             };
-            make_room(material, key, image.is_some());
+            prepare_for_map(material, key, image.is_some());
             let slot = match key {
                 MapKey::Color => &mut material.maps[Slot::BaseColor as usize],
                 MapKey::MetallicRoughness => &mut material.maps[Slot::MetallicRoughness as usize],
@@ -178,8 +138,9 @@ impl Changes {
         factors.roughness = self.roughness.unwrap_or(factors.roughness);
         factors.emissive = self.emissive.unwrap_or(factors.emissive);
         factors.normal_scale = self.normal_scale.unwrap_or(factors.normal_scale);
-        factors.occlusion_strength =
-            (self.occlusion_strength).unwrap_or(factors.occlusion_strength);
+        factors.occlusion_strength = self
+            .occlusion_strength
+            .unwrap_or(factors.occlusion_strength);
         factors.double_sided = self.double_sided.unwrap_or(factors.double_sided);
         factors.unlit = self.unlit.unwrap_or(factors.unlit);
         factors.alpha = match (self.alpha, self.alpha_cutoff, factors.alpha) {
@@ -196,9 +157,9 @@ impl Changes {
     }
 }
 
-/// Readies a material for a map under `key`, or for its removal: the factor lets a new map through
-/// whole, and a map that held the same property gives way.
-fn make_room(material: &mut SourceMaterial, key: MapKey, is_added: bool) {
+/// Prepares a material for a new map under `key`, or for its removal. The factor is reset so that it
+/// does not dim the new map, and a packed map is split so that only one of its properties is replaced.
+fn prepare_for_map(material: &mut SourceMaterial, key: MapKey, is_added: bool) {
     let factors = &mut material.factors;
     if matches!(
         key,
@@ -227,17 +188,4 @@ fn make_room(material: &mut SourceMaterial, key: MapKey, is_added: bool) {
         }
         _ => {}
     }
-}
-
-fn share<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f32>, D::Error> {
-    let is_valid = |value: &f32| (0.0..=1.0).contains(value);
-    checked(from, is_valid, "a number from 0 to 1").map(Some)
-}
-
-fn color<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Vec<f32>>, D::Error> {
-    checked(from, |values: &Vec<f32>| is_color(values), COLOR).map(Some)
-}
-
-fn light<'de, D: Deserializer<'de>>(from: D) -> Result<Option<[f32; 3]>, D::Error> {
-    checked(from, is_light, LIGHT).map(Some)
 }

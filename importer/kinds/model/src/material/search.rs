@@ -6,8 +6,8 @@ use lodestone_engine::{Context, Located, Result};
 use lodestone_texture::{check_readable, is_image_name};
 use unicode_normalization::UnicodeNormalization;
 
-use super::namesakes::{Namesakes, is_photoshop, rank};
-use crate::names::stem;
+use super::search_index::{StemIndex, is_photoshop, rank};
+use crate::source::names::stem;
 
 /// The source file for an image that the file `base` calls by any of `paths`. Warns unless one of
 /// them is exactly right.
@@ -36,7 +36,7 @@ pub(super) fn find(cx: &Context<'_>, base: &str, paths: &[String]) -> Result<Opt
     }
 
     let mut remedy = remedy(wanted);
-    for file in namesakes(cx, base, paths) {
+    for file in same_stem_files(cx, base, paths) {
         if is_photoshop(&file) {
             if let Err(error) = check_readable(&cx.read(&file)?) {
                 remedy = format!("\"{file}\" cannot be read ({error}), so export it as a PNG");
@@ -61,12 +61,12 @@ pub(super) fn find(cx: &Context<'_>, base: &str, paths: &[String]) -> Result<Opt
 }
 
 /// The likeliest files that have the stem of any of `paths`, the best first.
-fn namesakes(cx: &Context<'_>, base: &str, paths: &[String]) -> Vec<String> {
+fn same_stem_files(cx: &Context<'_>, base: &str, paths: &[String]) -> Vec<String> {
     let mut ranked = Vec::new();
     for path in paths {
         let path: String = path.nfc().collect();
-        for kind in &*cx.index_of_stem(stem(&path), Namesakes::by_kind) {
-            let files = kind.contenders(base, &path).into_iter();
+        for kind in &*cx.index_of_stem(stem(&path), StemIndex::by_kind) {
+            let files = kind.candidates(base, &path).into_iter();
             ranked.extend(files.map(|file| (rank(base, &path, &file), file)));
         }
     }
@@ -95,5 +95,5 @@ fn is_image(cx: &Context<'_>, name: &str) -> Result<bool> {
     if is_image_name(name) || is_layered.contains(&true) {
         return Ok(is_image_name(name));
     }
-    Ok(image::guess_format(&cx.read(name)?).is_ok_and(|format| format.reading_enabled()))
+    Ok(check_readable(&cx.read(name)?).is_ok())
 }

@@ -10,16 +10,16 @@ use lodestone_formats::{
 use lodestone_texture::{TextureUse, ruled_wraps};
 
 use super::{
-    Map, Origin, Pictures, SourceMaterial,
-    convert::{self, Recipe},
-    pictures::Picture,
+    convert::{self, MapConversion},
+    images::{ImageResolver, ResolvedImage},
     specular,
 };
+use crate::source::material::{Map, Origin, SourceMaterial};
 
 /// The descriptor, and the names of its textures. `part` names the textures that are made for it.
 pub(super) fn cook(
     cx: &mut Context<'_>,
-    pictures: &mut Pictures,
+    resolver: &mut ImageResolver,
     source: &SourceMaterial,
     part: &str,
 ) -> Result<(Material, Vec<String>)> {
@@ -32,31 +32,31 @@ pub(super) fn cook(
         );
         cx.warn("too-many-uv-sets", message);
     }
-    let mut packing = Packing {
+    let mut packer = SlotPacker {
         cx,
-        pictures,
+        resolver,
         source,
         factors: source.factors.clone(),
         slots: Default::default(),
     };
-    for (slot, map) in packing.slots.iter_mut().zip(&source.maps) {
-        *slot = packing.pictures.find_map(cx, map)?;
+    for (slot, map) in packer.slots.iter_mut().zip(&source.maps) {
+        *slot = packer.resolver.find_map(cx, map)?;
     }
-    packing.convert_specular()?;
+    packer.convert_specular()?;
     let [metallic, roughness] = source.chosen_metal_rough;
-    packing.factors.metallic = metallic.unwrap_or(packing.factors.metallic);
-    packing.factors.roughness = roughness.unwrap_or(packing.factors.roughness);
-    packing.pack_metal_rough()?;
-    packing.pack_opacity()?;
-    packing.convert_heights()?;
+    packer.factors.metallic = metallic.unwrap_or(packer.factors.metallic);
+    packer.factors.roughness = roughness.unwrap_or(packer.factors.roughness);
+    packer.pack_metal_rough()?;
+    packer.pack_opacity()?;
+    packer.convert_heights()?;
 
-    let (mut material, slots, mut names) = (packing.factors, packing.slots, Vec::new());
+    let (mut material, slots, mut names) = (packer.factors, packer.slots, Vec::new());
     for (slot, found) in Slot::ALL.into_iter().zip(slots) {
-        let Some((map, picture)) = found else {
+        let Some((map, resolved)) = found else {
             continue;
         };
-        let usage = pictures.used_by(&map, usage(&material, slot));
-        let name = picture.emit(cx, slot, usage, part)?;
+        let usage = resolver.used_by(&map, usage(&material, slot));
+        let name = resolved.emit(cx, slot, usage, part)?;
         material.textures[slot as usize] =
             Some(reference(cx, &name, &map, source.cooked_uv_set(&map))?);
         names.push(name);
@@ -94,24 +94,24 @@ fn usage(material: &Material, slot: Slot) -> TextureUse {
 }
 
 /// A map with its image's bytes.
-type Read = (Map, Content);
+type LoadedMap = (Map, Content);
 
-/// A material on its way to five slots.
-struct Packing<'a> {
+/// Converts one material's maps, step by step, until each fits a slot.
+struct SlotPacker<'a> {
     cx: &'a Context<'a>,
-    pictures: &'a mut Pictures,
+    resolver: &'a mut ImageResolver,
     source: &'a SourceMaterial,
     factors: Material,
-    slots: [Option<(Map, Picture)>; 5],
+    slots: [Option<(Map, ResolvedImage)>; 5],
 }
 
-impl Packing<'_> {
+impl SlotPacker<'_> {
     fn convert_specular(&mut self) -> Result<()> {
         let Some(specular) = &self.source.specular else {
             return Ok(());
         };
         let factors = [self.factors.base_color, specular.factor];
-        let Some(specular) = self.pictures.read_map(self.cx, &specular.map)? else {
+        let Some(specular) = self.resolver.read_map(self.cx, &specular.map)? else {
             (self.factors.base_color, self.factors.metallic) = specular::metal_rough(factors);
             self.factors.roughness = 1.0 - factors[1][3];
             return Ok(());
@@ -119,7 +119,7 @@ impl Packing<'_> {
         let diffuse = self.read_color()?;
         let (map, diffuse, specular) = self.align(diffuse, specular, "diffuse and specular")?;
         for slot in [Slot::BaseColor, Slot::MetallicRoughness] {
-            let recipe = Recipe::FromSpecular {
+            let recipe = MapConversion::FromSpecular {
                 diffuse: diffuse.clone(),
                 specular: specular.clone(),
                 factors,
@@ -133,14 +133,14 @@ impl Packing<'_> {
     }
 
     fn pack_metal_rough(&mut self) -> Result<()> {
-        let metallic = self.pictures.read_map(self.cx, &self.source.metallic)?;
-        let roughness = self.pictures.read_map(self.cx, &self.source.roughness)?;
+        let metallic = self.resolver.read_map(self.cx, &self.source.metallic)?;
+        let roughness = self.resolver.read_map(self.cx, &self.source.roughness)?;
         if self.source.metallic.is_some() && metallic.is_none() {
             // The factor was meant to scale a map that is mostly black.
             self.factors.metallic = 0.0;
         }
         // One image in both places is already packed, and Blender reads any image as glTF does.
-        let hash = |read: &Option<Read>| read.as_ref().map(|(_, image)| image.hash());
+        let hash = |read: &Option<LoadedMap>| read.as_ref().map(|(_, image)| image.hash());
         let has_gltf_channels =
             hash(&metallic) == hash(&roughness) || self.source.origin == Origin::BlenderFbxOrObj;
         let (map, roughness, metallic) = match (roughness, metallic) {
@@ -152,7 +152,7 @@ impl Packing<'_> {
                 (map, roughness, Some(metallic))
             }
         };
-        let recipe = Recipe::MetalRough {
+        let recipe = MapConversion::MetalRough {
             metallic,
             roughness,
             is_gloss: self.source.roughness_is_gloss,
@@ -162,39 +162,43 @@ impl Packing<'_> {
     }
 
     fn pack_opacity(&mut self) -> Result<()> {
-        let Some(opacity) = self.pictures.read_map(self.cx, &self.source.opacity)? else {
+        let Some(opacity) = self.resolver.read_map(self.cx, &self.source.opacity)? else {
             return Ok(());
         };
         let color = self.read_color()?;
-        let is_own_alpha = |(_, color): &Read| color.hash() == opacity.1.hash();
+        let is_own_alpha = |(_, color): &LoadedMap| color.hash() == opacity.1.hash();
         if color.as_ref().is_some_and(is_own_alpha) {
             return Ok(());
         }
         let (map, color, opacity) = self.align(color, opacity, "colour and opacity")?;
-        self.set(Slot::BaseColor, map, Recipe::WithOpacity { color, opacity })
+        self.set(
+            Slot::BaseColor,
+            map,
+            MapConversion::WithOpacity { color, opacity },
+        )
     }
 
     fn convert_heights(&mut self) -> Result<()> {
         if self.source.normal_may_be_height
-            && let Some((_, picture)) = &mut self.slots[Slot::Normal as usize]
-            && let Some(image) = picture.content(self.cx)?
-            && let Some(normals) = convert::run(self.cx, Recipe::NormalsIfGrey(image))?
+            && let Some((_, resolved)) = &mut self.slots[Slot::Normal as usize]
+            && let Some(image) = resolved.content(self.cx)?
+            && let Some(normals) = convert::run(self.cx, MapConversion::NormalsIfGrey(image))?
         {
-            *picture = Picture::Made(normals);
+            *resolved = ResolvedImage::Made(normals);
         }
         Ok(())
     }
 
-    fn read_color(&mut self) -> Result<Option<Read>> {
+    fn read_color(&mut self) -> Result<Option<LoadedMap>> {
         let map = &self.source.maps[Slot::BaseColor as usize];
-        self.pictures.read_map(self.cx, map)
+        self.resolver.read_map(self.cx, map)
     }
 
     /// Brings two maps that will share a texture to one placement, which is returned with them.
     fn align(
         &self,
-        first: Option<Read>,
-        (second_map, second): Read,
+        first: Option<LoadedMap>,
+        (second_map, second): LoadedMap,
         both: &str,
     ) -> Result<(Map, Option<Content>, Content)> {
         let Some((first_map, first)) = first else {
@@ -202,10 +206,12 @@ impl Packing<'_> {
         };
         let retiled = |image: Content, placement: Affine2| {
             let placement = placement.to_cols_array();
-            convert::make(self.cx, Recipe::Retiled { image, placement })
+            convert::make(self.cx, MapConversion::Retiled { image, placement })
         };
         let is_aligned = first_map.uv_set == second_map.uv_set
-            && (first_map.placement()).abs_diff_eq(second_map.placement(), 1e-4);
+            && first_map
+                .placement()
+                .abs_diff_eq(second_map.placement(), 1e-4);
         if is_aligned {
             Ok((first_map, Some(first), second))
         } else if let Some(placement) = tiling(&second_map, &first_map) {
@@ -226,8 +232,9 @@ impl Packing<'_> {
         }
     }
 
-    fn set(&mut self, slot: Slot, map: Map, recipe: Recipe) -> Result<()> {
-        self.slots[slot as usize] = Some((map, Picture::Made(convert::make(self.cx, recipe)?)));
+    fn set(&mut self, slot: Slot, map: Map, recipe: MapConversion) -> Result<()> {
+        self.slots[slot as usize] =
+            Some((map, ResolvedImage::Made(convert::make(self.cx, recipe)?)));
         Ok(())
     }
 }

@@ -6,11 +6,8 @@
 use glam::Vec3;
 use lodestone_formats::Aabb;
 
-use super::{Joined, adapter, area_vector};
-use crate::{
-    disjoint_sets::DisjointSets,
-    geometry::{compact, gather},
-};
+use super::{JoinedMesh, adapter, area_vector, disjoint_sets::DisjointSets};
+use crate::source::geometry::{compact, gather};
 
 /// A separate piece with more triangles than this is simplified like any surface.
 const MAX_TRIANGLES: usize = 16;
@@ -32,10 +29,15 @@ pub(super) struct Cards(Vec<Card>);
 
 impl Cards {
     /// Finds the cards in the submeshes for which `allowed` holds, and the indices of all the rest.
-    pub fn split(joined: &Joined, places: &[u32], allowed: &[bool]) -> Option<(Self, Vec<u32>)> {
+    pub fn split(
+        joined: &JoinedMesh,
+        places: &[u32],
+        allowed: &[bool],
+    ) -> Option<(Self, Vec<u32>)> {
         if !allowed.contains(&true) {
             return None;
         }
+        // A triangle of a submesh that cannot hold cards makes its whole piece too large to be one.
         let positions = &joined.mesh.vertices.positions;
         let (triangles, _) = joined.mesh.indices.as_chunks::<3>();
         let pieces = pieces(triangles, places);
@@ -97,7 +99,7 @@ impl Cards {
     }
 
     /// Appends grown copies of `share` of the cards to the mesh. Returns their indices and the error.
-    pub fn thin(&self, joined: &mut Joined, share: f32) -> (Vec<u32>, f32) {
+    pub fn thin(&self, joined: &mut JoinedMesh, share: f32) -> (Vec<u32>, f32) {
         let kept = self.kept(share);
         let growth = (self.0.len() as f32 / kept.len() as f32)
             .sqrt()

@@ -2,7 +2,7 @@
 //!
 //! Ordering and simplifying both take time with the square of that number.
 
-/// The mean number of triangles around a corner at which those steps start to crawl. An even mesh has 6.
+/// The mean number of triangles around a corner at which those steps become slow. An even mesh has 6.
 const MAX_MEAN_VALENCE: u64 = 256;
 
 /// Whether hubs would take most of the time. `points` gives each corner's point, below `point_count`.

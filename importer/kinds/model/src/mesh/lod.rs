@@ -8,11 +8,11 @@ use lodestone_engine::Notes;
 use serde::Serialize;
 
 use super::{
-    Joined, Level, MeshJob, adapter,
+    JoinedMesh, LodIndices, MeshJob, adapter,
     cards::Cards,
     hubs, patches,
     prepare::face_normal,
-    simplify::{Effort, Simplifier},
+    simplify::{SeamPolicy, Simplifier},
 };
 
 const DEFAULT_SHARES: [f32; 3] = [0.5, 0.25, 0.1];
@@ -28,7 +28,7 @@ const PEAK_OVER_MEAN: f32 = 2.0;
 
 /// Which levels a mesh gets beyond full detail.
 #[derive(Serialize)]
-pub(crate) enum Levels {
+pub(crate) enum LodTargets {
     /// Those of a default chain that are worth having.
     Default,
     /// These shares of the full triangle count, falling. One that cannot be met is reported.
@@ -37,33 +37,36 @@ pub(crate) enum Levels {
 
 /// The levels beyond full detail, as far as they can be made without adding vertices.
 #[derive(Default)]
-pub(super) struct Chain {
-    steps: Vec<Step>,
+pub(super) struct LodChain {
+    steps: Vec<SimplifiedSurface>,
     cards: Cards,
 }
 
 /// What is left of the surface, which is all but the cards, at one level.
-struct Step {
+struct SimplifiedSurface {
     share: f32,
     indices: Vec<u32>,
     error: f32,
 }
 
-impl Chain {
-    pub fn new(joined: &Joined, job: &MeshJob, notes: &mut Notes) -> Self {
+impl LodChain {
+    pub fn new(joined: &JoinedMesh, job: &MeshJob, notes: &mut Notes) -> Self {
         let triangles = joined.mesh.indices.len() / 3;
         let is_worthwhile = |share: &f32| triangles as f32 * share >= DEFAULT_MIN_TRIANGLES;
         let shares: Vec<f32> = match &job.levels {
-            Levels::Default => DEFAULT_SHARES.into_iter().filter(is_worthwhile).collect(),
-            Levels::Asked(shares) => shares.clone(),
+            LodTargets::Default => DEFAULT_SHARES.into_iter().filter(is_worthwhile).collect(),
+            LodTargets::Asked(shares) => shares.clone(),
         };
         if shares.is_empty() {
             return Self::default();
         }
 
+        // Cards have no edge to collapse, so they are set aside to be thinned instead.
         let positions = &joined.mesh.vertices.positions;
         let places = meshopt::generate_position_remap(&adapter(positions));
-        let allowed: Vec<bool> = (job.submeshes.iter())
+        let allowed: Vec<bool> = job
+            .submeshes
+            .iter()
             .map(|submesh| submesh.may_be_cards && !job.lock_borders)
             .collect();
         let (cards, mut surface) = match Cards::split(joined, &places, &allowed) {
@@ -73,8 +76,10 @@ impl Chain {
         if patches::is_large(&surface) || has_hubs(&surface, &places) {
             surface = patches::sort(&surface, positions).into();
         }
+
+        // Each level starts from the one before, which is quicker than starting from full detail.
         let simplifier = Simplifier::new(joined, &places, job.lock_borders);
-        let (mut steps, mut last_count) = (Vec::<Step>::new(), triangles);
+        let (mut steps, mut last_count) = (Vec::<SimplifiedSurface>::new(), triangles);
         for share in shares {
             let (finer, finer_error) = steps
                 .last()
@@ -85,13 +90,13 @@ impl Chain {
             let is_met = count as f32 <= triangles as f32 * share * TOLERANCE && count < last_count;
             let is_kept = is_met || count as f32 <= last_count as f32 * MIN_SHRINK;
             // A default level that fails is no fault of the source, so only `inspect` shows it.
-            if !is_met && matches!(job.levels, Levels::Asked(_)) {
+            if !is_met && matches!(job.levels, LodTargets::Asked(_)) {
                 report(notes, job, share, [count, triangles], is_kept);
             }
             if is_kept {
                 last_count = count;
                 let error = add_errors(finer_error, error);
-                steps.push(Step {
+                steps.push(SimplifiedSurface {
                     share,
                     indices,
                     error,
@@ -102,7 +107,7 @@ impl Chain {
     }
 
     /// Appends the vertices that only these levels need to the mesh.
-    pub fn into_levels(self, joined: &mut Joined) -> Vec<Level> {
+    pub fn into_levels(self, joined: &mut JoinedMesh) -> Vec<LodIndices> {
         let mut levels = Vec::new();
         let mut faceted = None;
         for mut step in self.steps {
@@ -117,7 +122,7 @@ impl Chain {
     }
 }
 
-/// The next level, giving up no more than it takes to come near `target`. It is never empty.
+/// The next level, which is never empty. It breaks seams only if it cannot come near `target` otherwise.
 fn coarsen(
     simplifier: &Simplifier<'_>,
     places: &[u32],
@@ -135,12 +140,13 @@ fn coarsen(
             (start, start_error) = (indices.into(), error);
         }
     }
+    // One pass over the whole surface can also move the seams between patches.
     let mut best: Option<(Vec<u32>, f32)> = None;
-    for effort in [Effort::KeepSeams, Effort::BreakSeams] {
+    for policy in [SeamPolicy::KeepSeams, SeamPolicy::BreakSeams] {
         if start.len() <= target || best.as_ref().is_some_and(|(best, _)| is_near(best)) {
             break;
         }
-        let (indices, error) = simplifier.simplify(&start, target.max(3), effort);
+        let (indices, error) = simplifier.simplify(&start, target.max(3), policy);
         if (1..best.as_ref().map_or(start.len(), |(best, _)| best.len())).contains(&indices.len()) {
             best = Some((indices, add_errors(start_error, error)));
         }
@@ -166,9 +172,10 @@ fn report(notes: &mut Notes, job: &MeshJob, share: f32, [count, of]: [usize; 2],
     } else {
         "what is left holds its shape"
     };
-    let (code, outcome) = match is_kept {
-        true => ("lod-target-missed", "is kept"),
-        false => ("lod-dropped", "is dropped"),
+    let (code, outcome) = if is_kept {
+        ("lod-target-missed", "is kept")
+    } else {
+        ("lod-dropped", "is dropped")
     };
     let percent = (share * 1000.0).round() / 10.0;
     notes.warn(
@@ -181,7 +188,7 @@ fn report(notes: &mut Notes, job: &MeshJob, share: f32, [count, of]: [usize; 2],
 }
 
 /// For each submesh, whether nearly all of its triangles are shaded flat.
-fn faceted_submeshes(joined: &Joined) -> Vec<bool> {
+fn faceted_submeshes(joined: &JoinedMesh) -> Vec<bool> {
     let normals = &joined.mesh.vertices.normals;
     let mut balance = vec![0i64; joined.submesh_count];
     for triangle in joined.mesh.indices.as_chunks::<3>().0 {
@@ -194,7 +201,7 @@ fn faceted_submeshes(joined: &Joined) -> Vec<bool> {
 
 /// Gives the triangles of flat-shaded submeshes their own normal. After a collapse their corners hold
 /// the normals of faces that are gone, which would light them in blotches.
-fn refacet(joined: &mut Joined, indices: &mut [u32], faceted: &[bool]) {
+fn refacet(joined: &mut JoinedMesh, indices: &mut [u32], faceted: &[bool]) {
     let mut copies = HashMap::new();
     for triangle in indices.as_chunks_mut::<3>().0 {
         if !faceted[joined.owners[triangle[0] as usize] as usize] {

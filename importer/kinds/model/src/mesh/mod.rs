@@ -1,6 +1,7 @@
 //! The mesh job: complete and weld the vertices, simplify, order, quantize.
 
 mod cards;
+pub(super) mod disjoint_sets;
 mod hubs;
 mod lod;
 mod morph;
@@ -20,11 +21,14 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 pub(super) use self::{
-    lod::Levels,
+    lod::LodTargets,
     pack::{MAX_STEPS, power_of_two_above, power_of_two_below},
     prepare::weld,
 };
-use super::{check::check_size, geometry::Primitive, material::Demands, rules::MeshRule};
+use crate::{
+    rules::MeshRule,
+    source::{errors::check_size, geometry::Primitive, material::MaterialDemands},
+};
 
 #[derive(Serialize)]
 pub(super) struct MeshJob {
@@ -32,7 +36,7 @@ pub(super) struct MeshJob {
     pub target_count: usize,
     /// Whether a material file is drawn on it, whose shader may open triangles that have no area.
     pub may_have_shader: bool,
-    pub levels: Levels,
+    pub levels: LodTargets,
     pub lock_borders: bool,
     /// Metres in one of the mesh's units.
     pub unit: f32,
@@ -54,7 +58,7 @@ pub(super) struct Submesh {
 }
 
 impl Submesh {
-    pub fn new(mut primitive: Primitive, demands: &Demands, rule: &MeshRule) -> Self {
+    pub fn new(mut primitive: Primitive, demands: &MaterialDemands, rule: &MeshRule) -> Self {
         let mut sets = std::mem::take(&mut primitive.vertices.uvs);
         let count = primitive.vertices.len();
         let wanted = demands.uv_sets.unwrap_or([0, 1]);
@@ -80,7 +84,7 @@ impl Submesh {
 }
 
 /// All submeshes in one set of vertices.
-struct Joined {
+struct JoinedMesh {
     /// Its indices are full detail, a submesh at a time.
     mesh: Primitive,
     /// Each vertex's submesh. The corners of a triangle agree.
@@ -88,7 +92,7 @@ struct Joined {
     submesh_count: usize,
 }
 
-impl Joined {
+impl JoinedMesh {
     /// Appends a copy of `vertex` and returns its index.
     fn duplicate(&mut self, vertex: u32) -> u32 {
         self.owners.push(self.owners[vertex as usize]);
@@ -96,10 +100,10 @@ impl Joined {
     }
 
     /// Sorts triangles by submesh.
-    fn level(&self, all: &[u32], error: f32) -> Level {
+    fn level(&self, all: &[u32], error: f32) -> LodIndices {
         if self.submesh_count == 1 {
             let indices = vec![all.to_vec()];
-            return Level { indices, error };
+            return LodIndices { indices, error };
         }
         let mut indices = vec![Vec::new(); self.submesh_count];
         for triangle in all.as_chunks::<3>().0 {
@@ -108,12 +112,12 @@ impl Joined {
                 indices[a as usize].extend(triangle);
             }
         }
-        Level { indices, error }
+        LodIndices { indices, error }
     }
 }
 
 /// A level of detail, before its vertices get their final numbers.
-struct Level {
+struct LodIndices {
     /// The triangles of each submesh.
     indices: Vec<Vec<u32>>,
     error: f32,
@@ -133,7 +137,7 @@ impl Job for MeshJob {
 
     fn cost(&self) -> Duration {
         let simplifying = match &self.levels {
-            Levels::Asked(shares) if shares.is_empty() => 0,
+            LodTargets::Asked(shares) if shares.is_empty() => 0,
             _ => 1200,
         };
         let nanos = self.submeshes.iter().map(|submesh| {
@@ -146,6 +150,7 @@ impl Job for MeshJob {
     }
 
     fn run(mut self, notes: &mut Notes) -> Result<Vec<u8>> {
+        // The simplifier finds edges by index, so equal vertices must be one.
         self.submeshes.par_iter_mut().for_each(|submesh| {
             prepare::complete(
                 &mut submesh.primitive,
@@ -153,7 +158,9 @@ impl Job for MeshJob {
                 self.may_have_shader,
             );
         });
-        let mut joined = Joined {
+
+        // Submeshes are simplified as one surface, so that no gap opens between materials.
+        let mut joined = JoinedMesh {
             mesh: Primitive::default(),
             owners: Vec::new(),
             submesh_count: self.submeshes.len(),
@@ -163,6 +170,8 @@ impl Job for MeshJob {
             joined.owners.resize(joined.mesh.vertices.len(), number);
             check_size(joined.mesh.vertices.len(), joined.mesh.indices.len())?;
         }
+
+        // Ordering full detail does not depend on the coarser levels, so the two run side by side.
         let positions = &joined.mesh.vertices.positions;
         let (mut levels, chain) = rayon::join(
             || {
@@ -170,7 +179,7 @@ impl Job for MeshJob {
                 order::triangles(&mut full, positions);
                 full
             },
-            || lod::Chain::new(&joined, &self, notes),
+            || lod::LodChain::new(&joined, &self, notes),
         );
         levels.extend(chain.into_levels(&mut joined));
         order::triangles(&mut levels[1..], &joined.mesh.vertices.positions);

@@ -5,7 +5,7 @@ use lodestone_engine::Result;
 use lodestone_formats::{Aabb, mesh::MorphTarget};
 
 use super::area_vector;
-use crate::{check::too_large, geometry::Primitive};
+use crate::source::{errors::too_large, geometry::Primitive};
 
 /// The most deltas in one mesh: 1.5 GiB of them.
 const MAX_DELTAS: usize = 1 << 27;

@@ -3,8 +3,8 @@
 use lodestone_formats::mesh::Submesh;
 use rayon::prelude::*;
 
-use super::{Level, adapter, hubs};
-use crate::geometry::{compact, gather};
+use super::{LodIndices, adapter, hubs};
+use crate::source::geometry::{compact, gather};
 
 /// How much worse the vertex cache may do for the sake of less overdraw.
 const OVERDRAW_THRESHOLD: f32 = 1.01;
@@ -12,7 +12,7 @@ const OVERDRAW_THRESHOLD: f32 = 1.01;
 /// The vertices in the cache that the quicker, cruder ordering is for.
 const FIFO_SIZE: u32 = 16;
 
-pub(super) fn triangles(levels: &mut [Level], positions: &[[f32; 3]]) {
+pub(super) fn triangles(levels: &mut [LodIndices], positions: &[[f32; 3]]) {
     let lists = levels.par_iter_mut().flat_map(|level| &mut level.indices);
     lists
         .filter(|indices| !indices.is_empty())
@@ -33,7 +33,7 @@ pub(super) fn triangles(levels: &mut [Level], positions: &[[f32; 3]]) {
 
 /// Numbers each submesh's vertices from zero in order of first use, full detail first. Returns the old
 /// index of every vertex, and where each submesh's lie.
-pub(super) fn vertices(levels: &mut [Level], vertex_count: usize) -> (Vec<u32>, Vec<Submesh>) {
+pub(super) fn vertices(levels: &mut [LodIndices], vertex_count: usize) -> (Vec<u32>, Vec<Submesh>) {
     const UNUSED: u32 = u32::MAX;
     let mut numbers = vec![UNUSED; vertex_count];
     let (mut order, mut submeshes) = (Vec::with_capacity(vertex_count), Vec::new());

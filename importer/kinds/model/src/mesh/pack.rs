@@ -7,8 +7,8 @@ use lodestone_formats::{
 };
 use rayon::prelude::*;
 
-use super::{Joined, Level, MeshJob, morph, order};
-use crate::{check::check_size, geometry::Vertices};
+use super::{JoinedMesh, LodIndices, MeshJob, morph, order};
+use crate::source::{errors::check_size, geometry::Vertices};
 
 /// The most steps across a narrow grid. Rounding both ends outward can add two.
 pub(crate) const MAX_STEPS: f32 = 65533.0;
@@ -23,7 +23,12 @@ pub(crate) fn power_of_two_above(value: f32) -> f32 {
     2.0 * power_of_two_below(value.max(1e-18).next_down())
 }
 
-pub(super) fn blob(joined: Joined, mut levels: Vec<Level>, job: &MeshJob) -> Result<Vec<u8>> {
+pub(super) fn blob(
+    joined: JoinedMesh,
+    mut levels: Vec<LodIndices>,
+    job: &MeshJob,
+) -> Result<Vec<u8>> {
+    // Vertices get their final order first, because morph targets are stored as runs of them.
     let (order, submeshes) = order::vertices(&mut levels, joined.mesh.vertices.len());
     check_size(order.len(), 0)?;
     let (morph_targets, morph_words) = morph::pack(&joined.mesh, &order, job.target_count)?;
@@ -59,6 +64,7 @@ pub(super) fn blob(joined: Joined, mut levels: Vec<Level>, job: &MeshJob) -> Res
     mesh.attributes.uv_sets = vertices.uvs.len() as u8;
     mesh.attributes.colors = !vertices.colors.is_empty();
 
+    // Each stream and each level is encoded by itself, so that a reader can load only some.
     let streams = Stream::ALL.par_iter().map(|&stream| {
         let mut words = Vec::with_capacity(mesh.stream_len(stream) as usize / 4);
         match stream {
@@ -99,7 +105,7 @@ pub(super) fn blob(joined: Joined, mut levels: Vec<Level>, job: &MeshJob) -> Res
     Ok(writer.finish(&mesh)?)
 }
 
-fn describe(level: &Level) -> Lod {
+fn describe(level: &LodIndices) -> Lod {
     let mut lod = Lod::default();
     lod.error = level.error;
     for indices in &level.indices {
@@ -157,9 +163,12 @@ fn bounds(vertices: &Vertices, quantizer: &Quantizer<3>) -> (Aabb, Vec<Aabb>) {
             joints[joint] = joints[joint].with(position);
         }
     }
-    let round = |bounds: Aabb| match bounds.is_empty() {
-        true => bounds,
-        false => Aabb::around([bounds.min, bounds.max].map(|corner| quantizer.round(corner))),
+    let round = |bounds: Aabb| {
+        if bounds.is_empty() {
+            bounds
+        } else {
+            Aabb::around([bounds.min, bounds.max].map(|corner| quantizer.round(corner)))
+        }
     };
     let (min, max) = range(&vertices.positions);
     (

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::{
     adapter,
-    simplify::{Effort, Simplifier},
+    simplify::{SeamPolicy, Simplifier},
 };
 
 /// The most indices in a patch.
@@ -51,13 +51,14 @@ pub(super) fn simplify(
     let simplify = |patch: &[u32], max_error: f32| {
         let target = (patch.len() as u64 / 3 * target as u64 / indices.len() as u64) as usize * 3;
         let is_locked = |vertex: u32| on_seam[places[vertex as usize] as usize];
-        simplifier.simplify_part(patch, target, Effort::KeepSeams, max_error, is_locked)
+        simplifier.simplify_part(patch, target, SeamPolicy::KeepSeams, max_error, is_locked)
     };
     let mut results: Vec<_> = patches
         .par_iter()
         .map(|patch| simplify(patch, f32::MAX))
         .collect();
 
+    // A patch with much detail strays further for the same share, so it is redone within a limit.
     let mut errors: Vec<f32> = results.iter().map(|&(_, error)| error).collect();
     errors.sort_by(f32::total_cmp);
     let max_error = errors[errors.len() / 2] * MAX_UNEVENNESS;

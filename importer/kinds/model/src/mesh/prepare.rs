@@ -5,7 +5,7 @@ use glam::Vec3;
 use meshopt::VertexStream;
 
 use super::{area_vector, tangents};
-use crate::geometry::{Primitive, Vertices};
+use crate::source::geometry::{Primitive, Vertices};
 
 /// Afterwards normals are unit vectors, no two vertices are equal and none is unused.
 pub(super) fn complete(
@@ -74,7 +74,8 @@ pub(crate) fn weld(primitive: &mut Primitive) {
     }
     let count = vertices.len();
     let lists = vertices.lists();
-    let streams: Vec<VertexStream<'_>> = (lists.iter())
+    let streams: Vec<VertexStream<'_>> = lists
+        .iter()
         .map(|(_, bytes)| {
             let mut stream = VertexStream::new(bytes.as_ptr());
             stream.size = bytes.len() / count;

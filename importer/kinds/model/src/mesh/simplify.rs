@@ -4,8 +4,8 @@ use glam::{Vec2, Vec3};
 use lodestone_formats::Aabb;
 use meshopt::{SimplifyOptions, SimplifyVertex};
 
-use super::{Joined, adapter, area_vector};
-use crate::geometry::{Primitive, compact, gather};
+use super::{JoinedMesh, adapter, area_vector};
+use crate::source::geometry::{Primitive, compact, gather};
 
 // What a unit of each attribute weighs against moving the surface by the size of a triangle.
 const NORMAL_WEIGHT: f32 = 0.5;
@@ -16,7 +16,7 @@ const SLIDE_WEIGHT: f32 = 4.0;
 
 /// What a simplification may give up to reach its target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Effort {
+pub(super) enum SeamPolicy {
     /// Hard edges only.
     KeepSeams,
     /// Also UV seams and small separate pieces. Borders between materials always stay closed.
@@ -24,17 +24,17 @@ pub(super) enum Effort {
 }
 
 pub(super) struct Simplifier<'a> {
-    joined: &'a Joined,
+    joined: &'a JoinedMesh,
     extent: f32,
     uv_scale: f32,
-    /// For each [`Effort`], the flags of each vertex.
+    /// For each [`SeamPolicy`], the flags of each vertex.
     flags: [Vec<SimplifyVertex>; 2],
     options: SimplifyOptions,
 }
 
 impl<'a> Simplifier<'a> {
     /// `places` gives each vertex the first one that has its position.
-    pub fn new(joined: &'a Joined, places: &[u32], lock_borders: bool) -> Self {
+    pub fn new(joined: &'a JoinedMesh, places: &[u32], lock_borders: bool) -> Self {
         let vertices = &joined.mesh.vertices;
         let size = Vec3::from(Aabb::around(vertices.positions.iter().copied()).size());
         let extent = size.max_element().max(f32::MIN_POSITIVE);
@@ -46,6 +46,7 @@ impl<'a> Simplifier<'a> {
             !vertices.influences.is_empty(),
         );
 
+        // Vertices that share a position but differ in an attribute lie on a seam, which is protected.
         let is_mirrored = |vertex: usize| {
             vertices
                 .tangents
@@ -80,8 +81,8 @@ impl<'a> Simplifier<'a> {
     }
 
     /// About `target` of the indices, and how far they stray.
-    pub fn simplify(&self, indices: &[u32], target: usize, effort: Effort) -> (Vec<u32>, f32) {
-        self.simplify_part(indices, target, effort, f32::MAX, |_| false)
+    pub fn simplify(&self, indices: &[u32], target: usize, policy: SeamPolicy) -> (Vec<u32>, f32) {
+        self.simplify_part(indices, target, policy, f32::MAX, |_| false)
     }
 
     /// The same, stopping at `max_error` and leaving locked vertices where they are.
@@ -89,7 +90,7 @@ impl<'a> Simplifier<'a> {
         &self,
         indices: &[u32],
         target: usize,
-        effort: Effort,
+        policy: SeamPolicy,
         max_error: f32,
         is_locked: impl Fn(u32) -> bool,
     ) -> (Vec<u32>, f32) {
@@ -107,16 +108,19 @@ impl<'a> Simplifier<'a> {
             }
         }
         let width = attributes.len() / order.len().max(1);
-        let flags = order.iter().map(|&vertex| match is_locked(vertex) {
-            true => SimplifyVertex::Lock,
-            false => self.flags[effort as usize][vertex as usize],
+        let flags = order.iter().map(|&vertex| {
+            if is_locked(vertex) {
+                SimplifyVertex::Lock
+            } else {
+                self.flags[policy as usize][vertex as usize]
+            }
         });
-        let (options, senseless_error) = match effort {
-            Effort::KeepSeams => (self.options, self.extent * 0.05),
-            Effort::BreakSeams if self.options.contains(SimplifyOptions::LockBorder) => {
+        let (options, error_limit) = match policy {
+            SeamPolicy::KeepSeams => (self.options, self.extent * 0.05),
+            SeamPolicy::BreakSeams if self.options.contains(SimplifyOptions::LockBorder) => {
                 (self.options, self.extent)
             }
-            Effort::BreakSeams => (self.options | SimplifyOptions::Prune, self.extent),
+            SeamPolicy::BreakSeams => (self.options | SimplifyOptions::Prune, self.extent),
         };
         let mut error = 0.0;
         let simplified = meshopt::simplify_with_attributes_and_locks(
@@ -127,7 +131,7 @@ impl<'a> Simplifier<'a> {
             width * size_of::<f32>(),
             &flags.collect::<Vec<_>>(),
             target,
-            max_error.min(senseless_error),
+            max_error.min(error_limit),
             options,
             Some(&mut error),
         );

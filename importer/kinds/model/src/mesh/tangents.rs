@@ -8,7 +8,7 @@ use lodestone_formats::Aabb;
 use meshopt::TangentOptions;
 use rayon::prelude::*;
 
-use crate::geometry::{Vertices, compact, gather};
+use crate::source::geometry::{Vertices, compact, gather};
 
 /// The indices that one slab should have.
 const SLAB_INDICES: usize = 3 << 14;
@@ -29,6 +29,7 @@ pub(super) fn generate(indices: &[u32], vertices: &Vertices, uv_set: usize) -> V
 }
 
 fn in_slabs(indices: &[u32], vertices: &Vertices, uv_set: usize, count: usize) -> Vec<Vec<Corner>> {
+    // A triangle belongs to the slab of each of its corners, so every vertex sees all that touch it.
     let slabs = slab_numbers(&vertices.positions, count);
     let (triangles, _) = indices.as_chunks::<3>();
     let mut members = vec![Vec::new(); count];

@@ -10,7 +10,7 @@ use lodestone_engine::Result;
 
 use super::{
     damaged,
-    reader::{Dictionary, Reader},
+    reader::{ChunkReader, Dictionary},
     too_large,
 };
 
@@ -24,7 +24,7 @@ const MAX_DEPTH: u32 = 256;
 const MAX_TRANSLATION: i32 = 1 << 20;
 
 /// One visible use of a transform node, or of a shape that has no transform of its own.
-pub struct Part {
+pub struct VoxPart {
     /// Its name in the editor.
     pub name: Rc<str>,
     /// An earlier part.
@@ -37,7 +37,7 @@ pub struct Part {
     pub(super) placement: Transform,
 }
 
-impl Part {
+impl VoxPart {
     /// Its transform into its parent, with Y up.
     pub fn matrix(&self) -> Mat4 {
         let image = |[x, y, z]: [i32; 3]| {
@@ -75,8 +75,9 @@ impl Transform {
             transform.rows = [0, 1, 2].map(|row| (axes[row], bits >> (4 + row) & 1 != 0));
         }
         if let Some(text) = frame.text("_t") {
-            let numbers = (text.split_whitespace()).map(|c| c.parse().ok());
-            transform.translation = (numbers.collect::<Option<Vec<_>>>())
+            let numbers = text.split_whitespace().map(|c| c.parse().ok());
+            transform.translation = numbers
+                .collect::<Option<Vec<_>>>()
                 .and_then(|numbers| numbers.try_into().ok())
                 .ok_or_else(|| damaged(format!("{text:?} is not a translation")))?;
             let in_range = |c: &i32| (-MAX_TRANSLATION..=MAX_TRANSLATION).contains(c);
@@ -88,8 +89,9 @@ impl Transform {
     }
 
     fn point(&self, point: [i32; 3]) -> [i32; 3] {
-        let turned =
-            (self.rows).map(|(axis, negated)| if negated { -point[axis] } else { point[axis] });
+        let turned = self
+            .rows
+            .map(|(axis, negated)| if negated { -point[axis] } else { point[axis] });
         [0, 1, 2].map(|row| turned[row] + self.translation[row])
     }
 
@@ -101,14 +103,15 @@ impl Transform {
 
     fn after(&self, inner: &Self) -> Self {
         Self {
-            rows: (self.rows)
+            rows: self
+                .rows
                 .map(|(axis, negated)| (inner.rows[axis].0, inner.rows[axis].1 != negated)),
             translation: self.point(inner.translation),
         }
     }
 }
 
-enum Node {
+enum GraphNode {
     Transform {
         name: Rc<str>,
         child: i32,
@@ -122,14 +125,14 @@ enum Node {
 
 #[derive(Default)]
 pub(super) struct Graph {
-    nodes: HashMap<i32, Node>,
+    nodes: HashMap<i32, GraphNode>,
     hidden_layers: HashSet<i32>,
     /// For each node that has more than one key frame, how many.
     frames: HashMap<i32, usize>,
 }
 
 impl Graph {
-    pub fn read_node(&mut self, kind: &str, content: &mut Reader<'_>) -> Result<()> {
+    pub fn read_node(&mut self, kind: &str, content: &mut ChunkReader<'_>) -> Result<()> {
         let (id, attributes) = (content.int()?, content.dictionary()?);
         let mut frames = 0;
         let node = match kind {
@@ -139,7 +142,7 @@ impl Graph {
                     let frame = content.dictionary()?;
                     Ok((Transform::read(&frame)?, frame))
                 })?;
-                Node::Transform {
+                GraphNode::Transform {
                     name: attributes.text("_name").unwrap_or_default().into(),
                     child,
                     layer,
@@ -148,14 +151,14 @@ impl Graph {
             }
             "nGRP" => {
                 let children = (0..content.count(4)?).map(|_| content.int());
-                Node::Group(children.collect::<Result<_>>()?)
+                GraphNode::Group(children.collect::<Result<_>>()?)
             }
-            _ => Node::Shape(first_frame(content, &mut frames, |c| {
+            _ => GraphNode::Shape(first_frame(content, &mut frames, |c| {
                 Ok((c.int()?, c.dictionary()?))
             })?),
         };
         let node = if attributes.is_hidden() {
-            Node::Hidden
+            GraphNode::Hidden
         } else {
             node
         };
@@ -168,7 +171,7 @@ impl Graph {
         }
     }
 
-    pub fn read_layer(&mut self, content: &mut Reader<'_>) -> Result<()> {
+    pub fn read_layer(&mut self, content: &mut ChunkReader<'_>) -> Result<()> {
         let id = content.int()?;
         if content.dictionary()?.is_hidden() {
             self.hidden_layers.insert(id);
@@ -177,7 +180,7 @@ impl Graph {
     }
 
     /// The visible parts, in the file's order, and the most key frames that any of them has.
-    pub fn parts(&self, models: usize) -> Result<(Vec<Part>, usize)> {
+    pub fn parts(&self, models: usize) -> Result<(Vec<VoxPart>, usize)> {
         let (mut parts, mut frames) = (Vec::new(), 1);
         if self.nodes.is_empty() && models > 0 {
             // Before scene graphs, a file's models were the frames of one animation.
@@ -200,11 +203,11 @@ impl Graph {
             }
             match self.nodes.get(&id) {
                 None => return Err(damaged(format!("node {id} is missing"))),
-                Some(Node::Hidden | Node::Shape(None)) => {}
-                Some(Node::Transform { layer, .. }) if self.hidden_layers.contains(layer) => {
+                Some(GraphNode::Hidden | GraphNode::Shape(None)) => {}
+                Some(GraphNode::Transform { layer, .. }) if self.hidden_layers.contains(layer) => {
                     continue;
                 }
-                Some(Node::Transform {
+                Some(GraphNode::Transform {
                     name,
                     child,
                     transform,
@@ -213,10 +216,10 @@ impl Graph {
                     stack.push((*child, Some(parts.len()), depth + 1));
                     add_part(&mut parts, parent, name.clone(), *transform);
                 }
-                Some(Node::Group(children)) => {
+                Some(GraphNode::Group(children)) => {
                     stack.extend(children.iter().rev().map(|&id| (id, parent, depth + 1)));
                 }
-                Some(&Node::Shape(Some(model))) => {
+                Some(&GraphNode::Shape(Some(model))) => {
                     if !usize::try_from(model).is_ok_and(|model| model < models) {
                         return Err(damaged(format!("model {model} is missing")));
                     }
@@ -237,13 +240,13 @@ impl Graph {
 }
 
 fn add_part(
-    parts: &mut Vec<Part>,
+    parts: &mut Vec<VoxPart>,
     parent: Option<usize>,
     name: Rc<str>,
     local: Transform,
-) -> &mut Part {
+) -> &mut VoxPart {
     let placement = parent.map_or(local, |parent| parts[parent].placement.after(&local));
-    parts.push_mut(Part {
+    parts.push_mut(VoxPart {
         name,
         parent,
         model: None,
@@ -254,9 +257,9 @@ fn add_part(
 
 /// Reads a list of key frames, sets `count` to its length, and keeps the earliest.
 fn first_frame<'a, T>(
-    content: &mut Reader<'a>,
+    content: &mut ChunkReader<'a>,
     count: &mut usize,
-    read: impl Fn(&mut Reader<'a>) -> Result<(T, Dictionary<'a>)>,
+    read: impl Fn(&mut ChunkReader<'a>) -> Result<(T, Dictionary<'a>)>,
 ) -> Result<Option<T>> {
     let mut first: Option<(i64, T)> = None;
     *count = content.count(4)?;

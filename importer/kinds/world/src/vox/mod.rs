@@ -11,9 +11,9 @@ use lodestone_formats::world::{MaterialId, VoxelMaterial};
 use lodestone_voxel::Bounds;
 
 use self::{
-    graph::{Graph, Part, Transform},
+    graph::{Graph, Transform, VoxPart},
     palette::Palette,
-    reader::Reader,
+    reader::ChunkReader,
 };
 
 /// The most voxels that a file's visible instances may have between them.
@@ -21,15 +21,15 @@ const MAX_VOXELS: u64 = 1 << 28;
 
 /// The visible part of a file, at its first frame.
 pub struct Vox {
-    models: Vec<Model>,
+    models: Vec<VoxModel>,
     /// Its scene graph.
-    pub parts: Vec<Part>,
+    pub parts: Vec<VoxPart>,
     palette: Palette,
     /// The most key frames that a visible part has.
     frames: usize,
 }
 
-struct Model {
+struct VoxModel {
     /// The cell that an instance's translation places.
     pivot: [i32; 3],
     /// x, y, z and a palette index that is not 0.
@@ -53,7 +53,7 @@ impl Vox {
             return Err(Error::new("vox-encoding", "it is not a MagicaVoxel file")
                 .help("other programs use .vox for other formats; export as MagicaVoxel's"));
         };
-        let mut file = Reader::new("the file", rest);
+        let mut file = ChunkReader::new("the file", rest);
         let _version = file.int()?;
         let (id, _, mut chunks) = file.chunk()?;
         if id != "MAIN" {
@@ -69,7 +69,7 @@ impl Vox {
         while !chunks.is_empty() {
             let (id, mut content, _) = chunks.chunk()?;
             match id.as_str() {
-                "SIZE" => models.push(Model::read(content, &mut chunks)?),
+                "SIZE" => models.push(VoxModel::read(content, &mut chunks)?),
                 "XYZI" => return Err(damaged("an XYZI chunk has no SIZE before it")),
                 "RGBA" => palette.read_colors(&mut content)?,
                 "MATL" => palette.read_material(&mut content)?,
@@ -89,9 +89,10 @@ impl Vox {
             frames,
         };
         let voxels = vox.instances().map(|(model, _)| model.voxels.len() as u64);
-        match voxels.sum::<u64>() > MAX_VOXELS {
-            true => Err(too_large("more than 2²⁸ visible voxels")),
-            false => Ok(vox),
+        if voxels.sum::<u64>() > MAX_VOXELS {
+            Err(too_large("more than 2²⁸ visible voxels"))
+        } else {
+            Ok(vox)
         }
     }
 
@@ -112,13 +113,16 @@ impl Vox {
         self.palette.index_shown_at(number)
     }
 
-    fn instances(&self) -> impl Iterator<Item = (&Model, &Transform)> {
-        (self.parts.iter()).filter_map(|part| Some((&self.models[part.model?], &part.placement)))
+    fn instances(&self) -> impl Iterator<Item = (&VoxModel, &Transform)> {
+        self.parts
+            .iter()
+            .filter_map(|part| Some((&self.models[part.model?], &part.placement)))
     }
 
     /// Each voxel's cell, with Y up, and its palette index. Where instances overlap, later wins.
     pub fn voxels(&self) -> impl Iterator<Item = ([i32; 3], u8)> {
-        (self.instances()).flat_map(|(model, placement)| model.voxels(placement))
+        self.instances()
+            .flat_map(|(model, placement)| model.voxels(placement))
     }
 
     /// [`Vox::voxels`] for one model, about its pivot.
@@ -154,9 +158,9 @@ impl Vox {
     }
 }
 
-impl Model {
+impl VoxModel {
     /// Reads a SIZE chunk's content, and the voxels that must be the next of `chunks`.
-    fn read(mut size: Reader<'_>, chunks: &mut Reader<'_>) -> Result<Self> {
+    fn read(mut size: ChunkReader<'_>, chunks: &mut ChunkReader<'_>) -> Result<Self> {
         let size = [size.int()?, size.int()?, size.int()?];
         if size.iter().any(|len| !(0..=1 << 16).contains(len)) {
             return Err(damaged(format!("a model has the size {size:?}")));
@@ -174,7 +178,9 @@ impl Model {
         let count = content.count(4)?;
         let mut voxels: Vec<[u8; 4]> = content.take(4 * count)?.as_chunks().0.to_vec();
         voxels.retain(|voxel| voxel[3] != 0);
-        let cells = (voxels.iter()).map(|&[x, y, z, _]| Bounds::of_cell([x, y, z].map(i32::from)));
+        let cells = voxels
+            .iter()
+            .map(|&[x, y, z, _]| Bounds::of_cell([x, y, z].map(i32::from)));
         let extent = cells.fold(Bounds::default(), Bounds::union);
         if (0..3).any(|axis| extent.max[axis] > size[axis]) {
             return Err(damaged(format!(
@@ -189,7 +195,8 @@ impl Model {
     }
 
     fn voxels(&self, placement: &Transform) -> impl Iterator<Item = ([i32; 3], u8)> {
-        (self.voxels.iter())
+        self.voxels
+            .iter()
             .map(|&[x, y, z, color]| (self.place([x.into(), y.into(), z.into()], placement), color))
     }
 

@@ -3,7 +3,7 @@
 use lodestone_engine::Result;
 use lodestone_formats::world::{MaterialId, VoxelMaterial};
 
-use super::reader::Reader;
+use super::reader::ChunkReader;
 use crate::textures::linear;
 
 #[derive(Clone, Copy)]
@@ -57,7 +57,7 @@ impl Default for Palette {
 }
 
 impl Palette {
-    pub fn read_colors(&mut self, content: &mut Reader<'_>) -> Result<()> {
+    pub fn read_colors(&mut self, content: &mut ChunkReader<'_>) -> Result<()> {
         let stored = content.take(4 * 255)?.as_chunks().0;
         for (color, &[r, g, b, _]) in self.colors[1..].iter_mut().zip(stored) {
             *color = [r, g, b];
@@ -66,7 +66,7 @@ impl Palette {
     }
 
     /// The IMAP chunk. The specification gives it 32-bit entries, and MagicaVoxel writes bytes.
-    pub fn read_order(&mut self, content: &mut Reader<'_>) -> Result<()> {
+    pub fn read_order(&mut self, content: &mut ChunkReader<'_>) -> Result<()> {
         let width = if content.len() >= 4 * 256 { 4 } else { 1 };
         let entries = content.take(width * 255)?.iter().step_by(width);
         for (shown, &index) in self.shown[1..].iter_mut().zip(entries) {
@@ -79,7 +79,7 @@ impl Palette {
         self.shown[usize::from(number)]
     }
 
-    pub fn read_material(&mut self, content: &mut Reader<'_>) -> Result<()> {
+    pub fn read_material(&mut self, content: &mut ChunkReader<'_>) -> Result<()> {
         let (index, keys) = (content.int()?, content.dictionary()?);
         let number = |names: &[&str]| -> Result<f32> {
             let found = names.iter().find_map(|name| keys.get(name).transpose());
@@ -96,7 +96,7 @@ impl Palette {
     }
 
     /// The MATT chunk, which MATL replaced.
-    pub fn read_old_material(&mut self, content: &mut Reader<'_>) -> Result<()> {
+    pub fn read_old_material(&mut self, content: &mut ChunkReader<'_>) -> Result<()> {
         const POWER_BIT: u32 = 5;
         let (index, kind, weight) = (content.int()?, content.int()?, content.float()?);
         let finish = match kind {

@@ -6,7 +6,7 @@ use lodestone_engine::Result;
 
 use super::damaged;
 
-pub(super) struct Reader<'a> {
+pub(super) struct ChunkReader<'a> {
     /// What is being read, for messages.
     what: String,
     rest: &'a [u8],
@@ -15,7 +15,7 @@ pub(super) struct Reader<'a> {
 /// Keys and values, all text.
 pub(super) struct Dictionary<'a>(Vec<[&'a [u8]; 2]>);
 
-impl<'a> Reader<'a> {
+impl<'a> ChunkReader<'a> {
     pub fn new(what: impl Into<String>, bytes: &'a [u8]) -> Self {
         Self {
             what: what.into(),
@@ -32,7 +32,9 @@ impl<'a> Reader<'a> {
     }
 
     pub fn take(&mut self, len: usize) -> Result<&'a [u8]> {
-        (self.rest.split_off(..len)).ok_or_else(|| damaged(format!("{} is cut short", self.what)))
+        self.rest
+            .split_off(..len)
+            .ok_or_else(|| damaged(format!("{} is cut short", self.what)))
     }
 
     pub fn int(&mut self) -> Result<i32> {
@@ -46,9 +48,10 @@ impl<'a> Reader<'a> {
     /// A count of items that take at least `least` bytes each, and so must fit in what is left.
     pub fn count(&mut self, least: usize) -> Result<usize> {
         let count = self.int()? as u32 as usize;
-        match count <= self.rest.len() / least {
-            true => Ok(count),
-            false => Err(damaged(format!("{} is cut short", self.what))),
+        if count <= self.rest.len() / least {
+            Ok(count)
+        } else {
+            Err(damaged(format!("{} is cut short", self.what)))
         }
     }
 
@@ -83,10 +86,9 @@ impl Dictionary<'_> {
         // Exporters that follow the system's locale write a decimal comma.
         let parse = |text: &str| text.trim().replace(',', ".").parse();
         let invalid = |text: &str| damaged(format!("{key} has the value {text:?}"));
-        (self
-            .text(key)
-            .map(|text| parse(text).map_err(|_| invalid(text))))
-        .transpose()
+        self.text(key)
+            .map(|text| parse(text).map_err(|_| invalid(text)))
+            .transpose()
     }
 
     pub fn is_hidden(&self) -> bool {

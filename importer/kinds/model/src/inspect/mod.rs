@@ -1,0 +1,208 @@
+//! Reads models and their parts back, for `inspect` and `export`.
+
+mod export;
+
+use lodestone_engine::{Build, Error, Export, Inspector, Registry, ReportView, Result};
+use lodestone_formats::{
+    Aabb, AssetId, Descriptor, Kind,
+    animation::Clip,
+    collision::Collision,
+    material::{Material, TextureRef},
+    mesh::{Mesh, Stream},
+    model::{Model, Part},
+};
+use serde_json::{Map, Value, json};
+
+type Describe = fn(&Build, AssetId) -> Result<Value>;
+
+pub(crate) fn register(registry: &mut Registry) {
+    let parts: [(Kind, Describe); 4] = [
+        (Mesh::KIND, mesh),
+        (Material::KIND, material),
+        (Clip::KIND, clip),
+        (Collision::KIND, collision),
+    ];
+    registry.inspector(ModelInspector);
+    for (kind, describe) in parts {
+        registry.inspector(PartInspector { kind, describe });
+    }
+}
+
+struct PartInspector {
+    kind: Kind,
+    describe: Describe,
+}
+
+impl Inspector for PartInspector {
+    fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    fn describe(&self, build: &Build, id: AssetId) -> Result<Value> {
+        (self.describe)(build, id)
+    }
+
+    fn report(&self) -> Option<ReportView> {
+        (self.kind == Mesh::KIND).then(crate::mesh::report::view)
+    }
+}
+
+struct ModelInspector;
+
+impl Inspector for ModelInspector {
+    fn kind(&self) -> Kind {
+        Model::KIND
+    }
+
+    fn describe(&self, build: &Build, id: AssetId) -> Result<Value> {
+        let model = Model::from_blob(&build.blob(id)?)?;
+        let meshes = model
+            .meshes
+            .iter()
+            .map(|part| Ok(Mesh::from_blob(&build.blob(part.asset)?)?));
+        let meshes: Vec<Mesh> = meshes.collect::<Result<_>>()?;
+        let triangles: u64 = model
+            .scene_nodes(0)
+            .filter(|(_, node)| node.lod.is_none_or(|lod| lod.level == 0))
+            .filter_map(|(_, node)| node.mesh.as_ref())
+            .map(|shown| {
+                u64::from(meshes[shown.mesh as usize].lods[0].index_count / 3)
+                    * shown.instances.len().max(1) as u64
+            })
+            .sum();
+        let names = |parts: &[Part]| -> Vec<String> {
+            parts.iter().map(|part| part.name.clone()).collect()
+        };
+        let nodes = || model.nodes.iter();
+        Ok(json!({
+            "triangles": triangles,
+            "animations": model.clips.len(),
+            "skinned": nodes().filter_map(|node| node.mesh.as_ref()).any(|shown| shown.skin.is_some()),
+            "morphed": meshes.iter().any(|mesh| !mesh.morph_targets.is_empty()),
+            "bounds": bounds(&model.bounds),
+            "nodes": model.nodes.len(),
+            "scenes": model.scenes.len(),
+            "lights": nodes().filter(|node| node.light.is_some()).count(),
+            "cameras": nodes().filter(|node| node.camera.is_some()).count(),
+            "materials": names(&model.materials),
+            "clips": names(&model.clips),
+        }))
+    }
+
+    fn export(&self, build: &Build, id: AssetId, export: &Export) -> Result<Vec<u8>> {
+        if export.extension != "glb" {
+            let message = format!("a model cannot be exported as .{}", export.extension);
+            return Err(Error::new("export-format", message).help("name the file .glb"));
+        }
+        export::glb(build, id, export.lod)
+    }
+}
+
+fn bounds(bounds: &Aabb) -> Value {
+    if bounds.is_empty() {
+        Value::Null
+    } else {
+        json!({"min": numbers(&bounds.min), "max": numbers(&bounds.max)})
+    }
+}
+
+/// `value` with the digits of an `f32`: 0.8 rather than 0.800000011920929.
+fn number(value: f32) -> Value {
+    value
+        .to_string()
+        .parse::<f64>()
+        .map_or(Value::Null, Value::from)
+}
+
+fn numbers(values: &[f32]) -> Value {
+    values.iter().copied().map(number).collect()
+}
+
+fn mesh(build: &Build, id: AssetId) -> Result<Value> {
+    let mesh = Mesh::from_blob(&build.blob(id)?)?;
+    let lods = mesh.lods.iter().map(
+        |lod| json!({"triangles": lod.index_count / 3, "error": number(lod.error * mesh.unit)}),
+    );
+    let streams = [
+        Stream::Positions,
+        Stream::Surface,
+        Stream::Extra,
+        Stream::Skin,
+    ];
+    let strides = streams
+        .into_iter()
+        .filter(|&stream| mesh.has(stream))
+        .map(|stream| mesh.stride(stream));
+    let width = |wide: bool| if wide { "f32" } else { "u16" };
+    Ok(json!({
+        "lods": lods.collect::<Value>(),
+        "vertices": mesh.vertex_count,
+        "vertex_bytes": strides.sum::<usize>(),
+        "index_bytes": mesh.index_width.bytes(),
+        "submeshes": mesh.submeshes.len(),
+        "positions": width(mesh.position_grid.wide),
+        "uvs": width(mesh.uv_grids[0].wide),
+        "uv_sets": mesh.attributes.uv_sets,
+        "tangents": mesh.attributes.tangents,
+        "colors": mesh.attributes.colors,
+        "joints": mesh.joint_bounds.len(),
+        "morph_targets": mesh.morph_targets.len(),
+    }))
+}
+
+fn material(build: &Build, id: AssetId) -> Result<Value> {
+    let material = Material::from_blob(&build.blob(id)?)?;
+    let name = |id: AssetId| -> Result<Value> { Ok(build.entry(id)?.name.into()) };
+    let slots = [
+        "color",
+        "metallic_roughness",
+        "normal",
+        "occlusion",
+        "emissive",
+    ]
+    .into_iter();
+    let mut used: Vec<(&str, &TextureRef)> = slots
+        .zip(&material.textures)
+        .filter_map(|(slot, texture)| Some((slot, texture.as_ref()?)))
+        .collect();
+    let custom = material.shader.iter().flat_map(|shader| &shader.textures);
+    used.extend(custom.map(|(slot, texture)| (slot.as_str(), texture)));
+    let textures = used
+        .into_iter()
+        .map(|(slot, texture)| Ok((slot.into(), name(texture.texture)?)));
+    let (alpha, cutoff) = (material.alpha.name(), material.alpha.cutoff().map(number));
+    Ok(json!({
+        "color": numbers(&material.base_color),
+        "metallic": number(material.metallic),
+        "roughness": number(material.roughness),
+        "emissive": numbers(&material.emissive),
+        "alpha": alpha,
+        "alpha_cutoff": cutoff,
+        "double_sided": material.double_sided,
+        "unlit": material.unlit,
+        "textures": textures.collect::<Result<Map<_, _>>>()?,
+        "shader": material.shader.as_ref().map(|shader| name(shader.shader)).transpose()?,
+    }))
+}
+
+fn clip(build: &Build, id: AssetId) -> Result<Value> {
+    let clip = Clip::from_blob(&build.blob(id)?)?;
+    Ok(json!({
+        "duration": number(clip.duration),
+        "loop": clip.looping,
+        "root_motion": clip.root_motion.is_some(),
+        "tracks": clip.tracks.len(),
+        "keys": clip.tracks.iter().map(|track| u64::from(track.keys.times.len / 4)).sum::<u64>(),
+        "error": number(clip.error),
+    }))
+}
+
+fn collision(build: &Build, id: AssetId) -> Result<Value> {
+    let collision = Collision::from_blob(&build.blob(id)?)?;
+    Ok(json!({
+        "triangles": collision.triangles.len / 12,
+        "vertices": collision.vertices.len / 12,
+        "bounds": bounds(&collision.bounds),
+        "error": number(collision.error),
+    }))
+}

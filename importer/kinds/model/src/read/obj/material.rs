@@ -1,0 +1,411 @@
+//! What the statements of one MTL material mean, in Wavefront's terms or in Blender's.
+
+use std::collections::HashMap;
+
+use glam::{Mat3, Vec2, Vec3};
+use lodestone_engine::{Context, suggest};
+use lodestone_formats::material::{Alpha, Sampler, Slot, Wrap};
+
+use super::{
+    mtl_map::MapStatement,
+    text::{self, Statement},
+};
+use crate::source::{
+    material::{
+        Channel, ImageData, ImageLevels, Map, Origin, SourceImage, SourceMaterial,
+        roughness_of_phong, transform_with_v_up,
+    },
+    names::{file_name, stem},
+};
+
+/// From CIE XYZ to linear sRGB, by columns.
+const RGB_FROM_XYZ: Mat3 = Mat3::from_cols_array(&[
+    3.2406, -0.9689, 0.0557, -1.5372, 1.8758, -0.2040, -0.4986, 0.0415, 1.0570,
+]);
+
+/// The statements that are read, that are reported as lost, or that change nothing under this lighting.
+const KEYWORDS: &str = "Ka Kd Ke Km Ks Kt Ni Ns Pc Pcr Pm Pr Ps Tf Tr aniso anisor bump d decal disp \
+    illum norm refl sharpness map_Ka map_Kd map_Ke map_Kn map_Ks map_Ns map_ORM map_Pc map_Pm map_Po \
+    map_Pr map_Ps map_RMA map_Tr map_aat map_ao map_bump map_d map_decal map_disp map_emissive \
+    map_norm map_normal map_opacity map_refl";
+
+/// A `newmtl` and the statements below it.
+pub(super) struct Definition<'a> {
+    pub name: &'a [u8],
+    pub statements: Vec<Statement<'a>>,
+    /// The library's name, its text, and the comments at its top.
+    pub file: &'a str,
+    pub text: &'a [u8],
+    pub heading: String,
+}
+
+/// A model's images, with each path once.
+pub(super) struct ImageTable<'a> {
+    all: &'a mut Vec<SourceImage>,
+    numbers: HashMap<(String, String), usize>,
+}
+
+impl<'a> ImageTable<'a> {
+    pub fn new(all: &'a mut Vec<SourceImage>) -> Self {
+        let numbers = HashMap::new();
+        Self { all, numbers }
+    }
+
+    fn number(&mut self, library: &str, path: &str) -> usize {
+        let entry = self.numbers.entry((library.into(), path.into()));
+        *entry.or_insert_with(|| {
+            self.all.push(SourceImage {
+                name: stem(path).into(),
+                data: ImageData::Linked {
+                    base: library.into(),
+                    paths: vec![path.into()],
+                },
+            });
+            self.all.len() - 1
+        })
+    }
+}
+
+/// Fills in `material`. `obj_heading` names the exporter if the library does not.
+pub(super) fn read(
+    cx: &Context<'_>,
+    definition: &Definition<'_>,
+    obj_heading: &str,
+    images: &mut ImageTable<'_>,
+    material: &mut SourceMaterial,
+) {
+    let reader = MtlReader {
+        cx,
+        definition,
+        blender_ns: blender_ns(&definition.heading, obj_heading),
+    };
+    if reader.blender_ns.is_some() {
+        material.origin = Origin::BlenderFbxOrObj;
+    }
+    reader.read_color(images, material);
+    reader.read_metal_rough(images, material);
+    reader.read_opacity(images, material);
+    reader.read_other_maps(images, material);
+    reader.read_specular(material);
+    reader.note_losses(material);
+    reader.report_unknown_statements();
+}
+
+/// The `Ns` of a mirror, if the Principled shader of Blender 2.80 or later wrote the library. A
+/// roughness of r is then that times (1 − r)².
+fn blender_ns(heading: &str, obj_heading: &str) -> Option<f32> {
+    let version = |heading: &str| {
+        let (_, rest) = heading.split_once("# Blender ")?;
+        let mut numbers = rest
+            .trim_start_matches('v')
+            .split(['.', ' '])
+            .map(str::parse);
+        Some([numbers.next()?.ok()?, numbers.next()?.ok()?])
+    };
+    let is_blenders = heading.is_empty() || heading.contains("# Blender ");
+    // The old exporter gave its version only in the OBJ.
+    match version(heading).or(version(obj_heading)) {
+        _ if !is_blenders => None,
+        Some(version) if version < [2u32, 80] => None,
+        Some(version) if version >= [3, 1] => Some(1000.0),
+        None if heading.is_empty() => None,
+        _ => Some(900.0),
+    }
+}
+
+struct MtlReader<'a> {
+    cx: &'a Context<'a>,
+    definition: &'a Definition<'a>,
+    blender_ns: Option<f32>,
+}
+
+impl MtlReader<'_> {
+    fn read_color(&self, images: &mut ImageTable<'_>, material: &mut SourceMaterial) {
+        // A map replaces the colour: Maya writes black beside it, and others its average.
+        let grey = Vec3::from_slice(&SourceMaterial::GREY);
+        let (map, gain) = self.map(&["map_Kd"], images).unzip();
+        let stated = map.is_none().then(|| self.shares("Kd")).flatten();
+        let color = gain.map(Vec3::splat).or(stated).unwrap_or(grey);
+        material.factors.base_color = color.clamp(Vec3::ZERO, Vec3::ONE).extend(1.0).into();
+        material.maps[Slot::BaseColor as usize] = map;
+        // An input that vertex colours feed is written with the value that it had before.
+        material.color_is_default = map.is_none()
+            && stated
+                .is_none_or(|color| self.blender_ns.is_some() && color.abs_diff_eq(grey, 1e-3));
+        material.factors.unlit = self.number("illum") == Some(0.0);
+
+        let (map, gain) = self.map(&["map_Ke", "map_emissive"], images).unzip();
+        let emissive = gain.map(Vec3::splat).or_else(|| self.color("Ke"));
+        material.factors.emissive = emissive.unwrap_or_default().max(Vec3::ZERO).into();
+        material.maps[Slot::Emissive as usize] = map;
+    }
+
+    fn read_metal_rough(&self, images: &mut ImageTable<'_>, material: &mut SourceMaterial) {
+        let illum = self.number("illum");
+        let (metallic, roughness);
+        if let Some(mirror) = self.blender_ns {
+            material.metallic = self.grey_map(&["map_Pm", "map_refl", "refl"], images);
+            material.roughness = self.grey_map(&["map_Pr", "map_Ns"], images);
+            // The ambient colour holds metalness, but for no metal it is white, as for pure metal.
+            // The illumination model tells them apart, unless it says that there is no highlight.
+            let is_metal = |ambient: &f32| match illum {
+                Some(1.0) => *ambient < 1.0,
+                illum => matches!(illum, Some(3.0 | 6.0)),
+            };
+            metallic = self.number("Ka").filter(is_metal);
+            roughness = self
+                .number("Ns")
+                .map(|ns| 1.0 - (ns.max(0.0) / mirror).sqrt());
+        } else {
+            material.metallic = self.grey_map(&["map_Pm"], images);
+            material.roughness = self.grey_map(&["map_Pr"], images);
+            if material.roughness.is_none() && self.number("Pr").is_none() {
+                material.roughness = self.grey_map(&["map_Ns"], images);
+                material.roughness_is_gloss = true;
+            }
+            let is_matte = illum == Some(1.0)
+                || (self.color("Ks") == Some(Vec3::ZERO) && self.find(&["map_Ks"]).is_none());
+            metallic = None;
+            roughness = self
+                .number("Ns")
+                .filter(|_| !is_matte)
+                .map(roughness_of_phong);
+        }
+        if let Some((packed, _)) = self.map(&["map_ORM"], images) {
+            (material.metallic, material.roughness) = (Some(packed), Some(packed));
+            material.roughness_is_gloss = false;
+            material.maps[Slot::Occlusion as usize] = Some(packed);
+        }
+        if let Some((packed, _)) = self.map(&["map_RMA"], images) {
+            material.roughness = Some(packed.channel(Channel::Red));
+            material.metallic = Some(packed.channel(Channel::Green));
+            material.roughness_is_gloss = false;
+            material.maps[Slot::Occlusion as usize] = Some(packed.channel(Channel::Blue));
+        }
+        let share = |map: &Option<Map>, value: Option<f32>, default: f32| match map {
+            Some(_) => 1.0,
+            None => value.unwrap_or(default).clamp(0.0, 1.0),
+        };
+        material.factors.metallic = share(&material.metallic, self.share("Pm").or(metallic), 0.0);
+        material.factors.roughness =
+            share(&material.roughness, self.share("Pr").or(roughness), 1.0);
+    }
+
+    fn read_opacity(&self, images: &mut ImageTable<'_>, material: &mut SourceMaterial) {
+        let color = material.map(Slot::BaseColor).map(|map| map.image);
+        material.opacity = self
+            .grey_map(&["map_d", "map_opacity"], images)
+            .or_else(|| {
+                let map = self.grey_map(&["map_Tr"], images)?;
+                let inverse = ImageLevels {
+                    channel: None,
+                    base: 1.0,
+                    gain: -1.0,
+                };
+                // A colour map in this place can only be meant for its alpha.
+                let levels = (color != Some(map.image)).then_some(inverse);
+                Some(Map { levels, ..map })
+            });
+        // Maya writes neither `d` nor `Tr`, but this model with the opacity in `Tf`.
+        let illum = self.number("illum");
+        let filter = self.shares("Tf").or_else(|| self.shares("Kt"));
+        let filter = filter.map(|color| color.element_sum() / 3.0);
+        let opacity = self
+            .share("d")
+            .or_else(|| Some(1.0 - self.share("Tr")?))
+            .or(filter.filter(|&opacity| opacity > 0.0 && illum == Some(4.0)));
+        material.set_opacity(opacity.unwrap_or(1.0));
+
+        // Others write a filter of 0 or 1 for a solid, so only a model of glass gives those a meaning.
+        let is_glass = if matches!(illum, Some(6.0 | 7.0 | 9.0)) {
+            filter.is_none_or(|filter| filter > 0.01)
+        } else {
+            filter.is_some_and(|filter| (0.01..0.99).contains(&filter))
+        };
+        let is_opaque = material.factors.alpha == Alpha::Opaque && material.opacity.is_none();
+        material.loses(
+            "transmission",
+            is_glass && is_opaque && self.blender_ns.is_none(),
+        );
+    }
+
+    /// Blender's `Ks` is a level, and a material with PBR statements says itself whether it is metal.
+    fn read_specular(&self, material: &mut SourceMaterial) {
+        let illum = self.number("illum");
+        if self.blender_ns.is_none()
+            && self.find(&["Pm", "map_Pm", "map_ORM", "map_RMA"]).is_none()
+            && !matches!(illum, Some(0.0 | 1.0))
+            && let Some(specular) = self.color("Ks")
+        {
+            let specular = specular / specular.max_element().max(1.0);
+            material.set_phong_specular(specular, matches!(illum, Some(3.0 | 5.0 | 8.0)));
+        }
+    }
+
+    fn read_other_maps(&self, images: &mut ImageTable<'_>, material: &mut SourceMaterial) {
+        const NORMAL: [&str; 4] = ["norm", "map_norm", "map_normal", "map_Kn"];
+        const BUMP: [&str; 2] = ["bump", "map_bump"];
+        if let Some(statement) = self.map_statement(&NORMAL).or(self.map_statement(&BUMP)) {
+            // The bump statement is used for both kinds of map.
+            material.normal_may_be_height = true;
+            material.factors.normal_scale = statement.bump * statement.gain;
+            material.maps[Slot::Normal as usize] = Some(self.placed(&statement, images));
+        }
+        if let Some(map) = self.grey_map(&["map_ao", "map_Po"], images) {
+            material.maps[Slot::Occlusion as usize] = Some(map);
+        }
+    }
+
+    fn note_losses(&self, material: &mut SourceMaterial) {
+        let path = |keywords: &[&str]| self.map_statement(keywords).map(|map| map.path);
+        // Exporters repeat the colour map in these places.
+        let has_own =
+            |keyword: &str| path(&[keyword]).is_some_and(|own| Some(own) != path(&["map_Kd"]));
+        let has = |keywords: &[&str]| path(keywords).is_some();
+        let is_used = |keyword: &str| self.number(keyword).is_some_and(|value| value > 0.01);
+        let is_blenders = self.blender_ns.is_some();
+        material.loses("specular map", has_own("map_Ks"));
+        material.loses("ambient map", has_own("map_Ka"));
+        material.loses("reflection map", !is_blenders && has(&["refl", "map_refl"]));
+        material.loses("displacement map", has(&["disp", "map_disp"]));
+        material.loses("decal", has(&["decal", "map_decal"]));
+        material.loses("clear coat", is_used("Pc") || has(&["map_Pc"]));
+        material.loses("sheen", is_used("Ps") || has(&["map_Ps"]));
+        material.loses("anisotropy", is_used("aniso"));
+        material.loses("transmission", is_blenders && is_used("Tf"));
+        let mut lines = self.definition.statements.iter();
+        let has_turbulence = |line: &Statement<'_>| {
+            MapStatement::parse(&String::from_utf8_lossy(line.rest)).has_turbulence
+        };
+        material.loses("turbulence", lines.any(has_turbulence));
+    }
+
+    fn report_unknown_statements(&self) {
+        let is_unknown = |line: &&Statement<'_>| {
+            line.keyword[0].is_ascii_alphabetic() && !KEYWORDS.split(' ').any(|word| line.is(word))
+        };
+        for line in self.definition.statements.iter().filter(is_unknown) {
+            let keyword = String::from_utf8_lossy(line.keyword);
+            let remedy = "correct or remove it, or allow this warning";
+            let remedy = suggest::did_you_mean(&keyword, KEYWORDS.split(' '), remedy);
+            self.warn(&format!(
+                "the unknown statement {keyword:?} is skipped; {remedy}"
+            ));
+        }
+    }
+
+    fn warn(&self, what: &str) {
+        let (name, file) = (self.definition.name, self.definition.file);
+        let name = String::from_utf8_lossy(name);
+        let message = format!("material {name:?} of {file:?}: {what}");
+        self.cx.warn("mtl-invalid", message);
+    }
+
+    /// A colour whose channels belong between 0 and 1. Warns if they do not.
+    fn shares(&self, keyword: &str) -> Option<Vec3> {
+        let written = self.color(keyword)?;
+        let clamp = |color: Vec3| color.clamp(Vec3::ZERO, Vec3::ONE);
+        if written.abs_diff_eq(clamp(written), 0.01) {
+            return Some(clamp(written));
+        }
+        let is_color = matches!(keyword, "Kd" | "Kt" | "Tf");
+        let (full, outcome) = match written.max_element() {
+            ..=2.0 | 256.0.. => (1.0, "clamped"),
+            ..=100.0 if !is_color => (100.0, "read as a percentage"),
+            _ => (255.0, "read as 0 to 255"),
+        };
+        self.warn(&format!(
+            "`{keyword}` is not between 0 and 1, so it is {outcome}; correct it, or allow this warning"
+        ));
+        Some(clamp(written / full))
+    }
+
+    fn share(&self, keyword: &str) -> Option<f32> {
+        self.shares(keyword).map(|shares| shares.x)
+    }
+
+    /// The last statement with the first of `keywords` that is there.
+    fn find(&self, keywords: &[&str]) -> Option<&Statement<'_>> {
+        let lines = || self.definition.statements.iter();
+        keywords
+            .iter()
+            .find_map(|keyword| lines().rfind(|line| line.is(keyword)))
+    }
+
+    /// A colour, given as one number or three. Warns if it cannot be read.
+    fn color(&self, keyword: &str) -> Option<Vec3> {
+        let line = self.find(&[keyword])?;
+        let arguments = String::from_utf8_lossy(line.rest).to_ascii_lowercase();
+        let numbers = text::words(&arguments).filter(|word| !["xyz", "-halo"].contains(word));
+        let numbers: Option<Vec<f64>> = numbers.map(text::number).collect();
+        let color = match numbers.as_deref() {
+            Some(&[grey]) => Vec3::splat(grey as f32),
+            Some(&[r, g, b] | &[r, g, b, _]) => Vec3::new(r as f32, g as f32, b as f32),
+            _ => {
+                let message = format!(
+                    "line {} of {:?} is skipped, because `{keyword}` is not followed by one number or three",
+                    line.line_in(self.definition.text),
+                    self.definition.file,
+                );
+                self.cx.warn("mtl-invalid", message);
+                return None;
+            }
+        };
+        let is_xyz = arguments.starts_with("xyz");
+        Some(if is_xyz { RGB_FROM_XYZ * color } else { color })
+    }
+
+    fn number(&self, keyword: &str) -> Option<f32> {
+        self.color(keyword).map(|color| color.x)
+    }
+
+    fn map_statement(&self, keywords: &[&str]) -> Option<MapStatement> {
+        let statement = MapStatement::parse(&String::from_utf8_lossy(self.find(keywords)?.rest));
+        // Some exporters write "." or a folder for no image.
+        Some(statement).filter(|map| !["", "."].contains(&file_name(&map.path)))
+    }
+
+    /// A map of colours, and the factor that goes with it.
+    fn map(&self, keywords: &[&str], images: &mut ImageTable<'_>) -> Option<(Map, f32)> {
+        let statement = self.map_statement(keywords)?;
+        let mut map = self.placed(&statement, images);
+        if statement.base == 0.0 {
+            return Some((map, statement.gain));
+        }
+        map.levels = Some(levels(&statement, None));
+        Some((map, 1.0))
+    }
+
+    /// A map of one number.
+    fn grey_map(&self, keywords: &[&str], images: &mut ImageTable<'_>) -> Option<Map> {
+        let statement = self.map_statement(keywords)?;
+        let is_changed =
+            statement.channel.is_some() || (statement.base, statement.gain) != (0.0, 1.0);
+        Some(Map {
+            levels: is_changed.then(|| levels(&statement, statement.channel)),
+            ..self.placed(&statement, images)
+        })
+    }
+
+    fn placed(&self, statement: &MapStatement, images: &mut ImageTable<'_>) -> Map {
+        let wrap = if statement.clamps {
+            Wrap::Clamp
+        } else {
+            Wrap::Repeat
+        };
+        Map {
+            image: images.number(self.definition.file, &statement.path),
+            transform: transform_with_v_up(statement.scale, Vec2::X, statement.offset),
+            sampler: Sampler::new([wrap; 2]),
+            ..Map::default()
+        }
+    }
+}
+
+fn levels(statement: &MapStatement, channel: Option<Channel>) -> ImageLevels {
+    ImageLevels {
+        channel,
+        base: statement.base,
+        gain: statement.gain,
+    }
+}
