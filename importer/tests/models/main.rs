@@ -4,29 +4,15 @@
 mod author;
 mod cases;
 mod exported;
-mod fbx_materials;
 
-mod clips;
-mod collision;
-mod corpus;
-mod custom_format;
-mod fbx;
-mod geometry;
-mod invalid;
-mod irregular;
-mod lods;
-mod looks;
+mod animation;
+mod formats;
 mod materials;
 mod memory;
-mod mtl;
-mod node_names;
-mod obj;
+mod meshes;
+mod nodes;
 mod rebuilds;
 mod rules;
-mod scenes;
-mod skeletons;
-mod takes;
-mod texture_search;
 
 use lodestone_testkit::Project;
 use serde_json::Value;

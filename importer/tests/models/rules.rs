@@ -6,9 +6,9 @@ use lodestone_importer::Build;
 use serde_json::json;
 
 use crate::{
+    animation::clips::arm,
     assert_near,
     author::{Gltf, Shape},
-    clips::arm,
     cooked,
     exported::{Exported, hausdorff},
     round_trip, with_rule,

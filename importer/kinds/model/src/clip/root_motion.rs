@@ -1,8 +1,11 @@
 //! Takes a bone's travel over the ground out of a clip, so that a game can move the character instead.
 
 use glam::{Mat4, Vec3};
-use lodestone_engine::{Error, Result, suggest};
-use lodestone_formats::animation::{Property, bone_name};
+use lodestone_engine::{Error, Result};
+use lodestone_formats::{
+    animation::{Property, bone_name},
+    messages::nearest_name,
+};
 
 use super::tolerance::moves;
 use crate::{
@@ -29,7 +32,7 @@ pub(super) fn extract(
             let track = translations.find(|track| is_wanted(track.node));
             if track.is_none() && !(0..model.nodes.len()).any(is_wanted) {
                 let names = || model.nodes.iter().map(|node| node.name.as_str());
-                let nearest = suggest::nearest(bone_name(wanted), names().map(bone_name));
+                let nearest = nearest_name(bone_name(wanted), names().map(bone_name));
                 let message = format!("`root_motion` names the bone {wanted:?}, which it lacks");
                 let help = match names().find(|name| Some(bone_name(name)) == nearest) {
                     Some(name) => format!("did you mean {name:?}?"),

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use lodestone_engine::{Context, Located, Result, suggest};
 
 use super::{
-    material::{self, Definition, ImageTable},
+    definition::Definition,
+    material::{self, ImageTable},
     text::{self, Statement},
 };
 use crate::{
@@ -84,8 +85,8 @@ impl Libraries {
     }
 
     /// The name of the material for an OBJ that has no `usemtl`: the only one that there is.
-    pub fn default_material(&self, cx: &Context<'_>) -> Option<&[u8]> {
-        match &self.definitions()[..] {
+    pub fn default_material<'a>(&'a self, cx: &'a Context<'a>) -> Option<&'a [u8]> {
+        match &self.definitions(cx)[..] {
             [] => None,
             [only] => Some(only.name),
             _ => {
@@ -108,7 +109,7 @@ impl Libraries {
         images: &mut Vec<SourceImage>,
     ) -> Result<Vec<SourceMaterial>> {
         let ruled = cx.rule::<ModelRule>()?.materials;
-        let definitions = self.definitions();
+        let definitions = self.definitions(cx);
         // Of two with one name, the last wins. A loose name must fit just one.
         let exact: HashMap<_, _> = definitions.iter().map(|one| (one.name, one)).collect();
         let mut loose = HashMap::new();
@@ -128,7 +129,7 @@ impl Libraries {
                 SourceMaterial::plain(if name.is_empty() { "unnamed" } else { &name });
             match found {
                 Some(definition) => {
-                    material::read(cx, definition, heading, &mut images, &mut material);
+                    material::read(definition, heading, &mut images, &mut material);
                 }
                 None if NO_MATERIAL.contains(&&*name)
                     && (definitions.is_empty() || names.len() > 1) => {}
@@ -146,7 +147,7 @@ impl Libraries {
     }
 
     /// Each `newmtl` with the statements below it.
-    fn definitions(&self) -> Vec<Definition<'_>> {
+    fn definitions<'a>(&'a self, cx: &'a Context<'a>) -> Vec<Definition<'a>> {
         let mut definitions = Vec::new();
         for (file, text) in &self.files {
             let lines: Vec<Statement<'_>> = text::statements(text).collect();
@@ -154,6 +155,7 @@ impl Libraries {
             let groups = lines.chunk_by(|_, next| !next.is("newmtl"));
             let groups = groups.filter(|group| group[0].is("newmtl"));
             definitions.extend(groups.map(|group| Definition {
+                cx,
                 name: text::name(group[0].rest),
                 statements: group[1..].to_vec(),
                 file,

@@ -2,42 +2,17 @@
 
 use std::collections::HashMap;
 
-use glam::{Mat3, Vec2, Vec3};
-use lodestone_engine::{Context, suggest};
+use glam::{Vec2, Vec3};
 use lodestone_formats::material::{Alpha, Sampler, Slot, Wrap};
 
-use super::{
-    mtl_map::MapStatement,
-    text::{self, Statement},
-};
+use super::{definition::Definition, mtl_map::MapStatement, text::Statement};
 use crate::source::{
     material::{
         Channel, ImageData, ImageLevels, Map, Origin, SourceImage, SourceMaterial,
         roughness_of_phong, transform_with_v_up,
     },
-    names::{file_name, stem},
+    names::stem,
 };
-
-/// From CIE XYZ to linear sRGB, by columns.
-const RGB_FROM_XYZ: Mat3 = Mat3::from_cols_array(&[
-    3.2406, -0.9689, 0.0557, -1.5372, 1.8758, -0.2040, -0.4986, 0.0415, 1.0570,
-]);
-
-/// The statements that are read, that are reported as lost, or that change nothing under this lighting.
-const KEYWORDS: &str = "Ka Kd Ke Km Ks Kt Ni Ns Pc Pcr Pm Pr Ps Tf Tr aniso anisor bump d decal disp \
-    illum norm refl sharpness map_Ka map_Kd map_Ke map_Kn map_Ks map_Ns map_ORM map_Pc map_Pm map_Po \
-    map_Pr map_Ps map_RMA map_Tr map_aat map_ao map_bump map_d map_decal map_disp map_emissive \
-    map_norm map_normal map_opacity map_refl";
-
-/// A `newmtl` and the statements below it.
-pub(super) struct Definition<'a> {
-    pub name: &'a [u8],
-    pub statements: Vec<Statement<'a>>,
-    /// The library's name, its text, and the comments at its top.
-    pub file: &'a str,
-    pub text: &'a [u8],
-    pub heading: String,
-}
 
 /// A model's images, with each path once.
 pub(super) struct ImageTable<'a> {
@@ -68,15 +43,13 @@ impl<'a> ImageTable<'a> {
 
 /// Fills in `material`. `obj_heading` names the exporter if the library does not.
 pub(super) fn read(
-    cx: &Context<'_>,
     definition: &Definition<'_>,
     obj_heading: &str,
     images: &mut ImageTable<'_>,
     material: &mut SourceMaterial,
 ) {
     let reader = MtlReader {
-        cx,
-        definition,
+        mtl: definition,
         blender_ns: blender_ns(&definition.heading, obj_heading),
     };
     if reader.blender_ns.is_some() {
@@ -88,7 +61,7 @@ pub(super) fn read(
     reader.read_other_maps(images, material);
     reader.read_specular(material);
     reader.note_losses(material);
-    reader.report_unknown_statements();
+    definition.report_unknown_statements();
 }
 
 /// The `Ns` of a mirror, if the Principled shader of Blender 2.80 or later wrote the library. A
@@ -114,8 +87,7 @@ fn blender_ns(heading: &str, obj_heading: &str) -> Option<f32> {
 }
 
 struct MtlReader<'a> {
-    cx: &'a Context<'a>,
-    definition: &'a Definition<'a>,
+    mtl: &'a Definition<'a>,
     blender_ns: Option<f32>,
 }
 
@@ -124,7 +96,7 @@ impl MtlReader<'_> {
         // A map replaces the colour: Maya writes black beside it, and others its average.
         let grey = Vec3::from_slice(&SourceMaterial::GREY);
         let (map, gain) = self.map(&["map_Kd"], images).unzip();
-        let stated = map.is_none().then(|| self.shares("Kd")).flatten();
+        let stated = map.is_none().then(|| self.mtl.shares("Kd")).flatten();
         let color = gain.map(Vec3::splat).or(stated).unwrap_or(grey);
         material.factors.base_color = color.clamp(Vec3::ZERO, Vec3::ONE).extend(1.0).into();
         material.maps[Slot::BaseColor as usize] = map;
@@ -132,16 +104,16 @@ impl MtlReader<'_> {
         material.color_is_default = map.is_none()
             && stated
                 .is_none_or(|color| self.blender_ns.is_some() && color.abs_diff_eq(grey, 1e-3));
-        material.factors.unlit = self.number("illum") == Some(0.0);
+        material.factors.unlit = self.mtl.number("illum") == Some(0.0);
 
         let (map, gain) = self.map(&["map_Ke", "map_emissive"], images).unzip();
-        let emissive = gain.map(Vec3::splat).or_else(|| self.color("Ke"));
+        let emissive = gain.map(Vec3::splat).or_else(|| self.mtl.color("Ke"));
         material.factors.emissive = emissive.unwrap_or_default().max(Vec3::ZERO).into();
         material.maps[Slot::Emissive as usize] = map;
     }
 
     fn read_metal_rough(&self, images: &mut ImageTable<'_>, material: &mut SourceMaterial) {
-        let illum = self.number("illum");
+        let illum = self.mtl.number("illum");
         let (metallic, roughness);
         if let Some(mirror) = self.blender_ns {
             material.metallic = self.grey_map(&["map_Pm", "map_refl", "refl"], images);
@@ -152,21 +124,24 @@ impl MtlReader<'_> {
                 Some(1.0) => *ambient < 1.0,
                 illum => matches!(illum, Some(3.0 | 6.0)),
             };
-            metallic = self.number("Ka").filter(is_metal);
+            metallic = self.mtl.number("Ka").filter(is_metal);
             roughness = self
+                .mtl
                 .number("Ns")
                 .map(|ns| 1.0 - (ns.max(0.0) / mirror).sqrt());
         } else {
             material.metallic = self.grey_map(&["map_Pm"], images);
             material.roughness = self.grey_map(&["map_Pr"], images);
-            if material.roughness.is_none() && self.number("Pr").is_none() {
+            if material.roughness.is_none() && self.mtl.number("Pr").is_none() {
                 material.roughness = self.grey_map(&["map_Ns"], images);
                 material.roughness_is_gloss = true;
             }
             let is_matte = illum == Some(1.0)
-                || (self.color("Ks") == Some(Vec3::ZERO) && self.find(&["map_Ks"]).is_none());
+                || (self.mtl.color("Ks") == Some(Vec3::ZERO)
+                    && self.mtl.find(&["map_Ks"]).is_none());
             metallic = None;
             roughness = self
+                .mtl
                 .number("Ns")
                 .filter(|_| !is_matte)
                 .map(roughness_of_phong);
@@ -186,9 +161,10 @@ impl MtlReader<'_> {
             Some(_) => 1.0,
             None => value.unwrap_or(default).clamp(0.0, 1.0),
         };
-        material.factors.metallic = share(&material.metallic, self.share("Pm").or(metallic), 0.0);
+        material.factors.metallic =
+            share(&material.metallic, self.mtl.share("Pm").or(metallic), 0.0);
         material.factors.roughness =
-            share(&material.roughness, self.share("Pr").or(roughness), 1.0);
+            share(&material.roughness, self.mtl.share("Pr").or(roughness), 1.0);
     }
 
     fn read_opacity(&self, images: &mut ImageTable<'_>, material: &mut SourceMaterial) {
@@ -207,12 +183,13 @@ impl MtlReader<'_> {
                 Some(Map { levels, ..map })
             });
         // Maya writes neither `d` nor `Tr`, but this model with the opacity in `Tf`.
-        let illum = self.number("illum");
-        let filter = self.shares("Tf").or_else(|| self.shares("Kt"));
+        let illum = self.mtl.number("illum");
+        let filter = self.mtl.shares("Tf").or_else(|| self.mtl.shares("Kt"));
         let filter = filter.map(|color| color.element_sum() / 3.0);
         let opacity = self
+            .mtl
             .share("d")
-            .or_else(|| Some(1.0 - self.share("Tr")?))
+            .or_else(|| Some(1.0 - self.mtl.share("Tr")?))
             .or(filter.filter(|&opacity| opacity > 0.0 && illum == Some(4.0)));
         material.set_opacity(opacity.unwrap_or(1.0));
 
@@ -231,11 +208,14 @@ impl MtlReader<'_> {
 
     /// Blender's `Ks` is a level, and a material with PBR statements says itself whether it is metal.
     fn read_specular(&self, material: &mut SourceMaterial) {
-        let illum = self.number("illum");
+        let illum = self.mtl.number("illum");
         if self.blender_ns.is_none()
-            && self.find(&["Pm", "map_Pm", "map_ORM", "map_RMA"]).is_none()
+            && self
+                .mtl
+                .find(&["Pm", "map_Pm", "map_ORM", "map_RMA"])
+                .is_none()
             && !matches!(illum, Some(0.0 | 1.0))
-            && let Some(specular) = self.color("Ks")
+            && let Some(specular) = self.mtl.color("Ks")
         {
             let specular = specular / specular.max_element().max(1.0);
             material.set_phong_specular(specular, matches!(illum, Some(3.0 | 5.0 | 8.0)));
@@ -245,7 +225,11 @@ impl MtlReader<'_> {
     fn read_other_maps(&self, images: &mut ImageTable<'_>, material: &mut SourceMaterial) {
         const NORMAL: [&str; 4] = ["norm", "map_norm", "map_normal", "map_Kn"];
         const BUMP: [&str; 2] = ["bump", "map_bump"];
-        if let Some(statement) = self.map_statement(&NORMAL).or(self.map_statement(&BUMP)) {
+        if let Some(statement) = self
+            .mtl
+            .map_statement(&NORMAL)
+            .or(self.mtl.map_statement(&BUMP))
+        {
             // The bump statement is used for both kinds of map.
             material.normal_may_be_height = true;
             material.factors.normal_scale = statement.bump * statement.gain;
@@ -257,12 +241,12 @@ impl MtlReader<'_> {
     }
 
     fn note_losses(&self, material: &mut SourceMaterial) {
-        let path = |keywords: &[&str]| self.map_statement(keywords).map(|map| map.path);
+        let path = |keywords: &[&str]| self.mtl.map_statement(keywords).map(|map| map.path);
         // Exporters repeat the colour map in these places.
         let has_own =
             |keyword: &str| path(&[keyword]).is_some_and(|own| Some(own) != path(&["map_Kd"]));
         let has = |keywords: &[&str]| path(keywords).is_some();
-        let is_used = |keyword: &str| self.number(keyword).is_some_and(|value| value > 0.01);
+        let is_used = |keyword: &str| self.mtl.number(keyword).is_some_and(|value| value > 0.01);
         let is_blenders = self.blender_ns.is_some();
         material.loses("specular map", has_own("map_Ks"));
         material.loses("ambient map", has_own("map_Ka"));
@@ -273,101 +257,16 @@ impl MtlReader<'_> {
         material.loses("sheen", is_used("Ps") || has(&["map_Ps"]));
         material.loses("anisotropy", is_used("aniso"));
         material.loses("transmission", is_blenders && is_used("Tf"));
-        let mut lines = self.definition.statements.iter();
+        let mut lines = self.mtl.statements.iter();
         let has_turbulence = |line: &Statement<'_>| {
             MapStatement::parse(&String::from_utf8_lossy(line.rest)).has_turbulence
         };
         material.loses("turbulence", lines.any(has_turbulence));
     }
 
-    fn report_unknown_statements(&self) {
-        let is_unknown = |line: &&Statement<'_>| {
-            line.keyword[0].is_ascii_alphabetic() && !KEYWORDS.split(' ').any(|word| line.is(word))
-        };
-        for line in self.definition.statements.iter().filter(is_unknown) {
-            let keyword = String::from_utf8_lossy(line.keyword);
-            let remedy = "correct or remove it, or allow this warning";
-            let remedy = suggest::did_you_mean(&keyword, KEYWORDS.split(' '), remedy);
-            self.warn(&format!(
-                "the unknown statement {keyword:?} is skipped; {remedy}"
-            ));
-        }
-    }
-
-    fn warn(&self, what: &str) {
-        let (name, file) = (self.definition.name, self.definition.file);
-        let name = String::from_utf8_lossy(name);
-        let message = format!("material {name:?} of {file:?}: {what}");
-        self.cx.warn("mtl-invalid", message);
-    }
-
-    /// A colour whose channels belong between 0 and 1. Warns if they do not.
-    fn shares(&self, keyword: &str) -> Option<Vec3> {
-        let written = self.color(keyword)?;
-        let clamp = |color: Vec3| color.clamp(Vec3::ZERO, Vec3::ONE);
-        if written.abs_diff_eq(clamp(written), 0.01) {
-            return Some(clamp(written));
-        }
-        let is_color = matches!(keyword, "Kd" | "Kt" | "Tf");
-        let (full, outcome) = match written.max_element() {
-            ..=2.0 | 256.0.. => (1.0, "clamped"),
-            ..=100.0 if !is_color => (100.0, "read as a percentage"),
-            _ => (255.0, "read as 0 to 255"),
-        };
-        self.warn(&format!(
-            "`{keyword}` is not between 0 and 1, so it is {outcome}; correct it, or allow this warning"
-        ));
-        Some(clamp(written / full))
-    }
-
-    fn share(&self, keyword: &str) -> Option<f32> {
-        self.shares(keyword).map(|shares| shares.x)
-    }
-
-    /// The last statement with the first of `keywords` that is there.
-    fn find(&self, keywords: &[&str]) -> Option<&Statement<'_>> {
-        let lines = || self.definition.statements.iter();
-        keywords
-            .iter()
-            .find_map(|keyword| lines().rfind(|line| line.is(keyword)))
-    }
-
-    /// A colour, given as one number or three. Warns if it cannot be read.
-    fn color(&self, keyword: &str) -> Option<Vec3> {
-        let line = self.find(&[keyword])?;
-        let arguments = String::from_utf8_lossy(line.rest).to_ascii_lowercase();
-        let numbers = text::words(&arguments).filter(|word| !["xyz", "-halo"].contains(word));
-        let numbers: Option<Vec<f64>> = numbers.map(text::number).collect();
-        let color = match numbers.as_deref() {
-            Some(&[grey]) => Vec3::splat(grey as f32),
-            Some(&[r, g, b] | &[r, g, b, _]) => Vec3::new(r as f32, g as f32, b as f32),
-            _ => {
-                let message = format!(
-                    "line {} of {:?} is skipped, because `{keyword}` is not followed by one number or three",
-                    line.line_in(self.definition.text),
-                    self.definition.file,
-                );
-                self.cx.warn("mtl-invalid", message);
-                return None;
-            }
-        };
-        let is_xyz = arguments.starts_with("xyz");
-        Some(if is_xyz { RGB_FROM_XYZ * color } else { color })
-    }
-
-    fn number(&self, keyword: &str) -> Option<f32> {
-        self.color(keyword).map(|color| color.x)
-    }
-
-    fn map_statement(&self, keywords: &[&str]) -> Option<MapStatement> {
-        let statement = MapStatement::parse(&String::from_utf8_lossy(self.find(keywords)?.rest));
-        // Some exporters write "." or a folder for no image.
-        Some(statement).filter(|map| !["", "."].contains(&file_name(&map.path)))
-    }
-
     /// A map of colours, and the factor that goes with it.
     fn map(&self, keywords: &[&str], images: &mut ImageTable<'_>) -> Option<(Map, f32)> {
-        let statement = self.map_statement(keywords)?;
+        let statement = self.mtl.map_statement(keywords)?;
         let mut map = self.placed(&statement, images);
         if statement.base == 0.0 {
             return Some((map, statement.gain));
@@ -378,7 +277,7 @@ impl MtlReader<'_> {
 
     /// A map of one number.
     fn grey_map(&self, keywords: &[&str], images: &mut ImageTable<'_>) -> Option<Map> {
-        let statement = self.map_statement(keywords)?;
+        let statement = self.mtl.map_statement(keywords)?;
         let is_changed =
             statement.channel.is_some() || (statement.base, statement.gain) != (0.0, 1.0);
         Some(Map {
@@ -394,7 +293,7 @@ impl MtlReader<'_> {
             Wrap::Repeat
         };
         Map {
-            image: images.number(self.definition.file, &statement.path),
+            image: images.number(self.mtl.file, &statement.path),
             transform: transform_with_v_up(statement.scale, Vec2::X, statement.offset),
             sampler: Sampler::new([wrap; 2]),
             ..Map::default()

@@ -1,5 +1,6 @@
 //! Wavefront OBJ. ufbx reads the geometry from a normalized copy, and the materials are read here.
 
+mod definition;
 mod library;
 mod material;
 mod mtl_map;

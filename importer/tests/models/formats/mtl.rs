@@ -9,7 +9,7 @@ use crate::{
     author::png,
     codes,
     exported::Exported,
-    looks::{assert_number, material, messages, placed},
+    materials::looks::{assert_number, material, messages, placed},
     project,
 };
 

@@ -6,10 +6,11 @@ use glam::{Mat4, Vec3};
 use serde_json::{Value, json};
 
 use crate::{
-    PIPELINE, assert_near,
+    PIPELINE,
+    animation::clips::arm,
+    assert_near,
     author::Gltf,
     cases::{case, path},
-    clips::arm,
     exported::{Exported, Soup, area_vector, hausdorff},
     round_trip,
 };

@@ -11,7 +11,7 @@ use crate::{
     cases::path,
     codes,
     exported::Exported,
-    looks::{assert_number, material, messages, placed},
+    materials::looks::{assert_number, material, messages, placed},
     project,
 };
 

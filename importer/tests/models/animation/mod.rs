@@ -1,0 +1,5 @@
+//! Clips and skeletons.
+
+pub mod clips;
+mod skeletons;
+mod takes;

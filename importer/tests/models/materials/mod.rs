@@ -1,0 +1,5 @@
+//! Materials and their textures.
+
+mod gltf_and_toml;
+pub mod looks;
+mod texture_search;

@@ -1,0 +1,5 @@
+//! Meshes, their levels of detail and collision meshes.
+
+mod collision;
+mod geometry;
+mod lods;
