@@ -1,6 +1,7 @@
-//! Reads models and their parts back, for `inspect` and `export`.
+//! Reads models and their parts back, for `inspect`, `export` and the report.
 
 mod export;
+mod report;
 
 use lodestone_engine::{Build, Error, Export, Inspector, Registry, ReportView, Result};
 use lodestone_formats::{
@@ -43,7 +44,7 @@ impl Inspector for PartInspector {
     }
 
     fn report(&self) -> Option<ReportView> {
-        (self.kind == Mesh::KIND).then(crate::mesh::report::view)
+        (self.kind == Mesh::KIND).then(report::view)
     }
 }
 

@@ -3,7 +3,7 @@
 //! Every look-up goes through the context, so a file that appears later is noticed.
 
 use lodestone_engine::{Context, Located, Result};
-use lodestone_texture::{check_readable, is_image_name};
+use lodestone_texture::{FEATURE_MISSING, check_readable, is_image_name};
 use unicode_normalization::UnicodeNormalization;
 
 use super::search_index::{StemIndex, is_photoshop, rank};
@@ -95,5 +95,7 @@ fn is_image(cx: &Context<'_>, name: &str) -> Result<bool> {
     if is_image_name(name) || is_layered.contains(&true) {
         return Ok(is_image_name(name));
     }
-    Ok(check_readable(&cx.read(name)?).is_ok())
+    // The answer must not depend on which decoders the importer was built with.
+    let error = check_readable(&cx.read(name)?).err();
+    Ok(error.is_none_or(|error| error.code() == FEATURE_MISSING))
 }

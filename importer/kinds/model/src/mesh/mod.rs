@@ -9,7 +9,6 @@ mod order;
 mod pack;
 mod patches;
 mod prepare;
-pub(crate) mod report;
 mod simplify;
 mod tangents;
 

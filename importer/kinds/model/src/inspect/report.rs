@@ -3,7 +3,7 @@
 use lodestone_engine::{Build, Fact, ReportView, Result};
 use lodestone_formats::{index::Entry, mesh::Mesh};
 
-pub(crate) fn view() -> ReportView {
+pub(super) fn view() -> ReportView {
     ReportView::new("Meshes", facts)
         .note("Each LOD gives its triangles and its error.")
         .sort_by("LODs")
