@@ -65,11 +65,7 @@ impl ChunkEdit {
         let (first, last) = (cells.start as u16, (cells.end - 1) as u16);
         match self.0.last_mut() {
             Some(run) if end == cells.start && run.material == material => run.last = last,
-            _ => self.0.push(Run {
-                first,
-                last,
-                material,
-            }),
+            _ => self.0.push(Run { first, last, material }),
         }
     }
 
@@ -162,9 +158,7 @@ impl Edits {
         x: Range<i32>,
     ) -> impl Iterator<Item = ([i32; 3], &Arc<ChunkEdit>)> {
         let [first, end] = [x.start, x.end.max(x.start)].map(|x| [x, i32::MIN, i32::MIN]);
-        self.chunks
-            .range(first..end)
-            .map(|(&position, edit)| (position, edit))
+        self.chunks.range(first..end).map(|(&position, edit)| (position, edit))
     }
 
     /// Replaces what was written in one chunk.

@@ -48,20 +48,12 @@ impl FormatError {
 
 /// Fails with [`FormatError::Damaged`] unless `holds`.
 pub(crate) fn ensure(holds: bool, otherwise: &str) -> Result<(), FormatError> {
-    if holds {
-        Ok(())
-    } else {
-        Err(FormatError::damaged(otherwise))
-    }
+    if holds { Ok(()) } else { Err(FormatError::damaged(otherwise)) }
 }
 
 /// [`ensure`] for the parts of one thing, such as "a chunk".
 pub(crate) fn ensure_of(whole: &str) -> impl Fn(bool, &str) -> Result<(), FormatError> {
     move |holds, otherwise| {
-        if holds {
-            Ok(())
-        } else {
-            Err(FormatError::damaged(format!("{whole}'s {otherwise}")))
-        }
+        if holds { Ok(()) } else { Err(FormatError::damaged(format!("{whole}'s {otherwise}"))) }
     }
 }

@@ -49,19 +49,12 @@ mod tests {
 
     #[test]
     fn a_typo_or_a_moved_file_is_found_and_another_files_part_is_not() {
-        let names = [
-            "old/wood/oak.png",
-            "props/cart.glb",
-            "props/cart.glb#mesh/Body",
-            "stone/oak.png",
-        ];
+        let names =
+            ["old/wood/oak.png", "props/cart.glb", "props/cart.glb#mesh/Body", "stone/oak.png"];
         let nearest = |name| nearest_name(name, names);
         assert_eq!(nearest("Props\\crat.glb"), Some("props/cart.glb"));
         assert_eq!(nearest("textures/wood/oak.png"), Some("old/wood/oak.png"));
-        assert_eq!(
-            nearest("cart.glb#mesh/Body"),
-            Some("props/cart.glb#mesh/Body")
-        );
+        assert_eq!(nearest("cart.glb#mesh/Body"), Some("props/cart.glb#mesh/Body"));
         assert_eq!(nearest("characters/blacksmith.fbx#mesh/Body"), None);
     }
 }

@@ -32,9 +32,7 @@ fn table() -> Vec<u8> {
 fn build(codec: Codec) -> MemoryBuild {
     let mut build = MemoryBuild::new();
     let edges = [("maps/b", EdgeKind::Streamed), ("maps/a", EdgeKind::Needed)];
-    build
-        .codec(codec)
-        .add_with_edges("level", Table::<1>::KIND, table(), edges);
+    build.codec(codec).add_with_edges("level", Table::<1>::KIND, table(), edges);
     for name in ["maps/a", "maps/b", "mapsheet"] {
         build.add(name, Kind::RAW, vec![7; 1000], &[]);
     }
@@ -47,17 +45,13 @@ fn index_file(build: &MemoryBuild) -> Bytes {
 
 fn read(stored: &Bytes, range: Range<u64>) -> Result<Bytes, FormatError> {
     let part = stored.get(range.start as usize..range.end as usize);
-    part.map(|part| stored.slice_ref(part))
-        .ok_or(FormatError::damaged("out of bounds"))
+    part.map(|part| stored.slice_ref(part)).ok_or(FormatError::damaged("out of bounds"))
 }
 
 #[test]
 fn an_id_is_the_start_of_the_names_blake3_hash() {
     // The published test vector for "abc".
-    assert_eq!(
-        AssetId::of("abc").to_string(),
-        "6437b3ac38465133ffb63b75273a8db5"
-    );
+    assert_eq!(AssetId::of("abc").to_string(), "6437b3ac38465133ffb63b75273a8db5");
 }
 
 #[test]
@@ -66,10 +60,7 @@ fn a_blob_reads_back_at_any_alignment() {
         let bytes = Bytes::from([vec![0; shift], table()].concat()).slice(shift..);
         let blob = Blob::<Table<1>>::parse(bytes.clone()).unwrap();
         assert_eq!(blob.descriptor().title, "the first primes");
-        assert_eq!(
-            blob.slice::<u32>(blob.descriptor().rows).unwrap(),
-            [2, 3, 5]
-        );
+        assert_eq!(blob.slice::<u32>(blob.descriptor().rows).unwrap(), [2, 3, 5]);
         let is_in_place = blob.bytes().as_ptr() == bytes.as_ptr();
         assert_eq!(is_in_place, bytes.as_ptr().cast::<u32>().is_aligned());
     }
@@ -80,25 +71,14 @@ fn a_blobs_head_locates_its_payload() {
     let bytes = Bytes::from(table());
     let len = BlobHead::<Table<1>>::len_from_header(&bytes[..16]).unwrap();
     let head = BlobHead::<Table<1>>::parse(&bytes.slice(..len as usize)).unwrap();
-    assert_eq!(
-        head.range(head.descriptor().rows).unwrap(),
-        len + 4..len + 16
-    );
+    assert_eq!(head.range(head.descriptor().rows).unwrap(), len + 4..len + 16);
     assert!(head.range(Span { offset: 4, len: 13 }).is_err());
 }
 
 #[test]
 fn a_blob_of_another_kind_version_or_length_is_refused() {
-    assert!(
-        Blob::<Shader>::parse(table())
-            .unwrap_err()
-            .to_string()
-            .contains("not a shader")
-    );
-    let versions = FormatError::Version {
-        found: 1,
-        supported: 2,
-    };
+    assert!(Blob::<Shader>::parse(table()).unwrap_err().to_string().contains("not a shader"));
+    let versions = FormatError::Version { found: 1, supported: 2 };
     assert_eq!(Blob::<Table<2>>::parse(table()).unwrap_err(), versions);
     assert!(Blob::<Table<1>>::parse([table(), vec![0; 16]].concat()).is_err());
     for len in 0..table().len() {
@@ -110,24 +90,15 @@ fn a_blob_of_another_kind_version_or_length_is_refused() {
 fn an_index_finds_assets_by_id_and_by_folder() {
     let index = Index::parse(index_file(&build(Codec::None))).unwrap();
     let level = index.find(AssetId::of("level")).unwrap().unwrap();
-    assert_eq!(
-        (level.kind.name(), level.hash),
-        ("table", BlobHash::of(&table()))
-    );
-    let edges = level
-        .edges()
-        .map(|edge| (index.get(edge.target).unwrap().name, edge.kind));
+    assert_eq!((level.kind.name(), level.hash), ("table", BlobHash::of(&table())));
+    let edges = level.edges().map(|edge| (index.get(edge.target).unwrap().name, edge.kind));
     assert!(edges.eq([("maps/a", EdgeKind::Needed), ("maps/b", EdgeKind::Streamed)]));
     assert!(index.find(AssetId::of("Level")).unwrap().is_none());
 
     let maps: Vec<_> = index.with_prefix("maps/").map(Result::unwrap).collect();
     assert!(maps.iter().map(|map| map.name).eq(["maps/a", "maps/b"]));
     assert_eq!(maps[0].location, maps[1].location);
-    assert!(
-        Index::parse(index_file(&MemoryBuild::new()))
-            .unwrap()
-            .is_empty()
-    );
+    assert!(Index::parse(index_file(&MemoryBuild::new())).unwrap().is_empty());
 }
 
 #[test]
@@ -135,10 +106,7 @@ fn identity_follows_content_and_not_layout() {
     let identity = |build: &MemoryBuild| Index::parse(index_file(build)).unwrap().identity();
     let plain = identity(&build(Codec::None));
     assert_eq!(identity(&build(Codec::Zstd)), plain);
-    assert_ne!(
-        identity(build(Codec::None).add("mapsheet", Kind::RAW, vec![8; 1000], &[])),
-        plain
-    );
+    assert_ne!(identity(build(Codec::None).add("mapsheet", Kind::RAW, vec![8; 1000], &[])), plain);
     assert_ne!(
         identity(build(Codec::None).add("mapsheet", Kind::RAW, vec![7; 1000], &["level"])),
         plain
@@ -158,18 +126,11 @@ fn no_damage_to_an_index_causes_a_panic() {
         bytes[at] ^= mask;
         let walk = Index::parse(bytes).and_then(|index| {
             index.find(AssetId::of("level"))?;
-            index
-                .entries()
-                .chain(index.with_prefix("maps/"))
-                .try_for_each(|entry| {
-                    let entry = entry?;
-                    assert!(
-                        entry.location.range().end <= index.pack(entry.location.pack).unwrap().len
-                    );
-                    entry
-                        .edges()
-                        .try_for_each(|edge| index.get(edge.target).map(drop))
-                })
+            index.entries().chain(index.with_prefix("maps/")).try_for_each(|entry| {
+                let entry = entry?;
+                assert!(entry.location.range().end <= index.pack(entry.location.pack).unwrap().len);
+                entry.edges().try_for_each(|edge| index.get(edge.target).map(drop))
+            })
         });
         refused += usize::from(walk.is_err());
     }
@@ -181,10 +142,7 @@ fn a_newer_format_is_refused_by_its_version() {
     let mut current = build(Codec::None).files().unwrap().remove(2).1.to_vec();
     current[8] += 1;
     let supported = file::FORMAT_VERSION;
-    let error = FormatError::Version {
-        found: supported + 1,
-        supported,
-    };
+    let error = FormatError::Version { found: supported + 1, supported };
     assert_eq!(file::read_current(&current), Err(error));
 }
 
@@ -194,12 +152,7 @@ fn a_range_of_a_zstd_blob_reads_only_its_frames() {
     let blob: Bytes = (0..len).map(|at| (at * at / 1000) as u8).collect();
     let (codec, stored) = Codec::Zstd.encode(blob.clone());
     assert_eq!(codec, Codec::Zstd);
-    let cases = [
-        (0..len, 4),
-        (9..99, 1),
-        (FRAME_LEN - 1..FRAME_LEN + 1, 2),
-        (len - 2..len, 1),
-    ];
+    let cases = [(0..len, 4), (9..99, 1), (FRAME_LEN - 1..FRAME_LEN + 1, 2), (len - 2..len, 1)];
     for (range, frames) in cases {
         let mut reads = 0;
         let found = codec.decode(len, range.clone(), |range| {
@@ -221,21 +174,13 @@ fn a_blob_that_does_not_shrink_is_stored_as_it_is() {
 fn a_false_length_or_frame_table_is_an_error() {
     let (codec, stored) = Codec::Zstd.encode(vec![7; 1000].into());
     for len in [999, 1001, 1 << 40, u64::MAX] {
-        assert!(
-            codec
-                .decode(len, 0..len, |range| read(&stored, range))
-                .is_err()
-        );
+        assert!(codec.decode(len, 0..len, |range| read(&stored, range)).is_err());
     }
     for at in 0..8 {
         let mut damaged = stored.to_vec();
         damaged[at] ^= 0xff;
         let damaged = damaged.into();
-        assert!(
-            codec
-                .decode(1000, 0..1000, |range| read(&damaged, range))
-                .is_err()
-        );
+        assert!(codec.decode(1000, 0..1000, |range| read(&damaged, range)).is_err());
     }
 }
 
@@ -249,8 +194,7 @@ impl<const NUMBER: u8> Section for Remark<NUMBER> {
 fn table_with_remarks() -> Vec<u8> {
     let mut blob = BlobWriter::new();
     blob.add_section(&Remark::<1>("replaced".into())).unwrap();
-    blob.add_section(&Remark::<2>("of an odd length.".into()))
-        .unwrap();
+    blob.add_section(&Remark::<2>("of an odd length.".into())).unwrap();
     blob.add_section(&Remark::<1>("kept".into())).unwrap();
     let rows = blob.push(&[2u32, 3, 5]);
     let title = "the first primes".into();

@@ -60,10 +60,7 @@ fn every_cut_and_every_flipped_bit_is_refused() {
     let mut newer = bytes;
     newer[8] = 2;
     let refusal = Edits::from_bytes(&newer);
-    assert!(matches!(
-        refusal,
-        Err(FormatError::Version { found: 2, .. })
-    ));
+    assert!(matches!(refusal, Err(FormatError::Version { found: 2, .. })));
 }
 
 #[test]

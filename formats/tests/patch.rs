@@ -19,10 +19,7 @@ type Asset = (String, Kind, Bytes, Vec<(String, EdgeKind)>);
 impl Build {
     fn of(build: &MemoryBuild) -> Self {
         let files = build.files().unwrap();
-        Self(
-            Index::parse(files[1].1.clone()).unwrap(),
-            files.into_iter().collect(),
-        )
+        Self(Index::parse(files[1].1.clone()).unwrap(), files.into_iter().collect())
     }
 
     fn stored(&self, entry: &Entry<'_>) -> Bytes {
@@ -59,18 +56,12 @@ impl Build {
     fn patched(&self, file: &Bytes) -> Result<Self, FormatError> {
         let slice =
             |range: std::ops::Range<u64>| file.slice(range.start as usize..range.end as usize);
-        let patch = Patch::read(file.len() as u64, |range| {
-            Ok::<_, FormatError>(slice(range))
-        })?;
+        let patch = Patch::read(file.len() as u64, |range| Ok::<_, FormatError>(slice(range)))?;
         let applied = patch.apply(&self.0)?;
         let packs = patch.packs().iter();
         let packs = packs.map(|(info, range)| (*info, slice(range.clone())));
         let mut files = self.1.clone();
-        files.extend(
-            packs
-                .chain(applied.pack)
-                .map(|(info, bytes)| (pack_path(info.hash), bytes)),
-        );
+        files.extend(packs.chain(applied.pack).map(|(info, bytes)| (pack_path(info.hash), bytes)));
         Ok(Self(Index::parse(applied.index)?, files))
     }
 }
@@ -84,9 +75,7 @@ fn noise(seed: u64, len: usize) -> Vec<u8> {
 /// Draws from few names and blobs, so that two builds share many in all sorts of ways.
 fn random_build(rng: &mut fastrand::Rng) -> MemoryBuild {
     let stems = ["a", "a/b", "a/é", "a/è", "b/é", "c#1", "世界", "世间"];
-    let names = stems
-        .iter()
-        .flat_map(|stem| ["", ".png", "/x"].map(|end| format!("{stem}{end}")));
+    let names = stems.iter().flat_map(|stem| ["", ".png", "/x"].map(|end| format!("{stem}{end}")));
     let names: Vec<String> = names.filter(|_| rng.u8(..4) > 0).collect();
     let mut build = MemoryBuild::new();
     build.codec([Codec::None, Codec::Zstd][rng.usize(..2)]);
@@ -123,9 +112,8 @@ fn a_chain_of_patches_gives_each_build_in_turn() {
 
 /// 100,000 assets with names that do not compress, and a world that streams half of them.
 fn large_build(name_of: impl Fn(u64) -> Option<String>, blob_of: impl Fn(u64) -> Vec<u8>) -> Build {
-    let assets: Vec<_> = (0..100_000)
-        .filter_map(|number| Some((number, name_of(number)?)))
-        .collect();
+    let assets: Vec<_> =
+        (0..100_000).filter_map(|number| Some((number, name_of(number)?))).collect();
     let mut build = MemoryBuild::new();
     for (number, name) in &assets {
         build.add(name, Kind::RAW, blob_of(*number), &[]);
@@ -148,10 +136,7 @@ fn a_patch_to_100_000_assets_is_within_a_tenth_of_its_blobs_and_64_kib() {
         let file = old.patch_to(&new);
         let most = changed_bytes * 11 / 10 + 64 * 1024;
         assert!(file.len() <= most, "{what}: {} > {most}", file.len());
-        assert!(
-            old.patched(&file).unwrap().assets() == new.assets(),
-            "{what}"
-        );
+        assert!(old.patched(&file).unwrap().assets() == new.assets(), "{what}");
     };
 
     let edited = |every: u64, len: usize| {
@@ -162,11 +147,7 @@ fn a_patch_to_100_000_assets_is_within_a_tenth_of_its_blobs_and_64_kib() {
     };
     check("one edit", edited(100_000, 40), 40);
     check("every blob, each tiny", edited(1, 16), 100_000 * 16);
-    check(
-        "a tenth, each just too large for the head",
-        edited(10, 1025),
-        10_000 * 1025,
-    );
+    check("a tenth, each just too large for the head", edited(10, 1025), 10_000 * 1025);
     let thinned = large_build(|number| name(number).filter(|_| number % 7 != 0), blob);
     check("scattered removals", thinned, 0);
     let moved = large_build(|number| Some(in_folder("props/moved", number)), blob);

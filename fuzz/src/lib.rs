@@ -53,12 +53,7 @@ pub fn patch(bytes: &[u8]) -> bool {
         Ok(bytes.slice(range.start as usize..range.end as usize))
     });
     let applies = |patch: &Patch, base: &Index| patch.apply(base).is_ok();
-    patch.is_ok_and(|patch| {
-        seeds::STORED
-            .indexes
-            .iter()
-            .any(|index| applies(&patch, index))
-    })
+    patch.is_ok_and(|patch| seeds::STORED.indexes.iter().any(|index| applies(&patch, index)))
 }
 
 /// Saved edits, with their hash put right. What is accepted must survive another save.

@@ -25,11 +25,7 @@ pub(crate) static STORED: LazyLock<Stored> = LazyLock::new(|| {
     let (mut indexes, mut packs, mut blobs) = (Vec::new(), Vec::new(), Vec::new());
     for folder in PLATFORMS.map(built) {
         let archive = Archive::open(Folder::new(&folder)).unwrap();
-        for path in archive
-            .index()
-            .packs()
-            .map(|pack| file::pack_path(pack.hash))
-        {
+        for path in archive.index().packs().map(|pack| file::pack_path(pack.hash)) {
             packs.push((path.clone(), fs::read(folder.join(path)).unwrap().into()));
         }
         for entry in archive.index().entries().map(Result::unwrap) {
@@ -39,11 +35,7 @@ pub(crate) static STORED: LazyLock<Stored> = LazyLock::new(|| {
         }
         indexes.push(archive.index().clone());
     }
-    Stored {
-        indexes,
-        packs,
-        blobs,
-    }
+    Stored { indexes, packs, blobs }
 });
 
 fn repository(path: &str) -> PathBuf {
@@ -67,9 +59,9 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
         "blob" => STORED.blobs.iter().map(|(_, blob)| blob.to_vec()).collect(),
         "edits" => vec![read("tests/format-1/room.edits")],
         "index" => PLATFORMS.map(index).into(),
-        "patch" => PLATFORMS
-            .map(|platform| read(&format!("tests/format-1/{platform}.patch")))
-            .into(),
+        "patch" => {
+            PLATFORMS.map(|platform| read(&format!("tests/format-1/{platform}.patch"))).into()
+        }
         "vox" => vec![read("assets-src/cave/shards.vox")],
         _ => panic!("there is no target called {target}"),
     }

@@ -27,9 +27,7 @@ struct Times {
 }
 
 fn main() {
-    let files = std::env::args()
-        .find_map(|arg| arg.parse().ok())
-        .unwrap_or(100_000);
+    let files = std::env::args().find_map(|arg| arg.parse().ok()).unwrap_or(100_000);
     let small = measure(files / 10, false);
     let large = measure(files, true);
     for (what, large, small) in [
@@ -49,9 +47,8 @@ fn measure(files: usize, with_peers: bool) -> Times {
     let importer = std::env::var_os("LODESTONE_IMPORTER");
     let importer = importer.map_or(env!("CARGO_BIN_EXE_importer").into(), PathBuf::from);
     let project = Project::new(importer, pipeline);
-    let names: Vec<_> = (0..files)
-        .map(|n| format!("{:04}/{n:06}.dat", n / FILES_IN_A_FOLDER))
-        .collect();
+    let names: Vec<_> =
+        (0..files).map(|n| format!("{:04}/{n:06}.dat", n / FILES_IN_A_FOLDER)).collect();
     let mut rng = fastrand::Rng::with_seed(1);
     let mut write = |name: &str| {
         let mut bytes = [0; 1024];
@@ -77,15 +74,9 @@ fn measure(files: usize, with_peers: bool) -> Times {
     forget();
     let (_, peak) = time_and_memory(&mut project.command(&["cook"]));
 
-    let mut peers = vec![(
-        "`find -newer`",
-        tool(&project, "find assets-src -newer pipeline.toml"),
-    )];
+    let mut peers = vec![("`find -newer`", tool(&project, "find assets-src -newer pipeline.toml"))];
     if with_peers {
-        peers.extend([
-            ("`git status`", git(&project)),
-            ("ninja", ninja(&project, &names)),
-        ]);
+        peers.extend([("`git status`", git(&project)), ("ninja", ninja(&project, &names))]);
     }
     run(&mut Command::new("sync"));
     let (mut idle, mut one_changed) = (Vec::new(), Vec::new());
@@ -103,36 +94,21 @@ fn measure(files: usize, with_peers: bool) -> Times {
     }
     write(&names[1]);
     let report = project.cook();
-    assert!(
-        report["cooked"] == 1 && report["cached"] == files - 1,
-        "{report}"
-    );
+    assert!(report["cooked"] == 1 && report["cached"] == files - 1, "{report}");
 
-    let times = Times {
-        idle: median(idle),
-        one_changed: median(one_changed),
-        cold: median(cold),
-    };
+    let times = Times { idle: median(idle), one_changed: median(one_changed), cold: median(cold) };
     if !with_peers {
         return times;
     }
     let cook = |what, time| Figure::new(format!("A cook of {files} files, {what}"), time, "ms");
     let peer_times: Vec<_> = peer_times.into_iter().map(median).collect();
     let (find, find_time) = (peers[0].0, peer_times[0]);
-    cook("nothing changed", times.idle)
-        .over(find, find_time)
-        .at_most(1.0);
+    cook("nothing changed", times.idle).over(find, find_time).at_most(1.0);
     for ((name, _), time) in peers.iter().zip(peer_times).skip(1) {
-        cook("nothing changed", times.idle)
-            .over(name, time)
-            .record();
+        cook("nothing changed", times.idle).over(name, time).record();
     }
-    cook("one changed", times.one_changed)
-        .over(find, find_time)
-        .at_most(2.0);
-    cook("cold", times.cold)
-        .over("reading and hashing", median(hashing))
-        .at_most(5.0);
+    cook("one changed", times.one_changed).over(find, find_time).at_most(2.0);
+    cook("cold", times.cold).over("reading and hashing", median(hashing)).at_most(5.0);
     if let Some(peak) = peak {
         Figure::new("Its peak memory", peak, "MB").at_most(500.0);
     }
@@ -143,19 +119,13 @@ fn measure(files: usize, with_peers: bool) -> Times {
 fn run(command: &mut Command) -> f64 {
     let start = Instant::now();
     let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status();
-    assert!(
-        status.is_ok_and(|status| status.success()),
-        "{command:?} failed; is it installed?"
-    );
+    assert!(status.is_ok_and(|status| status.success()), "{command:?} failed; is it installed?");
     start.elapsed().as_secs_f64() * 1e3
 }
 
 fn read_and_hash(folder: &Path) -> f64 {
     let start = Instant::now();
-    for entry in walkdir::WalkDir::new(folder)
-        .into_iter()
-        .map(Result::unwrap)
-    {
+    for entry in walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap) {
         if entry.file_type().is_file() {
             std::hint::black_box(blake3::hash(&fs::read(entry.path()).unwrap()));
         }
@@ -191,9 +161,7 @@ fn ninja(project: &Project, names: &[String]) -> Command {
         fs::write(output, "").unwrap();
     }
     fs::write(project.path("build.ninja"), graph).unwrap();
-    let dry_run = tool(project, "ninja -n")
-        .output()
-        .expect("ninja is not installed");
+    let dry_run = tool(project, "ninja -n").output().expect("ninja is not installed");
     assert!(String::from_utf8_lossy(&dry_run.stdout).contains("no work to do"));
     tool(project, "ninja")
 }

@@ -65,21 +65,14 @@ fn main() {
     let largest = times.iter().copied().fold(0.0, f64::max);
 
     println!("shards     {times:.2?} s");
-    println!(
-        "one cook   {one:6.2} s, {} assets",
-        alone["platforms"][0]["assets"]
-    );
+    println!("one cook   {one:6.2} s, {} assets", alone["platforms"][0]["assets"]);
     println!("the link   {link:6.2} s, {} encoded", encoded(&linked));
     println!("a clone    {clone:6.2} s, {} cooked", cloned["cooked"]);
     Figure::new("The largest of eight shards, CPU time", largest, "s")
         .over("their mean", total / SHARDS as f64)
         .at_most(1.3);
-    Figure::new("All shards", total, "s")
-        .over("one cook", one)
-        .at_most(1.25);
-    Figure::new("All shards and the link", total + link, "s")
-        .over("one cook", one)
-        .record();
+    Figure::new("All shards", total, "s").over("one cook", one).at_most(1.25);
+    Figure::new("All shards and the link", total + link, "s").over("one cook", one).record();
     let encodings = (encoded_by_shards + encoded(&linked)) as f64;
     Figure::new("Their encodings", encodings, "")
         .over("one cook", encoded(&alone) as f64)
@@ -131,11 +124,7 @@ fn fill(project: &Project) {
 /// Waves under grain. One in four is in flat bands, and so far quicker to encode.
 fn picture(rng: &mut fastrand::Rng) -> Vec<u8> {
     let side = [128, 256, 256, 512, 512, 1024][rng.usize(..6)];
-    let (grain, step) = if rng.u8(..4) == 0 {
-        (0.0, 64)
-    } else {
-        (rng.f32() * 30.0, 1)
-    };
+    let (grain, step) = if rng.u8(..4) == 0 { (0.0, 64) } else { (rng.f32() * 30.0, 1) };
     let waves = [(); 3].map(|()| [rng.f32() * 0.05, rng.f32() * 0.05]);
     author::encode(&RgbaImage::from_fn(side, side, |x, y| {
         let [r, g, b] = waves.map(|[u, v]| {

@@ -69,11 +69,7 @@ enum Detail {
 impl Error {
     /// An error of any kind. A loader need not name its asset: that is added for it.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Arc::new(Inner {
-            kind,
-            asset: None,
-            detail: Detail::Message(message.into()),
-        }))
+        Self(Arc::new(Inner { kind, asset: None, detail: Detail::Message(message.into()) }))
     }
 
     /// An [`ErrorKind::Invalid`] error, for a loader that finds bad content.

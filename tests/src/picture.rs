@@ -95,17 +95,11 @@ impl Picture {
 
     /// The left, top, right and bottom of the pixels that pass `test`; the last two are exclusive.
     pub fn extent(&self, test: impl Fn([u8; 3]) -> bool) -> Option<[u32; 4]> {
-        (self.0.enumerate_pixels())
+        self.0
+            .enumerate_pixels()
             .filter(|(_, _, pixel)| test(pixel.0))
             .map(|(x, y, _)| [x, y, x + 1, y + 1])
-            .reduce(|a, b| {
-                [
-                    a[0].min(b[0]),
-                    a[1].min(b[1]),
-                    a[2].max(b[2]),
-                    a[3].max(b[3]),
-                ]
-            })
+            .reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])])
     }
 
     /// The mean absolute difference from another picture of the same size, in levels.

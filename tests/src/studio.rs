@@ -48,10 +48,7 @@ impl Flight {
 impl Studio {
     /// An empty project with the given programs and `pipeline.toml`.
     pub fn new(importer: &str, viewer: &str, pipeline: &str) -> Self {
-        Self {
-            project: Project::new(importer, pipeline),
-            viewer: viewer.into(),
-        }
+        Self { project: Project::new(importer, pipeline), viewer: viewer.into() }
     }
 
     /// Takes the repository's sample project: its settings and its sources.

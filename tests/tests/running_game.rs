@@ -30,9 +30,7 @@ fn ship(project: &Project, version: u32) {
 fn indexes(project: &Project) -> usize {
     let files = fs::read_dir(project.built("desktop")).unwrap();
     let paths = files.map(|file| file.unwrap().path());
-    paths
-        .filter(|path| path.extension().is_some_and(|it| it == "index"))
-        .count()
+    paths.filter(|path| path.extension().is_some_and(|it| it == "index")).count()
 }
 
 fn read(assets: &Assets, name: &str) -> String {
@@ -46,9 +44,7 @@ fn a_game_keeps_its_build_through_recooks_and_gc_until_it_moves_on() {
         let project = project();
         ship(&project, 1);
         let assets = Assets::builder().build();
-        assets
-            .mount(Folder::new(project.built("desktop")).access(access))
-            .unwrap();
+        assets.mount(Folder::new(project.built("desktop")).access(access)).unwrap();
 
         // The game has opened no pack yet, so only its lock keeps them.
         ship(&project, 2);
@@ -83,9 +79,7 @@ fn games_that_start_during_recooks_and_gc_always_get_one_whole_build() {
             }
             versions
         });
-        let cooks = scope
-            .spawn(|| (1..=20).for_each(|version| ship(&project, version)))
-            .join();
+        let cooks = scope.spawn(|| (1..=20).for_each(|version| ship(&project, version))).join();
         is_done.store(true, Relaxed);
         let versions = games.join().unwrap();
         assert!(cooks.is_ok() && versions.is_sorted() && versions.first() < versions.last());
@@ -102,10 +96,7 @@ fn with_patches() -> Project {
     for version in [2, 3] {
         let (old, patch) = (format!("{}", version - 1), format!("{version}.patch"));
         copy_tree(&project.built("desktop"), &project.path(&old));
-        project.write(
-            &format!("large {version}.txt"),
-            version.to_string().repeat(5000),
-        );
+        project.write(&format!("large {version}.txt"), version.to_string().repeat(5000));
         ship(&project, version);
         let args = ["patch", &old, "assets-built/desktop", "-o", &patch];
         project.run(&args).success();
@@ -142,10 +133,7 @@ fn patches_mount_over_a_base_that_is_never_written() {
     assert_eq!(read(&assets, "large 3.txt"), "3".repeat(5000));
     let gone = assets.load::<Raw>("gone.txt").wait().unwrap_err();
     assert_eq!(gone.kind(), ErrorKind::NotFound);
-    assert_eq!(
-        read(&Assets::open(project.path("game")).unwrap(), "a.txt"),
-        "a.txt 1"
-    );
+    assert_eq!(read(&Assets::open(project.path("game")).unwrap(), "a.txt"), "a.txt 1");
 
     let skipped = Patched::open(base(), project.path("3.patch")).unwrap_err();
     assert_eq!(skipped.kind(), ErrorKind::WrongBase);

@@ -17,14 +17,8 @@ use crate::{
 /// How each command is written, and what it does.
 const COMMANDS: &[(&str, &str)] = &[
     ("open NAME", "shows another scene, world, model or texture"),
-    (
-        "gain MATERIAL|sky|sun FACTOR",
-        "scales a light of the world",
-    ),
-    (
-        "dig X Y Z RADIUS",
-        "removes the voxels in a ball, in metres",
-    ),
+    ("gain MATERIAL|sky|sun FACTOR", "scales a light of the world"),
+    ("dig X Y Z RADIUS", "removes the voxels in a ball, in metres"),
     ("place X Y Z RADIUS MATERIAL", "fills a ball with voxels"),
     ("undo", "takes back the last edit"),
     ("clear edits", "takes back all edits"),
@@ -35,10 +29,7 @@ const COMMANDS: &[(&str, &str)] = &[
     ("exposure FACTOR", "multiplies all light"),
     ("view NAME", "picks a debug view, or `off`"),
     ("set OPTION VALUE", "changes an option of the renderer"),
-    (
-        "play [CLIP]",
-        "plays each model's first clip, or any clip of the build",
-    ),
+    ("play [CLIP]", "plays each model's first clip, or any clip of the build"),
     ("pause", "holds the animation"),
     ("seek SECONDS", "holds the animation at that time"),
     ("speed FACTOR", "sets the pace of the animation"),
@@ -46,10 +37,7 @@ const COMMANDS: &[(&str, &str)] = &[
     ("camera", "prints the camera, as --camera takes it"),
     ("dump resources", "lists what is loaded"),
     ("reload NAME", "loads an asset again"),
-    (
-        "lose device",
-        "destroys the GPU device, to try the recovery",
-    ),
+    ("lose device", "destroys the GPU device, to try the recovery"),
     ("help", "prints this list"),
 ];
 
@@ -79,10 +67,7 @@ impl Command {
     /// Commands with `;` between them.
     pub fn parse_all(text: &str) -> Result<Vec<Self>, String> {
         let commands = text.split(';').map(str::trim);
-        commands
-            .filter(|c| !c.is_empty())
-            .map(Self::parse)
-            .collect()
+        commands.filter(|c| !c.is_empty()).map(Self::parse).collect()
     }
 
     fn parse(text: &str) -> Result<Self, String> {
@@ -112,10 +97,7 @@ impl Command {
             ("lamp", state @ ("on" | "off")) => Self::Lamp(state == "on"),
             ("exposure", factor) if !factor.is_empty() => Self::Exposure(parse_factor(factor)?),
             ("view", name) => Self::View(view_named(name).ok_or_else(|| {
-                format!(
-                    "write it as `view {}`",
-                    Vec::from_iter(view_names()).join("|")
-                )
+                format!("write it as `view {}`", Vec::from_iter(view_names()).join("|"))
             })?),
             ("set", rest) if !rest.is_empty() => {
                 let (name, value) = first_word(rest);
@@ -166,9 +148,7 @@ impl Command {
                 stage.graphics.device.destroy();
             }
             Self::Help => {
-                let rows = COMMANDS
-                    .iter()
-                    .map(|(form, does)| format!("{form:30}{does}"));
+                let rows = COMMANDS.iter().map(|(form, does)| format!("{form:30}{does}"));
                 stage.log.add_table(Vec::from_iter(rows).join("\n"));
             }
         }
@@ -216,10 +196,7 @@ mod tests {
     fn names_may_hold_spaces() {
         assert_eq!(
             Command::parse_all("gain  blue ore\t0.5;reload Box With Spaces.gltf").unwrap(),
-            [
-                Command::Gain("blue ore".into(), 0.5),
-                Command::Reload("Box With Spaces.gltf".into())
-            ]
+            [Command::Gain("blue ore".into(), 0.5), Command::Reload("Box With Spaces.gltf".into())]
         );
     }
 

@@ -59,21 +59,14 @@ impl Error {
     }
 
     pub fn write(file: &Path, cause: impl Display) -> Self {
-        Self::Write {
-            file: file.into(),
-            cause: cause.to_string(),
-        }
+        Self::Write { file: file.into(), cause: cause.to_string() }
     }
 
     pub fn check_size([width, height]: [u32; 2], limit: u32) -> Result<()> {
         if width.max(height) <= limit {
             Ok(())
         } else {
-            Err(Self::TooLarge {
-                width,
-                height,
-                limit,
-            })
+            Err(Self::TooLarge { width, height, limit })
         }
     }
 

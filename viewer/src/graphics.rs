@@ -47,13 +47,7 @@ impl Graphics {
         device.on_uncaptured_error(Arc::new(move |error: wgpu::Error| {
             sink.get_or_init(|| error.to_string());
         }));
-        Ok(Self {
-            adapter,
-            device,
-            queue,
-            lost,
-            first_error,
-        })
+        Ok(Self { adapter, device, queue, lost, first_error })
     }
 
     pub fn is_lost(&self) -> bool {

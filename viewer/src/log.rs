@@ -51,10 +51,8 @@ impl Log {
             Level::Answer => writeln!(io::stdout(), "{text}"),
             _ => writeln!(io::stderr(), "{text}"),
         };
-        self.lines
-            .extend(text.lines().map(|line| (level, line.into())));
-        self.lines
-            .drain(..self.lines.len().saturating_sub(MAX_LINES));
+        self.lines.extend(text.lines().map(|line| (level, line.into())));
+        self.lines.drain(..self.lines.len().saturating_sub(MAX_LINES));
         let is_table = level == Level::Answer && text.contains('\n');
         let first = text.lines().next().filter(|_| !is_table);
         self.latest = first.map(|line| (level, line.into()));

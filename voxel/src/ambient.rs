@@ -87,10 +87,7 @@ pub fn ambient_at<'a>(
     }
     Some(if blend.weight > 0.0 {
         Ambient {
-            cube: blend
-                .sum
-                .cube
-                .map(|side| rgb::scale(side, 1.0 / blend.weight)),
+            cube: blend.sum.cube.map(|side| rgb::scale(side, 1.0 / blend.weight)),
             sun: rgb::scale(blend.sum.sun, 1.0 / blend.weight),
         }
     } else if outside {
@@ -169,13 +166,7 @@ fn add_near<'a>(
         let [x, y, z] = three(|a| centre[a] - point[a]);
         let squared = x * x + y * y + z * z;
         if squared < reach * reach {
-            near.push(NearProbe {
-                chunk,
-                index,
-                probe,
-                centre,
-                distance: squared.sqrt(),
-            });
+            near.push(NearProbe { chunk, index, probe, centre, distance: squared.sqrt() });
         }
     }
 }

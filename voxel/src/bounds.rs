@@ -33,18 +33,12 @@ impl Bounds {
 
     /// Cells along each axis.
     pub fn size(self) -> [u32; 3] {
-        if self.is_empty() {
-            [0; 3]
-        } else {
-            three(|axis| self.max[axis].abs_diff(self.min[axis]))
-        }
+        if self.is_empty() { [0; 3] } else { three(|axis| self.max[axis].abs_diff(self.min[axis])) }
     }
 
     /// How many cells it holds.
     pub fn volume(self) -> u64 {
-        self.size()
-            .iter()
-            .fold(1, |volume, &len| volume.saturating_mul(len.into()))
+        self.size().iter().fold(1, |volume, &len| volume.saturating_mul(len.into()))
     }
 
     /// Whether it holds `cell`.

@@ -83,10 +83,7 @@ pub fn carried_light(
     let by_face: FxHashMap<_, _> = corners_by_face(old).collect();
     let mut carried = corners.to_vec();
     for (face, places) in corners_by_face(new) {
-        for (place, &from) in places
-            .into_iter()
-            .zip(by_face.get(&face).into_iter().flatten())
-        {
+        for (place, &from) in places.into_iter().zip(by_face.get(&face).into_iter().flatten()) {
             carried[place] = shown(from);
         }
     }

@@ -49,9 +49,7 @@ impl Grid {
     /// Each chunk that has been written: its position, and its cells in the order of
     /// [`voxel_index`].
     pub fn chunks(&self) -> impl Iterator<Item = ([i32; 3], &[MaterialId])> {
-        self.chunks
-            .iter()
-            .map(|(&position, cells)| (position, &cells[..]))
+        self.chunks.iter().map(|(&position, cells)| (position, &cells[..]))
     }
 
     fn chunk_mut(&mut self, position: [i32; 3]) -> &mut [MaterialId] {

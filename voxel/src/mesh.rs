@@ -67,11 +67,7 @@ impl Padded {
             opaque.push(filled & !clear);
             glass.push(clear);
         }
-        Self {
-            cells: padded,
-            opaque,
-            glass,
-        }
+        Self { cells: padded, opaque, glass }
     }
 
     /// The material of `cell`, whose coordinates are from -1 to 32.

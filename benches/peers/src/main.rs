@@ -41,12 +41,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             build.add(leaf, LEAF, bytes, &[]);
         }
         fs::write(loose.join(parent), leaves.join("\n"))?;
-        build.add(
-            parent,
-            PARENT,
-            leaves.join("\n"),
-            &leaves.each_ref().map(String::as_str),
-        );
+        build.add(parent, PARENT, leaves.join("\n"), &leaves.each_ref().map(String::as_str));
     }
     measure::write_build(&build, &built)?;
     measure::evict_and_read_back(scratch.path())?;
@@ -63,10 +58,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             &mut || checked(with_bevy::load(&loose, &parents)),
         ],
     );
-    for (name, time, target) in [
-        ("`assets_manager`", manager, 2.5),
-        ("`bevy_asset`", bevy, 15.0),
-    ] {
+    for (name, time, target) in [("`assets_manager`", manager, 2.5), ("`bevy_asset`", bevy, 15.0)] {
         Figure::new("10,000 small assets", ours * 1e3, "ms")
             .faster_than(name, time * 1e3)
             .at_least(target);

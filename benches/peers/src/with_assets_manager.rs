@@ -18,10 +18,7 @@ impl FileAsset for Leaf {
     const EXTENSION: &'static str = "leaf";
 
     fn from_bytes(bytes: Cow<'_, [u8]>) -> Result<Self, BoxedError> {
-        Ok(Self {
-            sum: touch(&bytes),
-            _bytes: bytes.into_owned(),
-        })
+        Ok(Self { sum: touch(&bytes), _bytes: bytes.into_owned() })
     }
 }
 
@@ -34,10 +31,7 @@ impl Asset for Parent {
         let content = source.read(id, "parent")?;
         let mut sum = 0;
         for leaf in std::str::from_utf8(content.as_ref())?.lines() {
-            sum += cache
-                .load::<Leaf>(leaf.trim_end_matches(".leaf"))?
-                .read()
-                .sum;
+            sum += cache.load::<Leaf>(leaf.trim_end_matches(".leaf"))?.read().sum;
         }
         Ok(Self(sum))
     }

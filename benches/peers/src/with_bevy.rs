@@ -91,8 +91,7 @@ pub fn load(folder: &Path, parents: &[String]) -> Outcome {
     let mut app = App::new();
     app.add_plugins((TaskPoolPlugin { task_pool_options }, assets));
     app.init_asset::<Leaf>().register_asset_loader(LeafLoader);
-    app.init_asset::<Parent>()
-        .register_asset_loader(ParentLoader);
+    app.init_asset::<Parent>().register_asset_loader(ParentLoader);
     app.finish();
     app.update();
     let server = app.world().resource::<AssetServer>().clone();

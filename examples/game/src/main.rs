@@ -36,12 +36,7 @@ fn run() -> Result<()> {
     let mut game = Game::new(&assets, "showcase.scene.toml");
 
     let Some(file) = std::env::args_os().nth(1) else {
-        let graphics = window::Graphics {
-            instance,
-            adapter,
-            device,
-            queue,
-        };
+        let graphics = window::Graphics { instance, adapter, device, queue };
         return window::play(game, graphics);
     };
     while game.level().is_none() || !assets.is_settled() {

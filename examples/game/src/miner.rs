@@ -67,11 +67,7 @@ impl Miner {
         let fall = Vec3::Y * self.rise * seconds;
         if self.slide(world, fall) != fall {
             let has_landed = self.rise < 0.0;
-            self.rise = if has_landed && input.jump {
-                JUMP_SPEED
-            } else {
-                0.0
-            };
+            self.rise = if has_landed && input.jump { JUMP_SPEED } else { 0.0 };
         }
         Ok(())
     }

@@ -95,7 +95,7 @@ impl App {
         }
         if size != (shown.config.width, shown.config.height) {
             (shown.config.width, shown.config.height) = size;
-            (shown.surface).configure(&self.graphics.device, &shown.config);
+            shown.surface.configure(&self.graphics.device, &shown.config);
         }
         match shown.surface.get_current_texture() {
             CurrentSurfaceTexture::Success(image) | CurrentSurfaceTexture::Suboptimal(image) => {

@@ -167,7 +167,5 @@ pub fn with_declared_names(text: &str) -> String {
     let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let mut pieces = text.split(SEPARATOR);
     let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |text, piece| {
-        text + piece.trim_start_matches(is_in_name)
-    })
+    pieces.fold(first, |text, piece| text + piece.trim_start_matches(is_in_name))
 }

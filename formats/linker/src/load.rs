@@ -22,10 +22,7 @@ pub(crate) struct Module {
 impl Module {
     pub fn place(&self, offset: usize) -> Place {
         let before = self.text.bytes().take(offset);
-        Place {
-            module: self.path.clone(),
-            line: before.filter(|&byte| byte == b'\n').count(),
-        }
+        Place { module: self.path.clone(), line: before.filter(|&byte| byte == b'\n').count() }
     }
 }
 
@@ -44,11 +41,7 @@ pub(crate) struct Loader<F, E> {
 
 impl<F: FnMut(&ModulePath) -> Result<String, E>, E> Loader<F, E> {
     pub fn new(load: F) -> Self {
-        Self {
-            load: load.into(),
-            modules: RefCell::default(),
-            failure: RefCell::default(),
-        }
+        Self { load: load.into(), modules: RefCell::default(), failure: RefCell::default() }
     }
 
     /// Adds the modules to what `wesl` made of them, or a place to its error.
@@ -91,9 +84,7 @@ impl<F: FnMut(&ModulePath) -> Result<String, E>, E> Loader<F, E> {
         let mut modules = self.modules.borrow_mut();
         let module = Module {
             path: path.clone(),
-            start: modules
-                .last()
-                .map_or(0, |last| last.start + last.text.len()),
+            start: modules.last().map_or(0, |last| last.start + last.text.len()),
             imports_end: text.len(),
             text,
         };
@@ -101,10 +92,7 @@ impl<F: FnMut(&ModulePath) -> Result<String, E>, E> Loader<F, E> {
 
         let parsed = wgsl_parse::parse_str(&tokens::without_hex_digits(&module.text));
         let mut syntax = parsed.map_err(|error| {
-            LinkError::Invalid(
-                error.error.to_string(),
-                Some(module.place(error.span.start)),
-            )
+            LinkError::Invalid(error.error.to_string(), Some(module.place(error.span.start)))
         })?;
         syntax.remove_voids();
         if let Some(first) = syntax.global_declarations.first() {

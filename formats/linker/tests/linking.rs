@@ -70,20 +70,14 @@ fn linked_text_leads_back_to_its_line() {
     let lib = "// One.\n\nconst A = 1;\n\n// Two.\nfn f() -> i32 {\n  return A +\n    oops;\n}";
     let main = "const B = package::a::lib::f();";
     let wgsl = linked(Take::Used, &[("main", main), ("a/lib", lib)]).unwrap();
-    assert_eq!(
-        wgsl.place(wgsl.text.find("oops").unwrap()),
-        place("a/lib", 7)
-    );
+    assert_eq!(wgsl.place(wgsl.text.find("oops").unwrap()), place("a/lib", 7));
 }
 
 #[test]
 fn a_wrong_import_is_placed_on_its_line() {
     let lib = ("lib", "const A = 1;");
     for (main, says) in [
-        (
-            "\nimport package::lib::B;\nconst C = B;",
-            "no declaration `B`",
-        ),
+        ("\nimport package::lib::B;\nconst C = B;", "no declaration `B`"),
         ("\nconst C = package::lib::B;", "no declaration `B`"),
         ("import package::lib::A;\nconst A = 2;", "both imported and"),
         ("\n@publish import package::lib::A;", "`@publish`"),

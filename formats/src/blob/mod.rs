@@ -61,10 +61,7 @@ pub struct Span {
 
 impl From<ArchivedSpan> for Span {
     fn from(span: ArchivedSpan) -> Self {
-        Self {
-            offset: span.offset.to_native(),
-            len: span.len.to_native(),
-        }
+        Self { offset: span.offset.to_native(), len: span.len.to_native() }
     }
 }
 
@@ -87,10 +84,7 @@ impl BlobWriter {
         self.payload.resize(offset, 0);
         self.payload.extend_from_slice(bytemuck::cast_slice(items));
         // `finish` refuses a payload for which these casts lose bits.
-        Span {
-            offset: offset as u32,
-            len: size_of_val(items) as u32,
-        }
+        Span { offset: offset as u32, len: size_of_val(items) as u32 }
     }
 
     /// Adds a section, in place of any with its tag.
@@ -150,20 +144,13 @@ impl<D: Descriptor> BlobHead<D> {
         }
         let (descriptor_len, payload) = read_header::<D>(prefix)?;
         if (prefix.len() as u64) < payload.start {
-            return Err(FormatError::Length {
-                expected: payload.end,
-                found: prefix.len() as u64,
-            });
+            return Err(FormatError::Length { expected: payload.end, found: prefix.len() as u64 });
         }
         let descriptor = aligned(prefix.slice(HEADER_LEN..HEADER_LEN + descriptor_len));
         rkyv::access::<D::Archived, rancor::Error>(&descriptor).map_err(|error| {
             FormatError::damaged(format!("its {} descriptor is invalid: {error}", D::KIND))
         })?;
-        Ok(Self {
-            descriptor,
-            payload,
-            kind: PhantomData,
-        })
+        Ok(Self { descriptor, payload, kind: PhantomData })
     }
 
     /// [`BlobHead::parse`] for a `prefix` that may be too short. `read` then fetches a longer one.
@@ -279,10 +266,7 @@ impl<D> Clone for BlobHead<D> {
 
 impl<D> Clone for Blob<D> {
     fn clone(&self) -> Self {
-        Self {
-            head: self.head.clone(),
-            bytes: self.bytes.clone(),
-        }
+        Self { head: self.head.clone(), bytes: self.bytes.clone() }
     }
 }
 
@@ -305,26 +289,19 @@ fn tag(kind: Kind) -> u32 {
 
 /// The descriptor's length and the payload's place in the blob.
 fn read_header<D: Descriptor>(bytes: &[u8]) -> Result<(usize, Range<u64>), FormatError> {
-    let header = bytes.get(..HEADER_LEN).ok_or(FormatError::Length {
-        expected: HEADER_LEN as u64,
-        found: bytes.len() as u64,
-    })?;
+    let header = bytes
+        .get(..HEADER_LEN)
+        .ok_or(FormatError::Length { expected: HEADER_LEN as u64, found: bytes.len() as u64 })?;
     let [found_tag, version, descriptor_len, payload_len]: [u32; 4] =
         bytemuck::pod_read_unaligned(header);
     if found_tag != tag(D::KIND) {
         return Err(FormatError::damaged(format!("it is not a {}", D::KIND)));
     }
     if version != D::VERSION {
-        return Err(FormatError::Version {
-            found: version,
-            supported: D::VERSION,
-        });
+        return Err(FormatError::Version { found: version, supported: D::VERSION });
     }
     let start = HEADER_LEN as u64 + u64::from(descriptor_len).next_multiple_of(16);
-    Ok((
-        descriptor_len as usize,
-        start..start + u64::from(payload_len),
-    ))
+    Ok((descriptor_len as usize, start..start + u64::from(payload_len)))
 }
 
 /// `bytes`, or a copy of them if they do not start at a multiple of four.

@@ -92,10 +92,7 @@ impl SectionWriter {
 /// Looks for a section in the bytes that a blob's header counts as its descriptor.
 pub(crate) fn find<S: Section>(descriptor: &[u8]) -> Result<Option<S>, FormatError> {
     const {
-        assert!(
-            align_of::<S::Archived>() <= 4,
-            "a section may hold no field wider than 32 bits"
-        );
+        assert!(align_of::<S::Archived>() <= 4, "a section may hold no field wider than 32 bits");
     }
     let Some(sections) = descriptor.strip_prefix(MAGIC) else {
         return Ok(None);

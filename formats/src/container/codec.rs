@@ -35,9 +35,7 @@ impl Codec {
     }
 
     pub(crate) fn from_tag(tag: u16) -> Option<Self> {
-        [Self::None, Self::Zstd]
-            .into_iter()
-            .find(|codec| codec.tag() == tag)
+        [Self::None, Self::Zstd].into_iter().find(|codec| codec.tag() == tag)
     }
 
     /// The stored form of `blob`, and the codec that it really has: a blob that does not shrink is

@@ -85,23 +85,16 @@ impl FileKind {
         if prefix[..seen] != magic[..seen] {
             return Err(FormatError::Magic { expected: name });
         }
-        let header = prefix.get(..HEADER_LEN).ok_or(FormatError::Length {
-            expected: HEADER_LEN as u64,
-            found: file_len,
-        })?;
+        let header = prefix
+            .get(..HEADER_LEN)
+            .ok_or(FormatError::Length { expected: HEADER_LEN as u64, found: file_len })?;
         let version: u32 = bytemuck::pod_read_unaligned(&header[8..12]);
         if version != self.version() {
-            return Err(FormatError::Version {
-                found: version,
-                supported: self.version(),
-            });
+            return Err(FormatError::Version { found: version, supported: self.version() });
         }
         let expected: u64 = bytemuck::pod_read_unaligned(&header[16..24]);
         if expected != file_len {
-            return Err(FormatError::Length {
-                expected,
-                found: file_len,
-            });
+            return Err(FormatError::Length { expected, found: file_len });
         }
         Ok(())
     }

@@ -70,11 +70,7 @@ impl MemoryBuild {
         edges: impl IntoIterator<Item = (&'a str, EdgeKind)>,
     ) -> &mut Self {
         let edges = edges.into_iter().map(|(name, kind)| (name.into(), kind));
-        let asset = Asset {
-            kind,
-            blob: blob.into(),
-            edges: edges.collect(),
-        };
+        let asset = Asset { kind, blob: blob.into(), edges: edges.collect() };
         self.assets.insert(name.into(), asset);
         self
     }
@@ -109,9 +105,7 @@ impl MemoryBuild {
                 hash,
                 len: asset.blob.len() as u64,
                 location,
-                edges: edges
-                    .map(|(name, &kind)| (AssetId::of(name), kind))
-                    .collect(),
+                edges: edges.map(|(name, &kind)| (AssetId::of(name), kind)).collect(),
             });
         }
         let (info, pack) = pack.finish();

@@ -45,12 +45,7 @@ pub struct Track {
 impl Track {
     /// A track that sets `property` of the node with this name and index.
     pub fn new(target: impl Into<String>, node: u32, property: Property, keys: Keys) -> Self {
-        Self {
-            target: target.into(),
-            node,
-            property,
-            keys,
-        }
+        Self { target: target.into(), node, property, keys }
     }
 }
 
@@ -94,11 +89,7 @@ pub struct Keys {
 impl Keys {
     /// Keys whose times and values have been pushed to the payload.
     pub fn new(times: Span, values: Span, interpolation: Interpolation) -> Self {
-        Self {
-            times,
-            values,
-            interpolation,
-        }
+        Self { times, values, interpolation }
     }
 }
 

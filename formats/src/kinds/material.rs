@@ -61,13 +61,8 @@ pub enum Slot {
 
 impl Slot {
     /// Every slot, in the order of [`Material::textures`].
-    pub const ALL: [Self; 5] = [
-        Self::BaseColor,
-        Self::MetallicRoughness,
-        Self::Normal,
-        Self::Occlusion,
-        Self::Emissive,
-    ];
+    pub const ALL: [Self; 5] =
+        [Self::BaseColor, Self::MetallicRoughness, Self::Normal, Self::Occlusion, Self::Emissive];
 }
 
 /// What a material's alpha does.
@@ -119,12 +114,7 @@ pub struct TextureRef {
 impl TextureRef {
     /// Reads `texture` at UV set 0, with no transform and the default sampler.
     pub fn new(texture: AssetId) -> Self {
-        Self {
-            texture,
-            uv_set: 0,
-            transform: UvTransform::default(),
-            sampler: Sampler::default(),
-        }
+        Self { texture, uv_set: 0, transform: UvTransform::default(), sampler: Sampler::default() }
     }
 }
 
@@ -152,11 +142,7 @@ impl UvTransform {
 
 impl Default for UvTransform {
     fn default() -> Self {
-        Self {
-            offset: [0.0; 2],
-            rotation: 0.0,
-            scale: [1.0; 2],
-        }
+        Self { offset: [0.0; 2], rotation: 0.0, scale: [1.0; 2] }
     }
 }
 
@@ -177,12 +163,7 @@ pub struct Sampler {
 impl Sampler {
     /// A trilinear sampler that wraps like this along u and v.
     pub fn new(wrap: [Wrap; 2]) -> Self {
-        Self {
-            wrap,
-            magnify: Filter::Linear,
-            minify: Filter::Linear,
-            mip: Some(Filter::Linear),
-        }
+        Self { wrap, magnify: Filter::Linear, minify: Filter::Linear, mip: Some(Filter::Linear) }
     }
 }
 
@@ -209,12 +190,7 @@ pub struct CustomShader {
 impl CustomShader {
     /// The shader with no inputs.
     pub fn new(shader: AssetId) -> Self {
-        Self {
-            shader,
-            defines: Vec::new(),
-            parameters: Vec::new(),
-            textures: Vec::new(),
-        }
+        Self { shader, defines: Vec::new(), parameters: Vec::new(), textures: Vec::new() }
     }
 }
 

@@ -58,11 +58,7 @@ pub struct Part {
 impl Part {
     /// A part with no custom data.
     pub fn new(name: impl Into<String>, asset: AssetId) -> Self {
-        Self {
-            name: name.into(),
-            asset,
-            extras: String::new(),
-        }
+        Self { name: name.into(), asset, extras: String::new() }
     }
 }
 
@@ -81,10 +77,7 @@ pub struct ModelScene {
 impl ModelScene {
     /// An unnamed scene of the trees under `roots`.
     pub fn new(roots: Vec<u32>) -> Self {
-        Self {
-            roots,
-            ..Self::default()
-        }
+        Self { roots, ..Self::default() }
     }
 }
 
@@ -115,12 +108,7 @@ pub struct Node {
 impl Node {
     /// A node that shows nothing.
     pub fn new(name: impl Into<String>, parent: Option<u32>, transform: Trs) -> Self {
-        Self {
-            name: name.into(),
-            parent,
-            transform,
-            ..Self::default()
-        }
+        Self { name: name.into(), parent, transform, ..Self::default() }
     }
 }
 
@@ -152,11 +140,7 @@ pub struct NodeMesh {
 impl NodeMesh {
     /// Shows `mesh` once, with no skin and no morph targets.
     pub fn new(mesh: u32, materials: Vec<u32>) -> Self {
-        Self {
-            mesh,
-            materials,
-            ..Self::default()
-        }
+        Self { mesh, materials, ..Self::default() }
     }
 }
 
@@ -203,12 +187,7 @@ pub struct Light {
 impl Light {
     /// A light with no limit to its range.
     pub fn new(shape: LightShape, color: [f32; 3], intensity: f32) -> Self {
-        Self {
-            shape,
-            color,
-            intensity,
-            range: None,
-        }
+        Self { shape, color, intensity, range: None }
     }
 }
 
@@ -282,14 +261,9 @@ impl Model {
         for (index, node) in (0..).zip(&model.nodes) {
             ensure(
                 node.parent.is_none_or(|parent| parent < index)
-                    && node
-                        .lod
-                        .is_none_or(|lod| (lod.group as usize) < model.nodes.len())
+                    && node.lod.is_none_or(|lod| (lod.group as usize) < model.nodes.len())
                     && node.transform.is_finite()
-                    && node
-                        .mesh
-                        .as_ref()
-                        .is_none_or(|mesh| model.is_valid_node_mesh(mesh)),
+                    && node.mesh.as_ref().is_none_or(|mesh| model.is_valid_node_mesh(mesh)),
                 "a node is invalid",
             )?;
         }
@@ -321,10 +295,7 @@ impl Model {
             };
             if let Some(last) = last {
                 total += last.weights.len().max(last.target_names.len());
-                ensure(
-                    total <= MAX_MORPH_WEIGHTS,
-                    "a model has too many morph weights",
-                )?;
+                ensure(total <= MAX_MORPH_WEIGHTS, "a model has too many morph weights")?;
                 if shown.weights.is_empty() {
                     shown.weights.clone_from(&last.weights);
                 }

@@ -55,11 +55,7 @@ pub struct Object {
 impl Object {
     /// An active object with no parent that shows nothing.
     pub fn new(name: impl Into<String>, transform: Trs) -> Self {
-        Self {
-            name: name.into(),
-            transform,
-            ..Self::default()
-        }
+        Self { name: name.into(), transform, ..Self::default() }
     }
 }
 

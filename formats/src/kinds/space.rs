@@ -13,10 +13,7 @@ pub struct Aabb {
 
 impl Aabb {
     /// The box that holds nothing.
-    pub const EMPTY: Self = Self {
-        min: [f32::MAX; 3],
-        max: [f32::MIN; 3],
-    };
+    pub const EMPTY: Self = Self { min: [f32::MAX; 3], max: [f32::MIN; 3] };
 
     /// The smallest box around `points`.
     pub fn around(points: impl IntoIterator<Item = [f32; 3]>) -> Self {
@@ -30,10 +27,7 @@ impl Aabb {
 
     /// This box, grown to hold `point`.
     pub fn with(self, point: [f32; 3]) -> Self {
-        self.union(Self {
-            min: point,
-            max: point,
-        })
+        self.union(Self { min: point, max: point })
     }
 
     /// The smallest box around both.
@@ -62,10 +56,7 @@ impl Aabb {
                 })
             })
         };
-        Self {
-            min: side(f32::min),
-            max: side(f32::max),
-        }
+        Self { min: side(f32::min), max: side(f32::max) }
     }
 
     pub(crate) fn is_finite(&self) -> bool {
@@ -92,11 +83,8 @@ pub struct Trs {
 
 impl Trs {
     /// The transform that changes nothing.
-    pub const IDENTITY: Self = Self {
-        translation: [0.0; 3],
-        rotation: [0.0, 0.0, 0.0, 1.0],
-        scale: [1.0; 3],
-    };
+    pub const IDENTITY: Self =
+        Self { translation: [0.0; 3], rotation: [0.0, 0.0, 0.0, 1.0], scale: [1.0; 3] };
 
     /// Whether no component is infinite or NaN.
     pub fn is_finite(&self) -> bool {

@@ -58,11 +58,7 @@ impl VoxelMaterial {
 
     /// This material, emitting `radiance` under the gain of `group`.
     pub fn emitting(self, radiance: [f32; 3], group: LightGroup) -> Self {
-        Self {
-            emit: radiance,
-            group: Some(group),
-            ..self
-        }
+        Self { emit: radiance, group: Some(group), ..self }
     }
 
     /// The share of light that bounces off it.
@@ -138,16 +134,12 @@ impl ChunkKey {
 
     /// The lowest corner, in voxels.
     pub fn origin(self) -> [i32; 3] {
-        self.position
-            .map(|c| c * CHUNK_SIZE as i32 * self.cell_size())
+        self.position.map(|c| c * CHUNK_SIZE as i32 * self.cell_size())
     }
 
     /// The chunk of the next coarser level that covers this one.
     pub fn parent(self) -> Self {
-        Self {
-            level: self.level + 1,
-            position: self.position.map(|c| c >> 1),
-        }
+        Self { level: self.level + 1, position: self.position.map(|c| c >> 1) }
     }
 
     /// The eight chunks that a coarse one covers; X changes fastest.
@@ -258,10 +250,7 @@ impl World {
             let length: f32 = sun.direction.iter().map(|c| c * c).sum();
             is_light(&sun.color) && (length - 1.0).abs() < 0.01
         };
-        check(
-            is_light(&self.sky) && self.sun.is_none_or(is_sun),
-            "sky or sun is invalid",
-        )?;
+        check(is_light(&self.sky) && self.sun.is_none_or(is_sun), "sky or sun is invalid")?;
         let is_material = |material: &VoxelMaterial| {
             material.id != MaterialId::AIR
                 && is_light(&material.color)
@@ -277,10 +266,7 @@ impl World {
         let is_placed = |ChunkEntry { key, .. }: &ChunkEntry| {
             let limit = |level| ((MAX_COORDINATE / CHUNK_SIZE as i32) >> level) as u32 + 1;
             key.level <= MAX_LEVEL
-                && key
-                    .position
-                    .iter()
-                    .all(|c| c.unsigned_abs() <= limit(key.level))
+                && key.position.iter().all(|c| c.unsigned_abs() <= limit(key.level))
         };
         check(
             self.chunks.iter().all(is_placed) && self.chunks.is_sorted_by(|a, b| a.key < b.key),

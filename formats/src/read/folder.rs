@@ -121,10 +121,7 @@ fn guarded(
     file: impl SourceFile + 'static,
     guard: impl Send + Sync + 'static,
 ) -> Box<dyn SourceFile> {
-    Box::new(Guarded {
-        file,
-        _guard: guard,
-    })
+    Box::new(Guarded { file, _guard: guard })
 }
 
 impl<F: SourceFile, G: Send + Sync> SourceFile for Guarded<F, G> {
@@ -154,10 +151,7 @@ impl SourceFile for Reopened {
 
     fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
         let file = Arc::new(File::open(&self.path)?);
-        let whole = Unmapped {
-            file,
-            range: 0..self.size,
-        };
+        let whole = Unmapped { file, range: 0..self.size };
         whole.read(range)
     }
 }

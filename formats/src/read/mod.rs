@@ -91,9 +91,7 @@ impl BuildReader {
                 Err(error) => return Err(ReadError::new(path, error)),
             }
         };
-        let index_bytes = index_file
-            .map()
-            .map_err(|error| ReadError::new(&path, error))?;
+        let index_bytes = index_file.map().map_err(|error| ReadError::new(&path, error))?;
         let index =
             Index::parse(index_bytes.clone()).map_err(|error| ReadError::new(&path, error))?;
         Ok(Self {
@@ -128,9 +126,7 @@ impl BuildReader {
 
     /// The asset at `position` in the index.
     pub fn entry(&self, position: u32) -> Result<Entry<'_>, ReadError> {
-        self.index
-            .get(position)
-            .map_err(|error| self.index_error(error))
+        self.index.get(position).map_err(|error| self.index_error(error))
     }
 
     /// Bytes `range` of an uncompressed blob. They are not copied if the blob is stored as it is and
@@ -173,8 +169,7 @@ impl BuildReader {
     /// The path within the build of the pack with this number, for messages.
     pub fn pack_path(&self, number: u32) -> String {
         let info = self.index.pack(number);
-        info.map(|info| file::pack_path(info.hash))
-            .unwrap_or_default()
+        info.map(|info| file::pack_path(info.hash)).unwrap_or_default()
     }
 
     /// Names the index as the file in which `error` was found.
@@ -183,9 +178,7 @@ impl BuildReader {
     }
 
     fn open_pack(&self, info: PackInfo) -> Result<Box<dyn SourceFile>, ReadCause> {
-        let pack = self
-            .source
-            .open(&file::pack_path(info.hash), FileKind::Pack)?;
+        let pack = self.source.open(&file::pack_path(info.hash), FileKind::Pack)?;
         let (expected, found) = (info.len, pack.size());
         let header = pack.read(0..found.min(file::HEADER_LEN as u64))?;
         FileKind::Pack.check(&header, found)?;

@@ -34,27 +34,13 @@ struct Case {
 impl Case {
     /// A case whose cook succeeds.
     const fn cooks(name: &'static str, size: usize, write: fn(&Project, usize)) -> Self {
-        Self {
-            name,
-            size,
-            write,
-            status: 0,
-        }
+        Self { name, size, write, status: 0 }
     }
 }
 
 fn main() {
-    let groups = [
-        names::CASES,
-        triangles::CASES,
-        polygons::CASES,
-        clips::CASES,
-        morphs::CASES,
-    ];
-    let wanted: Vec<String> = env::args()
-        .skip(1)
-        .filter(|arg| !arg.starts_with('-'))
-        .collect();
+    let groups = [names::CASES, triangles::CASES, polygons::CASES, clips::CASES, morphs::CASES];
+    let wanted: Vec<String> = env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     for case in groups.into_iter().flatten() {
         if !wanted.is_empty() && !wanted.iter().any(|part| case.name.contains(part)) {
             continue;
@@ -77,16 +63,12 @@ struct Cost {
 
 /// The least of several cooks.
 fn measure(case: &Case, size: usize) -> Cost {
-    let mut least = Cost {
-        seconds: f64::MAX,
-        megabytes: f64::MAX,
-    };
+    let mut least = Cost { seconds: f64::MAX, megabytes: f64::MAX };
     for _ in 0..ROUNDS {
         let project = Project::new(IMPORTER, DESKTOP);
         (case.write)(&project, size);
         let mut time = Command::new("/usr/bin/time");
-        time.args(["-f", "%U %S %M", IMPORTER, "cook"])
-            .current_dir(project.path(""));
+        time.args(["-f", "%U %S %M", IMPORTER, "cook"]).current_dir(project.path(""));
         let run = Run::from(time.output().expect("GNU time is needed")).exits_with(case.status);
         let figures = run.stderr.lines().last().unwrap().split(' ');
         let figures: Vec<f64> = figures.map(|figure| figure.parse().unwrap()).collect();

@@ -50,11 +50,7 @@ fn rule_for_each(project: &Project, count: usize) {
         project.write(&name, index.to_string());
         let patterns = [name, format!("data{index}/**"), format!("**/*e{index}.dat")];
         let pattern = &patterns[index % patterns.len()];
-        writeln!(
-            pipeline,
-            "[[rules]]\nmatch = \"{pattern}\"\nimporter = \"raw\""
-        )
-        .unwrap();
+        writeln!(pipeline, "[[rules]]\nmatch = \"{pattern}\"\nimporter = \"raw\"").unwrap();
     }
     project.configure(&pipeline);
 }

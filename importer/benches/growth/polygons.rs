@@ -29,15 +29,11 @@ fn polar(radius: f64, turns: f64) -> [f64; 2] {
 }
 
 fn disc(project: &Project, count: usize) {
-    write(project, count, |index| {
-        polar(10.0, index as f64 / count as f64)
-    });
+    write(project, count, |index| polar(10.0, index as f64 / count as f64));
 }
 
 fn star(project: &Project, count: usize) {
-    write(project, count, |index| {
-        polar([10.0, 5.0][index % 2], index as f64 / count as f64)
-    });
+    write(project, count, |index| polar([10.0, 5.0][index % 2], index as f64 / count as f64));
 }
 
 fn comb(project: &Project, count: usize) {

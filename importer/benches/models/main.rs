@@ -87,10 +87,8 @@ impl Geometry {
 fn cooked(model: &Path, platform: &str) -> Geometry {
     let project = project(model, platform, "lods = []");
     project.cook();
-    let (build, mut geometry) = (
-        Build::open(project.built("desktop")).unwrap(),
-        Geometry::default(),
-    );
+    let (build, mut geometry) =
+        (Build::open(project.built("desktop")).unwrap(), Geometry::default());
     for row in project.list() {
         let entry = build.find(row["name"].as_str().unwrap()).unwrap();
         if entry.kind != Mesh::KIND {
@@ -98,9 +96,8 @@ fn cooked(model: &Path, platform: &str) -> Geometry {
         }
         let blob = build.blob(entry.id).unwrap();
         let mesh = Mesh::from_blob(&blob).unwrap();
-        let bytes = mesh
-            .decode_indices(&mesh.lods[0], blob.share(mesh.lods[0].indices).unwrap())
-            .unwrap();
+        let bytes =
+            mesh.decode_indices(&mesh.lods[0], blob.share(mesh.lods[0].indices).unwrap()).unwrap();
         let mut indices = peer::widen(&bytes, mesh.index_width == IndexWidth::U16);
         indices.truncate(mesh.lods[0].index_count as usize);
         geometry.bytes += entry.location.stored_len;
@@ -114,15 +111,9 @@ fn compare_sizes(name: &str, gltfpack: &str, model: &Path) {
     let small = cooked(model, "compression = \"zstd\"");
     let their_small = peer::pack(gltfpack, model, &["-cc"]);
     let figure = |what, value, unit| Figure::new(format!("{name}: {what}"), value, unit);
-    figure("ACMR", ours.acmr(), "")
-        .minus("gltfpack", theirs.acmr())
-        .at_most(0.03);
-    figure("ACMR, compressed", small.acmr(), "")
-        .minus("gltfpack", theirs.acmr())
-        .record();
-    figure("quantized", ours.megabytes(), "MB")
-        .over("gltfpack", theirs.megabytes())
-        .at_most(1.1);
+    figure("ACMR", ours.acmr(), "").minus("gltfpack", theirs.acmr()).at_most(0.03);
+    figure("ACMR, compressed", small.acmr(), "").minus("gltfpack", theirs.acmr()).record();
+    figure("quantized", ours.megabytes(), "MB").over("gltfpack", theirs.megabytes()).at_most(1.1);
     figure("compressed", small.megabytes(), "MB")
         .over("`gltfpack -cc`", their_small.megabytes())
         .at_most(1.1);
@@ -136,15 +127,7 @@ fn compare_chains(name: &str, gltfpack: &str, model: &Path) {
         let ours = measure(&project, &[IMPORTER, "cook"]);
         let theirs = measure(
             &project,
-            &[
-                gltfpack,
-                "-i",
-                "assets-src/a.glb",
-                "-o",
-                "out.glb",
-                "-si",
-                "0.25",
-            ],
+            &[gltfpack, "-i", "assets-src/a.glb", "-o", "out.glb", "-si", "0.25"],
         );
         for (best, costs) in best.iter_mut().zip([ours, theirs]) {
             *best = std::array::from_fn(|at| best[at].min(costs[at]));
@@ -164,9 +147,7 @@ fn compare_chains(name: &str, gltfpack: &str, model: &Path) {
 fn measure(project: &Project, command: &[&str]) -> [f64; 3] {
     let start = Instant::now();
     let mut time = Command::new("/usr/bin/time");
-    time.args(["-f", "%U %S %M"])
-        .args(command)
-        .current_dir(project.path(""));
+    time.args(["-f", "%U %S %M"]).args(command).current_dir(project.path(""));
     let run = Run::from(time.output().expect("GNU time is needed")).success();
     let seconds = start.elapsed().as_secs_f64();
     let figures = run.stderr.lines().last().unwrap().split(' ');

@@ -80,10 +80,7 @@ fn main() {
     for threads in thread_counts {
         bench.threads = threads;
         println!("{} images, {threads} thread(s)", bench.images.len());
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .build()
-            .unwrap();
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         for (name, part) in all {
             if wants(name, &all.map(|(name, _)| name)) {
                 pool.install(|| part(&bench));
@@ -115,9 +112,7 @@ fn psnr(source: &RgbaImage, decoded: &RgbaImage) -> f64 {
     let channels = if has_alpha(source) { 4 } else { 3 };
     let mut sum = 0;
     for (a, b) in source.pixels().zip(decoded.pixels()) {
-        sum += (0..channels)
-            .map(|c| u64::from(a[c].abs_diff(b[c])).pow(2))
-            .sum::<u64>();
+        sum += (0..channels).map(|c| u64::from(a[c].abs_diff(b[c])).pow(2)).sum::<u64>();
     }
     let samples = source.pixels().len() * channels;
     10.0 * (255.0 * 255.0 * samples as f64 / sum.max(1) as f64).log10()
@@ -142,11 +137,8 @@ struct Targets {
     worst_gain: Option<f64>,
 }
 
-const NEAR_BASIC: Targets = Targets {
-    speed: None,
-    mean_gain: Some(-0.15),
-    worst_gain: Some(-0.75),
-};
+const NEAR_BASIC: Targets =
+    Targets { speed: None, mean_gain: Some(-0.15), worst_gain: Some(-0.75) };
 
 impl Bench {
     fn compare(&self, what: &str, ours: &Outcome, name: &str, peer: &Outcome, targets: Targets) {
@@ -154,11 +146,7 @@ impl Bench {
             Some(target) => figure.at_least(target),
             None => figure.record(),
         };
-        let time = Figure::new(
-            format!("{what}, {} thread(s)", self.threads),
-            ours.seconds,
-            "s",
-        );
+        let time = Figure::new(format!("{what}, {} thread(s)", self.threads), ours.seconds, "s");
         record(time.faster_than(name, peer.seconds), targets.speed);
         if !self.reports_quality {
             return;
@@ -177,29 +165,19 @@ impl Bench {
     fn bc7(&self, encode: impl Fn(&Image) -> Vec<u8> + Send + Sync) -> Outcome {
         let (blocks, seconds) = timed(|| self.images.par_iter().map(encode).collect::<Vec<_>>());
         let quality = |(image, blocks): (&Image, Vec<u8>)| {
-            psnr(
-                &image.pixels,
-                &decode_bc7(&blocks, image.pixels.dimensions()),
-            )
+            psnr(&image.pixels, &decode_bc7(&blocks, image.pixels.dimensions()))
         };
         let psnr = self.images.iter().zip(blocks).map(quality).collect();
         Outcome { seconds, psnr }
     }
 
     fn normal(&self) {
-        let targets = Targets {
-            speed: Some(5.0),
-            ..NEAR_BASIC
-        };
+        let targets = Targets { speed: Some(5.0), ..NEAR_BASIC };
         self.encode(Quality::Normal, IntelPreset::Basic, targets);
     }
 
     fn best(&self) {
-        let targets = Targets {
-            speed: Some(1.0),
-            mean_gain: None,
-            worst_gain: Some(0.0),
-        };
+        let targets = Targets { speed: Some(1.0), mean_gain: None, worst_gain: Some(0.0) };
         self.encode(Quality::Best, IntelPreset::Slow, targets);
     }
 
@@ -208,10 +186,7 @@ impl Bench {
         let ours = self.bc7(|image| {
             encode_rgba8(image.pixels.clone(), TextureFormat::Bc7, quality, 0.0).unwrap()
         });
-        let (what, name) = (
-            format!("BC7 {quality:?}, encoding"),
-            format!("Intel {preset:?}"),
-        );
+        let (what, name) = (format!("BC7 {quality:?}, encoding"), format!("Intel {preset:?}"));
         self.compare(&what, &ours, &name, &peer, targets);
     }
 
@@ -226,11 +201,8 @@ impl Bench {
             project.copy(&image.path, &image.name);
         }
         let jobs = self.threads.to_string();
-        let (_, seconds) = timed(|| {
-            project
-                .run(&["cook", "--quality", quality, "--jobs", &jobs])
-                .success()
-        });
+        let (_, seconds) =
+            timed(|| project.run(&["cook", "--quality", quality, "--jobs", &jobs]).success());
         let quality = |image: &Image| {
             let decoded = image::load_from_memory(&project.export(&image.name, "png", &[]));
             psnr(&image.pixels, &decoded.unwrap().into_rgba8())
@@ -243,15 +215,9 @@ impl Bench {
         let peer = self.bc7(|image| intel_cook(&image.path).swap_remove(0));
         let [normal, draft] = ["normal", "draft"].map(|it| self.cook("bc", it, "").0);
         let name = "`image` and Intel Basic";
-        let targets = Targets {
-            speed: Some(4.0),
-            ..NEAR_BASIC
-        };
+        let targets = Targets { speed: Some(4.0), ..NEAR_BASIC };
         self.compare("BC7 Normal, cook", &normal, name, &peer, targets);
-        let targets = Targets {
-            speed: Some(15.0),
-            ..Targets::default()
-        };
+        let targets = Targets { speed: Some(15.0), ..Targets::default() };
         self.compare("BC7 Draft, cook", &draft, name, &peer, targets);
         if self.reports_quality {
             Figure::new("Its mean PSNR alone", draft.mean(), "dB").at_least(44.0);
@@ -261,10 +227,7 @@ impl Bench {
     /// The peer is charged only the coding time that it reports: no start-up, decoding or filtering.
     fn astc(&self) {
         let (_, plain) = self.cook("rgba", "normal", "");
-        let mut peer = Outcome {
-            seconds: 0.0,
-            psnr: Vec::new(),
-        };
+        let mut peer = Outcome { seconds: 0.0, psnr: Vec::new() };
         for image in &self.images {
             for mip in 0..plain.inspect(&image.name)["mips"].as_u64().unwrap() {
                 plain.export(&image.name, "png", &["--mip", &mip.to_string()]);
@@ -279,11 +242,7 @@ impl Bench {
             }
         }
         let (ours, _) = self.cook("astc", "normal", "");
-        let targets = Targets {
-            speed: Some(1.3),
-            mean_gain: Some(-0.1),
-            worst_gain: None,
-        };
+        let targets = Targets { speed: Some(1.3), mean_gain: Some(-0.1), worst_gain: None };
         self.compare("ASTC 4x4, cook", &ours, "`astcenc -medium`", &peer, targets);
     }
 
@@ -297,16 +256,11 @@ impl Bench {
         let packed_len = |project: &Project| -> usize {
             let blocks = |image: &Image| project.export(&image.name, "ktx2", &[]);
             let files = self.images.iter().map(blocks);
-            files
-                .map(|file| Codec::Zstd.encode(file.into()).1.len())
-                .sum()
+            files.map(|file| Codec::Zstd.encode(file.into()).1.len()).sum()
         };
         let (plain, plain_project) = self.cook("bc", "normal", "");
         let (smaller, project) = self.cook("bc", "normal", ", rdo = 1.0");
-        let targets = Targets {
-            mean_gain: Some(-1.0),
-            ..Targets::default()
-        };
+        let targets = Targets { mean_gain: Some(-1.0), ..Targets::default() };
         self.compare("`rdo = 1`", &smaller, "without", &plain, targets);
         if self.reports_quality {
             let [before, after] = [&plain_project, &project].map(|it| packed_len(it) as f64 / 1e6);

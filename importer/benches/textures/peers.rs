@@ -23,22 +23,14 @@ pub fn intel(image: &RgbaImage, preset: IntelPreset) -> Vec<u8> {
         (IntelPreset::Slow, true) => bc7::alpha_slow_settings(),
     };
     let (width, height) = image.dimensions();
-    let padded = RgbaImage::from_fn(
-        width.next_multiple_of(4),
-        height.next_multiple_of(4),
-        |x, y| *image.get_pixel(x.min(width - 1), y.min(height - 1)),
-    );
+    let padded =
+        RgbaImage::from_fn(width.next_multiple_of(4), height.next_multiple_of(4), |x, y| {
+            *image.get_pixel(x.min(width - 1), y.min(height - 1))
+        });
     let (width, stride) = (padded.width(), padded.width() * 4);
     let rows = padded.as_raw().par_chunks(4 * stride as usize);
-    let surfaces = rows.map(|data| RgbaSurface {
-        data,
-        width,
-        height: 4,
-        stride,
-    });
-    surfaces
-        .flat_map_iter(|surface| bc7::compress_blocks(&settings, &surface))
-        .collect()
+    let surfaces = rows.map(|data| RgbaSurface { data, width, height: 4, stride });
+    surfaces.flat_map_iter(|surface| bc7::compress_blocks(&settings, &surface)).collect()
 }
 
 /// A PNG's mips in BC7. They are resized with the cheapest of the `image` crate's smoothing filters.
@@ -64,29 +56,13 @@ pub fn decode_bc7(blocks: &[u8], (width, height): (u32, u32)) -> RgbaImage {
 
 /// A PNG through `astcenc -medium` at 4x4 and back, and the seconds of encoding that it reports.
 pub fn astcenc(png: &Path, threads: usize) -> Option<(RgbaImage, f64)> {
-    let (blocks, decoded) = (
-        png.with_extension("astc"),
-        png.with_extension("decoded.png"),
-    );
+    let (blocks, decoded) = (png.with_extension("astc"), png.with_extension("decoded.png"));
     let mut encode = Command::new("astcenc");
-    encode
-        .arg("-cl")
-        .args([png, &blocks])
-        .args(["4x4", "-medium", "-j", &threads.to_string()]);
+    encode.arg("-cl").args([png, &blocks]).args(["4x4", "-medium", "-j", &threads.to_string()]);
     let report = String::from_utf8(encode.output().ok()?.stdout).unwrap();
-    let (_, rest) = report
-        .split_once("Coding time:")
-        .expect("astcenc reports its time");
+    let (_, rest) = report.split_once("Coding time:").expect("astcenc reports its time");
     let seconds = rest.split_whitespace().next().unwrap().parse().unwrap();
     let mut decode = Command::new("astcenc");
-    assert!(
-        decode
-            .arg("-dl")
-            .args([&blocks, &decoded])
-            .output()
-            .ok()?
-            .status
-            .success()
-    );
+    assert!(decode.arg("-dl").args([&blocks, &decoded]).output().ok()?.status.success());
     Some((image::open(decoded).unwrap().into_rgba8(), seconds))
 }

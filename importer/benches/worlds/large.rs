@@ -39,21 +39,14 @@ pub fn run() {
         }
         (project, seconds, each)
     });
-    Figure::new("Its time a face", large.2, "µs")
-        .over("the small world", small.2)
-        .at_most(2.0);
+    Figure::new("Its time a face", large.2, "µs").over("the small world", small.2).at_most(2.0);
 
     let edited = hills(1024) + &edit(&Cooked::read(&large.0.built("desktop"), WORLD));
     let (seconds, _) = cook(&large.0, &edited);
-    Figure::new("One edit in it", seconds, "s")
-        .over("the whole cook", large.1)
-        .at_most(0.25);
+    Figure::new("One edit in it", seconds, "s").over("the whole cook", large.1).at_most(0.25);
     let recooked = large.0.list();
     drop(large);
-    assert!(
-        recooked == cook_anew(&edited).0.list(),
-        "the recook differs"
-    );
+    assert!(recooked == cook_anew(&edited).0.list(), "the recook differs");
     println!("  it equals a clean cook");
 }
 

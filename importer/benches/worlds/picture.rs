@@ -27,10 +27,7 @@ impl<'a> Painter<'a> {
                 for (nth, face) in quad.faces().enumerate() {
                     let patch = &light[quad.first_corner() as usize + nth + nth / (row - 1)..];
                     let cell = IVec3::from(position) * 32 + IVec3::from(face.cell());
-                    corners.insert(
-                        (cell, face.facing()),
-                        [0, 1, row, row + 1].map(|i| patch[i]),
-                    );
+                    corners.insert((cell, face.facing()), [0, 1, row, row + 1].map(|i| patch[i]));
                 }
             }
         }
@@ -62,7 +59,7 @@ impl<'a> Painter<'a> {
             let axis = exits.min_position();
             cell[axis] += if ahead[axis] > 0.0 { 1 } else { -1 };
             let (key, local) = ChunkKey::containing(cell.into());
-            let id = (chunks.get(&key.position)).map_or(MaterialId::AIR, |c| c.voxel(local));
+            let id = chunks.get(&key.position).map_or(MaterialId::AIR, |c| c.voxel(local));
             let before = std::mem::replace(&mut inside, id);
             match world.material(id) {
                 Some(glass) if glass.glass && id != before => filter *= Vec3::from(glass.color),
@@ -84,7 +81,8 @@ impl<'a> Painter<'a> {
             Vec3::from(sun.color) * normal.dot(-Vec3::from(sun.direction)).max(0.0)
         });
         let corners = self.corners.get(&(cell, facing)).copied();
-        let [a, b, c, d] = (corners.unwrap_or_default())
+        let [a, b, c, d] = corners
+            .unwrap_or_default()
             .map(|corner| Vec3::from(corner.irradiance.rgb()) + sun * Vec3::from(corner.sun.rgb()));
         let [_, s, t] = facing.axes().map(|axis| point[axis]);
         a.lerp(b, s).lerp(c.lerp(d, s), t)

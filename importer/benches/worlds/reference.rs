@@ -12,11 +12,8 @@ use lodestone_voxel::{
 use crate::{cooked::Cooked, picture::Painter};
 
 const WORLD: &str = "cave.world.toml";
-const CAMERAS: [[f32; 5]; 3] = [
-    [1.0, 3.0, 14.0, 2.0, 6.0],
-    [-7.0, 2.0, -4.0, -110.0, 0.0],
-    [7.0, 2.0, -13.0, 150.0, 5.0],
-];
+const CAMERAS: [[f32; 5]; 3] =
+    [[1.0, 3.0, 14.0, 2.0, 6.0], [-7.0, 2.0, -4.0, -110.0, 0.0], [7.0, 2.0, -13.0, 150.0, 5.0]];
 
 /// A pixel is lit if a channel of the reference is at least this.
 const LIT: u8 = 16;
@@ -57,7 +54,7 @@ fn rebake(Cooked { world, chunks }: &Cooked) -> Cooked {
     let mut grid = Grid::new();
     for (&position, chunk) in chunks {
         let cells = Bounds::of_cell(position).scale(32).cells();
-        (cells.zip(chunk.voxels())).for_each(|(cell, material)| grid.set(cell, material));
+        cells.zip(chunk.voxels()).for_each(|(cell, material)| grid.set(cell, material));
     }
     let mut settings = Settings::best();
     (settings.shadow_rays, settings.bounce_rays) = (1024, 2048);
@@ -72,7 +69,7 @@ fn rebake(Cooked { world, chunks }: &Cooked) -> Cooked {
     let chunks = baked.world.chunks.iter().zip(baked.chunks);
     let fine = chunks.filter(|(entry, _)| entry.key.level == 0);
     Cooked {
-        chunks: (fine.map(|(entry, baked)| (entry.key.position, baked.chunk))).collect(),
+        chunks: fine.map(|(entry, baked)| (entry.key.position, baked.chunk)).collect(),
         world: baked.world,
     }
 }

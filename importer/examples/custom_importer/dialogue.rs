@@ -87,10 +87,7 @@ impl Importer for DialogueImporter {
             let rows = wrap(line.text.get_ref(), width);
             let rows = rows.map_err(|error| cx.error_at(line.text.span(), error))?;
             let voice = cx.resolve(&line.voice)?;
-            lines.push(Line {
-                rows,
-                voice: AssetId::of(&voice),
-            });
+            lines.push(Line { rows, voice: AssetId::of(&voice) });
             voices.push(voice);
         }
 

@@ -67,10 +67,7 @@ fn cook_pipeline(
 
     diagnose_all(&report.diagnostics, Some(pipeline.folders()));
     if !report.skipped.is_empty() {
-        let kinds = report
-            .skipped
-            .iter()
-            .map(|(kind, count)| format!("{count} {}", Plain(kind)));
+        let kinds = report.skipped.iter().map(|(kind, count)| format!("{count} {}", Plain(kind)));
         note(format_args!(
             "skipped {} of no known kind ({}); a rule with `importer = \"raw\"` ships such files",
             counted(report.skipped.values().sum(), "file"),
@@ -95,28 +92,16 @@ fn cook_pipeline(
         let all = counted(share.of_jobs, "job");
         note(format_args!("shard {shard}: {} of {all}", share.jobs));
     }
-    if let Some(moved) = report
-        .remote
-        .filter(|&moved| moved != Transferred::default())
-    {
+    if let Some(moved) = report.remote.filter(|&moved| moved != Transferred::default()) {
         let [fetched, stored] = [moved.fetched_bytes, moved.stored_bytes].map(HumanBytes);
-        note(format_args!(
-            "shared cache: {fetched} fetched, {stored} stored"
-        ));
+        note(format_args!("shared cache: {fetched} fetched, {stored} stored"));
     }
     if args.json {
         print(serde_json::json!(report))?;
     } else {
-        let Report {
-            cooked,
-            cached,
-            failed,
-            ..
-        } = report;
+        let Report { cooked, cached, failed, .. } = report;
         let seconds = start.elapsed().as_secs_f64();
-        print(format_args!(
-            "{cooked} cooked, {cached} cached, {failed} failed in {seconds:.2} s"
-        ))?;
+        print(format_args!("{cooked} cooked, {cached} cached, {failed} failed in {seconds:.2} s"))?;
     }
     report.is_success().then_some(()).ok_or(Failure::REPORTED)
 }

@@ -49,11 +49,7 @@ pub(super) fn explain(pipeline: &Pipeline<'_>, asset: &OneAsset) -> Result<(), F
         }
     }
     let indirect = indirect_dependents(&build, asset.position)?;
-    section(
-        &mut text,
-        "needed by",
-        [dependents, indirect, readers].concat(),
-    );
+    section(&mut text, "needed by", [dependents, indirect, readers].concat());
     print(text.trim_end())
 }
 
@@ -72,15 +68,8 @@ fn indirect_dependents(build: &Build, target: u32) -> Result<Vec<String>, Format
     let mut seen: std::collections::HashSet<u32> = queue.iter().copied().chain([target]).collect();
     let mut lines = Vec::new();
     while let Some(via) = queue.pop() {
-        for &user in users[via as usize]
-            .iter()
-            .filter(|&&user| seen.insert(user))
-        {
-            lines.push(format!(
-                "{} (through {})",
-                index.get(user)?.name,
-                index.get(via)?.name
-            ));
+        for &user in users[via as usize].iter().filter(|&&user| seen.insert(user)) {
+            lines.push(format!("{} (through {})", index.get(user)?.name, index.get(via)?.name));
             queue.push(user);
         }
     }
@@ -89,11 +78,7 @@ fn indirect_dependents(build: &Build, target: u32) -> Result<Vec<String>, Format
 }
 
 fn section(text: &mut String, title: &str, lines: Vec<String>) {
-    let _ = writeln!(
-        text,
-        "{title}:{}",
-        if lines.is_empty() { " nothing" } else { "" }
-    );
+    let _ = writeln!(text, "{title}:{}", if lines.is_empty() { " nothing" } else { "" });
     for line in lines {
         let _ = writeln!(text, "  {}", Plain(&line));
     }

@@ -19,10 +19,7 @@ pub(super) fn verify(project: &Project<'_>, only: Option<&str>) -> Result<(), Fa
         match Build::open(pipeline.output(Some(platform))?) {
             Err(error) if error.code() == "no-build" && !is_required => {}
             build => {
-                let lost = pipeline
-                    .verify_provenance(platform)
-                    .err()
-                    .filter(|_| build.is_ok());
+                let lost = pipeline.verify_provenance(platform).err().filter(|_| build.is_ok());
                 result = check(platform, build, lost, project.registry).and(result);
             }
         }
@@ -43,10 +40,7 @@ fn check(
     registry: &Registry,
 ) -> Result<(), Failure> {
     let (assets, mut errors) = match build {
-        Ok(build) => (
-            build.index().len(),
-            lodestone_engine::verify(&build, registry),
-        ),
+        Ok(build) => (build.index().len(), lodestone_engine::verify(&build, registry)),
         Err(error) => (0, vec![Diagnostic::error("", error)]),
     };
     errors.extend(lost.map(|error| Diagnostic::error("", error)));
@@ -63,7 +57,5 @@ fn check(
 pub(super) fn gc(pipeline: &Pipeline<'_>) -> Result<(), Failure> {
     let freed = pipeline.gc(|| note("waiting for a cook to finish"))?;
     let (builds, cache) = (HumanBytes(freed.builds), HumanBytes(freed.cache));
-    print(format_args!(
-        "freed {builds} of old builds and {cache} of the cache"
-    ))
+    print(format_args!("freed {builds} of old builds and {cache} of the cache"))
 }

@@ -31,10 +31,7 @@ pub fn main() -> ExitCode {
 /// Runs the command line with the importers in `registry`.
 pub fn run(registry: &Registry) -> ExitCode {
     let cli = Cli::parse();
-    let project = Project {
-        config: cli.config,
-        registry,
-    };
+    let project = Project { config: cli.config, registry };
     match dispatch(&project, cli.command) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
@@ -52,18 +49,10 @@ fn dispatch(project: &Project<'_>, command: Command) -> Result<(), Failure> {
         Command::Cook(args) if args.watch => watch::watch(project, &args),
         Command::Cook(args) => cook::cook(project, &args, None),
         Command::List { platform, json } => query::list(&project.build(&platform)?, json),
-        Command::Inspect { asset, json } => query::inspect(
-            &project.build(&asset.platform)?,
-            project.registry,
-            &asset.name,
-            json,
-        ),
-        Command::Export {
-            asset,
-            output,
-            mip,
-            lod,
-        } => {
+        Command::Inspect { asset, json } => {
+            query::inspect(&project.build(&asset.platform)?, project.registry, &asset.name, json)
+        }
+        Command::Export { asset, output, mip, lod } => {
             let extension = output.extension().unwrap_or_default();
             let mut export = Export::to(&extension.to_string_lossy());
             (export.mip, export.lod) = (mip, lod);
@@ -96,10 +85,7 @@ struct Project<'r> {
 
 impl<'r> Project<'r> {
     fn config_path(&self) -> Result<PathBuf, Failure> {
-        self.config
-            .clone()
-            .map_or_else(Pipeline::find, Ok)
-            .map_err(Failure::usage)
+        self.config.clone().map_or_else(Pipeline::find, Ok).map_err(Failure::usage)
     }
 
     fn open(&self) -> Result<Pipeline<'r>, Failure> {
@@ -130,24 +116,15 @@ impl Failure {
     const USAGE: u8 = 2;
 
     /// An asset or a check failed, and the reasons have been printed.
-    const REPORTED: Self = Self {
-        status: 1,
-        diagnostic: None,
-    };
+    const REPORTED: Self = Self { status: 1, diagnostic: None };
 
     fn usage(error: Error) -> Self {
-        Self {
-            status: Self::USAGE,
-            ..error.into()
-        }
+        Self { status: Self::USAGE, ..error.into() }
     }
 }
 
 impl<E: Into<Error>> From<E> for Failure {
     fn from(error: E) -> Self {
-        Self {
-            diagnostic: Some(Diagnostic::error("", error.into())),
-            ..Self::REPORTED
-        }
+        Self { diagnostic: Some(Diagnostic::error("", error.into())), ..Self::REPORTED }
     }
 }

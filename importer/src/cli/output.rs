@@ -68,10 +68,7 @@ fn lies_in(file: &Path, folder: &Path) -> bool {
     };
     // What comes before a `..` may have been left again.
     let mut way = file.ancestors().take_while(|path| !path.ends_with(".."));
-    way.any(|path| {
-        path.canonicalize()
-            .is_ok_and(|real| real.starts_with(&folder))
-    })
+    way.any(|path| path.canonicalize().is_ok_and(|real| real.starts_with(&folder)))
 }
 
 fn is_of_a_build(path: &Path) -> bool {

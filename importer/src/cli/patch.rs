@@ -23,11 +23,9 @@ pub(super) fn diff(builds: &TwoBuilds, as_json: bool) -> Result<(), Failure> {
         return print(serde_json::json!(diff));
     }
     let mut text = String::new();
-    for (word, names) in [
-        ("added  ", &diff.added),
-        ("changed", &diff.changed),
-        ("removed", &diff.removed),
-    ] {
+    for (word, names) in
+        [("added  ", &diff.added), ("changed", &diff.changed), ("removed", &diff.removed)]
+    {
         for name in names {
             let _ = writeln!(text, "{word} {}", Plain(name));
         }
@@ -43,11 +41,7 @@ pub(super) fn make(builds: &TwoBuilds, output: &Path) -> Result<(), Failure> {
     make_folder_of(output)?;
     let len = HumanBytes(patch::write(&old, &new, output)?);
     let output = output.to_string_lossy();
-    print(format_args!(
-        "{}: {len}; {}",
-        Plain(&output),
-        summary(&diff)
-    ))
+    print(format_args!("{}: {len}; {}", Plain(&output), summary(&diff)))
 }
 
 pub(super) fn apply(file: &Path, folder: &Path) -> Result<(), Failure> {
@@ -58,10 +52,7 @@ pub(super) fn apply(file: &Path, folder: &Path) -> Result<(), Failure> {
 }
 
 fn open(builds: &TwoBuilds) -> Result<[Build; 2], Failure> {
-    Ok([
-        Build::open_named(&builds.old)?,
-        Build::open_named(&builds.new)?,
-    ])
+    Ok([Build::open_named(&builds.old)?, Build::open_named(&builds.new)?])
 }
 
 fn summary(diff: &Diff<'_>) -> String {

@@ -60,8 +60,7 @@ pub(super) fn inspect(
     let width = fields.keys().map(String::len).max().unwrap_or(0);
     let lines = fields.iter().flat_map(|(key, value)| {
         let keys = [key.as_str()].into_iter().chain(std::iter::repeat(""));
-        keys.zip(lines_of(value))
-            .map(|(key, line)| format!("{key:width$}  {}", Plain(&line)))
+        keys.zip(lines_of(value)).map(|(key, line)| format!("{key:width$}  {}", Plain(&line)))
     });
     print(lines.collect::<Vec<_>>().join("\n"))
 }
@@ -96,9 +95,7 @@ pub(super) fn report(
 
 /// The fields that every asset has.
 fn row(build: &Build, entry: &Entry<'_>) -> Result<Map<String, Value>> {
-    let names = entry
-        .edges()
-        .map(|edge| Ok(build.index().get(edge.target)?.name));
+    let names = entry.edges().map(|edge| Ok(build.index().get(edge.target)?.name));
     let dependencies = names.collect::<Result<Vec<_>, FormatError>>()?;
     let fields = [
         ("name", json!(entry.name)),
@@ -107,10 +104,7 @@ fn row(build: &Build, entry: &Entry<'_>) -> Result<Map<String, Value>> {
         ("bytes", json!(entry.len)),
         ("dependencies", json!(dependencies)),
     ];
-    Ok(fields
-        .into_iter()
-        .map(|(key, value)| (key.into(), value))
-        .collect())
+    Ok(fields.into_iter().map(|(key, value)| (key.into(), value)).collect())
 }
 
 /// A value for people to read: a list gets a line for each item, unless the items are numbers.

@@ -47,10 +47,7 @@ pub(super) fn watch(project: &Project<'_>, args: &args::Cook) -> Result<(), Fail
     // The current folder follows a rename, and the path of the project must not.
     let path = project.config_path()?;
     let path = std::path::absolute(&path).or_cannot("find", &path)?;
-    let project = &Project {
-        config: Some(path.clone()),
-        registry: project.registry,
-    };
+    let project = &Project { config: Some(path.clone()), registry: project.registry };
     let (sender, events) = mpsc::channel();
     let mut scope = Scope::of(project)?;
     let mut watcher = scope.watch(&sender);
@@ -64,10 +61,8 @@ pub(super) fn watch(project: &Project<'_>, args: &args::Cook) -> Result<(), Fail
     loop {
         // The watch is in place first, so a save during the cook starts another.
         let settings = fs::read(&path).ok();
-        if let Err(Failure {
-            diagnostic: Some(diagnostic),
-            ..
-        }) = cook::cook(project, args, Some(&mut seen))
+        if let Err(Failure { diagnostic: Some(diagnostic), .. }) =
+            cook::cook(project, args, Some(&mut seen))
         {
             note(diagnostic);
         }
@@ -106,9 +101,7 @@ impl Scope {
         let mut watcher = notify::recommended_watcher(events.clone())?;
         // Editors and version control replace files and folders, which only their parent sees.
         let folders = self.folders.iter().map(|(folder, _)| folder);
-        let parents = folders
-            .chain([&self.config])
-            .filter_map(|path| path.parent());
+        let parents = folders.chain([&self.config]).filter_map(|path| path.parent());
         for parent in parents.filter(|parent| parent.is_dir()) {
             watcher.watch(parent, RecursiveMode::NonRecursive)?;
         }
@@ -162,23 +155,13 @@ impl Scope {
             EventKind::Access(access) => access == AccessKind::Close(AccessMode::Write),
             _ => true,
         };
-        is_write
-            && event
-                .paths
-                .iter()
-                .any(|path| *path == self.config || self.holds(path))
+        is_write && event.paths.iter().any(|path| *path == self.config || self.holds(path))
     }
 
     fn holds(&self, path: &Path) -> bool {
-        let mut within = self
-            .folders
-            .iter()
-            .filter_map(|(folder, _)| path.strip_prefix(folder).ok());
+        let mut within =
+            self.folders.iter().filter_map(|(folder, _)| path.strip_prefix(folder).ok());
         !self.own.iter().any(|own| path.starts_with(own))
-            && within.any(|rest| {
-                !rest
-                    .iter()
-                    .any(|name| name.to_str().is_some_and(names::is_junk))
-            })
+            && within.any(|rest| !rest.iter().any(|name| name.to_str().is_some_and(names::is_junk)))
     }
 }

@@ -45,9 +45,7 @@ impl<'a> AssetColumns<'a> {
             table.source_length.push(source.encode_utf16().count());
             table.bytes.push(entry.len);
             table.stored.push(entry.location.stored_len);
-            table
-                .twin
-                .push(rank - *firsts.entry(entry.hash).or_insert(rank));
+            table.twin.push(rank - *firsts.entry(entry.hash).or_insert(rank));
             let before = table.edges.len();
             table.edges.extend(entry.edges().filter_map(|edge| {
                 let target = ranks.get(edge.target as usize)?;

@@ -55,20 +55,14 @@ impl CookHistory {
             source: warning.source().into(),
             message: warning.cause().into(),
         });
-        let mut facts = Self {
-            warnings: warnings.collect(),
-            skipped: cook.skipped(),
-            ..Self::default()
-        };
+        let mut facts =
+            Self { warnings: warnings.collect(), skipped: cook.skipped(), ..Self::default() };
 
         let mut by_content = BTreeMap::<_, Vec<_>>::new();
         for import in cook.imports() {
             let source = import.source();
             let rank_of = |name: &str| entries.binary_search_by(|entry| entry.name.cmp(name)).ok();
-            let ranks: Vec<_> = import
-                .assets()
-                .filter_map(|(name, _)| rank_of(&name))
-                .collect();
+            let ranks: Vec<_> = import.assets().filter_map(|(name, _)| rank_of(&name)).collect();
             for &rank in &ranks {
                 source_lens[rank] = Some(source.len());
             }
@@ -82,23 +76,13 @@ impl CookHistory {
             let others = import.files_read().filter(|&name| name != source);
             facts.read.extend(others.map(String::from));
         }
-        facts.same_files = by_content
-            .into_values()
-            .filter(|same| same.len() > 1)
-            .collect();
-        facts
-            .same_files
-            .iter_mut()
-            .for_each(|same| same.sort_unstable());
+        facts.same_files = by_content.into_values().filter(|same| same.len() > 1).collect();
+        facts.same_files.iter_mut().for_each(|same| same.sort_unstable());
 
         for job in cook.job_times(on_wait)? {
             let (count, total) = facts.job_totals.entry(job.kind.clone()).or_default();
             (*count, *total) = (*count + 1, *total + job.seconds);
-            facts.jobs.push(JobRow {
-                kind: job.kind,
-                name: job.name,
-                seconds: job.seconds,
-            });
+            facts.jobs.push(JobRow { kind: job.kind, name: job.name, seconds: job.seconds });
         }
         facts.jobs.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
         facts.jobs.truncate(MOST_JOBS);

@@ -32,15 +32,10 @@ impl KindTable {
     pub fn new(build: &Build, entries: &[Entry<'_>], kind: Kind, view: ReportView) -> Result<Self> {
         let ranks = (0..entries.len()).filter(|&rank| entries[rank].kind == kind);
         let ranks: Vec<_> = ranks.collect();
-        let facts = ranks
-            .par_iter()
-            .map(|&rank| view.facts_of(build, &entries[rank]));
+        let facts = ranks.par_iter().map(|&rank| view.facts_of(build, &entries[rank]));
         let facts: Vec<_> = facts.collect::<Result<_>>()?;
         let mut labels = Vec::new();
-        let rows = facts
-            .into_iter()
-            .map(|facts| row(facts, &mut labels))
-            .collect();
+        let rows = facts.into_iter().map(|facts| row(facts, &mut labels)).collect();
         Ok(Self {
             kind: kind.to_string(),
             pictures: pictures(build, entries, ranks, &view)?,

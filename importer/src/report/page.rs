@@ -23,10 +23,11 @@ pub(super) fn with(facts: &impl Serialize) -> String {
     let facts = facts.replace('<', "\\u003c");
     let script: String = MODULES.into_iter().map(without_imports).collect();
     // The facts go in last, so that nothing in them is taken for a slot.
-    MARKUP
-        .replacen("/* style */", STYLE, 1)
-        .replacen("/* script */", &script, 1)
-        .replacen("\"facts\": null", &format!("\"facts\": {facts}"), 1)
+    MARKUP.replacen("/* style */", STYLE, 1).replacen("/* script */", &script, 1).replacen(
+        "\"facts\": null",
+        &format!("\"facts\": {facts}"),
+        1,
+    )
 }
 
 fn without_imports(mut module: &str) -> String {

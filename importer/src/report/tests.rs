@@ -69,11 +69,7 @@ fn report(files: &[(&str, &str)]) -> Result<String> {
 
 #[test]
 fn a_games_kind_gets_a_view_with_its_facts_and_pictures() {
-    let files = [
-        ("a.poem", "one"),
-        ("b.poem", "# </script>\ntwo"),
-        ("c.poem", "one"),
-    ];
+    let files = [("a.poem", "one"), ("b.poem", "# </script>\ntwo"), ("c.poem", "one")];
     let page = report(&files).unwrap();
     let (_, data) = page.split_once("type=\"application/json\">").unwrap();
     let data: Value = serde_json::from_str(data.split_once("</script>").unwrap().0).unwrap();

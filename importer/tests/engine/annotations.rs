@@ -54,20 +54,12 @@ fn no_name_can_issue_a_command() {
     let found = commands(&run);
     assert_eq!(found.len(), 1, "{found:?}");
     let file = format!("{folder}/assets-src/a%2Cb%3A%3A100%25%0A%3A%3Aerror%3A%3Ax ##[error]y.png");
-    assert!(
-        found[0].starts_with(&format!("::error file={file},title=")),
-        "{found:?}"
-    );
+    assert!(found[0].starts_with(&format!("::error file={file},title=")), "{found:?}");
 
     std::fs::remove_file(project.source(name)).unwrap();
     let name = "::error::##[error].png";
     project.write(name, png(1));
-    for args in [
-        &["cook"][..],
-        &["list"],
-        &["explain", name],
-        &["inspect", name],
-    ] {
+    for args in [&["cook"][..], &["list"], &["explain", name], &["inspect", name]] {
         let run = on_github(&project, args).0.success();
         assert!(commands(&run).is_empty(), "{run:?}");
     }
@@ -81,8 +73,5 @@ fn control_characters_in_a_file_name_are_spelt_out() {
     let (run, _) = on_github(&project, &["cook"]);
     let file = r"/assets-src/a\u{1b}[2J\u{7}\u{9b}.png,";
     assert!(commands(&run)[0].contains(file), "{run:?}");
-    assert!(
-        !run.stderr
-            .contains(|letter: char| letter.is_control() && letter != '\n')
-    );
+    assert!(!run.stderr.contains(|letter: char| letter.is_control() && letter != '\n'));
 }

@@ -247,10 +247,7 @@ fn a_hotfix_keeps_the_blobs_of_a_base_with_another_quality_and_says_so() {
         let diff = fixed.run(&diff).success().json();
         assert_eq!(diff["changed"], serde_json::json!(["data/note"]));
         let explained = fixed.run(&["explain", "0.png"]).success().stdout;
-        assert!(
-            explained.contains("from:\n  the shipped build"),
-            "{explained}"
-        );
+        assert!(explained.contains("from:\n  the shipped build"), "{explained}");
 
         // Without the base, the project's own quality holds again.
         assert_eq!(fixed.cook()["encoded"]["texture"], 3);

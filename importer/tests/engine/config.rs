@@ -8,62 +8,22 @@ use crate::fixtures::*;
 fn mistakes_are_shown_with_their_line_and_the_nearest_word() {
     let rule = |body: &str| format!("{DESKTOP}[[rules]]\nmatch = \"*\"\n{body}\n");
     let cases = [
-        (
-            format!("\nqualty = \"best\"\n{DESKTOP}"),
-            2,
-            "did you mean `quality`?",
-        ),
-        (
-            format!("quality = \"bets\"\n{DESKTOP}"),
-            1,
-            "did you mean `best`?",
-        ),
-        (
-            format!("{DESKTOP}compresion = \"zstd\""),
-            3,
-            "did you mean `compression`?",
-        ),
-        (
-            format!("{DESKTOP}max_texture_sise = 4"),
-            3,
-            "did you mean `max_texture_size`?",
-        ),
-        (
-            format!("{DESKTOP}compression = \"lz4\""),
-            3,
-            "use one of `none`, `zstd`",
-        ),
+        (format!("\nqualty = \"best\"\n{DESKTOP}"), 2, "did you mean `quality`?"),
+        (format!("quality = \"bets\"\n{DESKTOP}"), 1, "did you mean `best`?"),
+        (format!("{DESKTOP}compresion = \"zstd\""), 3, "did you mean `compression`?"),
+        (format!("{DESKTOP}max_texture_sise = 4"), 3, "did you mean `max_texture_size`?"),
+        (format!("{DESKTOP}compression = \"lz4\""), 3, "use one of `none`, `zstd`"),
         (format!("{DESKTOP}max_texture_size = \"big\""), 3, "big"),
         (format!("{DESKTOP}compression = zstd"), 3, "toml-invalid"),
-        (
-            format!("{DESKTOP}[platforms.\"../up\"]"),
-            3,
-            "cannot name a platform",
-        ),
-        (
-            format!("{DESKTOP}[rules]\nmatch = \"*\""),
-            3,
-            "write it as `[[rules]]`",
-        ),
-        (
-            format!("{DESKTOP}[[rules]]\nimporter = \"raw\""),
-            3,
-            "no `match`",
-        ),
-        (
-            format!("{DESKTOP}[[rules]]\nmatch = \"a[\""),
-            4,
-            "is no pattern",
-        ),
+        (format!("{DESKTOP}[platforms.\"../up\"]"), 3, "cannot name a platform"),
+        (format!("{DESKTOP}[rules]\nmatch = \"*\""), 3, "write it as `[[rules]]`"),
+        (format!("{DESKTOP}[[rules]]\nimporter = \"raw\""), 3, "no `match`"),
+        (format!("{DESKTOP}[[rules]]\nmatch = \"a[\""), 4, "is no pattern"),
         (rule("textur = {}"), 5, "did you mean `texture`?"),
         (rule("texture = { mip = false }"), 5, "did you mean `mips`?"),
         (rule("texture = true"), 5, "texture = { key = value }"),
         (rule("importer = \"rwa\""), 5, "did you mean `raw`?"),
-        (
-            rule("platforms = [\"desktp\"]"),
-            5,
-            "did you mean `desktop`?",
-        ),
+        (rule("platforms = [\"desktp\"]"), 5, "did you mean `desktop`?"),
     ];
     for (pipeline, line, words) in cases {
         let project = project(&pipeline);
@@ -75,28 +35,19 @@ fn mistakes_are_shown_with_their_line_and_the_nearest_word() {
 
 #[test]
 fn a_project_needs_a_platform_and_nothing_else() {
-    project("")
-        .run(&["cook"])
-        .exits_with(2)
-        .says(&["[platforms.desktop]"]);
+    project("").run(&["cook"]).exits_with(2).says(&["[platforms.desktop]"]);
     let project = project("[platforms.pc]");
     project.write("wood.png", flat_normals());
     project.cook();
     assert_eq!(project.inspect("wood.png")["format"], "bc7");
-    project
-        .run(&["cook", "--platform", "ps"])
-        .exits_with(2)
-        .says(&["`pc`"]);
+    project.run(&["cook", "--platform", "ps"]).exits_with(2).says(&["`pc`"]);
 }
 
 #[test]
 fn files_saved_on_windows_are_read() {
     let text = format!("{DESKTOP}{RAW}").replace('\n', "\r\n");
-    let utf16: Vec<u8> = "\u{feff}"
-        .encode_utf16()
-        .chain(text.encode_utf16())
-        .flat_map(u16::to_le_bytes)
-        .collect();
+    let utf16: Vec<u8> =
+        "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect();
     let project = project("");
     project.write("data/a", "one");
     for bytes in [format!("\u{feff}{text}").into_bytes(), utf16] {
@@ -105,10 +56,7 @@ fn files_saved_on_windows_are_read() {
         assert_eq!(names(&project), ["data/a"]);
     }
     project.configure(&format!("\u{feff}{text}matches = 1\r\n"));
-    project
-        .run(&["cook"])
-        .exits_with(2)
-        .says(&["pipeline.toml:7:", "| matches = 1\n"]);
+    project.run(&["cook"]).exits_with(2).says(&["pipeline.toml:7:", "| matches = 1\n"]);
 }
 
 #[test]
@@ -125,10 +73,7 @@ fn later_rules_win_key_by_key_and_a_star_stays_in_its_folder() {
     project.cook();
     let settings = |name| {
         let texture = project.inspect(name);
-        format!(
-            "{} {} {}",
-            texture["format"], texture["srgb"], texture["mips"]
-        )
+        format!("{} {} {}", texture["format"], texture["srgb"], texture["mips"])
     };
     assert_eq!(settings("ui/a.png"), "\"bc7\" false 1");
     assert_eq!(settings("ui/b.png"), "\"bc4\" false 1");
@@ -164,10 +109,7 @@ fn a_rule_that_matches_nothing_warns_once() {
     ));
     project.write("audio/theme.ogg", "OggS");
     for _ in 0..3 {
-        let run = project
-            .run(&["cook", "--json"])
-            .success()
-            .says(&["line 5", "`*.ogg`"]);
+        let run = project.run(&["cook", "--json"]).success().says(&["line 5", "`*.ogg`"]);
         assert_eq!(codes(&run.json()), ["rule-unmatched"]);
     }
     project.run(&["cook", "--deny-warnings"]).exits_with(1);
@@ -178,16 +120,8 @@ fn the_importers_version_can_be_pinned() {
     let pinned = |version| project(&format!("importer_version = \"{version}\"\n{DESKTOP}"));
     pinned(concat!("=", env!("CARGO_PKG_VERSION"))).cook();
     let project = pinned("99.1");
-    project
-        .run(&["cook"])
-        .exits_with(2)
-        .says(&["wants importer 99.1", env!("CARGO_PKG_VERSION")]);
+    project.run(&["cook"]).exits_with(2).says(&["wants importer 99.1", env!("CARGO_PKG_VERSION")]);
     // A key from that later version must not hide the real trouble.
-    project.configure(&format!(
-        "teleport = true\nimporter_version = \"99\"\n{DESKTOP}"
-    ));
-    project
-        .run(&["cook"])
-        .exits_with(2)
-        .says(&["importer-version"]);
+    project.configure(&format!("teleport = true\nimporter_version = \"99\"\n{DESKTOP}"));
+    project.run(&["cook"]).exits_with(2).says(&["importer-version"]);
 }

@@ -39,21 +39,9 @@ fn a_games_importer_has_settings_and_dependencies() {
         assert!(open().unwrap().cook(&CookOptions::default()).is_success());
         let build = Build::open(project.built("desktop")).unwrap();
         let entry = build.find("a.dialogue.toml").unwrap();
-        let needed = build
-            .index()
-            .get(entry.edges().next().unwrap().target)
-            .unwrap();
-        let line = build
-            .blob::<Dialogue>(entry.id)
-            .unwrap()
-            .deserialize()
-            .unwrap()
-            .lines
-            .remove(0);
-        assert_eq!(
-            (needed.name, line.voice),
-            ("data/rail.ogg", AssetId::of("data/rail.ogg"))
-        );
+        let needed = build.index().get(entry.edges().next().unwrap().target).unwrap();
+        let line = build.blob::<Dialogue>(entry.id).unwrap().deserialize().unwrap().lines.remove(0);
+        assert_eq!((needed.name, line.voice), ("data/rail.ogg", AssetId::of("data/rail.ogg")));
         line.rows
     };
     assert_eq!(rows(), ["Mind the", "third", "rail."]);
@@ -110,10 +98,7 @@ fn a_file_edited_during_the_cook_leaves_no_wrong_entry() {
     let input = project.source("input.txt");
     let overwrite = |text| format!("overwrite {} {text}\n", input.display());
     project.write("input.txt", "aaaa");
-    project.write(
-        "a.recipe",
-        overwrite("bbbb") + "read input.txt\n" + &overwrite("cccc"),
-    );
+    project.write("a.recipe", overwrite("bbbb") + "read input.txt\n" + &overwrite("cccc"));
     project.write("b.recipe", "read input.txt");
     let_files_settle();
     cook(&project);
@@ -139,10 +124,7 @@ fn a_result_is_kept_under_the_bytes_that_were_read_and_not_those_that_were_scann
     cook(&project);
     // The stat and hash of `aaaa` are now trusted, and the file changes just before it is read.
     let input = project.source("input.txt");
-    project.write(
-        "b.recipe",
-        format!("overwrite {} bbbb\nread input.txt", input.display()),
-    );
+    project.write("b.recipe", format!("overwrite {} bbbb\nread input.txt", input.display()));
     cook(&project);
     assert_eq!(blob(&project, "b.recipe").unwrap(), b"bbbb");
 
@@ -159,10 +141,7 @@ fn a_panic_fails_its_own_source_only() {
         project.write("good.recipe", "job fine");
         let report = cook(&project);
         let (code, source, message) = only_error(&report);
-        assert_eq!(
-            (code, source, report.failed),
-            ("importer-panic", "bad.recipe", 1)
-        );
+        assert_eq!((code, source, report.failed), ("importer-panic", "bad.recipe", 1));
         assert!(message.contains("asks"), "{message}");
 
         fs::remove_file(project.source("bad.recipe")).unwrap();
@@ -182,15 +161,9 @@ fn the_jobs_of_a_failed_import_are_kept() {
 
 #[test]
 fn jobs_are_admitted_against_the_memory_budget() {
-    let project = project(&format!(
-        "memory_mb = {}\n{DESKTOP}",
-        recipe::HOG_MIB * 5 / 2
-    ));
+    let project = project(&format!("memory_mb = {}\n{DESKTOP}", recipe::HOG_MIB * 5 / 2));
     for number in 0..40 {
-        project.write(
-            &format!("{number}.recipe"),
-            format!("hog {number}a\nhog {number}b"),
-        );
+        project.write(&format!("{number}.recipe"), format!("hog {number}a\nhog {number}b"));
     }
     let mut options = CookOptions::default();
     options.jobs = NonZeroUsize::new(8);
@@ -208,10 +181,7 @@ fn imports_are_admitted_by_what_they_build_and_one_past_the_budget_runs_alone() 
     for (mebibytes, most) in [(150, 1), (20, 2)] {
         let project = project(&format!("memory_mb = 100\n{DESKTOP}"));
         for number in 0..24 {
-            project.write(
-                &format!("{number}.recipe"),
-                format!("build {mebibytes}\njob {number}"),
-            );
+            project.write(&format!("{number}.recipe"), format!("build {mebibytes}\njob {number}"));
         }
         let mut options = CookOptions::default();
         options.jobs = NonZeroUsize::new(8);
@@ -228,16 +198,9 @@ fn warnings_are_repeated_from_every_cache_and_a_rule_allows_them() {
     let mut strict = CookOptions::default();
     strict.deny_warnings = true;
     let warnings = |report: &Report| -> Vec<String> {
-        report
-            .diagnostics
-            .iter()
-            .map(|it| format!("{} {}", it.code(), it.message()))
-            .collect()
+        report.diagnostics.iter().map(|it| format!("{} {}", it.code(), it.message())).collect()
     };
-    let expected = [
-        "hoarse hoarse: it is hoarse",
-        "too-salty as the recipe asks",
-    ];
+    let expected = ["hoarse hoarse: it is hoarse", "too-salty as the recipe asks"];
 
     // Cooked, from the plan, from the summary of an idle cook, and from the cache alone.
     let first = recipe::cook(&project, &strict);
@@ -265,10 +228,7 @@ fn a_dangling_reference_names_the_referrer_and_the_nearest_asset() {
     let report = cook(&project);
     let (code, source, message) = only_error(&report);
     assert_eq!((code, source), ("dangling-reference", "level.recipe"));
-    assert!(
-        message.contains("did you mean `props/barrel.recipe`?"),
-        "{message}"
-    );
+    assert!(message.contains("did you mean `props/barrel.recipe`?"), "{message}");
 }
 
 #[test]
@@ -288,10 +248,7 @@ fn a_cycle_is_printed_whole() {
     let report = cook(&project);
     let (code, _, message) = only_error(&report);
     assert_eq!(code, "dependency-cycle");
-    assert!(
-        message.contains(": b.recipe -> c.recipe -> d.recipe -> b.recipe;"),
-        "{message}"
-    );
+    assert!(message.contains(": b.recipe -> c.recipe -> d.recipe -> b.recipe;"), "{message}");
 }
 
 #[test]

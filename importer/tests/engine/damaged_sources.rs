@@ -7,9 +7,8 @@ use std::{fs, path::Path, process::Command};
 use lodestone_testkit::{Project, Run, corpus, damaged, seeds};
 
 const PIPELINE: &str = "quality = 'draft'\n[platforms.desktop]\nmax_texture_size = 16\n";
-const SOURCES: &[&str] = &[
-    "png", "jpg", "webp", "hdr", "ktx2", "gltf", "glb", "bin", "fbx", "obj", "vox",
-];
+const SOURCES: &[&str] =
+    &["png", "jpg", "webp", "hdr", "ktx2", "gltf", "glb", "bin", "fbx", "obj", "vox"];
 /// Larger files cost time, and have no structure that the smaller lack.
 const MOST_BYTES: u64 = 300_000;
 
@@ -18,10 +17,7 @@ fn cook_within_limits(project: &Project) -> Run {
     let mut command = project.command(&["cook", "--json", "--jobs=2"]);
     if cfg!(target_os = "linux") {
         let plain = std::mem::replace(&mut command, Command::new("sh"));
-        command.args([
-            "-c",
-            r#"ulimit -d 4194304 && ulimit -t 600 && exec "$0" "$@""#,
-        ]);
+        command.args(["-c", r#"ulimit -d 4194304 && ulimit -t 600 && exec "$0" "$@""#]);
         command.arg(plain.get_program()).args(plain.get_args());
         command.current_dir(project.path(""));
         command.env_remove("GITHUB_ACTIONS");
@@ -31,11 +27,7 @@ fn cook_within_limits(project: &Project) -> Run {
 
 fn small_sources() -> Vec<(String, Vec<u8>)> {
     let root = corpus("");
-    let is_source = |path: &Path| {
-        SOURCES
-            .iter()
-            .any(|it| path.extension() == Some(it.as_ref()))
-    };
+    let is_source = |path: &Path| SOURCES.iter().any(|it| path.extension() == Some(it.as_ref()));
     let entries = walkdir::WalkDir::new(&root).into_iter().map(Result::unwrap);
     let mut sources: Vec<_> = entries
         .map(|entry| entry.path().to_owned())

@@ -94,17 +94,8 @@ mod file_systems {
 
     /// Makes commands that run the project's importer with `calls` in place of the system's.
     fn with(project: &Project, calls: &str) -> impl Fn(&[&str]) -> Command {
-        let headers = [
-            "errno",
-            "fcntl",
-            "unistd",
-            "sys/file",
-            "sys/stat",
-            "sys/syscall",
-        ];
-        let headers = headers
-            .map(|name| format!("#include <{name}.h>\n"))
-            .concat();
+        let headers = ["errno", "fcntl", "unistd", "sys/file", "sys/stat", "sys/syscall"];
+        let headers = headers.map(|name| format!("#include <{name}.h>\n")).concat();
         let fail = "#define FAIL(code) return errno = code, -1\n";
         fs::write(project.path("calls.c"), headers + fail + calls).unwrap();
         let mut compile = Command::new("cc");

@@ -22,11 +22,7 @@ fn write_version(project: &Project, version: u64) {
 
 fn start(project: &Project) -> Child {
     let mut command = project.command(&["cook", "--json"]);
-    command
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap()
+    command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
 #[track_caller]
@@ -39,13 +35,8 @@ fn assert_heals(project: &Project) {
 }
 
 fn cache_len(project: &Project) -> u64 {
-    let segments = fs::read_dir(project.path(".lodestone/segments"))
-        .into_iter()
-        .flatten();
-    segments
-        .filter_map(|entry| entry.ok()?.metadata().ok())
-        .map(|it| it.len())
-        .sum()
+    let segments = fs::read_dir(project.path(".lodestone/segments")).into_iter().flatten();
+    segments.filter_map(|entry| entry.ok()?.metadata().ok()).map(|it| it.len()).sum()
 }
 
 #[test]
@@ -90,11 +81,7 @@ fn a_kill_at_any_moment_leaves_a_build_that_verifies() {
     }
     assert_heals(&project);
     let files = files_in(&project.built("desktop"));
-    assert!(
-        !files.keys().any(|name| name.ends_with("unfinished")),
-        "{:?}",
-        files.keys()
-    );
+    assert!(!files.keys().any(|name| name.ends_with("unfinished")), "{:?}", files.keys());
 }
 
 #[cfg(unix)]
@@ -105,10 +92,7 @@ fn finished_jobs_outlive_a_kill_and_an_interrupt() {
         project.write("first.png", png(0));
         project.cook();
         for number in 0..40 {
-            project.write(
-                &format!("{number}.png"),
-                picture(number, 128, image::ImageFormat::Png),
-            );
+            project.write(&format!("{number}.png"), picture(number, 128, image::ImageFormat::Png));
         }
         // Holding the output's lock keeps the cook from finishing before the signal arrives.
         let lock = fs::File::open(project.built("desktop").join("lock")).unwrap();
@@ -116,9 +100,8 @@ fn finished_jobs_outlive_a_kill_and_an_interrupt() {
         let cook = start(&project);
         wait_until("some textures are cached", || cache_len(&project) > 400_000);
         let pid = cook.id().to_string();
-        let sent = std::process::Command::new("sh")
-            .args(["-c", "kill $0 $1", signal, &pid])
-            .status();
+        let sent =
+            std::process::Command::new("sh").args(["-c", "kill $0 $1", signal, &pid]).status();
         assert!(sent.unwrap().success());
         assert_eq!(Run::from(cook.wait_with_output().unwrap()).status, status);
         drop(lock);
@@ -137,9 +120,7 @@ fn a_full_disk_is_reported_and_healed() {
     let cook_within = |project: &Project, blocks: u32| -> Run {
         let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" cook");
         let mut shell = std::process::Command::new("sh");
-        shell
-            .args(["-c", &script, env!("CARGO_BIN_EXE_importer")])
-            .current_dir(project.path(""));
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_importer")]).current_dir(project.path(""));
         shell.output().unwrap().into()
     };
     let project = raw_project();
@@ -149,15 +130,11 @@ fn a_full_disk_is_reported_and_healed() {
 
     // First the cache is what does not fit, and then the pack.
     project.write("data/large", noise(1, 1 << 20));
-    cook_within(&project, 200)
-        .exits_with(1)
-        .says(&[".log", "free some disk space"]);
+    cook_within(&project, 200).exits_with(1).says(&[".log", "free some disk space"]);
     project.write("broken.png", "");
     project.run(&["cook"]).exits_with(1);
     fs::remove_file(project.source("broken.png")).unwrap();
-    cook_within(&project, 200)
-        .exits_with(1)
-        .says(&[".pack", "free some disk space"]);
+    cook_within(&project, 200).exits_with(1).says(&[".pack", "free some disk space"]);
 
     project.run(&["verify"]).success();
     assert_eq!(project.list(), before);
@@ -172,9 +149,7 @@ fn cooks_at_once_share_the_work() {
     write_version(&project, 0);
     let cooks = [(); 4].map(|()| start(&project));
     let reports = cooks.map(|cook| Run::from(cook.wait_with_output().unwrap()).success().json());
-    let encoded = reports
-        .iter()
-        .map(|report| report["encoded"]["texture"].as_u64().unwrap());
+    let encoded = reports.iter().map(|report| report["encoded"]["texture"].as_u64().unwrap());
     assert_eq!(encoded.sum::<u64>(), 12);
     assert_heals(&project);
 }
@@ -207,16 +182,9 @@ fn damage_anywhere_in_the_cache_is_a_miss() {
             fs::write(project.path(".lodestone").join(name), bytes).unwrap();
         }
         project.cook();
-        assert!(
-            files_in(&project.built("desktop")) == expected,
-            "round {round}"
-        );
+        assert!(files_in(&project.built("desktop")) == expected, "round {round}");
         fs::remove_dir_all(project.path("assets-built")).unwrap();
-        assert_eq!(
-            project.cook()["cooked"],
-            0,
-            "round {round} left the cache damaged"
-        );
+        assert_eq!(project.cook()["cooked"], 0, "round {round} left the cache damaged");
     }
 }
 
@@ -236,10 +204,7 @@ fn damage_to_the_build_is_found_by_verify_and_healed_by_a_cook() {
             damaged
                 .map_or_else(|| fs::remove_file(&path), |bytes| fs::write(&path, bytes))
                 .unwrap();
-            project
-                .run(&["verify"])
-                .exits_with(1)
-                .says(&["desktop", "importer cook"]);
+            project.run(&["verify"]).exits_with(1).says(&["desktop", "importer cook"]);
             assert_eq!(project.cook()["cooked"], 0);
             assert!(files_in(&project.built("desktop")) == good, "{name}");
         }
@@ -260,10 +225,7 @@ fn gc_keeps_what_a_reader_has_open_and_what_the_next_cook_needs() {
     assert!(cache_len(&project) < before - 100_000);
 
     // The reader has not touched its pack until now.
-    assert_eq!(
-        reader.bytes(reader.find("data/theme").unwrap().id).unwrap(),
-        noise(1, 100_000)
-    );
+    assert_eq!(reader.bytes(reader.find("data/theme").unwrap().id).unwrap(), noise(1, 100_000));
     drop(reader);
     assert_eq!(files_in(&project.built("desktop").join("packs")).len(), 2);
     project.run(&["gc"]).success();

@@ -33,9 +33,7 @@ pub fn clean_copy(of: &Project) -> Project {
 
 /// Every file under `folder`, by its relative path.
 pub fn files_in(folder: &Path) -> BTreeMap<String, Vec<u8>> {
-    let entries = walkdir::WalkDir::new(folder)
-        .into_iter()
-        .map(Result::unwrap);
+    let entries = walkdir::WalkDir::new(folder).into_iter().map(Result::unwrap);
     let files = entries.filter(|entry| entry.file_type().is_file());
     files
         .map(|file| {
@@ -47,8 +45,7 @@ pub fn files_in(folder: &Path) -> BTreeMap<String, Vec<u8>> {
 
 pub fn names(project: &Project) -> Vec<String> {
     let rows = project.list().into_iter();
-    rows.map(|row| row["name"].as_str().unwrap().into())
-        .collect()
+    rows.map(|row| row["name"].as_str().unwrap().into()).collect()
 }
 
 /// An asset's blob in the desktop build, if there is one.
@@ -85,10 +82,7 @@ pub fn let_files_settle() {
 pub fn wait_until(what: &str, mut is_done: impl FnMut() -> bool) {
     let start = Instant::now();
     while !is_done() {
-        assert!(
-            start.elapsed() < Duration::from_secs(120),
-            "gave up waiting until {what}"
-        );
+        assert!(start.elapsed() < Duration::from_secs(120), "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(2));
     }
 }
@@ -121,29 +115,20 @@ pub fn flat_normals() -> Vec<u8> {
 
 /// Three positions and three UVs; the triangle is `width` wide.
 pub fn triangle_bin(width: f32) -> Vec<u8> {
-    let floats = [
-        0., 0., 0., width, 0., 0., 0., 1., 0., 0., 0., 1., 0., 0., 1f32,
-    ];
-    floats
-        .iter()
-        .flat_map(|float| float.to_le_bytes())
-        .collect()
+    let floats = [0., 0., 0., width, 0., 0., 0., 1., 0., 0., 0., 1., 0., 0., 1f32];
+    floats.iter().flat_map(|float| float.to_le_bytes()).collect()
 }
 
 /// A glTF of one triangle from `bin`, drawn once with each image as base colour or normal map.
 pub fn gltf(bin: &str, images: &[(&str, Slot)]) -> Vec<u8> {
     let numbers = || 0..images.len();
-    let materials = images
-        .iter()
-        .zip(numbers())
-        .map(|((_, slot), index)| match slot {
-            Slot::Color => json!({"pbrMetallicRoughness": {"baseColorTexture": {"index": index}}}),
-            Slot::Normal => json!({"normalTexture": {"index": index}}),
-        });
+    let materials = images.iter().zip(numbers()).map(|((_, slot), index)| match slot {
+        Slot::Color => json!({"pbrMetallicRoughness": {"baseColorTexture": {"index": index}}}),
+        Slot::Normal => json!({"normalTexture": {"index": index}}),
+    });
     let attributes = json!({"POSITION": 0, "TEXCOORD_0": 1});
-    let mut primitives: Vec<_> = numbers()
-        .map(|index| json!({"attributes": attributes, "material": index}))
-        .collect();
+    let mut primitives: Vec<_> =
+        numbers().map(|index| json!({"attributes": attributes, "material": index})).collect();
     if images.is_empty() {
         primitives.push(json!({"attributes": attributes}));
     }
@@ -177,23 +162,14 @@ pub enum Slot {
 
 pub fn data_uri(media_type: &str, bytes: &[u8]) -> String {
     use base64::Engine;
-    format!(
-        "data:{media_type};base64,{}",
-        base64::prelude::BASE64_STANDARD.encode(bytes)
-    )
+    format!("data:{media_type};base64,{}", base64::prelude::BASE64_STANDARD.encode(bytes))
 }
 
 /// A glTF that holds its triangle and its images, one for each seed.
 pub fn embedded_gltf(seeds: impl IntoIterator<Item = u64>) -> Vec<u8> {
-    let uris: Vec<_> = seeds
-        .into_iter()
-        .map(|seed| data_uri("image/png", &png(seed)))
-        .collect();
+    let uris: Vec<_> = seeds.into_iter().map(|seed| data_uri("image/png", &png(seed))).collect();
     let images: Vec<_> = uris.iter().map(|uri| (uri.as_str(), Slot::Color)).collect();
-    gltf(
-        &data_uri("application/octet-stream", &triangle_bin(1.0)),
-        &images,
-    )
+    gltf(&data_uri("application/octet-stream", &triangle_bin(1.0)), &images)
 }
 
 /// An ASCII FBX of one triangle whose diffuse map is `texture`.
@@ -261,10 +237,7 @@ pub fn team_project() -> Project {
     project.write("props/crate.gltf", embedded_gltf(10..18));
     project.write("props/twin.gltf", embedded_gltf(10..18));
     project.write("props/plate.bin", triangle_bin(2.0));
-    let maps = [
-        ("../maps/1.png", Slot::Color),
-        ("../maps/1.png", Slot::Normal),
-    ];
+    let maps = [("../maps/1.png", Slot::Color), ("../maps/1.png", Slot::Normal)];
     project.write("props/plate.gltf", gltf("plate.bin", &maps));
     project.write("yard.world.toml", SMALL_WORLD);
     project.write("data/theme.ogg", noise(1, 200_000));

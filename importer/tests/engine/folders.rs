@@ -31,10 +31,7 @@ fn decomposed_names_are_composed_everywhere() {
     project.write("b.wgsl", format!("#include \"{composed}/a.wgsl\""));
     assert!(codes(&project.cook()).is_empty());
     assert_eq!(names(&project)[2], format!("{composed}/{composed}.txt"));
-    assert_eq!(
-        project.inspect(&format!("{decomposed}/{decomposed}.txt"))["bytes"],
-        4
-    );
+    assert_eq!(project.inspect(&format!("{decomposed}/{decomposed}.txt"))["bytes"], 4);
 }
 
 #[test]
@@ -62,14 +59,9 @@ fn litter_is_ignored_and_unknown_kinds_are_counted_in_one_line() {
         project.write(name, "working file");
     }
     for _ in 0..3 {
-        let run = project
-            .run(&["cook", "--json", "--deny-warnings"])
-            .success();
+        let run = project.run(&["cook", "--json", "--deny-warnings"]).success();
         let run = run.says(&["skipped 4 files of no known kind (1 .blend, 1 .psd, 2 .txt)"]);
-        assert_eq!(
-            run.json()["skipped"],
-            json!({".blend": 1, ".psd": 1, ".txt": 2})
-        );
+        assert_eq!(run.json()["skipped"], json!({".blend": 1, ".psd": 1, ".txt": 2}));
     }
     assert!(names(&project).is_empty());
 }
@@ -84,10 +76,7 @@ fn an_empty_file_is_fine_when_raw_and_an_error_otherwise() {
     project.cook();
     project.run(&["verify"]).success();
     project.write("wood.png", "");
-    project
-        .run(&["cook"])
-        .exits_with(1)
-        .says(&["wood.png: the file is empty"]);
+    project.run(&["cook"]).exits_with(1).says(&["wood.png: the file is empty"]);
 }
 
 #[test]
@@ -101,10 +90,7 @@ fn a_git_lfs_pointer_says_to_pull() {
         project.write("plate.gltf", gltf("plate.bin", &[]));
         project.write("plate.bin", triangle_bin(1.0));
         project.write(name, &pointer);
-        let run = project
-            .run(&["cook", "--json"])
-            .exits_with(1)
-            .says(&[name, "git lfs pull"]);
+        let run = project.run(&["cook", "--json"]).exits_with(1).says(&[name, "git lfs pull"]);
         assert_eq!(codes(&run.json()), ["lfs-pointer"]);
     }
 }
@@ -118,11 +104,7 @@ fn ignored_files_are_not_cooked_but_can_be_read() {
     let report = project.cook();
     assert!(codes(&report).is_empty());
     assert_eq!(report["encoded"]["texture"], 1);
-    assert!(
-        names(&project)
-            .iter()
-            .all(|name| name.starts_with("props/plate.fbx"))
-    );
+    assert!(names(&project).iter().all(|name| name.starts_with("props/plate.fbx")));
 }
 
 #[test]
@@ -149,42 +131,28 @@ fn a_file_over_the_limit_is_refused_without_being_read() {
     let project = raw_project();
     project.write("data/huge", "");
     // Sparse, so it takes no space; reading it would take a terabyte of memory.
-    let file = fs::File::options()
-        .write(true)
-        .open(project.source("data/huge"))
-        .unwrap();
+    let file = fs::File::options().write(true).open(project.source("data/huge")).unwrap();
     file.set_len(1 << 40).unwrap();
-    project
-        .run(&["cook"])
-        .exits_with(1)
-        .says(&["too-large", "data/huge", "4 GiB"]);
+    project.run(&["cook"]).exits_with(1).says(&["too-large", "data/huge", "4 GiB"]);
 }
 
 #[test]
 fn folders_nested_past_the_limit_are_refused() {
     let project = raw_project();
     project.write(&format!("data/{}a", "d/".repeat(130)), "deep");
-    project
-        .run(&["cook"])
-        .exits_with(1)
-        .says(&["too-large", "128 folders deep"]);
+    project.run(&["cook"]).exits_with(1).says(&["too-large", "128 folders deep"]);
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn names_that_other_systems_would_merge_are_an_error() {
-    for pair in [
-        ["data/Wood", "data/wood"],
-        ["data/É/a", "data/é/a"],
-        ["data/\u{e9}", "data/e\u{301}"],
-    ] {
+    for pair in
+        [["data/Wood", "data/wood"], ["data/É/a", "data/é/a"], ["data/\u{e9}", "data/e\u{301}"]]
+    {
         let project = raw_project();
         project.write(pair[0], "one");
         project.write(pair[1], "two");
-        let run = project
-            .run(&["cook", "--json"])
-            .exits_with(1)
-            .says(&[pair[0]]);
+        let run = project.run(&["cook", "--json"]).exits_with(1).says(&[pair[0]]);
         assert_eq!(codes(&run.json()), ["name-collision"]);
     }
 }
@@ -194,13 +162,8 @@ fn names_that_other_systems_would_merge_are_an_error() {
 fn a_name_that_is_not_unicode_is_skipped_with_a_warning() {
     use std::os::unix::ffi::OsStrExt;
     let project = project(DESKTOP);
-    fs::write(
-        project
-            .source("")
-            .join(std::ffi::OsStr::from_bytes(b"caf\xe9.png")),
-        png(1),
-    )
-    .unwrap();
+    fs::write(project.source("").join(std::ffi::OsStr::from_bytes(b"caf\xe9.png")), png(1))
+        .unwrap();
     assert_eq!(codes(&project.cook()), ["name-not-unicode"]);
 }
 
@@ -210,10 +173,7 @@ fn a_name_cannot_steer_the_terminal_or_start_a_line() {
     let project = project(DESKTOP);
     project.write("a\x1b[2J\n::error::b.png", "");
     let stderr = project.run(&["cook"]).exits_with(1).stderr;
-    assert!(
-        !stderr.contains('\x1b') && !stderr.contains("\n::"),
-        "{stderr}"
-    );
+    assert!(!stderr.contains('\x1b') && !stderr.contains("\n::"), "{stderr}");
 }
 
 #[cfg(unix)]
@@ -231,17 +191,9 @@ fn symlinks_are_followed_and_loops_are_cut() {
     let report = project.cook();
     assert_eq!(
         codes(&report),
-        [
-            "symlink-broken",
-            "symlink-loop",
-            "symlink-broken",
-            "symlink-loop"
-        ]
+        ["symlink-broken", "symlink-loop", "symlink-broken", "symlink-loop"]
     );
-    assert_eq!(
-        names(&project),
-        ["data/file-link", "data/folder-link/a", "data/real/a"]
-    );
+    assert_eq!(names(&project), ["data/file-link", "data/folder-link/a", "data/real/a"]);
 
     project.write("data/real/a", "two");
     project.cook();

@@ -13,17 +13,8 @@ use crate::{fixtures::*, recipe};
 const STEPS: usize = 30;
 const FOLDERS: [&str; 3] = ["", "props/", "data/"];
 const STEMS: [&str; 3] = ["wood", "stone", "bark_n"];
-const KINDS: [&str; 9] = [
-    "png",
-    "png",
-    "gltf",
-    "bin",
-    "fbx",
-    "wgsl",
-    "recipe",
-    "txt",
-    "world.toml",
-];
+const KINDS: [&str; 9] =
+    ["png", "png", "gltf", "bin", "fbx", "wgsl", "recipe", "txt", "world.toml"];
 
 /// Everything that a cook depends on.
 #[derive(Clone, Default)]
@@ -42,11 +33,7 @@ fn name_of(rng: &mut Rng, kind: &str) -> String {
 
 /// Usually a file that exists, so that most cooks succeed.
 fn reference(rng: &mut Rng, version: &Version, kind: &str) -> String {
-    let existing: Vec<_> = version
-        .files
-        .keys()
-        .filter(|name| name.ends_with(kind))
-        .collect();
+    let existing: Vec<_> = version.files.keys().filter(|name| name.ends_with(kind)).collect();
     if existing.is_empty() || rng.u8(..8) == 0 {
         name_of(rng, kind)
     } else {
@@ -64,10 +51,7 @@ fn content(rng: &mut Rng, version: &Version, name: &str) -> Vec<u8> {
         "gltf" if variant == 0 => embedded_gltf([0, 5]),
         "gltf" => {
             let slot = [Slot::Color, Slot::Normal][variant as usize % 2];
-            gltf(
-                &refer("bin"),
-                &[(&refer("png"), slot), (&refer("png"), Slot::Color)],
-            )
+            gltf(&refer("bin"), &[(&refer("png"), slot), (&refer("png"), Slot::Color)])
         }
         "fbx" => fbx(&refer("png")).into(),
         "wgsl" if variant == 0 => format!("#include \"{}\"\n", refer("wgsl")).into(),
@@ -80,11 +64,8 @@ fn content(rng: &mut Rng, version: &Version, name: &str) -> Vec<u8> {
                 "quality".into(),
                 "list data".into(),
             ];
-            format!(
-                "try {file}\nstem wood\njob j{variant}\nwait w\n{}",
-                last[variant as usize]
-            )
-            .into()
+            format!("try {file}\nstem wood\njob j{variant}\nwait w\n{}", last[variant as usize])
+                .into()
         }
         "world.toml" => format!(
             "sky = {{ color = [1, 1, 1] }}\n[materials]\nrock = {{ color = [0.5, 0.5, 0.5] }}\n\
@@ -114,31 +95,13 @@ fn pipeline(settings: [usize; 8]) -> String {
         choose(2, &["", "textures = \"rgba\"", "max_texture_size = 4"]),
         choose(3, &["", "compression = \"zstd\""]),
         "[platforms.mobile]\ntextures = \"astc\"\ncompression = \"zstd\"",
-        choose(
-            4,
-            &["", "[[rules]]\nmatch = \"data/*\"\nimporter = \"raw\""],
-        ),
-        choose(
-            5,
-            &[
-                "",
-                "[[rules]]\nmatch = \"**/wood.*\"\ntexture = { mips = false }",
-            ],
-        ),
+        choose(4, &["", "[[rules]]\nmatch = \"data/*\"\nimporter = \"raw\""]),
+        choose(5, &["", "[[rules]]\nmatch = \"**/wood.*\"\ntexture = { mips = false }"]),
         choose(
             6,
-            &[
-                "",
-                "[[rules]]\nmatch = \"props/*\"\nplatforms = [\"mobile\"]\nmesh = { lods = [] }",
-            ],
+            &["", "[[rules]]\nmatch = \"props/*\"\nplatforms = [\"mobile\"]\nmesh = { lods = [] }"],
         ),
-        choose(
-            7,
-            &[
-                "",
-                "[[rules]]\nmatch = \"**\"\nallow = [\"odd\", \"texture-not-found\"]",
-            ],
-        ),
+        choose(7, &["", "[[rules]]\nmatch = \"**\"\nallow = [\"odd\", \"texture-not-found\"]"]),
     ]
     .join("\n")
 }
@@ -157,9 +120,7 @@ fn change(rng: &mut Rng, version: &mut Version, past: &[Version]) {
             if action == 4 {
                 version.files.remove(&name);
             }
-            version
-                .files
-                .insert(name_of(rng, name.split_once('.').unwrap().1), bytes);
+            version.files.insert(name_of(rng, name.split_once('.').unwrap().1), bytes);
         }
         (6 | 7, _) => version.settings[rng.usize(..8)] += 1,
         (8, _) if !past.is_empty() => *version = past[rng.usize(..past.len())].clone(),
@@ -174,17 +135,11 @@ fn change(rng: &mut Rng, version: &mut Version, past: &[Version]) {
 
 /// Touches only what differs, and gives every file the same old mtime.
 fn apply(project: &Project, from: &Version, to: &Version) {
-    for name in from
-        .files
-        .keys()
-        .filter(|&name| !to.files.contains_key(name))
-    {
+    for name in from.files.keys().filter(|&name| !to.files.contains_key(name)) {
         fs::remove_file(project.source(name)).unwrap();
     }
-    for (name, bytes) in to
-        .files
-        .iter()
-        .filter(|&(name, bytes)| from.files.get(name) != Some(bytes))
+    for (name, bytes) in
+        to.files.iter().filter(|&(name, bytes)| from.files.get(name) != Some(bytes))
     {
         project.write(name, bytes);
         set_mtime(&project.source(name), SystemTime::UNIX_EPOCH);
@@ -209,12 +164,7 @@ fn identities(project: &Project, report: &Report) -> Vec<Option<BlobHash>> {
     platforms
         .map(|platform| {
             let is_built = platform.outcome != lodestone_importer::Outcome::Failed;
-            is_built.then(|| {
-                Build::open(project.built(&platform.name))
-                    .unwrap()
-                    .index()
-                    .identity()
-            })
+            is_built.then(|| Build::open(project.built(&platform.name)).unwrap().index().identity())
         })
         .collect()
 }
@@ -246,19 +196,12 @@ fn run_history(seed: u64) -> usize {
         let place = format!("seed {seed}, step {step}");
         // An empty build does not replace one with assets, which a clean cook does not have.
         if found.diagnostics.iter().any(|it| it.code() == "no-sources") {
-            assert!(
-                expected.platforms.iter().any(|it| it.assets == 0),
-                "{place}"
-            );
+            assert!(expected.platforms.iter().any(|it| it.assets == 0), "{place}");
             continue;
         }
         assert_eq!(found.diagnostics, expected.diagnostics, "{place}");
         assert_eq!(found.skipped, expected.skipped, "{place}");
-        assert_eq!(
-            identities(&incremental, &found),
-            identities(&clean, &expected),
-            "{place}"
-        );
+        assert_eq!(identities(&incremental, &found), identities(&clean, &expected), "{place}");
         if !expected.is_success() {
             // Stay broken for a while at times, but do not spend the whole history so.
             if rng.u8(..3) > 0 {
@@ -269,17 +212,10 @@ fn run_history(seed: u64) -> usize {
         good.push(on_disk.clone());
         for platform in &found.platforms {
             let [found, expected] = [&incremental, &clean].map(|it| it.built(&platform.name));
-            assert!(
-                !options.compact || files_in(&found) == files_in(&expected),
-                "{place}"
-            );
+            assert!(!options.compact || files_in(&found) == files_in(&expected), "{place}");
             let build = Build::open(found).unwrap();
             for entry in build.index().entries().map(Result::unwrap) {
-                assert_eq!(
-                    BlobHash::of(&build.bytes(entry.id).unwrap()),
-                    entry.hash,
-                    "{place}"
-                );
+                assert_eq!(BlobHash::of(&build.bytes(entry.id).unwrap()), entry.hash, "{place}");
             }
         }
     }
@@ -291,8 +227,5 @@ fn incremental_cooks_equal_clean_ones() {
     let seeds = lodestone_testkit::seeds(8);
     let successes: usize = (0..seeds).map(run_history).sum();
     // Two failures agree too easily to prove much.
-    assert!(
-        successes > seeds as usize * STEPS / 2,
-        "only {successes} cooks succeeded"
-    );
+    assert!(successes > seeds as usize * STEPS / 2, "only {successes} cooks succeeded");
 }

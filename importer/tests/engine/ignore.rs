@@ -66,12 +66,7 @@ fn patterns_leave_out_what_git_would() {
 
 #[test]
 fn paths_may_be_written_as_in_a_rule() {
-    for pattern in [
-        "./props/wip",
-        "props\\wip",
-        "props\\wip\\*",
-        "{props,x}/wip",
-    ] {
+    for pattern in ["./props/wip", "props\\wip", "props\\wip\\*", "{props,x}/wip"] {
         let project = project(&ignoring(&[pattern], ALL_RAW));
         project.write("props/wip/a", "secret");
         project.write("props/b", "public");

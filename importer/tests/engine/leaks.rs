@@ -84,13 +84,10 @@ fn what_a_game_held_goes_with_the_first_cook_after_it_ends() {
 #[test]
 fn no_path_of_an_author_ships_and_the_base_still_serves() {
     let shipped = project(DESKTOP);
-    for (number, path) in [
-        "C:\\Users\\someone\\wood.png",
-        "/home/someone/missing.png",
-        "..\\..\\someone\\wood.png",
-    ]
-    .iter()
-    .enumerate()
+    for (number, path) in
+        ["C:\\Users\\someone\\wood.png", "/home/someone/missing.png", "..\\..\\someone\\wood.png"]
+            .iter()
+            .enumerate()
     {
         shipped.write(&format!("{number}.fbx"), fbx(path));
     }

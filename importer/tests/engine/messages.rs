@@ -31,11 +31,7 @@ fn one_renamed_prop_is_one_error_and_json_has_them_all() {
     let found = headlines(&run);
     assert_eq!(found.len(), 2, "{}", run.stderr);
     assert!(found[0].contains("barrel.gltf") && found[1].contains("cart.gltf"));
-    run.says(&[
-        "1024 times in 1024 files",
-        "levels/1.scene.toml:3",
-        "--json",
-    ]);
+    run.says(&["1024 times in 1024 files", "levels/1.scene.toml:3", "--json"]);
 }
 
 #[test]
@@ -73,10 +69,7 @@ fn the_warnings_of_a_pack_are_one_message() {
     for number in 0..203 {
         let map = format!("map{}.png", number % 40);
         project.write(&format!("pack/maps/{map}"), png(1));
-        project.write(
-            &format!("pack/{number}.fbx"),
-            fbx(&format!("D:\\art\\{map}")),
-        );
+        project.write(&format!("pack/{number}.fbx"), fbx(&format!("D:\\art\\{map}")));
     }
     project.write("props/cart.fbx", fbx("old/map1.png"));
     project.write("props/iron.fbx", fbx("iron.png"));
@@ -97,10 +90,7 @@ fn half_broken(platform_keys: &str) -> Project {
     for name in ["good", "bad"] {
         let maps = [(&*format!("{name}.png"), Slot::Color)];
         project.write(&format!("{name}.gltf"), gltf("plate.bin", &maps));
-        project.write(
-            &format!("{name}.scene.toml"),
-            scene(&format!("{name}.gltf")),
-        );
+        project.write(&format!("{name}.scene.toml"), scene(&format!("{name}.gltf")));
     }
     project.write("good.png", png(1));
     project.write("bad.png", &png(2)[..40]);
@@ -114,10 +104,7 @@ fn keep_going_publishes_what_needs_nothing_that_failed() {
     let lazy = "[[objects]]\ncomponents.door = { lazy_asset = \"bad.scene.toml\" }\n";
     project.write("lazy.scene.toml", lazy);
     project.write("wrong-kind.scene.toml", scene("good.png"));
-    project.write(
-        "loop.scene.toml",
-        "[[objects]]\nscene = \"loop.scene.toml\"\n",
-    );
+    project.write("loop.scene.toml", "[[objects]]\nscene = \"loop.scene.toml\"\n");
     project.run(&["cook"]).exits_with(1);
     project.run(&["list"]).exits_with(1);
 

@@ -58,11 +58,7 @@ impl MockServer {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self {
             address: listener.local_addr().unwrap().to_string(),
-            store: Arc::new(Mutex::new(Store {
-                on_get,
-                on_put,
-                ..Store::default()
-            })),
+            store: Arc::new(Mutex::new(Store { on_get, on_put, ..Store::default() })),
         };
         let store = Arc::clone(&server.store);
         thread::spawn(move || {
@@ -105,7 +101,7 @@ fn serve(stream: &mut BufReader<TcpStream>, shared: &Mutex<Store>) -> Option<()>
     while !head.ends_with("\r\n\r\n") {
         stream.read_line(&mut head).ok().filter(|&len| len > 0)?;
     }
-    let len = (head.lines()).find_map(|line| line.strip_prefix("content-length: "));
+    let len = head.lines().find_map(|line| line.strip_prefix("content-length: "));
     let mut body = vec![0; len.map_or(0, |len| len.parse().unwrap())];
     stream.read_exact(&mut body).ok()?;
     let mut words = head.split(' ').map(String::from);
@@ -146,7 +142,7 @@ fn serve(stream: &mut BufReader<TcpStream>, shared: &Mutex<Store>) -> Option<()>
             headers += "etag: \"1\"\r\n";
             (201, Vec::new())
         }
-        _ => (store.objects.get(&path)).map_or((404, Vec::new()), |it| (200, it.clone())),
+        _ => store.objects.get(&path).map_or((404, Vec::new()), |it| (200, it.clone())),
     };
     drop(store);
     if matches!(manner, Manner::Chunked) {
@@ -162,8 +158,5 @@ fn serve(stream: &mut BufReader<TcpStream>, shared: &Mutex<Store>) -> Option<()>
         body.clear();
     }
     let head = format!("HTTP/1.1 {status} -\r\n{headers}\r\n");
-    (stream
-        .get_mut()
-        .write_all(&[head.as_bytes(), &body].concat()))
-    .ok()
+    stream.get_mut().write_all(&[head.as_bytes(), &body].concat()).ok()
 }

@@ -33,10 +33,7 @@ fn warm(project: &Project) -> MockServer {
 fn s3_cook(project: &Project, server: &MockServer, more_args: &[&str]) -> Command {
     let mut command = shared_cook(project, "s3://bucket/game", more_args);
     command.env("AWS_ENDPOINT_URL", format!("http://{}", server.address));
-    command.envs([
-        ("AWS_ACCESS_KEY_ID", "id"),
-        ("AWS_SECRET_ACCESS_KEY", "key"),
-    ]);
+    command.envs([("AWS_ACCESS_KEY_ID", "id"), ("AWS_SECRET_ACCESS_KEY", "key")]);
     command
 }
 
@@ -55,10 +52,7 @@ fn delay_one(server: &MockServer, method: &'static str, mut number: i32) {
 #[track_caller]
 fn assert_holds_all_of(url: &str, project: &Project) {
     let report = cook_through(&clean_copy(project), url, &["--remote-read-only"]);
-    assert!(
-        report["cooked"] == 0 && codes(&report).is_empty(),
-        "{report}"
-    );
+    assert!(report["cooked"] == 0 && codes(&report).is_empty(), "{report}");
 }
 
 #[test]
@@ -133,9 +127,7 @@ fn a_slow_cache_still_gives_what_is_costly() {
     // It is estimated at seconds. Being a small file, it is looked up after the others.
     let mut plain = std::io::Cursor::new(Vec::new());
     let image = image::RgbImage::new(512, 512);
-    image
-        .write_to(&mut plain, image::ImageFormat::Jpeg)
-        .unwrap();
+    image.write_to(&mut plain, image::ImageFormat::Jpeg).unwrap();
     project.write("z.jpg", plain.into_inner());
     let server = warm(&project);
     server.follow(|_, _| Manner::Slow(Duration::from_millis(500)));
@@ -151,7 +143,7 @@ fn shards_start_together_where_a_key_takes_one_write_a_second() {
     let (project, server) = (team_project(), honest());
     let mut last_write = HashMap::<String, Instant>::new();
     server.follow(move |method, path| {
-        let is_too_soon = (last_write.get(path)).is_some_and(|last| last.elapsed().as_secs() < 1);
+        let is_too_soon = last_write.get(path).is_some_and(|last| last.elapsed().as_secs() < 1);
         match method {
             "PUT" if is_too_soon => return Manner::Refusing(429),
             "PUT" => drop(last_write.insert(path.into(), Instant::now())),
@@ -174,18 +166,8 @@ fn a_wrong_bucket_region_or_clock_is_named() {
     const MALFORMED: &str =
         "<Error><Code>AuthorizationHeaderMalformed</Code><Region>eu-west-2</Region></Error>";
     let cases = [
-        (
-            404,
-            XML,
-            "<Error><Code>NoSuchBucket</Code></Error>",
-            ["no such bucket", "bucket's name"],
-        ),
-        (
-            301,
-            "x-amz-bucket-region: eu-west-1",
-            "",
-            ["region eu-west-1", "AWS_REGION"],
-        ),
+        (404, XML, "<Error><Code>NoSuchBucket</Code></Error>", ["no such bucket", "bucket's name"]),
+        (301, "x-amz-bucket-region: eu-west-1", "", ["region eu-west-1", "AWS_REGION"]),
         (
             301,
             XML,
@@ -193,24 +175,15 @@ fn a_wrong_bucket_region_or_clock_is_named() {
             ["another region", "AWS_REGION"],
         ),
         (400, XML, MALFORMED, ["region eu-west-2", "AWS_REGION"]),
-        (
-            403,
-            XML,
-            "<Error><Code>RequestTimeTooSkewed</Code></Error>",
-            ["clock", "set the"],
-        ),
+        (403, XML, "<Error><Code>RequestTimeTooSkewed</Code></Error>", ["clock", "set the"]),
     ];
     for (status, header, body, words) in cases {
         let manner = Manner::Saying(status, header, body);
         let server = MockServer::start(manner, manner);
-        for (flags, status) in [
-            (&["--remote-read-only"][..], 0),
-            (&[], 0),
-            (&["--shard", "0/1"], 1),
-        ] {
-            run(&mut s3_cook(&textures(2), &server, flags))
-                .exits_with(status)
-                .says(&words);
+        for (flags, status) in
+            [(&["--remote-read-only"][..], 0), (&[], 0), (&["--shard", "0/1"], 1)]
+        {
+            run(&mut s3_cook(&textures(2), &server, flags)).exits_with(status).says(&words);
         }
     }
 }
@@ -242,10 +215,7 @@ fn a_login_page_is_not_taken_for_the_cache() {
                 _ => Manner::Honest,
             });
             let run = run(&mut shared_cook(&textures(2), &server.url(), &[]));
-            assert_eq!(
-                codes(&run.success().says(&["login"]).json()),
-                ["remote-cache"]
-            );
+            assert_eq!(codes(&run.success().says(&["login"]).json()), ["remote-cache"]);
         }
     }
 }
@@ -261,11 +231,7 @@ fn a_download_may_be_redirected() {
     store.objects.insert("/mirror".into(), bytes);
     drop(store);
     server.follow(move |_, path| {
-        if path == blob {
-            Manner::Saying(302, "location: /mirror", "")
-        } else {
-            Manner::Honest
-        }
+        if path == blob { Manner::Saying(302, "location: /mirror", "") } else { Manner::Honest }
     });
     assert_holds_all_of(&server.url(), &project);
 }
@@ -277,7 +243,7 @@ fn a_warm_writer_with_nothing_to_cook_stores_what_was_evicted() {
     cook_through(&project, &server.url(), &[]);
     let all = server.store().objects.len();
     for evicted in ["/", "/blobs/", "/records/"] {
-        (server.store().objects).retain(|path, _| !path.contains(evicted));
+        server.store().objects.retain(|path, _| !path.contains(evicted));
         assert_eq!(cook_through(&project, &server.url(), &[])["cooked"], 0);
         assert_eq!(server.store().objects.len(), all, "{evicted}");
         assert_holds_all_of(&server.url(), &project);
@@ -295,7 +261,7 @@ fn a_writer_renews_on_a_server_what_it_uses() {
     // This writer has no local cache. What it does not write again is then evicted.
     assert_eq!(cook_through(&project, &server.url(), &[])["cooked"], 0);
     let written = server.store().written.clone();
-    (server.store().objects).retain(|path, _| written.contains(path));
+    server.store().objects.retain(|path, _| written.contains(path));
     assert_holds_all_of(&server.url(), &project);
 }
 
@@ -315,10 +281,7 @@ fn eviction_by_age_takes_from_a_folder_only_what_is_not_in_use() {
     paths.iter().for_each(|path| set_mtime(path, days_ago(61)));
     cook_through(&project, &url, &[]);
     let is_old = |path: &&_| fs::metadata(path).unwrap().modified().unwrap() < days_ago(60);
-    let evicted = paths
-        .iter()
-        .filter(is_old)
-        .map(|path| fs::remove_file(path).unwrap());
+    let evicted = paths.iter().filter(is_old).map(|path| fs::remove_file(path).unwrap());
     // The blob, the job's record, the import's record and the import's lists.
     assert_eq!(evicted.count(), 4);
     assert_holds_all_of(&url, &project);

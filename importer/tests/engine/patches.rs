@@ -12,9 +12,7 @@ const NEW: &str = "assets-built/desktop";
 
 /// A project with an older build in `old`, a copy of that in `game`, and `update.patch`.
 fn updated(compression: &str) -> Project {
-    let project = project(&format!(
-        "[platforms.desktop]\ncompression = \"{compression}\"\n{RAW}"
-    ));
+    let project = project(&format!("[platforms.desktop]\ncompression = \"{compression}\"\n{RAW}"));
     project.write("data/kept", noise(1, 300_000));
     project.write("data/edited", noise(2, 50_000));
     project.write("data/removed", "soon gone");
@@ -30,18 +28,14 @@ fn updated(compression: &str) -> Project {
     fs::rename(project.source("data/moved"), project.source("data/there")).unwrap();
     // Another layout than applying gives.
     project.run(&["cook", "--compact"]).success();
-    project
-        .run(&["patch", "old", NEW, "-o", "update.patch"])
-        .success();
+    project.run(&["patch", "old", NEW, "-o", "update.patch"]).success();
     project
 }
 
 fn blobs(folder: &Path) -> BTreeMap<String, Vec<u8>> {
     let build = Build::open(folder).unwrap();
     let entries = build.index().entries().map(Result::unwrap);
-    entries
-        .map(|entry| (entry.name.into(), build.bytes(entry.id).unwrap().into()))
-        .collect()
+    entries.map(|entry| (entry.name.into(), build.bytes(entry.id).unwrap().into())).collect()
 }
 
 #[test]
@@ -49,10 +43,7 @@ fn diff_names_what_was_added_changed_and_removed() {
     let project = updated("none");
     // No project is needed.
     fs::remove_file(project.path("pipeline.toml")).unwrap();
-    let diff = project
-        .run(&["diff", "old", NEW, "--json"])
-        .success()
-        .json();
+    let diff = project.run(&["diff", "old", NEW, "--json"]).success().json();
     assert_eq!(diff["added"], json!(["data/added", "data/there"]));
     assert_eq!(diff["changed"], json!(["data/edited"]));
     assert_eq!(diff["removed"], json!(["data/moved", "data/removed"]));
@@ -60,9 +51,7 @@ fn diff_names_what_was_added_changed_and_removed() {
     let text = project.run(&["diff", "old", NEW]).success().stdout;
     assert!(text.contains("removed data/moved\n"), "{text}");
     let wrong = project.run(&["diff", "old", "assets-built"]);
-    wrong
-        .exits_with(1)
-        .says(&["assets-built", "platform's folder"]);
+    wrong.exits_with(1).says(&["assets-built", "platform's folder"]);
 }
 
 #[test]
@@ -73,10 +62,7 @@ fn the_old_build_and_the_patch_make_the_new_one() {
         project.run(&["apply", "update.patch", "game"]).success();
         project.run(&["verify", "game"]).success();
         assert!(blobs(&project.path("game")) == blobs(&project.built("desktop")));
-        let diff = project
-            .run(&["diff", "game", NEW, "--json"])
-            .success()
-            .json();
+        let diff = project.run(&["diff", "game", NEW, "--json"]).success().json();
         assert_eq!(diff["old"], diff["new"]);
     }
 }
@@ -87,9 +73,7 @@ fn files_that_the_new_build_does_not_use_are_deleted() {
     fs::remove_dir_all(project.source("")).unwrap();
     project.write("data/only", "all else is gone");
     project.cook();
-    project
-        .run(&["patch", "old", NEW, "-o", "all.patch"])
-        .success();
+    project.run(&["patch", "old", NEW, "-o", "all.patch"]).success();
     project.run(&["apply", "all.patch", "game"]).success();
     let files = files_in(&project.path("game/packs"));
     assert_eq!(files.values().map(Vec::len).collect::<Vec<_>>(), [32 + 16]);
@@ -106,14 +90,10 @@ fn a_wrong_base_is_refused_and_left_alone() {
     project.cook();
     let before = files_in(&project.built("desktop"));
     let refused = project.run(&["apply", "update.patch", NEW]);
-    refused
-        .exits_with(1)
-        .says(&["patch-wrong-base", "update.patch", NEW]);
+    refused.exits_with(1).says(&["patch-wrong-base", "update.patch", NEW]);
     assert!(files_in(&project.built("desktop")) == before);
 
-    project
-        .run(&["apply", "update.patch", "nowhere"])
-        .exits_with(1);
+    project.run(&["apply", "update.patch", "nowhere"]).exits_with(1);
     assert!(!project.path("nowhere").exists());
 }
 
@@ -174,9 +154,7 @@ fn a_killed_apply_leaves_one_whole_build_and_can_be_repeated() {
     let project = updated("none");
     project.write("data/large", noise(5, 20 << 20));
     project.cook();
-    project
-        .run(&["patch", "old", NEW, "-o", "update.patch"])
-        .success();
+    project.run(&["patch", "old", NEW, "-o", "update.patch"]).success();
     let [old, new] = ["old", NEW].map(|folder| blobs(&project.path(folder)));
     let game = project.path("game");
     // Each round waits for a later sign of work: the first pack, the second, then the index.
@@ -185,10 +163,7 @@ fn a_killed_apply_leaves_one_whole_build_and_can_be_repeated() {
         copy_tree(&project.path("old"), &game);
         let count = || walkdir::WalkDir::new(&game).into_iter().count();
         let before = count();
-        let mut apply = project
-            .command(&["apply", "update.patch", "game"])
-            .spawn()
-            .unwrap();
+        let mut apply = project.command(&["apply", "update.patch", "game"]).spawn().unwrap();
         while count() < before + files && apply.try_wait().unwrap().is_none() {}
         apply.kill().unwrap();
         apply.wait().unwrap();

@@ -18,10 +18,7 @@ fn mixed() -> Project {
     project.write("maps/wood.png", png(1));
     project.write("maps/stone.png", png(2));
     project.write("props/plate.bin", triangle_bin(2.0));
-    project.write(
-        "props/plate.gltf",
-        gltf("plate.bin", &[("../maps/wood.png", Slot::Color)]),
-    );
+    project.write("props/plate.gltf", gltf("plate.bin", &[("../maps/wood.png", Slot::Color)]));
     project.write("props/packed.gltf", embedded_gltf([3, 4]));
     project.write("props/plate.fbx", fbx("../maps/wood.png"));
     project.write("glow.wgsl", "const GLOW = 1.0;\n");
@@ -49,10 +46,7 @@ fn a_second_cook_does_no_work_and_writes_no_output() {
     let jobs = first["cooked"].as_u64().unwrap() + first["cached"].as_u64().unwrap();
     for _ in 0..2 {
         let again = project.cook();
-        assert_eq!(
-            (&again["cooked"], &again["cached"]),
-            (&json!(0), &json!(jobs))
-        );
+        assert_eq!((&again["cooked"], &again["cached"]), (&json!(0), &json!(jobs)));
         assert!(files_in(&project.path("assets-built")) == built);
     }
 }
@@ -101,11 +95,7 @@ fn renaming_a_texture_encodes_it_only_for_a_new_role() {
     fs::rename(project.source("stone.png"), project.source("rock.png")).unwrap();
     assert_eq!(project.cook()["encoded"], encoded(0, 0));
     assert_eq!(names(&project), ["rock.png"]);
-    fs::rename(
-        project.source("rock.png"),
-        project.source("rock_normal.png"),
-    )
-    .unwrap();
+    fs::rename(project.source("rock.png"), project.source("rock_normal.png")).unwrap();
     assert_eq!(project.cook()["encoded"], encoded(1, 0));
     assert_eq!(project.inspect("rock_normal.png")["format"], "bc5");
 }
@@ -130,11 +120,7 @@ fn a_copied_model_refers_to_its_own_parts() {
         assert!(reached.contains(&json!(kind)), "no {kind}");
     }
     // Exporting follows the ids inside the blobs, which the index's edges do not show.
-    assert!(
-        project
-            .export("second.gltf", "glb", &[])
-            .starts_with(b"glTF")
-    );
+    assert!(project.export("second.gltf", "glb", &[]).starts_with(b"glTF"));
 }
 
 #[test]
@@ -142,11 +128,7 @@ fn a_change_is_caught_with_the_same_size_and_an_equal_or_older_mtime() {
     let project = raw_project();
     let path = project.source("data/a.txt");
     let stamp = SystemTime::now() - Duration::from_secs(3600);
-    let versions = [
-        ("aaaa", stamp),
-        ("bbbb", stamp),
-        ("cccc", stamp - Duration::from_secs(60)),
-    ];
+    let versions = [("aaaa", stamp), ("bbbb", stamp), ("cccc", stamp - Duration::from_secs(60))];
     for (text, mtime) in versions {
         project.write("data/a.txt", text);
         set_mtime(&path, mtime);
@@ -202,10 +184,7 @@ fn one_texture_edited_among_twenty_encodes_one() {
     for (name, seed) in files.iter().zip(100..) {
         project.write(name, png(seed));
     }
-    let images: Vec<_> = files
-        .iter()
-        .map(|name| (name.as_str(), Slot::Color))
-        .collect();
+    let images: Vec<_> = files.iter().map(|name| (name.as_str(), Slot::Color)).collect();
     project.write("plate.bin", triangle_bin(1.0));
     project.write("external.gltf", gltf("plate.bin", &images));
     assert_eq!(project.cook()["encoded"]["texture"], 40);
@@ -225,16 +204,11 @@ fn a_setting_encodes_only_what_reads_it() {
     project.configure(&mesh_rule);
     assert_eq!(project.cook()["encoded"], encoded(0, 1));
     let why = explain(&project, "a.gltf");
-    assert!(
-        why.contains("the setting mesh.lods changed from its default to [0.3]"),
-        "{why}"
-    );
+    assert!(why.contains("the setting mesh.lods changed from its default to [0.3]"), "{why}");
 
     project.configure(&format!("{mesh_rule}texture = {{ mips = false }}\n"));
     assert_eq!(project.cook()["encoded"], encoded(1, 0));
-    project.configure(&format!(
-        "# A comment.\n{mesh_rule}texture = {{ mips = false }}\n"
-    ));
+    project.configure(&format!("# A comment.\n{mesh_rule}texture = {{ mips = false }}\n"));
     assert_eq!(project.cook()["cooked"], 0);
 }
 
@@ -242,9 +216,7 @@ fn a_setting_encodes_only_what_reads_it() {
 fn a_second_platform_with_the_same_settings_cooks_nothing() {
     let project = mixed();
     project.cook();
-    project.configure(&format!(
-        "{DESKTOP}{MOBILE}[platforms.deck]\ntextures = \"bc\"\n{RAW}"
-    ));
+    project.configure(&format!("{DESKTOP}{MOBILE}[platforms.deck]\ntextures = \"bc\"\n{RAW}"));
     assert_eq!(project.cook()["cooked"], 0);
     assert!(files_in(&project.built("deck")) == files_in(&project.built("desktop")));
 }
@@ -289,12 +261,8 @@ fn equal_blobs_are_stored_once_and_compression_follows_the_platform() {
     for number in 0..10 {
         project.write(&format!("data/{number}"), vec![7; 1 << 20]);
     }
-    let stored = || {
-        files_in(&project.built("desktop").join("packs"))
-            .values()
-            .map(Vec::len)
-            .sum::<usize>()
-    };
+    let stored =
+        || files_in(&project.built("desktop").join("packs")).values().map(Vec::len).sum::<usize>();
     project.cook();
     assert_eq!(stored(), 32 + (1 << 20));
     project.configure(&format!("{DESKTOP}compression = \"zstd\"\n{RAW}"));
@@ -312,22 +280,12 @@ fn explain_keeps_each_parts_own_cause_through_idle_cooks() {
     project.cook();
     project.cook();
     let part = |kind: &str| {
-        let row = project
-            .list()
-            .into_iter()
-            .find(|row| row["kind"] == kind)
-            .unwrap();
+        let row = project.list().into_iter().find(|row| row["kind"] == kind).unwrap();
         explain(&project, row["name"].as_str().unwrap())
     };
     let texture = part("texture");
-    assert!(
-        texture.contains("max_texture_size changed from its default to 4"),
-        "{texture}"
-    );
+    assert!(texture.contains("max_texture_size changed from its default to 4"), "{texture}");
     let users = texture.split("needed by:").nth(1).unwrap();
-    assert!(
-        users.contains("a.gltf#material/") && users.contains("a.gltf (through"),
-        "{users}"
-    );
+    assert!(users.contains("a.gltf#material/") && users.contains("a.gltf (through"), "{users}");
     assert!(part("mesh").contains("a.gltf was new"));
 }

@@ -21,9 +21,7 @@ pub fn cook(project: &Project, options: &CookOptions) -> Report {
 pub fn cook_with_version(project: &Project, options: &CookOptions, version: u32) -> Report {
     let mut registry = Registry::builtin();
     registry.importer(Recipe { version });
-    Pipeline::open(project.path("pipeline.toml"), &registry)
-        .unwrap()
-        .cook(options)
+    Pipeline::open(project.path("pipeline.toml"), &registry).unwrap().cook(options)
 }
 
 struct Recipe {

@@ -77,10 +77,7 @@ impl Server {
         let server = Self::start(command, folder, ports[0], "s3://cache/game".into());
 
         let mut shell = Command::new("weed");
-        shell.args([
-            "shell",
-            &format!("-master=127.0.0.1:{}.{}", ports[2], ports[3]),
-        ]);
+        shell.args(["shell", &format!("-master=127.0.0.1:{}.{}", ports[2], ports[3])]);
         shell.arg(format!("-filer=127.0.0.1:{}.{}", ports[6], ports[7]));
         let shell = shell.stdin(Stdio::piped()).stdout(Stdio::null());
         let mut shell = shell.current_dir(server.folder.path()).spawn().unwrap();
@@ -92,10 +89,7 @@ impl Server {
         wait_until("SeaweedFS stores objects", || {
             thread::sleep(Duration::from_millis(200));
             let project = project(DESKTOP);
-            project.write(
-                "first.png",
-                picture(fastrand::u64(..), 64, image::ImageFormat::Png),
-            );
+            project.write("first.png", picture(fastrand::u64(..), 64, image::ImageFormat::Png));
             codes(&run(&mut server.cook(&project, &[])).json()).is_empty()
         });
         server
@@ -121,14 +115,8 @@ impl Server {
 
     fn cook(&self, project: &Project, more_args: &[&str]) -> Command {
         let mut command = shared_cook(project, &self.url, more_args);
-        command.env(
-            "AWS_ENDPOINT_URL",
-            format!("http://127.0.0.1:{}", self.port),
-        );
-        command.envs([
-            ("AWS_ACCESS_KEY_ID", KEY),
-            ("AWS_SECRET_ACCESS_KEY", SECRET),
-        ]);
+        command.env("AWS_ENDPOINT_URL", format!("http://127.0.0.1:{}", self.port));
+        command.envs([("AWS_ACCESS_KEY_ID", KEY), ("AWS_SECRET_ACCESS_KEY", SECRET)]);
         command
     }
 

@@ -24,17 +24,11 @@ fn includes_are_pasted_once_and_tracked() {
     let project = shaders();
     project.write("other.wgsl", "/* /* */\n#include \"gone.wgsl\"\n*/");
     project.cook();
-    assert_eq!(
-        project.inspect("main.wgsl")["entry_points"],
-        json!(["shade"])
-    );
+    assert_eq!(project.inspect("main.wgsl")["entry_points"], json!(["shade"]));
     project.write("lib/tint.wgsl", "\u{feff}const TINT = vec4f(0.5);\r\n");
     assert_eq!(project.cook()["cooked"], 3);
     let text = String::from_utf8(project.export("main.wgsl", "wgsl", &[])).unwrap();
-    assert!(
-        text.starts_with("const TINT = vec4f(0.5);\nfn lit()"),
-        "{text}"
-    );
+    assert!(text.starts_with("const TINT = vec4f(0.5);\nfn lit()"), "{text}");
     assert_eq!(text.matches("const TINT").count(), 1);
     let why = project.run(&["explain", "lib/tint.wgsl"]).success().stdout;
     assert!(why.contains("main.wgsl (reads its file)"), "{why}");
@@ -44,10 +38,7 @@ fn includes_are_pasted_once_and_tracked() {
 fn errors_are_at_the_line_of_the_file_that_has_them() {
     let project = shaders();
     project.write("main.wgsl", MAIN.replace("lit()", "unlit()"));
-    project
-        .run(&["cook"])
-        .exits_with(1)
-        .says(&["main.wgsl:6:", "unlit"]);
+    project.run(&["cook"]).exits_with(1).says(&["main.wgsl:6:", "unlit"]);
 
     // This one parses, and only validation finds it.
     project.write("main.wgsl", MAIN);
@@ -66,10 +57,7 @@ fn errors_are_at_the_line_of_the_file_that_has_them() {
 fn a_missing_include_and_a_cycle_are_named() {
     let project = shaders();
     project.write("main.wgsl", "\n#include \"lib/ligth.wgsl\"");
-    project
-        .run(&["cook"])
-        .exits_with(1)
-        .says(&["main.wgsl:2:", "did you mean `/lib/light.wgsl`?"]);
+    project.run(&["cook"]).exits_with(1).says(&["main.wgsl:2:", "did you mean `/lib/light.wgsl`?"]);
     project.write("main.wgsl", MAIN);
     project.write("lib/tint.wgsl", "#include \"../main.wgsl\"");
     let cycle = "main.wgsl -> lib/light.wgsl -> lib/tint.wgsl -> main.wgsl";
@@ -84,10 +72,7 @@ fn imports_are_linked_and_tracked() {
                 @fragment fn shade() -> @location(0) vec4f { return lit() * tint::TINT * TINT * GAIN; }";
     project.write("main.wgsl", main);
     project.cook();
-    assert_eq!(
-        project.inspect("main.wgsl")["entry_points"],
-        json!(["shade"])
-    );
+    assert_eq!(project.inspect("main.wgsl")["entry_points"], json!(["shade"]));
     project.write("lib/tint.wgsl", "const TINT = vec4f(0.25);\r\n");
     assert_eq!(project.cook()["cooked"], 3);
     let text = String::from_utf8(project.export("main.wgsl", "wgsl", &[])).unwrap();
@@ -107,18 +92,9 @@ fn errors_in_linked_shaders_have_their_file_their_line_and_their_own_names() {
     let vertex =
         "#include <material>\nfn vertex(in: Vertex) -> Vertex { _ = dpdx(in.time); return in; }";
     for (main, says) in [
-        (
-            &uses_lit.replace("light", "ligth")[..],
-            &["main.wgsl:2:", "`/lib/light.wgsl`?"][..],
-        ),
-        (
-            &uses_lit.replace("lit", "unlit"),
-            &["main.wgsl:2:", "`unlit`"],
-        ),
-        (
-            &uses_lit.replace("package", "other"),
-            &["main.wgsl:2:", "no module `other::lib::light`"],
-        ),
+        (&uses_lit.replace("light", "ligth")[..], &["main.wgsl:2:", "`/lib/light.wgsl`?"][..]),
+        (&uses_lit.replace("lit", "unlit"), &["main.wgsl:2:", "`unlit`"]),
+        (&uses_lit.replace("package", "other"), &["main.wgsl:2:", "no module `other::lib::light`"]),
         (
             "#include <material>\n\nfn f() {\n  let a = 1 +\n    oops;\n}",
             &["main.wgsl:5:", "`oops`"],
@@ -127,18 +103,9 @@ fn errors_in_linked_shaders_have_their_file_their_line_and_their_own_names() {
             "#include <material>\n\nfn f() {\n  let a = 1\n  let b = 2;\n}",
             &["main.wgsl:5:", "`let`"],
         ),
-        (
-            "#include <material>\n\nfn f() {\n  let a = 1; $\n}",
-            &["main.wgsl:4:", "$"],
-        ),
-        (
-            "#include <material>\n\nvar step: texture_3d<f32>;",
-            &["main.wgsl:3:", "for `step`"],
-        ),
-        (
-            "#include <material>\n\nfn f() { f(); }",
-            &["main.wgsl:3:", "`f`"],
-        ),
+        ("#include <material>\n\nfn f() {\n  let a = 1; $\n}", &["main.wgsl:4:", "$"]),
+        ("#include <material>\n\nvar step: texture_3d<f32>;", &["main.wgsl:3:", "for `step`"]),
+        ("#include <material>\n\nfn f() { f(); }", &["main.wgsl:3:", "`f`"]),
         (vertex, &["`vertex` does what only a fragment can"]),
     ] {
         project.write("main.wgsl", main);
@@ -160,10 +127,7 @@ fn a_materials_shader_is_cooked_without_binding_numbers() {
     project.write("water.wgsl", shader);
     project.cook();
     let text = String::from_utf8(project.export("water.wgsl", "wgsl", &[])).unwrap();
-    assert!(
-        text.contains("texture_2d<f32>") && !text.contains('@'),
-        "{text}"
-    );
+    assert!(text.contains("texture_2d<f32>") && !text.contains('@'), "{text}");
 }
 
 #[test]
@@ -204,10 +168,7 @@ fn the_longest_chains_that_cook_can_be_verified_and_inspected() {
     project.write("linked.wgsl", format!("#include <material>\n{chain}"));
     project.write("chain.wgsl", chain);
     project.write("sum.wgsl", format!("const a=1{};", "+1".repeat(1990)));
-    project.write(
-        "list.wgsl",
-        format!("const a=array({});", "-1.0,".repeat(5000)),
-    );
+    project.write("list.wgsl", format!("const a=array({});", "-1.0,".repeat(5000)));
     project.cook();
     project.run(&["verify"]).success();
     assert_eq!(project.inspect("sum.wgsl")["lines"], 1);
@@ -219,17 +180,8 @@ fn json_gives_the_file_line_and_cause_of_an_error_in_an_include() {
     project.write("lib/tint.wgsl", "\nconst TINT = nothing;");
     let report = project.run(&["cook", "--json"]).exits_with(1).json();
     let errors = report["diagnostics"].as_array().unwrap();
-    let error = errors
-        .iter()
-        .find(|it| it["source"] == "main.wgsl")
-        .unwrap();
-    assert_eq!(
-        (&error["file"], &error["line"]),
-        (&json!("lib/tint.wgsl"), &json!(2))
-    );
+    let error = errors.iter().find(|it| it["source"] == "main.wgsl").unwrap();
+    assert_eq!((&error["file"], &error["line"]), (&json!("lib/tint.wgsl"), &json!(2)));
     let cause = error["cause"].as_str().unwrap();
-    assert!(
-        cause.contains("nothing") && !cause.contains("line 2"),
-        "{cause}"
-    );
+    assert!(cause.contains("nothing") && !cause.contains("line 2"), "{cause}");
 }

@@ -129,10 +129,7 @@ fn a_damaged_evicted_or_oversized_entry_is_a_miss_and_is_stored_again() {
         }
         let clone = clean_copy(&first);
         let report = cook_through(&clone, &url, &[]);
-        assert!(
-            report["cooked"] != 0 && codes(&report).is_empty(),
-            "{report}"
-        );
+        assert!(report["cooked"] != 0 && codes(&report).is_empty(), "{report}");
         assert_same_build(&first, &clone);
         let report = cook_through(&clean_copy(&first), &url, &["--remote-read-only"]);
         assert_eq!(report["cooked"], 0, "round {round} left the cache damaged");
@@ -173,11 +170,7 @@ fn a_cache_that_fails_costs_one_warning_and_few_requests() {
                 assert_eq!(codes(&report), ["remote-cache"]);
                 assert_eq!(report["encoded"]["texture"], 200);
                 let store = server.store();
-                let verb = if matches!(on_get, Manner::Honest) {
-                    "PUT"
-                } else {
-                    "GET"
-                };
+                let verb = if matches!(on_get, Manner::Honest) { "PUT" } else { "GET" };
                 let failed = store.requests.iter().filter(|head| head.starts_with(verb));
                 // The first look-ups, with all their tries.
                 assert!(failed.count() < 200, "{words}");

@@ -5,19 +5,14 @@ use lodestone_testkit::Project;
 use crate::fixtures::*;
 
 fn configure(project: &Project, platform_keys: &str, rules: &str) {
-    project.configure(&format!(
-        "[platforms.desktop]\n{platform_keys}\n{RAW}{rules}"
-    ));
+    project.configure(&format!("[platforms.desktop]\n{platform_keys}\n{RAW}{rules}"));
 }
 
 fn village() -> Project {
     let project = raw_project();
     project.write("plate.bin", triangle_bin(1.0));
     project.write("used.gltf", gltf("plate.bin", &[("wood.png", Slot::Color)]));
-    project.write(
-        "spare.gltf",
-        gltf("plate.bin", &[("iron.png", Slot::Color)]),
-    );
+    project.write("spare.gltf", gltf("plate.bin", &[("iron.png", Slot::Color)]));
     project.write("wood.png", png(1));
     project.write("iron.png", png(2));
     project.write("data/theme", "music");
@@ -39,11 +34,7 @@ fn only_what_the_roots_reach_is_shipped() {
     configure(&project, "", "");
     project.cook();
     let mut expected = names(&project);
-    assert!(
-        expected
-            .iter()
-            .any(|name| name.starts_with("ground.world.toml#"))
-    );
+    assert!(expected.iter().any(|name| name.starts_with("ground.world.toml#")));
     // The material uses `wood.png#color`, and nothing uses the bare name.
     expected.retain(|name| !name.starts_with("spare") && !name.starts_with("iron"));
     expected.retain(|name| name != "wood.png");
@@ -53,16 +44,9 @@ fn only_what_the_roots_reach_is_shipped() {
     assert_eq!(names(&project), expected);
     project.run(&["verify"]).success();
 
-    project.write(
-        "levels/two.scene.toml",
-        "[[objects]]\nmodel = \"/spare.gltf\"\n",
-    );
+    project.write("levels/two.scene.toml", "[[objects]]\nmodel = \"/spare.gltf\"\n");
     project.cook();
-    assert!(
-        names(&project)
-            .iter()
-            .any(|name| name.starts_with("iron.png#"))
-    );
+    assert!(names(&project).iter().any(|name| name.starts_with("iron.png#")));
 }
 
 #[test]
@@ -79,10 +63,7 @@ fn a_root_that_matches_nothing_warns_and_an_empty_build_is_refused() {
     cook.says(&["root-unmatched", "pipeline.toml:2"]);
     assert_eq!(names(&project), ["data/theme"]);
     configure(&project, "roots = []", "");
-    project
-        .run(&["cook"])
-        .exits_with(2)
-        .says(&["pipeline.toml:2"]);
+    project.run(&["cook"]).exits_with(2).says(&["pipeline.toml:2"]);
 }
 
 fn sized() -> Project {
@@ -129,18 +110,9 @@ fn a_rule_holds_what_it_matches_to_a_budget_together_or_each() {
     let rule = |pattern: &str, keys: &str| format!("[[rules]]\nmatch = \"{pattern}\"\n{keys}\n");
     configure(&project, "", &rule("data/music/**", "budget = \"700 kB\""));
     project.cook();
-    configure(
-        &project,
-        "",
-        &rule("data/music/**", "budget = \"699999 B\""),
-    );
+    configure(&project, "", &rule("data/music/**", "budget = \"699999 B\""));
     let cook = project.run(&["cook"]).exits_with(1);
-    assert!(
-        !cook
-            .says(&["`data/music/**`", "1 B over"])
-            .stderr
-            .contains("silence")
-    );
+    assert!(!cook.says(&["`data/music/**`", "1 B over"]).stderr.contains("silence"));
 
     let strict = rule("data/**", "budget_each = \"100 kB\"");
     let excused = rule("**/*long", "budget_each = \"1 MiB\"");
@@ -159,14 +131,7 @@ fn a_rule_holds_what_it_matches_to_a_budget_together_or_each() {
 #[test]
 fn a_size_needs_a_known_unit() {
     let project = sized();
-    for size in [
-        "500",
-        "\"500\"",
-        "\"5 parsecs\"",
-        "\"-1 MB\"",
-        "\"MB\"",
-        "\"1,5 GB\"",
-    ] {
+    for size in ["500", "\"500\"", "\"5 parsecs\"", "\"-1 MB\"", "\"MB\"", "\"1,5 GB\""] {
         configure(&project, &format!("budget = {size}"), "");
         let cook = project.run(&["cook"]).exits_with(2);
         cook.says(&["pipeline.toml:2", "500 MB"]);

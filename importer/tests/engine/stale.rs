@@ -140,10 +140,7 @@ struct Faulty {
     import: &'static str,
 }
 
-const SOUND: Faulty = Faulty {
-    job: "right",
-    import: "right",
-};
+const SOUND: Faulty = Faulty { job: "right", import: "right" };
 
 #[derive(Serialize)]
 struct Say {
@@ -225,10 +222,7 @@ fn a_recheck_reports_and_replaces_wrong_entries_in_both_caches() {
 fn a_recheck_of_sound_caches_cooks_everything_once_and_finds_nothing() {
     let project = team_project();
     let first = project.cook();
-    let report = project
-        .run(&["cook", "--json", "--recheck"])
-        .success()
-        .json();
+    let report = project.run(&["cook", "--json", "--recheck"]).success().json();
     assert_eq!(report["diagnostics"], first["diagnostics"]);
     assert_eq!(report["encoded"], first["encoded"]);
     assert_eq!(report["platforms"][0]["outcome"], "up-to-date");
@@ -237,10 +231,7 @@ fn a_recheck_of_sound_caches_cooks_everything_once_and_finds_nothing() {
 #[test]
 fn explain_says_where_a_result_came_from() {
     let came_from = |project: &Project, asset: &str| {
-        let text = project
-            .run(&["explain", asset, "--platform", "twin"])
-            .success()
-            .stdout;
+        let text = project.run(&["explain", asset, "--platform", "twin"]).success().stdout;
         let mut lines = text.lines().skip_while(|line| *line != "came from:");
         lines.nth(1).unwrap().trim().to_owned()
     };

@@ -13,10 +13,7 @@ fn assert_suggests(report: &serde_json::Value, meant: impl Fn(&str) -> String) {
     for diagnostic in diagnostics {
         let source = diagnostic["source"].as_str().unwrap();
         let meant = meant(source.split('.').next().unwrap());
-        assert!(
-            diagnostic["help"].as_str().unwrap().contains(&meant),
-            "{diagnostic}"
-        );
+        assert!(diagnostic["help"].as_str().unwrap().contains(&meant), "{diagnostic}");
     }
 }
 
@@ -24,10 +21,7 @@ fn assert_suggests(report: &serde_json::Value, meant: impl Fn(&str) -> String) {
 fn after_a_folder_is_renamed_every_missing_file_is_pointed_to_its_new_place() {
     let project = project(DESKTOP);
     for number in 0..COUNT {
-        project.write(
-            &format!("{number}.gltf"),
-            gltf(&format!("old/{number}/scene.bin"), &[]),
-        );
+        project.write(&format!("{number}.gltf"), gltf(&format!("old/{number}/scene.bin"), &[]));
         project.write(&format!("meshes/{number}/scene.bin"), triangle_bin(1.0));
     }
     let report = project.run(&["cook", "--json"]).exits_with(1).json();

@@ -21,9 +21,7 @@ fn unused(project: &Project, settings: &str) -> Vec<String> {
     assert_eq!(project.cook()["diagnostics"], diagnostics);
     let all = diagnostics.as_array().unwrap().iter();
     let unused = all.filter(|it| it["code"] == "setting-unused");
-    unused
-        .map(|it| it["message"].as_str().unwrap().into())
-        .collect()
+    unused.map(|it| it["message"].as_str().unwrap().into()).collect()
 }
 
 #[track_caller]
@@ -47,10 +45,7 @@ fn a_section_warns_if_it_reaches_nothing_of_its_kind() {
     let found = unused(&project, &rule("props/**", no_mips));
     assert_one(&found, &["line 4", "`texture`", "`props/**`"]);
     project.run(&["cook", "--deny-warnings"]).exits_with(1);
-    assert_one(
-        &unused(&project, &rule("maps/", "mesh.lods = []")),
-        &["`mesh`"],
-    );
+    assert_one(&unused(&project, &rule("maps/", "mesh.lods = []")), &["`mesh`"]);
     assert_one(&unused(&project, &rule("**", "platforms = []")), &["empty"]);
 
     let allowed = format!("{no_mips}\nallow = [\"setting-unused\"]");

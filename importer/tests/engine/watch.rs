@@ -21,11 +21,7 @@ struct Watcher {
 impl Watcher {
     fn start(project: &Project) -> Self {
         let mut command = project.command(&["cook", "--watch", "--json"]);
-        let mut child = command
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let lines = BufReader::new(child.stdout.take().unwrap()).lines();
         let (sender, reports) = mpsc::channel();
         std::thread::spawn(move || {
@@ -82,12 +78,7 @@ fn every_way_of_saving_is_published() {
     wait_for_blob(&project, "data/a", "still watched");
 
     // The cook's own reads and writes must not start the next one.
-    wait_until("it is quiet", || {
-        watcher
-            .reports
-            .recv_timeout(Duration::from_millis(500))
-            .is_err()
-    });
+    wait_until("it is quiet", || watcher.reports.recv_timeout(Duration::from_millis(500)).is_err());
 }
 
 #[test]
@@ -103,9 +94,7 @@ fn it_recovers_from_a_broken_source_and_broken_settings() {
     project.configure("platforms = [");
     watcher.wait_for("toml-invalid");
     project.write("notes.txt", "now raw");
-    project.configure(&format!(
-        "{DESKTOP}[[rules]]\nmatch = \"*.txt\"\nimporter = \"raw\"\n"
-    ));
+    project.configure(&format!("{DESKTOP}[[rules]]\nmatch = \"*.txt\"\nimporter = \"raw\"\n"));
     wait_for_blob(&project, "notes.txt", "now raw");
 }
 

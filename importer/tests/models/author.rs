@@ -129,10 +129,7 @@ impl Gltf {
 
     pub fn embedded_texture(&mut self, png: &[u8]) -> usize {
         let view = self.view(png);
-        let image = self.push(
-            "images",
-            json!({"bufferView": view, "mimeType": "image/png"}),
-        );
+        let image = self.push("images", json!({"bufferView": view, "mimeType": "image/png"}));
         self.push("textures", json!({"source": image}))
     }
 
@@ -150,10 +147,7 @@ impl Gltf {
         let mut clips = self.json["animations"].as_array().into_iter().flatten();
         let index = clips.position(|animation| animation["name"] == clip);
         let index = index.unwrap_or_else(|| {
-            self.push(
-                "animations",
-                json!({"name": clip, "samplers": [], "channels": []}),
-            )
+            self.push("animations", json!({"name": clip, "samplers": [], "channels": []}))
         });
         let animation = &mut self.json["animations"][index];
         let channels = animation["channels"].as_array_mut().unwrap();
@@ -167,11 +161,7 @@ impl Gltf {
         let mut json = self.json.clone();
         json["buffers"] = json!([{"byteLength": self.buffer.len()}]);
         let glb = gltf::Glb {
-            header: gltf::binary::Header {
-                magic: *b"glTF",
-                version: 2,
-                length: 0,
-            },
+            header: gltf::binary::Header { magic: *b"glTF", version: 2, length: 0 },
             json: json.to_string().into_bytes().into(),
             bin: Some(self.buffer.as_slice().into()),
         };
@@ -203,14 +193,10 @@ impl Shape {
         {
             let uv = [column as f32 / columns as f32, row as f32 / rows as f32];
             let (position, normal) = at(uv[0], uv[1]);
-            let (here, below) = (
-                shape.positions.len() as u32,
-                shape.positions.len() as u32 + columns + 1,
-            );
+            let (here, below) =
+                (shape.positions.len() as u32, shape.positions.len() as u32 + columns + 1);
             if row < rows && column < columns {
-                shape
-                    .indices
-                    .extend([here, below, below + 1, here, below + 1, here + 1]);
+                shape.indices.extend([here, below, below + 1, here, below + 1, here + 1]);
             }
             shape.positions.push(position.into());
             shape.normals.push(normal.into());
@@ -228,19 +214,14 @@ impl Shape {
     pub fn sphere(segments: u32) -> Self {
         Self::surface([segments * 2, segments], |u, v| {
             let (around, down) = (u.fract() * TAU, (0.02 + 0.96 * v) * PI);
-            let point = Vec3::new(
-                down.sin() * around.sin(),
-                down.cos(),
-                down.sin() * around.cos(),
-            );
+            let point = Vec3::new(down.sin() * around.sin(), down.cos(), down.sin() * around.cos());
             (point, point)
         })
     }
 
     pub fn append(&mut self, other: &Self) {
         let first = self.positions.len() as u32;
-        self.indices
-            .extend(other.indices.iter().map(|index| index + first));
+        self.indices.extend(other.indices.iter().map(|index| index + first));
         self.positions.extend(&other.positions);
         self.normals.extend(&other.normals);
         self.uvs.extend(&other.uvs);

@@ -9,9 +9,7 @@ use lodestone_testkit::Project;
 use crate::project;
 
 pub fn path(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/cases")
-        .join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(name)
 }
 
 /// A project whose sources are one folder of cases.

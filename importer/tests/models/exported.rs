@@ -60,10 +60,7 @@ impl Exported {
     /// The image that a material's texture info refers to.
     #[track_caller]
     pub fn image(&self, info: &Value) -> RgbaImage {
-        let texture = self
-            .gltf
-            .textures()
-            .nth(info["index"].as_u64().unwrap() as usize);
+        let texture = self.gltf.textures().nth(info["index"].as_u64().unwrap() as usize);
         let gltf::image::Source::View { view, .. } = texture.unwrap().source().unwrap().source()
         else {
             panic!("an image is not embedded");
@@ -88,16 +85,10 @@ impl Exported {
     }
 
     pub fn pose(&self, moment: Option<(usize, f32)>) -> Posed {
-        let mut locals: Vec<_> = self
-            .gltf
-            .nodes()
-            .map(|node| node.transform().decomposed())
-            .collect();
-        let mut weights: Vec<Vec<f32>> = self
-            .gltf
-            .nodes()
-            .map(|node| node.weights().unwrap_or_default().to_vec())
-            .collect();
+        let mut locals: Vec<_> =
+            self.gltf.nodes().map(|node| node.transform().decomposed()).collect();
+        let mut weights: Vec<Vec<f32>> =
+            self.gltf.nodes().map(|node| node.weights().unwrap_or_default().to_vec()).collect();
         if let Some((animation, time)) = moment {
             for channel in self.gltf.animations().nth(animation).unwrap().channels() {
                 let (node, value) = (channel.target().node().index(), self.sample(&channel, time));
@@ -162,26 +153,17 @@ impl Exported {
                 .to_array()
                 .into();
         }
-        from.iter()
-            .zip(to)
-            .map(|(from, to)| from * (1.0 - share) + to * share)
-            .collect()
+        from.iter().zip(to).map(|(from, to)| from * (1.0 - share) + to * share).collect()
     }
 
     fn triangles(&self, posed: &Posed) -> Soup {
         let mut soup = Vec::new();
-        for node in self
-            .gltf
-            .nodes()
-            .filter(|node| posed.world[node.index()] != Mat4::ZERO)
-        {
+        for node in self.gltf.nodes().filter(|node| posed.world[node.index()] != Mat4::ZERO) {
             let is_mirrored =
                 node.skin().is_none() && posed.world[node.index()].determinant() < 0.0;
             for primitive in node.mesh().iter().flat_map(gltf::Mesh::primitives) {
                 let corners = self.corners(&node, &primitive, posed);
-                let indices = primitive
-                    .reader(|_| self.gltf.blob.as_deref())
-                    .read_indices();
+                let indices = primitive.reader(|_| self.gltf.blob.as_deref()).read_indices();
                 let indices: Vec<u32> = indices.map_or_else(
                     || (0..corners.len() as u32).collect(),
                     |all| all.into_u32().collect(),
@@ -221,12 +203,8 @@ impl Exported {
                 .zip(values.into_iter().flatten())
                 .for_each(|(corner, value)| set(corner, value));
         }
-        fill(&mut corners, reader.read_normals(), |corner, value| {
-            corner.normal = value.into()
-        });
-        fill(&mut corners, reader.read_tangents(), |corner, value| {
-            corner.tangent = value.into()
-        });
+        fill(&mut corners, reader.read_normals(), |corner, value| corner.normal = value.into());
+        fill(&mut corners, reader.read_tangents(), |corner, value| corner.tangent = value.into());
         fill(
             &mut corners,
             reader.read_colors(0).map(|all| all.into_rgba_f32()),
@@ -234,13 +212,10 @@ impl Exported {
         );
         for set in 0..2 {
             let uvs = reader.read_tex_coords(set as u32).map(|all| all.into_f32());
-            fill(&mut corners, uvs, |corner, value| {
-                corner.uvs[set] = value.into()
-            });
+            fill(&mut corners, uvs, |corner, value| corner.uvs[set] = value.into());
         }
-        for ((positions, normals, _), weight) in reader
-            .read_morph_targets()
-            .zip(&posed.weights[node.index()])
+        for ((positions, normals, _), weight) in
+            reader.read_morph_targets().zip(&posed.weights[node.index()])
         {
             fill(&mut corners, positions, |corner, value| {
                 corner.position += Vec3::from(value) * weight
@@ -252,10 +227,8 @@ impl Exported {
 
         let mut matrices = vec![posed.world[node.index()]; corners.len()];
         if let Some(skin) = node.skin() {
-            let binds = skin
-                .reader(|_| self.gltf.blob.as_deref())
-                .read_inverse_bind_matrices()
-                .unwrap();
+            let binds =
+                skin.reader(|_| self.gltf.blob.as_deref()).read_inverse_bind_matrices().unwrap();
             let joints: Vec<Mat4> = skin
                 .joints()
                 .zip(binds)
@@ -268,21 +241,15 @@ impl Exported {
                 .zip(reader.read_weights(0).unwrap().into_f32());
             matrices = influences
                 .map(|(used, weights)| {
-                    (0..4)
-                        .map(|at| joints[usize::from(used[at])] * weights[at])
-                        .sum()
+                    (0..4).map(|at| joints[usize::from(used[at])] * weights[at]).sum()
                 })
                 .collect();
         }
-        fill(
-            &mut corners,
-            Some(matrices.into_iter()),
-            |corner, matrix| {
-                corner.position = matrix.transform_point3(corner.position);
-                corner.normal = (Mat3::from_mat4(matrix).inverse().transpose() * corner.normal)
-                    .normalize_or_zero();
-            },
-        );
+        fill(&mut corners, Some(matrices.into_iter()), |corner, matrix| {
+            corner.position = matrix.transform_point3(corner.position);
+            corner.normal =
+                (Mat3::from_mat4(matrix).inverse().transpose() * corner.normal).normalize_or_zero();
+        });
         corners
     }
 }
@@ -302,11 +269,8 @@ impl Soup {
     }
 
     pub fn area(&self) -> f32 {
-        let doubled: f64 = self
-            .0
-            .iter()
-            .map(|triangle| f64::from(area_vector(triangle).length()))
-            .sum();
+        let doubled: f64 =
+            self.0.iter().map(|triangle| f64::from(area_vector(triangle).length())).sum();
         doubled as f32 / 2.0
     }
 
@@ -317,9 +281,7 @@ impl Soup {
     /// Whether every normal is on the front of its triangle.
     pub fn is_right_side_out(&self) -> bool {
         let agrees = |triangle: &[Corner; 3]| {
-            triangle
-                .iter()
-                .all(|corner| corner.normal.dot(area_vector(triangle)) > 0.0)
+            triangle.iter().all(|corner| corner.normal.dot(area_vector(triangle)) > 0.0)
         };
         self.0.iter().all(agrees)
     }
@@ -328,18 +290,14 @@ impl Soup {
 pub fn bounds(points: &[Vec3]) -> (Vec3, Vec3) {
     points
         .iter()
-        .fold((Vec3::MAX, Vec3::MIN), |(min, max), &point| {
-            (min.min(point), max.max(point))
-        })
+        .fold((Vec3::MAX, Vec3::MIN), |(min, max), &point| (min.min(point), max.max(point)))
 }
 
 /// How far a point of either set can be from the nearest of the other.
 pub fn hausdorff(a: &[Vec3], b: &[Vec3]) -> f32 {
     let one_way = |from: &[Vec3], to: &[Vec3]| {
         let nearest = |point: &Vec3| {
-            to.iter()
-                .map(|other| point.distance_squared(*other))
-                .fold(f32::MAX, f32::min)
+            to.iter().map(|other| point.distance_squared(*other)).fold(f32::MAX, f32::min)
         };
         from.iter().map(nearest).fold(0.0, f32::max)
     };

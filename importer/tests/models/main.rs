@@ -49,9 +49,7 @@ fn round_trip(gltf: &Gltf) -> Exported {
 /// The codes of a cook's diagnostics, sorted.
 fn codes(report: &Value) -> Vec<&str> {
     let diagnostics = report["diagnostics"].as_array().unwrap().iter();
-    let mut codes: Vec<&str> = diagnostics
-        .map(|one| one["code"].as_str().unwrap())
-        .collect();
+    let mut codes: Vec<&str> = diagnostics.map(|one| one["code"].as_str().unwrap()).collect();
     codes.sort_unstable();
     codes
 }
@@ -59,8 +57,5 @@ fn codes(report: &Value) -> Vec<&str> {
 #[track_caller]
 fn assert_near(found: impl Into<glam::Vec3>, expected: impl Into<glam::Vec3>, tolerance: f32) {
     let (found, expected) = (found.into(), expected.into());
-    assert!(
-        found.distance(expected) <= tolerance,
-        "{found} is not {expected}"
-    );
+    assert!(found.distance(expected) <= tolerance, "{found} is not {expected}");
 }

@@ -15,16 +15,12 @@ use crate::{
 /// Cooks in an address space of `megabytes`, with a good model beside the others.
 fn cook_within(project: &Project, megabytes: u32) -> Run {
     project.write("good.glb", Gltf::of(&Shape::quad()).glb());
-    let script = format!(
-        "ulimit -v {}; exec \"$0\" cook --json --jobs 2 --keep-going",
-        megabytes << 10
-    );
+    let script =
+        format!("ulimit -v {}; exec \"$0\" cook --json --jobs 2 --keep-going", megabytes << 10);
     let mut shell = Command::new("sh");
     shell.args(["-c", &script, env!("CARGO_BIN_EXE_importer")]);
     // Or each thread would set aside 64 MiB of addresses.
-    shell
-        .env("MALLOC_ARENA_MAX", "1")
-        .env_remove("GITHUB_ACTIONS");
+    shell.env("MALLOC_ARENA_MAX", "1").env_remove("GITHUB_ACTIONS");
     shell.current_dir(project.path("")).output().unwrap().into()
 }
 
@@ -35,10 +31,7 @@ fn refused(name: &str, bytes: impl AsRef<[u8]>, code: &str, words: &str) {
     let report = cook_within(&project, 800).exits_with(1).json();
     assert_eq!(codes(&report), [code]);
     let diagnostics = report["diagnostics"].to_string();
-    assert!(
-        diagnostics.contains(name) && diagnostics.contains(words),
-        "{diagnostics}"
-    );
+    assert!(diagnostics.contains(name) && diagnostics.contains(words), "{diagnostics}");
     assert_eq!(project.inspect("good.glb")["triangles"], 2);
 }
 
@@ -49,12 +42,7 @@ fn nodes(count: usize) -> String {
 
 #[test]
 fn too_many_nodes_are_refused_before_they_are_parsed() {
-    refused(
-        "a.gltf",
-        nodes(4_300_000),
-        "model-too-large",
-        "4300000 nodes",
-    );
+    refused("a.gltf", nodes(4_300_000), "model-too-large", "4300000 nodes");
     refused("a.gltf", nodes(4_000_000), "out-of-memory", "MiB");
 }
 

@@ -19,10 +19,7 @@ fn gallery(shade: u8) -> Gltf {
             gltf.embedded_texture(&png([index, if index == 19 { shade } else { 0 }, 0, 255]));
         let material = gltf.push("materials", json!({"emissiveTexture": {"index": texture}}));
         let mut sphere = Shape::sphere(5 + u32::from(index));
-        sphere
-            .positions
-            .iter_mut()
-            .for_each(|point| point[0] += f32::from(index) * 3.0);
+        sphere.positions.iter_mut().for_each(|point| point[0] += f32::from(index) * 3.0);
         gltf.show(&format!("sphere{index}"), &sphere, Some(material));
     }
     gltf
@@ -30,10 +27,7 @@ fn gallery(shade: u8) -> Gltf {
 
 #[track_caller]
 fn encodes(project: &Project, textures: u32, meshes: u32) {
-    assert_eq!(
-        project.cook()["encoded"],
-        json!({"texture": textures, "mesh": meshes})
-    );
+    assert_eq!(project.cook()["encoded"], json!({"texture": textures, "mesh": meshes}));
 }
 
 #[test]
@@ -92,10 +86,8 @@ fn a_gltfs_buffer_is_an_input() {
 #[test]
 fn an_objs_library_is_an_input_even_while_it_is_missing() {
     let project = project(PIPELINE);
-    project.write(
-        "a.obj",
-        "mtllib my paint.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl paint\nf 1 2 3\n",
-    );
+    project
+        .write("a.obj", "mtllib my paint.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl paint\nf 1 2 3\n");
     assert_eq!(crate::codes(&project.cook()), ["mtl-not-found"]);
     for red in [0.25, 0.5] {
         project.write("my paint.mtl", format!("newmtl paint\nKd {red} 0 0\n"));

@@ -20,12 +20,7 @@ fn scale_and_up_axis_move_a_skinned_animated_model_and_leave_no_scaled_node() {
     let project = cooked(&gltf, &with_rule("model = { scale = 0.01, up = \"z\" }"));
     let (plain, fixed) = (round_trip(&gltf), Exported::of(&project, "a.glb"));
     let stand_up = |point: Vec3| Vec3::new(point.x, point.z, -point.y) * 0.01;
-    let expected: Vec<Vec3> = plain
-        .at(0, 0.7)
-        .points()
-        .into_iter()
-        .map(stand_up)
-        .collect();
+    let expected: Vec<Vec3> = plain.at(0, 0.7).points().into_iter().map(stand_up).collect();
     assert!(hausdorff(&fixed.at(0, 0.7).points(), &expected) < 5e-5);
     assert_eq!(fixed.gltf.nodes().len(), plain.gltf.nodes().len());
     for node in fixed.gltf.nodes() {
@@ -49,20 +44,14 @@ fn vertex_colours_can_be_dropped() {
 
 #[test]
 fn each_up_axis_ends_up_along_y() {
-    for (name, axis) in [
-        ("x", Vec3::X),
-        ("-x", -Vec3::X),
-        ("-y", -Vec3::Y),
-        ("z", Vec3::Z),
-        ("-z", -Vec3::Z),
-    ] {
+    for (name, axis) in
+        [("x", Vec3::X), ("-x", -Vec3::X), ("-y", -Vec3::Y), ("z", Vec3::Z), ("-z", -Vec3::Z)]
+    {
         let mut gltf = Gltf::new();
         gltf.root(json!({"translation": axis.to_array()}));
         let project = cooked(&gltf, &with_rule(&format!("model = {{ up = \"{name}\" }}")));
         assert_near(
-            Exported::of(&project, "a.glb").pose(None).world[0]
-                .w_axis
-                .truncate(),
+            Exported::of(&project, "a.glb").pose(None).world[0].w_axis.truncate(),
             Vec3::Y,
             0.0,
         );
@@ -88,22 +77,16 @@ fn merging_joins_static_parts_by_material_and_leaves_moving_ones() {
     let project = cooked(&gltf, &with_rule("mesh = { merge = true }"));
 
     let rows = project.list();
-    let meshes: Vec<_> = rows
-        .iter()
-        .filter(|row| row["kind"] == "mesh")
-        .map(|row| &row["name"])
-        .collect();
+    let meshes: Vec<_> =
+        rows.iter().filter(|row| row["kind"] == "mesh").map(|row| &row["name"]).collect();
     assert_eq!(meshes, ["a.glb#mesh/merged", "a.glb#mesh/part5"]);
     assert_eq!(project.inspect("a.glb#mesh/merged")["submeshes"], 2);
-    let (merged, plain) = (
-        Exported::of(&project, "a.glb").at(0, 1.0),
-        round_trip(&gltf).at(0, 1.0),
-    );
+    let (merged, plain) =
+        (Exported::of(&project, "a.glb").at(0, 1.0), round_trip(&gltf).at(0, 1.0));
     assert_eq!(merged.0.len(), plain.0.len());
     for corner in merged.corners() {
-        let mut twins = plain
-            .corners()
-            .filter(|other| other.position.distance(corner.position) < 0.002);
+        let mut twins =
+            plain.corners().filter(|other| other.position.distance(corner.position) < 0.002);
         assert!(
             twins.any(|twin| twin.material == corner.material
                 && twin.normal.distance(corner.normal) < 0.02)
@@ -116,34 +99,22 @@ fn a_collision_mesh_is_welded_simplified_and_in_the_models_space() {
     let mut gltf = Gltf::of(&Shape::sphere(40));
     gltf.json["nodes"][0]["translation"] = json!([10, 0, 0]);
     gltf.json["nodes"][0]["scale"] = json!([-2, 2, 2]);
-    let project = cooked(
-        &gltf,
-        &with_rule("mesh = { collision = true, collision_error = 0.05 }"),
-    );
-    assert!(
-        project.inspect("a.glb")["dependencies"]
-            .to_string()
-            .contains("a.glb#collision")
-    );
+    let project = cooked(&gltf, &with_rule("mesh = { collision = true, collision_error = 0.05 }"));
+    assert!(project.inspect("a.glb")["dependencies"].to_string().contains("a.glb#collision"));
 
     let blob = Build::open(project.built("desktop"))
         .unwrap()
         .blob(AssetId::of("a.glb#collision"))
         .unwrap();
     let collision = Collision::from_blob(&blob).unwrap();
-    let (points, triangles): (&[Vec3], &[[u32; 3]]) = (
-        blob.slice(collision.vertices).unwrap(),
-        blob.slice(collision.triangles).unwrap(),
-    );
+    let (points, triangles): (&[Vec3], &[[u32; 3]]) =
+        (blob.slice(collision.vertices).unwrap(), blob.slice(collision.triangles).unwrap());
     assert!(
         (50..1200).contains(&triangles.len()) && collision.error <= 0.05,
         "{}",
         triangles.len()
     );
-    assert!(
-        points.len() <= triangles.len() / 2 + 10,
-        "the UV seam is welded"
-    );
+    assert!(points.len() <= triangles.len() / 2 + 10, "the UV seam is welded");
     for triangle in triangles {
         let [a, b, c] = triangle.map(|index| points[index as usize] - Vec3::X * 10.0);
         assert!((b - a).cross(c - a).dot(a) > 0.0, "a triangle faces inward");

@@ -17,10 +17,7 @@ fn project(scene: &str) -> Project {
     let project = Project::new(env!("CARGO_BIN_EXE_importer"), &pipeline);
     project.write("props/cart.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n");
     project.write("take #2.ogg", "OggS");
-    project.write(
-        "levels/yard.scene.toml",
-        "[[objects]]\nmodel = \"../props/cart.obj\"\n",
-    );
+    project.write("levels/yard.scene.toml", "[[objects]]\nmodel = \"../props/cart.obj\"\n");
     project.write(SCENE, scene);
     project
 }
@@ -59,29 +56,16 @@ fn a_scene_needs_its_world_models_nested_scenes_and_what_its_components_name() {
     };
     assert_eq!(cart.model, Some(AssetId::of("props/cart.obj")));
     assert_eq!(cart.transform.translation, [10.0, 16.0, 4.0]);
-    let data: Vec<_> = cart
-        .components
-        .iter()
-        .map(|component| (&*component.name, &*component.json))
-        .collect();
+    let data: Vec<_> =
+        cart.components.iter().map(|component| (&*component.name, &*component.json)).collect();
     let sounds = r#"["take #2.ogg",{"asset":"take #2.ogg","more":true}]"#;
-    assert_eq!(
-        data,
-        [("health", r#"{"max":7,"regrows":0.5}"#), ("sounds", sounds)]
-    );
+    assert_eq!(data, [("health", r#"{"max":7,"regrows":0.5}"#), ("sounds", sounds)]);
     assert!(yard.inactive && !cart.inactive);
 
     let report = project.inspect(SCENE);
-    let needs = [
-        "levels/pit.world.toml",
-        "levels/yard.scene.toml",
-        "props/cart.obj",
-        "take #2.ogg",
-    ];
-    assert_eq!(
-        (&report["dependencies"], &report["objects"]),
-        (&json!(needs), &json!(2))
-    );
+    let needs =
+        ["levels/pit.world.toml", "levels/yard.scene.toml", "props/cart.obj", "take #2.ogg"];
+    assert_eq!((&report["dependencies"], &report["objects"]), (&json!(needs), &json!(2)));
 
     project.write("props/cart.obj", "v 0 0 0\nv 2 0 0\nv 0 2 0\nf 1 2 3\n");
     project.cook();
@@ -99,11 +83,7 @@ fn rotations_are_degrees_about_x_y_and_z_with_yaw_last() {
         ]",
     ));
     let slope = Vec3::new(-1.0, 1.0, 0.0).normalize();
-    for (object, expected) in scene
-        .objects
-        .iter()
-        .zip([Vec3::NEG_X, slope, slope, Vec3::NEG_Y])
-    {
+    for (object, expected) in scene.objects.iter().zip([Vec3::NEG_X, slope, slope, Vec3::NEG_Y]) {
         let forward = Quat::from_array(object.transform.rotation) * Vec3::NEG_Z;
         assert!(forward.abs_diff_eq(expected, 1e-6), "{forward}");
     }
@@ -121,30 +101,13 @@ fn parents_come_first_wherever_they_are_written() {
             { name = "post", camera = { fov = 90 } },
         ]"#,
     ));
-    let objects: Vec<_> = scene
-        .objects
-        .iter()
-        .map(|object| (&*object.name, object.parent))
-        .collect();
-    assert_eq!(
-        objects,
-        [
-            ("first", None),
-            ("post", None),
-            ("lamp", Some(1)),
-            ("flame", Some(2))
-        ]
-    );
+    let objects: Vec<_> =
+        scene.objects.iter().map(|object| (&*object.name, object.parent)).collect();
+    assert_eq!(objects, [("first", None), ("post", None), ("lamp", Some(1)), ("flame", Some(2))]);
     let right_angle = std::f32::consts::FRAC_PI_2;
     let (camera, light) = (scene.objects[1].camera, scene.objects[3].light.unwrap());
     assert!(matches!(camera, Some(Camera::Perspective { fov_y, .. }) if fov_y == right_angle));
-    assert_eq!(
-        light.shape,
-        LightShape::Spot {
-            inner: 0.0,
-            outer: right_angle
-        }
-    );
+    assert_eq!(light.shape, LightShape::Spot { inner: 0.0, outer: right_angle });
 }
 
 #[test]
@@ -167,18 +130,12 @@ fn a_mistake_is_shown_with_its_line_and_a_remedy() {
         ("light = { outer_angle = 30 }", "need `type = \"spot\"`"),
         ("camera = { fov = 180 }", "between 0 and 180"),
         ("components.door = { asset = \"gone.ogg\" }", "gone.ogg"),
-        (
-            "model = \"props/cart.obj\"",
-            "did you mean `/props/cart.obj`?",
-        ),
+        ("model = \"props/cart.obj\"", "did you mean `/props/cart.obj`?"),
         ("components.door = { speed = inf }", "finite"),
     ];
     for (line, remedy) in mistakes {
         project.write(SCENE, format!("[[objects]]\nname = \"well\"\n{line}\n"));
-        project
-            .run(&["cook"])
-            .exits_with(1)
-            .says(&[SCENE, line, remedy]);
+        project.run(&["cook"]).exits_with(1).says(&[SCENE, line, remedy]);
     }
 }
 
@@ -186,14 +143,8 @@ fn a_mistake_is_shown_with_its_line_and_a_remedy() {
 fn the_wrong_kind_an_ambiguous_parent_and_nesting_in_a_circle_are_refused() {
     let project = project("");
     let faults = [
-        (
-            "objects = [{ model = 'yard.scene.toml' }]",
-            "levels/yard.scene.toml",
-        ),
-        (
-            "objects = [{ name = 'a' }, { name = 'a' }, { parent = 'a' }]",
-            "2 objects",
-        ),
+        ("objects = [{ model = 'yard.scene.toml' }]", "levels/yard.scene.toml"),
+        ("objects = [{ name = 'a' }, { name = 'a' }, { parent = 'a' }]", "2 objects"),
         ("objects = [{ scene = 'town.scene.toml' }]", "cycle"),
     ];
     for (scene, cause) in faults {
@@ -227,12 +178,7 @@ fn a_long_scene_keeps_its_parents_its_strings_and_the_lines_of_its_errors() {
     assert_eq!(objects[0].components[0].json, json!(note).to_string());
 
     let line = (text.lines().count() + 2).to_string();
-    for mistake in [
-        "nmae = 1",
-        "parent = \"none\"",
-        "scale = [1]",
-        "model = \"none.glb\"",
-    ] {
+    for mistake in ["nmae = 1", "parent = \"none\"", "scale = [1]", "model = \"none.glb\""] {
         let project = project(&format!("{text}[[objects]]\n{mistake}\n"));
         project.run(&["cook"]).exits_with(1).says(&[&line, mistake]);
     }

@@ -13,10 +13,7 @@ const NAME: &str = "made.texture.toml";
 fn with_swatches(platform: &str, count: u8, manifest: &str) -> Project {
     let project = project(platform, &[]);
     for index in 0..count {
-        project.write(
-            &format!("s/{index}.png"),
-            png(&paint(6, 6, |_, _| swatch(index))),
-        );
+        project.write(&format!("s/{index}.png"), png(&paint(6, 6, |_, _| swatch(index))));
     }
     project.write(NAME, manifest);
     project
@@ -38,18 +35,9 @@ fn faces_and_layers_keep_their_order_through_both_containers() {
         project.cook();
         for name in [NAME, "again.dds", "again.ktx2"] {
             let facts = project.inspect(name);
-            assert_eq!(
-                json!([facts["shape"], facts["layers"]]),
-                json!([shape, layers])
-            );
+            assert_eq!(json!([facts["shape"], facts["layers"]]), json!([shape, layers]));
             let smallest = mip(&project, name, 3);
-            assert!(
-                smallest
-                    .pixels()
-                    .map(|texel| texel.0)
-                    .eq((0..layers).map(swatch)),
-                "{name}"
-            );
+            assert!(smallest.pixels().map(|texel| texel.0).eq((0..layers).map(swatch)), "{name}");
         }
     }
 }
@@ -61,16 +49,10 @@ fn a_mistake_in_a_manifest_is_shown_with_its_line() {
         ("layers = []", "1 to 2048"),
         ("image = 's/9.png'", "does not exist"),
         ("image = 's/0.png'\nlayers = ['s/0.png']", "exactly one"),
-        (
-            "[channels]\nr = { file = 's/0.png', chanel = 'g' }",
-            "channel",
-        ),
+        ("[channels]\nr = { file = 's/0.png', chanel = 'g' }", "channel"),
         ("[channels]\nr = 255", "0 to 1"),
         ("[atlas]\nfolder = 'nowhere'", "0 sprites"),
-        (
-            "[atlas]\nfolder = 's'\nsprites = ['s/0.png']",
-            "two sprites",
-        ),
+        ("[atlas]\nfolder = 's'\nsprites = ['s/0.png']", "two sprites"),
     ];
     for (manifest, words) in cases {
         let project = with_swatches(RGBA, 1, manifest);
@@ -86,10 +68,7 @@ fn channels_are_packed_from_files_and_follow_their_edits() {
     for blue in [55, 99] {
         project.write("big.png", png(&paint(12, 8, |_, _| [1, 2, blue, 255])));
         project.cook();
-        assert_eq!(
-            stored(&project, NAME),
-            paint(12, 8, |_, _| [40, 255 - blue, 51, 255])
-        );
+        assert_eq!(stored(&project, NAME), paint(12, 8, |_, _| [40, 255 - blue, 51, 255]));
     }
     assert_eq!(project.inspect(NAME)["srgb"], false);
 }
@@ -114,10 +93,8 @@ fn atlas_sprites_are_named_and_stay_apart_in_every_mip() {
         let size = |index: u8| [5 + 7 * u32::from(index), 23 - 4 * u32::from(index)];
         for index in 0..5 {
             let [width, height] = size(index);
-            project.write(
-                &format!("s/{index}.png"),
-                png(&paint(width, height, |_, _| swatch(index))),
-            );
+            project
+                .write(&format!("s/{index}.png"), png(&paint(width, height, |_, _| swatch(index))));
         }
         project.cook();
         let facts = project.inspect(NAME);
@@ -147,15 +124,8 @@ fn atlas_sprites_are_named_and_stay_apart_in_every_mip() {
 fn sky(keys: &str, light: impl Fn([f32; 3]) -> [f32; 3]) -> Project {
     let project = project(RGBA, &[("*", keys)]);
     let texel = |x: u32, y: u32| {
-        let (turn, tilt) = (
-            ((x as f32 + 0.5) / 256.0 - 0.5) * TAU,
-            (y as f32 + 0.5) / 128.0 * PI,
-        );
-        light([
-            turn.sin() * tilt.sin(),
-            tilt.cos(),
-            -turn.cos() * tilt.sin(),
-        ])
+        let (turn, tilt) = (((x as f32 + 0.5) / 256.0 - 0.5) * TAU, (y as f32 + 0.5) / 128.0 * PI);
+        light([turn.sin() * tilt.sin(), tilt.cos(), -turn.cos() * tilt.sin()])
     };
     project.write("sky.exr", exr(256, 128, texel));
     project.cook();
@@ -191,9 +161,7 @@ fn assert_gradient(level: &[u8], side: usize, factor: f32, tolerance: f32) {
 
 #[test]
 fn a_panorama_becomes_a_cube_that_is_sampled_by_world_direction() {
-    let project = sky("panorama = \"cube\"", |toward| {
-        toward.map(|along| 2.0 + along)
-    });
+    let project = sky("panorama = \"cube\"", |toward| toward.map(|along| 2.0 + along));
     assert_gradient(&levels(&project, "sky.exr")[0], 64, 1.0, 0.02);
 }
 
@@ -210,9 +178,7 @@ fn an_environment_is_blurred_by_the_ggx_lobe_of_each_mip() {
         }
         weighted / total
     };
-    let project = sky("environment = true", |toward| {
-        toward.map(|along| 2.0 + along)
-    });
+    let project = sky("environment = true", |toward| toward.map(|along| 2.0 + along));
     let levels = levels(&project, "sky.exr");
     assert_eq!(levels.len(), 4);
     for (mip, level) in levels.iter().enumerate().skip(1) {
@@ -236,10 +202,7 @@ fn an_environment_holds_its_diffuse_light() {
     for normal in directions(3) {
         let found = Environment { irradiance }.diffuse(normal);
         let expected = light(normal, [2.0 / 3.0, 0.25]);
-        assert!(
-            (0..3).all(|c| (found[c] - expected[c]).abs() < 0.01),
-            "{found:?} {expected:?}"
-        );
+        assert!((0..3).all(|c| (found[c] - expected[c]).abs() < 0.01), "{found:?} {expected:?}");
     }
 }
 
@@ -247,15 +210,9 @@ fn an_environment_holds_its_diffuse_light() {
 fn a_materials_use_of_a_manifest_is_cooked_for_the_materials_sampler() {
     let project = project(BC, &[]);
     project.write("a.png", png(&waves(10, 10)));
-    project.write(
-        "a.texture.toml",
-        "image = \"a.png\"\n[texture]\nwrap = \"clamp\"",
-    );
+    project.write("a.texture.toml", "image = \"a.png\"\n[texture]\nwrap = \"clamp\"");
     project.write("a.material.toml", "[textures]\ncolor = \"a.texture.toml\"");
     project.cook();
     let wrap = |name: &str| project.inspect(name)["wrap"][0].clone();
-    assert_eq!(
-        [wrap("a.texture.toml"), wrap("a.texture.toml#color")],
-        ["clamp", "repeat"]
-    );
+    assert_eq!([wrap("a.texture.toml"), wrap("a.texture.toml#color")], ["clamp", "repeat"]);
 }

@@ -18,12 +18,7 @@ fn legacy_dds(format: D3DFormat, side: u32, mips: u32, pattern: &[u8]) -> Vec<u8
         caps2: None,
     })
     .unwrap();
-    dds.data = pattern
-        .iter()
-        .copied()
-        .cycle()
-        .take(dds.data.len())
-        .collect();
+    dds.data = pattern.iter().copied().cycle().take(dds.data.len()).collect();
     let mut bytes = Vec::new();
     dds.write(&mut bytes).unwrap();
     bytes
@@ -44,14 +39,7 @@ fn both_exports_hold_the_cooked_blocks_of_every_mip() {
     let project = cooked(BC, "", &waves(30, 18));
     let dds = Dds::read(&project.export("t.png", "dds", &[])[..]).unwrap();
     assert_eq!(dds.get_dxgi_format(), Some(DxgiFormat::BC7_UNorm_sRGB));
-    assert_eq!(
-        [
-            dds.get_width(),
-            dds.get_height(),
-            dds.get_num_mipmap_levels()
-        ],
-        [32, 20, 6]
-    );
+    assert_eq!([dds.get_width(), dds.get_height(), dds.get_num_mipmap_levels()], [32, 20, 6]);
     assert_eq!(dds.data, levels(&project, "t.png").concat());
     let ktx = ktx2::Reader::new(project.export("t.png", "ktx2", &[])).unwrap();
     assert_eq!(ktx.header().format, Some(ktx2::Format::BC7_SRGB_BLOCK));
@@ -62,14 +50,8 @@ fn both_exports_hold_the_cooked_blocks_of_every_mip() {
 #[test]
 fn an_export_that_cannot_be_made_says_what_can() {
     let project = cooked(ASTC, "", &waves(8, 8));
-    project
-        .run(&["export", "t.png", "-o", "t.dds"])
-        .exits_with(1)
-        .says(&[".ktx2"]);
-    project
-        .run(&["export", "t.png", "-o", "t.png", "--mip", "4"])
-        .exits_with(1)
-        .says(&["0 to 3"]);
+    project.run(&["export", "t.png", "-o", "t.dds"]).exits_with(1).says(&[".ktx2"]);
+    project.run(&["export", "t.png", "-o", "t.png", "--mip", "4"]).exits_with(1).says(&["0 to 3"]);
 }
 
 #[test]
@@ -79,11 +61,7 @@ fn blocks_that_the_platform_reads_are_kept_with_their_role() {
             let first = cooked(platform, &format!("role = \"{role}\""), &waves(32, 16));
             let name = format!("again.{extension}");
             let second = recooked(platform, &name, first.export("t.png", extension, &[]));
-            assert_eq!(
-                levels(&second, &name),
-                levels(&first, "t.png"),
-                "{role} in {extension}"
-            );
+            assert_eq!(levels(&second, &name), levels(&first, "t.png"), "{role} in {extension}");
             assert_eq!(second.inspect(&name)["srgb"], role == "color");
             assert!(platform == ASTC || second.inspect(&name)["role"] == role);
         }
@@ -105,16 +83,9 @@ fn a_size_cap_drops_a_files_largest_mips() {
 fn a_file_without_mips_keeps_its_blocks_and_gains_mips() {
     let project = recooked(BC, "t.dds", legacy_dds(D3DFormat::DXT5, 8, 1, &RED_BC3));
     let facts = project.inspect("t.dds");
-    assert_eq!(
-        json!([facts["format"], facts["mips"], facts["opaque"]]),
-        json!(["bc3", 4, false])
-    );
+    assert_eq!(json!([facts["format"], facts["mips"], facts["opaque"]]), json!(["bc3", 4, false]));
     assert_eq!(levels(&project, "t.dds")[0], RED_BC3.repeat(4));
-    assert_near(
-        mip(&project, "t.dds", 3).get_pixel(0, 0).0,
-        [255, 0, 0, 100],
-        1,
-    );
+    assert_near(mip(&project, "t.dds", 3).get_pixel(0, 0).0, [255, 0, 0, 100], 1);
 }
 
 #[test]
@@ -125,11 +96,7 @@ fn other_platforms_get_the_decoded_picture() {
     ];
     for file in files {
         let project = recooked(ASTC, "t.dds", file);
-        assert_near(
-            stored(&project, "t.dds").get_pixel(2, 3).0,
-            [255, 0, 0, 100],
-            1,
-        );
+        assert_near(stored(&project, "t.dds").get_pixel(2, 3).0, [255, 0, 0, 100], 1);
     }
 }
 
@@ -138,16 +105,8 @@ fn grey_and_alpha_only_dds_files_are_read() {
     // Microsoft's DDS_PIXELFORMAT, from its flags on: bits a texel, and the masks of R, G, B and A.
     let cases: [([u32; 7], &[u8], [u8; 4]); 4] = [
         ([0x2_0000, 0, 8, 0xFF, 0, 0, 0], &[70], [70, 70, 70, 255]),
-        (
-            [0x2_0001, 0, 16, 0xFF, 0, 0, 0xFF00],
-            &[70, 90],
-            [70, 70, 70, 90],
-        ),
-        (
-            [0x2_0001, 0, 8, 0x0F, 0, 0, 0xF0],
-            &[0x21],
-            [17, 17, 17, 34],
-        ),
+        ([0x2_0001, 0, 16, 0xFF, 0, 0, 0xFF00], &[70, 90], [70, 70, 70, 90]),
+        ([0x2_0001, 0, 8, 0x0F, 0, 0, 0xF0], &[0x21], [17, 17, 17, 34]),
         ([0x2, 0, 8, 0, 0, 0, 0xFF], &[70], [70, 70, 70, 255]),
     ];
     for (pixel_format, texel, expected) in cases {

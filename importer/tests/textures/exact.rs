@@ -14,11 +14,7 @@ const PHONE: &str = "textures = \"astc\"\nastc_block = \"6x6\"\nmax_texture_size
 /// The most that a visible texel of the top mip differs from `source`, which must have its size.
 #[track_caller]
 fn worst_error(project: &Project, asset: &str, source: &RgbaImage) -> u8 {
-    assert_eq!(
-        mip(project, asset, 0).dimensions(),
-        source.dimensions(),
-        "{asset}"
-    );
+    assert_eq!(mip(project, asset, 0).dimensions(), source.dimensions(), "{asset}");
     let found = stored(project, asset);
     let errors = source.enumerate_pixels().flat_map(|(x, y, texel)| {
         let (first, found) = (if texel[3] == 0 { 3 } else { 0 }, found[(x, y)]);
@@ -33,12 +29,7 @@ fn pixel_art(width: u32, height: u32, scale: u32) -> RgbaImage {
         let [x, y] = [x / scale, y / scale];
         let index = fastrand::Rng::with_seed(u64::from((x + y % 2) / 2 + 999 * (y / 2))).u64(..17);
         let mut color = fastrand::Rng::with_seed(index);
-        [
-            color.u8(..),
-            color.u8(..),
-            color.u8(..),
-            if index == 0 { 0 } else { 255 },
-        ]
+        [color.u8(..), color.u8(..), color.u8(..), if index == 0 { 0 } else { 255 }]
     })
 }
 
@@ -48,11 +39,7 @@ fn icons(side: u32, cell: u32) -> RgbaImage {
         let radius = cell as f32 * 0.4;
         let [dx, dy] = [x, y].map(|at| (at % cell) as f32 - cell as f32 / 2.0);
         let inside = |radius: f32| (radius - dx.hypot(dy)).clamp(0.0, 1.0);
-        let fill = [
-            250.0,
-            130.0 + 100.0 * dy / radius,
-            (x / cell * 37 % 256) as f32,
-        ];
+        let fill = [250.0, 130.0 + 100.0 * dy / radius, (x / cell * 37 % 256) as f32];
         let [r, g, b] = [0, 1, 2].map(|channel| {
             let outline = [20.0, 60.0, 140.0][channel];
             (outline + (fill[channel] - outline) * inside(radius - 3.0)) as u8
@@ -81,9 +68,7 @@ fn photograph(width: u32, height: u32, grain: u8) -> RgbaImage {
 
 fn noise(side: u32) -> RgbaImage {
     let mut random = fastrand::Rng::with_seed(4);
-    paint(side, side, |_, _| {
-        [random.u8(..), random.u8(..), random.u8(..), 255]
-    })
+    paint(side, side, |_, _| [random.u8(..), random.u8(..), random.u8(..), 255])
 }
 
 #[test]
@@ -103,12 +88,7 @@ fn art_of_every_kind_stays_within_four_levels_at_any_quality() {
         ("painted icon.png", photograph(96, 96, 28)),
         ("palette.png", gradient_palette(300, 25)),
     ];
-    for (platform, quality) in [
-        (BC, "draft"),
-        (BC, "best"),
-        (ASTC, "normal"),
-        (PHONE, "draft"),
-    ] {
+    for (platform, quality) in [(BC, "draft"), (BC, "best"), (ASTC, "normal"), (PHONE, "draft")] {
         let project = project(platform, &[]);
         for (name, picture) in &pictures {
             project.write(name, png(picture));
@@ -116,14 +96,8 @@ fn art_of_every_kind_stays_within_four_levels_at_any_quality() {
         let report = project.run(&["cook", "--json", "--quality", quality]);
         assert_eq!(report.success().json()["diagnostics"], json!([]));
         for (name, picture) in &pictures {
-            assert!(
-                worst_error(&project, name, picture) <= 4,
-                "{name}: {platform}"
-            );
-            assert!(
-                project.inspect(name)["guessed"]["exact"].is_string(),
-                "{name}"
-            );
+            assert!(worst_error(&project, name, picture) <= 4, "{name}: {platform}");
+            assert!(project.inspect(name)["guessed"]["exact"].is_string(), "{name}");
         }
     }
 }
@@ -195,18 +169,8 @@ fn a_photograph_stays_compressed_and_capped_and_draws_no_warning() {
     project.write("rock.png", png(&photograph(512, 300, 28)));
     assert_eq!(project.cook()["diagnostics"], json!([]));
     let facts = project.inspect("rock.png");
-    let keys = [
-        "format",
-        "width",
-        "height",
-        "source_width",
-        "source_height",
-        "guessed",
-    ];
-    assert_eq!(
-        json!(keys.map(|key| &facts[key])),
-        json!(["astc-6x6", 256, 150, 512, 300, null])
-    );
+    let keys = ["format", "width", "height", "source_width", "source_height", "guessed"];
+    assert_eq!(json!(keys.map(|key| &facts[key])), json!(["astc-6x6", 256, 150, 512, 300, null]));
 }
 
 #[test]
@@ -228,18 +192,10 @@ fn an_embedded_palette_and_repeating_pixel_art_keep_every_colour() {
         for (folder, side, colors) in [("palette-texture", 8, 64), ("pixel-art-stretched", 10, 2)] {
             let project = case(platform, folder);
             let file = fs::read(project.source("a.glb")).unwrap();
-            let start = file
-                .windows(4)
-                .position(|bytes| bytes == b"\x89PNG")
-                .unwrap();
-            let source = image::load_from_memory(&file[start..])
-                .unwrap()
-                .into_rgba8();
+            let start = file.windows(4).position(|bytes| bytes == b"\x89PNG").unwrap();
+            let source = image::load_from_memory(&file[start..]).unwrap().into_rgba8();
             let assets = project.list();
-            let texture = assets
-                .iter()
-                .find(|asset| asset["kind"] == "texture")
-                .unwrap();
+            let texture = assets.iter().find(|asset| asset["kind"] == "texture").unwrap();
             let found = stored(&project, texture["name"].as_str().unwrap());
             let distinct: std::collections::HashSet<_> = found.pixels().collect();
             assert_eq!((found.width(), distinct.len()), (side, colors), "{folder}");
@@ -254,10 +210,7 @@ fn atlases_and_arrays_of_sprites_are_exact() {
     let project = project(PHONE, &[]);
     project.write("a.png", png(&sprite));
     project.write("b.png", png(&photograph(250, 30, 9)));
-    project.write(
-        "atlas.texture.toml",
-        "[atlas]\nsprites = [\"a.png\", \"b.png\"]",
-    );
+    project.write("atlas.texture.toml", "[atlas]\nsprites = [\"a.png\", \"b.png\"]");
     project.write("array.texture.toml", "layers = [\"a.png\", \"a.png\"]");
     project.cook();
     let rectangle = &project.inspect("atlas.texture.toml")["sprites"]["a"];
@@ -265,10 +218,7 @@ fn atlases_and_arrays_of_sprites_are_exact() {
     let atlas = mip(&project, "atlas.texture.toml", 0);
     let array = mip(&project, "array.texture.toml", 0);
     for (x, y, texel) in sprite.enumerate_pixels().filter(|(.., texel)| texel[3] > 0) {
-        assert_eq!(
-            [atlas[(left + x, top + y)], array[(x, 30 + y)]],
-            [*texel; 2]
-        );
+        assert_eq!([atlas[(left + x, top + y)], array[(x, 30 + y)]], [*texel; 2]);
     }
 }
 
@@ -287,12 +237,7 @@ fn rules_win_over_the_guess() {
         (ASTC, "astc_block = \"8x8\"", &art, json!(["astc-8x8", 64])),
         (BC, "exact = false", &art, json!(["bc7", 64])),
         (BC, "max_size = 32", &art, json!(["rgba8", 32])),
-        (
-            PHONE,
-            "exact = true",
-            &photograph(300, 99, 28),
-            json!(["rgba8", 300]),
-        ),
+        (PHONE, "exact = true", &photograph(300, 99, 28), json!(["rgba8", 300])),
     ];
     for (platform, keys, picture, expected) in cases {
         let facts = cooked(platform, keys, picture).inspect("t.png");
@@ -311,12 +256,7 @@ fn art_that_a_device_may_refuse_is_shrunk_with_a_warning() {
 #[test]
 fn visible_damage_is_a_warning_with_the_remedy() {
     let cases = [
-        (
-            BC,
-            "format = \"bc1\", alpha = \"none\"",
-            pixel_art(64, 64, 1),
-            "remove `format`",
-        ),
+        (BC, "format = \"bc1\", alpha = \"none\"", pixel_art(64, 64, 1), "remove `format`"),
         (BC, "", noise(200), "format = \"rgba\""),
         (ASTC_6X6, "", noise(200), "astc_block = \"4x4\""),
     ];
@@ -325,53 +265,33 @@ fn visible_damage_is_a_warning_with_the_remedy() {
         project.write("t.png", png(&picture));
         let warning = &project.cook()["diagnostics"][0];
         assert_eq!(warning["code"], "texture-degraded");
-        assert!(
-            warning["message"].as_str().unwrap().contains(remedy),
-            "{warning}"
-        );
+        assert!(warning["message"].as_str().unwrap().contains(remedy), "{warning}");
     }
 }
 
 #[test]
 fn the_psnr_counts_what_resampling_loses() {
     // Stripes of 100 and 140 average to 120, which is 20 levels from every texel.
-    let stripes = paint(64, 64, |x, _| {
-        [0, 0, 0, 255].map(|a: u8| a.max(100 + 40 * (x % 2) as u8))
-    });
+    let stripes = paint(64, 64, |x, _| [0, 0, 0, 255].map(|a: u8| a.max(100 + 40 * (x % 2) as u8)));
     let expected = 20.0 * (255.0f64 / 20.0).log10();
     let keys = "role = \"data\", wrap = \"repeat\", max_size = 32";
-    let file = cooked(
-        BC,
-        "role = \"data\", format = \"bc7\", wrap = \"repeat\"",
-        &stripes,
-    );
+    let file = cooked(BC, "role = \"data\", format = \"bc7\", wrap = \"repeat\"", &stripes);
     let kept = project(BC, &[("*", keys)]);
     kept.write("t.png", file.export("t.png", "dds", &[]));
     kept.cook();
     for project in [cooked(RGBA, keys, &stripes), kept] {
         let facts = project.inspect("t.png");
-        assert!(
-            (facts["psnr"].as_f64().unwrap() - expected).abs() < 0.3,
-            "{facts}"
-        );
-        assert_eq!(
-            json!([facts["width"], facts["source_width"]]),
-            json!([32, 64])
-        );
+        assert!((facts["psnr"].as_f64().unwrap() - expected).abs() < 0.3, "{facts}");
+        assert_eq!(json!([facts["width"], facts["source_width"]]), json!([32, 64]));
     }
 
     let art = pixel_art(10, 10, 1);
     let keys = "format = \"bc7\", wrap = \"repeat\", alpha = \"data\", filter = \"nearest\"";
     let stretched = cooked(BC, keys, &art);
     let found = stored(&stretched, "t.png");
-    let sampled = paint(10, 10, |x, y| {
-        found[((12 * x + 6) / 10, (12 * y + 6) / 10)].0
-    });
+    let sampled = paint(10, 10, |x, y| found[((12 * x + 6) / 10, (12 * y + 6) / 10)].0);
     let recorded = stretched.inspect("t.png")["psnr"].as_f64().unwrap();
-    assert!(
-        (recorded - psnr(&art, &sampled, 4)).abs() < 1.0,
-        "{recorded}"
-    );
+    assert!((recorded - psnr(&art, &sampled, 4)).abs() < 1.0, "{recorded}");
 }
 
 #[test]
@@ -400,20 +320,13 @@ fn exactness_costs_real_textures_and_models_at_most_five_percent() {
                 let project = project(platform, &[("**", keys)]);
                 project.copy(&corpus(folder), "");
                 project.run(&["cook", "--quality", "draft"]).success();
-                let textures = project
-                    .list()
-                    .into_iter()
-                    .filter(|asset| asset["kind"] == "texture");
+                let textures =
+                    project.list().into_iter().filter(|asset| asset["kind"] == "texture");
                 let blobs = textures
                     .map(|asset| (asset["hash"].to_string(), asset["bytes"].as_u64().unwrap()));
-                std::collections::HashMap::<_, _>::from_iter(blobs)
-                    .values()
-                    .sum::<u64>()
+                std::collections::HashMap::<_, _>::from_iter(blobs).values().sum::<u64>()
             });
-            assert!(
-                guessed * 100 <= compressed * 105,
-                "{folder}: {guessed} {compressed}"
-            );
+            assert!(guessed * 100 <= compressed * 105, "{folder}: {guessed} {compressed}");
         }
     }
 }

@@ -10,16 +10,7 @@ fn each_role_has_its_format_on_each_family() {
     let roles = ["color", "data", "normal", "mask", "hdr"];
     let families = [
         (BC, ["bc7", "bc7", "bc5", "bc4", "bc6h"]),
-        (
-            ASTC,
-            [
-                "astc-4x4",
-                "astc-4x4",
-                "astc-4x4",
-                "astc-4x4",
-                "astc-4x4-hdr",
-            ],
-        ),
+        (ASTC, ["astc-4x4", "astc-4x4", "astc-4x4", "astc-4x4", "astc-4x4-hdr"]),
         (RGBA, ["rgba8", "rgba8", "rgba8", "rgba8", "rgba16f"]),
     ];
     let image = paint(64, 32, |x, y| {
@@ -60,10 +51,7 @@ fn odd_sizes_are_padded_and_leave_the_picture_alone() {
         for [width, height] in sizes {
             let name = format!("{width}x{height}.png");
             let found = stored(&project, &name);
-            let padded = (
-                width.next_multiple_of(block[0]),
-                height.next_multiple_of(block[1]),
-            );
+            let padded = (width.next_multiple_of(block[0]), height.next_multiple_of(block[1]));
             assert_eq!(found.dimensions(), padded);
             let quality = psnr(&waves(width, height), &found, channels);
             assert!(quality > 34.0, "{name} {keys}: {quality}");
@@ -90,16 +78,9 @@ fn an_axis_that_repeats_is_stretched_and_still_tiles() {
 
 #[test]
 fn the_widest_picture_stays_within_16384_at_any_block_size() {
-    let project = cooked(
-        ASTC,
-        "astc_block = \"6x6\", quality = \"draft\"",
-        &waves(16384, 2),
-    );
+    let project = cooked(ASTC, "astc_block = \"6x6\", quality = \"draft\"", &waves(16384, 2));
     let facts = project.inspect("t.png");
-    assert_eq!(
-        json!([facts["width"], facts["stored_width"]]),
-        json!([16384, 16380])
-    );
+    assert_eq!(json!([facts["width"], facts["stored_width"]]), json!([16384, 16380]));
 }
 
 #[test]
@@ -107,34 +88,21 @@ fn a_rule_keeps_pixel_art_sharp_under_a_platforms_defaults() {
     let platform = format!("{ASTC}\nastc_block = \"8x8\"\nmax_texture_size = 16");
     let keys = "format = \"rgba\", max_size = 4096, filter = \"nearest\", mips = false";
     let project = project(&platform, &[("ui/*", keys), ("*", "format = \"bc1\"")]);
-    let art = paint(50, 25, |x, y| {
-        [(x * y) as u8, 255 * (x % 2) as u8, 7, 255 * (y % 2) as u8]
-    });
+    let art = paint(50, 25, |x, y| [(x * y) as u8, 255 * (x % 2) as u8, 7, 255 * (y % 2) as u8]);
     project.write("ui/art.png", png(&art));
     project.write("wall.png", png(&waves(50, 25)));
     project.cook();
     assert_eq!(stored(&project, "ui/art.png"), art);
     let (ui, wall) = (project.inspect("ui/art.png"), project.inspect("wall.png"));
     assert_eq!(json!([ui["filter"], ui["mips"]]), json!(["nearest", 1]));
-    assert_eq!(
-        json!([wall["format"], wall["width"], wall["height"]]),
-        json!(["astc-8x8", 16, 8])
-    );
+    assert_eq!(json!([wall["format"], wall["width"], wall["height"]]), json!(["astc-8x8", 16, 8]));
 }
 
 #[test]
 fn an_astc_normal_has_x_in_red_and_y_in_alpha() {
-    let project = cooked(
-        ASTC,
-        "role = \"normal\"",
-        &paint(4, 4, |_, _| [204, 128, 230, 255]),
-    );
+    let project = cooked(ASTC, "role = \"normal\"", &paint(4, 4, |_, _| [204, 128, 230, 255]));
     assert_eq!(project.inspect("t.png")["channels"], "normal-ra");
-    assert_near(
-        stored(&project, "t.png").get_pixel(1, 1).0,
-        [204, 204, 204, 128],
-        1,
-    );
+    assert_near(stored(&project, "t.png").get_pixel(1, 1).0, [204, 204, 204, 128], 1);
 }
 
 #[test]
@@ -152,17 +120,9 @@ fn hdr_survives_compression_and_bad_floats_do_not_spread() {
         plain.write("sun.ktx2", compressed.export("sun.exr", "ktx2", &[]));
         plain.cook();
         let texels = floats(&levels(&plain, "sun.ktx2")[0]);
-        assert!(
-            texels
-                .as_flattened()
-                .iter()
-                .all(|value| value.is_finite() && *value >= 0.0)
-        );
+        assert!(texels.as_flattened().iter().all(|value| value.is_finite() && *value >= 0.0));
         for (found, expected) in texels[20 * 32 + 20].into_iter().zip(light(20, 20)) {
-            assert!(
-                (found / expected - 1.0).abs() < 0.05,
-                "{platform}: {found} for {expected}"
-            );
+            assert!((found / expected - 1.0).abs() < 0.05, "{platform}: {found} for {expected}");
         }
     }
 }
@@ -171,19 +131,14 @@ fn hdr_survives_compression_and_bad_floats_do_not_spread() {
 fn bc1_warns_when_it_loses_alpha() {
     let project = project(BC, &[("*", "format = \"bc1\"")]);
     project.write("glass.png", png(&paint(4, 4, |_, _| [9, 9, 9, 200])));
-    assert_eq!(
-        project.cook()["diagnostics"][0]["code"],
-        "texture-alpha-reduced"
-    );
+    assert_eq!(project.cook()["diagnostics"][0]["code"], "texture-alpha-reduced");
 }
 
 fn grainy(side: u32) -> image::RgbaImage {
     let mut random = fastrand::Rng::with_seed(5);
     let mut image = waves(side, side);
     for texel in image.pixels_mut() {
-        texel.0[..3]
-            .iter_mut()
-            .for_each(|value| *value += random.u8(..4));
+        texel.0[..3].iter_mut().for_each(|value| *value += random.u8(..4));
     }
     image
 }
@@ -213,15 +168,9 @@ fn rdo_shrinks_packs_and_loses_no_more_than_it_is_allowed() {
     let [plain, light, heavy] = [0.0, 0.5, 2.0].map(|rdo| {
         let project = cooked(BC, &format!("rdo = {rdo:?}, mips = false"), &image);
         let blocks = levels(&project, "t.png").remove(0);
-        (
-            psnr(&image, &stored(&project, "t.png"), 3),
-            Codec::Zstd.encode(blocks.into()).1.len(),
-        )
+        (psnr(&image, &stored(&project, "t.png"), 3), Codec::Zstd.encode(blocks.into()).1.len())
     });
-    assert!(
-        plain.0 - light.0 <= 0.5 && plain.0 - heavy.0 <= 2.0,
-        "{plain:?} {light:?} {heavy:?}"
-    );
+    assert!(plain.0 - light.0 <= 0.5 && plain.0 - heavy.0 <= 2.0, "{plain:?} {light:?} {heavy:?}");
     assert!(
         light.1 < plain.1 && heavy.1 < light.1.min(plain.1 * 9 / 10),
         "{plain:?} {light:?} {heavy:?}"
@@ -247,10 +196,7 @@ fn bad_settings_are_refused_with_what_is_allowed() {
         ("max_size = 0", "at least 1"),
     ];
     for (keys, hint) in cases {
-        project(BC, &[("*", keys)])
-            .run(&["cook"])
-            .exits_with(2)
-            .says(&[hint]);
+        project(BC, &[("*", keys)]).run(&["cook"]).exits_with(2).says(&[hint]);
     }
 }
 
@@ -268,10 +214,7 @@ fn the_recorded_psnr_is_that_of_the_decoded_blocks() {
             let project = cooked(platform, "mips = false", &image);
             let recorded = project.inspect("t.png")["psnr"].as_f64().unwrap();
             let measured = psnr(&image, &mip(&project, "t.png", 0), 3);
-            assert!(
-                (recorded - measured).abs() < tolerance,
-                "{recorded} {measured}"
-            );
+            assert!((recorded - measured).abs() < tolerance, "{recorded} {measured}");
         }
     }
 }
@@ -293,8 +236,5 @@ fn a_key_that_no_texture_can_follow_is_a_warning() {
     for (platform, keys, reason) in cases {
         assert!(warnings(platform, keys).contains(reason), "{keys}");
     }
-    assert_eq!(
-        warnings(BC, "format = \"auto\", rdo = 1, bleed = false"),
-        "[]"
-    );
+    assert_eq!(warnings(BC, "format = \"auto\", rdo = 1, bleed = false"), "[]");
 }

@@ -13,10 +13,7 @@ fn files() -> Vec<(&'static str, Vec<u8>)> {
     let floats = image::Rgb32FImage::from_fn(24, 20, |x, y| image::Rgb(light(x, y)));
     vec![
         ("a.png", file(rgb(), ImageFormat::Png)),
-        (
-            "deep.PNG",
-            file(DynamicImage::from(rgb()).into_rgb16(), ImageFormat::Png),
-        ),
+        ("deep.PNG", file(DynamicImage::from(rgb()).into_rgb16(), ImageFormat::Png)),
         ("a.jpg", file(rgb(), ImageFormat::Jpeg)),
         ("really a jpeg.png", file(rgb(), ImageFormat::Jpeg)),
         ("a.tga", file(rgb(), ImageFormat::Tga)),
@@ -31,18 +28,13 @@ fn files() -> Vec<(&'static str, Vec<u8>)> {
 #[test]
 fn every_kind_of_file_gives_the_same_picture() {
     let project = project(RGBA, &[]);
-    files()
-        .iter()
-        .for_each(|(name, bytes)| project.write(name, bytes));
+    files().iter().for_each(|(name, bytes)| project.write(name, bytes));
     project.cook();
     for (name, _) in files() {
         let quality = psnr(&waves(24, 20), &mip(&project, name, 0), 4);
         assert!(quality > 38.0, "{name}: {quality}");
         let is_hdr = name.ends_with(".hdr") || name.ends_with(".exr");
-        assert_eq!(
-            project.inspect(name)["role"],
-            if is_hdr { "hdr" } else { "color" }
-        );
+        assert_eq!(project.inspect(name)["role"], if is_hdr { "hdr" } else { "color" });
     }
 }
 
@@ -56,10 +48,7 @@ fn a_file_that_is_cut_short_is_refused_by_name() {
     let report = run.json();
     for (name, _) in files() {
         let diagnostics = report["diagnostics"].as_array().unwrap();
-        assert!(
-            diagnostics.iter().any(|found| found["source"] == name),
-            "{name}: {report}"
-        );
+        assert!(diagnostics.iter().any(|found| found["source"] == name), "{name}: {report}");
     }
 }
 
@@ -69,10 +58,7 @@ fn a_huge_size_is_refused_from_the_header() {
     tga[12..16].fill(0xFF);
     let project = project(BC, &[]);
     project.write("huge.tga", tga);
-    project
-        .run(&["cook"])
-        .exits_with(1)
-        .says(&["huge.tga", "65535×65535", "16384"]);
+    project.run(&["cook"]).exits_with(1).says(&["huge.tga", "65535×65535", "16384"]);
 }
 
 #[test]
@@ -82,33 +68,20 @@ fn no_damage_to_a_file_crashes_the_cook() {
         let exported = cooked(platform, "", &waves(24, 20));
         sources.push(("a.ktx2", exported.export("t.png", "ktx2", &[])));
     }
-    sources.push((
-        "a.dds",
-        cooked(BC, "", &waves(24, 20)).export("t.png", "dds", &[]),
-    ));
+    sources.push(("a.dds", cooked(BC, "", &waves(24, 20)).export("t.png", "dds", &[])));
     let project = project(&format!("{BC}\nmax_texture_size = 32"), &[]);
     let mut random = fastrand::Rng::with_seed(6);
     for (index, (name, bytes)) in sources.iter().cycle().take(800).enumerate() {
         let mut bytes = bytes.clone();
         for _ in 0..random.usize(1..4) {
-            let reach = if random.bool() {
-                bytes.len()
-            } else {
-                bytes.len().min(160)
-            };
+            let reach = if random.bool() { bytes.len() } else { bytes.len().min(160) };
             bytes[random.usize(..reach)] = random.choice([0, 1, 7, 128, 255]).unwrap();
         }
         project.write(&format!("{index}/{name}"), bytes);
     }
-    let report = project
-        .run(&["cook", "--json", "--quality", "draft"])
-        .exits_with(1)
-        .json();
+    let report = project.run(&["cook", "--json", "--quality", "draft"]).exits_with(1).json();
     for diagnostic in report["diagnostics"].as_array().unwrap() {
-        assert!(
-            diagnostic["code"].as_str().unwrap().starts_with("texture-"),
-            "{diagnostic}"
-        );
+        assert!(diagnostic["code"].as_str().unwrap().starts_with("texture-"), "{diagnostic}");
     }
 }
 
@@ -117,9 +90,7 @@ fn grey_float_maps_are_read() {
     use exr::prelude::{Image, SpecificChannels, WritableImage};
     let mut tiff = std::io::Cursor::new(Vec::new());
     let mut encoder = tiff::encoder::TiffEncoder::new(&mut tiff).unwrap();
-    encoder
-        .write_image::<tiff::encoder::colortype::Gray32Float>(2, 1, &[0.2, 0.6])
-        .unwrap();
+    encoder.write_image::<tiff::encoder::colortype::Gray32Float>(2, 1, &[0.2, 0.6]).unwrap();
     let mut exr = std::io::Cursor::new(Vec::new());
     let grey = SpecificChannels::build().with_channel::<f32>("Y");
     let image = Image::from_channels((2, 1), grey.with_pixel_fn(|at| ([0.2f32, 0.6][at.0],)));
@@ -130,10 +101,7 @@ fn grey_float_maps_are_read() {
     project.write("a_height.exr", exr.into_inner());
     project.cook();
     for name in ["a_height.tif", "a_height.exr"] {
-        assert_eq!(
-            *stored(&project, name),
-            [51, 51, 51, 255, 153, 153, 153, 255]
-        );
+        assert_eq!(*stored(&project, name), [51, 51, 51, 255, 153, 153, 153, 255]);
     }
 }
 
@@ -148,12 +116,7 @@ fn tiff(tags: &[(u16, &[u16])], is_tiled: bool, chunks: &[Vec<u8>]) -> Vec<u8> {
     let lens: Vec<u16> = chunks.iter().map(|chunk| chunk.len() as u16).collect();
     let mut all: Vec<(u16, &[u16])> = vec![(256, &[2]), (257, &[1])];
     if is_tiled {
-        all.extend([
-            (322, &[16][..]),
-            (323, &[16]),
-            (324, &offsets),
-            (325, &lens),
-        ]);
+        all.extend([(322, &[16][..]), (323, &[16]), (324, &offsets), (325, &lens)]);
     } else {
         all.extend([(273, &offsets[..]), (279, &lens)]);
     }
@@ -196,11 +159,7 @@ fn the_rarer_kinds_of_tiff_and_tga_give_their_pixels() {
         ),
         (
             "tiled grey with alpha.tif",
-            tiff(
-                &grey_alpha,
-                true,
-                &[[vec![10, 20, 30, 40], vec![0; 508]].concat()],
-            ),
+            tiff(&grey_alpha, true, &[[vec![10, 20, 30, 40], vec![0; 508]].concat()]),
             [[10, 10, 10, 20], [30, 30, 30, 40]],
         ),
         (
@@ -262,10 +221,7 @@ fn a_tiff_that_the_decoder_cannot_read_is_refused_by_name() {
     let reversed = [(258, &[1][..]), (262, &[1]), (266, &[2])];
     let cases = [
         (tiff(&palette, false, &[vec![0x19]]), "palette"),
-        (
-            tiff(&planar, true, &vec![vec![0; 256]; 3]),
-            "tiles for each channel",
-        ),
+        (tiff(&planar, true, &vec![vec![0; 256]; 3]), "tiles for each channel"),
         (tiff(&reversed, false, &[vec![1]]), "reverse order"),
     ];
     for (file, cause) in cases {

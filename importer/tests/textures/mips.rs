@@ -20,12 +20,7 @@ fn assert_all(image: &RgbaImage, expected: [u8; 4], tolerance: u8) {
 
 #[test]
 fn a_checker_averages_to_188_in_linear_light() {
-    for (platform, keys) in [
-        (RGBA, ""),
-        (RGBA, "wrap = \"repeat\""),
-        (BC, ""),
-        (ASTC, ""),
-    ] {
+    for (platform, keys) in [(RGBA, ""), (RGBA, "wrap = \"repeat\""), (BC, ""), (ASTC, "")] {
         let project = cooked(platform, keys, &checker(WHITE, BLACK));
         for level in [1, 3, 6] {
             assert_all(&mip(&project, "t.png", level), [188, 188, 188, 255], 0);
@@ -35,22 +30,16 @@ fn a_checker_averages_to_188_in_linear_light() {
 
 #[test]
 fn data_is_averaged_as_numbers() {
-    let project = cooked(
-        RGBA,
-        "role = \"data\"",
-        &checker([200, 0, 40, 255], [100, 50, 0, 255]),
-    );
+    let project = cooked(RGBA, "role = \"data\"", &checker([200, 0, 40, 255], [100, 50, 0, 255]));
     assert_all(&mip(&project, "t.png", 2), [150, 25, 20, 255], 0);
 }
 
 #[test]
 fn clear_texels_neither_darken_nor_tint() {
     let red = [200, 30, 10, 255];
-    let disc = paint(64, 64, |x, y| {
-        match (x as i32 - 29).pow(2) + (y as i32 - 34).pow(2) {
-            ..300 => red,
-            _ => [0, 255 * (x % 2) as u8, 0, 0],
-        }
+    let disc = paint(64, 64, |x, y| match (x as i32 - 29).pow(2) + (y as i32 - 34).pow(2) {
+        ..300 => red,
+        _ => [0, 255 * (x % 2) as u8, 0, 0],
     });
     // A GPU blends clear texels in too, so even those must have the colour.
     for (platform, first, tolerance) in [(RGBA, 1, 0), (BC, 0, 3), (ASTC, 0, 4)] {
@@ -73,33 +62,21 @@ fn alpha_that_is_data_weights_nothing() {
 }
 
 fn coverage(image: &RgbaImage, cutoff: f64) -> f64 {
-    let passing = image
-        .pixels()
-        .filter(|texel| f64::from(texel[3]) / 255.0 >= cutoff);
+    let passing = image.pixels().filter(|texel| f64::from(texel[3]) / 255.0 >= cutoff);
     passing.count() as f64 / image.pixels().len() as f64
 }
 
 #[track_caller]
 fn assert_coverage_holds(image: &RgbaImage, cutoff: f64) {
     let coarse_astc = format!("{ASTC}\nastc_block = \"8x8\"");
-    for (platform, format) in [
-        (RGBA, "auto"),
-        (BC, "auto"),
-        (BC, "bc1"),
-        (ASTC, "auto"),
-        (&coarse_astc, "auto"),
-    ] {
-        let project = cooked(
-            platform,
-            &format!("alpha_cutoff = {cutoff}, format = \"{format}\""),
-            image,
-        );
+    for (platform, format) in
+        [(RGBA, "auto"), (BC, "auto"), (BC, "bc1"), (ASTC, "auto"), (&coarse_astc, "auto")]
+    {
+        let project =
+            cooked(platform, &format!("alpha_cutoff = {cutoff}, format = \"{format}\""), image);
         for level in 1..=(image.width().min(image.height()) / 16).ilog2() {
             let drift = coverage(&mip(&project, "t.png", level), cutoff) - coverage(image, cutoff);
-            assert!(
-                drift.abs() <= 0.02,
-                "{platform} {format}, mip {level}: {drift}"
-            );
+            assert!(drift.abs() <= 0.02, "{platform} {format}, mip {level}: {drift}");
         }
     }
 }
@@ -107,18 +84,14 @@ fn assert_coverage_holds(image: &RgbaImage, cutoff: f64) {
 #[test]
 fn thin_blades_keep_their_coverage() {
     let mut random = fastrand::Rng::with_seed(1);
-    let grass = paint(128, 128, |_, y| {
-        [40, 160, 30, 255 * u8::from(random.u32(..256) < y)]
-    });
+    let grass = paint(128, 128, |_, y| [40, 160, 30, 255 * u8::from(random.u32(..256) < y)]);
     assert_coverage_holds(&grass, 0.5);
     assert_coverage_holds(&grass, 0.1);
 }
 
 #[test]
 fn a_mesh_that_filters_to_one_alpha_keeps_its_coverage() {
-    let mesh = paint(128, 128, |x, y| {
-        [90, 90, 90, 255 * u8::from(x % 2 == 0 && y % 2 == 0)]
-    });
+    let mesh = paint(128, 128, |x, y| [90, 90, 90, 255 * u8::from(x % 2 == 0 && y % 2 == 0)]);
     assert_coverage_holds(&mesh, 0.5);
 }
 
@@ -137,11 +110,7 @@ fn normals_keep_unit_length() {
         let project = cooked(platform, "role = \"normal\"", &facets);
         assert_all(&mip(&project, "t.png", 2), [128, 204, 230, 255], 1);
     }
-    let short = cooked(
-        RGBA,
-        "role = \"normal\"",
-        &paint(4, 4, |_, _| [128, 166, 179, 255]),
-    );
+    let short = cooked(RGBA, "role = \"normal\"", &paint(4, 4, |_, _| [128, 166, 179, 255]));
     assert_all(&stored(&short, "t.png"), [128, 204, 230, 255], 1);
 }
 
@@ -159,9 +128,7 @@ fn a_tiling_texture_filters_across_its_edges() {
     let noise = paint(32, 32, |_, _| [random.u8(..), random.u8(..), 0, 255]);
     let shift = |image: &RgbaImage, by: u32| {
         let side = image.width();
-        paint(side, side, |x, y| {
-            image.get_pixel((x + by) % side, (y + by) % side).0
-        })
+        paint(side, side, |x, y| image.get_pixel((x + by) % side, (y + by) % side).0)
     };
     let first_mip = |keys, image: &RgbaImage| mip(&cooked(RGBA, keys, image), "t.png", 1);
     for (keys, tiles) in [("wrap = \"repeat\"", true), ("wrap = \"clamp\"", false)] {
@@ -189,19 +156,10 @@ fn flat_alpha_stays_exact_where_alpha_is_used() {
     });
     let large_astc = format!("{ASTC}\nastc_block = \"6x6\"");
     for platform in [BC, ASTC, &large_astc] {
-        for keys in [
-            "",
-            "bleed = false",
-            "quality = \"draft\"",
-            "quality = \"best\"",
-            "rdo = 3",
-        ] {
+        for keys in ["", "bleed = false", "quality = \"draft\"", "quality = \"best\"", "rdo = 3"] {
             let found = stored(&cooked(platform, keys, &image), "t.png");
             for (source, found) in image.pixels().zip(found.pixels()) {
-                assert!(
-                    source[3] == 100 || source[3] == found[3],
-                    "{platform} {keys}"
-                );
+                assert!(source[3] == 100 || source[3] == found[3], "{platform} {keys}");
             }
         }
     }
@@ -217,10 +175,7 @@ fn an_opaque_texture_is_marked_and_can_be_exactly_255() {
     let least_alpha = |keys| {
         let project = cooked(BC, keys, &image);
         assert_eq!(project.inspect("t.png")["opaque"], true);
-        stored(&project, "t.png")
-            .pixels()
-            .map(|texel| texel[3])
-            .min()
+        stored(&project, "t.png").pixels().map(|texel| texel[3]).min()
     };
     assert_eq!(least_alpha("exact = false"), Some(254));
     assert_eq!(least_alpha("exact = false, exact_alpha = true"), Some(255));
@@ -228,11 +183,7 @@ fn an_opaque_texture_is_marked_and_can_be_exactly_255() {
 
 #[test]
 fn premultiplying_happens_in_linear_light() {
-    let project = cooked(
-        RGBA,
-        "premultiply = true",
-        &paint(4, 4, |_, _| [255, 0, 255, 128]),
-    );
+    let project = cooked(RGBA, "premultiply = true", &paint(4, 4, |_, _| [255, 0, 255, 128]));
     assert_eq!(project.inspect("t.png")["premultiplied"], true);
     for level in [0, 2] {
         assert_all(&mip(&project, "t.png", level), [188, 0, 188, 128], 0);

@@ -45,9 +45,7 @@ fn every_corrupt_file_is_refused_by_name() {
 }
 
 fn number(bytes: &[u8]) -> u32 {
-    bytes
-        .iter()
-        .fold(0, |all, &byte| all << 8 | u32::from(byte))
+    bytes.iter().fold(0, |all, &byte| all << 8 | u32::from(byte))
 }
 
 /// The data of every chunk of a kind, joined.
@@ -67,9 +65,7 @@ fn unfilter(filter: u8, row: &mut [u8], above: &[u8], step: usize) {
     for at in 0..row.len() {
         let before = |bytes: &[u8]| at.checked_sub(step).map_or(0, |at| i32::from(bytes[at]));
         let (a, b, c) = (before(row), i32::from(above[at]), before(above));
-        let paeth = [a, b, c]
-            .into_iter()
-            .min_by_key(|near| (a + b - c - near).abs());
+        let paeth = [a, b, c].into_iter().min_by_key(|near| (a + b - c - near).abs());
         let predicted = [0, a, b, (a + b) / 2, paeth.unwrap()][usize::from(filter)];
         row[at] = row[at].wrapping_add(predicted as u8);
     }
@@ -84,11 +80,7 @@ fn reference(file: &[u8]) -> RgbaImage {
     let most = (1u32 << depth) - 1;
     let color = |samples: &[u32]| {
         let byte = |at: usize| ((samples[at] * 255 + most / 2) / most) as u8;
-        let keyed = if clear.chunks(2).map(number).eq(samples.iter().copied()) {
-            0
-        } else {
-            255
-        };
+        let keyed = if clear.chunks(2).map(number).eq(samples.iter().copied()) { 0 } else { 255 };
         let index = samples[0] as usize;
         match kind {
             0 => [byte(0), byte(0), byte(0), keyed],

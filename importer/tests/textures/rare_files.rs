@@ -55,12 +55,8 @@ fn an_openexr_file_gives_its_main_pass_in_its_display_window_and_in_srgb_primari
     let red = [("R", 0.6274), ("G", 0.0691), ("B", 0.0164)];
     let project = project(RGBA, &[]);
     project.write("passes.exr", exr_with(&passes, |_| {}));
-    project.write(
-        "wide.exr",
-        exr_with(&red, |image| {
-            image.attributes.chromaticities = Some(rec2020)
-        }),
-    );
+    project
+        .write("wide.exr", exr_with(&red, |image| image.attributes.chromaticities = Some(rec2020)));
     project.write(
         "cropped.exr",
         exr_with(&[("Y", 4.0)], |image| {
@@ -70,15 +66,9 @@ fn an_openexr_file_gives_its_main_pass_in_its_display_window_and_in_srgb_primari
     project.cook();
     let texels = |name: &str| floats(&levels(&project, name)[0]);
     assert_eq!(texels("passes.exr"), [[1.0, 2.0, 3.0, 1.0]]);
-    assert_eq!(
-        texels("cropped.exr"),
-        [[0.0, 0.0, 0.0, 1.0], [4.0, 4.0, 4.0, 1.0]]
-    );
+    assert_eq!(texels("cropped.exr"), [[0.0, 0.0, 0.0, 1.0], [4.0, 4.0, 4.0, 1.0]]);
     let wide = glam::Vec4::from(texels("wide.exr")[0]);
-    assert!(
-        wide.abs_diff_eq(glam::vec4(1.0, 0.0, 0.0, 1.0), 0.005),
-        "{wide}"
-    );
+    assert!(wide.abs_diff_eq(glam::vec4(1.0, 0.0, 0.0, 1.0), 0.005), "{wide}");
 }
 
 #[test]
@@ -114,15 +104,7 @@ fn psd(
     let layers = layers.map_or(Vec::new(), |count| block(&count.to_be_bytes()));
     let shape = [0, channels, 0, 0, 0, 1, 0, 0, 0, 2, 0, bits, 0, mode];
     let head = b"8BPS\0\x01\0\0\0\0\0\0";
-    [
-        &head[..],
-        &shape,
-        &block(&[]),
-        &block(resources),
-        &block(&layers),
-        merged,
-    ]
-    .concat()
+    [&head[..], &shape, &block(&[]), &block(resources), &block(&layers), merged].concat()
 }
 
 #[test]
@@ -131,11 +113,7 @@ fn a_photoshop_file_gives_its_merged_picture() {
     let planes = [0, 0, 255, 1, 204, 2, 204, 3, 51, 255];
     let runs = [0, 1, 0, 2, 0, 3, 0, 2, 255, 10, 1, 20, 21, 255, 30];
     let cases = [
-        (
-            "layers.psd",
-            psd(4, 8, 3, &[], Some(-1), &planes),
-            [[255, 0, 0, 51], [1, 2, 3, 255]],
-        ),
+        ("layers.psd", psd(4, 8, 3, &[], Some(-1), &planes), [[255, 0, 0, 51], [1, 2, 3, 255]]),
         (
             "unmatted.psd",
             psd(4, 8, 3, &[], Some(-1), &[0, 0, 255, 1, 0, 2, 0, 3, 51, 255]),
@@ -146,21 +124,9 @@ fn a_photoshop_file_gives_its_merged_picture() {
             psd(4, 8, 3, &[], Some(1), &planes),
             [[255, 204, 204, 255], [1, 2, 3, 255]],
         ),
-        (
-            "flat.psd",
-            psd(4, 8, 3, &[], None, &planes),
-            [[255, 204, 204, 51], [1, 2, 3, 255]],
-        ),
-        (
-            "runs.psd",
-            psd(3, 8, 3, &[], None, &runs),
-            [[10, 20, 30, 255], [10, 21, 30, 255]],
-        ),
-        (
-            "deep.psd",
-            psd(1, 16, 1, &[], None, &[0, 0, 7, 7, 255, 255]),
-            [[7, 7, 7, 255], [255; 4]],
-        ),
+        ("flat.psd", psd(4, 8, 3, &[], None, &planes), [[255, 204, 204, 51], [1, 2, 3, 255]]),
+        ("runs.psd", psd(3, 8, 3, &[], None, &runs), [[10, 20, 30, 255], [10, 21, 30, 255]]),
+        ("deep.psd", psd(1, 16, 1, &[], None, &[0, 0, 7, 7, 255, 255]), [[7, 7, 7, 255], [255; 4]]),
     ];
     let project = project(RGBA, &[]);
     let rule = "[[rules]]\nmatch = \"*.psd\"\nimporter = \"texture\"\n";
@@ -182,10 +148,7 @@ fn a_working_file_ships_only_where_it_is_asked_for() {
     project.write("wood.texture.toml", "image = \"wood.psd\"");
     assert_eq!(project.cook()["skipped"], json!({".psd": 1}));
     assert_eq!(project.list().len(), 1);
-    assert_eq!(
-        stored(&project, "wood.texture.toml")[(1, 0)].0,
-        [20, 20, 20, 255]
-    );
+    assert_eq!(stored(&project, "wood.texture.toml")[(1, 0)].0, [20, 20, 20, 255]);
 }
 
 #[test]
@@ -193,10 +156,7 @@ fn a_sound_file_that_cannot_be_read_is_not_called_damaged() {
     let rgb = || DynamicImage::from(waves(8, 8)).into_rgb8();
     let jpeg = |marker: u8, bits: u8| {
         let mut jpeg = file(rgb(), ImageFormat::Jpeg);
-        let frame = jpeg
-            .windows(2)
-            .position(|bytes| bytes == [0xFF, 0xC0])
-            .unwrap();
+        let frame = jpeg.windows(2).position(|bytes| bytes == [0xFF, 0xC0]).unwrap();
         (jpeg[frame + 1], jpeg[frame + 4]) = (marker, bits);
         jpeg
     };
@@ -212,22 +172,10 @@ fn a_sound_file_that_cannot_be_read_is_not_called_damaged() {
         ("deep.jpg", jpeg(0xC1, 12), "12-bit"),
         ("thirds.jpg", thirds, "third"),
         ("xcode.png", xcode, "Xcode"),
-        (
-            "drawing.png",
-            b"<svg xmlns='http://www.w3.org/2000/svg'/>".to_vec(),
-            "<svg",
-        ),
-        (
-            "first.ktx2",
-            b"\xABKTX 11\xBB\r\n\x1A\n and so on".to_vec(),
-            "KTX 11",
-        ),
+        ("drawing.png", b"<svg xmlns='http://www.w3.org/2000/svg'/>".to_vec(), "<svg"),
+        ("first.ktx2", b"\xABKTX 11\xBB\r\n\x1A\n and so on".to_vec(), "KTX 11"),
         ("print.png", psd(4, 8, 4, &[], None, &[0; 10]), "RGB"),
-        (
-            "unmerged.png",
-            psd(1, 8, 1, unmerged, None, &[0; 4]),
-            "Maximize Compatibility",
-        ),
+        ("unmerged.png", psd(1, 8, 1, unmerged, None, &[0; 4]), "Maximize Compatibility"),
     ];
     for (name, file, cause) in cases {
         let project = project(RGBA, &[]);

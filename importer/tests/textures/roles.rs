@@ -20,16 +20,9 @@ fn a_files_name_gives_its_role_where_the_texels_agree() {
     let grey_as_rgb = png(&DynamicImage::from(grey.clone()).into_rgba8());
     let grey = file(grey, ImageFormat::Png);
     let (normals, colors) = (png(&bumps()), png(&waves(32, 32)));
-    let two_channels = png(&paint(32, 32, |x, y| {
-        [bumps()[(x, y)][0], bumps()[(x, y)][1], 0, 255]
-    }));
-    let half_baked = png(&paint(32, 64, |x, y| {
-        if y < 32 {
-            bumps()[(x, y)].0
-        } else {
-            [0, 0, 0, 255]
-        }
-    }));
+    let two_channels = png(&paint(32, 32, |x, y| [bumps()[(x, y)][0], bumps()[(x, y)][1], 0, 255]));
+    let half_baked =
+        png(&paint(32, 64, |x, y| if y < 32 { bumps()[(x, y)].0 } else { [0, 0, 0, 255] }));
     // This blue happens to be a direction of unit length.
     let button = png(&paint(32, 16, |x, y| match (x, y) {
         (0 | 31, 0 | 15) => [0; 4],
@@ -108,11 +101,7 @@ fn a_plain_blue_that_is_named_as_a_normal_map_warns_unless_it_is_the_neutral_one
         let project = project(BC, &[]);
         project.write(name, png(&picture));
         let code = &project.cook()["diagnostics"][0]["code"];
-        assert_eq!(
-            *code,
-            json!(warns.then_some("texture-role-ambiguous")),
-            "{name}"
-        );
+        assert_eq!(*code, json!(warns.then_some("texture-role-ambiguous")), "{name}");
         assert_eq!(project.inspect(name)["role"], role, "{name}");
     }
 }
@@ -121,19 +110,10 @@ fn a_plain_blue_that_is_named_as_a_normal_map_warns_unless_it_is_the_neutral_one
 fn the_bare_name_shares_a_blob_only_while_all_uses_agree() {
     let project = project(BC, &[]);
     project.write("wood.png", png(&waves(10, 10)));
-    write_model(
-        &project,
-        "a.gltf",
-        "wood.png",
-        json!({}),
-        json!({"normalTexture": {"index": 0}}),
-    );
+    write_model(&project, "a.gltf", "wood.png", json!({}), json!({"normalTexture": {"index": 0}}));
     assert_eq!(project.cook()["encoded"]["texture"], 1);
     let normal = project.inspect("wood.png#normal");
-    assert_eq!(
-        json!([normal["format"], normal["uv_scale"]]),
-        json!(["bc5", [1.0, 1.0]])
-    );
+    assert_eq!(json!([normal["format"], normal["uv_scale"]]), json!(["bc5", [1.0, 1.0]]));
     assert_eq!(project.inspect("wood.png")["hash"], normal["hash"]);
 
     write_model(
@@ -152,34 +132,17 @@ fn the_bare_name_shares_a_blob_only_while_all_uses_agree() {
 #[test]
 fn a_materials_alpha_mode_decides_what_alpha_means() {
     let project = project(RGBA, &[]);
-    let mesh = paint(64, 64, |x, y| {
-        if x % 2 + y % 2 == 0 {
-            [0, 0, 0, 255]
-        } else {
-            [255, 255, 255, 0]
-        }
-    });
+    let mesh =
+        paint(64, 64, |x, y| if x % 2 + y % 2 == 0 { [0, 0, 0, 255] } else { [255, 255, 255, 0] });
     project.write("wood.png", png(&mesh));
     for mode in ["OPAQUE", "BLEND", "MASK"] {
         let material =
             json!({"alphaMode": mode, "pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}});
-        write_model(
-            &project,
-            &format!("{mode}.gltf"),
-            "wood.png",
-            json!({}),
-            material,
-        );
+        write_model(&project, &format!("{mode}.gltf"), "wood.png", json!({}), material);
     }
     project.cook();
-    assert_eq!(
-        mip(&project, "wood.png#color", 2).get_pixel(3, 3).0,
-        [225, 225, 225, 64]
-    );
-    assert_eq!(
-        mip(&project, "wood.png#color-blend", 2).get_pixel(3, 3).0,
-        [0, 0, 0, 64]
-    );
+    assert_eq!(mip(&project, "wood.png#color", 2).get_pixel(3, 3).0, [225, 225, 225, 64]);
+    assert_eq!(mip(&project, "wood.png#color-blend", 2).get_pixel(3, 3).0, [0, 0, 0, 64]);
     let cut = mip(&project, "wood.png#color-cutoff0.5", 2);
     assert_eq!(cut.pixels().filter(|texel| texel[3] >= 128).count(), 64);
 }

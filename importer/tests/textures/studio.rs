@@ -136,12 +136,7 @@ pub fn stored(project: &Project, asset: &str) -> RgbaImage {
     let facts = project.inspect(asset);
     let [width, height] =
         ["stored_width", "stored_height"].map(|key| facts[key].as_u64().unwrap() as u32);
-    decode(
-        facts["format"].as_str().unwrap(),
-        &levels(project, asset)[0],
-        width,
-        height,
-    )
+    decode(facts["format"].as_str().unwrap(), &levels(project, asset)[0], width, height)
 }
 
 /// Over the first `channels` of the area that `expected` covers.
@@ -157,9 +152,6 @@ pub fn psnr(expected: &RgbaImage, found: &RgbaImage, channels: usize) -> f64 {
 
 #[track_caller]
 pub fn assert_near(found: [u8; 4], expected: [u8; 4], tolerance: u8) {
-    let is_near = found
-        .iter()
-        .zip(expected)
-        .all(|(a, b)| a.abs_diff(b) <= tolerance);
+    let is_near = found.iter().zip(expected).all(|(a, b)| a.abs_diff(b) <= tolerance);
     assert!(is_near, "{found:?} is not {expected:?}");
 }

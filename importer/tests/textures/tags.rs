@@ -11,10 +11,7 @@ fn tagged_png(color: [u8; 3], tag: impl FnOnce(&mut png::Info<'_>)) -> Vec<u8> {
     info.color_type = png::ColorType::Rgb;
     tag(&mut info);
     let mut file = Vec::new();
-    let mut writer = png::Encoder::with_info(&mut file, info)
-        .unwrap()
-        .write_header()
-        .unwrap();
+    let mut writer = png::Encoder::with_info(&mut file, info).unwrap().write_header().unwrap();
     writer.write_image_data(&color).unwrap();
     writer.finish().unwrap();
     file
@@ -24,58 +21,30 @@ fn tagged_png(color: [u8; 3], tag: impl FnOnce(&mut png::Info<'_>)) -> Vec<u8> {
 fn a_colours_tags_are_followed() {
     let project = case(RGBA, "image-tags-ignored");
     let stored_jpeg = image::open(project.source("phone.jpg")).unwrap();
-    assert_eq!(
-        stored(&project, "phone.jpg"),
-        stored_jpeg.rotate90().into_rgba8()
-    );
+    assert_eq!(stored(&project, "phone.jpg"), stored_jpeg.rotate90().into_rgba8());
     assert_eq!(project.inspect("phone.jpg")["source_height"], 16);
-    assert_near(
-        stored(&project, "linear.png")[(0, 0)].0,
-        [128, 128, 128, 255],
-        0,
-    );
+    assert_near(stored(&project, "linear.png")[(0, 0)].0, [128, 128, 128, 255], 0);
     assert_near(stored(&project, "p3.png")[(0, 0)].0, [255, 0, 0, 255], 4);
 }
 
 #[test]
 fn an_icc_profile_is_converted_and_srgb_in_any_spelling_is_left_alone() {
     let icc = |profile: moxcms::ColorProfile, color| {
-        tagged_png(color, |info| {
-            info.icc_profile = Some(profile.encode().unwrap().into())
-        })
+        tagged_png(color, |info| info.icc_profile = Some(profile.encode().unwrap().into()))
     };
     let mut grey = Vec::new();
     let mut encoder = PngEncoder::new(&mut grey);
-    let linear = moxcms::ColorProfile::new_gray_with_gamma(1.0)
-        .encode()
-        .unwrap();
+    let linear = moxcms::ColorProfile::new_gray_with_gamma(1.0).encode().unwrap();
     encoder.set_icc_profile(linear).unwrap();
     let level = (55u16 * 257).to_ne_bytes();
-    encoder
-        .write_image(&level, 1, 1, image::ExtendedColorType::L16)
-        .unwrap();
+    encoder.write_image(&level, 1, 1, image::ExtendedColorType::L16).unwrap();
     let gamma = Some(png::ScaledFloat::from_scaled(45_455));
     let cases = [
         // Adobe RGB (1998) holds sRGB's red as 219, 0, 0.
-        (
-            "adobe.png",
-            icc(moxcms::ColorProfile::new_adobe_rgb(), [219, 0, 0]),
-            [255, 0, 0, 255],
-            1,
-        ),
+        ("adobe.png", icc(moxcms::ColorProfile::new_adobe_rgb(), [219, 0, 0]), [255, 0, 0, 255], 1),
         ("grey.png", grey, [128, 128, 128, 255], 0),
-        (
-            "srgb.png",
-            icc(moxcms::ColorProfile::new_srgb(), [9, 255, 3]),
-            [9, 255, 3, 255],
-            0,
-        ),
-        (
-            "gamma.png",
-            tagged_png([9, 20, 3], |info| info.source_gamma = gamma),
-            [9, 20, 3, 255],
-            0,
-        ),
+        ("srgb.png", icc(moxcms::ColorProfile::new_srgb(), [9, 255, 3]), [9, 255, 3, 255], 0),
+        ("gamma.png", tagged_png([9, 20, 3], |info| info.source_gamma = gamma), [9, 20, 3, 255], 0),
     ];
     let project = project(RGBA, &[]);
     for (name, file, ..) in &cases {
@@ -102,18 +71,8 @@ fn what_cannot_be_kept_is_a_warning() {
         ("a.png", animated, "", "texture-frames-dropped"),
         ("a.png", garbled, "", "texture-profile-ignored"),
         ("sun.exr", exr(4, 4, |_, _| [1e5; 3]), "", "texture-clipped"),
-        (
-            "a_height.exr",
-            exr(4, 4, |_, _| [30.0; 3]),
-            "",
-            "texture-clipped",
-        ),
-        (
-            "a.png",
-            png(&paint(4, 4, |_, _| [99; 4])),
-            "format = \"bc5\"",
-            "texture-alpha-reduced",
-        ),
+        ("a_height.exr", exr(4, 4, |_, _| [30.0; 3]), "", "texture-clipped"),
+        ("a.png", png(&paint(4, 4, |_, _| [99; 4])), "format = \"bc5\"", "texture-alpha-reduced"),
     ];
     for (name, file, keys, code) in cases {
         let project = project(BC, &[("*", keys)]);
@@ -127,11 +86,7 @@ fn a_ktx2_files_orientation_and_swizzle_are_followed() {
     for platform in [BC, RGBA] {
         let project = case(platform, "ktx2-metadata");
         assert_near(mip(&project, "up.ktx2", 0)[(0, 0)].0, [255, 0, 0, 255], 1);
-        assert_near(
-            mip(&project, "la.ktx2", 0)[(0, 0)].0,
-            [200, 200, 200, 100],
-            1,
-        );
+        assert_near(mip(&project, "la.ktx2", 0)[(0, 0)].0, [200, 200, 200, 100], 1);
     }
 }
 
@@ -140,10 +95,7 @@ fn blocks_that_are_upside_down_are_not_kept() {
     let picture = waves(32, 32);
     let mut file = cooked(BC, "", &picture).export("t.png", "ktx2", &[]);
     let (writer, orientation) = (b"KTXwriter\0Lodestone\0", b"KTXorientation\0ru\0\0\0");
-    let place = file
-        .windows(writer.len())
-        .position(|bytes| bytes == writer)
-        .unwrap();
+    let place = file.windows(writer.len()).position(|bytes| bytes == writer).unwrap();
     file[place..][..writer.len()].copy_from_slice(orientation);
     let project = project(BC, &[]);
     project.write("t.ktx2", file);

@@ -45,10 +45,7 @@ impl Cooked {
             let chunk = Chunk::from_blob(build.blob(entry.id).unwrap()).unwrap();
             (entry.key.position, chunk)
         });
-        Self {
-            chunks: chunks.collect(),
-            world,
-        }
+        Self { chunks: chunks.collect(), world }
     }
 
     /// The name of each solid voxel's material.

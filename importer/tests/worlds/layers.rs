@@ -24,10 +24,7 @@ fn boxes_apply_in_order_and_air_carves() {
     let cooked = Cooked::of(&project, WORLD, world(&layers));
     let found = project.inspect(WORLD);
     assert_eq!(found["voxels"], 64 * 10 * 64 + 2);
-    assert_eq!(
-        (&found["size"], &found["chunks"]),
-        (&json!([64, 11, 64]), &json!(6))
-    );
+    assert_eq!((&found["size"], &found["chunks"]), (&json!([64, 11, 64]), &json!(6)));
     assert_eq!(found["dependencies"].as_array().unwrap().len(), 6);
     let voxels = cooked.voxels();
     let names = [[0, 10, 0], [1, 9, 0], [2, 9, 0]].map(|cell| voxels[&cell]);
@@ -54,32 +51,21 @@ fn a_heightmap_keeps_sixteen_bits_and_wears_its_cover() {
     let project = project();
     let map = image::ImageBuffer::<image::Luma<u16>, _>::from_raw(2, 2, vec![0, 65535, 66, 131]);
     let mut png = Cursor::new(Vec::new());
-    map.unwrap()
-        .write_to(&mut png, image::ImageFormat::Png)
-        .unwrap();
+    map.unwrap().write_to(&mut png, image::ImageFormat::Png).unwrap();
     project.write("hills.png", png.into_inner());
     let layer = r#"heightmap = { file = "hills.png", at = [31, 5, 0], height = 1001, material = "rock", cover = [{ material = "soil", depth = 2 }] }"#;
     let cooked = Cooked::of(&project, WORLD, world(&[layer]));
     let voxels = cooked.voxels();
     let height = |[x, z]: [i32; 2]| voxels.keys().filter(|c| [c[0], c[2]] == [x, z]).count();
-    assert_eq!(
-        [[31, 0], [32, 0], [31, 1], [32, 1]].map(height),
-        [1, 1001, 2, 3]
-    );
-    assert_eq!(
-        [5, 6, 7].map(|y| voxels[&[32, y, 1]]),
-        ["rock", "soil", "soil"]
-    );
+    assert_eq!([[31, 0], [32, 0], [31, 1], [32, 1]].map(height), [1, 1001, 2, 3]);
+    assert_eq!([5, 6, 7].map(|y| voxels[&[32, y, 1]]), ["rock", "soil", "soil"]);
 }
 
 #[test]
 fn an_ellipsoid_fills_its_box_with_the_volume_of_one() {
     let cooked =
         cook(&[r#"ellipsoid = { min = [-20, 0, 5], max = [20, 20, 35], material = "rock" }"#]);
-    assert_eq!(
-        (cooked.world.min, cooked.world.max),
-        ([-20, 0, 5], [20, 20, 35])
-    );
+    assert_eq!((cooked.world.min, cooked.world.max), ([-20, 0, 5], [20, 20, 35]));
     let expected = 4.0 / 3.0 * PI * 20.0 * 10.0 * 15.0;
     assert!((cooked.world.voxels() as f32 / expected - 1.0).abs() < 0.01);
 }
@@ -91,11 +77,7 @@ fn terrain_is_smooth_across_chunks_and_follows_its_seed() {
             r#"terrain = {{ min = [{min}, 0, 0], max = [96, 40, 8], relief = 24, scale = 64, seed = {seed}, material = "rock" }}"#
         )]);
         let voxels = cooked.voxels();
-        let height = |x| {
-            (0..99)
-                .take_while(|&y| voxels.contains_key(&[x, y, 3]))
-                .count()
-        };
+        let height = |x| (0..99).take_while(|&y| voxels.contains_key(&[x, y, 3])).count();
         (0..96).map(height).collect::<Vec<_>>()
     };
     let first = heights(1, 0);
@@ -134,8 +116,5 @@ fn scatter_puts_one_lump_in_each_cube_and_none_in_the_air() {
     ]);
     let voxels = cooked.voxels();
     assert_eq!(voxels.len(), 64 * 16 * 32);
-    assert_eq!(
-        voxels.values().filter(|&&name| name == "soil").count(),
-        8 * 2 * 4
-    );
+    assert_eq!(voxels.values().filter(|&&name| name == "soil").count(), 8 * 2 * 4);
 }

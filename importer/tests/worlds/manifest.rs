@@ -12,11 +12,7 @@ fn the_sky_and_the_sun_light_open_ground() {
     assert_eq!(cooked.world.sun.unwrap().direction, [0.0, -1.0, 0.0]);
     assert_eq!(cooked.world.voxel_size, 0.5);
     for light in cooked.chunks[&[0; 3]].light(LightGroup::SKY) {
-        assert!(
-            (light.rgb()[2] - 2.0 * PI).abs() < 0.02,
-            "{:?}",
-            light.rgb()
-        );
+        assert!((light.rgb()[2] - 2.0 * PI).abs() < 0.02, "{:?}", light.rgb());
     }
     let dark = Cooked::of(&project(), WORLD, text);
     assert!(LightGroup::all().all(|group| dark.chunks[&[0; 3]].light(group).is_empty()));
@@ -25,13 +21,8 @@ fn the_sky_and_the_sun_light_open_ground() {
 #[test]
 fn ids_stay_when_materials_are_added_and_groups_follow_the_order_of_writing() {
     let cook = |names: &[&str]| {
-        let lines = names
-            .iter()
-            .map(|name| format!("{name} = {{ emit = [1, 1, 1] }}\n"));
-        let text = format!(
-            "[materials]\npinned = {{ id = 7 }}\n{}",
-            lines.collect::<String>()
-        );
+        let lines = names.iter().map(|name| format!("{name} = {{ emit = [1, 1, 1] }}\n"));
+        let text = format!("[materials]\npinned = {{ id = 7 }}\n{}", lines.collect::<String>());
         Cooked::of(&project(), WORLD, text).world
     };
     let names = ["h", "g", "f", "e", "d", "c", "b", "a"];
@@ -48,16 +39,10 @@ fn ids_stay_when_materials_are_added_and_groups_follow_the_order_of_writing() {
 fn a_mistake_is_reported_with_its_line_and_its_remedy() {
     let layer = |keys: &str| format!("materials.rock = {{}}\n[[layers]]\n{keys}");
     let cuboid = |max: &str, material: &str| {
-        layer(&format!(
-            "box = {{ min = [0, 0, 0], max = {max}, material = \"{material}\" }}"
-        ))
+        layer(&format!("box = {{ min = [0, 0, 0], max = {max}, material = \"{material}\" }}"))
     };
     let cases: [(String, u32, &[&str]); _] = [
-        (
-            cuboid("[1, 1, 1]", "rokc"),
-            3,
-            &["no material `rokc`", "`rock`?"],
-        ),
+        (cuboid("[1, 1, 1]", "rokc"), 3, &["no material `rokc`", "`rock`?"]),
         (cuboid("[1, 0, 1]", "rock"), 2, &["exclusive"]),
         (cuboid("[1, 1, 1, 1]", "rock"), 3, &["three whole numbers"]),
         (cuboid("[8000, 8000, 8000]", "rock"), 2, &["8000×8000×8000"]),
@@ -65,48 +50,20 @@ fn a_mistake_is_reported_with_its_line_and_its_remedy() {
         (layer("boxes = {}"), 3, &["`box`"]),
         (layer(""), 2, &["exactly one shape"]),
         (layer("vox = { file = \"gone.vox\" }"), 3, &["gone.vox"]),
-        (
-            layer("vox = { file = \"notes.txt\" }"),
-            3,
-            &["notes.txt", "not a MagicaVoxel"],
-        ),
-        (
-            layer("vox = { file = \"a.vox\", turn = 45 }"),
-            3,
-            &["90 degrees"],
-        ),
+        (layer("vox = { file = \"notes.txt\" }"), 3, &["notes.txt", "not a MagicaVoxel"]),
+        (layer("vox = { file = \"a.vox\", turn = 45 }"), 3, &["90 degrees"]),
         (
             layer("heightmap = { file = \"notes.txt\", height = 9, material = \"rock\" }"),
             3,
             &["notes.txt"],
         ),
         ("\nvoxel_size = 0".into(), 2, &["voxel size"]),
-        (
-            "sun = { direction = [0, 0, 0], color = [1, 1, 1] }".into(),
-            1,
-            &["not all 0"],
-        ),
-        (
-            "sky = { color = [nan, 0, 0] }".into(),
-            1,
-            &["from 0 to 10000"],
-        ),
-        (
-            "[materials]\nred = { color = [255, 0, 0] }".into(),
-            2,
-            &["from 0 to 1"],
-        ),
+        ("sun = { direction = [0, 0, 0], color = [1, 1, 1] }".into(), 1, &["not all 0"]),
+        ("sky = { color = [nan, 0, 0] }".into(), 1, &["from 0 to 10000"]),
+        ("[materials]\nred = { color = [255, 0, 0] }".into(), 2, &["from 0 to 1"]),
         ("[materials]\nair = {}".into(), 2, &["built in"]),
-        (
-            "[materials]\na = { id = 3 }\nb = { id = 3 }".into(),
-            3,
-            &["id 3"],
-        ),
-        (
-            "[materials]\na = { glass = true, emit = [1, 1, 1] }".into(),
-            2,
-            &["glass and emits"],
-        ),
+        ("[materials]\na = { id = 3 }\nb = { id = 3 }".into(), 3, &["id 3"]),
+        ("[materials]\na = { glass = true, emit = [1, 1, 1] }".into(), 2, &["glass and emits"]),
         ("[light]\nrays = 1".into(), 2, &["from 32 to 1024"]),
     ];
     let project = project();

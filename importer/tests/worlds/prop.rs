@@ -15,15 +15,10 @@ fn triangles(node: gltf::Node<'_>, parent: Mat4, blob: &[u8], all: &mut Vec<[Vec
         let indices: Vec<_> = reader.read_indices().unwrap().into_u32().collect();
         all.extend(indices.as_chunks().0.iter().map(|corners| {
             let [a, b, c] = corners.map(|index| points[index as usize]);
-            if matrix.determinant() > 0.0 {
-                [a, b, c]
-            } else {
-                [a, c, b]
-            }
+            if matrix.determinant() > 0.0 { [a, b, c] } else { [a, c, b] }
         }));
     }
-    node.children()
-        .for_each(|child| triangles(child, matrix, blob, all));
+    node.children().for_each(|child| triangles(child, matrix, blob, all));
 }
 
 #[test]

@@ -14,10 +14,7 @@ const HILLS: [&str; 3] = [
 
 fn write(project: &Project, more: &[&str]) {
     let lights = "sky.color = [1, 1, 1]\nsun = { direction = [1, -0.3, 0], color = [3, 3, 3] }\n";
-    project.write(
-        WORLD,
-        format!("{lights}{}", world(&[&HILLS[..], more].concat())),
-    );
+    project.write(WORLD, format!("{lights}{}", world(&[&HILLS[..], more].concat())));
 }
 
 fn cooked(report: Value) -> u64 {

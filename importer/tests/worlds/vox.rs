@@ -14,12 +14,7 @@ fn cook(file: VoxFile) -> Cooked {
 #[test]
 fn z_up_becomes_y_up_without_mirroring() {
     let cooked = cook(tripod());
-    let expected = [
-        ([0, 0, 1], "1"),
-        ([1, 0, 1], "2"),
-        ([0, 0, 0], "3"),
-        ([0, 1, 1], "4"),
-    ];
+    let expected = [([0, 0, 1], "1"), ([1, 0, 1], "2"), ([0, 0, 0], "3"), ([0, 1, 1], "4")];
     assert_eq!(cooked.voxels(), expected.into());
     assert_eq!(cooked.world.sky, [0.4, 0.6, 1.0]);
     assert_eq!(cooked.world.sun.unwrap().color, [3.0, 2.8, 2.5]);
@@ -37,13 +32,8 @@ fn transforms_compose_and_may_mirror() {
         .shape(4, &[(0, "0")])
         .shape(5, &[(1, "0")]);
     // The corner's centre is (-0.5, -0.5, -0.5), then (-0.5, 2.5, 2.5), then (7.5, -0.5, 2.5).
-    let expected = [
-        ([0, 0, 0], "9"),
-        ([7, 2, 1], "1"),
-        ([7, 2, 0], "2"),
-        ([6, 2, 1], "3"),
-        ([7, 1, 1], "4"),
-    ];
+    let expected =
+        [([0, 0, 0], "9"), ([7, 2, 1], "1"), ([7, 2, 0], "2"), ([6, 2, 1], "3"), ([7, 1, 1], "4")];
     assert_eq!(cook(file).voxels(), expected.into());
 }
 
@@ -68,11 +58,7 @@ fn palette_entries_become_linear_materials_that_may_glow_or_be_glass() {
     colors[..8].copy_from_slice(&[255, 188, 0, 255, 0, 255, 0, 255]);
     let file = tripod()
         .chunk("RGBA", &[colors])
-        .described(
-            "MATL",
-            2,
-            &[("_type", "_emit"), ("_emit", "0.5"), ("_flux", "1")],
-        )
+        .described("MATL", 2, &[("_type", "_emit"), ("_emit", "0.5"), ("_flux", "1")])
         .described("MATL", 3, &[("_type", "_glass")])
         .chunk("MATT", &[ints(&[4, 2, 0, 0])]);
     let world = cook(file).world;
@@ -80,14 +66,8 @@ fn palette_entries_become_linear_materials_that_may_glow_or_be_glass() {
         panic!("{:?}", world.materials);
     };
     assert_eq!(first.color.map(|c| (c * 100.0).round()), [100.0, 50.0, 0.0]);
-    assert_eq!(
-        (first.id, first.group, first.glass),
-        (MaterialId(1), None, false)
-    );
-    assert_eq!(
-        (second.emit, second.group.is_some()),
-        ([0.0, 4.0, 0.0], true)
-    );
+    assert_eq!((first.id, first.group, first.glass), (MaterialId(1), None, false));
+    assert_eq!((second.emit, second.group.is_some()), ([0.0, 4.0, 0.0], true));
     assert!(third.glass && fourth.glass);
 }
 
@@ -95,10 +75,7 @@ fn palette_entries_become_linear_materials_that_may_glow_or_be_glass() {
 fn a_file_without_a_palette_has_the_default_one() {
     let voxels = [[0, 0, 0, 1], [1, 0, 0, 6], [2, 0, 0, 216], [3, 0, 0, 255]];
     let world = cook(VoxFile::default().model([4, 1, 1], &voxels)).world;
-    let colors = world
-        .materials
-        .iter()
-        .map(|m| m.color.map(|c| (c * 1000.0).round() as u32));
+    let colors = world.materials.iter().map(|m| m.color.map(|c| (c * 1000.0).round() as u32));
     // #ffffff, #ffff00, #ee0000 and #111111.
     let expected = [[1000; 3], [1000, 1000, 0], [855, 0, 0], [6; 3]];
     assert_eq!(colors.collect::<Vec<_>>(), expected);
@@ -107,11 +84,7 @@ fn a_file_without_a_palette_has_the_default_one() {
 #[test]
 fn a_damaged_file_is_refused_with_its_name_and_its_fault() {
     let sized = || VoxFile::default().chunk("SIZE", &[ints(&[1, 1, 1])]);
-    let placed = |frame| {
-        tripod()
-            .transform(0, 1, 0, &[], frame)
-            .shape(1, &[(0, "0")])
-    };
+    let placed = |frame| tripod().transform(0, 1, 0, &[], frame).shape(1, &[(0, "0")]);
     let doubling = (0..40).fold(tripod(), |file, id| file.group(id, &[id + 1; 2]));
     let far = tripod().group(0, &[1, 2]).shape(2, &[(0, "0")]).transform(
         1,
@@ -121,19 +94,10 @@ fn a_damaged_file_is_refused_with_its_name_and_its_fault() {
         &[("_t", "9000 0 0")],
     );
     let cases = [
-        (
-            sized().chunk("TDCZ", &[vec![0; 20]]),
-            "unknown encoding TDCZ",
-        ),
+        (sized().chunk("TDCZ", &[vec![0; 20]]), "unknown encoding TDCZ"),
         (sized(), "no voxels after it"),
-        (
-            sized().chunk("XYZI", &[ints(&[i32::MAX])]),
-            "XYZI chunk is cut short",
-        ),
-        (
-            VoxFile::default().model([1; 3], &[[0, 5, 0, 1]]),
-            "outside its model",
-        ),
+        (sized().chunk("XYZI", &[ints(&[i32::MAX])]), "XYZI chunk is cut short"),
+        (VoxFile::default().model([1; 3], &[[0, 5, 0, 1]]), "outside its model"),
         (placed(&[("_r", "3")]), "3 is not a rotation"),
         (placed(&[("_t", "1 2")]), "not a translation"),
         (tripod().group(0, &[4]), "node 4 is missing"),
@@ -145,10 +109,7 @@ fn a_damaged_file_is_refused_with_its_name_and_its_fault() {
     let project = project();
     for (file, fault) in cases {
         project.write("bad.vox", file.bytes());
-        project
-            .run(&["cook"])
-            .exits_with(1)
-            .says(&["bad.vox", fault]);
+        project.run(&["cook"]).exits_with(1).says(&["bad.vox", fault]);
     }
 }
 
@@ -166,10 +127,7 @@ fn every_truncation_is_refused_and_no_changed_byte_crashes() {
     let report = project.run(&["cook", "--json"]).exits_with(1).json();
     let diagnostics = report["diagnostics"].as_array().unwrap();
     let starts = |value: &Value, prefix| value.as_str().unwrap().starts_with(prefix);
-    assert!(
-        diagnostics.iter().all(|d| starts(&d["code"], "vox-")),
-        "{report}"
-    );
+    assert!(diagnostics.iter().all(|d| starts(&d["code"], "vox-")), "{report}");
     let cut = diagnostics.iter().filter(|d| starts(&d["source"], "cut/"));
     assert_eq!(cut.count(), bytes.len() - 1);
 }
@@ -225,18 +183,12 @@ fn a_layer_names_a_colour_by_the_number_that_the_editor_shows() {
 fn an_animated_file_says_that_it_loses_its_frames() {
     let two_models = || tripod().model([1, 1, 1], &[[0, 0, 0, 9]]);
     let shape = |frames| two_models().transform(0, 1, -1, &[], &[]).shape(1, frames);
-    for (file, is_animated) in [
-        (two_models(), true),
-        (shape(&[(0, "0"), (1, "5")]), true),
-        (shape(&[(0, "0")]), false),
-    ] {
+    for (file, is_animated) in
+        [(two_models(), true), (shape(&[(0, "0"), (1, "5")]), true), (shape(&[(0, "0")]), false)]
+    {
         let project = project();
         project.write("a.vox", file.bytes());
         let warnings = project.cook()["diagnostics"].to_string();
-        assert_eq!(
-            warnings.contains("first of its 2 frames"),
-            is_animated,
-            "{warnings}"
-        );
+        assert_eq!(warnings.contains("first of its 2 frames"), is_animated, "{warnings}");
     }
 }

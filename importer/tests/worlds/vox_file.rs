@@ -6,10 +6,7 @@ pub struct VoxFile(Vec<u8>);
 pub type Keys<'a> = &'a [(&'a str, &'a str)];
 
 pub fn ints(values: &[i32]) -> Vec<u8> {
-    values
-        .iter()
-        .flat_map(|value| value.to_le_bytes())
-        .collect()
+    values.iter().flat_map(|value| value.to_le_bytes()).collect()
 }
 
 fn dictionary(keys: Keys<'_>) -> Vec<u8> {
@@ -33,8 +30,7 @@ impl VoxFile {
     /// Each voxel is x, y, z (which is up) and a palette index.
     pub fn model(self, size: [i32; 3], voxels: &[[u8; 4]]) -> Self {
         let count = ints(&[voxels.len() as i32]);
-        self.chunk("SIZE", &[ints(&size)])
-            .chunk("XYZI", &[count, voxels.concat()])
+        self.chunk("SIZE", &[ints(&size)]).chunk("XYZI", &[count, voxels.concat()])
     }
 
     pub fn transform(
@@ -46,17 +42,11 @@ impl VoxFile {
         frame: Keys<'_>,
     ) -> Self {
         let links = ints(&[child, -1, layer, 1]);
-        self.chunk(
-            "nTRN",
-            &[ints(&[id]), dictionary(own), links, dictionary(frame)],
-        )
+        self.chunk("nTRN", &[ints(&[id]), dictionary(own), links, dictionary(frame)])
     }
 
     pub fn group(self, id: i32, children: &[i32]) -> Self {
-        self.chunk(
-            "nGRP",
-            &[ints(&[id, 0, children.len() as i32]), ints(children)],
-        )
+        self.chunk("nGRP", &[ints(&[id, 0, children.len() as i32]), ints(children)])
     }
 
     /// Each frame is a model and its time.

@@ -62,10 +62,7 @@ fn draw(device: &wgpu::Device, pass: &mut wgpu::RenderPass<'_>, model: &Model) -
         let grid = mesh.position_grid;
         let mesh_from_stored = Mat4::from_translation(grid.offset.into())
             * Mat4::from_scale(Vec3::splat(grid.scale()));
-        let matrices = [
-            lens * view * part.transform * mesh_from_stored,
-            part.transform,
-        ];
+        let matrices = [lens * view * part.transform * mesh_from_stored, part.transform];
         let uniforms = device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
             label: None,
             contents: bytemuck::cast_slice(&matrices),
@@ -76,10 +73,7 @@ fn draw(device: &wgpu::Device, pass: &mut wgpu::RenderPass<'_>, model: &Model) -
         let bindings = device.create_bind_group(&wgpu::BindGroupDescriptor {
             label: None,
             layout: &pipeline.get_bind_group_layout(0),
-            entries: &[wgpu::BindGroupEntry {
-                binding: 0,
-                resource: uniforms.as_entire_binding(),
-            }],
+            entries: &[wgpu::BindGroupEntry { binding: 0, resource: uniforms.as_entire_binding() }],
         });
         pass.set_pipeline(&pipeline);
         pass.set_bind_group(0, &bindings, &[]);
@@ -107,17 +101,10 @@ fn pipeline(device: &wgpu::Device, mesh: &Mesh) -> wgpu::RenderPipeline {
             [FRAME_WGSL, include_str!("normals.wgsl")].concat().into(),
         ),
     });
-    let position = if mesh.position_grid.wide {
-        VertexFormat::Float32x3
-    } else {
-        VertexFormat::Unorm16x4
-    };
+    let position =
+        if mesh.position_grid.wide { VertexFormat::Float32x3 } else { VertexFormat::Unorm16x4 };
     let attributes = [(0, position), (1, VertexFormat::Uint32)].map(|(shader_location, format)| {
-        [wgpu::VertexAttribute {
-            format,
-            offset: 0,
-            shader_location,
-        }]
+        [wgpu::VertexAttribute { format, offset: 0, shader_location }]
     });
     let buffers = [(Stream::Positions, 0), (Stream::Surface, 1)].map(|(stream, slot)| {
         Some(wgpu::VertexBufferLayout {
@@ -158,11 +145,7 @@ fn pipeline(device: &wgpu::Device, mesh: &Mesh) -> wgpu::RenderPipeline {
 fn target(device: &wgpu::Device, format: TextureFormat) -> wgpu::TextureView {
     let texture = device.create_texture(&wgpu::TextureDescriptor {
         label: None,
-        size: wgpu::Extent3d {
-            width: SIDE,
-            height: SIDE,
-            depth_or_array_layers: 1,
-        },
+        size: wgpu::Extent3d { width: SIDE, height: SIDE, depth_or_array_layers: 1 },
         mip_level_count: 1,
         sample_count: 1,
         dimension: wgpu::TextureDimension::D2,
@@ -185,14 +168,9 @@ fn save(
         usage: wgpu::BufferUsages::COPY_DST | wgpu::BufferUsages::MAP_READ,
         mapped_at_creation: false,
     });
-    let layout = wgpu::TexelCopyBufferLayout {
-        bytes_per_row: Some(SIDE * 4),
-        ..Default::default()
-    };
-    let copy = wgpu::TexelCopyBufferInfo {
-        buffer: &buffer,
-        layout,
-    };
+    let layout =
+        wgpu::TexelCopyBufferLayout { bytes_per_row: Some(SIDE * 4), ..Default::default() };
+    let copy = wgpu::TexelCopyBufferInfo { buffer: &buffer, layout };
     encoder.copy_texture_to_buffer(picture.as_image_copy(), copy, picture.size());
     queue.submit([encoder.finish()]);
     buffer.map_async(wgpu::MapMode::Read, .., drop);

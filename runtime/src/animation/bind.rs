@@ -49,11 +49,7 @@ impl AnimationClip {
         };
         let likeness =
             |name: &&String| (strsim::jaro(bone_name(name), bone_name(first)) * 1e6) as u32;
-        let names = model
-            .nodes
-            .iter()
-            .map(|node| &node.name)
-            .filter(|name| !name.is_empty());
+        let names = model.nodes.iter().map(|node| &node.name).filter(|name| !name.is_empty());
         Err(BindError {
             clip: self.name().into(),
             nearest: names.max_by_key(likeness).cloned(),
@@ -70,10 +66,7 @@ impl AnimationClip {
             Some(node) if node.name == track.target => Some(track.node as usize),
             _ => names.find(&track.target),
         };
-        BoundClip {
-            clip: self.clone(),
-            nodes: self.descriptor().tracks.iter().map(find).collect(),
-        }
+        BoundClip { clip: self.clone(), nodes: self.descriptor().tracks.iter().map(find).collect() }
     }
 }
 

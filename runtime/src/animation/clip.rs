@@ -35,18 +35,10 @@ impl AnimationClip {
             .tracks
             .iter()
             .filter_map(|track| blob.slice::<f32>(track.keys.times).ok()?.first().copied());
-        let lead_in = firsts
-            .reduce(f32::min)
-            .unwrap_or(0.0)
-            .clamp(0.0, descriptor.duration);
+        let lead_in = firsts.reduce(f32::min).unwrap_or(0.0).clamp(0.0, descriptor.duration);
         Ok(Self {
             looping: descriptor.looping,
-            inner: Arc::new(Inner {
-                name,
-                descriptor,
-                lead_in,
-                blob,
-            }),
+            inner: Arc::new(Inner { name, descriptor, lead_in, blob }),
         })
     }
 
@@ -90,11 +82,7 @@ impl AnimationClip {
 
     /// The seconds at the start that playback leaves out, because a loop would stall there at every turn.
     pub(super) fn skipped(&self) -> f32 {
-        if self.looping {
-            self.inner.lead_in
-        } else {
-            0.0
-        }
+        if self.looping { self.inner.lead_in } else { 0.0 }
     }
 
     /// The loops that have ended by a time of playback, and the time within the clip.
@@ -114,9 +102,7 @@ impl AnimationClip {
 
     pub(super) fn rotation(&self, keys: Keys, time: f32) -> Quat {
         let (earlier, later, share) = self.around(keys, time);
-        Quat::from_array(earlier)
-            .slerp(Quat::from_array(later), share)
-            .normalize()
+        Quat::from_array(earlier).slerp(Quat::from_array(later), share).normalize()
     }
 
     pub(super) fn scalar(&self, keys: Keys, time: f32) -> f32 {

@@ -28,12 +28,7 @@ impl Player {
     /// A player that holds `model` in its rest pose.
     pub fn new(model: &Model) -> Self {
         let pose = Pose::new(model);
-        Self {
-            scratch: pose.clone(),
-            pose,
-            layers: Vec::new(),
-            speed: 1.0,
-        }
+        Self { scratch: pose.clone(), pose, layers: Vec::new(), speed: 1.0 }
     }
 
     /// Starts `clip` from its beginning, fading to it from whatever plays now.
@@ -104,11 +99,7 @@ impl Player {
         self.pose.reset();
         let mut travel = Vec3::ZERO;
         for layer in &mut self.layers {
-            let target = if layer.share == 1.0 {
-                &mut self.pose
-            } else {
-                &mut self.scratch
-            };
+            let target = if layer.share == 1.0 { &mut self.pose } else { &mut self.scratch };
             target.reset();
             let mut own_travel = Vec3::ZERO;
             if let Some(bound) = &layer.clip {
@@ -138,11 +129,6 @@ impl Player {
     }
 
     fn push(&mut self, clip: Option<BoundClip>, fade_seconds: f32) {
-        self.layers.push(Layer {
-            clip,
-            time: 0.0,
-            share: 0.0,
-            fade_seconds,
-        });
+        self.layers.push(Layer { clip, time: 0.0, share: 0.0, fade_seconds });
     }
 }

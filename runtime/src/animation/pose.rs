@@ -90,10 +90,7 @@ impl Pose {
 
     /// Whether [`Pose::set_hidden`] has hidden the node or one above it.
     pub fn is_hidden(&self, node: usize) -> bool {
-        !self.hidden.is_empty()
-            && self
-                .ancestry(node)
-                .any(|above| self.hidden.contains(&above))
+        !self.hidden.is_empty() && self.ancestry(node).any(|above| self.hidden.contains(&above))
     }
 
     /// The node, its parent, and so on.
@@ -154,22 +151,13 @@ impl Pose {
     /// morph targets and instances. Cull by this, not by the mesh's own bounds.
     pub fn mesh_bounds(&self, model: &Model, node: usize, mesh: &Mesh) -> Aabb {
         let place = |(bounds, matrix): (&Aabb, Mat4)| {
-            mesh.morphed_bounds(*bounds, self.weights(node))
-                .transformed(&matrix.to_cols_array_2d())
+            mesh.morphed_bounds(*bounds, self.weights(node)).transformed(&matrix.to_cols_array_2d())
         };
         // A skinned vertex is a weighted mean of points in its joints' boxes.
-        let joints = if self.skin(model, node).is_some() {
-            &mesh.joint_bounds[..]
-        } else {
-            &[]
-        };
-        let boxes = joints
-            .iter()
-            .chain(std::iter::repeat(&mesh.bounds).take_while(|_| joints.is_empty()));
-        boxes
-            .zip(self.placements(model, node))
-            .map(place)
-            .fold(Aabb::EMPTY, Aabb::union)
+        let joints = if self.skin(model, node).is_some() { &mesh.joint_bounds[..] } else { &[] };
+        let boxes =
+            joints.iter().chain(std::iter::repeat(&mesh.bounds).take_while(|_| joints.is_empty()));
+        boxes.zip(self.placements(model, node)).map(place).fold(Aabb::EMPTY, Aabb::union)
     }
 
     /// The most that this pose enlarges any part of a node's mesh. Multiply a level of detail's error
@@ -178,9 +166,7 @@ impl Pose {
         let axes = self
             .placements(model, node)
             .flat_map(|matrix| [matrix.x_axis, matrix.y_axis, matrix.z_axis]);
-        axes.map(|axis| axis.truncate().length_squared())
-            .fold(0.0, f32::max)
-            .sqrt()
+        axes.map(|axis| axis.truncate().length_squared()).fold(0.0, f32::max).sqrt()
     }
 
     fn skin(&self, model: &Model, node: usize) -> Option<usize> {
@@ -194,13 +180,8 @@ impl Pose {
         let own = self.matrices.get(node).copied().filter(|_| skin.is_none());
         let shown = model.nodes.get(node).and_then(|node| node.mesh.as_ref());
         let instances = shown.map_or(&[][..], |shown| &shown.instances);
-        let instanced = instances
-            .iter()
-            .filter_map(move |&at| Some(own? * LocalTransform::from(at).matrix()));
-        joints
-            .iter()
-            .copied()
-            .chain(instanced)
-            .chain(own.filter(|_| instances.is_empty()))
+        let instanced =
+            instances.iter().filter_map(move |&at| Some(own? * LocalTransform::from(at).matrix()));
+        joints.iter().copied().chain(instanced).chain(own.filter(|_| instances.is_empty()))
     }
 }

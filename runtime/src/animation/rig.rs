@@ -26,11 +26,7 @@ impl Rig {
     pub fn new(model: &Model) -> Self {
         let mut rig = Self {
             parents: model.nodes.iter().map(|node| node.parent).collect(),
-            rest: model
-                .nodes
-                .iter()
-                .map(|node| node.transform.into())
-                .collect(),
+            rest: model.nodes.iter().map(|node| node.transform.into()).collect(),
             rest_weights: Vec::new(),
             weights: Vec::new(),
             joints: Vec::new(),
@@ -39,8 +35,7 @@ impl Rig {
         };
         for node in &model.nodes {
             let first = rig.rest_weights.len();
-            rig.rest_weights
-                .extend(node.mesh.iter().flat_map(|shown| &shown.weights));
+            rig.rest_weights.extend(node.mesh.iter().flat_map(|shown| &shown.weights));
             rig.weights.push(first..rig.rest_weights.len());
         }
         for skin in &model.skins {
@@ -66,11 +61,7 @@ impl Names {
     pub fn new(model: &Model) -> Self {
         let mut names = Self::default();
         // A mesh often has the name of the bone that moves it, and then the bone is meant.
-        let joints = model
-            .skins
-            .iter()
-            .flat_map(|skin| &skin.joints)
-            .map(|&joint| joint as usize);
+        let joints = model.skins.iter().flat_map(|skin| &skin.joints).map(|&joint| joint as usize);
         for index in joints.chain(0..model.nodes.len()) {
             let name = model.nodes[index].name.as_str();
             if !name.is_empty() {
@@ -83,9 +74,6 @@ impl Names {
 
     /// The node called `name`, or else one whose name differs from it only in its namespace.
     pub fn find(&self, name: &str) -> Option<usize> {
-        self.exact
-            .get(name)
-            .or_else(|| self.bare.get(bone_name(name)))
-            .copied()
+        self.exact.get(name).or_else(|| self.bare.get(bone_name(name))).copied()
     }
 }

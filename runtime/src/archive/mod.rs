@@ -59,8 +59,7 @@ impl Archive {
             return Err(Error::unknown(&key.to_string(), vec![self.index().clone()]));
         };
         let entry = self.entry(position)?;
-        self.read_range(entry.blob(), 0..entry.len)
-            .map_err(|error| error.of_asset(entry.name))
+        self.read_range(entry.blob(), 0..entry.len).map_err(|error| error.of_asset(entry.name))
     }
 
     fn open_shared(source: Arc<dyn Source>) -> Result<Self> {
@@ -83,15 +82,11 @@ impl Archive {
     }
 
     pub(crate) fn entry(&self, position: u32) -> Result<Entry<'_>> {
-        self.reader
-            .entry(position)
-            .map_err(|error| self.error(error))
+        self.reader.entry(position).map_err(|error| self.error(error))
     }
 
     fn read_range(&self, blob: PackedBlob, range: Range<u64>) -> Result<Bytes> {
-        self.reader
-            .read(blob, range)
-            .map_err(|error| self.error(error))
+        self.reader.read(blob, range).map_err(|error| self.error(error))
     }
 
     fn error(&self, error: ReadError) -> Error {

@@ -83,16 +83,11 @@ pub(crate) struct BuildAsset {
 
 impl BuildAsset {
     fn new(archive: Arc<Archive>, position: u32) -> Self {
-        Self {
-            blob: archive.entry(position).ok().map(|entry| entry.blob()),
-            archive,
-            position,
-        }
+        Self { blob: archive.entry(position).ok().map(|entry| entry.blob()), archive, position }
     }
 
     pub fn blob(&self) -> Result<PackedBlob> {
-        self.blob
-            .map_or_else(|| self.entry().map(|entry| entry.blob()), Ok)
+        self.blob.map_or_else(|| self.entry().map(|entry| entry.blob()), Ok)
     }
 
     pub fn entry(&self) -> Result<Entry<'_>> {
@@ -102,9 +97,7 @@ impl BuildAsset {
     /// The assets at the ends of its edges of one kind.
     pub fn targets(&self, kind: EdgeKind) -> Result<Vec<AssetId>> {
         let edges = self.entry()?.edges().filter(|edge| edge.kind == kind);
-        edges
-            .map(|edge| Ok(self.archive.entry(edge.target)?.id))
-            .collect()
+        edges.map(|edge| Ok(self.archive.entry(edge.target)?.id)).collect()
     }
 
     pub fn info(&self) -> Result<AssetInfo> {
@@ -175,10 +168,7 @@ impl Mounts {
 
     /// The error for an asset that [`Mounts::find`] does not find.
     pub fn unknown(&self, key: Key<'_>) -> Error {
-        let indexes = self
-            .builds
-            .iter()
-            .map(|(_, archive)| archive.index().clone());
+        let indexes = self.builds.iter().map(|(_, archive)| archive.index().clone());
         Error::unknown(&key.to_string(), indexes.collect())
     }
 

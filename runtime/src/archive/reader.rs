@@ -69,10 +69,7 @@ pub struct BlobReader {
 
 impl BlobReader {
     pub(crate) fn new(stored: BlobSource) -> Self {
-        Self {
-            source: Arc::new(RwLock::new(stored)),
-            prefix: Bytes::new(),
-        }
+        Self { source: Arc::new(RwLock::new(stored)), prefix: Bytes::new() }
     }
 
     pub(crate) fn with_prefix(&self, prefix: Bytes) -> Self {

@@ -218,11 +218,7 @@ impl Assets {
         needs: &[AssetId],
     ) -> Handle<T> {
         let (key, bytes) = (Key::Name(name), blob.into());
-        let game_blob = GameBlob {
-            hash: BlobHash::of(&bytes),
-            bytes,
-            needs: needs.to_vec(),
-        };
+        let game_blob = GameBlob { hash: BlobHash::of(&bytes), bytes, needs: needs.to_vec() };
         let mut graph = self.core.lock();
         let (kind, error) = match graph.kind_for(key, TypeId::of::<T>()) {
             Ok(Some(kind)) => {
@@ -236,8 +232,7 @@ impl Assets {
             Err(kind) => (kind, wrong_type::<T>(name, kind)),
         };
         drop(graph);
-        self.failed_handle(key, kind, error.of_asset(name))
-            .assume_type()
+        self.failed_handle(key, kind, error.of_asset(name)).assume_type()
     }
 
     #[track_caller]

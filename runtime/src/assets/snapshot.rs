@@ -91,11 +91,7 @@ impl Snapshot {
 
 impl fmt::Display for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: HashMap<_, _> = self
-            .assets
-            .iter()
-            .map(|row| (row.weak, &row.name))
-            .collect();
+        let names: HashMap<_, _> = self.assets.iter().map(|row| (row.weak, &row.name)).collect();
         let width = self.assets.iter().map(|row| row.name.chars().count()).max();
         let width = width.unwrap_or(0).clamp(4, 60);
         writeln!(
@@ -121,14 +117,7 @@ impl fmt::Display for Snapshot {
                 [_] => holders.push("1 asset".to_owned()),
                 _ => holders.push(format!("{} assets", row.needed_by.len())),
             }
-            let LiveAsset {
-                name,
-                kind,
-                bytes,
-                handles,
-                last_used_frame,
-                ..
-            } = row;
+            let LiveAsset { name, kind, bytes, handles, last_used_frame, .. } = row;
             let (name, holders) = (on_one_line(name), on_one_line(&holders.join(", ")));
             writeln!(
                 f,
@@ -142,11 +131,7 @@ impl fmt::Display for Snapshot {
 /// Spells control characters out, so that a name can neither start a row nor steer a terminal.
 fn on_one_line(text: &str) -> String {
     let spell = |letter: char| {
-        if letter.is_control() {
-            letter.escape_default().to_string()
-        } else {
-            letter.into()
-        }
+        if letter.is_control() { letter.escape_default().to_string() } else { letter.into() }
     };
     text.chars().map(spell).collect()
 }

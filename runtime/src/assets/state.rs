@@ -52,9 +52,6 @@ impl WeakId {
 
     /// The inverse of [`WeakId::to_bits`]. Any integer is safe to pass.
     pub const fn from_bits(bits: u64) -> Self {
-        Self {
-            index: bits as u32,
-            generation: (bits >> 32) as u32,
-        }
+        Self { index: bits as u32, generation: (bits >> 32) as u32 }
     }
 }

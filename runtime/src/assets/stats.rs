@@ -83,12 +83,7 @@ impl KindStats {
         let position = rows.iter().position(|row| row.kind == kind);
         let position = position.unwrap_or_else(|| {
             let position = rows.partition_point(|row| row.kind < kind);
-            let empty = Self {
-                kind,
-                count: 0,
-                bytes: 0,
-                gpu_bytes: 0,
-            };
+            let empty = Self { kind, count: 0, bytes: 0, gpu_bytes: 0 };
             rows.insert(position, empty);
             position
         });

@@ -32,20 +32,14 @@ pub(super) struct Threads {
 
 impl Threads {
     pub fn start(core: &Arc<Core>, workers: usize, watch: bool) -> io::Result<Self> {
-        let mut threads = Self {
-            core: core.clone(),
-            threads: Vec::new(),
-            watching: None,
-        };
+        let mut threads = Self { core: core.clone(), threads: Vec::new(), watching: None };
         for number in 0..workers {
             threads.spawn(format!("lodestone-{number}"), work)?;
         }
         if watch {
             let (sender, stop) = mpsc::channel();
             threads.watching = Some(sender);
-            threads.spawn("lodestone-watch".into(), move |core| {
-                watch_builds(core, &stop)
-            })?;
+            threads.spawn("lodestone-watch".into(), move |core| watch_builds(core, &stop))?;
         }
         Ok(threads)
     }
@@ -56,9 +50,7 @@ impl Threads {
         run: impl FnOnce(&Arc<Core>) + Send + 'static,
     ) -> io::Result<()> {
         let core = self.core.clone();
-        let thread = thread::Builder::new()
-            .name(name)
-            .spawn(move || run(&core))?;
+        let thread = thread::Builder::new().name(name).spawn(move || run(&core))?;
         self.threads.push(thread);
         Ok(())
     }
@@ -82,9 +74,7 @@ impl Drop for Threads {
         (locked.closed, locked.waiters) = (true, graph.waiters);
         let slots = graph.slots_in_unloading_order();
         let closed = Error::closed();
-        slots
-            .iter()
-            .for_each(|slot| slot.set_failed(closed.clone()));
+        slots.iter().for_each(|slot| slot.set_failed(closed.clone()));
         drop(locked);
         self.core.wake_all();
         for slot in &slots {

@@ -54,9 +54,8 @@ pub(super) fn drop_mips(candidates: &mut [Candidate<'_>], mut excess: u64) {
         ))
     };
     let ranks = candidates.iter().enumerate();
-    let mut victims: BinaryHeap<_> = ranks
-        .filter_map(|(number, candidate)| rank(candidate, number))
-        .collect();
+    let mut victims: BinaryHeap<_> =
+        ranks.filter_map(|(number, candidate)| rank(candidate, number)).collect();
     while excess > 0
         && let Some((_, bytes, number)) = victims.pop()
     {

@@ -65,11 +65,7 @@ impl MeshUpload {
             end = start + part.len() as u64;
             start..end
         });
-        Self {
-            ranges: ranges.collect(),
-            unsent,
-            buffer: None,
-        }
+        Self { ranges: ranges.collect(), unsent, buffer: None }
     }
 
     fn create_buffer(&self, uploader: &Uploader<'_>) -> Result<wgpu::Buffer> {

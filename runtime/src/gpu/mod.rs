@@ -84,10 +84,8 @@ impl Core {
     }
 
     fn gpu(&self) -> &Uploads {
-        let uploads = self
-            .uploads
-            .as_deref()
-            .and_then(|uploads| (uploads as &dyn Any).downcast_ref());
+        let uploads =
+            self.uploads.as_deref().and_then(|uploads| (uploads as &dyn Any).downcast_ref());
         uploads.expect("the builder calls `with_gpu`")
     }
 }

@@ -13,12 +13,9 @@ pub(crate) fn catching_refusal<T>(
     device: &wgpu::Device,
     work: impl FnOnce() -> T,
 ) -> (T, Option<wgpu::Error>) {
-    let [internal, validation, memory] = [
-        ErrorFilter::Internal,
-        ErrorFilter::Validation,
-        ErrorFilter::OutOfMemory,
-    ]
-    .map(|filter| device.push_error_scope(filter));
+    let [internal, validation, memory] =
+        [ErrorFilter::Internal, ErrorFilter::Validation, ErrorFilter::OutOfMemory]
+            .map(|filter| device.push_error_scope(filter));
     let result = work();
     // On the native backends a scope's future is ready at once.
     let errors = [memory, validation, internal].map(|scope| {

@@ -98,11 +98,7 @@ pub fn texture_format(texture: &Texture) -> wgpu::TextureFormat {
         TextureFormat::AstcHdr(block) => astc(block, AstcChannel::Hdr),
         other => unreachable!("{other} is of another version of lodestone-formats"),
     };
-    if texture.srgb {
-        linear.add_srgb_suffix()
-    } else {
-        linear
-    }
+    if texture.srgb { linear.add_srgb_suffix() } else { linear }
 }
 
 impl LoadContext<'_> {
@@ -115,13 +111,8 @@ impl LoadContext<'_> {
         let rungs = (0..texture.mip_count()).map(|base| {
             let size = texture.mip_extent(base);
             let mips = 0..texture.mip_count() - base;
-            let layer: u64 = mips
-                .map(|mip| texture.format.picture_len(shrink(size, mip)))
-                .sum();
-            Rung {
-                bytes: layer * u64::from(texture.layers),
-                side: size[0].max(size[1]),
-            }
+            let layer: u64 = mips.map(|mip| texture.format.picture_len(shrink(size, mip))).sum();
+            Rung { bytes: layer * u64::from(texture.layers), side: size[0].max(size[1]) }
         });
         let rungs: Vec<_> = rungs.collect();
         let coarse = rungs.iter().position(|rung| rung.bytes <= COARSE_BYTES);
@@ -130,11 +121,7 @@ impl LoadContext<'_> {
             Some(_) => 0,
             None => coarse.unwrap_or(rungs.len() - 1) as u32,
         };
-        self.share(TextureRecipe {
-            texture,
-            payload,
-            ladder: Ladder { rungs, coarsest },
-        })
+        self.share(TextureRecipe { texture, payload, ladder: Ladder { rungs, coarsest } })
     }
 }
 
@@ -254,11 +241,7 @@ impl TextureTransfer {
         use wgpu::TextureUsages as Use;
         Ok(device.create_texture(&wgpu::TextureDescriptor {
             label: Some(uploader.name()),
-            size: wgpu::Extent3d {
-                width,
-                height,
-                depth_or_array_layers: cooked.layers,
-            },
+            size: wgpu::Extent3d { width, height, depth_or_array_layers: cooked.layers },
             mip_level_count: cooked.mip_count() - self.level,
             sample_count: 1,
             dimension: wgpu::TextureDimension::D2,
@@ -286,11 +269,7 @@ impl TextureTransfer {
             return false;
         }
         // The extra row goes with the last real one, so that a band never starts at it.
-        let count = if first_row + count >= rows {
-            room_y - first_row
-        } else {
-            count
-        };
+        let count = if first_row + count >= rows { room_y - first_row } else { count };
         let real_rows = count.min(rows - first_row);
         let band = self.unsent.split_to(real_rows as usize * pitch);
         let padded;
@@ -305,11 +284,7 @@ impl TextureTransfer {
         let place = wgpu::TexelCopyTextureInfo {
             texture,
             mip_level: mip - self.level,
-            origin: wgpu::Origin3d {
-                x: 0,
-                y: first_row * block_height,
-                z: layer,
-            },
+            origin: wgpu::Origin3d { x: 0, y: first_row * block_height, z: layer },
             aspect: wgpu::TextureAspect::All,
         };
         let layout = wgpu::TexelCopyBufferLayout {

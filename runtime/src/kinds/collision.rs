@@ -20,16 +20,12 @@ impl CollisionMesh {
 
     /// Points in the model's space, in metres.
     pub fn vertices(&self) -> &[[f32; 3]] {
-        self.blob
-            .slice(self.descriptor.vertices)
-            .unwrap_or_default()
+        self.blob.slice(self.descriptor.vertices).unwrap_or_default()
     }
 
     /// Counter-clockwise triangles.
     pub fn triangles(&self) -> &[[u32; 3]] {
-        self.blob
-            .slice(self.descriptor.triangles)
-            .unwrap_or_default()
+        self.blob.slice(self.descriptor.triangles).unwrap_or_default()
     }
 
     pub(crate) fn load(cx: &mut LoadContext<'_>) -> Result<Self> {

@@ -36,9 +36,7 @@ impl Material {
         let shader = descriptor.shader.as_ref();
         Ok(Self {
             textures: textures.collect::<Result<_>>()?,
-            shader: shader
-                .map(|custom| cx.dependency(custom.shader))
-                .transpose()?,
+            shader: shader.map(|custom| cx.dependency(custom.shader)).transpose()?,
             descriptor,
         })
     }

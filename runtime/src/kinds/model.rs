@@ -47,17 +47,13 @@ impl Model {
 
     /// A material that the descriptor names.
     pub fn material(&self, id: AssetId) -> Option<&Handle<Material>> {
-        let found = self
-            .materials
-            .binary_search_by_key(&id, |handle| handle.id());
+        let found = self.materials.binary_search_by_key(&id, |handle| handle.id());
         Some(&self.materials[found.ok()?])
     }
 
     /// Any asset that the model needs, such as a clip or its collision mesh.
     pub fn dependency<T: Asset>(&self, id: AssetId) -> Option<Handle<T>> {
-        let found = self
-            .dependencies
-            .binary_search_by_key(&id, |handle| handle.id());
+        let found = self.dependencies.binary_search_by_key(&id, |handle| handle.id());
         self.dependencies[found.ok()?].typed()
     }
 
@@ -89,11 +85,7 @@ impl Model {
             node,
             transform: self.rest_transforms[node],
             mesh: self.mesh(descriptor.meshes[shown.mesh as usize].asset)?,
-            materials: shown
-                .materials
-                .iter()
-                .map(material)
-                .collect::<Option<_>>()?,
+            materials: shown.materials.iter().map(material).collect::<Option<_>>()?,
             shown,
         })
     }

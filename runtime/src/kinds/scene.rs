@@ -88,17 +88,10 @@ impl Scene {
             results.clear();
             for (object, (model, inner)) in current.descriptor.objects.iter().zip(&current.contents)
             {
-                let parent = object
-                    .parent
-                    .map_or(root, |parent| results[parent as usize]);
+                let parent = object.parent.map_or(root, |parent| results[parent as usize]);
                 let result = visit(object, model.as_ref(), parent);
                 results.push(result);
-                nested.extend(
-                    inner
-                        .as_ref()
-                        .and_then(Handle::get)
-                        .map(|inner| (inner, result)),
-                );
+                nested.extend(inner.as_ref().and_then(Handle::get).map(|inner| (inner, result)));
             }
             visited += results.len();
             let Some(next) = nested.pop_front() else {
@@ -114,14 +107,8 @@ impl Scene {
         let mut contents = Vec::with_capacity(total);
         for object in &descriptor.objects {
             let model = object.model.map(|id| cx.dependency(id)).transpose()?;
-            let inner = object
-                .scene
-                .map(|id| cx.dependency::<Self>(id))
-                .transpose()?;
-            total += inner
-                .as_ref()
-                .and_then(Handle::get)
-                .map_or(0, |inner| inner.total);
+            let inner = object.scene.map(|id| cx.dependency::<Self>(id)).transpose()?;
+            total += inner.as_ref().and_then(Handle::get).map_or(0, |inner| inner.total);
             if total > MAX_OBJECTS {
                 let message = format!("with its nested scenes it has over {MAX_OBJECTS} objects");
                 return Err(Error::invalid(message));
@@ -129,11 +116,6 @@ impl Scene {
             contents.push((model, inner));
         }
         let world = descriptor.world.map(|id| cx.dependency_untyped(id));
-        Ok(Self {
-            world: world.transpose()?,
-            descriptor,
-            contents,
-            total,
-        })
+        Ok(Self { world: world.transpose()?, descriptor, contents, total })
     }
 }

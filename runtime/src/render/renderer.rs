@@ -95,10 +95,7 @@ impl Renderer {
         own_passes: impl FnOnce(&mut wgpu::CommandEncoder, &SceneTargets),
     ) -> Result<(), RenderError> {
         let target = GameTarget::new(target)?;
-        if assets
-            .gpu()
-            .is_none_or(|attached| *attached.device() != self.gpu.device)
-        {
+        if assets.gpu().is_none_or(|attached| *attached.device() != self.gpu.device) {
             return Err(RenderError::NotAttached);
         }
         self.stats = FrameStats::default();
@@ -125,8 +122,7 @@ impl Renderer {
             encoder,
             profiler: &mut self.profiler,
         };
-        self.passes
-            .record(recorder, &mut self.geometry, own_passes, target);
+        self.passes.record(recorder, &mut self.geometry, own_passes, target);
 
         self.profiler.end_frame(gpu, encoder, size);
         self.geometry.models.end_frame();
@@ -149,8 +145,7 @@ impl Renderer {
         self.stats.lights = resources.clusters.lights.len() as u32;
 
         let mut cx = DrawContext::new(gpu, &resources.layouts, settings, &mut self.stats);
-        self.geometry
-            .prepare(&mut cx, list, &draws, &frame, settings);
+        self.geometry.prepare(&mut cx, list, &draws, &frame, settings);
         frame
     }
 
@@ -161,9 +156,7 @@ impl Renderer {
         target: GameTarget<'_>,
     ) {
         let gpu = &self.gpu;
-        let preview = self
-            .texture_preview
-            .get_or_insert_with(|| TexturePreview::new(gpu));
+        let preview = self.texture_preview.get_or_insert_with(|| TexturePreview::new(gpu));
         let clear = color_attachment(target.view, wgpu::LoadOp::Clear(wgpu::Color::BLACK));
         let mut pass = self.profiler.pass(encoder, "texture", Some(clear), None);
         preview.draw(gpu, &mut pass, texture, self.settings.exposure, target);

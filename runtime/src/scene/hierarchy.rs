@@ -133,9 +133,7 @@ impl Objects {
         if self.moved.is_empty() || self.topmost_moved(id.id()).is_none() {
             return Some(node.world);
         }
-        let locals = self
-            .ancestors(id.id())
-            .map(|above| self.at(above).local.matrix());
+        let locals = self.ancestors(id.id()).map(|above| self.at(above).local.matrix());
         locals.reduce(|below, local| local * below)
     }
 
@@ -176,11 +174,7 @@ impl Objects {
             let root = self.topmost_moved(index).unwrap_or(index);
             let mut next = Some(root);
             while let Some(index) = next {
-                let parent = self
-                    .at(index)
-                    .links
-                    .parent
-                    .map(|parent| self.at(parent).world);
+                let parent = self.at(index).links.parent.map(|parent| self.at(parent).world);
                 let node = self.at_mut(index);
                 let local = node.local.matrix();
                 (node.world, node.moved) = (parent.map_or(local, |parent| parent * local), false);
@@ -282,9 +276,7 @@ impl Objects {
     }
 
     fn topmost_moved(&self, index: u32) -> Option<u32> {
-        self.ancestors(index)
-            .filter(|&above| self.at(above).moved)
-            .last()
+        self.ancestors(index).filter(|&above| self.at(above).moved).last()
     }
 
     /// The node after `index` in a walk of `root`'s subtree, parents first.

@@ -32,11 +32,7 @@ pub struct ModelNode {
 
 impl ModelInstance {
     pub(super) fn new(model: Handle<Model>) -> Self {
-        Self {
-            model,
-            pose: None,
-            pose_is_stale: false,
-        }
+        Self { model, pose: None, pose_is_stale: false }
     }
 
     /// The model.
@@ -68,10 +64,7 @@ impl Objects {
         let Some(shown) = self.get_mut::<ModelInstance>(instance) else {
             return;
         };
-        let fits = shown
-            .model
-            .get()
-            .is_some_and(|model| pose.fits(model.descriptor()));
+        let fits = shown.model.get().is_some_and(|model| pose.fits(model.descriptor()));
         let Some(own) = fits.then(|| shown.pose_mut()).flatten() else {
             return;
         };

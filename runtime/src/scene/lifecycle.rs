@@ -101,12 +101,8 @@ impl Objects {
 
     /// An object's behaviour. Within one of its own hooks, use `self`.
     pub fn behavior<T: Behavior>(&self, id: ObjectId) -> Option<hecs::Ref<'_, T>> {
-        let stored = self
-            .get::<BehaviorCell<T>>(id)
-            .filter(|stored| stored.0.is_some())?;
-        Some(hecs::Ref::map(stored, |stored| {
-            stored.0.as_ref().expect("it is there")
-        }))
+        let stored = self.get::<BehaviorCell<T>>(id).filter(|stored| stored.0.is_some())?;
+        Some(hecs::Ref::map(stored, |stored| stored.0.as_ref().expect("it is there")))
     }
 
     /// The same, to be changed.
@@ -136,24 +132,9 @@ impl Objects {
             awake += 1;
         }
         let passes = [
-            (
-                BehaviorState::Disabled,
-                true,
-                Hook::Enable,
-                BehaviorState::Enabled,
-            ),
-            (
-                BehaviorState::Enabled,
-                true,
-                Hook::Update,
-                BehaviorState::Enabled,
-            ),
-            (
-                BehaviorState::Enabled,
-                false,
-                Hook::Disable,
-                BehaviorState::Disabled,
-            ),
+            (BehaviorState::Disabled, true, Hook::Enable, BehaviorState::Enabled),
+            (BehaviorState::Enabled, true, Hook::Update, BehaviorState::Enabled),
+            (BehaviorState::Enabled, false, Hook::Disable, BehaviorState::Disabled),
         ];
         for (before, active, hook, after) in passes {
             for number in 0..awake {
@@ -173,11 +154,7 @@ impl Objects {
     fn run(&mut self, number: usize, hook: Hook, after: BehaviorState, seconds: f32) {
         let AttachedBehavior { object, call, .. } = self.behaviors[number];
         self.behaviors[number].state = after;
-        let mut frame = Frame {
-            objects: self,
-            id: object,
-            seconds,
-        };
+        let mut frame = Frame { objects: self, id: object, seconds };
         call(hook, &mut frame);
     }
 
@@ -185,16 +162,8 @@ impl Objects {
         // A last hook may destroy more, or give a dying object a child.
         while self.mark_dying() {
             let passes = [
-                (
-                    BehaviorState::Enabled,
-                    Hook::Disable,
-                    BehaviorState::Disabled,
-                ),
-                (
-                    BehaviorState::Disabled,
-                    Hook::Destroy,
-                    BehaviorState::Destroyed,
-                ),
+                (BehaviorState::Enabled, Hook::Disable, BehaviorState::Disabled),
+                (BehaviorState::Disabled, Hook::Destroy, BehaviorState::Destroyed),
             ];
             for (before, hook, after) in passes {
                 for number in 0..self.behaviors.len() {
@@ -248,7 +217,6 @@ impl Objects {
     }
 
     fn forget_dead_behaviors(&mut self) {
-        self.behaviors
-            .retain(|attached| self.ecs.contains(attached.object));
+        self.behaviors.retain(|attached| self.ecs.contains(attached.object));
     }
 }

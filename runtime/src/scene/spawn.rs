@@ -61,9 +61,7 @@ impl Objects {
     /// If the data of a component does not fit its type, this fails and leaves nothing behind.
     pub fn spawn_scene(&mut self, scene: &Handle<Scene>) -> Result<ObjectId> {
         let value = scene.try_get()?;
-        let instance = SceneInstance {
-            scene: scene.clone(),
-        };
+        let instance = SceneInstance { scene: scene.clone() };
         let root = self.spawn(scene.name(), Transform::IDENTITY, (instance,));
         let mut result = Ok(root);
         value.walk(root, |object, model, parent| {
@@ -119,10 +117,7 @@ impl Objects {
             })?;
         }
         let has_unregistered = !unregistered.is_empty();
-        self.insert_some(
-            id,
-            has_unregistered.then_some(UnregisteredComponents(unregistered)),
-        );
+        self.insert_some(id, has_unregistered.then_some(UnregisteredComponents(unregistered)));
         Ok(())
     }
 

@@ -6,11 +6,8 @@ use super::Transform;
 
 impl Transform {
     /// The transform that changes nothing.
-    pub const IDENTITY: Self = Self {
-        translation: Vec3::ZERO,
-        rotation: Quat::IDENTITY,
-        scale: Vec3::ONE,
-    };
+    pub const IDENTITY: Self =
+        Self { translation: Vec3::ZERO, rotation: Quat::IDENTITY, scale: Vec3::ONE };
 
     /// A translation alone.
     ///
@@ -23,10 +20,7 @@ impl Transform {
     /// assert!(point.abs_diff_eq(Vec3::new(0.0, 1.0, -2.0), 1e-6));
     /// ```
     pub fn at(translation: impl Into<Vec3>) -> Self {
-        Self {
-            translation: translation.into(),
-            ..Self::IDENTITY
-        }
+        Self { translation: translation.into(), ..Self::IDENTITY }
     }
 
     /// This with another rotation.

@@ -61,9 +61,7 @@ impl Embedded {
             file: Arc::new(file),
             name: name.into(),
             access: Access::default(),
-            members: files
-                .map(|(path, range)| (path, Member::Range(range)))
-                .collect(),
+            members: files.map(|(path, range)| (path, Member::Range(range))).collect(),
         }
     }
 
@@ -79,10 +77,7 @@ impl Source for Embedded {
         let range = match self.members.get(path).ok_or(io::ErrorKind::NotFound)? {
             Member::Range(range) => range.clone(),
             Member::Stored(zip, entry) => {
-                let (start, end) = zip
-                    .get_entry(*entry)
-                    .map_err(bad_zip)?
-                    .compressed_data_range();
+                let (start, end) = zip.get_entry(*entry).map_err(bad_zip)?.compressed_data_range();
                 start..end
             }
             Member::CompressedOrEncrypted => {

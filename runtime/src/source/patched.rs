@@ -86,21 +86,12 @@ impl Patched {
             (file::index_path(index), PatchFile::Memory(applied.index)),
         ]);
         for (info, range) in patch.packs() {
-            files.insert(
-                file::pack_path(info.hash),
-                PatchFile::InPatch(range.clone()),
-            );
+            files.insert(file::pack_path(info.hash), PatchFile::InPatch(range.clone()));
         }
         if let Some((info, bytes)) = applied.pack {
             files.insert(file::pack_path(info.hash), PatchFile::Memory(bytes));
         }
-        Ok(Self {
-            base,
-            patch,
-            file,
-            name,
-            files,
-        })
+        Ok(Self { base, patch, file, name, files })
     }
 
     /// The patched build's identity.
@@ -127,10 +118,9 @@ impl Source for Patched {
     fn open(&self, path: &str, kind: FileKind) -> io::Result<Box<dyn SourceFile>> {
         match self.files.get(path) {
             Some(PatchFile::Memory(bytes)) => Ok(Box::new(bytes.clone())),
-            Some(PatchFile::InPatch(range)) => Ok(Box::new(PackInPatch {
-                patch: self.file.clone(),
-                range: range.clone(),
-            })),
+            Some(PatchFile::InPatch(range)) => {
+                Ok(Box::new(PackInPatch { patch: self.file.clone(), range: range.clone() }))
+            }
             None => self.base.source().open(path, kind),
         }
     }

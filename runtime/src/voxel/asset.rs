@@ -14,9 +14,8 @@ use crate::{Assets, Handle, LoadContext, Result, Texture};
 
 pub(crate) fn register(assets: &Assets) {
     assets.register(world::World::KIND, World::load);
-    assets.register(ChunkLayout::KIND, |cx: &mut LoadContext<'_>| {
-        Ok(Chunk::from_blob(cx.blob()?)?)
-    });
+    assets
+        .register(ChunkLayout::KIND, |cx: &mut LoadContext<'_>| Ok(Chunk::from_blob(cx.blob()?)?));
 }
 
 /// A world's materials, sky and list of chunks. A [`VoxelWorld`](super::VoxelWorld) streams the
@@ -38,11 +37,7 @@ impl World {
             .flatten()
             .map(|id| Ok((id, cx.dependency(id)?)))
             .collect::<Result<_>>()?;
-        Ok(Self {
-            tree: ChunkTree::new(&descriptor.chunks),
-            descriptor,
-            textures,
-        })
+        Ok(Self { tree: ChunkTree::new(&descriptor.chunks), descriptor, textures })
     }
 
     /// What was cooked.
@@ -74,8 +69,6 @@ impl World {
             .materials
             .iter()
             .filter_map(|material| Some((material.name.as_str(), material.group?)));
-        [("sky", LightGroup::SKY), ("sun", LightGroup::SUN)]
-            .into_iter()
-            .chain(emitters)
+        [("sky", LightGroup::SKY), ("sun", LightGroup::SUN)].into_iter().chain(emitters)
     }
 }

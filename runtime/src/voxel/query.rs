@@ -103,11 +103,8 @@ impl VoxelWorld {
         ));
         let blocks = cells.blocks(CHUNK_SIZE as i32);
         // Keys sort by level and then by x, so one run of the list holds every candidate.
-        let [first, end] = [blocks.min, blocks.max].map(|corner| {
-            descriptor
-                .chunks
-                .partition_point(|c| c.key < ChunkKey::fine(corner))
-        });
+        let [first, end] = [blocks.min, blocks.max]
+            .map(|corner| descriptor.chunks.partition_point(|c| c.key < ChunkKey::fine(corner)));
         let cooked = descriptor.chunks[first..end].iter();
         let edited = self.edits().chunks_along_x(blocks.min[0]..blocks.max[0]);
         let mut positions: Vec<_> = cooked
@@ -158,9 +155,7 @@ impl VoxelWorld {
                 (face as f32 * size - front) * wanted.signum()
             };
             let ahead = self.voxels_in(low, high)?.map(gap);
-            let free = ahead
-                .filter(|&gap| gap >= -slack)
-                .fold(wanted.abs(), f32::min);
+            let free = ahead.filter(|&gap| gap >= -slack).fold(wanted.abs(), f32::min);
             made[axis] = free.max(0.0).copysign(wanted);
         }
         Ok(made)
@@ -175,9 +170,7 @@ impl VoxelWorld {
         let world = self.world()?;
         let chunk = |key| Some(self.resident_at(self.tree.find(key)?)?.chunk());
         // Where nothing was cooked there is open sky, unless the game has built something.
-        let cell = (position / world.descriptor().voxel_size)
-            .floor()
-            .as_ivec3();
+        let cell = (position / world.descriptor().voxel_size).floor().as_ivec3();
         let (home, _) = ChunkKey::containing(cell.into());
         let edit = self.edits().chunk(home.position);
         if chunk(home).is_none() && edit.is_some_and(|edit| builds_a_chunk(edit)) {
@@ -209,9 +202,7 @@ impl Voxels<'_> {
     fn get(&self, cell: [u32; 3]) -> Result<MaterialId, NotLoaded> {
         match self.edit.and_then(|edit| edit.get(voxel_index(cell))) {
             Some(material) => Ok(material),
-            None => Ok(self
-                .cooked?
-                .map_or(MaterialId::AIR, |chunk| chunk.voxel(cell))),
+            None => Ok(self.cooked?.map_or(MaterialId::AIR, |chunk| chunk.voxel(cell))),
         }
     }
 }

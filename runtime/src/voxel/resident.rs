@@ -121,18 +121,14 @@ impl ResidentChunk {
     /// When its fade ends, and how long it is; 0 if there is none.
     #[cfg(feature = "render")]
     pub(crate) fn fade_end(&self) -> (u32, u8) {
-        self.fade
-            .as_ref()
-            .map_or((0, 0), |fade| (fade.end, fade.length))
+        self.fade.as_ref().map_or((0, 0), |fade| (fade.end, fade.length))
     }
 
     /// Advances its fade. Returns whether the fade goes on.
     pub(super) fn fade(&mut self, clock: Clock) -> bool {
         self.fade = self.fade.take().and_then(|fade| {
             let left = u8::try_from(fade.end.wrapping_sub(clock.now)).ok()?;
-            (1..=fade.length)
-                .contains(&left)
-                .then_some(Fade { left, ..fade })
+            (1..=fade.length).contains(&left).then_some(Fade { left, ..fade })
         });
         self.fade.is_some()
     }
@@ -169,13 +165,8 @@ impl Mixing {
             mixed.get_or_init(Mixed::default);
         } else {
             let (mixed, chunk) = (Arc::downgrade(&mixed), Arc::downgrade(&content.chunk));
-            let old = old.map(|old| {
-                (
-                    old.content.chunk.clone(),
-                    old.corners.clone(),
-                    old.fade.clone(),
-                )
-            });
+            let old =
+                old.map(|old| (old.content.chunk.clone(), old.corners.clone(), old.fade.clone()));
             let gains = content.gains;
             assets.spawn(priority, move || {
                 let (Some(mixed), Some(chunk)) = (mixed.upgrade(), chunk.upgrade()) else {
@@ -190,11 +181,7 @@ impl Mixing {
                 mixed.get_or_init(|| (Arc::new(corners), from));
             });
         }
-        Self {
-            content,
-            cooked,
-            mixed,
-        }
+        Self { content, cooked, mixed }
     }
 
     /// The bytes that the renderer will upload, once it is mixed.

@@ -67,10 +67,7 @@ pub(super) fn wanted(
             Selection::AddRoot(root) => wanted.push(root),
             Selection::AddChildrenOf(parent) => wanted.extend(tree.children(parent)),
         }
-        memory += wanted[first..]
-            .iter()
-            .map(|&c| tree.memory_cost(c))
-            .sum::<u64>();
+        memory += wanted[first..].iter().map(|&c| tree.memory_cost(c)).sum::<u64>();
         if memory > settings.memory_budget {
             wanted.truncate(first);
             break;

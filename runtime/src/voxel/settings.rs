@@ -48,10 +48,7 @@ pub struct Viewpoint {
 impl Viewpoint {
     /// A camera at `position`, in metres. A `forward` of zero favours no direction.
     pub fn new(position: Vec3, forward: Vec3) -> Self {
-        Self {
-            position,
-            forward: forward.normalize_or_zero(),
-        }
+        Self { position, forward: forward.normalize_or_zero() }
     }
 
     /// Whether the cone of view touches a sphere at `offset` from the camera.

@@ -65,11 +65,7 @@ impl ChunkSlot {
         if node.cooked.is_some() && cooked.is_none() {
             return self.error().is_none();
         }
-        let newest = node
-            .edited
-            .as_ref()
-            .map(|(chunk, _)| chunk)
-            .or(cooked.as_ref());
+        let newest = node.edited.as_ref().map(|(chunk, _)| chunk).or(cooked.as_ref());
         let address = |chunk: &Option<Arc<Chunk>>| chunk.as_ref().map(Arc::as_ptr);
         match (newest, &self.resident) {
             (Some(newest), Some(shown)) => {
@@ -84,11 +80,7 @@ impl ChunkSlot {
     pub fn take_edit(&mut self, node: &TreeNode) -> bool {
         self.next = None;
         let cooked = self.cooked();
-        let newest = node
-            .edited
-            .as_ref()
-            .map(|(chunk, _)| chunk)
-            .or(cooked.as_ref());
+        let newest = node.edited.as_ref().map(|(chunk, _)| chunk).or(cooked.as_ref());
         let shown = self.resident.as_ref().map(ResidentChunk::chunk);
         self.awaits_edit = newest.map(Arc::as_ptr) != shown.map(std::ptr::from_ref);
         let quads =
@@ -133,12 +125,7 @@ impl ChunkSlot {
         let Some((chunk, state)) = node.edited.clone().or_else(unedited) else {
             return;
         };
-        let content = ChunkContent {
-            key: node.key,
-            chunk,
-            state,
-            gains: *gains,
-        };
+        let content = ChunkContent { key: node.key, chunk, state, gains: *gains };
         let fades = |old: &&ResidentChunk| {
             clock.fade > 0 && old.is_drawn() && (self.awaits_edit || old.fading().is_some())
         };

@@ -30,10 +30,7 @@ impl TreeNode {
     fn memory_cost(&self) -> u64 {
         let cooked = self.cooked.map(|entry| [entry.blob_bytes, entry.gpu_bytes]);
         let [blob, gpu] = cooked.unwrap_or_default().map(u64::from);
-        let gpu = self
-            .edited
-            .as_ref()
-            .map_or(gpu, |(chunk, _)| chunk.gpu_bytes() as u64);
+        let gpu = self.edited.as_ref().map_or(gpu, |(chunk, _)| chunk.gpu_bytes() as u64);
         (blob + 2 * gpu).max(u64::from(!self.is_air()))
     }
 }
@@ -65,10 +62,8 @@ pub(super) struct ChunkTree {
 impl ChunkTree {
     /// `chunks` is sorted by key.
     pub fn new(chunks: &[ChunkEntry]) -> Self {
-        let mut tree = Self {
-            coarsest: chunks.last().map_or(0, |chunk| chunk.key.level),
-            ..Self::default()
-        };
+        let mut tree =
+            Self { coarsest: chunks.last().map_or(0, |chunk| chunk.key.level), ..Self::default() };
         for chunk in chunks {
             tree.push(chunk.key, Some(*chunk));
         }
@@ -108,11 +103,7 @@ impl ChunkTree {
     fn push(&mut self, key: ChunkKey, cooked: Option<ChunkEntry>) -> usize {
         self.by_key.insert(key, self.nodes.len());
         let edited = None;
-        let node = TreeNode {
-            key,
-            cooked,
-            edited,
-        };
+        let node = TreeNode { key, cooked, edited };
         self.children.push([0; 8]);
         self.child_counts.push(0);
         self.costs.push(node.memory_cost());

@@ -60,10 +60,7 @@ fn a_clip_that_is_unknown_or_for_another_skeleton_is_refused_by_name() {
     assert_eq!(error.kind(), ErrorKind::NotFound);
     assert!(error.to_string().contains("Wave"), "{error}");
 
-    let (wag, missing) = (
-        assets.load("wag"),
-        assets.load::<lodestone_runtime::Raw>("no"),
-    );
+    let (wag, missing) = (assets.load("wag"), assets.load::<lodestone_runtime::Raw>("no"));
     assets.settle();
     let error = hero.add_clip("Wag", &wag).unwrap_err();
     assert!(error.to_string().contains("Tail"), "{error}");

@@ -7,22 +7,12 @@ use crate::{ClipMaker, LEG, assert_at, figure, hand_at};
 
 #[test]
 fn any_mixamo_prefix_binds_to_any_other() {
-    let prefixes = [
-        "",
-        "mixamorig:",
-        "mixamorig7:",
-        "mixamorig_",
-        "mixamorig",
-        "Rig|hero:",
-    ];
-    for (of_model, of_clip) in prefixes
-        .into_iter()
-        .flat_map(|first| prefixes.map(|second| (first, second)))
+    let prefixes = ["", "mixamorig:", "mixamorig7:", "mixamorig_", "mixamorig", "Rig|hero:"];
+    for (of_model, of_clip) in
+        prefixes.into_iter().flat_map(|first| prefixes.map(|second| (first, second)))
     {
         let model = figure(of_model);
-        let clip = ClipMaker::new(false)
-            .turn(&format!("{of_clip}Arm"), 90.0)
-            .finish();
+        let clip = ClipMaker::new(false).turn(&format!("{of_clip}Arm"), 90.0).finish();
         let mut pose = Pose::new(&model);
         clip.bind(&model).unwrap().sample(1.0, &mut pose);
         pose.update();
@@ -32,10 +22,7 @@ fn any_mixamo_prefix_binds_to_any_other() {
 
 #[test]
 fn a_moving_bone_that_the_model_lacks_is_named_with_the_nearest() {
-    let clip = ClipMaker::new(false)
-        .turn("Arm", 90.0)
-        .turn("mixamorig:Hands", 10.0)
-        .finish();
+    let clip = ClipMaker::new(false).turn("Arm", 90.0).turn("mixamorig:Hands", 10.0).finish();
     let error = clip.bind(&figure("")).unwrap_err();
     assert_eq!(error.missing(), ["mixamorig:Hands"]);
     let message = error.to_string();

@@ -17,14 +17,10 @@ fn span(min: [f32; 3], max: [f32; 3]) -> Aabb {
 fn sleeve() -> Mesh {
     let mut mesh = Mesh::default();
     mesh.bounds = span([0.0, 1.0, 0.0], [2.0, 1.5, 0.0]);
-    mesh.joint_bounds = vec![
-        span([0.0, 1.0, 0.0], [1.0, 1.5, 0.0]),
-        span([1.0, 1.0, 0.0], [2.0, 1.5, 0.0]),
-    ];
-    mesh.morph_targets = vec![MorphTarget {
-        reach: span([0.0; 3], [0.0, 1.0, 0.0]),
-        ..MorphTarget::default()
-    }];
+    mesh.joint_bounds =
+        vec![span([0.0, 1.0, 0.0], [1.0, 1.5, 0.0]), span([1.0, 1.0, 0.0], [2.0, 1.5, 0.0])];
+    mesh.morph_targets =
+        vec![MorphTarget { reach: span([0.0; 3], [0.0, 1.0, 0.0]), ..MorphTarget::default() }];
     mesh
 }
 
@@ -38,10 +34,7 @@ fn bounds_follow_bones_and_morphs_far_from_the_bind_pose() {
     pose.locals_mut()[HAND].translation = Vec3::X * 4.0;
     pose.weights_mut(BODY)[0] = -0.5;
     pose.update();
-    assert_eq!(
-        pose.mesh_bounds(&model, BODY, &mesh),
-        span([0.0, 0.5, 50.0], [5.0, 1.5, 50.0])
-    );
+    assert_eq!(pose.mesh_bounds(&model, BODY, &mesh), span([0.0, 0.5, 50.0], [5.0, 1.5, 50.0]));
 }
 
 #[test]
@@ -61,12 +54,8 @@ fn bounds_hold_every_instance() {
     model.nodes[BODY].transform = Trs::IDENTITY;
     let shown = model.nodes[BODY].mesh.as_mut().unwrap();
     shown.skin = None;
-    shown.instances = [-10.0, 10.0]
-        .map(|z| Trs {
-            translation: [0.0, 0.0, z],
-            ..Trs::IDENTITY
-        })
-        .into();
+    shown.instances =
+        [-10.0, 10.0].map(|z| Trs { translation: [0.0, 0.0, z], ..Trs::IDENTITY }).into();
     assert_eq!(
         Pose::new(&model).mesh_bounds(&model, BODY, &sleeve()),
         span([0.0, 1.0, -10.0], [2.0, 1.5, 10.0])

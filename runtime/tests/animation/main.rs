@@ -24,15 +24,8 @@ const BODY: usize = 4;
 /// is skinned to the arm and the hand.
 fn figure(prefix: &str) -> Model {
     let bone = |name: &str, parent: Option<usize>, offset: Vec3| {
-        let transform = Trs {
-            translation: offset.into(),
-            ..Trs::IDENTITY
-        };
-        Node::new(
-            format!("{prefix}{name}"),
-            parent.map(|parent| parent as u32),
-            transform,
-        )
+        let transform = Trs { translation: offset.into(), ..Trs::IDENTITY };
+        Node::new(format!("{prefix}{name}"), parent.map(|parent| parent as u32), transform)
     };
     let mut body = bone("Body", None, Vec3::splat(99.0));
     let shown = body.mesh.insert(NodeMesh::default());
@@ -49,10 +42,7 @@ fn figure(prefix: &str) -> Model {
         body,
     ];
     model.scenes = vec![ModelScene::default()];
-    model.skins = vec![Skin {
-        joints: vec![ARM as u32, HAND as u32],
-        inverse_binds: binds.into(),
-    }];
+    model.skins = vec![Skin { joints: vec![ARM as u32, HAND as u32], inverse_binds: binds.into() }];
     model
 }
 
@@ -67,16 +57,12 @@ impl ClipMaker {
         let mut clip = Clip::default();
         clip.duration = 1.0;
         clip.looping = looping;
-        Self {
-            writer: BlobWriter::new(),
-            clip,
-        }
+        Self { writer: BlobWriter::new(), clip }
     }
 
     fn keys<const N: usize>(&mut self, values: &[[f32; N]]) -> Keys {
-        let times: Vec<f32> = (0..values.len())
-            .map(|key| key as f32 / (values.len() - 1).max(1) as f32)
-            .collect();
+        let times: Vec<f32> =
+            (0..values.len()).map(|key| key as f32 / (values.len() - 1).max(1) as f32).collect();
         Keys::new(
             self.writer.push(&times),
             self.writer.push(values.as_flattened()),
@@ -118,18 +104,11 @@ impl ClipMaker {
 
 /// Where the hand is when the arm has turned by `degrees`.
 fn hand_at(degrees: f32) -> Vec3 {
-    Vec3::new(
-        degrees.to_radians().cos(),
-        1.0 + degrees.to_radians().sin(),
-        0.0,
-    )
+    Vec3::new(degrees.to_radians().cos(), 1.0 + degrees.to_radians().sin(), 0.0)
 }
 
 #[track_caller]
 fn assert_at(matrix: Mat4, expected: Vec3) {
     let found = matrix.w_axis.truncate();
-    assert!(
-        found.abs_diff_eq(expected, 1e-4),
-        "{found} is not {expected}"
-    );
+    assert!(found.abs_diff_eq(expected, 1e-4), "{found} is not {expected}");
 }

@@ -8,11 +8,7 @@ use crate::{ARM, BODY, ClipMaker, HAND, LEG, assert_at, figure, hand_at};
 
 fn sampled(maker: ClipMaker, time: f32) -> Pose {
     let mut pose = Pose::new(&figure(""));
-    maker
-        .finish()
-        .bind(&figure(""))
-        .unwrap()
-        .sample(time, &mut pose);
+    maker.finish().bind(&figure("")).unwrap().sample(time, &mut pose);
     pose.update();
     pose
 }
@@ -51,10 +47,7 @@ fn joint_matrices_carry_a_vertex_with_its_bone() {
 
 #[test]
 fn a_blend_covers_the_whole_pose_or_one_branch() {
-    let other = sampled(
-        ClipMaker::new(false).turn("Arm", 80.0).turn("Leg", 40.0),
-        1.0,
-    );
+    let other = sampled(ClipMaker::new(false).turn("Arm", 80.0).turn("Leg", 40.0), 1.0);
     let (mut whole, mut branch) = (Pose::new(&figure("")), Pose::new(&figure("")));
     whole.blend(&other, 0.25);
     branch.blend_branch(&other, 0.25, ARM);
@@ -102,30 +95,21 @@ fn root_motion_adds_up_across_loops_and_stops_with_a_clip_that_ends() {
     for (looping, speed, metres) in [(true, 1.0, 7.0), (true, -2.0, -14.0), (false, 1.0, 2.0)] {
         let mut player = Player::new(&model);
         player.play(
-            &ClipMaker::new(looping)
-                .travel(Vec3::Z * 2.0)
-                .finish()
-                .bind(&model)
-                .unwrap(),
+            &ClipMaker::new(looping).travel(Vec3::Z * 2.0).finish().bind(&model).unwrap(),
             0.0,
         );
         player.set_speed(speed);
-        let travelled: Vec3 = [0.3, 0.9, 2.1, 0.2]
-            .into_iter()
-            .map(|seconds| player.advance(seconds))
-            .sum();
+        let travelled: Vec3 =
+            [0.3, 0.9, 2.1, 0.2].into_iter().map(|seconds| player.advance(seconds)).sum();
         assert!(travelled.abs_diff_eq(Vec3::Z * metres, 1e-4), "{travelled}");
     }
 }
 
 #[test]
 fn a_clip_waits_for_its_first_key_once_and_a_loop_does_not() {
-    for (looping, time, weight) in [
-        (false, 0.25, 0.0),
-        (false, 0.75, 0.5),
-        (true, 0.25, 0.5),
-        (true, 0.625, 0.25),
-    ] {
+    for (looping, time, weight) in
+        [(false, 0.25, 0.0), (false, 0.75, 0.5), (true, 0.25, 0.5), (true, 0.625, 0.25)]
+    {
         let mut late = ClipMaker::new(looping).track("Body", Property::Weight(0), &[[0.0], [1.0]]);
         late.clip.tracks[0].keys.times = late.writer.push(&[0.5f32, 1.0]);
         assert_eq!(sampled(late, time).weights(BODY), [weight]);

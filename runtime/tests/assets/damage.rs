@@ -49,10 +49,8 @@ fn a_truncated_file_is_an_error_that_names_it() {
         for len in [0, 5, 31, 32, bytes.len() / 2, bytes.len() - 1] {
             write_build(&build, folder.path());
             fs::write(folder.path().join(&path), &bytes[..len]).unwrap();
-            let error = serial()
-                .open(&folder)
-                .and_then(|assets| use_everything(&assets))
-                .unwrap_err();
+            let error =
+                serial().open(&folder).and_then(|assets| use_everything(&assets)).unwrap_err();
             assert!(error.to_string().contains(&path), "{len} bytes: {error}");
         }
     }
@@ -89,10 +87,8 @@ fn a_newer_file_or_blob_is_an_error_that_names_it() {
     }
     let mut blob = samples::rgba(4, 1);
     blob[4] += 1;
-    let (assets, _) = open(
-        serial(),
-        MemoryBuild::new().add("a.png", texture::Texture::KIND, blob, &[]),
-    );
+    let (assets, _) =
+        open(serial(), MemoryBuild::new().add("a.png", texture::Texture::KIND, blob, &[]));
     let error = assets.load::<Texture>("a.png").wait().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Version);
     assert!(error.to_string().starts_with("a.png: memory:packs/"));
@@ -130,9 +126,7 @@ fn checking_hashes_catches_damage_to_a_payload() {
     let (path, pack) = build.files().unwrap().remove(0);
     for verify in [false, true] {
         let (assets, source) = open(serial().verify_hashes(verify), &build);
-        source
-            .files
-            .insert(&path, [&pack[..pack.len() - 1], b"!"].concat());
+        source.files.insert(&path, [&pack[..pack.len() - 1], b"!"].concat());
         match assets.load::<Raw>("theme.ogg").wait() {
             Ok(theme) => assert!(!verify && theme[..] == *b"la la l!"),
             Err(error) => assert!(verify && error.to_string().contains(&path)),

@@ -4,20 +4,13 @@ use crate::fixture::*;
 
 #[test]
 fn a_failed_dependency_fails_its_dependents_with_the_chain() {
-    let graph: &[(&str, &[&str])] = &[
-        ("level", &["cart", "sky"]),
-        ("cart", &["bad wood"]),
-        ("bad wood", &[]),
-        ("sky", &[]),
-    ];
+    let graph: &[(&str, &[&str])] =
+        &[("level", &["cart", "sky"]), ("cart", &["bad wood"]), ("bad wood", &[]), ("sky", &[])];
     let (assets, _) = open(serial(), &notes(graph));
     let level = assets.load::<Note>("level");
     let error = level.wait().unwrap_err();
     let text = error.to_string();
-    assert!(
-        text.starts_with("level needs cart, which needs bad wood: memory:packs/"),
-        "{text}"
-    );
+    assert!(text.starts_with("level needs cart, which needs bad wood: memory:packs/"), "{text}");
     assert!(text.ends_with(".pack: the text is bad"), "{text}");
     assert_eq!(error.kind(), ErrorKind::Dependency);
     assert_eq!(error.root_cause().kind(), ErrorKind::Invalid);
@@ -32,10 +25,7 @@ fn a_failed_dependency_fails_its_dependents_with_the_chain() {
 
 #[test]
 fn a_retry_loads_failed_dependencies_again_even_if_others_hold_them() {
-    let (assets, source) = open(
-        serial(),
-        &notes(&[("a", &["b"]), ("b", &["c"]), ("c", &[])]),
-    );
+    let (assets, source) = open(serial(), &notes(&[("a", &["b"]), ("b", &["c"]), ("c", &[])]));
     source.break_reads_of("c");
     let c = assets.load::<Note>("c");
     assert_eq!(c.wait().unwrap_err().kind(), ErrorKind::Io);
@@ -77,38 +67,22 @@ fn a_kind_with_no_loader_says_so_and_loads_once_it_has_one() {
 fn a_loader_gets_only_declared_dependencies_of_the_right_type() {
     let mut build = notes(&[("a", &[]), ("b", &[])]);
     for wanted in ["a", "b"] {
-        build.add(
-            &format!("wants {wanted}"),
-            Kind::new("wants"),
-            wanted,
-            &["a"],
-        );
+        build.add(&format!("wants {wanted}"), Kind::new("wants"), wanted, &["a"]);
     }
     let (assets, _) = open(serial(), &build);
     assets.register(Kind::new("wants"), |cx| {
         let id = AssetId::of(&String::from_utf8_lossy(&cx.bytes()?));
         cx.dependency::<Raw>(id)
     });
-    let cause = |name| {
-        assets
-            .load_untyped(name)
-            .wait()
-            .unwrap_err()
-            .root_cause()
-            .kind()
-    };
+    let cause = |name| assets.load_untyped(name).wait().unwrap_err().root_cause().kind();
     assert_eq!(cause("wants a"), ErrorKind::WrongType);
     assert_eq!(cause("wants b"), ErrorKind::Invalid);
 }
 
 #[test]
 fn a_cycle_fails_instead_of_waiting_forever() {
-    let graph: &[(&str, &[&str])] = &[
-        ("outside", &["a"]),
-        ("a", &["b"]),
-        ("b", &["a"]),
-        ("itself", &["itself"]),
-    ];
+    let graph: &[(&str, &[&str])] =
+        &[("outside", &["a"]), ("a", &["b"]), ("b", &["a"]), ("itself", &["itself"])];
     let (assets, source) = open(serial(), &notes(graph));
     for name in ["outside", "a", "itself"] {
         let error = assets.load::<Note>(name).wait().unwrap_err();

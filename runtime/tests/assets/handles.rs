@@ -66,12 +66,7 @@ fn a_weak_id_never_resolves_to_the_next_tenant() {
 fn an_unknown_name_suggests_the_nearest() {
     let build = notes(&[("props/cart.glb", &[]), ("props/barrel.glb", &[])]);
     let (assets, _) = open(serial(), &build);
-    for slip in [
-        "props/crat.glb",
-        "Props/Cart.GLB",
-        "cart.glb",
-        "props\\cart.glb",
-    ] {
+    for slip in ["props/crat.glb", "Props/Cart.GLB", "cart.glb", "props\\cart.glb"] {
         let error = assets.load::<Note>(slip).error().unwrap();
         assert_eq!(error.kind(), ErrorKind::NotFound);
         let expected =
@@ -97,11 +92,7 @@ fn the_wrong_type_fails_only_that_request() {
 
 #[test]
 fn listing_goes_by_folder_and_kind() {
-    let mut build = notes(&[
-        ("ui/b", &["ui/icons/a"]),
-        ("ui/icons/a", &[]),
-        ("uint", &[]),
-    ]);
+    let mut build = notes(&[("ui/b", &["ui/icons/a"]), ("ui/icons/a", &[]), ("uint", &[])]);
     let edges = [("uint", EdgeKind::Streamed)];
     build.add_with_edges("ui/click.ogg", Kind::RAW, "OggS", edges);
     let (assets, source) = open(serial(), &build);
@@ -112,14 +103,8 @@ fn listing_goes_by_folder_and_kind() {
     assert_eq!(names("ui", None), ["ui/b", "ui/click.ogg", "ui/icons/a"]);
     assert_eq!(names("ui/", Some(NOTE)), ["ui/b", "ui/icons/a"]);
     assert_eq!(names("", Some(Kind::RAW)), ["ui/click.ogg"]);
-    assert_eq!(
-        assets.info("ui/b").unwrap().needs,
-        [AssetId::of("ui/icons/a")]
-    );
-    assert_eq!(
-        assets.info("ui/click.ogg").unwrap().streams,
-        [AssetId::of("uint")]
-    );
+    assert_eq!(assets.info("ui/b").unwrap().needs, [AssetId::of("ui/icons/a")]);
+    assert_eq!(assets.info("ui/click.ogg").unwrap().streams, [AssetId::of("uint")]);
     assets.load::<Raw>("ui/click.ogg").wait().unwrap();
     assert_eq!(source.reads(), ["OggS"], "a streamed edge is not followed");
 }
@@ -171,34 +156,19 @@ fn built_in_kinds_give_their_data_with_no_gpu() {
     samples::add_prop(&mut build, "cart", samples::rgba(8, 5));
     let (blob, positions) = samples::mesh(300, Encoding::Meshopt);
     build.add("packed", Mesh::KIND, blob, &[]);
-    build.add(
-        "a.wgsl",
-        Shader::KIND,
-        Shader::to_blob("fn f() {}").unwrap(),
-        &[],
-    );
+    build.add("a.wgsl", Shader::KIND, Shader::to_blob("fn f() {}").unwrap(), &[]);
     let (assets, _) = open(serial(), &build);
 
     let cart = assets.load::<Model>("cart").wait().unwrap();
     let parts: Vec<_> = cart.parts().collect();
-    let places: Vec<_> = parts
-        .iter()
-        .map(|part| part.transform.w_axis.truncate())
-        .collect();
+    let places: Vec<_> = parts.iter().map(|part| part.transform.w_axis.truncate()).collect();
     assert_eq!(places, [Vec3::X, Vec3::new(1.0, 2.0, 0.0)]);
     let material = parts[0].materials[0].get().unwrap();
-    let texture = material
-        .texture(AssetId::of("cart#texture"))
-        .unwrap()
-        .get()
-        .unwrap();
+    let texture = material.texture(AssetId::of("cart#texture")).unwrap().get().unwrap();
     assert_eq!(texture.read_mip(1).unwrap(), samples::noise(64, 6));
     assert!(texture.read_mip(4).is_err());
 
-    let mesh = assets
-        .load::<lodestone_runtime::Mesh>("packed")
-        .wait()
-        .unwrap();
+    let mesh = assets.load::<lodestone_runtime::Mesh>("packed").wait().unwrap();
     assert_eq!(*mesh.read().unwrap().stream(Stream::Positions), positions);
     let shader = assets.load::<lodestone_runtime::Shader>("a.wgsl");
     assert_eq!(shader.wait().unwrap().source(), "fn f() {}");

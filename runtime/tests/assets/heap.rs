@@ -50,9 +50,8 @@ fn an_idle_update_allocates_nothing() {
     let (assets, _) = open(serial().grace(Duration::from_secs(3600)), &build);
     #[cfg(feature = "gpu")]
     crate::gpu::attach_noop(&assets);
-    let mut props: Vec<_> = (0..50)
-        .map(|number| assets.load::<Model>(&number.to_string()))
-        .collect();
+    let mut props: Vec<_> =
+        (0..50).map(|number| assets.load::<Model>(&number.to_string())).collect();
     assets.settle();
     props.truncate(25);
     assert!(allocated_by(|| drop(assets.update().clone())) > 0);

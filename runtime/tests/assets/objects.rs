@@ -10,9 +10,7 @@ use lodestone_runtime::{
 fn tree<const N: usize>(objects: &mut Objects, nodes: [(&str, Option<usize>); N]) -> [ObjectId; N] {
     let ids = nodes.map(|(name, _)| objects.spawn(name, Transform::at(Vec3::X), ()));
     for (id, (_, parent)) in ids.iter().zip(nodes) {
-        objects
-            .set_parent(*id, parent.map(|index| ids[index]))
-            .unwrap();
+        objects.set_parent(*id, parent.map(|index| ids[index])).unwrap();
     }
     ids
 }
@@ -60,11 +58,7 @@ fn an_id_never_finds_the_next_object_in_its_place() {
     let mut objects = Objects::new();
     let old = objects.spawn("old", Transform::IDENTITY, (1u8,));
     objects.destroy(old);
-    assert_eq!(
-        objects.get::<u8>(old).as_deref(),
-        Some(&1),
-        "it lasts the frame"
-    );
+    assert_eq!(objects.get::<u8>(old).as_deref(), Some(&1), "it lasts the frame");
     objects.update(0.0);
     assert_eq!((objects.stats().live, objects.stats().free), (0, 1));
     let new = objects.spawn("new", Transform::IDENTITY, (2u8,));
@@ -75,21 +69,13 @@ fn an_id_never_finds_the_next_object_in_its_place() {
     objects.update(0.0);
     assert!(objects.name(old).is_none() && objects.get::<u8>(old).is_none());
     assert!(objects.is_active(new) && objects.world_position(new) == Some(Vec3::ZERO));
-    assert_eq!(
-        objects.set_parent(new, Some(old)).unwrap_err().kind(),
-        ErrorKind::NotFound
-    );
+    assert_eq!(objects.set_parent(new, Some(old)).unwrap_err().kind(), ErrorKind::NotFound);
 }
 
 #[test]
 fn only_moved_subtrees_are_recomputed_and_parents_first() {
     let mut objects = Objects::new();
-    let nodes = [
-        ("hand", Some(1)),
-        ("arm", Some(2)),
-        ("body", None),
-        ("leg", Some(2)),
-    ];
+    let nodes = [("hand", Some(1)), ("arm", Some(2)), ("body", None), ("leg", Some(2))];
     let [hand, arm, _, leg] = tree(&mut objects, nodes);
     let recomputed = |objects: &mut Objects| {
         let before = objects.stats().recomputed_transforms;
@@ -101,19 +87,9 @@ fn only_moved_subtrees_are_recomputed_and_parents_first() {
     objects.transform_mut(hand).unwrap().translation.x = 2.0;
     objects.transform_mut(arm).unwrap().rotation = Quat::from_rotation_z(90f32.to_radians());
     let expected = Vec3::new(2.0, 2.0, 0.0);
-    assert!(
-        objects
-            .world_position(hand)
-            .unwrap()
-            .abs_diff_eq(expected, 1e-6)
-    );
+    assert!(objects.world_position(hand).unwrap().abs_diff_eq(expected, 1e-6));
     assert_eq!(recomputed(&mut objects), 2);
-    assert!(
-        objects
-            .world_position(hand)
-            .unwrap()
-            .abs_diff_eq(expected, 1e-6)
-    );
+    assert!(objects.world_position(hand).unwrap().abs_diff_eq(expected, 1e-6));
     assert_eq!(objects.world_position(leg), Some(Vec3::X * 2.0));
 }
 
@@ -142,10 +118,9 @@ fn random_edits_agree_with_a_plain_list_of_parents() {
         let (id, other) = (pick(), pick());
         let line = |id| std::iter::successors(id, |id| plain[id].0).collect::<Vec<_>>();
         match (rng.u8(0..10), id) {
-            (_, None) => drop(plain.insert(
-                objects.spawn("", Transform::IDENTITY, ()),
-                (None, 0.0, true),
-            )),
+            (_, None) => {
+                drop(plain.insert(objects.spawn("", Transform::IDENTITY, ()), (None, 0.0, true)))
+            }
             (0, Some(id)) => {
                 objects.destroy(id);
                 objects.update(0.0);
@@ -167,9 +142,7 @@ fn random_edits_agree_with_a_plain_list_of_parents() {
                 let (x, on) = (f32::from(rng.u8(..)), rng.bool());
                 objects.set_transform(id, Transform::at([x, 0.0, 0.0]));
                 objects.set_active(id, on);
-                plain
-                    .entry(id)
-                    .and_modify(|state| *state = (state.0, x, on));
+                plain.entry(id).and_modify(|state| *state = (state.0, x, on));
             }
         }
         assert!(objects.iter().count() == plain.len() && objects.stats().live == plain.len());
@@ -216,10 +189,7 @@ fn hooks_run_in_a_fixed_order() {
     objects.set_active(off, true);
     objects.set_active(a, false);
     assert!(objects.is_switched_on(b) && !objects.is_active(b));
-    assert_eq!(
-        frame(&mut objects, &log),
-        "enable off, update off, disable a, disable b"
-    );
+    assert_eq!(frame(&mut objects, &log), "enable off, update off, disable a, disable b");
 
     objects.destroy(a);
     objects.destroy(off);
@@ -256,9 +226,6 @@ fn hooks_can_spawn_and_destroy() {
     objects.add_behavior(bomb, Bomb(log.clone(), None));
     let twin = "awake twin, enable twin, update twin, disable twin, destroy twin";
     assert_eq!(frame(&mut objects, &log), twin);
-    assert_eq!(
-        frame(&mut objects, &log),
-        "awake ghost, enable ghost, update ghost"
-    );
+    assert_eq!(frame(&mut objects, &log), "awake ghost, enable ghost, update ghost");
     assert_eq!(objects.stats().live, 1);
 }

@@ -6,12 +6,8 @@ use crate::fixture::*;
 
 #[test]
 fn dependencies_load_first_and_once() {
-    let graph: &[(&str, &[&str])] = &[
-        ("top", &["left", "right"]),
-        ("left", &["base"]),
-        ("right", &["base"]),
-        ("base", &[]),
-    ];
+    let graph: &[(&str, &[&str])] =
+        &[("top", &["left", "right"]), ("left", &["base"]), ("right", &["base"]), ("base", &[])];
     let (assets, source) = open(serial().workers(4), &notes(graph));
     source.hold("right");
     let top = assets.load::<Note>("top");
@@ -23,10 +19,7 @@ fn dependencies_load_first_and_once() {
     let reads = source.reads();
     assert_eq!((reads.len(), &*reads[0], &*reads[3]), (4, "base", "top"));
     let events = describe(&assets.update(), &["top", "left", "right", "base"]);
-    assert_eq!(
-        events,
-        ["Loaded base", "Loaded left", "Loaded right", "Loaded top"]
-    );
+    assert_eq!(events, ["Loaded base", "Loaded left", "Loaded right", "Loaded top"]);
     assert!(!source.was_read_on_this_thread());
 }
 
@@ -124,12 +117,7 @@ fn a_graph_100_000_deep_loads_fails_reloads_and_unloads_on_a_small_stack() {
     const DEPTH: usize = 100_000;
     let mut build = MemoryBuild::new();
     for level in 0..DEPTH {
-        build.add(
-            &level.to_string(),
-            NOTE,
-            "link",
-            &[&(level + 1).to_string()],
-        );
+        build.add(&level.to_string(), NOTE, "link", &[&(level + 1).to_string()]);
     }
     build.add(&DEPTH.to_string(), NOTE, "leaf", &[]);
     let (assets, source) = open(serial().workers(2), &build);

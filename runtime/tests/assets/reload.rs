@@ -7,12 +7,7 @@ use crate::fixture::*;
 const NAMES: &[&str] = &["level", "cart", "wood", "iron", "sky", "new"];
 
 fn level() -> MemoryBuild {
-    notes(&[
-        ("level", &["cart", "sky"]),
-        ("cart", &["wood"]),
-        ("wood", &[]),
-        ("sky", &[]),
-    ])
+    notes(&[("level", &["cart", "sky"]), ("cart", &["wood"]), ("wood", &[]), ("sky", &[])])
 }
 
 /// The level, loaded, with its events taken.
@@ -30,13 +25,7 @@ fn publish(assets: &Assets, source: &Gated, build: &MemoryBuild) {
 }
 
 fn text(assets: &Assets, name: &str) -> String {
-    assets
-        .find::<Note>(name)
-        .unwrap()
-        .get()
-        .unwrap()
-        .text
-        .clone()
+    assets.find::<Note>(name).unwrap().get().unwrap().text.clone()
 }
 
 #[test]
@@ -48,16 +37,9 @@ fn a_reload_keeps_handles_swaps_at_an_update_and_tells_dependents() {
     publish(&assets, &source, level().add("wood", NOTE, "oak", &[]));
     eventually(|| assets.stats().loads == 5);
     assert!(wood.is_ready() && !assets.is_settled());
-    assert_eq!(
-        (text(&assets, "wood"), assets.revision()),
-        ("wood".into(), revision)
-    );
+    assert_eq!((text(&assets, "wood"), assets.revision()), ("wood".into(), revision));
 
-    let expected = [
-        "Reloaded wood",
-        "DependencyReloaded cart",
-        "DependencyReloaded level",
-    ];
+    let expected = ["Reloaded wood", "DependencyReloaded cart", "DependencyReloaded level"];
     assert_eq!(describe(&assets.update(), NAMES), expected);
     assert_eq!((&*wood.get().unwrap().text, wood.version()), ("oak", 1));
     assert_ne!(assets.revision(), revision);
@@ -69,37 +51,24 @@ fn the_changes_of_one_build_are_swapped_together() {
     let (assets, source, _level) = running(2);
     source.hold("night");
     let mut build = level();
-    build
-        .add("wood", NOTE, "oak", &[])
-        .add("sky", NOTE, "night", &[]);
+    build.add("wood", NOTE, "oak", &[]).add("sky", NOTE, "night", &[]);
     publish(&assets, &source, &build);
     eventually(|| assets.stats().loads == 5);
     assert!(assets.update().is_empty());
     assert_eq!(text(&assets, "wood"), "wood");
     source.release("night");
     eventually(|| !assets.update().is_empty());
-    assert_eq!(
-        [text(&assets, "wood"), text(&assets, "sky")],
-        ["oak", "night"]
-    );
+    assert_eq!([text(&assets, "wood"), text(&assets, "sky")], ["oak", "night"]);
 }
 
 #[test]
 fn a_reload_loads_new_dependencies_and_lets_old_ones_go() {
     let (assets, source, _level) = running(1);
     let mut build = level();
-    build
-        .add("iron", NOTE, "iron", &[])
-        .add("cart", NOTE, "cart", &["iron"])
-        .remove("wood");
+    build.add("iron", NOTE, "iron", &[]).add("cart", NOTE, "cart", &["iron"]).remove("wood");
     publish(&assets, &source, &build);
     assets.settle();
-    let expected = [
-        "Loaded iron",
-        "Reloaded cart",
-        "DependencyReloaded level",
-        "Unloaded wood",
-    ];
+    let expected = ["Loaded iron", "Reloaded cart", "DependencyReloaded level", "Unloaded wood"];
     assert_eq!(describe(&assets.update(), NAMES), expected);
     assert_eq!(live_names(&assets), ["cart", "iron", "level", "sky"]);
 }
@@ -133,10 +102,7 @@ fn a_new_build_repairs_failed_and_unknown_assets() {
     let mut broken = level();
     broken.add("wood", NOTE, "bad", &[]);
     let (assets, source) = open(serial(), &broken);
-    let (cart, new) = (
-        assets.load::<Note>("cart"),
-        assets.load::<Note>(AssetId::of("new")),
-    );
+    let (cart, new) = (assets.load::<Note>("cart"), assets.load::<Note>(AssetId::of("new")));
     assert!(cart.wait().is_err() && new.wait().is_err());
     publish(&assets, &source, level().add("new", NOTE, "new", &[]));
     assert!(cart.wait().is_ok() && new.wait().is_ok());
@@ -181,17 +147,11 @@ fn a_watcher_finds_new_builds_and_reports_an_unreadable_one_once() {
     let mut reports = 0;
     let mut count_reports = || {
         let events = assets.update();
-        reports += events
-            .iter()
-            .filter(|event| event.asset == WeakId::NONE)
-            .count();
+        reports += events.iter().filter(|event| event.asset == WeakId::NONE).count();
         reports
     };
     eventually(|| count_reports() > 0);
-    source
-        .files
-        .publish(level().add("sky", NOTE, "night", &[]))
-        .unwrap();
+    source.files.publish(level().add("sky", NOTE, "night", &[])).unwrap();
     eventually(|| count_reports() == 1 && sky.get().unwrap().text == "night");
 }
 
@@ -199,17 +159,13 @@ fn a_watcher_finds_new_builds_and_reports_an_unreadable_one_once() {
 fn later_mounts_win_also_as_dependencies_and_can_be_taken_away() {
     let (assets, _source, _level) = running(1);
     let mut dlc = notes(&[("new", &["wood"])]);
-    dlc.add("wood", NOTE, "dlc wood", &[])
-        .add("sky", NOTE, "dlc sky", &[]);
+    dlc.add("wood", NOTE, "dlc wood", &[]).add("sky", NOTE, "dlc sky", &[]);
     assets.mount(Gated::new(&dlc)).unwrap();
     let modded = Gated::new(MemoryBuild::new().add("wood", NOTE, "mod wood", &[]));
     let modded = assets.mount(modded).unwrap();
     let new = assets.load::<Note>("new");
     assets.settle();
-    assert_eq!(
-        [text(&assets, "wood"), text(&assets, "sky")],
-        ["mod wood", "dlc sky"]
-    );
+    assert_eq!([text(&assets, "wood"), text(&assets, "sky")], ["mod wood", "dlc sky"]);
     assert_eq!(new.get().unwrap().needs[0].id(), AssetId::of("wood"));
     assert_eq!(assets.list("", None).unwrap().len(), 5);
     assets.unmount(modded);

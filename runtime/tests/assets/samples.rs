@@ -21,9 +21,7 @@ pub fn noise(len: usize, seed: u64) -> Vec<u8> {
 pub fn texture_of(texture: Texture, seed: u64) -> (Vec<u8>, Vec<Vec<u8>>) {
     let levels = 0..Texture::full_mip_count(texture.stored_size);
     let len = |mip| texture.layer_len(mip) as usize * texture.layers as usize;
-    let mips: Vec<_> = levels
-        .map(|mip| noise(len(mip), seed + u64::from(mip)))
-        .collect();
+    let mips: Vec<_> = levels.map(|mip| noise(len(mip), seed + u64::from(mip))).collect();
     (texture.to_blob(&mips).unwrap(), mips)
 }
 
@@ -61,10 +59,7 @@ pub fn add<D: Descriptor>(build: &mut MemoryBuild, name: &str, descriptor: &D, n
 }
 
 pub fn at(translation: [f32; 3]) -> Trs {
-    Trs {
-        translation,
-        ..Trs::IDENTITY
-    }
+    Trs { translation, ..Trs::IDENTITY }
 }
 
 /// A model with parts of its own: `body` at x = 1 holds a `wheel` at y = 2, and a hidden `spare`.

@@ -29,10 +29,7 @@ fn large() -> Vec<u8> {
 fn assert_loads(source: impl Source) {
     let assets = serial().verify_hashes(true).build();
     assets.mount(source).unwrap();
-    assert_eq!(
-        assets.load::<Model>("cart").wait().unwrap().parts().count(),
-        2
-    );
+    assert_eq!(assets.load::<Model>("cart").wait().unwrap().parts().count(), 2);
     assert!(assets.load::<Raw>("large").wait().unwrap()[..] == large());
     assert!(assets.load::<Raw>("empty").wait().unwrap().is_empty());
 }
@@ -51,10 +48,7 @@ pub fn write_build(build: &MemoryBuild, folder: &Path) -> PathBuf {
 /// A zip whose members' contents start `offset` bytes past a multiple of 16.
 fn zip(files: &[(String, Bytes)], offset: usize, method: u16, zip64: bool) -> Vec<u8> {
     let halves = |values: &[u16]| -> Vec<u8> {
-        values
-            .iter()
-            .flat_map(|value| value.to_le_bytes())
-            .collect()
+        values.iter().flat_map(|value| value.to_le_bytes()).collect()
     };
     let narrow = |value: usize| if zip64 { u32::MAX } else { value as u32 }.to_le_bytes();
     let wide = |value: usize| (value as u64).to_le_bytes();
@@ -68,39 +62,17 @@ fn zip(files: &[(String, Bytes)], offset: usize, method: u16, zip64: bool) -> Ve
         shared.extend(halves(&[name.len() as u16]));
         let padded = halves(&[padding as u16]);
         body.extend(
-            [
-                b"PK\x03\x04",
-                &*shared,
-                &padded,
-                name.as_bytes(),
-                &vec![0; padding],
-                bytes,
-            ]
-            .concat(),
+            [b"PK\x03\x04", &*shared, &padded, name.as_bytes(), &vec![0; padding], bytes].concat(),
         );
 
         let mut extra = halves(&[0xcafe, 0]);
         if zip64 {
-            extra.extend(
-                [
-                    &*halves(&[1, 24]),
-                    &wide(bytes.len()).repeat(2),
-                    &wide(start),
-                ]
-                .concat(),
-            );
+            extra.extend([&*halves(&[1, 24]), &wide(bytes.len()).repeat(2), &wide(start)].concat());
         }
         let rest = halves(&[extra.len() as u16, 0, 0, 0, 0, 0]);
         directory.extend(
-            [
-                b"PK\x01\x02\x2d\0",
-                &*shared,
-                &rest,
-                &narrow(start),
-                name.as_bytes(),
-                &extra,
-            ]
-            .concat(),
+            [b"PK\x01\x02\x2d\0", &*shared, &rest, &narrow(start), name.as_bytes(), &extra]
+                .concat(),
         );
     }
     let (start, len, count) = (body.len(), directory.len(), files.len());
@@ -108,27 +80,12 @@ fn zip(files: &[(String, Bytes)], offset: usize, method: u16, zip64: bool) -> Ve
     if zip64 {
         let record = [wide(count), wide(count), wide(len), wide(start)].concat();
         body.extend(
-            [
-                b"PK\x06\x06",
-                &wide(44)[..],
-                &halves(&[45, 45, 0, 0, 0, 0]),
-                &record,
-            ]
-            .concat(),
+            [b"PK\x06\x06", &wide(44)[..], &halves(&[45, 45, 0, 0, 0, 0]), &record].concat(),
         );
         body.extend([b"PK\x06\x07\0\0\0\0", &wide(start + len)[..], b"\x01\0\0\0"].concat());
     }
     let counts = halves(&[0, 0, count as u16, count as u16]);
-    body.extend(
-        [
-            b"PK\x05\x06",
-            &*counts,
-            &narrow(len),
-            &narrow(start),
-            b"\x02\0hi",
-        ]
-        .concat(),
-    );
+    body.extend([b"PK\x05\x06", &*counts, &narrow(len), &narrow(start), b"\x02\0hi"].concat());
     body
 }
 
@@ -141,23 +98,14 @@ fn a_folder_is_read_by_mapping_or_by_plain_reads_compressed_or_not() {
         assert_loads(Folder::new(&folder).access(Access::Read));
         let archive = Archive::open(Folder::new(&folder)).unwrap();
         assert!(archive.read("large").unwrap() == large());
-        assert!(
-            archive
-                .read("lareg")
-                .unwrap_err()
-                .to_string()
-                .contains("`large`")
-        );
+        assert!(archive.read("lareg").unwrap_err().to_string().contains("`large`"));
     }
 }
 
 #[test]
 fn a_build_is_read_from_a_stored_zip_at_any_alignment() {
     let folder = tempfile::tempdir().unwrap();
-    let (apk, files) = (
-        folder.path().join("game.apk"),
-        sample(Codec::None).files().unwrap(),
-    );
+    let (apk, files) = (folder.path().join("game.apk"), sample(Codec::None).files().unwrap());
     for (offset, zip64) in [(4, false), (12, true), (1, false)] {
         fs::write(&apk, zip(&files, offset, 0, zip64)).unwrap();
         let open = || Embedded::zip(&apk, "assets/game").unwrap();
@@ -172,10 +120,7 @@ fn a_build_is_read_from_a_stored_zip_at_any_alignment() {
 #[test]
 fn a_deflated_or_damaged_zip_is_refused_by_name() {
     let folder = tempfile::tempdir().unwrap();
-    let (apk, files) = (
-        folder.path().join("game.apk"),
-        notes(&[("a", &[])]).files().unwrap(),
-    );
+    let (apk, files) = (folder.path().join("game.apk"), notes(&[("a", &[])]).files().unwrap());
     let open = |bytes: &[u8]| {
         fs::write(&apk, bytes).unwrap();
         Archive::open(Embedded::zip(&apk, "assets/game")?)?.read("a")
@@ -189,10 +134,7 @@ fn a_deflated_or_damaged_zip_is_refused_by_name() {
         for bytes in [&damaged, &sound[..position]] {
             if let Err(error) = open(bytes) {
                 let text = error.to_string();
-                assert!(
-                    text.contains("game.apk") || text.contains("no mounted build"),
-                    "{text}"
-                );
+                assert!(text.contains("game.apk") || text.contains("no mounted build"), "{text}");
             }
         }
     }
@@ -224,12 +166,7 @@ fn an_index_is_locked_for_as_long_as_its_build_may_be_read() {
 
     // An old value that the game still has can read its own mips.
     let old = texture.get().unwrap();
-    build.add(
-        "cart#texture",
-        texture::Texture::KIND,
-        samples::rgba(16, 9),
-        &[],
-    );
+    build.add("cart#texture", texture::Texture::KIND, samples::rgba(16, 9), &[]);
     let third = write_build(&build, folder.path());
     assets.refresh().unwrap();
     assets.settle();

@@ -36,17 +36,11 @@ impl Behavior for Spin {
 /// `town` has a lamp and two of `yard`, one of them off. A yard has a cart.
 fn town() -> MemoryBuild {
     let object = |name: &str, position| Object::new(name, samples::at(position));
-    let data = [
-        ("health", r#"{"max":7}"#),
-        ("loot", "[1]"),
-        ("spin", r#"{"speed":2}"#),
-    ];
+    let data = [("health", r#"{"max":7}"#), ("loot", "[1]"), ("spin", r#"{"speed":2}"#)];
     let mut cart = object("cart", [0.0, 0.0, 5.0]);
     cart.model = Some(AssetId::of("cart"));
-    cart.components = Vec::from(data.map(|(name, json)| Component {
-        name: name.into(),
-        json: json.into(),
-    }));
+    cart.components =
+        Vec::from(data.map(|(name, json)| Component { name: name.into(), json: json.into() }));
     let yard = |name, inactive| {
         let mut yard = object(name, [100.0, 0.0, 0.0]);
         yard.scene = Some(AssetId::of("yard"));
@@ -74,28 +68,16 @@ fn spawning_a_model_spawns_the_nodes_of_its_scene() {
     let cart = assets.load::<Model>("cart");
     cart.wait().unwrap();
     let root = objects.spawn_model(&cart, Transform::at(Vec3::Z)).unwrap();
-    let names: Vec<_> = objects
-        .subtree(root)
-        .map(|id| objects.name(id).unwrap())
-        .collect();
+    let names: Vec<_> = objects.subtree(root).map(|id| objects.name(id).unwrap()).collect();
     assert_eq!(names, ["cart", "body", "wheel", "spare"]);
     let wheel = objects.find("wheel").unwrap();
-    assert_eq!(
-        objects.world_position(wheel),
-        Some(Vec3::new(1.0, 2.0, 1.0))
-    );
+    assert_eq!(objects.world_position(wheel), Some(Vec3::new(1.0, 2.0, 1.0)));
     assert_eq!(objects.get::<ModelNode>(wheel).unwrap().index, 1);
     assert!(!objects.is_active(objects.find("spare").unwrap()));
 
     drop(cart);
     assets.update();
-    assert!(
-        objects
-            .get::<ModelInstance>(root)
-            .unwrap()
-            .model()
-            .is_ready()
-    );
+    assert!(objects.get::<ModelInstance>(root).unwrap().model().is_ready());
     objects.destroy(root);
     objects.update(0.0);
     assets.update();
@@ -156,32 +138,13 @@ fn spawning_a_scene_makes_its_models_lights_and_the_games_components() {
     objects.update(0.5);
 
     assert_eq!(objects.stats().live, 1 + 3 + 2 * 4);
-    assert_eq!(
-        objects
-            .get::<Light>(objects.find("lamp").unwrap())
-            .unwrap()
-            .intensity,
-        9.0
-    );
-    let below = |yard, name| {
-        objects
-            .find_below(objects.find(yard).unwrap(), name)
-            .unwrap()
-    };
-    assert_eq!(
-        objects.world_position(below("open", "wheel")),
-        Some(Vec3::new(101.0, 2.0, 6.0))
-    );
-    assert_eq!(
-        objects.world_position(below("shut", "wheel")),
-        Some(Vec3::new(101.0, 2.0, 5.0))
-    );
+    assert_eq!(objects.get::<Light>(objects.find("lamp").unwrap()).unwrap().intensity, 9.0);
+    let below = |yard, name| objects.find_below(objects.find(yard).unwrap(), name).unwrap();
+    assert_eq!(objects.world_position(below("open", "wheel")), Some(Vec3::new(101.0, 2.0, 6.0)));
+    assert_eq!(objects.world_position(below("shut", "wheel")), Some(Vec3::new(101.0, 2.0, 5.0)));
     let cart = below("open", "cart");
     assert_eq!(*objects.get::<Health>(cart).unwrap(), Health { max: 7 });
-    assert_eq!(
-        objects.get::<UnregisteredComponents>(cart).unwrap().0[0].name,
-        "loot"
-    );
+    assert_eq!(objects.get::<UnregisteredComponents>(cart).unwrap().0[0].name, "loot");
 }
 
 #[test]
@@ -191,10 +154,7 @@ fn component_data_of_the_wrong_shape_names_the_object_and_spawns_nothing() {
     town.wait().unwrap();
     objects.register_component::<Health>("spin");
     let error = objects.spawn_scene(&town).unwrap_err();
-    assert_eq!(
-        error.to_string(),
-        "town: component `spin` of object `cart`: missing field `max`"
-    );
+    assert_eq!(error.to_string(), "town: component `spin` of object `cart`: missing field `max`");
     objects.update(0.0);
     assert_eq!(objects.stats().live, 0);
 }
@@ -208,12 +168,7 @@ fn scenes_that_multiply_without_bound_are_refused() {
         let mut object = Object::default();
         object.scene = Some(AssetId::of(&inner));
         let objects = vec![object; 10];
-        samples::add(
-            &mut build,
-            &depth.to_string(),
-            &scene::Scene::new(None, objects),
-            &[&inner],
-        );
+        samples::add(&mut build, &depth.to_string(), &scene::Scene::new(None, objects), &[&inner]);
     }
     let (assets, _) = open(serial(), &build);
     let error = assets.load::<Scene>("10").wait().unwrap_err();
@@ -228,11 +183,8 @@ fn spawning_and_destroying_in_a_steady_state_allocates_nothing() {
     let mut alive = VecDeque::new();
     let mut frames = |count| {
         for _ in 0..count {
-            let shot = objects.spawn(
-                "a shot with a long name",
-                Transform::IDENTITY,
-                (Health { max: 1 },),
-            );
+            let shot =
+                objects.spawn("a shot with a long name", Transform::IDENTITY, (Health { max: 1 },));
             objects.add_behavior(shot, Spin { speed: 1.0 });
             let model = objects.spawn_model(&cart, Transform::IDENTITY).unwrap();
             objects.set_parent(model, Some(shot)).unwrap();

@@ -43,14 +43,8 @@ impl Drop for Counted {
 fn graph(seed: u64) -> MemoryBuild {
     let (mut build, mut rng) = (MemoryBuild::new(), fastrand::Rng::with_seed(seed));
     for number in 0..ASSETS {
-        let count = if number + 1 < ASSETS {
-            rng.usize(0..3)
-        } else {
-            0
-        };
-        let needs: Vec<_> = (0..count)
-            .map(|_| rng.usize(number + 1..ASSETS).to_string())
-            .collect();
+        let count = if number + 1 < ASSETS { rng.usize(0..3) } else { 0 };
+        let needs: Vec<_> = (0..count).map(|_| rng.usize(number + 1..ASSETS).to_string()).collect();
         let needs: Vec<_> = needs.iter().map(String::as_str).collect();
         let fails = seed % 2 == 1 && rng.u8(0..40) == 0;
         build.add(&number.to_string(), NOTE, vec![u8::from(fails)], &needs);
@@ -78,11 +72,7 @@ fn play(assets: &Assets, source: &MemorySource, seed: u64) {
             },
             (650..1000, Some((_, handle))) => {
                 let earlier = std::mem::replace(&mut weak, (handle.weak(), handle.name().into()));
-                assert!(
-                    assets
-                        .resolve(earlier.0)
-                        .is_none_or(|handle| handle.name() == earlier.1)
-                );
+                assert!(assets.resolve(earlier.0).is_none_or(|handle| handle.name() == earlier.1));
             }
             (1000..3000, Some((_, handle))) => handle.set_priority(priority),
             (3000..7000, Some(_)) => held[place] = None,
@@ -103,10 +93,7 @@ fn a_million_random_calls_from_several_threads_leave_nothing_behind() {
         made: 0.into(),
         dropped: 0.into(),
     });
-    let assets = Assets::builder()
-        .workers(3)
-        .grace(Duration::from_micros(300))
-        .build();
+    let assets = Assets::builder().workers(3).grace(Duration::from_micros(300)).build();
     let shared = ledger.clone();
     assets.register(NOTE, move |cx| {
         let number: usize = cx.name().parse().unwrap();
@@ -121,11 +108,7 @@ fn a_million_random_calls_from_several_threads_leave_nothing_behind() {
             return Err(Error::invalid("as planned"));
         }
         shared.made.fetch_add(1, SeqCst);
-        Ok(Counted {
-            number,
-            _needs: needs,
-            ledger: shared.clone(),
-        })
+        Ok(Counted { number, _needs: needs, ledger: shared.clone() })
     });
     let source = MemorySource::new();
     source.publish(&graph(0)).unwrap();
@@ -147,14 +130,6 @@ fn a_million_random_calls_from_several_threads_leave_nothing_behind() {
     assert_eq!(stats.queued + stats.loading + stats.ready + stats.failed, 0);
     assert!(stats.kinds.is_empty() && stats.loads > 10_000, "{stats:?}");
     assert_eq!(assets.progress().done, assets.progress().total);
-    assert_eq!(
-        ledger.overlaps.load(SeqCst),
-        0,
-        "an asset was loaded twice at once"
-    );
-    assert_eq!(
-        ledger.early.load(SeqCst),
-        0,
-        "a loader ran before its dependencies"
-    );
+    assert_eq!(ledger.overlaps.load(SeqCst), 0, "an asset was loaded twice at once");
+    assert_eq!(ledger.early.load(SeqCst), 0, "a loader ran before its dependencies");
 }

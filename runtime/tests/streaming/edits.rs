@@ -43,10 +43,7 @@ fn queries_see_an_edit_before_any_worker_has_run() {
     world.set_voxel(cell, LAMP).unwrap();
     assert_eq!(world.voxel(cell), Ok(LAMP));
     let found = world.voxels_in(Vec3::new(-600.0, 200.0, 0.0), Vec3::new(0.0, 400.0, 9.0));
-    assert_eq!(
-        found.unwrap().map(|voxel| voxel.cell).collect::<Vec<_>>(),
-        [cell]
-    );
+    assert_eq!(found.unwrap().map(|voxel| voxel.cell).collect::<Vec<_>>(), [cell]);
     let hit = world.cast_ray(Vec3::new(-499.5, 0.0, 7.5), Vec3::Y, f32::INFINITY);
     assert_eq!(hit.unwrap().unwrap().distance, 300.0);
     world.update(eye());
@@ -69,9 +66,7 @@ fn brushes_write_what_a_plain_grid_does() {
             grid.fill(Bounds::new(min.into(), max.into()), material);
             continue;
         }
-        game.world
-            .place(centre * 0.5, radius * 0.5, material)
-            .unwrap();
+        game.world.place(centre * 0.5, radius * 0.5, material).unwrap();
         for cell in Bounds::of_cell(min.into()).grow(11).cells() {
             if (IVec3::from(cell).as_vec3() + 0.5).distance(centre) <= radius {
                 grid.set(cell, material);
@@ -79,11 +74,7 @@ fn brushes_write_what_a_plain_grid_does() {
         }
     }
     for cell in Bounds::new([-22; 3], [54; 3]).cells() {
-        assert_eq!(
-            game.world.voxel(cell.into()),
-            Ok(grid.get(cell)),
-            "{cell:?}"
-        );
+        assert_eq!(game.world.voxel(cell.into()), Ok(grid.get(cell)), "{cell:?}");
     }
 }
 
@@ -98,22 +89,10 @@ fn bad_edits_are_refused_and_change_nothing() {
         (world.dig(Vec3::splat(1e9), 1.0), EditError::OutOfRange),
         (world.dig(Vec3::ZERO, 320.0), EditError::TooLarge(8000)),
         (world.set_voxel(IVec3::MAX, ROCK), EditError::OutOfRange),
-        (
-            world.fill(IVec3::MIN, IVec3::MAX, ROCK),
-            EditError::OutOfRange,
-        ),
-        (
-            world.set_voxel(IVec3::ZERO, unknown),
-            EditError::UnknownMaterial(unknown),
-        ),
-        (
-            world.insert_chunk(IVec3::ZERO, &[ROCK; 5]),
-            EditError::NotAChunk(5),
-        ),
-        (
-            world.insert_chunk(IVec3::MIN, &[ROCK; CHUNK_VOLUME]),
-            EditError::OutOfRange,
-        ),
+        (world.fill(IVec3::MIN, IVec3::MAX, ROCK), EditError::OutOfRange),
+        (world.set_voxel(IVec3::ZERO, unknown), EditError::UnknownMaterial(unknown)),
+        (world.insert_chunk(IVec3::ZERO, &[ROCK; 5]), EditError::NotAChunk(5)),
+        (world.insert_chunk(IVec3::MIN, &[ROCK; CHUNK_VOLUME]), EditError::OutOfRange),
     ];
     for (found, wanted) in refusals {
         assert_eq!(found, Err(wanted));
@@ -124,9 +103,7 @@ fn bad_edits_are_refused_and_change_nothing() {
 #[test]
 fn a_draft_comes_first_and_then_the_final_light() {
     let (mut cave, mut game) = (lit_room(), settled(&lit_room()));
-    game.world
-        .fill(IVec3::new(36, 1, 36), IVec3::new(40, 4, 40), AIR)
-        .unwrap();
+    game.world.fill(IVec3::new(36, 1, 36), IVec3::new(40, 4, 40), AIR).unwrap();
     cave.grid.fill(Bounds::new([36, 1, 36], [40, 4, 40]), AIR);
 
     // This outranks the refine and nothing else, so the worker stops short of it.
@@ -141,8 +118,7 @@ fn a_draft_comes_first_and_then_the_final_light() {
     has_started.recv().unwrap();
     game.world.update(eye());
     let (mixed, is_mixed) = mpsc::channel();
-    game.assets
-        .spawn(Priority::NORMAL, move || mixed.send(()).unwrap());
+    game.assets.spawn(Priority::NORMAL, move || mixed.send(()).unwrap());
     drop(release);
     is_mixed.recv().unwrap();
 
@@ -173,10 +149,7 @@ fn the_old_light_stays_until_the_new_fades_in_and_then_nothing_changes() {
         assert!((0.0..0.16).contains(&step), "{glows:?}");
     }
     assert_eq!(glow(&game), 0.0);
-    assert_eq!(
-        game.world.ambient(Vec3::new(34.0, 8.0, 34.0)).unwrap().cube,
-        [[0.0; 3]; 6]
-    );
+    assert_eq!(game.world.ambient(Vec3::new(34.0, 8.0, 34.0)).unwrap().cube, [[0.0; 3]; 6]);
 
     let revision = game.world.revision();
     for _ in 0..20 {
@@ -214,15 +187,9 @@ fn a_large_change_is_sketched_all_over_before_it_is_refined_and_can_still_be_tak
     let far_corner = |game: &Game| {
         let chunk = drawn(game).find(|chunk| chunk.key() == ChunkKey::fine([3, 0, 3]));
         let chunk = chunk.unwrap();
-        let light = chunk
-            .corners()
-            .iter()
-            .map(|corner| corner.irradiance.rgb()[0]);
+        let light = chunk.corners().iter().map(|corner| corner.irradiance.rgb()[0]);
         // The faces outside see the whole sky.
-        (
-            chunk.state(),
-            light.filter(|&level| level < 1.0).sum::<f32>(),
-        )
+        (chunk.state(), light.filter(|&level| level < 1.0).sum::<f32>())
     };
     let unlit = far_corner(&game);
 
@@ -240,10 +207,7 @@ fn a_large_change_is_sketched_all_over_before_it_is_refined_and_can_still_be_tak
     game.world.settle(eye());
     let (state, refined) = far_corner(&game);
     assert_eq!(state, ChunkState::Relit);
-    assert!(
-        (sketched / refined - 1.0).abs() < 0.3,
-        "{sketched} for {refined}"
-    );
+    assert!((sketched / refined - 1.0).abs() < 0.3, "{sketched} for {refined}");
 }
 
 #[test]
@@ -254,18 +218,11 @@ fn edits_on_every_frame_show_as_they_go_and_the_newest_wins() {
         let min = IVec3::new(random.i32(28..36), random.i32(2..8), random.i32(28..36));
         let (material, size) = [(AIR, 3), (ROCK, 2), (LAMP, 1)][nth % 3];
         game.world.fill(min, min + size, material).unwrap();
-        cave.grid
-            .fill(Bounds::new(min.into(), (min + size).into()), material);
-        game.world
-            .set_voxel(IVec3::new(21, 4 + nth as i32 / 6, 21), ROCK)
-            .unwrap();
+        cave.grid.fill(Bounds::new(min.into(), (min + size).into()), material);
+        game.world.set_voxel(IVec3::new(21, 4 + nth as i32 / 6, 21), ROCK).unwrap();
         cave.grid.set([21, 4 + nth as i32 / 6, 21], ROCK);
         // Some frames give the worker no time.
-        if random.bool() {
-            game.frame(eye())
-        } else {
-            game.world.update(eye())
-        }
+        if random.bool() { game.frame(eye()) } else { game.world.update(eye()) }
     }
     assert!(looks_solid(&game, [21, 9, 21]));
     game.world.settle(eye());
@@ -276,12 +233,7 @@ fn edits_on_every_frame_show_as_they_go_and_the_newest_wins() {
 #[cfg(feature = "gpu")]
 fn the_meshes_of_one_dig_arrive_together_and_within_the_upload_budget() {
     let mut game = settled(&lit_room());
-    let budget = 2 * game
-        .world
-        .resident()
-        .map(|chunk| chunk.upload_bytes())
-        .sum::<u64>()
-        + 20_000;
+    let budget = 2 * game.world.resident().map(|chunk| chunk.upload_bytes()).sum::<u64>() + 20_000;
     game.limit_uploads(budget);
     let before = faces(&game);
     game.world.dig(Vec3::new(32.0, 14.0, 32.0), 3.0).unwrap();
@@ -289,12 +241,7 @@ fn the_meshes_of_one_dig_arrive_together_and_within_the_upload_budget() {
     while !game.world.is_settled() {
         game.frame(eye());
         assert!(game.world.stats().admitted_bytes <= budget);
-        counts.push(
-            faces(&game)
-                .iter()
-                .filter(|(key, n)| before[*key] != **n)
-                .count(),
-        );
+        counts.push(faces(&game).iter().filter(|(key, n)| before[*key] != **n).count());
     }
     counts.dedup();
     assert_eq!(counts, [0, 4]);
@@ -343,12 +290,8 @@ fn edits_survive_unloading_and_show_in_the_coarse_levels() {
     game.world.settle(eye());
     let (gap, tower) = ([600, 4, 4], [560, 90, 4]);
     assert_eq!(game.world.voxel(gap.into()), Err(NotLoaded));
-    game.world
-        .fill(IVec3::new(592, 0, 0), IVec3::new(608, 8, 8), AIR)
-        .unwrap();
-    game.world
-        .fill(IVec3::new(560, 8, 4), IVec3::new(562, 100, 6), ROCK)
-        .unwrap();
+    game.world.fill(IVec3::new(592, 0, 0), IVec3::new(608, 8, 8), AIR).unwrap();
+    game.world.fill(IVec3::new(560, 8, 4), IVec3::new(562, 100, 6), ROCK).unwrap();
     assert_eq!(game.world.voxel(gap.into()), Ok(AIR));
 
     let near = Viewpoint::new(Vec3::new(580.0, 60.0, 4.0), Vec3::X);
@@ -373,10 +316,7 @@ fn light_does_not_depend_on_the_order_of_loading_or_on_what_was_loaded_at_an_edi
         game.world.settle(at(start));
         game.world.settings_mut().detail_distance = 1000.0;
         game.world.settle(at(320.0));
-        let corners = game
-            .world
-            .resident()
-            .map(|chunk| (chunk.key(), chunk.corners().to_vec()));
+        let corners = game.world.resident().map(|chunk| (chunk.key(), chunk.corners().to_vec()));
         corners.collect::<Vec<_>>()
     });
     assert!(first.len() > 20 && first == second && first == third);
@@ -385,9 +325,7 @@ fn light_does_not_depend_on_the_order_of_loading_or_on_what_was_loaded_at_an_edi
 #[test]
 fn building_into_a_new_chunk_never_falls_back_to_a_coarse_level() {
     let mut game = settled(&road());
-    game.world
-        .fill(IVec3::new(30, 8, 4), IVec3::new(32, 80, 6), ROCK)
-        .unwrap();
+    game.world.fill(IVec3::new(30, 8, 4), IVec3::new(32, 80, 6), ROCK).unwrap();
     while !game.world.is_settled() {
         game.frame(eye());
         assert!(drawn(&game).any(|chunk| chunk.key() == ChunkKey::fine([0; 3])));
@@ -403,10 +341,7 @@ fn a_server_that_turns_relighting_off_does_no_work_for_edits() {
     game.world.set_voxel(LAMP_CELL, AIR).unwrap();
     game.world.update(eye());
     assert!(game.assets.is_settled() && game.world.is_settled());
-    assert_eq!(
-        (game.world.voxel(LAMP_CELL), game.world.revision()),
-        (Ok(AIR), revision)
-    );
+    assert_eq!((game.world.voxel(LAMP_CELL), game.world.revision()), (Ok(AIR), revision));
 }
 
 #[test]
@@ -415,21 +350,11 @@ fn a_room_that_the_game_built_has_no_ambient_light_until_it_is_resident() {
     empty.sky = [1.0; 3];
     let mut game = settled(&empty);
     let rock = game.world.material("rock").unwrap();
-    game.world
-        .fill(IVec3::splat(2), IVec3::splat(12), rock)
-        .unwrap();
-    game.world
-        .fill(IVec3::splat(5), IVec3::splat(9), AIR)
-        .unwrap();
+    game.world.fill(IVec3::splat(2), IVec3::splat(12), rock).unwrap();
+    game.world.fill(IVec3::splat(5), IVec3::splat(9), AIR).unwrap();
     assert_eq!(game.world.ambient(Vec3::splat(7.0)), None);
     game.world.settle(eye());
-    assert_eq!(
-        game.world.ambient(Vec3::splat(7.0)).unwrap().cube,
-        [[0.0; 3]; 6]
-    );
+    assert_eq!(game.world.ambient(Vec3::splat(7.0)).unwrap().cube, [[0.0; 3]; 6]);
     let stats = game.world.stats();
-    assert!(
-        stats.wanted == stats.resident && stats.memory > 0,
-        "{stats:?}"
-    );
+    assert!(stats.wanted == stats.resident && stats.memory > 0, "{stats:?}");
 }

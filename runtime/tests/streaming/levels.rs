@@ -36,9 +36,7 @@ fn detail_halves_with_each_doubling_of_distance() {
 #[test]
 fn a_chunk_of_air_with_no_parent_does_not_hold_its_neighbours_detail_back() {
     let mut draft = Draft::road(64, 3);
-    draft
-        .chunks
-        .insert(ChunkKey::fine([9, 4, 0]), NewChunk::default());
+    draft.chunks.insert(ChunkKey::fine([9, 4, 0]), NewChunk::default());
     let mut game = Game::new(&draft);
     game.world.settings_mut().detail_distance = 64.0;
     game.world.settle(at(1.0));

@@ -8,9 +8,7 @@ use crate::worlds::{Draft, Game, at, floor, key};
 /// Each resident chunk's serial and the red light at its first corner.
 fn shown(game: &Game) -> (Vec<u64>, Vec<f32>) {
     let chunks = game.world.resident();
-    chunks
-        .map(|chunk| (chunk.serial(), chunk.corners()[0].irradiance.rgb()[0]))
-        .unzip()
+    chunks.map(|chunk| (chunk.serial(), chunk.corners()[0].irradiance.rgb()[0])).unzip()
 }
 
 #[test]
@@ -84,11 +82,7 @@ fn a_recook_of_light_alone_is_seen_though_the_world_is_the_same() {
 fn ambient_light_waits_for_its_chunk_and_follows_the_gain() {
     let mut draft = Draft::road(1, 0);
     let chunk = draft.chunks.get_mut(&key(0)).unwrap();
-    chunk.probes = vec![Probe {
-        cell: [8, 4, 8],
-        spacing: 4,
-        sun: SunShare::new([0.0; 3]),
-    }];
+    chunk.probes = vec![Probe { cell: [8, 4, 8], spacing: 4, sun: SunShare::new([0.0; 3]) }];
     chunk.cubes[LightGroup::SKY.index()] = vec![[Rgb9e5::new([2.0; 3]); 6]];
     let mut game = Game::new(&draft);
     let place = Vec3::new(9.0, 3.0, 8.0);

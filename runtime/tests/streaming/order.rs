@@ -17,10 +17,7 @@ fn the_nearest_chunks_in_view_arrive_first() {
     }
     assert_eq!(arrivals.len(), 21);
     let (ahead, behind): (Vec<i32>, Vec<i32>) = arrivals.iter().partition(|&&x| x >= 10);
-    assert!(
-        ahead.is_sorted() && behind.iter().rev().is_sorted(),
-        "{arrivals:?}"
-    );
+    assert!(ahead.is_sorted() && behind.iter().rev().is_sorted(), "{arrivals:?}");
     let when = |x| arrivals.iter().position(|&arrived| arrived == x);
     assert!(when(16) < when(8), "{arrivals:?}");
 }

@@ -14,9 +14,7 @@ fn loaded(voxel_size: f32, cells: &[[i32; 3]]) -> Game {
 }
 
 fn scattered(random: &mut fastrand::Rng) -> Vec<[i32; 3]> {
-    let mut cells: Vec<_> = (0..4000)
-        .map(|_| [(); 3].map(|()| random.i32(-36..36)))
-        .collect();
+    let mut cells: Vec<_> = (0..4000).map(|_| [(); 3].map(|()| random.i32(-36..36))).collect();
     cells.sort_unstable();
     cells.dedup();
     cells
@@ -32,10 +30,7 @@ fn a_ray_reports_the_face_that_it_hits_in_metres() {
     let origin = Vec3::new(-1.25, 1.25, 100.0);
     let hit = game.world.cast_ray(origin, Vec3::NEG_Z * 7.0, 80.0);
     let hit = hit.unwrap().unwrap();
-    assert_eq!(
-        (hit.voxel.cell, hit.voxel.material),
-        (IVec3::new(-3, 2, 40), ROCK)
-    );
+    assert_eq!((hit.voxel.cell, hit.voxel.material), (IVec3::new(-3, 2, 40), ROCK));
     assert_eq!((hit.normal, hit.distance), (IVec3::Z, 79.5));
     assert_eq!(hit.position, Vec3::new(-1.25, 1.25, 20.5));
     assert_eq!(game.world.cast_ray(origin, Vec3::NEG_Z, 79.0), Ok(None));
@@ -60,18 +55,9 @@ fn rays_agree_with_testing_every_voxel() {
             let enter = a.min(b).max_element().max(0.0);
             (enter < a.max(b).min_element()).then_some((enter, cell))
         };
-        let expected = cells
-            .iter()
-            .filter_map(entry)
-            .min_by(|a, b| a.0.total_cmp(&b.0));
-        let found = game
-            .world
-            .cast_ray(origin, direction, f32::INFINITY)
-            .unwrap();
-        assert_eq!(
-            found.map(|hit| hit.voxel.cell.to_array()),
-            expected.map(|nearest| nearest.1)
-        );
+        let expected = cells.iter().filter_map(entry).min_by(|a, b| a.0.total_cmp(&b.0));
+        let found = game.world.cast_ray(origin, direction, f32::INFINITY).unwrap();
+        assert_eq!(found.map(|hit| hit.voxel.cell.to_array()), expected.map(|nearest| nearest.1));
         if let Some((found, expected)) = found.zip(expected) {
             assert!((found.distance - expected.0).abs() < 1e-3);
             hits += 1;
@@ -83,9 +69,7 @@ fn rays_agree_with_testing_every_voxel() {
 #[test]
 fn a_ray_does_not_slip_between_voxels_that_share_an_edge() {
     let game = loaded(1.0, &[[5, 0, 4], [4, 0, 5]]);
-    let hit = game
-        .world
-        .cast_ray(Vec3::splat(0.5), Vec3::new(1.0, 0.0, 1.0), 20.0);
+    let hit = game.world.cast_ray(Vec3::splat(0.5), Vec3::new(1.0, 0.0, 1.0), 20.0);
     assert!(hit.unwrap().is_some());
 }
 
@@ -116,9 +100,7 @@ fn boxes_agree_with_testing_every_voxel() {
 fn a_box_that_rests_on_the_floor_does_not_overlap_it() {
     let game = loaded(0.5, &[[0, 0, 0]]);
     let count = |y| {
-        let voxels = game
-            .world
-            .voxels_in(Vec3::new(0.0, y, 0.0), Vec3::splat(2.0));
+        let voxels = game.world.voxels_in(Vec3::new(0.0, y, 0.0), Vec3::splat(2.0));
         voxels.unwrap().count()
     };
     assert_eq!((count(0.5), count(0.49)), (0, 1));

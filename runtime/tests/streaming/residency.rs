@@ -85,10 +85,7 @@ fn a_damaged_chunk_is_reported_and_a_recook_brings_it_back() {
     game.world.settle(at(0.0));
     assert_eq!(game.resident(), [0, 2]);
     let errors: Vec<_> = game.world.errors().map(|e| e.to_string()).collect();
-    assert!(
-        errors.len() == 1 && errors[0].contains("[1, 0, 0]"),
-        "{errors:?}"
-    );
+    assert!(errors.len() == 1 && errors[0].contains("[1, 0, 0]"), "{errors:?}");
 
     draft.damaged = None;
     draft.chunks.insert(key(1), crate::worlds::floor(0.5));

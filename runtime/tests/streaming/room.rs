@@ -84,8 +84,5 @@ pub fn assert_looks_like(game: &Game, cave: &Cave) {
     let baked = settled(cave);
     assert_eq!(faces(game), faces(&baked));
     let (found, wanted) = (glow(game), glow(&baked));
-    assert!(
-        (found - wanted).abs() <= 0.02 * wanted,
-        "{found} for {wanted}"
-    );
+    assert!((found - wanted).abs() <= 0.02 * wanted, "{found} for {wanted}");
 }

@@ -51,17 +51,13 @@ fn edits_follow_a_recook_of_chunks_alone() {
 fn saved_edits_load_onto_a_patched_world() {
     let mut game = settled(&dark_room());
     let niche = Bounds::new([44, 6, 30], [47, 9, 34]);
-    game.world
-        .fill(niche.min.into(), niche.max.into(), AIR)
-        .unwrap();
+    game.world.fill(niche.min.into(), niche.max.into(), AIR).unwrap();
     game.world.set_voxel(LAMP_CELL, LAMP).unwrap();
     let saved = game.world.edits().to_bytes();
 
     // The patch builds a pillar, and gives the lamp another id.
     let mut patched = dark_room();
-    patched
-        .grid
-        .fill(Bounds::new([34, 4, 30], [36, 14, 32]), ROCK);
+    patched.grid.fill(Bounds::new([34, 4, 30], [36, 14, 32]), ROCK);
     patched.materials[1].id = MaterialId(77);
     let mut game = Game::new(&patched);
     game.world.set_edits(Edits::from_bytes(&saved).unwrap());
@@ -85,9 +81,7 @@ fn earlier_edits_undo_later_ones_and_leave_the_light_of_the_rest() {
     game.world.set_voxel(LAMP_CELL, LAMP).unwrap();
     let earlier = game.world.edits().clone();
     game.world.dig(Vec3::new(32.0, 14.0, 32.0), 3.0).unwrap();
-    game.world
-        .fill(IVec3::new(30, 18, 30), IVec3::new(31, 50, 31), ROCK)
-        .unwrap();
+    game.world.fill(IVec3::new(30, 18, 30), IVec3::new(31, 50, 31), ROCK).unwrap();
     game.world.settle(eye());
     let lit = glow(&game);
     game.world.set_edits(earlier);
@@ -108,10 +102,7 @@ fn a_material_that_a_patch_removed_is_reported_and_its_voxels_are_kept() {
     game.recook(&patched);
     game.world.settle(eye());
     let errors: Vec<_> = game.world.errors().map(|error| error.to_string()).collect();
-    assert!(
-        errors.len() == 1 && errors[0].contains("`lamp`"),
-        "{errors:?}"
-    );
+    assert!(errors.len() == 1 && errors[0].contains("`lamp`"), "{errors:?}");
     assert!(*game.world.edits() == edits && looks_solid(&game, LAMP_CELL.into()));
 }
 
@@ -124,10 +115,7 @@ fn the_edits_of_another_world_are_reported_until_the_game_claims_them() {
     edits.set_world("cellar");
     game.world.set_edits(edits.clone());
     let errors = Vec::from_iter(game.world.errors().map(|error| error.to_string()));
-    assert!(
-        errors.len() == 1 && errors[0].contains("`cellar`"),
-        "{errors:?}"
-    );
+    assert!(errors.len() == 1 && errors[0].contains("`cellar`"), "{errors:?}");
     edits.set_world("world");
     game.world.set_edits(edits);
     assert_eq!(game.world.errors().count(), 0);

@@ -82,11 +82,7 @@ impl Draft {
             voxels.resize(CHUNK_VOLUME, MaterialId::AIR);
             voxels[voxel_index(local)] = ROCK;
         }
-        Self {
-            voxel_size,
-            chunks,
-            damaged: None,
-        }
+        Self { voxel_size, chunks, damaged: None }
     }
 }
 
@@ -137,12 +133,7 @@ pub struct Cave {
 
 impl Cave {
     pub fn new() -> Self {
-        Self {
-            grid: Grid::new(),
-            materials: materials(),
-            voxel_size: 1.0,
-            sky: [0.0; 3],
-        }
+        Self { grid: Grid::new(), materials: materials(), voxel_size: 1.0, sky: [0.0; 3] }
     }
 }
 
@@ -153,17 +144,9 @@ impl Cook for Cave {
         let baked = bake.run_grid(&self.grid, &mut Threads(1)).unwrap();
         let mut build = MemoryBuild::new();
         for chunk in &baked.chunks {
-            build.add(
-                &chunk.name,
-                ChunkLayout::KIND,
-                chunk.blob.bytes.to_vec(),
-                &[],
-            );
+            build.add(&chunk.name, ChunkLayout::KIND, chunk.blob.bytes.to_vec(), &[]);
         }
-        let edges = baked
-            .chunks
-            .iter()
-            .map(|chunk| (chunk.name.as_str(), EdgeKind::Streamed));
+        let edges = baked.chunks.iter().map(|chunk| (chunk.name.as_str(), EdgeKind::Streamed));
         let blob = BlobWriter::new().finish(&baked.world).unwrap();
         build.add_with_edges("world", World::KIND, blob, edges);
         build
@@ -185,11 +168,7 @@ impl Game {
         assets.mount(source.clone()).unwrap();
         let handle = assets.load("world");
         handle.wait().unwrap();
-        Self {
-            world: VoxelWorld::new(&assets, handle),
-            assets,
-            source,
-        }
+        Self { world: VoxelWorld::new(&assets, handle), assets, source }
     }
 
     pub fn recook(&self, draft: &impl Cook) {

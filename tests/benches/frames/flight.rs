@@ -36,9 +36,7 @@ pub fn run(game: &mut Game) {
         thread::sleep(due.saturating_duration_since(Instant::now()));
         let (camera, began) = (camera(frame), Instant::now());
         if frame % 10 == 0 {
-            let hit = game
-                .world
-                .cast_ray(camera.position, camera.forward(), 200.0);
+            let hit = game.world.cast_ray(camera.position, camera.forward(), 200.0);
             if let Ok(Some(hit)) = hit {
                 game.world.dig(hit.position, 4.0).unwrap();
                 holes += 1;
@@ -52,18 +50,14 @@ pub fn run(game: &mut Game) {
     }
     game.picture();
 
-    heading(&format!(
-        "A flight of {FRAMES} frames with {holes} holes dug"
-    ));
+    heading(&format!("A flight of {FRAMES} frames with {holes} holes dug"));
     let whole = |what, share| Figure::new(what, percentile(wholes.clone(), share), "ms");
     whole("From update to finished picture, 99 %", 0.99).at_most(16.7);
     whole("The longest", 1.0).at_most(33.0);
     println!("  median, 99 % and longest");
-    for (what, times) in [
-        ("update to finished picture", wholes),
-        ("the game's thread", threads),
-        ("the GPU", gpus),
-    ] {
+    for (what, times) in
+        [("update to finished picture", wholes), ("the game's thread", threads), ("the GPU", gpus)]
+    {
         let [half, most, all] = [0.5, 0.99, 1.0].map(|share| percentile(times.clone(), share));
         println!("  {what}: {half:.2}, {most:.2} and {all:.2} ms");
     }

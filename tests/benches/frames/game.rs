@@ -116,21 +116,14 @@ impl Game {
             list.light(Light::point(position, color * 6.0).range(10.0));
         }
         let mut encoder = self.device.create_command_encoder(&Default::default());
-        let drawn = (self.renderer).render(&self.assets, &list, &mut encoder, self.target.view());
+        let drawn = self.renderer.render(&self.assets, &list, &mut encoder, self.target.view());
         drawn.unwrap();
         let recorded = milliseconds(start);
         self.queue.submit([encoder.finish()]);
         let thread = milliseconds(start);
-        self.device
-            .poll(wgpu::PollType::wait_indefinitely())
-            .unwrap();
+        self.device.poll(wgpu::PollType::wait_indefinitely()).unwrap();
         self.frame += 1;
-        Cost {
-            thread,
-            update,
-            submit: thread - recorded,
-            whole: milliseconds(start),
-        }
+        Cost { thread, update, submit: thread - recorded, whole: milliseconds(start) }
     }
 
     /// The last frame.

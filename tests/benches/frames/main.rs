@@ -21,15 +21,10 @@ fn main() {
     let size = size.unwrap_or("1920x1080".into());
     heading(&format!("{} at {size}", adapter.name));
     let sides = size.split('x').map(|side| side.parse().ok());
-    let sides = sides
-        .collect::<Option<Vec<u32>>>()
-        .and_then(|it| it.try_into().ok());
+    let sides = sides.collect::<Option<Vec<u32>>>().and_then(|it| it.try_into().ok());
     let size = sides.expect("LODESTONE_SIZE is WIDTHxHEIGHT");
 
-    let built = cook_hills(
-        env!("CARGO_BIN_EXE_test-importer"),
-        env!("CARGO_TARGET_TMPDIR"),
-    );
+    let built = cook_hills(env!("CARGO_BIN_EXE_test-importer"), env!("CARGO_TARGET_TMPDIR"));
     let wanted = |part| wants(part, &["start", "passes", "flight"]);
     if wanted("start") {
         start::run(&built, size);

@@ -45,13 +45,9 @@ pub fn run(game: &mut Game) {
         gpu().at_most(12.0);
         gpu().over("a flat pass", flat).at_most(2.5);
         Figure::new("The game's thread", usual.thread, "ms").at_most(1.0);
-        Figure::new(
-            "Post-processing at twice the size",
-            large.pass("tone map"),
-            "ms",
-        )
-        .over("the frame", large.gpu())
-        .at_most(0.1);
+        Figure::new("Post-processing at twice the size", large.pass("tone map"), "ms")
+            .over("the frame", large.gpu())
+            .at_most(0.1);
         let [with, without] = [true, false].map(|prepass| overdraw(game, camera, prepass));
         Figure::new("Shadings of a pixel", with, "").at_most(1.1);
         Figure::new("The same with no prepass", without, "").record();
@@ -64,18 +60,9 @@ fn places(game: &mut Game) -> [(&'static str, Camera); 3] {
     let edge = ground(&game.world, MIDDLE + vec3(45.0, 0.0, 45.0));
     let corner = vec3(20.0, 190.0, 20.0);
     [
-        (
-            "On foot, among the props and lights",
-            Camera::looking_at(edge + Vec3::Y * 2.0, camp),
-        ),
-        (
-            "Over the middle",
-            Camera::looking_at(camp + vec3(-60.0, 35.0, -50.0), camp),
-        ),
-        (
-            "Over a corner, with all the world in view",
-            Camera::looking_at(corner, camp),
-        ),
+        ("On foot, among the props and lights", Camera::looking_at(edge + Vec3::Y * 2.0, camp)),
+        ("Over the middle", Camera::looking_at(camp + vec3(-60.0, 35.0, -50.0), camp)),
+        ("Over a corner, with all the world in view", Camera::looking_at(corner, camp)),
     ]
 }
 
@@ -102,11 +89,7 @@ fn measure(game: &mut Game, start: Camera, name: &str, change: Change) -> Frames
     *game.renderer.settings_mut() = Settings::default();
     change(game.renderer.settings_mut());
     // From afar first, so that hysteresis does not carry LODs over from the last case.
-    game.draw(Camera::from_yaw_pitch(
-        start.position + Vec3::Y * 1e4,
-        0.0,
-        90.0,
-    ));
+    game.draw(Camera::from_yaw_pitch(start.position + Vec3::Y * 1e4, 0.0, 90.0));
     game.settle(start);
     let (yaw, pitch) = start.yaw_pitch();
     let camera = |frame: u32| {
@@ -117,9 +100,7 @@ fn measure(game: &mut Game, start: Camera, name: &str, change: Change) -> Frames
         game.draw(camera(frame));
     }
     game.renderer.gpu_times();
-    let costs: Vec<Cost> = (0..FRAMES)
-        .map(|it| game.draw(camera(WARM_UP + it)))
-        .collect();
+    let costs: Vec<Cost> = (0..FRAMES).map(|it| game.draw(camera(WARM_UP + it))).collect();
     let frames = Frames {
         times: game.renderer.gpu_times(),
         thread: median(costs.iter().map(|cost| cost.thread)),
@@ -153,17 +134,7 @@ fn overdraw(game: &mut Game, camera: Camera, prepass: bool) -> f64 {
     game.draw(camera);
     let legend = DebugView::Overdraw.legend();
     let is_near = |a: [u8; 3], b: [u8; 3]| (0..3).all(|at| a[at].abs_diff(b[at]) < 4);
-    let count = |pixel| {
-        legend
-            .iter()
-            .position(|class| is_near(class.1, pixel))
-            .unwrap()
-    };
-    let counts: Vec<_> = game
-        .picture()
-        .pixels()
-        .map(count)
-        .filter(|&it| it > 0)
-        .collect();
+    let count = |pixel| legend.iter().position(|class| is_near(class.1, pixel)).unwrap();
+    let counts: Vec<_> = game.picture().pixels().map(count).filter(|&it| it > 0).collect();
     counts.iter().sum::<usize>() as f64 / counts.len() as f64
 }

@@ -17,17 +17,10 @@ pub fn run(built: &Path, [width, height]: [u32; 2]) {
         let _ = std::fs::remove_file(&file);
         let mut viewer = Command::new(env!("CARGO_BIN_EXE_test-viewer"));
         if !uses_cache {
-            viewer.envs([
-                ("__GL_SHADER_DISK_CACHE", "0"),
-                ("MESA_SHADER_CACHE_DISABLE", "true"),
-            ]);
+            viewer.envs([("__GL_SHADER_DISK_CACHE", "0"), ("MESA_SHADER_CACHE_DISABLE", "true")]);
         }
         viewer.args(["showcase.scene.toml", &format!("--size={width}x{height}")]);
-        viewer
-            .arg("--built")
-            .arg(built)
-            .arg("--screenshot")
-            .arg(&file);
+        viewer.arg("--built").arg(built).arg("--screenshot").arg(&file);
         let start = Instant::now();
         let mut child = viewer.spawn().unwrap();
         // The file is made once the finished frame has been read back.

@@ -93,19 +93,11 @@ fn large_blobs() -> Result {
     fastrand::Rng::with_seed(1).fill(&mut noise);
     let noise = Bytes::from(noise);
     for number in 0..COUNT {
-        build.add(
-            &number.to_string(),
-            Kind::RAW,
-            noise.slice(number..number + LEN),
-            &[],
-        );
+        build.add(&number.to_string(), Kind::RAW, noise.slice(number..number + LEN), &[]);
     }
     write_build(&build, folder.path())?;
     evict_and_read_back(folder.path())?;
-    let pack = fs::read_dir(folder.path().join("packs"))?
-        .next()
-        .ok_or("no pack")??
-        .path();
+    let pack = fs::read_dir(folder.path().join("packs"))?.next().ok_or("no pack")??.path();
 
     let mut heap = 0;
     let mut lodestone = || {
@@ -159,10 +151,7 @@ fn opening() -> Result {
         let _assets = black_box(Assets::open(folder).unwrap());
         start.elapsed()
     };
-    let archive = medians(
-        501,
-        [&mut || time_archive(&few), &mut || time_archive(&many)],
-    );
+    let archive = medians(501, [&mut || time_archive(&few), &mut || time_archive(&many)]);
     let assets = medians(501, [&mut || time_assets(&few), &mut || time_assets(&many)]);
     for (what, [few, many]) in [("Archive::open", archive), ("Assets::open", assets)] {
         Figure::new(format!("`{what}`, a million assets"), many * 1e6, "µs")
@@ -188,9 +177,7 @@ fn idle_update() -> Result {
         Ok((nanoseconds, ALLOCATED.load(Relaxed) - before))
     };
     let ((few, _), (many, heap)) = (update(10)?, update(100_000)?);
-    Figure::new("An idle `update`, 100,000 assets", many, "ns")
-        .over("ten assets", few)
-        .record();
+    Figure::new("An idle `update`, 100,000 assets", many, "ns").over("ten assets", few).record();
     Figure::new("What it allocates", heap as f64, "bytes").at_most(0.0);
     Ok(())
 }

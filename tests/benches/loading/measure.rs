@@ -8,9 +8,7 @@ use lodestone_runtime::formats::MemoryBuild;
 pub fn write_build(build: &MemoryBuild, folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder.join("packs"))?;
     let files = build.files().map_err(io::Error::other)?;
-    files
-        .iter()
-        .try_for_each(|(path, bytes)| fs::write(folder.join(path), bytes))
+    files.iter().try_for_each(|(path, bytes)| fs::write(folder.join(path), bytes))
 }
 
 /// Drops every file below `folder` from the page cache and reads it back.

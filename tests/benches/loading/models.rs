@@ -45,21 +45,12 @@ pub fn run() -> Result {
     let gpu = device()?;
     // Kept between runs, so that only the first has to cook.
     let project = Path::new(env!("CARGO_TARGET_TMPDIR")).join("textured-models");
-    let (sources, built) = (
-        project.join("assets-src"),
-        project.join("assets-built/desktop"),
-    );
+    let (sources, built) = (project.join("assets-src"), project.join("assets-built/desktop"));
     cook(&project)?;
     let mut paths = files_below(&sources)?;
     paths.retain(|path| parse_and_upload(&gpu, path).is_ok_and(|it| !it.textures.is_empty()));
-    let name = |path: &PathBuf| {
-        Some(
-            path.strip_prefix(&sources)
-                .ok()?
-                .to_str()?
-                .replace('\\', "/"),
-        )
-    };
+    let name =
+        |path: &PathBuf| Some(path.strip_prefix(&sources).ok()?.to_str()?.replace('\\', "/"));
     let names: Vec<_> = paths.iter().filter_map(name).collect();
     evict_and_read_back(&project)?;
 
@@ -68,10 +59,7 @@ pub fn run() -> Result {
         let start = Instant::now();
         let assets = Assets::builder().workers(2).open(&built).unwrap();
         assets.attach_gpu(&gpu.0, &gpu.1);
-        let models: Vec<_> = names
-            .iter()
-            .map(|name| assets.load::<Model>(name))
-            .collect();
+        let models: Vec<_> = names.iter().map(|name| assets.load::<Model>(name)).collect();
         assets.settle();
         finish(&gpu);
         let time = start.elapsed();
@@ -92,11 +80,7 @@ pub fn run() -> Result {
         start.elapsed()
     };
     let [ours, theirs] = medians(9, [&mut lodestone, &mut peer]);
-    let what = format!(
-        "{} textured models to the GPU, {} MiB",
-        names.len(),
-        uploaded >> 20
-    );
+    let what = format!("{} textured models to the GPU, {} MiB", names.len(), uploaded >> 20);
     Figure::new(what, ours * 1e3, "ms")
         .faster_than("`gltf` and `image`", theirs * 1e3)
         .at_least(10.0);
@@ -160,13 +144,11 @@ fn parse_and_upload((device, queue): &Gpu, path: &Path) -> Result<Uploaded> {
     let mut is_geometry = vec![false; document.views().len()];
     for view in document.accessors().filter_map(|accessor| accessor.view()) {
         if !std::mem::replace(&mut is_geometry[view.index()], true) {
-            uploaded.buffers.push(
-                device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
-                    label: None,
-                    contents: bytes(view),
-                    usage: wgpu::BufferUsages::VERTEX | wgpu::BufferUsages::INDEX,
-                }),
-            );
+            uploaded.buffers.push(device.create_buffer_init(&wgpu::util::BufferInitDescriptor {
+                label: None,
+                contents: bytes(view),
+                usage: wgpu::BufferUsages::VERTEX | wgpu::BufferUsages::INDEX,
+            }));
         }
     }
     for image in document.images() {

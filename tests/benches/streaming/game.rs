@@ -42,10 +42,7 @@ pub struct Frame {
 impl Game {
     pub fn new(built: &Path, memory_budget: u64, eye: Vec3) -> Self {
         let (device, queue) = wgpu::Device::noop(&Default::default());
-        let assets = Assets::builder()
-            .upload_budget(UPLOAD_BUDGET)
-            .open(built)
-            .unwrap();
+        let assets = Assets::builder().upload_budget(UPLOAD_BUDGET).open(built).unwrap();
         assets.attach_gpu(&device, &queue);
         let mut game = Self {
             world: VoxelWorld::new(&assets, assets.load(HILLS)),
@@ -84,19 +81,13 @@ impl Game {
         let mut list = DrawList::new(Camera::looking_at(eye, eye + forward));
         list.world(&self.world);
         let mut encoder = self.device.create_command_encoder(&Default::default());
-        let drawn = (self.renderer).render(&self.assets, &list, &mut encoder, self.target.view());
+        let drawn = self.renderer.render(&self.assets, &list, &mut encoder, self.target.view());
         drawn.unwrap();
         self.queue.submit([encoder.finish()]);
 
         let home = ChunkKey::containing(eye.floor().as_ivec3().into()).0;
-        let is_cooked = self
-            .world
-            .world()
-            .unwrap()
-            .descriptor()
-            .chunk(home)
-            .is_some();
-        let is_drawn = (self.world.resident()).any(|it| it.key() == home && it.is_drawn());
+        let is_cooked = self.world.world().unwrap().descriptor().chunk(home).is_some();
+        let is_drawn = self.world.resident().any(|it| it.key() == home && it.is_drawn());
         Frame {
             streaming,
             uploaded: self.renderer.stats().uploaded_bytes,

@@ -29,10 +29,7 @@ const LAP: [Vec3; 4] = [
 ];
 
 fn main() {
-    let built = cook_hills(
-        env!("CARGO_BIN_EXE_test-importer"),
-        env!("CARGO_TARGET_TMPDIR"),
-    );
+    let built = cook_hills(env!("CARGO_BIN_EXE_test-importer"), env!("CARGO_TARGET_TMPDIR"));
     let wanted = |part| wants(part, &["fly", "dig"]);
     let budget = StreamSettings::default().memory_budget;
     if wanted("fly") {
@@ -52,15 +49,8 @@ fn main() {
 
 fn dig_flying(built: &Path, budget: u64) {
     let mut game = Game::new(built, budget, LAP[0]);
-    report(
-        "A lap with six digs a second",
-        &fly(&mut game, Some(10)),
-        budget,
-    );
-    let (kept, saved) = (
-        game.world.stats().edit_memory,
-        game.world.edits().to_bytes(),
-    );
+    report("A lap with six digs a second", &fly(&mut game, Some(10)), budget);
+    let (kept, saved) = (game.world.stats().edit_memory, game.world.edits().to_bytes());
     println!(
         "    relit chunks take {:.1} MiB, and the saved edits {} KiB",
         kept as f64 / MIB,
@@ -109,11 +99,7 @@ fn report(name: &str, frames: &[Frame], memory_budget: u64) {
 fn dig_standing(game: &mut Game) {
     let (mut drafts, mut finals) = (Vec::new(), Vec::new());
     for step in 0..400 {
-        let eye = Vec3::new(
-            100.5 + (step * 37 % 800) as f32,
-            50.5,
-            100.5 + (step * 2) as f32,
-        );
+        let eye = Vec3::new(100.5 + (step * 37 % 800) as f32, 50.5, 100.5 + (step * 2) as f32);
         if finals.len() == 24 {
             break;
         }

@@ -36,10 +36,7 @@ pub struct Project {
 impl Project {
     /// An empty project with the given `pipeline.toml`.
     pub fn new(importer: impl Into<PathBuf>, pipeline: &str) -> Self {
-        let project = Self {
-            importer: importer.into(),
-            folder: tempfile::tempdir().unwrap(),
-        };
+        let project = Self { importer: importer.into(), folder: tempfile::tempdir().unwrap() };
         fs::create_dir(project.source("")).unwrap();
         project.configure(pipeline);
         project
@@ -162,11 +159,7 @@ impl Run {
     #[track_caller]
     pub fn says(self, words: &[&str]) -> Self {
         for word in words {
-            assert!(
-                self.stderr.contains(word),
-                "no {word:?} in:\n{}",
-                self.stderr
-            );
+            assert!(self.stderr.contains(word), "no {word:?} in:\n{}", self.stderr);
         }
         self
     }

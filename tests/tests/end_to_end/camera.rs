@@ -48,12 +48,7 @@ fn yaw_0_looks_along_minus_z_and_90_along_minus_x_and_pitch_looks_up() {
 
 #[test]
 fn the_view_is_60_degrees_high_with_x_to_the_right_and_y_up() {
-    let args = [
-        "--tonemap=none",
-        "--size=300x200",
-        "--camera",
-        "-1,-1,0,0,0",
-    ];
+    let args = ["--tonemap=none", "--size=300x200", "--camera", "-1,-1,0,0,0"];
     let picture = compass().screenshot(WORLD, &args);
     assert_eq!(picture.size(), [300, 200]);
     // The panel's near corner is dead ahead, and its far one 2 m right and up at 4 m.

@@ -12,9 +12,7 @@ const SLAB: &str = "
     box = { min = [0, 0, 0], max = [4, 1, 4], material = 'rock' }";
 
 fn slab() -> Studio {
-    let studio = studio!(&format!(
-        "{DESKTOP}[[rules]]\nmatch = '*.txt'\nimporter = 'raw'"
-    ));
+    let studio = studio!(&format!("{DESKTOP}[[rules]]\nmatch = '*.txt'\nimporter = 'raw'"));
     studio.write("slab.world.toml", SLAB);
     studio.write("notes.txt", "words");
     studio.cook();
@@ -52,12 +50,12 @@ fn with_no_asset_the_first_scene_is_shown() {
 fn what_cannot_be_shown_is_named_with_a_remedy() {
     let studio = slab();
     let shot = |more: &[&str]| studio.view(&[&["--screenshot=shot.png"], more].concat());
-    (shot(&["slab.wrld.toml"]).exits_with(1)).says(&["slab.wrld.toml", "slab.world.toml"]);
-    (shot(&["notes.txt"]).exits_with(1)).says(&["notes.txt", "raw", "a model"]);
-    (shot(&["--built=elsewhere"]).exits_with(1)).says(&["elsewhere", "importer cook"]);
-    (shot(&["--size=99999x10"]).exits_with(2)).says(&["99999x10", "limit"]);
-    (studio.view(&["--size=70000x10"]).exits_with(2)).says(&["70000x10", "limit"]);
-    (shot(&["--camera=1,2,3"]).exits_with(2)).says(&["X,Y,Z,YAW,PITCH"]);
+    shot(&["slab.wrld.toml"]).exits_with(1).says(&["slab.wrld.toml", "slab.world.toml"]);
+    shot(&["notes.txt"]).exits_with(1).says(&["notes.txt", "raw", "a model"]);
+    shot(&["--built=elsewhere"]).exits_with(1).says(&["elsewhere", "importer cook"]);
+    shot(&["--size=99999x10"]).exits_with(2).says(&["99999x10", "limit"]);
+    studio.view(&["--size=70000x10"]).exits_with(2).says(&["70000x10", "limit"]);
+    shot(&["--camera=1,2,3"]).exits_with(2).says(&["X,Y,Z,YAW,PITCH"]);
     assert!(!studio.path("shot.png").exists());
 }
 

@@ -19,19 +19,10 @@ fn path<const N: usize>(commands: [&str; N]) -> [String; N] {
 
 #[test]
 fn a_reload_and_a_lost_device_leave_the_picture_as_it_was() {
-    let path = path([
-        "",
-        "reload lodestone.glb; settle",
-        "lose device",
-        "dump resources",
-    ]);
+    let path = path(["", "reload lodestone.glb; settle", "lose device", "dump resources"]);
     let flight = lodestone().fly(MODEL, &path, &[]);
     assert!(flight.frames.iter().all(|frame| *frame == flight.frames[0]));
-    assert!(
-        flight.output.contains("lodestone.glb#mesh/plinth"),
-        "{}",
-        flight.output
-    );
+    assert!(flight.output.contains("lodestone.glb#mesh/plinth"), "{}", flight.output);
 
     assert!(!flight.stats["adapter"].as_str().unwrap().is_empty());
     let frames = flight.stats["frames"].as_array().unwrap();

@@ -81,16 +81,8 @@ fn edits_outlive_another_asset_a_lost_device_and_the_process() {
     ]);
     let frames = studio.fly(WORLD, &path, &["--tonemap=none"]).frames;
     let has_hole = frames.iter().map(|frame| frame.centre() != BLUE);
-    assert_eq!(
-        Vec::from_iter(has_hole),
-        [true, false, true, true, false, true]
-    );
-    let args = [
-        "--tonemap=none",
-        "--camera",
-        DOWN,
-        "--edits=saves/my hole.edits",
-    ];
+    assert_eq!(Vec::from_iter(has_hole), [true, false, true, true, false, true]);
+    let args = ["--tonemap=none", "--camera", DOWN, "--edits=saves/my hole.edits"];
     assert_eq!(studio.screenshot(WORLD, &args), frames[0]);
 }
 
@@ -125,10 +117,7 @@ fn a_click_digs_under_the_pointer_and_quitting_offers_to_save() {
     screen.click("Dig");
     screen.drag(PointerButton::Primary, here, here);
     let picture = screen.picture();
-    assert_eq!(
-        [picture.pixel(360, 150), picture.pixel(540, 400)],
-        [[255; 3], BLUE]
-    );
+    assert_eq!([picture.pixel(360, 150), picture.pixel(540, 400)], [[255; 3], BLUE]);
 
     screen.click("red clay");
     screen.drag(PointerButton::Secondary, there, there);

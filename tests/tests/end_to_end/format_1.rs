@@ -63,10 +63,7 @@ fn every_kind_loads() {
         assert_eq!(text(&assets, "note.txt"), "first edition\n");
         let shader = assets.load::<Shader>("glow.wgsl").wait().unwrap();
         assert!(shader.source().contains("out.position.y += glow.height;"));
-        let glow = assets
-            .load::<Material>("glow.material.toml")
-            .wait()
-            .unwrap();
+        let glow = assets.load::<Material>("glow.material.toml").wait().unwrap();
         assert_eq!(glow.descriptor().roughness, 0.25);
         assert_eq!(glow.shader().unwrap().name(), "glow.wgsl");
 
@@ -111,18 +108,12 @@ fn the_textures_have_their_formats_and_their_texels() {
     let (astc, hdr) = (Astc(AstcBlock::B6x6), AstcHdr(AstcBlock::B6x6));
     let studio = studio!(&format!("{DESKTOP}[platforms.mobile]"));
     copy_tree(&stored("assets-built"), &studio.path("assets-built"));
-    for (platform, formats) in [
-        ("desktop", [Bc7, Bc5, Bc4, Bc6h]),
-        ("mobile", [astc, astc, astc, hdr]),
-    ] {
+    for (platform, formats) in
+        [("desktop", [Bc7, Bc5, Bc4, Bc6h]), ("mobile", [astc, astc, astc, hdr])]
+    {
         let (assets, _) = open_whole(build(platform));
         let texture = |name: &str| assets.load::<Texture>(name).wait().unwrap();
-        let names = [
-            "orange.png",
-            "flat_n.png",
-            "half_mask.png",
-            "sky.texture.toml",
-        ];
+        let names = ["orange.png", "flat_n.png", "half_mask.png", "sky.texture.toml"];
         assert_eq!(names.map(|name| texture(name).descriptor().format), formats);
         assert_eq!(texture("stack.texture.toml").descriptor().layers, 2);
         let icons = texture("icons.texture.toml");
@@ -130,10 +121,7 @@ fn the_textures_have_their_formats_and_their_texels() {
 
         // The sky's radiance is 2, 1, 0.5, which an export clamps.
         let sky = [255, 255, srgb(0.5)];
-        for (name, color) in names
-            .into_iter()
-            .zip([ORANGE, [128, 128, 255], [128; 3], sky])
-        {
+        for (name, color) in names.into_iter().zip([ORANGE, [128, 128, 255], [128; 3], sky]) {
             studio.export(name, "png", &["--platform", platform]);
             assert_near(Picture::open(&studio.path("export.png")).centre(), color, 2);
         }
@@ -164,10 +152,7 @@ fn the_patches_mount_and_apply() {
     let studio = studio!(DESKTOP);
     for platform in PLATFORMS {
         let patch = stored(&format!("{platform}.patch"));
-        copy_tree(
-            &stored("assets-built").join(platform),
-            &studio.path(platform),
-        );
+        copy_tree(&stored("assets-built").join(platform), &studio.path(platform));
         studio.run(&["verify", platform]).success();
         let apply = ["apply", patch.to_str().unwrap(), platform];
         studio.run(&apply).success();

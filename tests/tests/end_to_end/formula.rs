@@ -48,10 +48,7 @@ fn ground_under_a_sky_is_albedo_times_sky_at_any_exposure_and_angle() {
 #[test]
 fn sun_sky_and_emission_add_and_each_has_a_gain() {
     let (sun, cosine, emit) = ([2.0, 1.5, 1.0], 0.8, [0.1, 0.0, 0.3]);
-    let lights = format!(
-        "{}\nsun = {{ direction = [3, -4, 0], color = {sun:?} }}",
-        sky()
-    );
+    let lights = format!("{}\nsun = {{ direction = [3, -4, 0], color = {sun:?} }}", sky());
     let studio = ground(&lights, emit);
     let commands = ["", "gain sun 0.5", "gain sky 0", "gain ground 2"];
     let gains = [[1.0; 3], [0.5, 1.0, 1.0], [0.5, 0.0, 1.0], [0.5, 0.0, 2.0]];
@@ -71,8 +68,5 @@ fn no_light_means_black_until_the_headlamp_is_on() {
     let dark = studio.screenshot("ground.world.toml", &[]);
     assert_eq!(dark.share(|pixel| pixel == [0; 3]), 1.0);
     let [red, green, blue] = centre(&studio, DOWN, &["--lamp", "on"]);
-    assert!(
-        red > green && green > blue && blue > 20,
-        "{red} {green} {blue}"
-    );
+    assert!(red > green && green > blue && blue > 20, "{red} {green} {blue}");
 }

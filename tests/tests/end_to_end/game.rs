@@ -65,10 +65,7 @@ fn the_miner_climbs_a_step_digs_through_a_wall_and_reaches_the_next_level() {
 
     // The miner's box reaches 0.25 m ahead of him.
     let at_wall = place_after(&mut game, walk, 200);
-    assert!(
-        at_wall.abs_diff_eq(Vec3::new(0.0, 0.25, -3.75), 1e-3),
-        "{at_wall}"
-    );
+    assert!(at_wall.abs_diff_eq(Vec3::new(0.0, 0.25, -3.75), 1e-3), "{at_wall}");
     for _ in 0..3 {
         place_after(&mut game, Input { dig: true, ..idle }, 1);
         place_after(&mut game, walk, 50);

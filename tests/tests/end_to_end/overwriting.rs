@@ -20,18 +20,13 @@ fn draw_source(studio: &Studio, path: &str) {
 #[track_caller]
 fn assert_kept(studio: &Studio, file: &str, args: &[&str], cause: &str) {
     let before = fs::read(studio.path(file)).unwrap();
-    studio
-        .view(args)
-        .exits_with(2)
-        .says(&[cause, "another name"]);
+    studio.view(args).exits_with(2).says(&[cause, "another name"]);
     assert!(fs::read(studio.path(file)).unwrap() == before, "{file}");
 }
 
 #[test]
 fn no_output_replaces_a_source_the_settings_or_the_build() {
-    let studio = studio!(&format!(
-        "source = 'art'\nallow_folders = ['library']\n{DESKTOP}"
-    ));
+    let studio = studio!(&format!("source = 'art'\nallow_folders = ['library']\n{DESKTOP}"));
     for file in ["art/wood.png", "art/run/0001.png", "library/oak.png"] {
         draw_source(&studio, file);
     }
@@ -46,33 +41,18 @@ fn no_output_replaces_a_source_the_settings_or_the_build() {
     assert_kept(&studio, "art/run/0001.png", &frames, "a source");
     assert!(!studio.path("art/run/0000.png").exists());
     // With no --path this would open a window.
-    assert_kept(
-        &studio,
-        "art/items.json",
-        &["--stats=art/items.json"],
-        "a source",
-    );
+    assert_kept(&studio, "art/items.json", &["--stats=art/items.json"], "a source");
     for file in ["pipeline.toml", "assets-built/desktop/current", "p.txt"] {
         assert_kept(&studio, file, &["--screenshot", file], "not a picture");
-        assert_kept(
-            &studio,
-            file,
-            &["--path=p.txt", "--stats", file],
-            "not a file of",
-        );
+        assert_kept(&studio, file, &["--path=p.txt", "--stats", file], "not a file of");
     }
 
     // Its own outputs are replaced.
     for size in [8, 16] {
         let size_flag = format!("--size={size}x{size}");
         let outputs = ["--screenshot=shot.png", "--stats=stats.txt", "--frames=out"];
-        studio
-            .view(&[&["--path=p.txt", &size_flag], &outputs[..]].concat())
-            .success();
-        assert_eq!(
-            image::image_dimensions(studio.path("shot.png")).unwrap(),
-            (size, size)
-        );
+        studio.view(&[&["--path=p.txt", &size_flag], &outputs[..]].concat()).success();
+        assert_eq!(image::image_dimensions(studio.path("shot.png")).unwrap(), (size, size));
     }
     assert_eq!(
         Picture::open(&studio.path("out/0001.png")),
@@ -92,20 +72,11 @@ fn no_link_leads_an_output_to_a_source() {
     symlink("assets-src/wood.png", studio.path("soft.png")).unwrap();
     fs::hard_link(studio.source("wood.png"), studio.path("hard.png")).unwrap();
     studio.cook();
-    fs::hard_link(
-        studio.built("desktop").join("current"),
-        studio.path("current.png"),
-    )
-    .unwrap();
+    fs::hard_link(studio.built("desktop").join("current"), studio.path("current.png")).unwrap();
     for file in ["soft.png", "hard.png", "elsewhere/oak.png"] {
         assert_kept(&studio, file, &["--screenshot", file], "a source");
     }
-    assert_kept(
-        &studio,
-        "current.png",
-        &["--screenshot=current.png"],
-        "the build",
-    );
+    assert_kept(&studio, "current.png", &["--screenshot=current.png"], "the build");
 }
 
 #[test]
@@ -132,19 +103,12 @@ fn control_characters_in_names_are_spelt_out() {
     fs::write(studio.path("p.txt"), format!("{CAMERA}; dump resources")).unwrap();
     let runs = [
         studio.view(&[name, "--path=p.txt"]).success(),
-        studio
-            .view(&[&name.replace(".png", ".pmg"), "--path=p.txt"])
-            .exits_with(1),
-        studio
-            .view(&["--built", name, "--path=p.txt"])
-            .exits_with(1),
+        studio.view(&[&name.replace(".png", ".pmg"), "--path=p.txt"]).exits_with(1),
+        studio.view(&["--built", name, "--path=p.txt"]).exits_with(1),
     ];
     for run in runs {
         let text = run.stdout + &run.stderr;
         assert!(text.contains(r"a\u{1b}[2J\nerror: b\r.png"), "{text:?}");
-        assert!(
-            !text.contains(['\u{1b}', '\r']) && !text.contains("\nerror: b"),
-            "{text:?}"
-        );
+        assert!(!text.contains(['\u{1b}', '\r']) && !text.contains("\nerror: b"), "{text:?}");
     }
 }

@@ -35,10 +35,7 @@ fn with_no_panels_the_window_holds_what_a_screenshot_holds() {
     let mut screen = Screen::open(&studio, &["slab.world.toml", "--camera=8,9,20,10,-30"]);
     screen.press(Key::H);
     let args = ["--size=900x560", "--camera=8,9,20,10,-30"];
-    assert_eq!(
-        screen.picture(),
-        studio.screenshot("slab.world.toml", &args)
-    );
+    assert_eq!(screen.picture(), studio.screenshot("slab.world.toml", &args));
 }
 
 #[test]
@@ -91,12 +88,7 @@ fn of_a_hundred_thousand_assets_only_those_in_view_are_laid_out() {
     let blob = Archive::open(Folder::new(&built)).unwrap().read("Red.png");
     let (mut build, blob) = (MemoryBuild::new(), blob.unwrap().to_vec());
     for number in 0..100_000 {
-        build.add(
-            &format!("t/{number:05}.png"),
-            Kind::new("texture"),
-            blob.clone(),
-            &[],
-        );
+        build.add(&format!("t/{number:05}.png"), Kind::new("texture"), blob.clone(), &[]);
     }
     for (name, bytes) in build.files().unwrap() {
         fs::write(built.join(name), &bytes[..]).unwrap();
@@ -126,9 +118,7 @@ fn the_console_runs_commands_recalls_them_and_reports_mistakes() {
     assert_eq!(screen.picture().pixel(450, 150), [0; 3]);
     screen.enter("gain sky 1");
     assert_eq!(screen.picture().pixel(450, 150), [0, 0, 255]);
-    [Key::ArrowUp, Key::ArrowUp, Key::Enter]
-        .into_iter()
-        .for_each(|key| screen.press(key));
+    [Key::ArrowUp, Key::ArrowUp, Key::Enter].into_iter().for_each(|key| screen.press(key));
     assert_eq!(screen.picture().pixel(450, 150), [0; 3]);
 
     // The first Esc only leaves the field.
@@ -179,17 +169,9 @@ fn a_clip_plays_until_it_is_paused() {
 fn a_drag_turns_the_camera_only_if_it_starts_on_the_picture() {
     let studio = project();
     let mut screen = Screen::open(&studio, &["--camera=8,5,8,0,0"]);
-    screen.drag(
-        PointerButton::Primary,
-        pos2(800.0, 450.0),
-        pos2(400.0, 300.0),
-    );
+    screen.drag(PointerButton::Primary, pos2(800.0, 450.0), pos2(400.0, 300.0));
     assert!(screen.shows("8.000,5.000,8.000,0.0,0.0"));
-    screen.drag(
-        PointerButton::Primary,
-        pos2(400.0, 300.0),
-        pos2(500.0, 350.0),
-    );
+    screen.drag(PointerButton::Primary, pos2(400.0, 300.0), pos2(500.0, 350.0));
     assert!(screen.shows("8.000,5.000,8.000,-20.0,-10.0"));
 }
 
@@ -269,8 +251,6 @@ fn a_click_on_a_file_of_clips_plays_it_on_the_open_model() {
     assert!(screen.shows("Triangles"));
     // Once among what the file needs, and once in the timeline.
     let texts = screen.0.texts();
-    let named = texts
-        .iter()
-        .filter(|(it, _)| it == "spin.gltf#animation/turn");
+    let named = texts.iter().filter(|(it, _)| it == "spin.gltf#animation/turn");
     assert_eq!(named.count(), 2);
 }

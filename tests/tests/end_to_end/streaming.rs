@@ -27,12 +27,7 @@ fn above(x: u32) -> String {
 
 #[test]
 fn a_teleport_drops_the_chunks_behind_and_loads_those_ahead() {
-    let path = [
-        above(10),
-        above(1012),
-        above(1012) + "; settle",
-        above(10) + "; settle",
-    ];
+    let path = [above(10), above(1012), above(1012) + "; settle", above(10) + "; settle"];
     let flight = road().fly(WORLD, &path, &["--tonemap=none", "--view-distance=50"]);
     let seen: Vec<_> = flight.frames.iter().map(|frame| frame.centre()).collect();
     assert_eq!([seen[0], seen[2]], [[0, 255, 0], [255, 0, 0]]);
@@ -40,10 +35,7 @@ fn a_teleport_drops_the_chunks_behind_and_loads_those_ahead() {
 
     // How much arrives on the teleport's own frame is up to the workers.
     let uploaded = flight.counts("uploaded_bytes");
-    assert!(
-        uploaded[1] + uploaded[2] > 0,
-        "the far end was loaded early"
-    );
+    assert!(uploaded[1] + uploaded[2] > 0, "the far end was loaded early");
     assert!(uploaded[3] > 0, "the near end was never dropped");
     let resident = flight.counts("chunks_resident");
     assert_eq!(resident[3], resident[0]);

@@ -24,9 +24,7 @@ struct Exports {
 fn all_exports() -> Vec<Exports> {
     let root =
         PathBuf::from(std::env::var_os("LODESTONE_LOOKS").expect("LODESTONE_LOOKS is not set"));
-    let folders = fs::read_dir(root)
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
+    let folders = fs::read_dir(root).unwrap().map(|entry| entry.unwrap().path());
     let all: Vec<Exports> = folders
         .map(|folder| {
             let project = studio!(DESKTOP);
@@ -113,10 +111,7 @@ fn a_material_looks_the_same_from_every_format() {
             for file in files(&scene) {
                 let levels = difference(&exports.views(&format!("{name}/{file}")), &reference);
                 if levels > 2.0 {
-                    faults.push(format!(
-                        "{} {name}/{file}: {levels:.1} levels",
-                        exports.version
-                    ));
+                    faults.push(format!("{} {name}/{file}: {levels:.1} levels", exports.version));
                 }
                 row += &format!(" {file} {levels:.2}");
             }

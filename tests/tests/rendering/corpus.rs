@@ -29,12 +29,7 @@ impl Exhibit {
         let mut rig = Rig::open(&project.built("desktop"));
         rig.settings.tone_map = ToneMap::Neutral;
         let model = rig.assets.load::<Model>(name);
-        Self {
-            pose: Pose::new(model.wait().unwrap().descriptor()),
-            rig,
-            model,
-            _project: project,
-        }
+        Self { pose: Pose::new(model.wait().unwrap().descriptor()), rig, model, _project: project }
     }
 
     /// The square that reaches `half` metres from (x, y), seen from +Z through a long lens.
@@ -217,19 +212,13 @@ fn multi_uv_puts_the_logo_in_the_middle_of_a_face() {
 fn interpolation_holds_a_step_and_blends_the_others() {
     let mut exhibit = Exhibit::new("InterpolationTest.glb");
     // Each cube is 2 m wide, and is keyed at full size at frame 1 of 24 and at half at frame 10.
-    let cases = [
-        ("Step Scale", 0.0, 32),
-        ("Linear Scale", -3.3, 24),
-        ("CubicSpline Scale", 3.34, 24),
-    ];
+    let cases =
+        [("Step Scale", 0.0, 32), ("Linear Scale", -3.3, 24), ("CubicSpline Scale", 3.34, 24)];
     for (clip, x, pixels) in cases {
         exhibit.play(clip, 5.5 / 24.0);
         let middle = exhibit.square(x, 0.0, 2.0).crop(12, 30, 40, 4);
         let [left, _, right, _] = middle.extent(|it| it[0] > 150).unwrap();
-        assert!(
-            (right - left).abs_diff(pixels) <= 2,
-            "{clip}: {left} {right}"
-        );
+        assert!((right - left).abs_diff(pixels) <= 2, "{clip}: {left} {right}");
     }
 }
 
@@ -242,10 +231,7 @@ fn morph_stress_raises_each_block_by_its_own_target() {
     for (block, weight) in weights.into_iter().enumerate() {
         let column = exhibit.square(block as f32 / 2.0 - 1.75, 1.0, 1.0);
         let backdrop = column.pixel(32, 0);
-        let [_, top, ..] = column
-            .crop(30, 0, 4, 64)
-            .extent(|it| it != backdrop)
-            .unwrap();
+        let [_, top, ..] = column.crop(30, 0, 4, 64).extent(|it| it != backdrop).unwrap();
         // A block is 0.5 m tall, and its target adds 1 m.
         let height = 2.0 - top as f32 / 32.0;
         assert!((height - 0.5 - weight).abs() < 0.05, "{block}: {height}");

@@ -43,10 +43,7 @@ fn the_mip_goes_up_by_one_each_time_that_a_texture_halves_on_screen() {
 #[test]
 fn the_lod_view_and_the_normals_show_what_their_docs_say() {
     let mut rig = Rig::new();
-    let model = rig.sheet(Sheet {
-        coarse_error: Some(0.001),
-        ..Sheet::default()
-    });
+    let model = rig.sheet(Sheet { coarse_error: Some(0.001), ..Sheet::default() });
     let mut list = facing();
     list.model(&model, Mat4::IDENTITY);
     rig.settings.debug_view = DebugView::Lod;

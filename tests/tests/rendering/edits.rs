@@ -59,11 +59,7 @@ fn assert_carving_matches_a_cook(blocks: &[Block], hole: Block) {
     let changed = pixels.filter(|&((before, _), cooked)| apart(before, cooked) > 8);
     let errors: Vec<_> = changed.map(|((_, a), b)| f32::from(apart(a, b))).collect();
     let mean = errors.iter().sum::<f32>() / errors.len() as f32;
-    assert!(
-        errors.len() > 200 && mean <= 4.0,
-        "{mean} over {} pixels",
-        errors.len()
-    );
+    assert!(errors.len() > 200 && mean <= 4.0, "{mean} over {} pixels", errors.len());
 }
 
 #[test]
@@ -100,16 +96,8 @@ fn a_removed_lamp_fades_out_frame_by_frame_to_black() {
         levels.push(floor(&mut rig, &world));
     }
     // The first frame of the new chunks still has the old light.
-    assert!(
-        levels[..3]
-            .iter()
-            .all(|level| (level - levels[0]).abs() < 0.5),
-        "{levels:?}"
-    );
+    assert!(levels[..3].iter().all(|level| (level - levels[0]).abs() < 0.5), "{levels:?}");
     assert!(levels.is_sorted_by(|a, b| a + 0.5 >= *b), "{levels:?}");
     levels.dedup();
-    assert!(
-        levels.len() >= 10 && levels.last() == Some(&0.0),
-        "{levels:?}"
-    );
+    assert!(levels.len() >= 10 && levels.last() == Some(&0.0), "{levels:?}");
 }

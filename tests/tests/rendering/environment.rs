@@ -15,15 +15,8 @@ use crate::{
     sheets::{matte, metal_rough},
 };
 
-const DIRECTIONS: [Vec3; 7] = [
-    Vec3::X,
-    Vec3::NEG_X,
-    Vec3::Y,
-    Vec3::NEG_Y,
-    Vec3::Z,
-    Vec3::NEG_Z,
-    Vec3::new(0.48, 0.6, -0.64),
-];
+const DIRECTIONS: [Vec3; 7] =
+    [Vec3::X, Vec3::NEG_X, Vec3::Y, Vec3::NEG_Y, Vec3::Z, Vec3::NEG_Z, Vec3::new(0.48, 0.6, -0.64)];
 
 /// Each channel grows along its own axis, so that any swap or mirror shows.
 fn radiance(direction: Vec3) -> Vec3 {
@@ -34,11 +27,7 @@ fn radiance(direction: Vec3) -> Vec3 {
 fn direction_of(texel: [u32; 2], size: [u32; 2]) -> Vec3 {
     let [u, v] = [0, 1].map(|axis| (texel[axis] as f32 + 0.5) / size[axis] as f32);
     let (around, down) = ((u - 0.5) * TAU, v * PI);
-    Vec3::new(
-        around.sin() * down.sin(),
-        down.cos(),
-        -around.cos() * down.sin(),
-    )
+    Vec3::new(around.sin() * down.sin(), down.cos(), -around.cos() * down.sin())
 }
 
 fn cooked() -> (Studio, Rig, Handle<Texture>) {
@@ -48,10 +37,7 @@ fn cooked() -> (Studio, Rig, Handle<Texture>) {
         image::Rgb(radiance(direction).into())
     });
     panorama.save(studio.source("sky.exr")).unwrap();
-    studio.write(
-        "sky.texture.toml",
-        "image = \"sky.exr\"\ntexture.environment = true",
-    );
+    studio.write("sky.texture.toml", "image = \"sky.exr\"\ntexture.environment = true");
     studio.cook();
     let mut rig = Rig::open(&studio.built("desktop"));
     rig.size = [33; 2];
@@ -74,21 +60,15 @@ fn a_mirror_shows_what_it_faces_and_rough_surfaces_its_cosine_weighted_mean() {
     let (_studio, mut rig, map) = cooked();
     // The mean of a direction over a cosine-weighted hemisphere is two thirds of the normal. The
     // widest GGX lobe, weighted by the cosine, is that hemisphere.
-    for (metallic, roughness, share) in [
-        (1.0, 0.0, 1.0),
-        (0.0, 1.0, 2.0 / 3.0),
-        (1.0, 1.0, 2.0 / 3.0),
-    ] {
+    for (metallic, roughness, share) in
+        [(1.0, 0.0, 1.0), (0.0, 1.0, 2.0 / 3.0), (1.0, 1.0, 2.0 / 3.0)]
+    {
         let model = rig.sheet(metal_rough(metallic, roughness));
         for normal in DIRECTIONS {
             let mut list = DrawList::new(Camera::looking_at(normal * 3.0, Vec3::ZERO));
             let turn = Mat4::from_quat(Quat::from_rotation_arc(Vec3::Z, normal));
             list.environment(&map, 1.0).model(&model, turn);
-            assert_near(
-                rig.draw(&list).centre(),
-                levels(radiance(normal * share)),
-                5,
-            );
+            assert_near(rig.draw(&list).centre(), levels(radiance(normal * share)), 5);
         }
     }
 }
@@ -99,17 +79,12 @@ fn a_photographed_sky_lights_a_white_sheet_by_the_sum_over_its_texels() {
     let studio = studio!(&format!("quality = \"draft\"\n{DESKTOP}"));
     studio.copy(&corpus("textures/pier.hdr"), "pier.hdr");
     studio.copy(&corpus("gltf/WaterBottle"), "bottle");
-    studio.write(
-        "sky.texture.toml",
-        "image = \"pier.hdr\"\ntexture.environment = true",
-    );
+    studio.write("sky.texture.toml", "image = \"pier.hdr\"\ntexture.environment = true");
     studio.cook();
     let mut rig = Rig::open(&studio.built("desktop"));
     let (map, sheet) = (rig.assets.load("sky.texture.toml"), rig.sheet(matte()));
 
-    let panorama = image::open(studio.source("pier.hdr"))
-        .unwrap()
-        .into_rgb32f();
+    let panorama = image::open(studio.source("pier.hdr")).unwrap().into_rgb32f();
     let mean_around = |normal: Vec3| {
         let (mut sum, mut weights) = (Vec3::ZERO, 0.0);
         for (x, y, texel) in panorama.enumerate_pixels() {
@@ -141,8 +116,7 @@ fn a_photographed_sky_lights_a_white_sheet_by_the_sum_over_its_texels() {
     let bottle = rig.assets.load(bottle.id);
     rig.size = [256; 2];
     let mut list = DrawList::new(Camera::looking_at(Vec3::new(0.0, 0.05, 0.3), Vec3::ZERO));
-    list.environment(&map, intensity)
-        .model(&bottle, Mat4::IDENTITY);
+    list.environment(&map, intensity).model(&bottle, Mat4::IDENTITY);
     let picture = rig.draw(&list);
     let [shoulder, side] = [68, 200].map(|y| picture.crop(118, y, 20, 8).mean()[1]);
     assert!(shoulder > side + 20.0, "{shoulder} {side}");

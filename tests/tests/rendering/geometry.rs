@@ -38,10 +38,8 @@ fn back_faces_show_only_if_double_sided_and_mirroring_does_not_swap_them() {
     let mut double = white();
     double.double_sided = true;
     let double = rig.sheet(double);
-    let (turned, mirrored) = (
-        Mat4::from_rotation_y(PI),
-        Mat4::from_scale(Vec3::new(-1.0, 1.0, 1.0)),
-    );
+    let (turned, mirrored) =
+        (Mat4::from_rotation_y(PI), Mat4::from_scale(Vec3::new(-1.0, 1.0, 1.0)));
     let whole = Some([16, 16, 48, 48]);
     assert_eq!(drawn(&mut rig, &single, Mat4::IDENTITY), whole);
     assert_eq!(drawn(&mut rig, &single, mirrored), whole);
@@ -67,10 +65,7 @@ fn copies_share_one_call_a_pass_and_those_out_of_view_cost_nothing() {
 #[test]
 fn a_level_is_used_once_its_error_is_under_a_pixel_and_does_not_flicker_there() {
     let mut rig = Rig::new();
-    let model = rig.sheet(Sheet {
-        coarse_error: Some(0.1),
-        ..white().into()
-    });
+    let model = rig.sheet(Sheet { coarse_error: Some(0.1), ..white().into() });
     // At this distance a pixel is 0.1 m wide.
     let threshold = 0.1 * 32.0 / 30f32.to_radians().tan();
     let mut renderer = rig.renderer();
@@ -89,10 +84,7 @@ fn a_scaled_joint_scales_the_error_of_a_level() {
     for (scale, triangles) in [(1.0, 1), (4.0, 2)] {
         let model = rig.sheet(Sheet {
             coarse_error: Some(0.03),
-            joint: Some(Trs {
-                scale: [scale; 3],
-                ..Trs::IDENTITY
-            }),
+            joint: Some(Trs { scale: [scale; 3], ..Trs::IDENTITY }),
             ..white().into()
         });
         drawn(&mut rig, &model, Mat4::IDENTITY);
@@ -122,10 +114,7 @@ fn a_pose_moves_one_placement_and_not_another() {
     let mut rig = Rig::new();
     let [model, raised] = [0.0, 2.0].map(|y| {
         rig.sheet(Sheet {
-            joint: Some(Trs {
-                translation: [0.0, y, 0.0],
-                ..Trs::IDENTITY
-            }),
+            joint: Some(Trs { translation: [0.0, y, 0.0], ..Trs::IDENTITY }),
             ..white().into()
         })
     });
@@ -142,10 +131,7 @@ fn a_pose_moves_one_placement_and_not_another() {
 #[test]
 fn a_morph_target_moves_its_own_vertices_into_view() {
     let mut rig = Rig::new();
-    let model = rig.sheet(Sheet {
-        morph_weight: Some(0.5),
-        ..white().into()
-    });
+    let model = rig.sheet(Sheet { morph_weight: Some(0.5), ..white().into() });
     // The top edge goes from −4 to 1, and the bottom stays at −6.
     let lowered = Mat4::from_translation(Vec3::Y * -5.0);
     assert_eq!(drawn(&mut rig, &model, lowered), Some([16, 16, 48, 64]));

@@ -52,13 +52,7 @@ fn a_spot_lights_its_cone_and_nothing_else() {
     let mut list = facing();
     let (inner, outer) = (0.4f32.atan(), 0.5f32.atan());
     let position = Vec3::new(0.5, 0.0, 2.0);
-    list.light(Light::spot(
-        position,
-        -Vec3::Z,
-        Vec3::ONE * 4.0,
-        inner,
-        outer,
-    ));
+    list.light(Light::spot(position, -Vec3::Z, Vec3::ONE * 4.0, inner, outer));
     list.model(&model, placed([0.0; 3], 2.0));
     let picture = rig.draw(&list);
     assert_near(at(&picture, 0.5, 0.0), levels([MATTE; 3]), 1);
@@ -80,9 +74,7 @@ fn each_of_hundreds_of_lights_reaches_the_spot_under_it() {
     let picture = rig.draw(&list);
     assert_eq!(rig.stats.lights, 256);
     for (column, row, color) in cells() {
-        let lit = picture
-            .pixel(column * 4 + 2, row * 4 + 2)
-            .map(|it| it > 150);
+        let lit = picture.pixel(column * 4 + 2, row * 4 + 2).map(|it| it > 150);
         assert_eq!(lit, color.to_array().map(|it| it > 0.0), "{column} {row}");
     }
 }
@@ -190,11 +182,8 @@ fn an_environment_is_the_sky_and_lights_and_reflects_by_direction_and_roughness(
     let mips = [sharp.as_flattened().as_flattened(), blurred.as_flattened()];
     let map = rig.add(cube.to_blob(&mips).unwrap(), &[]);
 
-    let cases = [
-        (1.0, 0.0, [0.0, 0.5, 0.0]),
-        (1.0, 1.0, [0.0, 0.0, 0.5]),
-        (0.0, 1.0, [0.1, 0.1, 0.4]),
-    ];
+    let cases =
+        [(1.0, 0.0, [0.0, 0.5, 0.0]), (1.0, 1.0, [0.0, 0.0, 0.5]), (0.0, 1.0, [0.1, 0.1, 0.4])];
     for (metallic, roughness, expected) in cases {
         let model = rig.sheet(metal_rough(metallic, roughness));
         let mut list = facing();
@@ -242,10 +231,7 @@ fn ambient_occlusion_dims_the_sky_in_a_corner_and_nothing_else() {
         assert_eq!(rig.draw(&list), picture);
         let [spine, near, far] = [0.02, 0.2, 1.2].map(|x| at(&picture, x, 0.0)[0]);
         // At the spine the other page hides half of the sky, and a short search finds most of that.
-        assert!(
-            (levels([0.4; 3])[0]..levels([0.64; 3])[0]).contains(&spine),
-            "{spine}"
-        );
+        assert!((levels([0.4; 3])[0]..levels([0.64; 3])[0]).contains(&spine), "{spine}");
         assert!(spine < near && near < far);
         assert_near([far; 3], levels([0.8; 3]), 1);
     }

@@ -67,10 +67,8 @@ fn uvs_start_top_left_and_follow_their_set_and_transform() {
     let mut draw = |change: fn(&mut TextureRef)| {
         let mut reference = reference(&texture);
         reference.iter_mut().for_each(change);
-        let sheet = Sheet {
-            color: Some(WHITE),
-            ..with(unlit(WHITE), Slot::BaseColor, reference).into()
-        };
+        let sheet =
+            Sheet { color: Some(WHITE), ..with(unlit(WHITE), Slot::BaseColor, reference).into() };
         quarters(&under_sky(&mut rig, sheet, 0.0))
     };
     assert_eq!(draw(|_| {}), [RED, GREEN, BLUE, GREY]);
@@ -138,8 +136,7 @@ fn a_highlight_has_the_height_that_ggx_gives_for_the_mapped_roughness_and_metaln
         (material.base_color, material.metallic) = (color, 1.0);
         let model = rig.sheet(material);
         let mut list = facing();
-        list.sun(Vec3::NEG_Z, Vec3::ONE)
-            .model(&model, Mat4::IDENTITY);
+        list.sun(Vec3::NEG_Z, Vec3::ONE).model(&model, Mat4::IDENTITY);
         assert_near(rig.draw(&list).centre(), levels(expected), 1);
     }
 }
@@ -150,20 +147,14 @@ fn a_normal_map_tilts_right_and_up_and_mirrors_with_its_instance() {
     rig.settings.debug_view = DebugView::Normals;
     let byte = |value: f32| (value * 127.5 + 127.5).round() as u8;
     let [x, y, z] = [0.48, 0.6, 0.64].map(byte);
-    let layouts = [
-        (Channels::NormalRg, [x, y, 0, 255]),
-        (Channels::NormalRa, [x, x, x, y]),
-    ];
+    let layouts = [(Channels::NormalRg, [x, y, 0, 255]), (Channels::NormalRa, [x, x, x, y])];
     for ((channels, texel), without_tangents) in layouts.into_iter().zip([false, true]) {
         let mut descriptor = picture(Role::Normal, [1, 1]);
         descriptor.channels = channels;
         let map = rig.texture(descriptor, &[texel]);
         let mut material = with(matte(), Slot::Normal, reference(&map));
         material.double_sided = true;
-        let model = rig.sheet(Sheet {
-            without_tangents,
-            ..material.into()
-        });
+        let model = rig.sheet(Sheet { without_tangents, ..material.into() });
         let placements = [
             (Mat4::IDENTITY, [x, y, z]),
             (Mat4::from_scale([-1.0, 1.0, 1.0].into()), [255 - x, y, z]),

@@ -24,10 +24,7 @@ const _: () = {
 #[test]
 fn switching_off_a_node_hides_its_skinned_mesh_or_its_light() {
     let mut rig = Rig::new();
-    let sheet = rig.sheet(Sheet {
-        joint: Some(Default::default()),
-        ..matte().into()
-    });
+    let sheet = rig.sheet(Sheet { joint: Some(Default::default()), ..matte().into() });
     let mut model = sheet.get().unwrap().descriptor().clone();
     let mut lamp = model.nodes[1].clone();
     lamp.transform.translation = [0.0, 0.0, 1.0];
@@ -48,8 +45,5 @@ fn switching_off_a_node_hides_its_skinned_mesh_or_its_light() {
         objects.draw(&mut list);
         (rig.draw(&list).centre()[0] > 0, rig.stats.triangles)
     });
-    assert_eq!(
-        [whole, no_mesh, no_lamp],
-        [(true, 2), (false, 0), (false, 2)]
-    );
+    assert_eq!([whole, no_mesh, no_lamp], [(true, 2), (false, 0), (false, 2)]);
 }

@@ -33,11 +33,7 @@ impl Machine {
         let adapter = adapter.expect("no adapter: install a Vulkan driver, such as lavapipe");
         let device = pollster::block_on(adapter.request_device(&request(&adapter)));
         let (device, queue) = device.unwrap();
-        Self {
-            renderer: Renderer::new(&device, &queue).unwrap().into(),
-            device,
-            queue,
-        }
+        Self { renderer: Renderer::new(&device, &queue).unwrap().into(), device, queue }
     }
 }
 
@@ -72,13 +68,7 @@ impl Rig {
         let mut settings = Settings::default();
         settings.tone_map = ToneMap::None;
         settings.shadow_size = 512;
-        Self {
-            machine,
-            assets,
-            settings,
-            size: [SIDE; 2],
-            stats: FrameStats::default(),
-        }
+        Self { machine, assets, settings, size: [SIDE; 2], stats: FrameStats::default() }
     }
 
     /// The shared renderer, with this rig's settings.

@@ -59,11 +59,7 @@ impl Workshop {
         write(&studio, keys, inputs, shader);
         studio.cook();
         let rig = Rig::open(&studio.built("desktop"));
-        Self {
-            model: rig.assets.load("square.obj"),
-            studio,
-            rig,
-        }
+        Self { model: rig.assets.load("square.obj"), studio, rig }
     }
 
     fn draw(&mut self) -> Picture {
@@ -129,19 +125,14 @@ fn a_surface_is_lit_like_a_standard_one_even_if_it_uses_the_renderers_names() {
     let names = "const PI = 0.5; const frame = 0.25; override SKINNED = 0.75;
                  struct Light { place: f32 } fn shade() -> f32 { return Light(0.3).place; }";
     let statements = "out.color = vec4f(PI, frame, SKINNED, 1.0); out.roughness = shade();";
-    let Workshop {
-        mut rig,
-        model,
-        studio: _kept,
-    } = Workshop::new("", "", &surface(names, statements));
+    let Workshop { mut rig, model, studio: _kept } =
+        Workshop::new("", "", &surface(names, statements));
     let mut material = matte();
     (material.base_color, material.roughness) = ([0.5, 0.25, 0.75, 1.0], 0.3);
     let standard = rig.sheet(material);
     let [own, standard] = [&model, &standard].map(|model| {
         let mut list = alone(model);
-        list.sky(Vec3::splat(0.1))
-            .sun(-Vec3::ONE, Vec3::ONE)
-            .fog(Vec3::X, 0.02);
+        list.sky(Vec3::splat(0.1)).sun(-Vec3::ONE, Vec3::ONE).fog(Vec3::X, 0.02);
         list.light(Light::point(Vec3::Z, Vec3::splat(0.3)));
         (rig.draw(&list), rig.stats.animated)
     });
@@ -156,9 +147,7 @@ fn words_of_the_renderer() -> BTreeSet<String> {
     let mut words = BTreeSet::new();
     for folder in ["", "light", "model"] {
         let folder = repository("runtime/src/render/shaders").join(folder);
-        let files = fs::read_dir(folder)
-            .unwrap()
-            .map(|file| file.unwrap().path());
+        let files = fs::read_dir(folder).unwrap().map(|file| file.unwrap().path());
         for file in files.filter(|file| file.extension() == Some("wesl".as_ref())) {
             let text = fs::read_to_string(file).unwrap();
             let code = text.lines().filter_map(|line| line.split("//").next());
@@ -195,10 +184,7 @@ fn no_name_in_a_shader_changes_what_the_renderer_does() {
     let words = words_of_the_renderer();
     let expected = ["reflect", "vec3f", "f32", "SKINNED", "shade_opaque"];
     assert!(expected.iter().all(|word| words.contains(*word)));
-    let every_name: String = words
-        .iter()
-        .map(|word| format!("fn {word}() {{}}\n"))
-        .collect();
+    let every_name: String = words.iter().map(|word| format!("fn {word}() {{}}\n")).collect();
     // `mapped_normal` calls built-in functions too.
     let statements = format!("{RED_METAL} out.normal = mapped_normal(Mapping(), at.color * 0.5);");
     let draw = |declarations: &str| {
@@ -261,16 +247,11 @@ fn moved_vertices_take_their_depth_shadow_and_bounds_with_them() {
         return out;
     }";
     let shader = surface(shader, "out.color.g = at.custom.x;");
-    let Workshop {
-        mut rig,
-        model,
-        studio: _kept,
-    } = Workshop::new("unlit = true", "", &shader);
+    let Workshop { mut rig, model, studio: _kept } = Workshop::new("unlit = true", "", &shader);
     let wall = rig.sheet(matte());
     let mut list = facing();
     // Unmoved, it would be wholly out of view.
-    list.time(1.7)
-        .model(&model, Mat4::from_translation(Vec3::X * 3.1));
+    list.time(1.7).model(&model, Mat4::from_translation(Vec3::X * 3.1));
     let behind = Mat4::from_translation(Vec3::Z * -0.01) * Mat4::from_scale(Vec3::splat(3.0));
     list.model(&wall, behind);
     let extent = rig.draw(&list).extent(|it| it[0] > 188);
@@ -278,10 +259,8 @@ fn moved_vertices_take_their_depth_shadow_and_bounds_with_them() {
     assert_near(at(&rig.draw(&list), 1.4, 0.0), levels([1.0, 0.5, 1.0]), 1);
 
     let mut list = facing();
-    list.sun(Vec3::new(-1.0, 0.0, -1.0), Vec3::ONE)
-        .model(&wall, behind);
-    list.time(0.5)
-        .model(&model, Mat4::from_translation(Vec3::new(0.5, 0.0, 1.0)));
+    list.sun(Vec3::new(-1.0, 0.0, -1.0), Vec3::ONE).model(&wall, behind);
+    list.time(0.5).model(&model, Mat4::from_translation(Vec3::new(0.5, 0.0, 1.0)));
     let picture = rig.draw(&list);
     assert_eq!(at(&picture, -1.0, 0.0), [0; 3]);
     for lit in [[-0.6, 0.0], [-1.0, 0.6]] {
@@ -297,19 +276,13 @@ fn what_is_behind_shows_where_a_shader_cuts_or_discards() {
         ("", "if at.uv.x < 0.5 { discard; }"),
     ] {
         let keys = format!("unlit = true\n{keys}");
-        let Workshop {
-            mut rig,
-            model,
-            studio: _kept,
-        } = Workshop::new(&keys, "", &surface("", statements));
+        let Workshop { mut rig, model, studio: _kept } =
+            Workshop::new(&keys, "", &surface("", statements));
         let red = rig.sheet(unlit([1.0, 0.0, 0.0, 1.0]));
         let mut list = alone(&model);
         list.model(&red, Mat4::from_translation(Vec3::Z * -0.1));
         let picture = rig.draw(&list);
-        assert_eq!(
-            [-0.5, 0.5].map(|x| at(&picture, x, 0.0)),
-            [[255, 0, 0], [255; 3]]
-        );
+        assert_eq!([-0.5, 0.5].map(|x| at(&picture, x, 0.0)), [[255, 0, 0], [255; 3]]);
     }
 }
 
@@ -318,10 +291,7 @@ fn an_edit_reloads_and_a_broken_one_keeps_the_last_good_shader() {
     let color = |rgb: &str| format!("out.color = vec4f({rgb}, 1.0);");
     let mut shop = Workshop::new("unlit = true", "", &surface("", &color("1.0, 0.0, 0.0")));
     let renderer = &mut shop.rig.renderer();
-    assert_eq!(
-        shop.rig.draw_on(renderer, &alone(&shop.model)).centre(),
-        [255, 0, 0]
-    );
+    assert_eq!(shop.rig.draw_on(renderer, &alone(&shop.model)).centre(), [255, 0, 0]);
 
     let given = "struct Given { rgb: vec3f } var<uniform> given: Given;";
     let [green, blue] = ["0, 1, 0", "0, 0, 1"].map(|rgb| format!("parameters.rgb = [{rgb}]"));
@@ -335,19 +305,13 @@ fn an_edit_reloads_and_a_broken_one_keeps_the_last_good_shader() {
     assert_eq!(shop.recook(renderer, &blue, &refused), [0, 0, 255]);
     shop.rig.draw_on(renderer, &alone(&shop.model));
     let [error] = renderer.shader_errors().try_into().unwrap();
-    assert!(
-        error.to_string().contains("own.wgsl") && error.message.contains("f64"),
-        "{error}"
-    );
+    assert!(error.to_string().contains("own.wgsl") && error.message.contains("f64"), "{error}");
 
     // With no good version to keep, the material's factors are drawn.
     let machine = shop.rig.machine;
     let mut fresh = Renderer::new(&machine.device, &machine.queue).unwrap();
     *fresh.settings_mut() = shop.rig.settings.clone();
-    assert_eq!(
-        shop.rig.draw_on(&mut fresh, &alone(&shop.model)).centre(),
-        [255; 3]
-    );
+    assert_eq!(shop.rig.draw_on(&mut fresh, &alone(&shop.model)).centre(), [255; 3]);
 
     let mended = surface(given, &color("given.rgb.bgr"));
     assert_eq!(shop.recook(renderer, &blue, &mended), [255, 0, 0]);

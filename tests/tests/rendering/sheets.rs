@@ -13,12 +13,8 @@ use lodestone_runtime::{Handle, Mesh, Model, Texture};
 
 use crate::rig::Rig;
 
-const CORNERS: [[f32; 3]; 4] = [
-    [-1.0, -1.0, 0.0],
-    [1.0, -1.0, 0.0],
-    [1.0, 1.0, 0.0],
-    [-1.0, 1.0, 0.0],
-];
+const CORNERS: [[f32; 3]; 4] =
+    [[-1.0, -1.0, 0.0], [1.0, -1.0, 0.0], [1.0, 1.0, 0.0], [-1.0, 1.0, 0.0]];
 
 /// The square from −1 to 1 in x and y, facing +Z, with UV (0, 0) at its top left.
 #[derive(Default)]
@@ -37,10 +33,7 @@ pub struct Sheet {
 
 impl From<Material> for Sheet {
     fn from(material: Material) -> Self {
-        Self {
-            material,
-            ..Self::default()
-        }
+        Self { material, ..Self::default() }
     }
 }
 
@@ -122,10 +115,7 @@ impl Sheet {
         mesh.attributes.tangents = !self.without_tangents;
         mesh.attributes.uv_sets = 1;
 
-        let frame = Frame {
-            normal: [0.0, 0.0, 1.0],
-            tangent: [1.0, 0.0, 0.0, 1.0],
-        };
+        let frame = Frame { normal: [0.0, 0.0, 1.0], tangent: [1.0, 0.0, 0.0, 1.0] };
         let uv = |x: f32, y: f32| [(1.0 + x) / 2.0, (1.0 - y) / 2.0].map(f32::to_bits);
         let surface = CORNERS.map(|[x, y, _]| [frame.pack(), uv(x, y)[0], uv(x, y)[1]]);
         mesh.streams[Stream::Positions as usize] = writer.push(&CORNERS);

@@ -102,10 +102,7 @@ fn an_emitter_shows_its_radiance_from_all_six_sides_times_its_gain() {
 /// A dark room across chunk borders under a glaring sky. Studs in its shell make T-junctions, and a
 /// diagonal wall one voxel thick parts it from a yard that is open to the sky.
 fn sealed_room() -> Vec<Block> {
-    let mut blocks = vec![
-        ([20, 0, 20], [44, 10, 44], "white"),
-        ([21, 1, 21], [43, 9, 43], "air"),
-    ];
+    let mut blocks = vec![([20, 0, 20], [44, 10, 44], "white"), ([21, 1, 21], [43, 9, 43], "air")];
     for step in 0..22 {
         let (x, z) = (21 + step, 42 - step);
         blocks.push(([x, 1, z], [x + 1, 9, z + 1], "white"));
@@ -128,12 +125,7 @@ fn a_sealed_room_has_not_one_bright_sample_at_any_seam() {
     for turn in 0..24 {
         let turn = turn as f32;
         let eye = Vec3::new(23.0 + turn * 0.37, 1.1 + turn * 0.31, 29.0 - turn * 0.29) * 0.3;
-        let picture = rig.draw(&seen_from(
-            &world,
-            eye.into(),
-            turn * 47.0,
-            turn * 5.0 - 60.0,
-        ));
+        let picture = rig.draw(&seen_from(&world, eye.into(), turn * 47.0, turn * 5.0 - 60.0));
         assert_eq!(picture.extent(|it| it != [0; 3]), None, "from {eye}");
     }
 }
@@ -159,11 +151,7 @@ fn glass_tints_what_is_behind_it_and_the_sunlight_that_passes() {
 
 #[test]
 fn a_model_takes_the_light_of_where_it_stands_and_shadows_the_ground() {
-    let hut = [
-        GROUND,
-        ([0, 1, 0], [10, 9, 10], "rock"),
-        ([1, 1, 1], [9, 8, 9], "air"),
-    ];
+    let hut = [GROUND, ([0, 1, 0], [10, 9, 10], "rock"), ([1, 1, 1], [9, 8, 9], "air")];
     let (_studio, mut rig, world) = open(&format!("{SKY}{SUN}"), &hut);
     let model = rig.sheet(matte());
     let mut above = |x: f32, z: f32, eye_height: f32| {

@@ -24,17 +24,11 @@ pub fn run(args: &Args) -> Result<()> {
     outputs::check(args, frames.as_ref().map_or(0, Vec::len))?;
     let (assets, asset) = stage::open(args, false)?;
     let (graphics, target) = open_target(args.size)?;
-    let mut capture = Capture {
-        stage: Stage::new(args, assets, &asset, graphics)?,
-        target,
-        size: args.size,
-    };
+    let mut capture =
+        Capture { stage: Stage::new(args, assets, &asset, graphics)?, target, size: args.size };
     for (number, frame) in frames.iter().flatten().enumerate() {
         capture.follow(frame, number == 0)?;
-        let file = args
-            .frames
-            .as_ref()
-            .map(|folder| outputs::frame_file(folder, number));
+        let file = args.frames.as_ref().map(|folder| outputs::frame_file(folder, number));
         capture.draw(FRAME_SECONDS, file.as_deref())?;
     }
     if let Some(file) = &args.screenshot {
@@ -57,10 +51,7 @@ impl Capture {
         for command in &frame.commands {
             command
                 .run(&mut self.stage)
-                .map_err(|problem| Error::Path {
-                    place: frame.place.clone(),
-                    problem,
-                })?;
+                .map_err(|problem| Error::Path { place: frame.place.clone(), problem })?;
             // A gain is to show on its own frame, and light is mixed on workers.
             must_settle |= matches!(command, Command::Gain(..) | Command::Open(_));
             self.stage.place_camera(frame.camera);
@@ -87,11 +78,7 @@ impl Capture {
         };
         let rgba = self.target.read(&graphics.device, &graphics.queue)?;
         graphics.check()?;
-        let rgb: Vec<u8> = rgba
-            .chunks(4)
-            .flat_map(|pixel| &pixel[..3])
-            .copied()
-            .collect();
+        let rgb: Vec<u8> = rgba.chunks(4).flat_map(|pixel| &pixel[..3]).copied().collect();
         let [width, height] = self.size;
         outputs::make_parent(file)?;
         let format = ImageFormat::from_path(file).unwrap_or(ImageFormat::Png);

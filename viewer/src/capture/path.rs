@@ -20,10 +20,8 @@ pub struct PathFrame {
 
 pub fn read(file: &Path) -> Result<Vec<PathFrame>> {
     let name = file.display().to_string();
-    let bytes = fs::read(file).map_err(|error| Error::Path {
-        place: name.clone(),
-        problem: error.to_string(),
-    })?;
+    let bytes = fs::read(file)
+        .map_err(|error| Error::Path { place: name.clone(), problem: error.to_string() })?;
     parse(&name, &bytes)
 }
 
@@ -66,10 +64,7 @@ mod tests {
         let frames = parse("p", text.as_bytes()).unwrap();
         assert_eq!(frames.len(), 2);
         assert_eq!(frames[1].camera.position.to_array(), [4.0, 5.0, 6.0]);
-        assert_eq!(
-            frames[1].commands,
-            [Command::Gain("sky".into(), 0.0), Command::Settle]
-        );
+        assert_eq!(frames[1].commands, [Command::Gain("sky".into(), 0.0), Command::Settle]);
     }
 
     #[test]

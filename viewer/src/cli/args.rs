@@ -33,12 +33,7 @@ pub struct Args {
     pub size: [u32; 2],
 
     /// Multiplies all light
-    #[arg(
-        long,
-        value_name = "E",
-        default_value = "1",
-        allow_hyphen_values = true
-    )]
+    #[arg(long, value_name = "E", default_value = "1", allow_hyphen_values = true)]
     #[arg(value_parser = parse_factor)]
     pub exposure: f32,
 

@@ -47,10 +47,8 @@ pub fn make_parent(file: &Path) -> Result<()> {
 
 /// Refuses a run of this many frames that would replace a source, a build or a file of another kind.
 pub fn check(args: &Args, frames: usize) -> Result<()> {
-    let frames = args
-        .frames
-        .iter()
-        .flat_map(|folder| (0..frames).map(|frame| frame_file(folder, frame)));
+    let frames =
+        args.frames.iter().flat_map(|folder| (0..frames).map(|frame| frame_file(folder, frame)));
     let pictures = frames.chain(args.screenshot.clone());
     let outputs = pictures
         .map(|file| (file, Output::Picture))
@@ -80,9 +78,7 @@ pub fn check(args: &Args, frames: usize) -> Result<()> {
     // A link may lead from an output to a source, or from the sources to anywhere. So files are
     // compared by identity, after their lengths have ruled most out.
     let refuse_if_output = |path: &Path, what| {
-        let same_len = fs::metadata(path)
-            .ok()
-            .and_then(|metadata| by_len.get(&metadata.len()));
+        let same_len = fs::metadata(path).ok().and_then(|metadata| by_len.get(&metadata.len()));
         let is_same = |file: &&PathBuf| same_file::is_same_file(file, path).unwrap_or(false);
         let output = same_len.into_iter().flatten().find(is_same);
         output.map_or(Ok(()), |file| Err(Error::WouldReplace(file.clone(), what)))
@@ -122,9 +118,9 @@ impl Output {
     fn suits(self, file: &Path) -> bool {
         match self {
             Self::Picture => ImageFormat::from_path(file).is_ok(),
-            Self::Statistics => file
-                .extension()
-                .is_some_and(|extension| extension.eq_ignore_ascii_case("json")),
+            Self::Statistics => {
+                file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+            }
         }
     }
 
@@ -138,9 +134,7 @@ impl Output {
 
 /// Where `path` seems to be, and where links lead it.
 fn places_of(path: &Path) -> impl Iterator<Item = PathBuf> {
-    [std::path::absolute(path), path.canonicalize()]
-        .into_iter()
-        .flatten()
+    [std::path::absolute(path), path.canonicalize()].into_iter().flatten()
 }
 
 fn projects_in(folder: &Path) -> impl Iterator<Item = (PathBuf, Project)> {
@@ -160,7 +154,5 @@ fn files_under(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
     let files = entries.filter_entry(is_shown).flatten();
-    files
-        .filter(|entry| entry.file_type().is_file())
-        .map(walkdir::DirEntry::into_path)
+    files.filter(|entry| entry.file_type().is_file()).map(walkdir::DirEntry::into_path)
 }

@@ -8,10 +8,7 @@ use super::values::parse_number;
 
 /// The debug view that has this name.
 pub fn view_named(name: &str) -> Option<DebugView> {
-    DebugView::ALL
-        .iter()
-        .copied()
-        .find(|view| view.name() == name)
+    DebugView::ALL.iter().copied().find(|view| view.name() == name)
 }
 
 pub fn view_names() -> impl Iterator<Item = &'static str> {
@@ -107,10 +104,7 @@ pub const OPTIONS: &[RenderOption] = &[
         name: "shadow-size",
         label: "Shadow size",
         help: "The side of each shadow map, in texels",
-        field: Field::Choice(
-            |settings| &mut settings.shadow_size,
-            &[512, 1024, 2048, 4096],
-        ),
+        field: Field::Choice(|settings| &mut settings.shadow_size, &[512, 1024, 2048, 4096]),
     },
 ];
 
@@ -130,10 +124,9 @@ impl Assignment {
         };
         let number = parse_number(text).ok();
         let (value, allowed) = match &OPTIONS[option].field {
-            Field::Switch(_) => (
-                matches!(text, "on" | "off").then(|| f32::from(text == "on")),
-                "on or off".into(),
-            ),
+            Field::Switch(_) => {
+                (matches!(text, "on" | "off").then(|| f32::from(text == "on")), "on or off".into())
+            }
             Field::Number(_, range) => (
                 number.filter(|number| range.contains(number)),
                 format!("a number from {} to {}", range.start(), range.end()),

@@ -59,20 +59,12 @@ fn material_named(world: &VoxelWorld, name: &str) -> Result<MaterialId, String> 
     if name == AIR {
         return Ok(MaterialId::AIR);
     }
-    let materials = world
-        .world()
-        .map_or(&[][..], |world| &world.descriptor().materials);
+    let materials = world.world().map_or(&[][..], |world| &world.descriptor().materials);
     if let Some(material) = materials.iter().find(|material| material.name == name) {
         return Ok(material.id);
     }
-    let mut names: Vec<_> = materials
-        .iter()
-        .take(LISTED)
-        .map(|material| &material.name[..])
-        .collect();
+    let mut names: Vec<_> =
+        materials.iter().take(LISTED).map(|material| &material.name[..]).collect();
     names.extend((materials.len() > LISTED).then_some("…"));
-    Err(format!(
-        "`{name}` is not a material; there are {}",
-        names.join(", ")
-    ))
+    Err(format!("`{name}` is not a material; there are {}", names.join(", ")))
 }

@@ -36,9 +36,7 @@ impl EditHistory {
         if history.edits != *world.edits() {
             let before = std::mem::replace(&mut history.edits, world.edits().clone());
             history.earlier.push_back(before);
-            history
-                .earlier
-                .drain(..history.earlier.len().saturating_sub(UNDO_STEPS));
+            history.earlier.drain(..history.earlier.len().saturating_sub(UNDO_STEPS));
         }
     }
 
@@ -52,17 +50,12 @@ impl EditHistory {
     }
 
     pub fn can_undo(&self, world: &VoxelWorld) -> bool {
-        self.0
-            .get(world.handle().name())
-            .is_some_and(|history| !history.earlier.is_empty())
+        self.0.get(world.handle().name()).is_some_and(|history| !history.earlier.is_empty())
     }
 
     pub fn undo(&mut self, world: &mut VoxelWorld) -> Result<(), String> {
         let history = self.history(world);
-        history.edits = history
-            .earlier
-            .pop_back()
-            .ok_or("there is no edit to undo")?;
+        history.edits = history.earlier.pop_back().ok_or("there is no edit to undo")?;
         world.set_edits(history.edits.clone());
         Ok(())
     }
@@ -160,10 +153,8 @@ fn write_atomically(file: &Path, bytes: &[u8]) -> io::Result<()> {
         out.write_all(bytes)?;
         // Some file systems cannot sync, and say so in many ways. These errors tell of lost data.
         if let Err(error) = out.sync_all()
-            && (matches!(
-                error.kind(),
-                ErrorKind::StorageFull | ErrorKind::QuotaExceeded
-            ) || error.raw_os_error() == Some(EIO))
+            && (matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+                || error.raw_os_error() == Some(EIO))
         {
             return Err(error);
         }

@@ -91,9 +91,7 @@ impl Stage {
             stage.place_camera(camera);
         }
         if let Some(file) = &args.edits {
-            stage
-                .edit(&Edit::Load(file.clone()))
-                .map_err(Error::Edits)?;
+            stage.edit(&Edit::Load(file.clone())).map_err(Error::Edits)?;
         }
         stage.start_recording();
         Ok(stage)
@@ -126,11 +124,7 @@ impl Stage {
 
     pub fn edit(&mut self, edit: &Edit) -> std::result::Result<(), String> {
         let start = Instant::now();
-        edit.run(
-            self.subject.world_mut()?,
-            &mut self.edit_history,
-            &mut self.log,
-        )?;
+        edit.run(self.subject.world_mut()?, &mut self.edit_history, &mut self.log)?;
         self.edit_time += start.elapsed();
         Ok(())
     }
@@ -202,11 +196,7 @@ impl Stage {
         let revisions = (self.assets.revision(), world_revision);
         let revised = std::mem::replace(&mut self.revisions, revisions) != revisions;
         // Light fades in from one update to the next.
-        let is_busy = self
-            .subject
-            .world
-            .as_ref()
-            .is_some_and(|world| !world.is_settled());
+        let is_busy = self.subject.world.as_ref().is_some_and(|world| !world.is_settled());
         revised || animated || is_busy || switched.is_some()
     }
 
@@ -217,16 +207,14 @@ impl Stage {
         self.subject.draw(&mut list);
         let device = &self.graphics.device;
         let mut encoder = device.create_command_encoder(&Default::default());
-        self.renderer
-            .render(&self.assets, &list, &mut encoder, target)?;
+        self.renderer.render(&self.assets, &list, &mut encoder, target)?;
         self.graphics.queue.submit([encoder.finish()]);
 
         let cpu = self.update_time + std::mem::take(&mut self.edit_time) + start.elapsed();
         let uploaded = std::mem::take(&mut self.uploaded);
         let world = self.subject.world.as_ref().map(|world| world.stats());
         let (drawn, assets) = (self.renderer.stats(), self.assets.stats());
-        self.recording
-            .add(cpu, uploaded, drawn, &assets, world.unwrap_or_default());
+        self.recording.add(cpu, uploaded, drawn, &assets, world.unwrap_or_default());
         self.subject.models.shaders_move = drawn.animated;
         for error in self.renderer.shader_errors() {
             self.log.add(Level::Warning, error);
@@ -244,9 +232,7 @@ impl Stage {
     /// Writes `--stats`, if it was asked for.
     pub fn finish(mut self, args: &Args) -> Result<()> {
         self.wait_for_gpu();
-        args.stats
-            .as_ref()
-            .map_or(Ok(()), |file| self.recording.save(file))
+        args.stats.as_ref().map_or(Ok(()), |file| self.recording.save(file))
     }
 
     fn start_recording(&mut self) {
@@ -267,13 +253,11 @@ impl Stage {
                 self.log.add(Level::Warning, error);
             }
             Change::ReloadFailed(error) => {
-                self.log
-                    .add(Level::Warning, format!("kept the last version: {error}"));
+                self.log.add(Level::Warning, format!("kept the last version: {error}"));
             }
             Change::Reloaded if Subject::can_show(event.kind) => {
                 if let Some(asset) = self.assets.resolve(event.asset) {
-                    self.log
-                        .add(Level::Note, format!("reloaded {}", asset.name()));
+                    self.log.add(Level::Note, format!("reloaded {}", asset.name()));
                 }
             }
             _ => {}

@@ -45,11 +45,7 @@ impl PlacedModel {
     /// carry over.
     pub fn new(model: Handle<Model>, transform: Mat4, earlier: Option<Self>) -> Self {
         let earlier = earlier.filter(|earlier| earlier.model == model);
-        let mut placed = Self {
-            model,
-            transform,
-            playback: None,
-        };
+        let mut placed = Self { model, transform, playback: None };
         if let Some(before) = earlier.and_then(|earlier| earlier.playback)
             && placed.start(before.source).is_ok()
         {
@@ -100,12 +96,7 @@ impl PlacedModel {
         let mut player = Player::new(model.descriptor());
         player.play(&clip, 0.0);
         player.advance(0.0);
-        self.playback = Some(Playback {
-            source,
-            name,
-            clip,
-            player,
-        });
+        self.playback = Some(Playback { source, name, clip, player });
         Ok(())
     }
 
@@ -115,9 +106,7 @@ impl PlacedModel {
             Some(ClipSource::Own(index)) => index + 1,
             _ => 0,
         };
-        let _ = self
-            .start(ClipSource::Own(next))
-            .or_else(|_| self.start(ClipSource::Own(0)));
+        let _ = self.start(ClipSource::Own(next)).or_else(|_| self.start(ClipSource::Own(0)));
     }
 
     /// Starts its first clip, unless it has begun one.

@@ -62,10 +62,7 @@ pub struct Frame {
 impl FrameLog {
     /// A recording of every frame, or only of the recent ones.
     pub fn new(keeps_all: bool) -> Self {
-        Self {
-            keeps_all,
-            ..Self::default()
-        }
+        Self { keeps_all, ..Self::default() }
     }
 
     /// Call it whenever a renderer is made.
@@ -79,8 +76,7 @@ impl FrameLog {
 
     /// Oldest first.
     pub fn recent(&self) -> impl DoubleEndedIterator<Item = &Frame> + Clone {
-        self.frames
-            .range(self.frames.len().saturating_sub(RECENT)..)
+        self.frames.range(self.frames.len().saturating_sub(RECENT)..)
     }
 
     pub fn add(
@@ -122,9 +118,8 @@ impl FrameLog {
             let frame = age.and_then(|age| self.frames.iter_mut().nth_back(age as usize));
             let Some(frame) = frame else { continue };
             frame.gpu_ms = Some(times.total_ms);
-            frame.shaded_per_pixel = times
-                .fragments
-                .map(|fragments| fragments as f32 / times.pixels as f32);
+            frame.shaded_per_pixel =
+                times.fragments.map(|fragments| fragments as f32 / times.pixels as f32);
             for (pass, ms) in times.passes {
                 *frame.passes_ms.entry(pass).or_default() += ms;
             }

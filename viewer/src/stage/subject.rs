@@ -46,10 +46,7 @@ pub fn find_named(assets: &Assets, name: &str) -> Result<AssetInfo> {
     if Subject::can_show(asset.kind) {
         Ok(asset)
     } else {
-        Err(Error::NotViewable {
-            name: name.into(),
-            kind: asset.kind,
-        })
+        Err(Error::NotViewable { name: name.into(), kind: asset.kind })
     }
 }
 
@@ -106,23 +103,14 @@ impl Subject {
     pub fn is_unlit(&self) -> bool {
         let world = self.world.as_ref().and_then(|world| world.world());
         let world_is_lit = world.map(|world| world.descriptor()).is_some_and(|world| {
-            let glows = world
-                .materials
-                .iter()
-                .any(|material| material.group.is_some());
+            let glows = world.materials.iter().any(|material| material.group.is_some());
             glows || world.sun.is_some() || world.sky != [0.0; 3]
         });
         let mut models = self.models.list().iter().filter_map(PlacedModel::model);
         [SCENE, WORLD].contains(&self.root.kind())
             && !world_is_lit
             && self.lights.is_empty()
-            && !models.any(|model| {
-                model
-                    .descriptor()
-                    .nodes
-                    .iter()
-                    .any(|node| node.light.is_some())
-            })
+            && !models.any(|model| model.descriptor().nodes.iter().any(|node| node.light.is_some()))
     }
 
     pub fn is_lone_model(&self) -> bool {
@@ -132,9 +120,7 @@ impl Subject {
     /// Lays the asset out as it now is. The world keeps its chunks and gains, and clips their time.
     pub fn follow_recook(&mut self, assets: &Assets) {
         let scene = self.root.typed::<Scene>().and_then(|scene| scene.get());
-        let world = scene
-            .as_ref()
-            .map_or(Some(&self.root), |scene| scene.world());
+        let world = scene.as_ref().map_or(Some(&self.root), |scene| scene.world());
         self.set_world(assets, world.and_then(UntypedHandle::typed));
 
         let lone = self.root.typed::<Model>();
@@ -142,11 +128,8 @@ impl Subject {
         (self.lights, self.camera) = (Vec::new(), None);
         for placed in scene.iter().flat_map(|scene| scene.placements()) {
             placements.extend(placed.model.map(|model| (model, placed.transform)));
-            self.lights
-                .extend(placed.light.map(|light| (light, placed.transform)));
-            let camera = placed
-                .camera
-                .map(|lens| Camera::placed(lens, placed.transform));
+            self.lights.extend(placed.light.map(|light| (light, placed.transform)));
+            let camera = placed.camera.map(|lens| Camera::placed(lens, placed.transform));
             self.camera = self.camera.or(camera);
         }
         self.models.place(placements);
@@ -160,17 +143,12 @@ impl Subject {
             return;
         };
         let mut settings = StreamSettings::default();
-        settings.view_distance = self
-            .distances
-            .view_distance
-            .unwrap_or(settings.view_distance);
+        settings.view_distance = self.distances.view_distance.unwrap_or(settings.view_distance);
         if world.handle().get().is_some_and(|world| is_small(&world)) {
             settings.detail_distance = f32::INFINITY;
         }
-        settings.detail_distance = self
-            .distances
-            .detail_distance
-            .unwrap_or(settings.detail_distance);
+        settings.detail_distance =
+            self.distances.detail_distance.unwrap_or(settings.detail_distance);
         *world.settings_mut() = settings;
     }
 
@@ -183,8 +161,7 @@ impl Subject {
     /// A scene's first camera, or a view of everything.
     pub fn opening_camera(&self, aspect: f32) -> Camera {
         let (min, max) = self.bounds();
-        self.camera
-            .unwrap_or_else(|| Camera::framing(min, max, aspect))
+        self.camera.unwrap_or_else(|| Camera::framing(min, max, aspect))
     }
 
     /// How far away the things of interest are, which sets the pace of the controls.

@@ -36,11 +36,7 @@ pub struct Controls {
 impl Controls {
     /// Controls for looking at something that is `distance` metres ahead.
     pub fn new(distance: f32, orbiting: bool) -> Self {
-        Self {
-            orbiting,
-            radius: distance,
-            speed: distance * 0.6,
-        }
+        Self { orbiting, radius: distance, speed: distance * 0.6 }
     }
 
     /// Applies the input of the last `seconds`.
@@ -93,11 +89,8 @@ mod tests {
     #[test]
     fn an_orbit_keeps_its_pivot_in_the_middle_and_stops_short_of_the_pole() {
         let (mut controls, mut camera) = (Controls::new(12.0, true), Camera::default());
-        let input = Steering {
-            turn: Vec2::new(300.0, 5000.0),
-            notches: 1.0,
-            ..Steering::default()
-        };
+        let input =
+            Steering { turn: Vec2::new(300.0, 5000.0), notches: 1.0, ..Steering::default() };
         controls.steer(&mut camera, input, 0.0);
         let pivot = camera.position + camera.forward() * 10.0;
         assert!(pivot.abs_diff_eq(Vec3::NEG_Z * 12.0, 1e-3), "{pivot}");

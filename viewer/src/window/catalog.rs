@@ -40,18 +40,12 @@ impl Catalog {
         }
         // A file's own name may hold a `#`.
         let is_file = |asset: &AssetInfo| {
-            let mut owners = asset
-                .name
-                .match_indices('#')
-                .map(|(at, _)| &asset.name[..at]);
+            let mut owners = asset.name.match_indices('#').map(|(at, _)| &asset.name[..at]);
             !owners.any(|owner| rows.contains_key(&AssetId::of(owner)))
         };
         Self {
             is_file: assets.iter().map(is_file).collect(),
-            lower_names: assets
-                .iter()
-                .map(|asset| asset.name.to_lowercase())
-                .collect(),
+            lower_names: assets.iter().map(|asset| asset.name.to_lowercase()).collect(),
             assets,
             rows,
             users,
@@ -131,10 +125,7 @@ impl CatalogWatcher {
                 }
             }
         });
-        Self {
-            catalogs,
-            running: Some((stop, thread)),
-        }
+        Self { catalogs, running: Some((stop, thread)) }
     }
 
     /// The newest catalog, if there is one since the last call.

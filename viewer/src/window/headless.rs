@@ -33,11 +33,7 @@ impl Headless {
         let (assets, asset) = stage::open(&args, true)?;
         let graphics = Graphics::new(&graphics::instance(), None)?;
         let stage = Stage::new(&args, assets, &asset, graphics)?;
-        Ok(Self {
-            workbench: Workbench::new(&args, stage, FORMAT),
-            size: args.size,
-            time: 0.0,
-        })
+        Ok(Self { workbench: Workbench::new(&args, stage, FORMAT), size: args.size, time: 0.0 })
     }
 
     /// One frame of 1/60 s, not drawn.
@@ -86,16 +82,10 @@ impl Headless {
 
 fn collect_texts(shape: &Shape, clip: Rect, texts: &mut Vec<(String, Rect)>) {
     match shape {
-        Shape::Vec(shapes) => shapes
-            .iter()
-            .for_each(|shape| collect_texts(shape, clip, texts)),
+        Shape::Vec(shapes) => shapes.iter().for_each(|shape| collect_texts(shape, clip, texts)),
         Shape::Text(text) => {
             let place = text.visual_bounding_rect().intersect(clip);
-            texts.extend(
-                place
-                    .is_positive()
-                    .then(|| (text.galley.text().into(), place)),
-            );
+            texts.extend(place.is_positive().then(|| (text.galley.text().into(), place)));
         }
         _ => {}
     }

@@ -46,19 +46,11 @@ pub fn run(args: &Args) -> Result<()> {
     outputs::check(args, 0)?;
     let (assets, asset) = stage::open(args, true)?;
     let event_loop = EventLoop::new().map_err(Error::window)?;
-    let mut app = App {
-        args,
-        assets,
-        asset,
-        open_window: None,
-        failure: None,
-    };
+    let mut app = App { args, assets, asset, open_window: None, failure: None };
     let ended = event_loop.run_app(&mut app);
     // The window was destroyed, or the display or the device failed.
-    if let Some(open_window) = app
-        .open_window
-        .as_mut()
-        .filter(|open_window| !open_window.workbench.has_quit())
+    if let Some(open_window) =
+        app.open_window.as_mut().filter(|open_window| !open_window.workbench.has_quit())
     {
         let stage = &mut open_window.workbench.stage;
         stage.edit_history.save_to_new_files(&mut stage.log);
@@ -212,9 +204,7 @@ impl OpenWindow {
         }
         let now = Instant::now();
         let elapsed = now - std::mem::replace(&mut self.last_tick, now);
-        let changed = self
-            .workbench
-            .advance(elapsed.min(LONGEST_STEP).as_secs_f32());
+        let changed = self.workbench.advance(elapsed.min(LONGEST_STEP).as_secs_f32());
         if changed || self.picture != Picture::Current {
             self.picture = Picture::Requested;
             self.window.request_redraw();
@@ -247,8 +237,7 @@ impl OpenWindow {
             self.picture = Picture::Refused(Instant::now());
             return Ok(());
         };
-        self.workbench
-            .draw(&image.texture.create_view(&Default::default()))?;
+        self.workbench.draw(&image.texture.create_view(&Default::default()))?;
         self.window.pre_present_notify();
         self.workbench.stage.graphics.queue.present(image);
         self.picture = Picture::Current;
@@ -256,9 +245,7 @@ impl OpenWindow {
     }
 
     fn interact(&mut self) {
-        let requests = self
-            .workbench
-            .interact(self.input.take_egui_input(&self.window));
+        let requests = self.workbench.interact(self.input.take_egui_input(&self.window));
         self.input.handle_platform_output(&self.window, requests);
         let title = title_for(self.workbench.stage.subject.root().name());
         if title != self.title {

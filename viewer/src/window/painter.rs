@@ -35,22 +35,17 @@ impl Painter {
             let atlas = context.fonts(|fonts| fonts.image());
             let atlas = ImageDelta::full(atlas, TextureOptions::LINEAR);
             let Graphics { device, queue, .. } = graphics;
-            self.renderer
-                .update_texture(device, queue, TextureId::default(), &atlas);
+            self.renderer.update_texture(device, queue, TextureId::default(), &atlas);
         }
     }
 
     pub fn update_textures(&mut self, graphics: &Graphics, mut changes: TexturesDelta) {
         for (&id, deltas) in &changes.set {
             for delta in deltas {
-                self.renderer
-                    .update_texture(&graphics.device, &graphics.queue, id, delta);
+                self.renderer.update_texture(&graphics.device, &graphics.queue, id, delta);
             }
         }
-        changes
-            .free
-            .iter()
-            .for_each(|id| self.renderer.free_texture(id));
+        changes.free.iter().for_each(|id| self.renderer.free_texture(id));
         changes.clear();
     }
 
@@ -60,8 +55,7 @@ impl Painter {
             let (device, filter) = (&graphics.device, wgpu::FilterMode::Nearest);
             self.picture = Offscreen::new(device, size[0], size[1]);
             let view = self.picture.view();
-            self.renderer
-                .update_egui_texture_from_wgpu_texture(device, view, filter, PICTURE);
+            self.renderer.update_egui_texture_from_wgpu_texture(device, view, filter, PICTURE);
         }
         self.picture.view()
     }
@@ -78,14 +72,9 @@ impl Painter {
             return;
         }
         let Graphics { device, queue, .. } = graphics;
-        let screen = ScreenDescriptor {
-            size_in_pixels: size_of(target),
-            pixels_per_point,
-        };
+        let screen = ScreenDescriptor { size_in_pixels: size_of(target), pixels_per_point };
         let mut encoder = device.create_command_encoder(&Default::default());
-        let uploads = self
-            .renderer
-            .update_buffers(device, queue, &mut encoder, meshes, &screen);
+        let uploads = self.renderer.update_buffers(device, queue, &mut encoder, meshes, &screen);
         let pass = encoder.begin_render_pass(&wgpu::RenderPassDescriptor {
             label: Some("panels"),
             color_attachments: &[Some(wgpu::RenderPassColorAttachment {
@@ -99,8 +88,7 @@ impl Painter {
             })],
             ..Default::default()
         });
-        self.renderer
-            .render(&mut pass.forget_lifetime(), meshes, &screen);
+        self.renderer.render(&mut pass.forget_lifetime(), meshes, &screen);
         queue.submit(uploads.into_iter().chain([encoder.finish()]));
     }
 }

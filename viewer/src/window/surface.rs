@@ -21,12 +21,7 @@ pub struct WindowSurface {
 
 impl WindowSurface {
     pub fn new(window: Arc<Window>) -> Self {
-        Self {
-            instance: graphics::instance(),
-            window,
-            surface: None,
-            size: None,
-        }
+        Self { instance: graphics::instance(), window, surface: None, size: None }
     }
 
     /// A new device that can draw here. The surface is made anew, since its images were the old
@@ -63,9 +58,7 @@ impl WindowSurface {
         let surface = self.surface.insert(surface);
         if self.size != Some(size) {
             // A resize between reading the size and this call is refused. The next frame retries.
-            let scope = graphics
-                .device
-                .push_error_scope(wgpu::ErrorFilter::Validation);
+            let scope = graphics.device.push_error_scope(wgpu::ErrorFilter::Validation);
             surface.configure(&graphics.device, &configuration(surface, graphics, size)?);
             if pollster::block_on(scope.pop()).is_some() {
                 self.forget_surface();
@@ -108,10 +101,7 @@ fn configuration(
     let default = surface.get_default_config(&graphics.adapter, width, height);
     let mut config = default.ok_or_else(|| Error::window("the adapter cannot present to it"))?;
     // These take the picture's bytes as they are, so the window shows what a screenshot holds.
-    let mut formats = surface
-        .get_capabilities(&graphics.adapter)
-        .formats
-        .into_iter();
+    let mut formats = surface.get_capabilities(&graphics.adapter).formats.into_iter();
     let plain = formats.find(|format| matches!(format, Bgra8Unorm | Rgba8Unorm));
     config.format = plain.unwrap_or(config.format);
     config.present_mode = wgpu::PresentMode::AutoVsync;

@@ -53,10 +53,7 @@ impl Workbench {
     /// `format` is that of the targets of [`Workbench::draw`].
     pub fn new(args: &Args, mut stage: Stage, format: wgpu::TextureFormat) -> Self {
         let catalog_watcher = CatalogWatcher::start(stage.assets.clone(), &args.built);
-        let greeting = format!(
-            "Drawing with {}. F1 lists the keys.",
-            stage.recording.adapter()
-        );
+        let greeting = format!("Drawing with {}. F1 lists the keys.", stage.recording.adapter());
         stage.log.add(Level::Note, greeting);
         (stage.subject.models.playing, stage.plays_on_opening) = (true, true);
         // Coarse chunks enclose the fine ones, so a camera in a cave needs the fine ones first.
@@ -143,9 +140,7 @@ impl Workbench {
     /// Lays the panels out, and does what the input asks for.
     pub fn interact(&mut self, mut input: RawInput) -> PlatformOutput {
         let events = std::mem::take(&mut input.events);
-        let mut batches: Vec<_> = events
-            .chunk_by(|a, b| !is_press(a) && !is_press(b))
-            .collect();
+        let mut batches: Vec<_> = events.chunk_by(|a, b| !is_press(a) && !is_press(b)).collect();
         batches.resize(batches.len().max(1), &[]);
         let mut requests = PlatformOutput::default();
         for batch in &batches {
@@ -158,11 +153,8 @@ impl Workbench {
 
     fn run_pass(&mut self, input: RawInput, seconds: f32) -> PlatformOutput {
         self.messages = self.stage.log.count();
-        let output = self
-            .context
-            .run_ui(input, |ui| self.panels.show(ui, &mut self.stage));
-        self.painter
-            .update_textures(&self.stage.graphics, output.textures_delta);
+        let output = self.context.run_ui(input, |ui| self.panels.show(ui, &mut self.stage));
+        self.painter.update_textures(&self.stage.graphics, output.textures_delta);
         self.shapes = output.shapes;
         let root = output.viewport_output.get(&ViewportId::ROOT);
         self.repaint_at = root.and_then(|root| Instant::now().checked_add(root.repaint_delay));
@@ -182,16 +174,13 @@ impl Workbench {
     pub fn draw(&mut self, target: &wgpu::TextureView) -> Result<()> {
         let picture_key = Some(self.picture_key());
         if self.drawn != picture_key {
-            let picture = self
-                .painter
-                .picture(&self.stage.graphics, self.picture_size);
+            let picture = self.painter.picture(&self.stage.graphics, self.picture_size);
             self.stage.draw(picture)?;
             self.drawn = picture_key;
         }
         let scale = self.context.pixels_per_point();
         let meshes = self.context.tessellate(self.shapes.clone(), scale);
-        self.painter
-            .paint(&self.stage.graphics, &meshes, scale, target);
+        self.painter.paint(&self.stage.graphics, &meshes, scale, target);
         self.stage.graphics.check()
     }
 

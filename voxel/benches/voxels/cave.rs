@@ -10,9 +10,7 @@ const GRASS: MaterialId = MaterialId(2);
 const ORES: [MaterialId; 3] = [MaterialId(3), MaterialId(4), MaterialId(5)];
 
 pub fn bake() -> Bake {
-    Bake::new("cave", materials())
-        .sky([0.4, 0.6, 1.0])
-        .sun([-0.4, -1.0, -0.3], [3.0, 2.8, 2.5])
+    Bake::new("cave", materials()).sky([0.4, 0.6, 1.0]).sun([-0.4, -1.0, -0.3], [3.0, 2.8, 2.5])
 }
 
 pub fn materials() -> Vec<VoxelMaterial> {
@@ -33,10 +31,7 @@ pub fn grid() -> Grid {
     let waves = [(); 8].map(|()| [0.26, 0.3, 0.26, 6.0].map(|most| most * (random.f32() - 0.5)));
     let field = |cell: [i32; 3]| -> f32 {
         let [x, y, z] = cell.map(|c| c as f32);
-        waves
-            .iter()
-            .map(|[a, b, c, phase]| (a * x + b * y + c * z + phase).sin())
-            .sum()
+        waves.iter().map(|[a, b, c, phase]| (a * x + b * y + c * z + phase).sin()).sum()
     };
     let mut grid = Grid::new();
     for [x, _, z] in Bounds::new([0; 3], [256, 1, 256]).cells() {

@@ -24,22 +24,15 @@ const DIGS: usize = 24;
 
 pub fn run(grid: &Grid) {
     let (bake, threads) = (cave::bake(), Threads::default().0);
-    let baked = |grid: &Grid| {
-        bake.run_grid(grid, &mut Threads(threads))
-            .expect("the cave is valid")
-    };
+    let baked =
+        |grid: &Grid| bake.run_grid(grid, &mut Threads(threads)).expect("the cave is valid");
     let (whole, cooked) = fastest(2, || baked(grid));
     println!("digging on {threads} threads; the whole bake takes {whole:.2} s");
     let cooked = Edited::of(&cooked);
     let before = cooked.picture();
 
     // Places on the cave's walls, by whether the dig removes ore.
-    let is_ore = |id| {
-        cooked
-            .world
-            .material(id)
-            .is_some_and(|material| material.group.is_some())
-    };
+    let is_ore = |id| cooked.world.material(id).is_some_and(|material| material.group.is_some());
     let mut walls: Vec<([i32; 3], Facing)> = before.keys().copied().collect();
     walls.retain(|(cell, _)| cave::BOUNDS.grow(-8).contains(*cell) && cell[1] < 100);
     walls.sort_unstable();
@@ -66,15 +59,10 @@ pub fn run(grid: &Grid) {
             let draft = edit.relighter.draft(edit.clone(), edit.positions(), &only);
             let draft = draft.finish(threads);
             drafts.push(start.elapsed().as_secs_f64());
-            let refined = edit
-                .relighter
-                .refine_or_sketch(edit.clone(), edit.positions());
+            let refined = edit.relighter.refine_or_sketch(edit.clone(), edit.positions());
             let mut refined = refined.finish(threads);
             if refined.is_rough {
-                refined = edit
-                    .relighter
-                    .refine(edit.clone(), edit.positions())
-                    .finish(threads);
+                refined = edit.relighter.refine(edit.clone(), edit.positions()).finish(threads);
             }
             for (_, chunk) in draft.chunks.iter().chain(&refined.chunks) {
                 std::hint::black_box(corner_light(chunk, &Gains::default()));
@@ -89,17 +77,8 @@ pub fn run(grid: &Grid) {
             .faster_than("the whole bake", whole * 1e3)
             .at_least(target);
         Figure::new("The slowest", slowest * 1e3, "ms").record();
-        let error = Error::of(
-            &before,
-            &relit.picture(),
-            &Edited::of(&baked(&grid)).picture(),
-        );
-        Figure::new(
-            "Their light against a full bake",
-            error.mean.into(),
-            "levels",
-        )
-        .at_most(4.0);
+        let error = Error::of(&before, &relit.picture(), &Edited::of(&baked(&grid)).picture());
+        Figure::new("Their light against a full bake", error.mean.into(), "levels").at_most(4.0);
         println!(
             "    the draft {:.1} ms; {} faces lit a dig; of {} changed faces, {} are out by over 8",
             mean(&drafts) * 1e3,

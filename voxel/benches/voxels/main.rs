@@ -35,11 +35,7 @@ fn beside_scalar(what: &str, times: &[(&str, f64)], target: f64) {
     for &(name, seconds) in &times[1..] {
         let figure = Figure::new(format!("{what}, {name}"), seconds, "s");
         let figure = figure.faster_than("scalar", times[0].1);
-        if seconds == least {
-            figure.at_least(target)
-        } else {
-            figure.record()
-        }
+        if seconds == least { figure.at_least(target) } else { figure.record() }
     }
 }
 
@@ -50,7 +46,5 @@ fn fastest<T>(runs: usize, mut work: impl FnMut() -> T) -> (f64, T) {
         let result = work();
         (start.elapsed().as_secs_f64(), result)
     });
-    timed
-        .reduce(|a, b| (a.0.min(b.0), b.1))
-        .expect("there is at least one run")
+    timed.reduce(|a, b| (a.0.min(b.0), b.1)).expect("there is at least one run")
 }

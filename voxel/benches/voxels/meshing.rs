@@ -25,9 +25,7 @@ pub fn run(grid: &Grid) {
     let chunks: Vec<_> = chunks.collect();
 
     let (ours, quads) = fastest(20, || {
-        let quads = chunks
-            .iter()
-            .map(|(c, ..)| c.opaque_quads().len() + c.glass_quads().len());
+        let quads = chunks.iter().map(|(c, ..)| c.opaque_quads().len() + c.glass_quads().len());
         quads.sum::<usize>()
     });
     let (mut mesher, clear) = (peer::Mesher::<32>::new(), vec![0; 34 * 34]);

@@ -63,11 +63,7 @@ fn batches(bits: &BitGrid) -> Vec<Rays> {
             direction[n] = facing.normal()[n] as f32 * (1.0 - radius * radius).sqrt();
             (direction[u], direction[v]) = (radius * angle.cos(), radius * angle.sin());
             let exits = [0, 1, 2].map(|a| {
-                let side = if direction[a] < 0.0 {
-                    BOUNDS.min
-                } else {
-                    BOUNDS.max
-                };
+                let side = if direction[a] < 0.0 { BOUNDS.min } else { BOUNDS.max };
                 (((side[a] - cell[a]) as f32 - origin[a]) / direction[a]).abs()
             });
             rays.push(Ray {

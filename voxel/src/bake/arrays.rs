@@ -34,9 +34,7 @@ pub(super) fn array(joined: &[u8], number: usize) -> &[u8] {
     }
     let before: usize = (1..=number).map(|i| word(i).next_multiple_of(4)).sum();
     let start = 4 + 4 * word(0) + before;
-    joined
-        .get(start..start + word(number + 1))
-        .unwrap_or_default()
+    joined.get(start..start + word(number + 1)).unwrap_or_default()
 }
 
 /// Joined arrays, aligned so that they can be read in place. Cloning shares the bytes.
@@ -58,9 +56,6 @@ impl Arrays {
 
 impl From<Output> for Arrays {
     fn from(output: Output) -> Self {
-        Self {
-            bytes: lodestone_formats::aligned(output.bytes),
-            hash: output.hash,
-        }
+        Self { bytes: lodestone_formats::aligned(output.bytes), hash: output.hash }
     }
 }

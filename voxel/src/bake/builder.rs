@@ -85,10 +85,7 @@ pub struct BakedChunk {
 impl Baked {
     /// The chunk at `key`, if there is one.
     pub fn chunk(&self, key: ChunkKey) -> Option<&Chunk> {
-        let found = self
-            .world
-            .chunks
-            .binary_search_by_key(&key, |entry| entry.key);
+        let found = self.world.chunks.binary_search_by_key(&key, |entry| entry.key);
         found.ok().map(|index| &self.chunks[index].chunk)
     }
 }
@@ -100,11 +97,7 @@ impl Bake {
         materials.sort_by_key(|material| material.id);
         let settings = Settings::default();
         let world = World::new(materials, settings.into());
-        Self {
-            name: name.into(),
-            world,
-            settings,
-        }
+        Self { name: name.into(), world, settings }
     }
 
     /// Sets a voxel's width in metres. Light does not depend on it.
@@ -141,9 +134,7 @@ impl Bake {
         grid: &Grid,
         runner: &mut R,
     ) -> Result<Baked, BakeError<R::Error>> {
-        let blocks = grid
-            .chunks()
-            .map(|(position, cells)| (position, Block::of(cells.to_vec())));
+        let blocks = grid.chunks().map(|(position, cells)| (position, Block::of(cells.to_vec())));
         self.run(blocks.collect(), runner)
     }
 
@@ -155,29 +146,21 @@ impl Bake {
     ) -> Result<Baked, BakeError<R::Error>> {
         self.world.validate()?;
         blocks.retain(|_, block| block.count > 0);
-        let extent = blocks
-            .iter()
-            .fold(Bounds::default(), |all, (position, block)| {
-                let origin = position.map(|c| c.clamp(-MAX_COORDINATE, MAX_COORDINATE) * 32);
-                all.union(block.extent.shift(origin))
-            });
+        let extent = blocks.iter().fold(Bounds::default(), |all, (position, block)| {
+            let origin = position.map(|c| c.clamp(-MAX_COORDINATE, MAX_COORDINATE) * 32);
+            all.union(block.extent.shift(origin))
+        });
         if !fits(extent) {
             return Err(BakeError::TooLarge(extent));
         }
-        let mut baked = Baked {
-            world: self.world.clone(),
-            chunks: Vec::new(),
-        };
+        let mut baked = Baked { world: self.world.clone(), chunks: Vec::new() };
         (baked.world.min, baked.world.max) = (extent.min, extent.max);
         for (key, (blob, chunk)) in schedule::run(self, extent, &blocks, runner)? {
             let [x, y, z] = key.position;
             let name = format!("{}#chunk/{}/{x}_{y}_{z}", self.name, key.level);
             let voxels = match key.level {
                 0 => blocks.get(&key.position).map_or(0, |block| block.count),
-                _ => chunk
-                    .voxels()
-                    .iter()
-                    .fold(0, |n, &id| n + u32::from(id != MaterialId::AIR)),
+                _ => chunk.voxels().iter().fold(0, |n, &id| n + u32::from(id != MaterialId::AIR)),
             };
             let entry = ChunkEntry::new(key, AssetId::of(&name), &chunk, voxels);
             baked.world.chunks.push(entry);

@@ -12,10 +12,7 @@ pub(super) struct GroupLight {
 
 impl GroupLight {
     pub(super) fn new(len: usize) -> Self {
-        Self {
-            len,
-            groups: Default::default(),
-        }
+        Self { len, groups: Default::default() }
     }
 
     #[inline]
@@ -39,11 +36,7 @@ impl GroupLight {
 
     /// Multiplies each receiver's light in every group.
     pub(super) fn filter(&mut self, color_of: impl Fn(usize) -> Rgb) {
-        for (receiver, value) in self
-            .groups
-            .iter_mut()
-            .flat_map(|g| g.iter_mut().enumerate())
-        {
+        for (receiver, value) in self.groups.iter_mut().flat_map(|g| g.iter_mut().enumerate()) {
             *value = rgb::mul(*value, color_of(receiver));
         }
     }

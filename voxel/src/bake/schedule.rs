@@ -53,21 +53,13 @@ pub(super) fn run<R: Runner>(
     // Mesh: find the faces and the probes of each chunk. All later passes light these.
     let (solid, lit) = bake_bounds(extent);
     let placed = with_air(blocks, lit);
-    let tasks = placed
-        .iter()
-        .map(|(&at, block)| mesh(at, block, blocks, &materials));
+    let tasks = placed.iter().map(|(&at, block)| mesh(at, block, blocks, &materials));
     let surfaces = run(Pass::Mesh, tasks.collect())?;
-    let chunks = placed
-        .into_iter()
-        .zip(surfaces)
-        .map(|((at, block), surface)| {
-            SceneChunk::new(at, block, Surface(surface.into()), &materials)
-        });
+    let chunks = placed.into_iter().zip(surfaces).map(|((at, block), surface)| {
+        SceneChunk::new(at, block, Surface(surface.into()), &materials)
+    });
     let scene = Arc::new(Scene::new(solid, lit, chunks.collect(), materials));
-    let receivers = scene
-        .chunks
-        .iter()
-        .map(|chunk| chunk.surface.receiver_count() as u64);
+    let receivers = scene.chunks.iter().map(|chunk| chunk.surface.receiver_count() as u64);
     let rays = receivers.sum::<u64>() * u64::from(bake.settings.bounce_rays);
     if rays > MAX_RAYS {
         return Err(BakeError::TooManyRays(rays));
@@ -76,10 +68,7 @@ pub(super) fn run<R: Runner>(
     // Trace: find the direct light of emitters, and what each receiver sees.
     let tasks = (0..scene.chunks.len()).map(|chunk| trace(bake, &scene, chunk));
     let traced = run(Pass::Trace, tasks.collect())?;
-    let traced: Vec<_> = traced
-        .into_iter()
-        .map(|out| TracedRays(out.into()))
-        .collect();
+    let traced: Vec<_> = traced.into_iter().map(|out| TracedRays(out.into())).collect();
 
     // Sun: find what lies in shadow.
     let sunlight = match bake.world.sun {
@@ -90,10 +79,7 @@ pub(super) fn run<R: Runner>(
         }
         None => Vec::new(),
     };
-    let sunlight: Vec<_> = sunlight
-        .into_iter()
-        .map(|out| Sunlight(out.into()))
-        .collect();
+    let sunlight: Vec<_> = sunlight.into_iter().map(|out| Sunlight(out.into())).collect();
 
     // Bounce: each round reads the light that the round before reflected. The last round gives the
     // light that arrives, at the probes too.
@@ -110,16 +96,10 @@ pub(super) fn run<R: Runner>(
     drop((traced, sunlight));
 
     // Finish: smooth the light, and write the chunks of full detail.
-    let tasks = scene
-        .chunks
-        .iter()
-        .map(|chunk| finish(bake, &scene, chunk, &light));
+    let tasks = scene.chunks.iter().map(|chunk| finish(bake, &scene, chunk, &light));
     let mut outputs = run(Pass::Finish, tasks.collect())?;
-    let mut keys: Vec<_> = scene
-        .chunks
-        .iter()
-        .map(|chunk| ChunkKey::fine(chunk.position))
-        .collect();
+    let mut keys: Vec<_> =
+        scene.chunks.iter().map(|chunk| ChunkKey::fine(chunk.position)).collect();
     // Coarsen: keep each level, and make the next one from its chunks that are not air.
     loop {
         for (&key, output) in keys.iter().zip(outputs) {
@@ -132,9 +112,7 @@ pub(super) fn run<R: Runner>(
         }
         let parents: BTreeSet<_> = keys.iter().map(|key| key.parent()).collect();
         keys = parents.into_iter().collect();
-        let tasks = keys
-            .iter()
-            .map(|&key| coarsen(key, &finished, &scene.materials));
+        let tasks = keys.iter().map(|&key| coarsen(key, &finished, &scene.materials));
         outputs = run(Pass::Coarsen, tasks.collect())?;
     }
 }
@@ -238,12 +216,7 @@ fn bounce(
     let mut key = KeyHasher::new(if is_last { "receive" } else { "reflect" });
     key.add(&chunk.surface.hash()).add(&traced.hash());
     key.add(&bounce.rays).add(&bounce.sky);
-    key.add_all(
-        bake.world
-            .sun
-            .map(|sun| [sun.direction, sun.color])
-            .as_slice(),
-    );
+    key.add_all(bake.world.sun.map(|sun| [sun.direction, sun.color]).as_slice());
     key.add_some(sunlight.map(Sunlight::hash));
     key.add_all(&bounce.seen.iter().map(|seen| seen.hash).collect::<Vec<_>>());
     let memory = traced.targets().len() * 16 + chunk.surface.receiver_count() * 200;
@@ -286,9 +259,7 @@ fn finish(bake: &Bake, scene: &Scene, chunk: &SceneChunk, light: &[Arrays]) -> T
     });
     let (neighbours, block): (Vec<_>, _) = (neighbours.collect(), chunk.block.clone());
     let memory = chunk.surface.receiver_count() * 500;
-    Task::new(&key, memory, move || {
-        finish::finish(&block, &neighbours, passes)
-    })
+    Task::new(&key, memory, move || finish::finish(&block, &neighbours, passes))
 }
 
 fn coarsen(parent: ChunkKey, finished: &FinishedChunks, materials: &Arc<Materials>) -> Task {
@@ -300,7 +271,5 @@ fn coarsen(parent: ChunkKey, finished: &FinishedChunks, materials: &Arc<Material
         child.map(|(_, chunk)| chunk.clone())
     });
     let materials = materials.clone();
-    Task::new(&key, 4 << 20, move || {
-        coarsen::coarsen(&children, &materials)
-    })
+    Task::new(&key, 4 << 20, move || coarsen::coarsen(&children, &materials))
 }

@@ -19,10 +19,7 @@ pub struct Output {
 
 impl From<Vec<u8>> for Output {
     fn from(bytes: Vec<u8>) -> Self {
-        Self {
-            hash: BlobHash::of(&bytes),
-            bytes: bytes.into(),
-        }
+        Self { hash: BlobHash::of(&bytes), bytes: bytes.into() }
     }
 }
 
@@ -143,9 +140,7 @@ impl Runner for Threads {
     fn run(&mut self, _: Pass, tasks: Vec<Task>) -> Result<Vec<Output>, Infallible> {
         let mut outputs = vec![None; tasks.len()];
         let work = tasks.into_iter().zip(&mut outputs);
-        for_each_on_threads(self.0, work, |(task, output)| {
-            *output = Some(task.run().into())
-        });
+        for_each_on_threads(self.0, work, |(task, output)| *output = Some(task.run().into()));
         Ok(outputs.into_iter().flatten().collect())
     }
 }

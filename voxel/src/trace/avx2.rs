@@ -55,12 +55,7 @@ pub(super) fn trace(grid: &BitGrid, rays: &Rays, walks: &mut Walks, hits: &mut [
                 going = _mm256_xor_si256(going, stopped);
             }
             let hit = _mm256_cmpgt_epi32(_mm256_abs_epi32(hit_step), zero);
-            found += pack(
-                &mut walks.found,
-                found,
-                hit,
-                [state[RAY], hit_cell, hit_step],
-            );
+            found += pack(&mut walks.found, found, hit, [state[RAY], hit_cell, hit_step]);
             kept += pack(&mut walks.state, kept, going, state);
         }
         live = kept;

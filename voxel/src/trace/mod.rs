@@ -155,10 +155,7 @@ impl Rays {
     pub fn clear(&mut self) {
         self.cell.clear();
         self.length.clear();
-        self.origin
-            .iter_mut()
-            .chain(&mut self.direction)
-            .for_each(Vec::clear);
+        self.origin.iter_mut().chain(&mut self.direction).for_each(Vec::clear);
     }
 }
 
@@ -187,10 +184,7 @@ pub struct Tracer {
 impl Tracer {
     /// A tracer that uses `instructions`.
     pub fn new(instructions: Instructions) -> Self {
-        Self {
-            instructions,
-            walks: Walks::default(),
-        }
+        Self { instructions, walks: Walks::default() }
     }
 
     /// Replaces `hits` with the end of each ray.

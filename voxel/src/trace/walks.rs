@@ -143,16 +143,8 @@ fn limit(length: f32) -> i32 {
 #[inline(always)]
 fn along(origin: f32, direction: f32, stride: i32) -> [i32; 3] {
     let delta = ONE / direction.abs();
-    let (gap, step) = if direction < 0.0 {
-        (origin, -stride)
-    } else {
-        (1.0 - origin, stride)
-    };
-    [
-        truncate(gap * delta, 0.0, FAR),
-        truncate(delta, ONE, FAR),
-        step,
-    ]
+    let (gap, step) = if direction < 0.0 { (origin, -stride) } else { (1.0 - origin, stride) };
+    [truncate(gap * delta, 0.0, FAR), truncate(delta, ONE, FAR), step]
 }
 
 /// Clamps and truncates. NaN becomes `most`. An `as` cast would not be vectorised.

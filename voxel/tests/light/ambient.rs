@@ -6,10 +6,7 @@ use lodestone_voxel::{Ambient, Bounds, Gains, ambient_at, bake::Baked};
 use crate::scenes::*;
 
 fn at(baked: &Baked, position: [f32; 3]) -> Ambient {
-    ambient_at(&baked.world, &Gains::default(), position, |key| {
-        baked.chunk(key)
-    })
-    .unwrap()
+    ambient_at(&baked.world, &Gains::default(), position, |key| baked.chunk(key)).unwrap()
 }
 
 #[test]
@@ -51,13 +48,7 @@ fn an_object_is_lit_on_the_side_of_a_lamp_and_never_through_a_wall() {
 #[test]
 fn the_middle_of_a_vast_sealed_hall_is_dark() {
     let grid = boxes(&[([31; 3], [129; 3], ROCK), ([32; 3], [128; 3], AIR)]);
-    let baked = bake(
-        &day().settings(lodestone_voxel::bake::Settings::draft()),
-        &grid,
-    );
+    let baked = bake(&day().settings(lodestone_voxel::bake::Settings::draft()), &grid);
     assert_eq!(at(&baked, [80.0; 3]), Ambient::default());
-    assert_eq!(
-        ambient_at(&baked.world, &Gains::default(), [80.0; 3], |_| None),
-        None
-    );
+    assert_eq!(ambient_at(&baked.world, &Gains::default(), [80.0; 3], |_| None), None);
 }

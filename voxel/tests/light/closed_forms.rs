@@ -18,10 +18,7 @@ fn open_ground_gets_pi_times_the_sky_and_all_of_the_sun() {
 
 #[test]
 fn a_wall_sees_half_sky_and_half_sunlit_ground() {
-    let grid = boxes(&[
-        ([-80, 0, -80], [80, 1, 80], ROCK),
-        ([0, 1, 0], [1, 5, 1], SOOT),
-    ]);
+    let grid = boxes(&[([-80, 0, -80], [80, 1, 80], ROCK), ([0, 1, 0], [1, 5, 1], SOOT)]);
     let sun = night().sun([0.0, -1.0, 0.0], [4.0; 3]);
     let lit = Lit::of(&bake(&sun.sky([1.0; 3]), &grid));
     // The ground's radiance is 0.5 × (π + 4) / π.

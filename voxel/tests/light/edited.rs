@@ -65,9 +65,7 @@ impl Edited {
         let fine = chunks.filter(|(entry, _)| entry.key.level == 0);
         Self {
             world: baked.world.clone(),
-            chunks: fine
-                .map(|(entry, baked)| (entry.key.position, baked.chunk.clone()))
-                .collect(),
+            chunks: fine.map(|(entry, baked)| (entry.key.position, baked.chunk.clone())).collect(),
         }
     }
 
@@ -79,9 +77,7 @@ impl Edited {
         Arc::new(Edit {
             relighter: Relighter::new(&self.world),
             extent: Bounds::new(self.world.min, self.world.max).union(place),
-            before: before
-                .map(|(&at, chunk)| (at, (chunk.clone(), OnceLock::new())))
-                .collect(),
+            before: before.map(|(&at, chunk)| (at, (chunk.clone(), OnceLock::new()))).collect(),
             after: after.map(|(at, cells)| (at, cells.to_vec())).collect(),
         })
     }

@@ -73,10 +73,7 @@ fn turning_the_sun_traces_only_its_own_rays() {
     let grid = ruins([0; 3]);
     let mut cache = Cache::default();
     let chunks = cache.rebake(&night().sun([-1.0, -1.0, 0.0], [3.0; 3]), &grid);
-    assert_eq!(
-        cache.rebake(&night().sun([1.0, -0.5, 0.2], [3.0; 3]), &grid),
-        0
-    );
+    assert_eq!(cache.rebake(&night().sun([1.0, -0.5, 0.2], [3.0; 3]), &grid), 0);
     assert_eq!(cache.sunlit, chunks);
 }
 

@@ -19,9 +19,7 @@ fn hills() -> Baked {
 
 fn is_solid(baked: &Baked, level: u8, voxel: [i32; 3]) -> bool {
     let (ChunkKey { position, .. }, cell) = ChunkKey::containing(voxel.map(|c| c >> level));
-    baked
-        .chunk(ChunkKey { level, position })
-        .is_some_and(|chunk| chunk.voxel(cell) != AIR)
+    baked.chunk(ChunkKey { level, position }).is_some_and(|chunk| chunk.voxel(cell) != AIR)
 }
 
 #[test]
@@ -57,10 +55,7 @@ fn coarse_levels_keep_the_light_and_have_no_black_face() {
         let lit = Lit::with(&baked, &Gains::default(), level);
         for &(cell, facing) in lit.0.keys() {
             let blue = lit.irradiance(cell, facing)[2];
-            assert!(
-                blue > 0.4 * PI && blue < 1.1 * PI,
-                "{cell:?} {facing:?}: {blue}"
-            );
+            assert!(blue > 0.4 * PI && blue < 1.1 * PI, "{cell:?} {facing:?}: {blue}");
         }
     }
 }

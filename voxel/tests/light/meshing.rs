@@ -31,29 +31,18 @@ fn quads_cover_each_exposed_face_once_with_its_material() {
             let next = grid.get(Bounds::of_cell(cell).shift(facing.normal()).min);
             let own = grid.get(cell);
             if own != AIR && own != next && ![ROCK, SOOT].contains(&next) {
-                let set = if [ROCK, SOOT].contains(&own) {
-                    &mut opaque
-                } else {
-                    &mut glass
-                };
+                let set = if [ROCK, SOOT].contains(&own) { &mut opaque } else { &mut glass };
                 set.insert((Face::new(cell, facing), own));
             }
         }
         let covered = |quads: Vec<Quad>| {
-            let faces = quads
-                .iter()
-                .flat_map(|q| q.faces().map(|face| (face, q.material())));
+            let faces = quads.iter().flat_map(|q| q.faces().map(|face| (face, q.material())));
             let mut faces: Vec<_> = faces.collect();
             faces.sort();
             faces
         };
         let padded = padded(&grid);
-        assert!(
-            padded
-                .faces()
-                .iter()
-                .eq(opaque.iter().map(|(face, _)| face))
-        );
+        assert!(padded.faces().iter().eq(opaque.iter().map(|(face, _)| face)));
         assert!(covered(padded.opaque_quads()).iter().eq(&opaque));
         assert!(covered(padded.glass_quads()).iter().eq(&glass));
     }
@@ -62,10 +51,7 @@ fn quads_cover_each_exposed_face_once_with_its_material() {
 #[test]
 fn a_full_chunk_is_six_quads() {
     let quads = padded(&boxes(&[(CHUNK.min, CHUNK.max, ROCK)])).opaque_quads();
-    assert_eq!(
-        quads.iter().map(|q| q.size()).collect::<Vec<_>>(),
-        [[32; 2]; 6]
-    );
+    assert_eq!(quads.iter().map(|q| q.size()).collect::<Vec<_>>(), [[32; 2]; 6]);
 }
 
 #[test]
@@ -76,8 +62,5 @@ fn a_checkerboard_needs_more_than_sixteen_bits_of_corners() {
     }
     let quads = padded(&grid).opaque_quads();
     assert_eq!(quads.len(), 6 * 32 * 32 * 32 / 2);
-    assert_eq!(
-        quads.last().unwrap().first_corner() as usize,
-        4 * (quads.len() - 1)
-    );
+    assert_eq!(quads.last().unwrap().first_corner() as usize, 4 * (quads.len() - 1));
 }

@@ -28,10 +28,7 @@ impl<'a> PathTracer<'a> {
     fn new(world: &'a World, grid: &Grid) -> Self {
         let bounds = Bounds::new(world.min, world.max);
         Self {
-            cells: bounds
-                .cells()
-                .map(|cell| world.material(grid.get(cell)))
-                .collect(),
+            cells: bounds.cells().map(|cell| world.material(grid.get(cell))).collect(),
             random: fastrand::Rng::with_seed(9),
             world,
             bounds,
@@ -49,9 +46,7 @@ impl<'a> PathTracer<'a> {
         loop {
             let exits =
                 each(|a| ((f64::from(cell[a] + i32::from(way[a] > 0.0)) - from[a]) / way[a]).abs());
-            let axis = (0..3)
-                .min_by(|&a, &b| exits[a].total_cmp(&exits[b]))
-                .unwrap();
+            let axis = (0..3).min_by(|&a, &b| exits[a].total_cmp(&exits[b])).unwrap();
             cell[axis] += way[axis].signum() as i32;
             let Some(index) = self.bounds.index_of(cell) else {
                 return (filter, None);
@@ -74,9 +69,7 @@ impl<'a> PathTracer<'a> {
     fn sunlight(&self, point: Vector, facing: Facing) -> Vector {
         let sun = self.world.sun.unwrap();
         let towards = sun.direction.map(|c| -f64::from(c));
-        let cosine: f64 = (0..3)
-            .map(|a| towards[a] * f64::from(facing.normal()[a]))
-            .sum();
+        let cosine: f64 = (0..3).map(|a| towards[a] * f64::from(facing.normal()[a])).sum();
         match self.cast(point, towards) {
             (filter, None) => each(|c| filter[c] * f64::from(sun.color[c]) * cosine.max(0.0)),
             _ => [0.0; 3],
@@ -95,10 +88,7 @@ impl<'a> PathTracer<'a> {
         };
         let [sun, rest] = match bounces {
             0 => [[0.0; 3]; 2],
-            _ => [
-                self.sunlight(point, facing),
-                self.irradiance(point, facing, bounces - 1),
-            ],
+            _ => [self.sunlight(point, facing), self.irradiance(point, facing, bounces - 1)],
         };
         let (emit, color) = (material.emit.map(f64::from), material.color.map(f64::from));
         each(|c| filter[c] * (PI * emit[c] + color[c] * (sun[c] + rest[c])))

@@ -19,21 +19,14 @@ struct Trial {
 
 impl Trial {
     fn new(settings: Bake, grid: Grid) -> Self {
-        Self {
-            relit: Edited::of(&bake(&settings, &grid)),
-            bake: settings,
-            grid,
-        }
+        Self { relit: Edited::of(&bake(&settings, &grid)), bake: settings, grid }
     }
 
     /// Relights what `change` does within the box that it gives. Returns how many faces that took.
     fn edit(&mut self, change: impl FnOnce(&mut Grid) -> Bounds) -> usize {
         let place = change(&mut self.grid);
         let edit = self.relit.edit(&self.grid, place);
-        let relit = edit
-            .relighter
-            .refine(edit.clone(), edit.positions())
-            .finish(2);
+        let relit = edit.relighter.refine(edit.clone(), edit.positions()).finish(2);
         let faces = relit.faces;
         self.relit.apply(&edit, relit);
         faces
@@ -50,18 +43,12 @@ impl Trial {
         edits(self);
         let (relit, baked) = (self.relit.picture(), self.baked());
         let error = Error::of(&before, &relit, &baked.picture());
-        assert!(
-            error.changed >= least_changed && error.mean <= 4.0,
-            "{error:?}"
-        );
+        assert!(error.changed >= least_changed && error.mean <= 4.0, "{error:?}");
         assert!(error.wrong * 20 <= error.changed, "{error:?}");
         for (position, chunk) in &baked.chunks {
             let relit = self.relit.chunks.get(position);
             let shape = |chunk: &Chunk| (chunk.quads().to_vec(), chunk.border().to_vec());
-            assert!(
-                relit.map(shape).unwrap_or_default() == shape(chunk),
-                "{position:?}"
-            );
+            assert!(relit.map(shape).unwrap_or_default() == shape(chunk), "{position:?}");
         }
     }
 
@@ -89,9 +76,7 @@ impl Trial {
 /// The irradiance on an upward side of an object.
 fn ambient(world: &Edited, position: [f32; 3]) -> f32 {
     let chunk = |key: ChunkKey| world.chunks.get(&key.position);
-    ambient_at(&world.world, &Gains::default(), position, chunk)
-        .unwrap()
-        .cube[2][0]
+    ambient_at(&world.world, &Gains::default(), position, chunk).unwrap().cube[2][0]
 }
 
 const ROOM: Bounds = Bounds::new([4, 6, 4], [60, 30, 44]);
@@ -145,9 +130,7 @@ fn removing_the_only_lamp_leaves_a_room_and_its_ambient_cubes_exactly_black() {
 #[test]
 fn a_placed_lamp_lights_the_room_and_the_air_in_it() {
     let mut trial = Trial::new(night(), hall());
-    trial.check(5000, |trial| {
-        _ = trial.fill([30, 27, 30], [32, 29, 32], LAMP)
-    });
+    trial.check(5000, |trial| _ = trial.fill([30, 27, 30], [32, 29, 32], LAMP));
     let baked = trial.baked();
     for place in [[50.0, 18.0, 30.0], [31.0, 16.0, 31.0], [10.0, 8.0, 10.0]] {
         let (found, wanted) = (ambient(&trial.relit, place), ambient(&baked, place));
@@ -161,22 +144,13 @@ fn a_hole_in_the_roof_lets_in_sky_and_sun_and_closing_it_shuts_them_out() {
     trial.check(500, |trial| _ = trial.dig([48, 31, 36], 4));
     trial.fill([42, 30, 30], [54, 33, 42], ROCK);
     let picture = trial.relit.picture();
-    let inside = picture
-        .iter()
-        .filter(|((cell, _), _)| ROOM.grow(1).contains(*cell));
-    assert!(
-        inside
-            .flat_map(|(_, color)| color)
-            .all(|&level| level < 1.0)
-    );
+    let inside = picture.iter().filter(|((cell, _), _)| ROOM.grow(1).contains(*cell));
+    assert!(inside.flat_map(|(_, color)| color).all(|&level| level < 1.0));
 }
 
 #[test]
 fn a_patch_of_sun_far_from_its_window_is_found() {
-    let shaft = boxes(&[
-        ([0, 0, 0], [12, 12, 150], ROCK),
-        ([1, 1, 1], [11, 11, 149], AIR),
-    ]);
+    let shaft = boxes(&[([0, 0, 0], [12, 12, 150], ROCK), ([1, 1, 1], [11, 11, 149], AIR)]);
     let mut trial = Trial::new(night().sun([0.0, -0.02, -1.0], [3.0; 3]), shaft);
     trial.check(4, |trial| _ = trial.fill([5, 8, 149], [7, 10, 150], AIR));
     assert!(!trial.is_black(Bounds::new([1, 1, 1], [11, 11, 2])));
@@ -187,17 +161,13 @@ fn a_pane_in_a_skylight_tints_the_room() {
     let mut grid = hall();
     grid.fill(Bounds::new([36, 30, 24], [52, 33, 40]), AIR);
     let mut trial = Trial::new(day(), grid);
-    trial.check(2000, |trial| {
-        _ = trial.fill([36, 31, 24], [52, 32, 40], PANE)
-    });
+    trial.check(2000, |trial| _ = trial.fill([36, 31, 24], [52, 32, 40], PANE));
 }
 
 #[test]
 fn a_tower_that_rises_out_of_the_world_casts_its_shadow() {
     let mut trial = Trial::new(day(), boxes(&[([-40, -2, -40], [40, 0, 40], ROCK)]));
-    trial.check(1000, |trial| {
-        _ = trial.fill([28, 0, 28], [34, 70, 34], ROCK)
-    });
+    trial.check(1000, |trial| _ = trial.fill([28, 0, 28], [34, 70, 34], ROCK));
 }
 
 #[test]
@@ -235,10 +205,7 @@ fn a_draft_has_the_final_meshes_and_keeps_to_its_chunks() {
     let mut trial = Trial::new(night(), lit_hall());
     let place = ball(&mut trial.grid, [32, 6, 43], 3, AIR);
     let (edit, only) = (trial.relit.edit(&trial.grid, place), [[1, 0, 1]]);
-    let draft = edit
-        .relighter
-        .draft(edit.clone(), edit.positions(), &only)
-        .finish(1);
+    let draft = edit.relighter.draft(edit.clone(), edit.positions(), &only).finish(1);
     let [(position, chunk)] = &draft.chunks[..] else {
         panic!("{} chunks", draft.chunks.len());
     };
@@ -250,17 +217,9 @@ fn a_draft_has_the_final_meshes_and_keeps_to_its_chunks() {
 fn the_bytes_are_the_same_for_any_thread_count_and_an_empty_edit_changes_none() {
     let mut trial = Trial::new(day(), ruins([0; 3]));
     let relight = |trial: &Trial, threads| {
-        let edit = trial
-            .relit
-            .edit(&trial.grid, Bounds::of_cell([0; 3]).grow(4));
-        let relit = edit
-            .relighter
-            .refine(edit.clone(), edit.positions())
-            .finish(threads);
-        let blobs = relit
-            .chunks
-            .into_iter()
-            .map(|(_, chunk)| chunk.blob().bytes().clone());
+        let edit = trial.relit.edit(&trial.grid, Bounds::of_cell([0; 3]).grow(4));
+        let relit = edit.relighter.refine(edit.clone(), edit.positions()).finish(threads);
+        let blobs = relit.chunks.into_iter().map(|(_, chunk)| chunk.blob().bytes().clone());
         blobs.collect::<Vec<_>>()
     };
     assert!(relight(&trial, 1).is_empty());

@@ -13,9 +13,7 @@ fn bytes_are_the_same_for_any_thread_count_and_instruction_set() {
     let run = |threads, instructions| {
         let mut settings = Settings::normal();
         settings.instructions = instructions;
-        let baked = day()
-            .settings(settings)
-            .run_grid(&grid, &mut Threads(threads));
+        let baked = day().settings(settings).run_grid(&grid, &mut Threads(threads));
         let chunks = baked.unwrap().chunks;
         chunks.into_iter().map(|c| c.blob.hash).collect::<Vec<_>>()
     };
@@ -51,13 +49,8 @@ fn shifting_a_world_against_the_chunk_grid_changes_only_its_noise() {
     let mut sums = [[0.0; 2]; 2];
     for &(cell, facing) in still.0.keys().filter(|face| face.1 != Facing::NegY) {
         let moved = Bounds::of_cell(cell).shift(offset).min;
-        let [a, b] = [
-            still.irradiance(cell, facing),
-            shifted.irradiance(moved, facing),
-        ];
-        let at_edge = facing.axes()[1..]
-            .iter()
-            .any(|&axis| (cell[axis] + 1) & 31 < 2);
+        let [a, b] = [still.irradiance(cell, facing), shifted.irradiance(moved, facing)];
+        let at_edge = facing.axes()[1..].iter().any(|&axis| (cell[axis] + 1) & 31 < 2);
         sums[usize::from(at_edge)][0] += (a[1] - b[1]).abs();
         sums[usize::from(at_edge)][1] += a[1];
     }

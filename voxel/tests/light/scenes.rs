@@ -35,11 +35,7 @@ pub fn materials() -> Vec<VoxelMaterial> {
     vec![
         VoxelMaterial::matte(ROCK, "rock", [0.5; 3]),
         VoxelMaterial::matte(SOOT, "soot", [0.0; 3]),
-        emitting(
-            0,
-            LAMP_RADIANCE,
-            VoxelMaterial::matte(LAMP, "lamp", [0.0; 3]),
-        ),
+        emitting(0, LAMP_RADIANCE, VoxelMaterial::matte(LAMP, "lamp", [0.0; 3])),
         emitting(1, [1.0; 3], VoxelMaterial::matte(GLOW, "glow", [0.5; 3])),
         pane,
     ]
@@ -51,9 +47,7 @@ pub fn night() -> Bake {
 }
 
 pub fn day() -> Bake {
-    night()
-        .sky([0.4, 0.6, 1.0])
-        .sun([-0.4, -1.0, -0.3], [3.0, 2.8, 2.5])
+    night().sky([0.4, 0.6, 1.0]).sun([-0.4, -1.0, -0.3], [3.0, 2.8, 2.5])
 }
 
 pub fn bake(bake: &Bake, grid: &Grid) -> Baked {

@@ -34,10 +34,7 @@ fn damaged(bytes: &[u8], places: impl Iterator<Item = usize>) -> impl Iterator<I
 fn voxels_survive_packing_at_every_width() {
     for kinds in [1, 2, 3, 16, 17, 256, 257, CHUNK_VOLUME] {
         let voxels = (0..CHUNK_VOLUME).map(|i| MaterialId((i * 7919 % kinds * 2) as u16));
-        let new = NewChunk {
-            voxels: voxels.collect(),
-            ..NewChunk::default()
-        };
+        let new = NewChunk { voxels: voxels.collect(), ..NewChunk::default() };
         let chunk = Chunk::parse(new.to_blob().unwrap()).unwrap();
         assert_eq!(chunk.voxels(), new.voxels);
         assert_eq!(chunk.voxel([3, 2, 1]), new.voxels[3 + 2 * 32 + 32 * 32]);
@@ -60,10 +57,7 @@ fn a_damaged_chunk_is_refused_or_stays_in_bounds() {
         };
         let corners = corner_light(&chunk, &Gains::default()).len() as u32;
         assert!(
-            chunk
-                .opaque_quads()
-                .iter()
-                .all(|q| q.first_corner() + q.corner_count() <= corners)
+            chunk.opaque_quads().iter().all(|q| q.first_corner() + q.corner_count() <= corners)
         );
         assert_eq!(chunk.voxels().len(), CHUNK_VOLUME);
         let only = |key| (key == ChunkKey::default()).then_some(&chunk);
@@ -79,10 +73,7 @@ fn a_damaged_world_is_refused_or_stays_in_range() {
     let bytes = BlobWriter::new().finish(&world).unwrap();
     assert_eq!(read(bytes.clone()).unwrap(), world);
     for world in damaged(&bytes, 0..bytes.len()).flat_map(read) {
-        let emitted = world
-            .materials
-            .iter()
-            .flat_map(|m| Gains::default().emit(m));
+        let emitted = world.materials.iter().flat_map(|m| Gains::default().emit(m));
         assert!(emitted.into_iter().all(f32::is_finite));
         let origins = world.chunks.iter().flat_map(|entry| entry.key.origin());
         assert!(origins.into_iter().all(|c| c.abs() < 1 << 21));

@@ -7,9 +7,7 @@ const BOUNDS: Bounds = Bounds::new([-40; 3], [41; 3]);
 
 fn scattered(random: &mut fastrand::Rng) -> (BitGrid, Vec<[i32; 3]>) {
     let mut grid = BitGrid::new(BOUNDS);
-    let cells: Vec<_> = (0..1500)
-        .map(|_| [(); 3].map(|()| random.i32(-16..16)))
-        .collect();
+    let cells: Vec<_> = (0..1500).map(|_| [(); 3].map(|()| random.i32(-16..16))).collect();
     cells.iter().for_each(|&cell| grid.set_row(cell, 1));
     (grid, cells)
 }
@@ -47,15 +45,9 @@ fn a_ray_stops_at_the_nearest_cube_by_the_slab_test() {
             });
             (enter < leave && cell != start).then_some((enter, cell))
         };
-        let nearest = cells
-            .iter()
-            .filter_map(|&cell| entry(cell))
-            .min_by(|a, b| a.0.total_cmp(&b.0));
-        assert_eq!(
-            hit.cell().map(|c| grid.cell(c)),
-            nearest.map(|n| n.1),
-            "{ray:?}"
-        );
+        let nearest =
+            cells.iter().filter_map(|&cell| entry(cell)).min_by(|a, b| a.0.total_cmp(&b.0));
+        assert_eq!(hit.cell().map(|c| grid.cell(c)), nearest.map(|n| n.1), "{ray:?}");
     }
 }
 
@@ -82,9 +74,6 @@ fn every_instruction_set_finds_the_same_hits_even_for_stray_rays() {
             hits
         });
         let all: Vec<_> = all.collect();
-        assert!(
-            all.iter()
-                .all(|hits| hits.len() == count && *hits == all[0])
-        );
+        assert!(all.iter().all(|hits| hits.len() == count && *hits == all[0]));
     }
 }

@@ -64,11 +64,7 @@ pub struct Entry<'a> {
 impl<'a> Entry<'a> {
     /// The asset's blob, as a value that does not borrow the index.
     pub fn blob(&self) -> PackedBlob {
-        PackedBlob {
-            hash: self.hash,
-            len: self.len,
-            location: self.location,
-        }
+        PackedBlob { hash: self.hash, len: self.len, location: self.location }
     }
 
     /// The asset's dependencies, in the order of their names.
@@ -146,9 +142,7 @@ impl Index {
 
     /// The packs that the assets lie in.
     pub fn packs(&self) -> impl ExactSizeIterator<Item = PackInfo> + '_ {
-        table::<PackRecord>(&self.packs)
-            .iter()
-            .map(PackRecord::info)
+        table::<PackRecord>(&self.packs).iter().map(PackRecord::info)
     }
 
     /// The pack that a [`Location`] names.
@@ -160,9 +154,7 @@ impl Index {
     /// The position of the asset with this id. Positions are in the order of ids.
     pub fn position(&self, id: AssetId) -> Option<u32> {
         let key = |id: &AssetId| u128::from_be_bytes(*id.as_bytes());
-        let found = self
-            .records()
-            .binary_search_by_key(&key(&id), |record| key(&record.id));
+        let found = self.records().binary_search_by_key(&key(&id), |record| key(&record.id));
         found.ok().map(|position| position as u32)
     }
 

@@ -58,10 +58,7 @@ pub struct PackRecord {
 
 impl PackRecord {
     pub fn info(&self) -> PackInfo {
-        PackInfo {
-            hash: self.hash,
-            len: join(self.len),
-        }
+        PackInfo { hash: self.hash, len: join(self.len) }
     }
 }
 

@@ -41,17 +41,11 @@ pub fn write(
 ) -> Result<Vec<u8>, FormatError> {
     // Records are sorted by id, so that a reader finds one by binary search.
     let key = |id: &AssetId| u128::from_be_bytes(*id.as_bytes());
-    let mut by_id: Vec<_> = assets
-        .iter()
-        .map(|asset| key(&asset.id))
-        .zip(0u32..)
-        .collect();
+    let mut by_id: Vec<_> = assets.iter().map(|asset| key(&asset.id)).zip(0u32..).collect();
     by_id.sort_unstable();
     if let Some(pair) = by_id.windows(2).find(|pair| pair[0].0 == pair[1].0) {
         let name = assets[pair[0].1 as usize].name;
-        return Err(FormatError::damaged(format!(
-            "two assets are called {name}"
-        )));
+        return Err(FormatError::damaged(format!("two assets are called {name}")));
     }
     let mut positions = vec![0; assets.len()];
     for (position, &(_, asset)) in (0u32..).zip(&by_id) {
@@ -102,10 +96,7 @@ pub fn write(
     }
 
     let by_name: Vec<u32> = name_order.iter().map(|&asset| positions[asset]).collect();
-    let packs = packs.iter().map(|pack| PackRecord {
-        hash: pack.hash,
-        len: split(pack.len),
-    });
+    let packs = packs.iter().map(|pack| PackRecord { hash: pack.hash, len: split(pack.len) });
     let mut blob = BlobWriter::new();
     let tables = Tables {
         identity: identity.finish(),
@@ -133,11 +124,9 @@ struct Identity {
 impl Identity {
     fn add(&mut self, asset: &NewAsset<'_>) {
         self.pending.extend_from_slice(asset.id.as_bytes());
-        self.pending
-            .extend_from_slice(bytemuck::bytes_of(&asset.kind));
+        self.pending.extend_from_slice(bytemuck::bytes_of(&asset.kind));
         self.pending.extend_from_slice(asset.hash.as_bytes());
-        self.pending
-            .extend((asset.edges.len() as u32).to_le_bytes());
+        self.pending.extend((asset.edges.len() as u32).to_le_bytes());
         for (target, kind) in &asset.edges {
             self.pending.extend_from_slice(target.as_bytes());
             self.pending.push(u8::from(*kind == EdgeKind::Streamed));

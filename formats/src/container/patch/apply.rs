@@ -161,13 +161,7 @@ impl<'a> PatchApplier<'a> {
             Some(old) => Cow::Borrowed(old.name),
             None => Cow::Owned(self.name(twin)?),
         };
-        self.assets.push(PatchedAsset {
-            id: AssetId::of(&name),
-            name,
-            kind,
-            blob,
-            edges,
-        });
+        self.assets.push(PatchedAsset { id: AssetId::of(&name), name, kind, blob, edges });
         Ok(())
     }
 
@@ -180,11 +174,7 @@ impl<'a> PatchApplier<'a> {
             stored_len: len,
             codec: Codec::None,
         };
-        Ok(*self.new_blobs.push_mut(PackedBlob {
-            hash: BlobHash::of(bytes),
-            len,
-            location,
-        }))
+        Ok(*self.new_blobs.push_mut(PackedBlob { hash: BlobHash::of(bytes), len, location }))
     }
 
     fn packed_blob(&mut self) -> Result<PackedBlob, FormatError> {
@@ -205,11 +195,7 @@ impl<'a> PatchApplier<'a> {
             fits && (codec != Codec::None || stored_len == len),
             "a blob does not fit its pack",
         )?;
-        Ok(*self.new_blobs.push_mut(PackedBlob {
-            hash,
-            len,
-            location,
-        }))
+        Ok(*self.new_blobs.push_mut(PackedBlob { hash, len, location }))
     }
 
     fn edges_of(&self, old: &Entry<'_>) -> Result<Vec<(EdgeTarget, EdgeKind)>, FormatError> {
@@ -271,11 +257,7 @@ fn write_index(
     let mut used = Vec::new();
     let mut numbers = vec![None; packs.len()];
     let new_assets = assets.iter().map(|asset| {
-        let PackedBlob {
-            hash,
-            len,
-            location,
-        } = asset.blob;
+        let PackedBlob { hash, len, location } = asset.blob;
         let pack = *numbers[location.pack as usize].get_or_insert_with(|| {
             used.push(packs[location.pack as usize]);
             used.len() as u32 - 1

@@ -25,10 +25,8 @@ pub enum Difference<'a> {
 /// Every asset of either build, in the order of names.
 pub fn compare<'a>(old: &'a Index, new: &'a Index) -> Result<Vec<Difference<'a>>, FormatError> {
     let (mut old_entries, mut new_entries) = (old.entries(), new.entries());
-    let (mut before, mut after) = (
-        old_entries.next().transpose()?,
-        new_entries.next().transpose()?,
-    );
+    let (mut before, mut after) =
+        (old_entries.next().transpose()?, new_entries.next().transpose()?);
     let mut differences = Vec::with_capacity(new.len() as usize);
     loop {
         let difference = match (before, after) {
@@ -39,10 +37,7 @@ pub fn compare<'a>(old: &'a Index, new: &'a Index) -> Result<Vec<Difference<'a>>
                 Ordering::Less => Difference::Removed(then),
                 Ordering::Greater => Difference::Added(now),
                 Ordering::Equal if is_same((old, &then), (new, &now))? => Difference::Same(now),
-                Ordering::Equal => Difference::Changed {
-                    old: then,
-                    new: now,
-                },
+                Ordering::Equal => Difference::Changed { old: then, new: now },
             },
         };
         if !matches!(difference, Difference::Added(_)) {

@@ -231,10 +231,7 @@ impl<'a> PatchWriter<'a> {
         // An empty blob pads it, so that the next pack is aligned too.
         pack.push(&[]);
         let (info, bytes) = pack.finish();
-        self.packs.push(PackRecord {
-            hash: info.hash,
-            len: split(info.len),
-        });
+        self.packs.push(PackRecord { hash: info.hash, len: split(info.len) });
         self.pack_end = 0;
         bytes
     }
@@ -261,9 +258,7 @@ impl<'a> PatchWriter<'a> {
             base: *self.old.identity().as_bytes(),
             result: *self.new.identity().as_bytes(),
             packs,
-            steps: part(self.steps.finish(), &|len| {
-                max_steps_len(len, self.old.len())
-            })?,
+            steps: part(self.steps.finish(), &|len| max_steps_len(len, self.old.len()))?,
             small_blobs: part(self.small_blobs, &|_| MAX_SMALL_BYTES as u64)?,
         };
         blob.finish(&head)

@@ -87,16 +87,10 @@ impl Patch {
         FileKind::Patch.check(&preamble, len)?;
         ensure(preamble.len() == PREAMBLE_LEN, "it has no head")?;
         let start: u64 = bytemuck::pod_read_unaligned(&preamble[HEADER_LEN..][..8]);
-        ensure(
-            (PREAMBLE_LEN as u64..len).contains(&start),
-            "its head lies outside it",
-        )?;
+        ensure((PREAMBLE_LEN as u64..len).contains(&start), "its head lies outside it")?;
         let bytes = read(start..len)?;
         let (hashed, hash) = preamble.split_at(HASHED_LEN);
-        ensure(
-            head_hash(hashed, &bytes) == hash,
-            "its head does not have its hash",
-        )?;
+        ensure(head_hash(hashed, &bytes) == hash, "its head does not have its hash")?;
 
         let blob = Blob::<PatchHead>::parse(bytes)?;
         let head = blob.deserialize()?;

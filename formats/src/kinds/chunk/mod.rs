@@ -94,11 +94,7 @@ impl NewChunk {
     fn write(&self, palette: &[MaterialId], packed: &[u32]) -> Result<Vec<u8>, FormatError> {
         fn push_unless_black<T: Pod>(writer: &mut BlobWriter, items: &[T]) -> Span {
             let words: &[u32] = bytemuck::cast_slice(items);
-            if words.iter().any(|&word| word != 0) {
-                writer.push(items)
-            } else {
-                Span::default()
-            }
+            if words.iter().any(|&word| word != 0) { writer.push(items) } else { Span::default() }
         }
         let writer = &mut BlobWriter::new();
         let layout = ChunkLayout {
@@ -106,15 +102,9 @@ impl NewChunk {
             opaque_quads: self.opaque.len() as u32,
             border: writer.push(&self.border),
             sun: push_unless_black(writer, &self.sun),
-            light: self
-                .light
-                .each_ref()
-                .map(|light| push_unless_black(writer, light)),
+            light: self.light.each_ref().map(|light| push_unless_black(writer, light)),
             probes: writer.push(&self.probes),
-            cubes: self
-                .cubes
-                .each_ref()
-                .map(|cubes| push_unless_black(writer, cubes)),
+            cubes: self.cubes.each_ref().map(|cubes| push_unless_black(writer, cubes)),
             palette: writer.push(palette),
             voxels: writer.push(packed),
         };
@@ -206,10 +196,7 @@ impl Chunk {
         check(probes.iter().all(is_probe), "probes are out of range")?;
         for &span in &layout.cubes {
             let len = blob.slice::<AmbientCube>(span)?.len();
-            check(
-                len == 0 || len == probes.len(),
-                "ambient cubes do not match its probes",
-            )?;
+            check(len == 0 || len == probes.len(), "ambient cubes do not match its probes")?;
         }
         let palette = blob.slice::<MaterialId>(layout.palette)?.len();
         let words = blob.slice::<u32>(layout.voxels)?.len();
@@ -218,12 +205,7 @@ impl Chunk {
                 && words * 32 == CHUNK_VOLUME * index_bits(palette),
             "voxels do not match its palette",
         )?;
-        Ok(Self {
-            blob,
-            layout,
-            faces,
-            corners,
-        })
+        Ok(Self { blob, layout, faces, corners })
     }
 
     fn slice<T: Pod>(&self, span: Span) -> &[T] {
@@ -317,9 +299,8 @@ impl Chunk {
             0 => rows.fill(if at(0) { u32::MAX } else { 0 }),
             16 => {
                 let palette_indices: &[u16] = bytemuck::cast_slice(words);
-                for (row, palette_indices) in rows
-                    .iter_mut()
-                    .zip(palette_indices.chunks_exact(CHUNK_SIZE))
+                for (row, palette_indices) in
+                    rows.iter_mut().zip(palette_indices.chunks_exact(CHUNK_SIZE))
                 {
                     *row = palette_indices
                         .iter()
@@ -330,9 +311,8 @@ impl Chunk {
             _ => {
                 // A table turns each byte of indices into the bits of its cells.
                 let (cells, mask) = (8 / bits, (1 << bits) - 1);
-                let set: Vec<_> = (0..=mask)
-                    .map(|palette_index| u32::from(at(palette_index)))
-                    .collect();
+                let set: Vec<_> =
+                    (0..=mask).map(|palette_index| u32::from(at(palette_index))).collect();
                 let table: [u32; 256] = std::array::from_fn(|byte| {
                     (0..cells).fold(0, |row, x| row | set[byte >> (x * bits) & mask] << x)
                 });
@@ -352,10 +332,7 @@ impl Chunk {
         move |index| {
             let word = words.get(index * bits / 32).copied().unwrap_or(0);
             let palette_index = word >> (index * bits % 32) & ((1 << bits) - 1);
-            palette
-                .get(palette_index as usize)
-                .copied()
-                .unwrap_or_default()
+            palette.get(palette_index as usize).copied().unwrap_or_default()
         }
     }
 }

@@ -42,14 +42,8 @@ pub enum Facing {
 
 impl Facing {
     /// All six, in the order of their numbers.
-    pub const ALL: [Self; 6] = [
-        Self::PosX,
-        Self::NegX,
-        Self::PosY,
-        Self::NegY,
-        Self::PosZ,
-        Self::NegZ,
-    ];
+    pub const ALL: [Self; 6] =
+        [Self::PosX, Self::NegX, Self::PosY, Self::NegY, Self::PosZ, Self::NegZ];
 
     /// The axis of the normal, then the face's `u` and `v` axes. `u × v` is the positive normal.
     #[inline]
@@ -68,11 +62,7 @@ impl Facing {
     #[inline]
     pub const fn normal(self) -> [i32; 3] {
         let (axis, sign) = (self as usize >> 1, if self.is_positive() { 1 } else { -1 });
-        [
-            sign * (axis == 0) as i32,
-            sign * (axis == 1) as i32,
-            sign * (axis == 2) as i32,
-        ]
+        [sign * (axis == 0) as i32, sign * (axis == 1) as i32, sign * (axis == 2) as i32]
     }
 
     /// Numbers 6 and 7 are refused when a chunk is parsed.

@@ -59,10 +59,7 @@ impl Frame {
         let (sin, cos) = ((bits >> 20 & 1023) as f32 * (TAU / 1024.0)).sin_cos();
         let [x, y, z] = std::array::from_fn(|axis| first[axis] * cos + second[axis] * sin);
         let handedness = if bits >> 30 == 0 { 1.0 } else { -1.0 };
-        Self {
-            normal,
-            tangent: [x, y, z, handedness],
-        }
+        Self { normal, tangent: [x, y, z, handedness] }
     }
 }
 
@@ -95,11 +92,7 @@ fn basis(bits: u32) -> [[f32; 3]; 3] {
     let side = if w >= 0 { 1.0 } else { -1.0 };
     let a = -1.0 / (side + z);
     let b = x * y * a;
-    [
-        [x, y, z],
-        [1.0 + side * x * x * a, side * b, -side * x],
-        [b, side + y * y * a, -y],
-    ]
+    [[x, y, z], [1.0 + side * x * x * a, side * b, -side * x], [b, side + y * y * a, -y]]
 }
 
 /// The angle of (x, y) in turns, within 1/200,000. The C library's `atan2` is slower, and its last
@@ -108,15 +101,9 @@ fn turns(x: f32, y: f32) -> f32 {
     let ratio = x.abs().min(y.abs()) / x.abs().max(y.abs()).max(f32::MIN_POSITIVE);
     // Abramowitz and Stegun, formula 4.4.47.
     let terms = [0.0208351, -0.085133, 0.180141, -0.3302995, 0.999866];
-    let sum = terms
-        .iter()
-        .fold(0.0, |sum, term| sum * ratio * ratio + term);
+    let sum = terms.iter().fold(0.0, |sum, term| sum * ratio * ratio + term);
     let octant = sum * ratio / TAU;
-    let quadrant = if y.abs() > x.abs() {
-        0.25 - octant
-    } else {
-        octant
-    };
+    let quadrant = if y.abs() > x.abs() { 0.25 - octant } else { octant };
     let half = if x < 0.0 { 0.5 - quadrant } else { quadrant };
     half.copysign(y)
 }
@@ -161,10 +148,7 @@ mod tests {
             normal[axis / 2] = if axis % 2 == 0 { 1.0 } else { -1.0 };
             let tangent = [0.0; 4];
             for pack in [Frame::pack, Frame::pack_coarsely] {
-                assert_eq!(
-                    Frame::unpack(pack(&Frame { normal, tangent })).normal,
-                    normal
-                );
+                assert_eq!(Frame::unpack(pack(&Frame { normal, tangent })).normal, normal);
             }
         }
     }

@@ -92,13 +92,8 @@ pub enum Stream {
 
 impl Stream {
     /// Every stream, in the order of [`Mesh::streams`].
-    pub const ALL: [Self; 5] = [
-        Self::Positions,
-        Self::Surface,
-        Self::Extra,
-        Self::Skin,
-        Self::Morphs,
-    ];
+    pub const ALL: [Self; 5] =
+        [Self::Positions, Self::Surface, Self::Extra, Self::Skin, Self::Morphs];
 }
 
 /// Which attributes a mesh really has. It always has positions and normals.
@@ -129,19 +124,11 @@ pub struct Grid<const N: usize> {
 
 impl<const N: usize> Grid<N> {
     /// Floats, stored as they are.
-    pub const WIDE: Self = Self {
-        wide: true,
-        offset: [0.0; N],
-        step: 1.0,
-    };
+    pub const WIDE: Self = Self { wide: true, offset: [0.0; N], step: 1.0 };
 
     /// What a shader multiplies the attribute by, given that it reads 16 bits as a value in 0..=1.
     pub fn scale(&self) -> f32 {
-        if self.wide {
-            self.step
-        } else {
-            self.step * 65535.0
-        }
+        if self.wide { self.step } else { self.step * 65535.0 }
     }
 
     /// The value at the start of `bytes`.
@@ -167,11 +154,7 @@ impl<const N: usize> Grid<N> {
 
 impl<const N: usize> Default for Grid<N> {
     fn default() -> Self {
-        Self {
-            wide: false,
-            offset: [0.0; N],
-            step: 1.0,
-        }
+        Self { wide: false, offset: [0.0; N], step: 1.0 }
     }
 }
 
@@ -208,10 +191,7 @@ pub struct Submesh {
 impl Submesh {
     /// The `vertex_count` vertices that start at `base_vertex`.
     pub fn new(base_vertex: u32, vertex_count: u32) -> Self {
-        Self {
-            base_vertex,
-            vertex_count,
-        }
+        Self { base_vertex, vertex_count }
     }
 }
 

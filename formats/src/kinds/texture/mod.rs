@@ -200,11 +200,7 @@ pub struct Sprite {
 impl Sprite {
     /// The rectangle of `size` texels whose top left corner is `origin`.
     pub fn new(name: impl Into<String>, origin: [u32; 2], size: [u32; 2]) -> Self {
-        Self {
-            name: name.into(),
-            origin,
-            size,
-        }
+        Self { name: name.into(), origin, size }
     }
 }
 
@@ -280,9 +276,7 @@ impl Texture {
             writer.add_section(&SourceSize(size))?;
         }
         let coarsest_first = mips.iter().rev();
-        self.mips = coarsest_first
-            .map(|mip| writer.push(mip.as_ref()))
-            .collect();
+        self.mips = coarsest_first.map(|mip| writer.push(mip.as_ref())).collect();
         self.mips.reverse();
         self.validate()?;
         writer.finish(&self)
@@ -323,8 +317,7 @@ impl Texture {
 
     /// A mip's width and height in texels.
     pub fn mip_size(&self, mip: u32) -> [u32; 2] {
-        self.stored_size
-            .map(|side| side.checked_shr(mip).unwrap_or(0).max(1))
+        self.stored_size.map(|side| side.checked_shr(mip).unwrap_or(0).max(1))
     }
 
     /// A mip's size rounded up to whole blocks: the extent of a copy.
@@ -368,9 +361,7 @@ impl Texture {
 
     /// An atlas's rectangle by name.
     pub fn sprite(&self, name: &str) -> Option<&Sprite> {
-        let found = self
-            .sprites
-            .binary_search_by(|sprite| sprite.name.as_str().cmp(name));
+        let found = self.sprites.binary_search_by(|sprite| sprite.name.as_str().cmp(name));
         found.ok().map(|index| &self.sprites[index])
     }
 
@@ -378,23 +369,12 @@ impl Texture {
         let require = ensure_of("a texture");
         let in_range = |size: [u32; 2]| size.iter().all(|side| (1..=Self::MAX_SIZE).contains(side));
         require(
-            [self.size, self.stored_size, self.source_size()]
-                .into_iter()
-                .all(in_range),
+            [self.size, self.stored_size, self.source_size()].into_iter().all(in_range),
             "size is out of range",
         )?;
-        require(
-            self.stored_size == self.mip_extent(0),
-            "size is no multiple of its block",
-        )?;
-        require(
-            !self.srgb || self.format.has_srgb(),
-            "format has no sRGB variant",
-        )?;
-        require(
-            self.uv_scale.iter().all(|&s| s > 0.0 && s <= 1.0),
-            "UV scale is out of range",
-        )?;
+        require(self.stored_size == self.mip_extent(0), "size is no multiple of its block")?;
+        require(!self.srgb || self.format.has_srgb(), "format has no sRGB variant")?;
+        require(self.uv_scale.iter().all(|&s| s > 0.0 && s <= 1.0), "UV scale is out of range")?;
         let layers_fit = match self.shape {
             Shape::Flat => self.layers == 1,
             Shape::Array => (1..=Self::MAX_LAYERS).contains(&self.layers),
@@ -417,10 +397,7 @@ impl Texture {
             end(0) <= self.stored_size[0] && end(1) <= self.stored_size[1]
         };
         require(self.sprites.iter().all(inside), "sprite lies outside it")?;
-        require(
-            self.sprites.is_sorted_by(|a, b| a.name < b.name),
-            "sprites are out of order",
-        )?;
+        require(self.sprites.is_sorted_by(|a, b| a.name < b.name), "sprites are out of order")?;
         require(
             self.environment.is_none_or(|environment| {
                 let factors = environment.irradiance.as_flattened();

@@ -40,14 +40,7 @@ const fn mode(
     p_bit: PBits,
     index_bits: [u32; 2],
 ) -> Mode {
-    Mode {
-        subsets,
-        partition_bits,
-        color_bits: bits[0],
-        alpha_bits: bits[1],
-        p_bit,
-        index_bits,
-    }
+    Mode { subsets, partition_bits, color_bits: bits[0], alpha_bits: bits[1], p_bit, index_bits }
 }
 
 /// The specification's table of modes.
@@ -65,11 +58,7 @@ pub(crate) const MODES: [Mode; 8] = [
 impl Mode {
     /// The stored bits of one channel of an endpoint, without the p-bit.
     pub fn bits(&self, channel: usize) -> u32 {
-        if channel < 3 {
-            self.color_bits
-        } else {
-            self.alpha_bits
-        }
+        if channel < 3 { self.color_bits } else { self.alpha_bits }
     }
 }
 
@@ -121,21 +110,13 @@ impl Block {
 
     /// The texel's channel that is stored in alpha's place.
     pub fn fourth_channel(&self) -> usize {
-        if self.has_two_planes() {
-            usize::from(self.variant + 3) % 4
-        } else {
-            3
-        }
+        if self.has_two_planes() { usize::from(self.variant + 3) % 4 } else { 3 }
     }
 
     /// The width of the indices of colour, and of alpha's own.
     pub fn index_bits(&self) -> [u32; 2] {
         let [first, second] = self.layout().index_bits;
-        if self.planes_are_swapped() {
-            [second, first]
-        } else {
-            [first, second]
-        }
+        if self.planes_are_swapped() { [second, first] } else { [first, second] }
     }
 
     fn planes_are_swapped(&self) -> bool {
@@ -162,9 +143,7 @@ impl Block {
         static ENDS: std::sync::LazyLock<[[u8; 2]; 256]> = std::sync::LazyLock::new(|| {
             let mut table = [[0; 2]; 256];
             // Closer pairs come later, and so replace pairs that are further apart.
-            for (apart, low) in (0..4)
-                .rev()
-                .flat_map(|apart| (0..128).map(move |low| (apart, low)))
+            for (apart, low) in (0..4).rev().flat_map(|apart| (0..128).map(move |low| (apart, low)))
             {
                 for high in [low - apart, low + apart].map(|high: i32| high.clamp(0, 127)) {
                     let ends = [low, high].map(|end| widen(end as u32, 7));
@@ -173,11 +152,7 @@ impl Block {
             }
             table
         });
-        let mut block = Self {
-            mode: 5,
-            indices: [[1; 16], [0; 16]],
-            ..Self::default()
-        };
+        let mut block = Self { mode: 5, indices: [[1; 16], [0; 16]], ..Self::default() };
         block.endpoints[0] = [0, 1].map(|end| {
             let [r, g, b, _] = color.map(|value| ENDS[usize::from(value)][end]);
             [r, g, b, color[3]]
@@ -204,11 +179,7 @@ impl Block {
         let layout = self.layout();
         let members = members(layout.subsets, self.variant.into());
         let anchors = anchors(layout.subsets, self.variant.into());
-        let planes = if self.has_two_planes() {
-            [0..3, 3..4]
-        } else {
-            [0..4, 0..0]
-        };
+        let planes = if self.has_two_planes() { [0..3, 3..4] } else { [0..4, 0..0] };
         for (plane, (channels, bits)) in planes.into_iter().zip(self.index_bits()).enumerate() {
             let last = (1u8 << bits) - 1;
             for subset in 0..layout.subsets {
@@ -239,14 +210,8 @@ impl Block {
         let ends = self.endpoints[..layout.subsets].as_flattened();
         for channel in 0..4 {
             let bits = layout.bits(channel);
-            let values = ends
-                .iter()
-                .rev()
-                .map(|end| u64::from(end[channel]) >> (8 - bits));
-            put(
-                values.fold(0, |all, value| all << bits | value),
-                bits * ends.len() as u32,
-            );
+            let values = ends.iter().rev().map(|end| u64::from(end[channel]) >> (8 - bits));
+            put(values.fold(0, |all, value| all << bits | value), bits * ends.len() as u32);
         }
         if layout.p_bit != PBits::None {
             let step = if layout.p_bit == PBits::Shared { 2 } else { 1 };
@@ -279,10 +244,7 @@ impl Block {
         };
         // The fields come in the order in which `pack` puts them.
         take(mode + 1);
-        let mut block = Self {
-            mode: mode as u8,
-            ..Self::default()
-        };
+        let mut block = Self { mode: mode as u8, ..Self::default() };
         block.variant = take(block.variant_bits()) as u8;
         let ends = block.endpoints[..layout.subsets].as_flattened_mut();
         for channel in 0..4 {

@@ -62,11 +62,8 @@ impl<S: Simd> Donor<S> {
         let (mut max_index, mut unit_weights, mut to_weight, mut to_index) =
             ([zero; 2], [zero; 2], [0.0; 2], span);
         let mut colors = low;
-        for (plane, bits) in block
-            .index_bits()
-            .into_iter()
-            .enumerate()
-            .take(1 + usize::from(two_planes))
+        for (plane, bits) in
+            block.index_bits().into_iter().enumerate().take(1 + usize::from(two_planes))
         {
             let last = (1u8 << bits) - 1;
             let mut weights = zero;
@@ -107,27 +104,16 @@ impl<S: Simd> Donor<S> {
         let mut indices = [self.max_index[0] * 0.0; 2];
         for c in 0..4 {
             let along = (target.texels[c] - self.low[c]) * self.to_index[c];
-            if c == self.separate_channel {
-                indices[1] = along
-            } else {
-                indices[0] += along
-            }
+            if c == self.separate_channel { indices[1] = along } else { indices[0] += along }
         }
         let mut weights = indices;
         for plane in 0..2 {
-            indices[plane] = indices[plane]
-                .max(0.0)
-                .min(self.max_index[plane])
-                .round_ties_even();
+            indices[plane] = indices[plane].max(0.0).min(self.max_index[plane]).round_ties_even();
             weights[plane] = (indices[plane] * self.to_weight[plane]).round_ties_even();
         }
         let mut colors = self.low;
         for (c, color) in colors.iter_mut().enumerate() {
-            let weights = if c == self.separate_channel {
-                weights[1]
-            } else {
-                weights[0]
-            };
+            let weights = if c == self.separate_channel { weights[1] } else { weights[0] };
             *color = blend(*color, self.span[c], weights);
         }
         (target.error(&colors), indices)
@@ -153,12 +139,8 @@ impl<S: Simd> Donor<S> {
         let layout = self.block.layout();
         let has_p_bit = u32::from(layout.p_bit != PBits::None);
         let mut weights = [target.texels[0]; 2];
-        for (plane, bits) in self
-            .block
-            .index_bits()
-            .into_iter()
-            .enumerate()
-            .filter(|&(_, bits)| bits > 0)
+        for (plane, bits) in
+            self.block.index_bits().into_iter().enumerate().filter(|&(_, bits)| bits > 0)
         {
             for (texel, &index) in self.block.indices[plane].iter().enumerate() {
                 weights[plane][texel] = weight(index, bits) as f32;
@@ -179,10 +161,8 @@ impl<S: Simd> Donor<S> {
                 let variance = (centred * centred).reduce_sum() + 1e-3;
                 let moment = (centred * target.offsets[c]).reduce_sum();
                 let nearest = |value: f32, p_bit: u32| {
-                    let (bits, last) = (
-                        layout.bits(stored) + has_p_bit,
-                        (1 << layout.bits(stored)) - 1,
-                    );
+                    let (bits, last) =
+                        (layout.bits(stored) + has_p_bit, (1 << layout.bits(stored)) - 1);
                     let code = (value * ((1 << bits) - 1) as f32 / 255.0 - p_bit as f32)
                         / (1 + has_p_bit) as f32;
                     widen(((code + 0.5) as u32).min(last) << has_p_bit | p_bit, bits)
@@ -238,13 +218,7 @@ impl<S: Simd> TargetBlock<S> {
             AlphaClass::Exact(_) => 1e20,
             AlphaClass::Opaque | AlphaClass::Rgba => 1.0,
         };
-        Self {
-            texels,
-            mean,
-            offsets,
-            variance,
-            alpha_weight,
-        }
+        Self { texels, mean, offsets, variance, alpha_weight }
     }
 
     #[inline(always)]

@@ -71,15 +71,8 @@ impl<S: Simd, const C: usize> Line<S, C> {
 
 /// The first indices of the two extreme texels, counted inward from the ends of the line.
 /// Refinement finds only a local minimum, and each start may lead to another.
-const STARTS: [[f32; 2]; 7] = [
-    [0.0, 0.0],
-    [0.9, 0.0],
-    [0.0, 0.9],
-    [0.5, 0.5],
-    [-0.4, -0.4],
-    [1.9, 0.0],
-    [0.0, 1.9],
-];
+const STARTS: [[f32; 2]; 7] =
+    [[0.0, 0.0], [0.9, 0.0], [0.0, 0.9], [0.5, 0.5], [-0.4, -0.4], [1.9, 0.0], [0.0, 1.9]];
 
 /// The best line through the texels for which `members` is 1.
 pub(crate) fn fit<S: Simd, const C: usize>(
@@ -93,11 +86,8 @@ pub(crate) fn fit<S: Simd, const C: usize>(
         || {
             let subset = Subset::new(simd, texels, members);
             let positions = subset.along_axis();
-            let mut best = Line {
-                ends: [subset.mean; 2],
-                indices: positions,
-                error: splat(simd, f32::MAX),
-            };
+            let mut best =
+                Line { ends: [subset.mean; 2], indices: positions, error: splat(simd, f32::MAX) };
             let mut line = best;
             // From each start, alternate between endpoints and indices until no lane improves.
             for &[low, high] in &STARTS[..settings.starts] {
@@ -138,14 +128,7 @@ impl<'a, S: Simd, const C: usize> Subset<'a, S, C> {
                 offsets[c][texel] = (texels[c][texel] - mean[c]) * members[texel];
             }
         }
-        Self {
-            simd,
-            texels,
-            members,
-            count,
-            mean,
-            offsets,
-        }
+        Self { simd, texels, members, count, mean, offsets }
     }
 
     /// The direction of most variance, at no particular length, by power iteration.
@@ -291,9 +274,7 @@ impl<'a, S: Simd, const C: usize> Subset<'a, S, C> {
             count: self.count,
             mean: self.mean,
             mean_weight: sum / (self.count * 64.0),
-            variance: (squares - sum * sum / self.count)
-                .max(0.0)
-                .mul_add(1.0 / 4096.0, 1e-4),
+            variance: (squares - sum * sum / self.count).max(0.0).mul_add(1.0 / 4096.0, 1e-4),
             moments,
         };
         fit.round(self.simd, settings.endpoints, settings.polish)

@@ -65,10 +65,6 @@ pub(crate) fn anchors(subsets: usize, partition: usize) -> [u8; 3] {
     match subsets {
         1 => [0; 3],
         2 => [0, ANCHOR_SECOND_OF_TWO[partition], 0],
-        _ => [
-            0,
-            ANCHOR_SECOND_OF_THREE[partition],
-            ANCHOR_THIRD_OF_THREE[partition],
-        ],
+        _ => [0, ANCHOR_SECOND_OF_THREE[partition], ANCHOR_THIRD_OF_THREE[partition]],
     }
 }

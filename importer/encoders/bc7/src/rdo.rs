@@ -90,11 +90,7 @@ pub(crate) fn optimize<S: Simd>(
         let (count, latest_equal) = repeats.get_mut(&own).expect("every encoding was counted");
         // The first of several equal blocks pays for its bytes once, but its error will show in all
         // of them.
-        let lambda = if latest_equal.is_none() {
-            lambda / *count
-        } else {
-            lambda
-        };
+        let lambda = if latest_equal.is_none() { lambda / *count } else { lambda };
         // The choice to beat is the block's own encoding, with no match.
         let own_error = target.error(&to_channels(simd, &crate::decode(&own)));
         let mut choice = Choice {
@@ -104,26 +100,18 @@ pub(crate) fn optimize<S: Simd>(
         };
         // First try the whole blocks that are likely to match: the one that continues the last
         // match, the last equal block, and the three above.
-        let run = number
-            .checked_sub(last.distance)
-            .filter(|&from| from < number);
+        let run = number.checked_sub(last.distance).filter(|&from| from < number);
         let above = [columns + 1, columns, columns - 1]
             .map(|back| number.checked_sub(back).filter(|&from| from < number));
-        let likely = [run, latest_equal.replace(number)]
-            .into_iter()
-            .chain(above)
-            .flatten();
+        let likely = [run, latest_equal.replace(number)].into_iter().chain(above).flatten();
         for (rank, from) in likely.enumerate() {
             let index = window.admit(u128::from_le_bytes(encoded[from]), from, number);
             let donor = &window.donors[index];
             let cost = target.error(&donor.colors) + lambda * last.bits(number - from, 16, true);
             if cost < choice.cost {
                 window.donors[index].number = from;
-                choice = Choice {
-                    cost,
-                    bytes: window.donors[index].bytes,
-                    from: Some((index, true)),
-                };
+                choice =
+                    Choice { cost, bytes: window.donors[index].bytes, from: Some((index, true)) };
             }
             // Continuing a match is almost free, so nothing can beat it here. This makes flat areas
             // fast.
@@ -138,10 +126,7 @@ pub(crate) fn optimize<S: Simd>(
         // Write the choice, and make it a donor for later blocks.
         last.is_open = false;
         if let Some((index, is_open)) = choice.from {
-            last = LastMatch {
-                distance: number - window.donors[index].number,
-                is_open,
-            };
+            last = LastMatch { distance: number - window.donors[index].number, is_open };
             window.used[index] = number;
         }
         encoded[number] = choice.bytes.to_le_bytes();
@@ -176,9 +161,7 @@ impl<S: Simd> DonorWindow<S> {
             self.donors.push(donor);
             return self.donors.len() - 1;
         }
-        let oldest = (0..self.donors.len())
-            .min_by_key(|&index| self.used[index])
-            .unwrap_or(0);
+        let oldest = (0..self.donors.len()).min_by_key(|&index| self.used[index]).unwrap_or(0);
         (self.keys[oldest], self.used[oldest]) = (bytes, now);
         self.donors[oldest] = donor;
         oldest
@@ -199,11 +182,7 @@ impl<S: Simd> DonorWindow<S> {
             let (distance, mode) = (number - donor.number, usize::from(donor.block.mode));
             let cost = target.error(&donor.colors) + lambda * last.bits(distance, 16, true);
             if cost < choice.cost {
-                *choice = Choice {
-                    cost,
-                    bytes: donor.bytes,
-                    from: Some((index, true)),
-                };
+                *choice = Choice { cost, bytes: donor.bytes, from: Some((index, true)) };
             }
 
             // Its endpoints, with new indices.
@@ -216,11 +195,7 @@ impl<S: Simd> DonorWindow<S> {
                         *bytes = indices.to_array().map(|index| index as u8);
                     }
                     let bytes = u128::from_le_bytes(block.pack());
-                    *choice = Choice {
-                        cost: error + rate,
-                        bytes,
-                        from: Some((index, false)),
-                    };
+                    *choice = Choice { cost: error + rate, bytes, from: Some((index, false)) };
                 }
             }
 
@@ -233,11 +208,7 @@ impl<S: Simd> DonorWindow<S> {
                 let (error, block) = donor.with_new_endpoints(target);
                 if error + rate < choice.cost {
                     let bytes = u128::from_le_bytes(block.pack());
-                    *choice = Choice {
-                        cost: error + rate,
-                        bytes,
-                        from: Some((index, true)),
-                    };
+                    *choice = Choice { cost: error + rate, bytes, from: Some((index, true)) };
                 }
             }
         }

@@ -129,10 +129,7 @@ impl<S: Simd> Search<S> {
     #[inline(always)]
     fn settings(&self, mode: usize) -> FitSettings {
         FitSettings {
-            endpoints: EndpointFormat {
-                bits: MODES[mode].color_bits,
-                p_bit: MODES[mode].p_bit,
-            },
+            endpoints: EndpointFormat { bits: MODES[mode].color_bits, p_bit: MODES[mode].p_bit },
             index_bits: MODES[mode].index_bits[0],
             rounds: self.budget.rounds,
             starts: self.budget.starts,
@@ -143,9 +140,7 @@ impl<S: Simd> Search<S> {
     /// Whether a variant with this estimate is worth fitting in any lane.
     #[inline(always)]
     fn could_win(&self, estimate: Lanes<S>) -> bool {
-        (estimate * self.budget.estimate_scale)
-            .simd_lt(self.best.error)
-            .any_true()
+        (estimate * self.budget.estimate_scale).simd_lt(self.best.error).any_true()
     }
 
     /// Fits mode 6: one line through all four channels.
@@ -213,12 +208,7 @@ impl<S: Simd> Search<S> {
     #[inline(always)]
     fn shortlist(&self, mode: usize) -> Shortlist<S> {
         let (len, layout) = (self.budget.variants[mode], MODES[mode]);
-        Shortlist::new(
-            self.simd,
-            len,
-            1 << layout.partition_bits,
-            layout.index_bits[0],
-        )
+        Shortlist::new(self.simd, len, 1 << layout.partition_bits, layout.index_bits[0])
     }
 
     /// Fits the partitions in `list`, best first. `base_error` is the error of the channels that
@@ -241,9 +231,7 @@ impl<S: Simd> Search<S> {
             let variant = list.variant(rank);
             let mut bits = [variant; 3];
             for lane in 0..Lanes::<S>::LEN {
-                for (bits, members) in bits
-                    .iter_mut()
-                    .zip(members(subsets, variant[lane] as usize))
+                for (bits, members) in bits.iter_mut().zip(members(subsets, variant[lane] as usize))
                 {
                     bits[lane] = members.into();
                 }
@@ -308,8 +296,7 @@ impl<S: Simd> Search<S> {
                 settings.index_bits = layout.index_bits[1 - swap];
                 let alone = fit(simd, &alone, &all, settings);
                 let better =
-                    self.best
-                        .improve(color.error + alone.error, mode, rotation + 4 * swap as u32);
+                    self.best.improve(color.error + alone.error, mode, rotation + 4 * swap as u32);
                 self.best.take_ends(better, 0, 0, &color.ends);
                 self.best.take_ends(better, 0, 3, &alone.ends);
                 self.best.take_indices(better, 0, &color.indices);
@@ -377,10 +364,7 @@ impl<S: Simd> BestBlocks<S> {
         for (word, values) in ends.iter_mut().zip(self.endpoints.as_flattened()) {
             *word = to_word::<S>(values);
         }
-        for (word, values) in indices
-            .iter_mut()
-            .zip(self.indices.as_flattened().as_chunks().0)
-        {
+        for (word, values) in indices.iter_mut().zip(self.indices.as_flattened().as_chunks().0) {
             *word = to_word::<S>(values);
         }
         for (lane, &number) in numbers.iter().enumerate() {
@@ -392,13 +376,8 @@ impl<S: Simd> BestBlocks<S> {
             for (bytes, word) in block.endpoints.as_flattened_mut().iter_mut().zip(&ends) {
                 *bytes = word[lane].to_le_bytes();
             }
-            for (bytes, word) in block
-                .indices
-                .as_flattened_mut()
-                .as_chunks_mut()
-                .0
-                .iter_mut()
-                .zip(&indices)
+            for (bytes, word) in
+                block.indices.as_flattened_mut().as_chunks_mut().0.iter_mut().zip(&indices)
             {
                 *bytes = word[lane].to_le_bytes();
             }

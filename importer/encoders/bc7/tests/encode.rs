@@ -19,10 +19,7 @@ fn encoded(blocks: &[Texels], effort: Effort, alpha: Alpha) -> Vec<[u8; 16]> {
 fn squared_error(blocks: &[Texels], encoded: &[[u8; 16]]) -> u64 {
     let decoded: Vec<Texels> = encoded.iter().map(reference).collect();
     let [a, b] = [blocks, &decoded].map(|blocks| blocks.as_flattened().as_flattened());
-    a.iter()
-        .zip(b)
-        .map(|(a, b)| u64::from(a.abs_diff(*b)).pow(2))
-        .sum()
+    a.iter().zip(b).map(|(a, b)| u64::from(a.abs_diff(*b)).pow(2)).sum()
 }
 
 fn random_block(random: &mut fastrand::Rng, mode: u32) -> [u8; 16] {
@@ -49,13 +46,8 @@ fn decoding_agrees_with_the_reference_in_every_mode() {
 
 #[test]
 fn every_solid_colour_is_exact() {
-    let blocks: Vec<Texels> = (0..=255)
-        .map(|v: u8| [[v, !v, v.wrapping_mul(7), v]; 16])
-        .collect();
-    assert_eq!(
-        squared_error(&blocks, &encoded(&blocks, Effort::Draft, Alpha::Counted)),
-        0
-    );
+    let blocks: Vec<Texels> = (0..=255).map(|v: u8| [[v, !v, v.wrapping_mul(7), v]; 16]).collect();
+    assert_eq!(squared_error(&blocks, &encoded(&blocks, Effort::Draft, Alpha::Counted)), 0);
 }
 
 #[test]
@@ -63,9 +55,8 @@ fn blocks_that_a_mode_can_hold_are_found_again() {
     // Random blocks span the whole range, so any other mode or partition is off by tens of levels.
     let mut random = fastrand::Rng::with_seed(2);
     for mode in 0..8 {
-        let blocks: Vec<Texels> = (0..500)
-            .map(|_| reference(&random_block(&mut random, mode)))
-            .collect();
+        let blocks: Vec<Texels> =
+            (0..500).map(|_| reference(&random_block(&mut random, mode))).collect();
         let error = squared_error(&blocks, &encoded(&blocks, Effort::Best, Alpha::Counted));
         let mean = error as f64 / (500.0 * 64.0);
         assert!(mean < 4.0, "mode {mode}: {mean}");
@@ -84,16 +75,11 @@ fn more_effort_gives_less_error() {
 #[test]
 fn flat_alpha_stays_exact_through_encoding_and_optimisation() {
     let mut random = fastrand::Rng::with_seed(4);
-    let blocks: Vec<Texels> = (0..900)
-        .map(|i| noisy(&mut random, [0, 255, 254][i % 3]))
-        .collect();
+    let blocks: Vec<Texels> = (0..900).map(|i| noisy(&mut random, [0, 255, 254][i % 3])).collect();
     for effort in EFFORTS {
         let plain = encoded(&blocks, effort, Alpha::Exact);
         let mut optimized = plain.clone();
-        let tradeoff = Tradeoff {
-            lambda: 100.0,
-            window: 64,
-        };
+        let tradeoff = Tradeoff { lambda: 100.0, window: 64 };
         optimize(&blocks, 30, Alpha::Exact, tradeoff, &mut optimized);
         assert_ne!(plain, optimized);
         for (source, block) in blocks.iter().cycle().zip(plain.iter().chain(&optimized)) {

@@ -35,11 +35,8 @@ const BUILD_FILES: [&str; 4] = [file::CURRENT, disk::PROVENANCE, lock::LOCK, loc
 const BUILD_FOLDERS: [&str; 1] = [file::PACKS];
 
 pub(super) fn check(config: &Config, schema: &Schema) -> Result<()> {
-    let (source, output, cache) = (
-        real(&config.folders.source),
-        real(&config.folders.output),
-        real(&config.folders.cache),
-    );
+    let (source, output, cache) =
+        (real(&config.folders.source), real(&config.folders.output), real(&config.folders.cache));
     let allowed = config.folders.allowed.iter();
     let allowed: Vec<_> = allowed.map(|folder| real(folder)).collect();
     let project = real(&config.folders.settings);

@@ -62,17 +62,10 @@ impl Ignore {
                 && last_negation.is_none_or(|negation| negation < pattern)
             {
                 globs.push(compile(folder)?);
-                meanings.push(Meaning {
-                    is_for_folders: true,
-                    ..meaning
-                });
+                meanings.push(Meaning { is_for_folders: true, ..meaning });
             }
         }
-        Ok(Self {
-            written,
-            globs: Patterns::new(globs)?,
-            meanings,
-        })
+        Ok(Self { written, globs: Patterns::new(globs)?, meanings })
     }
 
     pub fn no_matches(&self) -> IgnoreMatches {

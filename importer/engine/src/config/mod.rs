@@ -101,8 +101,7 @@ pub(crate) struct Roots {
 impl Platform {
     pub fn table(&self, keys: &[impl AsRef<str>]) -> toml::Table {
         let keys = keys.iter().map(AsRef::as_ref);
-        keys.filter_map(|key| Some((key.into(), self.keys.get(key)?.clone())))
-            .collect()
+        keys.filter_map(|key| Some((key.into(), self.keys.get(key)?.clone()))).collect()
     }
 }
 
@@ -151,10 +150,7 @@ impl Config {
 
 /// A warning about a line of `pipeline.toml`, with that file as its source.
 pub(crate) fn warning(code: &str, line: usize, message: &str) -> (String, Warning) {
-    let warning = Warning {
-        code: code.into(),
-        message: format!("line {line}: {message}"),
-    };
+    let warning = Warning { code: code.into(), message: format!("line {line}: {message}") };
     (FILE_NAME.into(), warning)
 }
 

@@ -41,14 +41,7 @@ const TOP_KEYS: [&str; 11] = [
     "rules",
 ];
 const PLATFORM_KEYS: [&str; 3] = ["compression", "budget", "roots"];
-const RULE_KEYS: [&str; 6] = [
-    "match",
-    "platforms",
-    "importer",
-    "allow",
-    "budget",
-    "budget_each",
-];
+const RULE_KEYS: [&str; 6] = ["match", "platforms", "importer", "allow", "budget", "budget_each"];
 
 type Value<'a> = Spanned<DeValue<'a>>;
 
@@ -60,11 +53,8 @@ enum Compression {
 }
 
 pub(super) fn config(text: &str, path: &Path, root: &Path, schema: &Schema) -> Result<Config> {
-    let parser = Parser {
-        text,
-        newlines: text.match_indices('\n').map(|(at, _)| at).collect(),
-        schema,
-    };
+    let parser =
+        Parser { text, newlines: text.match_indices('\n').map(|(at, _)| at).collect(), schema };
     let document = DeTable::parse(text).map_err(|error| text::explain(text, &error))?;
     let document = document.get_ref();
     // First, because keys from a newer importer would otherwise be reported as misspelt.
@@ -78,19 +68,15 @@ pub(super) fn config(text: &str, path: &Path, root: &Path, schema: &Schema) -> R
         Ok::<_, Error>(absolute(root, written.as_deref().unwrap_or(default)))
     };
     let strings = |key| parser.optional::<Vec<Spanned<String>>>(document, key);
-    let allowed = strings("allow_folders")?
-        .into_iter()
-        .flatten()
-        .map(|entry| {
-            let path = absolute(root, entry.get_ref());
-            if path.is_dir() {
-                return Ok(path);
-            }
-            let message = format!("the folder {} does not exist", path.display());
-            let error =
-                Error::new("config-invalid", message).help("paths are relative to this file");
-            Err(parser.at(&entry, error))
-        });
+    let allowed = strings("allow_folders")?.into_iter().flatten().map(|entry| {
+        let path = absolute(root, entry.get_ref());
+        if path.is_dir() {
+            return Ok(path);
+        }
+        let message = format!("the folder {} does not exist", path.display());
+        let error = Error::new("config-invalid", message).help("paths are relative to this file");
+        Err(parser.at(&entry, error))
+    });
     let folders = Folders {
         settings: path.into(),
         source: folder("source", "assets-src")?,
@@ -98,10 +84,7 @@ pub(super) fn config(text: &str, path: &Path, root: &Path, schema: &Schema) -> R
         output: folder("output", "assets-built")?,
         cache: folder("cache", ".lodestone")?,
     };
-    let prefixes = folders
-        .allowed
-        .iter()
-        .map(|folder| prefix_of(&folders.source, folder));
+    let prefixes = folders.allowed.iter().map(|folder| prefix_of(&folders.source, folder));
     let platforms = parser.platforms(document.get("platforms"))?;
     let memory_mb = parser.optional(document, "memory_mb")?;
     Ok(Config {
@@ -128,28 +111,19 @@ impl Parser<'_> {
     fn check_version(&self, pin: &Value<'_>) -> Result<()> {
         let wanted: String = self.read(pin)?;
         let requirement = semver::VersionReq::parse(&wanted).map_err(|error| {
-            let error = Error::new(
-                "config-invalid",
-                format!("`{wanted}` is no version: {error}"),
-            );
+            let error = Error::new("config-invalid", format!("`{wanted}` is no version: {error}"));
             self.at(
                 pin,
                 error.help("write it as Cargo does: \"0.1\", or \"=0.1.0\" for just that one"),
             )
         })?;
         let version = env!("CARGO_PKG_VERSION");
-        if version
-            .parse()
-            .is_ok_and(|version| requirement.matches(&version))
-        {
+        if version.parse().is_ok_and(|version| requirement.matches(&version)) {
             return Ok(());
         }
         let message = format!("the project wants importer {wanted}, and this is {version}");
         let error = Error::new("importer-version", message);
-        Err(self.at(
-            pin,
-            error.help("install that version, or change `importer_version`"),
-        ))
+        Err(self.at(pin, error.help("install that version, or change `importer_version`")))
     }
 
     fn platforms(&self, value: Option<&Value<'_>>) -> Result<Vec<Platform>> {
@@ -162,9 +136,7 @@ impl Parser<'_> {
         for (key, value) in entries {
             let name: &str = key.get_ref();
             let is_plain = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
-            let taken = platforms
-                .iter()
-                .any(|other| other.name.eq_ignore_ascii_case(name));
+            let taken = platforms.iter().any(|other| other.name.eq_ignore_ascii_case(name));
             if name.is_empty() || name.starts_with('.') || !name.chars().all(is_plain) || taken {
                 let error =
                     Error::new("config-invalid", format!("`{name}` cannot name a platform"));
@@ -186,12 +158,8 @@ impl Parser<'_> {
         let known = groups.iter().flat_map(|group| group.keys.iter().copied());
         self.only_keys(table, &known.chain(PLATFORM_KEYS).collect::<Vec<_>>())?;
         for &PlatformKeys { keys, check, .. } in groups {
-            let entries = table
-                .iter()
-                .filter(|(key, _)| keys.contains(&key.get_ref().as_ref()));
-            let group = entries
-                .map(|(key, value)| (key.clone(), value.clone()))
-                .collect();
+            let entries = table.iter().filter(|(key, _)| keys.contains(&key.get_ref().as_ref()));
+            let group = entries.map(|(key, value)| (key.clone(), value.clone())).collect();
             self.check(check, &Spanned::new(value.span(), DeValue::Table(group)))?;
         }
         Ok(Platform {
@@ -201,10 +169,7 @@ impl Parser<'_> {
                 Some(Compression::Zstd) => Codec::Zstd,
             },
             budget: self.size(table, "budget")?,
-            roots: table
-                .get("roots")
-                .map(|value| self.roots(value))
-                .transpose()?,
+            roots: table.get("roots").map(|value| self.roots(value)).transpose()?,
             keys: self.read(value)?,
         })
     }
@@ -218,11 +183,7 @@ impl Parser<'_> {
                 let message = "expected a size with its unit, such as \"500 MB\" or \"1.5 GiB\"";
                 return Err(self.at(value, Error::new("toml-invalid", message)));
             };
-            Ok(Size {
-                bytes,
-                text: text.into(),
-                place: self.place(value),
-            })
+            Ok(Size { bytes, text: text.into(), place: self.place(value) })
         });
         size.transpose()
     }
@@ -231,10 +192,7 @@ impl Parser<'_> {
         let patterns: Vec<Spanned<String>> = self.read(value)?;
         if patterns.is_empty() {
             let error = Error::new("config-invalid", "with no roots, nothing would be shipped");
-            return Err(self.at(
-                value,
-                error.help("list some, or remove the key to ship all"),
-            ));
+            return Err(self.at(value, error.help("list some, or remove the key to ship all")));
         }
         let globs = patterns.iter().map(|pattern| self.glob(pattern));
         Ok(Roots {
@@ -290,12 +248,7 @@ impl Parser<'_> {
             && self.schema.importer_named(name.get_ref()).is_none()
         {
             let error = Error::new("config-invalid", format!("there is no importer `{name}`"));
-            let known: Vec<_> = self
-                .schema
-                .importers
-                .iter()
-                .map(|&(known, _)| known)
-                .collect();
+            let known: Vec<_> = self.schema.importers.iter().map(|&(known, _)| known).collect();
             let help = suggest::one_of(name.get_ref(), &known);
             return Err(self.at(name, error.help(help)));
         }
@@ -318,10 +271,7 @@ impl Parser<'_> {
     }
 
     fn only_keys(&self, table: &DeTable<'_>, known: &[&str]) -> Result<()> {
-        match table
-            .keys()
-            .find(|key| !known.contains(&key.get_ref().as_ref()))
-        {
+        match table.keys().find(|key| !known.contains(&key.get_ref().as_ref())) {
             Some(key) => Err(self.at(key, text::unknown_key(key.get_ref(), known))),
             None => Ok(()),
         }
@@ -363,10 +313,7 @@ impl Parser<'_> {
         let offset = value.span().start;
         let lines_before = self.newlines.partition_point(|&at| at < offset);
         let start = self.newlines[..lines_before].last().map_or(0, |at| at + 1);
-        Place {
-            line: lines_before + 1,
-            ..Place::of(&self.text[start..], 0)
-        }
+        Place { line: lines_before + 1, ..Place::of(&self.text[start..], 0) }
     }
 
     fn at<T>(&self, place: &Spanned<T>, error: Error) -> Error {

@@ -31,10 +31,7 @@ impl PatternIndex {
             // The rarest clue rules out the most patterns, and the longest the most names.
             let rank = |clue: &&Clue| {
                 let sharers = clue.iter().map(|piece| counts[piece.as_str()]).max();
-                (
-                    sharers,
-                    std::cmp::Reverse(clue.iter().map(String::len).min()),
-                )
+                (sharers, std::cmp::Reverse(clue.iter().map(String::len).min()))
             };
             for piece in clues.iter().min_by_key(rank).into_iter().flatten() {
                 filed.entry(piece).or_default().push(position);
@@ -46,10 +43,7 @@ impl PatternIndex {
             let set = GlobSet::new(positions.iter().map(|&position| &globs[position]));
             Ok((set.map_err(|error| invalid(error.to_string()))?, positions))
         });
-        Ok(Self {
-            pieces,
-            groups: groups.collect::<Result<_>>()?,
-        })
+        Ok(Self { pieces, groups: groups.collect::<Result<_>>()? })
     }
 
     /// The positions of the patterns that match, in any order and perhaps more than once.
@@ -87,10 +81,7 @@ fn clues(pattern: &str) -> Vec<Clue> {
         {
             let longest = choices.split(',').map(|choice| {
                 let texts = choice.split(['*', '?', '/']);
-                texts
-                    .max_by_key(|text| text.len())
-                    .unwrap_or_default()
-                    .to_owned()
+                texts.max_by_key(|text| text.len()).unwrap_or_default().to_owned()
             });
             let clue: Clue = longest.collect();
             clues.extend((!clue.contains(&String::new())).then_some(clue));
@@ -124,9 +115,7 @@ mod tests {
         let rng = &mut fastrand::Rng::with_seed(1);
         let mut join = |parts: &[&str]| -> String {
             let count = rng.usize(1..6);
-            (0..count)
-                .map(|_| parts[rng.usize(..parts.len())])
-                .collect()
+            (0..count).map(|_| parts[rng.usize(..parts.len())]).collect()
         };
         let parts = [
             "a",
@@ -154,10 +143,7 @@ mod tests {
             builder.literal_separator(true).build().ok()
         };
         let globs: Vec<_> = (0..2000).filter_map(|_| build(join(&parts))).collect();
-        let (index, all) = (
-            PatternIndex::new(&globs).unwrap(),
-            GlobSet::new(&globs).unwrap(),
-        );
+        let (index, all) = (PatternIndex::new(&globs).unwrap(), GlobSet::new(&globs).unwrap());
         for _ in 0..500 {
             let name = join(&["a", "b", "a/b", "b/a", ".", "]", "*"]);
             let mut found = index.matches(&name);

@@ -40,10 +40,7 @@ impl Patterns {
             && extension.bytes().any(|byte| byte.is_ascii_uppercase())
             && !extension.contains('/')
         {
-            positions.extend(
-                self.0
-                    .matches(&format!("{stem}.{}", extension.to_ascii_lowercase())),
-            );
+            positions.extend(self.0.matches(&format!("{stem}.{}", extension.to_ascii_lowercase())));
         }
         positions.sort_unstable();
         positions.dedup();

@@ -69,10 +69,7 @@ impl Rules {
     }
 
     fn applying(&self, name: &str, platform: &Platform) -> impl Iterator<Item = &Rule> {
-        let rules = self
-            .matching(name)
-            .into_iter()
-            .map(|rule| &self.rules[rule]);
+        let rules = self.matching(name).into_iter().map(|rule| &self.rules[rule]);
         rules.filter(|rule| rule.is_for(platform))
     }
 }

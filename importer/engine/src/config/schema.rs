@@ -51,11 +51,7 @@ impl Schema {
         self.platform_keys.push(PlatformKeys {
             keys: T::KEYS,
             check: check::<T>,
-            unused: |table| {
-                table
-                    .try_into()
-                    .map_or(Vec::new(), |all| T::unused_keys(&all))
-            },
+            unused: |table| table.try_into().map_or(Vec::new(), |all| T::unused_keys(&all)),
         });
     }
 

@@ -18,10 +18,7 @@ pub struct Content {
 
 impl Content {
     pub(crate) fn with_hash(bytes: Bytes, hash: Digest) -> Self {
-        Self {
-            bytes,
-            hash: Arc::new(OnceLock::from(BlobHash::from(hash))),
-        }
+        Self { bytes, hash: Arc::new(OnceLock::from(BlobHash::from(hash))) }
     }
 
     /// The blake3 hash of the bytes, computed once.
@@ -46,10 +43,7 @@ impl Content {
 
 impl From<Bytes> for Content {
     fn from(bytes: Bytes) -> Self {
-        Self {
-            bytes,
-            hash: Arc::default(),
-        }
+        Self { bytes, hash: Arc::default() }
     }
 }
 
@@ -115,10 +109,7 @@ impl Digest {
 
     /// Hashes the serialization of `value` without holding it in memory.
     pub fn try_of_value(value: &impl Serialize) -> postcard::Result<Self> {
-        let hashing = Hashing {
-            hasher: blake3::Hasher::new(),
-            pending: Vec::with_capacity(256),
-        };
+        let hashing = Hashing { hasher: blake3::Hasher::new(), pending: Vec::with_capacity(256) };
         postcard::serialize_with_flavor(value, hashing)
     }
 }

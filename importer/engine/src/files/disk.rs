@@ -78,14 +78,7 @@ pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
 fn sync(file: &File) -> io::Result<()> {
     use rustix::io::Errno;
     let is_refusal = |errno| {
-        [
-            Errno::INVAL,
-            Errno::NOSYS,
-            Errno::NOTSUP,
-            Errno::OPNOTSUPP,
-            Errno::NOTTY,
-        ]
-        .contains(&errno)
+        [Errno::INVAL, Errno::NOSYS, Errno::NOTSUP, Errno::OPNOTSUPP, Errno::NOTTY].contains(&errno)
     };
     match file.sync_all() {
         Err(error) if Errno::from_io_error(&error).is_some_and(is_refusal) => {}

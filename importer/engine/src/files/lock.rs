@@ -48,10 +48,7 @@ pub(crate) fn folder(folder: &Path, on_wait: impl FnOnce()) -> Result<FolderLock
             Some(Lease::take(&path, on_wait).or_cannot("create", &path)?)
         }
     };
-    Ok(FolderLock {
-        _file: file,
-        _lease: lease,
-    })
+    Ok(FolderLock { _file: file, _lease: lease })
 }
 
 /// Takes the lock of `folder`, unless a running process holds it.
@@ -61,10 +58,7 @@ pub(crate) fn try_folder(folder: &Path) -> Option<FolderLock> {
     if age.is_some_and(|age| age < ABANDONED_AFTER) {
         return None;
     }
-    Some(FolderLock {
-        _file: try_file(&folder.join(LOCK))?,
-        _lease: None,
-    })
+    Some(FolderLock { _file: try_file(&folder.join(LOCK))?, _lease: None })
 }
 
 /// Locks a file, unless another process has. Where there are no locks, none has.
@@ -112,10 +106,7 @@ impl Lease {
                 }
             }
         };
-        let mut lease = Self {
-            path: path.into(),
-            heartbeat: None,
-        };
+        let mut lease = Self { path: path.into(), heartbeat: None };
         let (running, stopped) = mpsc::channel();
         let thread = thread::Builder::new().name("lease".into()).spawn(move || {
             while stopped.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {

@@ -16,11 +16,7 @@ pub fn normalize(text: &str) -> Cow<'_, str> {
 /// The name that `reference` has when it is written in the file called `base`.
 pub(crate) fn join(base: &str, reference: &str) -> String {
     let reference = normalize(reference).replace('\\', "/");
-    let start = if reference.starts_with('/') {
-        ""
-    } else {
-        prefix(base)
-    };
+    let start = if reference.starts_with('/') { "" } else { prefix(base) };
     let mut segments = Vec::new();
     for segment in start.split('/').chain(reference.split('/')) {
         match segment {
@@ -60,13 +56,7 @@ pub fn stem(path: &str) -> &str {
 
 /// Whether a file or folder is left by an operating system, an editor or version control.
 pub fn is_junk(own_name: &str) -> bool {
-    const NAMES: [&str; 5] = [
-        "Thumbs.db",
-        "ehthumbs.db",
-        "desktop.ini",
-        "__MACOSX",
-        "Icon\r",
-    ];
+    const NAMES: [&str; 5] = ["Thumbs.db", "ehthumbs.db", "desktop.ini", "__MACOSX", "Icon\r"];
     const ENDINGS: [&str; 12] = [
         "~",
         ".tmp",

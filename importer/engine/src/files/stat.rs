@@ -37,9 +37,7 @@ macro_rules! stat {
 macro_rules! stat {
     ($metadata:expr) => {{
         let nanos = |time: io::Result<std::time::SystemTime>| {
-            let age = time
-                .ok()
-                .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+            let age = time.ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
             age.map_or(0, |age| age.as_nanos() as i64)
         };
         Stat {
@@ -85,12 +83,7 @@ mod tests {
     use super::*;
 
     fn stat(modified: i64, changed: i64) -> Stat {
-        Stat {
-            len: 1,
-            modified,
-            changed,
-            inode: 1,
-        }
+        Stat { len: 1, modified, changed, inode: 1 }
     }
 
     #[test]

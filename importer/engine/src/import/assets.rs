@@ -59,12 +59,7 @@ impl Context<'_> {
         dependencies.dedup();
         Ok(CookedAsset {
             kind: record.kind.into(),
-            content: self
-                .runner
-                .workers()
-                .stores
-                .cache()
-                .blob(record.blob.hash)?,
+            content: self.runner.workers().stores.cache().blob(record.blob.hash)?,
             dependencies,
         })
     }

@@ -128,13 +128,7 @@ impl<'a> Context<'a> {
             return known.clone();
         }
         let content = self.read_anew(name);
-        let content = self
-            .log
-            .lock()
-            .files
-            .entry(name.into())
-            .or_insert(content)
-            .clone();
+        let content = self.log.lock().files.entry(name.into()).or_insert(content).clone();
         self.note_read(name, content.as_ref().ok().map(|read| read.hash().into()))?;
         content
     }
@@ -161,11 +155,7 @@ impl<'a> Context<'a> {
     /// files are left out.
     pub fn find_stem(&self, stem: &str) -> Vec<String> {
         self.observe(Input::Stem(stem.into()));
-        self.view
-            .tree
-            .with_stem(self.view.config, stem)
-            .names
-            .clone()
+        self.view.tree.with_stem(self.view.config, stem).names.clone()
     }
 
     /// What `make` gives for the answer of [`Context::find_stem`], made once for all imports.
@@ -216,12 +206,7 @@ impl<'a> Context<'a> {
             }
             BodyState::Job(pending) => EmittedBlob::Job(pending),
         };
-        self.assets.push_mut(Emitted {
-            name: name.into(),
-            kind,
-            blob,
-            references: Vec::new(),
-        })
+        self.assets.push_mut(Emitted { name: name.into(), kind, blob, references: Vec::new() })
     }
 
     /// Asks the importer of `source` for the asset `source#part`, made as `params` describes.
@@ -235,11 +220,7 @@ impl<'a> Context<'a> {
         let Some(params) = params.filter(|_| self.view.is_served(source)) else {
             return false;
         };
-        self.log.lock().requests.push(Request {
-            source: source.into(),
-            part: part.into(),
-            params,
-        });
+        self.log.lock().requests.push(Request { source: source.into(), part: part.into(), params });
         true
     }
 

@@ -60,13 +60,7 @@ impl<'a> Draft<'a> {
         for job in &log.jobs {
             is_blocked |= job.has_blocked_import();
         }
-        Ok(Self {
-            name,
-            outcome,
-            log,
-            assets,
-            is_blocked,
-        })
+        Ok(Self { name, outcome, log, assets, is_blocked })
     }
 
     /// A record of only the parts that it has requested of other sources, so far as it came.
@@ -74,10 +68,7 @@ impl<'a> Draft<'a> {
         if !self.is_blocked {
             self.outcome?;
         }
-        Ok(Record {
-            requests: self.log.requests,
-            ..Record::default()
-        })
+        Ok(Record { requests: self.log.requests, ..Record::default() })
     }
 
     pub fn into_record(self) -> Result<Record> {

@@ -68,11 +68,7 @@ impl Emitted {
     }
 
     fn refer(&mut self, target: String, kind: Option<Kind>, streamed: bool) -> &mut Self {
-        self.references.push(Reference {
-            target,
-            streamed,
-            kind: kind.map(Into::into),
-        });
+        self.references.push(Reference { target, streamed, kind: kind.map(Into::into) });
         self
     }
 }

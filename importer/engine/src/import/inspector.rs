@@ -40,10 +40,7 @@ pub struct Export {
 impl Export {
     /// For a file with this extension, at full size and detail.
     pub fn to(extension: &str) -> Self {
-        Self {
-            extension: extension.to_lowercase(),
-            ..Self::default()
-        }
+        Self { extension: extension.to_lowercase(), ..Self::default() }
     }
 
     /// The error for an extension that assets of `kind` cannot be written as.

@@ -39,10 +39,7 @@ impl Registry {
         }
         let claim = (importer.name(), importer.suffixes());
         self.schema.importers.push(claim);
-        self.importers.push(Registered {
-            importer: Box::new(importer),
-            stamp: 0,
-        });
+        self.importers.push(Registered { importer: Box::new(importer), stamp: 0 });
         let all = self.fingerprint();
         for known in &mut self.importers {
             let digest = Digest::of_value(&(all, known.importer.name()));
@@ -53,8 +50,7 @@ impl Registry {
 
     /// Adds an inspector. It replaces an earlier one for its kind.
     pub fn inspector(&mut self, inspector: impl Inspector) -> &mut Self {
-        self.inspectors
-            .retain(|earlier| earlier.kind() != inspector.kind());
+        self.inspectors.retain(|earlier| earlier.kind() != inspector.kind());
         self.inspectors.push(Box::new(inspector));
         self
     }

@@ -92,13 +92,8 @@ impl ReportView {
         asset: &Entry<'_>,
         side: u32,
     ) -> Result<Option<Vec<u8>>> {
-        let picture = self
-            .picture
-            .as_ref()
-            .map(|draw| catch_panic(|| draw(build, asset, side)));
-        picture
-            .transpose()
-            .map_err(|error| error.within(asset.name))
+        let picture = self.picture.as_ref().map(|draw| catch_panic(|| draw(build, asset, side)));
+        picture.transpose().map_err(|error| error.within(asset.name))
     }
 }
 

@@ -38,9 +38,7 @@ impl Context<'_> {
         key: &str,
         names: impl IntoIterator<Item = impl Into<String>>,
     ) {
-        self.note_key::<T>(key, || {
-            Effect::OfNames(names.into_iter().map(Into::into).collect())
-        });
+        self.note_key::<T>(key, || Effect::OfNames(names.into_iter().map(Into::into).collect()));
     }
 
     fn note_key<T: RuleSettings>(&self, key: &str, effect: impl FnOnce() -> Effect) {
@@ -50,11 +48,7 @@ impl Context<'_> {
             Some(Observed::Settings(keys)) if keys.iter().any(|(name, _)| name == key)
         );
         if is_set {
-            let note = KeyNote {
-                section: T::SECTION.into(),
-                key: key.into(),
-                effect: effect(),
-            };
+            let note = KeyNote { section: T::SECTION.into(), key: key.into(), effect: effect() };
             self.log.lock().key_notes.push(note);
         }
     }
@@ -64,19 +58,13 @@ impl Context<'_> {
         let keys: Vec<String> = keys.iter().map(|&key| key.into()).collect();
         let table = self.view.rule_keys(source, T::SECTION, &keys);
         let (source, section) = (source.into(), T::SECTION.into());
-        self.observe(Input::RuleOf {
-            source,
-            section,
-            keys,
-        });
+        self.observe(Input::RuleOf { source, section, keys });
         settings(table).map_err(|error| error.within(T::SECTION))
     }
 
     /// Settings of the platform that is being cooked.
     pub fn platform<T: PlatformSettings>(&self) -> Result<T> {
-        self.observe(Input::Platform(
-            T::KEYS.iter().map(|&key| key.into()).collect(),
-        ));
+        self.observe(Input::Platform(T::KEYS.iter().map(|&key| key.into()).collect()));
         settings(self.view.platform.table(T::KEYS))
     }
 

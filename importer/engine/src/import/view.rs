@@ -40,11 +40,9 @@ impl<'a> View<'a> {
             Input::Folder(folder) => Observed::of_value(&self.tree.list(folder)),
             Input::Stem(stem) => Observed::Hash(self.tree.with_stem(self.config, stem).digest),
             Input::Rule(section) => Observed::of_table(&self.rule_table(source, section)),
-            Input::RuleOf {
-                source,
-                section,
-                keys,
-            } => Observed::of_table(&self.rule_keys(source, section, keys)),
+            Input::RuleOf { source, section, keys } => {
+                Observed::of_table(&self.rule_keys(source, section, keys))
+            }
             Input::Platform(keys) => Observed::of_table(&self.platform.table(keys)),
             Input::Quality => {
                 Observed::of_setting("quality", &format!("{:?}", self.quality).to_lowercase())
@@ -54,9 +52,9 @@ impl<'a> View<'a> {
                 _ => Observed::of_setting("compression", "zstd"),
             },
             Input::AllowedFolders => Observed::of_value(&self.config.allowed_prefixes),
-            Input::Asset(name) => self
-                .assets
-                .map_or(Observed::NotYet, |assets| assets.observe(name)),
+            Input::Asset(name) => {
+                self.assets.map_or(Observed::NotYet, |assets| assets.observe(name))
+            }
             Input::Served(name) => Observed::of_value(&self.is_served(name)),
             Input::Uses => {
                 let uses = self.uses_of(source).iter();

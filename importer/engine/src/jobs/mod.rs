@@ -80,9 +80,6 @@ pub struct Notes {
 impl Notes {
     /// Warns the user. `code` is stable and kebab-case, so that a rule can allow it.
     pub fn warn(&mut self, code: &str, message: impl Into<String>) {
-        self.warnings.push(Warning {
-            code: code.into(),
-            message: message.into(),
-        });
+        self.warnings.push(Warning { code: code.into(), message: message.into() });
     }
 }

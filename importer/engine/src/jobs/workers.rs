@@ -126,12 +126,7 @@ impl Workers {
         if let Ok(record) = &result {
             self.progress.add_job(name);
             self.stores.audit.note_run(key, record);
-            if let Some(shared) = self
-                .stores
-                .shared
-                .as_ref()
-                .filter(|_| pending.job.is_shared())
-            {
+            if let Some(shared) = self.stores.shared.as_ref().filter(|_| pending.job.is_shared()) {
                 shared.store_job(key, record, self.stores.cache());
             }
         }

@@ -68,14 +68,7 @@ pub(crate) fn over_budget(
     if let Some(budget) = &platform.budget {
         let all: Vec<_> = sources.keys().copied().collect();
         let own = index.len() as u64;
-        errors.extend(check(
-            "the build takes",
-            platform,
-            budget,
-            &sources,
-            &all,
-            own,
-        ));
+        errors.extend(check("the build takes", platform, budget, &sources, &all, own));
     }
     Ok(errors)
 }
@@ -96,9 +89,7 @@ fn check(
     if size <= budget.bytes {
         return None;
     }
-    let sizes = members
-        .iter()
-        .map(|name| (sources[name].values().sum(), name));
+    let sizes = members.iter().map(|name| (sources[name].values().sum(), name));
     let mut sizes: Vec<(u64, _)> = sizes.collect();
     sizes.sort_by_key(|&(size, _)| std::cmp::Reverse(size));
     let largest = sizes.iter().take(NAMED);

@@ -109,15 +109,9 @@ fn collisions(assets: &[Linked<'_>]) -> Vec<Diagnostic> {
         let message = if a.name == b.name {
             format!("it and {} both make an asset called `{}`", a.source, a.name)
         } else {
-            format!(
-                "the names `{}` and `{}` differ only by case",
-                a.name, b.name
-            )
+            format!("the names `{}` and `{}` differ only by case", a.name, b.name)
         };
-        Diagnostic::error(
-            b.source,
-            Error::new("name-collision", message).help("rename one"),
-        )
+        Diagnostic::error(b.source, Error::new("name-collision", message).help("rename one"))
     });
     errors.collect()
 }
@@ -157,9 +151,7 @@ fn wrong_kind(asset: &Linked<'_>, reference: &Reference, found: Kind) -> Option<
         let (name, target) = (&asset.name, &reference.target);
         let message = format!("`{name}` needs `{target}` to be a {wanted}, but it is a {found}");
         let help = "correct the reference, or choose that file's `importer` in a rule";
-        Error::new("wrong-kind", message)
-            .help(help)
-            .caused_by(format!("{target} as {wanted}"))
+        Error::new("wrong-kind", message).help(help).caused_by(format!("{target} as {wanted}"))
     })
 }
 
@@ -168,19 +160,10 @@ fn dangling(asset: &Linked<'_>, target: &str, names: &NameIndex, tree: &Tree) ->
         "that file is not cooked: it is ignored, outside the source folder or of no known kind"
             .into()
     } else {
-        suggest::did_you_mean(
-            target,
-            names.around(target),
-            "add it, or correct the reference",
-        )
+        suggest::did_you_mean(target, names.around(target), "add it, or correct the reference")
     };
-    let message = format!(
-        "`{}` refers to `{target}`, which is not an asset",
-        asset.name
-    );
-    Error::new("dangling-reference", message)
-        .help(help)
-        .caused_by(target)
+    let message = format!("`{}` refers to `{target}`, which is not an asset", asset.name);
+    Error::new("dangling-reference", message).help(help).caused_by(target)
 }
 
 fn cycles(assets: &[Linked<'_>], needs: &[(usize, usize)]) -> Vec<Diagnostic> {

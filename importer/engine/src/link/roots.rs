@@ -21,14 +21,10 @@ pub(crate) fn keep_reached(
     let Some(roots) = &platform.roots else {
         return Ok(Vec::new());
     };
-    let matches = manifest
-        .par_iter()
-        .map(|asset| roots.patterns.matching(&asset.name));
+    let matches = manifest.par_iter().map(|asset| roots.patterns.matching(&asset.name));
     let matches: Vec<_> = matches.collect();
     let mut is_reached: Vec<_> = matches.iter().map(|found| !found.is_empty()).collect();
-    let mut open: Vec<_> = (0..manifest.len())
-        .filter(|&asset| is_reached[asset])
-        .collect();
+    let mut open: Vec<_> = (0..manifest.len()).filter(|&asset| is_reached[asset]).collect();
     if open.is_empty() {
         manifest.clear();
         let message = format!("no root of `{}` matches an asset", platform.name);

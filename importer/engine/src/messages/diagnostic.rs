@@ -35,11 +35,7 @@ pub struct Diagnostic {
 impl Diagnostic {
     /// `source` is empty if no one file is at fault.
     pub fn new(level: Level, source: impl Into<String>, detail: Error) -> Self {
-        Self {
-            level,
-            source: source.into(),
-            detail,
-        }
+        Self { level, source: source.into(), detail }
     }
 
     /// [`Diagnostic::new`] at [`Level::Error`].

@@ -143,11 +143,7 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0.place {
-            Some(Place {
-                file: Some(file),
-                line,
-                ..
-            }) => write!(f, "{file} line {line}: ")?,
+            Some(Place { file: Some(file), line, .. }) => write!(f, "{file} line {line}: ")?,
             Some(place) => write!(f, "line {}: ", place.line)?,
             None => {}
         }

@@ -41,9 +41,7 @@ pub(super) fn cook(
     let scanned_at = scan::file_system_time(&config.folders.cache)?;
     let (tree, mut state) = pool.join(|| scan::scan(config), || State::load(&config.folders.cache));
     let tree = tree?;
-    let cook = Cook::new(
-        pipeline, options, progress, shared, &pool, &tree, scanned_at,
-    );
+    let cook = Cook::new(pipeline, options, progress, shared, &pool, &tree, scanned_at);
     let mut unused = UnusedSoFar::default();
 
     for platform in platforms {
@@ -83,8 +81,7 @@ pub(super) fn cook(
                 let manifest = cook.choose(&planned, linked, &unused, &mut cooked);
 
                 // Publish it, unless an error or a budget forbids that.
-                cook.publish(&planned, &manifest, &mut cooked)
-                    .map(|()| cooked)
+                cook.publish(&planned, &manifest, &mut cooked).map(|()| cooked)
             });
             drop(planned);
             // Freeing a large plan takes long enough to be worth sharing out.

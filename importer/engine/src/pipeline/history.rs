@@ -44,11 +44,7 @@ impl Pipeline<'_> {
         let (config, platform) = (&self.config, self.config.platform(platform)?);
         let state = State::load(&config.folders.cache);
         let is_known = state.summary(&platform.name).is_some();
-        Ok(is_known.then_some(History {
-            config,
-            platform,
-            state,
-        }))
+        Ok(is_known.then_some(History { config, platform, state }))
     }
 }
 

@@ -111,35 +111,20 @@ impl Report {
 
     /// Whether every platform is cooked and published.
     pub fn is_success(&self) -> bool {
-        self.diagnostics
-            .iter()
-            .all(|one| one.level() != Level::Error)
-            && self
-                .platforms
-                .iter()
-                .all(|platform| platform.outcome != Outcome::Failed)
+        self.diagnostics.iter().all(|one| one.level() != Level::Error)
+            && self.platforms.iter().all(|platform| platform.outcome != Outcome::Failed)
     }
 
     /// Takes the counts, removes repeated diagnostics and puts errors last, where they are seen.
     pub(super) fn finish(&mut self, progress: &Progress) {
         (self.cooked, self.cached) = (progress.cooked(), progress.cached());
-        self.encoded = Encoded {
-            texture: progress.jobs_named("texture"),
-            mesh: progress.jobs_named("mesh"),
-        };
+        self.encoded =
+            Encoded { texture: progress.jobs_named("texture"), mesh: progress.jobs_named("mesh") };
         let mut seen = HashSet::new();
-        self.diagnostics
-            .retain(|one| seen.insert((one.source().to_owned(), one.message())));
-        self.diagnostics
-            .sort_by(|a, b| (a.level(), a.source()).cmp(&(b.level(), b.source())));
-        let errors = self
-            .diagnostics
-            .iter()
-            .filter(|one| one.level() == Level::Error);
-        self.failed = errors
-            .map(Diagnostic::source)
-            .collect::<BTreeSet<_>>()
-            .len();
+        self.diagnostics.retain(|one| seen.insert((one.source().to_owned(), one.message())));
+        self.diagnostics.sort_by(|a, b| (a.level(), a.source()).cmp(&(b.level(), b.source())));
+        let errors = self.diagnostics.iter().filter(|one| one.level() == Level::Error);
+        self.failed = errors.map(Diagnostic::source).collect::<BTreeSet<_>>().len();
     }
 }
 
@@ -163,9 +148,7 @@ pub(super) fn reused(
 
 /// Counts by extension the files that no importer took and no source read.
 pub(super) fn skipped(plan: &Plan<'_>) -> BTreeMap<String, usize> {
-    let unknown = plan
-        .slots()
-        .filter(|(_, slot)| matches!(slot.status, Status::Unknown));
+    let unknown = plan.slots().filter(|(_, slot)| matches!(slot.status, Status::Unknown));
     let mut unknown: HashSet<&str> = unknown.map(|(file, _)| file.name.as_str()).collect();
     if !unknown.is_empty() {
         for name in plan.done().flat_map(|(_, entry)| entry.record.files_read()) {
@@ -176,9 +159,7 @@ pub(super) fn skipped(plan: &Plan<'_>) -> BTreeMap<String, usize> {
     for name in unknown {
         let extension = std::path::Path::new(name).extension();
         let extension = extension.map(|text| format!(".{}", text.to_string_lossy().to_lowercase()));
-        *counts
-            .entry(extension.unwrap_or_else(|| "no extension".into()))
-            .or_default() += 1;
+        *counts.entry(extension.unwrap_or_else(|| "no extension".into())).or_default() += 1;
     }
     counts
 }

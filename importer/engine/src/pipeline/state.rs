@@ -93,12 +93,7 @@ impl State {
     pub fn load(cache_folder: &Path) -> Self {
         let path = cache_folder.join("state");
         let (head, body) = read_head(&path).unzip();
-        Self {
-            path,
-            head: head.unwrap_or_default(),
-            body,
-            new: Vec::new(),
-        }
+        Self { path, head: head.unwrap_or_default(), body, new: Vec::new() }
     }
 
     pub fn exists(&self) -> bool {
@@ -120,21 +115,14 @@ impl State {
                 file.hash.get_or_init(|| hash);
             }
         });
-        let ignored = self
-            .head
-            .ignored_files
-            .and_then(|section| self.read(section));
+        let ignored = self.head.ignored_files.and_then(|section| self.read(section));
         let ignored = rows(ignored.as_deref()).into_iter();
-        tree.ignored
-            .remember(ignored.map(|(name, known)| (name.into(), known)));
+        tree.ignored.remember(ignored.map(|(name, known)| (name.into(), known)));
     }
 
     /// The files that have been hashed again, and have their old stat and another hash.
     pub fn changed_unseen<'t>(&self, tree: &'t Tree) -> Vec<&'t str> {
-        let known = tree
-            .folders
-            .iter()
-            .flat_map(|folder| self.known_hashes(folder));
+        let known = tree.folders.iter().flat_map(|folder| self.known_hashes(folder));
         let changed = known.filter(|(file, then)| file.hash.get().is_some_and(|now| now != then));
         changed.map(|(file, _)| file.name.as_str()).collect()
     }
@@ -169,9 +157,7 @@ impl State {
             });
             sections.files = encode(folder, files);
             let entries = slots.iter().map(|slot| slot.entry.as_ref());
-            sections
-                .plans
-                .insert(platform.into(), encode(folder, entries));
+            sections.plans.insert(platform.into(), encode(folder, entries));
         });
     }
 
@@ -181,55 +167,39 @@ impl State {
         if folders.is_empty() {
             return Ok(());
         }
-        (&mut folders, &tree.folders)
-            .into_par_iter()
-            .for_each(|(sections, folder)| {
-                let old = self.head.folders.get(&folder.prefix).into_iter();
-                for (platform, &section) in old.flat_map(|old| &old.plans) {
-                    if platforms.contains(&platform.as_str())
-                        && !sections.plans.contains_key(platform)
-                    {
-                        let kept = self
-                            .read(section)
-                            .map(|bytes| (platform.clone(), (bytes, section.hash)));
-                        sections.plans.extend(kept);
-                    }
+        (&mut folders, &tree.folders).into_par_iter().for_each(|(sections, folder)| {
+            let old = self.head.folders.get(&folder.prefix).into_iter();
+            for (platform, &section) in old.flat_map(|old| &old.plans) {
+                if platforms.contains(&platform.as_str()) && !sections.plans.contains_key(platform)
+                {
+                    let kept =
+                        self.read(section).map(|bytes| (platform.clone(), (bytes, section.hash)));
+                    sections.plans.extend(kept);
                 }
-            });
+            }
+        });
 
-        let mut head = Head {
-            summaries: std::mem::take(&mut self.head.summaries),
-            ..Head::default()
-        };
-        head.summaries
-            .retain(|name, _| platforms.contains(&name.as_str()));
+        let mut head =
+            Head { summaries: std::mem::take(&mut self.head.summaries), ..Head::default() };
+        head.summaries.retain(|name, _| platforms.contains(&name.as_str()));
         let ignored = tree.ignored.files();
         let ignored = ignored
             .filter_map(|file| Some((&file.name, (file.stat, file.lasting_hash(scanned_at)?))));
         let ignored = postcard::to_stdvec(&ignored.collect::<Vec<_>>());
         let ignored = ignored.expect("the engine's types serialize");
         let (mut body, mut offset) = (vec![ignored.as_slice()], ignored.len() as u64);
-        head.ignored_files = Some(Section {
-            offset: 0,
-            len: offset,
-            hash: Digest::of(&ignored),
-        });
+        head.ignored_files = Some(Section { offset: 0, len: offset, hash: Digest::of(&ignored) });
         for (folder, sections) in tree.folders.iter().zip(&folders) {
             let encoded = [&sections.files].into_iter().chain(sections.plans.values());
             let mut placed = encoded.map(|(bytes, hash)| {
                 let len = bytes.len() as u64;
                 body.push(bytes.as_slice());
                 offset += len;
-                Section {
-                    offset: offset - len,
-                    len,
-                    hash: *hash,
-                }
+                Section { offset: offset - len, len, hash: *hash }
             });
             let files = placed.next().expect("the files come first");
             let plans = sections.plans.keys().cloned().zip(placed).collect();
-            head.folders
-                .insert(folder.prefix.clone(), Sections { files, plans });
+            head.folders.insert(folder.prefix.clone(), Sections { files, plans });
         }
         let head = postcard::to_stdvec(&head).expect("the engine's types serialize");
         let (len, hash) = ((head.len() as u64).to_le_bytes(), Digest::of(&head));
@@ -287,14 +257,9 @@ fn read_head(path: &Path) -> Option<(Head, (File, std::ops::Range<u64>))> {
 
 /// A section with the values that the files of `folder` have, in step with them.
 fn encode<T: Serialize>(folder: &Folder, values: impl Iterator<Item = Option<T>>) -> Encoded {
-    let own_names = folder
-        .files
-        .iter()
-        .map(|file| &file.name[folder.prefix.len()..]);
-    let rows: Vec<_> = own_names
-        .zip(values)
-        .filter_map(|(own, value)| Some((own, value?)))
-        .collect();
+    let own_names = folder.files.iter().map(|file| &file.name[folder.prefix.len()..]);
+    let rows: Vec<_> =
+        own_names.zip(values).filter_map(|(own, value)| Some((own, value?))).collect();
     let bytes = postcard::to_extend(&rows, Vec::with_capacity(rows.len() * 112));
     let bytes = bytes.expect("the engine's types serialize");
     let hash = Digest::of(&bytes);
@@ -302,9 +267,7 @@ fn encode<T: Serialize>(folder: &Folder, values: impl Iterator<Item = Option<T>>
 }
 
 fn rows<'b, T: Deserialize<'b>>(section: Option<&'b [u8]>) -> Vec<(&'b str, T)> {
-    section
-        .and_then(|bytes| postcard::from_bytes(bytes).ok())
-        .unwrap_or_default()
+    section.and_then(|bytes| postcard::from_bytes(bytes).ok()).unwrap_or_default()
 }
 
 /// The values of a section, in step with the files that `folder` has now.
@@ -313,8 +276,7 @@ fn by_file<'b, T: Deserialize<'b>>(folder: &Folder, section: Option<&'b [u8]>) -
     let values = folder.files.iter().map(|file| {
         let own = &file.name[folder.prefix.len()..];
         while rows.next_if(|&(name, _)| name < own).is_some() {}
-        rows.next_if(|&(name, _)| name == own)
-            .map(|(_, value)| value)
+        rows.next_if(|&(name, _)| name == own).map(|(_, value)| value)
     });
     values.collect()
 }

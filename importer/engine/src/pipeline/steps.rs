@@ -319,11 +319,7 @@ impl<'a> Cook<'a> {
             compact: self.options.compact,
             memory_budget: config.memory_budget,
             cache: &planned.cache,
-            last: if self.options.recheck {
-                &nothing_known
-            } else {
-                &summary.published
-            },
+            last: if self.options.recheck { &nothing_known } else { &summary.published },
         };
         let is_in_budget = |index: &_| {
             let mut errors = link::over_budget(config, platform, manifest, index)?;
@@ -379,36 +375,23 @@ impl<'a> Cook<'a> {
 
     /// Whether these diagnostics keep a build from being published.
     fn refuses(&self, diagnostics: &[Diagnostic]) -> bool {
-        diagnostics
-            .iter()
-            .any(|diagnostic| match diagnostic.level() {
-                Level::Error => !self.options.keep_going,
-                Level::Warning => self.options.deny_warnings,
-            })
+        diagnostics.iter().any(|diagnostic| match diagnostic.level() {
+            Level::Error => !self.options.keep_going,
+            Level::Warning => self.options.deny_warnings,
+        })
     }
 }
 
 impl Cooked {
     /// A platform that has failed, unless it is published later.
     pub fn failed(summary: Summary, diagnostics: Vec<Diagnostic>) -> Self {
-        Self {
-            summary,
-            diagnostics,
-            outcome: Outcome::Failed,
-            left_out: 0,
-            reused: None,
-        }
+        Self { summary, diagnostics, outcome: Outcome::Failed, left_out: 0, reused: None }
     }
 
     /// A platform that an error of no one source has stopped. The next cook takes no short cut.
     pub fn aborted(last: Summary, mut diagnostics: Vec<Diagnostic>, error: Error) -> Self {
         diagnostics.push(Diagnostic::error("", error));
-        let summary = Summary {
-            key: None,
-            shared_with: None,
-            unused: Vec::new(),
-            ..last
-        };
+        let summary = Summary { key: None, shared_with: None, unused: Vec::new(), ..last };
         Self::failed(summary, diagnostics)
     }
 

@@ -42,20 +42,18 @@ pub fn verify(build: &Build, registry: &Registry) -> Vec<Diagnostic> {
     // A wrong asset in packs that are whole was published so, and a plain cook would keep it.
     let are_packs_whole = errors.is_empty();
     let assets =
-        (0..index.len())
-            .into_par_iter()
-            .filter_map(|position| match index.get(position) {
-                // A pack that cannot be opened has had its error; one for each of its assets adds nothing.
-                Ok(entry) if build.pack(entry.location.pack).is_err() => None,
-                Ok(entry) => {
-                    let mut error = check_asset(build, registry, &entry).err()?;
-                    if are_packs_whole {
-                        error = error.help("run `importer cook --recheck`");
-                    }
-                    Some(Diagnostic::error(entry.name, error))
+        (0..index.len()).into_par_iter().filter_map(|position| match index.get(position) {
+            // A pack that cannot be opened has had its error; one for each of its assets adds nothing.
+            Ok(entry) if build.pack(entry.location.pack).is_err() => None,
+            Ok(entry) => {
+                let mut error = check_asset(build, registry, &entry).err()?;
+                if are_packs_whole {
+                    error = error.help("run `importer cook --recheck`");
                 }
-                Err(error) => Some(Diagnostic::error("", error.into())),
-            });
+                Some(Diagnostic::error(entry.name, error))
+            }
+            Err(error) => Some(Diagnostic::error("", error.into())),
+        });
     errors.par_extend(assets);
     if errors.is_empty() {
         errors.extend(check_order(build));
@@ -87,8 +85,5 @@ fn check_order(build: &Build) -> Option<Diagnostic> {
     });
     let cycle = link::find_cycles(index.len() as usize, &needs.collect::<Vec<_>>()).pop()?;
     let name = index.get(cycle[0] as u32).ok()?.name;
-    Some(Diagnostic::error(
-        name,
-        Error::from(FormatError::damaged("it needs itself")),
-    ))
+    Some(Diagnostic::error(name, Error::from(FormatError::damaged("it needs itself"))))
 }

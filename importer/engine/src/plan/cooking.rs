@@ -45,9 +45,7 @@ impl Pass for Cooking {
         source: Source<'_>,
         last: Option<&PlanEntry>,
     ) -> Result<Imported> {
-        let Workers {
-            stores, progress, ..
-        } = &self.0;
+        let Workers { stores, progress, .. } = &self.0;
         let (content, origin, admission) = read_source(&self.0, source)?;
 
         // A new stat may stand for the old bytes.
@@ -143,11 +141,7 @@ pub(crate) fn read_source<'a>(
         name: &source.file.name,
         content: content.hash().into(),
     };
-    let admission = Admission {
-        workers,
-        len,
-        permit,
-    };
+    let admission = Admission { workers, len, permit };
     Ok((content, origin, admission))
 }
 

@@ -60,10 +60,7 @@ impl PlanEntry {
             stamp: origin.stamp,
             content: origin.content,
             record,
-            cause: Cause {
-                changes: changes.unwrap_or_default(),
-                found_in,
-            },
+            cause: Cause { changes: changes.unwrap_or_default(), found_in },
             other_causes,
         }
     }
@@ -88,11 +85,7 @@ impl PlanEntry {
     }
 
     pub fn origin<'a>(&self, name: &'a str) -> Origin<'a> {
-        Origin {
-            stamp: self.stamp,
-            name,
-            content: self.content,
-        }
+        Origin { stamp: self.stamp, name, content: self.content }
     }
 
     /// What a store needs of it.
@@ -125,11 +118,8 @@ impl PlanEntry {
     }
 
     fn other_cause(&self, part: &str) -> Option<&Cause> {
-        let holds = |parts: &[String]| {
-            parts
-                .binary_search_by(|known| known.as_str().cmp(part))
-                .is_ok()
-        };
+        let holds =
+            |parts: &[String]| parts.binary_search_by(|known| known.as_str().cmp(part)).is_ok();
         let other = self.other_causes.iter().find(|(_, parts)| holds(parts));
         other.map(|(cause, _)| cause)
     }
@@ -175,9 +165,7 @@ fn describe(input: &Input, then: &Observed, now: &Observed, changes: &mut Vec<St
                 setting.map_or("its default", |(_, value)| value)
             });
             if from != to {
-                changes.push(format!(
-                    "the setting {section}{key} changed from {from} to {to}"
-                ));
+                changes.push(format!("the setting {section}{key} changed from {from} to {to}"));
             }
         }
         return;

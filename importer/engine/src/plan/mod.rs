@@ -119,10 +119,7 @@ impl<'a> Plan<'a> {
             }
             let matching = rules.matching(&file.name);
             // Loading first keeps the threads from fighting over a flag that is set already.
-            for &rule in matching
-                .iter()
-                .filter(|&&rule| !matched[rule].load(Relaxed))
-            {
+            for &rule in matching.iter().filter(|&&rule| !matched[rule].load(Relaxed)) {
                 matched[rule].store(true, Relaxed);
             }
             let importer = view.importer(&file.name, &matching);
@@ -164,8 +161,7 @@ impl<'a> Plan<'a> {
 
     /// The sources that were cooked or found to be fresh.
     pub fn done(&self) -> impl Iterator<Item = (&'a str, &PlanEntry)> {
-        self.slots()
-            .filter_map(|(file, slot)| Some((file.name.as_str(), slot.done()?)))
+        self.slots().filter_map(|(file, slot)| Some((file.name.as_str(), slot.done()?)))
     }
 
     /// The part of [`Plan::done`] that the last cook did not have.

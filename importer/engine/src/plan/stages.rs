@@ -70,10 +70,7 @@ impl<'a> Plan<'a> {
                 }
             }
             (assets.waiting, is_first_round) = (waiting, false);
-            let view = View {
-                assets: Some(&assets),
-                ..*view
-            };
+            let view = View { assets: Some(&assets), ..*view };
             self.run_stage(&view, pass, Stage::Reading)?;
             waiting = self.waiting_readers(pass);
             if waiting.len() == assets.waiting.len() {
@@ -126,9 +123,7 @@ impl<'a> Plan<'a> {
         thread::scope(|scope| {
             (0..count).try_for_each(|number| {
                 let builder = thread::Builder::new().name(format!("import-{number}"));
-                let spawned = builder
-                    .stack_size(threads::STACK_SIZE)
-                    .spawn_scoped(scope, work);
+                let spawned = builder.stack_size(threads::STACK_SIZE).spawn_scoped(scope, work);
                 spawned.map(drop).map_err(threads::cannot_start)
             })
         })
@@ -151,11 +146,7 @@ fn stale<'s, 'a>(
         if Stage::of(&*importer.importer) != stage || !pass.wants(&*importer.importer) {
             continue;
         }
-        let source = Source {
-            folder,
-            file,
-            importer,
-        };
+        let source = Source { folder, file, importer };
         match (source.known_origin(), &slot.entry) {
             (Some(origin), Some(last)) if pass.still_holds(view, origin, last) => {
                 cached += last.record.steps();

@@ -76,9 +76,7 @@ mod tests {
     const MIB: u64 = 1 << 20;
 
     fn blobs(numbers: impl Iterator<Item = u32>) -> Vec<(AssetId, u64)> {
-        numbers
-            .map(|number| (AssetId::of(&number.to_string()), MIB / 8))
-            .collect()
+        numbers.map(|number| (AssetId::of(&number.to_string()), MIB / 8)).collect()
     }
 
     fn live(stored_lens: &[u64]) -> Live {
@@ -88,10 +86,7 @@ mod tests {
     }
 
     fn pack(len: u64) -> PackInfo {
-        PackInfo {
-            hash: FileHash::of(&[]),
-            len,
-        }
+        PackInfo { hash: FileHash::of(&[]), len }
     }
 
     #[test]
@@ -103,10 +98,7 @@ mod tests {
 
     #[test]
     fn removing_an_asset_moves_few_cuts() {
-        let (all, fewer) = (
-            blobs(0..8000),
-            blobs((0..8000).filter(|&number| number != 100)),
-        );
+        let (all, fewer) = (blobs(0..8000), blobs((0..8000).filter(|&number| number != 100)));
         let (before, after) = (cut(&all, |blob| blob), cut(&fewer, |blob| blob));
         assert!(before.len() > 40);
         assert!(after.iter().filter(|pack| !before.contains(pack)).count() <= 2);

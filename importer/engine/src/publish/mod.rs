@@ -67,10 +67,7 @@ impl Published {
     /// Whether `folder` still holds exactly this build.
     pub fn is_live_in(&self, folder: &Path) -> bool {
         build::read_current(folder).is_ok_and(|live| *live.as_bytes() == self.index)
-            && self
-                .files
-                .iter()
-                .all(|(path, _)| self.is_untouched(folder, path))
+            && self.files.iter().all(|(path, _)| self.is_untouched(folder, path))
     }
 
     pub fn bytes(&self) -> u64 {
@@ -93,9 +90,7 @@ impl Published {
     }
 
     fn is_untouched(&self, folder: &Path, path: &str) -> bool {
-        let known = self
-            .files
-            .binary_search_by(|(known, _)| known.as_str().cmp(path));
+        let known = self.files.binary_search_by(|(known, _)| known.as_str().cmp(path));
         known.is_ok_and(|known| Stat::of_path(&folder.join(path)) == Some(self.files[known].1))
     }
 }
@@ -138,10 +133,7 @@ impl Publisher<'_> {
         let old = Build::open(self.folder)
             .ok()
             .filter(|old| self.is_sound(&file::index_path(old.index_hash()), old.index_hash()));
-        let ids: Vec<_> = manifest
-            .par_iter()
-            .map(|asset| AssetId::of(&asset.name))
-            .collect();
+        let ids: Vec<_> = manifest.par_iter().map(|asset| AssetId::of(&asset.name)).collect();
         let mut blobs = Vec::with_capacity(manifest.len());
         let mut by_hash = foldhash::HashMap::default();
         by_hash.reserve(manifest.len());
@@ -177,22 +169,18 @@ impl Publisher<'_> {
             disk::sync_folder(&packs_folder)?;
         }
 
-        let assets = (manifest, &ids, &blob_of)
-            .into_par_iter()
-            .map(|(asset, &id, &blob)| {
-                let blob = &blobs[blob as usize];
-                NewAsset {
-                    id,
-                    name: &asset.name,
-                    kind: asset.record.kind.into(),
-                    hash: blob.hash,
-                    len: blob.len,
-                    location: blob
-                        .location
-                        .expect("every blob is in a kept pack or a new one"),
-                    edges: asset.edges(),
-                }
-            });
+        let assets = (manifest, &ids, &blob_of).into_par_iter().map(|(asset, &id, &blob)| {
+            let blob = &blobs[blob as usize];
+            NewAsset {
+                id,
+                name: &asset.name,
+                kind: asset.record.kind.into(),
+                hash: blob.hash,
+                len: blob.len,
+                location: blob.location.expect("every blob is in a kept pack or a new one"),
+                edges: asset.edges(),
+            }
+        });
         let index = index::write(&assets.collect::<Vec<_>>(), &packs, self.codec)?;
         let index = Bytes::from(index);
         if !accepts(&index)? {
@@ -219,16 +207,8 @@ impl Publisher<'_> {
         });
         let mut files: Vec<_> = files.collect();
         files.sort_by(|a, b| a.0.cmp(&b.0));
-        let published = Published {
-            index: *hash.as_bytes(),
-            files,
-            assets: manifest.len(),
-        };
-        let outcome = if is_new || has_mended {
-            Outcome::Published
-        } else {
-            Outcome::UpToDate
-        };
+        let published = Published { index: *hash.as_bytes(), files, assets: manifest.len() };
+        let outcome = if is_new || has_mended { Outcome::Published } else { Outcome::UpToDate };
         Ok(Some((published, outcome)))
     }
 
@@ -241,9 +221,8 @@ impl Publisher<'_> {
     ) -> Vec<PackInfo> {
         let index = old.index();
         let packs: Vec<_> = index.packs().collect();
-        let sound = packs
-            .par_iter()
-            .map(|pack| self.is_sound(&file::pack_path(pack.hash), pack.hash));
+        let sound =
+            packs.par_iter().map(|pack| self.is_sound(&file::pack_path(pack.hash), pack.hash));
         let sound: Vec<bool> = sound.collect();
         let mut live = vec![layout::Live::default(); packs.len()];
         let found = (0..index.len()).into_par_iter().filter_map(|position| {
@@ -281,9 +260,7 @@ impl Publisher<'_> {
         });
         let numbers: Vec<Option<u32>> = numbers.collect();
         for blob in blobs {
-            blob.is_moved = blob
-                .location
-                .is_some_and(|old| can_be_copied[old.pack as usize]);
+            blob.is_moved = blob.location.is_some_and(|old| can_be_copied[old.pack as usize]);
             blob.location = blob.location.and_then(|location| {
                 let pack = numbers[location.pack as usize]?;
                 Some(Location { pack, ..location })
@@ -305,16 +282,10 @@ impl Publisher<'_> {
         let cuts = [cut(&moved), cut(&new)].concat();
         // Two packs at once let one be synced while the other is filled. Each is in memory twice: as
         // its blobs, and as a file.
-        let lens = cuts
-            .iter()
-            .map(|members| members.iter().map(|&blob| blobs[blob].len).sum());
-        let do_two_fit = lens
-            .max()
-            .is_none_or(|len: u64| 4 * len <= self.memory_budget);
+        let lens = cuts.iter().map(|members| members.iter().map(|&blob| blobs[blob].len).sum());
+        let do_two_fit = lens.max().is_none_or(|len: u64| 4 * len <= self.memory_budget);
         for batch in cuts.chunks(if do_two_fit { 2 } else { 1 }) {
-            let written = batch
-                .par_iter()
-                .map(|members| self.write_pack(old, blobs, members));
+            let written = batch.par_iter().map(|members| self.write_pack(old, blobs, members));
             let written: Vec<_> = written.collect::<Result<_>>()?;
             for (members, (info, locations)) in batch.iter().zip(written) {
                 let pack = packs.len() as u32;
@@ -333,9 +304,7 @@ impl Publisher<'_> {
         blobs: &[Wanted],
         members: &[usize],
     ) -> Result<(PackInfo, Vec<Location>)> {
-        let stored = members
-            .par_iter()
-            .map(|&blob| self.stored(old, &blobs[blob]));
+        let stored = members.par_iter().map(|&blob| self.stored(old, &blobs[blob]));
         let stored: Vec<(Codec, Bytes)> = stored.collect::<Result<_>>()?;
         let mut pack =
             PackWriter::with_capacity(stored.iter().map(|(_, bytes)| bytes.len() + 16).sum());

@@ -18,11 +18,7 @@ use crate::{
 
 /// The file for a manifest: a function of sources and settings, like the rest of the build.
 pub(crate) fn provenance_of(plan: &Plan<'_>, manifest: &[Linked<'_>], quality: Quality) -> Vec<u8> {
-    let mut made = Provenance {
-        quality,
-        imports: Vec::new(),
-        other_jobs: Vec::new(),
-    };
+    let mut made = Provenance { quality, imports: Vec::new(), other_jobs: Vec::new() };
     // A copy of the source is the same on every machine, and costs nothing to make again.
     let cooked = plan.done().filter(|(name, entry)| {
         let mut assets = entry.record.assets.iter();
@@ -32,15 +28,12 @@ pub(crate) fn provenance_of(plan: &Plan<'_>, manifest: &[Linked<'_>], quality: Q
     for (name, entry) in cooked {
         let shipped = shipped.get_or_insert_with(|| {
             let assets = manifest.iter();
-            assets
-                .map(|asset| (asset.source, &*asset.record.part))
-                .collect()
+            assets.map(|asset| (asset.source, &*asset.record.part)).collect()
         });
         let is_shipped = |asset: &&AssetRecord| shipped.contains(&(name, &*asset.part));
         let assets = || entry.record.assets.iter().filter(is_shipped);
         if assets().count() < entry.record.assets.len() || may_quote_a_path(&entry.record) {
-            made.other_jobs
-                .extend(assets().filter_map(AssetRecord::job_result));
+            made.other_jobs.extend(assets().filter_map(AssetRecord::job_result));
             continue;
         }
         let mut record = Cow::Borrowed(&entry.record);

@@ -25,10 +25,7 @@ pub(crate) fn sweep(folder: &Path, live: FileHash) -> Result<u64> {
         if is_unfinished(&path) {
             freed += remove(&path).unwrap_or(0);
         } else if is_named_by_hash(&path, "index") {
-            match (path != live)
-                .then(|| remove_unless_locked(&path))
-                .flatten()
-            {
+            match (path != live).then(|| remove_unless_locked(&path)).flatten() {
                 Some(len) => freed += len,
                 // If an index that stays cannot be read, it may need any pack.
                 None => {
@@ -79,8 +76,6 @@ fn remove(path: &Path) -> Option<u64> {
 
 fn packs_of(folder: &Path, index: &Path) -> Option<Vec<PathBuf>> {
     let index = Index::parse(disk::map(&File::open(index).ok()?).ok()?).ok()?;
-    let paths = index
-        .packs()
-        .map(|pack| folder.join(file::pack_path(pack.hash)));
+    let paths = index.packs().map(|pack| folder.join(file::pack_path(pack.hash)));
     Some(paths.collect())
 }

@@ -58,12 +58,7 @@ pub(crate) struct Permit {
 
 impl Budget {
     pub fn new(bytes: u64, threads: usize) -> Arc<Self> {
-        Arc::new(Self {
-            bytes,
-            threads,
-            usage: Mutex::default(),
-            released: Condvar::new(),
-        })
+        Arc::new(Self { bytes, threads, usage: Mutex::default(), released: Condvar::new() })
     }
 
     /// Waits until `bytes` fit. Work that is larger than the whole budget runs alone in its class.
@@ -94,20 +89,12 @@ impl Budget {
             usage.importing += bytes;
         }
         usage.holders[class as usize] += 1;
-        Permit {
-            budget: Arc::clone(self),
-            class,
-            bytes,
-        }
+        Permit { budget: Arc::clone(self), class, bytes }
     }
 
     /// An empty reservation, for an importer whose source has been admitted.
     pub fn reservation(self: &Arc<Self>) -> Reservation {
-        Reservation {
-            budget: Arc::clone(self),
-            bytes: 0,
-            is_overdrawn: false,
-        }
+        Reservation { budget: Arc::clone(self), bytes: 0, is_overdrawn: false }
     }
 
     fn fits_import(&self, usage: &Usage, bytes: u64) -> bool {

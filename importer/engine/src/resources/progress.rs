@@ -58,10 +58,7 @@ impl Progress {
     }
 
     pub(crate) fn begin(&self, stage: String) {
-        *self.now.lock() = Activity {
-            stage,
-            ..Activity::default()
-        };
+        *self.now.lock() = Activity { stage, ..Activity::default() };
     }
 
     pub(crate) fn begin_waiting(&self) {
@@ -74,10 +71,7 @@ impl Progress {
 
     pub(crate) fn working_on<'a>(&'a self, source: &'a str) -> Working<'a> {
         self.now.lock().working_on.push(source.into());
-        Working {
-            progress: self,
-            source,
-        }
+        Working { progress: self, source }
     }
 
     pub(crate) fn add_import(&self) {

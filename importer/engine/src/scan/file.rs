@@ -39,19 +39,12 @@ pub(crate) struct File {
 
 impl File {
     pub(super) fn new(name: String, disk_name: Option<Box<str>>, stat: Stat) -> Self {
-        Self {
-            name,
-            disk_name,
-            stat,
-            hash: OnceLock::new(),
-            was_elsewhere: false.into(),
-        }
+        Self { name, disk_name, stat, hash: OnceLock::new(), was_elsewhere: false.into() }
     }
 
     /// The hash, if a later cook that finds the same stat may rely on it.
     pub fn lasting_hash(&self, scanned_at: i64) -> Option<Digest> {
-        self.sure_hash()
-            .filter(|_| self.stat.is_settled_at(scanned_at))
+        self.sure_hash().filter(|_| self.stat.is_settled_at(scanned_at))
     }
 
     /// The hash, if all that was read of the file had it.
@@ -142,8 +135,7 @@ impl Folder {
 
     fn path_of(&self, file: &File) -> PathBuf {
         let own_name = file.disk_name.as_deref();
-        self.path
-            .join(own_name.unwrap_or(&file.name[self.prefix.len()..]))
+        self.path.join(own_name.unwrap_or(&file.name[self.prefix.len()..]))
     }
 }
 

@@ -39,11 +39,7 @@ pub(crate) type Consulted = Vec<(String, Digest)>;
 
 impl IgnoredFolders {
     pub(super) fn new(lister: Lister, tops: Vec<Subfolder>) -> Self {
-        Self {
-            tops: unlisted(&lister, tops),
-            lister,
-            remembered: OnceLock::new(),
-        }
+        Self { tops: unlisted(&lister, tops), lister, remembered: OnceLock::new() }
     }
 
     /// Offers hashes for the files whose stats turn out to be unchanged.

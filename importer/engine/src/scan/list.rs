@@ -61,10 +61,7 @@ impl Lister {
             Error::io("open the source folder", &config.folders.source, &error)
                 .help("create it, or correct `source` in pipeline.toml")
         })?;
-        let root = |prefix: &str, path| Subfolder {
-            prefix: prefix.into(),
-            trail: vec![path],
-        };
+        let root = |prefix: &str, path| Subfolder { prefix: prefix.into(), trail: vec![path] };
         let mut roots = vec![root("", source)];
         for (folder, prefix) in config.folders.allowed.iter().zip(&config.allowed_prefixes) {
             if is_outside(prefix) {
@@ -142,11 +139,7 @@ impl Lister {
                 files.push(File::new(name, disk_name, Stat::of(&metadata)));
             }
         }
-        Ok(Listing {
-            folder: sorted_folder(at, files, &mut diagnostics),
-            subfolders,
-            diagnostics,
-        })
+        Ok(Listing { folder: sorted_folder(at, files, &mut diagnostics), subfolders, diagnostics })
     }
 
     /// The real path of a symlink's target, if that may be read.

@@ -147,9 +147,7 @@ impl Tree {
     /// and the file's own name turns up in another.
     pub fn why_missing<'n>(&self, name: &'n str) -> &'n str {
         let namesakes = self.stems().get(names::stem(name));
-        let is_moved = namesakes
-            .iter()
-            .any(|other| file_name(other) == file_name(name));
+        let is_moved = namesakes.iter().any(|other| file_name(other) == file_name(name));
         let mut prefixes = name.match_indices('/').map(|(slash, _)| &name[..=slash]);
         let gone = prefixes.find(|prefix| self.walked_folder(prefix).is_none());
         gone.filter(|_| is_moved).unwrap_or(name)
@@ -164,18 +162,14 @@ impl Tree {
     }
 
     fn walked_folder(&self, prefix: &str) -> Option<&Folder> {
-        let position = self
-            .folders
-            .binary_search_by(|folder| folder.prefix.as_str().cmp(prefix));
+        let position = self.folders.binary_search_by(|folder| folder.prefix.as_str().cmp(prefix));
         Some(&self.folders[position.ok()?])
     }
 }
 
 impl Folder {
     fn file(&self, name: &str) -> Option<&File> {
-        let position = self
-            .files
-            .binary_search_by(|file| file.name.as_str().cmp(name));
+        let position = self.files.binary_search_by(|file| file.name.as_str().cmp(name));
         Some(&self.files[position.ok()?])
     }
 }

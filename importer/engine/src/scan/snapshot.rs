@@ -28,9 +28,6 @@ impl Snapshot {
         let hash = |name| tree.file(name).and_then(|(folder, file)| folder.hash(file));
         self.digest == tree.digest()
             && tree.ignored.are_unchanged(&self.consulted)
-            && self
-                .unsettled
-                .iter()
-                .all(|(name, then)| hash(name) == *then)
+            && self.unsettled.iter().all(|(name, then)| hash(name) == *then)
     }
 }

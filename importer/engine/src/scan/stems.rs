@@ -56,17 +56,12 @@ pub(crate) struct StemGroup {
 impl StemGroup {
     pub(super) fn new(mut names: Vec<String>) -> Self {
         names.sort();
-        Self {
-            digest: Digest::of_value(&names),
-            names,
-            index: OnceLock::new(),
-        }
+        Self { digest: Digest::of_value(&names), names, index: OnceLock::new() }
     }
 
     /// What `make` gives for the names. The first such index is kept for later callers.
     pub fn index<T: Any + Send + Sync>(&self, make: fn(&[String]) -> T) -> Arc<T> {
         let kept = Arc::clone(self.index.get_or_init(|| Arc::new(make(&self.names))));
-        kept.downcast()
-            .unwrap_or_else(|_| Arc::new(make(&self.names)))
+        kept.downcast().unwrap_or_else(|_| Arc::new(make(&self.names)))
     }
 }

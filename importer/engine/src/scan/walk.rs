@@ -31,11 +31,7 @@ pub(crate) fn scan(config: &Config) -> Result<Tree> {
         }
     });
 
-    let Found {
-        mut folders,
-        ignored,
-        mut diagnostics,
-    } = std::mem::take(&mut *walk.found.lock());
+    let Found { mut folders, ignored, mut diagnostics } = std::mem::take(&mut *walk.found.lock());
     folders.sort_unstable_by(|a, b| (&a.prefix, &a.path).cmp(&(&b.prefix, &b.path)));
     folders.dedup_by(|later, earlier| {
         // One allowed folder may hold another, which is then listed twice under one path.

@@ -37,10 +37,7 @@ struct Findings {
 
 impl Audit {
     pub fn new(is_recheck: bool) -> Self {
-        Self {
-            is_recheck,
-            ..Self::default()
-        }
+        Self { is_recheck, ..Self::default() }
     }
 
     /// Whether a job's result from `tier` is to be used. Either way it is noted.

@@ -64,9 +64,7 @@ impl Observed {
     }
 
     pub fn of_table(table: &toml::Table) -> Self {
-        let pairs = table
-            .iter()
-            .map(|(key, value)| (key.clone(), value.to_string()));
+        let pairs = table.iter().map(|(key, value)| (key.clone(), value.to_string()));
         let mut pairs: Vec<_> = pairs.collect();
         pairs.sort();
         Self::Settings(pairs)

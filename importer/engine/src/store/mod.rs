@@ -114,9 +114,7 @@ impl Stores {
             let store = self.get(*tier);
             store.is_some_and(|store| store.fetch_blobs(origin, record, self.cache()))
         };
-        let Some((tier, record)) = self
-            .find_imports(&Tier::ALL, origin, observe)
-            .find(is_whole)
+        let Some((tier, record)) = self.find_imports(&Tier::ALL, origin, observe).find(is_whole)
         else {
             return Ok(None);
         };

@@ -100,9 +100,7 @@ impl Record {
     }
 
     pub fn asset(&self, part: &str) -> Option<&AssetRecord> {
-        let position = self
-            .assets
-            .binary_search_by(|asset| asset.part.as_str().cmp(part));
+        let position = self.assets.binary_search_by(|asset| asset.part.as_str().cmp(part));
         Some(&self.assets[position.ok()?])
     }
 }

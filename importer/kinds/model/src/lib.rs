@@ -97,20 +97,14 @@ pub fn import_gltf(cx: &mut Context<'_>, file: impl Into<Content>) -> Result<()>
 /// Adds this kind to a registry.
 pub fn register(registry: &mut Registry) {
     let formats: [(_, &[_], Reader); 4] = [
-        ("gltf", &[".gltf", ".glb"], |cx| {
-            read::gltf::read(cx, cx.content())
-        }),
+        ("gltf", &[".gltf", ".glb"], |cx| read::gltf::read(cx, cx.content())),
         ("fbx", &[".fbx"], fbx::read),
         ("obj", &[".obj"], obj::read),
         // A `.vox` is a world unless a rule names this.
         ("vox-model", &[], vox::read),
     ];
     for (name, suffixes, read) in formats {
-        registry.importer(ModelImporter {
-            name,
-            suffixes,
-            read,
-        });
+        registry.importer(ModelImporter { name, suffixes, read });
     }
     registry
         .importer(material::MaterialImporter)

@@ -10,10 +10,8 @@ use toml::{Spanned, Value as Toml};
 use super::{pieces::Piece, references::References};
 
 /// The keys whose text names an asset, as in `{ asset = "door.ogg" }`.
-const REFERENCES: [(&str, EdgeKind); 2] = [
-    ("asset", EdgeKind::Needed),
-    ("lazy_asset", EdgeKind::Streamed),
-];
+const REFERENCES: [(&str, EdgeKind); 2] =
+    [("asset", EdgeKind::Needed), ("lazy_asset", EdgeKind::Streamed)];
 
 pub(super) fn cook(
     piece: &Piece<'_>,
@@ -48,9 +46,7 @@ fn to_json(
         Toml::Boolean(flag) => (*flag).into(),
         Toml::Datetime(time) => time.to_string().into(),
         Toml::Array(items) => {
-            let items = items
-                .iter()
-                .map(|item| to_json(piece, references, item, span));
+            let items = items.iter().map(|item| to_json(piece, references, item, span));
             Json::Array(items.collect::<Result<_>>()?)
         }
         Toml::Table(table) => {
@@ -86,15 +82,11 @@ fn warn_of_near_reference(cx: &Context<'_>, key: &str, value: &Toml) {
     let Some(meant) = REFERENCES.iter().map(|(name, _)| *name).find(is_near) else {
         return;
     };
-    let items = value
-        .as_array()
-        .map_or(slice::from_ref(value), Vec::as_slice);
+    let items = value.as_array().map_or(slice::from_ref(value), Vec::as_slice);
     let is_file_name = |text: &&str| {
         let extension = Path::new(text).extension().and_then(OsStr::to_str);
         extension.is_some_and(|text| text.starts_with(char::is_alphabetic) && !text.contains(' '))
-            || cx
-                .resolve(text)
-                .is_ok_and(|name| cx.locate(&name) == Located::Found)
+            || cx.resolve(text).is_ok_and(|name| cx.locate(&name) == Located::Found)
     };
     if let Some(path) = items.iter().filter_map(Toml::as_str).find(is_file_name) {
         let message = format!(

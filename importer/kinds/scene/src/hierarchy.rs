@@ -26,11 +26,7 @@ pub(super) fn link(
 ) -> Result<Vec<Object>> {
     let parents = find_parents(keys, &objects)?;
     // Most files list parents first already, and then nothing needs to be copied.
-    if parents
-        .iter()
-        .enumerate()
-        .all(|(index, parent)| parent.is_none_or(|at| at < index))
-    {
+    if parents.iter().enumerate().all(|(index, parent)| parent.is_none_or(|at| at < index)) {
         for (object, parent) in objects.iter_mut().zip(parents) {
             object.parent = parent.map(|parent| parent as u32);
         }
@@ -88,11 +84,8 @@ fn find_parents(keys: &[Option<ParentKey<'_>>], objects: &[Object]) -> Result<Ve
             [] => Error::new("scene-parent", format!("no object is called `{name}`")).help(
                 suggest::did_you_mean(name, by_name.keys().copied(), "name an object of this file"),
             ),
-            all => Error::new(
-                "scene-parent",
-                format!("{} objects are called `{name}`", all.len()),
-            )
-            .help("give the parent a name of its own"),
+            all => Error::new("scene-parent", format!("{} objects are called `{name}`", all.len()))
+                .help("give the parent a name of its own"),
         };
         Err(piece.error_at(parent.span(), error))
     };

@@ -30,10 +30,7 @@ const OBJECT_BYTES: u64 = 640;
 
 /// Adds this kind to a registry.
 pub fn register(registry: &mut Registry) {
-    registry
-        .importer(SceneKind)
-        .inspector(SceneKind)
-        .nesting(Scene::KIND, nesting::too_large);
+    registry.importer(SceneKind).inspector(SceneKind).nesting(Scene::KIND, nesting::too_large);
 }
 
 struct SceneKind;
@@ -94,14 +91,8 @@ fn read(cx: &Context<'_>) -> Result<(Scene, Dependencies)> {
 
 /// The object without its parent.
 fn object(piece: &Piece<'_>, references: &mut References<'_>, keys: &ObjectKeys) -> Result<Object> {
-    let light = keys
-        .light
-        .as_ref()
-        .map(|keys| placement::light(piece, keys));
-    let camera = keys
-        .camera
-        .as_ref()
-        .map(|keys| placement::camera(piece, keys));
+    let light = keys.light.as_ref().map(|keys| placement::light(piece, keys));
+    let camera = keys.camera.as_ref().map(|keys| placement::camera(piece, keys));
     let mut object = Object::new(&keys.name, placement::transform(piece, keys)?);
     object.inactive = keys.active == Some(false);
     object.model = references.optional(piece, keys.model.as_ref(), Model::KIND)?;

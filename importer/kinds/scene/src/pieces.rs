@@ -28,19 +28,13 @@ impl<'a> Piece<'a> {
             let end = token.span().end();
             if token.kind() == TokenKind::Newline
                 && end - ends[ends.len() - 1] >= PIECE_LEN
-                && whole[end..]
-                    .trim_start_matches([' ', '\t'])
-                    .starts_with("[[objects]]")
+                && whole[end..].trim_start_matches([' ', '\t']).starts_with("[[objects]]")
             {
                 ends.push(end);
             }
         }
         ends.push(whole.len());
-        let piece = |&[start, end]: &[usize; 2]| Self {
-            cx,
-            whole,
-            range: start..end,
-        };
+        let piece = |&[start, end]: &[usize; 2]| Self { cx, whole, range: start..end };
         ends.array_windows().map(piece).collect()
     }
 

@@ -49,9 +49,7 @@ pub(super) fn transform(piece: &Piece<'_>, keys: &ObjectKeys) -> Result<Trs> {
         value.as_ref().map(checked).transpose()
     };
     let position = triple("position", &keys.position)?.unwrap_or_default();
-    let mut radians = triple("rotation", &keys.rotation)?
-        .unwrap_or_default()
-        .map(f32::to_radians);
+    let mut radians = triple("rotation", &keys.rotation)?.unwrap_or_default().map(f32::to_radians);
     if let Some((target, place)) = triple("look_at", &keys.look_at)?.zip(keys.look_at.as_ref()) {
         let check = ValueChecker::at(piece, place);
         check.require(
@@ -65,11 +63,7 @@ pub(super) fn transform(piece: &Piece<'_>, keys: &ObjectKeys) -> Result<Trs> {
         )?;
         let level = way.x.hypot(way.z);
         radians.x = way.y.atan2(level);
-        radians.y = if level > 0.0 {
-            (-way.x).atan2(-way.z)
-        } else {
-            0.0
-        };
+        radians.y = if level > 0.0 { (-way.x).atan2(-way.z) } else { 0.0 };
     }
     let scale = keys.scale.as_ref().map(|scale| match scale.as_ref() {
         Scale::Uniform(factor) => ValueChecker::at(piece, scale).triple("scale", &[*factor; 3]),
@@ -92,8 +86,7 @@ pub(super) fn light(piece: &Piece<'_>, keys: &Spanned<LightKeys>) -> Result<Ligh
         "a light's `color` and `intensity` must be finite and not negative",
     )?;
     check.require(
-        keys.range
-            .is_none_or(|range| range > 0.0 && range.is_finite()),
+        keys.range.is_none_or(|range| range > 0.0 && range.is_finite()),
         "a light's `range` must be finite and above 0",
     )?;
     check.require(
@@ -104,10 +97,7 @@ pub(super) fn light(piece: &Piece<'_>, keys: &Spanned<LightKeys>) -> Result<Ligh
         keys.inner_angle.or(keys.outer_angle).is_none() || keys.shape == Shape::Spot,
         "`inner_angle` and `outer_angle` need `type = \"spot\"`",
     )?;
-    let (inner, outer) = (
-        keys.inner_angle.unwrap_or(0.0),
-        keys.outer_angle.unwrap_or(45.0),
-    );
+    let (inner, outer) = (keys.inner_angle.unwrap_or(0.0), keys.outer_angle.unwrap_or(45.0));
     check.require(
         0.0 <= inner && inner <= outer && 0.0 < outer && outer <= 90.0,
         "a spot's angles are degrees from its axis: 0 ≤ `inner_angle` ≤ `outer_angle` ≤ 90",
@@ -115,10 +105,7 @@ pub(super) fn light(piece: &Piece<'_>, keys: &Spanned<LightKeys>) -> Result<Ligh
     let shape = match keys.shape {
         Shape::Point => LightShape::Point,
         Shape::Directional => LightShape::Directional,
-        Shape::Spot => LightShape::Spot {
-            inner: inner.to_radians(),
-            outer: outer.to_radians(),
-        },
+        Shape::Spot => LightShape::Spot { inner: inner.to_radians(), outer: outer.to_radians() },
     };
     let mut light = Light::new(shape, color.into(), intensity);
     light.range = keys.range;
@@ -128,18 +115,10 @@ pub(super) fn light(piece: &Piece<'_>, keys: &Spanned<LightKeys>) -> Result<Ligh
 pub(super) fn camera(piece: &Piece<'_>, keys: &Spanned<CameraKeys>) -> Result<Camera> {
     let (check, keys) = (ValueChecker::at(piece, keys), keys.as_ref());
     let (fov, near) = (keys.fov.unwrap_or(60.0), keys.near.unwrap_or(0.05));
-    check.require(
-        0.0 < fov && fov < 180.0,
-        "a camera's `fov` is in degrees, between 0 and 180",
-    )?;
+    check.require(0.0 < fov && fov < 180.0, "a camera's `fov` is in degrees, between 0 and 180")?;
     check.require(
         near > 0.0 && near.is_finite() && keys.far.is_none_or(|far| far > near && far.is_finite()),
         "a camera's planes must be finite, with 0 < `near` < `far`",
     )?;
-    Ok(Camera::Perspective {
-        fov_y: fov.to_radians(),
-        aspect: None,
-        near,
-        far: keys.far,
-    })
+    Ok(Camera::Perspective { fov_y: fov.to_radians(), aspect: None, near, far: keys.far })
 }

@@ -30,15 +30,8 @@ impl<'a> References<'a> {
         key: Option<&Spanned<String>>,
         kind: Kind,
     ) -> Result<Option<AssetId>> {
-        let name = key.map(|key| {
-            self.add(
-                piece,
-                key.as_ref(),
-                key.span(),
-                Some(kind),
-                EdgeKind::Needed,
-            )
-        });
+        let name =
+            key.map(|key| self.add(piece, key.as_ref(), key.span(), Some(kind), EdgeKind::Needed));
         Ok(name.transpose()?.map(|name| AssetId::of(&name)))
     }
 

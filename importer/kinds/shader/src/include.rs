@@ -42,11 +42,7 @@ impl Module {
 
     /// The text for the linker. `#include <material>` is an import there, and takes no line.
     pub fn with_interface(&self) -> String {
-        let import = if self.includes_interface {
-            material::IMPORT
-        } else {
-            ""
-        };
+        let import = if self.includes_interface { material::IMPORT } else { "" };
         [import, &self.text].concat()
     }
 
@@ -61,11 +57,7 @@ impl Module {
     fn at(&self, file: usize, offset: usize, error: Error) -> Error {
         let file = &self.files[file];
         let error = error.at(&file.text, offset);
-        if file.is_source {
-            error
-        } else {
-            error.in_file(&file.name)
-        }
+        if file.is_source { error } else { error.in_file(&file.name) }
     }
 
     /// `trail` holds the files that are being pasted, outermost first.
@@ -119,10 +111,7 @@ impl Module {
         argument: &str,
         trail: &[String],
     ) -> Result<Option<(String, String)>> {
-        let quoted = argument
-            .trim_start()
-            .strip_prefix('"')
-            .and_then(|rest| rest.split_once('"'));
+        let quoted = argument.trim_start().strip_prefix('"').and_then(|rest| rest.split_once('"'));
         let quoted =
             quoted.filter(|(_, rest)| rest.is_empty() || rest.trim_start().starts_with("//"));
         let (reference, _) = quoted.ok_or_else(|| {

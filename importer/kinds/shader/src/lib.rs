@@ -62,10 +62,7 @@ pub fn material_inputs(cx: &Context<'_>, name: &str) -> Result<Option<Inputs>> {
 fn parse(program: &Program, more: &str) -> Result<naga::Module> {
     naga::front::wgsl::parse_str(&[program.text(), more].concat()).map_err(|error| {
         let span = error.labels().next().map(|(span, _)| span);
-        let error = Error::new(
-            "shader-invalid",
-            with_declared_names(&parse_message(&error)),
-        );
+        let error = Error::new("shader-invalid", with_declared_names(&parse_message(&error)));
         program.locate_span(span.unwrap_or_default(), error)
     })
 }
@@ -88,10 +85,7 @@ fn validate(program: &Program, module: &naga::Module) -> Result<()> {
         let message = with_declared_names(&causes.join(": "));
         // The spans run from the whole function down to the expression at fault.
         let span = error.spans().last().map(|&(span, _)| span);
-        program.locate_span(
-            span.unwrap_or_default(),
-            Error::new("shader-invalid", message),
-        )
+        program.locate_span(span.unwrap_or_default(), Error::new("shader-invalid", message))
     })
 }
 
@@ -118,20 +112,14 @@ impl Inspector for Wgsl {
                 .map_err(|error| Error::new("io", format!("cannot start a thread: {error}")))?;
             Ok::<_, Error>(parsing.join().unwrap_or_default())
         })?;
-        let names: Vec<_> = module
-            .entry_points
-            .iter()
-            .map(|entry| &entry.name)
-            .collect();
+        let names: Vec<_> = module.entry_points.iter().map(|entry| &entry.name).collect();
         Ok(serde_json::json!({ "lines": source.lines().count(), "entry_points": names }))
     }
 
     fn export(&self, build: &Build, id: AssetId, export: &Export) -> Result<Vec<u8>> {
         match export.extension.as_str() {
             "wgsl" => Ok(Shader::source(&build.blob(id)?)?.into()),
-            _ => Err(export
-                .unsupported(Shader::KIND)
-                .help("shaders export as .wgsl")),
+            _ => Err(export.unsupported(Shader::KIND).help("shaders export as .wgsl")),
         }
     }
 }

@@ -69,10 +69,7 @@ pub struct Define {
 
 /// The module that holds the types which a material's shader works with.
 pub(super) fn interface() -> ModulePath {
-    ModulePath::new(
-        PathOrigin::Package("lodestone".into()),
-        vec!["material".into()],
-    )
+    ModulePath::new(PathOrigin::Package("lodestone".into()), vec!["material".into()])
 }
 
 pub(super) fn is_hook(name: &str) -> bool {
@@ -82,12 +79,7 @@ pub(super) fn is_hook(name: &str) -> bool {
 /// Checks the functions that the renderer calls, and returns entry points that call them.
 pub(super) fn entry_points(program: &Program, module: &Module) -> Result<String> {
     let mut text = String::new();
-    for Hook {
-        name,
-        types,
-        entry_point,
-    } in HOOKS
-    {
+    for Hook { name, types, entry_point } in HOOKS {
         let mut functions = module.functions.iter();
         let Some((handle, function)) =
             functions.find(|(_, found)| found.name.as_deref() == Some(name))
@@ -112,12 +104,9 @@ pub(super) fn entry_points(program: &Program, module: &Module) -> Result<String>
 /// The globals that need a binding, in the order of the text.
 fn resources(module: &Module) -> Vec<(naga::Span, &GlobalVariable)> {
     let globals = &module.global_variables;
-    let bound = globals
-        .iter()
-        .filter(|(_, global)| global.space != AddressSpace::Private);
-    let mut resources: Vec<_> = bound
-        .map(|(handle, global)| (globals.get_span(handle), global))
-        .collect();
+    let bound = globals.iter().filter(|(_, global)| global.space != AddressSpace::Private);
+    let mut resources: Vec<_> =
+        bound.map(|(handle, global)| (globals.get_span(handle), global)).collect();
     resources.sort_by_key(|(span, _)| span.to_range().map(|range| range.start));
     resources
 }
@@ -180,10 +169,8 @@ impl Inputs {
             TypeInner::Sampler { comparison: false } => {
                 let texture = name.strip_suffix("_sampler");
                 if !self.textures.iter().any(|known| texture == Some(known)) {
-                    return Err(
-                        invalid(format!("the sampler `{name}` belongs to no texture"))
-                            .help("name it after its texture: `foam_sampler` for `foam`"),
-                    );
+                    return Err(invalid(format!("the sampler `{name}` belongs to no texture"))
+                        .help("name it after its texture: `foam_sampler` for `foam`"));
                 }
             }
             _ => {
@@ -199,10 +186,9 @@ impl Inputs {
     fn add_parameter(&mut self, name: String, ty: &Type) -> Result<()> {
         match ty.inner {
             TypeInner::Scalar(Scalar::F32) => self.parameters.push((name, 1)),
-            TypeInner::Vector {
-                size,
-                scalar: Scalar::F32,
-            } => self.parameters.push((name, size as usize)),
+            TypeInner::Vector { size, scalar: Scalar::F32 } => {
+                self.parameters.push((name, size as usize))
+            }
             _ if ty.name.as_deref() == Some("Mapping") && self.textures.contains(&name) => {}
             _ => {
                 let message = format!("a material cannot give the parameter `{name}` a value");
@@ -216,12 +202,7 @@ impl Inputs {
 }
 
 fn is_plain_texture(ty: &TypeInner) -> bool {
-    let TypeInner::Image {
-        dim,
-        arrayed,
-        class: ImageClass::Sampled { kind, multi },
-    } = *ty
-    else {
+    let TypeInner::Image { dim, arrayed, class: ImageClass::Sampled { kind, multi } } = *ty else {
         return false;
     };
     let has_shape = dim == ImageDimension::D2 || (dim == ImageDimension::Cube && !arrayed);

@@ -33,10 +33,7 @@ impl Program {
         let mut skimmer = Skimmer::default();
         let module = Module::new(cx, name, text, &mut skimmer)?;
         let has_imports = module.includes_interface || skimmer.has_paths;
-        let mut program = Self {
-            modules: vec![(root.clone(), module)],
-            linked: None,
-        };
+        let mut program = Self { modules: vec![(root.clone(), module)], linked: None };
         if !has_imports {
             return Ok(program);
         }

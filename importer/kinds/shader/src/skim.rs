@@ -42,10 +42,7 @@ impl Skimmer {
     pub fn admit_file(&mut self, text: &str) -> Result<()> {
         self.len += text.len();
         if self.len > MAX_LEN {
-            let message = format!(
-                "with its includes and imports it is over {} MiB",
-                MAX_LEN >> 20
-            );
+            let message = format!("with its includes and imports it is over {} MiB", MAX_LEN >> 20);
             return Err(Error::new("too-large", message).help("move large tables into buffers"));
         }
         Ok(())

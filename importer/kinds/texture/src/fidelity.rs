@@ -125,11 +125,7 @@ impl Probes {
         let mut loss = Loss::default();
         for (place, &before) in self.places.iter().zip(&self.texels) {
             let place = [0, 1].map(|axis| place[axis] * content[axis] as f32);
-            let after = if nearest {
-                texel(place)
-            } else {
-                bilinear(place)
-            };
+            let after = if nearest { texel(place) } else { bilinear(place) };
             loss.add(before, after.into(), texture, alpha_covers);
         }
         Ok(loss)
@@ -150,11 +146,8 @@ impl BlockSample {
         let [width, height] = texture.format.block_size();
         let [columns, rows] = texture.format.blocks(top.size).map(|count| count as usize);
         let all = columns * rows;
-        let count = if is_whole {
-            all
-        } else {
-            (all / 16).clamp(LEAST_BLOCKS, MOST_BLOCKS).min(all)
-        };
+        let count =
+            if is_whole { all } else { (all / 16).clamp(LEAST_BLOCKS, MOST_BLOCKS).min(all) };
         let blocks: Vec<_> = scattered(count, all).collect();
         let mut texels = Vec::with_capacity(count * (width * height) as usize);
         for block in &blocks {
@@ -180,22 +173,11 @@ impl BlockSample {
         let columns = texture.format.blocks(texture.stored_size)[0] as usize;
         let content = Frame::of(texture).content.map(|side| side as usize);
         let mut loss = Loss::default();
-        let rows = self
-            .strip
-            .texels
-            .chunks(width)
-            .zip(seen.texels.chunks(width));
+        let rows = self.strip.texels.chunks(width).zip(seen.texels.chunks(width));
         for (row, (before, after)) in rows.enumerate() {
             let block = self.blocks[row / height];
-            let (x, y) = (
-                block % columns * width,
-                block / columns * height + row % height,
-            );
-            let shown = if y < content[1] {
-                content[0].saturating_sub(x)
-            } else {
-                0
-            };
+            let (x, y) = (block % columns * width, block / columns * height + row % height);
+            let shown = if y < content[1] { content[0].saturating_sub(x) } else { 0 };
             for (&before, after) in before.iter().zip(after).take(shown) {
                 loss.add(before, after.map(f32::from), texture, alpha_covers);
             }

@@ -26,9 +26,7 @@ pub(super) const VERSION: u32 = 1000 * bake::VERSION + 4;
 
 /// The effort that the cook's quality and a world's `[light]` ask for.
 pub(super) fn settings(cx: &Context<'_>, light: &Light) -> Settings {
-    let mut settings = cx
-        .quality()
-        .pick(Settings::draft(), Settings::normal(), Settings::best());
+    let mut settings = cx.quality().pick(Settings::draft(), Settings::normal(), Settings::best());
     if let Some(rays) = light.rays {
         let normal = Settings::normal();
         settings.shadow_rays = settings.shadow_rays * rays.0 / normal.shadow_rays;
@@ -56,10 +54,7 @@ pub(super) fn cook(
         blocks.insert(position, Block::new(output(&pending.wait()?))?);
     }
 
-    let mut jobs = BakeRunner {
-        cx,
-        chunks: HashMap::new(),
-    };
+    let mut jobs = BakeRunner { cx, chunks: HashMap::new() };
     let baked = bake.run(blocks, &mut jobs).map_err(|error| match error {
         BakeError::Runner(error) => error,
         BakeError::TooLarge(extent) => layers::too_large(extent),
@@ -71,16 +66,9 @@ pub(super) fn cook(
     // Chunks are assets of their own, which the runtime streams by distance.
     let chunks = jobs.chunks;
     for chunk in &baked.chunks {
-        cx.emit(
-            &chunk.name,
-            ChunkLayout::KIND,
-            chunks[&chunk.blob.hash].clone(),
-        );
+        cx.emit(&chunk.name, ChunkLayout::KIND, chunks[&chunk.blob.hash].clone());
     }
-    let (name, blob) = (
-        cx.name().to_owned(),
-        BlobWriter::new().finish(&baked.world)?,
-    );
+    let (name, blob) = (cx.name().to_owned(), BlobWriter::new().finish(&baked.world)?);
     let world = cx.emit(&name, World::KIND, blob);
     for chunk in &baked.chunks {
         world.streams(&chunk.name);
@@ -92,10 +80,7 @@ pub(super) fn cook(
 }
 
 fn output(content: &Content) -> Output {
-    Output {
-        bytes: content.bytes(),
-        hash: content.hash(),
-    }
+    Output { bytes: content.bytes(), hash: content.hash() }
 }
 
 struct BakeRunner<'a, 'b> {
@@ -165,11 +150,7 @@ impl<const TRACES: bool> Serialize for BakeJob<TRACES> {
 impl<const TRACES: bool> Job for BakeJob<TRACES> {
     const NAME: &'static str = if TRACES { "trace" } else { "light" };
     const VERSION: u32 = bake::VERSION;
-    const SHARING: Sharing = if TRACES {
-        Sharing::Split
-    } else {
-        Sharing::Local
-    };
+    const SHARING: Sharing = if TRACES { Sharing::Split } else { Sharing::Local };
 
     fn memory(&self) -> u64 {
         self.task.memory()

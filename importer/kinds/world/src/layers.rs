@@ -71,11 +71,7 @@ impl Canvas {
 
     fn grow(&mut self, bounds: Bounds) -> Result<()> {
         self.extent = self.extent.union(bounds);
-        if bake::fits(self.extent) {
-            Ok(())
-        } else {
-            Err(too_large(self.extent))
-        }
+        if bake::fits(self.extent) { Ok(()) } else { Err(too_large(self.extent)) }
     }
 
     /// Turns `vox` about the Y axis, and puts the lowest corner of its solid extent `at` a place.
@@ -130,13 +126,8 @@ pub(super) fn paint(
     layers: &[Spanned<Layer>],
     materials: &mut WorldMaterials,
 ) -> Result<Canvas> {
-    let mut painter = Painter {
-        cx,
-        materials,
-        canvas: Canvas::default(),
-        files: HashMap::new(),
-        span: 0..0,
-    };
+    let mut painter =
+        Painter { cx, materials, canvas: Canvas::default(), files: HashMap::new(), span: 0..0 };
     for layer in layers {
         painter.span = layer.span();
         painter.layer(layer.get_ref())?;
@@ -164,15 +155,9 @@ impl Painter<'_, '_> {
         };
         let shapes = [
             layer.cuboid.as_ref().map(|keys| self.cuboid(keys, &over)),
-            layer
-                .ellipsoid
-                .as_ref()
-                .map(|keys| self.ellipsoid(keys, &over)),
+            layer.ellipsoid.as_ref().map(|keys| self.ellipsoid(keys, &over)),
             layer.vox.as_ref().map(|keys| self.vox(keys, &over)),
-            layer
-                .heightmap
-                .as_ref()
-                .map(|keys| self.heightmap(keys, &over)),
+            layer.heightmap.as_ref().map(|keys| self.heightmap(keys, &over)),
             layer.terrain.as_ref().map(|keys| self.terrain(keys, &over)),
             layer.caves.as_ref().map(|keys| self.caves(keys, &over)),
             layer.scatter.as_ref().map(|keys| self.scatter(keys, &over)),
@@ -291,11 +276,7 @@ impl Painter<'_, '_> {
             fits: [bounds.min, bounds.max],
             threshold: 0.44 * lean / (1.0001 - lean * lean).sqrt().sqrt(),
             width: keys.tunnels.map_or(3.0, |length| length.0) / scale,
-            noises: [
-                noise(2, scale),
-                noise(3, 1.5 * scale),
-                noise(4, 1.5 * scale),
-            ],
+            noises: [noise(2, scale), noise(3, 1.5 * scale), noise(4, 1.5 * scale)],
         });
         self.stroke(bounds, material != 0, over, |_| shape.clone())
     }

@@ -197,16 +197,8 @@ checked!(
     |scale| (2.0..=65536.0).contains(&scale),
     "a scale from 2 to 65536 voxels"
 );
-checked!(
-    Share(f32 = "f32"),
-    |share| (0.0..=1.0).contains(&share),
-    "a share from 0 to 1"
-);
-checked!(
-    Turn(i32 = "i32"),
-    |degrees| degrees % 90 == 0,
-    "a multiple of 90 degrees"
-);
+checked!(Share(f32 = "f32"), |share| (0.0..=1.0).contains(&share), "a share from 0 to 1");
+checked!(Turn(i32 = "i32"), |degrees| degrees % 90 == 0, "a multiple of 90 degrees");
 
 /// Declares a wrapper of exactly three numbers. An array would let a fourth pass unnoticed.
 macro_rules! triple {
@@ -221,9 +213,7 @@ macro_rules! triple {
             fn try_from(values: Vec<$item>) -> Result<Self, String> {
                 let holds: fn(&[$item; 3]) -> bool = $holds;
                 let three = values[..].try_into().ok().filter(holds);
-                three
-                    .map(Self)
-                    .ok_or_else(|| format!("{values:?} is not {}", $expected))
+                three.map(Self).ok_or_else(|| format!("{values:?} is not {}", $expected))
             }
         }
     };
@@ -246,9 +236,7 @@ triple!(
 );
 triple!(
     Point(i32, "Vec<i32>"),
-    |xyz| xyz
-        .iter()
-        .all(|c| c.unsigned_abs() <= MAX_COORDINATE as u32),
+    |xyz| xyz.iter().all(|c| c.unsigned_abs() <= MAX_COORDINATE as u32),
     "a place: three whole numbers from -1048576 to 1048576"
 );
 

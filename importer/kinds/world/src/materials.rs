@@ -86,17 +86,13 @@ impl WorldMaterials {
     ) -> Result<([Option<AssetId>; 3], [f32; 3])> {
         let mut cook = |file: &Option<Name>| file.as_ref().map(|f| Tile::cook(cx, f)).transpose();
         let side = cook(&keys.texture)?;
-        let (top, bottom) = (
-            cook(&keys.top)?.or(side.clone()),
-            cook(&keys.bottom)?.or(side.clone()),
-        );
+        let (top, bottom) =
+            (cook(&keys.top)?.or(side.clone()), cook(&keys.bottom)?.or(side.clone()));
         let tiles = [top, side, bottom];
-        let [top, side, _] = tiles
-            .each_ref()
-            .map(|tile| tile.as_ref().map_or([1.0; 3], |t| t.mean));
+        let [top, side, _] =
+            tiles.each_ref().map(|tile| tile.as_ref().map_or([1.0; 3], |t| t.mean));
         let mean = [0, 1, 2].map(|c| (top[c] + side[c]) / 2.0);
-        self.textures
-            .extend(tiles.iter().flatten().map(|tile| tile.asset.clone()));
+        self.textures.extend(tiles.iter().flatten().map(|tile| tile.asset.clone()));
         let ids = tiles.map(|tile| tile.map(|tile| AssetId::of(&tile.asset)));
         Ok((ids, mean))
     }
@@ -133,11 +129,8 @@ impl WorldMaterials {
         let air = (name.get_ref() == "air").then_some(MaterialId::AIR);
         air.or(self.id_of(name.get_ref())).ok_or_else(|| {
             let known = self.by_id.values().map(|material| material.name.as_str());
-            let help = did_you_mean(
-                name.get_ref(),
-                known.chain(["air"]),
-                "declare it under [materials]",
-            );
+            let help =
+                did_you_mean(name.get_ref(), known.chain(["air"]), "declare it under [materials]");
             let error = Error::new("world-material", format!("there is no material `{name}`"));
             cx.error_at(name.span(), error.help(help))
         })

@@ -55,9 +55,7 @@ impl Noise {
         let step = step.unwrap_or(1);
         let mut lattice = bounds.blocks(step);
         lattice.max = lattice.max.map(|c| c + 1);
-        let nodes = lattice
-            .cells()
-            .map(|node| self.at(node.map(|c| c * step), octaves));
+        let nodes = lattice.cells().map(|node| self.at(node.map(|c| c * step), octaves));
         let mut values: Vec<_> = nodes.collect();
 
         // Each axis in turn is stretched from nodes to cells.
@@ -87,11 +85,7 @@ fn gradient_noise(seed: u32, point: [f64; 3]) -> f32 {
     let floor = point.map(f64::floor);
     let [x, y, z] = [0, 1, 2].map(|axis| (point[axis] - floor[axis]) as f32);
     let corner = |i: i32, j: i32, k: i32| {
-        let cell = [
-            floor[0] as i32 + i,
-            floor[1] as i32 + j,
-            floor[2] as i32 + k,
-        ];
+        let cell = [floor[0] as i32 + i, floor[1] as i32 + j, floor[2] as i32 + k];
         let [a, b, c, _] = hash(seed, cell).to_le_bytes();
         let slope = |byte: u8| f32::from(byte) / 127.5 - 1.0;
         slope(a) * (x - i as f32) + slope(b) * (y - j as f32) + slope(c) * (z - k as f32)

@@ -126,31 +126,17 @@ impl Brush<'_> {
             return;
         }
         match *shape {
-            Shape::Box(material) => self
-                .bounds
-                .cells()
-                .for_each(|cell| self.set(cell, material)),
-            Shape::Ellipsoid {
-                material,
-                fits,
-                roughness,
-                noise,
-            } => self.ellipsoid(material, fits, roughness, noise),
+            Shape::Box(material) => self.bounds.cells().for_each(|cell| self.set(cell, material)),
+            Shape::Ellipsoid { material, fits, roughness, noise } => {
+                self.ellipsoid(material, fits, roughness, noise)
+            }
             Shape::Cells(ref cells) => {
                 for &(index, material) in cells {
                     self.set_index(index.into(), material);
                 }
             }
-            Shape::Columns {
-                ref strata,
-                ref tops,
-            } => self.ground(strata, tops.iter().copied()),
-            Shape::Terrain {
-                ref strata,
-                highest,
-                relief,
-                noise,
-            } => {
+            Shape::Columns { ref strata, ref tops } => self.ground(strata, tops.iter().copied()),
+            Shape::Terrain { ref strata, highest, relief, noise } => {
                 let tops = floor_of(self.bounds).cells().map(|cell| {
                     let dip = (0.5 - 0.6 * noise.at(cell, 4)).clamp(0.0, 1.0);
                     highest - (relief * dip + 0.5) as i32
@@ -158,12 +144,9 @@ impl Brush<'_> {
                 self.ground(strata, tops);
             }
             Shape::Caves(ref caves) => self.caves(caves),
-            Shape::Scatter {
-                material,
-                seed,
-                spacing,
-                radius,
-            } => self.scatter(material, seed, spacing, radius),
+            Shape::Scatter { material, seed, spacing, radius } => {
+                self.scatter(material, seed, spacing, radius)
+            }
         }
     }
 

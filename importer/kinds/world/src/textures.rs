@@ -19,9 +19,7 @@ impl Tile {
     pub fn cook(cx: &mut Context<'_>, file: &Name) -> Result<Self> {
         let mut cook = || {
             let source = cx.resolve(file.get_ref())?;
-            let mean = cx
-                .spawn(&source, MeanColorJob(texture::read_plain(cx, &source)?))
-                .wait()?;
+            let mean = cx.spawn(&source, MeanColorJob(texture::read_plain(cx, &source)?)).wait()?;
             let usage = TextureUse::new(Role::Color).coverage(false);
             Ok(Self {
                 asset: texture::from_file(cx, &source, usage)?,
@@ -48,9 +46,7 @@ impl Job for MeanColorJob {
         let image = texture::decode_rgba8(&self.0)?;
         let table: Vec<_> = (0..=255).map(|level| f64::from(linear(level))).collect();
         let mean = [0, 1, 2].map(|channel| {
-            let values = image
-                .pixels()
-                .map(|pixel| table[usize::from(pixel[channel])]);
+            let values = image.pixels().map(|pixel| table[usize::from(pixel[channel])]);
             (values.sum::<f64>() / image.pixels().len() as f64) as f32
         });
         Ok(bytemuck::bytes_of(&mean).to_vec())

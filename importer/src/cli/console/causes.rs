@@ -25,9 +25,7 @@ pub(super) struct Message<'a> {
 
 /// The messages, in the order of each one's first diagnostic.
 pub(super) fn messages(diagnostics: &[Diagnostic]) -> Vec<Message<'_>> {
-    let same = group(diagnostics, |one| {
-        (one.level(), one.code(), one.cause_key())
-    });
+    let same = group(diagnostics, |one| (one.level(), one.code(), one.cause_key()));
     let alike = group(same.into_iter().enumerate(), |(position, variant)| {
         let first = variant[0];
         // Each error, and each mistake in the settings, needs its own remedy.

@@ -30,10 +30,7 @@ pub(super) fn annotation(
         }
     }
     // The log shows the message alone, so it names the file too.
-    let (title, message) = (
-        property(diagnostic.code()),
-        format!("{}{others}", diagnostic.body()),
-    );
+    let (title, message) = (property(diagnostic.code()), format!("{}{others}", diagnostic.body()));
     format!("{command}title={title}::{}", data(&defuse(&message)))
 }
 
@@ -47,16 +44,13 @@ pub(super) fn defuse(text: &str) -> Cow<'_, str> {
     }
     let lines = text.split_inclusive('\n').map(|line| {
         let marks = usize::from(is_command(line));
-        line.replacen(':', "\\u003a", marks)
-            .replace("##[", "##\\u005b")
+        line.replacen(':', "\\u003a", marks).replace("##[", "##\\u005b")
     });
     lines.collect::<String>().into()
 }
 
 fn file_of(diagnostic: &Diagnostic, folders: Option<&Folders>) -> Option<PathBuf> {
-    let name = diagnostic
-        .line()
-        .map_or(diagnostic.source(), |(file, _)| file);
+    let name = diagnostic.line().map_or(diagnostic.source(), |(file, _)| file);
     if name.is_empty() {
         return None;
     }
@@ -77,20 +71,14 @@ fn in_workspace(path: &Path) -> Option<String> {
     let root = env::var_os("GITHUB_WORKSPACE").map_or_else(|| ".".into(), PathBuf::from);
     // The file itself may be a link, and git knows it by its own name.
     let folder = std::path::absolute(path).ok()?;
-    let real = folder
-        .parent()?
-        .canonicalize()
-        .ok()?
-        .join(path.file_name()?);
+    let real = folder.parent()?.canonicalize().ok()?.join(path.file_name()?);
     let relative = real.strip_prefix(root.canonicalize().ok()?).ok()?;
     let parts: Vec<_> = relative.iter().map(|part| part.to_string_lossy()).collect();
     Some(parts.join("/"))
 }
 
 fn data(text: &str) -> String {
-    text.replace('%', "%25")
-        .replace('\r', "%0D")
-        .replace('\n', "%0A")
+    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
 }
 
 /// The runner has no escape for other control characters, so they are spelt out as in a message.

@@ -72,12 +72,7 @@ fn print_lines(progress: &Progress, is_running: impl Fn() -> bool) {
         if elapsed >= next_line {
             next_line = elapsed + elapsed.min(MOST_BETWEEN_LINES);
             let activity = progress.activity();
-            let Activity {
-                stage,
-                sources,
-                sources_done,
-                ..
-            } = &activity;
+            let Activity { stage, sources, sources_done, .. } = &activity;
             let seconds = elapsed.as_secs();
             note(match sources {
                 0 => format!("[{seconds} s] {stage}"),

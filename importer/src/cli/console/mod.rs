@@ -59,20 +59,13 @@ pub(super) fn diagnose(diagnostic: &Diagnostic, others: &str, folders: Option<&F
 /// `text` such that whatever reads the log takes none of it for a command.
 fn as_text(text: impl Display) -> String {
     let text = text.to_string();
-    if github::is_running() {
-        github::defuse(&text).into()
-    } else {
-        text
-    }
+    if github::is_running() { github::defuse(&text).into() } else { text }
 }
 
 /// `path` as short as it can be from the current folder.
 pub(super) fn shown(path: &Path) -> String {
     let here = std::env::current_dir().unwrap_or_default();
-    path.strip_prefix(here)
-        .unwrap_or(path)
-        .display()
-        .to_string()
+    path.strip_prefix(here).unwrap_or(path).display().to_string()
 }
 
 /// "1 asset", "2 assets".

@@ -17,18 +17,13 @@ const BONES: usize = 8;
 
 /// A ribbon on a chain of bones, each a metre long, that waves for two seconds with a key every 1/240.
 pub fn arm() -> Gltf {
-    let shape = Shape::surface([BONES as u32, 1], |u, v| {
-        (Vec3::new(u * BONES as f32, -v, 0.0), Vec3::Z)
-    });
+    let shape =
+        Shape::surface([BONES as u32, 1], |u, v| (Vec3::new(u * BONES as f32, -v, 0.0), Vec3::Z));
     let mut gltf = Gltf::of(&shape);
     let times: Vec<f32> = (0..=480).map(|frame| frame as f32 / 240.0).collect();
     for bone in 0..BONES {
         let node = json!({"name": format!("bone{bone}"), "translation": [bone.min(1), 0, 0]});
-        let node = if bone == 0 {
-            gltf.root(node)
-        } else {
-            gltf.push("nodes", node)
-        };
+        let node = if bone == 0 { gltf.root(node) } else { gltf.push("nodes", node) };
         if bone > 0 {
             gltf.json["nodes"][node - 1]["children"] = json!([node]);
         }
@@ -50,9 +45,7 @@ pub fn arm() -> Gltf {
         .map(|point| [(point[0] as u8).min(BONES as u8 - 1), 0, 0, 0])
         .collect();
     gltf.attribute("JOINTS_0", |gltf| gltf.accessor(&joints, 5121));
-    gltf.attribute("WEIGHTS_0", |gltf| {
-        gltf.floats(&vec![[1.0, 0.0, 0.0, 0.0]; joints.len()])
-    });
+    gltf.attribute("WEIGHTS_0", |gltf| gltf.floats(&vec![[1.0, 0.0, 0.0, 0.0]; joints.len()]));
     gltf
 }
 
@@ -72,9 +65,7 @@ fn walker(take: &str) -> Gltf {
 }
 
 fn place(exported: &Exported, clip: usize, time: f32, node: usize) -> Vec3 {
-    exported.pose(Some((clip, time))).world[node]
-        .w_axis
-        .truncate()
+    exported.pose(Some((clip, time))).world[node].w_axis.truncate()
 }
 
 #[test]
@@ -85,10 +76,8 @@ fn keys_are_dropped_and_the_tip_of_a_chain_stays_within_the_stated_error() {
             Mat4::from_rotation_y((time * 2.0).sin() * 0.2) * Mat4::from_translation(Vec3::X);
         (0..BONES).map(|_| bone).product::<Mat4>().w_axis.truncate()
     };
-    for (rule, error, most_keys) in [
-        ("", 0.001, 2000),
-        ("animation = { error = 0.02 }", 0.02, 500),
-    ] {
+    for (rule, error, most_keys) in [("", 0.001, 2000), ("animation = { error = 0.02 }", 0.02, 500)]
+    {
         let project = cooked(&gltf, &with_rule(rule));
         let clip = project.inspect("a.glb#animation/wave");
         assert_eq!(clip["error"], error);
@@ -113,11 +102,7 @@ fn splines_follow_their_tangents_and_steps_hold() {
     let exported = round_trip(&gltf);
     for time in [0.3f32, 0.9, 1.7] {
         assert_near(place(&exported, 0, time, 0), Vec3::X * time.powi(3), 0.001);
-        assert_near(
-            place(&exported, 1, time, 0),
-            Vec3::splat(time.floor() + 1.0),
-            0.0,
-        );
+        assert_near(place(&exported, 1, time, 0), Vec3::splat(time.floor() + 1.0), 0.0);
     }
 }
 
@@ -133,19 +118,14 @@ fn morph_weights_are_animated_target_by_target() {
         &[0.0, 1.0, 2.0],
         &[[0.0], [0.0], [1.0], [0.5], [0.0], [1.0]],
     );
-    assert_near(
-        round_trip(&gltf).at(0, 1.5).bounds().0,
-        [0.5, 0.75, 0.0],
-        0.001,
-    );
+    assert_near(round_trip(&gltf).at(0, 1.5).bounds().0, [0.5, 0.75, 0.0], 0.001);
 }
 
 #[test]
 fn a_pointer_to_a_node_is_followed_and_any_other_is_skipped_with_a_warning() {
     let mut gltf = Gltf::with_material(json!({}));
-    for (channel, pointer) in ["/nodes/0/translation", "/materials/0/emissiveFactor"]
-        .into_iter()
-        .enumerate()
+    for (channel, pointer) in
+        ["/nodes/0/translation", "/materials/0/emissiveFactor"].into_iter().enumerate()
     {
         gltf.animate("glow", 0, "translation", &[0.0, 1.0], &[[0.0; 3], [1.0; 3]]);
         let target = json!({"path": "pointer", "extensions": {"KHR_animation_pointer": {"pointer": pointer}}});
@@ -153,11 +133,7 @@ fn a_pointer_to_a_node_is_followed_and_any_other_is_skipped_with_a_warning() {
     }
     let project = cooked(&gltf, PIPELINE);
     assert_eq!(codes(&project.cook()), ["animation-channel-skipped"]);
-    assert_near(
-        place(&Exported::of(&project, "a.glb"), 0, 0.5, 0),
-        [0.5; 3],
-        1e-6,
-    );
+    assert_near(place(&Exported::of(&project, "a.glb"), 0, 0.5, 0), [0.5; 3], 1e-6);
 }
 
 #[test]
@@ -186,10 +162,7 @@ fn a_take_with_an_exporters_name_is_named_after_its_file() {
 fn rules_cut_named_clips_from_a_take_and_loop_them() {
     let rule = "animation = { fps = 10, clips = { rise = { frames = [1, 5], loop = true }, fall = { take = \"all\", frames = [5, 8] } } }";
     let project = cooked(&walker("all"), &with_rule(rule));
-    assert_eq!(
-        project.inspect("a.glb")["clips"],
-        json!(["all", "fall", "rise"])
-    );
+    assert_eq!(project.inspect("a.glb")["clips"], json!(["all", "fall", "rise"]));
     let [rise, fall] =
         ["rise", "fall"].map(|name| project.inspect(&format!("a.glb#animation/{name}")));
     assert_eq!(
@@ -208,20 +181,13 @@ fn root_motion_takes_the_travel_and_leaves_the_bob() {
             &walker("walk"),
             &with_rule(&format!("animation = {{ root_motion = {setting} }}")),
         );
-        assert_near(
-            place(&Exported::of(&project, "a.glb"), 0, 0.5, 1),
-            [0.5, 3.0, 0.0],
-            1e-5,
-        );
+        assert_near(place(&Exported::of(&project, "a.glb"), 0, 0.5, 1), [0.5, 3.0, 0.0], 1e-5);
         let blob = Build::open(project.built("desktop"))
             .unwrap()
             .blob(AssetId::of("a.glb#animation/walk"))
             .unwrap();
         let travel = Clip::from_blob(&blob).unwrap().root_motion.unwrap();
-        assert_eq!(
-            blob.slice::<Vec3>(travel.values).unwrap(),
-            [Vec3::ZERO, Vec3::Z * 3.0]
-        );
+        assert_eq!(blob.slice::<Vec3>(travel.values).unwrap(), [Vec3::ZERO, Vec3::Z * 3.0]);
     }
 }
 
@@ -230,10 +196,7 @@ fn a_rule_that_does_not_fit_the_file_says_what_the_file_has() {
     for (rule, words) in [
         ("frames = [0, 90]", &["0 to 90", "0 to 30"][..]),
         ("root_motion = \"Hip\"", &["\"Hip\"", "mixamorig:Hips"]),
-        (
-            "clips = { a = { take = \"run\" } }",
-            &["\"run\"", "\"walk\""],
-        ),
+        ("clips = { a = { take = \"run\" } }", &["\"run\"", "\"walk\""]),
     ] {
         let project = project(&with_rule(&format!("animation = {{ {rule} }}")));
         project.write("a.glb", walker("walk").glb());

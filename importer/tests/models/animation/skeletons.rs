@@ -24,9 +24,7 @@ fn posed_by(model: &Exported, clip: &Exported, time: f32) -> Soup {
         let is_parent =
             |other: &gltf::Node<'_>| other.children().any(|child| child.index() == node.index());
         let parent = clip.gltf.nodes().find(is_parent);
-        let local = parent
-            .map_or(Mat4::IDENTITY, |parent| world[parent.index()])
-            .inverse()
+        let local = parent.map_or(Mat4::IDENTITY, |parent| world[parent.index()]).inverse()
             * world[node.index()];
         let (scale, rotation, translation) = local.to_scale_rotation_translation();
         let (key, value) = match channel.target().property() {
@@ -38,9 +36,7 @@ fn posed_by(model: &Exported, clip: &Exported, time: f32) -> Soup {
         };
         let nodes = json["nodes"].as_array_mut().unwrap().iter_mut();
         let is_named = |other: &&mut Value| other["name"].as_str() == node.name();
-        nodes
-            .filter(is_named)
-            .for_each(|other| other[key] = value.clone());
+        nodes.filter(is_named).for_each(|other| other[key] = value.clone());
     }
     let buffer = model.gltf.blob.clone().unwrap();
     Exported::parse(&Gltf { json, buffer }.glb()).rest()
@@ -50,18 +46,8 @@ fn posed_by(model: &Exported, clip: &Exported, time: f32) -> Soup {
 fn a_clip_poses_a_model_of_another_format_as_the_models_own_clip_does() {
     for (folder, model, clip, lead_in) in [
         ("clip-across-formats", "hero.glb", "bend.fbx", 0.0),
-        (
-            "mixamo-through-blender",
-            "rig_mixamo.glb",
-            "clip_mixamo.fbx",
-            1.0 / 24.0,
-        ),
-        (
-            "mixamo-through-blender",
-            "rig_mixamo.glb",
-            "clip_mixamo.glb",
-            0.0,
-        ),
+        ("mixamo-through-blender", "rig_mixamo.glb", "clip_mixamo.fbx", 1.0 / 24.0),
+        ("mixamo-through-blender", "rig_mixamo.glb", "clip_mixamo.glb", 0.0),
     ] {
         let project = case(folder, PIPELINE);
         project.cook();
@@ -85,10 +71,7 @@ fn a_giant_keeps_the_scale_of_its_armature() {
     let mut gltf = arm();
     gltf.root(json!({"name": "Armature", "scale": [3, 3, 3], "children": [1]}));
     let exported = round_trip(&gltf);
-    assert_eq!(
-        exported.json["nodes"][exported.node("Armature")]["scale"],
-        json!([3.0, 3.0, 3.0])
-    );
+    assert_eq!(exported.json["nodes"][exported.node("Armature")]["scale"], json!([3.0, 3.0, 3.0]));
 }
 
 #[test]
@@ -105,15 +88,8 @@ fn a_mirrored_armature_shows_its_outside_from_either_format() {
         for triangle in &soup.0 {
             let front = area_vector(triangle) * if is_mirrored { -1.0 } else { 1.0 };
             let outward = triangle[0].position - Vec3::Y;
-            assert!(
-                front.dot(outward) > 0.0 && front.dot(triangle[0].normal) > 0.0,
-                "{file}"
-            );
+            assert!(front.dot(outward) > 0.0 && front.dot(triangle[0].normal) > 0.0, "{file}");
         }
-        assert_eq!(
-            is_mirrored,
-            file == "a.fbx",
-            "only there do the joints mirror"
-        );
+        assert_eq!(is_mirrored, file == "a.fbx", "only there do the joints mirror");
     }
 }

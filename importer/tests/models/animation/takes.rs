@@ -87,11 +87,7 @@ fn a_curve_goes_on_beyond_its_keys_as_its_extrapolation_says() {
 #[test]
 fn what_an_fbx_loses_is_named() {
     let report = case("fbx-silent-losses", PIPELINE).cook();
-    let expected = [
-        "animation-channel-skipped",
-        "skinning-approximated",
-        "subdivision-skipped",
-    ];
+    let expected = ["animation-channel-skipped", "skinning-approximated", "subdivision-skipped"];
     assert_eq!(codes(&report), expected);
     for word in ["visibility", "Flash", "dual-quaternion", "subdivision"] {
         assert!(report["diagnostics"].to_string().contains(word), "{word}");
@@ -102,17 +98,11 @@ fn what_an_fbx_loses_is_named() {
 
 #[test]
 fn a_looping_gltf_clip_starts_at_its_first_key_as_its_fbx_does() {
-    let project = case(
-        "gltf-clip-lead-in",
-        &with_rule("animation = { loop = true }"),
-    );
+    let project = case("gltf-clip-lead-in", &with_rule("animation = { loop = true }"));
     assert_eq!(codes(&project.cook()), [""; 0]);
     for file in ["from1", "from101"] {
         let clip = project.inspect(&format!("{file}.glb#animation/CubeAction"));
-        assert!(
-            (clip["duration"].as_f64().unwrap() - 1.0).abs() < 1e-5,
-            "{clip}"
-        );
+        assert!((clip["duration"].as_f64().unwrap() - 1.0).abs() < 1e-5, "{clip}");
         let [glb, fbx] = ["glb", "fbx"].map(|kind| {
             let exported = Exported::of(&project, &format!("{file}.{kind}"));
             exported.pose(Some((0, 0.25))).world[0]
@@ -141,19 +131,13 @@ fn keys_before_time_zero_are_kept() {
     let mut gltf = Gltf::of(&Shape::quad());
     gltf.animate("a", 0, "translation", &[-1.0, 1.0], &[[0.0; 3], [2.0; 3]]);
     let exported = Exported::of(&cooked(&gltf, PIPELINE), "a.glb");
-    assert_near(
-        exported.pose(Some((0, 0.5))).world[0].w_axis.truncate(),
-        [0.5; 3],
-        1e-6,
-    );
+    assert_near(exported.pose(Some((0, 0.5))).world[0].w_axis.truncate(), [0.5; 3], 1e-6);
 }
 
 #[test]
 fn frames_of_a_gltf_at_another_rate_ask_for_that_rate() {
     for (more, expected) in [("", &["fps-assumed"][..]), (", fps = 24", &[])] {
-        let project = project(&with_rule(&format!(
-            "animation = {{ frames = [1, 20]{more} }}"
-        )));
+        let project = project(&with_rule(&format!("animation = {{ frames = [1, 20]{more} }}")));
         project.copy(&path("gltf-clip-lead-in/from1.glb"), "a.glb");
         assert_eq!(codes(&project.cook()), expected);
     }

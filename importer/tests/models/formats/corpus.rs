@@ -30,11 +30,7 @@ fn with_corpus(check: impl FnOnce(&Project)) {
     let rules = "max_texture_size = 64\n[[rules]]\nmatch = \"**\"\nmesh = { lods = [0.25] }\n";
     let project =
         PROJECT.get_or_init(|| cook(&format!("{PIPELINE}{rules}"), &["gltf", "fbx"]).into());
-    check(
-        &project
-            .lock()
-            .unwrap_or_else(|poisoned| poisoned.into_inner()),
-    );
+    check(&project.lock().unwrap_or_else(|poisoned| poisoned.into_inner()));
 }
 
 fn expected() -> serde_json::Map<String, Value> {
@@ -64,14 +60,8 @@ fn check_against_expected(project: &Project) {
         };
         if let (Ok(min), Ok(max)) = (corner("min"), corner("max")) {
             let found = soup.bounds();
-            let off = (found.0 - min)
-                .abs()
-                .max((found.1 - max).abs())
-                .max_element();
-            assert!(
-                off <= min.distance(max) * 0.001,
-                "{name}: the bounds are {found:?}"
-            );
+            let off = (found.0 - min).abs().max((found.1 - max).abs()).max_element();
+            assert!(off <= min.distance(max) * 0.001, "{name}: the bounds are {found:?}");
         }
     }
 }
@@ -97,14 +87,8 @@ fn an_artists_lod_group_counts_and_exports_one_level_at_a_time() {
     with_corpus(|project| {
         let counts = [0, 1, 2].map(|lod| Exported::at_lod(project, LOD_GROUP, lod).rest().0.len());
         assert_eq!(project.inspect(LOD_GROUP)["triangles"], counts[0]);
-        assert!(
-            counts.is_sorted_by(|finer, coarser| finer > coarser),
-            "{counts:?}"
-        );
-        assert_eq!(
-            counts.iter().sum::<usize>(),
-            expected()[LOD_GROUP]["triangles"]
-        );
+        assert!(counts.is_sorted_by(|finer, coarser| finer > coarser), "{counts:?}");
+        assert_eq!(counts.iter().sum::<usize>(), expected()[LOD_GROUP]["triangles"]);
     });
 }
 
@@ -124,10 +108,7 @@ fn every_mesh_over_500_triangles_gets_a_level_near_a_quarter() {
                 }
             }
         }
-        assert!(
-            checked > 30 && missed.is_empty(),
-            "of {checked}: {missed:#?}"
-        );
+        assert!(checked > 30 && missed.is_empty(), "of {checked}: {missed:#?}");
     });
 }
 
@@ -136,10 +117,8 @@ fn reference(file: &str) -> Vec<Vec3> {
     let text = String::from_utf8_lossy(&fs::read(corpus(&format!("fbx/{file}.obj"))).unwrap())
         .into_owned();
     let vertex = |line: &str| {
-        let numbers: Vec<f32> = line
-            .split_whitespace()
-            .map(|number| number.parse().unwrap())
-            .collect();
+        let numbers: Vec<f32> =
+            line.split_whitespace().map(|number| number.parse().unwrap()).collect();
         let point = Vec3::from_slice(&numbers);
         match file.split('_').next() {
             Some("maya") => point * 0.01,
@@ -148,10 +127,7 @@ fn reference(file: &str) -> Vec<Vec3> {
             _ => point,
         }
     };
-    text.lines()
-        .filter_map(|line| line.strip_prefix("v "))
-        .map(vertex)
-        .collect()
+    text.lines().filter_map(|line| line.strip_prefix("v ")).map(vertex).collect()
 }
 
 #[track_caller]
@@ -189,48 +165,16 @@ fn fbx_poses_match_the_frames_that_their_programs_wrote() {
     with_corpus(|project| {
         // The time is the frame's, less that of the take's first frame.
         for (model, take, time, frame) in [
-            (
-                "blender_279_sausage_7400",
-                "Base",
-                0.0,
-                "blender_279_sausage_base_0",
-            ),
-            (
-                "blender_279_sausage_7400",
-                "Spin",
-                15.0 / 24.0,
-                "blender_279_sausage_spin_15",
-            ),
-            (
-                "blender_279_sausage_7400",
-                "Wiggle",
-                20.0 / 24.0,
-                "blender_279_sausage_wiggle_20",
-            ),
-            (
-                "max_transformed_skin_7500",
-                "",
-                5.0 / 30.0,
-                "max_transformed_skin_5",
-            ),
-            (
-                "max_transformed_skin_7500",
-                "",
-                15.0 / 30.0,
-                "max_transformed_skin_15",
-            ),
-            (
-                "maya_kenney_character_7700",
-                "",
-                4.0 / 24.0,
-                "maya_kenney_character_4",
-            ),
+            ("blender_279_sausage_7400", "Base", 0.0, "blender_279_sausage_base_0"),
+            ("blender_279_sausage_7400", "Spin", 15.0 / 24.0, "blender_279_sausage_spin_15"),
+            ("blender_279_sausage_7400", "Wiggle", 20.0 / 24.0, "blender_279_sausage_wiggle_20"),
+            ("max_transformed_skin_7500", "", 5.0 / 30.0, "max_transformed_skin_5"),
+            ("max_transformed_skin_7500", "", 15.0 / 30.0, "max_transformed_skin_15"),
+            ("maya_kenney_character_7700", "", 4.0 / 24.0, "maya_kenney_character_4"),
         ] {
             let exported = Exported::of(project, &format!("fbx/{model}_binary.fbx"));
-            let animation = exported
-                .gltf
-                .animations()
-                .position(|clip| clip.name().unwrap().contains(take));
+            let animation =
+                exported.gltf.animations().position(|clip| clip.name().unwrap().contains(take));
             assert_same_points(&exported.at(animation.unwrap(), time).points(), frame);
         }
     });
@@ -258,14 +202,9 @@ fn gltf_poses_match_their_source_within_the_clips_error() {
                         |points: Vec<Vec3>| points.into_iter().step_by(7).collect::<Vec<_>>();
                     let all = source.points();
                     let nearest = |point: Vec3| {
-                        all.iter()
-                            .map(|other| other.distance(point))
-                            .fold(f32::MAX, f32::min)
+                        all.iter().map(|other| other.distance(point)).fold(f32::MAX, f32::min)
                     };
-                    let off = sample(cooked.points())
-                        .into_iter()
-                        .map(nearest)
-                        .fold(0.0, f32::max);
+                    let off = sample(cooked.points()).into_iter().map(nearest).fold(0.0, f32::max);
                     assert!(
                         off <= tolerance,
                         "{name}, clip {animation} at {time} s: off by {off} m"
@@ -281,18 +220,12 @@ fn gltf_poses_match_their_source_within_the_clips_error() {
 fn compressed_gltf_gives_the_pose_of_its_plain_twin() {
     with_corpus(|project| {
         for pair in [
-            [
-                "gltf/RiggedFigure.glb",
-                "gltf/RiggedFigure-Draco/RiggedFigure.gltf",
-            ],
+            ["gltf/RiggedFigure.glb", "gltf/RiggedFigure-Draco/RiggedFigure.gltf"],
             ["gltf/Fox.glb", "gltf/Fox-MeshoptKHR.glb"],
         ] {
             let [plain, compressed] = pair.map(|name| Exported::of(project, name).at(0, 0.5));
             let size = plain.bounds().0.distance(plain.bounds().1);
-            assert!(
-                hausdorff(&plain.points(), &compressed.points()) < size * 0.01,
-                "{pair:?}"
-            );
+            assert!(hausdorff(&plain.points(), &compressed.points()) < size * 0.01, "{pair:?}");
         }
     });
 }
@@ -308,16 +241,8 @@ fn blenders_nodes_arrive_upright_at_unit_scale_whatever_the_export_axes() {
         ] {
             let exported = Exported::of(project, name);
             let world = exported.pose(None).world;
-            let first = exported
-                .gltf
-                .nodes()
-                .find(|node| node.mesh().is_some())
-                .unwrap();
-            assert_near(
-                world[first.index()].transform_vector3(Vec3::Y),
-                Vec3::Y,
-                1e-4,
-            );
+            let first = exported.gltf.nodes().find(|node| node.mesh().is_some()).unwrap();
+            assert_near(world[first.index()].transform_vector3(Vec3::Y), Vec3::Y, 1e-4);
         }
     });
 }
@@ -327,17 +252,11 @@ fn blenders_nodes_arrive_upright_at_unit_scale_whatever_the_export_axes() {
 fn fbx_instances_have_their_own_materials() {
     with_corpus(|project| {
         let name = "fbx/max_instanced_material_7700_binary.fbx";
-        let mut used: Vec<usize> = Exported::of(project, name)
-            .rest()
-            .corners()
-            .map(|corner| corner.material)
-            .collect();
+        let mut used: Vec<usize> =
+            Exported::of(project, name).rest().corners().map(|corner| corner.material).collect();
         used.dedup();
         assert_eq!(used.len(), 3);
-        let meshes = project.inspect(name)["dependencies"]
-            .to_string()
-            .matches("#mesh/")
-            .count();
+        let meshes = project.inspect(name)["dependencies"].to_string().matches("#mesh/").count();
         assert_eq!(meshes, 1);
     });
 }
@@ -368,17 +287,12 @@ fn embedded_and_linked_fbx_textures_give_the_same_material() {
 #[ignore = "needs LODESTONE_CORPUS"]
 fn specular_glossiness_becomes_what_the_artist_made_by_metal_rough() {
     with_corpus(|project| {
-        let exported = Exported::of(
-            project,
-            "gltf/SpecGlossVsMetalRough/SpecGlossVsMetalRough.gltf",
-        );
+        let exported =
+            Exported::of(project, "gltf/SpecGlossVsMetalRough/SpecGlossVsMetalRough.gltf");
         let materials = exported.json["materials"].as_array().unwrap();
         for key in ["baseColorTexture", "metallicRoughnessTexture"] {
             let [converted, authored] = ["BottleMat_SpecGloss", "BottleMat_MR"].map(|name| {
-                let material = materials
-                    .iter()
-                    .find(|material| material["name"] == name)
-                    .unwrap();
+                let material = materials.iter().find(|material| material["name"] == name).unwrap();
                 exported.image(&material["pbrMetallicRoughness"][key])
             });
             let pairs = converted.pixels().zip(authored.pixels());
@@ -410,9 +324,8 @@ fn damaged_real_files_never_panic() {
         "fbx/maya_cube.obj",
     ] {
         let original = fs::read(corpus(file)).unwrap();
-        let digits: Vec<usize> = (0..original.len())
-            .filter(|&at| original[at].is_ascii_digit())
-            .collect();
+        let digits: Vec<usize> =
+            (0..original.len()).filter(|&at| original[at].is_ascii_digit()).collect();
         for copy in 0..60 {
             let mut bytes = original.clone();
             for _ in 0..3 {
@@ -430,10 +343,6 @@ fn damaged_real_files_never_panic() {
         }
     }
     let run = project.run(&["cook"]).exits_with(1);
-    let panics: Vec<&str> = run
-        .stderr
-        .lines()
-        .filter(|line| line.contains("panic"))
-        .collect();
+    let panics: Vec<&str> = run.stderr.lines().filter(|line| line.contains("panic")).collect();
     assert!(panics.is_empty(), "{panics:#?}");
 }

@@ -92,10 +92,7 @@ fn an_stl_gets_rules_levels_materials_and_collision() {
     let rule = "[[rules]]\nmatch = \"*.stl\"\nmesh = { lods = [0.5] }\n\
         model = { scale = 2, materials = { steel = { roughness = 0.25 } } }\n";
     let project = project(&format!("{PIPELINE}{rule}"));
-    let solids = [
-        stl("Ball", &Shape::sphere(16)),
-        stl("UCX_Ball", &Shape::quad()),
-    ];
+    let solids = [stl("Ball", &Shape::sphere(16)), stl("UCX_Ball", &Shape::quad())];
     project.write("a.stl", solids.concat());
     let report = cook(&project, import_stl);
     assert!(report.diagnostics.is_empty(), "{report:#?}");
@@ -126,10 +123,7 @@ fn a_built_mesh_keeps_its_attributes_its_place_and_its_texture() {
             .normals(quad.normals)
             .uvs(quad.uvs)
             .colors(vec![[1.0, 0.0, 0.0, 1.0]; 4])
-            .transform(Trs {
-                translation: [5.0, 0.0, 0.0],
-                ..Trs::IDENTITY
-            });
+            .transform(Trs { translation: [5.0, 0.0, 0.0], ..Trs::IDENTITY });
         model.add_mesh(mesh.material(wood));
         model.add_mesh(MeshBuilder::new("marker", Vec::new()));
         model.import(cx)
@@ -152,9 +146,7 @@ fn a_gltf_that_an_importer_makes_cooks_to_the_same_bytes_as_a_file() {
     let project = project(PIPELINE);
     project.write("a.glb", Gltf::of(&Shape::sphere(8)).glb());
     project.write("b.stl", "solid");
-    let report = cook(&project, |cx| {
-        import_gltf(cx, Gltf::of(&Shape::sphere(8)).glb())
-    });
+    let report = cook(&project, |cx| import_gltf(cx, Gltf::of(&Shape::sphere(8)).glb()));
     assert!(report.diagnostics.is_empty(), "{report:#?}");
     let build = Build::open(project.built("desktop")).unwrap();
     let hash = |name: &str| build.find(name).unwrap().hash;
@@ -185,9 +177,6 @@ fn a_mesh_that_does_not_add_up_is_refused_by_name() {
         });
         let message = report.diagnostics[0].message();
         assert!(!report.is_success());
-        assert!(
-            message.contains("mesh \"part\"") && message.contains(words),
-            "{message}"
-        );
+        assert!(message.contains("mesh \"part\"") && message.contains(words), "{message}");
     }
 }

@@ -44,21 +44,14 @@ struct Fbx {
 
 impl Fbx {
     fn new(unit: f32) -> Self {
-        Self {
-            creator: "a test",
-            unit,
-            objects: String::new(),
-            connections: String::new(),
-        }
+        Self { creator: "a test", unit, objects: String::new(), connections: String::new() }
     }
 
     /// One node, 1, that shows [`L_SHAPE`].
     fn l_shape(unit: f32) -> Self {
         let mut fbx = Self::new(unit);
         fbx.objects += L_SHAPE;
-        fbx.object("Model", 1, "Shape", "Mesh", "")
-            .link(1, 0)
-            .link(10, 1);
+        fbx.object("Model", 1, "Shape", "Mesh", "").link(1, 0).link(10, 1);
         fbx
     }
 
@@ -71,10 +64,7 @@ impl Fbx {
         kind: &str,
         properties: &str,
     ) -> &mut Self {
-        let lines: String = properties
-            .lines()
-            .map(|line| format!("P: {line}\n"))
-            .collect();
+        let lines: String = properties.lines().map(|line| format!("P: {line}\n")).collect();
         self.objects += &format!(
             "\n{class}: {id}, \"{class}::{name}\", \"{kind}\" {{\nProperties70: {{\n{lines}}}\n}}\n"
         );
@@ -123,10 +113,7 @@ impl Fbx {
             "",
             &format!("\"{channel}\", \"Number\", \"\", \"A\", 0"),
         );
-        self.link(91, 90)
-            .link(92, 91)
-            .link_to(92, object, property)
-            .link_to(93, 92, channel)
+        self.link(91, 90).link(92, 91).link_to(92, object, property).link_to(93, 92, channel)
     }
 
     fn texture(&mut self, id: u32, path: &str, properties: &str, slot: &str) -> &mut Self {
@@ -137,12 +124,7 @@ impl Fbx {
     }
 
     fn text(&self) -> String {
-        let Self {
-            creator,
-            unit,
-            objects,
-            connections,
-        } = self;
+        let Self { creator, unit, objects, connections } = self;
         format!(
             "; FBX 7.4.0 project file\nFBXHeaderExtension: {{\nFBXVersion: 7400\nCreator: \"{creator}\"\n}}\n\
              GlobalSettings: {{\nProperties70: {{\n\
@@ -194,24 +176,15 @@ fn blenders_empties_are_neither_scaled_nor_turned() {
         + &vector("Lcl Rotation", [-90.0, 0.0, 0.0])
         + &vector("Lcl Scaling", [100.0; 3]);
     fbx.object("Model", 1, "Socket", "Null", &top).link(1, 0);
-    fbx.object(
-        "Model",
-        2,
-        "Tip",
-        "Mesh",
-        &vector("Lcl Translation", [0.0, 0.0, 1.0]),
-    )
-    .link(2, 1)
-    .link(10, 2);
+    fbx.object("Model", 2, "Tip", "Mesh", &vector("Lcl Translation", [0.0, 0.0, 1.0]))
+        .link(2, 1)
+        .link(10, 2);
     fbx.objects += L_SHAPE;
     let exported = fbx.export();
     let world = exported.pose(None).world;
     for (name, place) in [("Socket", [1.0, 3.0, -2.0]), ("Tip", [1.0, 4.0, -2.0])] {
         let found = world[exported.node(name)];
-        assert!(
-            found.abs_diff_eq(Mat4::from_translation(place.into()), 1e-5),
-            "{name}: {found}"
-        );
+        assert!(found.abs_diff_eq(Mat4::from_translation(place.into()), 1e-5), "{name}: {found}");
     }
     // The L lies in Blender's ground plane.
     let (min, max) = exported.rest().bounds();
@@ -222,13 +195,10 @@ fn blenders_empties_are_neither_scaled_nor_turned() {
 #[test]
 fn an_animation_only_file_gives_a_clip_in_metres_with_the_authors_frame_numbers() {
     let mut fbx = Fbx::new(1.0);
-    fbx.object("Model", 1, "mixamorig:Hips", "LimbNode", "")
-        .link(1, 0);
+    fbx.object("Model", 1, "mixamorig:Hips", "LimbNode", "").link(1, 0);
     fbx.take("mixamo.com", 1, ["Lcl Translation", "d|X"], [0.0, 300.0]);
     let project = fbx.cook(&with_rule("animation = { frames = [40, 55] }"));
-    let duration = project.inspect("a.fbx#animation/a")["duration"]
-        .as_f64()
-        .unwrap();
+    let duration = project.inspect("a.fbx#animation/a")["duration"].as_f64().unwrap();
     assert!((duration - 0.5).abs() < 1e-6);
     let hips = Exported::of(&project, "a.fbx").pose(Some((0, 0.0))).world[0];
     assert_near(hips.w_axis.truncate(), Vec3::X, 1e-5);
@@ -248,18 +218,10 @@ fn a_blend_channel_passes_through_its_in_between() {
         .link(31, 30)
         .link(32, 31)
         .link(33, 31);
-    fbx.take(
-        "smile",
-        31,
-        ["DeformPercent", "d|DeformPercent"],
-        [0.0, 100.0],
-    );
+    fbx.take("smile", 31, ["DeformPercent", "d|DeformPercent"], [0.0, 100.0]);
     let exported = fbx.export();
     for (time, height) in [(0.25, 2.0), (0.5, 4.0), (0.75, 2.5), (1.0, 1.0)] {
-        assert!(
-            (exported.at(0, time).bounds().1.z - height).abs() < 0.002,
-            "at {time} s"
-        );
+        assert!((exported.at(0, time).bounds().1.z - height).abs() < 0.002, "at {time} s");
     }
 }
 
@@ -270,18 +232,9 @@ fn vertices_without_weights_stay_with_their_node() {
     fbx.objects += &format!(
         "\nDeformer: 41, \"SubDeformer::\", \"Cluster\" {{\nIndexes: *1 {{ a: 0 }}\nWeights: *1 {{ a: 1 }}\nTransform: {identity}\nTransformLink: {identity}\n}}\n"
     );
-    fbx.object(
-        "Model",
-        2,
-        "Bone",
-        "LimbNode",
-        &vector("Lcl Translation", [0.0, 0.0, 5.0]),
-    )
-    .link(2, 0);
-    fbx.object("Deformer", 40, "skin", "Skin", "")
-        .link(40, 10)
-        .link(41, 40)
-        .link(2, 41);
+    fbx.object("Model", 2, "Bone", "LimbNode", &vector("Lcl Translation", [0.0, 0.0, 5.0]))
+        .link(2, 0);
+    fbx.object("Deformer", 40, "skin", "Skin", "").link(40, 10).link(41, 40).link(2, 41);
     for corner in fbx.export().rest().corners() {
         let is_weighted = corner.position.truncate() == Vec2::new(2.0, 1.0);
         assert_eq!(corner.position.z, if is_weighted { 5.0 } else { 0.0 });
@@ -299,9 +252,7 @@ fn an_lod_group_keeps_its_distances_in_metres() {
         "LodGroup",
         "\"Thresholds|Level0\", \"Distance\", \"\", \"\", 1200, \"cm\"",
     );
-    fbx.object("Model", 1, "Group", "LodGroup", "")
-        .link(1, 0)
-        .link(50, 1);
+    fbx.object("Model", 1, "Group", "LodGroup", "").link(1, 0).link(50, 1);
     for level in [2, 3] {
         fbx.object("Model", level, &format!("Level{level}"), "Mesh", "")
             .link(level, 1)
@@ -309,16 +260,10 @@ fn an_lod_group_keeps_its_distances_in_metres() {
     }
     let project = fbx.cook(PIPELINE);
     assert_eq!(project.inspect("a.fbx")["triangles"], 4);
-    let blob = Build::open(project.built("desktop"))
-        .unwrap()
-        .blob(AssetId::of("a.fbx"))
-        .unwrap();
+    let blob = Build::open(project.built("desktop")).unwrap().blob(AssetId::of("a.fbx")).unwrap();
     let nodes = Model::from_blob(&blob).unwrap().nodes;
-    let ranges: Vec<[f32; 2]> = nodes
-        .iter()
-        .filter_map(|node| node.lod)
-        .map(|lod| [lod.near, lod.far])
-        .collect();
+    let ranges: Vec<[f32; 2]> =
+        nodes.iter().filter_map(|node| node.lod).map(|lod| [lod.near, lod.far]).collect();
     assert_eq!(ranges, [[0.0, 12.0], [12.0, f32::INFINITY]]);
 }
 
@@ -326,25 +271,17 @@ fn an_lod_group_keeps_its_distances_in_metres() {
 fn hidden_nodes_are_kept_and_marked_and_user_properties_become_extras() {
     let mut fbx = Fbx::l_shape(100.0);
     let properties = number("Visibility", 0.0) + "\"health\", \"int\", \"Integer\", \"A+U\", 30";
-    fbx.object("Model", 2, "Trigger", "Mesh", &properties)
-        .link(2, 0)
-        .link(10, 2);
+    fbx.object("Model", 2, "Trigger", "Mesh", &properties).link(2, 0).link(10, 2);
     let exported = fbx.export();
     let node = &exported.json["nodes"][exported.node("Trigger")];
     assert_eq!(exported.rest().0.len(), 8);
-    assert_eq!(
-        node["extensions"],
-        json!({"KHR_node_visibility": {"visible": false}})
-    );
+    assert_eq!(node["extensions"], json!({"KHR_node_visibility": {"visible": false}}));
     assert_eq!(node["extras"], json!({"health": 30}));
 }
 
 fn phong(properties: &str) -> Fbx {
     let mut fbx = Fbx::l_shape(100.0);
-    let lines: String = properties
-        .lines()
-        .map(|line| format!("P: {line}\n"))
-        .collect();
+    let lines: String = properties.lines().map(|line| format!("P: {line}\n")).collect();
     fbx.objects += &format!(
         "\nMaterial: 20, \"Material::Paint\", \"\" {{\nShadingModel: \"phong\"\nProperties70: {{\n{lines}}}\n}}\n"
     );
@@ -359,17 +296,12 @@ fn a_phong_material_becomes_a_dielectric() {
         + &number("ShininessExponent", 25.0)
         + &vector("TransparentColor", [0.25; 3])
         + &number("TransparencyFactor", 1.0);
-    let found = phong(&properties)
-        .cook(PIPELINE)
-        .inspect("a.fbx#material/Paint");
+    let found = phong(&properties).cook(PIPELINE).inspect("a.fbx#material/Paint");
     assert_eq!(
         (&found["color"], &found["alpha"]),
         (&json!([0.5, 0.25, 0.0, 0.75]), &json!("blend"))
     );
-    assert_eq!(
-        (&found["metallic"], &found["roughness"]),
-        (&json!(0.0), &json!(0.5))
-    );
+    assert_eq!((&found["metallic"], &found["roughness"]), (&json!(0.0), &json!(0.5)));
 }
 
 #[test]
@@ -400,17 +332,18 @@ fn a_textures_placement_maps_each_corner_to_the_same_texel() {
 
 #[test]
 fn an_opacity_map_decides_between_opaque_cut_out_and_blended() {
-    let holes = encode(&RgbaImage::from_fn(4, 4, |x, _| {
-        Rgba([9, 9, 9, if x < 2 { 0 } else { 255 }])
-    }));
-    for (image, alpha) in [
-        (png([9, 9, 9, 255]), "opaque"),
-        (holes, "mask"),
-        (png([9, 9, 9, 128]), "blend"),
-    ] {
+    let holes =
+        encode(&RgbaImage::from_fn(4, 4, |x, _| Rgba([9, 9, 9, if x < 2 { 0 } else { 255 }])));
+    for (image, alpha) in
+        [(png([9, 9, 9, 255]), "opaque"), (holes, "mask"), (png([9, 9, 9, 128]), "blend")]
+    {
         let mut fbx = phong("");
-        fbx.texture(21, "art\\leaf.png", "", "DiffuseColor")
-            .texture(22, "art\\leaf.png", "", "TransparentColor");
+        fbx.texture(21, "art\\leaf.png", "", "DiffuseColor").texture(
+            22,
+            "art\\leaf.png",
+            "",
+            "TransparentColor",
+        );
         let project = project(PIPELINE);
         project.write("a.fbx", fbx.text());
         project.write("art/leaf.png", image);

@@ -103,10 +103,7 @@ fn black_that_mirrors_or_tints_its_highlight_is_metal() {
         let properties = [("DiffuseColor", "0,0,0"), (property, color)]
             .map(|(name, value)| format!("P: \"{name}\", \"Color\", \"\", \"A\",{value}\n"));
         let project = project(PIPELINE);
-        project.write(
-            "a.fbx",
-            [before, MATERIAL, &properties.concat(), after].concat(),
-        );
+        project.write("a.fbx", [before, MATERIAL, &properties.concat(), after].concat());
         assert_eq!(codes(&project.cook()), [""; 0]);
         let found = material(&project, "a.fbx");
         assert_number(&found["metallic"], metallic);
@@ -132,10 +129,7 @@ fn a_text_file_may_have_any_line_ends_and_says_when_it_is_cut_or_empty() {
         project.write("a.fbx", before(section));
         project.run(&["cook"]).exits_with(1).says(&["cut short"]);
     }
-    let empty = format!(
-        "{}Objects: {{\n}}\nConnections: {{\n}}\n",
-        before("Objects:")
-    );
+    let empty = format!("{}Objects: {{\n}}\nConnections: {{\n}}\n", before("Objects:"));
     project.write("a.fbx", empty);
     assert_eq!(codes(&project.cook()), ["model-empty"]);
 }

@@ -12,11 +12,7 @@ use crate::{
 fn refused_file(name: &str, bytes: impl AsRef<[u8]>, words: &[&str]) {
     let project = project(PIPELINE);
     project.write(name, bytes);
-    let run = project
-        .run(&["cook"])
-        .exits_with(1)
-        .says(&[name])
-        .says(words);
+    let run = project.run(&["cook"]).exits_with(1).says(&[name]).says(words);
     assert!(!run.stderr.contains("panic"), "{}", run.stderr);
 }
 
@@ -30,31 +26,18 @@ fn refused(words: &[&str], damage: impl FnOnce(&mut Gltf)) {
 
 #[test]
 fn an_index_out_of_range() {
-    refused(
-        &["mesh \"shape\"", "index 4 is out of range", "4 vertices"],
-        |gltf| {
-            gltf.first()["indices"] = gltf.accessor(&[[0u16], [1], [4]], 5123).into();
-        },
-    );
+    refused(&["mesh \"shape\"", "index 4 is out of range", "4 vertices"], |gltf| {
+        gltf.first()["indices"] = gltf.accessor(&[[0u16], [1], [4]], 5123).into();
+    });
 }
 
 #[test]
 fn a_reference_out_of_range() {
-    refused(&["accessor index 99"], |gltf| {
-        gltf.first()["attributes"]["POSITION"] = 99.into()
-    });
-    refused(&["material index 0"], |gltf| {
-        gltf.first()["material"] = 0.into()
-    });
-    refused(&["mesh index 5"], |gltf| {
-        gltf.json["nodes"][0]["mesh"] = 5.into()
-    });
-    refused(&["child node index 5"], |gltf| {
-        gltf.json["nodes"][0]["children"] = json!([5])
-    });
-    refused(&["buffer view index 50"], |gltf| {
-        gltf.json["accessors"][0]["bufferView"] = 50.into()
-    });
+    refused(&["accessor index 99"], |gltf| gltf.first()["attributes"]["POSITION"] = 99.into());
+    refused(&["material index 0"], |gltf| gltf.first()["material"] = 0.into());
+    refused(&["mesh index 5"], |gltf| gltf.json["nodes"][0]["mesh"] = 5.into());
+    refused(&["child node index 5"], |gltf| gltf.json["nodes"][0]["children"] = json!([5]));
+    refused(&["buffer view index 50"], |gltf| gltf.json["accessors"][0]["bufferView"] = 50.into());
     refused(&["scene index 1"], |gltf| gltf.json["scene"] = 1.into());
 }
 
@@ -81,9 +64,7 @@ fn a_joint_out_of_range() {
 #[test]
 fn a_short_buffer() {
     refused(&["buffer 0 is too short"], |gltf| gltf.buffer.truncate(40));
-    refused(&["buffer view 0 is too short"], |gltf| {
-        gltf.json["accessors"][0]["count"] = 5.into()
-    });
+    refused(&["buffer view 0 is too short"], |gltf| gltf.json["accessors"][0]["count"] = 5.into());
     refused(&["NORMAL has 3 items for 4 vertices"], |gltf| {
         gltf.attribute("NORMAL", |gltf| gltf.floats(&[[0.0; 3]; 3]))
     });
@@ -93,20 +74,11 @@ fn a_short_buffer() {
 
 #[test]
 fn a_node_cycle_is_printed_whole() {
-    refused(
-        &[
-            "cycle",
-            "node \"b\" -> node \"c\"",
-            "node \"c\" -> node \"b\"",
-        ],
-        |gltf| {
-            gltf.push("nodes", json!({"name": "b", "children": [2]}));
-            gltf.push("nodes", json!({"name": "c", "children": [1]}));
-        },
-    );
-    refused(&["cycle"], |gltf| {
-        gltf.json["nodes"][0]["children"] = json!([0])
+    refused(&["cycle", "node \"b\" -> node \"c\"", "node \"c\" -> node \"b\""], |gltf| {
+        gltf.push("nodes", json!({"name": "b", "children": [2]}));
+        gltf.push("nodes", json!({"name": "c", "children": [1]}));
     });
+    refused(&["cycle"], |gltf| gltf.json["nodes"][0]["children"] = json!([0]));
 }
 
 #[test]
@@ -117,11 +89,7 @@ fn a_nan() {
     refused(&["animation \"walk\"", "NaN"], |gltf| {
         gltf.animate("walk", 0, "translation", &[0.0], &[[f32::NAN; 3]]);
     });
-    refused_file(
-        "nan.obj",
-        "v 0 0 0\nv 1 0 0\nv nan 1 0\nf 1 2 3\n",
-        &["NaN"],
-    );
+    refused_file("nan.obj", "v 0 0 0\nv 1 0 0\nv nan 1 0\nf 1 2 3\n", &["NaN"]);
 }
 
 #[test]
@@ -145,17 +113,11 @@ fn a_required_extension_that_changes_the_data_is_named() {
 
 #[test]
 fn other_versions_and_other_formats() {
-    refused(&["glTF 1.0"], |gltf| {
-        gltf.json["asset"]["version"] = "1.0".into()
-    });
+    refused(&["glTF 1.0"], |gltf| gltf.json["asset"]["version"] = "1.0".into());
     refused_file("page.gltf", "<html>", &["JSON"]);
     refused_file("list.gltf", "[1]", &["not glTF"]);
     refused_file("noise.fbx", [7u8; 300], &["not valid FBX"]);
-    refused_file(
-        "far.obj",
-        "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 9\n",
-        &["out of range"],
-    );
+    refused_file("far.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 9\n", &["out of range"]);
 }
 
 #[test]
@@ -174,9 +136,6 @@ fn a_rule_with_a_senseless_value_says_what_is_expected() {
         ("model = { up = \"w\" }", "unknown value `w`"),
         ("animation = { frames = [9, 1] }", "[first, last]"),
     ] {
-        project(&with_rule(rule))
-            .run(&["cook"])
-            .exits_with(2)
-            .says(&[words]);
+        project(&with_rule(rule)).run(&["cook"]).exits_with(2).says(&[words]);
     }
 }

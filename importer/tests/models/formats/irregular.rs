@@ -48,11 +48,7 @@ fn a_scan_in_map_coordinates_keeps_its_rows_and_its_place() {
         let project = case("georeferenced-obj", &with_rule(rule));
         assert_eq!(codes(&project.cook()), [""; 0]);
         let exported = Exported::of(&project, "scan.obj");
-        let node = exported
-            .gltf
-            .nodes()
-            .find(|node| node.mesh().is_some())
-            .unwrap();
+        let node = exported.gltf.nodes().find(|node| node.mesh().is_some()).unwrap();
         let origin = f64::from(exported.pose(None).world[node.index()].w_axis.y);
         let primitive = node.mesh().unwrap().primitives().next().unwrap();
         let reader = primitive.reader(|_| exported.gltf.blob.as_deref());
@@ -60,10 +56,7 @@ fn a_scan_in_map_coordinates_keeps_its_rows_and_its_place() {
         let rows: BTreeSet<i64> = reader.read_positions().unwrap().map(millimetres).collect();
         assert_eq!(rows, (0..21).map(|row| 5_400_000_000 + 100 * row).collect());
     }
-    let project = case(
-        "georeferenced-obj",
-        &with_rule("mesh = { collision = true }"),
-    );
+    let project = case("georeferenced-obj", &with_rule("mesh = { collision = true }"));
     assert_eq!(codes(&project.cook()), ["far-from-origin"]);
 }
 
@@ -72,10 +65,8 @@ fn integers_may_be_written_with_a_fraction_or_an_exponent() {
     let mut gltf = Gltf::of(&Shape::quad());
     gltf.first()["mode"] = json!(4.0);
     gltf.json["nodes"][0] = json!({"mesh": 0.0, "extras": {"mass": 2.0}});
-    let text = gltf
-        .text("a.bin")
-        .replace("5126", "5.126e3")
-        .replace("\"count\":4", "\"count\":4.0");
+    let text =
+        gltf.text("a.bin").replace("5126", "5.126e3").replace("\"count\":4", "\"count\":4.0");
     let project = project(PIPELINE);
     project.write("a.gltf", text);
     project.write("a.bin", &gltf.buffer);
@@ -114,20 +105,13 @@ fn nodes_that_share_a_morphed_mesh_have_its_names_and_their_own_weights() {
     gltf.first()["targets"] = json!([{"POSITION": gltf.floats(&[[1.0; 3]; 4])}]);
     gltf.json["meshes"][0]["weights"] = json!([0.25]);
     gltf.json["meshes"][0]["extras"] = json!({"targetNames": ["smile"]});
-    for node in [
-        json!({"mesh": 0}),
-        json!({"mesh": 0, "weights": [1]}),
-        json!({"mesh": 0}),
-    ] {
+    for node in [json!({"mesh": 0}), json!({"mesh": 0, "weights": [1]}), json!({"mesh": 0})] {
         gltf.root(node);
     }
     let nodes = model(&cooked(&gltf, PIPELINE), "a.glb").nodes;
     for (node, weight) in nodes.into_iter().zip([0.25, 0.25, 1.0, 0.25]) {
         let shown = node.mesh.unwrap();
-        assert_eq!(
-            (shown.weights, shown.target_names),
-            (vec![weight], vec!["smile".into()])
-        );
+        assert_eq!((shown.weights, shown.target_names), (vec![weight], vec!["smile".into()]));
     }
 }
 
@@ -138,13 +122,7 @@ fn a_gltf_may_have_a_byte_order_mark_padding_and_names_in_a_legacy_code_page() {
     let (before, after) = text.split_once("shape").unwrap();
     let project = project(PIPELINE);
     project.write("a.bin", &gltf.buffer);
-    let parts = [
-        b"\xef\xbb\xbf",
-        before.as_bytes(),
-        b"caf\xe9",
-        after.as_bytes(),
-        b"\0\0",
-    ];
+    let parts = [b"\xef\xbb\xbf", before.as_bytes(), b"caf\xe9", after.as_bytes(), b"\0\0"];
     project.write("a.gltf", parts.concat());
     assert_eq!(codes(&project.cook()), [""; 0]);
     assert_eq!(project.inspect("a.gltf")["triangles"], 2);
@@ -159,10 +137,7 @@ fn a_shear_and_a_unit_that_an_obj_names_are_reported() {
     for (rule, expected) in [("", &["obj-unit"][..]), ("model = { scale = 0.01 }", &[])] {
         let project = project(&with_rule(rule));
         let comment = "# This file uses centimeters as units for non-parametric coordinates.";
-        project.write(
-            "a.obj",
-            format!("{comment}\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"),
-        );
+        project.write("a.obj", format!("{comment}\nv 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n"));
         assert_eq!(codes(&project.cook()), expected);
     }
 }
@@ -192,23 +167,15 @@ fn a_polygon_with_thousands_of_corners_is_covered_once() {
         let corners: Vec<DVec2> = (0..COUNT).map(shape).collect();
         let sides = (0..COUNT).map(|index| corners[index].perp_dot(corners[(index + 1) % COUNT]));
         let area = sides.sum::<f64>() as f32 / 2.0;
-        let lines = corners
-            .iter()
-            .map(|at| format!("v {} 0 {}\n", at.x, -facing * at.y));
+        let lines = corners.iter().map(|at| format!("v {} 0 {}\n", at.x, -facing * at.y));
         let face = (1..=COUNT).map(|index| format!(" {index}"));
         let project = project(&with_rule("mesh = { position_error = 0 }"));
-        project.write(
-            "a.obj",
-            format!("{}f{}\n", String::from_iter(lines), String::from_iter(face)),
-        );
+        project
+            .write("a.obj", format!("{}f{}\n", String::from_iter(lines), String::from_iter(face)));
         project.cook();
         let soup = Exported::of(&project, "a.obj").rest();
         // An overlap or a triangle that faces the other way would add to the area.
-        assert!(
-            (soup.area() / area - 1.0).abs() < 1e-4,
-            "{} is not {area}",
-            soup.area()
-        );
+        assert!((soup.area() / area - 1.0).abs() < 1e-4, "{} is not {area}", soup.area());
         let signed: f32 = soup.0.iter().map(|triangle| area_vector(triangle).y).sum();
         assert!(signed * facing as f32 > 0.0);
     }

@@ -115,31 +115,11 @@ fn a_comment_that_names_a_unit_gives_the_scale_to_set() {
 #[test]
 fn each_version_of_blender_has_its_own_scale_of_shininess() {
     for (obj_heading, mtl_heading, ns, roughness) in [
-        (
-            "# Blender v2.79 (sub 0) OBJ File: ''",
-            "# Blender MTL File: 'None'",
-            25.0,
-            0.5,
-        ),
-        (
-            "# Blender v2.93.1 OBJ File: ''",
-            "# Blender MTL File: 'None'",
-            324.0,
-            0.4,
-        ),
-        (
-            "# Blender v3.1.2 OBJ File: ''",
-            "# Blender MTL File: 'None'",
-            360.0,
-            0.4,
-        ),
+        ("# Blender v2.79 (sub 0) OBJ File: ''", "# Blender MTL File: 'None'", 25.0, 0.5),
+        ("# Blender v2.93.1 OBJ File: ''", "# Blender MTL File: 'None'", 324.0, 0.4),
+        ("# Blender v3.1.2 OBJ File: ''", "# Blender MTL File: 'None'", 360.0, 0.4),
         ("", "# Blender 4.3.0 MTL File: 'None'", 360.0, 0.4),
-        (
-            "# Blender 4.3.0",
-            "# 3ds Max Wavefront OBJ Exporter",
-            25.0,
-            0.5,
-        ),
+        ("# Blender 4.3.0", "# 3ds Max Wavefront OBJ Exporter", 25.0, 0.5),
     ] {
         let mtl = format!("{mtl_heading}\nnewmtl m\nNs {ns}\n");
         let (project, _) = cook(format!("{obj_heading}\n{}", obj()), mtl);
@@ -177,18 +157,11 @@ fn a_grey_map_takes_the_channel_and_the_range_that_it_names() {
         let exported = Exported::of(&with(statements), "a.obj");
         let info =
             &exported.json["materials"][0]["pbrMetallicRoughness"]["metallicRoughnessTexture"];
-        assert_eq!(
-            exported.image(info)[(0, 0)].0[1..3],
-            [roughness, metalness],
-            "{statements}"
-        );
+        assert_eq!(exported.image(info)[(0, 0)].0[1..3], [roughness, metalness], "{statements}");
     }
     for (statement, alpha) in [("map_d grey.png", 60), ("map_Tr grey.png", 195)] {
         let project = with(&format!("map_Kd c.png\n{statement}"));
-        assert_eq!(
-            Exported::of(&project, "a.obj").base_texel(),
-            [200, 100, 50, alpha]
-        );
+        assert_eq!(Exported::of(&project, "a.obj").base_texel(), [200, 100, 50, alpha]);
     }
 }
 
@@ -201,33 +174,13 @@ fn what_is_lost_or_unreadable_is_named() {
             "specular map, displacement map",
         ),
         ("Pc 1", "material-feature-ignored", "clear coat"),
-        (
-            "map_Kd -t 1 1 1 c.png",
-            "material-feature-ignored",
-            "turbulence",
-        ),
-        (
-            "\nKd spectral gold.rfl",
-            "mtl-invalid",
-            "line 3 of \"a.mtl\"",
-        ),
+        ("map_Kd -t 1 1 1 c.png", "material-feature-ignored", "turbulence"),
+        ("\nKd spectral gold.rfl", "mtl-invalid", "line 3 of \"a.mtl\""),
         ("map_Diffuse c.png", "mtl-invalid", "\"map_Diffuse\""),
         ("map_Kdd c.png", "mtl-invalid", "did you mean `map_Kd`"),
-        (
-            "Tf 0.3\nillum 7",
-            "material-feature-ignored",
-            "transmission",
-        ),
-        (
-            "Tf 0.3\nillum 2",
-            "material-feature-ignored",
-            "transmission",
-        ),
-        (
-            "Ks 1 0.8 0.3",
-            "material-feature-ignored",
-            "specular colour",
-        ),
+        ("Tf 0.3\nillum 7", "material-feature-ignored", "transmission"),
+        ("Tf 0.3\nillum 2", "material-feature-ignored", "transmission"),
+        ("Ks 1 0.8 0.3", "material-feature-ignored", "specular colour"),
         ("Ks 1\nillum 3", "material-feature-ignored", "mirror"),
         ("Tr 1", "opacity-ambiguous", "opacity of 0"),
     ] {
@@ -265,10 +218,7 @@ fn files_as_people_save_them_cook_to_the_same_bytes() {
 
 #[test]
 fn names_with_a_hash_or_in_a_legacy_code_page_stay_apart() {
-    for names in [
-        [&b"Material #25"[..], b"Material #26"],
-        [b"\xba\xec", b"\xc0\xb6"],
-    ] {
+    for names in [[&b"Material #25"[..], b"Material #26"], [b"\xba\xec", b"\xc0\xb6"]] {
         let mut obj = format!("mtllib a.mtl\n{QUAD}").into_bytes();
         let mut mtl = Vec::new();
         for (name, (face, color)) in names.iter().zip([("1 2 3", "1 0 0"), ("1 3 4", "0 0 1")]) {
@@ -291,28 +241,12 @@ fn a_material_that_no_library_defines_names_the_cause() {
     let unchosen = obj().replace("usemtl m\n", "");
     for (obj, mtl, words) in [
         (&named, &b""[..], "\"a.mtl\" is empty"),
-        (
-            &named,
-            b"# Exported with no materials\n",
-            "\"a.mtl\" is empty",
-        ),
-        (
-            &named,
-            b"<html>Not found</html>",
-            "not a Wavefront material library",
-        ),
-        (
-            &named,
-            b"\x00\x01\xfe\x80",
-            "not a Wavefront material library",
-        ),
+        (&named, b"# Exported with no materials\n", "\"a.mtl\" is empty"),
+        (&named, b"<html>Not found</html>", "not a Wavefront material library"),
+        (&named, b"\x00\x01\xfe\x80", "not a Wavefront material library"),
         (&named, b"Kd 1 0 0\n", "no `newmtl` line"),
         (&named, b"newmtl steel\nKd 1 0 0\n", "belongs to this model"),
-        (
-            &named,
-            b"newmtl wallnut\nKd 1 0 0\n",
-            "did you mean `wallnut`",
-        ),
+        (&named, b"newmtl wallnut\nKd 1 0 0\n", "did you mean `wallnut`"),
         (&unchosen, b"newmtl a\nnewmtl b\n", "no `usemtl` line"),
     ] {
         let (_, report) = cook(obj, mtl);
@@ -324,14 +258,8 @@ fn a_material_that_no_library_defines_names_the_cause() {
 #[test]
 fn commas_that_are_not_decimal_name_their_line() {
     let project = project(PIPELINE);
-    project.write(
-        "a.obj",
-        "v 0 0 0\r\nv 1.234,5 0 0\r\nv 0 1 0\r\nf 1 2 3\r\n",
-    );
-    project
-        .run(&["cook"])
-        .exits_with(1)
-        .says(&["line 2", "commas"]);
+    project.write("a.obj", "v 0 0 0\r\nv 1.234,5 0 0\r\nv 0 1 0\r\nf 1 2 3\r\n");
+    project.run(&["cook"]).exits_with(1).says(&["line 2", "commas"]);
 }
 
 #[test]
@@ -342,10 +270,7 @@ fn a_scans_vertex_colours_may_be_bytes_and_are_not_dimmed_by_a_default_grey() {
         assert_near(corner.color.truncate(), [1.0, 0.503, 0.0], 0.002);
         assert_eq!(corner.color.w, 1.0);
     }
-    assert_eq!(
-        material(&project, "a.obj")["color"],
-        json!([1.0, 1.0, 1.0, 1.0])
-    );
+    assert_eq!(material(&project, "a.obj")["color"], json!([1.0, 1.0, 1.0, 1.0]));
 }
 
 #[test]
@@ -359,9 +284,6 @@ fn painted_vertex_colours_warn_where_their_purpose_is_in_doubt() {
         assert_eq!(codes(&report), ["vertex-colors-ambiguous"]);
         let soup = Exported::of(&project, "a.obj").rest();
         let is_orange = |color: Vec4| color.x == 1.0 && color.z == 0.0;
-        assert_eq!(
-            soup.corners().any(|corner| is_orange(corner.color)),
-            is_kept
-        );
+        assert_eq!(soup.corners().any(|corner| is_orange(corner.color)), is_kept);
     }
 }

@@ -81,14 +81,8 @@ fn specular_glossiness_factors_become_a_metal_or_a_dielectric() {
         let found = cooked(&gltf, PIPELINE).inspect("a.glb#material/0");
         let near =
             |value: &Value, expected: f64| (value.as_f64().unwrap() - expected).abs() < 0.005;
-        assert!(
-            (0..3).all(|channel| near(&found["color"][channel], color[channel])),
-            "{found}"
-        );
-        assert!(
-            near(&found["metallic"], metallic) && near(&found["roughness"], 0.25),
-            "{found}"
-        );
+        assert!((0..3).all(|channel| near(&found["color"][channel], color[channel])), "{found}");
+        assert!(near(&found["metallic"], metallic) && near(&found["roughness"], 0.25), "{found}");
     }
 }
 
@@ -109,9 +103,8 @@ fn a_rule_replaces_a_material_by_a_file_that_packs_separate_maps() {
     gltf.linked_texture("C:/lost.png");
     gltf.push("materials", json!({"name": "Iron"}));
     gltf.show("nail", &Shape::quad(), Some(1));
-    let project = project(&with_rule(
-        "model = { materials = { Wood = \"looks/oak.material.toml\" } }",
-    ));
+    let project =
+        project(&with_rule("model = { materials = { Wood = \"looks/oak.material.toml\" } }"));
     project.write("a.glb", gltf.glb());
     for (name, grey) in [("color", 200), ("metal", 40), ("gloss", 55), ("holes", 0)] {
         project.write(&format!("looks/{name}.png"), png([grey, grey, grey, 255]));
@@ -133,19 +126,14 @@ fn a_rule_replaces_a_material_by_a_file_that_packs_separate_maps() {
             && !needs.contains("#material/Wood")
     );
     let exported = Exported::of(&project, "a.glb");
-    let (material, pbr) = (
-        &exported.json["materials"][0],
-        &exported.json["materials"][0]["pbrMetallicRoughness"],
-    );
+    let (material, pbr) =
+        (&exported.json["materials"][0], &exported.json["materials"][0]["pbrMetallicRoughness"]);
     assert_eq!(
         (&material["alphaMode"], &pbr["baseColorFactor"]),
         (&json!("MASK"), &json!([0.5, 0.5, 1.0, 1.0]))
     );
     assert_eq!(exported.base_texel()[3], 0);
-    assert_eq!(
-        exported.image(&pbr["metallicRoughnessTexture"])[(0, 0)].0[1..3],
-        [200, 40]
-    );
+    assert_eq!(exported.image(&pbr["metallicRoughnessTexture"])[(0, 0)].0[1..3], [200, 40]);
 }
 
 #[test]
@@ -153,15 +141,9 @@ fn a_misspelt_material_name_in_a_rule_warns() {
     let project = project(&with_rule(
         "model = { materials = { oak_wood = \"a.material.toml\", Stone = \"a.material.toml\" } }",
     ));
-    project.write(
-        "a.glb",
-        Gltf::with_material(json!({"name": "OakWood"})).glb(),
-    );
+    project.write("a.glb", Gltf::with_material(json!({"name": "OakWood"})).glb());
     project.write("a.material.toml", "unlit = true");
-    assert_eq!(
-        codes(&project.cook()),
-        ["material-not-found", "setting-unused"]
-    );
+    assert_eq!(codes(&project.cook()), ["material-not-found", "setting-unused"]);
 }
 
 const WATER: &str = "#include <material>
@@ -185,11 +167,7 @@ fn a_material_that_does_not_fit_its_shader_is_told_how() {
     let project = project(PIPELINE);
     project.write("foam.png", png([9; 4]));
     for (from, to, words) in [
-        (
-            "speed =",
-            "sped =",
-            &["toml:4", "did you mean `speed`?"][..],
-        ),
+        ("speed =", "sped =", &["toml:4", "did you mean `speed`?"][..]),
         ("speed = 2,", "", &["toml:2", "needs `speed`"]),
         ("0.5, 1]", "1]", &["toml:4", "a list of 3"]),
         ("FOAM = true", "FOAM = 1", &["toml:3", "true or false"]),
@@ -197,32 +175,16 @@ fn a_material_that_does_not_fit_its_shader_is_told_how() {
         ("true }", "true, WAVES = -1 }", &["`u32`"]),
         ("{ foam =", "{ froth =", &["toml:5", "textures"]),
         ("fn vertex", "fn vortex", &["not a shader for materials"]),
-        (
-            "in: Vertex",
-            "in: Vertex, t: f32",
-            &["wgsl:9", "cannot call"],
-        ),
+        ("in: Vertex", "in: Vertex, t: f32", &["wgsl:9", "cannot call"]),
         (
             "Level(foam, foam_sampler, in.uv, 0.0",
             "(foam, foam_sampler, in.uv",
             &["textureSampleLevel"],
         ),
-        (
-            "var foam:",
-            "@group(0) @binding(0) var foam:",
-            &["wgsl:8", "leave out"],
-        ),
-        (
-            "var foam_s",
-            "var other: sampler; var foam_s",
-            &["wgsl:6", "`other`"],
-        ),
+        ("var foam:", "@group(0) @binding(0) var foam:", &["wgsl:8", "leave out"]),
+        ("var foam_s", "var other: sampler; var foam_s", &["wgsl:6", "`other`"]),
         ("speed: f32", "speed: u32", &["wgsl:7", "`speed`"]),
-        (
-            "<material>",
-            "<materials>",
-            &["wgsl:1", "#include <material>"],
-        ),
+        ("<material>", "<materials>", &["wgsl:1", "#include <material>"]),
     ] {
         project.write("water.wgsl", WATER.replace(from, to));
         project.write("water.material.toml", good.replace(from, to));
@@ -249,22 +211,10 @@ fn a_material_file_names_a_shader_with_its_inputs() {
     let material = Material::from_blob(&build.blob(AssetId::of("water.material.toml")).unwrap());
     let shader = material.unwrap().shader.unwrap();
     assert_eq!(shader.shader, AssetId::of("water.wgsl"));
-    assert_eq!(
-        json!(shader.defines),
-        json!([["DEPTH", "2.0"], ["FOAM", "true"], ["WAVES", "3"]])
-    );
-    assert_eq!(
-        json!(shader.parameters),
-        json!([["speed", [2.0]], ["tint", [0.0, 0.5, 1.0]]])
-    );
+    assert_eq!(json!(shader.defines), json!([["DEPTH", "2.0"], ["FOAM", "true"], ["WAVES", "3"]]));
+    assert_eq!(json!(shader.parameters), json!([["speed", [2.0]], ["tint", [0.0, 0.5, 1.0]]]));
     assert_eq!(shader.textures[0].1.sampler.wrap, [Wrap::Mirror; 2]);
-    assert_eq!(
-        project.inspect("water.material.toml")["dependencies"]
-            .as_array()
-            .unwrap()
-            .len(),
-        2
-    );
+    assert_eq!(project.inspect("water.material.toml")["dependencies"].as_array().unwrap().len(), 2);
 }
 
 #[test]
@@ -274,38 +224,25 @@ fn mistakes_in_a_material_file_show_their_line() {
         ("unlit = true\ncolor = [255, 128, 0]", &["from 0 to 1"]),
         ("alpha = \"blend\"\nalpha_cutoff = 0.5", &["mask"]),
         ("[textures]\ncolor = \"wod.png\"", &["wod.png", "wood.png"]),
-        (
-            "[textures]\ncolor = { file = \"wood.png\", warp = \"clamp\" }",
-            &["wrap"],
-        ),
+        ("[textures]\ncolor = { file = \"wood.png\", warp = \"clamp\" }", &["wrap"]),
     ] {
         let project = project(PIPELINE);
         project.write("wood.png", png([255; 4]));
         project.write("a.material.toml", text);
-        project
-            .run(&["cook"])
-            .exits_with(1)
-            .says(&["a.material.toml:2"])
-            .says(words);
+        project.run(&["cook"]).exits_with(1).says(&["a.material.toml:2"]).says(words);
     }
 }
 
 #[test]
 fn a_rule_that_sets_a_textures_wrap_sets_the_sampler_of_its_materials() {
     let project = project(PIPELINE);
-    project.write(
-        "tile.png",
-        crate::author::encode(&image::RgbaImage::new(30, 30)),
-    );
+    project.write("tile.png", crate::author::encode(&image::RgbaImage::new(30, 30)));
     project.write("a.material.toml", "textures.color = \"tile.png\"");
     let wrap = || {
         project.cook();
         let build = Build::open(project.built("desktop")).unwrap();
         let blob = build.blob(AssetId::of("a.material.toml")).unwrap();
-        Material::from_blob(&blob).unwrap().textures[0]
-            .unwrap()
-            .sampler
-            .wrap
+        Material::from_blob(&blob).unwrap().textures[0].unwrap().sampler.wrap
     };
     assert_eq!(wrap(), [Wrap::Repeat; 2]);
     let rule = "[[rules]]\nmatch = \"tile.png\"\ntexture = { wrap_v = \"clamp\" }\n";
@@ -313,12 +250,6 @@ fn a_rule_that_sets_a_textures_wrap_sets_the_sampler_of_its_materials() {
     assert_eq!(wrap(), [Wrap::Repeat, Wrap::Clamp]);
 
     project.write("tile.texture.toml", "array = [\"tile.png\"]");
-    project.write(
-        "a.material.toml",
-        "textures.roughness = \"tile.texture.toml\"",
-    );
-    project
-        .run(&["cook"])
-        .exits_with(1)
-        .says(&["an image file is needed"]);
+    project.write("a.material.toml", "textures.roughness = \"tile.texture.toml\"");
+    project.run(&["cook"]).exits_with(1).says(&["an image file is needed"]);
 }

@@ -35,9 +35,7 @@ pub fn material(project: &Project, model: &str) -> Value {
 pub fn messages(report: &Value, source: &str) -> String {
     let all = report["diagnostics"].as_array().unwrap().iter();
     let about = all.filter(|one| one["source"] == source);
-    about
-        .map(|one| format!("{}\n", one["message"].as_str().unwrap()))
-        .collect()
+    about.map(|one| format!("{}\n", one["message"].as_str().unwrap())).collect()
 }
 
 #[track_caller]
@@ -66,10 +64,7 @@ fn srgb_vertex_colours_become_linear_and_replace_blenders_default_grey() {
         for corner in Exported::of(&project, model).rest().corners() {
             assert_near(corner.color.truncate(), [0.6, 0.2, 0.05], 0.005);
         }
-        assert_eq!(
-            material(&project, model)["color"],
-            json!([1.0, 1.0, 1.0, 1.0])
-        );
+        assert_eq!(material(&project, model)["color"], json!([1.0, 1.0, 1.0, 1.0]));
     }
 }
 
@@ -100,17 +95,13 @@ fn vertex_colours_beside_a_colour_map_are_masks_unless_a_rule_or_a_shader_wants_
     // They are all black, so nothing is in doubt.
     assert_eq!(codes(&report), [""; 0]);
 
-    project.configure(&with_rule(
-        "model = { materials = { \"*\" = \"m.material.toml\" } }",
-    ));
+    project.configure(&with_rule("model = { materials = { \"*\" = \"m.material.toml\" } }"));
     project.write("m.material.toml", "[textures]\ncolor = \"c.png\"\n");
     project.cook();
     assert!(!has_colors(&project));
     project.write("m.material.toml", "[shader]\nfile = \"m.wgsl\"\n");
-    project.write(
-        "m.wgsl",
-        "#include <material>\nfn vertex(in: Vertex) -> Vertex { return in; }\n",
-    );
+    project
+        .write("m.wgsl", "#include <material>\nfn vertex(in: Vertex) -> Vertex { return in; }\n");
     project.cook();
     assert!(has_colors(&project));
 }
@@ -147,10 +138,7 @@ fn a_texture_tiles_and_turns_as_it_did_in_blender() {
         let flip = |uv: Vec2| Vec2::new(uv.x, 1.0 - uv.y);
         for uv in [Vec2::ZERO, Vec2::X, Vec2::Y] {
             let expected = flip(Vec2::from_angle(radians).rotate(uv * 4.0));
-            assert!(
-                placed(info, flip(uv)).abs_diff_eq(expected, 1e-4),
-                "{model}"
-            );
+            assert!(placed(info, flip(uv)).abs_diff_eq(expected, 1e-4), "{model}");
         }
     }
 }
@@ -160,10 +148,7 @@ fn a_cut_out_shows_from_behind_in_every_format() {
     let (project, _) = cook_case("foliage-one-sided", PIPELINE);
     for model in ALL {
         let found = material(&project, model);
-        assert!(
-            found["alpha"] == "mask" && found["double_sided"] == true,
-            "{found}"
-        );
+        assert!(found["alpha"] == "mask" && found["double_sided"] == true, "{found}");
     }
 }
 
@@ -176,10 +161,7 @@ fn blenders_opaque_meshes_show_their_backs_only_if_they_are_open() {
         ("", "", false),
     ] {
         let project = project(PIPELINE);
-        project.write(
-            "a.obj",
-            format!("{heading}mtllib a.mtl\n{tetrahedron}{last_face}"),
-        );
+        project.write("a.obj", format!("{heading}mtllib a.mtl\n{tetrahedron}{last_face}"));
         project.write("a.mtl", "newmtl m\nKd 1 0 0\n");
         project.cook();
         assert_eq!(material(&project, "a.obj")["double_sided"], expected);
@@ -210,9 +192,7 @@ fn a_blended_material_that_lets_nothing_through_is_opaque() {
     let (project, _) = cook_case("blend-no-depth", PIPELINE);
     assert_eq!(material(&project, "a.glb")["alpha"], "opaque");
 
-    let holes = encode(&RgbaImage::from_fn(4, 4, |x, _| {
-        Rgba([9, 9, 9, [0, 255][x as usize / 2]])
-    }));
+    let holes = encode(&RgbaImage::from_fn(4, 4, |x, _| Rgba([9, 9, 9, [0, 255][x as usize / 2]])));
     let blender = "Khronos glTF Blender I/O v4.2.57";
     for (generator, factor, vertex, image, expected) in [
         ("", 1.0, 1.0, png([9, 9, 9, 255]), "opaque"),
@@ -229,10 +209,7 @@ fn a_blended_material_that_lets_nothing_through_is_opaque() {
         gltf.json["asset"]["generator"] = generator.into();
         gltf.embedded_texture(&image);
         gltf.attribute("COLOR_0", |gltf| gltf.floats(&[[1.0, 1.0, 1.0, vertex]; 4]));
-        assert_eq!(
-            material(&cooked(&gltf, PIPELINE), "a.glb")["alpha"],
-            expected
-        );
+        assert_eq!(material(&cooked(&gltf, PIPELINE), "a.glb")["alpha"], expected);
     }
 }
 
@@ -249,11 +226,8 @@ fn soft_edges_leave_a_cut_out_and_a_small_window_or_a_glow_is_blended() {
         (true, true) if y < 24 => 0.3,
         _ => 0.0,
     };
-    let alphas: [(&dyn Fn(u32, u32) -> f32, _); 3] = [
-        (&disc(2.0), "mask"),
-        (&disc(16.0), "blend"),
-        (&window, "blend"),
-    ];
+    let alphas: [(&dyn Fn(u32, u32) -> f32, _); 3] =
+        [(&disc(2.0), "mask"), (&disc(16.0), "blend"), (&window, "blend")];
     for (alpha, expected) in alphas {
         let image = RgbaImage::from_fn(64, 64, |x, y| Rgba([9, 9, 9, (alpha(x, y) * 255.0) as u8]));
         let project = project(PIPELINE);
@@ -277,11 +251,9 @@ fn a_uv_set_that_a_mesh_lacks_is_named_and_the_first_stands_in() {
 #[test]
 fn texture_names_are_found_or_their_cause_is_named() {
     let (project, report) = cook_case("mtl-texture-names", PIPELINE);
-    for (model, texture) in [
-        ("quoted.obj", "my tex.png"),
-        ("upper.obj", "c.png"),
-        ("psd.obj", "only.psd"),
-    ] {
+    for (model, texture) in
+        [("quoted.obj", "my tex.png"), ("upper.obj", "c.png"), ("psd.obj", "only.psd")]
+    {
         let found = material(&project, model)["textures"]["color"].to_string();
         assert!(found.contains(texture), "{found}");
         assert_eq!(messages(&report, model), "");
@@ -292,16 +264,12 @@ fn texture_names_are_found_or_their_cause_is_named() {
 
 #[test]
 fn maps_that_share_a_texture_keep_their_own_tiling_or_warn() {
-    let halves = encode(&RgbaImage::from_fn(4, 4, |x, _| {
-        Rgba([[40, 200][x as usize / 2]; 4])
-    }));
+    let halves = encode(&RgbaImage::from_fn(4, 4, |x, _| Rgba([[40, 200][x as usize / 2]; 4])));
     let project = project(PIPELINE);
     project.write("halves.png", &halves);
     project.write("metal.png", png([255; 4]));
     project.write("a.glb", Gltf::of(&Shape::quad()).glb());
-    project.configure(&with_rule(
-        "model = { materials = { \"*\" = \"m.material.toml\" } }",
-    ));
+    project.configure(&with_rule("model = { materials = { \"*\" = \"m.material.toml\" } }"));
     let cook = |scale: f32| {
         let roughness = format!("{{ file = \"halves.png\", scale = [{scale:?}, 1.0] }}");
         let text = format!("[textures]\nmetallic = \"metal.png\"\nroughness = {roughness}\n");
@@ -324,9 +292,7 @@ fn maps_that_share_a_texture_keep_their_own_tiling_or_warn() {
 fn a_rule_changes_one_property_and_leaves_the_others() {
     let (project, _) = cook_case("blender-obj-pbr-maps", PIPELINE);
     let before = ALL.map(|model| material(&project, model));
-    project.configure(&with_rule(
-        "model = { materials = { M = { roughness = 0.25 } } }",
-    ));
+    project.configure(&with_rule("model = { materials = { M = { roughness = 0.25 } } }"));
     assert_eq!(codes(&project.cook()), [""; 0]);
     for (model, mut expected) in ALL.into_iter().zip(before) {
         let found = material(&project, model);
@@ -359,15 +325,9 @@ fn a_rule_adds_and_removes_maps_and_overrides_what_would_be_inferred() {
 
 #[test]
 fn mistakes_in_a_rules_changes_are_named() {
-    for (changes, words) in [
-        ("roughnes = 0.5", "roughness"),
-        ("metallic = 2", "from 0 to 1"),
-    ] {
+    for (changes, words) in [("roughnes = 0.5", "roughness"), ("metallic = 2", "from 0 to 1")] {
         let rule = format!("model = {{ materials = {{ M = {{ {changes} }} }} }}");
-        project(&with_rule(&rule))
-            .run(&["cook"])
-            .exits_with(2)
-            .says(&[words]);
+        project(&with_rule(&rule)).run(&["cook"]).exits_with(2).says(&[words]);
     }
     let rule = "model = { materials = { Granite = { unlit = true } } }";
     let (_, report) = cook_case("blender-obj-mirror-finish", &with_rule(rule));
@@ -379,8 +339,5 @@ fn a_float_map_is_packed_as_numbers_and_not_as_light() {
     let (project, _) = cook_case("exr-roughness", PIPELINE);
     let packed = project.inspect("rock.material.toml")["textures"]["metallic_roughness"].clone();
     let png = project.export(packed.as_str().unwrap(), "png", &[]);
-    assert_eq!(
-        image::load_from_memory(&png).unwrap().into_rgba8()[(0, 0)][1],
-        51
-    );
+    assert_eq!(image::load_from_memory(&png).unwrap().into_rgba8()[(0, 0)][1], 51);
 }

@@ -41,11 +41,7 @@ fn escaped_spaces_raw_spaces_and_backslashes_need_no_warning() {
     finds("old wood.png", &["pack/models/old wood.png"], &[]);
     finds("100%25.png", &["pack/models/100%.png"], &[]);
     finds("a%20b.png", &["pack/models/a%20b.png"], &[]);
-    finds(
-        "..\\textures\\wood.png",
-        &["pack/textures/wood.png", "pack/models/wood.png"],
-        &[],
-    );
+    finds("..\\textures\\wood.png", &["pack/textures/wood.png", "pack/models/wood.png"], &[]);
 }
 
 #[test]
@@ -80,16 +76,8 @@ fn the_name_is_tried_before_the_stem() {
 
 #[test]
 fn a_psd_gives_way_to_the_png_beside_the_model() {
-    finds(
-        "source/wood.psd",
-        &["pack/models/wood.png"],
-        &["texture-relocated"],
-    );
-    finds(
-        "wood.psd",
-        &["pack/models/wood.png", "pack/models/wood.psd"],
-        &["texture-relocated"],
-    );
+    finds("source/wood.psd", &["pack/models/wood.png"], &["texture-relocated"]);
+    finds("wood.psd", &["pack/models/wood.png", "pack/models/wood.psd"], &["texture-relocated"]);
 }
 
 #[test]
@@ -107,11 +95,7 @@ fn a_psd_in_the_models_pack_comes_before_a_png_of_another_pack() {
 
 #[test]
 fn the_wrong_case_is_used_with_a_warning() {
-    finds(
-        "Wood.PNG",
-        &["pack/models/wood.png"],
-        &["texture-wrong-case"],
-    );
+    finds("Wood.PNG", &["pack/models/wood.png"], &["texture-wrong-case"]);
 }
 
 #[test]
@@ -139,10 +123,7 @@ fn stand_ins_neither_glow_nor_bend_normals_nor_make_metal() {
         |path: &str| exported.image(exported.json["materials"][0].pointer(path).unwrap())[(0, 0)].0;
     assert_eq!(texel("/emissiveTexture"), [0, 0, 0, 255]);
     assert_eq!(texel("/normalTexture"), [128, 128, 255, 255]);
-    assert_eq!(
-        texel("/pbrMetallicRoughness/metallicRoughnessTexture")[1..3],
-        [255, 0]
-    );
+    assert_eq!(texel("/pbrMetallicRoughness/metallicRoughnessTexture")[1..3], [255, 0]);
 }
 
 #[test]

@@ -71,17 +71,11 @@ fn a_large_mesh_stays_closed_and_within_its_error() {
     for lod in 1..4 {
         let soup = Exported::at_lod(&project, "a.glb", lod).rest();
         assert!(
-            open_edges(&soup)
-                .iter()
-                .flatten()
-                .all(|end| end.y.abs() > 0.99),
+            open_edges(&soup).iter().flatten().all(|end| end.y.abs() > 0.99),
             "level {lod} has a crack"
         );
         let stated = lods[lod]["error"].as_f64().unwrap() as f32;
-        let sags = soup
-            .0
-            .iter()
-            .map(|[a, b, _]| 1.0 - a.position.midpoint(b.position).length());
+        let sags = soup.0.iter().map(|[a, b, _]| 1.0 - a.position.midpoint(b.position).length());
         assert!(sags.clone().filter(|&sag| sag > stated).count() * 100 < soup.0.len());
         assert!(sags.fold(0.0, f32::max) <= stated * 2.5);
     }
@@ -95,29 +89,16 @@ fn borders_between_materials_stay_closed() {
     let primitives: Vec<_> = (0..3)
         .map(|material| {
             gltf.push("materials", json!({}));
-            let indices = sphere
-                .indices
-                .chunks(sphere.indices.len() / 3)
-                .nth(material)
-                .unwrap()
-                .to_vec();
-            gltf.primitive(
-                &Shape {
-                    indices,
-                    ..sphere.clone()
-                },
-                Some(material),
-            )
+            let indices =
+                sphere.indices.chunks(sphere.indices.len() / 3).nth(material).unwrap().to_vec();
+            gltf.primitive(&Shape { indices, ..sphere.clone() }, Some(material))
         })
         .collect();
     gltf.push("meshes", json!({"primitives": primitives}));
     gltf.root(json!({"mesh": 0}));
     let (_, _, coarse) = quarter(&gltf);
     assert!(
-        open_edges(&coarse)
-            .iter()
-            .flatten()
-            .all(|end| end.y.abs() > 0.99),
+        open_edges(&coarse).iter().flatten().all(|end| end.y.abs() > 0.99),
         "only the poles are open"
     );
     assert!((0..3).all(|material| coarse.corners().any(|corner| corner.material == material)));
@@ -127,29 +108,19 @@ fn borders_between_materials_stay_closed() {
 fn shading_that_lies_only_in_the_normals_is_kept() {
     // A flat sheet, shaded as if it had a groove.
     let groove = |x: f32| Vec3::new(((x - 0.5) * 8.0).clamp(-0.5, 0.5), 0.0, 1.0).normalize();
-    let (_, _, coarse) = quarter(&Gltf::of(&Shape::surface([32, 32], |u, v| {
-        (Vec3::new(u, -v, 0.0), groove(u))
-    })));
+    let (_, _, coarse) =
+        quarter(&Gltf::of(&Shape::surface([32, 32], |u, v| (Vec3::new(u, -v, 0.0), groove(u)))));
     for [a, b, c] in &coarse.0 {
-        let (centre, normal) = (
-            (a.position + b.position + c.position) / 3.0,
-            a.normal + b.normal + c.normal,
-        );
-        assert!(
-            normal.angle_between(groove(centre.x)) < 0.03,
-            "the light changes at {centre}"
-        );
+        let (centre, normal) =
+            ((a.position + b.position + c.position) / 3.0, a.normal + b.normal + c.normal);
+        assert!(normal.angle_between(groove(centre.x)) < 0.03, "the light changes at {centre}");
     }
 }
 
 #[test]
 fn uneven_uvs_on_a_flat_sheet_are_kept() {
     let warp = |u: f32| {
-        if u < 0.25 {
-            u * 3.0
-        } else {
-            0.75 + (u - 0.25) / 3.0
-        }
+        if u < 0.25 { u * 3.0 } else { 0.75 + (u - 0.25) / 3.0 }
     };
     let mut shape = Shape::surface([32, 32], |u, v| (Vec3::new(u, -v, 0.0), Vec3::Z));
     shape.uvs.iter_mut().for_each(|uv| uv[0] = warp(uv[0]));
@@ -167,20 +138,12 @@ fn a_joint_in_a_flat_sheet_still_bends_in_the_same_place() {
     let shape = Shape::surface([32, 32], |u, v| (Vec3::new(u, -v, 0.0), Vec3::Z));
     let bend = |x: f32| ((x - 0.5) * 8.0).clamp(0.0, 1.0);
     let mut gltf = Gltf::of(&shape);
-    let joints = [
-        gltf.root(json!({})),
-        gltf.root(json!({"translation": [0, 0, 1]})),
-    ];
+    let joints = [gltf.root(json!({})), gltf.root(json!({"translation": [0, 0, 1]}))];
     gltf.json["skins"] = json!([{"joints": joints}]);
     gltf.json["nodes"][0]["skin"] = 0.into();
-    let weights: Vec<[f32; 4]> = shape
-        .uvs
-        .iter()
-        .map(|uv| [1.0 - bend(uv[0]), bend(uv[0]), 0.0, 0.0])
-        .collect();
-    gltf.attribute("JOINTS_0", |gltf| {
-        gltf.accessor(&vec![[0u8, 1, 0, 0]; weights.len()], 5121)
-    });
+    let weights: Vec<[f32; 4]> =
+        shape.uvs.iter().map(|uv| [1.0 - bend(uv[0]), bend(uv[0]), 0.0, 0.0]).collect();
+    gltf.attribute("JOINTS_0", |gltf| gltf.accessor(&vec![[0u8, 1, 0, 0]; weights.len()], 5121));
     gltf.attribute("WEIGHTS_0", |gltf| gltf.floats(&weights));
     for [a, b, c] in &quarter(&gltf).2.0 {
         let centre = (a.position + b.position + c.position) / 3.0;
@@ -190,15 +153,10 @@ fn a_joint_in_a_flat_sheet_still_bends_in_the_same_place() {
 
 #[test]
 fn a_flat_shaded_mesh_gets_levels_that_are_flat_shaded_too() {
-    let shape = Shape {
-        normals: Vec::new(),
-        ..Shape::sphere(20)
-    };
+    let shape = Shape { normals: Vec::new(), ..Shape::sphere(20) };
     for triangle in &quarter(&Gltf::of(&shape)).2.0 {
         assert!(
-            triangle
-                .iter()
-                .all(|corner| corner.normal.angle_between(area_vector(triangle)) < 0.04)
+            triangle.iter().all(|corner| corner.normal.angle_between(area_vector(triangle)) < 0.04)
         );
     }
 }
@@ -222,17 +180,11 @@ fn bush(material: serde_json::Value) -> Gltf {
 #[test]
 fn foliage_loses_whole_cards_evenly_and_keeps_its_area() {
     let (_, full, coarse) = quarter(&bush(json!({"alphaMode": "MASK", "doubleSided": true})));
-    assert_eq!(
-        open_edges(&coarse).len(),
-        coarse.0.len() * 2,
-        "every card is still a quad"
-    );
+    assert_eq!(open_edges(&coarse).len(), coarse.0.len() * 2, "every card is still a quad");
     assert!((coarse.area() / full.area() - 1.0).abs() < 0.02);
     for axis in 0..3 {
         let low = |soup: &Soup| {
-            soup.corners()
-                .filter(|corner| corner.position[axis] < 2.0)
-                .count() as f32
+            soup.corners().filter(|corner| corner.position[axis] < 2.0).count() as f32
                 / soup.0.len() as f32
                 / 3.0
         };
@@ -247,33 +199,19 @@ fn loose_opaque_pieces_get_levels_too() {
 
 #[test]
 fn locked_borders_keep_every_open_edge() {
-    let terrain = Shape::surface([24, 24], |u, v| {
-        (Vec3::new(u, (u * 5.0).sin() * v * 0.1, v), Vec3::Y)
-    });
-    let project = cooked(
-        &Gltf::of(&terrain),
-        &with_rule("mesh = { lods = [0.25], lock_borders = true }"),
-    );
-    assert_eq!(
-        open_edges(&Exported::at_lod(&project, "a.glb", 1).rest()).len(),
-        96
-    );
+    let terrain =
+        Shape::surface([24, 24], |u, v| (Vec3::new(u, (u * 5.0).sin() * v * 0.1, v), Vec3::Y));
+    let project =
+        cooked(&Gltf::of(&terrain), &with_rule("mesh = { lods = [0.25], lock_borders = true }"));
+    assert_eq!(open_edges(&Exported::at_lod(&project, "a.glb", 1).rest()).len(), 96);
 }
 
 #[test]
 fn a_level_that_fails_to_shrink_is_dropped_and_reported() {
     let strip = Shape::surface([50, 1], |u, v| (Vec3::new(u, -v, 0.0), Vec3::Z));
-    let project = cooked(
-        &Gltf::of(&strip),
-        &with_rule("mesh = { lods = [0.5], lock_borders = true }"),
-    );
-    assert_eq!(
-        project.inspect("a.glb#mesh/shape")["lods"]
-            .as_array()
-            .unwrap()
-            .len(),
-        1
-    );
+    let project =
+        cooked(&Gltf::of(&strip), &with_rule("mesh = { lods = [0.5], lock_borders = true }"));
+    assert_eq!(project.inspect("a.glb#mesh/shape")["lods"].as_array().unwrap().len(), 1);
     assert_eq!(codes(&project.cook()), ["lod-dropped"]);
     project.run(&["cook"]).says(&[
         "mesh \"shape\"",
@@ -281,22 +219,13 @@ fn a_level_that_fails_to_shrink_is_dropped_and_reported() {
         "100 of 100 triangles",
         "lock_borders",
     ]);
-    project
-        .run(&["export", "a.glb", "-o", "a.glb", "--lod", "1"])
-        .exits_with(1)
-        .says(&["--lod 0"]);
+    project.run(&["export", "a.glb", "-o", "a.glb", "--lod", "1"]).exits_with(1).says(&["--lod 0"]);
 }
 
 #[test]
 fn small_meshes_get_no_default_levels_and_no_warning() {
     let project = cooked(&Gltf::of(&Shape::quad()), PIPELINE);
-    assert_eq!(
-        project.inspect("a.glb#mesh/shape")["lods"]
-            .as_array()
-            .unwrap()
-            .len(),
-        1
-    );
+    assert_eq!(project.inspect("a.glb#mesh/shape")["lods"].as_array().unwrap().len(), 1);
     assert_eq!(codes(&project.cook()), [""; 0]);
 }
 
@@ -305,19 +234,9 @@ fn shuffled_triangles_are_ordered_for_the_vertex_cache_and_vertices_for_fetching
     let mut shape = Shape::sphere(40);
     fastrand::Rng::with_seed(1).shuffle(shape.indices.as_chunks_mut::<3>().0);
     let exported = Exported::of(&cooked(&Gltf::of(&shape), PIPELINE), "a.glb");
-    let primitive = exported
-        .gltf
-        .meshes()
-        .next()
-        .unwrap()
-        .primitives()
-        .next()
-        .unwrap();
-    let indices = primitive
-        .reader(|_| exported.gltf.blob.as_deref())
-        .read_indices()
-        .unwrap()
-        .into_u32();
+    let primitive = exported.gltf.meshes().next().unwrap().primitives().next().unwrap();
+    let indices =
+        primitive.reader(|_| exported.gltf.blob.as_deref()).read_indices().unwrap().into_u32();
     let mut loaded = Vec::new();
     for index in indices {
         if !loaded.iter().rev().take(16).any(|&recent| recent == index) {
@@ -325,9 +244,5 @@ fn shuffled_triangles_are_ordered_for_the_vertex_cache_and_vertices_for_fetching
         }
     }
     // A regular grid cannot go below 0.5, and shuffled it is near 3.
-    assert!(
-        (loaded.len() as f32 / 6400.0) < 0.7,
-        "{} loads",
-        loaded.len()
-    );
+    assert!((loaded.len() as f32 / 6400.0) < 0.7, "{} loads", loaded.len());
 }

@@ -16,11 +16,7 @@ use crate::{
 fn intensities(project: &Project, model: &str) -> Vec<Value> {
     let json = Exported::of(project, model).json;
     let lights = json["extensions"]["KHR_lights_punctual"]["lights"].as_array();
-    lights
-        .unwrap()
-        .iter()
-        .map(|light| light["intensity"].clone())
-        .collect()
+    lights.unwrap().iter().map(|light| light["intensity"].clone()).collect()
 }
 
 #[test]
@@ -36,18 +32,10 @@ fn blenders_default_lamp_gives_what_1000_watts_do() {
 #[test]
 fn only_lights_in_blenders_units_are_converted() {
     let sphere = 4.0 * std::f64::consts::PI;
-    let (old, new) = (
-        "Khronos glTF Blender I/O v1.6.16",
-        "Khronos glTF Blender I/O v4.2.57",
-    );
+    let (old, new) = ("Khronos glTF Blender I/O v1.6.16", "Khronos glTF Blender I/O v4.2.57");
     for (generator, kind, written, expected) in [
         (new, "directional", 3.0 * 683.0, 3.0),
-        (
-            new,
-            "point",
-            123.456_789 * 683.0 / sphere,
-            123.456_789 / sphere,
-        ),
+        (new, "point", 123.456_789 * 683.0 / sphere, 123.456_789 / sphere),
         // The exporter's other two modes.
         (new, "point", 1000.0 / sphere, 1000.0 / sphere),
         (new, "point", 100.0, 100.0),
@@ -58,12 +46,7 @@ fn only_lights_in_blenders_units_are_converted() {
         (new, "directional", 3.0, 3.0),
         (old, "point", 1000.0, 1000.0 / sphere),
         (old, "directional", 3.0, 3.0),
-        (
-            "gltfpack 0.22",
-            "point",
-            100.0 * 683.0 / sphere,
-            100.0 / sphere,
-        ),
+        ("gltfpack 0.22", "point", 100.0 * 683.0 / sphere, 100.0 / sphere),
         ("", "point", 800.0, 800.0),
         ("", "directional", 1000.0, 1000.0),
     ] {
@@ -73,10 +56,7 @@ fn only_lights_in_blenders_units_are_converted() {
     }
 
     let unclear = lamp(new, "point", 12.345_67);
-    assert_eq!(
-        codes(&cooked(&unclear, PIPELINE).cook()),
-        ["light-ambiguous"]
-    );
+    assert_eq!(codes(&cooked(&unclear, PIPELINE).cook()), ["light-ambiguous"]);
     let settled = cooked(&unclear, &with_rule("model = { light_scale = 1 }"));
     assert_eq!(codes(&settled.cook()), [""; 0]);
 }

@@ -43,9 +43,7 @@ fn adopt(gltf: &mut Gltf, parent: usize, children: &[usize]) {
 fn drawn(project: &Project, file: &str, lod: usize) -> Vec<String> {
     let exported = Exported::at_lod(project, file, lod);
     let nodes = exported.gltf.nodes().filter(|node| node.mesh().is_some());
-    nodes
-        .map(|node| node.name().unwrap_or_default().into())
-        .collect()
+    nodes.map(|node| node.name().unwrap_or_default().into()).collect()
 }
 
 fn collision_triangles(project: &Project, file: &str) -> u64 {
@@ -65,11 +63,7 @@ fn a_rock_from_blender_has_three_levels_and_a_box_to_collide_with() {
     let nodes = model(&project, "rock.fbx").nodes;
     let levels: Vec<_> = nodes.iter().filter_map(|node| node.lod).collect();
     assert_eq!((levels[0].near, levels[2].far), (0.0, f32::INFINITY));
-    assert!(
-        levels
-            .windows(2)
-            .all(|pair| pair[0].far == pair[1].near && pair[0].far > 5.0)
-    );
+    assert!(levels.windows(2).all(|pair| pair[0].far == pair[1].near && pair[0].far > 5.0));
 }
 
 #[test]
@@ -79,10 +73,7 @@ fn a_level_from_blender_collides_with_its_two_shapes_and_draws_neither() {
     assert_eq!(drawn(&project, "level.glb", 0), ["Cube", "Plane"]);
     let collision = project.inspect("level.glb#collision");
     assert_eq!(collision["triangles"], 24);
-    assert_eq!(
-        collision["bounds"],
-        json!({"min": [-0.5, -1.0, -3.0], "max": [0.5, 0.0, 3.0]})
-    );
+    assert_eq!(collision["bounds"], json!({"min": [-0.5, -1.0, -3.0], "max": [0.5, 0.0, 3.0]}));
 }
 
 #[test]
@@ -102,14 +93,7 @@ fn collision_names_hold_as_tools_write_them_and_ordinary_names_stay_ordinary() {
         "Ramp-convcolonly",
         "Wall-colonly_Cube.003",
     ];
-    let ordinary = [
-        "Cusp_1",
-        "UCXRock",
-        "Protocolonly",
-        "Wall_col",
-        "Clod1",
-        "Floor-col",
-    ];
+    let ordinary = ["Cusp_1", "UCXRock", "Protocolonly", "Wall_col", "Clod1", "Floor-col"];
     let names = [&shapes[..], &ordinary].concat();
     let project = project(PIPELINE);
     project.write("a.glb", quads(&names).glb());
@@ -141,10 +125,9 @@ fn a_collision_name_may_be_on_the_mesh_or_on_a_group() {
 #[test]
 fn rules_turn_the_collision_mesh_or_the_names_off() {
     let gltf = quads(&["Rock_LOD0", "Rock_LOD1", "UCX_Rock"]);
-    for (rule, triangles) in [
-        ("mesh = { collision = false }", 2),
-        ("model = { node_names = false }", 6),
-    ] {
+    for (rule, triangles) in
+        [("mesh = { collision = false }", 2), ("model = { node_names = false }", 6)]
+    {
         let project = cooked(&gltf, &with_rule(rule));
         assert_eq!(project.inspect("a.glb")["triangles"], triangles);
         assert_eq!(model(&project, "a.glb").collision, None);
@@ -156,10 +139,7 @@ fn names_that_may_not_be_meant_are_reported() {
     let pistol = cooked(&quads(&["USP_Pistol"]), PIPELINE);
     assert_eq!(codes(&pistol.cook()), ["collision-only"]);
     let parts = quads(&["USP_Slide", "USP_Frame", "Magazine"]);
-    assert_eq!(
-        codes(&cooked(&parts, PIPELINE).cook()),
-        ["collision-ambiguous"]
-    );
+    assert_eq!(codes(&cooked(&parts, PIPELINE).cook()), ["collision-ambiguous"]);
     let settled = cooked(&parts, &with_rule("model = { node_names = true }"));
     assert_eq!(codes(&settled.cook()), [""; 0]);
     for shape in ["USP_Ball_01", "UBX_02", "UCX_Hull", "UCP_a"] {
@@ -181,10 +161,7 @@ fn level_names_hold_as_tools_write_them() {
         (&["RockLOD0"], &["RockLOD1"]),
         (&["Rock_LOD2"], &["Rock_LOD04"]),
         (&["Rock_LOD0_Icosphere"], &["Rock_LOD1_Icosphere.001"]),
-        (
-            &["Rock_LOD0", "Rock_LOD0.001"],
-            &["Rock_LOD1", "Rock_LOD1.001"],
-        ),
+        (&["Rock_LOD0", "Rock_LOD0.001"], &["Rock_LOD1", "Rock_LOD1.001"]),
         (&["Body_LOD0", "Wheels_LOD0"], &["Car_LOD1"]),
         (&["Rock"], &["Rock_LOD1"]),
         (&["rock"], &["RockLOD1"]),
@@ -226,10 +203,7 @@ fn levels_may_be_groups_children_of_each_other_or_named_by_their_meshes() {
         let project = cooked(&gltf, PIPELINE);
         let [fine, coarse] = [0, 1].map(|lod| drawn(&project, "a.glb", lod));
         assert!(fine.len() == 1 && fine[0].starts_with("fine"), "{fine:?}");
-        assert!(
-            coarse.len() == 1 && coarse[0].starts_with("coarse"),
-            "{coarse:?}"
-        );
+        assert!(coarse.len() == 1 && coarse[0].starts_with("coarse"), "{coarse:?}");
     }
 }
 
@@ -244,11 +218,9 @@ fn each_copy_measures_its_distance_from_where_it_stands_and_hidden_levels_show()
     project.write("a.glb", gltf.glb());
     project.write("a.obj", obj("o", &["Rock_LOD0", "Rock_LOD1"]));
     project.cook();
-    for (file, node, place) in [
-        ("a.glb", 1, [0.0; 3]),
-        ("a.glb", 3, [500.0, 0.0, 0.0]),
-        ("a.obj", 1, [100.5, 0.5, 0.0]),
-    ] {
+    for (file, node, place) in
+        [("a.glb", 1, [0.0; 3]), ("a.glb", 3, [500.0, 0.0, 0.0]), ("a.obj", 1, [100.5, 0.5, 0.0])]
+    {
         let nodes = model(&project, file).nodes;
         let origin = &nodes[nodes[node].lod.unwrap().group as usize];
         assert_near(origin.transform.translation, place, 1e-4);

@@ -51,10 +51,7 @@ fn gpu_instances_are_counted_and_placed_within_their_node() {
     gltf.json["nodes"][0]["scale"] = json!([2, 2, 2]);
     let project = cooked(&gltf, PIPELINE);
     assert_eq!(project.inspect("a.glb")["triangles"], 6);
-    assert_eq!(
-        Exported::of(&project, "a.glb").rest().bounds().1,
-        Vec3::new(10.0, 2.0, 0.0)
-    );
+    assert_eq!(Exported::of(&project, "a.glb").rest().bounds().1, Vec3::new(10.0, 2.0, 0.0));
 }
 
 #[test]
@@ -65,10 +62,7 @@ fn every_scene_is_kept_and_the_default_one_is_counted() {
     gltf.json["scene"] = 2.into();
     let project = cooked(&gltf, PIPELINE);
     let model = project.inspect("a.glb");
-    assert_eq!(
-        (&model["triangles"], &model["scenes"]),
-        (&json!(2), &json!(3))
-    );
+    assert_eq!((&model["triangles"], &model["scenes"]), (&json!(2), &json!(3)));
 }
 
 #[test]
@@ -83,10 +77,7 @@ fn lights_cameras_and_extras_survive() {
     gltf.json["meshes"][0]["extras"] = json!({"solid": true});
 
     let json = round_trip(&gltf).json;
-    assert_eq!(
-        json["extensions"]["KHR_lights_punctual"]["lights"],
-        json!([spot])
-    );
+    assert_eq!(json["extensions"]["KHR_lights_punctual"]["lights"], json!([spot]));
     assert_eq!(json["cameras"], json!([camera]));
     assert_eq!(json["nodes"][1], gltf.json["nodes"][1]);
     for list in ["scenes", "meshes", "materials"] {
@@ -98,16 +89,10 @@ fn lights_cameras_and_extras_survive() {
 fn a_chain_of_fifty_thousand_nodes_listed_children_first_cooks() {
     let mut gltf = Gltf::of(&Shape::quad());
     for child in 0..50_000 {
-        gltf.push(
-            "nodes",
-            json!({"children": [child], "translation": [0, 1, 0]}),
-        );
+        gltf.push("nodes", json!({"children": [child], "translation": [0, 1, 0]}));
     }
     gltf.json["scenes"][0]["nodes"] = json!([50_000]);
-    assert_eq!(
-        cooked(&gltf, PIPELINE).inspect("a.glb")["bounds"]["max"][1],
-        50_001.0
-    );
+    assert_eq!(cooked(&gltf, PIPELINE).inspect("a.glb")["bounds"]["max"][1], 50_001.0);
 }
 
 #[test]
@@ -117,10 +102,8 @@ fn a_part_has_its_authors_name_only_where_that_is_unambiguous() {
         gltf.show(name, &Shape::quad(), None);
     }
     let rows = cooked(&gltf, PIPELINE).list();
-    let mut names: Vec<&str> = rows
-        .iter()
-        .filter_map(|row| row["name"].as_str()?.strip_prefix("a.glb#mesh/"))
-        .collect();
+    let mut names: Vec<&str> =
+        rows.iter().filter_map(|row| row["name"].as_str()?.strip_prefix("a.glb#mesh/")).collect();
     names.sort_unstable();
     assert_eq!(names, ["1", "2", "3", "4", "Body", "Caf\u{e9}"]);
 }
@@ -138,13 +121,7 @@ fn a_camera_and_a_light_that_cannot_work_are_repaired_with_a_warning() {
     let build = Build::open(project.built("desktop")).unwrap();
     let model = Model::from_blob(&build.blob(AssetId::of("a.glb")).unwrap()).unwrap();
     let node = model.nodes.last().unwrap();
-    assert_eq!(
-        node.light.unwrap().shape,
-        LightShape::Spot {
-            inner: 0.5,
-            outer: 0.5
-        }
-    );
+    assert_eq!(node.light.unwrap().shape, LightShape::Spot { inner: 0.5, outer: 0.5 });
     assert!(
         matches!(node.camera, Some(Camera::Perspective { fov_y, near, .. }) if fov_y > 1.0 && near > 0.0)
     );

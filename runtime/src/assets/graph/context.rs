@@ -109,9 +109,7 @@ impl LoadContext<'_> {
     /// A reader of the blob that the asset can keep.
     pub fn reader(&mut self) -> BlobReader {
         let reader = BlobReader::new(self.stored.clone());
-        self.attachments
-            .readers
-            .push(Arc::downgrade(&reader.source));
+        self.attachments.readers.push(Arc::downgrade(&reader.source));
         reader
     }
 

@@ -82,10 +82,7 @@ impl Core {
     }
 
     pub fn lock(&self) -> GraphGuard<'_> {
-        GraphGuard {
-            core: self,
-            graph: Some(self.graph.lock()),
-        }
+        GraphGuard { core: self, graph: Some(self.graph.lock()) }
     }
 
     /// Takes the lock for a worker, which sleeps briefly while it is busy instead of queueing for
@@ -106,9 +103,7 @@ impl Core {
 
     /// Whether a thread that waits would find something to upload.
     pub fn has_uploads(&self) -> bool {
-        self.uploads
-            .as_ref()
-            .is_some_and(|uploads| uploads.has_mail())
+        self.uploads.as_ref().is_some_and(|uploads| uploads.has_mail())
     }
 
     /// Uploads what is waiting: within the frame's budget if `limited`.

@@ -39,10 +39,7 @@ impl UntypedHandle {
     }
 
     pub(crate) fn assume_type<T>(self) -> Handle<T> {
-        Handle {
-            untyped: self,
-            marker: PhantomData,
-        }
+        Handle { untyped: self, marker: PhantomData }
     }
 
     /// A typed handle, if `T` is what this asset's loader makes.
@@ -240,10 +237,7 @@ impl<T: Asset> Handle<T> {
 }
 
 pub(crate) fn wrong_type<T>(name: &str, kind: Kind) -> Error {
-    let message = format!(
-        "its kind is {kind}, which is not loaded as `{}`",
-        type_name::<T>()
-    );
+    let message = format!("its kind is {kind}, which is not loaded as `{}`", type_name::<T>());
     Error::new(ErrorKind::WrongType, message).of_asset(name)
 }
 

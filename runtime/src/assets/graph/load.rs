@@ -167,11 +167,7 @@ impl Graph {
             let Some(id) = self.unexpanded.pop_front() else {
                 break;
             };
-            if self
-                .nodes
-                .get(id)
-                .is_none_or(|node| node.phase != Phase::Unexpanded)
-            {
+            if self.nodes.get(id).is_none_or(|node| node.phase != Phase::Unexpanded) {
                 continue;
             }
             match self.request_needs(core, id.index) {
@@ -291,15 +287,12 @@ impl Graph {
     pub fn finish_job(&mut self, id: WeakId, result: Result<Loaded>) {
         let index = id.index;
         let Some(node) = self.nodes.get_mut(id) else {
-            return self
-                .deferred_drops
-                .extend(result.map(|loaded| loaded.value));
+            return self.deferred_drops.extend(result.map(|loaded| loaded.value));
         };
         // Its last handle may have been dropped while the loader ran.
         self.orphans.push(id);
         if take(&mut node.result_is_stale) {
-            self.deferred_drops
-                .extend(result.map(|loaded| loaded.value));
+            self.deferred_drops.extend(result.map(|loaded| loaded.value));
             // `start` leaves a node alone while it is `Loading`.
             self.set_phase(index, Phase::Queued);
             return self.start(index);
@@ -309,11 +302,7 @@ impl Graph {
             Err(error) => return self.fail(index, error),
         };
         node.slot.content.write().staged = Some(value);
-        let Attachments {
-            uploads,
-            readers,
-            derived,
-        } = &attachments;
+        let Attachments { uploads, readers, derived } = &attachments;
         // Most assets have no attachments, and their nodes need no allocation for them.
         let is_plain = uploads.is_empty() && readers.is_empty() && !derived;
         node.attachments = (!is_plain).then(|| Box::new(attachments));
@@ -339,10 +328,7 @@ impl Graph {
     /// Ends the node's attempt unless an upload is still under way. Returns whether it ended.
     fn finish_if_uploaded(&mut self, index: u32) -> bool {
         let node = &mut self.nodes[index];
-        let uploads = node
-            .attachments
-            .iter()
-            .flat_map(|attachments| &attachments.uploads);
+        let uploads = node.attachments.iter().flat_map(|attachments| &attachments.uploads);
         // A reloaded texture waits for all its mips, or the picture would blur for a moment.
         let mut polls = uploads.map(|upload| upload.poll(node.has_value));
         let unfinished = polls.find(|poll| !matches!(poll, Poll::Ready(Ok(()))));
@@ -379,8 +365,7 @@ impl Graph {
         let node = &mut self.nodes[index];
         let mut content = node.slot.content.write();
         let value = content.staged.take();
-        self.deferred_drops
-            .extend(std::mem::replace(&mut content.value, value));
+        self.deferred_drops.extend(std::mem::replace(&mut content.value, value));
         (content.kind, content.error) = (node.content.kind, None);
         drop(content);
         node.reload_failed = false;
@@ -430,8 +415,7 @@ impl Graph {
             // Give up what this attempt has gathered.
             let error = error.of_asset(node.slot.name());
             self.totals.end(node.content.len);
-            self.deferred_drops
-                .extend(node.slot.content.write().staged.take());
+            self.deferred_drops.extend(node.slot.content.write().staged.take());
             self.orphans.push(node.slot.weak);
             node.blockers = 0;
             let (needs, previous_needs) = (take(&mut node.needs), take(&mut node.previous_needs));

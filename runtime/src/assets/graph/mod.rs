@@ -101,9 +101,7 @@ pub(crate) struct Graph {
 impl Graph {
     pub fn register(&mut self, kind: Kind, loader: Loader) {
         match self.loaders.iter_mut().find(|(known, _)| *known == kind) {
-            Some((_, old)) => self
-                .deferred_drops
-                .push(Arc::new(std::mem::replace(old, loader))),
+            Some((_, old)) => self.deferred_drops.push(Arc::new(std::mem::replace(old, loader))),
             None => self.loaders.push((kind, loader)),
         }
     }
@@ -171,23 +169,14 @@ impl Graph {
     /// in [`Graph::poll_uploads`] instead.
     #[cfg(feature = "gpu")]
     pub fn report_failed_upload(&mut self, asset: WeakId, error: crate::Error) {
-        if self
-            .nodes
-            .get(asset)
-            .is_some_and(|node| node.phase == Phase::Ready)
-        {
+        if self.nodes.get(asset).is_some_and(|node| node.phase == Phase::Ready) {
             self.emit(asset.index, Change::UploadFailed(error));
         }
     }
 
     fn emit(&mut self, index: u32, change: Change) {
         let Node { slot, content, .. } = &self.nodes[index];
-        self.events.push(Event {
-            asset: slot.weak,
-            id: slot.id,
-            kind: content.kind,
-            change,
-        });
+        self.events.push(Event { asset: slot.weak, id: slot.id, kind: content.kind, change });
     }
 }
 

@@ -73,11 +73,7 @@ impl Content {
     const NO_KIND: Kind = Kind::new("");
 
     pub fn value() -> Self {
-        Self {
-            kind: Kind::new("run-time"),
-            len: 0,
-            origin: Origin::Value,
-        }
+        Self { kind: Kind::new("run-time"), len: 0, origin: Origin::Value }
     }
 
     pub fn game_blob(kind: Kind, game_blob: GameBlob) -> Self {
@@ -207,24 +203,19 @@ impl Node {
     /// Whether its value was computed from its dependencies' values, and must be reloaded with
     /// them.
     pub fn is_derived(&self) -> bool {
-        self.attachments
-            .as_ref()
-            .is_some_and(|attachments| attachments.derived)
+        self.attachments.as_ref().is_some_and(|attachments| attachments.derived)
     }
 
     /// The counter for handles that are made at `location`.
     pub fn site(&mut self, location: &'static Location<'static>) -> Arc<()> {
-        self.call_sites
-            .retain(|(_, count)| count.strong_count() > 0);
+        self.call_sites.retain(|(_, count)| count.strong_count() > 0);
         let known = self.call_sites.iter().find(|(site, _)| *site == location);
-        known
-            .and_then(|(_, count)| count.upgrade())
-            .unwrap_or_else(|| {
-                let count = Arc::new(());
-                self.call_sites.reserve_exact(1);
-                self.call_sites.push((location, Arc::downgrade(&count)));
-                count
-            })
+        known.and_then(|(_, count)| count.upgrade()).unwrap_or_else(|| {
+            let count = Arc::new(());
+            self.call_sites.reserve_exact(1);
+            self.call_sites.push((location, Arc::downgrade(&count)));
+            count
+        })
     }
 }
 
@@ -243,10 +234,7 @@ impl Nodes {
         let id = self.vacant.pop().unwrap_or_else(|| {
             self.nodes.push(None);
             self.generations.push(0);
-            WeakId {
-                index: (self.nodes.len() - 1) as u32,
-                generation: 0,
-            }
+            WeakId { index: (self.nodes.len() - 1) as u32, generation: 0 }
         });
         self.generations[id.index as usize] = id.generation;
         self.nodes[id.index as usize] = Some(Box::new(make(id)));

@@ -74,10 +74,7 @@ impl Graph {
         }
         // Drop outdated entries, then take the better of the first load and the first task.
         let Queue { loads, tasks, .. } = &mut self.queue;
-        while loads
-            .peek()
-            .is_some_and(|top| !is_current(&self.nodes, top))
-        {
+        while loads.peek().is_some_and(|top| !is_current(&self.nodes, top)) {
             loads.pop();
         }
         if tasks.peek().map(|task| task.rank) > loads.peek().map(|&(rank, _)| rank) {
@@ -96,9 +93,7 @@ impl Graph {
         self.queue.loads.push((rank, node.slot.weak));
         // A game that changes priorities every frame must not grow the heap without limit.
         if self.queue.loads.len() > 2 * self.count(Phase::Queued) + 1024 {
-            self.queue
-                .loads
-                .retain(|load| is_current(&self.nodes, load));
+            self.queue.loads.retain(|load| is_current(&self.nodes, load));
         }
     }
 

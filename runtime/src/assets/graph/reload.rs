@@ -47,10 +47,7 @@ impl Graph {
             // A part that the new build has renamed is held only by its old model, and is unloaded
             // with it. That is no failure, so it is reported only if the game holds the part
             // itself.
-            let is_asked_for = node
-                .call_sites
-                .iter()
-                .any(|(_, count)| count.strong_count() > 0);
+            let is_asked_for = node.call_sites.iter().any(|(_, count)| count.strong_count() > 0);
             if !is_asked_for && !node.phase.is_pending() {
                 node.content.origin = Origin::Missing;
                 return false;
@@ -85,10 +82,7 @@ impl Graph {
     /// Points the readers that the node's value holds at the node's present content.
     pub(super) fn rebind_readers(&self, index: u32) {
         let node = &self.nodes[index];
-        let readers = node
-            .attachments
-            .iter()
-            .flat_map(|attachments| &attachments.readers);
+        let readers = node.attachments.iter().flat_map(|attachments| &attachments.readers);
         for source in readers.filter_map(|source| source.upgrade()) {
             if let Some((stored, _)) = node.content.stored() {
                 *source.write() = stored;
@@ -130,13 +124,7 @@ impl Graph {
     /// Adds a finished value.
     pub fn add_value(&mut self, core: &Arc<Core>, name: String, value: Value) -> u32 {
         let id = AssetId::of(&name);
-        let index = self.insert(
-            core,
-            id,
-            Some(name.into()),
-            Content::value(),
-            Priority::NORMAL,
-        );
+        let index = self.insert(core, id, Some(name.into()), Content::value(), Priority::NORMAL);
         self.nodes[index].slot.content.write().staged = Some(value);
         self.publish(index);
         index
@@ -147,13 +135,7 @@ impl Graph {
         let id = AssetId::of(name);
         let index = match self.by_id.get(&id) {
             Some(&index) => index,
-            None => self.insert(
-                core,
-                id,
-                Some(name.into()),
-                content.clone(),
-                Priority::NORMAL,
-            ),
+            None => self.insert(core, id, Some(name.into()), content.clone(), Priority::NORMAL),
         };
         self.set_content(index, content);
         let node = &mut self.nodes[index];
@@ -173,14 +155,9 @@ impl Graph {
         if let Some(kind) = live
             && let Some(loader) = self.loader(kind)
         {
-            return (loader.value_type == value_type)
-                .then_some(live)
-                .ok_or(kind);
+            return (loader.value_type == value_type).then_some(live).ok_or(kind);
         }
-        let found = self
-            .loaders
-            .iter()
-            .find(|(_, loader)| loader.value_type == value_type);
+        let found = self.loaders.iter().find(|(_, loader)| loader.value_type == value_type);
         Ok(found.map(|(kind, _)| *kind))
     }
 
@@ -194,11 +171,7 @@ impl Graph {
         // Staged values appear together, so that no frame shows a new model with old textures.
         if self.reloading == 0 {
             for id in take(&mut self.staged) {
-                if self
-                    .nodes
-                    .get(id)
-                    .is_some_and(|node| node.phase == Phase::Staged)
-                {
+                if self.nodes.get(id).is_some_and(|node| node.phase == Phase::Staged) {
                     self.publish(id.index);
                     swapped.push_back(id.index);
                 }

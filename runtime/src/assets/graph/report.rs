@@ -110,10 +110,10 @@ impl Graph {
 
     pub fn live_assets(&self) -> Vec<LiveAsset> {
         let describe = |node: &Node| {
-            let call_sites = node.call_sites.iter().map(|(location, count)| Requester {
-                location,
-                handles: count.strong_count(),
-            });
+            let call_sites = node
+                .call_sites
+                .iter()
+                .map(|(location, count)| Requester { location, handles: count.strong_count() });
             let dependents = node.dependents.keys();
             LiveAsset {
                 name: node.slot.name().to_owned(),

@@ -73,12 +73,7 @@ impl Slot {
             version: AtomicU32::new(0),
             priority: AtomicI32::new(0),
             status: AtomicU8::new(Status::Queued as u8),
-            content: RwLock::new(SlotContent {
-                kind,
-                value: None,
-                staged: None,
-                error: None,
-            }),
+            content: RwLock::new(SlotContent { kind, value: None, staged: None, error: None }),
         }
     }
 

@@ -78,11 +78,7 @@ impl Core {
         // A worker posts to the GPU's table before it reports to the graph. Asking the graph first
         // therefore misses no work that moves from one to the other.
         let settled = self.lock().is_settled();
-        settled
-            && self
-                .uploads
-                .as_ref()
-                .is_none_or(|uploads| uploads.is_settled())
+        settled && self.uploads.as_ref().is_none_or(|uploads| uploads.is_settled())
     }
 
     pub fn refresh(&self) -> Result<bool> {

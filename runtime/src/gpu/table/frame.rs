@@ -87,11 +87,7 @@ impl Table {
             let ladder = resource.recipe.ladder()?;
             let level = ladder.finest_within(max_side);
             wanted += ladder.bytes(level);
-            Some(Candidate {
-                ladder,
-                priority: resource.priority(),
-                level,
-            })
+            Some(Candidate { ladder, priority: resource.priority(), level })
         });
         let mut candidates: Vec<_> = candidates.collect();
         // Give up mips until that fits, and activate the textures whose level has changed.
@@ -158,11 +154,8 @@ impl Table {
     /// Starts sending a prepared transfer, unless it should wait for memory to be freed.
     fn begin(&mut self, serial: u64, may_exceed_budget: bool) -> bool {
         let room = self.memory_budget.saturating_sub(self.memory_used());
-        let Some(TableEntry {
-            stage: TransferStage::Prepared(transfer),
-            level,
-            ..
-        }) = self.entries.get_mut(&serial)
+        let Some(TableEntry { stage: TransferStage::Prepared(transfer), level, .. }) =
+            self.entries.get_mut(&serial)
         else {
             return false;
         };
@@ -192,12 +185,8 @@ impl Table {
         let TransferStage::Sending(transfer) = &mut self.entries.get_mut(&serial)?.stage else {
             return None;
         };
-        let mut uploader = Uploader {
-            gpu,
-            budget: &mut self.budget,
-            limited,
-            name: &resource.name,
-        };
+        let mut uploader =
+            Uploader { gpu, budget: &mut self.budget, limited, name: &resource.name };
         let step = catching_gpu_errors(gpu, || catching_panics(|| transfer.step(&mut uploader)));
         let (value, finished) = match step {
             Ok(Step::Pending) => return Some(false),
@@ -233,12 +222,7 @@ impl Table {
             })
         });
         let mut staged: u64 = entries.sum();
-        for ActiveResource {
-            urgency,
-            priority,
-            resource,
-        } in queue
-        {
+        for ActiveResource { urgency, priority, resource } in queue {
             let entry = self.entries.get_mut(&resource.serial);
             let Some(entry) = entry.filter(|entry| matches!(entry.stage, TransferStage::Idle))
             else {

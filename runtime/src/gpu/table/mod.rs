@@ -147,9 +147,7 @@ impl Uploads {
 
     pub(super) fn set_device(&self, core: &Arc<Core>, gpu: Option<Gpu>) {
         let withheld = Vec::new();
-        self.retarget(core, None, |target| {
-            *target = UploadTarget { gpu, withheld }
-        });
+        self.retarget(core, None, |target| *target = UploadTarget { gpu, withheld });
     }
 
     pub(super) fn withhold(&self, core: &Arc<Core>, kind: Kind, withhold: bool) {
@@ -198,11 +196,7 @@ impl Uploads {
                         }
                     }
                 }
-                Message::Prepared {
-                    serial,
-                    ticket,
-                    transfer,
-                } => {
+                Message::Prepared { serial, ticket, transfer } => {
                     let stage = table.entries.get(&serial).map(|entry| &entry.stage);
                     if matches!(stage, Some(&TransferStage::Fetching(awaited)) if awaited == ticket)
                     {
@@ -212,10 +206,7 @@ impl Uploads {
                 Message::Dropped(serial, key) => {
                     table.remove(serial);
                     let mut shared = self.shared.lock();
-                    if shared
-                        .get(&key)
-                        .is_some_and(|resource| resource.strong_count() == 0)
-                    {
+                    if shared.get(&key).is_some_and(|resource| resource.strong_count() == 0) {
                         shared.remove(&key);
                     }
                 }
@@ -365,11 +356,7 @@ impl Table {
         };
         *resource.value.write() = None;
         let wanted = self.target.wants(entry.kind);
-        *resource.readiness.lock() = if wanted {
-            Readiness::Pending
-        } else {
-            Readiness::Dormant
-        };
+        *resource.readiness.lock() = if wanted { Readiness::Pending } else { Readiness::Dormant };
         if wanted {
             let ladder = resource.recipe.ladder();
             entry.level = ladder.map_or(0, |ladder| ladder.finest_within(self.target.max_side()));

@@ -202,14 +202,9 @@ impl LoadContext<'_> {
             uploads.mailbox.post(added);
         }
         let attachments = &mut self.attachments;
-        attachments
-            .readers
-            .push(Arc::downgrade(&resource.reader.source));
+        attachments.readers.push(Arc::downgrade(&resource.reader.source));
         attachments.uploads.push(resource.clone());
-        Resident {
-            resource,
-            marker: PhantomData,
-        }
+        Resident { resource, marker: PhantomData }
     }
 }
 

@@ -13,11 +13,7 @@ pub(crate) const SAMPLER: BindingType = BindingType::Sampler(wgpu::SamplerBindin
 pub(crate) const TEXTURE: BindingType = texture(wgpu::TextureViewDimension::D2);
 
 const fn buffer(ty: wgpu::BufferBindingType, has_dynamic_offset: bool) -> BindingType {
-    BindingType::Buffer {
-        ty,
-        has_dynamic_offset,
-        min_binding_size: None,
-    }
+    BindingType::Buffer { ty, has_dynamic_offset, min_binding_size: None }
 }
 
 pub(crate) const fn texture(view_dimension: wgpu::TextureViewDimension) -> BindingType {
@@ -45,14 +41,8 @@ impl GroupLayout {
                 count: None,
             })
             .collect();
-        let descriptor = wgpu::BindGroupLayoutDescriptor {
-            label: Some(label),
-            entries: &entries,
-        };
-        Self {
-            label,
-            raw: gpu.device.create_bind_group_layout(&descriptor),
-        }
+        let descriptor = wgpu::BindGroupLayoutDescriptor { label: Some(label), entries: &entries };
+        Self { label, raw: gpu.device.create_bind_group_layout(&descriptor) }
     }
 
     /// A layout that only the fragment stage reads.
@@ -86,10 +76,7 @@ pub(crate) struct DynamicBuffer {
 
 impl DynamicBuffer {
     pub fn new(gpu: &Gpu, label: &'static str, usage: wgpu::BufferUsages) -> Self {
-        Self {
-            label,
-            raw: gpu.buffer(label, 4096, usage),
-        }
+        Self { label, raw: gpu.buffer(label, 4096, usage) }
     }
 
     pub fn write<T: Pod>(&mut self, gpu: &Gpu, items: &[T]) {

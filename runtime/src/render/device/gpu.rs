@@ -58,19 +58,14 @@ impl Gpu {
     /// How to start a pass that draws over all that will be read. Clearing spares a tiled GPU from
     /// loading the old pixels, but on some others it costs as much as drawing.
     pub fn overwrite<T: Default>(&self) -> wgpu::LoadOp<T> {
-        if self.may_tile {
-            wgpu::LoadOp::Clear(T::default())
-        } else {
-            wgpu::LoadOp::Load
-        }
+        if self.may_tile { wgpu::LoadOp::Clear(T::default()) } else { wgpu::LoadOp::Load }
     }
 
     pub fn shader(&self, label: &str, source: &str) -> wgpu::ShaderModule {
-        self.device
-            .create_shader_module(wgpu::ShaderModuleDescriptor {
-                label: Some(label),
-                source: wgpu::ShaderSource::Wgsl(source.into()),
-            })
+        self.device.create_shader_module(wgpu::ShaderModuleDescriptor {
+            label: Some(label),
+            source: wgpu::ShaderSource::Wgsl(source.into()),
+        })
     }
 
     pub fn buffer(&self, label: &str, size: u64, usage: wgpu::BufferUsages) -> wgpu::Buffer {
@@ -135,11 +130,7 @@ pub(crate) fn texture_2d(
 ) -> wgpu::TextureDescriptor<'static> {
     wgpu::TextureDescriptor {
         label: Some(label),
-        size: wgpu::Extent3d {
-            width,
-            height,
-            depth_or_array_layers: 1,
-        },
+        size: wgpu::Extent3d { width, height, depth_or_array_layers: 1 },
         mip_level_count: 1,
         sample_count: 1,
         dimension: wgpu::TextureDimension::D2,
@@ -151,29 +142,17 @@ pub(crate) fn texture_2d(
 
 fn check(backend: wgpu::Backend, adapter: &str, limits: &wgpu::Limits) -> Result<(), RenderError> {
     if backend == wgpu::Backend::Gl {
-        return Err(RenderError::Gles {
-            adapter: adapter.into(),
-        });
+        return Err(RenderError::Gles { adapter: adapter.into() });
     }
     let used = [
         ("max_bind_groups", limits.max_bind_groups, 4),
-        (
-            "max_storage_buffers_per_shader_stage",
-            limits.max_storage_buffers_per_shader_stage,
-            4,
-        ),
-        (
-            "max_sampled_textures_per_shader_stage",
-            limits.max_sampled_textures_per_shader_stage,
-            8,
-        ),
+        ("max_storage_buffers_per_shader_stage", limits.max_storage_buffers_per_shader_stage, 4),
+        ("max_sampled_textures_per_shader_stage", limits.max_sampled_textures_per_shader_stage, 8),
     ];
     match used.into_iter().find(|(_, found, needed)| found < needed) {
-        Some((limit, found, needed)) => Err(RenderError::Limit {
-            limit,
-            found: found.into(),
-            needed: needed.into(),
-        }),
+        Some((limit, found, needed)) => {
+            Err(RenderError::Limit { limit, found: found.into(), needed: needed.into() })
+        }
         None => Ok(()),
     }
 }

@@ -18,9 +18,7 @@ impl Offscreen {
         let mut descriptor = texture_2d("offscreen target", [width, height], format);
         descriptor.usage |= wgpu::TextureUsages::COPY_SRC;
         let texture = device.create_texture(&descriptor);
-        Self {
-            view: texture.create_view(&Default::default()),
-        }
+        Self { view: texture.create_view(&Default::default()) }
     }
 
     /// What to pass to [`Renderer::render`](crate::render::Renderer::render).

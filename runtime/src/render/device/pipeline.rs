@@ -52,10 +52,7 @@ impl<'a> Program<'a> {
     /// A pipeline that sets depth to that of its vertices, whatever it was.
     pub fn for_erasing(&self, gpu: &Gpu, format: wgpu::TextureFormat) -> wgpu::RenderPipeline {
         let depth = depth_state(format, true, wgpu::CompareFunction::Always);
-        let program = Self {
-            fragment: None,
-            ..*self
-        };
+        let program = Self { fragment: None, ..*self };
         program.build(gpu, None, Some(depth), wgpu::MultisampleState::default())
     }
 
@@ -66,56 +63,43 @@ impl<'a> Program<'a> {
         depth_stencil: Option<wgpu::DepthStencilState>,
         multisample: wgpu::MultisampleState,
     ) -> wgpu::RenderPipeline {
-        let layouts: Vec<_> = self
-            .layouts
-            .iter()
-            .map(|layout| Some(&layout.raw))
-            .collect();
-        let layout = gpu
-            .device
-            .create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-                label: Some(self.label),
-                bind_group_layouts: &layouts,
-                immediate_size: 0,
-            });
-        let options = wgpu::PipelineCompilationOptions {
-            constants: self.constants,
-            ..Default::default()
-        };
+        let layouts: Vec<_> = self.layouts.iter().map(|layout| Some(&layout.raw)).collect();
+        let layout = gpu.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            label: Some(self.label),
+            bind_group_layouts: &layouts,
+            immediate_size: 0,
+        });
+        let options =
+            wgpu::PipelineCompilationOptions { constants: self.constants, ..Default::default() };
         let targets: Vec<_> = target.into_iter().map(Some).collect();
-        gpu.device
-            .create_render_pipeline(&wgpu::RenderPipelineDescriptor {
-                label: Some(self.label),
-                layout: Some(&layout),
-                vertex: wgpu::VertexState {
-                    module: self.module,
-                    entry_point: Some(self.vertex),
-                    compilation_options: options.clone(),
-                    buffers: self.buffers,
-                },
-                primitive: self.primitive,
-                depth_stencil,
-                multisample,
-                fragment: self.fragment.map(|entry_point| wgpu::FragmentState {
-                    module: self.module,
-                    entry_point: Some(entry_point),
-                    compilation_options: options,
-                    targets: &targets,
-                }),
-                multiview_mask: None,
-                cache: None,
-            })
+        gpu.device.create_render_pipeline(&wgpu::RenderPipelineDescriptor {
+            label: Some(self.label),
+            layout: Some(&layout),
+            vertex: wgpu::VertexState {
+                module: self.module,
+                entry_point: Some(self.vertex),
+                compilation_options: options.clone(),
+                buffers: self.buffers,
+            },
+            primitive: self.primitive,
+            depth_stencil,
+            multisample,
+            fragment: self.fragment.map(|entry_point| wgpu::FragmentState {
+                module: self.module,
+                entry_point: Some(entry_point),
+                compilation_options: options,
+                targets: &targets,
+            }),
+            multiview_mask: None,
+            cache: None,
+        })
     }
 }
 
 /// Adds the new colour and the old, each times its factor.
 pub(crate) fn blend(src_factor: BlendFactor, dst_factor: BlendFactor) -> BlendState {
     BlendState {
-        color: BlendComponent {
-            src_factor,
-            dst_factor,
-            operation: BlendOperation::Add,
-        },
+        color: BlendComponent { src_factor, dst_factor, operation: BlendOperation::Add },
         alpha: BlendComponent::REPLACE,
     }
 }
@@ -138,11 +122,7 @@ pub(crate) fn color_target(
     format: wgpu::TextureFormat,
     blend: Option<BlendState>,
 ) -> wgpu::ColorTargetState {
-    wgpu::ColorTargetState {
-        format,
-        blend,
-        write_mask: wgpu::ColorWrites::ALL,
-    }
+    wgpu::ColorTargetState { format, blend, write_mask: wgpu::ColorWrites::ALL }
 }
 
 /// Pipelines by key. Only the variants that a game draws are ever compiled.

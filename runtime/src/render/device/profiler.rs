@@ -138,11 +138,7 @@ impl Profiler {
         pass: &mut wgpu::RenderPass<'_>,
         draw: impl FnOnce(&mut wgpu::RenderPass<'_>),
     ) {
-        let Some(set) = self
-            .queries
-            .as_ref()
-            .and_then(|queries| queries.fragments.as_ref())
-        else {
+        let Some(set) = self.queries.as_ref().and_then(|queries| queries.fragments.as_ref()) else {
             return draw(pass);
         };
         pass.begin_pipeline_statistics_query(set, 0);
@@ -181,12 +177,7 @@ impl Profiler {
             // The receiver is gone only if the renderer is.
             let _ = sender.send(result.is_ok());
         });
-        self.pending.push_back(PendingFrame {
-            times,
-            names,
-            buffer,
-            mapped: Mutex::new(mapped),
-        });
+        self.pending.push_back(PendingFrame { times, names, buffer, mapped: Mutex::new(mapped) });
     }
 
     pub fn take_finished(&mut self, gpu: &Gpu) -> Vec<GpuTimes> {

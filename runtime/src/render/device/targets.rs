@@ -76,10 +76,7 @@ pub(crate) fn color_attachment(
         view,
         depth_slice: None,
         resolve_target: None,
-        ops: wgpu::Operations {
-            load,
-            store: StoreOp::Store,
-        },
+        ops: wgpu::Operations { load, store: StoreOp::Store },
     }
 }
 
@@ -88,10 +85,7 @@ pub(crate) fn depth_attachment(
     load: LoadOp<f32>,
     store: StoreOp,
 ) -> wgpu::RenderPassDepthStencilAttachment<'_> {
-    let stencil = wgpu::Operations {
-        load: LoadOp::Clear(0),
-        store,
-    };
+    let stencil = wgpu::Operations { load: LoadOp::Clear(0), store };
     let has_stencil = view.texture().format().has_stencil_aspect();
     wgpu::RenderPassDepthStencilAttachment {
         view,
@@ -120,15 +114,9 @@ impl<'a> GameTarget<'a> {
         }
         let sample_type = texture.format().sample_type(None, None);
         if !matches!(sample_type, Some(wgpu::TextureSampleType::Float { .. })) {
-            return Err(RenderError::Target(
-                "give it a unorm or float colour format",
-            ));
+            return Err(RenderError::Target("give it a unorm or float colour format"));
         }
-        Ok(Self {
-            view,
-            format: texture.format(),
-            size: [texture.width(), texture.height()],
-        })
+        Ok(Self { view, format: texture.format(), size: [texture.width(), texture.height()] })
     }
 
     /// Whether the shader must encode sRGB. An sRGB format does so itself, and floats stay linear.

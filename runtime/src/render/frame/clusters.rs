@@ -34,15 +34,11 @@ impl Clusters {
         let packed = lights.filter_map(|light| light.pack(viewport.camera.position));
         self.lights.clear();
         self.lights.extend(packed.filter(|light| {
-            view.sees(&Bounds::new(
-                light.position - light.range,
-                light.position + light.range,
-            ))
+            view.sees(&Bounds::new(light.position - light.range, light.position + light.range))
         }));
         if self.lights.len() > MAX_LIGHTS {
             let distance = |light: &PackedLight| light.position.length_squared();
-            self.lights
-                .sort_by(|a, b| distance(a).total_cmp(&distance(b)));
+            self.lights.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
             self.lights.truncate(MAX_LIGHTS);
         }
 

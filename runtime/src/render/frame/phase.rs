@@ -122,10 +122,7 @@ impl<'a> DrawContext<'a> {
             (FragmentOutput::Flat, Phase::Opaque | Phase::Cutout) => (Some("paint_flat"), target),
             (FragmentOutput::Flat | FragmentOutput::Light, _) => (program.fragment, target),
         };
-        let program = Program {
-            fragment,
-            ..program
-        };
+        let program = Program { fragment, ..program };
         program.build(self.gpu, target, Some(depth), multisample)
     }
 }

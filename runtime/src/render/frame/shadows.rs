@@ -123,20 +123,13 @@ mod tests {
             let mut camera = Camera::from_yaw_pitch(Vec3::ONE, signed() * 180.0, signed() * 90.0);
             camera.fov_y = 1.2 + signed();
             let viewport = Viewport::new(camera, [21, 9]);
-            let view = cascade(
-                &viewport,
-                Vec3::new(signed(), 1.0, signed()).normalize(),
-                12.0,
-                2048,
-            );
+            let view =
+                cascade(&viewport, Vec3::new(signed(), 1.0, signed()).normalize(), 12.0, 2048);
             let (mut low, mut high) = (Vec2::ZERO, Vec2::ZERO);
             for step in 0..101 * 101 {
                 let across = Vec2::new((step % 101) as f32, (step / 101) as f32) / 50.0 - 1.0;
                 let point = camera.rotation * (across * viewport.tan_half).extend(-1.0).normalize();
-                let on_map = view
-                    .clip_from_world
-                    .transform_point3(point * 11.9)
-                    .truncate();
+                let on_map = view.clip_from_world.transform_point3(point * 11.9).truncate();
                 (low, high) = (low.min(on_map), high.max(on_map));
             }
             assert!(view.used[0].cmple(low).all() && view.used[1].cmpge(high).all());

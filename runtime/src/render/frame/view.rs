@@ -17,10 +17,7 @@ pub(crate) struct Bounds {
 impl Bounds {
     pub fn new(min: impl Into<Vec3A>, max: impl Into<Vec3A>) -> Self {
         let (min, max) = (min.into(), max.into());
-        Self {
-            centre: (min + max) / 2.0,
-            half: (max - min) / 2.0,
-        }
+        Self { centre: (min + max) / 2.0, half: (max - min) / 2.0 }
     }
 
     pub fn transformed(&self, transform: &Affine3A) -> Self {
@@ -127,11 +124,7 @@ pub(crate) struct Viewport {
 impl Viewport {
     pub fn new(camera: Camera, size: [u32; 2]) -> Self {
         let tan_y = (camera.fov_y / 2.0).tan();
-        Self {
-            camera,
-            size,
-            tan_half: Vec2::new(tan_y * size[0] as f32 / size[1] as f32, tan_y),
-        }
+        Self { camera, size, tan_half: Vec2::new(tan_y * size[0] as f32 / size[1] as f32, tan_y) }
     }
 
     pub fn view(&self) -> View {

@@ -16,10 +16,7 @@ pub(crate) struct Views {
 
 impl Views {
     pub fn new(camera: View) -> Self {
-        Self {
-            all: vec![camera],
-            cascades: 0,
-        }
+        Self { all: vec![camera], cascades: 0 }
     }
 
     /// Adds a cascade, which must contain the one before it.

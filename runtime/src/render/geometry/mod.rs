@@ -46,14 +46,12 @@ impl Geometry {
         // Chunks come first, because models are lit by their baked light.
         #[cfg(feature = "voxel")]
         let ambient = {
-            self.chunks
-                .prepare(cx.gpu, list.world, frame, settings, cx.stats);
+            self.chunks.prepare(cx.gpu, list.world, frame, settings, cx.stats);
             &mut |position| self.chunks.ambient(list.world?, position)
         };
         #[cfg(not(feature = "voxel"))]
         let ambient = &mut |_| None;
-        self.models
-            .prepare(cx.gpu, draws, frame, settings, ambient, cx.stats);
+        self.models.prepare(cx.gpu, draws, frame, settings, ambient, cx.stats);
         self.compile(cx, settings.has_prepass());
     }
 

@@ -88,11 +88,7 @@ impl Camera {
 fn angles(direction: Vec3) -> (f32, f32) {
     let level = direction.x.hypot(direction.z);
     // Straight up or down, any yaw would do; `atan2` of two negative zeros would pick 180°.
-    let yaw = if level > 0.0 {
-        (-direction.x).atan2(-direction.z)
-    } else {
-        0.0
-    };
+    let yaw = if level > 0.0 { (-direction.x).atan2(-direction.z) } else { 0.0 };
     (yaw.to_degrees(), direction.y.atan2(level).to_degrees())
 }
 

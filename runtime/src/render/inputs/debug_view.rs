@@ -70,11 +70,9 @@ impl DebugView {
                 ("4", PURPLE),
                 ("5 or more", BLUE),
             ],
-            Self::ChunkState => &[
-                ("as cooked", GREEN),
-                ("edited, with rough light", RED),
-                ("relit", BLUE),
-            ],
+            Self::ChunkState => {
+                &[("as cooked", GREEN), ("edited, with rough light", RED), ("relit", BLUE)]
+            }
             Self::Overdraw => &[
                 ("never", [0; 3]),
                 ("once", BLUE),

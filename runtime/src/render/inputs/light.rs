@@ -45,10 +45,7 @@ impl Light {
     /// Fades the light out by this distance, in metres. Short ranges make many lights cheap.
     #[must_use]
     pub fn range(self, metres: f32) -> Self {
-        Self {
-            range: Some(metres),
-            ..self
-        }
+        Self { range: Some(metres), ..self }
     }
 
     /// The light as shaders read it, unless it gives no light.

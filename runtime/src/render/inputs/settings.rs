@@ -75,11 +75,7 @@ impl Settings {
 
     /// The share of light that goes into the glow. Debug views that show no light have none.
     pub(crate) fn bloom_share(&self) -> f32 {
-        if self.debug_view.is_lit() {
-            self.bloom.clamp(0.0, 1.0)
-        } else {
-            0.0
-        }
+        if self.debug_view.is_lit() { self.bloom.clamp(0.0, 1.0) } else { 0.0 }
     }
 
     pub(crate) fn has_ambient_occlusion(&self) -> bool {

@@ -43,9 +43,7 @@ impl CookedShader {
     /// The shader's inputs, in the order of their bindings.
     pub fn inputs(&self) -> Result<Vec<Input>, String> {
         let resources = self.resources().into_iter();
-        resources
-            .map(|(_, global)| Input::of(&self.module, global))
-            .collect()
+        resources.map(|(_, global)| Input::of(&self.module, global)).collect()
     }
 
     /// The text, with its inputs bound from `first_binding` on.
@@ -76,9 +74,7 @@ impl CookedShader {
             let name = declared.name.as_deref()?;
             let define = with_declared_names(name);
             let (_, literal) = defines.iter().find(|(given, _)| *given == define)?;
-            let key = declared
-                .id
-                .map_or_else(|| shaders::custom_name(name), |id| id.to_string());
+            let key = declared.id.map_or_else(|| shaders::custom_name(name), |id| id.to_string());
             Some((key, literal.parse().unwrap_or(f64::from(literal == "true"))))
         };
         self.module.overrides.iter().filter_map(constant).collect()
@@ -104,9 +100,7 @@ impl CookedShader {
 fn without_stored_bindings(cooked: &str) -> String {
     let stored = (11..).map(|binding| format!("@group(3) @binding({binding}) "));
     let stored = stored.take_while(|attributes| cooked.contains(attributes));
-    stored.fold(cooked.to_owned(), |text, attributes| {
-        text.replace(&attributes, "")
-    })
+    stored.fold(cooked.to_owned(), |text, attributes| text.replace(&attributes, ""))
 }
 
 impl Input {
@@ -178,10 +172,7 @@ mod tests {
             let binding = |name: &str| {
                 let mut globals = module.global_variables.iter().map(|(_, global)| global);
                 let global = globals.find(|global| global.name.as_deref() == Some(name));
-                global
-                    .unwrap()
-                    .binding
-                    .map(|bound| (bound.group, bound.binding))
+                global.unwrap().binding.map(|bound| (bound.group, bound.binding))
             };
             assert_eq!(
                 ["seed", "foam_sampler", "given", "foam"].map(binding),

@@ -112,20 +112,13 @@ impl CompiledShader {
         // The shader's inputs follow the standard bindings in the material's bind group.
         let standard = STANDARD_BINDINGS.map(|ty| (ShaderStages::FRAGMENT, ty));
         let staged = |input: &Input| (ShaderStages::VERTEX_FRAGMENT, input.binding_type());
-        let bindings: Vec<_> = standard
-            .into_iter()
-            .chain(inputs.iter().map(staged))
-            .collect();
+        let bindings: Vec<_> = standard.into_iter().chain(inputs.iter().map(staged)).collect();
         let text = cooked.bound_text(STANDARD_BINDINGS.len());
 
         let moves_vertices = cooked.has_function("vertex");
         let mut modules = vec![(shaders::CUSTOM, text.as_str())];
         modules.extend(moves_vertices.then_some(shaders::CUSTOM_VERTEX));
-        modules.extend(
-            cooked
-                .has_function("surface")
-                .then_some(shaders::CUSTOM_SURFACE),
-        );
+        modules.extend(cooked.has_function("surface").then_some(shaders::CUSTOM_SURFACE));
         Ok(Self {
             shader: ModelShader::custom(gpu, modules, cooked.constants(defines))?,
             layout: GroupLayout::new(gpu, "material with a shader", &bindings),

@@ -167,11 +167,10 @@ impl Materials {
             normal_scale: material.normal_scale,
             occlusion_strength: material.occlusion_strength,
             cutoff: material.alpha.cutoff().unwrap_or(0.0),
-            maps: textures.maps.each_ref().map(|bound| {
-                bound
-                    .as_ref()
-                    .map_or(MapUniform::zeroed(), BoundTexture::map)
-            }),
+            maps: textures
+                .maps
+                .each_ref()
+                .map(|bound| bound.as_ref().map_or(MapUniform::zeroed(), BoundTexture::map)),
             unlit: [material.unlit.into(), 0, 0, 0],
         };
         let buffer = |bytes: &[u8]| {
@@ -209,9 +208,7 @@ impl Materials {
             Resource::Texture(view) => BindingResource::TextureView(view),
             Resource::Sampler(sampler) => BindingResource::Sampler(sampler),
         });
-        custom
-            .map_or(&self.layout, |custom| &custom.layout)
-            .bind(gpu, resources)
+        custom.map_or(&self.layout, |custom| &custom.layout).bind(gpu, resources)
     }
 }
 

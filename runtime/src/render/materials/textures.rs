@@ -43,17 +43,10 @@ impl<'a> MaterialTextures<'a> {
             *map = Some(BoundTexture::new(material, reference)?)
                 .filter(|bound| bound.is(TextureViewDimension::D2));
         }
-        let named = material
-            .descriptor()
-            .shader
-            .iter()
-            .flat_map(|shader| &shader.textures);
+        let named = material.descriptor().shader.iter().flat_map(|shader| &shader.textures);
         let custom = named
             .map(|(name, reference)| Some((&name[..], BoundTexture::new(material, *reference)?)));
-        Some(Self {
-            maps,
-            custom: custom.collect::<Option<_>>()?,
-        })
+        Some(Self { maps, custom: custom.collect::<Option<_>>()? })
     }
 
     pub fn custom(&self, name: &str) -> Option<&BoundTexture> {
@@ -71,11 +64,7 @@ impl BoundTexture {
     /// `None` while the texture is not on the GPU.
     fn new(material: &Material, reference: TextureRef) -> Option<Self> {
         let texture = material.texture(reference.texture)?.get()?;
-        Some(Self {
-            reference,
-            resident: texture.gpu()?,
-            texture,
-        })
+        Some(Self { reference, resident: texture.gpu()?, texture })
     }
 
     /// Whether it has the shape of a binding of this dimension.
@@ -140,11 +129,7 @@ pub(crate) fn create_sampler(gpu: &Gpu, sampler: Sampler) -> wgpu::Sampler {
         },
         // Just above zero, so that the GPU can still tell minifying from magnifying.
         lod_max_clamp: if sampler.mip.is_some() { 32.0 } else { 0.25 },
-        anisotropy_clamp: if filters == [Some(Filter::Linear); 3] {
-            gpu.anisotropy
-        } else {
-            1
-        },
+        anisotropy_clamp: if filters == [Some(Filter::Linear); 3] { gpu.anisotropy } else { 1 },
         ..Default::default()
     })
 }

@@ -18,12 +18,7 @@ const ROOT: &str = "model/shading";
 const OPTIONS: &str = "const GLOSSY = true;";
 
 /// The streams in vertex buffer slots 1 to 4. Slot 0 holds instance numbers.
-const STREAMS: [Stream; 4] = [
-    Stream::Positions,
-    Stream::Skin,
-    Stream::Surface,
-    Stream::Extra,
-];
+const STREAMS: [Stream; 4] = [Stream::Positions, Stream::Skin, Stream::Surface, Stream::Extra];
 
 /// How a mesh's vertices are stored, and which deformations apply to them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -48,10 +43,7 @@ impl VertexLayout {
 
     /// A node may show a skinned mesh without a skin.
     pub fn deformed_by(self, skin: bool) -> Self {
-        Self {
-            skinned: skin,
-            ..self
-        }
+        Self { skinned: skin, ..self }
     }
 }
 
@@ -125,13 +117,7 @@ impl Variant {
             double_sided: true,
             moves_vertices: true,
         };
-        Self::new(
-            Phase::Shadow,
-            material,
-            VertexLayout::default(),
-            Faces::Both,
-            false,
-        )
+        Self::new(Phase::Shadow, material, VertexLayout::default(), Faces::Both, false)
     }
 
     pub fn reads_material(&self) -> bool {
@@ -169,11 +155,7 @@ impl ModelShader {
     }
 
     fn new(module: wgpu::ShaderModule, defines: Vec<(String, f64)>) -> Self {
-        Self {
-            module,
-            defines,
-            pipelines: Mutex::default(),
-        }
+        Self { module, defines, pipelines: Mutex::default() }
     }
 
     pub fn has(&self, cx: &DrawContext<'_>, variant: Variant) -> bool {
@@ -218,10 +200,7 @@ fn build(
         (attributes(6, &[Unorm16x4, uv]), vertices.extra),
     ];
     let buffers = slots.each_ref().map(|(attributes, is_stored)| {
-        let stride: u64 = attributes
-            .iter()
-            .map(|attribute| attribute.format.size())
-            .sum();
+        let stride: u64 = attributes.iter().map(|attribute| attribute.format.size()).sum();
         Some(VertexBufferLayout {
             array_stride: if *is_stored { stride } else { 0 },
             step_mode: match attributes[0].shader_location {
@@ -243,10 +222,7 @@ fn build(
         ("MULTISAMPLED", cx.format.samples > 1),
     ];
     let switches = switches.map(|(name, on)| (name, f64::from(on)));
-    let defines = shader
-        .defines
-        .iter()
-        .map(|(name, value)| (&name[..], *value));
+    let defines = shader.defines.iter().map(|(name, value)| (&name[..], *value));
     let constants: Vec<_> = switches.into_iter().chain(defines).collect();
     let program = Program {
         label: "model",
@@ -257,11 +233,7 @@ fn build(
         constants: &constants,
         buffers,
         primitive: wgpu::PrimitiveState {
-            front_face: if variant.mirrored {
-                wgpu::FrontFace::Cw
-            } else {
-                wgpu::FrontFace::Ccw
-            },
+            front_face: if variant.mirrored { wgpu::FrontFace::Cw } else { wgpu::FrontFace::Ccw },
             cull_mode: match variant.faces {
                 Faces::Front => Some(wgpu::Face::Back),
                 Faces::Back => Some(wgpu::Face::Front),
@@ -279,11 +251,7 @@ fn attributes(first_location: u32, formats: &[VertexFormat]) -> Vec<VertexAttrib
     let place = |(shader_location, &format): (u32, &VertexFormat)| {
         let offset = end;
         end += format.size();
-        VertexAttribute {
-            format,
-            offset,
-            shader_location,
-        }
+        VertexAttribute { format, offset, shader_location }
     };
     (first_location..).zip(formats).map(place).collect()
 }

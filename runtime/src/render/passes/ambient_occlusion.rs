@@ -65,25 +65,18 @@ impl AmbientOcclusion {
 
     /// Finds the occlusion. Call this when the depth buffer is complete.
     pub fn record(&mut self, recorder: &mut Recorder<'_>) {
-        let (all, models, noisy) = (
-            self.all_depths.clone(),
-            self.model_depths.clone(),
-            self.noisy.clone(),
-        );
+        let (all, models, noisy) =
+            (self.all_depths.clone(), self.model_depths.clone(), self.noisy.clone());
         self.copy_depth(recorder, all.clone());
         self.filter(recorder, "find_horizons", &[&all, &models], noisy.clone());
         self.filter(recorder, "blur", &[&all, &noisy], self.result.clone());
     }
 
     fn copy_depth(&mut self, recorder: &mut Recorder<'_>, to: wgpu::TextureView) {
-        let depth = recorder
-            .scene
-            .depth
-            .texture()
-            .create_view(&wgpu::TextureViewDescriptor {
-                aspect: wgpu::TextureAspect::DepthOnly,
-                ..Default::default()
-            });
+        let depth = recorder.scene.depth.texture().create_view(&wgpu::TextureViewDescriptor {
+            aspect: wgpu::TextureAspect::DepthOnly,
+            ..Default::default()
+        });
         self.filter(recorder, "copy_depth", &[&depth], to);
     }
 

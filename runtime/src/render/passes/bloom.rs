@@ -52,19 +52,12 @@ impl Bloom {
         let gpu = recorder.cx.gpu;
         self.resize(gpu, [scene.texture().width(), scene.texture().height()]);
         let mut filter = |pipeline, from, to, load| {
-            let resources = [
-                BindingResource::TextureView(from),
-                BindingResource::Sampler(&self.sampler),
-            ];
+            let resources =
+                [BindingResource::TextureView(from), BindingResource::Sampler(&self.sampler)];
             let mut pass = recorder.begin("bloom", Some(color_attachment(to, load)), None);
             pass.set_pipeline(pipeline);
             pass.set_bind_group(0, &self.layout.bind(gpu, resources), &[]);
-            pass.set_blend_constant(wgpu::Color {
-                r: SPREAD,
-                g: SPREAD,
-                b: SPREAD,
-                a: SPREAD,
-            });
+            pass.set_blend_constant(wgpu::Color { r: SPREAD, g: SPREAD, b: SPREAD, a: SPREAD });
             pass.draw(0..3, 0..1);
         };
         // Each level is a blur of the one before it, at half the size.

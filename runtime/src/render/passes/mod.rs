@@ -91,12 +91,9 @@ impl Passes {
         let needs_pixels = has_bloom || !tone_map::maps_samples(recorder.scene, target);
         let pixels = needs_pixels.then(|| self.resolve.record(recorder));
         let glow = pixels.as_ref().filter(|_| has_bloom).map(|pixels| {
-            let bloom = self
-                .bloom
-                .get_or_insert_with(|| Bloom::new(recorder.cx.gpu));
+            let bloom = self.bloom.get_or_insert_with(|| Bloom::new(recorder.cx.gpu));
             bloom.record(recorder, pixels)
         });
-        self.tone_map
-            .record(recorder, pixels.as_ref(), glow, target);
+        self.tone_map.record(recorder, pixels.as_ref(), glow, target);
     }
 }

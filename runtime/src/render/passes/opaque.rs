@@ -16,11 +16,8 @@ pub(crate) fn begin(recorder: &mut Recorder<'_>) -> wgpu::RenderPass<'static> {
         FragmentOutput::Count => LoadOp::Clear(wgpu::Color::BLACK),
         FragmentOutput::Light | FragmentOutput::Flat => recorder.cx.gpu.overwrite(),
     };
-    let depth_load = if recorder.settings.has_prepass() {
-        LoadOp::Load
-    } else {
-        LoadOp::Clear(0.0)
-    };
+    let depth_load =
+        if recorder.settings.has_prepass() { LoadOp::Load } else { LoadOp::Clear(0.0) };
     let color = color_attachment(&recorder.scene.color, color_load);
     let depth = depth_attachment(&recorder.scene.depth, depth_load, StoreOp::Store);
     let mut pass = recorder.begin("forward", Some(color), Some(depth));

@@ -39,11 +39,7 @@ impl Shadows {
         let [a, b] = view.used.map(texels);
         let (low, high) = (a.min(b).floor().as_uvec2(), a.max(b).ceil().as_uvec2());
         let is_whole = view.used == [Vec2::NEG_ONE, Vec2::ONE];
-        let load = if is_whole {
-            LoadOp::Clear(0.0)
-        } else {
-            gpu.overwrite()
-        };
+        let load = if is_whole { LoadOp::Clear(0.0) } else { gpu.overwrite() };
         let depth = depth_attachment(map, load, StoreOp::Store);
         let mut pass = recorder.begin("shadows", None, Some(depth));
         pass.set_scissor_rect(low.x, low.y, high.x - low.x, high.y - low.y);

@@ -17,10 +17,7 @@ impl Sky {
         pass.set_pipeline(self.pipelines.get(cx.format, || {
             let module = shaders::compile(cx.gpu, "passes/sky", "");
             let layouts = [&cx.layouts.lit];
-            cx.pipeline(
-                Program::fullscreen(&module, "sky", &layouts),
-                Phase::Background,
-            )
+            cx.pipeline(Program::fullscreen(&module, "sky", &layouts), Phase::Background)
         }));
         pass.draw(0..3, 0..1);
     }

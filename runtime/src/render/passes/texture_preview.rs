@@ -100,24 +100,18 @@ impl TexturePreview {
         gpu.queue.write_buffer(&self.uniform, 0, bytes);
 
         let is_cube = descriptor.shape == Shape::Cube;
-        let layers = resident
-            .texture()
-            .create_view(&wgpu::TextureViewDescriptor {
-                dimension: Some(TextureViewDimension::D2Array),
-                base_mip_level: resident.finest_mip() - resident.base_mip(),
-                ..Default::default()
-            });
+        let layers = resident.texture().create_view(&wgpu::TextureViewDescriptor {
+            dimension: Some(TextureViewDimension::D2Array),
+            base_mip_level: resident.finest_mip() - resident.base_mip(),
+            ..Default::default()
+        });
         // Enlarged a lot, texels are shown as squares: that is what the viewer came to see.
         let is_sharp = zoom >= 2.0 && !is_cube;
         let resources = [
             self.uniform.as_entire_binding(),
             BindingResource::Sampler(if is_sharp { &self.sharp } else { &self.smooth }),
             BindingResource::TextureView(if is_cube { &self.no_layers } else { &layers }),
-            BindingResource::TextureView(if is_cube {
-                resident.view()
-            } else {
-                &self.no_cube
-            }),
+            BindingResource::TextureView(if is_cube { resident.view() } else { &self.no_cube }),
         ];
         pass.set_pipeline(self.pipelines.get((output.format, is_cube), || {
             let entry = if is_cube { "show_cube" } else { "show_layers" };

@@ -14,7 +14,5 @@ pub(crate) fn draw(
         geometry.models.draw_blended_beyond(cx, pass, distance);
         geometry.chunks.draw_furthest_glass(cx, pass);
     }
-    geometry
-        .models
-        .draw_blended_beyond(cx, pass, f32::NEG_INFINITY);
+    geometry.models.draw_blended_beyond(cx, pass, f32::NEG_INFINITY);
 }

@@ -46,14 +46,10 @@ const MODULES: &[(&str, &str)] = modules![
 ];
 
 /// The modules that replace the model shader's hooks, to call the functions of a material's shader.
-pub(crate) const CUSTOM_VERTEX: (&str, &str) = (
-    "model/vertex_hook",
-    include_str!("model/custom_vertex.wesl"),
-);
-pub(crate) const CUSTOM_SURFACE: (&str, &str) = (
-    "model/surface_hook",
-    include_str!("model/custom_surface.wesl"),
-);
+pub(crate) const CUSTOM_VERTEX: (&str, &str) =
+    ("model/vertex_hook", include_str!("model/custom_vertex.wesl"));
+pub(crate) const CUSTOM_SURFACE: (&str, &str) =
+    ("model/surface_hook", include_str!("model/custom_surface.wesl"));
 
 /// Compiles one of the renderer's own shaders. `options` is the text of the module of that name.
 pub(crate) fn compile(gpu: &Gpu, root: &str, options: &str) -> wgpu::ShaderModule {
@@ -68,18 +64,15 @@ pub(crate) fn compile(gpu: &Gpu, root: &str, options: &str) -> wgpu::ShaderModul
 pub(crate) fn link(root: &str, given: &[(&str, &str)]) -> Result<String, String> {
     let load = |path: &ModulePath| {
         let name = path.components.join("/");
-        let found = given
-            .iter()
-            .chain(MODULES)
-            .find(|(known, _)| *known == name);
+        let found = given.iter().chain(MODULES).find(|(known, _)| *known == name);
         let (_, text) = found.ok_or_else(|| format!("there is no module `{path}`"))?;
         Ok(text.to_string())
     };
     let custom = path(CUSTOM);
     match lodestone_linker::link(&path(root), Take::All, load) {
-        Ok(linked) => Ok(linked
-            .write(|item| item.is_named_by_pipelines && *item.module != custom)
-            .text),
+        Ok(linked) => {
+            Ok(linked.write(|item| item.is_named_by_pipelines && *item.module != custom).text)
+        }
         Err(LinkError::Load(message, _) | LinkError::Invalid(message, _)) => Err(message),
     }
 }

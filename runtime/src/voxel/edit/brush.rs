@@ -21,10 +21,7 @@ impl Ball {
     pub fn new(centre: DVec3, radius: f64) -> Option<Self> {
         let limit = DVec3::splat(MAX_COORDINATE.into());
         let is_valid = radius >= 0.0 && (centre.abs() + radius).cmple(limit).all();
-        is_valid.then(|| Self {
-            centre: centre - 0.5,
-            radius,
-        })
+        is_valid.then(|| Self { centre: centre - 0.5, radius })
     }
 
     pub fn bounds(&self) -> Bounds {

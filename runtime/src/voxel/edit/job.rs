@@ -30,10 +30,7 @@ impl<T: Default + Send + 'static> WorkerJob<T> {
             priority: work.priority(),
             result: Arc::downgrade(&result),
         });
-        let job = Self {
-            result,
-            running: Arc::downgrade(&running),
-        };
+        let job = Self { result, running: Arc::downgrade(&running) };
         running.run(step);
         job
     }

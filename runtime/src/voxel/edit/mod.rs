@@ -50,9 +50,7 @@ impl Editor {
     /// Starts on the chunks whose edits are not those of `old`.
     pub fn relight_differences(&mut self, world: &World, old: &Edits) {
         self.edits.follow_materials(world.descriptor());
-        let removed = old
-            .chunks()
-            .filter(|(at, _)| self.edits.chunk(*at).is_none());
+        let removed = old.chunks().filter(|(at, _)| self.edits.chunk(*at).is_none());
         for (position, edit) in self.edits.chunks().chain(removed) {
             if self.edits.chunk(position) == old.chunk(position) {
                 continue;

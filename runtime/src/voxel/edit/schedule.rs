@@ -124,9 +124,7 @@ impl EditSchedule {
         };
         if let Some(Refine { touched, .. }) = self.refine.take_if(is_outdated) {
             self.cancels += 1;
-            touched
-                .into_iter()
-                .for_each(|(at, taken)| self.wait(at, taken));
+            touched.into_iter().for_each(|(at, taken)| self.wait(at, taken));
         }
     }
 
@@ -191,42 +189,26 @@ impl EditSchedule {
         // Start a job of each kind that has work waiting, nearest to the camera first.
         let snapshot = |store: &ChunkStore, positions: &mut dyn Iterator<Item = Position>| {
             let edits = positions.map(|at| (at, edits.chunk(at).cloned().unwrap_or_default()));
-            Arc::new(EditSnapshot {
-                store: store.clone(),
-                edits: edits.collect(),
-                extent,
-            })
+            Arc::new(EditSnapshot { store: store.clone(), edits: edits.collect(), extent })
         };
         if !self.undrafted.is_empty() {
             let only = nearest(self.undrafted.iter(), 0, eye, DRAFT_CHUNKS);
-            let around = only
-                .iter()
-                .flat_map(|&at| Bounds::of_cell(at).grow(1).cells());
+            let around = only.iter().flat_map(|&at| Bounds::of_cell(at).grow(1).cells());
             let base = self.sketch.as_ref().map_or(&self.store, |(store, _)| store);
             let snapshot = snapshot(base, &mut around.filter(|at| self.unrefined(at).is_some()));
-            let step = base
-                .relighter
-                .draft(snapshot.clone(), snapshot.positions(), &only);
+            let step = base.relighter.draft(snapshot.clone(), snapshot.positions(), &only);
             only.iter().for_each(|at| _ = self.undrafted.remove(at));
             let is_near = select::distance(ChunkKey::fine(only[0]), eye) < NEAR;
-            let work = if is_near {
-                WorldWork::NearDraft
-            } else {
-                WorldWork::FarDraft
-            };
+            let work = if is_near { WorldWork::NearDraft } else { WorldWork::FarDraft };
             self.draft = Some((only, WorkerJob::start(assets, work, step)));
         }
         if self.refine.is_none() && !self.waiting.is_empty() {
             let taken = nearest(self.waiting.keys(), 0, eye, REFINE_CHUNKS);
-            let touched: Touched = taken
-                .iter()
-                .filter_map(|at| self.waiting.remove_entry(at))
-                .collect();
+            let touched: Touched =
+                taken.iter().filter_map(|at| self.waiting.remove_entry(at)).collect();
             let snapshot = snapshot(&self.store, &mut taken.into_iter());
-            let step = self
-                .store
-                .relighter
-                .refine_or_sketch(snapshot.clone(), snapshot.positions());
+            let step =
+                self.store.relighter.refine_or_sketch(snapshot.clone(), snapshot.positions());
             self.refine = Some(Refine {
                 touched,
                 snapshot,
@@ -234,10 +216,7 @@ impl EditSchedule {
             });
         }
         self.start_coarsen(assets, eye);
-        shown
-            .into_iter()
-            .map(|(key, chunk)| ChunkUpdate { key, chunk })
-            .collect()
+        shown.into_iter().map(|(key, chunk)| ChunkUpdate { key, chunk }).collect()
     }
 
     /// What to show at `key` if no edit near it waits.
@@ -253,10 +232,7 @@ impl EditSchedule {
 
     /// The voxels of a chunk whose edits are not in the store.
     fn unrefined(&self, position: &Position) -> Option<Bounds> {
-        let taken = self
-            .refine
-            .as_ref()
-            .and_then(|refine| refine.touched.get(position));
+        let taken = self.refine.as_ref().and_then(|refine| refine.touched.get(position));
         let both = taken.into_iter().chain(self.waiting.get(position));
         both.copied().reduce(Bounds::union)
     }
@@ -275,19 +251,14 @@ impl EditSchedule {
         // A sketch is shown from a copy of the store, and the real refine starts behind it.
         let store = if relit.is_rough {
             let snapshot = refine.snapshot.clone();
-            let step = self
-                .store
-                .relighter
-                .refine(snapshot.clone(), snapshot.positions());
+            let step = self.store.relighter.refine(snapshot.clone(), snapshot.positions());
             let job = WorkerJob::start(assets, WorldWork::Refine, step);
             self.refine = Some(Refine { job, ..refine });
             &mut self.sketch.insert((self.store.clone(), given)).0
         } else {
             self.cancels = 0;
             if self.store.world.tree.coarsest > 0 {
-                let parents = given
-                    .into_iter()
-                    .map(|position| ChunkKey::fine(position).parent());
+                let parents = given.into_iter().map(|position| ChunkKey::fine(position).parent());
                 self.uncoarsened.extend(parents.map(|key| key.position));
             }
             &mut self.store
@@ -299,9 +270,7 @@ impl EditSchedule {
         // moment.
         let mut keys = Vec::new();
         for position in changed {
-            let space = Bounds::of_cell(position)
-                .scale(CHUNK_SIZE as i32)
-                .grow(MARGIN);
+            let space = Bounds::of_cell(position).scale(CHUNK_SIZE as i32).grow(MARGIN);
             let is_near = |bounds: &Bounds| !bounds.intersect(space).is_empty();
             let mut around = Bounds::of_cell(position).grow(1).cells();
             if !self.waiting.is_empty()
@@ -327,9 +296,7 @@ impl EditSchedule {
         self.coarsen_waited = 0;
         let taken = nearest(self.uncoarsened.iter(), 1, eye, COARSEN_CHUNKS);
         taken.iter().for_each(|at| _ = self.uncoarsened.remove(at));
-        let keys = taken
-            .into_iter()
-            .map(|position| ChunkKey { level: 1, position });
+        let keys = taken.into_iter().map(|position| ChunkKey { level: 1, position });
         let step = coarsen(self.store.clone(), keys.collect(), Vec::new());
         self.coarsen = Some(WorkerJob::start(assets, WorldWork::Coarsen, step));
     }
@@ -353,10 +320,7 @@ fn nearest<'a>(
         return Vec::new();
     };
     let around = Bounds::of_cell(first).grow(3);
-    let mut near: Vec<_> = positions
-        .copied()
-        .filter(|&at| around.contains(at))
-        .collect();
+    let mut near: Vec<_> = positions.copied().filter(|&at| around.contains(at)).collect();
     near.sort_by_key(|at| (0..3).map(|a| (at[a] - first[a]).pow(2)).sum::<i32>());
     near.truncate(most);
     near
@@ -367,19 +331,12 @@ fn coarsen(store: ChunkStore, keys: Vec<ChunkKey>, mut done: Coarsened) -> Relig
     let make = |store: &ChunkStore, key: ChunkKey| {
         let children = key.children();
         let is_changed = children.iter().any(|&child| store.relit(child).is_some());
-        let coarse = || {
-            Arc::new(
-                store
-                    .relighter
-                    .coarsen(&children.map(|child| store.chunk(child))),
-            )
-        };
+        let coarse =
+            || Arc::new(store.relighter.coarsen(&children.map(|child| store.chunk(child))));
         (key, is_changed.then(coarse))
     };
     RelightStep::fan_out(store, keys, make, move |mut store, made| {
-        let below = made
-            .iter()
-            .filter(|(key, _)| key.level < store.world.tree.coarsest);
+        let below = made.iter().filter(|(key, _)| key.level < store.world.tree.coarsest);
         let parents: BTreeSet<_> = below.map(|(key, _)| key.parent()).collect();
         for (key, chunk) in &made {
             store.set(*key, chunk.clone());

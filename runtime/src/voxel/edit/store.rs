@@ -86,9 +86,7 @@ impl ChunkStore {
     /// `None` puts the cooked chunk back.
     pub fn set(&mut self, key: ChunkKey, chunk: Option<Arc<Chunk>>) {
         let size = |chunk: &Option<Arc<Chunk>>| {
-            chunk
-                .as_ref()
-                .map_or(0, |chunk| chunk.blob().bytes().len() as u64)
+            chunk.as_ref().map_or(0, |chunk| chunk.blob().bytes().len() as u64)
         };
         self.bytes += size(&chunk);
         let relit = Arc::make_mut(&mut self.relit);
@@ -141,21 +139,13 @@ impl ChunkStore {
         let indexed = Arc::new(self.relighter.indexed_chunk(self.chunk(key)?));
         let cache = &mut *self.cache.lock();
         if cache.by_position.len() >= CACHED_CHUNKS {
-            let mut uses: Vec<_> = cache
-                .by_position
-                .values()
-                .map(|cached| cached.last_use)
-                .collect();
+            let mut uses: Vec<_> =
+                cache.by_position.values().map(|cached| cached.last_use).collect();
             let oldest_kept = *uses.select_nth_unstable(CACHED_CHUNKS / 4).1;
-            cache
-                .by_position
-                .retain(|_, cached| cached.last_use > oldest_kept);
+            cache.by_position.retain(|_, cached| cached.last_use > oldest_kept);
         }
-        let cached = CachedChunk {
-            relit: relit.cloned(),
-            indexed: indexed.clone(),
-            last_use: cache.uses,
-        };
+        let cached =
+            CachedChunk { relit: relit.cloned(), indexed: indexed.clone(), last_use: cache.uses };
         cache.by_position.insert(position, cached);
         Some(indexed)
     }

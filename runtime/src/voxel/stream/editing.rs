@@ -61,9 +61,7 @@ impl VoxelWorld {
         let size = f64::from(world.descriptor().voxel_size);
         let ball = brush::Ball::new(centre.as_dvec3() / size, f64::from(radius) / size);
         let ball = ball.ok_or(EditError::OutOfRange)?;
-        self.write(ball.bounds(), &[material], |chunk| {
-            ball.paint(chunk, material)
-        })
+        self.write(ball.bounds(), &[material], |chunk| ball.paint(chunk, material))
     }
 
     /// Sets one voxel.
@@ -75,9 +73,7 @@ impl VoxelWorld {
     /// Sets the voxels from `min` up to but not including `max`.
     pub fn fill(&mut self, min: IVec3, max: IVec3, material: MaterialId) -> Result<(), EditError> {
         let bounds = Bounds::new(min.into(), max.into());
-        self.write(bounds, &[material], |chunk| {
-            brush::paint_box(bounds, chunk, material)
-        })
+        self.write(bounds, &[material], |chunk| brush::paint_box(bounds, chunk, material))
     }
 
     /// Sets all 32³ voxels from `32 × position` on: X runs fastest, then Y, then Z. Use it for
@@ -131,20 +127,16 @@ impl VoxelWorld {
 
     pub(in crate::voxel) fn edit_mismatches(&self) -> impl Iterator<Item = Error> {
         let name = self.handle().name();
-        let other = self
-            .edits()
-            .world()
-            .filter(|&made_in| self.world().is_some() && made_in != name);
+        let other =
+            self.edits().world().filter(|&made_in| self.world().is_some() && made_in != name);
         let other = other.map(|other| {
             format!(
                 "its edits were made in `{other}`; load its own, or call `Edits::set_world` if it \
                  was renamed"
             )
         });
-        let is_gone = |id| {
-            self.world()
-                .is_some_and(|world| world.descriptor().material(id).is_none())
-        };
+        let is_gone =
+            |id| self.world().is_some_and(|world| world.descriptor().material(id).is_none());
         let gone = self.edits().materials().filter(move |&(id, _)| is_gone(id));
         let gone = gone.map(|(_, name)| {
             format!(
@@ -165,12 +157,7 @@ impl VoxelWorld {
     ) -> Result<(), EditError> {
         let world = self.world().ok_or(EditError::NotLoaded)?.clone();
         let solids = materials.iter().filter(|&&id| id != MaterialId::AIR);
-        let find = |&id| {
-            world
-                .descriptor()
-                .material(id)
-                .ok_or(EditError::UnknownMaterial(id))
-        };
+        let find = |&id| world.descriptor().material(id).ok_or(EditError::UnknownMaterial(id));
         let solids = solids.map(find).collect::<Result<Vec<_>, _>>()?;
         let allowed = Bounds::new([-MAX_COORDINATE; 3], [MAX_COORDINATE; 3]);
         if allowed.union(bounds) != allowed {

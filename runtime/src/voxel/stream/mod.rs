@@ -209,11 +209,8 @@ impl VoxelWorld {
         let mut progress = Progress::default();
         for &node in &self.wanted {
             let bytes = self.tree.memory_cost(node);
-            let has_failed = || {
-                self.slots[node]
-                    .as_ref()
-                    .is_some_and(|slot| slot.error().is_some())
-            };
+            let has_failed =
+                || self.slots[node].as_ref().is_some_and(|slot| slot.error().is_some());
             let is_done = self.shows[node] != Shows::Nothing || has_failed();
             progress.total += usize::from(bytes > 0);
             progress.total_bytes += bytes;
@@ -232,9 +229,7 @@ impl VoxelWorld {
 
     /// The chunks that a renderer should hold, in an order that does not depend on timing.
     pub fn resident(&self) -> impl Iterator<Item = &ResidentChunk> {
-        self.wanted
-            .iter()
-            .filter_map(|&node| self.resident_at(node))
+        self.wanted.iter().filter_map(|&node| self.resident_at(node))
     }
 
     /// Changes whenever the resident chunks, the gains or the world do. No two worlds share one.
@@ -262,10 +257,7 @@ impl VoxelWorld {
 
     /// The time that fades are measured in.
     pub(crate) fn clock(&self) -> Clock {
-        Clock {
-            now: self.updates,
-            fade: self.settings.fade_updates,
-        }
+        Clock { now: self.updates, fade: self.settings.fade_updates }
     }
 
     fn is_idle(&self) -> bool {
@@ -275,10 +267,7 @@ impl VoxelWorld {
 
     fn step(&mut self, viewpoint: Viewpoint, pace: Pace) {
         let mut changed = self.follow_recook();
-        let Some(voxel_size) = self
-            .world
-            .as_ref()
-            .map(|world| world.descriptor().voxel_size)
+        let Some(voxel_size) = self.world.as_ref().map(|world| world.descriptor().voxel_size)
         else {
             return;
         };

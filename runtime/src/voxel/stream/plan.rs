@@ -65,10 +65,7 @@ impl VoxelWorld {
 
     /// Makes the slots match what is wanted at `eye`. Returns whether what is drawn may have changed.
     pub(super) fn plan(&mut self, eye: Vec3) -> bool {
-        let voxel_size = self
-            .world
-            .as_ref()
-            .map_or(1.0, |world| world.descriptor().voxel_size);
+        let voxel_size = self.world.as_ref().map_or(1.0, |world| world.descriptor().voxel_size);
         self.slots.resize_with(self.tree.nodes.len(), || None);
         self.shows.resize(self.slots.len(), Shows::Unwanted);
         self.drawn.resize(self.slots.len(), false);
@@ -111,10 +108,7 @@ impl VoxelWorld {
             return false;
         }
         let count = self.tree.nodes.len();
-        let nodes: Vec<_> = updates
-            .iter()
-            .map(|update| self.tree.ensure(update.key))
-            .collect();
+        let nodes: Vec<_> = updates.iter().map(|update| self.tree.ensure(update.key)).collect();
         // New nodes get their slots while they are still air, so that no parent stands in for them.
         let eye = self.planned_at.filter(|_| self.tree.nodes.len() > count);
         let changed = eye.is_some_and(|eye| self.plan(eye));
@@ -141,9 +135,8 @@ impl VoxelWorld {
         for &node in &self.wanted {
             self.stats.resident += usize::from(self.shows[node] == Shows::Chunk);
             if drawn[node] != self.drawn[node]
-                && let Some(resident) = self.slots[node]
-                    .as_mut()
-                    .and_then(|slot| slot.resident.as_mut())
+                && let Some(resident) =
+                    self.slots[node].as_mut().and_then(|slot| slot.resident.as_mut())
             {
                 resident.drawn = drawn[node];
             }

@@ -36,14 +36,9 @@ impl VoxelWorld {
             slot(node).is_some_and(|s| s.has_work(&self.tree.nodes[node], &self.gains))
         };
         self.reshaped.retain(has_work);
-        let ready = self
-            .reshaped
-            .iter()
-            .map(|&node| slot(node)?.ready_bytes(&self.tree.nodes[node]));
-        let Some(bytes) = ready
-            .sum::<Option<u64>>()
-            .filter(|_| !self.reshaped.is_empty())
-        else {
+        let ready =
+            self.reshaped.iter().map(|&node| slot(node)?.ready_bytes(&self.tree.nodes[node]));
+        let Some(bytes) = ready.sum::<Option<u64>>().filter(|_| !self.reshaped.is_empty()) else {
             return false;
         };
         if pace == Pace::Frame && bytes > upload_budget(&self.assets) {
@@ -74,9 +69,7 @@ impl VoxelWorld {
                 }
                 Shows::Nothing => WorldWork::MissingChunk,
                 _ if slot.awaits_edit => WorldWork::EditedChunk,
-                _ => WorldWork::StaleChunk {
-                    since: slot.gains_serial,
-                },
+                _ => WorldWork::StaleChunk { since: slot.gains_serial },
             };
             Some((work, cells_away(node.key, viewpoint, eye), index))
         };
@@ -95,9 +88,7 @@ impl VoxelWorld {
             if rank < WINDOW {
                 slot.advance(&self.assets, node, &self.gains, clock, priority);
             }
-            if let Some(bytes) = slot
-                .ready_bytes(node)
-                .filter(|_| !self.reshaped.contains(&index))
+            if let Some(bytes) = slot.ready_bytes(node).filter(|_| !self.reshaped.contains(&index))
             {
                 // After one refusal none is let through, or small far chunks would pass a large near one.
                 has_budget = has_budget && claim(&self.assets, bytes, pace);
@@ -130,10 +121,7 @@ impl VoxelWorld {
         slot.admit(clock);
         slot.gains_serial = self.gains_serial;
         (self.shows[node], self.drawn[node]) = (slot.shows(), false);
-        let fades = slot
-            .resident
-            .as_ref()
-            .is_some_and(|chunk| chunk.fading().is_some());
+        let fades = slot.resident.as_ref().is_some_and(|chunk| chunk.fading().is_some());
         if fades && !self.fading.contains(&node) {
             self.fading.push(node);
         }
@@ -143,9 +131,7 @@ impl VoxelWorld {
     pub(super) fn end_fades(&mut self) -> bool {
         let (clock, count) = (self.clock(), self.fading.len());
         self.fading.retain(|&node| {
-            let resident = self.slots[node]
-                .as_mut()
-                .and_then(|slot| slot.resident.as_mut());
+            let resident = self.slots[node].as_mut().and_then(|slot| slot.resident.as_mut());
             resident.is_some_and(|chunk| chunk.fade(clock))
         });
         self.fading.len() < count
@@ -176,9 +162,7 @@ fn claim(_: &Assets, _: u64, _: Pace) -> bool {
 /// The bytes that a whole frame may upload.
 #[cfg(feature = "gpu")]
 fn upload_budget(assets: &Assets) -> u64 {
-    assets
-        .upload_budget_left()
-        .saturating_add(assets.uploaded_bytes())
+    assets.upload_budget_left().saturating_add(assets.uploaded_bytes())
 }
 
 #[cfg(not(feature = "gpu"))]

@@ -13,29 +13,16 @@ fn chain(side: u64) -> u64 {
 
 #[test]
 fn mips_arrive_coarsest_first_and_every_texture_gets_some_before_any_gets_all() {
-    let build = textures([
-        ("a", samples::rgba(1024, 1)),
-        ("b", samples::rgba(1024, 50)),
-    ]);
+    let build = textures([("a", samples::rgba(1024, 1)), ("b", samples::rgba(1024, 50))]);
     let (assets, _) = open(serial().upload_budget(200_000), &build);
     attach_noop(&assets);
     let handles = [assets.load::<Texture>("a"), assets.load("b")];
-    eventually(|| {
-        handles
-            .iter()
-            .all(|handle| matches!(handle.state(), State::Uploading))
-    });
+    eventually(|| handles.iter().all(|handle| matches!(handle.state(), State::Uploading)));
     assets.update();
-    let first = handles
-        .each_ref()
-        .map(|handle| resident(handle).unwrap().finest_mip());
+    let first = handles.each_ref().map(|handle| resident(handle).unwrap().finest_mip());
     assert_eq!(first, [3, 3]);
 
-    let mut seen = vec![(
-        3,
-        resident(&handles[0]).unwrap().revision(),
-        assets.revision(),
-    )];
+    let mut seen = vec![(3, resident(&handles[0]).unwrap().revision(), assets.revision())];
     play(&assets, || {
         assert!(assets.uploaded_bytes() <= 200_000);
         let now = resident(&handles[0]).unwrap();
@@ -70,19 +57,12 @@ fn the_games_claims_share_the_budget_and_neither_side_starves() {
     for claim in [30_000, 80_000, 500_000] {
         let build = textures([("t", samples::rgba(1024, 1))]);
         let (assets, _) = open(serial().upload_budget(100_000), &build);
-        assert!(
-            assets.claim_upload(u64::MAX),
-            "with no device there is no limit"
-        );
+        assert!(assets.claim_upload(u64::MAX), "with no device there is no limit");
         attach_noop(&assets);
         let _texture = assets.load::<Texture>("t");
         let mut refusals = 0;
         play(&assets, || {
-            refusals = if assets.claim_upload(claim) {
-                0
-            } else {
-                refusals + 1
-            };
+            refusals = if assets.claim_upload(claim) { 0 } else { refusals + 1 };
             assert!(refusals < 3);
             assert!(assets.uploaded_bytes() <= claim.max(100_000));
         });
@@ -91,10 +71,7 @@ fn the_games_claims_share_the_budget_and_neither_side_starves() {
 
 #[test]
 fn a_budget_of_nothing_still_lets_a_row_through() {
-    let (assets, _) = open(
-        serial().upload_budget(0),
-        &textures([("t", samples::rgba(8, 1))]),
-    );
+    let (assets, _) = open(serial().upload_budget(0), &textures([("t", samples::rgba(8, 1))]));
     attach_noop(&assets);
     let texture = assets.load::<Texture>("t");
     play(&assets, || assert!(assets.uploaded_bytes() <= 32));
@@ -117,10 +94,7 @@ fn under_pressure_textures_give_up_fine_mips_and_take_them_back() {
     let hero = assets.load_with_priority::<Texture>("hero", Priority::HIGH);
     play(&assets, || {
         assert!(assets.stats().gpu_bytes <= budget);
-        assert!(
-            resident(&floor).unwrap().finest_mip() <= 1,
-            "it never blurs more than it must"
-        );
+        assert!(resident(&floor).unwrap().finest_mip() <= 1, "it never blurs more than it must");
     });
     assert_eq!([base(&floor), base(&hero)], [1, 0]);
     assert_holds(&device, &resident(&floor).unwrap(), &mips);
@@ -130,11 +104,7 @@ fn under_pressure_textures_give_up_fine_mips_and_take_them_back() {
     assert_eq!([base(&floor), base(&hero)], [0, 1]);
     assets.set_gpu_memory_budget(0);
     assets.settle();
-    assert_eq!(
-        assets.stats().gpu_bytes,
-        2 * chain(128),
-        "the coarse mips stay"
-    );
+    assert_eq!(assets.stats().gpu_bytes, 2 * chain(128), "the coarse mips stay");
 
     assets.set_gpu_memory_budget(chain(512));
     hero.skip_grace();
@@ -146,13 +116,8 @@ fn under_pressure_textures_give_up_fine_mips_and_take_them_back() {
 
 #[test]
 fn unused_assets_make_room_before_any_texture_loses_a_mip() {
-    let build = textures([
-        ("old", samples::rgba(512, 1)),
-        ("new", samples::rgba(512, 30)),
-    ]);
-    let builder = serial()
-        .grace(std::time::Duration::MAX)
-        .gpu_memory_budget(chain(512));
+    let build = textures([("old", samples::rgba(512, 1)), ("new", samples::rgba(512, 30))]);
+    let builder = serial().grace(std::time::Duration::MAX).gpu_memory_budget(chain(512));
     let (assets, _) = open(builder, &build);
     attach_noop(&assets);
     let old = assets.load::<Texture>("old");
@@ -171,25 +136,14 @@ fn a_texture_above_the_size_limit_starts_at_a_mip_that_fits_padded_to_whole_bloc
     // Mip 2 is 129×65: 33×17 blocks. Its next is 16×8 blocks as cooked, and 17×9 on the GPU.
     let (blob, mips) =
         samples::texture_of(texture::Texture::new(TextureFormat::Bc7, [516, 260]), 1);
-    let lone = texture::Texture::new(TextureFormat::Rgba8, [512, 1])
-        .to_blob(&[[0; 2048]])
-        .unwrap();
-    let (assets, _) = open(
-        serial().upload_budget(600),
-        &textures([("t", blob), ("lone", lone)]),
-    );
-    let device = real_device(wgpu::Limits {
-        max_texture_dimension_2d: 256,
-        ..Default::default()
-    });
+    let lone = texture::Texture::new(TextureFormat::Rgba8, [512, 1]).to_blob(&[[0; 2048]]).unwrap();
+    let (assets, _) = open(serial().upload_budget(600), &textures([("t", blob), ("lone", lone)]));
+    let device = real_device(wgpu::Limits { max_texture_dimension_2d: 256, ..Default::default() });
     assets.attach_gpu(&device.0, &device.1);
     let handle = assets.load::<Texture>("t");
     play(&assets, || assert!(assets.uploaded_bytes() <= 600));
     let texture = resident(&handle).unwrap();
-    assert_eq!(
-        (texture.base_mip(), texture.uv_scale()),
-        (2, [129.0 / 132.0, 65.0 / 68.0])
-    );
+    assert_eq!((texture.base_mip(), texture.uv_scale()), (2, [129.0 / 132.0, 65.0 / 68.0]));
     assert!(read_rows(&device, texture.texture(), 0).concat() == mips[2]);
     let rows = read_rows(&device, texture.texture(), 1);
     assert_eq!((rows.len(), &rows[8]), (9, &rows[7]));

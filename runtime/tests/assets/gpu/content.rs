@@ -26,15 +26,10 @@ fn every_shape_of_texture_arrives_whole_in_small_pieces() {
         layered(Shape::Cube, 6),
     ];
     let device = real_device(Default::default());
-    for (case, codec) in cases
-        .into_iter()
-        .zip([Codec::None, Codec::Zstd].into_iter().cycle())
-    {
+    for (case, codec) in cases.into_iter().zip([Codec::None, Codec::Zstd].into_iter().cycle()) {
         let (blob, mips) = samples::texture_of(case, 3);
-        let (assets, source) = open(
-            serial().upload_budget(5000),
-            textures([("t", blob)]).codec(codec),
-        );
+        let (assets, source) =
+            open(serial().upload_budget(5000), textures([("t", blob)]).codec(codec));
         assets.attach_gpu(&device.0, &device.1);
         let texture = assets.load::<Texture>("t");
         play(&assets, || assert!(assets.uploaded_bytes() <= 5000));
@@ -52,20 +47,14 @@ fn a_mesh_is_decoded_on_a_worker_and_spans_frames() {
     for encoding in [Encoding::Plain, Encoding::Meshopt] {
         let (blob, positions) = samples::mesh(3001, encoding);
         let mut build = MemoryBuild::new();
-        build
-            .codec(Codec::Zstd)
-            .add("m", mesh::Mesh::KIND, blob, &[]);
+        build.codec(Codec::Zstd).add("m", mesh::Mesh::KIND, blob, &[]);
         let (assets, source) = open(serial().upload_budget(10_001), &build);
         assets.attach_gpu(&device.0, &device.1);
         let (handle, mut frames) = (assets.load::<Mesh>("m"), 0);
         play(&assets, || {
             assert!(assets.uploaded_bytes() <= 10_001);
             frames += usize::from(assets.uploaded_bytes() > 0);
-            assert_eq!(
-                handle.is_ready(),
-                frames == 7,
-                "66,012 bytes take seven frames"
-            );
+            assert_eq!(handle.is_ready(), frames == 7, "66,012 bytes take seven frames");
         });
         assert!(!source.was_read_on_this_thread());
         let mesh = handle.get().unwrap();
@@ -85,22 +74,15 @@ fn sixty_props_that_embed_one_texture_cause_one_upload() {
     }
     let (assets, _) = open(serial().workers(4), &build);
     attach_noop(&assets);
-    let mut props: Vec<_> = (0..60)
-        .map(|number| assets.load::<Model>(&number.to_string()))
-        .collect();
+    let mut props: Vec<_> =
+        (0..60).map(|number| assets.load::<Model>(&number.to_string())).collect();
     assets.settle();
     let stats = assets.stats();
     // A 256² chain of RGBA, and a quad's two streams and indices.
     assert_eq!(stats.total_uploaded_bytes, 349_524 + 32 + 32 + 12);
     assert_eq!((stats.ready, stats.gpu_resources), (240, 2));
-    let row = stats
-        .kinds
-        .iter()
-        .find(|row| row.kind == texture::Texture::KIND);
-    assert_eq!(
-        row.map(|row| (row.count, row.gpu_bytes)),
-        Some((60, 349_524))
-    );
+    let row = stats.kinds.iter().find(|row| row.kind == texture::Texture::KIND);
+    assert_eq!(row.map(|row| (row.count, row.gpu_bytes)), Some((60, 349_524)));
 
     props.drain(..59);
     assets.update();
@@ -108,10 +90,7 @@ fn sixty_props_that_embed_one_texture_cause_one_upload() {
     assert!(resident(&assets.load("59#texture")).is_some());
     props.clear();
     assets.update();
-    assert_eq!(
-        (assets.stats().gpu_resources, assets.stats().gpu_bytes),
-        (0, 0)
-    );
+    assert_eq!((assets.stats().gpu_resources, assets.stats().gpu_bytes), (0, 0));
 }
 
 #[test]
@@ -144,25 +123,17 @@ fn a_device_that_lacks_the_format_says_which_platform_to_cook() {
 fn an_error_of_the_device_fails_one_asset_instead_of_panicking() {
     let mut tower = texture::Texture::new(TextureFormat::Rgba8, [1, 1]);
     (tower.shape, tower.layers) = (Shape::Array, 2000);
-    let (assets, _) = open(
-        serial(),
-        &textures([("t", samples::texture_of(tower, 1).0)]),
-    );
+    let (assets, _) = open(serial(), &textures([("t", samples::texture_of(tower, 1).0)]));
     attach_noop(&assets);
-    assert_eq!(
-        assets.load::<Texture>("t").wait().unwrap_err().kind(),
-        ErrorKind::Device
-    );
+    assert_eq!(assets.load::<Texture>("t").wait().unwrap_err().kind(), ErrorKind::Device);
     assets.update();
     assert_eq!(assets.stats().gpu_bytes, 0);
 }
 
 #[test]
 fn a_reloaded_texture_is_swapped_in_with_all_its_mips() {
-    let (assets, source) = open(
-        serial().upload_budget(100_000),
-        &textures([("t", samples::rgba(512, 1))]),
-    );
+    let (assets, source) =
+        open(serial().upload_budget(100_000), &textures([("t", samples::rgba(512, 1))]));
     let device = attach_real(&assets);
     let texture = assets.load::<Texture>("t");
     assets.settle();
@@ -170,9 +141,7 @@ fn a_reloaded_texture_is_swapped_in_with_all_its_mips() {
         samples::texture_of(texture::Texture::new(TextureFormat::Rgba8, [512; 2]), 20);
     source.files.publish(&textures([("t", blob)])).unwrap();
     assets.refresh().unwrap();
-    play(&assets, || {
-        assert_eq!(resident(&texture).unwrap().finest_mip(), 0)
-    });
+    play(&assets, || assert_eq!(resident(&texture).unwrap().finest_mip(), 0));
     assert_holds(&device, &resident(&texture).unwrap(), &mips);
     assert_eq!(assets.stats().gpu_resources, 1);
 }

@@ -16,10 +16,8 @@ fn a_lost_device_is_replaced_with_handles_intact() {
     let (assets, source) = open(serial(), &build);
     let (lost, _) = attach_real(&assets);
     let cart = assets.load::<Model>("cart");
-    let (texture, mesh) = (
-        assets.load::<Texture>("cart#texture"),
-        assets.load::<Mesh>("cart#mesh"),
-    );
+    let (texture, mesh) =
+        (assets.load::<Texture>("cart#texture"), assets.load::<Mesh>("cart#mesh"));
     assets.settle();
     let epoch = assets.gpu().unwrap().epoch();
 
@@ -33,15 +31,8 @@ fn a_lost_device_is_replaced_with_handles_intact() {
     assert!(cart.is_ready() && resident(&texture).is_none() && mesh.get().unwrap().gpu().is_none());
     play(&assets, || assert!(cart.is_ready()));
     assert_holds(&device, &resident(&texture).unwrap(), &mips);
-    let positions = read_slice(
-        &device,
-        mesh.get()
-            .unwrap()
-            .gpu()
-            .unwrap()
-            .stream(Stream::Positions)
-            .unwrap(),
-    );
+    let positions =
+        read_slice(&device, mesh.get().unwrap().gpu().unwrap().stream(Stream::Positions).unwrap());
     assert_eq!(positions, samples::mesh(4, Default::default()).1);
     assert!(late.is_ready() && resident(&assets.load("late#texture")).is_some());
     assert!(cart.version() == 0 && assets.gpu().unwrap().epoch() != epoch);
@@ -54,16 +45,11 @@ fn resources_are_dropped_and_restored_by_kind_or_all_at_once() {
     samples::add_prop(&mut build, "cart", samples::rgba(16, 1));
     samples::add_prop(&mut build, "late", samples::rgba(16, 40));
     let (assets, _) = open(serial(), &build);
-    let (texture, mesh) = (
-        assets.load::<Texture>("cart#texture"),
-        assets.load::<Mesh>("cart#mesh"),
-    );
+    let (texture, mesh) =
+        (assets.load::<Texture>("cart#texture"), assets.load::<Mesh>("cart#mesh"));
     let on_gpu = || {
         assets.settle();
-        let both = [
-            resident(&texture).is_some(),
-            mesh.get().unwrap().gpu().is_some(),
-        ];
+        let both = [resident(&texture).is_some(), mesh.get().unwrap().gpu().is_some()];
         (both, assets.stats().gpu_resources)
     };
     assert_eq!(on_gpu(), ([false, false], 0));
@@ -110,10 +96,7 @@ fn random_loads_budgets_and_devices_leave_nothing_on_the_gpu() {
             5..10 => assets.restore_gpu_resources(texture::Texture::KIND),
             10..20 => assets.set_gpu_memory_budget(rng.u64(0..1_500_000)),
             20..30 => assets.settle(),
-            30..40 => held
-                .iter()
-                .flatten()
-                .for_each(|handle| drop(handle.wait().unwrap())),
+            30..40 => held.iter().flatten().for_each(|handle| drop(handle.wait().unwrap())),
             40..100 => drop(assets.reload(&format!("{name}#texture"))),
             100..200 => held[place] = None,
             200..400 => held[place] = Some(assets.load(&name)),

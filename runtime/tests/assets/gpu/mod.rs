@@ -36,10 +36,8 @@ fn attach_real(assets: &Assets) -> Device {
 }
 
 fn attach_noop_with(assets: &Assets, required_features: wgpu::Features) {
-    let (device, queue) = wgpu::Device::noop(&wgpu::DeviceDescriptor {
-        required_features,
-        ..Default::default()
-    });
+    let (device, queue) =
+        wgpu::Device::noop(&wgpu::DeviceDescriptor { required_features, ..Default::default() });
     assets.attach_gpu(&device, &queue);
 }
 
@@ -96,19 +94,14 @@ fn read_slice(device: &Device, slice: wgpu::BufferSlice<'_>) -> Vec<u8> {
 /// One mip of the GPU's texture, as rows of blocks over all layers.
 fn read_rows(device: &Device, texture: &wgpu::Texture, mip_level: u32) -> Vec<Vec<u8>> {
     let format = texture.format();
-    let extent = texture
-        .size()
-        .mip_level_size(mip_level, texture.dimension())
-        .physical_size(format);
+    let extent =
+        texture.size().mip_level_size(mip_level, texture.dimension()).physical_size(format);
     let (block_width, block_height) = format.block_dimensions();
     let row_len = extent.width / block_width * format.block_copy_size(None).unwrap();
     let (pitch, rows) = (row_len.next_multiple_of(256), extent.height / block_height);
     let size = pitch * rows * extent.depth_or_array_layers;
     let bytes = read_back(device, size.into(), |encoder, buffer| {
-        let source = wgpu::TexelCopyTextureInfo {
-            mip_level,
-            ..texture.as_image_copy()
-        };
+        let source = wgpu::TexelCopyTextureInfo { mip_level, ..texture.as_image_copy() };
         let layout = wgpu::TexelCopyBufferLayout {
             offset: 0,
             bytes_per_row: Some(pitch),
@@ -120,19 +113,13 @@ fn read_rows(device: &Device, texture: &wgpu::Texture, mip_level: u32) -> Vec<Ve
             extent,
         );
     });
-    bytes
-        .chunks(pitch as usize)
-        .map(|row| row[..row_len as usize].to_vec())
-        .collect()
+    bytes.chunks(pitch as usize).map(|row| row[..row_len as usize].to_vec()).collect()
 }
 
 #[track_caller]
 fn assert_holds(device: &Device, texture: &GpuTexture, mips: &[Vec<u8>]) {
     assert_eq!(texture.finest_mip(), texture.base_mip());
     for (level, mip) in (0..).zip(&mips[texture.base_mip() as usize..]) {
-        assert!(
-            read_rows(device, texture.texture(), level).concat() == *mip,
-            "mip {level}"
-        );
+        assert!(read_rows(device, texture.texture(), level).concat() == *mip, "mip {level}");
     }
 }

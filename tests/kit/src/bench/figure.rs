@@ -45,11 +45,7 @@ impl Figure {
 
     fn beside(self, peer: &str, theirs: f64, result: (f64, String)) -> Self {
         let peer = format!("{peer}: {} {}", digits(theirs), self.unit);
-        Self {
-            peer,
-            result,
-            ..self
-        }
+        Self { peer, result, ..self }
     }
 
     /// Records a result that should not exceed `target`.

@@ -33,11 +33,9 @@ impl Panels {
                     self.dialog = Some(Dialog::Keys);
                 }
                 ui.separator();
-                for (tab, label) in [
-                    (Tab::Graphs, "Graphs"),
-                    (Tab::Render, "Render"),
-                    (Tab::Asset, "Asset"),
-                ] {
+                for (tab, label) in
+                    [(Tab::Graphs, "Graphs"), (Tab::Render, "Render"), (Tab::Asset, "Asset")]
+                {
                     let is_open = self.tab == Some(tab);
                     if ui.selectable_label(is_open, label).clicked() {
                         self.tab = (!is_open).then_some(tab);
@@ -68,19 +66,10 @@ impl Panels {
             ui.separator();
             for (tool, label, help) in [
                 (Tool::Look, "Look", "1: a click changes nothing"),
-                (
-                    Tool::Dig,
-                    "Dig",
-                    "2: a click digs, and a right click places",
-                ),
-                (
-                    Tool::Place,
-                    "Place",
-                    "3: a click places, and a right click digs",
-                ),
+                (Tool::Dig, "Dig", "2: a click digs, and a right click places"),
+                (Tool::Place, "Place", "3: a click places, and a right click digs"),
             ] {
-                ui.selectable_value(&mut self.brush.tool, tool, label)
-                    .on_hover_text(help);
+                ui.selectable_value(&mut self.brush.tool, tool, label).on_hover_text(help);
             }
         }
     }
@@ -101,11 +90,7 @@ impl Panels {
     fn figures(&mut self, ui: &mut Ui, stage: &Stage) {
         let small = |text: String| RichText::new(text).monospace().size(11.0).weak();
         let camera = Button::new(small(format_camera(&stage.camera))).frame(false);
-        if ui
-            .add(camera)
-            .on_hover_text("C: print the camera")
-            .clicked()
-        {
+        if ui.add(camera).on_hover_text("C: print the camera").clicked() {
             self.outcome.commands.push(Command::Camera);
         }
         let mut frames = stage.recording.recent().rev();
@@ -115,18 +100,13 @@ impl Panels {
         }
         if let Some(frame) = frames.next() {
             ui.separator();
-            ui.label(small(format!(
-                "{} triangles",
-                units::count(frame.triangles)
-            )));
+            ui.label(small(format!("{} triangles", units::count(frame.triangles))));
         }
     }
 
     fn latest_message(&mut self, ui: &mut Ui, stage: &Stage) {
         if let Some((level, line)) = stage.log.latest() {
-            let text = RichText::new(line)
-                .small()
-                .color(theme::level_color(*level));
+            let text = RichText::new(line).small().color(theme::level_color(*level));
             let label = Label::new(text).truncate().sense(Sense::click());
             if ui.add(label).clicked() {
                 self.show_console(true);
@@ -155,11 +135,7 @@ fn loading(ui: &mut Ui, stage: &Stage) {
         ),
         (None, None) => return,
     };
-    ui.add(
-        ProgressBar::new(done)
-            .desired_width(80.0)
-            .desired_height(6.0),
-    );
+    ui.add(ProgressBar::new(done).desired_width(80.0).desired_height(6.0));
     ui.small(text);
     ui.separator();
 }

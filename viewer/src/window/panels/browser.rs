@@ -118,9 +118,7 @@ impl Browser {
         }
         let Some(catalog) = &self.catalog else { return };
         if std::mem::take(&mut self.must_reveal) {
-            let place = catalog
-                .row(self.selected)
-                .map(|row| self.found.binary_search(&row));
+            let place = catalog.row(self.selected).map(|row| self.found.binary_search(&row));
             let above = place.and_then(Result::ok).unwrap_or(0).saturating_sub(5);
             area = area.vertical_scroll_offset(above as f32 * ROW_HEIGHT);
         }
@@ -194,10 +192,7 @@ impl Browser {
                 }
             });
         });
-        let ways = [
-            (false, "Needs", &self.uses[..]),
-            (true, "Needed by", catalog.users(row)),
-        ];
+        let ways = [(false, "Needs", &self.uses[..]), (true, "Needed by", catalog.users(row))];
         ui.horizontal(|ui| {
             for (shows_users, label, rows) in ways {
                 let label = format!("{label} {}", units::count(rows.len()));
@@ -218,11 +213,8 @@ impl Browser {
 
 /// Whether it is a clip, or a model that has clips and nothing else.
 fn is_animation(catalog: &Catalog, asset: &AssetInfo) -> bool {
-    let is_clip = |&id: &AssetId| {
-        catalog
-            .row(id)
-            .is_some_and(|row| catalog.assets()[row].kind == CLIP)
-    };
+    let is_clip =
+        |&id: &AssetId| catalog.row(id).is_some_and(|row| catalog.assets()[row].kind == CLIP);
     asset.kind == CLIP || !asset.needs.is_empty() && asset.needs.iter().all(is_clip)
 }
 
@@ -237,9 +229,7 @@ fn activate(catalog: &Catalog, asset: &AssetInfo, stage: &mut Stage, outcome: &m
 }
 
 fn play(asset: &AssetInfo, outcome: &mut PanelOutput) {
-    outcome
-        .commands
-        .push(Command::Play(Some(asset.name.clone())));
+    outcome.commands.push(Command::Play(Some(asset.name.clone())));
 }
 
 /// Returns the row that was clicked.
@@ -283,11 +273,7 @@ fn asset_row(ui: &mut Ui, asset: &AssetInfo, is_selected: bool) -> bool {
     let room = Rect::from_x_y_ranges(rect.left() + 6.0..=kind.left() - 6.0, rect.y_range());
     let font = TextStyle::Body.resolve(ui.style());
     let name = tail_that_fits(ui, &asset.name, &font, room.width());
-    let color = if is_selected {
-        Color32::WHITE
-    } else {
-        theme::TEXT
-    };
+    let color = if is_selected { Color32::WHITE } else { theme::TEXT };
     painter.text(room.left_center(), Align2::LEFT_CENTER, &name, font, color);
     if name == asset.name {
         response.clicked()

@@ -35,11 +35,7 @@ pub struct Brush {
 
 impl Default for Brush {
     fn default() -> Self {
-        Self {
-            tool: Tool::Look,
-            radius: 1.5,
-            material: MaterialId::AIR,
-        }
+        Self { tool: Tool::Look, radius: 1.5, material: MaterialId::AIR }
     }
 }
 
@@ -74,17 +70,11 @@ impl Brush {
         };
         ui.set_cursor_icon(CursorIcon::Crosshair);
         let clicked = picture.clicked() || picture.secondary_clicked();
-        let projection = Projection {
-            camera: stage.camera,
-            rect: picture.rect,
-        };
+        let projection = Projection { camera: stage.camera, rect: picture.rect };
         let Ok(hit) = streamed.cast_ray(stage.camera.position, projection.ray(pointer), f32::MAX)
         else {
             if clicked {
-                stage.log.add(
-                    Level::Note,
-                    "that is not loaded in full detail; move closer",
-                );
+                stage.log.add(Level::Note, "that is not loaded in full detail; move closer");
             }
             return;
         };

@@ -29,9 +29,7 @@ impl Console {
 
     pub fn show(&mut self, ui: &mut Ui, log: &Log, outcome: &mut PanelOutput) {
         let field = Panel::bottom("command").frame(Frame::NONE).exact_size(30.0);
-        field
-            .show_separator_line(false)
-            .show(ui, |ui| self.field(ui, outcome));
+        field.show_separator_line(false).show(ui, |ui| self.field(ui, outcome));
 
         ui.spacing_mut().item_spacing.y = 1.0;
         let font = TextStyle::Monospace.resolve(ui.style());
@@ -39,13 +37,12 @@ impl Console {
             ui.fonts_mut(|fonts| (fonts.glyph_width(&font, ' '), fonts.row_height(&font)));
         let lines = wrapped(log, (ui.available_width() / width - 2.0).max(20.0) as usize);
         let area = ScrollArea::both().auto_shrink(false).stick_to_bottom(true);
-        area.min_scrolled_height(0.0)
-            .show_rows(ui, height, lines.len(), |ui, in_view| {
-                for &(level, line) in &lines[in_view] {
-                    let text = RichText::new(line).monospace();
-                    ui.add(Label::new(text.color(theme::level_color(level))).extend());
-                }
-            });
+        area.min_scrolled_height(0.0).show_rows(ui, height, lines.len(), |ui, in_view| {
+            for &(level, line) in &lines[in_view] {
+                let text = RichText::new(line).monospace();
+                ui.add(Label::new(text.color(theme::level_color(level))).extend());
+            }
+        });
     }
 
     fn field(&mut self, ui: &mut Ui, outcome: &mut PanelOutput) {

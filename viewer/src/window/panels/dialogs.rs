@@ -24,18 +24,13 @@ impl Panels {
         ui.heading("Save the edits before quitting?");
         let worlds: Vec<_> = stage.edit_history.unsaved().map(String::from).collect();
         for world in &worlds {
-            ui.weak(format!(
-                "{world} to {}",
-                stage.edit_history.file(world).display()
-            ));
+            ui.weak(format!("{world} to {}", stage.edit_history.file(world).display()));
         }
         ui.add_space(8.0);
         ui.horizontal(|ui| {
             if ui.button("Save and quit").clicked() {
                 let save = |world: &String| {
-                    stage
-                        .edit_history
-                        .save(world, &stage.edit_history.file(world))
+                    stage.edit_history.save(world, &stage.edit_history.file(world))
                 };
                 match worlds.iter().try_for_each(save) {
                     Ok(()) => self.has_quit = true,

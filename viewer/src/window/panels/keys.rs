@@ -31,13 +31,7 @@ impl Keyboard {
         let mut presses = Vec::new();
         for event in ui.input(|input| input.events.clone()) {
             match event {
-                Event::Key {
-                    key,
-                    physical_key,
-                    pressed,
-                    modifiers,
-                    ..
-                } => {
+                Event::Key { key, physical_key, pressed, modifiers, .. } => {
                     // Shortcuts with Ctrl go by their letter, as in other programs.
                     let place = physical_key.unwrap_or(key);
                     if !pressed {
@@ -59,11 +53,7 @@ impl Panels {
     pub(super) fn read_keys(&mut self, ui: &Ui, stage: &mut Stage, visible: bool) {
         let presses = self.keyboard.read(ui);
         if std::mem::take(&mut self.keyboard.skips_text) {
-            ui.input_mut(|input| {
-                input
-                    .events
-                    .retain(|event| !matches!(event, Event::Text(_)))
-            });
+            ui.input_mut(|input| input.events.retain(|event| !matches!(event, Event::Text(_))));
         }
         let is_free = !self.keyboard.is_taken && self.dialog.is_none();
         for &(key, modifiers) in &presses {

@@ -155,8 +155,7 @@ impl Panels {
             stage.reframe();
             self.controls = controls_for(stage);
         }
-        self.controls
-            .steer(&mut stage.camera, outcome.steering, seconds);
+        self.controls.steer(&mut stage.camera, outcome.steering, seconds);
         outcome
     }
 
@@ -172,18 +171,11 @@ impl Panels {
     /// Panels that a small window squeezes have other ids, so that a large one gets its own back.
     fn show_edges(&mut self, ui: &mut Ui, stage: &mut Stage, room: egui::Vec2, fits: bool) {
         let bar = theme::bar();
-        Panel::top("tools")
-            .frame(bar)
-            .show(ui, |ui| self.tool_bar(ui, stage));
-        Panel::bottom("status")
-            .frame(bar)
-            .show(ui, |ui| self.status_bar(ui, stage));
+        Panel::top("tools").frame(bar).show(ui, |ui| self.tool_bar(ui, stage));
+        Panel::bottom("status").frame(bar).show(ui, |ui| self.status_bar(ui, stage));
         let side = |panel: Panel| {
             let widths = 200.0..=(room.x * 0.4).max(200.0);
-            panel
-                .frame(theme::panel())
-                .default_size(290.0)
-                .size_range(widths)
+            panel.frame(theme::panel()).default_size(290.0).size_range(widths)
         };
         if self.shows_browser {
             side(Panel::left(("browser", fits))).show(ui, |ui| {
@@ -196,13 +188,8 @@ impl Panels {
         if self.shows_console {
             let heights = 80.0..=(room.y * 0.7).max(80.0);
             let panel = Panel::bottom(("console", fits)).frame(theme::panel());
-            let panel = panel
-                .resizable(true)
-                .default_size(210.0)
-                .size_range(heights);
-            panel.show(ui, |ui| {
-                self.console.show(ui, &stage.log, &mut self.outcome)
-            });
+            let panel = panel.resizable(true).default_size(210.0).size_range(heights);
+            panel.show(ui, |ui| self.console.show(ui, &stage.log, &mut self.outcome));
         }
         // A bar that came and went as the camera turned would make the picture jump.
         self.shows_timeline |= timeline::is_wanted(&stage.subject.models);

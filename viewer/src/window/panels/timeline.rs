@@ -12,11 +12,8 @@ pub fn is_wanted(models: &PlacedModels) -> bool {
 pub fn show(ui: &mut Ui, models: &PlacedModels, commands: &mut Vec<Command>) {
     let playhead = models.playhead();
     ui.horizontal(|ui| {
-        let (label, toggle) = if models.playing {
-            ("Pause", Command::Pause)
-        } else {
-            ("Play", Command::Play(None))
-        };
+        let (label, toggle) =
+            if models.playing { ("Pause", Command::Pause) } else { ("Play", Command::Play(None)) };
         let button = ui.add(Button::new(label).min_size(vec2(54.0, 0.0)));
         commands.extend(button.on_hover_text("Space").clicked().then_some(toggle));
 
@@ -39,11 +36,7 @@ pub fn show(ui: &mut Ui, models: &PlacedModels, commands: &mut Vec<Command>) {
             let mut speed = models.speed;
             let pace = DragValue::new(&mut speed).range(0.0..=16.0).speed(0.01);
             let pace = ui.add(pace.clamp_existing_to_range(false).suffix("×"));
-            commands.extend(
-                pace.on_hover_text("Speed")
-                    .changed()
-                    .then_some(Command::Speed(speed)),
-            );
+            commands.extend(pace.on_hover_text("Speed").changed().then_some(Command::Speed(speed)));
 
             let (mut time, duration) =
                 playhead.map_or((0.0, 0.0), |playhead| (playhead.time, playhead.duration));

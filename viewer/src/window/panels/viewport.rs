@@ -27,8 +27,7 @@ impl Panels {
             ui.memory_mut(|memory| memory.stop_text_input());
         }
         self.steer_with_mouse(ui, &response);
-        self.brush
-            .apply(ui, &response, stage, &mut self.outcome.commands);
+        self.brush.apply(ui, &response, stage, &mut self.outcome.commands);
         if shows_notes {
             notes(ui, rect, stage);
         }
@@ -85,19 +84,11 @@ fn notes(ui: &Ui, rect: Rect, stage: &Stage) {
         // Spaces that do not break keep a swatch with its words.
         job.append("  ", 0.0, plain.clone());
         job.append("\u{a0}\u{a0}\u{a0}", 6.0, swatch);
-        job.append(
-            &format!(" {class}").replace(' ', "\u{a0}"),
-            2.0,
-            plain.clone(),
-        );
+        job.append(&format!(" {class}").replace(' ', "\u{a0}"), 2.0, plain.clone());
     }
     let painter = ui.painter();
     let text = painter.layout_job(job);
     let place = Align2::CENTER_TOP.anchor_size(rect.center_top() + vec2(0.0, 18.0), text.size());
-    painter.rect_filled(
-        place.expand2(vec2(10.0, 6.0)),
-        5,
-        theme::WELL.gamma_multiply(0.85),
-    );
+    painter.rect_filled(place.expand2(vec2(10.0, 6.0)), 5, theme::WELL.gamma_multiply(0.85));
     painter.galley(place.min, text, theme::TEXT);
 }

@@ -81,11 +81,7 @@ impl Bounce {
         light.add(LightGroup::SKY, self.traced.sky(), rgb::scale(self.sky, PI));
         let mut table = Vec::new();
         for group in LightGroup::all() {
-            if self
-                .seen
-                .iter()
-                .all(|seen| seen.get::<Rgb9e5>(group.index()).is_empty())
-            {
+            if self.seen.iter().all(|seen| seen.get::<Rgb9e5>(group.index()).is_empty()) {
                 continue;
             }
             self.read_targets(group, &mut table);
@@ -104,10 +100,7 @@ impl Bounce {
         let (targets, mut start) = (self.traced.targets(), 0);
         table.resize(targets.len(), [0.0; 4]);
         for (&[_, count], seen) in self.traced.seen().iter().zip(&self.seen) {
-            let (light, run) = (
-                seen.get::<Rgb9e5>(group.index()),
-                start..start + count as usize,
-            );
+            let (light, run) = (seen.get::<Rgb9e5>(group.index()), start..start + count as usize);
             start = run.end;
             for (value, &face) in table[run.clone()].iter_mut().zip(&targets[run]) {
                 let [r, g, b] = light.get(face as usize).copied().unwrap_or_default().rgb();

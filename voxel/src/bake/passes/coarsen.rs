@@ -40,10 +40,8 @@ struct FineGrid<'a> {
 pub(crate) fn coarsen(children: &[Option<Chunk>; 8], materials: &Materials) -> Vec<u8> {
     // Choose a material for each coarse cell.
     let finer = FineGrid::new(children, materials);
-    let cells: Vec<_> = Bounds::new([0; 3], [32; 3])
-        .cells()
-        .map(|cell| finer.material(cell))
-        .collect();
+    let cells: Vec<_> =
+        Bounds::new([0; 3], [32; 3]).cells().map(|cell| finer.material(cell)).collect();
     // Mesh them. The neighbours are not known, so a side's cell gets a face by pretending that air
     // lies beyond it.
     let beyond = |cell: [u32; 3], facing| {
@@ -160,11 +158,7 @@ impl<'a> FineGrid<'a> {
         let rank = |&nth: &usize| {
             let same = (0..8).filter(|&other| ids[other] == ids[nth]);
             let votes: u32 = same.map(|other| votes[other]).sum();
-            (
-                self.is_opaque(cells[nth]),
-                ids[nth] != MaterialId::AIR,
-                votes,
-            )
+            (self.is_opaque(cells[nth]), ids[nth] != MaterialId::AIR, votes)
         };
         ids[(0..8).max_by_key(rank).unwrap_or(0)]
     }
@@ -177,9 +171,7 @@ impl<'a> FineGrid<'a> {
             // A wall across a lake would filter the view a second time.
             columns.as_flattened().iter().any(|&cell| exposed(cell))
         } else {
-            columns
-                .iter()
-                .any(|&[outer, _]| !self.is_opaque(outer) || exposed(outer))
+            columns.iter().any(|&[outer, _]| !self.is_opaque(outer) || exposed(outer))
         }
     }
 
@@ -194,10 +186,7 @@ impl<'a> FineGrid<'a> {
         }
         sources.retain(|&source| source != NONE);
         if sources.is_empty() {
-            let all = eight(face.cell())
-                .into_iter()
-                .filter_map(faces_of)
-                .flatten();
+            let all = eight(face.cell()).into_iter().filter_map(faces_of).flatten();
             sources.extend(all.filter(|&&source| source != NONE));
         }
     }

@@ -44,9 +44,7 @@ struct WindowFace {
 
 /// The chunk's blob. `neighbours` includes the chunk itself.
 pub(crate) fn finish(block: &Block, neighbours: &[Neighbour], passes: u32) -> Vec<u8> {
-    let own = neighbours
-        .iter()
-        .find(|neighbour| neighbour.offset == [0; 3]);
+    let own = neighbours.iter().find(|neighbour| neighbour.offset == [0; 3]);
     let own = own.expect("a chunk is near itself");
     let mut chunk = NewChunk {
         voxels: block.chunk.voxels(),
@@ -65,10 +63,10 @@ pub(crate) fn finish(block: &Block, neighbours: &[Neighbour], passes: u32) -> Ve
 fn add_probes(chunk: &mut NewChunk, own: &Neighbour) {
     let (first, probes) = (own.surface.faces().len(), own.surface.probes());
     let shares = (0..).map(|probe| own.light.sun().get(first + 6 * probe));
-    let lit = probes.iter().zip(shares).map(|(&probe, sun)| Probe {
-        sun: sun.copied().unwrap_or_default(),
-        ..probe
-    });
+    let lit = probes
+        .iter()
+        .zip(shares)
+        .map(|(&probe, sun)| Probe { sun: sun.copied().unwrap_or_default(), ..probe });
     chunk.probes = lit.collect();
     let mut light = GroupLight::new(6 * probes.len());
     for group in LightGroup::all() {
@@ -93,20 +91,14 @@ fn add_faces(chunk: &mut NewChunk, neighbours: &[Neighbour], passes: u32) {
         let faces = quads.flat_map(|quad| quad.faces());
         let own: Vec<_> = faces.map(|face| window.node_at(face.cell())).collect();
         let border = window.border(&nodes, facing);
-        chunk.border.extend(
-            border
-                .iter()
-                .map(|&n| Face::new(nodes[n as usize].cell, facing)),
-        );
+        chunk.border.extend(border.iter().map(|&n| Face::new(nodes[n as usize].cell, facing)));
         let lists = [own, border];
 
         // Smooth each group over the whole window, and keep the listed faces.
         let links = window.links(&nodes, facing);
         for group in LightGroup::all() {
             let read = |arrays: &[&[Rgb9e5]], node: &WindowFace| {
-                arrays[node.neighbour]
-                    .get(node.face)
-                    .map_or(rgb::BLACK, |value| value.rgb())
+                arrays[node.neighbour].get(node.face).map_or(rgb::BLACK, |value| value.rgb())
             };
             let indirect: Vec<_> = neighbours.iter().map(|p| p.light.indirect(group)).collect();
             let direct: Vec<_> = neighbours.iter().map(|p| p.light.direct(group)).collect();
@@ -118,17 +110,12 @@ fn add_faces(chunk: &mut NewChunk, neighbours: &[Neighbour], passes: u32) {
             for (list, light) in lists.iter().zip(&mut light) {
                 light[group.index()].extend(list.iter().map(|&node| {
                     let direct = read(&direct, &nodes[node as usize]);
-                    Rgb9e5::new(three(|channel| {
-                        direct[channel] + values[node as usize][channel]
-                    }))
+                    Rgb9e5::new(three(|channel| direct[channel] + values[node as usize][channel]))
                 }));
             }
         }
         // The sun's share is direct light, so it is copied as it is.
-        let shares: Vec<_> = neighbours
-            .iter()
-            .map(|neighbour| neighbour.light.sun())
-            .collect();
+        let shares: Vec<_> = neighbours.iter().map(|neighbour| neighbour.light.sun()).collect();
         for (list, sun) in lists.iter().zip(&mut sun) {
             let nodes = list.iter().map(|&node| &nodes[node as usize]);
             sun.extend(nodes.map(|n| shares[n.neighbour].get(n.face).copied().unwrap_or_default()));
@@ -196,13 +183,7 @@ impl<'a> SmoothingWindow<'a> {
             (reach.min[n], reach.max[n]) = (-2 * self.passes, CHUNK.max[n] + 2 * self.passes);
             reach
         });
-        for (
-            neighbour,
-            Neighbour {
-                offset, surface, ..
-            },
-        ) in self.neighbours.iter().enumerate()
-        {
+        for (neighbour, Neighbour { offset, surface, .. }) in self.neighbours.iter().enumerate() {
             for (face, stored) in surface.faces().iter().enumerate() {
                 let (cell, facing) = (stored.cell(), stored.facing() as usize);
                 let cell = three(|axis| offset[axis] + cell[axis]);
@@ -211,11 +192,7 @@ impl<'a> SmoothingWindow<'a> {
                 };
                 self.opaque[index] = true;
                 if reaches[facing].contains(cell) {
-                    self.by_facing[facing].push(WindowFace {
-                        cell,
-                        neighbour,
-                        face,
-                    });
+                    self.by_facing[facing].push(WindowFace { cell, neighbour, face });
                 }
             }
         }
@@ -252,10 +229,7 @@ impl<'a> SmoothingWindow<'a> {
         let touches = |cell: [i32; 3]| {
             let mut around = Bounds::of_cell(cell).grow(1);
             (around.min[n], around.max[n]) = (cell[n], cell[n] + 1);
-            around
-                .intersect(CHUNK)
-                .cells()
-                .any(|cell| self.node_at(cell) != NONE)
+            around.intersect(CHUNK).cells().any(|cell| self.node_at(cell) != NONE)
         };
         let is_border =
             |cell| CHUNK.grow(1).contains(cell) && !CHUNK.contains(cell) && touches(cell);
@@ -285,9 +259,7 @@ impl<'a> SmoothingWindow<'a> {
         };
         [u, v].map(|along| {
             let places = (0..).zip(nodes.iter().map(|node| self.index(node.cell)));
-            places
-                .map(|(own, at)| [link(own, at, -along), link(own, at, along)])
-                .collect()
+            places.map(|(own, at)| [link(own, at, -along), link(own, at, along)]).collect()
         })
     }
 }

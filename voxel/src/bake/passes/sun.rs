@@ -37,11 +37,7 @@ impl Sunlight {
         let shares = sun_shares(scene, caster, &Receiver::all(chunk), towards, footprint);
         let crossed = footprint.crossed();
         let appearance = scene.appearance(crossed.iter().copied());
-        arrays::join(&[
-            appearance.as_bytes(),
-            cast_slice(&crossed),
-            cast_slice(&shares),
-        ])
+        arrays::join(&[appearance.as_bytes(), cast_slice(&crossed), cast_slice(&shares)])
     }
 
     pub(crate) fn hash(&self) -> BlobHash {

@@ -182,9 +182,7 @@ impl Visibility {
                     keys[found] = u64::from(tint_and_facing) << 32 | u64::from(hit.cell);
                     found += usize::from(!escaped);
                 }
-                visibility
-                    .numbers
-                    .number(&keys[..found], &mut visibility.hits);
+                visibility.numbers.number(&keys[..found], &mut visibility.hits);
                 visibility.counts.push(found as u16);
                 // A receiver that sent no rays faces away from the whole world, and sees only sky.
                 visibility.sky.push(Rgb9e5::new(match exits.len() {
@@ -204,16 +202,10 @@ impl Visibility {
             let (voxel, tint_and_facing) = (grid.cell(key as u32), (key >> 32) as u32);
             let slot = scene.slot_of(voxel);
             footprint.end_in(slot, true);
-            let face = Face::new(
-                three(|a| voxel[a] & 31),
-                Facing::ALL[tint_and_facing as usize & 7],
-            );
+            let face =
+                Face::new(three(|a| voxel[a] & 31), Facing::ALL[tint_and_facing as usize & 7]);
             let place = u64::from(slot) << 32;
-            (
-                place | u64::from(bytemuck::cast::<_, u32>(face)),
-                tint_and_facing >> 8,
-                number,
-            )
+            (place | u64::from(bytemuck::cast::<_, u32>(face)), tint_and_facing >> 8, number)
         });
         let mut located: Vec<_> = located.collect();
         located
@@ -230,9 +222,7 @@ impl Visibility {
             for &(place, _, number) in in_chunk {
                 let face = faces.binary_search(&bytemuck::cast(place as u32));
                 renumbered[number as usize] = targets.faces.len() as u32;
-                targets
-                    .faces
-                    .push(face.expect("a ray enters a voxel by an exposed face") as u32);
+                targets.faces.push(face.expect("a ray enters a voxel by an exposed face") as u32);
             }
         }
         if located.iter().any(|&(_, tint, _)| tint != CLEAR) {

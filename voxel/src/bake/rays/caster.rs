@@ -109,12 +109,7 @@ impl<'a> RayCaster<'a> {
                 }
             }
         }
-        RayEnds {
-            hits,
-            tints: &self.tints,
-            rays: &self.rays,
-            first: run.start,
-        }
+        RayEnds { hits, tints: &self.tints, rays: &self.rays, first: run.start }
     }
 }
 
@@ -123,19 +118,10 @@ impl<'a> RayCaster<'a> {
 pub(crate) fn clip_to_bounds(solid: Bounds, cell: [i32; 3], rays: &mut Rays, first: usize) {
     rays.length[first..].fill(f32::MAX);
     for (axis, start) in cell.into_iter().enumerate() {
-        let (low, high) = (
-            (solid.min[axis] - start) as f32,
-            (solid.max[axis] - start) as f32,
-        );
-        let along = rays.origin[axis][first..]
-            .iter()
-            .zip(&rays.direction[axis][first..]);
+        let (low, high) = ((solid.min[axis] - start) as f32, (solid.max[axis] - start) as f32);
+        let along = rays.origin[axis][first..].iter().zip(&rays.direction[axis][first..]);
         for (length, (origin, &direction)) in rays.length[first..].iter_mut().zip(along) {
-            let gap = if direction < 0.0 {
-                origin - low
-            } else {
-                high - origin
-            };
+            let gap = if direction < 0.0 { origin - low } else { high - origin };
             let exit = gap / direction.abs();
             *length = if exit < *length { exit } else { *length };
         }

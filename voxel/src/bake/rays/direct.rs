@@ -60,20 +60,15 @@ pub(crate) fn direct_light(
     }
     let grid = &caster.grids.filled;
     let array = |_| vec![0.0; settings.shadow_rays as usize];
-    let mut samples = EmitterSamples {
-        centre: three(array),
-        normal: three(array),
-        weight: array(0),
-    };
+    let mut samples =
+        EmitterSamples { centre: three(array), normal: three(array), weight: array(0) };
     caster.cast(
         receivers,
         #[inline(always)]
         |receiver, rays, contributions| {
             // Pick an emitter for each ray, and aim the ray at it.
-            let (pattern_shift, count) = (
-                PatternShift::of(receiver),
-                receiver.ray_count(settings.shadow_rays),
-            );
+            let (pattern_shift, count) =
+                (PatternShift::of(receiver), receiver.ray_count(settings.shadow_rays));
             let cell = three(|axis| (receiver.cell[axis] - origin[axis]) as f32);
             let middle = receiver.point(0.5, 0.5);
             let centre = three(|axis| cell[axis] + middle[axis]);
@@ -88,10 +83,8 @@ pub(crate) fn direct_light(
                         samples.normal[axis][ray] = emitter.normal[axis];
                     }
                     samples.weight[ray] = weight;
-                    contributions.push(Contribution {
-                        irradiance: emitter.radiance,
-                        group: emitter.group,
-                    });
+                    contributions
+                        .push(Contribution { irradiance: emitter.radiance, group: emitter.group });
                 },
             );
             if found {
@@ -150,22 +143,15 @@ impl EmitterSamples {
         let [nx, ny, nz] = three(|axis| &self.normal[axis][..len]);
         let [ox, oy, oz] = three(|axis| &rays.origin[axis][first..][..len]);
         let [dx, dy, dz] = &mut rays.direction;
-        let [dx, dy, dz] = [
-            &mut dx[first..][..len],
-            &mut dy[first..][..len],
-            &mut dz[first..][..len],
-        ];
+        let [dx, dy, dz] =
+            [&mut dx[first..][..len], &mut dy[first..][..len], &mut dz[first..][..len]];
         let (lengths, weights) = (&mut rays.length[first..][..len], &mut self.weight[..len]);
 
         let (middle, facing) = (receiver.point(0.5, 0.5), receiver.facing.normal());
         let facing = three(|axis| facing[axis] as f32);
         // Faces that share an edge or a corner are told by the squared distance of their centres. A
         // probe touches no face.
-        let [edge, corner] = if receiver.is_probe {
-            [-1.0; 2]
-        } else {
-            [0.5, 1.5]
-        };
+        let [edge, corner] = if receiver.is_probe { [-1.0; 2] } else { [0.5, 1.5] };
         for i in 0..len {
             // Choose a point on the emitter. The two cyclic shifts of its normal are the axes of
             // its face.
@@ -178,28 +164,15 @@ impl EmitterSamples {
                 z[i] + s * nx[i] + t * ny[i] - oz[i],
             ];
             let squared = dot(path, path);
-            let (length, apart) = (
-                squared.sqrt(),
-                [x[i] - middle[0], y[i] - middle[1], z[i] - middle[2]],
-            );
+            let (length, apart) =
+                (squared.sqrt(), [x[i] - middle[0], y[i] - middle[1], z[i] - middle[2]]);
             let (inverse, apart) = (1.0 / length, dot(apart, apart));
             let direction = rgb::scale(path, inverse);
-            let cosines = [
-                dot(direction, facing),
-                -dot(direction, [nx[i], ny[i], nz[i]]),
-            ];
+            let cosines = [dot(direction, facing), -dot(direction, [nx[i], ny[i], nz[i]])];
             // The geometry term, or the exact form factor where the two faces touch.
             let mut geometry = cosines[0] * cosines[1] * inverse * inverse;
-            geometry = if (apart - edge).abs() < 0.01 {
-                PI * SHARED_EDGE
-            } else {
-                geometry
-            };
-            geometry = if (apart - corner).abs() < 0.01 {
-                PI * SHARED_CORNER
-            } else {
-                geometry
-            };
+            geometry = if (apart - edge).abs() < 0.01 { PI * SHARED_EDGE } else { geometry };
+            geometry = if (apart - corner).abs() < 0.01 { PI * SHARED_CORNER } else { geometry };
             let weight = geometry * falloff(apart, reach) * weights[i];
             // A ray that can bring nothing is given no length.
             let contributes = (cosines[0] > 0.0) & (weight > 0.0) & (cosines[1] > 0.0);

@@ -85,13 +85,7 @@ impl Emitters {
             // A cluster is at most about half as wide as it is far away.
             let level = (distance as u32 / 2).clamp(1, 16).ilog2();
             let block = morton(three(|a| cell[a] >> level << level));
-            let emitter = Emitter {
-                centre,
-                normal,
-                radiance: material.emit,
-                group,
-                facing,
-            };
+            let emitter = Emitter { centre, normal, radiance: material.emit, group, facing };
             keyed.push(((group, block, level, facing), emitter));
         }
         // Emitters with equal keys form a cluster. Picks are spread evenly along this list, so
@@ -158,11 +152,7 @@ impl Emitters {
             golden = golden.wrapping_add(0x9e37_79b9);
             let member = members.start + ((u64::from(golden) * u64::from(len)) >> 32) as u32;
             // Rounding can leave the last ray on a candidate of no weight.
-            let inverse_chance = if weight > 0.0 {
-                len as f32 * stride / weight
-            } else {
-                0.0
-            };
+            let inverse_chance = if weight > 0.0 { len as f32 * stride / weight } else { 0.0 };
             take(ray, &self.list[member as usize], inverse_chance);
         }
         true
@@ -252,11 +242,7 @@ impl Cluster {
 #[inline(always)]
 fn mean_height_above(height: f32, radius: f32) -> f32 {
     let straddling = 0.25 * (height + radius);
-    let height = if height > straddling {
-        height
-    } else {
-        straddling
-    };
+    let height = if height > straddling { height } else { straddling };
     if height > 0.0 { height } else { 0.0 }
 }
 
@@ -278,15 +264,8 @@ pub(crate) fn dot(a: [f32; 3], b: [f32; 3]) -> f32 {
 /// interleaved.
 fn morton(cell: [i32; 3]) -> u32 {
     let spread = |c: i32| {
-        let steps = [
-            (16, 0x0300_00ff),
-            (8, 0x0300_f00f),
-            (4, 0x030c_30c3),
-            (2, 0x0924_9249),
-        ];
-        steps
-            .iter()
-            .fold((c + 512) as u32, |c, (shift, mask)| (c | c << shift) & mask)
+        let steps = [(16, 0x0300_00ff), (8, 0x0300_f00f), (4, 0x030c_30c3), (2, 0x0924_9249)];
+        steps.iter().fold((c + 512) as u32, |c, (shift, mask)| (c | c << shift) & mask)
     };
     spread(cell[0]) | spread(cell[1]) << 1 | spread(cell[2]) << 2
 }

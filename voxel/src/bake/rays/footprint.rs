@@ -23,9 +23,7 @@ pub(crate) fn exits(
     for axis in (0..3).rev() {
         let count = chunks.size()[axis];
         let start = (cell[axis] - chunks.min[axis] * CHUNK_SIZE as i32) as f32;
-        let along = rays.origin[axis][first..]
-            .iter()
-            .zip(&rays.direction[axis][first..]);
+        let along = rays.origin[axis][first..].iter().zip(&rays.direction[axis][first..]);
         let rays = along.zip(&rays.length[first..]);
         for (slot, ((origin, direction), &length)) in slots[first..].iter_mut().zip(rays) {
             // A ray ends on a side of the world, so it is stopped just inside.
@@ -48,11 +46,7 @@ pub(crate) struct Footprint {
 
 impl Footprint {
     pub(crate) fn new(chunks: Bounds, home: [i32; 3]) -> Self {
-        Self {
-            chunks,
-            home,
-            ends: vec![false; chunks.volume() as usize],
-        }
+        Self { chunks, home, ends: vec![false; chunks.volume() as usize] }
     }
 
     /// Notes a ray that ended in the chunk in `slot`, if `ended` is true.
@@ -77,10 +71,7 @@ impl Footprint {
             };
             for step in 0..steps {
                 // A margin of two voxels covers rounding, here and in the rays.
-                let swept = at(step)
-                    .union(at(step + 1))
-                    .grow(2)
-                    .blocks(CHUNK_SIZE as i32);
+                let swept = at(step).union(at(step + 1)).grow(2).blocks(CHUNK_SIZE as i32);
                 for position in swept.intersect(between).cells() {
                     if let Some(slot) = self.chunks.index_of(position) {
                         crossed[slot] = true;
@@ -88,8 +79,6 @@ impl Footprint {
                 }
             }
         }
-        (0..crossed.len() as u32)
-            .filter(|&slot| crossed[slot as usize])
-            .collect()
+        (0..crossed.len() as u32).filter(|&slot| crossed[slot as usize]).collect()
     }
 }

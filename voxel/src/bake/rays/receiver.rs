@@ -15,16 +15,7 @@ pub(crate) const INSET: f32 = 0.02;
 
 /// The points of a face that send rays to the sun, on an 8×8 grid. No two share a row or a column
 /// (N-rooks sampling), so a straight shadow edge gets eight levels.
-const SUN_POINTS: [[u8; 2]; 8] = [
-    [0, 2],
-    [1, 5],
-    [2, 0],
-    [3, 3],
-    [4, 6],
-    [5, 1],
-    [6, 4],
-    [7, 7],
-];
+const SUN_POINTS: [[u8; 2]; 8] = [[0, 2], [1, 5], [2, 0], [3, 3], [4, 6], [5, 1], [6, 4], [7, 7]];
 
 /// A place where light is measured: a face, or one side of a probe.
 #[derive(Clone, Copy)]

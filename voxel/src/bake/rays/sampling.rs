@@ -35,30 +35,16 @@ pub(crate) struct PatternShift {
 
 impl PatternShift {
     pub(crate) fn of(receiver: &Receiver) -> Self {
-        let [n, u, v] = receiver
-            .facing
-            .axes()
-            .map(|axis| receiver.cell[axis] as u32);
+        let [n, u, v] = receiver.facing.axes().map(|axis| receiver.cell[axis] as u32);
         let facing = receiver.facing as u32;
-        let hash = [n, u, v]
-            .into_iter()
-            .fold(facing, |hash, c| mix(hash ^ mix(c)));
+        let hash = [n, u, v].into_iter().fold(facing, |hash, c| mix(hash ^ mix(c)));
         let noise = [1, 2, 3, 4].map(|salt| mix(hash.wrapping_add(salt)));
         // These leave out the face's layer, because smoothing also joins the treads of a stair.
         let spread = [[R2[0], R2[1]], [0x6a09_e667, R4[1]]].map(|[along_u, along_v]| {
-            let sum = u
-                .wrapping_mul(along_u)
-                .wrapping_add(v.wrapping_mul(along_v));
+            let sum = u.wrapping_mul(along_u).wrapping_add(v.wrapping_mul(along_v));
             sum.wrapping_add(mix(facing ^ along_u))
         });
-        Self {
-            spread: if receiver.is_probe {
-                [noise[0], noise[1]]
-            } else {
-                spread
-            },
-            noise,
-        }
+        Self { spread: if receiver.is_probe { [noise[0], noise[1]] } else { spread }, noise }
     }
 
     /// One coordinate of the `nth` of a run of evenly spread points in four dimensions.
@@ -117,15 +103,8 @@ impl Hemisphere {
         receiver.scatter_origins(pattern_shift, rays, first);
         let axes = receiver.facing.axes();
         let sign = receiver.facing.normal()[axes[0]] as f32;
-        let [n, u, v] = rays
-            .direction
-            .get_disjoint_mut(axes)
-            .expect("the axes differ");
-        let [n, u, v] = [
-            &mut n[first..][..len],
-            &mut u[first..][..len],
-            &mut v[first..][..len],
-        ];
+        let [n, u, v] = rays.direction.get_disjoint_mut(axes).expect("the axes differ");
+        let [n, u, v] = [&mut n[first..][..len], &mut u[first..][..len], &mut v[first..][..len]];
         let (squares, cos, sin) = (&self.radius_squared[..len], &self.cos[..], &self.sin[..len]);
         // Lift each point of the disc onto the hemisphere.
         for i in 0..len {

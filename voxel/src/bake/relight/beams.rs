@@ -51,11 +51,7 @@ pub(super) fn landings(job: &RelightJob) -> Vec<Cell> {
     let mut beams = Beams {
         reader: WorldReader::new(job),
         // An even step could pick the same few columns of a box in every row, so it is odd.
-        voxels: job
-            .changes
-            .voxels()
-            .step_by((count / RAYS[1]) | 1)
-            .collect(),
+        voxels: job.changes.voxels().step_by((count / RAYS[1]) | 1).collect(),
         count,
         tallies: FxHashMap::default(),
         open: Vec::new(),
@@ -65,10 +61,7 @@ pub(super) fn landings(job: &RelightJob) -> Vec<Cell> {
     beams.surroundings();
     beams.lamplight();
     beams.changed_lamps();
-    let scores = beams
-        .tallies
-        .iter()
-        .map(|(&brick, tally)| (brick, tally.score(BRICK_FACES)));
+    let scores = beams.tallies.iter().map(|(&brick, tally)| (brick, tally.score(BRICK_FACES)));
     let mut bricks = growth::strongest(job, scores.filter(|(_, score)| *score > 1.0).collect(), 0);
     bricks.extend(beams.open);
     bricks
@@ -77,14 +70,8 @@ pub(super) fn landings(job: &RelightJob) -> Vec<Cell> {
 /// The emissive faces that the edit made or removed.
 fn changed_emitters(job: &RelightJob) -> impl Iterator<Item = (VoxelFace, MaterialId)> {
     job.remeshed.iter().flat_map(|(&position, new)| {
-        let (old, origin) = (
-            job.before.indexed_chunk(position),
-            ChunkKey::fine(position).origin(),
-        );
-        let [old, new] = [
-            old.as_deref().map_or(&[][..], IndexedChunk::emitters),
-            new.emitters(),
-        ];
+        let (old, origin) = (job.before.indexed_chunk(position), ChunkKey::fine(position).origin());
+        let [old, new] = [old.as_deref().map_or(&[][..], IndexedChunk::emitters), new.emitters()];
         let both = [(old, new), (new, old)].into_iter();
         let differing =
             both.flat_map(|(a, b)| a.iter().filter(|face| b.binary_search(face).is_err()));
@@ -135,9 +122,7 @@ impl Beams<'_> {
     fn lamplight(&mut self) {
         let job = self.reader.job;
         let reach = job.lighting.settings.reach;
-        let emitters = self
-            .reader
-            .emitters(job.changes.bounds().grow(reach as i32));
+        let emitters = self.reader.emitters(job.changes.bounds().grow(reach as i32));
         let rays = (emitters.len() * self.count).min(RAYS[1]);
         for ray in 0..rays {
             let ((cell, facing), id) = emitters[self.random() as usize % emitters.len()];
@@ -180,13 +165,11 @@ impl Beams<'_> {
                 direction: rgb::scale(direction, 1.0 / dot(direction, direction).sqrt()),
             };
             let end = self.end(line);
-            let path = end.map_or([reach as f32; 3], |(end, _)| {
-                three(|a| (end[a] - cell[a]) as f32)
-            });
+            let path =
+                end.map_or([reach as f32; 3], |(end, _)| three(|a| (end[a] - cell[a]) as f32));
             // Probes in open air along the way see the change too, although no ray lands on them.
             for distance in (0..reach.min(dot(path, path).sqrt() as u32)).step_by(4) {
-                self.open
-                    .extend(open.take(&brick_of(line.cell_at(distance as f32))));
+                self.open.extend(open.take(&brick_of(line.cell_at(distance as f32))));
             }
             let Some(side) = end else { continue };
             let left = falloff(dot(path, path), reach as f32);
@@ -214,9 +197,7 @@ impl Beams<'_> {
     /// The first opaque face on `line` that the edit has not changed, or `None` for the sky.
     fn end(&mut self, line: LongRay) -> Option<VoxelFace> {
         let changes = &self.reader.job.changes;
-        self.reader.walk(line, 0.0, |cell, glass, _| {
-            glass.is_none() && !changes.contains(cell)
-        })
+        self.reader.walk(line, 0.0, |cell, glass, _| glass.is_none() && !changes.contains(cell))
     }
 
     /// Counts `flux` on the face where `line` ends.
@@ -254,8 +235,5 @@ impl Beams<'_> {
 }
 
 fn reversed(line: LongRay) -> LongRay {
-    LongRay {
-        direction: line.direction.map(|c| -c),
-        ..line
-    }
+    LongRay { direction: line.direction.map(|c| -c), ..line }
 }

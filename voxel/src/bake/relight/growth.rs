@@ -128,30 +128,17 @@ pub(super) fn next_bricks(job: &RelightJob, region: &Region) -> Vec<Cell> {
             tally.add(change, node.old_levels, 1.0);
         }
     }
-    let scores = outside
-        .iter()
-        .map(|(&brick, tally)| (brick, tally.score(24.0)));
+    let scores = outside.iter().map(|(&brick, tally)| (brick, tally.score(24.0)));
     let mut scores: FxHashMap<_, _> = scores.filter(|(_, score)| *score > 1.0).collect();
 
     // A change that shows in a brick may go on along the surface, past where any ray found it.
     let score_inside = |brick: &Cell| {
-        let least = if moved_shadows.contains(brick) {
-            2.0 * SPREAD_THRESHOLD
-        } else {
-            0.0
-        };
-        inside
-            .get(brick)
-            .map_or(0.0, |tally| tally.score(16.0).max(least))
+        let least = if moved_shadows.contains(brick) { 2.0 * SPREAD_THRESHOLD } else { 0.0 };
+        inside.get(brick).map_or(0.0, |tally| tally.score(16.0).max(least))
     };
     let linked = region.members.iter().flat_map(|member| {
-        let links = member
-            .links
-            .iter()
-            .filter_map(|&link| region.nodes.get(link as usize));
-        links
-            .filter(|to| to.member == NONE)
-            .map(|to| (member.node, to))
+        let links = member.links.iter().filter_map(|&link| region.nodes.get(link as usize));
+        links.filter(|to| to.member == NONE).map(|to| (member.node, to))
     });
     for (from, to) in linked {
         let score = score_inside(&brick_of(region.nodes[from as usize].side.0));
@@ -165,12 +152,8 @@ pub(super) fn next_bricks(job: &RelightJob, region: &Region) -> Vec<Cell> {
     let mut bricks = strongest(job, scores, region.hits.len() + region.tinted.len());
     // The light that changed passes through the space between those bricks, so the probes there
     // need it too.
-    let changed = inside
-        .keys()
-        .filter(|brick| score_inside(brick) > SPREAD_THRESHOLD);
-    let space = changed.fold(Bounds::default(), |all, &brick| {
-        all.union(Bounds::of_cell(brick))
-    });
+    let changed = inside.keys().filter(|brick| score_inside(brick) > SPREAD_THRESHOLD);
+    let space = changed.fold(Bounds::default(), |all, &brick| all.union(Bounds::of_cell(brick)));
     if !space.is_empty() {
         bricks.extend(open_bricks(job, space.grow(1).scale(8)));
     }
@@ -195,9 +178,8 @@ pub(super) fn open_bricks(job: &RelightJob, space: Bounds) -> Vec<Cell> {
     }
     let (mut reader, mut bricks) = (WorldReader::new(job), Vec::new());
     for position in chunks.cells() {
-        let probes = reader
-            .indexed_chunk(position)
-            .map_or(&[][..], |indexed| indexed.chunk().probes());
+        let probes =
+            reader.indexed_chunk(position).map_or(&[][..], |indexed| indexed.chunk().probes());
         // Probes that are further apart than this stand clear of every surface.
         for probe in probes.iter().filter(|probe| probe.spacing > 4) {
             let voxel = [0, 1, 2].map(|a| position[a] * 32 + i32::from(probe.cell[a]));

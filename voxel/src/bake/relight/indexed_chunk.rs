@@ -49,9 +49,8 @@ impl FaceLight {
     #[inline]
     pub(super) fn lit_groups(&self) -> u16 {
         let groups = self.groups.iter().enumerate();
-        let lit = groups.fold(0, |lit, (nth, value)| {
-            lit | u16::from(*value != Rgb9e5::BLACK) << nth
-        });
+        let lit =
+            groups.fold(0, |lit, (nth, value)| lit | u16::from(*value != Rgb9e5::BLACK) << nth);
         lit | u16::from(self.sun != SunShare::NONE) << LightGroup::SUN.index()
     }
 }
@@ -114,9 +113,7 @@ impl IndexedChunk {
             table
         });
         let [x, y, z] = cell;
-        table
-            .get(&Face::new([x & 31, y & 31, z & 31], facing))
-            .copied()
+        table.get(&Face::new([x & 31, y & 31, z & 31], facing)).copied()
     }
 
     /// The light on the face with this number.
@@ -125,10 +122,7 @@ impl IndexedChunk {
             let bytes = array.get(4 * face as usize..4 * face as usize + 4);
             bytes.map_or(0, bytemuck::pod_read_unaligned::<u32>)
         };
-        let mut light = FaceLight {
-            sun: bytemuck::cast(word(&self.sun)),
-            ..FaceLight::default()
-        };
+        let mut light = FaceLight { sun: bytemuck::cast(word(&self.sun)), ..FaceLight::default() };
         for (group, array) in &self.groups {
             light.groups[group.index()] = bytemuck::cast(word(array));
         }

@@ -216,14 +216,10 @@ impl RelightJob {
             let mut bricks = job.changes.bricks_around();
             for meshed in meshed {
                 bricks.extend(meshed.new_probes);
-                job.remeshed
-                    .insert(meshed.position, Arc::new(meshed.indexed));
+                job.remeshed.insert(meshed.position, Arc::new(meshed.indexed));
             }
             // Very large edits get fewer rays, to bound the memory that their hits take.
-            let faces = job
-                .remeshed
-                .values()
-                .map(|indexed| indexed.chunk().face_count());
+            let faces = job.remeshed.values().map(|indexed| indexed.chunk().face_count());
             let room = (growth::MAX_HITS / faces.sum::<usize>().max(1)) as u32;
             let rays = &mut job.lighting.settings.bounce_rays;
             *rays = room.max(DRAFT_RAYS).min(*rays);
@@ -244,17 +240,13 @@ impl RelightJob {
         }
         // A region that has grown too large starts over as a sketch.
         let added = batches.iter().map(|batch| batch.receivers.len());
-        let (count, rays) = (
-            region.members.len() + added.sum::<usize>(),
-            self.lighting.settings.bounce_rays,
-        );
+        let (count, rays) =
+            (region.members.len() + added.sum::<usize>(), self.lighting.settings.bounce_rays);
         if self.mode == RelightMode::RefineOrSketch
             && rays >= 2 * DRAFT_RAYS
             && count * rays as usize > SKETCH_ABOVE
         {
-            self.lighting = self
-                .lighting
-                .with_rays((rays / SKETCH_SHARE).max(DRAFT_RAYS));
+            self.lighting = self.lighting.with_rays((rays / SKETCH_SHARE).max(DRAFT_RAYS));
             self.mode = RelightMode::Sketch;
             return self.trace(Region::default(), region.bricks.into_iter().collect());
         }
@@ -299,8 +291,6 @@ impl RelightJob {
     /// The irradiance of direct sunlight on an open face along `axis`.
     fn sunlight(&self, axis: usize) -> Rgb {
         let sun = self.lighting.sun;
-        sun.map_or([0.0; 3], |sun| {
-            crate::rgb::scale(sun.color, sun.direction[axis].abs())
-        })
+        sun.map_or([0.0; 3], |sun| crate::rgb::scale(sun.color, sun.direction[axis].abs()))
     }
 }

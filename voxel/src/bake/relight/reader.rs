@@ -48,12 +48,8 @@ impl<'a> WorldReader<'a> {
     #[inline]
     pub(super) fn indexed_chunk(&mut self, position: Cell) -> Option<&Arc<IndexedChunk>> {
         let job = self.job;
-        let find = || {
-            job.remeshed
-                .get(&position)
-                .cloned()
-                .or_else(|| job.before.indexed_chunk(position))
-        };
+        let find =
+            || job.remeshed.get(&position).cloned().or_else(|| job.before.indexed_chunk(position));
         self.cache.entry(position).or_insert_with(find).as_ref()
     }
 
@@ -68,14 +64,10 @@ impl<'a> WorldReader<'a> {
     pub(super) fn emitters(&mut self, voxels: Bounds) -> Vec<(VoxelFace, MaterialId)> {
         let mut found = Vec::new();
         let chunks = voxels.blocks(CHUNK_SIZE as i32);
-        for position in chunks
-            .intersect(self.job.solid.blocks(CHUNK_SIZE as i32))
-            .cells()
-        {
+        for position in chunks.intersect(self.job.solid.blocks(CHUNK_SIZE as i32)).cells() {
             let origin = ChunkKey::fine(position).origin();
-            for &(face, id) in self
-                .indexed_chunk(position)
-                .map_or(&[][..], |indexed| indexed.emitters())
+            for &(face, id) in
+                self.indexed_chunk(position).map_or(&[][..], |indexed| indexed.emitters())
             {
                 found.push(((three(|a| origin[a] + face.cell()[a]), face.facing()), id));
             }
@@ -98,21 +90,11 @@ impl<'a> WorldReader<'a> {
         // The line ends where it leaves the box of solid voxels.
         let solid = self.job.solid;
         let rises = three(|a| line.direction[a] >= 0.0);
-        let outermost = three(|a| {
-            if rises[a] {
-                solid.max[a] - 1
-            } else {
-                solid.min[a]
-            }
-        });
+        let outermost = three(|a| if rises[a] { solid.max[a] - 1 } else { solid.min[a] });
         let end = line.exits(outermost).into_iter().fold(FARTHEST, f32::min) + 0.5;
         let between = three(|a| 1.0 / line.direction[a].abs());
 
-        let mut cell = if from > 0.0 {
-            line.cell_at(from)
-        } else {
-            line.start
-        };
+        let mut cell = if from > 0.0 { line.cell_at(from) } else { line.start };
         let (mut entered, mut distance) = (None, from);
         while distance < end {
             let position = chunk_of(cell);

@@ -101,10 +101,7 @@ impl Region {
         // A chunk has 4³ bricks, so one word says which of them are new.
         let bit = |[x, y, z]: Cell| 1u64 << (x & 3 | (y & 3) << 2 | (z & 3) << 4);
         let mut by_chunk = BTreeMap::<_, u64>::new();
-        for brick in bricks
-            .into_iter()
-            .filter(|&brick| self.bricks.insert(brick))
-        {
+        for brick in bricks.into_iter().filter(|&brick| self.bricks.insert(brick)) {
             *by_chunk.entry(brick.map(|c| c >> 2)).or_default() |= bit(brick);
         }
         let mut batches = Vec::new();
@@ -143,11 +140,7 @@ impl Region {
             let len = receivers.len().div_ceil(receivers.len() / BATCH + 1);
             for part in receivers.chunks(len.max(1)) {
                 let (receivers, numbers) = part.iter().copied().unzip();
-                batches.push(ReceiverBatch {
-                    chunk,
-                    receivers,
-                    numbers,
-                });
+                batches.push(ReceiverBatch { chunk, receivers, numbers });
             }
         }
         // The largest first, so that threads finish together.
@@ -161,10 +154,8 @@ impl Region {
         let (batch, rays) = (&traced.batch, job.lighting.settings.bounce_rays);
         let targets = traced.targets.iter();
         let targets: Vec<_> = targets.map(|target| self.node(reader, target.0)).collect();
-        let before = job
-            .remeshed
-            .contains_key(&batch.chunk)
-            .then(|| job.before.indexed_chunk(batch.chunk));
+        let before =
+            job.remeshed.contains_key(&batch.chunk).then(|| job.before.indexed_chunk(batch.chunk));
         let mut first = 0;
         for (nth, receiver) in batch.receivers.iter().enumerate() {
             // Turn its hits into nodes. The few that passed glass are kept apart, with their tints.
@@ -189,9 +180,7 @@ impl Region {
                 links = traced.links[nth]
                     .map(|link| link.map_or(NONE, |cell| self.node(reader, (cell, facing))));
                 is_new = before.as_ref().is_some_and(|old| {
-                    old.as_ref()
-                        .and_then(|old| old.find(cell, facing))
-                        .is_none()
+                    old.as_ref().and_then(|old| old.find(cell, facing)).is_none()
                 });
                 // An eighth of each face's rays is enough for the mean albedo.
                 for &hit in self.hits[start..].iter().skip(nth % 8).step_by(8) {
@@ -261,12 +250,8 @@ impl Region {
         });
 
         // Find how many steps each member is from a face outside, up to the width of the blend.
-        let is_rim = |member: &RegionMember| {
-            member
-                .links
-                .iter()
-                .any(|&link| member_at(link) == Some(NONE))
-        };
+        let is_rim =
+            |member: &RegionMember| member.links.iter().any(|&link| member_at(link) == Some(NONE));
         let depth = |member| if is_rim(member) { 1 } else { FEATHER + 1 };
         let mut depths: Vec<_> = self.members.iter().map(depth).collect();
         for _ in 1..FEATHER {
@@ -277,21 +262,17 @@ impl Region {
             }
         }
         let weight = |(member, depth): (&RegionMember, u8)| {
-            if member.is_new {
-                1.0
-            } else {
-                f32::from(depth) / f32::from(FEATHER + 1)
-            }
+            if member.is_new { 1.0 } else { f32::from(depth) / f32::from(FEATHER + 1) }
         };
         self.weights = self.members.iter().zip(depths).map(weight).collect();
     }
 
     /// Stores the members' new light. `solved` has an array for each of its [groups](Self::groups).
     pub(super) fn set_light(&mut self, solved: &[Vec<Rgb9e5>], is_rough: bool) {
-        let sunlit = self.members.iter().map(|member| FaceLight {
-            sun: member.direct.sun,
-            ..FaceLight::default()
-        });
+        let sunlit = self
+            .members
+            .iter()
+            .map(|member| FaceLight { sun: member.direct.sun, ..FaceLight::default() });
         self.light = sunlit.collect();
         for (group, solved) in self.groups().into_iter().zip(solved) {
             for (light, &value) in self.light.iter_mut().zip(solved) {
@@ -307,18 +288,10 @@ impl Region {
     /// noise, and would flicker.
     fn drop_small_changes(&mut self) {
         let total = |light: &FaceLight| -> f32 {
-            light
-                .groups
-                .iter()
-                .map(|value| growth::brightness(value.rgb()))
-                .sum()
+            light.groups.iter().map(|value| growth::brightness(value.rgb())).sum()
         };
         for (member, light) in self.members.iter().zip(&mut self.light) {
-            let Some(node) = self
-                .nodes
-                .get(member.node as usize)
-                .filter(|_| !member.is_new)
-            else {
+            let Some(node) = self.nodes.get(member.node as usize).filter(|_| !member.is_new) else {
                 continue;
             };
             let (old, new) = (total(&node.old), total(light));

@@ -39,9 +39,7 @@ pub(super) fn compare(job: &RelightJob, position: Cell) -> Option<(Cell, Changed
     let indexed = job.before.indexed_chunk(position);
     let old = voxels_of(indexed.as_deref());
     let mut differs = Box::new([0; CHUNK_SIZE * CHUNK_SIZE]);
-    let rows = cells
-        .chunks_exact(CHUNK_SIZE)
-        .zip(old.chunks_exact(CHUNK_SIZE));
+    let rows = cells.chunks_exact(CHUNK_SIZE).zip(old.chunks_exact(CHUNK_SIZE));
     for (bits, (new, old)) in differs.iter_mut().zip(rows).filter(|(_, (a, b))| a != b) {
         *bits = (0..CHUNK_SIZE).fold(0, |bits, x| bits | u32::from(new[x] != old[x]) << x);
     }
@@ -67,17 +65,13 @@ impl Changes {
     fn rows(&self) -> impl Iterator<Item = (Cell, u32)> {
         self.0.iter().flat_map(|(&position, changed)| {
             let [x, y, z] = ChunkKey::fine(position).origin();
-            let rows = (0..)
-                .zip(changed.differs.iter())
-                .filter(|(_, row)| **row != 0);
+            let rows = (0..).zip(changed.differs.iter()).filter(|(_, row)| **row != 0);
             rows.map(move |(row, &bits)| ([x, y + row % 32, z + row / 32], bits))
         })
     }
 
     pub(super) fn count(&self) -> usize {
-        self.rows()
-            .map(|(_, bits)| bits.count_ones() as usize)
-            .sum()
+        self.rows().map(|(_, bits)| bits.count_ones() as usize).sum()
     }
 
     pub(super) fn voxels(&self) -> impl Iterator<Item = Cell> {
@@ -101,10 +95,7 @@ impl Changes {
 
     /// The bricks within [`MARGIN`] of a changed voxel.
     pub(super) fn bricks_around(&self) -> Vec<Cell> {
-        let mut boxes: Vec<_> = self
-            .spans()
-            .map(|span| span.grow(MARGIN).blocks(8))
-            .collect();
+        let mut boxes: Vec<_> = self.spans().map(|span| span.grow(MARGIN).blocks(8)).collect();
         boxes.dedup();
         let bricks: BTreeSet<_> = boxes.into_iter().flat_map(Bounds::cells).collect();
         bricks.into_iter().collect()
@@ -138,10 +129,7 @@ pub(super) fn remesh(job: &RelightJob, position: Cell) -> RemeshedChunk {
     // Mesh the new voxels against the new voxels of the six neighbours.
     let old = job.before.indexed_chunk(position);
     let changed = job.changes.0.get(&position);
-    let voxels = changed.map_or_else(
-        || voxels_of(old.as_deref()),
-        |changed| changed.cells.clone(),
-    );
+    let voxels = changed.map_or_else(|| voxels_of(old.as_deref()), |changed| changed.cells.clone());
     let around = Facing::ALL.map(|facing| {
         let next = three(|a| position[a] + facing.normal()[a]);
         (job.changes.0.get(&next), job.before.indexed_chunk(next))

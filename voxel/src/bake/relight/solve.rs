@@ -22,21 +22,12 @@ pub(super) fn solve(job: &RelightJob, region: &Region, group: LightGroup) -> Vec
         LightGroup::SKY => rgb::scale(job.lighting.sky, PI),
         _ => rgb::BLACK,
     };
-    let from_sky: Vec<_> = members
-        .iter()
-        .map(|member| rgb::mul(member.sky, sky))
-        .collect();
+    let from_sky: Vec<_> = members.iter().map(|member| rgb::mul(member.sky, sky)).collect();
     let direct = |member: usize| members[member].direct.groups[index].rgb();
 
     // Start each node with what it reflects of the light that has not bounced yet. A node outside
     // the region is not solved, so what it reflects of its old light is noted too.
-    let sunlight = three(|axis| {
-        if is_sun {
-            job.sunlight(axis)
-        } else {
-            rgb::BLACK
-        }
-    });
+    let sunlight = three(|axis| if is_sun { job.sunlight(axis) } else { rgb::BLACK });
     let (mut table, mut outside) = (Vec::with_capacity(nodes.len()), Vec::new());
     for (number, node) in nodes.iter().enumerate() {
         let member = members.get(node.member as usize);
@@ -64,9 +55,7 @@ pub(super) fn solve(job: &RelightJob, region: &Region, group: LightGroup) -> Vec
         };
         // The sun's stored light has bounced at least once.
         let orders = [bounce, settings.bounces].map(|bounces| bounces + u32::from(!is_sun));
-        let share = region
-            .reflectance()
-            .map(|albedo| early_share(albedo, orders));
+        let share = region.reflectance().map(|albedo| early_share(albedo, orders));
         for &(node, old) in &outside {
             reflect(node, rgb::mul(old, share));
         }
@@ -79,16 +68,10 @@ pub(super) fn solve(job: &RelightJob, region: &Region, group: LightGroup) -> Vec
     }
 
     // Smooth the indirect light, add the direct light, and blend into the old light at the rim.
-    let indirect = from_sky
-        .iter()
-        .zip(&bounced)
-        .map(|(a, b)| three(|c| a[c] + b[c]));
+    let indirect = from_sky.iter().zip(&bounced).map(|(a, b)| three(|c| a[c] + b[c]));
     let smoothed = smooth(indirect, &region.links, settings.smoothing);
     let total = |(member, light): (usize, [f32; 4])| {
-        let (mut light, weight) = (
-            three(|c| light[c] + direct(member)[c]),
-            region.weights[member],
-        );
+        let (mut light, weight) = (three(|c| light[c] + direct(member)[c]), region.weights[member]);
         if weight < 1.0 {
             let old = nodes[members[member].node as usize].old.groups[index];
             light = rgb::mix(old.rgb(), light, weight);

@@ -77,26 +77,16 @@ struct TraceWindow<'a> {
 impl<'a> TraceWindow<'a> {
     fn new(reader: &mut WorldReader<'a>, voxels: Bounds) -> Self {
         let chunks = voxels.blocks(CHUNK_SIZE as i32);
-        let cache: Vec<_> = chunks
-            .cells()
-            .map(|at| reader.indexed_chunk(at).cloned())
-            .collect();
+        let cache: Vec<_> = chunks.cells().map(|at| reader.indexed_chunk(at).cloned()).collect();
         let mut grids = Grids::new(chunks);
         for (position, indexed) in chunks.cells().zip(&cache) {
-            if let Some(bits) = indexed
-                .as_ref()
-                .map(|indexed| indexed.bits())
-                .filter(|bits| bits.top > 0)
+            if let Some(bits) =
+                indexed.as_ref().map(|indexed| indexed.bits()).filter(|bits| bits.top > 0)
             {
                 grids.add(position, &bits.filled, bits.glass.as_deref());
             }
         }
-        Self {
-            chunks,
-            cache,
-            grids,
-            materials: &reader.job.lighting.materials,
-        }
+        Self { chunks, cache, grids, materials: &reader.job.lighting.materials }
     }
 
     /// The neighbours that the face behind the cell `open` is smoothed with, by the rule of the
@@ -140,35 +130,24 @@ pub(super) fn trace(job: &RelightJob, batch: ReceiverBatch) -> TracedBatch {
     let reader = &mut WorldReader::new(job);
 
     // Make a window that holds every emitter within reach, so that no shadow ray leaves it.
-    let cells = receivers
-        .iter()
-        .map(|receiver| Bounds::of_cell(receiver.cell));
+    let cells = receivers.iter().map(|receiver| Bounds::of_cell(receiver.cell));
     let home = cells.fold(Bounds::default(), Bounds::union);
     let chunk = Bounds::of_cell(batch.chunk).scale(CHUNK_SIZE as i32);
     let near = reader.emitters(chunk.grow(settings.reach as i32));
     let around = home.grow(WINDOW).intersect(job.solid).union(home.grow(2));
-    let voxels = near.iter().fold(around, |all, ((cell, _), _)| {
-        all.union(Bounds::of_cell(*cell))
-    });
+    let voxels = near.iter().fold(around, |all, ((cell, _), _)| all.union(Bounds::of_cell(*cell)));
     let window = TraceWindow::new(reader, voxels);
     let inside = window.chunks.scale(CHUNK_SIZE as i32).intersect(job.solid);
-    let (caster, grid) = (
-        &mut RayCaster::new(&window, settings.instructions),
-        &window.grids.filled,
-    );
+    let (caster, grid) =
+        (&mut RayCaster::new(&window, settings.instructions), &window.grids.filled);
 
-    let near = near
-        .iter()
-        .map(|&((cell, facing), id)| (cell, facing, lighting.materials.get(id)));
+    let near = near.iter().map(|&((cell, facing), id)| (cell, facing, lighting.materials.get(id)));
     // Shadow rays give the direct light of emitters.
     let emitters = Emitters::new(near, origin, settings.reach);
     let mut direct = vec![FaceLight::default(); receivers.len()];
     let groups = direct_light(caster, emitters, origin, receivers, settings).encode();
     for (group, values) in groups.iter().enumerate() {
-        direct
-            .iter_mut()
-            .zip(values)
-            .for_each(|(light, &value)| light.groups[group] = value);
+        direct.iter_mut().zip(values).for_each(|(light, &value)| light.groups[group] = value);
     }
 
     // A ray towards the sun counts if it leaves the window, and then the world, unblocked.
@@ -237,11 +216,7 @@ pub(super) fn trace(job: &RelightJob, batch: ReceiverBatch) -> TracedBatch {
     // Turn the keys back into faces of the world.
     let targets = numbers.keys().iter().map(|&key| {
         let (cell, tint_and_flags) = (key as u32, (key >> 32) as u32);
-        let cell = if tint_and_flags & FAR == 0 {
-            grid.cell(cell)
-        } else {
-            far[cell as usize]
-        };
+        let cell = if tint_and_flags & FAR == 0 { grid.cell(cell) } else { far[cell as usize] };
         let tint = (tint_and_flags >> 8 != CLEAR).then(|| bytemuck::cast(tint_and_flags >> 8));
         ((cell, Facing::ALL[tint_and_flags as usize & 7]), tint)
     });
@@ -253,9 +228,7 @@ pub(super) fn trace(job: &RelightJob, batch: ReceiverBatch) -> TracedBatch {
     }
     let faces = receivers.iter().take_while(|receiver| !receiver.is_probe);
     TracedBatch {
-        links: faces
-            .map(|face| window.links(face.cell, face.facing))
-            .collect(),
+        links: faces.map(|face| window.links(face.cell, face.facing)).collect(),
         has_tints: targets.iter().any(|(_, tint)| tint.is_some()),
         batch,
         direct,
@@ -275,30 +248,21 @@ fn continue_ray(
     ray: usize,
 ) -> (Option<VoxelFace>, Rgb) {
     let (mut tint, ray) = (ends.tint(ray), ends.ray(ray));
-    let line = LongRay {
-        start,
-        origin: ray.origin,
-        direction: ray.direction,
-    };
+    let line = LongRay { start, origin: ray.origin, direction: ray.direction };
     let materials = &reader.job.lighting.materials;
     let mut last: Option<(Cell, MaterialId)> = None;
     // The ray starts again a little way back, where rounding cannot put it past a wall.
-    let end = reader.walk(
-        line,
-        (ray.length - 2.0).max(0.0),
-        |cell, glass, distance| {
-            let Some(glass) = glass else {
-                return true;
-            };
-            let touches =
-                |from: Cell| three(|a| cell[a].abs_diff(from[a])).iter().sum::<u32>() == 1;
-            let is_same_run = last.is_some_and(|(from, id)| id == glass && touches(from));
-            if !is_same_run && distance > ray.length - 0.01 {
-                tint = rgb::mul(tint, materials.get(glass).color);
-            }
-            last = Some((cell, glass));
-            false
-        },
-    );
+    let end = reader.walk(line, (ray.length - 2.0).max(0.0), |cell, glass, distance| {
+        let Some(glass) = glass else {
+            return true;
+        };
+        let touches = |from: Cell| three(|a| cell[a].abs_diff(from[a])).iter().sum::<u32>() == 1;
+        let is_same_run = last.is_some_and(|(from, id)| id == glass && touches(from));
+        if !is_same_run && distance > ray.length - 0.01 {
+            tint = rgb::mul(tint, materials.get(glass).color);
+        }
+        last = Some((cell, glass));
+        false
+    });
     (end, tint)
 }

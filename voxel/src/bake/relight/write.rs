@@ -28,10 +28,7 @@ pub(super) struct FaceLightArrays {
 
 impl FaceLightArrays {
     pub(super) fn black(len: usize) -> Self {
-        Self {
-            groups: Default::default(),
-            sun: vec![SunShare::NONE; len],
-        }
+        Self { groups: Default::default(), sun: vec![SunShare::NONE; len] }
     }
 
     /// The light on a chunk's own faces.
@@ -41,20 +38,13 @@ impl FaceLightArrays {
         for (group, values) in LightGroup::all().zip(&mut arrays.groups) {
             values.extend(chunk.light(group).iter().take(len));
         }
-        arrays
-            .sun
-            .iter_mut()
-            .zip(chunk.sun())
-            .for_each(|(share, &stored)| *share = stored);
+        arrays.sun.iter_mut().zip(chunk.sun()).for_each(|(share, &stored)| *share = stored);
         arrays
     }
 
     fn get(&self, face: usize) -> FaceLight {
         let value = |values: &Vec<Rgb9e5>| values.get(face).copied().unwrap_or_default();
-        FaceLight {
-            groups: self.groups.each_ref().map(value),
-            sun: self.sun[face],
-        }
+        FaceLight { groups: self.groups.each_ref().map(value), sun: self.sun[face] }
     }
 
     pub(super) fn set(&mut self, face: usize, light: &FaceLight) {
@@ -88,11 +78,7 @@ impl ChunkLight {
             cubes.extend(chunk.cubes(group));
             cubes.resize(chunk.probes().len(), AmbientCube::default());
         }
-        Self {
-            faces: FaceLightArrays::of(chunk),
-            probes: chunk.probes().to_vec(),
-            cubes,
-        }
+        Self { faces: FaceLightArrays::of(chunk), probes: chunk.probes().to_vec(), cubes }
     }
 
     fn set_probe(&mut self, number: usize, light: &FaceLight) {
@@ -114,10 +100,7 @@ pub(super) fn chunks(job: RelightJob, region: &Region) -> RelightStep<Relit> {
     for (member, light) in region.members.iter().zip(&region.light) {
         let own = lit.entry(member.chunk).or_insert_with(|| {
             ChunkLight::of(
-                reader
-                    .indexed_chunk(member.chunk)
-                    .expect("a member is in a chunk")
-                    .chunk(),
+                reader.indexed_chunk(member.chunk).expect("a member is in a chunk").chunk(),
             )
         });
         match member.node {
@@ -132,21 +115,13 @@ pub(super) fn chunks(job: RelightJob, region: &Region) -> RelightStep<Relit> {
     positions.extend(job.remeshed.keys());
     positions.retain(|&position| job.may_write(position));
 
-    let faces = region
-        .members
-        .iter()
-        .filter(|member| member.node != NONE)
-        .count();
+    let faces = region.members.iter().filter(|member| member.node != NONE).count();
     let work =
         |(job, lit): &(RelightJob, _), position| Some((position, write(job, lit, position)?));
     let positions = positions.into_iter().collect();
     RelightStep::fan_out((job, lit), positions, work, move |(job, _), chunks| {
         let chunks = chunks.into_iter().flatten().collect();
-        RelightStep::Done(Relit {
-            chunks,
-            faces,
-            is_rough: job.is_rough(),
-        })
+        RelightStep::Done(Relit { chunks, faces, is_rough: job.is_rough() })
     })
 }
 
@@ -155,9 +130,7 @@ fn write(job: &RelightJob, lit: &FxHashMap<Cell, ChunkLight>, position: Cell) ->
     let mut reader = WorldReader::new(job);
     let indexed = reader.indexed_chunk(position)?.clone();
     let (chunk, origin) = (indexed.chunk(), ChunkKey::fine(position).origin());
-    let mut own = lit
-        .get(&position)
-        .map_or_else(|| ChunkLight::of(chunk), ChunkLight::clone);
+    let mut own = lit.get(&position).map_or_else(|| ChunkLight::of(chunk), ChunkLight::clone);
 
     // Append the border: the faces of neighbouring chunks that touch this one's, with their newest
     // light.
@@ -186,12 +159,9 @@ fn write(job: &RelightJob, lit: &FxHashMap<Cell, ChunkLight>, position: Cell) ->
         probes: own.probes,
         cubes: own.cubes,
     };
-    let blob = new
-        .to_blob_with_voxels_of(chunk)
-        .expect("a chunk is far below 4 GiB");
+    let blob = new.to_blob_with_voxels_of(chunk).expect("a chunk is far below 4 GiB");
     let old = job.before.indexed_chunk(position);
-    old.is_none_or(|old| *old.chunk().blob().bytes() != blob)
-        .then(|| parse(blob))
+    old.is_none_or(|old| *old.chunk().blob().bytes() != blob).then(|| parse(blob))
 }
 
 /// The places outside a chunk where a face would share a corner with one of its own, sorted.

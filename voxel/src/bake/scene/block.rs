@@ -39,15 +39,9 @@ impl Block {
             let (y, z) = (row as i32 % 32, row as i32 / 32);
             let (first, end) = (bits.trailing_zeros(), 32 - bits.leading_zeros());
             count += bits.count_ones() as i32;
-            extent = extent.union(Bounds::new(
-                [first as i32, y, z],
-                [end as i32, y + 1, z + 1],
-            ));
+            extent = extent.union(Bounds::new([first as i32, y, z], [end as i32, y + 1, z + 1]));
         }
-        let chunk = NewChunk {
-            voxels: cells,
-            ..NewChunk::default()
-        };
+        let chunk = NewChunk { voxels: cells, ..NewChunk::default() };
         let summary = [[count, 0, 0], extent.min, extent.max];
         arrays::join(&[bytemuck::bytes_of(&summary), &write(&chunk)])
     }
@@ -73,9 +67,7 @@ impl Block {
 
 /// One bit for each of a row's cells.
 pub(crate) fn row_bits(row: &[MaterialId], is_set: impl Fn(MaterialId) -> bool) -> u32 {
-    row.iter()
-        .enumerate()
-        .fold(0, |bits, (x, &cell)| bits | u32::from(is_set(cell)) << x)
+    row.iter().enumerate().fold(0, |bits, (x, &cell)| bits | u32::from(is_set(cell)) << x)
 }
 
 /// The blob of `chunk`.

@@ -23,11 +23,7 @@ impl Grids {
     pub(crate) fn new(chunks: Bounds) -> Self {
         // Rays start one cell outside the chunks, and rounding may take them one further.
         let bounds = chunks.scale(CHUNK_SIZE as i32).grow(2);
-        Self {
-            bounds,
-            filled: BitGrid::new(bounds),
-            glass: None,
-        }
+        Self { bounds, filled: BitGrid::new(bounds), glass: None }
     }
 
     pub(crate) fn add(&mut self, position: [i32; 3], filled: &Rows, glass: Option<&Rows>) {

@@ -56,10 +56,6 @@ impl Materials {
 
     /// Adds what a bounce needs to know of `ids`.
     pub(crate) fn digest_colors(&self, ids: &[MaterialId], digest: &mut KeyHasher) {
-        digest.add_all(
-            &ids.iter()
-                .map(|&id| self.get(id).albedo())
-                .collect::<Vec<_>>(),
-        );
+        digest.add_all(&ids.iter().map(|&id| self.get(id).albedo()).collect::<Vec<_>>());
     }
 }

@@ -89,14 +89,7 @@ impl Scene {
                 chunk_of_slot[slot] = Some(index as u32);
             }
         }
-        Self {
-            solid,
-            chunk_bounds,
-            chunks,
-            materials,
-            chunk_of_slot,
-            grids: OnceLock::new(),
-        }
+        Self { solid, chunk_bounds, chunks, materials, chunk_of_slot, grids: OnceLock::new() }
     }
 
     /// The slot of the chunk that holds a solid voxel.
@@ -120,10 +113,7 @@ impl Scene {
     pub(crate) fn near(&self, chunk: &SceneChunk, distance: i32) -> impl Iterator<Item = usize> {
         let size = CHUNK_SIZE as i32;
         let around = Bounds::of_cell(chunk.position).scale(size).grow(distance);
-        around
-            .blocks(size)
-            .cells()
-            .filter_map(|position| self.find(position))
+        around.blocks(size).cells().filter_map(|position| self.find(position))
     }
 
     /// The emissive faces of the chunks within `distance` of `chunk`, by their voxels.
@@ -137,11 +127,7 @@ impl Scene {
             surface.emitters().iter().map(move |&index| {
                 let face = surface.faces()[index as usize];
                 let material = self.materials.get(surface.materials()[index as usize]);
-                (
-                    three(|a| origin[a] + face.cell()[a]),
-                    face.facing(),
-                    material,
-                )
+                (three(|a| origin[a] + face.cell()[a]), face.facing(), material)
             })
         })
     }
@@ -171,9 +157,7 @@ impl Medium for Scene {
             let mut grids = Grids::new(self.chunk_bounds);
             for chunk in self.chunks.iter().filter(|chunk| chunk.block.count > 0) {
                 let voxels = &chunk.block.chunk;
-                let glass = chunk
-                    .has_glass
-                    .then(|| voxels.rows(|id| self.materials.is_glass(id)));
+                let glass = chunk.has_glass.then(|| voxels.rows(|id| self.materials.is_glass(id)));
                 let filled = voxels.rows(|id| id != MaterialId::AIR);
                 grids.add(chunk.position, &filled, glass.as_deref());
             }

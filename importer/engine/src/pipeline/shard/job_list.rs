@@ -58,10 +58,7 @@ pub(super) struct OwnJobs {
 impl JobList {
     pub fn new(room: u64) -> Self {
         let jobs = HashMap::new();
-        Self {
-            phase: Mutex::new(Phase::Listing { jobs, room }),
-            started: Mutex::default(),
-        }
+        Self { phase: Mutex::new(Phase::Listing { jobs, room }), started: Mutex::default() }
     }
 
     /// Lists the jobs of a stored import as running it would, so that shards which see the cache at

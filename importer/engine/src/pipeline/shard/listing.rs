@@ -29,10 +29,7 @@ impl Runner for Listing<'_> {
         let Share::Split(cost) = task.pending.job.share else {
             return self.workers.run(source, task);
         };
-        let requester = Requester {
-            platform: self.platform,
-            source: source.into(),
-        };
+        let requester = Requester { platform: self.platform, source: source.into() };
         if let Some(task) = self.jobs.add(requester, cost, task.defer()) {
             self.start(source, task);
         }

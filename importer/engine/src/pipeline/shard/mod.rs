@@ -83,10 +83,7 @@ impl Shard {
         let cache = Arc::new(Cache::open(scratch)?);
         let stores = Stores {
             shipped: None,
-            local: Local {
-                cache: Arc::clone(&cache),
-                trust: Trust::Records,
-            },
+            local: Local { cache: Arc::clone(&cache), trust: Trust::Records },
             shared: Some(Arc::clone(shared)),
             audit: Arc::default(),
         };
@@ -98,11 +95,7 @@ impl Shard {
             let (mut workers, base) = (common.clone(), options.base.as_ref());
             workers.stores.shipped = Shipped::open(base, &platform.name, &mut report.diagnostics)?;
             let view = pipeline.view(platform, &tree, options, &workers.stores);
-            let pass = Listing {
-                workers,
-                jobs: &jobs,
-                platform: position,
-            };
+            let pass = Listing { workers, jobs: &jobs, platform: position };
             let no_entries = |folder: &Folder| vec![None; folder.files.len()];
             let mut plan = pool.install(|| Plan::new(&view, no_entries));
             plan.run(&view, &pass)?;
@@ -112,10 +105,7 @@ impl Shard {
         // Start this shard's share: first the jobs that were held, and then those that have to be
         // spawned again.
         let own = jobs.split(self);
-        report.shard = Some(ShardReport {
-            jobs: own.count,
-            of_jobs: own.of_all_shards,
-        });
+        report.shard = Some(ShardReport { jobs: own.count, of_jobs: own.of_all_shards });
         progress.add_cached(own.done);
         progress.begin(format!("cooking shard {self}"));
         progress.add_sources(own.held.len());

@@ -39,10 +39,7 @@ mod tests {
     fn jobs(count: u32) -> Vec<(Digest, Cost)> {
         let rng = &mut fastrand::Rng::with_seed(1);
         let job = |number: u32| {
-            let cost = Cost {
-                kind: (number % 3) as u16,
-                micros: 10_000 * rng.u32(1..=10).pow(2),
-            };
+            let cost = Cost { kind: (number % 3) as u16, micros: 10_000 * rng.u32(1..=10).pow(2) };
             (Digest::of(&number.to_le_bytes()), cost)
         };
         (0..count).map(job).collect()

@@ -21,12 +21,8 @@ const PLATFORM_REMOVED: &str = "platform-removed";
 
 /// The warnings about `pipeline.toml` itself. Whether they arise can differ between checkouts, so
 /// allowing one in advance is no mistake.
-pub(super) const OF_SETTINGS: [&str; 4] = [
-    RULE_UNMATCHED,
-    IGNORE_UNMATCHED,
-    PLATFORM_REMOVED,
-    unused::CODE,
-];
+pub(super) const OF_SETTINGS: [&str; 4] =
+    [RULE_UNMATCHED, IGNORE_UNMATCHED, PLATFORM_REMOVED, unused::CODE];
 
 /// The entries of `allow` that have hidden a warning: the position of a rule, and a code.
 pub(crate) type Allowed<'a> = HashSet<(usize, &'a str)>;

@@ -91,20 +91,13 @@ pub(crate) fn find(
             by_rule[rule].push(reader);
         }
     }
-    let codes: BTreeSet<_> = shown
-        .iter()
-        .map(|(_, warning)| warning.code.as_str())
-        .collect();
+    let codes: BTreeSet<_> = shown.iter().map(|(_, warning)| warning.code.as_str()).collect();
 
     let (mut certain, mut here) = (Vec::new(), Vec::new());
     let is_same_everywhere = |rule: &Rule| rule.importer.is_none() || rule.platforms.is_none();
     let have_same_importers = rules.iter().all(is_same_everywhere);
     for (position, rule) in rules.iter().enumerate() {
-        let unused = |(setting, reason)| UnusedSetting {
-            rule: position,
-            setting,
-            reason,
-        };
+        let unused = |(setting, reason)| UnusedSetting { rule: position, setting, reason };
         if rule.allows(CODE) {
             continue;
         }
@@ -135,13 +128,7 @@ pub(crate) fn find(
         certain.extend(found.of_sources.into_iter().map(unused));
         here.extend(found.here.into_iter().map(unused));
     }
-    (
-        certain
-            .iter()
-            .map(|unused| unused.warning(config))
-            .collect(),
-        here,
-    )
+    (certain.iter().map(|unused| unused.warning(config)).collect(), here)
 }
 
 /// Warnings for the keys of a platform that its other keys make pointless.
@@ -263,9 +250,7 @@ impl Findings {
             return;
         }
         let names: HashSet<&str> = lists.flatten().map(String::as_str).collect();
-        let unknown = entries
-            .keys()
-            .filter(|entry| !names.contains(entry.as_str()));
+        let unknown = entries.keys().filter(|entry| !names.contains(entry.as_str()));
         for (number, entry) in unknown.enumerate() {
             let free = names.iter().filter(|&&name| !entries.contains_key(name));
             let help = if number < MOST_SUGGESTIONS {
@@ -274,8 +259,7 @@ impl Findings {
                 OTHERWISE.into()
             };
             let reason = format!("no source that it matches has that name; {help}");
-            self.of_sources
-                .push((format!("\"{entry}\" of `{table}`"), reason));
+            self.of_sources.push((format!("\"{entry}\" of `{table}`"), reason));
         }
     }
 }
@@ -298,11 +282,7 @@ fn readers<'a>(config: &Config, platform: &Platform, plan: &'a Plan<'_>) -> Vec<
     let readers = sources.into_par_iter().map(|(name, entry)| {
         let mut matching = config.rules.matching(name);
         matching.retain(|&rule| rules[rule].is_for(platform));
-        Reader {
-            name,
-            record: &entry.record,
-            rules: matching,
-        }
+        Reader { name, record: &entry.record, rules: matching }
     });
     readers.collect()
 }

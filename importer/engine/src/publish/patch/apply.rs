@@ -76,9 +76,7 @@ impl<'a> Opened<'a> {
     fn read(path: &'a Path) -> Result<Self> {
         let file = File::open(path).or_cannot("read", path)?;
         let len = file.metadata().or_cannot("read", path)?.len();
-        let patch = Patch::read(len, |range| {
-            read(&file, path, &range).map_err(Unreadable::Disk)
-        });
+        let patch = Patch::read(len, |range| read(&file, path, &range).map_err(Unreadable::Disk));
         let patch = patch.map_err(|error| match error {
             Unreadable::Disk(error) => error,
             Unreadable::Content(error) => damaged(path, error),
@@ -166,20 +164,16 @@ fn damaged(path: &Path, error: FormatError) -> Error {
 fn check_kept_packs(base: &Build, index: &Index) -> Result<()> {
     let kept: HashSet<FileHash> = index.packs().map(|pack| pack.hash).collect();
     let mut packs = (0..).zip(base.index().packs());
-    packs.try_for_each(|(number, pack)| {
-        if kept.contains(&pack.hash) {
-            base.pack(number).map(drop)
-        } else {
-            Ok(())
-        }
-    })
+    packs.try_for_each(
+        |(number, pack)| {
+            if kept.contains(&pack.hash) { base.pack(number).map(drop) } else { Ok(()) }
+        },
+    )
 }
 
 /// These two would be written through, to wherever they lead. Every other file is replaced.
 fn refuse_links(folder: &Path) -> Result<()> {
-    let mut paths = [file::PACKS, lock::LOCK]
-        .into_iter()
-        .map(|name| folder.join(name));
+    let mut paths = [file::PACKS, lock::LOCK].into_iter().map(|name| folder.join(name));
     match paths.find(|path| path.is_symlink()) {
         Some(path) => {
             let message = format!("{} is a symbolic link", path.display());

@@ -26,8 +26,7 @@ pub fn write(old: &Build, new: &Build, path: &Path) -> Result<u64> {
     new.check_index()?;
     let mut len = PREAMBLE_LEN as u64;
     disk::replace_with(path, Durability::Synced, |file| {
-        file.write_all(&[0; PREAMBLE_LEN])
-            .or_cannot("write", path)?;
+        file.write_all(&[0; PREAMBLE_LEN]).or_cannot("write", path)?;
         let preamble = patch::make(
             old.index(),
             new.index(),

@@ -72,14 +72,8 @@ impl Cache {
             Some(last) => last.clone(),
             None => next_path(cache_folder, &paths),
         };
-        let newest = Newest {
-            segment: Open::at(&path)?,
-            damaged: HashSet::new(),
-        };
-        Ok(Self {
-            sealed,
-            newest: Mutex::new(newest),
-        })
+        let newest = Newest { segment: Open::at(&path)?, damaged: HashSet::new() };
+        Ok(Self { sealed, newest: Mutex::new(newest) })
     }
 
     /// Whether there is an entry that is not known to be damaged.
@@ -222,9 +216,5 @@ fn next_path(cache_folder: &Path, existing: &[PathBuf]) -> PathBuf {
 }
 
 fn number(path: &Path) -> Option<u64> {
-    path.file_stem()?
-        .to_str()?
-        .parse::<u32>()
-        .ok()
-        .map(u64::from)
+    path.file_stem()?.to_str()?.parse::<u32>().ok().map(u64::from)
 }

@@ -43,11 +43,7 @@ impl Cache {
         let segments = self.sealed.iter().chain([&newest]).rev().map(|segment| {
             let mut rows = segment.rows_in_order();
             rows.retain(|row| seen.insert(row.key));
-            Listing {
-                path: segment.path.clone(),
-                len: segment.len,
-                rows,
-            }
+            Listing { path: segment.path.clone(), len: segment.len, rows }
         });
         let mut segments: Vec<_> = segments.collect();
         segments.reverse();
@@ -77,10 +73,8 @@ impl Inventory {
         }
 
         // Deleting comes first, because it makes room for the copies.
-        let (emptied, kept): (Vec<_>, Vec<_>) = self
-            .segments
-            .into_iter()
-            .partition(|segment| segment.rows.is_empty());
+        let (emptied, kept): (Vec<_>, Vec<_>) =
+            self.segments.into_iter().partition(|segment| segment.rows.is_empty());
         for segment in emptied {
             segment::remove(&segment.path)?;
         }

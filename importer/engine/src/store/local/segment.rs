@@ -49,9 +49,7 @@ pub(super) struct Place {
 
 impl Place {
     fn end(self) -> u64 {
-        self.offset
-            .saturating_add(HEADER_LEN)
-            .saturating_add(self.len)
+        self.offset.saturating_add(HEADER_LEN).saturating_add(self.len)
     }
 
     /// The value, unless it is damaged.
@@ -123,9 +121,7 @@ impl Sealed {
 
     pub fn find(&self, key: Digest) -> Option<Place> {
         let rows: &[Row] = bytemuck::try_cast_slice(&self.rows).ok()?;
-        let position = rows
-            .binary_search_by_key(&order(key), |row| order(row.key))
-            .ok()?;
+        let position = rows.binary_search_by_key(&order(key), |row| order(row.key)).ok()?;
         // A damaged row must not cause a huge allocation.
         Some(rows[position].place).filter(|place| place.end() <= self.len)
     }
@@ -167,21 +163,13 @@ impl Open {
         let table = read_table(path).filter(|&(covered, _)| covered <= len);
         let covered = table.as_ref().map(|&(covered, _)| covered);
         let mut written = covered.unwrap_or(0);
-        let rows = table
-            .as_ref()
-            .and_then(|(_, rows)| bytemuck::try_cast_slice(rows).ok());
-        let rows = rows
-            .unwrap_or(&[])
-            .iter()
-            .map(|row: &Row| (row.key, row.place));
+        let rows = table.as_ref().and_then(|(_, rows)| bytemuck::try_cast_slice(rows).ok());
+        let rows = rows.unwrap_or(&[]).iter().map(|row: &Row| (row.key, row.place));
         let mut places: foldhash::HashMap<_, _> =
             rows.filter(|(_, place)| place.end() <= written).collect();
         while let Ok(bytes) = disk::read_at(&log, written, HEADER_LEN as usize) {
             let header: Header = bytemuck::pod_read_unaligned(&bytes);
-            let place = Place {
-                offset: written,
-                len: header.len,
-            };
+            let place = Place { offset: written, len: header.len };
             if header.magic != ENTRY_MAGIC || place.end() > len {
                 break;
             }
@@ -207,24 +195,13 @@ impl Open {
 
     /// Makes sure that `place` can be read from the file.
     pub fn flush_through(&mut self, place: Place) -> Result<()> {
-        if place.end() > self.written {
-            self.flush()
-        } else {
-            Ok(())
-        }
+        if place.end() > self.written { self.flush() } else { Ok(()) }
     }
 
     pub fn append(&mut self, key: Digest, hash: Digest, value: &[u8]) -> Result<()> {
-        let place = Place {
-            offset: self.written + self.buffer.len() as u64,
-            len: value.len() as u64,
-        };
-        let header = Header {
-            magic: ENTRY_MAGIC,
-            len: place.len,
-            key,
-            hash,
-        };
+        let place =
+            Place { offset: self.written + self.buffer.len() as u64, len: value.len() as u64 };
+        let header = Header { magic: ENTRY_MAGIC, len: place.len, key, hash };
         self.places.insert(key, place);
         self.buffer.extend_from_slice(bytemuck::bytes_of(&header));
         if self.buffer.len() + value.len() < BUFFER_LEN {
@@ -236,11 +213,7 @@ impl Open {
 
     /// Hands the buffer to the system, where it survives the death of this process.
     pub fn flush(&mut self) -> Result<()> {
-        if self.buffer.is_empty() {
-            Ok(())
-        } else {
-            self.write_out(&[])
-        }
+        if self.buffer.is_empty() { Ok(()) } else { self.write_out(&[]) }
     }
 
     /// Writes the table.
@@ -298,11 +271,7 @@ pub(super) fn remove_table(log: &Path) {
 
 /// Writes the table of the first `covered` bytes of a log. `rows` are [by key](by_key).
 pub(super) fn write_table(log: &Path, covered: u64, rows: &[Row]) -> Result<()> {
-    let parts = [
-        &TABLE_MAGIC,
-        &covered.to_le_bytes(),
-        bytemuck::cast_slice(rows),
-    ];
+    let parts = [&TABLE_MAGIC, &covered.to_le_bytes(), bytemuck::cast_slice(rows)];
     disk::replace(&table_path(log), &parts, Durability::Disposable)
 }
 
@@ -324,7 +293,5 @@ fn read_table(log: &Path) -> Option<(u64, Bytes)> {
     let table = disk::map(&File::open(table_path(log)).ok()?).ok()?;
     let covered = table.strip_prefix(&TABLE_MAGIC)?.first_chunk()?;
     let rows = table.slice(16..);
-    rows.len()
-        .is_multiple_of(size_of::<Row>())
-        .then(|| (u64::from_le_bytes(*covered), rows))
+    rows.len().is_multiple_of(size_of::<Row>()).then(|| (u64::from_le_bytes(*covered), rows))
 }

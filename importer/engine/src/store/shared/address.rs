@@ -47,11 +47,7 @@ impl FromStr for RemoteCache {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Ok(Self {
-            location: text.parse()?,
-            is_read_only: false,
-            may_ask_cloud: false,
-        })
+        Ok(Self { location: text.parse()?, is_read_only: false, may_ask_cloud: false })
     }
 }
 

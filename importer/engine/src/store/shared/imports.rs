@@ -54,10 +54,7 @@ impl Shared {
         let (key, blobs) = (origin.record_key(&record.inputs), blobs(origin, record));
         let stake = for_each_blob(Purpose::Fetch.at(cost(origin, record)), &blobs);
         let is_whole = self.all(&blobs, |blob| self.fetch_blob(blob, cache, stake).is_some());
-        let mut parts = blobs
-            .iter()
-            .map(|blob| blob.hash)
-            .chain([key, origin.lists_key()]);
+        let mut parts = blobs.iter().map(|blob| blob.hash).chain([key, origin.lists_key()]);
         self.learn(key, is_whole && !parts.any(|part| self.must_write(part)));
         is_whole
     }
@@ -182,9 +179,7 @@ fn blobs(origin: Origin<'_>, record: &Record) -> Vec<Stored> {
 /// About how long an import takes with its jobs, on one core.
 fn cost(origin: Origin<'_>, record: &Record) -> Duration {
     let lens = blobs(origin, record).into_iter().map(|blob| blob.len);
-    let nanos = lens
-        .fold(0, u64::saturating_add)
-        .saturating_mul(NANOS_A_BYTE);
+    let nanos = lens.fold(0, u64::saturating_add).saturating_mul(NANOS_A_BYTE);
     cost_of_jobs(record) + Duration::from_nanos(nanos)
 }
 

@@ -52,15 +52,13 @@ impl Shared {
         }
         let _permit = self.memory.admit(Class::Transfer, len);
         let path = path_of("blobs", wanted.hash);
-        self.transport()
-            .get(&path, len, len, stake)
-            .and_then(|bytes| {
-                let blob = Content::from(bytes);
-                self.fetched.fetch_add(blob.len() as u64, Relaxed);
-                self.pace.add_work(stake.cost);
-                let is_whole = blob.len() as u64 == len && Digest::from(blob.hash()) == wanted.hash;
-                (is_whole && cache.put_blob(&blob).is_ok()).then_some(blob)
-            })
+        self.transport().get(&path, len, len, stake).and_then(|bytes| {
+            let blob = Content::from(bytes);
+            self.fetched.fetch_add(blob.len() as u64, Relaxed);
+            self.pace.add_work(stake.cost);
+            let is_whole = blob.len() as u64 == len && Digest::from(blob.hash()) == wanted.hash;
+            (is_whole && cache.put_blob(&blob).is_ok()).then_some(blob)
+        })
     }
 
     /// Whether the blob is known to be missing, damaged or old.

@@ -39,10 +39,7 @@ pub(super) enum Purpose {
 
 impl Purpose {
     pub fn at(self, cost: Duration) -> Stake {
-        Stake {
-            purpose: self,
-            cost,
-        }
+        Stake { purpose: self, cost }
     }
 }
 
@@ -82,14 +79,8 @@ impl Pace {
     }
 
     fn allowing(allowed: Duration, threads: u32) -> Self {
-        let state = State {
-            allowed,
-            ..State::default()
-        };
-        Self {
-            threads,
-            state: Mutex::new(state),
-        }
+        let state = State { allowed, ..State::default() };
+        Self { threads, state: Mutex::new(state) }
     }
 
     /// Takes note of work that one core does in `cost`. The cook may wait twice as long as all its
@@ -126,11 +117,7 @@ impl Pace {
             return None;
         }
         state.started += 1;
-        Some(Timer {
-            pace: self,
-            start: Instant::now(),
-            finished_before: state.finished,
-        })
+        Some(Timer { pace: self, start: Instant::now(), finished_before: state.finished })
     }
 
     /// The time of an answer, if the cache was passed over for being slow.

@@ -71,20 +71,14 @@ impl Shipped {
             return Ok(None);
         };
         let entries = build.index().entries().flatten();
-        let blobs: HashMap<_, _> = entries
-            .map(|entry| (entry.hash.into(), entry.position))
-            .collect();
+        let blobs: HashMap<_, _> =
+            entries.map(|entry| (entry.hash.into(), entry.position)).collect();
         let rows = made.imports;
         let jobs = rows.iter().flat_map(|row| row.record.job_results());
         let jobs = jobs.chain(made.other_jobs);
         Ok(Some(Arc::new(Self {
-            jobs: jobs
-                .filter(|(_, job)| blobs.contains_key(&job.blob.hash))
-                .collect(),
-            imports: rows
-                .into_iter()
-                .map(|row| (row.name.to_string(), row))
-                .collect(),
+            jobs: jobs.filter(|(_, job)| blobs.contains_key(&job.blob.hash)).collect(),
+            imports: rows.into_iter().map(|row| (row.name.to_string(), row)).collect(),
             quality: made.quality,
             blobs,
             build,
@@ -112,11 +106,7 @@ impl Shipped {
     /// A blob from the local cache, or else from the build into it.
     fn fetch_blob(&self, wanted: Stored, cache: &Cache) -> Option<Content> {
         cache.get(wanted.hash).or_else(|| {
-            let entry = self
-                .build
-                .index()
-                .get(*self.blobs.get(&wanted.hash)?)
-                .ok()?;
+            let entry = self.build.index().get(*self.blobs.get(&wanted.hash)?).ok()?;
             let blob = Content::from(self.build.read(&entry).ok()?);
             (Digest::from(blob.hash()) == wanted.hash && cache.put_blob(&blob).is_ok())
                 .then_some(blob)

@@ -54,11 +54,7 @@ pub(crate) fn write(folder: &Path, file: &[u8]) -> Result<()> {
     let path = folder.join(PROVENANCE);
     let is_same = stat(folder).is_some_and(|stat| stat.len == file.len() as u64)
         && fs::read(&path).is_ok_and(|old| old == file);
-    if is_same {
-        Ok(())
-    } else {
-        disk::replace(&path, &[file], Durability::Disposable)
-    }
+    if is_same { Ok(()) } else { disk::replace(&path, &[file], Durability::Disposable) }
 }
 
 pub(crate) fn stat(folder: &Path) -> Option<Stat> {
@@ -78,12 +74,9 @@ pub(super) fn read(folder: &Path) -> Result<Option<Provenance<'static>>> {
         io::ErrorKind::NotFound => damaged("the file is missing"),
         _ => Error::io("read", &path, &error),
     })?;
-    let parts = file
-        .strip_prefix(&MAGIC)
-        .and_then(<[u8]>::split_first_chunk);
+    let parts = file.strip_prefix(&MAGIC).and_then(<[u8]>::split_first_chunk);
     let whole = parts.filter(|(hash, body)| **hash == Digest::of(body).0);
     let (_, body) = whole.ok_or_else(|| damaged("its content does not have its hash"))?;
     let rows = body.strip_prefix(&VERSION).map(postcard::from_bytes);
-    rows.transpose()
-        .map_err(|_| damaged("its rows are invalid"))
+    rows.transpose().map_err(|_| damaged("its rows are invalid"))
 }

@@ -26,20 +26,12 @@ pub(super) fn cut(whole: &SourceTrack, [start, end]: [f32; 2], delay: f32) -> So
         let mut previous = Vec4::W;
         for value in &mut track.values {
             let unit = Vec4::from(unit_rotation(value.to_array()));
-            previous = if unit.dot(previous) < 0.0 {
-                -unit
-            } else {
-                unit
-            };
+            previous = if unit.dot(previous) < 0.0 { -unit } else { unit };
             *value = previous;
         }
     }
     let (mut times, mut values) = (vec![delay], vec![sample(&track, start)]);
-    let keys = track
-        .times
-        .iter()
-        .copied()
-        .zip(track.values.iter().copied());
+    let keys = track.times.iter().copied().zip(track.values.iter().copied());
     let inside = keys.filter(|&(time, _)| start < time && time <= end);
     let runs_on = track.times.last().is_some_and(|&last| last > end) && !track.times.contains(&end);
     for (time, value) in inside.chain((runs_on && end > start).then(|| (end, sample(&track, end))))
@@ -48,11 +40,7 @@ pub(super) fn cut(whole: &SourceTrack, [start, end]: [f32; 2], delay: f32) -> So
         times.push((time - start + delay).max(times[times.len() - 1].next_up()));
         values.push(value);
     }
-    SourceTrack {
-        times,
-        values,
-        ..track
-    }
+    SourceTrack { times, values, ..track }
 }
 
 /// Stores the keys that it takes to stay within `tolerance`: radians for a rotation, else the
@@ -67,11 +55,7 @@ pub(super) fn write(writer: &mut BlobWriter, track: &SourceTrack, tolerance: f32
         previous = if flips { -value } else { value };
         values.extend(&previous.to_array()[..track.property.width()]);
     }
-    Keys::new(
-        writer.push(&times),
-        writer.push::<f32>(&values),
-        track.interpolation,
-    )
+    Keys::new(writer.push(&times), writer.push::<f32>(&values), track.interpolation)
 }
 
 /// The keys to keep, by Ramer, Douglas and Peucker's splitting at the worst key.
@@ -80,10 +64,7 @@ fn reduce(track: &SourceTrack, tolerance: f32) -> Vec<usize> {
     const LONG_RUN: usize = 1024;
     let (values, last) = (&track.values, track.values.len() - 1);
     let gap = |a: Vec4, b: Vec4| distance(track.property, a, b);
-    if values
-        .iter()
-        .all(|&value| gap(value, values[0]) <= tolerance)
-    {
+    if values.iter().all(|&value| gap(value, values[0]) <= tolerance) {
         return vec![0];
     }
     let mut kept = vec![0];
@@ -94,19 +75,11 @@ fn reduce(track: &SourceTrack, tolerance: f32) -> Vec<usize> {
     let mut ends = vec![last];
     while let Some(&end) = ends.last() {
         let start = kept[kept.len() - 1];
-        let errors = (start + 1..end).map(|key| {
-            (
-                gap(between(track, start, end, track.times[key]), values[key]),
-                key,
-            )
-        });
+        let errors = (start + 1..end)
+            .map(|key| (gap(between(track, start, end, track.times[key]), values[key]), key));
         match errors.max_by(|a, b| a.0.total_cmp(&b.0)) {
             Some((error, key)) if error > tolerance => {
-                ends.push(if end - start > LONG_RUN {
-                    start.midpoint(end)
-                } else {
-                    key
-                });
+                ends.push(if end - start > LONG_RUN { start.midpoint(end) } else { key });
             }
             _ => kept.extend(ends.pop()),
         }
@@ -125,10 +98,5 @@ fn sample(track: &SourceTrack, time: f32) -> Vec4 {
 /// The value at `time` if `first` and `second` were neighbouring keys.
 fn between(track: &SourceTrack, first: usize, second: usize, time: f32) -> Vec4 {
     let share = (time - track.times[first]) / (track.times[second] - track.times[first]);
-    mix(
-        track.property,
-        track.values[first],
-        track.values[second],
-        share,
-    )
+    mix(track.property, track.values[first], track.values[second], share)
 }

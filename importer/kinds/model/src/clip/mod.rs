@@ -44,11 +44,7 @@ pub(super) fn cook(
     let plans = plan::all(cx, &model.clips, &rule)?;
     let skeleton = Skeleton::new(model);
     let size = Vec3::from(bounds.size()).length();
-    let default_error = if size > 0.0 {
-        size * DEFAULT_ERROR_SHARE
-    } else {
-        f32::MAX
-    };
+    let default_error = if size > 0.0 { size * DEFAULT_ERROR_SHARE } else { f32::MAX };
     let error = rule.error.unwrap_or(default_error.min(DEFAULT_MAX_ERROR));
 
     let cook = |plan: &ClipPlan<'_>| {
@@ -61,11 +57,7 @@ pub(super) fn cook(
     };
     let clips: Vec<Result<CookedClip>> = cx.parallel(|| plans.par_iter().map(cook).collect());
     let names = part_names(plans.iter().map(|plan| plan.name.as_str()));
-    names
-        .into_iter()
-        .zip(clips)
-        .map(|(name, clip)| Ok((name, clip?)))
-        .collect()
+    names.into_iter().zip(clips).map(|(name, clip)| Ok((name, clip?))).collect()
 }
 
 impl ClipPlan<'_> {
@@ -83,10 +75,7 @@ impl ClipPlan<'_> {
         tracks.dedup_by_key(|track| (track.node, track.property));
         let cut = |track| keys::cut(track, self.range, self.delay);
         let mut tracks: Vec<SourceTrack> = tracks.into_iter().map(cut).collect();
-        let root = self
-            .own
-            .and_then(|own| own.root_motion.as_ref())
-            .unwrap_or(&rule.root_motion);
+        let root = self.own.and_then(|own| own.root_motion.as_ref()).unwrap_or(&rule.root_motion);
         let travel = root_motion::extract(model, &skeleton.world, &mut tracks, root)?;
 
         // The root's travel moves every point too, so it takes a share of the error.
@@ -102,8 +91,7 @@ impl ClipPlan<'_> {
         for (track, tolerance) in tracks.iter().zip(tolerances) {
             let keys = keys::write(&mut writer, track, tolerance);
             let target = &model.nodes[track.node].name;
-            clip.tracks
-                .push(Track::new(target, track.node as u32, track.property, keys));
+            clip.tracks.push(Track::new(target, track.node as u32, track.property, keys));
         }
         Ok(writer.finish(&clip)?)
     }

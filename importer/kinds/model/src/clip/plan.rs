@@ -34,11 +34,7 @@ pub(super) fn all<'a>(
 ) -> Result<Vec<ClipPlan<'a>>> {
     let file = stem(cx.name());
     let name_of = |take: &'a SourceClip| {
-        if is_placeholder(&take.name) {
-            file
-        } else {
-            take.name.as_str()
-        }
+        if is_placeholder(&take.name) { file } else { take.name.as_str() }
     };
     let names: Vec<&str> = takes.iter().map(name_of).collect();
     // In reverse, so that the first of several takes with one name wins.
@@ -46,11 +42,8 @@ pub(super) fn all<'a>(
     let written = takes.iter().map(|take| take.name.as_str());
     let by_written_name: HashMap<&str, usize> = written.zip(0..takes.len()).rev().collect();
 
-    let mut clips: Vec<(&str, usize, Option<&ClipRule>)> = names
-        .iter()
-        .enumerate()
-        .map(|(take, &name)| (name, take, None))
-        .collect();
+    let mut clips: Vec<(&str, usize, Option<&ClipRule>)> =
+        names.iter().enumerate().map(|(take, &name)| (name, take, None)).collect();
     for (name, own) in &rule.clips {
         let same_name = by_name.get(name.as_str()).copied();
         let take = match own.take.as_deref() {
@@ -86,11 +79,8 @@ pub(super) fn all<'a>(
 
 /// Whether an exporter made the name up. Blender wraps such a name as `Armature|mixamo.com|Layer0`.
 fn is_placeholder(take: &str) -> bool {
-    let is_made_up = |part: &str| {
-        ["mixamo.com", "Take 001"]
-            .iter()
-            .any(|name| part.eq_ignore_ascii_case(name))
-    };
+    let is_made_up =
+        |part: &str| ["mixamo.com", "Take 001"].iter().any(|name| part.eq_ignore_ascii_case(name));
     take.split('|').any(is_made_up)
 }
 
@@ -108,14 +98,7 @@ impl<'a> ClipPlan<'a> {
             None if looping => ([take.lead_in, take.duration], 0.0),
             None => ([take.lead_in, take.duration], take.lead_in),
         };
-        Ok(Self {
-            name: name.into(),
-            take,
-            own,
-            looping,
-            range,
-            delay,
-        })
+        Ok(Self { name: name.into(), take, own, looping, range, delay })
     }
 }
 
@@ -152,10 +135,7 @@ fn warn_of_unclear_timing(
     let all_wait = takes.iter().all(|take| take.lead_in > LONG_LEAD_IN);
     // A take that clips are cut from is only their source.
     let is_cut = plans.len() > takes.len();
-    for plan in plans
-        .iter()
-        .filter(|plan| all_wait && !is_cut && plan.delay > 0.0)
-    {
+    for plan in plans.iter().filter(|plan| all_wait && !is_cut && plan.delay > 0.0) {
         let message = format!(
             "animation {:?}: it holds still for {:.2} s before its first key; \
              set `animation.loop` or `animation.frames` to leave that out",
@@ -181,8 +161,5 @@ fn key_rate(take: &SourceClip) -> Option<f32> {
     let longest = take.tracks.iter().max_by_key(|track| track.times.len())?;
     let steps = || longest.times.array_windows().map(|[from, to]| to - from);
     let is_even_at = |rate: &f32| steps().all(|step| (step * rate - 1.0).abs() < 0.01);
-    [24.0, 25.0, 48.0, 50.0, 60.0]
-        .into_iter()
-        .find(is_even_at)
-        .filter(|_| steps().len() > 1)
+    [24.0, 25.0, 48.0, 50.0, 60.0].into_iter().find(is_even_at).filter(|_| steps().len() > 1)
 }

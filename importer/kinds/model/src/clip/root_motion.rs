@@ -21,9 +21,8 @@ pub(super) fn extract(
     tracks: &mut [SourceTrack],
     setting: &RootMotion,
 ) -> Result<Option<SourceTrack>> {
-    let mut translations = tracks
-        .iter_mut()
-        .filter(|track| track.property == Property::Translation);
+    let mut translations =
+        tracks.iter_mut().filter(|track| track.property == Property::Translation);
     let track = match setting {
         RootMotion::Enabled(false) => None,
         RootMotion::Enabled(true) => translations.find(|track| moves(track)),
@@ -46,9 +45,8 @@ pub(super) fn extract(
     let Some(track) = track else {
         return Ok(None);
     };
-    let to_model = model.nodes[track.node]
-        .parent
-        .map_or(Mat4::IDENTITY, |parent| world[parent as usize]);
+    let to_model =
+        model.nodes[track.node].parent.map_or(Mat4::IDENTITY, |parent| world[parent as usize]);
     let to_parent = to_model.inverse();
     if !to_parent.is_finite() {
         return Ok(None);

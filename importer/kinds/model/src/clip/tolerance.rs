@@ -38,9 +38,7 @@ impl Skeleton {
             .meshes
             .iter()
             .map(|mesh| {
-                mesh.positions()
-                    .map(|point| Vec3::from(point).length())
-                    .fold(0.0, f32::max)
+                mesh.positions().map(|point| Vec3::from(point).length()).fold(0.0, f32::max)
             })
             .collect();
         let mut skinned = HashSet::new();
@@ -69,13 +67,9 @@ impl Skeleton {
             }
         }
         let morph_reach = model.meshes.iter().map(|mesh| {
-            let deltas = mesh
-                .primitives
-                .iter()
-                .flat_map(|primitive| primitive.morphs.iter().flatten());
-            deltas
-                .map(|delta| Vec3::from(delta.position).length())
-                .fold(0.0, f32::max)
+            let deltas =
+                mesh.primitives.iter().flat_map(|primitive| primitive.morphs.iter().flatten());
+            deltas.map(|delta| Vec3::from(delta.position).length()).fold(0.0, f32::max)
         });
         let origins = world.iter().map(|matrix| matrix.w_axis.truncate().into());
         let size = Vec3::from(lodestone_formats::Aabb::around(origins).size()).length();
@@ -203,9 +197,8 @@ impl RestNode {
         // The next free number below each node, and among the roots.
         let (mut next_below, mut next_root) = (vec![0; all.len()], 0);
         for (index, node) in model.nodes.iter().enumerate() {
-            let next = node
-                .parent
-                .map_or(&mut next_root, |parent| &mut next_below[parent as usize]);
+            let next =
+                node.parent.map_or(&mut next_root, |parent| &mut next_below[parent as usize]);
             all[index].order = *next;
             *next += all[index].count;
             next_below[index] = all[index].order + 1;
@@ -264,8 +257,5 @@ impl TrackedNode {
 pub(super) fn moves(track: &SourceTrack) -> bool {
     let first = track.values[0];
     let noise = first.abs().max_element() * 4.0 * f32::EPSILON;
-    track
-        .values
-        .iter()
-        .any(|value| !value.abs_diff_eq(first, noise))
+    track.values.iter().any(|value| !value.abs_diff_eq(first, noise))
 }

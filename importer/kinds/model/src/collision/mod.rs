@@ -58,11 +58,7 @@ impl CollisionShapes {
             .filter(|_| rule.node_names.is_none())
             .map(String::from);
         let has_hidden_any = model.remove_meshes(|node| colliders[node] == Some(Collider::Only));
-        Ok(Self {
-            triangles,
-            has_hidden_any,
-            doubtful_name,
-        })
+        Ok(Self { triangles, has_hidden_any, doubtful_name })
     }
 
     /// Warns where the names may not have been meant as they were read.
@@ -149,11 +145,7 @@ fn triangles(
     is_chosen: impl Fn(usize) -> bool,
 ) -> Result<Primitive> {
     let inside = model.in_scene(&model.scenes[0]);
-    let chosen = || {
-        model
-            .shown()
-            .filter(|&(node, _)| inside[node] && is_chosen(node))
-    };
+    let chosen = || model.shown().filter(|&(node, _)| inside[node] && is_chosen(node));
     let mut all = Primitive::default();
     let (vertices, indices) = model.size_of_copies(chosen().map(|(_, shown)| shown));
     if indices == 0 {
@@ -170,11 +162,8 @@ fn triangles(
             for primitive in &model.meshes[shown.mesh as usize].primitives {
                 let (first_vertex, first_index) = (all.vertices.len() as u32, all.indices.len());
                 let positions = rest_positions(primitive, shown, model.weights(shown), copy);
-                all.vertices
-                    .positions
-                    .extend(positions.map(|position| position.to_array()));
-                all.indices
-                    .extend(primitive.indices.iter().map(|index| first_vertex + index));
+                all.vertices.positions.extend(positions.map(|position| position.to_array()));
+                all.indices.extend(primitive.indices.iter().map(|index| first_vertex + index));
                 if copy[0].determinant() < 0.0 {
                     all.indices[first_index..].reverse();
                 }
@@ -208,11 +197,8 @@ impl CollisionJob {
             let node = &model.nodes[index];
             !node.hidden && node.lod.is_none_or(|lod| lod.level == 0)
         };
-        let triangles = if is_authored {
-            shapes.triangles
-        } else {
-            triangles(cx, model, is_drawn)?
-        };
+        let triangles =
+            if is_authored { shapes.triangles } else { triangles(cx, model, is_drawn)? };
         if triangles.indices.is_empty() {
             return Ok(None);
         }
@@ -227,15 +213,9 @@ impl CollisionJob {
             cx.warn("far-from-origin", message);
         }
         let size = Vec3::from(bounds.size()).max_element();
-        let default_error = if is_authored {
-            0.0
-        } else {
-            (size * DEFAULT_ERROR_SHARE).min(DEFAULT_MAX_ERROR)
-        };
-        Ok(Some(Self {
-            triangles,
-            max_error: rule.collision_error.unwrap_or(default_error),
-        }))
+        let default_error =
+            if is_authored { 0.0 } else { (size * DEFAULT_ERROR_SHARE).min(DEFAULT_MAX_ERROR) };
+        Ok(Some(Self { triangles, max_error: rule.collision_error.unwrap_or(default_error) }))
     }
 }
 

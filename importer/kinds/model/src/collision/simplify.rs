@@ -35,9 +35,8 @@ pub(super) fn within(indices: &[u32], positions: &[[f32; 3]], bound: f32) -> (Ve
             valences[corner as usize] += 1;
         }
     }
-    let piece_of: Vec<u32> = (0..positions.len() as u32)
-        .map(|vertex| pieces.first(vertex))
-        .collect();
+    let piece_of: Vec<u32> =
+        (0..positions.len() as u32).map(|vertex| pieces.first(vertex)).collect();
     let piece = |triangle: &Triangle| piece_of[triangle[0] as usize];
     let mut triangles = sorted.as_chunks::<3>().0.to_vec();
     triangles.sort_by_key(piece);
@@ -46,14 +45,8 @@ pub(super) fn within(indices: &[u32], positions: &[[f32; 3]], bound: f32) -> (Ve
         .flat_map(|piece| piece.chunks(piece.len().div_ceil(piece.len().div_ceil(PATCH_TRIANGLES))))
         .collect();
 
-    let simplifier = PatchSimplifier {
-        positions,
-        valences,
-        bound,
-    };
-    let results = patches
-        .into_par_iter()
-        .map(|patch| simplifier.simplify(patch));
+    let simplifier = PatchSimplifier { positions, valences, bound };
+    let results = patches.into_par_iter().map(|patch| simplifier.simplify(patch));
     results.reduce(Default::default, join)
 }
 

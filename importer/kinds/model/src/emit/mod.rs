@@ -53,9 +53,7 @@ pub(crate) fn assets(
     for (name, clip) in clips {
         let asset = cx.part(&format!("animation/{name}"));
         cx.emit(&asset, Clip::KIND, clip.blob);
-        model
-            .clips
-            .push(needs.add::<Clip>(asset, &clip.name, &clip.extras));
+        model.clips.push(needs.add::<Clip>(asset, &clip.name, &clip.extras));
     }
     if let Some(job) = collision {
         let (asset, pending) = (cx.part("collision"), cx.spawn("collision mesh", job));
@@ -83,11 +81,7 @@ pub(crate) fn assets(
 fn store_morphs_in_nodes(source: &mut SourceModel) {
     // For each mesh, whether the last node that shows it has weights of its own.
     let mut last_has_own = vec![None; source.meshes.len()];
-    for shown in source
-        .nodes
-        .iter_mut()
-        .filter_map(|node| node.mesh.as_mut())
-    {
+    for shown in source.nodes.iter_mut().filter_map(|node| node.mesh.as_mut()) {
         let mesh = &source.meshes[shown.mesh as usize];
         let has_own = !shown.weights.is_empty();
         let last = last_has_own[shown.mesh as usize].replace(has_own);
@@ -116,10 +110,8 @@ fn emit_meshes(
     for (node, shown) in source.shown() {
         let mesh = shown.mesh as usize;
         *only_in_groups[mesh].get_or_insert(true) &= source.nodes[node].lod.is_some();
-        may_have_shader[mesh] |= shown
-            .materials
-            .iter()
-            .any(|&material| materials.is_replaced(material as usize));
+        may_have_shader[mesh] |=
+            shown.materials.iter().any(|&material| materials.is_replaced(material as usize));
     }
 
     let names = part_names(source.meshes.iter().map(|mesh| mesh.name.as_str()));
@@ -152,11 +144,7 @@ fn emit_meshes(
         cx.emit(&asset, Mesh::KIND, pending);
         parts.push(needs.add::<Mesh>(asset, &mesh.name, &mesh.extras));
     }
-    for shown in source
-        .nodes
-        .iter_mut()
-        .filter_map(|node| node.mesh.as_mut())
-    {
+    for shown in source.nodes.iter_mut().filter_map(|node| node.mesh.as_mut()) {
         shown.mesh = numbers[shown.mesh as usize];
     }
     Ok(parts)
@@ -179,10 +167,7 @@ fn emit_materials(
         let asset = materials.emit(cx, source, index)?;
         parts.push(needs.add::<Material>(asset, &material.name, ""));
     }
-    let shown = source
-        .nodes
-        .iter_mut()
-        .filter_map(|node| node.mesh.as_mut());
+    let shown = source.nodes.iter_mut().filter_map(|node| node.mesh.as_mut());
     for material in shown.flat_map(|shown| &mut shown.materials) {
         *material = numbers[*material as usize];
     }

@@ -27,26 +27,16 @@ pub(super) struct Precision {
 pub(super) fn choose(model: &SourceModel, rule: &MeshRule, compress: bool) -> Vec<Precision> {
     // The error bound sets the coarsest step. A small mesh takes a finer one, since it has bits to spare.
     let units = units(model);
-    let coarsest: Vec<f32> = units
-        .iter()
-        .map(|unit| power_of_two_below(2.0 * rule.position_error / unit))
-        .collect();
+    let coarsest: Vec<f32> =
+        units.iter().map(|unit| power_of_two_below(2.0 * rule.position_error / unit)).collect();
     let mut steps: Vec<f32> = model
         .meshes
         .iter()
         .zip(&coarsest)
         .map(|(mesh, &coarsest)| {
-            let across = if compress {
-                COMPRESSED_STEPS
-            } else {
-                MAX_STEPS
-            };
+            let across = if compress { COMPRESSED_STEPS } else { MAX_STEPS };
             let fitted = power_of_two_above(extent(&mesh.bounds()) / across);
-            if rule.shared_grid {
-                coarsest
-            } else {
-                fitted.min(coarsest)
-            }
+            if rule.shared_grid { coarsest } else { fitted.min(coarsest) }
         })
         .collect();
 
@@ -80,9 +70,7 @@ fn units(model: &SourceModel) -> Vec<f32> {
     // Turning a node changes the last bits of its scale, and that must not cook its mesh again.
     let round = |unit: f32| meshopt::quantize_float(unit, 10);
     let units = units.into_iter();
-    units
-        .map(|unit| if unit > 1e-12 { round(unit) } else { 1.0 })
-        .collect()
+    units.map(|unit| if unit > 1e-12 { round(unit) } else { 1.0 }).collect()
 }
 
 /// For each mesh, the first mesh that it is joined to by points that rounding would move.
@@ -105,7 +93,5 @@ fn adjoining(model: &SourceModel, coarsest: &[f32]) -> Vec<usize> {
             }
         }
     }
-    (0..order.len() as u32)
-        .map(|mesh| groups.first(mesh) as usize)
-        .collect()
+    (0..order.len() as u32).map(|mesh| groups.first(mesh) as usize).collect()
 }

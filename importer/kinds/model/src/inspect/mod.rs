@@ -57,10 +57,7 @@ impl Inspector for ModelInspector {
 
     fn describe(&self, build: &Build, id: AssetId) -> Result<Value> {
         let model = Model::from_blob(&build.blob(id)?)?;
-        let meshes = model
-            .meshes
-            .iter()
-            .map(|part| Ok(Mesh::from_blob(&build.blob(part.asset)?)?));
+        let meshes = model.meshes.iter().map(|part| Ok(Mesh::from_blob(&build.blob(part.asset)?)?));
         let meshes: Vec<Mesh> = meshes.collect::<Result<_>>()?;
         let triangles: u64 = model
             .scene_nodes(0)
@@ -109,10 +106,7 @@ fn bounds(bounds: &Aabb) -> Value {
 
 /// `value` with the digits of an `f32`: 0.8 rather than 0.800000011920929.
 fn number(value: f32) -> Value {
-    value
-        .to_string()
-        .parse::<f64>()
-        .map_or(Value::Null, Value::from)
+    value.to_string().parse::<f64>().map_or(Value::Null, Value::from)
 }
 
 fn numbers(values: &[f32]) -> Value {
@@ -124,16 +118,9 @@ fn mesh(build: &Build, id: AssetId) -> Result<Value> {
     let lods = mesh.lods.iter().map(
         |lod| json!({"triangles": lod.index_count / 3, "error": number(lod.error * mesh.unit)}),
     );
-    let streams = [
-        Stream::Positions,
-        Stream::Surface,
-        Stream::Extra,
-        Stream::Skin,
-    ];
-    let strides = streams
-        .into_iter()
-        .filter(|&stream| mesh.has(stream))
-        .map(|stream| mesh.stride(stream));
+    let streams = [Stream::Positions, Stream::Surface, Stream::Extra, Stream::Skin];
+    let strides =
+        streams.into_iter().filter(|&stream| mesh.has(stream)).map(|stream| mesh.stride(stream));
     let width = |wide: bool| if wide { "f32" } else { "u16" };
     Ok(json!({
         "lods": lods.collect::<Value>(),
@@ -154,23 +141,15 @@ fn mesh(build: &Build, id: AssetId) -> Result<Value> {
 fn material(build: &Build, id: AssetId) -> Result<Value> {
     let material = Material::from_blob(&build.blob(id)?)?;
     let name = |id: AssetId| -> Result<Value> { Ok(build.entry(id)?.name.into()) };
-    let slots = [
-        "color",
-        "metallic_roughness",
-        "normal",
-        "occlusion",
-        "emissive",
-    ]
-    .into_iter();
+    let slots = ["color", "metallic_roughness", "normal", "occlusion", "emissive"].into_iter();
     let mut used: Vec<(&str, &TextureRef)> = slots
         .zip(&material.textures)
         .filter_map(|(slot, texture)| Some((slot, texture.as_ref()?)))
         .collect();
     let custom = material.shader.iter().flat_map(|shader| &shader.textures);
     used.extend(custom.map(|(slot, texture)| (slot.as_str(), texture)));
-    let textures = used
-        .into_iter()
-        .map(|(slot, texture)| Ok((slot.into(), name(texture.texture)?)));
+    let textures =
+        used.into_iter().map(|(slot, texture)| Ok((slot.into(), name(texture.texture)?)));
     let (alpha, cutoff) = (material.alpha.name(), material.alpha.cutoff().map(number));
     Ok(json!({
         "color": numbers(&material.base_color),

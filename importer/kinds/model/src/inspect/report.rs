@@ -15,10 +15,7 @@ fn facts(build: &Build, entry: &Entry<'_>) -> Result<Vec<Fact>> {
         let triangles = u64::from(lod.index_count / 3);
         (triangles, error_text(lod.error * mesh.unit))
     });
-    Ok(vec![
-        Fact::count("Vertices", mesh.vertex_count.into()),
-        Fact::bars("LODs", lods),
-    ])
+    Ok(vec![Fact::count("Vertices", mesh.vertex_count.into()), Fact::bars("LODs", lods)])
 }
 
 /// A distance with three significant digits.

@@ -143,10 +143,7 @@ impl AlphaProbeJob {
             (opacity, is_own_alpha)
         } else {
             let resolved = resolver.find_map(cx, color)?;
-            match resolved
-                .map(|(_, resolved)| resolved.content(cx))
-                .transpose()
-            {
+            match resolved.map(|(_, resolved)| resolved.content(cx)).transpose() {
                 Ok(image) => (image.flatten(), true),
                 // The texture's own cook reports a file that cannot be read.
                 Err(_) => return Ok(None),
@@ -210,9 +207,5 @@ fn transparency(image: &RgbaImage, channel: usize) -> Transparency {
 
 /// Alpha if any texel uses it, and otherwise green.
 pub(super) fn opacity_channel(image: &RgbaImage) -> usize {
-    if image.pixels().any(|pixel| pixel[3] < 255) {
-        3
-    } else {
-        1
-    }
+    if image.pixels().any(|pixel| pixel[3] < 255) { 3 } else { 1 }
 }

@@ -65,32 +65,17 @@ impl Job for MapConversion {
 
     fn memory(&self) -> u64 {
         let inputs = match self {
-            Self::MetalRough {
-                metallic,
-                roughness,
-                ..
-            } => [metallic.as_ref(), roughness.as_ref()],
-            Self::WithOpacity {
-                color: first,
-                opacity: second,
+            Self::MetalRough { metallic, roughness, .. } => [metallic.as_ref(), roughness.as_ref()],
+            Self::WithOpacity { color: first, opacity: second }
+            | Self::FromSpecular { diffuse: first, specular: second, .. } => {
+                [first.as_ref(), Some(second)]
             }
-            | Self::FromSpecular {
-                diffuse: first,
-                specular: second,
-                ..
-            } => [first.as_ref(), Some(second)],
             Self::NormalsIfGrey(image) | Self::Levelled(image, _) => [Some(image), None],
             Self::Retiled { image, .. } => {
                 return rgba8_len(image) * 3 + u64::from(MAX_RETILED_SIDE).pow(2) * 8;
             }
         };
-        inputs
-            .into_iter()
-            .flatten()
-            .map(|image| rgba8_len(image))
-            .max()
-            .unwrap_or(0)
-            * 5
+        inputs.into_iter().flatten().map(|image| rgba8_len(image)).max().unwrap_or(0) * 5
     }
 
     fn run(self, _: &mut Notes) -> Result<Vec<u8>> {
@@ -100,17 +85,8 @@ impl Job for MapConversion {
             None => Ok(RgbaImage::from_pixel(1, 1, Rgba([255; 4]))),
         };
         let image = match self {
-            Self::MetalRough {
-                metallic,
-                roughness,
-                is_gloss,
-                has_gltf_channels,
-            } => {
-                let flip = if is_gloss && roughness.is_some() {
-                    255
-                } else {
-                    0
-                };
+            Self::MetalRough { metallic, roughness, is_gloss, has_gltf_channels } => {
+                let flip = if is_gloss && roughness.is_some() { 255 } else { 0 };
                 let (metal_channel, rough_channel) =
                     if has_gltf_channels { (2, 1) } else { (0, 0) };
                 combine(
@@ -122,18 +98,11 @@ impl Job for MapConversion {
             Self::WithOpacity { color, opacity } => {
                 let opacity = decode_data(&opacity)?;
                 let channel = opacity_channel(&opacity);
-                combine(
-                    or_white(color, decode_rgba8)?,
-                    opacity,
-                    |[r, g, b, _], mask| [r, g, b, mask[channel]],
-                )
+                combine(or_white(color, decode_rgba8)?, opacity, |[r, g, b, _], mask| {
+                    [r, g, b, mask[channel]]
+                })
             }
-            Self::FromSpecular {
-                diffuse,
-                specular,
-                factors,
-                wants_color,
-            } => from_specular(
+            Self::FromSpecular { diffuse, specular, factors, wants_color } => from_specular(
                 or_white(diffuse, decode_untagged)?,
                 decode_untagged(&specular)?,
                 factors,
@@ -150,12 +119,7 @@ impl Job for MapConversion {
         };
         let mut png = Vec::new();
         PngEncoder::new_with_quality(&mut png, CompressionType::Fast, FilterType::Up)
-            .write_image(
-                &image,
-                image.width(),
-                image.height(),
-                image::ExtendedColorType::Rgba8,
-            )
+            .write_image(&image, image.width(), image.height(), image::ExtendedColorType::Rgba8)
             .map_err(|error| Error::new("texture-encoder", error.to_string()))?;
         Ok(png)
     }
@@ -231,11 +195,6 @@ fn normals_if_grey(image: &RgbaImage) -> Option<RgbaImage> {
         let right = (at(x + 1, y) - at(x + width - 1, y)) * width as f32;
         let up = (at(x, y + height - 1) - at(x, y + 1)) * height as f32;
         let normal = Vec3::new(-right * DEPTH / 2.0, -up * DEPTH / 2.0, 1.0).normalize();
-        Rgba(
-            (normal * 127.5 + 128.0)
-                .extend(255.0)
-                .to_array()
-                .map(|value| value as u8),
-        )
+        Rgba((normal * 127.5 + 128.0).extend(255.0).to_array().map(|value| value as u8))
     }))
 }

@@ -73,10 +73,7 @@ impl PathOrTable {
 impl From<PathOr<TextureTable>> for PathOrTable {
     fn from(entry: PathOr<TextureTable>) -> Self {
         Self(match entry {
-            PathOr::Path(file) => TextureTable {
-                file,
-                ..TextureTable::default()
-            },
+            PathOr::Path(file) => TextureTable { file, ..TextureTable::default() },
             PathOr::Table(table) => table,
         })
     }
@@ -115,12 +112,8 @@ pub(super) struct MaterialSummary {
 
 /// A file that is missing or wrong has neither; its own import reports it.
 pub(super) fn summary(cx: &Context<'_>, name: &str) -> MaterialSummary {
-    let text = cx
-        .read(name)
-        .and_then(|bytes| text::decode(&bytes).map(String::from));
-    let file: MaterialFile = text
-        .and_then(|text| text::parse_toml(&text))
-        .unwrap_or_default();
+    let text = cx.read(name).and_then(|bytes| text::decode(&bytes).map(String::from));
+    let file: MaterialFile = text.and_then(|text| text::parse_toml(&text)).unwrap_or_default();
     MaterialSummary {
         has_color_map: file.textures.color.is_some(),
         has_shader: file.shader.is_some(),
@@ -170,32 +163,14 @@ fn source_material(
     images: &mut Vec<SourceImage>,
 ) -> Result<SourceMaterial> {
     let textures = &file.textures;
-    let separate = [
-        &textures.metallic,
-        &textures.roughness,
-        &textures.glossiness,
-    ];
-    if let Some(entry) = textures
-        .roughness
-        .as_ref()
-        .and(textures.glossiness.as_ref())
-    {
-        return Err(invalid(
-            cx,
-            entry,
-            "give `roughness` or `glossiness`, not both",
-        ));
+    let separate = [&textures.metallic, &textures.roughness, &textures.glossiness];
+    if let Some(entry) = textures.roughness.as_ref().and(textures.glossiness.as_ref()) {
+        return Err(invalid(cx, entry, "give `roughness` or `glossiness`, not both"));
     }
-    if let Some(entry) = textures
-        .metallic_roughness
-        .as_ref()
-        .and(separate.into_iter().flatten().next())
+    if let Some(entry) =
+        textures.metallic_roughness.as_ref().and(separate.into_iter().flatten().next())
     {
-        return Err(invalid(
-            cx,
-            entry,
-            "give this map or `metallic_roughness`, not both",
-        ));
+        return Err(invalid(cx, entry, "give this map or `metallic_roughness`, not both"));
     }
     let factors = factors(cx, file)?;
     let mut map = |entry: &Option<TextureEntry>| -> Result<Option<Map>> {
@@ -210,10 +185,7 @@ fn source_material(
             ));
         }
         let (name, map) = read_entry(cx, entry, images.len())?;
-        images.push(SourceImage {
-            name: String::new(),
-            data: ImageData::Source(name),
-        });
+        images.push(SourceImage { name: String::new(), data: ImageData::Source(name) });
         Ok(Some(map))
     };
     let mut source = SourceMaterial {
@@ -271,11 +243,7 @@ fn factors(cx: &Context<'_>, file: &MaterialFile) -> Result<Material> {
     material.alpha = match (file.alpha, &file.alpha_cutoff) {
         (Some(AlphaKey::Mask), _) | (None, Some(_)) => Alpha::Mask(cutoff),
         (Some(_), Some(cutoff)) => {
-            return Err(invalid(
-                cx,
-                cutoff,
-                "`alpha_cutoff` needs `alpha = \"mask\"`",
-            ));
+            return Err(invalid(cx, cutoff, "`alpha_cutoff` needs `alpha = \"mask\"`"));
         }
         (Some(AlphaKey::Blend), _) => Alpha::Blend,
         (None, _) if material.base_color[3] < 1.0 => Alpha::Blend,

@@ -81,9 +81,7 @@ impl ImageResolver {
                 ImageData::Source(name) => ResolvedImage::Source(name.clone()),
             });
         }
-        let mut resolved = self.found[map.image]
-            .clone()
-            .unwrap_or(ResolvedImage::Missing);
+        let mut resolved = self.found[map.image].clone().unwrap_or(ResolvedImage::Missing);
         if let Some(levels) = map.levels
             && let Some(image) = resolved.content(cx)?
         {

@@ -65,11 +65,7 @@ impl ModelMaterials {
             .filter(|(index, _)| used[*index] && replacements[*index].is_none());
         alpha::infer(cx, &mut resolver, cooked.map(|(_, pair)| pair))?;
         let names = part_names(model.materials.iter().map(|one| one.name.as_str()));
-        Ok(Self {
-            resolver,
-            replacements,
-            names,
-        })
+        Ok(Self { resolver, replacements, names })
     }
 
     /// What each material needs of the meshes that it is drawn on.

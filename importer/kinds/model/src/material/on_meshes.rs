@@ -58,10 +58,7 @@ pub(super) fn interpret_colors(
 ) {
     let tint = rule.colors;
     if tint == Some(false) {
-        let primitives = model
-            .meshes
-            .iter_mut()
-            .flat_map(|mesh| &mut mesh.primitives);
+        let primitives = model.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives);
         primitives.for_each(|primitive| primitive.vertices.colors.clear());
         return;
     }
@@ -172,10 +169,7 @@ pub(super) fn supply_uv_sets(
         if replacements[drawn.material].is_some() {
             continue;
         }
-        let (material, mesh) = (
-            &model.materials[drawn.material],
-            &mut model.meshes[drawn.mesh],
-        );
+        let (material, mesh) = (&model.materials[drawn.material], &mut model.meshes[drawn.mesh]);
         let uvs = &mut mesh.primitives[drawn.primitive].vertices.uvs;
         let wanted: BTreeSet<usize> = material.all_maps().map(|map| map.uv_set).collect();
         for set in wanted {

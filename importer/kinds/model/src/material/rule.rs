@@ -47,15 +47,9 @@ fn report_names(
     rule: &BTreeMap<String, MaterialRule>,
 ) {
     let mut names: Vec<&str> = materials.iter().map(|one| one.name.as_str()).collect();
-    let left_alone: Vec<&str> = names
-        .iter()
-        .copied()
-        .filter(|&name| !rule.contains_key(name))
-        .collect();
-    let letters = |name: &str| {
-        name.replace(|c: char| !c.is_alphanumeric(), "")
-            .to_lowercase()
-    };
+    let left_alone: Vec<&str> =
+        names.iter().copied().filter(|&name| !rule.contains_key(name)).collect();
+    let letters = |name: &str| name.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
     let digits = |name: &str| name.replace(|c: char| !c.is_ascii_digit(), "");
     for key in rule.keys() {
         if key == "*" || names.contains(&key.as_str()) {
@@ -93,10 +87,7 @@ impl MaterialChanges {
                 MapChange::File(path) => {
                     let name = existing(cx, cx.resolve_from("", path)?)
                         .map_err(|error| error.within("`model.materials`"))?;
-                    images.push(SourceImage {
-                        name: String::new(),
-                        data: ImageData::Source(name),
-                    });
+                    images.push(SourceImage { name: String::new(), data: ImageData::Source(name) });
                     Some(images.len() - 1)
                 }
             };
@@ -111,11 +102,7 @@ impl MaterialChanges {
                 MapKey::Roughness | MapKey::Glossiness => &mut material.roughness,
                 MapKey::Opacity => &mut material.opacity,
             };
-            *slot = image.map(|image| Map {
-                image,
-                levels: None,
-                ..slot.unwrap_or(placed)
-            });
+            *slot = image.map(|image| Map { image, levels: None, ..slot.unwrap_or(placed) });
         }
         Ok(())
     }
@@ -138,9 +125,7 @@ impl MaterialChanges {
         factors.roughness = self.roughness.unwrap_or(factors.roughness);
         factors.emissive = self.emissive.unwrap_or(factors.emissive);
         factors.normal_scale = self.normal_scale.unwrap_or(factors.normal_scale);
-        factors.occlusion_strength = self
-            .occlusion_strength
-            .unwrap_or(factors.occlusion_strength);
+        factors.occlusion_strength = self.occlusion_strength.unwrap_or(factors.occlusion_strength);
         factors.double_sided = self.double_sided.unwrap_or(factors.double_sided);
         factors.unlit = self.unlit.unwrap_or(factors.unlit);
         factors.alpha = match (self.alpha, self.alpha_cutoff, factors.alpha) {
@@ -161,10 +146,8 @@ impl MaterialChanges {
 /// does not dim the new map, and a packed map is split so that only one of its properties is replaced.
 fn prepare_for_map(material: &mut SourceMaterial, key: MapKey, is_added: bool) {
     let factors = &mut material.factors;
-    if matches!(
-        key,
-        MapKey::Metallic | MapKey::Roughness | MapKey::Glossiness
-    ) && let Some(packed) = material.maps[Slot::MetallicRoughness as usize].take()
+    if matches!(key, MapKey::Metallic | MapKey::Roughness | MapKey::Glossiness)
+        && let Some(packed) = material.maps[Slot::MetallicRoughness as usize].take()
     {
         material.metallic = Some(packed.channel(Channel::Blue));
         material.roughness = Some(packed.channel(Channel::Green));

@@ -30,14 +30,9 @@ impl StemIndex {
 
     fn new(files: &[String], is_of_kind: fn(&str) -> bool) -> Self {
         let images = files.iter().filter(|file| is_of_kind(file));
-        let mut images: Vec<_> = images
-            .map(|name| (name.to_lowercase(), name.clone()))
-            .collect();
+        let mut images: Vec<_> = images.map(|name| (name.to_lowercase(), name.clone())).collect();
         images.sort();
-        Self {
-            images,
-            folders: Mutex::default(),
-        }
+        Self { images, folders: Mutex::default() }
     }
 
     /// A few images, among them the one with the best [`rank`] when the file `base` asks for `wanted`.
@@ -49,11 +44,7 @@ impl StemIndex {
             let Some(index) = self.under(&base[..end]) else {
                 continue;
             };
-            let best = |name| {
-                endings(name, &wanted)
-                    .map_while(|ending| index.get(&ending))
-                    .last()
-            };
+            let best = |name| endings(name, &wanted).map_while(|ending| index.get(&ending)).last();
             let (of_name, of_stem) = (best(file_name(&wanted)), best(""));
             let found = of_name.into_iter().chain(of_stem);
             candidates.extend(found.map(|&image| self.images[image].1.clone()));
@@ -65,9 +56,7 @@ impl StemIndex {
     }
 
     fn under(&self, prefix: &str) -> Option<Arc<Endings>> {
-        let start = self
-            .images
-            .partition_point(|(lower, _)| lower.as_str() < prefix);
+        let start = self.images.partition_point(|(lower, _)| lower.as_str() < prefix);
         let len = self.images[start..].partition_point(|(lower, _)| lower.starts_with(prefix));
         if len == 0 {
             return None;
@@ -143,9 +132,7 @@ mod tests {
             let files: Vec<_> = (0..count).map(|_| path(&names)).collect();
             let (base, wanted) = (path(&["cart.fbx"]), path(&names));
             let best = |files: &[String]| {
-                let ranked = files
-                    .iter()
-                    .map(|file| (rank(&base, &wanted, file), file.clone()));
+                let ranked = files.iter().map(|file| (rank(&base, &wanted, file), file.clone()));
                 ranked.min().map(|(_, file)| file)
             };
             let candidates = StemIndex::new(&files, is_image_name).candidates(&base, &wanted);

@@ -44,25 +44,18 @@ pub(super) fn cook(
                 (1..=4).contains(&numbers.len()) && numbers.iter().all(|number| number.is_finite())
             })
             .ok_or_else(|| {
-                invalid(
-                    cx,
-                    value,
-                    "a parameter is a number, or a list of up to four",
-                )
+                invalid(cx, value, "a parameter is a number, or a list of up to four")
             })?;
-        shader
-            .parameters
-            .push((identifier(cx, key, value)?, numbers));
+        shader.parameters.push((identifier(cx, key, value)?, numbers));
     }
     for (key, entry) in &table.textures {
         let (file, map) = read_entry(cx, entry, 0)?;
         let usage = TextureUse::new(entry.get_ref().role()).wrap(map.sampler.wrap);
         let usage = usage.nearest(map.sampler.magnify == Filter::Nearest);
         let texture = from_file(cx, &file, usage)?;
-        shader.textures.push((
-            identifier(cx, key, entry)?,
-            slots::reference(cx, &texture, &map, map.uv_set)?,
-        ));
+        shader
+            .textures
+            .push((identifier(cx, key, entry)?, slots::reference(cx, &texture, &map, map.uv_set)?));
         textures.push(texture);
     }
     check(cx, table, name)?;
@@ -93,10 +86,7 @@ fn check(cx: &Context<'_>, table: &ShaderTable, name: &str) -> Result<()> {
         ));
     };
     let names = NameCheck { cx, table, name };
-    let defines = inputs
-        .defines
-        .iter()
-        .map(|define| (&define.name, !define.has_default));
+    let defines = inputs.defines.iter().map(|define| (&define.name, !define.has_default));
     names.compare("defines", &table.defines, defines)?;
     let parameters = inputs.parameters.iter().map(|(name, _)| (name, true));
     names.compare("parameters", &table.parameters, parameters)?;
@@ -110,14 +100,12 @@ fn check(cx: &Context<'_>, table: &ShaderTable, name: &str) -> Result<()> {
         let (given, whole) = (value.get_ref(), value.get_ref().as_integer());
         let (fits, wanted) = match define.kind {
             ScalarKind::Bool => (given.is_bool(), "true or false"),
-            ScalarKind::Sint => (
-                whole.is_some_and(|whole| i32::try_from(whole).is_ok()),
-                "an `i32`",
-            ),
-            ScalarKind::Uint => (
-                whole.is_some_and(|whole| u32::try_from(whole).is_ok()),
-                "a `u32`",
-            ),
+            ScalarKind::Sint => {
+                (whole.is_some_and(|whole| i32::try_from(whole).is_ok()), "an `i32`")
+            }
+            ScalarKind::Uint => {
+                (whole.is_some_and(|whole| u32::try_from(whole).is_ok()), "a `u32`")
+            }
             _ => (!given.is_bool(), "a number"),
         };
         if !fits {

@@ -171,11 +171,7 @@ impl SlotPacker<'_> {
             return Ok(());
         }
         let (map, color, opacity) = self.align(color, opacity, "colour and opacity")?;
-        self.set(
-            Slot::BaseColor,
-            map,
-            MapConversion::WithOpacity { color, opacity },
-        )
+        self.set(Slot::BaseColor, map, MapConversion::WithOpacity { color, opacity })
     }
 
     fn convert_heights(&mut self) -> Result<()> {
@@ -209,9 +205,7 @@ impl SlotPacker<'_> {
             convert::make(self.cx, MapConversion::Retiled { image, placement })
         };
         let is_aligned = first_map.uv_set == second_map.uv_set
-            && first_map
-                .placement()
-                .abs_diff_eq(second_map.placement(), 1e-4);
+            && first_map.placement().abs_diff_eq(second_map.placement(), 1e-4);
         if is_aligned {
             Ok((first_map, Some(first), second))
         } else if let Some(placement) = tiling(&second_map, &first_map) {

@@ -22,10 +22,7 @@ pub(super) fn metal_rough([diffuse, specular]: [[f32; 4]; 2]) -> ([f32; 4], f32)
     let from_diffuse = diffuse / (1.0 - metallic).max(1e-6);
     let from_specular = (specular - DIELECTRIC * (1.0 - metallic)) / metallic.max(1e-6);
     let color = from_diffuse.lerp(from_specular, metallic * metallic);
-    (
-        color.clamp(Vec3::ZERO, Vec3::ONE).extend(alpha).into(),
-        metallic,
-    )
+    (color.clamp(Vec3::ZERO, Vec3::ONE).extend(alpha).into(), metallic)
 }
 
 pub(super) fn from_specular(

@@ -57,9 +57,7 @@ impl Cards {
             let bounds = Aabb::around(gather(positions, piece.as_flattened()));
             let size = Vec3::from(bounds.size()).length();
             // The faces of a closed shape, such as a brick, cancel out.
-            let areas = piece
-                .iter()
-                .map(|triangle| area_vector(positions, triangle));
+            let areas = piece.iter().map(|triangle| area_vector(positions, triangle));
             let is_open =
                 areas.clone().sum::<Vec3>().length() > 0.25 * areas.map(Vec3::length).sum::<f32>();
             if (is_open || piece.len() <= 4) && size <= whole * MAX_SIZE {
@@ -75,22 +73,14 @@ impl Cards {
         if cards.len() < MIN_CARDS {
             return None;
         }
-        rest.extend(
-            triangles
-                .iter()
-                .filter(|triangle| !is_small(triangle))
-                .flatten(),
-        );
+        rest.extend(triangles.iter().filter(|triangle| !is_small(triangle)).flatten());
 
         // Reversing the bits of a place along a space-filling curve spreads every prefix.
         let centres: Vec<[f32; 3]> = cards.iter().map(|card| card.centre.into()).collect();
         let ranks = meshopt::spatial_sort_remap(&adapter(&centres));
         let mut ranked: Vec<(u32, Card)> = ranks.into_iter().zip(cards).collect();
         ranked.sort_by_key(|(rank, _)| rank.reverse_bits());
-        Some((
-            Self(ranked.into_iter().map(|(_, card)| card).collect()),
-            rest,
-        ))
+        Some((Self(ranked.into_iter().map(|(_, card)| card).collect()), rest))
     }
 
     /// How many indices [`Cards::thin`] gives.
@@ -101,17 +91,9 @@ impl Cards {
     /// Appends grown copies of `share` of the cards to the mesh. Returns their indices and the error.
     pub fn thin(&self, joined: &mut JoinedMesh, share: f32) -> (Vec<u32>, f32) {
         let kept = self.kept(share);
-        let growth = (self.0.len() as f32 / kept.len() as f32)
-            .sqrt()
-            .min(MAX_GROWTH);
-        let cards = kept
-            .iter()
-            .flat_map(|card| card.indices.iter().map(move |_| card));
-        let mut indices: Vec<u32> = kept
-            .iter()
-            .flat_map(|card| &card.indices)
-            .copied()
-            .collect();
+        let growth = (self.0.len() as f32 / kept.len() as f32).sqrt().min(MAX_GROWTH);
+        let cards = kept.iter().flat_map(|card| card.indices.iter().map(move |_| card));
+        let mut indices: Vec<u32> = kept.iter().flat_map(|card| &card.indices).copied().collect();
         let first = joined.mesh.vertices.len() as u32;
         let order = compact(&mut indices, first as usize);
         for (index, card) in indices.iter_mut().zip(cards) {
@@ -125,14 +107,7 @@ impl Cards {
         }
         let radii = self.0.iter().map(|card| card.radius);
         let mean_radius = radii.sum::<f32>() / self.0.len() as f32;
-        (
-            indices,
-            if kept.is_empty() {
-                0.0
-            } else {
-                mean_radius * growth
-            },
-        )
+        (indices, if kept.is_empty() { 0.0 } else { mean_radius * growth })
     }
 
     fn kept(&self, share: f32) -> &[Card] {

@@ -64,11 +64,8 @@ impl LodChain {
         // Cards have no edge to collapse, so they are set aside to be thinned instead.
         let positions = &joined.mesh.vertices.positions;
         let places = meshopt::generate_position_remap(&adapter(positions));
-        let allowed: Vec<bool> = job
-            .submeshes
-            .iter()
-            .map(|submesh| submesh.may_be_cards && !job.lock_borders)
-            .collect();
+        let allowed: Vec<bool> =
+            job.submeshes.iter().map(|submesh| submesh.may_be_cards && !job.lock_borders).collect();
         let (cards, mut surface) = match Cards::split(joined, &places, &allowed) {
             Some((cards, surface)) => (cards, Cow::Owned(surface)),
             None => (Cards::default(), Cow::Borrowed(&joined.mesh.indices[..])),
@@ -81,9 +78,8 @@ impl LodChain {
         let simplifier = Simplifier::new(joined, &places, job.lock_borders);
         let (mut steps, mut last_count) = (Vec::<SimplifiedSurface>::new(), triangles);
         for share in shares {
-            let (finer, finer_error) = steps
-                .last()
-                .map_or((&surface[..], 0.0), |step| (&step.indices, step.error));
+            let (finer, finer_error) =
+                steps.last().map_or((&surface[..], 0.0), |step| (&step.indices, step.error));
             let target = ((surface.len() / 3) as f32 * share) as usize * 3;
             let (indices, error) = coarsen(&simplifier, &places, finer, target);
             let count = (indices.len() + cards.index_count(share)) / 3;
@@ -96,11 +92,7 @@ impl LodChain {
             if is_kept {
                 last_count = count;
                 let error = add_errors(finer_error, error);
-                steps.push(SimplifiedSurface {
-                    share,
-                    indices,
-                    error,
-                });
+                steps.push(SimplifiedSurface { share, indices, error });
             }
         }
         Self { steps, cards }
@@ -172,11 +164,8 @@ fn report(notes: &mut Notes, job: &MeshJob, share: f32, [count, of]: [usize; 2],
     } else {
         "what is left holds its shape"
     };
-    let (code, outcome) = if is_kept {
-        ("lod-target-missed", "is kept")
-    } else {
-        ("lod-dropped", "is dropped")
-    };
+    let (code, outcome) =
+        if is_kept { ("lod-target-missed", "is kept") } else { ("lod-dropped", "is dropped") };
     let percent = (share * 1000.0).round() / 10.0;
     notes.warn(
         code,

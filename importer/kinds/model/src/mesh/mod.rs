@@ -151,11 +151,7 @@ impl Job for MeshJob {
     fn run(mut self, notes: &mut Notes) -> Result<Vec<u8>> {
         // The simplifier finds edges by index, so equal vertices must be one.
         self.submeshes.par_iter_mut().for_each(|submesh| {
-            prepare::complete(
-                &mut submesh.primitive,
-                submesh.tangent_set,
-                self.may_have_shader,
-            );
+            prepare::complete(&mut submesh.primitive, submesh.tangent_set, self.may_have_shader);
         });
 
         // Submeshes are simplified as one surface, so that no gap opens between materials.

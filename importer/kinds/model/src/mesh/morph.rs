@@ -41,17 +41,11 @@ pub(super) fn pack(
         let end = order.iter().rposition(moves).map_or(0, |last| last + 1);
         let first = order.iter().position(moves).unwrap_or(0);
         if words.len() / 3 + end - first > MAX_DELTAS {
-            return Err(too_large(format!(
-                "its morph targets hold over {MAX_DELTAS} offsets"
-            )));
+            return Err(too_large(format!("its morph targets hold over {MAX_DELTAS} offsets")));
         }
-        let run = order[first..end]
-            .iter()
-            .map(|&vertex| offsets[vertex as usize]);
+        let run = order[first..end].iter().map(|&vertex| offsets[vertex as usize]);
         let reach = Aabb::around(run.clone().map(|[position, _]| position.into())).with([0.0; 3]);
-        let position_scale = Vec3::from(reach.max)
-            .max(-Vec3::from(reach.min))
-            .max_element();
+        let position_scale = Vec3::from(reach.max).max(-Vec3::from(reach.min)).max_element();
         targets.push(MorphTarget {
             first_vertex: first as u32,
             vertex_count: (end - first) as u32,
@@ -81,9 +75,8 @@ impl Shading {
     fn new(mesh: &Primitive) -> Self {
         let vertices = &mesh.vertices;
         let pairs = vertices.positions.iter().zip(&vertices.normals);
-        let keys: Vec<[[f32; 3]; 2]> = pairs
-            .map(|(&position, &normal)| [position, normal])
-            .collect();
+        let keys: Vec<[[f32; 3]; 2]> =
+            pairs.map(|(&position, &normal)| [position, normal]).collect();
         let (_, groups) = meshopt::generate_vertex_remap(&keys, None);
         let at_rest = group_normals(&mesh.indices, &vertices.positions, &groups);
         Self { groups, at_rest }
@@ -92,9 +85,8 @@ impl Shading {
     /// Sets each normal offset to the change in those normals, which keeps the author's edits to them.
     fn derive_normals(&self, mesh: &Primitive, offsets: &mut [[Vec3; 2]]) {
         let pairs = mesh.vertices.positions.iter().zip(&*offsets);
-        let positions: Vec<[f32; 3]> = pairs
-            .map(|(&position, offset)| (Vec3::from(position) + offset[0]).into())
-            .collect();
+        let positions: Vec<[f32; 3]> =
+            pairs.map(|(&position, offset)| (Vec3::from(position) + offset[0]).into()).collect();
         let morphed = group_normals(&mesh.indices, &positions, &self.groups);
         for (offset, &group) in offsets.iter_mut().zip(&self.groups) {
             let (before, after) = (self.at_rest[group as usize], morphed[group as usize]);

@@ -14,21 +14,19 @@ const FIFO_SIZE: u32 = 16;
 
 pub(super) fn triangles(levels: &mut [LodIndices], positions: &[[f32; 3]]) {
     let lists = levels.par_iter_mut().flat_map(|level| &mut level.indices);
-    lists
-        .filter(|indices| !indices.is_empty())
-        .for_each(|indices| {
-            let order = compact(indices, positions.len());
-            if hubs::dominate(indices.iter().copied(), order.len()) {
-                meshopt::optimize_vertex_cache_fifo_in_place(indices, order.len(), FIFO_SIZE);
-            } else {
-                meshopt::optimize_vertex_cache_in_place(indices, order.len());
-            }
-            let positions = gather(positions, &order);
-            meshopt::optimize_overdraw_in_place(indices, &adapter(&positions), OVERDRAW_THRESHOLD);
-            for index in indices {
-                *index = order[*index as usize];
-            }
-        });
+    lists.filter(|indices| !indices.is_empty()).for_each(|indices| {
+        let order = compact(indices, positions.len());
+        if hubs::dominate(indices.iter().copied(), order.len()) {
+            meshopt::optimize_vertex_cache_fifo_in_place(indices, order.len(), FIFO_SIZE);
+        } else {
+            meshopt::optimize_vertex_cache_in_place(indices, order.len());
+        }
+        let positions = gather(positions, &order);
+        meshopt::optimize_overdraw_in_place(indices, &adapter(&positions), OVERDRAW_THRESHOLD);
+        for index in indices {
+            *index = order[*index as usize];
+        }
+    });
 }
 
 /// Numbers each submesh's vertices from zero in order of first use, full detail first. Returns the old
@@ -39,10 +37,7 @@ pub(super) fn vertices(levels: &mut [LodIndices], vertex_count: usize) -> (Vec<u
     let (mut order, mut submeshes) = (Vec::with_capacity(vertex_count), Vec::new());
     for submesh in 0..levels[0].indices.len() {
         let base_vertex = order.len() as u32;
-        for index in levels
-            .iter_mut()
-            .flat_map(|level| &mut level.indices[submesh])
-        {
+        for index in levels.iter_mut().flat_map(|level| &mut level.indices[submesh]) {
             let number = &mut numbers[*index as usize];
             if *number == UNUSED {
                 *number = order.len() as u32 - base_vertex;

@@ -38,25 +38,15 @@ pub(super) fn blob(
     let uvs = uv_quantizers(&vertices, job);
     let (bounds, joint_bounds) = bounds(&vertices, &positions);
     // Index 65,535 restarts a strip on some GPUs, whatever the topology.
-    let is_narrow = submeshes
-        .iter()
-        .all(|submesh| submesh.vertex_count <= 65535);
+    let is_narrow = submeshes.iter().all(|submesh| submesh.vertex_count <= 65535);
     let mut mesh = Mesh::default();
     mesh.vertex_count = order.len() as u32;
     mesh.bounds = bounds;
     mesh.unit = job.unit;
     mesh.position_grid = positions.grid;
     mesh.uv_grids = [uvs[0].grid, uvs[1].grid];
-    mesh.index_width = if is_narrow {
-        IndexWidth::U16
-    } else {
-        IndexWidth::U32
-    };
-    mesh.encoding = if job.compress {
-        Encoding::Meshopt
-    } else {
-        Encoding::Plain
-    };
+    mesh.index_width = if is_narrow { IndexWidth::U16 } else { IndexWidth::U32 };
+    mesh.encoding = if job.compress { Encoding::Meshopt } else { Encoding::Plain };
     mesh.submeshes = submeshes;
     mesh.joint_bounds = joint_bounds;
     mesh.morph_targets = morph_targets;
@@ -69,14 +59,9 @@ pub(super) fn blob(
         let mut words = Vec::with_capacity(mesh.stream_len(stream) as usize / 4);
         match stream {
             Stream::Morphs => words.extend(&morph_words),
-            _ if mesh.has(stream) => write_stream(
-                stream,
-                job.compress,
-                &vertices,
-                &positions,
-                &uvs,
-                &mut words,
-            ),
+            _ if mesh.has(stream) => {
+                write_stream(stream, job.compress, &vertices, &positions, &uvs, &mut words)
+            }
             _ => {}
         }
         mesh.encode_stream(stream, words)
@@ -133,11 +118,7 @@ fn write_stream(
                     normal: vertices.normals[vertex],
                     tangent: vertices.tangents.get(vertex).copied().unwrap_or_default(),
                 };
-                words.push(if compress {
-                    frame.pack_coarsely()
-                } else {
-                    frame.pack()
-                });
+                words.push(if compress { frame.pack_coarsely() } else { frame.pack() });
                 uvs[0].write(uv(0, vertex), words);
             }
             Stream::Extra => {
@@ -171,10 +152,7 @@ fn bounds(vertices: &Vertices, quantizer: &Quantizer<3>) -> (Aabb, Vec<Aabb>) {
         }
     };
     let (min, max) = range(&vertices.positions);
-    (
-        round(Aabb { min, max }),
-        joints.into_iter().map(round).collect(),
-    )
+    (round(Aabb { min, max }), joints.into_iter().map(round).collect())
 }
 
 fn uv_quantizers(vertices: &Vertices, job: &MeshJob) -> [Quantizer<2>; 2] {
@@ -187,14 +165,7 @@ fn uv_quantizers(vertices: &Vertices, job: &MeshJob) -> [Quantizer<2>; 2] {
         let (min, max) = range(uvs);
         let finest = power_of_two_above((max[0] - min[0]).max(max[1] - min[1]) / MAX_STEPS);
         // Uncompressed, all 16 bits are there to be used.
-        Quantizer::new(
-            uvs,
-            if job.compress {
-                coarsest
-            } else {
-                coarsest.min(finest)
-            },
-        )
+        Quantizer::new(uvs, if job.compress { coarsest } else { coarsest.min(finest) })
     });
     if quantizers.iter().any(|quantizer| quantizer.grid.wide) {
         for quantizer in &mut quantizers {
@@ -224,18 +195,11 @@ struct Quantizer<const N: usize> {
 
 impl<const N: usize> Quantizer<N> {
     fn new(values: &[[f32; N]], step: f32) -> Self {
-        let wide = Self {
-            step,
-            grid: Grid::WIDE,
-        };
+        let wide = Self { step, grid: Grid::WIDE };
         let (min, max) = range(values);
         let (offset, end) = (wide.round(min), wide.round(max));
         let fits = step > 0.0 && (0..N).all(|axis| (end[axis] - offset[axis]) / step <= 65535.0);
-        let grid = Grid {
-            wide: false,
-            offset,
-            step,
-        };
+        let grid = Grid { wide: false, offset, step };
         if fits { Self { step, grid } } else { wide }
     }
 
@@ -254,10 +218,6 @@ impl<const N: usize> Quantizer<N> {
             Some(value) => ((value - self.grid.offset[axis]) / self.step) as u32,
             None => 0,
         };
-        words.extend(
-            (0..N)
-                .step_by(2)
-                .map(|axis| stored(axis) | stored(axis + 1) << 16),
-        );
+        words.extend((0..N).step_by(2).map(|axis| stored(axis) | stored(axis + 1) << 16));
     }
 }

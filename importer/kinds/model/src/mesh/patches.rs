@@ -38,44 +38,26 @@ pub(super) fn simplify(
     target: usize,
     has_hubs: bool,
 ) -> (Vec<u32>, f32) {
-    let size = if has_hubs {
-        HUB_PATCH_INDICES
-    } else {
-        PATCH_INDICES
-    };
+    let size = if has_hubs { HUB_PATCH_INDICES } else { PATCH_INDICES };
     let count = indices.len().div_ceil(size).next_multiple_of(2);
-    let patches: Vec<&[u32]> = indices
-        .chunks((indices.len() / 3).div_ceil(count) * 3)
-        .collect();
+    let patches: Vec<&[u32]> = indices.chunks((indices.len() / 3).div_ceil(count) * 3).collect();
     let on_seam = seams(&patches, places);
     let simplify = |patch: &[u32], max_error: f32| {
         let target = (patch.len() as u64 / 3 * target as u64 / indices.len() as u64) as usize * 3;
         let is_locked = |vertex: u32| on_seam[places[vertex as usize] as usize];
         simplifier.simplify_part(patch, target, SeamPolicy::KeepSeams, max_error, is_locked)
     };
-    let mut results: Vec<_> = patches
-        .par_iter()
-        .map(|patch| simplify(patch, f32::MAX))
-        .collect();
+    let mut results: Vec<_> = patches.par_iter().map(|patch| simplify(patch, f32::MAX)).collect();
 
     // A patch with much detail strays further for the same share, so it is redone within a limit.
     let mut errors: Vec<f32> = results.iter().map(|&(_, error)| error).collect();
     errors.sort_by(f32::total_cmp);
     let max_error = errors[errors.len() / 2] * MAX_UNEVENNESS;
-    let uneven = results
-        .par_iter_mut()
-        .zip(&patches)
-        .filter(|((_, error), _)| *error > max_error);
+    let uneven = results.par_iter_mut().zip(&patches).filter(|((_, error), _)| *error > max_error);
     uneven.for_each(|(result, patch)| *result = simplify(patch, max_error));
 
     let error = results.iter().map(|&(_, error)| error).fold(0.0, f32::max);
-    (
-        results
-            .into_iter()
-            .flat_map(|(indices, _)| indices)
-            .collect(),
-        error,
-    )
+    (results.into_iter().flat_map(|(indices, _)| indices).collect(), error)
 }
 
 /// For each place, whether more than one patch touches it.

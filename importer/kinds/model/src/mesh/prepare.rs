@@ -49,10 +49,7 @@ fn drop_redundant_triangles(primitive: &mut Primitive, may_have_shader: bool) {
         // Nodes count on every submesh being there.
         kept.extend(&primitive.indices[..3]);
     }
-    let (all, redundant) = (
-        primitive.indices.len(),
-        primitive.indices.len() - kept.len(),
-    );
+    let (all, redundant) = (primitive.indices.len(), primitive.indices.len() - kept.len());
     if redundant > (all / 100).min(3 * HARMLESS_TRIANGLES) {
         primitive.indices = kept;
         weld(primitive);
@@ -117,12 +114,9 @@ fn complete_normals(primitive: &mut Primitive) {
         let given = triangle.map(|index| vertices.normals[index as usize]);
         corners.extend(given.map(|normal| if normal == [0.0; 3] { face } else { normal }));
     }
-    set_corners(
-        &mut primitive.indices,
-        vertices,
-        corners.into_iter().enumerate(),
-        |all| &mut all.normals,
-    );
+    set_corners(&mut primitive.indices, vertices, corners.into_iter().enumerate(), |all| {
+        &mut all.normals
+    });
 }
 
 /// A triangle's normal, rounded a little so that the halves of a flat quad get the same one.
@@ -142,15 +136,11 @@ fn complete_tangents(primitive: &mut Primitive, uv_set: usize) {
     let mut corners = tangents::generate(&primitive.indices, vertices, uv_set);
     if !vertices.tangents.is_empty() {
         let lacks = |place: usize| !is_given(&vertices.tangents[primitive.indices[place] as usize]);
-        corners
-            .iter_mut()
-            .for_each(|slab| slab.retain(|&(place, _)| lacks(place)));
+        corners.iter_mut().for_each(|slab| slab.retain(|&(place, _)| lacks(place)));
     }
     vertices.tangents.resize(vertices.len(), [0.0; 4]);
     let corners = corners.into_iter().flatten();
-    set_corners(&mut primitive.indices, vertices, corners, |all| {
-        &mut all.tangents
-    });
+    set_corners(&mut primitive.indices, vertices, corners, |all| &mut all.tangents);
 }
 
 /// Sets an attribute from values at places in the indices, copying a vertex whose corners disagree.

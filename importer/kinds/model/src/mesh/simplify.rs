@@ -41,18 +41,11 @@ impl<'a> Simplifier<'a> {
         let mut options = SimplifyOptions::Permissive | SimplifyOptions::ErrorAbsolute;
         options.set(SimplifyOptions::LockBorder, lock_borders);
         // Long thin triangles look right at rest and fold when they bend.
-        options.set(
-            SimplifyOptions::RegularizeLight,
-            !vertices.influences.is_empty(),
-        );
+        options.set(SimplifyOptions::RegularizeLight, !vertices.influences.is_empty());
 
         // Vertices that share a position but differ in an attribute lie on a seam, which is protected.
-        let is_mirrored = |vertex: usize| {
-            vertices
-                .tangents
-                .get(vertex)
-                .map(|tangent| tangent[3] < 0.0)
-        };
+        let is_mirrored =
+            |vertex: usize| vertices.tangents.get(vertex).map(|tangent| tangent[3] < 0.0);
         let mut flags = [(); 2].map(|()| vec![SimplifyVertex::None; vertices.len()]);
         for (vertex, &first) in places.iter().enumerate() {
             let pair = [vertex, first as usize];
@@ -66,18 +59,11 @@ impl<'a> Simplifier<'a> {
                 || differ(&vertices.influences, pair);
             for (flags, protect) in flags.iter_mut().zip([is_border || is_seam, is_border]) {
                 if protect {
-                    pair.iter()
-                        .for_each(|&side| flags[side] = SimplifyVertex::Protect);
+                    pair.iter().for_each(|&side| flags[side] = SimplifyVertex::Protect);
                 }
             }
         }
-        Self {
-            joined,
-            extent,
-            uv_scale: uv_scale(&joined.mesh) / extent,
-            flags,
-            options,
-        }
+        Self { joined, extent, uv_scale: uv_scale(&joined.mesh) / extent, flags, options }
     }
 
     /// About `target` of the indices, and how far they stray.
@@ -188,9 +174,7 @@ fn uv_scale(mesh: &Primitive) -> f32 {
     for triangle in triangles.iter().step_by(triangles.len() / SAMPLES + 1) {
         let [a, b, c] = triangle.map(|index| Vec2::from(uvs[index as usize]));
         texture += f64::from((b - a).perp_dot(c - a).abs());
-        surface += area_vector(&mesh.vertices.positions, triangle)
-            .as_dvec3()
-            .length();
+        surface += area_vector(&mesh.vertices.positions, triangle).as_dvec3().length();
     }
     let scale = (surface / texture).sqrt() as f32;
     if scale.is_finite() { scale } else { 0.0 }

@@ -20,12 +20,7 @@ pub(super) type Corner = (usize, [f32; 4]);
 /// Tangents with glTF's handedness: for the first corner of each vertex, and for each later corner
 /// that differs from it.
 pub(super) fn generate(indices: &[u32], vertices: &Vertices, uv_set: usize) -> Vec<Vec<Corner>> {
-    in_slabs(
-        indices,
-        vertices,
-        uv_set,
-        (indices.len() / SLAB_INDICES).clamp(1, MAX_SLABS),
-    )
+    in_slabs(indices, vertices, uv_set, (indices.len() / SLAB_INDICES).clamp(1, MAX_SLABS))
 }
 
 fn in_slabs(indices: &[u32], vertices: &Vertices, uv_set: usize, count: usize) -> Vec<Vec<Corner>> {
@@ -45,10 +40,8 @@ fn in_slabs(indices: &[u32], vertices: &Vertices, uv_set: usize, count: usize) -
         let mut local = gather(triangles, members).into_flattened();
         let order = compact(&mut local, vertices.len());
         let tangents = in_one_pass(&local, &order, vertices, uv_set);
-        let (mut firsts, mut corners) = (
-            Vec::with_capacity(order.len()),
-            Vec::with_capacity(order.len()),
-        );
+        let (mut firsts, mut corners) =
+            (Vec::with_capacity(order.len()), Vec::with_capacity(order.len()));
         for (at, (&vertex, &tangent)) in local.iter().zip(&tangents).enumerate() {
             // `compact` numbers vertices in order of first use.
             match firsts.get(vertex as usize) {

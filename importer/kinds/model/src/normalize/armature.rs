@@ -65,10 +65,7 @@ fn armatures(model: &SourceModel) -> Vec<bool> {
     };
     for track in tracks().filter(|track| track.property == Property::Scale) {
         let rest = model.nodes[track.node].transform.scale[0];
-        armatures[track.node] &= !track
-            .values
-            .iter()
-            .any(|key| is_change_of_unit(key.x / rest));
+        armatures[track.node] &= !track.values.iter().any(|key| is_change_of_unit(key.x / rest));
     }
     let mut has_child = vec![false; model.nodes.len()];
     for parent in model.nodes.iter().filter_map(|node| node.parent) {

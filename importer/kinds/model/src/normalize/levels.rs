@@ -120,15 +120,8 @@ fn find_members(
         let parent = node.parent.map(|parent| parent as usize);
         let mut place = match parent {
             Some(parent) if is_member[parent] => places[parent],
-            Some(parent) => NodePlace {
-                holder: node.parent,
-                ..places[parent]
-            },
-            None => NodePlace {
-                scene: scenes[index],
-                holder: None,
-                level: None,
-            },
+            Some(parent) => NodePlace { holder: node.parent, ..places[parent] },
+            None => NodePlace { scene: scenes[index], holder: None, level: None },
         };
         let own = markers::level(&node.name).or_else(|| unsuffixed.get(&index).cloned());
         let is_named_by_mesh = own.is_none();
@@ -190,11 +183,7 @@ fn unsuffixed_levels(
         let (place, itself) = (places[index], Some(index as u32));
         let level_zero = |holder: Option<u32>, stem: &str, tail: &str| {
             let coarser = finest.get(&(place.scene, holder, stem, tail.chars().next()))?;
-            Some(LevelName {
-                base: coarser.base.clone(),
-                number: 0,
-                tail: tail.into(),
-            })
+            Some(LevelName { base: coarser.base.clone(), number: 0, tail: tail.into() })
         };
         let by_name = |name: &str| {
             markers::splits(&name.to_ascii_lowercase()).find_map(|(stem, tail)| {
@@ -215,9 +204,8 @@ fn unsuffixed_levels(
 
 /// The sets of members that replace one another. Each has at least two levels.
 fn groups(members: Vec<LevelNode>, world: &[Mat4]) -> Vec<Vec<LevelNode>> {
-    let (mut loose, named): (Vec<_>, Vec<_>) = members
-        .into_iter()
-        .partition(|member| member.is_named_by_mesh);
+    let (mut loose, named): (Vec<_>, Vec<_>) =
+        members.into_iter().partition(|member| member.is_named_by_mesh);
     let mut groups = Vec::new();
     for siblings in split(named, |member| (member.scene, member.holder)) {
         if !has_levels(&siblings) {
@@ -227,10 +215,7 @@ fn groups(members: Vec<LevelNode>, world: &[Mat4]) -> Vec<Vec<LevelNode>> {
         // `Tree_LOD0`, `Tree_LOD1` and `Billboard_LOD2` are one thing under two names.
         let first = finest(&siblings);
         let things = split(siblings, |member| member.name.base.clone());
-        if things
-            .iter()
-            .any(|thing| !has_levels(thing) && finest(thing) > first)
-        {
+        if things.iter().any(|thing| !has_levels(thing) && finest(thing) > first) {
             groups.push(things.into_iter().flatten().collect());
             continue;
         }
@@ -268,36 +253,25 @@ fn finest(members: &[LevelNode]) -> Option<u32> {
 }
 
 fn has_levels(members: &[LevelNode]) -> bool {
-    members
-        .iter()
-        .any(|member| member.name.number != members[0].name.number)
+    members.iter().any(|member| member.name.number != members[0].name.number)
 }
 
 /// Gives each member of a group its level and its distances.
 fn mark(model: &mut SourceModel, group: &[LevelNode], world: &[Mat4], boxes: &[Aabb]) {
     let mut order: Vec<&LevelNode> = group.iter().collect();
     order.sort_by_key(|member| member.name.number);
-    let levels: Vec<&[&LevelNode]> = order
-        .chunk_by(|a, b| a.name.number == b.name.number)
-        .collect();
+    let levels: Vec<&[&LevelNode]> =
+        order.chunk_by(|a, b| a.name.number == b.name.number).collect();
     let full_detail = levels[0].iter().map(|member| boxes[member.node]);
     let bounds = full_detail.fold(Aabb::EMPTY, Aabb::union);
     let origin = origin_node(model, order[0].node, world, &bounds);
     let mut near = 0.0;
     for (level, members) in levels.iter().enumerate() {
         let is_last = level + 1 == levels.len();
-        let far = if is_last {
-            f32::INFINITY
-        } else {
-            default_far(near, &bounds)
-        };
+        let far = if is_last { f32::INFINITY } else { default_far(near, &bounds) };
         for member in *members {
-            model.nodes[member.node].lod = Some(GroupLevel {
-                group: origin,
-                level: level as u32,
-                near,
-                far,
-            });
+            model.nodes[member.node].lod =
+                Some(GroupLevel { group: origin, level: level as u32, near, far });
         }
         near = far;
     }
@@ -313,12 +287,7 @@ fn origin_node(model: &mut SourceModel, first: usize, world: &[Mat4], bounds: &A
     {
         return first as u32;
     }
-    let transform = Trs {
-        translation: offset.into(),
-        ..Trs::IDENTITY
-    };
-    model
-        .nodes
-        .push(Node::new("", Some(first as u32), transform));
+    let transform = Trs { translation: offset.into(), ..Trs::IDENTITY };
+    model.nodes.push(Node::new("", Some(first as u32), transform));
     model.nodes.len() as u32 - 1
 }

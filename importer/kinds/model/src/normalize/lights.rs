@@ -24,10 +24,7 @@ pub(crate) fn from_watts(light: &mut Light) {
 /// From an area lamp's watts. It shines into a half space, brightest straight ahead.
 pub(crate) fn from_area_watts(light: &mut Light) {
     light.intensity /= PI;
-    light.shape = LightShape::Spot {
-        inner: 0.0,
-        outer: FRAC_PI_2,
-    };
+    light.shape = LightShape::Spot { inner: 0.0, outer: FRAC_PI_2 };
 }
 
 /// Converts the lights of a glTF. `blender` is the version of the exporter, if Blender wrote it.

@@ -43,8 +43,7 @@ pub(crate) fn splits(name: &str) -> impl Iterator<Item = (&str, &str)> {
 pub(crate) fn subject(name: &str) -> String {
     let name = name.rsplit([':', '|']).next().unwrap_or(name);
     let name = level(name).map_or_else(|| name.to_ascii_lowercase(), |level| level.base);
-    name.trim_end_matches(|c: char| c.is_ascii_digit() || SEPARATORS.contains(&c))
-        .into()
+    name.trim_end_matches(|c: char| c.is_ascii_digit() || SEPARATORS.contains(&c)).into()
 }
 
 /// Unreal's prefix for a collision shape in a name, in upper case, and what follows it.

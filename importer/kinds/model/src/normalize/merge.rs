@@ -24,9 +24,7 @@ pub(crate) fn merge_static_parts(cx: &Context<'_>, model: &mut SourceModel) -> R
     check_size(vertices, indices).map_err(|error| error.within("`mesh.merge`"))?;
 
     cx.reserve(vertices as u64 * 80 + indices as u64 * 4)?;
-    let first = shown()
-        .next()
-        .map(|(node, shown)| model.placements(node, shown, &world)[0]);
+    let first = shown().next().map(|(node, shown)| model.placements(node, shown, &world)[0]);
     let origin = first.map(|matrix| matrix.w_axis.truncate().round());
     let origin = origin.filter(|at| at.length() > FAR).unwrap_or(Vec3::ZERO);
 
@@ -50,15 +48,9 @@ pub(crate) fn merge_static_parts(cx: &Context<'_>, model: &mut SourceModel) -> R
 
     model.remove_meshes(|node| nodes[node]);
     model.scenes[0].roots.push(model.nodes.len() as u32);
-    let transform = Trs {
-        translation: origin.into(),
-        ..Trs::IDENTITY
-    };
+    let transform = Trs { translation: origin.into(), ..Trs::IDENTITY };
     let mut node = Node::new("merged", None, transform);
-    node.mesh = Some(NodeMesh::new(
-        model.meshes.len() as u32,
-        groups.keys().copied().collect(),
-    ));
+    node.mesh = Some(NodeMesh::new(model.meshes.len() as u32, groups.keys().copied().collect()));
     model.nodes.push(node);
     model.meshes.push(SourceMesh {
         name: "merged".into(),
@@ -77,10 +69,7 @@ fn static_nodes(model: &SourceModel) -> Vec<bool> {
     let animated = model.clips.iter().flat_map(|clip| &clip.tracks);
     let joints = model.skins.iter().flat_map(|skin| &skin.joints);
     // Clips from other files can move any joint.
-    for node in animated
-        .map(|track| track.node)
-        .chain(joints.map(|&joint| joint as usize))
-    {
+    for node in animated.map(|track| track.node).chain(joints.map(|&joint| joint as usize)) {
         still[node] = false;
     }
     for (index, node) in model.nodes.iter().enumerate() {

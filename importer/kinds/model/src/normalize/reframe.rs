@@ -24,17 +24,11 @@ impl Basis {
     pub const IDENTITY: Self = Self::scaled(1.0);
 
     pub const fn scaled(scale: f32) -> Self {
-        Self {
-            rotation: Quat::IDENTITY,
-            scale,
-        }
+        Self { rotation: Quat::IDENTITY, scale }
     }
 
     fn inverse(self) -> Self {
-        Self {
-            rotation: self.rotation.inverse(),
-            scale: 1.0 / self.scale,
-        }
+        Self { rotation: self.rotation.inverse(), scale: 1.0 / self.scale }
     }
 
     /// The rotation alone. Its entries are exactly 0 or ±1, so flat faces stay flat.
@@ -63,10 +57,7 @@ pub(crate) fn stand_up(axis: Axis) -> Quat {
 
 /// Applies a rule's `scale` and `up`.
 pub(crate) fn apply_rule(model: &mut SourceModel, rule: &ModelRule) {
-    let whole = Basis {
-        rotation: stand_up(rule.up),
-        scale: rule.scale.unwrap_or(1.0),
-    };
+    let whole = Basis { rotation: stand_up(rule.up), scale: rule.scale.unwrap_or(1.0) };
     if whole != Basis::IDENTITY {
         let frame = Basis::scaled(1.0 / whole.scale);
         reframe(model, whole, &vec![frame; model.nodes.len()], frame);
@@ -81,38 +72,25 @@ pub(crate) fn reframe(model: &mut SourceModel, whole: Basis, frames: &[Basis], m
         .iter()
         .zip(frames)
         .map(|(node, &after)| BasisChange {
-            before: node
-                .parent
-                .map_or(whole, |parent| frames[parent as usize].inverse()),
+            before: node.parent.map_or(whole, |parent| frames[parent as usize].inverse()),
             after,
         })
         .collect();
     for (node, change) in model.nodes.iter_mut().zip(&changes) {
         change.apply(&mut node.transform);
-        let instance_change = BasisChange {
-            before: mesh_frame.inverse(),
-            after: mesh_frame,
-        };
+        let instance_change = BasisChange { before: mesh_frame.inverse(), after: mesh_frame };
         for instance in node.mesh.iter_mut().flat_map(|mesh| &mut mesh.instances) {
             instance_change.apply(instance);
         }
         // These distances are in metres whatever the node's scale.
         let mut distances = Vec::new();
         distances.extend(node.light.as_mut().and_then(|light| light.range.as_mut()));
-        distances.extend(
-            node.lod
-                .iter_mut()
-                .flat_map(|lod| [&mut lod.near, &mut lod.far]),
-        );
+        distances.extend(node.lod.iter_mut().flat_map(|lod| [&mut lod.near, &mut lod.far]));
         match &mut node.camera {
             Some(Camera::Perspective { near, far, .. }) => {
                 distances.extend(far.iter_mut().chain([near]));
             }
-            Some(Camera::Orthographic {
-                half_size,
-                near,
-                far,
-            }) => {
+            Some(Camera::Orthographic { half_size, near, far }) => {
                 distances.extend(half_size.iter_mut().chain([near, far]));
             }
             _ => {}
@@ -140,11 +118,7 @@ pub(crate) fn reframe(model: &mut SourceModel, whole: Basis, frames: &[Basis], m
         }
     }
     if mesh_frame != Basis::IDENTITY {
-        for primitive in model
-            .meshes
-            .iter_mut()
-            .flat_map(|mesh| &mut mesh.primitives)
-        {
+        for primitive in model.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives) {
             primitive.transform(mesh_frame.inverse().matrix());
         }
     }

@@ -92,9 +92,7 @@ fn repair(primitive: &mut Primitive) -> Vec<(Attribute, usize)> {
 }
 
 fn replace<const N: usize>(values: &mut [[f32; N]], neutral: [f32; N]) -> usize {
-    let unusable = values
-        .iter_mut()
-        .filter(|value| !value.iter().all(is_usable));
+    let unusable = values.iter_mut().filter(|value| !value.iter().all(is_usable));
     unusable.map(|value| *value = neutral).count()
 }
 
@@ -136,22 +134,13 @@ fn usable_light(mut light: Light) -> Light {
 
 fn usable_camera(mut camera: Camera) -> Camera {
     match &mut camera {
-        Camera::Perspective {
-            fov_y,
-            aspect,
-            near,
-            far,
-        } => {
+        Camera::Perspective { fov_y, aspect, near, far } => {
             *fov_y = positive_or(*fov_y, FRAC_PI_3).min(179.9_f32.to_radians());
             *aspect = aspect.filter(is_positive);
             *near = positive_or(*near, 0.05);
             *far = far.filter(|far| is_positive(&(far - *near)));
         }
-        Camera::Orthographic {
-            half_size,
-            near,
-            far,
-        } => {
+        Camera::Orthographic { half_size, near, far } => {
             // A negative size mirrors the view.
             *half_size = half_size.map(|size| positive_or(size.abs(), 1.0).copysign(size));
             *near = positive_or(*near, 0.0);

@@ -92,10 +92,7 @@ impl ModelBuilder {
                     });
                     model.images.len() - 1
                 });
-                source.maps[slot as usize] = Some(Map {
-                    image,
-                    ..Map::default()
-                });
+                source.maps[slot as usize] = Some(Map { image, ..Map::default() });
             }
             model.materials.push(source);
         }
@@ -185,10 +182,7 @@ impl MeshBuilder {
         if !corners.is_multiple_of(3) {
             return invalid(format!("its {corners} corners do not make whole triangles"));
         }
-        if self
-            .material
-            .is_some_and(|handle| handle.0 >= material_count)
-        {
+        if self.material.is_some_and(|handle| handle.0 >= material_count) {
             return invalid("its material belongs to another model".into());
         }
         self.transform.rotation = unit_rotation(self.transform.rotation);
@@ -205,10 +199,7 @@ pub struct MaterialBuilder {
 impl MaterialBuilder {
     /// A white, matte, opaque and one-sided material.
     pub fn new(name: impl Into<String>) -> Self {
-        let source = SourceMaterial {
-            name: name.into(),
-            ..SourceMaterial::default()
-        };
+        let source = SourceMaterial { name: name.into(), ..SourceMaterial::default() };
         let paths = Vec::new();
         Self { source, paths }
     }

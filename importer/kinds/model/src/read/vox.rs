@@ -22,10 +22,7 @@ const GLASS_OPACITY: f32 = 0.4;
 pub(crate) fn read(cx: &Context<'_>) -> Result<SourceModel> {
     let vox = Vox::parse(&cx.content())?;
     vox.report_frames(cx, cx.name());
-    let mut model = SourceModel {
-        scenes: vec![ModelScene::default()],
-        ..SourceModel::default()
-    };
+    let mut model = SourceModel { scenes: vec![ModelScene::default()], ..SourceModel::default() };
     let palette = Palette::new(&vox, &mut model.materials);
     let mut shown = HashMap::new();
     for (index, part) in vox.parts.iter().enumerate() {
@@ -51,11 +48,7 @@ fn add_mesh(
 ) -> Option<NodeMesh> {
     let (materials, primitives): (Vec<_>, _) = by_material.into_iter().unzip();
     (!materials.is_empty()).then(|| {
-        meshes.push(SourceMesh {
-            name: name.into(),
-            primitives,
-            ..SourceMesh::default()
-        });
+        meshes.push(SourceMesh { name: name.into(), primitives, ..SourceMesh::default() });
         NodeMesh::new(meshes.len() as u32 - 1, materials)
     })
 }
@@ -82,11 +75,7 @@ impl Palette {
                 factors.roughness = if color.glass { 0.1 } else { 1.0 };
                 factors.emissive = color.emit;
                 factors.alpha = alpha;
-                materials.push(SourceMaterial {
-                    name,
-                    factors,
-                    ..SourceMaterial::default()
-                });
+                materials.push(SourceMaterial { name, factors, ..SourceMaterial::default() });
                 materials.len() - 1
             });
             (color.id, (color, place as u32))
@@ -109,12 +98,7 @@ impl Palette {
             let padded = Padded::new(cells, beyond, |id| self.0[&id].0.glass);
             for quad in [padded.opaque_quads(), padded.glass_quads()].concat() {
                 let (VoxelMaterial { color, .. }, material) = &self.0[&quad.material()];
-                add_quad(
-                    primitives.entry(*material).or_default(),
-                    origin,
-                    quad,
-                    *color,
-                );
+                add_quad(primitives.entry(*material).or_default(), origin, quad, *color);
             }
         }
         primitives
@@ -127,23 +111,13 @@ fn add_quad(primitive: &mut Primitive, origin: [i32; 3], quad: Quad, [r, g, b]: 
     let first = vertices.positions.len() as u32;
     for [s, t] in [[0, 0], [width, 0], [width, height], [0, height]] {
         let mut corner = quad.cell();
-        for (axis, step) in facing
-            .axes()
-            .into_iter()
-            .zip([facing.is_positive().into(), s, t])
-        {
+        for (axis, step) in facing.axes().into_iter().zip([facing.is_positive().into(), s, t]) {
             corner[axis] += step;
         }
-        vertices
-            .positions
-            .push([0, 1, 2].map(|a| (origin[a] + corner[a] as i32) as f32));
+        vertices.positions.push([0, 1, 2].map(|a| (origin[a] + corner[a] as i32) as f32));
         vertices.normals.push(facing.normal().map(|c| c as f32));
         vertices.colors.push([r, g, b, 1.0]);
     }
-    let order = if facing.is_positive() {
-        [0, 1, 2, 0, 2, 3]
-    } else {
-        [0, 2, 1, 0, 3, 2]
-    };
+    let order = if facing.is_positive() { [0, 1, 2, 0, 2, 3] } else { [0, 2, 1, 0, 3, 2] };
     primitive.indices.extend(order.map(|corner| first + corner));
 }

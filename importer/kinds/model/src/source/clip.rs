@@ -37,10 +37,9 @@ pub(crate) struct SourceTrack {
 /// The value `share` of the way from one key to the next.
 pub(crate) fn mix(property: Property, a: Vec4, b: Vec4, share: f32) -> Vec4 {
     match property {
-        Property::Rotation => Quat::from_vec4(a)
-            .slerp(Quat::from_vec4(b), share)
-            .normalize()
-            .into(),
+        Property::Rotation => {
+            Quat::from_vec4(a).slerp(Quat::from_vec4(b), share).normalize().into()
+        }
         _ => a.lerp(b, share),
     }
 }

@@ -23,9 +23,7 @@ pub(crate) fn too_large(what: impl Into<String>) -> Error {
 
 pub(crate) fn check_node_count(count: usize) -> Result<()> {
     if count > MAX_NODES {
-        return Err(too_large(format!(
-            "it has {count} nodes; the limit is {MAX_NODES}"
-        )));
+        return Err(too_large(format!("it has {count} nodes; the limit is {MAX_NODES}")));
     }
     Ok(())
 }
@@ -43,10 +41,7 @@ pub(crate) fn check_weight_count(targets: impl Iterator<Item = usize>) -> Result
 
 pub(crate) fn check_decoded_size(bytes: u64) -> Result<()> {
     if bytes > MAX_DECODED_BYTES {
-        return Err(too_large(format!(
-            "it decodes to over {} GiB",
-            MAX_DECODED_BYTES >> 30
-        )));
+        return Err(too_large(format!("it decodes to over {} GiB", MAX_DECODED_BYTES >> 30)));
     }
     Ok(())
 }
@@ -65,9 +60,9 @@ pub(crate) fn check_size(vertices: usize, indices: usize) -> Result<()> {
 /// Refuses an index that names no vertex.
 pub(crate) fn check_indices(indices: &[u32], count: usize) -> Result<()> {
     match indices.iter().copied().max() {
-        Some(index) if index as usize >= count => Err(damaged(format!(
-            "index {index} is out of range: there are {count} vertices"
-        ))),
+        Some(index) if index as usize >= count => {
+            Err(damaged(format!("index {index} is out of range: there are {count} vertices")))
+        }
         _ => Ok(()),
     }
 }
@@ -80,10 +75,7 @@ pub(crate) fn is_usable(value: &f32) -> bool {
 /// Refuses a value that is not [usable](is_usable).
 pub(crate) fn check_numbers(values: &[f32], what: impl std::fmt::Display) -> Result<()> {
     // Without an early exit the common case is vectorized.
-    if values
-        .iter()
-        .fold(true, |all, value| all & is_usable(value))
-    {
+    if values.iter().fold(true, |all, value| all & is_usable(value)) {
         return Ok(());
     }
     let value = values.iter().find(|value| !is_usable(value));

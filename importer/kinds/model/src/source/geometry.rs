@@ -55,10 +55,7 @@ pub(crate) struct Influences {
 impl Influences {
     /// Wholly bound to `joint`.
     pub fn rigid(joint: u16) -> Self {
-        Self {
-            joints: [joint, 0, 0, 0],
-            weights: [u16::MAX, 0, 0, 0],
-        }
+        Self { joints: [joint, 0, 0, 0], weights: [u16::MAX, 0, 0, 0] }
     }
 
     /// The four heaviest of `all`, and the share of the weight that was dropped; `None` if no joint
@@ -218,8 +215,7 @@ impl Primitive {
             *row = row.saturating_add(first_row);
         }
         let indices = other.indices.iter();
-        self.indices
-            .extend(indices.map(|index| index + first_vertex));
+        self.indices.extend(indices.map(|index| index + first_vertex));
         self.vertices.append(other.vertices);
         self.morphs.append(&mut other.morphs);
         self.derive_morph_normals |= other.derive_morph_normals;
@@ -238,11 +234,7 @@ impl Primitive {
     /// Moves the geometry. A mirror also reverses the winding, so that it stays right side out.
     pub fn transform(&mut self, matrix: Mat4) {
         let linear = Mat3::from_mat4(matrix);
-        let mirror = if linear.determinant() < 0.0 {
-            -1.0
-        } else {
-            1.0
-        };
+        let mirror = if linear.determinant() < 0.0 { -1.0 } else { 1.0 };
         // The cofactors turn normals as the inverse transpose does, and exist at zero scale too.
         let [x, y, z] = [linear.x_axis, linear.y_axis, linear.z_axis];
         let cofactors = Mat3::from_cols(y.cross(z), z.cross(x), x.cross(y)) * mirror;

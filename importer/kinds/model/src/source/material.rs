@@ -127,11 +127,7 @@ pub(crate) enum Channel {
 impl Map {
     /// The same map, made grey from one of its channels.
     pub fn channel(self, channel: Channel) -> Self {
-        let levels = Some(ImageLevels {
-            channel: Some(channel),
-            base: 0.0,
-            gain: 1.0,
-        });
+        let levels = Some(ImageLevels { channel: Some(channel), base: 0.0, gain: 1.0 });
         Self { levels, ..self }
     }
 
@@ -251,12 +247,7 @@ impl SourceMaterial {
         demands.tangent_set = self.map(Slot::Normal).map(|map| self.cooked_uv_set(map));
         for map in self.all_maps() {
             let tiling = &mut demands.tiling[self.cooked_uv_set(map)];
-            *tiling = map
-                .transform
-                .scale
-                .into_iter()
-                .map(f32::abs)
-                .fold(*tiling, f32::max);
+            *tiling = map.transform.scale.into_iter().map(f32::abs).fold(*tiling, f32::max);
         }
         demands
     }

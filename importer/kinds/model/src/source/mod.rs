@@ -176,11 +176,7 @@ impl SourceModel {
         let (world, inside) = (self.world_matrices(), self.in_scene(&self.scenes[0]));
         let boxes: Vec<Aabb> = self.meshes.iter().map(SourceMesh::bounds).collect();
         let is_morphed = |weights: &[f32]| weights.iter().any(|&weight| weight != 0.0);
-        let morphed: Vec<bool> = self
-            .meshes
-            .iter()
-            .map(|mesh| is_morphed(&mesh.weights))
-            .collect();
+        let morphed: Vec<bool> = self.meshes.iter().map(|mesh| is_morphed(&mesh.weights)).collect();
         let (mut bounds, mut measured) = (Aabb::EMPTY, 0);
         for (node, shown) in self.shown().filter(|&(node, _)| inside[node]) {
             let placements = self.placements(node, shown, &world);

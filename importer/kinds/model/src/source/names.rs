@@ -23,10 +23,6 @@ pub(crate) fn part_names<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String
     names
         .into_iter()
         .enumerate()
-        .map(|(index, name)| {
-            Some(name)
-                .filter(is_usable)
-                .unwrap_or_else(|| index.to_string())
-        })
+        .map(|(index, name)| Some(name).filter(is_usable).unwrap_or_else(|| index.to_string()))
         .collect()
 }

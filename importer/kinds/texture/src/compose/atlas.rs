@@ -29,21 +29,15 @@ pub(super) fn pack<T: SourceTexel>(
     space: Space,
 ) -> Result<Layers<T>> {
     // No block of the top mip, and no texel of any mip, may hold two sprites.
-    let coarsest = if recipe.mips {
-        1 << (mip_count(padding) - 1)
-    } else {
-        1
-    };
+    let coarsest = if recipe.mips { 1 << (mip_count(padding) - 1) } else { 1 };
     let grid = recipe.format.block_size();
     let grid = grid.map(|block| least_common_multiple(block, coarsest));
     // Lay the sprites out, a little smaller each time, until they fit under the cap.
     let mut scale = 1.0f64;
     let (sizes, cells, (size, origins)) = loop {
         let shrunk = |side: u32| ((f64::from(side) * scale).round() as u32).max(1);
-        let sizes: Vec<[u32; 2]> = sprites
-            .iter()
-            .map(|(_, sprite)| sprite.size.map(shrunk))
-            .collect();
+        let sizes: Vec<[u32; 2]> =
+            sprites.iter().map(|(_, sprite)| sprite.size.map(shrunk)).collect();
         let cell =
             |size: &[u32; 2]| [0, 1].map(|i| (size[i] + 2 * padding).next_multiple_of(grid[i]));
         let cells: Vec<[u32; 2]> = sizes.iter().map(cell).collect();
@@ -59,11 +53,7 @@ pub(super) fn pack<T: SourceTexel>(
         scale *= 0.95;
     };
 
-    let shrink = Resampler {
-        kernel: Kernel::Tent,
-        wrap: [Wrap::Clamp; 2],
-        space,
-    };
+    let shrink = Resampler { kernel: Kernel::Tent, wrap: [Wrap::Clamp; 2], space };
     // Spare room takes a sprite's colour: clear texels would give an opaque atlas an alpha channel.
     let mut atlas = Picture::from_fn(size, |_, _| sprites[0].1.texels[0]);
     let width = atlas.width();
@@ -125,9 +115,7 @@ fn shelves(cells: &[[u32; 2]], order: &[usize], width: u32) -> Layout {
     let mut origins = vec![[0; 2]; cells.len()];
     for &index in order {
         let cell = cells[index];
-        let shelf = next_corners
-            .iter()
-            .position(|next| next[0] + cell[0] <= width);
+        let shelf = next_corners.iter().position(|next| next[0] + cell[0] <= width);
         let shelf = shelf.unwrap_or_else(|| {
             next_corners.push([0, size[1]]);
             size[1] = size[1].saturating_add(cell[1]);

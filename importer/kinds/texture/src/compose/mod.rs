@@ -25,28 +25,18 @@ use crate::{
 #[derive(Clone, Serialize)]
 pub(crate) enum Source {
     File(Content),
-    Pixels {
-        size: [u32; 2],
-        rgba: Content,
-    },
+    Pixels { size: [u32; 2], rgba: Content },
     Cube(Vec<Content>),
     Array(Vec<Content>),
     Channels(Box<[Channel; 4]>),
-    Atlas {
-        sprites: Vec<(String, Content)>,
-        padding: u32,
-    },
+    Atlas { sprites: Vec<(String, Content)>, padding: u32 },
 }
 
 /// What fills one channel of a packed texture.
 #[derive(Clone, Serialize)]
 pub(crate) enum Channel {
     Constant(f32),
-    File {
-        file: Content,
-        channel: usize,
-        invert: bool,
-    },
+    File { file: Content, channel: usize, invert: bool },
 }
 
 /// How a source's pictures make one texture.
@@ -102,12 +92,7 @@ impl Source {
                         header.size = [0, 1].map(|axis| header.size[axis].max(size[axis]));
                     }
                 }
-                ImageHeader {
-                    role: Some(Role::Data),
-                    texel_len: 32,
-                    is_tagged: true,
-                    ..header
-                }
+                ImageHeader { role: Some(Role::Data), texel_len: 32, is_tagged: true, ..header }
             }
             Self::Atlas { sprites, padding } => {
                 let mut texels = 0;
@@ -152,21 +137,14 @@ impl Source {
                 (images, Arrangement::Atlas { names, padding })
             }
         };
-        Ok(Decoded {
-            images,
-            arrangement,
-        })
+        Ok(Decoded { images, arrangement })
     }
 }
 
 impl Decoded {
     pub fn prepare<T: SourceTexel>(self, recipe: &Recipe) -> Result<Prepared<T>> {
         let prepare = |image: DecodedImage| {
-            let pixels = if recipe.is_light() {
-                image.into_light()?
-            } else {
-                image.pixels
-            };
+            let pixels = if recipe.is_light() { image.into_light()? } else { image.pixels };
             Ok(T::prepare(pixels, recipe))
         };
         Ok(Prepared {
@@ -238,23 +216,14 @@ fn pack_channels(channels: &[Channel; 4], size: [u32; 2], recipe: &Recipe) -> Re
     for (target, source) in channels.iter().enumerate() {
         match source {
             Channel::Constant(value) => packed.update(|texel| texel[target] = to_word(*value)),
-            Channel::File {
-                file,
-                channel,
-                invert,
-            } => {
+            Channel::File { file, channel, invert } => {
                 let space = Space::default();
                 let image = decode::first_layer(file, recipe.tagging)?;
                 let mut values: Picture<Vec4> = from_image(&image.pixels, false, space);
                 drop(image);
                 if values.size != size {
                     let (kernel, wrap) = (Kernel::Tent, recipe.sampling.wrap);
-                    values = Resampler {
-                        kernel,
-                        wrap,
-                        space,
-                    }
-                    .resample(&values, size);
+                    values = Resampler { kernel, wrap, space }.resample(&values, size);
                 }
                 for (texel, value) in packed.texels.iter_mut().zip(&values.texels) {
                     let word = to_word(value[*channel]);
@@ -264,7 +233,5 @@ fn pack_channels(channels: &[Channel; 4], size: [u32; 2], recipe: &Recipe) -> Re
         }
     }
     let image = image::ImageBuffer::from_raw(size[0], size[1], packed.texels.into_flattened());
-    Ok(DynamicImage::ImageRgba16(
-        image.expect("a picture has a texel for each place"),
-    ))
+    Ok(DynamicImage::ImageRgba16(image.expect("a picture has a texel for each place")))
 }

@@ -65,10 +65,7 @@ impl SourceTexel for Bytes4 {
 
 impl SourceTexel for Halves4 {
     fn prepare(image: DynamicImage, recipe: &Recipe) -> Picture<Self> {
-        let space = Space {
-            weighted: false,
-            ..recipe.space()
-        };
+        let space = Space { weighted: false, ..recipe.space() };
         let mut picture = match recipe.height {
             Some(height) => normal::from_heights(&image, height, recipe.sampling.wrap),
             None => picture::from_image(&image, recipe.is_light(), space),

@@ -29,9 +29,7 @@ pub(super) fn estimate(source: &Source, recipe: &Recipe, header: &ImageHeader) -
         TextureFormat::Astc(_) | TextureFormat::AstcHdr(_) => [500, 1600, 8000],
         _ => [15; 3],
     };
-    let mut encoding = recipe
-        .quality
-        .pick(texels * draft, texels * normal, texels * best);
+    let mut encoding = recipe.quality.pick(texels * draft, texels * normal, texels * best);
     // Encoders stop early on plain blocks, and a small lossless file has many of them.
     if let Source::File(file) = source
         && file.starts_with(b"\x89PNG")

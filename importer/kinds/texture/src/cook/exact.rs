@@ -31,15 +31,8 @@ pub(super) fn is_demanded(recipe: &Recipe) -> bool {
 
 /// `recipe`, with the size cap of an exact picture if [`is_demanded`].
 pub(super) fn if_demanded(recipe: &Recipe) -> Recipe {
-    let max_size = if is_demanded(recipe) {
-        recipe.exact_max_size
-    } else {
-        recipe.max_size
-    };
-    Recipe {
-        max_size,
-        ..*recipe
-    }
+    let max_size = if is_demanded(recipe) { recipe.exact_max_size } else { recipe.max_size };
+    Recipe { max_size, ..*recipe }
 }
 
 /// How much error a texture shows, by its sampler and its texels.
@@ -64,17 +57,11 @@ pub(super) fn sensitivity(
         is_lossy,
     };
     let pictures = prepared.pictures.par_iter();
-    let mut all: Vec<_> = pictures
-        .map(|picture| art::classify(picture, context))
-        .collect();
+    let mut all: Vec<_> = pictures.map(|picture| art::classify(picture, context)).collect();
     all.sort();
     // Any sprite speaks for its atlas, but one plain layer among photographs does not make them all
     // four times as large.
-    let deciding = if is_atlas {
-        all.len() - 1
-    } else {
-        all.len() / 2
-    };
+    let deciding = if is_atlas { all.len() - 1 } else { all.len() / 2 };
     match all[deciding] {
         Sensitivity::Grainy | Sensitivity::Clean if recipe.is_strip => {
             Sensitivity::Exact(Guess::Table)
@@ -91,11 +78,7 @@ pub(super) fn cook(
     // Even a few levels of error in a look-up table would band every picture that is graded by it.
     let is_plain = guesses.has(Guess::Table) && !recipe.format_is_forced;
     let exact = Recipe {
-        format: if is_plain {
-            TextureFormat::Rgba8
-        } else {
-            recipe.format
-        },
+        format: if is_plain { TextureFormat::Rgba8 } else { recipe.format },
         exact: Some(true),
         max_size: recipe.exact_max_size,
         ..*recipe
@@ -113,11 +96,7 @@ pub(super) fn cook(
 
 fn smallest_that_holds(prepared: Prepared<Bytes4>, recipe: &Recipe) -> Result<CookedTexture> {
     for format in block_formats(&prepared, recipe) {
-        let recipe = Recipe {
-            format,
-            rdo: 0.0,
-            ..*recipe
-        };
+        let recipe = Recipe { format, rdo: 0.0, ..*recipe };
         let cooked = mip_chain::cook(prepared.clone(), &recipe)?;
         // Only BC7 decodes to the same bits on every GPU. The others may round either way.
         let rounding = f32::from(format != TextureFormat::Bc7);
@@ -125,10 +104,7 @@ fn smallest_that_holds(prepared: Prepared<Bytes4>, recipe: &Recipe) -> Result<Co
             return Ok(cooked);
         }
     }
-    let plain = Recipe {
-        format: TextureFormat::Rgba8,
-        ..*recipe
-    };
+    let plain = Recipe { format: TextureFormat::Rgba8, ..*recipe };
     mip_chain::cook(prepared, &plain)
 }
 

@@ -39,14 +39,8 @@ pub(super) fn cook<T: EncodableTexel>(
     recipe: &Recipe,
 ) -> Result<CookedTexture> {
     let is_from_panorama = recipe.cube && !prepared.is_cube();
-    let Layers {
-        pictures,
-        shape,
-        sprites,
-        most_mips,
-        source_size,
-        shrunk,
-    } = prepared.compose(recipe)?;
+    let Layers { pictures, shape, sprites, most_mips, source_size, shrunk } =
+        prepared.compose(recipe)?;
 
     // Describe the texture first, so that one that is too large is refused before any work.
     let mut texture = Texture::new(recipe.format, recipe.capped(pictures[0].size));
@@ -65,10 +59,8 @@ pub(super) fn cook<T: EncodableTexel>(
     texture.shape = shape;
     texture.layers = pictures.len() as u32;
     texture.sprites = sprites;
-    let has_alpha = !matches!(
-        recipe.format,
-        TextureFormat::Bc4 | TextureFormat::Bc5 | TextureFormat::Bc6h
-    );
+    let has_alpha =
+        !matches!(recipe.format, TextureFormat::Bc4 | TextureFormat::Bc5 | TextureFormat::Bc6h);
     texture.opaque = !has_alpha || pictures.iter().all(T::is_opaque);
     // BC1's clear texels are black, which is what premultiplied means for one bit of alpha.
     texture.premultiplied =
@@ -82,16 +74,9 @@ pub(super) fn cook<T: EncodableTexel>(
     };
     encode::check_len(&texture, count)?;
 
-    let plan = MipPlan {
-        texture: &texture,
-        recipe,
-        frame,
-    };
+    let plan = MipPlan { texture: &texture, recipe, frame };
     // Take from the source what the result is later compared with, since fitting consumes it.
-    let coverages: Vec<_> = pictures
-        .iter()
-        .map(|picture| T::coverage(picture, &plan))
-        .collect();
+    let coverages: Vec<_> = pictures.iter().map(|picture| T::coverage(picture, &plan)).collect();
     let resampled = pictures[0].size != frame.content;
     let all_texels = pictures.len() * pictures[0].texels.len();
     let probes: Vec<Probes> = match shrunk {
@@ -110,17 +95,12 @@ pub(super) fn cook<T: EncodableTexel>(
         (chains, Some(environment))
     } else {
         let filter = plan.resampler(Kernel::CatmullRom);
-        (
-            tops.map(|top| mips::chain(top, count, filter)).collect(),
-            None,
-        )
+        (tops.map(|top| mips::chain(top, count, filter)).collect(), None)
     };
 
     // Encode all mips of all layers at once. Sampled blocks are copied first, to measure the loss.
-    let samples: Vec<_> = chains
-        .iter()
-        .filter_map(|chain: &Vec<Picture<T>>| T::sample(&chain[0], &plan))
-        .collect();
+    let samples: Vec<_> =
+        chains.iter().filter_map(|chain: &Vec<Picture<T>>| T::sample(&chain[0], &plan)).collect();
     let encode_layer = |(chain, coverage): (Vec<Picture<T>>, Option<Coverage>)| {
         in_order(chain.into_par_iter().enumerate().map(|(mip, picture)| {
             let is_source = mip == 0 && !resampled;
@@ -134,11 +114,7 @@ pub(super) fn cook<T: EncodableTexel>(
     for (sample, mips) in samples.iter().zip(&layers) {
         encoding_loss = encoding_loss.plus(sample.loss(&texture, &mips[0], plan.covers())?);
     }
-    let mut whole_loss = if probes.is_empty() {
-        encoding_loss
-    } else {
-        Loss::default()
-    };
+    let mut whole_loss = if probes.is_empty() { encoding_loss } else { Loss::default() };
     for (probes, mips) in probes.into_iter().zip(&layers) {
         whole_loss = whole_loss.plus(plan.loss(probes, &mips[0])?);
     }
@@ -148,17 +124,10 @@ pub(super) fn cook<T: EncodableTexel>(
     let mut layers = layers.into_iter();
     let mut mips = layers.next().unwrap_or_default();
     for layer in layers {
-        mips.iter_mut()
-            .zip(layer)
-            .for_each(|(mip, bytes)| mip.extend(bytes));
+        mips.iter_mut().zip(layer).for_each(|(mip, bytes)| mip.extend(bytes));
     }
     texture.environment = environment;
-    Ok(CookedTexture {
-        texture,
-        mips,
-        encoding_loss,
-        is_shrunk,
-    })
+    Ok(CookedTexture { texture, mips, encoding_loss, is_shrunk })
 }
 
 /// What every layer and mip of one texture shares.
@@ -195,24 +164,15 @@ impl MipPlan<'_> {
         } else {
             sharp
         };
-        let space = Space {
-            weighted: self.covers(),
-            ..self.recipe.space()
-        };
+        let space = Space { weighted: self.covers(), ..self.recipe.space() };
         let wrap = texture.sampling.wrap;
-        Resampler {
-            kernel,
-            wrap,
-            space,
-        }
+        Resampler { kernel, wrap, space }
     }
 
     /// A layer at the stored size.
     fn fit<T: Texel>(&self, mut picture: Picture<T>) -> Picture<T> {
         if picture.size != self.frame.content {
-            picture = self
-                .resampler(Kernel::Lanczos)
-                .resample(&picture, self.frame.content);
+            picture = self.resampler(Kernel::Lanczos).resample(&picture, self.frame.content);
         }
         picture.reframed(self.frame.stored)
     }
@@ -224,24 +184,15 @@ impl MipPlan<'_> {
         count: u32,
     ) -> (Vec<Vec<Picture<T>>>, Environment) {
         let space = self.resampler(Kernel::Tent).space;
-        let sky = Sky::new(
-            faces
-                .iter()
-                .map(|face| face.convert::<Vec4>(space))
-                .collect(),
-        );
+        let sky = Sky::new(faces.iter().map(|face| face.convert::<Vec4>(space)).collect());
         let chain = |(face, top): (usize, Picture<T>)| {
             let blurred = (1..count).map(|mip| {
                 let roughness = mip as f32 / (count - 1) as f32;
-                sky.blurred(face, mip, roughness, self.recipe.quality)
-                    .convert(space)
+                sky.blurred(face, mip, roughness, self.recipe.quality).convert(space)
             });
             std::iter::once(top).chain(blurred).collect()
         };
-        (
-            faces.into_par_iter().enumerate().map(chain).collect(),
-            sky.environment(),
-        )
+        (faces.into_par_iter().enumerate().map(chain).collect(), sky.environment())
     }
 
     pub fn encoder(&self) -> Encoder {

@@ -48,12 +48,7 @@ pub(crate) struct TextureJob {
 
 impl TextureJob {
     pub fn new(source: Source, header: ImageHeader, recipe: Recipe, role_from: RoleFrom) -> Self {
-        Self {
-            source,
-            recipe,
-            role_from,
-            header,
-        }
+        Self { source, recipe, role_from, header }
     }
 
     fn likeliest_recipe(&self) -> &Recipe {
@@ -155,13 +150,7 @@ fn cook_hdr(
         }
     }
     // Skies often come with an alpha that is nearly 1, or 0, all over.
-    let alphas = || {
-        prepared
-            .pictures
-            .iter()
-            .flat_map(|layer| &layer.texels)
-            .map(|texel| texel[3])
-    };
+    let alphas = || prepared.pictures.iter().flat_map(|layer| &layer.texels).map(|texel| texel[3]);
     let has_shape = alphas().any(|alpha| alpha < f16::from_f32(0.99))
         && alphas().any(|alpha| alpha > f16::ZERO);
     let is_sky = recipe.cube || prepared.is_cube();

@@ -101,28 +101,15 @@ pub(super) fn keep_blocks(file: &Content, recipe: &Recipe) -> Result<Option<Cook
         }
         mips.extend(made.mips.into_iter().skip(1));
     }
-    Ok(Some(CookedTexture {
-        texture,
-        mips,
-        encoding_loss: Loss::default(),
-        is_shrunk: first > 0,
-    }))
+    Ok(Some(CookedTexture { texture, mips, encoding_loss: Loss::default(), is_shrunk: first > 0 }))
 }
 
 /// What is lost where `top`, one of the file's smaller mips, stands for its largest.
 fn cap_loss(file: &Content, texture: &Texture, recipe: &Recipe, top: &[u8]) -> Result<Loss> {
-    let recipe = &Recipe {
-        format: texture.format,
-        premultiply: texture.premultiplied,
-        ..*recipe
-    };
+    let recipe = &Recipe { format: texture.format, premultiply: texture.premultiplied, ..*recipe };
     let decoded = Source::File(file.clone()).decode(recipe)?;
     let sources = decoded.prepare::<Bytes4>(recipe)?.pictures;
-    let plan = MipPlan {
-        texture,
-        recipe,
-        frame: Frame::of(texture),
-    };
+    let plan = MipPlan { texture, recipe, frame: Frame::of(texture) };
     let mut loss = Loss::default();
     for (source, layer) in sources.iter().zip(top.chunks(top.len() / sources.len())) {
         let probes = Probes::of(source, sources.len() * source.texels.len());

@@ -115,11 +115,7 @@ pub(super) fn of_loss(cooked: &CookedTexture, is_grainy: bool, recipe: &Recipe, 
         Some(psnr) if !is_grainy && !cooked.is_shrunk => psnr,
         _ => cooked.encoding_loss.psnr(),
     };
-    let poor = if is_grainy {
-        POOR_FOR_PHOTOGRAPHS
-    } else {
-        POOR_FOR_ART
-    };
+    let poor = if is_grainy { POOR_FOR_PHOTOGRAPHS } else { POOR_FOR_ART };
     // A rule with `exact = false` accepts the loss.
     if psnr >= poor || recipe.exact == Some(false) {
         return;

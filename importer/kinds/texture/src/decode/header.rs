@@ -63,16 +63,9 @@ impl ImageHeader {
         let message = if width > limit || height > limit {
             format!("it is {width}×{height}, and the limit is {limit}×{limit}")
         } else if self.layers > Texture::MAX_LAYERS {
-            format!(
-                "it has {} layers, and the limit is {}",
-                self.layers,
-                Texture::MAX_LAYERS
-            )
+            format!("it has {} layers, and the limit is {}", self.layers, Texture::MAX_LAYERS)
         } else if self.texels > MAX_TEXELS {
-            format!(
-                "it has {} texels in all, and the limit is {MAX_TEXELS}",
-                self.texels
-            )
+            format!("it has {} texels in all, and the limit is {MAX_TEXELS}", self.texels)
         } else {
             return Ok(self);
         };

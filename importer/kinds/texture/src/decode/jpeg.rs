@@ -16,9 +16,9 @@ pub(super) fn check_coding(file: &[u8]) -> Result<()> {
         Some((0xC3.., _)) => Err(unsupported("a lossless or hierarchical JPEG file")),
         Some((_, [_, _, 12, ..])) => Err(unsupported("a JPEG file of 12-bit samples")),
         // After the length, the precision, the size and a count come each component's id and sampling.
-        Some((_, &[_, _, _, _, _, _, _, _, _, sampling, ..])) if sampling >> 4 == 3 => Err(
-            unsupported("a JPEG file with chroma at a third of its width"),
-        ),
+        Some((_, &[_, _, _, _, _, _, _, _, _, sampling, ..])) if sampling >> 4 == 3 => {
+            Err(unsupported("a JPEG file with chroma at a third of its width"))
+        }
         _ => Ok(()),
     }
 }

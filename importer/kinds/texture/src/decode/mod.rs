@@ -36,11 +36,7 @@ pub(crate) struct DecodedImage {
 
 impl From<DynamicImage> for DecodedImage {
     fn from(pixels: DynamicImage) -> Self {
-        Self {
-            pixels,
-            colors: Colors::Srgb,
-            is_premultiplied: false,
-        }
+        Self { pixels, colors: Colors::Srgb, is_premultiplied: false }
     }
 }
 
@@ -191,10 +187,7 @@ pub(crate) fn first_layer(file: &[u8], tagging: Tagging) -> Result<DecodedImage>
 /// One layer of one mip of a cooked texture, as a sampler would give it. HDR is clamped.
 pub(crate) fn cooked(texture: &Texture, size: [u32; 2], bytes: &[u8]) -> Result<Picture<Bytes4>> {
     let image = blocks::decode(Encoding::Gpu(texture.format), texture.srgb, size, bytes)?;
-    Ok(to_bytes(
-        image,
-        matches!(texture.role, Role::Color | Role::Hdr),
-    ))
+    Ok(to_bytes(image, matches!(texture.role, Role::Color | Role::Hdr)))
 }
 
 /// Decodes an image file of any supported kind as sRGB colours. Floats are clamped and encoded.

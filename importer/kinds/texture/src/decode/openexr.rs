@@ -103,10 +103,7 @@ pub(super) fn header(file: &[u8]) -> Result<(ImageHeader, Tags)> {
     };
     let xy = chosen.part.shared_attributes.chromaticities;
     let xy = xy.map(|xy| [xy.red, xy.green, xy.blue, xy.white].map(|Vec2(x, y)| [x, y]));
-    let tags = Tags {
-        colors: Colors::from_parts(xy, None),
-        ..Tags::default()
-    };
+    let tags = Tags { colors: Colors::from_parts(xy, None), ..Tags::default() };
     Ok((header, tags))
 }
 

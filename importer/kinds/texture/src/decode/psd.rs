@@ -117,11 +117,7 @@ impl<'a> Document<'a> {
             palette,
             clear_index: resource(CLEAR_INDEX).and_then(|mut index| index.number(2).ok()),
             icc: resource(ICC_PROFILE).map(|icc| icc.0),
-            extra: if has_extra {
-                extra
-            } else {
-                ExtraChannel::Unused
-            },
+            extra: if has_extra { extra } else { ExtraChannel::Unused },
             is_run_length_coded,
             planes: file,
         })
@@ -223,10 +219,7 @@ pub(super) fn header(file: &[u8]) -> Result<(ImageHeader, Tags)> {
         role: (document.depth == 4).then_some(Role::Hdr),
         ..ImageHeader::plain(document.size)
     };
-    let tags = Tags {
-        colors: Colors::from_icc(document.icc),
-        ..Tags::default()
-    };
+    let tags = Tags { colors: Colors::from_icc(document.icc), ..Tags::default() };
     Ok((header, tags))
 }
 

@@ -23,10 +23,7 @@ pub(super) struct Tags {
 
 impl Default for Tags {
     fn default() -> Self {
-        Self {
-            orientation: Orientation::NoTransforms,
-            colors: Colors::Srgb,
-        }
+        Self { orientation: Orientation::NoTransforms, colors: Colors::Srgb }
     }
 }
 
@@ -38,10 +35,7 @@ impl Tags {
 
     pub fn swap_axes(&self) -> bool {
         use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
-        matches!(
-            self.orientation,
-            Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH
-        )
+        matches!(self.orientation, Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH)
     }
 }
 
@@ -180,9 +174,7 @@ pub(super) fn of_png(file: &[u8]) -> (Tags, bool) {
         orientation: orientation.unwrap_or(Orientation::NoTransforms),
         colors: Colors::from_png(info),
     };
-    let frames = info
-        .animation_control
-        .map_or(1, |control| control.num_frames);
+    let frames = info.animation_control.map_or(1, |control| control.num_frames);
     (tags, frames > 1)
 }
 
@@ -202,13 +194,10 @@ fn is_srgb_curve(curve: &Option<ToneReprCurve>) -> bool {
     let Some(Ok(curve)) = curve.as_ref().map(ToneReprCurve::make_linear_evaluator) else {
         return false;
     };
-    [8.0, 24.0, 64.0, 128.0, 224.0]
-        .into_iter()
-        .all(|level: f32| {
-            let [darker, lighter] =
-                [level - 1.0, level + 1.0].map(|near| srgb_to_linear(near / 255.0));
-            (darker..lighter).contains(&curve.evaluate_value(level / 255.0))
-        })
+    [8.0, 24.0, 64.0, 128.0, 224.0].into_iter().all(|level: f32| {
+        let [darker, lighter] = [level - 1.0, level + 1.0].map(|near| srgb_to_linear(near / 255.0));
+        (darker..lighter).contains(&curve.evaluate_value(level / 255.0))
+    })
 }
 
 fn with_srgb_primaries(image: DynamicImage, profile: &ColorProfile) -> DynamicImage {

@@ -22,11 +22,7 @@ pub(super) fn without_false_alpha(file: &[u8], image: DynamicImage) -> DynamicIm
     let is_false = !is_counted
         && (matches!(attributes_type(file), Some(0..=2))
             || rgba.pixels().all(|texel| texel[3] == 0));
-    if is_false {
-        image.into_rgb8().into()
-    } else {
-        image
-    }
+    if is_false { image.into_rgb8().into() } else { image }
 }
 
 /// Whether the extension area says that colours have been multiplied by alpha.
@@ -36,9 +32,7 @@ pub(super) fn is_premultiplied(file: &[u8]) -> bool {
 
 /// The extension area's last byte: 0 to 2 for no alpha, 3 for alpha, 4 for premultiplied.
 fn attributes_type(file: &[u8]) -> Option<u8> {
-    let footer = file
-        .strip_suffix(b"TRUEVISION-XFILE.\0")?
-        .last_chunk::<8>()?;
+    let footer = file.strip_suffix(b"TRUEVISION-XFILE.\0")?.last_chunk::<8>()?;
     let offset = u32::from_le_bytes(*footer.first_chunk()?) as usize;
     file.get(offset..).filter(|_| offset > 0)?.get(494).copied()
 }

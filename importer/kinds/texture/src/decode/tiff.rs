@@ -53,9 +53,7 @@ fn open(file: &[u8]) -> Result<(Decoder<'_>, Layout)> {
     let color = decoder.colortype().map_err(explain)?;
     let is_planar = has_planes && color.num_samples() > 1;
     if is_planar && decoder.get_chunk_type() == ChunkType::Tile {
-        return Err(unsupported(
-            "a TIFF file with separate tiles for each channel",
-        ));
+        return Err(unsupported("a TIFF file with separate tiles for each channel"));
     }
     // The `image` crate has no grey floats, so those are spread over red, green and blue.
     let channels: &[usize] = match color {
@@ -68,14 +66,7 @@ fn open(file: &[u8]) -> Result<(Decoder<'_>, Layout)> {
         color => return Err(unsupported(format!("a TIFF file in {color:?}"))),
     };
     let size = decoder.dimensions().map_err(explain)?.into();
-    let layout = Layout {
-        size,
-        color,
-        channels,
-        is_float,
-        is_planar,
-        is_premultiplied,
-    };
+    let layout = Layout { size, color, channels, is_float, is_planar, is_premultiplied };
     Ok((decoder, layout))
 }
 
@@ -94,10 +85,7 @@ pub(super) fn header(file: &[u8]) -> Result<(ImageHeader, Tags)> {
     let header = ImageHeader {
         texel_len: stored_len + if takes_floats { 16 } else { 0 },
         grey: matches!(layout.color, ColorType::Gray(_)),
-        may_have_alpha: matches!(
-            layout.color,
-            ColorType::RGBA(_) | ColorType::Multiband { .. }
-        ),
+        may_have_alpha: matches!(layout.color, ColorType::RGBA(_) | ColorType::Multiband { .. }),
         role: layout.is_float.then_some(Role::Hdr),
         has_more_frames: has_more_pages(decoder),
         ..ImageHeader::plain(layout.size)
@@ -125,9 +113,7 @@ pub(super) fn decode(file: &[u8]) -> Result<DynamicImage> {
     limits.decoding_buffer_size = 4 << 30;
     limits.intermediate_buffer_size = 4 << 30;
     let mut samples = DecodingResult::U8(Vec::new());
-    let read = decoder
-        .with_limits(limits)
-        .read_image_to_buffer(&mut samples);
+    let read = decoder.with_limits(limits).read_image_to_buffer(&mut samples);
     // Past that limit the decoder reads only the first plane, and does not say so.
     if read.map_err(explain)?.complete_len > samples.as_buffer(0).byte_len() {
         return Err(explain(TiffError::LimitsExceeded));
@@ -161,11 +147,7 @@ impl Layout {
 
     /// A byte for each sample of fewer bits. Each row starts on a whole byte.
     fn unpacked(&self, packed: &[u8], bits: usize) -> Vec<u8> {
-        let per_texel = if self.is_planar {
-            1
-        } else {
-            self.color.num_samples()
-        };
+        let per_texel = if self.is_planar { 1 } else { self.color.num_samples() };
         let row_bits = self.size[0] as usize * usize::from(per_texel) * bits;
         let most = (1 << bits) - 1;
         let rows = packed.chunks_exact(row_bits.div_ceil(8));
@@ -183,11 +165,7 @@ impl Layout {
             return samples;
         }
         let texels = samples.len() / stored;
-        let (texel_step, channel_step) = if self.is_planar {
-            (1, texels)
-        } else {
-            (stored, 1)
-        };
+        let (texel_step, channel_step) = if self.is_planar { (1, texels) } else { (stored, 1) };
         let places = (0..texels).flat_map(|texel| {
             let channels = self.channels.iter();
             channels.map(move |channel| texel * texel_step + channel * channel_step)
@@ -242,11 +220,7 @@ impl Layout {
         let texels = floats.as_chunks_mut().0.par_iter_mut();
         texels.for_each(|texel| *texel = convert(*texel));
         let image = DynamicImage::from(floats);
-        if self.is_float {
-            image
-        } else {
-            image.into_rgba16().into()
-        }
+        if self.is_float { image } else { image.into_rgba16().into() }
     }
 }
 

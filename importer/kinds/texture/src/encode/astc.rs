@@ -29,9 +29,7 @@ fn setup(block: AstcBlock, profile: Profile, flags: Flags, quality: Quality) -> 
 fn compress<T: Pod + Sync>(texels: &[T], setup: AstcSetup) -> Result<Vec<u8>> {
     let area = (setup.block[0] * setup.block[1]) as usize;
     let mut blocks = vec![0; texels.len() / area * 16];
-    let batches = texels
-        .par_chunks(area * BATCH)
-        .zip(blocks.par_chunks_mut(16 * BATCH));
+    let batches = texels.par_chunks(area * BATCH).zip(blocks.par_chunks_mut(16 * BATCH));
     batches.try_for_each(|(texels, blocks)| setup.compress(texels, blocks))?;
     Ok(blocks)
 }
@@ -41,10 +39,7 @@ pub(super) fn encode_hdr(
     block: AstcBlock,
     quality: Quality,
 ) -> Result<Vec<u8>> {
-    compress(
-        texels,
-        setup(block, Profile::HdrRgbLdrA, Flags::empty(), quality),
-    )
+    compress(texels, setup(block, Profile::HdrRgbLdrA, Flags::empty(), quality))
 }
 
 pub(super) fn encode_ldr(
@@ -84,10 +79,7 @@ fn extra_db(texels: &[Bytes4], setup: AstcSetup) -> Result<f32> {
     }
     let blocks = texels.chunks(area).step_by(stride | 1);
     let sample: Vec<Bytes4> = blocks.flatten().copied().collect();
-    let setup = AstcSetup {
-        extra_db: MOST,
-        ..setup
-    };
+    let setup = AstcSetup { extra_db: MOST, ..setup };
     let decoded = setup.decompress(&compress(&sample, setup)?)?;
     let pairs = sample.as_flattened().iter().zip(decoded.as_flattened());
     let error: u64 = pairs.map(|(a, b)| u64::from(a.abs_diff(*b)).pow(2)).sum();
@@ -101,9 +93,7 @@ fn extra_db(texels: &[Bytes4], setup: AstcSetup) -> Result<f32> {
 /// ASTC stores both values exactly at every precision, so this is a guarantee and seldom a change.
 fn restore_flat_alpha(texels: &[Bytes4], blocks: &mut [u8], setup: AstcSetup) -> Result<()> {
     let area = (setup.block[0] * setup.block[1]) as usize;
-    let batches = texels
-        .par_chunks(area * BATCH)
-        .zip(blocks.par_chunks_mut(16 * BATCH));
+    let batches = texels.par_chunks(area * BATCH).zip(blocks.par_chunks_mut(16 * BATCH));
     batches.try_for_each(|(texels, blocks)| {
         let decoded = setup.decompress(blocks)?;
         let pairs = texels.chunks(area).zip(decoded.chunks(area));
@@ -111,12 +101,8 @@ fn restore_flat_alpha(texels: &[Bytes4], blocks: &mut [u8], setup: AstcSetup) ->
             let alpha = source[0][3];
             let is_flat = |texels: &[Bytes4]| texels.iter().all(|texel| texel[3] == alpha);
             if matches!(alpha, 0 | 255) && is_flat(source) && !is_flat(decoded) {
-                let sum = |c: usize| {
-                    source
-                        .iter()
-                        .map(|texel| usize::from(texel[c]))
-                        .sum::<usize>()
-                };
+                let sum =
+                    |c: usize| source.iter().map(|texel| usize::from(texel[c])).sum::<usize>();
                 let mean: Bytes4 = std::array::from_fn(|c| ((sum(c) + area / 2) / area) as u8);
                 setup.compress(&vec![mean; area], block)?;
             }

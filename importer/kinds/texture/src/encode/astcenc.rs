@@ -94,13 +94,7 @@ impl AstcSetup {
     }
 
     fn decoder(block: [u32; 2], profile: Profile) -> Self {
-        Self {
-            block,
-            profile,
-            flags: Flags::DECOMPRESS_ONLY,
-            effort: 0.0,
-            extra_db: 0.0,
-        }
+        Self { block, profile, flags: Flags::DECOMPRESS_ONLY, effort: 0.0, extra_db: 0.0 }
     }
 }
 

@@ -16,9 +16,7 @@ const BATCH: usize = 256;
 const SECOND_OPINIONS: usize = 16;
 
 pub(super) fn encode(picture: &Picture<Bytes4>, encoder: &Encoder) -> Vec<u8> {
-    let effort = encoder
-        .quality
-        .pick(Effort::Draft, Effort::Normal, Effort::Best);
+    let effort = encoder.quality.pick(Effort::Draft, Effort::Normal, Effort::Best);
     let alpha = match (encoder.exact_alpha, encoder.opaque) {
         (true, _) => Alpha::Exact,
         (false, true) => Alpha::Unused,
@@ -49,11 +47,7 @@ pub(super) fn error(source: &Texels, encoded: &[u8; 16], alpha: Alpha) -> Option
             *sum += u32::from(source[channel].abs_diff(decoded[channel])).pow(2);
         }
     }
-    let is_flat = || {
-        [0, 255]
-            .iter()
-            .any(|&flat| source.iter().all(|texel| texel[3] == flat))
-    };
+    let is_flat = || [0, 255].iter().any(|&flat| source.iter().all(|texel| texel[3] == flat));
     match alpha {
         Alpha::Unused => Some(sums[..3].iter().sum()),
         Alpha::Exact if sums[3] > 0 && is_flat() => None,
@@ -66,9 +60,7 @@ fn reconsider_worst(blocks: &[Texels], alpha: Alpha, output: &mut [[u8; 16]]) {
     let error_of =
         |index: usize, bytes: &[u8; 16]| error(&blocks[index], bytes, alpha).unwrap_or(u32::MAX);
     let errors = output.par_iter().enumerate();
-    let mut worst: Vec<_> = errors
-        .map(|(index, bytes)| (error_of(index, bytes), index))
-        .collect();
+    let mut worst: Vec<_> = errors.map(|(index, bytes)| (error_of(index, bytes), index)).collect();
     worst.sort_unstable_by(|a, b| b.cmp(a));
     worst.truncate(blocks.len().div_ceil(SECOND_OPINIONS));
 
@@ -77,18 +69,11 @@ fn reconsider_worst(blocks: &[Texels], alpha: Alpha, output: &mut [[u8; 16]]) {
         _ => intel_bc7::alpha_slow_settings(),
     };
     let texels: Vec<Bytes4> = worst.iter().flat_map(|&(_, index)| blocks[index]).collect();
-    let others = in_strips(
-        &texels,
-        |texel| texel,
-        |strip| intel_bc7::compress_blocks(&settings, strip),
-    );
+    let others =
+        in_strips(&texels, |texel| texel, |strip| intel_bc7::compress_blocks(&settings, strip));
     for (&(error, index), other) in worst.iter().zip(others.as_chunks().0) {
         // Told that there is no alpha, Intel's encoder may store any value for it.
-        let looks_opaque = || {
-            lodestone_bc7::decode(other)
-                .iter()
-                .all(|texel| texel[3] >= 254)
-        };
+        let looks_opaque = || lodestone_bc7::decode(other).iter().all(|texel| texel[3] >= 254);
         if error_of(index, other) < error && (alpha != Alpha::Unused || looks_opaque()) {
             output[index] = *other;
         }

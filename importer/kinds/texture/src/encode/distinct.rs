@@ -37,29 +37,23 @@ pub(super) fn gather<T: Pod + Send + Sync>(
     let mut texels: Vec<T> = bytemuck::zeroed_vec(rows.len() * columns * area);
     let block_rows = texels.par_chunks_exact_mut(columns * area);
     let block_rows = rows.into_par_iter().zip(block_rows);
-    block_rows
-        .with_min_len(TASK_BLOCKS.div_ceil(columns))
-        .for_each(|(row, blocks)| {
-            for line in 0..block_height {
-                let source =
-                    picture.row((row * block_height + line).min(picture.size[1] as usize - 1));
-                for (run, block) in source
-                    .chunks(block_width)
-                    .zip(blocks.chunks_exact_mut(area))
+    block_rows.with_min_len(TASK_BLOCKS.div_ceil(columns)).for_each(|(row, blocks)| {
+        for line in 0..block_height {
+            let source = picture.row((row * block_height + line).min(picture.size[1] as usize - 1));
+            for (run, block) in source.chunks(block_width).zip(blocks.chunks_exact_mut(area)) {
+                let out = &mut block[line * block_width..][..block_width];
+                // A copy of a known length is one move, and this is the usual length.
+                if let (Ok(out), Ok(run)) =
+                    (<&mut [T; 4]>::try_from(&mut *out), <&[T; 4]>::try_from(run))
                 {
-                    let out = &mut block[line * block_width..][..block_width];
-                    // A copy of a known length is one move, and this is the usual length.
-                    if let (Ok(out), Ok(run)) =
-                        (<&mut [T; 4]>::try_from(&mut *out), <&[T; 4]>::try_from(run))
-                    {
-                        *out = *run;
-                    } else {
-                        out[..run.len()].copy_from_slice(run);
-                        out[run.len()..].fill(run[run.len() - 1]);
-                    }
+                    *out = *run;
+                } else {
+                    out[..run.len()].copy_from_slice(run);
+                    out[run.len()..].fill(run[run.len() - 1]);
                 }
             }
-        });
+        }
+    });
     texels
 }
 
@@ -94,9 +88,7 @@ fn without_repeats<T: Pod + Send + Sync>(texels: &[T], area: usize) -> (Vec<T>, 
     let hasher = RandomState::default();
     let blocks = texels.par_chunks_exact(area).with_min_len(TASK_BLOCKS);
     let blocks = blocks.map(bytemuck::cast_slice::<T, u8>);
-    let hashed: Vec<_> = blocks
-        .map(|bytes| Hashed(hasher.hash_one(bytes), bytes))
-        .collect();
+    let hashed: Vec<_> = blocks.map(|bytes| Hashed(hasher.hash_one(bytes), bytes)).collect();
 
     let (mut seen, mut firsts) = (HashMap::with_capacity(hashed.len()), Vec::new());
     let places = hashed.iter().map(|block| {

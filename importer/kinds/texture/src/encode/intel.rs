@@ -53,11 +53,7 @@ pub(super) fn encode_ldr(texels: &[Bytes4], encoder: &Encoder) -> Result<Vec<u8>
             let nibble = |texel: Bytes4| ((u32::from(texel[3]) + 8) / 17) as u8;
             let mut encoded = Vec::with_capacity(blocks.len() * 16);
             for (color, block) in colors().chunks(8).zip(blocks) {
-                encoded.extend(
-                    block
-                        .chunks(2)
-                        .map(|two| nibble(two[0]) | nibble(two[1]) << 4),
-                );
+                encoded.extend(block.chunks(2).map(|two| nibble(two[0]) | nibble(two[1]) << 4));
                 encoded.extend_from_slice(color);
             }
             encoded
@@ -73,16 +69,9 @@ pub(super) fn encode_ldr(texels: &[Bytes4], encoder: &Encoder) -> Result<Vec<u8>
 }
 
 pub(super) fn bc6h(texels: &[Halves4], quality: Quality) -> Vec<u8> {
-    let settings = quality.pick(
-        bc6h::fast_settings(),
-        bc6h::basic_settings(),
-        bc6h::very_slow_settings(),
-    );
-    in_strips(
-        texels,
-        |texel| texel,
-        |strip| bc6h::compress_blocks(&settings, strip),
-    )
+    let settings =
+        quality.pick(bc6h::fast_settings(), bc6h::basic_settings(), bc6h::very_slow_settings());
+    in_strips(texels, |texel| texel, |strip| bc6h::compress_blocks(&settings, strip))
 }
 
 /// Moves a BC1 block with clear texels to the mode of three colours and "clear", which the kernel
@@ -101,13 +90,9 @@ fn punch_through(bytes: &mut [u8; 8], block: &[Bytes4; 16], threshold: u8) {
     let mut indices = 0u32;
     for texel in block.iter().rev() {
         let distance = |&index: &usize| -> i32 {
-            (0..3)
-                .map(|c| (palette[index][c] - i32::from(texel[c])).pow(2))
-                .sum()
+            (0..3).map(|c| (palette[index][c] - i32::from(texel[c])).pow(2)).sum()
         };
-        let nearest = (0..3)
-            .min_by_key(distance)
-            .filter(|_| texel[3] >= threshold);
+        let nearest = (0..3).min_by_key(distance).filter(|_| texel[3] >= threshold);
         indices = indices << 2 | nearest.unwrap_or(3) as u32;
     }
     bytes[..4].copy_from_slice(bytemuck::bytes_of(&endpoints));

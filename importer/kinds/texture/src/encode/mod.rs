@@ -56,11 +56,7 @@ impl Encoder {
         }
         // The compressed formats are unsigned, and would read a sign bit as a huge value.
         let unsigned = |value: f16| {
-            if value.is_sign_negative() {
-                f16::ZERO
-            } else {
-                value
-            }
+            if value.is_sign_negative() { f16::ZERO } else { value }
         };
         picture.update(|texel| *texel = texel.map(unsigned));
         encode_distinct(&picture, self.format, |texels| match self.format {

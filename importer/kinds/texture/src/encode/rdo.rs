@@ -72,13 +72,8 @@ fn run(
         if let Some(tradeoff) = tradeoff {
             lodestone_bc7::optimize(blocks, columns, alpha, tradeoff, output);
         }
-        let errors = blocks
-            .iter()
-            .zip(output)
-            .map(|(block, bytes)| error(block, bytes, alpha));
-        errors
-            .map(|error| u64::from(error.unwrap_or(u32::MAX)))
-            .sum()
+        let errors = blocks.iter().zip(output).map(|(block, bytes)| error(block, bytes, alpha));
+        errors.map(|error| u64::from(error.unwrap_or(u32::MAX))).sum()
     };
     let bands = output.par_chunks_mut(band_rows * columns).enumerate();
     let total: u64 = bands.map(band).sum();

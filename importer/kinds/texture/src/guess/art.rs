@@ -201,9 +201,7 @@ fn difference(a: Levels, b: Levels) -> Levels {
 }
 
 fn largest(levels: Levels) -> i32 {
-    levels
-        .into_iter()
-        .fold(0, |most, level| most.max(level.abs()))
+    levels.into_iter().fold(0, |most, level| most.max(level.abs()))
 }
 
 /// Whether two steps go the same way through the colours, to within three levels.

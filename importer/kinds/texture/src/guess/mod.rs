@@ -33,58 +33,22 @@ pub(crate) enum Guess {
 
 /// Each guess, what it decides, and why.
 const REASONS: [(Guess, &str, &str); 12] = [
-    (
-        Guess::NormalByName,
-        "role",
-        "its name suggests a normal map, and its texels are directions",
-    ),
+    (Guess::NormalByName, "role", "its name suggests a normal map, and its texels are directions"),
     (
         Guess::DataByName,
         "role",
         "its name suggests numbers rather than colours, and its texels agree",
     ),
-    (
-        Guess::MaskByName,
-        "role",
-        "its name suggests a map of one quantity, and it is grey",
-    ),
-    (
-        Guess::NameOverruled,
-        "role",
-        "its name suggests another role, but its texels do not agree",
-    ),
+    (Guess::MaskByName, "role", "its name suggests a map of one quantity, and it is grey"),
+    (Guess::NameOverruled, "role", "its name suggests another role, but its texels do not agree"),
     (Guess::RoleByFormat, "role", "its file's format implies it"),
-    (
-        Guess::DirectX,
-        "flip_green",
-        "its name says that it is a DirectX normal map",
-    ),
-    (
-        Guess::NearestSampler,
-        "exact",
-        "it is sampled with a nearest filter",
-    ),
-    (
-        Guess::PixelArt,
-        "exact",
-        "it has the hard edges of pixel art or a palette",
-    ),
+    (Guess::DirectX, "flip_green", "its name says that it is a DirectX normal map"),
+    (Guess::NearestSampler, "exact", "it is sampled with a nearest filter"),
+    (Guess::PixelArt, "exact", "it has the hard edges of pixel art or a palette"),
     (Guess::Icon, "exact", "it is as small as an icon"),
-    (
-        Guess::Drawing,
-        "exact",
-        "it is a drawing, with clean edges and little grain",
-    ),
-    (
-        Guess::AboveCap,
-        "max_size",
-        "it is kept exact, so the platform's size cap leaves it alone",
-    ),
-    (
-        Guess::Table,
-        "exact",
-        "it is laid out as a ramp or a colour look-up table",
-    ),
+    (Guess::Drawing, "exact", "it is a drawing, with clean edges and little grain"),
+    (Guess::AboveCap, "max_size", "it is kept exact, so the platform's size cap leaves it alone"),
+    (Guess::Table, "exact", "it is laid out as a ramp or a colour look-up table"),
 ];
 
 /// The guesses behind one texture. They are stored with it for `inspect`.
@@ -111,9 +75,7 @@ impl Guesses {
 
     /// For each guess, the key of a rule that would replace it, and the reason for it.
     pub fn reasons(self) -> impl Iterator<Item = (&'static str, &'static str)> {
-        let made = REASONS
-            .into_iter()
-            .filter(move |&(guess, ..)| self.has(guess));
+        let made = REASONS.into_iter().filter(move |&(guess, ..)| self.has(guess));
         made.map(|(_, key, reason)| (key, reason))
     }
 }

@@ -16,13 +16,8 @@ pub(crate) enum Hint {
 }
 
 /// Words that are one word however they are split, as in `DirectX` and `Metallic_Roughness`.
-const COMPOUNDS: [&str; 5] = [
-    "directx",
-    "opengl",
-    "metallicroughness",
-    "roughnessmetallic",
-    "occlusionroughnessmetallic",
-];
+const COMPOUNDS: [&str; 5] =
+    ["directx", "opengl", "metallicroughness", "roughnessmetallic", "occlusionroughnessmetallic"];
 
 /// The hint in a name such as `wall_normal.png`, `SmokePuffNormals.png` or `Rock_Roughness_2K.jpg`.
 pub(crate) fn hint(name: &str) -> Option<Hint> {
@@ -81,10 +76,7 @@ fn is_normal(word: &str) -> bool {
 /// Whether a word may follow the one that says what a picture is.
 fn is_qualifier(word: &str) -> bool {
     word.bytes().all(|byte| byte.is_ascii_digit())
-        || matches!(
-            word,
-            "k" | "gl" | "ogl" | "opengl" | "dx" | "directx" | "map" | "texture"
-        )
+        || matches!(word, "k" | "gl" | "ogl" | "opengl" | "dx" | "directx" | "map" | "texture")
 }
 
 fn file_name(name: &str) -> &str {

@@ -41,10 +41,7 @@ pub(crate) fn confirm(
     let is_ambiguous = role == Some(Role::Normal) && !says_directx && sample.is_plain_blue();
     // A tool makes directions as long as bytes allow, which an artist's blue seldom happens to be.
     let is_computed = || sample.share(|texel| (signed(texel).length() - 1.0).abs() < 0.01) > 0.95;
-    Verdict {
-        role: role.filter(|_| !is_ambiguous || is_computed()),
-        is_ambiguous,
-    }
+    Verdict { role: role.filter(|_| !is_ambiguous || is_computed()), is_ambiguous }
 }
 
 fn agreed_role(

@@ -96,14 +96,7 @@ pub(super) struct Composite {
 
 /// Reads the current source.
 pub(super) fn read(cx: &Context<'_>) -> Result<Composite> {
-    let Manifest {
-        image,
-        layers,
-        cube,
-        channels,
-        atlas,
-        texture,
-    } = cx.toml()?;
+    let Manifest { image, layers, cube, channels, atlas, texture } = cx.toml()?;
     let mut files = image.iter().chain(layers.iter().flat_map(Spanned::get_ref));
     let says_directx =
         (image.is_some() || layers.is_some()) && files.all(|file| says_directx(file.get_ref()));
@@ -135,11 +128,7 @@ pub(super) fn read(cx: &Context<'_>) -> Result<Composite> {
             return Err(invalid("it does not name one source of pixels").help(help));
         }
     };
-    Ok(Composite {
-        source,
-        settings: texture,
-        says_directx,
-    })
+    Ok(Composite { source, settings: texture, says_directx })
 }
 
 fn invalid(message: impl Into<String>) -> Error {
@@ -151,9 +140,7 @@ fn picture(cx: &Context<'_>, reference: &Reference) -> Result<(Content, [u32; 2]
     let load = || {
         let name = cx.resolve(reference.get_ref())?;
         let file = cx.read(&name)?;
-        let size = decode::header(&file)
-            .map_err(|error| error.within(&name))?
-            .size;
+        let size = decode::header(&file).map_err(|error| error.within(&name))?.size;
         Ok((file, size))
     };
     load().map_err(|error| cx.error_at(reference.span(), error))
@@ -221,10 +208,7 @@ fn sprites(cx: &Context<'_>, atlas: Atlas) -> Result<Source> {
     let mut sprites = BTreeMap::new();
     for reference in references {
         let name = names::stem(reference.get_ref());
-        if sprites
-            .insert(name.to_owned(), picture(cx, &reference)?.0)
-            .is_some()
-        {
+        if sprites.insert(name.to_owned(), picture(cx, &reference)?.0).is_some() {
             let error = invalid(format!("two sprites are called `{name}`"))
                 .help("a sprite is named after its file, without the extension: rename one");
             return Err(cx.error_at(reference.span(), error));

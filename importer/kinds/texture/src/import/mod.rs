@@ -96,21 +96,9 @@ fn note_unused_keys(cx: &Context<'_>, recipes: &[Recipe]) {
             }
         }
     };
-    unless(
-        |recipe| recipe.role == Role::Normal,
-        &["flip_green"],
-        "it is not a normal map",
-    );
-    unless(
-        |recipe| recipe.format == TextureFormat::Bc7,
-        &["rdo"],
-        "it is not BC7",
-    );
-    unless(
-        |recipe| recipe.format.family() == "astc",
-        &["astc_block"],
-        "it is not ASTC",
-    );
+    unless(|recipe| recipe.role == Role::Normal, &["flip_green"], "it is not a normal map");
+    unless(|recipe| recipe.format == TextureFormat::Bc7, &["rdo"], "it is not BC7");
+    unless(|recipe| recipe.format.family() == "astc", &["astc_block"], "it is not ASTC");
     unless(
         |recipe| !recipe.format_is_foreign,
         &["format"],
@@ -180,10 +168,7 @@ impl JobSpawner {
 
     fn recipe(&mut self, cx: &Context<'_>, usage: TextureUse, is_unused: bool) -> Result<Recipe> {
         let platform = cx.platform::<TexturePlatform>()?;
-        let clues = SourceClues {
-            is_unused,
-            says_directx: self.says_directx,
-        };
+        let clues = SourceClues { is_unused, says_directx: self.says_directx };
         let (rule, quality) = (self.settings(), cx.quality());
         let recipe = Recipe::new(&platform, quality, &rule, usage, &self.header, clues);
         self.recipes.push(recipe);
@@ -290,12 +275,7 @@ pub fn from_pixels(
     usage: TextureUse,
 ) -> Result<String> {
     if rgba.len() as u128 != 4 * u128::from(size[0]) * u128::from(size[1]) {
-        let message = format!(
-            "{} bytes are not {}×{} pixels",
-            rgba.len(),
-            size[0],
-            size[1]
-        );
+        let message = format!("{} bytes are not {}×{} pixels", rgba.len(), size[0], size[1]);
         return Err(Error::new("importer-bug", message));
     }
     let rgba = rgba.into();

@@ -40,11 +40,7 @@ pub(super) fn write(texture: &Texture, mips: &[&[u8]]) -> Result<Vec<u8>> {
     let elements = if cube { 1 } else { texture.layers };
     let header10 = Some(Header10::new(format, cube, Texture2D, elements, alpha));
     let mut file = Vec::new();
-    let headers = Dds {
-        header,
-        header10,
-        data: Vec::new(),
-    };
+    let headers = Dds { header, header10, data: Vec::new() };
     headers.write(&mut file).map_err(failed)?;
 
     // DDS stores each layer's whole chain in turn.

@@ -50,11 +50,7 @@ pub(super) fn write(texture: &Texture, mips: &[&[u8]]) -> Result<Vec<u8>> {
         pixel_width: texture.stored_size[0],
         pixel_height: texture.stored_size[1],
         pixel_depth: 0,
-        layer_count: if texture.shape == Shape::Array {
-            texture.layers
-        } else {
-            0
-        },
+        layer_count: if texture.shape == Shape::Array { texture.layers } else { 0 },
         face_count: if texture.shape == Shape::Cube { 6 } else { 1 },
         level_count: texture.mip_count(),
         supercompression_scheme: None,
@@ -73,11 +69,7 @@ pub(super) fn write(texture: &Texture, mips: &[&[u8]]) -> Result<Vec<u8>> {
     file.extend(pairs);
     // KTX2 stores the smallest mip first, and lists the largest first.
     for (mip, bytes) in mips.iter().enumerate().rev() {
-        file.resize(
-            file.len()
-                .next_multiple_of(texture.format.block_len() as usize),
-            0,
-        );
+        file.resize(file.len().next_multiple_of(texture.format.block_len() as usize), 0);
         let level = LevelIndex {
             byte_offset: file.len() as u64,
             byte_length: bytes.len() as u64,

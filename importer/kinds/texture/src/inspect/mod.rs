@@ -98,10 +98,7 @@ pub fn to_png(blob: &Blob<Texture>, mip: u32) -> Result<Vec<u8>> {
     };
     let content = Frame::of(&texture).content_of(texture.mip_size(mip));
     let mut texels = Vec::new();
-    for layer in blob
-        .slice::<u8>(span)?
-        .chunks(texture.layer_len(mip) as usize)
-    {
+    for layer in blob.slice::<u8>(span)?.chunks(texture.layer_len(mip) as usize) {
         texels.append(&mut shown(&texture, mip, layer)?.texels);
     }
     let mut bytes = texels.into_flattened();

@@ -15,10 +15,8 @@ pub(crate) struct Coverage {
 
 impl Coverage {
     pub fn of(source: &Picture<Bytes4>, cutoff: f32) -> Self {
-        let mut coverage = Self {
-            threshold: (cutoff * 255.0 - 1e-3).ceil().max(1.0) as u8,
-            share: 0.0,
-        };
+        let mut coverage =
+            Self { threshold: (cutoff * 255.0 - 1e-3).ceil().max(1.0) as u8, share: 0.0 };
         coverage.share = coverage.measure(source, source.size);
         coverage
     }
@@ -77,6 +75,5 @@ fn alphas(mip: &Picture<Bytes4>, content: [u32; 2]) -> impl Iterator<Item = ([u3
 
 /// Roberts's R2 sequence: texels of low rank are spread evenly.
 fn dither_rank(x: u32, y: u32) -> u32 {
-    x.wrapping_mul(0xC13F_A9A9)
-        .wrapping_add(y.wrapping_mul(0x91E1_0DA5))
+    x.wrapping_mul(0xC13F_A9A9).wrapping_add(y.wrapping_mul(0x91E1_0DA5))
 }

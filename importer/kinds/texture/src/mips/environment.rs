@@ -36,26 +36,16 @@ impl Sky {
             face.update(|light| *light = light.max(Vec4::ZERO));
         }
         let side = faces[0].size[0];
-        let halve = Resampler {
-            kernel: Kernel::Box,
-            wrap: [Wrap::Clamp; 2],
-            space: Space::default(),
-        };
+        let halve =
+            Resampler { kernel: Kernel::Box, wrap: [Wrap::Clamp; 2], space: Space::default() };
         let irradiance = harmonics(&faces);
         let mut levels = vec![bordered(&faces)];
         while faces[0].size[0] > 2 {
             let size = faces[0].size.map(|side| side / 2);
-            faces = faces
-                .iter()
-                .map(|face| halve.resample(face, size))
-                .collect();
+            faces = faces.iter().map(|face| halve.resample(face, size)).collect();
             levels.push(bordered(&faces));
         }
-        Self {
-            levels,
-            side,
-            irradiance,
-        }
+        Self { levels, side, irradiance }
     }
 
     pub fn environment(&self) -> Environment {
@@ -165,7 +155,5 @@ fn harmonics(faces: &[Picture<Vec4>]) -> Environment {
         }
     }
     let term = |index: usize| (sums[index] * factors[index] / sphere).as_vec3().into();
-    Environment {
-        irradiance: std::array::from_fn(term),
-    }
+    Environment { irradiance: std::array::from_fn(term) }
 }

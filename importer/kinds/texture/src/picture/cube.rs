@@ -56,24 +56,13 @@ pub(crate) fn from_panorama<T: Texel>(
     space: Space,
 ) -> Vec<Picture<T>> {
     // Two source texels to one of the cube's at most, which the samples below then cover.
-    let size = [
-        panorama.size[0].min(8 * side),
-        panorama.size[1].min(4 * side),
-    ];
-    let shrink = Resampler {
-        kernel: Kernel::Tent,
-        wrap: [Wrap::Repeat, Wrap::Clamp],
-        space,
-    };
+    let size = [panorama.size[0].min(8 * side), panorama.size[1].min(4 * side)];
+    let shrink = Resampler { kernel: Kernel::Tent, wrap: [Wrap::Repeat, Wrap::Clamp], space };
     let values: Picture<Vec4> = shrink.resample(panorama, size);
     let sample = |toward: Vec3| {
         let u = 0.5 + toward.x.atan2(-toward.z) / TAU;
         let v = toward.y.clamp(-1.0, 1.0).acos() / PI;
-        bilinear(
-            &values,
-            [u * size[0] as f32, v * size[1] as f32],
-            Wrap::Repeat,
-        )
+        bilinear(&values, [u * size[0] as f32, v * size[1] as f32], Wrap::Repeat)
     };
     let face = |face: usize| {
         let values = Picture::from_fn([side; 2], |x, y| {

@@ -63,8 +63,7 @@ impl<T: Pod + Send + Sync> Picture<T> {
 
     /// Changes every texel, in parallel.
     pub fn update(&mut self, change: impl Fn(&mut T) + Sync) {
-        self.par_rows_mut()
-            .for_each(|row| row.iter_mut().for_each(&change));
+        self.par_rows_mut().for_each(|row| row.iter_mut().for_each(&change));
     }
 
     /// The same top left corner in a picture of `size`: cropped, or grown by repeating the edges.
@@ -121,11 +120,8 @@ impl<T: Texel> Picture<T> {
 
     /// Loading into a weighted space multiplies by alpha, and storing from one divides.
     fn reweight(&mut self, srgb: bool, multiplies: bool) {
-        let [from, to] = [multiplies, !multiplies].map(|weighted| Space {
-            srgb,
-            weighted,
-            normal: false,
-        });
+        let [from, to] =
+            [multiplies, !multiplies].map(|weighted| Space { srgb, weighted, normal: false });
         let width = self.width();
         self.par_rows_mut().for_each_init(
             || vec![Vec4::ZERO; width],
@@ -285,10 +281,7 @@ pub fn srgb_to_linear(encoded: impl Into<f64>) -> f32 {
 
 /// Whether an image's samples are floats, which are always linear.
 pub(crate) fn is_float(image: &DynamicImage) -> bool {
-    matches!(
-        image,
-        DynamicImage::ImageRgb32F(_) | DynamicImage::ImageRgba32F(_)
-    )
+    matches!(image, DynamicImage::ImageRgb32F(_) | DynamicImage::ImageRgba32F(_))
 }
 
 /// `image` through floats, a few rows at a time. Integer samples are sRGB-encoded if they are `light`.
@@ -324,10 +317,7 @@ pub(crate) fn to_bytes(image: DynamicImage, srgb: bool) -> Picture<Bytes4> {
             picture
         }
         image if is_float(&image) => {
-            let space = Space {
-                srgb,
-                ..Space::default()
-            };
+            let space = Space { srgb, ..Space::default() };
             from_image(&image, false, space)
         }
         image => image.into_rgba8().into(),

@@ -39,9 +39,7 @@ fn unsigned(value: f32) -> u8 {
 }
 
 fn with_z(x: u8, y: u8) -> Bytes4 {
-    let z = (1.0 - signed(x).powi(2) - signed(y).powi(2))
-        .max(0.0)
-        .sqrt();
+    let z = (1.0 - signed(x).powi(2) - signed(y).powi(2)).max(0.0).sqrt();
     [x, y, unsigned(z), 255]
 }
 
@@ -60,11 +58,7 @@ pub(crate) fn tidy(picture: &mut Picture<Bytes4>) {
         let length = normal.length();
         if (length - 1.0).abs() > 0.01 {
             // Mid grey has no direction.
-            let unit = if length < 0.02 {
-                Vec3::Z
-            } else {
-                normal / length
-            };
+            let unit = if length < 0.02 { Vec3::Z } else { normal / length };
             *texel = [unsigned(unit.x), unsigned(unit.y), unsigned(unit.z), 255];
         }
     });
@@ -102,11 +96,7 @@ pub(crate) fn from_heights<T: Texel>(
         // Rows run down and +Y is up.
         let normal = Vec3::new(-slope([x, y], 0), slope([x, y], 1), 1.0).normalize_or(Vec3::Z);
         let mut texel = [T::zeroed()];
-        T::store(
-            &[(normal * 0.5 + 0.5).extend(1.0)],
-            Space::default(),
-            &mut texel,
-        );
+        T::store(&[(normal * 0.5 + 0.5).extend(1.0)], Space::default(), &mut texel);
         texel[0]
     })
 }

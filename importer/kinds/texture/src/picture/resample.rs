@@ -82,11 +82,7 @@ impl Weights {
     fn new(from: u32, to: u32, kernel: Kernel, wrap: Wrap) -> Self {
         let step = f64::from(from) / f64::from(to);
         let scale = step.max(1.0);
-        let radius = if from == to {
-            0.5
-        } else {
-            kernel.radius() * scale
-        };
+        let radius = if from == to { 0.5 } else { kernel.radius() * scale };
         let taps = (2.0 * radius).ceil() as usize;
         let mut first = Vec::with_capacity(to as usize);
         let mut weights = Vec::with_capacity(to as usize * taps);
@@ -107,11 +103,7 @@ impl Weights {
             first.push(start);
             weights.extend((0..taps).map(|tap| (weight(tap) / sum) as f32));
         }
-        Self {
-            first,
-            weights,
-            taps,
-        }
+        Self { first, weights, taps }
     }
 
     fn of(&self, index: usize) -> &[f32] {

@@ -162,9 +162,7 @@ impl Recipe {
             format_is_forced: forced.is_some()
                 || (rule.astc_block.is_some() && platform.textures == Family::Astc),
             format_is_foreign: forced.is_none()
-                && rule
-                    .format
-                    .is_some_and(|format| format != FormatSetting::Auto),
+                && rule.format.is_some_and(|format| format != FormatSetting::Auto),
             max_size: in_effect(cap).unwrap_or(Texture::MAX_SIZE),
             exact_max_size: in_effect(exact_cap).unwrap_or(Texture::MAX_SIZE),
             cap_is_ruled: rule.max_size.is_some() && in_effect(cap).is_some(),

@@ -59,10 +59,8 @@ pub(super) struct Transform {
 }
 
 impl Transform {
-    pub const IDENTITY: Self = Self {
-        rows: [(0, false), (1, false), (2, false)],
-        translation: [0; 3],
-    };
+    pub const IDENTITY: Self =
+        Self { rows: [(0, false), (1, false), (2, false)], translation: [0; 3] };
 
     fn read(frame: &Dictionary<'_>) -> Result<Self> {
         let mut transform = Self::IDENTITY;
@@ -89,9 +87,8 @@ impl Transform {
     }
 
     fn point(&self, point: [i32; 3]) -> [i32; 3] {
-        let turned = self
-            .rows
-            .map(|(axis, negated)| if negated { -point[axis] } else { point[axis] });
+        let turned =
+            self.rows.map(|(axis, negated)| if negated { -point[axis] } else { point[axis] });
         [0, 1, 2].map(|row| turned[row] + self.translation[row])
     }
 
@@ -112,12 +109,7 @@ impl Transform {
 }
 
 enum GraphNode {
-    Transform {
-        name: Rc<str>,
-        child: i32,
-        layer: i32,
-        transform: Transform,
-    },
+    Transform { name: Rc<str>, child: i32, layer: i32, transform: Transform },
     Group(Vec<i32>),
     Shape(Option<i32>),
     Hidden,
@@ -157,11 +149,7 @@ impl Graph {
                 Ok((c.int()?, c.dictionary()?))
             })?),
         };
-        let node = if attributes.is_hidden() {
-            GraphNode::Hidden
-        } else {
-            node
-        };
+        let node = if attributes.is_hidden() { GraphNode::Hidden } else { node };
         if frames > 1 && !attributes.is_hidden() {
             self.frames.insert(id, frames);
         }
@@ -195,9 +183,7 @@ impl Graph {
             if depth as usize > self.nodes.len() {
                 return Err(damaged(format!("node {id} is in a cycle")));
             } else if depth > MAX_DEPTH {
-                return Err(too_large(
-                    "nodes that are nested over 256 deep, or form a cycle",
-                ));
+                return Err(too_large("nodes that are nested over 256 deep, or form a cycle"));
             } else if visits + stack.len() > MAX_VISITS {
                 return Err(too_large("more than a million nodes"));
             }
@@ -207,12 +193,7 @@ impl Graph {
                 Some(GraphNode::Transform { layer, .. }) if self.hidden_layers.contains(layer) => {
                     continue;
                 }
-                Some(GraphNode::Transform {
-                    name,
-                    child,
-                    transform,
-                    ..
-                }) => {
+                Some(GraphNode::Transform { name, child, transform, .. }) => {
                     stack.push((*child, Some(parts.len()), depth + 1));
                     add_part(&mut parts, parent, name.clone(), *transform);
                 }
@@ -246,13 +227,7 @@ fn add_part(
     local: Transform,
 ) -> &mut VoxPart {
     let placement = parent.map_or(local, |parent| parts[parent].placement.after(&local));
-    parts.push_mut(VoxPart {
-        name,
-        parent,
-        model: None,
-        local,
-        placement,
-    })
+    parts.push_mut(VoxPart { name, parent, model: None, local, placement })
 }
 
 /// Reads a list of key frames, sets `count` to its length, and keeps the earliest.

@@ -82,12 +82,7 @@ impl Vox {
             }
         }
         let (parts, frames) = graph.parts(models.len())?;
-        let vox = Self {
-            models,
-            parts,
-            palette,
-            frames,
-        };
+        let vox = Self { models, parts, palette, frames };
         let voxels = vox.instances().map(|(model, _)| model.voxels.len() as u64);
         if voxels.sum::<u64>() > MAX_VOXELS {
             Err(too_large("more than 2²⁸ visible voxels"))
@@ -114,15 +109,12 @@ impl Vox {
     }
 
     fn instances(&self) -> impl Iterator<Item = (&VoxModel, &Transform)> {
-        self.parts
-            .iter()
-            .filter_map(|part| Some((&self.models[part.model?], &part.placement)))
+        self.parts.iter().filter_map(|part| Some((&self.models[part.model?], &part.placement)))
     }
 
     /// Each voxel's cell, with Y up, and its palette index. Where instances overlap, later wins.
     pub fn voxels(&self) -> impl Iterator<Item = ([i32; 3], u8)> {
-        self.instances()
-            .flat_map(|(model, placement)| model.voxels(placement))
+        self.instances().flat_map(|(model, placement)| model.voxels(placement))
     }
 
     /// [`Vox::voxels`] for one model, about its pivot.
@@ -132,9 +124,7 @@ impl Vox {
 
     /// The box around [`Vox::voxels`].
     pub fn extent(&self) -> Bounds {
-        let filled = self
-            .instances()
-            .filter(|(model, _)| !model.voxels.is_empty());
+        let filled = self.instances().filter(|(model, _)| !model.voxels.is_empty());
         let corners = filled.flat_map(|(model, placement)| {
             let corners = [model.extent.min, model.extent.max.map(|c| c - 1)];
             corners.map(|corner| Bounds::of_cell(model.place(corner, placement)))
@@ -178,20 +168,12 @@ impl VoxModel {
         let count = content.count(4)?;
         let mut voxels: Vec<[u8; 4]> = content.take(4 * count)?.as_chunks().0.to_vec();
         voxels.retain(|voxel| voxel[3] != 0);
-        let cells = voxels
-            .iter()
-            .map(|&[x, y, z, _]| Bounds::of_cell([x, y, z].map(i32::from)));
+        let cells = voxels.iter().map(|&[x, y, z, _]| Bounds::of_cell([x, y, z].map(i32::from)));
         let extent = cells.fold(Bounds::default(), Bounds::union);
         if (0..3).any(|axis| extent.max[axis] > size[axis]) {
-            return Err(damaged(format!(
-                "a voxel lies outside its model of {size:?}"
-            )));
+            return Err(damaged(format!("a voxel lies outside its model of {size:?}")));
         }
-        Ok(Self {
-            pivot: size.map(|len| len / 2),
-            voxels,
-            extent,
-        })
+        Ok(Self { pivot: size.map(|len| len / 2), voxels, extent })
     }
 
     fn voxels(&self, placement: &Transform) -> impl Iterator<Item = ([i32; 3], u8)> {

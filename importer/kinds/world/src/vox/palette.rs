@@ -18,11 +18,7 @@ enum Finish {
 impl Finish {
     /// MagicaVoxel's sliders have no unit: emission is from 0 to 1, and power from 0 to 4.
     fn emitting(emission: f32, power: f32) -> Self {
-        let emission = if emission > 0.0 {
-            emission.min(1.0)
-        } else {
-            0.0
-        };
+        let emission = if emission > 0.0 { emission.min(1.0) } else { 0.0 };
         Self::Emits(2.0 * emission * (1 << (2 * (power as u32).min(4))) as f32)
     }
 }
@@ -106,14 +102,7 @@ impl Palette {
                 let present = content.int()?;
                 content.take(4 * (present & ((1 << POWER_BIT) - 1)).count_ones() as usize)?;
                 let has_power = present >> POWER_BIT & 1 != 0;
-                Finish::emitting(
-                    weight,
-                    if has_power {
-                        4.0 * content.float()?
-                    } else {
-                        0.0
-                    },
-                )
+                Finish::emitting(weight, if has_power { 4.0 * content.float()? } else { 0.0 })
             }
             _ => Finish::Matte,
         };

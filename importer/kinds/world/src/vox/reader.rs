@@ -17,10 +17,7 @@ pub(super) struct Dictionary<'a>(Vec<[&'a [u8]; 2]>);
 
 impl<'a> ChunkReader<'a> {
     pub fn new(what: impl Into<String>, bytes: &'a [u8]) -> Self {
-        Self {
-            what: what.into(),
-            rest: bytes,
-        }
+        Self { what: what.into(), rest: bytes }
     }
 
     pub fn len(&self) -> usize {
@@ -32,9 +29,7 @@ impl<'a> ChunkReader<'a> {
     }
 
     pub fn take(&mut self, len: usize) -> Result<&'a [u8]> {
-        self.rest
-            .split_off(..len)
-            .ok_or_else(|| damaged(format!("{} is cut short", self.what)))
+        self.rest.split_off(..len).ok_or_else(|| damaged(format!("{} is cut short", self.what)))
     }
 
     pub fn int(&mut self) -> Result<i32> {
@@ -86,9 +81,7 @@ impl Dictionary<'_> {
         // Exporters that follow the system's locale write a decimal comma.
         let parse = |text: &str| text.trim().replace(',', ".").parse();
         let invalid = |text: &str| damaged(format!("{key} has the value {text:?}"));
-        self.text(key)
-            .map(|text| parse(text).map_err(|_| invalid(text)))
-            .transpose()
+        self.text(key).map(|text| parse(text).map_err(|_| invalid(text))).transpose()
     }
 
     pub fn is_hidden(&self) -> bool {

@@ -42,9 +42,7 @@ impl AmbientCache {
     }
 
     pub fn expire_all(&mut self) {
-        self.samples
-            .values_mut()
-            .for_each(|sample| sample.is_stale = true);
+        self.samples.values_mut().for_each(|sample| sample.is_stale = true);
     }
 
     /// Marks what may have been read from these chunks.
@@ -68,10 +66,9 @@ impl AmbientCache {
         let find = || {
             let voxel = (position / voxel_size).floor().as_ivec3();
             AmbientSample {
-                light: world.ambient(position).map(|found| Ambient {
-                    cube: found.cube,
-                    sun: found.sun,
-                }),
+                light: world
+                    .ambient(position)
+                    .map(|found| Ambient { cube: found.cube, sun: found.sun }),
                 chunk: ChunkKey::containing(voxel.into()).0.position.into(),
                 frame: 0,
                 is_stale: false,

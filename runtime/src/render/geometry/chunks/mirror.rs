@@ -101,11 +101,7 @@ impl ChunkMirror {
                 let key = chunk.key();
                 changes.keys.push(key);
                 changes.uploaded_bytes += chunk.upload_bytes();
-                MirroredChunk {
-                    key,
-                    pooled: self.pool.insert(gpu, chunk),
-                    listed: false,
-                }
+                MirroredChunk { key, pooled: self.pool.insert(gpu, chunk), listed: false }
             });
             if let Some(pooled) = entry.pooled.as_ref().filter(|_| chunk.is_drawn()) {
                 let drawn = |extent| ChunkDraw {

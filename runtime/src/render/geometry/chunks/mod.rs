@@ -77,19 +77,13 @@ impl Chunks {
             (ShaderStages::FRAGMENT, layers),
             (ShaderStages::FRAGMENT, bindings::SAMPLER),
         ];
-        let is_indirect = gpu
-            .features
-            .contains(wgpu::Features::INDIRECT_FIRST_INSTANCE);
+        let is_indirect = gpu.features.contains(wgpu::Features::INDIRECT_FIRST_INSTANCE);
         Self {
             mirror: ChunkMirror::new(gpu),
             palette: None,
             ambient: AmbientCache::default(),
             layout: GroupLayout::new(gpu, "world", &entries),
-            uniform: gpu.buffer(
-                "world",
-                size_of::<WorldUniform>() as u64,
-                BufferUsages::UNIFORM,
-            ),
+            uniform: gpu.buffer("world", size_of::<WorldUniform>() as u64, BufferUsages::UNIFORM),
             bind_group: None,
             module: None,
             pipelines: Pipelines::default(),
@@ -126,17 +120,11 @@ impl Chunks {
         else {
             return;
         };
-        if !old_palette
-            .as_ref()
-            .is_some_and(|palette| palette.is_of(loaded, gains))
-        {
+        if !old_palette.as_ref().is_some_and(|palette| palette.is_of(loaded, gains)) {
             self.ambient.expire_all();
         }
 
-        let (eye, voxel_size) = (
-            frame.viewport.camera.position,
-            loaded.descriptor().voxel_size,
-        );
+        let (eye, voxel_size) = (frame.viewport.camera.position, loaded.descriptor().voxel_size);
         let uniform =
             WorldUniform::new(eye, voxel_size, world.map_or(0, |world| world.clock().now));
         let bytes = bytemuck::bytes_of(&uniform);
@@ -215,16 +203,10 @@ impl Chunks {
         let Some((_, chunk)) = self.glass.pop() else {
             return;
         };
-        let glows = self
-            .palette
-            .as_ref()
-            .is_some_and(|palette| palette.glass_glows);
+        let glows = self.palette.as_ref().is_some_and(|palette| palette.glass_glows);
         self.mirror.pool.bind(pass, chunk.page);
         // Glass first tints what is behind it, and then adds its own light.
-        for phase in [Phase::Filter]
-            .into_iter()
-            .chain(glows.then_some(Phase::Blend))
-        {
+        for phase in [Phase::Filter].into_iter().chain(glows.then_some(Phase::Blend)) {
             self.bind(cx, pass, phase);
             draw_directly(cx, pass, &arguments(&chunk, GLASS));
         }
@@ -241,10 +223,8 @@ impl Chunks {
             }
         }
         for (index, (view, runs)) in frame.views.iter().zip(&mut self.runs).enumerate() {
-            let mut seen: Vec<_> = in_any
-                .iter()
-                .filter(|(_, _, views)| views.contains(index))
-                .collect();
+            let mut seen: Vec<_> =
+                in_any.iter().filter(|(_, _, views)| views.contains(index)).collect();
             // Nearest first, so that the depth test rejects most of the rest.
             seen.sort_by_cached_key(|(_, bounds, _)| {
                 let distance = match view.eye {
@@ -268,10 +248,7 @@ impl Chunks {
                 }
                 match runs.last_mut() {
                     Some(run) if run.page == page => run.draws.end = self.draws.len(),
-                    _ => runs.push(DrawRun {
-                        page,
-                        draws: start..self.draws.len(),
-                    }),
+                    _ => runs.push(DrawRun { page, draws: start..self.draws.len() }),
                 }
             }
             let indices = self.draws[first..].iter().map(|draw| draw.index_count);
@@ -344,9 +321,7 @@ impl WorldUniform {
 
     fn bounds(&self, chunk: &ChunkDraw) -> Bounds {
         let from_eye = |voxel: IVec3| (voxel - self.eye_voxel).as_vec3() - self.eye_fraction;
-        let [min, max] = chunk
-            .extent
-            .map(|corner| from_eye(corner) * self.voxel_size);
+        let [min, max] = chunk.extent.map(|corner| from_eye(corner) * self.voxel_size);
         Bounds::new(min, max)
     }
 }

@@ -66,19 +66,13 @@ impl Palette {
     pub fn updated(gpu: &Gpu, old: Option<Self>, world: &Arc<World>, gains: &Gains) -> Self {
         let materials = &world.descriptor().materials;
         let old = old.filter(|old| old.world.ptr_eq(&Arc::downgrade(world)));
-        let wanted = old
-            .as_ref()
-            .map(|old| old.wanted.clone())
-            .unwrap_or_else(|| {
-                let mut ids: Vec<_> = materials
-                    .iter()
-                    .flat_map(|material| material.textures)
-                    .flatten()
-                    .collect();
-                ids.sort_unstable();
-                ids.dedup();
-                ids
-            });
+        let wanted = old.as_ref().map(|old| old.wanted.clone()).unwrap_or_else(|| {
+            let mut ids: Vec<_> =
+                materials.iter().flat_map(|material| material.textures).flatten().collect();
+            ids.sort_unstable();
+            ids.dedup();
+            ids
+        });
         let sources = sources(world, &wanted);
         let layers = match old.filter(|old| old.layers.sources == revisions(&sources)) {
             Some(old) if old.gains == *gains => return old,
@@ -87,10 +81,7 @@ impl Palette {
         };
 
         // One more than the highest id needs, for ids that the world does not list.
-        let len = materials
-            .last()
-            .map_or(0, |material| usize::from(material.id.0))
-            + 2;
+        let len = materials.last().map_or(0, |material| usize::from(material.id.0)) + 2;
         let mut table = vec![PackedMaterial::zeroed(); len];
         let layer = |id: Option<AssetId>| {
             let found = sources.iter().position(|source| Some(source.id) == id);
@@ -140,11 +131,7 @@ fn sources(world: &World, wanted: &[AssetId]) -> Vec<LayerSource> {
     let source = |&id: &AssetId| {
         let texture = world.texture(id)?.get()?;
         let resident = texture.gpu()?;
-        (texture.descriptor().shape == Shape::Flat).then_some(LayerSource {
-            id,
-            texture,
-            resident,
-        })
+        (texture.descriptor().shape == Shape::Flat).then_some(LayerSource { id, texture, resident })
     };
     wanted.iter().filter_map(source).take(MAX_LAYERS).collect()
 }
@@ -157,10 +144,7 @@ fn revisions(sources: &[LayerSource]) -> Vec<(AssetId, u64)> {
 impl TextureLayers {
     fn new(gpu: &Gpu, sources: &[LayerSource]) -> Self {
         let descriptors = || sources.iter().map(|source| source.texture.descriptor());
-        let side = descriptors()
-            .flat_map(|texture| texture.size)
-            .max()
-            .unwrap_or(1);
+        let side = descriptors().flat_map(|texture| texture.size).max().unwrap_or(1);
         let side = side.next_power_of_two().min(MAX_SIDE);
         let mut descriptor = texture_2d("voxel textures", [side; 2], FORMAT);
         descriptor.size.depth_or_array_layers = sources.len().max(1) as u32;

@@ -32,14 +32,8 @@ const FIRST_PAGE_ITEMS: u32 = 1 << 17;
 const MAX_PAGE_ITEMS: u64 = 1 << 26;
 
 /// The order of a chunk's quads. Floors hide the most, so they are drawn first.
-pub(crate) const FACINGS: [Facing; 6] = [
-    Facing::PosY,
-    Facing::NegY,
-    Facing::PosX,
-    Facing::NegX,
-    Facing::PosZ,
-    Facing::NegZ,
-];
+pub(crate) const FACINGS: [Facing; 6] =
+    [Facing::PosY, Facing::NegY, Facing::PosX, Facing::NegX, Facing::PosZ, Facing::NegZ];
 
 /// The place of the glass quads, after those of the six facings.
 pub(crate) const GLASS: Range<usize> = 6..7;
@@ -113,10 +107,8 @@ impl ChunkPool {
             ChunkState::Draft => 1,
             ChunkState::Relit => 2,
         };
-        let (shape, fade) = (
-            u32::from(key.level) | state << 4 | count << 8,
-            u32::from(fade_length) | lit << 8,
-        );
+        let (shape, fade) =
+            (u32::from(key.level) | state << 4 | count << 8, u32::from(fade_length) | lit << 8);
         let header = [x, y, z, shape, fade_end, fade];
         let (quads, starts) = in_drawing_order(chunk);
         let parts: [&[u8]; 4] = [
@@ -146,9 +138,7 @@ impl ChunkPool {
     }
 
     pub fn remove(&mut self, pooled: &PooledChunk) {
-        self.pages[pooled.page]
-            .free
-            .free_range(pooled.items.clone());
+        self.pages[pooled.page].free.free_range(pooled.items.clone());
     }
 
     /// Frees the light that a chunk has faded from.
@@ -156,9 +146,7 @@ impl ChunkPool {
         let end = pooled.items.end;
         pooled.items.end -= std::mem::take(&mut pooled.fade_items);
         if pooled.items.end < end {
-            self.pages[pooled.page]
-                .free
-                .free_range(pooled.items.end..end);
+            self.pages[pooled.page].free.free_range(pooled.items.end..end);
         }
     }
 
@@ -169,10 +157,7 @@ impl ChunkPool {
 
     fn allocate(&mut self, gpu: &Gpu, items: u32) -> Option<(usize, Range<u32>)> {
         let limits = &gpu.limits;
-        let largest = limits
-            .max_storage_buffer_binding_size
-            .min(limits.max_buffer_size)
-            / ITEM;
+        let largest = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size) / ITEM;
         let largest = largest.min(MAX_PAGE_ITEMS) as u32;
         if items > largest {
             return None;
@@ -184,9 +169,7 @@ impl ChunkPool {
                 }
             }
             // Nothing has room, so the last page doubles, or else a new one begins.
-            let full = self
-                .pages
-                .pop_if(|page| page.free.initial_range().end < largest);
+            let full = self.pages.pop_if(|page| page.free.initial_range().end < largest);
             let size = full.as_ref().map(|page| page.free.initial_range().end * 2);
             let page = self.page(gpu, size.unwrap_or(FIRST_PAGE_ITEMS).min(largest), full);
             self.pages.push(page);
@@ -206,11 +189,7 @@ impl ChunkPool {
             free = old.free;
             free.grow_to(items);
         }
-        Page {
-            bind_group: self.layout.bind(gpu, [buffer.as_entire_binding()]),
-            buffer,
-            free,
-        }
+        Page { bind_group: self.layout.bind(gpu, [buffer.as_entire_binding()]), buffer, free }
     }
 }
 
@@ -220,9 +199,7 @@ fn in_drawing_order(chunk: &Chunk) -> (Vec<Quad>, [u32; 8]) {
     let (mut quads, mut starts) = (Vec::with_capacity(chunk.quads().len()), [0; 8]);
     for (place, facing) in FACINGS.into_iter().enumerate() {
         let first = opaque.partition_point(|quad| quad.facing() < facing);
-        let run = opaque[first..]
-            .iter()
-            .take_while(|quad| quad.facing() == facing);
+        let run = opaque[first..].iter().take_while(|quad| quad.facing() == facing);
         quads.extend(run);
         // They are cooked in rising layers, and the front of a facing is the same from anywhere.
         if facing.is_positive() {
@@ -251,10 +228,7 @@ fn extent(key: ChunkKey, quads: &[Quad]) -> Option<[IVec3; 2]> {
         let low = UVec3::from(quad.cell());
         [low, low + size]
     };
-    let cells = quads
-        .iter()
-        .map(corners)
-        .reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])?;
+    let cells = quads.iter().map(corners).reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])])?;
     Some(cells.map(|cell| IVec3::from(key.origin()) + cell.as_ivec3() * key.cell_size()))
 }
 
@@ -274,10 +248,7 @@ mod tests {
             let (page, items) = pool.allocate(&gpu, mebibyte).unwrap();
             (page, items.start / mebibyte, pool.bytes() >> 20)
         });
-        assert_eq!(
-            places,
-            [(0, 0, 1), (0, 1, 2), (0, 2, 4), (0, 3, 4), (1, 0, 5)]
-        );
+        assert_eq!(places, [(0, 0, 1), (0, 1, 2), (0, 2, 4), (0, 3, 4), (1, 0, 5)]);
         assert_eq!(pool.allocate(&gpu, 5 * mebibyte), None);
     }
 }

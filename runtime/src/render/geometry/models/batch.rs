@@ -87,18 +87,11 @@ impl Batches {
         self.solid.resize_with(frame.views.len(), Vec::new);
         // The bits of a positive float sort as it does, so the nearest of a group come first.
         seen.sort_by_cached_key(|visible| {
-            let InstanceGroup {
-                part,
-                mirrored,
-                lod,
-            } = visible.group;
+            let InstanceGroup { part, mirrored, lod } = visible.group;
             let distance = u64::from(visible.distance.to_bits() >> 8);
             u64::from(part) << 33 | u64::from(mirrored) << 32 | u64::from(lod) << 24 | distance
         });
-        let seen_by = |view| {
-            seen.iter()
-                .filter(move |visible| visible.views.contains(view))
-        };
+        let seen_by = |view| seen.iter().filter(move |visible| visible.views.contains(view));
         let shown: Vec<_> = seen_by(CAMERA).collect();
         self.fill_camera(resolver, &shown, frame.viewport.size);
 
@@ -110,13 +103,7 @@ impl Batches {
             casters.extend(seen_by(index).map(|visible| {
                 let lod = resolver.coarsest_lod(visible.group.part, allowed / visible.scale);
                 let lod = visible.group.lod.max(lod);
-                (
-                    InstanceGroup {
-                        lod,
-                        ..visible.group
-                    },
-                    visible.instance,
-                )
+                (InstanceGroup { lod, ..visible.group }, visible.instance)
             }));
             casters.sort_by_key(|&(group, _)| group);
             for members in casters.chunk_by(|a, b| a.0 == b.0) {
@@ -153,10 +140,8 @@ impl Batches {
             if skips {
                 pixels_left -= pixels;
             }
-            let (group, instances) = (
-                members[0].group,
-                members.iter().map(|visible| visible.instance),
-            );
+            let (group, instances) =
+                (members[0].group, members.iter().map(|visible| visible.instance));
             self.add(resolver, CAMERA, group, instances, skips);
             for key in keys(resolver, group, true) {
                 blended.extend(members.iter().map(|&seen| (key, seen)));
@@ -193,8 +178,7 @@ impl Batches {
         // Only neighbours in that order can share a call.
         for alike in pieces.chunk_by(|a, b| a.0 == b.0).rev() {
             let start = self.order.len() as u32;
-            self.order
-                .extend(alike.iter().map(|(_, visible)| visible.instance));
+            self.order.extend(alike.iter().map(|(_, visible)| visible.instance));
             self.blended.push(Batch {
                 key: alike[0].0,
                 instances: start..self.order.len() as u32,
@@ -207,12 +191,7 @@ impl Batches {
 
 /// A key for each of a group's submeshes that blends, or for each that does not.
 fn keys(resolver: &Resolver, group: InstanceGroup, blends: bool) -> impl Iterator<Item = DrawKey> {
-    let Part {
-        mesh,
-        materials,
-        skinned,
-        ..
-    } = &resolver.parts[group.part as usize];
+    let Part { mesh, materials, skinned, .. } = &resolver.parts[group.part as usize];
     let ready = &resolver.meshes[*mesh as usize];
     let ranges = &ready.descriptor().lods[usize::from(group.lod)].ranges;
     let submeshes = (0..).zip(materials.iter().zip(ranges));

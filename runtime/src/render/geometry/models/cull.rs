@@ -66,10 +66,7 @@ impl<'a> PosedNode<'a> {
         model: &'a ReadyModel,
         pose: &'a Pose,
     ) -> impl Iterator<Item = Self> {
-        let shown = model
-            .nodes
-            .iter()
-            .filter(|shown| !pose.is_hidden(shown.index));
+        let shown = model.nodes.iter().filter(|shown| !pose.is_hidden(shown.index));
         shown.filter_map(move |shown| {
             let node = &model.descriptor().nodes[shown.index];
             let (node_mesh, ready) = (node.mesh.as_ref()?, &resolver.meshes[shown.mesh as usize]);
@@ -133,11 +130,7 @@ impl Culler {
                 resolver,
                 frame,
                 transform,
-                views: if draw.casts_shadow {
-                    ViewSet::ALL
-                } else {
-                    ViewSet::CAMERA_ONLY
-                },
+                views: if draw.casts_shadow { ViewSet::ALL } else { ViewSet::CAMERA_ONLY },
                 tolerance: lod_error * frame.viewport.pixel_angle(),
             };
             let mut views = ViewSet::NONE;
@@ -165,11 +158,7 @@ impl Culler {
             let distance = placement.transform.transform_point3(*group).length();
             range.contains(&(distance / largest_scale(&placement.transform)))
         });
-        let may_see = if is_shown {
-            placement.views
-        } else {
-            ViewSet::NONE
-        };
+        let may_see = if is_shown { placement.views } else { ViewSet::NONE };
         let in_world = placement.transform * node.in_model;
         if node.copies.is_empty() {
             return self.add_instance(placement, node, &in_world, may_see);
@@ -186,9 +175,7 @@ impl Culler {
         transform: &Affine3A,
         may_see: ViewSet,
     ) -> ViewSet {
-        let Placement {
-            resolver, frame, ..
-        } = placement;
+        let Placement { resolver, frame, .. } = placement;
         let (deformed, part) = (&node.deformed, node.shown.part);
         let mut bounds = deformed.bounds.transformed(transform);
         let scale = largest_scale(transform) * deformed.scale;
@@ -219,8 +206,7 @@ impl Culler {
             || Instance::template(&mut self.deformations, node.mesh, node.joints, node.weights);
         let template = *node.template.get_or_insert_with(pack);
         let object = self.objects.len() as u32;
-        self.instances
-            .push(template.placed((*transform).into(), object, lod));
+        self.instances.push(template.placed((*transform).into(), object, lod));
         views
     }
 

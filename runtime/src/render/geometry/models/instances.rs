@@ -36,10 +36,7 @@ pub(crate) struct Instance {
 impl Object {
     pub fn new(tint: Vec4, light: Option<Ambient>) -> Self {
         let mut cube = [[0.0; 4]; 6];
-        for (padded, side) in cube
-            .iter_mut()
-            .zip(light.iter().flat_map(|light| &light.cube))
-        {
+        for (padded, side) in cube.iter_mut().zip(light.iter().flat_map(|light| &light.cube)) {
             padded[..3].copy_from_slice(side);
         }
         Self {
@@ -70,12 +67,7 @@ impl Instance {
             let scales = [target.position_scale, mesh::MorphTarget::NORMAL_SCALE];
             let [position, normal] = scales.map(|scale| (scale * weight).to_bits());
             deformations.extend([
-                [
-                    target.first_vertex,
-                    target.vertex_count,
-                    target.first_delta,
-                    0,
-                ],
+                [target.first_vertex, target.vertex_count, target.first_delta, 0],
                 [position, normal, 0, 0],
             ]);
         }
@@ -94,12 +86,7 @@ impl Instance {
 
     /// A copy of a [template](Self::template) in one place.
     pub fn placed(self, transform: Mat4, object: u32, lod: u8) -> Self {
-        Self {
-            rows: rows(transform),
-            object,
-            lod: lod.into(),
-            ..self
-        }
+        Self { rows: rows(transform), object, lod: lod.into(), ..self }
     }
 }
 

@@ -103,14 +103,10 @@ impl Models {
         self.deformations.write(gpu, &culler.deformations);
         self.objects.write(gpu, &culler.objects);
         let buffers = [&self.instances, &self.deformations, &self.objects];
-        self.bind_group = Some(
-            self.resolver
-                .instance_layout
-                .bind(gpu, buffers.map(DynamicBuffer::binding)),
-        );
+        self.bind_group =
+            Some(self.resolver.instance_layout.bind(gpu, buffers.map(DynamicBuffer::binding)));
 
-        self.batches
-            .fill(&self.resolver, &mut culler.seen, frame, lod_error);
+        self.batches.fill(&self.resolver, &mut culler.seen, frame, lod_error);
         self.order.write(gpu, &self.batches.order);
 
         self.count(stats);
@@ -120,21 +116,12 @@ impl Models {
         let triangles = |batch: &Batch| {
             u64::from(self.indices(batch.key).len() as u32 / 3) * batch.instances.len() as u64
         };
-        let shown = || {
-            self.batches.solid[CAMERA]
-                .iter()
-                .chain(&self.batches.blended)
-        };
+        let shown = || self.batches.solid[CAMERA].iter().chain(&self.batches.blended);
         let casting = self.batches.solid[CAMERA + 1..].iter().flatten();
-        let is_custom = |batch: &Batch| {
-            self.resolver.materials[batch.key.material as usize]
-                .custom
-                .is_some()
-        };
+        let is_custom =
+            |batch: &Batch| self.resolver.materials[batch.key.material as usize].custom.is_some();
         stats.animated = shown().chain(casting.clone()).any(is_custom);
-        stats.instances += shown()
-            .map(|batch| batch.instances.len() as u32)
-            .sum::<u32>();
+        stats.instances += shown().map(|batch| batch.instances.len() as u32).sum::<u32>();
         stats.triangles += shown().map(triangles).sum::<u64>();
         stats.shadow_triangles += casting.map(triangles).sum::<u64>();
     }
@@ -163,11 +150,7 @@ impl Models {
         distance: f32,
     ) {
         let mut bound = BoundState::default();
-        while let Some(batch) = self
-            .batches
-            .blended
-            .pop_if(|batch| batch.distance > distance)
-        {
+        while let Some(batch) = self.batches.blended.pop_if(|batch| batch.distance > distance) {
             for variant in self.blended_variants(&batch) {
                 self.draw_batch(cx, pass, &batch, variant, &mut bound);
             }
@@ -200,8 +183,7 @@ impl Models {
             }
         }
         for batch in &self.batches.blended {
-            self.blended_variants(batch)
-                .for_each(|variant| need(batch, variant));
+            self.blended_variants(batch).for_each(|variant| need(batch, variant));
         }
         missing.into_iter().map(|(_, job)| job).collect()
     }
@@ -237,13 +219,7 @@ impl Models {
         } else {
             Faces::Front
         };
-        Some(Variant::new(
-            phase,
-            material,
-            key.vertices,
-            faces,
-            key.mirrored,
-        ))
+        Some(Variant::new(phase, material, key.vertices, faces, key.mirrored))
     }
 
     /// Back faces first: that is the right order for anything convex.
@@ -265,9 +241,7 @@ impl Models {
         variant: Variant,
     ) -> (&ModelShader, [&GroupLayout; 3]) {
         let resolver = &self.resolver;
-        let custom = resolver.materials[batch.key.material as usize]
-            .custom
-            .as_ref();
+        let custom = resolver.materials[batch.key.material as usize].custom.as_ref();
         // Depth alone is the same with any shader that leaves vertices where they are.
         let (shader, layout) = match custom.filter(|_| variant.reads_material()) {
             Some(custom) => (&custom.shader, &custom.layout),
@@ -276,10 +250,7 @@ impl Models {
                 (standard, &resolver.material_cache.layout)
             }
         };
-        (
-            shader,
-            [&resolver.instance_layout, &resolver.morph_layout, layout],
-        )
+        (shader, [&resolver.instance_layout, &resolver.morph_layout, layout])
     }
 
     fn draw_batch(

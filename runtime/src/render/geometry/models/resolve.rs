@@ -159,8 +159,7 @@ impl Resolver {
         self.part_places.clear();
         self.places.clear();
         self.material_cache.end_frame();
-        self.rest_poses
-            .retain(|_, (model, _)| model.strong_count() > 0);
+        self.rest_poses.retain(|_, (model, _)| model.strong_count() > 0);
     }
 
     /// An asset's place in its table, where `add` puts it the first time. `None` if it is not ready.
@@ -189,12 +188,7 @@ impl Resolver {
             nodes.extend(shown.and_then(|shown| self.show(cx, &model, index, shown)));
         }
         let rest = self.rest_pose(&model);
-        self.models.push(ReadyModel {
-            model,
-            rest,
-            nodes,
-            lights,
-        });
+        self.models.push(ReadyModel { model, rest, nodes, lights });
         Some(self.models.len() as u32 - 1)
     }
 
@@ -231,10 +225,8 @@ impl Resolver {
         };
         let part = *self.part_places.entry(part).or_insert_with_key(|part| {
             self.parts.push(part.clone());
-            self.lod_errors.push(lod_errors(
-                self.meshes[mesh as usize].descriptor(),
-                moves_vertices,
-            ));
+            self.lod_errors
+                .push(lod_errors(self.meshes[mesh as usize].descriptor(), moves_vertices));
             self.parts.len() as u32 - 1
         });
         Some(ShownNode { index, mesh, part })
@@ -244,9 +236,7 @@ impl Resolver {
         let resident = mesh.gpu()?;
         let mut vertices = VertexLayout::of(mesh.descriptor());
         let largest = cx.gpu.limits.max_storage_buffer_binding_size;
-        let deltas = resident
-            .stream(Stream::Morphs)
-            .filter(|deltas| deltas.size() <= largest);
+        let deltas = resident.stream(Stream::Morphs).filter(|deltas| deltas.size() <= largest);
         vertices.morphed = deltas.is_some();
         let morphs = match deltas {
             Some(deltas) => {
@@ -259,19 +249,13 @@ impl Resolver {
             }
             None => self.no_morphs.clone(),
         };
-        self.meshes.push(ReadyMesh {
-            mesh,
-            resident,
-            vertices,
-            morphs,
-        });
+        self.meshes.push(ReadyMesh { mesh, resident, vertices, morphs });
         Some(self.meshes.len() as u32 - 1)
     }
 
     fn add_material(&mut self, cx: &DrawContext<'_>, material: Arc<Material>) -> Option<u32> {
         let layouts = [&self.instance_layout, &self.morph_layout];
-        self.materials
-            .push(self.material_cache.get(cx, material, layouts)?);
+        self.materials.push(self.material_cache.get(cx, material, layouts)?);
         Some(self.materials.len() as u32 - 1)
     }
 }

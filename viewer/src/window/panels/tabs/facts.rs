@@ -77,7 +77,5 @@ fn of_model(model: &Model) -> Rows {
 /// Leaves out what there is none of.
 fn counts<const N: usize>(counts: [(&'static str, usize); N]) -> Rows {
     let present = counts.into_iter().filter(|&(_, count)| count > 0);
-    present
-        .map(|(name, count)| (name, units::count(count)))
-        .collect()
+    present.map(|(name, count)| (name, units::count(count))).collect()
 }

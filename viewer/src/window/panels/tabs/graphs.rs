@@ -43,19 +43,13 @@ pub fn show(ui: &mut Ui, stage: &Stage, draws_always: &mut bool) {
 }
 
 fn pass_times(ui: &mut Ui, stage: &Stage) {
-    let timed = stage
-        .recording
-        .recent()
-        .filter(|frame| frame.gpu_ms.is_some());
+    let timed = stage.recording.recent().filter(|frame| frame.gpu_ms.is_some());
     let passes = timed.clone().flat_map(|frame| frame.passes_ms.keys());
     let series = |&pass: &&'static str| {
         let time = |frame: &Frame| frame.passes_ms.get(pass).copied().unwrap_or(0.0);
         (pass, timed.clone().map(time).collect())
     };
-    let series: Vec<_> = BTreeSet::from_iter(passes)
-        .into_iter()
-        .map(series)
-        .collect();
+    let series: Vec<_> = BTreeSet::from_iter(passes).into_iter().map(series).collect();
     if series.is_empty() {
         ui.weak("The adapter has given no GPU times.");
     } else {
@@ -90,9 +84,5 @@ fn loaded(ui: &mut Ui, stage: &Stage) {
         (row.kind.name(), format!("{count}, {bytes}"))
     });
     let latency = units::milliseconds(stats.mean_latency.as_secs_f32() * 1e3);
-    theme::table(
-        ui,
-        "loaded",
-        kinds.chain([("mean latency", latency)]).collect(),
-    );
+    theme::table(ui, "loaded", kinds.chain([("mean latency", latency)]).collect());
 }

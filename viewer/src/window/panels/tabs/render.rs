@@ -15,12 +15,7 @@ pub fn show(ui: &mut Ui, stage: &mut Stage) {
     theme::form(ui, "camera", |ui| {
         ui.label("Exposure");
         let exposure = Slider::new(&mut settings.exposure, 1.0 / 64.0..=64.0);
-        ui.add(
-            exposure
-                .logarithmic(true)
-                .clamping(SliderClamping::Edits)
-                .max_decimals(2),
-        );
+        ui.add(exposure.logarithmic(true).clamping(SliderClamping::Edits).max_decimals(2));
         ui.end_row();
 
         ui.label("Tone map");
@@ -54,10 +49,9 @@ pub fn show(ui: &mut Ui, stage: &mut Stage) {
 fn presets(ui: &mut Ui, settings: &mut Settings) {
     ui.label("Preset");
     ui.horizontal(|ui| {
-        for (label, mut preset) in [
-            ("Desktop", Settings::default()),
-            ("Mobile", Settings::mobile()),
-        ] {
+        for (label, mut preset) in
+            [("Desktop", Settings::default()), ("Mobile", Settings::mobile())]
+        {
             preset.exposure = settings.exposure;
             preset.tone_map = settings.tone_map;
             preset.debug_view = settings.debug_view;

@@ -32,21 +32,18 @@ fn brush_rows(ui: &mut Ui, brush: &mut Brush, world: &World) {
     let Some(chosen) = brush.material_in(world.descriptor()) else {
         return;
     };
-    ui.label("Material")
-        .on_hover_text("A middle click picks one from the picture");
+    ui.label("Material").on_hover_text("A middle click picks one from the picture");
     ui.horizontal(|ui| {
         swatch(ui, chosen);
         let list = ComboBox::from_id_salt("material").width(ui.available_width());
-        list.truncate()
-            .selected_text(&chosen.name)
-            .show_ui(ui, |ui| {
-                for material in &world.descriptor().materials {
-                    ui.horizontal(|ui| {
-                        swatch(ui, material);
-                        ui.selectable_value(&mut brush.material, material.id, &material.name);
-                    });
-                }
-            });
+        list.truncate().selected_text(&chosen.name).show_ui(ui, |ui| {
+            for material in &world.descriptor().materials {
+                ui.horizontal(|ui| {
+                    swatch(ui, material);
+                    ui.selectable_value(&mut brush.material, material.id, &material.name);
+                });
+            }
+        });
     });
     ui.end_row();
 }
@@ -93,6 +90,5 @@ fn gain_rows(ui: &mut Ui, commands: &mut Vec<Command>, streamed: &VoxelWorld, wo
 fn swatch(ui: &mut Ui, material: &VoxelMaterial) {
     let [red, green, blue] = material.color;
     let (rect, _) = ui.allocate_exact_size(vec2(14.0, 14.0), Sense::hover());
-    ui.painter()
-        .rect_filled(rect, 3, Rgba::from_rgb(red, green, blue));
+    ui.painter().rect_filled(rect, 3, Rgba::from_rgb(red, green, blue));
 }

@@ -29,11 +29,7 @@ pub fn show(ui: &mut Ui, title: &str, series: &[Series<'_>], unit: impl Fn(f32) 
     let text = |at, align, text: &str| painter.text(at, align, text, font.clone(), theme::TEXT);
     text(heading.left_bottom(), Align2::LEFT_BOTTOM, title);
     if let Some(frame) = read {
-        text(
-            heading.right_bottom(),
-            Align2::RIGHT_BOTTOM,
-            &unit(total(frame)),
-        );
+        text(heading.right_bottom(), Align2::RIGHT_BOTTOM, &unit(total(frame)));
     }
     painter.rect_filled(rect, 3, theme::WELL);
     let colors = || theme::SERIES.into_iter().cycle();

@@ -84,13 +84,7 @@ pub fn panel() -> Frame {
 }
 
 pub fn kind_color(kind: Kind) -> Color32 {
-    let colors = [
-        (SCENE, ORANGE),
-        (WORLD, GREEN),
-        (MODEL, BLUE),
-        (TEXTURE, PURPLE),
-        (CLIP, TEAL),
-    ];
+    let colors = [(SCENE, ORANGE), (WORLD, GREEN), (MODEL, BLUE), (TEXTURE, PURPLE), (CLIP, TEAL)];
     let found = colors.into_iter().find(|(known, _)| *known == kind);
     found.map_or(DIM, |(_, color)| color)
 }

@@ -25,11 +25,8 @@ pub fn milliseconds(ms: f32) -> String {
 
 /// A length in metres to three digits, with no unit.
 pub fn length(metres: f32) -> String {
-    let decimals = if metres > 0.0 {
-        (2.0 - metres.log10().floor()).clamp(0.0, 6.0) as usize
-    } else {
-        0
-    };
+    let decimals =
+        if metres > 0.0 { (2.0 - metres.log10().floor()).clamp(0.0, 6.0) as usize } else { 0 };
     format!("{metres:.decimals$}")
 }
 

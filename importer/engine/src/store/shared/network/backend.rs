@@ -124,9 +124,7 @@ fn http(
             let pair = BASE64_STANDARD.encode(format!("{user}:{password}"));
             Some(format!("Basic {pair}"))
         }
-        None => environment
-            .get(TOKEN)
-            .map(|token| format!("Bearer {token}")),
+        None => environment.get(TOKEN).map(|token| format!("Bearer {token}")),
     };
     let mut headers = HeaderMap::new();
     if let Some(text) = authorization {
@@ -167,9 +165,7 @@ fn s3(
 
 fn s3_settings(address: &RemoteCache, env: &Environment) -> Result<AmazonS3Builder, String> {
     let endpoints = ["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"];
-    let endpoint = endpoints
-        .into_iter()
-        .find_map(|name| Some((name, env.get(name)?)));
+    let endpoint = endpoints.into_iter().find_map(|name| Some((name, env.get(name)?)));
     let mut needs_tls = true;
     if let Some((name, value)) = endpoint {
         let url = Url::parse(value).ok().filter(|_| is_plain(value));
@@ -205,9 +201,7 @@ fn s3_settings(address: &RemoteCache, env: &Environment) -> Result<AmazonS3Build
         if !is_plain(&id) {
             return Err(not_plain("its user name"));
         }
-        builder = builder
-            .with_access_key_id(id)
-            .with_secret_access_key(secret);
+        builder = builder.with_access_key_id(id).with_secret_access_key(secret);
     }
     let has = |key| builder.get_config_value(&key).is_some();
     let has_keys = has(Key::AccessKeyId);
@@ -217,10 +211,8 @@ fn s3_settings(address: &RemoteCache, env: &Environment) -> Result<AmazonS3Build
     let has_identity = has(Key::WebIdentityTokenFile) && has(Key::RoleArn);
     if !has_keys && !has_identity && !address.may_ask_cloud {
         // Without keys `object_store` would ask the metadata address. These are never sent.
-        builder = builder
-            .with_access_key_id("")
-            .with_secret_access_key("")
-            .with_skip_signature(true);
+        builder =
+            builder.with_access_key_id("").with_secret_access_key("").with_skip_signature(true);
     }
     let bucket = address.location.0.host_str().unwrap_or_default();
     Ok(builder.with_bucket_name(bucket))

@@ -36,10 +36,7 @@ struct Pause {
 
 impl Breaker {
     pub fn new(first_pause: Option<Duration>) -> Self {
-        Self {
-            first_pause,
-            state: Mutex::default(),
-        }
+        Self { first_pause, state: Mutex::default() }
     }
 
     pub fn is_paused(&self) -> bool {
@@ -63,10 +60,7 @@ impl Breaker {
     /// Whether a request that was sent at `start` has seen enough others fail to be given up.
     pub fn has_tripped_since(&self, start: Instant) -> bool {
         let state = self.state.lock();
-        state
-            .pause
-            .as_ref()
-            .is_some_and(|pause| pause.tripped_at > start)
+        state.pause.as_ref().is_some_and(|pause| pause.tripped_at > start)
     }
 
     pub fn succeed(&self) {

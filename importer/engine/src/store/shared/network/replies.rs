@@ -124,27 +124,21 @@ async fn explain(reply: HttpResponse) -> Result<HttpResponse, HttpError> {
     let region = region.or_else(|| element(&page, "Region"));
     let wrong_region = Fault::WrongRegion(region.filter(|name| is_region(name)).map(String::from));
 
-    Err(refusal(
-        match (head.status.as_u16(), element(&page, "Code")) {
-            (_, Some("NoSuchBucket")) => Fault::NoBucket,
-            (_, Some("RequestTimeTooSkewed")) => Fault::WrongClock,
-            (_, Some("RequestTimeout")) => Fault::Silent,
-            (_, Some("PermanentRedirect" | "IllegalLocationConstraintException")) => wrong_region,
-            (301 | 400, _) if region.is_some() => wrong_region,
-            (301, _) if !head.headers.contains_key(LOCATION) => wrong_region,
-            (300..400, _) => Fault::Redirected,
-            (404 | 409, _) => return Ok(HttpResponse::from_parts(head, Vec::new().into())),
-            _ => Fault::Status(head.status),
-        },
-    ))
+    Err(refusal(match (head.status.as_u16(), element(&page, "Code")) {
+        (_, Some("NoSuchBucket")) => Fault::NoBucket,
+        (_, Some("RequestTimeTooSkewed")) => Fault::WrongClock,
+        (_, Some("RequestTimeout")) => Fault::Silent,
+        (_, Some("PermanentRedirect" | "IllegalLocationConstraintException")) => wrong_region,
+        (301 | 400, _) if region.is_some() => wrong_region,
+        (301, _) if !head.headers.contains_key(LOCATION) => wrong_region,
+        (300..400, _) => Fault::Redirected,
+        (404 | 409, _) => return Ok(HttpResponse::from_parts(head, Vec::new().into())),
+        _ => Fault::Status(head.status),
+    }))
 }
 
 fn refusal(fault: Fault) -> HttpError {
-    let kind = if fault.is_transient() {
-        HttpErrorKind::Request
-    } else {
-        HttpErrorKind::Unknown
-    };
+    let kind = if fault.is_transient() { HttpErrorKind::Request } else { HttpErrorKind::Unknown };
     HttpError::new(kind, fault)
 }
 

@@ -20,21 +20,14 @@ pub(super) fn write(
     for part in model.clips.iter().filter(|_| !model.nodes.is_empty()) {
         let blob = build.blob(part.asset)?;
         let clip = Clip::from_blob(&blob)?;
-        let mut animation = Animation {
-            duration: clip.duration,
-            samplers: Vec::new(),
-            channels: Vec::new(),
-        };
+        let mut animation =
+            Animation { duration: clip.duration, samplers: Vec::new(), channels: Vec::new() };
         let is_weight = |track: &Track| matches!(track.property, Property::Weight(_));
-        for tracks in clip
-            .tracks
-            .chunk_by(|a, b| a.node == b.node && is_weight(a) && is_weight(b))
+        for tracks in clip.tracks.chunk_by(|a, b| a.node == b.node && is_weight(a) && is_weight(b))
         {
             let (track, node) = (&tracks[0], tracks[0].node as usize);
             let Some(target) = model.nodes.get(node) else {
-                return Err(
-                    FormatError::damaged("a clip moves a node that its model lacks").into(),
-                );
+                return Err(FormatError::damaged("a clip moves a node that its model lacks").into());
             };
             let path = match track.property {
                 Property::Translation => "translation",
@@ -65,9 +58,7 @@ pub(super) fn write(
             };
             animation.add(document, keys, &[0], "translation");
         }
-        let Animation {
-            samplers, channels, ..
-        } = animation;
+        let Animation { samplers, channels, .. } = animation;
         let object = json!({"name": part.name, "samplers": samplers, "channels": channels, "extras": extras(&part.extras)});
         document.push("animations", object);
     }
@@ -102,14 +93,9 @@ impl Keys {
 
 /// One node's weight tracks as glTF has them: all targets at every key of any.
 fn weights(blob: &Blob<Clip>, tracks: &[Track], rest: &[f32]) -> Result<Keys, FormatError> {
-    let keys: Vec<Keys> = tracks
-        .iter()
-        .map(|track| Keys::of(blob, track))
-        .collect::<Result<_, _>>()?;
-    let mut times: Vec<f32> = keys
-        .iter()
-        .flat_map(|keys| keys.times.iter().copied())
-        .collect();
+    let keys: Vec<Keys> =
+        tracks.iter().map(|track| Keys::of(blob, track)).collect::<Result<_, _>>()?;
+    let mut times: Vec<f32> = keys.iter().flat_map(|keys| keys.times.iter().copied()).collect();
     times.sort_by(f32::total_cmp);
     times.dedup();
     let mut values = rest.repeat(times.len());
@@ -122,11 +108,7 @@ fn weights(blob: &Blob<Clip>, tracks: &[Track], rest: &[f32]) -> Result<Keys, Fo
             }
         }
     }
-    Ok(Keys {
-        times,
-        values,
-        interpolation: keys[0].interpolation,
-    })
+    Ok(Keys { times, values, interpolation: keys[0].interpolation })
 }
 
 struct Animation {

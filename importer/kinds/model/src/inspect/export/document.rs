@@ -107,20 +107,12 @@ impl Document {
         if !self.buffer.is_empty() {
             self.push("buffers", json!({"byteLength": self.buffer.len()}));
         }
-        self.root
-            .insert("extensionsUsed".into(), json!(self.extensions));
-        self.root.insert(
-            "asset".into(),
-            json!({"version": "2.0", "generator": "Lodestone"}),
-        );
+        self.root.insert("extensionsUsed".into(), json!(self.extensions));
+        self.root.insert("asset".into(), json!({"version": "2.0", "generator": "Lodestone"}));
         let json = present(self.root.into()).to_string().into_bytes();
         let length = u32::try_from(json.len() + self.buffer.len() + 36).map_err(|_| too_large())?;
         let glb = gltf::Glb {
-            header: gltf::binary::Header {
-                magic: *b"glTF",
-                version: 2,
-                length,
-            },
+            header: gltf::binary::Header { magic: *b"glTF", version: 2, length },
             json: json.into(),
             bin: Some(self.buffer.into())
                 .filter(|bin: &std::borrow::Cow<'_, [u8]>| !bin.is_empty()),

@@ -19,19 +19,12 @@ pub(super) fn write(
     build: &Build,
     model: &Model,
 ) -> Result<Vec<Material>> {
-    let mut textures = TextureWriter {
-        build,
-        images: HashMap::new(),
-        textures: HashMap::new(),
-    };
+    let mut textures = TextureWriter { build, images: HashMap::new(), textures: HashMap::new() };
     let mut materials = Vec::new();
     for part in &model.materials {
         let material = Material::from_blob(&build.blob(part.asset)?)?;
         let mut info = |slot: Slot| {
-            material
-                .texture(slot)
-                .map(|texture| textures.info(document, texture))
-                .transpose()
+            material.texture(slot).map(|texture| textures.info(document, texture)).transpose()
         };
         let with = |info: Option<Value>, key: &str, value: f32| {
             info.map(|mut info| {
@@ -85,20 +78,13 @@ struct TextureWriter<'a> {
 impl TextureWriter<'_> {
     fn info(&mut self, document: &mut Document, texture: &TextureRef) -> Result<Value> {
         let image = self.image(document, texture.texture)?;
-        let index = *self
-            .textures
-            .entry((image, texture.sampler))
-            .or_insert_with(|| {
-                let sampler = document.push("samplers", sampler(texture.sampler));
-                document.push("textures", json!({"source": image, "sampler": sampler}))
-            });
+        let index = *self.textures.entry((image, texture.sampler)).or_insert_with(|| {
+            let sampler = document.push("samplers", sampler(texture.sampler));
+            document.push("textures", json!({"source": image, "sampler": sampler}))
+        });
         let mut info = json!({"index": index, "texCoord": texture.uv_set});
         if texture.transform != UvTransform::default() {
-            let UvTransform {
-                offset,
-                rotation,
-                scale,
-            } = texture.transform;
+            let UvTransform { offset, rotation, scale } = texture.transform;
             let transform = json!({"offset": offset, "rotation": rotation, "scale": scale});
             document.extend(&mut info, "KHR_texture_transform", transform);
         }
@@ -111,10 +97,8 @@ impl TextureWriter<'_> {
         }
         let view = document.view(&to_png(&self.build.blob(id)?, 0)?, None);
         let name = self.build.entry(id)?.name;
-        let image = document.push(
-            "images",
-            json!({"name": name, "bufferView": view, "mimeType": "image/png"}),
-        );
+        let image = document
+            .push("images", json!({"name": name, "bufferView": view, "mimeType": "image/png"}));
         self.images.insert(id, image);
         Ok(image)
     }

@@ -53,11 +53,7 @@ impl<'a> MeshWriter<'a> {
 
     /// The last level that any mesh has.
     pub fn coarsest(&self) -> u32 {
-        self.meshes
-            .iter()
-            .map(|(_, mesh)| mesh.lods.len() as u32 - 1)
-            .max()
-            .unwrap_or(0)
+        self.meshes.iter().map(|(_, mesh)| mesh.lods.len() as u32 - 1).max().unwrap_or(0)
     }
 
     pub fn write(&mut self, document: &mut Document, shown: &'a NodeMesh) -> Result<usize> {
@@ -72,9 +68,8 @@ impl<'a> MeshWriter<'a> {
         for (submesh, &material) in (0..mesh.submeshes.len()).zip(&shown.materials) {
             // A set that the mesh lacks reads as zeros, and glTF wants those written out.
             let read_sets = self.materials[material as usize].textures.iter().flatten();
-            let uv_sets = read_sets
-                .map(|texture| texture.uv_set + 1)
-                .fold(mesh.attributes.uv_sets, u8::max);
+            let uv_sets =
+                read_sets.map(|texture| texture.uv_set + 1).fold(mesh.attributes.uv_sets, u8::max);
             let key = (shown.mesh, submesh, uv_sets, is_skinned);
             let primitive = match self.primitives.entry(key) {
                 Entry::Occupied(entry) => entry.into_mut(),
@@ -123,11 +118,7 @@ impl<'a> DecodedMesh<'a> {
             mesh,
             streams: streams.into_iter().collect::<Result<_, _>>()?,
             indices: ranges
-                .map(|range| {
-                    (range.first..range.first + range.count)
-                        .map(index)
-                        .collect()
-                })
+                .map(|range| (range.first..range.first + range.count).map(index).collect())
                 .collect(),
         })
     }
@@ -150,16 +141,12 @@ impl<'a> DecodedMesh<'a> {
             Some(_) => {}
         }
         let mut order = compact(&mut indices, range.vertex_count as usize);
-        order
-            .iter_mut()
-            .for_each(|vertex| *vertex += range.base_vertex);
+        order.iter_mut().for_each(|vertex| *vertex += range.base_vertex);
 
-        let frames = self.read(Stream::Surface, &order, |bytes| {
-            Frame::unpack(pod_read_unaligned(&bytes[..4]))
-        });
-        let positions = self.read(Stream::Positions, &order, |bytes| {
-            mesh.position_grid.decode(bytes)
-        });
+        let frames = self
+            .read(Stream::Surface, &order, |bytes| Frame::unpack(pod_read_unaligned(&bytes[..4])));
+        let positions =
+            self.read(Stream::Positions, &order, |bytes| mesh.position_grid.decode(bytes));
         let normals: Vec<_> = frames.iter().map(|frame| frame.normal).collect();
         let mut attributes = json!({
             "POSITION": document.accessor(&positions, VERTICES),
@@ -172,9 +159,7 @@ impl<'a> DecodedMesh<'a> {
         let places = [(Stream::Surface, 4), (Stream::Extra, 8)];
         for (set, (stream, offset)) in places.into_iter().enumerate().take(uv_sets.into()) {
             let uvs = if mesh.has(stream) {
-                self.read(stream, &order, |bytes| {
-                    mesh.uv_grids[set].decode(&bytes[offset..])
-                })
+                self.read(stream, &order, |bytes| mesh.uv_grids[set].decode(&bytes[offset..]))
             } else {
                 vec![[0.0; 2]; order.len()]
             };
@@ -185,31 +170,22 @@ impl<'a> DecodedMesh<'a> {
             attributes["COLOR_0"] = document.accessor(&colors, VERTICES).into();
         }
         if is_skinned && mesh.has(Stream::Skin) {
-            let joints = self.read(Stream::Skin, &order, |bytes| {
-                pod_read_unaligned::<[u16; 4]>(&bytes[..8])
-            });
+            let joints = self
+                .read(Stream::Skin, &order, |bytes| pod_read_unaligned::<[u16; 4]>(&bytes[..8]));
             let weights = self.read(Stream::Skin, &order, |bytes| shares(&bytes[8..]));
             attributes["JOINTS_0"] = document.accessor(&joints, VERTICES).into();
             attributes["WEIGHTS_0"] = document.accessor(&weights, VERTICES).into();
         }
-        let targets: Vec<Value> = mesh
-            .morph_targets
-            .iter()
-            .map(|target| self.target(document, target, &order))
-            .collect();
+        let targets: Vec<Value> =
+            mesh.morph_targets.iter().map(|target| self.target(document, target, &order)).collect();
         let indices = match order.len() {
             ..=65535 => document.accessor(
-                &indices
-                    .iter()
-                    .map(|&index| [index as u16])
-                    .collect::<Vec<_>>(),
+                &indices.iter().map(|&index| [index as u16]).collect::<Vec<_>>(),
                 Some(Target::Indices),
             ),
             _ => document.accessor(indices.as_chunks::<1>().0, Some(Target::Indices)),
         };
-        Ok(Some(present(
-            json!({"attributes": attributes, "indices": indices, "targets": targets}),
-        )))
+        Ok(Some(present(json!({"attributes": attributes, "indices": indices, "targets": targets}))))
     }
 
     fn target(&self, document: &mut Document, target: &MorphTarget, order: &[u32]) -> Value {
@@ -221,20 +197,14 @@ impl<'a> DecodedMesh<'a> {
                 let stored: [i16; 6] = delta.map_or([0; 6], |bytes| pod_read_unaligned(bytes));
                 std::array::from_fn(|axis| f32::from(stored[first + axis]) / 32767.0 * scale)
             };
-            document.accessor(
-                &order.iter().map(offset).collect::<Vec<[f32; 3]>>(),
-                VERTICES,
-            )
+            document.accessor(&order.iter().map(offset).collect::<Vec<[f32; 3]>>(), VERTICES)
         };
         json!({"POSITION": write(0, target.position_scale), "NORMAL": write(3, MorphTarget::NORMAL_SCALE)})
     }
 
     fn read<T>(&self, stream: Stream, order: &[u32], decode: impl Fn(&[u8]) -> T) -> Vec<T> {
         let (bytes, stride) = (&self.streams[stream as usize], self.mesh.stride(stream));
-        order
-            .iter()
-            .map(|&vertex| decode(&bytes[vertex as usize * stride..][..stride]))
-            .collect()
+        order.iter().map(|&vertex| decode(&bytes[vertex as usize * stride..][..stride])).collect()
     }
 }
 

@@ -30,10 +30,7 @@ pub(super) fn glb(build: &Build, id: AssetId, lod: u32) -> Result<Vec<u8>> {
         let last = &mut last_levels[level.group as usize];
         *last = level.level.max(*last);
     }
-    let coarsest = last_levels
-        .iter()
-        .copied()
-        .fold(meshes.coarsest(), u32::max);
+    let coarsest = last_levels.iter().copied().fold(meshes.coarsest(), u32::max);
     if lod > coarsest {
         let message = format!("there is no level of detail {lod}");
         return Err(
@@ -48,24 +45,13 @@ pub(super) fn glb(build: &Build, id: AssetId, lod: u32) -> Result<Vec<u8>> {
         let mut object = transform(&node.transform);
         object["name"] = node.name.as_str().into();
         object["extras"] = extras(&node.extras);
-        object["camera"] = node
-            .camera
-            .map(|lens| document.push("cameras", camera(lens)))
-            .into();
+        object["camera"] = node.camera.map(|lens| document.push("cameras", camera(lens))).into();
         if let Some(source) = node.light {
-            document.extend(
-                &mut object,
-                "KHR_lights_punctual",
-                json!({"light": lights.len()}),
-            );
+            document.extend(&mut object, "KHR_lights_punctual", json!({"light": lights.len()}));
             lights.push(light(source));
         }
         if node.hidden {
-            document.extend(
-                &mut object,
-                "KHR_node_visibility",
-                json!({"visible": false}),
-            );
+            document.extend(&mut object, "KHR_node_visibility", json!({"visible": false}));
         }
         tree.add(object, node.parent.map(|parent| parent as usize));
     }
@@ -75,9 +61,8 @@ pub(super) fn glb(build: &Build, id: AssetId, lod: u32) -> Result<Vec<u8>> {
     let mirrored = mirrored_nodes(&model);
     let mut skins = vec![None; model.skins.len()];
     for (index, node) in model.nodes.iter().enumerate() {
-        let is_shown = node
-            .lod
-            .is_none_or(|own| own.level == lod.min(last_levels[own.group as usize]));
+        let is_shown =
+            node.lod.is_none_or(|own| own.level == lod.min(last_levels[own.group as usize]));
         let Some(shown) = node.mesh.as_ref().filter(|_| is_shown) else {
             continue;
         };
@@ -91,10 +76,7 @@ pub(super) fn glb(build: &Build, id: AssetId, lod: u32) -> Result<Vec<u8>> {
                 vec![tree.add(json!({"scale": [-1, 1, 1]}), Some(index))]
             }
             [] => vec![index],
-            instances => instances
-                .iter()
-                .map(|at| tree.add(transform(at), Some(index)))
-                .collect(),
+            instances => instances.iter().map(|at| tree.add(transform(at), Some(index))).collect(),
         };
         let skin = shown.skin.map(|skin| {
             let write = || write_skin(&mut document, &mut tree, &model.skins[skin as usize]);
@@ -130,10 +112,9 @@ pub(super) fn glb(build: &Build, id: AssetId, lod: u32) -> Result<Vec<u8>> {
     document.root.insert("scene".into(), 0.into());
     document.root.insert("extras".into(), extras(&model.extras));
     if !lights.is_empty() {
-        document.root.insert(
-            "extensions".into(),
-            json!({"KHR_lights_punctual": {"lights": lights}}),
-        );
+        document
+            .root
+            .insert("extensions".into(), json!({"KHR_lights_punctual": {"lights": lights}}));
     }
     document.into_glb()
 }
@@ -167,8 +148,7 @@ impl NodeTree {
     fn add(&mut self, node: Value, parent: Option<usize>) -> usize {
         let index = self.nodes.len();
         self.nodes.push(node);
-        self.roots
-            .push(parent.map_or(index, |parent| self.roots[parent]));
+        self.roots.push(parent.map_or(index, |parent| self.roots[parent]));
         match parent.map(|parent| &mut self.nodes[parent]["children"]) {
             Some(Value::Array(children)) => children.push(index.into()),
             Some(children) => *children = json!([index]),
@@ -179,9 +159,7 @@ impl NodeTree {
 
     fn is_split(&self, skin: &Skin) -> bool {
         let root = |joint: u32| self.roots[joint as usize];
-        skin.joints
-            .windows(2)
-            .any(|pair| root(pair[0]) != root(pair[1]))
+        skin.joints.windows(2).any(|pair| root(pair[0]) != root(pair[1]))
     }
 }
 
@@ -192,23 +170,14 @@ fn write_skin(document: &mut Document, tree: &mut NodeTree, skin: &Skin) -> usiz
         .joints
         .iter()
         .map(|&joint| joint as usize)
-        .map(|joint| {
-            if seen.insert(joint) {
-                joint
-            } else {
-                tree.add(json!({}), Some(joint))
-            }
-        })
+        .map(|joint| if seen.insert(joint) { joint } else { tree.add(json!({}), Some(joint)) })
         .collect();
     let mut matrices: Vec<[f32; 16]> = bytemuck::cast_slice(&skin.inverse_binds).to_vec();
     for matrix in &mut matrices {
         [matrix[3], matrix[7], matrix[11], matrix[15]] = [0.0, 0.0, 0.0, 1.0];
     }
     let matrices = document.accessor(&matrices, None);
-    document.push(
-        "skins",
-        json!({"joints": joints, "inverseBindMatrices": matrices}),
-    )
+    document.push("skins", json!({"joints": joints, "inverseBindMatrices": matrices}))
 }
 
 fn transform(trs: &Trs) -> Value {
@@ -222,21 +191,12 @@ fn transform(trs: &Trs) -> Value {
 
 fn camera(camera: Camera) -> Value {
     match camera {
-        Camera::Perspective {
-            fov_y,
-            aspect,
-            near,
-            far,
-        } => {
+        Camera::Perspective { fov_y, aspect, near, far } => {
             let lens =
                 present(json!({"yfov": fov_y, "aspectRatio": aspect, "znear": near, "zfar": far}));
             json!({"type": "perspective", "perspective": lens})
         }
-        Camera::Orthographic {
-            half_size: [x, y],
-            near,
-            far,
-        } => {
+        Camera::Orthographic { half_size: [x, y], near, far } => {
             json!({"type": "orthographic", "orthographic": {"xmag": x, "ymag": y, "znear": near, "zfar": far}})
         }
         _ => Value::Null,

@@ -33,10 +33,7 @@ pub(super) fn read(
     for mesh in &scene.meshes {
         let mut first = 0;
         for channel in channels(mesh) {
-            users
-                .entry(channel.element.element_id)
-                .or_default()
-                .push((channel, mesh, first));
+            users.entry(channel.element.element_id).or_default().push((channel, mesh, first));
             first += channel.keyframes.len() as u32;
         }
     }
@@ -56,9 +53,7 @@ pub(super) fn read(
             kept_bytes += bytes;
             check_decoded_size(kept_bytes)?;
             cx.reserve(bytes)?;
-            let keys = keys
-                .into_iter()
-                .map(|(time, value)| ((time - start) as f32, value));
+            let keys = keys.into_iter().map(|(time, value)| ((time - start) as f32, value));
             let (times, values) = keys.unzip();
             tracks.push(SourceTrack {
                 node: node as usize,
@@ -96,23 +91,12 @@ struct Take<'a> {
 impl<'a> Take<'a> {
     fn new(scene: &'a Scene, stack: &'a AnimStack, range: [f64; 2]) -> Self {
         let mut curves = HashMap::<u32, Vec<_>>::new();
-        for prop in (&stack.layers)
-            .into_iter()
-            .flat_map(|layer| &layer.anim_props)
-        {
+        for prop in (&stack.layers).into_iter().flat_map(|layer| &layer.anim_props) {
             let own = prop.anim_value.curves.iter().flatten();
             let named = own.map(|curve| (&*prop.prop_name, &**curve));
-            curves
-                .entry(prop.element.element_id)
-                .or_default()
-                .extend(named);
+            curves.entry(prop.element.element_id).or_default().extend(named);
         }
-        Self {
-            scene,
-            stack,
-            range,
-            curves,
-        }
+        Self { scene, stack, range, curves }
     }
 
     /// Calls `add` with each track's node, property and keys.
@@ -157,9 +141,8 @@ impl<'a> Take<'a> {
                 let nodes = mesh.element.instances.iter();
                 for node in nodes.filter_map(|node| numbers[node.element.typed_id as usize]) {
                     for shape in 0..channel.keyframes.len() {
-                        let own = keys
-                            .iter()
-                            .map(|(time, weights)| (*time, Vec4::X * weights[shape]));
+                        let own =
+                            keys.iter().map(|(time, weights)| (*time, Vec4::X * weights[shape]));
                         add(node, Property::Weight(first + shape as u32), own.collect())?;
                     }
                 }
@@ -171,17 +154,14 @@ impl<'a> Take<'a> {
     /// The curves of those of an element's properties whose name holds `word`.
     fn curves_of(&self, element: &Element, word: &str) -> Vec<&'a AnimCurve> {
         let all = self.curves.get(&element.element_id).into_iter().flatten();
-        all.filter(|(name, _)| name.contains(word))
-            .map(|&(_, curve)| curve)
-            .collect()
+        all.filter(|(name, _)| name.contains(word)).map(|&(_, curve)| curve).collect()
     }
 
     fn transform_keys(&self, baked: &BakedNode, property: Property) -> Result<Vec<Key>> {
         let node = &self.scene.nodes[baked.typed_id as usize];
         let vectors = |keys: &[ufbx::BakedVec3]| -> Vec<Key> {
             let keys = keys.iter();
-            keys.map(|key| (key.time, vector(key.value).extend(0.0)))
-                .collect()
+            keys.map(|key| (key.time, vector(key.value).extend(0.0))).collect()
         };
         let (mut keys, word) = match property {
             Property::Rotation => {
@@ -205,21 +185,14 @@ impl<'a> Take<'a> {
         let mut sources = self.curves_of(&node.element, word);
         // ufbx moves a scale that children must not inherit to a helper node. It stretches their
         // places, and the baked keys have it only as a straight line between its own keys.
-        let helper = node
-            .parent
-            .as_ref()
-            .and_then(|parent| parent.scale_helper.as_ref());
+        let helper = node.parent.as_ref().and_then(|parent| parent.scale_helper.as_ref());
         if let Some(helper) = helper.filter(|_| property != Property::Rotation) {
             sources.extend(self.curves_of(&helper.element, "Scaling"));
             for (time, value) in &mut keys {
                 *value = value_at(*time);
             }
         }
-        let curve = Curve {
-            property,
-            range: self.range,
-            value_at: &value_at,
-        };
+        let curve = Curve { property, range: self.range, value_at: &value_at };
         curve.sample(keys, &sources)
     }
 }
@@ -232,10 +205,7 @@ fn has_pivot(node: &ufbx::Node) -> bool {
 
 /// The take's own range, or that of its keys if it states none; `None` if it has no key.
 fn time_range(take: &AnimStack) -> Option<[f64; 2]> {
-    let values = take
-        .layers
-        .iter()
-        .flat_map(|layer| layer.anim_values.iter());
+    let values = take.layers.iter().flat_map(|layer| layer.anim_values.iter());
     let curves = values.flat_map(|value| value.curves.iter().flatten());
     let ranges = curves
         .filter_map(|curve| Some([curve.keyframes.first()?.time, curve.keyframes.last()?.time]));
@@ -250,19 +220,12 @@ fn time_range(take: &AnimStack) -> Option<[f64; 2]> {
 
 /// The weights of a channel's shapes at each key, and wherever the channel passes an in-between.
 fn channel_keys(channel: &BlendChannel, samples: &[Key]) -> Vec<(f64, Vec<f32>)> {
-    let mut keys: Vec<(f64, f64)> = samples
-        .iter()
-        .map(|&(time, weight)| (time, weight.x.into()))
-        .collect();
+    let mut keys: Vec<(f64, f64)> =
+        samples.iter().map(|&(time, weight)| (time, weight.x.into())).collect();
     if channel.keyframes.len() > 1 {
         for at in 1..keys.len() {
             let ((start, from), (end, to)) = (keys[at - 1], keys[at]);
-            for weight in channel
-                .keyframes
-                .iter()
-                .map(|shape| shape.target_weight)
-                .chain([0.0])
-            {
+            for weight in channel.keyframes.iter().map(|shape| shape.target_weight).chain([0.0]) {
                 let share = (weight - from) / (to - from);
                 if share > 0.0 && share < 1.0 {
                     keys.push((start + (end - start) * share, weight));
@@ -279,17 +242,14 @@ fn channel_keys(channel: &BlendChannel, samples: &[Key]) -> Vec<(f64, Vec<f32>)>
 /// shapes lie along one line, and the two that are nearest are mixed.
 pub(super) fn shape_weights(channel: &BlendChannel, weight: f32) -> Vec<f32> {
     let shapes = channel.keyframes.iter().enumerate();
-    let mut stops: Vec<(f32, Option<usize>)> = shapes
-        .map(|(shape, key)| (key.target_weight as f32, Some(shape)))
-        .collect();
+    let mut stops: Vec<(f32, Option<usize>)> =
+        shapes.map(|(shape, key)| (key.target_weight as f32, Some(shape))).collect();
     stops.push((0.0, None));
     stops.sort_by(|a, b| a.0.total_cmp(&b.0));
     stops.dedup_by_key(|stop| stop.0);
     let mut weights = vec![0.0; channel.keyframes.len()];
     if stops.len() > 1 {
-        let next = stops
-            .partition_point(|stop| stop.0 < weight)
-            .clamp(1, stops.len() - 1);
+        let next = stops.partition_point(|stop| stop.0 < weight).clamp(1, stops.len() - 1);
         let (low, high) = (stops[next - 1], stops[next]);
         let share = (weight - low.0) / (high.0 - low.0);
         for (shape, share) in [(low.1, 1.0 - share), (high.1, share)] {

@@ -47,26 +47,14 @@ pub(super) fn undo_export_transform(scene: &ufbx::Scene, model: &mut SourceModel
     let is_device =
         |node: &Node| node.mesh.is_none() && (node.camera.is_some() || node.light.is_some());
     let (mut turned, mut scaled) = (0, 0);
-    for node in model
-        .nodes
-        .iter()
-        .filter(|node| node.parent.is_none() && !is_device(node))
-    {
+    for node in model.nodes.iter().filter(|node| node.parent.is_none() && !is_device(node)) {
         let up = Quat::from_array(node.transform.rotation).inverse() * Vec3::Y;
         turned += i32::from(up.z > 0.9) - i32::from(up.y > 0.9);
         scaled += if is_scaled(node) { 1 } else { -1 };
     }
     let frame = Basis {
-        rotation: if turned >= 0 {
-            stand_up(Axis::Z).inverse()
-        } else {
-            Quat::IDENTITY
-        },
-        scale: if scaled >= 0 && scale.is_normal() {
-            1.0 / scale
-        } else {
-            1.0
-        },
+        rotation: if turned >= 0 { stand_up(Axis::Z).inverse() } else { Quat::IDENTITY },
+        scale: if scaled >= 0 && scale.is_normal() { 1.0 / scale } else { 1.0 },
     };
 
     // Bones keep their axes, which clips from other programs rely on, and cameras and lights theirs.

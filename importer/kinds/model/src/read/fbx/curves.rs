@@ -130,11 +130,7 @@ fn extrapolated_times(
         let cycles = (reach / period).ceil() as usize;
         // A negative count repeats for ever.
         let cycles = usize::try_from(extrapolation.repeat_count).map_or(cycles, |n| n.min(cycles));
-        check_count(
-            cycles
-                .saturating_mul(curve.keyframes.len())
-                .saturating_add(times.len()),
-        )?;
+        check_count(cycles.saturating_mul(curve.keyframes.len()).saturating_add(times.len()))?;
         for cycle in 1..=cycles {
             let begin = first.time + direction * cycle as f64 * period;
             let is_reversed = extrapolation.mode == ExtrapolationMode::Mirror && cycle % 2 == 1;

@@ -45,10 +45,7 @@ pub(super) fn report(cx: &Context<'_>, scene: &Scene) {
 fn report_meshes(cx: &Context<'_>, scene: &Scene) {
     for (index, mesh) in scene.meshes.iter().enumerate() {
         let warn = |code: &str, what: &str| {
-            cx.warn(
-                code,
-                format!("{}: {what}", describe("mesh", index, name_of(mesh))),
-            );
+            cx.warn(code, format!("{}: {what}", describe("mesh", index, name_of(mesh))));
         };
         let is_smoothed = matches!(
             mesh.subdivision_display_mode,
@@ -60,11 +57,7 @@ fn report_meshes(cx: &Context<'_>, scene: &Scene) {
                 "its subdivision surface is cooked as the coarse cage; apply the subdivision before exporting",
             );
         }
-        let skins = || {
-            mesh.skin_deformers
-                .iter()
-                .filter(|skin| !skin.clusters.is_empty())
-        };
+        let skins = || mesh.skin_deformers.iter().filter(|skin| !skin.clusters.is_empty());
         let has_dual_quaternions = skins().any(|skin| match skin.skinning_method {
             SkinningMethod::DualQuaternion => true,
             SkinningMethod::BlendedDqLinear => skin.dq_weights.iter().any(|&weight| weight > 0.0),

@@ -15,10 +15,8 @@ use crate::source::{
 /// `base` is the source that texture paths are relative to.
 pub(super) fn read(scene: &Scene, base: &str, model: &mut SourceModel) {
     let mut textures = TextureReader::new(scene, base, &mut model.images);
-    model.materials = (&scene.materials)
-        .into_iter()
-        .map(|material| convert(material, &mut textures))
-        .collect();
+    model.materials =
+        (&scene.materials).into_iter().map(|material| convert(material, &mut textures)).collect();
 }
 
 /// The material of faces that have none. It is added on first use.
@@ -111,11 +109,7 @@ fn read_maps<'a>(
     };
     source.metallic = map(&[&pbr.metalness]);
     source.roughness = map(&[&pbr.roughness, &pbr.glossiness]);
-    source.opacity = map(&[
-        &pbr.opacity,
-        &fbx.transparency_color,
-        &fbx.transparency_factor,
-    ]);
+    source.opacity = map(&[&pbr.opacity, &fbx.transparency_color, &fbx.transparency_factor]);
     source.maps[Slot::BaseColor as usize] = map(&[&pbr.base_color, &fbx.diffuse_color]);
     source.maps[Slot::Normal as usize] = map(&[&pbr.normal_map, &fbx.normal_map, &fbx.bump]);
     source.maps[Slot::Occlusion as usize] = map(&[&pbr.ambient_occlusion]);
@@ -141,27 +135,17 @@ fn note_losses(material: &ufbx::Material, source: &mut SourceMaterial) {
     let (pbr, fbx) = (&material.pbr, &material.fbx);
     let has_map = |map: &MaterialMap| map.texture.is_some() && map.texture_enabled;
     let is_used = |map: &MaterialMap| has_map(map) || scalar(map).is_some_and(|value| value > 0.01);
-    let specular = [
-        &fbx.specular_color,
-        &fbx.specular_factor,
-        &pbr.specular_color,
-        &pbr.specular_factor,
-    ];
+    let specular =
+        [&fbx.specular_color, &fbx.specular_factor, &pbr.specular_color, &pbr.specular_factor];
     source.loses("specular map", specular.into_iter().any(has_map));
-    let displacement = [
-        &fbx.displacement,
-        &fbx.vector_displacement,
-        &pbr.displacement_map,
-    ];
+    let displacement = [&fbx.displacement, &fbx.vector_displacement, &pbr.displacement_map];
     source.loses("displacement map", displacement.into_iter().any(has_map));
     source.loses("clear coat", is_used(&pbr.coat_factor));
     source.loses("sheen", is_used(&pbr.sheen_factor));
     source.loses("subsurface scattering", is_used(&pbr.subsurface_factor));
     // For Lambert and Phong, ufbx calls plain transparency transmission.
-    source.loses(
-        "transmission",
-        !is_lambert_or_phong(material) && is_used(&pbr.transmission_factor),
-    );
+    source
+        .loses("transmission", !is_lambert_or_phong(material) && is_used(&pbr.transmission_factor));
 }
 
 fn is_lambert_or_phong(material: &ufbx::Material) -> bool {

@@ -60,9 +60,7 @@ pub(super) fn read(
 /// Maya and 3ds Max name the node alone.
 pub(super) fn name_of(mesh: &Mesh) -> &str {
     let nodes = (&mesh.element.instances).into_iter();
-    let mut names = [&mesh.element.name]
-        .into_iter()
-        .chain(nodes.map(|node| &node.element.name));
+    let mut names = [&mesh.element.name].into_iter().chain(nodes.map(|node| &node.element.name));
     names.find(|name| !name.is_empty()).map_or("", |name| name)
 }
 
@@ -91,16 +89,12 @@ fn target_names(mesh: &Mesh) -> Vec<String> {
 
 /// A mesh's blend channels. Each of a channel's shapes, in-betweens included, is one morph target.
 pub(super) fn channels(mesh: &Mesh) -> impl Iterator<Item = &BlendChannel> {
-    (&mesh.blend_deformers)
-        .into_iter()
-        .flat_map(|deformer| &deformer.channels)
+    (&mesh.blend_deformers).into_iter().flat_map(|deformer| &deformer.channels)
 }
 
 /// The skin that deforms a mesh, if it has one with any bone.
 pub(super) fn skin(mesh: &Mesh) -> Option<&ufbx::SkinDeformer> {
-    (&mesh.skin_deformers)
-        .into_iter()
-        .find(|skin| !skin.clusters.is_empty())
+    (&mesh.skin_deformers).into_iter().find(|skin| !skin.clusters.is_empty())
 }
 
 fn convert(
@@ -111,31 +105,17 @@ fn convert(
     losses: &mut MeshLosses,
 ) -> Result<(Vec<Primitive>, ConvertedMesh)> {
     check_size(mesh.num_indices, mesh.num_triangles * 3)?;
-    if mesh
-        .vertex_indices
-        .iter()
-        .any(|&index| index as usize >= mesh.num_vertices)
-    {
+    if mesh.vertex_indices.iter().any(|&index| index as usize >= mesh.num_vertices) {
         let count = mesh.num_vertices;
-        return Err(damaged(format!(
-            "a face's index is out of range: there are {count} vertices"
-        )));
+        return Err(damaged(format!("a face's index is out of range: there are {count} vertices")));
     }
     let (influences, has_unweighted) = influences(mesh, losses)?;
     let morphs = morphs(mesh);
     let (mut primitives, mut material_slots) = (Vec::new(), Vec::new());
     let mut face_corners = vec![0; mesh.max_face_triangles * 3];
-    for part in mesh
-        .material_parts
-        .iter()
-        .filter(|part| part.num_triangles > 0)
-    {
+    for part in mesh.material_parts.iter().filter(|part| part.num_triangles > 0) {
         let mut indices = Vec::with_capacity(part.num_triangles * 3);
-        for face in part
-            .face_indices
-            .iter()
-            .map(|&face| mesh.faces[face as usize])
-        {
+        for face in part.face_indices.iter().map(|&face| mesh.faces[face as usize]) {
             if face.num_indices > polygon::MANY_CORNERS {
                 let corners = face.index_begin..face.index_begin + face.num_indices;
                 let points = corners.map(|corner| mesh.vertex_position[corner as usize]);
@@ -153,9 +133,8 @@ fn convert(
         let uv_order = uv_sets.order(mesh, material.map(|material| &**material));
         let material =
             material.map(|material| &model.materials[material.element.typed_id as usize]);
-        let tangent_set = material
-            .and_then(|material| material.map(Slot::Normal))
-            .map(|map| map.uv_set);
+        let tangent_set =
+            material.and_then(|material| material.map(Slot::Normal)).map(|map| map.uv_set);
         let mut primitive = Primitive {
             indices,
             vertices: vertices(mesh, origin, &corners, &uv_order, tangent_set),
@@ -165,20 +144,13 @@ fn convert(
         primitive.vertices.influences = gather(&influences, &points);
         if !morphs.is_empty() {
             let used = compact(&mut points, morphs.len());
-            primitive.morphs = used
-                .iter()
-                .map(|&point| morphs[point as usize].clone())
-                .collect();
+            primitive.morphs = used.iter().map(|&point| morphs[point as usize].clone()).collect();
             primitive.vertices.morph_rows = points;
         }
         primitives.push(primitive);
         material_slots.push(part.index as usize);
     }
-    let converted = ConvertedMesh {
-        material_slots,
-        has_unweighted,
-        origin,
-    };
+    let converted = ConvertedMesh { material_slots, has_unweighted, origin };
     Ok((primitives, converted))
 }
 
@@ -195,11 +167,7 @@ fn vertices(
             .map(|value| vector(value).into())
             .collect()
     };
-    let positions = lookup(
-        &mesh.vertex_position.values,
-        &mesh.vertex_position.indices,
-        corners,
-    );
+    let positions = lookup(&mesh.vertex_position.values, &mesh.vertex_position.indices, corners);
     let positions = positions.map(|point| DVec3::new(point.x, point.y, point.z) - origin);
     let mut vertices = Vertices {
         positions: positions.map(|point| point.as_vec3().into()).collect(),
@@ -208,15 +176,9 @@ fn vertices(
     };
     for set in uv_order.iter().map(|&set| &mesh.uv_sets[set].vertex_uv) {
         let uvs = lookup(&set.values, &set.indices, corners);
-        vertices
-            .uvs
-            .push(uvs.map(|uv| [uv.x as f32, (1.0 - uv.y) as f32]).collect());
+        vertices.uvs.push(uvs.map(|uv| [uv.x as f32, (1.0 - uv.y) as f32]).collect());
     }
-    let colors = lookup(
-        &mesh.vertex_color.values,
-        &mesh.vertex_color.indices,
-        corners,
-    );
+    let colors = lookup(&mesh.vertex_color.values, &mesh.vertex_color.indices, corners);
     vertices.colors = colors
         .map(|color| [color.x, color.y, color.z, color.w].map(|value| value as f32))
         .collect();
@@ -224,16 +186,11 @@ fn vertices(
         vertices.colors.clear();
     }
     if let Some(set) = tangent_set.and_then(|set| mesh.uv_sets.get(*uv_order.get(set)?)) {
-        let frames = vertices
-            .normals
-            .iter()
-            .zip(at(&set.vertex_tangent))
-            .zip(at(&set.vertex_bitangent));
+        let frames =
+            vertices.normals.iter().zip(at(&set.vertex_tangent)).zip(at(&set.vertex_bitangent));
         let tangents = frames.map(|((&normal, tangent), bitangent)| {
             let [normal, tangent, bitangent] = [normal, tangent, bitangent].map(glam::Vec3::from);
-            tangent
-                .extend(normal.cross(tangent).dot(bitangent).signum())
-                .into()
+            tangent.extend(normal.cross(tangent).dot(bitangent).signum()).into()
         });
         vertices.tangents = tangents.collect();
     }
@@ -249,10 +206,7 @@ fn lookup<'a, T: Copy + Default>(
     let corners = if values.is_empty() { &[] } else { corners };
     corners.iter().map(|&corner| {
         let index = indices.get(corner as usize);
-        index
-            .and_then(|&index| values.get(index as usize))
-            .copied()
-            .unwrap_or_default()
+        index.and_then(|&index| values.get(index as usize)).copied().unwrap_or_default()
     })
 }
 
@@ -288,27 +242,14 @@ fn morphs(mesh: &Mesh) -> Vec<Vec<Delta>> {
     for (target, key) in (0..).zip(channels(mesh).flat_map(|channel| &channel.keyframes)) {
         rows.resize(mesh.num_vertices, Vec::new());
         let shape = &key.shape;
-        for (at, (&point, &offset)) in shape
-            .offset_vertices
-            .iter()
-            .zip(&shape.position_offsets)
-            .enumerate()
+        for (at, (&point, &offset)) in
+            shape.offset_vertices.iter().zip(&shape.position_offsets).enumerate()
         {
-            let strength = shape
-                .offset_weights
-                .get(at)
-                .map_or(1.0, |&weight| weight as f32);
+            let strength = shape.offset_weights.get(at).map_or(1.0, |&weight| weight as f32);
             let position = (vector(offset) * strength).to_array();
             // The file's normal offsets belong to control points, not corners, and are mostly zeros.
-            if let Some(row) = rows
-                .get_mut(point as usize)
-                .filter(|_| position != [0.0; 3])
-            {
-                row.push(Delta {
-                    target,
-                    position,
-                    normal: [0.0; 3],
-                });
+            if let Some(row) = rows.get_mut(point as usize).filter(|_| position != [0.0; 3]) {
+                row.push(Delta { target, position, normal: [0.0; 3] });
             }
         }
     }

@@ -49,16 +49,16 @@ pub(crate) fn read(cx: &Context<'_>) -> Result<SourceModel> {
     ) {
         // Blender's own scale may be hard to tell from its exporter's, and decides for a skeleton.
         let scale = |model: &SourceModel| {
-            model.nodes.first().map_or(1.0, |node| {
-                largest_scale(&transform::matrix(&node.transform))
-            })
+            model
+                .nodes
+                .first()
+                .map_or(1.0, |node| largest_scale(&transform::matrix(&node.transform)))
         };
         let in_blender = scale(&model) * scene.metadata.geometry_scale as f32;
         blender::undo_export_transform(&scene, &mut model);
         blender::convert_lights(&scene, &mut model);
-        authored = Some(in_blender / scale(&model))
-            .filter(|ratio| ratio.is_normal())
-            .unwrap_or(1.0);
+        authored =
+            Some(in_blender / scale(&model)).filter(|ratio| ratio.is_normal()).unwrap_or(1.0);
     }
     armature::normalize(&mut model, authored);
     Ok(model)
@@ -116,18 +116,12 @@ pub(super) fn load(cx: &Context<'_>, bytes: &[u8], options: LoadOpts<'_>) -> Res
     let scene = ufbx::load_memory(bytes, options).map_err(|error| failure(&error))?;
     check_node_count(scene.nodes.len() - 1)?;
     let targets = |mesh: &ufbx::Mesh| {
-        meshes::channels(mesh)
-            .map(|channel| channel.keyframes.len())
-            .sum::<usize>()
+        meshes::channels(mesh).map(|channel| channel.keyframes.len()).sum::<usize>()
     };
     check_weight_count(
-        scene
-            .meshes
-            .iter()
-            .map(|mesh| targets(mesh) * mesh.element.instances.len()),
+        scene.meshes.iter().map(|mesh| targets(mesh) * mesh.element.instances.len()),
     )?;
-    cx.reserve((scene.metadata.result_memory_used as u64).saturating_sub(guess))
-        .ok();
+    cx.reserve((scene.metadata.result_memory_used as u64).saturating_sub(guess)).ok();
     cx.reserve(meshes::converted_size(&scene))?;
     Ok(scene)
 }
@@ -137,10 +131,9 @@ fn failure(error: &ufbx::Error) -> Error {
         ErrorType::OutOfMemory => {
             too_large("reading it takes more memory than the importer can get")
         }
-        ErrorType::MemoryLimit | ErrorType::AllocationLimit => too_large(format!(
-            "reading it takes over {} GiB",
-            MAX_DECODED_BYTES >> 30
-        )),
+        ErrorType::MemoryLimit | ErrorType::AllocationLimit => {
+            too_large(format!("reading it takes over {} GiB", MAX_DECODED_BYTES >> 30))
+        }
         ErrorType::NodeDepthLimit => too_large(format!("its nodes nest over {MAX_DEPTH} deep")),
         ErrorType::TruncatedFile => damaged("it was cut short"),
 
@@ -207,9 +200,5 @@ fn extras(element: &ufbx::Element) -> String {
             all.insert(prop.name.to_string(), value);
         }
     }
-    if all.is_empty() {
-        String::new()
-    } else {
-        Value::Object(all).to_string()
-    }
+    if all.is_empty() { String::new() } else { Value::Object(all).to_string() }
 }

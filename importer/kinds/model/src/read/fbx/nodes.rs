@@ -24,9 +24,7 @@ pub(super) type NodeIndices = Vec<Option<u32>>;
 
 /// The nodes that become the model's, in order. ufbx lists parents first.
 pub(super) fn kept(scene: &Scene) -> impl Iterator<Item = &ufbx::Node> {
-    (&scene.nodes)
-        .into_iter()
-        .filter(|node| !node.is_root || node.mesh.is_some())
+    (&scene.nodes).into_iter().filter(|node| !node.is_root || node.mesh.is_some())
 }
 
 pub(super) fn read(
@@ -40,10 +38,8 @@ pub(super) fn read(
     }
     let mut roots = Vec::new();
     for (number, node) in (0..).zip(kept(scene)) {
-        let parent = node
-            .parent
-            .as_ref()
-            .and_then(|parent| numbers[parent.element.typed_id as usize]);
+        let parent =
+            node.parent.as_ref().and_then(|parent| numbers[parent.element.typed_id as usize]);
         let parent = parent.filter(|&parent| parent < number);
         roots.extend(parent.is_none().then_some(number));
         let mesh = read_mesh(node, number, meshes, &numbers, model);
@@ -61,11 +57,7 @@ pub(super) fn read(
         let mut read = Node::new(node.element.name.to_string(), parent, transform);
         read.hidden = is_hidden || parent.is_some_and(|parent| model.nodes[parent as usize].hidden);
         read.mesh = mesh;
-        read.light = node
-            .light
-            .as_deref()
-            .filter(|light| light.cast_light)
-            .map(read_light);
+        read.light = node.light.as_deref().filter(|light| light.cast_light).map(read_light);
         read.camera = node.camera.as_deref().map(read_camera);
         read.extras = extras(&node.element);
         model.nodes.push(read);
@@ -86,18 +78,15 @@ fn read_mesh(
     let mut shown = NodeMesh::new(mesh.element.typed_id, Vec::new());
     // Instances of one mesh can have different materials.
     for &slot in &converted.material_slots {
-        shown.materials.push(
-            match node.materials.get(slot).or(mesh.materials.get(slot)) {
-                Some(material) => material.element.typed_id,
-                None => materials::default_index(&node.element.scene, model),
-            },
-        );
+        shown.materials.push(match node.materials.get(slot).or(mesh.materials.get(slot)) {
+            Some(material) => material.element.typed_id,
+            None => materials::default_index(&node.element.scene, model),
+        });
     }
     if converted.origin != DVec3::ZERO {
-        shown.instances.push(Trs {
-            translation: converted.origin.as_vec3().into(),
-            ..Trs::IDENTITY
-        });
+        shown
+            .instances
+            .push(Trs { translation: converted.origin.as_vec3().into(), ..Trs::IDENTITY });
     }
     if let Some(deformer) = skin(mesh) {
         let mut skin = Skin::default();
@@ -107,10 +96,8 @@ fn read_mesh(
             skin.inverse_binds.push(bind.to_cols_array_2d());
         };
         for cluster in &deformer.clusters {
-            let bone = cluster
-                .bone_node
-                .as_ref()
-                .and_then(|bone| numbers[bone.element.typed_id as usize]);
+            let bone =
+                cluster.bone_node.as_ref().and_then(|bone| numbers[bone.element.typed_id as usize]);
             add(bone.map(|bone| (bone, matrix(&cluster.geometry_to_bone))));
         }
         if converted.has_unweighted {
@@ -147,10 +134,7 @@ fn read_camera(camera: &ufbx::Camera) -> Camera {
     let far = positive(camera.far_plane).filter(|&far| far > near);
     match camera.projection_mode {
         ufbx::ProjectionMode::Perspective => Camera::Perspective {
-            fov_y: positive(camera.field_of_view_deg.y)
-                .unwrap_or(60.0)
-                .min(179.0)
-                .to_radians(),
+            fov_y: positive(camera.field_of_view_deg.y).unwrap_or(60.0).min(179.0).to_radians(),
             aspect: positive(camera.aspect_ratio),
             near,
             far,
@@ -179,10 +163,7 @@ pub(super) fn read_lod_groups(scene: &Scene, numbers: &NodeIndices, model: &mut 
             let bounds = &boxes[group_node as usize];
             let mut near = 0.0f32;
             for (level, child) in node.children.iter().enumerate() {
-                let threshold = group
-                    .lod_levels
-                    .get(level + 1)
-                    .map_or(0.0, |next| next.distance);
+                let threshold = group.lod_levels.get(level + 1).map_or(0.0, |next| next.distance);
                 let stated = if group.relative_distances {
                     // A percentage of the screen's height, here at a field of view of 60°.
                     levels::radius(bounds) * 3f32.sqrt() * 100.0 / threshold as f32
@@ -196,21 +177,15 @@ pub(super) fn read_lod_groups(scene: &Scene, numbers: &NodeIndices, model: &mut 
                     _ => levels::default_far(near, bounds),
                 };
                 if let Some(child) = number(child).filter(|&child| child > group_node) {
-                    model.nodes[child as usize].lod = Some(GroupLevel {
-                        group: group_node,
-                        level: level as u32,
-                        near,
-                        far,
-                    });
+                    model.nodes[child as usize].lod =
+                        Some(GroupLevel { group: group_node, level: level as u32, near, far });
                 }
                 near = far;
             }
         }
     }
     for index in 0..model.nodes.len() {
-        let outer = model.nodes[index]
-            .parent
-            .and_then(|parent| model.nodes[parent as usize].lod);
+        let outer = model.nodes[index].parent.and_then(|parent| model.nodes[parent as usize].lod);
         let own = &mut model.nodes[index].lod;
         // A node has one range, so under a coarse level the outer group decides.
         *own = outer.filter(|outer| outer.level > 0).or(*own).or(outer);

@@ -21,9 +21,8 @@ impl Origins {
     /// The point to take from each position of `mesh`; zero for nearly every mesh.
     pub fn choose(&mut self, mesh: &Mesh) -> DVec3 {
         let points = mesh.vertices.iter().map(|at| DVec3::new(at.x, at.y, at.z));
-        let (min, max) = points.fold((DVec3::MAX, DVec3::MIN), |(min, max), point| {
-            (min.min(point), max.max(point))
-        });
+        let (min, max) = points
+            .fold((DVec3::MAX, DVec3::MIN), |(min, max), point| (min.min(point), max.max(point)));
         let metres = mesh.element.instances.iter().map(|node| {
             let matrix = &node.geometry_to_world;
             DVec3::new(matrix.m00, matrix.m10, matrix.m20).length()

@@ -32,11 +32,7 @@ pub(super) fn triangulate(corners: &[DVec3]) -> Vec<[u32; 3]> {
         };
         let [before, after] = outline.clip(corner);
         triangles.push([before, corner, after].map(|corner| corner as u32));
-        ears.extend(
-            [before, after]
-                .into_iter()
-                .filter_map(|corner| outline.candidate(corner)),
-        );
+        ears.extend([before, after].into_iter().filter_map(|corner| outline.candidate(corner)));
         survivor = outline.neighbours[after].map_or(after, |[_, next]| next);
     }
     triangles
@@ -45,16 +41,9 @@ pub(super) fn triangulate(corners: &[DVec3]) -> Vec<[u32; 3]> {
 /// The corners as seen from the front, so that they run counter-clockwise.
 fn flatten(corners: &[DVec3]) -> Vec<DVec2> {
     let offsets = || corners.iter().map(|&corner| corner - corners[0]);
-    let area: DVec3 = offsets()
-        .zip(offsets().skip(1))
-        .map(|(a, b)| a.cross(b))
-        .sum();
+    let area: DVec3 = offsets().zip(offsets().skip(1)).map(|(a, b)| a.cross(b)).sum();
     // Leaving out one coordinate is exact, so corners in a line stay in a line.
-    let axis = if area.is_finite() {
-        area.abs().max_position()
-    } else {
-        0
-    };
+    let axis = if area.is_finite() { area.abs().max_position() } else { 0 };
     let flat = |at: DVec3| DVec2::new(at[(axis + 1) % 3], at[(axis + 2) % 3] * area[axis].signum());
     offsets().map(flat).collect()
 }
@@ -152,15 +141,10 @@ impl KdTree {
         if node.is_empty() {
             return;
         }
-        let (middle, corners) = (
-            node.start.midpoint(node.end),
-            &mut self.corners[node.clone()],
-        );
-        let [min, max] = corners
-            .iter()
-            .fold([DVec2::MAX, DVec2::MIN], |[min, max], &corner| {
-                [min.min(points[corner]), max.max(points[corner])]
-            });
+        let (middle, corners) = (node.start.midpoint(node.end), &mut self.corners[node.clone()]);
+        let [min, max] = corners.iter().fold([DVec2::MAX, DVec2::MIN], |[min, max], &corner| {
+            [min.min(points[corner]), max.max(points[corner])]
+        });
         let axis = usize::from(max.y - min.y > max.x - min.x);
         corners.select_nth_unstable_by(middle - node.start, |&a, &b| {
             points[a][axis].total_cmp(&points[b][axis])
@@ -179,11 +163,7 @@ impl KdTree {
         while node.contains(&place) {
             let middle = node.start.midpoint(node.end);
             self.counts[middle] -= 1;
-            node = if place < middle {
-                node.start..middle
-            } else {
-                middle + 1..node.end
-            };
+            node = if place < middle { node.start..middle } else { middle + 1..node.end };
         }
     }
 

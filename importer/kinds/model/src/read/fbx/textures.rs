@@ -24,13 +24,7 @@ pub(super) struct TextureReader<'a> {
 
 impl<'a> TextureReader<'a> {
     pub fn new(scene: &'a Scene, base: &'a str, images: &'a mut Vec<SourceImage>) -> Self {
-        Self {
-            scene,
-            base,
-            images,
-            numbers: HashMap::new(),
-            uv_sets: UvSets::of(scene),
-        }
+        Self { scene, base, images, numbers: HashMap::new(), uv_sets: UvSets::of(scene) }
     }
 
     /// The texture that is linked to `input`. What cannot be kept of it is added to `lost`.
@@ -66,20 +60,14 @@ impl<'a> TextureReader<'a> {
 
     fn image(&mut self, texture: &'a ufbx::Texture) -> Option<usize> {
         let key = (&*texture.relative_filename, &*texture.absolute_filename);
-        let mut paths: Vec<String> = [key.0, key.1]
-            .into_iter()
-            .filter(|path| !path.is_empty())
-            .map(Into::into)
-            .collect();
+        let mut paths: Vec<String> =
+            [key.0, key.1].into_iter().filter(|path| !path.is_empty()).map(Into::into).collect();
         if let Some(&number) = self.numbers.get(&key).filter(|_| !paths.is_empty()) {
             return Some(number);
         }
         // Only the first texture that uses an embedded file carries its bytes.
-        let shared = self
-            .scene
-            .texture_files
-            .get(texture.file_index as usize)
-            .filter(|_| texture.has_file);
+        let shared =
+            self.scene.texture_files.get(texture.file_index as usize).filter(|_| texture.has_file);
         let content = [&texture.content]
             .into_iter()
             .chain(shared.map(|file| &file.content))
@@ -98,10 +86,7 @@ impl<'a> TextureReader<'a> {
                 paths.retain(|path| !file_name(path).is_empty());
                 paths.dedup();
                 paths.first()?;
-                ImageData::Linked {
-                    base: self.base.into(),
-                    paths,
-                }
+                ImageData::Linked { base: self.base.into(), paths }
             }
         };
         self.numbers.insert(key, self.images.len());
@@ -118,10 +103,7 @@ fn uv_transform(texture: &ufbx::Texture, is_blender: bool) -> UvTransform {
             vector(ufbx::Vec3 { x, y, z })
         })
     };
-    let (scale, angle) = (
-        written("Scaling", 1.0).truncate(),
-        written("Rotation", 0.0).z,
-    );
+    let (scale, angle) = (written("Scaling", 1.0).truncate(), written("Rotation", 0.0).z);
     let offset = written("Translation", 0.0).truncate();
     if is_blender {
         // It writes the inverse of the scale, and the turn backwards and in radians.

@@ -26,11 +26,7 @@ pub(super) struct GltfData<'a> {
 
 impl<'a> GltfData<'a> {
     pub fn new(root: &'a Root, views: Vec<Content>) -> Self {
-        Self {
-            root,
-            views,
-            kept_bytes: Cell::new(0),
-        }
+        Self { root, views, kept_bytes: Cell::new(0) }
     }
 
     pub fn view(&self, index: usize) -> Result<&Content> {
@@ -86,16 +82,12 @@ impl<'a> GltfData<'a> {
     ) -> Result<Vec<[T; N]>> {
         let kind = allowed(&accessor.type_, "type")?;
         if kind.multiplicity() != N || kind == Type::Mat2 {
-            return Err(damaged(format!(
-                "it is a {kind:?}, where {N} components are needed"
-            )));
+            return Err(damaged(format!("it is a {kind:?}, where {N} components are needed")));
         }
         let size = N * size_of::<C>();
         let item = |bytes: &[u8]| -> [T; N] {
             std::array::from_fn(|at| {
-                convert(pod_read_unaligned(
-                    &bytes[at * size_of::<C>()..][..size_of::<C>()],
-                ))
+                convert(pod_read_unaligned(&bytes[at * size_of::<C>()..][..size_of::<C>()]))
             })
         };
         let count = accessor.count.0;
@@ -113,26 +105,13 @@ impl<'a> GltfData<'a> {
         };
         if let Some(sparse) = &accessor.sparse {
             let (places, values) = (&sparse.indices, &sparse.values);
-            let width = allowed(&places.component_type, "sparse index type")?
-                .0
-                .size();
-            let places = self.items(
-                places.buffer_view,
-                places.byte_offset.0,
-                sparse.count.0,
-                width,
-            )?;
-            let values = self.items(
-                values.buffer_view,
-                values.byte_offset.0,
-                sparse.count.0,
-                size,
-            )?;
+            let width = allowed(&places.component_type, "sparse index type")?.0.size();
+            let places =
+                self.items(places.buffer_view, places.byte_offset.0, sparse.count.0, width)?;
+            let values =
+                self.items(values.buffer_view, values.byte_offset.0, sparse.count.0, size)?;
             for (place, value) in places.zip(values) {
-                let place = place
-                    .iter()
-                    .rev()
-                    .fold(0, |sum, &byte| sum << 8 | usize::from(byte));
+                let place = place.iter().rev().fold(0, |sum, &byte| sum << 8 | usize::from(byte));
                 get(&items, place, "sparse")?;
                 items[place] = item(value);
             }
@@ -150,19 +129,12 @@ impl<'a> GltfData<'a> {
     ) -> Result<impl ExactSizeIterator<Item = &[u8]>> {
         let bytes: &[u8] = self.view(view.value())?;
         let stride = self.root.buffer_views[view.value()].byte_stride;
-        let stride = stride
-            .map(|stride| stride.0)
-            .filter(|&stride| stride > 0)
-            .unwrap_or(size);
+        let stride = stride.map(|stride| stride.0).filter(|&stride| stride > 0).unwrap_or(size);
         if stride < size {
-            return Err(damaged(format!(
-                "items of {size} bytes do not fit a stride of {stride}"
-            )));
+            return Err(damaged(format!("items of {size} bytes do not fit a stride of {stride}")));
         }
-        let span = count
-            .saturating_sub(1)
-            .saturating_mul(stride as u64)
-            .saturating_add(size as u64);
+        let span =
+            count.saturating_sub(1).saturating_mul(stride as u64).saturating_add(size as u64);
         let (end, found) = (offset.saturating_add(span), bytes.len());
         if count > 0 && end > found as u64 {
             return Err(damaged(format!(

@@ -25,9 +25,8 @@ pub(super) fn resolve_pointer(target: &mut Map<String, Value>) {
     if target.contains_key("node") {
         return;
     }
-    let pointer = target
-        .get("extensions")
-        .and_then(|all| all["KHR_animation_pointer"]["pointer"].as_str());
+    let pointer =
+        target.get("extensions").and_then(|all| all["KHR_animation_pointer"]["pointer"].as_str());
     let property = pointer.and_then(|pointer| pointer.strip_prefix("/nodes/")?.split_once('/'));
     let plain = property.and_then(|(node, path)| Some((node.parse().ok()?, path.to_owned())));
     let (node, path): (u32, String) = plain.unwrap_or((NO_NODE, "pointer".into()));
@@ -66,8 +65,7 @@ pub(super) fn read(
                     shown.map_or(0, |shown| model.weights(shown).len()),
                 )
             };
-            clip.tracks
-                .extend(read().map_err(|error| error.within(&label))?);
+            clip.tracks.extend(read().map_err(|error| error.within(&label))?);
         }
         if skipped > 0 {
             let message = format!(
@@ -123,10 +121,7 @@ fn read_channel(
         source::Property::MorphTargetWeights => {
             let values = data.floats(sampler.output)?.into_iter();
             let properties = (0..targets as u32).map(Property::Weight);
-            (
-                properties.collect(),
-                values.map(|[weight]| Vec4::X * weight).collect(),
-            )
+            (properties.collect(), values.map(|[weight]| Vec4::X * weight).collect())
         }
     };
     check_numbers(bytemuck::cast_slice(&values), "a key")?;
@@ -153,12 +148,7 @@ fn read_channel(
                 _ => Interpolation::Linear,
             },
             times: times.clone(),
-            values: values
-                .iter()
-                .skip(column)
-                .step_by(properties.len())
-                .copied()
-                .collect(),
+            values: values.iter().skip(column).step_by(properties.len()).copied().collect(),
         };
         if is_spline {
             flatten_spline(&mut track);
@@ -173,10 +163,7 @@ fn read_channel(
 fn flatten_spline(track: &mut SourceTrack) {
     let (keys, _) = track.values.as_chunks::<3>();
     let (mut times, mut values) = (vec![track.times[0]], vec![keys[0][1]]);
-    let range = keys
-        .iter()
-        .map(|key| key[1].distance(keys[0][1]))
-        .fold(0.0, f32::max);
+    let range = keys.iter().map(|key| key[1].distance(keys[0][1])).fold(0.0, f32::max);
     for (pair, span) in keys.windows(2).zip(track.times.windows(2)) {
         let duration = span[1] - span[0];
         let (start, end) = (pair[0][1], pair[1][1]);
@@ -184,20 +171,14 @@ fn flatten_spline(track: &mut SourceTrack) {
         let square = (end - start) * 3.0 - leaving * 2.0 - arriving;
         let cube = (start - end) * 2.0 + leaving + arriving;
         // A chord strays by at most an eighth of the curvature times its length squared.
-        let curvature = (square * 2.0)
-            .length()
-            .max((square * 2.0 + cube * 6.0).length());
+        let curvature = (square * 2.0).length().max((square * 2.0 + cube * 6.0).length());
         let tolerance = (range * SAMPLE_ERROR).max(f32::MIN_POSITIVE);
-        let least = if track.property == Property::Rotation {
-            FEW_STEPS
-        } else {
-            1.0
-        };
-        let steps = (curvature / 8.0 / tolerance).sqrt().ceil().max(least).min(
-            (duration / MIN_SAMPLE_STEP)
-                .ceil()
-                .clamp(FEW_STEPS, MAX_SPLINE_STEPS),
-        );
+        let least = if track.property == Property::Rotation { FEW_STEPS } else { 1.0 };
+        let steps = (curvature / 8.0 / tolerance)
+            .sqrt()
+            .ceil()
+            .max(least)
+            .min((duration / MIN_SAMPLE_STEP).ceil().clamp(FEW_STEPS, MAX_SPLINE_STEPS));
         for share in (1..steps as u32).map(|step| step as f32 / steps) {
             times.push((span[0] + duration * share).min(span[1]));
             values.push(start + (leaving + (square + cube * share) * share) * share);

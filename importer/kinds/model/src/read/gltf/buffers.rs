@@ -69,9 +69,7 @@ pub(super) fn read_views(
     let views = views.map(|(index, view)| StoredView::of(root, view).map_err(within(index)));
     let views: Vec<StoredView> = views.collect::<Result<_>>()?;
     let compressed = views.iter().filter_map(|view| view.compressed.as_ref());
-    let decoded = compressed
-        .map(MeshoptView::decoded_len)
-        .fold(0, u64::saturating_add);
+    let decoded = compressed.map(MeshoptView::decoded_len).fold(0, u64::saturating_add);
     check_decoded_size(decoded)?;
     // Decoding a view holds it twice for a moment.
     cx.map_or(Ok(()), |cx| cx.reserve(2 * decoded))?;
@@ -81,16 +79,11 @@ pub(super) fn read_views(
     order.sort_by_key(|&view| views[view].buffer);
     let mut contents = vec![Content::from(Vec::new()); views.len()];
     for group in order.chunk_by(|&a, &b| views[a].buffer == views[b].buffer) {
-        let ranges: Vec<_> = group
-            .iter()
-            .map(|&view| views[view].range.clone())
-            .collect();
+        let ranges: Vec<_> = group.iter().map(|&view| views[view].range.clone()).collect();
         let parts = read_buffer(root, views[group[0]].buffer, &ranges, binary.as_ref(), cx);
         for (&view, stored) in group.iter().zip(parts.map_err(within(group[0]))?) {
             contents[view] = match &views[view].compressed {
-                Some(compressed) => decompress(compressed, &stored)
-                    .map_err(within(view))?
-                    .into(),
+                Some(compressed) => decompress(compressed, &stored).map_err(within(view))?.into(),
                 None => stored,
             };
         }
@@ -106,10 +99,7 @@ impl MeshoptView {
 
 impl StoredView {
     fn of(root: &Root, view: &View) -> Result<Self> {
-        let others = view
-            .extensions
-            .as_ref()
-            .map(|extensions| &extensions.others);
+        let others = view.extensions.as_ref().map(|extensions| &extensions.others);
         let compressed = extension::<MeshoptView>(others, "KHR_meshopt_compression")?;
         let compressed = compressed.or(extension(others, "EXT_meshopt_compression")?);
         let (buffer, offset, len) = match &compressed {
@@ -125,11 +115,7 @@ impl StoredView {
             }
         };
         get(&root.buffers, buffer, "buffer")?;
-        Ok(Self {
-            buffer,
-            range: offset..offset.saturating_add(len),
-            compressed,
-        })
+        Ok(Self { buffer, range: offset..offset.saturating_add(len), compressed })
     }
 }
 
@@ -141,9 +127,7 @@ pub(super) fn data_uri(uri: &str) -> Result<Option<Content>> {
             .with_decode_padding_mode(DecodePaddingMode::Indifferent)
             .with_decode_allow_trailing_bits(true),
     );
-    let Some((header, body)) = uri
-        .strip_prefix("data:")
-        .and_then(|rest| rest.split_once(','))
+    let Some((header, body)) = uri.strip_prefix("data:").and_then(|rest| rest.split_once(','))
     else {
         return Ok(None);
     };
@@ -159,10 +143,7 @@ pub(super) fn data_uri(uri: &str) -> Result<Option<Content>> {
 
 /// The paths that a URI may stand for: decoded, as the format says, then as many exporters mean it.
 pub(super) fn spellings(uri: &str) -> Vec<String> {
-    let mut paths = vec![
-        percent_decode_str(uri).decode_utf8_lossy().into_owned(),
-        uri.into(),
-    ];
+    let mut paths = vec![percent_decode_str(uri).decode_utf8_lossy().into_owned(), uri.into()];
     paths.dedup();
     paths
 }
@@ -210,13 +191,9 @@ fn file_beside(cx: &Context<'_>, buffer: usize, uri: &str) -> Result<String> {
         return Err(Error::new("model-invalid", message)
             .help("put it beside the model, under a relative URI"));
     }
-    let names: Vec<String> = spellings(uri)
-        .iter()
-        .map(|path| cx.resolve(path))
-        .collect::<Result<_>>()?;
-    let found = names
-        .iter()
-        .find(|name| matches!(cx.locate(name), Located::Found));
+    let names: Vec<String> =
+        spellings(uri).iter().map(|path| cx.resolve(path)).collect::<Result<_>>()?;
+    let found = names.iter().find(|name| matches!(cx.locate(name), Located::Found));
     Ok(found.unwrap_or(&names[0]).clone())
 }
 
@@ -245,9 +222,7 @@ fn decompress(view: &MeshoptView, stored: &[u8]) -> Result<Vec<u8>> {
         }
     };
     let bytes = indices.into_iter().map(u32::to_le_bytes);
-    Ok(bytes
-        .flat_map(|bytes| bytes.into_iter().take(stride))
-        .collect())
+    Ok(bytes.flat_map(|bytes| bytes.into_iter().take(stride)).collect())
 }
 
 /// The crate's own wrapper takes the stride from a type, and here it comes from the file.
@@ -279,9 +254,7 @@ fn unfilter(filter: Filter, stride: usize, words: &mut [u32]) -> Result<()> {
         (Filter::Color, 4) => meshopt::decode_filter_color::<u8>(cast(words)),
         (Filter::Color, 8) => meshopt::decode_filter_color::<u16>(cast(words)),
         _ => {
-            return Err(damaged(format!(
-                "its meshopt filter cannot have a stride of {stride}"
-            )));
+            return Err(damaged(format!("its meshopt filter cannot have a stride of {stride}")));
         }
     }
     Ok(())

@@ -30,10 +30,7 @@ pub(super) struct Draco {
 impl Draco {
     /// `None` if the primitive is not compressed.
     pub fn decode(data: &GltfData<'_>, primitive: &Primitive) -> Result<Option<Self>> {
-        let others = primitive
-            .extensions
-            .as_ref()
-            .map(|extensions| &extensions.others);
+        let others = primitive.extensions.as_ref().map(|extensions| &extensions.others);
         let Some(extension) = extension::<Extension>(others, "KHR_draco_mesh_compression")? else {
             return Ok(None);
         };
@@ -45,19 +42,11 @@ impl Draco {
         MeshDecoder::new()
             .decode(&mut buffer, &mut mesh)
             .map_err(|error| damaged(format!("its Draco data is invalid: {error}")))?;
-        Ok(Some(Self {
-            mesh,
-            attributes: extension.attributes,
-        }))
+        Ok(Some(Self { mesh, attributes: extension.attributes }))
     }
 
     pub fn indices(&self) -> Vec<u32> {
-        self.mesh
-            .faces()
-            .iter()
-            .flatten()
-            .map(|point| point.0)
-            .collect()
+        self.mesh.faces().iter().flatten().map(|point| point.0).collect()
     }
 
     /// The attribute called `semantic`; `None` if that one is not compressed.
@@ -75,9 +64,7 @@ impl Draco {
         let mut values = attribute.read_f32s(self.mesh.num_points(), N);
         if !matches!(attribute.data_type(), DataType::Float32 | DataType::Float64) {
             let scale = Normalization::of(accessor)?;
-            values
-                .iter_mut()
-                .for_each(|value| *value = scale.apply(*value));
+            values.iter_mut().for_each(|value| *value = scale.apply(*value));
         }
         Ok(Some(values.as_chunks().0.to_vec()))
     }

@@ -48,20 +48,14 @@ fn read_image(base: &str, data: &GltfData<'_>, image: &json::Image) -> Result<Im
         (Some(view), _) => Ok(ImageData::Embedded(data.view(view.value())?.clone())),
         (None, Some(uri)) => Ok(match data_uri(uri)? {
             Some(content) => ImageData::Embedded(content),
-            None => ImageData::Linked {
-                base: base.into(),
-                paths: spellings(uri),
-            },
+            None => ImageData::Linked { base: base.into(), paths: spellings(uri) },
         }),
         (None, None) => Err(damaged("it has neither a URI nor a buffer view")),
     }
 }
 
 fn read_material(root: &json::Root, material: &json::Material) -> Result<SourceMaterial> {
-    let (pbr, extensions) = (
-        &material.pbr_metallic_roughness,
-        material.extensions.as_ref(),
-    );
+    let (pbr, extensions) = (&material.pbr_metallic_roughness, material.extensions.as_ref());
     let strength = extensions.and_then(|all| all.emissive_strength.as_ref());
     let strength = strength.map_or(1.0, |extension| extension.emissive_strength.0);
     let mut factors = Material::default();
@@ -96,10 +90,7 @@ fn read_material(root: &json::Root, material: &json::Material) -> Result<SourceM
         source.factors.normal_scale = normal.scale;
     }
     if let Some(occlusion) = &material.occlusion_texture {
-        let transform = extension(
-            occlusion.extensions.as_ref().map(|all| &all.others),
-            TRANSFORM,
-        )?;
+        let transform = extension(occlusion.extensions.as_ref().map(|all| &all.others), TRANSFORM)?;
         maps[Slot::Occlusion as usize] =
             read_map(root, occlusion.index, occlusion.tex_coord, transform)?;
         source.factors.occlusion_strength = occlusion.strength.0;
@@ -121,10 +112,7 @@ fn read_info(root: &json::Root, info: &Option<Info>) -> Result<Option<Map>> {
     let Some(info) = info else {
         return Ok(None);
     };
-    let transform = info
-        .extensions
-        .as_ref()
-        .and_then(|all| all.texture_transform.clone());
+    let transform = info.extensions.as_ref().and_then(|all| all.texture_transform.clone());
     read_map(root, info.index, info.tex_coord, transform)
 }
 

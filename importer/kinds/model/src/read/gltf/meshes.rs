@@ -30,10 +30,7 @@ pub(super) fn read(
     let (mut uses, mut shared) = (Vec::new(), None);
     for (index, mesh) in data.root.meshes.iter().enumerate() {
         let label = describe("mesh", index, name(&mesh.name));
-        let targets = mesh
-            .primitives
-            .iter()
-            .filter_map(|primitive| primitive.targets.as_ref());
+        let targets = mesh.primitives.iter().filter_map(|primitive| primitive.targets.as_ref());
         let mut source = SourceMesh {
             name: name(&mesh.name).into(),
             extras: extras(&mesh.extras),
@@ -46,9 +43,7 @@ pub(super) fn read(
             if let Some(read) = read.map_err(|error| error.within(&label))? {
                 source.primitives.push(read);
                 materials.push(
-                    primitive
-                        .material
-                        .map_or(default_material, |index| index.value() as u32),
+                    primitive.material.map_or(default_material, |index| index.value() as u32),
                 );
             }
         }
@@ -57,25 +52,14 @@ pub(super) fn read(
         source.weights = mesh.weights.clone().unwrap_or_default();
         source.weights.resize(target_count, 0.0);
         let named: Value = serde_json::from_str(&source.extras).unwrap_or_default();
-        let target_name = |target: usize| {
-            named["targetNames"][target]
-                .as_str()
-                .unwrap_or_default()
-                .into()
-        };
+        let target_name =
+            |target: usize| named["targetNames"][target].as_str().unwrap_or_default().into();
         source.target_names = (0..target_count).map(target_name).collect();
         uses.push((!materials.is_empty()).then(|| NodeMesh::new(index as u32, materials)));
         model.meshes.push(source);
     }
-    if uses
-        .iter()
-        .flatten()
-        .any(|shown| shown.materials.contains(&default_material))
-    {
-        let mut material = SourceMaterial {
-            name: "default".into(),
-            ..SourceMaterial::default()
-        };
+    if uses.iter().flatten().any(|shown| shown.materials.contains(&default_material)) {
+        let mut material = SourceMaterial { name: "default".into(), ..SourceMaterial::default() };
         material.factors.metallic = 1.0;
         model.materials.push(material);
     }
@@ -94,10 +78,7 @@ fn read_primitive<'a>(
     losses: &mut MeshLosses,
 ) -> Result<Option<Primitive>> {
     let mode = allowed(&primitive.mode, "primitive mode")?;
-    if matches!(
-        mode,
-        Mode::Points | Mode::Lines | Mode::LineLoop | Mode::LineStrip
-    ) {
+    if matches!(mode, Mode::Points | Mode::Lines | Mode::LineLoop | Mode::LineStrip) {
         losses.points_or_lines = true;
         return Ok(None);
     }
@@ -112,11 +93,7 @@ fn read_primitive<'a>(
             whole
         }
         _ => {
-            let attributes = Attributes {
-                data,
-                primitive,
-                draco: draco.as_ref(),
-            };
+            let attributes = Attributes { data, primitive, draco: draco.as_ref() };
             match attributes.read(losses)? {
                 Some(whole) => whole,
                 None => return Ok(None),
@@ -133,9 +110,7 @@ fn read_primitive<'a>(
 
     // A primitive keeps only the vertices that it uses, and leaves the whole set for the next.
     let mut is_used = vec![false; count];
-    indices
-        .iter()
-        .for_each(|&index| is_used[index as usize] = true);
+    indices.iter().for_each(|&index| is_used[index as usize] = true);
     let result = if !is_used.contains(&false) {
         whole.indices = indices;
         whole
@@ -162,9 +137,7 @@ fn triangles(mode: Mode, mut indices: Vec<u32>) -> Vec<u32> {
             .enumerate()
             .flat_map(|(at, three)| [three[0], three[1 + at % 2], three[2 - at % 2]])
             .collect(),
-        Mode::TriangleFan => windows
-            .flat_map(|three| [three[1], three[2], indices[0]])
-            .collect(),
+        Mode::TriangleFan => windows.flat_map(|three| [three[1], three[2], indices[0]]).collect(),
         _ => {
             indices.truncate(indices.len() / 3 * 3);
             indices
@@ -197,26 +170,16 @@ impl Attributes<'_> {
         if !vertices.normals.is_empty() {
             vertices.tangents = self.floats(Semantic::Tangents, count)?;
         }
-        for set in (0..)
-            .map(Semantic::TexCoords)
-            .take_while(|set| self.accessor(set).is_some())
-        {
+        for set in (0..).map(Semantic::TexCoords).take_while(|set| self.accessor(set).is_some()) {
             vertices.uvs.push(self.floats(set, count)?);
         }
         let morphs = self.morphs(vertices.len())?;
         vertices.morph_rows = (0..morphs.len() as u32).collect();
-        Ok(Some(Primitive {
-            vertices,
-            morphs,
-            ..Primitive::default()
-        }))
+        Ok(Some(Primitive { vertices, morphs, ..Primitive::default() }))
     }
 
     fn accessor(&self, semantic: &Semantic) -> Option<Index<Accessor>> {
-        self.primitive
-            .attributes
-            .get(&Checked::Valid(semantic.clone()))
-            .copied()
+        self.primitive.attributes.get(&Checked::Valid(semantic.clone())).copied()
     }
 
     /// An attribute, which must have `count` items; nothing if the primitive lacks it.
@@ -265,10 +228,7 @@ impl Attributes<'_> {
             all.clear();
             for (joints, weights) in &sets {
                 all.extend(
-                    joints[vertex]
-                        .map(|joint| joint as u16)
-                        .into_iter()
-                        .zip(weights[vertex]),
+                    joints[vertex].map(|joint| joint as u16).into_iter().zip(weights[vertex]),
                 );
             }
             losses.influences(&mut all).unwrap_or(Influences::rigid(0))
@@ -292,11 +252,7 @@ impl Attributes<'_> {
             for ((row, position), normal) in rows.iter_mut().zip(positions?).zip(normals?) {
                 if position != [0.0; 3] || normal != [0.0; 3] {
                     added += size_of::<Delta>() as u64;
-                    row.push(Delta {
-                        target,
-                        position,
-                        normal,
-                    });
+                    row.push(Delta { target, position, normal });
                 }
             }
             self.data.keep(added)?;
@@ -307,10 +263,9 @@ impl Attributes<'_> {
 
 fn expect_count<T>(what: &str, values: Vec<T>, count: Option<usize>) -> Result<Vec<T>> {
     match count {
-        Some(count) if values.len() != count => Err(damaged(format!(
-            "{what} has {} items for {count} vertices",
-            values.len()
-        ))),
+        Some(count) if values.len() != count => {
+            Err(damaged(format!("{what} has {} items for {count} vertices", values.len())))
+        }
         _ => Ok(values),
     }
 }

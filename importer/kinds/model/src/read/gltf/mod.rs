@@ -57,10 +57,7 @@ pub(crate) fn read(cx: &Context<'_>, file: Content) -> Result<SourceModel> {
     check_decoded_size(decoded)?;
     cx.reserve(decoded)?;
 
-    let mut model = SourceModel {
-        extras: extras(&root.extras),
-        ..SourceModel::default()
-    };
+    let mut model = SourceModel { extras: extras(&root.extras), ..SourceModel::default() };
     materials::read(cx, &data, &mut model)?;
     let mesh_uses = meshes::read(cx, &data, &mut model)?;
     let numbers = nodes::read(cx, &data, &mesh_uses, &mut model)?;
@@ -93,25 +90,17 @@ fn split(content: Content) -> Result<(Content, Option<Content>)> {
     if !content.starts_with(b"glTF") {
         return Ok((content, None));
     }
-    let word = |at: usize| {
-        content
-            .get(at..at + 4)
-            .map(bytemuck::pod_read_unaligned::<u32>)
-    };
+    let word = |at: usize| content.get(at..at + 4).map(bytemuck::pod_read_unaligned::<u32>);
     let (Some(version), Some(length)) = (word(4), word(8)) else {
         return Err(damaged("it is cut short inside its header"));
     };
     if version != 2 {
         return Err(wrong_version(&version.to_string()));
     }
-    let whole = content
-        .get(..length as usize)
-        .filter(|whole| whole.len() >= 20);
+    let whole = content.get(..length as usize).filter(|whole| whole.len() >= 20);
     let whole = whole.ok_or_else(|| {
         let found = content.len();
-        damaged(format!(
-            "it is {found} bytes long and its header says {length}: it was cut short"
-        ))
+        damaged(format!("it is {found} bytes long and its header says {length}: it was cut short"))
     })?;
     // Chunks of other types may follow, which the crate's reader refuses.
     let chunk = |start: usize, kind: &[u8; 4]| {
@@ -186,11 +175,8 @@ fn objects(list: Option<&mut Value>) -> impl Iterator<Item = &mut Map<String, Va
 }
 
 fn wrong_version(version: &str) -> Error {
-    Error::new(
-        "gltf-version",
-        format!("it is glTF {version}, and only glTF 2 is read"),
-    )
-    .help("export it again as glTF 2.0")
+    Error::new("gltf-version", format!("it is glTF {version}, and only glTF 2 is read"))
+        .help("export it again as glTF 2.0")
 }
 
 fn check_extensions(cx: &Context<'_>, root: &Root) -> Result<()> {
@@ -206,10 +192,7 @@ fn check_extensions(cx: &Context<'_>, root: &Root) -> Result<()> {
     }
     let named = root.extensions_used.iter().chain(&root.extensions_required);
     let mut ignored: Vec<&String> = named.filter(unsupported).filter(is_cosmetic).collect();
-    let on_materials = root
-        .materials
-        .iter()
-        .filter_map(|material| material.extensions.as_ref());
+    let on_materials = root.materials.iter().filter_map(|material| material.extensions.as_ref());
     ignored.extend(on_materials.flat_map(|extensions| extensions.others.keys()));
     ignored.sort();
     ignored.dedup();
@@ -232,11 +215,7 @@ fn blender_version(root: &Root) -> Option<[u32; 2]> {
 /// The item at `index` of a list of `kind`s.
 fn get<'a, T>(list: &'a [T], index: usize, kind: &str) -> Result<&'a T> {
     let count = list.len();
-    let missing = || {
-        damaged(format!(
-            "{kind} index {index} is out of range: there are {count}"
-        ))
-    };
+    let missing = || damaged(format!("{kind} index {index} is out of range: there are {count}"));
     list.get(index).ok_or_else(missing)
 }
 

@@ -26,10 +26,7 @@ pub(super) fn read(
     model: &mut SourceModel,
 ) -> Result<Vec<u32>> {
     let root = data.root;
-    let meshes = root
-        .nodes
-        .iter()
-        .filter_map(|node| model.meshes.get(node.mesh?.value()));
+    let meshes = root.nodes.iter().filter_map(|node| model.meshes.get(node.mesh?.value()));
     check_weight_count(meshes.map(|mesh| mesh.weights.len()))?;
     let parents = parents(root)?;
     let order = parents_first(root, &parents)?;
@@ -39,23 +36,15 @@ pub(super) fn read(
     }
     for (index, skin) in root.skins.iter().enumerate() {
         let read = read_skin(data, skin, &numbers);
-        model
-            .skins
-            .push(read.map_err(|error| within(error, "skin", index, name(&skin.name)))?);
+        model.skins.push(read.map_err(|error| within(error, "skin", index, name(&skin.name)))?);
     }
-    let is_skinned: Vec<bool> = model
-        .meshes
-        .iter()
-        .map(|mesh| mesh.joints_used() > 0)
-        .collect();
+    let is_skinned: Vec<bool> = model.meshes.iter().map(|mesh| mesh.joints_used() > 0).collect();
     for index in order {
         let node = &root.nodes[index];
         let mut read = read_node(data, node, mesh_uses)
             .map_err(|error| within(error, "node", index, name(&node.name)))?;
         read.parent = parents[index].map(|parent| numbers[parent]);
-        read.hidden |= read
-            .parent
-            .is_some_and(|parent| model.nodes[parent as usize].hidden);
+        read.hidden |= read.parent.is_some_and(|parent| model.nodes[parent as usize].hidden);
         if let Some(shown) = &mut read.mesh {
             shown.skin.take_if(|_| !is_skinned[shown.mesh as usize]);
             if let Some(own) = &node.weights {
@@ -80,14 +69,11 @@ pub(super) fn read(
 /// Whether a node's matrix differs visibly from the transform that was made of it.
 fn is_sheared(node: &json::Node, transform: &Trs) -> bool {
     let given = node.matrix.map(|columns| Mat4::from_cols_array(&columns));
-    given
-        .filter(|&given| given != Mat4::IDENTITY)
-        .is_some_and(|given| {
-            let made = matrix(transform);
-            (0..3).any(|axis| {
-                given.col(axis).distance(made.col(axis)) > given.col(axis).length() * 0.01
-            })
-        })
+    given.filter(|&given| given != Mat4::IDENTITY).is_some_and(|given| {
+        let made = matrix(transform);
+        (0..3)
+            .any(|axis| given.col(axis).distance(made.col(axis)) > given.col(axis).length() * 0.01)
+    })
 }
 
 fn label(root: &Root, node: usize) -> String {
@@ -100,10 +86,7 @@ fn parents(root: &Root) -> Result<Vec<Option<usize>>> {
         for child in node.children.iter().flatten().map(Index::value) {
             get(&parents, child, "child node")
                 .map_err(|error| error.within(&label(root, index)))?;
-            if let Some(other) = parents[child]
-                .replace(index)
-                .filter(|&other| other != index)
-            {
+            if let Some(other) = parents[child].replace(index).filter(|&other| other != index) {
                 let [child, first, second] = [child, other, index].map(|node| label(root, node));
                 return Err(damaged(format!(
                     "{child} is a child of both {first} and {second}: nodes must form a tree, with no cycle or sharing"
@@ -126,16 +109,10 @@ fn parents_first(root: &Root, parents: &[Option<usize>]) -> Result<Vec<usize>> {
             next = parents[node];
         }
         if let Some(again) = next.filter(|&node| seen_from[node] == Some(start)) {
-            let cycle = chain
-                .iter()
-                .skip_while(|&&node| node != again)
-                .chain([&again]);
+            let cycle = chain.iter().skip_while(|&&node| node != again).chain([&again]);
             let mut names: Vec<String> = cycle.map(|&node| label(root, node)).collect();
             names.reverse();
-            return Err(damaged(format!(
-                "its nodes form a cycle: {}",
-                names.join(" -> ")
-            )));
+            return Err(damaged(format!("its nodes form a cycle: {}", names.join(" -> "))));
         }
         order.extend(chain.into_iter().rev());
     }
@@ -171,10 +148,7 @@ fn read_scenes(root: &Root, numbers: &[u32], nodes: &[Node]) -> Result<Vec<Model
 }
 
 fn read_skin(data: &GltfData<'_>, skin: &json::Skin, numbers: &[u32]) -> Result<Skin> {
-    let joints = skin
-        .joints
-        .iter()
-        .map(|joint| get(numbers, joint.value(), "joint node").copied());
+    let joints = skin.joints.iter().map(|joint| get(numbers, joint.value(), "joint node").copied());
     let joints: Vec<u32> = joints.collect::<Result<_>>()?;
     let mut matrices = match skin.inverse_bind_matrices {
         Some(accessor) => data.floats::<16>(accessor)?,
@@ -187,10 +161,7 @@ fn read_skin(data: &GltfData<'_>, skin: &json::Skin, numbers: &[u32]) -> Result<
         )));
     }
     matrices.truncate(joints.len());
-    Ok(Skin {
-        joints,
-        inverse_binds: matrices.into_iter().map(bytemuck::cast).collect(),
-    })
+    Ok(Skin { joints, inverse_binds: matrices.into_iter().map(bytemuck::cast).collect() })
 }
 
 fn read_node(
@@ -244,34 +215,27 @@ struct Instancing {
 }
 
 fn read_instances(data: &GltfData<'_>, instancing: &Instancing) -> Result<Vec<Trs>> {
-    let counts = instancing
-        .attributes
-        .values()
-        .map(|&index| Ok(data.accessor(index)?.count.0));
+    let counts = instancing.attributes.values().map(|&index| Ok(data.accessor(index)?.count.0));
     let counts: Vec<u64> = counts.collect::<Result<_>>()?;
     let count = counts.first().copied().unwrap_or(0);
     if counts.iter().any(|&other| other != count) {
         return Err(damaged("its instance attributes differ in length"));
     }
     if count > MAX_NODES as u64 {
-        return Err(too_large(format!(
-            "it has {count} instances; the limit is {MAX_NODES}"
-        )));
+        return Err(too_large(format!("it has {count} instances; the limit is {MAX_NODES}")));
     }
     data.keep(count * size_of::<Trs>() as u64)?;
     let mut instances = vec![Trs::IDENTITY; count as usize];
     for (semantic, &index) in &instancing.attributes {
         let each = instances.iter_mut();
         match semantic.as_str() {
-            "TRANSLATION" => each
-                .zip(data.floats(index)?)
-                .for_each(|(trs, value)| trs.translation = value),
+            "TRANSLATION" => {
+                each.zip(data.floats(index)?).for_each(|(trs, value)| trs.translation = value)
+            }
             "ROTATION" => each
                 .zip(data.floats(index)?)
                 .for_each(|(trs, value)| trs.rotation = unit_rotation(value)),
-            "SCALE" => each
-                .zip(data.floats(index)?)
-                .for_each(|(trs, value)| trs.scale = value),
+            "SCALE" => each.zip(data.floats(index)?).for_each(|(trs, value)| trs.scale = value),
             _ => {}
         }
     }
@@ -279,11 +243,7 @@ fn read_instances(data: &GltfData<'_>, instancing: &Instancing) -> Result<Vec<Tr
 }
 
 fn read_camera(camera: &json::Camera) -> Result<Camera> {
-    match (
-        allowed(&camera.type_, "camera type")?,
-        &camera.perspective,
-        &camera.orthographic,
-    ) {
+    match (allowed(&camera.type_, "camera type")?, &camera.perspective, &camera.orthographic) {
         (json::camera::Type::Perspective, Some(lens), _) => Ok(Camera::Perspective {
             fov_y: lens.yfov,
             aspect: lens.aspect_ratio.filter(|&aspect| aspect > 0.0),
@@ -295,9 +255,7 @@ fn read_camera(camera: &json::Camera) -> Result<Camera> {
             near: lens.znear,
             far: lens.zfar,
         }),
-        _ => Err(damaged(
-            "its camera lacks the projection that its type names",
-        )),
+        _ => Err(damaged("its camera lacks the projection that its type names")),
     }
 }
 

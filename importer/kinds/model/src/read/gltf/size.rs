@@ -45,13 +45,8 @@ pub(super) fn of_content(data: &GltfData<'_>) -> u64 {
     for node in &root.nodes {
         let extensions = node.extensions.as_ref();
         let instancing = extensions.and_then(|all| all.others.get("EXT_mesh_gpu_instancing"));
-        let first = instancing.and_then(|extension| {
-            extension["attributes"]
-                .as_object()?
-                .values()
-                .next()?
-                .as_u64()
-        });
+        let first = instancing
+            .and_then(|extension| extension["attributes"].as_object()?.values().next()?.as_u64());
         let instances = first.map_or(0.0, |index| items(data, Index::new(index as u32)));
         let mesh = node.mesh.and_then(|mesh| root.get(mesh));
         let materials = mesh.map_or(0, |mesh| mesh.primitives.len());
@@ -64,11 +59,7 @@ pub(super) fn of_content(data: &GltfData<'_>) -> u64 {
             };
             let keys = items(data, sampler.output);
             let is_weights = channel.target.path == Checked::Valid(Property::MorphTargetWeights);
-            let tracks = if is_weights {
-                keys / items(data, sampler.input).max(1.0)
-            } else {
-                1.0
-            };
+            let tracks = if is_weights { keys / items(data, sampler.input).max(1.0) } else { 1.0 };
             bytes += keys * 20.0 + tracks * 128.0;
         }
     }
@@ -95,21 +86,16 @@ fn of_primitive(data: &GltfData<'_>, primitive: &json::mesh::Primitive, is_share
     }
     let is_list = primitive.mode == Checked::Valid(json::mesh::Mode::Triangles);
     let indices = primitive.indices.map_or(vertices, count) * if is_list { 1.0 } else { 3.0 };
-    let kept = if is_shared {
-        vertices.min(indices)
-    } else {
-        vertices
-    };
+    let kept = if is_shared { vertices.min(indices) } else { vertices };
     let mut bytes = kept * vertex_bytes + indices * 4.0;
     if let Some(targets) = &primitive.targets {
         bytes += vertices * size_of::<Vec<Delta>>() as f64;
         for target in targets {
             let moved = [target.positions, target.normals].into_iter().flatten();
             let moved = moved.map(|index| match data.root.get(index) {
-                Some(accessor) if accessor.buffer_view.is_none() => accessor
-                    .sparse
-                    .as_ref()
-                    .map_or(0.0, |sparse| sparse.count.0 as f64),
+                Some(accessor) if accessor.buffer_view.is_none() => {
+                    accessor.sparse.as_ref().map_or(0.0, |sparse| sparse.count.0 as f64)
+                }
                 _ => vertices,
             });
             bytes += moved.fold(0.0, f64::max).min(vertices) * size_of::<Delta>() as f64;

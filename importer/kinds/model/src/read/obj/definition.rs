@@ -40,9 +40,7 @@ impl Definition<'_> {
             let keyword = String::from_utf8_lossy(line.keyword);
             let remedy = "correct or remove it, or allow this warning";
             let remedy = suggest::did_you_mean(&keyword, KEYWORDS.split(' '), remedy);
-            self.warn(&format!(
-                "the unknown statement {keyword:?} is skipped; {remedy}"
-            ));
+            self.warn(&format!("the unknown statement {keyword:?} is skipped; {remedy}"));
         }
     }
 
@@ -79,9 +77,7 @@ impl Definition<'_> {
     /// The last statement with the first of `keywords` that is there.
     pub fn find(&self, keywords: &[&str]) -> Option<&Statement<'_>> {
         let lines = || self.statements.iter();
-        keywords
-            .iter()
-            .find_map(|keyword| lines().rfind(|line| line.is(keyword)))
+        keywords.iter().find_map(|keyword| lines().rfind(|line| line.is(keyword)))
     }
 
     /// A colour, given as one number or three. Warns if it cannot be read.

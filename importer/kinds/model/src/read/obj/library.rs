@@ -56,11 +56,9 @@ impl Libraries {
             if found.is_empty() {
                 found.extend(namesake());
                 is_incomplete |= found.is_empty();
-                let outcome = found
-                    .first()
-                    .map_or("its materials are plain grey".into(), |name| {
-                        format!("{name:?} is used")
-                    });
+                let outcome = found.first().map_or("its materials are plain grey".into(), |name| {
+                    format!("{name:?} is used")
+                });
                 let remedy = if paths.contains(char::REPLACEMENT_CHARACTER) {
                     "its name is in Latin-1 or another legacy encoding: save the OBJ as UTF-8"
                 } else {
@@ -78,10 +76,7 @@ impl Libraries {
             let text = text::decode(&cx.read(&name)?).into_owned();
             Ok((name, text))
         });
-        Ok(Self {
-            files: files.collect::<Result<_>>()?,
-            is_incomplete,
-        })
+        Ok(Self { files: files.collect::<Result<_>>()?, is_incomplete })
     }
 
     /// The name of the material for an OBJ that has no `usemtl`: the only one that there is.
@@ -115,9 +110,7 @@ impl Libraries {
         let mut loose = HashMap::new();
         for (name, &definition) in &exact {
             let entry = loose.entry(loose_name(name));
-            entry
-                .and_modify(|one| *one = None)
-                .or_insert(Some(definition));
+            entry.and_modify(|one| *one = None).or_insert(Some(definition));
         }
 
         let (mut images, mut missing) = (ImageTable::new(images), Vec::new());
@@ -171,14 +164,9 @@ impl Libraries {
         let is_blank = |text: &[u8]| text::statements(text).all(|line| line.keyword[0] == b'#');
         let export = "export the model again with its materials";
         let (cause, remedy) = match self.files.first() {
-            None => (
-                "it has no `mtllib` line".into(),
-                "add one that names its .mtl file".into(),
-            ),
+            None => ("it has no `mtllib` line".into(), "add one that names its .mtl file".into()),
             Some((file, _)) if !defined.is_empty() => {
-                let names = defined
-                    .iter()
-                    .filter_map(|one| str::from_utf8(one.name).ok());
+                let names = defined.iter().filter_map(|one| str::from_utf8(one.name).ok());
                 let remedy = "check that the library belongs to this model";
                 (
                     format!("{file:?} has no `newmtl` of that name"),
@@ -186,10 +174,9 @@ impl Libraries {
                 )
             }
             Some((file, text)) if is_blank(text) => (format!("{file:?} is empty"), export.into()),
-            Some((file, text)) if text.starts_with(b"version https://git-lfs") => (
-                format!("{file:?} is a Git LFS pointer"),
-                "run `git lfs pull`".into(),
-            ),
+            Some((file, text)) if text.starts_with(b"version https://git-lfs") => {
+                (format!("{file:?} is a Git LFS pointer"), "run `git lfs pull`".into())
+            }
             Some((file, _)) => (
                 format!("{file:?} is not a Wavefront material library: it has no `newmtl` line"),
                 export.into(),
@@ -207,7 +194,5 @@ impl Libraries {
 /// A name without what exporters change between the two files: letter case, and spaces.
 fn loose_name(name: &[u8]) -> Vec<u8> {
     let bytes = name.iter().map(u8::to_ascii_lowercase);
-    bytes
-        .map(|byte| if byte == b' ' { b'_' } else { byte })
-        .collect()
+    bytes.map(|byte| if byte == b' ' { b'_' } else { byte }).collect()
 }

@@ -31,10 +31,7 @@ impl<'a> ImageTable<'a> {
         *entry.or_insert_with(|| {
             self.all.push(SourceImage {
                 name: stem(path).into(),
-                data: ImageData::Linked {
-                    base: library.into(),
-                    paths: vec![path.into()],
-                },
+                data: ImageData::Linked { base: library.into(), paths: vec![path.into()] },
             });
             self.all.len() - 1
         })
@@ -48,10 +45,8 @@ pub(super) fn read(
     images: &mut ImageTable<'_>,
     material: &mut SourceMaterial,
 ) {
-    let reader = MtlReader {
-        mtl: definition,
-        blender_ns: blender_ns(&definition.heading, obj_heading),
-    };
+    let reader =
+        MtlReader { mtl: definition, blender_ns: blender_ns(&definition.heading, obj_heading) };
     if reader.blender_ns.is_some() {
         material.origin = Origin::BlenderFbxOrObj;
     }
@@ -69,10 +64,7 @@ pub(super) fn read(
 fn blender_ns(heading: &str, obj_heading: &str) -> Option<f32> {
     let version = |heading: &str| {
         let (_, rest) = heading.split_once("# Blender ")?;
-        let mut numbers = rest
-            .trim_start_matches('v')
-            .split(['.', ' '])
-            .map(str::parse);
+        let mut numbers = rest.trim_start_matches('v').split(['.', ' ']).map(str::parse);
         Some([numbers.next()?.ok()?, numbers.next()?.ok()?])
     };
     let is_blenders = heading.is_empty() || heading.contains("# Blender ");
@@ -125,10 +117,7 @@ impl MtlReader<'_> {
                 illum => matches!(illum, Some(3.0 | 6.0)),
             };
             metallic = self.mtl.number("Ka").filter(is_metal);
-            roughness = self
-                .mtl
-                .number("Ns")
-                .map(|ns| 1.0 - (ns.max(0.0) / mirror).sqrt());
+            roughness = self.mtl.number("Ns").map(|ns| 1.0 - (ns.max(0.0) / mirror).sqrt());
         } else {
             material.metallic = self.grey_map(&["map_Pm"], images);
             material.roughness = self.grey_map(&["map_Pr"], images);
@@ -140,11 +129,7 @@ impl MtlReader<'_> {
                 || (self.mtl.color("Ks") == Some(Vec3::ZERO)
                     && self.mtl.find(&["map_Ks"]).is_none());
             metallic = None;
-            roughness = self
-                .mtl
-                .number("Ns")
-                .filter(|_| !is_matte)
-                .map(roughness_of_phong);
+            roughness = self.mtl.number("Ns").filter(|_| !is_matte).map(roughness_of_phong);
         }
         if let Some((packed, _)) = self.map(&["map_ORM"], images) {
             (material.metallic, material.roughness) = (Some(packed), Some(packed));
@@ -169,19 +154,13 @@ impl MtlReader<'_> {
 
     fn read_opacity(&self, images: &mut ImageTable<'_>, material: &mut SourceMaterial) {
         let color = material.map(Slot::BaseColor).map(|map| map.image);
-        material.opacity = self
-            .grey_map(&["map_d", "map_opacity"], images)
-            .or_else(|| {
-                let map = self.grey_map(&["map_Tr"], images)?;
-                let inverse = ImageLevels {
-                    channel: None,
-                    base: 1.0,
-                    gain: -1.0,
-                };
-                // A colour map in this place can only be meant for its alpha.
-                let levels = (color != Some(map.image)).then_some(inverse);
-                Some(Map { levels, ..map })
-            });
+        material.opacity = self.grey_map(&["map_d", "map_opacity"], images).or_else(|| {
+            let map = self.grey_map(&["map_Tr"], images)?;
+            let inverse = ImageLevels { channel: None, base: 1.0, gain: -1.0 };
+            // A colour map in this place can only be meant for its alpha.
+            let levels = (color != Some(map.image)).then_some(inverse);
+            Some(Map { levels, ..map })
+        });
         // Maya writes neither `d` nor `Tr`, but this model with the opacity in `Tf`.
         let illum = self.mtl.number("illum");
         let filter = self.mtl.shares("Tf").or_else(|| self.mtl.shares("Kt"));
@@ -200,20 +179,14 @@ impl MtlReader<'_> {
             filter.is_some_and(|filter| (0.01..0.99).contains(&filter))
         };
         let is_opaque = material.factors.alpha == Alpha::Opaque && material.opacity.is_none();
-        material.loses(
-            "transmission",
-            is_glass && is_opaque && self.blender_ns.is_none(),
-        );
+        material.loses("transmission", is_glass && is_opaque && self.blender_ns.is_none());
     }
 
     /// Blender's `Ks` is a level, and a material with PBR statements says itself whether it is metal.
     fn read_specular(&self, material: &mut SourceMaterial) {
         let illum = self.mtl.number("illum");
         if self.blender_ns.is_none()
-            && self
-                .mtl
-                .find(&["Pm", "map_Pm", "map_ORM", "map_RMA"])
-                .is_none()
+            && self.mtl.find(&["Pm", "map_Pm", "map_ORM", "map_RMA"]).is_none()
             && !matches!(illum, Some(0.0 | 1.0))
             && let Some(specular) = self.mtl.color("Ks")
         {
@@ -225,11 +198,7 @@ impl MtlReader<'_> {
     fn read_other_maps(&self, images: &mut ImageTable<'_>, material: &mut SourceMaterial) {
         const NORMAL: [&str; 4] = ["norm", "map_norm", "map_normal", "map_Kn"];
         const BUMP: [&str; 2] = ["bump", "map_bump"];
-        if let Some(statement) = self
-            .mtl
-            .map_statement(&NORMAL)
-            .or(self.mtl.map_statement(&BUMP))
-        {
+        if let Some(statement) = self.mtl.map_statement(&NORMAL).or(self.mtl.map_statement(&BUMP)) {
             // The bump statement is used for both kinds of map.
             material.normal_may_be_height = true;
             material.factors.normal_scale = statement.bump * statement.gain;
@@ -287,11 +256,7 @@ impl MtlReader<'_> {
     }
 
     fn placed(&self, statement: &MapStatement, images: &mut ImageTable<'_>) -> Map {
-        let wrap = if statement.clamps {
-            Wrap::Clamp
-        } else {
-            Wrap::Repeat
-        };
+        let wrap = if statement.clamps { Wrap::Clamp } else { Wrap::Repeat };
         Map {
             image: images.number(self.mtl.file, &statement.path),
             transform: transform_with_v_up(statement.scale, Vec2::X, statement.offset),
@@ -302,9 +267,5 @@ impl MtlReader<'_> {
 }
 
 fn levels(statement: &MapStatement, channel: Option<Channel>) -> ImageLevels {
-    ImageLevels {
-        channel,
-        base: statement.base,
-        gain: statement.gain,
-    }
+    ImageLevels { channel, base: statement.base, gain: statement.gain }
 }

@@ -85,8 +85,7 @@ impl<'a> NormalizedObj<'a> {
                 // ufbx would cut a name at a `#`, and make names in a legacy code page equal.
                 let name = text::name(line.rest);
                 let place = *places.entry(name).or_insert(obj.materials.len());
-                obj.materials
-                    .extend((place == obj.materials.len()).then_some(name));
+                obj.materials.extend((place == obj.materials.len()).then_some(name));
                 writeln!(out, "usemtl {place}").expect("a Vec takes any write");
                 continue;
             }
@@ -129,10 +128,7 @@ fn write_numbers(out: &mut Vec<u8>, line: Statement<'_>) -> Option<()> {
 
 /// Scanners write vertex colours from 0 to 255, and other programs from 0 to 1.
 fn scale_byte_colors(model: &mut SourceModel) {
-    let primitives = model
-        .meshes
-        .iter_mut()
-        .flat_map(|mesh| &mut mesh.primitives);
+    let primitives = model.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives);
     let mut lists: Vec<_> = primitives.map(|one| &mut one.vertices.colors).collect();
     let values = || lists.iter().flat_map(|list| list.as_flattened());
     if values().any(|&value| value > 1.0) && values().all(|value| value.fract() == 0.0) {

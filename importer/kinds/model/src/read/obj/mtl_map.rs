@@ -58,9 +58,7 @@ impl MapStatement {
         let mut path: Option<(usize, usize)> = None;
         let mut words = arguments.split_whitespace().peekable();
         while let Some(word) = words.next().filter(|&word| word != "#") {
-            let option = OPTIONS
-                .iter()
-                .find(|(name, _)| word.eq_ignore_ascii_case(name));
+            let option = OPTIONS.iter().find(|(name, _)| word.eq_ignore_ascii_case(name));
             match option {
                 Some(&(name, 0)) => map.set_word(name, words.next().unwrap_or_default()),
                 Some(&(name, most)) => {

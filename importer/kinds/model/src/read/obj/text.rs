@@ -97,10 +97,6 @@ pub(super) fn name(rest: &[u8]) -> &[u8] {
 
 /// A number, which may have a decimal comma, or a comma after it.
 pub(super) fn number(word: &str) -> Option<f64> {
-    let value: f64 = word
-        .trim_end_matches(',')
-        .replacen(',', ".", 1)
-        .parse()
-        .ok()?;
+    let value: f64 = word.trim_end_matches(',').replacen(',', ".", 1).parse().ok()?;
     value.is_finite().then_some(value)
 }

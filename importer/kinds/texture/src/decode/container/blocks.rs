@@ -24,20 +24,14 @@ pub(crate) fn decode(
     if bytes.len() != encoding.picture_len(size) {
         return Err(damaged("texture", "a mip has the wrong length"));
     }
-    let grid = BlockGrid {
-        encoding,
-        size,
-        bytes,
-    };
+    let grid = BlockGrid { encoding, size, bytes };
     let signed = matches!(encoding, Encoding::Signed(_));
     let rgba = |decode: fn(&[u8], &mut [u8], usize)| {
         grid.decode(|block, out: &mut [Bytes4]| decode(block, out.as_flattened_mut(), 16))
     };
     Ok(match encoding {
         Encoding::Gpu(format) | Encoding::Signed(format) => match format {
-            Format::Rgba8 => grid
-                .each(|texel| [texel[0], texel[1], texel[2], texel[3]])
-                .into(),
+            Format::Rgba8 => grid.each(|texel| [texel[0], texel[1], texel[2], texel[3]]).into(),
             Format::Rgba16Float => grid.each(|texel| samples(texel, SampleType::F16)).into(),
             Format::Bc1 => rgba(bcdec_rs::bc1).into(),
             Format::Bc2 => rgba(bcdec_rs::bc2).into(),
@@ -144,11 +138,7 @@ fn etc2(block: &[u8], kind: Etc2, out: &mut [Bytes4]) {
     };
     decode(block, &mut words);
     for (texel, [b, g, r, a]) in out.iter_mut().zip(words.map(u32::to_le_bytes)) {
-        *texel = if kind == Etc2::R {
-            [r, r, r, a]
-        } else {
-            [r, g, b, a]
-        };
+        *texel = if kind == Etc2::R { [r, r, r, a] } else { [r, g, b, a] };
     }
 }
 
@@ -178,11 +168,7 @@ fn samples(texel: &[u8], sample: SampleType) -> [f32; 4] {
             SampleType::F32 => f32::from_bits(bits),
         };
     }
-    if is_grey {
-        [values[0], values[0], values[0], 1.0]
-    } else {
-        values
-    }
+    if is_grey { [values[0], values[0], values[0], 1.0] } else { values }
 }
 
 fn rgb9e5(texel: &[u8]) -> [f32; 4] {
@@ -195,11 +181,7 @@ fn rgb9e5(texel: &[u8]) -> [f32; 4] {
 fn rg11b10(texel: &[u8]) -> [f32; 4] {
     let word = word(texel);
     // These are half floats without the sign and the lowest bits.
-    let halves = [
-        (word & 0x7FF) << 4,
-        (word >> 11 & 0x7FF) << 4,
-        (word >> 22) << 5,
-    ];
+    let halves = [(word & 0x7FF) << 4, (word >> 11 & 0x7FF) << 4, (word >> 22) << 5];
     let [r, g, b] = halves.map(|bits| f16::from_bits(bits as u16).to_f32());
     [r, g, b, 1.0]
 }

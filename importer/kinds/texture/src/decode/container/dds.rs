@@ -17,11 +17,7 @@ const KIND: &str = "DDS file";
 /// The DXGI names of each format that is also written: linear, then sRGB.
 pub(crate) const DXGI_FORMATS: [(Format, Dxgi, Option<Dxgi>); 9] = [
     (Format::Rgba16Float, Dxgi::R16G16B16A16_Float, None),
-    (
-        Format::Rgba8,
-        Dxgi::R8G8B8A8_UNorm,
-        Some(Dxgi::R8G8B8A8_UNorm_sRGB),
-    ),
+    (Format::Rgba8, Dxgi::R8G8B8A8_UNorm, Some(Dxgi::R8G8B8A8_UNorm_sRGB)),
     (Format::Bc1, Dxgi::BC1_UNorm, Some(Dxgi::BC1_UNorm_sRGB)),
     (Format::Bc2, Dxgi::BC2_UNorm, Some(Dxgi::BC2_UNorm_sRGB)),
     (Format::Bc3, Dxgi::BC3_UNorm, Some(Dxgi::BC3_UNorm_sRGB)),
@@ -64,11 +60,7 @@ pub(super) fn open(file: &[u8]) -> Result<Container<'_>> {
         return Err(unsupported("a volume texture"));
     }
     // Some writers store a whole chain of mips and do not flag its count.
-    let unflagged_mips = if header.caps.contains(Caps::MIPMAP) {
-        u32::MAX
-    } else {
-        1
-    };
+    let unflagged_mips = if header.caps.contains(Caps::MIPMAP) { u32::MAX } else { 1 };
     Ok(Container {
         encoding,
         srgb,
@@ -86,13 +78,9 @@ pub(super) fn open(file: &[u8]) -> Result<Container<'_>> {
 pub(super) fn mip(container: &Container<'_>, data: &[u8], mip: u32) -> Result<Vec<u8>> {
     let before = |end: u32| (0..end).map(|mip| container.layer_len(mip)).sum::<usize>();
     let (chain_len, layers) = (before(container.mips), container.layers as usize);
-    let chains = data
-        .get(..chain_len * layers)
-        .ok_or_else(|| damaged(KIND, "it is cut short"))?;
+    let chains = data.get(..chain_len * layers).ok_or_else(|| damaged(KIND, "it is cut short"))?;
     let layers = chains.chunks(chain_len);
-    let layers: Vec<&[u8]> = layers
-        .map(|chain| &chain[before(mip)..before(mip + 1)])
-        .collect();
+    let layers: Vec<&[u8]> = layers.map(|chain| &chain[before(mip)..before(mip + 1)]).collect();
     Ok(layers.concat())
 }
 
@@ -103,12 +91,7 @@ fn from_masks(format: &PixelFormat) -> Result<Encoding> {
         return Err(unsupported(format!("a DDS file of {bits} bits a texel")));
     }
     let whole = u32::MAX >> (32 - bits);
-    let masks = [
-        format.r_bit_mask,
-        format.g_bit_mask,
-        format.b_bit_mask,
-        format.a_bit_mask,
-    ];
+    let masks = [format.r_bit_mask, format.g_bit_mask, format.b_bit_mask, format.a_bit_mask];
     let [r, g, b, alpha] = masks.map(Option::unwrap_or_default);
     let masks = match format.flags & (Flags::RGB | Flags::LUMINANCE | Flags::ALPHA) {
         Flags::RGB => [r, g, b, alpha],
@@ -121,10 +104,7 @@ fn from_masks(format: &PixelFormat) -> Result<Encoding> {
         Flags::ALPHA => [alpha, alpha, alpha, 0],
         _ => return Err(unsupported("a DDS file of YUV, palette or signed texels")),
     };
-    Ok(Encoding::Fields {
-        len: bits / 8,
-        masks,
-    })
+    Ok(Encoding::Fields { len: bits / 8, masks })
 }
 
 fn from_four_cc(code: &[u8; 4]) -> Result<Encoding> {
@@ -145,10 +125,7 @@ fn from_four_cc(code: &[u8; 4]) -> Result<Encoding> {
         [115, 0, 0, 0] => Encoding::samples(SampleType::F32, 2),
         [116, 0, 0, 0] => Encoding::samples(SampleType::F32, 4),
         _ => {
-            return Err(unsupported(format!(
-                "the DDS format `{}`",
-                code.escape_ascii()
-            )));
+            return Err(unsupported(format!("the DDS format `{}`", code.escape_ascii())));
         }
     })
 }

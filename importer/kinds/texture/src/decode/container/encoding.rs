@@ -47,33 +47,18 @@ pub(crate) enum SampleType {
 }
 
 impl Encoding {
-    pub const GREY: Self = Self::Fields {
-        len: 1,
-        masks: [0xFF, 0xFF, 0xFF, 0],
-    };
-    pub const RG: Self = Self::Fields {
-        len: 2,
-        masks: [0xFF, 0xFF00, 0, 0],
-    };
-    pub const BGRA: Self = Self::Fields {
-        len: 4,
-        masks: [0xFF_0000, 0xFF00, 0xFF, 0xFF00_0000],
-    };
-    pub const RGB10_A2: Self = Self::Fields {
-        len: 4,
-        masks: [0x3FF, 0x3FF << 10, 0x3FF << 20, 3 << 30],
-    };
+    pub const GREY: Self = Self::Fields { len: 1, masks: [0xFF, 0xFF, 0xFF, 0] };
+    pub const RG: Self = Self::Fields { len: 2, masks: [0xFF, 0xFF00, 0, 0] };
+    pub const BGRA: Self = Self::Fields { len: 4, masks: [0xFF_0000, 0xFF00, 0xFF, 0xFF00_0000] };
+    pub const RGB10_A2: Self =
+        Self::Fields { len: 4, masks: [0x3FF, 0x3FF << 10, 0x3FF << 20, 3 << 30] };
 
     pub const fn samples(sample: SampleType, channels: u32) -> Self {
         Self::Samples { sample, channels }
     }
 
     pub fn astc(block: [u32; 2], hdr: bool) -> Self {
-        match AstcBlock::ALL
-            .iter()
-            .copied()
-            .find(|known| known.size() == block)
-        {
+        match AstcBlock::ALL.iter().copied().find(|known| known.size() == block) {
             Some(block) if hdr => Self::Gpu(TextureFormat::AstcHdr(block)),
             Some(block) => Self::Gpu(TextureFormat::Astc(block)),
             None => Self::LargeAstc { block, hdr },
@@ -88,10 +73,7 @@ impl Encoding {
             Self::OpaqueBc1 | Self::Etc2(Etc2::Rgb | Etc2::RgbA1 | Etc2::R) => ([4, 4], 8),
             Self::Etc2(_) => ([4, 4], 16),
             Self::Fields { len, .. } => ([1, 1], len),
-            Self::Samples {
-                sample: SampleType::F32,
-                channels,
-            } => ([1, 1], 4 * channels),
+            Self::Samples { sample: SampleType::F32, channels } => ([1, 1], 4 * channels),
             Self::Samples { channels, .. } => ([1, 1], 2 * channels),
             Self::Rgb9e5 | Self::Rg11B10 => ([1, 1], 4),
         }

@@ -71,10 +71,7 @@ fn encoding_of(format: u32) -> Option<Encoding> {
         153 => Encoding::Etc2(Etc2::R),
         155 => Encoding::Etc2(Etc2::Rg),
         157..=184 => Encoding::astc(ASTC_BLOCKS[(format as usize - 157) / 2], false),
-        _ => Encoding::astc(
-            *ASTC_BLOCKS.get(format.checked_sub(ASTC_HDR)? as usize)?,
-            true,
-        ),
+        _ => Encoding::astc(*ASTC_BLOCKS.get(format.checked_sub(ASTC_HDR)? as usize)?, true),
     })
 }
 
@@ -167,11 +164,8 @@ fn transcode(container: &Container<'_>, file: &[u8], mip: u32) -> Result<Vec<u8>
 
     let failed = |error: basisu::Error| damaged("Basis Universal texture", format!("{error:?}"));
     let transcoder = Transcoder::new(file).map_err(failed)?;
-    let target = if container.encoding.is_hdr() {
-        TargetFormat::RgbaHalf
-    } else {
-        TargetFormat::Rgba32
-    };
+    let target =
+        if container.encoding.is_hdr() { TargetFormat::RgbaHalf } else { TargetFormat::Rgba32 };
     let faces = transcoder.face_count().max(1);
     let mut bytes = Vec::new();
     for index in 0..container.layers {

@@ -26,13 +26,11 @@ pub(crate) const NO_SWIZZLE: Swizzle = *b"rgba";
 fn swizzled(image: DynamicImage, swizzle: Swizzle) -> DynamicImage {
     fn apply<S: Copy + Default>(samples: &mut [S], swizzle: Swizzle, one: S) {
         for texel in samples.as_chunks_mut::<4>().0 {
-            *texel = swizzle.map(
-                |letter| match NO_SWIZZLE.iter().position(|&of| of == letter) {
-                    Some(channel) => texel[channel],
-                    None if letter == b'1' => one,
-                    None => S::default(),
-                },
-            );
+            *texel = swizzle.map(|letter| match NO_SWIZZLE.iter().position(|&of| of == letter) {
+                Some(channel) => texel[channel],
+                None if letter == b'1' => one,
+                None => S::default(),
+            });
         }
     }
     if swizzle == NO_SWIZZLE {
@@ -84,9 +82,7 @@ impl<'a> Container<'a> {
         if container.shape == Shape::Cube && container.size[0] != container.size[1] {
             return Err(damaged("cube map", "its faces are not square"));
         }
-        container.mips = container
-            .mips
-            .clamp(1, Texture::full_mip_count(container.size));
+        container.mips = container.mips.clamp(1, Texture::full_mip_count(container.size));
         Ok(Some(container))
     }
 
@@ -121,10 +117,7 @@ impl<'a> Container<'a> {
     }
 
     pub(super) fn tags(&self) -> Tags {
-        Tags {
-            orientation: self.orientation,
-            ..Tags::default()
-        }
+        Tags { orientation: self.orientation, ..Tags::default() }
     }
 
     pub fn mip_size(&self, mip: u32) -> [u32; 2] {
@@ -159,10 +152,7 @@ impl<'a> Container<'a> {
             picture.unpremultiply(self.srgb != Some(false));
             Ok(picture.into())
         };
-        self.mip(0)?
-            .chunks(self.layer_len(0))
-            .map(picture)
-            .collect()
+        self.mip(0)?.chunks(self.layer_len(0)).map(picture).collect()
     }
 }
 
