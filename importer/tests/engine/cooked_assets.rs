@@ -47,7 +47,8 @@ impl Importer for Sum {
 
 fn cook_with(project: &Project, options: &CookOptions) -> Report {
     let mut registry = Registry::builtin();
-    let pipeline = Pipeline::open(project.path("pipeline.toml"), registry.importer(Sum));
+    let pipeline =
+        Pipeline::open(project.path("pipeline.toml"), registry.importer(Sum).importer(Lenient));
     pipeline.unwrap().cook(options)
 }
 
@@ -128,4 +129,49 @@ fn shards_leave_readers_to_the_link_and_a_fresh_clone_fetches_their_results() {
     let clone = clean_copy(&project);
     assert_eq!(cook_with(&clone, &options).cooked, 0);
     assert_eq!(sum(&clone, "a.sum"), 24);
+}
+
+/// Copies the asset that it names, and does without if that cannot be read.
+struct Lenient;
+
+impl Importer for Lenient {
+    fn name(&self) -> &'static str {
+        "lenient"
+    }
+
+    fn version(&self) -> u32 {
+        1
+    }
+
+    fn suffixes(&self) -> &'static [&'static str] {
+        &[".lenient"]
+    }
+
+    fn reads_assets(&self) -> bool {
+        true
+    }
+
+    fn import(&self, cx: &mut Context<'_>) -> Result<()> {
+        let copy = cx.asset(&cx.text()?).map(|asset| asset.content.to_vec());
+        cx.emit(cx.name(), Kind::RAW, copy.unwrap_or_else(|_| b"missing".to_vec()));
+        Ok(())
+    }
+}
+
+#[test]
+fn a_reader_that_can_do_without_an_asset_does_not_take_a_damaged_cache_for_its_absence() {
+    let project = raw_project();
+    project.write("data/a", "precious");
+    let_files_settle();
+    assert!(cook(&project).is_success());
+    let cache = project.path(".lodestone");
+    let [segment] = &grep(&cache, "precious")[..] else { panic!("one file holds the blob") };
+    let mut bytes = fs::read(cache.join(segment)).unwrap();
+    let start = bytes.windows(8).position(|it| it == b"precious").unwrap();
+    bytes[start] ^= 1;
+    fs::write(cache.join(segment), bytes).unwrap();
+
+    project.write("b.lenient", "data/a");
+    assert!(cook(&project).is_success());
+    assert_eq!(blob(&project, "b.lenient").unwrap(), b"precious");
 }

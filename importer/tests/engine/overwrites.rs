@@ -120,6 +120,19 @@ fn a_cache_or_output_that_would_hide_or_destroy_files_is_refused() {
 }
 
 #[test]
+fn an_error_that_stops_a_platform_is_reported_with_what_was_found_before() {
+    let project = raw_project();
+    project.write("data/a", "one");
+    project.cook();
+    fs::remove_dir_all(project.source("data")).unwrap();
+    project.configure(&format!("{DESKTOP}[[rules]]\nmatch = \"dta/*\"\nimporter = \"raw\"\n"));
+    let report = project.run(&["cook", "--json"]).exits_with(1).json();
+    let mut codes = codes(&report);
+    codes.sort_unstable();
+    assert_eq!(codes, ["no-sources", "rule-unmatched"]);
+}
+
+#[test]
 fn an_empty_source_folder_does_not_replace_the_last_build() {
     let project = raw_project();
     project.write("data/a", "one");

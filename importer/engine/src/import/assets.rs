@@ -57,11 +57,10 @@ impl Context<'_> {
         let references = record.references.iter();
         let mut dependencies: Vec<_> = references.map(|edge| edge.target.clone()).collect();
         dependencies.dedup();
-        Ok(CookedAsset {
-            kind: record.kind.into(),
-            content: self.runner.workers().stores.cache().blob(record.blob.hash)?,
-            dependencies,
-        })
+        let blob = self.runner.workers().stores.cache().blob(record.blob.hash);
+        let content =
+            blob.inspect_err(|error| self.log.lock().cache_failure = Some(error.clone()))?;
+        Ok(CookedAsset { kind: record.kind.into(), content, dependencies })
     }
 }
 

@@ -24,6 +24,9 @@ pub(super) struct Log {
     pub jobs: Vec<Pending>,
     pub notes: Notes,
     pub key_notes: Vec<KeyNote>,
+    /// Why the cache could not give an asset. It fails the import even if the importer carries on,
+    /// because the record would say that the asset was read.
+    pub cache_failure: Option<Error>,
 }
 
 /// An import whose importer has returned, and whose jobs all have their outcomes.
@@ -55,6 +58,7 @@ impl<'a> Draft<'a> {
         // The jobs hold what they need, so other imports can have this one's memory meanwhile.
         let (mut log, assets) = cx.into_results();
         log.files.clear();
+        let outcome = log.cache_failure.take().map_or(outcome, Err);
         // Jobs are waited for after a failure too, so that their results reach the cache.
         let mut is_blocked = log.inputs.values().any(|seen| *seen == Observed::NotYet);
         for job in &log.jobs {

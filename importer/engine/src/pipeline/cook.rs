@@ -48,18 +48,19 @@ pub(super) fn cook(
         let of_scan = warnings::of_folders(config, platform, &tree);
         let last = cook.last_summary(&state, platform);
         let cached_before = progress.cached();
+        let mut cooked = Cooked::new(Vec::new());
         let mut attempt = |trust| {
-            let mut diagnostics = of_scan.clone();
+            cooked = Cooked::new(of_scan.clone());
             progress.reset_cached(cached_before);
 
             // If the settings and all stats are as they were, so is the build.
             if cook.is_idle(platform, &last) {
-                return cook.keep(platform, &last, &unused, diagnostics);
+                return cook.keep(platform, &last, &unused, &mut cooked);
             }
 
             // Plan: import each source that has changed, unless a store has its result.
             progress.begin(format!("cooking {}", platform.name));
-            let pass = Cooking(cook.workers(platform, &state, trust, &mut diagnostics)?);
+            let pass = Cooking(cook.workers(platform, &state, trust, &mut cooked.diagnostics)?);
             let view = pipeline.view(platform, &tree, options, &pass.0.stores);
             let last_entries = |folder: &_| state.entries(folder, &platform.name);
             let mut plan = pool.install(|| Plan::new(&view, last_entries));
@@ -68,32 +69,34 @@ pub(super) fn cook(
 
             // Share what is new with the team.
             let shared_with = cook.share(&planned, &last);
-            diagnostics.extend(cook.findings_of_recheck(&state));
+            cooked.diagnostics.extend(cook.findings_of_recheck(&state));
 
-            let cooked = pool.scope(|scope| {
+            let result = pool.scope(|scope| {
                 // Much of what follows is the work of one thread, so the plan is noted down beside it.
                 scope.spawn(|_| state.set_plan(&platform.name, &tree, &plan, scanned_at));
 
                 // Link the imports into one manifest, and choose what ships.
                 let summarize = || cook.summarize(&planned, &last, shared_with);
                 let (linked, summary) = rayon::join(|| link::link(&plan, &tree), summarize);
-                let mut cooked = Cooked::failed(summary, diagnostics);
+                cooked.summary = summary;
                 let manifest = cook.choose(&planned, linked, &unused, &mut cooked);
 
                 // Publish it, unless an error or a budget forbids that.
-                cook.publish(&planned, &manifest, &mut cooked).map(|()| cooked)
+                cook.publish(&planned, &manifest, &mut cooked)
             });
             drop(planned);
             // Freeing a large plan takes long enough to be worth sharing out.
             pool.install(|| plan.folders.into_par_iter().for_each(drop));
-            cooked
+            result
         };
         // Blobs are not read until they are needed. If one proves to be lost, all are checked.
-        let cooked = match attempt(Trust::Records) {
+        let result = match attempt(Trust::Records) {
             Err(error) if error.code() == BLOB_LOST => attempt(Trust::Nothing),
-            cooked => cooked,
+            result => result,
         };
-        let cooked = cooked.unwrap_or_else(|error| Cooked::aborted(last, of_scan, error));
+        if let Err(error) = result {
+            cooked.abort(last, error);
+        }
         unused.add(platform, &cooked.summary.unused);
         state.set_summary(&platform.name, cooked.into_report(platform, report));
     }

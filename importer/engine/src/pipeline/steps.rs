@@ -67,7 +67,7 @@ pub(super) struct Planned<'a> {
 /// What became of one platform.
 pub(super) struct Cooked {
     pub summary: Summary,
-    diagnostics: Vec<Diagnostic>,
+    pub diagnostics: Vec<Diagnostic>,
     outcome: Outcome,
     /// The assets that `--keep-going` left out although they cooked.
     left_out: usize,
@@ -141,18 +141,18 @@ impl<'a> Cook<'a> {
         platform: &Platform,
         last: &Summary,
         unused: &UnusedSoFar,
-        diagnostics: Vec<Diagnostic>,
-    ) -> Result<Cooked> {
+        cooked: &mut Cooked,
+    ) -> Result<()> {
         self.progress.add_cached(last.jobs);
         let folder = self.config.output_of(platform);
         let on_wait = || self.progress.begin_waiting();
         last.published.sweep_leftovers(&folder, on_wait)?;
-        let mut cooked = Cooked::failed(last.clone(), diagnostics);
-        self.add_warnings(platform, unused, &mut cooked);
+        cooked.summary = last.clone();
+        self.add_warnings(platform, unused, cooked);
         if !self.refuses(&cooked.diagnostics) {
             cooked.outcome = Outcome::UpToDate;
         }
-        Ok(cooked)
+        Ok(())
     }
 
     /// Opens the stores of a platform that has work to do.
@@ -384,15 +384,16 @@ impl<'a> Cook<'a> {
 
 impl Cooked {
     /// A platform that has failed, unless it is published later.
-    pub fn failed(summary: Summary, diagnostics: Vec<Diagnostic>) -> Self {
+    pub fn new(diagnostics: Vec<Diagnostic>) -> Self {
+        let summary = Summary::default();
         Self { summary, diagnostics, outcome: Outcome::Failed, left_out: 0, reused: None }
     }
 
-    /// A platform that an error of no one source has stopped. The next cook takes no short cut.
-    pub fn aborted(last: Summary, mut diagnostics: Vec<Diagnostic>, error: Error) -> Self {
-        diagnostics.push(Diagnostic::error("", error));
-        let summary = Summary { key: None, shared_with: None, unused: Vec::new(), ..last };
-        Self::failed(summary, diagnostics)
+    /// Fails it with an error of no one source. The next cook takes no short cut.
+    pub fn abort(&mut self, last: Summary, error: Error) {
+        self.diagnostics.push(Diagnostic::error("", error));
+        self.summary = Summary { key: None, shared_with: None, unused: Vec::new(), ..last };
+        (self.outcome, self.left_out) = (Outcome::Failed, 0);
     }
 
     /// Adds the platform to `report`, and returns what is left to remember.
