@@ -59,7 +59,8 @@ fn dispatch(project: &Project<'_>, command: Command) -> Result<(), Failure> {
             let pipeline = project.open()?;
             output::keep_project(&pipeline, &output)?;
             let build = build_of(&pipeline, &asset.platform)?;
-            query::export(&build, project.registry, &asset.name, &export, &output)
+            let entry = build.find(&asset.name)?;
+            output::save(&output, &project.registry.export(&build, &entry, &export)?)
         }
         Command::Explain { asset } => explain::explain(&project.open()?, &asset),
         Command::Verify { dir: Some(dir), .. } => maintain::verify_folder(&dir, project.registry),

@@ -1,9 +1,9 @@
-//! `importer list`, `inspect`, `export` and `report`.
+//! `importer list`, `inspect` and `report`.
 
 use std::{fmt::Write as _, path::Path};
 
 use indicatif::HumanBytes;
-use lodestone_engine::{Build, Export, Plain, Registry, Result};
+use lodestone_engine::{Build, Plain, Registry, Result};
 use lodestone_formats::{EdgeKind, FormatError, index::Entry};
 use serde_json::{Map, Value, json};
 
@@ -63,16 +63,6 @@ pub(super) fn inspect(
         keys.zip(lines_of(value)).map(|(key, line)| format!("{key:width$}  {}", Plain(&line)))
     });
     print(lines.collect::<Vec<_>>().join("\n"))
-}
-
-pub(super) fn export(
-    build: &Build,
-    registry: &Registry,
-    name: &str,
-    export: &Export,
-    output: &Path,
-) -> Result<(), Failure> {
-    save(output, &registry.export(build, &build.find(name)?, export)?)
 }
 
 pub(super) fn report(

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lodestone_engine::{History, Result};
+use lodestone_engine::{History, JobTime, Result};
 use lodestone_formats::index::Entry;
 use serde::Serialize;
 
@@ -13,7 +13,7 @@ const MOST_JOBS: usize = 2000;
 #[serde(rename_all = "camelCase")]
 pub(super) struct CookHistory {
     /// The slowest first.
-    jobs: Vec<JobRow>,
+    jobs: Vec<JobTime>,
     /// For each kind of job, how many there are and their seconds in all.
     job_totals: BTreeMap<String, (usize, f64)>,
     warnings: Vec<WarningRow>,
@@ -25,14 +25,6 @@ pub(super) struct CookHistory {
     read: BTreeSet<String>,
     /// How many files of each extension no importer took.
     skipped: BTreeMap<String, usize>,
-}
-
-#[derive(Serialize)]
-struct JobRow {
-    kind: String,
-    /// The asset that it made, or else its source.
-    name: String,
-    seconds: f64,
 }
 
 #[derive(Serialize)]
@@ -82,7 +74,7 @@ impl CookHistory {
         for job in cook.job_times(on_wait)? {
             let (count, total) = facts.job_totals.entry(job.kind.clone()).or_default();
             (*count, *total) = (*count + 1, *total + job.seconds);
-            facts.jobs.push(JobRow { kind: job.kind, name: job.name, seconds: job.seconds });
+            facts.jobs.push(job);
         }
         facts.jobs.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
         facts.jobs.truncate(MOST_JOBS);

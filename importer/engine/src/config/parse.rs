@@ -202,11 +202,7 @@ impl Parser<'_> {
     }
 
     fn with_places(&self, patterns: &[Spanned<String>]) -> Vec<(String, Place)> {
-        let placed = patterns.iter().map(|pattern| {
-            let place = self.place(pattern);
-            (pattern.get_ref().clone(), place)
-        });
-        placed.collect()
+        patterns.iter().map(|pattern| (pattern.get_ref().clone(), self.place(pattern))).collect()
     }
 
     fn rules(&self, value: Option<&Value<'_>>, platforms: &[Platform]) -> Result<Rules> {

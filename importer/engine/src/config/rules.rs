@@ -46,6 +46,13 @@ impl Rules {
         self.patterns.matching(name)
     }
 
+    /// Those of them that are for `platform`.
+    pub fn matching_on(&self, name: &str, platform: &Platform) -> Vec<usize> {
+        let mut matching = self.matching(name);
+        matching.retain(|&rule| self.rules[rule].is_for(platform));
+        matching
+    }
+
     /// The importer that the last of the `matching` rules names.
     pub fn importer(&self, matching: &[usize], platform: &Platform) -> Option<&str> {
         let rules = matching.iter().rev().map(|&rule| &self.rules[rule]);
@@ -69,8 +76,7 @@ impl Rules {
     }
 
     fn applying(&self, name: &str, platform: &Platform) -> impl Iterator<Item = &Rule> {
-        let rules = self.matching(name).into_iter().map(|rule| &self.rules[rule]);
-        rules.filter(|rule| rule.is_for(platform))
+        self.matching_on(name, platform).into_iter().map(|rule| &self.rules[rule])
     }
 }
 

@@ -3,6 +3,8 @@
 use serde::de::DeserializeOwned;
 use toml::de::ValueDeserializer;
 
+use crate::files::names::has_ending;
+
 /// A table in the `[[rules]]` of `pipeline.toml`, such as `texture = { mips = false }`.
 ///
 /// Each rule's table must be valid alone, and so must an empty one: use
@@ -62,13 +64,9 @@ impl Schema {
 
     /// The position of the importer with the longest suffix that `file` ends in.
     pub fn importer_for(&self, file: &str) -> Option<usize> {
-        let ends_with = |suffix: &&&str| {
-            let start = file.len().checked_sub(suffix.len());
-            start.is_some_and(|at| file.as_bytes()[at..].eq_ignore_ascii_case(suffix.as_bytes()))
-        };
         let importers = self.importers.iter().enumerate();
         let matches = importers.filter_map(|(position, (_, suffixes))| {
-            let lens = suffixes.iter().filter(ends_with).map(|suffix| suffix.len());
+            let lens = suffixes.iter().filter(|it| has_ending(file, it)).map(|it| it.len());
             Some((lens.max()?, position))
         });
         matches.max().map(|(_, position)| position)

@@ -72,14 +72,16 @@ pub fn is_junk(own_name: &str) -> bool {
         "___jb_old___",
     ];
     let bytes = own_name.as_bytes();
-    let ends_with = |ending: &&str| {
-        let start = bytes.len().checked_sub(ending.len());
-        start.is_some_and(|start| bytes[start..].eq_ignore_ascii_case(ending.as_bytes()))
-    };
     // A leading dot covers `.DS_Store`, `._*`, `.git` and the lock files of most editors.
     matches!(bytes, [b'.', ..] | [b'~', b'$', ..] | [b'#', .., b'#'])
         || NAMES.iter().any(|name| name.eq_ignore_ascii_case(own_name))
-        || ENDINGS.iter().any(ends_with)
+        || ENDINGS.iter().any(|ending| has_ending(own_name, ending))
+}
+
+/// Whether `name` ends with `ending`, in any ASCII case.
+pub(crate) fn has_ending(name: &str, ending: &str) -> bool {
+    let start = name.len().checked_sub(ending.len());
+    start.is_some_and(|start| name.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes()))
 }
 
 #[cfg(test)]

@@ -45,8 +45,7 @@ pub(crate) fn over_budget(
     let mut errors = Vec::new();
     let mut matched = vec![Vec::new(); rules.len()];
     for (&source, blobs) in &sources {
-        let mut matching = config.rules.matching(source);
-        matching.retain(|&rule| rules[rule].is_for(platform));
+        let matching = config.rules.matching_on(source, platform);
         matching.iter().for_each(|&rule| matched[rule].push(source));
         let mut each = matching.iter().rev().map(|&rule| &rules[rule]);
         let size = blobs.values().sum();

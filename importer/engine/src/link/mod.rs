@@ -38,11 +38,8 @@ impl Linked<'_> {
     pub fn edges(&self) -> Vec<(AssetId, EdgeKind)> {
         let targets = self.record.references.chunk_by(|a, b| a.target == b.target);
         let edges = targets.map(|references| {
-            if references[0].streamed {
-                (AssetId::of(&references[0].target), EdgeKind::Streamed)
-            } else {
-                (AssetId::of(&references[0].target), EdgeKind::Needed)
-            }
+            let kind = if references[0].streamed { EdgeKind::Streamed } else { EdgeKind::Needed };
+            (AssetId::of(&references[0].target), kind)
         });
         edges.collect()
     }

@@ -80,7 +80,7 @@ impl Diagnostic {
 
     /// The text file and its line, from 1. The file is the source, or one that the source includes.
     pub fn line(&self) -> Option<(&str, usize)> {
-        let place = self.place()?;
+        let place = self.detail.place()?;
         Some((place.file.as_deref().unwrap_or(&self.source), place.line))
     }
 
@@ -95,19 +95,15 @@ impl Diagnostic {
             return [Some(root_cause), None, None, None];
         }
         // The same words about another line of text are about another mistake.
-        let file = self.place().and_then(|place| place.file.as_deref());
-        let text = self.place().map(|place| place.text.trim());
+        let file = self.detail.place().and_then(|place| place.file.as_deref());
+        let text = self.detail.place().map(|place| place.text.trim());
         [Some(self.cause()), self.help(), file, text]
-    }
-
-    fn place(&self) -> Option<&Place> {
-        self.detail.place()
     }
 
     /// What is shown after the level and the code.
     pub fn body(&self) -> impl fmt::Display {
         fmt::from_fn(|f| {
-            let place = self.place();
+            let place = self.detail.place();
             let source = Plain(&self.source);
             match place.map(|place| (&place.file, place.line)) {
                 Some((Some(file), line)) => write!(f, "{source}: {}:{line}: ", Plain(file))?,

@@ -15,7 +15,7 @@ use crate::{
     files::lock,
     link,
     messages::{Diagnostic, Level},
-    plan::{Cooking, Plan},
+    plan::Plan,
     resources::Progress,
     scan::{self, Snapshot},
     store::{
@@ -60,12 +60,12 @@ pub(super) fn cook(
 
             // Plan: import each source that has changed, unless a store has its result.
             progress.begin(format!("cooking {}", platform.name));
-            let pass = Cooking(cook.workers(platform, &state, trust, &mut cooked.diagnostics)?);
-            let view = pipeline.view(platform, &tree, options, &pass.0.stores);
+            let workers = cook.workers(platform, &state, trust, &mut cooked.diagnostics)?;
+            let view = pipeline.view(platform, &tree, options, &workers.stores);
             let last_entries = |folder: &_| state.entries(folder, &platform.name);
             let mut plan = pool.install(|| Plan::new(&view, last_entries));
-            plan.run(&view, &pass)?;
-            let planned = cook.close_stores(pass, &view, &plan)?;
+            plan.run(&view, &workers)?;
+            let planned = cook.close_stores(workers, &view, &plan)?;
 
             // Share what is new with the team.
             let shared_with = cook.share(&planned, &last);

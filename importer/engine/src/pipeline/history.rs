@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use lodestone_formats::BlobHash;
+use serde::Serialize;
 
 use super::{Pipeline, state::State};
 use crate::{
@@ -28,6 +29,7 @@ pub struct PastImport {
 }
 
 /// How long one job ran, wherever that was.
+#[derive(Serialize)]
 #[non_exhaustive]
 pub struct JobTime {
     /// The job's [name](crate::Job::NAME).

@@ -8,7 +8,7 @@ use crate::{
     config::Quality,
     files::Digest,
     link::Linked,
-    messages::{Diagnostic, Level},
+    messages::Diagnostic,
     plan::{Plan, Status},
     publish::Outcome,
     resources::Progress,
@@ -111,7 +111,7 @@ impl Report {
 
     /// Whether every platform is cooked and published.
     pub fn is_success(&self) -> bool {
-        self.diagnostics.iter().all(|one| one.level() != Level::Error)
+        !self.diagnostics.iter().any(Diagnostic::is_error)
             && self.platforms.iter().all(|platform| platform.outcome != Outcome::Failed)
     }
 
@@ -123,7 +123,7 @@ impl Report {
         let mut seen = HashSet::new();
         self.diagnostics.retain(|one| seen.insert((one.source().to_owned(), one.message())));
         self.diagnostics.sort_by(|a, b| (a.level(), a.source()).cmp(&(b.level(), b.source())));
-        let errors = self.diagnostics.iter().filter(|one| one.level() == Level::Error);
+        let errors = self.diagnostics.iter().filter(|one| one.is_error());
         self.failed = errors.map(Diagnostic::source).collect::<BTreeSet<_>>().len();
     }
 }

@@ -23,7 +23,7 @@ use crate::{
     jobs::Workers,
     link::{self, Linked},
     messages::{Diagnostic, Level},
-    plan::{Cooking, Plan},
+    plan::Plan,
     publish::{self, Outcome, Published, Publisher},
     resources::{LOOK_UPS, Progress},
     scan::Tree,
@@ -185,7 +185,7 @@ impl<'a> Cook<'a> {
     /// Ends the imports. The base is closed here, because it may be the folder that is swept next.
     pub fn close_stores<'p>(
         &self,
-        Cooking(workers): Cooking,
+        workers: Workers,
         view: &View<'p>,
         plan: &'p Plan<'p>,
     ) -> Result<Planned<'p>> {

@@ -10,7 +10,7 @@ use crate::{
     jobs::Workers,
     resources::{Class, Permit},
     store::{
-        Input, Tier,
+        Input, Stores, Tier,
         local::Trust,
         record::{Origin, Record},
     },
@@ -20,19 +20,13 @@ use crate::{
 const WORTH_A_FLUSH: Duration = Duration::from_millis(1);
 
 /// The pass of an ordinary cook.
-pub(crate) struct Cooking(pub Workers);
-
-impl Pass for Cooking {
-    fn workers(&self) -> &Workers {
-        &self.0
-    }
-
+impl Pass for Workers {
     fn wants(&self, _: &dyn Importer) -> bool {
         true
     }
 
     fn still_holds(&self, view: &View<'_>, origin: Origin<'_>, last: &PlanEntry) -> bool {
-        let stores = &self.0.stores;
+        let stores = &self.stores;
         !stores.audit.is_recheck
             && last.is_fresh(view, origin)
             && stores.agrees_with_shipped(origin, &last.record)
@@ -45,8 +39,8 @@ impl Pass for Cooking {
         source: Source<'_>,
         last: Option<&PlanEntry>,
     ) -> Result<Imported> {
-        let Workers { stores, progress, .. } = &self.0;
-        let (content, origin, admission) = read_source(&self.0, source)?;
+        let Workers { stores, progress, .. } = self;
+        let (content, origin, admission) = read_source(self, source)?;
 
         // A new stat may stand for the old bytes.
         if let Some(last) = last.filter(|last| self.still_holds(view, origin, last)) {
@@ -68,13 +62,13 @@ impl Pass for Cooking {
         let _permits = admission.wait_to_import();
         let start = Instant::now();
         let importer = &*source.importer.importer;
-        let draft = Draft::import(importer, origin.name, content, view, &self.0)?;
+        let draft = Draft::import(importer, origin.name, content, view, self)?;
         if draft.is_blocked {
             return Ok(Imported::Blocked);
         }
         let record = draft.into_record()?;
         if stores.audit.is_recheck {
-            self.compare_with_stores(view, origin, &record, last);
+            compare_with_stores(stores, view, origin, &record, last);
         }
         stores.local.remember(origin, &record)?;
         if start.elapsed() > WORTH_A_FLUSH {
@@ -92,16 +86,15 @@ impl Pass for Cooking {
     }
 }
 
-impl Cooking {
     /// Reports where a record that has just been cooked differs from those that a cook would take.
     fn compare_with_stores(
-        &self,
+        stores: &Stores,
         view: &View<'_>,
         origin: Origin<'_>,
         record: &Record,
         last: Option<&PlanEntry>,
     ) {
-        let (stores, audit) = (&self.0.stores, &self.0.stores.audit);
+        let audit = &stores.audit;
         audit.compare_jobs(origin.name, record);
         if let Some(last) = last.filter(|last| last.is_fresh(view, origin)) {
             audit.compare_imports(origin.name, record, &last.record, Tier::Local);
@@ -114,7 +107,6 @@ impl Cooking {
             }
         }
     }
-}
 
 /// The room that a source has in memory while it is looked up.
 pub(crate) struct Admission<'a> {

@@ -12,21 +12,19 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use rayon::prelude::*;
 
 pub(crate) use self::{
-    cooking::{Cooking, read_source},
+    cooking::read_source,
     entry::PlanEntry,
 };
 use crate::{
     Error, Result,
     import::{Importer, Registered, View},
-    jobs::Workers,
+    jobs::Runner,
     scan::{File, Folder, Tree},
     store::record::Origin,
 };
 
 /// What is done with a plan's sources. A cook imports them, and a shard only lists their jobs.
-pub(crate) trait Pass: Sync {
-    fn workers(&self) -> &Workers;
-
+pub(crate) trait Pass: Runner {
     /// Whether it has any use for the sources of this importer.
     fn wants(&self, importer: &dyn Importer) -> bool;
 

@@ -13,7 +13,6 @@ mod provenance;
 mod sweep;
 
 use std::{
-    collections::hash_map,
     fs,
     path::{Path, PathBuf},
 };
@@ -139,21 +138,11 @@ impl Publisher<'_> {
         by_hash.reserve(manifest.len());
         let blob_of = manifest.iter().zip(&ids).map(|(asset, &id)| {
             let hash = BlobHash::from(asset.record.blob.hash);
-            match by_hash.entry(hash) {
-                hash_map::Entry::Occupied(known) => *known.get(),
-                hash_map::Entry::Vacant(new) => {
-                    let len = asset.record.blob.len;
-                    blobs.push(Wanted {
-                        hash,
-                        len,
-                        id,
-                        old: None,
-                        is_moved: false,
-                        location: None,
-                    });
-                    *new.insert(blobs.len() as u32 - 1)
-                }
-            }
+            *by_hash.entry(hash).or_insert_with(|| {
+                let len = asset.record.blob.len;
+                blobs.push(Wanted { hash, len, id, old: None, is_moved: false, location: None });
+                blobs.len() as u32 - 1
+            })
         });
         let blob_of: Vec<u32> = blob_of.collect();
 

@@ -41,10 +41,6 @@ impl Runner for Listing<'_> {
 }
 
 impl Pass for Listing<'_> {
-    fn workers(&self) -> &Workers {
-        &self.workers
-    }
-
     /// No shard has all cooked assets, so their readers are left to the cook that links.
     fn wants(&self, importer: &dyn Importer) -> bool {
         importer.has_jobs() && !importer.reads_assets()

@@ -66,11 +66,8 @@ pub(super) fn of_plan<'a>(
     let mut warnings = unmatched_patterns(config, platform, tree, plan);
     let mut allowed = Allowed::new();
     let mut is_allowed = |source: &str, code: &'a str| {
-        let mut rules = config.rules.matching(source);
-        rules.retain(|&position| {
-            let rule = &config.rules.all()[position];
-            rule.is_for(platform) && rule.allows(code)
-        });
+        let mut rules = config.rules.matching_on(source, platform);
+        rules.retain(|&position| config.rules.all()[position].allows(code));
         allowed.extend(rules.iter().map(|&position| (position, code)));
         !rules.is_empty()
     };

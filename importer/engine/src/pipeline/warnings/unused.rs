@@ -270,8 +270,7 @@ fn sections(rule: &Rule) -> impl Iterator<Item = (&str, &toml::Table)> {
 }
 
 fn readers<'a>(config: &Config, platform: &Platform, plan: &'a Plan<'_>) -> Vec<Reader<'a>> {
-    let rules = config.rules.all();
-    if rules.iter().all(|rule| sections(rule).next().is_none()) {
+    if config.rules.all().iter().all(|rule| sections(rule).next().is_none()) {
         return Vec::new();
     }
     let sources = plan.done().filter(|(_, entry)| {
@@ -280,9 +279,8 @@ fn readers<'a>(config: &Config, platform: &Platform, plan: &'a Plan<'_>) -> Vec<
     });
     let sources: Vec<_> = sources.collect();
     let readers = sources.into_par_iter().map(|(name, entry)| {
-        let mut matching = config.rules.matching(name);
-        matching.retain(|&rule| rules[rule].is_for(platform));
-        Reader { name, record: &entry.record, rules: matching }
+        let rules = config.rules.matching_on(name, platform);
+        Reader { name, record: &entry.record, rules }
     });
     readers.collect()
 }

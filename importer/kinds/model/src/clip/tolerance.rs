@@ -166,7 +166,7 @@ struct RestNode {
 }
 
 impl RestNode {
-    /// `flesh` is the radius of the geometry that each node moves itself, in its own units.
+    /// `vertex_radii` has the radius of the geometry that each node moves itself, in its own units.
     fn of_all(model: &SourceModel, vertex_radii: &[f32]) -> Vec<Self> {
         let mut all: Vec<Self> = Vec::with_capacity(model.nodes.len());
         for (node, vertex_radii) in model.nodes.iter().zip(vertex_radii) {

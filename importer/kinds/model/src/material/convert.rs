@@ -48,14 +48,9 @@ pub(super) enum MapConversion {
 /// The longest side that repeating an image may give it.
 const MAX_RETILED_SIDE: u32 = 4096;
 
-/// [`run`] for the recipes that always give an image.
+/// The converted image, which is empty if the recipe found nothing to convert.
 pub(super) fn make(cx: &Context<'_>, recipe: MapConversion) -> Result<Content> {
     cx.spawn("converting a material's maps", recipe).wait()
-}
-
-pub(super) fn run(cx: &Context<'_>, recipe: MapConversion) -> Result<Option<Content>> {
-    let image = make(cx, recipe)?;
-    Ok(Some(image).filter(|image| !image.is_empty()))
 }
 
 impl Job for MapConversion {

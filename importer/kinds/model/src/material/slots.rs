@@ -178,7 +178,8 @@ impl SlotPacker<'_> {
         if self.source.normal_may_be_height
             && let Some((_, resolved)) = &mut self.slots[Slot::Normal as usize]
             && let Some(image) = resolved.content(self.cx)?
-            && let Some(normals) = convert::run(self.cx, MapConversion::NormalsIfGrey(image))?
+            && let normals = convert::make(self.cx, MapConversion::NormalsIfGrey(image))?
+            && !normals.is_empty()
         {
             *resolved = ResolvedImage::Made(normals);
         }

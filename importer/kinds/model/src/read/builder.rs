@@ -1,7 +1,5 @@
 //! Models that a game's own importer describes as plain meshes with simple materials.
 
-use std::collections::HashMap;
-
 use lodestone_engine::{Context, Error, Result};
 use lodestone_formats::{
     Trs,
@@ -15,8 +13,7 @@ use crate::{
         SourceMesh, SourceModel,
         errors::within,
         geometry::Primitive,
-        material::{ImageData, Map, SourceImage, SourceMaterial},
-        names::stem,
+        material::{ImageTable, Map, SourceMaterial},
         transform::unit_rotation,
     },
 };
@@ -79,19 +76,10 @@ impl ModelBuilder {
         model.scenes.push(ModelScene::new(roots));
 
         // A path that several materials name is one image, which is looked for and warned of once.
-        let mut images = HashMap::new();
+        let mut images = ImageTable::new(&mut model.images);
         for MaterialBuilder { mut source, paths } in self.materials {
             for (slot, path) in paths {
-                let image = *images.entry(path).or_insert_with_key(|path| {
-                    model.images.push(SourceImage {
-                        name: stem(path).into(),
-                        data: ImageData::Linked {
-                            base: cx.name().into(),
-                            paths: vec![path.clone()],
-                        },
-                    });
-                    model.images.len() - 1
-                });
+                let image = images.number(cx.name(), &path);
                 source.maps[slot as usize] = Some(Map { image, ..Map::default() });
             }
             model.materials.push(source);

@@ -1,9 +1,13 @@
 //! A material as a reader found it, and what it asks of the meshes that it is drawn on.
 
+use std::collections::HashMap;
+
 use glam::{Affine2, Vec2, Vec3};
 use lodestone_engine::Content;
 use lodestone_formats::material::{Alpha, Material, Sampler, Slot, UvTransform};
 use serde::Serialize;
+
+use super::names::stem;
 
 /// A material as a reader found it.
 #[derive(Clone, Default)]
@@ -172,6 +176,16 @@ impl MaterialDemands {
 }
 
 impl SourceMaterial {
+    /// Sets the two factors for a format in which a map takes the place of its number.
+    pub fn set_metal_rough(&mut self, metallic: Option<f32>, roughness: Option<f32>) {
+        let share = |map: &Option<Map>, value: Option<f32>, default: f32| match map {
+            Some(_) => 1.0,
+            None => value.unwrap_or(default).clamp(0.0, 1.0),
+        };
+        self.factors.metallic = share(&self.metallic, metallic, 0.0);
+        self.factors.roughness = share(&self.roughness, roughness, 1.0);
+    }
+
     /// The colour of a material that names none.
     pub const GREY: [f32; 4] = [0.8, 0.8, 0.8, 1.0];
 
@@ -283,3 +297,29 @@ pub(crate) fn roughness_of_phong(exponent: f32) -> f32 {
         0.4 * (36.0 / exponent).sqrt().sqrt()
     }
 }
+
+
+/// A model's images, with each path once.
+pub(crate) struct ImageTable<'a> {
+    all: &'a mut Vec<SourceImage>,
+    numbers: HashMap<(String, String), usize>,
+}
+
+impl<'a> ImageTable<'a> {
+    pub fn new(all: &'a mut Vec<SourceImage>) -> Self {
+        let numbers = HashMap::new();
+        Self { all, numbers }
+    }
+
+    pub fn number(&mut self, base: &str, path: &str) -> usize {
+        let entry = self.numbers.entry((base.into(), path.into()));
+        *entry.or_insert_with(|| {
+            self.all.push(SourceImage {
+                name: stem(path).into(),
+                data: ImageData::Linked { base: base.into(), paths: vec![path.into()] },
+            });
+            self.all.len() - 1
+        })
+    }
+}
+

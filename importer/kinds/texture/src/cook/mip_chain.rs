@@ -192,7 +192,7 @@ impl MipPlan<'_> {
             });
             std::iter::once(top).chain(blurred).collect()
         };
-        (faces.into_par_iter().enumerate().map(chain).collect(), sky.environment())
+        (faces.into_par_iter().enumerate().map(chain).collect(), sky.irradiance)
     }
 
     pub fn encoder(&self) -> Encoder {

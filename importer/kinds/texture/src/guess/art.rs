@@ -142,7 +142,7 @@ impl StepCounts {
         counts
     }
 
-    /// StepCounts the step from the second of three texels in a line to the third, and says whether the
+    /// Counts the step from the second of three texels in a line to the third, and says whether the
     /// second is a speck. Unless `is_whole`, one of them repeats the picture's border.
     fn add(&mut self, line: [Bytes4; 3], covers: bool, is_whole: bool) -> bool {
         if covers && line[1][3] == 0 && line[2][3] == 0 {

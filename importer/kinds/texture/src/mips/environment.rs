@@ -27,7 +27,7 @@ pub(crate) struct Sky {
     /// Each face has a border of one texel from its neighbours, so that no seam shows.
     levels: Vec<[Picture<Vec4>; 6]>,
     side: u32,
-    irradiance: Environment,
+    pub irradiance: Environment,
 }
 
 impl Sky {
@@ -46,10 +46,6 @@ impl Sky {
             levels.push(bordered(&faces));
         }
         Self { levels, side, irradiance }
-    }
-
-    pub fn environment(&self) -> Environment {
-        self.irradiance
     }
 
     /// One face of mip `mip`, blurred for a perceptual `roughness`.

@@ -18,8 +18,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use bytes::Bytes;
 use futures_util::StreamExt;
+use lodestone_formats::Bytes;
 use object_store::{GetResultPayload, ObjectStore, ObjectStoreExt, path::Path};
 use tokio::{runtime::Runtime, time::timeout};
 

@@ -80,7 +80,6 @@ impl Fault {
     }
 
     fn help(&self, action: Action, scheme: &str) -> &'static str {
-        const PASSWORD: &str = "check the password in the URL, or LODESTONE_CACHE_TOKEN";
         let is_write = action == Action::Write;
         match (self, scheme) {
             (Self::Slow(_), _) => "use a cache that is nearer, or none",
@@ -102,7 +101,7 @@ impl Fault {
                     "check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and that they may list the \
                      bucket; a cloud machine's own role needs `--remote-instance-credentials`"
                 }
-                401 | 403 => PASSWORD,
+                401 | 403 => "check the password in the URL, or LODESTONE_CACHE_TOKEN",
                 _ => "check the address and the server",
             },
             _ => "check the address and the server",

@@ -50,20 +50,15 @@ fn convert<'a>(material: &'a ufbx::Material, textures: &mut TextureReader<'a>) -
         Some(_) => Vec3::splat(strength),
         None => rgb(&pbr.emission_color).unwrap_or_default() * strength,
     };
-    let share = |map: &Option<Map>, value: Option<f32>, default: f32| match map {
-        Some(_) => 1.0,
-        None => value.unwrap_or(default).clamp(0.0, 1.0),
-    };
     let roughness = match scalar(&material.fbx.specular_exponent) {
         Some(exponent) if material.shader_type == ShaderType::FbxPhong && exponent > 36.0 => {
             Some(roughness_of_phong(exponent))
         }
         _ => scalar(&pbr.roughness),
     };
+    source.set_metal_rough(scalar(&pbr.metalness), roughness);
     let factors = &mut source.factors;
     factors.base_color = albedo.clamp(Vec3::ZERO, Vec3::ONE).extend(1.0).into();
-    factors.metallic = share(&source.metallic, scalar(&pbr.metalness), 0.0);
-    factors.roughness = share(&source.roughness, roughness, 1.0);
     factors.emissive = emissive.max(Vec3::ZERO).into();
     factors.double_sided = material.features.double_sided.enabled;
     factors.unlit = material.features.unlit.enabled;

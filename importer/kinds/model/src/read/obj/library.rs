@@ -6,13 +6,13 @@ use lodestone_engine::{Context, Located, Result, suggest};
 
 use super::{
     definition::Definition,
-    material::{self, ImageTable},
+    material,
     text::{self, Statement},
 };
 use crate::{
     rules::ModelRule,
     source::{
-        material::{SourceImage, SourceMaterial},
+        material::{ImageTable, SourceImage, SourceMaterial},
         names::{file_name, stem},
     },
 };

@@ -1,43 +1,12 @@
 //! What the statements of one MTL material mean, in Wavefront's terms or in Blender's.
 
-use std::collections::HashMap;
-
 use glam::{Vec2, Vec3};
 use lodestone_formats::material::{Alpha, Sampler, Slot, Wrap};
 
 use super::{definition::Definition, mtl_map::MapStatement, text::Statement};
-use crate::source::{
-    material::{
-        Channel, ImageData, ImageLevels, Map, Origin, SourceImage, SourceMaterial,
-        roughness_of_phong, transform_with_v_up,
-    },
-    names::stem,
+use crate::source::material::{
+    Channel, ImageLevels, ImageTable, Map, Origin, SourceMaterial, roughness_of_phong, transform_with_v_up,
 };
-
-/// A model's images, with each path once.
-pub(super) struct ImageTable<'a> {
-    all: &'a mut Vec<SourceImage>,
-    numbers: HashMap<(String, String), usize>,
-}
-
-impl<'a> ImageTable<'a> {
-    pub fn new(all: &'a mut Vec<SourceImage>) -> Self {
-        let numbers = HashMap::new();
-        Self { all, numbers }
-    }
-
-    fn number(&mut self, library: &str, path: &str) -> usize {
-        let entry = self.numbers.entry((library.into(), path.into()));
-        *entry.or_insert_with(|| {
-            self.all.push(SourceImage {
-                name: stem(path).into(),
-                data: ImageData::Linked { base: library.into(), paths: vec![path.into()] },
-            });
-            self.all.len() - 1
-        })
-    }
-}
-
 /// Fills in `material`. `obj_heading` names the exporter if the library does not.
 pub(super) fn read(
     definition: &Definition<'_>,
@@ -142,14 +111,7 @@ impl MtlReader<'_> {
             material.roughness_is_gloss = false;
             material.maps[Slot::Occlusion as usize] = Some(packed.channel(Channel::Blue));
         }
-        let share = |map: &Option<Map>, value: Option<f32>, default: f32| match map {
-            Some(_) => 1.0,
-            None => value.unwrap_or(default).clamp(0.0, 1.0),
-        };
-        material.factors.metallic =
-            share(&material.metallic, self.mtl.share("Pm").or(metallic), 0.0);
-        material.factors.roughness =
-            share(&material.roughness, self.mtl.share("Pr").or(roughness), 1.0);
+        material.set_metal_rough(self.mtl.share("Pm").or(metallic), self.mtl.share("Pr").or(roughness));
     }
 
     fn read_opacity(&self, images: &mut ImageTable<'_>, material: &mut SourceMaterial) {
