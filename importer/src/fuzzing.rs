@@ -10,8 +10,7 @@ pub fn vox(file: &[u8]) -> Result<usize> {
     for index in vox.colors_used() {
         vox.material(index, Default::default(), String::new());
     }
-    let voxels = vox.voxels().take(1 << 20);
-    let checked = voxels.inspect(|&(cell, _)| assert!(extent.contains(cell)));
+    let checked = vox.voxels().take(1 << 20).inspect(|&(cell, _)| assert!(extent.contains(cell)));
     Ok(checked.count())
 }
 

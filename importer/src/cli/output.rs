@@ -17,8 +17,7 @@ pub(super) fn keep_project(pipeline: &Pipeline<'_>, output: &Path) -> Result<(),
     }
     let (folders, is_in) = (pipeline.folders(), |folder: &Path| lies_in(output, folder));
     // An allowed folder that holds the whole project also holds the reports that were written there.
-    let allowed = folders.allowed.iter();
-    let mut libraries = allowed.filter(|folder| !lies_in(&folders.settings, folder));
+    let mut libraries = folders.allowed.iter().filter(|folder| !lies_in(&folders.settings, folder));
     let is_in_output = is_in(&folders.output);
 
     let what = if output.ends_with(SETTINGS_FILE) || pipeline.is_settings(output) {

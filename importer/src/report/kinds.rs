@@ -30,8 +30,7 @@ pub(super) struct KindTable {
 
 impl KindTable {
     pub fn new(build: &Build, entries: &[Entry<'_>], kind: Kind, view: ReportView) -> Result<Self> {
-        let ranks = (0..entries.len()).filter(|&rank| entries[rank].kind == kind);
-        let ranks: Vec<_> = ranks.collect();
+        let ranks: Vec<_> = (0..entries.len()).filter(|&rank| entries[rank].kind == kind).collect();
         let facts = ranks.par_iter().map(|&rank| view.facts_of(build, &entries[rank]));
         let facts: Vec<_> = facts.collect::<Result<_>>()?;
         let mut labels = Vec::new();

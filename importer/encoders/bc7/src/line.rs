@@ -58,8 +58,7 @@ impl<S: Simd, const C: usize> Line<S, C> {
             return false;
         }
         self.error = self.error.min(other.error);
-        let ends = self.ends.as_flattened_mut().iter_mut();
-        for (kept, &end) in ends.zip(other.ends.as_flattened()) {
+        for (kept, &end) in self.ends.as_flattened_mut().iter_mut().zip(other.ends.as_flattened()) {
             *kept = better.select(end, *kept);
         }
         for (kept, &index) in self.indices.iter_mut().zip(&other.indices) {

@@ -37,8 +37,7 @@ const BUILD_FOLDERS: [&str; 1] = [file::PACKS];
 pub(super) fn check(config: &Config, schema: &Schema) -> Result<()> {
     let (source, output, cache) =
         (real(&config.folders.source), real(&config.folders.output), real(&config.folders.cache));
-    let allowed = config.folders.allowed.iter();
-    let allowed: Vec<_> = allowed.map(|folder| real(folder)).collect();
+    let allowed: Vec<_> = config.folders.allowed.iter().map(|folder| real(folder)).collect();
     let project = real(&config.folders.settings);
 
     for (key, folder) in [("output", &output), ("cache", &cache)] {

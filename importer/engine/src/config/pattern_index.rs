@@ -59,8 +59,7 @@ impl PatternIndex {
         let candidate = Candidate::new(name);
         let matches = groups.into_iter().flat_map(|group| {
             let (set, positions) = &self.groups[group];
-            let matches = set.matches_candidate(&candidate).into_iter();
-            matches.map(|member| positions[member])
+            set.matches_candidate(&candidate).into_iter().map(|member| positions[member])
         });
         matches.collect()
     }

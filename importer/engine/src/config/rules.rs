@@ -18,8 +18,7 @@ pub(crate) struct Rule {
 
 impl Rule {
     pub fn is_for(&self, platform: &Platform) -> bool {
-        let only = self.platforms.as_ref();
-        only.is_none_or(|names| names.contains(&platform.name))
+        self.platforms.as_ref().is_none_or(|names| names.contains(&platform.name))
     }
 
     pub fn allows(&self, code: &str) -> bool {
@@ -56,8 +55,7 @@ impl Rules {
     /// The importer that the last of the `matching` rules names.
     pub fn importer(&self, matching: &[usize], platform: &Platform) -> Option<&str> {
         let rules = matching.iter().rev().map(|&rule| &self.rules[rule]);
-        let mut rules = rules.filter(|rule| rule.is_for(platform));
-        rules.find_map(|rule| rule.importer.as_deref())
+        rules.filter(|rule| rule.is_for(platform)).find_map(|rule| rule.importer.as_deref())
     }
 
     /// One section of every rule for `name`, merged so that a later rule wins, key by key.

@@ -114,8 +114,7 @@ impl Build {
     pub(crate) fn stored(&self, entry: &Entry<'_>) -> Result<Bytes> {
         let place = entry.location.range();
         // The index checked the range against the pack's length, and `pack` checked that.
-        let pack = self.pack(entry.location.pack)?;
-        Ok(pack.slice(place.start as usize..place.end as usize))
+        Ok(self.pack(entry.location.pack)?.slice(place.start as usize..place.end as usize))
     }
 
     /// The whole pack file with this number.

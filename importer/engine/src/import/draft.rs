@@ -84,8 +84,7 @@ impl<'a> Draft<'a> {
                 log.notes.warn(&warning.code, message);
             }
         }
-        let assets = self.assets.into_iter();
-        let assets = assets.map(|asset| asset_record(self.name, asset));
+        let assets = self.assets.into_iter().map(|asset| asset_record(self.name, asset));
         let mut record = Record {
             inputs: log.inputs.into_iter().collect(),
             assets: assets.collect::<Result<_>>()?,
@@ -104,8 +103,7 @@ fn asset_record(source: &str, mut asset: Emitted) -> Result<AssetRecord> {
         EmittedBlob::Stored(stored) => (stored?, None),
         EmittedBlob::Job(pending) => {
             let (key, result) = (pending.job.key, pending.result()?);
-            let warnings = result.warnings.clone();
-            (result.blob, Some(Box::new(MadeBy { key, warnings })))
+            (result.blob, Some(Box::new(MadeBy { key, warnings: result.warnings.clone() })))
         }
         EmittedBlob::Discarded => unreachable!("a runner that keeps no assets wants no record"),
     };

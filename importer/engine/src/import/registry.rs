@@ -93,13 +93,11 @@ impl Registry {
 
     /// Each kind that has a tab in the report, with that tab.
     pub fn report_views(&self) -> impl Iterator<Item = (Kind, ReportView)> {
-        let inspectors = self.inspectors.iter();
-        inspectors.filter_map(|inspector| Some((inspector.kind(), inspector.report()?)))
+        self.inspectors.iter().filter_map(|inspector| Some((inspector.kind(), inspector.report()?)))
     }
 
     fn inspector_of(&self, kind: Kind) -> Option<&dyn Inspector> {
-        let mut inspectors = self.inspectors.iter().map(Box::as_ref);
-        inspectors.find(|inspector| inspector.kind() == kind)
+        self.inspectors.iter().map(Box::as_ref).find(|inspector| inspector.kind() == kind)
     }
 
     pub(crate) fn fingerprint(&self) -> Digest {

@@ -137,8 +137,7 @@ impl Fact {
 
     /// A quality that is shown as `text`, and marked if it is `poor`. Sorting puts the lowest first.
     pub fn measure(label: &'static str, value: f32, text: impl Into<String>, poor: bool) -> Self {
-        let text = text.into();
-        let value = FactValue::Measure { text, value, poor };
+        let value = FactValue::Measure { text: text.into(), value, poor };
         Self { label, value }
     }
 

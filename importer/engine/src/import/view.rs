@@ -74,8 +74,7 @@ impl<'a> View<'a> {
     }
 
     pub fn uses_of(&self, source: &str) -> &'a [Request] {
-        let uses = self.uses.and_then(|uses| uses.get(source).copied());
-        uses.unwrap_or_default()
+        self.uses.and_then(|uses| uses.get(source).copied()).unwrap_or_default()
     }
 
     pub fn is_served(&self, name: &str) -> bool {

@@ -4,7 +4,7 @@ use std::fmt::{self, Write as _};
 
 use serde::{Deserialize, Serialize, ser::SerializeMap};
 
-use super::{Error, Place};
+use super::Error;
 
 /// Whether a diagnostic fails the cook.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]

@@ -45,8 +45,7 @@ impl Pipeline<'_> {
             let platforms = self.platforms();
             let mut cooks = platforms.filter_map(|platform| self.history(Some(platform)).ok()?);
             cooks.any(|cook| {
-                let mut imports = cook.imports();
-                imports.any(|import| import.files_read().any(|read| read == name))
+                cook.imports().any(|import| import.files_read().any(|read| read == name))
             })
         };
         let stat = Stat::of_path(path);

@@ -86,27 +86,27 @@ impl Pass for Workers {
     }
 }
 
-    /// Reports where a record that has just been cooked differs from those that a cook would take.
-    fn compare_with_stores(
-        stores: &Stores,
-        view: &View<'_>,
-        origin: Origin<'_>,
-        record: &Record,
-        last: Option<&PlanEntry>,
-    ) {
-        let audit = &stores.audit;
-        audit.compare_jobs(origin.name, record);
-        if let Some(last) = last.filter(|last| last.is_fresh(view, origin)) {
-            audit.compare_imports(origin.name, record, &last.record, Tier::Local);
-        }
-        let observe = |input: &Input| view.observe(origin.name, input);
-        for (tier, stored) in stores.find_imports(&Tier::ALL, origin, &observe) {
-            let is_right = audit.compare_imports(origin.name, record, &stored, tier);
-            if let (false, Tier::Shared, Some(shared)) = (is_right, tier, &stores.shared) {
-                shared.distrust_import(origin, record);
-            }
+/// Reports where a record that has just been cooked differs from those that a cook would take.
+fn compare_with_stores(
+    stores: &Stores,
+    view: &View<'_>,
+    origin: Origin<'_>,
+    record: &Record,
+    last: Option<&PlanEntry>,
+) {
+    let audit = &stores.audit;
+    audit.compare_jobs(origin.name, record);
+    if let Some(last) = last.filter(|last| last.is_fresh(view, origin)) {
+        audit.compare_imports(origin.name, record, &last.record, Tier::Local);
+    }
+    let observe = |input: &Input| view.observe(origin.name, input);
+    for (tier, stored) in stores.find_imports(&Tier::ALL, origin, &observe) {
+        let is_right = audit.compare_imports(origin.name, record, &stored, tier);
+        if let (false, Tier::Shared, Some(shared)) = (is_right, tier, &stores.shared) {
+            shared.distrust_import(origin, record);
         }
     }
+}
 
 /// The room that a source has in memory while it is looked up.
 pub(crate) struct Admission<'a> {

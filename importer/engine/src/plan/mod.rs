@@ -11,10 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-pub(crate) use self::{
-    cooking::read_source,
-    entry::PlanEntry,
-};
+pub(crate) use self::{cooking::read_source, entry::PlanEntry};
 use crate::{
     Error, Result,
     import::{Importer, Registered, View},
@@ -120,8 +117,7 @@ impl<'a> Plan<'a> {
             for &rule in matching.iter().filter(|&&rule| !matched[rule].load(Relaxed)) {
                 matched[rule].store(true, Relaxed);
             }
-            let importer = view.importer(&file.name, &matching);
-            importer.map_or(Status::Unknown, Status::Waiting)
+            view.importer(&file.name, &matching).map_or(Status::Unknown, Status::Waiting)
         };
         let folders = view.tree.folders.par_iter().map(|folder| {
             let slots = folder.files.iter().zip(last_entries(folder));

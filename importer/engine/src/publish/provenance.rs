@@ -21,14 +21,12 @@ pub(crate) fn provenance_of(plan: &Plan<'_>, manifest: &[Linked<'_>], quality: Q
     let mut made = Provenance { quality, imports: Vec::new(), other_jobs: Vec::new() };
     // A copy of the source is the same on every machine, and costs nothing to make again.
     let cooked = plan.done().filter(|(name, entry)| {
-        let mut assets = entry.record.assets.iter();
-        assets.any(|asset| asset.blob.hash != entry.origin(name).content)
+        entry.record.assets.iter().any(|asset| asset.blob.hash != entry.origin(name).content)
     });
     let mut shipped: Option<foldhash::HashSet<(&str, &str)>> = None;
     for (name, entry) in cooked {
         let shipped = shipped.get_or_insert_with(|| {
-            let assets = manifest.iter();
-            assets.map(|asset| (asset.source, &*asset.record.part)).collect()
+            manifest.iter().map(|asset| (asset.source, &*asset.record.part)).collect()
         });
         let is_shipped = |asset: &&AssetRecord| shipped.contains(&(name, &*asset.part));
         let assets = || entry.record.assets.iter().filter(is_shipped);

@@ -49,8 +49,7 @@ impl File {
 
     /// The hash, if all that was read of the file had it.
     pub(super) fn sure_hash(&self) -> Option<Digest> {
-        let hash = self.hash.get().copied();
-        hash.filter(|_| !self.was_elsewhere.load(Relaxed))
+        self.hash.get().copied().filter(|_| !self.was_elsewhere.load(Relaxed))
     }
 
     pub(super) fn is_unsettled_at(&self, scanned_at: i64) -> bool {
@@ -116,8 +115,7 @@ impl Folder {
         }
         let path = self.path_of(file);
         let doubt = || file.was_elsewhere.store(true, Relaxed);
-        let opened = fs::File::open(&path).inspect_err(|_| doubt());
-        let opened = opened.or_cannot("read", &path)?;
+        let opened = fs::File::open(&path).inspect_err(|_| doubt()).or_cannot("read", &path)?;
         let hash = read(&mut (&opened).take(MAX_FILE_LEN), &path);
         // Renaming a folder changes no stat of the files in it. If one is swapped in now and out
         // again later, only the open file can tell that these bytes are not those of the listing.

@@ -63,8 +63,7 @@ impl IgnoredFolders {
 
     /// The files of the folders that have been consulted.
     pub fn files(&self) -> impl Iterator<Item = &File> {
-        let folders = self.all_consulted().into_iter();
-        let listed = folders.filter_map(|folder| self.list(folder));
+        let listed = self.all_consulted().into_iter().filter_map(|folder| self.list(folder));
         listed.flat_map(|(folder, _)| &folder.files)
     }
 
@@ -92,8 +91,7 @@ impl IgnoredFolders {
         let folders = self.descend(|folder| lower.starts_with(&folder.lower_prefix));
         let names = folders.into_iter().filter_map(|folder| {
             let files = &self.consult(folder)?.0.files;
-            let stems = folder.stems.get_or_init(|| Stems::of(files.iter()));
-            stems.in_any_case(lower)
+            folder.stems.get_or_init(|| Stems::of(files.iter())).in_any_case(lower)
         });
         names.min()
     }

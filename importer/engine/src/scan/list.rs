@@ -148,8 +148,7 @@ impl Lister {
             Error::new("symlink-broken", format!("skipped: a broken link: {error}"))
                 .help("correct or delete it")
         })?;
-        let mut roots = self.roots.iter();
-        if roots.any(|root| target.starts_with(root.path())) {
+        if self.roots.iter().any(|root| target.starts_with(root.path())) {
             return Ok(target);
         }
         let message = "skipped: it links out of the source folder";

@@ -109,8 +109,7 @@ impl Tree {
             return Located::Found;
         }
         let lower = name.to_lowercase();
-        let other = self.stems().in_any_case(&lower);
-        let other = other.or_else(|| self.ignored.in_any_case(&lower));
+        let other = self.stems().in_any_case(&lower).or_else(|| self.ignored.in_any_case(&lower));
         other.cloned().map_or(Located::Missing, Located::WrongCase)
     }
 
@@ -119,10 +118,8 @@ impl Tree {
             "" => String::new(),
             folder => format!("{folder}/"),
         };
-        let folder = self.walked_folder(&prefix);
-        let folder = folder.or_else(|| self.ignored.folder(&prefix));
-        let files = folder.into_iter().flat_map(|folder| &folder.files);
-        files.map(|file| file.name.clone()).collect()
+        let folder = self.walked_folder(&prefix).or_else(|| self.ignored.folder(&prefix));
+        folder.into_iter().flat_map(|folder| &folder.files).map(|file| file.name.clone()).collect()
     }
 
     /// The files with a stem that are not ignored. A search is a guess, and must ship nothing that the
@@ -130,8 +127,7 @@ impl Tree {
     pub fn with_stem(&self, config: &Config, stem: &str) -> Arc<StemGroup> {
         let mut groups = self.stem_groups.lock();
         let group = groups.entry(stems::key(stem)).or_insert_with(|| {
-            let names = self.stems().get(stem).iter();
-            let names = names.filter(|name| !self.is_ignored(config, name));
+            let names = self.stems().get(stem).iter().filter(|name| !self.is_ignored(config, name));
             Arc::new(StemGroup::new(names.cloned().collect()))
         });
         Arc::clone(group)

@@ -46,8 +46,7 @@ impl Audit {
         // Even a recheck need not run a job that several sources share for each of them.
         let has_run = tier == Tier::Local && findings.jobs.contains_key(&key);
         if self.is_recheck && !has_run {
-            let doubted = findings.doubted.entry(key).or_default();
-            doubted.push((tier, result.clone()));
+            findings.doubted.entry(key).or_default().push((tier, result.clone()));
             return false;
         }
         findings.jobs.entry(key).or_insert(Some(tier));

@@ -143,8 +143,7 @@ impl Stores {
         tiers: &[Tier],
         ask: impl Fn(&dyn Store) -> Option<T>,
     ) -> impl Iterator<Item = (Tier, T)> {
-        let tiers = tiers.iter();
-        tiers.filter_map(move |&tier| Some((tier, ask(self.get(tier)?)?)))
+        tiers.iter().filter_map(move |&tier| Some((tier, ask(self.get(tier)?)?)))
     }
 
     fn get(&self, tier: Tier) -> Option<&dyn Store> {

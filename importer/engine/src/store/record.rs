@@ -71,8 +71,7 @@ impl Record {
 
     /// The questions that it asked, without their answers.
     pub fn input_list(&self) -> Vec<Input> {
-        let inputs = self.inputs.iter();
-        inputs.map(|(input, _)| input.clone()).collect()
+        self.inputs.iter().map(|(input, _)| input.clone()).collect()
     }
 
     /// The import and its jobs, as a cook counts them.
@@ -90,8 +89,7 @@ impl Record {
 
     /// Whether each of its inputs has the answer that it had.
     pub fn holds(&self, observe: Observe<'_>) -> bool {
-        let mut inputs = self.inputs.iter();
-        inputs.all(|(input, then)| observe(input) == *then)
+        self.inputs.iter().all(|(input, then)| observe(input) == *then)
     }
 
     /// The keys and results of the jobs that made its assets.

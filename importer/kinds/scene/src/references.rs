@@ -19,8 +19,7 @@ pub(super) struct References<'a> {
 
 impl<'a> References<'a> {
     pub fn new(cx: &'a Context<'a>) -> Self {
-        let needs = BTreeSet::new();
-        Self { cx, needs }
+        Self { cx, needs: BTreeSet::new() }
     }
 
     /// The id that an optional key refers to. The link checks the kind.
@@ -44,8 +43,7 @@ impl<'a> References<'a> {
         kind: Option<Kind>,
         edge: EdgeKind,
     ) -> Result<String> {
-        let name = self.resolve(reference);
-        let name = name.map_err(|error| piece.error_at(span, error))?;
+        let name = self.resolve(reference).map_err(|error| piece.error_at(span, error))?;
         self.needs.insert((name.clone(), kind, edge));
         Ok(name)
     }

@@ -140,8 +140,7 @@ impl Module {
 
 pub(super) fn read_text(cx: &Context<'_>, name: &str) -> Result<String> {
     let content = cx.read(name)?;
-    let text = text::decode(&content).map_err(|error| error.within(name))?;
-    Ok(text.into())
+    Ok(text::decode(&content).map_err(|error| error.within(name))?.into())
 }
 
 fn is_interface(argument: &str) -> bool {

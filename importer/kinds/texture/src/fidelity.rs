@@ -165,8 +165,7 @@ impl BlockSample {
     /// Compares the sampled blocks with those of `encoded`, without the padding.
     pub fn loss(&self, texture: &Texture, encoded: &[u8], alpha_covers: bool) -> Result<Loss> {
         let len = texture.format.block_len() as usize;
-        let blocks = self.blocks.iter();
-        let blocks = blocks.map(|block| &encoded[block * len..][..len]);
+        let blocks = self.blocks.iter().map(|block| &encoded[block * len..][..len]);
         let blocks = blocks.collect::<Vec<_>>().concat();
         let seen = decode::cooked(texture, self.strip.size, &blocks)?;
         let [width, height] = texture.format.block_size().map(|side| side as usize);

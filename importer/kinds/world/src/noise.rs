@@ -51,8 +51,7 @@ impl Noise {
     /// interpolated, on a lattice that does not depend on `bounds`.
     pub fn fill(self, bounds: Bounds, octaves: i32) -> Vec<f32> {
         let finest = self.scale / (1 << (octaves - 1)) as f32;
-        let step = [4, 2].into_iter().find(|&step| finest >= 2.0 * step as f32);
-        let step = step.unwrap_or(1);
+        let step = [4, 2].into_iter().find(|&step| finest >= 2.0 * step as f32).unwrap_or(1);
         let mut lattice = bounds.blocks(step);
         lattice.max = lattice.max.map(|c| c + 1);
         let nodes = lattice.cells().map(|node| self.at(node.map(|c| c * step), octaves));

@@ -46,8 +46,7 @@ pub(super) fn messages(diagnostics: &[Diagnostic]) -> Vec<Message<'_>> {
         }
     }
     messages.sort_by_key(|&(position, _)| position);
-    let messages = messages.into_iter();
-    messages.map(|(_, variants)| Message { variants }).collect()
+    messages.into_iter().map(|(_, variants)| Message { variants }).collect()
 }
 
 impl<'a> Message<'a> {

@@ -83,6 +83,5 @@ fn data(text: &str) -> String {
 
 /// The runner has no escape for other control characters, so they are spelt out as in a message.
 fn property(text: &str) -> String {
-    let text = Plain(&data(text)).to_string();
-    text.replace(':', "%3A").replace(',', "%2C")
+    Plain(&data(text)).to_string().replace(':', "%3A").replace(',', "%2C")
 }

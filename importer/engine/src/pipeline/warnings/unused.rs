@@ -147,8 +147,7 @@ pub(crate) fn of_platform(
             if table.contains_key(key) {
                 let name = &platform.name;
                 let message = format!("`{key}` of the platform `{name}` has no effect: {reason}");
-                let code = CODE.into();
-                warnings.push((config::FILE_NAME.into(), Warning { code, message }));
+                warnings.push((config::FILE_NAME.into(), Warning { code: CODE.into(), message }));
             }
         }
     }
@@ -265,8 +264,7 @@ impl Findings {
 }
 
 fn sections(rule: &Rule) -> impl Iterator<Item = (&str, &toml::Table)> {
-    let keys = rule.sections.iter();
-    keys.filter_map(|(section, value)| Some((section.as_str(), value.as_table()?)))
+    rule.sections.iter().filter_map(|(section, value)| Some((section.as_str(), value.as_table()?)))
 }
 
 fn readers<'a>(config: &Config, platform: &Platform, plan: &'a Plan<'_>) -> Vec<Reader<'a>> {
@@ -274,8 +272,7 @@ fn readers<'a>(config: &Config, platform: &Platform, plan: &'a Plan<'_>) -> Vec<
         return Vec::new();
     }
     let sources = plan.done().filter(|(_, entry)| {
-        let mut inputs = entry.record.inputs.iter();
-        inputs.any(|(input, _)| matches!(input, Input::Rule(_)))
+        entry.record.inputs.iter().any(|(input, _)| matches!(input, Input::Rule(_)))
     });
     let sources: Vec<_> = sources.collect();
     let readers = sources.into_par_iter().map(|(name, entry)| {

@@ -32,8 +32,7 @@ use crate::{
 pub fn apply(path: &Path, folder: &Path, on_wait: impl FnOnce()) -> Result<u32> {
     let opened = Opened::read(path)?;
     let base = opened.base_in(folder)?;
-    let applied = opened.patch.apply(base.index());
-    let applied = applied.map_err(|error| damaged(path, error))?;
+    let applied = opened.patch.apply(base.index()).map_err(|error| damaged(path, error))?;
     let index = Index::parse(applied.index.clone())?;
     for (info, range) in opened.patch.packs() {
         opened.check_blobs(&index, *info, &opened.pack(*info, range)?)?;

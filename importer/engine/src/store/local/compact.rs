@@ -54,8 +54,7 @@ impl Cache {
 impl Inventory {
     pub fn used_bytes(&self) -> u64 {
         let rows = self.segments.iter().flat_map(|segment| &segment.rows);
-        let used = rows.filter(|row| self.used.contains(&row.key));
-        used.map(Row::size).sum()
+        rows.filter(|row| self.used.contains(&row.key)).map(Row::size).sum()
     }
 
     /// Keeps the entries in use, and the newest `history` bytes of the others.

@@ -74,8 +74,7 @@ impl Shipped {
         let blobs: HashMap<_, _> =
             entries.map(|entry| (entry.hash.into(), entry.position)).collect();
         let rows = made.imports;
-        let jobs = rows.iter().flat_map(|row| row.record.job_results());
-        let jobs = jobs.chain(made.other_jobs);
+        let jobs = rows.iter().flat_map(|row| row.record.job_results()).chain(made.other_jobs);
         Ok(Some(Arc::new(Self {
             jobs: jobs.filter(|(_, job)| blobs.contains_key(&job.blob.hash)).collect(),
             imports: rows.into_iter().map(|row| (row.name.to_string(), row)).collect(),
@@ -126,8 +125,7 @@ impl Store for Shipped {
     }
 
     fn fetch_blobs(&self, _: Origin<'_>, record: &Record, cache: &Cache) -> bool {
-        let mut assets = record.assets.iter();
-        assets.all(|asset| self.fetch_blob(asset.blob, cache).is_some())
+        record.assets.iter().all(|asset| self.fetch_blob(asset.blob, cache).is_some())
     }
 
     fn fetch_job(&self, job: &JobQuery<'_>, cache: &Cache) -> Option<JobRecord> {

@@ -118,8 +118,7 @@ fn doubtful_name<'a>(
 ) -> Option<&'a str> {
     let (mut shapes, mut others) = (Vec::new(), Vec::new());
     for (node, collider) in model.nodes.iter().zip(colliders) {
-        let mesh = node.mesh.iter();
-        let mesh = mesh.map(|shown| model.meshes[shown.mesh as usize].name.as_str());
+        let mesh = node.mesh.iter().map(|shown| model.meshes[shown.mesh as usize].name.as_str());
         let mut names = std::iter::once(node.name.as_str()).chain(mesh);
         match collider {
             Some(_) => shapes.extend(names.find(|name| markers::collider(name).is_some())),

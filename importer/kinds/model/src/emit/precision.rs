@@ -69,8 +69,7 @@ fn units(model: &SourceModel) -> Vec<f32> {
     }
     // Turning a node changes the last bits of its scale, and that must not cook its mesh again.
     let round = |unit: f32| meshopt::quantize_float(unit, 10);
-    let units = units.into_iter();
-    units.map(|unit| if unit > 1e-12 { round(unit) } else { 1.0 }).collect()
+    units.into_iter().map(|unit| if unit > 1e-12 { round(unit) } else { 1.0 }).collect()
 }
 
 /// For each mesh, the first mesh that it is joined to by points that rounding would move.

@@ -138,8 +138,7 @@ impl<'a> Simplifier<'a> {
         // There are too many joints and targets for an attribute each, so they are projected onto
         // three: sets that differ rarely land in one place.
         if let Some(influences) = vertices.influences.get(vertex) {
-            let pairs = influences.pairs();
-            let sum: Vec3 = pairs.map(|(joint, weight)| scatter(joint) * weight).sum();
+            let sum: Vec3 = influences.pairs().map(|(joint, weight)| scatter(joint) * weight).sum();
             out.extend((sum * SKIN_WEIGHT).to_array());
         }
         if !vertices.morph_rows.is_empty() {

@@ -54,8 +54,7 @@ pub(crate) fn scale(model: &mut SourceModel, factor: f32) {
 }
 
 fn all(model: &mut SourceModel) -> impl Iterator<Item = &mut Light> {
-    let nodes = model.nodes.iter_mut();
-    nodes.filter_map(|node| node.light.as_mut())
+    model.nodes.iter_mut().filter_map(|node| node.light.as_mut())
 }
 
 /// People type round numbers into Blender, so the mode in which they come out round is the one that

@@ -188,8 +188,7 @@ impl MaterialBuilder {
     /// A white, matte, opaque and one-sided material.
     pub fn new(name: impl Into<String>) -> Self {
         let source = SourceMaterial { name: name.into(), ..SourceMaterial::default() };
-        let paths = Vec::new();
-        Self { source, paths }
+        Self { source, paths: Vec::new() }
     }
 
     /// Sets the colour and the opacity. An opacity under 1 makes an opaque material blended.

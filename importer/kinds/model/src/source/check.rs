@@ -19,8 +19,7 @@ impl SourceModel {
         for (index, mesh) in self.meshes.iter().enumerate() {
             let place = |error| within(error, "mesh", index, &mesh.name);
             check_numbers(&mesh.weights, "a morph weight").map_err(place)?;
-            let mut primitives = mesh.primitives.iter();
-            primitives.try_for_each(Primitive::check).map_err(place)?;
+            mesh.primitives.iter().try_for_each(Primitive::check).map_err(place)?;
         }
         let joints_used: Vec<_> = self.meshes.iter().map(SourceMesh::joints_used).collect();
         for ((index, node), world) in self.nodes.iter().enumerate().zip(self.world_matrices()) {

@@ -78,8 +78,7 @@ pub(crate) fn check_numbers(values: &[f32], what: impl std::fmt::Display) -> Res
     if values.iter().fold(true, |all, value| all & is_usable(value)) {
         return Ok(());
     }
-    let value = values.iter().find(|value| !is_usable(value));
-    let value = value.unwrap_or(&f32::NAN);
+    let value = values.iter().find(|value| !is_usable(value)).unwrap_or(&f32::NAN);
     Err(damaged(format!("{what} is {value:e}, not a usable number")))
 }
 

@@ -189,8 +189,7 @@ impl Primitive {
     /// The offsets that morph targets give `vertex`.
     pub fn deltas(&self, vertex: usize) -> &[Delta] {
         let row = self.vertices.morph_rows.get(vertex);
-        let row = row.and_then(|&row| self.morphs.get(row as usize));
-        row.map_or(&[], Vec::as_slice)
+        row.and_then(|&row| self.morphs.get(row as usize)).map_or(&[], Vec::as_slice)
     }
 
     /// Refuses what would be unsafe or senseless to optimize. Everything after it, meshoptimizer
@@ -267,8 +266,7 @@ impl Primitive {
 
     /// Roughly the bytes that it takes.
     pub fn bytes(&self) -> u64 {
-        let lists = self.vertices.lists();
-        let vertices: usize = lists.iter().map(|(_, bytes)| bytes.len()).sum();
+        let vertices: usize = self.vertices.lists().iter().map(|(_, bytes)| bytes.len()).sum();
         let deltas: usize = self.morphs.iter().map(Vec::len).sum();
         (vertices + self.indices.len() * 4 + deltas * size_of::<Delta>()) as u64
     }

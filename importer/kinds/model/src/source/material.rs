@@ -298,7 +298,6 @@ pub(crate) fn roughness_of_phong(exponent: f32) -> f32 {
     }
 }
 
-
 /// A model's images, with each path once.
 pub(crate) struct ImageTable<'a> {
     all: &'a mut Vec<SourceImage>,
@@ -307,8 +306,7 @@ pub(crate) struct ImageTable<'a> {
 
 impl<'a> ImageTable<'a> {
     pub fn new(all: &'a mut Vec<SourceImage>) -> Self {
-        let numbers = HashMap::new();
-        Self { all, numbers }
+        Self { all, numbers: HashMap::new() }
     }
 
     pub fn number(&mut self, base: &str, path: &str) -> usize {
@@ -322,4 +320,3 @@ impl<'a> ImageTable<'a> {
         })
     }
 }
-

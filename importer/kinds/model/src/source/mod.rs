@@ -63,8 +63,7 @@ impl SourceModel {
 
     /// The nodes that show a mesh, with their indices.
     pub fn shown(&self) -> impl Iterator<Item = (usize, &NodeMesh)> {
-        let nodes = self.nodes.iter().enumerate();
-        nodes.filter_map(|(index, node)| Some((index, node.mesh.as_ref()?)))
+        self.nodes.iter().enumerate().filter_map(|(index, node)| Some((index, node.mesh.as_ref()?)))
     }
 
     /// The rest weights of the morph targets of what a node shows.
@@ -163,8 +162,7 @@ impl SourceModel {
         } else if shown.instances.is_empty() {
             vec![world[node]]
         } else {
-            let instances = shown.instances.iter();
-            instances.map(|trs| world[node] * matrix(trs)).collect()
+            shown.instances.iter().map(|trs| world[node] * matrix(trs)).collect()
         }
     }
 
@@ -212,8 +210,7 @@ impl SourceMesh {
     }
 
     pub fn positions(&self) -> impl Iterator<Item = [f32; 3]> {
-        let primitives = self.primitives.iter();
-        primitives.flat_map(|primitive| primitive.vertices.positions.iter().copied())
+        self.primitives.iter().flat_map(|primitive| primitive.vertices.positions.iter().copied())
     }
 
     /// One more than the highest joint index; 0 if it is not skinned.

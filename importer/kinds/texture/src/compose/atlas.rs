@@ -30,8 +30,7 @@ pub(super) fn pack<T: SourceTexel>(
 ) -> Result<Layers<T>> {
     // No block of the top mip, and no texel of any mip, may hold two sprites.
     let coarsest = if recipe.mips { 1 << (mip_count(padding) - 1) } else { 1 };
-    let grid = recipe.format.block_size();
-    let grid = grid.map(|block| least_common_multiple(block, coarsest));
+    let grid = recipe.format.block_size().map(|block| least_common_multiple(block, coarsest));
     // Lay the sprites out, a little smaller each time, until they fit under the cap.
     let mut scale = 1.0f64;
     let (sizes, cells, (size, origins)) = loop {

@@ -146,8 +146,7 @@ impl MipPlan<'_> {
     pub fn loss(&self, mut probes: Probes, encoded: &[u8]) -> Result<Loss> {
         if self.covers() && self.recipe.premultiply {
             let size = [probes.texels.len() as u32, 1];
-            let texels = probes.texels;
-            let mut row = Picture { size, texels };
+            let mut row = Picture { size, texels: probes.texels };
             row.premultiply(self.texture.srgb);
             probes.texels = row.texels;
         }
@@ -165,8 +164,7 @@ impl MipPlan<'_> {
             sharp
         };
         let space = Space { weighted: self.covers(), ..self.recipe.space() };
-        let wrap = texture.sampling.wrap;
-        Resampler { kernel, wrap, space }
+        Resampler { kernel, wrap: texture.sampling.wrap, space }
     }
 
     /// A layer at the stored size.

@@ -51,8 +51,7 @@ impl PictureChannels {
         let best = candidates.min_by_key(|&(rank, ..)| rank);
         let (_, part, color, alpha) =
             best.ok_or_else(|| unsupported("an OpenEXR file of only deep or unnamed data"))?;
-        let part = part.clone();
-        Ok(Self { part, color, alpha })
+        Ok(Self { part: part.clone(), color, alpha })
     }
 
     /// The picture is the display window. The stored pixels may cover less of it, or more.
@@ -69,8 +68,7 @@ fn layer_of(channel: &str) -> &str {
 
 /// A layer's colour channels and its alpha, if it has anything to show.
 fn channels(part: &Part, layer: &str) -> Option<([Option<String>; 3], Option<String>)> {
-    let names = part.channels.list.iter();
-    let names = names.map(|channel| channel.name.to_string());
+    let names = part.channels.list.iter().map(|channel| channel.name.to_string());
     let names: Vec<String> = names.filter(|name| layer_of(name) == layer).collect();
     let find = |spellings: &[&str]| {
         let is_spelt = |name: &&String| spellings.contains(&&*name[layer.len()..].to_lowercase());
@@ -145,8 +143,7 @@ pub(super) fn decode(file: &[u8]) -> Result<DynamicImage> {
         );
     let reader = reader.first_valid_layer().all_attributes().non_parallel();
     let image = reader.from_buffered(Cursor::new(file)).map_err(explain)?;
-    let texels = image.layer_data.channel_data.pixels;
-    Ok(Picture { size, texels }.into())
+    Ok(Picture { size, texels: image.layer_data.channel_data.pixels }.into())
 }
 
 fn explain(error: exr::error::Error) -> Error {

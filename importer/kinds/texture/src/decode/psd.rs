@@ -36,8 +36,7 @@ impl<'a> ByteReader<'a> {
     }
 
     fn number(&mut self, len: usize) -> Result<usize> {
-        let bytes = self.bytes(len)?.iter();
-        Ok(bytes.fold(0, |sum, &byte| sum << 8 | usize::from(byte)))
+        Ok(self.bytes(len)?.iter().fold(0, |sum, &byte| sum << 8 | usize::from(byte)))
     }
 
     /// A length of `len_len` bytes, and that many bytes.
@@ -160,8 +159,7 @@ impl<'a> Document<'a> {
                 }
             }
         }
-        let size = self.size;
-        Ok(Picture { size, texels })
+        Ok(Picture { size: self.size, texels })
     }
 }
 

@@ -168,8 +168,7 @@ pub(super) fn of_png(file: &[u8]) -> (Tags, bool) {
         return (Tags::default(), false);
     };
     let info = reader.info();
-    let exif = info.exif_metadata.as_deref();
-    let orientation = exif.and_then(Orientation::from_exif_chunk);
+    let orientation = info.exif_metadata.as_deref().and_then(Orientation::from_exif_chunk);
     let tags = Tags {
         orientation: orientation.unwrap_or(Orientation::NoTransforms),
         colors: Colors::from_png(info),

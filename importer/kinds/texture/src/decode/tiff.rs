@@ -167,8 +167,7 @@ impl Layout {
         let texels = samples.len() / stored;
         let (texel_step, channel_step) = if self.is_planar { (1, texels) } else { (stored, 1) };
         let places = (0..texels).flat_map(|texel| {
-            let channels = self.channels.iter();
-            channels.map(move |channel| texel * texel_step + channel * channel_step)
+            self.channels.iter().map(move |channel| texel * texel_step + channel * channel_step)
         });
         places.map(|place| samples[place]).collect()
     }

@@ -32,8 +32,7 @@ pub(super) fn spend(
     };
     let mut lambda = (allowance / picture.texels.len() as f64) as f32;
     for _ in 0..3 {
-        let window = TRIAL_WINDOW;
-        lambda = corrected(lambda, pass(Some(Tradeoff { lambda, window })).1);
+        lambda = corrected(lambda, pass(Some(Tradeoff { lambda, window: TRIAL_WINDOW })).1);
     }
 
     // The full window spends a little more or less, so correct the price until a pass fits.
@@ -75,7 +74,6 @@ fn run(
         let errors = blocks.iter().zip(output).map(|(block, bytes)| error(block, bytes, alpha));
         errors.map(|error| u64::from(error.unwrap_or(u32::MAX))).sum()
     };
-    let bands = output.par_chunks_mut(band_rows * columns).enumerate();
-    let total: u64 = bands.map(band).sum();
+    let total: u64 = output.par_chunks_mut(band_rows * columns).enumerate().map(band).sum();
     (output, total as f64)
 }

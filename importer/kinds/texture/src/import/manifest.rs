@@ -187,8 +187,8 @@ fn channel(cx: &Context<'_>, fill: Option<Spanned<Fill>>, default: f32) -> Resul
 fn sprites(cx: &Context<'_>, atlas: Atlas) -> Result<Source> {
     let mut references = atlas.sprites;
     if let Some(folder) = atlas.folder {
-        let name = cx.resolve(folder.get_ref());
-        let name = name.map_err(|error| cx.error_at(folder.span(), error))?;
+        let name =
+            cx.resolve(folder.get_ref()).map_err(|error| cx.error_at(folder.span(), error))?;
         let files = cx.list(&name).into_iter();
         let images = files.filter(|file| is_image_name(file) && !file.ends_with(".toml"));
         references.extend(images.map(|file| Spanned::new(folder.span(), format!("/{file}"))));

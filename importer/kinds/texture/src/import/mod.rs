@@ -278,6 +278,5 @@ pub fn from_pixels(
         let message = format!("{} bytes are not {}×{} pixels", rgba.len(), size[0], size[1]);
         return Err(Error::new("importer-bug", message));
     }
-    let rgba = rgba.into();
-    embed(cx, part, Source::Pixels { size, rgba }, usage)
+    embed(cx, part, Source::Pixels { size, rgba: rgba.into() }, usage)
 }

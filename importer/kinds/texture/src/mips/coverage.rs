@@ -68,8 +68,7 @@ impl Coverage {
 
 fn alphas(mip: &Picture<Bytes4>, content: [u32; 2]) -> impl Iterator<Item = ([u32; 2], u8)> {
     (0..content[1]).flat_map(move |y| {
-        let row = (0..content[0]).zip(mip.row(y as usize));
-        row.map(move |(x, texel)| ([x, y], texel[3]))
+        (0..content[0]).zip(mip.row(y as usize)).map(move |(x, texel)| ([x, y], texel[3]))
     })
 }
 

@@ -119,8 +119,7 @@ async fn explain(reply: HttpResponse) -> Result<HttpResponse, HttpError> {
         page.extend_from_slice(&piece);
     }
     let page = String::from_utf8_lossy(&page);
-    let region = head.headers.get("x-amz-bucket-region");
-    let region = region.and_then(|value| value.to_str().ok());
+    let region = head.headers.get("x-amz-bucket-region").and_then(|value| value.to_str().ok());
     let region = region.or_else(|| element(&page, "Region"));
     let wrong_region = Fault::WrongRegion(region.filter(|name| is_region(name)).map(String::from));
 

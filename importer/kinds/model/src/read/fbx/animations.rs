@@ -160,8 +160,7 @@ impl<'a> Take<'a> {
     fn transform_keys(&self, baked: &BakedNode, property: Property) -> Result<Vec<Key>> {
         let node = &self.scene.nodes[baked.typed_id as usize];
         let vectors = |keys: &[ufbx::BakedVec3]| -> Vec<Key> {
-            let keys = keys.iter();
-            keys.map(|key| (key.time, vector(key.value).extend(0.0))).collect()
+            keys.iter().map(|key| (key.time, vector(key.value).extend(0.0))).collect()
         };
         let (mut keys, word) = match property {
             Property::Rotation => {

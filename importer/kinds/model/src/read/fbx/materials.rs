@@ -9,7 +9,7 @@ use ufbx::{MaterialMap, Scene, ShaderType};
 use super::{extras, textures::TextureReader, vector};
 use crate::source::{
     SourceModel,
-    material::{Map, Origin, SourceMaterial, roughness_of_phong},
+    material::{Origin, SourceMaterial, roughness_of_phong},
 };
 
 /// `base` is the source that texture paths are relative to.
@@ -99,8 +99,7 @@ fn read_maps<'a>(
     let is_blender = source.origin == Origin::BlenderFbxOrObj;
     let mut lost = Vec::new();
     let mut map = |choices: &[&'a MaterialMap]| {
-        let mut choices = choices.iter();
-        choices.find_map(|&choice| textures.map(material, choice, &mut lost))
+        choices.iter().find_map(|&choice| textures.map(material, choice, &mut lost))
     };
     source.metallic = map(&[&pbr.metalness]);
     source.roughness = map(&[&pbr.roughness, &pbr.glossiness]);

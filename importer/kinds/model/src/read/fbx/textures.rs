@@ -135,8 +135,7 @@ impl<'a> UvSets<'a> {
     pub fn of(scene: &'a Scene) -> Self {
         let mut indices = HashMap::new();
         for mesh in &scene.meshes {
-            let nodes = mesh.element.instances.iter();
-            let of_nodes = nodes.flat_map(|node| node.materials.iter());
+            let of_nodes = mesh.element.instances.iter().flat_map(|node| node.materials.iter());
             for material in mesh.materials.iter().chain(of_nodes) {
                 for (index, set) in mesh.uv_sets.iter().enumerate() {
                     let key = (material.element.typed_id, &*set.name);

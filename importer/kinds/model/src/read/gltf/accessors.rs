@@ -71,8 +71,7 @@ impl<'a> GltfData<'a> {
             ComponentType::U32 => self.read(accessor, |value: u32| value),
             _ => Err(damaged("indices must be unsigned integers")),
         };
-        let items = items.map_err(|error| error.within(&format!("accessor {index}")))?;
-        Ok(items.into_flattened())
+        Ok(items.map_err(|error| error.within(&format!("accessor {index}")))?.into_flattened())
     }
 
     fn read<C: Pod, T: Copy + Default, const N: usize>(

@@ -206,8 +206,7 @@ fn check_extensions(cx: &Context<'_>, root: &Root) -> Result<()> {
 
 /// The version of Blender's exporter, if that wrote the file. From 3.2 it is Blender's own.
 fn blender_version(root: &Root) -> Option<[u32; 2]> {
-    let generator = root.asset.generator.as_deref()?;
-    let version = generator.strip_prefix("Khronos glTF Blender I/O v")?;
+    let version = root.asset.generator.as_deref()?.strip_prefix("Khronos glTF Blender I/O v")?;
     let mut numbers = version.split('.').map(str::parse);
     Some([numbers.next()?.ok()?, numbers.next()?.ok()?])
 }

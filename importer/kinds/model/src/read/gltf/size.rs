@@ -113,6 +113,5 @@ fn items(data: &GltfData<'_>, index: Index<Accessor>) -> f64 {
         Some(view) => data.view(view.value()).map_or(0, |view| view.len() as u64),
         None => MAX_ZEROS,
     };
-    let count = Some(accessor.count.0).filter(|&count| count <= most);
-    count.unwrap_or(0) as f64
+    Some(accessor.count.0).filter(|&count| count <= most).unwrap_or(0) as f64
 }

@@ -109,14 +109,12 @@ impl Libraries {
         let exact: HashMap<_, _> = definitions.iter().map(|one| (one.name, one)).collect();
         let mut loose = HashMap::new();
         for (name, &definition) in &exact {
-            let entry = loose.entry(loose_name(name));
-            entry.and_modify(|one| *one = None).or_insert(Some(definition));
+            loose.entry(loose_name(name)).and_modify(|one| *one = None).or_insert(Some(definition));
         }
 
         let (mut images, mut missing) = (ImageTable::new(images), Vec::new());
         let materials = names.iter().map(|&name| {
-            let found = exact.get(name).copied();
-            let found = found.or_else(|| *loose.get(&loose_name(name))?);
+            let found = exact.get(name).copied().or_else(|| *loose.get(&loose_name(name))?);
             let name = String::from_utf8_lossy(name);
             let mut material =
                 SourceMaterial::plain(if name.is_empty() { "unnamed" } else { &name });

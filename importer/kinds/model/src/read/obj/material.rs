@@ -5,7 +5,8 @@ use lodestone_formats::material::{Alpha, Sampler, Slot, Wrap};
 
 use super::{definition::Definition, mtl_map::MapStatement, text::Statement};
 use crate::source::material::{
-    Channel, ImageLevels, ImageTable, Map, Origin, SourceMaterial, roughness_of_phong, transform_with_v_up,
+    Channel, ImageLevels, ImageTable, Map, Origin, SourceMaterial, roughness_of_phong,
+    transform_with_v_up,
 };
 /// Fills in `material`. `obj_heading` names the exporter if the library does not.
 pub(super) fn read(
@@ -111,7 +112,8 @@ impl MtlReader<'_> {
             material.roughness_is_gloss = false;
             material.maps[Slot::Occlusion as usize] = Some(packed.channel(Channel::Blue));
         }
-        material.set_metal_rough(self.mtl.share("Pm").or(metallic), self.mtl.share("Pr").or(roughness));
+        material
+            .set_metal_rough(self.mtl.share("Pm").or(metallic), self.mtl.share("Pr").or(roughness));
     }
 
     fn read_opacity(&self, images: &mut ImageTable<'_>, material: &mut SourceMaterial) {
