@@ -1,7 +1,7 @@
 //! Bind groups whose bindings are numbered in order, and buffers that are rewritten every frame.
 
 use bytemuck::Pod;
-use wgpu::{BindingResource, BindingType, ShaderStages};
+use wgpu::{BindingResource, BindingType, ShaderStages, TextureSampleType, TextureViewDimension};
 
 use super::Gpu;
 
@@ -10,18 +10,20 @@ pub(crate) const DYNAMIC_UNIFORM: BindingType = buffer(wgpu::BufferBindingType::
 pub(crate) const STORAGE: BindingType =
     buffer(wgpu::BufferBindingType::Storage { read_only: true }, false);
 pub(crate) const SAMPLER: BindingType = BindingType::Sampler(wgpu::SamplerBindingType::Filtering);
-pub(crate) const TEXTURE: BindingType = texture(wgpu::TextureViewDimension::D2);
+pub(crate) const TEXTURE: BindingType = texture(TextureViewDimension::D2);
 
 const fn buffer(ty: wgpu::BufferBindingType, has_dynamic_offset: bool) -> BindingType {
     BindingType::Buffer { ty, has_dynamic_offset, min_binding_size: None }
 }
 
-pub(crate) const fn texture(view_dimension: wgpu::TextureViewDimension) -> BindingType {
-    BindingType::Texture {
-        sample_type: wgpu::TextureSampleType::Float { filterable: true },
-        view_dimension,
-        multisampled: false,
-    }
+pub(crate) const fn texture(view_dimension: TextureViewDimension) -> BindingType {
+    let sample_type = TextureSampleType::Float { filterable: true };
+    BindingType::Texture { sample_type, view_dimension, multisampled: false }
+}
+
+/// A 2D texture that is read texel by texel.
+pub(crate) const fn texels(sample_type: TextureSampleType, multisampled: bool) -> BindingType {
+    BindingType::Texture { sample_type, view_dimension: TextureViewDimension::D2, multisampled }
 }
 
 /// A bind group layout and its name.
@@ -85,8 +87,7 @@ impl DynamicBuffer {
             self.raw = gpu.buffer(self.label, size.next_power_of_two(), self.raw.usage());
         }
         if size > 0 {
-            let bytes = bytemuck::cast_slice(items);
-            gpu.queue.write_buffer(&self.raw, 0, bytes);
+            gpu.queue.write_buffer(&self.raw, 0, bytemuck::cast_slice(items));
         }
     }
 

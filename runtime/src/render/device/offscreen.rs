@@ -53,8 +53,7 @@ impl Offscreen {
             // The receiver is gone only if waiting has already failed.
             let _ = sender.send(result);
         });
-        let wait = wgpu::PollType::wait_indefinitely();
-        device.poll(wait).map_err(failed)?;
+        device.poll(wgpu::PollType::wait_indefinitely()).map_err(failed)?;
         receiver.recv().map_err(failed)?.map_err(failed)?;
         let bytes = buffer.get_mapped_range(..).map_err(failed)?;
         let rows = bytes.chunks(stride as usize);

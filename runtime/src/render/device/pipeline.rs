@@ -1,6 +1,6 @@
 //! Render pipelines, which are built on first use.
 
-use std::{collections::HashMap, hash::Hash};
+use std::collections::HashMap;
 
 use wgpu::{BlendComponent, BlendFactor, BlendOperation, BlendState};
 
@@ -47,13 +47,6 @@ impl<'a> Program<'a> {
     ) -> wgpu::RenderPipeline {
         let target = color_target(format, blend);
         self.build(gpu, Some(target), None, wgpu::MultisampleState::default())
-    }
-
-    /// A pipeline that sets depth to that of its vertices, whatever it was.
-    pub fn for_erasing(&self, gpu: &Gpu, format: wgpu::TextureFormat) -> wgpu::RenderPipeline {
-        let depth = depth_state(format, true, wgpu::CompareFunction::Always);
-        let program = Self { fragment: None, ..*self };
-        program.build(gpu, None, Some(depth), wgpu::MultisampleState::default())
     }
 
     pub fn build(
@@ -126,20 +119,4 @@ pub(crate) fn color_target(
 }
 
 /// Pipelines by key. Only the variants that a game draws are ever compiled.
-pub(crate) struct Pipelines<K>(HashMap<K, wgpu::RenderPipeline>);
-
-impl<K> Default for Pipelines<K> {
-    fn default() -> Self {
-        Self(HashMap::new())
-    }
-}
-
-impl<K: Hash + Eq> Pipelines<K> {
-    pub fn get(
-        &mut self,
-        key: K,
-        build: impl FnOnce() -> wgpu::RenderPipeline,
-    ) -> &wgpu::RenderPipeline {
-        self.0.entry(key).or_insert_with(build)
-    }
-}
+pub(crate) type Pipelines<K> = HashMap<K, wgpu::RenderPipeline>;

@@ -40,16 +40,6 @@ pub(crate) enum FragmentOutput {
     Count,
 }
 
-impl FragmentOutput {
-    fn of(view: DebugView) -> Self {
-        match view {
-            DebugView::Flat => Self::Flat,
-            DebugView::Overdraw => Self::Count,
-            _ => Self::Light,
-        }
-    }
-}
-
 /// What all the pipelines of a frame depend on.
 pub(crate) type PipelineStyle = (SceneFormat, FragmentOutput);
 
@@ -69,13 +59,12 @@ impl<'a> DrawContext<'a> {
         settings: &Settings,
         stats: &'a mut FrameStats,
     ) -> Self {
-        Self {
-            gpu,
-            layouts,
-            format: SceneFormat::new(gpu, settings),
-            output: FragmentOutput::of(settings.debug_view),
-            stats,
-        }
+        let output = match settings.debug_view {
+            DebugView::Flat => FragmentOutput::Flat,
+            DebugView::Overdraw => FragmentOutput::Count,
+            _ => FragmentOutput::Light,
+        };
+        Self { gpu, layouts, format: SceneFormat::new(gpu, settings), output, stats }
     }
 
     pub fn style(&self) -> PipelineStyle {

@@ -41,6 +41,7 @@ pub(crate) struct CompiledShader {
 }
 
 /// What has become of one shader with one set of defines.
+#[derive(Default)]
 struct ShaderVersions {
     /// The newest version that was compiled, whether or not it worked.
     tried: Weak<Shader>,
@@ -63,12 +64,7 @@ impl CustomShaders {
         (handle, custom): (&Handle<Shader>, &CustomShader),
         [instances, morphs]: [&GroupLayout; 2],
     ) -> Option<Arc<CompiledShader>> {
-        let entry = self.entries.entry((custom.shader, custom.defines.clone()));
-        let entry = entry.or_insert_with(|| ShaderVersions {
-            tried: Weak::new(),
-            last_good: None,
-            idle_frames: 0,
-        });
+        let entry = self.entries.entry((custom.shader, custom.defines.clone())).or_default();
         entry.idle_frames = 0;
         let is_new = |shader: &Arc<Shader>| entry.tried.as_ptr() != Arc::as_ptr(shader);
         if let Some(shader) = handle.get().filter(is_new) {

@@ -70,7 +70,7 @@ pub(crate) struct Variant {
     phase: Phase,
     fragment: Option<&'static str>,
     /// Whether it needs more of a vertex than its position.
-    reads_material: bool,
+    pub reads_material: bool,
     vertices: VertexLayout,
     faces: Faces,
     mirrored: bool,
@@ -118,10 +118,6 @@ impl Variant {
             moves_vertices: true,
         };
         Self::new(Phase::Shadow, material, VertexLayout::default(), Faces::Both, false)
-    }
-
-    pub fn reads_material(&self) -> bool {
-        self.reads_material
     }
 
     /// The streams that it reads, from slot 1 on.
@@ -211,7 +207,7 @@ fn build(
         })
     });
     let layouts = [cx.frame_layout(variant.phase), instances, morphs, material];
-    let (vertex, layouts, buffers) = if variant.reads_material() {
+    let (vertex, layouts, buffers) = if variant.reads_material {
         ("whole_vertex", &layouts[..], &buffers[..])
     } else {
         ("position_only", &layouts[..3], &buffers[..3])

@@ -5,11 +5,11 @@
 //! size removes the pattern. Voxels have baked how they shade each other, so on them only models
 //! count.
 
-use wgpu::{BindingResource, BindingType, TextureFormat, TextureSampleType};
+use wgpu::{BindingResource, TextureFormat, TextureSampleType};
 
 use super::Recorder;
 use crate::render::{
-    device::{Gpu, GroupLayout, Pipelines, Program},
+    device::{Gpu, GroupLayout, Pipelines, Program, bindings::texels},
     frame::CAMERA,
     shaders,
 };
@@ -38,13 +38,8 @@ impl AmbientOcclusion {
         };
         let half = size.map(|side| side.div_ceil(2));
         let image = |format| gpu.image("ambient occlusion", half, format);
-        let texture = |sample_type, multisampled| BindingType::Texture {
-            sample_type,
-            view_dimension: wgpu::TextureViewDimension::D2,
-            multisampled,
-        };
-        let unfiltered = texture(TextureSampleType::Float { filterable: false }, false);
-        let depth = |multisampled| [texture(TextureSampleType::Depth, multisampled)];
+        let unfiltered = texels(TextureSampleType::Float { filterable: false }, false);
+        let depth = |multisampled| [texels(TextureSampleType::Depth, multisampled)];
         Self {
             model_depths: image(TextureFormat::R32Float),
             all_depths: image(TextureFormat::R32Float),
@@ -93,7 +88,7 @@ impl AmbientOcclusion {
             [_] => &self.depth_buffers[usize::from(multisampled)],
             _ => &self.images,
         };
-        let pipeline = self.pipelines.get((entry, multisampled), || {
+        let pipeline = self.pipelines.entry((entry, multisampled)).or_insert_with(|| {
             let options = if multisampled {
                 "alias DepthBuffer = texture_depth_multisampled_2d;"
             } else {
@@ -101,11 +96,8 @@ impl AmbientOcclusion {
             };
             let module = shaders::compile(gpu, "passes/ambient_occlusion", options);
             let layouts = [&recorder.cx.layouts.unlit, layout];
-            Program::fullscreen(&module, entry, &layouts).for_image(
-                gpu,
-                to.texture().format(),
-                None,
-            )
+            let program = Program::fullscreen(&module, entry, &layouts);
+            program.for_image(gpu, to.texture().format(), None)
         });
         let mut pass = recorder.begin_overwriting("occlusion", &to);
         pass.set_pipeline(pipeline);

@@ -5,7 +5,7 @@ use wgpu::{LoadOp, StoreOp};
 
 use super::Recorder;
 use crate::render::{
-    device::{Program, depth_attachment},
+    device::{Program, depth_attachment, depth_state},
     frame::{Phase, View},
     geometry::Geometry,
     shaders,
@@ -47,8 +47,10 @@ impl Shadows {
         if load == LoadOp::Load {
             pass.set_pipeline(self.eraser.get_or_insert_with(|| {
                 let module = shaders::compile(gpu, "fullscreen", "");
-                Program::fullscreen(&module, "erase shadows", &[])
-                    .for_erasing(gpu, texture.format())
+                let depth = depth_state(texture.format(), true, wgpu::CompareFunction::Always);
+                let program = Program::fullscreen(&module, "erase shadows", &[]);
+                let program = Program { fragment: None, ..program };
+                program.build(gpu, None, Some(depth), Default::default())
             }));
             pass.draw(0..3, 0..1);
         }

@@ -14,7 +14,7 @@ pub(crate) struct Sky {
 
 impl Sky {
     pub fn draw(&mut self, Recorder { cx, .. }: &Recorder<'_>, pass: &mut wgpu::RenderPass<'_>) {
-        pass.set_pipeline(self.pipelines.get(cx.format, || {
+        pass.set_pipeline(self.pipelines.entry(cx.format).or_insert_with(|| {
             let module = shaders::compile(cx.gpu, "passes/sky", "");
             let layouts = [&cx.layouts.lit];
             cx.pipeline(Program::fullscreen(&module, "sky", &layouts), Phase::Background)

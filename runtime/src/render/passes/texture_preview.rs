@@ -96,8 +96,7 @@ impl TexturePreview {
             exposure,
             encode_srgb: output.needs_encoding().into(),
         };
-        let bytes = bytemuck::bytes_of(&uniform);
-        gpu.queue.write_buffer(&self.uniform, 0, bytes);
+        gpu.queue.write_buffer(&self.uniform, 0, bytemuck::bytes_of(&uniform));
 
         let is_cube = descriptor.shape == Shape::Cube;
         let layers = resident.texture().create_view(&wgpu::TextureViewDescriptor {
@@ -113,7 +112,7 @@ impl TexturePreview {
             BindingResource::TextureView(if is_cube { &self.no_layers } else { &layers }),
             BindingResource::TextureView(if is_cube { resident.view() } else { &self.no_cube }),
         ];
-        pass.set_pipeline(self.pipelines.get((output.format, is_cube), || {
+        pass.set_pipeline(self.pipelines.entry((output.format, is_cube)).or_insert_with(|| {
             let entry = if is_cube { "show_cube" } else { "show_layers" };
             let layouts = [&self.layout];
             Program::fullscreen(&self.module, entry, &layouts).for_image(gpu, output.format, None)

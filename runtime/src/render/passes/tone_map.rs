@@ -35,11 +35,7 @@ pub(crate) struct ToneMapper {
 impl ToneMapper {
     pub fn new(gpu: &Gpu) -> Self {
         use bindings::{SAMPLER, TEXTURE, UNIFORM};
-        let samples = wgpu::BindingType::Texture {
-            sample_type: wgpu::TextureSampleType::Float { filterable: false },
-            view_dimension: wgpu::TextureViewDimension::D2,
-            multisampled: true,
-        };
+        let samples = bindings::texels(wgpu::TextureSampleType::Float { filterable: false }, true);
         let size = size_of::<ToneMapUniform>() as u64;
         Self {
             module: shaders::compile(gpu, "passes/tone_map", ""),
@@ -62,11 +58,10 @@ impl ToneMapper {
     ) {
         let (gpu, scene) = (recorder.cx.gpu, recorder.scene);
         let uniform = ToneMapUniform::new(recorder.settings, target);
-        let bytes = bytemuck::bytes_of(&uniform);
-        gpu.queue.write_buffer(&self.uniform, 0, bytes);
+        gpu.queue.write_buffer(&self.uniform, 0, bytemuck::bytes_of(&uniform));
 
         let by_sample = maps_samples(scene, target);
-        let pipeline = self.pipelines.get((target.format, by_sample), || {
+        let pipeline = self.pipelines.entry((target.format, by_sample)).or_insert_with(|| {
             let layouts = [&self.layout, &self.samples_layout];
             let program = if by_sample {
                 Program::fullscreen(&self.module, "map_samples", &layouts)

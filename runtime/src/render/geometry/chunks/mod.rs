@@ -127,8 +127,7 @@ impl Chunks {
         let (eye, voxel_size) = (frame.viewport.camera.position, loaded.descriptor().voxel_size);
         let uniform =
             WorldUniform::new(eye, voxel_size, world.map_or(0, |world| world.clock().now));
-        let bytes = bytemuck::bytes_of(&uniform);
-        gpu.queue.write_buffer(&self.uniform, 0, bytes);
+        gpu.queue.write_buffer(&self.uniform, 0, bytemuck::bytes_of(&uniform));
         let palette = Palette::updated(gpu, old_palette, loaded, gains);
         let resources = std::iter::once(self.uniform.as_entire_binding());
         self.bind_group = Some(self.layout.bind(gpu, resources.chain(palette.resources())));
@@ -278,7 +277,7 @@ impl Chunks {
 
     fn pipeline(&mut self, cx: &DrawContext<'_>, phase: Phase) -> &wgpu::RenderPipeline {
         let is_textured = self.palette.as_ref().is_some_and(Palette::is_textured);
-        self.pipelines.get((phase, cx.style(), is_textured), || {
+        self.pipelines.entry((phase, cx.style(), is_textured)).or_insert_with(|| {
             let compile = || shaders::compile(cx.gpu, "chunk", "const GLOSSY = false;");
             let (vertex, fragment) = match phase {
                 Phase::Shadow => ("exact_position", None),

@@ -215,8 +215,7 @@ fn in_drawing_order(chunk: &Chunk) -> (Vec<Quad>, [u32; 8]) {
 fn quad_indices(gpu: &Gpu, quads: u32) -> wgpu::Buffer {
     let triangles = |quad: u32| [0, 1, 3, 0, 3, 2].map(|corner| quad * 4 + corner);
     let indices: Vec<_> = (0..quads).map(triangles).collect();
-    let bytes = bytemuck::cast_slice(&indices);
-    gpu.buffer_of("quad indices", bytes, BufferUsages::INDEX)
+    gpu.buffer_of("quad indices", bytemuck::cast_slice(&indices), BufferUsages::INDEX)
 }
 
 /// The box around the voxels that `quads` cover.

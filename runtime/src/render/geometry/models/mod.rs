@@ -243,7 +243,7 @@ impl Models {
         let resolver = &self.resolver;
         let custom = resolver.materials[batch.key.material as usize].custom.as_ref();
         // Depth alone is the same with any shader that leaves vertices where they are.
-        let (shader, layout) = match custom.filter(|_| variant.reads_material()) {
+        let (shader, layout) = match custom.filter(|_| variant.reads_material) {
             Some(custom) => (&custom.shader, &custom.layout),
             None => {
                 let standard = self.standard.get_or_init(|| ModelShader::standard(cx.gpu));
@@ -273,7 +273,7 @@ impl Models {
         if bound.variant.replace(wanted) != Some(wanted) {
             pass.set_pipeline(&shader.pipeline(cx, variant, layouts));
         }
-        if variant.reads_material() && bound.material.replace(key.material) != Some(key.material) {
+        if variant.reads_material && bound.material.replace(key.material) != Some(key.material) {
             pass.set_bind_group(3, &material.bind_group, &[]);
         }
         let streams = (key.mesh, variant.streams().len());
