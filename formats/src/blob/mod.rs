@@ -309,13 +309,18 @@ pub fn aligned(bytes: Bytes) -> Bytes {
     if bytes.as_ptr().cast::<u32>().is_aligned() {
         return bytes;
     }
-    struct Words(Vec<u32>);
-    impl AsRef<[u8]> for Words {
+    let mut words = vec![0u32; bytes.len().div_ceil(4).max(1)];
+    bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(&bytes);
+    share(words).slice(..bytes.len())
+}
+
+/// The bytes of `items`, which are not copied and so keep their alignment.
+pub(crate) fn share<T: Pod + Send>(items: Vec<T>) -> Bytes {
+    struct Items<T>(Vec<T>);
+    impl<T: Pod> AsRef<[u8]> for Items<T> {
         fn as_ref(&self) -> &[u8] {
             bytemuck::cast_slice(&self.0)
         }
     }
-    let mut words = vec![0u32; bytes.len().div_ceil(4).max(1)];
-    bytemuck::cast_slice_mut(&mut words)[..bytes.len()].copy_from_slice(&bytes);
-    Bytes::from_owner(Words(words)).slice(..bytes.len())
+    Bytes::from_owner(Items(items))
 }

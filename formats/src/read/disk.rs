@@ -41,8 +41,7 @@ impl Mapped {
         // SAFETY: a mapping is sound while nothing writes to or shortens the file. Lodestone maps only
         // files that are written whole before they get their name, and are then only ever deleted.
         let mapping = unsafe { MmapOptions::new().offset(range.start).len(len).map(file) }?;
-        let bytes = Bytes::from_owner(mapping);
-        Ok(Self { bytes })
+        Ok(Self { bytes: Bytes::from_owner(mapping) })
     }
 }
 

@@ -1,11 +1,10 @@
 //! Turns a mesh's buffers into what is stored, and back.
 
-use bytemuck::Pod;
 use bytes::Bytes;
 use rkyv::{Archive, Deserialize, Serialize};
 
 use super::{IndexWidth, Lod, Mesh, Stream, frame};
-use crate::{FormatError, Span, error::ensure};
+use crate::{FormatError, Span, blob::share, error::ensure};
 
 /// meshoptimizer's slowest and smallest setting; decoding is as fast at any.
 const VERTEX_LEVEL: i32 = 3;
@@ -134,16 +133,6 @@ fn encode_items<const WORDS: usize>(words: &[u32]) -> Result<Bytes, FormatError>
 fn exactly(stored: Bytes, len: u64) -> Result<Bytes, FormatError> {
     ensure(stored.len() as u64 == len, "a buffer has the wrong length")?;
     Ok(stored)
-}
-
-fn share<T: Pod + Send>(items: Vec<T>) -> Bytes {
-    struct Items<T>(Vec<T>);
-    impl<T: Pod> AsRef<[u8]> for Items<T> {
-        fn as_ref(&self) -> &[u8] {
-            bytemuck::cast_slice(&self.0)
-        }
-    }
-    Bytes::from_owner(Items(items))
 }
 
 fn codec_error(error: meshopt::Error) -> FormatError {
