@@ -1,6 +1,6 @@
 //! The places where light is measured, and the rays that they send.
 
-use lodestone_formats::chunk::Facing;
+use lodestone_formats::chunk::{Face, Facing, Probe};
 
 use super::sampling::PatternShift;
 use crate::{
@@ -28,21 +28,23 @@ pub(crate) struct Receiver {
 }
 
 impl Receiver {
+    /// A face of the chunk at `origin`.
+    pub(crate) fn of_face(origin: [i32; 3], face: Face) -> Self {
+        let (cell, facing) = (face.cell(), face.facing());
+        Self { cell: three(|a| origin[a] + cell[a] + facing.normal()[a]), facing, is_probe: false }
+    }
+
+    /// The six sides of a probe of the chunk at `origin`.
+    pub(crate) fn of_probe(origin: [i32; 3], probe: &Probe) -> [Self; 6] {
+        let cell = three(|a| origin[a] + i32::from(probe.cell[a]));
+        Facing::ALL.map(|facing| Self { cell, facing, is_probe: true })
+    }
+
     /// A chunk's faces, and then the six sides of each of its probes.
     pub(crate) fn all(chunk: &SceneChunk) -> Vec<Self> {
         let origin = chunk.origin();
-        let faces = chunk.surface.faces().iter().map(|face| Self {
-            cell: three(|a| origin[a] + face.cell()[a] + face.facing().normal()[a]),
-            facing: face.facing(),
-            is_probe: false,
-        });
-        let sides = chunk.surface.probes().iter().flat_map(|probe| {
-            Facing::ALL.map(|facing| Self {
-                cell: three(|a| origin[a] + i32::from(probe.cell[a])),
-                facing,
-                is_probe: true,
-            })
-        });
+        let faces = chunk.surface.faces().iter().map(|&face| Self::of_face(origin, face));
+        let sides = chunk.surface.probes().iter().flat_map(|probe| Self::of_probe(origin, probe));
         faces.chain(sides).collect()
     }
 

@@ -145,6 +145,6 @@ impl IndexedChunk {
 
 impl fmt::Debug for IndexedChunk {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Piece").field(self.chunk.blob()).finish()
+        f.debug_tuple("IndexedChunk").field(self.chunk.blob()).finish()
     }
 }

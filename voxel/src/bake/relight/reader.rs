@@ -41,8 +41,7 @@ pub(super) fn chunk_of(voxel: Cell) -> Cell {
 
 impl<'a> WorldReader<'a> {
     pub(super) fn new(job: &'a RelightJob) -> Self {
-        let cache = FxHashMap::default();
-        Self { job, cache }
+        Self { job, cache: FxHashMap::default() }
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, ops::Range};
 
 use lodestone_formats::{
-    chunk::{Facing, Rgb9e5},
+    chunk::Rgb9e5,
     world::{ChunkKey, LightGroup},
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -113,27 +113,14 @@ impl Region {
             let origin = ChunkKey::fine(chunk).origin();
             let mut receivers = Vec::new();
             indexed.faces().zip(0..).for_each(|((face, _), number)| {
-                let (cell, facing) = (face.cell(), face.facing());
-                if is_chosen(cell) {
-                    let receiver = Receiver {
-                        cell: three(|a| origin[a] + cell[a] + facing.normal()[a]),
-                        facing,
-                        is_probe: false,
-                    };
-                    receivers.push((receiver, number));
+                if is_chosen(face.cell()) {
+                    receivers.push((Receiver::of_face(origin, face), number));
                 }
             });
             for (probe, number) in indexed.chunk().probes().iter().zip(0..) {
-                let cell = probe.cell.map(i32::from);
-                if is_chosen(cell) {
-                    receivers.extend(Facing::ALL.map(|facing| {
-                        let receiver = Receiver {
-                            cell: three(|a| origin[a] + cell[a]),
-                            facing,
-                            is_probe: true,
-                        };
-                        (receiver, 6 * number + facing as u32)
-                    }));
+                if is_chosen(probe.cell.map(i32::from)) {
+                    let sides = Receiver::of_probe(origin, probe);
+                    receivers.extend(sides.map(|side| (side, 6 * number + side.facing as u32)));
                 }
             }
             // Cut the receivers into batches of about equal size.
