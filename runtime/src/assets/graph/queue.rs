@@ -1,8 +1,8 @@
 //! Priorities, and the order in which workers take their work.
 
 use std::{
-    cmp::{Ordering, Reverse},
-    collections::BinaryHeap,
+    cmp::Reverse,
+    collections::{BTreeMap, BinaryHeap},
     sync::{Arc, atomic::Ordering::Relaxed},
 };
 
@@ -29,7 +29,7 @@ pub(super) struct Queue {
     /// A heap cannot move an entry. So a change of priority adds a new one, and the old one is
     /// skipped when it comes up, because its ticket is no longer the node's.
     loads: BinaryHeap<(Rank, WeakId)>,
-    tasks: BinaryHeap<RankedTask>,
+    tasks: BTreeMap<Rank, Task>,
     last_ticket: u64,
     /// Tasks that are queued or running.
     pub unfinished_tasks: usize,
@@ -51,7 +51,7 @@ fn is_current(nodes: &Nodes, &((_, Reverse(ticket)), id): &(Rank, WeakId)) -> bo
 impl Graph {
     pub fn spawn(&mut self, priority: Priority, task: Task) {
         let rank = self.queue.rank(priority);
-        self.queue.tasks.push(RankedTask { rank, run: task });
+        self.queue.tasks.insert(rank, task);
         self.queue.unfinished_tasks += 1;
     }
 
@@ -77,8 +77,8 @@ impl Graph {
         while loads.peek().is_some_and(|top| !is_current(&self.nodes, top)) {
             loads.pop();
         }
-        if tasks.peek().map(|task| task.rank) > loads.peek().map(|&(rank, _)| rank) {
-            return tasks.pop().map(|task| Work::Task(task.run));
+        if tasks.last_key_value().map(|(&rank, _)| rank) > loads.peek().map(|&(rank, _)| rank) {
+            return tasks.pop_last().map(|(_, task)| Work::Task(task));
         }
         let (_, id) = loads.pop()?;
         self.begin_job(id.index).map(Work::Load)
@@ -150,29 +150,3 @@ impl Graph {
         }
     }
 }
-
-/// A task that is ordered by its rank alone.
-struct RankedTask {
-    rank: Rank,
-    run: Task,
-}
-
-impl Ord for RankedTask {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.rank.cmp(&other.rank)
-    }
-}
-
-impl PartialOrd for RankedTask {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for RankedTask {
-    fn eq(&self, other: &Self) -> bool {
-        self.rank == other.rank
-    }
-}
-
-impl Eq for RankedTask {}
