@@ -3,7 +3,7 @@
 
 use std::{path::Path, time::Duration};
 
-use lodestone_formats::{self as formats, Descriptor, Kind};
+use lodestone_formats::Kind;
 
 use crate::{
     Assets, CollisionMesh, Material, Mesh, Model, Raw, Result, Scene, Shader, Texture,
@@ -127,14 +127,14 @@ impl AssetsBuilder {
 
 fn register_builtin(assets: &Assets) {
     assets.register(Kind::RAW, Raw::load);
-    assets.register(formats::shader::Shader::KIND, Shader::load);
-    assets.register(formats::texture::Texture::KIND, Texture::load);
-    assets.register(formats::mesh::Mesh::KIND, Mesh::load);
-    assets.register(formats::material::Material::KIND, Material::load);
-    assets.register(formats::model::Model::KIND, Model::load);
-    assets.register(formats::animation::Clip::KIND, AnimationClip::load);
-    assets.register(formats::collision::Collision::KIND, CollisionMesh::load);
-    assets.register(formats::scene::Scene::KIND, Scene::load);
+    assets.register(Kind::SHADER, Shader::load);
+    assets.register(Kind::TEXTURE, Texture::load);
+    assets.register(Kind::MESH, Mesh::load);
+    assets.register(Kind::MATERIAL, Material::load);
+    assets.register(Kind::MODEL, Model::load);
+    assets.register(Kind::ANIMATION, AnimationClip::load);
+    assets.register(Kind::COLLISION, CollisionMesh::load);
+    assets.register(Kind::SCENE, Scene::load);
     #[cfg(feature = "voxel")]
     crate::voxel::register(assets);
 }

@@ -69,7 +69,11 @@ enum Detail {
 impl Error {
     /// An error of any kind. A loader need not name its asset: that is added for it.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Arc::new(Inner { kind, asset: None, detail: Detail::Message(message.into()) }))
+        Self::with_detail(kind, None, Detail::Message(message.into()))
+    }
+
+    fn with_detail(kind: ErrorKind, asset: Option<&str>, detail: Detail) -> Self {
+        Self(Arc::new(Inner { kind, asset: asset.map(Into::into), detail }))
     }
 
     /// An [`ErrorKind::Invalid`] error, for a loader that finds bad content.
@@ -101,20 +105,12 @@ impl Error {
     }
 
     pub(crate) fn unknown(name: &str, indexes: Vec<Index>) -> Self {
-        let nearest = OnceLock::new();
-        Self(Arc::new(Inner {
-            kind: ErrorKind::NotFound,
-            asset: Some(name.into()),
-            detail: Detail::Unknown { indexes, nearest },
-        }))
+        let detail = Detail::Unknown { indexes, nearest: OnceLock::new() };
+        Self::with_detail(ErrorKind::NotFound, Some(name), detail)
     }
 
     pub(crate) fn needs(name: &str, cause: Self) -> Self {
-        Self(Arc::new(Inner {
-            kind: ErrorKind::Dependency,
-            asset: Some(name.into()),
-            detail: Detail::Needs(cause),
-        }))
+        Self::with_detail(ErrorKind::Dependency, Some(name), Detail::Needs(cause))
     }
 
     pub(crate) fn io(file: &str, error: &io::Error) -> Self {

@@ -64,8 +64,7 @@ impl AnimationClip {
 
     /// The same keys, looping or not whatever the rules said. A loop starts at the first key.
     pub fn with_looping(&self, looping: bool) -> Self {
-        let inner = self.inner.clone();
-        Self { inner, looping }
+        Self { inner: self.inner.clone(), looping }
     }
 
     /// How far the root travels between two times of playback, in the model's space. Whole loops count.

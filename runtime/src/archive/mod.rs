@@ -1,7 +1,6 @@
 //! One opened build, and several laid over each other.
 
 mod mounts;
-
 mod reader;
 
 use std::{ops::Range, sync::Arc};

@@ -161,8 +161,7 @@ impl Mounts {
                 Some((own, position)) if std::ptr::eq(own, &**archive) => position,
                 _ => archive.index().position(id)?,
             };
-            let archive = archive.clone();
-            Some(BuildAsset::new(archive, position))
+            Some(BuildAsset::new(archive.clone(), position))
         })
     }
 
@@ -190,8 +189,7 @@ impl Mounts {
             }
         }
         let info = |(archive, position): (&Arc<Archive>, u32)| {
-            let archive = archive.clone();
-            BuildAsset::new(archive, position).info()
+            BuildAsset::new(archive.clone(), position).info()
         };
         found.into_values().map(info).collect()
     }

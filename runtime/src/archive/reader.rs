@@ -73,8 +73,7 @@ impl BlobReader {
     }
 
     pub(crate) fn with_prefix(&self, prefix: Bytes) -> Self {
-        let source = self.source.clone();
-        Self { source, prefix }
+        Self { source: self.source.clone(), prefix }
     }
 
     pub(crate) fn stored(&self) -> BlobSource {

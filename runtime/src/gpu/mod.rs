@@ -10,7 +10,6 @@ mod budget;
 mod memory;
 mod mesh;
 mod refusal;
-
 mod table;
 mod texture;
 mod upload;

@@ -71,16 +71,6 @@ pub enum Step<R> {
     Done(R),
 }
 
-impl<R> Step<R> {
-    pub(super) fn map<T>(self, convert: impl FnOnce(R) -> T) -> Step<T> {
-        match self {
-            Self::Pending => Step::Pending,
-            Self::Partial(resource) => Step::Partial(convert(resource)),
-            Self::Done(resource) => Step::Done(convert(resource)),
-        }
-    }
-}
-
 /// The device, and what is left of the frame's upload budget.
 #[derive(Debug)]
 pub struct Uploader<'a> {

@@ -30,8 +30,7 @@ impl Transform {
 
     /// This with another scale.
     pub fn with_scale(self, scale: impl Into<Vec3>) -> Self {
-        let scale = scale.into();
-        Self { scale, ..self }
+        Self { scale: scale.into(), ..self }
     }
 }
 

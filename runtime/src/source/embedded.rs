@@ -91,8 +91,7 @@ impl Source for Embedded {
         if self.access == Access::Map && kind != FileKind::Current {
             return Ok(Box::new(Mapped::new(&self.file, range)?));
         }
-        let file = self.file.clone();
-        Ok(Box::new(Unmapped { file, range }))
+        Ok(Box::new(Unmapped { file: self.file.clone(), range }))
     }
 
     fn describe(&self, path: &str) -> String {

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use glam::{IVec3, Vec3};
 use lodestone_formats::{
-    AssetId, Descriptor,
-    chunk::{Chunk, ChunkLayout},
+    AssetId, Kind,
+    chunk::Chunk,
     world::{self, LightGroup},
 };
 
@@ -13,9 +13,8 @@ use super::tree::ChunkTree;
 use crate::{Assets, Handle, LoadContext, Result, Texture};
 
 pub(crate) fn register(assets: &Assets) {
-    assets.register(world::World::KIND, World::load);
-    assets
-        .register(ChunkLayout::KIND, |cx: &mut LoadContext<'_>| Ok(Chunk::from_blob(cx.blob()?)?));
+    assets.register(Kind::WORLD, World::load);
+    assets.register(Kind::CHUNK, |cx: &mut LoadContext<'_>| Ok(Chunk::from_blob(cx.blob()?)?));
 }
 
 /// A world's materials, sky and list of chunks. A [`VoxelWorld`](super::VoxelWorld) streams the

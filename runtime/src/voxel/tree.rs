@@ -102,8 +102,7 @@ impl ChunkTree {
 
     fn push(&mut self, key: ChunkKey, cooked: Option<ChunkEntry>) -> usize {
         self.by_key.insert(key, self.nodes.len());
-        let edited = None;
-        let node = TreeNode { key, cooked, edited };
+        let node = TreeNode { key, cooked, edited: None };
         self.children.push([0; 8]);
         self.child_counts.push(0);
         self.costs.push(node.memory_cost());

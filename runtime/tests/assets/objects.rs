@@ -119,7 +119,7 @@ fn random_edits_agree_with_a_plain_list_of_parents() {
         let line = |id| std::iter::successors(id, |id| plain[id].0).collect::<Vec<_>>();
         match (rng.u8(0..10), id) {
             (_, None) => {
-                drop(plain.insert(objects.spawn("", Transform::IDENTITY, ()), (None, 0.0, true)))
+                plain.insert(objects.spawn("", Transform::IDENTITY, ()), (None, 0.0, true));
             }
             (0, Some(id)) => {
                 objects.destroy(id);

@@ -146,8 +146,7 @@ impl Uploads {
     }
 
     pub(super) fn set_device(&self, core: &Arc<Core>, gpu: Option<Gpu>) {
-        let withheld = Vec::new();
-        self.retarget(core, None, |target| *target = UploadTarget { gpu, withheld });
+        self.retarget(core, None, |target| *target = UploadTarget { gpu, withheld: Vec::new() });
     }
 
     pub(super) fn withhold(&self, core: &Arc<Core>, kind: Kind, withhold: bool) {

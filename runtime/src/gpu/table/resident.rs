@@ -227,7 +227,10 @@ impl<U: Upload> Transfer for SingleLevel<U> {
     }
 
     fn step(&mut self, uploader: &mut Uploader<'_>) -> Result<Step<Value>> {
-        let step = self.0.step(uploader)?;
-        Ok(step.map(|resource| Arc::new(resource) as Value))
+        Ok(match self.0.step(uploader)? {
+            Step::Pending => Step::Pending,
+            Step::Partial(resource) => Step::Partial(Arc::new(resource)),
+            Step::Done(resource) => Step::Done(Arc::new(resource)),
+        })
     }
 }
