@@ -1,15 +1,8 @@
 //! All placed models, and the playback that they share.
 
-use lodestone_runtime::{
-    Assets, Handle, Kind, Model,
-    animation::AnimationClip,
-    formats::{Descriptor, animation::Clip},
-    glam::Mat4,
-};
+use lodestone_runtime::{Assets, Handle, Kind, Model, animation::AnimationClip, glam::Mat4};
 
 use super::placed_model::{ClipSource, PlacedModel, Playhead};
-
-pub const CLIP: Kind = Clip::KIND;
 
 pub struct PlacedModels {
     /// Whether clips advance.
@@ -93,7 +86,8 @@ impl PlacedModels {
             format!("no clip is called `{name}`; there are {own:?}, and those of other files")
         })?;
         let mut candidates = std::iter::once(found.id).chain(found.needs);
-        let id = candidates.find(|&id| assets.info(id).is_ok_and(|asset| asset.kind == CLIP));
+        let id =
+            candidates.find(|&id| assets.info(id).is_ok_and(|asset| asset.kind == Kind::ANIMATION));
         let clip = assets.load(id.ok_or_else(|| format!("{name} holds no clip"))?);
         clip.wait().map_err(|error| error.to_string())?;
         Ok(clip)

@@ -2,28 +2,20 @@
 
 use lodestone_runtime::{
     AssetInfo, Assets, Event, Handle, Kind, Model, Scene, Texture, UntypedHandle,
-    formats::{self, Aabb, Descriptor, model},
+    formats::{Aabb, model},
     glam::{Mat4, Vec3},
     render::{Camera, DrawList},
     voxel::{StreamSettings, VoxelWorld, World},
 };
 
-use super::{
-    placed_model::PlacedModel,
-    placed_models::{CLIP, PlacedModels},
-};
+use super::{placed_model::PlacedModel, placed_models::PlacedModels};
 use crate::{
     cli::args::{Args, Distances},
     error::{Error, Result},
 };
 
-pub const SCENE: Kind = formats::scene::Scene::KIND;
-pub const WORLD: Kind = formats::world::World::KIND;
-pub const MODEL: Kind = formats::model::Model::KIND;
-pub const TEXTURE: Kind = formats::texture::Texture::KIND;
-
 /// What can be shown, in the order of preference.
-pub const KINDS: [Kind; 4] = [SCENE, WORLD, MODEL, TEXTURE];
+pub const KINDS: [Kind; 4] = [Kind::SCENE, Kind::WORLD, Kind::MODEL, Kind::TEXTURE];
 
 /// A world whose finest chunks take less GPU memory than this is shown in full from any distance.
 const SMALL_WORLD_BYTES: u64 = 48 << 20;
@@ -83,7 +75,7 @@ impl Subject {
 
     /// Whether [`Subject::follow_recook`] is due after this event.
     pub fn is_affected_by(event: &Event) -> bool {
-        [SCENE, WORLD, MODEL, CLIP].contains(&event.kind)
+        [Kind::SCENE, Kind::WORLD, Kind::MODEL, Kind::ANIMATION].contains(&event.kind)
     }
 
     pub fn root(&self) -> &UntypedHandle {
@@ -107,14 +99,14 @@ impl Subject {
             glows || world.sun.is_some() || world.sky != [0.0; 3]
         });
         let mut models = self.models.list().iter().filter_map(PlacedModel::model);
-        [SCENE, WORLD].contains(&self.root.kind())
+        [Kind::SCENE, Kind::WORLD].contains(&self.root.kind())
             && !world_is_lit
             && self.lights.is_empty()
             && !models.any(|model| model.descriptor().nodes.iter().any(|node| node.light.is_some()))
     }
 
     pub fn is_lone_model(&self) -> bool {
-        self.root.kind() == MODEL
+        self.root.kind() == Kind::MODEL
     }
 
     /// Lays the asset out as it now is. The world keeps its chunks and gains, and clips their time.

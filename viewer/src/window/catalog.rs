@@ -1,7 +1,7 @@
 //! Every asset of the build, with its dependencies both ways, kept up to date on a thread.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeSet, HashMap},
     fs,
     path::Path,
     sync::mpsc::{self, RecvTimeoutError},
@@ -24,15 +24,15 @@ pub struct Catalog {
     is_file: Vec<bool>,
     rows: HashMap<AssetId, Row>,
     users: Vec<Vec<Row>>,
-    counts: BTreeMap<Kind, usize>,
+    /// The kinds of which there is an asset.
+    pub kinds: BTreeSet<Kind>,
 }
 
 impl Catalog {
     pub fn new(assets: Vec<AssetInfo>) -> Self {
         let rows: HashMap<_, _> = assets.iter().map(|asset| asset.id).zip(0..).collect();
-        let (mut users, mut counts) = (vec![Vec::new(); assets.len()], BTreeMap::new());
+        let mut users = vec![Vec::new(); assets.len()];
         for (row, asset) in assets.iter().enumerate() {
-            *counts.entry(asset.kind).or_default() += 1;
             let used = asset.needs.iter().chain(&asset.streams);
             for &used in used.filter_map(|id| rows.get(id)) {
                 users[used].push(row);
@@ -46,10 +46,10 @@ impl Catalog {
         Self {
             is_file: assets.iter().map(is_file).collect(),
             lower_names: assets.iter().map(|asset| asset.name.to_lowercase()).collect(),
+            kinds: assets.iter().map(|asset| asset.kind).collect(),
             assets,
             rows,
             users,
-            counts,
         }
     }
 
@@ -59,11 +59,6 @@ impl Catalog {
 
     pub fn row(&self, id: AssetId) -> Option<Row> {
         self.rows.get(&id).copied()
-    }
-
-    /// How many assets there are of each kind.
-    pub fn counts(&self) -> &BTreeMap<Kind, usize> {
-        &self.counts
     }
 
     /// What an asset needs, and then what it streams.

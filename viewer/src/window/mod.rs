@@ -148,7 +148,7 @@ impl OpenWindow {
         let stage = Stage::new(app.args, app.assets.clone(), &app.asset, graphics)?;
         let workbench = Workbench::new(app.args, stage, format);
         let input = egui_winit::State::new(
-            workbench.context().clone(),
+            workbench.context.clone(),
             egui::ViewportId::ROOT,
             &window,
             Some(window.scale_factor() as f32),

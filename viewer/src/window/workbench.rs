@@ -24,7 +24,7 @@ pub struct Workbench {
     catalog_watcher: CatalogWatcher,
     pub stage: Stage,
     panels: Panels,
-    context: egui::Context,
+    pub context: egui::Context,
     painter: Painter,
     /// What the panels looked like at the last [`Workbench::interact`].
     pub shapes: Vec<ClippedShape>,
@@ -77,17 +77,13 @@ impl Workbench {
         }
     }
 
-    pub fn context(&self) -> &egui::Context {
-        &self.context
-    }
-
     /// Quits, or first asks what is to become of unsaved edits.
     pub fn ask_to_quit(&mut self) {
         self.panels.ask_to_quit(&self.stage);
     }
 
     pub fn has_quit(&self) -> bool {
-        self.panels.has_quit()
+        self.panels.has_quit
     }
 
     /// Runs commands as they are typed, up to the first that fails.
@@ -123,7 +119,7 @@ impl Workbench {
     /// Moves loading and animation on. Returns whether a frame is due even with no input.
     pub fn advance(&mut self, seconds: f32) -> bool {
         self.step = seconds;
-        if self.stage.update(seconds) || self.panels.draws_always() {
+        if self.stage.update(seconds) || self.panels.draws_always {
             self.drawn = None;
         }
         let listed = self.catalog_watcher.take().map(|listed| match listed {

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     console::Command,
-    stage::{Stage, placed_models::CLIP, subject::Subject},
+    stage::{Stage, subject::Subject},
     window::catalog::{Catalog, Row},
 };
 
@@ -153,7 +153,7 @@ impl Browser {
             };
             let kinds = ComboBox::from_id_salt("kinds").selected_text(self.filter.label());
             kinds.show_ui(ui, |ui| {
-                let kinds = catalog.counts().keys().copied().map(Filter::Only);
+                let kinds = catalog.kinds.iter().copied().map(Filter::Only);
                 for filter in [Filter::Files, Filter::Everything].into_iter().chain(kinds) {
                     ui.selectable_value(&mut self.filter, filter, filter.label());
                 }
@@ -213,15 +213,16 @@ impl Browser {
 
 /// Whether it is a clip, or a model that has clips and nothing else.
 fn is_animation(catalog: &Catalog, asset: &AssetInfo) -> bool {
-    let is_clip =
-        |&id: &AssetId| catalog.row(id).is_some_and(|row| catalog.assets()[row].kind == CLIP);
-    asset.kind == CLIP || !asset.needs.is_empty() && asset.needs.iter().all(is_clip)
+    let is_clip = |&id: &AssetId| {
+        catalog.row(id).is_some_and(|row| catalog.assets()[row].kind == Kind::ANIMATION)
+    };
+    asset.kind == Kind::ANIMATION || !asset.needs.is_empty() && asset.needs.iter().all(is_clip)
 }
 
 /// Plays an animation on the models in view, and opens anything else that can be shown.
 fn activate(catalog: &Catalog, asset: &AssetInfo, stage: &mut Stage, outcome: &mut PanelOutput) {
     let has_models = !stage.subject.models.list().is_empty() && !stage.subject.is_empty();
-    if is_animation(catalog, asset) && (has_models || asset.kind == CLIP) {
+    if is_animation(catalog, asset) && (has_models || asset.kind == Kind::ANIMATION) {
         play(asset, outcome);
     } else if Subject::can_show(asset.kind) {
         stage.show_soon(asset.id);

@@ -7,7 +7,6 @@ mod bars;
 mod browser;
 mod brush;
 mod console;
-
 mod dialogs;
 mod keys;
 mod tabs;
@@ -48,8 +47,9 @@ pub struct Panels {
     shows_timeline: bool,
     tab: Option<Tab>,
     dialog: Option<Dialog>,
-    has_quit: bool,
-    draws_always: bool,
+    pub has_quit: bool,
+    /// Whether the scene is to be drawn even when it does not change, for the graphs.
+    pub draws_always: bool,
     browser: Browser,
     brush: Brush,
     console: Console,
@@ -114,20 +114,11 @@ impl Panels {
         self.browser.set_catalog(catalog);
     }
 
-    /// Whether the scene is to be drawn even when it does not change, for the graphs.
-    pub fn draws_always(&self) -> bool {
-        self.draws_always
-    }
-
     pub fn ask_to_quit(&mut self, stage: &Stage) {
         match stage.edit_history.unsaved().next() {
             Some(_) => self.dialog = Some(Dialog::UnsavedEdits),
             None => self.has_quit = true,
         }
-    }
-
-    pub fn has_quit(&self) -> bool {
-        self.has_quit
     }
 
     /// One pass of egui. A frame has one or more, and then [`Panels::finish`].

@@ -6,13 +6,7 @@ use egui::{
 };
 use lodestone_runtime::Kind;
 
-use crate::{
-    log::Level,
-    stage::{
-        placed_models::CLIP,
-        subject::{MODEL, SCENE, TEXTURE, WORLD},
-    },
-};
+use crate::log::Level;
 
 const PANEL: Color32 = Color32::from_rgb(0x1e, 0x21, 0x27);
 const BAR: Color32 = Color32::from_rgb(0x17, 0x19, 0x1e);
@@ -84,9 +78,14 @@ pub fn panel() -> Frame {
 }
 
 pub fn kind_color(kind: Kind) -> Color32 {
-    let colors = [(SCENE, ORANGE), (WORLD, GREEN), (MODEL, BLUE), (TEXTURE, PURPLE), (CLIP, TEAL)];
-    let found = colors.into_iter().find(|(known, _)| *known == kind);
-    found.map_or(DIM, |(_, color)| color)
+    match kind {
+        Kind::SCENE => ORANGE,
+        Kind::WORLD => GREEN,
+        Kind::MODEL => BLUE,
+        Kind::TEXTURE => PURPLE,
+        Kind::ANIMATION => TEAL,
+        _ => DIM,
+    }
 }
 
 pub fn level_color(level: Level) -> Color32 {
