@@ -1,6 +1,7 @@
 //! How a cold cook's CPU time and peak memory grow when its input is ten times as large.
 //!
-//! Arguments choose cases by a part of their name. Both figures are read with GNU time.
+//! Arguments choose cases by a part of their name. Memory is read with GNU time, and CPU time with
+//! that of bash, which has milliseconds.
 
 #[allow(dead_code)]
 #[path = "../../tests/models/author.rs"]
@@ -67,10 +68,12 @@ fn measure(case: &Case, size: usize) -> Cost {
     for _ in 0..ROUNDS {
         let project = Project::new(IMPORTER, DESKTOP);
         (case.write)(&project, size);
-        let mut time = Command::new("/usr/bin/time");
-        time.args(["-f", "%U %S %M", IMPORTER, "cook"]).current_dir(project.path(""));
-        let run = Run::from(time.output().expect("GNU time is needed")).exits_with(case.status);
-        let figures = run.stderr.lines().last().unwrap().split(' ');
+        let script = "TIMEFORMAT='%3U %3S'; time /usr/bin/time -f %M \"$0\" cook";
+        let mut time = Command::new("bash");
+        time.args(["-c", script, IMPORTER]).env("LC_ALL", "C").current_dir(project.path(""));
+        let run = Run::from(time.output().expect("bash is needed")).exits_with(case.status);
+        // The last two lines, from the end: user and system seconds, and peak kibibytes.
+        let figures = run.stderr.lines().rev().take(2).flat_map(|line| line.split(' '));
         let figures: Vec<f64> = figures.map(|figure| figure.parse().unwrap()).collect();
         least.seconds = least.seconds.min(figures[0] + figures[1]);
         least.megabytes = least.megabytes.min(figures[2] * 1024.0 / 1e6);

@@ -7,10 +7,9 @@ use std::{
     collections::HashSet,
     fs::{self, File},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Mutex},
 };
 
-use parking_lot::Mutex;
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
@@ -41,6 +40,8 @@ const USED_BYTES: &str = "used";
 pub(crate) struct Cache {
     /// Oldest first.
     pub(super) sealed: Vec<Sealed>,
+    /// All import threads contend for this, and `parking_lot`'s lock would put them to sleep far more
+    /// often. No holder panics.
     pub(super) newest: Mutex<Newest>,
 }
 
@@ -78,7 +79,7 @@ impl Cache {
 
     /// Whether there is an entry that is not known to be damaged.
     pub fn contains(&self, key: Digest) -> bool {
-        let newest = self.newest.lock();
+        let newest = self.newest.lock().unwrap();
         !newest.damaged.contains(&key)
             && (newest.segment.find(key).is_some() || self.find_sealed(key).is_some())
     }
@@ -99,7 +100,7 @@ impl Cache {
     }
 
     pub fn get_checked_by(&self, key: Digest, hash: fn(&[u8]) -> Digest) -> Option<Content> {
-        let mut newest = self.newest.lock();
+        let mut newest = self.newest.lock().unwrap();
         let (log, place) = match newest.segment.find(key) {
             Some(place) => {
                 newest.segment.flush_through(place).ok()?;
@@ -110,7 +111,7 @@ impl Cache {
         drop(newest);
         let value = place.read(&log, key, hash);
         if value.is_none() {
-            self.newest.lock().damaged.insert(key);
+            self.newest.lock().unwrap().damaged.insert(key);
         }
         value
     }
@@ -144,12 +145,12 @@ impl Cache {
 
     /// After this, what was stored survives a kill.
     pub fn flush(&self) -> Result<()> {
-        self.newest.lock().segment.flush()
+        self.newest.lock().unwrap().segment.flush()
     }
 
     /// Spares the next cook a walk over the new entries.
     pub fn seal(&self) -> Result<()> {
-        self.newest.lock().segment.seal()
+        self.newest.lock().unwrap().segment.seal()
     }
 
     /// What [`Cache::note_used_bytes`] was last given, or 0.
@@ -178,7 +179,7 @@ impl Cache {
     }
 
     fn put(&self, key: Digest, hash: Digest, value: &[u8]) -> Result<()> {
-        let mut newest = self.newest.lock();
+        let mut newest = self.newest.lock().unwrap();
         newest.segment.append(key, hash, value)?;
         newest.damaged.remove(&key);
         Ok(())

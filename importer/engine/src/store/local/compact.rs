@@ -39,7 +39,7 @@ impl Cache {
     /// Closes the cache, and lists it. The keys of `used` are those that must stay.
     pub fn into_inventory(self, used: foldhash::HashSet<Digest>) -> Inventory {
         let mut seen = foldhash::HashSet::default();
-        let newest = self.newest.lock().segment.to_sealed();
+        let newest = self.newest.lock().unwrap().segment.to_sealed();
         let segments = self.sealed.iter().chain([&newest]).rev().map(|segment| {
             let mut rows = segment.rows_in_order();
             rows.retain(|row| seen.insert(row.key));
