@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::{Quat, Vec3};
 use lodestone_formats::{
     Blob, FormatError,
-    animation::{Clip, Interpolation, Keys},
+    animation::{Clip, DecodedClip, Interpolation, Keys},
 };
 
 use crate::LoadContext;
@@ -55,6 +55,11 @@ impl AnimationClip {
     /// Its length, whether it loops, and its tracks.
     pub fn descriptor(&self) -> &Clip {
         &self.inner.descriptor
+    }
+
+    /// Its keys as floats, for a player of your own.
+    pub fn decode(&self) -> Result<DecodedClip, FormatError> {
+        DecodedClip::from_blob(&self.inner.blob)
     }
 
     /// Whether it starts again at its end: as it was cooked, or as [`Self::with_looping`] said.

@@ -2,8 +2,11 @@
 //!
 //! A clip refers to no model, so one clip can drive every model that has its bones.
 
+mod decoded;
+
 use rkyv::{Archive, Deserialize, Serialize};
 
+pub use self::decoded::{DecodedClip, DecodedKeys, DecodedTrack};
 use crate::{Blob, Descriptor, FormatError, Kind, Span, error::ensure, kinds::space::finite};
 
 /// A clip's descriptor. Get one with [`Clip::from_blob`].
