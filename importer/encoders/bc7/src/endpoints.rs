@@ -5,11 +5,9 @@
 //! the Nearest Lattice Point Problem" (1986). It matters most in the modes whose endpoints have few bits.
 
 use fearless_simd::prelude::*;
+use lodestone_lanes::{Lanes, round, round_product, splat};
 
-use crate::{
-    block::PBits,
-    lanes::{Lanes, round, round_product, splat},
-};
+use crate::block::PBits;
 
 /// What a mode stores of each channel of an endpoint.
 #[derive(Clone, Copy)]
@@ -46,18 +44,18 @@ impl<S: Simd, const C: usize> Regression<S, C> {
         // Solve for the endpoints with no rounding. `coupling` is how far the first must move to
         // make up for a move of the second.
         let weight_sum = self.count * self.mean_weight;
-        let inverse_squares = weight_sum.mul_add(self.mean_weight, self.variance).recip();
+        let inverse_squares = (weight_sum * self.mean_weight + self.variance).recip();
         let (mut slopes, mut ideal) = (self.moments, self.mean);
         let inverse = self.variance.recip();
         let rest = -self.mean_weight + 1.0;
-        let coupling = weight_sum.mul_sub(rest, self.variance)
-            / (self.count * rest).mul_add(rest, self.variance);
+        let coupling =
+            (weight_sum * rest - self.variance) / (self.count * rest * rest + self.variance);
         for c in 0..C {
             slopes[c] *= inverse;
             ideal[c] -= self.mean_weight * slopes[c];
             // If the second endpoint is out of range, the first makes up for that too.
             let high = ideal[c] + slopes[c];
-            ideal[c] = (high - high.max(0.0).min(255.0)).mul_add(coupling, ideal[c]);
+            ideal[c] += (high - high.max(0.0).min(255.0)) * coupling;
         }
 
         // All channels share the p-bits, so each choice of those is tried on all, and the least
@@ -72,15 +70,13 @@ impl<S: Simd, const C: usize> Regression<S, C> {
                     // round that.
                     let low = grid.nearest::<S>(ideal[c], low_p_bit, nudge);
                     let shortfall = self.mean[c] - low;
-                    let wanted = weight_sum
-                        .mul_add(shortfall, self.moments[c])
-                        .mul_add(inverse_squares, low);
+                    let wanted = (weight_sum * shortfall + self.moments[c]) * inverse_squares + low;
                     let high = grid.nearest::<S>(wanted, high_p_bit, 0.0);
                     // The error that rounding adds: that of the mean, and that of the slope.
-                    let mean_error = self.mean_weight.mul_sub(high - low, shortfall);
+                    let mean_error = self.mean_weight * (high - low) - shortfall;
                     let slope_error = high - low - slopes[c];
-                    let error = (self.count * mean_error)
-                        .mul_add(mean_error, self.variance * slope_error * slope_error);
+                    let error = self.count * mean_error * mean_error
+                        + self.variance * slope_error * slope_error;
                     let better = error.simd_lt(least);
                     least = least.min(error);
                     ends[0][c] = better.select(low, ends[0][c]);
@@ -141,7 +137,7 @@ impl EndpointGrid {
     /// The storable value with this p-bit that is nearest to `value`, moved by `nudge` steps.
     #[inline(always)]
     fn nearest<S: Simd>(&self, value: Lanes<S>, p_bit: f32, nudge: f32) -> Lanes<S> {
-        let code = value.mul_add(self.to_code, nudge - p_bit * 0.5);
+        let code = value * self.to_code + (nudge - p_bit * 0.5);
         let code = round::<S>(code.max(0.0).min(self.last));
         round::<S>(code.mul_add(self.stride * self.to_byte, p_bit * self.to_byte - 0.499))
     }

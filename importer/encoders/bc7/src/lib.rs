@@ -15,7 +15,6 @@
 //!
 //! A block of one colour is always exact.
 //!
-//!
 //! ```
 //! use lodestone_bc7::{Alpha, Effort, decode, encode};
 //!
@@ -28,14 +27,14 @@
 mod block;
 mod donor;
 mod endpoints;
-mod lanes;
 mod line;
 mod partitions;
 mod rank;
 mod rdo;
 mod search;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::dispatch;
+use lodestone_lanes::level;
 
 use crate::{
     block::Block,
@@ -118,7 +117,7 @@ impl Alpha {
 
 /// Encodes `blocks` into `output`, on the calling thread.
 ///
-/// A block's bytes can depend on the blocks that it is given with, and on the instruction set.
+/// A block's bytes depend neither on the blocks that it is given with nor on the instruction set.
 ///
 /// # Panics
 ///
@@ -141,7 +140,7 @@ pub fn encode(blocks: &[Texels], effort: Effort, alpha: Alpha, output: &mut [[u8
     }
     for (class, numbers) in classes {
         let budget = effort.budget();
-        dispatch!(Level::new(), simd => search::encode(simd, blocks, &numbers, class, budget, output));
+        dispatch!(level(), simd => search::encode(simd, blocks, &numbers, class, budget, output));
     }
 }
 
@@ -162,7 +161,7 @@ pub fn optimize(
     encoded: &mut [[u8; 16]],
 ) {
     assert!(blocks.len() == encoded.len() && columns > 0);
-    dispatch!(Level::new(), simd => rdo::optimize(simd, blocks, columns, alpha, tradeoff, encoded));
+    dispatch!(level(), simd => rdo::optimize(simd, blocks, columns, alpha, tradeoff, encoded));
 }
 
 /// A block's texels. The reserved mode gives zeros, as on a GPU.

@@ -8,11 +8,16 @@
 #![allow(clippy::needless_range_loop)]
 
 use fearless_simd::prelude::*;
+use lodestone_lanes::{Lanes, Mask, TWO_TO_THE_23, dot, round, splat};
 
-use crate::{
-    endpoints::{EndpointFormat, EndpointGrid, Regression},
-    lanes::{HALF_UP, Lanes, Plane, dot, round, round_product, splat},
-};
+use crate::endpoints::{EndpointFormat, EndpointGrid, Regression};
+
+/// One number for each texel of each block.
+pub(crate) type Plane<S> = [Lanes<S>; 16];
+
+/// The decoder rounds halves up, and [`round`] rounds them to even. Its values are multiples of
+/// 1/64, so adding this smaller amount first makes the two agree.
+const HALF_UP: f32 = 1.0 / 256.0;
 
 /// What a mode can store of a line, and how hard to look for the best one.
 #[derive(Clone, Copy)]
@@ -44,27 +49,23 @@ pub(crate) struct Subset<'a, S: Simd, const C: usize> {
     /// 1 for a member, and 0 for any other texel.
     members: &'a Plane<S>,
     count: Lanes<S>,
+    /// In sixteenths, so that an offset has 12 bits, and its product with 12 more is exact.
     mean: [Lanes<S>; C],
     /// Each member's difference from the mean, and 0 for any other texel.
     offsets: [Plane<S>; C],
 }
 
 impl<S: Simd, const C: usize> Line<S, C> {
-    /// Takes `other` in the lanes where it is better, and says whether there were any.
+    /// Takes `other` in the lanes of `better`.
     #[inline(always)]
-    fn keep_better(&mut self, other: &Self) -> bool {
-        let better = other.error.simd_lt(self.error);
-        if better.all_false() {
-            return false;
-        }
-        self.error = self.error.min(other.error);
+    fn take(&mut self, better: Mask<S>, other: &Self) {
+        self.error = better.select(other.error, self.error);
         for (kept, &end) in self.ends.as_flattened_mut().iter_mut().zip(other.ends.as_flattened()) {
             *kept = better.select(end, *kept);
         }
         for (kept, &index) in self.indices.iter_mut().zip(&other.indices) {
             *kept = better.select(index, *kept);
         }
-        true
     }
 }
 
@@ -85,20 +86,23 @@ pub(crate) fn fit<S: Simd, const C: usize>(
         || {
             let subset = Subset::new(simd, texels, members);
             let positions = subset.along_axis();
-            let mut best =
+            let mut best: Line<S, C> =
                 Line { ends: [subset.mean; 2], indices: positions, error: splat(simd, f32::MAX) };
             let mut line = best;
-            // From each start, alternate between endpoints and indices until no lane improves.
+            // From each start, alternate between endpoints and indices while a lane improves.
             for &[low, high] in &STARTS[..settings.starts] {
                 for (index, &position) in line.indices.iter_mut().zip(&positions) {
-                    *index = round::<S>(position.mul_add(last_index(settings) - low - high, low));
+                    *index = round::<S>(position * (last_index(settings) - low - high) + low);
                 }
+                let mut improves = Mask::<S>::splat(simd, true);
                 for _ in 0..settings.rounds {
                     line.ends = subset.solve(&line.indices, settings);
                     line.error = subset.assign(&line.ends, settings, &mut line.indices);
-                    if !best.keep_better(&line) {
+                    improves &= line.error.simd_lt(best.error);
+                    if improves.all_false() {
                         break;
                     }
+                    best.take(improves, &line);
                 }
             }
             if settings.polish {
@@ -122,7 +126,7 @@ impl<'a, S: Simd, const C: usize> Subset<'a, S, C> {
         }
         let mut offsets = *texels;
         for c in 0..C {
-            mean[c] /= count;
+            mean[c] = round::<S>(mean[c] * 16.0 / count) * (1.0 / 16.0);
             for texel in 0..16 {
                 offsets[c][texel] = (texels[c][texel] - mean[c]) * members[texel];
             }
@@ -174,7 +178,10 @@ impl<'a, S: Simd, const C: usize> Subset<'a, S, C> {
     /// Each member's position along the principal axis, from 0 at one extreme to 1 at the other.
     #[inline(always)]
     fn along_axis(&self) -> Plane<S> {
-        let axis = self.axis();
+        let mut axis = self.axis();
+        for along in &mut axis {
+            *along = to_12_bits::<S>(*along);
+        }
         let zero = splat(self.simd, 0.0);
         let (mut positions, mut least, mut most) = ([zero; 16], zero, zero);
         for (texel, position) in positions.iter_mut().enumerate() {
@@ -184,7 +191,7 @@ impl<'a, S: Simd, const C: usize> Subset<'a, S, C> {
         }
         let (scale, start) = self.index_mapping(most - least, least, 1.0);
         for position in &mut positions {
-            *position = position.mul_add(scale, start);
+            *position = *position * scale + start;
         }
         positions
     }
@@ -210,7 +217,7 @@ impl<'a, S: Simd, const C: usize> Subset<'a, S, C> {
         let grid = EndpointGrid::new(settings.endpoints);
         let mut weights = line.indices;
         for weight in &mut weights {
-            *weight = round_product::<S>(*weight, 64.0 / last_index(settings)) * (1.0 / 64.0);
+            *weight = to_weight::<S>(*weight, last_index(settings)) * (1.0 / 64.0);
         }
         line.error = splat(self.simd, 0.0);
         for c in 0..C {
@@ -239,10 +246,10 @@ impl<'a, S: Simd, const C: usize> Subset<'a, S, C> {
         // The moved endpoints may suit other indices better.
         let mut reassigned = *line;
         reassigned.error = self.assign(&line.ends, settings, &mut reassigned.indices);
-        line.keep_better(&reassigned);
+        line.take(reassigned.error.simd_lt(line.error), &reassigned);
     }
 
-    /// Adds to `sum` the dot product of a texel's offset with `axis`.
+    /// Adds to `sum` the dot product of a texel's offset with `axis`, which has 12 bits.
     #[inline(always)]
     fn project(&self, texel: usize, axis: &[Lanes<S>; C], mut sum: Lanes<S>) -> Lanes<S> {
         for (offsets, &along) in self.offsets.iter().zip(axis) {
@@ -258,8 +265,7 @@ impl<'a, S: Simd, const C: usize> Subset<'a, S, C> {
         // Regress each channel on the texels' interpolation weights, which are counted in 64ths.
         let (mut sum, mut squares, mut moments) = (zero, zero, [zero; C]);
         for (texel, &index) in indices.iter().enumerate() {
-            let weight =
-                round_product::<S>(index, 64.0 / last_index(settings)) * self.members[texel];
+            let weight = to_weight::<S>(index, last_index(settings)) * self.members[texel];
             sum += weight;
             squares = weight.mul_add(weight, squares);
             for (moment, offsets) in moments.iter_mut().zip(&self.offsets) {
@@ -301,13 +307,13 @@ impl<'a, S: Simd, const C: usize> Subset<'a, S, C> {
         let (scale, start) =
             self.index_mapping(dot::<S, C>(&span, &span), dot::<S, C>(&first, &span), last);
         for along in &mut span {
-            *along *= scale;
+            *along = to_12_bits::<S>(*along * scale);
         }
         // Round each projection, and measure the colour that the decoder would give for it.
         let mut error = zero;
         for (texel, index) in indices.iter_mut().enumerate() {
             *index = round::<S>(self.project(texel, &span, start).max(0.0).min(last));
-            let weight = round_product::<S>(*index, 64.0 / last);
+            let weight = to_weight::<S>(*index, last);
             let mut texel_error = zero;
             for c in 0..C {
                 let difference =
@@ -318,6 +324,19 @@ impl<'a, S: Simd, const C: usize> Subset<'a, S, C> {
         }
         error
     }
+}
+
+/// The weight of an index, in 64ths. The product is never near a half, so it rounds to the same
+/// whole number whether or not the addition is fused.
+#[inline(always)]
+fn to_weight<S: Simd>(index: Lanes<S>, last: f32) -> Lanes<S> {
+    index.mul_add(64.0 / last, TWO_TO_THE_23) - TWO_TO_THE_23
+}
+
+/// Drops all but the highest 12 bits of each number.
+#[inline(always)]
+fn to_12_bits<S: Simd>(value: Lanes<S>) -> Lanes<S> {
+    Lanes::<S>::from_bits(value.to_bits() & !0xFFF)
 }
 
 #[inline(always)]

@@ -7,11 +7,9 @@
 //! when the texels lie on a line.
 
 use fearless_simd::prelude::*;
+use lodestone_lanes::{Bits, Lanes, splat};
 
-use crate::{
-    lanes::{Lanes, Plane, splat},
-    partitions::members,
-};
+use crate::{line::Plane, partitions::members};
 
 /// The most candidates that one list holds.
 pub(crate) const MAX_LEN: usize = 16;
@@ -55,7 +53,7 @@ impl<S: Simd> Shortlist<S> {
     }
 
     #[inline(always)]
-    pub fn variant(&self, rank: usize) -> <Lanes<S> as SimdFloat<S>>::Bits {
+    pub fn variant(&self, rank: usize) -> Bits<S> {
         self.keys[rank].to_bits() & 63
     }
 }
@@ -105,13 +103,13 @@ fn variance<S: Simd, const C: usize, const N: usize>(
     for row in 0..C {
         let mean = sums[row] * (-1.0 / count as f32);
         for column in 0..=row {
-            let scatter = mean.mul_add(sums[column], sums[next]);
+            let scatter = mean * sums[column] + sums[next];
             next += 1;
             if column == row {
                 trace += scatter;
-                diagonal = scatter.mul_add(scatter, diagonal);
+                diagonal += scatter * scatter;
             } else {
-                others = scatter.mul_add(scatter, others);
+                others += scatter * scatter;
             }
         }
     }
@@ -160,7 +158,7 @@ pub(crate) fn rank_partitions<S: Simd, const C: usize, const N: usize>(
                 }
                 for list in lists.iter_mut() {
                     if partition < list.choices {
-                        list.offer(along.mul_add(-list.captured_share, trace), partition);
+                        list.offer(trace - along * list.captured_share, partition);
                     }
                 }
             }
@@ -198,7 +196,7 @@ pub(crate) fn rank_rotations<S: Simd>(simd: S, texels: &[Plane<S>; 4], len: usiz
             trace += products[row];
             for (column, &product) in products.iter().enumerate() {
                 if row != separate && column != separate {
-                    squares = product.mul_add(product, squares);
+                    squares += product * product;
                 }
             }
         }

@@ -1,13 +1,13 @@
 //! Tries modes on a batch of blocks, one in each SIMD lane, and keeps each block's best.
 
 use fearless_simd::prelude::*;
+use lodestone_lanes::{Bits, Lanes, Mask, TWO_TO_THE_23, splat, to_float};
 
 use crate::{
     Texels,
     block::{Block, MODES, PBits},
     endpoints::EndpointFormat,
-    lanes::{Lanes, Plane, splat},
-    line::{FitSettings, Line, fit},
+    line::{FitSettings, Line, Plane, fit},
     partitions::members,
     rank::{Shortlist, rank_partitions, rank_rotations},
 };
@@ -33,7 +33,7 @@ pub(crate) struct SearchBudget {
     pub rounds: u32,
     pub starts: usize,
     pub polish: bool,
-    /// A variant is fitted only if its estimate times this is below some block's least error so
+    /// A variant is fitted only if its estimate times this is below the block's least error so
     /// far. Lower values trust the estimates less, and fit more.
     pub estimate_scale: f32,
 }
@@ -46,9 +46,6 @@ struct BestBlocks<S: Simd> {
     endpoints: [[[Lanes<S>; 4]; 2]; 3],
     indices: [Plane<S>; 2],
 }
-
-type Bits<S> = <Lanes<S> as SimdFloat<S>>::Bits;
-type Mask<S> = <Lanes<S> as SimdBase<S>>::Mask;
 
 struct Search<S: Simd> {
     simd: S,
@@ -117,14 +114,6 @@ fn load<S: Simd>(simd: S, blocks: &[Texels], numbers: &[u32]) -> [Plane<S>; 4] {
     texels
 }
 
-/// 2²³. Added to a small whole number, it leaves that number in the float's lowest bits.
-const TWO_TO_THE_23: f32 = 8_388_608.0;
-
-#[inline(always)]
-fn to_float<S: Simd>(small: Bits<S>) -> Lanes<S> {
-    Lanes::<S>::from_bits(small | TWO_TO_THE_23.to_bits()) - TWO_TO_THE_23
-}
-
 impl<S: Simd> Search<S> {
     #[inline(always)]
     fn settings(&self, mode: usize) -> FitSettings {
@@ -137,10 +126,12 @@ impl<S: Simd> Search<S> {
         }
     }
 
-    /// Whether a variant with this estimate is worth fitting in any lane.
+    /// The error to beat with a variant of this estimate. It is 0 in the lanes where the variant is
+    /// not worth fitting, so that they ignore it even if it is fitted for their neighbours.
     #[inline(always)]
-    fn could_win(&self, estimate: Lanes<S>) -> bool {
-        (estimate * self.budget.estimate_scale).simd_lt(self.best.error).any_true()
+    fn error_to_beat(&self, estimate: Lanes<S>) -> Lanes<S> {
+        let could_win = (estimate * self.budget.estimate_scale).simd_lt(self.best.error);
+        could_win.select(self.best.error, splat(self.simd, 0.0))
     }
 
     /// Fits mode 6: one line through all four channels.
@@ -224,7 +215,8 @@ impl<S: Simd> Search<S> {
         let (simd, subsets, settings) = (self.simd, MODES[mode].subsets, self.settings(mode));
         let zero = splat(simd, 0.0);
         'ranks: for rank in 0..list.len {
-            if !self.could_win(list.estimate(rank) + base_error) {
+            let to_beat = self.error_to_beat(list.estimate(rank) + base_error);
+            if to_beat.simd_eq(0.0).all_true() {
                 break;
             }
             // Each lane has a partition of its own, so its members are looked up lane by lane.
@@ -245,7 +237,7 @@ impl<S: Simd> Search<S> {
                 }
                 let line = fit(simd, texels, &members, settings);
                 error += line.error;
-                if error.simd_ge(self.best.error).all_true() {
+                if error.simd_ge(to_beat).all_true() {
                     continue 'ranks;
                 }
                 ends[subset] = line.ends;
@@ -253,7 +245,7 @@ impl<S: Simd> Search<S> {
                     indices[texel] = line.indices[texel].mul_add(members[texel], indices[texel]);
                 }
             }
-            let better = self.best.improve(error, mode, variant);
+            let better = self.best.improve(error, to_beat, mode, variant);
             for (subset, ends) in ends[..subsets].iter().enumerate() {
                 self.best.take_ends(better, subset, 0, ends);
             }
@@ -268,7 +260,8 @@ impl<S: Simd> Search<S> {
         let list = rank_rotations(simd, &self.texels, variants[4].max(variants[5]));
         let all = [splat(simd, 1.0); 16];
         for rank in 0..list.len {
-            if !self.could_win(list.estimate(rank)) {
+            let mut to_beat = self.error_to_beat(list.estimate(rank));
+            if to_beat.simd_eq(0.0).all_true() {
                 break;
             }
             // In each lane, swap the rotation's channel with alpha.
@@ -289,14 +282,15 @@ impl<S: Simd> Search<S> {
                 let (layout, mut settings) = (MODES[mode], self.settings(mode));
                 settings.index_bits = layout.index_bits[swap];
                 let color = fit(simd, &color, &all, settings);
-                if color.error.simd_ge(self.best.error).all_true() {
+                if color.error.simd_ge(to_beat).all_true() {
                     continue;
                 }
                 settings.endpoints.bits = layout.alpha_bits;
                 settings.index_bits = layout.index_bits[1 - swap];
                 let alone = fit(simd, &alone, &all, settings);
-                let better =
-                    self.best.improve(color.error + alone.error, mode, rotation + 4 * swap as u32);
+                let error = color.error + alone.error;
+                let better = self.best.improve(error, to_beat, mode, rotation + 4 * swap as u32);
+                to_beat = to_beat.min(error);
                 self.best.take_ends(better, 0, 0, &color.ends);
                 self.best.take_ends(better, 0, 3, &alone.ends);
                 self.best.take_indices(better, 0, &color.indices);
@@ -323,12 +317,18 @@ fn with_alpha<S: Simd>(line: &Line<S, 3>, alpha: Lanes<S>) -> Line<S, 4> {
 }
 
 impl<S: Simd> BestBlocks<S> {
-    /// Records a candidate, and returns the lanes where it is the best so far. Those must then take
+    /// Records a candidate, and returns the lanes where it is below `to_beat`. Those must then take
     /// its endpoints and indices.
     #[inline(always)]
-    fn improve(&mut self, error: Lanes<S>, mode: usize, variant: Bits<S>) -> Mask<S> {
-        let better = error.simd_lt(self.error);
-        self.error = self.error.min(error);
+    fn improve(
+        &mut self,
+        error: Lanes<S>,
+        to_beat: Lanes<S>,
+        mode: usize,
+        variant: Bits<S>,
+    ) -> Mask<S> {
+        let better = error.simd_lt(to_beat);
+        self.error = better.select(error, self.error);
         self.mode = better.select(splat(error.token(), mode as f32), self.mode);
         self.variant = Select::<Bits<S>>::select(better, variant, self.variant);
         better

@@ -171,7 +171,7 @@ fn cook_hdr(
 
 impl Job for TextureJob {
     const NAME: &'static str = "texture";
-    const VERSION: u32 = 4;
+    const VERSION: u32 = 5;
 
     fn memory(&self) -> u64 {
         let recipe = self.likeliest_recipe();
