@@ -1,10 +1,12 @@
 //! Files that are stored as they are: audio, fonts, a game's own data.
 
-use lodestone_engine::{Build, Context, Export, Importer, Inspector, Registry, Result};
+use lodestone_engine::{
+    Build, Content, Context, Export, FileContext, FileWriter, Importer, Inspector, Registry, Result,
+};
 use lodestone_formats::{AssetId, Kind};
 
 pub(crate) fn register(registry: &mut Registry) {
-    registry.importer(Raw).inspector(Raw);
+    registry.importer(Raw).inspector(Raw).file_writer(Raw);
 }
 
 struct Raw;
@@ -48,5 +50,23 @@ impl Inspector for Raw {
 
     fn export(&self, build: &Build, id: AssetId, _: &Export) -> Result<Vec<u8>> {
         Ok(build.bytes(id)?.into())
+    }
+}
+
+impl FileWriter for Raw {
+    fn kind(&self) -> Kind {
+        Kind::RAW
+    }
+
+    fn version(&self) -> u32 {
+        1
+    }
+
+    fn extensions(&self) -> &'static [&'static str] {
+        &[""]
+    }
+
+    fn write(&self, cx: &FileContext<'_>) -> Result<Content> {
+        Ok(cx.bytes(cx.id())?.into())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use lodestone_engine::{Importer, Inspector, PlatformSettings, RuleSettings};
+use lodestone_engine::{FileWriter, Importer, Inspector, PlatformSettings, RuleSettings};
 
 /// The kinds of source that a pipeline can cook: the built-in ones, and those that a game adds.
 ///
@@ -36,6 +36,12 @@ impl Registry {
     /// See [`lodestone_engine::Registry::inspector`].
     pub fn inspector(&mut self, inspector: impl Inspector) -> &mut Self {
         self.0.inspector(inspector);
+        self
+    }
+
+    /// See [`lodestone_engine::Registry::file_writer`].
+    pub fn file_writer(&mut self, writer: impl FileWriter) -> &mut Self {
+        self.0.file_writer(writer);
         self
     }
 

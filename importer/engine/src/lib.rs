@@ -39,11 +39,13 @@ mod resources;
 mod scan;
 mod store;
 
-pub use config::{FILE_NAME as SETTINGS_FILE, Folders, PlatformSettings, Quality, RuleSettings};
+pub use config::{
+    FILE_NAME as SETTINGS_FILE, Folders, Layout, PlatformSettings, Quality, RuleSettings,
+};
 pub use files::{Build, Content, disk::write_atomically, names, text};
 pub use import::{
-    Body, Context, CookedAsset, Emitted, Export, Fact, Importer, Inspector, NestingCheck, Registry,
-    ReportView,
+    Body, Context, CookedAsset, Emitted, Export, Fact, FileContext, FileWriter, Importer,
+    Inspector, NestingCheck, Registry, ReportView,
 };
 pub use jobs::{Job, Notes, Pending, Sharing};
 pub use lodestone_formats as formats;

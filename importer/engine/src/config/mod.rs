@@ -57,6 +57,18 @@ impl Quality {
     }
 }
 
+/// What a platform's folder holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Layout {
+    /// An index and packs, for Lodestone's runtime.
+    #[default]
+    Packs,
+    /// Standard files and a manifest, for other engines.
+    Files,
+}
+
 /// A project's settings, checked, with absolute paths.
 pub(crate) struct Config {
     pub folders: Folders,
@@ -75,6 +87,7 @@ pub(crate) struct Config {
 
 pub(crate) struct Platform {
     pub name: String,
+    pub layout: Layout,
     pub codec: Codec,
     pub budget: Option<Size>,
     /// `None` ships everything.

@@ -40,7 +40,7 @@ const TOP_KEYS: [&str; 11] = [
     "platforms",
     "rules",
 ];
-const PLATFORM_KEYS: [&str; 3] = ["compression", "budget", "roots"];
+const PLATFORM_KEYS: [&str; 4] = ["layout", "compression", "budget", "roots"];
 const RULE_KEYS: [&str; 6] = ["match", "platforms", "importer", "allow", "budget", "budget_each"];
 
 type Value<'a> = Spanned<DeValue<'a>>;
@@ -170,6 +170,7 @@ impl Parser<'_> {
         }
         Ok(Platform {
             name: name.into(),
+            layout: self.optional(table, "layout")?.unwrap_or_default(),
             codec: match self.optional(table, "compression")? {
                 None | Some(Compression::None) => Codec::None,
                 Some(Compression::Zstd) => Codec::Zstd,

@@ -4,6 +4,7 @@ mod assets;
 mod context;
 mod draft;
 mod emit;
+mod file_writer;
 mod inspector;
 mod memory;
 mod registry;
@@ -15,6 +16,7 @@ pub use self::{
     assets::CookedAsset,
     context::Context,
     emit::{Body, Emitted},
+    file_writer::{FileContext, FileWriter},
     inspector::{Export, Inspector},
     registry::{NestingCheck, Registry},
     report_view::{Fact, ReportView},

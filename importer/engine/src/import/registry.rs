@@ -2,7 +2,7 @@
 
 use lodestone_formats::{AssetId, Kind, index::Entry};
 
-use super::{Export, Importer, Inspector, ReportView};
+use super::{Export, FileWriter, Importer, Inspector, ReportView};
 use crate::{
     Error, Result,
     config::{PlatformSettings, RuleSettings, Schema},
@@ -20,6 +20,7 @@ pub struct Registry {
     /// In step with the schema's.
     importers: Vec<Registered>,
     inspectors: Vec<Box<dyn Inspector>>,
+    pub(crate) file_writers: Vec<Box<dyn FileWriter>>,
     pub(crate) nesting_checks: Vec<(Kind, NestingCheck)>,
 }
 
@@ -52,6 +53,13 @@ impl Registry {
     pub fn inspector(&mut self, inspector: impl Inspector) -> &mut Self {
         self.inspectors.retain(|earlier| earlier.kind() != inspector.kind());
         self.inspectors.push(Box::new(inspector));
+        self
+    }
+
+    /// Gives a kind its standard file. It replaces an earlier writer for that kind.
+    pub fn file_writer(&mut self, writer: impl FileWriter) -> &mut Self {
+        self.file_writers.retain(|earlier| earlier.kind() != writer.kind());
+        self.file_writers.push(Box::new(writer));
         self
     }
 

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use super::Context;
 use crate::{
     Error, Result,
-    config::{PlatformSettings, Quality, RuleSettings},
+    config::{Layout, PlatformSettings, Quality, RuleSettings},
     store::{
         Input, Observed,
         record::{Effect, KeyNote},
@@ -67,6 +67,12 @@ impl Context<'_> {
         settings(self.view.platform.table(T::KEYS))
     }
 
+    /// Whether the platform publishes packs or standard files.
+    pub fn layout(&self) -> Layout {
+        self.observe(Input::Platform(vec!["layout".into()]));
+        self.view.platform.layout
+    }
+
     /// How much time the user wants spent.
     pub fn quality(&self) -> Quality {
         self.observe(Input::Quality);
@@ -80,7 +86,7 @@ impl Context<'_> {
     }
 }
 
-fn settings<T: DeserializeOwned>(table: toml::Table) -> Result<T> {
+pub(super) fn settings<T: DeserializeOwned>(table: toml::Table) -> Result<T> {
     table.try_into().map_err(|error| {
         Error::new("toml-invalid", error.message().trim_end())
             .help("correct the settings in pipeline.toml")
