@@ -130,7 +130,7 @@ fn add_faces(chunk: &mut NewChunk, neighbours: &[Neighbour], passes: u32) {
 /// Blurs `values` along the surface. Each pass averages a face with its two neighbours along `u`,
 /// and then along `v`; repeated, this box filter approaches a Gaussian. The unused fourth channel
 /// lets one vector instruction add an entry.
-pub(crate) fn smooth(
+fn smooth(
     values: impl Iterator<Item = Rgb>,
     links: &[Vec<[u32; 2]>; 2],
     passes: u32,
@@ -138,13 +138,22 @@ pub(crate) fn smooth(
     let mut values: Vec<_> = values.map(|[r, g, b]| [r, g, b, 0.0]).collect();
     let mut next = values.clone();
     for links in (0..passes).flat_map(|_| links) {
-        for ((mean, own), &[a, b]) in next.iter_mut().zip(&values).zip(links) {
-            let (a, b) = (values[a as usize], values[b as usize]);
-            (0..4).for_each(|i| mean[i] = (own[i] + a[i] + b[i]) * (1.0 / 3.0));
-        }
-        std::mem::swap(&mut values, &mut next);
+        smooth_along(links, &mut values, &mut next);
     }
     values
+}
+
+/// Half of a pass of [`smooth`]. `scratch` is as long as `values`.
+pub(crate) fn smooth_along(
+    links: &[[u32; 2]],
+    values: &mut Vec<[f32; 4]>,
+    scratch: &mut Vec<[f32; 4]>,
+) {
+    for ((mean, own), &[a, b]) in scratch.iter_mut().zip(&*values).zip(links) {
+        let (a, b) = (values[a as usize], values[b as usize]);
+        (0..4).for_each(|i| mean[i] = (own[i] + a[i] + b[i]) * (1.0 / 3.0));
+    }
+    std::mem::swap(values, scratch);
 }
 
 /// The cells in and around the chunk, with the faces of one facing selected at a time.

@@ -15,6 +15,7 @@ use super::{
     growth::{self, BrickChange, LightLevels, brightness},
     reader::{LongRay, VoxelFace, WorldReader},
     region::brick_of,
+    step::Pace,
 };
 use crate::{
     bake::rays::{
@@ -28,6 +29,9 @@ use crate::{
 /// The fewest and the most rays of each kind.
 const RAYS: [usize; 2] = [512, 8192];
 
+/// About how many nanoseconds a line takes, with the chunks that it is the first to read.
+const LINE_TIME: usize = 10_000;
+
 /// The light that lands in a brick is judged as if it were spread over this many faces.
 const BRICK_FACES: f32 = 24.0;
 
@@ -40,10 +44,11 @@ struct Beams<'a> {
     /// Bricks in the open that a changed emitter shines through.
     open: Vec<Cell>,
     random_counter: u32,
+    pace: Pace,
 }
 
 /// The bricks where the light that the edit changes is visible.
-pub(super) fn landings(job: &RelightJob) -> Vec<Cell> {
+pub(super) async fn landings(job: &RelightJob) -> Vec<Cell> {
     let count = job.changes.count();
     if count == 0 {
         return Vec::new();
@@ -56,11 +61,12 @@ pub(super) fn landings(job: &RelightJob) -> Vec<Cell> {
         tallies: FxHashMap::default(),
         open: Vec::new(),
         random_counter: 0,
+        pace: Pace::default(),
     };
-    beams.sunlight();
-    beams.surroundings();
-    beams.lamplight();
-    beams.changed_lamps();
+    beams.sunlight().await;
+    beams.surroundings().await;
+    beams.lamplight().await;
+    beams.changed_lamps().await;
     let scores = beams.tallies.iter().map(|(&brick, tally)| (brick, tally.score(BRICK_FACES)));
     let mut bricks = growth::strongest(job, scores.filter(|(_, score)| *score > 1.0).collect(), 0);
     bricks.extend(beams.open);
@@ -83,12 +89,13 @@ fn changed_emitters(job: &RelightJob) -> impl Iterator<Item = (VoxelFace, Materi
 
 impl Beams<'_> {
     /// Follows sunlight through the changed voxels.
-    fn sunlight(&mut self) {
+    async fn sunlight(&mut self) {
         let Some(sun) = self.reader.job.lighting.sun else {
             return;
         };
         let rays = (2 * self.count).min(RAYS[1]);
         for ray in 0..rays {
+            self.pace.spend(LINE_TIME).await;
             let line = self.through(ray, rays, sun.direction);
             if self.end(reversed(line)).is_none() {
                 // A shadow's edge is sharp, so one ray is enough to count.
@@ -98,9 +105,10 @@ impl Beams<'_> {
     }
 
     /// Follows the light of the sky, and what other faces reflect, through the changed voxels.
-    fn surroundings(&mut self) {
+    async fn surroundings(&mut self) {
         let (job, rays) = (self.reader.job, (4 * self.count).clamp(RAYS[0], RAYS[1]));
         for ray in 0..rays {
+            self.pace.spend(LINE_TIME).await;
             let direction = self.direction();
             let line = self.through(ray, rays, direction);
             let radiance = match self.end(reversed(line)) {
@@ -119,12 +127,13 @@ impl Beams<'_> {
     }
 
     /// Follows the light of nearby emitters through the changed voxels.
-    fn lamplight(&mut self) {
+    async fn lamplight(&mut self) {
         let job = self.reader.job;
         let reach = job.lighting.settings.reach;
         let emitters = self.reader.emitters(job.changes.bounds().grow(reach as i32));
         let rays = (emitters.len() * self.count).min(RAYS[1]);
         for ray in 0..rays {
+            self.pace.spend(LINE_TIME).await;
             let ((cell, facing), id) = emitters[self.random() as usize % emitters.len()];
             let mut line = self.through(ray, rays, [0.0; 3]);
             let normal = three(|a| facing.normal()[a] as f32);
@@ -143,7 +152,7 @@ impl Beams<'_> {
     }
 
     /// Follows the light of the emissive faces that the edit made or removed.
-    fn changed_lamps(&mut self) {
+    async fn changed_lamps(&mut self) {
         let job = self.reader.job;
         let mut faces: Vec<_> = changed_emitters(job).collect();
         faces.sort_unstable();
@@ -151,10 +160,11 @@ impl Beams<'_> {
             return;
         }
         let reach = job.lighting.settings.reach;
-        let open = growth::open_bricks(job, job.changes.bounds().grow(reach as i32));
+        let open = growth::open_bricks(job, job.changes.bounds().grow(reach as i32)).await;
         let mut open: FxHashSet<_> = open.into_iter().collect();
         let rays = (faces.len() * RAYS[0]).min(RAYS[1] / 2);
         for ray in 0..rays {
+            self.pace.spend(LINE_TIME).await;
             let ((cell, facing), id) = faces[ray * faces.len() / rays];
             // The normal plus a uniform direction is cosine-weighted.
             let (normal, lean) = (facing.normal(), self.direction());

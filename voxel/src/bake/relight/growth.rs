@@ -10,6 +10,7 @@ use super::{
     indexed_chunk::FaceLight,
     reader::{VoxelFace, WorldReader},
     region::{NONE, Region, brick_of},
+    step::Pace,
 };
 use crate::{
     Bounds,
@@ -83,11 +84,11 @@ impl BrickChange {
 }
 
 /// The bricks to add to a region that has just been solved.
-pub(super) fn next_bricks(job: &RelightJob, region: &Region) -> Vec<Cell> {
+pub(super) async fn next_bricks(job: &RelightJob, region: &Region) -> Vec<Cell> {
     // Score the change in each brick of the region. Visibility is symmetric, so a face's change of
     // light lands on the faces that its own rays hit, and no new ray is needed.
     let mut inside = FxHashMap::<Cell, BrickChange>::default();
-    let mut moved_shadows = FxHashSet::default();
+    let (mut moved_shadows, mut pace) = (FxHashSet::default(), Pace::default());
     let mut landed = vec![[0.0; 2]; region.nodes.len()];
     let mut sent = vec![[0.0; 2]; region.members.len()];
     for (number, member) in region.members.iter().enumerate() {
@@ -97,6 +98,7 @@ pub(super) fn next_bricks(job: &RelightJob, region: &Region) -> Vec<Cell> {
         if member.is_new {
             continue;
         }
+        pace.spend(200).await;
         let (light, brick) = (&region.light[number], brick_of(node.side.0));
         let (old, new) = (node.old_levels, levels(job, node.side, light));
         let change = [0, 1].map(|kind| new[kind] - old[kind]);
@@ -111,13 +113,16 @@ pub(super) fn next_bricks(job: &RelightJob, region: &Region) -> Vec<Cell> {
             continue;
         }
         sent[number] = change.map(|level| level * brightness(node.albedo) * member.per_ray);
-        for &hit in &region.hits[member.hits.start as usize..member.hits.end as usize] {
+        let hits = region.hits_of(member);
+        for &hit in hits {
             (0..2).for_each(|kind| landed[hit as usize][kind] += sent[number][kind]);
         }
+        pace.spend(3 * hits.len()).await;
     }
     for &(member, node, tint) in &region.tinted {
         let sent = sent[member as usize];
         (0..2).for_each(|kind| landed[node as usize][kind] += sent[kind] * brightness(tint));
+        pace.spend(10).await;
     }
 
     // Score the bricks outside the region by the change that lands in them.
@@ -127,6 +132,7 @@ pub(super) fn next_bricks(job: &RelightJob, region: &Region) -> Vec<Cell> {
             let tally = outside.entry(brick_of(node.side.0)).or_default();
             tally.add(change, node.old_levels, 1.0);
         }
+        pace.spend(50).await;
     }
     let scores = outside.iter().map(|(&brick, tally)| (brick, tally.score(24.0)));
     let mut scores: FxHashMap<_, _> = scores.filter(|(_, score)| *score > 1.0).collect();
@@ -136,26 +142,26 @@ pub(super) fn next_bricks(job: &RelightJob, region: &Region) -> Vec<Cell> {
         let least = if moved_shadows.contains(brick) { 2.0 * SPREAD_THRESHOLD } else { 0.0 };
         inside.get(brick).map_or(0.0, |tally| tally.score(16.0).max(least))
     };
-    let linked = region.members.iter().flat_map(|member| {
-        let links = member.links.iter().filter_map(|&link| region.nodes.get(link as usize));
-        links.filter(|to| to.member == NONE).map(|to| (member.node, to))
-    });
-    for (from, to) in linked {
-        let score = score_inside(&brick_of(region.nodes[from as usize].side.0));
-        if score > SPREAD_THRESHOLD {
-            let best = scores.entry(brick_of(to.side.0)).or_default();
-            *best = best.max(score);
+    for member in &region.members {
+        let linked = member.links.iter().filter_map(|&link| region.nodes.get(link as usize));
+        for to in linked.filter(|to| to.member == NONE) {
+            let score = score_inside(&brick_of(region.nodes[member.node as usize].side.0));
+            if score > SPREAD_THRESHOLD {
+                let best = scores.entry(brick_of(to.side.0)).or_default();
+                *best = best.max(score);
+            }
         }
+        pace.spend(60).await;
     }
 
     scores.retain(|brick, _| !region.bricks.contains(brick));
-    let mut bricks = strongest(job, scores, region.hits.len() + region.tinted.len());
+    let mut bricks = strongest(job, scores, region.hit_count());
     // The light that changed passes through the space between those bricks, so the probes there
     // need it too.
     let changed = inside.keys().filter(|brick| score_inside(brick) > SPREAD_THRESHOLD);
     let space = changed.fold(Bounds::default(), |all, &brick| all.union(Bounds::of_cell(brick)));
     if !space.is_empty() {
-        bricks.extend(open_bricks(job, space.grow(1).scale(8)));
+        bricks.extend(open_bricks(job, space.grow(1).scale(8)).await);
     }
     bricks
 }
@@ -170,14 +176,16 @@ pub(super) fn strongest(job: &RelightJob, scores: FxHashMap<Cell, f32>, hits: us
 }
 
 /// The bricks in a box of voxels that have probes but no surface, so that no ray lands in them.
-pub(super) fn open_bricks(job: &RelightJob, space: Bounds) -> Vec<Cell> {
+pub(super) async fn open_bricks(job: &RelightJob, space: Bounds) -> Vec<Cell> {
     let lit = job.solid.grow(CHUNK_SIZE as i32);
     let mut chunks = space.intersect(lit).blocks(CHUNK_SIZE as i32);
     if chunks.volume() > MAX_OPEN_CHUNKS {
         chunks = chunks.intersect(job.changes.bounds().blocks(CHUNK_SIZE as i32).grow(4));
     }
     let (mut reader, mut bricks) = (WorldReader::new(job), Vec::new());
+    let mut pace = Pace::default();
     for position in chunks.cells() {
+        pace.spend(20_000).await;
         let probes =
             reader.indexed_chunk(position).map_or(&[][..], |indexed| indexed.chunk().probes());
         // Probes that are further apart than this stand clear of every surface.

@@ -23,7 +23,7 @@ mod step;
 mod tracing;
 mod write;
 
-use std::{fmt, sync::Arc, vec::IntoIter};
+use std::{fmt, sync::Arc};
 
 use lodestone_formats::{
     chunk::Chunk,
@@ -35,10 +35,7 @@ pub use self::{
     indexed_chunk::IndexedChunk,
     step::{RelightStep, Work},
 };
-use self::{
-    reader::WorldReader, region::Region, remesh::Changes, solve::GroupSolve, step::HITS_A_PIECE,
-    tracing::TracedBatch,
-};
+use self::{reader::WorldReader, region::Region, remesh::Changes};
 use super::{passes::coarsen, scene::materials::Materials, settings::Settings};
 use crate::{Bounds, rgb::Rgb};
 
@@ -239,19 +236,21 @@ impl RelightJob {
             let rays = &mut job.lighting.settings.bounce_rays;
             *rays = room.max(DRAFT_RAYS).min(*rays);
             bricks.retain(|brick| job.may_write(brick.map(|c| c >> 2)));
-            if !job.is_draft() {
-                bricks.extend(beams::landings(&job));
-            }
-            job.trace(Region::default(), bricks)
+            RelightStep::paced(async move {
+                if !job.is_draft() {
+                    bricks.extend(beams::landings(&job).await);
+                }
+                job.trace(Region::default(), bricks).await
+            })
         })
     }
 
     /// Adds `bricks` to the region and traces their receivers. When that adds nothing, the region
     /// is complete, and its chunks are written.
-    fn trace(mut self, mut region: Region, bricks: Vec<Cell>) -> RelightStep<Relit> {
-        let batches = region.add_bricks(&mut WorldReader::new(&self), bricks);
+    async fn trace(mut self, mut region: Region, bricks: Vec<Cell>) -> RelightStep<Relit> {
+        let mut batches = region.add_bricks(&mut WorldReader::new(&self), bricks).await;
         if batches.is_empty() {
-            return write::chunks(self, &region);
+            return write::chunks(self, &region).await;
         }
         // A region that has grown too large starts over as a sketch.
         let added = batches.iter().map(|batch| batch.receivers.len());
@@ -263,48 +262,40 @@ impl RelightJob {
         {
             self.lighting = self.lighting.with_rays((rays / SKETCH_SHARE).max(DRAFT_RAYS));
             self.mode = RelightMode::Sketch;
-            return self.trace(Region::default(), region.bricks.into_iter().collect());
+            let bricks = std::mem::take(&mut region).bricks.into_iter().collect();
+            batches = region.add_bricks(&mut WorldReader::new(&self), bricks).await;
         }
         RelightStep::fan_out(self, batches, tracing::trace, |job, traced| {
-            job.add_traced(region, traced.into_iter())
+            RelightStep::paced(async move {
+                region.add_traced(&mut WorldReader::new(&job), traced).await;
+                job.solve(region)
+            })
         })
     }
 
-    fn add_traced(
-        self,
-        mut region: Region,
-        mut traced: IntoIter<TracedBatch>,
-    ) -> RelightStep<Relit> {
-        // Adding a hit takes about eight times as long as gathering it.
-        let (mut reader, start) = (WorldReader::new(&self), region.hits.len());
-        while region.hits.len() - start < HITS_A_PIECE / 8 {
-            let Some(batch) = traced.next() else {
-                region.link_members();
-                let groups = region.groups().into_iter().map(GroupSolve::Waiting).collect();
-                return self.solve(region, groups);
-            };
-            region.add(&mut reader, batch);
-        }
-        RelightStep::pause(move || self.add_traced(region, traced))
+    /// Solves each light group, and then grows the region unless this is a draft.
+    fn solve(self, region: Region) -> RelightStep<Relit> {
+        let (groups, shared) = (region.groups(), Arc::new((self, region)));
+        let solves = groups.into_iter().map(|group| {
+            let shared = shared.clone();
+            async move { solve::solve_group(&shared.0, &shared.1, group).await }
+        });
+        RelightStep::join(solves.collect(), |light| {
+            let (job, mut region) = Arc::into_inner(shared).expect("all solves have ended");
+            RelightStep::paced(async move {
+                region.set_light(&light, job.is_rough()).await;
+                if job.is_draft() {
+                    return write::chunks(job, &region).await;
+                }
+                RelightStep::pause(|| job.grow(region))
+            })
+        })
     }
 
-    /// Solves each light group, and then grows the region unless this is a draft.
-    fn solve(self, region: Region, groups: Vec<GroupSolve>) -> RelightStep<Relit> {
-        let advance =
-            |(job, region): &(Self, Region), group: GroupSolve| group.advance(job, region);
-        RelightStep::fan_out((self, region), groups, advance, |(job, mut region), groups| {
-            let Some(light) = groups.iter().map(GroupSolve::light).collect::<Option<Vec<_>>>()
-            else {
-                return job.solve(region, groups);
-            };
-            region.set_light(&light, job.is_rough());
-            if job.is_draft() {
-                return write::chunks(job, &region);
-            }
-            RelightStep::pause(move || {
-                let bricks = growth::next_bricks(&job, &region);
-                RelightStep::pause(move || job.trace(region, bricks))
-            })
+    fn grow(self, region: Region) -> RelightStep<Relit> {
+        RelightStep::paced(async move {
+            let bricks = growth::next_bricks(&self, &region).await;
+            self.trace(region, bricks).await
         })
     }
 

@@ -13,6 +13,7 @@ use super::{
     growth::{self, LightLevels},
     indexed_chunk::FaceLight,
     reader::{VoxelFace, WorldReader},
+    step::Pace,
     tracing::{ReceiverBatch, TracedBatch},
 };
 use crate::{
@@ -60,8 +61,8 @@ pub(super) struct RegionMember {
     pub(super) direct: FaceLight,
     /// The share of the open sky's light that it gets.
     pub(super) sky: Rgb,
-    /// Its part of [`Region::hits`].
-    pub(super) hits: Range<u32>,
+    /// Its batch in [`Region::hits`], and its part of that.
+    hits: (u32, Range<u32>),
     /// The weight of each of its rays: one over their number.
     pub(super) per_ray: f32,
     /// The nodes that it is smoothed with along `u` and `v`, or [`NONE`].
@@ -74,8 +75,9 @@ pub(super) struct Region {
     pub(super) nodes: Vec<FaceNode>,
     by_side: FxHashMap<VoxelFace, u32>,
     pub(super) members: Vec<RegionMember>,
-    /// The nodes that rays hit, other than through glass.
-    pub(super) hits: Vec<u32>,
+    /// The nodes that rays hit, other than through glass. Each batch has its own array, since one
+    /// for all would take long to grow.
+    hits: Vec<Box<[u32]>>,
     /// The member, the node and the tint of each ray that hit through glass.
     pub(super) tinted: Vec<(u32, u32, Rgb)>,
     /// A bit for each group that lights a node or a member.
@@ -93,7 +95,7 @@ pub(super) struct Region {
 impl Region {
     /// Adds those of `bricks` that are new to the region, and returns their receivers in batches
     /// for tracing.
-    pub(super) fn add_bricks(
+    pub(super) async fn add_bricks(
         &mut self,
         reader: &mut WorldReader<'_>,
         bricks: Vec<Cell>,
@@ -104,11 +106,13 @@ impl Region {
         for brick in bricks.into_iter().filter(|&brick| self.bricks.insert(brick)) {
             *by_chunk.entry(brick.map(|c| c >> 2)).or_default() |= bit(brick);
         }
-        let mut batches = Vec::new();
+        let (mut batches, mut pace) = (Vec::new(), Pace::default());
         for (chunk, chosen) in by_chunk {
             let Some(indexed) = reader.indexed_chunk(chunk) else {
                 continue;
             };
+            pace.spend(100 * (indexed.chunk().face_count() + 6 * indexed.chunk().probes().len()))
+                .await;
             let is_chosen = |cell| chosen & bit(brick_of(cell)) != 0;
             let origin = ChunkKey::fine(chunk).origin();
             let mut receivers = Vec::new();
@@ -135,24 +139,34 @@ impl Region {
         batches
     }
 
-    /// Adds the receivers of a traced batch as members, and the faces that they hit as nodes.
-    pub(super) fn add(&mut self, reader: &mut WorldReader<'_>, traced: TracedBatch) {
+    /// Adds the receivers of traced batches as members, and the faces that they hit as nodes.
+    pub(super) async fn add_traced(&mut self, reader: &mut WorldReader<'_>, all: Vec<TracedBatch>) {
+        let mut pace = Pace::default();
+        self.members.reserve(all.iter().map(|traced| traced.ends.len()).sum());
+        for traced in all {
+            pace.spend(100 * traced.targets.len() + 5 * traced.hits.len()).await;
+            self.add(reader, traced);
+        }
+        self.link_members(pace).await;
+    }
+
+    fn add(&mut self, reader: &mut WorldReader<'_>, traced: TracedBatch) {
         let job = reader.job;
         let (batch, rays) = (&traced.batch, job.lighting.settings.bounce_rays);
         let targets = traced.targets.iter();
         let targets: Vec<_> = targets.map(|target| self.node(reader, target.0)).collect();
         let before =
             job.remeshed.contains_key(&batch.chunk).then(|| job.before.indexed_chunk(batch.chunk));
-        let mut first = 0;
+        let (mut hits, mut first) = (Vec::with_capacity(traced.hits.len()), 0);
         for (nth, receiver) in batch.receivers.iter().enumerate() {
             // Turn its hits into nodes. The few that passed glass are kept apart, with their tints.
-            let (member, start) = (self.members.len() as u32, self.hits.len());
+            let (member, start) = (self.members.len() as u32, hits.len());
             let end = traced.ends[nth] as usize;
             for &target in &traced.hits[first..end] {
                 let node = targets[target as usize];
                 match traced.has_tints.then(|| traced.targets[target as usize].1) {
                     Some(Some(tint)) => self.tinted.push((member, node, tint.rgb())),
-                    _ => self.hits.push(node),
+                    _ => hits.push(node),
                 }
             }
             first = end;
@@ -170,7 +184,7 @@ impl Region {
                     old.as_ref().and_then(|old| old.find(cell, facing)).is_none()
                 });
                 // An eighth of each face's rays is enough for the mean albedo.
-                for &hit in self.hits[start..].iter().skip(nth % 8).step_by(8) {
+                for &hit in hits[start..].iter().skip(nth % 8).step_by(8) {
                     let albedo = self.nodes[hit as usize].albedo;
                     (0..3).for_each(|c| self.reflected.0[c] += f64::from(albedo[c]));
                 }
@@ -185,11 +199,23 @@ impl Region {
                 is_new,
                 direct: traced.direct[nth],
                 sky: traced.sky[nth],
-                hits: start as u32..self.hits.len() as u32,
+                hits: (self.hits.len() as u32, start as u32..hits.len() as u32),
                 per_ray: 1.0 / receiver.ray_count(rays) as f32,
                 links,
             });
         }
+        self.hits.push(hits.into());
+    }
+
+    /// The nodes that a member's rays hit, other than through glass.
+    #[inline]
+    pub(super) fn hits_of(&self, member: &RegionMember) -> &[u32] {
+        let (batch, part) = &member.hits;
+        &self.hits[*batch as usize][part.start as usize..part.end as usize]
+    }
+
+    pub(super) fn hit_count(&self) -> usize {
+        self.hits.iter().map(|hits| hits.len()).sum::<usize>() + self.tinted.len()
     }
 
     /// The node of a face, which is added if it is new. Rounding can make a ray find a face that
@@ -222,30 +248,28 @@ impl Region {
     }
 
     /// Works out the smoothing links and the blending weights, once members have been added.
-    pub(super) fn link_members(&mut self) {
-        // A member whose neighbour is missing or outside the region is linked to itself.
-        let member_at = |link: u32| Some(self.nodes.get(link as usize)?.member);
-        self.links = [0, 2].map(|first: usize| {
-            let members = self.members.iter().zip(0..);
-            let pair = |(member, own): (&RegionMember, u32)| {
-                let linked = |nth: usize| {
-                    member_at(member.links[first + nth]).filter(|&other| other != NONE)
-                };
-                [0, 1].map(|nth| linked(nth).unwrap_or(own))
-            };
-            members.map(pair).collect()
-        });
+    async fn link_members(&mut self, mut pace: Pace) {
+        let count = self.members.len();
+        self.links = [(); 2].map(|()| Vec::with_capacity(count));
+        let mut depths = Vec::with_capacity(count);
+        for (member, own) in self.members.iter().zip(0..) {
+            // A member whose neighbour is missing or outside the region is linked to itself.
+            let linked = member.links.map(|link| Some(self.nodes.get(link as usize)?.member));
+            let [a, b, c, d] =
+                linked.map(|other| other.filter(|&other| other != NONE).unwrap_or(own));
+            self.links[0].push([a, b]);
+            self.links[1].push([c, d]);
+            depths.push(if linked.contains(&Some(NONE)) { 1 } else { FEATHER + 1 });
+            pace.spend(100).await;
+        }
 
         // Find how many steps each member is from a face outside, up to the width of the blend.
-        let is_rim =
-            |member: &RegionMember| member.links.iter().any(|&link| member_at(link) == Some(NONE));
-        let depth = |member| if is_rim(member) { 1 } else { FEATHER + 1 };
-        let mut depths: Vec<_> = self.members.iter().map(depth).collect();
         for _ in 1..FEATHER {
-            for own in 0..depths.len() {
+            for own in 0..count {
                 let around = self.links.iter().flat_map(|links| links[own]);
                 depths[own] =
                     around.fold(depths[own], |d, other| d.min(depths[other as usize] + 1));
+                pace.spend(20).await;
             }
         }
         let weight = |(member, depth): (&RegionMember, u8)| {
@@ -255,38 +279,35 @@ impl Region {
     }
 
     /// Stores the members' new light. `solved` has an array for each of its [groups](Self::groups).
-    pub(super) fn set_light(&mut self, solved: &[&[Rgb9e5]], is_rough: bool) {
-        let sunlit = self
-            .members
-            .iter()
-            .map(|member| FaceLight { sun: member.direct.sun, ..FaceLight::default() });
-        self.light = sunlit.collect();
-        for (group, solved) in self.groups().into_iter().zip(solved) {
-            for (light, &value) in self.light.iter_mut().zip(*solved) {
-                light.groups[group.index()] = value;
+    pub(super) async fn set_light(&mut self, solved: &[Vec<Rgb9e5>], is_rough: bool) {
+        let (groups, mut pace) = (self.groups(), Pace::default());
+        self.light = Vec::with_capacity(self.members.len());
+        for (number, member) in self.members.iter().enumerate() {
+            let mut light = FaceLight { sun: member.direct.sun, ..FaceLight::default() };
+            for (group, solved) in groups.iter().zip(solved) {
+                light.groups[group.index()] = solved[number];
             }
-        }
-        if is_rough {
-            self.drop_small_changes();
+            if is_rough
+                && !member.is_new
+                && let Some(node) = self.nodes.get(member.node as usize)
+            {
+                drop_small_change(&node.old, &mut light);
+            }
+            self.light.push(light);
+            pace.spend(if is_rough { 400 } else { 50 }).await;
         }
     }
+}
 
-    /// Keeps a face's old light where the new differs little. With few rays such a change is mostly
-    /// noise, and would flicker.
-    fn drop_small_changes(&mut self) {
-        let total = |light: &FaceLight| -> f32 {
-            light.groups.iter().map(|value| growth::brightness(value.rgb())).sum()
-        };
-        for (member, light) in self.members.iter().zip(&mut self.light) {
-            let Some(node) = self.nodes.get(member.node as usize).filter(|_| !member.is_new) else {
-                continue;
-            };
-            let (old, new) = (total(&node.old), total(light));
-            let change = (new - old).abs() / new.max(old).max(f32::MIN_POSITIVE);
-            let weight = (3.0 * change - 1.0).clamp(0.0, 1.0);
-            for (new, old) in light.groups.iter_mut().zip(node.old.groups) {
-                *new = Rgb9e5::new(rgb::mix(old.rgb(), new.rgb(), weight));
-            }
-        }
+/// Keeps a face's old light where the new differs little. With few rays such a change is mostly
+/// noise, and would flicker.
+fn drop_small_change(old: &FaceLight, new: &mut FaceLight) {
+    let [was, is] = [old, new].map(|light| -> f32 {
+        light.groups.iter().map(|value| growth::brightness(value.rgb())).sum()
+    });
+    let change = (is - was).abs() / is.max(was).max(f32::MIN_POSITIVE);
+    let weight = (3.0 * change - 1.0).clamp(0.0, 1.0);
+    for (new, old) in new.groups.iter_mut().zip(old.groups) {
+        *new = Rgb9e5::new(rgb::mix(old.rgb(), new.rgb(), weight));
     }
 }

@@ -14,6 +14,7 @@ use super::{
     parse,
     reader::{WorldReader, chunk_of},
     region::{NONE, Region},
+    step::Pace,
 };
 use crate::{Bounds, bounds::three};
 
@@ -93,11 +94,12 @@ impl ChunkLight {
 }
 
 /// Writes the region's light into its chunks, which ends the relight.
-pub(super) fn chunks(job: RelightJob, region: &Region) -> RelightStep<Relit> {
-    let mut reader = WorldReader::new(&job);
+pub(super) async fn chunks(job: RelightJob, region: &Region) -> RelightStep<Relit> {
+    let (mut reader, mut pace) = (WorldReader::new(&job), Pace::default());
     // Lay each member's new light over the old light of its chunk.
     let mut lit = FxHashMap::default();
     for (member, light) in region.members.iter().zip(&region.light) {
+        pace.spend(100).await;
         let own = match lit.entry(member.chunk) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
