@@ -21,7 +21,7 @@ use std::sync::{
 
 #[cfg(feature = "render")]
 pub(crate) use self::mesh::MeshPlace;
-pub(crate) use self::refusal::{Verdict, awaiting_verdict, catching_refusal};
+pub(crate) use self::refusal::{Verdict, awaiting_verdict};
 pub use self::{
     decoder::TextureDecoder,
     mesh::GpuMesh,

@@ -25,6 +25,12 @@ type ScopeResult = Pin<Box<dyn Future<Output = Option<wgpu::Error>> + Send>>;
 #[derive(Default)]
 pub(crate) struct Verdict(Mutex<Vec<ScopeResult>>);
 
+impl std::fmt::Debug for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Verdict").finish_non_exhaustive()
+    }
+}
+
 impl Verdict {
     /// Gives the first error, once.
     pub fn poll(&self) -> Poll<Option<wgpu::Error>> {
@@ -47,18 +53,4 @@ pub(crate) fn awaiting_verdict<T>(device: &wgpu::Device, work: impl FnOnce() -> 
     let (result, verdict) = (work(), Verdict::default());
     verdict.0.lock().extend(scopes.into_iter().rev().map(|scope| Box::pin(scope.pop()) as _));
     (result, verdict)
-}
-
-/// Runs `work`, and gives the first error that the device raised meanwhile. A browser's come too late
-/// for that, so they are left for an enclosing [`awaiting_verdict`] to catch.
-pub(crate) fn catching_refusal<T>(
-    device: &wgpu::Device,
-    work: impl FnOnce() -> T,
-) -> (T, Option<wgpu::Error>) {
-    if cfg!(target_family = "wasm") {
-        return (work(), None);
-    }
-    let (result, verdict) = awaiting_verdict(device, work);
-    let Poll::Ready(refusal) = verdict.poll() else { return (result, None) };
-    (result, refusal)
 }

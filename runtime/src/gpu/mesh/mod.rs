@@ -3,7 +3,11 @@
 mod page;
 mod pool;
 
-use std::{ops::Range, sync::OnceLock};
+use std::{
+    ops::Range,
+    sync::{Arc, OnceLock},
+    task::Poll,
+};
 
 use lodestone_formats::{
     Bytes,
@@ -11,7 +15,7 @@ use lodestone_formats::{
 };
 
 pub(crate) use self::page::MeshPlace;
-use self::page::{Allocation, MeshShape};
+use self::page::{Allocation, MeshShape, NextBuffer};
 pub(super) use self::pool::MeshPool;
 use super::{Step, Upload, Uploader, unique_number};
 use crate::Result;
@@ -118,6 +122,8 @@ pub(crate) struct MeshUpload {
     finest_lod: usize,
     base_vertices: Vec<u32>,
     allocation: Option<Allocation>,
+    /// The larger buffer that its page waits for.
+    awaited: Option<Arc<NextBuffer>>,
 }
 
 impl MeshUpload {
@@ -138,6 +144,7 @@ impl MeshUpload {
             finest_lod: decoded.finest_lod,
             base_vertices: decoded.base_vertices,
             allocation: None,
+            awaited: None,
         }
     }
 }
@@ -153,8 +160,17 @@ impl Upload for MeshUpload {
         let gpu = uploader.gpu;
         let allocation = match self.allocation.take() {
             Some(allocation) => allocation,
-            None => gpu.meshes.allocate(&gpu.device, &gpu.queue, &self.shape)?,
+            None => match gpu.meshes.allocate(
+                &gpu.device,
+                &gpu.queue,
+                &self.shape,
+                &mut self.awaited,
+            )? {
+                Poll::Ready(allocation) => allocation,
+                Poll::Pending => return Ok(Step::Waiting),
+            },
         };
+        self.awaited = None;
         // The pool may have moved the mesh since the last step, with what had been written of it.
         let place = allocation.place();
         for (unsent, part) in self.unsent.iter_mut().zip(&self.parts) {

@@ -3,12 +3,20 @@
 //! A page has a region for each vertex stream, and one for indices. A mesh has the same vertex
 //! numbers in every stream, so a pass binds the page once and tells meshes apart by base vertex.
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{Arc, OnceLock, Weak},
+    task::{Poll, ready},
+};
 
 use lodestone_formats::mesh::{self, Stream};
 use range_alloc::RangeAllocator;
 
-use crate::{Error, ErrorKind, Result, gpu::catching_refusal, sync::Mutex};
+use crate::{
+    Error, ErrorKind, Result,
+    gpu::{Verdict, awaiting_verdict},
+    sync::Mutex,
+};
 
 /// The four vertex streams, in the order of [`Stream::ALL`], and then [`INDICES`].
 pub(super) const REGIONS: usize = 5;
@@ -71,7 +79,7 @@ pub(crate) struct PageBuffer {
 }
 
 impl PageBuffer {
-    fn new(device: &wgpu::Device, format: PageFormat, capacity: Blocks) -> Result<Arc<Self>> {
+    fn new(device: &wgpu::Device, format: PageFormat, capacity: Blocks) -> Arc<Self> {
         // The indices come first: Mesa 22 ignores an index buffer's offset in an indirect draw.
         let (mut regions, mut size) = <([Range<u64>; REGIONS], u64)>::default();
         for region in (0..REGIONS).rev() {
@@ -85,11 +93,33 @@ impl PageBuffer {
             usage: Use::VERTEX | Use::INDEX | Use::STORAGE | Use::COPY_SRC | Use::COPY_DST,
             mapped_at_creation: false,
         };
-        // Caught here, so that a buffer that the device refused never replaces a good one.
-        match catching_refusal(device, || device.create_buffer(&descriptor)) {
-            (raw, None) => Ok(Arc::new(Self { raw, regions, format })),
-            (_, Some(error)) => Err(Error::new(ErrorKind::Device, error.to_string())),
+        Arc::new(Self { raw: device.create_buffer(&descriptor), regions, format })
+    }
+}
+
+/// A page's next buffer. It replaces the one in use only after the device has accepted it, which a
+/// browser says a frame later. Those who wait for it keep it.
+#[derive(Debug)]
+pub(super) struct NextBuffer {
+    buffer: Arc<PageBuffer>,
+    capacity: Blocks,
+    verdict: Verdict,
+    refusal: OnceLock<String>,
+}
+
+impl NextBuffer {
+    fn new(device: &wgpu::Device, format: PageFormat, capacity: Blocks) -> Arc<Self> {
+        let (buffer, verdict) =
+            awaiting_verdict(device, || PageBuffer::new(device, format, capacity));
+        Arc::new(Self { buffer, capacity, verdict, refusal: OnceLock::new() })
+    }
+
+    fn poll(&self) -> Poll<Result<()>> {
+        if let Some(error) = ready!(self.verdict.poll()) {
+            self.refusal.get_or_init(|| format!("the GPU device refused it: {error}"));
         }
+        let refusal = self.refusal.get().map(|text| Error::new(ErrorKind::Device, text.clone()));
+        Poll::Ready(refusal.map_or(Ok(()), Err))
     }
 }
 
@@ -138,6 +168,7 @@ pub(super) struct Page {
 #[derive(Debug)]
 struct PageContents {
     buffer: Arc<PageBuffer>,
+    next: Weak<NextBuffer>,
     free: [RangeAllocator<u64>; 2],
     /// The blocks of each mesh. A vacant slot has none.
     slots: Vec<[Range<u64>; 2]>,
@@ -158,9 +189,10 @@ pub(super) struct PageLoad {
 }
 
 impl Page {
-    pub fn new(device: &wgpu::Device, format: PageFormat, capacity: Blocks) -> Result<Arc<Self>> {
+    pub fn new(device: &wgpu::Device, format: PageFormat, capacity: Blocks) -> Arc<Self> {
         let contents = PageContents {
-            buffer: PageBuffer::new(device, format, capacity)?,
+            buffer: PageBuffer::new(device, format, capacity),
+            next: Weak::new(),
             free: capacity.map(|blocks| RangeAllocator::new(0..blocks)),
             slots: Vec::new(),
             vacant: Vec::new(),
@@ -168,7 +200,7 @@ impl Page {
             used: [0; 2],
             is_pinned: false,
         };
-        Ok(Arc::new(Self { format, contents: Mutex::new(contents), dropped: Mutex::default() }))
+        Arc::new(Self { format, contents: Mutex::new(contents), dropped: Mutex::default() })
     }
 
     pub fn load(&self) -> PageLoad {
@@ -212,17 +244,32 @@ impl Page {
 
     /// Moves the meshes, with no gaps between them, to a new buffer that has room for them all.
     /// Commands that were recorded before keep the old one. A pinned page stays as it is.
+    ///
+    /// While this is pending, `awaited` holds the buffer. That may be one of another capacity, which
+    /// an earlier call asked for.
     pub fn repack(
         &self,
         device: &wgpu::Device,
         queue: &wgpu::Queue,
         capacity: Blocks,
-    ) -> Result<()> {
+        awaited: &mut Option<Arc<NextBuffer>>,
+    ) -> Poll<Result<()>> {
         let mut contents = self.contents.lock();
         if contents.is_pinned {
-            return Ok(());
+            return Poll::Ready(Ok(()));
         }
-        let new = PageBuffer::new(device, self.format, capacity)?;
+        let next = contents.next.upgrade();
+        let next = next.unwrap_or_else(|| NextBuffer::new(device, self.format, capacity));
+        contents.next = Arc::downgrade(awaited.insert(next.clone()));
+        let verdict = ready!(next.poll());
+        *awaited = None;
+        verdict?;
+        contents.next = Weak::new();
+        let (new, capacity) = (&next.buffer, next.capacity);
+        // Meshes may have come while the device was asked.
+        if (0..2).any(|heap| contents.used[heap] > capacity[heap]) {
+            return Poll::Ready(Ok(()));
+        }
         let old = std::mem::replace(&mut contents.buffer, new.clone());
         let mut encoder = device.create_command_encoder(&Default::default());
         for heap in 0..2 {
@@ -242,7 +289,7 @@ impl Page {
         // A submit runs the game's callbacks, which must not find the page locked.
         drop(contents);
         queue.submit([encoder.finish()]);
-        Ok(())
+        Poll::Ready(Ok(()))
     }
 }
 

@@ -3,9 +3,12 @@
 //! A vertex format has one page for as long as that can grow, because a pass needs another call
 //! wherever two meshes in a row lie in different pages.
 
-use std::sync::{Arc, Weak};
+use std::{
+    sync::{Arc, Weak},
+    task::{Poll, ready},
+};
 
-use super::page::{Allocation, Blocks, MeshShape, Page, PageFormat};
+use super::page::{Allocation, Blocks, MeshShape, NextBuffer, Page, PageFormat};
 use crate::{Error, ErrorKind, Result, sync::Mutex};
 
 /// A page is copied when it grows, so a larger one would make for too long a hitch.
@@ -15,9 +18,15 @@ const SPARE: Blocks = [64, 256];
 
 #[derive(Debug)]
 pub(crate) struct MeshPool {
-    /// Those that meshes may share.
-    pages: Mutex<Vec<Weak<Page>>>,
+    pages: Mutex<Vec<SharedPage>>,
     max_buffer_size: u64,
+}
+
+#[derive(Debug)]
+struct SharedPage {
+    page: Weak<Page>,
+    /// The buffer into which it waits to shrink.
+    smaller: Option<Arc<NextBuffer>>,
 }
 
 impl MeshPool {
@@ -27,42 +36,47 @@ impl MeshPool {
 
     /// Recycles the room of dropped meshes, and shrinks the pages that are less than half full.
     pub fn begin_frame(&self, device: &wgpu::Device, queue: &wgpu::Queue) {
-        self.pages.lock().retain(|page| {
+        self.pages.lock().retain_mut(|SharedPage { page, smaller }| {
             let Some(page) = page.upgrade() else { return false };
             page.begin_frame();
             let (load, format) = (page.load(), page.format);
             if format.bytes(load.capacity) > 2 * format.bytes(sum(load.used, SPARE)) {
                 // If the device has no memory for the smaller buffer, the larger one serves on.
-                let _ = page.repack(device, queue, with_headroom(load.used));
+                let _ = page.repack(device, queue, with_headroom(load.used), smaller);
+            } else {
+                *smaller = None;
             }
             true
         });
     }
 
+    /// It is pending while a page waits to grow; see [`Page::repack`] for `awaited`.
     pub(super) fn allocate(
         &self,
         device: &wgpu::Device,
         queue: &wgpu::Queue,
         &MeshShape { format, blocks, is_morphed }: &MeshShape,
-    ) -> Result<Allocation> {
+        awaited: &mut Option<Arc<NextBuffer>>,
+    ) -> Poll<Result<Allocation>> {
         let (size, limit) = (format.bytes(blocks), self.max_buffer_size);
         if size > limit {
             let message = format!(
                 "it takes {size} bytes and the device's buffers hold {limit}; \
                  ask for a higher `max_buffer_size`, or split the mesh"
             );
-            return Err(Error::new(ErrorKind::Device, message));
+            return Poll::Ready(Err(Error::new(ErrorKind::Device, message)));
         }
-        let first_in = |page: &Arc<Page>| page.allocate(blocks).expect("a new page has room");
+        let first_in =
+            |page: &Arc<Page>| Poll::Ready(Ok(page.allocate(blocks).expect("a new page has room")));
         if is_morphed || !self.fits(format, blocks.map(|count| count * 8)) {
-            return Ok(first_in(&Page::new(device, format, blocks)?));
+            return first_in(&Page::new(device, format, blocks));
         }
 
         let mut pages = self.pages.lock();
-        let alike = pages.iter().filter_map(Weak::upgrade).filter(|page| page.format == format);
-        let alike: Vec<_> = alike.collect();
+        let live = pages.iter().filter_map(|shared| shared.page.upgrade());
+        let alike: Vec<_> = live.filter(|page| page.format == format).collect();
         if let Some(allocation) = alike.iter().find_map(|page| page.allocate(blocks)) {
-            return Ok(allocation);
+            return Poll::Ready(Ok(allocation));
         }
 
         // No gap is large enough, so a page closes its gaps and grows.
@@ -73,19 +87,18 @@ impl MeshPool {
             if load.is_pinned {
                 pinned = sum(pinned, load.used);
             } else if self.fits(format, needed) {
-                page.repack(device, queue, with_headroom(needed))?;
-                if let Some(allocation) = page.allocate(blocks) {
-                    return Ok(allocation);
-                }
+                ready!(page.repack(device, queue, with_headroom(needed), awaited))?;
+                // A buffer that was asked for by another mesh may be too small for this one.
+                return page.allocate(blocks).map_or(Poll::Pending, |room| Poll::Ready(Ok(room)));
             }
         }
 
         // Pinned pages cannot grow, so each new one is larger, which keeps them few.
         let generous = sum(blocks, pinned.map(|count| count / 4));
         let planned = if self.fits(format, generous) { generous } else { blocks };
-        let page = Page::new(device, format, with_headroom(planned))?;
-        pages.push(Arc::downgrade(&page));
-        Ok(first_in(&page))
+        let page = Page::new(device, format, with_headroom(planned));
+        pages.push(SharedPage { page: Arc::downgrade(&page), smaller: None });
+        first_in(&page)
     }
 
     /// Whether one page may hold this much, with headroom.
@@ -124,7 +137,9 @@ mod tests {
         fn add(&self, kibibytes: u64) -> Allocation {
             let lengths = [1, 1, 0, 0, 1].map(|has| has * kibibytes * 1024);
             let shape = MeshShape::new(&mesh::Mesh::default(), lengths);
-            self.pool.allocate(&self.device, &self.queue, &shape).unwrap()
+            let room = self.pool.allocate(&self.device, &self.queue, &shape, &mut None);
+            let Poll::Ready(room) = room else { panic!("a native device answers at once") };
+            room.unwrap()
         }
 
         fn frame(&self) {
@@ -134,7 +149,7 @@ mod tests {
         fn page_sizes(&self) -> Vec<u64> {
             let pages = self.pool.pages.lock();
             let size = |page: Arc<Page>| page.format.bytes(page.load().capacity) / 1024;
-            pages.iter().filter_map(Weak::upgrade).map(size).collect()
+            pages.iter().filter_map(|shared| shared.page.upgrade()).map(size).collect()
         }
     }
 

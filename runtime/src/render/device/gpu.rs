@@ -1,9 +1,11 @@
 //! What the renderer asks of a device, and the handle that its passes share.
 
+use std::task::Poll;
+
 use wgpu::Features;
 
 use super::RenderError;
-use crate::gpu::catching_refusal;
+use crate::gpu::awaiting_verdict;
 
 /// A device request with everything that `adapter` has and that Lodestone can use: compressed
 /// texture formats, GPU timers, indirect draws, and the adapter's largest textures and buffers.
@@ -174,7 +176,9 @@ fn can_cull(device: &wgpu::Device, limits: &wgpu::Limits) -> bool {
         usage: wgpu::BufferUsages::INDIRECT,
         mapped_at_creation: false,
     };
-    has_compute && catching_refusal(device, || device.create_buffer(&indirect)).1.is_none()
+    // A browser answers later, but always has indirect draws.
+    let (_, verdict) = awaiting_verdict(device, || device.create_buffer(&indirect));
+    has_compute && !matches!(verdict.poll(), Poll::Ready(Some(_)))
 }
 
 fn check(backend: wgpu::Backend, adapter: &str, limits: &wgpu::Limits) -> Result<(), RenderError> {
