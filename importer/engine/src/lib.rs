@@ -17,7 +17,7 @@
 //! | `import` | what a kind implements, and the context through which it reads and emits |
 //! | `plan` | which sources are out of date, and running their importers |
 //! | `link` | the references between assets, and the choice of what ships |
-//! | `publish` | writing a build, or patching one, in one step |
+//! | `publish` | writing a build as packs or as standard files, or patching one, in one step |
 //! | `pipeline` | a whole cook, a shard, and what else can be done with a project |
 //!
 //! Principles:
@@ -54,7 +54,10 @@ pub use pipeline::{
     CookOptions, Encoded, Freed, History, JobTime, PastImport, Pipeline, PlatformReport, Report,
     Reused, SeenSources, Shard, ShardReport, verify,
 };
-pub use publish::{Outcome, patch};
+pub use publish::{
+    Outcome, patch,
+    standard_files::{ListedFile, StandardFiles},
+};
 pub use resources::{Activity, Progress};
 pub use scan::Located;
 pub use serde_json;

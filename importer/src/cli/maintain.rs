@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use indicatif::HumanBytes;
-use lodestone_engine::{Build, Diagnostic, Error, Pipeline, Plain, Registry, Result};
+use lodestone_engine::{
+    Build, Diagnostic, Layout, Pipeline, Plain, Registry, Result, StandardFiles,
+};
 
 use super::{Failure, Project, counted, diagnose_all, note, print};
 
@@ -16,12 +18,20 @@ pub(super) fn verify(project: &Project<'_>, only: Option<&str>) -> Result<(), Fa
         if only.is_some() && !is_required {
             continue;
         }
-        match Build::open(pipeline.output(Some(platform))?) {
+        let folder = pipeline.output(Some(platform))?;
+        let findings = if pipeline.layout(Some(platform))? == Layout::Files {
+            of_files(&folder)
+        } else {
+            Build::open(folder).map(|build| {
+                let (assets, mut errors) = of_packs(&build, project.registry);
+                let lost = pipeline.verify_provenance(platform).err();
+                errors.extend(lost.map(|error| Diagnostic::error("", error)));
+                (assets, errors)
+            })
+        };
+        match findings {
             Err(error) if error.code() == "no-build" && !is_required => {}
-            build => {
-                let lost = pipeline.verify_provenance(platform).err().filter(|_| build.is_ok());
-                result = check(platform, build, lost, project.registry).and(result);
-            }
+            findings => result = show(platform, findings).and(result),
         }
     }
     result
@@ -30,24 +40,30 @@ pub(super) fn verify(project: &Project<'_>, only: Option<&str>) -> Result<(), Fa
 /// A player's copy need not have the provenance, so that is not checked.
 pub(super) fn verify_folder(folder: &Path, registry: &Registry) -> Result<(), Failure> {
     let name = folder.to_string_lossy();
-    check(&name, Build::open_named(folder), None, registry)
+    if StandardFiles::are_in(folder) {
+        return show(&name, of_files(folder));
+    }
+    show(&name, Build::open_named(folder).map(|build| of_packs(&build, registry)))
 }
 
-fn check(
-    name: &str,
-    build: Result<Build>,
-    lost: Option<Error>,
-    registry: &Registry,
-) -> Result<(), Failure> {
-    let (assets, mut errors) = match build {
-        Ok(build) => (build.index().len(), lodestone_engine::verify(&build, registry)),
-        Err(error) => (0, vec![Diagnostic::error("", error)]),
-    };
-    errors.extend(lost.map(|error| Diagnostic::error("", error)));
+/// The number of assets, and what is wrong with them.
+type Findings = (usize, Vec<Diagnostic>);
+
+fn of_packs(build: &Build, registry: &Registry) -> Findings {
+    (build.index().len() as usize, lodestone_engine::verify(build, registry))
+}
+
+fn of_files(folder: &Path) -> Result<Findings> {
+    let files = StandardFiles::open(folder)?;
+    Ok((files.assets().len(), files.verify()))
+}
+
+fn show(name: &str, findings: Result<Findings>) -> Result<(), Failure> {
+    let (assets, errors) = findings.unwrap_or_else(|error| (0, vec![Diagnostic::error("", error)]));
     diagnose_all(&errors, None);
     let name = Plain(name);
     if errors.is_empty() {
-        let assets = counted(assets as usize, "asset");
+        let assets = counted(assets, "asset");
         return print(format_args!("{name}: {assets} verified"));
     }
     print(format_args!("{name}: {}", counted(errors.len(), "error")))?;

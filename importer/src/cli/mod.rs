@@ -16,7 +16,9 @@ mod watch;
 use std::{path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, Parser};
-use lodestone_engine::{Build, Diagnostic, Error, Export, Pipeline, Registry};
+use lodestone_engine::{
+    Build, Diagnostic, Error, Export, Layout, Pipeline, Registry, StandardFiles,
+};
 
 use self::{
     args::{Cli, Command, OnePlatform},
@@ -48,9 +50,9 @@ fn dispatch(project: &Project<'_>, command: Command) -> Result<(), Failure> {
         Command::Init { dir } => init::init(dir.as_deref(), project.config.as_deref()),
         Command::Cook(args) if args.watch => watch::watch(project, &args),
         Command::Cook(args) => cook::cook(project, &args, None),
-        Command::List { platform, json } => query::list(&project.build(&platform)?, json),
+        Command::List { platform, json } => query::list(&project.open()?, &platform, json),
         Command::Inspect { asset, json } => {
-            query::inspect(&project.build(&asset.platform)?, project.registry, &asset.name, json)
+            query::inspect(&project.open()?, project.registry, &asset, json)
         }
         Command::Export { asset, output, mip, lod } => {
             let extension = output.extension().unwrap_or_default();
@@ -96,15 +98,23 @@ impl<'r> Project<'r> {
             diagnostic: Some(Diagnostic::error(shown(&path), error)),
         })
     }
-
-    fn build(&self, platform: &OnePlatform) -> Result<Build, Failure> {
-        build_of(&self.open()?, platform)
-    }
 }
 
 fn build_of(pipeline: &Pipeline<'_>, platform: &OnePlatform) -> Result<Build, Failure> {
-    let folder = pipeline.output(platform.name.as_deref());
-    Ok(Build::open(folder.map_err(Failure::usage)?)?)
+    let name = pipeline.platform(platform.name.as_deref()).map_err(Failure::usage)?;
+    Ok(pipeline.build(Some(name), || note("waiting for a cook to finish"))?)
+}
+
+/// The manifest of a platform, if it has `layout = "files"`.
+fn files_of(
+    pipeline: &Pipeline<'_>,
+    platform: &OnePlatform,
+) -> Result<Option<StandardFiles>, Failure> {
+    let name = platform.name.as_deref();
+    if pipeline.layout(name).map_err(Failure::usage)? != Layout::Files {
+        return Ok(None);
+    }
+    Ok(Some(StandardFiles::open(pipeline.output(name)?)?))
 }
 
 /// An exit status, and what is left to say about it.

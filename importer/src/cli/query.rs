@@ -1,30 +1,51 @@
 //! `importer list`, `inspect` and `report`.
 
-use std::{fmt::Write as _, path::Path};
+use std::{
+    fmt::{Display, Write as _},
+    path::Path,
+};
 
 use indicatif::HumanBytes;
-use lodestone_engine::{Build, Plain, Registry, Result};
+use lodestone_engine::{Build, ListedFile, Pipeline, Plain, Registry, Result};
 use lodestone_formats::{EdgeKind, FormatError, index::Entry};
 use serde_json::{Map, Value, json};
 
 use super::{
     Failure, Project,
-    args::OnePlatform,
-    counted, note,
+    args::{OneAsset, OnePlatform},
+    build_of, counted, files_of, note,
     output::{keep_project, save},
     print,
 };
 
-pub(super) fn list(build: &Build, as_json: bool) -> Result<(), Failure> {
-    let mut text = String::new();
-    for entry in build.index().entries() {
-        let entry = entry?;
+type Fields = Map<String, Value>;
+
+pub(super) fn list(
+    pipeline: &Pipeline<'_>,
+    platform: &OnePlatform,
+    as_json: bool,
+) -> Result<(), Failure> {
+    let (mut text, mut count) = (String::new(), 0);
+    let mut add = |name: &str, kind: &dyn Display, len, row: &dyn Fn() -> Result<Fields>| {
+        count += 1;
         if as_json {
             text.push_str(if text.is_empty() { "\n" } else { ",\n" });
-            text.push_str(&Value::Object(row(build, &entry)?).to_string());
+            text.push_str(&Value::Object(row()?).to_string());
         } else {
-            let size = HumanBytes(entry.len).to_string();
-            let _ = writeln!(text, "{:<10} {size:>11}  {}", entry.kind, Plain(entry.name));
+            let size = HumanBytes(len).to_string();
+            let _ = writeln!(text, "{kind:<10} {size:>11}  {}", Plain(name));
+        }
+        Ok::<_, Failure>(())
+    };
+    if let Some(files) = files_of(pipeline, platform)? {
+        for (name, listed) in files.assets() {
+            add(name, &listed.kind, listed.bytes, &|| Ok(row_of_file(name, listed)))?;
+        }
+    } else {
+        let build = build_of(pipeline, platform)?;
+        for entry in build.index().entries() {
+            let entry = entry?;
+            add(entry.name, &entry.kind, entry.len, &|| row(&build, &entry))?;
         }
     }
     if as_json {
@@ -33,26 +54,31 @@ pub(super) fn list(build: &Build, as_json: bool) -> Result<(), Failure> {
     if !text.is_empty() {
         print(text.trim_end_matches('\n'))?;
     }
-    note(counted(build.index().len() as usize, "asset"));
+    note(counted(count, "asset"));
     Ok(())
 }
 
 pub(super) fn inspect(
-    build: &Build,
+    pipeline: &Pipeline<'_>,
     registry: &Registry,
-    name: &str,
+    asset: &OneAsset,
     as_json: bool,
 ) -> Result<(), Failure> {
-    let entry = build.find(name)?;
-    let mut fields = row(build, &entry)?;
-    fields.insert("id".into(), json!(entry.id.to_string()));
-    fields.insert("stored_bytes".into(), json!(entry.location.stored_len));
-    let streamed = entry.edges().filter(|edge| edge.kind == EdgeKind::Streamed);
-    fields.insert("streamed_dependencies".into(), json!(streamed.count()));
-    if let Value::Object(more) = registry.describe(build, &entry)? {
-        for (key, value) in more {
-            fields.entry(key).or_insert(value);
+    // What the manifest says of a file stands before what is known of the asset behind it.
+    let files = files_of(pipeline, &asset.platform)?;
+    let listed = files.as_ref().map(|files| files.find(&asset.name));
+    let of_file = listed.iter().flatten().flat_map(|&(name, listed)| row_of_file(name, listed));
+    let mut fields: Fields = of_file.collect();
+    let cooked = build_of(pipeline, &asset.platform)
+        .and_then(|build| Ok(cooked_fields(&build, registry, &asset.name)?));
+    match cooked {
+        Ok(more) => add_missing(&mut fields, more),
+        Err(Failure { diagnostic: Some(why), .. })
+            if why.code() == "not-cached" && !fields.is_empty() =>
+        {
+            note(format_args!("note: only the manifest is shown: {}", why.message()));
         }
+        Err(failure) => return Err(failure),
     }
     if as_json {
         return print(format_args!("{:#}", Value::Object(fields)));
@@ -83,8 +109,39 @@ pub(super) fn report(
     save(output, page.as_bytes())
 }
 
+fn cooked_fields(build: &Build, registry: &Registry, name: &str) -> Result<Fields> {
+    let entry = build.find(name)?;
+    let mut fields = row(build, &entry)?;
+    fields.insert("id".into(), json!(entry.id.to_string()));
+    fields.insert("stored_bytes".into(), json!(entry.location.stored_len));
+    let streamed = entry.edges().filter(|edge| edge.kind == EdgeKind::Streamed);
+    fields.insert("streamed_dependencies".into(), json!(streamed.count()));
+    if let Value::Object(more) = registry.describe(build, &entry)? {
+        add_missing(&mut fields, more);
+    }
+    Ok(fields)
+}
+
+fn add_missing(fields: &mut Fields, more: Fields) {
+    for (key, value) in more {
+        fields.entry(key).or_insert(value);
+    }
+}
+
+fn row_of_file(name: &str, listed: &ListedFile) -> Fields {
+    let fields = [
+        ("name", json!(name)),
+        ("kind", json!(listed.kind)),
+        ("file", json!(listed.file)),
+        ("hash", json!(listed.hash)),
+        ("bytes", json!(listed.bytes)),
+        ("dependencies", json!(listed.dependencies)),
+    ];
+    fields.into_iter().map(|(key, value)| (key.into(), value)).collect()
+}
+
 /// The fields that every asset has.
-fn row(build: &Build, entry: &Entry<'_>) -> Result<Map<String, Value>> {
+fn row(build: &Build, entry: &Entry<'_>) -> Result<Fields> {
     let names = entry.edges().map(|edge| Ok(build.index().get(edge.target)?.name));
     let dependencies = names.collect::<Result<Vec<_>, FormatError>>()?;
     let fields = [

@@ -11,7 +11,7 @@ mod page;
 #[cfg(test)]
 mod tests;
 
-use lodestone_engine::{Build, Pipeline, Registry, Result};
+use lodestone_engine::{Layout, Pipeline, Registry, Result};
 use lodestone_formats::index::Entry;
 use serde::Serialize;
 
@@ -19,6 +19,7 @@ use serde::Serialize;
 struct PageFacts<'a> {
     platform: &'a str,
     identity: String,
+    layout: Layout,
     assets: assets::AssetColumns<'a>,
     kinds: Vec<kinds::KindTable>,
     /// `None` if the cache does not know this project.
@@ -30,9 +31,9 @@ pub(crate) fn html(
     pipeline: &Pipeline<'_>,
     registry: &Registry,
     platform: &str,
-    on_wait: impl FnOnce(),
+    on_wait: impl Fn(),
 ) -> Result<String> {
-    let build = Build::open(pipeline.output(Some(platform))?)?;
+    let build = pipeline.build(Some(platform), &on_wait)?;
     build.check_index()?;
     let entries: Vec<Entry<'_>> = build.index().entries().collect::<Result<_, _>>()?;
     let mut source_lens = vec![None; entries.len()];
@@ -45,6 +46,7 @@ pub(crate) fn html(
     Ok(page::with(&PageFacts {
         platform,
         identity: build.index().identity().to_string(),
+        layout: pipeline.layout(Some(platform))?,
         assets: assets::AssetColumns::new(&entries, &source_lens),
         kinds: kinds.collect::<Result<_>>()?,
         history,

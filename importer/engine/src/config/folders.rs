@@ -29,7 +29,7 @@ pub struct Folders {
 
 /// What the importer keeps at the top of the cache folder.
 const CACHE_FILES: [&str; 4] = ["state", "clock", lock::LOCK, lock::LEASE];
-const CACHE_FOLDERS: [&str; 2] = ["segments", "shards"];
+const CACHE_FOLDERS: [&str; 3] = ["segments", "shards", disk::LEDGERS];
 
 /// What it keeps at the top of a platform's folder, besides indexes.
 const BUILD_FILES: [&str; 4] = [file::CURRENT, disk::PROVENANCE, lock::LOCK, lock::LEASE];
@@ -76,7 +76,10 @@ pub(super) fn check(config: &Config, schema: &Schema) -> Result<()> {
             return true;
         }
         let is_in_build = parent.parent() == Some(&output);
+        // Standard files have the extensions of sources.
+        let has_standard_files = || disk::has_manifest(path) || path.join(disk::STAGING).exists();
         disk::has_extension(path, disk::UNFINISHED)
+            || parent == output && has_standard_files()
             || is_in_build && (is_named(&BUILD_FILES) || is_named(&BUILD_FOLDERS))
             || is_in_build && disk::has_extension(path, "index")
     };

@@ -11,12 +11,14 @@ use std::{
 };
 
 use lodestone_formats::{
-    AssetId, Blob, BlobHead, Bytes, Descriptor, FileHash, FormatError, Index, file,
+    AssetId, Blob, BlobHash, BlobHead, Bytes, Descriptor, FileHash, FormatError, Index,
+    codec::Codec,
+    file,
     index::Entry,
     read::{BuildReader, Folder, ReadCause, ReadError, live_index},
 };
 
-use super::{hash_file, names};
+use super::{disk, hash_file, names};
 use crate::{Error, Result, messages::suggest};
 
 /// One platform's build, as an [`Inspector`](crate::Inspector) sees it.
@@ -24,21 +26,57 @@ use crate::{Error, Result, messages::suggest};
 /// Its files stay in place while it is open, whatever is cooked meanwhile.
 pub struct Build {
     folder: PathBuf,
-    reader: BuildReader,
+    storage: Storage,
 }
+
+enum Storage {
+    Packs(BuildReader),
+    /// The assets from which a folder of standard files was made.
+    Blobs {
+        index: Index,
+        index_hash: FileHash,
+        read: Box<ReadBlob>,
+    },
+}
+
+type ReadBlob = dyn Fn(BlobHash) -> Result<Bytes> + Send + Sync;
 
 impl Build {
     /// Opens the live build in a platform's folder.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref().to_owned();
         let reader = BuildReader::open(Arc::new(Folder::new(&folder)));
-        let reader = reader.map_err(|error| unreadable(&folder, error))?;
-        Ok(Self { folder, reader })
+        let reader = reader.map_err(|error| match error.cause {
+            ReadCause::NoBuild if disk::has_manifest(&folder) => has_no_packs(&folder),
+            _ => unreadable(&folder, error),
+        })?;
+        Ok(Self { folder, storage: Storage::Packs(reader) })
+    }
+
+    /// The build with this `index` file, whose blobs are in no pack.
+    pub(crate) fn of_blobs(
+        folder: PathBuf,
+        index: Vec<u8>,
+        read: impl Fn(BlobHash) -> Result<Bytes> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let (index_hash, read) = (hash_file(&index), Box::new(read));
+        let index = Index::parse(index)?;
+        Ok(Self { folder, storage: Storage::Blobs { index, index_hash, read } })
     }
 
     /// The table of assets.
     pub fn index(&self) -> &Index {
-        self.reader.index()
+        match &self.storage {
+            Storage::Packs(reader) => reader.index(),
+            Storage::Blobs { index, .. } => index,
+        }
+    }
+
+    fn packs(&self) -> Result<&BuildReader> {
+        match &self.storage {
+            Storage::Packs(reader) => Ok(reader),
+            Storage::Blobs { .. } => Err(has_no_packs(&self.folder)),
+        }
     }
 
     /// The asset called `name`. If there is none, the error suggests the nearest.
@@ -78,14 +116,17 @@ impl Build {
 
     /// Checks that the index has the hash in its name.
     pub fn check_index(&self) -> Result<()> {
-        if hash_file(self.reader.index_bytes()) != self.index_hash() {
+        if self.packs().is_ok_and(|packs| hash_file(packs.index_bytes()) != packs.index_hash()) {
             return Err(self.mismatch(&file::index_path(self.index_hash())));
         }
         Ok(())
     }
 
     pub(crate) fn index_hash(&self) -> FileHash {
-        self.reader.index_hash()
+        match &self.storage {
+            Storage::Packs(reader) => reader.index_hash(),
+            Storage::Blobs { index_hash, .. } => *index_hash,
+        }
     }
 
     /// The error for a file whose content is not what its name says.
@@ -100,7 +141,11 @@ impl Build {
 
     /// Part of an asset's uncompressed blob.
     pub fn read_range(&self, entry: &Entry<'_>, range: Range<u64>) -> Result<Bytes> {
-        let bytes = self.reader.read(entry.blob(), range);
+        if let Storage::Blobs { read, .. } = &self.storage {
+            let blob = read(entry.hash)?;
+            return Ok(Codec::None.decode_from(entry.len, range, &blob)?);
+        }
+        let bytes = self.packs()?.read(entry.blob(), range);
         bytes.map_err(|error| unreadable(&self.folder, error).within(entry.name))
     }
 
@@ -119,7 +164,7 @@ impl Build {
 
     /// The whole pack file with this number.
     pub(crate) fn pack(&self, number: u32) -> Result<Bytes> {
-        let bytes = self.reader.pack_bytes(number);
+        let bytes = self.packs()?.pack_bytes(number);
         bytes.map_err(|error| unreadable(&self.folder, error))
     }
 }
@@ -137,6 +182,14 @@ pub(crate) fn damaged(path: &Path, error: FormatError) -> Error {
     let file = File::options().write(true).open(path);
     let _ = file.and_then(|file| file.set_modified(SystemTime::now()));
     Error::from(error).within(&path.display().to_string())
+}
+
+fn has_no_packs(folder: &Path) -> Error {
+    let message = format!("{} holds standard files, and this needs packs", folder.display());
+    Error::new("files-layout", message).help(
+        "compare the hashes in two manifests, or copy the files that changed; for patches, cook \
+         a platform without `layout = \"files\"`",
+    )
 }
 
 /// The error for a file of the build in `folder`.

@@ -10,6 +10,7 @@ pub(crate) use lodestone_formats::read::{
     busy::{open, open_with, remove_file, rename},
     disk::{map, read_at},
 };
+use rayon::prelude::*;
 
 use crate::{Result, messages::IoContext};
 
@@ -18,6 +19,23 @@ pub(crate) const UNFINISHED: &str = "unfinished";
 
 /// The file in a platform's folder that says what each blob was made from.
 pub(crate) const PROVENANCE: &str = "provenance";
+
+/// With `layout = "files"`, the list of a platform's files, and the folder where new ones wait.
+pub(crate) const MANIFEST: &str = "manifest.json";
+pub(crate) const STAGING: &str = ".lodestone-staging";
+
+/// What a manifest names as its generator, before anything else.
+pub(crate) const GENERATOR: &str = "lodestone";
+
+/// The folder in the cache that says what each platform's standard files were made from.
+pub(crate) const LEDGERS: &str = "ledgers";
+
+/// Whether `folder` has a manifest that starts as the importer writes one.
+pub(crate) fn has_manifest(folder: &Path) -> bool {
+    let start = format!("{{\"generator\":\"{GENERATOR}\"");
+    let found = open(&folder.join(MANIFEST)).and_then(|file| read_at(&file, 0, start.len()));
+    found.is_ok_and(|found| found == start.as_bytes())
+}
 
 /// Whether a file must survive a power cut.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -75,6 +93,22 @@ pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
         sync(&opened).or_cannot("sync", folder)?;
     }
     Ok(())
+}
+
+/// Makes files and folders of one file system survive a power cut.
+pub(crate) fn sync_many(paths: &[PathBuf]) -> Result<()> {
+    // Each sync waits for the disk, so beyond this many one of the whole file system is quicker.
+    #[cfg(target_os = "linux")]
+    if paths.len() > 256 && File::open(&paths[0]).is_ok_and(|any| rustix::fs::syncfs(any).is_ok()) {
+        return Ok(());
+    }
+    paths.par_iter().try_for_each(|path| {
+        if path.is_dir() {
+            return sync_folder(path);
+        }
+        let file = open_with(File::options().write(true), path);
+        file.and_then(|file| sync(&file)).or_cannot("write", path)
+    })
 }
 
 /// Syncs as far as the file system can. Only an error that tells of lost data is returned.

@@ -2,13 +2,14 @@
 
 use lodestone_formats::{AssetId, Blob, Bytes, Descriptor, Kind};
 use parking_lot::Mutex;
+use serde_json::{Map, Value};
 
 use super::settings::settings;
 use crate::{
     Error, Result,
     config::PlatformSettings,
     files::{Build, Content},
-    jobs::Notes,
+    messages::Warning,
 };
 
 /// Writes one kind of cooked asset as a file that other engines read.
@@ -73,12 +74,17 @@ pub struct FileContext<'a> {
     id: AssetId,
     inputs: &'a dyn FileInputs,
     platform: toml::Table,
-    pub(crate) notes: Mutex<Notes>,
+    warnings: Mutex<Vec<Warning>>,
+    details: Mutex<Map<String, Value>>,
 }
 
 impl<'a> FileContext<'a> {
     pub(crate) fn new(id: AssetId, inputs: &'a dyn FileInputs, platform: toml::Table) -> Self {
-        Self { id, inputs, platform, notes: Mutex::default() }
+        Self { id, inputs, platform, warnings: Mutex::default(), details: Mutex::default() }
+    }
+
+    pub(crate) fn into_notes(self) -> (Vec<Warning>, Map<String, Value>) {
+        (self.warnings.into_inner(), self.details.into_inner())
     }
 
     /// Lets [`Inspector::export`](crate::Inspector::export) share a writer's code. Every asset of
@@ -129,6 +135,11 @@ impl<'a> FileContext<'a> {
     /// Warns the user, as of what the file cannot hold. `code` is stable and kebab-case, so that a
     /// rule can allow it.
     pub fn warn(&self, code: &str, message: impl Into<String>) {
-        self.notes.lock().warn(code, message);
+        self.warnings.lock().push(Warning { code: code.into(), message: message.into() });
+    }
+
+    /// Adds to the `details` of the asset in the manifest, for what a game needs and the file cannot hold.
+    pub fn detail(&self, key: &str, value: Value) {
+        self.details.lock().insert(key.into(), value);
     }
 }

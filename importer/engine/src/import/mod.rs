@@ -21,7 +21,9 @@ pub use self::{
     registry::{NestingCheck, Registry},
     report_view::{Fact, ReportView},
 };
-pub(crate) use self::{assets::CookedAssets, draft::Draft, registry::Registered, view::View};
+pub(crate) use self::{
+    assets::CookedAssets, draft::Draft, file_writer::FileInputs, registry::Registered, view::View,
+};
 use crate::{
     Result,
     files::{names::has_ending, text},

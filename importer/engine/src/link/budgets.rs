@@ -1,6 +1,7 @@
 //! Holds a build to the sizes that `pipeline.toml` allows.
 //!
-//! Sizes are stored bytes, after compression, with equal blobs counted once.
+//! Sizes are stored bytes, after compression, with equal blobs counted once. Standard files count
+//! as they lie in the folder.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -27,11 +28,7 @@ pub(crate) fn over_budget(
     manifest: &[Linked<'_>],
     index: &Bytes,
 ) -> Result<Vec<Diagnostic>> {
-    let rules = config.rules.all();
-    let has_budget = |rule: &config::Rule| {
-        rule.is_for(platform) && (rule.budget.is_some() || rule.budget_each.is_some())
-    };
-    if platform.budget.is_none() && !rules.iter().any(has_budget) {
+    if !has_budgets(config, platform) {
         return Ok(Vec::new());
     }
     let (mut sources, mut checksums) = (Sources::new(), HashMap::new());
@@ -42,10 +39,47 @@ pub(crate) fn over_budget(
         blobs.insert(entry.hash, entry.location.stored_len);
         checksums.insert(entry.hash, entry.blob().checksums_len());
     }
+    let own = index.len() as u64 + checksums.values().sum::<u64>();
+    Ok(check_all(config, platform, &sources, own))
+}
 
+/// The same for standard files, whose `lens` are in step with `manifest`, and `own` bytes beside them.
+pub(crate) fn files_over_budget(
+    config: &Config,
+    platform: &Platform,
+    manifest: &[Linked<'_>],
+    lens: impl Iterator<Item = Option<u64>>,
+    own: u64,
+) -> Vec<Diagnostic> {
+    if !has_budgets(config, platform) {
+        return Vec::new();
+    }
+    let mut sources = Sources::new();
+    for (asset, len) in manifest.iter().zip(lens) {
+        // Equal files take room twice, so each is known by its asset's name.
+        let file = len.map(|len| (BlobHash::of(asset.name.as_bytes()), len));
+        sources.entry(asset.source).or_default().extend(file);
+    }
+    check_all(config, platform, &sources, own)
+}
+
+fn has_budgets(config: &Config, platform: &Platform) -> bool {
+    let has_budget = |rule: &config::Rule| {
+        rule.is_for(platform) && (rule.budget.is_some() || rule.budget_each.is_some())
+    };
+    platform.budget.is_some() || config.rules.all().iter().any(has_budget)
+}
+
+fn check_all(
+    config: &Config,
+    platform: &Platform,
+    sources: &Sources<'_>,
+    own: u64,
+) -> Vec<Diagnostic> {
+    let rules = config.rules.all();
     let mut errors = Vec::new();
     let mut matched = vec![Vec::new(); rules.len()];
-    for (&source, blobs) in &sources {
+    for (&source, blobs) in sources {
         let matching = config.rules.matching_on(source, platform);
         matching.iter().for_each(|&rule| matched[rule].push(source));
         let mut each = matching.iter().rev().map(|&rule| &rules[rule]);
@@ -62,15 +96,14 @@ pub(crate) fn over_budget(
     for (rule, matched) in rules.iter().zip(&matched) {
         if let Some(budget) = &rule.budget {
             let subject = format!("what matches `{}` takes", rule.pattern);
-            errors.extend(check(&subject, platform, budget, &sources, matched, 0));
+            errors.extend(check(&subject, platform, budget, sources, matched, 0));
         }
     }
     if let Some(budget) = &platform.budget {
         let all: Vec<_> = sources.keys().copied().collect();
-        let own = index.len() as u64 + checksums.values().sum::<u64>();
-        errors.extend(check("the build takes", platform, budget, &sources, &all, own));
+        errors.extend(check("the build takes", platform, budget, sources, &all, own));
     }
-    Ok(errors)
+    errors
 }
 
 /// Holds `members`, and `more` bytes beside them, to one budget.

@@ -12,7 +12,10 @@ use lodestone_formats::{AssetId, EdgeKind, Kind};
 use rayon::prelude::*;
 
 pub(crate) use self::{
-    budgets::over_budget, complete::keep_complete, nesting::check_nesting, roots::keep_reached,
+    budgets::{files_over_budget, over_budget},
+    complete::keep_complete,
+    nesting::check_nesting,
+    roots::keep_reached,
 };
 use crate::{
     Error,
@@ -27,6 +30,7 @@ use crate::{
 };
 
 /// One asset of the manifest.
+#[derive(Clone)]
 pub(crate) struct Linked<'a> {
     pub name: Cow<'a, str>,
     pub source: &'a str,

@@ -27,9 +27,11 @@ pub use self::{
 };
 use crate::{
     Error, Result,
-    config::{Config, FILE_NAME, Folders, Platform},
+    config::{Config, FILE_NAME, Folders, Layout, Platform},
+    files::Build,
     import::{Registry, View},
     messages::{Diagnostic, IoContext, Level},
+    publish::standard_files,
     resources::Progress,
     scan::Tree,
     store::Stores,
@@ -76,6 +78,21 @@ impl<'r> Pipeline<'r> {
     /// The folder of a platform's build; the first platform's if `platform` is `None`.
     pub fn output(&self, platform: Option<&str>) -> Result<PathBuf> {
         Ok(self.config.output_of(self.config.platform(platform)?))
+    }
+
+    /// What a platform's folder holds; the first platform's if `platform` is `None`.
+    pub fn layout(&self, platform: Option<&str>) -> Result<Layout> {
+        Ok(self.config.platform(platform)?.layout)
+    }
+
+    /// The cooked assets of a platform's live build. Those behind standard files are read from the
+    /// cache, for which it waits until a running cook is done, after calling `on_wait`.
+    pub fn build(&self, platform: Option<&str>, on_wait: impl FnOnce()) -> Result<Build> {
+        let platform = self.config.platform(platform)?;
+        match platform.layout {
+            Layout::Packs => Build::open(self.config.output_of(platform)),
+            Layout::Files => standard_files::cooked_build(&self.config, platform, on_wait),
+        }
     }
 
     /// Brings the builds up to date. Whatever goes wrong is in the report.

@@ -27,7 +27,7 @@ use crate::{
     store::record,
 };
 
-const MAGIC: [u8; 8] = [b'L', b'O', b'D', b'E', b'-', b'S', 4, record::VERSION as u8];
+const MAGIC: [u8; 8] = [b'L', b'O', b'D', b'E', b'-', b'S', 5, record::VERSION as u8];
 const PREAMBLE_LEN: usize = 8 + 8 + 32;
 
 #[derive(Default, Serialize, Deserialize)]

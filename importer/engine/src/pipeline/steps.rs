@@ -17,14 +17,17 @@ use super::{
 };
 use crate::{
     Error, Result,
-    config::{Config, Platform, Quality},
+    config::{Config, Layout, Platform, Quality},
     files::{Build, Digest, lock},
     import::View,
     jobs::Workers,
     link::{self, Linked},
     messages::{Diagnostic, Level},
     plan::Plan,
-    publish::{self, Outcome, Published, Publisher},
+    publish::{
+        self, Outcome, Published, Publisher,
+        standard_files::{FilesFolder, FilesOptions},
+    },
     resources::{LOOK_UPS, Progress},
     scan::Tree,
     store::{
@@ -124,14 +127,20 @@ impl<'a> Cook<'a> {
     pub fn is_idle(&self, platform: &Platform, last: &Summary) -> bool {
         let folder = self.config.output_of(platform);
         let to_fill = self.shared.and_then(|shared| shared.writable_identity());
+        let is_live = || match platform.layout {
+            Layout::Files => self.files_folder(platform).is_untouched(),
+            Layout::Packs => {
+                last.published.is_live_in(&folder)
+                    && last.provenance.is_some()
+                    && last.provenance == provenance::stat(&folder)
+            }
+        };
         last.key == Some(self.key)
             && !self.options.compact
             && !self.options.recheck
             && self.options.base.is_none()
             && (to_fill.is_none() || to_fill == last.shared_with)
-            && last.published.is_live_in(&folder)
-            && last.provenance.is_some()
-            && last.provenance == provenance::stat(&folder)
+            && is_live()
             && self.tree.ignored.are_unchanged(&last.ignored_folders)
     }
 
@@ -146,7 +155,9 @@ impl<'a> Cook<'a> {
         self.progress.add_cached(last.jobs);
         let folder = self.config.output_of(platform);
         let on_wait = || self.progress.begin_waiting();
-        last.published.sweep_leftovers(&folder, on_wait)?;
+        if platform.layout == Layout::Packs {
+            last.published.sweep_leftovers(&folder, on_wait)?;
+        }
         cooked.summary = last.clone();
         self.add_warnings(platform, unused, cooked);
         if !self.refuses(&cooked.diagnostics) {
@@ -302,7 +313,11 @@ impl<'a> Cook<'a> {
         }
         let folder = config.output_of(platform);
         let _lock = lock::folder(&folder, || self.progress.begin_waiting())?;
-        if manifest.is_empty() && Build::open(&folder).is_ok_and(|old| !old.index().is_empty()) {
+        let has_assets = || {
+            Build::open(&folder).is_ok_and(|old| !old.index().is_empty())
+                || self.files_folder(platform).has_assets()
+        };
+        if manifest.is_empty() && has_assets() {
             let (source, folder) = (config.folders.source.display(), folder.display());
             let message = format!("{source} has nothing to cook, so the last build is kept");
             return Err(Error::new("no-sources", message).help(format!(
@@ -312,6 +327,9 @@ impl<'a> Cook<'a> {
         }
 
         self.progress.begin(format!("publishing {}", platform.name));
+        if platform.layout == Layout::Files {
+            return self.publish_files(planned, manifest, cooked);
+        }
         let nothing_known = Published::default();
         let publisher = Publisher {
             folder: &folder,
@@ -335,6 +353,7 @@ impl<'a> Cook<'a> {
             return Ok(());
         };
         (summary.published, cooked.outcome) = (published, outcome);
+        self.files_folder(platform).remove()?;
         match provenance::write(&folder, &made_from) {
             Ok(()) => summary.provenance = provenance::stat(&folder),
             // The build is live and whole, and the next cook tries again.
@@ -342,14 +361,46 @@ impl<'a> Cook<'a> {
         }
         let shipped = planned.shipped.as_ref();
         cooked.reused = shipped.map(|blobs| report::reused(manifest, blobs, planned.quality));
+        self.allow_short_cut(planned, has_errors, summary);
+        Ok(())
+    }
 
-        // The next cook may take the short cut only if the same stats would give this very result.
+    /// [`Cook::publish`] for standard files, once the folder is locked.
+    fn publish_files(
+        &self,
+        planned: &Planned<'_>,
+        manifest: &[Linked<'_>],
+        cooked: &mut Cooked,
+    ) -> Result<()> {
+        let &CookOptions { keep_going, deny_warnings, recheck, .. } = self.options;
+        let options = FilesOptions { keep_going, deny_warnings, recheck };
+        let folder = self.files_folder(planned.platform);
+        let report = folder.publish(manifest, &planned.cache, options)?;
+        let warnings = report.warnings.iter();
+        cooked.diagnostics.extend(warnings.map(|(source, one)| Diagnostic::warning(source, one)));
+        cooked.diagnostics.extend(report.errors);
+        cooked.summary.warnings.extend(report.warnings);
+        cooked.outcome = report.outcome;
+        if report.outcome != Outcome::Failed {
+            cooked.left_out += report.left_out;
+            cooked.summary.published = Published::of_standard_files(report.assets, report.bytes);
+            let has_errors = cooked.diagnostics.iter().any(Diagnostic::is_error);
+            self.allow_short_cut(planned, has_errors, &mut cooked.summary);
+        }
+        Ok(())
+    }
+
+    /// The next cook may take the short cut only if the same stats would give this very result.
+    fn allow_short_cut(&self, planned: &Planned<'_>, has_errors: bool, summary: &mut Summary) {
         let is_repeatable = !has_errors
             && planned.quality == self.quality
             && self.tree.unsettled(self.scanned_at).next().is_none();
         summary.key = is_repeatable.then_some(self.key);
         summary.ignored_folders = self.tree.ignored.consulted();
-        Ok(())
+    }
+
+    fn files_folder<'p>(&'p self, platform: &'p Platform) -> FilesFolder<'p> {
+        FilesFolder { config: self.config, registry: self.pipeline.registry, platform }
     }
 
     /// Saves the state if any platform had work to do, and closes the stores.

@@ -10,6 +10,7 @@
 mod layout;
 pub mod patch;
 mod provenance;
+pub(crate) mod standard_files;
 mod sweep;
 
 use std::{
@@ -60,9 +61,15 @@ pub(crate) struct Published {
     /// The index and the packs, sorted by path. A file whose stat is unchanged need not be hashed.
     files: Vec<(String, Stat)>,
     pub assets: usize,
+    /// The size of its standard files, which their own ledger lists.
+    standard_bytes: u64,
 }
 
 impl Published {
+    pub fn of_standard_files(assets: usize, standard_bytes: u64) -> Self {
+        Self { assets, standard_bytes, ..Self::default() }
+    }
+
     /// Whether `folder` still holds exactly this build.
     pub fn is_live_in(&self, folder: &Path) -> bool {
         build::read_current(folder).is_ok_and(|live| *live.as_bytes() == self.index)
@@ -70,7 +77,7 @@ impl Published {
     }
 
     pub fn bytes(&self) -> u64 {
-        self.files.iter().map(|(_, stat)| stat.len).sum()
+        self.standard_bytes + self.files.iter().map(|(_, stat)| stat.len).sum::<u64>()
     }
 
     /// Deletes what an older build or a killed cook has left beside this build, unless a game still
@@ -196,7 +203,8 @@ impl Publisher<'_> {
         });
         let mut files: Vec<_> = files.collect();
         files.sort_by(|a, b| a.0.cmp(&b.0));
-        let published = Published { index: *hash.as_bytes(), files, assets: manifest.len() };
+        let published =
+            Published { index: *hash.as_bytes(), files, assets: manifest.len(), standard_bytes: 0 };
         let outcome = if is_new || has_mended { Outcome::Published } else { Outcome::UpToDate };
         Ok(Some((published, outcome)))
     }

@@ -42,6 +42,7 @@
  * @typedef {object} Facts
  * @property {string} platform
  * @property {string} identity
+ * @property {"packs" | "files"} layout
  * @property {AssetColumns} assets
  * @property {KindTable[]} kinds
  * @property {CookHistory | null} history
@@ -101,8 +102,9 @@ export const sourceOf = (rank) => assets.name[rank].slice(0, assets.sourceLength
 /** The first asset with the same blob. @type {(rank: number) => number} */
 export const firstTwin = (rank) => rank - assets.twin[rank];
 
-/** What it adds to the build: equal blobs are stored once. @type {(rank: number) => number} */
-export const shippedBytes = (rank) => (assets.twin[rank] === 0 ? assets.stored[rank] : 0);
+/** What it adds to the build: packs hold equal blobs once. @type {(rank: number) => number} */
+export const shippedBytes = (rank) =>
+  assets.twin[rank] === 0 || facts.layout === "files" ? assets.stored[rank] : 0;
 
 export const rankByName = lazy(() => new Map(assets.name.map((name, rank) => [name, rank])));
 

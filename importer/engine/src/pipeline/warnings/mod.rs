@@ -42,7 +42,8 @@ pub(super) fn of_folders(config: &Config, platform: &Platform, tree: &Tree) -> V
     let own = platforms.filter_map(|platform| config.output_of(platform).canonicalize().ok());
     let own: Vec<_> = own.collect();
     for folder in disk::list(&config.folders.output).unwrap_or_default() {
-        let is_build = folder.join(file::CURRENT).is_file() && folder.join(file::PACKS).is_dir();
+        let has_packs = folder.join(file::CURRENT).is_file() && folder.join(file::PACKS).is_dir();
+        let is_build = has_packs || disk::has_manifest(&folder);
         if is_build && folder.canonicalize().is_ok_and(|real| !own.contains(&real)) {
             let message = format!(
                 "{} holds a build of no platform in this file, so no cook keeps it up to date",

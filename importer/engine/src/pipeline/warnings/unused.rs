@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Allowed, OF_SETTINGS, is_allowed_anywhere};
 use crate::{
-    config::{self, Config, Platform, Rule, Schema},
+    config::{self, Config, Layout, Platform, Rule, Schema},
     messages::{Warning, suggest},
     plan::Plan,
     store::{
@@ -114,7 +114,8 @@ pub(crate) fn find(
             found.judge_section(rules, position, (section, keys), &by_rule[position]);
         }
         for code in &rule.allow {
-            let is_used = allowed.contains(&(position, code));
+            // Standard files have warnings of their own, which are not known yet.
+            let is_used = allowed.contains(&(position, code)) || platform.layout == Layout::Files;
             if !is_used && !OF_SETTINGS.contains(&code.as_str()) {
                 let others = codes.iter().copied().filter(|other| other != code);
                 let help = suggest::did_you_mean(code, others, "correct or remove it");

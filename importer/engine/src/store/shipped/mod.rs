@@ -23,7 +23,7 @@ use super::{
 use crate::{
     Error, Result,
     config::Quality,
-    files::{Build, Content, Digest},
+    files::{Build, Content, Digest, disk},
     messages::{Diagnostic, Level},
 };
 
@@ -53,6 +53,16 @@ impl Shipped {
         let inner = folder.join(platform);
         let is_outer = !folder.join(file::CURRENT).exists() && inner.is_dir();
         let folder = if is_outer { &inner } else { folder };
+        if disk::has_manifest(folder) {
+            let message = format!(
+                "--base: {} holds standard files, from which nothing can be reused",
+                folder.display()
+            );
+            let warning = Error::new("base-unusable", message)
+                .help("leave that platform out with `--platform`, and cook it by itself");
+            diagnostics.push(Diagnostic::new(Level::Warning, "", warning));
+            return Ok(None);
+        }
         let unusable = |error: Error| {
             Error::new("base-unusable", format!("--base: {}", error.message())).help(
                 "give the platform's folder as the cook of the release left it, `provenance` \
