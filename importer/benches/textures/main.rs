@@ -1,272 +1,286 @@
-//! Texture speed and quality beside Intel's ISPC encoder and Arm's `astcenc` program.
+//! Whole texture cooks, from PNG to blocks with mips, beside the encoders of `ctt`.
 //!
 //! ```text
-//! LODESTONE_CORPUS=… cargo bench -p lodestone-importer --bench textures -- [PART]... [--threads N] [--images DIR]
+//! cargo bench -p lodestone-importer --bench textures -- --images DIR [--threads N] [PART]...
 //! ```
 //!
-//! The parts are `encode`, `best`, `cook`, `astc`, `alpha` and `rdo`; the default is all, on one
-//! thread and then on every core. Every PNG is cooked with role `data`. PSNR is of the top mip, over
-//! RGB, or RGBA where there is alpha. A cook's time is the whole `importer` process, from no cache.
+//! The parts are `bc7`, `bc5`, `bc4`, `astc`, `rdo` and `scaling`; the default is all, on one thread and
+//! then on every core. `CTT` names the peers' program, if it is not on the path. Each PNG in the folder
+//! has the role that the importer guesses from its name.
 
 mod peers;
+mod pictures;
 
 use std::{
-    fs,
+    env, fs,
     path::{Path, PathBuf},
     time::Instant,
 };
 
-use image::RgbaImage;
-use lodestone_formats::{codec::Codec, texture::TextureFormat};
-use lodestone_importer::{Quality, texture::encode_rgba8};
+use lodestone_formats::codec::Codec;
 use lodestone_testkit::{
     Project,
-    bench::{Figure, has_corpus, not_run, wants},
-    corpus,
+    bench::{Figure, heading, median, not_run, wants},
 };
 use rayon::prelude::*;
 
-use crate::peers::{IntelPreset, astcenc, decode_bc7, intel, intel_cook};
+use crate::{peers::Peer, pictures::Picture};
 
-struct Image {
-    name: String,
-    path: PathBuf,
-    pixels: RgbaImage,
+/// A format, and the roles that are cooked to it.
+#[derive(Clone, Copy)]
+struct Format {
+    name: &'static str,
+    platform: &'static str,
+    roles: &'static [&'static str],
 }
 
-/// One encoder's work on all the images.
+const BC: &str = "textures = \"bc\"";
+const BC7: Format = Format { name: "BC7", platform: BC, roles: &["color", "data"] };
+const BC5: Format = Format { name: "BC5", platform: BC, roles: &["normal"] };
+const BC4: Format = Format { name: "BC4", platform: BC, roles: &["mask"] };
+const ASTC_4X4: Format = Format {
+    name: "ASTC 4x4",
+    platform: "textures = \"astc\"\nastc_block = \"4x4\"",
+    roles: &["color", "data", "normal", "mask"],
+};
+const ASTC_6X6: Format =
+    Format { name: "ASTC 6x6", platform: "textures = \"astc\"\nastc_block = \"6x6\"", ..ASTC_4X4 };
+
+/// One encoder's work on the pictures of one format.
 struct Outcome {
     seconds: f64,
-    psnr: Vec<f64>,
-}
-
-struct Bench {
-    images: Vec<Image>,
-    threads: usize,
-    /// Quality does not depend on the threads, so only the first round reports it.
-    reports_quality: bool,
-}
-
-type Part = fn(&Bench);
-
-fn main() {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let (mut thread_counts, mut folder) = (vec![1, cores], None);
-    let mut args = std::env::args().skip(1);
-    while let Some(arg) = args.next() {
-        match arg.as_str() {
-            "--threads" => thread_counts = vec![args.next().unwrap().parse().unwrap()],
-            "--images" => folder = args.next().map(PathBuf::from),
-            _ => {}
-        }
-    }
-    thread_counts.dedup();
-    if folder.is_none() && !has_corpus("Textures") {
-        return;
-    }
-    let mut bench = Bench {
-        images: load(&folder.unwrap_or_else(|| corpus("textures"))),
-        threads: 1,
-        reports_quality: true,
-    };
-    let all: [(&str, Part); 6] = [
-        ("encode", Bench::normal),
-        ("best", Bench::best),
-        ("cook", Bench::whole_cook),
-        ("astc", Bench::astc),
-        ("alpha", Bench::exact_alpha),
-        ("rdo", Bench::rdo),
-    ];
-    for threads in thread_counts {
-        bench.threads = threads;
-        println!("{} images, {threads} thread(s)", bench.images.len());
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        for (name, part) in all {
-            if wants(name, &all.map(|(name, _)| name)) {
-                pool.install(|| part(&bench));
-            }
-        }
-        bench.reports_quality = false;
-    }
-}
-
-fn load(folder: &Path) -> Vec<Image> {
-    let entries = fs::read_dir(folder).unwrap();
-    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "png"));
-    paths.sort();
-    let image = |path: PathBuf| Image {
-        name: path.file_name().unwrap().to_str().unwrap().to_owned(),
-        pixels: image::open(&path).unwrap().into_rgba8(),
-        path,
-    };
-    paths.into_iter().map(image).collect()
-}
-
-fn has_alpha(image: &RgbaImage) -> bool {
-    image.pixels().any(|pixel| pixel[3] != 255)
-}
-
-fn psnr(source: &RgbaImage, decoded: &RgbaImage) -> f64 {
-    assert_eq!(source.dimensions(), decoded.dimensions());
-    let channels = if has_alpha(source) { 4 } else { 3 };
-    let mut sum = 0;
-    for (a, b) in source.pixels().zip(decoded.pixels()) {
-        sum += (0..channels).map(|c| u64::from(a[c].abs_diff(b[c])).pow(2)).sum::<u64>();
-    }
-    let samples = source.pixels().len() * channels;
-    10.0 * (255.0 * 255.0 * samples as f64 / sum.max(1) as f64).log10()
-}
-
-fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
-    let start = Instant::now();
-    (work(), start.elapsed().as_secs_f64())
-}
-
-impl Outcome {
-    fn mean(&self) -> f64 {
-        self.psnr.iter().sum::<f64>() / self.psnr.len() as f64
-    }
+    /// A KTX2 file for each picture.
+    files: Vec<Vec<u8>>,
+    /// Empty unless the round reports quality.
+    psnrs: Vec<f64>,
 }
 
 /// The least that is aimed for, each against the peer.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Targets {
     speed: Option<f64>,
     mean_gain: Option<f64>,
     worst_gain: Option<f64>,
 }
 
-const NEAR_BASIC: Targets =
-    Targets { speed: None, mean_gain: Some(-0.15), worst_gain: Some(-0.75) };
+/// The benchmark on one number of threads.
+struct Round<'a> {
+    pictures: &'a [Picture],
+    scratch: &'a Path,
+    threads: usize,
+    /// Quality does not depend on the threads, so only the first round reports it.
+    reports_quality: bool,
+}
 
-impl Bench {
-    fn compare(&self, what: &str, ours: &Outcome, name: &str, peer: &Outcome, targets: Targets) {
-        let record = |figure: Figure, target| match target {
-            Some(target) => figure.at_least(target),
-            None => figure.record(),
-        };
-        let time = Figure::new(format!("{what}, {} thread(s)", self.threads), ours.seconds, "s");
-        record(time.faster_than(name, peer.seconds), targets.speed);
-        if !self.reports_quality {
-            return;
+const PARTS: [&str; 6] = ["bc7", "bc5", "bc4", "astc", "rdo", "scaling"];
+
+fn main() {
+    let option = |name: &str| env::args().skip_while(|arg| arg != name).nth(1);
+    let Some(folder) = option("--images").map(PathBuf::from) else {
+        return not_run("Textures", "no folder of pictures was given");
+    };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut thread_counts =
+        option("--threads").map_or(vec![1, cores], |count| vec![count.parse().unwrap()]);
+    thread_counts.dedup();
+    let scratch = tempfile::tempdir().unwrap();
+    let pictures = pictures::load(&folder, scratch.path());
+    for (number, &threads) in thread_counts.iter().enumerate() {
+        heading(&format!("{threads} thread(s)"));
+        let reports_quality = number == 0;
+        let round =
+            Round { pictures: &pictures, scratch: scratch.path(), threads, reports_quality };
+        if peers::is_installed() {
+            round.beside_peers();
+        } else {
+            not_run("The peers", "`ctt` is not installed");
         }
-        let mean = Figure::new("Its mean PSNR", ours.mean(), "dB");
-        record(mean.minus(name, peer.mean()), targets.mean_gain);
-        let gain = |&at: &usize| ours.psnr[at] - peer.psnr[at];
-        let worst = (0..self.images.len()).min_by(|a, b| gain(a).total_cmp(&gain(b)));
-        let worst = worst.expect("the folder has no PNG");
-        let what = format!("Its worst, {}", self.images[worst].name);
-        let figure = Figure::new(what, ours.psnr[worst], "dB");
-        record(figure.minus(name, peer.psnr[worst]), targets.worst_gain);
-    }
-
-    /// Times `encode`, which gives an image's top mip in BC7.
-    fn bc7(&self, encode: impl Fn(&Image) -> Vec<u8> + Send + Sync) -> Outcome {
-        let (blocks, seconds) = timed(|| self.images.par_iter().map(encode).collect::<Vec<_>>());
-        let quality = |(image, blocks): (&Image, Vec<u8>)| {
-            psnr(&image.pixels, &decode_bc7(&blocks, image.pixels.dimensions()))
-        };
-        let psnr = self.images.iter().zip(blocks).map(quality).collect();
-        Outcome { seconds, psnr }
-    }
-
-    fn normal(&self) {
-        let targets = Targets { speed: Some(5.0), ..NEAR_BASIC };
-        self.encode(Quality::Normal, IntelPreset::Basic, targets);
-    }
-
-    fn best(&self) {
-        let targets = Targets { speed: Some(1.0), mean_gain: None, worst_gain: Some(0.0) };
-        self.encode(Quality::Best, IntelPreset::Slow, targets);
-    }
-
-    fn encode(&self, quality: Quality, preset: IntelPreset, targets: Targets) {
-        let peer = self.bc7(|image| intel(&image.pixels, preset));
-        let ours = self.bc7(|image| {
-            encode_rgba8(image.pixels.clone(), TextureFormat::Bc7, quality, 0.0).unwrap()
-        });
-        let (what, name) = (format!("BC7 {quality:?}, encoding"), format!("Intel {preset:?}"));
-        self.compare(&what, &ours, &name, &peer, targets);
-    }
-
-    /// Cooks every image for one platform, with more keys for the `texture` rule.
-    fn cook(&self, textures: &str, quality: &str, rule: &str) -> (Outcome, Project) {
-        let pipeline = format!(
-            "[platforms.only]\ntextures = \"{textures}\"\n\
-             [[rules]]\nmatch = \"*\"\ntexture = {{ role = \"data\"{rule} }}\n"
-        );
-        let project = Project::new(env!("CARGO_BIN_EXE_importer"), &pipeline);
-        for image in &self.images {
-            project.copy(&image.path, &image.name);
+        if wants("rdo", &PARTS) {
+            [BC7, BC5, BC4, ASTC_4X4, ASTC_6X6].into_iter().for_each(|format| round.rdo(format));
         }
-        let jobs = self.threads.to_string();
-        let (_, seconds) =
-            timed(|| project.run(&["cook", "--quality", quality, "--jobs", &jobs]).success());
-        let quality = |image: &Image| {
-            let decoded = image::load_from_memory(&project.export(&image.name, "png", &[]));
-            psnr(&image.pixels, &decoded.unwrap().into_rgba8())
-        };
-        let psnr = self.images.iter().map(quality).collect();
-        (Outcome { seconds, psnr }, project)
-    }
-
-    fn whole_cook(&self) {
-        let peer = self.bc7(|image| intel_cook(&image.path).swap_remove(0));
-        let [normal, draft] = ["normal", "draft"].map(|it| self.cook("bc", it, "").0);
-        let name = "`image` and Intel Basic";
-        let targets = Targets { speed: Some(4.0), ..NEAR_BASIC };
-        self.compare("BC7 Normal, cook", &normal, name, &peer, targets);
-        let targets = Targets { speed: Some(15.0), ..Targets::default() };
-        self.compare("BC7 Draft, cook", &draft, name, &peer, targets);
-        if self.reports_quality {
-            Figure::new("Its mean PSNR alone", draft.mean(), "dB").at_least(44.0);
+        if wants("scaling", &PARTS) && threads > 1 {
+            round.many_textures();
+            round.large_png();
         }
     }
+}
 
-    /// The peer is charged only the coding time that it reports: no start-up, decoding or filtering.
-    fn astc(&self) {
-        let (_, plain) = self.cook("rgba", "normal", "");
-        let mut peer = Outcome { seconds: 0.0, psnr: Vec::new() };
-        for image in &self.images {
-            for mip in 0..plain.inspect(&image.name)["mips"].as_u64().unwrap() {
-                plain.export(&image.name, "png", &["--mip", &mip.to_string()]);
-                let Some((decoded, seconds)) = astcenc(&plain.path("export.png"), self.threads)
-                else {
-                    return not_run("ASTC", "`astcenc` is not installed");
-                };
-                peer.seconds += seconds;
-                if mip == 0 {
-                    peer.psnr.push(psnr(&image.pixels, &decoded));
-                }
+/// The median seconds of five runs, or of as many as start within three seconds. `prepare` is not timed.
+fn timed(prepare: impl Fn(), work: impl Fn()) -> f64 {
+    let mut times = Vec::new();
+    while times.len() < 5 && times.iter().sum::<f64>() < 3.0 {
+        prepare();
+        let start = Instant::now();
+        work();
+        times.push(start.elapsed().as_secs_f64());
+    }
+    median(times)
+}
+
+/// The seconds of the whole `importer` process, from no cache to a published build.
+fn time_cook(project: &Project, quality: &str, threads: usize) -> f64 {
+    let forget = || {
+        for entry in fs::read_dir(project.path("")).unwrap() {
+            let path = entry.unwrap().path();
+            if path.is_dir() && path != project.source("") {
+                fs::remove_dir_all(path).unwrap();
             }
         }
-        let (ours, _) = self.cook("astc", "normal", "");
-        let targets = Targets { speed: Some(1.3), mean_gain: Some(-0.1), worst_gain: None };
-        self.compare("ASTC 4x4, cook", &ours, "`astcenc -medium`", &peer, targets);
+    };
+    let args = ["cook", "--quality", quality, "--jobs", &threads.to_string()];
+    timed(forget, || drop(project.run(&args).success()))
+}
+
+/// A project that compresses every picture, with more keys for its `texture` rule.
+fn project(format: Format, keys: &str) -> Project {
+    pictures::project(&format!(
+        "[platforms.only]\n{}\n[[rules]]\nmatch = \"*\"\ntexture = {{ exact = false{keys} }}\n",
+        format.platform
+    ))
+}
+
+fn at_least(figure: Figure, target: Option<f64>) {
+    match target {
+        Some(target) => figure.at_least(target),
+        None => figure.record(),
+    }
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+impl Round<'_> {
+    fn pictures(&self, format: Format) -> Vec<&Picture> {
+        let has_role = |picture: &&Picture| format.roles.contains(&picture.role.as_str());
+        self.pictures.iter().filter(has_role).collect()
     }
 
-    fn exact_alpha(&self) {
-        let (plain, _) = self.cook("bc", "normal", "");
-        let (exact, _) = self.cook("bc", "normal", ", exact_alpha = true");
-        self.compare("Exact alpha", &exact, "without", &plain, Targets::default());
+    fn outcome(&self, format: Format, seconds: f64, files: Vec<Vec<u8>>) -> Outcome {
+        let psnrs = self.reports_quality.then(|| pictures::psnrs(&self.pictures(format), &files));
+        Outcome { seconds, files, psnrs: psnrs.unwrap_or_default() }
     }
 
-    fn rdo(&self) {
-        let packed_len = |project: &Project| -> usize {
-            let blocks = |image: &Image| project.export(&image.name, "ktx2", &[]);
-            let files = self.images.iter().map(blocks);
-            files.map(|file| Codec::Zstd.encode(file.into()).1.len()).sum()
-        };
-        let (plain, plain_project) = self.cook("bc", "normal", "");
-        let (smaller, project) = self.cook("bc", "normal", ", rdo = 1.0");
-        let targets = Targets { mean_gain: Some(-1.0), ..Targets::default() };
-        self.compare("`rdo = 1`", &smaller, "without", &plain, targets);
-        if self.reports_quality {
-            let [before, after] = [&plain_project, &project].map(|it| packed_len(it) as f64 / 1e6);
-            Figure::new("All its mips after zstd", after, "MB")
-                .over("without", before)
-                .at_most(0.8);
+    fn ours(&self, format: Format, quality: &str, keys: &str) -> Outcome {
+        let (project, pictures) = (project(format, keys), self.pictures(format));
+        pictures.iter().for_each(|picture| project.copy(&picture.path, &picture.name));
+        let seconds = time_cook(&project, quality, self.threads);
+        let files = pictures.iter().map(|picture| project.export(&picture.name, "ktx2", &[]));
+        self.outcome(format, seconds, files.collect())
+    }
+
+    /// `ctt` takes one picture, so as many of it run at once as there are threads, each with them all.
+    fn theirs(&self, format: Format, peer: Peer) -> Outcome {
+        let pictures = self.pictures(format);
+        let output = |picture: &Picture| self.scratch.join(&picture.name).with_extension("ktx2");
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).build().unwrap();
+        let cook = |picture: &&Picture| peer.cook(picture, &output(picture), self.threads);
+        let seconds =
+            timed(|| (), || pool.install(|| pictures.par_iter().with_max_len(1).for_each(cook)));
+        let files = pictures.iter().map(|picture| fs::read(output(picture)).unwrap());
+        self.outcome(format, seconds, files.collect())
+    }
+
+    fn beside_peers(&self) {
+        use peers::*;
+        let none = Targets::default();
+        let near = Targets { mean_gain: Some(-0.2), ..none };
+        let astc_normal = Targets { speed: Some(4.0), worst_gain: Some(-0.75), ..near };
+        let astc_draft = Targets { speed: Some(12.0), mean_gain: Some(-1.2), ..none };
+        let astc = [("draft", astc_draft), ("normal", astc_normal)];
+        let rows: [(_, _, _, &[_]); 10] = [
+            ("bc7", BC7, BC7F, &[("draft", none), ("normal", none)]),
+            ("bc7", BC7, BC7E, &[("normal", none)]),
+            ("bc7", BC7, INTEL_BC7, &[("normal", none)]),
+            ("bc7", BC7, BC7E_SLOW, &[("best", none)]),
+            ("bc5", BC5, AMD_BC5, &[("normal", near)]),
+            ("bc5", BC5, INTEL_BC5, &[("normal", none)]),
+            ("bc4", BC4, AMD_BC4, &[("normal", near)]),
+            ("bc4", BC4, INTEL_BC4, &[("normal", none)]),
+            ("astc", ASTC_4X4, ASTCENC_4X4, &astc),
+            ("astc", ASTC_6X6, ASTCENC_6X6, &astc),
+        ];
+        for (part, format, peer, qualities) in rows {
+            if !wants(part, &PARTS) || self.pictures(format).is_empty() {
+                continue;
+            }
+            let theirs = self.theirs(format, peer);
+            for &(quality, targets) in qualities {
+                let ours = self.ours(format, quality, "");
+                let time = Figure::new(format!("{} `{quality}`", format.name), ours.seconds, "s");
+                at_least(time.faster_than(peer.name, theirs.seconds), targets.speed);
+                self.compare_quality(format, &ours, peer.name, &theirs, targets);
+            }
         }
+    }
+
+    fn compare_quality(
+        &self,
+        format: Format,
+        ours: &Outcome,
+        peer: &str,
+        theirs: &Outcome,
+        targets: Targets,
+    ) {
+        let gain = |&number: &usize| ours.psnrs[number] - theirs.psnrs[number];
+        let Some(worst) = (0..ours.psnrs.len()).min_by(|a, b| gain(a).total_cmp(&gain(b))) else {
+            return;
+        };
+        let figure = Figure::new("Its mean PSNR", mean(&ours.psnrs), "dB");
+        at_least(figure.minus(peer, mean(&theirs.psnrs)), targets.mean_gain);
+        let what = format!("Its worst, {}", self.pictures(format)[worst].name);
+        let figure = Figure::new(what, ours.psnrs[worst], "dB");
+        at_least(figure.minus(peer, theirs.psnrs[worst]), targets.worst_gain);
+    }
+
+    fn rdo(&self, format: Format) {
+        if self.pictures(format).is_empty() {
+            return;
+        }
+        let packed_megabytes = |outcome: &Outcome| {
+            let packed = |file: &Vec<u8>| Codec::Zstd.encode(file.clone().into()).1.len();
+            outcome.files.par_iter().map(packed).sum::<usize>() as f64 / 1e6
+        };
+        let plain = self.ours(format, "normal", "");
+        for rdo in [1.0, 3.0] {
+            let smaller = self.ours(format, "normal", &format!(", rdo = {rdo:?}"));
+            let time = Figure::new(format!("{} `rdo = {rdo}`", format.name), smaller.seconds, "s");
+            time.over("without", plain.seconds).at_most(5.0);
+            if !self.reports_quality {
+                continue;
+            }
+            let size = Figure::new("All its mips after zstd", packed_megabytes(&smaller), "MB");
+            let size = size.over("without", packed_megabytes(&plain));
+            if rdo == 1.0 {
+                size.at_most(0.88)
+            } else {
+                size.record()
+            }
+            let targets = Targets { mean_gain: Some(-rdo), ..Targets::default() };
+            self.compare_quality(format, &smaller, "without", &plain, targets);
+        }
+    }
+
+    fn many_textures(&self) {
+        let project = project(BC7, "");
+        pictures::write_copies(self.pictures, 200, &project);
+        let [one, all] = [1, self.threads].map(|threads| time_cook(&project, "draft", threads));
+        let figure = Figure::new("200 textures, `draft`", all, "s").faster_than("one thread", one);
+        figure.at_least(self.threads as f64 / 2.0);
+    }
+
+    /// Decoding a PNG takes one thread, so no cook can be faster than that.
+    fn large_png(&self) {
+        let Some(mosaic) = pictures::mosaic(self.pictures, 4096) else {
+            return not_run("A large PNG", "no picture is an opaque colour map");
+        };
+        let project = project(BC7, "");
+        let path = project.source("mosaic.png");
+        mosaic.save(&path).unwrap();
+        let decoding = timed(|| (), || drop(image::open(&path).unwrap()));
+        let seconds = time_cook(&project, "normal", self.threads);
+        Figure::new("One PNG of 4096², BC7 `normal`", seconds, "s")
+            .over("decoding it", decoding)
+            .record();
     }
 }

@@ -1,68 +1,70 @@
-//! The encoders that Lodestone is measured against, each used as its own examples use it.
+//! The encoders that Lodestone is measured against, all through the `ctt` program.
 
-use std::{path::Path, process::Command};
+use std::{env, ffi::OsString, path::Path, process::Command};
 
-use image::{Rgba, RgbaImage, imageops};
-use lodestone_intel::{RgbaSurface, bc7};
-use rayon::prelude::*;
+use crate::pictures::Picture;
 
-use crate::has_alpha;
-
-#[derive(Clone, Copy, Debug)]
-pub enum IntelPreset {
-    Basic,
-    Slow,
+/// One of `ctt`'s encoders, at one of its qualities.
+#[derive(Clone, Copy)]
+pub struct Peer {
+    pub name: &'static str,
+    /// The name of the format, after that of the encoder.
+    format: &'static str,
+    quality: &'static str,
 }
 
-/// BC7 on every thread of the pool. The encoder needs whole blocks, so the edges are repeated.
-pub fn intel(image: &RgbaImage, preset: IntelPreset) -> Vec<u8> {
-    let settings = match (preset, has_alpha(image)) {
-        (IntelPreset::Basic, false) => bc7::opaque_basic_settings(),
-        (IntelPreset::Basic, true) => bc7::alpha_basic_settings(),
-        (IntelPreset::Slow, false) => bc7::opaque_slow_settings(),
-        (IntelPreset::Slow, true) => bc7::alpha_slow_settings(),
-    };
-    let (width, height) = image.dimensions();
-    let padded =
-        RgbaImage::from_fn(width.next_multiple_of(4), height.next_multiple_of(4), |x, y| {
-            *image.get_pixel(x.min(width - 1), y.min(height - 1))
-        });
-    let (width, stride) = (padded.width(), padded.width() * 4);
-    let rows = padded.as_raw().par_chunks(4 * stride as usize);
-    let surfaces = rows.map(|data| RgbaSurface { data, width, height: 4, stride });
-    surfaces.flat_map_iter(|surface| bc7::compress_blocks(&settings, &surface)).collect()
+const fn peer(name: &'static str, format: &'static str, quality: &'static str) -> Peer {
+    Peer { name, format, quality }
 }
 
-/// A PNG's mips in BC7. They are resized with the cheapest of the `image` crate's smoothing filters.
-pub fn intel_cook(path: &Path) -> Vec<Vec<u8>> {
-    let mut mip = image::open(path).unwrap().into_rgba8();
-    let mut encoded = vec![intel(&mip, IntelPreset::Basic)];
-    while mip.dimensions() != (1, 1) {
-        let [width, height] = [mip.width(), mip.height()].map(|side| (side / 2).max(1));
-        mip = imageops::resize(&mip, width, height, imageops::FilterType::Triangle);
-        encoded.push(intel(&mip, IntelPreset::Basic));
+pub const BC7E: Peer = peer("bc7e `basic`", "bc7e_bc7", "basic");
+pub const BC7E_SLOW: Peer = peer("bc7e `slow`", "bc7e_bc7", "slow");
+pub const BC7F: Peer = peer("bc7f `basic`", "bc7f_bc7", "basic");
+pub const INTEL_BC7: Peer = peer("Intel `basic`", "intel_bc7", "basic");
+pub const AMD_BC5: Peer = peer("AMD `slow`", "amd_bc5", "slow");
+pub const AMD_BC4: Peer = peer("AMD `slow`", "amd_bc4", "slow");
+pub const INTEL_BC5: Peer = peer("Intel", "intel_bc5", "basic");
+pub const INTEL_BC4: Peer = peer("Intel", "intel_bc4", "basic");
+pub const ASTCENC_4X4: Peer = peer("astcenc `medium`", "astc_4x4", "basic");
+pub const ASTCENC_6X6: Peer = peer("astcenc `medium`", "astc_6x6", "basic");
+
+fn ctt() -> Command {
+    Command::new(env::var_os("CTT").unwrap_or_else(|| OsString::from("ctt")))
+}
+
+pub fn is_installed() -> bool {
+    ctt().arg("--list-encoders").output().is_ok_and(|output| output.status.success())
+}
+
+impl Peer {
+    /// Writes a picture with all of its mips as a KTX2 file. Each encoder is told the role, and to
+    /// minimize the error that is measured.
+    pub fn cook(self, picture: &Picture, output: &Path, threads: usize) {
+        let mut command = ctt();
+        command.arg(&picture.path).arg("--output").arg(output);
+        command.args(["--format", self.format, "--quality", self.quality, "--mipmap"]);
+        command.args(["--threads", &threads.to_string(), "--allow-discarding-alpha"]);
+        if picture.role != "color" {
+            command.args(["--input-color-space", "linear"]);
+        }
+        if picture.is_opaque {
+            command.args(["--input-alpha", "opaque"]);
+        }
+        if self.format.starts_with("bc7e") {
+            command.args(["--bc7e-opts", "perceptual=false"]);
+        } else if self.format.starts_with("astc") {
+            let usage = match picture.role.as_str() {
+                "normal" => "normal-map",
+                "mask" => "single-channel",
+                _ => "color",
+            };
+            command.args(["--astcenc-opts", &format!("usage={usage};decode-unorm8=true")]);
+        }
+        let result = command.output().unwrap();
+        assert!(
+            result.status.success(),
+            "{command:?}: {}",
+            String::from_utf8_lossy(&result.stderr)
+        );
     }
-    encoded
-}
-
-pub fn decode_bc7(blocks: &[u8], (width, height): (u32, u32)) -> RgbaImage {
-    let mut texels = vec![0; width as usize * height as usize];
-    texture2ddecoder::decode_bc7(blocks, width as usize, height as usize, &mut texels).unwrap();
-    RgbaImage::from_fn(width, height, |x, y| {
-        let [b, g, r, a] = texels[(y * width + x) as usize].to_le_bytes();
-        Rgba([r, g, b, a])
-    })
-}
-
-/// A PNG through `astcenc -medium` at 4x4 and back, and the seconds of encoding that it reports.
-pub fn astcenc(png: &Path, threads: usize) -> Option<(RgbaImage, f64)> {
-    let (blocks, decoded) = (png.with_extension("astc"), png.with_extension("decoded.png"));
-    let mut encode = Command::new("astcenc");
-    encode.arg("-cl").args([png, &blocks]).args(["4x4", "-medium", "-j", &threads.to_string()]);
-    let report = String::from_utf8(encode.output().ok()?.stdout).unwrap();
-    let (_, rest) = report.split_once("Coding time:").expect("astcenc reports its time");
-    let seconds = rest.split_whitespace().next().unwrap().parse().unwrap();
-    let mut decode = Command::new("astcenc");
-    assert!(decode.arg("-dl").args([&blocks, &decoded]).output().ok()?.status.success());
-    Some((image::open(decoded).unwrap().into_rgba8(), seconds))
 }

@@ -210,16 +210,33 @@ fn the_bytes_do_not_depend_on_the_number_of_threads() {
 #[test]
 fn rdo_shrinks_packs_and_loses_no_more_than_it_is_allowed() {
     let image = grainy(256);
-    let [plain, light, heavy] = [0.0, 0.5, 2.0].map(|rdo| {
-        let project = cooked(BC, &format!("rdo = {rdo:?}, mips = false"), &image);
-        let blocks = levels(&project, "t.png").remove(0);
-        (psnr(&image, &stored(&project, "t.png"), 3), Codec::Zstd.encode(blocks.into()).1.len())
+    for (format, channels) in [("bc7", 3), ("bc5", 2), ("bc4", 1)] {
+        let [plain, light, heavy] = [0.0, 0.5, 3.0].map(|rdo| {
+            let keys =
+                format!("rdo = {rdo:?}, mips = false, role = \"data\", format = \"{format}\"");
+            let project = cooked(BC, &keys, &image);
+            let packed = Codec::Zstd.encode(levels(&project, "t.png").remove(0).into()).1;
+            (psnr(&image, &stored(&project, "t.png"), channels), packed.len())
+        });
+        let all = format!("{format}: {plain:?} {light:?} {heavy:?}");
+        assert!(plain.0 - light.0 <= 0.5 && plain.0 - heavy.0 <= 3.0, "{all}");
+        assert!(light.1 < plain.1 && heavy.1 < light.1.min(plain.1 * 9 / 10), "{all}");
+    }
+}
+
+#[test]
+fn a_band_that_was_encoded_on_a_wrong_guess_is_not_used() {
+    // The first band is encoded as opaque before the last row shows that the picture is not.
+    let mut image = grainy(1100);
+    image.get_pixel_mut(500, 1099)[3] = 0;
+    let source = png(&image);
+    let hashes = ["1", "3"].map(|jobs| {
+        let project = project(BC, &[("*", "quality = \"draft\", mips = false")]);
+        project.write("t.png", &source);
+        project.run(&["cook", "--jobs", jobs]).success();
+        project.inspect("t.png")["hash"].clone()
     });
-    assert!(plain.0 - light.0 <= 0.5 && plain.0 - heavy.0 <= 2.0, "{plain:?} {light:?} {heavy:?}");
-    assert!(
-        light.1 < plain.1 && heavy.1 < light.1.min(plain.1 * 9 / 10),
-        "{plain:?} {light:?} {heavy:?}"
-    );
+    assert_eq!(hashes[0], hashes[1]);
 }
 
 #[test]
@@ -274,7 +291,7 @@ fn a_key_that_no_texture_can_follow_is_a_warning() {
     let cases = [
         (BC, "flip_green = true", "not a normal map"),
         (BC, "astc_block = \"6x6\"", "not ASTC"),
-        (ASTC, "rdo = 1", "not BC7"),
+        (BC, "rdo = 1, format = \"bc1\"", "no RDO"),
         (ASTC, "format = \"bc1\"", "does not read that format"),
         (BC, "role = \"mask\", bleed = false", "not coverage"),
     ];

@@ -12,6 +12,7 @@
 //! | `endpoints` | Rounds a pair of endpoints to what a mode can store |
 //! | `block` | Packs and unpacks the bits |
 //! | `rdo` | Afterwards, trades error for bytes that zstd can shrink |
+//! | `screen`, `donor` | For `rdo`, estimate and measure how well earlier endpoints suit a block |
 //!
 //! A block of one colour is always exact.
 //!
@@ -31,6 +32,7 @@ mod line;
 mod partitions;
 mod rank;
 mod rdo;
+mod screen;
 mod search;
 
 use fearless_simd::dispatch;
@@ -71,7 +73,7 @@ pub enum Alpha {
 pub struct Tradeoff {
     /// The squared error that saving one bit is worth.
     pub lambda: f32,
-    /// How many earlier blocks each is compared with. Time grows in proportion; 512 is plenty.
+    /// How many earlier endpoints each block is compared with, up to 2,048.
     pub window: usize,
 }
 

@@ -1,36 +1,39 @@
 //! Rate-distortion optimization: trades error for blocks that an LZ compressor can shrink.
 //!
 //! A compressor gains only where a run of bytes repeats, and a block is its endpoints followed by
-//! its indices. So each block is offered three things of each earlier block, called a *donor*: the
-//! whole block, its endpoints with new indices, or its indices with new endpoints. It takes the
-//! offer with the least `error + λ × bits`, as in Sullivan and Wiegand, "Rate-Distortion
-//! Optimization for Video Compression" (1998).
+//! its indices. So each block is offered earlier blocks whole, and the endpoints of an earlier block,
+//! called a *donor*, with new indices. It takes the offer with the least `error + λ × bits`, as in
+//! Sullivan and Wiegand, "Rate-Distortion Optimization for Video Compression" (1998).
+//!
+//! Only blocks of one subset are donors. Other endpoints seldom suit a second block, and nor do any
+//! indices.
 
-use std::collections::HashMap;
-
-use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, prelude::*};
+use foldhash::{HashMap, HashMapExt};
 
 use crate::{
     Alpha, Texels, Tradeoff,
-    donor::{Donor, TargetBlock, to_channels},
+    block::Block,
+    donor::{Donor, TargetBlock},
+    screen::{SLOT_BITS, Screen},
 };
 
 /// What zstd spends on a byte that it cannot match.
 const LITERAL_BITS: f32 = 7.5;
 
-/// For each mode, the whole bytes before its indices.
-const ENDPOINT_BYTES: [u32; 8] = [10, 10, 12, 12, 6, 8, 8, 12];
+/// What it is worth that a block with no match becomes a donor.
+const NEW_DONOR_BITS: f32 = 12.0;
 
-/// For each mode, the bytes of its indices; 0 for modes with several subsets, whose indices are too
-/// short to be worth a match.
-const INDEX_BYTES: [u32; 8] = [0, 0, 0, 0, 9, 7, 8, 0];
+/// The most donors that a block tries, of those with the best estimates.
+const TRIES: usize = 6;
 
-/// The cheapest way found to store a block.
-struct Choice {
-    cost: f32,
-    bytes: u128,
-    /// The donor's index in the window, and whether the match runs to the end of the block.
-    from: Option<(usize, bool)>,
+/// A donor is tried only if its estimate times this would win.
+const ESTIMATE_SCALE: f32 = 0.7;
+
+/// The bits of the bytes after a donor's endpoints.
+#[inline(always)]
+fn literal_bits(block: &Block) -> f32 {
+    if block.mode == 4 { 10.0 * LITERAL_BITS } else { 8.0 * LITERAL_BITS }
 }
 
 /// The compressor's last match, which makes the next one cheaper if it has the same distance.
@@ -43,22 +46,47 @@ struct LastMatch {
 }
 
 impl LastMatch {
-    /// An estimate of the compressed bits of a block of which `len` bytes match at `distance`.
-    /// `at_start` says whether those are the block's first bytes.
+    /// An estimate of the bits of a match at `distance`.
     #[inline(always)]
-    fn bits(self, distance: usize, len: u32, at_start: bool) -> f32 {
-        let matching = if distance != self.distance {
+    fn bits(self, distance: usize) -> f32 {
+        if distance != self.distance {
             // zstd codes a new offset, whose length grows with the distance.
-            14.0 + distance.ilog2() as f32
-        } else if self.is_open && at_start {
+            11.0 + distance.ilog2() as f32
+        } else if self.is_open {
             // The last match only grows longer.
             0.5
         } else {
             // A new match can repeat the last offset.
-            9.0
-        };
-        matching + (16 - len) as f32 * LITERAL_BITS
+            7.0
+        }
     }
+}
+
+/// What a block is given.
+enum Offer<S: Simd> {
+    Own,
+    /// The whole block that lies this far back.
+    Whole(usize),
+    /// The endpoints in a slot, which the block that lies this far back has too, with new indices.
+    Endpoints {
+        slot: usize,
+        distance: usize,
+        indices: [f32x16<S>; 2],
+    },
+}
+
+/// The cheapest way found to store a block.
+struct Choice<S: Simd> {
+    cost: f32,
+    offer: Offer<S>,
+}
+
+/// A block that has been written.
+#[derive(Clone, Copy)]
+struct Written {
+    colors: Texels,
+    /// The slot that its endpoints were put in. Another donor may have taken that since.
+    slot: Option<usize>,
 }
 
 #[inline(always)]
@@ -70,147 +98,167 @@ pub(crate) fn optimize<S: Simd>(
     tradeoff: Tradeoff,
     encoded: &mut [[u8; 16]],
 ) {
-    let Tradeoff { lambda, window } = tradeoff;
     // For each encoding, count the blocks that have it, and note the latest of them.
-    let mut repeats: HashMap<[u8; 16], (f32, Option<usize>)> = HashMap::new();
+    let mut repeats: HashMap<[u8; 16], (f32, Option<usize>)> = HashMap::with_capacity(blocks.len());
     for &bytes in encoded.iter() {
         repeats.entry(bytes).or_default().0 += 1.0;
     }
-    let mut window = DonorWindow {
-        simd,
-        capacity: window.max(8),
-        donors: Vec::new(),
-        keys: Vec::new(),
-        used: Vec::new(),
-    };
+    let mut window = DonorWindow::new(simd, tradeoff.window, alpha);
+    let mut written: Vec<Written> = Vec::with_capacity(blocks.len());
     let mut last = LastMatch::default();
-    for (number, block) in blocks.iter().enumerate() {
-        let target = TargetBlock::new(simd, block, alpha);
-        let own = encoded[number];
-        let (count, latest_equal) = repeats.get_mut(&own).expect("every encoding was counted");
+    for (number, texels) in blocks.iter().enumerate() {
+        let target = TargetBlock::new(simd, texels, alpha);
+        let (count, latest_equal) =
+            repeats.get_mut(&encoded[number]).expect("every encoding was counted");
+        let equal_distance = latest_equal.replace(number).map_or(0, |equal| number - equal);
         // The first of several equal blocks pays for its bytes once, but its error will show in all
         // of them.
-        let lambda = if latest_equal.is_none() { lambda / *count } else { lambda };
+        let lambda = if equal_distance == 0 { tradeoff.lambda / *count } else { tradeoff.lambda };
         // The choice to beat is the block's own encoding, with no match.
-        let own_error = target.error(&to_channels(simd, &crate::decode(&own)));
-        let mut choice = Choice {
-            cost: own_error + lambda * 16.0 * LITERAL_BITS,
-            bytes: u128::from_le_bytes(own),
-            from: None,
-        };
+        let own = Block::unpack(&encoded[number]).unwrap_or_default();
+        let own_colors = own.decode();
+        let own_error = target.error(&own_colors);
+        let is_donor = own.layout().subsets == 1;
+        let own_bits = 16.0 * LITERAL_BITS - f32::from(is_donor) * NEW_DONOR_BITS;
+        let mut choice = Choice { cost: own_error + lambda * own_bits, offer: Offer::Own };
+
         // First try the whole blocks that are likely to match: the one that continues the last
-        // match, the last equal block, and the three above.
-        let run = number.checked_sub(last.distance).filter(|&from| from < number);
-        let above = [columns + 1, columns, columns - 1]
-            .map(|back| number.checked_sub(back).filter(|&from| from < number));
-        let likely = [run, latest_equal.replace(number)].into_iter().chain(above).flatten();
-        for (rank, from) in likely.enumerate() {
-            let index = window.admit(u128::from_le_bytes(encoded[from]), from, number);
-            let donor = &window.donors[index];
-            let cost = target.error(&donor.colors) + lambda * last.bits(number - from, 16, true);
-            if cost < choice.cost {
-                window.donors[index].number = from;
-                choice =
-                    Choice { cost, bytes: window.donors[index].bytes, from: Some((index, true)) };
-            }
-            // Continuing a match is almost free, so nothing can beat it here. This makes flat areas
-            // fast.
-            if rank == 0 && choice.cost <= own_error + lambda {
-                break;
+        // match, the last equal block, and the neighbours.
+        for distance in [last.distance, equal_distance, 1, columns, columns - 1, columns + 1] {
+            if (1..=number).contains(&distance) {
+                let error = target.error(&written[number - distance].colors);
+                choice.consider(error + lambda * last.bits(distance), Offer::Whole(distance));
             }
         }
-        // A new match costs over 12 bits, so the window is searched only if that could still win.
+        // A new match costs over 12 bits, so donors are tried only if that could still win. This makes
+        // flat areas fast.
         if choice.cost > own_error + lambda * 12.0 {
-            window.search(&target, number, last, lambda, &mut choice);
+            // Endpoints at the last match's distance are the cheapest of all.
+            let cheapest = written.get(number - last.distance).and_then(|block| block.slot);
+            let cheapest = cheapest
+                .filter(|&slot| window.slots[slot].key == key(&encoded[number - last.distance]));
+            let cheapest = cheapest.map(|slot| (slot, 0.0, Some(last.distance)));
+            let shortlist = window.screen.shortlist(&target, number, lambda);
+            let shortlist =
+                shortlist[..TRIES].iter().map(|&(slot, estimate)| (slot, estimate, None));
+            for (slot, estimate, distance) in cheapest.into_iter().chain(shortlist) {
+                if estimate * ESTIMATE_SCALE >= choice.cost {
+                    break;
+                }
+                let distance = distance.unwrap_or(number - window.slots[slot].latest);
+                let (donor, rate) = (&window.slots[slot].donor, lambda * last.bits(distance));
+                let error = target.error(&written[number - distance].colors);
+                choice.consider(error + rate, Offer::Whole(distance));
+                let (error, indices) = donor.with_new_indices(&target);
+                let cost = error + rate + lambda * literal_bits(&donor.block);
+                choice.consider(cost, Offer::Endpoints { slot, distance, indices });
+            }
         }
+
         // Write the choice, and make it a donor for later blocks.
-        last.is_open = false;
-        if let Some((index, is_open)) = choice.from {
-            last = LastMatch { distance: number - window.donors[index].number, is_open };
-            window.used[index] = number;
+        let block = match choice.offer {
+            Offer::Own => {
+                last.is_open = false;
+                let slot = is_donor.then(|| window.admit(own, key(&encoded[number]), number));
+                Written { colors: own_colors, slot }
+            }
+            Offer::Whole(distance) => {
+                last = LastMatch { distance, is_open: true };
+                encoded[number] = encoded[number - distance];
+                written[number - distance]
+            }
+            Offer::Endpoints { slot, distance, indices } => {
+                last = LastMatch { distance, is_open: false };
+                let mut block = window.slots[slot].donor.block;
+                block.indices = indices.map(|plane| plane.to_array().map(|index| index as u8));
+                encoded[number] = block.pack();
+                Written { colors: block.decode(), slot: Some(slot) }
+            }
+        };
+        if let Some(slot) = block.slot {
+            window.touch(slot, key(&encoded[number]), number);
         }
-        encoded[number] = choice.bytes.to_le_bytes();
-        let index = window.admit(choice.bytes, number, number);
-        window.donors[index].number = number;
+        written.push(block);
     }
 }
 
-/// The donors: the blocks that were most recently written or matched.
+impl<S: Simd> Choice<S> {
+    #[inline(always)]
+    fn consider(&mut self, cost: f32, offer: Offer<S>) {
+        if cost < self.cost {
+            *self = Self { cost, offer };
+        }
+    }
+}
+
+/// The bytes of a block of one subset that a match of its endpoints covers.
+#[inline(always)]
+fn key(bytes: &[u8; 16]) -> u64 {
+    let first_eight = u128::from_le_bytes(*bytes) as u64;
+    if bytes[0].trailing_zeros() == 4 { first_eight << 16 } else { first_eight }
+}
+
+/// A donor, and how it has been used.
+struct Slot {
+    donor: Donor,
+    key: u64,
+    /// The number of the latest block that has its endpoints.
+    latest: usize,
+    /// Whether a block has taken them since the slot was last up for replacement.
+    is_used: bool,
+}
+
+/// The donors that were most recently written or matched.
 struct DonorWindow<S: Simd> {
-    simd: S,
     capacity: usize,
-    donors: Vec<Donor<S>>,
-    /// Each donor's bytes, packed closely for searching.
-    keys: Vec<u128>,
-    /// The number of the block at which each was last used.
-    used: Vec<usize>,
+    ignores_alpha: bool,
+    slots: Vec<Slot>,
+    screen: Screen<S>,
+    /// The next slot to be up for replacement.
+    hand: usize,
 }
 
 impl<S: Simd> DonorWindow<S> {
-    /// The index of the donor with these bytes. A new one replaces the least recently used.
     #[inline(always)]
-    fn admit(&mut self, bytes: u128, number: usize, now: usize) -> usize {
-        if let Some(index) = self.keys.iter().position(|&key| key == bytes) {
-            self.used[index] = now;
-            return index;
+    fn new(simd: S, capacity: usize, alpha: Alpha) -> Self {
+        Self {
+            capacity: capacity.clamp(8, 1 << SLOT_BITS),
+            ignores_alpha: alpha == Alpha::Unused,
+            slots: Vec::new(),
+            screen: Screen::new(simd),
+            hand: 0,
         }
-        let donor = Donor::new(self.simd, bytes, number);
-        if self.donors.len() < self.capacity {
-            self.keys.push(bytes);
-            self.used.push(now);
-            self.donors.push(donor);
-            return self.donors.len() - 1;
-        }
-        let oldest = (0..self.donors.len()).min_by_key(|&index| self.used[index]).unwrap_or(0);
-        (self.keys[oldest], self.used[oldest]) = (bytes, now);
-        self.donors[oldest] = donor;
-        oldest
     }
 
-    /// Improves `choice` with the three offers of every donor.
+    /// Gives a new donor a slot. In a full window it replaces one that has not been used for a whole
+    /// turn, as in the clock algorithm for pages of memory.
     #[inline(always)]
-    fn search(
-        &self,
-        target: &TargetBlock<S>,
-        number: usize,
-        last: LastMatch,
-        lambda: f32,
-        choice: &mut Choice,
-    ) {
-        for (index, donor) in self.donors.iter().enumerate() {
-            // The whole block.
-            let (distance, mode) = (number - donor.number, usize::from(donor.block.mode));
-            let cost = target.error(&donor.colors) + lambda * last.bits(distance, 16, true);
-            if cost < choice.cost {
-                *choice = Choice { cost, bytes: donor.bytes, from: Some((index, true)) };
-            }
-
-            // Its endpoints, with new indices.
-            let rate = lambda * last.bits(distance, ENDPOINT_BYTES[mode], true);
-            if rate < choice.cost {
-                let (error, indices) = donor.with_new_indices(target);
-                if error + rate < choice.cost {
-                    let mut block = donor.block;
-                    for (bytes, indices) in block.indices.iter_mut().zip(indices) {
-                        *bytes = indices.to_array().map(|index| index as u8);
-                    }
-                    let bytes = u128::from_le_bytes(block.pack());
-                    *choice = Choice { cost: error + rate, bytes, from: Some((index, false)) };
+    fn admit(&mut self, block: Block, key: u64, number: usize) -> usize {
+        let slot = Slot { donor: Donor::new(block), key, latest: number, is_used: false };
+        let index = if self.slots.len() < self.capacity {
+            self.slots.push(slot);
+            self.slots.len() - 1
+        } else {
+            loop {
+                self.hand = (self.hand + 1) % self.capacity;
+                if !std::mem::take(&mut self.slots[self.hand].is_used) {
+                    self.slots[self.hand] = slot;
+                    break self.hand;
                 }
             }
+        };
+        self.screen.set(index, &self.slots[index].donor, literal_bits(&block), self.ignores_alpha);
+        index
+    }
 
-            // Its indices, with new endpoints.
-            let rate = lambda * last.bits(distance, INDEX_BYTES[mode], false);
-            if INDEX_BYTES[mode] > 0
-                && rate < choice.cost
-                && donor.least_error_of_indices(target) + rate < choice.cost
-            {
-                let (error, block) = donor.with_new_endpoints(target);
-                if error + rate < choice.cost {
-                    let bytes = u128::from_le_bytes(block.pack());
-                    *choice = Choice { cost: error + rate, bytes, from: Some((index, true)) };
-                }
-            }
+    /// Notes that block `number` has the endpoints `key`, if the slot still holds them.
+    #[inline(always)]
+    fn touch(&mut self, index: usize, key: u64, number: usize) {
+        let slot = &mut self.slots[index];
+        if slot.key == key {
+            slot.is_used = slot.latest != number;
+            slot.latest = number;
+            self.screen.touch(index, number);
         }
     }
 }

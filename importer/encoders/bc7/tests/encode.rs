@@ -1,6 +1,7 @@
 //! The encoder against an independent decoder.
 
 use lodestone_bc7::{Alpha, Effort, Texels, Tradeoff, decode, encode, optimize};
+use lodestone_lanes::on_each_level;
 
 const EFFORTS: [Effort; 3] = [Effort::Draft, Effort::Normal, Effort::Best];
 
@@ -86,5 +87,60 @@ fn flat_alpha_stays_exact_through_encoding_and_optimisation() {
             let alpha = source[0][3];
             assert!(alpha == 254 || reference(block).iter().all(|texel| texel[3] == alpha));
         }
+    }
+}
+
+/// Blocks that suit every mode, between quiet ones that suit each other.
+fn assorted(random: &mut fastrand::Rng) -> Vec<Texels> {
+    let block = |number: u32| match number % 4 {
+        0 => reference(&random_block(random, number / 4 % 8)),
+        1 => noisy(random, 255),
+        2 => noisy(random, 255).map(|[r, g, b, _]| [r / 8, g / 8, b / 8, 255]),
+        _ => noisy(random, 255).map(|[r, g, b, _]| [r / 4, r / 4 + g / 64, 200, b / 4]),
+    };
+    (0..1203).map(block).collect()
+}
+
+#[test]
+fn every_instruction_set_gives_the_same_bytes() {
+    let blocks = assorted(&mut fastrand::Rng::with_seed(5));
+    for effort in EFFORTS {
+        for alpha in [Alpha::Counted, Alpha::Exact] {
+            let results = on_each_level(|| {
+                let plain = encoded(&blocks, effort, alpha);
+                let mut optimized = plain.clone();
+                let tradeoff = Tradeoff { lambda: 10.0, window: 100 };
+                optimize(&blocks, 40, alpha, tradeoff, &mut optimized);
+                [plain, optimized]
+            });
+            for (level, bytes) in &results {
+                assert!(*bytes == results[0].1, "{level:?} differs at {effort:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_block_does_not_depend_on_its_neighbours() {
+    let blocks = assorted(&mut fastrand::Rng::with_seed(6));
+    for effort in EFFORTS {
+        for (&block, bytes) in blocks.iter().zip(encoded(&blocks, effort, Alpha::Exact)) {
+            assert_eq!(encoded(&[block], effort, Alpha::Exact), [bytes]);
+        }
+    }
+}
+
+#[test]
+fn optimisation_adds_no_more_error_than_a_block_has_bits_to_pay_for() {
+    let blocks = assorted(&mut fastrand::Rng::with_seed(7));
+    let plain = encoded(&blocks, Effort::Normal, Alpha::Counted);
+    let mut optimized = plain.clone();
+    // So small a window replaces its donors many times over.
+    optimize(&blocks, 40, Alpha::Counted, Tradeoff { lambda: 5.0, window: 8 }, &mut optimized);
+    assert_ne!(plain, optimized);
+    for (number, &block) in blocks.iter().enumerate() {
+        let [before, after] =
+            [&plain, &optimized].map(|all| squared_error(&[block], &[all[number]]));
+        assert!(after <= before + 5 * 128, "block {number}: {before} to {after}");
     }
 }

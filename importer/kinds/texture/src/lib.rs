@@ -37,9 +37,6 @@ mod settings;
 use lodestone_engine::Registry;
 pub use lodestone_formats::texture::{Role, Wrap};
 
-// For the benchmarks.
-#[doc(hidden)]
-pub use self::encode::encode_rgba8;
 use self::settings::rule::{TexturePlatform, TextureRule};
 pub use self::{
     decode::{

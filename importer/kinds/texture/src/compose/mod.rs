@@ -3,6 +3,8 @@
 mod atlas;
 mod prepare;
 
+use std::sync::Arc;
+
 use glam::Vec4;
 use image::DynamicImage;
 use lodestone_engine::{Content, Error, Result};
@@ -13,6 +15,7 @@ use serde::Serialize;
 pub(crate) use self::prepare::SourceTexel;
 use crate::{
     decode::{self, DecodedImage, ImageHeader},
+    encode::HeadStart,
     fidelity::Probes,
     picture::{
         Bytes4, Picture, Space, cube, from_image,
@@ -50,6 +53,7 @@ pub(crate) enum Arrangement {
 pub(crate) struct Decoded {
     pub images: Vec<DecodedImage>,
     arrangement: Arrangement,
+    head_start: Arc<HeadStart>,
 }
 
 /// A source's pictures with their channels arranged for a role.
@@ -57,6 +61,7 @@ pub(crate) struct Decoded {
 pub(crate) struct Prepared<T> {
     pub pictures: Vec<Picture<T>>,
     pub arrangement: Arrangement,
+    pub head_start: Arc<HeadStart>,
 }
 
 /// A texture's layers, at the source's own size.
@@ -137,11 +142,17 @@ impl Source {
                 (images, Arrangement::Atlas { names, padding })
             }
         };
-        Ok(Decoded { images, arrangement })
+        Ok(Decoded { images, arrangement, head_start: Arc::default() })
     }
 }
 
 impl Decoded {
+    /// One picture with no tags, and the blocks that were encoded while it was decoded.
+    pub fn flat(pixels: DynamicImage, head_start: Arc<HeadStart>) -> Self {
+        let arrangement = Arrangement::Layers(Shape::Flat);
+        Self { images: vec![pixels.into()], arrangement, head_start }
+    }
+
     pub fn prepare<T: SourceTexel>(self, recipe: &Recipe) -> Result<Prepared<T>> {
         let prepare = |image: DecodedImage| {
             let pixels = if recipe.is_light() { image.into_light()? } else { image.pixels };
@@ -150,6 +161,7 @@ impl Decoded {
         Ok(Prepared {
             pictures: in_order(self.images.into_par_iter().map(prepare))?,
             arrangement: self.arrangement,
+            head_start: self.head_start,
         })
     }
 }

@@ -23,8 +23,9 @@ pub(super) fn estimate(source: &Source, recipe: &Recipe, header: &ImageHeader) -
     // Nanoseconds a texel on one core, roughly. Only their ratios matter.
     let [draft, normal, best] = match recipe.format {
         TextureFormat::Rgba8 | TextureFormat::Rgba16Float | TextureFormat::Rgb9e5 => [1; 3],
-        TextureFormat::Bc7 if recipe.rdo > 0.0 => [900, 1000, 3000],
+        TextureFormat::Bc7 if recipe.rdo > 0.0 => [400, 700, 2500],
         TextureFormat::Bc7 => [150, 280, 2000],
+        TextureFormat::Bc4 | TextureFormat::Bc5 if recipe.rdo > 0.0 => [100; 3],
         TextureFormat::Bc6h => [80, 400, 2000],
         TextureFormat::Astc(_) | TextureFormat::AstcHdr(_) => [500, 1600, 8000],
         _ => [15; 3],

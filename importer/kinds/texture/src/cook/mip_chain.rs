@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::texel::EncodableTexel;
 use crate::{
     compose::{Layers, Prepared, in_order},
-    encode::{self, Encoder},
+    encode::{self, Encoder, HeadStart},
     fidelity::{Loss, Probes},
     mips::{
         self,
@@ -39,6 +39,7 @@ pub(super) fn cook<T: EncodableTexel>(
     recipe: &Recipe,
 ) -> Result<CookedTexture> {
     let is_from_panorama = recipe.cube && !prepared.is_cube();
+    let head_start = prepared.head_start.clone();
     let Layers { pictures, shape, sprites, most_mips, source_size, shrunk } =
         prepared.compose(recipe)?;
 
@@ -72,7 +73,7 @@ pub(super) fn cook<T: EncodableTexel>(
     };
     encode::check_len(&texture, count)?;
 
-    let plan = MipPlan { texture: &texture, recipe, frame };
+    let plan = MipPlan { texture: &texture, recipe, frame, head_start: &head_start };
     // Take from the source what the result is later compared with, since fitting consumes it.
     let coverages: Vec<_> = pictures.iter().map(|picture| T::coverage(picture, &plan)).collect();
     let resampled = pictures[0].size != frame.content;
@@ -133,6 +134,7 @@ pub(super) struct MipPlan<'a> {
     pub texture: &'a Texture,
     pub recipe: &'a Recipe,
     pub frame: Frame,
+    pub head_start: &'a HeadStart,
 }
 
 impl MipPlan<'_> {
@@ -192,15 +194,20 @@ impl MipPlan<'_> {
     }
 
     pub fn encoder(&self) -> Encoder {
-        Encoder {
-            format: self.texture.format,
-            srgb: self.texture.srgb,
-            quality: self.recipe.quality,
-            normal: self.texture.channels == Channels::NormalRa,
-            opaque: self.texture.opaque,
-            exact_alpha: self.recipe.exact_alpha.unwrap_or(self.covers()),
-            cutoff: self.recipe.cutoff.unwrap_or(0.5),
-            rdo: self.recipe.rdo,
-        }
+        encoder(self.recipe, self.texture.opaque)
+    }
+}
+
+/// How the mips of a texture are encoded.
+pub(super) fn encoder(recipe: &Recipe, opaque: bool) -> Encoder {
+    Encoder {
+        format: recipe.format,
+        srgb: recipe.srgb(),
+        quality: recipe.quality,
+        normal: recipe.channels() == Channels::NormalRa,
+        opaque,
+        exact_alpha: recipe.exact_alpha.unwrap_or(recipe.alpha == Alpha::Coverage && !opaque),
+        cutoff: recipe.cutoff.unwrap_or(0.5),
+        rdo: recipe.rdo,
     }
 }

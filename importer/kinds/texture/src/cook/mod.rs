@@ -1,6 +1,7 @@
 //! The texture job: it settles what only the texels can tell, and then has them cooked.
 
 mod cost;
+mod early;
 mod exact;
 mod mip_chain;
 mod reuse;
@@ -60,6 +61,15 @@ impl TextureJob {
         }
     }
 
+    fn decode(&self, recipe: &Recipe) -> Result<Decoded> {
+        if let Source::File(file) = &self.source
+            && let Some(decoded) = early::decode(file, &self.header, self.likeliest_recipe())
+        {
+            return Ok(decoded);
+        }
+        self.source.decode(recipe)
+    }
+
     /// The recipe to follow, and the pictures if choosing it took decoding them.
     fn settle_role(
         &self,
@@ -74,7 +84,7 @@ impl TextureJob {
             }
             RoleFrom::Name(hint, recipes) => (*hint, recipes),
         };
-        let decoded = self.source.decode(&self.recipe)?;
+        let decoded = self.decode(&self.recipe)?;
         let says_directx = recipes.iter().any(|recipe| recipe.flip_is_guessed);
         let pixels = &decoded.images[0].pixels;
         let role::Verdict { role, is_ambiguous } =
@@ -107,7 +117,7 @@ impl TextureJob {
         }
         let decoded = match decoded {
             Some(decoded) => decoded,
-            None => self.source.decode(&recipe)?,
+            None => self.decode(&recipe)?,
         };
         warnings::of_source(&self.header, &decoded.images, &recipe, notes);
         if recipe.format.is_hdr() {
@@ -171,7 +181,7 @@ fn cook_hdr(
 
 impl Job for TextureJob {
     const NAME: &'static str = "texture";
-    const VERSION: u32 = 5;
+    const VERSION: u32 = 6;
 
     fn memory(&self) -> u64 {
         let recipe = self.likeliest_recipe();

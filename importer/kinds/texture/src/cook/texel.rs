@@ -109,5 +109,5 @@ fn encode_bytes(mut mip: Picture<Bytes4>, plan: &MipPlan<'_>, is_source: bool) -
         let fills_far = !is_plain || plan.recipe.bleed == Some(true);
         bleed(&mut mip, plan.texture.sampling.wrap, fills_far);
     }
-    plan.encoder().bytes(mip)
+    plan.encoder().bytes(mip, plan.head_start)
 }

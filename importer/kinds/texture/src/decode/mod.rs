@@ -6,6 +6,7 @@ mod header;
 mod jpeg;
 #[cfg(feature = "extra-image-formats")]
 mod openexr;
+mod png_bands;
 mod psd;
 mod raster;
 mod tags;
@@ -24,7 +25,7 @@ use self::{
     errors::{damaged, unsupported},
     tags::Tags,
 };
-pub(crate) use self::{header::ImageHeader, tags::Colors};
+pub(crate) use self::{header::ImageHeader, png_bands::decode_png_in_bands, tags::Colors};
 use crate::picture::{Bytes4, Picture, is_float, to_bytes};
 
 /// One decoded picture. Its pixels are the file's numbers, which is what data needs.

@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 
 use bytemuck::Pod;
 use foldhash::{HashMap, HashMapExt, fast::RandomState};
+use lodestone_engine::Result;
 use lodestone_formats::texture::TextureFormat;
 use rayon::prelude::*;
 
@@ -57,29 +58,48 @@ pub(super) fn gather<T: Pod + Send + Sync>(
     texels
 }
 
-/// A picture's blocks in `format`. `encode` turns the texels of some blocks into their bytes.
-pub(super) fn encode_distinct<T: Pod + Send + Sync, E: Send>(
+/// The rows of blocks in a band of a picture that has this many columns of them.
+pub(super) fn band_rows(columns: usize) -> usize {
+    (BAND_BLOCKS / columns).max(1)
+}
+
+/// A picture's blocks in `format`. `encode` turns the texels of a band's blocks into their bytes.
+pub(super) fn in_bands<T: Pod + Send + Sync>(
     picture: &Picture<T>,
     format: TextureFormat,
-    encode: impl Fn(&[T]) -> Result<Vec<u8>, E> + Sync,
-) -> Result<Vec<u8>, E> {
-    let block = format.block_size();
-    let (area, len) = ((block[0] * block[1]) as usize, format.block_len() as usize);
+    encode: impl Fn(Vec<T>) -> Result<Vec<u8>> + Sync,
+) -> Result<Vec<u8>> {
     let [columns, rows] = format.blocks(picture.size).map(|count| count as usize);
-    let band_rows = (BAND_BLOCKS / columns).max(1);
+    let (band_rows, len) = (band_rows(columns), format.block_len() as usize);
+    let encode_from = |first: usize| {
+        encode(gather(picture, format.block_size(), first..rows.min(first + band_rows)))
+    };
+    if rows <= band_rows {
+        return encode_from(0);
+    }
     let mut output = vec![0; columns * rows * len];
     let bands = output.par_chunks_mut(band_rows * columns * len).enumerate();
     bands.try_for_each(|(band, output)| {
-        let first = band * band_rows;
-        let texels = gather(picture, block, first..rows.min(first + band_rows));
-        let (distinct, places) = without_repeats(&texels, area);
-        drop(texels);
-        let encoded = encode(&distinct)?;
-        for (out, place) in output.chunks_exact_mut(len).zip(places) {
-            out.copy_from_slice(&encoded[place as usize * len..][..len]);
-        }
-        Ok(())
+        encode_from(band * band_rows).map(|bytes| output.copy_from_slice(&bytes))
     })?;
+    Ok(output)
+}
+
+/// The bytes of a band's blocks. `encode` is given the texels of the distinct ones.
+pub(super) fn encode_band<T: Pod + Send + Sync>(
+    texels: Vec<T>,
+    format: TextureFormat,
+    encode: impl Fn(&[T]) -> Result<Vec<u8>>,
+) -> Result<Vec<u8>> {
+    let [width, height] = format.block_size();
+    let (area, len) = ((width * height) as usize, format.block_len() as usize);
+    let (distinct, places) = without_repeats(&texels, area);
+    drop(texels);
+    let encoded = encode(&distinct)?;
+    let mut output = Vec::with_capacity(places.len() * len);
+    for place in places {
+        output.extend_from_slice(&encoded[place as usize * len..][..len]);
+    }
     Ok(output)
 }
 

@@ -1,9 +1,9 @@
-//! BC1 to BC6H through Intel's ISPC kernels, which check neither sizes nor layouts.
+//! BC1 to BC3 and BC6H through Intel's ISPC kernels, which check neither sizes nor layouts.
 
 use bytemuck::Pod;
 use lodestone_engine::{Error, Quality, Result};
 use lodestone_formats::texture::TextureFormat;
-use lodestone_intel::{Surface, bc1, bc3, bc4, bc5, bc6h};
+use lodestone_intel::{Surface, bc1, bc3, bc6h};
 use rayon::prelude::*;
 
 use super::Encoder;
@@ -13,16 +13,15 @@ use crate::picture::{Bytes4, Halves4};
 const BATCH: usize = 256;
 
 /// Runs `kernel` on the blocks laid side by side, since it gives each SIMD lane one block of a row.
-pub(super) fn in_strips<T: Copy + Sync, S: Pod, const N: usize>(
+fn in_strips<T: Pod + Sync, const N: usize>(
     texels: &[T],
-    convert: impl Fn(T) -> S + Sync,
     kernel: impl Fn(&Surface<'_, N>) -> Vec<u8> + Sync,
 ) -> Vec<u8> {
     let strip = |texels: &[T]| {
         let mut rows = Vec::with_capacity(texels.len());
         for line in 0..4 {
             for block in texels.chunks_exact(16) {
-                rows.extend(block[4 * line..][..4].iter().map(|&texel| convert(texel)));
+                rows.extend_from_slice(&block[4 * line..][..4]);
             }
         }
         let width = (texels.len() / 4) as u32;
@@ -30,7 +29,7 @@ pub(super) fn in_strips<T: Copy + Sync, S: Pod, const N: usize>(
             data: bytemuck::cast_slice(&rows),
             width,
             height: 4,
-            stride: width * size_of::<S>() as u32,
+            stride: width * size_of::<T>() as u32,
         })
     };
     let strips: Vec<_> = texels.par_chunks(16 * BATCH).map(strip).collect();
@@ -39,7 +38,7 @@ pub(super) fn in_strips<T: Copy + Sync, S: Pod, const N: usize>(
 
 pub(super) fn encode_ldr(texels: &[Bytes4], encoder: &Encoder) -> Result<Vec<u8>> {
     let blocks = texels.as_chunks::<16>().0;
-    let colors = || in_strips(texels, |texel| texel, bc1::compress_blocks);
+    let colors = || in_strips(texels, bc1::compress_blocks);
     Ok(match encoder.format {
         TextureFormat::Bc1 => {
             let threshold = (encoder.cutoff * 255.0 - 1e-3).ceil() as u8;
@@ -58,9 +57,7 @@ pub(super) fn encode_ldr(texels: &[Bytes4], encoder: &Encoder) -> Result<Vec<u8>
             }
             encoded
         }
-        TextureFormat::Bc3 => in_strips(texels, |texel| texel, bc3::compress_blocks),
-        TextureFormat::Bc4 => in_strips(texels, |texel| texel[0], bc4::compress_blocks),
-        TextureFormat::Bc5 => in_strips(texels, |[r, g, ..]| [r, g], bc5::compress_blocks),
+        TextureFormat::Bc3 => in_strips(texels, bc3::compress_blocks),
         format => {
             let message = format!("8-bit texels cannot be encoded as {format}");
             return Err(Error::new("texture-encoder", message));
@@ -71,7 +68,7 @@ pub(super) fn encode_ldr(texels: &[Bytes4], encoder: &Encoder) -> Result<Vec<u8>
 pub(super) fn bc6h(texels: &[Halves4], quality: Quality) -> Vec<u8> {
     let settings =
         quality.pick(bc6h::fast_settings(), bc6h::basic_settings(), bc6h::very_slow_settings());
-    in_strips(texels, |texel| texel, |strip| bc6h::compress_blocks(&settings, strip))
+    in_strips(texels, |strip| bc6h::compress_blocks(&settings, strip))
 }
 
 /// Moves a BC1 block with clear texels to the mode of three colours and "clear", which the kernel

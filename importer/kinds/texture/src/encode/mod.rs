@@ -4,13 +4,14 @@
 
 mod astc;
 pub(crate) mod astcenc;
+mod bc4;
 mod bc7;
 mod distinct;
+mod head_start;
 mod intel;
 mod rdo;
 
 use half::f16;
-use image::RgbaImage;
 use lodestone_engine::{Error, Quality, Result};
 use lodestone_formats::{
     chunk::Rgb9e5,
@@ -18,11 +19,12 @@ use lodestone_formats::{
 };
 use rayon::prelude::*;
 
-use self::distinct::encode_distinct;
+use self::distinct::{band_rows, encode_band, in_bands};
+pub(crate) use self::head_start::HeadStart;
 use crate::picture::{Bytes4, Halves4, Picture};
 
 /// How one texture's mips are encoded.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Encoder {
     pub format: TextureFormat,
     pub srgb: bool,
@@ -40,17 +42,45 @@ pub(crate) struct Encoder {
 }
 
 impl Encoder {
-    pub fn bytes(&self, mut picture: Picture<Bytes4>) -> Result<Vec<u8>> {
+    pub fn bytes(&self, mut picture: Picture<Bytes4>, head_start: &HeadStart) -> Result<Vec<u8>> {
+        self.arrange(&mut picture);
+        match self.format {
+            TextureFormat::Rgba8 => return Ok(picture.texels.into_flattened()),
+            TextureFormat::Bc4 => return Ok(bc4::encode::<1, 8>(&picture, self)),
+            TextureFormat::Bc5 => return Ok(bc4::encode::<2, 16>(&picture, self)),
+            _ => {}
+        }
+        let mut encoded = in_bands(&picture, self.format, |texels| {
+            let early = head_start.take(self, &texels).map(Ok);
+            early.unwrap_or_else(|| encode_band(texels, self.format, |texels| self.blocks(texels)))
+        })?;
+        if self.rdo > 0.0 && self.format == TextureFormat::Bc7 {
+            bc7::optimize(&picture, self, &mut encoded);
+        }
+        Ok(encoded)
+    }
+
+    /// The rows of texels in each band of a picture this wide, if the format takes long enough to be
+    /// worth a [`HeadStart`].
+    pub fn band_height(&self, width: u32) -> Option<u32> {
+        let rows = band_rows(self.format.blocks([width, 1])[0] as usize) as u32;
+        let is_slow = matches!(self.format, TextureFormat::Bc7 | TextureFormat::Astc(_));
+        is_slow.then_some(rows * self.format.block_size()[1])
+    }
+
+    /// Moves channels to where the format keeps them.
+    fn arrange(&self, picture: &mut Picture<Bytes4>) {
         if self.normal {
             picture.update(|texel| *texel = [texel[0], texel[0], texel[0], texel[1]]);
         }
+    }
+
+    /// The bytes of the blocks that have these texels.
+    fn blocks(&self, texels: &[Bytes4]) -> Result<Vec<u8>> {
         match self.format {
-            TextureFormat::Rgba8 => Ok(picture.texels.into_flattened()),
-            TextureFormat::Bc7 => Ok(bc7::encode(&picture, self)),
-            TextureFormat::Astc(block) => encode_distinct(&picture, self.format, |texels| {
-                astc::encode_ldr(texels, block, self)
-            }),
-            format => encode_distinct(&picture, format, |texels| intel::encode_ldr(texels, self)),
+            TextureFormat::Bc7 => Ok(bc7::encode(texels, self)),
+            TextureFormat::Astc(block) => astc::encode_ldr(texels, block, self),
+            _ => intel::encode_ldr(texels, self),
         }
     }
 
@@ -69,9 +99,11 @@ impl Encoder {
             if value.is_sign_negative() { f16::ZERO } else { value }
         };
         picture.update(|texel| *texel = texel.map(unsigned));
-        encode_distinct(&picture, self.format, |texels| match self.format {
-            TextureFormat::AstcHdr(block) => astc::encode_hdr(texels, block, self.quality),
-            _ => Ok(intel::bc6h(texels, self.quality)),
+        in_bands(&picture, self.format, |texels| {
+            encode_band(texels, self.format, |texels| match self.format {
+                TextureFormat::AstcHdr(block) => astc::encode_hdr(texels, block, self.quality),
+                _ => Ok(intel::bc6h(texels, self.quality)),
+            })
         })
     }
 }
@@ -85,28 +117,4 @@ pub(crate) fn check_len(texture: &Texture, mips: u32) -> Result<()> {
         return Err(Error::new("texture-too-large", message).help(help));
     }
     Ok(())
-}
-
-/// Encodes one picture that is not empty as linear data, on the current rayon pool: its blocks, row by row.
-///
-/// Blocks past the picture's edge repeat that edge. `rdo` is the decibels of PSNR that BC7 may give
-/// up for blocks that compress better. HDR formats are refused.
-pub fn encode_rgba8(
-    image: RgbaImage,
-    format: TextureFormat,
-    quality: Quality,
-    rdo: f32,
-) -> Result<Vec<u8>> {
-    let picture = Picture::from(image);
-    let encoder = Encoder {
-        format,
-        srgb: false,
-        quality,
-        normal: false,
-        opaque: picture.is_opaque(),
-        exact_alpha: false,
-        cutoff: 0.5,
-        rdo,
-    };
-    encoder.bytes(picture)
 }

@@ -1,79 +1,132 @@
 //! Turns the `rdo` setting, a loss in decibels, into the price of a bit that spends just that much.
 
-use lodestone_bc7::{Alpha, Texels, Tradeoff};
+use std::ops::{Range, RangeInclusive};
+
 use rayon::prelude::*;
 
-use super::{Encoder, bc7::error, distinct::gather};
+use super::{Encoder, distinct::gather};
 use crate::picture::{Bytes4, Picture};
 
-/// Blocks a task. Packs compress 512 KiB at a time, so matches could not reach much further anyway.
-const BAND_BLOCKS: usize = 1 << 15;
+/// The bytes of blocks in a task. Packs compress 512 KiB at a time, so matches could not reach much
+/// further anyway.
+const BAND_LEN: usize = 1 << 19;
 
-/// The loss hardly depends on the window, so the price is found with a small one.
-const TRIAL_WINDOW: usize = 16;
+/// The price is first found on one block in this many, in strips from all over the picture.
+const SAMPLE_SHARE: usize = 8;
+const SAMPLE_BLOCKS: RangeInclusive<usize> = 1024..=16_384;
+const SAMPLE_STRIPS: usize = 8;
+
+/// The shares of the allowance at which a pass is not worth repeating.
+const NEAR_ENOUGH: RangeInclusive<f64> = 0.88..=1.3;
 
 /// Makes `encoded` more compressible. Its PSNR never falls by more than `encoder.rdo`.
-pub(super) fn spend(
+///
+/// `error` gives the squared error of one block. `optimize` changes some rows of blocks, given their
+/// texels, the number of columns, and the squared error that saving a bit is worth.
+pub(super) fn spend<const N: usize>(
     picture: &Picture<Bytes4>,
-    alpha: Alpha,
     encoder: &Encoder,
-    encoded: &mut [[u8; 16]],
+    encoded: &mut [[u8; N]],
+    error: impl Fn(&[Bytes4], &[u8; N]) -> u32 + Sync,
+    optimize: impl Fn(&[Bytes4], usize, f32, &mut [[u8; N]]) + Sync,
 ) {
-    let pass = |tradeoff| run(picture, alpha, encoded, tradeoff);
-    let base = pass(None).1;
-    let allowance = base * (10f64.powf(f64::from(encoder.rdo) / 10.0) - 1.0);
+    let block = encoder.format.block_size();
+    let [columns, rows] = encoder.format.blocks(picture.size).map(|count| count as usize);
+    // Optimizes some blocks, if there is a price, and gives the error of each.
+    let measure = |texels: &[Bytes4], lambda: Option<f32>, blocks: &mut [[u8; N]]| -> Vec<u32> {
+        if let Some(lambda) = lambda {
+            optimize(texels, columns, lambda, blocks);
+        }
+        let sources = texels.chunks_exact((block[0] * block[1]) as usize);
+        sources.zip(&*blocks).map(|(source, bytes)| error(source, bytes)).collect()
+    };
+    let band_rows = (BAND_LEN / N / columns).max(1);
+    let pass = |lambda: Option<f32>, blocks: &mut [[u8; N]]| -> Vec<u32> {
+        let bands = blocks.par_chunks_mut(band_rows * columns).enumerate();
+        let errors = bands.map(|(band, blocks)| {
+            let first = band * band_rows;
+            measure(&gather(picture, block, first..first + blocks.len() / columns), lambda, blocks)
+        });
+        errors.collect::<Vec<_>>().concat()
+    };
+    let before = pass(None, encoded);
+    let allowance = total(&before) * (libm::exp10(f64::from(encoder.rdo) / 10.0) - 1.0);
     if allowance < 1.0 {
         return;
     }
-    // The added error grows roughly as the price to the power of 1.5.
-    let corrected = |lambda: f32, error: f64| {
-        let spent = ((error - base) / allowance).clamp(0.05, 20.0);
-        lambda * (0.97 / spent).powf(1.0 / 1.5) as f32
-    };
-    let mut lambda = (allowance / picture.texels.len() as f64) as f32;
-    for _ in 0..3 {
-        lambda = corrected(lambda, pass(Some(Tradeoff { lambda, window: TRIAL_WINDOW })).1);
-    }
 
-    // The full window spends a little more or less, so correct the price until a pass fits.
-    let window = encoder.quality.pick(64, 512, 1024);
-    let mut best = None;
-    for attempt in 0..6 {
-        let (blocks, error) = pass(Some(Tradeoff { lambda, window }));
-        let spent = (error - base) / allowance;
-        if spent <= 1.0 {
-            best = Some(blocks);
-        }
-        if best.is_some() && (spent > 0.92 || attempt > 0) {
-            break;
-        }
-        lambda = corrected(lambda, error) * 0.9f32.powi(attempt);
+    // Find the price on a sample, which is cheap.
+    let (mut texels, mut sample, mut sample_error) = (Vec::new(), Vec::new(), 0.0);
+    for strip in sample_strips(columns, rows) {
+        let numbers = strip.start * columns..strip.end * columns;
+        texels.extend(gather(picture, block, strip));
+        sample_error += total(&before[numbers.clone()]);
+        sample.extend_from_slice(&encoded[numbers]);
     }
-    if let Some(best) = best {
-        encoded.copy_from_slice(&best);
+    let block_allowance = allowance / encoded.len() as f64;
+    let lambda = find_price(block_allowance as f32 / 6.0, |lambda| {
+        let added = total(&measure(&texels, Some(lambda), &mut sample.clone())) - sample_error;
+        added / (block_allowance * sample.len() as f64)
+    });
+
+    // The whole picture has more blocks to match, so it spends more, and may need another price.
+    let (mut optimized, mut after) = (encoded.to_vec(), Vec::new());
+    find_price(0.95 * lambda, |lambda| {
+        optimized.copy_from_slice(encoded);
+        after = pass(Some(lambda), &mut optimized);
+        (total(&after) - total(&before)) / allowance
+    });
+
+    // Where that spent too much, the blocks that lost most stay as they were.
+    let losses = after.iter().zip(&before).map(|(&after, &before)| after.saturating_sub(before));
+    let refused = least_refused_loss(losses.clone(), total(&after) - total(&before) - allowance);
+    for ((bytes, optimized), loss) in encoded.iter_mut().zip(optimized).zip(losses) {
+        if refused.is_none_or(|refused| loss < refused) {
+            *bytes = optimized;
+        }
     }
 }
 
-/// A copy of `encoded` after one pass, and its squared error.
-fn run(
-    picture: &Picture<Bytes4>,
-    alpha: Alpha,
-    encoded: &[[u8; 16]],
-    tradeoff: Option<Tradeoff>,
-) -> (Vec<[u8; 16]>, f64) {
-    let columns = picture.width().div_ceil(4);
-    let band_rows = (BAND_BLOCKS / columns).max(1);
-    let mut output = encoded.to_vec();
-    let band = |(band, output): (usize, &mut [[u8; 16]])| -> u64 {
-        let first = band * band_rows;
-        let texels = gather(picture, [4, 4], first..first + output.len() / columns);
-        let blocks: &[Texels] = texels.as_chunks().0;
-        if let Some(tradeoff) = tradeoff {
-            lodestone_bc7::optimize(blocks, columns, alpha, tradeoff, output);
+fn total(errors: &[u32]) -> f64 {
+    errors.iter().map(|&error| u64::from(error)).sum::<u64>() as f64
+}
+
+/// The rows of blocks that stand for a picture.
+fn sample_strips(columns: usize, rows: usize) -> impl Iterator<Item = Range<usize>> {
+    let blocks =
+        (columns * rows / SAMPLE_SHARE).clamp(*SAMPLE_BLOCKS.start(), *SAMPLE_BLOCKS.end());
+    let sample_rows = blocks.div_ceil(columns).min(rows);
+    let strips = SAMPLE_STRIPS.min(sample_rows);
+    let height = sample_rows / strips;
+    (0..strips).map(move |strip| {
+        let first = strip * rows / strips + (rows / strips - height) / 2;
+        first..first + height
+    })
+}
+
+/// Tries prices from `lambda` on, until `spent` says that one uses about the whole allowance. Returns
+/// the price that it would try next.
+fn find_price(mut lambda: f32, mut spent: impl FnMut(f32) -> f64) -> f32 {
+    for _ in 0..4 {
+        let share = spent(lambda);
+        // The added error grows roughly as the price to the power of 1.6.
+        lambda *= libm::pow(share.clamp(0.05, 20.0), -1.0 / 1.6) as f32;
+        if NEAR_ENOUGH.contains(&share) {
+            break;
         }
-        let errors = blocks.iter().zip(output).map(|(block, bytes)| error(block, bytes, alpha));
-        errors.map(|error| u64::from(error.unwrap_or(u32::MAX))).sum()
-    };
-    let total: u64 = output.par_chunks_mut(band_rows * columns).enumerate().map(band).sum();
-    (output, total as f64)
+    }
+    lambda
+}
+
+/// The greatest loss such that those from it up come to `excess`. Equal blocks so fare alike.
+fn least_refused_loss(losses: impl Iterator<Item = u32>, mut excess: f64) -> Option<u32> {
+    if excess <= 0.0 {
+        return None;
+    }
+    let mut losses: Vec<u32> = losses.filter(|&loss| loss > 0).collect();
+    losses.sort_unstable();
+    losses.into_iter().rev().find(|&loss| {
+        excess -= f64::from(loss);
+        excess <= 0.0
+    })
 }

@@ -5,7 +5,7 @@ mod manifest;
 use lodestone_engine::{Content, Context, Error, Importer, Pending, Result};
 use lodestone_formats::{
     Descriptor,
-    texture::{Role, Texture, TextureFormat, Wrap},
+    texture::{Role, Texture, Wrap},
 };
 
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
         role,
     },
     settings::{
-        recipe::{Recipe, SourceClues},
+        recipe::{Recipe, SourceClues, has_rdo},
         rule::{Alpha, TexturePlatform, TextureRule},
         usage::TextureUse,
     },
@@ -97,7 +97,7 @@ fn note_unused_keys(cx: &Context<'_>, recipes: &[Recipe]) {
         }
     };
     unless(|recipe| recipe.role == Role::Normal, &["flip_green"], "it is not a normal map");
-    unless(|recipe| recipe.format == TextureFormat::Bc7, &["rdo"], "it is not BC7");
+    unless(|recipe| has_rdo(recipe.format), &["rdo"], "its format has no RDO");
     unless(|recipe| recipe.format.family() == "astc", &["astc_block"], "it is not ASTC");
     unless(
         |recipe| !recipe.format_is_foreign,

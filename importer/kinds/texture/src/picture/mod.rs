@@ -272,10 +272,9 @@ static TO_SRGB: LazyLock<Box<[u8]>> = LazyLock::new(|| {
 
 /// The linear light of an sRGB-encoded value from 0 to 1.
 pub fn srgb_to_linear(encoded: impl Into<f64>) -> f32 {
-    // `powf` may differ between systems in its last bit, which the narrowing to `f32` drops.
     match encoded.into() {
         dark @ ..=0.04045 => (dark / 12.92) as f32,
-        value => ((value + 0.055) / 1.055).powf(2.4) as f32,
+        value => libm::pow((value + 0.055) / 1.055, 2.4) as f32,
     }
 }
 
@@ -315,6 +314,10 @@ pub(crate) fn to_bytes(image: DynamicImage, srgb: bool) -> Picture<Bytes4> {
                 }
             });
             picture
+        }
+        DynamicImage::ImageLuma8(grey) => {
+            let texels = grey.iter().map(|&value| [value, value, value, 255]).collect();
+            Picture { size: grey.dimensions().into(), texels }
         }
         image if is_float(&image) => {
             let space = Space { srgb, ..Space::default() };

@@ -1,5 +1,7 @@
 //! Normal maps: their layouts, their length, and making one from heights.
 
+use std::ops::RangeInclusive;
+
 use glam::{Vec3, Vec4};
 use image::DynamicImage;
 use lodestone_formats::texture::{Channels, Wrap};
@@ -53,10 +55,13 @@ pub(crate) fn tidy(picture: &mut Picture<Bytes4>) {
         }
         None => {}
     }
+    // The squares of the lengths from 0.99 to 1.01, in 255ths.
+    const NEAR_UNIT: RangeInclusive<i32> = 63_732..=66_332;
     picture.update(|texel| {
-        let normal = Vec3::new(signed(texel[0]), signed(texel[1]), signed(texel[2]));
-        let length = normal.length();
-        if (length - 1.0).abs() > 0.01 {
+        let square = |byte: u8| (2 * i32::from(byte) - 255).pow(2);
+        if !NEAR_UNIT.contains(&(square(texel[0]) + square(texel[1]) + square(texel[2]))) {
+            let normal = Vec3::new(signed(texel[0]), signed(texel[1]), signed(texel[2]));
+            let length = normal.length();
             // Mid grey has no direction.
             let unit = if length < 0.02 { Vec3::Z } else { normal / length };
             *texel = [unsigned(unit.x), unsigned(unit.y), unsigned(unit.z), 255];

@@ -37,7 +37,7 @@ impl Kernel {
     }
 
     fn weight(self, x: f64) -> f64 {
-        let sinc = |x: f64| (PI * x).sin() / (PI * x);
+        let sinc = |x: f64| libm::sin(PI * x) / (PI * x);
         match self {
             Self::Box => 1.0,
             Self::Tent => 1.0 - x,

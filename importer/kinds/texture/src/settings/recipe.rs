@@ -198,7 +198,7 @@ impl Recipe {
                 _ => Quality::Normal,
             },
             rdo: match rule.rdo {
-                Some(rdo) if format == TextureFormat::Bc7 => rdo.0,
+                Some(rdo) if has_rdo(format) => rdo.0,
                 _ => 0.0,
             },
         }
@@ -245,4 +245,9 @@ impl Recipe {
         let scale = (f64::from(self.max_size) / f64::from(longest)).min(1.0);
         size.map(|side| ((f64::from(side) * scale).round() as u32).max(1))
     }
+}
+
+/// Whether a format's encoder can trade error for smaller packs.
+pub(crate) fn has_rdo(format: TextureFormat) -> bool {
+    matches!(format, TextureFormat::Bc4 | TextureFormat::Bc5 | TextureFormat::Bc7)
 }
