@@ -39,14 +39,16 @@ impl Importer for Wgsl {
     }
 
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
-        let program = Program::of(cx, cx.name(), cx.text()?)?;
-        let mut module = parse(&program, "")?;
-        if program.is_for_materials() {
-            Inputs::of(&program, &module)?;
-            module = parse(&program, &material::entry_points(&program, &module)?)?;
-            material::bind_for_validation(&mut module);
-        }
-        validate(&program, &module)?;
+        let program = on_deep_stack(|| {
+            let program = Program::of(cx, cx.name(), cx.text()?)?;
+            let mut module = parse(&program, "")?;
+            if program.is_for_materials() {
+                Inputs::of(&program, &module)?;
+                module = parse(&program, &material::entry_points(&program, &module)?)?;
+                material::bind_for_validation(&mut module);
+            }
+            validate(&program, &module).map(|()| program)
+        })?;
         cx.emit(cx.name(), Shader::KIND, Shader::to_blob(program.text())?);
         Ok(())
     }
@@ -54,12 +56,25 @@ impl Importer for Wgsl {
 
 /// What the shader in the source `name` wants from a material. `None` if it is not for materials.
 pub fn material_inputs(cx: &Context<'_>, name: &str) -> Result<Option<Inputs>> {
-    let program = Program::of(cx, name, include::read_text(cx, name)?)?;
-    let module = parse(&program, "")?;
-    if !program.is_for_materials() || material::entry_points(&program, &module)?.is_empty() {
-        return Ok(None);
-    }
-    Inputs::of(&program, &module).map(Some)
+    on_deep_stack(|| {
+        let program = Program::of(cx, name, include::read_text(cx, name)?)?;
+        let module = parse(&program, "")?;
+        if !program.is_for_materials() || material::entry_points(&program, &module)?.is_empty() {
+            return Ok(None);
+        }
+        Inputs::of(&program, &module).map(Some)
+    })
+}
+
+/// Runs `work` on a stack that holds the longest chains that `skim` admits, even where naga is not
+/// optimized, as in a debug build of a game's own importer.
+fn on_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(128 << 20).spawn_scoped(scope, work);
+        let thread =
+            thread.map_err(|error| Error::new("io", format!("cannot start a thread: {error}")))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 /// The shader, with `more` after it.
@@ -107,15 +122,8 @@ impl Inspector for Wgsl {
     fn describe(&self, build: &Build, id: AssetId) -> Result<serde_json::Value> {
         let blob = build.blob(id)?;
         let source = Shader::source(&blob)?;
-        let parse = || naga::front::wgsl::parse_str(source).unwrap_or_default();
-        // naga needs the stack that it had in the cook.
-        let module = std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().stack_size(16 << 20);
-            let parsing = thread
-                .spawn_scoped(scope, parse)
-                .map_err(|error| Error::new("io", format!("cannot start a thread: {error}")))?;
-            Ok::<_, Error>(parsing.join().unwrap_or_default())
-        })?;
+        let module =
+            on_deep_stack(|| Ok(naga::front::wgsl::parse_str(source).unwrap_or_default()))?;
         let names: Vec<_> = module.entry_points.iter().map(|entry| &entry.name).collect();
         Ok(serde_json::json!({ "lines": source.lines().count(), "entry_points": names }))
     }
