@@ -38,6 +38,11 @@ pub fn is_busy(error: &io::Error) -> bool {
     cfg!(windows) && error.raw_os_error().is_some_and(|code| codes.contains(&code))
 }
 
+/// Whether `error` may say so: Windows' "access denied" has that meaning among others.
+pub fn may_be_busy(error: &io::Error) -> bool {
+    is_busy(error) || is_denied(error)
+}
+
 /// Opens a file to read.
 pub fn open(path: &Path) -> io::Result<File> {
     open_with(File::options().read(true), path)

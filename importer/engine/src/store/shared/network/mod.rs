@@ -19,14 +19,17 @@ use std::{
 };
 
 use futures_util::StreamExt;
-use lodestone_formats::Bytes;
+use lodestone_formats::{Bytes, read::busy};
 use object_store::{GetResultPayload, ObjectStore, ObjectStoreExt, path::Path};
-use tokio::{runtime::Runtime, time::timeout};
+use tokio::{
+    runtime::Runtime,
+    time::{sleep, timeout},
+};
 
 use self::{
     backend::Patience,
     breaker::Breaker,
-    problem::{Action, Fault},
+    problem::{Action, Fault, system_error},
 };
 use super::{
     Client, RemoteCache,
@@ -103,7 +106,7 @@ impl Transport for Connection {
 
     fn get(&self, path: &str, expected: u64, limit: u64, stake: Stake) -> Reply<Bytes> {
         let reply = self.request(Action::Read, expected, stake, async |store| {
-            let object = match store.get(&Path::from(path)).await {
+            let object = match once_free(async || store.get(&Path::from(path)).await).await {
                 Err(object_store::Error::NotFound { .. }) => return Ok(Reply::Missing),
                 object => object.map_err(|error| Fault::of(&error))?,
             };
@@ -132,7 +135,7 @@ impl Transport for Connection {
 
     fn head(&self, path: &str, stake: Stake) -> Reply<()> {
         let reply = self.request(Action::Read, 0, stake, async |store| {
-            match store.head(&Path::from(path)).await {
+            match once_free(async || store.head(&Path::from(path)).await).await {
                 Ok(meta) => Ok(Reply::found((), meta.last_modified.into())),
                 Err(object_store::Error::NotFound { .. }) => Ok(Reply::Missing),
                 Err(error) => Err(Fault::of(&error)),
@@ -143,8 +146,8 @@ impl Transport for Connection {
 
     fn put(&self, path: &str, bytes: Bytes, stake: Stake) -> bool {
         let stored = self.request(Action::Write, bytes.len() as u64, stake, async |store| {
-            let result = store.put(&Path::from(path), bytes.into()).await;
-            result.map_err(|error| Fault::of(&error))
+            let put = async || store.put(&Path::from(path), bytes.clone().into()).await;
+            once_free(put).await.map_err(|error| Fault::of(&error))
         });
         stored.is_some()
     }
@@ -206,6 +209,21 @@ impl Drop for Connection {
             runtime.shutdown_background();
         }
     }
+}
+
+/// Tries again for about a second while Windows refuses a file in a folder, as it does when another
+/// cook or a scanner has that open.
+async fn once_free<T>(
+    attempt: impl AsyncFn() -> object_store::Result<T>,
+) -> object_store::Result<T> {
+    for milliseconds in [5, 20, 75, 300, 600] {
+        match attempt().await {
+            Err(error) if system_error(&error).is_some_and(busy::may_be_busy) => {}
+            result => return result,
+        }
+        sleep(Duration::from_millis(milliseconds)).await;
+    }
+    attempt().await
 }
 
 /// A record starts with a hash, so it is never taken for one.

@@ -45,8 +45,7 @@ impl Fault {
         if http.any(|error| error.kind() == HttpErrorKind::Timeout) {
             return Self::Silent;
         }
-        let system = causes().filter_map(|cause| cause.downcast_ref::<io::Error>());
-        match (system.last(), error) {
+        match (system_error(error), error) {
             (Some(cause), _) => Self::Other(cause.to_string()),
             (_, object_store::Error::NotFound { .. }) => Self::Status(StatusCode::NOT_FOUND),
             (_, object_store::Error::AlreadyExists { .. }) => Self::Status(StatusCode::CONFLICT),
@@ -107,6 +106,12 @@ impl Fault {
             _ => "check the address and the server",
         }
     }
+}
+
+/// The operating system's error behind `error`.
+pub(super) fn system_error(error: &object_store::Error) -> Option<&io::Error> {
+    let causes = iter::successors(error.source(), |&cause| cause.source());
+    causes.filter_map(|cause| cause.downcast_ref()).last()
 }
 
 impl fmt::Display for Fault {
