@@ -176,9 +176,13 @@ impl Mounts {
             "" => String::new(),
             folder => format!("{folder}/"),
         };
+        self.with_prefix(&prefix, kind)
+    }
+
+    pub fn with_prefix(&self, prefix: &str, kind: Option<Kind>) -> Result<Vec<AssetInfo>> {
         let mut found = BTreeMap::new();
         for (_, archive) in &self.builds {
-            for entry in archive.index().with_prefix(&prefix) {
+            for entry in archive.index().with_prefix(prefix) {
                 let entry =
                     entry.map_err(|error| archive.error(archive.reader.index_error(error)))?;
                 if kind.is_none_or(|kind| kind == entry.kind) {

@@ -46,7 +46,10 @@ use self::{
     graph::{Content, GameBlob, Graph, context::Loader, handle::wrong_type},
     workers::Threads,
 };
-use crate::{Archive, AssetInfo, Error, ErrorKind, Key, MountId, Result, source::Source};
+use crate::{
+    Archive, AssetInfo, BlobReader, Error, ErrorKind, Key, MountId, Result, archive::BlobSource,
+    source::Source,
+};
 
 /// Loads, shares and unloads the assets of the mounted builds.
 ///
@@ -143,6 +146,20 @@ impl Assets {
     pub fn list(&self, folder: &str, kind: Option<Kind>) -> Result<Vec<AssetInfo>> {
         let mounts = self.core.lock().mounts.clone();
         mounts.list(folder, kind)
+    }
+
+    /// The parts of a source, whose names are `source` followed by a `#`, in the order of their names.
+    pub fn parts(&self, source: &str) -> Result<Vec<AssetInfo>> {
+        let mounts = self.core.lock().mounts.clone();
+        mounts.with_prefix(&format!("{source}#"), None)
+    }
+
+    /// Reads an asset's blob without loading it, for an engine that keeps assets of its own. The
+    /// reader stays with the build that has the asset now, which cannot be deleted while it lives.
+    pub fn reader<'a>(&self, key: impl Into<Key<'a>>) -> Result<BlobReader> {
+        let (key, mounts) = (key.into(), self.core.lock().mounts.clone());
+        let found = mounts.find(key.id()).ok_or_else(|| mounts.unknown(key))?;
+        Ok(BlobReader::new(BlobSource::Packed(found)))
     }
 }
 

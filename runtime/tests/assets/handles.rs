@@ -91,6 +91,17 @@ fn the_wrong_type_fails_only_that_request() {
 }
 
 #[test]
+fn a_sources_parts_and_bytes_are_read_without_loading() {
+    let mut build = notes(&[("a", &[]), ("a#x", &[]), ("a#y/z", &[]), ("ab#x", &[])]);
+    build.add("click.ogg", Kind::RAW, "OggS", &[]);
+    let (assets, _source) = open(serial(), &build);
+    let parts = assets.parts("a").unwrap();
+    assert_eq!(parts.iter().map(|part| &part.name).collect::<Vec<_>>(), ["a#x", "a#y/z"]);
+    assert_eq!(assets.reader("click.ogg").unwrap().bytes().unwrap(), "OggS");
+    assert_eq!(assets.reader("clack.ogg").unwrap_err().kind(), ErrorKind::NotFound);
+}
+
+#[test]
 fn listing_goes_by_folder_and_kind() {
     let mut build = notes(&[("ui/b", &["ui/icons/a"]), ("ui/icons/a", &[]), ("uint", &[])]);
     let edges = [("uint", EdgeKind::Streamed)];
