@@ -1,0 +1,10 @@
+//! Cooks small projects and loads them in a real Bevy app. `scripts/test-bevy` runs these.
+
+mod beside_gltf;
+mod builds;
+mod corpus;
+mod game;
+mod models;
+mod pictures;
+mod scenes;
+mod sources;
