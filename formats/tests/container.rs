@@ -115,6 +115,58 @@ fn identity_follows_content_and_not_layout() {
 }
 
 #[test]
+fn an_amended_index_has_the_bytes_of_one_that_is_written_whole() {
+    use lodestone_formats::{
+        FileHash,
+        index::{self, KeptAssets, NewAsset},
+        pack::{Location, PackInfo},
+    };
+    let names: Vec<_> = (0..40).map(|number| format!("{}", number * 37)).collect();
+    let packs = [PackInfo { hash: FileHash::of(&[]), len: 1 << 20 }; 2];
+    let relocate = &|_: &BlobHash, old: Location| Location { pack: 1 - old.pack, ..old };
+    let rng = &mut fastrand::Rng::with_seed(1);
+    let (mut assets, mut refused) = (Vec::<NewAsset<'_>>::new(), 0);
+    for _ in 0..400 {
+        let old = Index::parse(index::write(&assets, &packs, Codec::None).unwrap()).unwrap();
+        let touched = rng.choose_multiple(&names, 3);
+        let (gone, mut whole): (Vec<_>, Vec<_>) =
+            assets.iter().cloned().partition(|old| touched.iter().any(|name| *name == old.name));
+        whole.iter_mut().for_each(|kept| kept.location = relocate(&kept.hash, kept.location));
+        let kept_len = whole.len();
+        for name in &touched[..rng.usize(1..=3)] {
+            let targets = rng.choose_multiple(&whole, 1).into_iter().filter(|_| rng.u8(..3) == 0);
+            let targets: Vec<_> = targets.map(|target| target.id).collect();
+            let how = [EdgeKind::Needed, EdgeKind::Streamed][rng.usize(..2)];
+            whole.push(NewAsset {
+                id: AssetId::of(name),
+                name,
+                kind: [Kind::RAW, Kind::MESH, Kind::SCENE][rng.usize(..3)],
+                hash: BlobHash::of(&[rng.u8(..)]),
+                len: 5,
+                location: Location {
+                    pack: 0,
+                    offset: rng.u64(..99),
+                    stored_len: 5,
+                    codec: Codec::None,
+                },
+                edges: targets.into_iter().map(|target| (target, how)).collect(),
+            });
+        }
+        let dropped: Vec<_> = gone.iter().map(|gone| old.position(gone.id).unwrap()).collect();
+        let kept = KeptAssets { index: &old, dropped: &dropped, relocate };
+        let amended = index::amend(Some(kept), &whole[kept_len..], &packs, Codec::None).ok();
+        assert!(amended == index::write(&whole, &packs, Codec::None).ok());
+        // Both refuse an edge to an asset that has gone.
+        if amended.is_some() {
+            assets = whole;
+        } else {
+            refused += 1;
+        }
+    }
+    assert!((10..200).contains(&refused), "{refused}");
+}
+
+#[test]
 fn no_damage_to_an_index_causes_a_panic() {
     let good = index_file(&build(Codec::Zstd));
     for len in 0..good.len() {

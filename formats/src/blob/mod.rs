@@ -94,28 +94,34 @@ impl BlobWriter {
 
     /// The whole blob. Fails if the payload is over 4 GiB.
     pub fn finish<D: Descriptor>(self, descriptor: &D) -> Result<Vec<u8>, FormatError> {
-        let too_large = |_| FormatError::TooLarge(format!("a {} is over 4 GiB", D::KIND));
-        let descriptor = rkyv::to_bytes::<rancor::Error>(descriptor)
-            .map_err(|error| FormatError::TooLarge(error.to_string()))?;
-        let descriptor = [&self.sections.finish()[..], &descriptor].concat();
-        let header = [
-            tag(D::KIND),
-            D::VERSION,
-            u32::try_from(descriptor.len()).map_err(too_large)?,
-            u32::try_from(self.payload.len()).map_err(too_large)?,
-        ];
-        let mut head = [bytemuck::bytes_of(&header), &descriptor].concat();
-        head.resize(head.len().next_multiple_of(16), 0);
-        Ok(prepend(&head, self.payload))
+        let head = write_head(descriptor, &self.sections.finish(), self.payload.len())?;
+        // Moving the payload up in place costs far less than touching the new pages of a copy.
+        let mut blob = self.payload;
+        blob.reserve_exact(head.len());
+        blob.splice(..0, head);
+        Ok(blob)
     }
 }
 
-/// Puts `head` before `rest`. Moving `rest` up in place costs far less than touching the new pages
-/// of a copy.
-pub(crate) fn prepend(head: &[u8], mut rest: Vec<u8>) -> Vec<u8> {
-    rest.reserve_exact(head.len());
-    rest.splice(..0, head.iter().copied());
-    rest
+/// What comes before a blob's payload.
+pub(crate) fn write_head<D: Descriptor>(
+    descriptor: &D,
+    sections: &[u8],
+    payload_len: usize,
+) -> Result<Vec<u8>, FormatError> {
+    let too_large = |_| FormatError::TooLarge(format!("a {} is over 4 GiB", D::KIND));
+    let descriptor = rkyv::to_bytes::<rancor::Error>(descriptor)
+        .map_err(|error| FormatError::TooLarge(error.to_string()))?;
+    let descriptor = [sections, &descriptor].concat();
+    let header = [
+        tag(D::KIND),
+        D::VERSION,
+        u32::try_from(descriptor.len()).map_err(too_large)?,
+        u32::try_from(payload_len).map_err(too_large)?,
+    ];
+    let mut head = [bytemuck::bytes_of(&header), &descriptor].concat();
+    head.resize(head.len().next_multiple_of(16), 0);
+    Ok(head)
 }
 
 /// The start of a blob, up to its payload: enough to fetch mips or LODs one by one.

@@ -28,6 +28,20 @@ pub fn has_checksums(header: &[u8]) -> bool {
     header.get(FLAGS).is_some_and(|flags| flags & HAS_CHECKSUMS != 0)
 }
 
+/// The header of a pack that is `len` bytes long in all, and whose blobs have checksums.
+#[doc(hidden)]
+pub fn header(len: u64) -> [u8; HEADER_LEN] {
+    let mut header = FileKind::Pack.header(len);
+    header[FLAGS] = HAS_CHECKSUMS;
+    header
+}
+
+/// The bytes that hold the checksums of a blob that is `len` bytes long before compression.
+#[doc(hidden)]
+pub fn checksums_len(codec: Codec, len: u64) -> u64 {
+    checks::table_len(codec, len)
+}
+
 /// Where a stored blob lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Location {
@@ -167,8 +181,7 @@ impl PackWriter {
     /// The same, with a faster way to [`FileHash::of`].
     pub fn finish_with(mut self, hash: fn(&[u8]) -> FileHash) -> (PackInfo, Vec<u8>) {
         let len = self.bytes.len() as u64;
-        self.bytes[..HEADER_LEN].copy_from_slice(&FileKind::Pack.header(len));
-        self.bytes[FLAGS] = HAS_CHECKSUMS;
+        self.bytes[..HEADER_LEN].copy_from_slice(&header(len));
         let hash = hash(&self.bytes);
         (PackInfo { hash, len }, self.bytes)
     }

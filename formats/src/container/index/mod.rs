@@ -12,7 +12,7 @@ use std::ops::Range;
 use bytes::Bytes;
 
 #[doc(hidden)]
-pub use write::{NewAsset, write};
+pub use write::{KeptAssets, NewAsset, amend, write};
 
 use crate::{
     AssetId, Blob, BlobHash, FormatError, Kind,
@@ -190,6 +190,13 @@ impl Index {
             .take_while(move |entry| !matches!(entry, Ok(entry) if !entry.name.starts_with(prefix)))
     }
 
+    /// The hash, the length and the pack of each asset's blob, by position. It checks nothing, and is
+    /// several times as quick as [`Index::get`].
+    #[doc(hidden)]
+    pub fn blobs(&self) -> impl Iterator<Item = (&BlobHash, u64, u32)> {
+        self.records().iter().map(|record| (&record.hash, join(record.len), record.pack))
+    }
+
     fn records(&self) -> &[AssetRecord] {
         table(&self.assets)
     }
@@ -200,12 +207,7 @@ impl Index {
         };
         let record = self.records().get(position as usize)?;
         let len = join(record.len);
-        let location = Location {
-            pack: record.pack,
-            offset: join(record.offset),
-            stored_len: join(record.stored_len),
-            codec: Codec::from_tag(record.codec)?,
-        };
+        let location = record.location()?;
         if location.codec == Codec::None && location.stored_len != len {
             return None;
         }

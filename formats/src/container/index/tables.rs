@@ -2,7 +2,12 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{AssetId, BlobHash, Descriptor, FileHash, Kind, Span, file, pack::PackInfo};
+use crate::{
+    AssetId, BlobHash, Descriptor, FileHash, Kind, Span,
+    codec::Codec,
+    file,
+    pack::{Location, PackInfo},
+};
 
 /// Set on an edge whose target is streamed; the other bits are the target's position.
 pub const STREAMED: u32 = 1 << 31;
@@ -47,6 +52,18 @@ pub struct AssetRecord {
     pub offset: [u32; 2],
     pub stored_len: [u32; 2],
     pub len: [u32; 2],
+}
+
+impl AssetRecord {
+    /// `None` if the codec is unknown.
+    pub fn location(&self) -> Option<Location> {
+        Some(Location {
+            pack: self.pack,
+            offset: join(self.offset),
+            stored_len: join(self.stored_len),
+            codec: Codec::from_tag(self.codec)?,
+        })
+    }
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
