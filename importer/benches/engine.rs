@@ -5,9 +5,11 @@
 use std::{
     fmt::Write as _,
     fs,
+    io::{BufRead, BufReader},
     path::{Path, PathBuf},
     process::{Command, Stdio},
-    time::Instant,
+    thread,
+    time::{Duration, Instant},
 };
 
 use lodestone_testkit::{
@@ -79,7 +81,7 @@ fn measure(files: usize, with_peers: bool) -> Times {
         peers.extend([("`git status`", git(&project)), ("ninja", ninja(&project, &names))]);
     }
     run(&mut Command::new("sync"));
-    let (mut idle, mut one_changed) = (Vec::new(), Vec::new());
+    let (mut idle, mut one_changed, mut idle_after) = (Vec::new(), Vec::new(), Vec::new());
     let mut peer_times = vec![Vec::new(); peers.len()];
     for _ in 0..ROUNDS {
         for ((_, peer), times) in peers.iter_mut().zip(&mut peer_times) {
@@ -90,6 +92,7 @@ fn measure(files: usize, with_peers: bool) -> Times {
     for round in 0..ROUNDS {
         write(&names[round * files / ROUNDS]);
         one_changed.push(cook());
+        idle_after.push(cook());
         peer_times[0].push(run(&mut peers[0].1));
     }
     write(&names[1]);
@@ -100,6 +103,10 @@ fn measure(files: usize, with_peers: bool) -> Times {
     if !with_peers {
         return times;
     }
+    // Files that the cooks above have not moved to packs of their own.
+    let saved = (0..ROUNDS).map(|round| &*names[(2 * round + 1) * files / (2 * ROUNDS)]);
+    let [first_save, next_save] = watch(&project, saved, write);
+
     let cook = |what, time| Figure::new(format!("A cook of {files} files, {what}"), time, "ms");
     let peer_times: Vec<_> = peer_times.into_iter().map(median).collect();
     let (find, find_time) = (peers[0].0, peer_times[0]);
@@ -108,11 +115,49 @@ fn measure(files: usize, with_peers: bool) -> Times {
         cook("nothing changed", times.idle).over(name, time).record();
     }
     cook("one changed", times.one_changed).over(find, find_time).at_most(2.0);
+    let slowest = idle_after.into_iter().fold(0.0, f64::max);
+    cook("nothing changed since that, the slowest", slowest).over(find, find_time).at_most(1.0);
+    for (what, time) in [("a file's first", first_save), ("its next", next_save)] {
+        let what = format!("Under `--watch`, from save to published, {what}");
+        Figure::new(what, time, "ms").over(find, find_time).at_most(0.5);
+    }
     cook("cold", times.cold).over("reading and hashing", median(hashing)).at_most(5.0);
     if let Some(peak) = peak {
         Figure::new("Its peak memory", peak, "MB").at_most(500.0);
     }
     times
+}
+
+/// Saves each file twice under `cook --watch`. Returns the median milliseconds from before the first and
+/// the second save until `current` names another build.
+fn watch<'n>(
+    project: &Project,
+    names: impl Iterator<Item = &'n str>,
+    mut write: impl FnMut(&str),
+) -> [f64; 2] {
+    let mut command = project.command(&["cook", "--watch", "--json"]);
+    let mut watcher = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut reports = BufReader::new(watcher.stdout.take().unwrap()).lines();
+    reports.next().expect("the watcher has ended").unwrap();
+    let current = || fs::read(project.built("desktop").join("current")).unwrap();
+    let mut times = [Vec::new(), Vec::new()];
+    for name in names {
+        for times in &mut times {
+            // A user saves at any moment, also while the watcher scans.
+            thread::sleep(Duration::from_millis(fastrand::u64(..400)));
+            let (before, start) = (current(), Instant::now());
+            write(name);
+            while current() == before {
+                assert!(start.elapsed().as_secs() < 60, "the save was not published");
+                thread::sleep(Duration::from_micros(500));
+            }
+            times.push(start.elapsed().as_secs_f64() * 1e3);
+            reports.next().expect("the watcher has ended").unwrap();
+        }
+    }
+    watcher.kill().unwrap();
+    watcher.wait().unwrap();
+    times.map(median)
 }
 
 /// Milliseconds.

@@ -73,7 +73,7 @@ fn the_cache_trims_itself_with_no_setting() {
 mod file_systems {
     use std::process::{Command, Stdio};
 
-    use lodestone_importer::Build;
+    use lodestone_importer::{Build, formats::BlobHash};
     use lodestone_testkit::Run;
 
     use super::*;
@@ -162,6 +162,67 @@ mod file_systems {
         let project = raw_project();
         project.write("data/theme", "text");
         run(&mut with(&project, FAILING)(&["cook"])).exits_with(1);
+    }
+
+    /// Ends the process, as a kill does, at the call that changes a file and has the number in `CALL`.
+    const CRASHING: &str = r#"
+        #include <stdlib.h>
+        static void count(void) {
+            static int calls;
+            if (__atomic_add_fetch(&calls, 1, __ATOMIC_SEQ_CST) == atoi(getenv("CALL"))) _exit(9);
+        }
+        int fsync(int fd) { count(); return 0; }
+        int unlink(const char *path) { count(); return syscall(SYS_unlinkat, AT_FDCWD, path, 0); }
+        int rename(const char *from, const char *to) {
+            count();
+            return syscall(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, 0);
+        }
+        ssize_t write(int fd, const void *bytes, size_t len) {
+            if (fd > 2) count();
+            return syscall(SYS_write, fd, bytes, len);
+        }
+        ssize_t pwrite64(int fd, const void *bytes, size_t len, off_t at) {
+            count();
+            return syscall(SYS_pwrite64, fd, bytes, len, at);
+        }"#;
+
+    #[test]
+    fn a_crash_at_any_step_of_a_cook_after_an_edit_loses_nothing() {
+        let project = raw_project();
+        let importer = with(&project, CRASHING);
+        // Enough that the state is appended to, and not only written anew.
+        for number in 0..200 {
+            project.write(&format!("data/{}/{number}", number / 50), noise(number, 20));
+        }
+        project.cook();
+        let sources = || {
+            let files = files_in(&project.source("")).into_iter();
+            Vec::from_iter(files.map(|(name, bytes)| (name, BlobHash::of(&bytes))))
+        };
+        let built = || {
+            let build = Build::open(project.built("desktop")).unwrap();
+            let hash = |id| BlobHash::of(&build.bytes(id).unwrap());
+            let entries = build.index().entries().map(Result::unwrap);
+            Vec::from_iter(entries.map(|entry| (entry.name.to_owned(), hash(entry.id))))
+        };
+
+        for call in 1.. {
+            let (before, name) = (sources(), format!("data/{}/{call}", call / 50));
+            project.write(&name, "edited");
+            let status = run(importer(&["cook"]).env("CALL", call.to_string())).status;
+            assert!(built() == before || built() == sources(), "call {call}");
+            // The state that the crash left must be right for the old sources as well.
+            if call % 2 == 0 {
+                project.write(&name, noise(call, 20));
+            }
+            assert!(project.cook()["cooked"].as_u64().unwrap() <= 1, "call {call}");
+            assert!(built() == sources(), "call {call}");
+            if status != Some(9) {
+                assert!(status == Some(0) && call > 15, "{status:?} at call {call}");
+                break;
+            }
+        }
+        project.run(&["verify"]).success();
     }
 
     #[test]

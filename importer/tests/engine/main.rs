@@ -10,6 +10,7 @@ mod damaged_sources;
 #[path = "../../examples/custom_importer/dialogue.rs"]
 mod dialogue;
 mod disks;
+mod edits;
 mod faults;
 mod fixtures;
 mod folders;

@@ -7,8 +7,8 @@ use std::{
 };
 
 use lodestone_importer::{
-    Context, CookOptions, Error, Importer, Job, Notes, Pipeline, Registry, Report, Result,
-    formats::Kind,
+    Content, Context, CookOptions, Error, Importer, Job, Notes, Pipeline, Registry, Report, Result,
+    formats::{AssetId, Kind},
 };
 use lodestone_testkit::Project;
 use serde::Serialize;
@@ -19,9 +19,22 @@ pub fn cook(project: &Project, options: &CookOptions) -> Report {
 }
 
 pub fn cook_with_version(project: &Project, options: &CookOptions, version: u32) -> Report {
+    Pipeline::open(project.path("pipeline.toml"), &registry(version)).unwrap().cook(options)
+}
+
+pub fn registry(version: u32) -> Registry {
     let mut registry = Registry::builtin();
-    registry.importer(Recipe { version });
-    Pipeline::open(project.path("pipeline.toml"), &registry).unwrap().cook(options)
+    registry.importer(Recipe { version }).nesting(BOX, refuse_heavy_boxes);
+    registry
+}
+
+/// The kind of a recipe with the line `box`.
+const BOX: Kind = Kind::new("box");
+
+/// A box that says `heavy` may neither need another, nor be needed by one.
+fn refuse_heavy_boxes(nested: &[(AssetId, Content)]) -> Vec<(AssetId, Error)> {
+    let heavy = nested.iter().filter(|(_, blob)| blob.starts_with(b"heavy"));
+    heavy.map(|&(id, _)| (id, Error::new("box-heavy", "it is too heavy to nest"))).collect()
 }
 
 struct Recipe {
@@ -43,6 +56,7 @@ impl Importer for Recipe {
 
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
         let (mut output, mut needs) = (Vec::new(), Vec::new());
+        let (mut kind, mut streams, mut needs_raw) = (Kind::RAW, Vec::new(), Vec::new());
         for line in cx.text()?.lines() {
             let (verb, rest) = line.split_once(' ').unwrap_or((line, ""));
             match verb {
@@ -54,6 +68,14 @@ impl Importer for Recipe {
                 "stem" => output.extend(cx.find_stem(rest).concat().as_bytes()),
                 "quality" => output.push(cx.quality() as u8),
                 "needs" => needs.push(cx.resolve(rest)?),
+                "needs-raw" => needs_raw.push(cx.resolve(rest)?),
+                "streams" => streams.push(cx.resolve(rest)?),
+                "box" => kind = BOX,
+                "cooked" => {
+                    cx.wait_for_assets()?;
+                    let asset = cx.asset(&cx.resolve(rest)?);
+                    output.extend(asset.map_or([0; 32], |asset| *asset.content.hash().as_bytes()));
+                }
                 "warn" => cx.warn(rest, "as the recipe asks"),
                 "fail" => return Err(Error::new("recipe-failed", "as the recipe asks")),
                 "panic" => panic!("as the recipe asks"),
@@ -78,9 +100,15 @@ impl Importer for Recipe {
                 _ => panic!("no verb {verb}"),
             }
         }
-        let asset = cx.emit(cx.name(), Kind::RAW, output);
+        let asset = cx.emit(cx.name(), kind, output);
         for name in needs {
             asset.needs(name);
+        }
+        for name in needs_raw {
+            asset.needs_kind(name, Kind::RAW);
+        }
+        for name in streams {
+            asset.streams(name);
         }
         Ok(())
     }

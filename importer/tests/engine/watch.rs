@@ -144,3 +144,52 @@ fn a_change_that_sends_no_event_is_found() {
         report.is_err()
     });
 }
+
+#[test]
+fn a_change_with_no_event_is_found_although_other_saves_keep_coming() {
+    let project = raw_project();
+    project.write("data/quiet/a", "first");
+    project.write("data/busy/b", "0");
+    fs::hard_link(project.source("data/quiet/a"), project.path("link")).unwrap();
+    let _watcher = Watcher::start(&project);
+    wait_for_blob(&project, "data/quiet/a", "first");
+
+    fs::write(project.path("link"), "second").unwrap();
+    let mut saves = 0;
+    wait_until("the quiet file is cooked", || {
+        saves += 1;
+        project.write("data/busy/b", saves.to_string());
+        blob(&project, "data/quiet/a").as_deref() == Some(b"second")
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_save_whose_event_overflows_the_queue_is_published() {
+    use std::io::Write;
+
+    let project = raw_project();
+    for name in ["data/busy/a", "data/busy/b", "data/quiet/c"] {
+        project.write(name, "first");
+    }
+    let watcher = Watcher::start(&project);
+    watcher.reports.recv_timeout(Duration::from_secs(120)).unwrap();
+    let signal = |name: &str| {
+        let mut kill = std::process::Command::new("sh");
+        run(kill.args(["-c", "kill $0 $1", name, &watcher.child.id().to_string()])).success();
+    };
+
+    signal("-STOP");
+    let limit = fs::read_to_string("/proc/sys/fs/inotify/max_queued_events").unwrap();
+    let open = |name| fs::File::options().append(true).open(project.source(name)).unwrap();
+    // The system merges an event with an equal one before it.
+    let mut files = ["data/busy/a", "data/busy/b"].map(open);
+    for number in 0..limit.trim().parse::<usize>().unwrap() + 10 {
+        files[number % 2].write_all(b".").unwrap();
+    }
+    project.write("data/quiet/c", "second");
+    signal("-CONT");
+    // The very next cook has it.
+    watcher.reports.recv_timeout(Duration::from_secs(120)).unwrap();
+    assert_eq!(blob(&project, "data/quiet/c").unwrap(), b"second");
+}

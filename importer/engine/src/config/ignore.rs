@@ -26,6 +26,17 @@ struct Meaning {
 /// Which patterns have matched something in one cook.
 pub(crate) struct IgnoreMatches(Vec<AtomicBool>);
 
+impl IgnoreMatches {
+    /// The positions of those patterns.
+    pub fn positions(&self) -> Vec<usize> {
+        (0..self.0.len()).filter(|&pattern| self.0[pattern].load(Relaxed)).collect()
+    }
+
+    pub fn add(&self, pattern: usize) {
+        self.0[pattern].store(true, Relaxed);
+    }
+}
+
 impl Ignore {
     pub(super) fn new(written: Vec<(String, Place)>) -> Result<Self> {
         let last_negation = written.iter().rposition(|(text, _)| text.starts_with('!'));

@@ -122,6 +122,11 @@ impl Build {
         Ok(())
     }
 
+    /// The length of the index file, or 0 if the build has none.
+    pub(crate) fn index_len(&self) -> usize {
+        self.packs().map_or(0, |packs| packs.index_bytes().len())
+    }
+
     pub(crate) fn index_hash(&self) -> FileHash {
         match &self.storage {
             Storage::Packs(reader) => reader.index_hash(),

@@ -94,12 +94,7 @@ impl Digest {
     /// [`Digest::of`] on all threads of the pool that calls it. That thread may run other work
     /// meanwhile, so it must hold no lock.
     pub fn on_pool(bytes: &[u8]) -> Self {
-        const WORTH_SHARING: usize = 256 << 10;
-        if bytes.len() < WORTH_SHARING {
-            Self::of(bytes)
-        } else {
-            Self(blake3::Hasher::new().update_rayon(bytes).finalize().into())
-        }
+        Self(hash_on_pool(&[bytes]).into())
     }
 
     /// Hashes a serialization that cannot fail: one of the engine's own types.
@@ -142,7 +137,25 @@ impl From<Digest> for BlobHash {
 
 /// [`FileHash::of`], on all threads.
 pub(crate) fn hash_file(bytes: &[u8]) -> FileHash {
-    blake3::Hash::from(Digest::on_pool(bytes).0).into()
+    hash_parts(&[bytes])
+}
+
+/// [`hash_file`] for a file that is these parts, end to end.
+pub(crate) fn hash_parts(parts: &[impl AsRef<[u8]>]) -> FileHash {
+    hash_on_pool(parts).into()
+}
+
+fn hash_on_pool(parts: &[impl AsRef<[u8]>]) -> blake3::Hash {
+    const WORTH_SHARING: usize = 256 << 10;
+    let mut hasher = blake3::Hasher::new();
+    for part in parts.iter().map(AsRef::as_ref) {
+        if part.len() < WORTH_SHARING {
+            hasher.update(part);
+        } else {
+            hasher.update_rayon(part);
+        }
+    }
+    hasher.finalize()
 }
 
 /// Feeds blake3 in long runs, which it hashes several times faster than single values.

@@ -12,7 +12,7 @@ mod unknown_word;
 
 pub use self::{build::Build, content::Content};
 pub(crate) use self::{
-    content::{Digest, hash_file},
+    content::{Digest, hash_file, hash_parts},
     line_ends::{LineEnds, SourceHasher, SourceHashes},
     stat::Stat,
 };

@@ -1,6 +1,9 @@
 //! Joins the imports into one manifest, checks what no single import can see, and chooses what ships:
 //! only what a platform's roots reach, and no more than its budgets allow.
+//!
+//! After a small change, [`amend()`] does the same for only the assets that differ from the live build.
 
+mod amend;
 mod budgets;
 mod complete;
 mod nesting;
@@ -12,13 +15,14 @@ use lodestone_formats::{AssetId, EdgeKind, Kind};
 use rayon::prelude::*;
 
 pub(crate) use self::{
-    budgets::{files_over_budget, over_budget},
+    amend::{Amendment, amend},
+    budgets::{files_over_budget, headroom_after, over_budget},
     complete::keep_complete,
     nesting::check_nesting,
     roots::keep_reached,
 };
 use crate::{
-    Error,
+    Error, Result,
     files::names::possible_sources,
     messages::{
         Diagnostic,
@@ -37,7 +41,15 @@ pub(crate) struct Linked<'a> {
     pub record: &'a AssetRecord,
 }
 
-impl Linked<'_> {
+impl<'a> Linked<'a> {
+    fn new(source: &'a str, record: &'a AssetRecord) -> Self {
+        let name = match record.part.as_str() {
+            "" => Cow::Borrowed(source),
+            part => Cow::Owned(format!("{source}{part}")),
+        };
+        Self { name, source, record }
+    }
+
     /// One edge for each target, in the order of names. A need wins over streaming.
     pub fn edges(&self) -> Vec<(AssetId, EdgeKind)> {
         let targets = self.record.references.chunk_by(|a, b| a.target == b.target);
@@ -49,33 +61,32 @@ impl Linked<'_> {
     }
 }
 
-/// Every asset, sorted by name, and what is wrong between them. Call it on the cook's pool.
-pub(crate) fn link<'a>(plan: &'a Plan<'_>, tree: &Tree) -> (Vec<Linked<'a>>, Vec<Diagnostic>) {
-    let mut assets = Vec::with_capacity(tree.folders.iter().map(|folder| folder.files.len()).sum());
+/// Every asset, sorted by name. Call it on the cook's pool.
+pub(crate) fn manifest<'a>(plan: &'a Plan<'_>) -> Result<Vec<Linked<'a>>> {
+    plan.load_all()?;
+    let mut assets =
+        Vec::with_capacity(plan.done().map(|(_, entry)| entry.record.assets.len()).sum());
     for (source, entry) in plan.done() {
-        assets.extend(entry.record.assets.iter().map(|record| Linked {
-            name: match record.part.as_str() {
-                "" => Cow::Borrowed(source),
-                part => Cow::Owned(format!("{source}{part}")),
-            },
-            source,
-            record,
-        }));
+        assets.extend(entry.record.assets.iter().map(|record| Linked::new(source, record)));
     }
     assets.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(assets)
+}
 
+/// What is wrong between the assets of a plan's [`manifest`]. Call it on the cook's pool.
+pub(crate) fn check(assets: &[Linked<'_>], plan: &Plan<'_>, tree: &Tree) -> Vec<Diagnostic> {
     let (mut errors, more) = rayon::join(
-        || collisions(&assets),
+        || collisions(assets),
         || {
             let failed = plan.failures().map(|(source, _)| source).collect();
             let mut errors = Vec::new();
-            let needs = resolve(&assets, tree, &failed, &mut errors);
-            errors.extend(cycles(&assets, &needs));
+            let needs = resolve(assets, tree, &failed, &mut errors);
+            errors.extend(cycles(assets, &needs));
             errors
         },
     );
     errors.extend(more);
-    (assets, errors)
+    errors
 }
 
 /// The place of the asset called `name` in a manifest.
@@ -84,24 +95,22 @@ fn position(manifest: &[Linked<'_>], name: &str) -> Option<usize> {
     found.ok()
 }
 
-/// Names that Windows and macOS would take for one.
+/// The same for all names that Windows and macOS would take for one.
+fn fold_case(name: &str) -> Cow<'_, str> {
+    let is_folded = |byte: u8| byte.is_ascii() && !byte.is_ascii_uppercase();
+    if name.bytes().all(is_folded) { name.into() } else { name.to_lowercase().into() }
+}
+
 fn collisions(assets: &[Linked<'_>]) -> Vec<Diagnostic> {
     let hasher = foldhash::fast::FixedState::default();
-    let folded = assets.par_iter().map(|asset| {
-        let is_folded = |byte: u8| byte.is_ascii() && !byte.is_ascii_uppercase();
-        if asset.name.bytes().all(is_folded) {
-            hasher.hash_one(&*asset.name)
-        } else {
-            hasher.hash_one(asset.name.to_lowercase())
-        }
-    });
+    let folded = assets.par_iter().map(|asset| hasher.hash_one(fold_case(&asset.name)));
     let mut folded: Vec<(u64, usize)> = folded.zip(0..assets.len()).collect();
     folded.par_sort_unstable();
     let mut pairs: Vec<_> = folded
         .windows(2)
         .filter(|pair| pair[0].0 == pair[1].0)
         .map(|pair| (&assets[pair[0].1], &assets[pair[1].1]))
-        .filter(|(a, b)| a.name.to_lowercase() == b.name.to_lowercase())
+        .filter(|(a, b)| fold_case(&a.name) == fold_case(&b.name))
         .collect();
     // Two sources that collide do so in every part; the first pair says enough.
     pairs.sort_by_key(|&(a, b)| (a.source, b.source, &a.name));

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::{
     CookOptions, Pipeline, Report, SeenSources, gc,
     state::State,
@@ -13,11 +11,10 @@ use super::{
 use crate::{
     Result,
     files::lock,
-    link,
     messages::{Diagnostic, Level},
     plan::Plan,
     resources::Progress,
-    scan::{self, Snapshot},
+    scan,
     store::{
         local::{BLOB_LOST, Trust},
         shared::Shared,
@@ -29,7 +26,7 @@ pub(super) fn cook(
     options: &CookOptions,
     progress: &Arc<Progress>,
     shared: Option<&Arc<Shared>>,
-    seen: Option<&mut SeenSources>,
+    mut seen: Option<&mut SeenSources>,
     report: &mut Report,
 ) -> Result<()> {
     let (config, platforms) = (&pipeline.config, pipeline.selected(&options.platforms)?);
@@ -38,9 +35,11 @@ pub(super) fn cook(
 
     // Scan the sources, and recall what the last cook knew of them.
     progress.begin("scanning".into());
-    let scanned_at = scan::file_system_time(&config.folders.cache)?;
-    let (tree, mut state) = pool.join(|| scan::scan(config), || State::load(&config.folders.cache));
-    let tree = tree?;
+    let known = seen.as_mut().map(|seen| seen.take_unchanged());
+    let known = known.filter(|_| !options.recheck).unwrap_or_default();
+    let scan = || scan::rescan(config, known, &|| false);
+    let (tree, mut state) = pool.join(scan, || State::load(&config.folders.cache));
+    let (tree, scanned_at) = (tree?, scan::file_system_time(&config.folders.cache)?);
     let cook = Cook::new(pipeline, options, progress, shared, &pool, &tree, scanned_at);
     let mut unused = UnusedSoFar::default();
 
@@ -58,38 +57,36 @@ pub(super) fn cook(
                 return cook.keep(platform, &last, &unused, &mut cooked);
             }
 
-            // Plan: import each source that has changed, unless a store has its result.
+            // Plan: import each source that a change has reached, unless a store has its result.
             progress.begin(format!("cooking {}", platform.name));
             let workers = cook.workers(platform, &state, trust, &mut cooked.diagnostics)?;
             let view = pipeline.view(platform, &tree, options, &workers.stores);
-            let last_entries = |folder: &_| state.entries(folder, &platform.name);
-            let mut plan = pool.install(|| Plan::new(&view, last_entries));
+            let last_plan = state.recall_plan(&view, cook.recall(trust));
+            let mut plan = pool.install(|| Plan::new(&view, Some(&last_plan)))?;
             plan.run(&view, &workers)?;
-            let planned = cook.close_stores(workers, &view, &plan)?;
+            let planned = cook.close_stores(workers, &view, plan)?;
 
-            // Share what is new with the team.
-            let shared_with = cook.share(&planned, &last);
+            // Share what is new with the team, and add up the report.
+            let shared_with = cook.share(&planned, &last)?;
             cooked.diagnostics.extend(cook.findings_of_recheck(&state));
+            let (tally, changed) = pool.install(|| last_plan.tally(&view, &planned.plan))?;
+            cooked.summary = cook.summarize(&planned, tally, &last, shared_with);
 
-            let result = pool.scope(|scope| {
-                // Much of what follows is the work of one thread, so the plan is noted down beside it.
-                scope.spawn(|_| state.set_plan(&platform.name, &tree, &plan, scanned_at));
-
-                // Link the imports into one manifest, and choose what ships.
-                let summarize = || cook.summarize(&planned, &last, shared_with);
-                let (linked, summary) = rayon::join(|| link::link(&plan, &tree), summarize);
-                cooked.summary = summary;
-                let manifest = cook.choose(&planned, linked, &unused, &mut cooked);
-
-                // Publish it, unless an error or a budget forbids that.
-                cook.publish(&planned, &manifest, &mut cooked)
-            });
-            drop(planned);
-            // Freeing a large plan takes long enough to be worth sharing out.
-            pool.install(|| plan.folders.into_par_iter().for_each(drop));
-            result
+            // Link the imports, and publish them unless an error or a budget forbids that.
+            let ship = || {
+                let manifest = cook.link(&planned, &last, &mut cooked)?;
+                cook.add_warnings(platform, &unused, &mut cooked);
+                cook.publish(&planned, manifest, &mut cooked)
+            };
+            // Much of that is the work of one thread, so the plan is noted down beside it.
+            let (shipped, changed) =
+                pool.join(ship, || changed.with_rows(&tree, &planned.plan, scanned_at));
+            pool.install(|| planned.plan.free());
+            let new_plan = last_plan.followed_by(changed?, &tree, scanned_at);
+            state.set_plan(&platform.name, &tree, new_plan);
+            shipped
         };
-        // Blobs are not read until they are needed. If one proves to be lost, all are checked.
+        // Blobs and rows are not read until they are needed. If one proves to be lost, all are checked.
         let result = match attempt(Trust::Records) {
             Err(error) if error.code() == BLOB_LOST => attempt(Trust::Nothing),
             result => result,
@@ -102,10 +99,10 @@ pub(super) fn cook(
     }
 
     // Remember all this for the next cook, and make room in the cache once nothing has it open.
-    if let Some(seen) = seen {
-        seen.snapshot = Some(Snapshot::of(&tree, scanned_at));
-    }
     let saved = cook.save(state);
+    if let Some(seen) = seen {
+        seen.remember(tree, scanned_at);
+    }
     if let Err(error) = gc::trim(config) {
         let warning = Diagnostic::new(Level::Warning, "", error);
         report.diagnostics.push(warning);

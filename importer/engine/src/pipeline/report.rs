@@ -5,14 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use serde::Serialize;
 
 use crate::{
-    config::Quality,
-    files::Digest,
-    link::Linked,
-    messages::Diagnostic,
-    plan::{Plan, Status},
-    publish::Outcome,
-    resources::Progress,
-    store::Transferred,
+    config::Quality, files::Digest, link::Linked, messages::Diagnostic, publish::Outcome,
+    resources::Progress, store::Transferred,
 };
 
 /// The result of a cook. `cook --json` prints it.
@@ -144,22 +138,4 @@ pub(super) fn reused(
         of_bytes: distinct.values().sum(),
         quality,
     }
-}
-
-/// Counts by extension the files that no importer took and no source read.
-pub(super) fn skipped(plan: &Plan<'_>) -> BTreeMap<String, usize> {
-    let unknown = plan.slots().filter(|(_, slot)| matches!(slot.status, Status::Unknown));
-    let mut unknown: HashSet<&str> = unknown.map(|(file, _)| file.name.as_str()).collect();
-    if !unknown.is_empty() {
-        for name in plan.done().flat_map(|(_, entry)| entry.record.files_read()) {
-            unknown.remove(name);
-        }
-    }
-    let mut counts = BTreeMap::new();
-    for name in unknown {
-        let extension = std::path::Path::new(name).extension();
-        let extension = extension.map(|text| format!(".{}", text.to_string_lossy().to_lowercase()));
-        *counts.entry(extension.unwrap_or_else(|| "no extension".into())).or_default() += 1;
-    }
-    counts
 }

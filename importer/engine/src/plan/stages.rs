@@ -9,13 +9,16 @@ use std::{
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::{Imported, Pass, Plan, Slot, Source, Status};
+use super::{Imported, Pass, Plan, Slot, Source, Status, topic::Topic};
 use crate::{
     Error, Result,
-    import::{CookedAssets, Importer, View},
+    import::{CookedAssets, Importer, Registered, View},
     resources::{LOOK_UPS, threads},
     scan::Folder,
-    store::record::Request,
+    store::{
+        Input,
+        record::{Record, Request},
+    },
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,15 +46,19 @@ impl Stage {
 impl<'a> Plan<'a> {
     /// Takes every waiting source through `pass`.
     pub fn run(&mut self, view: &View<'a>, pass: &dyn Pass) -> Result<()> {
+        let pool = &pass.workers().pool;
         self.run_stage(view, pass, Stage::Requesting)?;
 
+        pool.install(|| self.wake_servers())?;
         let requests = self.requests();
-        let uses = by_source(&requests);
-        let view = View { uses: Some(&uses), ..*view };
-        self.run_stage(&view, pass, Stage::Serving)?;
+        self.run_stage(&View { uses: Some(&by_source(&requests)), ..*view }, pass, Stage::Serving)?;
 
         // A pass that keeps no assets has none to be read.
-        if pass.keeps_assets() { self.run_readers(&view, pass) } else { Ok(()) }
+        if !pass.keeps_assets() {
+            return Ok(());
+        }
+        pool.install(|| self.wake_readers())?;
+        self.run_readers(view, pass)
     }
 
     /// Takes the sources that [`Plan::run`] left waiting through a pass that keeps no assets. What they
@@ -64,17 +71,15 @@ impl<'a> Plan<'a> {
         let uses = by_source(&requests);
         let view = View { uses: Some(&uses), ..*view };
         let mut assets = CookedAssets::default();
-        assets.waiting = self.tree.files().map(|file| file.name.clone()).collect();
+        assets.waiting = view.tree.files().map(|file| file.name.clone()).collect();
         loop {
             self.run_stage(&View { assets: Some(&assets), ..view }, pass, Stage::Reading)?;
             let wanted = std::mem::take(assets.wanted.get_mut());
             if wanted.is_empty() {
                 return Ok(());
             }
-            let no_entries = |folder: &Folder| vec![None; folder.files.len()];
-            let mut inputs = workers.pool.install(|| Plan::new(&view, no_entries));
-            let slots = self.tree.files().zip(inputs.folders.iter_mut().flatten());
-            for (_, slot) in slots.filter(|(file, _)| !wanted.contains(&file.name)) {
+            let mut inputs = workers.pool.install(|| Plan::new(&view, None))?;
+            for (_, slot) in inputs.slots_mut().filter(|(file, _)| !wanted.contains(&file.name)) {
                 slot.status = Status::NotASource;
             }
             inputs.run_stage(&view, workers, Stage::Requesting)?;
@@ -84,9 +89,67 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// The parts that the sources which are done ask of others, sorted.
+    /// Wakes the sources whose requesters have changed their wishes. A source that is awake needs all
+    /// requests for it, so the folders that make any are loaded.
+    fn wake_servers(&mut self) -> Result<()> {
+        if !self.is_carried() {
+            return Ok(());
+        }
+        let mut servers = HashSet::new();
+        for change in self.changes() {
+            let sides = [change.before, change.after];
+            let [before, after] = sides.map(|side| side.map_or(&[][..], |record| &record.requests));
+            if before != after {
+                let requests = before.iter().chain(after);
+                servers.extend(requests.filter_map(|one| self.view.tree.position(&one.source)));
+            }
+        }
+        for (folder, file) in servers {
+            self.folder(folder)?;
+            self.folders[folder].get_mut().expect("it has been loaded").slots[file].wake();
+        }
+        let waiting = self.slots().filter(|(_, slot)| slot.is_waiting());
+        self.load_listeners(&waiting.map(|(file, _)| Topic::requests(&file.name)).collect())
+    }
+
+    /// Wakes the sources that read an asset which has changed. A reader may ask for any asset, and
+    /// another reader for its own, so one that is awake loads the whole plan and wakes the others.
+    fn wake_readers(&mut self) -> Result<()> {
+        if !self.is_carried() {
+            return Ok(());
+        }
+        let news = self.changes().map(|change| Topic::assets(change.source)).collect();
+        self.wake_listeners(&news)?;
+        if self.slots().any(|(_, slot)| slot.is_waiting()) {
+            self.load_all()?;
+            let is_asset = |(input, _): &(Input, _)| matches!(input, Input::Asset(_));
+            self.wake(|record: &Record| record.inputs.iter().any(is_asset));
+        }
+        Ok(())
+    }
+
+    /// Loads the folders whose files a waiting source has read, which recalls their hashes.
+    fn load_inputs(&self) -> Result<()> {
+        if !self.is_carried() {
+            return Ok(());
+        }
+        let waiting = self.slots().filter(|(_, slot)| slot.is_waiting());
+        let entries = waiting.filter_map(|(_, slot)| slot.entry.as_ref());
+        let read = entries.flat_map(|entry| entry.record.files_read());
+        let folders = read.filter_map(|name| Some(self.view.tree.position(name)?.0));
+        let folders: HashSet<_> = folders.collect();
+        self.load_where(|folder| folders.contains(&folder))
+    }
+
+    /// The parts that the sources which are done ask of others, sorted. Only those of the first stage
+    /// ask in time.
     fn requests(&self) -> Vec<Request> {
-        let requests = self.done().flat_map(|(_, entry)| &entry.record.requests);
+        let requesters = self.slots().filter_map(|(_, slot)| {
+            let requests = &slot.done()?.record.requests;
+            let is_in_time = |known: &Registered| Stage::of(&*known.importer) == Stage::Requesting;
+            (!requests.is_empty() && slot.importer.is_some_and(is_in_time)).then_some(requests)
+        });
+        let requests = requesters.flatten();
         let mut requests: Vec<_> = requests.cloned().collect();
         requests.sort();
         requests.dedup();
@@ -97,6 +160,8 @@ impl<'a> Plan<'a> {
     /// come waits for the next.
     fn run_readers(&mut self, view: &View<'_>, pass: &dyn Pass) -> Result<()> {
         let mut waiting = self.waiting_readers(pass);
+        let requests = if waiting.is_empty() { Vec::new() } else { self.requests() };
+        let uses = by_source(&requests);
         let mut assets = CookedAssets::default();
         let mut is_first_round = true;
         while !waiting.is_empty() {
@@ -106,7 +171,7 @@ impl<'a> Plan<'a> {
                 }
             }
             (assets.waiting, is_first_round) = (waiting, false);
-            let view = View { assets: Some(&assets), ..*view };
+            let view = View { uses: Some(&uses), assets: Some(&assets), ..*view };
             self.run_stage(&view, pass, Stage::Reading)?;
             waiting = self.waiting_readers(pass);
             if waiting.len() == assets.waiting.len() {
@@ -119,7 +184,7 @@ impl<'a> Plan<'a> {
 
     fn waiting_readers(&self, pass: &dyn Pass) -> HashSet<String> {
         let readers = self.slots().filter(|(_, slot)| {
-            matches!(slot.status, Status::Waiting(known) if pass.wants(&*known.importer))
+            slot.is_waiting() && slot.importer.is_some_and(|known| pass.wants(&*known.importer))
         });
         readers.map(|(file, _)| file.name.clone()).collect()
     }
@@ -127,7 +192,7 @@ impl<'a> Plan<'a> {
     fn fail_in_a_cycle(&mut self, sources: &HashSet<String>) {
         let message = "it reads a cooked asset whose source waits, in turn, for another such asset";
         let error = Error::new("dependency-cycle", message).help("remove one of the references");
-        for (file, slot) in self.tree.files().zip(self.folders.iter_mut().flatten()) {
+        for (file, slot) in self.slots_mut() {
             if sources.contains(&file.name) {
                 slot.status = Status::Failed(error.clone());
             }
@@ -136,9 +201,11 @@ impl<'a> Plan<'a> {
 
     fn run_stage(&mut self, view: &View<'_>, pass: &dyn Pass, stage: Stage) -> Result<()> {
         let workers = pass.workers();
-        let folders = self.tree.folders.par_iter().zip(&mut self.folders);
-        let stale =
-            folders.flat_map_iter(|(folder, slots)| stale(view, pass, stage, folder, slots));
+        workers.pool.install(|| self.load_inputs())?;
+        let folders = self.view.tree.folders.par_iter().zip(&mut self.folders);
+        let loaded =
+            folders.filter_map(|(folder, plan)| Some((folder, &mut plan.get_mut()?.slots)));
+        let stale = loaded.flat_map_iter(|(folder, slots)| stale(view, pass, stage, folder, slots));
         let mut stale: Vec<_> = workers.pool.install(|| stale.collect());
         // Large files first, so that the cook does not end with one thread on a long import.
         // Small ones stay in the order of their folders, which is quicker to read.
@@ -179,7 +246,7 @@ fn stale<'s, 'a>(
 ) -> Vec<(Source<'a>, &'s mut Slot<'a>)> {
     let (mut stale, mut cached) = (Vec::new(), 0);
     for (file, slot) in folder.files.iter().zip(slots) {
-        let Status::Waiting(importer) = slot.status else {
+        let Some(importer) = slot.importer.filter(|_| slot.is_waiting()) else {
             continue;
         };
         let is_due = stage == Stage::Reading || Stage::of(&*importer.importer) == stage;
@@ -207,9 +274,7 @@ fn import(view: &View<'_>, pass: &dyn Pass, source: Source<'_>, slot: &mut Slot<
     drop(shown);
     match imported {
         Ok(Imported::Unchanged) => slot.status = Status::Done,
-        Ok(Imported::New(entry)) => {
-            (slot.status, slot.entry, slot.is_new) = (Status::Done, Some(*entry), true);
-        }
+        Ok(Imported::New(entry)) => slot.set_new(*entry),
         Ok(Imported::Blocked) => progress.put_back_source(),
         Err(error) => slot.status = Status::Failed(error),
     }

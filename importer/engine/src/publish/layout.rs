@@ -8,6 +8,9 @@ const MEAN_PACK: u64 = 16 << 20;
 /// A pack is built in memory, so it is always cut after this size.
 const LARGE_PACK: u64 = 64 << 20;
 
+/// What is left of a pack is divided into packs of one to two times this size.
+const DIVIDED_PACK: u64 = 5 << 20;
+
 const MOST_SMALL_PACKS: usize = 8;
 
 /// Splits `blobs`, which are in the order of names, into packs.
@@ -33,18 +36,39 @@ pub(super) fn cut<T: Copy>(blobs: &[T], id_and_len: impl Fn(T) -> (AssetId, u64)
     packs.chain(large.chunks(1)).map(<[T]>::to_vec).collect()
 }
 
+/// Splits `blobs`, which are what is left of old packs, into packs of about equal size.
+///
+/// They are smaller than a clean cook's, because the next edit is likely to be close to the last.
+pub(super) fn divide(blobs: &[usize], len_of: impl Fn(usize) -> u64) -> Vec<Vec<usize>> {
+    let total: u64 = blobs.iter().map(|&blob| len_of(blob)).sum();
+    let share = total / (total / DIVIDED_PACK).max(1);
+    let mut filled = 0;
+    let packs = blobs.split_inclusive(|&blob| {
+        filled += len_of(blob);
+        let is_last = filled > share;
+        if is_last {
+            filled = 0;
+        }
+        is_last
+    });
+    packs.map(<[usize]>::to_vec).collect()
+}
+
 /// The blobs of an old pack that the new build has too.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Live {
     blobs: usize,
     /// With the checksums before each, and the padding after.
     bytes: u64,
+    /// Before compression.
+    len: u64,
 }
 
 impl Live {
-    pub fn add(&mut self, len_with_checksums: u64) {
+    pub fn add(&mut self, len: u64, stored_with_checksums: u64) {
         self.blobs += 1;
-        self.bytes += len_with_checksums.next_multiple_of(16);
+        self.bytes += stored_with_checksums.next_multiple_of(16);
+        self.len += len;
     }
 
     pub fn is_empty(self) -> bool {
@@ -57,13 +81,23 @@ impl Live {
     }
 }
 
-/// For each old pack, whether it stays. None does that holds a removed or replaced blob.
-pub(super) fn packs_to_keep(packs: &[PackInfo], live: &[Live]) -> Vec<bool> {
+/// Whether a pack whose blobs are `len` bytes long before compression counts as piling up. Packs are
+/// cut by that length, so merging others would only give the same packs again.
+pub(super) fn is_small(pack: &PackInfo, len: u64) -> bool {
+    pack.len.max(len) < SMALL_PACK
+}
+
+/// For each old pack, whether it stays. None does that holds a removed or replaced blob. `live` is `None`
+/// for a pack that is known to be whole and not small.
+pub(super) fn packs_to_keep(packs: &[PackInfo], live: &[Option<Live>]) -> Vec<bool> {
     let packs = || packs.iter().zip(live);
-    let small = packs().filter(|(pack, live)| !live.is_empty() && pack.len < SMALL_PACK);
+    let small = packs().filter(|(pack, live)| {
+        live.is_some_and(|live| !live.is_empty() && is_small(pack, live.len))
+    });
     let are_merged = small.count() >= MOST_SMALL_PACKS;
-    let keep =
-        packs().map(|(pack, live)| live.fills(pack) && !(are_merged && pack.len < SMALL_PACK));
+    let keep = packs().map(|(pack, live)| {
+        live.is_none_or(|live| live.fills(pack) && !(are_merged && is_small(pack, live.len)))
+    });
     keep.collect()
 }
 
@@ -79,10 +113,10 @@ mod tests {
         numbers.map(|number| (AssetId::of(&number.to_string()), MIB / 8)).collect()
     }
 
-    fn live(stored_lens: &[u64]) -> Live {
+    fn live(stored_lens: &[u64]) -> Option<Live> {
         let mut live = Live::default();
-        stored_lens.iter().for_each(|&len| live.add(len));
-        live
+        stored_lens.iter().for_each(|&len| live.add(len, len));
+        Some(live)
     }
 
     fn pack(len: u64) -> PackInfo {
@@ -105,6 +139,17 @@ mod tests {
     }
 
     #[test]
+    fn what_is_left_of_a_pack_is_divided_into_packs_that_are_not_small() {
+        let lens = |kibibytes: usize| {
+            let packs = divide(&vec![0; kibibytes], |_| 1024);
+            Vec::from_iter(packs.iter().map(|pack| pack.len() / 1000))
+        };
+        assert_eq!(lens(9500), [9]);
+        assert_eq!(lens(22_000), [5; 4]);
+        assert!(lens(0).is_empty());
+    }
+
+    #[test]
     fn small_packs_merge_once_they_pile_up() {
         let mut packs = vec![pack(16 * MIB)];
         packs.extend([pack(MIB); 7]);
@@ -114,6 +159,13 @@ mod tests {
         packs.push(pack(MIB));
         let keep = packs_to_keep(&packs, &whole(&packs));
         assert!(keep[0] && !keep[1..].contains(&true));
+    }
+
+    #[test]
+    fn packs_that_are_small_only_once_compressed_are_not_merged() {
+        let mut live = Live::default();
+        live.add(16 * MIB, MIB - 32);
+        assert_eq!(packs_to_keep(&[pack(MIB); 9], &[Some(live); 9]), [true; 9]);
     }
 
     #[test]

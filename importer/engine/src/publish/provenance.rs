@@ -3,35 +3,77 @@
 //! The file may reach players. A source whose record could tell them more than the build does gets
 //! no row: it is imported again, and only its jobs are answered from the base.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashMap, path::Path};
+
+use lodestone_formats::{AssetId, Index};
+use rayon::prelude::*;
 
 use crate::{
+    Result,
     config::Quality,
-    link::Linked,
-    plan::Plan,
+    files::disk,
+    plan::{FolderPlan, Plan},
+    scan::Tree,
     store::{
         Observed,
         record::{AssetRecord, JobUse, Record},
-        shipped::provenance::{Provenance, Row},
+        shipped::provenance::{self, Extent, Piece, Row},
     },
 };
 
-/// The file for a manifest: a function of sources and settings, like the rest of the build.
-pub(crate) fn provenance_of(plan: &Plan<'_>, manifest: &[Linked<'_>], quality: Quality) -> Vec<u8> {
-    let mut made = Provenance { quality, imports: Vec::new(), other_jobs: Vec::new() };
+/// The prefix of each folder that has any rows in a provenance, with how much of the file they are.
+pub(crate) type Extents = Vec<(String, Extent)>;
+
+/// Writes the provenance of the build in `folder`: a function of sources and settings, like the rest.
+///
+/// `index` says which of the plan's assets ship, unless all do. With the extents of the `last` file,
+/// only the folders that have changed are looked at. Call it on the cook's pool.
+pub(crate) fn write_provenance(
+    folder: &Path,
+    (tree, plan): (&Tree, &Plan<'_>),
+    quality: Quality,
+    index: Option<&Index>,
+    last: Option<&Extents>,
+) -> Result<Extents> {
+    let last_file = last.and_then(|_| disk::read(&folder.join(disk::PROVENANCE)).ok());
+    let mut last_pieces = last.zip(last_file.as_ref()).and_then(|(last, file)| {
+        let (prefixes, extents): (Vec<_>, Vec<_>) = last.iter().map(|(a, b)| (&**a, *b)).unzip();
+        Some(HashMap::<_, _>::from_iter(
+            prefixes.into_iter().zip(provenance::split(file, &extents)?),
+        ))
+    });
+    let pieces = (0..tree.folders.len()).into_par_iter().map(|position| {
+        let is_made = last_pieces.is_none() || plan.has_changed(position);
+        is_made.then(|| Ok(piece_of(plan.folder(position)?, index))).transpose()
+    });
+    let made: Vec<Option<Piece<'_>>> = pieces.collect::<Result<_>>()?;
+
+    let (mut pieces, mut extents) = (Vec::new(), Vec::new());
+    for (source_folder, made) in tree.folders.iter().zip(made) {
+        let piece = made.or_else(|| last_pieces.as_mut()?.remove(&*source_folder.prefix));
+        if let Some(piece) = piece.filter(|piece| piece.extent != Extent::default()) {
+            extents.push((source_folder.prefix.clone(), piece.extent));
+            pieces.push(piece);
+        }
+    }
+    provenance::write(folder, &provenance::join(quality, &pieces))?;
+    Ok(extents)
+}
+
+fn piece_of(folder: &FolderPlan<'_>, index: Option<&Index>) -> Piece<'static> {
+    let (mut imports, mut other_jobs) = (Vec::new(), Vec::new());
     // A copy of the source is the same on every machine, and costs nothing to make again.
-    let cooked = plan.done().filter(|(name, entry)| {
+    let cooked = folder.done().filter(|(name, entry)| {
         entry.record.assets.iter().any(|asset| asset.blob.hash != entry.origin(name).content)
     });
-    let mut shipped: Option<foldhash::HashSet<(&str, &str)>> = None;
     for (name, entry) in cooked {
-        let shipped = shipped.get_or_insert_with(|| {
-            manifest.iter().map(|asset| (asset.source, &*asset.record.part)).collect()
-        });
-        let is_shipped = |asset: &&AssetRecord| shipped.contains(&(name, &*asset.part));
+        let is_shipped = |asset: &&AssetRecord| {
+            let id = || AssetId::of(&format!("{name}{}", asset.part));
+            index.is_none_or(|index| index.position(id()).is_some())
+        };
         let assets = || entry.record.assets.iter().filter(is_shipped);
         if assets().count() < entry.record.assets.len() || may_quote_a_path(&entry.record) {
-            made.other_jobs.extend(assets().filter_map(AssetRecord::job_result));
+            other_jobs.extend(assets().filter_map(AssetRecord::job_result));
             continue;
         }
         let mut record = Cow::Borrowed(&entry.record);
@@ -40,14 +82,14 @@ pub(crate) fn provenance_of(plan: &Plan<'_>, manifest: &[Linked<'_>], quality: Q
             record.to_mut().jobs.retain(JobUse::is_shared);
         }
         let origin = entry.origin(name);
-        made.imports.push(Row {
+        imports.push(Row {
             name: name.into(),
             stamp: origin.stamp,
             content: origin.content,
             record,
         });
     }
-    made.to_bytes()
+    Piece::new(&imports, &other_jobs)
 }
 
 /// Whether a record may hold a path from an author's machine, which is in no source's name: as a

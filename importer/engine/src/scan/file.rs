@@ -49,16 +49,30 @@ impl File {
 
     /// The hash, if all that was read of the file had it.
     pub(super) fn sure_hash(&self) -> Option<SourceHashes> {
-        self.hash.get().copied().filter(|_| !self.was_elsewhere.load(Relaxed))
+        self.hash.get().copied().filter(|_| !self.was_elsewhere())
     }
 
-    pub(super) fn is_unsettled_at(&self, scanned_at: i64) -> bool {
+    /// Whether what was read of it may not be what its stat stands for.
+    pub(super) fn was_elsewhere(&self) -> bool {
         self.was_elsewhere.load(Relaxed)
-            || (self.hash.get().is_some() && !self.stat.is_settled_at(scanned_at))
     }
 }
 
 impl Folder {
+    /// Whether this cook has tried to read any of its files.
+    pub fn was_read(&self) -> bool {
+        self.was_read.load(Relaxed)
+    }
+
+    /// The files that were read, and that could differ from what was read under the same stat.
+    pub(super) fn unsettled(&self, scanned_at: i64) -> impl Iterator<Item = &File> {
+        let files = if self.was_read() { &self.files[..] } else { &[] };
+        files.iter().filter(move |file| {
+            file.was_elsewhere()
+                || (file.hash.get().is_some() && !file.stat.is_settled_at(scanned_at))
+        })
+    }
+
     pub fn read(&self, file: &File, line_ends: LineEnds) -> Result<Content> {
         let mut bytes = Vec::new();
         let hash = self.with_open(file, |opened, path| {
@@ -116,6 +130,7 @@ impl Folder {
             let message = format!("the file has {len} bytes, and the limit is 4 GiB");
             return Err(Error::new("too-large", message).help("split it, or add it to `ignore`"));
         }
+        self.was_read.store(true, Relaxed);
         let path = self.path_of(file);
         let doubt = || file.was_elsewhere.store(true, Relaxed);
         let opened = disk::open(&path).inspect_err(|_| doubt()).or_cannot("read", &path)?;

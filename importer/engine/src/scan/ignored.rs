@@ -12,7 +12,7 @@ use std::{
 };
 
 use super::{
-    File, Folder, Stems,
+    File, Folder,
     list::{Lister, Subfolder},
 };
 use crate::files::{Digest, SourceHashes, Stat, names};
@@ -30,7 +30,6 @@ struct IgnoredFolder {
     lower_prefix: String,
     /// `None` inside if it cannot be listed.
     listed: OnceLock<Option<(Folder, Vec<IgnoredFolder>)>>,
-    stems: OnceLock<Stems>,
     is_consulted: AtomicBool,
 }
 
@@ -61,13 +60,24 @@ impl IgnoredFolders {
         })
     }
 
-    /// The files of the folders that have been consulted.
-    pub fn files(&self) -> impl Iterator<Item = &File> {
-        let listed = self.all_consulted().into_iter().filter_map(|folder| self.list(folder));
-        listed.flat_map(|(folder, _)| &folder.files)
+    /// Counts the folders that an earlier cook consulted as consulted by this one too.
+    pub fn consult_again(&self, consulted: &Consulted) {
+        for (prefix, _) in consulted {
+            self.folder(prefix);
+        }
     }
 
-    pub(super) fn top_prefixes(&self) -> Vec<&str> {
+    /// The files of the folders that have been consulted.
+    pub fn files(&self) -> impl Iterator<Item = &File> {
+        self.folders().flat_map(|folder| &folder.files).inspect(|file| self.recall_hash(file))
+    }
+
+    pub(super) fn folders(&self) -> impl Iterator<Item = &Folder> {
+        let listed = self.all_consulted().into_iter().filter_map(|folder| self.list(folder));
+        listed.map(|(folder, _)| folder)
+    }
+
+    pub fn top_prefixes(&self) -> Vec<&str> {
         prefixes(&self.tops)
     }
 
@@ -79,21 +89,21 @@ impl IgnoredFolders {
     pub(super) fn file(&self, name: &str) -> Option<(&Folder, &File)> {
         let folder = self.folder(names::prefix(name))?;
         let file = folder.file(name)?;
-        let remembered = self.remembered.get().and_then(|hashes| hashes.get(name));
+        self.recall_hash(file);
+        Some((folder, file))
+    }
+
+    fn recall_hash(&self, file: &File) {
+        let remembered = self.remembered.get().and_then(|hashes| hashes.get(&file.name));
         if let Some(&(_, hash)) = remembered.filter(|(stat, _)| *stat == file.stat) {
             file.hash.get_or_init(|| hash);
         }
-        Some((folder, file))
     }
 
     /// The first name that is `lower` in lower case. Only the folders on the way are listed.
     pub(super) fn in_any_case(&self, lower: &str) -> Option<&String> {
         let folders = self.descend(|folder| lower.starts_with(&folder.lower_prefix));
-        let names = folders.into_iter().filter_map(|folder| {
-            let files = &self.consult(folder)?.0.files;
-            folder.stems.get_or_init(|| Stems::of(files.iter())).in_any_case(lower)
-        });
-        names.min()
+        folders.into_iter().filter_map(|folder| self.consult(folder)?.0.in_any_case(lower)).min()
     }
 
     /// Goes down to the folder with this prefix, opening those above it with `open`.
@@ -137,8 +147,9 @@ impl IgnoredFolders {
 
     fn list<'f>(&self, folder: &'f IgnoredFolder) -> Option<&'f (Folder, Vec<IgnoredFolder>)> {
         let listed = folder.listed.get_or_init(|| {
-            let listing = self.lister.list(&folder.at).ok()?;
-            Some((listing.folder, unlisted(&self.lister, listing.subfolders)))
+            let listed = self.lister.list(&folder.at).ok()?;
+            let subfolders = unlisted(&self.lister, listed.listing.subfolders.clone());
+            Some((listed, subfolders))
         });
         listed.as_ref()
     }
@@ -157,7 +168,6 @@ fn unlisted(lister: &Lister, mut folders: Vec<Subfolder>) -> Vec<IgnoredFolder> 
         lower_prefix: at.prefix.to_lowercase(),
         at,
         listed: OnceLock::new(),
-        stems: OnceLock::new(),
         is_consulted: false.into(),
     });
     folders.collect()

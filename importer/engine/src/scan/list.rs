@@ -4,6 +4,7 @@ use std::{
     borrow::Cow,
     fs, io,
     path::{Path, PathBuf},
+    sync::OnceLock,
 };
 
 use walkdir::cursor::{Dir, ReadDirBuffer};
@@ -38,8 +39,10 @@ pub(super) struct Subfolder {
     trail: Vec<PathBuf>,
 }
 
+/// What a folder holds besides its files.
 pub(super) struct Listing {
-    pub folder: Folder,
+    /// The folder's own stat, unless it holds links, whose targets can change without it.
+    pub stat: Option<Stat>,
     pub subfolders: Vec<Subfolder>,
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -95,10 +98,12 @@ impl Lister {
         }
     }
 
-    pub fn list(&self, at: &Subfolder) -> io::Result<Listing> {
+    pub fn list(&self, at: &Subfolder) -> io::Result<Folder> {
         let (prefix, path) = (at.prefix.as_str(), at.path());
         let (mut files, mut subfolders, mut diagnostics) = (Vec::new(), Vec::new(), Vec::new());
-        let mut entries = Dir::open(path)?.read_dir(ReadDirBuffer::new())?;
+        let opened = Dir::open(path)?;
+        let mut stat = opened.self_metadata().ok().as_ref().map(Stat::of);
+        let mut entries = opened.read_dir(ReadDirBuffer::new())?;
         while let Some(entry) = entries.next() {
             let entry = entry?;
             let Some(own_name) = entry.file_name().to_str() else {
@@ -114,6 +119,7 @@ impl Lister {
             let normal = normalize(own_name);
             let name = [prefix, &normal].concat();
             let is_link = entry.file_type().is_symlink();
+            stat = stat.filter(|_| !is_link);
             let target = match is_link.then(|| self.follow(&path.join(own_name))) {
                 Some(Ok(target)) => Some(target),
                 Some(Err(error)) => {
@@ -139,7 +145,7 @@ impl Lister {
                 files.push(File::new(name, disk_name, Stat::of(&metadata)));
             }
         }
-        Ok(Listing { folder: sorted_folder(at, files, &mut diagnostics), subfolders, diagnostics })
+        Ok(sorted_folder(at, files, Listing { stat, subfolders, diagnostics }))
     }
 
     /// The real path of a symlink's target, if that may be read.
@@ -157,23 +163,26 @@ impl Lister {
     }
 }
 
-fn sorted_folder(at: &Subfolder, mut files: Vec<File>, errors: &mut Vec<Diagnostic>) -> Folder {
+fn sorted_folder(at: &Subfolder, mut files: Vec<File>, mut listing: Listing) -> Folder {
     files.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-    let mut listing = Vec::with_capacity(files.len() * 64);
+    let mut hashed = Vec::with_capacity(files.len() * 64);
     for (position, file) in files.iter().enumerate() {
         if position > 0 && files[position - 1].name == file.name {
-            errors.push(unicode_twins(&file.name));
+            listing.diagnostics.push(unicode_twins(&file.name));
         }
-        listing.extend_from_slice(file.name.as_bytes());
-        listing.push(0);
-        listing.extend_from_slice(bytemuck::bytes_of(&file.stat));
+        hashed.extend_from_slice(file.name.as_bytes());
+        hashed.push(0);
+        hashed.extend_from_slice(bytemuck::bytes_of(&file.stat));
     }
     files.dedup_by(|a, b| a.name == b.name);
     Folder {
         prefix: at.prefix.clone(),
         path: at.path().into(),
         files,
-        digest: Digest::of(&listing),
+        digest: Digest::of(&hashed),
+        listing,
+        was_read: false.into(),
+        stems: OnceLock::new(),
     }
 }
 

@@ -13,7 +13,7 @@ mod walk;
 use std::{
     collections::HashMap,
     path::PathBuf,
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, atomic::AtomicBool},
 };
 
 use lodestone_formats::messages::nearest_name;
@@ -22,7 +22,8 @@ use parking_lot::Mutex;
 pub(crate) use file::File;
 pub(crate) use ignored::Consulted;
 pub(crate) use snapshot::Snapshot;
-pub(crate) use walk::{file_system_time, scan};
+pub(crate) use stems::key as stem_key;
+pub(crate) use walk::{KnownFolders, file_system_time, rescan, scan};
 
 use crate::{
     config::{Config, IgnoreMatches},
@@ -50,10 +51,11 @@ pub(crate) struct Tree {
     /// Those that are not ignored, sorted by prefix.
     pub folders: Vec<Folder>,
     pub ignored: ignored::IgnoredFolders,
-    /// Complete once every file has been put to [`Tree::is_source`].
+    /// The patterns that have matched a folder, or a file that was put to [`Tree::is_source`].
     pub ignore_matches: IgnoreMatches,
     pub diagnostics: Vec<Diagnostic>,
     // Few projects need these.
+    by_lower_prefix: OnceLock<HashMap<String, Vec<usize>>>,
     stems: OnceLock<Stems>,
     stem_groups: Mutex<HashMap<String, Arc<StemGroup>>>,
     names: OnceLock<NameIndex>,
@@ -67,6 +69,9 @@ pub(crate) struct Folder {
     pub files: Vec<File>,
     /// Hashes the names and stats of the files.
     pub digest: Digest,
+    listing: list::Listing,
+    was_read: AtomicBool,
+    stems: OnceLock<Stems>,
 }
 
 impl Tree {
@@ -85,8 +90,15 @@ impl Tree {
 
     /// The files that were read, and that could differ from what was read under the same stat.
     pub fn unsettled(&self, scanned_at: i64) -> impl Iterator<Item = &File> {
-        let files = self.files().chain(self.ignored.files());
-        files.filter(move |file| file.is_unsettled_at(scanned_at))
+        let folders = self.folders.iter().chain(self.ignored.folders());
+        folders.flat_map(move |folder| folder.unsettled(scanned_at))
+    }
+
+    /// Whether the stats show which of the files that were read may have to be read again. They do not
+    /// if one was swapped meanwhile, and the stats of ignored folders are not kept one by one.
+    pub fn do_stats_tell(&self, scanned_at: i64) -> bool {
+        let mut unsettled = self.unsettled(scanned_at);
+        unsettled.all(|file| !file.was_elsewhere() && self.walked_file(&file.name).is_some())
     }
 
     pub fn file(&self, name: &str) -> Option<(&Folder, &File)> {
@@ -99,6 +111,16 @@ impl Tree {
         Some((folder, folder.file(name)?))
     }
 
+    /// The positions of a file's folder among [`Tree::folders`], and of the file in that.
+    pub fn position(&self, name: &str) -> Option<(usize, usize)> {
+        let folder = self.folder_position(names::prefix(name))?;
+        Some((folder, self.folders[folder].position(name)?))
+    }
+
+    pub fn folder_position(&self, prefix: &str) -> Option<usize> {
+        self.folders.binary_search_by(|folder| folder.prefix.as_str().cmp(prefix)).ok()
+    }
+
     /// Whether one of [`Tree::files`] may be cooked by itself, and not only be read by others.
     pub fn is_source(&self, config: &Config, file: &File) -> bool {
         !is_outside(&file.name) && !self.is_ignored(config, &file.name)
@@ -109,7 +131,7 @@ impl Tree {
             return Located::Found;
         }
         let lower = name.to_lowercase();
-        let other = self.stems().in_any_case(&lower).or_else(|| self.ignored.in_any_case(&lower));
+        let other = self.in_any_case(&lower).or_else(|| self.ignored.in_any_case(&lower));
         other.cloned().map_or(Located::Missing, Located::WrongCase)
     }
 
@@ -149,6 +171,19 @@ impl Tree {
         gone.filter(|_| is_moved).unwrap_or(name)
     }
 
+    /// The first name that is `lower` in lower case. Only the folders that could hold it are searched.
+    fn in_any_case(&self, lower: &str) -> Option<&String> {
+        let by_lower_prefix = self.by_lower_prefix.get_or_init(|| {
+            let mut positions = HashMap::<_, Vec<_>>::new();
+            for (position, folder) in self.folders.iter().enumerate() {
+                positions.entry(folder.prefix.to_lowercase()).or_default().push(position);
+            }
+            positions
+        });
+        let folders = by_lower_prefix.get(names::prefix(lower))?.iter();
+        folders.filter_map(|&folder| self.folders[folder].in_any_case(lower)).min()
+    }
+
     fn is_ignored(&self, config: &Config, name: &str) -> bool {
         !is_outside(name) && config.ignore.excludes(name, false, &self.ignore_matches)
     }
@@ -158,14 +193,20 @@ impl Tree {
     }
 
     fn walked_folder(&self, prefix: &str) -> Option<&Folder> {
-        let position = self.folders.binary_search_by(|folder| folder.prefix.as_str().cmp(prefix));
-        Some(&self.folders[position.ok()?])
+        Some(&self.folders[self.folder_position(prefix)?])
     }
 }
 
 impl Folder {
     fn file(&self, name: &str) -> Option<&File> {
-        let position = self.files.binary_search_by(|file| file.name.as_str().cmp(name));
-        Some(&self.files[position.ok()?])
+        Some(&self.files[self.position(name)?])
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.files.binary_search_by(|file| file.name.as_str().cmp(name)).ok()
+    }
+
+    fn in_any_case(&self, lower: &str) -> Option<&String> {
+        self.stems.get_or_init(|| Stems::of(self.files.iter())).in_any_case(lower)
     }
 }

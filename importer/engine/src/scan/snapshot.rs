@@ -11,7 +11,7 @@ pub(crate) struct Snapshot {
 }
 
 impl Snapshot {
-    /// `scanned_at` is the file system's time before `tree` was listed.
+    /// `scanned_at` is the file system's time before any file of `tree` was read.
     pub fn of(tree: &Tree, scanned_at: i64) -> Self {
         let unsettled = tree.unsettled(scanned_at);
         let unsettled = unsettled.map(|file| (file.name.clone(), file.sure_hash()));

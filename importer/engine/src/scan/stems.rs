@@ -40,7 +40,8 @@ impl Stems {
     }
 }
 
-pub(super) fn key(stem: &str) -> String {
+/// The same for stems that differ only by case.
+pub(crate) fn key(stem: &str) -> String {
     normalize(stem).to_lowercase()
 }
 

@@ -1,8 +1,10 @@
 //! Lists the source folder, one rayon task a folder.
 
 use std::{
+    collections::{HashMap, HashSet},
     fs,
     io::{self, Write},
+    path::PathBuf,
     sync::OnceLock,
 };
 
@@ -20,13 +22,44 @@ use crate::{
     messages::{Diagnostic, IoContext},
 };
 
+/// Folders of an earlier scan that a later one need not list, by prefix.
+#[derive(Default)]
+pub(crate) struct KnownFolders(HashMap<String, Folder>);
+
+impl KnownFolders {
+    /// The folders of `tree` in which every file that was read is still told by its stat.
+    pub fn of(tree: Tree, scanned_at: i64) -> Self {
+        let folders = tree.folders.into_iter();
+        let settled = folders.filter(|folder| folder.unsettled(scanned_at).next().is_none());
+        let unread = settled.map(|folder| Folder { was_read: false.into(), ..folder });
+        Self(unread.map(|folder| (folder.prefix.clone(), folder)).collect())
+    }
+
+    /// Forgets the folders at these real paths.
+    pub fn forget(&mut self, paths: &HashSet<PathBuf>) {
+        self.0.retain(|_, folder| !paths.contains(&folder.path));
+    }
+}
+
 /// Lists the source folder, less its ignored folders, and the allowed folders. Call it on the
 /// cook's pool.
 pub(crate) fn scan(config: &Config) -> Result<Tree> {
+    rescan(config, KnownFolders::default(), &|| false)
+}
+
+/// [`scan`] that takes a `known` folder as it was, unless the folder's own stat is new. Once
+/// `gives_up`, it lists no more, and the tree is of no use.
+pub(crate) fn rescan(
+    config: &Config,
+    known: KnownFolders,
+    gives_up: &(dyn Fn() -> bool + Sync),
+) -> Result<Tree> {
     let walk = Walk {
         config,
         lister: Lister::new(config)?,
         ignore_matches: config.ignore.no_matches(),
+        known: Mutex::new(known),
+        gives_up,
         found: Mutex::default(),
     };
     rayon::scope(|scope| {
@@ -50,6 +83,7 @@ pub(crate) fn scan(config: &Config) -> Result<Tree> {
         ignored: IgnoredFolders::new(walk.lister, ignored),
         ignore_matches: walk.ignore_matches,
         diagnostics,
+        by_lower_prefix: OnceLock::new(),
         stems: OnceLock::new(),
         stem_groups: Mutex::default(),
         names: OnceLock::new(),
@@ -60,6 +94,8 @@ struct Walk<'a> {
     config: &'a Config,
     lister: Lister,
     ignore_matches: IgnoreMatches,
+    known: Mutex<KnownFolders>,
+    gives_up: &'a (dyn Fn() -> bool + Sync),
     found: Mutex<Found>,
 }
 
@@ -72,25 +108,38 @@ struct Found {
 
 impl Walk<'_> {
     fn spawn<'s>(&'s self, scope: &rayon::Scope<'s>, at: Subfolder) {
-        scope.spawn(move |scope| match self.lister.list(&at) {
-            Ok(listing) => {
-                for subfolder in listing.subfolders {
-                    self.enter(scope, subfolder);
+        scope.spawn(move |scope| {
+            if !(self.gives_up)() {
+                self.visit(scope, &at);
+            }
+        });
+    }
+
+    fn visit<'s>(&'s self, scope: &rayon::Scope<'s>, at: &Subfolder) {
+        let known = self.known.lock().0.remove(&at.prefix);
+        let known = known.filter(|folder| {
+            let stat = folder.listing.stat;
+            folder.path == at.path() && stat.is_some() && stat == Stat::of_path(at.path())
+        });
+        match known.map_or_else(|| self.lister.list(at), Ok) {
+            Ok(folder) => {
+                for subfolder in &folder.listing.subfolders {
+                    self.enter(scope, subfolder.clone());
                 }
-                for diagnostic in listing.diagnostics {
+                for diagnostic in &folder.listing.diagnostics {
                     // What was skipped may have been a link to a folder.
                     if !self.is_ignored(diagnostic.source(), true) {
-                        self.report(diagnostic);
+                        self.report(diagnostic.clone());
                     }
                 }
-                self.found.lock().folders.push(listing.folder);
+                self.found.lock().folders.push(folder);
             }
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
             Err(error) => {
                 let error = Error::io("list", at.path(), &error);
                 self.report(Diagnostic::error(&at.prefix, error));
             }
-        });
+        }
     }
 
     fn enter<'s>(&'s self, scope: &rayon::Scope<'s>, folder: Subfolder) {
@@ -117,6 +166,9 @@ impl Walk<'_> {
 }
 
 /// The time that a file written now would get, which may lag the system's clock.
+///
+/// Take it between the scan and the first read. A file that is older cannot then be written again
+/// without a new stat, and a save just before the cook has had the whole scan to become older.
 pub(crate) fn file_system_time(cache_folder: &std::path::Path) -> Result<i64> {
     let path = cache_folder.join("clock");
     let clock = disk::open_with(fs::File::options().write(true).create(true).truncate(true), &path);

@@ -13,6 +13,8 @@ mod split;
 
 use std::{path::Path, sync::Arc, time::Duration};
 
+use rayon::prelude::*;
+
 use self::{
     job_list::{JobList, Requester},
     listing::Listing,
@@ -26,7 +28,7 @@ use crate::{
     messages::Diagnostic,
     plan::{Pass, Plan},
     resources::Progress,
-    scan::{self, Folder},
+    scan,
     store::{
         RemoteCache, Stores,
         local::{Cache, Local, Trust},
@@ -85,7 +87,10 @@ impl Shard {
         let pool = options.thread_pool()?;
         progress.begin("scanning".into());
         let tree = pool.install(|| scan::scan(config))?;
-        pool.install(|| State::load(&config.folders.cache).recall_hashes(&tree));
+        let state = State::load(&config.folders.cache);
+        state.recall_ignored_hashes(&tree);
+        pool.install(|| tree.folders.par_iter().for_each(|folder| state.recall_hashes(folder)));
+        drop(state);
         let errors = tree.diagnostics.iter().filter(|found| found.is_error());
         report.diagnostics.extend(errors.cloned());
 
@@ -103,8 +108,7 @@ impl Shard {
             let (mut workers, base) = (common.clone(), options.base.as_ref());
             workers.stores.shipped = Shipped::open(base, &platform.name, &mut report.diagnostics)?;
             let view = pipeline.view(platform, &tree, options, &workers.stores);
-            let no_entries = |folder: &Folder| vec![None; folder.files.len()];
-            let plan = pool.install(|| Plan::new(&view, no_entries));
+            let plan = pool.install(|| Plan::new(&view, None))?;
             plans.push(PlatformPlan { workers, view, plan });
         }
 
@@ -167,7 +171,7 @@ impl Shard {
             }
         }
         for (pass, PlatformPlan { view, plan, .. }) in passes.iter().zip(plans) {
-            plan.reset(view, |source| {
+            plan.reset(|source| {
                 let (platform, source) = (pass.platform, source.into());
                 own.again.contains(&Requester { platform, source })
             });

@@ -1,17 +1,18 @@
 //! Gathers the warnings of a platform, less those that a rule allows.
 
+mod tally;
 pub(super) mod unused;
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use lodestone_formats::file;
 
+pub(super) use self::tally::Tally;
 use crate::{
     Error,
     config::{self, Config, Platform},
     files::disk,
     messages::{Diagnostic, Level, Warning},
-    plan::Plan,
     scan::Tree,
 };
 
@@ -25,7 +26,7 @@ pub(super) const OF_SETTINGS: [&str; 4] =
     [RULE_UNMATCHED, IGNORE_UNMATCHED, PLATFORM_REMOVED, unused::CODE];
 
 /// The entries of `allow` that have hidden a warning: the position of a rule, and a code.
-pub(crate) type Allowed<'a> = HashSet<(usize, &'a str)>;
+type Allowed = BTreeSet<(usize, String)>;
 
 /// What the scan has to say, and the builds that belong to no platform.
 pub(super) fn of_folders(config: &Config, platform: &Platform, tree: &Tree) -> Vec<Diagnostic> {
@@ -57,30 +58,26 @@ pub(super) fn of_folders(config: &Config, platform: &Platform, tree: &Tree) -> V
     diagnostics
 }
 
-/// The warnings of a plan with their sources, and what has hidden the others.
-pub(super) fn of_plan<'a>(
+/// The warnings of a plan with their sources, and the settings that have no effect on its platform.
+pub(super) fn of_plan(
     config: &Config,
     platform: &Platform,
-    tree: &'a Tree,
-    plan: &'a Plan<'_>,
-) -> (Vec<(String, Warning)>, Allowed<'a>) {
-    let mut warnings = unmatched_patterns(config, platform, tree, plan);
-    let mut allowed = Allowed::new();
-    let mut is_allowed = |source: &str, code: &'a str| {
-        let mut rules = config.rules.matching_on(source, platform);
-        rules.retain(|&position| config.rules.all()[position].allows(code));
-        allowed.extend(rules.iter().map(|&position| (position, code)));
-        !rules.is_empty()
-    };
+    tree: &Tree,
+    mut tally: Tally,
+    has_failures: bool,
+) -> (Vec<(String, Warning)>, Vec<unused::UnusedSetting>) {
     for diagnostic in &tree.diagnostics {
-        is_allowed(diagnostic.source(), diagnostic.code());
+        tally.note_if_allowed(config, platform, diagnostic.source(), diagnostic.code());
     }
-    for (source, entry) in plan.done() {
-        let shown = entry.record.warnings.iter();
-        let shown = shown.filter(|warning| !is_allowed(source, &warning.code));
-        warnings.extend(shown.map(|warning| (source.into(), warning.clone())));
+    let mut warnings = unmatched_patterns(config, platform, tree, &tally, has_failures);
+    warnings.append(&mut tally.warnings);
+    // Nobody knows what a source that failed would have used.
+    if has_failures {
+        return (warnings, Vec::new());
     }
-    (warnings, allowed)
+    let (certain, unused) = unused::find(config, platform, &tally, &warnings);
+    warnings.extend(certain);
+    (warnings, unused)
 }
 
 /// Under `--recheck`, the sources whose bytes are not those that their stats stood for.
@@ -98,11 +95,13 @@ fn unmatched_patterns(
     config: &Config,
     platform: &Platform,
     tree: &Tree,
-    plan: &Plan<'_>,
+    tally: &Tally,
+    has_failures: bool,
 ) -> Vec<(String, Warning)> {
     let mut warnings = Vec::new();
     // Like any setting with no effect, it can wait until the errors are mended.
-    if !plan.has_failures() && !is_allowed_anywhere(config, IGNORE_UNMATCHED) {
+    if !has_failures && !is_allowed_anywhere(config, IGNORE_UNMATCHED) {
+        tally.matched_ignores.iter().for_each(|&pattern| tree.ignore_matches.add(pattern));
         for (pattern, place) in config.ignore.unmatched(&tree.ignore_matches) {
             let message = format!(
                 "`{pattern}` in `ignore` matches nothing outside the folders that are ignored \
@@ -111,8 +110,9 @@ fn unmatched_patterns(
             warnings.push(config::warning(IGNORE_UNMATCHED, place.line, &message));
         }
     }
-    for (rule, &matched) in config.rules.all().iter().zip(&plan.matched_rules) {
-        if !matched && rule.is_for(platform) && !rule.allows(RULE_UNMATCHED) {
+    for (position, rule) in config.rules.all().iter().enumerate() {
+        let is_matched = tally.matched_rules.contains(&position);
+        if !is_matched && rule.is_for(platform) && !rule.allows(RULE_UNMATCHED) {
             let message = format!(
                 "the rule `{}` matches no source; patterns start at the source folder, and `*` \
                  does not cross a `/` as `**` does",

@@ -2,16 +2,14 @@
 //!
 //! It works from the records of imports, so the answer is the same whether they ran or were cached.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Allowed, OF_SETTINGS, is_allowed_anywhere};
+use super::{OF_SETTINGS, Tally, is_allowed_anywhere};
 use crate::{
     config::{self, Config, Layout, Platform, Rule, Schema},
     messages::{Warning, suggest},
-    plan::Plan,
     store::{
         Input,
         record::{Effect, Record},
@@ -72,25 +70,13 @@ impl UnusedSoFar {
 
 /// Warnings for the settings that can have no effect on any platform, and the settings that have
 /// none on this one. `shown` holds the warnings that no rule has allowed.
-pub(crate) fn find(
+pub(super) fn find(
     config: &Config,
     platform: &Platform,
-    plan: &Plan<'_>,
-    allowed: &Allowed<'_>,
+    tally: &Tally,
     shown: &[(String, Warning)],
 ) -> (Vec<(String, Warning)>, Vec<UnusedSetting>) {
-    // Nobody knows what a source that failed would have used.
-    if plan.has_failures() {
-        return Default::default();
-    }
     let rules = config.rules.all();
-    let readers = readers(config, platform, plan);
-    let mut by_rule = vec![Vec::new(); rules.len()];
-    for reader in &readers {
-        for &rule in &reader.rules {
-            by_rule[rule].push(reader);
-        }
-    }
     let codes: BTreeSet<_> = shown.iter().map(|(_, warning)| warning.code.as_str()).collect();
 
     let (mut certain, mut here) = (Vec::new(), Vec::new());
@@ -106,16 +92,17 @@ pub(crate) fn find(
             certain.push(unused(("everything".into(), reason)));
         }
         // A rule that matches nothing has a warning of its own.
-        if !rule.is_for(platform) || !plan.matched_rules[position] {
+        if !rule.is_for(platform) || !tally.matched_rules.contains(&position) {
             continue;
         }
         let mut found = Findings::default();
-        for (section, keys) in sections(rule) {
-            found.judge_section(rules, position, (section, keys), &by_rule[position]);
+        for (number, section) in sections(rule).enumerate() {
+            found.judge_section(section, tally.usage.0.get(&(position, number)));
         }
         for code in &rule.allow {
             // Standard files have warnings of their own, which are not known yet.
-            let is_used = allowed.contains(&(position, code)) || platform.layout == Layout::Files;
+            let is_used = tally.allowed.contains(&(position, code.clone()))
+                || platform.layout == Layout::Files;
             if !is_used && !OF_SETTINGS.contains(&code.as_str()) {
                 let others = codes.iter().copied().filter(|other| other != code);
                 let help = suggest::did_you_mean(code, others, "correct or remove it");
@@ -155,6 +142,61 @@ pub(crate) fn of_platform(
     warnings
 }
 
+/// What some sources make of the sections that they read, by the positions of a rule and of a section
+/// in it. Each value is in step with that section's keys.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Usage(BTreeMap<(usize, usize), Vec<KeyUsage>>);
+
+#[derive(Clone, Serialize, Deserialize)]
+struct KeyUsage {
+    /// If it does nothing to any of the sources: why it does nothing to the first.
+    ignored_because: Option<String>,
+    /// If it is a table, and any source has said which names have an effect in it: all those.
+    names: Option<BTreeSet<String>>,
+}
+
+impl Usage {
+    pub fn add_source(
+        &mut self,
+        config: &Config,
+        platform: &Platform,
+        name: &str,
+        record: &Record,
+    ) {
+        if !record.inputs.iter().any(|(input, _)| matches!(input, Input::Rule(_))) {
+            return;
+        }
+        let rules = config.rules.all();
+        let reader = Reader { name, record, rules: config.rules.matching_on(name, platform) };
+        for &position in &reader.rules {
+            let sections = sections(&rules[position]).enumerate();
+            for (number, (section, keys)) in sections.filter(|(_, (name, _))| reader.reads(name)) {
+                let keys = keys.iter().map(|(key, value)| KeyUsage {
+                    ignored_because: reader.ignores(rules, position, section, key),
+                    names: value.as_table().and_then(|_| reader.names(section, key)),
+                });
+                self.add_section((position, number), &keys.collect::<Vec<_>>());
+            }
+        }
+    }
+
+    /// Adds that of sources which come later.
+    pub fn add(&mut self, later: &Self) {
+        later.0.iter().for_each(|(&section, keys)| self.add_section(section, keys));
+    }
+
+    fn add_section(&mut self, section: (usize, usize), later: &[KeyUsage]) {
+        // Adding the first to a copy of itself changes nothing.
+        let known = self.0.entry(section).or_insert_with(|| later.to_vec());
+        for (known, later) in known.iter_mut().zip(later) {
+            known.ignored_because.take_if(|_| later.ignored_because.is_none());
+            if let Some(names) = &later.names {
+                known.names.get_or_insert_default().extend(names.iter().cloned());
+            }
+        }
+    }
+}
+
 /// A source whose import read a section of the rules.
 struct Reader<'a> {
     name: &'a str,
@@ -173,6 +215,17 @@ impl Reader<'_> {
         let notes = self.record.key_notes.iter();
         let notes = notes.filter(move |note| note.section == section && note.key == key);
         notes.map(|note| &note.effect)
+    }
+
+    /// The names that have an effect in a table, if its importer has given any list of them.
+    fn names(&self, section: &str, key: &str) -> Option<BTreeSet<String>> {
+        let lists = self.effects(section, key).filter_map(|effect| match effect {
+            Effect::OfNames(names) => Some(names),
+            Effect::None(_) => None,
+        });
+        let mut lists = lists.peekable();
+        lists.peek()?;
+        Some(lists.flatten().cloned().collect())
     }
 
     /// Why a key of the rule at `position` does nothing to this source, if that is so.
@@ -205,56 +258,35 @@ struct Findings {
 impl Findings {
     fn judge_section(
         &mut self,
-        rules: &[Rule],
-        position: usize,
         (section, keys): (&str, &toml::Table),
-        readers: &[&Reader<'_>],
+        usage: Option<&Vec<KeyUsage>>,
     ) {
-        let readers = || readers.iter().filter(|reader| reader.reads(section));
-        if readers().next().is_none() {
+        let Some(usage) = usage else {
             let reason = format!(
                 "no source that it matches has anything that `{section}` sets; a file that a \
                  source refers to follows the rules for its own name"
             );
             return self.of_sources.push((format!("`{section}`"), reason));
-        }
-        for (key, value) in keys {
-            let mut reasons = readers().map(|reader| reader.ignores(rules, position, section, key));
-            if let Some(reason) = reasons.next().flatten()
-                && reasons.all(|reason| reason.is_some())
-            {
-                self.here.push((format!("`{section}.{key}`"), reason));
-            } else if let Some(entries) = value.as_table() {
-                let effects = readers().flat_map(|reader| reader.effects(section, key));
-                self.judge_entries(&format!("{section}.{key}"), entries, effects);
+        };
+        for ((key, value), usage) in keys.iter().zip(usage) {
+            if let Some(reason) = &usage.ignored_because {
+                self.here.push((format!("`{section}.{key}`"), reason.clone()));
+            // A table that no importer has given names for is an ordinary group of keys.
+            } else if let Some((entries, names)) = value.as_table().zip(usage.names.as_ref()) {
+                self.judge_entries(&format!("{section}.{key}"), entries, names);
             }
         }
     }
 
-    fn judge_entries<'a>(
-        &mut self,
-        table: &str,
-        entries: &toml::Table,
-        effects: impl Iterator<Item = &'a Effect>,
-    ) {
+    fn judge_entries(&mut self, table: &str, entries: &toml::Table, names: &BTreeSet<String>) {
         /// A search reads every name, so a flood of warnings gets none.
         const MOST_SUGGESTIONS: usize = 20;
         const OTHERWISE: &str = "`importer inspect` shows the names in a source";
-        let lists = effects.filter_map(|effect| match effect {
-            Effect::OfNames(names) => Some(names),
-            Effect::None(_) => None,
-        });
-        let mut lists = lists.peekable();
-        // A table that no importer has given names for is an ordinary group of keys.
-        if lists.peek().is_none() {
-            return;
-        }
-        let names: HashSet<&str> = lists.flatten().map(String::as_str).collect();
         let unknown = entries.keys().filter(|entry| !names.contains(entry.as_str()));
         for (number, entry) in unknown.enumerate() {
-            let free = names.iter().filter(|&&name| !entries.contains_key(name));
+            let free = names.iter().map(String::as_str).filter(|&name| !entries.contains_key(name));
             let help = if number < MOST_SUGGESTIONS {
-                suggest::did_you_mean(entry, free.copied(), OTHERWISE)
+                suggest::did_you_mean(entry, free, OTHERWISE)
             } else {
                 OTHERWISE.into()
             };
@@ -266,19 +298,4 @@ impl Findings {
 
 fn sections(rule: &Rule) -> impl Iterator<Item = (&str, &toml::Table)> {
     rule.sections.iter().filter_map(|(section, value)| Some((section.as_str(), value.as_table()?)))
-}
-
-fn readers<'a>(config: &Config, platform: &Platform, plan: &'a Plan<'_>) -> Vec<Reader<'a>> {
-    if config.rules.all().iter().all(|rule| sections(rule).next().is_none()) {
-        return Vec::new();
-    }
-    let sources = plan.done().filter(|(_, entry)| {
-        entry.record.inputs.iter().any(|(input, _)| matches!(input, Input::Rule(_)))
-    });
-    let sources: Vec<_> = sources.collect();
-    let readers = sources.into_par_iter().map(|(name, entry)| {
-        let rules = config.rules.matching_on(name, platform);
-        Reader { name, record: &entry.record, rules }
-    });
-    readers.collect()
 }

@@ -13,8 +13,8 @@ use super::{
 };
 use crate::{Result, files::Content};
 
-/// The code of the error for a blob that the cache should have and cannot give. The cook then starts
-/// again with [`Trust::Nothing`].
+/// The code of the error for a blob or a plan that the cache should have and cannot give. The cook then
+/// starts again with [`Trust::Nothing`].
 pub(crate) const BLOB_LOST: &str = "cache-damaged";
 
 /// How far the cache is believed to hold the blobs that its records name.
@@ -22,7 +22,7 @@ pub(crate) const BLOB_LOST: &str = "cache-damaged";
 pub(crate) enum Trust {
     /// Blobs are not read until they are needed.
     Records,
-    /// A blob turned out to be lost, so every one is read first.
+    /// Something turned out to be lost, so every source is checked, and every blob is read first.
     Nothing,
 }
 

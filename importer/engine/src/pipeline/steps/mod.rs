@@ -1,4 +1,6 @@
-//! The steps of a cook, in the order in which `cook` takes them.
+//! The steps of a cook, in the order in which `cook` takes them. Those from the link on are in `ship`.
+
+mod ship;
 
 use std::{
     collections::HashSet,
@@ -8,26 +10,22 @@ use std::{
 use rayon::ThreadPool;
 
 use super::{
-    CookOptions, Pipeline, PlatformReport, Report, Reused, report,
-    state::{State, Summary},
+    CookOptions, Pipeline, PlatformReport, Report, Reused,
+    state::{Recall, State, Summary},
     warnings::{
-        self,
+        self, Tally,
         unused::{self, UnusedSoFar},
     },
 };
 use crate::{
     Error, Result,
     config::{Config, Layout, Platform, Quality},
-    files::{Build, Digest, lock},
+    files::Digest,
     import::View,
     jobs::Workers,
-    link::{self, Linked},
     messages::{Diagnostic, Level},
     plan::Plan,
-    publish::{
-        self, Outcome, Published, Publisher,
-        standard_files::{FilesFolder, FilesOptions},
-    },
+    publish::{Outcome, standard_files::FilesFolder},
     resources::{LOOK_UPS, Progress},
     scan::Tree,
     store::{
@@ -47,7 +45,7 @@ pub(super) struct Cook<'a> {
     shared: Option<&'a Arc<Shared>>,
     pool: &'a Arc<ThreadPool>,
     tree: &'a Tree,
-    /// The file system's time before `tree` was listed.
+    /// The file system's time before any file of `tree` was read.
     scanned_at: i64,
     /// Opened by the first platform that has work to do.
     cache: OnceLock<Result<Arc<Cache>>>,
@@ -60,7 +58,7 @@ pub(super) struct Cook<'a> {
 /// A platform whose sources have all been imported, or have failed.
 pub(super) struct Planned<'a> {
     platform: &'a Platform,
-    plan: &'a Plan<'a>,
+    pub plan: Plan<'a>,
     quality: Quality,
     cache: Arc<Cache>,
     /// The blobs of the base, if there is one.
@@ -114,7 +112,7 @@ impl<'a> Cook<'a> {
             && last.shared_with.is_some()
             && last.shared_with == shared.writable_identity()
         {
-            let sample = fastrand::choose_multiple(state.all_entries(&platform.name), LOOK_UPS);
+            let sample = state.some_entries(&platform.name, LOOK_UPS);
             let imports = sample.iter().map(|(name, entry)| entry.as_import(name));
             if shared.has_lost_any(&imports.collect::<Vec<_>>()) {
                 last.shared_with = None;
@@ -176,7 +174,7 @@ impl<'a> Cook<'a> {
     ) -> Result<Workers> {
         let cache = self.cache.get_or_init(|| {
             if !self.options.recheck {
-                self.pool.install(|| state.recall_hashes(self.tree));
+                state.recall_ignored_hashes(self.tree);
             }
             Cache::open(&self.config.folders.cache).map(Arc::new)
         });
@@ -193,17 +191,27 @@ impl<'a> Cook<'a> {
         Ok(Workers::new(self.pool, stores, self.progress, memory))
     }
 
+    /// How much of the last cook's knowledge a plan may use unchecked.
+    pub fn recall(&self, trust: Trust) -> Recall {
+        if self.options.recheck {
+            Recall::Nothing
+        } else if self.options.base.is_some() || trust == Trust::Nothing {
+            Recall::Hashes
+        } else {
+            Recall::Plan
+        }
+    }
+
     /// Ends the imports. The base is closed here, because it may be the folder that is swept next.
     pub fn close_stores<'p>(
         &self,
         workers: Workers,
         view: &View<'p>,
-        plan: &'p Plan<'p>,
+        plan: Plan<'p>,
     ) -> Result<Planned<'p>> {
         let stores = workers.stores;
         stores.cache().flush()?;
-        let mut failures = plan.failures().map(|(_, error)| error);
-        if let Some(lost) = failures.find(|error| error.code() == BLOB_LOST)
+        if let Some((_, lost)) = plan.failures().find(|(_, error)| error.code() == BLOB_LOST)
             && stores.local.trust == Trust::Records
         {
             return Err(lost.clone());
@@ -218,12 +226,15 @@ impl<'a> Cook<'a> {
     }
 
     /// Gives the shared cache the results that it may lack. Returns its identity if it took them all.
-    pub fn share(&self, planned: &Planned<'_>, last: &Summary) -> Option<Digest> {
-        let (shared, plan) = (self.shared?, planned.plan);
-        let identity = shared.writable_identity()?;
+    pub fn share(&self, planned: &Planned<'_>, last: &Summary) -> Result<Option<Digest>> {
+        let identity = self.shared.and_then(|shared| shared.writable_identity());
+        let (Some((shared, identity)), plan) = (self.shared.zip(identity), &planned.plan) else {
+            return Ok(None);
+        };
         let entries: Vec<_> = if last.shared_with == Some(identity) {
             plan.new_entries().collect()
         } else {
+            self.pool.install(|| plan.load_all())?;
             plan.done().collect()
         };
         if !entries.is_empty() {
@@ -232,7 +243,7 @@ impl<'a> Cook<'a> {
             shared.offer_imports(&imports.collect::<Vec<_>>(), &planned.cache);
         }
         // The last result of a source that fails now stays in the plan, and has not been offered.
-        (!shared.has_failed() && !plan.has_failures()).then_some(identity)
+        Ok((!shared.has_failed() && !plan.has_failures()).then_some(identity))
     }
 
     /// Under `--recheck`, a warning for each result and each hash that was wrong.
@@ -249,158 +260,19 @@ impl<'a> Cook<'a> {
     /// What the next cook needs to repeat this one's report, while the last build is still live.
     pub fn summarize(
         &self,
-        &Planned { platform, plan, .. }: &Planned<'_>,
+        Planned { platform, plan, .. }: &Planned<'_>,
+        tally: Tally,
         last: &Summary,
         shared_with: Option<Digest>,
     ) -> Summary {
         let (config, schema) = (self.config, &self.pipeline.registry.schema);
-        let (mut warnings, allowed) = warnings::of_plan(config, platform, self.tree, plan);
-        let (certain, unused) = unused::find(config, platform, plan, &allowed, &warnings);
-        warnings.extend(certain);
+        let (jobs, skipped) = (tally.steps, tally.skipped());
+        self.progress.add_cached(jobs - plan.checked_steps());
+        let (mut warnings, unused) =
+            warnings::of_plan(config, platform, self.tree, tally, plan.has_failures());
         warnings.extend(unused::of_platform(config, schema, platform));
-        Summary {
-            published: last.published.clone(),
-            jobs: plan.done().map(|(_, entry)| entry.record.steps()).sum(),
-            skipped: report::skipped(plan),
-            shared_with,
-            warnings,
-            unused,
-            ..Summary::default()
-        }
-    }
-
-    /// Gathers the errors, and leaves out what they spoil and what no root reaches.
-    pub fn choose<'p>(
-        &self,
-        planned: &Planned<'_>,
-        (mut manifest, link_errors): (Vec<Linked<'p>>, Vec<Diagnostic>),
-        unused: &UnusedSoFar,
-        cooked: &mut Cooked,
-    ) -> Vec<Linked<'p>> {
-        let (registry, diagnostics) = (self.pipeline.registry, &mut cooked.diagnostics);
-        let failures = planned.plan.failures();
-        diagnostics.extend(failures.map(|(name, error)| Diagnostic::error(name, error.clone())));
-        diagnostics.extend(link_errors);
-        diagnostics.extend(link::check_nesting(registry, &manifest, &planned.cache));
-
-        let is_partial = self.options.keep_going && diagnostics.iter().any(Diagnostic::is_error);
-        if is_partial {
-            cooked.left_out = link::keep_complete(&mut manifest, diagnostics);
-        }
-        // The assets of a source that failed are missing, and so would seem to match no root.
-        let are_roots_judged = !is_partial && !planned.plan.has_failures();
-        match link::keep_reached(planned.platform, &mut manifest) {
-            Ok(warnings) if are_roots_judged => cooked.summary.warnings.extend(warnings),
-            Err(error) if are_roots_judged => diagnostics.push(error),
-            _ => {}
-        }
-        self.add_warnings(planned.platform, unused, cooked);
-        manifest
-    }
-
-    /// Writes the build and its provenance, and sets the platform's outcome.
-    pub fn publish(
-        &self,
-        planned: &Planned<'_>,
-        manifest: &[Linked<'_>],
-        cooked: &mut Cooked,
-    ) -> Result<()> {
-        let (config, platform) = (self.config, planned.platform);
-        let (summary, diagnostics) = (&mut cooked.summary, &mut cooked.diagnostics);
-        let has_errors = diagnostics.iter().any(Diagnostic::is_error);
-        if self.refuses(diagnostics) || (has_errors && manifest.is_empty()) {
-            return Ok(());
-        }
-        let folder = config.output_of(platform);
-        let _lock = lock::folder(&folder, || self.progress.begin_waiting())?;
-        let has_assets = || {
-            Build::open(&folder).is_ok_and(|old| !old.index().is_empty())
-                || self.files_folder(platform).has_assets()
-        };
-        if manifest.is_empty() && has_assets() {
-            let (source, folder) = (config.folders.source.display(), folder.display());
-            let message = format!("{source} has nothing to cook, so the last build is kept");
-            return Err(Error::new("no-sources", message).help(format!(
-                "check `source` and `ignore`, and that the folder is mounted and checked out; \
-                 for an empty build, delete {folder}"
-            )));
-        }
-
-        self.progress.begin(format!("publishing {}", platform.name));
-        if platform.layout == Layout::Files {
-            return self.publish_files(planned, manifest, cooked);
-        }
-        let nothing_known = Published::default();
-        let publisher = Publisher {
-            folder: &folder,
-            codec: platform.codec,
-            compact: self.options.compact,
-            memory_budget: config.memory_budget,
-            cache: &planned.cache,
-            last: if self.options.recheck { &nothing_known } else { &summary.published },
-        };
-        let is_in_budget = |index: &_| {
-            let mut errors = link::over_budget(config, platform, manifest, index)?;
-            let is_in_budget = errors.is_empty();
-            diagnostics.append(&mut errors);
-            Ok(is_in_budget)
-        };
-        let (published, made_from) = rayon::join(
-            || publisher.publish(manifest, is_in_budget),
-            || publish::provenance_of(planned.plan, manifest, planned.quality),
-        );
-        let Some((published, outcome)) = published? else {
-            return Ok(());
-        };
-        (summary.published, cooked.outcome) = (published, outcome);
-        self.files_folder(platform).remove()?;
-        match provenance::write(&folder, &made_from) {
-            Ok(()) => summary.provenance = provenance::stat(&folder),
-            // The build is live and whole, and the next cook tries again.
-            Err(error) => diagnostics.push(Diagnostic::new(Level::Warning, "", error)),
-        }
-        let shipped = planned.shipped.as_ref();
-        cooked.reused = shipped.map(|blobs| report::reused(manifest, blobs, planned.quality));
-        self.allow_short_cut(planned, has_errors, summary);
-        Ok(())
-    }
-
-    /// [`Cook::publish`] for standard files, once the folder is locked.
-    fn publish_files(
-        &self,
-        planned: &Planned<'_>,
-        manifest: &[Linked<'_>],
-        cooked: &mut Cooked,
-    ) -> Result<()> {
-        let &CookOptions { keep_going, deny_warnings, recheck, .. } = self.options;
-        let options = FilesOptions { keep_going, deny_warnings, recheck };
-        let folder = self.files_folder(planned.platform);
-        let report = folder.publish(manifest, &planned.cache, options)?;
-        let warnings = report.warnings.iter();
-        cooked.diagnostics.extend(warnings.map(|(source, one)| Diagnostic::warning(source, one)));
-        cooked.diagnostics.extend(report.errors);
-        cooked.summary.warnings.extend(report.warnings);
-        cooked.outcome = report.outcome;
-        if report.outcome != Outcome::Failed {
-            cooked.left_out += report.left_out;
-            cooked.summary.published = Published::of_standard_files(report.assets, report.bytes);
-            let has_errors = cooked.diagnostics.iter().any(Diagnostic::is_error);
-            self.allow_short_cut(planned, has_errors, &mut cooked.summary);
-        }
-        Ok(())
-    }
-
-    /// The next cook may take the short cut only if the same stats would give this very result.
-    fn allow_short_cut(&self, planned: &Planned<'_>, has_errors: bool, summary: &mut Summary) {
-        let is_repeatable = !has_errors
-            && planned.quality == self.quality
-            && self.tree.unsettled(self.scanned_at).next().is_none();
-        summary.key = is_repeatable.then_some(self.key);
-        summary.ignored_folders = self.tree.ignored.consulted();
-    }
-
-    fn files_folder<'p>(&'p self, platform: &'p Platform) -> FilesFolder<'p> {
-        FilesFolder { config: self.config, registry: self.pipeline.registry, platform }
+        let published = last.published.clone();
+        Summary { published, jobs, skipped, shared_with, warnings, unused, ..Summary::default() }
     }
 
     /// Saves the state if any platform had work to do, and closes the stores.
@@ -412,16 +284,22 @@ impl<'a> Cook<'a> {
             return Ok(());
         };
         let platforms: Vec<_> = self.pipeline.platforms().collect();
-        let save = || state.save(self.tree, &platforms, self.scanned_at);
+        let save =
+            || state.save(self.tree, &platforms, self.recall(Trust::Records), self.scanned_at);
         let (sealed, saved) = self.pool.join(|| cache.seal(), save);
         sealed.and(saved)
     }
 
-    fn add_warnings(&self, platform: &Platform, unused: &UnusedSoFar, cooked: &mut Cooked) {
+    /// Adds the summary's warnings to the diagnostics.
+    pub fn add_warnings(&self, platform: &Platform, unused: &UnusedSoFar, cooked: &mut Cooked) {
         let unused = unused.everywhere(self.config, platform, &cooked.summary.unused);
         let warnings = cooked.summary.warnings.iter().chain(&unused);
         let warnings = warnings.map(|(source, warning)| Diagnostic::warning(source, warning));
         cooked.diagnostics.extend(warnings);
+    }
+
+    fn files_folder<'p>(&'p self, platform: &'p Platform) -> FilesFolder<'p> {
+        FilesFolder { config: self.config, registry: self.pipeline.registry, platform }
     }
 
     /// Whether these diagnostics keep a build from being published.
@@ -440,10 +318,15 @@ impl Cooked {
         Self { summary, diagnostics, outcome: Outcome::Failed, left_out: 0, reused: None }
     }
 
+    fn has_errors(&self) -> bool {
+        self.diagnostics.iter().any(Diagnostic::is_error)
+    }
+
     /// Fails it with an error of no one source. The next cook takes no short cut.
     pub fn abort(&mut self, last: Summary, error: Error) {
         self.diagnostics.push(Diagnostic::error("", error));
-        self.summary = Summary { key: None, shared_with: None, unused: Vec::new(), ..last };
+        self.summary =
+            Summary { key: None, amendable: None, shared_with: None, unused: Vec::new(), ..last };
         (self.outcome, self.left_out) = (Outcome::Failed, 0);
     }
 
