@@ -1,5 +1,6 @@
 //! Jobs: the costly steps of imports, each cached by itself and run on the rayon pool.
 
+mod backlog;
 mod pending;
 mod workers;
 

@@ -11,6 +11,7 @@ use rayon::ThreadPool;
 
 use super::{
     Notes, Runner, Task,
+    backlog::Backlog,
     pending::{AnyJob, JobOutcome},
 };
 use crate::{
@@ -31,6 +32,7 @@ pub(crate) struct Workers {
     pub progress: Arc<Progress>,
     pub budget: Arc<Budget>,
     pub look_ahead: Arc<Budget>,
+    backlog: Arc<Backlog>,
     /// The outcome of the last job that was started with each key.
     started: Arc<Mutex<HashMap<Digest, Arc<OnceLock<JobOutcome>>>>>,
 }
@@ -82,6 +84,7 @@ impl Workers {
         Self {
             budget: Budget::new(memory_budget, pool.current_num_threads()),
             look_ahead: Budget::new(LOOK_AHEAD.min(memory_budget), 1),
+            backlog: Arc::default(),
             started: Arc::default(),
             pool: Arc::clone(pool),
             progress: Arc::clone(progress),
@@ -117,7 +120,7 @@ impl Workers {
     /// Blocks until the budget has room for the job, and hands it to the pool.
     fn queue(&self, task: Task) {
         let (workers, permit) = (self.clone(), self.budget.admit(Class::Job, task.memory()));
-        self.pool.spawn(move || workers.execute(task, Some(permit)));
+        self.backlog.spawn(&self.pool, move || workers.execute(task, Some(permit)));
     }
 
     fn execute(self, Task { job, pending }: Task, permit: Option<Permit>) {
