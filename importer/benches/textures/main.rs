@@ -192,7 +192,7 @@ impl Round<'_> {
             ("bc7", BC7, BC7F, &[("draft", none), ("normal", none)]),
             ("bc7", BC7, BC7E, &[("normal", none)]),
             ("bc7", BC7, INTEL_BC7, &[("normal", none)]),
-            ("bc7", BC7, BC7E_SLOW, &[("best", none)]),
+            ("bc7", BC7, BC7E_VERY_SLOW, &[("best", none)]),
             ("bc5", BC5, AMD_BC5, &[("normal", near)]),
             ("bc5", BC5, INTEL_BC5, &[("normal", none)]),
             ("bc4", BC4, AMD_BC4, &[("normal", near)]),

@@ -18,7 +18,7 @@ const fn peer(name: &'static str, format: &'static str, quality: &'static str) -
 }
 
 pub const BC7E: Peer = peer("bc7e `basic`", "bc7e_bc7", "basic");
-pub const BC7E_SLOW: Peer = peer("bc7e `slow`", "bc7e_bc7", "slow");
+pub const BC7E_VERY_SLOW: Peer = peer("bc7e `very-slow`", "bc7e_bc7", "very-slow");
 pub const BC7F: Peer = peer("bc7f `basic`", "bc7f_bc7", "basic");
 pub const INTEL_BC7: Peer = peer("Intel `basic`", "intel_bc7", "basic");
 pub const AMD_BC5: Peer = peer("AMD `slow`", "amd_bc5", "slow");
