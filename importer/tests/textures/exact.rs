@@ -158,7 +158,8 @@ fn a_painted_icon_is_exact_and_one_too_large_for_that_warns_of_its_damage() {
         let project = cooked(platform, "", &painted(300));
         assert!(worst_error(&project, "t.png", &painted(300)) <= 4);
     }
-    let project = project(ASTC_6X6, &[("*", "quality = \"draft\"")]);
+    let coarse = format!("{ASTC}\nastc_block = \"8x8\"");
+    let project = project(&coarse, &[("*", "quality = \"draft\"")]);
     project.write("t.png", png(&painted(510)));
     assert_eq!(project.cook()["diagnostics"][0]["code"], "texture-degraded");
 }

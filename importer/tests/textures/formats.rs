@@ -194,6 +194,7 @@ fn the_bytes_do_not_depend_on_the_number_of_threads() {
         (BC, 1100, "quality = \"draft\""),
         (BC, 96, "rdo = 1, quality = \"best\""),
         (ASTC, 160, ""),
+        (ASTC, 600, "rdo = 1, quality = \"draft\""),
     ];
     for (platform, side, keys) in cases {
         let source = png(&grainy(side));
@@ -237,6 +238,27 @@ fn a_band_that_was_encoded_on_a_wrong_guess_is_not_used() {
         project.inspect("t.png")["hash"].clone()
     });
     assert_eq!(hashes[0], hashes[1]);
+}
+
+#[test]
+fn astc_gains_from_best_and_shrinks_with_rdo() {
+    let image = grainy(120);
+    for block in ["4x4", "6x6"] {
+        let [normal, best, light, heavy] =
+            [("normal", 0.0), ("best", 0.0), ("best", 1.0), ("normal", 3.0)].map(
+                |(quality, rdo)| {
+                    let keys =
+                        format!("astc_block = '{block}', quality = '{quality}', rdo = {rdo:?}");
+                    let project =
+                        cooked(ASTC, &format!("{keys}, exact = false, mips = false"), &image);
+                    let packed = Codec::Zstd.encode(levels(&project, "t.png").remove(0).into()).1;
+                    (psnr(&image, &stored(&project, "t.png"), 3), packed.len())
+                },
+            );
+        let all = format!("{block}: {normal:?} {best:?} {light:?} {heavy:?}");
+        assert!(best.0 > normal.0 && best.0 - light.0 <= 1.0 && normal.0 - heavy.0 <= 3.0, "{all}");
+        assert!(light.1 < best.1 && heavy.1 < light.1.min(normal.1 * 9 / 10), "{all}");
+    }
 }
 
 #[test]

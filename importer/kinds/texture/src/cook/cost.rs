@@ -27,7 +27,9 @@ pub(super) fn estimate(source: &Source, recipe: &Recipe, header: &ImageHeader) -
         TextureFormat::Bc7 => [150, 280, 2000],
         TextureFormat::Bc4 | TextureFormat::Bc5 if recipe.rdo > 0.0 => [100; 3],
         TextureFormat::Bc6h => [80, 400, 2000],
-        TextureFormat::Astc(_) | TextureFormat::AstcHdr(_) => [500, 1600, 8000],
+        TextureFormat::Astc(_) if recipe.rdo > 0.0 => [200, 400, 8000],
+        TextureFormat::Astc(_) => [40, 130, 8000],
+        TextureFormat::AstcHdr(_) => [500, 1600, 8000],
         _ => [15; 3],
     };
     let mut encoding = recipe.quality.pick(texels * draft, texels * normal, texels * best);

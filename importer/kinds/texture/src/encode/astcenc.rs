@@ -18,8 +18,6 @@ pub(crate) struct AstcSetup {
     pub flags: Flags,
     /// From 0, the fastest, to 100.
     pub effort: f32,
-    /// Decibels added to the preset's PSNR at which a block's search ends.
-    pub extra_db: f32,
 }
 
 /// Idle contexts, the latest last. Making one takes longer than encoding a small texture.
@@ -32,15 +30,7 @@ fn failed(error: ctt_astcenc::Error) -> Error {
 impl AstcSetup {
     fn config(self) -> Result<astcenc_config> {
         let ([x, y], preset) = (self.block, Preset::Custom(self.effort));
-        let config = ctt_astcenc::config_init(self.profile, x, y, 1, preset, self.flags);
-        let mut config = config.map_err(failed)?;
-        config.tune_db_limit += self.extra_db;
-        Ok(config)
-    }
-
-    /// The PSNR at which a block's search ends.
-    pub fn good_enough(self) -> Result<f32> {
-        Ok(self.config()?.tune_db_limit)
+        ctt_astcenc::config_init(self.profile, x, y, 1, preset, self.flags).map_err(failed)
     }
 
     fn with_context<T>(
@@ -79,7 +69,7 @@ impl AstcSetup {
         self.with_context(|context| context.compress(&mut image, Swizzle::IDENTITY, blocks))
     }
 
-    /// Decodes blocks that [`AstcSetup::compress`] made.
+    /// Decodes blocks into their texels, block after block.
     pub fn decompress(self, blocks: &[u8]) -> Result<Vec<Bytes4>> {
         let texels = blocks.len() / 16 * (self.block[0] * self.block[1]) as usize;
         Ok(self.decode(self.strip(texels), blocks)?.texels)
@@ -94,7 +84,7 @@ impl AstcSetup {
     }
 
     pub fn decoder(block: [u32; 2], profile: Profile) -> Self {
-        Self { block, profile, flags: Flags::DECOMPRESS_ONLY, effort: 0.0, extra_db: 0.0 }
+        Self { block, profile, flags: Flags::DECOMPRESS_ONLY, effort: 0.0 }
     }
 }
 

@@ -54,8 +54,12 @@ impl Encoder {
             let early = head_start.take(self, &texels).map(Ok);
             early.unwrap_or_else(|| encode_band(texels, self.format, |texels| self.blocks(texels)))
         })?;
-        if self.rdo > 0.0 && self.format == TextureFormat::Bc7 {
-            bc7::optimize(&picture, self, &mut encoded);
+        if self.rdo > 0.0 {
+            match self.format {
+                TextureFormat::Bc7 => bc7::optimize(&picture, self, &mut encoded),
+                TextureFormat::Astc(block) => astc::optimize(&picture, block, self, &mut encoded)?,
+                _ => {}
+            }
         }
         Ok(encoded)
     }

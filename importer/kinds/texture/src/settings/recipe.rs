@@ -249,5 +249,8 @@ impl Recipe {
 
 /// Whether a format's encoder can trade error for smaller packs.
 pub(crate) fn has_rdo(format: TextureFormat) -> bool {
-    matches!(format, TextureFormat::Bc4 | TextureFormat::Bc5 | TextureFormat::Bc7)
+    matches!(
+        format,
+        TextureFormat::Bc4 | TextureFormat::Bc5 | TextureFormat::Bc7 | TextureFormat::Astc(_)
+    )
 }
