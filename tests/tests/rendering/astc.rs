@@ -250,6 +250,42 @@ fn native_arrays_cubes_and_environments_keep_their_layers() {
 }
 
 #[test]
+#[ignore = "needs a device with ASTC: run scripts/test-astc"]
+fn native_blocks_of_a_busy_picture_show_their_texels() {
+    // Waves need only simple blocks. Edges and grain need subsets, second planes and every format.
+    let scramble =
+        |seed: u32| (seed.wrapping_mul(0x9E37_79B9) ^ seed << 7).wrapping_mul(0x85EB_CA6B);
+    let busy = RgbaImage::from_fn(SIDE, SIDE, |x, y| {
+        let patch = scramble((x + y / 2) / 7 * 100 + (y + x / 3) / 5).to_le_bytes();
+        let grain = scramble(y * SIDE + x).to_le_bytes();
+        let [r, g, b, a] = [0, 1, 2, 3].map(|c| patch[c].saturating_add(grain[c] >> (2 + x / 24)));
+        let [r, g, b] = if y < SIDE / 4 { [r; 3] } else { [r, g, b] };
+        Rgba([r, g, b, if y % 40 < 24 { 255 } else { a }])
+    });
+    let studio = phones(AstcBlock::ALL, "");
+    busy.save(studio.source("busy.png")).unwrap();
+    let names = [0, 2].map(|rdo| {
+        let name = format!("busy{rdo}.texture.toml");
+        studio.write(
+            &name,
+            format!("image = 'busy.png'\ntexture = {{ quality = 'normal', rdo = {rdo} }}"),
+        );
+        name
+    });
+    studio.cook();
+    for block in AstcBlock::ALL {
+        let mut rig = native(&studio, &block.to_string());
+        for name in &names {
+            let handle = rig.assets.load::<Texture>(name);
+            let texture = handle.wait().unwrap();
+            let expected = shown(Role::Color, &unpacked(&texture, 0), [SIDE; 2]);
+            let case = format!("{name} at {block}");
+            assert_within(&preview(&mut rig, &handle, [SIDE; 2]), &expected, 2, &case);
+        }
+    }
+}
+
+#[test]
 fn decoded_blocks_of_every_size_and_role_show_their_texels_in_each_mip() {
     draw_every_block_role_and_mip(decoded);
 }
