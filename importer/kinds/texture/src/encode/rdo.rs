@@ -70,11 +70,17 @@ pub(super) fn spend<const N: usize>(
     });
 
     // The whole picture has more blocks to match, so it spends more, and may need another price.
-    let (mut optimized, mut after) = (encoded.to_vec(), Vec::new());
+    let (mut optimized, mut after, mut least_miss) = (Vec::new(), Vec::new(), f64::INFINITY);
     find_price(0.95 * lambda, |lambda| {
-        optimized.copy_from_slice(encoded);
-        after = pass(Some(lambda), &mut optimized);
-        (total(&after) - total(&before)) / allowance
+        let mut blocks = encoded.to_vec();
+        let errors = pass(Some(lambda), &mut blocks);
+        let share = (total(&errors) - total(&before)) / allowance;
+        // Too much is the lesser miss, since some of it can be taken back.
+        let miss = share.sqrt().max(1.0 / share.max(1e-6));
+        if miss < least_miss {
+            (optimized, after, least_miss) = (blocks, errors, miss);
+        }
+        share
     });
 
     // Where that spent too much, the blocks that lost most stay as they were.
@@ -107,10 +113,18 @@ fn sample_strips(columns: usize, rows: usize) -> impl Iterator<Item = Range<usiz
 /// Tries prices from `lambda` on, until `spent` says that one uses about the whole allowance. Returns
 /// the price that it would try next.
 fn find_price(mut lambda: f32, mut spent: impl FnMut(f32) -> f64) -> f32 {
+    // The nearest prices that spent too little and too much, each with its share.
+    let mut bracket = [None; 2];
     for _ in 0..4 {
-        let share = spent(lambda);
-        // The added error grows roughly as the price to the power of 1.6.
-        lambda *= libm::pow(share.clamp(0.05, 20.0), -1.0 / 1.6) as f32;
+        let share = spent(lambda).clamp(0.05, 20.0);
+        bracket[usize::from(share > 1.0)] = Some((f64::from(lambda), share));
+        // The added error grows as a power of the price. That is about 1.6, but it is far more in a
+        // picture whose blocks are all alike.
+        let power = match bracket {
+            [Some(low), Some(high)] => libm::log(high.1 / low.1) / libm::log(high.0 / low.0),
+            _ => 1.6,
+        };
+        lambda *= libm::pow(share, -1.0 / power) as f32;
         if NEAR_ENOUGH.contains(&share) {
             break;
         }
