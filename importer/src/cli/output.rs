@@ -3,10 +3,12 @@
 use std::{
     fs::{self, File},
     io::{Read, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
-use lodestone_engine::{Error, IoContext, Pipeline, SETTINGS_FILE, write_atomically};
+use lodestone_engine::{
+    Error, IoContext, Pipeline, SETTINGS_FILE, StandardFiles, write_atomically,
+};
 
 use super::Failure;
 
@@ -22,7 +24,10 @@ pub(super) fn keep_project(pipeline: &Pipeline<'_>, output: &Path) -> Result<(),
 
     let what = if output.ends_with(SETTINGS_FILE) || pipeline.is_settings(output) {
         "a project's settings"
-    } else if is_in(&folders.cache) || (is_in_output && is_of_a_build(output)) {
+    } else if is_in(&folders.cache)
+        || (is_in_output && is_of_a_build(output))
+        || is_standard_file(pipeline, output)
+    {
         "a file of a build or of the cache"
     } else if !is_in_output
         && (is_in(&folders.source)
@@ -83,6 +88,17 @@ fn lies_in(file: &Path, folder: &Path) -> bool {
 
 fn is_of_a_build(path: &Path) -> bool {
     start_of(path).starts_with(b"LODE-")
+}
+
+/// Whether `path` is the manifest of one of the project's platforms, or a file that it lists.
+fn is_standard_file(pipeline: &Pipeline<'_>, path: &Path) -> bool {
+    let is_in_build = |folder: PathBuf| {
+        let inner = path.canonicalize().ok()?;
+        let inner = inner.strip_prefix(folder.canonicalize().ok()?).ok()?;
+        Some(StandardFiles::open(folder).ok()?.has_file(inner))
+    };
+    let mut folders = pipeline.platforms().flat_map(|platform| pipeline.output(Some(platform)));
+    folders.any(|folder| is_in_build(folder) == Some(true))
 }
 
 /// The first bytes of a file, which hold the magic; none if it is no file that can be read.

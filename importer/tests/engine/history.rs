@@ -20,7 +20,7 @@ const KINDS: [&str; 9] =
 #[derive(Clone, Default)]
 struct Version {
     files: BTreeMap<String, Vec<u8>>,
-    settings: [usize; 8],
+    settings: [usize; 10],
 }
 
 fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
@@ -77,7 +77,7 @@ fn content(rng: &mut Rng, version: &Version, name: &str) -> Vec<u8> {
     }
 }
 
-fn pipeline(settings: [usize; 8]) -> String {
+fn pipeline(settings: [usize; 10]) -> String {
     let choose =
         |setting: usize, choices: &[&'static str]| choices[settings[setting] % choices.len()];
     [
@@ -95,6 +95,9 @@ fn pipeline(settings: [usize; 8]) -> String {
         choose(2, &["", "textures = \"rgba\"", "max_texture_size = 4"]),
         choose(3, &["", "compression = \"zstd\""]),
         "[platforms.mobile]\ntextures = \"astc\"\ncompression = \"zstd\"",
+        choose(8, &["", "layout = \"files\""]),
+        "[platforms.web]\nlayout = \"files\"",
+        choose(9, &["", "textures = \"png\"", "roots = [\"**/*.gltf\", \"**/wood.*\"]"]),
         choose(4, &["", "[[rules]]\nmatch = \"data/*\"\nimporter = \"raw\""]),
         choose(5, &["", "[[rules]]\nmatch = \"**/wood.*\"\ntexture = { mips = false }"]),
         choose(
@@ -122,7 +125,7 @@ fn change(rng: &mut Rng, version: &mut Version, past: &[Version]) {
             }
             version.files.insert(name_of(rng, name.split_once('.').unwrap().1), bytes);
         }
-        (6 | 7, _) => version.settings[rng.usize(..8)] += 1,
+        (6 | 7, _) => version.settings[rng.usize(..10)] += 1,
         (8, _) if !past.is_empty() => *version = past[rng.usize(..past.len())].clone(),
         _ => {
             let kind = pick(rng, &KINDS);
@@ -154,7 +157,8 @@ fn disturb(rng: &mut Rng, project: &Project) {
         1 => drop(fs::remove_dir_all(project.path(".lodestone/segments"))),
         2 => drop(fs::remove_dir_all(project.path("assets-built"))),
         3 => drop(project.run(&["gc"]).success()),
-        4..12 => let_files_settle(),
+        4 => drop(fs::remove_dir_all(project.path(".lodestone/ledgers"))),
+        5..12 => let_files_settle(),
         _ => {}
     }
 }
@@ -164,7 +168,11 @@ fn identities(project: &Project, report: &Report) -> Vec<Option<BlobHash>> {
     platforms
         .map(|platform| {
             let is_built = platform.outcome != lodestone_importer::Outcome::Failed;
-            is_built.then(|| Build::open(project.built(&platform.name)).unwrap().index().identity())
+            let folder = project.built(&platform.name);
+            is_built.then(|| match fs::read(folder.join("manifest.json")) {
+                Ok(manifest) => BlobHash::of(&manifest),
+                Err(_) => Build::open(folder).unwrap().index().identity(),
+            })
         })
         .collect()
 }
@@ -184,7 +192,7 @@ fn run_history(seed: u64) -> usize {
 
         let mut options = CookOptions::default();
         if rng.u8(..5) == 0 {
-            options.platforms = vec![pick(rng, &["desktop", "mobile"]).into()];
+            options.platforms = vec![pick(rng, &["desktop", "mobile", "web"]).into()];
         }
         let clean = project("");
         apply(&clean, &Version::default(), &on_disk);
@@ -212,6 +220,10 @@ fn run_history(seed: u64) -> usize {
         good.push(on_disk.clone());
         for platform in &found.platforms {
             let [found, expected] = [&incremental, &clean].map(|it| it.built(&platform.name));
+            if expected.join("manifest.json").exists() {
+                assert!(files_in(&found) == files_in(&expected), "{place}");
+                continue;
+            }
             assert!(!options.compact || files_in(&found) == files_in(&expected), "{place}");
             let build = Build::open(found).unwrap();
             for entry in build.index().entries().map(Result::unwrap) {

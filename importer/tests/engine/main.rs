@@ -31,6 +31,7 @@ mod shards;
 mod shared_cache;
 mod shipping;
 mod stale;
+mod standard_files;
 mod suggestions;
 mod unused_settings;
 mod watch;

@@ -9,5 +9,6 @@ mod mips;
 mod pngsuite;
 mod rare_files;
 mod roles;
+mod standard_files;
 mod studio;
 mod tags;

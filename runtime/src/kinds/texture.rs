@@ -70,6 +70,9 @@ impl Texture {
     pub(crate) fn load(cx: &mut LoadContext<'_>) -> Result<Self> {
         let head = cx.head()?;
         let descriptor = Arc::new(texture::Texture::read(&head)?);
+        if descriptor.format == texture::TextureFormat::Uastc {
+            return Err(crate::Error::invalid("it is UASTC, which only standard files hold"));
+        }
         let ladder = ladder(&descriptor);
         let layout =
             Arc::new(TextureLayout { descriptor, payload: head.range(Span::default())?.start });

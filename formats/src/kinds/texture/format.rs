@@ -32,6 +32,9 @@ pub enum TextureFormat {
     AstcHdr(AstcBlock),
     /// Unsigned RGB in four bytes a texel: three 9-bit mantissas that share a 5-bit exponent.
     Rgb9e5,
+    /// Basis Universal's UASTC, which no GPU reads. It is cooked only for standard files, whose loaders
+    /// transcode it.
+    Uastc,
 }
 
 /// The texels that one 16-byte ASTC block covers.
@@ -126,12 +129,13 @@ impl TextureFormat {
         !self.is_hdr() && !matches!(self, Self::Bc4 | Self::Bc5)
     }
 
-    /// The `textures` setting of the platforms that read this format: `bc`, `astc`, or `rgba` for the
-    /// uncompressed formats, which every GPU reads.
+    /// The `textures` setting of the platforms that read this format: `bc`, `astc`, `basis`, or `rgba`
+    /// for the uncompressed formats, which every GPU reads.
     pub const fn family(self) -> &'static str {
         match self {
             Self::Rgba8 | Self::Rgba16Float | Self::Rgb9e5 => "rgba",
             Self::Astc(_) | Self::AstcHdr(_) => "astc",
+            Self::Uastc => "basis",
             _ => "bc",
         }
     }
@@ -150,6 +154,7 @@ impl fmt::Display for TextureFormat {
             Self::Rgba8 => "rgba8",
             Self::Rgba16Float => "rgba16f",
             Self::Rgb9e5 => "rgb9e5",
+            Self::Uastc => "uastc",
             Self::Bc1 => "bc1",
             Self::Bc2 => "bc2",
             Self::Bc3 => "bc3",

@@ -125,7 +125,8 @@ impl<'a> FileContext<'a> {
         self.inputs.uri(id)
     }
 
-    /// Settings of the platform. `T` must be [registered](crate::Registry::platform).
+    /// Settings of the platform. It has `layout`, `compression` and the keys that are
+    /// [registered](crate::Registry::platform).
     pub fn platform<T: PlatformSettings>(&self) -> Result<T> {
         let mut table = self.platform.clone();
         table.retain(|key, _| T::KEYS.contains(&key));

@@ -20,7 +20,7 @@
 //! | `compose` | cubes, arrays, atlases and packed channels |
 //! | `cook` | the job that runs all of these, and its warnings |
 //! | `import` | the importer, which makes a job for each use of a source |
-//! | `inspect` | `inspect`, `export` and the report |
+//! | `inspect` | `inspect`, `export`, standard files and the report |
 
 mod compose;
 mod cook;
@@ -57,6 +57,7 @@ pub fn register(registry: &mut Registry) {
     registry
         .importer(import::TextureImporter)
         .inspector(inspect::TextureInspector)
+        .file_writer(inspect::TextureWriter)
         .rule::<TextureRule>()
         .platform::<TexturePlatform>();
 }

@@ -77,12 +77,18 @@ impl<'a> OwnFiles<'a> {
         if let Some(own) = self.by_path.get(path).filter(|own| own.stat == Some(stat)) {
             return (own.hash == hash).then_some(stat);
         }
-        let is_plain = self.type_of(path)?.is_file() && self.obstacle_above(path).is_none();
-        (is_plain && hash_of(&whole).is_ok_and(|found| found == hash)).then_some(stat)
+        (self.is_plain_file(path) && hash_of(&whole).is_ok_and(|found| found == hash))
+            .then_some(stat)
     }
 
+    /// The stat of a file that may be deleted. One that has been moved behind a link may not.
     fn as_written(&self, path: &str) -> Option<Stat> {
-        self.holding(path, &self.by_path.get(path)?.hash)
+        self.holding(path, &self.by_path.get(path)?.hash).filter(|_| self.is_plain_file(path))
+    }
+
+    fn is_plain_file(&self, path: &str) -> bool {
+        self.type_of(path).is_some_and(|found| found.is_file())
+            && self.obstacle_above(path).is_none()
     }
 
     /// What has to go, so that only the files at `wanted` are left.

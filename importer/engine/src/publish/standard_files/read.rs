@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use lodestone_formats::{
     AssetId, EdgeKind, FileHash, FormatError,
     codec::Codec,
+    file,
     index::{self, NewAsset},
     pack::{Location, PackInfo},
 };
@@ -32,11 +33,11 @@ pub struct StandardFiles {
 }
 
 impl StandardFiles {
-    /// Whether `folder` has a manifest that the importer wrote.
+    /// Whether `folder` has no build of packs, and has a manifest that the importer may have written.
     pub fn are_in(folder: &Path) -> bool {
-        disk::has_manifest(folder)
-            || matches!(manifest::read(folder), Ok((Found::Manifest(_), _)))
-            || staging::is_interrupted(folder)
+        let has_manifest =
+            || matches!(manifest::read(folder), Ok((Found::Manifest(_) | Found::Damaged(_), _)));
+        !folder.join(file::CURRENT).exists() && (has_manifest() || staging::is_interrupted(folder))
     }
 
     /// Reads the manifest. If a cook was killed while it moved files into place, that is finished first.
@@ -75,6 +76,11 @@ impl StandardFiles {
             let help = suggest::did_you_mean(&name, names, "`importer list` shows all assets");
             Error::new("unknown-asset", format!("there is no asset `{name}`")).help(help)
         })
+    }
+
+    /// Whether the file at `path`, which starts at the folder, is the manifest or one that it lists.
+    pub fn has_file(&self, path: &Path) -> bool {
+        path == disk::MANIFEST || self.listing.values().any(|listed| path == &*listed.file)
     }
 
     /// Everything that is wrong with the files. The user's own files beside them are not looked at.

@@ -30,7 +30,8 @@ pub(super) fn stamp(registry: &Registry, platform: &Platform) -> Digest {
 
 fn settings(registry: &Registry, platform: &Platform) -> toml::Table {
     let groups = registry.schema.platform_keys.iter();
-    platform.table(&groups.flat_map(|group| group.keys).collect::<Vec<_>>())
+    let keys = groups.flat_map(|group| group.keys).chain(&["layout", "compression"]);
+    platform.table(&keys.collect::<Vec<_>>())
 }
 
 /// Where an asset's file goes.

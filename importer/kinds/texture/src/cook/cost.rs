@@ -26,6 +26,7 @@ pub(super) fn estimate(source: &Source, recipe: &Recipe, header: &ImageHeader) -
         TextureFormat::Bc7 if recipe.rdo > 0.0 => [400, 700, 2500],
         TextureFormat::Bc7 => [150, 280, 2000],
         TextureFormat::Bc4 | TextureFormat::Bc5 if recipe.rdo > 0.0 => [100; 3],
+        TextureFormat::Uastc => [350, 800, 1800],
         TextureFormat::Bc6h => [80, 400, 2000],
         TextureFormat::Astc(_) if recipe.rdo > 0.0 => [200, 400, 8000],
         TextureFormat::Astc(_) => [40, 130, 8000],

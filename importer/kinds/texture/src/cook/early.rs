@@ -15,14 +15,14 @@ use crate::{
     compose::{Decoded, SourceTexel},
     decode::{ImageHeader, decode_png_in_bands},
     encode::HeadStart,
-    picture::{Bytes4, frame::Frame},
+    picture::Bytes4,
     settings::{recipe::Recipe, rule::Alpha},
 };
 
 /// Decodes `file` with a head start on `recipe`. Gives `None` if that is of no use.
 pub(super) fn decode(file: &[u8], header: &ImageHeader, recipe: &Recipe) -> Option<Decoded> {
     let band_height = mip_chain::encoder(recipe, true).band_height(header.size[0])?;
-    let frame = Frame::new(header.size, recipe.format, Shape::Flat, recipe.sampling.wrap);
+    let frame = recipe.frame(header.size, recipe.format, Shape::Flat, recipe.sampling.wrap);
     let is_resized = recipe.capped(header.size) != header.size || frame.content != header.size;
     let is_remade = header.is_tagged || recipe.cube || recipe.height.is_some() || recipe.is_strip;
     if is_resized || is_remade || header.size[1] <= band_height || rayon::current_num_threads() == 1

@@ -1,10 +1,11 @@
 //! Cooks a sprite, a palette or pixel art so that every visible texel stays as it is.
 //!
 //! Such a picture is never resampled. A large one keeps a block format only if decoding all of its
-//! blocks shows that they hold it, and anything else is stored as plain texels.
+//! blocks shows that they hold it, and anything else is stored as plain texels. A glTF cannot refer
+//! to those in KTX2, so there each texel of a small picture becomes a whole block.
 
 use lodestone_engine::Result;
-use lodestone_formats::texture::{AstcBlock, TextureFormat};
+use lodestone_formats::texture::{AstcBlock, Shape, TextureFormat};
 use rayon::prelude::*;
 
 use super::mip_chain::{self, CookedTexture};
@@ -14,7 +15,7 @@ use crate::{
         Guess, Guesses,
         art::{self, ArtContext, Sensitivity},
     },
-    picture::{Bytes4, frame::Frame},
+    picture::{Bytes4, Picture},
     settings::{recipe::Recipe, rule::Alpha},
 };
 
@@ -22,6 +23,8 @@ use crate::{
 const TOLERANCE: f32 = 4.0;
 /// Up to this many texels, blocks would save too little to be worth any error.
 const ALWAYS_PLAIN: usize = 128 * 128;
+/// Up to this many texels, each may become a block, which takes four times the memory.
+const MOST_ENLARGED: usize = 512 * 512;
 
 /// Whether a rule, a sampler or its shape asks for it, whatever the texels are.
 pub(super) fn is_demanded(recipe: &Recipe) -> bool {
@@ -76,7 +79,7 @@ pub(super) fn cook(
     guesses: &mut Guesses,
 ) -> Result<CookedTexture> {
     // Even a few levels of error in a look-up table would band every picture that is graded by it.
-    let is_plain = guesses.has(Guess::Table) && !recipe.format_is_forced;
+    let is_plain = guesses.has(Guess::Table) && !recipe.format_is_forced && !recipe.is_gltf_image;
     let exact = Recipe {
         format: if is_plain { TextureFormat::Rgba8 } else { recipe.format },
         exact: Some(true),
@@ -104,8 +107,28 @@ fn smallest_that_holds(prepared: Prepared<Bytes4>, recipe: &Recipe) -> Result<Co
             return Ok(cooked);
         }
     }
+    if let Some(enlarged) = enlarged(&prepared, recipe) {
+        let mut cooked = mip_chain::cook(enlarged, recipe)?;
+        cooked.texture.resized_from = Some(prepared.pictures[0].size);
+        return Ok(cooked);
+    }
     let plain = Recipe { format: TextureFormat::Rgba8, ..*recipe };
     mip_chain::cook(prepared, &plain)
+}
+
+/// A glTF's image with a block of UASTC for each texel, which holds it exactly.
+fn enlarged(prepared: &Prepared<Bytes4>, recipe: &Recipe) -> Option<Prepared<Bytes4>> {
+    let is_flat = matches!(prepared.arrangement, Arrangement::Layers(Shape::Flat));
+    let picture = &prepared.pictures[0];
+    let size = picture.size.map(|side| 4 * side);
+    // The recipe has no cap that the source is under, and many GPUs take no more than this.
+    let fits =
+        picture.texels.len() <= MOST_ENLARGED && size[0].max(size[1]) <= recipe.max_size.min(4096);
+    (recipe.is_gltf_image && is_flat && fits).then(|| {
+        let mut enlarged = prepared.clone();
+        enlarged.pictures = vec![Picture::from_fn(size, |x, y| picture.at(x / 4, y / 4))];
+        enlarged
+    })
 }
 
 /// The block formats that are worth a try and need no stretching, the smallest first.
@@ -115,13 +138,19 @@ fn block_formats(prepared: &Prepared<Bytes4>, recipe: &Recipe) -> Vec<TextureFor
         return Vec::new();
     };
     let size = recipe.capped(prepared.pictures[0].size);
-    if size[0] as usize * size[1] as usize * prepared.pictures.len() <= ALWAYS_PLAIN {
+    // Loaders of Basis Universal need not know plain texels, so there blocks are always tried.
+    let is_basis = recipe.format == TextureFormat::Uastc;
+    if !is_basis && size[0] as usize * size[1] as usize * prepared.pictures.len() <= ALWAYS_PLAIN {
         return Vec::new();
     }
     let mut formats = vec![recipe.format];
     if matches!(recipe.format, TextureFormat::Astc(block) if block != AstcBlock::B4x4) {
         formats.push(TextureFormat::Astc(AstcBlock::B4x4));
     }
-    formats.retain(|&format| Frame::new(size, format, shape, recipe.sampling.wrap).content == size);
+    let is_solid = |layer: &Picture<Bytes4>| layer.texels.iter().all(|&one| one == layer.texels[0]);
+    if !(is_basis && prepared.pictures.iter().all(is_solid)) {
+        let frame = |format| recipe.frame(size, format, shape, recipe.sampling.wrap);
+        formats.retain(|&format| frame(format).content == size);
+    }
     formats
 }

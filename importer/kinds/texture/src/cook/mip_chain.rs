@@ -51,7 +51,7 @@ pub(super) fn cook<T: EncodableTexel>(
     if shape == Shape::Cube || !sprites.is_empty() {
         texture.sampling.wrap = [Wrap::Clamp; 2];
     }
-    let frame = Frame::new(texture.size, recipe.format, shape, texture.sampling.wrap);
+    let frame = recipe.frame(texture.size, recipe.format, shape, texture.sampling.wrap);
     texture.stored_size = frame.stored;
     texture.uv_scale = frame.uv_scale();
     texture.srgb = recipe.srgb();

@@ -35,7 +35,7 @@ pub(super) fn keep_blocks(file: &Content, recipe: &Recipe) -> Result<Option<Cook
     if container.shape == Shape::Cube {
         sampling.wrap = [Wrap::Clamp; 2];
     }
-    let frame = Frame::new(size, format, container.shape, sampling.wrap);
+    let frame = recipe.frame(size, format, container.shape, sampling.wrap);
     if !suits(format, &container, recipe) || frame.content != size {
         return Ok(None);
     }
@@ -49,6 +49,10 @@ pub(super) fn keep_blocks(file: &Content, recipe: &Recipe) -> Result<Option<Cook
         if recipe.role == Role::Normal {
             channels = match TwoChannels::detect(&picture) {
                 Some(TwoChannels::AlphaGreen) => return Ok(None),
+                // Other engines rebuild Z only for a format with two channels.
+                Some(_) if recipe.is_standard_file && format != TextureFormat::Bc5 => {
+                    return Ok(None);
+                }
                 Some(TwoChannels::GreyAlpha) => Channels::NormalRa,
                 _ => Channels::NormalRg,
             };
@@ -145,6 +149,7 @@ fn suits(format: TextureFormat, container: &Container<'_>, recipe: &Recipe) -> b
         || recipe.environment
         || (recipe.cube && container.shape != Shape::Cube)
         || (recipe.premultiply && !container.premultiplied)
+        || (container.premultiplied && recipe.is_standard_file && !recipe.premultiply)
         || recipe.exact_alpha == Some(true)
         || recipe.bleed == Some(true)
         || recipe.rdo > 0.0;

@@ -10,6 +10,7 @@ mod distinct;
 mod head_start;
 mod intel;
 mod rdo;
+mod uastc;
 
 use half::f16;
 use lodestone_engine::{Error, Quality, Result};
@@ -84,6 +85,7 @@ impl Encoder {
         match self.format {
             TextureFormat::Bc7 => Ok(bc7::encode(texels, self)),
             TextureFormat::Astc(block) => astc::encode_ldr(texels, block, self),
+            TextureFormat::Uastc => Ok(uastc::encode(texels, self.quality)),
             _ => intel::encode_ldr(texels, self),
         }
     }

@@ -3,6 +3,7 @@
 mod dds;
 mod ktx;
 mod report;
+mod standard_file;
 
 use std::slice::Chunks;
 
@@ -14,6 +15,7 @@ use lodestone_formats::{
 };
 use serde_json::{Value, json};
 
+pub(crate) use self::standard_file::TextureWriter;
 use crate::{
     decode,
     guess::Guesses,
@@ -55,13 +57,8 @@ impl Inspector for TextureInspector {
         for (key, reason) in blob.section::<Guesses>()?.unwrap_or_default().reasons() {
             fields["guessed"][key] = json!(reason);
         }
-        for sprite in &texture.sprites {
-            let ([x, y], [width, height]) = (sprite.origin, sprite.size);
-            fields["sprites"][&sprite.name] =
-                json!({"x": x, "y": y, "width": width, "height": height});
-        }
-        if let Some(environment) = texture.environment {
-            fields["irradiance"] = json!(environment.irradiance);
+        for (key, value) in beyond_texels(&texture) {
+            fields[key] = value;
         }
         Ok(fields)
     }
@@ -69,11 +66,10 @@ impl Inspector for TextureInspector {
     fn export(&self, build: &Build, id: AssetId, export: &Export) -> Result<Vec<u8>> {
         let blob = build.blob(id)?;
         let texture = Texture::from_blob(&blob)?;
-        let mips = texture.mips.iter().map(|&mip| blob.slice::<u8>(mip));
-        let mips = mips.collect::<std::result::Result<Vec<_>, _>>()?;
+        let mips = mips(&blob, &texture)?;
         match &*export.extension {
             "png" => to_png(&blob, export.mip),
-            "ktx2" => ktx::write(&texture, &mips),
+            "ktx2" => ktx::write(&texture, &mips, false),
             "dds" => dds::write(&texture, &mips),
             other => Err(refusal(format!("a texture cannot be written as .{other}"))
                 .help("name a .png, .ktx2 or .dds file")),
@@ -83,6 +79,21 @@ impl Inspector for TextureInspector {
     fn report(&self) -> Option<ReportView> {
         Some(report::view())
     }
+}
+
+/// An atlas's rectangles and an environment's diffuse light, for the textures that have them.
+fn beyond_texels(texture: &Texture) -> impl Iterator<Item = (&'static str, Value)> {
+    let sprites = texture.sprites.iter().map(|sprite| {
+        let ([x, y], [width, height]) = (sprite.origin, sprite.size);
+        (sprite.name.clone(), json!({"x": x, "y": y, "width": width, "height": height}))
+    });
+    let sprites = (!texture.sprites.is_empty()).then(|| ("sprites", sprites.collect()));
+    let irradiance = texture.environment.map(|light| ("irradiance", json!(light.irradiance)));
+    sprites.into_iter().chain(irradiance)
+}
+
+fn mips<'a>(blob: &'a Blob<Texture>, texture: &Texture) -> Result<Vec<&'a [u8]>> {
+    texture.mips.iter().map(|&mip| Ok(blob.slice(mip)?)).collect()
 }
 
 fn refusal(message: String) -> Error {

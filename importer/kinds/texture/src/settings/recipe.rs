@@ -1,7 +1,9 @@
 //! Platform, rules and use, resolved into exactly what decides a texture's bytes.
 
-use lodestone_engine::Quality;
-use lodestone_formats::texture::{Channels, Filter, Role, Sampling, Texture, TextureFormat};
+use lodestone_engine::{Layout, Quality};
+use lodestone_formats::texture::{
+    Channels, Filter, Role, Sampling, Shape, Texture, TextureFormat, Wrap,
+};
 use serde::{Serialize, Serializer};
 
 use super::{
@@ -11,7 +13,7 @@ use super::{
 use crate::{
     decode::{ImageHeader, Tagging},
     guess::table,
-    picture::Space,
+    picture::{Space, frame::Frame},
 };
 
 /// A platform's cap of less than this is about memory and spares exact pictures. A larger one may be a
@@ -55,6 +57,10 @@ pub(crate) struct Recipe {
     pub has_hard_edges: bool,
     /// Whether it is a colour that no material uses.
     pub is_sprite: bool,
+    /// Whether other engines will read it, which know nothing of padding or of a normal's Y in alpha.
+    pub is_standard_file: bool,
+    /// Whether a material of a conformant glTF refers to it, so that it should stay UASTC.
+    pub is_gltf_image: bool,
     pub tagging: Tagging,
     pub mips: bool,
     #[serde(serialize_with = "as_text")]
@@ -108,8 +114,14 @@ impl Recipe {
         // A rule's format counts only if the platform reads it, so that one rule serves all platforms.
         let block = rule.astc_block.unwrap_or(platform.astc_block).0;
         let on_platform = |format: FormatSetting| format.on(platform.textures, block, role);
+        let is_standard_file = platform.layout == Layout::Files;
+        let is_gltf_image = platform.textures.is_of_gltf() && !clues.is_unused;
         let forced = rule.format.and_then(on_platform);
+        let forced = forced.filter(|format| !(is_gltf_image && format.is_hdr()));
         let format = forced.or(on_platform(match (platform.textures, role) {
+            (Family::Basis | Family::Png, Role::Hdr) if !is_gltf_image => FormatSetting::Rgba16f,
+            (Family::Basis, _) => FormatSetting::Uastc,
+            (Family::Png, _) => FormatSetting::Rgba8,
             (Family::Rgba, _) => FormatSetting::Rgba,
             (Family::Astc, Role::Hdr) if !platform.astc_hdr => FormatSetting::Rgb9e5,
             (Family::Astc, _) => FormatSetting::Astc,
@@ -175,6 +187,8 @@ impl Recipe {
                 && height.is_none(),
             has_hard_edges: nearest,
             is_sprite: clues.is_unused && role == Role::Color,
+            is_standard_file,
+            is_gltf_image: is_gltf_image && format == TextureFormat::Uastc,
             tagging: if ignores_tags && header.is_tagged {
                 Tagging::Ignored
             } else {
@@ -187,7 +201,8 @@ impl Recipe {
             exact_alpha: rule.exact_alpha,
             bleed: rule.bleed.filter(|_| covers),
             keeps_hidden_colors: format == TextureFormat::Rgba8,
-            premultiply: premultiply && covers,
+            // The materials of glTF take straight alpha.
+            premultiply: premultiply && covers && (!is_standard_file || clues.is_unused),
             flip_green: flip_is_guessed || (rule.flip_green == Some(true) && role == Role::Normal),
             flip_is_guessed,
             height,
@@ -233,10 +248,26 @@ impl Recipe {
     pub fn channels(&self) -> Channels {
         match (self.role, self.format) {
             (Role::Mask, _) | (_, TextureFormat::Bc4) => Channels::R,
-            (Role::Normal, TextureFormat::Astc(_)) => Channels::NormalRa,
+            (Role::Normal, TextureFormat::Astc(_)) if !self.is_standard_file => Channels::NormalRa,
             (Role::Normal, _) => Channels::NormalRg,
             _ => Channels::Rgba,
         }
+    }
+
+    /// How a picture of `size` fills the blocks of `format`. In a standard file it is never padded.
+    pub fn frame(
+        &self,
+        size: [u32; 2],
+        format: TextureFormat,
+        shape: Shape,
+        wrap: [Wrap; 2],
+    ) -> Frame {
+        Frame::new(
+            size,
+            format,
+            shape,
+            if self.is_standard_file { [Wrap::Repeat; 2] } else { wrap },
+        )
     }
 
     /// `size`, shrunk to the cap with its proportions kept.

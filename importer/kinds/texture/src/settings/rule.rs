@@ -1,6 +1,6 @@
 //! What `pipeline.toml` can say of textures.
 
-use lodestone_engine::{PlatformSettings, Quality, RuleSettings};
+use lodestone_engine::{Layout, PlatformSettings, Quality, RuleSettings};
 use lodestone_formats::texture::{AstcBlock, Role, Texture, TextureFormat, Wrap};
 use serde::{Deserialize, Deserializer, Serialize, de::Error as _};
 
@@ -8,8 +8,9 @@ use super::usage::{RoleName, WrapName};
 
 /// A platform's texture keys.
 #[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(try_from = "PlatformKeys")]
 pub(crate) struct TexturePlatform {
+    pub layout: Layout,
     pub textures: Family,
     pub astc_block: BlockSetting,
     /// Whether its GPUs have ASTC's HDR profile too.
@@ -17,9 +18,35 @@ pub(crate) struct TexturePlatform {
     pub max_texture_size: Option<Side>,
 }
 
+/// Those keys as they are written.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct PlatformKeys {
+    layout: Layout,
+    textures: Option<Family>,
+    astc_block: BlockSetting,
+    astc_hdr: bool,
+    max_texture_size: Option<Side>,
+}
+
+impl TryFrom<PlatformKeys> for TexturePlatform {
+    type Error = &'static str;
+
+    fn try_from(keys: PlatformKeys) -> Result<Self, Self::Error> {
+        let PlatformKeys { layout, textures, astc_block, astc_hdr, max_texture_size } = keys;
+        let is_files = layout == Layout::Files;
+        let textures = textures.unwrap_or(if is_files { Family::Basis } else { Family::Bc });
+        if textures.is_of_gltf() && !is_files {
+            return Err("packs hold no `basis` or `png` textures; add `layout = \"files\"`, or \
+                        choose `bc`, `astc` or `rgba`");
+        }
+        Ok(Self { layout, textures, astc_block, astc_hdr, max_texture_size })
+    }
+}
+
 impl PlatformSettings for TexturePlatform {
     const KEYS: &'static [&'static str] =
-        &["textures", "astc_block", "astc_hdr", "max_texture_size"];
+        &["layout", "textures", "astc_block", "astc_hdr", "max_texture_size"];
 
     fn unused_keys(&self) -> Vec<(&'static str, &'static str)> {
         let reason = "its textures are not ASTC; set `textures = \"astc\"`";
@@ -97,6 +124,15 @@ pub(crate) enum Family {
     Bc,
     Astc,
     Rgba,
+    Basis,
+    Png,
+}
+
+impl Family {
+    /// Whether glTF has images of this family.
+    pub fn is_of_gltf(self) -> bool {
+        matches!(self, Self::Basis | Self::Png)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -109,6 +145,7 @@ pub(crate) enum FormatSetting {
     Bc6h,
     Bc7,
     Astc,
+    Uastc,
     Rgba,
     Rgba8,
     Rgba16f,
@@ -126,6 +163,7 @@ impl FormatSetting {
             (Self::Rgba | Self::Rgba8, _) => TextureFormat::Rgba8,
             (Self::Astc, Family::Astc) if hdr => TextureFormat::AstcHdr(block),
             (Self::Astc, Family::Astc) => TextureFormat::Astc(block),
+            (Self::Uastc, Family::Basis) => TextureFormat::Uastc,
             (Self::Bc1, Family::Bc) => TextureFormat::Bc1,
             (Self::Bc4, Family::Bc) => TextureFormat::Bc4,
             (Self::Bc5, Family::Bc) => TextureFormat::Bc5,

@@ -47,6 +47,7 @@ pub(crate) fn decode(
             Format::Bc3 => rgba(bcdec_rs::bc3).into(),
             Format::Bc7 => rgba(bcdec_rs::bc7).into(),
             Format::Bc4 | Format::Bc5 => grid.decode(|block, out| rgtc(block, signed, out)).into(),
+            Format::Uastc => grid.decode(uastc).into(),
             Format::Bc6h => grid.decode(|block, out| bc6h(block, signed, out)).into(),
             Format::Astc(block) | Format::AstcHdr(block) => astc(block.size(), format.is_hdr())?,
             format => return Err(unsupported(format)),
@@ -131,6 +132,12 @@ fn bc6h(block: &[u8], signed: bool, out: &mut [[f32; 4]]) {
     for (texel, [r, g, b]) in out.iter_mut().zip(rgb) {
         *texel = [r, g, b, 1.0];
     }
+}
+
+/// An invalid block is magenta, as it is in ASTC.
+fn uastc(block: &[u8], out: &mut [Bytes4]) {
+    let texels = block.as_array().and_then(lodestone_uastc::decode);
+    out.copy_from_slice(&texels.unwrap_or([[255, 0, 255, 255]; 16]));
 }
 
 fn etc2(block: &[u8], kind: Etc2, out: &mut [Bytes4]) {
