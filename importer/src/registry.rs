@@ -19,6 +19,7 @@ impl Registry {
             lodestone_texture::register,
             lodestone_model::register,
             lodestone_scene::register,
+            lodestone_gltf::register,
         ];
         let mut registry = lodestone_engine::Registry::default();
         for register in kinds {

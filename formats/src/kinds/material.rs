@@ -3,7 +3,9 @@
 use rkyv::{Archive, Deserialize, Serialize};
 
 pub use crate::texture::{Filter, Wrap};
-use crate::{AssetId, Blob, Descriptor, FormatError, Kind, error::ensure, kinds::space::finite};
+use crate::{
+    AssetId, Blob, Descriptor, FormatError, Kind, Section, error::ensure, kinds::space::finite,
+};
 
 /// A material's descriptor; it has no payload. Get one with [`Material::from_blob`].
 ///
@@ -192,6 +194,37 @@ impl CustomShader {
     pub fn new(shader: AssetId) -> Self {
         Self { shader, defines: Vec::new(), parameters: Vec::new(), textures: Vec::new() }
     }
+}
+
+/// The extensions of a glTF source's material that Lodestone's renderer does not draw. Only platforms with
+/// standard files keep them, for other engines. Each texture is a needed dependency.
+#[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+pub struct GltfExtensions {
+    /// A JSON object of the extensions by name. Its references to textures lack their index, UV set
+    /// and transform.
+    pub json: String,
+    /// Each of those references by its JSON pointer.
+    pub textures: Vec<(String, TextureRef)>,
+}
+
+impl GltfExtensions {
+    /// The extensions that are kept.
+    pub const NAMES: [&str; 10] = [
+        "KHR_materials_anisotropy",
+        "KHR_materials_clearcoat",
+        "KHR_materials_diffuse_transmission",
+        "KHR_materials_dispersion",
+        "KHR_materials_ior",
+        "KHR_materials_iridescence",
+        "KHR_materials_sheen",
+        "KHR_materials_specular",
+        "KHR_materials_transmission",
+        "KHR_materials_volume",
+    ];
+}
+
+impl Section for GltfExtensions {
+    const TAG: [u8; 4] = *b"gltf";
 }
 
 impl Material {

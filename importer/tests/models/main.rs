@@ -13,6 +13,7 @@ mod meshes;
 mod nodes;
 mod rebuilds;
 mod rules;
+mod standard_files;
 
 use lodestone_testkit::Project;
 use serde_json::Value;

@@ -89,13 +89,14 @@ impl<const N: usize> Moments<N> {
     /// taken as `√(tr S⁴ / tr S²)`, which needs no starting vector.
     fn error(&self) -> Lanes {
         let share = Lanes::ONE / self.count;
-        let scatter: [[Lanes; N]; N] = std::array::from_fn(|row| {
-            std::array::from_fn(|column| {
-                let product = self.products[row.max(column)][row.min(column)];
-                product - self.sums[row] * self.sums[column] * share
-            })
-        });
+        let mut scatter = self.products;
         let (mut trace, mut second, mut fourth) = Default::default();
+        for row in 0..N {
+            for column in 0..=row {
+                let value = self.products[row][column] - self.sums[row] * self.sums[column] * share;
+                (scatter[row][column], scatter[column][row]) = (value, value);
+            }
+        }
         let add = |total: &mut Lanes, more: Lanes| *total = *total + more;
         for row in 0..N {
             for column in 0..=row {

@@ -128,7 +128,7 @@ impl Importer for ModelImporter {
     }
 
     fn version(&self) -> u32 {
-        4
+        5
     }
 
     fn suffixes(&self) -> &'static [&'static str] {

@@ -1,6 +1,6 @@
 //! What `inspect` and the report say of scenes, cells and pages of ids.
 
-use lodestone_engine::{Build, Fact, Inspector, Registry, ReportView, Result};
+use lodestone_engine::{Build, Export, Fact, Inspector, Registry, ReportView, Result};
 use lodestone_formats::{
     AssetId, Descriptor, Kind,
     index::Entry,
@@ -38,6 +38,10 @@ impl Inspector for SceneInspector {
             fields["stream"] = describe_tree(tree);
         }
         Ok(fields)
+    }
+
+    fn export(&self, build: &Build, id: AssetId, export: &Export) -> Result<Vec<u8>> {
+        lodestone_gltf::export(build, id, export)
     }
 }
 

@@ -15,7 +15,7 @@ mod nesting;
 mod read;
 mod stream;
 
-use lodestone_engine::{Context, Importer, Registry, Result};
+use lodestone_engine::{Context, Importer, Layout, Registry, Result};
 use lodestone_formats::{Descriptor, scene::Scene};
 
 /// Adds this kind to a registry.
@@ -32,7 +32,7 @@ impl Importer for SceneImporter {
     }
 
     fn version(&self) -> u32 {
-        4
+        5
     }
 
     fn suffixes(&self) -> &'static [&'static str] {
@@ -45,7 +45,8 @@ impl Importer for SceneImporter {
 
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
         let read::SceneFile { scene, dependencies, stream } = read::scene_file(cx)?;
-        if let Some(settings) = stream {
+        // Other engines get the whole scene as one file, and have no use for cells and proxies.
+        if let Some(settings) = stream.filter(|_| cx.layout() != Layout::Files) {
             return stream::cook(cx, scene, dependencies, settings);
         }
         let blob = scene.to_blob()?;

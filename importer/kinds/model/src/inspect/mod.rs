@@ -1,9 +1,8 @@
 //! Reads models and their parts back, for `inspect`, `export` and the report.
 
-mod export;
 mod report;
 
-use lodestone_engine::{Build, Error, Export, Inspector, Registry, ReportView, Result};
+use lodestone_engine::{Build, Export, Inspector, Registry, ReportView, Result};
 use lodestone_formats::{
     Aabb, AssetId, Descriptor, Kind,
     animation::Clip,
@@ -88,11 +87,7 @@ impl Inspector for ModelInspector {
     }
 
     fn export(&self, build: &Build, id: AssetId, export: &Export) -> Result<Vec<u8>> {
-        if export.extension != "glb" {
-            let message = format!("a model cannot be exported as .{}", export.extension);
-            return Err(Error::new("export-format", message).help("name the file .glb"));
-        }
-        export::glb(build, id, export.lod)
+        lodestone_gltf::export(build, id, export)
     }
 }
 

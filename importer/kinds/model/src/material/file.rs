@@ -128,7 +128,7 @@ impl Importer for MaterialImporter {
     }
 
     fn version(&self) -> u32 {
-        4
+        5
     }
 
     fn suffixes(&self) -> &'static [&'static str] {
@@ -153,7 +153,7 @@ impl Importer for MaterialImporter {
             shader_name = Some(name);
         }
         let name = cx.name().to_owned();
-        super::write(cx, &name, &material, &textures, shader_name.as_deref())
+        super::write(cx, &name, &material, None, &textures, shader_name.as_deref())
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod alpha;
 mod convert;
+mod extensions;
 mod file;
 mod images;
 mod on_meshes;
@@ -17,7 +18,10 @@ mod specular;
 
 use lodestone_engine::{Context, Result};
 use lodestone_formats::{
-    Blob, BlobWriter, Descriptor, material::Material, shader::Shader, texture::Texture,
+    Blob, BlobWriter, Descriptor,
+    material::{GltfExtensions, Material},
+    shader::Shader,
+    texture::Texture,
 };
 
 pub(super) use self::file::MaterialImporter;
@@ -97,7 +101,11 @@ impl ModelMaterials {
         let asset = cx.part(&format!("material/{part}"));
         warn_of_losses(cx, source);
         slots::cook(cx, &mut self.resolver, source, part)
-            .and_then(|(material, textures)| write(cx, &asset, &material, &textures, None))
+            .and_then(|(material, mut textures)| {
+                let section =
+                    extensions::cook(cx, &mut self.resolver, source, part, &mut textures)?;
+                write(cx, &asset, &material, section, &textures, None)
+            })
             .map_err(|error| error.within(&describe("material", index, &source.name)))?;
         Ok(asset)
     }
@@ -136,10 +144,15 @@ fn write(
     cx: &mut Context<'_>,
     asset: &str,
     material: &Material,
+    extensions: Option<GltfExtensions>,
     textures: &[String],
     shader: Option<&str>,
 ) -> Result<()> {
-    let blob = BlobWriter::new().finish(material)?;
+    let mut writer = BlobWriter::new();
+    if let Some(section) = extensions {
+        writer.add_section(&section)?;
+    }
+    let blob = writer.finish(material)?;
     Material::from_blob(&Blob::parse(blob.clone())?)
         .map_err(|_| damaged("one of its numbers is NaN or infinite"))?;
     let output = cx.emit(asset, Material::KIND, blob);

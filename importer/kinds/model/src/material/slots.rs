@@ -7,7 +7,7 @@ use lodestone_formats::{
     material::{Alpha, Material, Slot, TextureRef},
     texture::{Role, Wrap},
 };
-use lodestone_texture::{TextureUse, ruled_wraps};
+use lodestone_texture::{TextureUse, ruled_sampler};
 
 use super::{
     convert::{self, MapConversion},
@@ -70,12 +70,10 @@ pub(super) fn reference(
     map: &Map,
     uv_set: usize,
 ) -> Result<TextureRef> {
-    let wrap = ruled_wraps(cx, texture, map.sampler.wrap)?;
     let mut reference = TextureRef::new(AssetId::of(texture));
     reference.uv_set = uv_set as u8;
     reference.transform = map.transform;
-    reference.sampler = map.sampler;
-    reference.sampler.wrap = wrap;
+    reference.sampler = ruled_sampler(cx, texture, map.sampler)?;
     Ok(reference)
 }
 

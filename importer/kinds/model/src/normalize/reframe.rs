@@ -117,6 +117,19 @@ pub(crate) fn reframe(model: &mut SourceModel, whole: Basis, frames: &[Basis], m
             *bind = moved.to_cols_array_2d();
         }
     }
+    // A volume's thickness is in its mesh's units, and its attenuation in metres.
+    let lengths =
+        [("thicknessFactor", 1.0 / mesh_frame.scale), ("attenuationDistance", whole.scale)];
+    for material in &mut model.materials {
+        for (key, scale) in lengths {
+            let volume = material.extensions.get_mut("KHR_materials_volume");
+            if let Some(value) = volume.and_then(|volume| volume.get_mut(key))
+                && let Some(length) = value.as_f64()
+            {
+                *value = (length * f64::from(scale)).into();
+            }
+        }
+    }
     if mesh_frame != Basis::IDENTITY {
         for primitive in model.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives) {
             primitive.transform(mesh_frame.inverse().matrix());

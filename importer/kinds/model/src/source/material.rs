@@ -6,6 +6,7 @@ use glam::{Affine2, Vec2, Vec3};
 use lodestone_engine::Content;
 use lodestone_formats::material::{Alpha, Material, Sampler, Slot, UvTransform};
 use serde::Serialize;
+use serde_json::Value;
 
 use super::names::stem;
 
@@ -41,6 +42,10 @@ pub(crate) struct SourceMaterial {
     pub opacity_is_doubtful: bool,
     /// Features that the file has and the cooked material lacks, such as "specular map".
     pub lost: Vec<&'static str>,
+    /// The glTF extensions that are handed on to other engines, by name; null if there are none.
+    pub extensions: Value,
+    /// Their textures, by JSON pointer.
+    pub extension_maps: Vec<(String, Map)>,
 }
 
 /// The format and program that a material comes from. It decides how to infer what the file leaves out.
@@ -269,7 +274,8 @@ impl SourceMaterial {
     pub fn all_maps(&self) -> impl Iterator<Item = &Map> {
         let specular = self.specular.iter().map(|specular| &specular.map);
         let separate = [&self.metallic, &self.roughness, &self.opacity];
-        self.maps.iter().chain(separate).chain(specular).flatten()
+        let extensions = self.extension_maps.iter().map(|(_, map)| map);
+        self.maps.iter().chain(separate).chain(specular).flatten().chain(extensions)
     }
 
     /// The first two UV sets that it reads, if it reads any beyond the second.

@@ -5,7 +5,8 @@ mod manifest;
 use lodestone_engine::{Content, Context, Error, Importer, Pending, Result};
 use lodestone_formats::{
     Descriptor,
-    texture::{Role, Texture, Wrap},
+    material::Sampler,
+    texture::{Filter, Role, Texture, Wrap},
 };
 
 use crate::{
@@ -18,7 +19,7 @@ use crate::{
     },
     settings::{
         recipe::{Recipe, SourceClues, has_rdo},
-        rule::{Alpha, TexturePlatform, TextureRule},
+        rule::{Alpha, FilterSetting, TexturePlatform, TextureRule},
         usage::TextureUse,
     },
 };
@@ -221,15 +222,19 @@ pub fn is_image_name(name: &str) -> bool {
 }
 
 /// How to sample the texture that [`from_file`] or [`from_bytes`] has named: as `used`, unless a rule
-/// has cooked it for another wrap.
-pub fn ruled_wraps(cx: &Context<'_>, name: &str, used: [Wrap; 2]) -> Result<[Wrap; 2]> {
+/// has cooked it for another wrap or for the nearest filter.
+pub fn ruled_sampler(cx: &Context<'_>, name: &str, mut used: Sampler) -> Result<Sampler> {
     let rule: TextureRule = match name.rsplit_once('#') {
         Some((source, _)) if !name.starts_with(&cx.part("")) => {
-            cx.rule_of(source, &["wrap", "wrap_u", "wrap_v"])?
+            cx.rule_of(source, &["wrap", "wrap_u", "wrap_v", "filter"])?
         }
         _ => cx.rule()?,
     };
-    Ok(rule.wraps(used))
+    used.wrap = rule.wraps(used.wrap);
+    if matches!(rule.filter, Some(FilterSetting::Nearest)) {
+        used.magnify = Filter::Nearest;
+    }
+    Ok(used)
 }
 
 /// Reads a source whose pixels an importer needs for itself.

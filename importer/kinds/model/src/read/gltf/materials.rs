@@ -7,9 +7,12 @@ use gltf::json::{
     texture::{Info, MagFilter, MinFilter, WrappingMode},
     validation::Checked,
 };
-use lodestone_engine::{Context, Result};
-use lodestone_formats::material::{Alpha, Filter, Material, Sampler, Slot, UvTransform, Wrap};
+use lodestone_engine::{Context, Layout, Result};
+use lodestone_formats::material::{
+    Alpha, Filter, GltfExtensions, Material, Sampler, Slot, UvTransform, Wrap,
+};
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::{
     accessors::GltfData,
@@ -35,7 +38,10 @@ pub(super) fn read(cx: &Context<'_>, data: &GltfData<'_>, model: &mut SourceMode
         });
     }
     for (index, material) in data.root.materials.iter().enumerate() {
-        let read = read_material(data.root, material);
+        let read = read_material(data.root, material).and_then(|mut source| {
+            read_extensions(cx, data.root, material, &mut source)?;
+            Ok(source)
+        });
         model
             .materials
             .push(read.map_err(|error| within(error, "material", index, name(&material.name)))?);
@@ -106,6 +112,37 @@ fn read_material(root: &json::Root, material: &json::Material) -> Result<SourceM
         });
     }
     Ok(source)
+}
+
+/// Whether this platform hands the material extension called `name` on to other engines.
+pub(super) fn is_handed_on(cx: &Context<'_>, name: &str) -> bool {
+    GltfExtensions::NAMES.contains(&name) && cx.layout() == Layout::Files
+}
+
+fn read_extensions(
+    cx: &Context<'_>,
+    root: &json::Root,
+    material: &json::Material,
+    source: &mut SourceMaterial,
+) -> Result<()> {
+    let all = material.extensions.iter().flat_map(|extensions| &extensions.others);
+    for (name, fields) in all.filter(|(name, _)| is_handed_on(cx, name)) {
+        let fields =
+            fields.as_object().ok_or_else(|| damaged(format!("its {name} is no object")))?;
+        let mut kept = serde_json::Map::new();
+        // Further extensions within these are unknown, and may refer to what is not kept.
+        for (key, value) in fields.iter().filter(|(key, _)| *key != "extensions") {
+            if !key.ends_with("Texture") {
+                kept.insert(key.clone(), value.clone());
+            } else if let Some(map) = read_info(root, &extension(Some(fields), key)?)? {
+                let scale = value.get("scale").map(|scale| ("scale".into(), scale.clone()));
+                kept.insert(key.clone(), Value::Object(scale.into_iter().collect()));
+                source.extension_maps.push((format!("/{name}/{key}"), map));
+            }
+        }
+        source.extensions[name] = kept.into();
+    }
+    Ok(())
 }
 
 fn read_info(root: &json::Root, info: &Option<Info>) -> Result<Option<Map>> {

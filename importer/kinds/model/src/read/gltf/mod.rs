@@ -194,6 +194,7 @@ fn check_extensions(cx: &Context<'_>, root: &Root) -> Result<()> {
     let mut ignored: Vec<&String> = named.filter(unsupported).filter(is_cosmetic).collect();
     let on_materials = root.materials.iter().filter_map(|material| material.extensions.as_ref());
     ignored.extend(on_materials.flat_map(|extensions| extensions.others.keys()));
+    ignored.retain(|name| !materials::is_handed_on(cx, name));
     ignored.sort();
     ignored.dedup();
     for name in ignored {

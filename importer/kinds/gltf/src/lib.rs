@@ -1,0 +1,118 @@
+//! Writes cooked models, scenes and materials as GLB files, for `importer export` and for platforms
+//! with `layout = "files"`.
+//!
+//! With the default settings a file needs no extension but that of its textures, and a loader that
+//! ignores the others still draws the right picture.
+//!
+//! Each module imports only from those in the rows above it.
+//!
+//! | Module | Holds |
+//! |---|---|
+//! | `settings` | the platform's `gltf` table |
+//! | `document` | the JSON and the buffer under construction, and their compression |
+//! | `materials` | materials, samplers and images |
+//! | `mesh` | vertices and indices, quantized and ordered |
+//! | `model` | a model's nodes, levels of detail, skins, clips and collider, ready to be placed |
+//! | `scene` | a scene's objects, with nested scenes and cells expanded |
+
+mod document;
+mod materials;
+mod mesh;
+mod model;
+mod scene;
+mod settings;
+
+use lodestone_engine::{Build, Content, Error, Export, FileContext, FileWriter, Registry, Result};
+use lodestone_formats::{AssetId, Kind};
+
+use self::{
+    document::Document,
+    materials::MaterialWriter,
+    settings::{GltfPlatform, Levels, Settings},
+};
+
+/// Adds the writers of GLB files, and their settings, to a registry.
+pub fn register(registry: &mut Registry) {
+    for kind in [Kind::MODEL, Kind::SCENE, Kind::MATERIAL] {
+        registry.file_writer(GlbWriter { kind });
+    }
+    registry.platform::<GltfPlatform>();
+}
+
+/// A model or a scene as one GLB that needs no other file, at the level of detail that `export` names.
+pub fn export(build: &Build, id: AssetId, export: &Export) -> Result<Vec<u8>> {
+    let cx = FileContext::for_export(build, id);
+    let kind = cx.kind(id)?;
+    if export.extension != "glb" {
+        let message = format!("a {kind} cannot be exported as .{}", export.extension);
+        return Err(Error::new("export-format", message).help("name the file .glb"));
+    }
+    let settings = Settings {
+        levels: Levels::Only(export.lod),
+        keeps_hidden: kind == Kind::MODEL,
+        has_colliders: false,
+        ..Settings::from(GltfPlatform::default())
+    };
+    glb(&cx, settings)
+}
+
+fn glb(cx: &FileContext<'_>, settings: Settings) -> Result<Vec<u8>> {
+    let mut document = Document::new(settings);
+    let mut materials = MaterialWriter::new(cx);
+    let coarsest = match cx.kind(cx.id())? {
+        Kind::MODEL => model::write(cx, &mut document, &mut materials)?,
+        Kind::SCENE => scene::write(cx, &mut document, &mut materials)?,
+        _ => materials.write(&mut document, cx.id(), cx.name(cx.id())?).map(|_| 0)?,
+    };
+    if let Levels::Only(lod) = settings.levels
+        && lod > coarsest
+    {
+        let error = Error::new("export-level", format!("there is no level of detail {lod}"));
+        return Err(error.help(format!("its coarsest is --lod {coarsest}")));
+    }
+    document.into_glb()
+}
+
+struct GlbWriter {
+    kind: Kind,
+}
+
+impl FileWriter for GlbWriter {
+    fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    fn version(&self) -> u32 {
+        1
+    }
+
+    fn extensions(&self) -> &'static [&'static str] {
+        &["glb"]
+    }
+
+    /// A model's own materials are in its file.
+    fn extension(&self, cx: &FileContext<'_>) -> Result<Option<&'static str>> {
+        let is_part = self.kind == Kind::MATERIAL && cx.name(cx.id())?.contains("#material/");
+        Ok((!is_part).then_some("glb"))
+    }
+
+    fn takes_in(&self) -> &'static [Kind] {
+        const ALL: &[Kind] = &[
+            Kind::SCENE,
+            Kind::MODEL,
+            Kind::MESH,
+            Kind::MATERIAL,
+            Kind::ANIMATION,
+            Kind::COLLISION,
+        ];
+        match self.kind {
+            Kind::SCENE => ALL,
+            Kind::MODEL => &ALL[2..],
+            _ => &[],
+        }
+    }
+
+    fn write(&self, cx: &FileContext<'_>) -> Result<Content> {
+        Ok(glb(cx, cx.platform::<GltfPlatform>()?.into())?.into())
+    }
+}

@@ -1,0 +1,122 @@
+//! A model as glTF nodes, alone in its file or as part of a scene's.
+
+mod animations;
+mod collider;
+mod coverage;
+mod meshes;
+mod prefab;
+mod space;
+
+use lodestone_engine::{FileContext, Result};
+use lodestone_formats::{AssetId, Trs, model::Model};
+use serde_json::json;
+
+use self::meshes::MeshPlacer;
+pub(crate) use self::prefab::Prefab;
+use crate::{
+    document::{Document, Node, check_item_count, json::extras},
+    materials::MaterialWriter,
+    mesh::MeshWriter,
+};
+
+/// Writes the model that the file is for, with all of its scenes. Returns its last level of detail.
+pub(crate) fn write(
+    cx: &FileContext<'_>,
+    document: &mut Document,
+    materials: &mut MaterialWriter<'_>,
+) -> Result<u32> {
+    let model = Model::from_blob(&cx.blob(cx.id())?)?;
+    let mut prefab = build(cx, document, materials, &model, vec![true; model.nodes.len()])?;
+    let mut scenes: Vec<Vec<usize>> = vec![prefab.roots.clone()];
+    let others = model.scenes[1..].iter();
+    scenes.extend(others.map(|scene| scene.roots.iter().map(|&root| root as usize).collect()));
+
+    // glTF wants a skin's joints under one node, and FBX does not.
+    if scenes.len() == 1 && has_split_skin(&model) {
+        let root = Node { children: scenes.remove(0), ..Node::new("root", Trs::IDENTITY) };
+        scenes.push(vec![prefab.add(root, None)]);
+    }
+    prefab.place(document, "");
+    for (index, (scene, roots)) in model.scenes.iter().zip(scenes).enumerate() {
+        // Some readers fail on a scene without nodes, so only the default one may be such.
+        if index == 0 || !roots.is_empty() {
+            let custom = extras(&scene.extras);
+            document.push("scenes", json!({"name": scene.name, "nodes": roots, "extras": custom}));
+        }
+    }
+    document.extras = extras(&model.extras);
+    Ok(prefab.coarsest)
+}
+
+/// The default scene of a model, for a scene's objects to show.
+pub(crate) fn prefab(
+    cx: &FileContext<'_>,
+    document: &mut Document,
+    materials: &mut MaterialWriter<'_>,
+    id: AssetId,
+) -> Result<Prefab> {
+    let model = Model::from_blob(&cx.blob(id)?)?;
+    let mut is_inside = vec![false; model.nodes.len()];
+    model.scene_nodes(0).for_each(|(index, _)| is_inside[index] = true);
+    // The other nodes stay as empties, since skins and clips may refer to them.
+    let is_outer_root = |&index: &usize| !is_inside[index] && model.nodes[index].parent.is_none();
+    let outer_roots: Vec<usize> = (0..model.nodes.len()).filter(is_outer_root).collect();
+    let mut prefab = build(cx, document, materials, &model, is_inside)?;
+    prefab.roots.extend(outer_roots);
+    Ok(prefab)
+}
+
+/// Writes the model's data. Only the nodes that are `drawn` get their meshes, lights and cameras.
+fn build(
+    cx: &FileContext<'_>,
+    document: &mut Document,
+    materials: &mut MaterialWriter<'_>,
+    model: &Model,
+    mut drawn: Vec<bool>,
+) -> Result<Prefab> {
+    let settings = document.settings;
+    let mut prefab = Prefab::default();
+    for (source, is_drawn) in model.nodes.iter().zip(&mut drawn) {
+        let mut node = Node::new(&source.name, source.transform);
+        node.extras = extras(&source.extras);
+        document.add_camera(&mut node, source.camera.filter(|_| *is_drawn));
+        if source.hidden {
+            node.hide();
+            *is_drawn &= settings.keeps_hidden;
+        }
+        // A light of a coarse level would shine beside the finest's.
+        let is_finest = source.lod.is_none_or(|lod| lod.level == 0);
+        document.add_light(&mut node, source.light.filter(|_| *is_drawn && is_finest));
+        prefab.add(node, source.parent.map(|parent| parent as usize));
+    }
+    prefab.roots = model.scenes[0].roots.iter().map(|&root| root as usize).collect();
+
+    let written =
+        model.materials.iter().map(|part| materials.write(document, part.asset, &part.name));
+    let meshes = MeshWriter::new(cx, model, written.collect::<Result<_>>()?, &settings)?;
+    let clips = animations::read(cx, model, settings.prunes)?;
+    let tracks = clips.iter().flat_map(|clip| &clip.tracks);
+    let animated = tracks.filter_map(animations::target).map(|(node, _)| node);
+    let holders = MeshPlacer::new(model, document, &mut prefab, meshes, animated).place(&drawn)?;
+    for clip in model.clips.iter().zip(&clips) {
+        prefab.animations.push(animations::write(document, model, clip, &holders));
+    }
+    if let Some(id) = model.collision.filter(|_| settings.has_colliders)
+        && let Some(node) = collider::write(document, &cx.blob(id)?)?
+    {
+        let index = prefab.add(node, None);
+        prefab.roots.push(index);
+    }
+    check_item_count(prefab.item_count())?;
+    Ok(prefab)
+}
+
+/// Whether the joints of some skin lie under several roots.
+fn has_split_skin(model: &Model) -> bool {
+    let mut roots: Vec<u32> = Vec::with_capacity(model.nodes.len());
+    for (index, node) in (0..).zip(&model.nodes) {
+        roots.push(node.parent.map_or(index, |parent| roots[parent as usize]));
+    }
+    let mut pairs = model.skins.iter().flat_map(|skin| skin.joints.windows(2));
+    pairs.any(|pair| roots[pair[0] as usize] != roots[pair[1] as usize])
+}

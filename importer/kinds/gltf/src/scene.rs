@@ -1,0 +1,171 @@
+//! A scene as one glTF scene: a node for each object, and below it a copy of its model's nodes.
+//!
+//! All copies of a model share its meshes, materials and keys.
+
+use std::{collections::hash_map::Entry, rc::Rc};
+
+use foldhash::HashMap;
+use lodestone_engine::{FileContext, Result};
+use lodestone_formats::{
+    AssetId,
+    scene::{Cell, Object, Scene},
+};
+use serde_json::{Value, json};
+
+use crate::{
+    document::{Document, Node, check_item_count, json::extras},
+    materials::MaterialWriter,
+    model::{self, Prefab},
+};
+
+/// One use of an object. A nested scene's have one for each time that it is placed.
+struct Placement {
+    objects: Rc<[Object]>,
+    object: usize,
+    /// An earlier placement.
+    parent: Option<usize>,
+    /// Whether it and all above it are active.
+    is_active: bool,
+}
+
+/// Writes the scene that the file is for. Returns the last level of detail of any of its models.
+pub(crate) fn write(
+    cx: &FileContext<'_>,
+    document: &mut Document,
+    materials: &mut MaterialWriter<'_>,
+) -> Result<u32> {
+    let scene = Scene::from_blob(&cx.blob(cx.id())?)?;
+    let world = scene.world.map(|world| cx.name(world)).transpose()?;
+    if let Some(world) = world {
+        let message = format!(
+            "glTF has no voxels, so its file lacks the world {world}; place that as a model, with \
+             `importer = \"vox-model\"`, or allow this warning"
+        );
+        cx.warn("world-dropped", message);
+    }
+    let placements = expand(cx, objects(cx, scene)?)?;
+    let keeps_hidden = document.settings.keeps_hidden;
+    let is_drawn = |placement: &Placement| placement.is_active || keeps_hidden;
+
+    // Each model is written once, which also tells whether all of its copies will fit.
+    let mut prefabs = HashMap::<AssetId, (Prefab, usize)>::default();
+    let mut item_count = placements.len();
+    for placement in placements.iter().filter(|placement| is_drawn(placement)) {
+        let Some(id) = placement.objects[placement.object].model else {
+            continue;
+        };
+        let (_, items) = match prefabs.entry(id) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let prefab = model::prefab(cx, document, materials, id)?;
+                let items = prefab.item_count();
+                entry.insert((prefab, items))
+            }
+        };
+        item_count += *items;
+        check_item_count(item_count)?;
+    }
+
+    let (mut roots, mut nodes) = (Vec::new(), Vec::<usize>::with_capacity(placements.len()));
+    for placement in &placements {
+        let object = &placement.objects[placement.object];
+        let mut node = Node::new(&object.name, object.transform);
+        node.extras = object_extras(cx, object)?;
+        if object.inactive {
+            node.hide();
+        }
+        document.add_camera(&mut node, object.camera);
+        document.add_light(&mut node, object.light.filter(|_| is_drawn(placement)));
+        if let Some(id) = object.model.filter(|_| is_drawn(placement)) {
+            let (prefab, _) = &prefabs[&id];
+            let owner = if object.name.is_empty() { cx.name(id)? } else { &object.name };
+            let first = prefab.place(document, &format!("{owner}/"));
+            node.children.extend(prefab.roots.iter().map(|root| first + root));
+        }
+        let index = document.nodes.len();
+        document.nodes.push(node);
+        match placement.parent {
+            Some(parent) => document.nodes[nodes[parent]].children.push(index),
+            None => roots.push(index),
+        }
+        nodes.push(index);
+    }
+    let custom = world.map(|world| json!({"world": world}));
+    document.push("scenes", json!({"name": cx.name(cx.id())?, "nodes": roots, "extras": custom}));
+    Ok(prefabs.values().map(|(prefab, _)| prefab.coarsest).max().unwrap_or(0))
+}
+
+/// A scene's own objects and, if it is streamed, those of all its cells.
+fn objects(cx: &FileContext<'_>, scene: Scene) -> Result<Rc<[Object]>> {
+    let mut objects = scene.objects;
+    let cells = scene.cells.iter().flat_map(|tree| &tree.nodes).filter_map(|node| node.cell);
+    check_item_count(cells.clone().map(|cell| cell.objects as usize).sum())?;
+    for cell in cells {
+        let Cell { models, props, objects: others, .. } = Cell::from_blob(&cx.blob(cell.asset)?)?;
+        let first = objects.len() as u32;
+        objects.extend(others.into_iter().map(|mut object| {
+            object.parent = object.parent.map(|parent| first + parent);
+            object
+        }));
+        objects.extend(props.iter().map(|prop| {
+            let mut object = Object::new("", prop.transform);
+            (object.model, object.id) = (Some(models[prop.model as usize]), Some(prop.id));
+            object
+        }));
+    }
+    Ok(objects.into())
+}
+
+/// Every use of an object, parents first, with those of nested scenes.
+fn expand(cx: &FileContext<'_>, outermost: Rc<[Object]>) -> Result<Vec<Placement>> {
+    let mut scenes = HashMap::<AssetId, Rc<[Object]>>::default();
+    let mut placements = Vec::new();
+    place(&mut placements, &outermost, None)?;
+    // The list is its own queue, so that deep nesting needs no stack.
+    let mut next = 0;
+    while let Some(placement) = placements.get(next) {
+        if let Some(id) = placement.objects[placement.object].scene {
+            let nested = match scenes.entry(id) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => {
+                    entry.insert(objects(cx, Scene::from_blob(&cx.blob(id)?)?)?)
+                }
+            };
+            place(&mut placements, nested, Some(next))?;
+        }
+        next += 1;
+    }
+    Ok(placements)
+}
+
+/// Appends the objects of one scene, below the placement that nests it.
+fn place(all: &mut Vec<Placement>, objects: &Rc<[Object]>, owner: Option<usize>) -> Result<()> {
+    let first = all.len();
+    check_item_count(first + objects.len())?;
+    for (index, object) in objects.iter().enumerate() {
+        let parent = object.parent.map(|parent| first + parent as usize).or(owner);
+        let is_active = !object.inactive && parent.is_none_or(|parent| all[parent].is_active);
+        all.push(Placement { objects: objects.clone(), object: index, parent, is_active });
+    }
+    Ok(())
+}
+
+/// The keys of an object that glTF has no place for.
+fn object_extras(cx: &FileContext<'_>, object: &Object) -> Result<Value> {
+    let mut custom = Value::Null;
+    for (key, asset) in [("model", object.model), ("scene", object.scene)] {
+        if let Some(asset) = asset {
+            custom[key] = cx.name(asset)?.into();
+        }
+    }
+    if let Some(id) = object.id {
+        custom["id"] = id.to_string().into();
+    }
+    if let Some(is_static) = object.is_static {
+        custom["static"] = is_static.into();
+    }
+    for component in &object.components {
+        custom["components"][&component.name] = extras(&component.json);
+    }
+    Ok(custom)
+}
