@@ -90,3 +90,16 @@ install_missing() {
     missing_packages=()
     missing_names=()
 }
+
+# Installs Debian's Blender and the `bpy` package, whose Python it names in BPY.
+install_blenders() {
+    has_command blender || need "Blender" "blender" "blender"
+    /usr/bin/python3 -c 'import numpy' 2>/dev/null || need "NumPy, for Blender" "python3-numpy" "numpy"
+    install_missing
+    local folder=${XDG_CACHE_HOME:-$HOME/.cache}/lodestone/bpy-5.0.1
+    BPY=$folder/bin/python
+    if ! "$BPY" -c 'import bpy' 2>/dev/null; then
+        python3 -m venv --clear "$folder"
+        "$folder/bin/pip" install --quiet bpy==5.0.1
+    fi
+}

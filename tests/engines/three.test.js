@@ -1,0 +1,94 @@
+// Cooked files beside their sources, in three.js in headless Chromium.
+
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { after, test } from "node:test";
+import { fileURLToPath } from "node:url";
+import { chromium } from "playwright-core";
+import { listen, reply, send } from "../../scripts/web/server.mjs";
+import { glbFile, HAS_CORPUS, PROJECT, setting } from "./project.js";
+
+/** @typedef {import("./stage.js").Actor} Actor */
+
+const HERE = fileURLToPath(new URL(".", import.meta.url));
+const PLATFORMS = ["default", "meshopt", "quantized", "lossless"];
+const IMPORTS = { three: "/three/build/three.module.js", "three/addons/": "/three/examples/jsm/" };
+const PAGE = `<link rel="icon" href="data:,">
+<script type="importmap">${JSON.stringify({ imports: IMPORTS })}</script>`;
+
+const { server, url } = await listen(({ url = "/" }, response) => {
+  if (url === "/") return response.writeHead(200, { "Content-Type": "text/html" }).end(PAGE);
+  const root = url.startsWith("/assets-") ? PROJECT : HERE;
+  send(response, reply(root, url.replace(/^\/three\//, "/node_modules/three/")));
+}, 0);
+const browser = await chromium.launch({
+  executablePath: setting("CHROMIUM"),
+  args: ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"],
+});
+after(() => browser.close().then(() => server.close()));
+const page = await browser.newPage();
+/** three.js only logs a texture that it cannot load. @type {string[]} */
+const errors = [];
+page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+await page.goto(url);
+
+/**
+ * @param {string} name
+ * @param {{ clip?: string, time?: number }} [moment]
+ * @param {Actor[]} [source] What it should look like, if that is not its own source.
+ */
+function matches(name, moment = {}, source = [{ url: `/assets-src/${name}`, ...moment }]) {
+  test(`${name} looks like its source`, { timeout: 600_000 }, async (t) => {
+    const cooked = PLATFORMS.map((platform) => {
+      return { url: `/${path.relative(PROJECT, glbFile(platform, name))}`, ...moment };
+    });
+    const { differences, png } = await page.evaluate(
+      async ({ module, source, cooked }) => {
+        const stage = /** @type {typeof import("./stage.js")} */ (await import(module));
+        return stage.compare(source, cooked);
+      },
+      { module: "/stage.js", source, cooked },
+    );
+    const folder = process.env.LODESTONE_PICTURES;
+    if (folder) fs.writeFileSync(path.join(folder, `${path.basename(name)}.png`), png, "base64");
+    const levels = PLATFORMS.map((platform, at) => `${platform} ${differences[at].toFixed(2)}`);
+    t.diagnostic(`${name}: ${levels.join(", ")}`);
+    assert.deepEqual(errors.splice(0), []);
+    assert.ok(Math.max(...differences) <= 3, levels.join(", "));
+  });
+}
+
+const walking = { clip: "Walk", time: 0.3 };
+const [cart, lantern] = ["cart", "lantern"].map((prop) => `/assets-src/sample/props/${prop}.gltf`);
+matches("sample/miner.glb", walking);
+matches("sample/props/cart.gltf");
+matches("yard.scene.toml", walking, [
+  { url: "/assets-src/sample/miner.glb", position: [-1.5, 0, 0.5], ...walking },
+  { url: cart, yaw: 90 },
+  { url: lantern, position: [0, 1.5, 0], yaw: 90 },
+  { url: cart, position: [2, 0, 0], scale: 0.5 },
+  { url: lantern, position: [2, 0.75, 0], scale: 0.5 },
+]);
+
+if (HAS_CORPUS) {
+  matches("corpus/game/characters/Knight.glb", { clip: "Running_A", time: 0.25 });
+  matches("corpus/gltf/Fox.glb", { clip: "Run", time: 0.4 });
+  matches("corpus/gltf/MorphStressTest.glb", { clip: "TheWave", time: 1 });
+  for (const name of [
+    "game/glass/AttenuationTest.glb",
+    "game/glass/ClearCoatTest.glb",
+    "game/kit/chest.glb",
+    "game/levels/living_room.glb",
+    "gltf/AlphaBlendModeTest/AlphaBlendModeTest.gltf",
+    "gltf/GlamVelvetSofa/GlamVelvetSofa.gltf",
+    "gltf/IridescenceSuzanne.glb",
+    "gltf/NegativeScaleTest.glb",
+    "gltf/SimpleInstancing.glb",
+    "gltf/TextureTransformTest/TextureTransformTest.gltf",
+    "gltf/ToyCar-Meshopt.glb",
+    "gltf/WaterBottle/WaterBottle.gltf",
+  ]) {
+    matches(`corpus/${name}`);
+  }
+}
