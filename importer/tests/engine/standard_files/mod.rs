@@ -62,6 +62,33 @@ fn the_manifest_lists_each_file_with_its_hash() {
 }
 
 #[test]
+fn a_model_refers_to_shared_textures_and_stays_when_one_is_edited() {
+    let project = web_project();
+    project.write("maps/old wood.png", flat_normals());
+    project.write("props/plate.bin", triangle_bin(1.0));
+    for name in ["props/a.gltf", "props/b.gltf"] {
+        project.write(name, gltf("plate.bin", &[("../maps/old%20wood.png", Slot::Color)]));
+    }
+    project.cook();
+    assert_eq!(
+        manifest(&project)["props/a.gltf"]["dependencies"],
+        json!(["maps/old wood.png#color"])
+    );
+    let users = grep(&project.built("web"), "\"../maps/old%20wood.png@color.ktx2\"");
+    assert_eq!(users, ["props/a.gltf.glb", "props/b.gltf.glb"]);
+
+    let before = mtimes(&project);
+    let_files_settle();
+    project.write("maps/old wood.png", png(2));
+    project.cook();
+    let changed = mtimes(&project).into_iter().filter(|(path, time)| before[path] != *time);
+    assert_eq!(
+        changed.map(|(path, _)| path).collect::<Vec<_>>(),
+        ["manifest.json", "maps/old wood.png.ktx2", "maps/old wood.png@color.ktx2"]
+    );
+}
+
+#[test]
 fn nothing_is_rewritten_when_the_cache_is_lost_or_distrusted() {
     let project = web_project();
     project.write("data/theme.ogg", noise(1, 500));
