@@ -15,6 +15,7 @@ mod faults;
 mod fixtures;
 mod folders;
 mod history;
+mod history_of_edits;
 mod ignore;
 mod leaks;
 mod line_ends;
