@@ -5,6 +5,7 @@ use lodestone_runtime::{
     animation::{AnimationClip, Player, Pose},
     formats::{
         Blob, FormatError,
+        animation::{Clip, DecodedClip, DecodedTrack},
         chunk::Chunk,
         collision::Collision,
         material::Material,
@@ -91,6 +92,13 @@ fn chunk(bytes: Bytes) -> Result {
 }
 
 fn clip(bytes: Bytes) -> Result {
+    let decoded = DecodedClip::from_blob(&Blob::parse(bytes.clone())?)?;
+    let listed = Clip::from_blob(&Blob::parse(bytes.clone())?)?;
+    assert_eq!(decoded.tracks.len(), listed.tracks.len());
+    for DecodedTrack { keys, property, .. } in decoded.tracks {
+        assert!(keys.times.is_sorted() && keys.values.iter().all(|value| value.is_finite()));
+        assert_eq!(keys.values.len(), keys.times.len() * property.width());
+    }
     play(bytes, stored("flag.gltf"))
 }
 

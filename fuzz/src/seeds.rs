@@ -9,7 +9,8 @@ use std::{
 use lodestone_runtime::{
     Archive, Bytes,
     formats::{
-        Index, Kind, MemoryBuild, Trs,
+        BlobWriter, Index, Kind, MemoryBuild, Trs,
+        animation::{Clip, Interpolation, PackedTrack, Precision, Property, write_packed},
         changes::{Changes, ObjectChange, Place},
         codec::Codec,
         file,
@@ -71,6 +72,27 @@ fn tiered_mesh(encoding: Encoding) -> Vec<u8> {
     mesh.write([words.clone(), words, Vec::new(), Vec::new(), Vec::new()], indices).unwrap()
 }
 
+/// Packed tracks, which no clip of format 1 has: of two segments, of uneven times and of one key.
+fn packed_clip() -> Vec<u8> {
+    let track = |property, times: Vec<f32>| PackedTrack {
+        target: "Tip",
+        node: 300,
+        property,
+        interpolation: Interpolation::Linear,
+        precision: Precision::from_step(0.001).next().unwrap(),
+        keys: (0..times.len() as i32).map(|key| [key % 7, 3, key * key]).collect(),
+        times,
+    };
+    let tracks = vec![
+        track(Property::Rotation, (0..62).map(|frame| frame as f32 / 30.0).collect()),
+        track(Property::Translation, vec![0.0, 0.1, 0.7]),
+        track(Property::Scale, vec![0.0]),
+    ];
+    let mut clip = Clip::default();
+    clip.duration = 2.5;
+    write_packed(BlobWriter::new(), clip, tracks).unwrap()
+}
+
 /// A build with checksums, whose `large` blob has two pieces.
 fn index_and_pack(codec: Codec, large: usize) -> Vec<u8> {
     let mut build = MemoryBuild::new();
@@ -92,7 +114,7 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
         "blob" => {
             let stored = STORED.blobs.iter().map(|(_, blob)| blob.to_vec());
             let meshes = [Encoding::Plain, Encoding::Meshopt].map(tiered_mesh);
-            stored.chain(meshes).chain(crate::streamed::blobs()).collect()
+            stored.chain(meshes).chain([packed_clip()]).chain(crate::streamed::blobs()).collect()
         }
         "changes" => vec![changes().to_bytes()],
         "edits" => vec![read("tests/format-1/room.edits")],

@@ -1,7 +1,8 @@
-//! As many clips as nodes, each of which moves one.
+//! As many clips as nodes, each of which moves one, and single clips that are long or wide.
 
 use std::fmt::Write;
 
+use glam::{Quat, Vec3};
 use lodestone_testkit::Project;
 use serde_json::json;
 
@@ -10,7 +11,30 @@ use crate::{Case, author::Gltf};
 pub const CASES: &[Case] = &[
     Case::cooks("Clips and nodes in glTF", 2000, gltf),
     Case::cooks("Clips and nodes in FBX", 1000, fbx),
+    Case::cooks("Clips: frames of 20 bones", 2000, |project, count| bones(project, 20, count, 0.0)),
+    Case::cooks("Clips: bones with their own times", 1000, |project, count| {
+        bones(project, count, 40, 1e-6)
+    }),
 ];
+
+/// A tree of bones that sway. Each one's keys come `lag` seconds after those of the one before.
+fn bones(project: &Project, count: usize, frames: usize, lag: f32) {
+    let mut gltf = Gltf::new();
+    for bone in 0..count {
+        let mut node = json!({"name": format!("bone{bone}"), "translation": [0.1, 0, 0]});
+        if 2 * bone + 1 < count {
+            node["children"] = (2 * bone + 1..count.min(2 * bone + 3)).collect();
+        }
+        gltf.push("nodes", node);
+        let times =
+            Vec::from_iter((0..frames).map(|frame| frame as f32 / 30.0 + bone as f32 * lag));
+        let turn = |time: &f32| Vec3::new(2.0, 3.1, 5.3).map(|pace| (pace * time).sin() * 0.3);
+        let turns = times.iter().map(|time| Quat::from_scaled_axis(turn(time)).to_array());
+        gltf.animate("sway", bone, "rotation", &times, &Vec::from_iter(turns));
+    }
+    gltf.json["scenes"][0]["nodes"] = json!([0]);
+    project.write("a.glb", gltf.glb());
+}
 
 fn gltf(project: &Project, count: usize) {
     let mut gltf = Gltf::new();

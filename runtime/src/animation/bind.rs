@@ -1,20 +1,24 @@
 //! Matches a clip's tracks to a model's nodes.
 
-use std::{cell::LazyCell, fmt, sync::Arc};
+use std::{cell::LazyCell, collections::HashSet, fmt, sync::Arc};
 
+use glam::{Quat, Vec3};
 use lodestone_formats::{
-    animation::{Property, Track, bone_name},
+    animation::{Property, bone_name},
     model::Model,
 };
 
 use super::{AnimationClip, Pose, rig::Names};
 
+/// In place of a node that the model lacks. No pose has it.
+const UNBOUND: u32 = u32::MAX;
+
 /// A clip that knows which of a model's nodes each track moves. Cloning is cheap.
 #[derive(Clone, Debug)]
 pub struct BoundClip {
     clip: AnimationClip,
-    /// For each track, its node.
-    nodes: Arc<[Option<usize>]>,
+    /// For each of the clip's targets, its node.
+    nodes: Arc<[u32]>,
 }
 
 /// A clip moves bones that a model lacks.
@@ -33,17 +37,19 @@ impl AnimationClip {
     /// missing bone that the clip only holds still is passed over.
     pub fn bind(&self, model: &Model) -> Result<BoundClip, BindError> {
         let bound = self.bind_partly(model);
-        let is_unrelated = bound.nodes.iter().all(Option::is_none);
-        let moves = |track: &Track| track.keys.times.len as usize > size_of::<f32>();
-        let tracks = self.descriptor().tracks.iter().zip(bound.nodes.iter());
-        let mut missing: Vec<String> = tracks
-            .filter(|&(track, node)| node.is_none() && (is_unrelated || moves(track)))
-            .map(|(track, _)| match track.target.as_str() {
-                "" => format!("unnamed node {}", track.node),
+        let is_unrelated = bound.nodes.iter().all(|&node| node == UNBOUND);
+        let mut is_needed = vec![is_unrelated; bound.nodes.len()];
+        self.reader().moving_targets().for_each(|target| is_needed[target] = true);
+        let targets = self.reader().targets().into_iter().enumerate();
+        let mut missing: Vec<String> = targets
+            .filter(|&(target, _)| bound.nodes[target] == UNBOUND && is_needed[target])
+            .map(|(_, (name, node))| match name {
+                "" => format!("unnamed node {node}"),
                 name => name.into(),
             })
             .collect();
-        missing.dedup();
+        let mut seen = HashSet::new();
+        missing.retain(|name| seen.insert(name.clone()));
         let Some(first) = missing.first() else {
             return Ok(bound);
         };
@@ -62,11 +68,12 @@ impl AnimationClip {
     pub fn bind_partly(&self, model: &Model) -> BoundClip {
         // A model's own clips need no search, and it may have thousands of them.
         let names = LazyCell::new(|| Names::new(model));
-        let find = |track: &Track| match model.nodes.get(track.node as usize) {
-            Some(node) if node.name == track.target => Some(track.node as usize),
-            _ => names.find(&track.target),
+        let find = |(name, number): (&str, u32)| match model.nodes.get(number as usize) {
+            Some(node) if node.name == name => number,
+            _ => names.find(name).map_or(UNBOUND, |node| node as u32),
         };
-        BoundClip { clip: self.clone(), nodes: self.descriptor().tracks.iter().map(find).collect() }
+        let nodes = self.reader().targets().into_iter().map(find).collect();
+        BoundClip { clip: self.clone(), nodes }
     }
 }
 
@@ -84,24 +91,23 @@ impl BoundClip {
     /// Time wraps if the clip loops, and otherwise stops at the ends.
     pub fn sample(&self, time: f32, pose: &mut Pose) {
         let (clip, (_, time)) = (&self.clip, self.clip.wrap(time));
-        let time = time + clip.skipped();
-        for (track, node) in clip.descriptor().tracks.iter().zip(self.nodes.iter()) {
-            let Some(node) = node.filter(|&node| node < pose.locals().len()) else {
-                continue;
+        clip.reader().sample(time + clip.skipped(), |target, property, value| {
+            let node = self.nodes[target] as usize;
+            let Some(local) = pose.locals_mut().get_mut(node) else {
+                return;
             };
-            let local = &mut pose.locals_mut()[node];
-            match track.property {
-                Property::Translation => local.translation = clip.vector(track.keys, time),
-                Property::Rotation => local.rotation = clip.rotation(track.keys, time),
-                Property::Scale => local.scale = clip.vector(track.keys, time),
+            match property {
+                Property::Translation => local.translation = Vec3::from_slice(&value),
+                Property::Rotation => local.rotation = Quat::from_array(value),
+                Property::Scale => local.scale = Vec3::from_slice(&value),
                 Property::Weight(target) => {
                     if let Some(weight) = pose.weights_mut(node).get_mut(target as usize) {
-                        *weight = clip.scalar(track.keys, time);
+                        *weight = value[0];
                     }
                 }
                 _ => {}
             }
-        }
+        });
     }
 }
 

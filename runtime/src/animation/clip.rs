@@ -1,11 +1,11 @@
-//! The clip asset, and sampling its keys.
+//! The clip asset, and its time.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use glam::{Quat, Vec3};
+use glam::Vec3;
 use lodestone_formats::{
     Blob, FormatError,
-    animation::{Clip, DecodedClip, Interpolation, Keys},
+    animation::{Clip, ClipReader, DecodedClip},
 };
 
 use crate::LoadContext;
@@ -21,24 +21,26 @@ pub struct AnimationClip {
 #[derive(Debug)]
 struct Inner {
     name: String,
-    descriptor: Clip,
+    reader: ClipReader,
+    /// Made when it is first asked for, since a list of tracks can be larger than their packed keys.
+    descriptor: OnceLock<Clip>,
     /// The seconds before the first key of any track.
     lead_in: f32,
-    blob: Blob<Clip>,
 }
 
 impl AnimationClip {
     /// Checks a cooked clip. Errors about it will call it `name`.
     pub fn from_blob(name: &str, blob: Blob<Clip>) -> Result<Self, FormatError> {
-        let (name, descriptor) = (name.into(), Clip::from_blob(&blob)?);
-        let firsts = descriptor
-            .tracks
-            .iter()
-            .filter_map(|track| blob.slice::<f32>(track.keys.times).ok()?.first().copied());
-        let lead_in = firsts.reduce(f32::min).unwrap_or(0.0).clamp(0.0, descriptor.duration);
+        let reader = ClipReader::new(blob)?;
+        let lead_in = reader.first_time().unwrap_or(0.0).clamp(0.0, reader.duration());
         Ok(Self {
-            looping: descriptor.looping,
-            inner: Arc::new(Inner { name, descriptor, lead_in, blob }),
+            looping: reader.is_looping(),
+            inner: Arc::new(Inner {
+                name: name.into(),
+                reader,
+                descriptor: OnceLock::new(),
+                lead_in,
+            }),
         })
     }
 
@@ -52,14 +54,19 @@ impl AnimationClip {
         &self.inner.name
     }
 
-    /// Its length, whether it loops, and its tracks.
+    /// Its length in seconds.
+    pub fn duration(&self) -> f32 {
+        self.reader().duration()
+    }
+
+    /// Its error and its tracks. The first call allocates that list, which playback does not need.
     pub fn descriptor(&self) -> &Clip {
-        &self.inner.descriptor
+        self.inner.descriptor.get_or_init(|| self.reader().descriptor())
     }
 
     /// Its keys as floats, for a player of your own.
     pub fn decode(&self) -> Result<DecodedClip, FormatError> {
-        DecodedClip::from_blob(&self.inner.blob)
+        Ok(self.reader().decode())
     }
 
     /// Whether it starts again at its end: as it was cooked, or as [`Self::with_looping`] said.
@@ -75,13 +82,9 @@ impl AnimationClip {
     /// How far the root travels between two times of playback, in the model's space. Whole loops count.
     /// It is zero unless a rule set `root_motion`.
     pub fn travel(&self, from: f32, to: f32) -> Vec3 {
-        let Some(keys) = self.descriptor().root_motion else {
-            return Vec3::ZERO;
-        };
-        let (from, to) = (self.wrap(from), self.wrap(to));
-        let lap = self.vector(keys, self.descriptor().duration);
-        let place = |time: f32| self.vector(keys, time + self.skipped());
-        place(to.1) - place(from.1) + lap * (to.0 - from.0)
+        let place = |time: f32| self.reader().root_motion(time).map_or(Vec3::ZERO, Vec3::from);
+        let (from, to, skipped) = (self.wrap(from), self.wrap(to), self.skipped());
+        place(to.1 + skipped) - place(from.1 + skipped) + place(self.duration()) * (to.0 - from.0)
     }
 
     /// The seconds at the start that playback leaves out, because a loop would stall there at every turn.
@@ -91,7 +94,7 @@ impl AnimationClip {
 
     /// The loops that have ended by a time of playback, and the time within the clip.
     pub(super) fn wrap(&self, time: f32) -> (f32, f32) {
-        let duration = self.descriptor().duration - self.skipped();
+        let duration = self.duration() - self.skipped();
         if self.looping && duration > 0.0 {
             (time.div_euclid(duration), time.rem_euclid(duration))
         } else {
@@ -99,32 +102,7 @@ impl AnimationClip {
         }
     }
 
-    pub(super) fn vector(&self, keys: Keys, time: f32) -> Vec3 {
-        let (earlier, later, share) = self.around(keys, time);
-        Vec3::from_array(earlier).lerp(later.into(), share)
-    }
-
-    pub(super) fn rotation(&self, keys: Keys, time: f32) -> Quat {
-        let (earlier, later, share) = self.around(keys, time);
-        Quat::from_array(earlier).slerp(Quat::from_array(later), share).normalize()
-    }
-
-    pub(super) fn scalar(&self, keys: Keys, time: f32) -> f32 {
-        let ([earlier], [later], share) = self.around(keys, time);
-        earlier + (later - earlier) * share
-    }
-
-    /// The keys on either side of `time`, and the later one's share.
-    fn around<const N: usize>(&self, keys: Keys, time: f32) -> ([f32; N], [f32; N], f32) {
-        // `from_blob` has checked both spans, and that there is at least one key.
-        let floats = |span| self.inner.blob.slice::<f32>(span).unwrap_or_default();
-        let (times, (values, _)) = (floats(keys.times), floats(keys.values).as_chunks::<N>());
-        let next = times.partition_point(|&key| key <= time);
-        if next == 0 || next == times.len() || keys.interpolation == Interpolation::Step {
-            let value = values[next.saturating_sub(1)];
-            return (value, value, 0.0);
-        }
-        let share = (time - times[next - 1]) / (times[next] - times[next - 1]);
-        (values[next - 1], values[next], share)
+    pub(super) fn reader(&self) -> &ClipReader {
+        &self.inner.reader
     }
 }

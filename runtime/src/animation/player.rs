@@ -80,7 +80,7 @@ impl Player {
     pub fn is_finished(&self) -> bool {
         let newest = self.layers.last().and_then(|layer| layer.clip.as_ref());
         let clip = newest.map(BoundClip::clip);
-        clip.is_none_or(|clip| !clip.is_looping() && self.time() >= clip.descriptor().duration)
+        clip.is_none_or(|clip| !clip.is_looping() && self.time() >= clip.duration())
     }
 
     /// Moves time on and updates the pose. Returns how far root motion carries the model, in its own

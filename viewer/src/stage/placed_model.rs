@@ -75,7 +75,7 @@ impl PlacedModel {
         self.playback.as_ref().map(|playback| Playhead {
             clip: &playback.name,
             time: playback.player.time(),
-            duration: playback.clip.clip().descriptor().duration,
+            duration: playback.clip.clip().duration(),
         })
     }
 
@@ -137,7 +137,7 @@ impl PlacedModel {
             player.play(clip, 0.0);
         }
         player.advance(seconds);
-        clip.clip().descriptor().duration > 0.0
+        clip.clip().duration() > 0.0
     }
 
     pub fn is_posed(&self) -> bool {

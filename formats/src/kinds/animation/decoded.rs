@@ -1,6 +1,6 @@
 //! A clip as plain keys, for exporters and for other engines' players.
 
-use super::{Clip, Interpolation, Keys, Property};
+use super::{Clip, ClipReader, Interpolation, Keys, Property, mix::dot, times::Moment};
 use crate::{Blob, FormatError};
 
 /// A clip's keys as floats, however its blob stores them.
@@ -47,23 +47,61 @@ pub struct DecodedKeys {
 impl DecodedClip {
     /// Checks a cooked clip and decodes all of its keys.
     pub fn from_blob(blob: &Blob<Clip>) -> Result<Self, FormatError> {
-        let clip = Clip::from_blob(blob)?;
-        let decode = |keys: Keys| {
-            Ok::<_, FormatError>(DecodedKeys {
-                times: blob.slice(keys.times)?.to_vec(),
-                values: blob.slice(keys.values)?.to_vec(),
-                interpolation: keys.interpolation,
-            })
+        Ok(ClipReader::new(blob.clone())?.decode())
+    }
+}
+
+impl ClipReader {
+    /// All of its keys.
+    pub fn decode(&self) -> DecodedClip {
+        let copy = |keys: Keys| DecodedKeys {
+            times: self.floats(keys.times).into(),
+            values: self.floats(keys.values).into(),
+            interpolation: keys.interpolation,
         };
-        let tracks = clip.tracks.into_iter().map(|track| {
-            let (target, node, property) = (track.target, track.node, track.property);
-            Ok(DecodedTrack { target, node, property, keys: decode(track.keys)? })
+        let floats = self.stored.tracks.iter().map(|track| DecodedTrack {
+            target: track.target.clone(),
+            node: track.node,
+            property: track.property,
+            keys: copy(track.keys),
         });
-        Ok(Self {
-            duration: clip.duration,
-            looping: clip.looping,
-            tracks: tracks.collect::<Result<_, FormatError>>()?,
-            root_motion: clip.root_motion.map(decode).transpose()?,
-        })
+        let (mut tracks, targets) = (Vec::from_iter(floats), self.packed_targets());
+        for timeline in self.timelines() {
+            let (first, times) = (tracks.len(), Vec::from_iter(timeline.times.iter()));
+            tracks.extend(timeline.headers().iter().map(|header| {
+                let (name, node) = targets[header.target as usize];
+                let values = Vec::with_capacity(times.len() * header.property.width());
+                let (times, interpolation) = (times.clone(), timeline.interpolation);
+                let keys = DecodedKeys { times, values, interpolation };
+                DecodedTrack { target: name.into(), node, property: header.property, keys }
+            }));
+            for key in 0..times.len() {
+                let mut next = first;
+                timeline.sample(Moment { key, share: 0.0 }, |_, value| {
+                    tracks[next].push(value);
+                    next += 1;
+                });
+            }
+        }
+        if !targets.is_empty() {
+            tracks.sort_by_key(|track| (track.node, track.property));
+        }
+        DecodedClip {
+            duration: self.stored.duration,
+            looping: self.stored.looping,
+            tracks,
+            root_motion: self.stored.root_motion.map(copy),
+        }
+    }
+}
+
+impl DecodedTrack {
+    /// Appends a value, and keeps a rotation in the hemisphere of the one before.
+    fn push(&mut self, value: [f32; 4]) {
+        let previous =
+            self.keys.values.last_chunk().filter(|_| self.property == Property::Rotation);
+        let flips = previous.is_some_and(|&previous| dot(previous, value) < 0.0);
+        let parts = value[..self.property.width()].iter();
+        self.keys.values.extend(parts.map(|&part| if flips { -part } else { part }));
     }
 }

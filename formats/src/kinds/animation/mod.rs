@@ -1,13 +1,33 @@
-//! Animation clips: reduced keys for named bones.
+//! Animation clips: keys for named bones.
 //!
 //! A clip refers to no model, so one clip can drive every model that has its bones.
+//!
+//! A track's keys are either floats, which its [`Keys`] locate, or packed into a few bits each. The importer
+//! packs all but the smallest clips. [`DecodedClip`] gives the keys of both kinds as floats.
 
+mod bits;
+mod curve;
 mod decoded;
+mod mix;
+mod precision;
+mod reader;
+mod targets;
+mod timeline;
+mod times;
+mod write;
 
 use rkyv::{Archive, Deserialize, Serialize};
 
 pub use self::decoded::{DecodedClip, DecodedKeys, DecodedTrack};
-use crate::{Blob, Descriptor, FormatError, Kind, Span, error::ensure, kinds::space::finite};
+#[doc(hidden)]
+pub use self::{
+    mix::mix,
+    precision::Precision,
+    reader::ClipReader,
+    targets::MAX_PACKED_NAME,
+    write::{PackedTrack, write_packed},
+};
+use crate::{Blob, Descriptor, FormatError, Kind, Span};
 
 /// A clip's descriptor. Get one with [`Clip::from_blob`].
 #[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
@@ -17,7 +37,7 @@ pub struct Clip {
     pub duration: f32,
     /// Whether time wraps at the end, rather than stopping.
     pub looping: bool,
-    /// How far dropping keys may have moved any point of the model, in metres.
+    /// How far dropping and rounding keys may have moved any point of the model, in metres.
     pub error: f32,
     /// One track for each property that moves.
     pub tracks: Vec<Track>,
@@ -41,7 +61,7 @@ pub struct Track {
     pub node: u32,
     /// The property that it sets.
     pub property: Property,
-    /// The property's values over time.
+    /// The property's values over time. Both spans are empty if the track is packed.
     pub keys: Keys,
 }
 
@@ -68,6 +88,7 @@ pub enum Property {
 
 impl Property {
     /// Floats in one key.
+    #[inline]
     pub fn width(self) -> usize {
         match self {
             Self::Translation | Self::Scale => 3,
@@ -107,27 +128,10 @@ pub enum Interpolation {
 }
 
 impl Clip {
-    /// The descriptor of a blob, checked along with its keys: each span holds finite floats, times
-    /// rise, and there is one value for each.
+    /// The descriptor of a blob, with all of its tracks. Their keys are checked too: times rise, and there
+    /// is one finite value for each.
     pub fn from_blob(blob: &Blob<Self>) -> Result<Self, FormatError> {
-        let clip = blob.deserialize()?;
-        let is_time = (0.0..=f32::MAX).contains(&clip.duration);
-        ensure(is_time, "a clip's duration is invalid")?;
-        let tracks = clip.tracks.iter();
-        let tracks = tracks.map(|track| (track.keys, track.property));
-        for (keys, property) in tracks.chain(clip.root_motion.zip(Some(Property::Translation))) {
-            let times: &[f32] = blob.slice(keys.times)?;
-            let values: &[f32] = blob.slice(keys.values)?;
-            ensure(
-                !times.is_empty()
-                    && times.is_sorted_by(|earlier, later| earlier < later)
-                    && values.len() == times.len() * property.width()
-                    && finite(times)
-                    && finite(values),
-                "a clip's keys are invalid",
-            )?;
-        }
-        Ok(clip)
+        Ok(ClipReader::new(blob.clone())?.descriptor())
     }
 }
 

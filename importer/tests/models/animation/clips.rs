@@ -1,7 +1,7 @@
 //! Clips: their reduction, their names and the rules that cut them.
 
 use glam::{Mat4, Quat, Vec3};
-use lodestone_formats::{AssetId, animation::Clip};
+use lodestone_formats::{AssetId, animation::DecodedClip};
 use lodestone_importer::Build;
 use serde_json::json;
 
@@ -186,8 +186,8 @@ fn root_motion_takes_the_travel_and_leaves_the_bob() {
             .unwrap()
             .blob(AssetId::of("a.glb#animation/walk"))
             .unwrap();
-        let travel = Clip::from_blob(&blob).unwrap().root_motion.unwrap();
-        assert_eq!(blob.slice::<Vec3>(travel.values).unwrap(), [Vec3::ZERO, Vec3::Z * 3.0]);
+        let travel = DecodedClip::from_blob(&blob).unwrap().root_motion.unwrap();
+        assert_eq!(travel.values, [0.0, 0.0, 0.0, 0.0, 0.0, 3.0]);
     }
 }
 

@@ -1,19 +1,18 @@
-//! Animation clips: named, cut and looped as rules say, then reduced within a stated error.
+//! Animation clips: named, cut and looped as rules say, then packed within a stated error.
 
+mod budget;
+mod encode;
 mod keys;
 mod plan;
 mod root_motion;
-mod tolerance;
+mod skeleton;
 
 use glam::Vec3;
 use lodestone_engine::{Context, Result};
-use lodestone_formats::{
-    Aabb, BlobWriter,
-    animation::{Clip, Track},
-};
+use lodestone_formats::{Aabb, animation::Clip};
 use rayon::prelude::*;
 
-use self::{plan::ClipPlan, tolerance::Skeleton};
+use self::{encode::ClipEncoder, plan::ClipPlan, skeleton::Skeleton};
 use crate::{
     rules::AnimationRule,
     source::{SourceModel, clip::SourceTrack, names::part_names},
@@ -81,18 +80,17 @@ impl ClipPlan<'_> {
         // The root's travel moves every point too, so it takes a share of the error.
         let travel_error = if travel.is_some() { error / 4.0 } else { 0.0 };
         let key_error = error * (1.0 - SAMPLING_SHARE) - travel_error;
-        let tolerances = skeleton.tolerances(model, &tracks, key_error);
-        let mut writer = BlobWriter::new();
+        let coarseness = (error / DEFAULT_MAX_ERROR).max(1.0);
+        let allowances = skeleton.allowances(model, &tracks, key_error, coarseness);
+        let mut encoder = ClipEncoder::new(model, &tracks);
+        budget::spend(&tracks, &allowances, |track, tolerance| encoder.add(track, tolerance));
+
         let mut clip = Clip::default();
         clip.duration = end - start + self.delay;
         clip.looping = self.looping;
         clip.error = error;
-        clip.root_motion = travel.map(|track| keys::write(&mut writer, &track, travel_error));
-        for (track, tolerance) in tracks.iter().zip(tolerances) {
-            let keys = keys::write(&mut writer, track, tolerance);
-            let target = &model.nodes[track.node].name;
-            clip.tracks.push(Track::new(target, track.node as u32, track.property, keys));
-        }
-        Ok(writer.finish(&clip)?)
+        // Travel adds up from loop to loop, so its keys stay exact.
+        clip.root_motion = travel.map(|track| encoder.write_floats(&track, travel_error).0);
+        Ok(encoder.finish(clip)?)
     }
 }

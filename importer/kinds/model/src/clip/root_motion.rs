@@ -7,7 +7,6 @@ use lodestone_formats::{
     messages::nearest_name,
 };
 
-use super::tolerance::moves;
 use crate::{
     rules::RootMotion,
     source::{SourceModel, clip::SourceTrack},
@@ -59,4 +58,11 @@ pub(super) fn extract(
         *moved = ground.extend(0.0);
     }
     Ok(Some(travel))
+}
+
+/// Whether a track holds more than one value and the noise of baking.
+fn moves(track: &SourceTrack) -> bool {
+    let first = track.values[0];
+    let noise = first.abs().max_element() * 4.0 * f32::EPSILON;
+    track.values.iter().any(|value| !value.abs_diff_eq(first, noise))
 }

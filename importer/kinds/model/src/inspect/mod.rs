@@ -5,7 +5,7 @@ mod report;
 use lodestone_engine::{Build, Export, Inspector, Registry, ReportView, Result};
 use lodestone_formats::{
     Aabb, AssetId, Descriptor, Kind,
-    animation::Clip,
+    animation::{Clip, DecodedClip},
     collision::Collision,
     material::{Material, TextureRef},
     mesh::{Mesh, Stream},
@@ -169,13 +169,14 @@ fn material(build: &Build, id: AssetId) -> Result<Value> {
 }
 
 fn clip(build: &Build, id: AssetId) -> Result<Value> {
-    let clip = Clip::from_blob(&build.blob(id)?)?;
+    let blob = build.blob(id)?;
+    let (clip, decoded) = (Clip::from_blob(&blob)?, DecodedClip::from_blob(&blob)?);
     Ok(json!({
         "duration": number(clip.duration),
         "loop": clip.looping,
         "root_motion": clip.root_motion.is_some(),
         "tracks": clip.tracks.len(),
-        "keys": clip.tracks.iter().map(|track| u64::from(track.keys.times.len / 4)).sum::<u64>(),
+        "keys": decoded.tracks.iter().map(|track| track.keys.times.len()).sum::<usize>(),
         "error": number(clip.error),
     }))
 }

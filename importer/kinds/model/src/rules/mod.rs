@@ -115,7 +115,7 @@ pub(crate) struct AnimationRule {
     /// Frames a second, for `frames`. Absent: the file's, or 30.
     #[serde(deserialize_with = "some_positive")]
     pub fps: Option<f32>,
-    /// The furthest that dropping keys may move a point, in metres.
+    /// The furthest that dropping and rounding keys may move a point, in metres.
     #[serde(deserialize_with = "some_not_negative")]
     pub error: Option<f32>,
     /// Settings for single clips, and new clips that are cut from a take.

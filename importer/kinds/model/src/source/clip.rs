@@ -1,7 +1,7 @@
 //! Animations as readers produce them: tracks of keys, with no curves left.
 
-use glam::{Quat, Vec4};
-use lodestone_formats::animation::{Interpolation, Property};
+use glam::Vec4;
+use lodestone_formats::animation::{self, Interpolation, Property};
 
 /// Readers sample a curve until it strays by less than this share of the range of its values.
 pub(crate) const SAMPLE_ERROR: f32 = 1e-6;
@@ -34,21 +34,23 @@ pub(crate) struct SourceTrack {
     pub values: Vec<Vec4>,
 }
 
-/// The value `share` of the way from one key to the next.
+/// The value `share` of the way from one key to the next. Rotations are of unit length.
 pub(crate) fn mix(property: Property, a: Vec4, b: Vec4, share: f32) -> Vec4 {
-    match property {
-        Property::Rotation => {
-            Quat::from_vec4(a).slerp(Quat::from_vec4(b), share).normalize().into()
-        }
-        _ => a.lerp(b, share),
-    }
+    animation::mix(property, a.into(), b.into(), share).into()
 }
 
 /// In radians for a rotation, else in the property's own unit.
 pub(crate) fn distance(property: Property, a: Vec4, b: Vec4) -> f32 {
+    let square = |gap: Vec4| dot(gap, gap);
     match property {
         // The chord is half of the angle, and unlike an arc cosine it is exact near zero.
-        Property::Rotation => 2.0 * a.distance(b).min(a.distance(-b)),
-        _ => a.distance(b),
+        Property::Rotation => 2.0 * square(a - b).min(square(a + b)).sqrt(),
+        _ => square(a - b).sqrt(),
     }
+}
+
+/// Sums in one order on every processor, which glam's does not.
+pub(crate) fn dot(a: Vec4, b: Vec4) -> f32 {
+    let [x, y, z, w] = (a * b).to_array();
+    (x + z) + (y + w)
 }

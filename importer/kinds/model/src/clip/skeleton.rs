@@ -1,16 +1,16 @@
-//! Shares an error in metres among a clip's tracks.
+//! Works out how far an error in each track can move the skin.
 //!
 //! A track's error moves everything below its node: a rotation by the angle times the reach of what it
-//! carries. Errors add up along a chain of bones, so each track gets the total divided by the number of
-//! moving tracks on the longest chain through its node.
+//! carries. Reach is measured along the bones, so it holds in any pose, and between keys.
 
 use std::collections::HashSet;
 
 use glam::{Mat4, Vec3};
 use lodestone_formats::animation::Property;
 
+use super::budget::Allowance;
 use crate::source::{
-    SourceModel,
+    SourceMesh, SourceModel,
     clip::SourceTrack,
     transform::{largest_scale, matrix},
 };
@@ -18,14 +18,18 @@ use crate::source::{
 /// What every node is taken to carry, as a share of the skeleton's size: a clip from a file without
 /// meshes will move flesh and props that are not known here.
 const MIN_REACH_SHARE: f32 = 0.1;
-/// In radians, or as a share of a scale or weight: what cameras and lights need, which carry nothing.
+/// In radians, or as a share of a size or weight: what any node needs, since a game may attach things to it.
 const MAX_RELATIVE_ERROR: f32 = 0.001;
+/// The same for cameras and lights, whose reach has no end.
+const MAX_AIM_ERROR: f32 = 0.0001;
+/// The share of the error that morph weights get in a clip that also moves nodes.
+const WEIGHT_SHARE: f32 = 0.25;
 
 /// What a model's rest pose says about the effect of an error.
 pub(super) struct Skeleton {
     pub world: Vec<Mat4>,
     rest: Vec<RestNode>,
-    /// For each mesh, the longest offset of any morph target.
+    /// For each node, the longest offset of any of its morph targets, in metres.
     morph_reach: Vec<f32>,
     min_reach: f32,
 }
@@ -34,17 +38,16 @@ impl Skeleton {
     pub fn new(model: &SourceModel) -> Self {
         let world = model.world_matrices();
         let mut vertex_radii = vec![0.0f32; world.len()];
-        let radii: Vec<f32> = model
-            .meshes
-            .iter()
-            .map(|mesh| {
-                mesh.positions().map(|point| Vec3::from(point).length()).fold(0.0, f32::max)
-            })
-            .collect();
+        let morphs: Vec<MorphReach> = model.meshes.iter().map(MorphReach::of).collect();
+        let radius = |mesh: &SourceMesh| {
+            mesh.positions().map(|point| Vec3::from(point).length()).fold(0.0, f32::max)
+        };
+        let radii: Vec<f32> = model.meshes.iter().map(radius).collect();
         let mut skinned = HashSet::new();
         for (node, shown) in model.shown() {
+            let morphed = morphs[shown.mesh as usize].together;
             let Some(skin) = shown.skin else {
-                let radius = radii[shown.mesh as usize];
+                let radius = radii[shown.mesh as usize] + morphed;
                 let instances = shown.instances.iter().map(matrix);
                 let reaches =
                     instances.map(|at| at.w_axis.truncate().length() + radius * largest_scale(&at));
@@ -61,31 +64,48 @@ impl Skeleton {
                     for (joint, _) in influences.pairs() {
                         let bind = Mat4::from_cols_array_2d(&skin.inverse_binds[joint]);
                         let radius = &mut vertex_radii[skin.joints[joint] as usize];
-                        *radius = radius.max(bind.transform_point3(position.into()).length());
+                        let unmorphed = bind.transform_point3(position.into()).length();
+                        let growth = if morphed > 0.0 { largest_scale(&bind) } else { 0.0 };
+                        *radius = radius.max(unmorphed + morphed * growth);
                     }
                 }
             }
         }
-        let morph_reach = model.meshes.iter().map(|mesh| {
-            let deltas =
-                mesh.primitives.iter().flat_map(|primitive| primitive.morphs.iter().flatten());
-            deltas.map(|delta| Vec3::from(delta.position).length()).fold(0.0, f32::max)
+        let rest = RestNode::of_all(model, &vertex_radii);
+
+        // A morph target's offsets are enlarged by whatever places the mesh.
+        let scale = |node: usize| rest[node].outer_scale * rest[node].scale;
+        let skin_scales = model.skins.iter().map(|skin| {
+            let binds = skin.inverse_binds.iter().map(Mat4::from_cols_array_2d);
+            let joints = skin.joints.iter().zip(binds);
+            joints
+                .map(|(&joint, bind)| scale(joint as usize) * largest_scale(&bind))
+                .fold(0.0, f32::max)
         });
+        let skin_scales: Vec<f32> = skin_scales.collect();
+        let mut morph_reach = vec![0.0; world.len()];
+        for (node, shown) in model.shown() {
+            let instances = shown.instances.iter().map(|at| largest_scale(&matrix(at)));
+            let own_scale = scale(node) * instances.fold(1.0, f32::max);
+            let scale = shown.skin.map_or(own_scale, |skin| skin_scales[skin as usize]);
+            morph_reach[node] = morphs[shown.mesh as usize].one * scale;
+        }
         let origins = world.iter().map(|matrix| matrix.w_axis.truncate().into());
         let size = Vec3::from(lodestone_formats::Aabb::around(origins).size()).length();
-        Self {
-            world,
-            rest: RestNode::of_all(model, &vertex_radii),
-            morph_reach: morph_reach.collect(),
-            min_reach: size * MIN_REACH_SHARE,
-        }
+        Self { world, rest, morph_reach, min_reach: size * MIN_REACH_SHARE }
     }
 
-    /// For each track, how far it may stray so that no point moves by more than `error`. `tracks` are
-    /// sorted by node.
+    /// For each track, how far it could stray by itself before a point moved by `error`. `tracks` are sorted
+    /// by node. `coarseness` is how many times the usual error a rule allows.
     ///
     /// Only the nodes with tracks are visited, since a file may have thousands of both clips and nodes.
-    pub fn tolerances(&self, model: &SourceModel, tracks: &[SourceTrack], error: f32) -> Vec<f32> {
+    pub fn allowances(
+        &self,
+        model: &SourceModel,
+        tracks: &[SourceTrack],
+        error: f32,
+        coarseness: f32,
+    ) -> Vec<Allowance> {
         let nodes = &model.nodes;
         let mut tracked: Vec<TrackedNode> = tracks
             .chunk_by(|a, b| a.node == b.node)
@@ -108,7 +128,6 @@ impl Skeleton {
             own.above = line.last().copied();
             own.outer_scale = rest.outer_scale * outer_growth;
             own.growth = outer_growth * own.scale / rest.scale;
-            own.tracks_above = above.map_or(0, |above| above.tracks_above + above.tracks);
             own.reach =
                 (rest.vertex_reach * own.growth).max(rest.bone_reach * own.growth + self.min_reach);
             line.push(index);
@@ -121,29 +140,51 @@ impl Skeleton {
                 let between = self.rest[parent as usize].depth - self.rest[above.node].depth;
                 let offset = between as f32 * above.growth + child.offset * child.outer_scale;
                 above.reach = above.reach.max(offset + child.reach);
-                above.tracks_below = above.tracks_below.max(child.tracks + child.tracks_below);
             }
         }
-        tracked.sort_by_key(|own| own.node);
 
-        // Each track gets an equal share of the error, converted from metres to its own unit.
-        let tolerance = |track: &SourceTrack| {
-            let node = &tracked[tracked.partition_point(|own| own.node < track.node)];
-            let share = error / (node.tracks_above + node.tracks + node.tracks_below).max(1) as f32;
-            let per = |metres: f32| share / metres.max(f32::MIN_POSITIVE);
-            match track.property {
-                Property::Translation => per(node.outer_scale),
-                Property::Rotation => per(node.reach).min(MAX_RELATIVE_ERROR),
-                Property::Scale => per(node.reach).min(MAX_RELATIVE_ERROR) * node.scale,
-                Property::Weight(_) => {
-                    let shown = nodes[track.node].mesh.as_ref();
-                    let reach = shown.map_or(0.0, |shown| self.morph_reach[shown.mesh as usize]);
-                    per(reach * node.outer_scale * node.scale).min(MAX_RELATIVE_ERROR)
-                }
-                _ => 0.0,
+        // A skinned vertex moves with joints that are not above its mesh, so weights have their own share.
+        let is_weight = |track: &SourceTrack| matches!(track.property, Property::Weight(_));
+        let (transform_error, weight_error) =
+            if tracks.iter().any(is_weight) && !tracks.iter().all(is_weight) {
+                (error * (1.0 - WEIGHT_SHARE), error * WEIGHT_SHARE)
+            } else {
+                (error, error)
+            };
+        let growth = tracked.iter().map(|own| own.growth).fold(1.0, f32::max);
+
+        // Each track's place in its chain, and the error converted from metres to its own unit.
+        let mut allowances: Vec<Allowance> = Vec::with_capacity(tracks.len());
+        let mut last_transforms = vec![None; tracked.len()];
+        for own_tracks in tracks.chunk_by(|a, b| a.node == b.node) {
+            let rest = &self.rest[own_tracks[0].node];
+            let place = tracked.partition_point(|own| self.rest[own.node].order < rest.order);
+            let node = &tracked[place];
+            last_transforms[place] = node.above.and_then(|above| last_transforms[above]);
+            let mut last_weight = None;
+            let relative = if rest.aims { MAX_AIM_ERROR } else { MAX_RELATIVE_ERROR * coarseness };
+            for track in own_tracks {
+                let (metres, size) = match track.property {
+                    Property::Translation => {
+                        (node.outer_scale, node.offset.max(node.reach / node.outer_scale))
+                    }
+                    Property::Rotation => (node.reach, 1.0),
+                    Property::Scale => (node.reach / node.scale, node.scale),
+                    _ => (self.morph_reach[track.node] * growth, 1.0),
+                };
+                let (error, last) = if is_weight(track) {
+                    (weight_error, &mut last_weight)
+                } else {
+                    (transform_error, &mut last_transforms[place])
+                };
+                allowances.push(Allowance {
+                    above: last.replace(allowances.len()),
+                    whole: (error / metres.max(f32::MIN_POSITIVE)).min(f32::MAX),
+                    most: relative * size,
+                });
             }
-        };
-        tracks.iter().map(tolerance).collect()
+        }
+        allowances
     }
 }
 
@@ -163,6 +204,8 @@ struct RestNode {
     /// The metres along the bones to the furthest node below it, and to the furthest vertex.
     bone_reach: f32,
     vertex_reach: f32,
+    /// Whether it or a node below it is a camera or a light.
+    aims: bool,
 }
 
 impl RestNode {
@@ -182,6 +225,7 @@ impl RestNode {
                 outer_scale,
                 depth: parent.map_or(0.0, |parent| parent.depth) + f64::from(offset * outer_scale),
                 vertex_reach: vertex_radii * outer_scale * scale,
+                aims: node.camera.is_some() || node.light.is_some(),
                 ..Self::default()
             });
         }
@@ -192,6 +236,7 @@ impl RestNode {
                 parent.bone_reach = parent.bone_reach.max(length + child.bone_reach);
                 parent.vertex_reach = parent.vertex_reach.max(length + child.vertex_reach);
                 parent.count += child.count;
+                parent.aims |= child.aims;
             }
         }
         // The next free number below each node, and among the roots.
@@ -221,10 +266,6 @@ struct TrackedNode {
     outer_scale: f32,
     /// How far from it the things that it carries can be, in metres.
     reach: f32,
-    /// Moving tracks: its own, its ancestors', and those on the longest chain below it.
-    tracks: u32,
-    tracks_above: u32,
-    tracks_below: u32,
 }
 
 impl TrackedNode {
@@ -238,13 +279,14 @@ impl TrackedNode {
         };
         for track in tracks {
             let values = track.values.iter();
-            own.tracks += u32::from(moves(track));
             match track.property {
                 Property::Translation => {
-                    own.offset = values.fold(0.0, |most, value| value.length().max(most))
+                    own.offset = values.fold(0.0, |most, value| value.truncate().length().max(most))
                 }
                 Property::Scale => {
-                    own.scale = values.fold(0.0, |most, value| value.abs().max_element().max(most))
+                    // Never less than at rest, which a blend with another clip may come back to.
+                    own.scale =
+                        values.fold(rest.scale, |most, value| value.abs().max_element().max(most))
                 }
                 _ => {}
             }
@@ -253,9 +295,21 @@ impl TrackedNode {
     }
 }
 
-/// Whether a track holds more than one value and the noise of baking.
-pub(super) fn moves(track: &SourceTrack) -> bool {
-    let first = track.values[0];
-    let noise = first.abs().max_element() * 4.0 * f32::EPSILON;
-    track.values.iter().any(|value| !value.abs_diff_eq(first, noise))
+/// The furthest that a mesh's morph targets move a vertex, in the mesh's own units.
+#[derive(Default)]
+struct MorphReach {
+    one: f32,
+    together: f32,
+}
+
+impl MorphReach {
+    fn of(mesh: &SourceMesh) -> Self {
+        let mut reach = Self::default();
+        for deltas in mesh.primitives.iter().flat_map(|primitive| &primitive.morphs) {
+            let lengths = || deltas.iter().map(|delta| Vec3::from(delta.position).length());
+            reach.one = lengths().fold(reach.one, f32::max);
+            reach.together = reach.together.max(lengths().sum());
+        }
+        reach
+    }
 }
