@@ -69,19 +69,20 @@ fn place(exported: &Exported, clip: usize, time: f32, node: usize) -> Vec3 {
 }
 
 #[test]
-fn keys_are_dropped_and_the_tip_of_a_chain_stays_within_the_stated_error() {
+fn keys_are_packed_and_the_tip_of_a_chain_stays_within_the_stated_error() {
     let gltf = arm();
     let tip = |time: f32| {
         let bone =
             Mat4::from_rotation_y((time * 2.0).sin() * 0.2) * Mat4::from_translation(Vec3::X);
         (0..BONES).map(|_| bone).product::<Mat4>().w_axis.truncate()
     };
-    for (rule, error, most_keys) in [("", 0.001, 2000), ("animation = { error = 0.02 }", 0.02, 500)]
+    for (rule, error, most_bytes) in
+        [("", 0.001, 4000), ("animation = { error = 0.02 }", 0.02, 1000)]
     {
         let project = cooked(&gltf, &with_rule(rule));
         let clip = project.inspect("a.glb#animation/wave");
         assert_eq!(clip["error"], error);
-        assert!(clip["keys"].as_u64().unwrap() < most_keys, "{clip}");
+        assert!(clip["bytes"].as_u64().unwrap() < most_bytes, "{clip}");
         let exported = Exported::of(&project, "a.glb");
         for time in (0..=480).step_by(7).map(|frame| frame as f32 / 240.0) {
             let last = exported.pose(Some((0, time))).world[BONES];
