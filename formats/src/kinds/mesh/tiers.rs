@@ -142,7 +142,18 @@ impl Mesh {
     /// A level is stored with each submesh's vertices up to the last that it uses, so number those
     /// of the coarsest level first.
     pub fn write(
+        self,
+        streams: [Vec<u32>; 5],
+        indices: Vec<Vec<u32>>,
+    ) -> Result<Vec<u8>, FormatError> {
+        self.write_with_tiers_from(1, streams, indices)
+    }
+
+    /// [`Mesh::write`], where the levels that are finer than `first_tiered` are stored with all the
+    /// vertices. Fewer tiers compress better.
+    pub fn write_with_tiers_from(
         mut self,
+        first_tiered: usize,
         mut streams: [Vec<u32>; 5],
         indices: Vec<Vec<u32>>,
     ) -> Result<Vec<u8>, FormatError> {
@@ -150,7 +161,7 @@ impl Mesh {
         for (stream, words) in Stream::ALL.into_iter().zip(&streams) {
             ensure(words.len() as u64 * 4 == self.stream_len(stream), "a stream is incomplete")?;
         }
-        self.tiers = self.find_tiers(&indices)?;
+        self.tiers = self.find_tiers(first_tiered, &indices)?;
 
         let mut writer = BlobWriter::new();
         if self.tiers.is_empty() {
@@ -184,7 +195,11 @@ impl Mesh {
     }
 
     /// Checks the indices, and counts the vertices that each level needs.
-    fn find_tiers(&self, indices: &[Vec<u32>]) -> Result<Vec<Tier>, FormatError> {
+    fn find_tiers(
+        &self,
+        first_tiered: usize,
+        indices: &[Vec<u32>],
+    ) -> Result<Vec<Tier>, FormatError> {
         const PROBLEM: &str = "a mesh's indices disagree with its levels of detail";
         ensure(!indices.is_empty() && indices.len() == self.lods.len(), PROBLEM)?;
         let whole: Vec<u32> = self.submeshes.iter().map(|submesh| submesh.vertex_count).collect();
@@ -201,7 +216,9 @@ impl Mesh {
             tiers.push(Tier { vertex_counts: counts.clone(), ..Tier::default() });
         }
         tiers.reverse();
-        tiers[0].vertex_counts = whole;
+        for tier in tiers.iter_mut().take(first_tiered.max(1)) {
+            tier.vertex_counts.clone_from(&whole);
+        }
         let saves = tiers[tiers.len() - 1].vertex_counts != tiers[0].vertex_counts;
         let is_worthwhile = saves && self.vertex_count >= MIN_TIERED_VERTICES;
         Ok(if is_worthwhile && self.can_have_tiers() { tiers } else { Vec::new() })

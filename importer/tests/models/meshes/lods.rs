@@ -58,7 +58,7 @@ fn the_stated_error_is_in_metres_and_bounds_the_real_one() {
         let real = soup.0.iter().map(sag).fold(0.0, f32::max);
         let stated = lods[lod]["error"].as_f64().unwrap() as f32;
         assert!(
-            real <= stated && stated <= real * 5.0,
+            real <= stated && stated <= real * 3.0,
             "level {lod}: {real} m, stated as {stated} m"
         );
     }
@@ -76,10 +76,53 @@ fn a_large_mesh_stays_closed_and_within_its_error() {
         );
         let stated = lods[lod]["error"].as_f64().unwrap() as f32;
         let sags = soup.0.iter().map(|[a, b, _]| 1.0 - a.position.midpoint(b.position).length());
-        assert!(sags.clone().filter(|&sag| sag > stated).count() * 100 < soup.0.len());
-        assert!(sags.fold(0.0, f32::max) <= stated * 2.5);
+        assert!(sags.fold(0.0, f32::max) <= stated);
     }
     assert!(lods[3]["triangles"].as_f64().unwrap() <= 0.105 * 193_600.0);
+}
+
+#[test]
+fn levels_do_not_depend_on_the_number_of_threads() {
+    let hashes = ["1", "3"].map(|jobs| {
+        let project = crate::project(PIPELINE);
+        project.write("a.glb", Gltf::of(&Shape::sphere(64)).glb());
+        project.run(&["cook", "--jobs", jobs]).success();
+        project.inspect("a.glb#mesh/shape")["hash"].take()
+    });
+    assert!(hashes[0].is_string() && hashes[0] == hashes[1]);
+}
+
+#[test]
+fn no_triangle_reaches_from_one_chart_of_an_atlas_into_another() {
+    // The sphere is cut into eight bands, and each is mapped to a tile of its own.
+    let (sphere, mut bands) = (Shape::sphere(24), Shape::default());
+    for (tile, indices) in sphere.indices.chunks(sphere.indices.len() / 8).enumerate() {
+        let uvs = sphere.uvs.iter().map(|&[u, v]| [0.1 + 0.8 * u + tile as f32, v]).collect();
+        bands.append(&Shape { indices: indices.to_vec(), uvs, ..sphere.clone() });
+    }
+    let project = cooked(&Gltf::of(&bands), &with_rule("mesh = { lods = [0.25, 0.02] }"));
+    for lod in [1, 2] {
+        let soup = Exported::at_lod(&project, "a.glb", lod).rest();
+        for triangle in &soup.0 {
+            let [a, b, c] = triangle.map(|corner| corner.uvs[0].x.floor());
+            assert!(a == b && a == c, "level {lod}");
+        }
+        assert!(open_edges(&soup).iter().flatten().all(|end| end.y.abs() > 0.99), "level {lod}");
+    }
+}
+
+#[test]
+fn triangles_that_only_a_morph_target_opens_are_kept() {
+    // The middle row of the sheet has no height until the target lifts the upper half.
+    let flat = |u: f32, v: f32| (Vec3::new(u, -(v - v.clamp(0.5, 0.5625)), 0.0), Vec3::Z);
+    let shape = Shape::surface([16, 16], flat);
+    let lift = |uv: &[f32; 2]| [0.0, f32::from(uv[1] <= 0.5), 0.0];
+    let mut gltf = Gltf::of(&shape);
+    let offsets = gltf.floats(&shape.uvs.iter().map(lift).collect::<Vec<_>>());
+    gltf.first()["targets"] = json!([{"POSITION": offsets}]);
+    gltf.json["meshes"][0]["weights"] = json!([1]);
+    let (_, _, coarse) = quarter(&gltf);
+    assert!((coarse.area() - 1.9375).abs() < 0.001, "{}", coarse.area());
 }
 
 #[test]

@@ -129,6 +129,30 @@ fn a_wall_loses_its_bricks_at_their_own_size_and_stays_a_whole_flat_shaded_wall(
 }
 
 #[test]
+fn a_large_hard_edged_mesh_loses_its_bricks_at_their_own_size_too() {
+    let mut walls = Shape::default();
+    for number in 0..48 {
+        let mut wall = wall();
+        wall.positions.iter_mut().for_each(|position| position[2] += number as f32 * 2.0);
+        walls.append(&wall);
+    }
+    let rule = crate::with_rule("mesh = { lods = [0.5, 0.04] }");
+    let levels = levels(&cooked(&Gltf::of(&walls), &rule), "a.glb");
+    assert_eq!(levels[0].0.0.len(), 17_856);
+    // The bricks stand out by 4 cm, and are 10 cm high.
+    let (last, error) = &levels[2];
+    assert!(last.0.len() <= 714 && (0.04..0.15).contains(error), "{} at {error} m", last.0.len());
+    let first_wall = |(soup, error): &(Soup, f32)| {
+        (
+            Soup(soup.0.iter().filter(|corners| corners[0].position.z < 1.0).copied().collect()),
+            *error,
+        )
+    };
+    assert_errors_hold(&levels.iter().map(first_wall).collect::<Vec<_>>());
+    assert!(last.0.iter().all(|[a, b, c]| a.uvs == b.uvs && a.uvs == c.uvs));
+}
+
+#[test]
 fn colours_stay_in_their_cells_and_their_borders_within_the_error() {
     // A flat-shaded ball with a red patch, whose outline no crease marks.
     let (sphere, mut ball) = (Shape::sphere(12), Shape::default());
@@ -230,6 +254,24 @@ fn a_flat_shaded_beam_keeps_its_joint() {
     let levels = levels_of(&gltf);
     assert!(levels[1].0.0.len() < 100 && levels[1].1 < 0.01);
     assert_errors_hold(&levels);
+}
+
+#[test]
+#[ignore = "needs LODESTONE_CORPUS"]
+fn the_levels_of_a_real_kit_add_under_half_to_its_download() {
+    let bytes = ["", "lods = []"].map(|rule| {
+        let rule = format!("[[rules]]\nmatch = \"*.glb\"\nmesh = {{ {rule} }}\n");
+        let project =
+            project(&format!("{PIPELINE}max_texture_size = 4\ncompression = \"zstd\"\n{rule}"));
+        for name in ["wall.glb", "chest.glb", "pillar.glb", "stairs.glb", "torch_mounted.glb"] {
+            project.copy(&corpus(&format!("game/kit/{name}")), name);
+        }
+        project.cook();
+        let meshes = project.list().into_iter().filter(|row| row["kind"] == "mesh");
+        let described = meshes.map(|row| project.inspect(row["name"].as_str().unwrap()));
+        described.map(|mesh| mesh["stored_bytes"].as_u64().unwrap()).sum::<u64>()
+    });
+    assert!(bytes[0] > bytes[1] && bytes[0] * 2 < bytes[1] * 3, "{bytes:?}");
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn stored(project: &Project) -> (Blob<Mesh>, Mesh) {
 
 /// A skinned sphere in two materials.
 fn ball() -> Gltf {
-    let (mut gltf, sphere) = (Gltf::new(), Shape::sphere(24));
+    let (mut gltf, sphere) = (Gltf::new(), Shape::sphere(32));
     let weights: Vec<[f32; 4]> = sphere.uvs.iter().map(|&[_, v]| [v, 1.0 - v, 0.0, 0.0]).collect();
     let halves = sphere.indices.chunks(sphere.indices.len() / 2).map(|indices| {
         let material = gltf.push("materials", json!({}));
@@ -74,10 +74,10 @@ fn each_level_decodes_from_a_prefix_to_the_corners_that_the_whole_mesh_gives() {
         }
 
         let described = project.inspect(NAME);
-        assert_eq!(mesh.lods.len(), 5);
-        for finest in 0..5 {
+        assert_eq!(mesh.lods.len(), 6);
+        for finest in 0..6 {
             let decoded = decode(finest).unwrap();
-            for lod in finest..5 {
+            for lod in finest..6 {
                 assert!(fetched(&mesh, &decoded, lod) == fetched(&mesh, &whole, lod));
             }
             for corner in fetched(&mesh, &decoded, finest) {
@@ -96,6 +96,19 @@ fn each_level_decodes_from_a_prefix_to_the_corners_that_the_whole_mesh_gives() {
         assert!(mesh.level_span(3).len * 5 < mesh.level_span(0).len);
         assert!(mesh.level_bytes(3) * 6 < mesh.level_bytes(0));
     }
+}
+
+#[test]
+fn compression_leaves_out_the_tiers_that_cost_more_than_they_save() {
+    let vertex_bytes = |gltf: &Gltf, platform: &str| {
+        let (_, mesh) = stored(&cooked(gltf, &format!("{PIPELINE}{platform}")));
+        [0, 1, 2].map(|lod| mesh.level_stream_len(lod, Stream::Positions))
+    };
+    let (small, zstd) = (Gltf::of(&Shape::sphere(16)), "compression = \"zstd\"\n");
+    assert!(vertex_bytes(&small, "").is_sorted_by(|finer, coarser| finer > coarser));
+    assert_eq!(vertex_bytes(&small, zstd), [33 * 17 * 8; 3]);
+    let [full, half, quarter] = vertex_bytes(&ball(), zstd);
+    assert!(half == full && quarter * 3 < full);
 }
 
 #[test]

@@ -219,7 +219,7 @@ impl CollisionJob {
 
 impl Job for CollisionJob {
     const NAME: &'static str = "collision";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
 
     fn memory(&self) -> u64 {
         self.triangles.bytes() * 8

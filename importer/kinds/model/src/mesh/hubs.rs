@@ -1,8 +1,8 @@
 //! Finds meshes in which very many triangles meet at one point, as at the tip of a fine cone.
 //!
-//! Ordering and simplifying both take time with the square of that number.
+//! Ordering for the vertex cache takes time with the square of that number.
 
-/// The mean number of triangles around a corner at which those steps become slow. An even mesh has 6.
+/// The mean number of triangles around a corner at which that becomes slow. An even mesh has 6.
 const MAX_MEAN_VALENCE: u64 = 256;
 
 /// Whether hubs would take most of the time. `points` gives each corner's point, below `point_count`.

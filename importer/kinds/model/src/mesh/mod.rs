@@ -28,6 +28,9 @@ use crate::{
     source::{errors::check_size, geometry::Primitive, material::MaterialDemands},
 };
 
+/// What the simplifier holds for each triangle.
+const SIMPLIFIER_BYTES: usize = 160;
+
 #[derive(Serialize)]
 pub(super) struct MeshJob {
     pub submeshes: Vec<Submesh>,
@@ -123,12 +126,13 @@ struct LodIndices {
 
 impl Job for MeshJob {
     const NAME: &'static str = "mesh";
-    const VERSION: u32 = 4;
+    const VERSION: u32 = 5;
 
     fn memory(&self) -> u64 {
         let primitives = self.submeshes.iter().map(|submesh| &submesh.primitive);
         let bytes = |primitive: &Primitive| {
-            primitive.bytes() * 6 + (primitive.vertices.len() * self.target_count * 24) as u64
+            let morphs = primitive.vertices.len() * self.target_count * 24;
+            primitive.bytes() * 6 + (primitive.indices.len() / 3 * SIMPLIFIER_BYTES + morphs) as u64
         };
         primitives.map(bytes).sum()
     }
@@ -137,12 +141,11 @@ impl Job for MeshJob {
         let nanos = self.submeshes.iter().map(|Submesh { primitive, tangent_set, .. }| {
             let (vertices, triangles) = (&primitive.vertices, primitive.indices.len() / 3);
             // Without seams, a mesh has half as many vertices as triangles.
-            let is_low_poly = triangles <= lod::MAX_MEASURED_TRIANGLES
-                && (vertices.len() * 5 > triangles * 4 || vertices.normals.is_empty());
+            let is_hard_edged = vertices.len() * 5 > triangles * 4 || vertices.normals.is_empty();
             let simplifying = match &self.levels {
                 LodTargets::Asked(shares) if shares.is_empty() => 0,
-                _ if is_low_poly => 20_000,
-                _ => 1200,
+                _ if is_hard_edged => 8000,
+                _ => 2500,
             };
             let lacks_tangents = tangent_set.is_some() && vertices.tangents.is_empty();
             triangles as u64 * (700 + simplifying + 500 * u64::from(lacks_tangents))
@@ -170,16 +173,20 @@ impl Job for MeshJob {
 
         // Ordering full detail does not depend on the coarser levels, so the two run side by side.
         let positions = &joined.mesh.vertices.positions;
-        let (mut levels, chain) = rayon::join(
+        let (full, chain) = rayon::join(
             || {
-                let mut full = vec![joined.level(&joined.mesh.indices, 0.0)];
-                order::triangles(&mut full, positions);
+                let mut full = joined.level(&joined.mesh.indices, 0.0);
+                order::triangles(&mut full, positions, self.compress, true);
                 full
             },
             || lod::LodChain::new(&joined, &self, notes),
         );
-        levels.extend(chain.into_levels(&mut joined));
-        order::triangles(&mut levels[1..], &joined.mesh.vertices.positions);
+        let mut levels = chain.into_levels(&mut joined);
+        let positions = &joined.mesh.vertices.positions;
+        levels
+            .par_iter_mut()
+            .for_each(|level| order::triangles(level, positions, self.compress, false));
+        levels.insert(0, full);
         pack::blob(joined, levels, &self)
     }
 }

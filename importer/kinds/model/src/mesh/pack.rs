@@ -13,6 +13,10 @@ use crate::source::{errors::check_size, geometry::Vertices};
 /// The most steps across a narrow grid. Rounding both ends outward can add two.
 pub(crate) const MAX_STEPS: f32 = 65533.0;
 
+/// A tier leaves gaps between the vertices of the next, which then compress worse. So on a platform that
+/// compresses, a mesh with fewer vertices has no tiers, and nor has a level with over a third of the triangles.
+const MIN_COMPRESSED_TIERED_VERTICES: usize = 2048;
+
 /// The largest power of two that is not above `value`; 0 for 0.
 pub(crate) fn power_of_two_below(value: f32) -> f32 {
     f32::from_bits(value.min(1e18).to_bits() & 0x7f80_0000)
@@ -30,11 +34,11 @@ pub(super) fn blob(
 ) -> Result<Vec<u8>> {
     let uv_densities = uv_densities(&joined.mesh.vertices, &levels[0]);
 
-    // Vertices get their final order first, because morph targets are stored as runs of them. Coarse
-    // levels take the lowest numbers, so that they can be loaded alone, but that would scatter such runs.
-    let count = joined.mesh.vertices.len();
-    let has_tiers = job.target_count == 0 && count >= MIN_TIERED_VERTICES as usize;
-    let (order, submeshes) = order::vertices(&mut levels, count, has_tiers);
+    // Vertices get their final order first, because morph targets are stored as runs of them.
+    let is_small = job.compress && joined.mesh.vertices.len() < MIN_COMPRESSED_TIERED_VERTICES;
+    let first_tiered = if is_small { levels.len() } else { first_tiered(&joined, &levels, job) };
+    let (order, submeshes) =
+        order::vertices(&mut levels, &joined.mesh.vertices.positions, first_tiered, is_small);
     check_size(order.len(), 0)?;
     let (morph_targets, morph_words) = morph::pack(&joined.mesh, &order, job.target_count)?;
     let vertices = joined.mesh.vertices.reorder(&order);
@@ -70,7 +74,18 @@ pub(super) fn blob(
     });
     drop(vertices);
     let indices = levels.into_iter().map(|level| level.indices.concat());
-    Ok(mesh.write(streams, indices.collect())?)
+    Ok(mesh.write_with_tiers_from(first_tiered, streams, indices.collect())?)
+}
+
+/// The finest level that can be loaded without all of the vertices, or else the number of levels.
+fn first_tiered(joined: &JoinedMesh, levels: &[LodIndices], job: &MeshJob) -> usize {
+    // Such levels take the lowest numbers, which would scatter the runs of morph targets.
+    if job.target_count > 0 || joined.mesh.vertices.len() < MIN_TIERED_VERTICES as usize {
+        return levels.len();
+    }
+    let count = |level: &LodIndices| level.indices.iter().map(Vec::len).sum::<usize>();
+    let most = if job.compress { count(&levels[0]) / 3 } else { usize::MAX };
+    1 + levels[1..].iter().take_while(|level| count(level) > most).count()
 }
 
 /// The density of each UV set on each submesh; nothing if there are no UVs.

@@ -120,7 +120,7 @@ fn complete_normals(primitive: &mut Primitive) {
 }
 
 /// A triangle's normal, rounded a little so that the halves of a flat quad get the same one.
-pub(super) fn face_normal(positions: &[[f32; 3]], triangle: &[u32; 3]) -> [f32; 3] {
+fn face_normal(positions: &[[f32; 3]], triangle: &[u32; 3]) -> [f32; 3] {
     let area = area_vector(positions, triangle).as_dvec3();
     let normal = area.normalize_or(glam::DVec3::Y).as_vec3();
     ((normal * 4096.0).round() / 4096.0 + 0.0).into()

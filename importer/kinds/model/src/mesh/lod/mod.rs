@@ -1,24 +1,34 @@
-//! Builds the chain of levels of detail, each from the one before.
+//! Builds the chain of levels of detail.
+//!
+//! One simplification runs from full detail to the coarsest level, and the levels are taken along the way.
+//! Every change is measured against full detail, so a level's error is no estimate.
 
 mod cards;
-mod low_poly;
-mod patches;
-mod simplify;
+mod collapse;
+mod measure;
+mod original;
+mod pieces;
+mod removal;
+mod samples;
+mod shading;
+mod simplifier;
+mod style;
+mod surface;
 
 use std::borrow::Cow;
 
-use foldhash::{HashMap, HashMapExt};
-use glam::Vec3;
 use lodestone_engine::Notes;
 use serde::Serialize;
 
-pub(super) use self::low_poly::MAX_TRIANGLES as MAX_MEASURED_TRIANGLES;
 use self::{
     cards::Cards,
-    low_poly::LowPolyChain,
-    simplify::{SeamPolicy, Simplifier},
+    original::Original,
+    pieces::Pieces,
+    shading::{AddedVertex, LevelWriter},
+    simplifier::Simplifier,
+    style::Style,
 };
-use super::{JoinedMesh, LodIndices, MeshJob, adapter, area_vector, hubs, prepare::face_normal};
+use super::{JoinedMesh, LodIndices, MeshJob, adapter, area_vector};
 
 const DEFAULT_SHARES: [f32; 5] = [0.5, 0.25, 0.1, 0.03, 0.01];
 /// Fewer cards than this share cannot grow enough to keep their area.
@@ -29,11 +39,22 @@ const DEFAULT_MIN_TRIANGLES: f32 = 32.0;
 const TOLERANCE: f32 = 1.15;
 /// A level that missed its target is still kept if it has at most this share of the one before.
 const MIN_SHRINK: f32 = 0.85;
-/// The simplifier's error is a mean distance over the faces around a vertex. On spheres, the deepest
-/// point of 99 % of triangles lay within twice that.
-const PEAK_OVER_MEAN: f32 = 2.0;
 /// A hard-edged mesh is foliage if cards are this share of its area. With less, they are bricks or bolts.
 const MIN_FOLIAGE_AREA: f32 = 0.3;
+
+/// The largest error, as a share of the mesh's size: with the rules for the pieces of a kit, and without.
+const LAST_KIT_ERROR: f32 = 0.25;
+const LAST_ERROR: f32 = 4.0;
+
+/// The most that a low-poly mesh's default level has of the triangles before it: the first, any other,
+/// and the last.
+const LEVEL_SHARES: [f32; 3] = [0.8, 0.6, 0.8];
+/// The same on a platform that compresses. Most corners of such a level are vertices of its own, so it
+/// costs as many bytes a triangle as full detail.
+const COMPRESSED_LEVEL_SHARES: [f32; 3] = [0.45, 0.3, 0.6];
+/// Its chain ends at the triangles of a box, or at this share of full detail.
+const MIN_TRIANGLES: usize = 12;
+const MIN_SHARE: f32 = 0.02;
 
 /// Which levels a mesh gets beyond full detail.
 #[derive(Serialize)]
@@ -44,20 +65,16 @@ pub(crate) enum LodTargets {
     Asked(Vec<f32>),
 }
 
-/// The levels beyond full detail, as far as they can be made without adding vertices.
-pub(super) struct LodChain(Method);
-
-enum Method {
-    /// By meshoptimizer, with an estimate of each level's error.
-    Estimated {
-        steps: Vec<SimplifiedSurface>,
-        cards: Cards,
-    },
-    Measured(LowPolyChain),
+/// The levels beyond full detail, before the vertices that only they need are in the mesh.
+#[derive(Default)]
+pub(super) struct LodChain {
+    levels: Vec<Level>,
+    added: Vec<AddedVertex>,
+    cards: Cards,
 }
 
-/// What is left of the surface, which is all but the cards, at one level.
-struct SimplifiedSurface {
+/// What is left of the surface, which is all but the cards.
+struct Level {
     share: f32,
     indices: Vec<u32>,
     error: f32,
@@ -67,132 +84,162 @@ impl LodChain {
     pub fn new(joined: &JoinedMesh, job: &MeshJob, notes: &mut Notes) -> Self {
         let triangles = joined.mesh.indices.len() / 3;
         let is_worthwhile = |share: &f32| triangles as f32 * share >= DEFAULT_MIN_TRIANGLES;
-        let mut shares: Vec<f32> = match &job.levels {
-            LodTargets::Default => DEFAULT_SHARES.into_iter().filter(is_worthwhile).collect(),
-            LodTargets::Asked(shares) => shares.clone(),
+        let (mut shares, is_asked): (Vec<f32>, _) = match &job.levels {
+            LodTargets::Default => {
+                (DEFAULT_SHARES.into_iter().filter(is_worthwhile).collect(), false)
+            }
+            LodTargets::Asked(shares) => (shares.clone(), true),
         };
         if shares.is_empty() {
-            return Self(Method::Estimated { steps: Vec::new(), cards: Cards::default() });
+            return Self::default();
         }
 
         // Cards have no edge to collapse, so they are set aside to be thinned instead.
-        let positions = &joined.mesh.vertices.positions;
-        let places = meshopt::generate_position_remap(&adapter(positions));
+        let (all, positions) = (&joined.mesh.indices, &joined.mesh.vertices.positions);
+        let firsts = meshopt::generate_position_remap(&adapter(positions));
+        let style = Style::of(joined, &firsts, is_asked);
         let allowed: Vec<bool> =
             job.submeshes.iter().map(|submesh| submesh.may_be_cards && !job.lock_borders).collect();
-        let (cards, mut surface) = match Cards::split(joined, &places, &allowed) {
-            Some((cards, surface)) => (cards, Cow::Owned(surface)),
-            None => (Cards::default(), Cow::Borrowed(&joined.mesh.indices[..])),
-        };
-        let is_crowded = has_hubs(&surface, &places);
-        if !is_crowded
-            && low_poly::suits(joined, &places)
-            && area(&surface, positions)
-                >= area(&joined.mesh.indices, positions) * (1.0 - MIN_FOLIAGE_AREA)
-        {
-            let asked = matches!(job.levels, LodTargets::Asked(_)).then_some(&shares[..]);
-            if let Some(chain) = LowPolyChain::new(joined, asked, job.lock_borders) {
-                return Self(Method::Measured(chain));
-            }
-        }
-        if matches!(job.levels, LodTargets::Default) && cards.index_count(1.0) > 0 {
+        let foliage = Cards::split(joined, &firsts, &allowed).filter(|(_, surface)| {
+            !style.is_hard_edged
+                || area(surface, positions) < area(all, positions) * (1.0 - MIN_FOLIAGE_AREA)
+        });
+        let has_pieces = style.is_hard_edged && foliage.is_none();
+        if !is_asked && foliage.is_some() {
             shares.retain(|&share| share >= DEFAULT_MIN_CARD_SHARE);
         }
-        if patches::is_large(&surface) || is_crowded {
-            surface = patches::sort(&surface, positions).into();
-        }
+        let (cards, surface) = match foliage {
+            Some((cards, surface)) => (cards, Cow::Owned(surface)),
+            None => (Cards::default(), Cow::Borrowed(&all[..])),
+        };
+        let original = Original::new(joined, &surface, &firsts, style);
+        let faceted = style::faceted_submeshes(joined);
+        let start = |has_pieces: bool| Taker {
+            simplifier: Simplifier::new(
+                &original,
+                has_pieces.then(|| Pieces::new(&original)),
+                &faceted,
+                job.lock_borders,
+            ),
+            writer: LevelWriter::new(&original, &faceted, positions.len()),
+            original: &original,
+            levels: Vec::new(),
+        };
 
-        // Each level starts from the one before, which is quicker than starting from full detail.
-        let simplifier = Simplifier::new(joined, &places, job.lock_borders);
-        let (mut steps, mut last_count) = (Vec::<SimplifiedSurface>::new(), triangles);
-        for share in shares {
-            let (finer, finer_error) =
-                steps.last().map_or((&surface[..], 0.0), |step| (&step.indices, step.error));
-            let target = ((surface.len() / 3) as f32 * share) as usize * 3;
-            let (indices, error) = coarsen(&simplifier, &places, finer, target);
-            let count = (indices.len() + cards.index_count(share)) / 3;
-            let is_met = count as f32 <= triangles as f32 * share * TOLERANCE && count < last_count;
-            let is_kept = is_met || count as f32 <= last_count as f32 * MIN_SHRINK;
-            // A default level that fails is no fault of the source, so only `inspect` shows it.
-            if !is_met && matches!(job.levels, LodTargets::Asked(_)) {
-                report(notes, job, share, [count, triangles], is_kept);
+        // The rules for the pieces of a kit give way only if they leave no level, or miss one that was asked for.
+        if has_pieces && style.is_low_poly {
+            let (mut taker, mut is_met) = (start(true), true);
+            if is_asked {
+                taker.take_shares(&shares, [triangles; 2], &cards, LAST_KIT_ERROR, |_| {
+                    is_met = false
+                });
+            } else {
+                let shares = if job.compress { COMPRESSED_LEVEL_SHARES } else { LEVEL_SHARES };
+                taker.take_by_error(triangles, shares);
             }
-            if is_kept {
-                last_count = count;
-                let error = add_errors(finer_error, error);
-                steps.push(SimplifiedSurface { share, indices, error });
+            if is_met && !taker.levels.is_empty() {
+                return Self { levels: taker.levels, added: taker.writer.added, cards };
             }
         }
-        Self(Method::Estimated { steps, cards })
+        let mut taker = start(has_pieces && !style.is_low_poly);
+        taker.take_shares(&shares, [surface.len() / 3, triangles], &cards, LAST_ERROR, |miss| {
+            // A default level that fails is no fault of the source, so only `inspect` shows it.
+            if is_asked {
+                report(notes, job, &miss, triangles);
+            }
+        });
+        Self { levels: taker.levels, added: taker.writer.added, cards }
     }
 
     /// Appends the vertices that only these levels need to the mesh.
     pub fn into_levels(self, joined: &mut JoinedMesh) -> Vec<LodIndices> {
-        let (steps, cards) = match self.0 {
-            Method::Estimated { steps, cards } => (steps, cards),
-            Method::Measured(chain) => return chain.into_levels(joined),
-        };
+        self.added.iter().for_each(|vertex| vertex.append_to(joined));
         let mut levels = Vec::new();
-        let mut faceted = None;
-        for mut step in steps {
-            let faceted = faceted.get_or_insert_with(|| faceted_submeshes(joined));
-            refacet(joined, &mut step.indices, faceted);
-            let (card_indices, card_error) = cards.thin(joined, step.share);
-            step.indices.extend(card_indices);
-            levels.push(joined.level(&step.indices, (step.error * PEAK_OVER_MEAN).max(card_error)));
+        for mut level in self.levels {
+            let (card_indices, card_error) = self.cards.thin(joined, level.share);
+            level.indices.extend(card_indices);
+            levels.push(joined.level(&level.indices, level.error.max(card_error)));
         }
-        levels.retain(|level| level.indices.iter().any(|indices| !indices.is_empty()));
         levels
     }
 }
 
-/// The next level, which is never empty. It breaks seams only if it cannot come near `target` otherwise.
-fn coarsen(
-    simplifier: &Simplifier<'_>,
-    places: &[u32],
-    finer: &[u32],
-    target: usize,
-) -> (Vec<u32>, f32) {
-    let is_near = |indices: &[u32]| indices.len() as f32 <= target as f32 * TOLERANCE;
-    let (mut start, mut start_error) = (Cow::Borrowed(finer), 0.0);
-    let is_crowded = has_hubs(finer, places);
-    if patches::is_large(finer) || is_crowded {
-        let (indices, error) = patches::simplify(simplifier, places, finer, target, is_crowded);
-        if !indices.is_empty() && (is_near(&indices) || has_hubs(&indices, places)) {
-            return (indices, error);
-        } else if !indices.is_empty() {
-            (start, start_error) = (indices.into(), error);
+/// Takes levels from a simplification as it goes.
+struct Taker<'a> {
+    simplifier: Simplifier<'a>,
+    writer: LevelWriter<'a>,
+    original: &'a Original,
+    levels: Vec<Level>,
+}
+
+/// A level that has too many triangles, or none.
+struct Miss {
+    share: f32,
+    count: usize,
+    is_kept: bool,
+}
+
+impl Taker<'_> {
+    fn take(&mut self, share: f32) {
+        let error = self.simplifier.error * self.original.style.unsampled;
+        let indices = self.writer.indices(&self.simplifier.faces, error);
+        self.levels.push(Level { share, indices, error: error * self.original.extent });
+    }
+
+    /// Each level has the least error at which its share is met. The counts are the triangles of full
+    /// detail, without and with the cards.
+    fn take_shares(
+        &mut self,
+        shares: &[f32],
+        [surface, full]: [usize; 2],
+        cards: &Cards,
+        last_error: f32,
+        mut on_miss: impl FnMut(Miss),
+    ) {
+        let mut last_count = full;
+        for &share in shares {
+            let target = ((surface as f32 * share) as usize).min(last_count - 1).max(1);
+            while self.simplifier.allowed <= last_error && !self.simplifier.step(target) {}
+            let count = self.simplifier.face_count + cards.index_count(share) / 3;
+            let is_met = count as f32 <= full as f32 * share * TOLERANCE && count < last_count;
+            let is_kept = count > 0 && (is_met || count as f32 <= last_count as f32 * MIN_SHRINK);
+            if !(is_met && is_kept) {
+                on_miss(Miss { share, count, is_kept });
+            }
+            if is_kept {
+                last_count = count;
+                self.take(share);
+            }
         }
     }
-    // One pass over the whole surface can also move the seams between patches.
-    let mut best: Option<(Vec<u32>, f32)> = None;
-    for policy in [SeamPolicy::KeepSeams, SeamPolicy::BreakSeams] {
-        if start.len() <= target || best.as_ref().is_some_and(|(best, _)| is_near(best)) {
-            break;
-        }
-        let (indices, error) = simplifier.simplify(&start, target.max(3), policy);
-        if (1..best.as_ref().map_or(start.len(), |(best, _)| best.len())).contains(&indices.len()) {
-            best = Some((indices, add_errors(start_error, error)));
+
+    /// Each level has the fewest triangles that its error allows.
+    fn take_by_error(&mut self, full: usize, [first, other, last]: [f32; 3]) {
+        let share_of = |count: usize, share: f32| (count as f32 * share) as usize;
+        let target = share_of(full, MIN_SHARE).max(MIN_TRIANGLES);
+        let (mut last_count, mut is_over) = (full, false);
+        while !is_over {
+            is_over = self.simplifier.step(target) || self.simplifier.allowed > LAST_KIT_ERROR;
+            let share = if is_over {
+                last
+            } else if self.levels.is_empty() {
+                first
+            } else {
+                other
+            };
+            if (1..=share_of(last_count, share)).contains(&self.simplifier.face_count) {
+                last_count = self.simplifier.face_count;
+                self.take(1.0);
+            }
         }
     }
-    best.unwrap_or_else(|| (start.into_owned(), start_error))
 }
 
 fn area(indices: &[u32], positions: &[[f32; 3]]) -> f32 {
     indices.as_chunks().0.iter().map(|triangle| area_vector(positions, triangle).length()).sum()
 }
 
-fn has_hubs(indices: &[u32], places: &[u32]) -> bool {
-    let points = indices.iter().map(|&index| places[index as usize]);
-    hubs::dominate(points, places.len())
-}
-
-/// Successive simplifications stray in unrelated places and directions, so their squares add.
-fn add_errors(first: f32, second: f32) -> f32 {
-    (first * first + second * second).sqrt()
-}
-
-fn report(notes: &mut Notes, job: &MeshJob, share: f32, [count, of]: [usize; 2], is_kept: bool) {
+fn report(notes: &mut Notes, job: &MeshJob, &Miss { share, count, is_kept }: &Miss, of: usize) {
     let cause = if job.lock_borders {
         "`mesh.lock_borders` holds its open edges in place"
     } else if job.submeshes.len() > 1 {
@@ -210,44 +257,4 @@ fn report(notes: &mut Notes, job: &MeshJob, share: f32, [count, of]: [usize; 2],
              {cause}; ask for fewer levels in `mesh.lods`"
         ),
     );
-}
-
-/// For each submesh, whether nearly all of its triangles are shaded flat.
-fn faceted_submeshes(joined: &JoinedMesh) -> Vec<bool> {
-    let normals = &joined.mesh.vertices.normals;
-    let mut balance = vec![0i64; joined.submesh_count];
-    for triangle in joined.mesh.indices.as_chunks::<3>().0 {
-        let [a, b, c] = triangle.map(|index| normals[index as usize]);
-        let is_flat = a == b && a == c;
-        balance[joined.owners[triangle[0] as usize] as usize] += if is_flat { 1 } else { -19 };
-    }
-    balance.into_iter().map(|balance| balance > 0).collect()
-}
-
-/// Gives the triangles of flat-shaded submeshes their own normal. After a collapse their corners hold
-/// the normals of faces that are gone, which would light them in blotches.
-fn refacet(joined: &mut JoinedMesh, indices: &mut [u32], faceted: &[bool]) {
-    let mut copies = HashMap::new();
-    for triangle in indices.as_chunks_mut::<3>().0 {
-        if !faceted[joined.owners[triangle[0] as usize] as usize] {
-            continue;
-        }
-        let vertices = &joined.mesh.vertices;
-        let corners = triangle.map(|index| vertices.normals[index as usize]);
-        // Also true of grass whose normals all point up, which must stay so.
-        if corners[0] == corners[1] && corners[0] == corners[2] {
-            continue;
-        }
-        let normal = face_normal(&vertices.positions, triangle);
-        for (index, corner) in triangle.iter_mut().zip(corners) {
-            if Vec3::from(corner).dot(normal.into()) < 0.9995 {
-                let key = (*index, normal.map(f32::to_bits));
-                *index = *copies.entry(key).or_insert_with(|| {
-                    let copy = joined.duplicate(*index);
-                    joined.mesh.vertices.normals[copy as usize] = normal;
-                    copy
-                });
-            }
-        }
-    }
 }
