@@ -44,6 +44,7 @@ fn both_exports_hold_the_cooked_blocks_of_every_mip() {
     let ktx = ktx2::Reader::new(project.export("t.png", "ktx2", &[])).unwrap();
     assert_eq!(ktx.header().format, Some(ktx2::Format::BC7_SRGB_BLOCK));
     assert_eq!(ktx.transfer_function(), Some(ktx2::TransferFunction::SRGB));
+    assert!(ktx.key_value_data().any(|pair| pair == ("LodestonePictureSize", &b"30x18\0"[..])));
     assert_eq!(mip(&project, "t.png", 1).dimensions(), (15, 9));
 }
 

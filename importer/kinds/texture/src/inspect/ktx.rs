@@ -51,7 +51,10 @@ pub(super) fn write(texture: &Texture, mips: &[&[u8]], has_zstd: bool) -> Result
 
     let mut pairs = Vec::new();
     let swizzle = (texture.channels == Channels::NormalRa).then_some("KTXswizzle\0ra01\0");
-    for pair in swizzle.into_iter().chain(["KTXwriter\0Lodestone\0"]) {
+    let [width, height] = texture.size;
+    let is_padded = texture.size != texture.stored_size;
+    let picture = is_padded.then(|| format!("LodestonePictureSize\0{width}x{height}\0"));
+    for pair in swizzle.into_iter().chain(["KTXwriter\0Lodestone\0"]).chain(picture.as_deref()) {
         pairs.extend((pair.len() as u32).to_le_bytes());
         pairs.extend(pair.as_bytes());
         pairs.resize(pairs.len().next_multiple_of(4), 0);
