@@ -93,6 +93,7 @@ fn inventory(config: &Config) -> Result<Option<Inventory>> {
     let cache = Cache::open(&config.folders.cache)?;
     let mut used = foldhash::HashSet::default();
     for platform in &config.platforms {
+        used.extend(publish::standard_files::live_blobs(config, platform));
         for (name, entry) in state.all_entries(&platform.name) {
             let origin = entry.origin(&name);
             used.extend([origin.lists_key(), origin.record_key(&entry.record.inputs)]);

@@ -43,9 +43,13 @@ fn removed_files_go_with_their_folders_and_the_users_stay() {
 #[test]
 fn a_file_of_the_users_is_never_replaced() {
     let app = r#"{"name": "My game"}"#;
-    for (path, text) in
-        [("data/a/b", ""), ("data/a", "x"), ("data/a/b/c", "x"), ("manifest.json", app)]
-    {
+    for (path, text) in [
+        ("data/a/b", ""),
+        ("data/a/b", "asset"),
+        ("data/a", "x"),
+        ("data/a/b/c", "x"),
+        ("manifest.json", app),
+    ] {
         let project = web_project();
         project.write("data/a/b", "asset");
         project.write("data/other", "asset");
@@ -55,6 +59,49 @@ fn a_file_of_the_users_is_never_replaced() {
         files.remove("lock");
         assert_eq!(files, [(path.into(), text.into())].into());
     }
+}
+
+#[test]
+fn a_new_output_folder_or_layout_claims_no_file_of_the_users() {
+    let project = web_project();
+    project.write("data/a", "asset");
+    project.cook();
+    let theirs = project.path("site/web/manifest.json");
+    fs::create_dir_all(theirs.parent().unwrap()).unwrap();
+    fs::write(&theirs, "// mine").unwrap();
+    project.configure(&format!("output = \"site\"\n{WEB}{RAW}"));
+    project.run(&["cook"]).exits_with(1).says(&["output-occupied"]);
+    assert_eq!(fs::read(theirs).unwrap(), b"// mine");
+
+    put(&project, "current", "mine");
+    project.configure(&format!("[platforms.web]\n{RAW}"));
+    project.run(&["cook"]).exits_with(1).says(&["output-occupied"]);
+    assert_eq!(fs::read(project.built("web").join("current")).unwrap(), b"mine");
+}
+
+#[test]
+fn packs_replace_files_whose_manifest_is_lost() {
+    let project = web_project();
+    project.write("data/a", "asset");
+    let_files_settle();
+    project.cook();
+    fs::remove_file(project.built("web").join("manifest.json")).unwrap();
+    project.configure(&format!("[platforms.web]\n{RAW}"));
+    project.cook();
+    assert!(!project.built("web").join("data").exists());
+}
+
+#[test]
+fn gc_after_a_failed_cook_keeps_what_the_live_files_are_made_from() {
+    let project = web_project();
+    project.write("wood.png", png(1));
+    project.cook();
+    let before = project.export("wood.png", "png", &[]);
+    project.write("wood.png", png(2));
+    project.write("broken.png", "");
+    project.run(&["cook"]).exits_with(1);
+    project.run(&["gc"]).success();
+    assert_eq!(project.export("wood.png", "png", &[]), before);
 }
 
 #[cfg(unix)]

@@ -151,6 +151,7 @@ impl Cook<'_> {
         let (config, platform, has_errors) = (self.config, planned.platform, cooked.has_errors());
         let (summary, diagnostics) = (&mut cooked.summary, &mut cooked.diagnostics);
         let folder = config.output_of(platform);
+        self.files_folder(platform).check_free_for_packs()?;
         let old_index_len = kept.as_ref().map(|kept| kept.live.index_len());
         let nothing_known = Published::default();
         let publisher = Publisher {

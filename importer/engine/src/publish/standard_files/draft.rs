@@ -152,12 +152,15 @@ impl Drafter<'_> {
         for &asset in closures.iter().flat_map(|closure| &closure.taken_in) {
             is_held[asset] = true;
         }
-        let (mut warnings, mut warned) = (Vec::new(), HashSet::new());
+        // The parts of a source whose own asset `--keep-going` has left out are no news.
+        let whole = writers.assets.iter().filter(|asset| asset.record.part.is_empty());
+        let mut unwarned: HashSet<_> = whole.map(|asset| asset.source).collect();
+        let mut warnings = Vec::new();
         for (position, (asset, file)) in writers.assets.iter().zip(files).enumerate() {
             let of_writer = file.iter().flat_map(|file| &file.warnings);
             warnings.extend(of_writer.map(|warning| (asset.source.to_owned(), warning.clone())));
             let is_lost = !is_held[position] && writers.writer(position).is_none();
-            if is_lost && warned.insert(asset.source) {
+            if is_lost && unwarned.remove(asset.source) {
                 let message = format!(
                     "other engines have no file for its {}, so `{}` leaves that out; cook it for \
                      a platform with packs, or allow this warning in a rule",

@@ -22,7 +22,10 @@ mod read;
 mod staging;
 mod writers;
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use lodestone_formats::{FileHash, file};
 use rayon::prelude::*;
@@ -46,6 +49,9 @@ use crate::{
     messages::{Diagnostic, IoContext, Warning},
     store::local::Cache,
 };
+
+/// The files of a build of packs that are not named by a hash.
+const PACK_FILES: [&str; 2] = [disk::PROVENANCE, file::CURRENT];
 
 /// The folder of one platform. Change it on the cook's pool, with its lock held.
 #[derive(Clone, Copy)]
@@ -106,8 +112,9 @@ impl FilesFolder<'_> {
         let folder = &config.output_of(platform);
         staging::recover(folder)?;
         let ledger = Ledger::load(config, platform);
-        let (listing, old_manifest) = own_manifest(folder, ledger.as_ref())?;
-        let own = OwnFiles::new(folder, &listing, ledger.as_ref(), !options.recheck);
+        let of_folder = ledger.as_ref().filter(|ledger| is_of_folder(ledger, folder));
+        let (listing, old_manifest) = own_manifest(folder, of_folder)?;
+        let own = OwnFiles::new(folder, &listing, of_folder, !options.recheck);
         let stamp = writers::stamp(self.registry, platform);
         let last = ledger.as_ref().filter(|ledger| ledger.stamp == stamp && !options.recheck);
 
@@ -162,23 +169,57 @@ impl FilesFolder<'_> {
         Ok(report)
     }
 
+    /// Refuses to let a build of packs replace a file of the user's that lies among standard files.
+    pub fn check_free_for_packs(&self) -> Result<()> {
+        let folder = self.config.output_of(self.platform);
+        if !disk::has_manifest(&folder) {
+            return Ok(());
+        }
+        let is_foreign =
+            |path: &PathBuf| disk::read(path).is_ok_and(|bytes| !is_lodestones(&bytes));
+        let foreign = PACK_FILES.map(|name| folder.join(name)).into_iter().find(is_foreign);
+        foreign.map_or(Ok(()), |path| Err(ownership::in_the_way(&path)))
+    }
+
     /// Takes away the standard files, if there are any, once a build of packs has replaced them.
     pub fn remove(&self) -> Result<()> {
         let folder = &self.config.output_of(self.platform);
-        if !disk::has_manifest(folder) && !folder.join(disk::STAGING).exists() {
-            return Ok(());
-        }
+        let ledger = Ledger::load(self.config, self.platform);
+        let ledger = ledger.filter(|ledger| is_of_folder(ledger, folder));
         staging::recover(folder)?;
-        if let (Found::Manifest(listing), _) = manifest::read(folder)? {
-            let ledger = Ledger::load(self.config, self.platform);
-            let own = OwnFiles::new(folder, &listing, ledger.as_ref(), true);
-            staging::remove(folder, &own.removals(&[]).others)?;
+        let listing = match manifest::read(folder) {
+            Ok((Found::Manifest(listing), _)) => Some(listing),
+            _ => None,
+        };
+        let nothing = Listing::new();
+        let own =
+            OwnFiles::new(folder, listing.as_ref().unwrap_or(&nothing), ledger.as_ref(), true);
+        staging::remove(folder, &own.removals(&[]).others)?;
+        if listing.is_some() {
             let path = folder.join(disk::MANIFEST);
             disk::remove_file(&path).or_cannot("delete", &path)?;
         }
         Ledger::remove(self.config, self.platform);
         Ok(())
     }
+}
+
+/// The blobs in the cache that the live files of `platform` were made from.
+pub(crate) fn live_blobs(config: &Config, platform: &Platform) -> impl Iterator<Item = Digest> {
+    let rows = Ledger::load(config, platform).into_iter().flat_map(|ledger| ledger.rows);
+    rows.map(|row| row.blob.hash)
+}
+
+/// Whether `ledger` tells of this folder. It tells of another if `output` has changed.
+fn is_of_folder(ledger: &Ledger, folder: &Path) -> bool {
+    let is_here = |path: &str, stat: Option<Stat>| {
+        stat.is_some() && Stat::of_path(&folder.join(path)) == stat
+    };
+    disk::has_manifest(folder) || ledger.files().any(|file| is_here(&file.path, file.stat))
+}
+
+fn is_lodestones(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"LODE-")
 }
 
 impl FilesReport {
@@ -205,8 +246,8 @@ fn own_manifest(folder: &Path, ledger: Option<&Ledger>) -> Result<(Listing, Vec<
 /// Deletes a build of packs. What a running game has open stays until a later cook.
 fn remove_packs(folder: &Path) -> Result<()> {
     let mut had_packs = false;
-    for path in [disk::PROVENANCE, file::CURRENT].map(|name| folder.join(name)) {
-        if disk::read(&path).is_ok_and(|bytes| bytes.starts_with(b"LODE-")) {
+    for path in PACK_FILES.map(|name| folder.join(name)) {
+        if disk::read(&path).is_ok_and(|bytes| is_lodestones(&bytes)) {
             disk::remove_file(&path).or_cannot("delete", &path)?;
             had_packs = true;
         }

@@ -70,11 +70,13 @@ impl<'a> OwnFiles<'a> {
         Self { folder, by_path }
     }
 
-    /// The stat of the plain file at `path`, if that has `hash`.
+    /// The stat of the plain file at `path`, if an earlier cook has left one there and it has `hash`.
+    /// A user's file with the same bytes does not count, or it would later be deleted.
     pub fn holding(&self, path: &str, hash: &str) -> Option<Stat> {
+        let own = self.by_path.get(path)?;
         let whole = self.folder.join(path);
         let stat = Stat::of_path(&whole)?;
-        if let Some(own) = self.by_path.get(path).filter(|own| own.stat == Some(stat)) {
+        if own.stat == Some(stat) {
             return (own.hash == hash).then_some(stat);
         }
         (self.is_plain_file(path) && hash_of(&whole).is_ok_and(|found| found == hash))

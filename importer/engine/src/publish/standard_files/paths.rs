@@ -115,8 +115,9 @@ impl PathRules {
 /// Whether a sweep of packs would take the file for one of its own.
 fn is_of_packs(own: &str) -> bool {
     let stem = own.split('.').next().unwrap_or_default();
-    stem.len() == 2 * size_of::<FileHash>()
-        && [".index", ".pack"].iter().any(|extension| own[stem.len()..].starts_with(extension))
+    let is_named_by_hash = stem.len() == 2 * size_of::<FileHash>()
+        && [".index", ".pack"].iter().any(|extension| own[stem.len()..].starts_with(extension));
+    is_named_by_hash || (RESERVED.contains(&stem) && own.ends_with(disk::UNFINISHED))
 }
 
 fn is_short_word(text: &str) -> bool {
