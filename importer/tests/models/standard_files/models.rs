@@ -128,6 +128,7 @@ fn material_extensions_reach_other_engines_with_their_textures() {
     assert_eq!(extensions["KHR_materials_volume"], json!({"thicknessFactor": 0.5}));
     let coat = &extensions["KHR_materials_clearcoat"]["clearcoatNormalTexture"];
     assert_eq!(coat["scale"], 0.5);
+    assert!(json["meshes"][0]["primitives"][0]["attributes"]["TANGENT"].is_number());
     let image = item(&json, "images", &item(&json, "textures", &coat["index"])["source"]);
     assert!(image["name"].as_str().unwrap().starts_with("coat.png#normal"), "{image}");
 }

@@ -21,6 +21,9 @@ const ROTATION_BITS: i32 = 14;
 /// The steps into which compression divides the range of a translation, a scale or a weight.
 const VALUE_STEPS: f32 = 32768.0;
 
+/// How far the cook may round a value that does not move.
+const STILL: f32 = 2e-5;
+
 /// The model's clips. With `prunes`, they lose the properties that all of them leave at rest.
 pub(super) fn read(cx: &FileContext<'_>, model: &Model, prunes: bool) -> Result<Vec<DecodedClip>> {
     let parts = model.clips.iter().filter(|_| !model.nodes.is_empty());
@@ -59,7 +62,7 @@ fn rests(track: &DecodedTrack, rest: &Trs) -> bool {
         _ => &rest.scale,
     };
     let mut pairs = track.keys.values.iter().zip(rest.iter().cycle());
-    pairs.all(|(value, rest)| (value - rest).abs() <= 2e-6)
+    pairs.all(|(value, rest)| (value - rest).abs() <= STILL)
 }
 
 /// `holders` lists, for each of the model's nodes, those that show its mesh.

@@ -263,7 +263,13 @@ impl SourceMaterial {
             return demands;
         }
         demands.uv_sets = self.moved_uv_sets();
-        demands.tangent_set = self.map(Slot::Normal).map(|map| self.cooked_uv_set(map));
+        // A coat's normal map and anisotropy are in tangent space too.
+        let mut layered = self.extension_maps.iter();
+        let layered = layered
+            .find(|(place, _)| place.ends_with("NormalTexture") || place.contains("anisotropy"));
+        let directed = self.map(Slot::Normal).or(layered.map(|(_, map)| map));
+        let anisotropy = self.extensions.get("KHR_materials_anisotropy");
+        demands.tangent_set = directed.map(|map| self.cooked_uv_set(map)).or(anisotropy.map(|_| 0));
         for map in self.all_maps() {
             let tiling = &mut demands.tiling[self.cooked_uv_set(map)];
             *tiling = map.transform.scale.into_iter().map(f32::abs).fold(*tiling, f32::max);
