@@ -208,21 +208,35 @@ fn the_bytes_do_not_depend_on_the_number_of_threads() {
     }
 }
 
+/// The PSNR of a picture as `format` with this `rdo`, and its size after zstd.
+fn with_rdo(image: &image::RgbaImage, format: &str, channels: usize, rdo: f32) -> (f64, usize) {
+    let keys = format!("rdo = {rdo:?}, mips = false, role = \"data\", format = \"{format}\"");
+    let project = cooked(BC, &keys, image);
+    let packed = Codec::Zstd.encode(levels(&project, "t.png").remove(0).into()).1;
+    (psnr(image, &stored(&project, "t.png"), channels), packed.len())
+}
+
 #[test]
 fn rdo_shrinks_packs_and_loses_no_more_than_it_is_allowed() {
-    let image = grainy(256);
-    for (format, channels) in [("bc7", 3), ("bc5", 2), ("bc4", 1)] {
-        let [plain, light, heavy] = [0.0, 0.5, 3.0].map(|rdo| {
-            let keys =
-                format!("rdo = {rdo:?}, mips = false, role = \"data\", format = \"{format}\"");
-            let project = cooked(BC, &keys, &image);
-            let packed = Codec::Zstd.encode(levels(&project, "t.png").remove(0).into()).1;
-            (psnr(&image, &stored(&project, "t.png"), channels), packed.len())
-        });
+    let even = grainy(256);
+    // BC4 saves on the blocks that are quieter than the rest, so its grain grows from row to row.
+    let (mut uneven, mut random) = (waves(256, 256), fastrand::Rng::with_seed(6));
+    for (_, y, texel) in uneven.enumerate_pixels_mut() {
+        texel.0[..3].iter_mut().for_each(|value| *value += random.u8(..2 + y as u8 / 10));
+    }
+    for (image, format, channels) in [(&even, "bc7", 3), (&uneven, "bc5", 2), (&uneven, "bc4", 1)] {
+        let [plain, light, heavy] =
+            [0.0, 0.5, 2.0].map(|rdo| with_rdo(image, format, channels, rdo));
         let all = format!("{format}: {plain:?} {light:?} {heavy:?}");
-        assert!(plain.0 - light.0 <= 0.5 && plain.0 - heavy.0 <= 3.0, "{all}");
+        assert!(plain.0 - light.0 <= 0.5 && plain.0 - heavy.0 <= 2.0, "{all}");
         assert!(light.1 < plain.1 && heavy.1 < light.1.min(plain.1 * 9 / 10), "{all}");
     }
+}
+
+#[test]
+fn rdo_finds_a_price_where_all_blocks_are_alike() {
+    let [plain, heavy] = [0.0, 3.0].map(|rdo| with_rdo(&grainy(256), "bc5", 2, rdo));
+    assert!(plain.0 - heavy.0 <= 3.0 && heavy.1 < plain.1 * 9 / 10, "{plain:?} {heavy:?}");
 }
 
 #[test]
