@@ -48,7 +48,7 @@ fn main() -> Result {
         std::fs::read(path)?;
     }
     let (plugin, sources) = (LodestonePlugin::open(project.built("desktop"))?, project.source(""));
-    let options = Options { gpu: true, watch: false };
+    let options = Options::GPU;
     let mut games = [Some(plugin), None].map(|plugin| Game::new(plugin, &sources, options));
     heading(&games[0].world().resource::<RenderAdapterInfo>().name);
 

@@ -29,7 +29,7 @@ fn textured_models_look_as_they_do_through_bevys_own_loader() {
     project.cook();
     // Bevy's loader gets the same files under names that the build does not have.
     let plugin = LodestonePlugin::open(project.built("desktop")).unwrap();
-    let mut game = Game::new(Some(plugin), &project.path(""), Options { gpu: true, watch: false });
+    let mut game = Game::new(Some(plugin), &project.path(""), Options::GPU);
     game.insert_resource(LodError(0.0));
     game.insert_resource(GlobalAmbientLight { brightness: 250.0, ..default() });
     let sun = DirectionalLight { illuminance: 2000.0, ..default() };

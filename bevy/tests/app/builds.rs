@@ -50,7 +50,7 @@ fn a_new_cook_moves_objects_and_mends_what_had_failed() {
     let project = project(DESKTOP);
     let scene = |x| format!("objects = [{{ name = 'rat', position = [{x}, 0, 0] }}]");
     project.write("level.scene.toml", scene(1));
-    let mut game = Game::of(&project, Options { gpu: false, watch: true });
+    let mut game = Game::of(&project, Options { watch: true, ..default() });
     game.spawn("level.scene.toml");
     let late = game.server().load::<WorldAsset>("late.obj");
     assert_says(game.wait(late.clone()), &["late.obj: no mounted build has this asset"]);
@@ -123,7 +123,7 @@ fn other_files_go_to_bevys_own_loaders_from_the_build_or_from_assets() {
     project.write("../assets/water.wgsl", "#import bevy_pbr::forward_io::VertexOutput");
     project.write("../assets/loose.png", png(&painted(8, |_, _| [1.0; 3])));
     project.copy(&checkout("assets-src/miner.glb"), "../assets/miner.glb");
-    let mut game = Game::of(&project, Options { gpu: true, watch: false });
+    let mut game = Game::of(&project, Options::GPU);
     game.init_asset::<Sound>().register_asset_loader(SoundLoader);
 
     for name in ["packed", "loose"] {

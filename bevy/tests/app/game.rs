@@ -21,8 +21,9 @@ use bevy::{
         RenderApp, RenderPlugin,
         gpu_readback::{Readback, ReadbackComplete},
         pipelined_rendering::PipelinedRenderingPlugin,
-        render_resource::{PipelineCache, TextureFormat, TextureUsages},
-        settings::WgpuSettings,
+        render_resource::{PipelineCache, PollType, TextureFormat, TextureUsages},
+        renderer::RenderDevice,
+        settings::{WgpuFeatures, WgpuLimits, WgpuSettings, WgpuSettingsPriority},
     },
     window::ExitCondition,
     winit::WinitPlugin,
@@ -32,7 +33,7 @@ use lodestone_bevy::LodestonePlugin;
 use lodestone_testkit::Project;
 
 /// Only a hang takes this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(300);
 
 /// An empty project, driven by the importer that `LODESTONE_IMPORTER` names.
 pub fn project(pipeline: &str) -> Project {
@@ -44,6 +45,12 @@ pub fn project(pipeline: &str) -> Project {
 pub struct Options {
     pub gpu: bool,
     pub watch: bool,
+    /// Asks for ASTC and for no more than WebGL2's limits, so that Bevy uses no compute shaders.
+    pub phone: bool,
+}
+
+impl Options {
+    pub const GPU: Self = Self { gpu: true, watch: false, phone: false };
 }
 
 #[derive(Deref, DerefMut)]
@@ -61,6 +68,11 @@ impl Game {
         static HAS_LOGGER: AtomicBool = AtomicBool::new(false);
         let mut renderer = WgpuSettings::default();
         renderer.backends = renderer.backends.filter(|_| options.gpu);
+        if options.phone {
+            renderer.priority = WgpuSettingsPriority::WebGL2;
+            renderer.features = WgpuFeatures::TEXTURE_COMPRESSION_ASTC;
+            renderer.limits = WgpuLimits::downlevel_webgl2_defaults();
+        }
         let mut plugins = DefaultPlugins
             .set(LogPlugin { level: Level::WARN, ..default() })
             .set(WindowPlugin {
@@ -188,9 +200,13 @@ impl Game {
 
     pub fn picture(&mut self, camera: Entity) -> RgbaImage {
         self.frames(2);
+        // On a lesser device Bevy queues pipelines whose shaders it never loads.
+        let mut counts = Vec::new();
         self.until(|game| {
             let pipelines = game.sub_app(RenderApp).world().resource::<PipelineCache>();
-            pipelines.waiting_pipelines().next().is_none()
+            let waiting = pipelines.waiting_pipelines().count();
+            counts.push(waiting);
+            waiting == 0 || counts.ends_with(&[waiting; 8])
         });
         let target = self.world().get::<RenderTarget>(camera).unwrap();
         let target = target.as_image().unwrap().clone();
@@ -198,7 +214,9 @@ impl Game {
         let send = move |read: On<ReadbackComplete>| drop(sender.send(read.data.clone()));
         let reader = self.world_mut().spawn(Readback::texture(target)).observe(send).id();
         let mut bytes = None;
-        self.until(|_| {
+        self.until(|game| {
+            // Frames must not pile up in the queue of a slow device.
+            game.world().resource::<RenderDevice>().poll(PollType::wait_indefinitely()).unwrap();
             bytes = receiver.try_recv().ok();
             bytes.is_some()
         });

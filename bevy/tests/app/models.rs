@@ -84,7 +84,7 @@ fn names_may_hold_a_hash_sign() {
 #[test]
 fn levels_of_detail_take_turns_by_distance_and_follow_the_scale() {
     let project = with_props(&["barrel.fbx"]);
-    let mut game = Game::of(&project, Options { gpu: true, watch: false });
+    let mut game = Game::of(&project, Options::GPU);
     let camera = game.camera(256, default(), default());
     let barrel = game.spawn("props/barrel.fbx");
     let triangles_from = |game: &mut Game, metres: f32| {

@@ -11,8 +11,6 @@ use crate::{
     sources::{SQUARE, difference, keep, material_rule, painted, png},
 };
 
-const GPU: Options = Options { gpu: true, watch: false };
-
 fn stripes(x: f32, y: f32) -> [f32; 3] {
     [0.55 + 0.3 * (x / 5.0).sin(), 0.55 + 0.3 * (y / 5.0).sin(), 0.5]
 }
@@ -55,7 +53,7 @@ fn check_maps(platform: &str) {
         );
         add_square(&project, name, &material);
     }
-    let mut game = Game::of(&project, GPU);
+    let mut game = Game::of(&project, Options { phone: platform.contains("astc"), ..Options::GPU });
     let camera = game.flat_camera(256);
     let sun = Transform::default().looking_to(vec3(-1.0, -1.0, -1.0), Vec3::Y);
     game.world_mut().spawn((DirectionalLight { illuminance: 3000.0, ..default() }, sun));
@@ -126,7 +124,7 @@ fn lights_are_as_bright_as_in_lodestone_and_mirrored_models_keep_their_faces() {
             format!("objects = [{{ {square} }}, {{ {light} }}]"),
         );
     }
-    let mut game = Game::of(&project, GPU);
+    let mut game = Game::of(&project, Options::GPU);
     game.insert_resource(GlobalAmbientLight::NONE);
     let camera = game.camera(64, Transform::from_xyz(0.0, 0.0, 3.0), default());
     for (number, light) in lights.iter().enumerate() {
@@ -146,7 +144,7 @@ fn two_maps_keep_transforms_of_their_own() {
     add_square(&project, "sign", &format!("emissive = [1, 1, 1]\n[textures]\n{maps}"));
     project.write("black.png", png(&painted(8, |_, _| [0.0; 3])));
     project.write("ramp.png", png(&painted(256, |x, y| [x / 255.0, y / 255.0, 0.0])));
-    let mut game = Game::of(&project, GPU);
+    let mut game = Game::of(&project, Options::GPU);
     game.insert_resource(GlobalAmbientLight::NONE);
     let camera = game.flat_camera(64);
     game.spawn("sign.obj");
@@ -169,7 +167,7 @@ fn an_edit_under_cook_watch_reaches_every_mip() {
     let project = project(&(DESKTOP.to_owned() + &material_rule("sign")));
     add_square(&project, "sign", "unlit = true\ntextures.color = 'paint.png'");
     project.write("paint.png", png(&painted(512, |_, _| [1.0, 0.0, 0.0])));
-    let mut game = Game::of(&project, Options { gpu: true, watch: true });
+    let mut game = Game::of(&project, Options { watch: true, ..Options::GPU });
     let mut command = project.command(&["cook", "--watch"]);
     let _watcher = Watcher(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
 

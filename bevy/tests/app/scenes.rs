@@ -132,11 +132,7 @@ fn a_streamed_scene_arrives_whole() {
 fn a_build_of_the_first_release_loads_but_for_what_bevy_cannot_draw() {
     let open = |platform: &str| {
         let plugin = LodestonePlugin::open(checkout("tests/format-1/assets-built").join(platform));
-        Game::new(
-            Some(plugin.unwrap()),
-            &checkout("bevy/no-assets"),
-            Options { gpu: true, watch: false },
-        )
+        Game::new(Some(plugin.unwrap()), &checkout("bevy/no-assets"), Options::GPU)
     };
     let mut game = open("desktop");
     game.spawn("flag.gltf");
