@@ -14,11 +14,10 @@ use crate::{
 const SIDE: u32 = 512;
 
 /// The models that should look different, and why.
-const DIFFERENT: [(&str, &str); 4] = [
+const DIFFERENT: [(&str, &str); 3] = [
     ("GlamVelvetSofa.gltf", "Lodestone does not cook KHR_materials_specular"),
     ("AttenuationTest.glb", "Lodestone does not cook KHR_materials_transmission"),
     ("TransmissionTest.glb", "Lodestone does not cook KHR_materials_transmission"),
-    ("TextureTransformMultiTest.glb", "Bevy's loader transforms only base colours, and fails it"),
 ];
 
 #[test]
