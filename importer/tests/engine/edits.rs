@@ -192,3 +192,43 @@ fn the_state_is_appended_to_and_does_not_grow_for_ever() {
     }
     assert!((8..12).contains(&appended), "{appended}");
 }
+
+#[test]
+fn a_collision_of_topics_does_not_import_a_model_after_its_requests_were_served() {
+    let project = project(DESKTOP);
+    let triangle = "v 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nvt 1 0\nvt 0 1\nusemtl a\nf 1/1 2/2 3/3\n";
+    project.write("m.obj", format!("mtllib m.mtl\n{triangle}"));
+    // The topic of the assets of the second picture has the hash of one that the model listens to.
+    project.write("m.mtl", "newmtl a\nmap_Kd icthch.png\n");
+    project.write("icthch.png", png(1));
+    project.write("igvugd.png", png(2));
+    let_files_settle();
+    project.cook();
+    project.write("igvugd.png", png(3));
+    project.cook();
+    let clean = clean_copy(&project);
+    clean.cook();
+    assert_eq!(project.list(), clean.list());
+}
+
+#[test]
+fn a_cook_that_is_killed_between_publishing_and_saving_leaves_nothing_stale() {
+    for layout in ["packs", "files"] {
+        let settings = format!("[platforms.desktop]\nlayout = \"{layout}\"\n{RAW}");
+        let without_secret = format!("ignore = [\"secret\"]\n{settings}");
+        let project = project(&without_secret);
+        project.write("data/open", "for all");
+        project.write("data/secret", "for nobody");
+        let_files_settle();
+        project.cook();
+        let state = fs::read(project.path(".lodestone/state")).unwrap();
+        project.configure(&settings);
+        project.cook();
+        assert_eq!(grep(&project.built("desktop"), "for nobody").len(), 1);
+
+        fs::write(project.path(".lodestone/state"), state).unwrap();
+        project.configure(&without_secret);
+        project.cook();
+        assert_eq!(grep(&project.built("desktop"), "for nobody"), [""; 0], "{layout}");
+    }
+}

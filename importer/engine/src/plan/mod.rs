@@ -142,8 +142,9 @@ impl<'a> Plan<'a> {
         plan.outlines = Some(outlines);
         plan.load_where(|folder| plan.is_relisted(folder))?;
         let loaded = plan.loaded().map(|(_, folder)| folder).chain(&plan.vanished);
-        let news = loaded.flat_map(|folder| folder.news.iter().copied()).collect();
-        plan.wake_listeners(&news)?;
+        let news: Topics = loaded.flat_map(|folder| folder.news.iter().copied()).collect();
+        plan.load_listeners(&news)?;
+        plan.wake(|record| news.concern(record));
         Ok(plan)
     }
 
@@ -249,13 +250,6 @@ impl<'a> Plan<'a> {
     fn load_listeners(&self, topics: &Topics) -> Result<()> {
         let outline = |folder: usize| self.outlines.as_ref()?[folder];
         self.load_where(|folder| outline(folder).is_some_and(|known| known.listens_to(topics)))
-    }
-
-    /// Has the sources that listen to one of `topics` checked after all.
-    fn wake_listeners(&mut self, topics: &Topics) -> Result<()> {
-        self.load_listeners(topics)?;
-        self.wake(|record| topics.concern(record));
-        Ok(())
     }
 
     /// Has the loaded sources whose records are `chosen` checked after all.

@@ -9,14 +9,17 @@ use std::{
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::{Imported, Pass, Plan, Slot, Source, Status, topic::Topic};
+use super::{
+    Imported, Pass, Plan, Slot, Source, Status,
+    topic::{Topic, Topics},
+};
 use crate::{
     Error, Result,
     import::{CookedAssets, Importer, Registered, View},
     resources::{LOOK_UPS, threads},
     scan::Folder,
     store::{
-        Input,
+        Input, Observed,
         record::{Record, Request},
     },
 };
@@ -118,12 +121,15 @@ impl<'a> Plan<'a> {
         if !self.is_carried() {
             return Ok(());
         }
-        let news = self.changes().map(|change| Topic::assets(change.source)).collect();
-        self.wake_listeners(&news)?;
+        let news: Topics = self.changes().map(|change| Topic::assets(change.source)).collect();
+        self.load_listeners(&news)?;
+        // Topics may collide, and any other source would be imported too late to request parts.
+        let is_asset = |(input, _): &(Input, Observed)| matches!(input, Input::Asset(_));
+        let is_reader = |record: &Record| record.inputs.iter().any(is_asset);
+        self.wake(|record| is_reader(record) && news.concern(record));
         if self.slots().any(|(_, slot)| slot.is_waiting()) {
             self.load_all()?;
-            let is_asset = |(input, _): &(Input, _)| matches!(input, Input::Asset(_));
-            self.wake(|record: &Record| record.inputs.iter().any(is_asset));
+            self.wake(is_reader);
         }
         Ok(())
     }

@@ -54,6 +54,8 @@ pub(crate) struct Summary {
     pub published: Published,
     /// The stat of the build's provenance.
     pub provenance: Option<Stat>,
+    /// The stat of the manifest of standard files. Their ledger may be that of a later, killed cook.
+    pub manifest: Option<Stat>,
     /// `None` unless the live build is packs of all that the last plan gave, with no error.
     pub amendable: Option<Amendable>,
     /// The shared cache that was given every result of the plan.

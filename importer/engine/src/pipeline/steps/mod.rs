@@ -20,7 +20,7 @@ use super::{
 use crate::{
     Error, Result,
     config::{Config, Layout, Platform, Quality},
-    files::Digest,
+    files::{Digest, Stat, disk},
     import::View,
     jobs::Workers,
     messages::{Diagnostic, Level},
@@ -126,7 +126,10 @@ impl<'a> Cook<'a> {
         let folder = self.config.output_of(platform);
         let to_fill = self.shared.and_then(|shared| shared.writable_identity());
         let is_live = || match platform.layout {
-            Layout::Files => self.files_folder(platform).is_untouched(),
+            Layout::Files => {
+                last.manifest == Stat::of_path(&folder.join(disk::MANIFEST))
+                    && self.files_folder(platform).is_untouched()
+            }
             Layout::Packs => {
                 last.published.is_live_in(&folder)
                     && last.provenance.is_some()

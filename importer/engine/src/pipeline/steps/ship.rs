@@ -7,7 +7,7 @@ use crate::{
     Error, Result,
     config::Layout,
     files::{
-        Build,
+        Build, Stat, disk,
         lock::{self, FolderLock},
     },
     link::{self, Amendment, Linked},
@@ -214,6 +214,8 @@ impl Cook<'_> {
         if report.outcome != Outcome::Failed {
             cooked.left_out += report.left_out;
             cooked.summary.published = Published::of_standard_files(report.assets, report.bytes);
+            let path = self.config.output_of(planned.platform).join(disk::MANIFEST);
+            cooked.summary.manifest = Stat::of_path(&path);
         }
         Ok(())
     }
