@@ -14,7 +14,8 @@ use crate::Picture;
 
 /// A path under the repository's root.
 pub fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
+    // Built for Windows on Linux, the folder has no drive, and a command may run on another.
+    std::path::absolute(Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)).unwrap()
 }
 
 /// A [`Project`] that can also be looked at. Make one with [`studio!`](crate::studio!).

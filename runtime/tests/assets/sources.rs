@@ -38,7 +38,11 @@ fn assert_loads(source: impl Source) {
 pub fn write_build(build: &MemoryBuild, folder: &Path) -> PathBuf {
     let files = build.files().unwrap();
     fs::create_dir_all(folder.join("packs")).unwrap();
-    for (path, bytes) in &files {
+    // Windows would refuse to replace a file that is mapped.
+    let is_new = |(path, bytes): &&(String, Bytes)| {
+        fs::read(folder.join(path)).ok().is_none_or(|old| old != bytes[..])
+    };
+    for (path, bytes) in files.iter().filter(is_new) {
         fs::write(folder.join("new"), bytes).unwrap();
         fs::rename(folder.join("new"), folder.join(path)).unwrap();
     }

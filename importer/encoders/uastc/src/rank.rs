@@ -91,6 +91,7 @@ impl<const N: usize> Moments<N> {
         let share = Lanes::ONE / self.count;
         let mut scatter = self.products;
         let (mut trace, mut second, mut fourth) = Default::default();
+        #[expect(clippy::needless_range_loop, reason = "it writes a row and a column at once")]
         for row in 0..N {
             for column in 0..=row {
                 let value = self.products[row][column] - self.sums[row] * self.sums[column] * share;
