@@ -27,7 +27,7 @@ fn init_makes_a_project_that_cooks_and_overwrites_nothing() {
     // Every commented example is valid too.
     let text = fs::read_to_string(outer.path("game/pipeline.toml")).unwrap();
     let lines = text.lines().filter_map(|line| match line.strip_prefix("# ") {
-        Some(example) if example.starts_with("[[") || example.contains(" = ") => Some(example),
+        Some(example) if example.starts_with('[') || example.contains(" = ") => Some(example),
         Some(_) => None,
         None => Some(line),
     });

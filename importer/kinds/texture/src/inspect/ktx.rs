@@ -51,8 +51,9 @@ pub(super) fn write(texture: &Texture, mips: &[&[u8]], has_zstd: bool) -> Result
 
     let mut pairs = Vec::new();
     let swizzle = (texture.channels == Channels::NormalRa).then_some("KTXswizzle\0ra01\0");
-    let [width, height] = texture.size;
-    let is_padded = texture.size != texture.stored_size;
+    let [width, height] =
+        [0, 1].map(|axis| (texture.stored_size[axis] as f32 * texture.uv_scale[axis]).round());
+    let is_padded = texture.uv_scale != [1.0; 2];
     let picture = is_padded.then(|| format!("LodestonePictureSize\0{width}x{height}\0"));
     for pair in swizzle.into_iter().chain(["KTXwriter\0Lodestone\0"]).chain(picture.as_deref()) {
         pairs.extend((pair.len() as u32).to_le_bytes());
