@@ -61,7 +61,7 @@ fn a_missing_file_is_named_and_a_retry_finds_it_restored() {
     let folder = tempfile::tempdir().unwrap();
     let build = sample(Codec::None);
     let pack = &build.files().unwrap()[0].0;
-    let index = write_build(&build, folder.path());
+    write_build(&build, folder.path());
     fs::remove_file(folder.path().join(pack)).unwrap();
     let assets = serial().open(&folder).unwrap();
     let cart = assets.load_untyped("cart");
@@ -70,6 +70,10 @@ fn a_missing_file_is_named_and_a_retry_finds_it_restored() {
     write_build(&build, folder.path());
     cart.retry();
     cart.wait().unwrap();
+
+    // Windows may keep a deleted file for as long as it is open, so this is another copy.
+    let folder = tempfile::tempdir().unwrap();
+    let index = write_build(&build, folder.path());
     fs::remove_file(&index).unwrap();
     let error = Assets::open(&folder).unwrap_err();
     assert!(error.to_string().contains(index.to_str().unwrap()));
