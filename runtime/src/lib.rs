@@ -1,7 +1,7 @@
 //! Lodestone's runtime: opens cooked builds, streams their assets and draws them.
 //!
 //! ```
-//! # std::env::set_current_dir("../tests/format-1").unwrap();
+//! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/format-1")).unwrap();
 //! use lodestone_runtime::{Assets, Model};
 //!
 //! let assets = Assets::open("assets-built/desktop")?;

@@ -5,7 +5,7 @@
 //! renderer of the game's own can mirror them.
 //!
 //! ```
-//! # std::env::set_current_dir("../tests/format-1").unwrap();
+//! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/format-1")).unwrap();
 //! use lodestone_runtime::{
 //!     Assets, Model,
 //!     glam::{Mat4, Vec3},

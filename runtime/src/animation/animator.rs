@@ -10,7 +10,7 @@ use crate::{Error, ErrorKind, Handle, Model, Result};
 /// When the model or a clip is hot reloaded, playback goes on with the new version.
 ///
 /// ```
-/// # std::env::set_current_dir("../tests/format-1").unwrap();
+/// # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/format-1")).unwrap();
 /// use lodestone_runtime::{Assets, Model, animation::Animator};
 ///
 /// let assets = Assets::open("assets-built/desktop")?;

@@ -27,7 +27,7 @@ use crate::{Error, Result};
 /// Opening takes the same time whatever the number of assets. Packs are opened on first use.
 ///
 /// ```
-/// # std::env::set_current_dir("../tests/format-1").unwrap();
+/// # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/format-1")).unwrap();
 /// use lodestone_runtime::{Archive, source::Folder};
 ///
 /// let archive = Archive::open(Folder::new("assets-built/desktop"))?;

@@ -31,7 +31,7 @@ impl AssetsBuilder {
     /// Each is a folder or, in a browser, an address. Only there does the future ever wait.
     ///
     /// ```
-    /// # std::env::set_current_dir("../tests/format-1").unwrap();
+    /// # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/format-1")).unwrap();
     /// # use lodestone_runtime::{Assets, ErrorKind, gpu::Textures, wgpu};
     /// # pollster::block_on(async {
     /// # let required_features = wgpu::Features::TEXTURE_COMPRESSION_ASTC;

@@ -11,7 +11,7 @@
 //! };
 //!
 //! # fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! # std::env::set_current_dir("../tests/format-1")?;
+//! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/format-1"))?;
 //! let instance = wgpu::Instance::default();
 //! let adapter = pollster::block_on(instance.request_adapter(&Default::default()))?;
 //! let request = render::device_descriptor(&adapter);

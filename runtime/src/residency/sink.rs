@@ -45,7 +45,7 @@ pub type Stored = Arc<dyn Any + Send + Sync>;
 ///     }
 /// }
 ///
-/// # std::env::set_current_dir("../tests/format-1").unwrap();
+/// # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/format-1")).unwrap();
 /// let assets = Assets::open("assets-built/desktop")?;
 /// assets.attach_sink(Heap);
 /// # let name = assets.list("", Some(Kind::TEXTURE))?.remove(0).name;

@@ -17,7 +17,7 @@ use crate::{Error, ErrorKind, Result};
 /// base may be another `Patched`. It stays at the build that was live when the patch was laid over it.
 ///
 /// ```
-/// # std::env::set_current_dir("../tests/format-1").unwrap();
+/// # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/format-1")).unwrap();
 /// use lodestone_runtime::{Assets, source::{Folder, Patched}};
 ///
 /// let shipped = Folder::new("assets-built/mobile");

@@ -11,7 +11,7 @@
 //!   that set no faster than the frame's upload budget allows.
 //!
 //! ```
-//! # std::env::set_current_dir("../tests/format-1").unwrap();
+//! # std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/format-1")).unwrap();
 //! use lodestone_runtime::{Assets, glam::Vec3, voxel::{Viewpoint, VoxelWorld}};
 //!
 //! let assets = Assets::open("assets-built/desktop")?;
