@@ -1,7 +1,7 @@
 //! Tries modes on a batch of blocks, one in each SIMD lane, and keeps each block's best.
 
 use fearless_simd::prelude::*;
-use lodestone_lanes::{Bits, Lanes, Mask, TWO_TO_THE_23, splat, to_float};
+use lodestone_lanes::{Bits, Lanes, Mask, splat, to_float, to_word};
 
 use crate::{
     Texels,
@@ -384,14 +384,4 @@ impl<S: Simd> BestBlocks<S> {
             output[number as usize] = block.pack();
         }
     }
-}
-
-/// Packs four whole numbers below 256 into one word, the first lowest.
-#[inline(always)]
-fn to_word<S: Simd>(bytes: &[Lanes<S>; 4]) -> Bits<S> {
-    let mut word = (bytes[3] + TWO_TO_THE_23).to_bits();
-    for &byte in bytes[..3].iter().rev() {
-        word = word << 8 | (byte + TWO_TO_THE_23).to_bits() & 255;
-    }
-    word
 }

@@ -63,6 +63,16 @@ pub fn to_float<S: Simd>(small: Bits<S>) -> Lanes<S> {
     Lanes::<S>::from_bits(small | TWO_TO_THE_23.to_bits()) - TWO_TO_THE_23
 }
 
+/// Packs four whole numbers below 256 into one word, the first lowest.
+#[inline(always)]
+pub fn to_word<S: Simd>(bytes: &[Lanes<S>; 4]) -> Bits<S> {
+    let mut word = (bytes[3] + TWO_TO_THE_23).to_bits();
+    for &byte in bytes[..3].iter().rev() {
+        word = word << 8 | (byte + TWO_TO_THE_23).to_bits() & 255;
+    }
+    word
+}
+
 thread_local! {
     static FORCED_LEVEL: Cell<Option<Level>> = const { Cell::new(None) };
 }

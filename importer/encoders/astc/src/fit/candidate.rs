@@ -1,7 +1,7 @@
 //! What goes into a fit, and what comes out of it.
 
 use fearless_simd::prelude::*;
-use lodestone_lanes::{Bits, Lanes, TWO_TO_THE_23, splat};
+use lodestone_lanes::{Bits, Lanes, TWO_TO_THE_23, splat, to_word};
 
 use super::endpoints::Endpoints;
 use crate::format::{MAX_SUBSETS, MAX_TEXELS, block::Block, modes::Mode};
@@ -102,14 +102,4 @@ impl<S: Simd> Fitted<S> {
 fn to_words<S: Simd>(bytes: &[Lanes<S>; 8]) -> [Bits<S>; 2] {
     let halves = bytes.as_chunks().0;
     [to_word::<S>(&halves[0]), to_word::<S>(&halves[1])]
-}
-
-/// Packs four whole numbers below 256 into one word, the first lowest.
-#[inline(always)]
-fn to_word<S: Simd>(bytes: &[Lanes<S>; 4]) -> Bits<S> {
-    let mut word = (bytes[3] + TWO_TO_THE_23).to_bits();
-    for &byte in bytes[..3].iter().rev() {
-        word = word << 8 | (byte + TWO_TO_THE_23).to_bits() & 255;
-    }
-    word
 }
