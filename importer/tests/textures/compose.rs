@@ -24,6 +24,16 @@ fn swatch(index: u8) -> [u8; 4] {
 }
 
 #[test]
+fn a_materials_map_may_not_have_layers() {
+    let project = with_swatches(BC, 2, "layers = ['s/0.png', 's/1.png']");
+    project.write("wall.material.toml", format!("[textures]\ncolor = '{NAME}'"));
+    project.run(&["cook"]).exits_with(1).says(&["texture-not-flat", NAME]);
+
+    project.write(NAME, "image = 's/0.png'");
+    project.cook();
+}
+
+#[test]
 fn faces_and_layers_keep_their_order_through_both_containers() {
     let cube = "[cube]\npx = 's/0.png'\nnx = 's/1.png'\npy = 's/2.png'\nny = 's/3.png'\npz = 's/4.png'\nnz = 's/5.png'";
     let array = "layers = ['s/0.png', '/s/1.png', 's/2.png']";

@@ -11,7 +11,7 @@ use super::{Input, Observe, Observed};
 use crate::{files::Digest, messages::Warning};
 
 /// Raise this when a type in this file or in `input`, or the meaning of an input, changes.
-pub(crate) const VERSION: u32 = 3;
+pub(crate) const VERSION: u32 = 4;
 
 /// How many different lists of inputs are remembered for one version of a source.
 pub(crate) const MOST_INPUT_LISTS: usize = 32;

@@ -130,6 +130,7 @@ impl ResolvedImage {
             Slot::Emissive => ("emissive", [0, 0, 0, 255]),
             _ => ("map", [255; 4]),
         };
+        let usage = usage.flat(true);
         match self {
             Self::Source(name) => texture::from_file(cx, &name, usage),
             Self::Embedded { part, content } => texture::from_bytes(cx, &part, content, usage),

@@ -129,7 +129,8 @@ fn distinct_uses(cx: &Context<'_>, spawner: &JobSpawner) -> Result<Vec<(String, 
             );
             cx.warn("texture-tags-disputed", message);
         }
-        uses.push((part.clone(), usage.nearest(nearest).in_gltf(in_gltf)));
+        let flat = alike.iter().any(|(_, usage)| usage.flat);
+        uses.push((part.clone(), usage.nearest(nearest).in_gltf(in_gltf).flat(flat)));
     }
     Ok(uses)
 }
@@ -178,6 +179,14 @@ impl JobSpawner {
 
     fn spawn(&mut self, cx: &Context<'_>, label: &str, usage: TextureUse) -> Result<Pending> {
         let recipe = self.recipe(cx, usage, false)?;
+        let has_layers = self.header.layers > 1 || matches!(self.source, Source::Array(_));
+        if usage.flat && (has_layers || recipe.cube) {
+            let message = "a material has it as one of its maps, and it is a cube or an array";
+            return Err(Error::new("texture-not-flat", message).help(
+                "give the material a flat picture; to use a panorama in both ways, make the cube \
+                 from a `*.texture.toml` with `image`",
+            ));
+        }
         let job = TextureJob::new(self.source.clone(), self.header, recipe, RoleFrom::Use);
         Ok(cx.spawn(label, job))
     }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 /// All that a material knows of a texture that changes the cooked bytes.
 ///
 /// It displays as the part name of the texture that is cooked for it. Uses that differ only in
-/// [`TextureUse::nearest`] or [`TextureUse::in_gltf`] share a name, and one texture serves them all.
+/// [`TextureUse::nearest`], [`TextureUse::in_gltf`] or [`TextureUse::flat`] share a name, and one texture
+/// serves them all.
 ///
 /// ```
 /// # use lodestone_texture::{Role, TextureUse, Wrap};
@@ -29,6 +30,7 @@ pub struct TextureUse {
     pub(crate) coverage: bool,
     pub(crate) nearest: bool,
     pub(crate) in_gltf: bool,
+    pub(crate) flat: bool,
 }
 
 #[derive(Deserialize)]
@@ -67,6 +69,7 @@ impl TextureUse {
             coverage: role == Role::Color,
             nearest: false,
             in_gltf: false,
+            flat: false,
         }
     }
 
@@ -108,6 +111,13 @@ impl TextureUse {
     #[must_use]
     pub fn in_gltf(mut self, in_gltf: bool) -> Self {
         self.in_gltf = in_gltf;
+        self
+    }
+
+    /// Says whether it is read by UVs alone, so that a cube or an array is an error.
+    #[must_use]
+    pub fn flat(mut self, flat: bool) -> Self {
+        self.flat = flat;
         self
     }
 
