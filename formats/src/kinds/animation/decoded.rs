@@ -1,6 +1,6 @@
 //! A clip as plain keys, for exporters and for other engines' players.
 
-use super::{Clip, ClipReader, Interpolation, Keys, Property, mix::dot, times::Moment};
+use super::{Clip, ClipEvent, ClipReader, Interpolation, Keys, Property, mix::dot, times::Moment};
 use crate::{Blob, FormatError};
 
 /// A clip's keys as floats, however its blob stores them.
@@ -15,6 +15,8 @@ pub struct DecodedClip {
     pub tracks: Vec<DecodedTrack>,
     /// See [`Clip::root_motion`].
     pub root_motion: Option<DecodedKeys>,
+    /// Its named moments, in order of time.
+    pub events: Vec<ClipEvent>,
 }
 
 /// One property of one node over time.
@@ -91,6 +93,7 @@ impl ClipReader {
             looping: self.stored.looping,
             tracks,
             root_motion: self.stored.root_motion.map(copy),
+            events: self.stored.events.clone(),
         }
     }
 }

@@ -8,6 +8,7 @@
 mod bits;
 mod curve;
 mod decoded;
+mod events;
 mod mix;
 mod precision;
 mod reader;
@@ -18,7 +19,10 @@ mod write;
 
 use rkyv::{Archive, Deserialize, Serialize};
 
-pub use self::decoded::{DecodedClip, DecodedKeys, DecodedTrack};
+pub use self::{
+    decoded::{DecodedClip, DecodedKeys, DecodedTrack},
+    events::ClipEvent,
+};
 #[doc(hidden)]
 pub use self::{
     mix::mix,
@@ -27,7 +31,7 @@ pub use self::{
     targets::MAX_PACKED_NAME,
     write::{PackedTrack, write_packed},
 };
-use crate::{Blob, Descriptor, FormatError, Kind, Span};
+use crate::{Blob, BlobWriter, Descriptor, FormatError, Kind, Span};
 
 /// A clip's descriptor. Get one with [`Clip::from_blob`].
 #[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
@@ -44,6 +48,10 @@ pub struct Clip {
     /// The travel that a rule took out of the root bone: positions in the model's space, three floats
     /// a key, starting at zero.
     pub root_motion: Option<Keys>,
+    /// Its named moments, in order of time. They are stored in a section, which [`Clip::from_blob`] reads
+    /// and [`Blob::deserialize`] does not.
+    #[rkyv(with = rkyv::with::Skip)]
+    pub events: Vec<ClipEvent>,
 }
 
 impl Descriptor for Clip {
@@ -132,6 +140,12 @@ impl Clip {
     /// is one finite value for each.
     pub fn from_blob(blob: &Blob<Self>) -> Result<Self, FormatError> {
         Ok(ClipReader::new(blob.clone())?.descriptor())
+    }
+
+    /// The whole blob, with its events. `writer` holds the keys of its tracks.
+    pub fn to_blob(&self, mut writer: BlobWriter) -> Result<Vec<u8>, FormatError> {
+        events::add_section(self, &mut writer)?;
+        writer.finish(self)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Checks a clip, and samples it where it lies.
 
 use super::{
-    Clip, Keys, Property, Track,
+    Clip, ClipEvent, Keys, Property, Track, events,
     mix::{mix, normalize},
     targets,
     timeline::{PackedTracks, Timeline},
@@ -24,6 +24,7 @@ impl ClipReader {
         let (mut stored, packed) = (blob.deserialize()?, blob.section::<PackedTracks>()?);
         let is_time = (0.0..=f32::MAX).contains(&stored.duration);
         ensure(is_time, "a clip's duration is invalid")?;
+        stored.events = events::read(&blob, stored.duration)?;
         if packed.is_some() {
             stored.tracks.pop_if(|last| last.keys.times.len == 0);
             stored.tracks.shrink_to_fit();
@@ -56,6 +57,11 @@ impl ClipReader {
     /// Whether it was cooked to loop.
     pub fn is_looping(&self) -> bool {
         self.stored.looping
+    }
+
+    /// Its named moments, in order of time.
+    pub fn events(&self) -> &[ClipEvent] {
+        &self.stored.events
     }
 
     /// The time of the first key of any track.

@@ -78,7 +78,7 @@ pub fn write_packed(
     mut packed: Vec<PackedTrack<'_>>,
 ) -> Result<Vec<u8>, FormatError> {
     if packed.is_empty() {
-        return writer.finish(&clip);
+        return clip.to_blob(writer);
     }
     packed.sort_by_key(|track| (track.node, track.property));
     let mut targets: Vec<_> = packed.iter().map(|track| (track.target, track.node)).collect();
@@ -102,7 +102,7 @@ pub fn write_packed(
     // A reader that does not know the section would play half a clip. It refuses a track without keys.
     let none = Keys::new(Span::default(), Span::default(), Interpolation::Step);
     clip.tracks.push(Track::new("", 0, Property::Translation, none));
-    writer.finish(&clip)
+    clip.to_blob(writer)
 }
 
 fn write_timeline(

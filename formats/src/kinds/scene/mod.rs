@@ -6,6 +6,7 @@
 mod cell;
 mod id_page;
 mod lasting_id;
+mod look;
 mod object;
 mod tree;
 
@@ -15,6 +16,7 @@ pub use self::{
     cell::{Cell, Prop},
     id_page::IdPage,
     lasting_id::LastingId,
+    look::{Fog, Look, Sky},
     object::{Component, Object},
     tree::{CellInfo, CellTree, NodeKey, ProxyInfo, TreeNode},
 };
@@ -38,6 +40,9 @@ pub struct Scene {
     /// [`Blob::deserialize`] does not.
     #[rkyv(with = rkyv::with::Skip)]
     pub cells: Option<CellTree>,
+    /// Its own sky, sun, fog and exposure, from a section too. See [`Scene::look_with_nested`].
+    #[rkyv(with = rkyv::with::Skip)]
+    pub look: Look,
 }
 
 impl Descriptor for Scene {
@@ -48,7 +53,7 @@ impl Descriptor for Scene {
 impl Scene {
     /// A scene of these objects. Each parent must come before its children.
     pub fn new(world: Option<AssetId>, objects: Vec<Object>) -> Self {
-        Self { world, objects, cells: None }
+        Self { world, objects, ..Self::default() }
     }
 
     /// The descriptor of a blob, checked: parents come first, transforms are finite, and the nodes of
@@ -56,6 +61,7 @@ impl Scene {
     pub fn from_blob(blob: &Blob<Self>) -> Result<Self, FormatError> {
         let mut scene = blob.deserialize()?;
         object::complete(&mut scene.objects, blob)?;
+        scene.look = Look::read(blob)?;
         scene.cells = CellTree::read(blob)?;
         if scene.cells.is_some() {
             object::check_flattened(&scene.objects)?;
@@ -67,6 +73,7 @@ impl Scene {
     pub fn to_blob(&self) -> Result<Vec<u8>, FormatError> {
         let mut writer = BlobWriter::new();
         object::add_section(&self.objects, &mut writer)?;
+        self.look.add_section(&mut writer)?;
         if let Some(tree) = &self.cells {
             tree.add_section(&mut writer)?;
         }
