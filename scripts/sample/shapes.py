@@ -32,8 +32,10 @@ class Face:
 class Shape:
     """A mesh in the making. UVs are in metres, and each piece gets its own offset and tint."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, spacing: float = 0.25) -> None:
         self.name = name
+        # About the metres between the cuts across a beam.
+        self.spacing = spacing
         self.random = random.Random(name)
         self.points: list[Vector] = []
         self.faces: list[Face] = []
@@ -46,7 +48,7 @@ class Shape:
         axes = sorted(range(3), key=lambda axis: -size[axis])
         # Cuts along the length give the baked occlusion somewhere to vary.
         along = Vector([float(axis == axes[0]) for axis in range(3)])
-        pieces = min(math.ceil(size[axes[0]] / 0.25), 6)
+        pieces = min(math.ceil(size[axes[0]] / self.spacing), 6)
         for cut in range(1, pieces):
             everything = mesh.verts[:] + mesh.edges[:] + mesh.faces[:]
             point = along * size[axes[0]] * (cut / pieces - 0.5)
