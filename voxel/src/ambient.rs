@@ -113,7 +113,7 @@ struct Blend {
 
 impl Blend {
     fn add(&mut self, near: &NearProbe<'_>, gains: &Gains, weight: f32) {
-        for group in LightGroup::all() {
+        for group in near.chunk.groups() {
             let Some(cube) = near.chunk.cubes(group).get(near.index) else {
                 continue;
             };

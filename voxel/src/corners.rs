@@ -1,9 +1,6 @@
 //! From the light on a chunk's faces to the light at their corners, which is what gets drawn.
 
-use lodestone_formats::{
-    chunk::{CHUNK_SIZE, Chunk, Corner, Face, Facing, Quad, Rgb9e5, SunShare},
-    world::LightGroup,
-};
+use lodestone_formats::chunk::{CHUNK_SIZE, Chunk, Corner, Face, Facing, Quad, Rgb9e5, SunShare};
 use rustc_hash::FxHashMap;
 
 use crate::Gains;
@@ -20,7 +17,8 @@ const PRESENT: usize = 6;
 /// Call it on a worker when a chunk loads, and again when the gain of a group that the chunk holds
 /// changes.
 pub fn corner_light(chunk: &Chunk, gains: &Gains) -> Vec<Corner> {
-    let groups: Vec<_> = LightGroup::all()
+    let groups: Vec<_> = chunk
+        .groups()
         .map(|group| (chunk.light(group), gains.get(group)))
         .filter(|(light, _)| !light.is_empty())
         .collect();

@@ -32,7 +32,12 @@ fn ids_stay_when_materials_are_added_and_groups_follow_the_order_of_writing() {
     }
     assert_eq!(many.material_named("pinned").unwrap().id.0, 7);
     let groups = names.map(|name| many.material_named(name).unwrap().group.unwrap().index());
-    assert_eq!(groups, [2, 3, 4, 5, 6, 7, 8, 8]);
+    assert_eq!(groups, [2, 3, 4, 5, 6, 7, 8, 9]);
+    // The first 32 have a group each, and the rest share one.
+    let names: Vec<_> = (0..34).map(|nth| format!("m{nth}")).collect();
+    let most = cook(&names.iter().map(String::as_str).collect::<Vec<_>>());
+    let groups = names.iter().map(|name| most.material_named(name).unwrap().group.unwrap().index());
+    assert!(groups.eq((2..=34).chain([34])));
 }
 
 #[test]

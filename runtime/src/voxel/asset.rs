@@ -61,7 +61,7 @@ impl World {
         groups.find_map(|(known, group)| (known == name).then_some(group))
     }
 
-    /// Every light that has a gain, by name. Emissive materials after the sixth share a group.
+    /// Every light that has a gain, by name. Emissive materials after the 32nd share a group.
     pub fn light_groups(&self) -> impl Iterator<Item = (&str, LightGroup)> {
         let emitters = self
             .descriptor

@@ -15,7 +15,7 @@ fn shown(game: &Game) -> (Vec<u64>, Vec<f32>) {
 fn a_gain_remixes_only_the_chunks_that_its_light_reaches() {
     let mut draft = Draft::road(2, 0);
     let lit = draft.chunks.get_mut(&key(1)).unwrap();
-    lit.light[LightGroup::of_emitter(0).index()] = vec![Rgb9e5::new([2.0; 3]); 32 * 32];
+    *lit.light.get_mut(LightGroup::of_emitter(0)) = vec![Rgb9e5::new([2.0; 3]); 32 * 32];
     let mut game = Game::new(&draft);
     game.world.settle(at(0.0));
     let before = shown(&game);
@@ -83,7 +83,7 @@ fn ambient_light_waits_for_its_chunk_and_follows_the_gain() {
     let mut draft = Draft::road(1, 0);
     let chunk = draft.chunks.get_mut(&key(0)).unwrap();
     chunk.probes = vec![Probe { cell: [8, 4, 8], spacing: 4, sun: SunShare::new([0.0; 3]) }];
-    chunk.cubes[LightGroup::SKY.index()] = vec![[Rgb9e5::new([2.0; 3]); 6]];
+    *chunk.cubes.get_mut(LightGroup::SKY) = vec![[Rgb9e5::new([2.0; 3]); 6]];
     let mut game = Game::new(&draft);
     let place = Vec3::new(9.0, 3.0, 8.0);
     assert_eq!(game.world.ambient(place), None);

@@ -46,7 +46,7 @@ pub fn floor(sky: f32) -> NewChunk {
         opaque: vec![Quad::new([0; 3], [32, 32], Facing::PosY, ROCK, 0)],
         ..Default::default()
     };
-    chunk.light[LightGroup::SKY.index()] = vec![Rgb9e5::new([sky; 3]); 32 * 32];
+    *chunk.light.get_mut(LightGroup::SKY) = vec![Rgb9e5::new([sky; 3]); 32 * 32];
     chunk
 }
 

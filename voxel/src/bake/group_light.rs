@@ -12,7 +12,7 @@ pub(super) struct GroupLight {
 
 impl GroupLight {
     pub(super) fn new(len: usize) -> Self {
-        Self { len, groups: Default::default() }
+        Self { len, groups: std::array::from_fn(|_| Vec::new()) }
     }
 
     #[inline]
@@ -44,7 +44,7 @@ impl GroupLight {
     /// Each group as it is stored; empty if it is black.
     #[inline(always)]
     pub(super) fn encode(&self) -> [Vec<Rgb9e5>; LightGroup::COUNT] {
-        let mut encoded: [Vec<Rgb9e5>; LightGroup::COUNT] = Default::default();
+        let mut encoded: [Vec<Rgb9e5>; LightGroup::COUNT] = std::array::from_fn(|_| Vec::new());
         for (stored, values) in encoded.iter_mut().zip(&self.groups) {
             stored.resize(values.len(), Rgb9e5::BLACK);
             for (stored, &value) in stored.iter_mut().zip(values) {

@@ -1,6 +1,6 @@
 use lodestone_formats::{
     Blob, BlobWriter,
-    chunk::{CHUNK_VOLUME, Chunk, NewChunk},
+    chunk::{CHUNK_VOLUME, Chunk, LightGroup, NewChunk, Rgb9e5},
     world::{ChunkKey, MaterialId, World},
 };
 use lodestone_voxel::{
@@ -43,6 +43,23 @@ fn voxels_survive_packing_at_every_width() {
         let mut cells = new.voxels.iter().enumerate();
         assert!(cells.all(|(i, &id)| (rows[i / 32] >> (i % 32) & 1 != 0) == is_set(id)));
     }
+}
+
+#[test]
+fn a_chunk_stores_any_light_group_and_pays_only_for_those_that_it_has() {
+    let baked = small();
+    let quads = baked.chunks[0].chunk.opaque_quads().to_vec();
+    let light = vec![Rgb9e5::new([1.0, 2.0, 3.0]); baked.chunks[0].chunk.face_count()];
+    let sizes = LightGroup::all().map(|group| {
+        let mut new = NewChunk { opaque: quads.clone(), ..NewChunk::default() };
+        *new.light.get_mut(group) = light.clone();
+        let chunk = Chunk::parse(new.to_blob().unwrap()).unwrap();
+        assert_eq!(chunk.groups().collect::<Vec<_>>(), [group]);
+        assert_eq!(chunk.light(group), light);
+        chunk.blob().bytes().len()
+    });
+    let sizes: Vec<_> = sizes.collect();
+    assert!(sizes[..9].iter().all(|&size| size == sizes[0]) && sizes[9] > sizes[0]);
 }
 
 #[test]

@@ -1,38 +1,6 @@
 //! How light is stored.
 
 use bytemuck::{Pod, Zeroable};
-use rkyv::{Archive, Deserialize, Serialize};
-
-/// A share of the baked light whose brightness can change without a bake.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Archive, Serialize, Deserialize,
-)]
-pub struct LightGroup(u8);
-
-impl LightGroup {
-    /// How many groups there are.
-    pub const COUNT: usize = 9;
-    /// Light from the sky, direct and bounced.
-    pub const SKY: Self = Self(0);
-    /// Sunlight that has bounced. Direct sunlight is stored as visibility instead.
-    pub const SUN: Self = Self(1);
-
-    /// The group of a world's `nth` emissive material. The first six have one each, and the rest
-    /// share the last.
-    pub fn of_emitter(nth: usize) -> Self {
-        Self(nth.min(Self::COUNT - 3) as u8 + 2)
-    }
-
-    /// Every group, in order.
-    pub fn all() -> impl Iterator<Item = Self> {
-        (0..Self::COUNT as u8).map(Self)
-    }
-
-    /// The group's number, below [`LightGroup::COUNT`].
-    pub fn index(self) -> usize {
-        usize::from(self.0)
-    }
-}
 
 /// Three 9-bit mantissas that share a 5-bit exponent, as in the GPU format RGB9E5.
 ///

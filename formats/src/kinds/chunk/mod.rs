@@ -7,6 +7,7 @@
 //! faces of neighbouring chunks that share a corner with those. So a chunk can be lit with no
 //! neighbour loaded, and meets each one without a seam.
 
+mod groups;
 mod light;
 mod quad;
 
@@ -15,10 +16,11 @@ use bytes::Bytes;
 use rkyv::{Archive, Deserialize, Serialize};
 
 pub use self::{
-    light::{AmbientCube, Corner, LightGroup, Probe, Rgb9e5, SunShare},
+    groups::{ByGroup, LightGroup},
+    light::{AmbientCube, Corner, Probe, Rgb9e5, SunShare},
     quad::{Face, Facing, MaterialId, Quad},
 };
-use crate::{Blob, BlobWriter, Descriptor, FormatError, Kind, Span, error::ensure_of};
+use crate::{Blob, BlobWriter, Descriptor, FormatError, Kind, Section, Span, error::ensure_of};
 
 /// Cells along each edge of a chunk.
 pub const CHUNK_SIZE: usize = 32;
@@ -35,6 +37,9 @@ pub const fn voxel_index(cell: [u32; 3]) -> usize {
     (cell[0] & 31 | (cell[1] & 31) << 5 | (cell[2] & 31) << 10) as usize
 }
 
+/// The groups that a chunk's descriptor has room for. [`FurtherGroups`] holds the others.
+const LAYOUT_GROUPS: usize = 9;
+
 /// Where a chunk's arrays lie in its payload. Read it through [`Chunk`].
 #[derive(Clone, Debug, Archive, Serialize, Deserialize)]
 pub struct ChunkLayout {
@@ -45,9 +50,9 @@ pub struct ChunkLayout {
     /// Empty if no sunlight arrives.
     sun: Span,
     /// Empty for a group that is black.
-    light: [Span; LightGroup::COUNT],
+    light: [Span; LAYOUT_GROUPS],
     probes: Span,
-    cubes: [Span; LightGroup::COUNT],
+    cubes: [Span; LAYOUT_GROUPS],
     palette: Span,
     /// An index into the palette for each cell, in the fewest of 0, 1, 2, 4, 8 or 16 bits.
     voxels: Span,
@@ -56,6 +61,14 @@ pub struct ChunkLayout {
 impl Descriptor for ChunkLayout {
     const KIND: Kind = Kind::CHUNK;
     const VERSION: u32 = 1;
+}
+
+/// The light and the cubes of each group after the descriptor's, up to the last that is not black.
+#[derive(Clone, Debug, Default, Archive, Serialize, Deserialize)]
+struct FurtherGroups(Vec<[Span; 2]>);
+
+impl Section for FurtherGroups {
+    const TAG: [u8; 4] = *b"grps";
 }
 
 /// The content of a chunk that is to be written.
@@ -72,11 +85,11 @@ pub struct NewChunk {
     /// For each face of `opaque` and then of `border`; may be empty.
     pub sun: Vec<SunShare>,
     /// Irradiance by group, for the same faces; each may be empty.
-    pub light: [Vec<Rgb9e5>; LightGroup::COUNT],
+    pub light: ByGroup<Rgb9e5>,
     /// Where the ambient cubes stand.
     pub probes: Vec<Probe>,
     /// By group, a cube for each probe; each may be empty.
-    pub cubes: [Vec<AmbientCube>; LightGroup::COUNT],
+    pub cubes: ByGroup<AmbientCube>,
 }
 
 impl NewChunk {
@@ -96,18 +109,37 @@ impl NewChunk {
             let words: &[u32] = bytemuck::cast_slice(items);
             if words.iter().any(|&word| word != 0) { writer.push(items) } else { Span::default() }
         }
+        fn push_first<T: Pod>(
+            writer: &mut BlobWriter,
+            arrays: &ByGroup<T>,
+        ) -> [Span; LAYOUT_GROUPS] {
+            let mut spans = [Span::default(); LAYOUT_GROUPS];
+            for (span, group) in spans.iter_mut().zip(LightGroup::all()) {
+                *span = push_unless_black(writer, &arrays[group]);
+            }
+            spans
+        }
         let writer = &mut BlobWriter::new();
         let layout = ChunkLayout {
             quads: writer.push(&[&self.opaque[..], &self.glass[..]].concat()),
             opaque_quads: self.opaque.len() as u32,
             border: writer.push(&self.border),
             sun: push_unless_black(writer, &self.sun),
-            light: self.light.each_ref().map(|light| push_unless_black(writer, light)),
+            light: push_first(writer, &self.light),
             probes: writer.push(&self.probes),
-            cubes: self.cubes.each_ref().map(|cubes| push_unless_black(writer, cubes)),
+            cubes: push_first(writer, &self.cubes),
             palette: writer.push(palette),
             voxels: writer.push(packed),
         };
+        let further = LightGroup::all().skip(LAYOUT_GROUPS).map(|group| {
+            let light = push_unless_black(writer, &self.light[group]);
+            [light, push_unless_black(writer, &self.cubes[group])]
+        });
+        let mut further: Vec<_> = further.collect();
+        if let Some(last) = further.iter().rposition(|&spans| spans != [Span::default(); 2]) {
+            further.truncate(last + 1);
+            writer.add_section(&FurtherGroups(further))?;
+        }
         std::mem::take(writer).finish(&layout)
     }
 }
@@ -151,6 +183,7 @@ fn pack_voxels(voxels: &[MaterialId]) -> (Vec<MaterialId>, Vec<u32>) {
 pub struct Chunk {
     blob: Blob<ChunkLayout>,
     layout: ChunkLayout,
+    further: FurtherGroups,
     faces: u32,
     corners: u32,
 }
@@ -184,7 +217,9 @@ impl Chunk {
             border.iter().all(|face| face.is_valid()) && border.is_sorted(),
             "border is invalid",
         )?;
-        for &span in layout.light.iter().chain([&layout.sun]) {
+        let further = blob.section::<FurtherGroups>()?.unwrap_or_default();
+        let further_light = further.0.iter().map(|[light, _]| light);
+        for &span in layout.light.iter().chain(further_light).chain([&layout.sun]) {
             let len = blob.slice::<u32>(span)?.len();
             check(
                 len == 0 || len == faces as usize + border.len(),
@@ -194,7 +229,7 @@ impl Chunk {
         let probes = blob.slice::<Probe>(layout.probes)?;
         let is_probe = |probe: &Probe| probe.spacing > 0 && probe.cell.iter().all(|&c| c < 32);
         check(probes.iter().all(is_probe), "probes are out of range")?;
-        for &span in &layout.cubes {
+        for &span in layout.cubes.iter().chain(further.0.iter().map(|[_, cubes]| cubes)) {
             let len = blob.slice::<AmbientCube>(span)?.len();
             check(len == 0 || len == probes.len(), "ambient cubes do not match its probes")?;
         }
@@ -205,12 +240,20 @@ impl Chunk {
                 && words * 32 == CHUNK_VOLUME * index_bits(palette),
             "voxels do not match its palette",
         )?;
-        Ok(Self { blob, layout, faces, corners })
+        Ok(Self { blob, layout, further, faces, corners })
     }
 
     fn slice<T: Pod>(&self, span: Span) -> &[T] {
         // `from_blob` has checked every span.
         self.blob.slice(span).unwrap_or_default()
+    }
+
+    /// Where a group's light and its cubes lie.
+    fn spans(&self, group: LightGroup) -> [Span; 2] {
+        match group.index().checked_sub(LAYOUT_GROUPS) {
+            None => [self.layout.light[group.index()], self.layout.cubes[group.index()]],
+            Some(nth) => self.further.0.get(nth).copied().unwrap_or_default(),
+        }
     }
 
     /// The blob that this reads.
@@ -253,9 +296,15 @@ impl Chunk {
         self.slice(self.layout.border)
     }
 
+    /// The groups that light its faces, its border or its probes.
+    pub fn groups(&self) -> impl Iterator<Item = LightGroup> {
+        let stored = LightGroup::all().take(LAYOUT_GROUPS + self.further.0.len());
+        stored.filter(|&group| self.spans(group) != [Span::default(); 2])
+    }
+
     /// One group's irradiance on each face and then on the border; empty if it is all black.
     pub fn light(&self, group: LightGroup) -> &[Rgb9e5] {
-        self.slice(self.layout.light[group.index()])
+        self.slice(self.spans(group)[0])
     }
 
     /// The sun's visibility from each face and then from the border; empty if it is all shadow.
@@ -270,7 +319,7 @@ impl Chunk {
 
     /// One group's cube at each probe; empty if they are all black.
     pub fn cubes(&self, group: LightGroup) -> &[AmbientCube] {
-        self.slice(self.layout.cubes[group.index()])
+        self.slice(self.spans(group)[1])
     }
 
     /// The materials that occur, air included, sorted.

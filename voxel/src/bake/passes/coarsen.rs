@@ -84,7 +84,7 @@ pub(crate) fn coarsen(children: &[Option<Chunk>; 8], materials: &Materials) -> V
         voxels: cells,
         opaque,
         sun,
-        light: light.encode(),
+        light: LightGroup::all().zip(light.encode()).collect(),
         ..NewChunk::default()
     })
 }

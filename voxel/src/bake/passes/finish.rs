@@ -6,7 +6,7 @@
 //! without a seam, and none waits for another.
 
 use lodestone_formats::{
-    chunk::{CHUNK_SIZE, Face, Facing, NewChunk, Probe, Rgb9e5, SunShare},
+    chunk::{ByGroup, CHUNK_SIZE, Face, Facing, NewChunk, Probe, Rgb9e5, SunShare},
     world::LightGroup,
 };
 
@@ -74,14 +74,15 @@ fn add_probes(chunk: &mut NewChunk, own: &Neighbour) {
             light.add(group, stored.get(first..).unwrap_or_default(), rgb::WHITE);
         }
     }
-    chunk.cubes = light.encode().map(|sides| sides.as_chunks().0.to_vec());
+    chunk.cubes =
+        LightGroup::all().zip(light.encode().map(|sides| sides.as_chunks().0.to_vec())).collect();
 }
 
 /// Gives the chunk's faces and its border their smoothed light.
 fn add_faces(chunk: &mut NewChunk, neighbours: &[Neighbour], passes: u32) {
     let mut window = SmoothingWindow::new(neighbours, passes);
     // Own faces come first in a chunk's arrays and the border last, so they are gathered apart.
-    let mut light: [[Vec<Rgb9e5>; LightGroup::COUNT]; 2] = Default::default();
+    let mut light: [ByGroup<Rgb9e5>; 2] = Default::default();
     let mut sun: [Vec<SunShare>; 2] = Default::default();
     for facing in Facing::ALL {
         // Faces are only smoothed with others that face the same way. List those that the chunk
@@ -108,7 +109,7 @@ fn add_faces(chunk: &mut NewChunk, neighbours: &[Neighbour], passes: u32) {
             let values = nodes.iter().map(|node| read(&indirect, node));
             let values = smooth(values, &links, passes);
             for (list, light) in lists.iter().zip(&mut light) {
-                light[group.index()].extend(list.iter().map(|&node| {
+                light.get_mut(group).extend(list.iter().map(|&node| {
                     let direct = read(&direct, &nodes[node as usize]);
                     Rgb9e5::new(three(|channel| direct[channel] + values[node as usize][channel]))
                 }));
@@ -124,7 +125,8 @@ fn add_faces(chunk: &mut NewChunk, neighbours: &[Neighbour], passes: u32) {
     }
     chunk.sun = sun.concat();
     let [own, border] = light;
-    chunk.light = std::array::from_fn(|group| [&own[group][..], &border[group]].concat());
+    chunk.light =
+        LightGroup::all().map(|group| (group, [&own[group], &border[group]].concat())).collect();
 }
 
 /// Blurs `values` along the surface. Each pass averages a face with its two neighbours along `u`,

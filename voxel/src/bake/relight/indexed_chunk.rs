@@ -38,20 +38,26 @@ pub(super) struct Occupancy {
 }
 
 /// The light on one face, as it is stored.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct FaceLight {
     pub(super) groups: [Rgb9e5; LightGroup::COUNT],
     pub(super) sun: SunShare,
 }
 
+impl Default for FaceLight {
+    fn default() -> Self {
+        Self { groups: [Rgb9e5::BLACK; LightGroup::COUNT], sun: SunShare::NONE }
+    }
+}
+
 impl FaceLight {
     /// A bit for each group that is not black.
     #[inline]
-    pub(super) fn lit_groups(&self) -> u16 {
+    pub(super) fn lit_groups(&self) -> u64 {
         let groups = self.groups.iter().enumerate();
         let lit =
-            groups.fold(0, |lit, (nth, value)| lit | u16::from(*value != Rgb9e5::BLACK) << nth);
-        lit | u16::from(self.sun != SunShare::NONE) << LightGroup::SUN.index()
+            groups.fold(0, |lit, (nth, value)| lit | u64::from(*value != Rgb9e5::BLACK) << nth);
+        lit | u64::from(self.sun != SunShare::NONE) << LightGroup::SUN.index()
     }
 }
 

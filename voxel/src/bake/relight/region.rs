@@ -81,7 +81,7 @@ pub(super) struct Region {
     /// The member, the node and the tint of each ray that hit through glass.
     pub(super) tinted: Vec<(u32, u32, Rgb)>,
     /// A bit for each group that lights a node or a member.
-    lit_groups: u16,
+    lit_groups: u64,
     /// The sum of the albedos that faces' rays hit, and the count of those rays.
     reflected: ([f64; 3], f64),
     /// The members that each is smoothed with, along `u` and along `v`.
@@ -191,7 +191,7 @@ impl Region {
                 self.reflected.1 += f64::from(rays) / 8.0;
             }
             self.lit_groups |= traced.direct[nth].lit_groups();
-            self.lit_groups |= u16::from(traced.sky[nth] != rgb::BLACK) << LightGroup::SKY.index();
+            self.lit_groups |= u64::from(traced.sky[nth] != rgb::BLACK) << LightGroup::SKY.index();
             self.members.push(RegionMember {
                 chunk: batch.chunk,
                 number: batch.numbers[nth],

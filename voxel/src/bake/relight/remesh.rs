@@ -160,7 +160,7 @@ pub(super) fn remesh(job: &RelightJob, position: Cell) -> RemeshedChunk {
     // So does a probe. A new one has no light to keep, so its brick must join the region.
     let old_probes = old.as_ref().map_or(&[][..], |old| old.chunk().probes());
     let by_cell: FxHashMap<_, _> = old_probes.iter().map(|probe| probe.cell).zip(0..).collect();
-    let mut cubes: [Vec<_>; LightGroup::COUNT] = Default::default();
+    let mut cubes: [Vec<_>; LightGroup::COUNT] = std::array::from_fn(|_| Vec::new());
     let (origin, mut new_probes) = (ChunkKey::fine(position).origin(), Vec::new());
     for probe in &mut probes {
         let was: Option<usize> = by_cell.get(&probe.cell).copied();
@@ -180,9 +180,9 @@ pub(super) fn remesh(job: &RelightJob, position: Cell) -> RemeshedChunk {
         glass: padded.glass_quads(),
         border: Vec::new(),
         sun: arrays.sun,
-        light: arrays.groups,
+        light: LightGroup::all().zip(arrays.groups).collect(),
         probes,
-        cubes,
+        cubes: LightGroup::all().zip(cubes).collect(),
     };
     RemeshedChunk {
         position,

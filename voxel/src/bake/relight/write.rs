@@ -29,7 +29,7 @@ pub(super) struct FaceLightArrays {
 
 impl FaceLightArrays {
     pub(super) fn black(len: usize) -> Self {
-        Self { groups: Default::default(), sun: vec![SunShare::NONE; len] }
+        Self { groups: std::array::from_fn(|_| Vec::new()), sun: vec![SunShare::NONE; len] }
     }
 
     /// The light on a chunk's own faces.
@@ -74,7 +74,7 @@ struct ChunkLight {
 
 impl ChunkLight {
     fn of(chunk: &Chunk) -> Self {
-        let mut cubes: [Vec<_>; LightGroup::COUNT] = Default::default();
+        let mut cubes: [Vec<_>; LightGroup::COUNT] = std::array::from_fn(|_| Vec::new());
         for (group, cubes) in LightGroup::all().zip(&mut cubes) {
             cubes.extend(chunk.cubes(group));
             cubes.resize(chunk.probes().len(), AmbientCube::default());
@@ -160,9 +160,9 @@ fn write(job: &RelightJob, lit: &FxHashMap<Cell, ChunkLight>, position: Cell) ->
         glass: chunk.glass_quads().to_vec(),
         border,
         sun: own.faces.sun,
-        light: own.faces.groups,
+        light: LightGroup::all().zip(own.faces.groups).collect(),
         probes: own.probes,
-        cubes: own.cubes,
+        cubes: LightGroup::all().zip(own.cubes).collect(),
     };
     let blob = new.to_blob_with_voxels_of(chunk).expect("a chunk is far below 4 GiB");
     let old = job.before.indexed_chunk(position);
