@@ -83,7 +83,7 @@ impl FileWriter for GlbWriter {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn extensions(&self) -> &'static [&'static str] {

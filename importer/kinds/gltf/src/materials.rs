@@ -1,10 +1,12 @@
 //! Materials, with their samplers and images.
 
+use std::collections::BTreeMap;
+
 use foldhash::HashMap;
 use lodestone_engine::{FileContext, Result};
 use lodestone_formats::{
     AssetId, Kind,
-    material::{Filter, GltfExtensions, Material, Sampler, Slot, TextureRef, UvTransform, Wrap},
+    material::{Filter, LayerMap, Layers, Material, Sampler, Slot, TextureRef, UvTransform, Wrap},
 };
 use lodestone_texture::to_png;
 use serde_json::{Value, json};
@@ -64,7 +66,7 @@ impl<'a> MaterialWriter<'a> {
         }
         let blob = self.cx.blob(id)?;
         let material = Material::from_blob(&blob)?;
-        let layers = blob.section::<GltfExtensions>()?.unwrap_or_default();
+        let layers = Layers::from_blob(&blob)?;
         let mut object = self.core(document, &material)?;
         object["name"] = name.into();
         self.add_layers(document, &mut object, &layers)?;
@@ -81,8 +83,7 @@ impl<'a> MaterialWriter<'a> {
             }
         }
 
-        let has = |name: &str| object["extensions"].get(name).is_some();
-        let layered = layers.textures.iter().map(|(_, texture)| texture);
+        let layered = layers.maps.iter().map(|(_, texture)| texture);
         let textures = material.textures.iter().flatten().chain(layered);
         let scales = textures.clone().flat_map(|texture| texture.transform.scale);
         let tiling = scales.map(f32::abs).fold(1.0, f32::max).min(4096.0).ceil() as u32;
@@ -91,11 +92,11 @@ impl<'a> MaterialWriter<'a> {
             tiling_bits: tiling.next_power_of_two().ilog2(),
             normals: !material.unlit,
             tangents: material.texture(Slot::Normal).is_some()
-                || has("KHR_materials_anisotropy")
-                || layers.textures.iter().any(|(place, _)| place.ends_with("NormalTexture")),
+                || layers.anisotropy > 0.0
+                || layers.map(LayerMap::ClearcoatNormal).is_some(),
             anything: material.shader.is_some(),
         };
-        let has_volume = has("KHR_materials_volume");
+        let has_volume = layers.thickness > 0.0;
         let written =
             WrittenMaterial { index: document.push("materials", object), reads, has_volume };
         self.materials.insert((id, name.into()), written);
@@ -142,25 +143,28 @@ impl<'a> MaterialWriter<'a> {
         Ok(object)
     }
 
-    /// Hands on the source's clear coat, transmission and the like, with this file's textures.
+    /// Clear coat, transmission and the like. An extension that would hold only defaults is left out.
     fn add_layers(
         &mut self,
         document: &mut Document,
         object: &mut Value,
-        layers: &GltfExtensions,
+        layers: &Layers,
     ) -> Result<()> {
-        let mut all = extras(&layers.json);
-        for (place, texture) in &layers.textures {
-            if let Some(Value::Object(fields)) = all.pointer_mut(place)
-                && let Value::Object(info) = self.texture_info(document, texture)?
-            {
-                fields.extend(info);
-            }
+        let mut extensions = BTreeMap::<_, Value>::new();
+        for (name, key, values) in layers.changed_factors() {
+            let value = if let [one] = values[..] { number(one) } else { numbers(&values) };
+            extensions.entry(name).or_default()[key] = value;
         }
-        for name in GltfExtensions::NAMES {
-            if let Some(layer) = all.get_mut(name) {
-                document.extend(object, name, layer.take());
+        for (purpose, texture) in &layers.maps {
+            let mut info = self.texture_info(document, texture)?;
+            if *purpose == LayerMap::ClearcoatNormal {
+                info["scale"] = number(layers.clearcoat_normal_scale);
             }
+            let (name, key) = purpose.gltf_name();
+            extensions.entry(name).or_default()[key] = info;
+        }
+        for (name, fields) in extensions {
+            document.extend(object, name, fields);
         }
         Ok(())
     }

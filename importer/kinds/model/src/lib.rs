@@ -128,7 +128,7 @@ impl Importer for ModelImporter {
     }
 
     fn version(&self) -> u32 {
-        7
+        8
     }
 
     fn suffixes(&self) -> &'static [&'static str] {

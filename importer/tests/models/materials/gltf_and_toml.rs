@@ -98,6 +98,54 @@ fn an_unsupported_material_extension_warns_and_falls_back_even_if_required() {
 }
 
 #[test]
+fn glass_coats_and_other_layers_are_cooked_and_exported_whole() {
+    let mut gltf = Gltf::with_material(json!({}));
+    let coat = json!({"index": gltf.linked_texture("coat.png")});
+    let layers = json!({
+        "KHR_materials_anisotropy": {"anisotropyStrength": 0.6, "anisotropyRotation": -1.5},
+        "KHR_materials_clearcoat": {"clearcoatFactor": 0.5, "clearcoatRoughnessFactor": 0.25},
+        "KHR_materials_diffuse_transmission":
+            {"diffuseTransmissionFactor": 0.3, "diffuseTransmissionColorFactor": [0.1, 0.2, 0.3]},
+        "KHR_materials_dispersion": {"dispersion": 0.36},
+        "KHR_materials_ior": {"ior": 2.42},
+        "KHR_materials_iridescence": {
+            "iridescenceFactor": 0.7, "iridescenceIor": 1.8,
+            "iridescenceThicknessMinimum": 200.5, "iridescenceThicknessMaximum": 800.5,
+        },
+        "KHR_materials_sheen": {"sheenColorFactor": [0.4, 0.5, 0.6], "sheenRoughnessFactor": 0.8},
+        "KHR_materials_specular": {"specularFactor": 0.9, "specularColorFactor": [2.5, 0.5, 0.25]},
+        "KHR_materials_transmission": {"transmissionFactor": 0.75},
+        "KHR_materials_volume":
+            {"thicknessFactor": 1.5, "attenuationDistance": 0.2, "attenuationColor": [0.7, 0.8, 0.9]},
+    });
+    let project = project(PIPELINE);
+    project.write("coat.png", png([200, 100, 0, 255]));
+    let mut with = |layers: Value| {
+        gltf.json["materials"][0]["extensions"] = layers;
+        project.write("a.glb", gltf.glb());
+    };
+    with(layers.clone());
+    project.cook();
+    assert_eq!(Exported::of(&project, "a.glb").json["materials"][0]["extensions"], layers);
+
+    // What exporters write for no limit, a factor out of range, and a map.
+    for distance in [Value::Null, json!(0), json!(1e300)] {
+        with(json!({
+            "KHR_materials_volume": {"attenuationDistance": distance},
+            "KHR_materials_clearcoat": {"clearcoatFactor": 3, "clearcoatTexture": coat},
+        }));
+        project.cook();
+        let found = &project.inspect("a.glb#material/0")["layers"];
+        assert_eq!(*found, json!({"clearcoatFactor": 1.0, "clearcoatTexture": "coat.png#data"}));
+    }
+    with(json!({"KHR_materials_sheen": {"sheenColorFactor": 1}}));
+    project
+        .run(&["cook"])
+        .exits_with(1)
+        .says(&["sheenColorFactor of its KHR_materials_sheen must be three numbers"]);
+}
+
+#[test]
 fn a_rule_replaces_a_material_by_a_file_that_packs_separate_maps() {
     let mut gltf = Gltf::with_material(json!({"name": "Wood", "emissiveTexture": {"index": 0}}));
     gltf.linked_texture("C:/lost.png");

@@ -7,7 +7,7 @@ use lodestone_formats::{
     Aabb, AssetId, Descriptor, Kind,
     animation::{Clip, DecodedClip},
     collision::Collision,
-    material::{Material, TextureRef},
+    material::{Layers, Material, TextureRef},
     mesh::{Mesh, Stream},
     model::{Model, Part},
 };
@@ -142,7 +142,8 @@ fn mesh(build: &Build, id: AssetId) -> Result<Value> {
 }
 
 fn material(build: &Build, id: AssetId) -> Result<Value> {
-    let material = Material::from_blob(&build.blob(id)?)?;
+    let blob = build.blob(id)?;
+    let (material, layers) = (Material::from_blob(&blob)?, Layers::from_blob(&blob)?);
     let name = |id: AssetId| -> Result<Value> { Ok(build.entry(id)?.name.into()) };
     let slots = ["color", "metallic_roughness", "normal", "occlusion", "emissive"].into_iter();
     let mut used: Vec<(&str, &TextureRef)> = slots
@@ -153,6 +154,14 @@ fn material(build: &Build, id: AssetId) -> Result<Value> {
     used.extend(custom.map(|(slot, texture)| (slot.as_str(), texture)));
     let textures =
         used.into_iter().map(|(slot, texture)| Ok((slot.into(), name(texture.texture)?)));
+    let mut layered = Map::new();
+    for (_, key, values) in layers.changed_factors() {
+        let value = if let [one] = values[..] { number(one) } else { numbers(&values) };
+        layered.insert(key.into(), value);
+    }
+    for (purpose, texture) in &layers.maps {
+        layered.insert(purpose.gltf_name().1.into(), name(texture.texture)?);
+    }
     let (alpha, cutoff) = (material.alpha.name(), material.alpha.cutoff().map(number));
     Ok(json!({
         "color": numbers(&material.base_color),
@@ -164,6 +173,7 @@ fn material(build: &Build, id: AssetId) -> Result<Value> {
         "double_sided": material.double_sided,
         "unlit": material.unlit,
         "textures": textures.collect::<Result<Map<_, _>>>()?,
+        "layers": layered,
         "shader": material.shader.as_ref().map(|shader| name(shader.shader)).transpose()?,
     }))
 }

@@ -8,7 +8,9 @@ use lodestone_texture::{Role, RoleSetting, WrapSetting};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{alpha, images::ImageResolver, on_meshes::SurfaceTraits, shader, slots};
+use super::{
+    alpha, images::ImageResolver, layers::CookedLayers, on_meshes::SurfaceTraits, shader, slots,
+};
 use crate::{
     rules::materials::{AlphaKey, COLOR, LIGHT, PathOr, is_color, is_light},
     source::material::{ImageData, Map, SourceImage, SourceMaterial},
@@ -153,7 +155,14 @@ impl Importer for MaterialImporter {
             shader_name = Some(name);
         }
         let name = cx.name().to_owned();
-        super::write(cx, &name, &material, None, &textures, shader_name.as_deref())
+        super::write(
+            cx,
+            &name,
+            &material,
+            &CookedLayers::default(),
+            &textures,
+            shader_name.as_deref(),
+        )
     }
 }
 

@@ -5,9 +5,9 @@
 
 mod alpha;
 mod convert;
-mod extensions;
 mod file;
 mod images;
+mod layers;
 mod on_meshes;
 mod rule;
 mod search;
@@ -19,13 +19,13 @@ mod specular;
 use lodestone_engine::{Context, Result};
 use lodestone_formats::{
     Blob, BlobWriter, Descriptor,
-    material::{GltfExtensions, Material},
+    material::{Layers, Material},
     shader::Shader,
     texture::Texture,
 };
 
 pub(super) use self::file::MaterialImporter;
-use self::images::ImageResolver;
+use self::{images::ImageResolver, layers::CookedLayers};
 use crate::{
     rules::{MeshRule, ModelRule},
     source::{
@@ -101,10 +101,9 @@ impl ModelMaterials {
         let asset = cx.part(&format!("material/{part}"));
         warn_of_losses(cx, source);
         slots::cook(cx, &mut self.resolver, source, part)
-            .and_then(|(material, mut textures)| {
-                let section =
-                    extensions::cook(cx, &mut self.resolver, source, part, &mut textures)?;
-                write(cx, &asset, &material, section, &textures, None)
+            .and_then(|(material, textures)| {
+                let layers = layers::cook(cx, &mut self.resolver, source, part)?;
+                write(cx, &asset, &material, &layers, &textures, None)
             })
             .map_err(|error| error.within(&describe("material", index, &source.name)))?;
         Ok(asset)
@@ -144,20 +143,25 @@ fn write(
     cx: &mut Context<'_>,
     asset: &str,
     material: &Material,
-    extensions: Option<GltfExtensions>,
+    layers: &CookedLayers,
     textures: &[String],
     shader: Option<&str>,
 ) -> Result<()> {
     let mut writer = BlobWriter::new();
-    if let Some(section) = extensions {
-        writer.add_section(&section)?;
+    if layers.section != Layers::default() {
+        writer.add_section(&layers.section)?;
     }
     let blob = writer.finish(material)?;
-    Material::from_blob(&Blob::parse(blob.clone())?)
+    let parsed = Blob::parse(blob.clone())?;
+    Material::from_blob(&parsed)
+        .and_then(|_| Layers::from_blob(&parsed))
         .map_err(|_| damaged("one of its numbers is NaN or infinite"))?;
     let output = cx.emit(asset, Material::KIND, blob);
     for texture in textures {
         output.needs_kind(texture, Texture::KIND);
+    }
+    for texture in layers.textures.iter().filter(|texture| !textures.contains(texture)) {
+        output.streams(texture);
     }
     if let Some(shader) = shader {
         output.needs_kind(shader, Shader::KIND);

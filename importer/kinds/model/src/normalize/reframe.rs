@@ -118,17 +118,10 @@ pub(crate) fn reframe(model: &mut SourceModel, whole: Basis, frames: &[Basis], m
         }
     }
     // A volume's thickness is in its mesh's units, and its attenuation in metres.
-    let lengths =
-        [("thicknessFactor", 1.0 / mesh_frame.scale), ("attenuationDistance", whole.scale)];
     for material in &mut model.materials {
-        for (key, scale) in lengths {
-            let volume = material.extensions.get_mut("KHR_materials_volume");
-            if let Some(value) = volume.and_then(|volume| volume.get_mut(key))
-                && let Some(length) = value.as_f64()
-            {
-                *value = (length * f64::from(scale)).into();
-            }
-        }
+        material.layers.thickness = (material.layers.thickness / mesh_frame.scale).min(f32::MAX);
+        material.layers.attenuation_distance =
+            (material.layers.attenuation_distance * whole.scale).max(f32::MIN_POSITIVE);
     }
     if mesh_frame != Basis::IDENTITY {
         for primitive in model.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives) {

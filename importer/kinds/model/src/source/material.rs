@@ -4,9 +4,8 @@ use std::collections::HashMap;
 
 use glam::{Affine2, Vec2, Vec3};
 use lodestone_engine::Content;
-use lodestone_formats::material::{Alpha, Material, Sampler, Slot, UvTransform};
+use lodestone_formats::material::{Alpha, LayerMap, Layers, Material, Sampler, Slot, UvTransform};
 use serde::Serialize;
-use serde_json::Value;
 
 use super::names::stem;
 
@@ -42,10 +41,9 @@ pub(crate) struct SourceMaterial {
     pub opacity_is_doubtful: bool,
     /// Features that the file has and the cooked material lacks, such as "specular map".
     pub lost: Vec<&'static str>,
-    /// The glTF extensions that are handed on to other engines, by name; null if there are none.
-    pub extensions: Value,
-    /// Their textures, by JSON pointer.
-    pub extension_maps: Vec<(String, Map)>,
+    /// Glass, coats and the like, without their maps.
+    pub layers: Layers,
+    pub layer_maps: Vec<(LayerMap, Map)>,
 }
 
 /// The format and program that a material comes from. It decides how to infer what the file leaves out.
@@ -264,12 +262,12 @@ impl SourceMaterial {
         }
         demands.uv_sets = self.moved_uv_sets();
         // A coat's normal map and anisotropy are in tangent space too.
-        let mut layered = self.extension_maps.iter();
-        let layered = layered
-            .find(|(place, _)| place.ends_with("NormalTexture") || place.contains("anisotropy"));
+        let is_directed =
+            |purpose| matches!(purpose, LayerMap::ClearcoatNormal | LayerMap::Anisotropy);
+        let layered = self.layer_maps.iter().find(|(purpose, _)| is_directed(*purpose));
         let directed = self.map(Slot::Normal).or(layered.map(|(_, map)| map));
-        let anisotropy = self.extensions.get("KHR_materials_anisotropy");
-        demands.tangent_set = directed.map(|map| self.cooked_uv_set(map)).or(anisotropy.map(|_| 0));
+        let plain_anisotropy = (self.layers.anisotropy > 0.0).then_some(0);
+        demands.tangent_set = directed.map(|map| self.cooked_uv_set(map)).or(plain_anisotropy);
         for map in self.all_maps() {
             let tiling = &mut demands.tiling[self.cooked_uv_set(map)];
             *tiling = map.transform.scale.into_iter().map(f32::abs).fold(*tiling, f32::max);
@@ -280,8 +278,8 @@ impl SourceMaterial {
     pub fn all_maps(&self) -> impl Iterator<Item = &Map> {
         let specular = self.specular.iter().map(|specular| &specular.map);
         let separate = [&self.metallic, &self.roughness, &self.opacity];
-        let extensions = self.extension_maps.iter().map(|(_, map)| map);
-        self.maps.iter().chain(separate).chain(specular).flatten().chain(extensions)
+        let layered = self.layer_maps.iter().map(|(_, map)| map);
+        self.maps.iter().chain(separate).chain(specular).flatten().chain(layered)
     }
 
     /// The first two UV sets that it reads, if it reads any beyond the second.

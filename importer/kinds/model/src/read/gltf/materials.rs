@@ -7,9 +7,9 @@ use gltf::json::{
     texture::{Info, MagFilter, MinFilter, WrappingMode},
     validation::Checked,
 };
-use lodestone_engine::{Context, Layout, Result};
+use lodestone_engine::{Context, Result};
 use lodestone_formats::material::{
-    Alpha, Filter, GltfExtensions, Material, Sampler, Slot, UvTransform, Wrap,
+    Alpha, Filter, LayerFactor, LayerMap, Layers, Material, Sampler, Slot, UvTransform, Wrap,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -39,7 +39,7 @@ pub(super) fn read(cx: &Context<'_>, data: &GltfData<'_>, model: &mut SourceMode
     }
     for (index, material) in data.root.materials.iter().enumerate() {
         let read = read_material(data.root, material).and_then(|mut source| {
-            read_extensions(cx, data.root, material, &mut source)?;
+            read_layers(data.root, material, &mut source)?;
             Ok(source)
         });
         model
@@ -114,33 +114,51 @@ fn read_material(root: &json::Root, material: &json::Material) -> Result<SourceM
     Ok(source)
 }
 
-/// Whether this platform hands the material extension called `name` on to other engines.
-pub(super) fn is_handed_on(cx: &Context<'_>, name: &str) -> bool {
-    GltfExtensions::NAMES.contains(&name) && cx.layout() == Layout::Files
+/// Whether the extension called `name` is cooked into a material's layers.
+pub(super) fn is_layer(name: &str) -> bool {
+    Layers::default().factors().iter().any(|factor| factor.extension == name)
 }
 
-fn read_extensions(
-    cx: &Context<'_>,
+fn read_layers(
     root: &json::Root,
     material: &json::Material,
     source: &mut SourceMaterial,
 ) -> Result<()> {
-    let all = material.extensions.iter().flat_map(|extensions| &extensions.others);
-    for (name, fields) in all.filter(|(name, _)| is_handed_on(cx, name)) {
-        let fields =
-            fields.as_object().ok_or_else(|| damaged(format!("its {name} is no object")))?;
-        let mut kept = serde_json::Map::new();
-        // Further extensions within these are unknown, and may refer to what is not kept.
-        for (key, value) in fields.iter().filter(|(key, _)| *key != "extensions") {
-            if !key.ends_with("Texture") {
-                kept.insert(key.clone(), value.clone());
-            } else if let Some(map) = read_info(root, &extension(Some(fields), key)?)? {
-                let scale = value.get("scale").map(|scale| ("scale".into(), scale.clone()));
-                kept.insert(key.clone(), Value::Object(scale.into_iter().collect()));
-                source.extension_maps.push((format!("/{name}/{key}"), map));
-            }
+    let Some(all) = &material.extensions else { return Ok(()) };
+    let fields_of = |name: &str| all.others.get(name).and_then(Value::as_object);
+    for LayerFactor { extension, key, values, range: [least, most], .. } in source.layers.factors()
+    {
+        // JavaScript writes an infinite distance as null.
+        let given = fields_of(extension).and_then(|fields| fields.get(key));
+        let Some(given) = given.filter(|given| !given.is_null()) else { continue };
+        let items = given.as_array().map_or(std::slice::from_ref(given), Vec::as_slice);
+        let numbers: Option<Vec<f64>> = items.iter().map(Value::as_f64).collect();
+        let Some(numbers) = numbers.filter(|numbers| numbers.len() >= values.len()) else {
+            let wanted = if values.len() == 1 { "a number" } else { "three numbers" };
+            return Err(damaged(format!("the {key} of its {extension} must be {wanted}")));
+        };
+        for (value, number) in values.iter_mut().zip(numbers) {
+            *value = (number as f32).clamp(least, most);
         }
-        source.extensions[name] = kept.into();
+    }
+    let layers = &mut source.layers;
+    // Some exporters write a distance of 0 for a volume that absorbs nothing.
+    if layers.attenuation_distance == f32::MIN_POSITIVE {
+        layers.attenuation_distance = f32::INFINITY;
+    }
+    if layers.ior > 0.0 {
+        layers.ior = layers.ior.max(1.0);
+    }
+
+    for purpose in LayerMap::ALL {
+        let (name, key) = purpose.gltf_name();
+        let info = extension::<Option<Info>>(fields_of(name), key)?.flatten();
+        let Some(map) = read_info(root, &info)? else { continue };
+        if purpose == LayerMap::ClearcoatNormal {
+            let scale = all.others[name][key]["scale"].as_f64();
+            layers.clearcoat_normal_scale = scale.map_or(1.0, |scale| scale as f32);
+        }
+        source.layer_maps.push((purpose, map));
     }
     Ok(())
 }

@@ -15,7 +15,7 @@ mod size;
 mod winding;
 
 use gltf::json::{self, Index, Root};
-use lodestone_engine::{Content, Context, Error, Result};
+use lodestone_engine::{Content, Context, Error, Layout, Result};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
@@ -194,12 +194,18 @@ fn check_extensions(cx: &Context<'_>, root: &Root) -> Result<()> {
     let mut ignored: Vec<&String> = named.filter(unsupported).filter(is_cosmetic).collect();
     let on_materials = root.materials.iter().filter_map(|material| material.extensions.as_ref());
     ignored.extend(on_materials.flat_map(|extensions| extensions.others.keys()));
-    ignored.retain(|name| !materials::is_handed_on(cx, name));
+    ignored.retain(|name| !materials::is_layer(name) || cx.layout() != Layout::Files);
     ignored.sort();
     ignored.dedup();
     for name in ignored {
-        let message =
-            format!("the extension {name} is not supported, so the core glTF values are used");
+        let message = if materials::is_layer(name) {
+            format!(
+                "the extension {name} is cooked, but the built-in renderer draws only the core \
+                 glTF values; allow this warning if Bevy or a renderer of your own draws it"
+            )
+        } else {
+            format!("the extension {name} is not supported, so the core glTF values are used")
+        };
         cx.warn("extension-ignored", message);
     }
     Ok(())

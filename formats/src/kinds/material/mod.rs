@@ -1,16 +1,17 @@
 //! Materials: glTF's metal-rough model, with an optional shader of their own.
 
+mod layers;
+
 use rkyv::{Archive, Deserialize, Serialize};
 
+pub use self::layers::{LayerFactor, LayerMap, Layers};
 pub use crate::texture::{Filter, Wrap};
-use crate::{
-    AssetId, Blob, Descriptor, FormatError, Kind, Section, error::ensure, kinds::space::finite,
-};
+use crate::{AssetId, Blob, Descriptor, FormatError, Kind, error::ensure, kinds::space::finite};
 
 /// A material's descriptor; it has no payload. Get one with [`Material::from_blob`].
 ///
 /// Colours are linear, and each factor multiplies its texture. Every texture, and the shader, is a
-/// needed dependency.
+/// needed dependency. Glass, coats and the like are in its [`Layers`].
 #[derive(Clone, Debug, PartialEq, Archive, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Material {
@@ -118,6 +119,10 @@ impl TextureRef {
     pub fn new(texture: AssetId) -> Self {
         Self { texture, uv_set: 0, transform: UvTransform::default(), sampler: Sampler::default() }
     }
+
+    fn is_valid(&self) -> bool {
+        self.uv_set < 2 && finite(self.transform.rows().as_flattened())
+    }
 }
 
 /// Scale, then rotation, then offset, as in glTF's `KHR_texture_transform`.
@@ -196,37 +201,6 @@ impl CustomShader {
     }
 }
 
-/// The extensions of a glTF source's material that Lodestone's renderer does not draw. Only platforms with
-/// standard files keep them, for other engines. Each texture is a needed dependency.
-#[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
-pub struct GltfExtensions {
-    /// A JSON object of the extensions by name. Its references to textures lack their index, UV set
-    /// and transform.
-    pub json: String,
-    /// Each of those references by its JSON pointer.
-    pub textures: Vec<(String, TextureRef)>,
-}
-
-impl GltfExtensions {
-    /// The extensions that are kept.
-    pub const NAMES: [&str; 10] = [
-        "KHR_materials_anisotropy",
-        "KHR_materials_clearcoat",
-        "KHR_materials_diffuse_transmission",
-        "KHR_materials_dispersion",
-        "KHR_materials_ior",
-        "KHR_materials_iridescence",
-        "KHR_materials_sheen",
-        "KHR_materials_specular",
-        "KHR_materials_transmission",
-        "KHR_materials_volume",
-    ];
-}
-
-impl Section for GltfExtensions {
-    const TAG: [u8; 4] = *b"gltf";
-}
-
 impl Material {
     /// The descriptor of a blob, checked.
     pub fn from_blob(blob: &Blob<Self>) -> Result<Self, FormatError> {
@@ -243,10 +217,7 @@ impl Material {
             "a material's factors are not finite",
         )?;
         for texture in material.all_textures() {
-            ensure(
-                texture.uv_set < 2 && finite(texture.transform.rows().as_flattened()),
-                "a material's texture has invalid coordinates",
-            )?;
+            ensure(texture.is_valid(), "a material's texture has invalid coordinates")?;
         }
         for (_, value) in material.shader.iter().flat_map(|shader| &shader.parameters) {
             ensure(
