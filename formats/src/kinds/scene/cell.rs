@@ -25,7 +25,7 @@ impl Descriptor for Cell {
     const VERSION: u32 = 1;
 }
 
-/// An active, static object with a model and no name, parent, children, light or components.
+/// An active, static object with a model and no name, parent, children, light, tint or components.
 #[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
 pub struct Prop {
     /// Identifies it.

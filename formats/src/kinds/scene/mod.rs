@@ -6,6 +6,7 @@
 mod cell;
 mod id_page;
 mod lasting_id;
+mod level;
 mod look;
 mod object;
 mod tree;
@@ -16,10 +17,12 @@ pub use self::{
     cell::{Cell, Prop},
     id_page::IdPage,
     lasting_id::LastingId,
+    level::{Level, LevelPiece},
     look::{Fog, Look, Sky},
-    object::{Component, Object},
+    object::Object,
     tree::{CellInfo, CellTree, NodeKey, ProxyInfo, TreeNode},
 };
+pub use crate::model::{Component, ObjectClip};
 use crate::{AssetId, Blob, BlobWriter, Descriptor, FormatError, Kind};
 
 /// The most objects in a scene, those of its nested scenes included.

@@ -6,7 +6,7 @@ use super::LastingId;
 use crate::{
     AssetId, Blob, BlobWriter, Descriptor, FormatError, Section, Trs,
     error::ensure,
-    model::{Camera, Light},
+    model::{Camera, Component, Light, ObjectClip, are_finite},
 };
 
 /// One object of a scene.
@@ -37,6 +37,12 @@ pub struct Object {
     /// In a cell, whether the cell's proxy shows it. In a scene it is the `static` key.
     #[rkyv(with = rkyv::with::Skip)]
     pub is_static: Option<bool>,
+    /// Multiplies the base colours of its model. Linear, with alpha.
+    #[rkyv(with = rkyv::with::Skip)]
+    pub tint: Option<[f32; 4]>,
+    /// The clip that its model plays. One from another file is a needed dependency.
+    #[rkyv(with = rkyv::with::Skip)]
+    pub clip: Option<ObjectClip>,
 }
 
 impl Object {
@@ -44,15 +50,6 @@ impl Object {
     pub fn new(name: impl Into<String>, transform: Trs) -> Self {
         Self { name: name.into(), transform, ..Self::default() }
     }
-}
-
-/// Data that only the game understands.
-#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
-pub struct Component {
-    /// The name that the game registers its type under.
-    pub name: String,
-    /// The value as JSON. A reference to an asset is that asset's name.
-    pub json: String,
 }
 
 /// Holds [`Object::id`] and [`Object::is_static`], after the index of each object that has either.
@@ -63,12 +60,40 @@ impl Section for ObjectKeys {
     const TAG: [u8; 4] = *b"objs";
 }
 
+/// Holds how objects are shown, for those that have any of it.
+#[derive(Archive, Serialize, Deserialize)]
+struct Appearances(Vec<Appearance>);
+
+#[derive(Archive, Serialize, Deserialize)]
+struct Appearance {
+    object: u32,
+    tint: Option<[f32; 4]>,
+    clip: Option<ObjectClip>,
+    light_shadows: Option<bool>,
+}
+
+impl Section for Appearances {
+    const TAG: [u8; 4] = *b"show";
+}
+
 /// Stores the fields that a descriptor leaves out of its objects.
 pub(super) fn add_section(objects: &[Object], writer: &mut BlobWriter) -> Result<(), FormatError> {
     let keys = (0..).zip(objects).map(|(index, object)| (index, object.id, object.is_static));
     let keys: Vec<_> =
         keys.filter(|(_, id, is_static)| id.is_some() || is_static.is_some()).collect();
-    if keys.is_empty() { Ok(()) } else { writer.add_section(&ObjectKeys(keys)) }
+    if !keys.is_empty() {
+        writer.add_section(&ObjectKeys(keys))?;
+    }
+    let appearances = (0..).zip(objects).map(|(index, object)| Appearance {
+        object: index,
+        tint: object.tint,
+        clip: object.clip.clone(),
+        light_shadows: object.light.and_then(|light| light.shadows),
+    });
+    let is_set =
+        |one: &Appearance| one.tint.is_some() || one.clip.is_some() || one.light_shadows.is_some();
+    let appearances: Vec<_> = appearances.filter(is_set).collect();
+    if appearances.is_empty() { Ok(()) } else { writer.add_section(&Appearances(appearances)) }
 }
 
 /// Gives deserialized objects the fields from their blob's section, and checks them.
@@ -81,6 +106,16 @@ pub(super) fn complete<D: Descriptor>(
             return Err(FormatError::damaged("an id belongs to no object"));
         };
         (object.id, object.is_static) = (id, is_static);
+    }
+    for shown in blob.section()?.map_or_else(Vec::new, |Appearances(all)| all) {
+        let object = objects.get_mut(shown.object as usize);
+        let Some(object) = object.filter(|_| are_finite(shown.tint, shown.clip.as_ref())) else {
+            return Err(FormatError::damaged("an object's tint or clip is invalid"));
+        };
+        (object.tint, object.clip) = (shown.tint, shown.clip);
+        if let Some(light) = &mut object.light {
+            light.shadows = shown.light_shadows;
+        }
     }
     for (index, object) in (0..).zip(objects) {
         ensure(

@@ -4,7 +4,7 @@ mod precision;
 
 use lodestone_engine::{Context, Result};
 use lodestone_formats::{
-    AssetId, BlobWriter, Descriptor, Kind,
+    AssetId, Descriptor, Kind,
     animation::Clip,
     codec::Codec,
     collision::Collision,
@@ -68,7 +68,7 @@ pub(crate) fn assets(
     model.skins = source.skins;
     model.extras = source.extras;
 
-    let (name, blob) = (cx.name().to_owned(), BlobWriter::new().finish(&model)?);
+    let (name, blob) = (cx.name().to_owned(), model.to_blob()?);
     let output = cx.emit(&name, Model::KIND, blob);
     for (asset, kind) in &needs.0 {
         output.needs_kind(asset, *kind);

@@ -1,12 +1,27 @@
 //! Models: a tree of nodes that place meshes, lights and cameras.
+//!
+//! A *derived* model shares another's meshes, materials and clips: it is a [`Piece`] of it, or has another
+//! material, or casts no shadows. The cook and the runtime derive models with the same functions.
 
 // rkyv makes a public helper for each enum, and leaves its named fields undocumented.
 #![allow(missing_docs)]
 
+mod derive;
+mod details;
+mod piece;
+mod properties;
+
 use rkyv::{Archive, Deserialize, Serialize};
 
+pub use self::{
+    derive::NodeLookup,
+    piece::{Piece, PieceCutter},
+    properties::{Component, NodeKeys, ObjectClip},
+};
+pub(crate) use self::{piece::Frame, properties::are_finite};
 use crate::{
-    Aabb, AssetId, Blob, Descriptor, FormatError, Kind, Trs, error::ensure, kinds::space::finite,
+    Aabb, AssetId, Blob, BlobWriter, Descriptor, FormatError, Kind, Trs, error::ensure,
+    kinds::space::finite,
 };
 
 /// The most morph weights that a model's nodes have between them.
@@ -14,7 +29,9 @@ pub const MAX_MORPH_WEIGHTS: usize = 1 << 26;
 
 /// A model's descriptor; it has no payload. Get one with [`Model::from_blob`].
 ///
-/// Its meshes, materials, clips and collision mesh are needed dependencies.
+/// Its meshes, materials, clips and collision mesh are needed dependencies, and the assets that its
+/// nodes' components name are needed or streamed. Some fields are stored in a section, which
+/// [`Model::from_blob`] reads and [`Blob::deserialize`] does not.
 #[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Model {
@@ -36,6 +53,19 @@ pub struct Model {
     pub bounds: Aabb,
     /// The source's custom data as JSON, or nothing.
     pub extras: String,
+    /// Whether a rule says that nothing collides with it. Any other model without `collision` collides
+    /// as it is drawn.
+    #[rkyv(with = rkyv::with::Skip)]
+    pub never_collides: bool,
+    /// For each clip, the nodes that it moves. Empty if that is not known.
+    #[rkyv(with = rkyv::with::Skip)]
+    pub clip_nodes: Vec<Vec<u32>>,
+    /// For each mesh, the one that stands for all with its content. Empty if no two are equal.
+    #[rkyv(with = rkyv::with::Skip)]
+    pub equal_meshes: Vec<u32>,
+    /// In a piece, each node's number in the clips and its number here, sorted.
+    #[rkyv(with = rkyv::with::Skip)]
+    clip_targets: Option<Vec<(u32, u32)>>,
 }
 
 impl Descriptor for Model {
@@ -103,6 +133,12 @@ pub struct Node {
     pub camera: Option<Camera>,
     /// The source's custom data as JSON, or nothing.
     pub extras: String,
+    /// The game's own data, made of the custom data, in the order of names.
+    #[rkyv(with = rkyv::with::Skip)]
+    pub components: Vec<Component>,
+    /// What it says of its object in a level.
+    #[rkyv(with = rkyv::with::Skip)]
+    pub keys: Option<Box<NodeKeys>>,
 }
 
 impl Node {
@@ -135,6 +171,9 @@ pub struct NodeMesh {
     pub target_names: Vec<String>,
     /// If there are any, the mesh is drawn once at each, relative to the node.
     pub instances: Vec<Trs>,
+    /// Whether light passes through it. It still receives shadows.
+    #[rkyv(with = rkyv::with::Skip)]
+    pub no_shadows: bool,
 }
 
 impl NodeMesh {
@@ -182,12 +221,20 @@ pub struct Light {
     pub intensity: f32,
     /// The distance in metres at which it has faded out, if there is one.
     pub range: Option<f32>,
+    /// Whether it casts shadows, if its author has said so; see [`Light::casts_shadows`].
+    #[rkyv(with = rkyv::with::Skip)]
+    pub shadows: Option<bool>,
 }
 
 impl Light {
     /// A light with no limit to its range.
     pub fn new(shape: LightShape, color: [f32; 3], intensity: f32) -> Self {
-        Self { shape, color, intensity, range: None }
+        Self { shape, color, intensity, range: None, shadows: None }
+    }
+
+    /// Whether it is meant to cast shadows. By default only a directional light is.
+    pub fn casts_shadows(&self) -> bool {
+        self.shadows.unwrap_or(self.shape == LightShape::Directional)
     }
 }
 
@@ -243,6 +290,7 @@ impl Model {
     pub fn from_blob(blob: &Blob<Self>) -> Result<Self, FormatError> {
         let mut model = blob.deserialize()?;
         model.fill_in_morphs()?;
+        details::complete(&mut model, blob)?;
         let node = |index: &u32| model.nodes.get(*index as usize);
         ensure(!model.scenes.is_empty(), "a model has no scene")?;
         ensure(model.bounds.is_finite(), "a model's bounds are not finite")?;
@@ -268,6 +316,18 @@ impl Model {
             )?;
         }
         Ok(model)
+    }
+
+    /// The whole blob, with its sections.
+    pub fn to_blob(&self) -> Result<Vec<u8>, FormatError> {
+        let mut writer = BlobWriter::new();
+        details::add_section(self, &mut writer)?;
+        writer.finish(self)
+    }
+
+    /// Whether any node has components.
+    pub fn has_components(&self) -> bool {
+        self.nodes.iter().any(|node| !node.components.is_empty())
     }
 
     /// The nodes of a scene with their indices, parents first. Scene 0 is the default.
