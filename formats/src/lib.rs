@@ -50,7 +50,9 @@ pub use self::{
     error::FormatError,
     id::{AssetId, BlobHash, FileHash, Kind},
     kinds::{
-        animation, chunk, collision, material, model, scene, shader,
+        animation, chunk,
+        collision::{self, bvh},
+        material, model, scene, shader,
         space::{Aabb, Trs},
         texture, world,
     },

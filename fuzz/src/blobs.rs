@@ -7,7 +7,7 @@ use lodestone_runtime::{
         Blob, FormatError,
         animation::{Clip, DecodedClip, DecodedTrack},
         chunk::Chunk,
-        collision::Collision,
+        collision::Colliders,
         material::Material,
         mesh::{Mesh, Stream},
         model::Model,
@@ -35,7 +35,7 @@ pub fn blob(bytes: &[u8]) -> bool {
         scene,
         texture,
         world,
-        |bytes| Collision::from_blob(&Blob::parse(bytes)?).map(drop),
+        |bytes| Colliders::from_blob(&Blob::parse(bytes)?).map(drop),
         |bytes| Material::from_blob(&Blob::parse(bytes)?).map(drop),
         |bytes| Shader::source(&Blob::parse(bytes)?).map(drop),
     ];

@@ -17,7 +17,7 @@ use lodestone_runtime::{
     AssetInfo, Result,
     formats::{
         FormatError,
-        collision::Collision,
+        collision::Colliders,
         mesh::{self, Decoded, Frame, IndexWidth, MorphTarget, Stream},
         model::NodeMesh,
     },
@@ -91,9 +91,9 @@ pub(super) fn whole(load: &mut Load<'_, '_>, info: &AssetInfo) -> Result<Mesh> {
 /// A collision mesh as positions and indices, which is what physics crates make colliders of.
 pub(super) fn collision(load: &mut Load<'_, '_>, info: &AssetInfo) -> Result<Mesh> {
     load.read(info, |blob| {
-        let cooked = Collision::from_blob(blob)?;
-        let positions = blob.slice::<[f32; 3]>(cooked.vertices)?.to_vec();
-        Ok(triangles(Indices::U32(blob.slice(cooked.triangles)?.to_vec()))
+        let (points, corners) = Colliders::from_blob(blob)?.surface().unwrap_or_default();
+        let positions = points.into_owned();
+        Ok(triangles(Indices::U32(corners.into_owned().into_flattened()))
             .with_inserted_attribute(Mesh::ATTRIBUTE_POSITION, positions))
     })
 }

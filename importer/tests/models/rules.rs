@@ -1,7 +1,7 @@
 //! Rules that reshape a whole model: scale, up axis, merging and collision.
 
 use glam::{Quat, Vec3};
-use lodestone_formats::{AssetId, collision::Collision};
+use lodestone_formats::{AssetId, collision::Colliders};
 use lodestone_importer::Build;
 use serde_json::json;
 
@@ -106,17 +106,16 @@ fn a_collision_mesh_is_welded_simplified_and_in_the_models_space() {
         .unwrap()
         .blob(AssetId::of("a.glb#collision"))
         .unwrap();
-    let collision = Collision::from_blob(&blob).unwrap();
-    let (points, triangles): (&[Vec3], &[[u32; 3]]) =
-        (blob.slice(collision.vertices).unwrap(), blob.slice(collision.triangles).unwrap());
+    let collision = Colliders::from_blob(&blob).unwrap();
+    let (points, triangles) = collision.surface().unwrap();
     assert!(
-        (50..1200).contains(&triangles.len()) && collision.error <= 0.05,
+        (50..1200).contains(&triangles.len()) && collision.error() <= 0.05,
         "{}",
         triangles.len()
     );
     assert!(points.len() <= triangles.len() / 2 + 10, "the UV seam is welded");
-    for triangle in triangles {
-        let [a, b, c] = triangle.map(|index| points[index as usize] - Vec3::X * 10.0);
+    for triangle in triangles.iter() {
+        let [a, b, c] = triangle.map(|index| Vec3::from(points[index as usize]) - Vec3::X * 10.0);
         assert!((b - a).cross(c - a).dot(a) > 0.0, "a triangle faces inward");
         assert!(2.0 - ((a + b + c) / 3.0).length() < 0.06);
     }

@@ -1,15 +1,18 @@
-//! Collision meshes.
+//! A model's colliders.
 
-use lodestone_formats::{Blob, collision::Collision};
+use std::sync::{Arc, OnceLock};
+
+use lodestone_formats::collision::{Colliders, Collision, Shape, Surface};
 
 use crate::{LoadContext, Result};
 
-/// A model's collision mesh, such as `cart.glb#collision`, as the plain slices that physics engines
-/// take. They are read in place, every point is finite and every index is in range.
+/// A model's colliders, such as `cart.glb#collision`: each node's shapes, or all of them as one
+/// triangle mesh. Every number is finite and every index is in range.
 #[derive(Clone, Debug)]
 pub struct CollisionMesh {
     descriptor: Collision,
-    blob: Blob<Collision>,
+    colliders: Arc<Colliders>,
+    surface: OnceLock<Surface<'static>>,
 }
 
 impl CollisionMesh {
@@ -18,19 +21,36 @@ impl CollisionMesh {
         &self.descriptor
     }
 
-    /// Points in the model's space, in metres.
-    pub fn vertices(&self) -> &[[f32; 3]] {
-        self.blob.slice(self.descriptor.vertices).unwrap_or_default()
+    /// The shapes, with the tree over them.
+    pub fn colliders(&self) -> &Arc<Colliders> {
+        &self.colliders
     }
 
-    /// Counter-clockwise triangles.
+    /// The shapes of all nodes.
+    pub fn shapes(&self) -> &[Shape] {
+        self.colliders.shapes()
+    }
+
+    /// The points of all solid shapes, in metres, in the model's space and at rest.
+    ///
+    /// They are put together at the first call. There are none if the shapes have over 67 million
+    /// triangles between them.
+    pub fn vertices(&self) -> &[[f32; 3]] {
+        &self.surface().0
+    }
+
+    /// Counter-clockwise triangles over [`CollisionMesh::vertices`].
     pub fn triangles(&self) -> &[[u32; 3]] {
-        self.blob.slice(self.descriptor.triangles).unwrap_or_default()
+        &self.surface().1
+    }
+
+    fn surface(&self) -> &Surface<'static> {
+        self.surface.get_or_init(|| self.colliders.surface().unwrap_or_default())
     }
 
     pub(crate) fn load(cx: &mut LoadContext<'_>) -> Result<Self> {
         let blob = cx.blob()?;
-        let descriptor = Collision::from_blob(&blob)?;
-        Ok(Self { descriptor, blob })
+        let colliders = Arc::new(Colliders::from_blob(&blob)?);
+        Ok(Self { descriptor: blob.deserialize()?, colliders, surface: OnceLock::new() })
     }
 }

@@ -1,7 +1,7 @@
 //! How far a collision mesh strays from what is drawn.
 
 use glam::{Vec3, Vec3Swizzles};
-use lodestone_formats::{AssetId, collision::Collision};
+use lodestone_formats::{AssetId, collision::Colliders};
 use lodestone_importer::Build;
 use serde_json::json;
 
@@ -15,11 +15,10 @@ fn collide(gltf: &Gltf) -> (Vec<[Vec3; 3]>, f32) {
     let project = cooked(gltf, &with_rule("mesh = { collision = true, lods = [] }"));
     let build = Build::open(project.built("desktop")).unwrap();
     let blob = build.blob(AssetId::of("a.glb#collision")).unwrap();
-    let collision = Collision::from_blob(&blob).unwrap();
-    let points: &[Vec3] = blob.slice(collision.vertices).unwrap();
-    let triangles: &[[u32; 3]] = blob.slice(collision.triangles).unwrap();
-    let corners = |triangle: &[u32; 3]| triangle.map(|index| points[index as usize]);
-    (triangles.iter().map(corners).collect(), collision.error)
+    let colliders = Colliders::from_blob(&blob).unwrap();
+    let (points, triangles) = colliders.surface().unwrap();
+    let corners = |triangle: &[u32; 3]| triangle.map(|index| Vec3::from(points[index as usize]));
+    (triangles.iter().map(corners).collect(), colliders.error())
 }
 
 /// The height of the highest surface over a point.

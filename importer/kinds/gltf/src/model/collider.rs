@@ -1,16 +1,18 @@
 //! A model's collision mesh, as a static collider of `OMI_physics_body`.
 
 use lodestone_engine::Result;
-use lodestone_formats::{Aabb, Blob, Trs, collision::Collision};
+use lodestone_formats::{
+    Aabb, Blob, Trs,
+    collision::{Colliders, Collision},
+};
 use serde_json::json;
 
 use crate::document::{Column, Document, Node, Target};
 
 /// The node that has the collider. No node shows its mesh. `None` if it has no triangles.
 pub(super) fn write(document: &mut Document, blob: &Blob<Collision>) -> Result<Option<Node>> {
-    let collision = Collision::from_blob(blob)?;
-    let points: &[[f32; 3]] = blob.slice(collision.vertices)?;
-    let indices: &[[u32; 1]] = blob.slice(collision.triangles)?;
+    let (points, triangles) = Colliders::from_blob(blob)?.surface().unwrap_or_default();
+    let indices: &[[u32; 1]] = triangles.as_flattened().as_chunks().0;
     if indices.is_empty() {
         return Ok(None);
     }

@@ -6,7 +6,7 @@ use lodestone_engine::{Build, Export, Inspector, Registry, ReportView, Result};
 use lodestone_formats::{
     Aabb, AssetId, Descriptor, Kind,
     animation::{Clip, DecodedClip},
-    collision::Collision,
+    collision::{Colliders, Collision},
     material::{Layers, Material, TextureRef},
     mesh::{Mesh, Stream},
     model::{Model, Part},
@@ -192,11 +192,20 @@ fn clip(build: &Build, id: AssetId) -> Result<Value> {
 }
 
 fn collision(build: &Build, id: AssetId) -> Result<Value> {
-    let collision = Collision::from_blob(&build.blob(id)?)?;
+    let colliders = Colliders::from_blob(&build.blob(id)?)?;
+    let shapes = colliders.shapes().iter().map(|shape| {
+        let mut described = json!({"type": shape.geometry.name(), "node": shape.node_name});
+        if shape.is_trigger {
+            described["trigger"] = true.into();
+        }
+        described
+    });
+    let (vertices, triangles) = colliders.surface_len();
     Ok(json!({
-        "triangles": collision.triangles.len / 12,
-        "vertices": collision.vertices.len / 12,
-        "bounds": bounds(&collision.bounds),
-        "error": number(collision.error),
+        "triangles": triangles,
+        "vertices": vertices,
+        "bounds": bounds(&colliders.bounds()),
+        "error": number(colliders.error()),
+        "shapes": shapes.collect::<Value>(),
     }))
 }
