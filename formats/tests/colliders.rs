@@ -182,12 +182,13 @@ fn a_derived_model_has_the_shapes_of_its_nodes_in_its_own_space() {
     model.nodes.push(Node::new("frame", None, Trs::IDENTITY));
     model.nodes.push(Node::new("door", Some(0), Trs { scale: [2.0; 3], ..Trs::IDENTITY }));
     model.nodes[1].mesh = Some(NodeMesh::default());
-    let derived = row.derive(&model, &[2000, 7]).unwrap();
+    let derived = row.derive(&model, &[None, Some(7)]).unwrap();
     let [shape] = derived.shapes() else { panic!("{derived:?}") };
     assert_eq!((shape.node, shape.node_name.as_str()), (Some(1), "door"));
     assert_eq!(derived.bounds(), Aabb { min: [-2.0, 0.0, -2.0], max: [2.0, 4.0, 2.0] });
-    assert!(row.derive(&model, &[2000, 1001]).unwrap().shapes().is_empty());
-    assert!(row.derive(&model, &[1001, 2000]).is_none());
-    let hashes = [3, 4, 1000, 1001, 2000].map(|node| row.hash_of(node));
+    assert!(row.derive(&model, &[2000, 1001].map(Some)).unwrap().shapes().is_empty());
+    assert!(row.derive(&model, &[1001, 2000].map(Some)).is_none());
+    let keys = row.shape_keys(2001);
+    let hashes = [3, 4, 1000, 1001, 2000].map(|node| keys[node]);
     assert!(hashes[0] == hashes[1] && HashSet::from(hashes).len() == 4);
 }

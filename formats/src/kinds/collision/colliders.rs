@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::{Mat4, Quat};
 
 use super::{Geometry, Surface, bvh::Bvh};
-use crate::{Aabb, BlobHash, Trs, model::Model};
+use crate::{Aabb, Trs, model::Model};
 
 /// The most triangles that [`Colliders::surface`] puts together.
 pub const MAX_SURFACE_TRIANGLES: usize = 1 << 26;
@@ -145,14 +145,15 @@ impl Colliders {
     }
 
     /// The colliders of a model that is made of some nodes of this one. Node `i` of `derived` is node
-    /// `source_nodes[i]` here, and may have another name, parent and transform. Geometries are shared,
+    /// `sources[i]` here, if any, and may have another name, parent and transform. Geometries are shared,
     /// and the cost depends only on what is taken.
     ///
     /// `None` if nothing was said of those nodes, so that the derived model collides as it is drawn.
-    pub fn derive(&self, derived: &Model, source_nodes: &[u32]) -> Option<Self> {
+    pub fn derive(&self, derived: &Model, sources: &[Option<u32>]) -> Option<Self> {
         let (mut shapes, mut passable, mut is_any_unspoken) = (Vec::new(), Vec::new(), false);
         let nodes = derived.nodes.iter().zip(rest_matrices(derived));
-        for (index, ((node, rest), &source)) in (0..).zip(nodes.zip(source_nodes)) {
+        for (index, ((node, rest), &source)) in (0..).zip(nodes.zip(sources)) {
+            let Some(source) = source else { continue };
             shapes.extend(self.shapes_of(source).iter().map(|shape| Shape {
                 node: Some(index),
                 node_name: node.name.clone(),
@@ -167,15 +168,23 @@ impl Colliders {
         (!shapes.is_empty() || is_all_passable).then(|| Self::new(shapes, passable))
     }
 
-    /// Equal for nodes that collide alike, whatever their names and places, on every machine.
-    pub fn hash_of(&self, node: u32) -> BlobHash {
-        let mut hasher = blake3::Hasher::new();
-        hasher.update(&[self.is_passable(node).into()]);
-        for shape in self.shapes_of(node) {
-            hasher.update(shape.geometry.hash().as_bytes());
-            hasher.update(bytemuck::bytes_of(&shape.in_node)).update(&[shape.is_trigger.into()]);
-        }
-        hasher.finalize().into()
+    /// For each of a model's nodes, a number that is equal where nodes collide alike, whatever their
+    /// names and places. It is 0 where nothing is said of a node.
+    pub fn shape_keys(&self, node_count: usize) -> Vec<u64> {
+        let key = |node: u32| {
+            let mut hasher = blake3::Hasher::new();
+            for shape in self.shapes_of(node) {
+                hasher.update(shape.geometry.hash().as_bytes());
+                hasher
+                    .update(bytemuck::bytes_of(&shape.in_node))
+                    .update(&[shape.is_trigger.into()]);
+            }
+            if hasher.count() == 0 {
+                return self.is_passable(node).into();
+            }
+            bytemuck::pod_read_unaligned(&hasher.finalize().as_bytes()[..8])
+        };
+        (0..node_count as u32).map(key).collect()
     }
 
     fn solids(&self) -> impl Iterator<Item = &Shape> {

@@ -47,7 +47,7 @@ pub struct Model {
     pub clips: Vec<Part>,
     /// The skins that nodes use.
     pub skins: Vec<Skin>,
-    /// The default scene's collision mesh, if it has collision nodes or a rule asked for one.
+    /// The default scene's colliders, if its author made any or a rule asked for them.
     pub collision: Option<AssetId>,
     /// The box around the default scene in its rest pose.
     pub bounds: Aabb,
