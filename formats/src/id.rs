@@ -113,6 +113,10 @@ impl Kind {
     pub const MESH: Self = Self::new("mesh");
     /// A tree of nodes.
     pub const MODEL: Self = Self::new("model");
+    /// Where an agent can walk in a scene.
+    pub const NAVMESH: Self = Self::new("navmesh");
+    /// A piece of a navmesh.
+    pub const NAVMESH_TILE: Self = Self::new("navmesh-tile");
     /// A scene.
     pub const SCENE: Self = Self::new("scene");
     /// A WGSL shader.

@@ -52,7 +52,7 @@ pub use self::{
     kinds::{
         animation, chunk,
         collision::{self, bvh},
-        material, model, scene, shader,
+        material, model, navmesh, scene, shader,
         space::{Aabb, Trs},
         texture, world,
     },

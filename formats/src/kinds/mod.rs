@@ -7,6 +7,7 @@ pub mod material;
 #[cfg(feature = "mesh")]
 pub mod mesh;
 pub mod model;
+pub mod navmesh;
 pub mod scene;
 pub mod shader;
 pub mod space;
