@@ -90,6 +90,21 @@ fn thin_blades_keep_their_coverage() {
 }
 
 #[test]
+fn thin_lines_do_not_move_the_cut_in_a_ramp() {
+    // Filtering takes the lines on the left below the cutoff. The ramp passes from row 96 on.
+    let alpha = |x: u32, y: u32| if x < 64 { 255 * u8::from(x % 4 == 0) } else { 2 * y as u8 };
+    let image = paint(128, 128, |x, y| [90, 90, 90, alpha(x, y)]);
+    assert_coverage_holds(&image, 0.75);
+    let project = cooked(BC, "alpha_cutoff = 0.75", &image);
+    for level in 1..=3 {
+        let mip = mip(&project, "t.png", level);
+        for (x, y, texel) in mip.enumerate_pixels().filter(|(x, ..)| *x >= 64 >> level) {
+            assert_eq!(texel[3] >= 192, y >= 96 >> level, "mip {level} at {x}, {y}");
+        }
+    }
+}
+
+#[test]
 fn a_mesh_that_filters_to_one_alpha_keeps_its_coverage() {
     let mesh = paint(128, 128, |x, y| [90, 90, 90, 255 * u8::from(x % 2 == 0 && y % 2 == 0)]);
     assert_coverage_holds(&mesh, 0.5);

@@ -103,7 +103,7 @@ pub(super) fn cook<T: EncodableTexel>(
     let encode_layer = |(chain, coverage): (Vec<Picture<T>>, Option<Coverage>)| {
         in_order(chain.into_par_iter().enumerate().map(|(mip, picture)| {
             let is_source = mip == 0 && !resampled;
-            T::encode(picture, &plan, is_source, coverage.filter(|_| !is_source))
+            T::encode(picture, &plan, is_source, coverage.as_ref().filter(|_| !is_source))
         }))
     };
     let layers = in_order(chains.into_par_iter().zip(coverages).map(encode_layer))?;

@@ -181,7 +181,7 @@ fn cook_hdr(
 
 impl Job for TextureJob {
     const NAME: &'static str = "texture";
-    const VERSION: u32 = 7;
+    const VERSION: u32 = 8;
 
     fn memory(&self) -> u64 {
         let recipe = self.likeliest_recipe();

@@ -29,7 +29,7 @@ pub(super) trait EncodableTexel: SourceTexel {
         mip: Picture<Self>,
         plan: &MipPlan<'_>,
         is_source: bool,
-        coverage: Option<Coverage>,
+        coverage: Option<&Coverage>,
     ) -> Result<Vec<u8>>;
 }
 
@@ -54,7 +54,7 @@ impl EncodableTexel for Bytes4 {
         mip: Picture<Self>,
         plan: &MipPlan<'_>,
         is_source: bool,
-        coverage: Option<Coverage>,
+        coverage: Option<&Coverage>,
     ) -> Result<Vec<u8>> {
         let Some(coverage) = coverage else {
             return encode_bytes(mip, plan, is_source);
@@ -63,11 +63,11 @@ impl EncodableTexel for Bytes4 {
         // with alpha further from the threshold and the aim corrected by the miss.
         let content = plan.frame.content_of(mip.size);
         let tolerance = (0.5 / f64::from(content[0] * content[1])).max(0.005);
-        let mut aim = coverage;
+        let (outcomes, mut aim) = (coverage.outcomes(content), coverage.share);
         let mut best = (f64::INFINITY, Vec::new());
         for margin in [2, 8, 24, 24, 64, 64, 127, 127] {
             let mut attempt = mip.clone();
-            aim.restore(&mut attempt, content, margin);
+            coverage.restore(&mut attempt, &outcomes, aim, margin);
             let bytes = encode_bytes(attempt, plan, is_source)?;
             let seen = decode::cooked(plan.texture, mip.size, &bytes)?;
             let miss = coverage.measure(&seen, content) - coverage.share;
@@ -77,7 +77,7 @@ impl EncodableTexel for Bytes4 {
             if best.0 <= tolerance {
                 break;
             }
-            aim.share -= miss / 2.0;
+            aim -= miss / 2.0;
         }
         Ok(best.1)
     }
@@ -88,7 +88,7 @@ impl EncodableTexel for Halves4 {
         mut mip: Picture<Self>,
         plan: &MipPlan<'_>,
         _: bool,
-        _: Option<Coverage>,
+        _: Option<&Coverage>,
     ) -> Result<Vec<u8>> {
         if plan.texture.premultiplied {
             mip.premultiply(false);

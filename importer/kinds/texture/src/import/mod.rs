@@ -40,7 +40,7 @@ impl Importer for TextureImporter {
     }
 
     fn version(&self) -> u32 {
-        5
+        6
     }
 
     fn suffixes(&self) -> &'static [&'static str] {

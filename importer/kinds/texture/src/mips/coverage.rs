@@ -1,24 +1,59 @@
 //! Keeps the share of texels that pass an alpha test the same in every mip.
 //!
 //! After Castaño, "Computing Alpha Mipmaps". Scaling alpha alone cannot split texels that filtering
-//! has made equal, as in a fine mesh, so ties are dithered.
+//! has made equal, as in a fine mesh, so ties are dithered. Scaling would also move an edge that lies on
+//! a slow ramp of alpha, to make up for thin lines elsewhere. So only texels that cover an edge may change sides.
+
+use std::iter::successors;
+
+use rayon::prelude::*;
 
 use crate::picture::{Bytes4, Picture};
 
-/// An alpha test, and the share of the source's texels that pass it.
-#[derive(Clone, Copy, Debug)]
+/// Bits for what an alpha test does to the source's texels in a region.
+const SOME_PASS: u8 = 1;
+const SOME_FAIL: u8 = 2;
+
+/// An alpha test, and what it leaves of a source.
 pub(crate) struct Coverage {
     /// The least alpha that passes.
     threshold: u8,
+    /// The share of the source's texels that pass.
     pub share: f64,
+    /// The outcomes in the source's squares of 1, 2, 4 and more texels a side, up to the whole.
+    outcomes: Vec<Picture<u8>>,
 }
 
 impl Coverage {
     pub fn of(source: &Picture<Bytes4>, cutoff: f32) -> Self {
-        let mut coverage =
-            Self { threshold: (cutoff * 255.0 - 1e-3).ceil().max(1.0) as u8, share: 0.0 };
+        let threshold = (cutoff * 255.0 - 1e-3).ceil().max(1.0) as u8;
+        let outcome = |x, y| if source.at(x, y)[3] >= threshold { SOME_PASS } else { SOME_FAIL };
+        let halved = |fine: &Picture<u8>| {
+            let at = |x: u32, y: u32| fine.at(x.min(fine.size[0] - 1), y.min(fine.size[1] - 1));
+            let pair = |x, y| at(2 * x, y) | at(2 * x + 1, y);
+            let square = |x, y| pair(x, 2 * y) | pair(x, 2 * y + 1);
+            (fine.size != [1, 1])
+                .then(|| Picture::from_fn(fine.size.map(|side| side.div_ceil(2)), square))
+        };
+        let outcomes = successors(Some(Picture::from_fn(source.size, outcome)), halved).collect();
+        let mut coverage = Self { threshold, share: 0.0, outcomes };
         coverage.share = coverage.measure(source, source.size);
         coverage
+    }
+
+    /// The outcomes under each texel, if the source is shown on `content` columns and rows.
+    pub fn outcomes(&self, content: [u32; 2]) -> Picture<u8> {
+        let source = self.outcomes[0].size;
+        let level = (source[0] / content[0]).min(source[1] / content[1]).max(1).ilog2();
+        let squares = &self.outcomes[level as usize];
+        let span = |axis: usize, at: u32| {
+            let last = ((at + 1) * source[axis]).div_ceil(content[axis]) - 1;
+            (at * source[axis] / content[axis]) >> level..=last >> level
+        };
+        Picture::from_fn(content, |x, y| {
+            let row = |y| span(0, x).fold(0, |all, x| all | squares.at(x, y));
+            span(1, y).fold(0, |all, y| all | row(y))
+        })
     }
 
     /// The share that passes among the first `content` columns and rows.
@@ -29,13 +64,22 @@ impl Coverage {
 
     /// Remaps alpha so that `share` of the content passes, with none nearer than `margin` to the
     /// threshold, where compression could flip it. Wholly clear and wholly opaque texels stay so.
-    pub fn restore(&self, mip: &mut Picture<Bytes4>, content: [u32; 2], margin: u8) {
+    pub fn restore(
+        &self,
+        mip: &mut Picture<Bytes4>,
+        outcomes: &Picture<u8>,
+        share: f64,
+        margin: u8,
+    ) {
+        let content = outcomes.size;
+        let on_edge = |&([x, y], _): &([u32; 2], u8)| outcomes.at(x, y) == SOME_PASS | SOME_FAIL;
         let mut counts = [0usize; 256];
-        alphas(mip, content).for_each(|(_, alpha)| counts[usize::from(alpha)] += 1);
-        let total: usize = counts.iter().sum();
+        alphas(mip, content).filter(on_edge).for_each(|(_, alpha)| counts[usize::from(alpha)] += 1);
+        let inside = outcomes.texels.iter().filter(|&&outcome| outcome == SOME_PASS).count();
 
         // Find the alpha at which the wanted number of texels is reached, from the most opaque down.
-        let mut wanted = ((self.share * total as f64).round() as usize).saturating_sub(counts[255]);
+        let wanted = (share * outcomes.texels.len() as f64).round() as usize;
+        let mut wanted = wanted.saturating_sub(inside + counts[255]);
         let mut pivot = 254;
         while pivot > 1 && counts[pivot] < wanted {
             wanted -= counts[pivot];
@@ -45,7 +89,8 @@ impl Coverage {
         while wanted == 0 && counts[pivot] == 0 && pivot > usize::from(self.threshold) {
             pivot -= 1;
         }
-        let ties = alphas(mip, content).filter(|&(_, alpha)| usize::from(alpha) == pivot);
+        let ties = alphas(mip, content).filter(on_edge);
+        let ties = ties.filter(|&(_, alpha)| usize::from(alpha) == pivot);
         let mut ties: Vec<[u32; 2]> = ties.map(|(place, _)| place).collect();
         ties.sort_by_key(|&[x, y]| dither_rank(x, y));
 
@@ -57,7 +102,18 @@ impl Coverage {
             Some(above) => (passes + above * (255 - passes) / (254 - pivot)) as u8,
             None => (alpha * fails / pivot) as u8,
         });
-        mip.update(|texel| texel[3] = table[usize::from(texel[3])]);
+        // Away from edges a texel stays on its source's side. Padding follows the last row or column.
+        mip.par_rows_mut().enumerate().for_each(|(y, row)| {
+            for (x, texel) in (0..).zip(row) {
+                let alpha = texel[3];
+                texel[3] = match outcomes.at(x.min(content[0] - 1), (y as u32).min(content[1] - 1))
+                {
+                    SOME_PASS => alpha.max(passes as u8),
+                    SOME_FAIL => alpha.min(fails as u8),
+                    _ => table[usize::from(alpha)],
+                };
+            }
+        });
         // Texels at the pivot all fail so far. Let just enough of them pass, evenly spread.
         let width = mip.width();
         for [x, y] in ties.into_iter().take(wanted) {
