@@ -1,6 +1,6 @@
 //! A material's glass, coats and other layers, with their textures.
 
-use lodestone_engine::{Context, Result};
+use lodestone_engine::{Context, Layout, Result};
 use lodestone_formats::{
     material::{LayerMap, Layers, Slot},
     texture::Role,
@@ -41,6 +41,10 @@ pub(super) fn cook(
         let (slot, usage) = match purpose {
             LayerMap::SpecularColor | LayerMap::DiffuseTransmissionColor | LayerMap::SheenColor => {
                 (Slot::BaseColor, TextureUse::new(Role::Color).coverage(false))
+            }
+            // three.js works out Z for a material's base normals only, so these keep all three axes.
+            LayerMap::ClearcoatNormal if cx.layout() == Layout::Files => {
+                (Slot::Normal, TextureUse::new(Role::Data))
             }
             LayerMap::ClearcoatNormal => (Slot::Normal, TextureUse::new(Role::Normal)),
             _ => (Slot::Occlusion, TextureUse::new(Role::Data)),
