@@ -12,9 +12,7 @@ import { KTX2Loader } from "three/addons/loaders/KTX2Loader.js";
  * @typedef {Place & { clip?: string, time?: number }} Actor
  */
 
-const SIDE = 256;
 const renderer = new THREE.WebGLRenderer({ antialias: true, preserveDrawingBuffer: true });
-renderer.setSize(SIDE, SIDE);
 const ktx2 = new KTX2Loader().setTranscoderPath("/three/examples/jsm/libs/basis/");
 const manager = new THREE.LoadingManager().addHandler(/\.ktx2$/, ktx2.detectSupport(renderer));
 const loader = new GLTFLoader(manager).setKTX2Loader(ktx2).setMeshoptDecoder(MeshoptDecoder);
@@ -52,8 +50,10 @@ async function stage(actors) {
  * how far each is from the first, in levels of 255 over the pixels that either covers.
  * @param {Actor[]} source
  * @param {Actor[]} cooked
+ * @param {number} side Of each picture, in pixels.
  */
-export async function compare(source, cooked) {
+export async function compare(source, cooked, side) {
+  renderer.setSize(side, side);
   const scenes = [await stage(source)];
   for (const actor of cooked) scenes.push(await stage([actor]));
   const bounds = new THREE.Box3().setFromObject(scenes[0], true);
@@ -64,16 +64,16 @@ export async function compare(source, cooked) {
   camera.lookAt(center);
 
   const canvas = Object.assign(document.createElement("canvas"), {
-    width: SIDE * scenes.length,
-    height: SIDE,
+    width: side * scenes.length,
+    height: side,
   });
   const strip = canvas.getContext("2d");
   if (!strip) throw new Error("there is no 2D canvas");
   const pictures = scenes.map((scene, index) => {
     scene.background = new THREE.Color(0x304050);
     renderer.render(scene, camera);
-    strip.drawImage(renderer.domElement, index * SIDE, 0);
-    return strip.getImageData(index * SIDE, 0, SIDE, SIDE).data;
+    strip.drawImage(renderer.domElement, index * side, 0);
+    return strip.getImageData(index * side, 0, side, side).data;
   });
   const differences = pictures.slice(1).map((picture) => meanDifference(pictures[0], picture));
   return { differences, png: canvas.toDataURL().split(",")[1] };

@@ -35,7 +35,7 @@ await page.goto(url);
 
 /**
  * @param {string} name
- * @param {{ clip?: string, time?: number }} [moment]
+ * @param {{ clip?: string, time?: number, side?: number }} [moment]
  * @param {Actor[]} [source] What it should look like, if that is not its own source.
  */
 function matches(name, moment = {}, source = [{ url: `/assets-src/${name}`, ...moment }]) {
@@ -44,11 +44,11 @@ function matches(name, moment = {}, source = [{ url: `/assets-src/${name}`, ...m
       return { url: `/${path.relative(PROJECT, glbFile(platform, name))}`, ...moment };
     });
     const { differences, png } = await page.evaluate(
-      async ({ module, source, cooked }) => {
+      async ({ module, source, cooked, side }) => {
         const stage = /** @type {typeof import("./stage.js")} */ (await import(module));
-        return stage.compare(source, cooked);
+        return stage.compare(source, cooked, side);
       },
-      { module: "/stage.js", source, cooked },
+      { module: "/stage.js", source, cooked, side: moment.side ?? 256 },
     );
     const folder = process.env.LODESTONE_PICTURES;
     if (folder) fs.writeFileSync(path.join(folder, `${path.basename(name)}.png`), png, "base64");
@@ -75,12 +75,13 @@ if (HAS_CORPUS) {
   matches("corpus/game/characters/Knight.glb", { clip: "Running_A", time: 0.25 });
   matches("corpus/gltf/Fox.glb", { clip: "Run", time: 0.4 });
   matches("corpus/gltf/MorphStressTest.glb", { clip: "TheWave", time: 1 });
+  // From afar its cut-outs differ on purpose: cooked mips keep their coverage, and three.js's do not.
+  matches("corpus/gltf/AlphaBlendModeTest/AlphaBlendModeTest.gltf", { side: 768 });
   for (const name of [
     "game/glass/AttenuationTest.glb",
     "game/glass/ClearCoatTest.glb",
     "game/kit/chest.glb",
     "game/levels/living_room.glb",
-    "gltf/AlphaBlendModeTest/AlphaBlendModeTest.gltf",
     "gltf/GlamVelvetSofa/GlamVelvetSofa.gltf",
     "gltf/IridescenceSuzanne.glb",
     "gltf/NegativeScaleTest.glb",
