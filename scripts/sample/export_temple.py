@@ -94,8 +94,8 @@ def build_court(kit: Kit) -> None:
     door["static"], door["door"] = False, {"angle": 100}
     for y in (2, 6):
         kit.place("wall", 0, y, yaw=90)
-    for y in (1.3, 2.65, 4, 5.35, 6.7):
-        kit.place("rafter", 4, y, 3.14)
+    for depth in (1.3, 2.65, 4, 5.35, 6.7):
+        kit.place("rafter", 4, depth, 3.14)
     for x in (-8, 0, 8):
         for y in (0, 8):
             kit.place("pier", x, y)
