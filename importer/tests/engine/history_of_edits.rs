@@ -19,7 +19,8 @@ use crate::{edits, fixtures::*, recipe};
 const STEPS: usize = 60;
 const FOLDERS: [&str; 6] = ["", "a/", "a/deep/", "b/", "data/", "wip/"];
 const STEMS: [&str; 4] = ["wood", "stone", "lamp", "rope"];
-const KINDS: [&str; 8] = ["recipe", "recipe", "recipe", "recipe", "txt", "txt", "png", "gltf"];
+const KINDS: [&str; 10] =
+    ["recipe", "recipe", "recipe", "recipe", "spare", "spare", "txt", "txt", "png", "gltf"];
 
 /// Each history has one of each group.
 const SETTINGS: [&[&str]; 5] = [
@@ -69,10 +70,10 @@ fn content(rng: &mut Rng, files: &Files, name: &str) -> Vec<u8> {
             let bin = data_uri("application/octet-stream", &triangle_bin(1.0));
             gltf(&bin, map.as_deref().map(|map| (map, slot)).as_slice())
         }
-        "recipe" => {
+        kind @ ("recipe" | "spare") => {
             let first = format!("say {}", pick(rng, &["one", "two", "three", "heavy"]));
             let lines = (0..rng.usize(..4)).filter_map(|_| {
-                Some(match rng.u8(..14) {
+                Some(match rng.u8(..18) {
                     0 | 1 => format!("try /{}", new_name(rng, "txt")),
                     2 => format!("locate {}", new_name(rng, "txt").to_uppercase()),
                     3 => format!("list {}", pick(rng, &FOLDERS)),
@@ -85,6 +86,10 @@ fn content(rng: &mut Rng, files: &Files, name: &str) -> Vec<u8> {
                     10 => format!("job {}", pick(rng, &STEMS)),
                     11 => "warn odd".into(),
                     12 => "box".into(),
+                    13 => format!("streams /{}", existing(rng, "spare")?),
+                    14 if kind == "recipe" => format!("cooked /{}", existing(rng, "spare")?),
+                    14 | 15 if kind == "spare" => format!("normal-map /{}", existing(rng, "png")?),
+                    15 | 16 => format!("is-source {}", new_name(rng, "spare")),
                     _ => (rng.u8(..4) == 0).then_some("fail")?.into(),
                 })
             });

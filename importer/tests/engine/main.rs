@@ -22,6 +22,7 @@ mod line_ends;
 mod messages;
 mod mock_server;
 mod networks;
+mod on_demand;
 mod overwrites;
 mod patches;
 mod rebuilds;

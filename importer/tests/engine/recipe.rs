@@ -9,11 +9,12 @@ use std::{
 use lodestone_importer::{
     Content, Context, CookOptions, Error, Importer, Job, Notes, Pipeline, Registry, Report, Result,
     formats::{AssetId, Kind},
+    texture::{self, Role, TextureUse},
 };
 use lodestone_testkit::Project;
 use serde::Serialize;
 
-/// Cooks in this process, with `*.recipe` known.
+/// Cooks in this process, with `*.recipe` known, and `*.spare` for recipes that are cooked on demand.
 pub fn cook(project: &Project, options: &CookOptions) -> Report {
     cook_with_version(project, options, 1)
 }
@@ -24,7 +25,10 @@ pub fn cook_with_version(project: &Project, options: &CookOptions, version: u32)
 
 pub fn registry(version: u32) -> Registry {
     let mut registry = Registry::builtin();
-    registry.importer(Recipe { version }).nesting(BOX, refuse_heavy_boxes);
+    for is_on_demand in [false, true] {
+        registry.importer(Recipe { version, is_on_demand });
+    }
+    registry.nesting(BOX, refuse_heavy_boxes);
     registry
 }
 
@@ -39,11 +43,12 @@ fn refuse_heavy_boxes(nested: &[(AssetId, Content)]) -> Vec<(AssetId, Error)> {
 
 struct Recipe {
     version: u32,
+    is_on_demand: bool,
 }
 
 impl Importer for Recipe {
     fn name(&self) -> &'static str {
-        "recipe"
+        if self.is_on_demand { "spare" } else { "recipe" }
     }
 
     fn version(&self) -> u32 {
@@ -51,7 +56,11 @@ impl Importer for Recipe {
     }
 
     fn suffixes(&self) -> &'static [&'static str] {
-        &[".recipe"]
+        if self.is_on_demand { &[".spare"] } else { &[".recipe"] }
+    }
+
+    fn is_on_demand(&self) -> bool {
+        self.is_on_demand
     }
 
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
@@ -64,6 +73,11 @@ impl Importer for Recipe {
                 "read" => output.extend(&*cx.read(&cx.resolve(rest)?)?),
                 "try" => output.extend(cx.read(&cx.resolve(rest)?).as_deref().unwrap_or(b"none")),
                 "locate" => output.extend(format!("{:?}", cx.locate(rest)).as_bytes()),
+                "is-source" => output.push(cx.is_source(rest).into()),
+                "normal-map" => {
+                    let (image, usage) = (cx.resolve(rest)?, TextureUse::new(Role::Normal));
+                    needs.push(texture::from_file(cx, &image, usage)?);
+                }
                 "list" => output.extend(cx.list(rest).concat().as_bytes()),
                 "stem" => output.extend(cx.find_stem(rest).concat().as_bytes()),
                 "quality" => output.push(cx.quality() as u8),

@@ -122,6 +122,12 @@ impl<'a> Context<'a> {
         self.view.tree.locate(name)
     }
 
+    /// Whether a file exists and an importer takes it, so that an asset may refer to it.
+    pub fn is_source(&self, name: &str) -> bool {
+        self.observe(Input::IsSource(name.into()));
+        self.view.importer_of_file(name).is_some()
+    }
+
     /// The bytes of another file.
     pub fn read(&self, name: &str) -> Result<Content> {
         self.read_with(name, LineEnds::AsStored)

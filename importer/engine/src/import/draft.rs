@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Context, Emitted, Importer, View, emit::EmittedBlob};
 use crate::{
     Error, Result,
-    files::Content,
+    files::{Content, names},
     jobs::{Notes, Pending, Runner},
     resources::threads::catch_panic,
     store::{
@@ -70,7 +70,33 @@ impl<'a> Draft<'a> {
         for job in &log.jobs {
             is_blocked |= job.has_blocked_import();
         }
-        Ok(Self { name, outcome, log, assets, is_blocked })
+        let mut draft = Self { name, outcome, log, assets, is_blocked };
+        draft.note_demands(view);
+        Ok(draft)
+    }
+
+    /// Asks for the sources that it refers to and that are cooked on demand. An import that has
+    /// stopped early would probably have referred to the files that it has looked for.
+    fn note_demands(&mut self, view: &View<'_>) {
+        let registry = view.registry;
+        let is_guessed =
+            if self.is_blocked { view.assets.is_none() } else { self.outcome.is_err() };
+        let references = self.assets.iter().flat_map(|asset| &asset.references);
+        let read = self.log.inputs.keys().filter_map(|input| match input {
+            Input::Asset(name) => Some(name),
+            Input::Exists(name) if is_guessed => Some(name),
+            _ => None,
+        });
+        let targets = references.map(|reference| &reference.target).chain(read);
+        let sources = targets.flat_map(|target| names::possible_sources(target));
+        let wanted = sources.filter(|&name| registry.may_be_on_demand(name) && name != self.name);
+        self.log.requests.extend(wanted.map(Request::demand));
+    }
+
+    /// The sources that it has asked to be cooked.
+    pub fn demands(&self) -> Vec<String> {
+        let demands = self.log.requests.iter().filter(|one| one.is_demand());
+        demands.map(|demand| demand.source.clone()).collect()
     }
 
     /// Whether it stopped for an asset that is not cooked yet.

@@ -44,6 +44,13 @@ pub trait Importer: Send + Sync + 'static {
     /// The file name endings that it takes, in lower case, such as `.png`. The longest match wins.
     fn suffixes(&self) -> &'static [&'static str];
 
+    /// Whether a file with one of its suffixes is cooked only if a rule names this importer, or if an
+    /// import needs, streams or [reads](Context::asset) one of its assets. This is for working files,
+    /// which often lie beside what was exported from them.
+    fn is_on_demand(&self) -> bool {
+        false
+    }
+
     /// Whether it runs after all other importers, to see what they [requested](Context::request).
     fn serves_uses(&self) -> bool {
         false

@@ -6,7 +6,7 @@ use super::{Export, FileWriter, Importer, Inspector, ReportView};
 use crate::{
     Error, Result,
     config::{PlatformSettings, RuleSettings, Schema},
-    files::{Build, Content, Digest},
+    files::{Build, Content, Digest, names},
     resources::threads::catch_panic,
 };
 
@@ -19,6 +19,8 @@ pub struct Registry {
     pub(crate) schema: Schema,
     /// In step with the schema's.
     importers: Vec<Registered>,
+    /// Those of the importers that cook on demand.
+    on_demand_suffixes: Vec<&'static str>,
     inspectors: Vec<Box<dyn Inspector>>,
     pub(crate) file_writers: Vec<Box<dyn FileWriter>>,
     pub(crate) nesting_checks: Vec<(Kind, NestingCheck)>,
@@ -41,6 +43,9 @@ impl Registry {
         let claim = (importer.name(), importer.suffixes());
         self.schema.importers.push(claim);
         self.importers.push(Registered { importer: Box::new(importer), stamp: 0 });
+        let on_demand = self.importers.iter().filter(|known| known.importer.is_on_demand());
+        let suffixes = on_demand.flat_map(|known| known.importer.suffixes());
+        self.on_demand_suffixes = suffixes.copied().collect();
         let all = self.fingerprint();
         for known in &mut self.importers {
             let digest = Digest::of_value(&(all, known.importer.name()));
@@ -114,6 +119,11 @@ impl Registry {
             .map(|importer| (importer.name(), importer.version(), importer.suffixes()))
             .collect();
         Digest::of_value(&(env!("CARGO_PKG_VERSION"), versions))
+    }
+
+    /// Whether `file` is cooked on demand, unless a rule names an importer for it.
+    pub(crate) fn may_be_on_demand(&self, file: &str) -> bool {
+        self.on_demand_suffixes.iter().any(|suffix| names::has_ending(file, suffix))
     }
 
     /// The importer that a rule has `named`, or else the one for the suffix of `file`.

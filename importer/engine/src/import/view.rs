@@ -55,6 +55,7 @@ impl<'a> View<'a> {
                 self.assets.map_or(Observed::NotYet, |assets| assets.observe(name))
             }
             Input::Served(name) => Observed::of_value(&self.is_served(name)),
+            Input::IsSource(name) => Observed::of_value(&self.importer_of_file(name).is_some()),
             Input::Uses => {
                 let uses = self.uses_of(source).iter();
                 Observed::of_value(&uses.map(|one| (&one.part, &one.params)).collect::<Vec<_>>())
@@ -86,10 +87,13 @@ impl<'a> View<'a> {
         if self.assets.is_some() {
             return false;
         }
-        let importer = || self.importer(name, &self.config.rules.matching(name));
-        let file = self.tree.walked_file(name);
-        file.is_some_and(|(_, file)| self.tree.is_source(self.config, file))
-            && importer().is_some_and(|known| known.importer.serves_uses())
+        self.importer_of_file(name).is_some_and(|known| known.importer.serves_uses())
+    }
+
+    /// The importer that takes a file, unless that is missing, ignored or outside the source folder.
+    pub fn importer_of_file(&self, name: &str) -> Option<&'a Registered> {
+        self.tree.walked_file(name).filter(|(_, file)| self.tree.is_source(self.config, file))?;
+        self.importer(name, &self.config.rules.matching(name))
     }
 
     /// The importer of a source that the rules at `matching` match.

@@ -48,7 +48,7 @@ impl Pass for Workers {
             return Ok(Imported::Unchanged);
         }
         if last.is_some_and(|last| last.is_blocked(view, origin)) {
-            return Ok(Imported::Blocked);
+            return Ok(Imported::Blocked(Vec::new()));
         }
         let observe = |input: &Input| view.observe(origin.name, input);
         if !stores.audit.is_recheck
@@ -63,10 +63,14 @@ impl Pass for Workers {
         let start = Instant::now();
         let importer = &*source.importer.importer;
         let draft = Draft::import(importer, origin.name, content, view, self)?;
+        let demands = draft.demands();
         if draft.is_blocked {
-            return Ok(Imported::Blocked);
+            return Ok(Imported::Blocked(demands));
         }
-        let record = draft.into_record()?;
+        let record = match draft.into_record() {
+            Ok(record) => record,
+            Err(error) => return Ok(Imported::Failed(error, demands)),
+        };
         if stores.audit.is_recheck {
             compare_with_stores(stores, view, origin, &record, last);
         }

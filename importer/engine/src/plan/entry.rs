@@ -181,7 +181,9 @@ fn describe(input: &Input, then: &Observed, now: &Observed, changes: &mut Vec<St
         (Input::Exists(name), ..) => format!("the case of {name} changed"),
         (Input::Folder(folder), ..) => format!("the list of files in /{folder} changed"),
         (Input::Stem(stem), ..) => format!("the list of files called {stem}.* changed"),
-        (Input::Served(name), ..) => format!("{name} became, or ceased to be, an asset"),
+        (Input::Served(name) | Input::IsSource(name), ..) => {
+            format!("{name} became, or ceased to be, an asset")
+        }
         (Input::Uses, ..) => "the ways in which other assets use it changed".into(),
         (Input::AllowedFolders, ..) => "the setting allow_folders changed".into(),
         _ => "a setting changed".into(),

@@ -34,6 +34,14 @@ pub(super) struct Slot<'a> {
     /// `None` if the file is not cooked.
     pub importer: Option<&'a Registered>,
     pub status: Status,
+    /// Whether it is cooked only while another source wants it.
+    pub is_on_demand: bool,
+    /// How often this cook has woken it for that.
+    pub wakings: u8,
+    /// The sources that it wants, if its import in this cook was blocked or has failed.
+    pub unfinished_demands: Option<Vec<String>>,
+    /// Whether its result may depend on which other sources are cooked.
+    pub is_late: bool,
     /// The last good import, also if the source is not done.
     pub entry: Option<PlanEntry>,
     /// Whether `entry` is of this cook, and not of the last.
@@ -49,6 +57,8 @@ pub(super) enum Status {
     NotASource,
     /// No importer takes it.
     Unknown,
+    /// It is cooked on demand, and nothing wants it.
+    Dormant,
     /// Done in the last plan, and reached by no change since.
     Carried,
     Waiting,
@@ -135,11 +145,15 @@ impl<'a> FolderPlan<'a> {
                 !names::is_outside(name) && !config.ignore.excludes(name, false, &ignore_matches);
             let matching = is_source.then(|| config.rules.matching(name));
             plan.matched_rules.extend(matching.iter().flatten());
-            let importer = matching.and_then(|matching| view.importer(name, &matching));
+            let importer = matching.as_ref().and_then(|matching| view.importer(name, matching));
+            let is_named = |rules: &Vec<_>| config.rules.importer(rules, view.platform).is_some();
+            let is_on_demand = importer.is_some_and(|known| known.importer.is_on_demand())
+                && !matching.as_ref().is_some_and(is_named);
             let row = row.filter(|_| importer.is_some());
             let was_done = is_carried && row.as_ref().is_some_and(|row| row.is_done);
             let status = match importer {
                 Some(_) if was_done && is_same => Status::Carried,
+                Some(_) if is_on_demand => Status::Dormant,
                 Some(_) => Status::Waiting,
                 None if is_source => Status::Unknown,
                 None => Status::NotASource,
@@ -148,6 +162,10 @@ impl<'a> FolderPlan<'a> {
             plan.slots.push(Slot {
                 importer,
                 status,
+                is_on_demand,
+                wakings: 0,
+                unfinished_demands: None,
+                is_late: false,
                 entry,
                 is_new: false,
                 was_done,
@@ -177,13 +195,19 @@ impl<'a> FolderPlan<'a> {
         unknown.map(|(file, _)| file.name.as_str())
     }
 
+    /// The files that would be cooked if anything wanted them.
+    pub fn dormant(&self) -> impl Iterator<Item = &str> {
+        let slots = self.files.iter().zip(&self.slots);
+        slots.filter(|(_, slot)| slot.is_dormant()).map(|(file, _)| file.name.as_str())
+    }
+
     /// `scanned_at` is the file system's time before any file was read.
     pub fn to_rows(&self, folder: &Folder, scanned_at: i64) -> Vec<u8> {
         let rows = self.files.iter().zip(&self.slots).map(|(file, slot)| Row {
             own_name: &file.name[folder.prefix.len()..],
             stat: file.stat.is_settled_at(scanned_at).then_some(file.stat),
             is_done: slot.done().is_some(),
-            entry: slot.entry.as_ref().map(Cow::Borrowed),
+            entry: slot.entry.as_ref().filter(|_| slot.is_source()).map(Cow::Borrowed),
         });
         let rows: Vec<_> = rows.collect();
         let bytes = postcard::to_extend(&rows, Vec::with_capacity(rows.len() * 144));
@@ -192,7 +216,7 @@ impl<'a> FolderPlan<'a> {
 
     pub fn outline(&self, folder: &Folder, scanned_at: i64) -> Outline {
         let is_settled = self.files.iter().all(|file| file.stat.is_settled_at(scanned_at));
-        let mut sources = self.slots.iter().filter(|slot| slot.importer.is_some());
+        let mut sources = self.slots.iter().filter(|slot| slot.is_source());
         let is_done = sources.all(|slot| slot.done().is_some());
         Outline {
             listing: (is_settled && is_done).then_some(folder.digest),
@@ -223,6 +247,15 @@ impl Slot<'_> {
         self.entry.as_ref().filter(|_| is_done)
     }
 
+    /// Whether this plan is to cook it.
+    pub fn is_source(&self) -> bool {
+        self.importer.is_some() && !self.is_dormant()
+    }
+
+    pub fn is_dormant(&self) -> bool {
+        matches!(self.status, Status::Dormant)
+    }
+
     pub fn is_carried(&self) -> bool {
         matches!(self.status, Status::Carried)
     }
@@ -239,7 +272,9 @@ impl Slot<'_> {
 
     pub fn set_new(&mut self, entry: PlanEntry) {
         let last = self.entry.replace(entry);
-        self.replaced = last.filter(|_| self.was_done).map(Box::new);
+        if !self.is_new {
+            self.replaced = last.filter(|_| self.was_done).map(Box::new);
+        }
         (self.status, self.is_new) = (Status::Done, true);
     }
 }

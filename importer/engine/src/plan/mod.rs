@@ -9,6 +9,7 @@
 //! many costs only time, because a source that is awake is checked as in any other cook.
 
 mod cooking;
+mod demand;
 mod entry;
 mod folder;
 mod stages;
@@ -95,8 +96,10 @@ pub(crate) enum Imported {
     /// The last entry still holds.
     Unchanged,
     New(Box<PlanEntry>),
-    /// It cannot be imported now, and stays waiting.
-    Blocked,
+    /// It cannot be imported now, and stays waiting. It wants these sources to be cooked on demand.
+    Blocked(Vec<String>),
+    /// Its importer has failed, and had asked for these by then.
+    Failed(Error, Vec<String>),
 }
 
 /// What became of every file for one platform.
@@ -176,7 +179,13 @@ impl<'a> Plan<'a> {
 
     /// Whether the last plan's record of the folder at this position has to be made again.
     pub fn has_changed(&self, position: usize) -> bool {
-        let is_checked = |slot: &Slot<'_>| slot.importer.is_some() && !slot.is_carried();
+        let is_checked = |slot: &Slot<'_>| {
+            if slot.is_dormant() {
+                slot.entry.is_some()
+            } else {
+                slot.is_source() && !slot.is_carried()
+            }
+        };
         let loaded = self.folders[position].get();
         self.is_relisted(position)
             || loaded.is_some_and(|folder| folder.slots.iter().any(is_checked))
@@ -185,7 +194,7 @@ impl<'a> Plan<'a> {
     /// Makes the sources that `is_chosen` wait for the next pass, whatever became of them.
     pub fn reset(&mut self, is_chosen: impl Fn(&str) -> bool) {
         for (file, slot) in self.slots_mut() {
-            if slot.importer.is_some() && is_chosen(&file.name) {
+            if slot.is_source() && is_chosen(&file.name) {
                 (slot.status, slot.entry) = (Status::Waiting, None);
             }
         }

@@ -34,6 +34,13 @@ enum Stage {
     Reading,
 }
 
+/// Whether the readers want the same sources cooked as the first stage had foreseen.
+#[derive(PartialEq, Eq)]
+enum Demand {
+    AsServed,
+    Changed,
+}
+
 impl Stage {
     fn of(importer: &dyn Importer) -> Self {
         if importer.reads_assets() {
@@ -50,18 +57,30 @@ impl<'a> Plan<'a> {
     /// Takes every waiting source through `pass`.
     pub fn run(&mut self, view: &View<'a>, pass: &dyn Pass) -> Result<()> {
         let pool = &pass.workers().pool;
-        self.run_stage(view, pass, Stage::Requesting)?;
+        loop {
+            self.run_stage(view, pass, Stage::Requesting)?;
+            if pool.install(|| self.follow_demand())? {
+                continue;
+            }
 
-        pool.install(|| self.wake_servers())?;
-        let requests = self.requests();
-        self.run_stage(&View { uses: Some(&by_source(&requests)), ..*view }, pass, Stage::Serving)?;
+            pool.install(|| self.wake_servers())?;
+            let requests = self.requests();
+            let uses = by_source(&requests);
+            self.run_stage(&View { uses: Some(&uses), ..*view }, pass, Stage::Serving)?;
 
-        // A pass that keeps no assets has none to be read.
-        if !pass.keeps_assets() {
-            return Ok(());
+            // A pass that keeps no assets has none to be read.
+            if !pass.keeps_assets() {
+                return Ok(());
+            }
+            pool.install(|| self.wake_readers())?;
+            if self.run_readers(view, pass)? == Demand::AsServed {
+                return Ok(());
+            }
+            // Other sources are cooked now, with other requests, so all that followed is checked again.
+            for (_, slot) in self.slots_mut().filter(|(_, slot)| slot.is_late && slot.is_source()) {
+                slot.status = Status::Waiting;
+            }
         }
-        pool.install(|| self.wake_readers())?;
-        self.run_readers(view, pass)
     }
 
     /// Takes the sources that [`Plan::run`] left waiting through a pass that keeps no assets. What they
@@ -82,8 +101,9 @@ impl<'a> Plan<'a> {
                 return Ok(());
             }
             let mut inputs = workers.pool.install(|| Plan::new(&view, None))?;
-            for (_, slot) in inputs.slots_mut().filter(|(file, _)| !wanted.contains(&file.name)) {
-                slot.status = Status::NotASource;
+            for (file, slot) in inputs.slots_mut() {
+                let is_input = slot.importer.is_some() && wanted.contains(&file.name);
+                slot.status = if is_input { Status::Waiting } else { Status::NotASource };
             }
             inputs.run_stage(&view, workers, Stage::Requesting)?;
             inputs.run_stage(&view, workers, Stage::Serving)?;
@@ -103,7 +123,7 @@ impl<'a> Plan<'a> {
             let sides = [change.before, change.after];
             let [before, after] = sides.map(|side| side.map_or(&[][..], |record| &record.requests));
             if before != after {
-                let requests = before.iter().chain(after);
+                let requests = before.iter().chain(after).filter(|one| !one.is_demand());
                 servers.extend(requests.filter_map(|one| self.view.tree.position(&one.source)));
             }
         }
@@ -155,7 +175,7 @@ impl<'a> Plan<'a> {
             let is_in_time = |known: &Registered| Stage::of(&*known.importer) == Stage::Requesting;
             (!requests.is_empty() && slot.importer.is_some_and(is_in_time)).then_some(requests)
         });
-        let requests = requesters.flatten();
+        let requests = requesters.flatten().filter(|one| !one.is_demand());
         let mut requests: Vec<_> = requests.cloned().collect();
         requests.sort();
         requests.dedup();
@@ -164,7 +184,7 @@ impl<'a> Plan<'a> {
 
     /// Readers may read each other, so they run in rounds: one that asks for an asset that is still to
     /// come waits for the next.
-    fn run_readers(&mut self, view: &View<'_>, pass: &dyn Pass) -> Result<()> {
+    fn run_readers(&mut self, view: &View<'_>, pass: &dyn Pass) -> Result<Demand> {
         let mut waiting = self.waiting_readers(pass);
         let requests = if waiting.is_empty() { Vec::new() } else { self.requests() };
         let uses = by_source(&requests);
@@ -176,16 +196,23 @@ impl<'a> Plan<'a> {
                     assets.add(source, &entry.record);
                 }
             }
+            let count = waiting.len();
+            // To ask for an asset of a dormant source is to wait until that has been woken.
+            let dormant = self.loaded().flat_map(|(_, folder)| folder.dormant());
+            waiting.extend(dormant.map(String::from));
             (assets.waiting, is_first_round) = (waiting, false);
             let view = View { uses: Some(&uses), assets: Some(&assets), ..*view };
             self.run_stage(&view, pass, Stage::Reading)?;
+            if pass.workers().pool.install(|| self.follow_demand())? {
+                return Ok(Demand::Changed);
+            }
             waiting = self.waiting_readers(pass);
-            if waiting.len() == assets.waiting.len() {
+            if waiting.len() == count {
                 self.fail_in_a_cycle(&waiting);
                 break;
             }
         }
-        Ok(())
+        Ok(Demand::AsServed)
     }
 
     fn waiting_readers(&self, pass: &dyn Pass) -> HashSet<String> {
@@ -259,11 +286,12 @@ fn stale<'s, 'a>(
         if !is_due || !pass.wants(&*importer.importer) {
             continue;
         }
+        slot.is_late = stage != Stage::Requesting;
         let source = Source { folder, file, importer };
         match (source.known_origin(), &slot.entry) {
             (Some(origin), Some(last)) if pass.still_holds(view, origin, last) => {
                 cached += last.record.steps();
-                slot.status = Status::Done;
+                (slot.status, slot.unfinished_demands) = (Status::Done, None);
             }
             (Some(origin), Some(last)) if last.is_blocked(view, origin) => {}
             _ => stale.push((source, slot)),
@@ -278,10 +306,24 @@ fn import(view: &View<'_>, pass: &dyn Pass, source: Source<'_>, slot: &mut Slot<
     let shown = progress.working_on(&source.file.name);
     let imported = pass.import(view, source, slot.entry.as_ref());
     drop(shown);
-    match imported {
-        Ok(Imported::Unchanged) => slot.status = Status::Done,
-        Ok(Imported::New(entry)) => slot.set_new(*entry),
-        Ok(Imported::Blocked) => progress.put_back_source(),
-        Err(error) => slot.status = Status::Failed(error),
-    }
+    slot.unfinished_demands =
+        match imported.unwrap_or_else(|error| Imported::Failed(error, Vec::new())) {
+            Imported::Unchanged => {
+                slot.status = Status::Done;
+                None
+            }
+            Imported::New(entry) => {
+                slot.set_new(*entry);
+                None
+            }
+            Imported::Blocked(mut demands) => {
+                progress.put_back_source();
+                demands.extend(slot.demands().map(String::from));
+                Some(demands)
+            }
+            Imported::Failed(error, demands) => {
+                slot.status = Status::Failed(error);
+                Some(demands)
+            }
+        };
 }

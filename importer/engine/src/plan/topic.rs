@@ -43,7 +43,9 @@ impl Topic {
         for (input, _) in &record.inputs {
             match input {
                 Input::File(name) | Input::Text(name) => topics.push(Self::bytes(name)),
-                Input::Exists(name) | Input::Served(name) => topics.push(Self::name(name)),
+                Input::Exists(name) | Input::Served(name) | Input::IsSource(name) => {
+                    topics.push(Self::name(name))
+                }
                 Input::Folder(folder) => topics.push(Self::listing(folder)),
                 Input::Stem(stem) => topics.push(Self::stem(stem)),
                 Input::Asset(name) => {

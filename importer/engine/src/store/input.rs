@@ -33,6 +33,8 @@ pub(crate) enum Input {
     Asset(String),
     /// A file with LF for each CRLF.
     Text(String),
+    /// Whether an importer takes this file.
+    IsSource(String),
 }
 
 impl Input {

@@ -210,6 +210,17 @@ pub(crate) struct Request {
     pub params: Vec<u8>,
 }
 
+impl Request {
+    /// The wish that a source which is [cooked on demand](crate::Importer::is_on_demand) be cooked.
+    pub fn demand(source: &str) -> Self {
+        Self { source: source.into(), part: String::new(), params: Vec::new() }
+    }
+
+    pub fn is_demand(&self) -> bool {
+        self.part.is_empty() && self.params.is_empty()
+    }
+}
+
 /// The result of one job.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct JobRecord {

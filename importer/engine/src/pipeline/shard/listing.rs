@@ -57,7 +57,7 @@ impl Pass for Listing<'_> {
         _: Option<&PlanEntry>,
     ) -> Result<Imported> {
         if !self.can_store() {
-            return Ok(Imported::Blocked);
+            return Ok(Imported::Blocked(Vec::new()));
         }
         // A source is not even read if its hash is known and its import is in a store.
         let known = source.known_origin();
@@ -73,7 +73,7 @@ impl Pass for Listing<'_> {
         let _permits = admission.wait_to_import();
         let draft = Draft::import(&*source.importer.importer, origin.name, content, view, self)?;
         if draft.awaits_asset() {
-            return Ok(Imported::Blocked);
+            return Ok(Imported::Blocked(draft.demands()));
         }
         let entry = PlanEntry::new(view, origin, draft.into_requests()?, None, None);
         Ok(Imported::New(entry.into()))

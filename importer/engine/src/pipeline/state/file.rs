@@ -23,7 +23,7 @@ use crate::{
     store::record,
 };
 
-const MAGIC: [u8; 8] = [b'L', b'O', b'D', b'E', b'-', b'S', 7, record::VERSION as u8];
+const MAGIC: [u8; 8] = [b'L', b'O', b'D', b'E', b'-', b'S', 8, record::VERSION as u8];
 const PREAMBLE_LEN: usize = MAGIC.len() + size_of::<Section>();
 
 #[derive(Clone, Copy, Pod, Zeroable, Serialize, Deserialize)]

@@ -57,7 +57,11 @@ pub(crate) struct Recalled<'s> {
 pub(crate) struct NewTallies(Vec<(usize, Tally)>);
 
 /// Those folders, ready to be stored.
-pub(crate) struct NewFolders(Vec<(usize, Encoded, Outline, Tally)>);
+pub(crate) struct NewFolders {
+    folders: Vec<(usize, Encoded, Outline, Tally)>,
+    /// Whether the rows say all that the next cook needs to carry the plan over.
+    are_complete: bool,
+}
 
 /// A plan that is ready to be stored.
 pub(crate) struct NewPlan {
@@ -126,7 +130,8 @@ impl Recalled<'_> {
     /// The plan that differs from this one in `folders`. `scanned_at` is the file system's time before
     /// any file of `tree` was read.
     pub fn followed_by(mut self, folders: NewFolders, tree: &Tree, scanned_at: i64) -> NewPlan {
-        self.stored.basis = tree.do_stats_tell(scanned_at).then_some(self.basis);
+        let may_be_carried = folders.are_complete && tree.do_stats_tell(scanned_at);
+        self.stored.basis = may_be_carried.then_some(self.basis);
         self.stored.ignored_folders = tree.ignored.consulted();
         self.stored.folders.retain(|prefix, _| tree.folder_position(prefix).is_some());
         NewPlan { last: self.stored, folders }
@@ -141,7 +146,8 @@ impl NewTallies {
             let rows = Encoded::new(plan.to_rows(folder, scanned_at));
             Ok((position, rows, plan.outline(folder, scanned_at), tally))
         });
-        folders.collect::<Result<_>>().map(NewFolders)
+        let folders = folders.collect::<Result<_>>()?;
+        Ok(NewFolders { folders, are_complete: !plan.has_unrecorded_demand() })
     }
 }
 
@@ -149,7 +155,7 @@ impl NewPlan {
     /// Adds its new rows to `file`.
     pub(super) fn store(self, tree: &Tree, file: &mut StateFile) -> StoredPlan {
         let Self { last: mut plan, folders } = self;
-        for (position, rows, outline, tally) in folders.0 {
+        for (position, rows, outline, tally) in folders.folders {
             let folder = StoredFolder { rows: file.add(rows), outline, tally };
             plan.folders.insert(tree.folders[position].prefix.clone(), folder);
         }

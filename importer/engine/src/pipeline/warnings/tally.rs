@@ -28,7 +28,11 @@ pub(crate) struct Tally {
     pub(super) usage: Usage,
     /// How many files of each extension no importer takes.
     unknown: BTreeMap<String, usize>,
-    /// The files that no importer takes and that these sources read, in whichever folder.
+    /// The files that would be cooked if anything wanted them.
+    dormant: Vec<String>,
+    /// The files that these sources read, in whichever folder, and that may be dormant.
+    on_demand_read: Vec<String>,
+    /// Those that they read and that no importer takes.
     unknown_read: Vec<String>,
 }
 
@@ -52,8 +56,12 @@ impl Tally {
         for name in folder.unknown() {
             *tally.unknown.entry(extension(name)).or_default() += 1;
         }
+        tally.dormant = folder.dormant().map(String::from).collect();
         let read = folder.done().flat_map(|(_, entry)| entry.record.files_read());
-        let unknown = BTreeSet::from_iter(read).into_iter().filter(|name| {
+        let read = BTreeSet::from_iter(read);
+        let on_demand = read.iter().copied().filter(|name| view.registry.may_be_on_demand(name));
+        tally.on_demand_read = on_demand.map(String::from).collect();
+        let unknown = read.into_iter().filter(|name| {
             tree.walked_file(name).is_some_and(|(_, file)| tree.is_source(config, file))
                 && view.importer(name, &config.rules.matching(name)).is_none()
         });
@@ -72,6 +80,8 @@ impl Tally {
         for (extension, count) in &later.unknown {
             *self.unknown.entry(extension.clone()).or_default() += count;
         }
+        self.dormant.extend_from_slice(&later.dormant);
+        self.on_demand_read.extend_from_slice(&later.on_demand_read);
         self.unknown_read.extend_from_slice(&later.unknown_read);
     }
 
@@ -80,6 +90,10 @@ impl Tally {
         let mut counts = self.unknown.clone();
         for name in foldhash::HashSet::from_iter(&self.unknown_read) {
             counts.entry(extension(name)).and_modify(|count| *count -= 1);
+        }
+        let read = foldhash::HashSet::from_iter(&self.on_demand_read);
+        for name in self.dormant.iter().filter(|name| !read.contains(name)) {
+            *counts.entry(extension(name)).or_default() += 1;
         }
         counts.retain(|_, count| *count > 0);
         counts
