@@ -2,7 +2,7 @@
 
 use glam::Vec3;
 
-use super::{AnimationClip, BoundClip, Player, Pose};
+use super::{AnimationClip, AnimationEvent, BoundClip, Player, Pose};
 use crate::{Error, ErrorKind, Handle, Model, Result};
 
 /// The animation of one character: its model's own clips and any from other files, by name.
@@ -21,6 +21,9 @@ use crate::{Error, ErrorKind, Handle, Model, Result};
 /// // Each frame:
 /// flag.play("Turn", 0.2)?;
 /// let travelled = flag.advance(1.0 / 60.0);
+/// for event in flag.events() {
+///     println!("{}", event.name());
+/// }
 /// let tip = flag.pose().bone("Tip");
 /// # assert!(tip.is_some());
 /// # Ok::<(), lodestone_runtime::Error>(())
@@ -137,6 +140,11 @@ impl Animator {
         self.player.advance(seconds)
     }
 
+    /// The events that the last [`Animator::advance`] passed; see [`Player::events`].
+    pub fn events(&self) -> impl Iterator<Item = AnimationEvent> {
+        self.player.events()
+    }
+
     /// The pose as of the last [`Animator::advance`].
     pub fn pose(&self) -> &Pose {
         self.player.pose()
@@ -145,6 +153,15 @@ impl Animator {
     /// The model.
     pub fn model(&self) -> &Handle<Model> {
         &self.model
+    }
+
+    /// Goes on with another model, as after a hot reload: clips keep their names and their times. It fails
+    /// unless the model is ready.
+    pub fn set_model(&mut self, model: &Handle<Model>) -> Result<()> {
+        model.try_get()?;
+        self.model = model.clone();
+        self.rebind();
+        Ok(())
     }
 
     /// The names that [`Animator::play`] takes.
@@ -178,11 +195,14 @@ impl Animator {
     }
 
     fn follow_reloads(&mut self) {
-        let version = self.model.version();
         let is_current = |clip: &NamedClip| clip.version == clip.handle.version();
-        if version == self.version && self.clips.iter().all(is_current) {
-            return;
+        if self.model.version() != self.version || !self.clips.iter().all(is_current) {
+            self.rebind();
         }
+    }
+
+    fn rebind(&mut self) {
+        let version = self.model.version();
         let Some(model) = self.model.get() else {
             return;
         };

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use glam::Vec3;
 use lodestone_formats::{
     Blob, FormatError,
-    animation::{Clip, ClipReader, DecodedClip},
+    animation::{Clip, ClipEvent, ClipReader, DecodedClip},
 };
 
 use crate::LoadContext;
@@ -59,6 +59,11 @@ impl AnimationClip {
         self.reader().duration()
     }
 
+    /// Its named moments, in order of time. [`Player::events`](super::Player::events) reports them.
+    pub fn events(&self) -> &[ClipEvent] {
+        self.reader().events()
+    }
+
     /// Its error and its tracks. The first call allocates that list, which playback does not need.
     pub fn descriptor(&self) -> &Clip {
         self.inner.descriptor.get_or_init(|| self.reader().descriptor())
@@ -92,14 +97,20 @@ impl AnimationClip {
         if self.looping { self.inner.lead_in } else { 0.0 }
     }
 
+    /// The seconds that it plays for, or that one loop takes.
+    pub(super) fn period(&self) -> f32 {
+        self.duration() - self.skipped()
+    }
+
     /// The loops that have ended by a time of playback, and the time within the clip.
     pub(super) fn wrap(&self, time: f32) -> (f32, f32) {
-        let duration = self.duration() - self.skipped();
-        if self.looping && duration > 0.0 {
-            (time.div_euclid(duration), time.rem_euclid(duration))
-        } else {
-            (0.0, time.clamp(0.0, duration))
+        let period = self.period();
+        if !self.looping || period <= 0.0 {
+            return (0.0, time.clamp(0.0, period));
         }
+        // Beside a turn, rounding could give a whole period as the rest, or a count that disagrees with it.
+        let within = time.rem_euclid(period) % period;
+        (((time - within) / period).round(), within)
     }
 
     pub(super) fn reader(&self) -> &ClipReader {

@@ -3,7 +3,7 @@
 use glam::Vec3;
 use lodestone_formats::model::Model;
 
-use super::{BoundClip, Pose};
+use super::{AnimationEvent, BoundClip, Pose, events::PassedEvents};
 
 /// The playback of clips on one placed copy of a model.
 #[derive(Clone, Debug)]
@@ -13,6 +13,8 @@ pub struct Player {
     /// Oldest first. Each fades in over all before it.
     layers: Vec<Layer>,
     speed: f32,
+    /// By the last advance, oldest layer first.
+    passed: Vec<PassedEvents>,
 }
 
 #[derive(Clone, Debug)]
@@ -22,13 +24,22 @@ struct Layer {
     time: f32,
     share: f32,
     fade_seconds: f32,
+    /// Whether it was put at `time`, and has not moved since.
+    starts: bool,
+}
+
+impl Layer {
+    /// The seconds until it hides all before it.
+    fn fade_left(&self) -> f32 {
+        (1.0 - self.share) * self.fade_seconds.max(0.0)
+    }
 }
 
 impl Player {
     /// A player that holds `model` in its rest pose.
     pub fn new(model: &Model) -> Self {
         let pose = Pose::new(model);
-        Self { scratch: pose.clone(), pose, layers: Vec::new(), speed: 1.0 }
+        Self { scratch: pose.clone(), pose, layers: Vec::new(), speed: 1.0, passed: Vec::new() }
     }
 
     /// Starts `clip` from its beginning, fading to it from whatever plays now.
@@ -70,8 +81,11 @@ impl Player {
     }
 
     /// Jumps within the newest clip, without root motion. It shows at the next [`Player::advance`].
+    ///
+    /// The events on the way are left out. One at just `time` is reported when the clip moves on.
     pub fn seek(&mut self, time: f32) {
         if let Some(layer) = self.layers.last_mut() {
+            layer.starts |= layer.time != time;
             layer.time = time;
         }
     }
@@ -86,13 +100,7 @@ impl Player {
     /// Moves time on and updates the pose. Returns how far root motion carries the model, in its own
     /// space: turn that by the model's rotation and add it to its position.
     pub fn advance(&mut self, seconds: f32) -> Vec3 {
-        for layer in &mut self.layers {
-            layer.share = if layer.fade_seconds > 0.0 {
-                (layer.share + seconds / layer.fade_seconds).clamp(0.0, 1.0)
-            } else {
-                1.0
-            };
-        }
+        self.fade_and_find_events(seconds);
         let hidden = self.layers.iter().rposition(|layer| layer.share == 1.0);
         self.layers.drain(..hidden.unwrap_or(0));
 
@@ -107,6 +115,7 @@ impl Player {
                 own_travel = bound.clip().travel(layer.time, time);
                 // Keeping time within the clip keeps it precise however long the clip loops.
                 (_, layer.time) = bound.clip().wrap(time);
+                layer.starts &= seconds * self.speed == 0.0;
                 bound.sample(layer.time, target);
             }
             if layer.share < 1.0 {
@@ -116,6 +125,19 @@ impl Player {
         }
         self.pose.update();
         travel
+    }
+
+    /// The events that the last [`Player::advance`] passed, however long its step and in either direction.
+    ///
+    /// Each comes once for each time that it is passed, and one at the time where a clip starts comes with
+    /// the first step. During a fade both clips report theirs, the older clip first.
+    pub fn events(&self) -> impl Iterator<Item = AnimationEvent> {
+        self.passed.iter().flat_map(PassedEvents::iter)
+    }
+
+    /// Forgets those events, for a player that will not be advanced for a while.
+    pub fn clear_events(&mut self) {
+        self.passed.clear();
     }
 
     /// The pose as of the last [`Player::advance`].
@@ -128,7 +150,33 @@ impl Player {
         &mut self.pose
     }
 
+    /// Moves each fade on, and notes the events that each clip is about to pass.
+    fn fade_and_find_events(&mut self, seconds: f32) {
+        self.passed.clear();
+        // Newest first, since a clip ends when one after it has faded in, which may be within the step.
+        let (mut lasts, mut uncovered) = (seconds, 1.0);
+        for layer in self.layers.iter_mut().rev() {
+            let fade_left = layer.fade_left();
+            layer.share = if layer.fade_seconds > 0.0 {
+                (layer.share + seconds / layer.fade_seconds).clamp(0.0, 1.0)
+            } else {
+                1.0
+            };
+            if let Some(bound) = &layer.clip
+                && let Some(passed) =
+                    PassedEvents::find(bound.clip(), layer.time, lasts * self.speed, layer.starts)
+            {
+                self.passed.push_mut(passed).weight = layer.share * uncovered;
+            }
+            uncovered *= 1.0 - layer.share;
+            if layer.share == 1.0 {
+                lasts = lasts.min(fade_left).max(-fade_left);
+            }
+        }
+        self.passed.reverse();
+    }
+
     fn push(&mut self, clip: Option<BoundClip>, fade_seconds: f32) {
-        self.layers.push(Layer { clip, time: 0.0, share: 0.0, fade_seconds });
+        self.layers.push(Layer { clip, time: 0.0, share: 0.0, fade_seconds, starts: true });
     }
 }

@@ -3,13 +3,14 @@
 mod animator;
 mod binding;
 mod bounds;
+mod events;
 mod loading;
 mod playback;
 
 use glam::{Mat4, Quat, Vec3};
 use lodestone_formats::{
     Blob, BlobWriter, Trs,
-    animation::{Clip, Interpolation, Keys, Property, Track},
+    animation::{Clip, ClipEvent, Interpolation, Keys, Property, Track},
     model::{Model, ModelScene, Node, NodeMesh, Skin},
 };
 use lodestone_runtime::animation::AnimationClip;
@@ -92,8 +93,13 @@ impl ClipMaker {
         self
     }
 
+    fn events(mut self, events: &[(f32, &str)]) -> Self {
+        self.clip.events = events.iter().map(|&(time, name)| ClipEvent::new(time, name)).collect();
+        self
+    }
+
     fn blob(self) -> Vec<u8> {
-        self.writer.finish(&self.clip).unwrap()
+        self.clip.to_blob(self.writer).unwrap()
     }
 
     fn finish(self) -> AnimationClip {
