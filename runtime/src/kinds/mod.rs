@@ -2,6 +2,7 @@
 
 mod cell;
 mod collision;
+mod look;
 mod material;
 mod mesh;
 mod model;
@@ -16,6 +17,7 @@ pub(crate) use self::cell::Cell;
 pub(crate) use self::texture::texture_bytes;
 pub use self::{
     collision::CollisionMesh,
+    look::Look,
     material::Material,
     mesh::{Mesh, MeshData, MeshLevel},
     model::{Eye, Model, ModelPart},

@@ -8,7 +8,7 @@ use lodestone_formats::{
     scene::{self, Component, MAX_OBJECTS},
 };
 
-use super::{Cell, LocalTransform, Model};
+use super::{Cell, LocalTransform, Model, look::LookSource};
 use crate::{Error, Handle, LoadContext, Result, UntypedHandle, assets::Core};
 
 /// A cooked `*.scene.toml`, with handles to all that it shows.
@@ -17,6 +17,7 @@ pub struct Scene {
     descriptor: scene::Scene,
     world: Option<UntypedHandle>,
     contents: Vec<Contents>,
+    pub(super) look: LookSource,
     /// The number of objects with those of nested scenes, when it was loaded.
     total: usize,
     /// Set if it is streamed.
@@ -172,6 +173,7 @@ impl Scene {
             contents.push((model, inner));
         }
         let world = descriptor.world.map(|id| cx.dependency_untyped(id));
+        let look = LookSource::load(&descriptor, cx)?;
         let mut streamed = None;
         if descriptor.cells.is_some() {
             let mut own = scene::Cell::default();
@@ -179,7 +181,7 @@ impl Scene {
             let always_there = Arc::new(Cell::new(own, cx)?);
             streamed = Some(StreamedParts { always_there, core: Arc::downgrade(&cx.slot.core) });
         }
-        Ok(Self { world: world.transpose()?, descriptor, contents, total, streamed })
+        Ok(Self { world: world.transpose()?, descriptor, contents, look, total, streamed })
     }
 }
 

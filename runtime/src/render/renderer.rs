@@ -196,7 +196,7 @@ impl Renderer {
         size: [u32; 2],
     ) -> Result<(), RenderError> {
         let (gpu, settings, resources) = (&self.gpu, &self.settings, &mut self.resources);
-        let mut lighting = list.lighting.clone();
+        let mut lighting = list.lighting();
         let draws = self.geometry.models.resolve(gpu, assets, list, &mut lighting)?;
         let viewport = Viewport::new(list.camera, scaled(gpu, size, settings.render_scale));
         let frame = resources.begin(gpu, settings, viewport, &lighting, list.time, None);
@@ -216,7 +216,7 @@ impl Renderer {
         let (gpu, settings, resources) = (&self.gpu, &self.settings, &mut self.resources);
 
         // Models may hold lights, and even the sun, so they are looked up before the views are made.
-        let mut lighting = list.lighting.clone();
+        let mut lighting = list.lighting();
         let draws = self.geometry.models.resolve(gpu, assets, list, &mut lighting)?;
 
         let viewport = Viewport::new(list.camera, size);

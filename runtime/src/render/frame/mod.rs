@@ -54,6 +54,10 @@ pub(crate) struct FrameResources {
 pub(crate) struct Frame {
     pub viewport: Viewport,
     pub views: Views,
+    /// The radiance of the fog at the camera, if there is fog.
+    pub fog: Option<glam::Vec3>,
+    /// The list's or its scene's, which that of the settings multiplies.
+    pub exposure: f32,
     unlit: wgpu::BindGroup,
     lit: wgpu::BindGroup,
 }
@@ -123,7 +127,7 @@ impl FrameResources {
         let mut uniform = FrameUniform::new(settings, &viewport, lighting);
         uniform.time = time;
         uniform.light_words = self.clusters.words() as u32;
-        let environment = uniform.set_surroundings(lighting.surroundings);
+        let environment = lighting.surroundings.and_then(|around| uniform.set_surroundings(around));
         let mut views = Views::new(viewport.view());
         if settings.shadows && settings.debug_view != DebugView::Flat {
             let largest = gpu.limits.max_texture_dimension_2d;
@@ -161,6 +165,8 @@ impl FrameResources {
         Frame {
             viewport,
             views,
+            fog: lighting.fog.map(|fog| fog.at_eye()),
+            exposure: lighting.exposure.unwrap_or(1.0),
             unlit: self.unlit.get(gpu, &self.layouts.unlit, &[one_view]).clone(),
             lit: self.lit.get(gpu, &self.layouts.lit, &lit).clone(),
         }

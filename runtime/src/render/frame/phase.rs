@@ -27,6 +27,8 @@ pub(crate) enum Phase {
     Blend,
     /// Multiplies what is behind.
     Filter,
+    /// Mixes what is behind towards the pass's blend constant, channel by channel.
+    Veil,
 }
 
 /// What fragments put into the scene.
@@ -89,7 +91,7 @@ impl<'a> DrawContext<'a> {
             Phase::Shadow => (shadows::FORMAT, 1),
             _ => (scene.depth, scene.samples),
         };
-        let writes_depth = !matches!(phase, Phase::Background | Phase::Blend | Phase::Filter);
+        let writes_depth = !matches!(phase, Phase::Background | Phase::Blend | Phase::Filter | Phase::Veil);
         // A cut-out is counted whole, and must not then hide what shows through it.
         let writes_depth =
             writes_depth && (phase, self.output) != (Phase::Cutout, FragmentOutput::Count);
@@ -105,6 +107,7 @@ impl<'a> DrawContext<'a> {
             Phase::Opaque | Phase::Cutout | Phase::Background => color(None),
             Phase::Blend => color(Some(BlendState::PREMULTIPLIED_ALPHA_BLENDING)),
             Phase::Filter => color(Some(blend(BlendFactor::Zero, BlendFactor::Src))),
+            Phase::Veil => color(Some(blend(BlendFactor::Constant, BlendFactor::OneMinusSrc))),
         };
         // Two debug views replace the fragment stage of all that has colour, except the sky.
         let add = blend(BlendFactor::One, BlendFactor::One);

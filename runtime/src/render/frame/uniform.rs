@@ -49,7 +49,12 @@ pub(crate) struct FrameUniform {
     debug_palette: [[u8; 4]; 8],
     shadow_texel: [f32; 2],
     shadow_columns: f32,
-    padding: [u32; 5],
+    has_baked_sky: u32,
+    baked_sky: Vec3,
+    environment_cosine: f32,
+    fog_light: Vec3,
+    environment_sine: f32,
+    padding: [[u32; 4]; 15],
 }
 const _: () = assert!(size_of::<FrameUniform>().is_multiple_of(256));
 
@@ -72,8 +77,11 @@ impl FrameUniform {
             },
             to_sun: lighting.sun.map_or(Vec3::Y, |sun| sun.towards),
             sun_color: lighting.sun.map_or(Vec3::ZERO, |sun| sun.color),
-            fog_color: lighting.fog_color,
-            fog_density: lighting.fog_density,
+            fog_color: lighting.fog.map_or(Vec3::ZERO, |fog| fog.color),
+            fog_density: lighting.fog.map_or(0.0, |fog| fog.density),
+            fog_light: lighting.fog.map_or(Vec3::ZERO, |fog| fog.at_eye()),
+            has_baked_sky: lighting.baked_sky.is_some().into(),
+            baked_sky: lighting.baked_sky.unwrap_or_default(),
             headlamp_position: shadows::headlamp_position(camera),
             headlamp: lighting.headlamp.into(),
             cascade_radii: [f32::MAX; MAX_CASCADES],
@@ -89,13 +97,14 @@ impl FrameUniform {
         match surroundings {
             Surroundings::Sky(color) => self.sky_color = color,
             Surroundings::Studio => self.surroundings = SURROUNDINGS_STUDIO,
-            Surroundings::Map(handle, intensity) => {
-                let texture = handle.get()?;
+            Surroundings::Map { map, intensity, rotation } => {
+                let texture = map.get()?;
                 let (descriptor, resident) = (texture.descriptor(), texture.gpu()?);
                 let irradiance = descriptor.environment?.irradiance;
                 self.environment_irradiance = irradiance.map(|[r, g, b]| [r, g, b, 0.0]);
                 self.environment_last_mip = (descriptor.mip_count() - 1) as f32;
                 self.sky_color = Vec3::splat(intensity);
+                (self.environment_sine, self.environment_cosine) = rotation.sin_cos();
                 self.surroundings = SURROUNDINGS_MAP;
                 return Some(resident.view().clone());
             }

@@ -1,12 +1,15 @@
 //! What is in a frame.
 
 use glam::{Mat4, Vec3, Vec4};
-use lodestone_formats::model::{self, LightShape};
+use lodestone_formats::model;
 
-use super::{Camera, Light};
+use super::{
+    Camera, Light,
+    lighting::{Fog, Lighting, Sun, Surroundings},
+};
 #[cfg(feature = "voxel")]
 use crate::voxel::VoxelWorld;
-use crate::{Handle, Model, Texture, animation::Pose, statics::Statics};
+use crate::{Handle, Look, Model, Texture, animation::Pose, statics::Statics};
 
 /// Everything that one frame shows. Build a new one each frame; it only borrows.
 ///
@@ -15,7 +18,8 @@ pub struct DrawList<'a> {
     pub(crate) camera: Camera,
     pub(crate) models: Vec<ModelDraw<'a>>,
     pub(crate) statics: Vec<&'a Statics>,
-    pub(crate) lighting: Lighting<'a>,
+    lighting: Lighting<'a>,
+    look: Look,
     pub(crate) time: f32,
     #[cfg(feature = "voxel")]
     pub(crate) world: Option<&'a VoxelWorld>,
@@ -31,30 +35,6 @@ pub struct ModelDraw<'a> {
     pub(crate) casts_shadow: bool,
 }
 
-#[derive(Clone, Default)]
-pub(crate) struct Lighting<'a> {
-    pub surroundings: Surroundings<'a>,
-    pub sun: Option<Sun>,
-    pub lights: Vec<Light>,
-    pub headlamp: bool,
-    pub fog_color: Vec3,
-    pub fog_density: f32,
-}
-
-/// What lies behind everything, and lights models from all sides.
-#[derive(Clone, Copy)]
-pub(crate) enum Surroundings<'a> {
-    Sky(Vec3),
-    Studio,
-    Map(&'a Handle<Texture>, f32),
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Sun {
-    pub towards: Vec3,
-    pub color: Vec3,
-}
-
 impl<'a> DrawList<'a> {
     /// An empty frame, seen by `camera`.
     pub fn new(camera: Camera) -> Self {
@@ -63,6 +43,7 @@ impl<'a> DrawList<'a> {
             models: Vec::new(),
             statics: Vec::new(),
             lighting: Lighting::default(),
+            look: Look::default(),
             time: 0.0,
             #[cfg(feature = "voxel")]
             world: None,
@@ -95,16 +76,26 @@ impl<'a> DrawList<'a> {
         self
     }
 
+    /// Gives the frame a scene's sky, sun, fog and exposure. Drawing a scene's objects or statics does this.
+    ///
+    /// It yields to this list's other calls, before or after it, and to any earlier look. In a voxel world
+    /// the baked light holds: the look's sky is then only the backdrop, and its sun stays off.
+    pub fn look(&mut self, look: &Look) -> &mut Self {
+        self.look.fill_in(look);
+        self
+    }
+
     /// Draws a voxel world's resident chunks, and sets the sky and the sun to its own. Models take
     /// their light from its ambient cubes. A list has one world, so this replaces any earlier one.
     #[cfg(feature = "voxel")]
     pub fn world(&mut self, world: &'a VoxelWorld) -> &mut Self {
         use lodestone_formats::world::LightGroup;
 
-        self.world = Some(world);
+        (self.world, self.lighting.has_own_sun) = (Some(world), true);
         if let Some(loaded) = world.world() {
             let (descriptor, gains) = (loaded.descriptor(), world.gains());
-            self.sky(Vec3::from(descriptor.sky) * gains.get(LightGroup::SKY));
+            let sky = Vec3::from(descriptor.sky) * gains.get(LightGroup::SKY);
+            (self.lighting.surroundings, self.lighting.baked_sky) = (None, Some(sky));
             if let Some(sun) = descriptor.sun {
                 let color = Vec3::from(sun.color) * gains.get(LightGroup::SUN);
                 self.sun(sun.direction.into(), color);
@@ -116,27 +107,24 @@ impl<'a> DrawList<'a> {
     /// Surrounds models with a photographer's soft lights and a dark backdrop, in place of the sky.
     /// The lights that the models hold stay off.
     pub fn studio(&mut self) -> &mut Self {
-        self.lighting.surroundings = Surroundings::Studio;
-        self
+        self.surround(Surroundings::Studio)
     }
 
     /// Sets the sky's radiance, which is the same in every direction.
     pub fn sky(&mut self, color: Vec3) -> &mut Self {
-        self.lighting.surroundings = Surroundings::Sky(color);
-        self
+        self.surround(Surroundings::Sky(color))
     }
 
     /// Makes a cooked environment map, times `intensity`, the sky. Outside a voxel world it also
     /// lights the models and shows in their reflections. Any other texture gives a black sky.
     pub fn environment(&mut self, map: &'a Handle<Texture>, intensity: f32) -> &mut Self {
-        self.lighting.surroundings = Surroundings::Map(map, intensity);
-        self
+        self.surround(Surroundings::Map { map, intensity, rotation: 0.0 })
     }
 
     /// Sets the sun. Its light travels along `direction`, and `color` is the irradiance on a surface
     /// that faces it.
     pub fn sun(&mut self, direction: Vec3, color: Vec3) -> &mut Self {
-        self.lighting.sun = Sun::new(direction, color);
+        (self.lighting.sun, self.lighting.has_own_sun) = (Sun::new(direction, color), true);
         self
     }
 
@@ -162,8 +150,13 @@ impl<'a> DrawList<'a> {
     /// Fills the air with fog of radiance `color`. Light from `d` metres away is dimmed by
     /// `exp(-density × d)`, and the sky fades into the fog towards the horizon.
     pub fn fog(&mut self, color: Vec3, density: f32) -> &mut Self {
-        self.lighting.fog_color = color;
-        self.lighting.fog_density = density.max(0.0);
+        self.lighting.fog = Some(Fog { color, density, light: None });
+        self
+    }
+
+    /// Multiplies all light, in place of a scene's `exposure`. That of the renderer's settings applies too.
+    pub fn exposure(&mut self, factor: f32) -> &mut Self {
+        self.lighting.exposure = Some(factor);
         self
     }
 
@@ -177,6 +170,29 @@ impl<'a> DrawList<'a> {
     /// mapped. A cube is unrolled into a panorama, and an array's layers lie in a grid.
     pub fn texture(&mut self, texture: &'a Handle<Texture>) -> &mut Self {
         self.texture = Some(texture);
+        self
+    }
+
+    /// What the game has set, filled in from the look.
+    pub(crate) fn lighting(&self) -> Lighting<'_> {
+        let mut lighting = self.lighting.clone();
+        lighting.fill_in(&self.look, || self.baked_light_at_eye());
+        lighting
+    }
+
+    /// The radiance of a white surface at the camera that faces the brightest way, if there is a world.
+    fn baked_light_at_eye(&self) -> Option<Vec3> {
+        #[cfg(feature = "voxel")]
+        return self.world.map(|world| {
+            let sides = world.ambient(self.camera.position).unwrap_or_default().cube;
+            sides.map(Vec3::from).into_iter().fold(Vec3::ZERO, Vec3::max) / std::f32::consts::PI
+        });
+        #[cfg(not(feature = "voxel"))]
+        None
+    }
+
+    fn surround(&mut self, surroundings: Surroundings<'a>) -> &mut Self {
+        (self.lighting.surroundings, self.lighting.baked_sky) = (Some(surroundings), None);
         self
     }
 
@@ -205,45 +221,5 @@ impl<'a> ModelDraw<'a> {
     pub fn casts_shadow(&mut self, casts: bool) -> &mut Self {
         self.casts_shadow = casts;
         self
-    }
-}
-
-impl Lighting<'_> {
-    /// Adds a light that a model holds. In the studio those stay off.
-    pub fn place_from_model(&mut self, light: &model::Light, transform: Mat4) {
-        if !matches!(self.surroundings, Surroundings::Studio) {
-            self.place(light, transform);
-        }
-    }
-
-    pub fn place(&mut self, light: &model::Light, transform: Mat4) {
-        let color = Vec3::from(light.color) * light.intensity;
-        let position = transform.w_axis.truncate();
-        let direction = -transform.z_axis.truncate();
-        let placed = match light.shape {
-            LightShape::Directional => {
-                self.sun = self.sun.or(Sun::new(direction, color));
-                return;
-            }
-            LightShape::Spot { inner, outer } => {
-                Light::spot(position, direction, color, inner, outer)
-            }
-            _ => Light::point(position, color),
-        };
-        let limited = light.range.map_or(placed, |range| placed.range(range));
-        self.lights.push(limited);
-    }
-}
-
-impl Default for Surroundings<'_> {
-    fn default() -> Self {
-        Self::Sky(Vec3::ZERO)
-    }
-}
-
-impl Sun {
-    fn new(direction: Vec3, color: Vec3) -> Option<Self> {
-        let towards = -direction.try_normalize()?;
-        (color.is_finite() && color.max_element() > 0.0).then_some(Self { towards, color })
     }
 }

@@ -4,12 +4,13 @@ mod camera;
 mod debug_view;
 mod draw_list;
 mod light;
+mod lighting;
 mod settings;
 
 pub use camera::Camera;
 pub use debug_view::DebugView;
 pub use draw_list::{DrawList, ModelDraw};
-pub(crate) use draw_list::{Lighting, Surroundings};
 pub use light::Light;
 pub(crate) use light::{Ambient, PackedLight};
+pub(crate) use lighting::{Lighting, Surroundings};
 pub use settings::{Settings, ToneMap};

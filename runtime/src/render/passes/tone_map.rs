@@ -62,7 +62,7 @@ impl ToneMapper {
         target: GameTarget<'_>,
     ) {
         let (gpu, scene) = (recorder.cx.gpu, recorder.scene);
-        let uniform = ToneMapUniform::new(recorder.settings, target);
+        let uniform = ToneMapUniform::new(recorder.settings, recorder.frame.exposure, target);
         if self.written.replace(uniform) != Some(uniform) {
             gpu.queue.write_buffer(&self.uniform, 0, bytemuck::bytes_of(&uniform));
         }
@@ -99,7 +99,7 @@ impl ToneMapper {
 }
 
 impl ToneMapUniform {
-    fn new(settings: &Settings, target: GameTarget<'_>) -> Self {
+    fn new(settings: &Settings, exposure: f32, target: GameTarget<'_>) -> Self {
         let view = settings.debug_view;
         let plain = Self {
             exposure: 1.0,
@@ -112,7 +112,7 @@ impl ToneMapUniform {
             return plain;
         }
         Self {
-            exposure: settings.exposure,
+            exposure: settings.exposure * exposure,
             bloom: settings.bloom_share(),
             curve: (settings.tone_map == ToneMap::Neutral).into(),
             ..plain

@@ -3,8 +3,9 @@
 use super::Recorder;
 use crate::render::geometry::Geometry;
 
+#[cfg_attr(not(feature = "voxel"), expect(unused_variables))]
 pub(crate) fn draw(
-    Recorder { cx, .. }: &mut Recorder<'_>,
+    Recorder { cx, frame, .. }: &mut Recorder<'_>,
     pass: &mut wgpu::RenderPass<'_>,
     geometry: &mut Geometry,
 ) {
@@ -12,7 +13,7 @@ pub(crate) fn draw(
     #[cfg(feature = "voxel")]
     while let Some(distance) = geometry.chunks.furthest_glass() {
         geometry.models.draw_blended_beyond(cx, pass, distance);
-        geometry.chunks.draw_furthest_glass(cx, pass);
+        geometry.chunks.draw_furthest_glass(cx, pass, frame.fog);
     }
     geometry.models.draw_blended_beyond(cx, pass, f32::NEG_INFINITY);
 }

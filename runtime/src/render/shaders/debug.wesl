@@ -1,7 +1,7 @@
 // The debug views, which show one ingredient of the picture in place of the picture.
 
 import package::color::{linear_from_srgb, palette_color};
-import package::frame::{BRIGHTEST, fog_transmittance, frame};
+import package::frame::{BRIGHTEST, frame, through_fog};
 
 // Without a debug view, none of their code is compiled.
 override DEBUGGING = false;
@@ -25,7 +25,7 @@ fn mip_class(texels: vec2f) -> u32 {
 }
 
 // A surface's light as it reaches the camera, or what a debug view shows in its place.
-fn finish(light: vec3f, position: vec3f, normal: vec3f, debug_class: u32) -> vec3f {
+fn finish(light: vec3f, baked: vec3f, position: vec3f, normal: vec3f, debug_class: u32) -> vec3f {
     if debug_view() == DEBUG_NORMALS {
         return linear_from_srgb(normal * 0.5 + 0.5);
     }
@@ -33,8 +33,7 @@ fn finish(light: vec3f, position: vec3f, normal: vec3f, debug_class: u32) -> vec
         let facing = abs(dot(normal, normalize(position)));
         return palette_color(frame.debug_palette, debug_class) * (0.3 + 0.7 * facing);
     }
-    let limited = clamp(light, vec3f(0.0), vec3f(BRIGHTEST));
-    return mix(frame.fog_color, limited, fog_transmittance(position));
+    return through_fog(clamp(light, vec3f(0.0), vec3f(BRIGHTEST)), position, baked);
 }
 
 // Grey by the slope of the depth, so that it needs nothing from the vertex shader.

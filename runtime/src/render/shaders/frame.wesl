@@ -50,6 +50,14 @@ struct FrameUniform {
     // One over the size of a layer of shadow maps, and how many lie side by side in it.
     shadow_texel: vec2f,
     shadow_columns: f32,
+    // 1 if `baked_sky`, the sky of a voxel world, lights models in place of the surroundings.
+    has_baked_sky: u32,
+    baked_sky: vec3f,
+    // With the sine, of the environment map's turn about Y.
+    environment_cosine: f32,
+    // The fog's radiance at the camera, which in a cave is less than `fog_color`.
+    fog_light: vec3f,
+    environment_sine: f32,
 }
 
 @group(0) @binding(0) var<uniform> frame: FrameUniform;
@@ -57,6 +65,16 @@ struct FrameUniform {
 // The share of a surface's light that crosses the fog.
 fn fog_transmittance(position: vec3f) -> f32 {
     return exp(-frame.fog_density * length(position));
+}
+
+// A surface's light as it reaches the camera. Fog that the sky lights is no brighter than the baked light
+// at the brighter end of the way; `baked` is the irradiance at the surface.
+fn through_fog(light: vec3f, position: vec3f, baked: vec3f) -> vec3f {
+    if frame.fog_density == 0.0 {
+        return light;
+    }
+    let fog = max(frame.fog_light, min(frame.fog_color, baked / PI));
+    return mix(fog, light, fog_transmittance(position));
 }
 
 // 1 for two depths, in metres, that nearby pixels of one surface may have, falling to 0.

@@ -241,14 +241,20 @@ impl Chunks {
         &mut self,
         cx: &mut DrawContext<'_>,
         pass: &mut wgpu::RenderPass<'_>,
+        fog: Option<Vec3>,
     ) {
         let Some((_, chunk)) = self.glass.pop() else {
             return;
         };
         let glows = self.palette.as_ref().is_some_and(|palette| palette.glass_glows);
         self.mirror.pool.bind(pass, chunk.page);
-        // Glass first tints what is behind it, and then adds its own light.
-        for phase in [Phase::Filter].into_iter().chain(glows.then_some(Phase::Blend)) {
+        // Glass tints what is behind it, gets back the fog in front of it, and then adds its own light.
+        let veil = fog.map(|fog| {
+            let [r, g, b] = fog.as_dvec3().into();
+            pass.set_blend_constant(wgpu::Color { r, g, b, a: 1.0 });
+            Phase::Veil
+        });
+        for phase in [Some(Phase::Filter), veil, glows.then_some(Phase::Blend)].into_iter().flatten() {
             self.bind(cx, pass, phase);
             self.mirror.pool.draw(pass, chunk.page, &[chunk.run(GLASS).0]);
             cx.stats.draws += 1;
@@ -335,6 +341,7 @@ impl Chunks {
                 Phase::Shadow => ("exact_position", None),
                 Phase::Prepass => ("sealed_position", None),
                 Phase::Filter => ("exact_vertex", Some("tint_glass")),
+                Phase::Veil => ("exact_vertex", Some("veil_glass")),
                 Phase::Blend => ("exact_vertex", Some("glow_glass")),
                 _ => ("sealed_vertex", Some("shade_solid")),
             };

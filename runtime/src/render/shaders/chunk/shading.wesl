@@ -211,13 +211,26 @@ fn shade_solid(in: Varyings) -> @location(0) vec4f {
     let baked = baked_light(in);
     let ambient = baked[0] * screen_occlusion(in.pixel.xy, in.position);
     let light = material.emit + material.color * ambient / PI + direct_light(surface, in.pixel.xy, baked[1]);
-    return vec4f(finish(light, in.position, normal, debug_class(in)), 1.0);
+    return vec4f(finish(light, baked[0], in.position, normal, debug_class(in)), 1.0);
 }
 
-// Multiplies what lies behind.
+// Glass tints all that is drawn already, and so also the fog in front of it. Mixing this share of fog back in
+// undoes that. Unlike a sum, it leaves thick fog as it is behind any number of panes.
+fn veil_share(in: Varyings, color: vec3f) -> vec3f {
+    return (1.0 - fog_transmittance(in.position)) * (1.0 - color);
+}
+
+// Multiplies what lies behind, by as much more as the veil will cover.
 @fragment
 fn tint_glass(in: Varyings) -> @location(0) vec4f {
-    return vec4f(mix(vec3f(1.0), material_of(in).color, fog_transmittance(in.position)), 1.0);
+    let color = material_of(in).color;
+    return vec4f(color / max(1.0 - veil_share(in, color), vec3f(1e-6)), 1.0);
+}
+
+// Mixes what lies behind towards the fog. Without fog it is not drawn.
+@fragment
+fn veil_glass(in: Varyings) -> @location(0) vec4f {
+    return vec4f(veil_share(in, material_of(in).color), 0.0);
 }
 
 // Adds to what lies behind.

@@ -50,6 +50,12 @@ fn studio_radiance(direction: vec3f, roughness: f32) -> vec3f {
         + softbox_radiance(RIM, direction, blur);
 }
 
+// A direction of the world as the environment map has it.
+fn in_environment(direction: vec3f) -> vec3f {
+    let turn = vec2f(frame.environment_cosine, frame.environment_sine);
+    return vec3f(turn.x * direction.x - turn.y * direction.z, direction.y, dot(turn.yx, direction.xz));
+}
+
 // What a mirror of this roughness shows in `direction`.
 fn surroundings_radiance(direction: vec3f, roughness: f32) -> vec3f {
     if frame.surroundings == SURROUNDINGS_STUDIO {
@@ -59,18 +65,20 @@ fn surroundings_radiance(direction: vec3f, roughness: f32) -> vec3f {
         // The finest mips may not have arrived, so count from the coarsest.
         let missing = frame.environment_last_mip - f32(textureNumLevels(environment) - 1u);
         let mip = roughness * frame.environment_last_mip - missing;
-        return textureSampleLevel(environment, environment_sampler, direction, mip).rgb * frame.sky_color;
+        let texel = textureSampleLevel(environment, environment_sampler, in_environment(direction), mip);
+        return texel.rgb * frame.sky_color;
     }
     return frame.sky_color;
 }
 
 // The radiance of a white matte surface.
-fn surroundings_diffuse(n: vec3f) -> vec3f {
+fn surroundings_diffuse(normal: vec3f) -> vec3f {
     if frame.surroundings == SURROUNDINGS_STUDIO {
-        return mix(STUDIO_FLOOR, STUDIO_CEILING, n.y * 0.5 + 0.5)
-            + softbox_diffuse(KEY, n) + softbox_diffuse(FILL, n) + softbox_diffuse(RIM, n);
+        return mix(STUDIO_FLOOR, STUDIO_CEILING, normal.y * 0.5 + 0.5)
+            + softbox_diffuse(KEY, normal) + softbox_diffuse(FILL, normal) + softbox_diffuse(RIM, normal);
     }
     if frame.surroundings == SURROUNDINGS_MAP {
+        let n = in_environment(normal);
         let terms = &frame.environment_irradiance;
         let sum = terms[0] + terms[1] * n.y + terms[2] * n.z + terms[3] * n.x
             + terms[4] * (n.x * n.y) + terms[5] * (n.y * n.z) + terms[6] * (3.0 * n.z * n.z - 1.0)

@@ -53,6 +53,9 @@ fn indirect_light(surface: Surface, object: u32, occlusion: f32) -> vec3f {
     if objects[object].has_cube == 1u {
         diffuse = cube_diffuse(object, surface.normal);
         specular = cube_diffuse(object, lobe);
+    } else if frame.has_baked_sky == 1u {
+        diffuse = frame.baked_sky;
+        specular = frame.baked_sky;
     } else {
         diffuse = surroundings_diffuse(surface.normal);
         specular = surroundings_radiance(lobe, surface.roughness);
@@ -101,7 +104,8 @@ fn shade(in: Varyings, is_front: bool) -> vec4f {
             + indirect_light(surface, object, sampled.occlusion * screen_occlusion(in.pixel.xy, in.position))
             + direct_light(surface, in.pixel.xy, objects[object].sun_visibility);
     }
-    return vec4f(finish(light, in.position, sampled.normal, debug_class(in)), saturate(sampled.color.a));
+    let baked = objects[object].cube[2].rgb;
+    return vec4f(finish(light, baked, in.position, sampled.normal, debug_class(in)), saturate(sampled.color.a));
 }
 
 @fragment

@@ -1,0 +1,129 @@
+//! All that lights a frame, and how a scene's look fills in what the game has not set.
+
+use glam::{Mat4, Vec3};
+use lodestone_formats::{
+    model::{self, LightShape},
+    scene::Sky,
+};
+
+use super::Light;
+use crate::{Handle, Look, Texture};
+
+/// A part that is `None` has not been set.
+#[derive(Clone, Default)]
+pub(crate) struct Lighting<'a> {
+    pub surroundings: Option<Surroundings<'a>>,
+    pub sun: Option<Sun>,
+    /// Whether the game or a voxel world has decided about the sun, if only that there is none.
+    pub has_own_sun: bool,
+    /// The sky that a voxel world was baked under, unless the game has since set another.
+    pub baked_sky: Option<Vec3>,
+    pub lights: Vec<Light>,
+    pub headlamp: bool,
+    pub fog: Option<Fog>,
+    pub exposure: Option<f32>,
+}
+
+/// What lies behind everything, and lights models from all sides.
+#[derive(Clone, Copy)]
+pub(crate) enum Surroundings<'a> {
+    Sky(Vec3),
+    Studio,
+    /// `rotation` is in radians about +Y.
+    Map { map: &'a Handle<Texture>, intensity: f32, rotation: f32 },
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Sun {
+    pub towards: Vec3,
+    pub color: Vec3,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Fog {
+    pub color: Vec3,
+    pub density: f32,
+    /// The light that there is at the camera, for fog that has none of its own.
+    pub light: Option<Vec3>,
+}
+
+impl<'a> Lighting<'a> {
+    /// Fills in what has not been set. `light_at_eye` is the radiance that a voxel world's baked light
+    /// gives the air at the camera, if there is a world.
+    pub fn fill_in(&mut self, look: &'a Look, light_at_eye: impl FnOnce() -> Option<Vec3>) {
+        let wanted = look.descriptor();
+        let sky = wanted.sky.and_then(|sky| match sky {
+            Sky::Color(color) => Some(Surroundings::Sky(color.into())),
+            Sky::Environment { intensity, rotation, .. } => {
+                Some(Surroundings::Map { map: look.environment()?, intensity, rotation })
+            }
+            _ => None,
+        });
+        self.surroundings = self.surroundings.or(sky).or(self.baked_sky.map(Surroundings::Sky));
+        if let Some(sun) = wanted.sun.filter(|_| !self.has_own_sun) {
+            self.sun = Sun::new(sun.direction.into(), sun.color.into());
+        }
+        if let Some(fog) = wanted.fog.filter(|_| self.fog.is_none()) {
+            let (color, light) = match fog.color {
+                Some(color) => (color.into(), None),
+                None => (self.surroundings.map_or(Vec3::ZERO, Surroundings::mean), light_at_eye()),
+            };
+            self.fog = Some(Fog { color, density: fog.density, light });
+        }
+        self.fog = self.fog.filter(|fog| fog.density > 0.0);
+        self.exposure = self.exposure.or(wanted.exposure);
+    }
+
+    /// Adds a light that a model holds. In the studio those stay off.
+    pub fn place_from_model(&mut self, light: &model::Light, transform: Mat4) {
+        if !matches!(self.surroundings, Some(Surroundings::Studio)) {
+            self.place(light, transform);
+        }
+    }
+
+    pub fn place(&mut self, light: &model::Light, transform: Mat4) {
+        let color = Vec3::from(light.color) * light.intensity;
+        let position = transform.w_axis.truncate();
+        let direction = -transform.z_axis.truncate();
+        let placed = match light.shape {
+            LightShape::Directional => {
+                self.sun = self.sun.or(Sun::new(direction, color));
+                return;
+            }
+            LightShape::Spot { inner, outer } => {
+                Light::spot(position, direction, color, inner, outer)
+            }
+            _ => Light::point(position, color),
+        };
+        let limited = light.range.map_or(placed, |range| placed.range(range));
+        self.lights.push(limited);
+    }
+}
+
+impl Surroundings<'_> {
+    /// The radiance of a sky, averaged over all directions.
+    fn mean(self) -> Vec3 {
+        match self {
+            Self::Sky(color) => color,
+            Self::Studio => Vec3::ZERO,
+            Self::Map { map, intensity, .. } => {
+                let light = map.get().and_then(|map| map.descriptor().environment);
+                light.map_or(Vec3::ZERO, |light| Vec3::from(light.irradiance[0]) * intensity)
+            }
+        }
+    }
+}
+
+impl Fog {
+    /// Its radiance at the camera.
+    pub fn at_eye(self) -> Vec3 {
+        self.light.map_or(self.color, |light| light.min(self.color))
+    }
+}
+
+impl Sun {
+    pub fn new(direction: Vec3, color: Vec3) -> Option<Self> {
+        let towards = -direction.try_normalize()?;
+        (color.is_finite() && color.max_element() > 0.0).then_some(Self { towards, color })
+    }
+}
