@@ -68,7 +68,12 @@ impl PassedEvents {
         } else {
             (if starts { from.start } else { from.after })..to.after
         };
-        (!numbers.is_empty()).then(|| Self { clip: clip.clone(), numbers, is_backward, weight: 0.0 })
+        (!numbers.is_empty()).then(|| Self {
+            clip: clip.clone(),
+            numbers,
+            is_backward,
+            weight: 0.0,
+        })
     }
 
     /// In the order in which they were passed.

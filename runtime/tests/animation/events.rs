@@ -57,7 +57,8 @@ fn uneven_steps_through_a_thousand_loops_miss_and_repeat_nothing() {
         let mut player = playing(maker);
         player.set_speed(speed);
         // Many steps end within a rounding error of an event.
-        let steps = Vec::from_iter((0..2000).map(|_| [0.1, 0.3, 0.9, 1.0 / 60.0][random.usize(..4)]));
+        let steps =
+            Vec::from_iter((0..2000).map(|_| [0.1, 0.3, 0.9, 1.0 / 60.0][random.usize(..4)]));
         let names = report(&mut player, &steps).replace('|', "");
         let laps = steps.iter().map(|&step| f64::from(step)).sum::<f64>() / 0.3;
         assert!((names.len() as f64 / 3.0 - laps).abs() < 1.0, "{} in {laps}", names.len());

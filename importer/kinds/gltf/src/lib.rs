@@ -1,4 +1,4 @@
-//! Writes cooked models, scenes and materials as GLB files, for `importer export` and for platforms
+//! Writes cooked models, scenes, materials and keyed clips as GLB files, for `importer export` and for platforms
 //! with `layout = "files"`.
 //!
 //! With the default settings a file needs no extension but that of its textures, and a loader that
@@ -13,9 +13,11 @@
 //! | `materials` | materials, samplers and images |
 //! | `mesh` | vertices and indices, quantized and ordered |
 //! | `model` | a model's nodes, levels of detail, skins, clips and collider, ready to be placed |
+//! | `look` | a scene's sky, sun, fog and exposure |
 //! | `scene` | a scene's objects, with nested scenes and cells expanded |
 
 mod document;
+mod look;
 mod materials;
 mod mesh;
 mod model;
@@ -28,24 +30,30 @@ use lodestone_formats::{AssetId, Kind};
 use self::{
     document::Document,
     materials::MaterialWriter,
+    model::lone_clip,
     settings::{GltfPlatform, Levels, Settings},
 };
+pub use self::{look::describe_look, model::lone_clip::ClipNodes};
 
 /// Adds the writers of GLB files, and their settings, to a registry.
 pub fn register(registry: &mut Registry) {
-    for kind in [Kind::MODEL, Kind::SCENE, Kind::MATERIAL] {
+    for kind in [Kind::MODEL, Kind::SCENE, Kind::MATERIAL, Kind::ANIMATION] {
         registry.file_writer(GlbWriter { kind });
     }
     registry.platform::<GltfPlatform>();
 }
 
-/// A model or a scene as one GLB that needs no other file, at the level of detail that `export` names.
+/// A model, a scene or a keyed clip as one GLB that needs no other file, at the level of detail that `export` names.
 pub fn export(build: &Build, id: AssetId, export: &Export) -> Result<Vec<u8>> {
     let cx = FileContext::for_export(build, id);
     let kind = cx.kind(id)?;
     if export.extension != "glb" {
         let message = format!("a {kind} cannot be exported as .{}", export.extension);
         return Err(Error::new("export-format", message).help("name the file .glb"));
+    }
+    if kind == Kind::ANIMATION && !lone_clip::has_nodes(&cx)? {
+        let error = Error::new("export-format", "the clip of a model cannot be exported by itself");
+        return Err(error.help("export the model, whose file has all of its clips"));
     }
     let settings = Settings {
         levels: Levels::Only(export.lod),
@@ -62,6 +70,7 @@ fn glb(cx: &FileContext<'_>, settings: Settings) -> Result<Vec<u8>> {
     let coarsest = match cx.kind(cx.id())? {
         Kind::MODEL => model::write(cx, &mut document, &mut materials)?,
         Kind::SCENE => scene::write(cx, &mut document, &mut materials)?,
+        Kind::ANIMATION => lone_clip::write(cx, &mut document).map(|()| 0)?,
         _ => materials.write(&mut document, cx.id(), cx.name(cx.id())?).map(|_| 0)?,
     };
     if let Levels::Only(lod) = settings.levels
@@ -90,9 +99,13 @@ impl FileWriter for GlbWriter {
         &["glb"]
     }
 
-    /// A model's own materials are in its file.
+    /// A model's own materials and clips are in its file.
     fn extension(&self, cx: &FileContext<'_>) -> Result<Option<&'static str>> {
-        let is_part = self.kind == Kind::MATERIAL && cx.name(cx.id())?.contains("#material/");
+        let is_part = match self.kind {
+            Kind::MATERIAL => cx.name(cx.id())?.contains("#material/"),
+            Kind::ANIMATION => !lone_clip::has_nodes(cx)?,
+            _ => false,
+        };
         Ok((!is_part).then_some("glb"))
     }
 

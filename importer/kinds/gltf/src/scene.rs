@@ -5,7 +5,7 @@
 use std::{collections::hash_map::Entry, rc::Rc};
 
 use foldhash::HashMap;
-use lodestone_engine::{FileContext, Result};
+use lodestone_engine::{Error, FileContext, Result};
 use lodestone_formats::{
     AssetId,
     scene::{Cell, Object, Scene},
@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 
 use crate::{
     document::{Document, Node, check_item_count, json::extras},
+    look,
     materials::MaterialWriter,
     model::{self, Prefab},
 };
@@ -43,6 +44,7 @@ pub(crate) fn write(
         );
         cx.warn("world-dropped", message);
     }
+    let look = scene.look_with_nested(|id| Ok::<_, Error>(Scene::from_blob(&cx.blob(id)?)?))?;
     let placements = expand(cx, objects(cx, scene)?)?;
     let keeps_hidden = document.settings.keeps_hidden;
     let is_drawn = |placement: &Placement| placement.is_active || keeps_hidden;
@@ -90,7 +92,8 @@ pub(crate) fn write(
         }
         nodes.push(index);
     }
-    let custom = world.map(|world| json!({"world": world}));
+    let mut custom = world.map_or(Value::Null, |world| json!({"world": world}));
+    look::write(cx, document, &look, &mut roots, &mut custom)?;
     document.push("scenes", json!({"name": cx.name(cx.id())?, "nodes": roots, "extras": custom}));
     Ok(prefabs.values().map(|(prefab, _)| prefab.coarsest).max().unwrap_or(0))
 }

@@ -108,6 +108,7 @@ pub fn register(registry: &mut Registry) {
     }
     registry
         .importer(material::MaterialImporter)
+        .importer(clip::KeyedClipImporter)
         .rule::<MeshRule>()
         .rule::<ModelRule>()
         .rule::<AnimationRule>();

@@ -1,6 +1,6 @@
 //! What `inspect` and the report say of scenes, cells and pages of ids.
 
-use lodestone_engine::{Build, Export, Fact, Inspector, Registry, ReportView, Result};
+use lodestone_engine::{Build, Error, Export, Fact, Inspector, Registry, ReportView, Result};
 use lodestone_formats::{
     AssetId, Descriptor, Kind,
     index::Entry,
@@ -34,6 +34,12 @@ impl Inspector for SceneInspector {
             "lights": count(&scene.objects, |object| object.light.is_some()),
             "cameras": count(&scene.objects, |object| object.camera.is_some()),
         });
+        let look =
+            scene.look_with_nested(|id| Ok::<_, Error>(Scene::from_blob(&build.blob(id)?)?))?;
+        let look = lodestone_gltf::describe_look(&look, |id| Ok(build.entry(id)?.name))?;
+        for (key, value) in look.as_object().into_iter().flatten() {
+            fields[key] = value.clone();
+        }
         if let Some(tree) = &scene.cells {
             fields["stream"] = describe_tree(tree);
         }

@@ -32,7 +32,7 @@ impl Importer for SceneImporter {
     }
 
     fn version(&self) -> u32 {
-        5
+        6
     }
 
     fn suffixes(&self) -> &'static [&'static str] {

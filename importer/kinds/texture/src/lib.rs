@@ -43,7 +43,10 @@ pub use self::{
         FEATURE_MISSING, check_readable, decode_data, decode_grey16, decode_rgba8, decode_untagged,
         may_have_alpha, rgba8_len,
     },
-    import::{from_bytes, from_file, from_pixels, is_image_name, read_plain, ruled_sampler},
+    import::{
+        environment_from_file, from_bytes, from_file, from_pixels, is_image_name, read_plain,
+        ruled_sampler,
+    },
     inspect::{to_png, to_rgba8},
     picture::srgb_to_linear,
     settings::{

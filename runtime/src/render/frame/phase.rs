@@ -91,7 +91,8 @@ impl<'a> DrawContext<'a> {
             Phase::Shadow => (shadows::FORMAT, 1),
             _ => (scene.depth, scene.samples),
         };
-        let writes_depth = !matches!(phase, Phase::Background | Phase::Blend | Phase::Filter | Phase::Veil);
+        let writes_depth =
+            !matches!(phase, Phase::Background | Phase::Blend | Phase::Filter | Phase::Veil);
         // A cut-out is counted whole, and must not then hide what shows through it.
         let writes_depth =
             writes_depth && (phase, self.output) != (Phase::Cutout, FragmentOutput::Count);

@@ -30,7 +30,11 @@ pub(crate) enum Surroundings<'a> {
     Sky(Vec3),
     Studio,
     /// `rotation` is in radians about +Y.
-    Map { map: &'a Handle<Texture>, intensity: f32, rotation: f32 },
+    Map {
+        map: &'a Handle<Texture>,
+        intensity: f32,
+        rotation: f32,
+    },
 }
 
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use lodestone_engine::{FileContext, Result};
 use lodestone_formats::{
     FormatError, Trs,
-    animation::{DecodedClip, DecodedKeys, DecodedTrack, Interpolation, Property},
+    animation::{ClipEvent, DecodedClip, DecodedKeys, DecodedTrack, Interpolation, Property},
     model::{Model, Part},
 };
 use serde_json::{Value, json};
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::prefab::{Channel, PrefabAnimation};
 use crate::document::{
     Column, Document, Target,
-    json::{add_extra, extras, numbers, present},
+    json::{add_extra, extras, number, numbers, present, takes_keys},
 };
 
 /// The bits of each stored component of a compressed rotation, which keep it within 0.01°.
@@ -130,6 +130,11 @@ fn clip_extras(part: &Part, clip: &DecodedClip) -> Value {
     let mut custom = extras(&part.extras);
     if clip.looping {
         add_extra(&mut custom, "loop", true.into());
+    }
+    // These replace the author's, which may count frames of a longer take.
+    if !clip.events.is_empty() && takes_keys(&custom) {
+        let event = |event: &ClipEvent| json!({"time": number(event.time), "name": event.name});
+        custom["events"] = clip.events.iter().map(event).collect();
     }
     if let Some(keys) = &clip.root_motion {
         let travel = json!({"times": numbers(&keys.times), "positions": numbers(&keys.values)});

@@ -3,6 +3,7 @@
 mod animations;
 mod collider;
 mod coverage;
+pub(crate) mod lone_clip;
 mod meshes;
 mod prefab;
 mod space;

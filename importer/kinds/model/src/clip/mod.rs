@@ -2,6 +2,8 @@
 
 mod budget;
 mod encode;
+mod events;
+mod keyed;
 mod keys;
 mod plan;
 mod root_motion;
@@ -9,9 +11,13 @@ mod skeleton;
 
 use glam::Vec3;
 use lodestone_engine::{Context, Result};
-use lodestone_formats::{Aabb, animation::Clip};
+use lodestone_formats::{
+    Aabb,
+    animation::{Clip, ClipEvent},
+};
 use rayon::prelude::*;
 
+pub(crate) use self::keyed::KeyedClipImporter;
 use self::{encode::ClipEncoder, plan::ClipPlan, skeleton::Skeleton};
 use crate::{
     rules::AnimationRule,
@@ -41,20 +47,22 @@ pub(super) fn cook(
     }
     let rule = cx.rule::<AnimationRule>()?;
     let plans = plan::all(cx, &model.clips, &rule)?;
+    let events = events::of_all(cx, &plans, &rule)?;
     let skeleton = Skeleton::new(model);
     let size = Vec3::from(bounds.size()).length();
     let default_error = if size > 0.0 { size * DEFAULT_ERROR_SHARE } else { f32::MAX };
     let error = rule.error.unwrap_or(default_error.min(DEFAULT_MAX_ERROR));
 
-    let cook = |plan: &ClipPlan<'_>| {
-        let blob = plan.cook(model, &skeleton, &rule, error);
+    let cook = |(plan, events): (&ClipPlan<'_>, _)| {
+        let blob = plan.cook(model, &skeleton, &rule, error, events);
         Ok(CookedClip {
             name: plan.name.clone(),
             extras: plan.take.extras.clone(),
             blob: blob.map_err(|error| error.within(&format!("animation {:?}", plan.name)))?,
         })
     };
-    let clips: Vec<Result<CookedClip>> = cx.parallel(|| plans.par_iter().map(cook).collect());
+    let clips: Vec<Result<CookedClip>> =
+        cx.parallel(|| plans.par_iter().zip(events).map(cook).collect());
     let names = part_names(plans.iter().map(|plan| plan.name.as_str()));
     names.into_iter().zip(clips).map(|(name, clip)| Ok((name, clip?))).collect()
 }
@@ -66,8 +74,8 @@ impl ClipPlan<'_> {
         skeleton: &Skeleton,
         rule: &AnimationRule,
         error: f32,
+        events: Vec<ClipEvent>,
     ) -> Result<Vec<u8>> {
-        let (start, end) = (self.range[0], self.range[1]);
         // Where a file sets one property twice, the last track wins.
         let mut tracks: Vec<&SourceTrack> = self.take.tracks.iter().rev().collect();
         tracks.sort_by_key(|track| (track.node, track.property));
@@ -86,7 +94,8 @@ impl ClipPlan<'_> {
         budget::spend(&tracks, &allowances, |track, tolerance| encoder.add(track, tolerance));
 
         let mut clip = Clip::default();
-        clip.duration = end - start + self.delay;
+        clip.duration = self.duration();
+        clip.events = events;
         clip.looping = self.looping;
         clip.error = error;
         // Travel adds up from loop to loop, so its keys stay exact.

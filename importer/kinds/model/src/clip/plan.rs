@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use lodestone_engine::{Context, Error, Result};
 
 use crate::{
-    rules::{AnimationRule, ClipRule},
+    rules::{AnimationRule, ClipRule, EventTime},
     source::{clip::SourceClip, names::stem},
 };
 
 /// What a rule counts frames in when the file has no frame rate, as glTF has none.
-const DEFAULT_FPS: f32 = 30.0;
+pub(super) const DEFAULT_FPS: f32 = 30.0;
 /// A longer wait for the first key than this many seconds is more than a timeline that starts at 1.
 const LONG_LEAD_IN: f32 = 0.5;
 
@@ -24,6 +24,8 @@ pub(super) struct ClipPlan<'a> {
     pub range: [f32; 2],
     /// The seconds for which the clip holds still before that part.
     pub delay: f32,
+    /// Whether a rule has chosen its frames.
+    pub is_cut: bool,
 }
 
 /// A clip for each take, then one for each further entry of the rule's `clips`.
@@ -98,7 +100,18 @@ impl<'a> ClipPlan<'a> {
             None if looping => ([take.lead_in, take.duration], 0.0),
             None => ([take.lead_in, take.duration], take.lead_in),
         };
-        Ok(Self { name: name.into(), take, own, looping, range, delay })
+        let is_cut = frames(own, rule).is_some();
+        Ok(Self { name: name.into(), take, own, looping, range, delay, is_cut })
+    }
+
+    pub fn duration(&self) -> f32 {
+        self.range[1] - self.range[0] + self.delay
+    }
+
+    /// Whether a rule says anything of it in frames.
+    fn counts_frames(&self, rule: &AnimationRule) -> bool {
+        let events = self.own.and_then(|own| own.events.as_ref()).unwrap_or(&rule.events);
+        self.is_cut || events.iter().any(|event| matches!(event.at, EventTime::Frame(_)))
     }
 }
 
@@ -106,9 +119,14 @@ fn frames(own: Option<&ClipRule>, rule: &AnimationRule) -> Option<[f32; 2]> {
     own.and_then(|own| own.frames).or(rule.frames)
 }
 
+/// The rate at which a rule's frames are counted.
+pub(super) fn fps(take: &SourceClip, rule: &AnimationRule) -> f32 {
+    rule.fps.or(take.fps).unwrap_or(DEFAULT_FPS)
+}
+
 /// `frames` in the take's own seconds.
 fn range(take: &SourceClip, frames: [f32; 2], rule: &AnimationRule) -> Result<[f32; 2]> {
-    let fps = rule.fps.or(take.fps).unwrap_or(DEFAULT_FPS);
+    let fps = fps(take, rule);
     let [start, end] = frames.map(|frame| frame / fps - take.start);
     // Timelines start at frame 0 or 1, and a frame too many at either end is harmless.
     let slack = 1.01 / fps;
@@ -143,12 +161,12 @@ fn warn_of_unclear_timing(
         );
         cx.warn("clip-lead-in", message);
     }
-    let by_frames = plans.iter().find(|plan| frames(plan.own, rule).is_some());
+    let by_frames = plans.iter().find(|plan| plan.counts_frames(rule));
     if let Some(plan) = by_frames.filter(|plan| rule.fps.or(plan.take.fps).is_none())
         && let Some(rate) = key_rate(plan.take)
     {
         let message = format!(
-            "`frames` is counted at {DEFAULT_FPS} a second, and the take {:?} has {rate} keys a second; \
+            "frames are counted at {DEFAULT_FPS} a second, and the take {:?} has {rate} keys a second; \
              set `animation.fps` to the rate of its timeline",
             plan.take.name
         );
@@ -157,7 +175,7 @@ fn warn_of_unclear_timing(
 }
 
 /// The usual frame rate, other than the default, at which a take's keys follow one another.
-fn key_rate(take: &SourceClip) -> Option<f32> {
+pub(super) fn key_rate(take: &SourceClip) -> Option<f32> {
     let longest = take.tracks.iter().max_by_key(|track| track.times.len())?;
     let steps = || longest.times.array_windows().map(|[from, to]| to - from);
     let is_even_at = |rate: &f32| steps().all(|step| (step * rate - 1.0).abs() < 0.01);

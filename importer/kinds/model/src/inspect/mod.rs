@@ -5,7 +5,7 @@ mod report;
 use lodestone_engine::{Build, Export, Inspector, Registry, ReportView, Result};
 use lodestone_formats::{
     Aabb, AssetId, Descriptor, Kind,
-    animation::{Clip, DecodedClip},
+    animation::{Clip, ClipEvent, DecodedClip},
     collision::{Colliders, Collision},
     material::{Layers, Material, TextureRef},
     mesh::{Mesh, Stream},
@@ -40,6 +40,13 @@ impl Inspector for PartInspector {
 
     fn describe(&self, build: &Build, id: AssetId) -> Result<Value> {
         (self.describe)(build, id)
+    }
+
+    fn export(&self, build: &Build, id: AssetId, export: &Export) -> Result<Vec<u8>> {
+        if self.kind != Clip::KIND {
+            return Err(export.unsupported(self.kind));
+        }
+        lodestone_gltf::export(build, id, export)
     }
 
     fn report(&self) -> Option<ReportView> {
@@ -180,6 +187,7 @@ fn material(build: &Build, id: AssetId) -> Result<Value> {
 
 fn clip(build: &Build, id: AssetId) -> Result<Value> {
     let blob = build.blob(id)?;
+    let event = |event: &ClipEvent| json!({"time": number(event.time), "name": event.name});
     let (clip, decoded) = (Clip::from_blob(&blob)?, DecodedClip::from_blob(&blob)?);
     Ok(json!({
         "duration": number(clip.duration),
@@ -188,6 +196,7 @@ fn clip(build: &Build, id: AssetId) -> Result<Value> {
         "tracks": clip.tracks.len(),
         "keys": decoded.tracks.iter().map(|track| track.keys.times.len()).sum::<usize>(),
         "error": number(clip.error),
+        "events": clip.events.iter().map(event).collect::<Value>(),
     }))
 }
 

@@ -2,7 +2,7 @@
 
 pub(crate) mod materials;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use lodestone_engine::RuleSettings;
 use serde::{Deserialize, Deserializer, de::Error as _};
@@ -118,6 +118,8 @@ pub(crate) struct AnimationRule {
     /// The furthest that dropping and rounding keys may move a point, in metres.
     #[serde(deserialize_with = "some_not_negative")]
     pub error: Option<f32>,
+    /// Named moments, for each clip that they fall in.
+    pub events: Vec<EventKeys>,
     /// Settings for single clips, and new clips that are cut from a take.
     pub clips: BTreeMap<String, ClipRule>,
 }
@@ -137,6 +139,51 @@ pub(crate) struct ClipRule {
     #[serde(deserialize_with = "rising_frames")]
     pub frames: Option<[f32; 2]>,
     pub root_motion: Option<RootMotion>,
+    pub events: Option<Vec<EventKeys>>,
+}
+
+/// A named moment of a clip, in a rule or in a take's custom data.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "WrittenEvent")]
+pub(crate) struct EventKeys {
+    pub name: String,
+    pub at: EventTime,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum EventTime {
+    Seconds(f32),
+    /// As numbered on the author's timeline.
+    Frame(f32),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { name = \"step\", frame = 12 }")]
+struct WrittenEvent {
+    name: String,
+    time: Option<f32>,
+    frame: Option<f32>,
+}
+
+impl TryFrom<WrittenEvent> for EventKeys {
+    type Error = String;
+
+    fn try_from(WrittenEvent { name, time, frame }: WrittenEvent) -> Result<Self, String> {
+        match (time, frame) {
+            (Some(seconds), None) => Ok(Self { name, at: EventTime::Seconds(seconds) }),
+            (None, Some(frame)) => Ok(Self { name, at: EventTime::Frame(frame) }),
+            _ => Err(format!("the event {name:?} needs either a `time` in seconds or a `frame`")),
+        }
+    }
+}
+
+impl fmt::Display for EventTime {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Seconds(seconds) => write!(f, "{seconds} s"),
+            Self::Frame(frame) => write!(f, "frame {frame}"),
+        }
+    }
 }
 
 /// Whether a bone's travel over the ground is taken out of a clip.

@@ -5,11 +5,17 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::look::{FogKeys, SkyKeys, SunKeys};
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct SceneManifest {
     pub world: Option<Spanned<String>>,
     pub stream: Option<StreamKeys>,
+    pub sky: Option<Spanned<SkyKeys>>,
+    pub sun: Option<SunKeys>,
+    pub fog: Option<FogKeys>,
+    pub exposure: Option<Spanned<f32>>,
     pub objects: Vec<ObjectKeys>,
 }
 

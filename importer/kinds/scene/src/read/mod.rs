@@ -2,6 +2,7 @@
 
 mod components;
 mod hierarchy;
+mod look;
 mod manifest;
 mod pieces;
 mod placement;
@@ -16,7 +17,7 @@ use lodestone_formats::{
     world::World,
 };
 
-use self::{manifest::ObjectKeys, pieces::Piece, references::References};
+use self::{look::LookReader, manifest::ObjectKeys, pieces::Piece, references::References};
 pub(crate) use self::{
     placement::{MAX_REACH, StreamSettings},
     references::{Dependencies, Dependency, add_edges},
@@ -43,7 +44,7 @@ pub(crate) fn check_len(len: u64) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn scene_file(cx: &Context<'_>) -> Result<SceneFile> {
+pub(crate) fn scene_file(cx: &mut Context<'_>) -> Result<SceneFile> {
     let content = cx.content();
     let text = text::decode(&content)?;
     let (pieces, count) = Piece::all(cx, &text)?;
@@ -54,6 +55,7 @@ pub(crate) fn scene_file(cx: &Context<'_>) -> Result<SceneFile> {
 
     let mut references = References::new(cx);
     let (mut world, mut stream, mut ids) = (None, None, HashSet::default());
+    let mut look = LookReader::default();
     let (mut objects, mut parents) = (Vec::with_capacity(count), Vec::with_capacity(count));
     for piece in &pieces {
         let manifest = piece.parse()?;
@@ -63,6 +65,7 @@ pub(crate) fn scene_file(cx: &Context<'_>) -> Result<SceneFile> {
             cx.wait_for_assets()?;
         }
         world = world.or(references.optional(piece, manifest.world.as_ref(), World::KIND)?);
+        look.read(piece, &manifest)?;
         for keys in manifest.objects {
             let mut object = object(piece, &mut references, &keys)?;
             object.id = id(piece, &keys, &mut ids)?;
@@ -70,8 +73,10 @@ pub(crate) fn scene_file(cx: &Context<'_>) -> Result<SceneFile> {
             parents.push(keys.parent.map(|parent| (parent, piece)));
         }
     }
-    let scene = Scene::new(world, hierarchy::link(&parents, objects)?);
-    Ok(SceneFile { scene, dependencies: references.finish(), stream })
+    let mut scene = Scene::new(world, hierarchy::link(&parents, objects)?);
+    let mut dependencies = references.finish();
+    look.finish(cx, &mut scene, &mut dependencies)?;
+    Ok(SceneFile { scene, dependencies, stream })
 }
 
 /// The object without its parent and its id.

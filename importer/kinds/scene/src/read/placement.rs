@@ -26,18 +26,18 @@ pub(crate) struct StreamSettings {
 }
 
 /// Checks values, and blames one place in the file.
-struct ValueChecker<'a> {
+pub(super) struct ValueChecker<'a> {
     piece: &'a Piece<'a>,
     span: Range<usize>,
 }
 
 impl<'a> ValueChecker<'a> {
-    fn at<T>(piece: &'a Piece<'a>, value: &Spanned<T>) -> Self {
+    pub fn at<T>(piece: &'a Piece<'a>, value: &Spanned<T>) -> Self {
         let span = value.span();
         Self { piece, span }
     }
 
-    fn require(&self, holds: bool, message: &str) -> Result<()> {
+    pub fn require(&self, holds: bool, message: &str) -> Result<()> {
         if holds {
             return Ok(());
         }
@@ -45,7 +45,7 @@ impl<'a> ValueChecker<'a> {
         Err(self.piece.error_at(self.span.clone(), error))
     }
 
-    fn triple(&self, key: &str, values: &[f32]) -> Result<Vec3> {
+    pub fn triple(&self, key: &str, values: &[f32]) -> Result<Vec3> {
         let holds = values.len() == 3 && values.iter().all(|value| value.is_finite());
         self.require(holds, &format!("`{key}` must be three finite numbers"))?;
         Ok(Vec3::from_slice(values))

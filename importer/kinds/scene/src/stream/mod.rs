@@ -3,6 +3,7 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `inputs` | reading the cooked assets of other sources |
+//! | `look` | its sky, sun, fog and exposure, with those of nested scenes |
 //! | `models` | what placing a model needs to know of it |
 //! | `ids` | the lasting ids of one file's objects |
 //! | `prefabs` | the scene and all that it nests |
@@ -17,6 +18,7 @@ mod cells;
 mod flatten;
 mod ids;
 mod inputs;
+mod look;
 mod models;
 mod octree;
 mod prefabs;
@@ -40,6 +42,7 @@ pub(crate) fn cook(
 ) -> Result<()> {
     let world = dependencies.iter().filter(|(_, kind, _)| *kind == Some(World::KIND));
     let mut edges: Dependencies = world.cloned().collect();
+    let look = look::with_nested(cx, &scene, &dependencies, &mut edges)?;
     let prefabs = Prefabs::load(cx, scene.objects, &dependencies)?;
     let Flattened { props, hierarchies } = flatten::flatten(&prefabs, settings)?;
     let models = prefabs.into_models();
@@ -57,7 +60,7 @@ pub(crate) fn cook(
     let tree = CellTree::new(cx.name(), settings.cell, settings.distance, nodes);
     cells::emit_id_pages(cx, &tree, directory, &scene.objects)?;
     edges.extend(cells::streamed_edges(cx.name(), &tree));
-    scene.cells = Some(tree);
+    (scene.cells, scene.look) = (Some(tree), look);
     read::add_edges(cx.emit(cx.name(), Scene::KIND, scene.to_blob()?), edges);
     Ok(())
 }

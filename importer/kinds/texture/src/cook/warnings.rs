@@ -39,6 +39,15 @@ pub(super) fn of_source(
             "it has several frames or pages, and only the first is cooked; export each by itself, or all as a sprite sheet",
         );
     }
+    let [width, height] = header.size;
+    // Crosses and strips of a cube's faces are 4:3, 3:4, 6:1 or 1:6.
+    if recipe.cube && images.len() == 1 && !(1.5..=4.0).contains(&(width as f32 / height as f32)) {
+        let message = format!(
+            "it is {width}×{height}, and is wrapped round the sky as a panorama, which is twice as \
+             wide as high; list the six faces of a cube in a `*.texture.toml`"
+        );
+        notes.warn("texture-not-a-panorama", message);
+    }
     let unusable = images.iter().find_map(|image| match image.colors {
         Colors::Unusable(cause) if recipe.is_light() => Some(cause),
         _ => None,

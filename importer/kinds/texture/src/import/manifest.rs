@@ -1,8 +1,8 @@
 //! `*.texture.toml`: one texture made from several files.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
-use lodestone_engine::{Content, Context, Error, Result, names};
+use lodestone_engine::{Content, Context, Error, Result, names, text};
 use lodestone_formats::texture::Texture;
 use serde::{Deserialize, Deserializer, de};
 use toml::Spanned;
@@ -94,34 +94,59 @@ pub(super) struct Composite {
     pub says_directx: bool,
 }
 
-/// Reads the current source.
-pub(super) fn read(cx: &Context<'_>) -> Result<Composite> {
-    let Manifest { image, layers, cube, channels, atlas, texture } = cx.toml()?;
+/// A manifest's name and text. It need not be the current source.
+struct ManifestFile<'a> {
+    cx: &'a Context<'a>,
+    name: &'a str,
+    text: &'a str,
+}
+
+impl ManifestFile<'_> {
+    fn resolve(&self, reference: &str) -> Result<String> {
+        self.cx.resolve_from(self.name, reference)
+    }
+
+    fn error_at(&self, span: Range<usize>, error: Error) -> Error {
+        self.blame(error.at(self.text, span.start))
+    }
+
+    fn blame(&self, error: Error) -> Error {
+        if self.name == self.cx.name() { error } else { error.in_file(self.name) }
+    }
+}
+
+/// Reads the manifest called `name`.
+pub(super) fn read(cx: &Context<'_>, name: &str, content: &Content) -> Result<Composite> {
+    text::check_toml_len(content)?;
+    cx.reserve(content.len() as u64 * text::TOML_EXPANSION)?;
+    let manifest = &ManifestFile { cx, name, text: &text::decode(content)? };
+    let parsed = text::parse_toml(manifest.text).map_err(|error| manifest.blame(error));
+    let Manifest { image, layers, cube, channels, atlas, texture } = parsed?;
     let mut files = image.iter().chain(layers.iter().flat_map(Spanned::get_ref));
     let says_directx =
         (image.is_some() || layers.is_some()) && files.all(|file| says_directx(file.get_ref()));
     let source = match (image, layers, cube, channels, atlas) {
-        (Some(file), None, None, None, None) => Source::File(picture(cx, &file)?.0),
+        (Some(file), None, None, None, None) => Source::File(picture(manifest, &file)?.0),
         (None, Some(layers), None, None, None) => {
             if !(1..=Texture::MAX_LAYERS as usize).contains(&layers.get_ref().len()) {
                 let message = format!("an array has 1 to {} layers", Texture::MAX_LAYERS);
-                return Err(cx.error_at(layers.span(), invalid(message)));
+                return Err(manifest.error_at(layers.span(), invalid(message)));
             }
-            Source::Array(of_one_size(cx, layers.get_ref(), false)?)
+            Source::Array(of_one_size(manifest, layers.get_ref(), false)?)
         }
         (None, None, Some(cube), None, None) => {
             let faces = [cube.px, cube.nx, cube.py, cube.ny, cube.pz, cube.nz];
-            Source::Cube(of_one_size(cx, &faces, true)?)
+            Source::Cube(of_one_size(manifest, &faces, true)?)
         }
         (None, None, None, Some(ChannelFills { r, g, b, a }), None) => {
             Source::Channels(Box::new([
-                channel(cx, r, 0.0)?,
-                channel(cx, g, 0.0)?,
-                channel(cx, b, 0.0)?,
-                channel(cx, a, 1.0)?,
+                channel(manifest, r, 0.0)?,
+                channel(manifest, g, 0.0)?,
+                channel(manifest, b, 0.0)?,
+                channel(manifest, a, 1.0)?,
             ]))
         }
-        (None, None, None, None, Some(atlas)) => sprites(cx, atlas)?,
+        (None, None, None, None, Some(atlas)) => sprites(manifest, atlas)?,
         _ => {
             let help =
                 "give exactly one of `image`, `layers`, `[cube]`, `[channels]` and `[atlas]`";
@@ -136,21 +161,25 @@ fn invalid(message: impl Into<String>) -> Error {
 }
 
 /// A referenced file and its size, with errors placed at the reference.
-fn picture(cx: &Context<'_>, reference: &Reference) -> Result<(Content, [u32; 2])> {
+fn picture(manifest: &ManifestFile<'_>, reference: &Reference) -> Result<(Content, [u32; 2])> {
     let load = || {
-        let name = cx.resolve(reference.get_ref())?;
-        let file = cx.read(&name)?;
+        let name = manifest.resolve(reference.get_ref())?;
+        let file = manifest.cx.read(&name)?;
         let size = decode::header(&file).map_err(|error| error.within(&name))?.size;
         Ok((file, size))
     };
-    load().map_err(|error| cx.error_at(reference.span(), error))
+    load().map_err(|error| manifest.error_at(reference.span(), error))
 }
 
-fn of_one_size(cx: &Context<'_>, references: &[Reference], square: bool) -> Result<Vec<Content>> {
+fn of_one_size(
+    manifest: &ManifestFile<'_>,
+    references: &[Reference],
+    square: bool,
+) -> Result<Vec<Content>> {
     let mut files = Vec::new();
     let mut expected = None;
     for reference in references {
-        let (file, size) = picture(cx, reference)?;
+        let (file, size) = picture(manifest, reference)?;
         let wanted = *expected.get_or_insert(if square { [size[0]; 2] } else { size });
         if size != wanted {
             let message = format!(
@@ -162,14 +191,18 @@ fn of_one_size(cx: &Context<'_>, references: &[Reference], square: bool) -> Resu
                 wanted[1]
             );
             let error = invalid(message).help("give all layers one size, and a cube square faces");
-            return Err(cx.error_at(reference.span(), error));
+            return Err(manifest.error_at(reference.span(), error));
         }
         files.push(file);
     }
     Ok(files)
 }
 
-fn channel(cx: &Context<'_>, fill: Option<Spanned<Fill>>, default: f32) -> Result<Channel> {
+fn channel(
+    manifest: &ManifestFile<'_>,
+    fill: Option<Spanned<Fill>>,
+    default: f32,
+) -> Result<Channel> {
     let Some(fill) = fill else {
         return Ok(Channel::Constant(default));
     };
@@ -177,19 +210,20 @@ fn channel(cx: &Context<'_>, fill: Option<Spanned<Fill>>, default: f32) -> Resul
     Ok(match fill.into_inner() {
         Fill::Constant(value) => Channel::Constant(value.0),
         Fill::File(pick) => Channel::File {
-            file: picture(cx, &Spanned::new(span, pick.file))?.0,
+            file: picture(manifest, &Spanned::new(span, pick.file))?.0,
             channel: pick.channel as usize,
             invert: pick.invert,
         },
     })
 }
 
-fn sprites(cx: &Context<'_>, atlas: Atlas) -> Result<Source> {
+fn sprites(manifest: &ManifestFile<'_>, atlas: Atlas) -> Result<Source> {
     let mut references = atlas.sprites;
     if let Some(folder) = atlas.folder {
-        let name =
-            cx.resolve(folder.get_ref()).map_err(|error| cx.error_at(folder.span(), error))?;
-        let files = cx.list(&name).into_iter();
+        let name = manifest
+            .resolve(folder.get_ref())
+            .map_err(|error| manifest.error_at(folder.span(), error))?;
+        let files = manifest.cx.list(&name).into_iter();
         let images = files.filter(|file| is_image_name(file) && !file.ends_with(".toml"));
         references.extend(images.map(|file| Spanned::new(folder.span(), format!("/{file}"))));
     }
@@ -201,17 +235,17 @@ fn sprites(cx: &Context<'_>, atlas: Atlas) -> Result<Source> {
     let padding = match atlas.padding {
         Some(padding) if *padding.get_ref() > MAX_PADDING => {
             let error = invalid(format!("`padding` is at most {MAX_PADDING}"));
-            return Err(cx.error_at(padding.span(), error));
+            return Err(manifest.error_at(padding.span(), error));
         }
         padding => padding.map_or(4, Spanned::into_inner),
     };
     let mut sprites = BTreeMap::new();
     for reference in references {
         let name = names::stem(reference.get_ref());
-        if sprites.insert(name.to_owned(), picture(cx, &reference)?.0).is_some() {
+        if sprites.insert(name.to_owned(), picture(manifest, &reference)?.0).is_some() {
             let error = invalid(format!("two sprites are called `{name}`"))
                 .help("a sprite is named after its file, without the extension: rename one");
-            return Err(cx.error_at(reference.span(), error));
+            return Err(manifest.error_at(reference.span(), error));
         }
     }
     let sprites = sprites.into_iter().collect();

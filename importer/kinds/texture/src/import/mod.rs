@@ -54,11 +54,7 @@ impl Importer for TextureImporter {
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
         let rule = cx.rule::<TextureRule>()?;
         let mut spawner = if cx.name().to_lowercase().ends_with(MANIFEST) {
-            let composite = manifest::read(cx)?;
-            let mut spawner = JobSpawner::new(composite.source, cx.name(), rule)?;
-            spawner.own_settings = composite.settings;
-            spawner.says_directx |= composite.says_directx;
-            spawner
+            JobSpawner::of_manifest(cx, cx.name(), &cx.content(), rule)?
         } else {
             JobSpawner::new(Source::File(cx.content()), cx.name(), rule)?
         };
@@ -162,6 +158,19 @@ impl JobSpawner {
             says_directx: name::says_directx(name),
             recipes: Vec::new(),
         })
+    }
+
+    fn of_manifest(
+        cx: &Context<'_>,
+        name: &str,
+        file: &Content,
+        rule: TextureRule,
+    ) -> Result<Self> {
+        let composite = manifest::read(cx, name, file)?;
+        let mut spawner = Self::new(composite.source, name, rule)?;
+        spawner.own_settings = composite.settings;
+        spawner.says_directx |= composite.says_directx;
+        Ok(spawner)
     }
 
     fn settings(&self) -> TextureRule {
@@ -268,6 +277,26 @@ pub fn from_file(cx: &mut Context<'_>, source: &str, usage: TextureUse) -> Resul
     }
     let bytes = cx.read(source)?;
     from_bytes(cx, &format!("texture/{source}"), bytes, usage)
+}
+
+/// Has a panorama, a cube or a `*.texture.toml` cooked as an environment map, whatever its rules say of
+/// that, and returns the asset's name. As with [`from_file`], that may be a part of the current source.
+pub fn environment_from_file(cx: &mut Context<'_>, source: &str) -> Result<String> {
+    let usage = TextureUse::environment();
+    if cx.request(source, &usage.to_string(), &usage) {
+        return Ok(format!("{source}#{usage}"));
+    }
+    // The same job as the file's own importer would make, so that a streamed scene has the same sky.
+    let rule = cx.rule_of(source, TextureRule::ENVIRONMENT_KEYS)?;
+    let spawner = if source.to_lowercase().ends_with(MANIFEST) {
+        JobSpawner::of_manifest(cx, source, &cx.read_text(source)?, rule)
+    } else {
+        JobSpawner::new(Source::File(cx.read(source)?), source, rule)
+    };
+    let pending = spawner.map_err(|error| error.within(source))?.spawn(cx, source, usage)?;
+    let name = cx.part(&usage.to_string());
+    cx.emit(name.clone(), Texture::KIND, pending);
+    Ok(name)
 }
 
 /// Cooks an embedded image file as the part `part/use` of the current source, and returns its name.

@@ -102,7 +102,7 @@ impl Recipe {
         header: &ImageHeader,
         clues: SourceClues,
     ) -> Self {
-        let environment = rule.environment == Some(true);
+        let environment = usage.is_environment || rule.environment == Some(true);
         let height = rule.height_to_normal.map(|height| height.0);
         let height = height.filter(|&height| height > 0.0);
         let role = match rule.role {
@@ -115,7 +115,8 @@ impl Recipe {
         let block = rule.astc_block.unwrap_or(platform.astc_block).0;
         let on_platform = |format: FormatSetting| format.on(platform.textures, block, role);
         let is_standard_file = platform.layout == Layout::Files;
-        let is_gltf_image = platform.textures.is_of_gltf() && !clues.is_unused;
+        let is_gltf_image =
+            platform.textures.is_of_gltf() && !clues.is_unused && !usage.is_environment;
         let forced = rule.format.and_then(on_platform);
         let forced = forced.filter(|format| !(is_gltf_image && format.is_hdr()));
         let format = forced.or(on_platform(match (platform.textures, role) {

@@ -90,6 +90,10 @@ impl RuleSettings for TextureRule {
 }
 
 impl TextureRule {
+    /// The keys that matter to an environment map.
+    pub const ENVIRONMENT_KEYS: &[&str] =
+        &["role", "format", "astc_block", "max_size", "exact", "ignore_tags", "quality", "rdo"];
+
     /// These settings, with `other`'s for the keys that are not set.
     pub fn or(self, other: Self) -> Self {
         macro_rules! merge {

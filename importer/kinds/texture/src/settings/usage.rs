@@ -31,6 +31,8 @@ pub struct TextureUse {
     pub(crate) nearest: bool,
     pub(crate) in_gltf: bool,
     pub(crate) flat: bool,
+    /// Whether it is a sky, and so a cube that is prefiltered for lighting.
+    pub(crate) is_environment: bool,
 }
 
 #[derive(Deserialize)]
@@ -70,7 +72,12 @@ impl TextureUse {
             nearest: false,
             in_gltf: false,
             flat: false,
+            is_environment: false,
         }
+    }
+
+    pub(crate) fn environment() -> Self {
+        Self { is_environment: true, ..Self::new(Role::Hdr).wrap([Wrap::Clamp; 2]) }
     }
 
     /// Sets how the sampler wraps along U and V.
@@ -132,6 +139,9 @@ impl TextureUse {
 
 impl fmt::Display for TextureUse {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_environment {
+            return f.write_str("environment");
+        }
         f.write_str(&word(self.role))?;
         match self.alpha_cutoff() {
             Some(cutoff) => write!(f, "-cutoff{cutoff}")?,

@@ -254,7 +254,9 @@ impl Chunks {
             pass.set_blend_constant(wgpu::Color { r, g, b, a: 1.0 });
             Phase::Veil
         });
-        for phase in [Some(Phase::Filter), veil, glows.then_some(Phase::Blend)].into_iter().flatten() {
+        for phase in
+            [Some(Phase::Filter), veil, glows.then_some(Phase::Blend)].into_iter().flatten()
+        {
             self.bind(cx, pass, phase);
             self.mirror.pool.draw(pass, chunk.page, &[chunk.run(GLASS).0]);
             cx.stats.draws += 1;
