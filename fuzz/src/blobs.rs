@@ -113,6 +113,7 @@ fn play(clip: Bytes, model: Bytes) -> Result {
     player.play(&clip.bind_partly(&model), 0.5);
     for seconds in [0.0, 0.3, 1e6] {
         player.advance(seconds);
+        player.events().take(8).for_each(|event| assert!(event.time() <= clip.duration()));
     }
     let mesh = Mesh::from_blob(&Blob::parse(stored("flag.gltf#mesh/Cloth"))?)?;
     for (node, _) in model.scene_nodes(0) {

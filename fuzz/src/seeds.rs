@@ -10,7 +10,9 @@ use lodestone_runtime::{
     Archive, Bytes,
     formats::{
         BlobWriter, Index, Kind, MemoryBuild, Trs,
-        animation::{Clip, Interpolation, PackedTrack, Precision, Property, write_packed},
+        animation::{
+            Clip, ClipEvent, Interpolation, PackedTrack, Precision, Property, write_packed,
+        },
         changes::{Changes, ObjectChange, Place},
         codec::Codec,
         file,
@@ -72,7 +74,7 @@ fn tiered_mesh(encoding: Encoding) -> Vec<u8> {
     mesh.write([words.clone(), words, Vec::new(), Vec::new(), Vec::new()], indices).unwrap()
 }
 
-/// Packed tracks, which no clip of format 1 has: of two segments, of uneven times and of one key.
+/// Events and packed tracks, which no clip of format 1 has: of two segments, of uneven times and of one key.
 fn packed_clip() -> Vec<u8> {
     let track = |property, times: Vec<f32>| PackedTrack {
         target: "Tip",
@@ -90,6 +92,7 @@ fn packed_clip() -> Vec<u8> {
     ];
     let mut clip = Clip::default();
     clip.duration = 2.5;
+    clip.events = vec![ClipEvent::new(0.0, "start"), ClipEvent::new(0.25, "step")];
     write_packed(BlobWriter::new(), clip, tracks).unwrap()
 }
 

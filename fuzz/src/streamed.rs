@@ -3,9 +3,10 @@
 use lodestone_runtime::formats::{
     Aabb, AssetId, BlobWriter, Trs,
     scene::{
-        Cell, CellInfo, CellTree, IdPage, LastingId, NodeKey, Object, Prop, ProxyInfo, Scene,
-        TreeNode,
+        Cell, CellInfo, CellTree, Fog, IdPage, LastingId, NodeKey, Object, Prop, ProxyInfo, Scene,
+        Sky, TreeNode,
     },
+    world::Sun,
 };
 
 const SCENE: &str = "city.scene.toml";
@@ -35,6 +36,9 @@ pub(crate) fn blobs() -> [Vec<u8>; 3] {
     });
     let mut scene = Scene::new(None, objects.to_vec());
     scene.cells = Some(tree());
+    scene.look.sky = Some(Sky::Color([0.5; 3]));
+    scene.look.sun = Some(Sun { direction: [0.0, -1.0, 0.0], color: [3.0; 3] });
+    scene.look.fog = Some(Fog { color: Some([0.25; 3]), density: 0.01 });
     let mut cell = Cell::default();
     (cell.models, cell.objects) = (vec![AssetId::of("rock.glb")], objects.into());
     cell.props = vec![Prop { id: LastingId::named("rock"), model: 0, transform: Trs::IDENTITY }];

@@ -36,7 +36,7 @@ use std::{
 
 use glam::{Affine3A, Mat4, Vec4};
 
-use crate::{Handle, Model};
+use crate::{Handle, Look, Model};
 
 /// Placements of models in their rest poses. It keeps the models loaded.
 ///
@@ -139,6 +139,7 @@ pub struct Statics {
     /// Each with whether it is shown.
     batches: BTreeMap<BatchId, (Arc<StaticBatch>, bool)>,
     revision: u64,
+    look: Look,
 }
 
 impl Statics {
@@ -194,6 +195,16 @@ impl Statics {
     /// The batches that are shown, in the same order.
     pub fn shown(&self) -> impl Iterator<Item = &Arc<StaticBatch>> {
         self.iter().filter_map(|(_, batch, is_shown)| is_shown.then_some(batch))
+    }
+
+    /// The sky, sun, fog and exposure of the scene that they belong to, which a draw list takes with them.
+    pub fn look(&self) -> &Look {
+        &self.look
+    }
+
+    /// Replaces that look.
+    pub fn set_look(&mut self, look: Look) {
+        self.look = look;
     }
 
     /// A number that changes whenever a batch is added, removed, shown or hidden.

@@ -11,7 +11,7 @@ use super::{
     resolve::{Owner, resolve},
 };
 use crate::{
-    Handle, Model,
+    Handle, Look, Model,
     kinds::Cell,
     statics::{BatchId, StaticBatch, Statics},
 };
@@ -99,6 +99,10 @@ pub(super) struct Scenery {
 }
 
 impl Scenery {
+    pub fn set_look(&mut self, look: Look) {
+        self.statics.set_look(look);
+    }
+
     pub fn statics(&self) -> &Statics {
         &self.statics
     }

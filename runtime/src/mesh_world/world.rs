@@ -152,6 +152,7 @@ impl MeshWorld {
         let Some(stream) = &mut self.stream else {
             return;
         };
+        self.scenery.set_look(stream.layout.scene.look());
         self.population.clear_away(host, &mut for_leaving);
 
         // Choose the nodes, and advance their loads.

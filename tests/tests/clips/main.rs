@@ -6,9 +6,14 @@ mod author;
 #[allow(dead_code)]
 mod cooked;
 mod reference;
+#[allow(dead_code)]
+#[path = "../../../importer/tests/worlds/vox_file.rs"]
+mod vox_file;
 
 mod corpus;
 mod curves;
+mod events;
+mod keyed;
 
 use self::{cooked::Cooked, reference::Reference};
 

@@ -11,6 +11,7 @@ mod geometry;
 mod hidden;
 mod levels;
 mod lights;
+mod look;
 mod materials;
 mod objects;
 mod rig;

@@ -1,5 +1,6 @@
 //! One frame, as a game would make it: update the assets, stream the world, list what is seen, draw.
 
+mod darkness;
 pub mod edit;
 pub mod edit_history;
 mod placed_model;
@@ -100,6 +101,7 @@ impl Stage {
         if let Some(file) = &args.edits {
             stage.edit(&Edit::Load(file.clone())).map_err(Error::Edits)?;
         }
+        stage.note_darkness();
         stage.start_recording();
         Ok(stage)
     }
@@ -125,6 +127,7 @@ impl Stage {
         self.subject = Subject::new(&self.assets, root, self.distances)?;
         self.subject.models.playing = self.plays_on_opening;
         self.restore_edits();
+        self.note_darkness();
         self.reframe();
         Ok(())
     }
@@ -134,6 +137,24 @@ impl Stage {
         edit.run(self.subject.world_mut()?, &mut self.edit_history, &mut self.log)?;
         self.edit_time += start.elapsed();
         Ok(())
+    }
+
+    fn follow_recook(&mut self) {
+        let was_dark = self.subject.is_dark_scene();
+        self.subject.follow_recook(&self.assets);
+        self.restore_edits();
+        if !was_dark {
+            self.note_darkness();
+        }
+    }
+
+    fn note_darkness(&mut self) {
+        if self.subject.is_dark_scene() && !self.lamp {
+            let name = self.subject.root().name();
+            let advice = "give it a `sky`, a `sun` or a light";
+            let note = format!("{name} has no light, so the viewer lights it; {advice}");
+            self.log.add(Level::Note, note);
+        }
     }
 
     fn restore_edits(&mut self) {
@@ -168,8 +189,7 @@ impl Stage {
     /// Blocks until all that the camera needs has loaded, and all edits are lit.
     pub fn settle(&mut self) {
         self.assets.settle();
-        self.subject.follow_recook(&self.assets);
-        self.restore_edits();
+        self.follow_recook();
         // Levels take memory, and the worlds may have to give some back.
         for _ in 0..2 {
             self.subject.stream(self.camera, true);
@@ -187,8 +207,7 @@ impl Stage {
         self.uploaded = self.assets.uploaded_bytes();
         events.iter().for_each(|event| self.report(event));
         if events.iter().any(Subject::is_affected_by) {
-            self.subject.follow_recook(&self.assets);
-            self.restore_edits();
+            self.follow_recook();
         }
         let is_done =
             |root: &mut UntypedHandle| matches!(root.state(), State::Ready | State::Failed(_));

@@ -1,7 +1,5 @@
 //! One placed model, and the clip that it plays.
 
-use std::sync::Arc;
-
 use lodestone_runtime::{
     Handle, Model,
     animation::{AnimationClip, BoundClip, Player},
@@ -53,10 +51,6 @@ impl PlacedModel {
             placed.seek(before.player.time());
         }
         placed
-    }
-
-    pub fn model(&self) -> Option<Arc<Model>> {
-        self.model.get()
     }
 
     /// The box around its rest pose, unless it shows nothing.

@@ -106,11 +106,6 @@ impl PlacedModels {
         self.bounds
     }
 
-    pub fn hold_a_light(&self) -> bool {
-        let mut posed = self.posed.iter().filter_map(|&index| self.list[index].model());
-        holds_a_light(&self.at_rest) || posed.any(|model| has_light(&model))
-    }
-
     pub fn clock(&self) -> f32 {
         self.clock as f32
     }
@@ -201,14 +196,4 @@ impl PlacedModels {
             |moved, &index: &usize| self.list[index].advance(seconds * self.speed) | moved;
         self.posed.iter().fold(self.shaders_move, advance)
     }
-}
-
-/// Whether any of the shown models has a light in it.
-pub fn holds_a_light(statics: &Statics) -> bool {
-    let models = statics.shown().flat_map(|batch| batch.models());
-    models.filter_map(Handle::get).any(|model| has_light(&model))
-}
-
-fn has_light(model: &Model) -> bool {
-    model.descriptor().nodes.iter().any(|node| node.light.is_some())
 }

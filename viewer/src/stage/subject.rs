@@ -9,7 +9,8 @@ use lodestone_runtime::{
 };
 
 use super::{
-    placed_models::{PlacedModels, holds_a_light},
+    darkness::{is_dark_scene, is_dark_world},
+    placed_models::PlacedModels,
     streamed_scene::StreamedScene,
 };
 use crate::{
@@ -57,6 +58,8 @@ pub struct Subject {
     texture: Option<Handle<Texture>>,
     lights: Vec<(model::Light, Mat4)>,
     camera: Option<Camera>,
+    /// Whether it is a scene or a world that has no light at all.
+    is_dark: bool,
 }
 
 impl Subject {
@@ -72,6 +75,7 @@ impl Subject {
             distances,
             lights: Vec::new(),
             camera: None,
+            is_dark: false,
         };
         subject.follow_recook(assets);
         Ok(subject)
@@ -100,18 +104,14 @@ impl Subject {
         self.texture.is_none() && self.extent().is_none()
     }
 
-    /// Whether all is black without the headlamp, but for materials that glow.
-    pub fn is_unlit(&self) -> bool {
-        let world = self.world.as_ref().and_then(|world| world.world());
-        let world_is_lit = world.map(|world| world.descriptor()).is_some_and(|world| {
-            let glows = world.materials.iter().any(|material| material.group.is_some());
-            glows || world.sun.is_some() || world.sky != [0.0; 3]
-        });
-        [Kind::SCENE, Kind::WORLD].contains(&self.root.kind())
-            && !world_is_lit
-            && self.lights.is_empty()
-            && !self.models.hold_a_light()
-            && !self.cells.as_ref().is_some_and(|cells| holds_a_light(cells.world.statics()))
+    /// Whether it is a world by itself that is black without the headlamp.
+    pub fn is_dark_world(&self) -> bool {
+        self.is_dark && self.root.kind() == Kind::WORLD
+    }
+
+    /// Whether it is a scene with no light at all, which the viewer lights unless the headlamp does.
+    pub fn is_dark_scene(&self) -> bool {
+        self.is_dark && self.root.kind() == Kind::SCENE
     }
 
     pub fn is_lone_model(&self) -> bool {
@@ -124,6 +124,9 @@ impl Subject {
         let scene = handle.as_ref().and_then(Handle::get);
         let world = scene.as_ref().map_or(Some(&self.root), |scene| scene.world());
         self.set_world(assets, world.and_then(UntypedHandle::typed));
+        let world = self.world.as_ref().and_then(|world| world.handle().get());
+        self.is_dark = world.is_none_or(|world| is_dark_world(&world))
+            && scene.as_ref().is_none_or(|scene| is_dark_scene(assets, scene));
 
         if let Some(handle) =
             handle.filter(|_| scene.as_ref().is_some_and(|scene| scene.is_streamed()))
@@ -265,6 +268,17 @@ impl Subject {
         }
         if self.is_lone_model() {
             list.studio();
+        }
+        if let Some(scene) = self.root.typed::<Scene>().as_ref().and_then(Handle::get) {
+            list.look(&scene.look());
+        }
+        if self.is_dark_scene() && !lamp {
+            // The light of a world is baked, and only a lamp can add to it.
+            if self.world.is_some() {
+                list.headlamp(true);
+            } else {
+                list.studio_without_backdrop();
+            }
         }
         for (light, transform) in &self.lights {
             list.placed_light(light, *transform);

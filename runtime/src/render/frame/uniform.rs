@@ -96,7 +96,9 @@ impl FrameUniform {
     ) -> Option<wgpu::TextureView> {
         match surroundings {
             Surroundings::Sky(color) => self.sky_color = color,
-            Surroundings::Studio => self.surroundings = SURROUNDINGS_STUDIO,
+            Surroundings::Studio(backdrop) => {
+                (self.surroundings, self.sky_color) = (SURROUNDINGS_STUDIO, backdrop);
+            }
             Surroundings::Map { map, intensity, rotation } => {
                 let texture = map.get()?;
                 let (descriptor, resident) = (texture.descriptor(), texture.gpu()?);

@@ -11,6 +11,8 @@ use super::{
 use crate::voxel::VoxelWorld;
 use crate::{Handle, Look, Model, Texture, animation::Pose, statics::Statics};
 
+const STUDIO_BACKDROP: Vec3 = Vec3::new(0.032, 0.034, 0.04);
+
 /// Everything that one frame shows. Build a new one each frame; it only borrows.
 ///
 /// A new list has no light at all, so its picture is black.
@@ -73,7 +75,7 @@ impl<'a> DrawList<'a> {
     /// for each placement, but are uploaded only once. A list may have several collections.
     pub fn statics(&mut self, statics: &'a Statics) -> &mut Self {
         self.statics.push(statics);
-        self
+        self.look(statics.look())
     }
 
     /// Gives the frame a scene's sky, sun, fog and exposure. Drawing a scene's objects or statics does this.
@@ -107,7 +109,12 @@ impl<'a> DrawList<'a> {
     /// Surrounds models with a photographer's soft lights and a dark backdrop, in place of the sky.
     /// The lights that the models hold stay off.
     pub fn studio(&mut self) -> &mut Self {
-        self.surround(Surroundings::Studio)
+        self.surround(Surroundings::Studio(STUDIO_BACKDROP))
+    }
+
+    /// The lights of the [studio](Self::studio) under a black sky, to see a scene that has no light.
+    pub fn studio_without_backdrop(&mut self) -> &mut Self {
+        self.surround(Surroundings::Studio(Vec3::ZERO))
     }
 
     /// Sets the sky's radiance, which is the same in every direction.

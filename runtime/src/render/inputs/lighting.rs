@@ -28,7 +28,8 @@ pub(crate) struct Lighting<'a> {
 #[derive(Clone, Copy)]
 pub(crate) enum Surroundings<'a> {
     Sky(Vec3),
-    Studio,
+    /// With the radiance of its backdrop.
+    Studio(Vec3),
     /// `rotation` is in radians about +Y.
     Map {
         map: &'a Handle<Texture>,
@@ -80,7 +81,7 @@ impl<'a> Lighting<'a> {
 
     /// Adds a light that a model holds. In the studio those stay off.
     pub fn place_from_model(&mut self, light: &model::Light, transform: Mat4) {
-        if !matches!(self.surroundings, Some(Surroundings::Studio)) {
+        if !matches!(self.surroundings, Some(Surroundings::Studio(_))) {
             self.place(light, transform);
         }
     }
@@ -108,8 +109,7 @@ impl Surroundings<'_> {
     /// The radiance of a sky, averaged over all directions.
     fn mean(self) -> Vec3 {
         match self {
-            Self::Sky(color) => color,
-            Self::Studio => Vec3::ZERO,
+            Self::Sky(color) | Self::Studio(color) => color,
             Self::Map { map, intensity, .. } => {
                 let light = map.get().and_then(|map| map.descriptor().environment);
                 light.map_or(Vec3::ZERO, |light| Vec3::from(light.irradiance[0]) * intensity)

@@ -30,7 +30,7 @@ struct FrameUniform {
     cascades: u32,
     sun_color: vec3f,
     light_words: u32,
-    // The sky's radiance, or the factor of the environment map.
+    // The radiance of the sky or of the studio's backdrop, or the factor of the environment map.
     sky_color: vec3f,
     surroundings: u32,
     fog_color: vec3f,

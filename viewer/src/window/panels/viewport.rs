@@ -70,7 +70,9 @@ fn notes(ui: &Ui, rect: Rect, stage: &Stage) {
     } else if !meaning.is_empty() {
         legend = view.legend();
         meaning
-    } else if !stage.lamp && subject.is_unlit() {
+    } else if !stage.lamp && subject.is_dark_scene() {
+        "This scene has no light, so the viewer lights it. Give it a sky, a sun or a light."
+    } else if !stage.lamp && subject.is_dark_world() {
         "Nothing here gives light. L switches the headlamp on."
     } else {
         return;

@@ -18,7 +18,6 @@ const FILL = Softbox(vec3f(0.955, 0.2, 0.22), 0.38, vec3f(0.75, 0.78, 0.85));
 const RIM = Softbox(vec3f(-0.5, 0.4, -0.768), 0.36, vec3f(1.2, 1.2, 1.25));
 const STUDIO_CEILING = 0.32;
 const STUDIO_FLOOR = 0.17;
-const STUDIO_BACKDROP = vec3f(0.032, 0.034, 0.04);
 
 // Blurring widens the lamp and softens its edge, and keeps its power.
 fn softbox_radiance(lamp: Softbox, direction: vec3f, blur: f32) -> vec3f {

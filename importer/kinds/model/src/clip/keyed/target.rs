@@ -87,7 +87,7 @@ impl Target {
         let names: Vec<_> = names.filter(|name| !name.is_empty()).collect();
         let otherwise = match names.len() {
             0 => "none of its nodes has a name; name its parts where it was made".into(),
-            ..=NAMES_SHOWN => format!("it has `{}`", names.join("`, `")),
+            1..=NAMES_SHOWN => format!("it has `{}`", names.join("`, `")),
             _ => format!("it has `{}` and more", names[..NAMES_SHOWN].join("`, `")),
         };
         Error::new("node-not-found", format!("`{}` has no node called `{name}`", self.name))
