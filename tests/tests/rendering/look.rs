@@ -280,7 +280,7 @@ fn a_wrong_key_is_refused_with_its_line() {
     for (keys, words) in [
         ("sky.atmosphere = true", "cannot draw an `atmosphere`"),
         ("sky = {}", "either a `color` or an `environment`"),
-        ("sky = [0, 0, 1]", "a table such as"),
+        ("sky = 'sky.exr'", "a table such as"),
         ("sky = { color = [1, 1, 1], rotation = 9 }", "need an `environment`"),
         ("sky.color = [1, -1, 1]", "`sky.color` is linear light"),
         ("sky.environment = 'ski.exr'", "did you mean `sky.exr`?"),
