@@ -1,8 +1,12 @@
 //! `*.scene.toml`, through the `importer` binary.
 
+#[allow(dead_code)]
+#[path = "../models/author.rs"]
+mod author;
 mod cells;
 mod city;
 mod ids;
+mod levels;
 mod proxies;
 mod rebuilds;
 

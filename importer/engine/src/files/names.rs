@@ -88,7 +88,7 @@ pub(crate) fn is_reserved_on_windows(own_name: &str) -> bool {
 }
 
 /// Whether `name` ends with `ending`, in any ASCII case.
-pub(crate) fn has_ending(name: &str, ending: &str) -> bool {
+pub fn has_ending(name: &str, ending: &str) -> bool {
     let start = name.len().checked_sub(ending.len());
     start.is_some_and(|start| name.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes()))
 }

@@ -1,8 +1,8 @@
 //! Lets an importer read the assets that other sources have cooked to, as a bake reads meshes.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use lodestone_formats::{Blob, Descriptor, Kind};
+use lodestone_formats::{Blob, Descriptor, EdgeKind, Kind};
 use parking_lot::Mutex;
 
 use super::Context;
@@ -30,6 +30,21 @@ pub struct CookedAsset {
 }
 
 impl CookedAsset {
+    /// An asset that an import has made itself, for code that reads those of others too.
+    pub fn new(
+        kind: Kind,
+        content: Content,
+        edges: impl IntoIterator<Item = (String, EdgeKind)>,
+    ) -> Self {
+        let mut is_streamed = BTreeMap::new();
+        for (name, edge) in edges {
+            *is_streamed.entry(name).or_insert(true) &= edge == EdgeKind::Streamed;
+        }
+        let streamed = is_streamed.iter().filter(|(_, is_streamed)| **is_streamed);
+        let streamed = streamed.map(|(name, _)| name.clone()).collect();
+        Self { kind, content, dependencies: is_streamed.into_keys().collect(), streamed }
+    }
+
     /// Its blob, checked to be a valid `D`.
     pub fn blob<D: Descriptor>(&self) -> Result<Blob<D>> {
         if self.kind != D::KIND {

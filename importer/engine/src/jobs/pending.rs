@@ -37,6 +37,11 @@ pub(super) enum JobOutcome {
 }
 
 impl Pending {
+    /// The same for jobs that have equal inputs, and so one result.
+    pub fn key(&self) -> [u8; 32] {
+        self.job.key.0
+    }
+
     /// Blocks until the job is done. Do not call it inside [`parallel`](crate::Context::parallel).
     ///
     /// A shard does not run a [split](Sharing::Split) job while it imports, so there it gives an error

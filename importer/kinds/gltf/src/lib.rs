@@ -29,7 +29,7 @@ use lodestone_formats::{AssetId, Kind};
 
 use self::{
     document::Document,
-    materials::MaterialWriter,
+    materials::{MaterialWriter, UNTINTED},
     model::lone_clip,
     settings::{GltfPlatform, Levels, Settings},
 };
@@ -71,7 +71,7 @@ fn glb(cx: &FileContext<'_>, settings: Settings) -> Result<Vec<u8>> {
         Kind::MODEL => model::write(cx, &mut document, &mut materials)?,
         Kind::SCENE => scene::write(cx, &mut document, &mut materials)?,
         Kind::ANIMATION => lone_clip::write(cx, &mut document).map(|()| 0)?,
-        _ => materials.write(&mut document, cx.id(), cx.name(cx.id())?).map(|_| 0)?,
+        _ => materials.write(&mut document, cx.id(), cx.name(cx.id())?, UNTINTED).map(|_| 0)?,
     };
     if let Levels::Only(lod) = settings.levels
         && lod > coarsest
@@ -92,19 +92,21 @@ impl FileWriter for GlbWriter {
     }
 
     fn version(&self) -> u32 {
-        2
+        3
     }
 
     fn extensions(&self) -> &'static [&'static str] {
         &["glb"]
     }
 
-    /// A model's own materials and clips are in its file.
+    /// A model's own materials and clips are in its file, and a scene's pieces and levels in its.
     fn extension(&self, cx: &FileContext<'_>) -> Result<Option<&'static str>> {
+        let name = cx.name(cx.id())?;
         let is_part = match self.kind {
-            Kind::MATERIAL => cx.name(cx.id())?.contains("#material/"),
+            Kind::MATERIAL => name.contains("#material/"),
             Kind::ANIMATION => !lone_clip::has_nodes(cx)?,
-            _ => false,
+            Kind::MODEL => name.contains("#piece/"),
+            _ => name.contains("#level/"),
         };
         Ok((!is_part).then_some("glb"))
     }

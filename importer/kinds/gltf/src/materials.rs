@@ -16,6 +16,9 @@ use crate::document::{
     json::{add_extra, extras, number, numbers, present},
 };
 
+/// The tint that changes nothing.
+pub(crate) const UNTINTED: [f32; 4] = [1.0; 4];
+
 /// A material in the file.
 #[derive(Clone, Copy)]
 pub(crate) struct WrittenMaterial {
@@ -40,7 +43,7 @@ pub(crate) struct MaterialReads {
 /// Writes each material and each image of a file once.
 pub(crate) struct MaterialWriter<'a> {
     cx: &'a FileContext<'a>,
-    materials: HashMap<(AssetId, String), WrittenMaterial>,
+    materials: HashMap<(AssetId, String, [u32; 4]), WrittenMaterial>,
     images: HashMap<AssetId, Image>,
 }
 
@@ -60,12 +63,16 @@ impl<'a> MaterialWriter<'a> {
         document: &mut Document,
         id: AssetId,
         name: &str,
+        tint: [f32; 4],
     ) -> Result<WrittenMaterial> {
-        if let Some(&written) = self.materials.get(&(id, name.into())) {
+        let key = (id, name.into(), tint.map(f32::to_bits));
+        if let Some(&written) = self.materials.get(&key) {
             return Ok(written);
         }
         let blob = self.cx.blob(id)?;
-        let material = Material::from_blob(&blob)?;
+        let mut material = Material::from_blob(&blob)?;
+        material.base_color =
+            std::array::from_fn(|channel| material.base_color[channel] * tint[channel]);
         let layers = Layers::from_blob(&blob)?;
         let mut object = self.core(document, &material)?;
         object["name"] = name.into();
@@ -99,7 +106,7 @@ impl<'a> MaterialWriter<'a> {
         let has_volume = layers.thickness > 0.0;
         let written =
             WrittenMaterial { index: document.push("materials", object), reads, has_volume };
-        self.materials.insert((id, name.into()), written);
+        self.materials.insert(key, written);
         Ok(written)
     }
 

@@ -13,9 +13,12 @@ use lodestone_formats::{
 use serde_json::{Value, json};
 
 use crate::{
-    document::{Document, Node, check_item_count, json::extras},
+    document::{
+        Document, Node, check_item_count,
+        json::{extras, number},
+    },
     look,
-    materials::MaterialWriter,
+    materials::{MaterialWriter, UNTINTED},
     model::{self, Prefab},
 };
 
@@ -49,17 +52,19 @@ pub(crate) fn write(
     let keeps_hidden = document.settings.keeps_hidden;
     let is_drawn = |placement: &Placement| placement.is_active || keeps_hidden;
 
-    // Each model is written once, which also tells whether all of its copies will fit.
-    let mut prefabs = HashMap::<AssetId, (Prefab, usize)>::default();
+    // Each model is written once for each tint, which also tells whether all of its copies will fit.
+    let mut prefabs = HashMap::<_, (Prefab, usize)>::default();
     let mut item_count = placements.len();
     for placement in placements.iter().filter(|placement| is_drawn(placement)) {
-        let Some(id) = placement.objects[placement.object].model else {
+        let object = &placement.objects[placement.object];
+        let Some(id) = object.model else {
             continue;
         };
-        let (_, items) = match prefabs.entry(id) {
+        let (_, items) = match prefabs.entry(prefab_key(id, object)) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                let prefab = model::prefab(cx, document, materials, id)?;
+                let prefab =
+                    model::prefab(cx, document, materials, id, object.tint.unwrap_or(UNTINTED))?;
                 let items = prefab.item_count();
                 entry.insert((prefab, items))
             }
@@ -79,9 +84,8 @@ pub(crate) fn write(
         document.add_camera(&mut node, object.camera);
         document.add_light(&mut node, object.light.filter(|_| is_drawn(placement)));
         if let Some(id) = object.model.filter(|_| is_drawn(placement)) {
-            let (prefab, _) = &prefabs[&id];
-            let owner = if object.name.is_empty() { cx.name(id)? } else { &object.name };
-            let first = prefab.place(document, &format!("{owner}/"));
+            let (prefab, _) = &prefabs[&prefab_key(id, object)];
+            let first = prefab.place(document, &clip_prefix(cx, id, object)?);
             node.children.extend(prefab.roots.iter().map(|root| first + root));
         }
         let index = document.nodes.len();
@@ -96,6 +100,15 @@ pub(crate) fn write(
     look::write(cx, document, &look, &mut roots, &mut custom)?;
     document.push("scenes", json!({"name": cx.name(cx.id())?, "nodes": roots, "extras": custom}));
     Ok(prefabs.values().map(|(prefab, _)| prefab.coarsest).max().unwrap_or(0))
+}
+
+fn prefab_key(model: AssetId, object: &Object) -> (AssetId, [u32; 4]) {
+    (model, object.tint.unwrap_or(UNTINTED).map(f32::to_bits))
+}
+
+/// What goes before the names of the clips of an object's copy of its model.
+fn clip_prefix(cx: &FileContext<'_>, model: AssetId, object: &Object) -> Result<String> {
+    Ok(format!("{}/", if object.name.is_empty() { cx.name(model)? } else { &object.name }))
 }
 
 /// A scene's own objects and, if it is streamed, those of all its cells.
@@ -166,6 +179,16 @@ fn object_extras(cx: &FileContext<'_>, object: &Object) -> Result<Value> {
     }
     if let Some(is_static) = object.is_static {
         custom["static"] = is_static.into();
+    }
+    if let Some(shadows) = object.light.and_then(|light| light.shadows) {
+        custom["shadows"] = shadows.into();
+    }
+    if let Some((clip, model)) = object.clip.as_ref().zip(object.model) {
+        let name = match clip.asset {
+            Some(asset) => cx.name(asset)?.into(),
+            None => clip_prefix(cx, model, object)? + &clip.name,
+        };
+        custom["clip"] = json!({"name": name, "loop": clip.looping, "speed": number(clip.speed)});
     }
     for component in &object.components {
         custom["components"][&component.name] = extras(&component.json);

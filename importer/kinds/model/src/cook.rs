@@ -6,7 +6,7 @@ use crate::{
     collision::{CollisionJob, CollisionShapes},
     emit,
     material::ModelMaterials,
-    normalize::{levels, lights, merge, reframe, repair},
+    normalize::{levels, lights, merge, properties, reframe, repair},
     rules::{MeshRule, ModelRule},
     source::SourceModel,
 };
@@ -35,11 +35,12 @@ pub(crate) fn cook(cx: &mut Context<'_>, mut model: SourceModel) -> Result<()> {
         levels::group_by_name(&mut model);
     }
     let collision = CollisionJob::new(cx, &model, shapes, &mesh_rule)?;
+    let references = properties::cook(cx, &mut model);
 
     // Materials decide what each mesh's vertex colours and UV sets mean, which merging would mix up.
     let materials = ModelMaterials::prepare(cx, &mut model, &model_rule, &mesh_rule)?;
     if mesh_rule.merge {
         merge::merge_static_parts(cx, &mut model)?;
     }
-    emit::assets(cx, model, materials, collision, &mesh_rule)
+    emit::assets(cx, model, materials, collision, &mesh_rule, references)
 }

@@ -129,7 +129,7 @@ impl Importer for ModelImporter {
     }
 
     fn version(&self) -> u32 {
-        8
+        9
     }
 
     fn suffixes(&self) -> &'static [&'static str] {

@@ -73,6 +73,12 @@ impl Paint {
         })
     }
 
+    /// With its base colour multiplied.
+    pub fn tinted(mut self, tint: [f32; 4]) -> Self {
+        self.base_color = (Vec4::from(self.base_color) * Vec4::from(tint)).into();
+        self
+    }
+
     /// The bytes of its swatches.
     pub(crate) fn memory(&self) -> usize {
         self.maps.iter().flatten().map(|map| map.swatch.len()).sum()

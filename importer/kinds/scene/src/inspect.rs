@@ -1,5 +1,8 @@
 //! What `inspect` and the report say of scenes, cells and pages of ids.
 
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
 use lodestone_engine::{Build, Error, Export, Fact, Inspector, Registry, ReportView, Result};
 use lodestone_formats::{
     AssetId, Descriptor, Kind,
@@ -16,6 +19,15 @@ fn count(objects: &[Object], has: fn(&Object) -> bool) -> usize {
     objects.iter().filter(|object| has(object)).count()
 }
 
+/// How many objects have each component.
+fn components(objects: &[Object]) -> BTreeMap<&str, usize> {
+    let mut counts = BTreeMap::new();
+    for component in objects.iter().flat_map(|object| &object.components) {
+        *counts.entry(component.name.as_str()).or_default() += 1;
+    }
+    counts
+}
+
 struct SceneInspector;
 
 impl Inspector for SceneInspector {
@@ -26,6 +38,7 @@ impl Inspector for SceneInspector {
     fn describe(&self, build: &Build, id: AssetId) -> Result<Value> {
         let scene = Scene::from_blob(&build.blob(id)?)?;
         let world = scene.world.map(|id| build.entry(id)).transpose()?;
+        let models: HashSet<_> = scene.objects.iter().filter_map(|object| object.model).collect();
         let mut fields = json!({
             "world": world.map(|entry| entry.name),
             "objects": scene.objects.len(),
@@ -33,6 +46,10 @@ impl Inspector for SceneInspector {
             "scenes": count(&scene.objects, |object| object.scene.is_some()),
             "lights": count(&scene.objects, |object| object.light.is_some()),
             "cameras": count(&scene.objects, |object| object.camera.is_some()),
+            "distinct_models": models.len(),
+            "tinted": count(&scene.objects, |object| object.tint.is_some()),
+            "animated": count(&scene.objects, |object| object.clip.is_some()),
+            "components": components(&scene.objects),
         });
         let look =
             scene.look_with_nested(|id| Ok::<_, Error>(Scene::from_blob(&build.blob(id)?)?))?;
@@ -95,6 +112,7 @@ impl Inspector for CellInspector {
             "props": cell.props.len(),
             "objects": cell.objects.len(),
             "lights": count(&cell.objects, |object| object.light.is_some()),
+            "components": components(&cell.objects),
         }))
     }
 

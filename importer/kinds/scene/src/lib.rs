@@ -1,22 +1,30 @@
 //! `*.scene.toml`: places models, lights, cameras and other scenes.
 //!
-//! A plain scene holds only ids, so editing a model never recooks the scenes that show it. A scene with
-//! `stream` reads its cooked models and nested scenes, and is cut into cells with proxies.
+//! A plain scene holds only ids, so editing a model never recooks the scenes that show it. A scene reads
+//! cooked assets only if it derives models from them or nests a level, or has a key such as `stream`.
 //!
 //! | Module | Holds |
 //! |---|---|
 //! | `read` | the file's keys, checked and turned into objects |
-//! | `stream` | cutting those objects into cells, and making the proxies |
 //! | `nesting` | the checks of nested scenes that no single import can make |
+//! | `inputs` | reading cooked assets |
+//! | `derive` | pieces and variants of models, and models as levels |
+//! | `placed` | every object with its model and its place, through all nested scenes |
+//! | `stream` | cutting those into cells, and making the proxies |
 //! | `inspect` | `inspect` and the report |
 
+mod derive;
+mod inputs;
 mod inspect;
 mod nesting;
+mod placed;
 mod read;
 mod stream;
 
-use lodestone_engine::{Context, Importer, Layout, Registry, Result};
-use lodestone_formats::{Descriptor, scene::Scene};
+use lodestone_engine::{Context, Error, Importer, Registry, Result};
+use lodestone_formats::{AssetId, Descriptor, Kind, scene::Scene};
+
+use self::{inputs::Inputs, placed::PlacedModels};
 
 /// Adds this kind to a registry.
 pub fn register(registry: &mut Registry) {
@@ -32,7 +40,7 @@ impl Importer for SceneImporter {
     }
 
     fn version(&self) -> u32 {
-        6
+        7
     }
 
     fn suffixes(&self) -> &'static [&'static str] {
@@ -44,10 +52,29 @@ impl Importer for SceneImporter {
     }
 
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
-        let read::SceneFile { scene, dependencies, stream } = read::scene_file(cx)?;
-        // Other engines get the whole scene as one file, and have no use for cells and proxies.
-        if let Some(settings) = stream.filter(|_| cx.layout() != Layout::Files) {
-            return stream::cook(cx, scene, dependencies, settings);
+        let mut file = read::scene_file(cx)?;
+        let mut inputs = Inputs::new(&file.dependencies);
+        derive::cook(cx, &mut file, &mut inputs)?;
+        let read::SceneFile { mut scene, mut dependencies, stream, .. } = file;
+
+        if let Some(settings) = stream {
+            // Nested scenes are gone once it is cooked, so it takes their look now.
+            scene.look = scene.look_with_nested(|id| {
+                // One that nests itself is refused below.
+                if id == AssetId::of(cx.name()) {
+                    return Ok(Scene::default());
+                }
+                Ok::<_, Error>(Scene::from_blob(&inputs.read(cx, id)?.0)?)
+            })?;
+            let sky =
+                scene.look.environment().map(|map| inputs.need(map, Kind::TEXTURE)).transpose()?;
+
+            // Cells take the objects, and with them all that those need.
+            let objects = std::mem::take(&mut scene.objects);
+            let placed = PlacedModels::load(cx, inputs, objects, &dependencies)?;
+            dependencies.retain(|(_, kind, _)| *kind == Some(Kind::WORLD));
+            dependencies.extend(sky);
+            stream::cook(cx, placed, settings, &mut scene, &mut dependencies)?;
         }
         let blob = scene.to_blob()?;
         drop(scene);

@@ -93,8 +93,10 @@ impl<'a> Catalog<'a> {
 /// Has hashed what a piece is made of, but no value that an artist tunes.
 fn identity(model: &Model, label: &str) -> blake3::Hasher {
     let mut hasher = blake3::Hasher::new();
+    // Parts that share a name have assets that are numbered, and the numbers shift.
     for part in model.meshes.iter().chain(&model.materials) {
-        hasher.update(part.asset.as_bytes());
+        let name = if part.name.is_empty() { part.asset.as_bytes() } else { part.name.as_bytes() };
+        hasher.update(name).update(&[0]);
     }
     for node in &model.nodes {
         hasher.update(&[node.mesh.as_ref().map_or(0, |shown| 1 + u8::from(shown.no_shadows))]);

@@ -97,9 +97,23 @@ impl Level {
             handed_down[index] = own;
         }
         let mut level = builder.level;
+        drop_repeated_ids(&mut level.objects);
         level.pieces = builder.catalog.finish();
         level.pieces.iter_mut().for_each(|named| named.piece.model.measure(&mut mesh_bounds));
         level
+    }
+}
+
+/// Copying an object copies its `id`. The original keeps that, which is the one whose name sorts before
+/// all the others'. The rest are known by their names.
+fn drop_repeated_ids(objects: &mut [Object]) {
+    let holders =
+        objects.iter().enumerate().filter_map(|(at, one)| Some((one.id?, one.name.clone(), at)));
+    let mut holders: Vec<_> = holders.collect();
+    holders.sort_unstable();
+    for run in holders.chunk_by(|a, b| a.0 == b.0) {
+        let has_original = run.get(1).is_none_or(|second| second.1 != run[0].1);
+        run[usize::from(has_original)..].iter().for_each(|&(.., at)| objects[at].id = None);
     }
 }
 

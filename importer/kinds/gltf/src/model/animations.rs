@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use lodestone_engine::{FileContext, Result};
 use lodestone_formats::{
-    FormatError, Trs,
+    Trs,
     animation::{ClipEvent, DecodedClip, DecodedKeys, DecodedTrack, Interpolation, Property},
     model::{Model, Part},
 };
@@ -29,10 +29,14 @@ pub(super) fn read(cx: &FileContext<'_>, model: &Model, prunes: bool) -> Result<
     let parts = model.clips.iter().filter(|_| !model.nodes.is_empty());
     let clips = parts.map(|part| Ok(DecodedClip::from_blob(&cx.blob(part.asset)?)?));
     let mut clips: Vec<DecodedClip> = clips.collect::<Result<_>>()?;
-    let tracks = || clips.iter().flat_map(|clip| &clip.tracks);
-    if tracks().any(|track| track.node as usize >= model.nodes.len()) {
-        return Err(FormatError::damaged("a clip moves a node that its model lacks").into());
+    // A piece of a model has other numbers for its nodes, and lacks some.
+    for clip in &mut clips {
+        clip.tracks.retain_mut(|track| {
+            let target = model.own_clip_target(track.node);
+            target.inspect(|&node| track.node = node as u32).is_some()
+        });
     }
+    let tracks = || clips.iter().flat_map(|clip| &clip.tracks);
     // The clips of a file without meshes are for other models, which may rest otherwise.
     if prunes && !model.meshes.is_empty() {
         let moving =

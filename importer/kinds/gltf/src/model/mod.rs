@@ -15,8 +15,11 @@ use serde_json::json;
 use self::meshes::MeshPlacer;
 pub(crate) use self::prefab::Prefab;
 use crate::{
-    document::{Document, Node, check_item_count, json::extras},
-    materials::MaterialWriter,
+    document::{
+        Document, Node, check_item_count,
+        json::{add_extra, extras},
+    },
+    materials::{MaterialWriter, UNTINTED},
     mesh::MeshWriter,
 };
 
@@ -27,7 +30,8 @@ pub(crate) fn write(
     materials: &mut MaterialWriter<'_>,
 ) -> Result<u32> {
     let model = Model::from_blob(&cx.blob(cx.id())?)?;
-    let mut prefab = build(cx, document, materials, &model, vec![true; model.nodes.len()])?;
+    let mut prefab =
+        build(cx, document, materials, &model, vec![true; model.nodes.len()], UNTINTED)?;
     let mut scenes: Vec<Vec<usize>> = vec![prefab.roots.clone()];
     let others = model.scenes[1..].iter();
     scenes.extend(others.map(|scene| scene.roots.iter().map(|&root| root as usize).collect()));
@@ -55,6 +59,7 @@ pub(crate) fn prefab(
     document: &mut Document,
     materials: &mut MaterialWriter<'_>,
     id: AssetId,
+    tint: [f32; 4],
 ) -> Result<Prefab> {
     let model = Model::from_blob(&cx.blob(id)?)?;
     let mut is_inside = vec![false; model.nodes.len()];
@@ -62,7 +67,7 @@ pub(crate) fn prefab(
     // The other nodes stay as empties, since skins and clips may refer to them.
     let is_outer_root = |&index: &usize| !is_inside[index] && model.nodes[index].parent.is_none();
     let outer_roots: Vec<usize> = (0..model.nodes.len()).filter(is_outer_root).collect();
-    let mut prefab = build(cx, document, materials, &model, is_inside)?;
+    let mut prefab = build(cx, document, materials, &model, is_inside, tint)?;
     prefab.roots.extend(outer_roots);
     Ok(prefab)
 }
@@ -74,12 +79,16 @@ fn build(
     materials: &mut MaterialWriter<'_>,
     model: &Model,
     mut drawn: Vec<bool>,
+    tint: [f32; 4],
 ) -> Result<Prefab> {
     let settings = document.settings;
     let mut prefab = Prefab::default();
     for (source, is_drawn) in model.nodes.iter().zip(&mut drawn) {
         let mut node = Node::new(&source.name, source.transform);
         node.extras = extras(&source.extras);
+        if source.mesh.as_ref().is_some_and(|shown| shown.no_shadows) {
+            add_extra(&mut node.extras, "shadows", false.into());
+        }
         document.add_camera(&mut node, source.camera.filter(|_| *is_drawn));
         if source.hidden {
             node.hide();
@@ -93,7 +102,7 @@ fn build(
     prefab.roots = model.scenes[0].roots.iter().map(|&root| root as usize).collect();
 
     let written =
-        model.materials.iter().map(|part| materials.write(document, part.asset, &part.name));
+        model.materials.iter().map(|part| materials.write(document, part.asset, &part.name, tint));
     let meshes = MeshWriter::new(cx, model, written.collect::<Result<_>>()?, &settings)?;
     let clips = animations::read(cx, model, settings.prunes)?;
     let tracks = clips.iter().flat_map(|clip| &clip.tracks);

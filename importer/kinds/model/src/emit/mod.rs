@@ -1,10 +1,12 @@
 //! Takes a model apart into assets, and emits the model that ties them together.
 
+mod moved_nodes;
 mod precision;
 
+use foldhash::HashMap;
 use lodestone_engine::{Context, Result};
 use lodestone_formats::{
-    AssetId, Descriptor, Kind,
+    AssetId, Descriptor, EdgeKind, Kind,
     animation::Clip,
     codec::Codec,
     collision::Collision,
@@ -18,6 +20,7 @@ use crate::{
     collision::CollisionJob,
     material::{self, ModelMaterials},
     mesh::{LodTargets, MeshJob, Submesh},
+    normalize::properties::PropertyEdges,
     rules::MeshRule,
     source::{SourceModel, errors::describe, names::part_names},
 };
@@ -41,6 +44,7 @@ pub(crate) fn assets(
     materials: ModelMaterials,
     collision: Option<CollisionJob>,
     mesh_rule: &MeshRule,
+    references: PropertyEdges,
 ) -> Result<()> {
     let mut needs = Dependencies::default();
     let mut model = Model::default();
@@ -49,6 +53,8 @@ pub(crate) fn assets(
     if cx.keeps_assets() {
         model.bounds = source.bounds();
         clips = clip::cook(cx, &source, &model.bounds)?;
+        model.clip_nodes =
+            moved_nodes::of_clips(&source, clips.iter().map(|(_, clip)| &clip.blob))?;
     }
     for (name, clip) in clips {
         let asset = cx.part(&format!("animation/{name}"));
@@ -61,7 +67,8 @@ pub(crate) fn assets(
         model.collision = Some(needs.add::<Collision>(asset, "", "").asset);
     }
     store_morphs_in_nodes(&mut source);
-    model.meshes = emit_meshes(cx, &mut source, &materials, mesh_rule, &mut needs)?;
+    (model.meshes, model.equal_meshes) =
+        emit_meshes(cx, &mut source, &materials, mesh_rule, &mut needs)?;
     model.materials = emit_materials(cx, &mut source, materials, &mut needs)?;
     model.nodes = source.nodes;
     model.scenes = source.scenes;
@@ -72,6 +79,13 @@ pub(crate) fn assets(
     let output = cx.emit(&name, Model::KIND, blob);
     for (asset, kind) in &needs.0 {
         output.needs_kind(asset, *kind);
+    }
+    for (asset, edge) in references {
+        if edge == EdgeKind::Needed {
+            output.needs(asset);
+        } else {
+            output.streams(asset);
+        }
     }
     Ok(())
 }
@@ -94,14 +108,15 @@ fn store_morphs_in_nodes(source: &mut SourceModel) {
     }
 }
 
-/// Spawns a job for each mesh that has triangles, and renumbers the nodes' meshes to match.
+/// Spawns a job for each mesh that has triangles, and renumbers the nodes' meshes to match. Returns
+/// [`Model::meshes`] and [`Model::equal_meshes`].
 fn emit_meshes(
     cx: &mut Context<'_>,
     source: &mut SourceModel,
     materials: &ModelMaterials,
     rule: &MeshRule,
     needs: &mut Dependencies,
-) -> Result<Vec<Part>> {
+) -> Result<(Vec<Part>, Vec<u32>)> {
     let compress = cx.compression() != Codec::None;
     let precisions = precision::choose(source, rule, compress);
     let uses = source.demands_on_primitives(&materials.demands(source));
@@ -115,7 +130,7 @@ fn emit_meshes(
     }
 
     let names = part_names(source.meshes.iter().map(|mesh| mesh.name.as_str()));
-    let (mut parts, mut numbers) = (Vec::new(), Vec::new());
+    let (mut parts, mut numbers, mut jobs) = (Vec::new(), Vec::new(), Vec::new());
     for (index, mesh) in std::mem::take(&mut source.meshes).into_iter().enumerate() {
         numbers.push(parts.len() as u32);
         if mesh.primitives.is_empty() {
@@ -141,13 +156,31 @@ fn emit_meshes(
         };
         let asset = cx.part(&format!("mesh/{}", names[index]));
         let pending = cx.spawn(&describe("mesh", index, &mesh.name), job);
+        jobs.push(pending.key());
         cx.emit(&asset, Mesh::KIND, pending);
         parts.push(needs.add::<Mesh>(asset, &mesh.name, &mesh.extras));
     }
     for shown in source.nodes.iter_mut().filter_map(|node| node.mesh.as_mut()) {
         shown.mesh = numbers[shown.mesh as usize];
     }
-    Ok(parts)
+    let equal = equal_meshes(&parts, &jobs);
+    Ok((parts, equal))
+}
+
+/// Exporters write a mesh again for each object that has modifiers. Of those with one job, the one whose
+/// name sorts first stands for all, since copies get longer names.
+fn equal_meshes(parts: &[Part], jobs: &[[u8; 32]]) -> Vec<u32> {
+    let mut firsts = HashMap::<_, usize>::default();
+    for (index, job) in jobs.iter().enumerate() {
+        let first = firsts.entry(job).or_insert(index);
+        if parts[index].name < parts[*first].name {
+            *first = index;
+        }
+    }
+    if firsts.len() == jobs.len() {
+        return Vec::new();
+    }
+    jobs.iter().map(|job| firsts[job] as u32).collect()
 }
 
 /// Emits the materials that nodes use, and renumbers the nodes' materials to match.

@@ -9,7 +9,7 @@ use lodestone_formats::Aabb;
 use crate::{
     mesh::{MAX_STEPS, disjoint_sets::DisjointSets, power_of_two_above, power_of_two_below},
     rules::MeshRule,
-    source::{SourceModel, transform::largest_scale},
+    source::{SourceMesh, SourceModel, transform::largest_scale},
 };
 
 /// Steps across a mesh on a platform that compresses, where every further bit costs space.
@@ -58,7 +58,7 @@ fn extent(bounds: &Aabb) -> f32 {
     bounds.size().into_iter().fold(0.0, f32::max)
 }
 
-/// The largest scale at which each mesh is shown.
+/// The largest scale at which each mesh, or a copy of it, is shown.
 fn units(model: &SourceModel) -> Vec<f32> {
     let world = model.world_matrices();
     let mut units = vec![0.0f32; model.meshes.len()];
@@ -67,9 +67,26 @@ fn units(model: &SourceModel) -> Vec<f32> {
         let placements = model.placements(node, shown, &world);
         *unit = placements.iter().map(largest_scale).fold(*unit, f32::max);
     }
+    // Copies of a mesh take one unit, or each size of a rock would be cooked and loaded on its own.
+    if model.meshes.len() > 1 {
+        let hashes: Vec<_> = model.meshes.iter().map(hash_of_points).collect();
+        let mut largest = HashMap::<_, f32>::new();
+        for (hash, &unit) in hashes.iter().zip(&units) {
+            largest.entry(hash).and_modify(|most| *most = most.max(unit)).or_insert(unit);
+        }
+        units = hashes.iter().map(|hash| largest[hash]).collect();
+    }
     // Turning a node changes the last bits of its scale, and that must not cook its mesh again.
     let round = |unit: f32| meshopt::quantize_float(unit, 10);
     units.into_iter().map(|unit| if unit > 1e-12 { round(unit) } else { 1.0 }).collect()
+}
+
+fn hash_of_points(mesh: &SourceMesh) -> blake3::Hash {
+    let mut hasher = blake3::Hasher::new();
+    for primitive in &mesh.primitives {
+        hasher.update(bytemuck::cast_slice(&primitive.vertices.positions));
+    }
+    hasher.finalize()
 }
 
 /// For each mesh, the first mesh that it is joined to by points that rounding would move.

@@ -2,6 +2,8 @@
 
 mod report;
 
+use std::collections::BTreeSet;
+
 use lodestone_engine::{Build, Export, Inspector, Registry, ReportView, Result};
 use lodestone_formats::{
     Aabb, AssetId, Descriptor, Kind,
@@ -78,6 +80,7 @@ impl Inspector for ModelInspector {
             parts.iter().map(|part| part.name.clone()).collect()
         };
         let nodes = || model.nodes.iter();
+        let components = nodes().flat_map(|node| &node.components).map(|one| &one.name);
         Ok(json!({
             "triangles": triangles,
             "animations": model.clips.len(),
@@ -88,6 +91,7 @@ impl Inspector for ModelInspector {
             "scenes": model.scenes.len(),
             "lights": nodes().filter(|node| node.light.is_some()).count(),
             "cameras": nodes().filter(|node| node.camera.is_some()).count(),
+            "components": components.collect::<BTreeSet<_>>(),
             "materials": names(&model.materials),
             "clips": names(&model.clips),
         }))

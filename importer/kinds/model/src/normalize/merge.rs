@@ -75,7 +75,9 @@ fn static_nodes(model: &SourceModel) -> Vec<bool> {
     for (index, node) in model.nodes.iter().enumerate() {
         still[index] &= node.parent.is_none_or(|parent| still[parent as usize]);
     }
-    let is_plain = |shown: &NodeMesh| shown.skin.is_none() && model.weights(shown).is_empty();
+    let is_plain = |shown: &NodeMesh| {
+        shown.skin.is_none() && model.weights(shown).is_empty() && !shown.no_shadows
+    };
     let nodes = model.nodes.iter().zip(still);
     nodes
         .map(|(node, still)| {

@@ -1,8 +1,11 @@
 //! The keys of a `*.scene.toml`.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
-use serde::Deserialize;
+use serde::{
+    Deserialize, Deserializer,
+    de::{MapAccess, Visitor, value::MapAccessDeserializer},
+};
 use toml::Spanned;
 
 use super::look::{FogKeys, SkyKeys, SunKeys};
@@ -40,10 +43,52 @@ pub(super) struct ObjectKeys {
     pub look_at: Option<Spanned<Vec<f32>>>,
     pub scale: Option<Spanned<Scale>>,
     pub model: Option<Spanned<String>>,
+    pub node: Option<Spanned<String>>,
+    pub material: Option<Spanned<String>>,
+    pub shadows: Option<Spanned<bool>>,
+    pub tint: Option<Spanned<Vec<f32>>>,
+    pub clip: Option<Spanned<ClipKey>>,
     pub scene: Option<Spanned<String>>,
     pub light: Option<Spanned<LightKeys>>,
     pub camera: Option<Spanned<CameraKeys>>,
     pub components: BTreeMap<Spanned<String>, toml::Value>,
+}
+
+/// A table, or only its `name`. An untagged enum would hide which key of the table is wrong.
+pub(super) struct ClipKey(pub ClipKeys);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ClipKeys {
+    pub name: String,
+    #[serde(rename = "loop")]
+    pub looping: Option<bool>,
+    pub speed: Option<f32>,
+}
+
+impl<'de> Deserialize<'de> for ClipKey {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        struct NameOrTable;
+
+        impl<'de> Visitor<'de> for NameOrTable {
+            type Value = ClipKeys;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(
+                    "a clip's name or path, or a table such as { name = \"Open\", loop = false }",
+                )
+            }
+
+            fn visit_str<E>(self, name: &str) -> Result<ClipKeys, E> {
+                Ok(ClipKeys { name: name.into(), looping: None, speed: None })
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<ClipKeys, A::Error> {
+                ClipKeys::deserialize(MapAccessDeserializer::new(table))
+            }
+        }
+        from.deserialize_any(NameOrTable).map(Self)
+    }
 }
 
 #[derive(Deserialize)]
@@ -63,6 +108,7 @@ pub(super) struct LightKeys {
     pub range: Option<f32>,
     pub inner_angle: Option<f32>,
     pub outer_angle: Option<f32>,
+    pub shadows: Option<bool>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]

@@ -1,5 +1,6 @@
 //! Reads a `*.scene.toml` into objects, and checks all that can be checked without other assets.
 
+mod appearance;
 mod components;
 mod hierarchy;
 mod look;
@@ -9,19 +10,19 @@ mod placement;
 mod references;
 
 use foldhash::HashSet;
-use lodestone_engine::{Context, Error, Result, text};
+use lodestone_engine::{Context, Error, Layout, Result, text};
 use lodestone_formats::{
     Descriptor,
-    model::Model,
     scene::{LastingId, Object, Scene},
     world::World,
 };
 
-use self::{look::LookReader, manifest::ObjectKeys, pieces::Piece, references::References};
 pub(crate) use self::{
+    appearance::{Derivations, Variant},
     placement::{MAX_REACH, StreamSettings},
     references::{Dependencies, Dependency, add_edges},
 };
+use self::{look::LookReader, manifest::ObjectKeys, pieces::Piece, references::References};
 
 /// The largest scene file, in bytes.
 const MAX_FILE_LEN: u64 = 512 << 20;
@@ -29,9 +30,13 @@ const MAX_FILE_LEN: u64 = 512 << 20;
 /// About the bytes that an object takes on its way into the blob, besides its text.
 pub(crate) const OBJECT_BYTES: u64 = 640;
 
+/// What the names of a scene's parts start with that are model files as nested scenes.
+pub(crate) const LEVEL_PREFIX: &str = "level/";
+
 pub(crate) struct SceneFile {
     pub scene: Scene,
     pub dependencies: Dependencies,
+    pub derivations: Derivations,
     pub stream: Option<StreamSettings>,
 }
 
@@ -53,14 +58,15 @@ pub(crate) fn scene_file(cx: &mut Context<'_>) -> Result<SceneFile> {
     // Names and components are held as text, as objects and in the blob.
     cx.reserve(parsing + 3 * text.len() as u64 + count as u64 * OBJECT_BYTES)?;
 
-    let mut references = References::new(cx);
+    let (mut references, mut derivations) = (References::new(cx), Derivations::default());
     let (mut world, mut stream, mut ids) = (None, None, HashSet::default());
     let mut look = LookReader::default();
     let (mut objects, mut parents) = (Vec::with_capacity(count), Vec::with_capacity(count));
     for piece in &pieces {
         let manifest = piece.parse()?;
         if let Some(keys) = &manifest.stream {
-            stream = Some(placement::stream(piece, keys)?);
+            // Other engines get the whole scene as one file, and have no use for cells and proxies.
+            stream = Some(placement::stream(piece, keys)?).filter(|_| cx.layout() != Layout::Files);
             // Before the other pieces are parsed, since the import starts again.
             cx.wait_for_assets()?;
         }
@@ -68,26 +74,28 @@ pub(crate) fn scene_file(cx: &mut Context<'_>) -> Result<SceneFile> {
         look.read(piece, &manifest)?;
         for keys in manifest.objects {
             let mut object = object(piece, &mut references, &keys)?;
+            derivations.read(piece, &mut references, &keys, &mut object)?;
             object.id = id(piece, &keys, &mut ids)?;
             objects.push(object);
             parents.push(keys.parent.map(|parent| (parent, piece)));
+        }
+        if !derivations.is_empty() {
+            cx.wait_for_assets()?;
         }
     }
     let mut scene = Scene::new(world, hierarchy::link(&parents, objects)?);
     let mut dependencies = references.finish();
     look.finish(cx, &mut scene, &mut dependencies)?;
-    Ok(SceneFile { scene, dependencies, stream })
+    Ok(SceneFile { scene, dependencies, derivations, stream })
 }
 
-/// The object without its parent and its id.
+/// The object without its parent, its id and what it shows.
 fn object(piece: &Piece<'_>, references: &mut References<'_>, keys: &ObjectKeys) -> Result<Object> {
     let light = keys.light.as_ref().map(|keys| placement::light(piece, keys));
     let camera = keys.camera.as_ref().map(|keys| placement::camera(piece, keys));
     let mut object = Object::new(&keys.name, placement::transform(piece, keys)?);
     object.inactive = keys.active == Some(false);
     object.is_static = keys.is_static;
-    object.model = references.optional(piece, keys.model.as_ref(), Model::KIND)?;
-    object.scene = references.optional(piece, keys.scene.as_ref(), Scene::KIND)?;
     object.light = light.transpose()?;
     object.camera = camera.transpose()?;
     object.components = components::cook(piece, references, &keys.components)?;

@@ -87,6 +87,11 @@ impl<'a> Piece<'a> {
         error.at(self.whole, self.offset() + span.start)
     }
 
+    /// Where `span` of this piece lies in the file.
+    pub fn in_file(&self, span: Range<usize>) -> Range<usize> {
+        self.offset() + span.start..self.offset() + span.end
+    }
+
     /// Where the parsed document would start in the file.
     fn offset(&self) -> usize {
         self.range.start - self.opening.len()

@@ -131,7 +131,7 @@ pub(super) fn light(piece: &Piece<'_>, keys: &Spanned<LightKeys>) -> Result<Ligh
         Shape::Spot => LightShape::Spot { inner: inner.to_radians(), outer: outer.to_radians() },
     };
     let mut light = Light::new(shape, color.into(), intensity);
-    light.range = keys.range;
+    (light.range, light.shadows) = (keys.range, keys.shadows);
     Ok(light)
 }
 

@@ -29,11 +29,13 @@ pub(super) struct References<'a> {
     needs: Dependencies,
     /// What [`References::optional`] has given for each text, which a large scene repeats many times.
     known: HashMap<String, (Kind, AssetId)>,
+    /// The same for [`References::name`].
+    names: HashMap<String, String>,
 }
 
 impl<'a> References<'a> {
     pub fn new(cx: &'a Context<'a>) -> Self {
-        Self { cx, needs: BTreeSet::new(), known: HashMap::default() }
+        Self { cx, needs: BTreeSet::new(), known: HashMap::default(), names: HashMap::default() }
     }
 
     /// The id that an optional key refers to. The link checks the kind.
@@ -55,6 +57,16 @@ impl<'a> References<'a> {
         Ok(Some(id))
     }
 
+    /// The name of an asset that the scene is made from, and does not need once it is cooked.
+    pub fn name(&mut self, piece: &Piece<'_>, key: &Spanned<String>) -> Result<String> {
+        if !self.names.contains_key(key.as_ref()) {
+            let name =
+                self.resolve(key.as_ref()).map_err(|error| piece.error_at(key.span(), error))?;
+            self.names.insert(key.as_ref().clone(), name);
+        }
+        Ok(self.names[key.as_ref()].clone())
+    }
+
     /// The asset's name. A missing file is reported here, where its line is known.
     pub fn add(
         &mut self,
@@ -73,7 +85,7 @@ impl<'a> References<'a> {
         self.needs
     }
 
-    fn resolve(&self, reference: &str) -> Result<String> {
+    pub fn resolve(&self, reference: &str) -> Result<String> {
         if reference.is_empty() {
             let error = Error::new("scene-value", "a reference is empty");
             return Err(error.help("name a file, or remove the key"));

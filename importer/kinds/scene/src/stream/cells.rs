@@ -9,10 +9,12 @@ use lodestone_formats::{
 
 use super::{
     flatten::Hierarchy,
-    models::Models,
     octree::{Contents, Octree},
 };
-use crate::read::{self, Dependencies, Dependency};
+use crate::{
+    placed::Models,
+    read::{self, Dependencies, Dependency},
+};
 
 /// Every id in a cell, with that cell's asset.
 pub(super) type Directory = Vec<(LastingId, AssetId)>;

@@ -2,29 +2,30 @@
 //!
 //! Objects that `parent` joins always stay together. A nested scene stays with the object that places it,
 //! unless that object is nothing but a place, or the scene is larger than a cell and cannot move.
+//! In a model file, whose parents are as often mere folders, the second also holds for a parent.
 
-use std::collections::VecDeque;
-
-use glam::{Affine3A, Quat, Vec3};
+use glam::{Affine3A, Vec3};
 use lodestone_engine::{Context, Error, Result};
 use lodestone_formats::{
     Aabb, Descriptor, EdgeKind, Trs,
-    model::{LightShape, Model},
-    scene::{LastingId, Object, Prop},
+    model::{Light, LightShape, Model},
+    scene::{Object, Prop},
 };
 
-use super::{
-    models::{ModelFacts, affine, light_bounds, transformed},
-    prefabs::{Prefab, Prefabs},
+use crate::{
+    placed::{HandedDown, ModelFacts, PlacedModels, Placement, Prefab, transformed},
+    read::{Dependency, MAX_REACH, StreamSettings},
 };
-use crate::read::{Dependency, MAX_REACH, StreamSettings};
+
+/// A light with no range counts as far as it gives this many lux.
+const FAINTEST_LIGHT: f32 = 0.01;
 
 /// A hierarchy of more objects than this is most likely a folder, and defeats streaming.
 const HUGE_HIERARCHY: usize = 10_000;
 
 #[derive(Default)]
 pub(super) struct Flattened {
-    /// Their models are indices into [`Models::all`](super::models::Models::all).
+    /// Their models are indices into [`Models::all`](crate::placed::Models::all).
     pub props: Vec<Prop>,
     pub hierarchies: Vec<Hierarchy>,
 }
@@ -35,7 +36,7 @@ pub(super) struct Hierarchy {
     pub order: usize,
     pub objects: Vec<Object>,
     /// The static models, for the proxy.
-    pub shown: Vec<(u32, Affine3A)>,
+    pub shown: Vec<ShownModel>,
     pub dependencies: Vec<Dependency>,
     /// Empty if nothing in it has a place.
     pub bounds: Aabb,
@@ -43,90 +44,65 @@ pub(super) struct Hierarchy {
     is_global: bool,
 }
 
+/// A model as a proxy shows it.
+#[derive(Clone, Copy)]
+pub(super) struct ShownModel {
+    pub model: u32,
+    pub world: Affine3A,
+    pub tint: Option<[f32; 4]>,
+}
+
 /// What an object hands down to those below it.
 #[derive(Clone, Copy)]
 struct Parent {
-    id: LastingId,
-    world: Affine3A,
     /// Its hierarchy and its index in that. With `None`, each object below it is a root.
     link: Option<(usize, u32)>,
     /// Its transform in the scene, if that can be given to the objects below it and will never change.
     fixed: Option<Trs>,
-    /// Whether it or an object above it is switched off, or has `static = false`.
-    is_dynamic: bool,
 }
 
 struct Flattener<'a> {
-    prefabs: &'a Prefabs,
+    placed: &'a PlacedModels,
     settings: StreamSettings,
-    /// The nested scenes that are still to be placed.
-    queue: VecDeque<(&'a Prefab, Parent)>,
     flattened: Flattened,
 }
 
-pub(super) fn flatten(prefabs: &Prefabs, settings: StreamSettings) -> Result<Flattened> {
-    let scene = Parent {
-        id: LastingId::SCENE,
-        world: Affine3A::IDENTITY,
-        link: None,
-        fixed: Some(Trs::IDENTITY),
-        is_dynamic: false,
-    };
-    let queue = VecDeque::from([(&prefabs.all[0], scene)]);
-    let mut flattener = Flattener { prefabs, settings, queue, flattened: Flattened::default() };
-    let mut parents = Vec::new();
-    while let Some((prefab, top)) = flattener.queue.pop_front() {
-        parents.clear();
-        for (index, object) in prefab.objects.iter().enumerate() {
-            let parent = object.parent.map_or(top, |parent| parents[parent as usize]);
-            let id = if object.id.is_some() { top.id } else { parent.id }.join(prefab.keys[index]);
-            parents.push(flattener.place(prefab, index, id, parent)?);
-        }
-    }
+pub(super) fn flatten(placed: &PlacedModels, settings: StreamSettings) -> Result<Flattened> {
+    let mut flattener = Flattener { placed, settings, flattened: Flattened::default() };
+    let scene = Parent { link: None, fixed: Some(Trs::IDENTITY) };
+    placed.walk(scene, |placement, parent| flattener.place(placement, parent))?;
     Ok(flattener.flattened)
 }
 
-impl<'a> Flattener<'a> {
-    fn place(
-        &mut self,
-        prefab: &Prefab,
-        index: usize,
-        id: LastingId,
-        parent: Parent,
-    ) -> Result<Parent> {
-        let (object, models) = (&prefab.objects[index], &self.prefabs.models);
-        let number = object.model.map(|id| models.number(id));
+impl Flattener<'_> {
+    fn place(&mut self, placement: Placement<'_>, parent: Parent) -> Result<HandedDown<Parent>> {
+        let Placement { prefab, index, id, model: number, world, is_static, .. } = placement;
+        let (object, models) = (placement.object(), &self.placed.models);
         let (model, nested) =
-            (number.map(|number| models.get(number)), self.prefabs.nested_in(object));
-        let world = parent.world * affine(object.transform);
+            (number.map(|number| models.get(number)), self.placed.nested_in(object));
         check_reach(prefab, object, world, model)?;
 
-        let is_dynamic = parent.is_dynamic || object.inactive || object.is_static == Some(false);
-        let in_scene = parent.fixed.map(|outer| compose(outer, object.transform));
+        let in_scene = parent.fixed.map(|outer| outer.join(object.transform));
         // Under a scale that differs by axis, a turned child would be sheared, which no `Trs` can hold.
-        let is_even = |trs: &Trs| trs.scale.iter().all(|scale| scale.abs() == trs.scale[0].abs());
-        let fixed =
-            in_scene.filter(|trs| is_even(trs) && !is_dynamic && object.components.is_empty());
-        let mut own = Parent { id, world, link: None, fixed, is_dynamic };
+        let can_move = placement.is_dynamic || !object.components.is_empty();
+        let mut own =
+            Parent { link: None, fixed: in_scene.filter(|trs| trs.is_even() && !can_move) };
         let root_transform = in_scene.filter(|_| parent.link.is_none());
-        let is_static =
-            !is_dynamic && model.is_some_and(|model| object.is_static.unwrap_or(!model.moves));
 
         let is_bare = object.name.is_empty()
             && object.components.is_empty()
             && object.light.is_none()
             && object.camera.is_none()
+            && object.tint.is_none()
             && !prefab.has_children[index];
+        let is_prop = |model: &ModelFacts| model.lights.is_empty() && !model.has_components;
         match (root_transform.filter(|_| is_bare), number, nested) {
-            (Some(transform), Some(model), None)
-                if is_static && models.get(model).lights.is_empty() =>
-            {
-                self.flattened.props.push(Prop { id, model, transform });
-                return Ok(own);
+            (Some(transform), Some(number), None) if is_static && model.is_some_and(is_prop) => {
+                self.flattened.props.push(Prop { id, model: number, transform });
+                return Ok(HandedDown { to_children: own, to_nested: own });
             }
-            (Some(_), None, Some(nested)) if fixed.is_some() => {
-                self.queue.push_back((nested, own));
-                return Ok(own);
+            (Some(_), None, Some(_)) if own.fixed.is_some() => {
+                return Ok(HandedDown { to_children: own, to_nested: own });
             }
             _ => {}
         }
@@ -142,17 +118,24 @@ impl<'a> Flattener<'a> {
         (copy.id, copy.is_static, copy.scene) = (Some(id), Some(is_static), None);
         copy.parent = parent.link.map(|(_, index)| index);
         copy.transform = root_transform.unwrap_or(object.transform);
-        hierarchy.shown.extend(number.filter(|_| is_static).map(|number| (number, world)));
+        let shown = number.map(|model| ShownModel { model, world, tint: object.tint });
+        hierarchy.shown.extend(shown.filter(|_| is_static));
         hierarchy.dependencies.extend(prefab.references.get(&index).into_iter().flatten().cloned());
         let is_folder = prefab.has_children[index] || nested.is_some();
         hierarchy.grow(object, model, world, is_folder, self.settings.distance);
 
-        if let Some(nested) = nested {
-            let size = Vec3::from(transformed(nested.bounds, world).size()).max_element();
-            let is_cut = fixed.is_some() && size > self.settings.cell;
-            self.queue.push_back((nested, Parent { link: own.link.filter(|_| !is_cut), ..own }));
-        }
-        Ok(own)
+        let cut_if_large = |bounds: Option<Aabb>| {
+            let size = bounds.map_or(0.0, |bounds| Vec3::from(bounds.size()).max_element());
+            let is_cut = own.fixed.is_some() && size > self.settings.cell;
+            Parent { link: own.link.filter(|_| !is_cut), ..own }
+        };
+        let branch = prefab.branches.as_ref().map(|branches| branches[index]);
+        Ok(HandedDown {
+            to_children: cut_if_large(
+                branch.map(|all| transformed(all, placement.prefab_to_world)),
+            ),
+            to_nested: cut_if_large(nested.map(|nested| transformed(nested.bounds, world))),
+        })
     }
 }
 
@@ -215,17 +198,14 @@ impl Hierarchy {
     }
 }
 
-/// `inner` and then `outer`, whose scale has one size on all axes.
-fn compose(outer: Trs, inner: Trs) -> Trs {
-    let [outer_turn, inner_turn] = [outer.rotation, inner.rotation].map(Quat::from_array);
-    // A mirror passes through a rotation by mirroring its axis, and turning the other way.
-    let signs = Vec3::from(outer.scale).signum();
-    let axis = inner_turn.xyz() * signs * signs.element_product();
-    Trs {
-        translation: affine(outer).transform_point3(inner.translation.into()).into(),
-        rotation: (outer_turn * Quat::from_vec4(axis.extend(inner_turn.w))).to_array(),
-        scale: (Vec3::from(outer.scale) * Vec3::from(inner.scale)).into(),
-    }
+/// A box such that a viewpoint which the light reaches is within `distance` of it, and so loads its cell.
+fn light_bounds(light: &Light, position: Vec3, distance: f32) -> Aabb {
+    let reach = light.range.unwrap_or_else(|| (light.intensity / FAINTEST_LIGHT).sqrt());
+    let radius = (reach - distance).max(0.0);
+    let corners = [position - radius, position + radius];
+    Aabb::around(
+        corners.map(|corner| corner.clamp(Vec3::splat(-MAX_REACH), Vec3::splat(MAX_REACH)).into()),
+    )
 }
 
 fn check_reach(

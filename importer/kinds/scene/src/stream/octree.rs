@@ -9,11 +9,11 @@ use lodestone_formats::{
     scene::{NodeKey, Prop, TreeNode},
 };
 
-use super::{
-    flatten::Hierarchy,
-    models::{Models, affine},
+use super::flatten::Hierarchy;
+use crate::{
+    placed::{Models, affine},
+    read::StreamSettings,
 };
-use crate::read::StreamSettings;
 
 /// The most cells in a scene. Each makes about four assets, and a node in the scene's blob.
 const MAX_CELLS: usize = 1 << 16;

@@ -19,10 +19,14 @@ use lodestone_proxy::{Paint, Palette, Part, PlacedModel, ProxyJob, Summary, Swat
 
 use super::{
     appearance::Appearances,
-    models::{Models, affine, transformed},
+    flatten::ShownModel,
     octree::{self, Contents, Octree},
 };
-use crate::read::StreamSettings;
+use crate::{
+    inputs::Inputs,
+    placed::{Models, affine, transformed},
+    read::StreamSettings,
+};
 
 /// A proxy's voxel is this share of the distance at which it is first shown: under three pixels at 1080p.
 const VOXELS_IN_DISTANCE: f32 = 384.0;
@@ -53,12 +57,13 @@ pub(super) fn cook(
     cx: &mut Context<'_>,
     octree: &Octree,
     models: &Models,
+    inputs: Inputs,
     settings: StreamSettings,
     nodes: &mut [TreeNode],
 ) -> Result<()> {
     let cells = octree.nodes.iter().filter_map(|node| node.contents.as_ref());
-    let used = cells.flat_map(shown).map(|(model, _)| model).collect();
-    let mut appearances = Appearances::load(cx, models, used)?;
+    let used = cells.flat_map(shown).map(|shown| shown.model).collect();
+    let mut appearances = Appearances::load(cx, models, inputs, used)?;
     let paint = shared_paint(cx)?;
 
     // Every cell's job starts before any is waited for, and then the groups go level by level.
@@ -104,8 +109,12 @@ pub(super) fn cook(
 }
 
 /// The static models of a cell.
-fn shown(contents: &Contents) -> impl Iterator<Item = (u32, Affine3A)> {
-    let props = contents.props.iter().map(|prop| (prop.model, affine(prop.transform)));
+fn shown(contents: &Contents) -> impl Iterator<Item = ShownModel> {
+    let props = contents.props.iter().map(|prop| ShownModel {
+        model: prop.model,
+        world: affine(prop.transform),
+        tint: None,
+    });
     props.chain(contents.hierarchies.iter().flat_map(|hierarchy| hierarchy.shown.iter().copied()))
 }
 
@@ -118,15 +127,16 @@ fn cell_job(
     settings: StreamSettings,
 ) -> Result<Option<(Vec3, ProxyJob)>> {
     let (mut by_model, mut bounds) = (BTreeMap::<_, Vec<_>>::new(), Aabb::EMPTY);
-    for (model, transform) in shown(contents) {
-        bounds = bounds.union(transformed(models.get(model).bounds, transform));
-        by_model.entry(model).or_default().push(transform);
+    for ShownModel { model, world, tint } in shown(contents) {
+        bounds = bounds.union(transformed(models.get(model).bounds, world));
+        by_model.entry((model, tint.map(|tint| tint.map(f32::to_bits)))).or_default().push(world);
     }
     let Some(frame) = Frame::around(bounds, key, settings) else {
         return Ok(None);
     };
-    let placed = by_model.into_iter().map(|(model, transforms)| {
-        Ok(frame.place(appearances.parts(cx, models.get(model))?, transforms))
+    let placed = by_model.into_iter().map(|((model, tint), transforms)| {
+        let tint = tint.map_or([1.0; 4], |bits| bits.map(f32::from_bits));
+        Ok(frame.place(appearances.parts(cx, models.get(model), tint)?, transforms))
     });
     Ok(Some(frame.job(placed.collect::<Result<_>>()?)))
 }

@@ -1,4 +1,4 @@
-//! A streamed scene's own objects and those of every scene that it nests, each file once.
+//! A scene's own objects and those of every scene that it nests, each file once.
 
 use std::collections::BTreeSet;
 
@@ -6,56 +6,56 @@ use foldhash::{HashMap, HashSet};
 use glam::Affine3A;
 use lodestone_engine::{Context, Error, Result};
 use lodestone_formats::{
-    Aabb, AssetId, EdgeKind,
+    Aabb, AssetId, Kind,
     scene::{LastingId, MAX_OBJECTS, Object, Scene},
 };
-use serde_json::Value;
 
 use super::{
     ids,
-    inputs::{Names, read_all},
     models::{Models, affine, transformed},
 };
 use crate::{
+    inputs::{Edges, Inputs, read_all},
     nesting,
-    read::{Dependencies, Dependency, OBJECT_BYTES},
+    read::{Dependencies, Dependency, LEVEL_PREFIX, OBJECT_BYTES},
 };
 
-pub(super) struct Prefabs {
-    /// The streamed scene comes first.
-    pub all: Vec<Prefab>,
+/// A scene with all that it places. [`PlacedModels::walk`] goes through it.
+pub(crate) struct PlacedModels {
+    /// The outermost scene comes first.
+    all: Vec<Prefab>,
     numbers: HashMap<AssetId, usize>,
     pub models: Models,
+    /// Reads whatever the models depend on, such as their meshes and colliders.
+    pub inputs: Inputs,
 }
 
 /// The objects of one file.
-pub(super) struct Prefab {
+pub(crate) struct Prefab {
     pub name: String,
     pub objects: Vec<Object>,
     /// From [`ids::keys`].
     pub keys: Vec<LastingId>,
     pub has_children: Vec<bool>,
-    /// The assets that each object's components name, for those that name any.
+    /// The assets that each object's components and clip name, for those that name any.
     pub references: HashMap<usize, Vec<Dependency>>,
     /// With nested scenes, as is `total`.
     pub bounds: Aabb,
+    /// If it is a model file, the box around each object with all below it.
+    pub branches: Option<Vec<Aabb>>,
     total: usize,
 }
 
-impl Prefabs {
+impl PlacedModels {
+    /// The import must have waited for assets.
     pub fn load(
         cx: &Context<'_>,
+        mut inputs: Inputs,
         objects: Vec<Object>,
         dependencies: &Dependencies,
     ) -> Result<Self> {
-        let mut names = Names::default();
-        dependencies.iter().for_each(|(name, ..)| names.add(name));
-        // A name that is both needed and streamed is needed.
-        let of_components = || dependencies.iter().filter(|(_, kind, _)| kind.is_none());
-        let edges = of_components().filter(|(.., edge)| *edge == EdgeKind::Streamed);
-        let edges = edges.chain(of_components().filter(|(.., edge)| *edge == EdgeKind::Needed));
-        let edges = edges.map(|(name, _, edge)| (name.as_str(), *edge)).collect();
-        let mut all = vec![Prefab::new(cx.name(), objects, &edges)];
+        let edges = Edges::of_file(dependencies);
+        let mut all = vec![Prefab::new(cx.name(), objects, &edges, &inputs)?];
 
         // One depth of nesting at a time.
         let mut numbers = HashMap::from_iter([(AssetId::of(cx.name()), 0)]);
@@ -66,12 +66,13 @@ impl Prefabs {
             let nested: BTreeSet<_> = nested.filter(|id| !numbers.contains_key(id)).collect();
             done = all.len();
             numbers.extend(nested.iter().copied().zip(done..));
-            all.extend(read_all(nested, |id| Prefab::read(cx, &mut names, id))?);
+            all.extend(read_all(nested, |id| Prefab::read(cx, &mut inputs, id))?);
         }
         let objects = all.iter().flat_map(|prefab| &prefab.objects);
-        let models = Models::load(cx, objects.filter_map(|object| object.model).collect(), names)?;
+        let models =
+            Models::load(cx, objects.filter_map(|object| object.model).collect(), &mut inputs)?;
 
-        let mut prefabs = Self { all, numbers, models };
+        let mut prefabs = Self { all, numbers, models, inputs };
         prefabs.measure_all()?;
         prefabs.separate_children_from_nested();
         cx.reserve(prefabs.all[0].total as u64 * OBJECT_BYTES / 2)?;
@@ -82,8 +83,13 @@ impl Prefabs {
         object.scene.map(|id| &self.all[self.numbers[&id]])
     }
 
-    pub fn into_models(self) -> Models {
-        self.models
+    pub(super) fn outermost(&self) -> &Prefab {
+        &self.all[0]
+    }
+
+    /// Frees the objects, for a step that has taken what it needs of them.
+    pub fn into_models(self) -> (Models, Inputs) {
+        (self.models, self.inputs)
     }
 
     /// Measures nested scenes before those that nest them. The search keeps its own stack, so depth is
@@ -116,26 +122,35 @@ impl Prefabs {
 
     fn measure(&mut self, number: usize) -> Result<()> {
         let objects = &self.all[number].objects;
-        let (mut bounds, mut total) = (Aabb::EMPTY, objects.len());
+        let mut total = objects.len();
         let mut placed: Vec<Affine3A> = Vec::with_capacity(objects.len());
+        let mut branches = Vec::with_capacity(objects.len());
         for object in objects {
             let parent = object.parent.map_or(Affine3A::IDENTITY, |parent| placed[parent as usize]);
             let transform = *placed.push_mut(parent * affine(object.transform));
             let model = object.model.map(|id| self.models.get(self.models.number(id)));
-            bounds = match (model, self.nested_in(object)) {
-                (Some(model), _) => bounds.union(model.bounds_at(transform)),
-                (None, Some(_)) => bounds,
-                (None, None) => bounds.with(transform.translation.into()),
-            };
+            let bounds = branches.push_mut(match (model, self.nested_in(object)) {
+                (Some(model), _) => model.bounds_at(transform),
+                (None, Some(_)) => Aabb::EMPTY,
+                (None, None) => Aabb::around([transform.translation.into()]),
+            });
             if let Some(inner) = self.nested_in(object) {
-                bounds = bounds.union(transformed(inner.bounds, transform));
+                *bounds = bounds.union(transformed(inner.bounds, transform));
                 total += inner.total;
+            }
+        }
+        for (index, object) in objects.iter().enumerate().rev() {
+            if let Some(parent) = object.parent {
+                branches[parent as usize] = branches[parent as usize].union(branches[index]);
             }
         }
         if total > MAX_OBJECTS {
             return Err(nesting::too_large(total));
         }
-        (self.all[number].bounds, self.all[number].total) = (bounds, total);
+        let prefab = &mut self.all[number];
+        prefab.bounds = branches.iter().copied().fold(Aabb::EMPTY, Aabb::union);
+        let is_level = prefab.name.contains(&format!("#{LEVEL_PREFIX}"));
+        (prefab.branches, prefab.total) = (is_level.then_some(branches), total);
         Ok(())
     }
 
@@ -161,37 +176,34 @@ impl Prefabs {
 }
 
 impl Prefab {
-    fn read(cx: &Context<'_>, names: &mut Names, id: AssetId) -> Result<Self> {
-        let (blob, asset) = names.read(cx, id)?;
+    fn read(cx: &Context<'_>, inputs: &mut Inputs, id: AssetId) -> Result<Self> {
+        let (blob, asset) = inputs.read(cx, id)?;
         cx.reserve(2 * asset.content.len() as u64)?;
-        let (scene, name) = (Scene::from_blob(&blob)?, names.of(id)?);
+        let (scene, name) = (Scene::from_blob(&blob)?, inputs.name(id)?);
         if scene.cells.is_some() {
             return Err(nesting::nests_streamed(&format!("`{name}`, a scene")));
         }
-        let needed = asset.dependencies.iter().map(|name| (name.as_str(), EdgeKind::Needed));
-        let streamed = asset.streamed.iter().map(|name| (name.as_str(), EdgeKind::Streamed));
-        Ok(Self::new(name, scene.objects, &needed.chain(streamed).collect()))
+        Self::new(name, scene.objects, &Edges::of_asset(&asset), inputs)
     }
 
     /// `edges` has the assets that the file's components may name.
-    fn new(name: &str, objects: Vec<Object>, edges: &HashMap<&str, EdgeKind>) -> Self {
+    fn new(name: &str, objects: Vec<Object>, edges: &Edges, inputs: &Inputs) -> Result<Self> {
         let mut has_children = vec![false; objects.len()];
         let mut references = HashMap::default();
         for (index, object) in objects.iter().enumerate() {
             if let Some(parent) = object.parent {
                 has_children[parent as usize] = true;
             }
-            let mut found = Vec::new();
-            for component in object.components.iter().filter(|_| !edges.is_empty()) {
-                let value = serde_json::from_str(&component.json).unwrap_or_default();
-                find_references(&value, edges, &mut found);
-            }
+            let mut found = edges.named_in(&object.components);
+            let clip = object.clip.as_ref().and_then(|clip| clip.asset);
+            found.extend(clip.map(|clip| inputs.need(clip, Kind::ANIMATION)).transpose()?);
             if !found.is_empty() {
                 references.insert(index, found);
             }
         }
         let (name, keys) = (name.into(), ids::keys(&objects));
-        Self { name, objects, keys, has_children, references, bounds: Aabb::EMPTY, total: 0 }
+        let (bounds, branches) = (Aabb::EMPTY, None);
+        Ok(Self { name, objects, keys, has_children, references, bounds, branches, total: 0 })
     }
 
     /// The keys that are joined to the id of the object which nests it.
@@ -199,19 +211,5 @@ impl Prefab {
         let keys = self.objects.iter().zip(&self.keys);
         let top = keys.filter(|(object, _)| object.parent.is_none() || object.id.is_some());
         top.map(|(_, &key)| key).collect()
-    }
-}
-
-/// In cooked component data, a reference is the asset's name.
-fn find_references(value: &Value, edges: &HashMap<&str, EdgeKind>, found: &mut Vec<Dependency>) {
-    match value {
-        Value::String(text) => {
-            found.extend(edges.get(text.as_str()).map(|&edge| (text.clone(), None, edge)));
-        }
-        Value::Array(items) => items.iter().for_each(|item| find_references(item, edges, found)),
-        Value::Object(fields) => {
-            fields.values().for_each(|item| find_references(item, edges, found))
-        }
-        _ => {}
     }
 }

@@ -1,4 +1,4 @@
-//! What a streamed scene needs to know of the models that it places.
+//! What a scene needs to know of the models that it places.
 
 use std::collections::BTreeSet;
 
@@ -10,46 +10,44 @@ use lodestone_formats::{
     model::{Light, Model},
 };
 
-use super::inputs::{Names, read_all};
-use crate::read::MAX_REACH;
+use crate::inputs::{Inputs, read_all};
 
-/// A light with no range counts as far as it gives this many lux.
-const FAINTEST_LIGHT: f32 = 0.01;
-
-pub(super) struct Models {
+pub(crate) struct Models {
     /// Sorted by id.
     pub all: Vec<ModelFacts>,
     numbers: HashMap<AssetId, u32>,
-    pub names: Names,
 }
 
-pub(super) struct ModelFacts {
+pub(crate) struct ModelFacts {
     pub id: AssetId,
     pub name: String,
+    #[allow(dead_code)]
+    pub descriptor: Model,
     /// Empty if it has no mesh.
     pub bounds: Aabb,
     /// Whether it is skinned or animated, and so not static unless its object says so.
     pub moves: bool,
+    pub has_components: bool,
     /// Each with its place in the model.
     pub lights: Vec<(Light, Vec3)>,
     pub parts: Vec<PartFacts>,
 }
 
 /// A mesh with its materials, and each place where a model shows it so.
-pub(super) struct PartFacts {
+pub(crate) struct PartFacts {
     pub mesh: AssetId,
     pub materials: Vec<AssetId>,
     pub placements: Vec<[f32; 12]>,
 }
 
 impl Models {
-    pub fn load(cx: &Context<'_>, ids: BTreeSet<AssetId>, mut names: Names) -> Result<Self> {
+    pub fn load(cx: &Context<'_>, ids: BTreeSet<AssetId>, inputs: &mut Inputs) -> Result<Self> {
         let all = read_all(ids, |id| {
-            let model = Model::from_blob(&names.read(cx, id)?.0)?;
-            Ok(ModelFacts::new(id, names.of(id)?, &model))
+            let model = Model::from_blob(&inputs.read(cx, id)?.0)?;
+            Ok(ModelFacts::new(id, inputs.name(id)?, model))
         })?;
         let numbers = all.iter().map(|model| model.id).zip(0..).collect();
-        Ok(Self { all, numbers, names })
+        Ok(Self { all, numbers })
     }
 
     /// The index in `all` of a model that was loaded.
@@ -63,7 +61,8 @@ impl Models {
 }
 
 impl ModelFacts {
-    fn new(id: AssetId, name: &str, model: &Model) -> Self {
+    fn new(id: AssetId, name: &str, descriptor: Model) -> Self {
+        let model = &descriptor;
         let mut rest: Vec<Affine3A> = Vec::with_capacity(model.nodes.len());
         for node in &model.nodes {
             let parent = node.parent.map_or(Affine3A::IDENTITY, |parent| rest[parent as usize]);
@@ -98,7 +97,8 @@ impl ModelFacts {
             parts[number].placements.extend(placements.map(|matrix| matrix.to_cols_array()));
         }
         let moves = !model.skins.is_empty() || !model.clips.is_empty();
-        Self { id, name: name.into(), bounds: model.bounds, moves, lights, parts }
+        let (name, bounds, has_components) = (name.into(), model.bounds, model.has_components());
+        Self { id, name, descriptor, bounds, moves, has_components, lights, parts }
     }
 
     /// The box around its meshes, or its origin if it has none.
@@ -110,22 +110,12 @@ impl ModelFacts {
     }
 }
 
-pub(super) fn affine(transform: Trs) -> Affine3A {
+pub(crate) fn affine(transform: Trs) -> Affine3A {
     let Trs { translation, rotation, scale } = transform;
     let rotation = Quat::from_array(rotation);
     Affine3A::from_scale_rotation_translation(scale.into(), rotation, translation.into())
 }
 
-pub(super) fn transformed(bounds: Aabb, transform: Affine3A) -> Aabb {
+pub(crate) fn transformed(bounds: Aabb, transform: Affine3A) -> Aabb {
     bounds.transformed(&Mat4::from(transform).to_cols_array_2d())
-}
-
-/// A box such that a viewpoint which the light reaches is within `distance` of it, and so loads its cell.
-pub(super) fn light_bounds(light: &Light, position: Vec3, distance: f32) -> Aabb {
-    let reach = light.range.unwrap_or_else(|| (light.intensity / FAINTEST_LIGHT).sqrt());
-    let radius = (reach - distance).max(0.0);
-    let corners = [position - radius, position + radius];
-    Aabb::around(
-        corners.map(|corner| corner.clamp(Vec3::splat(-MAX_REACH), Vec3::splat(MAX_REACH)).into()),
-    )
 }
