@@ -6,8 +6,9 @@ use lodestone_formats::{
     chunk::{Chunk, Probe},
     world::{ChunkKey, LightGroup, MAX_COORDINATE, MaterialId, World},
 };
+use lodestone_light::{rgb, three};
 
-use crate::{Bounds, Gains, bounds::three, rgb};
+use crate::{Bounds, Gains};
 
 /// A probe counts up to this many times its spacing away.
 const SUPPORT: f32 = 1.75;

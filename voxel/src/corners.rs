@@ -1,6 +1,7 @@
 //! From the light on a chunk's faces to the light at their corners, which is what gets drawn.
 
 use lodestone_formats::chunk::{CHUNK_SIZE, Chunk, Corner, Face, Facing, Quad, Rgb9e5, SunShare};
+use lodestone_light::rgb;
 use rustc_hash::FxHashMap;
 
 use crate::Gains;
@@ -26,7 +27,7 @@ pub fn corner_light(chunk: &Chunk, gains: &Gains) -> Vec<Corner> {
     let sample = |face: usize| -> Sample {
         let mut light = [0.0; 3];
         for &(group, gain) in &groups {
-            crate::rgb::add_scaled(&mut light, group[face].rgb(), gain);
+            rgb::add_scaled(&mut light, group[face].rgb(), gain);
         }
         let sun = sun.get(face).map_or([0.0; 3], |share| share.rgb());
         let [[r, g, b], [sun_r, sun_g, sun_b]] = [light, sun];

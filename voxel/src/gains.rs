@@ -1,8 +1,7 @@
 //! The brightness of each light group.
 
 use lodestone_formats::world::{LightGroup, VoxelMaterial};
-
-use crate::rgb;
+use lodestone_light::rgb;
 
 /// A factor for each [`LightGroup`]. All are 1 at first, which is the world as it was authored.
 #[derive(Clone, Copy, Debug, PartialEq)]

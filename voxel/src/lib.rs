@@ -8,27 +8,19 @@
 //!   models with [`ambient_at`]. Both mix the light groups by their [`Gains`].
 //! - A game that edits a world has [`bake::relight`] bake again the part that changes.
 //!
-//! Principles:
-//!
-//! - Everything is a pure function: no I/O, no GPU, no clock.
-//! - A bake uses only integers and `+ − × ÷ √` on floats, in a fixed order, so that its bytes are
-//!   the same for every thread count and instruction set.
-//! - Rays and blurs move from cell to cell through shared faces, so no light crosses a wall, not
-//!   even a diagonal one.
+//! The light itself comes from [`lodestone_light`]. Everything is a pure function, with no I/O and
+//! no clock.
 
 mod ambient;
-mod bounds;
 mod corners;
 mod gains;
 mod grid;
-mod rgb;
 
 pub mod bake;
 pub mod mesh;
-pub mod trace;
 
 pub use ambient::{Ambient, ambient_at};
-pub use bounds::Bounds;
 pub use corners::{carried_light, corner_light};
 pub use gains::Gains;
 pub use grid::Grid;
+pub use lodestone_light::{Bounds, trace};

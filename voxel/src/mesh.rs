@@ -5,11 +5,11 @@
 
 use std::ops::Range;
 
-use crate::bounds::three;
 use lodestone_formats::{
     chunk::{CHUNK_SIZE, CHUNK_VOLUME, Face, Facing, Quad},
     world::MaterialId,
 };
+use lodestone_light::three;
 
 const SIDE: usize = CHUNK_SIZE + 2;
 const STRIDES: [usize; 3] = [1, SIDE, SIDE * SIDE];

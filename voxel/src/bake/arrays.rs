@@ -10,8 +10,9 @@ use lodestone_formats::{BlobHash, Bytes};
 
 use super::task::Output;
 
-/// Joins arrays.
+/// Joins arrays. Empty ones at the end take no room.
 pub(super) fn join(arrays: &[&[u8]]) -> Vec<u8> {
+    let arrays = &arrays[..arrays.iter().rposition(|array| !array.is_empty()).map_or(0, |n| n + 1)];
     let len: usize = arrays.iter().map(|array| array.len() + 8).sum();
     let mut bytes = Vec::with_capacity(len + 4);
     bytes.extend((arrays.len() as u32).to_le_bytes());
@@ -24,6 +25,7 @@ pub(super) fn join(arrays: &[&[u8]]) -> Vec<u8> {
 }
 
 /// The bytes of one array; none if `joined` has no such array.
+#[inline]
 pub(super) fn array(joined: &[u8], number: usize) -> &[u8] {
     let word = |index: usize| {
         let bytes = joined.get(4 * index..4 * index + 4);

@@ -7,11 +7,11 @@ use lodestone_formats::{
     chunk::Chunk,
     world::{ChunkEntry, ChunkKey, MAX_COORDINATE, MaterialId, Sun, VoxelMaterial, World},
 };
+use lodestone_light::Settings;
 
 use super::{
     scene::block::Block,
     schedule,
-    settings::Settings,
     task::{Output, Runner},
 };
 use crate::{Bounds, Grid};

@@ -4,7 +4,7 @@
 //! chunk, keyed by what that task reads. So a runner with a cache redoes only what an edit can
 //! change, and its result equals that of a bake from nothing.
 //! To read the algorithm, start at `schedule`, which runs the passes in order. `scene` holds the world
-//! as rays see it, `rays` chooses and traces them, and `passes` turns their hits into light.
+//! as rays see it, and `passes` runs the solver on each chunk.
 //!
 //! ```
 //! use lodestone_formats::world::{MaterialId, VoxelMaterial};
@@ -21,18 +21,16 @@
 
 mod arrays;
 mod builder;
-mod group_light;
 mod passes;
-mod rays;
 pub mod relight;
 mod scene;
 mod schedule;
-mod settings;
 mod task;
+
+pub use lodestone_light::Settings;
 
 pub use self::{
     builder::{Bake, BakeError, Baked, BakedChunk, MAX_RAYS, MAX_SIZE, MAX_VOLUME, fits},
     scene::block::Block,
-    settings::Settings,
     task::{Output, Pass, Runner, Task, Threads, VERSION},
 };

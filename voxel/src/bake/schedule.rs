@@ -12,6 +12,7 @@ use lodestone_formats::{
     chunk::{CHUNK_SIZE, CHUNK_VOLUME, Chunk, Facing},
     world::{ChunkKey, MAX_LEVEL, MaterialId},
 };
+use lodestone_light::three;
 
 use super::{
     arrays::Arrays,
@@ -20,13 +21,12 @@ use super::{
         bounce::{Bounce, ReceivedLight},
         coarsen,
         finish::{self, Neighbour},
-        sun::Sunlight,
-        trace::TracedRays,
+        trace::{Sunlight, TracedRays},
     },
     scene::{Scene, SceneChunk, block::Block, materials::Materials, surface::Surface},
     task::{KeyHasher, Output, Pass, Runner, Task},
 };
-use crate::{Bounds, bounds::three};
+use crate::Bounds;
 
 /// Ambient cubes reach this many voxels above the highest solid one.
 const HEADROOM: i32 = 8;
@@ -203,7 +203,8 @@ fn bounce(
     light: &[Arrays],
     is_last: bool,
 ) -> Task {
-    let seen = traced.seen().iter();
+    let visibility = traced.visibility(&chunk.surface, bake.settings.bounce_rays);
+    let seen = visibility.seen.iter();
     let seen = seen.filter_map(|&[slot, _]| light.get(scene.in_slot(slot as usize)?));
     let bounce = Bounce {
         surface: chunk.surface.clone(),
@@ -211,15 +212,16 @@ fn bounce(
         seen: seen.cloned().collect(),
         rays: bake.settings.bounce_rays,
         sky: bake.world.sky,
-        sun: bake.world.sun.zip(sunlight.cloned()),
+        sun: bake.world.sun,
+        sunlight: sunlight.cloned(),
     };
     let mut key = KeyHasher::new(if is_last { "receive" } else { "reflect" });
-    key.add(&chunk.surface.hash()).add(&traced.hash());
+    key.add(&chunk.surface.hash()).add(&traced.0.hash);
     key.add(&bounce.rays).add(&bounce.sky);
     key.add_all(bake.world.sun.map(|sun| [sun.direction, sun.color]).as_slice());
-    key.add_some(sunlight.map(Sunlight::hash));
+    key.add_some(sunlight.map(|sunlight| sunlight.0.hash));
     key.add_all(&bounce.seen.iter().map(|seen| seen.hash).collect::<Vec<_>>());
-    let memory = traced.targets().len() * 16 + chunk.surface.receiver_count() * 200;
+    let memory = visibility.targets.len() * 16 + chunk.surface.receiver_count() * 200;
     let instructions = bake.settings.instructions;
     if is_last {
         return Task::new(&key, memory, move || {

@@ -6,7 +6,7 @@ use bytemuck::NoUninit;
 use lodestone_formats::{BlobHash, Bytes};
 
 /// Goes into every task's key. Raise it whenever a pass would give other bytes.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 
 /// A task's output, with its hash.
 #[derive(Clone, Debug, PartialEq, Eq)]

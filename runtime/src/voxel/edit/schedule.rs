@@ -25,7 +25,7 @@ use lodestone_formats::{
 };
 use lodestone_voxel::{
     Bounds,
-    bake::relight::{MARGIN, RelightStep, Relighter, Relit, Terrain},
+    bake::relight::{MARGIN, RelightStep, Relighter, Relit, Terrain, Workers},
 };
 
 use super::{
@@ -340,7 +340,7 @@ impl EditSchedule {
         let store = self.store.for_job();
         self.coarsen =
             Some(WorkerJob::start(assets, WorldWork::Coarsen, store.clone(), move || {
-                coarsen(store.clone(), keys.clone(), Vec::new())
+                RelightStep::start(|workers| coarsen(workers, store.clone(), keys.clone()))
             }));
     }
 }
@@ -384,25 +384,24 @@ fn nearest<'a>(
 }
 
 /// Makes the chunks at `keys` from their children, then their parents, and so on up.
-fn coarsen(store: ChunkStore, keys: Vec<ChunkKey>, mut done: Coarsened) -> RelightStep<Coarsened> {
-    let make = |store: &ChunkStore, key: ChunkKey| {
-        let children = key.children();
-        let is_changed = children.iter().any(|&child| store.relit(child).is_some());
-        let coarse =
-            || Arc::new(store.relighter.coarsen(&children.map(|child| store.chunk(child))));
-        (key, is_changed.then(coarse))
-    };
-    RelightStep::fan_out(store, keys, make, move |mut store, made| {
-        let below = made.iter().filter(|(key, _)| key.level < store.world.tree.coarsest);
-        let parents: BTreeSet<_> = below.map(|(key, _)| key.parent()).collect();
-        for (key, chunk) in &made {
-            store.set(*key, chunk.clone());
+async fn coarsen(workers: Workers, mut store: ChunkStore, mut keys: Vec<ChunkKey>) -> Coarsened {
+    let mut done = Coarsened::new();
+    while !keys.is_empty() {
+        let finer = store.clone();
+        let make = move |key: ChunkKey| {
+            let children = key.children();
+            let is_changed = children.iter().any(|&child| finer.relit(child).is_some());
+            let coarse =
+                || Arc::new(finer.relighter.coarsen(&children.map(|key| finer.chunk(key))));
+            (key, is_changed.then(coarse))
+        };
+        let mut parents = BTreeSet::new();
+        for (key, chunk) in workers.map(keys, make).await {
+            parents.extend((key.level < store.world.tree.coarsest).then(|| key.parent()));
+            store.set(key, chunk.clone());
+            done.push((key, chunk));
         }
-        done.extend(made);
-        if parents.is_empty() {
-            RelightStep::Done(done)
-        } else {
-            coarsen(store, parents.into_iter().collect(), done)
-        }
-    })
+        keys = Vec::from_iter(parents);
+    }
+    done
 }

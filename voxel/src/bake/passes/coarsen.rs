@@ -7,17 +7,14 @@
 
 use lodestone_formats::{
     chunk::{CHUNK_VOLUME, Chunk, Face, Facing, NewChunk, SunShare, voxel_index},
-    world::{LightGroup, MaterialId},
+    world::MaterialId,
 };
+use lodestone_light::{GroupLight, rgb};
 
 use crate::{
     Bounds,
-    bake::{
-        group_light::GroupLight,
-        scene::{block, materials::Materials},
-    },
+    bake::scene::{block, materials::Materials},
     mesh::Padded,
-    rgb,
 };
 
 const FINE: Bounds = Bounds::new([0; 3], [64; 3]);
@@ -59,7 +56,7 @@ pub(crate) fn coarsen(children: &[Option<Chunk>; 8], materials: &Materials) -> V
     let faces: Vec<_> = opaque.iter().flat_map(|quad| quad.faces()).collect();
     let (mut light, mut sun) = (GroupLight::new(faces.len()), Vec::new());
     let arrays = children.each_ref().map(|child| {
-        let groups = LightGroup::all().flat_map(|g| Some((g, child.as_ref()?.light(g))));
+        let groups = child.iter().flat_map(|child| child.groups().map(|g| (g, child.light(g))));
         let groups: Vec<_> = groups.filter(|(_, light)| !light.is_empty()).collect();
         (groups, child.as_ref().map_or(&[][..], Chunk::sun))
     });
@@ -84,7 +81,7 @@ pub(crate) fn coarsen(children: &[Option<Chunk>; 8], materials: &Materials) -> V
         voxels: cells,
         opaque,
         sun,
-        light: LightGroup::all().zip(light.encode()).collect(),
+        light: light.encode(),
         ..NewChunk::default()
     })
 }

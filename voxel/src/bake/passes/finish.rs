@@ -6,22 +6,22 @@
 //! without a seam, and none waits for another.
 
 use lodestone_formats::{
-    chunk::{ByGroup, CHUNK_SIZE, Face, Facing, NewChunk, Probe, Rgb9e5, SunShare},
+    chunk::{ByGroup, CHUNK_SIZE, Face, Facing, NewChunk, Probe, Quad, Rgb9e5, SunShare},
     world::LightGroup,
+};
+use lodestone_light::{
+    GroupLight, rgb,
+    smooth::{self, Links},
+    three,
 };
 
 use super::bounce::ReceivedLight;
 use crate::{
     Bounds,
-    bake::{
-        group_light::GroupLight,
-        scene::{
-            block::{self, Block},
-            surface::Surface,
-        },
+    bake::scene::{
+        block::{self, Block},
+        surface::Surface,
     },
-    bounds::three,
-    rgb::{self, Rgb},
 };
 
 const CHUNK: Bounds = Bounds::new([0; 3], [CHUNK_SIZE as i32; 3]);
@@ -74,16 +74,25 @@ fn add_probes(chunk: &mut NewChunk, own: &Neighbour) {
             light.add(group, stored.get(first..).unwrap_or_default(), rgb::WHITE);
         }
     }
-    chunk.cubes =
-        LightGroup::all().zip(light.encode().map(|sides| sides.as_chunks().0.to_vec())).collect();
+    for (group, sides) in light.encode().iter() {
+        chunk.cubes.get_mut(group).extend(sides.as_chunks().0);
+    }
 }
 
 /// Gives the chunk's faces and its border their smoothed light.
 fn add_faces(chunk: &mut NewChunk, neighbours: &[Neighbour], passes: u32) {
-    let mut window = SmoothingWindow::new(neighbours, passes);
+    let (mut window, places) =
+        (SmoothingWindow::new(neighbours, passes), beyond_edges(&chunk.opaque));
     // Own faces come first in a chunk's arrays and the border last, so they are gathered apart.
     let mut light: [ByGroup<Rgb9e5>; 2] = Default::default();
     let mut sun: [Vec<SunShare>; 2] = Default::default();
+    let groups = LightGroup::all().map(|group| {
+        let indirect: Vec<_> = neighbours.iter().map(|near| near.light.indirect(group)).collect();
+        let direct: Vec<_> = neighbours.iter().map(|near| near.light.direct(group)).collect();
+        (group, indirect, direct)
+    });
+    let is_lit = |arrays: &[&[Rgb9e5]]| arrays.iter().any(|array| !array.is_empty());
+    let groups: Vec<_> = groups.filter(|(_, a, b)| is_lit(a) || is_lit(b)).collect();
     for facing in Facing::ALL {
         // Faces are only smoothed with others that face the same way. List those that the chunk
         // stores.
@@ -91,26 +100,24 @@ fn add_faces(chunk: &mut NewChunk, neighbours: &[Neighbour], passes: u32) {
         let quads = chunk.opaque.iter().filter(|quad| quad.facing() == facing);
         let faces = quads.flat_map(|quad| quad.faces());
         let own: Vec<_> = faces.map(|face| window.node_at(face.cell())).collect();
-        let border = window.border(&nodes, facing);
+        let beside = places.iter().filter(|place| place.facing() == facing);
+        let beside = beside.map(|place| window.node_at(place.cell()));
+        let border: Vec<_> = beside.filter(|&node| node != NONE).collect();
         chunk.border.extend(border.iter().map(|&n| Face::new(nodes[n as usize].cell, facing)));
         let lists = [own, border];
 
         // Smooth each group over the whole window, and keep the listed faces.
-        let links = window.links(&nodes, facing);
-        for group in LightGroup::all() {
+        let links = if passes > 0 { window.links(&nodes, facing) } else { Links::default() };
+        for (group, indirect, direct) in &groups {
             let read = |arrays: &[&[Rgb9e5]], node: &WindowFace| {
                 arrays[node.neighbour].get(node.face).map_or(rgb::BLACK, |value| value.rgb())
             };
-            let indirect: Vec<_> = neighbours.iter().map(|p| p.light.indirect(group)).collect();
-            let direct: Vec<_> = neighbours.iter().map(|p| p.light.direct(group)).collect();
-            if indirect.iter().chain(&direct).all(|array| array.is_empty()) {
-                continue;
-            }
-            let values = nodes.iter().map(|node| read(&indirect, node));
-            let values = smooth(values, &links, passes);
+            let values = nodes.iter().map(|node| read(indirect, node));
+            let values = values.map(|[r, g, b]| [r, g, b, 0.0]).collect();
+            let values = smooth::blur(values, &links, passes);
             for (list, light) in lists.iter().zip(&mut light) {
-                light.get_mut(group).extend(list.iter().map(|&node| {
-                    let direct = read(&direct, &nodes[node as usize]);
+                light.get_mut(*group).extend(list.iter().map(|&node| {
+                    let direct = read(direct, &nodes[node as usize]);
                     Rgb9e5::new(three(|channel| direct[channel] + values[node as usize][channel]))
                 }));
             }
@@ -129,33 +136,24 @@ fn add_faces(chunk: &mut NewChunk, neighbours: &[Neighbour], passes: u32) {
         LightGroup::all().map(|group| (group, [&own[group], &border[group]].concat())).collect();
 }
 
-/// Blurs `values` along the surface. Each pass averages a face with its two neighbours along `u`,
-/// and then along `v`; repeated, this box filter approaches a Gaussian. The unused fourth channel
-/// lets one vector instruction add an entry.
-fn smooth(
-    values: impl Iterator<Item = Rgb>,
-    links: &[Vec<[u32; 2]>; 2],
-    passes: u32,
-) -> Vec<[f32; 4]> {
-    let mut values: Vec<_> = values.map(|[r, g, b]| [r, g, b, 0.0]).collect();
-    let mut next = values.clone();
-    for links in (0..passes).flat_map(|_| links) {
-        smooth_along(links, &mut values, &mut next);
+/// The places outside a chunk where a face would share a corner with one of its `quads`, sorted.
+pub(crate) fn beyond_edges(quads: &[Quad]) -> Vec<Face> {
+    let mut places = Vec::new();
+    for quad in quads {
+        let [n, u, v] = quad.facing().axes();
+        let (cell, [width, height]) = (quad.cell().map(|c| c as i32), quad.size());
+        let mut around = Bounds::of_cell(cell).grow(1);
+        (around.min[n], around.max[n]) = (cell[n], cell[n] + 1);
+        around.max[u] += width as i32 - 1;
+        around.max[v] += height as i32 - 1;
+        if CHUNK.union(around) != CHUNK {
+            let outside = around.cells().filter(|&cell| !CHUNK.contains(cell));
+            places.extend(outside.map(|cell| Face::new(cell, quad.facing())));
+        }
     }
-    values
-}
-
-/// Half of a pass of [`smooth`]. `scratch` is as long as `values`.
-pub(crate) fn smooth_along(
-    links: &[[u32; 2]],
-    values: &mut Vec<[f32; 4]>,
-    scratch: &mut Vec<[f32; 4]>,
-) {
-    for ((mean, own), &[a, b]) in scratch.iter_mut().zip(&*values).zip(links) {
-        let (a, b) = (values[a as usize], values[b as usize]);
-        (0..4).for_each(|i| mean[i] = (own[i] + a[i] + b[i]) * (1.0 / 3.0));
-    }
-    std::mem::swap(values, scratch);
+    places.sort_unstable();
+    places.dedup();
+    places
 }
 
 /// The cells in and around the chunk, with the faces of one facing selected at a time.
@@ -234,39 +232,17 @@ impl<'a> SmoothingWindow<'a> {
         self.nodes[self.index(cell)]
     }
 
-    /// The nodes outside the chunk that share a corner with one inside, sorted as faces.
-    fn border(&self, nodes: &[WindowFace], facing: Facing) -> Vec<u32> {
-        let n = facing.axes()[0];
-        let touches = |cell: [i32; 3]| {
-            let mut around = Bounds::of_cell(cell).grow(1);
-            (around.min[n], around.max[n]) = (cell[n], cell[n] + 1);
-            around.intersect(CHUNK).cells().any(|cell| self.node_at(cell) != NONE)
-        };
-        let is_border =
-            |cell| CHUNK.grow(1).contains(cell) && !CHUNK.contains(cell) && touches(cell);
-        let numbers = (0..nodes.len() as u32).filter(|&n| is_border(nodes[n as usize].cell));
-        let mut border: Vec<_> = numbers.collect();
-        border.sort_by_key(|&n| Face::new(nodes[n as usize].cell, facing));
-        border
-    }
-
-    /// Each face's two neighbours along `u` and along `v`. A neighbour is the face beside it, or
-    /// the one a step up or down if open cells join the two, so light is never blurred through a
-    /// wall. A face that lacks a neighbour is linked to itself.
-    fn links(&self, nodes: &[WindowFace], facing: Facing) -> [Vec<[u32; 2]>; 2] {
+    fn links(&self, nodes: &[WindowFace], facing: Facing) -> Links {
         let side = self.bounds.size()[0] as isize;
         let [n, u, v] = facing.axes().map(|axis| side.pow(axis as u32));
         let up = if facing.is_positive() { n } else { -n };
         let link = |own: u32, at: usize, along: isize| {
-            let node = |offset: isize| self.nodes[at.wrapping_add_signed(offset)];
-            let is_opaque = |offset: isize| self.opaque[at.wrapping_add_signed(offset)];
-            let found = match (is_opaque(along + up), node(along)) {
-                (true, _) if is_opaque(2 * up) => NONE,
-                (true, _) => node(along + up),
-                (false, NONE) => node(along - up),
-                (false, level) => level,
+            let cell = |aside: i32, height: i32| {
+                at.wrapping_add_signed(aside as isize * along + height as isize * up)
             };
-            if found == NONE { own } else { found }
+            let face_at = |height| Some(self.nodes[cell(1, height)]).filter(|&node| node != NONE);
+            smooth::neighbour(|aside, height| self.opaque[cell(aside, height)], face_at)
+                .unwrap_or(own)
         };
         [u, v].map(|along| {
             let places = (0..).zip(nodes.iter().map(|node| self.index(node.cell)));

@@ -8,22 +8,20 @@
 use std::f32::consts::PI;
 
 use lodestone_formats::world::{ChunkKey, MaterialId};
+use lodestone_light::{
+    VoxelFace,
+    rays::{dot, falloff, mix, unit},
+    rgb::{self, brightness},
+    three,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Cell, IndexedChunk, RelightJob,
-    growth::{self, BrickChange, LightLevels, brightness},
-    reader::{LongRay, VoxelFace, WorldReader},
+    Cell, IndexedChunk, RelightJob, growth,
+    reader::{LongRay, WorldReader},
     region::brick_of,
     step::Pace,
-};
-use crate::{
-    bake::rays::{
-        emitters::{dot, falloff},
-        sampling::{mix, unit},
-    },
-    bounds::three,
-    rgb,
+    tolerance::{self, BrickChange, LightLevels},
 };
 
 /// The fewest and the most rays of each kind.
@@ -68,7 +66,8 @@ pub(super) async fn landings(job: &RelightJob) -> Vec<Cell> {
     beams.lamplight().await;
     beams.changed_lamps().await;
     let scores = beams.tallies.iter().map(|(&brick, tally)| (brick, tally.score(BRICK_FACES)));
-    let mut bricks = growth::strongest(job, scores.filter(|(_, score)| *score > 1.0).collect(), 0);
+    let scores = scores.filter(|(_, score)| *score > 1.0).collect();
+    let mut bricks = growth::strongest(scores, growth::MAX_HITS, job.lighting.settings.bounce_rays);
     bricks.extend(beams.open);
     bricks
 }
@@ -114,9 +113,9 @@ impl Beams<'_> {
             let radiance = match self.end(reversed(line)) {
                 None => [brightness(job.lighting.sky), 0.0],
                 Some(side) => {
-                    let (material, light) = self.reader.face(side).unwrap_or_default();
+                    let (material, levels) = self.face(side).unwrap_or_default();
                     let albedo = brightness(job.lighting.materials.get(material).albedo());
-                    growth::levels(job, side, &light).map(|level| level * albedo / PI)
+                    levels.map(|level| level * albedo / PI)
                 }
             };
             if radiance != [0.0; 2] {
@@ -219,11 +218,18 @@ impl Beams<'_> {
 
     /// Counts `flux` against the tolerance of a face's brick.
     fn deposit(&mut self, side: VoxelFace, flux: LightLevels) {
-        if let Some((_, light)) = self.reader.face(side) {
-            let levels = growth::levels(self.reader.job, side, &light);
-            let tally = self.tallies.entry(brick_of(side.0)).or_default();
-            tally.add(flux, levels, 0.0);
+        if let Some((_, levels)) = self.face(side) {
+            let mut change = BrickChange::of(flux, levels);
+            change.faces = 0.0;
+            self.tallies.entry(brick_of(side.0)).or_default().add(change);
         }
+    }
+
+    /// A face's material, and the levels of its light before the edit.
+    fn face(&mut self, side: VoxelFace) -> Option<(MaterialId, LightLevels)> {
+        let (job, (indexed, number)) = (self.reader.job, self.reader.face(side)?);
+        let levels = tolerance::levels(job, side.1, indexed.light(), number as usize);
+        Some((indexed.faces().materials[number as usize], levels))
     }
 
     /// The next of a fixed series of numbers that look random.

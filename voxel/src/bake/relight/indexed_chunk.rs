@@ -5,13 +5,11 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use bytemuck::cast_slice;
 use lodestone_formats::{
-    Bytes,
-    chunk::{Chunk, Face, Facing, Rgb9e5, Rows, SunShare},
-    world::{LightGroup, MaterialId},
+    chunk::{Chunk, Face, NewChunk, Rows, SunShare},
+    world::MaterialId,
 };
-use rustc_hash::FxHashMap;
+use lodestone_light::{FaceIndex, PackedLight};
 
 use super::Cell;
 use crate::bake::scene::materials::Materials;
@@ -21,11 +19,9 @@ use crate::bake::scene::materials::Materials;
 pub struct IndexedChunk {
     chunk: Chunk,
     materials: Arc<Materials>,
-    /// The chunk's arrays of light, kept here so that a look-up need not find them in the blob.
-    sun: Bytes,
-    groups: Vec<(LightGroup, Bytes)>,
     bits: OnceLock<Occupancy>,
-    faces: OnceLock<FxHashMap<Face, (u32, MaterialId)>>,
+    faces: OnceLock<FaceTable>,
+    light: OnceLock<PackedLight>,
     emitters: OnceLock<Vec<(Face, MaterialId)>>,
 }
 
@@ -37,28 +33,11 @@ pub(super) struct Occupancy {
     pub(super) top: i32,
 }
 
-/// The light on one face, as it is stored.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct FaceLight {
-    pub(super) groups: [Rgb9e5; LightGroup::COUNT],
-    pub(super) sun: SunShare,
-}
-
-impl Default for FaceLight {
-    fn default() -> Self {
-        Self { groups: [Rgb9e5::BLACK; LightGroup::COUNT], sun: SunShare::NONE }
-    }
-}
-
-impl FaceLight {
-    /// A bit for each group that is not black.
-    #[inline]
-    pub(super) fn lit_groups(&self) -> u64 {
-        let groups = self.groups.iter().enumerate();
-        let lit =
-            groups.fold(0, |lit, (nth, value)| lit | u64::from(*value != Rgb9e5::BLACK) << nth);
-        lit | u64::from(self.sun != SunShare::NONE) << LightGroup::SUN.index()
-    }
+/// A chunk's opaque faces, in the order of their light.
+pub(super) struct FaceTable {
+    pub(super) list: Vec<Face>,
+    pub(super) materials: Vec<MaterialId>,
+    pub(super) index: FaceIndex,
 }
 
 /// Whether the bit of `cell` is set. Its coordinates are taken modulo 32.
@@ -69,15 +48,12 @@ pub(super) fn is_set(rows: &Rows, [x, y, z]: Cell) -> bool {
 
 impl IndexedChunk {
     pub(super) fn new(chunk: Chunk, materials: Arc<Materials>) -> Self {
-        let share = |array: &[u8]| chunk.blob().bytes().slice_ref(array);
-        let groups = LightGroup::all().map(|group| (group, share(cast_slice(chunk.light(group)))));
         Self {
-            sun: share(cast_slice(chunk.sun())),
-            groups: groups.filter(|(_, light)| !light.is_empty()).collect(),
             chunk,
             materials,
             bits: OnceLock::new(),
             faces: OnceLock::new(),
+            light: OnceLock::new(),
             emitters: OnceLock::new(),
         }
     }
@@ -101,38 +77,43 @@ impl IndexedChunk {
         })
     }
 
-    /// Its opaque faces in the order of their light, with their materials.
-    pub(super) fn faces(&self) -> impl Iterator<Item = (Face, MaterialId)> {
-        let quads = self.chunk.opaque_quads().iter();
-        quads.flat_map(|quad| quad.faces().map(|face| (face, quad.material())))
+    pub(super) fn is_opaque(&self, cell: Cell) -> bool {
+        let Occupancy { filled, glass, .. } = self.bits();
+        is_set(filled, cell) && !glass.as_ref().is_some_and(|glass| is_set(glass, cell))
     }
 
-    /// The number and the material of a face. The coordinates of `cell` are taken modulo 32.
     #[inline]
-    pub(super) fn find(&self, cell: Cell, facing: Facing) -> Option<(u32, MaterialId)> {
-        let table = self.faces.get_or_init(|| {
-            let mut table = FxHashMap::default();
-            table.reserve(self.chunk.face_count());
-            self.faces().for_each(|(face, material)| {
-                table.insert(face, (table.len() as u32, material));
-            });
-            table
-        });
-        let [x, y, z] = cell;
-        table.get(&Face::new([x & 31, y & 31, z & 31], facing)).copied()
+    pub(super) fn faces(&self) -> &FaceTable {
+        self.faces.get_or_init(|| {
+            let count = self.chunk.face_count();
+            let (mut list, mut materials) = (Vec::with_capacity(count), Vec::with_capacity(count));
+            for quad in self.chunk.opaque_quads() {
+                quad.faces().for_each(|face| list.push(face));
+                materials.resize(list.len(), quad.material());
+            }
+            FaceTable { index: FaceIndex::new(&list), list, materials }
+        })
     }
 
-    /// The light on the face with this number.
-    pub(super) fn light(&self, face: u32) -> FaceLight {
-        let word = |array: &Bytes| {
-            let bytes = array.get(4 * face as usize..4 * face as usize + 4);
-            bytes.map_or(0, bytemuck::pod_read_unaligned::<u32>)
-        };
-        let mut light = FaceLight { sun: bytemuck::cast(word(&self.sun)), ..FaceLight::default() };
-        for (group, array) in &self.groups {
-            light.groups[group.index()] = bytemuck::cast(word(array));
-        }
-        light
+    /// The light on its receivers: its faces, and then the six sides of each probe.
+    pub(super) fn light(&self) -> &PackedLight {
+        self.light.get_or_init(|| {
+            let (chunk, faces) = (&self.chunk, self.chunk.face_count());
+            let mut sun = chunk.sun().to_vec();
+            sun.resize(faces, SunShare::NONE);
+            for probe in chunk.probes() {
+                sun.push(probe.sun);
+                sun.extend([SunShare::NONE; 5]);
+            }
+            let groups = chunk.groups().map(|group| {
+                let mut values = chunk.light(group).to_vec();
+                values.resize(faces, Default::default());
+                values.extend(chunk.cubes(group).as_flattened());
+                values.resize(sun.len(), Default::default());
+                (group, values)
+            });
+            PackedLight { groups: groups.collect(), sun }
+        })
     }
 
     /// Its emissive faces, sorted.
@@ -146,6 +127,20 @@ impl IndexedChunk {
             faces.sort_unstable();
             faces
         })
+    }
+}
+
+/// The reverse of [`IndexedChunk::light`]. In `light`, the chunk's border follows its probes.
+pub(super) fn store_light(chunk: &mut NewChunk, light: &PackedLight) {
+    let border = light.sun.len() - chunk.border.len();
+    let faces = border - 6 * chunk.probes.len();
+    chunk.sun = [&light.sun[..faces], &light.sun[border..]].concat();
+    for (probe, sides) in chunk.probes.iter_mut().zip(light.sun[faces..].chunks(6)) {
+        probe.sun = sides[0];
+    }
+    for (group, values) in light.groups.iter() {
+        *chunk.light.get_mut(group) = [&values[..faces], &values[border..]].concat();
+        *chunk.cubes.get_mut(group) = values[faces..border].as_chunks().0.to_vec();
     }
 }
 

@@ -5,7 +5,7 @@
 //!
 //! 1. `remesh` finds the voxels that differ and meshes their chunks. Faces keep their old light.
 //! 2. The region starts as the bricks around those voxels, and those where `beams` through them land.
-//! 3. `tracing` and `solve` light the region.
+//! 3. `tracing` and `cpu` run the bake's solver on the region.
 //! 4. `growth` adds the bricks to which the change visibly spreads, and step 3 runs again.
 //! 5. `write` gives the chunks their new light.
 //!
@@ -13,13 +13,14 @@
 //! roof takes the room. A room that is taken whole comes out as a full bake would give it.
 
 mod beams;
+mod cpu;
 mod growth;
 mod indexed_chunk;
 mod reader;
 mod region;
 mod remesh;
-mod solve;
 mod step;
+mod tolerance;
 mod tracing;
 mod write;
 
@@ -29,15 +30,16 @@ use lodestone_formats::{
     chunk::Chunk,
     world::{MaterialId, Sun, World},
 };
+use lodestone_light::{Settings, rgb::Rgb};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::{cpu::CpuSolver, region::Region, remesh::Changes};
 pub use self::{
     indexed_chunk::IndexedChunk,
-    step::{RelightStep, Work},
+    step::{RelightStep, Work, Workers},
 };
-use self::{reader::WorldReader, region::Region, remesh::Changes};
-use super::{passes::coarsen, scene::materials::Materials, settings::Settings};
-use crate::{Bounds, rgb::Rgb};
+use super::{passes::coarsen, scene::materials::Materials};
+use crate::Bounds;
 
 /// A draft lights all faces within this many voxels of a change, and changes no chunk that is
 /// further away.
@@ -102,12 +104,9 @@ pub struct Relighter {
 impl Relighter {
     /// A relighter with the materials, the sky and the effort that `world` was baked with.
     pub fn new(world: &World) -> Self {
-        let mut settings = Settings::from(world.effort);
-        settings.shadow_rays = settings.shadow_rays.min(MAX_RAYS);
-        settings.bounce_rays = settings.bounce_rays.min(MAX_RAYS);
         Self {
             materials: Arc::new(Materials::new(&world.materials)),
-            settings,
+            settings: with_rays(world.effort.into(), MAX_RAYS),
             sky: world.sky,
             sun: world.sun,
         }
@@ -120,7 +119,7 @@ impl Relighter {
 
     /// Meshes the chunks at `edited` and their neighbours, and lights all that visibly changes.
     pub fn refine(&self, terrain: Arc<dyn Terrain>, edited: Vec<[i32; 3]>) -> RelightStep<Relit> {
-        RelightJob::start(self.clone(), terrain, edited, RelightMode::Refine)
+        self.start(terrain, edited, RelightMode::Refine)
     }
 
     /// Like [`refine`](Self::refine), but if the region grows large, it is lit with fewer rays and
@@ -130,7 +129,7 @@ impl Relighter {
         terrain: Arc<dyn Terrain>,
         edited: Vec<[i32; 3]>,
     ) -> RelightStep<Relit> {
-        RelightJob::start(self.clone(), terrain, edited, RelightMode::RefineOrSketch)
+        self.start(terrain, edited, RelightMode::RefineOrSketch)
     }
 
     /// A quick look at an edit: new meshes, with rough light close to the changed voxels. Only the
@@ -141,15 +140,29 @@ impl Relighter {
         edited: Vec<[i32; 3]>,
         only: &[[i32; 3]],
     ) -> RelightStep<Relit> {
-        let only = RelightMode::Draft(only.iter().copied().collect());
-        RelightJob::start(self.with_rays(DRAFT_RAYS), terrain, edited, only)
+        let quick = Self { settings: with_rays(self.settings, DRAFT_RAYS), ..self.clone() };
+        quick.start(terrain, edited, RelightMode::Draft(only.iter().copied().collect()))
     }
 
-    fn with_rays(&self, most: u32) -> Self {
-        let mut fewer = self.clone();
-        fewer.settings.shadow_rays = self.settings.shadow_rays.min(most);
-        fewer.settings.bounce_rays = self.settings.bounce_rays.min(most);
-        fewer
+    fn start(
+        &self,
+        before: Arc<dyn Terrain>,
+        edited: Vec<Cell>,
+        mode: RelightMode,
+    ) -> RelightStep<Relit> {
+        RelightStep::start(|workers| {
+            let job = RelightJob {
+                workers,
+                lighting: self.clone(),
+                solid: before.extent(),
+                unlit: edited.iter().copied().filter(|&at| before.is_unlit(at)).collect(),
+                before,
+                changes: Changes::default(),
+                remeshed: FxHashMap::default(),
+                mode,
+            };
+            relight(Arc::new(job), edited)
+        })
     }
 
     /// The chunk of the next coarser level that covers eight. The child at x, y, z has the number
@@ -165,12 +178,19 @@ impl fmt::Debug for Relighter {
     }
 }
 
+fn with_rays(mut settings: Settings, most: u32) -> Settings {
+    settings.shadow_rays = settings.shadow_rays.min(most);
+    settings.bounce_rays = settings.bounce_rays.min(most);
+    settings
+}
+
 fn parse(blob: Vec<u8>) -> Chunk {
     Chunk::parse(blob).expect("a chunk reads what was written")
 }
 
 /// What the steps of one relight share.
 struct RelightJob {
+    workers: Workers,
     lighting: Relighter,
     before: Arc<dyn Terrain>,
     solid: Bounds,
@@ -186,135 +206,75 @@ struct RelightJob {
 enum RelightMode {
     /// Lights the faces near the change with few rays, and writes only these chunks.
     Draft(FxHashSet<Cell>),
-    /// Follows the change like a refine, with fewer rays.
-    Sketch,
     /// A refine that becomes a sketch if it grows large.
     RefineOrSketch,
     /// Follows the change as far as it is visible, with the rays of the bake.
     Refine,
 }
 
-impl RelightJob {
-    /// Begins by finding the voxels that differ in each edited chunk.
-    fn start(
-        lighting: Relighter,
-        before: Arc<dyn Terrain>,
-        edited: Vec<Cell>,
-        mode: RelightMode,
-    ) -> RelightStep<Relit> {
-        let job = Self {
-            lighting,
-            solid: before.extent(),
-            unlit: edited.iter().copied().filter(|&position| before.is_unlit(position)).collect(),
-            before,
-            changes: Changes::default(),
-            remeshed: FxHashMap::default(),
-            mode,
-        };
-        let compare = |job: &Self, position| remesh::compare(job, position);
-        RelightStep::fan_out(job, edited, compare, |mut job, changed| {
-            job.changes = Changes::new(changed.into_iter().flatten());
-            job.remesh()
-        })
+async fn relight(mut job: Arc<RelightJob>, edited: Vec<Cell>) -> Relit {
+    let mut bricks = remesh_edit(&mut job, edited).await;
+    if !job.is_draft() {
+        bricks.extend(beams::landings(&job).await);
     }
-
-    /// Meshes the chunks whose faces may have changed, and chooses the first bricks of the region.
-    fn remesh(self) -> RelightStep<Relit> {
-        let positions = remesh::reshaped(&self);
-        RelightStep::fan_out(self, positions, remesh::remesh, |mut job, meshed| {
-            let mut bricks = job.changes.bricks_around();
-            bricks.extend(
-                job.unlit.iter().flat_map(|&chunk| Bounds::of_cell(chunk).scale(4).cells()),
-            );
-            for meshed in meshed {
-                bricks.extend(meshed.new_probes);
-                job.remeshed.insert(meshed.position, Arc::new(meshed.indexed));
-            }
-            // Very large edits get fewer rays, to bound the memory that their hits take.
-            let faces = job.remeshed.values().map(|indexed| indexed.chunk().face_count());
-            let room = (growth::MAX_HITS / faces.sum::<usize>().max(1)) as u32;
-            let rays = &mut job.lighting.settings.bounce_rays;
-            *rays = room.max(DRAFT_RAYS).min(*rays);
-            bricks.retain(|brick| job.may_write(brick.map(|c| c >> 2)));
-            RelightStep::paced(async move {
-                if !job.is_draft() {
-                    bricks.extend(beams::landings(&job).await);
-                }
-                job.trace(Region::default(), bricks).await
-            })
-        })
-    }
-
-    /// Adds `bricks` to the region and traces their receivers. When that adds nothing, the region
-    /// is complete, and its chunks are written.
-    async fn trace(mut self, mut region: Region, bricks: Vec<Cell>) -> RelightStep<Relit> {
-        let mut batches = region.add_bricks(&mut WorldReader::new(&self), bricks).await;
-        if batches.is_empty() {
-            return write::chunks(self, &region).await;
-        }
-        // A region that has grown too large starts over as a sketch.
-        let added = batches.iter().map(|batch| batch.receivers.len());
-        let (count, rays) =
-            (region.members.len() + added.sum::<usize>(), self.lighting.settings.bounce_rays);
-        if self.mode == RelightMode::RefineOrSketch
+    // The region is complete once it stops growing.
+    let (mut region, mut solver, mut lit) = (Region::new(&job), CpuSolver::default(), Vec::new());
+    while region.add_bricks(bricks).await {
+        // One that has grown too large starts over as a sketch.
+        let rays = region.settings.bounce_rays;
+        if job.mode == RelightMode::RefineOrSketch
+            && !region.is_rough
             && rays >= 2 * DRAFT_RAYS
-            && count * rays as usize > SKETCH_ABOVE
+            && region.receiver_count() * rays as usize > SKETCH_ABOVE
         {
-            self.lighting = self.lighting.with_rays((rays / SKETCH_SHARE).max(DRAFT_RAYS));
-            self.mode = RelightMode::Sketch;
-            let bricks = std::mem::take(&mut region).bricks.into_iter().collect();
-            batches = region.add_bricks(&mut WorldReader::new(&self), bricks).await;
+            let sketch = region.edit();
+            sketch.settings = with_rays(sketch.settings, (rays / SKETCH_SHARE).max(DRAFT_RAYS));
+            (sketch.is_rough, solver) = (true, CpuSolver::default());
         }
-        RelightStep::fan_out(self, batches, tracing::trace, |job, traced| {
-            RelightStep::paced(async move {
-                region.add_traced(&mut WorldReader::new(&job), traced).await;
-                job.solve(region)
-            })
-        })
+        let solved = solver.solve(&region).await;
+        bricks = growth::next_bricks(&region, &solved).await;
+        lit = solved.lit;
     }
+    write::chunks(&region, lit).await
+}
 
-    /// Solves each light group, and then grows the region unless this is a draft.
-    fn solve(self, region: Region) -> RelightStep<Relit> {
-        let (groups, shared) = (region.groups(), Arc::new((self, region)));
-        let solves = groups.into_iter().map(|group| {
-            let shared = shared.clone();
-            async move { solve::solve_group(&shared.0, &shared.1, group).await }
-        });
-        RelightStep::join(solves.collect(), |light| {
-            let (job, mut region) = Arc::into_inner(shared).expect("all solves have ended");
-            RelightStep::paced(async move {
-                region.set_light(&light, job.is_rough()).await;
-                if job.is_draft() {
-                    return write::chunks(job, &region).await;
-                }
-                RelightStep::pause(|| job.grow(region))
-            })
-        })
+/// Finds the voxels that differ in each `edited` chunk, and meshes the chunks whose faces may have
+/// changed. Returns the first bricks of the region.
+async fn remesh_edit(job: &mut Arc<RelightJob>, edited: Vec<Cell>) -> Vec<Cell> {
+    let shared = job.clone();
+    let changed = job.workers.map(edited, move |at| remesh::compare(&shared, at)).await;
+    job.edit().changes = Changes::new(changed.into_iter().flatten());
+    let (shared, reshaped) = (job.clone(), remesh::reshaped(job));
+    let meshed = job.workers.map(reshaped, move |at| remesh::remesh(&shared, at)).await;
+
+    let job = job.edit();
+    let mut bricks = job.changes.bricks_around();
+    bricks.extend(job.unlit.iter().flat_map(|&chunk| Bounds::of_cell(chunk).scale(4).cells()));
+    for meshed in meshed {
+        bricks.extend(meshed.new_probes);
+        job.remeshed.insert(meshed.position, Arc::new(meshed.indexed));
     }
+    bricks.retain(|brick| job.may_write(brick.map(|c| c >> 2)));
+    // Very large edits get fewer rays, to bound the memory that their hits take.
+    let faces = job.remeshed.values().map(|indexed| indexed.chunk().face_count());
+    let room = (growth::MAX_HITS / faces.sum::<usize>().max(1)) as u32;
+    let rays = &mut job.lighting.settings.bounce_rays;
+    *rays = room.max(DRAFT_RAYS).min(*rays);
+    bricks
+}
 
-    fn grow(self, region: Region) -> RelightStep<Relit> {
-        RelightStep::paced(async move {
-            let bricks = growth::next_bricks(&self, &region).await;
-            self.trace(region, bricks).await
-        })
+impl RelightJob {
+    /// The job for changing, between steps.
+    fn edit(self: &mut Arc<Self>) -> &mut Self {
+        Arc::get_mut(self).expect("the work of the last step has ended")
     }
 
     fn is_draft(&self) -> bool {
         matches!(self.mode, RelightMode::Draft(_))
     }
 
-    fn is_rough(&self) -> bool {
-        matches!(self.mode, RelightMode::Draft(_) | RelightMode::Sketch)
-    }
-
     /// Whether the chunk at `position` may be part of the result.
     fn may_write(&self, position: Cell) -> bool {
         !matches!(&self.mode, RelightMode::Draft(only) if !only.contains(&position))
-    }
-
-    /// The irradiance of direct sunlight on an open face along `axis`.
-    fn sunlight(&self, axis: usize) -> Rgb {
-        let sun = self.lighting.sun;
-        sun.map_or([0.0; 3], |sun| crate::rgb::scale(sun.color, sun.direction[axis].abs()))
     }
 }

@@ -6,19 +6,14 @@ use lodestone_formats::{
     chunk::{CHUNK_SIZE, Facing},
     world::{ChunkKey, MaterialId},
 };
+use lodestone_light::{VoxelFace, three};
 use rustc_hash::FxHashMap;
 
-use super::{
-    Cell, IndexedChunk, RelightJob,
-    indexed_chunk::{FaceLight, is_set},
-};
-use crate::{Bounds, bounds::three};
+use super::{Cell, IndexedChunk, RelightJob, indexed_chunk::is_set};
+use crate::Bounds;
 
 /// A ray that gets this many voxels far sees the sky.
 const FARTHEST: f32 = 2048.0;
-
-/// A face: its voxel in the world, and the direction in which it points.
-pub(super) type VoxelFace = (Cell, Facing);
 
 /// A ray from `origin`, which is counted from the lowest corner of the voxel `start`.
 #[derive(Clone, Copy)]
@@ -52,11 +47,10 @@ impl<'a> WorldReader<'a> {
         self.cache.entry(position).or_insert_with(find).as_ref()
     }
 
-    /// A face's material and its light from before the edit.
-    pub(super) fn face(&mut self, (cell, facing): VoxelFace) -> Option<(MaterialId, FaceLight)> {
+    /// The chunk of a face, and its number there.
+    pub(super) fn face(&mut self, (cell, facing): VoxelFace) -> Option<(&IndexedChunk, u32)> {
         let indexed = self.indexed_chunk(chunk_of(cell))?;
-        let (number, material) = indexed.find(cell, facing)?;
-        Some((material, indexed.light(number)))
+        Some((indexed, indexed.faces().index.find(cell, facing)?))
     }
 
     /// The emissive faces of the chunks that a box of voxels touches, in the order of a bake.

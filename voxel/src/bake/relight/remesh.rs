@@ -3,23 +3,22 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use lodestone_formats::{
-    chunk::{CHUNK_SIZE, CHUNK_VOLUME, Facing, NewChunk, Rows, voxel_index},
-    world::{ChunkKey, LightGroup, MaterialId},
+    chunk::{CHUNK_SIZE, CHUNK_VOLUME, Face, Facing, NewChunk, Rows, voxel_index},
+    world::{ChunkKey, MaterialId},
 };
+use lodestone_light::{PackedLight, three};
 use rustc_hash::FxHashMap;
 
 use super::{
     Cell, IndexedChunk, MARGIN, RelightJob,
-    indexed_chunk::{FaceLight, is_set},
+    indexed_chunk::{is_set, store_light},
     parse,
     reader::chunk_of,
     region::brick_of,
-    write::FaceLightArrays,
 };
 use crate::{
     Bounds,
     bake::scene::{block, probes},
-    bounds::three,
     mesh::Padded,
 };
 
@@ -143,47 +142,38 @@ pub(super) fn remesh(job: &RelightJob, position: Cell) -> RemeshedChunk {
         }
     };
     let padded = Padded::new(&voxels, beyond, |id| job.lighting.materials.is_glass(id));
-    let (opaque, mut probes) = (padded.opaque_quads(), probes::place(&padded));
+    let (opaque, probes) = (padded.opaque_quads(), probes::place(&padded));
 
     // A face that was there before keeps its light, since most lie outside the region.
     let faces = opaque.iter().flat_map(|quad| quad.faces());
-    let carried = faces.map(|face| {
-        let old = old.as_ref()?;
-        Some(old.light(old.find(face.cell(), face.facing())?.0))
-    });
-    let carried: Vec<FaceLight> = carried.map(Option::unwrap_or_default).collect();
-    let mut arrays = FaceLightArrays::black(carried.len());
-    for (face, light) in carried.iter().enumerate() {
-        arrays.set(face, light);
-    }
+    let find = |face: Face| old.as_ref()?.faces().index.find(face.cell(), face.facing());
+    let mut was: Vec<_> = faces.map(|face| Some(find(face)? as usize)).collect();
 
     // So does a probe. A new one has no light to keep, so its brick must join the region.
-    let old_probes = old.as_ref().map_or(&[][..], |old| old.chunk().probes());
-    let by_cell: FxHashMap<_, _> = old_probes.iter().map(|probe| probe.cell).zip(0..).collect();
-    let mut cubes: [Vec<_>; LightGroup::COUNT] = std::array::from_fn(|_| Vec::new());
+    let old_probes = old.iter().flat_map(|old| {
+        let cells = old.chunk().probes().iter().map(|probe| probe.cell);
+        cells.zip((old.chunk().face_count()..).step_by(6))
+    });
+    let by_cell: FxHashMap<_, _> = old_probes.collect();
     let (origin, mut new_probes) = (ChunkKey::fine(position).origin(), Vec::new());
-    for probe in &mut probes {
-        let was: Option<usize> = by_cell.get(&probe.cell).copied();
-        match was {
-            Some(was) => probe.sun = old_probes[was].sun,
-            None => new_probes.push(brick_of(three(|a| origin[a] + i32::from(probe.cell[a])))),
-        }
-        for (group, cubes) in LightGroup::all().zip(&mut cubes) {
-            let cube = was.and_then(|was| old.as_ref()?.chunk().cubes(group).get(was));
-            cubes.push(cube.copied().unwrap_or_default());
+    for probe in &probes {
+        let first = by_cell.get(&probe.cell);
+        was.extend((0..6).map(|side| Some(first? + side)));
+        if first.is_none() {
+            new_probes.push(brick_of(three(|a| origin[a] + i32::from(probe.cell[a]))));
         }
     }
 
-    let chunk = NewChunk {
-        voxels,
-        opaque,
-        glass: padded.glass_quads(),
-        border: Vec::new(),
-        sun: arrays.sun,
-        light: LightGroup::all().zip(arrays.groups).collect(),
-        probes,
-        cubes: LightGroup::all().zip(cubes).collect(),
-    };
+    let mut light = PackedLight::black(was.len());
+    if let Some(old) = &old {
+        light.copy(
+            old.light(),
+            was.iter().enumerate().filter_map(|(to, from)| Some((to, (*from)?))),
+        );
+    }
+    let glass = padded.glass_quads();
+    let mut chunk = NewChunk { voxels, opaque, glass, probes, ..NewChunk::default() };
+    store_light(&mut chunk, &light);
     RemeshedChunk {
         position,
         indexed: job.lighting.indexed_chunk(parse(block::write(&chunk))),

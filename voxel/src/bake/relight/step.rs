@@ -1,9 +1,12 @@
 //! Long work as a chain of short pieces, so that a caller can share threads and stop at any time.
+//!
+//! The work is written as a future that hands pieces to its [`Workers`]. It needs no executor: each
+//! step polls it once.
 
 use std::{
     fmt,
     pin::Pin,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     task::{Context, Poll, Waker},
 };
 
@@ -11,51 +14,6 @@ use crate::bake::task::for_each_on_threads;
 
 /// A piece of work of a few milliseconds.
 pub type Work = Box<dyn FnOnce() + Send>;
-
-/// A loop through a whole region, which stops wherever its [`Pace`] says.
-type Task<T> = Pin<Box<dyn Future<Output = T> + Send>>;
-
-/// Cuts long loops into pieces. In a browser a piece runs within a frame, while threads would only
-/// lose time by stopping.
-#[derive(Default)]
-pub(super) struct Pace {
-    nanoseconds: usize,
-}
-
-impl Pace {
-    const NANOSECONDS_A_PIECE: usize = 500_000;
-
-    /// Counts work by a rough estimate of its time, since there is no clock, and ends the piece once
-    /// that is full.
-    #[inline(always)]
-    pub(super) fn spend(&mut self, nanoseconds: usize) -> impl Future<Output = ()> + use<> {
-        self.nanoseconds += nanoseconds;
-        let mut is_full =
-            cfg!(target_family = "wasm") && self.nanoseconds >= Self::NANOSECONDS_A_PIECE;
-        if is_full {
-            self.nanoseconds = 0;
-        }
-        std::future::poll_fn(move |_| {
-            if std::mem::take(&mut is_full) { Poll::Pending } else { Poll::Ready(()) }
-        })
-    }
-}
-
-enum TaskState<T> {
-    Paused(Task<T>),
-    Ended(T),
-}
-
-impl<T> TaskState<T> {
-    /// Runs one piece.
-    fn advance(self) -> Self {
-        let Self::Paused(mut task) = self else { return self };
-        match task.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(output) => Self::Ended(output),
-            Poll::Pending => Self::Paused(task),
-        }
-    }
-}
 
 /// What there is to do next. Dropping it cancels the rest.
 pub enum RelightStep<T> {
@@ -66,80 +24,18 @@ pub enum RelightStep<T> {
 }
 
 impl<T: 'static> RelightStep<T> {
-    /// A step that runs `work` on each of `inputs`, and then hands `shared` to `next`, with the
-    /// outputs in order.
-    pub fn fan_out<S, I, O>(
-        shared: S,
-        inputs: Vec<I>,
-        work: fn(&S, I) -> O,
-        next: impl FnOnce(S, Vec<O>) -> Self + Send + 'static,
-    ) -> Self
-    where
-        S: Send + Sync + 'static,
-        I: Send + 'static,
-        O: Send + 'static,
-    {
-        let outputs: Vec<_> = inputs.iter().map(|_| None).collect();
-        let state = Arc::new((shared, Mutex::new(outputs)));
-        let pieces = inputs.into_iter().enumerate().map(|(number, input)| {
-            let state = state.clone();
-            Box::new(move || {
-                let output = work(&state.0, input);
-                state.1.lock().unwrap_or_else(PoisonError::into_inner)[number] = Some(output);
-            }) as Work
-        });
-        let pieces = pieces.collect();
-        let next = move || {
-            let (shared, outputs) = Arc::into_inner(state).expect("all work has run");
-            let outputs = outputs.into_inner().unwrap_or_else(PoisonError::into_inner);
-            next(shared, outputs.into_iter().flatten().collect())
-        };
-        Self::Work(pieces, Box::new(next))
+    /// The first step of the future that `task` gives.
+    pub fn start<F: Future<Output = T> + Send + 'static>(task: impl FnOnce(Workers) -> F) -> Self {
+        let workers = Workers(Arc::default());
+        Self::resume(Box::pin(task(workers.clone())), workers)
     }
 
-    /// Runs `tasks` side by side, a piece at a time, and hands their outputs to `next` in order.
-    pub(super) fn join<O: Send + 'static>(
-        tasks: Vec<impl Future<Output = O> + Send + 'static>,
-        next: impl FnOnce(Vec<O>) -> Self + Send + 'static,
-    ) -> Self {
-        Self::advance_all(
-            tasks.into_iter().map(|task| TaskState::Paused(Box::pin(task))).collect(),
-            next,
-        )
-    }
-
-    fn advance_all<O: Send + 'static>(
-        tasks: Vec<TaskState<O>>,
-        next: impl FnOnce(Vec<O>) -> Self + Send + 'static,
-    ) -> Self {
-        let after = |(), tasks: Vec<TaskState<O>>| {
-            if tasks.iter().any(|task| matches!(task, TaskState::Paused(_))) {
-                return Self::advance_all(tasks, next);
-            }
-            let outputs = tasks.into_iter().filter_map(|task| match task {
-                TaskState::Ended(output) => Some(output),
-                TaskState::Paused(_) => None,
-            });
-            next(outputs.collect())
-        };
-        Self::fan_out((), tasks, |(), task| task.advance(), after)
-    }
-
-    /// Runs `task` a piece at a time, starting now, and goes on with the step that it gives.
-    pub(super) fn paced(task: impl Future<Output = Self> + Send + 'static) -> Self {
-        Self::resume(Box::pin(task))
-    }
-
-    fn resume(task: Task<Self>) -> Self {
-        match TaskState::Paused(task).advance() {
-            TaskState::Ended(step) => step,
-            TaskState::Paused(task) => Self::pause(|| Self::resume(task)),
+    fn resume(mut task: Pin<Box<dyn Future<Output = T> + Send>>, workers: Workers) -> Self {
+        if let Poll::Ready(result) = task.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            return Self::Done(result);
         }
-    }
-
-    /// A step that only lets other work come first.
-    pub(super) fn pause(next: impl FnOnce() -> Self + Send + 'static) -> Self {
-        Self::Work(Vec::new(), Box::new(next))
+        let work = std::mem::take(&mut *lock(&workers.0));
+        Self::Work(work, Box::new(|| Self::resume(task, workers)))
     }
 
     /// Runs every step, on this thread and `threads - 1` others.
@@ -161,5 +57,66 @@ impl<T> fmt::Debug for RelightStep<T> {
             Self::Work(work, _) => write!(f, "Work({})", work.len()),
             Self::Done(_) => f.write_str("Done"),
         }
+    }
+}
+
+/// Whoever runs the steps of a task, as the task sees them.
+#[derive(Clone)]
+pub struct Workers(Arc<Mutex<Vec<Work>>>);
+
+impl Workers {
+    /// Runs `work` on each of `inputs` as one step, and gives the outputs in order. By then it has
+    /// been dropped, with all that it shared.
+    pub async fn map<I: Send + 'static, O: Send + 'static>(
+        &self,
+        inputs: Vec<I>,
+        work: impl Fn(I) -> O + Send + Sync + 'static,
+    ) -> Vec<O> {
+        let outputs = Arc::new(Mutex::new(Vec::from_iter(inputs.iter().map(|_| None))));
+        let work = Arc::new(work);
+        for (number, input) in inputs.into_iter().enumerate() {
+            let (work, outputs) = (work.clone(), outputs.clone());
+            lock(&self.0).push(Box::new(move || {
+                let output = work(input);
+                lock(&outputs)[number] = Some(output);
+            }));
+        }
+        end_step(true).await;
+        lock(&outputs).drain(..).flatten().collect()
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn end_step(mut is_due: bool) -> impl Future<Output = ()> {
+    std::future::poll_fn(
+        move |_| {
+            if std::mem::take(&mut is_due) { Poll::Pending } else { Poll::Ready(()) }
+        },
+    )
+}
+
+/// Cuts long loops into steps. In a browser a step runs within a frame, while threads would only
+/// lose time by stopping.
+#[derive(Default)]
+pub(super) struct Pace {
+    nanoseconds: usize,
+}
+
+impl Pace {
+    const NANOSECONDS_A_STEP: usize = 500_000;
+
+    /// Counts work by a rough estimate of its time, since there is no clock, and ends the step once
+    /// that is full.
+    #[inline(always)]
+    pub(super) fn spend(&mut self, nanoseconds: usize) -> impl Future<Output = ()> + use<> {
+        self.nanoseconds += nanoseconds;
+        let is_full = cfg!(target_family = "wasm") && self.nanoseconds >= Self::NANOSECONDS_A_STEP;
+        if is_full {
+            self.nanoseconds = 0;
+        }
+        end_step(is_full)
     }
 }

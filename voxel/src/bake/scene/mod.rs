@@ -1,7 +1,7 @@
 //! The whole world as rays see it.
 
 pub(super) mod block;
-pub(super) mod grids;
+pub(super) mod footprint;
 pub(super) mod materials;
 pub(super) mod probes;
 pub(super) mod surface;
@@ -10,18 +10,18 @@ use std::sync::{Arc, OnceLock};
 
 use lodestone_formats::{
     BlobHash,
-    chunk::{CHUNK_SIZE, Facing, voxel_index},
+    chunk::{CHUNK_SIZE, voxel_index},
     world::{ChunkKey, MaterialId, VoxelMaterial},
 };
-
-use self::{
-    block::Block,
-    grids::{Grids, Medium},
-    materials::Materials,
-    surface::Surface,
+use lodestone_light::{
+    FaceIndex, Grids, Medium,
+    rays::{Emitters, Receiver},
+    three,
 };
+
+use self::{block::Block, materials::Materials, surface::Surface};
 use super::{arrays, task::KeyHasher};
-use crate::{Bounds, bounds::three};
+use crate::Bounds;
 
 /// One chunk of a scene.
 pub(crate) struct SceneChunk {
@@ -34,6 +34,7 @@ pub(crate) struct SceneChunk {
     has_glass: bool,
     /// Unpacked when a ray first meets its glass.
     cells: OnceLock<Vec<MaterialId>>,
+    index: OnceLock<FaceIndex>,
 }
 
 impl SceneChunk {
@@ -56,11 +57,20 @@ impl SceneChunk {
             appearance: appearance.finish(),
             has_glass,
             cells: OnceLock::new(),
+            index: OnceLock::new(),
         }
     }
 
     pub(crate) fn origin(&self) -> [i32; 3] {
         ChunkKey::fine(self.position).origin()
+    }
+
+    pub(crate) fn receivers(&self) -> Vec<Receiver> {
+        Receiver::all(self.origin(), self.surface.faces(), self.surface.probes())
+    }
+
+    pub(crate) fn index(&self) -> &FaceIndex {
+        self.index.get_or_init(|| FaceIndex::new(self.surface.faces()))
     }
 }
 
@@ -116,20 +126,17 @@ impl Scene {
         around.blocks(size).cells().filter_map(|position| self.find(position))
     }
 
-    /// The emissive faces of the chunks within `distance` of `chunk`, by their voxels.
-    pub(crate) fn emitters_near(
-        &self,
-        chunk: &SceneChunk,
-        distance: i32,
-    ) -> impl Iterator<Item = ([i32; 3], Facing, &VoxelMaterial)> {
-        self.near(chunk, distance).flat_map(move |other| {
+    /// The emissive faces within `reach` of `chunk`.
+    pub(crate) fn emitters_near(&self, chunk: &SceneChunk, reach: u32) -> Emitters {
+        let faces = self.near(chunk, reach as i32).flat_map(|other| {
             let (origin, surface) = (self.chunks[other].origin(), &self.chunks[other].surface);
             surface.emitters().iter().map(move |&index| {
                 let face = surface.faces()[index as usize];
                 let material = self.materials.get(surface.materials()[index as usize]);
                 (three(|a| origin[a] + face.cell()[a]), face.facing(), material)
             })
-        })
+        });
+        Emitters::new(faces, chunk.origin(), reach)
     }
 
     /// A hash of how the chunks in `slots` look.
@@ -163,6 +170,10 @@ impl Medium for Scene {
             }
             grids
         })
+    }
+
+    fn bounds(&self) -> Bounds {
+        self.solid
     }
 
     fn material_at(&self, voxel: [i32; 3]) -> &VoxelMaterial {

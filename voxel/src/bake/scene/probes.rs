@@ -4,8 +4,9 @@
 //! (2006).
 
 use lodestone_formats::chunk::{Probe, SunShare};
+use lodestone_light::three;
 
-use crate::{Bounds, bounds::three, mesh::Padded};
+use crate::{Bounds, mesh::Padded};
 
 // A brick of 4³ cells is a `u64` with bit `x + 4y + 16z`.
 const X_IS_0: u64 = 0x1111_1111_1111_1111;

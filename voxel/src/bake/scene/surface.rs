@@ -6,11 +6,11 @@ use lodestone_formats::{
     chunk::{Face, Facing, Probe, Quad},
     world::MaterialId,
 };
+use lodestone_light::three;
 
 use super::{block::Block, materials::Materials, probes};
 use crate::{
     bake::arrays::{self, Arrays},
-    bounds::three,
     mesh::Padded,
 };
 

@@ -2,7 +2,7 @@
 
 /// A value for each of three axes or channels. Unlike `array::map`, this is always inlined.
 #[inline(always)]
-pub(crate) fn three<T>(mut value: impl FnMut(usize) -> T) -> [T; 3] {
+pub fn three<T>(mut value: impl FnMut(usize) -> T) -> [T; 3] {
     [value(0), value(1), value(2)]
 }
 
@@ -22,16 +22,19 @@ impl Bounds {
     }
 
     /// The box of one cell.
+    #[inline]
     pub fn of_cell(cell: [i32; 3]) -> Self {
         Self::new(cell, cell.map(|c| c + 1))
     }
 
     /// Whether it holds no cell.
+    #[inline]
     pub fn is_empty(self) -> bool {
         (0..3).any(|axis| self.max[axis] <= self.min[axis])
     }
 
     /// Cells along each axis.
+    #[inline]
     pub fn size(self) -> [u32; 3] {
         if self.is_empty() { [0; 3] } else { three(|axis| self.max[axis].abs_diff(self.min[axis])) }
     }
@@ -48,6 +51,7 @@ impl Bounds {
     }
 
     /// The box with `margin` more cells on every side.
+    #[inline]
     pub fn grow(self, margin: i32) -> Self {
         Self::new(self.min.map(|c| c - margin), self.max.map(|c| c + margin))
     }
@@ -59,6 +63,7 @@ impl Bounds {
     }
 
     /// The cells that both boxes hold.
+    #[inline]
     pub fn intersect(self, other: Self) -> Self {
         Self::new(
             three(|axis| self.min[axis].max(other.min[axis])),
@@ -67,6 +72,7 @@ impl Bounds {
     }
 
     /// The least box that holds both.
+    #[inline]
     pub fn union(self, other: Self) -> Self {
         match (self.is_empty(), other.is_empty()) {
             (true, _) => other,
@@ -96,6 +102,7 @@ impl Bounds {
     }
 
     /// Its cells: x runs fastest, then y, then z.
+    #[inline]
     pub fn cells(self) -> impl Iterator<Item = [i32; 3]> {
         let Self { min, max } = self;
         (min[2]..max[2]).flat_map(move |z| {

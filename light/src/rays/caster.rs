@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use super::receiver::Receiver;
 use crate::{
-    Bounds,
-    bake::scene::grids::{Grids, Medium},
+    Bounds, Grids, Medium,
     rgb::{self, Rgb},
     trace::{Hit, Instructions, Ray, Rays, Tracer},
 };
@@ -14,9 +13,10 @@ use crate::{
 const BATCH: usize = 1024;
 
 /// Gathers rays from receivers and traces them in batches.
-pub(crate) struct RayCaster<'a> {
+pub struct RayCaster<'a> {
     medium: &'a dyn Medium,
     pub(crate) grids: &'a Grids,
+    pub(crate) bounds: Bounds,
     instructions: Instructions,
     rays: Rays,
     tracer: Tracer,
@@ -47,10 +47,12 @@ impl RayEnds<'_> {
 }
 
 impl<'a> RayCaster<'a> {
-    pub(crate) fn new(medium: &'a dyn Medium, instructions: Instructions) -> Self {
+    /// A caster that traces through `medium`.
+    pub fn new(medium: &'a dyn Medium, instructions: Instructions) -> Self {
         Self {
             medium,
             grids: medium.grids(),
+            bounds: medium.bounds(),
             instructions,
             rays: Rays::default(),
             tracer: Tracer::new(instructions),

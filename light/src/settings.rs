@@ -61,7 +61,8 @@ impl Settings {
         }
     }
 
-    pub(super) fn clamped(self) -> Self {
+    /// These settings, within their ranges.
+    pub fn clamped(self) -> Self {
         let clamp = |value: u32, to: RangeInclusive<u32>| value.clamp(*to.start(), *to.end());
         Self {
             shadow_rays: clamp(self.shadow_rays, Self::RAYS),

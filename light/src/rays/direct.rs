@@ -14,12 +14,7 @@ use super::{
     receiver::{INSET, Receiver},
     sampling::PatternShift,
 };
-use crate::{
-    bake::{group_light::GroupLight, settings::Settings},
-    bounds::three,
-    rgb,
-    trace::Rays,
-};
+use crate::{GroupLight, Settings, bounds::three, rgb, trace::Rays};
 
 /// The form factors of two unit squares at a right angle that share an edge, and that share only a
 /// corner. Sampling would be too noisy where the distance goes to zero.
@@ -46,11 +41,10 @@ struct EmitterSamples {
     weight: Vec<f32>,
 }
 
-/// The direct irradiance on each receiver of the chunk whose lowest voxel is `origin`.
-pub(crate) fn direct_light(
+/// The direct irradiance on each receiver, all of which lie in the chunk of `emitters`.
+pub fn direct_light(
     caster: &mut RayCaster<'_>,
     mut emitters: Emitters,
-    origin: [i32; 3],
     receivers: &[Receiver],
     settings: &Settings,
 ) -> GroupLight {
@@ -58,7 +52,7 @@ pub(crate) fn direct_light(
     if emitters.list.is_empty() {
         return light;
     }
-    let grid = &caster.grids.filled;
+    let (grid, origin) = (&caster.grids.filled, emitters.origin);
     let array = |_| vec![0.0; settings.shadow_rays as usize];
     let mut samples =
         EmitterSamples { centre: three(array), normal: three(array), weight: array(0) };

@@ -14,7 +14,6 @@ mod walks;
 
 pub use self::bit_grid::BitGrid;
 use self::walks::Walks;
-pub(crate) use self::walks::truncate;
 use crate::bounds::three;
 
 /// The longest ray, in voxels. Longer ones are cut to this.
@@ -61,7 +60,7 @@ impl Instructions {
     /// reordered, so the results are the same.
     #[allow(unsafe_code)]
     #[inline(always)]
-    pub(crate) fn run<T>(self, work: impl FnOnce() -> T) -> T {
+    pub fn run<T>(self, work: impl FnOnce() -> T) -> T {
         match self.0 {
             Set::Scalar => work(),
             // SAFETY: only `available` makes this value, having found the features.

@@ -1,7 +1,7 @@
-//! The voxels as rays see them: one grid of bits for what is filled, and one for what is glass.
+//! What rays hit: one grid of bits for what is filled, one for what is glass, and what lies around them.
 
 use lodestone_formats::{
-    chunk::{CHUNK_SIZE, Rows},
+    chunk::{CHUNK_SIZE, Facing, Rows},
     world::{ChunkKey, MaterialId, VoxelMaterial},
 };
 
@@ -11,22 +11,28 @@ use crate::{
     trace::{self, BitGrid, Hit, Ray},
 };
 
-pub(crate) struct Grids {
+/// A face: its voxel in the world, and the direction in which it points.
+pub type VoxelFace = ([i32; 3], Facing);
+
+/// The voxels of a box of chunks, as rays see them.
+#[derive(Debug)]
+pub struct Grids {
     bounds: Bounds,
     /// Every cell that is not air.
     pub(crate) filled: BitGrid,
-    glass: Option<BitGrid>,
+    pub(crate) glass: Option<BitGrid>,
 }
 
 impl Grids {
     /// Empty grids that cover a box of chunks.
-    pub(crate) fn new(chunks: Bounds) -> Self {
+    pub fn new(chunks: Bounds) -> Self {
         // Rays start one cell outside the chunks, and rounding may take them one further.
         let bounds = chunks.scale(CHUNK_SIZE as i32).grow(2);
         Self { bounds, filled: BitGrid::new(bounds), glass: None }
     }
 
-    pub(crate) fn add(&mut self, position: [i32; 3], filled: &Rows, glass: Option<&Rows>) {
+    /// Sets the cells of the chunk at `position`.
+    pub fn add(&mut self, position: [i32; 3], filled: &Rows, glass: Option<&Rows>) {
         let origin = ChunkKey::fine(position).origin();
         self.filled.set_chunk(origin, filled);
         if let Some(rows) = glass {
@@ -44,16 +50,23 @@ impl Grids {
         self.glass.as_ref().is_some_and(|glass| glass.get(cell))
     }
 
+    /// Whether `voxel`, which must be inside, stops light.
     #[inline]
-    pub(crate) fn is_opaque(&self, cell: u32) -> bool {
+    pub fn is_opaque(&self, voxel: [i32; 3]) -> bool {
+        let cell = self.filled.index(voxel);
         self.filled.get(cell) && !self.is_glass(cell)
     }
 }
 
 /// What rays are traced through: the whole world in a bake, and a window of it in a relight.
-pub(crate) trait Medium {
+pub trait Medium {
+    /// Its cells.
     fn grids(&self) -> &Grids;
 
+    /// The box of voxels that rays run in. Where one leaves it, the [`Surroundings`] take over.
+    fn bounds(&self) -> Bounds;
+
+    /// The material of a voxel of glass.
     fn material_at(&self, voxel: [i32; 3]) -> &VoxelMaterial;
 
     /// Walks a ray to the first opaque cell, and returns that with the tint of the glass on the
@@ -77,4 +90,18 @@ pub(crate) trait Medium {
         let hit = trace::walk(&grids.filled, ray, stops);
         (hit, tint)
     }
+}
+
+/// The world around a [`Medium`], and where its light is kept.
+pub trait Surroundings {
+    /// Follows a ray from the voxel `start` that has left the medium with this `tint`. Returns the
+    /// face that it hits, or `None` for the sky, and the tint of the whole ray.
+    fn follow(&mut self, start: [i32; 3], ray: Ray, tint: Rgb) -> (Option<VoxelFace>, Rgb);
+
+    /// Where the light of a face is kept: a number for its block of faces, and its number in that.
+    /// A number past the block's end is black.
+    fn locate(&mut self, face: VoxelFace) -> [u32; 2];
+
+    /// Hears of each voxel of the medium that stops a ray towards the sun.
+    fn note_shadow(&mut self, _voxel: [i32; 3]) {}
 }

@@ -53,7 +53,8 @@ struct Candidates {
 }
 
 /// The emitters within reach of one chunk.
-pub(crate) struct Emitters {
+pub struct Emitters {
+    pub(crate) origin: [i32; 3],
     pub(crate) list: Vec<Emitter>,
     clusters: Vec<Cluster>,
     candidates: Candidates,
@@ -65,7 +66,7 @@ pub(crate) struct Emitters {
 
 impl Emitters {
     /// Those of `faces` that reach the chunk whose lowest voxel is `origin`.
-    pub(crate) fn new<'a>(
+    pub fn new<'a>(
         faces: impl Iterator<Item = ([i32; 3], Facing, &'a VoxelMaterial)>,
         origin: [i32; 3],
         reach: u32,
@@ -99,6 +100,7 @@ impl Emitters {
             first += len;
         }
         Self {
+            origin,
             list,
             clusters,
             candidates: Candidates::default(),
@@ -248,15 +250,16 @@ fn mean_height_above(height: f32, radius: f32) -> f32 {
 
 /// 1 up to half of `reach`, then smoothly down to 0 at `reach`.
 #[inline(always)]
-pub(crate) fn falloff(distance_squared: f32, reach: f32) -> f32 {
+pub fn falloff(distance_squared: f32, reach: f32) -> f32 {
     let x = (reach * reach - distance_squared) * (1.0 / (0.75 * reach * reach));
     let x = if x < 1.0 { x } else { 1.0 };
     let x = if x > 0.0 { x } else { 0.0 };
     x * x * (3.0 - 2.0 * x)
 }
 
+/// The dot product.
 #[inline(always)]
-pub(crate) fn dot(a: [f32; 3], b: [f32; 3]) -> f32 {
+pub fn dot(a: [f32; 3], b: [f32; 3]) -> f32 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 

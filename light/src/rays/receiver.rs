@@ -5,7 +5,6 @@ use lodestone_formats::chunk::{Face, Facing, Probe};
 use super::sampling::PatternShift;
 use crate::{
     Bounds,
-    bake::scene::SceneChunk,
     bounds::three,
     trace::{Ray, Rays},
 };
@@ -18,34 +17,35 @@ pub(crate) const INSET: f32 = 0.02;
 const SUN_POINTS: [[u8; 2]; 8] = [[0, 2], [1, 5], [2, 0], [3, 3], [4, 6], [5, 1], [6, 4], [7, 7]];
 
 /// A place where light is measured: a face, or one side of a probe.
-#[derive(Clone, Copy)]
-pub(crate) struct Receiver {
+#[derive(Clone, Copy, Debug)]
+pub struct Receiver {
     /// The open voxel that its rays start in.
-    pub(crate) cell: [i32; 3],
-    pub(crate) facing: Facing,
+    pub cell: [i32; 3],
+    /// The side of the light that it measures.
+    pub facing: Facing,
     /// A probe measures at the centre of its voxel. A face measures all over itself.
-    pub(crate) is_probe: bool,
+    pub is_probe: bool,
 }
 
 impl Receiver {
-    /// A face of the chunk at `origin`.
-    pub(crate) fn of_face(origin: [i32; 3], face: Face) -> Self {
-        let (cell, facing) = (face.cell(), face.facing());
-        Self { cell: three(|a| origin[a] + cell[a] + facing.normal()[a]), facing, is_probe: false }
-    }
-
-    /// The six sides of a probe of the chunk at `origin`.
-    pub(crate) fn of_probe(origin: [i32; 3], probe: &Probe) -> [Self; 6] {
-        let cell = three(|a| origin[a] + i32::from(probe.cell[a]));
-        Facing::ALL.map(|facing| Self { cell, facing, is_probe: true })
-    }
-
-    /// A chunk's faces, and then the six sides of each of its probes.
-    pub(crate) fn all(chunk: &SceneChunk) -> Vec<Self> {
-        let origin = chunk.origin();
-        let faces = chunk.surface.faces().iter().map(|&face| Self::of_face(origin, face));
-        let sides = chunk.surface.probes().iter().flat_map(|probe| Self::of_probe(origin, probe));
+    /// The receivers of the chunk at `origin`: its faces, and then the six sides of each probe.
+    pub fn all(origin: [i32; 3], faces: &[Face], probes: &[Probe]) -> Vec<Self> {
+        let faces = faces.iter().map(|face| {
+            let (cell, facing) = (face.cell(), face.facing());
+            let cell = three(|a| origin[a] + cell[a] + facing.normal()[a]);
+            Self { cell, facing, is_probe: false }
+        });
+        let sides = probes.iter().flat_map(|probe| {
+            let cell = three(|a| origin[a] + i32::from(probe.cell[a]));
+            Facing::ALL.map(|facing| Self { cell, facing, is_probe: true })
+        });
         faces.chain(sides).collect()
+    }
+
+    /// The voxel that it belongs to: the one behind a face, or the one that a probe stands in.
+    #[inline]
+    pub fn voxel(&self) -> [i32; 3] {
+        three(|a| self.cell[a] - i32::from(!self.is_probe) * self.facing.normal()[a])
     }
 
     /// The point of its cell for `s` and `t` from 0 to 1.

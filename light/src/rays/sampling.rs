@@ -20,7 +20,7 @@ const R2: [u32; 2] = [0xc13f_a9a9, 0x91e1_0da6];
 
 /// A fraction of 2³² as a number from 0 up to 1.
 #[inline(always)]
-pub(crate) fn unit(fraction: u32) -> f32 {
+pub fn unit(fraction: u32) -> f32 {
     (fraction >> 8) as i32 as f32 * (1.0 / (1 << 24) as f32)
 }
 
@@ -55,7 +55,8 @@ impl PatternShift {
 }
 
 /// A hash of 32 bits, with the constants of Wellons' `lowbias32`.
-pub(crate) fn mix(mut x: u32) -> u32 {
+#[inline]
+pub fn mix(mut x: u32) -> u32 {
     x = (x ^ x >> 16).wrapping_mul(0x7feb_352d);
     x = (x ^ x >> 15).wrapping_mul(0x846c_a68b);
     (x ^ x >> 16).wrapping_add(0x9e37_79b9)

@@ -150,7 +150,7 @@ fn along(origin: f32, direction: f32, stride: i32) -> [i32; 3] {
 /// Clamps and truncates. NaN becomes `most`. An `as` cast would not be vectorised.
 #[inline(always)]
 #[allow(unsafe_code)]
-pub(crate) fn truncate(value: f32, least: f32, most: f32) -> i32 {
+fn truncate(value: f32, least: f32, most: f32) -> i32 {
     // The bounds are loop constants, so this check costs nothing.
     assert!(least.abs() < 2e9 && most.abs() < 2e9);
     let value = if value < most { value } else { most };
