@@ -73,7 +73,7 @@ pub(crate) struct ReceivedLight(pub(crate) Arrays);
 impl ReceivedLight {
     /// `light` gives a group's indirect and direct light.
     pub(crate) fn pack<'a>(
-        sun: &[SunShare],
+        sun: &'a [SunShare],
         light: impl Fn(LightGroup) -> [&'a [Rgb9e5]; 2],
     ) -> Vec<u8> {
         let mut all = vec![cast_slice(sun)];
