@@ -4,14 +4,14 @@ use lodestone_runtime::{
     Bytes,
     animation::{AnimationClip, Player, Pose},
     formats::{
-        Blob, FormatError,
+        Aabb, Blob, FormatError,
         animation::{Clip, DecodedClip, DecodedTrack},
         chunk::Chunk,
         collision::Colliders,
         material::Material,
         mesh::{Mesh, Stream},
-        model::Model,
-        scene::{Cell, CellTree, IdPage, LastingId, Scene},
+        model::{Model, PieceCutter},
+        scene::{Cell, CellTree, IdPage, LastingId, Level, Scene},
         shader::Shader,
         texture::Texture,
         world::{ChunkKey, World},
@@ -103,6 +103,14 @@ fn clip(bytes: Bytes) -> Result {
 }
 
 fn model(bytes: Bytes) -> Result {
+    // Whatever is derived from a valid model is valid too.
+    let model = Model::from_blob(&Blob::parse(bytes.clone())?)?;
+    let mesh_bounds = |_| Aabb::around([[0.0; 3], [1.0; 3]]);
+    let (cutter, level) = (PieceCutter::new(&model), Level::of(&model, &[], mesh_bounds));
+    let pieces = (0..model.nodes.len().min(16) as u32).map(|node| cutter.piece(node, mesh_bounds));
+    for piece in pieces.chain(level.pieces.into_iter().map(|named| named.piece)) {
+        Model::from_blob(&Blob::parse(piece.model.to_blob()?)?).unwrap();
+    }
     play(stored("flag.gltf#animation/Turn"), bytes)
 }
 

@@ -9,7 +9,7 @@ use std::{
 use lodestone_runtime::{
     Archive, Bytes,
     formats::{
-        BlobWriter, Index, Kind, MemoryBuild, Trs,
+        Blob, BlobWriter, Index, Kind, MemoryBuild, Trs,
         animation::{
             Clip, ClipEvent, Interpolation, PackedTrack, Precision, Property, write_packed,
         },
@@ -17,6 +17,7 @@ use lodestone_runtime::{
         codec::Codec,
         file,
         mesh::{Encoding, IndexRange, Lod, Mesh, Submesh},
+        model::{Component, Model, NodeKeys},
         scene::LastingId,
     },
     source::Folder,
@@ -96,6 +97,20 @@ fn packed_clip() -> Vec<u8> {
     write_packed(BlobWriter::new(), clip, tracks).unwrap()
 }
 
+/// A model with components and keys, which none of format 1 has.
+fn level() -> Vec<u8> {
+    let (_, flag) = STORED.blobs.iter().find(|(name, _)| name == "flag.gltf").unwrap();
+    let mut model = Model::from_blob(&Blob::parse(flag.clone()).unwrap()).unwrap();
+    let last = model.nodes.len() as u32 - 1;
+    let mut keys = NodeKeys::default();
+    (keys.id, keys.tint, keys.collider_of) = (Some("pole".into()), Some([0.5; 4]), Some(last));
+    model.nodes[0].keys = Some(keys.into());
+    model.nodes[0].components = vec![Component { name: "wind".into(), json: "3".into() }];
+    model.clip_nodes = vec![vec![last]; model.clips.len()];
+    model.equal_meshes = vec![0; model.meshes.len()];
+    model.to_blob().unwrap()
+}
+
 /// A build with checksums, whose `large` blob has two pieces.
 fn index_and_pack(codec: Codec, large: usize) -> Vec<u8> {
     let mut build = MemoryBuild::new();
@@ -117,7 +132,11 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
         "blob" => {
             let stored = STORED.blobs.iter().map(|(_, blob)| blob.to_vec());
             let meshes = [Encoding::Plain, Encoding::Meshopt].map(tiered_mesh);
-            stored.chain(meshes).chain([packed_clip()]).chain(crate::streamed::blobs()).collect()
+            stored
+                .chain(meshes)
+                .chain([packed_clip(), level()])
+                .chain(crate::streamed::blobs())
+                .collect()
         }
         "changes" => vec![changes().to_bytes()],
         "edits" => vec![read("tests/format-1/room.edits")],

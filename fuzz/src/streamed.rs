@@ -3,8 +3,8 @@
 use lodestone_runtime::formats::{
     Aabb, AssetId, BlobWriter, Trs,
     scene::{
-        Cell, CellInfo, CellTree, Fog, IdPage, LastingId, NodeKey, Object, Prop, ProxyInfo, Scene,
-        Sky, TreeNode,
+        Cell, CellInfo, CellTree, Fog, IdPage, LastingId, NodeKey, Object, ObjectClip, Prop,
+        ProxyInfo, Scene, Sky, TreeNode,
     },
     world::Sun,
 };
@@ -32,6 +32,7 @@ pub(crate) fn blobs() -> [Vec<u8>; 3] {
         let mut object = Object::new(name, Trs::IDENTITY);
         (object.parent, object.id, object.is_static) =
             (parent, Some(LastingId::named(name)), Some(true));
+        (object.tint, object.clip) = (Some([0.5; 4]), Some(ObjectClip::new("Roll", None)));
         object
     });
     let mut scene = Scene::new(None, objects.to_vec());

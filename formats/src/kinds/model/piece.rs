@@ -36,6 +36,8 @@ pub struct PieceCutter<'a> {
     colliders: Vec<(u32, u32)>,
     levels: Vec<(u32, u32)>,
     clips: Vec<(u32, u32)>,
+    /// For each mesh, the one whose name it takes. Empty if no two are equal.
+    namesakes: Vec<u32>,
     /// If the model is a piece itself, each node with its number in the clips.
     track_numbers: Option<Vec<(u32, u32)>>,
 }
@@ -64,6 +66,7 @@ impl<'a> PieceCutter<'a> {
             colliders: sorted(colliders),
             levels: sorted(levels),
             clips: sorted(clips.collect()),
+            namesakes: namesakes(model),
             track_numbers: model.clip_targets.as_ref().map(swapped).map(sorted),
         }
     }
@@ -205,12 +208,16 @@ impl<'a> PieceCutter<'a> {
         let model = self.model;
         let [mut meshes, mut materials, mut skins] = [const { Renumbering::new() }; 3];
         for shown in piece.nodes.iter_mut().filter_map(|node| node.mesh.as_mut()) {
-            let mesh = model.equal_meshes.get(shown.mesh as usize).copied().unwrap_or(shown.mesh);
+            let mesh = self.namesakes.get(shown.mesh as usize).copied().unwrap_or(shown.mesh);
             shown.mesh = meshes.number(mesh);
             shown.materials.iter_mut().for_each(|material| *material = materials.number(*material));
             shown.skin = shown.skin.map(|skin| skins.number(skin));
         }
         piece.meshes = meshes.select(&model.meshes);
+        for (part, &old) in piece.meshes.iter_mut().zip(&meshes.used) {
+            let shared = model.equal_meshes.get(old as usize);
+            part.asset = shared.map_or(part.asset, |&mesh| model.meshes[mesh as usize].asset);
+        }
         piece.materials = materials.select(&model.materials);
         piece.skins = skins.select::<Skin>(&model.skins);
         for joint in piece.skins.iter_mut().flat_map(|skin| &mut skin.joints) {
@@ -275,6 +282,25 @@ impl Renumbering {
     fn select<T: Clone>(&self, items: &[T]) -> Vec<T> {
         self.used.iter().map(|&old| items[old as usize].clone()).collect()
     }
+}
+
+/// Equal meshes share an asset. But only copies such as `Wall.001` and `Wall.002` also share a name: a door
+/// that happens to be the same cube must not rename the piece of the walls.
+fn namesakes(model: &Model) -> Vec<u32> {
+    let name = |mesh: u32| model.meshes[mesh as usize].name.as_str();
+    let family = |mesh: u32| {
+        let stem = name(mesh).trim_end_matches(|c: char| c.is_ascii_digit() || "._ ()".contains(c));
+        (model.equal_meshes[mesh as usize], stem)
+    };
+    let all = 0..model.equal_meshes.len() as u32;
+    let mut firsts = BTreeMap::new();
+    for mesh in all.clone() {
+        let first = firsts.entry(family(mesh)).or_insert(mesh);
+        if name(mesh) < name(*first) {
+            *first = mesh;
+        }
+    }
+    all.map(|mesh| firsts[&family(mesh)]).collect()
 }
 
 /// Makes the levels that are left of each LOD group cover every distance. A lone level is no group.

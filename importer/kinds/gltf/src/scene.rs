@@ -18,8 +18,8 @@ use crate::{
         json::{extras, number},
     },
     look,
-    materials::{MaterialWriter, UNTINTED},
-    model::{self, Prefab},
+    materials::MaterialWriter,
+    model::{self, Prefab, Styling},
 };
 
 /// One use of an object. A nested scene's have one for each time that it is placed.
@@ -52,7 +52,7 @@ pub(crate) fn write(
     let keeps_hidden = document.settings.keeps_hidden;
     let is_drawn = |placement: &Placement| placement.is_active || keeps_hidden;
 
-    // Each model is written once for each tint, which also tells whether all of its copies will fit.
+    // Each model is written once for each styling, which also tells whether all of its copies will fit.
     let mut prefabs = HashMap::<_, (Prefab, usize)>::default();
     let mut item_count = placements.len();
     for placement in placements.iter().filter(|placement| is_drawn(placement)) {
@@ -60,11 +60,10 @@ pub(crate) fn write(
         let Some(id) = object.model else {
             continue;
         };
-        let (_, items) = match prefabs.entry(prefab_key(id, object)) {
+        let (_, items) = match prefabs.entry((id, Styling::of(object))) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
-                let prefab =
-                    model::prefab(cx, document, materials, id, object.tint.unwrap_or(UNTINTED))?;
+                let prefab = model::prefab(cx, document, materials, id, &entry.key().1)?;
                 let items = prefab.item_count();
                 entry.insert((prefab, items))
             }
@@ -84,7 +83,7 @@ pub(crate) fn write(
         document.add_camera(&mut node, object.camera);
         document.add_light(&mut node, object.light.filter(|_| is_drawn(placement)));
         if let Some(id) = object.model.filter(|_| is_drawn(placement)) {
-            let (prefab, _) = &prefabs[&prefab_key(id, object)];
+            let (prefab, _) = &prefabs[&(id, Styling::of(object))];
             let first = prefab.place(document, &clip_prefix(cx, id, object)?);
             node.children.extend(prefab.roots.iter().map(|root| first + root));
         }
@@ -100,10 +99,6 @@ pub(crate) fn write(
     look::write(cx, document, &look, &mut roots, &mut custom)?;
     document.push("scenes", json!({"name": cx.name(cx.id())?, "nodes": roots, "extras": custom}));
     Ok(prefabs.values().map(|(prefab, _)| prefab.coarsest).max().unwrap_or(0))
-}
-
-fn prefab_key(model: AssetId, object: &Object) -> (AssetId, [u32; 4]) {
-    (model, object.tint.unwrap_or(UNTINTED).map(f32::to_bits))
 }
 
 /// What goes before the names of the clips of an object's copy of its model.
@@ -184,10 +179,7 @@ fn object_extras(cx: &FileContext<'_>, object: &Object) -> Result<Value> {
         custom["shadows"] = shadows.into();
     }
     if let Some((clip, model)) = object.clip.as_ref().zip(object.model) {
-        let name = match clip.asset {
-            Some(asset) => cx.name(asset)?.into(),
-            None => clip_prefix(cx, model, object)? + &clip.name,
-        };
+        let name = clip_prefix(cx, model, object)? + &clip.name;
         custom["clip"] = json!({"name": name, "loop": clip.looping, "speed": number(clip.speed)});
     }
     for component in &object.components {

@@ -210,3 +210,23 @@ fn a_scenes_glb_has_its_pieces_tints_and_clips() {
         json["nodes"].as_array().unwrap().iter().find(|node| node["name"] == "gate").unwrap();
     assert_eq!(gate["extras"]["clip"]["name"], json["animations"][0]["name"]);
 }
+
+#[test]
+fn a_files_platform_puts_pieces_and_a_clip_from_another_file_into_the_scenes_glb() {
+    let project = with_keys(&["name = 'gate'\nnode = 'North'\nclip = 'moves.glb'"]);
+    project.write("moves.glb", gates().glb());
+    project.configure("[platforms.web]\nlayout = 'files'\ntextures = 'rgba'\n");
+    project.cook();
+    let read = |name: &str| std::fs::read(project.built("web").join(name)).unwrap();
+    let manifest: Value = serde_json::from_slice(&read("manifest.json")).unwrap();
+    let files =
+        manifest["assets"].as_object().unwrap().values().filter_map(|asset| asset["file"].as_str());
+    assert!(files.clone().all(|file| !file.contains("piece")), "{manifest}");
+    let file = read(manifest["assets"][SCENE]["file"].as_str().unwrap());
+    let json: Value = serde_json::from_slice(&gltf::Glb::from_slice(&file).unwrap().json).unwrap();
+    let moved = json["animations"][0]["channels"][0]["target"]["node"].as_u64().unwrap() as usize;
+    assert_eq!(
+        (&json["animations"][0]["name"], &json["nodes"][moved]["name"]),
+        (&json!("gate/Open"), &json!("Door"))
+    );
+}

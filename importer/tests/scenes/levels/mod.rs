@@ -62,12 +62,15 @@ fn world_matrices(locals: impl Iterator<Item = (Option<u32>, Trs)>) -> Vec<Mat4>
     all
 }
 
-/// A mesh's name, and where it is drawn.
+/// The name of a mesh or of a joint, and where it is drawn.
 type Drawn = (String, Mat4);
 
 fn drawn_by(model: &Model, place: Mat4) -> Vec<Drawn> {
     let world = world_matrices(model.nodes.iter().map(|node| (node.parent, node.transform)));
     let mut drawn = Vec::new();
+    let joints = model.nodes.iter().filter_map(|node| node.mesh.as_ref()?.skin);
+    let joints = joints.flat_map(|skin| &model.skins[skin as usize].joints).map(|&at| at as usize);
+    drawn.extend(joints.map(|joint| (model.nodes[joint].name.clone(), place * world[joint])));
     for (node, world) in model.nodes.iter().zip(world) {
         let Some(shown) = &node.mesh else { continue };
         let once = shown.instances.is_empty().then_some(&Trs::IDENTITY);
@@ -80,8 +83,13 @@ fn drawn_by(model: &Model, place: Mat4) -> Vec<Drawn> {
 #[track_caller]
 fn assert_same_picture(mut found: Vec<Drawn>, expected: Vec<Drawn>) {
     assert_eq!(found.len(), expected.len());
+    // Equal meshes take the name of the first copy.
+    let stem = |name: &str| name.trim_end_matches(|c: char| !c.is_alphabetic()).to_owned();
     for (mesh, place) in expected {
-        let at = found.iter().position(|one| one.0 == mesh && one.1.abs_diff_eq(place, 2e-3));
+        let error = 2e-3 + 1e-5 * place.to_cols_array().into_iter().map(f32::abs).sum::<f32>();
+        let at = found
+            .iter()
+            .position(|one| one.1.abs_diff_eq(place, error) && stem(&one.0) == stem(&mesh));
         found.swap_remove(at.unwrap_or_else(|| panic!("no {mesh} at {place} among {found:?}")));
     }
 }

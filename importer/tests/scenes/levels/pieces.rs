@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use glam::Mat4;
 use lodestone_formats::{AssetId, scene::LastingId};
-use lodestone_testkit::{corpus, seeds};
+use lodestone_testkit::{DESKTOP, copy_tree, corpus, seeds};
 use serde_json::json;
 
 use super::{
@@ -64,6 +64,20 @@ fn copies_are_one_piece_also_where_the_file_repeats_their_geometry() {
 }
 
 #[test]
+fn things_that_only_happen_to_be_equal_share_a_mesh_and_keep_their_pieces() {
+    let mut level = Gltf::new();
+    for name in ["Wall", "Door", "Hall|Wall|Dupli|3"] {
+        level.show(name, &Shape::quad(), None);
+    }
+    let project = with_level(&level);
+    let cooked = Cooked::new(&project);
+    let [wall, door] = ["Wall", "Door"].map(|name| cooked.named(name).model.unwrap());
+    assert!(cooked.name(wall).starts_with("game.scene.toml#piece/levels/keep.glb/Wall-"));
+    assert_eq!(cooked.model(wall).meshes[0].asset, cooked.model(door).meshes[0].asset);
+    assert_eq!(cooked.level()[2].name, "Wall");
+}
+
+#[test]
 fn a_folder_and_a_mesh_with_instances_are_cut_into_cells() {
     let mut level = kit();
     let top = level.root(json!({"name": "Root", "scale": [2.0000002, 2, 1.9999999]}));
@@ -97,6 +111,7 @@ fn editing_one_object_changes_no_piece_of_another() {
         let mut level = kit();
         if is_edited {
             level.show("Arch", &Shape::sphere(3), None);
+            level.show("Yard", &Shape::quad(), None);
             level.root(json!({"name": "A wall", "mesh": 0}));
         }
         level.root(json!({"name": "Wall", "mesh": 0, "translation": [u8::from(is_edited), 0, 0]}));
@@ -187,4 +202,34 @@ fn a_skinned_character_is_one_object_with_all_of_its_clips() {
             .collect()
     };
     assert_eq!(joints(&fox), joints(&whole));
+}
+
+#[test]
+#[ignore = "needs LODESTONE_CORPUS"]
+fn real_files_draw_the_same_as_levels_and_as_models() {
+    let project = super::project();
+    project.configure(&format!(
+        "{DESKTOP}[[rules]]\nmatch = '**'\nmesh = {{ lods = [] }}\ntexture = {{ max_size = 4 }}\n"
+    ));
+    for folder in ["fbx", "game/kit", "game/levels"] {
+        copy_tree(&corpus(folder), &project.source(folder));
+    }
+    project.run(&["cook", "--keep-going"]);
+    let models = project.list().into_iter().filter(|asset| asset["kind"] == "model");
+    let models: Vec<String> = models.map(|asset| asset["name"].as_str().unwrap().into()).collect();
+    assert!(models.len() > 20);
+    project.write(
+        SCENE,
+        models.iter().map(|name| format!("[[objects]]\nscene = {name:?}\n")).collect::<String>(),
+    );
+    project.run(&["cook", "--keep-going"]);
+    let cooked = Cooked(lodestone_importer::Build::open(project.built("desktop")).unwrap());
+    for (name, object) in models.iter().zip(cooked.objects()) {
+        println!("{name}");
+        let level = cooked.scene(object.scene.unwrap()).objects;
+        assert_same_picture(
+            cooked.drawn(&level),
+            drawn_by(&cooked.model(AssetId::of(name)), Mat4::IDENTITY),
+        );
+    }
 }

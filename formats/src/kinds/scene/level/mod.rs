@@ -104,6 +104,12 @@ impl Level {
     }
 }
 
+/// Blender's FBX exporter calls an object of a collection's instance `INSTANCE|OBJECT|Dupli|NUMBER`.
+fn authored_name(name: &str) -> &str {
+    let front = name.rsplit_once("|Dupli|").map(|(front, _)| front);
+    front.and_then(|front| front.rsplit('|').next()).unwrap_or(name)
+}
+
 /// Copying an object copies its `id`. The original keeps that, which is the one whose name sorts before
 /// all the others'. The rest are known by their names.
 fn drop_repeated_ids(objects: &mut [Object]) {
@@ -149,7 +155,7 @@ impl LevelBuilder<'_> {
         let node = &self.model.nodes[group.anchor as usize];
         let no_keys = NodeKeys::default();
         let keys = node.keys.as_deref().unwrap_or(&no_keys);
-        let mut object = Object::new(&node.name, node.transform);
+        let mut object = Object::new(authored_name(&node.name), node.transform);
         if group.is_rigid {
             (object.light, object.camera) = (node.light, node.camera);
         } else {

@@ -1,10 +1,14 @@
-//! A model's own clips.
+//! A model's clips.
+
+use std::cell::LazyCell;
 
 use foldhash::{HashMap, HashSet};
 use lodestone_engine::{FileContext, Result};
 use lodestone_formats::{
-    Trs,
-    animation::{ClipEvent, DecodedClip, DecodedKeys, DecodedTrack, Interpolation, Property},
+    AssetId, Trs,
+    animation::{
+        ClipEvent, DecodedClip, DecodedKeys, DecodedTrack, Interpolation, Property, bone_name,
+    },
     model::{Model, Part},
 };
 use serde_json::{Value, json};
@@ -24,15 +28,28 @@ const VALUE_STEPS: f32 = 32768.0;
 /// How far the cook may round a value that does not move.
 const STILL: f32 = 2e-5;
 
-/// The model's clips. With `prunes`, they lose the properties that all of them leave at rest.
-pub(super) fn read(cx: &FileContext<'_>, model: &Model, prunes: bool) -> Result<Vec<DecodedClip>> {
-    let parts = model.clips.iter().filter(|_| !model.nodes.is_empty());
-    let clips = parts.map(|part| Ok(DecodedClip::from_blob(&cx.blob(part.asset)?)?));
-    let mut clips: Vec<DecodedClip> = clips.collect::<Result<_>>()?;
-    // A piece of a model has other numbers for its nodes, and lacks some.
-    for clip in &mut clips {
+/// The model's clips, of which `foreign` is from another file. With `prunes`, they lose the properties that
+/// all of them leave at rest.
+pub(super) fn read(
+    cx: &FileContext<'_>,
+    model: &Model,
+    foreign: Option<AssetId>,
+    prunes: bool,
+) -> Result<Vec<DecodedClip>> {
+    let by_name = LazyCell::new(|| {
+        let nodes = model.nodes.iter().enumerate().rev().filter(|(_, node)| !node.name.is_empty());
+        nodes.map(|(index, node)| (bone_name(&node.name), index)).collect::<HashMap<_, _>>()
+    });
+    let mut clips = Vec::new();
+    for part in model.clips.iter().filter(|_| !model.nodes.is_empty()) {
+        let clip = clips.push_mut(DecodedClip::from_blob(&cx.blob(part.asset)?)?);
+        // A piece of a model has other numbers for its nodes, and lacks some.
         clip.tracks.retain_mut(|track| {
-            let target = model.own_clip_target(track.node);
+            let target = if foreign == Some(part.asset) {
+                by_name.get(bone_name(&track.target)).copied()
+            } else {
+                model.own_clip_target(track.node)
+            };
             target.inspect(|&node| track.node = node as u32).is_some()
         });
     }

@@ -9,7 +9,11 @@ mod prefab;
 mod space;
 
 use lodestone_engine::{FileContext, Result};
-use lodestone_formats::{AssetId, Trs, model::Model};
+use lodestone_formats::{
+    AssetId, Trs,
+    model::{Model, Part},
+    scene::Object,
+};
 use serde_json::json;
 
 use self::meshes::MeshPlacer;
@@ -23,6 +27,24 @@ use crate::{
     mesh::MeshWriter,
 };
 
+/// What an object changes of its model. Objects with the same share a [`Prefab`].
+#[derive(Default, PartialEq, Eq, Hash)]
+pub(crate) struct Styling {
+    /// As the bits of floats.
+    tint: Option<[u32; 4]>,
+    /// A clip from another file, with its name.
+    clip: Option<(String, AssetId)>,
+}
+
+impl Styling {
+    pub fn of(object: &Object) -> Self {
+        Self {
+            tint: object.tint.map(|tint| tint.map(f32::to_bits)),
+            clip: object.clip.as_ref().and_then(|clip| Some((clip.name.clone(), clip.asset?))),
+        }
+    }
+}
+
 /// Writes the model that the file is for, with all of its scenes. Returns its last level of detail.
 pub(crate) fn write(
     cx: &FileContext<'_>,
@@ -31,7 +53,7 @@ pub(crate) fn write(
 ) -> Result<u32> {
     let model = Model::from_blob(&cx.blob(cx.id())?)?;
     let mut prefab =
-        build(cx, document, materials, &model, vec![true; model.nodes.len()], UNTINTED)?;
+        build(cx, document, materials, &model, vec![true; model.nodes.len()], &Styling::default())?;
     let mut scenes: Vec<Vec<usize>> = vec![prefab.roots.clone()];
     let others = model.scenes[1..].iter();
     scenes.extend(others.map(|scene| scene.roots.iter().map(|&root| root as usize).collect()));
@@ -59,15 +81,19 @@ pub(crate) fn prefab(
     document: &mut Document,
     materials: &mut MaterialWriter<'_>,
     id: AssetId,
-    tint: [f32; 4],
+    styling: &Styling,
 ) -> Result<Prefab> {
-    let model = Model::from_blob(&cx.blob(id)?)?;
+    let mut model = Model::from_blob(&cx.blob(id)?)?;
+    if let Some((name, asset)) = &styling.clip {
+        model.clips.retain(|own| own.name != *name);
+        model.clips.push(Part::new(name, *asset));
+    }
     let mut is_inside = vec![false; model.nodes.len()];
     model.scene_nodes(0).for_each(|(index, _)| is_inside[index] = true);
     // The other nodes stay as empties, since skins and clips may refer to them.
     let is_outer_root = |&index: &usize| !is_inside[index] && model.nodes[index].parent.is_none();
     let outer_roots: Vec<usize> = (0..model.nodes.len()).filter(is_outer_root).collect();
-    let mut prefab = build(cx, document, materials, &model, is_inside, tint)?;
+    let mut prefab = build(cx, document, materials, &model, is_inside, styling)?;
     prefab.roots.extend(outer_roots);
     Ok(prefab)
 }
@@ -79,9 +105,10 @@ fn build(
     materials: &mut MaterialWriter<'_>,
     model: &Model,
     mut drawn: Vec<bool>,
-    tint: [f32; 4],
+    styling: &Styling,
 ) -> Result<Prefab> {
-    let settings = document.settings;
+    let (settings, tint) =
+        (document.settings, styling.tint.map_or(UNTINTED, |bits| bits.map(f32::from_bits)));
     let mut prefab = Prefab::default();
     for (source, is_drawn) in model.nodes.iter().zip(&mut drawn) {
         let mut node = Node::new(&source.name, source.transform);
@@ -104,7 +131,8 @@ fn build(
     let written =
         model.materials.iter().map(|part| materials.write(document, part.asset, &part.name, tint));
     let meshes = MeshWriter::new(cx, model, written.collect::<Result<_>>()?, &settings)?;
-    let clips = animations::read(cx, model, settings.prunes)?;
+    let clips =
+        animations::read(cx, model, styling.clip.as_ref().map(|clip| clip.1), settings.prunes)?;
     let tracks = clips.iter().flat_map(|clip| &clip.tracks);
     let animated = tracks.filter_map(animations::target).map(|(node, _)| node);
     let holders = MeshPlacer::new(model, document, &mut prefab, meshes, animated).place(&drawn)?;
