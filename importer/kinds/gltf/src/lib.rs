@@ -92,7 +92,7 @@ impl FileWriter for GlbWriter {
     }
 
     fn version(&self) -> u32 {
-        3
+        4
     }
 
     fn extensions(&self) -> &'static [&'static str] {

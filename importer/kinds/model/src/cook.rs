@@ -3,7 +3,7 @@
 use lodestone_engine::{Context, Result};
 
 use crate::{
-    collision::{CollisionJob, CollisionShapes},
+    collision::ModelColliders,
     emit,
     material::ModelMaterials,
     normalize::{levels, lights, merge, properties, reframe, repair},
@@ -30,11 +30,11 @@ pub(crate) fn cook(cx: &mut Context<'_>, mut model: SourceModel) -> Result<()> {
     reframe::apply_rule(&mut model, &model_rule);
 
     // Collision shapes leave first, so that `UCX_Rock_LOD0` is no level and its material is not cooked.
-    let shapes = CollisionShapes::take(cx, &mut model, &model_rule)?;
+    let mut collision = ModelColliders::take_authored(cx, &mut model, &model_rule, &mesh_rule)?;
     if model_rule.node_names != Some(false) {
         levels::group_by_name(&mut model);
     }
-    let collision = CollisionJob::new(cx, &model, shapes, &mesh_rule)?;
+    collision.add_by_rule(cx, &model)?;
     let references = properties::cook(cx, &mut model);
 
     // Materials decide what each mesh's vertex colours and UV sets mean, which merging would mix up.

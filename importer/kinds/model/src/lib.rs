@@ -1,13 +1,13 @@
 //! Models: glTF, FBX and OBJ files become a node tree, meshes, materials, textures and clips.
 //!
 //! Each reader produces the same model in memory, and everything after that is shared. Meshes, textures
-//! and collision meshes are jobs that see no name, so an edit cooks again only the parts whose own
+//! and collision shapes are jobs that see no name, so an edit cooks again only the parts whose own
 //! bytes changed.
 //!
 //! # Adding a format
 //!
 //! A game's own [`Importer`] describes plain meshes to a [`ModelBuilder`], or makes a glTF and calls
-//! [`import_gltf`]. Its models then get rules, levels of detail, materials, textures, collision meshes,
+//! [`import_gltf`]. Its models then get rules, levels of detail, materials, textures, colliders,
 //! `inspect` and `export`, as those in the built-in formats do.
 //!
 //! ```
@@ -56,7 +56,7 @@
 //! | `rules` | the keys of `pipeline.toml` |
 //! | `normalize` | changes that do not depend on the format |
 //! | `material`, `mesh`, `clip` | the cooking of each kind of part |
-//! | `collision` | the collision mesh |
+//! | `collision` | the shapes of each node |
 //! | `emit` | taking a model apart into assets |
 //! | `cook` | the order of those stages |
 //! | `read` | one reader for each format, and the builder |
@@ -129,7 +129,7 @@ impl Importer for ModelImporter {
     }
 
     fn version(&self) -> u32 {
-        9
+        10
     }
 
     fn suffixes(&self) -> &'static [&'static str] {

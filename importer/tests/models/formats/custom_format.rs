@@ -92,7 +92,7 @@ fn an_stl_gets_rules_levels_materials_and_collision() {
     let rule = "[[rules]]\nmatch = \"*.stl\"\nmesh = { lods = [0.5] }\n\
         model = { scale = 2, materials = { steel = { roughness = 0.25 } } }\n";
     let project = project(&format!("{PIPELINE}{rule}"));
-    let solids = [stl("Ball", &Shape::sphere(16)), stl("UCX_Ball", &Shape::quad())];
+    let solids = [stl("Ball", &Shape::sphere(16)), stl("Ball-colonly", &Shape::quad())];
     project.write("a.stl", solids.concat());
     let report = cook(&project, import_stl);
     assert!(report.diagnostics.is_empty(), "{report:#?}");

@@ -1,6 +1,6 @@
-//! Meshes, their levels of detail and collision meshes.
+//! Meshes, their levels of detail and colliders.
 
-mod collision;
+mod colliders;
 mod geometry;
 mod lods;
 mod low_poly;

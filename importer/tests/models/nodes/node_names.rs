@@ -14,10 +14,12 @@ use crate::{
     project, with_rule,
 };
 
-/// One quad for each name.
+/// One mesh of two triangles for each name. It is folded, since a flat collision shape gets a warning.
 fn quads(names: &[&str]) -> Gltf {
     let mut gltf = Gltf::new();
-    let primitive = gltf.primitive(&Shape::quad(), None);
+    let mut folded = Shape::quad();
+    folded.positions[0][2] = 0.5;
+    let primitive = gltf.primitive(&folded, None);
     for name in names {
         let mesh = gltf.push("meshes", json!({"primitives": [primitive]}));
         gltf.root(json!({"name": name, "mesh": mesh}));
@@ -29,7 +31,7 @@ fn quads(names: &[&str]) -> Gltf {
 fn obj(keyword: &str, names: &[&str]) -> String {
     let mut text = String::new();
     for name in names {
-        let corners = "v 100 0 0\nv 101 0 0\nv 101 1 0\nv 100 1 0";
+        let corners = "v 100 0 0.5\nv 101 0 0\nv 101 1 0\nv 100 1 0";
         writeln!(text, "{keyword} {name}\n{corners}\nf -4 -3 -2 -1").unwrap();
     }
     text
@@ -59,6 +61,10 @@ fn a_rock_from_blender_has_three_levels_and_a_box_to_collide_with() {
     let counts = [0, 1, 2].map(|lod| Exported::at_lod(&project, "rock.fbx", lod).rest().0.len());
     assert_eq!(counts, [1280, 320, 80]);
     assert_eq!(collision_triangles(&project, "rock.fbx"), 12);
+    assert_eq!(
+        project.inspect("rock.fbx#collision")["shapes"],
+        json!([{"type": "hull", "node": "Rock_LOD0"}])
+    );
 
     let nodes = model(&project, "rock.fbx").nodes;
     let levels: Vec<_> = nodes.iter().filter_map(|node| node.lod).collect();
@@ -103,7 +109,8 @@ fn collision_names_hold_as_tools_write_them_and_ordinary_names_stay_ordinary() {
     assert_eq!(codes(&project.cook()), [""; 0]);
     for file in ["a.glb", "objects.obj", "groups.obj", "both.obj"] {
         assert_eq!(drawn(&project, file, 0), ordinary, "{file}");
-        assert_eq!(collision_triangles(&project, file), 2);
+        let listed = project.inspect(&format!("{file}#collision"))["shapes"].clone();
+        assert_eq!(listed.as_array().unwrap().len(), shapes.len() + 2, "{file}");
     }
 }
 
@@ -119,7 +126,7 @@ fn a_collision_name_may_be_on_the_mesh_or_on_a_group() {
     }
     let project = cooked(&gltf, PIPELINE);
     assert_eq!(drawn(&project, "a.glb", 0), ["torch"]);
-    assert_eq!(collision_triangles(&project, "a.glb"), 8);
+    assert_eq!(collision_triangles(&project, "a.glb"), 3 * 4 + 2);
 }
 
 #[test]
@@ -219,7 +226,7 @@ fn each_copy_measures_its_distance_from_where_it_stands_and_hidden_levels_show()
     project.write("a.obj", obj("o", &["Rock_LOD0", "Rock_LOD1"]));
     project.cook();
     for (file, node, place) in
-        [("a.glb", 1, [0.0; 3]), ("a.glb", 3, [500.0, 0.0, 0.0]), ("a.obj", 1, [100.5, 0.5, 0.0])]
+        [("a.glb", 1, [0.0; 3]), ("a.glb", 3, [500.0, 0.0, 0.0]), ("a.obj", 1, [100.5, 0.5, 0.25])]
     {
         let nodes = model(&project, file).nodes;
         let origin = &nodes[nodes[node].lod.unwrap().group as usize];

@@ -99,10 +99,12 @@ fn instances_are_nodes_unless_the_loader_has_instancing() {
 #[test]
 fn a_collision_mesh_is_a_collider_that_nothing_draws() {
     let mut gltf = Gltf::of(&Shape::quad());
-    gltf.show("UCX_shape", &Shape::sphere(4), None);
+    gltf.show("shape-colonly", &Shape::sphere(4), None);
     let file = published(&gltf, "");
     assert_eq!(file.rest().0.len(), 2);
-    let body = &file.json["nodes"][file.node("collision")]["extensions"]["OMI_physics_body"];
+    let holder =
+        item(&file.json, "nodes", &file.json["nodes"][file.node("shape-colonly")]["children"][0]);
+    let body = &holder["extensions"]["OMI_physics_body"];
     let shape =
         item(&file.json["extensions"]["OMI_physics_shape"], "shapes", &body["collider"]["shape"]);
     assert_eq!(triangles(&file.json, &shape["trimesh"]), 64);

@@ -28,6 +28,8 @@ use self::{
 };
 use crate::settings::Settings;
 
+pub(crate) const RIGID_BODIES: &str = "KHR_physics_rigid_bodies";
+
 /// The most nodes, joints and animation channels in a file. Loaders give up long before.
 const MAX_ITEMS: usize = 1 << 22;
 
@@ -52,6 +54,8 @@ pub(crate) struct Document {
     shared: HashMap<(&'static str, blake3::Hash), usize>,
     /// The lists that extensions keep at the top level, by extension and key.
     extension_lists: BTreeMap<(&'static str, &'static str), Vec<Value>>,
+    /// The meshes that colliders refer to through a node. Those nodes are added last.
+    lent_meshes: Vec<usize>,
     buffer: Buffer,
     used: BTreeSet<&'static str>,
     required: BTreeSet<&'static str>,
@@ -66,6 +70,7 @@ impl Document {
             lists: BTreeMap::new(),
             shared: HashMap::default(),
             extension_lists: BTreeMap::new(),
+            lent_meshes: Vec::new(),
             buffer: Buffer::default(),
             used: BTreeSet::new(),
             required: BTreeSet::new(),
@@ -133,6 +138,12 @@ impl Document {
         }
     }
 
+    /// A number for the `geometry.node` of a collider, which becomes that of a node with this mesh.
+    pub fn lend_mesh(&mut self, mesh: usize) -> usize {
+        self.lent_meshes.push(mesh);
+        self.lent_meshes.len() - 1
+    }
+
     /// Returns the buffer view of an image file.
     pub fn embed(&mut self, file: Vec<u8>) -> usize {
         self.buffer.embed(file)
@@ -176,6 +187,7 @@ impl Document {
 
     pub fn into_glb(mut self) -> Result<Vec<u8>> {
         self.shelve_coarse_levels();
+        self.shelve_lent_meshes();
         for node in std::mem::take(&mut self.nodes) {
             self.used.extend(node.extensions.iter().map(|&(name, _)| name));
             self.push("nodes", json!(node));
@@ -220,6 +232,29 @@ impl Document {
             self.used.insert("MSFT_lod");
             self.nodes.push(shelf);
         }
+    }
+
+    /// Adds the nodes that only lend their meshes to colliders, on a shelf like that of the coarse levels.
+    fn shelve_lent_meshes(&mut self) {
+        if self.lent_meshes.is_empty() {
+            return;
+        }
+        let first = self.nodes.len();
+        let extensions = self.nodes.iter_mut().flat_map(|node| &mut node.extensions);
+        for (_, body) in extensions.filter(|(name, _)| *name == RIGID_BODIES) {
+            for path in ["/collider/geometry/node", "/trigger/geometry/node"] {
+                if let Some(lender) = body.pointer_mut(path) {
+                    *lender = lender.as_u64().map(|number| first as u64 + number).into();
+                }
+            }
+        }
+        let lenders =
+            self.lent_meshes.iter().map(|&mesh| Node { mesh: Some(mesh), ..Node::default() });
+        self.nodes.extend(lenders);
+        let mut shelf = Node::new("Collider meshes", Trs { scale: [1e-6; 3], ..Trs::IDENTITY });
+        shelf.children = (first..self.nodes.len()).collect();
+        shelf.hide();
+        self.nodes.push(shelf);
     }
 }
 

@@ -11,6 +11,7 @@ mod space;
 use lodestone_engine::{FileContext, Result};
 use lodestone_formats::{
     AssetId, Trs,
+    collision::Colliders,
     model::{Model, Part},
     scene::Object,
 };
@@ -128,6 +129,11 @@ fn build(
     }
     prefab.roots = model.scenes[0].roots.iter().map(|&root| root as usize).collect();
 
+    // These come before the meshes, since a node that has children cannot be swapped for a coarse level.
+    if let Some(id) = model.collision.filter(|_| settings.has_colliders) {
+        collider::write(document, &mut prefab, &Colliders::from_blob(&cx.blob(id)?)?);
+    }
+
     let written =
         model.materials.iter().map(|part| materials.write(document, part.asset, &part.name, tint));
     let meshes = MeshWriter::new(cx, model, written.collect::<Result<_>>()?, &settings)?;
@@ -138,12 +144,6 @@ fn build(
     let holders = MeshPlacer::new(model, document, &mut prefab, meshes, animated).place(&drawn)?;
     for clip in model.clips.iter().zip(&clips) {
         prefab.animations.push(animations::write(document, model, clip, &holders));
-    }
-    if let Some(id) = model.collision.filter(|_| settings.has_colliders)
-        && let Some(node) = collider::write(document, &cx.blob(id)?)?
-    {
-        let index = prefab.add(node, None);
-        prefab.roots.push(index);
     }
     check_item_count(prefab.item_count())?;
     Ok(prefab)

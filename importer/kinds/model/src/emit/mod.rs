@@ -17,7 +17,7 @@ use lodestone_formats::{
 
 use crate::{
     clip,
-    collision::CollisionJob,
+    collision::ModelColliders,
     material::{self, ModelMaterials},
     mesh::{LodTargets, MeshJob, Submesh},
     normalize::properties::PropertyEdges,
@@ -42,7 +42,7 @@ pub(crate) fn assets(
     cx: &mut Context<'_>,
     mut source: SourceModel,
     materials: ModelMaterials,
-    collision: Option<CollisionJob>,
+    collision: ModelColliders<'_>,
     mesh_rule: &MeshRule,
     references: PropertyEdges,
 ) -> Result<()> {
@@ -61,15 +61,19 @@ pub(crate) fn assets(
         cx.emit(&asset, Clip::KIND, clip.blob);
         model.clips.push(needs.add::<Clip>(asset, &clip.name, &clip.extras));
     }
-    if let Some(job) = collision {
-        let (asset, pending) = (cx.part("collision"), cx.spawn("collision mesh", job));
-        cx.emit(&asset, Collision::KIND, pending);
-        model.collision = Some(needs.add::<Collision>(asset, "", "").asset);
-    }
     store_morphs_in_nodes(&mut source);
     (model.meshes, model.equal_meshes) =
         emit_meshes(cx, &mut source, &materials, mesh_rule, &mut needs)?;
     model.materials = emit_materials(cx, &mut source, materials, &mut needs)?;
+    // This waits for jobs, so it comes after all others have started.
+    model.never_collides = collision.never_collides();
+    if cx.keeps_assets()
+        && let Some(colliders) = collision.finish(cx, &source, &model.bounds)?
+    {
+        let asset = cx.part("collision");
+        cx.emit(&asset, Collision::KIND, colliders.to_blob()?);
+        model.collision = Some(needs.add::<Collision>(asset, "", "").asset);
+    }
     model.nodes = source.nodes;
     model.scenes = source.scenes;
     model.skins = source.skins;

@@ -3,13 +3,20 @@
 //! Exporters add to names: Blender appends `.001` to a copy and the mesh's name to an OBJ object, and
 //! Maya puts a namespace in front. So a marker is looked for as a word, and in any letter case.
 
-/// How a node takes part in collision.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Collider {
-    /// It is a collision shape, and is not drawn.
-    Only,
-    /// It is drawn, and is its own collision shape.
-    AlsoDrawn,
+use crate::rules::collision::Fit;
+
+/// What a name such as `UCX_Rock_01` or `Floor-col` says.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Collider<'a> {
+    pub fit: Fit,
+    /// The name without its marker.
+    pub subject: &'a str,
+    /// Whether the node is drawn as well.
+    pub is_drawn: bool,
+    /// Whether it is a prefix of Unreal's, and not a suffix of Godot's.
+    pub is_unreal: bool,
+    /// False for `_col`, which is as often short for "colour" or "column".
+    pub is_sure: bool,
 }
 
 /// A name such as `Rock_LOD1.001`, in lower case and taken apart.
@@ -57,20 +64,44 @@ pub(crate) fn shape_prefix(name: &str) -> Option<(&'static str, &str)> {
     })
 }
 
-pub(crate) fn collider(name: &str) -> Option<Collider> {
-    let name = name.to_ascii_lowercase();
-    let has_suffix = |suffix: &str| {
-        name.match_indices(suffix).any(|(at, _)| {
-            name[..at].ends_with(['-', '_', '$'])
-                && !name[at + suffix.len()..].starts_with(char::is_alphabetic)
-        })
-    };
-    if shape_prefix(&name).is_some() || has_suffix("colonly") || has_suffix("convcolonly") {
-        return Some(Collider::Only);
+/// A name without the `.001` that Blender gives a copy.
+pub(crate) fn without_copy_number(name: &str) -> &str {
+    let is_number = |tail: &str| tail.len() >= 3 && tail.bytes().all(|byte| byte.is_ascii_digit());
+    name.rsplit_once('.').filter(|(_, tail)| is_number(tail)).map_or(name, |(stem, _)| stem)
+}
+
+pub(crate) fn collider(name: &str) -> Option<Collider<'_>> {
+    if let Some((prefix, subject)) = shape_prefix(name) {
+        let fit = match prefix {
+            "UBX_" => Fit::Box,
+            "USP_" => Fit::Sphere,
+            "UCP_" => Fit::Capsule,
+            _ => Fit::Hull,
+        };
+        return Some(Collider { fit, subject, is_drawn: false, is_unreal: true, is_sure: true });
     }
-    // `_col` is as often short for "colour" or "column", so these count only with a hyphen.
-    let bare = name.trim_end_matches(|c: char| c.is_ascii_digit() || "._ ".contains(c));
-    (bare.ends_with("-col") || bare.ends_with("-convcol")).then_some(Collider::AlsoDrawn)
+    let lower = name.to_ascii_lowercase();
+    lower.match_indices(['-', '_', '$']).find_map(|(at, separator)| {
+        let rest = &lower[at + 1..];
+        let (word, tail) =
+            rest.split_at(rest.find(|c: char| !c.is_alphabetic()).unwrap_or(rest.len()));
+        let (fit, is_drawn) = match word {
+            "colonly" => (Fit::Mesh, false),
+            "convcolonly" => (Fit::Hull, false),
+            "col" => (Fit::Mesh, true),
+            "convcol" => (Fit::Hull, true),
+            _ => return None,
+        };
+        // The short words count only at the end, where `Temple_col_02` is still a column.
+        let is_sure = (separator, word) != ("_", "col");
+        let is_last = if is_sure {
+            tail.chars().all(|c| c.is_ascii_digit() || "._ ".contains(c))
+        } else {
+            without_copy_number(tail).is_empty()
+        };
+        let collider = Collider { fit, subject: &name[..at], is_drawn, is_unreal: false, is_sure };
+        (is_last || !is_drawn).then_some(collider)
+    })
 }
 
 pub(crate) fn level(name: &str) -> Option<LevelName> {

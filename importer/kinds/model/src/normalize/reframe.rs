@@ -10,7 +10,7 @@ use lodestone_formats::{Trs, animation::Property, model::Camera};
 
 use crate::{
     rules::{Axis, ModelRule},
-    source::SourceModel,
+    source::{SourceModel, physics::SourceForm},
 };
 
 /// A uniform scale, and a rotation that takes axes to axes.
@@ -115,6 +115,16 @@ pub(crate) fn reframe(model: &mut SourceModel, whole: Basis, frames: &[Basis], m
             let into_joint = frames[joint as usize].inverse().matrix();
             let moved = into_joint * Mat4::from_cols_array_2d(bind) * mesh_frame.matrix();
             *bind = moved.to_cols_array_2d();
+        }
+    }
+    for shape in &mut model.physics.shapes {
+        shape.transform = frames[shape.node].inverse().matrix() * shape.transform;
+        // Meshes are changed below, and the matrices between them must follow.
+        if let SourceForm::Meshes { parts, .. } = &mut shape.form {
+            shape.transform *= mesh_frame.matrix();
+            for (_, place) in parts.iter_mut().filter(|(_, place)| *place != Mat4::IDENTITY) {
+                *place = mesh_frame.inverse().matrix() * *place * mesh_frame.matrix();
+            }
         }
     }
     // A volume's thickness is in its mesh's units, and its attenuation in metres.

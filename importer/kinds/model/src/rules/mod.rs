@@ -1,5 +1,6 @@
 //! The `mesh`, `model` and `animation` tables of a rule.
 
+pub(crate) mod collision;
 pub(crate) mod materials;
 
 use std::{collections::BTreeMap, fmt};
@@ -7,7 +8,7 @@ use std::{collections::BTreeMap, fmt};
 use lodestone_engine::RuleSettings;
 use serde::{Deserialize, Deserializer, de::Error as _};
 
-use self::materials::MaterialRule;
+use self::{collision::CollisionRule, materials::MaterialRule};
 
 /// How meshes are optimized.
 #[derive(Debug, Deserialize)]
@@ -36,9 +37,9 @@ pub(crate) struct MeshRule {
     pub shared_grid: bool,
     /// Whether static parts become one mesh, with one submesh for each material.
     pub merge: bool,
-    /// Whether to make a collision mesh. Absent: if the model has nodes that are named as such.
-    pub collision: Option<bool>,
-    /// The furthest that the collision mesh may stray, in metres. Absent: 2 cm, or less on a small model.
+    /// Which nodes get which shapes. Absent: those that their author gave any.
+    pub collision: Option<CollisionRule>,
+    /// The furthest that a mesh, a hull or a decomposition may stray, in metres. Absent: centimetres.
     #[serde(deserialize_with = "some_not_negative")]
     pub collision_error: Option<f32>,
 }

@@ -6,6 +6,7 @@ pub(crate) mod errors;
 pub(crate) mod geometry;
 pub(crate) mod material;
 pub(crate) mod names;
+pub(crate) mod physics;
 pub(crate) mod transform;
 
 use glam::{Mat4, Vec3};
@@ -18,6 +19,7 @@ use self::{
     clip::SourceClip,
     geometry::Primitive,
     material::{MaterialDemands, SourceImage, SourceMaterial},
+    physics::SourcePhysics,
     transform::matrix,
 };
 
@@ -34,6 +36,7 @@ pub(crate) struct SourceModel {
     pub images: Vec<SourceImage>,
     pub skins: Vec<Skin>,
     pub clips: Vec<SourceClip>,
+    pub physics: SourcePhysics,
     pub extras: String,
 }
 

@@ -11,6 +11,7 @@ mod draco;
 mod materials;
 mod meshes;
 mod nodes;
+mod physics;
 mod size;
 mod winding;
 
@@ -28,13 +29,15 @@ use crate::{
     },
 };
 
-/// Extensions that are read in full.
+/// Extensions that are read. Of those on physics, only the shapes are.
 const SUPPORTED: &[&str] = &[
     "EXT_mesh_gpu_instancing",
     "EXT_meshopt_compression",
     "EXT_texture_webp",
     "KHR_animation_pointer",
+    "KHR_collision_shapes",
     "KHR_draco_mesh_compression",
+    "KHR_implicit_shapes",
     "KHR_lights_punctual",
     "KHR_materials_emissive_strength",
     "KHR_materials_pbrSpecularGlossiness",
@@ -42,9 +45,13 @@ const SUPPORTED: &[&str] = &[
     "KHR_mesh_quantization",
     "KHR_meshopt_compression",
     "KHR_node_visibility",
+    "KHR_physics_rigid_bodies",
     "KHR_texture_basisu",
     "KHR_texture_transform",
     "MSFT_texture_dds",
+    "OMI_collider",
+    "OMI_physics_body",
+    "OMI_physics_shape",
 ];
 
 pub(crate) fn read(cx: &Context<'_>, file: Content) -> Result<SourceModel> {
@@ -62,6 +69,7 @@ pub(crate) fn read(cx: &Context<'_>, file: Content) -> Result<SourceModel> {
     let mesh_uses = meshes::read(cx, &data, &mut model)?;
     let numbers = nodes::read(cx, &data, &mesh_uses, &mut model)?;
     animations::read(cx, &data, &numbers, &mut model)?;
+    physics::read(cx, &root, &numbers, &mut model)?;
     lights::convert_gltf(cx, &mut model, blender_version(&root))?;
     winding::follow_joints(&mut model);
     armature::normalize(&mut model, 1.0);
