@@ -19,19 +19,21 @@ use lodestone_runtime::{
 };
 use lodestone_voxel::{Gains, ambient_at, carried_light, corner_light};
 
-use crate::{seeds::STORED, streamed};
+use crate::{navmesh, seeds::STORED, streamed};
 
 type Result<T = ()> = std::result::Result<T, FormatError>;
 
 /// A blob, as whichever kind its header names.
 pub fn blob(bytes: &[u8]) -> bool {
-    let kinds: [fn(Bytes) -> Result; 12] = [
+    let kinds: [fn(Bytes) -> Result; 14] = [
         cell,
         chunk,
         clip,
         id_page,
         mesh,
         model,
+        navmesh::read_navmesh,
+        navmesh::read_tile,
         scene,
         texture,
         world,

@@ -4,6 +4,7 @@
 //! under libFuzzer, and this package's test on seeded damage.
 
 mod blobs;
+mod navmesh;
 mod seeds;
 mod streamed;
 

@@ -136,6 +136,7 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
                 .chain(meshes)
                 .chain([packed_clip(), level()])
                 .chain(crate::streamed::blobs())
+                .chain(crate::navmesh::blobs())
                 .collect()
         }
         "changes" => vec![changes().to_bytes()],

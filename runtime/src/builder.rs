@@ -178,6 +178,8 @@ fn register_builtin(assets: &Assets) {
     assets.register(Kind::SCENE, Scene::load);
     assets.register(Kind::CELL, Cell::load);
     assets.register(Kind::ID_PAGE, |cx: &mut LoadContext<'_>| Ok(IdPage::from_blob(&cx.blob()?)?));
+    #[cfg(feature = "navigation")]
+    crate::navigation::register(assets);
     #[cfg(feature = "voxel")]
     crate::voxel::register(assets);
 }

@@ -25,6 +25,7 @@
 //! | `render` | a forward renderer |
 //! | `voxel` | streaming of voxel worlds |
 //! | `mesh-world` | streaming of scenes, cell by cell |
+//! | `navigation` | nearest points and paths on navmeshes |
 //! | `scene` | objects, a hierarchy and spawning |
 //!
 //! It owns no window, main loop or async executor, and cooked bytes are never trusted.
@@ -45,6 +46,8 @@ pub mod animation;
 pub mod gpu;
 #[cfg(feature = "mesh-world")]
 pub mod mesh_world;
+#[cfg(feature = "navigation")]
+pub mod navigation;
 #[cfg(feature = "render")]
 pub mod render;
 pub mod residency;

@@ -30,7 +30,9 @@ pub enum Error {
     NoBuild(lodestone_runtime::Error),
     #[error("{} holds no scene, world, model or texture to show", .0.display())]
     NothingToShow(PathBuf),
-    #[error("{name} is of the kind `{kind}`; name a scene, a world, a model or a texture")]
+    #[error(
+        "{name} is of the kind `{kind}`; name a scene, a world, a model, a texture or a navmesh"
+    )]
     NotViewable { name: String, kind: Kind },
     #[error("found no graphics adapter with Vulkan, Metal or DX12")]
     NoAdapter,

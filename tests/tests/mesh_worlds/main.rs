@@ -2,6 +2,7 @@
 
 mod changes;
 mod lasting;
+mod navmesh;
 mod streaming;
 mod town;
 mod viewer;

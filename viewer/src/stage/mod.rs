@@ -3,6 +3,7 @@
 mod darkness;
 pub mod edit;
 pub mod edit_history;
+mod navmesh_overlay;
 mod placed_model;
 pub mod placed_models;
 pub mod stats;
@@ -114,7 +115,7 @@ impl Stage {
 
     /// Shows another asset once it has loaded.
     pub fn show_soon(&mut self, asset: AssetId) {
-        let is_other = asset != self.subject.root().id();
+        let is_other = asset != self.subject.asset();
         self.opening = is_other.then(|| self.assets.load_untyped(asset));
     }
 

@@ -1,8 +1,8 @@
 //! What is being looked at, as a world, streamed cells, some placed models and some lights.
 
 use lodestone_runtime::{
-    AssetInfo, Assets, Change, Event, Handle, Kind, Model, Scene, Texture, UntypedHandle,
-    formats::{Aabb, model},
+    AssetId, AssetInfo, Assets, Change, Event, Handle, Kind, Model, Scene, Texture, UntypedHandle,
+    formats::{Aabb, model, navmesh::Navmesh},
     glam::{Mat4, Vec3},
     render::{Camera, DrawList},
     voxel::{StreamSettings, VoxelWorld, World},
@@ -10,6 +10,7 @@ use lodestone_runtime::{
 
 use super::{
     darkness::{is_dark_scene, is_dark_world},
+    navmesh_overlay::NavmeshOverlay,
     placed_models::PlacedModels,
     streamed_scene::StreamedScene,
 };
@@ -54,6 +55,8 @@ pub struct Subject {
     pub cells: Option<StreamedScene>,
     pub models: PlacedModels,
     root: UntypedHandle,
+    /// Set if the navmesh of `root` was asked for.
+    navmesh: Option<NavmeshOverlay>,
     distances: Distances,
     texture: Option<Handle<Texture>>,
     lights: Vec<(model::Light, Mat4)>,
@@ -66,12 +69,18 @@ impl Subject {
     /// Waits for `root` to load.
     pub fn new(assets: &Assets, root: UntypedHandle, distances: Distances) -> Result<Self> {
         root.wait()?;
+        let navmesh =
+            (root.kind() == Kind::NAVMESH).then(|| NavmeshOverlay::new(assets, root.name()));
+        let scene = root.name().strip_suffix(&Navmesh::name("")).filter(|_| navmesh.is_some());
+        let root = scene.map(|scene| assets.load_untyped(scene)).unwrap_or(root);
+        root.wait()?;
         let mut subject = Self {
             world: None,
             cells: None,
             models: PlacedModels::default(),
             texture: root.typed(),
             root,
+            navmesh,
             distances,
             lights: Vec::new(),
             camera: None,
@@ -82,13 +91,18 @@ impl Subject {
     }
 
     pub fn can_show(kind: Kind) -> bool {
-        KINDS.contains(&kind)
+        KINDS.contains(&kind) || kind == Kind::NAVMESH
     }
 
     /// Whether [`Subject::follow_recook`] is due after this event.
     pub fn is_affected_by(event: &Event) -> bool {
         [Kind::SCENE, Kind::WORLD, Kind::MODEL, Kind::ANIMATION].contains(&event.kind)
             && matches!(event.change, Change::Reloaded | Change::DependencyReloaded)
+    }
+
+    /// The asset that was asked for.
+    pub fn asset(&self) -> AssetId {
+        self.navmesh.as_ref().map_or(self.root.id(), |navmesh| navmesh.asset)
     }
 
     pub fn root(&self) -> &UntypedHandle {
@@ -148,6 +162,9 @@ impl Subject {
         if let Some(world) = &mut self.world {
             if settles { world.settle(camera) } else { world.update(camera) }
         }
+        if let Some(navmesh) = &mut self.navmesh {
+            navmesh.update(camera.position, settles);
+        }
         if self.cells.as_mut().is_some_and(|cells| cells.update(camera.position, settles)) {
             self.place_streamed();
         }
@@ -156,6 +173,7 @@ impl Subject {
     /// Whether the world and the cells have all that they want.
     pub fn is_settled(&self) -> bool {
         self.world.as_ref().is_none_or(VoxelWorld::is_settled)
+            && self.navmesh.as_ref().is_none_or(NavmeshOverlay::is_settled)
             && self.cells.as_ref().is_none_or(|cells| cells.world.is_settled())
     }
 
@@ -202,7 +220,8 @@ impl Subject {
     /// Fails if a chunk that the picture needs could not be loaded.
     pub fn check(&self) -> Result<()> {
         let mut errors = self.world.iter().flat_map(VoxelWorld::errors);
-        errors.next().map_or(Ok(()), |error| Err(error.into()))
+        let of_navmesh = self.navmesh.as_ref().and_then(|navmesh| navmesh.error.clone());
+        errors.next().or(of_navmesh).map_or(Ok(()), |error| Err(error.into()))
     }
 
     /// A scene's first camera, or a view of everything.
@@ -287,6 +306,9 @@ impl Subject {
             list.statics(cells.world.statics());
         }
         self.models.draw(&mut list);
+        if let Some(navmesh) = &self.navmesh {
+            navmesh.draw(&mut list);
+        }
         list
     }
 }

@@ -14,6 +14,7 @@
 //! | `mesh` | vertices and indices, quantized and ordered |
 //! | `model` | a model's nodes, levels of detail, skins, clips and collider, ready to be placed |
 //! | `look` | a scene's sky, sun, fog and exposure |
+//! | `navmesh` | a navmesh as one mesh |
 //! | `scene` | a scene's objects, with nested scenes and cells expanded |
 
 mod document;
@@ -21,6 +22,7 @@ mod look;
 mod materials;
 mod mesh;
 mod model;
+mod navmesh;
 mod scene;
 mod settings;
 
@@ -37,13 +39,14 @@ pub use self::{look::describe_look, model::lone_clip::ClipNodes};
 
 /// Adds the writers of GLB files, and their settings, to a registry.
 pub fn register(registry: &mut Registry) {
-    for kind in [Kind::MODEL, Kind::SCENE, Kind::MATERIAL, Kind::ANIMATION] {
+    for kind in [Kind::MODEL, Kind::SCENE, Kind::MATERIAL, Kind::ANIMATION, Kind::NAVMESH] {
         registry.file_writer(GlbWriter { kind });
     }
     registry.platform::<GltfPlatform>();
 }
 
-/// A model, a scene or a keyed clip as one GLB that needs no other file, at the level of detail that `export` names.
+/// A model, a scene, a navmesh or a keyed clip as one GLB that needs no other file, at the level of detail
+/// that `export` names.
 pub fn export(build: &Build, id: AssetId, export: &Export) -> Result<Vec<u8>> {
     let cx = FileContext::for_export(build, id);
     let kind = cx.kind(id)?;
@@ -70,6 +73,7 @@ fn glb(cx: &FileContext<'_>, settings: Settings) -> Result<Vec<u8>> {
     let coarsest = match cx.kind(cx.id())? {
         Kind::MODEL => model::write(cx, &mut document, &mut materials)?,
         Kind::SCENE => scene::write(cx, &mut document, &mut materials)?,
+        Kind::NAVMESH => navmesh::write(cx, &mut document).map(|()| 0)?,
         Kind::ANIMATION => lone_clip::write(cx, &mut document).map(|()| 0)?,
         _ => materials.write(&mut document, cx.id(), cx.name(cx.id())?, UNTINTED).map(|_| 0)?,
     };
@@ -122,6 +126,7 @@ impl FileWriter for GlbWriter {
         ];
         match self.kind {
             Kind::SCENE => ALL,
+            Kind::NAVMESH => &[Kind::NAVMESH_TILE],
             Kind::MODEL => &ALL[2..],
             _ => &[],
         }

@@ -11,18 +11,20 @@
 //! | `derive` | pieces and variants of models, and models as levels |
 //! | `placed` | every object with its model and its place, through all nested scenes |
 //! | `stream` | cutting those into cells, and making the proxies |
+//! | `navmesh` | handing the static ones to the cook of the navmesh |
 //! | `inspect` | `inspect` and the report |
 
 mod derive;
 mod inputs;
 mod inspect;
+mod navmesh;
 mod nesting;
 mod placed;
 mod read;
 mod stream;
 
 use lodestone_engine::{Context, Error, Importer, Registry, Result};
-use lodestone_formats::{AssetId, Descriptor, Kind, scene::Scene};
+use lodestone_formats::{AssetId, Descriptor, EdgeKind, Kind, scene::Scene};
 
 use self::{inputs::Inputs, placed::PlacedModels};
 
@@ -30,6 +32,7 @@ use self::{inputs::Inputs, placed::PlacedModels};
 pub fn register(registry: &mut Registry) {
     registry.importer(SceneImporter).nesting(Scene::KIND, nesting::check);
     inspect::register(registry);
+    lodestone_navmesh::register(registry);
 }
 
 struct SceneImporter;
@@ -55,8 +58,9 @@ impl Importer for SceneImporter {
         let mut file = read::scene_file(cx)?;
         let mut inputs = Inputs::new(&file.dependencies);
         derive::cook(cx, &mut file, &mut inputs)?;
-        let read::SceneFile { mut scene, mut dependencies, stream, .. } = file;
+        let read::SceneFile { mut scene, mut dependencies, stream, navmesh, .. } = file;
 
+        let mut tiles = None;
         if let Some(settings) = stream {
             // Nested scenes are gone once it is cooked, so it takes their look now.
             scene.look = scene.look_with_nested(|id| {
@@ -71,10 +75,23 @@ impl Importer for SceneImporter {
 
             // Cells take the objects, and with them all that those need.
             let objects = std::mem::take(&mut scene.objects);
-            let placed = PlacedModels::load(cx, inputs, objects, &dependencies)?;
+            let mut placed = PlacedModels::load(cx, inputs, objects, &dependencies)?;
+            if let Some(navmesh) = navmesh {
+                tiles = Some(navmesh::start(cx, &mut placed, scene.world, navmesh)?);
+            }
             dependencies.retain(|(_, kind, _)| *kind == Some(Kind::WORLD));
             dependencies.extend(sky);
             stream::cook(cx, placed, settings, &mut scene, &mut dependencies)?;
+        } else if let Some(navmesh) = navmesh {
+            let mut placed = PlacedModels::load(cx, inputs, scene.objects.clone(), &dependencies)?;
+            tiles = Some(navmesh::start(cx, &mut placed, scene.world, navmesh)?);
+        }
+        // Last, because a shard's import ends where it first waits for a job.
+        if let Some(tiles) = tiles {
+            let distance = stream.map(|stream| stream.distance);
+            let name =
+                tiles.finish(cx, distance.or(scene.world.map(|_| navmesh::WORLD_DISTANCE)))?;
+            dependencies.insert((name, None, EdgeKind::Streamed));
         }
         let blob = scene.to_blob()?;
         drop(scene);

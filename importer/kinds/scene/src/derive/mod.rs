@@ -27,7 +27,7 @@ use crate::{
 
 /// Emits the derived assets, and has the scene's objects and dependencies name them.
 pub(crate) fn cook(cx: &mut Context<'_>, file: &mut SceneFile, inputs: &mut Inputs) -> Result<()> {
-    let SceneFile { scene, dependencies, derivations, stream } = file;
+    let SceneFile { scene, dependencies, derivations, stream, .. } = file;
     if derivations.is_empty() {
         return Ok(());
     }

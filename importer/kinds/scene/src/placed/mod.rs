@@ -110,7 +110,6 @@ impl PlacedModels {
     }
 
     /// Calls `visit` for each placement that has a model, with that model.
-    #[allow(dead_code)]
     pub fn for_each_model<'a>(
         &'a self,
         mut visit: impl FnMut(Placement<'a>, &'a ModelFacts) -> Result<()>,

@@ -21,7 +21,6 @@ pub(crate) struct Models {
 pub(crate) struct ModelFacts {
     pub id: AssetId,
     pub name: String,
-    #[allow(dead_code)]
     pub descriptor: Model,
     /// Empty if it has no mesh.
     pub bounds: Aabb,

@@ -15,6 +15,7 @@ use super::look::{FogKeys, SkyKeys, SunKeys};
 pub(super) struct SceneManifest {
     pub world: Option<Spanned<String>>,
     pub stream: Option<StreamKeys>,
+    pub navmesh: Option<lodestone_navmesh::Settings>,
     pub sky: Option<Spanned<SkyKeys>>,
     pub sun: Option<SunKeys>,
     pub fog: Option<FogKeys>,

@@ -38,6 +38,7 @@ pub(crate) struct SceneFile {
     pub dependencies: Dependencies,
     pub derivations: Derivations,
     pub stream: Option<StreamSettings>,
+    pub navmesh: Option<lodestone_navmesh::Settings>,
 }
 
 pub(crate) fn check_len(len: u64) -> Result<()> {
@@ -60,7 +61,7 @@ pub(crate) fn scene_file(cx: &mut Context<'_>) -> Result<SceneFile> {
 
     let (mut references, mut derivations) = (References::new(cx), Derivations::default());
     let (mut world, mut stream, mut ids) = (None, None, HashSet::default());
-    let mut look = LookReader::default();
+    let (mut look, mut navmesh) = (LookReader::default(), None);
     let (mut objects, mut parents) = (Vec::with_capacity(count), Vec::with_capacity(count));
     for piece in &pieces {
         let manifest = piece.parse()?;
@@ -68,6 +69,10 @@ pub(crate) fn scene_file(cx: &mut Context<'_>) -> Result<SceneFile> {
             // Other engines get the whole scene as one file, and have no use for cells and proxies.
             stream = Some(placement::stream(piece, keys)?).filter(|_| cx.layout() != Layout::Files);
             // Before the other pieces are parsed, since the import starts again.
+            cx.wait_for_assets()?;
+        }
+        if manifest.navmesh.is_some() {
+            navmesh = manifest.navmesh;
             cx.wait_for_assets()?;
         }
         world = world.or(references.optional(piece, manifest.world.as_ref(), World::KIND)?);
@@ -86,7 +91,7 @@ pub(crate) fn scene_file(cx: &mut Context<'_>) -> Result<SceneFile> {
     let mut scene = Scene::new(world, hierarchy::link(&parents, objects)?);
     let mut dependencies = references.finish();
     look.finish(cx, &mut scene, &mut dependencies)?;
-    Ok(SceneFile { scene, dependencies, derivations, stream })
+    Ok(SceneFile { scene, dependencies, derivations, stream, navmesh })
 }
 
 /// The object without its parent, its id and what it shows.
