@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use glam::Mat4;
-use lodestone_formats::{AssetId, scene::LastingId};
+use glam::{Mat4, Vec3};
+use lodestone_formats::{AssetId, collision::Colliders, scene::LastingId};
 use lodestone_testkit::{DESKTOP, copy_tree, corpus, seeds};
 use serde_json::json;
 
@@ -61,6 +61,26 @@ fn copies_are_one_piece_also_where_the_file_repeats_their_geometry() {
     assert_eq!(distinct_models(&cooked), 2);
     let objects = cooked.level();
     assert_eq!(objects.iter().filter(|object| object.light.is_some()).count(), 3);
+    assert_eq!(objects.len(), 12, "a collider is no object");
+    let post = cooked.model(cooked.named("Post").model.unwrap());
+    assert_eq!(post.nodes.len(), 1);
+    let colliders = Colliders::from_blob(&cooked.0.blob(post.collision.unwrap()).unwrap()).unwrap();
+    assert!(Vec3::from(colliders.bounds().size()).abs_diff_eq(Vec3::splat(2.0), 0.02));
+}
+
+#[test]
+fn a_collider_that_is_not_drawn_is_streamed_where_its_shape_is() {
+    let mut level = kit();
+    level.root(json!({"name": "Wall", "mesh": 0}));
+    let mut far = Shape::quad();
+    far.positions.iter_mut().for_each(|point| point[0] += 200.0);
+    level.show("Fence-colonly", &far, None);
+    let project = with_level(&level);
+    project.write(SCENE, format!("stream = {{ cell = 16 }}\n{LEVEL}"));
+    let tree = Cooked::new(&project).scene(AssetId::of(SCENE)).cells.unwrap();
+    let cells = tree.nodes.iter().filter(|node| node.cell.is_some());
+    let cells: Vec<_> = cells.map(|node| (node.bounds.min[0], node.proxy.is_some())).collect();
+    assert_eq!(cells, [(0.0, true), (200.0, false)]);
 }
 
 #[test]
@@ -172,6 +192,9 @@ fn a_linked_object_shows_its_librarys_piece_unless_it_differs() {
         let link = json!({"lodestone_link": {"source": "kit.glb", "object": object}});
         level.root(json!({"name": name, "mesh": mesh, "extras": link}));
     }
+    let link = json!({"lodestone_link": {"source": "kit.glb", "object": "Wall"}});
+    let solid = level.root(json!({"name": "Solid", "mesh": 0, "extras": link}));
+    add_child(&mut level, solid, json!({"name": "UCX_Solid", "mesh": 1}));
     let project = with_level(&level);
     project.write("kit.glb", library.glb());
     let cooked = Cooked::new(&project);
@@ -179,7 +202,8 @@ fn a_linked_object_shows_its_librarys_piece_unless_it_differs() {
         assert!(object.components.is_empty());
         cooked.name(cooked.model(object.model.unwrap()).meshes[0].asset)
     });
-    let expected = ["kit.glb#mesh/Wall", "levels/keep.glb#mesh/Ball", "levels/keep.glb#mesh/Wall"];
+    let own = "levels/keep.glb#mesh/Wall";
+    let expected = ["kit.glb#mesh/Wall", "levels/keep.glb#mesh/Ball", own, own];
     assert_eq!(meshes.collect::<Vec<_>>(), expected);
     assert_same_picture(cooked.drawn(&cooked.level()), as_model(&cooked));
 }

@@ -33,7 +33,7 @@ impl Sets {
 }
 
 /// The groups of the default scene, in the order of their anchors.
-pub(super) fn groups(model: &Model, cutter: &PieceCutter<'_>) -> Vec<NodeGroup> {
+pub(super) fn groups(model: &Model, cutter: &PieceCutter<'_>, shapes: &[u64]) -> Vec<NodeGroup> {
     let moves = moving_nodes(model);
     let mut sets = Sets((0..model.nodes.len() as u32).collect());
     let mut keeps_children = vec![false; model.nodes.len()];
@@ -67,8 +67,17 @@ pub(super) fn groups(model: &Model, cutter: &PieceCutter<'_>) -> Vec<NodeGroup> 
     }
 
     let mut members = BTreeMap::<u32, Vec<u32>>::new();
-    for (index, _) in model.scene_nodes(0) {
-        members.entry(sets.first(index as u32)).or_default().push(index as u32);
+    for (index, node) in model.scene_nodes(0) {
+        // A collider that has given its shape to its owner would only be one more node to spawn.
+        let is_spent = node.keys.as_ref().is_some_and(|keys| keys.collider_of.is_some())
+            && shapes.get(index).is_none_or(|&shape| shape == 0)
+            && node.components.is_empty()
+            && node.mesh.is_none()
+            && cutter.children(index as u32).is_empty()
+            && !moves[index];
+        if !is_spent {
+            members.entry(sets.first(index as u32)).or_default().push(index as u32);
+        }
     }
     let group = |members: Vec<u32>| NodeGroup {
         anchor: anchor(model, &members),

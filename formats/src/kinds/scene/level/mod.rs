@@ -75,7 +75,7 @@ impl Level {
     /// where there are none; it may be empty. `mesh_bounds` gives the box around a mesh.
     pub fn of(model: &Model, shapes: &[u64], mut mesh_bounds: impl FnMut(AssetId) -> Aabb) -> Self {
         let cutter = PieceCutter::new(model);
-        let mut groups = grouping::groups(model, &cutter).into_iter().peekable();
+        let mut groups = grouping::groups(model, &cutter, shapes).into_iter().peekable();
         let catalog = Catalog::new(shapes);
         let mut builder = LevelBuilder { model, shapes, cutter, catalog, level: Self::default() };
         let top = Inherited { scale: 1.0, ..Inherited::default() };

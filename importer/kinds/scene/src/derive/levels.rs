@@ -133,7 +133,10 @@ impl Levels {
             };
             let library = self.file(cx, inputs, library)?;
             match library.by_name.get(&name).copied() {
-                Some(found) if is_copy(file.piece(object), library.piece(found)) => {
+                Some(found)
+                    if is_copy(file.piece(object), library.piece(found))
+                        && file.shape_count(object) <= library.shape_count(found) =>
+                {
                     (file, object) = (library, found);
                 }
                 _ => break,
@@ -155,6 +158,13 @@ impl LevelFile {
 
     fn piece(&self, object: usize) -> &LevelPiece {
         &self.level.pieces[self.level.shown[object].expect("it shows a piece") as usize]
+    }
+
+    /// A level may add colliders to what it links.
+    fn shape_count(&self, object: usize) -> usize {
+        let nodes = self.piece(object).piece.sources.iter().flatten();
+        let colliders = self.source.colliders.as_ref();
+        colliders.map_or(0, |all| nodes.map(|&node| all.shapes_of(node).len()).sum())
     }
 
     /// Reports what is wrong with the custom properties. It does not matter until the file is a level.
@@ -183,8 +193,8 @@ impl LevelFile {
     }
 }
 
-/// Whether a level's piece is the library's as it was linked. It is not if the level has added a collider,
-/// set a material or shadows, or changed its size by a modifier or a rule.
+/// Whether a level's piece looks as the library's does. It does not if the level has set a material or
+/// shadows, added a level of detail, or changed its size by a modifier or a rule.
 fn is_copy(own: &LevelPiece, original: &LevelPiece) -> bool {
     let [a, b] = [own, original].map(|piece| &piece.piece.model);
     let casts = [a, b].map(|model| {

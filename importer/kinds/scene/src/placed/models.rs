@@ -7,6 +7,7 @@ use glam::{Affine3A, Mat4, Quat, Vec3};
 use lodestone_engine::{Context, Result};
 use lodestone_formats::{
     Aabb, AssetId, Trs,
+    collision::Collision,
     model::{Light, Model},
 };
 
@@ -22,7 +23,7 @@ pub(crate) struct ModelFacts {
     pub id: AssetId,
     pub name: String,
     pub descriptor: Model,
-    /// Empty if it has no mesh.
+    /// The box around its meshes and its colliders. Empty if it has neither.
     pub bounds: Aabb,
     /// Whether it is skinned or animated, and so not static unless its object says so.
     pub moves: bool,
@@ -43,7 +44,11 @@ impl Models {
     pub fn load(cx: &Context<'_>, ids: BTreeSet<AssetId>, inputs: &mut Inputs) -> Result<Self> {
         let all = read_all(ids, |id| {
             let model = Model::from_blob(&inputs.read(cx, id)?.0)?;
-            Ok(ModelFacts::new(id, inputs.name(id)?, model))
+            let collision =
+                model.collision.map(|id| inputs.read::<Collision>(cx, id)).transpose()?;
+            let solid = collision.map(|(blob, _)| blob.deserialize()).transpose()?;
+            let solid = solid.map_or(Aabb::EMPTY, |collision| collision.bounds);
+            Ok(ModelFacts::new(id, inputs.name(id)?, model, solid))
         })?;
         let numbers = all.iter().map(|model| model.id).zip(0..).collect();
         Ok(Self { all, numbers })
@@ -60,7 +65,7 @@ impl Models {
 }
 
 impl ModelFacts {
-    fn new(id: AssetId, name: &str, descriptor: Model) -> Self {
+    fn new(id: AssetId, name: &str, descriptor: Model, solid: Aabb) -> Self {
         let model = &descriptor;
         let mut rest: Vec<Affine3A> = Vec::with_capacity(model.nodes.len());
         for node in &model.nodes {
@@ -96,11 +101,12 @@ impl ModelFacts {
             parts[number].placements.extend(placements.map(|matrix| matrix.to_cols_array()));
         }
         let moves = !model.skins.is_empty() || !model.clips.is_empty();
-        let (name, bounds, has_components) = (name.into(), model.bounds, model.has_components());
+        let (name, bounds, has_components) =
+            (name.into(), model.bounds.union(solid), model.has_components());
         Self { id, name, descriptor, bounds, moves, has_components, lights, parts }
     }
 
-    /// The box around its meshes, or its origin if it has none.
+    /// Its box in the world, or its origin if it has none.
     pub fn bounds_at(&self, transform: Affine3A) -> Aabb {
         if self.bounds.is_empty() {
             return Aabb::around([transform.translation.into()]);

@@ -128,7 +128,7 @@ fn cell_job(
 ) -> Result<Option<(Vec3, ProxyJob)>> {
     let (mut by_model, mut bounds) = (BTreeMap::<_, Vec<_>>::new(), Aabb::EMPTY);
     for ShownModel { model, world, tint } in shown(contents) {
-        bounds = bounds.union(transformed(models.get(model).bounds, world));
+        bounds = bounds.union(transformed(models.get(model).descriptor.bounds, world));
         by_model.entry((model, tint.map(|tint| tint.map(f32::to_bits)))).or_default().push(world);
     }
     let Some(frame) = Frame::around(bounds, key, settings) else {
