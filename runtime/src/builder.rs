@@ -176,6 +176,7 @@ fn register_builtin(assets: &Assets) {
     assets.register(Kind::ANIMATION, AnimationClip::load);
     assets.register(Kind::COLLISION, CollisionMesh::load);
     assets.register(Kind::SCENE, Scene::load);
+    assets.core.register_conversion([Kind::MODEL, Kind::SCENE], Scene::of_model);
     assets.register(Kind::CELL, Cell::load);
     assets.register(Kind::ID_PAGE, |cx: &mut LoadContext<'_>| Ok(IdPage::from_blob(&cx.blob()?)?));
     #[cfg(feature = "navigation")]

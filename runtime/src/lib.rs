@@ -73,7 +73,7 @@ pub use self::{
     builder::AssetsBuilder,
     error::{Error, ErrorKind, Result},
     kinds::{
-        CollisionMesh, Eye, Look, Material, Mesh, MeshData, MeshLevel, Model, ModelPart, Placement,
-        Raw, Scene, Shader, Texture, TextureLevel,
+        CollisionMesh, Eye, Look, Material, Mesh, MeshData, MeshLevel, Model, ModelPart,
+        PlacedClip, Placement, Raw, Scene, Shader, Texture, TextureLevel,
     },
 };

@@ -35,6 +35,7 @@ use std::{
 };
 
 use glam::{Affine3A, Mat4, Vec4};
+use lodestone_formats::scene::LastingId;
 
 use crate::{Handle, Look, Model};
 
@@ -63,6 +64,8 @@ pub struct StaticPlacement {
     pub tint: Vec4,
     /// Whether the model is drawn into shadow maps.
     pub casts_shadow: bool,
+    /// The prop of a mesh world that it shows. A proxy has none.
+    pub id: Option<LastingId>,
 }
 
 impl StaticBatch {
@@ -84,7 +87,8 @@ impl StaticBatch {
             self.models.push(model.clone());
             self.models.len() as u32 - 1
         });
-        let placement = StaticPlacement { model, transform, tint: Vec4::ONE, casts_shadow: true };
+        let placement =
+            StaticPlacement { model, transform, tint: Vec4::ONE, casts_shadow: true, id: None };
         self.placements.push_mut(placement)
     }
 

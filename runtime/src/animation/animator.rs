@@ -52,10 +52,11 @@ struct NamedClip {
 
 impl NamedClip {
     fn new(name: &str, handle: Handle<AnimationClip>, model: &Model, is_own: bool) -> Option<Self> {
+        let (version, clip, model) = (handle.version(), handle.get()?, model.descriptor());
         Some(Self {
             name: name.into(),
-            version: handle.version(),
-            bound: handle.get()?.bind_partly(model.descriptor()),
+            version,
+            bound: if is_own { clip.bind_own(model) } else { clip.bind_partly(model) },
             handle,
             is_own,
             looping: None,

@@ -75,6 +75,19 @@ impl AnimationClip {
         let nodes = self.reader().targets().into_iter().map(find).collect();
         BoundClip { clip: self.clone(), nodes }
     }
+
+    /// Binds one of the model's own clips. In a piece of a model this passes over the nodes that were left
+    /// behind, even where one in the piece has the same name.
+    pub fn bind_own(&self, model: &Model) -> BoundClip {
+        let names = LazyCell::new(|| Names::new(model));
+        let find = |(name, number): (&str, u32)| {
+            let node = model.own_clip_target(number)?;
+            if model.nodes[node].name == name { Some(node) } else { names.find(name) }
+        };
+        let nodes = self.reader().targets().into_iter().map(find);
+        let nodes = nodes.map(|node| node.map_or(UNBOUND, |node| node as u32)).collect();
+        BoundClip { clip: self.clone(), nodes }
+    }
 }
 
 impl BoundClip {

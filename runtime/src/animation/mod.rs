@@ -10,6 +10,7 @@ mod animator;
 mod bind;
 mod clip;
 mod events;
+mod placed;
 mod player;
 mod pose;
 mod rig;

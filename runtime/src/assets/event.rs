@@ -32,7 +32,8 @@ pub enum Change {
     /// Something that it needs, directly or not, was reloaded.
     DependencyReloaded,
     /// A new version could not be loaded, so it keeps its last good value. With [`WeakId::NONE`]
-    /// as the asset, a whole new build could not be opened.
+    /// as the asset, a whole new build could not be opened. It also follows `Reloaded` for each part of
+    /// a scene or a model that spawned objects could not take, and for which they keep what they had.
     ReloadFailed(Error),
     /// It is ready, but a finer level or its copy for a new device is damaged or could not be
     /// uploaded. It keeps the levels that it has.

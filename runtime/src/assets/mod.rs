@@ -29,6 +29,7 @@ pub(crate) use self::graph::{
     Task,
     context::AdmittedResource,
     core::{Admission, Core, CoreSettings, Pace},
+    derived::Derived,
     slot::Slot,
     step::catching_panics,
 };
@@ -128,11 +129,7 @@ impl Assets {
         kind: Kind,
         load: impl Fn(&mut LoadContext<'_>) -> Result<T> + Send + Sync + 'static,
     ) {
-        let loader = Loader {
-            value_type: TypeId::of::<T>(),
-            load: Arc::new(move |cx| Ok(Arc::new(load(cx)?))),
-        };
-        self.core.lock().register(kind, loader);
+        self.core.lock().register(kind, Loader::new(load));
     }
 
     /// What the builds say of an asset, without loading it.
@@ -167,7 +164,8 @@ impl Assets {
 impl Assets {
     /// A handle to the asset with this name or id, which starts loading unless it is live.
     ///
-    /// An unknown name or the wrong type gives a handle that has failed.
+    /// An unknown name or the wrong type gives a handle that has failed. A model can also be loaded as a
+    /// [`Scene`](crate::Scene), which is then an asset of its own, with the model's name but not its id.
     #[track_caller]
     pub fn load<'a, T: Asset>(&self, key: impl Into<Key<'a>>) -> Handle<T> {
         self.load_with_priority(key, Priority::NORMAL)
@@ -216,7 +214,7 @@ impl Assets {
         let serial = self.core.revision.fetch_add(1, Release);
         let name = format!("/{}#{serial}", type_name::<T>());
         let mut graph = self.core.lock();
-        let index = graph.add_value(&self.core, name, Arc::new(value));
+        let index = graph.add_value(&self.core, AssetId::of(&name), &name, Arc::new(value));
         graph.handle(index, Location::caller()).assume_type()
     }
 
@@ -232,7 +230,8 @@ impl Assets {
         needs: &[AssetId],
     ) -> Handle<T> {
         let (key, bytes) = (Key::Name(name), blob.into());
-        let game_blob = GameBlob { hash: BlobHash::of(&bytes), bytes, needs: needs.to_vec() };
+        let (hash, needs) = (BlobHash::of(&bytes), needs.to_vec());
+        let game_blob = GameBlob { hash, bytes, needs, loader: None };
         let mut graph = self.core.lock();
         let (kind, error) = match graph.kind_for(key, TypeId::of::<T>()) {
             Ok(Some(kind)) => {

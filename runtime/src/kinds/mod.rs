@@ -1,8 +1,6 @@
 //! The built-in asset types and their loaders. None of them needs a GPU.
 
-mod cell;
 mod collision;
-mod look;
 mod material;
 mod mesh;
 mod model;
@@ -12,17 +10,20 @@ mod shader;
 mod texture;
 mod transform;
 
-pub(crate) use self::cell::Cell;
+pub(crate) use self::scene::Cell;
+#[cfg(feature = "scene")]
+pub(crate) use self::scene::Contents;
+#[cfg(any(feature = "scene", feature = "mesh-world"))]
+pub(crate) use self::scene::authored_tint;
 #[cfg(feature = "gpu")]
 pub(crate) use self::texture::texture_bytes;
 pub use self::{
     collision::CollisionMesh,
-    look::Look,
     material::Material,
     mesh::{Mesh, MeshData, MeshLevel},
     model::{Eye, Model, ModelPart},
     raw::Raw,
-    scene::{Placement, Scene},
+    scene::{Look, PlacedClip, Placement, Scene},
     shader::Shader,
     texture::{Texture, TextureLevel},
     transform::LocalTransform,

@@ -10,7 +10,10 @@ use lodestone_formats::{
 };
 
 use super::{Changes, LastingId, Place, Transform};
-use crate::{Handle, Model, kinds::Cell};
+use crate::{
+    Handle, Model, PlacedClip,
+    kinds::{Cell, authored_tint},
+};
 
 /// A prop or another object of a [`MeshWorld`](super::MeshWorld), with the game's changes.
 #[derive(Clone, Debug)]
@@ -32,6 +35,8 @@ pub struct WorldObject {
     pub model: Option<Handle<Model>>,
     /// Multiplies the base colours of the model.
     pub tint: Vec4,
+    /// The clip that the model plays.
+    pub clip: Option<PlacedClip>,
     /// A light that shines along its −Z.
     pub light: Option<Light>,
     /// A camera that looks along its −Z.
@@ -99,7 +104,7 @@ pub(super) fn resolve(cell: &Cell, items: Range<usize>, changes: &Changes) -> Ve
             transform: parent.map_or(local.matrix(), |parent| parent.transform * local.matrix()),
             is_switched_on,
             is_active: is_switched_on && parent.is_none_or(|parent| parent.is_active),
-            tint: change.and_then(|change| change.tint).map_or(Vec4::ONE, Vec4::from),
+            tint: change.and_then(|change| change.tint).map_or(authored_tint(&object), Vec4::from),
         });
     }
     all
@@ -154,6 +159,7 @@ impl Resolved {
             active: self.is_switched_on,
             model: cell.model(self.item).cloned(),
             tint: self.tint,
+            clip: cell.clip(self.item).cloned(),
             light: object.light,
             camera: object.camera,
             components,

@@ -65,7 +65,7 @@ fn add_models(
             && let Some(model) = cell.model(now.item)
             && cell.hierarchy_of(now.item).is_scenery
         {
-            batch.model(model, now.transform).tint(now.tint);
+            batch.model(model, now.transform).tint(now.tint).id = Some(now.id);
         }
     }
 }

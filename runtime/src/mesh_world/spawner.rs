@@ -18,7 +18,8 @@ pub trait Spawner: Host {}
 pub enum ObjectEvent {
     /// Make this object. Its parent has come before it.
     Spawned(Box<WorldObject>),
-    /// Remove this object, which was unloaded or destroyed. Its children have gone before it.
+    /// Remove this object, which was unloaded or destroyed. Its children have gone before it. One that a
+    /// hot reload has changed is spawned again among the same events.
     Despawned(LastingId),
 }
 
@@ -62,6 +63,11 @@ pub trait Host {
         false
     }
 
+    /// Whether an object can follow a recook in place. Otherwise it is despawned and spawned again.
+    fn revises(&self) -> bool {
+        false
+    }
+
     /// Makes an object, whatever is wrong with its components. `authored` are the scene's own.
     fn spawn(
         &mut self,
@@ -69,6 +75,16 @@ pub trait Host {
         parent: Option<Entity>,
         authored: &[Component],
     ) -> (Entity, Option<Error>);
+
+    /// Gives an object what differs between two versions of it. Returns what does not fit.
+    fn revise(
+        &mut self,
+        entity: Entity,
+        versions: [&WorldObject; 2],
+        parent: Option<Entity>,
+    ) -> Option<Error> {
+        None
+    }
 
     /// Shows or hides an object that has no parent, with all below it.
     fn set_shown(&mut self, entity: Entity, is_shown: bool) {}

@@ -240,7 +240,9 @@ impl MeshWorld {
             }
             self.assets.find::<Cell>(*cells.get(&asset)?)?.get()
         };
-        self.population.follow_recook(newest, &mut self.homes, host);
+        let slots = stream.slots().filter_map(|(_, slot)| slot.admitted.as_ref());
+        let wanted = slots.map(|batches| batches.asset).chain([own.asset]).filter_map(newest);
+        self.population.follow_recook(newest, &Vec::from_iter(wanted), &mut self.homes, host);
         (self.is_switching, self.stale.shown_nodes) = (false, true);
     }
 

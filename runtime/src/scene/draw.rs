@@ -10,9 +10,13 @@ impl Objects {
     /// Models that stand still are handed over once, as [`Statics`](crate::statics::Statics), so the
     /// cost of a frame depends on what moves.
     ///
-    /// The list borrows the objects until it is drawn, so read what else it needs of them first.
-    pub fn draw<'a>(&'a mut self, list: &mut DrawList<'a>) {
+    /// It also gives the list the [look](DrawList::look) of the spawned scenes. The list keeps what it was
+    /// given, and does not borrow the objects.
+    pub fn draw(&mut self, list: &mut DrawList<'_>) {
         self.update_transforms();
+        for (_, look) in self.looks.iter().filter(|&&(root, _)| self.is_active(root)) {
+            list.look(look);
+        }
         let nodes = &self.nodes;
         let place = |id: ObjectId| {
             let node = &nodes[id.id() as usize];

@@ -28,8 +28,9 @@ pub(super) struct ObjectNode {
     /// It is being destroyed at the end of this frame.
     pub dying: bool,
     /// It has been passed to [`Objects::destroy`].
-    #[cfg(feature = "mesh-world")]
     pub doomed: bool,
+    /// It is a model's node that an animator has taken from its rest.
+    pub is_posed: bool,
     pub watch: Watch,
     links: Links,
 }
@@ -38,6 +39,8 @@ pub(super) struct ObjectNode {
 pub(super) enum NodeRole {
     #[default]
     Plain,
+    /// An object of a scene or of a mesh world.
+    SceneObject,
     ModelNode,
     /// A model's node that is listed in `changed_model_nodes`.
     ChangedModelNode,
@@ -238,7 +241,14 @@ impl Objects {
         }
         let node = self.at_mut(index);
         (node.id, node.moved) = (None, false);
+        self.recycle_node_table(id);
         let _ = self.ecs.despawn(id);
+    }
+
+    /// Whether an object has been destroyed, or is about to be, by itself or with one above it.
+    pub(super) fn is_gone(&self, id: ObjectId) -> bool {
+        let is_doomed = || self.ancestors(id.id()).any(|above| self.at(above).doomed);
+        !self.contains(id) || !self.to_destroy.is_empty() && is_doomed()
     }
 
     pub(super) fn first_child(&self, id: ObjectId) -> Option<ObjectId> {
@@ -275,7 +285,7 @@ impl Objects {
         }
     }
 
-    fn mark_model_node_changed(&mut self, id: ObjectId) {
+    pub(super) fn mark_model_node_changed(&mut self, id: ObjectId) {
         let role = &mut self.at_mut(id.id()).role;
         if *role == NodeRole::ModelNode {
             *role = NodeRole::ChangedModelNode;

@@ -3,11 +3,12 @@
 use hecs::Component;
 
 use super::{ObjectId, Objects};
+use crate::animation::AnimationEvent;
 
 /// Code that runs for an object; see [`Objects::add_behavior`].
 ///
-/// Each [`Objects::update`] calls every due `awake`, then every `enable`, `update`, `disable` and
-/// `destroy`. Within one of those, behaviours go in the order in which they were added.
+/// Each [`Objects::update`] calls every due `awake`, then every `enable`, `clip_event`, `update`,
+/// `disable` and `destroy`. Within one of those, behaviours go in the order in which they were added.
 #[allow(unused_variables)]
 pub trait Behavior: Component {
     /// Runs once, active or not. All that was spawned with it exists, and none of it is enabled yet.
@@ -15,6 +16,10 @@ pub trait Behavior: Component {
 
     /// Runs when the object has become active, and before its first `update`.
     fn enable(&mut self, frame: &mut Frame<'_>) {}
+
+    /// Runs for each event of a clip that the object's model has just passed, or the model that the object
+    /// is a node of.
+    fn clip_event(&mut self, frame: &mut Frame<'_>, event: &AnimationEvent) {}
 
     /// Runs each frame while the object is active.
     fn update(&mut self, frame: &mut Frame<'_>) {}
@@ -39,9 +44,10 @@ pub struct Frame<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum Hook {
+enum Hook<'a> {
     Awake,
     Enable,
+    ClipEvent(&'a AnimationEvent),
     Update,
     Disable,
     Destroy,
@@ -60,14 +66,18 @@ enum BehaviorState {
 pub(super) struct AttachedBehavior {
     object: ObjectId,
     state: BehaviorState,
-    call: fn(Hook, &mut Frame<'_>),
+    call: fn(Hook<'_>, &mut Frame<'_>),
+    hand_over: fn(BehaviorState, &mut Frame<'_>) -> BehaviorState,
 }
 
 /// The component that stores a behaviour with no allocation of its own. It is empty while one of
 /// that behaviour's hooks runs, so that the hook can have all the objects.
 struct BehaviorCell<T>(Option<T>);
 
-fn call<T: Behavior>(hook: Hook, frame: &mut Frame<'_>) {
+/// The value that is to take a behaviour's place in the next update, or `None` if it is to go.
+struct Successor<T>(Option<T>);
+
+fn call<T: Behavior>(hook: Hook<'_>, frame: &mut Frame<'_>) {
     let id = frame.id;
     let stored = frame.objects.get_mut::<BehaviorCell<T>>(id);
     let Some(mut behavior) = stored.and_then(|stored| stored.0.take()) else {
@@ -76,6 +86,7 @@ fn call<T: Behavior>(hook: Hook, frame: &mut Frame<'_>) {
     match hook {
         Hook::Awake => behavior.awake(frame),
         Hook::Enable => behavior.enable(frame),
+        Hook::ClipEvent(event) => behavior.clip_event(frame, event),
         Hook::Update => behavior.update(frame),
         Hook::Disable => behavior.disable(frame),
         Hook::Destroy => behavior.destroy(frame),
@@ -83,6 +94,29 @@ fn call<T: Behavior>(hook: Hook, frame: &mut Frame<'_>) {
     if let Some(stored) = frame.objects.get_mut::<BehaviorCell<T>>(id) {
         stored.0.get_or_insert(behavior);
     }
+}
+
+/// Ends a behaviour that has a successor, which starts asleep. Returns the state after that.
+fn hand_over<T: Behavior>(state: BehaviorState, frame: &mut Frame<'_>) -> BehaviorState {
+    let Some(Successor(successor)) = frame.objects.remove::<Successor<T>>(frame.id) else {
+        return state;
+    };
+    #[cfg(feature = "mesh-world")]
+    let was_unloading = frame.objects.set_unloading(frame.id, true);
+    if state == BehaviorState::Enabled {
+        call::<T>(Hook::Disable, frame);
+    }
+    if state != BehaviorState::Asleep {
+        call::<T>(Hook::Destroy, frame);
+    }
+    #[cfg(feature = "mesh-world")]
+    frame.objects.set_unloading(frame.id, was_unloading);
+    if successor.is_none() {
+        frame.objects.remove::<BehaviorCell<T>>(frame.id);
+        return BehaviorState::Destroyed;
+    }
+    frame.objects.insert(frame.id, BehaviorCell(successor));
+    BehaviorState::Asleep
 }
 
 /// Behaviours and frames.
@@ -94,6 +128,7 @@ impl Objects {
                 object: id,
                 state: BehaviorState::Asleep,
                 call: call::<T>,
+                hand_over: hand_over::<T>,
             });
         }
         self.insert(id, BehaviorCell(Some(behavior)));
@@ -114,28 +149,60 @@ impl Objects {
     /// below it.
     pub fn destroy(&mut self, id: ObjectId) {
         self.to_destroy.push(id);
-        #[cfg(feature = "mesh-world")]
         if let Some(node) = self.node_mut(id) {
             node.doomed = true;
             self.touch(id.id());
         }
     }
 
-    /// Takes a behaviour away, with none of its hooks run.
-    pub(super) fn remove_behavior<T: Behavior>(&mut self, id: ObjectId) {
-        if let Some(stored) = self.get_mut::<BehaviorCell<T>>(id) {
-            stored.0 = None;
+    /// Gives an object a behaviour, another one of its type, or none. One that it has goes through its
+    /// last hooks at the start of the next update, since hooks run nowhere else.
+    pub(super) fn replace_behavior<T: Behavior>(&mut self, id: ObjectId, new: Option<T>) {
+        if self.ecs.satisfies::<&BehaviorCell<T>>(id) {
+            self.insert(id, Successor(new));
+            self.has_successors = true;
+        } else if let Some(new) = new {
+            self.add_behavior(id, new);
         }
     }
 
-    /// Runs one frame: the hooks of every [`Behavior`], then destruction, then world matrices.
+    /// Reads the value that an object's behaviour will have in the next update.
+    pub(super) fn with_newest_behavior<T: Behavior, R>(
+        &self,
+        id: ObjectId,
+        read: impl FnOnce(&T) -> R,
+    ) -> Option<R> {
+        match self.get::<Successor<T>>(id) {
+            Some(successor) => successor.0.as_ref().map(read),
+            None => Some(read(&*self.behavior::<T>(id)?)),
+        }
+    }
+
+    /// Runs one frame: hot reloads, the hooks of every [`Behavior`] and the animators, then destruction,
+    /// then world matrices.
     ///
     /// # Panics
     ///
     /// If a hook calls it.
     pub fn update(&mut self, seconds: f32) {
+        use BehaviorState::{Disabled, Enabled};
+
         assert!(!self.is_updating, "a hook called `Objects::update`");
         self.is_updating = true;
+        if self.take_reloads() {
+            // What the author has removed goes before anything wakes. What the game has destroyed does not.
+            let by_game = self.to_destroy.len();
+            self.follow_reloads();
+            let removed = self.to_destroy.split_off(by_game);
+            let by_game = std::mem::replace(&mut self.to_destroy, removed);
+            self.run_destruction(seconds);
+            self.to_destroy = by_game;
+        }
+        if std::mem::take(&mut self.has_successors) {
+            self.run_hand_overs(seconds);
+        }
+        self.show_awaited_models();
+
         let mut awake = 0;
         while let Some(attached) = self.behaviors.get(awake) {
             if attached.state == BehaviorState::Asleep {
@@ -143,19 +210,14 @@ impl Objects {
             }
             awake += 1;
         }
-        let passes = [
-            (BehaviorState::Disabled, true, Hook::Enable, BehaviorState::Enabled),
-            (BehaviorState::Enabled, true, Hook::Update, BehaviorState::Enabled),
-            (BehaviorState::Enabled, false, Hook::Disable, BehaviorState::Disabled),
-        ];
-        for (before, active, hook, after) in passes {
-            for number in 0..awake {
-                let AttachedBehavior { object, state, .. } = self.behaviors[number];
-                if state == before && self.is_active(object) == active {
-                    self.run(number, hook, after, seconds);
-                }
-            }
+        self.run_all(awake, (Disabled, true), Hook::Enable, Enabled, seconds);
+        // A clip that `enable` starts shows in this frame, and `update` can adjust the pose.
+        self.animate(seconds);
+        if !self.animation.events.is_empty() {
+            self.run_clip_events(awake, seconds);
         }
+        self.run_all(awake, (Enabled, true), Hook::Update, Enabled, seconds);
+        self.run_all(awake, (Enabled, false), Hook::Disable, Disabled, seconds);
         if !self.to_destroy.is_empty() {
             self.run_destruction(seconds);
         }
@@ -163,7 +225,45 @@ impl Objects {
         self.is_updating = false;
     }
 
-    fn run(&mut self, number: usize, hook: Hook, after: BehaviorState, seconds: f32) {
+    /// Runs a hook of those among the first `count` behaviours that are in a state, and active or not.
+    fn run_all(
+        &mut self,
+        count: usize,
+        (before, active): (BehaviorState, bool),
+        hook: Hook<'_>,
+        after: BehaviorState,
+        seconds: f32,
+    ) {
+        for number in 0..count {
+            let AttachedBehavior { object, state, .. } = self.behaviors[number];
+            if state == before && self.is_active(object) == active {
+                self.run(number, hook, after, seconds);
+            }
+        }
+    }
+
+    fn run_clip_events(&mut self, count: usize, seconds: f32) {
+        for number in 0..count {
+            let AttachedBehavior { object, state, .. } = self.behaviors[number];
+            for index in self.events_of(object) {
+                if state == BehaviorState::Enabled && self.is_active(object) {
+                    let event = self.animation.events[index].1.clone();
+                    self.run(number, Hook::ClipEvent(&event), state, seconds);
+                }
+            }
+        }
+    }
+
+    fn run_hand_overs(&mut self, seconds: f32) {
+        for number in 0..self.behaviors.len() {
+            let AttachedBehavior { object, state, hand_over, .. } = self.behaviors[number];
+            let after = hand_over(state, &mut Frame { objects: self, id: object, seconds });
+            self.behaviors[number].state = after;
+        }
+        self.behaviors.retain(|attached| attached.state != BehaviorState::Destroyed);
+    }
+
+    fn run(&mut self, number: usize, hook: Hook<'_>, after: BehaviorState, seconds: f32) {
         let AttachedBehavior { object, call, .. } = self.behaviors[number];
         self.behaviors[number].state = after;
         let mut frame = Frame { objects: self, id: object, seconds };
@@ -192,6 +292,7 @@ impl Objects {
             }
         }
         self.forget_dead_behaviors();
+        self.looks.retain(|&(root, _)| self.ecs.contains(root));
     }
 
     /// Marks the objects that are to be destroyed, and adds all below them to the list. Returns

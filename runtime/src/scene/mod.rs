@@ -24,13 +24,17 @@
 //!
 //! - Storage is reused: spawning and destroying at a steady rate allocates nothing.
 //! - An id that outlives its object finds nothing, never the next object in its place.
+//! - A hot reload gives objects only what their author has changed. All else keeps its state.
 //! - No object vanishes in the middle of a frame, and no walk of the hierarchy recurses.
 
+mod animation;
+mod changes;
 #[cfg(feature = "render")]
 mod draw;
 mod hierarchy;
 mod instance;
 mod lifecycle;
+mod problems;
 #[cfg(feature = "render")]
 mod retained;
 mod spawn;
@@ -49,15 +53,18 @@ use hecs::{Component, DynamicBundle, Query};
 #[cfg(feature = "mesh-world")]
 pub use self::streamed::Streamed;
 use self::{
+    animation::AnimationStep,
+    changes::ChangeLog,
     hierarchy::{ObjectNode, Watch},
     lifecycle::AttachedBehavior,
-    spawn::ComponentType,
+    spawn::{ComponentType, Spawning},
 };
 pub use self::{
     instance::{ModelInstance, ModelNode},
     lifecycle::{Behavior, Frame},
     spawn::{SceneInstance, UnregisteredComponents},
 };
+use crate::Look;
 pub use crate::{
     animation::LocalTransform as Transform,
     formats::model::{Camera, Light, LightShape},
@@ -82,6 +89,12 @@ pub struct Objects {
     to_destroy: Vec<ObjectId>,
     /// In the order in which they were added.
     behaviors: Vec<AttachedBehavior>,
+    /// Whether any of them is to be replaced in the next update.
+    has_successors: bool,
+    animation: AnimationStep,
+    /// The roots of the spawned scenes that have a sky or the like, in the order of spawning.
+    looks: Vec<(ObjectId, Look)>,
+    changes: ChangeLog,
     /// The watched objects that have changed since their mesh world looked.
     touched: Vec<ObjectId>,
     /// Those that have gone since then.
@@ -89,8 +102,7 @@ pub struct Objects {
     #[cfg(feature = "render")]
     retained: retained::RetainedModels,
     component_types: HashMap<String, ComponentType>,
-    /// The objects of the model that is being spawned.
-    model_nodes: Vec<Option<ObjectId>>,
+    spawning: Spawning,
     recomputed: u64,
     is_updating: bool,
 }
@@ -213,6 +225,9 @@ impl Objects {
     /// Notes that an object may look different or be elsewhere, for those who keep track of that
     /// and do not look at every object in every frame.
     fn touch(&mut self, index: u32) {
+        if let Some(id) = self.nodes[index as usize].id {
+            self.changes.add(id, self.nodes.len());
+        }
         let node = &mut self.nodes[index as usize];
         if node.watch == Watch::Quiet {
             node.watch = Watch::Touched;

@@ -3,7 +3,10 @@
 //! A model is either loose, and added to the draw list in each frame, or rests in a batch. Any change
 //! makes it loose again in the same frame, and its batch is built anew without it.
 
-use std::mem::{replace, take};
+use std::{
+    mem::{replace, take},
+    sync::Arc,
+};
 
 use super::{ModelInstance, hierarchy::ObjectNode};
 use crate::{
@@ -23,15 +26,13 @@ const RESTLESS_DRAWS: u64 = 120;
 /// Objects are known by the index of their id.
 #[derive(Default)]
 pub(super) struct RetainedModels {
-    statics: Statics,
+    /// Shared with draw lists. It is copied only if it changes while one of those exists.
+    statics: Arc<Statics>,
     /// Until the first draw nothing is tracked, so a server pays nothing.
     draws: u64,
     entries: Vec<ModelEntry>,
     disturbed: Vec<u32>,
     loose: Vec<u32>,
-    /// The loose models that the last draw list borrows. They go at the first change, so that their
-    /// poses can be changed in place.
-    lent: Vec<ModelInstance>,
     groups: Vec<Group>,
     /// The groups that have lost their batch, and those that have no members.
     broken: Vec<usize>,
@@ -65,7 +66,6 @@ impl RetainedModels {
         if self.draws == 0 {
             return;
         }
-        self.lent.clear();
         if self.entries.len() <= index as usize {
             self.entries.resize(index as usize + 1, ModelEntry::default());
         }
@@ -77,17 +77,12 @@ impl RetainedModels {
         if let Drawn::InGroup(group) = entry.drawn
             && let Some(batch) = self.groups[group].batch.take()
         {
-            self.statics.remove(batch);
+            Arc::make_mut(&mut self.statics).remove(batch);
             self.broken.push(group);
         }
     }
 
-    pub fn draw<'a>(
-        &'a mut self,
-        ecs: &mut hecs::World,
-        nodes: &[ObjectNode],
-        list: &mut DrawList<'a>,
-    ) {
+    pub fn draw(&mut self, ecs: &mut hecs::World, nodes: &[ObjectNode], list: &mut DrawList<'_>) {
         self.draws += 1;
         if self.draws == 1 {
             (0..nodes.len() as u32).for_each(|index| self.disturb(index));
@@ -150,15 +145,11 @@ impl RetainedModels {
                 .retain(|&index| matches!(self.entries[index as usize].drawn, Drawn::Loose(_)));
         }
 
-        list.statics(&self.statics);
-        self.lent.clear();
-        self.lent.extend(self.loose.iter().filter_map(|&index| shown(index)).cloned());
-        for (&index, instance) in self.loose.iter().zip(&self.lent) {
-            let draw = list.model(instance.model(), nodes[index as usize].world);
-            draw.tint(instance.tint());
-            if let Some(pose) = instance.pose() {
-                draw.pose(pose);
-            }
+        list.shared_statics(self.statics.clone());
+        for (index, instance) in self.loose.iter().filter_map(|&index| Some((index, shown(index)?)))
+        {
+            let (model, pose) = (instance.model().clone(), instance.shared_pose().cloned());
+            list.shared_model(model, nodes[index as usize].world, pose).tint(instance.tint());
         }
     }
 
@@ -167,8 +158,8 @@ impl RetainedModels {
             self.groups.push(Group::default());
             self.groups.len() - 1
         });
-        self.groups[group] =
-            Group { members: members.into(), batch: Some(self.statics.insert(batch)) };
+        let batch = Some(Arc::make_mut(&mut self.statics).insert(batch));
+        self.groups[group] = Group { members: members.into(), batch };
         for &index in members {
             self.entries[index as usize].drawn = Drawn::InGroup(group);
         }

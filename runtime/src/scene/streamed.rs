@@ -4,7 +4,12 @@ use std::collections::BTreeMap;
 
 use lodestone_formats::scene::Component;
 
-use super::{ModelInstance, ObjectId, Objects, UnregisteredComponents, hierarchy::Watch};
+use super::{
+    ModelInstance, ObjectId, Objects,
+    hierarchy::{NodeRole, Watch},
+    problems::Subject,
+    spawn::Authored,
+};
 use crate::{
     Error, Result,
     mesh_world::{
@@ -19,8 +24,9 @@ use crate::{
 pub struct Streamed {
     /// What the world and saved games know it by.
     pub id: LastingId,
-    /// Whether it is being destroyed only because it is no longer needed, and may come back. A
-    /// `destroy` hook that drops loot or plays a sound should look at this.
+    /// Whether it is being destroyed only because it is no longer needed, and may come back, or a
+    /// behaviour only because its data was replaced. A `destroy` hook that drops loot or plays a sound
+    /// should look at this.
     pub is_unloading: bool,
 }
 
@@ -39,6 +45,22 @@ fn object(entity: Entity) -> ObjectId {
     ObjectId::from_bits(entity.0).unwrap_or(ObjectId::DANGLING)
 }
 
+fn authored(object: &WorldObject) -> Authored<'_> {
+    Authored {
+        // The world names itself in its errors.
+        file: None,
+        name: &object.name,
+        transform: object.local,
+        active: object.active,
+        model: object.model.as_ref(),
+        tint: object.tint,
+        clip: object.clip.as_ref(),
+        light: object.light,
+        camera: object.camera,
+        components: &object.components,
+    }
+}
+
 impl Spawner for Objects {}
 
 impl Host for Objects {
@@ -46,37 +68,46 @@ impl Host for Objects {
         true
     }
 
+    fn revises(&self) -> bool {
+        true
+    }
+
     fn spawn(
         &mut self,
         new: WorldObject,
         parent: Option<Entity>,
-        authored: &[Component],
+        originals: &[Component],
     ) -> (Entity, Option<Error>) {
+        let parent = parent.map(object).filter(|&parent| self.contains(parent));
         let streamed = Streamed { id: new.id, is_unloading: false };
-        let id = Self::spawn(self, &new.name, new.local, (streamed,));
-        if let Some(parent) = parent.map(object).filter(|&parent| self.contains(parent)) {
-            self.link(id.id(), Some(parent.id()));
-        }
-        self.set_active(id, new.active);
-        self.insert_some(id, new.light);
-        self.insert_some(id, new.camera);
-        if let Some((handle, model)) =
-            new.model.as_ref().and_then(|handle| Some((handle, handle.get()?)))
-        {
-            self.spawn_nodes(id, handle, &model);
-            self.set_tint(id, new.tint);
-        }
-        let mut failure = None;
-        for data in &new.components {
-            if let Err(error) = self.add_component_data(id, data) {
-                // A saved value may not fit a type that an update of the game has changed.
-                let original = authored.iter().find(|other| other.name == data.name);
-                let fallback = original.map(|original| self.add_component_data(id, original));
-                failure = fallback.and_then(Result::err).or(Some(error));
+        let id = self.spawn_authored(parent, &authored(&new), (streamed,));
+        // A saved value may not fit a type that an update of the game has changed.
+        for data in originals.iter().filter(|data| !new.components.contains(data)) {
+            if self.kept_data(id, &data.name).is_some() {
+                self.revise_component(id, &data.name, [None, Some(&data.json)], None);
             }
         }
-        self.nodes[id.id() as usize].watch = Watch::Quiet;
-        (entity(id), failure)
+        let node = &mut self.nodes[id.id() as usize];
+        (node.watch, node.role) = (Watch::Quiet, NodeRole::SceneObject);
+        (entity(id), self.spawning.failures.drain(..).next_back())
+    }
+
+    fn revise(
+        &mut self,
+        entity: Entity,
+        [before, after]: [&WorldObject; 2],
+        parent: Option<Entity>,
+    ) -> Option<Error> {
+        let id = object(entity);
+        if !self.contains(id) {
+            return None;
+        }
+        if before.parent != after.parent {
+            self.reattach(id, parent.map(object), after.local);
+        }
+        Self::revise(self, id, &authored(before), &authored(after));
+        let failure = self.spawning.failures.drain(..).next();
+        failure.or_else(|| self.first_problem(id))
     }
 
     fn set_shown(&mut self, entity: Entity, is_shown: bool) {
@@ -97,10 +128,8 @@ impl Host for Objects {
         };
         node.watch = Watch::Unwatched;
         if departure == Departure::Unloaded {
-            self.set_down_riders(id);
-            if let Some(streamed) = self.get_mut::<Streamed>(id) {
-                streamed.is_unloading = true;
-            }
+            self.set_down_riders(id, None);
+            self.set_unloading(id, true);
         }
         self.set_shown(entity, false);
         self.destroy(id);
@@ -116,14 +145,8 @@ impl Host for Objects {
             Edit::Switch(active) => self.set_active(id, *active),
             Edit::Tint(tint) => self.set_tint(id, *tint),
             Edit::Component(name, json) => {
-                if let Some(UnregisteredComponents(all)) = self.get_mut(id) {
-                    all.retain(|data| data.name != *name);
-                }
-                if let Some(json) = json.clone() {
-                    self.add_component_data(id, &Component { name: name.clone(), json })?;
-                } else if let Some(registered) = self.component_types.get(name).copied() {
-                    (registered.remove)(self, id);
-                }
+                self.set_component_data(id, name, json.as_deref())?;
+                self.take_problem(id, &Subject::Component(name.clone()));
             }
             _ => {}
         }
@@ -165,8 +188,12 @@ impl Host for Objects {
         let (id, mut result) = (object(entity), Ok(()));
         for (name, registered) in self.component_types.iter().filter(|_| self.contains(id)) {
             let Some(saving) = registered.saving else { continue };
-            let original = authored.iter().find(|data| data.name == *name);
-            let original = original.and_then(|data| (saving.of_text)(&data.json).ok());
+            // Where the scene's new data does not fit, the old is what the game may have changed.
+            let kept = self.kept_data(id, name);
+            let original =
+                authored.iter().find(|data| data.name == *name).map(|data| data.json.as_str());
+            let original = kept.as_ref().map_or(original, Option::as_deref);
+            let original = original.and_then(|json| (saving.of_text)(json).ok());
             match (saving.of_object)(self, id).transpose() {
                 Ok(now) if now == original => drop(changed.remove(name)),
                 Ok(now) => drop(changed.insert(name.clone(), now.map(|value| value.to_string()))),
@@ -178,21 +205,9 @@ impl Host for Objects {
 }
 
 impl Objects {
-    /// Takes the streamed objects that the game has put below `id` to the top, where they are, so
-    /// that they are not destroyed with it. Its own children have been unloaded before it.
-    fn set_down_riders(&mut self, id: ObjectId) {
-        let mut below: Vec<_> = self.children(id).collect();
-        while let Some(child) = below.pop() {
-            let node = &self.nodes[child.id() as usize];
-            if node.doomed {
-                continue;
-            }
-            if node.watch == Watch::Unwatched {
-                below.extend(self.children(child));
-            } else if let Some(world) = self.world_transform(child) {
-                self.link(child.id(), None);
-                self.set_transform(child, super::Transform::from_matrix(world));
-            }
-        }
+    /// Sets [`Streamed::is_unloading`], and returns what it was.
+    pub(super) fn set_unloading(&mut self, id: ObjectId, is_unloading: bool) -> bool {
+        let streamed = self.get_mut::<Streamed>(id);
+        streamed.is_some_and(|streamed| std::mem::replace(&mut streamed.is_unloading, is_unloading))
     }
 }

@@ -15,8 +15,6 @@ mod reload;
 mod reports;
 mod samples;
 mod sources;
-#[cfg(feature = "scene")]
-mod spawning;
 mod stress;
 mod threadless;
 mod unloading;

@@ -142,7 +142,7 @@ fn changes_survive_a_patch() {
 }
 
 #[test]
-fn a_hot_reload_swaps_in_one_frame_and_respawns_only_what_has_changed() {
+fn a_hot_reload_swaps_in_one_frame_and_builds_only_what_has_changed() {
     let studio = cook(WEST_END);
     let mut game = Game::open(&studio);
     game.settle(&[WEST]);
@@ -165,6 +165,6 @@ fn a_hot_reload_swaps_in_one_frame_and_respawns_only_what_has_changed() {
     });
     seen.dedup();
     assert_eq!(seen, [[1, 1, 0, 0], [0, 0, 1, 1]]);
-    assert_eq!([kept, neighbour, cart].map(|id| game.objects.contains(id)), [true, true, false]);
+    assert_eq!([kept, neighbour, cart].map(|id| game.objects.contains(id)), [true; 3]);
     assert!(game.world.statics().is_shown(untouched.unwrap().0));
 }

@@ -6,13 +6,13 @@ use lodestone_formats::{
 };
 use lodestone_runtime::{
     Model,
-    glam::Vec4,
+    glam::{Vec3, Vec4},
     render::Renderer,
     scene::{ModelInstance, ModelNode, ObjectId, Objects, Transform},
 };
 
 use crate::{
-    rig::{Rig, facing},
+    rig::{Rig, at, facing, levels},
     sheets::{Sheet, matte, unlit},
 };
 
@@ -97,10 +97,48 @@ fn objects_that_stand_still_are_retained_and_still_follow_any_change_at_once() {
         assert_ne!(last.replace(expected), last);
     }
 
+    // A list keeps what it was given, while the objects are read and even changed.
+    let mut list = facing();
+    objects.draw(&mut list);
+    assert!(objects.is_active(tiles[200]));
+    objects.set_active(tiles[200], false);
+    objects.set_active(node, true);
+    objects.update(0.0);
+    assert_eq!(Some(rig.draw(&list)), last);
+    drop(list);
+
     // No batch keeps the model loaded once its objects have gone.
     let name = sheet.name().to_owned();
     tiles.iter().for_each(|&tile| objects.destroy(tile));
     objects.update(0.0);
     let snapshot = rig.assets.snapshot();
     assert_eq!(snapshot.assets().iter().find(|asset| asset.name == name).unwrap().handles, 1);
+}
+
+#[test]
+fn an_object_takes_a_material_a_tint_and_no_shadows_at_once() {
+    let mut rig = Rig::new();
+    let (sheet, green) = (rig.sheet(matte()), rig.sheet(unlit([0.0, 1.0, 0.0, 1.0])));
+    let green = green.get().unwrap().parts().next().unwrap().materials[0].clone();
+    let mut objects = Objects::new();
+    let [_, card] =
+        [Transform::IDENTITY.with_scale([2.0; 3]), Transform::at(Vec3::Z).with_scale([0.4; 3])]
+            .map(|place| objects.spawn_model(&sheet, place).unwrap());
+    // The sun throws the card's shadow one metre along the wall.
+    let mut card_and_shadow = |objects: &mut Objects| {
+        let mut list = facing();
+        objects.draw(list.sun(Vec3::new(1.0, 0.0, -1.0), Vec3::splat(2.0)));
+        let picture = rig.draw(&list);
+        (picture.centre(), at(&picture, 1.0, 0.0) == [0; 3])
+    };
+    let (own, has_shadow) = card_and_shadow(&mut objects);
+    assert!(own[0] > 100 && has_shadow);
+    objects.set_material(card, &green);
+    objects.set_tint(card, Vec4::new(1.0, 0.25, 1.0, 1.0));
+    assert_eq!(card_and_shadow(&mut objects), (levels([0.0, 0.25, 0.0]), true));
+    objects.set_shadows(card, false);
+    assert_eq!(card_and_shadow(&mut objects), (levels([0.0, 0.25, 0.0]), false));
+    objects.set_material(card, None);
+    objects.set_tint(card, Vec4::ONE);
+    assert_eq!(card_and_shadow(&mut objects), (own, false));
 }

@@ -18,6 +18,10 @@ pub struct Args {
     /// The asset's name, as `importer list` prints it [default: the build's first scene]
     pub asset: Option<String>,
 
+    /// Shows a model as a level, with its own lights and cameras, as a game that loads it as a scene does
+    #[arg(long)]
+    pub as_scene: bool,
+
     /// A platform's cooked folder [default: the nearest assets-built/desktop, from here upward]
     #[arg(long, value_name = "DIR", default_value_os_t = nearest_build(), hide_default_value = true)]
     pub built: PathBuf,

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use lodestone_runtime::{
-    AssetId, Assets, Result, Scene,
+    AssetId, Assets, Model, Result, Scene,
     formats::{
-        model::Model,
+        model,
         scene::{self, Cell, Object},
     },
     voxel::World,
@@ -44,8 +44,8 @@ impl LightSearch<'_> {
             return Ok(true);
         }
         while let Some(id) = self.scenes.pop() {
-            let nested = scene::Scene::from_blob(&self.assets.reader(id)?.blob()?)?;
-            if self.in_objects(&nested.objects)? {
+            let nested = self.assets.load::<Scene>(id).try_get()?;
+            if self.in_objects(&nested.descriptor().objects)? {
                 return Ok(true);
             }
         }
@@ -76,11 +76,19 @@ impl LightSearch<'_> {
 
     fn in_models(&mut self, models: impl IntoIterator<Item = AssetId>) -> Result<bool> {
         for id in models.into_iter().filter(|&id| self.seen.insert(id)) {
-            let model = Model::from_blob(&self.assets.reader(id)?.blob()?)?;
-            if model.scene_nodes(0).any(|(_, node)| node.light.is_some() && !node.hidden) {
+            // The pieces of a model that is shown as a scene are in no build.
+            let has_light = match self.assets.find::<Model>(id).and_then(|live| live.get()) {
+                Some(live) => has_light(live.descriptor()),
+                None => has_light(&model::Model::from_blob(&self.assets.reader(id)?.blob()?)?),
+            };
+            if has_light {
                 return Ok(true);
             }
         }
         Ok(false)
     }
+}
+
+fn has_light(model: &model::Model) -> bool {
+    model.scene_nodes(0).any(|(_, node)| node.light.is_some() && !node.hidden)
 }

@@ -51,6 +51,8 @@ pub struct Stage {
     /// The asset that replaces the subject once it has loaded.
     opening: Option<UntypedHandle>,
     distances: Distances,
+    /// Whether models are opened as scenes.
+    as_scene: bool,
     /// Whether an asset's clips start as soon as it is opened.
     pub plays_on_opening: bool,
     /// The picture's size in pixels.
@@ -71,7 +73,7 @@ impl Stage {
     pub fn new(args: &Args, assets: Assets, asset: &AssetInfo, graphics: Graphics) -> Result<Self> {
         graphics.attach(&assets);
         assets.expect_needs();
-        let loading = assets.load_untyped(asset.id);
+        let loading = subject::load(&assets, asset.id, args.as_scene);
         // Shaders compile while the workers load.
         let mut renderer = Renderer::new(&graphics.device, &graphics.queue)?;
         *renderer.settings_mut() = args.render_settings();
@@ -89,6 +91,7 @@ impl Stage {
             opening: None,
             plays_on_opening: false,
             distances: args.distances,
+            as_scene: args.as_scene,
             size: args.size,
             update_time: Duration::ZERO,
             edit_time: Duration::ZERO,
@@ -110,13 +113,13 @@ impl Stage {
     /// Shows another asset, after waiting for it to load. On failure the present one stays.
     pub fn show(&mut self, name: &str) -> Result<()> {
         let asset = subject::find_named(&self.assets, name)?;
-        self.switch_to(self.assets.load_untyped(asset.id))
+        self.switch_to(subject::load(&self.assets, asset.id, self.as_scene))
     }
 
     /// Shows another asset once it has loaded.
     pub fn show_soon(&mut self, asset: AssetId) {
         let is_other = asset != self.subject.asset();
-        self.opening = is_other.then(|| self.assets.load_untyped(asset));
+        self.opening = is_other.then(|| subject::load(&self.assets, asset, self.as_scene));
     }
 
     pub fn opening(&self) -> Option<&UntypedHandle> {

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, mem::take};
 
 use lodestone_runtime::{
-    Assets, Handle, Kind, Model,
+    Assets, Handle, Kind,
     animation::AnimationClip,
     formats::Aabb,
     glam::Mat4,
@@ -11,10 +11,10 @@ use lodestone_runtime::{
     statics::{StaticBatch, Statics},
 };
 
-use super::placed_model::{ClipSource, PlacedModel, Playhead};
+use super::placed_model::{ClipSource, PlacedModel, Playhead, Shown};
 
 /// A model at a place, with a number that it keeps through a recook.
-pub type Placed = (u64, Handle<Model>, Mat4);
+pub type Placed = (u64, Shown, Mat4);
 
 /// How many models at rest go into one batch.
 const BATCH_SIZE: usize = 1024;
@@ -63,12 +63,12 @@ impl PlacedModels {
     pub fn place(&mut self, models: Vec<Placed>) {
         let mut pairs = self.list.iter().zip(&models);
         let have_moved = self.list.len() != models.len()
-            || !pairs.all(|(old, (_, model, transform))| old.shows(model, *transform));
+            || !pairs.all(|(old, (_, shown, transform))| old.shows(shown, *transform));
         let earlier = take(&mut self.keys).into_iter().zip(take(&mut self.list));
         let mut earlier: HashMap<_, _> = earlier.filter(|(_, placed)| placed.is_posed()).collect();
-        for (key, model, transform) in models {
+        for (key, shown, transform) in models {
             self.keys.push(key);
-            self.list.push(PlacedModel::new(model, transform, earlier.remove(&key)));
+            self.list.push(PlacedModel::new(shown, transform, earlier.remove(&key)));
         }
         self.have_begun = false;
         self.bounds = self.list.iter().filter_map(PlacedModel::bounds).reduce(Aabb::union);
@@ -172,7 +172,7 @@ impl PlacedModels {
     }
 
     fn begin_clips(&mut self) {
-        if !std::mem::replace(&mut self.have_begun, true) && !self.clips.is_empty() {
+        if !std::mem::replace(&mut self.have_begun, true) {
             self.list.iter_mut().for_each(PlacedModel::ensure_clip);
             self.sort_out(false);
         }

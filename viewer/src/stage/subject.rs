@@ -3,7 +3,7 @@
 use lodestone_runtime::{
     AssetId, AssetInfo, Assets, Change, Event, Handle, Kind, Model, Scene, Texture, UntypedHandle,
     formats::{Aabb, model, navmesh::Navmesh},
-    glam::{Mat4, Vec3},
+    glam::{Mat4, Vec3, Vec4},
     render::{Camera, DrawList},
     voxel::{StreamSettings, VoxelWorld, World},
 };
@@ -11,6 +11,7 @@ use lodestone_runtime::{
 use super::{
     darkness::{is_dark_scene, is_dark_world},
     navmesh_overlay::NavmeshOverlay,
+    placed_model::Shown,
     placed_models::PlacedModels,
     streamed_scene::StreamedScene,
 };
@@ -47,8 +48,17 @@ pub fn find_named(assets: &Assets, name: &str) -> Result<AssetInfo> {
     }
 }
 
+/// Starts to load an asset, and with `as_scene` a model as a scene.
+pub fn load(assets: &Assets, id: AssetId, as_scene: bool) -> UntypedHandle {
+    if as_scene && assets.info(id).is_ok_and(|asset| asset.kind == Kind::MODEL) {
+        assets.load::<Scene>(id).into()
+    } else {
+        assets.load_untyped(id)
+    }
+}
+
 /// What an object shows, and where.
-type SubjectObject = (Option<Handle<Model>>, Option<model::Light>, Option<model::Camera>, Mat4);
+type SubjectObject = (Option<Shown>, Option<model::Light>, Option<model::Camera>, Mat4);
 
 pub struct Subject {
     pub world: Option<VoxelWorld>,
@@ -100,9 +110,9 @@ impl Subject {
             && matches!(event.change, Change::Reloaded | Change::DependencyReloaded)
     }
 
-    /// The asset that was asked for.
+    /// The asset that was asked for. For a model that is shown as a scene, that is the model.
     pub fn asset(&self) -> AssetId {
-        self.navmesh.as_ref().map_or(self.root.id(), |navmesh| navmesh.asset)
+        self.navmesh.as_ref().map_or(AssetId::of(self.root.name()), |navmesh| navmesh.asset)
     }
 
     pub fn root(&self) -> &UntypedHandle {
@@ -149,11 +159,14 @@ impl Subject {
             return self.place_streamed();
         }
         self.cells = None;
-        let lone =
-            self.root.typed::<Model>().map(|model| (Some(model), None, None, Mat4::IDENTITY));
-        let placed = scene.iter().flat_map(|scene| scene.placements());
-        let placed =
-            placed.map(|placed| (placed.model, placed.light, placed.camera, placed.transform));
+        let lone = self.root.typed::<Model>().map(|model| {
+            (Some(Shown { model, tint: Vec4::ONE, clip: None }), None, None, Mat4::IDENTITY)
+        });
+        let placed = scene.iter().flat_map(|scene| scene.placements()).map(|placed| {
+            let shown =
+                placed.model.map(|model| Shown { model, tint: placed.tint, clip: placed.clip });
+            (shown, placed.light, placed.camera, placed.transform)
+        });
         self.place((0..).zip(lone.into_iter().chain(placed)).collect());
     }
 
@@ -180,10 +193,9 @@ impl Subject {
     fn place_streamed(&mut self) {
         let objects = self.cells.iter().flat_map(StreamedScene::objects);
         let placed = objects.map(|object| {
-            (
-                object.id.to_bits(),
-                (object.model.clone(), object.light, object.camera, object.transform),
-            )
+            let (model, tint, clip) = (object.model.clone(), object.tint, object.clip.clone());
+            let shown = model.map(|model| Shown { model, tint, clip });
+            (object.id.to_bits(), (shown, object.light, object.camera, object.transform))
         });
         self.place(placed.collect());
     }
@@ -192,8 +204,8 @@ impl Subject {
     fn place(&mut self, objects: Vec<(u64, SubjectObject)>) {
         let mut models = Vec::new();
         (self.lights, self.camera) = (Vec::new(), None);
-        for (key, (model, light, lens, transform)) in objects {
-            models.extend(model.map(|model| (key, model, transform)));
+        for (key, (shown, light, lens, transform)) in objects {
+            models.extend(shown.map(|shown| (key, shown, transform)));
             self.lights.extend(light.map(|light| (light, transform)));
             self.camera = self.camera.or(lens.map(|lens| Camera::placed(lens, transform)));
         }

@@ -27,6 +27,14 @@ pub(crate) struct Loader {
     pub load: Arc<LoadFn>,
 }
 
+impl Loader {
+    pub fn new<T: Asset>(
+        load: impl Fn(&mut LoadContext<'_>) -> Result<T> + Send + Sync + 'static,
+    ) -> Self {
+        Self { value_type: TypeId::of::<T>(), load: Arc::new(move |cx| Ok(Arc::new(load(cx)?))) }
+    }
+}
+
 /// What a sink holds of an asset. Its first level must be there before the asset is ready.
 pub(crate) trait AdmittedResource: Send + Sync {
     /// Whether the asset can be used or, with `whole`, has all the detail that it should have.
@@ -161,7 +169,7 @@ impl LoadContext<'_> {
         value.ok_or_else(|| Error::needs(self.name(), wrong_type::<T>(slot.name(), kind)))
     }
 
-    fn needed(&self, id: AssetId) -> Result<&Arc<Slot>> {
+    pub(super) fn needed(&self, id: AssetId) -> Result<&Arc<Slot>> {
         match self.needs.binary_search_by_key(&id, |slot| slot.id) {
             Ok(position) => Ok(&self.needs[position]),
             Err(_) => Err(Error::invalid(format!(

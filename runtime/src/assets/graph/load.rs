@@ -51,6 +51,22 @@ impl Graph {
         wanted: Option<TypeId>,
         priority: Priority,
     ) -> Result<u32, Kind> {
+        self.request_as_stored(core, key, id, wanted, priority).or_else(|kind| {
+            let converted =
+                wanted.and_then(|wanted| self.convert(core, (id, kind), wanted, priority));
+            let id = converted.ok_or(kind)?;
+            self.request_as_stored(core, id.into(), id, wanted, priority)
+        })
+    }
+
+    fn request_as_stored(
+        &mut self,
+        core: &Arc<Core>,
+        key: Key<'_>,
+        id: AssetId,
+        wanted: Option<TypeId>,
+        priority: Priority,
+    ) -> Result<u32, Kind> {
         if let Some(&index) = self.by_id.get(&id) {
             self.check_type(&self.nodes[index].content, wanted)?;
             let own = self.nodes[index].own_priority;
@@ -208,7 +224,8 @@ impl Graph {
             }
             Origin::GameBlob(game_blob) => {
                 let game_blob = game_blob.clone();
-                let mut needs = game_blob.needs.iter();
+                let found = take(&mut self.nodes[index].found_needs);
+                let mut needs = game_blob.needs.iter().chain(&found);
                 needs.try_for_each(|&id| self.request_need(core, index, id, None))
             }
             Origin::Missing | Origin::Value => {
@@ -244,8 +261,11 @@ impl Graph {
             self.start(target);
         }
 
-        // Renderers state the needs of what models and materials use, and of nothing else.
-        if ![Kind::MODEL, Kind::MATERIAL].contains(&self.nodes[dependent].content.kind) {
+        // Renderers state the needs of what models and materials use, and of nothing else. A derived
+        // asset only reads descriptors.
+        let content = &self.nodes[dependent].content;
+        if ![Kind::MODEL, Kind::MATERIAL].contains(&content.kind) && content.own_loader().is_none()
+        {
             self.nodes[target].hold_whole();
         }
 
@@ -272,7 +292,8 @@ impl Graph {
     /// Copies out what a worker needs to run the loader of a queued node.
     pub(super) fn begin_job(&mut self, index: u32) -> Option<LoadJob> {
         let node = &self.nodes[index];
-        let found = node.content.stored().zip(self.loader(node.content.kind));
+        let loader = node.content.own_loader().or(self.loader(node.content.kind));
+        let found = node.content.stored().zip(loader);
         let Some(((stored, hash), loader)) = found else {
             self.fail(index, Error::invalid("its record in the index has no kind"));
             return None;

@@ -10,6 +10,7 @@
 //! | `queue` | Passes priorities down the edges, and hands workers the most urgent work |
 //! | `cycle` | Fails nodes that wait for each other |
 //! | `reload` | Restarts the nodes that a new build changes, and swaps their values together |
+//! | `derived` | Adds nodes that are computed from others, and are in no build |
 //! | `unload` | Cancels and unloads the nodes that nothing refers to |
 //! | `report` | Counts progress and statistics |
 //! | `core`, `step`, `update` | Own the lock, run one piece of work, and drive the graph between frames |
@@ -22,6 +23,7 @@
 pub(super) mod context;
 pub(super) mod core;
 mod cycle;
+pub(super) mod derived;
 pub(super) mod handle;
 mod load;
 mod node;
@@ -44,6 +46,7 @@ use lodestone_formats::{AssetId, Kind};
 
 use self::{
     context::Loader,
+    derived::Conversion,
     slot::{Status, Value},
 };
 pub(crate) use self::{
@@ -62,6 +65,7 @@ use crate::archive::Mounts;
 pub(crate) struct Graph {
     pub mounts: Arc<Mounts>,
     loaders: Vec<(Kind, Loader)>,
+    conversions: Vec<Conversion>,
     nodes: Nodes,
     by_id: HashMap<AssetId, u32, BuildHasherDefault<IdHasher>>,
     /// The number of nodes in each phase.
@@ -170,6 +174,14 @@ impl Graph {
     pub fn report_failed_upload(&mut self, asset: WeakId, error: crate::Error) {
         if self.nodes.get(asset).is_some_and(|node| node.phase == Phase::Ready) {
             self.emit(asset.index, Change::UploadFailed(error));
+        }
+    }
+
+    /// Reports that what was made of an asset could not follow its reload.
+    #[cfg(feature = "scene")]
+    pub fn report_failed_reload(&mut self, asset: WeakId, error: crate::Error) {
+        if self.contains(asset) {
+            self.emit(asset.index, Change::ReloadFailed(error));
         }
     }
 

@@ -10,7 +10,7 @@ use std::{
 use lodestone_formats::{AssetId, BlobHash, Bytes, EdgeKind, Kind};
 
 use super::{
-    context::{AdmittedResource, Attachments},
+    context::{AdmittedResource, Attachments, Loader},
     slot::Slot,
 };
 use crate::{
@@ -67,11 +67,13 @@ pub(crate) enum Origin {
     Value,
 }
 
-/// A blob from [`Assets::add_blob`](crate::Assets::add_blob).
+/// A blob from [`Assets::add_blob`](crate::Assets::add_blob), or the empty one of a derived asset.
 pub(crate) struct GameBlob {
     pub bytes: Bytes,
     pub hash: BlobHash,
     pub needs: Vec<AssetId>,
+    /// What makes a derived asset, in place of its kind's loader.
+    pub loader: Option<Loader>,
 }
 
 impl Content {
@@ -101,6 +103,14 @@ impl Content {
 
     pub fn has_kind(&self) -> bool {
         self.kind != Self::NO_KIND
+    }
+
+    /// The loader of a derived asset.
+    pub fn own_loader(&self) -> Option<&Loader> {
+        match &self.origin {
+            Origin::GameBlob(game_blob) => game_blob.loader.as_ref(),
+            _ => None,
+        }
     }
 
     pub fn stored(&self) -> Option<(BlobSource, BlobHash)> {
@@ -145,6 +155,8 @@ pub(super) struct Node {
     /// The targets of earlier attempts. They are kept until this attempt ends, because the old
     /// value uses them and the new one probably will.
     pub previous_needs: Vec<u32>,
+    /// What the loader of a derived asset has found that it needs, for its next attempt only.
+    pub found_needs: Vec<AssetId>,
     pub dependents: BTreeMap<u32, BackEdge>,
     /// How many of `needs` are not ready.
     pub blockers: u32,
@@ -182,6 +194,7 @@ impl Node {
             has_value: false,
             needs: Vec::new(),
             previous_needs: Vec::new(),
+            found_needs: Vec::new(),
             dependents: BTreeMap::new(),
             blockers: 0,
             own_priority: None,

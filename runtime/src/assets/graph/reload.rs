@@ -106,6 +106,7 @@ impl Graph {
         while let Some(index) = changed.pop() {
             let derived = self.derived_dependents(index);
             changed.extend(derived.filter(|&dependent| seen.insert(dependent)));
+            self.nodes[index].found_needs.clear();
             self.start(index);
         }
     }
@@ -125,8 +126,7 @@ impl Graph {
     }
 
     /// Adds a finished value.
-    pub fn add_value(&mut self, core: &Arc<Core>, name: String, value: Value) -> u32 {
-        let id = AssetId::of(&name);
+    pub fn add_value(&mut self, core: &Arc<Core>, id: AssetId, name: &str, value: Value) -> u32 {
         let index = self.insert(core, id, Some(name.into()), Content::value(), Priority::NORMAL);
         self.nodes[index].slot.content.write().staged = Some(value);
         self.publish(index);

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use lodestone_formats::AssetId;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::{Population, Presence};
 use crate::{
     kinds::Cell,
-    mesh_world::{deadline::Deadline, homes::Homes, spawner::Host},
+    mesh_world::{deadline::Deadline, spawner::Host},
 };
 
 pub(super) struct CellGroup {
-    cell: Arc<Cell>,
+    pub cell: Arc<Cell>,
     pub presence: Presence,
     /// How many of its hierarchies agree with `presence`.
     done: usize,
@@ -75,31 +75,20 @@ impl Population {
         leaving.map(|group| group.cell.asset)
     }
 
-    /// After a recook, despawns all that it has changed. This comes before any is spawned again, since
-    /// an object may have gone from one cell to another.
-    pub fn follow_recook(
+    /// Takes up the newest versions of the cells. The `wanted` ones that are new count as shown until the
+    /// next [`Population::follow_cells`], so that an object which was moved into one is not unloaded.
+    pub(super) fn renew_cells(
         &mut self,
-        newest: impl Fn(AssetId) -> Option<Arc<Cell>>,
-        homes: &mut Homes,
-        host: &mut dyn Host,
+        newest: &impl Fn(AssetId) -> Option<Arc<Cell>>,
+        wanted: &[Arc<Cell>],
     ) {
-        // A stray that is still in its old cell comes back in this frame, with no page to wait for.
-        for (id, cell, _) in self.loaded_strays() {
-            if newest(cell.asset).is_some_and(|new| new.find(id).is_some()) {
-                homes.learn(id, cell.asset);
-            }
-        }
-        let in_use =
-            self.live.values().map(|live| (Arc::as_ptr(&live.cell).addr(), live.cell.clone()));
-        for old in FxHashMap::from_iter(in_use).into_values() {
-            let new = newest(old.asset);
-            if new.as_ref().is_none_or(|new| !Arc::ptr_eq(new, &old)) {
-                self.migrate(&old, new.as_ref(), host);
-            }
-        }
         self.cells.retain(|&asset, group| {
             newest(asset).map(|new| (group.cell, group.done) = (new, 0)).is_some()
         });
+        for cell in wanted {
+            let new = || CellGroup { cell: cell.clone(), presence: Presence::Shown, done: 0 };
+            self.cells.entry(cell.asset).or_insert_with(new);
+        }
     }
 
     fn set_presence(&mut self, cell: &Arc<Cell>, presence: Presence, host: &mut dyn Host) {
@@ -108,7 +97,7 @@ impl Population {
         if !Arc::ptr_eq(&group.cell, cell) {
             // It was unloaded and loaded again before its objects had gone.
             let old = std::mem::replace(group, new()).cell;
-            self.migrate(&old, Some(cell), host);
+            self.migrate_to(old, cell, host);
         } else if group.presence != presence {
             *group = new();
         }

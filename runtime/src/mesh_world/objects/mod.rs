@@ -5,6 +5,7 @@
 //! [`Population::sync`] then makes the spawned objects of a hierarchy agree.
 
 mod cells;
+mod recook;
 mod record;
 mod strays;
 
@@ -16,7 +17,7 @@ use rustc_hash::FxHashMap;
 use self::{cells::CellGroup, strays::Stray};
 pub(super) use self::{record::destroyed, strays::Surroundings};
 use super::{
-    Changes, LastingId,
+    Changes, LastingId, WorldObject,
     resolve::{Owner, resolve},
     spawner::{Departure, Entity, Host},
 };
@@ -35,8 +36,10 @@ struct LiveObject {
     cell: Arc<Cell>,
     item: usize,
     entity: Entity,
-    /// What the host was last told. Only an object with no parent is ever told.
+    /// What the host was last told. Only an object with no parent is ever hidden.
     is_shown: bool,
+    /// What it was before a recook, until the host has been told the difference.
+    before: Option<Box<WorldObject>>,
 }
 
 #[derive(Default)]
@@ -104,37 +107,6 @@ impl Population {
         }
     }
 
-    /// Moves the objects of `old` on to a new version of their cell. Those that the author has
-    /// changed are despawned, and the others are not touched.
-    fn migrate(&mut self, old: &Arc<Cell>, new: Option<&Arc<Cell>>, host: &mut dyn Host) {
-        let counterpart = |item: usize| {
-            let (new, other) = new.and_then(|new| Some((new, new.find(old.id(item))?)))?;
-            let [mut before, mut after] =
-                [old.object(item), new.object(other)].map(|object| object.into_owned());
-            let parents = [(old, &mut before), (new, &mut after)]
-                .map(|(cell, object)| object.parent.take().map(|parent| cell.id(parent as usize)));
-            let is_same = before == after && parents[0] == parents[1];
-            (is_same && !new.hierarchy_of(other).is_scenery).then_some((new, other))
-        };
-        for hierarchy in old.hierarchies().iter().filter(|hierarchy| !hierarchy.is_scenery) {
-            let items = hierarchy.items.clone();
-            for item in
-                self.with_descendants(old, items.clone(), |item| counterpart(item).is_none())
-            {
-                self.record_components(old.id(item), host);
-                self.despawn(old.id(item), Departure::Unloaded, host);
-            }
-            for item in items {
-                if let Some(live) = self.live.get_mut(&old.id(item))
-                    && Arc::ptr_eq(&live.cell, old)
-                    && let Some((new, other)) = counterpart(item)
-                {
-                    (live.cell, live.item) = (new.clone(), other);
-                }
-            }
-        }
-    }
-
     /// The spawned ones among `items` that are chosen or lie below one that is, children first.
     fn with_descendants(
         &self,
@@ -166,7 +138,7 @@ impl Population {
             .unwrap_or_default()
     }
 
-    /// Spawns, shows, hides and despawns the objects of one hierarchy, as their owners want.
+    /// Spawns, revises, shows, hides and despawns the objects of one hierarchy, as their owners want.
     fn sync(&mut self, cell: &Arc<Cell>, items: Range<usize>, host: &mut dyn Host) {
         let all = resolve(cell, items, &self.changes);
         // Children go before their parents, and come after them.
@@ -185,26 +157,44 @@ impl Population {
             if presence == Presence::Absent {
                 continue;
             }
-            if !self.live.contains_key(&now.id) {
-                let parent = now.parent.and_then(|parent| self.entity(cell.id(parent)));
+            let parent = now.parent.and_then(|parent| self.entity(cell.id(parent)));
+            // A stray may still hold an older version of a cell, whose other objects must not come back.
+            let is_outdated = matches!(now.owner, Some(Owner::Cell(asset))
+                if !Arc::ptr_eq(&self.cells[&asset].cell, cell));
+            if !self.live.contains_key(&now.id) && !is_outdated {
                 let object = now.to_object(cell, &self.changes);
                 let (entity, error) = host.spawn(object, parent, &cell.object(now.item).components);
-                match error {
-                    Some(error) => self.errors.insert(now.id, error),
-                    None => self.errors.remove(&now.id),
-                };
-                let live =
-                    LiveObject { cell: cell.clone(), item: now.item, entity, is_shown: true };
-                self.live.insert(now.id, live);
+                self.set_error(now.id, error);
+                let (cell, item) = (cell.clone(), now.item);
+                self.live.insert(
+                    now.id,
+                    LiveObject { cell, item, entity, is_shown: true, before: None },
+                );
                 self.by_entity.insert(entity, now.id);
             }
-            if let Some(live) = self.live.get_mut(&now.id).filter(|_| now.parent.is_none())
-                && live.is_shown != (presence == Presence::Shown)
-            {
-                live.is_shown ^= true;
-                host.set_shown(live.entity, live.is_shown);
+            let Some(live) =
+                self.live.get_mut(&now.id).filter(|live| Arc::ptr_eq(&live.cell, cell))
+            else {
+                continue;
+            };
+            let (entity, is_shown) =
+                (live.entity, now.parent.is_some() || presence == Presence::Shown);
+            if std::mem::replace(&mut live.is_shown, is_shown) != is_shown {
+                host.set_shown(entity, is_shown);
+            }
+            if let Some(before) = live.before.take() {
+                let error =
+                    host.revise(entity, [&before, &now.to_object(cell, &self.changes)], parent);
+                self.set_error(now.id, error);
             }
         }
+    }
+
+    fn set_error(&mut self, id: LastingId, error: Option<Error>) {
+        match error {
+            Some(error) => self.errors.insert(id, error),
+            None => self.errors.remove(&id),
+        };
     }
 
     fn despawn(&mut self, id: LastingId, departure: Departure, host: &mut dyn Host) {

@@ -3,9 +3,12 @@
 use glam::Vec4;
 
 use super::{LiveObject, Population};
-use crate::mesh_world::{
-    LastingId, ObjectChange, Place, Transform,
-    spawner::{Edit, EntityState, Host},
+use crate::{
+    kinds::authored_tint,
+    mesh_world::{
+        LastingId, ObjectChange, Place, Transform,
+        spawner::{Edit, EntityState, Host},
+    },
 };
 
 impl Population {
@@ -84,8 +87,11 @@ impl Population {
         if state.active != change.active.unwrap_or(!authored.inactive) {
             change.active = (state.active == authored.inactive).then_some(state.active);
         }
-        if let Some(tint) = state.tint.filter(|tint| tint.is_finite()) {
-            change.tint = (tint != Vec4::ONE).then_some(tint.into());
+        let own_tint = authored_tint(&authored);
+        if let Some(tint) = state.tint.filter(|tint| tint.is_finite())
+            && tint != change.tint.map_or(own_tint, Vec4::from)
+        {
+            change.tint = (tint != own_tint).then_some(tint.into());
         }
     }
 }

@@ -144,9 +144,8 @@ impl Population {
                 }
                 stray.presence = wanted;
                 let old = std::mem::replace(&mut stray.cell, cell.clone());
-                if let Some((old, new)) = old.as_ref().zip(cell.as_ref()).filter(|_| !is_same_cell)
-                {
-                    self.migrate(old, Some(new), host);
+                if let Some(((spawned_from, _), new)) = self.source(id).zip(cell.as_ref()) {
+                    self.migrate_to(spawned_from.clone(), new, host);
                 }
                 pass.has_new_scenery |= self.sync_stray(id, cell.or(old), host);
             }

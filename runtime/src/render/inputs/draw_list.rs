@@ -1,5 +1,7 @@
 //! What is in a frame.
 
+use std::{borrow::Cow, ops::Deref, sync::Arc};
+
 use glam::{Mat4, Vec3, Vec4};
 use lodestone_formats::model;
 
@@ -13,13 +15,13 @@ use crate::{Handle, Look, Model, Texture, animation::Pose, statics::Statics};
 
 const STUDIO_BACKDROP: Vec3 = Vec3::new(0.032, 0.034, 0.04);
 
-/// Everything that one frame shows. Build a new one each frame; it only borrows.
+/// Everything that one frame shows. Build a new one each frame; it copies no model or pose.
 ///
 /// A new list has no light at all, so its picture is black.
 pub struct DrawList<'a> {
     pub(crate) camera: Camera,
     pub(crate) models: Vec<ModelDraw<'a>>,
-    pub(crate) statics: Vec<&'a Statics>,
+    pub(crate) statics: Vec<Held<'a, Statics>>,
     lighting: Lighting<'a>,
     look: Look,
     pub(crate) time: f32,
@@ -30,11 +32,29 @@ pub struct DrawList<'a> {
 
 /// One placement of a model. See [`DrawList::model`].
 pub struct ModelDraw<'a> {
-    pub(crate) model: &'a Handle<Model>,
+    pub(crate) model: Cow<'a, Handle<Model>>,
     pub(crate) transform: Mat4,
-    pub(crate) pose: Option<&'a Pose>,
+    pub(crate) pose: Option<Held<'a, Pose>>,
     pub(crate) tint: Vec4,
     pub(crate) casts_shadow: bool,
+}
+
+/// What a game has lent to a list, or what objects share with it so that they are not borrowed.
+pub(crate) enum Held<'a, T> {
+    Borrowed(&'a T),
+    #[cfg_attr(not(feature = "scene"), allow(dead_code))]
+    Shared(Arc<T>),
+}
+
+impl<T> Deref for Held<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        match self {
+            Self::Borrowed(value) => value,
+            Self::Shared(value) => value,
+        }
+    }
 }
 
 impl<'a> DrawList<'a> {
@@ -62,19 +82,13 @@ impl<'a> DrawList<'a> {
         model: &'a Handle<Model>,
         transform: impl Into<Mat4>,
     ) -> &mut ModelDraw<'a> {
-        self.models.push_mut(ModelDraw {
-            model,
-            transform: transform.into(),
-            pose: None,
-            tint: Vec4::ONE,
-            casts_shadow: true,
-        })
+        self.models.push_mut(ModelDraw::new(Cow::Borrowed(model), transform.into(), None))
     }
 
     /// Adds the batches that `statics` shows. They look as if [`DrawList::model`] had been called
     /// for each placement, but are uploaded only once. A list may have several collections.
     pub fn statics(&mut self, statics: &'a Statics) -> &mut Self {
-        self.statics.push(statics);
+        self.statics.push(Held::Borrowed(statics));
         self.look(statics.look())
     }
 
@@ -203,6 +217,21 @@ impl<'a> DrawList<'a> {
         self
     }
 
+    #[cfg(feature = "scene")]
+    pub(crate) fn shared_model(
+        &mut self,
+        model: Handle<Model>,
+        transform: Mat4,
+        pose: Option<Arc<Pose>>,
+    ) -> &mut ModelDraw<'a> {
+        self.models.push_mut(ModelDraw::new(Cow::Owned(model), transform, pose.map(Held::Shared)))
+    }
+
+    #[cfg(feature = "scene")]
+    pub(crate) fn shared_statics(&mut self, statics: Arc<Statics>) {
+        self.statics.push(Held::Shared(statics));
+    }
+
     pub(crate) fn has_world(&self) -> bool {
         #[cfg(feature = "voxel")]
         return self.world.is_some();
@@ -212,9 +241,13 @@ impl<'a> DrawList<'a> {
 }
 
 impl<'a> ModelDraw<'a> {
+    fn new(model: Cow<'a, Handle<Model>>, transform: Mat4, pose: Option<Held<'a, Pose>>) -> Self {
+        Self { model, transform, pose, tint: Vec4::ONE, casts_shadow: true }
+    }
+
     /// Draws the model in `pose`. A pose of a model with other nodes or skins is ignored.
     pub fn pose(&mut self, pose: &'a Pose) -> &mut Self {
-        self.pose = Some(pose);
+        self.pose = Some(Held::Borrowed(pose));
         self
     }
 

@@ -179,7 +179,7 @@ impl Browser {
             let hash = format!("blake3 {}", asset.hash);
             ui.weak(units::bytes(asset.bytes)).on_hover_text(hash);
             ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-                if asset.id != stage.subject.root().id() {
+                if asset.id != stage.subject.asset() {
                     if Subject::can_show(asset.kind) && ui.button("Open").clicked() {
                         stage.show_soon(asset.id);
                     }

@@ -90,7 +90,7 @@ pub struct PanelOutput {
 
 impl Panels {
     pub fn new(args: &Args, stage: &Stage) -> Self {
-        let subject = stage.subject.root().id();
+        let subject = stage.subject.asset();
         Self {
             visible: args.panels.map(|switch| switch == Switch::On),
             shows_browser: true,
@@ -152,7 +152,7 @@ impl Panels {
 
     /// Starts afresh when another asset has been opened.
     fn follow_subject(&mut self, stage: &mut Stage) {
-        let subject = stage.subject.root().id();
+        let subject = stage.subject.asset();
         if std::mem::replace(&mut self.subject, subject) != subject {
             self.browser.select(subject);
             (self.must_reframe, self.shows_timeline) = (true, false);

@@ -30,6 +30,7 @@ pub(crate) struct ShownNode {
     skin: Option<usize>,
     copies: Vec<Affine3A>,
     level: Option<GroupLevel>,
+    casts_shadow: bool,
     at_rest: NodePose,
 }
 
@@ -91,6 +92,7 @@ impl KnownModel {
         let pose = posed.unwrap_or(&self.rest);
         for node in self.nodes.iter().filter(|node| !pose.is_hidden(node.index)) {
             let node_pose = posed.map_or(node.at_rest, |pose| node.posed(pose));
+            let casts_shadow = casts_shadow && node.casts_shadow;
             let mut add = |transform: Affine3A| {
                 let bounds = node_pose.bounds.transformed(&transform);
                 let scale = largest_scale(&transform) * node_pose.scale;
@@ -124,6 +126,7 @@ impl ShownNode {
             skin: skin.filter(|_| part.vertices.skinned).map(|skin| skin as usize),
             copies: copies.map(affine).collect(),
             level: node.lod,
+            casts_shadow: node.mesh.as_ref().is_some_and(|shown| !shown.no_shadows),
             at_rest: NodePose::rigid(part.bounds),
             part,
         };

@@ -34,7 +34,7 @@ pub(super) fn resolve<'a>(
     resolved.extend(draws.iter().filter_map(|draw| {
         let asset = draw.model.get()?;
         // A game may still hold a pose of the model as it was before a hot reload.
-        let pose = draw.pose.filter(|pose| pose.fits(asset.descriptor()));
+        let pose = draw.pose.as_deref().filter(|pose| pose.fits(asset.descriptor()));
         let model = catalog.model(&asset)?;
         for (light, in_model) in model.lights(pose) {
             lighting.place_from_model(light, draw.transform * in_model);

@@ -7,8 +7,8 @@ use std::{
 
 use lodestone_formats::{AssetId, scene};
 
-use super::{Scene, Texture};
-use crate::{Handle, LoadContext, Result, sync::Mutex};
+use super::Scene;
+use crate::{Handle, LoadContext, Result, Texture, sync::Mutex};
 
 /// What surrounds a scene's objects; see [`Scene::look`]. It keeps the picture of its sky loaded.
 #[derive(Clone, Debug, Default)]

@@ -2,15 +2,19 @@
 
 #![cfg_attr(not(feature = "mesh-world"), allow(dead_code))]
 
-use std::{borrow::Cow, ops::Range};
+use std::{
+    borrow::Cow,
+    collections::{HashMap, hash_map::Entry},
+    ops::Range,
+};
 
 use lodestone_formats::{
     AssetId,
     scene::{self, LastingId, Object},
 };
 
-use super::Model;
-use crate::{Error, Handle, LoadContext, Result, UntypedHandle};
+use super::contents::{Contents, OwnModels};
+use crate::{Error, Handle, LoadContext, Model, PlacedClip, Result, UntypedHandle};
 
 /// A cell's objects and then its props, numbered together as its items.
 #[derive(Debug)]
@@ -18,7 +22,8 @@ pub(crate) struct Cell {
     pub asset: AssetId,
     descriptor: scene::Cell,
     prop_models: Vec<Handle<Model>>,
-    object_models: Vec<Option<Handle<Model>>>,
+    /// For each object.
+    contents: Vec<Contents>,
     /// The objects, cut at each root.
     hierarchies: Vec<Hierarchy>,
     /// Each item, sorted by its id.
@@ -40,15 +45,15 @@ impl Cell {
         Self::new(scene::Cell::from_blob(&cx.blob()?)?, cx)
     }
 
-    pub fn new(descriptor: scene::Cell, cx: &LoadContext<'_>) -> Result<Self> {
+    pub fn new(descriptor: scene::Cell, cx: &mut LoadContext<'_>) -> Result<Self> {
+        let (objects, none) = (&descriptor.objects, OwnModels::new());
         let prop_models = descriptor.models.iter().map(|&id| cx.dependency(id));
-        let models = descriptor.objects.iter().map(|object| object.model);
-        let object_models = models.map(|id| id.map(|id| cx.dependency(id)).transpose());
+        let contents = objects.iter().map(|object| Contents::load(object, &none, cx));
         let mut cell = Self {
             asset: cx.id(),
             prop_models: prop_models.collect::<Result<_>>()?,
-            object_models: object_models.collect::<Result<_>>()?,
-            hierarchies: hierarchies(&descriptor.objects)?,
+            contents: contents.collect::<Result<_>>()?,
+            hierarchies: hierarchies(objects, cx)?,
             by_id: Vec::new(),
             _dependencies: cx.dependencies().collect(),
             descriptor,
@@ -94,10 +99,14 @@ impl Cell {
     }
 
     pub fn model(&self, item: usize) -> Option<&Handle<Model>> {
-        match self.object_models.get(item) {
-            Some(model) => model.as_ref(),
+        match self.contents.get(item) {
+            Some(contents) => contents.model.as_ref(),
             None => Some(&self.prop_models[self.prop(item).model as usize]),
         }
+    }
+
+    pub fn clip(&self, item: usize) -> Option<&PlacedClip> {
+        self.contents.get(item)?.clip.as_deref()
     }
 
     /// The hierarchies of the objects. Each prop is one more.
@@ -116,8 +125,8 @@ impl Cell {
     }
 }
 
-fn hierarchies(objects: &[Object]) -> Result<Vec<Hierarchy>> {
-    let mut start = 0;
+fn hierarchies(objects: &[Object], cx: &mut LoadContext<'_>) -> Result<Vec<Hierarchy>> {
+    let (mut start, mut have_components) = (0, HashMap::new());
     let hierarchy = |members: &[Object]| {
         let items = start..start + members.len();
         start = items.end;
@@ -128,11 +137,23 @@ fn hierarchies(objects: &[Object]) -> Result<Vec<Hierarchy>> {
         let is_plain = |object: &Object| {
             (object.model.is_none() || object.is_static == Some(true))
                 && (object.light.is_none() && object.camera.is_none())
-                && object.components.is_empty()
+                && (object.components.is_empty() && object.clip.is_none())
         };
         // An empty object on its own marks a place for the game, so it is spawned.
         let has_model = members.iter().any(|object| object.model.is_some());
-        Ok(Hierarchy { items, is_scenery: has_model && members.iter().all(is_plain) })
+        let mut is_scenery = has_model && members.iter().all(is_plain);
+        for id in members.iter().filter_map(|object| object.model) {
+            // The components of a model's nodes need objects too. The cell then reloads with that model.
+            if is_scenery {
+                is_scenery = !*match have_components.entry(id) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(new) => {
+                        new.insert(cx.dependency_value::<Model>(id)?.descriptor().has_components())
+                    }
+                };
+            }
+        }
+        Ok(Hierarchy { items, is_scenery })
     };
     objects.chunk_by(|_, next| next.parent.is_some()).map(hierarchy).collect()
 }

@@ -1,9 +1,13 @@
 //! Models.
 
-use glam::{Mat4, Vec3};
-use lodestone_formats::{Aabb, AssetId, model};
+mod derived;
 
-use super::{LocalTransform, Material, Mesh};
+use std::sync::Arc;
+
+use glam::{Mat4, Vec3};
+use lodestone_formats::{Aabb, AssetId, collision::Colliders, model};
+
+use super::{CollisionMesh, LocalTransform, Material, Mesh};
 use crate::{Asset, Handle, LoadContext, Result, UntypedHandle};
 
 /// A tree of nodes, with handles to the meshes, materials and clips that it uses.
@@ -15,6 +19,8 @@ pub struct Model {
     meshes: Vec<Handle<Mesh>>,
     materials: Vec<Handle<Material>>,
     dependencies: Vec<UntypedHandle>,
+    /// Those of a piece that was cut at run time, which are no asset.
+    piece_colliders: Option<Arc<Colliders>>,
 }
 
 /// A mesh that a model shows, for a renderer of the game's own; see [`Model::parts`].
@@ -76,8 +82,16 @@ impl Model {
 
     /// Any asset that the model needs, such as a clip or its collision mesh.
     pub fn dependency<T: Asset>(&self, id: AssetId) -> Option<Handle<T>> {
-        let found = self.dependencies.binary_search_by_key(&id, |handle| handle.id());
-        self.dependencies[found.ok()?].typed()
+        self.untyped_dependency(id)?.typed()
+    }
+
+    /// Its collision shapes, if it has any. This also serves a model that was derived at run time, whose
+    /// descriptor may name no asset for them.
+    pub fn colliders(&self) -> Option<Arc<Colliders>> {
+        let Some(cooked) = self.descriptor.collision else {
+            return self.piece_colliders.clone();
+        };
+        Some(self.dependency::<CollisionMesh>(cooked)?.get()?.colliders().clone())
     }
 
     /// The index of the first node with this name.
@@ -144,26 +158,63 @@ impl Model {
 
     pub(crate) fn load(cx: &mut LoadContext<'_>) -> Result<Self> {
         let descriptor = model::Model::from_blob(&cx.blob()?)?;
-        let mut rest_transforms: Vec<Mat4> = Vec::with_capacity(descriptor.nodes.len());
-        for node in &descriptor.nodes {
-            let parent = node.parent.map(|parent| rest_transforms[parent as usize]);
-            rest_transforms.push(
-                parent.unwrap_or(Mat4::IDENTITY) * LocalTransform::from(node.transform).matrix(),
-            );
-        }
         Ok(Self {
             meshes: sorted_handles(cx, &descriptor.meshes)?,
             materials: sorted_handles(cx, &descriptor.materials)?,
             dependencies: cx.dependencies().collect(),
-            rest_transforms,
+            rest_transforms: rest_transforms(&descriptor),
+            piece_colliders: None,
             descriptor,
         })
     }
+
+    /// A model that was derived from this one. It has no other parts than this one's, and `material`.
+    pub(super) fn share(
+        &self,
+        descriptor: model::Model,
+        material: Option<&Handle<Material>>,
+        piece_colliders: Option<Arc<Colliders>>,
+    ) -> Self {
+        let other = |id: AssetId| material.filter(|material| material.id() == id);
+        let meshes = sorted_ids(descriptor.meshes.iter().map(|part| part.asset));
+        let materials = sorted_ids(descriptor.materials.iter().map(|part| part.asset));
+        let all = sorted_ids(descriptor.parts().map(|(id, _)| id));
+        let any = |id| self.untyped_dependency(id).or(other(id).map(|material| &**material));
+        Self {
+            meshes: meshes.filter_map(|id| self.mesh(id)).cloned().collect(),
+            materials: materials
+                .filter_map(|id| self.material(id).or(other(id)))
+                .cloned()
+                .collect(),
+            dependencies: all.filter_map(any).cloned().collect(),
+            rest_transforms: rest_transforms(&descriptor),
+            piece_colliders,
+            descriptor,
+        }
+    }
+
+    pub(super) fn untyped_dependency(&self, id: AssetId) -> Option<&UntypedHandle> {
+        let found = self.dependencies.binary_search_by_key(&id, |handle| handle.id());
+        Some(&self.dependencies[found.ok()?])
+    }
+}
+
+fn rest_transforms(descriptor: &model::Model) -> Vec<Mat4> {
+    let mut all: Vec<Mat4> = Vec::with_capacity(descriptor.nodes.len());
+    for node in &descriptor.nodes {
+        let parent = node.parent.map_or(Mat4::IDENTITY, |parent| all[parent as usize]);
+        all.push(parent * LocalTransform::from(node.transform).matrix());
+    }
+    all
 }
 
 fn sorted_handles<T: Asset>(cx: &LoadContext<'_>, parts: &[model::Part]) -> Result<Vec<Handle<T>>> {
-    let mut ids: Vec<AssetId> = parts.iter().map(|part| part.asset).collect();
+    sorted_ids(parts.iter().map(|part| part.asset)).map(|id| cx.dependency(id)).collect()
+}
+
+fn sorted_ids(ids: impl Iterator<Item = AssetId>) -> std::vec::IntoIter<AssetId> {
+    let mut ids: Vec<AssetId> = ids.collect();
     ids.sort_unstable();
     ids.dedup();
-    ids.into_iter().map(|id| cx.dependency(id)).collect()
+    ids.into_iter()
 }

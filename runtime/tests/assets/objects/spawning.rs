@@ -160,6 +160,41 @@ fn component_data_of_the_wrong_shape_names_the_object_and_spawns_nothing() {
 }
 
 #[test]
+fn numbers_stand_for_booleans_and_whole_floats_for_integers() {
+    #[derive(Debug, PartialEq, Deserialize)]
+    enum Lock {
+        Open,
+        Code { digits: [u8; 2] },
+    }
+
+    #[derive(Debug, PartialEq, Deserialize)]
+    struct Safe {
+        shut: Option<bool>,
+        locks: std::collections::BTreeMap<i32, Lock>,
+    }
+
+    let spawn = |json: &str| {
+        let mut game = super::Game::new();
+        game.objects.register_component::<Safe>("safe");
+        game.save_town(&[super::object("safe", 0.0, |new| {
+            new.components = vec![super::data("safe", json)]
+        })]);
+        let town = game.load("town");
+        game.objects.spawn_scene(&town)?;
+        Ok::<_, lodestone_runtime::Error>(game.objects.remove::<Safe>(game.find("safe")).unwrap())
+    };
+    let json = r#"{"shut":1,"locks":{"-1":"Open","2":{"Code":{"digits":[3.0,4]}}}}"#;
+    let locks = [(-1, Lock::Open), (2, Lock::Code { digits: [3, 4] })].into();
+    assert_eq!(spawn(json).unwrap(), Safe { shut: Some(true), locks });
+    for (good, bad, expected) in
+        [(":1,", ":2,", "a boolean"), ("3.0", "3.5", "u8"), ("3.0", "300.0", "u8")]
+    {
+        let error = spawn(&json.replace(good, bad)).unwrap_err().to_string();
+        assert!(error.ends_with(&format!("expected {expected}")), "{error}");
+    }
+}
+
+#[test]
 fn scenes_that_multiply_without_bound_are_refused() {
     let mut build = MemoryBuild::new();
     samples::add(&mut build, "0", &scene::Scene::default(), &[]);

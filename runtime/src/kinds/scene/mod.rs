@@ -1,23 +1,36 @@
 //! Scenes, as assets. The `scene` feature spawns them as objects.
 
+mod cell;
+mod contents;
+mod level;
+mod look;
+
 use std::sync::{Arc, Weak};
 
-use glam::Mat4;
+use glam::{Mat4, Vec4};
 use lodestone_formats::{
     model::{Camera, Light},
     scene::{self, Component, MAX_OBJECTS},
 };
 
-use super::{Cell, LocalTransform, Model, look::LookSource};
+pub(crate) use self::{
+    cell::Cell,
+    contents::{Contents, authored_tint},
+};
+use self::{contents::OwnModels, look::LookSource};
+pub use self::{contents::PlacedClip, look::Look};
+use super::{LocalTransform, Model};
 use crate::{Error, Handle, LoadContext, Result, UntypedHandle, assets::Core};
 
-/// A cooked `*.scene.toml`, with handles to all that it shows.
+/// A cooked `*.scene.toml`, or a model that was loaded as a scene, with handles to all that it shows.
 #[derive(Debug)]
 pub struct Scene {
     descriptor: scene::Scene,
     world: Option<UntypedHandle>,
+    /// These two have an entry for each object.
     contents: Vec<Contents>,
-    pub(super) look: LookSource,
+    nested: Vec<Option<Handle<Scene>>>,
+    look: LookSource,
     /// The number of objects with those of nested scenes, when it was loaded.
     total: usize,
     /// Set if it is streamed.
@@ -32,9 +45,6 @@ struct StreamedParts {
     core: Weak<Core>,
 }
 
-/// An object's model and its nested scene.
-type Contents = (Option<Handle<Model>>, Option<Handle<Scene>>);
-
 /// An object of a scene or of one nested in it; see [`Scene::placements`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -45,6 +55,10 @@ pub struct Placement {
     pub transform: Mat4,
     /// The model that it shows.
     pub model: Option<Handle<Model>>,
+    /// Multiplies the base colours of the model.
+    pub tint: Vec4,
+    /// The clip that the model plays.
+    pub clip: Option<PlacedClip>,
     /// A light that shines along its −Z.
     pub light: Option<Light>,
     /// A camera that looks along its −Z.
@@ -81,23 +95,29 @@ impl Scene {
     /// In a browser, which cannot wait, if a cell is not loaded. Use a `MeshWorld` there.
     pub fn placements(&self) -> Vec<Placement> {
         let mut placements = Vec::new();
-        let mut place =
-            |object: &scene::Object, model: Option<&Handle<Model>>, parent: Option<Mat4>| {
-                let parent = parent.filter(|_| !object.inactive)?;
-                let transform = parent * LocalTransform::from(object.transform).matrix();
-                placements.push(Placement {
-                    name: object.name.clone(),
-                    transform,
-                    model: model.cloned(),
-                    light: object.light,
-                    camera: object.camera,
-                    components: object.components.clone(),
-                });
-                Some(transform)
-            };
+        let mut place = |object: &scene::Object,
+                         model: Option<&Handle<Model>>,
+                         clip: Option<&PlacedClip>,
+                         parent: Option<Mat4>| {
+            let parent = parent.filter(|_| !object.inactive)?;
+            let transform = parent * LocalTransform::from(object.transform).matrix();
+            placements.push(Placement {
+                name: object.name.clone(),
+                transform,
+                model: model.cloned(),
+                tint: authored_tint(object),
+                clip: clip.cloned(),
+                light: object.light,
+                camera: object.camera,
+                components: object.components.clone(),
+            });
+            Some(transform)
+        };
         let root = Some(Mat4::IDENTITY);
         let Some(streamed) = &self.streamed else {
-            self.walk(root, place);
+            self.walk(root, |object, shown, parent| {
+                place(object, shown.model.as_ref(), shown.clip.as_deref(), parent)
+            });
             return placements;
         };
         let nodes = self.descriptor.cells.iter().flat_map(|tree| &tree.nodes);
@@ -110,7 +130,7 @@ impl Scene {
             for item in 0..cell.len() {
                 let object = cell.object(item);
                 let parent = object.parent.map_or(root, |parent| placed[parent as usize]);
-                placed.push(place(&object, cell.model(item), parent));
+                placed.push(place(&object, cell.model(item), cell.clip(item), parent));
             }
         }
         placements
@@ -122,12 +142,18 @@ impl Scene {
         Some(&self.streamed.as_ref()?.always_there)
     }
 
+    #[cfg(feature = "scene")]
+    pub(crate) fn contents(&self) -> &[Contents] {
+        &self.contents
+    }
+
+    #[cfg(feature = "scene")]
+    pub(crate) fn nested(&self) -> &[Option<Handle<Self>>] {
+        &self.nested
+    }
+
     /// Visits every object, nested ones included, with what the visit of its parent returned.
-    pub(crate) fn walk<T: Copy>(
-        &self,
-        root: T,
-        mut visit: impl FnMut(&scene::Object, Option<&Handle<Model>>, T) -> T,
-    ) {
+    fn walk<T: Copy>(&self, root: T, mut visit: impl FnMut(&scene::Object, &Contents, T) -> T) {
         let mut nested = std::collections::VecDeque::<(Arc<Self>, T)>::new();
         let mut results = Vec::new();
         let (mut scene, mut root, mut visited) = (None::<Arc<Self>>, root, 0);
@@ -135,10 +161,10 @@ impl Scene {
         while visited < MAX_OBJECTS {
             let current = scene.as_deref().unwrap_or(self);
             results.clear();
-            for (object, (model, inner)) in current.descriptor.objects.iter().zip(&current.contents)
-            {
+            let objects = current.descriptor.objects.iter().zip(&current.contents);
+            for ((object, shown), inner) in objects.zip(&current.nested) {
                 let parent = object.parent.map_or(root, |parent| results[parent as usize]);
-                let result = visit(object, model.as_ref(), parent);
+                let result = visit(object, shown, parent);
                 results.push(result);
                 nested.extend(inner.as_ref().and_then(Handle::get).map(|inner| (inner, result)));
             }
@@ -151,11 +177,14 @@ impl Scene {
     }
 
     pub(crate) fn load(cx: &mut LoadContext<'_>) -> Result<Self> {
-        let descriptor = scene::Scene::from_blob(&cx.blob()?)?;
+        Self::new(scene::Scene::from_blob(&cx.blob()?)?, &OwnModels::new(), cx)
+    }
+
+    fn new(descriptor: scene::Scene, models: &OwnModels, cx: &mut LoadContext<'_>) -> Result<Self> {
         let mut total = descriptor.objects.len();
-        let mut contents = Vec::with_capacity(total);
+        let (mut contents, mut nested) = (Vec::with_capacity(total), Vec::with_capacity(total));
         for object in &descriptor.objects {
-            let model = object.model.map(|id| cx.dependency(id)).transpose()?;
+            contents.push(Contents::load(object, models, cx)?);
             let inner = object.scene.map(|id| cx.dependency::<Self>(id)).transpose()?;
             if let Some(inner) = &inner
                 && inner.get().is_some_and(|inner| inner.is_streamed())
@@ -170,7 +199,7 @@ impl Scene {
                 let message = format!("with its nested scenes it has over {MAX_OBJECTS} objects");
                 return Err(Error::invalid(message));
             }
-            contents.push((model, inner));
+            nested.push(inner);
         }
         let world = descriptor.world.map(|id| cx.dependency_untyped(id));
         let look = LookSource::load(&descriptor, cx)?;
@@ -181,7 +210,7 @@ impl Scene {
             let always_there = Arc::new(Cell::new(own, cx)?);
             streamed = Some(StreamedParts { always_there, core: Arc::downgrade(&cx.slot.core) });
         }
-        Ok(Self { world: world.transpose()?, descriptor, contents, look, total, streamed })
+        Ok(Self { world: world.transpose()?, descriptor, contents, nested, look, total, streamed })
     }
 }
 

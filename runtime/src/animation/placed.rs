@@ -1,0 +1,21 @@
+//! Plays the clip that a scene gives an object.
+
+use super::{AnimationClip, Animator};
+use crate::{Error, ErrorKind, PlacedClip, Result};
+
+impl Animator {
+    /// Starts the `clip` of a scene's object, with its looping and its speed. Spawned objects do this by
+    /// themselves; it is for the placements and the events that a game's own ECS takes.
+    pub fn play_placed(&mut self, clip: &PlacedClip) -> Result<()> {
+        if let Some(asset) = &clip.asset {
+            let no_clip = || {
+                Error::new(ErrorKind::WrongType, "it is not one clip; name one of its clips")
+                    .of_asset(asset.name())
+            };
+            self.add_clip(&clip.name, &asset.typed::<AnimationClip>().ok_or_else(no_clip)?)?;
+        }
+        self.set_looping(&clip.name, clip.looping)?;
+        self.player_mut().set_speed(clip.speed);
+        self.play(&clip.name, 0.0)
+    }
+}
