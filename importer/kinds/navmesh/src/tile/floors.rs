@@ -16,7 +16,7 @@ pub(super) const NEG_X: usize = 2;
 pub(super) const NEG_Z: usize = 3;
 
 /// Two places in a cell where no authored edge is likely to lie.
-const PROBES: [DVec2; 2] = [DVec2::new(0.318_31, 0.414_21), DVec2::new(0.732_05, 0.577_22)];
+const PROBES: [DVec2; 2] = [DVec2::new(0.291_37, 0.414_21), DVec2::new(0.732_05, 0.577_22)];
 
 pub(super) struct Floor {
     pub cell: IVec2,

@@ -136,13 +136,13 @@ impl<'a> Obstacles<'a> {
 /// The cells in which a floor may meet an obstacle, each with whether it must.
 fn cells_to_examine(floors: &[Floor], floor: &Floor) -> Vec<(IVec2, bool)> {
     let (mut cells, mut is_at_edge) = (Vec::new(), false);
-    for way in 0..4 {
+    for (way, &step) in WAYS.iter().enumerate() {
         let next = (way + 1) % 4;
         if floor.links[way].is_none() {
-            cells.push((floor.cell + WAYS[way], true));
+            cells.push((floor.cell + step, true));
             // If either way led on, the floor there would look at the cell between them.
             if floor.links[next].is_none() {
-                cells.push((floor.cell + WAYS[way] + WAYS[next], false));
+                cells.push((floor.cell + step + WAYS[next], false));
             }
         }
         is_at_edge |= two_steps(floors, floor, way, next).is_none();
