@@ -3,6 +3,8 @@
 //! A target says whether the bytes were accepted, and must never panic. `scripts/fuzz` runs them
 //! under libFuzzer, and this package's test on seeded damage.
 
+#[path = "../../importer/tests/models/blend/made_up.rs"]
+mod blend_file;
 mod blobs;
 mod navmesh;
 mod seeds;
@@ -103,6 +105,11 @@ pub fn changes(bytes: &[u8]) -> bool {
 /// A MagicaVoxel file.
 pub fn vox(bytes: &[u8]) -> bool {
     lodestone_importer::fuzzing::vox(bytes).is_ok()
+}
+
+/// The paths in a `.blend`.
+pub fn blend(bytes: &[u8]) -> bool {
+    lodestone_importer::fuzzing::blend(bytes).is_ok()
 }
 
 /// The accessors of a glTF or GLB file.

@@ -146,6 +146,12 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
         "patch" => {
             PLATFORMS.map(|platform| read(&format!("tests/format-1/{platform}.patch"))).into()
         }
+        "blend" => {
+            let files = [3, 5].map(|major| {
+                crate::blend_file::blend(major, &[("LI", "//kit.blend"), ("IM", "//a.png")])
+            });
+            files.into()
+        }
         "vox" => vec![read("assets-src/cave/shards.vox")],
         _ => panic!("there is no target called {target}"),
     }

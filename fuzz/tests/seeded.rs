@@ -1,6 +1,6 @@
 //! Each fuzz target on seeded damage. `LODESTONE_SEEDS` sets how many inputs each gets.
 
-use lodestone_fuzz::{accessors, blob, changes, edits, index, pack, patch, seeds, vox};
+use lodestone_fuzz::{accessors, blend, blob, changes, edits, index, pack, patch, seeds, vox};
 use lodestone_testkit::damaged;
 
 fn survives_damage(name: &str, target: fn(&[u8]) -> bool) {
@@ -25,4 +25,4 @@ macro_rules! tests {
     };
 }
 
-tests!(accessors, blob, changes, edits, index, pack, patch, vox);
+tests!(accessors, blend, blob, changes, edits, index, pack, patch, vox);

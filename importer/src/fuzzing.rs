@@ -14,6 +14,11 @@ pub fn vox(file: &[u8]) -> Result<usize> {
     Ok(checked.count())
 }
 
+/// Reads a `.blend` that is not compressed, and counts the paths in it.
+pub fn blend(file: &[u8]) -> Result<usize> {
+    lodestone_blend::count_paths(file)
+}
+
 /// Reads a glTF or GLB that refers to no other file, and counts its valid accessors.
 pub fn accessors(file: &[u8]) -> Result<usize> {
     lodestone_model::read_accessors(file.to_vec().into())

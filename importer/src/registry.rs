@@ -2,7 +2,9 @@
 
 use std::ops::{Deref, DerefMut};
 
-use lodestone_engine::{FileWriter, Importer, Inspector, PlatformSettings, RuleSettings};
+use lodestone_engine::{
+    FileWriter, Importer, Inspector, PlatformSettings, ReferenceFinder, RuleSettings,
+};
 
 /// The kinds of source that a pipeline can cook: the built-in ones, and those that a game adds.
 ///
@@ -18,6 +20,7 @@ impl Registry {
             lodestone_world::register,
             lodestone_texture::register,
             lodestone_model::register,
+            lodestone_blend::register,
             lodestone_scene::register,
             lodestone_gltf::register,
         ];
@@ -43,6 +46,12 @@ impl Registry {
     /// See [`lodestone_engine::Registry::file_writer`].
     pub fn file_writer(&mut self, writer: impl FileWriter) -> &mut Self {
         self.0.file_writer(writer);
+        self
+    }
+
+    /// See [`lodestone_engine::Registry::references`].
+    pub fn references(&mut self, suffixes: &[&'static str], finder: ReferenceFinder) -> &mut Self {
+        self.0.references(suffixes, finder);
         self
     }
 

@@ -45,14 +45,14 @@ pub use config::{
 pub use files::{Build, Content, disk::write_atomically, names, text};
 pub use import::{
     Body, Context, CookedAsset, Emitted, Export, Fact, FileContext, FileWriter, Importer,
-    Inspector, NestingCheck, Registry, ReportView,
+    Inspector, NestingCheck, ReferenceFinder, Referrer, Registry, ReportView, Rewrite,
 };
 pub use jobs::{Job, Notes, Pending, Sharing};
 pub use lodestone_formats as formats;
 pub use messages::{Diagnostic, Error, IoContext, Level, Plain, Result, suggest};
 pub use pipeline::{
-    CookOptions, Encoded, Freed, History, JobTime, PastImport, Pipeline, PlatformReport, Report,
-    Reused, SeenSources, Shard, ShardReport, verify,
+    CookOptions, Encoded, Freed, History, JobTime, Move, PastImport, Pipeline, PlatformReport,
+    Report, Reused, SeenSources, Shard, ShardReport, verify,
 };
 pub use publish::{
     Outcome, patch,

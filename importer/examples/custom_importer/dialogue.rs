@@ -16,6 +16,8 @@ use serde::Deserialize;
 
 pub fn register(registry: &mut Registry) {
     registry.importer(DialogueImporter).rule::<DialogueRule>();
+    // `importer mv` then keeps these paths right.
+    registry.references(&[".dialogue.toml"], |file| file.toml_paths(&["lines.*.voice"]));
 }
 
 /// What the game loads. Share this type with the game, and register a loader for its kind there.

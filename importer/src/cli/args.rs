@@ -108,6 +108,16 @@ pub(super) enum Command {
         /// The platform's folder that holds the old build
         dir: PathBuf,
     },
+    /// Move or rename a source or a folder, and rewrite the references to it
+    Mv {
+        /// The file or folder: its path, or its name in the source folder
+        from: PathBuf,
+        /// Its new path or name, or a folder to move it into
+        to: PathBuf,
+        /// Only show what would change
+        #[arg(short = 'n', long)]
+        dry_run: bool,
+    },
     /// Delete the packs and cache entries that nothing uses
     Gc,
     /// Print a script that completes this command in a shell

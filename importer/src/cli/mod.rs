@@ -11,6 +11,7 @@ mod maintain;
 mod output;
 mod patch;
 mod query;
+mod rename;
 mod watch;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -71,6 +72,7 @@ fn dispatch(project: &Project<'_>, command: Command) -> Result<(), Failure> {
         Command::Diff { builds, json } => patch::diff(&builds, json),
         Command::Patch { builds, output } => patch::make(&builds, &output),
         Command::Apply { file, dir } => patch::apply(&file, &dir),
+        Command::Mv { from, to, dry_run } => rename::rename(&project.open()?, &from, &to, dry_run),
         Command::Gc => maintain::gc(&project.open()?),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -21,6 +21,7 @@ mod leaks;
 mod line_ends;
 mod messages;
 mod mock_server;
+mod moves;
 mod networks;
 mod on_demand;
 mod overwrites;

@@ -6,6 +6,7 @@ mod cases;
 mod exported;
 
 mod animation;
+mod blend;
 mod formats;
 mod materials;
 mod memory;

@@ -38,7 +38,7 @@ impl IgnoreMatches {
 }
 
 impl Ignore {
-    pub(super) fn new(written: Vec<(String, Place)>) -> Result<Self> {
+    pub fn new(written: Vec<(String, Place)>) -> Result<Self> {
         let last_negation = written.iter().rposition(|(text, _)| text.starts_with('!'));
         let (mut globs, mut meanings) = (Vec::new(), Vec::new());
         for (pattern, (text, place)) in written.iter().enumerate() {

@@ -121,7 +121,12 @@ impl Platform {
 impl Config {
     pub fn load(path: &Path, schema: &Schema) -> Result<Self> {
         let bytes = disk::read(path).or_cannot("read", path)?;
-        let text = text::decode(&bytes)?.replace("\r\n", "\n");
+        Self::of_text(&text::decode(&bytes)?, path, schema)
+    }
+
+    /// The settings that the file at `path` would give if it held `text`.
+    pub fn of_text(text: &str, path: &Path, schema: &Schema) -> Result<Self> {
+        let text = text.replace("\r\n", "\n");
         let path = std::path::absolute(path).or_cannot("find", path)?;
         let root = path.parent().unwrap_or(&path);
         let root = fs::canonicalize(root).or_cannot("find", root)?;

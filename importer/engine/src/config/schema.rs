@@ -15,6 +15,10 @@ use crate::{
 pub trait RuleSettings: DeserializeOwned {
     /// The table's key in a rule.
     const SECTION: &'static str;
+
+    /// The keys of the table that hold paths from the source folder, for `importer mv`. They are
+    /// written as for [`Referrer::toml_paths`](crate::Referrer::toml_paths).
+    const PATH_KEYS: &'static [&'static str] = &[];
 }
 
 /// Keys of a `[platforms.*]` table in `pipeline.toml`. Use `#[serde(default)]`.
@@ -38,6 +42,8 @@ pub(crate) struct Schema {
     pub importers: Vec<(&'static str, &'static [&'static str])>,
     pub(super) rules: Vec<(&'static str, Check)>,
     pub platform_keys: Vec<PlatformKeys>,
+    /// The [`RuleSettings::PATH_KEYS`] of all rules, from the top of the file.
+    pub path_keys: Vec<String>,
 }
 
 /// A [`PlatformSettings`] type.
@@ -50,6 +56,8 @@ pub(crate) struct PlatformKeys {
 impl Schema {
     pub fn add_rule<T: RuleSettings>(&mut self) {
         self.rules.push((T::SECTION, check::<T>));
+        self.path_keys
+            .extend(T::PATH_KEYS.iter().map(|key| format!("rules.*.{}.{key}", T::SECTION)));
     }
 
     pub fn add_platform<T: PlatformSettings>(&mut self) {

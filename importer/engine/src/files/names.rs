@@ -28,6 +28,15 @@ pub(crate) fn join(base: &str, reference: &str) -> String {
     segments.join("/")
 }
 
+/// The shortest reference to the file or folder `target` from the file called `base`.
+pub(crate) fn relative(base: &str, target: &str) -> String {
+    let [here, there] =
+        [prefix(base), target].map(|name| Vec::from_iter(name.split_terminator('/')));
+    let shared = here.iter().zip(&there).take_while(|(a, b)| a == b).count();
+    let way = [&vec![".."; here.len() - shared][..], &there[shared..]].concat();
+    if way.is_empty() { ".".into() } else { way.join("/") }
+}
+
 pub(crate) fn is_outside(name: &str) -> bool {
     name == ".." || name.starts_with("../")
 }

@@ -79,8 +79,10 @@ impl<'a> Draft<'a> {
     /// stopped early would probably have referred to the files that it has looked for.
     fn note_demands(&mut self, view: &View<'_>) {
         let registry = view.registry;
-        let is_guessed =
+        let has_stopped =
             if self.is_blocked { view.assets.is_none() } else { self.outcome.is_err() };
+        // A file of that very kind looks for others in order to read them, as its libraries.
+        let is_guessed = has_stopped && !registry.may_be_on_demand(self.name);
         let references = self.assets.iter().flat_map(|asset| &asset.references);
         let read = self.log.inputs.keys().filter_map(|input| match input {
             Input::Asset(name) => Some(name),

@@ -7,6 +7,7 @@ mod emit;
 mod file_writer;
 mod inspector;
 mod memory;
+mod referrer;
 mod registry;
 mod report_view;
 mod settings;
@@ -18,11 +19,17 @@ pub use self::{
     emit::{Body, Emitted},
     file_writer::{FileContext, FileWriter},
     inspector::{Export, Inspector},
+    referrer::{ReferenceFinder, Referrer, Rewrite},
     registry::{NestingCheck, Registry},
     report_view::{Fact, ReportView},
 };
 pub(crate) use self::{
-    assets::CookedAssets, draft::Draft, file_writer::FileInputs, registry::Registered, view::View,
+    assets::CookedAssets,
+    draft::Draft,
+    file_writer::FileInputs,
+    referrer::{BeforeMove, Renaming},
+    registry::Registered,
+    view::View,
 };
 use crate::{
     Result,

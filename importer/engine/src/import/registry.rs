@@ -2,7 +2,7 @@
 
 use lodestone_formats::{AssetId, Kind, index::Entry};
 
-use super::{Export, FileWriter, Importer, Inspector, ReportView};
+use super::{Export, FileWriter, Importer, Inspector, ReferenceFinder, ReportView};
 use crate::{
     Error, Result,
     config::{PlatformSettings, RuleSettings, Schema},
@@ -23,6 +23,7 @@ pub struct Registry {
     on_demand_suffixes: Vec<&'static str>,
     inspectors: Vec<Box<dyn Inspector>>,
     pub(crate) file_writers: Vec<Box<dyn FileWriter>>,
+    reference_finders: Vec<(&'static str, ReferenceFinder)>,
     pub(crate) nesting_checks: Vec<(Kind, NestingCheck)>,
 }
 
@@ -65,6 +66,13 @@ impl Registry {
     pub fn file_writer(&mut self, writer: impl FileWriter) -> &mut Self {
         self.file_writers.retain(|earlier| earlier.kind() != writer.kind());
         self.file_writers.push(Box::new(writer));
+        self
+    }
+
+    /// Lets `importer mv` find the references in files with these endings, whether or not an importer
+    /// takes them. The longest ending wins, and of two equal ones the later.
+    pub fn references(&mut self, suffixes: &[&'static str], finder: ReferenceFinder) -> &mut Self {
+        self.reference_finders.extend(suffixes.iter().map(|&suffix| (suffix, finder)));
         self
     }
 
@@ -119,6 +127,12 @@ impl Registry {
             .map(|importer| (importer.name(), importer.version(), importer.suffixes()))
             .collect();
         Digest::of_value(&(env!("CARGO_PKG_VERSION"), versions))
+    }
+
+    pub(crate) fn reference_finder(&self, file: &str) -> Option<ReferenceFinder> {
+        let finders = self.reference_finders.iter();
+        let matching = finders.filter(|(suffix, _)| names::has_ending(file, suffix));
+        matching.max_by_key(|(suffix, _)| suffix.len()).map(|&(_, finder)| finder)
     }
 
     /// Whether `file` is cooked on demand, unless a rule names an importer for it.

@@ -4,6 +4,7 @@ mod cook;
 mod gc;
 mod history;
 mod options;
+mod rename;
 mod report;
 mod shard;
 mod sources;
@@ -21,6 +22,7 @@ pub use self::{
     gc::Freed,
     history::{History, JobTime, PastImport},
     options::{CookOptions, Shard},
+    rename::Move,
     report::{Encoded, PlatformReport, Report, Reused, ShardReport},
     sources::SeenSources,
     verify::verify,

@@ -149,7 +149,7 @@ impl Folder {
         hash
     }
 
-    fn path_of(&self, file: &File) -> PathBuf {
+    pub fn path_of(&self, file: &File) -> PathBuf {
         let own_name = file.disk_name.as_deref();
         self.path.join(own_name.unwrap_or(&file.name[self.prefix.len()..]))
     }

@@ -77,6 +77,7 @@ mod source;
 use lodestone_engine::{Content, Context, Importer, Registry, Result};
 
 pub use self::read::builder::{MaterialBuilder, MaterialHandle, MeshBuilder, ModelBuilder};
+pub use self::read::gltf::EXACT_LIGHTS;
 // For the fuzzers.
 #[doc(hidden)]
 pub use self::read::gltf::read_accessors;
@@ -113,6 +114,7 @@ pub fn register(registry: &mut Registry) {
         .rule::<ModelRule>()
         .rule::<AnimationRule>();
     inspect::register(registry);
+    read::references::register(registry);
 }
 
 type Reader = fn(&Context<'_>) -> Result<SourceModel>;

@@ -28,9 +28,23 @@ use lodestone_formats::{AssetId, Descriptor, EdgeKind, Kind, scene::Scene};
 
 use self::{inputs::Inputs, placed::PlacedModels};
 
+/// The keys of a `*.scene.toml` that hold paths.
+const PATH_KEYS: &[&str] = &[
+    "world",
+    "sky.environment",
+    "objects.*.model",
+    "objects.*.scene",
+    "objects.*.material",
+    "objects.*.clip",
+    "objects.*.clip.name",
+    "objects.*.components.**.asset",
+    "objects.*.components.**.lazy_asset",
+];
+
 /// Adds this kind to a registry.
 pub fn register(registry: &mut Registry) {
     registry.importer(SceneImporter).nesting(Scene::KIND, nesting::check);
+    registry.references(&[".scene.toml"], |file| file.toml_paths(PATH_KEYS));
     inspect::register(registry);
     lodestone_navmesh::register(registry);
 }

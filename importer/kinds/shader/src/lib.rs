@@ -3,6 +3,7 @@
 mod include;
 mod material;
 mod modules;
+mod references;
 mod skim;
 
 use lodestone_engine::{Build, Context, Error, Export, Importer, Inspector, Registry, Result};
@@ -16,7 +17,7 @@ pub use naga::ScalarKind;
 
 /// Adds this kind to a registry.
 pub fn register(registry: &mut Registry) {
-    registry.importer(Wgsl).inspector(Wgsl);
+    registry.importer(Wgsl).inspector(Wgsl).references(&[".wgsl"], references::find);
 }
 
 struct Wgsl;

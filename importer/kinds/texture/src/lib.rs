@@ -55,10 +55,15 @@ pub use self::{
     },
 };
 
+/// The keys of a `*.texture.toml` that hold paths.
+const PATH_KEYS: &[&str] =
+    &["image", "layers.*", "cube.*", "channels.*.file", "atlas.folder", "atlas.sprites.*"];
+
 /// Adds this kind to a registry.
 pub fn register(registry: &mut Registry) {
     registry
         .importer(import::TextureImporter)
+        .references(&[".texture.toml"], |file| file.toml_paths(PATH_KEYS))
         .inspector(inspect::TextureInspector)
         .file_writer(inspect::TextureWriter)
         .rule::<TextureRule>()

@@ -31,11 +31,16 @@ const SKY: [f32; 3] = [0.4, 0.6, 1.0];
 const SUN_DIRECTION: [f32; 3] = [-0.4, -1.0, -0.3];
 const SUN_COLOR: [f32; 3] = [3.0, 2.8, 2.5];
 
+/// The keys of a `*.world.toml` that hold paths.
+const PATH_KEYS: &[&str] =
+    &["layers.*.*.file", "materials.*.texture", "materials.*.top", "materials.*.bottom"];
+
 /// Adds this kind to a registry.
 pub fn register(registry: &mut Registry) {
     registry
         .importer(WorldImporter)
         .importer(VoxImporter)
+        .references(&[".world.toml"], |file| file.toml_paths(PATH_KEYS))
         .inspector(inspect::WorldInspector)
         .inspector(inspect::ChunkInspector);
 }

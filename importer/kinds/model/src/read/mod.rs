@@ -5,4 +5,5 @@ pub(crate) mod fbx;
 pub(crate) mod gltf;
 mod losses;
 pub(crate) mod obj;
+pub(crate) mod references;
 pub(crate) mod vox;

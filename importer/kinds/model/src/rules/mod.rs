@@ -86,6 +86,7 @@ pub(crate) struct ModelRule {
 
 impl RuleSettings for ModelRule {
     const SECTION: &'static str = "model";
+    const PATH_KEYS: &'static [&'static str] = &["materials.*", "materials.*.textures.*"];
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

@@ -29,6 +29,9 @@ use crate::{
     },
 };
 
+/// The `asset.generator` of a glTF whose lights are in the renderer's units, so that none is guessed.
+pub const EXACT_LIGHTS: &str = "Lodestone, with exact lights";
+
 /// Extensions that are read. Of those on physics, only the shapes are.
 const SUPPORTED: &[&str] = &[
     "EXT_mesh_gpu_instancing",
@@ -70,7 +73,9 @@ pub(crate) fn read(cx: &Context<'_>, file: Content) -> Result<SourceModel> {
     let numbers = nodes::read(cx, &data, &mesh_uses, &mut model)?;
     animations::read(cx, &data, &numbers, &mut model)?;
     physics::read(cx, &root, &numbers, &mut model)?;
-    lights::convert_gltf(cx, &mut model, blender_version(&root))?;
+    if root.asset.generator.as_deref() != Some(EXACT_LIGHTS) {
+        lights::convert_gltf(cx, &mut model, blender_version(&root))?;
+    }
     winding::follow_joints(&mut model);
     armature::normalize(&mut model, 1.0);
     Ok(model)

@@ -4,6 +4,7 @@ mod definition;
 mod library;
 mod material;
 mod mtl_map;
+pub(super) mod references;
 mod text;
 mod unit;
 
