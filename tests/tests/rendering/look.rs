@@ -280,7 +280,8 @@ fn a_wrong_key_is_refused_with_its_line() {
     for (keys, words) in [
         ("sky.atmosphere = true", "cannot draw an `atmosphere`"),
         ("sky = {}", "either a `color` or an `environment`"),
-        ("sky = 'sky.exr'", "a table such as"),
+        ("sky = [0, 0, 1]", "a table such as { color"),
+        ("fog = 0.02", "a table such as { density"),
         ("sky = { color = [1, 1, 1], rotation = 9 }", "need an `environment`"),
         ("sky.color = [1, -1, 1]", "`sky.color` is linear light"),
         ("sky.environment = 'ski.exr'", "did you mean `sky.exr`?"),
@@ -293,4 +294,7 @@ fn a_wrong_key_is_refused_with_its_line() {
         studio.write(SCENE, format!("\n{keys}"));
         studio.run(&["cook"]).exits_with(1).says(&[&format!("{SCENE}:2"), words]);
     }
+    image::RgbImage::new(32, 24).save(studio.source("cross.png")).unwrap();
+    studio.write(SCENE, "sky.environment = 'cross.png'");
+    studio.run(&["cook"]).success().says(&["texture-not-a-panorama", "32×24"]);
 }

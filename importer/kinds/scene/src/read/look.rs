@@ -1,13 +1,15 @@
 //! A scene's `sky`, `sun`, `fog` and `exposure`.
 
+use std::{fmt, marker::PhantomData};
+
 use glam::DVec3;
-use lodestone_engine::{Context, Error, Layout, Result};
+use lodestone_engine::{Context, Error, Layout, Located, Result};
 use lodestone_formats::{
     AssetId, EdgeKind, Kind,
     scene::{Fog, Look, Scene, Sky},
     world::Sun,
 };
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use toml::Spanned;
 
 use super::{Dependencies, manifest::SceneManifest, pieces::Piece, placement::ValueChecker};
@@ -16,11 +18,7 @@ use super::{Dependencies, manifest::SceneManifest, pieces::Piece, placement::Val
 const MAX_LIGHT: f32 = 10_000.0;
 
 #[derive(Default, Deserialize)]
-#[serde(
-    default,
-    deny_unknown_fields,
-    expecting = "a table such as { color = [0.4, 0.6, 1.0] } or { environment = \"sky.hdr\" }"
-)]
+#[serde(default, deny_unknown_fields)]
 pub(super) struct SkyKeys {
     color: Option<Spanned<Vec<f32>>>,
     environment: Option<Spanned<String>>,
@@ -30,20 +28,57 @@ pub(super) struct SkyKeys {
 }
 
 #[derive(Deserialize)]
-#[serde(
-    deny_unknown_fields,
-    expecting = "a table such as { direction = [-0.4, -1, -0.3], color = [3, 2.8, 2.5] }"
-)]
+#[serde(deny_unknown_fields)]
 pub(super) struct SunKeys {
     direction: Spanned<Vec<f32>>,
     color: Spanned<Vec<f32>>,
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table such as { density = 0.02 }")]
+#[serde(deny_unknown_fields)]
 pub(super) struct FogKeys {
     density: Spanned<f32>,
     color: Option<Spanned<Vec<f32>>>,
+}
+
+/// Keys that are read only from a table. serde would also take a list, such as `sky = [0.4, 0.6, 1.0]`,
+/// for their values in order, and then complain of the first.
+pub(super) struct Table<T>(T);
+
+pub(super) trait TableKeys {
+    const EXAMPLE: &str;
+}
+
+impl TableKeys for SkyKeys {
+    const EXAMPLE: &str = "{ color = [0.4, 0.6, 1.0] } or { environment = \"sky.hdr\" }";
+}
+
+impl TableKeys for SunKeys {
+    const EXAMPLE: &str = "{ direction = [-0.4, -1, -0.3], color = [3, 2.8, 2.5] }";
+}
+
+impl TableKeys for FogKeys {
+    const EXAMPLE: &str = "{ density = 0.02 }";
+}
+
+impl<'de, T: TableKeys + Deserialize<'de>> Deserialize<'de> for Table<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
+        from.deserialize_map(TableVisitor(PhantomData)).map(Self)
+    }
+}
+
+struct TableVisitor<T>(PhantomData<T>);
+
+impl<'de, T: TableKeys + Deserialize<'de>> de::Visitor<'de> for TableVisitor<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "a table such as {}", T::EXAMPLE)
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> std::result::Result<T, A::Error> {
+        T::deserialize(de::value::MapAccessDeserializer::new(map))
+    }
 }
 
 /// A look whose picture is yet to be cooked.
@@ -59,8 +94,8 @@ impl LookReader {
     pub fn read(&mut self, piece: &Piece<'_>, keys: &SceneManifest) -> Result<()> {
         let mut look = Look::default();
         look.sky = keys.sky.as_ref().map(|keys| self.sky(piece, keys)).transpose()?;
-        look.sun = keys.sun.as_ref().map(|keys| sun(piece, keys)).transpose()?;
-        look.fog = keys.fog.as_ref().map(|keys| fog(piece, keys)).transpose()?;
+        look.sun = keys.sun.as_ref().map(|Table(keys)| sun(piece, keys)).transpose()?;
+        look.fog = keys.fog.as_ref().map(|Table(keys)| fog(piece, keys)).transpose()?;
         if let Some(exposure) = &keys.exposure {
             let message = "`exposure` multiplies all light: it is above 0, and 1 changes nothing";
             let holds = *exposure.as_ref() > 0.0 && exposure.as_ref().is_finite();
@@ -89,8 +124,8 @@ impl LookReader {
         Ok(())
     }
 
-    fn sky(&mut self, piece: &Piece<'_>, sky: &Spanned<SkyKeys>) -> Result<Sky> {
-        let (check, keys) = (ValueChecker::at(piece, sky), sky.as_ref());
+    fn sky(&mut self, piece: &Piece<'_>, sky: &Spanned<Table<SkyKeys>>) -> Result<Sky> {
+        let (check, Table(keys)) = (ValueChecker::at(piece, sky), sky.as_ref());
         if let Some(atmosphere) = keys.atmosphere.as_ref().filter(|key| *key.as_ref()) {
             let error = Error::new("scene-value", "this version cannot draw an `atmosphere`");
             let error = error.help("give the sky a `color` or an `environment`");
@@ -128,7 +163,7 @@ fn picture(cx: &Context<'_>, reference: &str) -> Result<String> {
         let error = Error::new("scene-value", format!("`{reference}` is not a picture"));
         return Err(error.help("name a panorama such as `sky.hdr`, or a cube's `*.texture.toml`"));
     }
-    if !matches!(cx.locate(&file), lodestone_engine::Located::Found) {
+    if !matches!(cx.locate(&file), Located::Found) {
         // Reading it gives the engine's error, with the nearest name.
         cx.read(&file)?;
     }

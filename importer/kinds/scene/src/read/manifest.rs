@@ -8,7 +8,7 @@ use serde::{
 };
 use toml::Spanned;
 
-use super::look::{FogKeys, SkyKeys, SunKeys};
+use super::look::{FogKeys, SkyKeys, SunKeys, Table};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -16,9 +16,9 @@ pub(super) struct SceneManifest {
     pub world: Option<Spanned<String>>,
     pub stream: Option<StreamKeys>,
     pub navmesh: Option<lodestone_navmesh::Settings>,
-    pub sky: Option<Spanned<SkyKeys>>,
-    pub sun: Option<SunKeys>,
-    pub fog: Option<FogKeys>,
+    pub sky: Option<Spanned<Table<SkyKeys>>>,
+    pub sun: Option<Table<SunKeys>>,
+    pub fog: Option<Table<FogKeys>>,
     pub exposure: Option<Spanned<f32>>,
     pub objects: Vec<ObjectKeys>,
 }

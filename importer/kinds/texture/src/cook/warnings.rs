@@ -40,11 +40,15 @@ pub(super) fn of_source(
         );
     }
     let [width, height] = header.size;
-    // Crosses and strips of a cube's faces are 4:3, 3:4, 6:1 or 1:6.
-    if recipe.cube && images.len() == 1 && !(1.5..=4.0).contains(&(width as f32 / height as f32)) {
+    // The faces of a cube as a cross or as a strip. Any other shape may be a stretched panorama.
+    let is_laid_out = |[across, down]: [u32; 2]| width * down == height * across;
+    if recipe.cube
+        && images.len() == 1
+        && [[4, 3], [3, 4], [6, 1], [1, 6]].into_iter().any(is_laid_out)
+    {
         let message = format!(
-            "it is {width}×{height}, and is wrapped round the sky as a panorama, which is twice as \
-             wide as high; list the six faces of a cube in a `*.texture.toml`"
+            "it is {width}×{height}, as the faces of a cube in a cross or a strip are, and is read as \
+             a panorama; save the six faces as files, and list them in a `*.texture.toml`"
         );
         notes.warn("texture-not-a-panorama", message);
     }

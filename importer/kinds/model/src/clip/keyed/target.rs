@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 use glam::{DAffine3, DMat3, DQuat, DVec3};
-use lodestone_engine::{Context, Error, Result, suggest};
+use lodestone_engine::{Context, Error, Located, Result, suggest};
 use lodestone_formats::{
     Aabb, AssetId, Kind, Trs,
     animation::bone_name,
@@ -37,7 +37,7 @@ pub(super) struct Target {
 impl Target {
     pub fn load(cx: &Context<'_>, reference: &str) -> Result<Self> {
         let name = cx.resolve(reference)?;
-        if !matches!(cx.locate(&name), lodestone_engine::Located::Found) && !name.contains('#') {
+        if !matches!(cx.locate(&name), Located::Found) && !name.contains('#') {
             // Reading it gives the engine's error, with the nearest name.
             cx.read(&name)?;
         }
