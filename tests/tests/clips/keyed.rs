@@ -3,7 +3,9 @@
 use std::{f32::consts::PI, fs};
 
 use glam::{Mat4, Quat, Vec3, vec3};
-use lodestone_runtime::{Assets, Model, animation::Animator};
+use lodestone_runtime::{
+    Assets, Model, animation::Animator, mesh_world::MeshWorld, scene::Objects,
+};
 use lodestone_testkit::{DESKTOP, Project};
 use serde_json::{Value, json};
 
@@ -159,6 +161,33 @@ fn a_keyed_clip_reports_its_events_and_follows_an_edit_of_its_model() {
     assert_follows(&mut animator, "Knob", |time, _| {
         Mat4::from_translation(Vec3::Y * time.min(1.0))
     });
+}
+
+#[test]
+fn a_scene_plays_it_on_a_piece_of_the_model_whether_or_not_it_is_streamed() {
+    let keys = "events = [{ time = 1, name = 'open' }]
+        nodes.Knob.keys = [{ time = 1, position = [0, 1, 0] }]";
+    let object = format!("[[objects]]\nmodel = 'door.glb'\nnode = 'Door'\nclip = '{CLIP}'");
+    for stream in ["", "stream = {}\n"] {
+        let project = project(DESKTOP, keys);
+        project.write("a.scene.toml", format!("{stream}{object}"));
+        project.cook();
+        let assets = Assets::open(project.built("desktop")).unwrap();
+        let (scene, mut objects) = (assets.load("a.scene.toml"), Objects::new());
+        let mut world = MeshWorld::new(&assets, scene.clone());
+        world.settle(&[Vec3::ZERO], &mut objects);
+        if stream.is_empty() {
+            objects.spawn_scene(&scene).unwrap();
+        }
+        let knob = objects.find("Knob").unwrap();
+        let (start, mut names) = (objects.world_position(knob).unwrap(), Vec::new());
+        for _ in 0..9 {
+            objects.update(0.25);
+            names.extend(objects.clip_events().map(|(_, event)| event.name().to_owned()));
+        }
+        assert_eq!(names, ["open"]);
+        assert!((objects.world_position(knob).unwrap().distance(start) - 1.0).abs() < 1e-3);
+    }
 }
 
 #[test]

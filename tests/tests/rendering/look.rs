@@ -254,7 +254,7 @@ fn the_viewer_lights_a_scene_with_no_light_anywhere_and_says_so() {
 fn a_glb_has_the_sun_as_a_light_and_the_rest_as_custom_data() {
     let keys =
         "sky = { environment = 'sky.exr', intensity = 2 }\nfog.density = 0.25\nexposure = 1.5
-        objects = [{ scene = 'light.scene.toml' }]";
+        objects = [{ scene = 'light.scene.toml', light.type = 'directional' }]";
     let sun = "sun = { direction = [0, -3, 4], color = [4, 2, 1] }";
     let studio = studio!("[platforms.web]\nlayout = 'files'");
     panorama().save(studio.source("sky.exr")).unwrap();

@@ -8,6 +8,7 @@ use foldhash::HashMap;
 use lodestone_engine::{Error, FileContext, Result};
 use lodestone_formats::{
     AssetId,
+    model::{Light, LightShape},
     scene::{Cell, Object, Scene},
 };
 use serde_json::{Value, json};
@@ -81,7 +82,9 @@ pub(crate) fn write(
             node.hide();
         }
         document.add_camera(&mut node, object.camera);
-        document.add_light(&mut node, object.light.filter(|_| is_drawn(placement)));
+        // The scene's sun takes the place of a directional light.
+        let shines = |light: &Light| light.shape != LightShape::Directional || look.sun.is_none();
+        document.add_light(&mut node, object.light.filter(shines).filter(|_| is_drawn(placement)));
         if let Some(id) = object.model.filter(|_| is_drawn(placement)) {
             let (prefab, _) = &prefabs[&(id, Styling::of(object))];
             let first = prefab.place(document, &clip_prefix(cx, id, object)?);

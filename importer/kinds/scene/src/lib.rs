@@ -23,7 +23,9 @@ mod placed;
 mod read;
 mod stream;
 
-use lodestone_engine::{Context, Error, Importer, Registry, Result};
+use std::convert::Infallible;
+
+use lodestone_engine::{Context, Importer, Registry, Result};
 use lodestone_formats::{AssetId, Descriptor, EdgeKind, Kind, scene::Scene};
 
 use self::{inputs::Inputs, placed::PlacedModels};
@@ -77,13 +79,13 @@ impl Importer for SceneImporter {
         let mut tiles = None;
         if let Some(settings) = stream {
             // Nested scenes are gone once it is cooked, so it takes their look now.
-            scene.look = scene.look_with_nested(|id| {
-                // One that nests itself is refused below.
-                if id == AssetId::of(cx.name()) {
-                    return Ok(Scene::default());
-                }
-                Ok::<_, Error>(Scene::from_blob(&inputs.read(cx, id)?.0)?)
-            })?;
+            // One that cannot be read fails below, after all have been asked for in one attempt.
+            let Ok(look) = scene.look_with_nested(|id| {
+                let is_nested = id != AssetId::of(cx.name());
+                let read = is_nested.then(|| Scene::from_blob(&inputs.read(cx, id).ok()?.0).ok());
+                Ok::<_, Infallible>(read.flatten().unwrap_or_default())
+            });
+            scene.look = look;
             let sky =
                 scene.look.environment().map(|map| inputs.need(map, Kind::TEXTURE)).transpose()?;
 
