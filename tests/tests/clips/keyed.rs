@@ -167,7 +167,9 @@ fn a_keyed_clip_reports_its_events_and_follows_an_edit_of_its_model() {
 fn a_scene_plays_it_on_a_piece_of_the_model_whether_or_not_it_is_streamed() {
     let keys = "events = [{ time = 1, name = 'open' }]
         nodes.Knob.keys = [{ time = 1, position = [0, 1, 0] }]";
-    let object = format!("[[objects]]\nmodel = 'door.glb'\nnode = 'Door'\nclip = '{CLIP}'");
+    let object = format!(
+        "[[objects]]\nmodel = 'door.glb'\nnode = 'Door'\nclip = {{ name = '{CLIP}', loop = false }}"
+    );
     for stream in ["", "stream = {}\n"] {
         let project = project(DESKTOP, keys);
         project.write("a.scene.toml", format!("{stream}{object}"));
