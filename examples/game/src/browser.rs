@@ -74,7 +74,7 @@ impl Player {
             return Err(thrown(format!("the GPU was lost; reload the page. {message}")));
         }
         self.game.update(Input { walk, turn, jump, dig }, seconds).map_err(thrown)?;
-        let failure = self.game.level().and_then(|level| level.world.errors().next());
+        let failure = self.game.level().and_then(|level| level.ground.world()?.errors().next());
         failure.map_or(Ok(()), |error| Err(error.into()))
     }
 

@@ -1,14 +1,18 @@
-//! A small game: a miner walks on voxels, digs, and goes from one level to the next.
+//! A small game: a miner walks on voxels, digs, and goes from one level to the next. The last is a temple
+//! of meshes, whose keeper finds his own way through it.
 //!
 //! [`Game`] is its state and [`Screen`] draws it. `main.rs` gives both a window or a canvas.
 
+mod door;
+mod ground;
+mod keeper;
 mod level;
 mod miner;
 mod screen;
 
 use lodestone_runtime::{Assets, Change, Handle, Model, Scene, gpu::Textures};
 
-pub use crate::{level::Level, miner::Miner, screen::Screen};
+pub use crate::{ground::Ground, keeper::Keeper, level::Level, miner::Miner, screen::Screen};
 
 /// Any failure ends the game with its message.
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -54,12 +58,8 @@ impl Game {
     /// Runs one frame.
     pub fn update(&mut self, input: Input, seconds: f32) -> Result<()> {
         for event in self.assets.update() {
-            match (event.change, &mut self.level) {
-                (Change::Reloaded, Some(level)) if event.asset == self.scene.weak() => {
-                    level.respawn(&self.scene)?;
-                }
-                (Change::ReloadFailed(error), _) => eprintln!("{error}"),
-                _ => {}
+            if let Change::ReloadFailed(error) = event.change {
+                eprintln!("{error}");
             }
         }
 
@@ -90,7 +90,7 @@ impl Game {
 
     /// Whether the level can be played, and nothing more is on its way.
     pub fn is_settled(&self) -> bool {
-        let is_whole = |level: &Level| level.has_begun() && level.world.is_settled();
+        let is_whole = |level: &Level| level.has_begun() && level.ground.is_settled();
         self.level.as_ref().is_some_and(is_whole) && self.assets.is_settled()
     }
 
@@ -98,7 +98,9 @@ impl Game {
     pub fn progress(&self) -> f32 {
         match &self.level {
             None => self.scene.progress().fraction() / 2.0,
-            Some(level) => 0.5 + level.world.progress().fraction() / 2.0,
+            Some(level) => {
+                0.5 + level.ground.world().map_or(0.0, |world| world.progress().fraction()) / 2.0
+            }
         }
     }
 }

@@ -8,7 +8,7 @@ use lodestone_runtime::{
     voxel::VoxelWorld,
 };
 
-use crate::{Input, Result};
+use crate::{Ground, Input, Result};
 
 // Metres, seconds and radians.
 const HALF_WIDTH: f32 = 0.25;
@@ -39,18 +39,14 @@ impl Miner {
         })
     }
 
-    pub(crate) fn update(
-        &mut self,
-        world: &mut VoxelWorld,
-        input: Input,
-        seconds: f32,
-    ) -> Result<()> {
+    pub(crate) fn update(&mut self, ground: &mut Ground, input: Input, seconds: f32) -> Result<()> {
         let turn = Quat::from_rotation_y(input.turn * TURN_SPEED * seconds);
         self.rotation = (turn * self.rotation).normalize();
         let is_digging = self.animator.playing() == Some("Dig");
         if is_digging && self.animator.player().is_finished() {
-            let ahead = self.rotation * Vec3::new(0.0, 1.1, -0.7);
-            world.dig(self.position + ahead, 1.1)?;
+            if let Ground::Voxels(world) = ground {
+                world.dig(self.position + self.rotation * Vec3::new(0.0, 1.1, -0.7), 1.1)?;
+            }
             self.animator.stop(0.1);
         } else if is_digging || input.dig {
             self.animator.play("Dig", 0.1)?;
@@ -59,10 +55,13 @@ impl Miner {
         } else {
             self.animator.play("Walk", 0.15)?;
             let stride = Vec3::NEG_Z * input.walk * WALK_SPEED * seconds;
-            self.walk(world, self.rotation * stride);
+            self.walk(ground, self.rotation * stride);
         }
         self.animator.advance(seconds);
 
+        let Some(world) = ground.world() else {
+            return Ok(());
+        };
         self.rise -= GRAVITY * seconds;
         let fall = Vec3::Y * self.rise * seconds;
         if self.slide(world, fall) != fall {
@@ -72,11 +71,20 @@ impl Miner {
         Ok(())
     }
 
-    /// Goes up, along and down again, which climbs a step.
-    fn walk(&mut self, world: &VoxelWorld, stride: Vec3) {
-        let lift = self.slide(world, Vec3::Y * STEP);
-        self.slide(world, stride);
-        self.slide(world, -lift);
+    fn walk(&mut self, ground: &Ground, stride: Vec3) {
+        match ground {
+            // Going up, along and down again climbs a step.
+            Ground::Voxels(world) => {
+                let lift = self.slide(world, Vec3::Y * STEP);
+                self.slide(world, stride);
+                self.slide(world, -lift);
+            }
+            // The nearest point slides him along walls.
+            Ground::Navmesh(navigation) => {
+                self.position =
+                    navigation.nearest(self.position + stride, HEIGHT).unwrap_or(self.position);
+            }
+        }
     }
 
     /// Returns how far it got. Chunks that are not loaded yet hold it still.
@@ -88,9 +96,13 @@ impl Miner {
         made
     }
 
-    /// Over the shoulder, and no further back than the rock allows.
-    pub(crate) fn camera(&self, world: &VoxelWorld) -> Camera {
+    /// Over the shoulder, and no further back than the rock allows. Among meshes, from above the walls.
+    pub(crate) fn camera(&self, world: Option<&VoxelWorld>) -> Camera {
         let head = self.position + Vec3::Y * (HEIGHT - 0.1);
+        let Some(world) = world else {
+            let [back, ahead] = [Vec3::new(0.0, 6.5, 4.0), Vec3::new(0.0, -1.0, -2.5)];
+            return Camera::looking_at(head + self.rotation * back, head + self.rotation * ahead);
+        };
         let back = self.rotation * Vec3::new(0.7, 0.7, 3.2);
         let hit = world.cast_ray(head, back, back.length()).ok().flatten();
         let distance = hit.map_or(back.length(), |hit| hit.distance * 0.9);

@@ -1,8 +1,8 @@
-//! The example game, played through on two small levels.
+//! The example game, played through on two small levels and in the sample's temple.
 
 use std::{thread, time::Duration};
 
-use lodestone_game::{Game, Input};
+use lodestone_game::{Game, Input, Keeper};
 use lodestone_runtime::{Assets, glam::Vec3};
 use lodestone_tests::{Studio, repository, studio};
 
@@ -72,11 +72,63 @@ fn the_miner_climbs_a_step_digs_through_a_wall_and_reaches_the_next_level() {
     }
     play_until(&mut game, walk, |game| game.scene() == "b.scene.toml");
     play_until(&mut game, idle, |game| game.level().is_some());
-    assert!(game.level().unwrap().world.edits().is_empty());
+    assert!(game.level().unwrap().ground.world().unwrap().edits().is_empty());
 
     // A hot reload moves the gate onto him.
     write_level(&studio, "b.scene.toml", "a.scene.toml", 0.0);
     studio.cook();
     assets.refresh().unwrap();
     play_until(&mut game, idle, |game| game.scene() == "a.scene.toml");
+}
+
+#[test]
+fn the_keeper_walks_through_the_door_and_up_the_stairs_of_the_temple() {
+    let studio = studio!(
+        "quality = 'draft'\n[platforms.desktop]\ntextures = 'rgba'\nmax_texture_size = 8\n"
+    );
+    let props = ["props/lodestone.glb", "props/pickaxe.fbx", "props/textures"];
+    for name in props.into_iter().chain(["miner.glb", "temple.glb", "temple.scene.toml"]) {
+        studio.copy(&repository("assets-src").join(name), name);
+    }
+    studio.write("showcase.scene.toml", "objects = []");
+    studio.cook();
+    let mut game = Game::new(&Assets::open(studio.built("desktop")).unwrap(), "temple.scene.toml");
+    while game.level().is_none() {
+        game.update(Input::default(), 0.0).unwrap();
+        thread::sleep(Duration::from_millis(1));
+    }
+
+    let objects = &game.level().unwrap().objects;
+    let [keeper, door] = ["keeper", "door"].map(|name| objects.find(name).unwrap());
+    let (mut place, shut) =
+        (objects.world_position(keeper).unwrap(), objects.transform(door).unwrap().rotation);
+    let (mut reached, mut widest) = (Vec::new(), 0f32);
+    for _ in 0..60 * 30 {
+        game.update(Input::default(), 1.0 / 30.0).unwrap();
+        let objects = &game.level().unwrap().objects;
+        let before = std::mem::replace(&mut place, objects.world_position(keeper).unwrap());
+        assert!(place.distance(before) < 0.1, "he leaps from {before} to {place}");
+        assert_eq!(objects.animator(keeper).unwrap().playing(), Some("Walk"));
+        widest = widest.max(objects.transform(door).unwrap().rotation.angle_between(shut));
+        if objects.get::<Keeper>(keeper).unwrap().visits > reached.len() {
+            reached.push(place);
+        }
+    }
+    let goals = [[4.0, 0.0, -4.5], [6.0, 0.0, 5.0], [-4.0, 1.6, -5.2]].map(Vec3::from);
+    assert!(reached.len() >= 3, "{reached:?}");
+    assert!(
+        reached.iter().zip(goals).all(|(place, goal)| place.distance(goal) < 0.1),
+        "{reached:?}"
+    );
+    assert!((widest.to_degrees() - 100.0).abs() < 1.0, "{widest}");
+
+    // The miner walks until the navmesh ends, and no further.
+    let walk = Input { walk: -1.0, ..Input::default() };
+    let stopped = place_after(&mut game, walk, 300);
+    assert!(
+        stopped.z > 6.0
+            && stopped.z < 8.0
+            && stopped.distance(place_after(&mut game, walk, 30)) < 0.01,
+        "{stopped}"
+    );
 }

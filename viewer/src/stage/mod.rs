@@ -13,7 +13,7 @@ pub mod subject;
 use std::time::{Duration, Instant};
 
 use lodestone_runtime::{
-    AssetId, AssetInfo, Assets, Change, ErrorKind, Event, State, UntypedHandle,
+    AssetId, AssetInfo, Assets, Change, ErrorKind, Event, Kind, State, UntypedHandle,
     render::{Camera, Renderer},
     wgpu,
 };
@@ -302,7 +302,8 @@ impl Stage {
             }
             // A recook has done away with it, and the world is about to let go of it.
             Change::ReloadFailed(error)
-                if error.kind() == ErrorKind::NotFound && self.is_streamed_part(event) => {}
+                if error.kind() == ErrorKind::NotFound
+                    && (event.kind == Kind::NAVMESH_TILE || self.is_streamed_part(event)) => {}
             Change::ReloadFailed(error) => {
                 self.log.add(Level::Warning, format!("kept the last version: {error}"));
             }
