@@ -8,6 +8,9 @@ use crate::{
     scene::{Camera, Light, ObjectId, Objects, Transform},
 };
 
+/// The most by which two exports of one transform differ: in metres, in a quaternion, and as a share of a scale.
+pub(super) const ROUNDING: f32 = 1.0 / 2048.0;
+
 /// An object of a scene or of a mesh world, or a node of a model.
 #[derive(Clone, Copy)]
 pub(in crate::scene) struct Authored<'a> {
@@ -107,18 +110,26 @@ impl Objects {
 
     /// Each part on its own, so that a windmill which is moved keeps the turn that the game has given it.
     fn revise_transform(&mut self, id: ObjectId, before: Transform, after: Transform) {
-        if before != after
-            && let Some(local) = self.transform_mut(id)
-        {
-            if before.translation != after.translation {
-                local.translation = after.translation;
-            }
-            if before.rotation != after.rotation {
-                local.rotation = after.rotation;
-            }
-            if before.scale != after.scale {
-                local.scale = after.scale;
-            }
+        if before == after {
+            return;
+        }
+        let Some(local) = self.transform_mut(id) else { return };
+        // Exporters work out a child's transform from matrices, so moving its parent rounds it anew. That
+        // is no edit, and must not undo what the game has done.
+        let is_moved = !before.translation.abs_diff_eq(after.translation, ROUNDING);
+        let is_turned = [after.rotation, -after.rotation]
+            .into_iter()
+            .all(|rotation| !before.rotation.abs_diff_eq(rotation, ROUNDING));
+        let is_scaled =
+            (before.scale - after.scale).abs().cmpgt(before.scale.abs() * ROUNDING).any();
+        if is_moved || local.translation == before.translation {
+            local.translation = after.translation;
+        }
+        if is_turned || local.rotation == before.rotation {
+            local.rotation = after.rotation;
+        }
+        if is_scaled || local.scale == before.scale {
+            local.scale = after.scale;
         }
     }
 

@@ -10,7 +10,7 @@ use std::{
 
 use lodestone_formats::scene::LastingId;
 
-use super::tree::Tree;
+use super::{authored::ROUNDING, tree::Tree};
 
 /// What siblings are compared by, besides their names and ids.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -119,7 +119,8 @@ fn fingerprint(tree: Tree<'_>, index: usize, likeness: Likeness) -> Option<u64> 
     let (object, hasher) = (tree.object(index), &mut DefaultHasher::new());
     (object.name, tree.id(index)).hash(hasher);
     if matches!(likeness, Everything | PlaceAndKind | Place) {
-        object.transform.matrix().to_cols_array().map(f32::to_bits).hash(hasher);
+        let rounded = |value: f32| (value / ROUNDING).round() as i64;
+        object.transform.matrix().to_cols_array().map(rounded).hash(hasher);
     }
     if matches!(likeness, Everything | PlaceAndKind | Kind) {
         (tree.shown(index), object.light.is_some(), object.camera.is_some()).hash(hasher);

@@ -39,6 +39,9 @@ fn objects_keep_their_state_and_get_only_what_their_author_has_changed() {
     game.objects.update(0.0);
     hooks();
 
+    // The guard is only rounded anew by the exporter.
+    town[0].transform.translation[0] = 1.000_01;
+    town[0].transform.rotation = [1e-7, 0.0, 0.0, -1.0];
     town[1].transform.translation[0] = 2.0;
     town[2].transform.translation[0] = 2.0;
     town[3] = watched("fountain", 1.0);
