@@ -132,7 +132,8 @@ fn material_extensions_reach_other_engines_with_their_textures() {
     assert_eq!(coat["scale"], 0.5);
     assert!(json["meshes"][0]["primitives"][0]["attributes"]["TANGENT"].is_number());
     let image = item(&json, "images", &item(&json, "textures", &coat["index"])["source"]);
-    assert!(image["name"].as_str().unwrap().starts_with("coat.png#normal"), "{image}");
+    // As data it keeps its Z.
+    assert!(image["name"].as_str().unwrap().starts_with("coat.png#data"), "{image}");
 }
 
 #[test]
