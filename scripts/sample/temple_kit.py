@@ -102,6 +102,7 @@ def podium(shape: Shape) -> list[Collider]:
             for start, end in pairwise(joints):
                 place = side @ at((start + end) / 2, -1.75, top * (course + 0.5) / 2)
                 shape.beam("sandstone", (end - start, 0.4, top / 2), place, 0.025)
+    shape.beam("stone", (4, 4, 0.3), at(z=-0.15), 0.02)
     return [box((-2, -2, 0), (2, 2, top))]
 
 
