@@ -8,6 +8,7 @@ mod edits;
 mod format_1;
 mod formula;
 mod game;
+mod live_blender;
 mod overwriting;
 mod panels;
 mod sample;
