@@ -24,6 +24,7 @@ mod report;
 pub use lodestone_engine::*;
 pub use lodestone_model as model;
 pub use lodestone_texture as texture;
+pub use lodestone_world::open_gpu;
 
 // This takes the place of the engine's own.
 pub use self::registry::Registry;

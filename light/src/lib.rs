@@ -7,6 +7,8 @@
 //! 2. [`bounce`] carries light along the stored hits, which are plain numbers of targets.
 //! 3. [`smooth`] blurs the indirect light along links between receivers.
 //!
+//! With the feature `gpu`, the module of that name runs the same steps in compute shaders.
+//!
 //! Principles:
 //!
 //! - Each [light group](lodestone_formats::world::LightGroup) is solved apart, so that gains need
@@ -23,6 +25,8 @@ mod settings;
 mod storage;
 
 pub mod bounce;
+#[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+pub mod gpu;
 pub mod rays;
 pub mod rgb;
 pub mod smooth;

@@ -17,7 +17,7 @@ pub type VoxelFace = ([i32; 3], Facing);
 /// The voxels of a box of chunks, as rays see them.
 #[derive(Debug)]
 pub struct Grids {
-    bounds: Bounds,
+    pub(crate) chunks: Bounds,
     /// Every cell that is not air.
     pub(crate) filled: BitGrid,
     pub(crate) glass: Option<BitGrid>,
@@ -26,9 +26,12 @@ pub struct Grids {
 impl Grids {
     /// Empty grids that cover a box of chunks.
     pub fn new(chunks: Bounds) -> Self {
+        Self { chunks, filled: Self::grid(chunks), glass: None }
+    }
+
+    fn grid(chunks: Bounds) -> BitGrid {
         // Rays start one cell outside the chunks, and rounding may take them one further.
-        let bounds = chunks.scale(CHUNK_SIZE as i32).grow(2);
-        Self { bounds, filled: BitGrid::new(bounds), glass: None }
+        BitGrid::new(chunks.scale(CHUNK_SIZE as i32).grow(2))
     }
 
     /// Sets the cells of the chunk at `position`.
@@ -36,7 +39,7 @@ impl Grids {
         let origin = ChunkKey::fine(position).origin();
         self.filled.set_chunk(origin, filled);
         if let Some(rows) = glass {
-            let glass = self.glass.get_or_insert_with(|| BitGrid::new(self.bounds));
+            let glass = self.glass.get_or_insert_with(|| Self::grid(self.chunks));
             glass.set_chunk(origin, rows);
         }
     }

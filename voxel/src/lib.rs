@@ -8,8 +8,8 @@
 //!   models with [`ambient_at`]. Both mix the light groups by their [`Gains`].
 //! - A game that edits a world has [`bake::relight`] bake again the part that changes.
 //!
-//! The light itself comes from [`lodestone_light`]. Everything is a pure function, with no I/O and
-//! no clock.
+//! The light itself comes from [`lodestone_light`]. Unless it is given a GPU (feature `gpu`),
+//! everything is a pure function, with no I/O and no clock.
 
 mod ambient;
 mod corners;
@@ -23,4 +23,6 @@ pub use ambient::{Ambient, ambient_at};
 pub use corners::{carried_light, corner_light};
 pub use gains::Gains;
 pub use grid::Grid;
+#[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+pub use lodestone_light::gpu;
 pub use lodestone_light::{Bounds, trace};

@@ -150,6 +150,9 @@ pub(super) struct Cook {
     /// Trust no stat and no cache: cook everything, and report and replace what differs
     #[arg(long, conflicts_with_all = ["watch", "shard", "base"])]
     pub recheck: bool,
+    /// Bake light on the GPU
+    #[arg(long, conflicts_with = "shard")]
+    pub gpu: bool,
     /// Lay the packs out as a clean cook would, for shipping
     #[arg(long)]
     pub compact: bool,

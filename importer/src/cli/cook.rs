@@ -44,6 +44,7 @@ pub(super) fn prepare<'r>(
     options.deny_warnings = args.deny_warnings;
     options.keep_going = args.keep_going;
     options.recheck = args.recheck;
+    options.gpu = args.gpu.then(lodestone_world::open_gpu).transpose()?;
     options.compact = args.compact;
     options.shard = args.shard;
     options.base.clone_from(&args.base);

@@ -3,6 +3,8 @@
 mod cooked;
 mod layers;
 mod manifest;
+#[cfg(feature = "gpu")]
+mod on_gpu;
 mod prop;
 mod recook;
 mod vox;

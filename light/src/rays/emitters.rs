@@ -29,14 +29,14 @@ pub(crate) struct Emitter {
 }
 
 /// A run of emitters that are close together and face the same way.
-struct Cluster {
-    members: Range<u32>,
-    facing: Facing,
+pub(crate) struct Cluster {
+    pub(crate) members: Range<u32>,
+    pub(crate) facing: Facing,
     normal: [f32; 3],
-    centre: [f32; 3],
+    pub(crate) centre: [f32; 3],
     /// No member is further than this from the centre along any axis.
-    radius: f32,
-    brightness: f32,
+    pub(crate) radius: f32,
+    pub(crate) brightness: f32,
 }
 
 /// The clusters in front of one layer of receivers, as a structure of arrays.
@@ -56,7 +56,7 @@ struct Candidates {
 pub struct Emitters {
     pub(crate) origin: [i32; 3],
     pub(crate) list: Vec<Emitter>,
-    clusters: Vec<Cluster>,
+    pub(crate) clusters: Vec<Cluster>,
     candidates: Candidates,
     weights: Vec<f32>,
     /// For each ray, the last candidate that starts just before it.
@@ -87,11 +87,12 @@ impl Emitters {
             let level = (distance as u32 / 2).clamp(1, 16).ilog2();
             let block = morton(three(|a| cell[a] >> level << level));
             let emitter = Emitter { centre, normal, radiance: material.emit, group, facing };
-            keyed.push(((group, block, level, facing), emitter));
+            let key = (group.index() as u64) << 40 | u64::from(block) << 8;
+            keyed.push((key | u64::from(level << 3 | facing as u32), emitter));
         }
         // Emitters with equal keys form a cluster. Picks are spread evenly along this list, so
         // Morton order spreads them evenly in space too.
-        keyed.sort_by_key(|(key, _)| *key);
+        keyed.sort_by_cached_key(|(key, _)| *key);
         let (mut clusters, mut first) = (Vec::new(), 0);
         let runs: Vec<_> = keyed.chunk_by(|a, b| a.0 == b.0).map(<[_]>::len).collect();
         let list: Vec<_> = keyed.into_iter().map(|(_, emitter)| emitter).collect();

@@ -89,6 +89,15 @@ impl Hemisphere {
         }
     }
 
+    /// The basis, and then the three numbers of each point, for the shaders.
+    #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+    pub(crate) fn words(&self) -> Vec<u32> {
+        let basis = self.basis.as_flattened().iter().map(|c| c.to_bits());
+        let point =
+            |i: usize| [self.radius_squared[i], self.cos[i].to_bits(), self.sin[i].to_bits()];
+        basis.chain((0..self.cos.len()).flat_map(point)).collect()
+    }
+
     /// Adds a receiver's rays, and leaves their lengths to the caller.
     #[inline(always)]
     pub(crate) fn aim(&self, receiver: &Receiver, cell: u32, rays: &mut Rays) {

@@ -87,13 +87,12 @@ impl BitGrid {
         Facing::ALL[2 * axis + usize::from(hit.step > 0)]
     }
 
-    pub(super) fn strides(&self) -> [i32; 3] {
+    pub(crate) fn strides(&self) -> [i32; 3] {
         self.strides
     }
 
     /// The last word is always zero, so a read that is clamped to it finds nothing.
-    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-    pub(super) fn words(&self) -> &[u32] {
+    pub fn words(&self) -> &[u32] {
         &self.words
     }
 }

@@ -6,8 +6,9 @@
 //!   requests, so a turn reveals nothing unfinished.
 //! - What is on screen stays until its replacement is there, after a move, a new gain, an edit
 //!   or a recook.
-//! - Queries see an edit at once. Its meshes and its light follow from workers.
-//! - Nothing here touches the GPU. A renderer mirrors [`VoxelWorld::resident`], and chunks join
+//! - Queries see an edit at once. Its meshes and its light follow from workers, and from the
+//!   attached device if there is one.
+//! - Nothing here draws. A renderer mirrors [`VoxelWorld::resident`], and chunks join
 //!   that set no faster than the frame's upload budget allows.
 //!
 //! ```
@@ -51,6 +52,6 @@ pub use self::{
     asset::World,
     query::{NotLoaded, RayHit, Voxel},
     resident::{ChunkState, ResidentChunk},
-    settings::{StreamSettings, Viewpoint},
+    settings::{RelightOn, StreamSettings, Viewpoint},
     stream::{EditError, StreamStats, VoxelWorld},
 };

@@ -1,5 +1,7 @@
 //! What a game tells the streamer.
 
+use std::time::Duration;
+
 use glam::Vec3;
 
 /// How much of a world is kept loaded.
@@ -20,6 +22,23 @@ pub struct StreamSettings {
     pub fade_updates: u8,
     /// Whether edits are meshed and lit. A server that only makes queries can turn this off.
     pub relight: bool,
+    /// Where their final light is worked out.
+    pub relight_on: RelightOn,
+    /// About how much of the GPU's time that may take in each update. The default is 6 ms.
+    pub relight_gpu_time: Duration,
+}
+
+/// Where the final light of edits is worked out. The workers do whatever a device cannot.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RelightOn {
+    /// On the attached device, unless its driver runs on the CPU.
+    #[default]
+    Hardware,
+    /// On the attached device, whatever it is.
+    Device,
+    /// On the workers.
+    Workers,
 }
 
 impl Default for StreamSettings {
@@ -31,6 +50,8 @@ impl Default for StreamSettings {
             memory_budget: 512 << 20,
             fade_updates: 10,
             relight: true,
+            relight_on: RelightOn::default(),
+            relight_gpu_time: Duration::from_millis(6),
         }
     }
 }

@@ -9,6 +9,8 @@ mod late_chunks;
 mod levels;
 mod light;
 #[cfg(feature = "gpu")]
+mod on_device;
+#[cfg(feature = "gpu")]
 mod order;
 #[cfg(feature = "gpu")]
 mod progress;

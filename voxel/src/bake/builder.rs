@@ -38,6 +38,10 @@ pub enum BakeError<E> {
     /// A material, the sky or the sun is invalid, or the runner gave bytes that are not a task's.
     #[error(transparent)]
     Invalid(#[from] FormatError),
+    /// The GPU could not do it.
+    #[error(transparent)]
+    #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+    Gpu(#[from] crate::gpu::GpuError),
     /// The runner gave up.
     #[error("{0}")]
     Runner(E),
@@ -58,6 +62,8 @@ pub struct Bake {
     name: String,
     pub(super) world: World,
     pub(super) settings: Settings,
+    #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+    pub(super) gpu: Option<(std::sync::Arc<crate::gpu::Gpu>, usize)>,
 }
 
 /// A baked world.
@@ -97,7 +103,13 @@ impl Bake {
         materials.sort_by_key(|material| material.id);
         let settings = Settings::default();
         let world = World::new(materials, settings.into());
-        Self { name: name.into(), world, settings }
+        Self {
+            name: name.into(),
+            world,
+            settings,
+            #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+            gpu: None,
+        }
     }
 
     /// Sets a voxel's width in metres. Light does not depend on it.
@@ -125,6 +137,14 @@ impl Bake {
     pub fn settings(mut self, settings: Settings) -> Self {
         self.settings = settings.clamped();
         self.world.effort = self.settings.into();
+        self
+    }
+
+    /// Traces, bounces and smooths on `gpu`, with this many `threads` to feed it. The runner then
+    /// gets no tasks for those passes.
+    #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+    pub fn gpu(mut self, gpu: std::sync::Arc<crate::gpu::Gpu>, threads: usize) -> Self {
+        self.gpu = Some((gpu, threads));
         self
     }
 

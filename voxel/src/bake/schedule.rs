@@ -65,38 +65,10 @@ pub(super) fn run<R: Runner>(
         return Err(BakeError::TooManyRays(rays));
     }
 
-    // Trace: find the direct light of emitters, and what each receiver sees.
-    let tasks = (0..scene.chunks.len()).map(|chunk| trace(bake, &scene, chunk));
-    let traced = run(Pass::Trace, tasks.collect())?;
-    let traced: Vec<_> = traced.into_iter().map(|out| TracedRays(out.into())).collect();
-
-    // Sun: find what lies in shadow.
-    let sunlight = match bake.world.sun {
-        Some(sun) => {
-            let tasks =
-                (0..scene.chunks.len()).map(|chunk| trace_sun(bake, &scene, chunk, sun.direction));
-            run(Pass::Sun, tasks.collect())?
-        }
-        None => Vec::new(),
-    };
-    let sunlight: Vec<_> = sunlight.into_iter().map(|out| Sunlight(out.into())).collect();
-
-    // Bounce: each round reads the light that the round before reflected. The last round gives the
-    // light that arrives, at the probes too.
-    let mut light: Vec<Arrays> = Vec::new();
-    for round in 0..=bake.settings.bounces {
-        let is_last = round == bake.settings.bounces;
-        let tasks = scene.chunks.iter().enumerate().map(|(index, chunk)| {
-            let rays = (&traced[index], sunlight.get(index));
-            bounce(bake, &scene, chunk, rays, &light, is_last)
-        });
-        let outputs = run(Pass::Bounce, tasks.collect())?;
-        light = outputs.into_iter().map(Arrays::from).collect();
-    }
-    drop((traced, sunlight));
+    let (light, smoothing) = solve(bake, &scene, &mut run)?;
 
     // Finish: smooth the light, and write the chunks of full detail.
-    let tasks = scene.chunks.iter().map(|chunk| finish(bake, &scene, chunk, &light));
+    let tasks = scene.chunks.iter().map(|chunk| finish(&scene, chunk, &light, smoothing));
     let mut outputs = run(Pass::Finish, tasks.collect())?;
     let mut keys: Vec<_> =
         scene.chunks.iter().map(|chunk| ChunkKey::fine(chunk.position)).collect();
@@ -115,6 +87,48 @@ pub(super) fn run<R: Runner>(
         let tasks = keys.iter().map(|&key| coarsen(key, &finished, &scene.materials));
         outputs = run(Pass::Coarsen, tasks.collect())?;
     }
+}
+
+/// The [`ReceivedLight`] of each chunk, and how often it is still to be smoothed.
+fn solve<E>(
+    bake: &Bake,
+    scene: &Arc<Scene>,
+    mut run: impl FnMut(Pass, Vec<Task>) -> Result<Vec<Output>, BakeError<E>>,
+) -> Result<(Vec<Arrays>, u32), BakeError<E>> {
+    #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+    if let Some((gpu, threads)) = &bake.gpu {
+        return Ok((super::passes::gpu::solve(gpu, *threads, bake, scene)?, 0));
+    }
+
+    // Trace: find the direct light of emitters, and what each receiver sees.
+    let tasks = (0..scene.chunks.len()).map(|chunk| trace(bake, scene, chunk));
+    let traced = run(Pass::Trace, tasks.collect())?;
+    let traced: Vec<_> = traced.into_iter().map(|out| TracedRays(out.into())).collect();
+
+    // Sun: find what lies in shadow.
+    let sunlight = match bake.world.sun {
+        Some(sun) => {
+            let tasks =
+                (0..scene.chunks.len()).map(|chunk| trace_sun(bake, scene, chunk, sun.direction));
+            run(Pass::Sun, tasks.collect())?
+        }
+        None => Vec::new(),
+    };
+    let sunlight: Vec<_> = sunlight.into_iter().map(|out| Sunlight(out.into())).collect();
+
+    // Bounce: each round reads the light that the round before reflected. The last round gives the
+    // light that arrives, at the probes too.
+    let mut light: Vec<Arrays> = Vec::new();
+    for round in 0..=bake.settings.bounces {
+        let is_last = round == bake.settings.bounces;
+        let tasks = scene.chunks.iter().enumerate().map(|(index, chunk)| {
+            let rays = (&traced[index], sunlight.get(index));
+            bounce(bake, scene, chunk, rays, &light, is_last)
+        });
+        let outputs = run(Pass::Bounce, tasks.collect())?;
+        light = outputs.into_iter().map(Arrays::from).collect();
+    }
+    Ok((light, bake.settings.smoothing))
 }
 
 /// For a solid extent, the box of voxels that rays run in and the box of chunks that get light.
@@ -242,8 +256,7 @@ fn bounce(
     })
 }
 
-fn finish(bake: &Bake, scene: &Scene, chunk: &SceneChunk, light: &[Arrays]) -> Task {
-    let passes = bake.settings.smoothing;
+fn finish(scene: &Scene, chunk: &SceneChunk, light: &[Arrays], passes: u32) -> Task {
     let mut key = KeyHasher::new("finish");
     key.add(&chunk.block.hash).add(&passes);
     // A chunk with no faces has nothing to smooth, so it does not depend on its neighbours.

@@ -138,30 +138,30 @@ impl Runner for Threads {
     type Error = Infallible;
 
     fn run(&mut self, _: Pass, tasks: Vec<Task>) -> Result<Vec<Output>, Infallible> {
-        let mut outputs = vec![None; tasks.len()];
-        let work = tasks.into_iter().zip(&mut outputs);
-        for_each_on_threads(self.0, work, |(task, output)| *output = Some(task.run().into()));
-        Ok(outputs.into_iter().flatten().collect())
+        Ok(map_on_threads(self.0, tasks, |task| task.run().into()))
     }
 }
 
-/// Calls `run` with each item, on this thread and up to `threads - 1` others.
+/// Calls `run` with each input, on this thread and up to `threads - 1` others.
 ///
 /// The runtime links this crate and has threads of its own, so no thread pool is linked for this.
-pub(super) fn for_each_on_threads<I: ExactSizeIterator + Send>(
+pub(super) fn map_on_threads<I: Send, O: Send>(
     threads: usize,
-    items: I,
-    run: impl Fn(I::Item) + Sync,
-) {
-    let extra_threads = threads.min(items.len()).saturating_sub(1);
-    let queue = Mutex::new(items);
-    let drain = || std::iter::from_fn(|| queue.lock().ok()?.next()).for_each(&run);
+    inputs: Vec<I>,
+    run: impl Fn(I) -> O + Sync,
+) -> Vec<O> {
+    let extra_threads = threads.min(inputs.len()).saturating_sub(1);
+    let mut outputs = Vec::from_iter(inputs.iter().map(|_| None));
+    let queue = Mutex::new(inputs.into_iter().zip(&mut outputs));
+    let next = || queue.lock().ok()?.next();
+    let drain = || std::iter::from_fn(next).for_each(|(input, output)| *output = Some(run(input)));
     std::thread::scope(|scope| {
         for _ in 0..extra_threads {
             scope.spawn(drain);
         }
         drain();
     });
+    outputs.into_iter().flatten().collect()
 }
 
 /// Hashes plain values into a key.

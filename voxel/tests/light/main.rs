@@ -6,6 +6,8 @@ mod edited;
 mod incremental;
 mod levels;
 mod meshing;
+#[cfg(feature = "gpu")]
+mod on_gpu;
 mod path_traced;
 mod relit;
 mod repeatable;

@@ -214,6 +214,11 @@ impl<'a> Context<'a> {
         self.runner.workers().pool.install(work)
     }
 
+    /// How many threads the cook may keep busy.
+    pub fn threads(&self) -> usize {
+        self.runner.workers().pool.current_num_threads()
+    }
+
     /// Adds an asset to the build. `name` is [`Context::name`] or a [`Context::part`].
     pub fn emit(
         &mut self,

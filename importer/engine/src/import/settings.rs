@@ -79,6 +79,13 @@ impl Context<'_> {
         self.view.quality
     }
 
+    /// Whether the user has asked for the GPU. Its results may differ from the CPU's, so asking
+    /// keeps this import's apart in the caches.
+    pub fn uses_gpu(&self) -> bool {
+        self.observe(Input::Gpu);
+        self.view.gpu.is_some()
+    }
+
     /// How the platform's packs are compressed.
     pub fn compression(&self) -> Codec {
         self.observe(Input::Compression);

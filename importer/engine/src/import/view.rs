@@ -20,6 +20,7 @@ pub(crate) struct View<'a> {
     pub tree: &'a Tree,
     pub platform: &'a Platform,
     pub quality: Quality,
+    pub gpu: Option<&'a str>,
     /// Sorted requests by the source that serves them, once all are known.
     pub uses: Option<&'a HashMap<&'a str, &'a [Request]>>,
     /// What has been cooked, for the importers that read that.
@@ -46,6 +47,7 @@ impl<'a> View<'a> {
             Input::Quality => {
                 Observed::of_setting("quality", &format!("{:?}", self.quality).to_lowercase())
             }
+            Input::Gpu => Observed::of_setting("gpu", self.gpu.unwrap_or("none")),
             Input::Compression => match self.platform.codec {
                 Codec::None => Observed::of_setting("compression", "none"),
                 _ => Observed::of_setting("compression", "zstd"),

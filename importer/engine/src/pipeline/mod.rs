@@ -148,7 +148,7 @@ impl<'r> Pipeline<'r> {
         &'a self,
         platform: &'a Platform,
         tree: &'a Tree,
-        options: &CookOptions,
+        options: &'a CookOptions,
         stores: &Stores,
     ) -> View<'a> {
         // A base's blobs answer only the keys of its own quality, so that wins.
@@ -159,6 +159,7 @@ impl<'r> Pipeline<'r> {
             tree,
             platform,
             quality: shipped.or(options.quality).unwrap_or(self.config.quality),
+            gpu: options.gpu.as_deref(),
             uses: None,
             assets: None,
         }

@@ -37,6 +37,9 @@ pub struct CookOptions {
     /// A shipped build whose blobs are kept wherever their inputs have not changed: a platform's
     /// folder, or a folder of those. The platform is cooked at its quality.
     pub base: Option<PathBuf>,
+    /// Lets importers use a GPU, which this names together with its driver. What they cook with it
+    /// is cached under that name.
+    pub gpu: Option<String>,
 }
 
 impl CookOptions {

@@ -58,6 +58,7 @@ impl Topic {
                 | Input::RuleOf { .. }
                 | Input::Platform(_)
                 | Input::Quality
+                | Input::Gpu
                 | Input::Compression
                 | Input::AllowedFolders => {}
             }

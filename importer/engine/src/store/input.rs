@@ -35,6 +35,8 @@ pub(crate) enum Input {
     Text(String),
     /// Whether an importer takes this file.
     IsSource(String),
+    /// The GPU that the cook may use.
+    Gpu,
 }
 
 impl Input {

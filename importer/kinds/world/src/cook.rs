@@ -14,6 +14,8 @@ use lodestone_voxel::bake::{self, Bake, BakeError, Block, Output, Pass, Runner, 
 use parking_lot::Mutex;
 use serde::{Serialize, Serializer};
 
+#[cfg(feature = "gpu")]
+use super::gpu::GpuTurn;
 use super::{
     layers::{self, Canvas},
     manifest::Light,
@@ -41,7 +43,7 @@ pub(super) fn settings(cx: &Context<'_>, light: &Light) -> Settings {
 pub(super) fn cook(
     cx: &mut Context<'_>,
     canvas: Canvas,
-    bake: &Bake,
+    bake: Bake,
     materials: WorldMaterials,
 ) -> Result<()> {
     // Each chunk is voxelised by itself, so an edit to a layer redoes only the chunks that it touches.
@@ -54,12 +56,25 @@ pub(super) fn cook(
         blocks.insert(position, Block::new(output(&pending.wait()?))?);
     }
 
+    // A build with no GPU asks too, so that it can share its results with one that has.
+    let uses_gpu = cx.uses_gpu();
+    #[cfg(feature = "gpu")]
+    let (bake, turn) = if uses_gpu { GpuTurn::take(cx, bake)? } else { (bake, None) };
+    #[cfg(not(feature = "gpu"))]
+    uses_gpu.then(super::open_gpu).transpose()?;
+
     let mut jobs = BakeRunner { cx, chunks: HashMap::new() };
-    let baked = bake.run(blocks, &mut jobs).map_err(|error| match error {
+    let baked = bake.run(blocks, &mut jobs);
+    let baked = baked.map_err(|error| match error {
         BakeError::Runner(error) => error,
         BakeError::TooLarge(extent) => layers::too_large(extent),
         error @ BakeError::TooManyRays(_) => Error::new("world-too-large", error.to_string())
             .help("lower the quality or `rays` under [light], or split the world"),
+        #[cfg(feature = "gpu")]
+        BakeError::Gpu(error) => {
+            turn.into_iter().for_each(GpuTurn::give_up);
+            Error::new("world-bake", error.to_string()).help("cook without `--gpu`")
+        }
         error => Error::new("world-bake", error.to_string()),
     })?;
 

@@ -10,6 +10,8 @@
 //! voxels or light it changes.
 
 mod cook;
+#[cfg(feature = "gpu")]
+mod gpu;
 mod inspect;
 mod layers;
 mod manifest;
@@ -23,6 +25,8 @@ use lodestone_engine::{Context, Importer, Registry, Result};
 use lodestone_formats::world::MaterialId;
 use lodestone_voxel::bake::Bake;
 
+#[cfg(feature = "gpu")]
+pub use self::gpu::open_gpu;
 pub use self::vox::Vox;
 use self::{layers::Canvas, manifest::WorldManifest, materials::WorldMaterials};
 
@@ -34,6 +38,13 @@ const SUN_COLOR: [f32; 3] = [3.0, 2.8, 2.5];
 /// The keys of a `*.world.toml` that hold paths.
 const PATH_KEYS: &[&str] =
     &["layers.*.*.file", "materials.*.texture", "materials.*.top", "materials.*.bottom"];
+
+/// Fails, because this build has no feature `gpu`.
+#[cfg(not(feature = "gpu"))]
+pub fn open_gpu() -> Result<String> {
+    let error = lodestone_engine::Error::new("gpu-unavailable", "this importer cannot use a GPU");
+    Err(error.help("build it with the feature `gpu`, or cook without `--gpu`"))
+}
 
 /// Adds this kind to a registry.
 pub fn register(registry: &mut Registry) {
@@ -71,7 +82,7 @@ impl Importer for WorldImporter {
         if let Some(sun) = &manifest.sun {
             bake = bake.sun(sun.direction.0, sun.color.0);
         }
-        cook::cook(cx, canvas, &bake, materials)
+        cook::cook(cx, canvas, bake, materials)
     }
 }
 
@@ -105,6 +116,6 @@ impl Importer for VoxImporter {
             .sky(SKY)
             .sun(SUN_DIRECTION, SUN_COLOR)
             .settings(cook::settings(cx, &Default::default()));
-        cook::cook(cx, canvas, &bake, materials)
+        cook::cook(cx, canvas, bake, materials)
     }
 }

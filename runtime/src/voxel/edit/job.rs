@@ -8,7 +8,7 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
-use lodestone_voxel::bake::relight::RelightStep;
+use lodestone_voxel::bake::relight::{RelightStep, Work};
 
 use super::store::ChunkStore;
 use crate::{Assets, Priority, sync::Mutex, voxel::priority::WorldWork};
@@ -17,6 +17,8 @@ use crate::{Assets, Priority, sync::Mutex, voxel::priority::WorldWork};
 pub(super) struct WorkerJob<T> {
     result: Arc<Mutex<Option<T>>>,
     running: Weak<Running<T>>,
+    /// What waits for the next frame.
+    submission: Arc<Mutex<Option<Work>>>,
 }
 
 /// Held by the job's tasks, and so by none once it has ended.
@@ -24,6 +26,7 @@ struct Running<T> {
     assets: Assets,
     priority: Priority,
     result: Weak<Mutex<Option<T>>>,
+    submission: Weak<Mutex<Option<Work>>>,
     store: ChunkStore,
     first_step: Box<dyn Fn() -> RelightStep<T> + Send + Sync>,
 }
@@ -37,17 +40,24 @@ impl<T: Default + Send + 'static> WorkerJob<T> {
         first_step: impl Fn() -> RelightStep<T> + Send + Sync + 'static,
     ) -> Self {
         let step = first_step();
-        let result = Arc::default();
+        let (result, submission) = (Arc::default(), Arc::default());
         let running = Arc::new(Running {
             assets: assets.clone(),
             priority: work.priority(),
             result: Arc::downgrade(&result),
+            submission: Arc::downgrade(&submission),
             store,
             first_step: Box::new(first_step),
         });
-        let job = Self { result, running: Arc::downgrade(&running) };
+        let job = Self { result, running: Arc::downgrade(&running), submission };
         running.run(step);
         job
+    }
+
+    /// Hands the GPU the job's next share of work, if it has one ready.
+    pub fn submit(&self) {
+        let submission = self.submission.lock().take();
+        submission.into_iter().for_each(|submit| submit());
     }
 
     pub fn has_ended(&self) -> bool {
@@ -67,6 +77,16 @@ impl<T: Send + 'static> Running<T> {
         }
         let (mut work, next) = match step {
             RelightStep::Work(work, next) => (work, next),
+            // The job has no task meanwhile, so `Assets::settle` does not wait for a frame.
+            RelightStep::Submit(submit, next) => {
+                if let Some(submission) = self.submission.upgrade() {
+                    *submission.lock() = Some(Box::new(move || {
+                        submit();
+                        self.run(RelightStep::Work(Vec::new(), next));
+                    }));
+                }
+                return;
+            }
             RelightStep::Done(done) => {
                 if let Some(result) = self.result.upgrade() {
                     *result.lock() = Some(done);

@@ -4,6 +4,8 @@
 //! drawn from the cooked chunks and the edits; see `schedule`.
 
 pub(super) mod brush;
+#[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+mod device;
 mod eviction;
 mod job;
 mod schedule;
@@ -21,7 +23,7 @@ use lodestone_voxel::Bounds;
 
 pub(super) use self::schedule::ChunkUpdate;
 use self::schedule::EditSchedule;
-use super::{World, tree::ChunkTree};
+use super::{StreamSettings, World, tree::ChunkTree};
 use crate::Assets;
 
 /// Whether an edit makes a chunk where none was cooked. Inserted air needs one for its ambient
@@ -38,6 +40,8 @@ pub(super) struct Editor {
     pub extent: Bounds,
     /// `None` until the world has loaded.
     schedule: Option<EditSchedule>,
+    #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+    pub device: device::RelightDevice,
 }
 
 impl Editor {
@@ -94,6 +98,21 @@ impl Editor {
                 self.edits.set_name(material.id, &material.name);
             }
         }
+    }
+
+    /// Follows the attached device and the settings, and gives that device this frame's work.
+    #[cfg_attr(any(not(feature = "gpu"), target_family = "wasm"), allow(unused_variables))]
+    pub fn use_device(&mut self, assets: &Assets, settings: &StreamSettings) {
+        if let Some(schedule) = self.schedule.as_mut().filter(|schedule| !schedule.is_idle()) {
+            #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+            schedule.relighter_mut().set_gpu(self.device.choose(assets, settings));
+            schedule.submit();
+        }
+    }
+
+    /// How many times a GPU has given edits their final light.
+    pub fn gpu_refines(&self) -> u64 {
+        self.schedule.as_ref().map_or(0, |schedule| schedule.gpu_refines)
     }
 
     /// Starts what is due, and gives what workers have finished. `eye` is in voxels.

@@ -89,6 +89,8 @@ pub(super) struct EditSchedule {
     evictions: Evictions,
     cancels: u32,
     coarsen_waited: u32,
+    /// How many refines a GPU has lit.
+    pub gpu_refines: u64,
 }
 
 impl EditSchedule {
@@ -111,6 +113,7 @@ impl EditSchedule {
             evictions: Evictions::default(),
             cancels: 0,
             coarsen_waited: 0,
+            gpu_refines: 0,
         }
     }
 
@@ -131,6 +134,16 @@ impl EditSchedule {
             self.cancels += 1;
             touched.into_iter().for_each(|(at, taken)| self.wait(at, taken));
         }
+    }
+
+    #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+    pub fn relighter_mut(&mut self) -> &mut Relighter {
+        &mut self.store.relighter
+    }
+
+    /// See [`WorkerJob::submit`]. Only a refine uses the GPU.
+    pub fn submit(&self) {
+        self.refine.iter().for_each(|refine| refine.job.submit());
     }
 
     pub fn has_relit_chunks(&self) -> bool {
@@ -294,6 +307,7 @@ impl EditSchedule {
             &mut self.sketch.insert((self.store.clone(), given)).0
         } else {
             self.cancels = 0;
+            self.gpu_refines += u64::from(relit.is_from_gpu);
             let returned = &refine.snapshot.unlit;
             self.evictions.returning.retain(|position| !returned.contains(position));
             if self.store.world.tree.coarsest > 0 {

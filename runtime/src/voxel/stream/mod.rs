@@ -39,6 +39,9 @@ pub struct StreamStats {
     pub pending: usize,
     /// Chunks whose edits are yet to get their final light.
     pub pending_edits: usize,
+    /// How many times the device has given edits their final light, since the world was last loaded
+    /// or cleared of edits.
+    pub gpu_relights: u64,
     /// The bytes that the wanted chunks take once they are all resident.
     pub memory: u64,
     /// The bytes of the chunks that edits have relit. They count against the memory budget.
@@ -221,6 +224,13 @@ impl VoxelWorld {
         self.stats
     }
 
+    /// The time that each stage of relighting has taken on the device, for benchmarks.
+    #[doc(hidden)]
+    #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+    pub fn relight_profile(&self) -> Vec<lodestone_voxel::gpu::StageTime> {
+        self.editor.device.profile()
+    }
+
     /// Why the world or wanted chunks failed to load, and how the edits do not fit the world. A
     /// coarser level stands in for a chunk where there is one, and a missing material is black.
     pub fn errors(&self) -> impl Iterator<Item = Error> {
@@ -259,9 +269,13 @@ impl VoxelWorld {
         }
         changed |= self.end_fades();
         changed |= self.admit_reshaped(&viewpoint, eye, pace);
+        if self.settings.relight {
+            self.editor.use_device(&self.assets, &self.settings);
+        }
         if self.settings.relight && self.reshaped.is_empty() {
             let updates = self.editor.update(&self.assets, &self.tree, eye);
             changed |= self.publish(updates);
+            self.stats.gpu_relights = self.editor.gpu_refines();
         }
         changed |= self.fit_relit_chunks();
         changed |= self.work(&viewpoint, eye, pace);

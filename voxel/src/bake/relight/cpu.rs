@@ -12,7 +12,7 @@ use lodestone_light::{
 use rustc_hash::FxHashMap;
 
 use super::{
-    Cell, IndexedChunk,
+    Cell, IndexedChunk, Solver,
     growth::{self, LitPart, Solved},
     reader::WorldReader,
     region::Region,
@@ -61,9 +61,16 @@ struct Solve {
     reflectance: Rgb,
 }
 
-impl CpuSolver {
-    /// Traces the parts that are new, and lights the whole region.
-    pub(super) async fn solve(&mut self, region: &Arc<Region>) -> Solved {
+impl Solver for CpuSolver {
+    /// In a browser a part is traced within a frame.
+    const PART_RECEIVERS: usize = if cfg!(target_family = "wasm") { 64 } else { 768 };
+    const THRESHOLD: f32 = 1.0;
+
+    fn forget_rays(&mut self) {
+        *self = Self::default();
+    }
+
+    async fn solve(&mut self, region: &Arc<Region>) -> Option<Solved> {
         self.trace(region).await;
         let (rays, settings) = (self.0.clone(), region.settings);
         let (parts, seen) = (region.parts_from(0), Vec::from_iter(0..rays.seen.len()));
@@ -100,9 +107,11 @@ impl CpuSolver {
         let outside = solve.map(&seen, move |solve, seen| solve.score(seen, &landed)).await;
         let hits = self.0.parts.iter().flat_map(|part| &*part.visibility.counts);
         let hits = hits.map(|&count| usize::from(count)).sum();
-        Solved { lit, outside: outside.concat(), room: growth::MAX_HITS.saturating_sub(hits) }
+        Some(Solved { lit, outside: outside.concat(), room: growth::MAX_HITS.saturating_sub(hits) })
     }
+}
 
+impl CpuSolver {
     async fn trace(&mut self, region: &Arc<Region>) {
         let new = region.map(region.parts_from(self.0.parts.len()), tracing::trace).await;
         let rays = Arc::get_mut(&mut self.0).expect("the last solve has ended");
@@ -240,7 +249,7 @@ impl Solve {
             }
         }
         let changes = lenders.numbers.iter().map(|&face| (face as usize, sums[face as usize]));
-        growth::score_outside(&self.region.job, *position, indexed, changes)
+        growth::score_outside(&self.region, *position, indexed, changes)
     }
 }
 

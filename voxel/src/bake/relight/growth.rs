@@ -91,7 +91,7 @@ fn drop_small_changes(part: &Part, light: &mut PackedLight) {
 /// Scores the bricks of the chunk at `position`. `changes` has each of its faces that the region
 /// sees but does not hold, and the change that lands on it.
 pub(super) fn score_outside(
-    job: &RelightJob,
+    region: &Region,
     position: Cell,
     indexed: &IndexedChunk,
     changes: impl Iterator<Item = (usize, LightLevels)>,
@@ -104,13 +104,13 @@ pub(super) fn score_outside(
         if change == [0.0; 2] {
             brick.faces += 1.0;
         } else {
-            let levels = tolerance::levels(job, face.facing(), indexed.light(), number);
+            let levels = tolerance::levels(&region.job, face.facing(), indexed.light(), number);
             brick.add(BrickChange::of(change, levels));
         }
     }
     let places = Bounds::new([0; 3], [4; 3]).shift(three(|axis| origin[axis] >> 3)).cells();
     let scores = places.zip(bricks).map(|(brick, change)| (brick, change.score(24.0)));
-    scores.filter(|&(_, score)| score > 1.0).collect()
+    scores.filter(|&(_, score)| score > region.threshold).collect()
 }
 
 /// The bricks to add to a region that has just been solved.
@@ -132,8 +132,8 @@ pub(super) async fn next_bricks(region: &Region, solved: &Solved) -> Vec<Cell> {
         change.score(16.0).max(if has_moved_shadow { 2.0 * SPREAD_THRESHOLD } else { 0.0 })
     };
     for &[from, to] in &region.rim {
-        let score = score_inside(&from);
-        if score > SPREAD_THRESHOLD {
+        let score = score_inside(&from) / SPREAD_THRESHOLD;
+        if score > region.threshold {
             let best = scores.entry(to).or_default();
             *best = best.max(score);
         }
@@ -141,6 +141,9 @@ pub(super) async fn next_bricks(region: &Region, solved: &Solved) -> Vec<Cell> {
     }
 
     scores.retain(|brick, _| !region.bricks.contains(brick));
+    if scores.values().all(|&score| score <= 1.0) {
+        scores.clear();
+    }
     let mut bricks = strongest(scores, solved.room, region.settings.bounce_rays);
     // The light that changed passes through the space between those bricks, so the probes there
     // need it too.

@@ -5,7 +5,7 @@
 //!
 //! 1. `remesh` finds the voxels that differ and meshes their chunks. Faces keep their old light.
 //! 2. The region starts as the bricks around those voxels, and those where `beams` through them land.
-//! 3. `tracing` and `cpu` run the bake's solver on the region.
+//! 3. `tracing` and `cpu`, or `gpu`, run the bake's solver on the region.
 //! 4. `growth` adds the bricks to which the change visibly spreads, and step 3 runs again.
 //! 5. `write` gives the chunks their new light.
 //!
@@ -14,6 +14,8 @@
 
 mod beams;
 mod cpu;
+#[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+mod gpu;
 mod growth;
 mod indexed_chunk;
 mod reader;
@@ -33,7 +35,9 @@ use lodestone_formats::{
 use lodestone_light::{Settings, rgb::Rgb};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::{cpu::CpuSolver, region::Region, remesh::Changes};
+#[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+pub use self::gpu::RelightGpu;
+use self::{beams::Landings, cpu::CpuSolver, growth::Solved, region::Region, remesh::Changes};
 pub use self::{
     indexed_chunk::IndexedChunk,
     step::{RelightStep, Work, Workers},
@@ -90,6 +94,8 @@ pub struct Relit {
     pub faces: usize,
     /// Whether the light is rough, and so only fit to show until a refine is done.
     pub is_rough: bool,
+    /// Whether a GPU has lit it.
+    pub is_from_gpu: bool,
 }
 
 /// Relights edits to one world. Cloning is cheap.
@@ -99,6 +105,8 @@ pub struct Relighter {
     settings: Settings,
     sky: Rgb,
     sun: Option<Sun>,
+    #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+    gpu: Option<(Arc<RelightGpu>, std::time::Duration)>,
 }
 
 impl Relighter {
@@ -109,7 +117,16 @@ impl Relighter {
             settings: with_rays(world.effort.into(), MAX_RAYS),
             sky: world.sky,
             sun: world.sun,
+            #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+            gpu: None,
         }
+    }
+
+    /// Has refines lit by a GPU, with about this much of its time in each [`RelightStep::Submit`].
+    /// What that cannot do, the workers do.
+    #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+    pub fn set_gpu(&mut self, gpu: Option<(Arc<RelightGpu>, std::time::Duration)>) {
+        self.gpu = gpu;
     }
 
     /// Wraps a chunk for a [`Terrain`] to give.
@@ -212,30 +229,65 @@ enum RelightMode {
     Refine,
 }
 
-async fn relight(mut job: Arc<RelightJob>, edited: Vec<Cell>) -> Relit {
-    let mut bricks = remesh_edit(&mut job, edited).await;
-    if !job.is_draft() {
-        bricks.extend(beams::landings(&job).await);
+/// Where the solver runs.
+trait Solver: Send {
+    /// The most receivers in a part of the region.
+    const PART_RECEIVERS: usize;
+    /// Whenever the region grows, it takes the bricks that change by this share of what is visible.
+    const THRESHOLD: f32;
+
+    /// How many bounce rays it sends so quickly that no sketch is needed, if that is unusually many.
+    fn sketches_above(&self) -> usize {
+        0
     }
-    // The region is complete once it stops growing.
-    let (mut region, mut solver, mut lit) = (Region::new(&job), CpuSolver::default(), Vec::new());
+
+    /// Drops what it has traced, because the settings have changed.
+    fn forget_rays(&mut self);
+
+    /// Traces the parts that are new, and lights the whole region. `None` if it cannot.
+    fn solve(&mut self, region: &Arc<Region>) -> impl Future<Output = Option<Solved>> + Send;
+}
+
+async fn relight(mut job: Arc<RelightJob>, edited: Vec<Cell>) -> Relit {
+    let bricks = remesh_edit(&mut job, edited).await;
+    let landings = if job.is_draft() { Landings::default() } else { beams::landings(&job).await };
+    #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+    if !job.is_draft()
+        && let Some(solver) = gpu::GpuSolver::new(&job, landings.seen)
+        && let Some(relit) = light(&job, solver, bricks.clone(), &landings).await
+    {
+        return Relit { is_from_gpu: true, ..relit };
+    }
+    light(&job, CpuSolver::default(), bricks, &landings).await.expect("the workers never give up")
+}
+
+/// Lights a region that starts as `bricks` and the `landings`, and grows it until that adds nothing.
+async fn light<S: Solver>(
+    job: &Arc<RelightJob>,
+    mut solver: S,
+    mut bricks: Vec<Cell>,
+    landings: &Landings,
+) -> Option<Relit> {
+    let (mut region, mut lit) = (Region::new::<S>(job), Vec::new());
+    bricks.extend(landings.bricks(S::THRESHOLD, region.settings.bounce_rays));
     while region.add_bricks(bricks).await {
         // One that has grown too large starts over as a sketch.
         let rays = region.settings.bounce_rays;
         if job.mode == RelightMode::RefineOrSketch
             && !region.is_rough
             && rays >= 2 * DRAFT_RAYS
-            && region.receiver_count() * rays as usize > SKETCH_ABOVE
+            && region.receiver_count() * rays as usize > SKETCH_ABOVE.max(solver.sketches_above())
         {
             let sketch = region.edit();
             sketch.settings = with_rays(sketch.settings, (rays / SKETCH_SHARE).max(DRAFT_RAYS));
-            (sketch.is_rough, solver) = (true, CpuSolver::default());
+            sketch.is_rough = true;
+            solver.forget_rays();
         }
-        let solved = solver.solve(&region).await;
+        let solved = solver.solve(&region).await?;
         bricks = growth::next_bricks(&region, &solved).await;
         lit = solved.lit;
     }
-    write::chunks(&region, lit).await
+    Some(write::chunks(&region, lit).await)
 }
 
 /// Finds the voxels that differ in each `edited` chunk, and meshes the chunks whose faces may have

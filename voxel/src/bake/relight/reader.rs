@@ -80,11 +80,8 @@ impl<'a> WorldReader<'a> {
         from: f32,
         mut stops: impl FnMut(Cell, Option<MaterialId>, f32) -> bool,
     ) -> Option<VoxelFace> {
-        // The line ends where it leaves the box of solid voxels.
-        let solid = self.job.solid;
-        let rises = three(|a| line.direction[a] >= 0.0);
-        let outermost = three(|a| if rises[a] { solid.max[a] - 1 } else { solid.min[a] });
-        let end = line.exits(outermost).into_iter().fold(FARTHEST, f32::min) + 0.5;
+        let (rises, end) =
+            (three(|a| line.direction[a] >= 0.0), line.length_in(self.job.solid) + 0.5);
         let between = three(|a| 1.0 / line.direction[a].abs());
 
         let mut cell = if from > 0.0 { line.cell_at(from) } else { line.start };
@@ -130,6 +127,14 @@ impl<'a> WorldReader<'a> {
 }
 
 impl LongRay {
+    /// The distance at which it leaves the box of `solid` voxels, or gives up.
+    #[inline]
+    pub(super) fn length_in(&self, solid: Bounds) -> f32 {
+        let outermost =
+            three(|a| if self.direction[a] >= 0.0 { solid.max[a] - 1 } else { solid.min[a] });
+        self.exits(outermost).into_iter().fold(FARTHEST, f32::min)
+    }
+
     /// The distances at which it passes the far walls of `cell`.
     #[inline]
     fn exits(&self, cell: Cell) -> [f32; 3] {

@@ -13,16 +13,13 @@ use lodestone_light::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Cell, IndexedChunk, RelightJob,
+    Cell, IndexedChunk, RelightJob, Solver,
     reader::{WorldReader, chunk_of},
     step::Pace,
     tolerance::{self, LightLevels},
 };
 
 const NONE: u32 = u32::MAX;
-
-/// The most receivers that one piece of work traces. In a browser it runs within a frame.
-const PART_RECEIVERS: usize = if cfg!(target_family = "wasm") { 64 } else { 768 };
 
 /// At the region's rim, new light is blended into the old across this many faces, so that no edge
 /// shows.
@@ -77,6 +74,9 @@ pub(super) struct Region {
     pub(super) settings: Settings,
     /// See [`Relit::is_rough`](super::Relit::is_rough).
     pub(super) is_rough: bool,
+    /// See [`Solver::THRESHOLD`].
+    pub(super) threshold: f32,
+    part_receivers: usize,
     pub(super) bricks: FxHashSet<Cell>,
     pub(super) parts: Vec<Part>,
     pub(super) chunks: FxHashMap<Cell, RegionChunk>,
@@ -89,11 +89,13 @@ pub(super) struct Region {
 }
 
 impl Region {
-    pub(super) fn new(job: &Arc<RelightJob>) -> Arc<Self> {
+    pub(super) fn new<S: Solver>(job: &Arc<RelightJob>) -> Arc<Self> {
         Arc::new(Self {
             job: job.clone(),
             settings: job.lighting.settings,
             is_rough: job.is_draft(),
+            threshold: S::THRESHOLD,
+            part_receivers: S::PART_RECEIVERS,
             bricks: FxHashSet::default(),
             parts: Vec::new(),
             chunks: FxHashMap::default(),
@@ -167,7 +169,7 @@ impl Region {
         let is_chosen =
             |&number: &u32| bricks & bit_of(brick_of(all[number as usize].voxel())) != 0;
         let chosen: Vec<_> = (0..all.len() as u32).filter(is_chosen).collect();
-        let len = chosen.len().div_ceil(chosen.len() / PART_RECEIVERS + 1).max(1);
+        let len = chosen.len().div_ceil(chosen.len() / self.part_receivers + 1).max(1);
         chosen
             .chunks(len)
             .map(|numbers| Part::new(&self.job, chunk, &indexed, &all, numbers))

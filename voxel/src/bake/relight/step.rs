@@ -10,7 +10,7 @@ use std::{
     task::{Context, Poll, Waker},
 };
 
-use crate::bake::task::for_each_on_threads;
+use crate::bake::task::map_on_threads;
 
 /// A piece of work of a few milliseconds.
 pub type Work = Box<dyn FnOnce() + Send>;
@@ -19,6 +19,9 @@ pub type Work = Box<dyn FnOnce() + Send>;
 pub enum RelightStep<T> {
     /// Run all of the work, in any order and on any threads, and then call the function.
     Work(Vec<Work>, Box<dyn FnOnce() -> RelightStep<T> + Send>),
+    /// Run the work, which hands the GPU one frame's share, on the thread that draws and in its next
+    /// frame. Then call the function, on any thread.
+    Submit(Work, Box<dyn FnOnce() -> RelightStep<T> + Send>),
     /// The result.
     Done(T),
 }
@@ -34,8 +37,12 @@ impl<T: 'static> RelightStep<T> {
         if let Poll::Ready(result) = task.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
             return Self::Done(result);
         }
-        let work = std::mem::take(&mut *lock(&workers.0));
-        Self::Work(work, Box::new(|| Self::resume(task, workers)))
+        let Posted { work, submission } = std::mem::take(&mut *lock(&workers.0));
+        let next = Box::new(|| Self::resume(task, workers));
+        match submission {
+            Some(submission) => Self::Submit(submission, next),
+            None => Self::Work(work, next),
+        }
     }
 
     /// Runs every step, on this thread and `threads - 1` others.
@@ -43,9 +50,10 @@ impl<T: 'static> RelightStep<T> {
         loop {
             let (work, next) = match self {
                 Self::Work(work, next) => (work, next),
+                Self::Submit(work, next) => (vec![work], next),
                 Self::Done(result) => return result,
             };
-            for_each_on_threads(threads, work.into_iter(), |work| work());
+            map_on_threads(threads, work, |work| work());
             self = next();
         }
     }
@@ -55,6 +63,7 @@ impl<T> fmt::Debug for RelightStep<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Work(work, _) => write!(f, "Work({})", work.len()),
+            Self::Submit(..) => f.write_str("Submit"),
             Self::Done(_) => f.write_str("Done"),
         }
     }
@@ -62,7 +71,14 @@ impl<T> fmt::Debug for RelightStep<T> {
 
 /// Whoever runs the steps of a task, as the task sees them.
 #[derive(Clone)]
-pub struct Workers(Arc<Mutex<Vec<Work>>>);
+pub struct Workers(Arc<Mutex<Posted>>);
+
+/// What the next step is to run.
+#[derive(Default)]
+struct Posted {
+    work: Vec<Work>,
+    submission: Option<Work>,
+}
 
 impl Workers {
     /// Runs `work` on each of `inputs` as one step, and gives the outputs in order. By then it has
@@ -76,13 +92,27 @@ impl Workers {
         let work = Arc::new(work);
         for (number, input) in inputs.into_iter().enumerate() {
             let (work, outputs) = (work.clone(), outputs.clone());
-            lock(&self.0).push(Box::new(move || {
+            lock(&self.0).work.push(Box::new(move || {
                 let output = work(input);
                 lock(&outputs)[number] = Some(output);
             }));
         }
         end_step(true).await;
         lock(&outputs).drain(..).flatten().collect()
+    }
+
+    /// Runs `work` as a [`RelightStep::Submit`].
+    pub async fn submit<O: Send + 'static>(&self, work: impl FnOnce() -> O + Send + 'static) -> O {
+        let output = Arc::new(Mutex::new(None));
+        let shared = output.clone();
+        lock(&self.0).submission = Some(Box::new(move || *lock(&shared) = Some(work())));
+        end_step(true).await;
+        lock(&output).take().expect("a step's work runs before the next step")
+    }
+
+    /// Lets other work come first.
+    pub async fn pause(&self) {
+        end_step(true).await;
     }
 }
 

@@ -49,7 +49,9 @@ pub(super) fn trace(region: &Region, part: usize) -> TracedPart {
     let home = cells.fold(Bounds::default(), Bounds::union);
     let (emitters, lamps) = emitters_near(&mut reader, part.chunk);
     let voxels = home.grow(WINDOW).intersect(job.solid).union(home.grow(2)).union(lamps);
-    let window = TraceWindow::new(&mut reader, voxels.blocks(CHUNK_SIZE as i32));
+    let chunks = voxels.blocks(CHUNK_SIZE as i32);
+    let found = chunks.cells().filter_map(|at| Some((at, reader.indexed_chunk(at)?.clone())));
+    let window = TraceWindow::of(job, chunks, found);
     let caster = &mut RayCaster::new(&window, settings.instructions);
     let world = &mut EditedWorld { reader, blocks: Vec::new(), numbers: FxHashMap::default() };
 
@@ -88,22 +90,22 @@ pub(super) fn emitters_near(reader: &mut WorldReader<'_>, chunk: Cell) -> (Emitt
 pub(super) struct TraceWindow<'a> {
     job: &'a RelightJob,
     chunks: Bounds,
-    cache: Vec<Option<Arc<IndexedChunk>>>,
+    cache: FxHashMap<Cell, Arc<IndexedChunk>>,
     grids: Grids,
 }
 
 impl<'a> TraceWindow<'a> {
-    pub(super) fn new(reader: &mut WorldReader<'a>, chunks: Bounds) -> Self {
-        let cache: Vec<_> = chunks.cells().map(|at| reader.indexed_chunk(at).cloned()).collect();
-        let mut grids = Grids::new(chunks);
-        for (position, indexed) in chunks.cells().zip(&cache) {
-            if let Some(bits) =
-                indexed.as_ref().map(|indexed| indexed.bits()).filter(|bits| bits.top > 0)
-            {
-                grids.add(position, &bits.filled, bits.glass.as_deref());
-            }
+    /// `found` has those of `chunks` that are not just air.
+    pub(super) fn of(
+        job: &'a RelightJob,
+        chunks: Bounds,
+        found: impl Iterator<Item = (Cell, Arc<IndexedChunk>)>,
+    ) -> Self {
+        let (mut grids, cache) = (Grids::new(chunks), FxHashMap::from_iter(found));
+        for (&position, indexed) in cache.iter().filter(|(_, indexed)| indexed.bits().top > 0) {
+            grids.add(position, &indexed.bits().filled, indexed.bits().glass.as_deref());
         }
-        Self { job: reader.job, chunks, cache, grids }
+        Self { job, chunks, cache, grids }
     }
 }
 
@@ -117,8 +119,7 @@ impl Medium for TraceWindow<'_> {
     }
 
     fn material_at(&self, voxel: Cell) -> &VoxelMaterial {
-        let slot = self.chunks.index_of(chunk_of(voxel));
-        let indexed = slot.and_then(|slot| self.cache[slot].as_ref());
+        let indexed = self.cache.get(&chunk_of(voxel));
         let id = indexed.map(|indexed| indexed.chunk().voxel(ChunkKey::containing(voxel).1));
         self.job.lighting.materials.get(id.unwrap_or_default())
     }

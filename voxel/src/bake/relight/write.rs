@@ -44,7 +44,7 @@ pub(super) async fn chunks(region: &Arc<Region>, parts: Vec<LitPart>) -> Relit {
         move |region: &Region, position| Some((position, write(&region.job, &lit, position)?));
     let chunks = region.map(Vec::from_iter(positions), work).await;
     let chunks = chunks.into_iter().flatten().collect();
-    Relit { chunks, faces: region.weights.len(), is_rough: region.is_rough }
+    Relit { chunks, faces: region.weights.len(), is_rough: region.is_rough, is_from_gpu: false }
 }
 
 /// The chunk at `position`, if it differs from before the edit.

@@ -22,6 +22,11 @@ impl Materials {
         Self { list, indices }
     }
 
+    #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+    pub(crate) fn list(&self) -> &[VoxelMaterial] {
+        &self.list
+    }
+
     #[inline]
     pub(crate) fn get(&self, id: MaterialId) -> &VoxelMaterial {
         &self.list[usize::from(self.indices[usize::from(id.0)])]

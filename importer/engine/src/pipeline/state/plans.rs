@@ -72,7 +72,7 @@ pub(crate) struct NewPlan {
 impl State {
     pub fn recall_plan(&self, view: &View<'_>, recall: Recall) -> Recalled<'_> {
         let (config, ignored) = (view.config, &view.tree.ignored);
-        let settings = (config.digest, &config.allowed_prefixes, view.quality);
+        let settings = (config.digest, &config.allowed_prefixes, view.quality, view.gpu);
         let basis =
             Digest::of_value(&(settings, view.registry.fingerprint(), ignored.top_prefixes()));
         let stored = self.plan(&view.platform.name).unwrap_or_default();

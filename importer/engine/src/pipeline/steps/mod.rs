@@ -87,7 +87,7 @@ impl<'a> Cook<'a> {
     ) -> Self {
         let config = &pipeline.config;
         let quality = options.quality.unwrap_or(config.quality);
-        let settings = (config.digest, pipeline.registry.fingerprint(), quality);
+        let settings = (config.digest, pipeline.registry.fingerprint(), quality, &options.gpu);
         Self {
             pipeline,
             config,

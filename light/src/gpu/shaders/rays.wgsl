@@ -1,0 +1,223 @@
+// Receivers, and their rays to the sun and over the hemisphere. The patterns are those of
+// `rays/sampling.rs` and `rays/receiver.rs`, so that the noise is the same as on the CPU.
+
+const INSET = 0.02;
+const R4 = vec4(0xdb4f0b91u, 0xbbe05633u, 0xa0f2ec76u, 0x89e18285u);
+const R2 = vec2(0xc13fa9a9u, 0x91e10da6u);
+
+// A slab has a column for each receiver. Its rows are the result of each group, the sun's share,
+// each group's direct light, the weight of the new light, and the two sums of its change.
+fn result_at(row: u32, column: u32) -> u32 {
+    return row * params.columns + column;
+}
+
+fn sun_at(column: u32) -> u32 {
+    return result_at(params.rows, column);
+}
+
+fn direct_at(row: u32, column: u32) -> u32 {
+    return result_at(params.rows + 1u + row, column);
+}
+
+fn weight_at(column: u32) -> u32 {
+    return result_at(2u * params.rows + 1u, column);
+}
+
+fn change_at(kind: u32, column: u32) -> u32 {
+    return result_at(2u * params.rows + 2u + kind, column);
+}
+
+// A receiver's cell, and its facing under the place of its emitters. A face also has its node, and
+// those of its four neighbours.
+fn receiver_at(column: u32) -> u32 {
+    return result_at(2u * params.rows + 4u, 2u * column + 5u * min(column, params.faces));
+}
+
+fn node_at(column: u32) -> u32 {
+    return slab[receiver_at(column) + 2u];
+}
+
+fn ray_count(column: u32, rays: u32) -> u32 {
+    return rays >> u32(column >= params.faces);
+}
+
+// Neighbouring threads have the same ray of neighbouring receivers, and those rays run side by side.
+fn hit_at(column: u32, ray: u32) -> u32 {
+    return ray * params.run_len + column - params.run_first;
+}
+
+// The column and the ray of a thread, in a dispatch with one thread for each ray.
+fn ray_of(id: Invocation) -> vec2u {
+    let rays = ray_count(params.first, params.bounce_rays);
+    return vec2(params.first + group_of(id) / rays * 64u + id.lane, group_of(id) % rays);
+}
+
+fn is_dispatched(column: u32) -> bool {
+    return column < params.first + params.count;
+}
+
+struct Receiver {
+    cell: u32,
+    voxel: vec3i,
+    facing: u32,
+    is_probe: bool,
+    emitters: u32,
+    spread: vec2u,
+    noise: vec4u,
+}
+
+fn scramble(value: u32) -> u32 {
+    var x = (value ^ (value >> 16u)) * 0x7feb352du;
+    x = (x ^ (x >> 15u)) * 0x846ca68bu;
+    return (x ^ (x >> 16u)) + 0x9e3779b9u;
+}
+
+fn unit(fraction: u32) -> f32 {
+    return f32(fraction >> 8u) / 16777216.0;
+}
+
+fn receiver_of(column: u32) -> Receiver {
+    let cell = slab[receiver_at(column)];
+    let word = slab[receiver_at(column) + 1u];
+    let facing = word & 7u;
+    let voxel = voxel_of(cell);
+    let at = to_face(facing, voxel);
+    var hash = scramble(facing ^ scramble(at.x));
+    hash = scramble(scramble(hash ^ scramble(at.y)) ^ scramble(at.z));
+    let noise = vec4(scramble(hash + 1u), scramble(hash + 2u), scramble(hash + 3u), scramble(hash + 4u));
+    let along_u = vec2(R2.x, 0x6a09e667u);
+    let salt = vec2(scramble(facing ^ along_u.x), scramble(facing ^ along_u.y));
+    let spread = at.y * along_u + at.z * vec2(R2.y, R4.y) + salt;
+    let is_probe = column >= params.faces;
+    return Receiver(cell, voxel, facing, is_probe, word >> 3u, select(spread, noise.xy, is_probe), noise);
+}
+
+// The nth of a run of evenly spread points in four dimensions.
+fn sample_of(receiver: Receiver, nth: u32) -> vec4f {
+    return vec4f((receiver.noise + nth * R4) >> vec4(8u)) / 16777216.0;
+}
+
+fn point_on(receiver: Receiver, at: vec2f) -> vec3f {
+    let on_face = vec3(f32(receiver.facing & 1u), INSET + at * (1.0 - 2.0 * INSET));
+    return select(to_world(receiver.facing, on_face), vec3(0.5), receiver.is_probe);
+}
+
+struct Exit {
+    reach: f32,
+    // Whether more of the world lies beyond, which the scene does not hold.
+    is_open: bool,
+}
+
+fn exit_of(voxel: vec3i, origin: vec3f, direction: vec3f) -> Exit {
+    let falls = direction < vec3(0.0);
+    let gap = select(vec3f(params.solid_max - voxel) - origin, origin - vec3f(params.solid_min - voxel), falls);
+    let exits = gap / max(abs(direction), vec3(1e-9));
+    let reach = min(exits.x, min(exits.y, exits.z));
+    let sides = (vec3(params.open_sides) >> (vec3(0u, 2u, 4u) + vec3u(falls))) & vec3(1u);
+    // Where two exits tie, the ray has left the world if either says so.
+    return Exit(reach, all((exits > vec3(reach)) | (sides != vec3(0u))));
+}
+
+@compute @workgroup_size(64)
+fn sun(id: Invocation) {
+    let column = params.first + thread_of(id);
+    if !is_dispatched(column) {
+        return;
+    }
+    let receiver = receiver_of(column);
+    if params.is_partial != 0u && !receiver.is_probe {
+        atomicOr(&tally[tally_of(node_at(column))], IS_MEMBER);
+    }
+    let towards = params.sun_towards;
+    var points = select(0u, 8u, dot(towards, normal_of(receiver.facing)) > 0.0);
+    if receiver.is_probe {
+        points = u32(receiver.facing == 0u && any(towards != vec3(0.0)));
+    }
+    var share = vec3(0.0);
+    for (var s = 0u; s < points; s++) {
+        // The rows of `SUN_POINTS`, four bits each.
+        let t = (0x74163052u >> (4u * s)) & 7u;
+        let origin = point_on(receiver, (vec2f(vec2(s, t)) + 0.5) / 8.0);
+        let exit = exit_of(receiver.voxel, origin, towards);
+        let end = walk(receiver.cell, origin, towards, exit.reach);
+        if !end.is_hit && exit.is_open {
+            atomicOr(&tally[ESCAPED_SUN], 1u);
+        } else if !end.is_hit {
+            share += end.tint / f32(points);
+        }
+    }
+    slab[sun_at(column)] = pack4x8unorm(vec4(share, 0.0));
+}
+
+fn hemisphere_direction(receiver: Receiver, ray: u32) -> vec3f {
+    let pattern = params.patterns + u32(receiver.is_probe) * (4u + 3u * params.bounce_rays);
+    let basis = bitcast<vec4f>(vec4(scene[pattern], scene[pattern + 1u], scene[pattern + 2u], scene[pattern + 3u]));
+    let shift = unit(receiver.spread.x) * basis.xy + unit(receiver.spread.y) * basis.zw;
+    let point = pattern + 4u + 3u * ray;
+    let squared = unit(scene[point] + (u32(fract(shift.x) * 16777216.0) << 8u));
+    let own = bitcast<vec2f>(vec2(scene[point + 1u], scene[point + 2u]));
+    let angle = 2.0 * PI * (shift.y - round(shift.y));
+    let turn = normalize(vec2(cos(angle), sin(angle)));
+    let across = sqrt(squared) * vec2(own.x * turn.x - own.y * turn.y, own.y * turn.x + own.x * turn.y);
+    let up = (1.0 - 2.0 * f32(receiver.facing & 1u)) * sqrt(1.0 - squared);
+    return to_world(receiver.facing, vec3(up, across));
+}
+
+// A hit is one word: its node, above as many bits of the ray's tint as are left.
+fn node_of_hit(hit: u32) -> u32 {
+    return hit >> (3u * params.tint_bits);
+}
+
+fn tint_of_hit(hit: u32) -> vec3f {
+    let most = (1u << params.tint_bits) - 1u;
+    return vec3f((vec3(hit) >> (vec3(0u, 1u, 2u) * params.tint_bits)) & vec3(most)) / f32(most);
+}
+
+// The tint is dithered, so its mean over a receiver's rays is right.
+fn hit_of(node: u32, tint: vec3f, dither: f32) -> u32 {
+    let most = (1u << params.tint_bits) - 1u;
+    let steps = min(vec3u(saturate(tint) * f32(most) + dither), vec3(most));
+    let shifted = vec4(steps, node) << (vec4(0u, 1u, 2u, 3u) * params.tint_bits);
+    return shifted.x | shifted.y | shifted.z | shifted.w;
+}
+
+@compute @workgroup_size(64)
+fn trace(id: Invocation) {
+    let column = ray_of(id).x;
+    let ray = ray_of(id).y;
+    if !is_dispatched(column) {
+        return;
+    }
+    let receiver = receiver_of(column);
+    let random = sample_of(receiver, ray);
+    let origin = point_on(receiver, random.xy);
+    let direction = hemisphere_direction(receiver, ray);
+    let exit = exit_of(receiver.voxel, origin, direction);
+    let end = walk(receiver.cell, origin, direction, exit.reach);
+    var node = select(sky_node(), black_node(), exit.is_open);
+    if end.is_hit {
+        node = node_of(end.cell, end.facing);
+    }
+    hits[hit_at(column, ray)] = hit_of(node, end.tint, random.z);
+
+    // A relight also wants to know what its rays saw, once.
+    if params.is_partial == 0u || params.lap != 0u {
+        return;
+    }
+    if !end.is_hit && exit.is_open {
+        atomicAdd(&tally[ESCAPED_RAYS], 1u);
+    }
+    var albedo = vec3(0.0);
+    if node < params.nodes {
+        albedo = saturate(albedo_of(node)) * brightness(end.tint);
+        if atomicLoad(&tally[tally_of(node)]) == 0u {
+            atomicOr(&tally[tally_of(node)], IS_SEEN);
+        }
+    }
+    if !receiver.is_probe && ray == receiver.noise.w % params.bounce_rays {
+        atomicAdd(&tally[ALBEDO_SAMPLES], 1u);
+        for (var channel = 0u; channel < 3u; channel++) {
+            atomicAdd(&tally[ALBEDO_SUMS + channel], u32(albedo[channel] * 255.0 + 0.5));
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The kernels, and how long each takes on this device. Those times decide how work is cut.
+
+use std::time::Duration;
+
+/// An entry point of the shaders.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kernel {
+    Sun,
+    Direct,
+    Trace,
+    Lend,
+    Gather,
+    Blur,
+    Total,
+    Compare,
+    Scatter,
+}
+
+/// The name of each [`Kernel`], and the seconds that a unit of its work takes on a slow GPU.
+pub(super) const KERNELS: [(&str, f64); 9] = [
+    ("sun", 20e-9),
+    ("direct", 20e-9),
+    ("trace", 20e-9),
+    ("lend", 1e-9),
+    ("gather", 1e-9),
+    ("blur", 2e-9),
+    ("total", 2e-9),
+    ("compare", 2e-9),
+    ("scatter", 1e-9),
+];
+
+/// A measurement of this many seconds halves the weight of the earlier ones.
+const MEMORY: f64 = 0.004;
+
+/// The work that one stage of the solver has done on a device so far.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct StageTime {
+    /// The name of its kernel.
+    pub name: &'static str,
+    /// The GPU's time.
+    pub time: Duration,
+    /// For `trace` this counts rays. For the others it is only in proportion to their work.
+    pub units: f64,
+}
+
+#[derive(Debug)]
+pub(super) struct Timings {
+    pub(super) totals: [StageTime; KERNELS.len()],
+    /// The seconds and the units of each kernel's latest work.
+    recent: [[f64; 2]; KERNELS.len()],
+}
+
+impl Timings {
+    pub(super) fn new() -> Self {
+        Self {
+            totals: KERNELS.map(|(name, _)| StageTime { name, ..StageTime::default() }),
+            // The guess counts for a tenth of a millisecond, so real times soon outweigh it.
+            recent: KERNELS.map(|(_, seconds)| [1e-4, 1e-4 / seconds]),
+        }
+    }
+
+    pub(super) fn seconds_a_unit(&self, kernel: Kernel) -> f64 {
+        let [seconds, units] = self.recent[kernel as usize];
+        seconds / units
+    }
+
+    pub(super) fn note(&mut self, kernel: Kernel, seconds: f64, units: f64) {
+        let (total, recent) =
+            (&mut self.totals[kernel as usize], &mut self.recent[kernel as usize]);
+        total.time += Duration::from_secs_f64(seconds);
+        total.units += units;
+        let kept = MEMORY / (MEMORY + seconds);
+        *recent = [recent[0] * kept + seconds, recent[1] * kept + units];
+    }
+}
