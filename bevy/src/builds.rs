@@ -18,13 +18,16 @@ use lodestone_runtime::{
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 
+/// How long a frame may spend on loading the tiles of navmeshes.
+const NAVMESH_TIME: Duration = Duration::from_millis(2);
+
 /// For each path that Bevy has loaded, the blobs that it was made of. `None` is one that was missing.
 type Inputs = HashMap<String, HashMap<AssetId, Option<BlobHash>>>;
 
 /// The builds that assets come from. Use this resource to mount another while the game runs.
 #[derive(Resource, Clone)]
 pub struct Builds {
-    /// Only its table of mounts is used.
+    /// It has the mounts, and loads only navmeshes.
     pub(crate) runtime: lodestone_runtime::Assets,
     inputs: Arc<Mutex<Inputs>>,
     outdated: Arc<Mutex<Vec<String>>>,
@@ -32,7 +35,7 @@ pub struct Builds {
 
 impl Builds {
     pub(crate) fn new() -> Self {
-        let runtime = lodestone_runtime::Assets::builder().without_workers(Duration::ZERO).build();
+        let runtime = lodestone_runtime::Assets::builder().without_workers(NAVMESH_TIME).build();
         Self { runtime, inputs: default(), outdated: default() }
     }
 
@@ -115,6 +118,6 @@ impl Builds {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

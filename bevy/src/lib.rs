@@ -24,15 +24,22 @@
 mod builds;
 mod convert;
 mod loaders;
+mod navmesh;
 mod placed;
 mod plugin;
 mod reader;
+mod shared_meshes;
+mod upload;
 mod version;
 
-pub use lodestone_runtime::{Error, ErrorKind, MountId, source};
+pub use lodestone_runtime::{Error, ErrorKind, MountId, formats::collision::Geometry, source};
 
 pub use self::{
     builds::Builds,
-    placed::{Clip, Clips, Extras, LodError, UnregisteredComponents},
+    navmesh::Navmesh,
+    placed::{
+        Clip, ClipEvent, Clips, CollisionShape, Extras, LodError, PlayClip, Tint,
+        UnregisteredComponents,
+    },
     plugin::LodestonePlugin,
 };

@@ -12,6 +12,8 @@ use lodestone_runtime::{Error, Kind};
 use crate::{
     Builds,
     convert::{self, Environment, SharedTexture},
+    shared_meshes::SharedMeshes,
+    upload::Uploads,
     version::{self, Device, SceneAsset},
 };
 
@@ -20,6 +22,7 @@ pub(crate) struct Metas {
     scene: Vec<u8>,
     material: Vec<u8>,
     picture: Vec<u8>,
+    clip: Vec<u8>,
     pub shared_texture: Vec<u8>,
 }
 
@@ -29,6 +32,7 @@ impl Metas {
             scene: version::meta_naming::<SceneLoader>(),
             material: version::meta_naming::<MaterialLoader>(),
             picture: version::meta_naming::<PictureLoader>(),
+            clip: version::meta_naming::<ClipLoader>(),
             shared_texture: version::meta_naming::<SharedTextureLoader>(),
         }
     }
@@ -38,6 +42,7 @@ impl Metas {
             Kind::MODEL | Kind::SCENE => Some(&self.scene),
             Kind::MATERIAL => Some(&self.material),
             Kind::TEXTURE => Some(&self.picture),
+            Kind::ANIMATION => Some(&self.clip),
             _ => None,
         }
     }
@@ -45,14 +50,19 @@ impl Metas {
 
 pub(crate) fn register(app: &mut App, builds: &Builds) {
     let images = app.get_added_plugins::<ImagePlugin>();
+    let uploads = app.world().resource::<Uploads>().clone();
+    uploads.connect(app.world());
     let environment = Arc::new(Environment {
         builds: builds.clone(),
+        meshes: app.world().resource::<SharedMeshes>().clone(),
+        uploads,
         device: Device::of(app.world()),
         types: app.world().resource::<AppTypeRegistry>().clone(),
         anisotropy: images.first().map_or(1, |images| images.default_sampler.anisotropy_clamp),
     });
     app.register_asset_loader(SceneLoader(environment.clone()))
         .register_asset_loader(MaterialLoader(environment.clone()))
+        .register_asset_loader(ClipLoader(environment.clone()))
         .register_asset_loader(SharedTextureLoader(environment.clone()))
         .register_asset_loader(PictureLoader(environment));
 }
@@ -94,7 +104,25 @@ impl AssetLoader for MaterialLoader {
     }
 }
 
-/// Loads the textures of materials.
+#[derive(TypePath)]
+struct ClipLoader(Arc<Environment>);
+
+impl AssetLoader for ClipLoader {
+    type Asset = AnimationClip;
+    type Settings = ();
+    type Error = Error;
+
+    async fn load(
+        &self,
+        _: &mut dyn Reader,
+        _: &(),
+        cx: &mut LoadContext<'_>,
+    ) -> Result<AnimationClip, Error> {
+        convert::load_clip(&self.0, cx)
+    }
+}
+
+/// Loads the textures of materials and skies.
 #[derive(TypePath)]
 struct SharedTextureLoader(Arc<Environment>);
 
@@ -107,9 +135,9 @@ impl AssetLoader for SharedTextureLoader {
         &self,
         _: &mut dyn Reader,
         texture: &SharedTexture,
-        _: &mut LoadContext<'_>,
+        cx: &mut LoadContext<'_>,
     ) -> Result<Image, Error> {
-        texture.load(&self.0)
+        texture.load(&self.0, cx.path())
     }
 }
 

@@ -9,7 +9,7 @@ use std::{
 use async_channel::Sender;
 use bevy::{
     asset::{
-        AssetMetaCheck,
+        AssetMetaCheck, AssetTrackingSystems,
         io::{
             AssetSource, AssetSourceBuilder, AssetSourceBuilders, AssetSourceEvent, AssetSourceId,
             AssetWatcher, file::FileAssetReader,
@@ -23,8 +23,10 @@ use lodestone_runtime::{
 };
 
 use crate::{
-    Builds, loaders, placed,
+    Builds, loaders, navmesh, placed,
     reader::{BuildReader, Fallback},
+    shared_meshes::{self, SharedMeshes},
+    upload::Uploads,
     version,
 };
 
@@ -99,10 +101,13 @@ impl Plugin for LodestonePlugin {
         let reload = move |builds: Res<Builds>, server: Res<AssetServer>| {
             builds.reload_outdated(&server, events.get());
         };
-        app.insert_resource(self.builds.clone()).add_systems(First, reload);
+        app.insert_resource(self.builds.clone()).add_systems(First, (reload, navmesh::update));
     }
 
     fn finish(&self, app: &mut App) {
+        let meshes = SharedMeshes::new(app.world().resource());
+        app.insert_resource(meshes).init_resource::<Uploads>();
+        app.add_systems(PreUpdate, shared_meshes::add_arrivals.after(AssetTrackingSystems));
         placed::register(app);
         version::register(app);
     }

@@ -13,16 +13,21 @@ use bevy::{
     pbr::{MAX_JOINTS, skins_use_uniform_buffers},
     prelude::*,
     render::{
-        Render, RenderApp, RenderSystems,
+        Render, RenderApp, RenderStartup, RenderSystems,
         render_asset::{ExtractedAssets, RenderAssets, prepare_assets},
-        render_resource::{TexelCopyBufferLayout, TexelCopyTextureInfo, WgpuFeatures},
+        render_resource::{TexelCopyTextureInfo, WgpuFeatures},
         renderer::{RenderDevice, RenderQueue},
         texture::GpuImage,
     },
 };
 
-/// A tree of entities that can be spawned, and the component that spawns it.
-pub(crate) use bevy::world_serialization::{WorldAsset as SceneAsset, WorldAssetRoot as SceneRoot};
+use crate::upload::{self, MipLayout, Uploads};
+
+/// A tree of entities that can be spawned, the component that spawns it, and what tells of its instances.
+pub(crate) use bevy::world_serialization::{
+    WorldAsset as SceneAsset, WorldAssetRoot as SceneRoot, WorldInstance as SceneInstance,
+    WorldInstanceReady as SceneReady, WorldInstanceSpawner as SceneSpawner,
+};
 
 /// The label of the GPU textures that this crate makes.
 pub(crate) const TEXTURE_LABEL: &str = "lodestone";
@@ -83,9 +88,14 @@ pub(crate) fn load_erased(
 pub(crate) fn register(app: &mut App) {
     // Bevy leaves this out, and then cannot spawn a scene that has the component.
     app.register_type::<NoAutoAabb>().register_type_data::<NoAutoAabb, ReflectComponent>();
+    let uploads = app.world().resource::<Uploads>().clone();
     if let Some(render) = app.get_sub_app_mut(RenderApp) {
-        let system = rewrite_coarse_mips.before(prepare_assets::<GpuImage>);
-        render.add_systems(Render, system.in_set(RenderSystems::PrepareAssets));
+        let systems = (rewrite_coarse_mips, upload::hand_over).chain();
+        let systems =
+            systems.before(prepare_assets::<GpuImage>).in_set(RenderSystems::PrepareAssets);
+        render.insert_resource(uploads).add_systems(Render, systems);
+        render
+            .add_systems(RenderStartup, |world: &World| world.resource::<Uploads>().connect(world));
     }
 }
 
@@ -100,24 +110,14 @@ fn rewrite_coarse_mips(
         let kept = uploaded.get(*id).filter(|old| old.texture_descriptor == *descriptor);
         let kept = kept.filter(|_| descriptor.label == Some(TEXTURE_LABEL));
         let Some((kept, data)) = kept.zip(image.data.as_ref()) else { continue };
-        let (format, mut offset) = (descriptor.format, 0);
-        let (block_width, block_height) = format.block_dimensions();
-        for mip_level in 0..descriptor.mip_level_count {
-            let size = descriptor.size.mip_level_size(mip_level, descriptor.dimension);
-            let size = size.physical_size(format);
-            let pitch = size.width / block_width * format.block_copy_size(None).unwrap_or(0);
-            let rows = size.height / block_height;
-            let len = pitch as usize * rows as usize * size.depth_or_array_layers as usize;
-            if let Some(texels) = data.get(offset..offset + len).filter(|_| mip_level > 0) {
-                let (bytes_per_row, rows_per_image) = (Some(pitch), Some(rows));
-                queue.write_texture(
-                    TexelCopyTextureInfo { mip_level, ..kept.texture.as_image_copy() },
-                    texels,
-                    TexelCopyBufferLayout { offset: 0, bytes_per_row, rows_per_image },
-                    size,
-                );
+        let mut offset = 0;
+        for mip in MipLayout::all(image) {
+            if let Some(texels) = data.get(offset..offset + mip.len()).filter(|_| mip.level > 0) {
+                let place =
+                    TexelCopyTextureInfo { mip_level: mip.level, ..kept.texture.as_image_copy() };
+                queue.write_texture(place, texels, mip.at(0), mip.size);
             }
-            offset += len;
+            offset += mip.len();
         }
     }
 }

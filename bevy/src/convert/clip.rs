@@ -24,7 +24,7 @@ use lodestone_runtime::{
 };
 
 use super::load::Load;
-use crate::placed::{Clip, Clips};
+use crate::placed::{Clip, ClipEvent, Clips};
 
 /// The id of each node of a model.
 pub(super) fn target_ids(model: &Model) -> Vec<AnimationTargetId> {
@@ -60,6 +60,7 @@ pub(super) fn graph(
         let seconds = cooked.duration - lead_in(&cooked);
         clips.push(Clip {
             name: info.name.rsplit_once("#animation/").map_or(&*part.name, |split| split.1).into(),
+            authored: part.name.clone(),
             node: graph.add_clip(handle, 1.0, graph.root),
             looping: cooked.looping,
             velocity: if seconds > 0.0 { travel / seconds } else { Vec3::ZERO },
@@ -88,10 +89,14 @@ fn lead_in(cooked: &DecodedClip) -> f32 {
 fn convert(cooked: &DecodedClip, model: &Model, ids: &[AnimationTargetId]) -> AnimationClip {
     let (mut clip, start) = (AnimationClip::default(), lead_in(cooked));
     for tracks in cooked.tracks.chunk_by(|a, b| a.node == b.node) {
-        let (index, name) = (tracks[0].node as usize, &tracks[0].target);
-        let node = model.nodes.get(index).filter(|node| node.name == *name);
-        let id =
-            node.map_or_else(|| AnimationTargetId::from_iter([bone_name(name)]), |_| ids[index]);
+        // A piece of a model has left some of the clip's nodes behind. With no model, names decide.
+        let index = model.own_clip_target(tracks[0].node);
+        if index.is_none() && !model.nodes.is_empty() {
+            continue;
+        }
+        let by_name = || AnimationTargetId::from_iter([bone_name(&tracks[0].target)]);
+        let (node, id) =
+            (index.map(|at| &model.nodes[at]), index.map_or_else(by_name, |at| ids[at]));
         // Bevy sets all of a node's weights at once, so those that the clip leaves alone stay at rest.
         let rest = node.and_then(|node| node.mesh.as_ref()).map_or(&[][..], |mesh| &mesh.weights);
         let mut weights: Vec<_> = rest.iter().map(|&weight| Keys::constant(weight)).collect();
@@ -122,6 +127,12 @@ fn convert(cooked: &DecodedClip, model: &Model, ids: &[AnimationTargetId]) -> An
         if has_weights {
             clip.add_curve_to_target(id, WeightsCurve(Weights(weights)));
         }
+    }
+    for event in &cooked.events {
+        let name = event.name.clone();
+        clip.add_event_fn((event.time - start).max(0.0), move |commands, entity, _, weight| {
+            commands.trigger(ClipEvent { entity, name: name.clone(), weight });
+        });
     }
     clip.set_duration(cooked.duration - start);
     clip

@@ -11,19 +11,32 @@ use bevy::{
     prelude::*,
 };
 use lodestone_runtime::{
-    AssetInfo, Error, ErrorKind, Key, Result,
+    AssetId, AssetInfo, Error, ErrorKind, Key, Result,
     formats::{Blob, Descriptor, FormatError, Trs},
 };
 
-use crate::{Builds, version::Device};
+use crate::{Builds, shared_meshes::SharedMeshes, upload::Uploads, version::Device};
 
 /// What all loaders share.
 pub(crate) struct Environment {
     pub builds: Builds,
+    pub meshes: SharedMeshes,
+    pub uploads: Uploads,
     pub device: Device,
     pub types: AppTypeRegistry,
     /// That of Bevy's default sampler.
     pub anisotropy: u16,
+}
+
+impl Environment {
+    /// Fails if a new build has replaced an asset since it was looked up, so that what was read is not
+    /// shared under another's hash. A reload follows.
+    pub fn check_is_current(&self, info: &AssetInfo) -> Result<()> {
+        if self.builds.runtime.info(info.id)?.hash == info.hash {
+            return Ok(());
+        }
+        Err(named(&info.name, &Error::invalid("it was cooked again while it loaded")))
+    }
 }
 
 pub(super) struct Load<'a, 'cx> {
@@ -48,6 +61,14 @@ impl Load<'_, '_> {
     ) -> Result<T> {
         let blob = self.environment.builds.runtime.reader(info.id)?.blob();
         blob.and_then(|blob| Ok(parse(&blob)?)).map_err(|error| named(&info.name, &error))
+    }
+
+    /// Another asset as a dependency, at a path that is its whole name. As a label of its source, each
+    /// part would make Bevy load all of that source.
+    pub fn apart<A: Asset>(&mut self, id: AssetId) -> Result<Handle<A>> {
+        // Only its name is used, so an edit to it does not reload this path.
+        let name = self.environment.builds.runtime.info(id).or_else(|_| self.info(id))?.name;
+        Ok(self.cx.load(PathBuf::from(name)))
     }
 
     /// What follows this path in the name of one of its parts.

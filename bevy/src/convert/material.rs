@@ -1,49 +1,22 @@
 //! Materials as Bevy's `StandardMaterial`.
 
-use std::path::PathBuf;
-
 use bevy::{math::Affine2, mesh::UvChannel, prelude::*, render::render_resource::Face};
 use lodestone_runtime::{
-    AssetId, AssetInfo, Error, Result,
+    AssetId, AssetInfo, Result,
     formats::{
-        material::{Alpha, Material, Sampler, Slot, TextureRef},
+        material::{Alpha, Layers, Material, Slot, TextureRef},
         texture::{Channels, Filter, Shape, Texture},
     },
 };
-use serde::{Deserialize, Serialize};
 
 use super::{
     image::{self, Needs},
-    load::{Environment, Load, named, path_of, refusal},
+    load::{Load, path_of, refusal},
     uvs::UvChannels,
 };
-use crate::version;
 
-/// The folder of the paths of materials' textures. No source's name starts with a dot.
-pub(crate) const SHARED_TEXTURES: &str = ".lodestone/";
-
-/// A texture as a material reads it: the settings of the loader of [`SHARED_TEXTURES`].
-///
-/// Its path is made of its hash and of how it is read. So equal textures are one image whatever their
-/// names, and an edited one is a new image, which Bevy binds and uploads afresh.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct SharedTexture {
-    #[serde(skip)]
-    request: Option<(AssetInfo, Sampler, Needs)>,
-}
-
-impl SharedTexture {
-    pub fn load(&self, environment: &Environment) -> Result<Image> {
-        let unasked = || Error::invalid("only a material can load this; use the texture's name");
-        let (info, sampler, needs) = self.request.as_ref().ok_or_else(unasked)?;
-        let (mut image, _) = image::read(environment, info, *needs)?;
-        if environment.builds.runtime.info(info.id)?.hash != info.hash {
-            return Err(named(&info.name, &Error::invalid("it was cooked again while it loaded")));
-        }
-        image.sampler = image::sampler(*sampler, environment);
-        Ok(image)
-    }
-}
+/// Bevy's reflectance for the 4 % that glTF's dielectrics have at a specular factor of 1.
+const PLAIN_REFLECTANCE: f32 = 0.5;
 
 /// One of a material's textures.
 struct Map {
@@ -58,12 +31,14 @@ pub(super) fn handle(load: &mut Load<'_, '_>, id: AssetId) -> Result<Handle<Stan
     let name = load.environment.builds.runtime.info(id)?.name;
     match load.own_label(&name) {
         Some(label) => load.need(label, |load| convert(load, &load.info(id)?)),
+        None if name.contains("#material/") => load.apart(id),
         None => Ok(load.cx.load(path_of(&name))),
     }
 }
 
 pub(super) fn convert(load: &mut Load<'_, '_>, info: &AssetInfo) -> Result<StandardMaterial> {
-    let cooked = load.read(info, Material::from_blob)?;
+    let (cooked, layers) =
+        load.read(info, |blob| Ok((Material::from_blob(blob)?, Layers::from_blob(blob)?)))?;
     if let Some(custom) = &cooked.shader {
         let shader = load.info(custom.shader)?.name;
         let why =
@@ -100,7 +75,7 @@ pub(super) fn convert(load: &mut Load<'_, '_>, info: &AssetInfo) -> Result<Stand
         cull_mode: (!cooked.double_sided).then_some(Face::Back),
         unlit: cooked.unlit,
         uv_transform,
-        ..default()
+        ..layered(&layers)
     };
     for map in maps {
         let Some((texture, channel)) = fields(&mut material, map.slot) else { continue };
@@ -117,13 +92,32 @@ pub(super) fn convert(load: &mut Load<'_, '_>, info: &AssetInfo) -> Result<Stand
     Ok(material)
 }
 
+/// The factors that Bevy has for glass and coats. It draws their maps only with further features.
+fn layered(layers: &Layers) -> StandardMaterial {
+    let color = |rgb| LinearRgba::from_f32_array_no_alpha(rgb).into();
+    StandardMaterial {
+        // Bevy divides by it, and 0 stands for an infinite one.
+        ior: if layers.ior > 0.0 { layers.ior } else { 1e3 },
+        reflectance: layers.specular * PLAIN_REFLECTANCE,
+        specular_tint: color(layers.specular_color),
+        specular_transmission: layers.transmission,
+        diffuse_transmission: layers.diffuse_transmission,
+        thickness: layers.thickness,
+        attenuation_distance: layers.attenuation_distance,
+        attenuation_color: color(layers.attenuation_color),
+        clearcoat: layers.clearcoat,
+        clearcoat_perceptual_roughness: layers.clearcoat_roughness,
+        anisotropy_strength: layers.anisotropy,
+        anisotropy_rotation: layers.anisotropy_rotation,
+        ..default()
+    }
+}
+
 fn read_maps(load: &Load<'_, '_>, cooked: &Material) -> Result<Vec<Map>> {
     let used = Slot::ALL.into_iter().filter_map(|slot| Some((slot, *cooked.texture(slot)?)));
     let maps = used.map(|(slot, reference)| {
         let info = load.info(reference.texture)?;
-        let head = load.environment.builds.runtime.reader(info.id)?.head();
-        let texture = head.and_then(|head| Ok(Texture::read(&head)?));
-        let texture = texture.map_err(|error| named(&info.name, &error))?;
+        let texture = image::descriptor(load, &info)?;
         if texture.shape != Shape::Flat {
             return Err(refusal(&info.name, "a standard material takes no cube or array"));
         }
@@ -141,20 +135,8 @@ fn share(load: &mut Load<'_, '_>, map: Map, crop: bool) -> Handle<Image> {
     if map.texture.sampling.filter == Filter::Nearest {
         sampler.magnify = Filter::Nearest;
     }
-    let needs = Needs { crop: crop && map.texture.uv_scale != [1.0; 2], grey: needs_grey(&map) };
-    let reading = [
-        sampler.wrap[0] as u8,
-        sampler.wrap[1] as u8,
-        sampler.magnify as u8,
-        sampler.minify as u8,
-        sampler.mip.map_or(2, |filter| filter as u8),
-        needs.crop.into(),
-        needs.grey.into(),
-    ];
-    let reading: String = reading.iter().map(|digit| char::from(b'0' + digit)).collect();
-    let path = PathBuf::from(format!("{SHARED_TEXTURES}{}-{reading}", map.info.hash));
-    let settings = SharedTexture { request: Some((map.info, sampler, needs)) };
-    version::load_with_settings(load.cx, path.into(), settings)
+    let (crop, grey) = (crop && map.texture.uv_scale != [1.0; 2], needs_grey(&map));
+    image::share(load, map.info, sampler, Needs { crop, grey, mirror: false })
 }
 
 fn fields(

@@ -1,6 +1,6 @@
 //! Meshes as Bevy's, which have one material and one level of detail each.
 
-use std::{collections::HashMap, ops::Range};
+use std::{cell::OnceCell, collections::HashMap, hash::BuildHasher, ops::Range};
 
 use bevy::{
     asset::RenderAssetUsages,
@@ -10,6 +10,7 @@ use bevy::{
         morph::{MAX_MORPH_WEIGHTS, MorphAttributes},
         skinning::{JointIndex, SkinnedMeshBounds},
     },
+    platform::hash::FixedHasher,
     prelude::*,
 };
 use bytemuck::pod_read_unaligned;
@@ -27,11 +28,14 @@ use super::{
     load::{Load, named, refusal},
     uvs::UvChannels,
 };
+use crate::shared_meshes::MeshKey;
 
 /// A cooked mesh with its streams decoded.
 struct Source {
     cooked: mesh::Mesh,
     decoded: Decoded,
+    /// Of every vertex. The levels share their vertices, and these are slow to unpack.
+    frames: OnceCell<Vec<Frame>>,
 }
 
 /// What a node spawns to show a mesh.
@@ -41,40 +45,30 @@ pub(super) struct Pieces {
     pub levels: Vec<Vec<Option<Handle<Mesh>>>>,
 }
 
-/// Makes a labeled mesh of each submesh at each level. Bevy needs a mesh to have joints exactly if
+/// Finds or makes the mesh of each submesh at each level. Bevy needs a mesh to have joints exactly if
 /// its entity has a skin. `channels` has those of each of the model's materials that changes a mesh.
 pub(super) fn pieces(
-    load: &mut Load<'_, '_>,
+    load: &Load<'_, '_>,
     info: &AssetInfo,
     shown: &NodeMesh,
     channels: &HashMap<u32, UvChannels>,
 ) -> Result<Pieces> {
     let (has_skin, target_names) = (shown.skin.is_some(), &shown.target_names);
-    let (source, label) = (Source::read(load, info)?, load.label(&info.name));
-    let drops_skin = source.cooked.has(Stream::Skin) && !has_skin;
-    let is_whole = source.cooked.submeshes.len() == 1 && !drops_skin;
-    let mut levels = Vec::new();
+    let (source, mut levels) = (Source::read(load, info)?, Vec::new());
     for (lod, level) in source.cooked.lods.iter().enumerate() {
         let piece = |(submesh, range): (usize, &mesh::IndexRange)| {
-            let changed =
-                shown.materials.get(submesh).and_then(|number| channels.get_key_value(number));
-            let label = if is_whole && lod == 0 && changed.is_none() {
-                label.clone()
-            } else {
-                let rigid = if drops_skin { "/rigid" } else { "" };
-                let uvs =
-                    changed.map(|(material, _)| format!("/uvs{material}")).unwrap_or_default();
-                format!("{label}/{submesh}/lod{lod}{rigid}{uvs}")
-            };
-            let make = |_: &mut Load<'_, '_>| {
+            let changed = shown.materials.get(submesh).and_then(|number| channels.get(number));
+            let variant = FixedHasher.hash_one((has_skin, target_names, changed));
+            let make = || {
                 let mesh = source.convert(lod, submesh..submesh + 1, has_skin, target_names);
                 let mut mesh = mesh.map_err(|error| named(&info.name, &error.into()))?;
-                if let Some((_, channels)) = changed {
+                if let Some(channels) = changed {
                     channels.write_second(&mut mesh);
                 }
                 Ok(mesh)
             };
-            (range.count > 0).then(|| load.need(&label, make)).transpose()
+            let key = MeshKey { blob: info.hash, submesh, lod, variant };
+            (range.count > 0).then(|| load.environment.meshes.get_or_make(key, make)).transpose()
         };
         levels.push(level.ranges.iter().enumerate().map(piece).collect::<Result<_>>()?);
     }
@@ -108,8 +102,10 @@ impl Source {
         let source = load.read(info, |blob| {
             let cooked = mesh::Mesh::from_blob(blob)?;
             let stored = cooked.level_span(0);
-            Ok(Self { decoded: cooked.decode_level(0, blob.share(stored)?)?, cooked })
+            let decoded = cooked.decode_level(0, blob.share(stored)?)?;
+            Ok(Self { cooked, decoded, frames: OnceCell::new() })
         })?;
+        load.environment.check_is_current(info)?;
         let targets = source.cooked.morph_targets.len();
         if targets > MAX_MORPH_WEIGHTS {
             let why = format!("it has {targets} morph targets, and Bevy takes {MAX_MORPH_WEIGHTS}");
@@ -192,7 +188,9 @@ impl Source {
             self.column(Stream::Positions, vertices, |bytes| position_grid.decode(bytes));
         mesh.insert_attribute(Mesh::ATTRIBUTE_POSITION, positions);
         let frame = |bytes: &[u8]| Frame::unpack(pod_read_unaligned(&bytes[..4]));
-        let frames = self.column(Stream::Surface, vertices, frame);
+        let all = 0..self.cooked.vertex_count as usize;
+        let frames = &self.frames.get_or_init(|| self.column(Stream::Surface, &all, frame))
+            [vertices.clone()];
         let normals: Vec<_> = frames.iter().map(|frame| frame.normal).collect();
         mesh.insert_attribute(Mesh::ATTRIBUTE_NORMAL, normals);
         if attributes.tangents {

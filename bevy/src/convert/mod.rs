@@ -1,18 +1,15 @@
 //! Turns cooked blobs into Bevy's assets.
 //!
 //! The parts of a source, such as `cart.fbx#material/Wood`, are labeled assets of its path. The
-//! textures of materials are not: their paths follow from their content, so that equal ones are shared.
+//! textures of materials and the meshes of models are not: they are found by their content, so that equal
+//! ones are shared.
 
 mod clip;
-mod components;
-mod decode;
 mod image;
-mod lights;
 mod load;
 mod material;
 mod mesh;
-mod model;
-mod scene;
+mod tree;
 mod uvs;
 
 use bevy::{
@@ -22,10 +19,13 @@ use bevy::{
 };
 use lodestone_runtime::{AssetInfo, Error, ErrorKind, Kind, Result, formats::shader::Shader};
 
-use self::load::{Load, refusal};
 pub(crate) use self::{
+    image::{SHARED_TEXTURES, SharedTexture},
     load::{Environment, name_of, named},
-    material::{SHARED_TEXTURES, SharedTexture},
+};
+use self::{
+    load::{Load, refusal},
+    tree::{model, scene},
 };
 use crate::{Builds, version::SceneAsset};
 
@@ -41,6 +41,13 @@ pub(crate) fn load_material(
     cx: &mut LoadContext<'_>,
 ) -> Result<StandardMaterial> {
     load_path(environment, cx, material::convert, default)
+}
+
+pub(crate) fn load_clip(
+    environment: &Environment,
+    cx: &mut LoadContext<'_>,
+) -> Result<AnimationClip> {
+    load_path(environment, cx, clip::of_own_model, default)
 }
 
 pub(crate) fn load_picture(
@@ -65,6 +72,7 @@ pub(crate) fn refuse_kind(info: &AssetInfo) -> Result<()> {
             "Bevy cannot draw voxel worlds; cook its `.vox` files as models"
         }
         Kind::CELL | Kind::ID_PAGE => "it is a piece of a streamed scene; load the scene itself",
+        Kind::NAVMESH | Kind::NAVMESH_TILE => "a navmesh is no Bevy asset; use `Navmesh::new`",
         _ => return Ok(()),
     };
     Err(refusal(&info.name, why))

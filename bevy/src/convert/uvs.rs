@@ -3,6 +3,8 @@
 //! A tiled detail map beside an occlusion map that is not tiled is common. The first map's transform
 //! goes into the material. The other's goes into the mesh, in the UV channel that the first leaves free.
 
+use std::hash::{Hash, Hasher};
+
 use bevy::{
     math::Affine2,
     mesh::{UvChannel, VertexAttributeValues},
@@ -25,8 +27,14 @@ impl Mapping {
     }
 }
 
+impl Hash for Mapping {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.uv_set, self.transform.to_cols_array().map(f32::to_bits)).hash(state);
+    }
+}
+
 /// What a material's maps read from each of Bevy's two UV channels.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub(super) struct UvChannels {
     first: Mapping,
     second: Option<Mapping>,

@@ -1,4 +1,4 @@
-//! A model's own clips, by name.
+//! A model's own clips by name, and their events.
 
 use bevy::{animation::ActiveAnimation, prelude::*};
 
@@ -14,6 +14,8 @@ pub struct Clips(pub(crate) Vec<Clip>);
 pub struct Clip {
     /// What follows `#animation/` in the clip's name.
     pub name: String,
+    /// Its name in its source, which an asset's name cannot always hold.
+    pub(crate) authored: String,
     /// Its node in the model's `AnimationGraph`.
     pub node: AnimationNodeIndex,
     /// Whether a rule made it a loop.
@@ -22,10 +24,23 @@ pub struct Clip {
     pub velocity: Vec3,
 }
 
+/// Triggered when a playing clip passes one of its named events.
+#[derive(EntityEvent, Clone, Debug)]
+#[non_exhaustive]
+pub struct ClipEvent {
+    /// The entity with the `AnimationPlayer`: the root of the model.
+    pub entity: Entity,
+    /// The event's name.
+    pub name: String,
+    /// The weight that the clip plays with, which is low while it fades.
+    pub weight: f32,
+}
+
 impl Clips {
-    /// The clip with this name.
+    /// The clip with this name. `Walk` also finds `Armature|Walk`, as Blender names it in an FBX.
     pub fn get(&self, name: &str) -> Option<&Clip> {
-        self.0.iter().find(|clip| clip.name == name)
+        let exact = self.iter().find(|clip| clip.name == name || clip.authored == name);
+        exact.or_else(|| self.iter().find(|clip| clip.authored.rsplit('|').next() == Some(name)))
     }
 
     /// Every clip.

@@ -17,7 +17,7 @@ impl Default for LodError {
 }
 
 /// Where one level ends and the next begins, at the size that the model was cooked with.
-#[derive(Reflect, Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Threshold {
     /// A distance that holds for any camera.
     pub metres: f32,
@@ -37,7 +37,7 @@ impl Threshold {
 
 /// A mesh that is one level of several.
 #[derive(Component, Reflect, Clone, Debug)]
-#[reflect(Component, Clone, Debug)]
+#[reflect(opaque, Component, Clone, Debug)]
 pub(crate) struct Lod {
     pub near: Threshold,
     pub far: Threshold,

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use bevy::prelude::*;
 
 #[derive(Component, Reflect, Clone, Debug)]
-#[reflect(Component, Clone, Debug)]
+#[reflect(opaque, Component, Clone, Debug)]
 pub(crate) struct Winding {
     /// The mesh as it was cooked.
     pub cooked: Handle<Mesh>,

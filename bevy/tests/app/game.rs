@@ -157,7 +157,7 @@ impl Game {
     pub fn spawn(&mut self, name: &str) -> Entity {
         let root = WorldAssetRoot(self.load(name).unwrap());
         let entity = self.world_mut().spawn(root).id();
-        self.frames(4);
+        self.frames(6);
         entity
     }
 

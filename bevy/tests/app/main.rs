@@ -4,6 +4,8 @@ mod beside_gltf;
 mod builds;
 mod corpus;
 mod game;
+mod levels;
+mod look;
 mod models;
 mod pictures;
 mod scenes;

@@ -8,7 +8,7 @@ use lodestone_testkit::{DESKTOP, Project};
 
 use crate::{
     game::{Game, Options, project},
-    sources::{SQUARE, difference, keep, material_rule, painted, png},
+    sources::{SQUARE, difference, hdr, keep, level, material_rule, painted, png},
 };
 
 fn stripes(x: f32, y: f32) -> [f32; 3] {
@@ -150,6 +150,56 @@ fn two_maps_keep_transforms_of_their_own() {
     game.spawn("sign.obj");
     let expected = painted(64, |x, y| [(64.5 + 2.0 * x) / 255.0, (128.0 + y) / 255.0, 0.0]);
     let levels = difference(&game.picture(camera), &expected);
+    assert!(levels < 1.5, "{levels}");
+}
+
+#[test]
+fn grey_premultiplied_and_padded_hdr_pictures_are_drawn_as_they_are_meant() {
+    let rules = "[[rules]]\nmatch = 'grey.png'\ntexture = { format = 'bc4', role = 'data' }\n\
+        [[rules]]\nmatch = 'veil.png'\ntexture = { premultiply = true }\n";
+    let rules = [rules.into(), material_rule("metal"), material_rule("veil")].concat();
+    let project = project(&(DESKTOP.to_owned() + &rules));
+    project.write("grey.png", png(&painted(16, |_, _| [1.0; 3])));
+    let maps = "metallic = 1\nroughness = 1\ntextures.metallic_roughness = 'grey.png'";
+    add_square(&project, "metal", maps);
+    project.write("veil.png", png(&RgbaImage::from_pixel(16, 16, [255, 0, 255, 128].into())));
+    let veil =
+        "unlit = true\nalpha = 'blend'\ncolor = [1, 1, 0.5, 0.5]\ntextures.color = 'veil.png'";
+    add_square(&project, "veil", veil);
+    let ramp = |x: f32, y: f32| [0.3 + x / 100.0, 0.3 + y / 100.0, 0.5];
+    project.write("ramp.hdr", hdr([61, 61], ramp));
+    let mut game = Game::of(&project, Options::GPU);
+    let camera = game.flat_camera(64);
+    let mut draw = |name: &str| {
+        let model = game.spawn(name);
+        let picture = game.picture(camera);
+        game.despawn(model);
+        picture
+    };
+
+    // A quarter of the veil's colour covers the clear ground.
+    assert_eq!(project.inspect("veil.png#color-blend")["premultiplied"], true);
+    let [r, g, b, _] = draw("veil.obj").get_pixel(32, 32).0;
+    assert!(r.abs_diff(level(0.25)) < 3 && g < 3 && b.abs_diff(level(0.125)) < 3, "{r} {g} {b}");
+
+    // A map of one channel must reach green and blue, or this would be a smooth dielectric.
+    assert_eq!(project.inspect("grey.png#data")["format"], "bc4");
+    let sun = DirectionalLight { illuminance: 3000.0, ..default() };
+    game.world_mut().spawn(sun);
+    let model = game.spawn("metal.obj");
+    let drawn = game.picture(camera);
+    game.despawn(model);
+    let metal = StandardMaterial { metallic: 1.0, perceptual_roughness: 1.0, ..default() };
+    assert!(difference(&drawn, &draw_square(&mut game, camera, metal)) < 1.0);
+
+    assert_eq!(project.inspect("ramp.hdr")["format"], "bc6h");
+    let image = game.load::<Image>("ramp.hdr").unwrap();
+    assert_eq!(game.get(&image).size(), uvec2(61, 61));
+    let unlit = StandardMaterial { base_color_texture: Some(image), unlit: true, ..default() };
+    let expected = painted(64, |x, y| {
+        ramp((x + 0.5) * 61.0 / 64.0, (y + 0.5) * 61.0 / 64.0).map(Srgba::gamma_function_inverse)
+    });
+    let levels = difference(&draw_square(&mut game, camera, unlit), &expected);
     assert!(levels < 1.5, "{levels}");
 }
 

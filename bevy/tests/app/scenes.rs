@@ -75,7 +75,7 @@ fn a_scenes_objects_arrive_with_the_games_own_components() {
         ("hit_points = { max = 'many' }", "expected f32"),
         ("hit_points = { most = 3 }", "most"),
         ("door = { to = 'a' }", "lacks a field"),
-        ("door = { icon.lazy_asset = 'icon.png' }", "must be a `String`"),
+        ("door = { loot = [{ lazy_asset = 'square.obj' }] }", "must be a `String`"),
     ];
     let needy = ("needy = {}", "");
     for (number, (component, _)) in bad.into_iter().chain([needy]).enumerate() {

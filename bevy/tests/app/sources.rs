@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use bevy::color::Srgba;
 use image::{ImageFormat, RgbaImage};
 
 /// The square from −1 to 1 in X and Y, facing +Z.
@@ -34,6 +35,22 @@ pub fn png(picture: &RgbaImage) -> Vec<u8> {
     let mut file = Cursor::new(Vec::new());
     picture.write_to(&mut file, ImageFormat::Png).unwrap();
     file.into_inner()
+}
+
+/// A Radiance file of values below 1. `texel` gets the middle of each texel.
+pub fn hdr([width, height]: [u32; 2], texel: impl Fn(f32, f32) -> [f32; 3]) -> Vec<u8> {
+    let header = format!("#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y {height} +X {width}\n");
+    let middles = (0..width * height).map(|at| [at % width, at / width].map(|at| at as f32 + 0.5));
+    let texels = middles.flat_map(|[x, y]| {
+        let [r, g, b] = texel(x, y).map(|value| (value * 256.0) as u8);
+        [r, g, b, 128]
+    });
+    header.bytes().chain(texels).collect()
+}
+
+/// The level of 255 at which a picture shows this radiance.
+pub fn level(radiance: f32) -> u8 {
+    (Srgba::gamma_function_inverse(radiance) * 255.0).round() as u8
 }
 
 /// The mean difference in levels of 255, over the pixels that either picture covers.

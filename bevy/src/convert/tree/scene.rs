@@ -1,20 +1,25 @@
 //! A scene as a tree of entities. Its models and nested scenes are assets of their own, which Bevy
 //! spawns below their objects.
 
+use std::hash::{DefaultHasher, Hash};
+
 use bevy::prelude::*;
 use lodestone_runtime::{
-    AssetId, AssetInfo, Result,
-    formats::scene::{Cell, Object, Scene},
+    AssetInfo, Result,
+    formats::scene::{Cell, Object, ObjectClip, Scene},
 };
 
 use super::{
     components::{self, Components},
-    lights,
-    load::{Load, path_of, refusal, transform},
+    lights, look,
 };
-use crate::version::{SceneAsset, SceneRoot};
+use crate::{
+    convert::load::{Load, refusal, transform},
+    placed::{PlayClip, Tint},
+    version::{SceneAsset, SceneRoot},
+};
 
-pub(super) fn convert(load: &mut Load<'_, '_>, info: &AssetInfo) -> Result<SceneAsset> {
+pub(in crate::convert) fn convert(load: &mut Load<'_, '_>, info: &AssetInfo) -> Result<SceneAsset> {
     let scene = load.read(info, Scene::from_blob)?;
     if let Some(world) = scene.world {
         let world = load.info(world)?.name;
@@ -23,7 +28,10 @@ pub(super) fn convert(load: &mut Load<'_, '_>, info: &AssetInfo) -> Result<Scene
     }
     let mut world = World::new();
     let root = (Name::new(info.name.clone()), Transform::IDENTITY, Visibility::Inherited);
-    let root = world.spawn(root).id();
+    let (mut root, mut fingerprint) = (world.spawn(root), DefaultHasher::new());
+    info.hash.hash(&mut fingerprint);
+    look::add(load, info, &scene, &mut root, &mut fingerprint)?;
+    let root = root.id();
     let mut tree = Tree { world, root, has_camera: false };
     tree.spawn_objects(load, info, &scene.objects)?;
 
@@ -31,8 +39,9 @@ pub(super) fn convert(load: &mut Load<'_, '_>, info: &AssetInfo) -> Result<Scene
     let nodes = scene.cells.iter().flat_map(|cells| &cells.nodes);
     for cell in nodes.filter_map(|node| node.cell) {
         let info = load.info(cell.asset)?;
+        info.hash.hash(&mut fingerprint);
         let cell = load.read(&info, Cell::from_blob)?;
-        let models = cell.models.iter().map(|&model| nested(load, model));
+        let models = cell.models.iter().map(|&model| load.apart(model).map(SceneRoot));
         let models: Vec<_> = models.collect::<Result<_>>()?;
         for prop in &cell.props {
             let model = models[prop.model as usize].clone();
@@ -41,7 +50,7 @@ pub(super) fn convert(load: &mut Load<'_, '_>, info: &AssetInfo) -> Result<Scene
         tree.spawn_objects(load, &info, &cell.objects)?;
     }
     components::check_spawnable(load, &info.name, &tree.world)?;
-    Ok(SceneAsset::new(tree.world))
+    Ok(super::finish(tree.world, root, &fingerprint))
 }
 
 struct Tree {
@@ -70,12 +79,19 @@ impl Tree {
                 if object.inactive { Visibility::Hidden } else { Visibility::Inherited },
             ));
             for id in object.model.into_iter().chain(object.scene) {
-                let tree = nested(load, id)?;
+                let tree = SceneRoot(load.apart(id)?);
                 if entity.contains::<SceneRoot>() {
                     entity.with_child(tree);
                 } else {
                     entity.insert(tree);
                 }
+            }
+            if let Some(tint) = object.tint {
+                entity.insert(Tint(LinearRgba::from_f32_array(tint).into()));
+            }
+            if let Some(ObjectClip { name, asset, looping, speed, .. }) = object.clip.clone() {
+                let clip = asset.map(|id| load.apart(id)).transpose()?;
+                entity.insert(PlayClip { name, clip, looping, speed });
             }
             if let Some(light) = object.light {
                 lights::add_light(&mut entity, light);
@@ -84,15 +100,9 @@ impl Tree {
                 lights::add_camera(&mut entity, camera, is_active && !self.has_camera);
                 self.has_camera |= is_active;
             }
-            components.insert(load, object, &mut entity)?;
+            components.insert(load, &object.name, &object.components, &mut entity)?;
             spawned.push((entity.id(), is_active));
         }
         Ok(())
     }
-}
-
-fn nested(load: &mut Load<'_, '_>, id: AssetId) -> Result<SceneRoot> {
-    // Only its name is used, so an edit to it does not reload this scene.
-    let name = load.environment.builds.runtime.info(id).or_else(|_| load.info(id))?.name;
-    Ok(SceneRoot(load.cx.load(path_of(&name))))
 }

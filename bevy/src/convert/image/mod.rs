@@ -1,5 +1,9 @@
 //! Textures as Bevy's images.
 
+pub(super) mod cube;
+mod decode;
+mod shared;
+
 use bevy::{
     asset::RenderAssetUsages,
     image::{
@@ -15,17 +19,19 @@ use bevy::{
 use lodestone_runtime::{
     AssetInfo, Error, ErrorKind, Result,
     formats::{
-        Blob,
+        Blob, Bytes,
         material::Sampler,
         texture::{self, Channels, Filter, Shape, Texture, TextureFormat, Wrap},
     },
 };
 
-use super::{
-    decode,
-    load::{Environment, Load, named},
+pub(super) use self::shared::share;
+pub(crate) use self::shared::{SHARED_TEXTURES, SharedTexture};
+use super::load::{Environment, Load, named};
+use crate::{
+    upload,
+    version::{Device, TEXTURE_LABEL},
 };
-use crate::version::{Device, TEXTURE_LABEL};
 
 /// What the user of a texture cannot do for itself.
 #[derive(Clone, Copy, Default)]
@@ -34,6 +40,14 @@ pub(super) struct Needs {
     pub crop: bool,
     /// It reads green and blue, so a texture of one channel must have that value in all three.
     pub grey: bool,
+    /// It samples a cube with Z negated, and must find what Lodestone does.
+    pub mirror: bool,
+}
+
+/// A texture's descriptor, without reading its texels.
+pub(super) fn descriptor(load: &Load<'_, '_>, info: &AssetInfo) -> Result<Texture> {
+    let head = load.environment.builds.runtime.reader(info.id)?.head();
+    head.and_then(|head| Ok(Texture::read(&head)?)).map_err(|error| named(&info.name, &error))
 }
 
 /// A texture that the game has asked for by name, at the size of its picture.
@@ -42,7 +56,9 @@ pub(super) fn picture(
     info: &AssetInfo,
     settings: &ImageLoaderSettings,
 ) -> Result<Image> {
-    let (mut image, texture) = read(load.environment, info, Needs { crop: true, grey: false })?;
+    let (mut image, mips, texture) =
+        read(load.environment, info, Needs { crop: true, ..default() })?;
+    upload::set_data(&mut image, &mips);
     image.asset_usage = settings.asset_usage;
     if !settings.is_srgb {
         image.texture_descriptor.format = image.texture_descriptor.format.remove_srgb_suffix();
@@ -59,7 +75,7 @@ pub(super) fn picture(
     Ok(image)
 }
 
-pub(super) fn sampler(cooked: Sampler, environment: &Environment) -> ImageSampler {
+fn sampler(cooked: Sampler, environment: &Environment) -> ImageSampler {
     let [address_mode_u, address_mode_v] = cooked.wrap.map(|wrap| match wrap {
         Wrap::Repeat => ImageAddressMode::Repeat,
         Wrap::Clamp => ImageAddressMode::ClampToEdge,
@@ -83,30 +99,31 @@ pub(super) fn sampler(cooked: Sampler, environment: &Environment) -> ImageSample
     })
 }
 
-/// A texture with all its mips, for the GPU alone, and its descriptor.
-pub(super) fn read(
+/// An image with no data, its mips from the finest on, and its descriptor.
+fn read(
     environment: &Environment,
     info: &AssetInfo,
     needs: Needs,
-) -> Result<(Image, Texture)> {
+) -> Result<(Image, Vec<Bytes>, Texture)> {
     let read = || {
         let blob = environment.builds.runtime.reader(info.id)?.blob()?;
         let texture = Texture::from_blob(&blob)?;
-        let image = convert(&texture, &blob, needs)?;
+        let (image, mips) = convert(&texture, &blob, needs)?;
         check_device(&environment.device, &image, texture.format)?;
-        Ok((image, texture))
+        Ok((image, mips, texture))
     };
     read().map_err(|error| named(&info.name, &error))
 }
 
-fn convert(texture: &Texture, blob: &Blob<Texture>, needs: Needs) -> Result<Image> {
-    let (mut data, mut size, mut mips) = (Vec::new(), texture.stored_size, texture.mip_count());
+fn convert(texture: &Texture, blob: &Blob<Texture>, needs: Needs) -> Result<(Image, Vec<Bytes>)> {
+    let mips = texture.mips.iter().map(|&span| blob.share(span));
+    let (mut mips, mut size) = (mips.collect::<Result<Vec<_>, _>>()?, texture.stored_size);
     let mut format = gpu_format(texture.format)?;
     if let Some(keep) = bytes_to_keep(texture, needs) {
         let plain = decode::plain_format(texture.format).ok_or_else(|| {
+            let task = if needs.mirror { "a sky of" } else { "a padded texture in" };
             unsupported(format!(
-                "Bevy cannot skip the padding of {}; make its size a multiple of the block, or \
-                 set `astc_hdr = false`",
+                "Bevy cannot take {task} {}; set `astc_hdr = false`",
                 texture.format
             ))
         })?;
@@ -116,17 +133,20 @@ fn convert(texture: &Texture, blob: &Blob<Texture>, needs: Needs) -> Result<Imag
             texture.uv_scale = [1.0; 2];
         }
         size = decode::cropped_size(&texture);
-        mips = mips.min(Texture::full_mip_count(size));
-        for (mip, &span) in (0..mips).zip(&texture.mips) {
-            for blocks in blob.slice(span)?.chunks_exact(texture.layer_len(mip) as usize) {
-                decode::layer(&texture, mip, blocks, keep, &mut data);
+        mips.truncate(Texture::full_mip_count(size) as usize);
+        for (level, mip) in (0..).zip(&mut mips) {
+            let mut texels = Vec::new();
+            for blocks in mip.chunks_exact(texture.layer_len(level) as usize) {
+                decode::layer(&texture, level, blocks, keep, &mut texels);
             }
+            *mip = texels.into();
         }
-    } else {
-        // The blob has the coarsest mip first, and Bevy the finest.
-        data.reserve_exact(blob.bytes().len());
-        for &span in &texture.mips {
-            data.extend_from_slice(blob.slice(span)?);
+    }
+    if needs.mirror && texture.shape == Shape::Cube {
+        for (level, mip) in mips.iter_mut().enumerate() {
+            let mut faces = Vec::from(std::mem::take(mip));
+            cube::mirror(&mut faces, (size[0] as usize >> level).max(1));
+            *mip = faces.into();
         }
     }
 
@@ -135,9 +155,9 @@ fn convert(texture: &Texture, blob: &Blob<Texture>, needs: Needs) -> Result<Imag
     let format = if texture.srgb { format.add_srgb_suffix() } else { format };
     let usage = RenderAssetUsages::RENDER_WORLD;
     let mut image = Image::new_uninit(extent, TextureDimension::D2, format, usage);
-    (image.data, image.data_order) = (Some(data), TextureDataOrder::MipMajor);
+    image.data_order = TextureDataOrder::MipMajor;
     image.texture_descriptor.label = Some(TEXTURE_LABEL);
-    image.texture_descriptor.mip_level_count = mips;
+    image.texture_descriptor.mip_level_count = mips.len() as u32;
     let dimension = match texture.shape {
         Shape::Cube => Some(TextureViewDimension::Cube),
         Shape::Array => Some(TextureViewDimension::D2Array),
@@ -145,21 +165,23 @@ fn convert(texture: &Texture, blob: &Blob<Texture>, needs: Needs) -> Result<Imag
     };
     image.texture_view_descriptor =
         dimension.map(|_| TextureViewDescriptor { dimension, ..default() });
-    Ok(image)
+    Ok((image, mips))
 }
 
 /// If the texture must be decoded, the bytes of each decoded texel that make the new one.
 fn bytes_to_keep(texture: &Texture, needs: Needs) -> Option<&'static [usize]> {
-    let is_cropped = needs.crop && texture.uv_scale != [1.0; 2];
+    // Blocks can be neither cut nor turned over.
+    let is_reshaped = needs.crop && texture.uv_scale != [1.0; 2]
+        || needs.mirror && texture.format.block_size() != [1, 1];
     if texture.format.is_hdr() {
-        return is_cropped.then_some(&[0, 1, 2, 3, 4, 5, 6, 7]);
+        return is_reshaped.then_some(&[0, 1, 2, 3, 4, 5, 6, 7]);
     }
     // Bevy rebuilds a normal's Z only for a format of two channels, and never reads Y from alpha.
     match texture.channels {
         Channels::NormalRa => Some(&[0, 3]),
-        Channels::NormalRg if is_cropped || texture.format != TextureFormat::Bc5 => Some(&[0, 1]),
+        Channels::NormalRg if is_reshaped || texture.format != TextureFormat::Bc5 => Some(&[0, 1]),
         Channels::R if needs.grey => Some(&[0, 0, 0, 3]),
-        _ => is_cropped.then_some(&[0, 1, 2, 3]),
+        _ => is_reshaped.then_some(&[0, 1, 2, 3]),
     }
 }
 

@@ -1,7 +1,11 @@
 //! A model as a tree of entities: a root, its nodes, and below a node an entity for each submesh at
 //! each level of detail.
 
-use std::collections::{HashMap, hash_map::Entry};
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    hash::{DefaultHasher, Hash},
+    sync::Arc,
+};
 
 use bevy::{
     animation::AnimatedBy,
@@ -9,6 +13,7 @@ use bevy::{
         primitives::Aabb,
         visibility::{DynamicSkinnedMeshBounds, NoAutoAabb, VisibilityRange},
     },
+    light::NotShadowCaster,
     math::Affine3A,
     mesh::{
         morph::{MAX_MORPH_WEIGHTS, MeshMorphWeights},
@@ -20,6 +25,7 @@ use lodestone_runtime::{
     AssetInfo, Result,
     formats::{
         Trs,
+        collision::Colliders,
         material::Material,
         mesh::Stream,
         model::{Model, NodeMesh},
@@ -27,20 +33,27 @@ use lodestone_runtime::{
 };
 
 use super::{
-    clip, lights,
-    load::{Load, refusal, transform},
-    material,
-    mesh::{self, Pieces},
-    uvs::UvChannels,
+    components::{self, Components},
+    lights,
 };
 use crate::{
-    placed::{Extras, Lod, Threshold, Winding},
+    convert::{
+        clip,
+        load::{Load, refusal, transform},
+        material,
+        mesh::{self, Pieces},
+        uvs::UvChannels,
+    },
+    placed::{CollisionShape, Extras, Lod, Threshold, Winding},
     version::SceneAsset,
 };
 
 /// Makes the labels `Scene0`, `Scene1` and so on that the game has asked for, as Bevy's glTF loader
 /// names them.
-pub(super) fn add_wanted_scenes(load: &mut Load<'_, '_>, info: &AssetInfo) -> Result<()> {
+pub(in crate::convert) fn add_wanted_scenes(
+    load: &mut Load<'_, '_>,
+    info: &AssetInfo,
+) -> Result<()> {
     let count = load.read::<Model, _>(info, |blob| Ok(blob.descriptor().scenes.len()))?;
     for scene in 0..count {
         let label = format!("Scene{scene}");
@@ -51,14 +64,18 @@ pub(super) fn add_wanted_scenes(load: &mut Load<'_, '_>, info: &AssetInfo) -> Re
     Ok(())
 }
 
-pub(super) fn convert(
+pub(in crate::convert) fn convert(
     load: &mut Load<'_, '_>,
     info: &AssetInfo,
     scene: usize,
 ) -> Result<SceneAsset> {
     let model = load.read(info, Model::from_blob)?;
     let mut tree = Tree::new(&info.name, &model);
-    tree.spawn_nodes(scene);
+    info.hash.hash(&mut tree.fingerprint);
+    tree.spawn_nodes(load, &Components::of(info), scene)?;
+    if let Some(collision) = model.collision.filter(|_| scene == 0) {
+        tree.spawn_colliders(load, &load.info(collision)?)?;
+    }
     if !model.clips.is_empty() || !model.skins.is_empty() || has_morphs(&model) {
         tree.add_player(load)?;
     }
@@ -72,12 +89,17 @@ pub(super) fn convert(
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
                 let info = load.info(model.meshes[shown.mesh as usize].asset)?;
+                let changes = shown.materials.iter().map(|number| channels.get(number));
+                (info.hash, changes.collect::<Vec<_>>()).hash(&mut tree.fingerprint);
                 new.insert(mesh::pieces(load, &info, shown, &channels)?)
             }
         };
         tree.spawn_mesh(load, index, shown, pieces)?;
     }
-    Ok(SceneAsset::new(tree.world))
+    if model.has_components() {
+        components::check_spawnable(load, &info.name, &tree.world)?;
+    }
+    Ok(super::finish(tree.world, tree.root, &tree.fingerprint))
 }
 
 fn channels_that_change_meshes(
@@ -105,6 +127,7 @@ struct Tree<'a> {
     entities: Vec<Option<Entity>>,
     /// For each node, the matrix from its space to the model's at rest.
     rest: Vec<Affine3A>,
+    fingerprint: DefaultHasher,
 }
 
 impl<'a> Tree<'a> {
@@ -117,10 +140,23 @@ impl<'a> Tree<'a> {
             let above = node.parent.map_or(Affine3A::IDENTITY, |parent| rest[parent as usize]);
             rest.push(above * transform(node.transform).compute_affine());
         }
-        Self { name, model, world, root, entities: vec![None; model.nodes.len()], rest }
+        Self {
+            name,
+            model,
+            world,
+            root,
+            entities: vec![None; model.nodes.len()],
+            rest,
+            fingerprint: default(),
+        }
     }
 
-    fn spawn_nodes(&mut self, scene: usize) {
+    fn spawn_nodes(
+        &mut self,
+        load: &mut Load<'_, '_>,
+        components: &Components<'_>,
+        scene: usize,
+    ) -> Result<()> {
         for (index, node) in self.model.scene_nodes(scene) {
             let parent = node.parent.map(|parent| parent as usize);
             // Only the top of a hidden branch is hidden, so that showing it shows them all.
@@ -142,13 +178,36 @@ impl<'a> Tree<'a> {
             if let Some(camera) = node.camera {
                 lights::add_camera(&mut entity, camera, false);
             }
+            components.insert(load, &node.name, &node.components, &mut entity)?;
             self.entities[index] = Some(entity.id());
         }
+        Ok(())
+    }
+
+    fn spawn_colliders(&mut self, load: &Load<'_, '_>, info: &AssetInfo) -> Result<()> {
+        info.hash.hash(&mut self.fingerprint);
+        for shape in load.read(info, Colliders::from_blob)?.shapes() {
+            let Some(rigid) = shape.geometry.placed(&shape.in_node) else { continue };
+            let node = shape.node.and_then(|node| *self.entities.get(node as usize)?);
+            self.world.spawn((
+                ChildOf(node.unwrap_or(self.root)),
+                transform(Trs {
+                    translation: rigid.position,
+                    rotation: rigid.rotation,
+                    ..Trs::IDENTITY
+                }),
+                CollisionShape { geometry: Arc::new(rigid.geometry), is_trigger: shape.is_trigger },
+            ));
+        }
+        Ok(())
     }
 
     fn add_player(&mut self, load: &mut Load<'_, '_>) -> Result<()> {
         let ids = clip::target_ids(self.model);
         let graph = clip::graph(load, self.name, self.model, &ids)?;
+        for clip in graph.1.iter() {
+            (clip.looping, clip.velocity.to_array().map(f32::to_bits)).hash(&mut self.fingerprint);
+        }
         self.world.entity_mut(self.root).insert((AnimationPlayer::default(), graph));
         for (entity, id) in self.entities.iter().zip(ids) {
             if let Some(entity) = *entity {
@@ -201,6 +260,9 @@ impl<'a> Tree<'a> {
                             VisibilityRange { use_aabb: placing.use_aabb, ..range },
                             lod.clone(),
                         ));
+                    }
+                    if shown.no_shadows {
+                        entity.insert(NotShadowCaster);
                     }
                     if let Some(skinned) = &skinned {
                         entity.insert((skinned.clone(), DynamicSkinnedMeshBounds));

@@ -20,9 +20,10 @@ pub(super) fn add_light(entity: &mut EntityWorldMut<'_>, light: Light) {
     let illuminance = light.intensity * version::light_scale();
     // Bevy takes the lumens of a whole sphere, for a spot too.
     let intensity = illuminance * 4.0 * PI;
+    let shadow_maps_enabled = light.casts_shadows();
     match light.shape {
         LightShape::Directional => {
-            entity.insert(DirectionalLight { color, illuminance, ..default() })
+            entity.insert(DirectionalLight { color, illuminance, shadow_maps_enabled, ..default() })
         }
         LightShape::Spot { inner, outer } => {
             let outer_angle = outer.min(FRAC_PI_2 - 1e-3);
@@ -33,10 +34,13 @@ pub(super) fn add_light(entity: &mut EntityWorldMut<'_>, light: Light) {
                 range,
                 inner_angle,
                 outer_angle,
+                shadow_maps_enabled,
                 ..default()
             })
         }
-        _ => entity.insert(PointLight { color, intensity, range, ..default() }),
+        _ => {
+            entity.insert(PointLight { color, intensity, range, shadow_maps_enabled, ..default() })
+        }
     };
 }
 
