@@ -6,8 +6,9 @@ use lodestone_runtime::{
     formats::{
         Aabb, Blob, FormatError,
         animation::{Clip, DecodedClip, DecodedTrack},
+        bvh::Ray,
         chunk::Chunk,
-        collision::Colliders,
+        collision::{Colliders, Geometry},
         material::Material,
         mesh::{Mesh, Stream},
         model::{Model, PieceCutter},
@@ -37,7 +38,7 @@ pub fn blob(bytes: &[u8]) -> bool {
         scene,
         texture,
         world,
-        |bytes| Colliders::from_blob(&Blob::parse(bytes)?).map(drop),
+        colliders,
         |bytes| Material::from_blob(&Blob::parse(bytes)?).map(drop),
         |bytes| Shader::source(&Blob::parse(bytes)?).map(drop),
     ];
@@ -90,6 +91,27 @@ fn chunk(bytes: Bytes) -> Result {
     chunk.rows(|material| material.0 == 1);
     let room = World::from_blob(&Blob::parse(stored("room.world.toml"))?)?;
     ambient_at(&room, &gains, [15.0, 2.2, 2.2], |_| Some(&chunk));
+    Ok(())
+}
+
+fn colliders(bytes: Bytes) -> Result {
+    let colliders = Colliders::from_blob(&Blob::parse(bytes)?)?;
+    let (ray, (bvh, order)) = (Ray::new([0.1, 9.0, 0.1], [0.0, -1.0, 0.0]), colliders.bvh());
+    bvh.cast(&ray.with_slack(100.0), f32::MAX, |place, limit| {
+        let shape = &colliders.shapes()[order[place] as usize];
+        if let Geometry::Hull(mesh) | Geometry::Mesh(mesh) = &*shape.geometry {
+            assert!(mesh.cast(&ray, limit).is_none_or(|(at, _)| at < mesh.triangles().len()));
+        }
+        assert!(
+            shape.geometry.placed(&shape.in_model).is_none_or(|rigid| rigid.geometry.is_valid())
+        );
+        limit
+    });
+    if let Some((points, triangles)) =
+        (colliders.surface_len().1 < 100_000).then(|| colliders.surface()).flatten()
+    {
+        assert!(triangles.as_flattened().iter().all(|&index| (index as usize) < points.len()));
+    }
     Ok(())
 }
 

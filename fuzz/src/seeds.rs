@@ -15,6 +15,7 @@ use lodestone_runtime::{
         },
         changes::{Changes, ObjectChange, Place},
         codec::Codec,
+        collision::{Colliders, Geometry, Shape, TriangleMesh},
         file,
         mesh::{Encoding, IndexRange, Lod, Mesh, Submesh},
         model::{Component, Model, NodeKeys},
@@ -111,6 +112,18 @@ fn level() -> Vec<u8> {
     model.to_blob().unwrap()
 }
 
+/// A shape of every type, where format 1 has one mesh.
+fn colliders() -> Vec<u8> {
+    let cube = Geometry::Box { half_size: [1.0; 3] };
+    let (points, triangles) = cube.surface();
+    let mesh = TriangleMesh::new(points.to_vec(), &triangles.repeat(3)).unwrap();
+    let round =
+        [Geometry::Sphere { radius: 1.0 }, Geometry::Capsule { radius: 1.0, half_height: 1.0 }];
+    let all =
+        round.into_iter().chain([Geometry::Hull(mesh.clone()), Geometry::Mesh(mesh), cube.clone()]);
+    Colliders::new(all.map(Shape::new).collect(), vec![1, 2]).to_blob().unwrap()
+}
+
 /// A build with checksums, whose `large` blob has two pieces.
 fn index_and_pack(codec: Codec, large: usize) -> Vec<u8> {
     let mut build = MemoryBuild::new();
@@ -134,7 +147,7 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
             let meshes = [Encoding::Plain, Encoding::Meshopt].map(tiered_mesh);
             stored
                 .chain(meshes)
-                .chain([packed_clip(), level()])
+                .chain([packed_clip(), level(), colliders()])
                 .chain(crate::streamed::blobs())
                 .chain(crate::navmesh::blobs())
                 .collect()

@@ -244,3 +244,10 @@ impl Drop for Inner {
         }
     }
 }
+
+/// The answer depends on a part of the world that is not loaded. Ask again after later updates, or
+/// treat the place as solid so that nothing falls through it.
+#[cfg(any(feature = "collision", feature = "voxel"))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("that part of the world is not loaded")]
+pub struct NotLoaded;

@@ -25,6 +25,7 @@
 //! | `render` | a forward renderer |
 //! | `voxel` | streaming of voxel worlds |
 //! | `mesh-world` | streaming of scenes, cell by cell |
+//! | `collision` | rays against a level, and its shapes for a physics engine |
 //! | `navigation` | nearest points and paths on navmeshes |
 //! | `scene` | objects, a hierarchy and spawning |
 //!
@@ -42,6 +43,8 @@ mod kinds;
 mod sync;
 
 pub mod animation;
+#[cfg(feature = "collision")]
+pub mod collision;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 #[cfg(feature = "mesh-world")]

@@ -46,6 +46,12 @@ impl Mesh {
         self.layout.read(&self.reader, 0).map(MeshData)
     }
 
+    /// The finest level, with a tree over it. This blocks like [`Mesh::read`].
+    #[cfg(feature = "collision")]
+    pub(crate) fn read_as_collider(&self) -> Result<lodestone_formats::collision::DrawnMesh> {
+        Ok(lodestone_formats::collision::DrawnMesh::new(self.descriptor(), &self.read()?.0)?)
+    }
+
     /// Says how many pixels one of the mesh's units covers at its nearest point, so that it keeps
     /// only the LODs that stray by under a pixel. Call it each frame, for each use: the largest counts.
     ///

@@ -10,12 +10,7 @@ use lodestone_formats::{
 use lodestone_voxel::{Ambient, Bounds, ambient_at};
 
 use super::{VoxelWorld, edit::builds_a_chunk};
-
-/// The answer depends on a part of the world that is not loaded. Ask again after later updates, or
-/// treat the place as solid so that nothing falls through it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("that part of the world is not loaded")]
-pub struct NotLoaded;
+pub use crate::error::NotLoaded;
 
 /// A voxel that is not air. Glass counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! Poses, clips and playback, against closed forms.
+//! Poses, clips, playback and rays, against closed forms.
 
 mod animator;
 mod binding;
@@ -6,6 +6,8 @@ mod bounds;
 mod events;
 mod loading;
 mod playback;
+#[cfg(feature = "collision")]
+mod rays;
 
 use glam::{Mat4, Quat, Vec3};
 use lodestone_formats::{

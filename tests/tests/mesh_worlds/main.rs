@@ -3,6 +3,7 @@
 mod changes;
 mod lasting;
 mod navmesh;
+mod rays;
 mod revising;
 mod streaming;
 mod town;
