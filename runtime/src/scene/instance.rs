@@ -27,7 +27,7 @@ pub struct ModelInstance {
 
 /// On an object that is one node of a model. [`Model::part`] gives its mesh, if it has one.
 ///
-/// Moving the object poses the model, and switching it off hides that part of the model. Giving it
+/// Moving the object poses the model, and switching it off or destroying it hides that part. Giving it
 /// another parent, or changing its [`Light`](super::Light), does not change how the model is drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -226,6 +226,29 @@ impl Objects {
         match model.unwrap_or(shadowed) {
             model if model.is_ready() => shown.model = model,
             model => self.insert(id, AwaitedModel { model, has_failed: false }),
+        }
+    }
+
+    /// Takes an object that is being destroyed out of its model, if that stays.
+    pub(super) fn hide_if_model_node(&mut self, id: ObjectId) {
+        let is_node = self.node(id).is_some_and(|object| object.role != NodeRole::Plain);
+        let node = self.get::<ModelNode>(id).filter(|_| is_node).map(|node| *node);
+        if let Some(node) =
+            node.filter(|node| self.node(node.instance).is_some_and(|owner| !owner.dying))
+        {
+            self.hide_destroyed_node(node.instance, node.index);
+        }
+    }
+
+    /// Hides a node that has no object any more, as switching that off would have.
+    pub(super) fn hide_destroyed_node(&mut self, instance: ObjectId, index: usize) {
+        if let Some(pose) =
+            self.get_mut::<ModelInstance>(instance).and_then(ModelInstance::pose_mut)
+            && let Some(local) = pose.locals_mut().get_mut(index)
+        {
+            local.scale = Vec3::ZERO;
+            pose.set_hidden(index, true);
+            self.changed_model_nodes.push(instance);
         }
     }
 

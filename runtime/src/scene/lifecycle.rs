@@ -288,6 +288,7 @@ impl Objects {
         }
         while let Some(id) = self.to_destroy.pop() {
             if self.contains(id) {
+                self.hide_if_model_node(id);
                 self.free(id);
             }
         }

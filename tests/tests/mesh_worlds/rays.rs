@@ -12,7 +12,7 @@ use lodestone_runtime::{
 };
 use lodestone_tests::{DESKTOP, Studio, studio};
 
-use crate::town::{CUBE, EAST, Game, WEST, WEST_END, id};
+use crate::town::{CUBE, EAST, Game, WEST, WEST_END};
 
 /// An OBJ of named boxes, each from its least to its greatest corner.
 fn blocks(all: &[(&str, [f32; 3], [f32; 3])]) -> String {
@@ -94,10 +94,13 @@ fn a_door_is_hit_where_it_is_now_whether_its_shapes_are_cooked_or_drawn() {
         let across = Ray::new(vec3(12.0, 1.0, -0.5), Vec3::NEG_X);
         assert_eq!(look(&mut objects, across), "Door 1950");
 
-        studio.write("gate.obj", gate(4.0));
-        studio.cook();
-        assert!(assets.refresh().unwrap());
-        assets.settle();
+        let reload = |post: f32| {
+            studio.write("gate.obj", gate(post));
+            studio.cook();
+            assert!(assets.refresh().unwrap());
+            assets.settle();
+        };
+        reload(4.0);
         assert_eq!(look(&mut objects, ahead), "Post 6000", "{rule} {key}");
 
         objects.set_active(door, false);
@@ -105,6 +108,8 @@ fn a_door_is_hit_where_it_is_now_whether_its_shapes_are_cooked_or_drawn() {
         objects.set_active(door, true);
         assert_eq!(look(&mut objects, across), "Door 1950");
         objects.destroy(door);
+        assert_eq!(look(&mut objects, across), "", "{rule} {key}");
+        reload(3.0);
         assert_eq!(look(&mut objects, across), "", "{rule} {key}");
         assert_eq!(look(&mut Objects::new(), ahead), "");
     }
@@ -145,10 +150,8 @@ fn a_streamed_scene_is_hit_where_it_is_loaded_and_unknown_elsewhere() {
     };
     assert_eq!(body_at(&mut game, WEST, 484.0, 4.0), Err(NotLoaded));
     assert_eq!(body_at(&mut game, WEST, 16.0, 20.0), Ok(None));
-    assert_eq!(
-        body_at(&mut game, WEST, 11.0, 21.0),
-        Ok(Some((Body::Prop(id("statue/head")), 5.5)))
-    );
+    let head = game.world.find("head").unwrap().id;
+    assert_eq!(body_at(&mut game, WEST, 11.0, 21.0), Ok(Some((Body::Prop(head), 5.5))));
     let cart = Body::Object(game.object("cart"));
     assert_eq!(body_at(&mut game, WEST, 27.0, 27.0), Ok(Some((cart, 4.0))));
 

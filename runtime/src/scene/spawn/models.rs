@@ -64,8 +64,13 @@ impl Objects {
                 self.mark_model_node_changed(node);
             }
         }
-        self.insert(id, SpawnedModel { model, nodes });
         self.set_model_instance(id, handle);
+        for (index, node) in nodes.iter().enumerate() {
+            if node.is_some_and(|node| !self.contains(node)) {
+                self.hide_destroyed_node(id, index);
+            }
+        }
+        self.insert(id, SpawnedModel { model, nodes });
         self.watch_reloads(handle);
     }
 

@@ -84,7 +84,7 @@ fn rooms_of_single_faces_stay_hollow_and_a_block_without_a_foot_is_solid() {
 #[test]
 fn a_ring_keeps_its_hole_and_is_the_same_for_any_threads_and_places() {
     let ring = Shape::surface([32, 12], |u, v| {
-        let [around, across] = [u, v].map(|share| share * std::f32::consts::TAU);
+        let [around, across] = [u, -v].map(|share| share * std::f32::consts::TAU);
         let normal = Quat::from_rotation_y(around) * Vec3::new(across.cos(), across.sin(), 0.0);
         (Quat::from_rotation_y(around) * Vec3::X * 2.0 + normal * 0.5, normal)
     });
