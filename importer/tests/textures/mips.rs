@@ -92,7 +92,8 @@ fn thin_blades_keep_their_coverage() {
 #[test]
 fn thin_lines_do_not_move_the_cut_in_a_ramp() {
     // Filtering takes the lines on the left below the cutoff. The ramp passes from row 96 on.
-    let alpha = |x: u32, y: u32| if x < 64 { 255 * u8::from(x % 4 == 0) } else { 2 * y as u8 };
+    let alpha =
+        |x: u32, y: u32| if x < 64 { 255 * u8::from(x.is_multiple_of(4)) } else { 2 * y as u8 };
     let image = paint(128, 128, |x, y| [90, 90, 90, alpha(x, y)]);
     assert_coverage_holds(&image, 0.75);
     let project = cooked(BC, "alpha_cutoff = 0.75", &image);
