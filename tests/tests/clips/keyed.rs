@@ -193,6 +193,28 @@ fn a_scene_plays_it_on_a_piece_of_the_model_whether_or_not_it_is_streamed() {
 }
 
 #[test]
+fn shards_share_the_jobs_of_a_streamed_scene_that_plays_one() {
+    let [plain, keyed] = ["static = false".into(), format!("clip = '{CLIP}'")].map(|key| {
+        let project = project(DESKTOP, "nodes.Door.keys = [{ time = 1, scale = 2 }]");
+        let object = "[[objects]]\nmodel = 'door.glb'\n";
+        project.write("a.scene.toml", format!("stream = {{}}\n{object}{object}{key}"));
+        let cache = format!("--remote-cache={}", project.path("cache").display());
+        let run = project.run(&["cook", &cache, "--shard=0/1"]).success();
+        let said = run.stdout + &run.stderr;
+        said.lines().find(|line| line.starts_with("shard 0/1:")).unwrap().to_owned()
+    });
+    assert_eq!(plain, keyed);
+}
+
+#[test]
+fn mv_rewrites_its_model() {
+    let project = project(DESKTOP, "nodes.Door.keys = []");
+    project.run(&["mv", "door.glb", "kit/gate.glb"]).success();
+    assert!(fs::read_to_string(project.source(CLIP)).unwrap().contains("kit/gate.glb"));
+    project.cook();
+}
+
+#[test]
 fn other_engines_get_a_glb_with_the_paths_of_its_nodes_and_its_events() {
     let keys = "loop = true\nevents = [{ time = 0.5, name = 'click' }]
         nodes.Door.keys = [{ time = 1, rotation = [0, 30, 0] }]";

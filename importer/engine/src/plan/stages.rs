@@ -94,10 +94,13 @@ impl<'a> Plan<'a> {
         let view = View { uses: Some(&uses), ..*view };
         let mut assets = CookedAssets::default();
         assets.waiting = view.tree.files().map(|file| file.name.clone()).collect();
+        let mut last_wanted = HashSet::new();
         loop {
             self.run_stage(&View { assets: Some(&assets), ..view }, pass, Stage::Reading)?;
-            let wanted = std::mem::take(assets.wanted.get_mut());
-            if wanted.is_empty() {
+            let mut wanted = std::mem::take(assets.wanted.get_mut());
+            wanted.retain(|source| assets.waiting.contains(source));
+            // The same sources twice wait for each other, which the cook that links will report.
+            if wanted.is_empty() || wanted == last_wanted {
                 return Ok(());
             }
             let mut inputs = workers.pool.install(|| Plan::new(&view, None))?;
@@ -107,9 +110,26 @@ impl<'a> Plan<'a> {
             }
             inputs.run_stage(&view, workers, Stage::Requesting)?;
             inputs.run_stage(&view, workers, Stage::Serving)?;
-            inputs.done().for_each(|(source, entry)| assets.add(source, &entry.record));
-            assets.waiting.retain(|source| !wanted.contains(source));
+            // An input may read assets too, as a keyed clip does. What it asks for joins the next round.
+            inputs.hand_over(&mut assets, &wanted, workers);
+            inputs.run_stage(&View { assets: Some(&assets), ..view }, workers, Stage::Reading)?;
+            let blocked = inputs.hand_over(&mut assets, &wanted, workers);
+            assets.wanted.get_mut().extend(blocked);
+            last_wanted = wanted;
         }
+    }
+
+    /// Gives `assets` those of the `wanted` sources that are done or have failed, and returns the others.
+    fn hand_over(
+        &self,
+        assets: &mut CookedAssets,
+        wanted: &HashSet<String>,
+        pass: &dyn Pass,
+    ) -> HashSet<String> {
+        self.done().for_each(|(source, entry)| assets.add(source, &entry.record));
+        let blocked = self.waiting_readers(pass);
+        assets.waiting.retain(|source| !wanted.contains(source) || blocked.contains(source));
+        blocked
     }
 
     /// Wakes the sources whose requesters have changed their wishes. A source that is awake needs all
