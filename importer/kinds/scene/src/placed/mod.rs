@@ -35,9 +35,6 @@ pub(crate) struct Placement<'a> {
     pub world: Affine3A,
     /// From its prefab's space to the world's.
     pub prefab_to_world: Affine3A,
-    /// Whether it and all above it are switched on.
-    #[allow(dead_code)]
-    pub is_active: bool,
     /// Whether it or an object above it is switched off, or has `static = false`.
     pub is_dynamic: bool,
     /// Whether it has a model that never moves, and so counts in proxies, navmeshes and bakes.
@@ -55,7 +52,6 @@ pub(crate) struct HandedDown<T> {
 struct Parent<T> {
     id: LastingId,
     world: Affine3A,
-    is_active: bool,
     is_dynamic: bool,
     state: T,
 }
@@ -74,7 +70,7 @@ impl PlacedModels {
         mut visit: impl FnMut(Placement<'a>, T) -> Result<HandedDown<T>>,
     ) -> Result<()> {
         let (id, world) = (LastingId::SCENE, Affine3A::IDENTITY);
-        let scene = Parent { id, world, is_active: true, is_dynamic: false, state: top };
+        let scene = Parent { id, world, is_dynamic: false, state: top };
         let mut queue = VecDeque::from([(self.outermost(), scene)]);
         let mut parents = Vec::new();
         while let Some((prefab, top)) = queue.pop_front() {
@@ -84,8 +80,8 @@ impl PlacedModels {
                 let id =
                     if object.id.is_some() { top.id } else { parent.id }.join(prefab.keys[index]);
                 let world = parent.world * affine(object.transform);
-                let is_active = parent.is_active && !object.inactive;
-                let is_dynamic = parent.is_dynamic || !is_active || object.is_static == Some(false);
+                let is_dynamic =
+                    parent.is_dynamic || object.inactive || object.is_static == Some(false);
                 let model = object.model.map(|id| self.models.number(id));
                 let is_still = |model| object.is_static.unwrap_or(!self.models.get(model).moves);
                 let placement = Placement {
@@ -95,12 +91,11 @@ impl PlacedModels {
                     model,
                     world,
                     prefab_to_world: top.world,
-                    is_active,
                     is_dynamic,
                     is_static: !is_dynamic && object.clip.is_none() && model.is_some_and(is_still),
                 };
                 let HandedDown { to_children, to_nested } = visit(placement, parent.state)?;
-                let own = Parent { id, world, is_active, is_dynamic, state: to_children };
+                let own = Parent { id, world, is_dynamic, state: to_children };
                 parents.push(own);
                 let nested = self.nested_in(object);
                 queue.extend(nested.map(|nested| (nested, Parent { state: to_nested, ..own })));
