@@ -31,7 +31,7 @@ fn cameras_borrow_the_sky_sun_fog_and_exposure_of_the_outermost_scene() {
             "sun",
             format!(
                 "sky.color = [0, 0, 0]\n{}\nobjects = [{{ scene = 'inner.scene.toml' }}]",
-                sun(1.5708)
+                sun(std::f32::consts::FRAC_PI_2)
             ),
         ),
         ("air", "fog = { density = 0.231, color = [0, 0.4, 0] }".into()),
