@@ -6,7 +6,7 @@
 
 use std::{
     collections::HashSet,
-    fs,
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -46,7 +46,7 @@ pub(super) fn commit(changes: &[FileChange], ends: &Ends) -> Result<()> {
         let folder = ends.to.parent().unwrap_or(&ends.to);
         fs::create_dir_all(folder).or_cannot("create", folder)?;
         ends.check_free()?;
-        disk::rename(&ends.from, &ends.to).or_cannot("move", &ends.from)
+        move_source(ends).or_cannot("move", &ends.from)
     };
     let mut result = attempt();
 
@@ -73,6 +73,18 @@ pub(super) fn commit(changes: &[FileChange], ends: &Ends) -> Result<()> {
         }
     }
     result
+}
+
+/// Wine, and FAT under Linux, do nothing for a rename to the same name in another case. It then takes
+/// two steps.
+fn move_source(ends: &Ends) -> io::Result<()> {
+    disk::rename(&ends.from, &ends.to)?;
+    if !ends.is_case_still_to_change() {
+        return Ok(());
+    }
+    let between = ends.to.with_added_extension(format!("lodestone-mv-{}", std::process::id()));
+    disk::rename(&ends.from, &between)?;
+    disk::rename(&between, &ends.to).inspect_err(|_| drop(disk::rename(&between, &ends.from)))
 }
 
 impl Staged {

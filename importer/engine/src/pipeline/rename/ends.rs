@@ -57,17 +57,20 @@ impl Ends {
 
     /// Refuses to replace anything, also a file that a cook would not list.
     pub fn check_free(&self) -> Result<()> {
-        let Renaming { from, to } = &self.renaming;
         // Where case does not count, the new name of a change of case opens the old file.
+        if !self.is_case_still_to_change() && fs::symlink_metadata(&self.to).is_ok() {
+            return Err(occupied(format!("`{}` exists, and would be lost", self.renaming.to)));
+        }
+        Ok(())
+    }
+
+    /// Whether the two names differ only in case, and their folder does not list the new one.
+    pub fn is_case_still_to_change(&self) -> bool {
         let is_listed = || {
             let entries = self.to.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
             entries.map(|entry| entry.file_name()).any(|own| Some(&*own) == self.to.file_name())
         };
-        let is_other = from.to_lowercase() != to.to_lowercase() || is_listed();
-        if is_other && fs::symlink_metadata(&self.to).is_ok() {
-            return Err(occupied(format!("`{to}` exists, and would be lost")));
-        }
-        Ok(())
+        self.renaming.from.to_lowercase() == self.renaming.to.to_lowercase() && !is_listed()
     }
 
     fn check_name(&self, tree: &Tree) -> Result<()> {
