@@ -127,6 +127,11 @@ impl InputFile {
     }
 }
 
+/// Whether `path` stays within any folder that it is joined to, on any system.
+fn leads_down(path: &str) -> bool {
+    !path.starts_with('/') && !path.contains(':') && !path.contains("..")
+}
+
 struct Gatherer<'a> {
     cx: &'a Context<'a>,
     files: Vec<InputFile>,
@@ -148,7 +153,7 @@ impl Gatherer<'_> {
             };
             let bundled = path.text.split_once(BUNDLED).filter(|_| name.is_none());
             let number = self.add(path.kind, name, &path.text);
-            if let Some((_, own)) = bundled.filter(|(_, own)| !own.contains("..")) {
+            if let Some((_, own)) = bundled.filter(|(_, own)| leads_down(own)) {
                 self.copies[number].source = ScratchSource::Bundled(own.into());
             }
             if !is_exact {

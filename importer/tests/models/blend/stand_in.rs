@@ -171,6 +171,22 @@ fn libraries_and_images_are_inputs_at_any_depth_and_in_any_spelling() {
 }
 
 #[test]
+fn a_path_among_blenders_own_assets_cannot_leave_them() {
+    let paths = [
+        ("LI", "/opt/blender/datafiles/assets/nodes/hair.blend"),
+        ("IM", "/opt/blender/datafiles/assets//art/a.png"),
+        ("IM", "/opt/blender/datafiles/assets/C:/art/b.png"),
+        ("IM", "/opt/blender/datafiles/assets/../c.png"),
+    ];
+    let project = level(&paths, "");
+    install(&project, "4.4.3", "cp request.json \"$home\"");
+    cook(&project, &[]).exits_with(1);
+    let request = fs::read(project.path("request.json")).unwrap();
+    let request: serde_json::Value = serde_json::from_slice(&request).unwrap();
+    assert_eq!(request["bundled"], json!({"input-1/file.blend": "nodes/hair.blend"}));
+}
+
+#[test]
 fn linked_data_that_is_missing_is_an_error_and_an_unused_file_is_not() {
     let project = level(&[("LI", "//gone.blend"), ("IM", "//gone.png")], "");
     assert_eq!(codes(&cook(&project, &[]).success().json()), [""; 0]);
