@@ -113,6 +113,20 @@ fn an_image_is_followed_through_every_kind_of_text() {
 }
 
 #[test]
+fn a_clips_name_is_not_taken_for_a_folder() {
+    let scene = "[[objects]]\nclip = \"walk\"";
+    let files = [
+        ("walk/a.png", "x"),
+        ("a.scene.toml", scene),
+        ("a.texture.toml", "atlas.folder = \"walk\""),
+    ];
+    let project = project_with(DESKTOP, &files);
+    mv(&project, "walk", "frames");
+    assert_eq!(text(&project, "a.scene.toml"), scene);
+    assert_eq!(text(&project, "a.texture.toml"), "atlas.folder = \"frames\"");
+}
+
+#[test]
 fn shaders_keep_their_includes_and_imports_also_in_ignored_folders() {
     let shader = "import package::lib::noise::{fbm};\nimport super::lib::noise;\n\
                   #include \"lib/noise.wgsl\" // super::lib::noise\n/*\n#include \"lib/noise.wgsl\"\n*/\n";

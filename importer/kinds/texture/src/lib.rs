@@ -55,15 +55,17 @@ pub use self::{
     },
 };
 
-/// The keys of a `*.texture.toml` that hold paths.
-const PATH_KEYS: &[&str] =
-    &["image", "layers.*", "cube.*", "channels.*.file", "atlas.folder", "atlas.sprites.*"];
+/// The keys of a `*.texture.toml` that hold the paths of files.
+const PATH_KEYS: &[&str] = &["image", "layers.*", "cube.*", "channels.*.file", "atlas.sprites.*"];
 
 /// Adds this kind to a registry.
 pub fn register(registry: &mut Registry) {
     registry
         .importer(import::TextureImporter)
-        .references(&[".texture.toml"], |file| file.toml_paths(PATH_KEYS))
+        .references(&[".texture.toml"], |file| {
+            file.toml_paths(PATH_KEYS)?;
+            file.toml_folders(&["atlas.folder"])
+        })
         .inspector(inspect::TextureInspector)
         .file_writer(inspect::TextureWriter)
         .rule::<TextureRule>()

@@ -11,18 +11,17 @@ use crate::{
 };
 
 impl Referrer<'_> {
-    /// Rewrites the paths of files and folders that a TOML file has under `keys`.
+    /// Rewrites the paths of files that a TOML file has under `keys`.
     ///
     /// A key is dotted, as `objects.*.model` is. `*` stands for any one key or item of an array, and
     /// `**` for any number of them. What is not a string is passed over.
     pub fn toml_paths(&mut self, keys: &[&str]) -> Result<()> {
-        self.toml_strings(keys, |file, path| {
-            if file.resolve_with_part(path).is_some() {
-                file.new_path(path)
-            } else {
-                file.new_folder_path(path)
-            }
-        })
+        self.toml_strings(keys, |file, path| file.new_path(path))
+    }
+
+    /// Like [`Referrer::toml_paths`], for keys that hold the paths of folders.
+    pub fn toml_folders(&mut self, keys: &[&str]) -> Result<()> {
+        self.toml_strings(keys, |file, path| file.new_folder_path(path))
     }
 
     /// Replaces each string under `keys` for which `new_text` gives another.
