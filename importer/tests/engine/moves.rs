@@ -127,6 +127,25 @@ fn a_clips_name_is_not_taken_for_a_folder() {
 }
 
 #[test]
+fn custom_properties_are_read_as_a_cook_reads_them() {
+    let gltf = r#"{"extras": ["//door.ogg", "audio/bell.ogg", "//../audio/bell.ogg", "notes"]}"#;
+    let files = [
+        ("levels/a.gltf", gltf),
+        ("levels/door.ogg", "x"),
+        ("levels/notes", "x"),
+        ("audio/bell.ogg", "x"),
+    ];
+    let project = project_with(DESKTOP, &files);
+    mv(&project, "levels/door.ogg", "levels/gate.ogg");
+    mv(&project, "levels/notes", "levels/plans");
+    mv(&project, "audio", "sfx");
+    assert_eq!(
+        text(&project, "levels/a.gltf"),
+        r#"{"extras": ["//gate.ogg", "/sfx/bell.ogg", "//../sfx/bell.ogg", "notes"]}"#
+    );
+}
+
+#[test]
 fn shaders_keep_their_includes_and_imports_also_in_ignored_folders() {
     let shader = "import package::lib::noise::{fbm};\nimport super::lib::noise;\n\
                   #include \"lib/noise.wgsl\" // super::lib::noise\n/*\n#include \"lib/noise.wgsl\"\n*/\n";

@@ -42,7 +42,7 @@ fn in_gltf(file: &mut Referrer<'_>) -> Result<()> {
         let Ok(old) = serde_json::from_slice::<String>(&json[span.clone()]) else {
             continue;
         };
-        let new = if is_uri { new_uri(file, &old) } else { file.new_path(&old) };
+        let new = if is_uri { new_uri(file, &old) } else { new_property_path(file, &old) };
         match new {
             Some(new) if is_binary => file.cannot_rewrite(&old, &new),
             Some(new) => file.replace(span, serde_json::Value::from(new).to_string()),
@@ -57,6 +57,19 @@ fn new_uri(file: &mut Referrer<'_>, uri: &str) -> Option<String> {
     let is_raw = file.resolve(&decoded).is_none() && file.resolve(uri).is_some();
     let path = file.new_search_path(if is_raw { uri } else { &decoded })?;
     Some(utf8_percent_encode(&path, NOT_IN_URI).to_string())
+}
+
+/// A custom property names a file only if it has an ending. As in a cook, its path starts at the file,
+/// also after Blender's `//`, or else at the source folder.
+fn new_property_path(file: &Referrer<'_>, text: &str) -> Option<String> {
+    let text = Some(text.trim()).filter(|text| text.contains('.'))?;
+    let (mark, path) = text.strip_prefix("//").map_or(("", text), |path| ("//", path));
+    let less_part = path.split('#').next().unwrap_or(path);
+    if file.resolve(path).is_some() || file.resolve(less_part).is_some() {
+        return Some(format!("{mark}{}", file.new_path(path)?));
+    }
+    let from_root = path.trim_start_matches("./").trim_start_matches("../");
+    file.new_path(&format!("/{from_root}"))
 }
 
 /// The strings that are a `uri` or a value within `extras`, with their quotes, and which they are.
