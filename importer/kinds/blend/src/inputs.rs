@@ -1,7 +1,7 @@
 //! Finds the files that a `.blend` and its libraries name, and makes the copies that Blender gets.
 //!
-//! File N lies in the folder `input-N`, and the source is file 0. Every path in a copy is replaced by
-//! such a place, also that of a file which was not found, so Blender can open nothing else.
+//! File N lies in the folder `input-N`, and the source is file 0. The path of each library, image, font
+//! and cache in a copy is replaced by such a place, also that of a file which was not found.
 
 use std::{cmp::Reverse, collections::HashMap};
 
