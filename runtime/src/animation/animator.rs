@@ -128,6 +128,12 @@ impl Animator {
         Ok(())
     }
 
+    /// Whether a clip's author has said that it does not loop.
+    pub(super) fn plays_once(&mut self, name: &str) -> Result<bool> {
+        let found = self.find(name)?;
+        Ok(self.clips[found].bound.clip().reader().plays_once())
+    }
+
     /// Fades to the rest pose.
     pub fn stop(&mut self, fade_seconds: f32) {
         if self.playing.take().is_some() {

@@ -14,7 +14,8 @@ impl Animator {
             };
             self.add_clip(&clip.name, &asset.typed::<AnimationClip>().ok_or_else(no_clip)?)?;
         }
-        self.set_looping(&clip.name, clip.looping)?;
+        let plays_once = clip.follows_clip && self.plays_once(&clip.name)?;
+        self.set_looping(&clip.name, clip.looping && !plays_once)?;
         self.player_mut().set_speed(clip.speed);
         self.play(&clip.name, 0.0)
     }

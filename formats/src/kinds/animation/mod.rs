@@ -31,7 +31,7 @@ pub use self::{
     targets::MAX_PACKED_NAME,
     write::{PackedTrack, write_packed},
 };
-use crate::{Blob, BlobWriter, Descriptor, FormatError, Kind, Span};
+use crate::{Blob, BlobWriter, Descriptor, FormatError, Kind, Section, Span};
 
 /// A clip's descriptor. Get one with [`Clip::from_blob`].
 #[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
@@ -52,6 +52,17 @@ pub struct Clip {
     /// and [`Blob::deserialize`] does not.
     #[rkyv(with = rkyv::with::Skip)]
     pub events: Vec<ClipEvent>,
+    /// Whether its author has said that it does not loop, which a scene then follows. It is in a section too.
+    #[rkyv(with = rkyv::with::Skip)]
+    pub plays_once: bool,
+}
+
+/// Holds [`Clip::plays_once`].
+#[derive(Archive, Serialize, Deserialize)]
+struct PlaysOnce(bool);
+
+impl Section for PlaysOnce {
+    const TAG: [u8; 4] = *b"once";
 }
 
 impl Descriptor for Clip {
@@ -145,6 +156,9 @@ impl Clip {
     /// The whole blob, with its events. `writer` holds the keys of its tracks.
     pub fn to_blob(&self, mut writer: BlobWriter) -> Result<Vec<u8>, FormatError> {
         events::add_section(self, &mut writer)?;
+        if self.plays_once {
+            writer.add_section(&PlaysOnce(true))?;
+        }
         writer.finish(self)
     }
 }

@@ -1,7 +1,7 @@
 //! Checks a clip, and samples it where it lies.
 
 use super::{
-    Clip, ClipEvent, Keys, Property, Track, events,
+    Clip, ClipEvent, Keys, PlaysOnce, Property, Track, events,
     mix::{mix, normalize},
     targets,
     timeline::{PackedTracks, Timeline},
@@ -25,6 +25,7 @@ impl ClipReader {
         let is_time = (0.0..=f32::MAX).contains(&stored.duration);
         ensure(is_time, "a clip's duration is invalid")?;
         stored.events = events::read(&blob, stored.duration)?;
+        stored.plays_once = blob.section::<PlaysOnce>()?.is_some_and(|once| once.0);
         if packed.is_some() {
             stored.tracks.pop_if(|last| last.keys.times.len == 0);
             stored.tracks.shrink_to_fit();
@@ -57,6 +58,11 @@ impl ClipReader {
     /// Whether it was cooked to loop.
     pub fn is_looping(&self) -> bool {
         self.stored.looping
+    }
+
+    /// Whether its author has said that it does not loop.
+    pub fn plays_once(&self) -> bool {
+        self.stored.plays_once
     }
 
     /// Its named moments, in order of time.

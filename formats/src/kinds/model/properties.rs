@@ -23,6 +23,8 @@ pub struct ObjectClip {
     pub asset: Option<AssetId>,
     /// Whether time wraps at the end, whatever the clip itself says.
     pub looping: bool,
+    /// Whether the author has left `looping` open, for [`Self::follow`] to decide.
+    pub follows_clip: bool,
     /// Multiplies time.
     pub speed: f32,
 }
@@ -30,7 +32,19 @@ pub struct ObjectClip {
 impl ObjectClip {
     /// A clip that loops at its own speed.
     pub fn new(name: impl Into<String>, asset: Option<AssetId>) -> Self {
-        Self { name: name.into(), asset, looping: true, speed: 1.0 }
+        Self { name: name.into(), asset, looping: true, follows_clip: false, speed: 1.0 }
+    }
+
+    /// Takes the object's `loop`, which may be absent.
+    pub fn set_loop(&mut self, looping: Option<bool>) {
+        (self.looping, self.follows_clip) = (looping.unwrap_or(true), looping.is_none());
+    }
+
+    /// An object with no `loop` of its own loops, unless its clip is declared to play once.
+    pub fn follow(&mut self, plays_once: bool) {
+        if self.follows_clip {
+            self.set_loop(Some(!plays_once));
+        }
     }
 }
 

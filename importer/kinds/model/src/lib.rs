@@ -131,7 +131,7 @@ impl Importer for ModelImporter {
     }
 
     fn version(&self) -> u32 {
-        10
+        11
     }
 
     fn suffixes(&self) -> &'static [&'static str] {

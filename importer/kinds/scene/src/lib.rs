@@ -59,7 +59,7 @@ impl Importer for SceneImporter {
     }
 
     fn version(&self) -> u32 {
-        7
+        8
     }
 
     fn suffixes(&self) -> &'static [&'static str] {

@@ -138,6 +138,27 @@ fn a_clip_is_the_models_own_or_from_a_file() {
 }
 
 #[test]
+fn a_clip_that_is_declared_not_to_loop_plays_once_unless_the_object_says_otherwise() {
+    let project = with_keys(&[
+        "clip = 'Open'",
+        "clip = { name = 'Open', loop = true }",
+        "clip = 'once.clip.toml'",
+        "clip = 'silent.clip.toml'",
+    ]);
+    let keys = "model = 'kit.glb'\nnodes.North.keys = [{ time = 1, position = [0, 1, 0] }]\n";
+    project.write("once.clip.toml", format!("loop = false\n{keys}"));
+    project.write("silent.clip.toml", keys);
+    let loops = || -> Vec<bool> {
+        let objects = Cooked::new(&project).objects();
+        objects.into_iter().map(|object| object.clip.unwrap().looping).collect()
+    };
+    assert_eq!(loops(), [true, true, false, true]);
+    let rule = "[[rules]]\nmatch = 'kit.glb'\nanimation = { loop = false }\n";
+    project.configure(&format!("{DESKTOP}{rule}"));
+    assert_eq!(loops(), [false, true, false, true]);
+}
+
+#[test]
 fn a_wrong_key_gives_its_line_and_what_may_be_meant() {
     let cases: [(&str, &[&str]); 10] = [
         ("node = 'Nort'", &["node-not-found", "did you mean `North`?"]),

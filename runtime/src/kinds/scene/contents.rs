@@ -18,6 +18,8 @@ pub struct PlacedClip {
     pub asset: Option<UntypedHandle>,
     /// Whether it starts again at its end.
     pub looping: bool,
+    /// Whether the clip still has to decide that, as in a model that is loaded as a scene.
+    pub(crate) follows_clip: bool,
     /// Multiplies time.
     pub speed: f32,
 }
@@ -40,6 +42,7 @@ impl Contents {
                 name: clip.name.clone(),
                 asset: clip.asset.map(|id| cx.dependency_untyped(id)).transpose()?,
                 looping: clip.looping,
+                follows_clip: clip.follows_clip,
                 speed: clip.speed,
             }));
         }

@@ -192,6 +192,32 @@ fn a_levels_property_names_a_take_without_its_prefix_or_a_file_that_has_one_clip
 }
 
 #[test]
+fn a_levels_clip_that_is_declared_not_to_loop_stays_at_its_end() {
+    let mut game = game();
+    let (mut writer, mut once) = (BlobWriter::new(), Clip::default());
+    let (times, values) = ([0.0f32, 1.0], [0.0f32, 1.0, 0.0, 0.0, 5.0, 0.0]);
+    let keys = Keys::new(writer.push(&times), writer.push(&values), Interpolation::Linear);
+    (once.duration, once.plays_once) = (1.0, true);
+    once.tracks = vec![Track::new("sail", 1, Property::Translation, keys)];
+    game.build.add("Spin", Kind::ANIMATION, once.to_blob(writer).unwrap(), &[]);
+    for (looping, height) in [(None, 5.0), (Some(true), 2.0)] {
+        let (mut level, mut played) = (mill(), ObjectClip::new("Spin", None));
+        played.set_loop(looping);
+        level.clip_nodes = vec![vec![1]; 2];
+        level.nodes[1].keys.get_or_insert_default().clip = Some(played);
+        game.write_model("kit", &level);
+        game.reload();
+        let (level, mut objects) = (game.load("kit"), super::registered());
+        objects.spawn_scene(&level).unwrap();
+        objects.update(1.25);
+        let piece = objects.find("sail").unwrap();
+        let drawn =
+            objects.get::<ModelInstance>(piece).unwrap().pose().unwrap().bone("sail").unwrap();
+        assert_eq!((objects.world_transform(piece).unwrap() * drawn).w_axis.y, height);
+    }
+}
+
+#[test]
 fn an_animator_that_the_game_keeps_as_a_component_is_left_to_it() {
     let mut game = game();
     game.start(&placed(None));

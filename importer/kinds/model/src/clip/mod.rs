@@ -96,7 +96,8 @@ impl ClipPlan<'_> {
         let mut clip = Clip::default();
         clip.duration = self.duration();
         clip.events = events;
-        clip.looping = self.looping;
+        clip.looping = self.looping == Some(true);
+        clip.plays_once = self.looping == Some(false);
         clip.error = error;
         // Travel adds up from loop to loop, so its keys stay exact.
         clip.root_motion = travel.map(|track| encoder.write_floats(&track, travel_error).0);

@@ -19,7 +19,8 @@ pub(super) struct ClipPlan<'a> {
     pub name: String,
     pub take: &'a SourceClip,
     pub own: Option<&'a ClipRule>,
-    pub looping: bool,
+    /// What a rule says, if any does.
+    pub looping: Option<bool>,
     /// The part of the take to keep, in its own seconds.
     pub range: [f32; 2],
     /// The seconds for which the clip holds still before that part.
@@ -93,11 +94,11 @@ impl<'a> ClipPlan<'a> {
         own: Option<&'a ClipRule>,
         rule: &AnimationRule,
     ) -> Result<Self> {
-        let looping = own.and_then(|own| own.looping).unwrap_or(rule.looping);
+        let looping = own.and_then(|own| own.looping).or(rule.looping);
         let (range, delay) = match frames(own, rule) {
             Some(frames) => (range(take, frames, rule)?, 0.0),
             // A loop would stall at every turn. A clip that plays once may be timed against others.
-            None if looping => ([take.lead_in, take.duration], 0.0),
+            None if looping == Some(true) => ([take.lead_in, take.duration], 0.0),
             None => ([take.lead_in, take.duration], take.lead_in),
         };
         let is_cut = frames(own, rule).is_some();

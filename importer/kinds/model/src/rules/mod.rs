@@ -109,7 +109,7 @@ pub(crate) enum Axis {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct AnimationRule {
     #[serde(rename = "loop")]
-    pub looping: bool,
+    pub looping: Option<bool>,
     /// The first and last frame to keep, as numbered on the author's timeline.
     #[serde(deserialize_with = "rising_frames")]
     pub frames: Option<[f32; 2]>,

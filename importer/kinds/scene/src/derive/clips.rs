@@ -14,12 +14,15 @@ use crate::{inputs::Inputs, read::Dependency};
 /// A clip's name and asset, as [`ObjectClip`] has them.
 type ClipName = (String, Option<AssetId>);
 
+/// With whether the clip is declared to play once.
+type FoundClip = (ClipName, bool);
+
 /// Remembers its answers, since many objects play the same.
 #[derive(Default)]
-pub(super) struct ClipChecker(HashMap<(AssetId, ClipName), ClipName>);
+pub(super) struct ClipChecker(HashMap<(AssetId, ClipName), FoundClip>);
 
 impl ClipChecker {
-    /// Gives `clip` its exact name and asset. Returns the edge to one from another file.
+    /// Gives `clip` its exact name, its asset and its looping. Returns the edge to one from another file.
     pub fn check(
         &mut self,
         cx: &Context<'_>,
@@ -32,11 +35,17 @@ impl ClipChecker {
             let model = Model::from_blob(&inputs.read(cx, model)?.0)?;
             let found = match clip.asset {
                 Some(asset) => from_file(cx, inputs, &model, asset)?,
-                None => (own(&model.clips, &clip.name)?.name.clone(), None),
+                None => {
+                    let part = own(&model.clips, &clip.name)?;
+                    let reader = ClipReader::new(inputs.read(cx, part.asset)?.0)?;
+                    ((part.name.clone(), None), reader.plays_once())
+                }
             };
             self.0.insert(key.clone(), found);
         }
-        (clip.name, clip.asset) = self.0[&key].clone();
+        let (name, plays_once) = self.0[&key].clone();
+        (clip.name, clip.asset) = name;
+        clip.follow(plays_once);
         clip.asset.map(|asset| inputs.need(asset, Kind::ANIMATION)).transpose()
     }
 }
@@ -77,7 +86,7 @@ fn from_file(
     inputs: &mut Inputs,
     model: &Model,
     mut asset: AssetId,
-) -> Result<ClipName> {
+) -> Result<FoundClip> {
     if inputs.asset(cx, asset)?.kind == Kind::MODEL {
         let clips = Model::from_blob(&inputs.read(cx, asset)?.0)?.clips;
         let file = inputs.name(asset)?;
@@ -107,5 +116,6 @@ fn from_file(
         return Err(Error::new("clip-mismatch", message).help(help));
     }
     let label = names::file_name(name);
-    Ok((label.strip_suffix(".clip.toml").unwrap_or(label).into(), Some(asset)))
+    let label = label.strip_suffix(".clip.toml").unwrap_or(label);
+    Ok(((label.into(), Some(asset)), clip.plays_once()))
 }

@@ -162,7 +162,8 @@ fn clip(
         Err(error) if is_path => return Err(piece.error_at(key.span(), error)),
         Err(_) => ObjectClip::new(&keys.name, None),
     };
-    (clip.looping, clip.speed) = (keys.looping.unwrap_or(true), keys.speed.unwrap_or(1.0));
+    clip.set_loop(keys.looping);
+    clip.speed = keys.speed.unwrap_or(1.0);
     if !(0.0..=f32::MAX).contains(&clip.speed) {
         let error = Error::new("scene-value", "a clip's `speed` must be finite and not negative");
         return Err(piece.error_at(key.span(), error));

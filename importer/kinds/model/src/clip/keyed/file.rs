@@ -10,8 +10,8 @@ use toml::Spanned;
 #[serde(deny_unknown_fields)]
 pub(super) struct ClipFile {
     pub model: Spanned<String>,
-    #[serde(default, rename = "loop")]
-    pub looping: bool,
+    #[serde(rename = "loop")]
+    pub looping: Option<bool>,
     pub duration: Option<Spanned<Seconds>>,
     #[serde(default)]
     pub events: Vec<Event>,

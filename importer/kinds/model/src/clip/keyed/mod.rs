@@ -33,7 +33,7 @@ impl Importer for KeyedClipImporter {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn suffixes(&self) -> &'static [&'static str] {
@@ -47,7 +47,8 @@ impl Importer for KeyedClipImporter {
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
         let file: ClipFile = cx.toml()?;
         let mut clip = Clip::default();
-        (clip.duration, clip.looping) = (duration(cx, &file)?, file.looping);
+        (clip.duration, clip.looping) = (duration(cx, &file)?, file.looping == Some(true));
+        clip.plays_once = file.looping == Some(false);
         let named = file.events.iter().map(|event| ClipEvent::new(event.time.0, &event.name));
         clip.events = events::in_order(named.collect());
 

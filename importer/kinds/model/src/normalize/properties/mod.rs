@@ -152,7 +152,11 @@ impl PropertyReader<'_, '_> {
     fn read_clip(&mut self, value: &Value) -> Option<Result<()>> {
         let name = value.get("name").unwrap_or(value).as_str().filter(|name| !name.is_empty())?;
         let mut clip = ObjectClip::new(name, None);
-        clip.looping = value.get("loop").map_or(Some(true), flag)?;
+        if let Some(looping) = value.get("loop") {
+            clip.set_loop(Some(flag(looping)?));
+        } else {
+            clip.set_loop(None);
+        }
         clip.speed = value.get("speed").map_or(Some(1.0), amount)?;
         // An action may be called `Door.Open`, so only some endings make a path of a name.
         let is_path = name.contains("#animation/") || names::has_ending(name, ".clip.toml");
