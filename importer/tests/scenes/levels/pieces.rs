@@ -184,6 +184,20 @@ fn what_is_hidden_is_switched_off_and_what_is_animated_keeps_its_clip() {
 }
 
 #[test]
+fn pieces_that_differ_only_by_a_tiny_scale_are_not_one() {
+    let mut level = kit();
+    for (name, scale) in [("Small", [1e-4; 3]), ("Twin", [1e-4; 3]), ("Large", [4e-4; 3])] {
+        let holder = level.root(json!({"name": name}));
+        add_child(&mut level, holder, json!({"mesh": 0, "scale": scale}));
+    }
+    let project = with_level(&level);
+    let cooked = Cooked::new(&project);
+    let [small, twin, large] = ["Small", "Twin", "Large"].map(|name| cooked.named(name).model);
+    assert_eq!(small, twin);
+    assert_ne!(small, large);
+}
+
+#[test]
 fn a_linked_object_shows_its_librarys_piece_unless_it_differs() {
     let mut library = kit();
     library.root(json!({"name": "Wall", "mesh": 0, "translation": [7, 0, 0]}));

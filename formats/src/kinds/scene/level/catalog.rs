@@ -113,9 +113,11 @@ fn rounded(transform: Trs) -> Trs {
     if rotation.iter().find(|&&value| value != 0.0).is_some_and(|&first| first < 0.0) {
         rotation = rotation.map(|value| 0.0 - value);
     }
+    // A quantized mesh hangs from a node with a tiny scale, so a scale keeps its first ten bits instead.
+    let leading = |value: f32| f32::from_bits(value.to_bits().wrapping_add(0x1000) & !0x1FFF) + 0.0;
     Trs {
         translation: transform.translation.map(round),
         rotation,
-        scale: transform.scale.map(round),
+        scale: transform.scale.map(leading),
     }
 }
