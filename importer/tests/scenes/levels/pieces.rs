@@ -198,6 +198,20 @@ fn pieces_that_differ_only_by_a_tiny_scale_are_not_one() {
 }
 
 #[test]
+fn an_animated_placeholder_turns_and_scales_its_prefab() {
+    let mut level = kit();
+    let guard = level.root(json!({
+        "name": "Guard", "mesh": 0, "rotation": [0, 1, 0, 0], "scale": [2, 2, 2],
+        "extras": {"prefab": "/guard.scene.toml"},
+    }));
+    level.animate("Hop", guard, "translation", &[0.0, 1.0], &[[0.0; 3], [0.0, 1.0, 0.0]]);
+    let project = with_level(&level);
+    project.write("guard.scene.toml", "objects = [{ name = 'body' }]\n");
+    let transform = Cooked::new(&project).named("Guard").transform;
+    assert_eq!((transform.rotation, transform.scale), ([0.0, 1.0, 0.0, 0.0], [2.0; 3]));
+}
+
+#[test]
 fn a_linked_object_shows_its_librarys_piece_unless_it_differs() {
     let mut library = kit();
     library.root(json!({"name": "Wall", "mesh": 0, "translation": [7, 0, 0]}));

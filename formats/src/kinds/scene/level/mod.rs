@@ -158,7 +158,8 @@ impl LevelBuilder<'_> {
         let mut object = Object::new(authored_name(&node.name), node.transform);
         if group.is_rigid {
             (object.light, object.camera) = (node.light, node.camera);
-        } else {
+        } else if keys.model.is_none() && keys.scene.is_none() {
+            // The piece has the rest. A placeholder has no piece.
             object.transform = Trs { translation: node.transform.translation, ..Trs::IDENTITY };
         }
         // A parent that went into a piece is no object, so its transform goes into this one.
