@@ -71,6 +71,7 @@ fn text_that_only_looks_like_a_path_is_left_alone() {
     let extras = json!({
         "version": "1.2.beta", "home": "https://example.org/a.png", "from": "C:\\art\\door.fbx",
         "made": "//keep.blend", "copy": "Door.001", "link": {"asset": "Chair_01"}, "page": "a/b.html",
+        "node": "keep.glb#Door", "cue": "near.ogg#t=2",
     });
     let project = with_extras(extras.clone());
     project.write("levels/keep.blend", "BLENDER");

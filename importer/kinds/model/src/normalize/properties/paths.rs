@@ -20,6 +20,10 @@ const ENDINGS: [&str; 25] = [
     "ktx2", "lua", "mp3", "obj", "ogg", "otf", "png", "tga", "toml", "ttf", "txt", "vox", "wav",
 ];
 
+/// What follows the `#` of a model's part. The link fails on a part that is missing, so other text after a
+/// file's name, such as a node's name or a time, makes no path.
+const PARTS: [&str; 4] = ["animation/", "collision", "material/", "mesh/"];
+
 const MAX_PATH_LEN: usize = 1024;
 
 /// Resolves paths, and remembers them as the model's dependencies.
@@ -97,7 +101,12 @@ impl<'a> Paths<'a> {
     /// Exporters note the `.blend` that a file was made from, and cooking that would take a Blender.
     fn may_be_path(&self, text: &str) -> bool {
         let is_blend = |name: &str| names::has_ending(name, ".blend");
-        extension(text).is_some() && (!is_blend(text) || is_blend(self.cx.name()))
+        let has_other_suffix = text.split_once('#').is_some_and(|(file, part)| {
+            extension(file).is_some() && !PARTS.iter().any(|start| part.starts_with(start))
+        });
+        extension(text).is_some()
+            && !has_other_suffix
+            && (!is_blend(text) || is_blend(self.cx.name()))
     }
 }
 
