@@ -8,7 +8,7 @@ use std::sync::Arc;
 use glam::{Vec3, Vec4};
 use lodestone_formats::model;
 
-use super::{ObjectId, Objects, hierarchy::NodeRole, problems::Subject};
+use super::{ObjectId, Objects, hierarchy::NodeRole, problems::Subject, spawn::SpawnedModel};
 use crate::{Handle, Material, Model, animation::Pose};
 
 /// On the object that shows a model. The model's nodes are the objects below it.
@@ -252,6 +252,12 @@ impl Objects {
         }
     }
 
+    fn is_hidden_by_author(&self, node: ModelNode) -> bool {
+        self.get::<SpawnedModel>(node.instance).is_some_and(|spawned| {
+            spawned.model.descriptor().nodes.get(node.index).is_some_and(|rest| rest.hidden)
+        })
+    }
+
     /// Copies the changed nodes into their models' poses.
     pub(super) fn update_poses(&mut self) {
         let mut changed_model_nodes = std::mem::take(&mut self.changed_model_nodes);
@@ -263,14 +269,15 @@ impl Objects {
             };
             object.role = NodeRole::ModelNode;
             let mut local = object.local;
-            let is_off = !self.is_switched_on(*id);
+            let Some(node) = self.get::<ModelNode>(*id).map(|node| *node) else {
+                continue;
+            };
+            // What the author hid is not drawn anyway, and counts as a collider or a bone when it moves too.
+            let is_off = !self.is_switched_on(*id) && !self.is_hidden_by_author(node);
             if is_off {
                 // If it is a bone, this takes its share of a skin away.
                 local.scale = Vec3::ZERO;
             }
-            let Some(node) = self.get::<ModelNode>(*id).map(|node| *node) else {
-                continue;
-            };
             let shown = self.get_mut::<ModelInstance>(node.instance);
             if let Some(pose) = shown.and_then(ModelInstance::pose_mut)
                 && let Some(slot) = pose.locals_mut().get_mut(node.index)

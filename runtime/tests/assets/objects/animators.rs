@@ -258,3 +258,17 @@ fn animating_allocates_nothing_in_a_steady_state_and_a_finished_clip_moves_nothi
     objects.update(0.125);
     assert_eq!(objects.revision(), revision);
 }
+
+/// Rays skip the shapes of a node that the pose hides, and a bone with no size takes its skin along.
+#[test]
+fn a_node_that_its_author_hid_stays_in_the_pose_when_a_clip_moves_it() {
+    let (mut game, mut model) = (game(), mill());
+    model.nodes[1].hidden = true;
+    game.write_model("mill", &model);
+    game.start(&placed(Some(ObjectClip::new("Spin", None))));
+    game.objects.update(0.25);
+    let shown = game.objects.get::<ModelInstance>(game.find("windmill")).unwrap();
+    let pose = shown.pose().unwrap();
+    assert!(!pose.is_hidden(1));
+    assert_eq!((pose.locals()[1].translation.y, pose.locals()[1].scale), (2.0, Vec3::ONE));
+}
