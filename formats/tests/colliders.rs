@@ -192,3 +192,13 @@ fn a_derived_model_has_the_shapes_of_its_nodes_in_its_own_space() {
     let hashes = [3, 4, 1000, 1001, 2000].map(|node| keys[node]);
     assert!(hashes[0] == hashes[1] && HashSet::from(hashes).len() == 4);
 }
+
+#[test]
+fn a_scale_of_zero_leaves_only_the_triangles_that_still_have_an_area() {
+    for (scale, count) in [([0.0; 3], 0), ([1.0, 0.0, 1.0], 4), ([1.0; 3], 12)] {
+        let mut shape = Shape::new(CUBE);
+        shape.in_model = Mat4::from_scale(scale.into()).to_cols_array_2d();
+        let (_, triangles) = Colliders::new(vec![shape], Vec::new()).surface().unwrap();
+        assert_eq!(triangles.len(), count);
+    }
+}

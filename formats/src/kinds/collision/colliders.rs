@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::{Mat4, Quat};
+use glam::{Mat4, Quat, Vec3};
 
 use super::{Geometry, Surface, bvh::Bvh};
 use crate::{Aabb, Trs, model::Model};
@@ -53,11 +53,20 @@ impl Shape {
         let matrix =
             Mat4::from_cols_array_2d(model_to_world) * Mat4::from_cols_array_2d(&self.in_model);
         let (points, mut triangles) = self.geometry.surface();
-        if matrix.determinant() < 0.0 {
+        let determinant = matrix.determinant();
+        if determinant < 0.0 {
             triangles.to_mut().iter_mut().for_each(|triangle| triangle.swap(1, 2));
         }
         let moved = points.iter().map(|&point| matrix.transform_point3(point.into()).to_array());
-        (moved.collect(), triangles)
+        let moved: Vec<[f32; 3]> = moved.collect();
+        // A scale of zero squashes triangles, and physics engines divide by their areas.
+        if determinant == 0.0 {
+            triangles.to_mut().retain(|triangle| {
+                let [a, b, c] = triangle.map(|at| Vec3::from(moved[at as usize]));
+                (b - a).cross(c - a) != Vec3::ZERO
+            });
+        }
+        (moved.into(), triangles)
     }
 }
 
