@@ -116,7 +116,9 @@ impl Requests {
         let mut copies: Vec<Mat4> = shown.instances.iter().map(matrix).collect();
         if shown.skin.is_some() {
             // The joints alone place a skinned mesh, so its rest pose is in the model's space.
-            copies = Vec::from_iter(Some(world[node].inverse()).filter(Mat4::is_finite));
+            // In floats, glam sums the determinant in one order on x86 and in another on ARM.
+            let inverse = world[node].as_dmat4().inverse().as_mat4();
+            copies = Vec::from_iter(Some(inverse).filter(Mat4::is_finite));
         } else if copies.is_empty() {
             copies.push(Mat4::IDENTITY);
         }
