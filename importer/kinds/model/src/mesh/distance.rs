@@ -1,6 +1,6 @@
 //! Measures how far two sets of triangles lie from each other.
 
-use glam::{Mat3A, Vec3A, Vec3Swizzles};
+use glam::{Mat3A, Vec3, Vec3A, Vec3Swizzles};
 
 const LEAF_TRIANGLES: usize = 4;
 
@@ -151,7 +151,9 @@ pub(crate) fn nearest_point(point: Vec3A, &[a, b, c]: &[Vec3A; 3]) -> (f32, Vec3
     let [dx, dy, dz] = [x.yzx() - x, y.yzx() - y, z.yzx() - z];
     // The two long edges of a needle are so nearly parallel that their product is mostly rounding.
     let lengths = (dx * dx + dy * dy + dz * dz).max(Vec3A::splat(f32::MIN_POSITIVE));
-    let normal = if lengths.x < lengths.y { c - b } else { c - a }.cross(a - b);
+    let edge = if lengths.x < lengths.y { c - b } else { c - a };
+    // On ARM, `Vec3A::cross` fuses a product with the difference, which rounds another way.
+    let normal = Vec3A::from(Vec3::from(edge).cross((a - b).into()));
     let weights =
         (y * dz - z * dy) * normal.x + (z * dx - x * dz) * normal.y + (x * dy - y * dx) * normal.z;
     if weights.cmpgt(Vec3A::ZERO).all() {
