@@ -14,9 +14,14 @@ impl Animator {
             };
             self.add_clip(&clip.name, &asset.typed::<AnimationClip>().ok_or_else(no_clip)?)?;
         }
-        let plays_once = clip.follows_clip && self.plays_once(&clip.name)?;
-        self.set_looping(&clip.name, clip.looping && !plays_once)?;
+        self.loop_as_placed(clip)?;
         self.player_mut().set_speed(clip.speed);
         self.play(&clip.name, 0.0)
+    }
+
+    /// An object with no `loop` of its own leaves that to a clip that is declared to play once.
+    pub(crate) fn loop_as_placed(&mut self, clip: &PlacedClip) -> Result<()> {
+        let plays_once = clip.follows_clip && self.plays_once(&clip.name)?;
+        self.set_looping(&clip.name, clip.looping && !plays_once)
     }
 }

@@ -9,6 +9,9 @@ use super::{Body, CollisionWorld, NotLoaded, body::entry};
 #[cfg(feature = "voxel")]
 use crate::voxel::{Voxel, VoxelWorld};
 
+/// Says whether a shape counts.
+type Filter<'a> = &'a dyn Fn(Body, &Shape) -> bool;
+
 /// A question for [`CollisionWorld::cast_ray`] or [`CollisionWorld::is_clear`].
 ///
 /// It meets a shape's surface from either side, so one that starts inside hits on its way out.
@@ -23,7 +26,7 @@ pub struct Ray<'a> {
     far: f32,
     hits_triggers: bool,
     ignored: &'a [Body],
-    filter: Option<&'a dyn Fn(Body, &Shape) -> bool>,
+    filter: Option<Filter<'a>>,
     #[cfg(feature = "voxel")]
     voxels: Option<&'a VoxelWorld>,
 }

@@ -82,12 +82,15 @@ pub(super) struct Followed {
     gaps: Vec<Gaps>,
 }
 
+#[cfg(feature = "mesh-world")]
+type SceneVersion = (crate::WeakId, u32);
+
 /// The parts of a streamed scene that are not loaded.
 #[derive(Default)]
 struct Gaps {
     /// What they follow from: the scene and its version once it has loaded, and the cells that are shown.
     #[cfg(feature = "mesh-world")]
-    seen: Option<(Option<(crate::WeakId, u32)>, Vec<crate::AssetId>)>,
+    seen: Option<(Option<SceneVersion>, Vec<crate::AssetId>)>,
     /// In the order of the tree.
     boxes: Vec<Aabb>,
     bvh: Bvh,

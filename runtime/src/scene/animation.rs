@@ -149,7 +149,7 @@ impl Objects {
                 if before.speed != after.speed {
                     animator.player_mut().set_speed(after.speed);
                 }
-                animator.set_looping(&after.name, after.looping)
+                animator.loop_as_placed(after)
             }
             (_, Some(after)) => animator.play_placed(after),
             (before, None) => {

@@ -43,7 +43,7 @@ impl Importer for BlendImporter {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn suffixes(&self) -> &'static [&'static str] {
