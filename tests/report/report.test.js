@@ -52,8 +52,9 @@ async function opened(t, importer) {
 }
 
 async function show(page, view) {
-  await page.locator("nav button", { hasText: view }).click();
-  await page.locator('nav [aria-current="true"]', { hasText: view }).waitFor();
+  const hasText = new RegExp(`^${view}`, "i");
+  await page.locator("nav button", { hasText }).click();
+  await page.locator('nav [aria-current="true"]', { hasText }).waitFor();
   await page.evaluate(() => new Promise(requestAnimationFrame));
   if (process.env.LODESTONE_PICTURES) {
     await page.screenshot({ path: path.join(process.env.LODESTONE_PICTURES, `${view}.png`) });
