@@ -1,6 +1,6 @@
 //! Measures how far two sets of triangles lie from each other.
 
-use glam::{Mat3A, Vec3, Vec3A, Vec3Swizzles};
+use glam::{Mat3A, Vec3A, Vec3Swizzles};
 
 const LEAF_TRIANGLES: usize = 4;
 
@@ -152,8 +152,7 @@ pub(crate) fn nearest_point(point: Vec3A, &[a, b, c]: &[Vec3A; 3]) -> (f32, Vec3
     // The two long edges of a needle are so nearly parallel that their product is mostly rounding.
     let lengths = (dx * dx + dy * dy + dz * dz).max(Vec3A::splat(f32::MIN_POSITIVE));
     let edge = if lengths.x < lengths.y { c - b } else { c - a };
-    // On ARM, `Vec3A::cross` fuses a product with the difference, which rounds another way.
-    let normal = Vec3A::from(Vec3::from(edge).cross((a - b).into()));
+    let normal = cross(edge, a - b);
     let weights =
         (y * dz - z * dy) * normal.x + (z * dx - x * dz) * normal.y + (x * dy - y * dx) * normal.z;
     if weights.cmpgt(Vec3A::ZERO).all() {
@@ -167,4 +166,9 @@ pub(crate) fn nearest_point(point: Vec3A, &[a, b, c]: &[Vec3A; 3]) -> (f32, Vec3
     let edge = (squares.cmpeq(Vec3A::splat(squared)).bitmask() | 4).trailing_zeros() as usize;
     let (from, to) = (Vec3A::AXES[[1, 2, 0][edge]], Vec3A::AXES[[2, 0, 1][edge]]);
     (squared, from.lerp(to, shares.to_array()[edge]))
+}
+
+/// The same bits on every CPU. On ARM, `Vec3A::cross` fuses a product with the difference.
+pub(super) fn cross(a: Vec3A, b: Vec3A) -> Vec3A {
+    (a.zxy() * b - a * b.zxy()).zxy()
 }

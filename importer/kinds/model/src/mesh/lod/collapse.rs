@@ -12,7 +12,7 @@ use super::{
     pieces::FLUSH,
     surface::{MAX_FAN, NEVER, NoFan, Region, Sweep, Wait, Wing},
 };
-use crate::mesh::distance::nearest_point;
+use crate::mesh::distance::{cross, nearest_point};
 
 /// The cosine of the most that one collapse turns a face.
 const MAX_TURN: f32 = 0.25;
@@ -134,7 +134,7 @@ impl Collapser {
             // An open edge that moves uncovers a strip, whose points stray by up to its width.
             for &(end, _) in border.iter().filter(|edge| edge.0 != target) {
                 let span = offset(end).distance(step).max(f32::MIN_POSITIVE);
-                volume += offset(end).cross(step).length_squared() / span;
+                volume += cross(offset(end), step).length_squared() / span;
             }
             self.targets.push((volume, target));
         }

@@ -10,7 +10,7 @@ use super::{
     samples::Sample,
     surface::{NEVER, Sweep},
 };
-use crate::mesh::distance::{box_gap, nearest_point};
+use crate::mesh::distance::{box_gap, cross, nearest_point};
 
 /// Where a face is measured, as weights of the corner that moved and of the two after it. The first
 /// three are its middles.
@@ -82,7 +82,7 @@ impl Candidate {
         let area = area_vector(&shape);
         let across = area / area.length_squared().max(f32::MIN_POSITIVE);
         let (second, third) =
-            ((shape[2] - shape[0]).cross(across), across.cross(shape[1] - shape[0]));
+            (cross(shape[2] - shape[0], across), cross(across, shape[1] - shape[0]));
         let to_weights = Mat3A::from_cols(-second - third, second, third).transpose();
         Self { face, corners, shape, area, to_weights, hint: 0, stray: 0.0, shading: 0.0 }
     }

@@ -4,6 +4,7 @@ use glam::{DVec3, Vec3, Vec3A, Vec4, Vec4Swizzles};
 use lodestone_formats::Aabb;
 
 use super::style::Style;
+use crate::mesh::distance::cross;
 use crate::{
     mesh::{
         JoinedMesh, adapter,
@@ -288,7 +289,7 @@ pub(super) fn search([enough, limit]: [f32; 2]) -> Search {
 /// Twice the area of a triangle, along its normal.
 #[inline]
 pub(super) fn area_vector(&[a, b, c]: &[Vec3A; 3]) -> Vec3A {
-    (b - a).cross(c - a)
+    cross(b - a, c - a)
 }
 
 #[inline]

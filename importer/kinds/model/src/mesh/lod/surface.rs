@@ -7,6 +7,7 @@ use super::{
     pieces::Pieces,
     samples::Samples,
 };
+use crate::mesh::distance::cross;
 
 /// A place with more faces around it stays until it has fewer, which keeps the time linear.
 pub(super) const MAX_FAN: usize = 32;
@@ -151,7 +152,7 @@ impl Region<'_> {
                 let (next, last) = (face.corners[[1, 2, 0][slot]], face.corners[[2, 0, 1][slot]]);
                 let edge = |end: Corner| points[end.place as usize] - point;
                 let (corners, area) =
-                    ([face.corners[slot], next, last], edge(next).cross(edge(last)));
+                    ([face.corners[slot], next, last], cross(edge(next), edge(last)));
                 fan.push(Wing { face: number, slot, corners, area });
             }
         }
