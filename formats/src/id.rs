@@ -105,6 +105,8 @@ impl Kind {
     pub const CHUNK: Self = Self::new("chunk");
     /// A mesh for a physics engine.
     pub const COLLISION: Self = Self::new("collision");
+    /// An OpenType font.
+    pub const FONT: Self = Self::new("font");
     /// A page of the directory of a streamed scene's objects.
     pub const ID_PAGE: Self = Self::new("id-page");
     /// A material.

@@ -52,7 +52,7 @@ pub use self::{
     kinds::{
         animation, chunk,
         collision::{self, bvh},
-        material, model, navmesh, scene, shader,
+        font, material, model, navmesh, scene, shader,
         space::{Aabb, Trs},
         texture, world,
     },

@@ -3,6 +3,7 @@
 pub mod animation;
 pub mod chunk;
 pub mod collision;
+pub mod font;
 pub mod material;
 #[cfg(feature = "mesh")]
 pub mod mesh;
