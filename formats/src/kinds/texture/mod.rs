@@ -4,12 +4,21 @@
 //! holds its layers one after another, and a layer its rows of blocks from the top, with no padding.
 
 mod format;
+mod playback;
+mod sprite;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
+
 use rkyv::{Archive, Deserialize, Serialize};
 
-pub use self::format::{AstcBlock, TextureFormat};
+use self::sprite::{SpriteDetails, SpriteSection};
+pub use self::{
+    format::{AstcBlock, TextureFormat},
+    playback::{Direction, Playback},
+    sprite::{Slice, SliceKey, Sprite, SpriteFrame, Tag},
+};
 use crate::{
     Blob, BlobHead, BlobWriter, Descriptor, FormatError, Kind, Section, Span, error::ensure_of,
 };
@@ -56,7 +65,7 @@ pub struct Texture {
     pub mips: Vec<Span>,
     /// How the texture was made to be sampled.
     pub sampling: Sampling,
-    /// An atlas's rectangles, sorted by name.
+    /// An atlas's members, a sheet's named cells or a drawing's slices, sorted by name.
     pub sprites: Vec<Sprite>,
     /// Set on a cube that is prefiltered for image-based lighting.
     pub environment: Option<Environment>,
@@ -67,6 +76,10 @@ pub struct Texture {
     /// section, which [`Texture::read`] reads and [`Blob::deserialize`] does not.
     #[rkyv(with = rkyv::with::Skip)]
     pub resized_from: Option<[u32; 2]>,
+    /// The frames, tags and slices of the source itself, if it has any: see [`Texture::as_sprite`]. It has
+    /// no name, and is stored in a section too.
+    #[rkyv(with = rkyv::with::Skip)]
+    pub own_sprite: Option<Sprite>,
 }
 
 /// Holds [`Texture::resized_from`].
@@ -185,25 +198,6 @@ pub struct Sampling {
     pub filter: Filter,
 }
 
-/// A named rectangle of an atlas, in texels of mip 0. Divide by [`Texture::stored_size`] for UVs.
-#[derive(Clone, Debug, PartialEq, Eq, Archive, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Sprite {
-    /// The sprite's name.
-    pub name: String,
-    /// Its top left corner.
-    pub origin: [u32; 2],
-    /// Its width and height.
-    pub size: [u32; 2],
-}
-
-impl Sprite {
-    /// The rectangle of `size` texels whose top left corner is `origin`.
-    pub fn new(name: impl Into<String>, origin: [u32; 2], size: [u32; 2]) -> Self {
-        Self { name: name.into(), origin, size }
-    }
-}
-
 /// Image-based lighting. Mip 0 is the sky itself, and each later mip is blurred by the GGX lobe of
 /// [`Texture::roughness`]: sample at mip `roughness * (mip_count - 1)`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
@@ -258,6 +252,7 @@ impl Texture {
             environment: None,
             squared_error: None,
             resized_from: None,
+            own_sprite: None,
         }
     }
 
@@ -275,6 +270,12 @@ impl Texture {
         if let Some(size) = self.resized_from {
             writer.add_section(&SourceSize(size))?;
         }
+        if self.own_sprite.is_some() || !self.sprites.iter().all(Sprite::is_plain) {
+            writer.add_section(&SpriteSection {
+                own: self.own_sprite.as_ref().map(SpriteDetails::of),
+                named: self.sprites.iter().map(SpriteDetails::of).collect(),
+            })?;
+        }
         let coarsest_first = mips.iter().rev();
         self.mips = coarsest_first.map(|mip| writer.push(mip.as_ref())).collect();
         self.mips.reverse();
@@ -287,6 +288,7 @@ impl Texture {
     pub fn read(head: &BlobHead<Self>) -> Result<Self, FormatError> {
         let mut texture = head.deserialize()?;
         texture.resized_from = head.section()?.map(|SourceSize(size)| size);
+        texture.complete_sprites(head.section()?)?;
         texture.validate()?;
         for &mip in &texture.mips {
             head.range(mip)?;
@@ -300,7 +302,7 @@ impl Texture {
     }
 
     /// The picture's width and height before any size cap. Divide a rectangle from another tool by
-    /// this, and multiply it by [`Texture::uv_scale`], for UVs.
+    /// this, and multiply it by [`Texture::uv_scale`], for UVs. For an animation it is the size of a frame.
     pub fn source_size(&self) -> [u32; 2] {
         self.resized_from.unwrap_or(self.size)
     }
@@ -359,10 +361,48 @@ impl Texture {
         Some(10.0 * (255.0 * 255.0 / error).log10())
     }
 
-    /// An atlas's rectangle by name.
+    /// A sprite by name.
     pub fn sprite(&self, name: &str) -> Option<&Sprite> {
         let found = self.sprites.binary_search_by(|sprite| sprite.name.as_str().cmp(name));
         found.ok().map(|index| &self.sprites[index])
+    }
+
+    /// The source itself as a sprite: an animation's frames, a sheet's cells, or else one frame that is
+    /// the whole picture. So code that draws this need not know which it was given.
+    pub fn as_sprite(&self) -> Cow<'_, Sprite> {
+        if let Some(sprite) = &self.own_sprite {
+            return Cow::Borrowed(sprite);
+        }
+        let side = |axis: usize| (self.stored_size[axis] as f32 * self.uv_scale[axis]).round();
+        let mut frame = SpriteFrame::new([0; 2], self.source_size());
+        frame.size = [side(0) as u32, side(1) as u32];
+        Cow::Owned(Sprite::from_frames("", vec![frame]))
+    }
+
+    /// The UVs of a frame's top left and bottom right corners. They include [`Texture::uv_scale`].
+    pub fn uv_rect(&self, frame: &SpriteFrame) -> [[f32; 2]; 2] {
+        [0.0, 1.0].map(|corner| {
+            [0, 1].map(|axis| {
+                let texel = frame.origin[axis] as f32 + corner * frame.size[axis] as f32;
+                texel / self.stored_size[axis] as f32
+            })
+        })
+    }
+
+    /// Gives the descriptor's sprites what their section holds, or else one plain frame each.
+    fn complete_sprites(&mut self, section: Option<SpriteSection>) -> Result<(), FormatError> {
+        let Some(SpriteSection { own, named }) = section else {
+            for sprite in &mut self.sprites {
+                sprite.frames = vec![SpriteFrame::new(sprite.origin, sprite.size)];
+            }
+            return Ok(());
+        };
+        ensure_of("a texture")(named.len() == self.sprites.len(), "sprites do not match")?;
+        for (sprite, details) in self.sprites.iter_mut().zip(named) {
+            *sprite = details.into_sprite(std::mem::take(&mut sprite.name))?;
+        }
+        self.own_sprite = own.map(|own| own.into_sprite(String::new())).transpose()?;
+        Ok(())
     }
 
     fn validate(&self) -> Result<(), FormatError> {
@@ -392,11 +432,9 @@ impl Texture {
             require(u64::from(span.offset) == end, "mips are out of order")?;
             end += len;
         }
-        let inside = |sprite: &Sprite| {
-            let end = |axis: usize| sprite.origin[axis].saturating_add(sprite.size[axis]);
-            end(0) <= self.stored_size[0] && end(1) <= self.stored_size[1]
-        };
-        require(self.sprites.iter().all(inside), "sprite lies outside it")?;
+        for sprite in self.sprites.iter().chain(&self.own_sprite) {
+            sprite.validate(self.stored_size)?;
+        }
         require(self.sprites.is_sorted_by(|a, b| a.name < b.name), "sprites are out of order")?;
         require(
             self.environment.is_none_or(|environment| {
