@@ -99,6 +99,8 @@ impl Kind {
     pub const RAW: Self = Self::new("raw");
     /// An animation clip.
     pub const ANIMATION: Self = Self::new("animation");
+    /// A part of a scene's baked light.
+    pub const BAKE: Self = Self::new("bake");
     /// A piece of a streamed scene.
     pub const CELL: Self = Self::new("cell");
     /// A piece of a voxel world.

@@ -50,7 +50,7 @@ pub use self::{
     error::FormatError,
     id::{AssetId, BlobHash, FileHash, Kind},
     kinds::{
-        animation, chunk,
+        animation, bake, chunk,
         collision::{self, bvh},
         font, material, model, navmesh, scene, shader,
         space::{Aabb, Trs},

@@ -13,7 +13,6 @@
 
 mod ambient;
 mod corners;
-mod gains;
 mod grid;
 
 pub mod bake;
@@ -21,8 +20,8 @@ pub mod mesh;
 
 pub use ambient::{Ambient, ambient_at};
 pub use corners::{carried_light, corner_light};
-pub use gains::Gains;
 pub use grid::Grid;
+pub use lodestone_formats::world::Gains;
 #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
 pub use lodestone_light::gpu;
 pub use lodestone_light::{Bounds, trace};

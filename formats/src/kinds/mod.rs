@@ -1,6 +1,7 @@
 //! The descriptor and the payload of each kind of asset, and the boxes and transforms that they share.
 
 pub mod animation;
+pub mod bake;
 pub mod chunk;
 pub mod collision;
 pub mod font;

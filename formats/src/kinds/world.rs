@@ -5,9 +5,9 @@
 
 use rkyv::{Archive, Deserialize, Serialize};
 
-pub use crate::chunk::{LightGroup, MaterialId};
+pub use crate::chunk::{Gains, LightGroup, MaterialId};
 use crate::{
-    AssetId, Blob, Descriptor, FormatError, Kind,
+    AssetId, Blob, BlobWriter, Descriptor, FormatError, Kind, Section,
     chunk::{CHUNK_SIZE, Chunk},
     error::ensure_of,
 };
@@ -65,6 +65,14 @@ impl VoxelMaterial {
     #[inline]
     pub fn albedo(&self) -> [f32; 3] {
         std::array::from_fn(|channel| self.color[channel] * self.texture_mean[channel])
+    }
+}
+
+impl Gains {
+    /// The radiance that `material` emits under these gains.
+    pub fn emit(&self, material: &VoxelMaterial) -> [f32; 3] {
+        let gain = material.group.map_or(1.0, |group| self.get(group));
+        material.emit.map(|channel| channel * gain)
     }
 }
 
@@ -204,6 +212,18 @@ pub struct World {
     pub materials: Vec<VoxelMaterial>,
     /// Sorted by key. A place with no entry is air.
     pub chunks: Vec<ChunkEntry>,
+    /// In a world that was lit together with a scene, the names and groups of that scene's lamps and emissive
+    /// materials. They are stored in a section, which [`World::to_blob`] writes.
+    #[rkyv(with = rkyv::with::Skip)]
+    pub scene_lights: Vec<(String, LightGroup)>,
+}
+
+/// Holds [`World::scene_lights`].
+#[derive(Archive, Serialize, Deserialize)]
+struct SceneLights(Vec<(String, LightGroup)>);
+
+impl Section for SceneLights {
+    const TAG: [u8; 4] = *b"lits";
 }
 
 impl Descriptor for World {
@@ -223,14 +243,25 @@ impl World {
             effort,
             materials,
             chunks: Vec::new(),
+            scene_lights: Vec::new(),
         }
     }
 
     /// The world in `blob`, checked with [`World::validate`].
     pub fn from_blob(blob: &Blob<Self>) -> Result<Self, FormatError> {
-        let world = blob.deserialize()?;
+        let mut world = blob.deserialize()?;
+        world.scene_lights = blob.section()?.map_or_else(Vec::new, |SceneLights(all)| all);
         world.validate()?;
         Ok(world)
+    }
+
+    /// The whole blob, with its sections.
+    pub fn to_blob(&self) -> Result<Vec<u8>, FormatError> {
+        let mut writer = BlobWriter::new();
+        if !self.scene_lights.is_empty() {
+            writer.add_section(&SceneLights(self.scene_lights.clone()))?;
+        }
+        writer.finish(self)
     }
 
     /// Checks that numbers are finite and in range, and that the lists are sorted.
@@ -251,12 +282,13 @@ impl World {
             is_light(&sun.color) && (length - 1.0).abs() < 0.01
         };
         check(is_light(&self.sky) && self.sun.is_none_or(is_sun), "sky or sun is invalid")?;
+        check(self.scene_lights.iter().all(|(_, group)| group.is_valid()), "lights are invalid")?;
         let is_material = |material: &VoxelMaterial| {
             material.id != MaterialId::AIR
                 && is_light(&material.color)
                 && is_light(&material.emit)
                 && is_light(&material.texture_mean)
-                && material.group.is_none_or(|g| g.index() < LightGroup::COUNT)
+                && material.group.is_none_or(LightGroup::is_valid)
         };
         check(
             self.materials.iter().all(is_material)

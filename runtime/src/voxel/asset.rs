@@ -55,7 +55,7 @@ impl World {
         (metres(self.descriptor.min), metres(self.descriptor.max))
     }
 
-    /// The light group called `name`: `sky`, `sun` or an emissive material.
+    /// The light group called `name`: `sky`, `sun`, an emissive material, or a light of its baked scene.
     pub fn light_group(&self, name: &str) -> Option<LightGroup> {
         let mut groups = self.light_groups();
         groups.find_map(|(known, group)| (known == name).then_some(group))
@@ -68,6 +68,9 @@ impl World {
             .materials
             .iter()
             .filter_map(|material| Some((material.name.as_str(), material.group?)));
-        [("sky", LightGroup::SKY), ("sun", LightGroup::SUN)].into_iter().chain(emitters)
+        let of_scene = self.descriptor.scene_lights.iter();
+        let of_scene = of_scene.map(|(name, group)| (name.as_str(), *group));
+        let daylight = [("sky", LightGroup::SKY), ("sun", LightGroup::SUN)];
+        daylight.into_iter().chain(emitters).chain(of_scene)
     }
 }

@@ -33,6 +33,11 @@ impl LightGroup {
     pub fn index(self) -> usize {
         usize::from(self.0)
     }
+
+    /// Whether a group that was read from a blob is one of those that there are.
+    pub(crate) fn is_valid(self) -> bool {
+        self.index() < Self::COUNT
+    }
 }
 
 /// An array for each [`LightGroup`]. All start empty, which stands for black and costs nothing.

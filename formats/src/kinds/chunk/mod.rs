@@ -7,6 +7,7 @@
 //! faces of neighbouring chunks that share a corner with those. So a chunk can be lit with no
 //! neighbour loaded, and meets each one without a seam.
 
+mod gains;
 mod groups;
 mod light;
 mod quad;
@@ -16,6 +17,7 @@ use bytes::Bytes;
 use rkyv::{Archive, Deserialize, Serialize};
 
 pub use self::{
+    gains::Gains,
     groups::{ByGroup, LightGroup},
     light::{AmbientCube, Corner, Probe, Rgb9e5, SunShare},
     quad::{Face, Facing, MaterialId, Quad},

@@ -11,6 +11,9 @@
 //! | `Skin`, optional | 16 | joints as `Uint16x4`; weights as `Unorm16x4`, which sum to 1 |
 //! | `Morphs`, optional | 12 a delta | for a storage buffer: see [`MorphTarget`] |
 //!
+//! In a mesh with a [`Mesh::lightmap_size`], each item of `Surface` ends with four more bytes: its lightmap UV
+//! as `Unorm16x2`.
+//!
 //! One shader reads both widths: `value = grid.offset + grid.scale() * attribute`, with the [`Grid`]
 //! of the positions or of the UV set. [`FRAME_WGSL`] unpacks the tangent frame.
 //!
@@ -83,6 +86,10 @@ pub struct Mesh {
     /// [`Mesh::read`] reads and [`Blob::deserialize`] does not.
     #[rkyv(with = rkyv::with::Skip)]
     pub uv_densities: Vec<[[f32; 2]; 2]>,
+    /// Set if it has lightmap UVs: the width and height, in texels, of the rectangle that they were laid
+    /// out for. From a section too.
+    #[rkyv(with = rkyv::with::Skip)]
+    pub lightmap_size: Option<[u32; 2]>,
     /// From a section too. Empty if every level needs every vertex.
     #[rkyv(with = rkyv::with::Skip)]
     tiers: Vec<Tier>,
@@ -96,6 +103,14 @@ impl Section for UvDensities {
     const TAG: [u8; 4] = *b"uvds";
 }
 
+/// Holds [`Mesh::lightmap_size`].
+#[derive(Archive, Serialize, Deserialize)]
+struct LightmapSize([u32; 2]);
+
+impl Section for LightmapSize {
+    const TAG: [u8; 4] = *b"lmap";
+}
+
 impl Descriptor for Mesh {
     const KIND: Kind = Kind::MESH;
     const VERSION: u32 = 1;
@@ -107,7 +122,7 @@ impl Descriptor for Mesh {
 pub enum Stream {
     /// Positions alone, for depth passes.
     Positions,
-    /// The tangent frame and UV set 0.
+    /// The tangent frame, UV set 0 and any lightmap UV.
     Surface,
     /// Colour and UV set 1.
     Extra,
@@ -287,6 +302,7 @@ impl Mesh {
         let mut mesh = head.deserialize()?;
         mesh.tiers = head.section()?.map_or_else(Vec::new, |Tiers(tiers)| tiers);
         mesh.uv_densities = head.section()?.map_or_else(Vec::new, |UvDensities(all)| all);
+        mesh.lightmap_size = head.section()?.map(|LightmapSize(size)| size);
         mesh.check_vertices()?;
         for span in mesh.streams {
             head.range(span)?;
@@ -323,6 +339,7 @@ impl Mesh {
         match stream {
             Stream::Positions if self.position_grid.wide => 12,
             Stream::Positions => 8,
+            Stream::Surface if self.lightmap_size.is_some() => 4 + uv + 4,
             Stream::Surface => 4 + uv,
             Stream::Extra => 8 + uv,
             Stream::Skin => 16,

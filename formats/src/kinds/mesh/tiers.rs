@@ -10,7 +10,7 @@ use std::ops::Range;
 use bytes::Bytes;
 use rkyv::{Archive, Deserialize, Serialize};
 
-use super::{Encoding, Mesh, Stream, UvDensities, renumbering};
+use super::{Encoding, LightmapSize, Mesh, Stream, UvDensities, renumbering};
 use crate::{BlobWriter, FormatError, Section, Span, blob::share, error::ensure};
 
 /// [`Mesh::write`] gives a mesh with fewer vertices no tiers. They would save less than a page.
@@ -190,6 +190,9 @@ impl Mesh {
         }
         if !self.uv_densities.is_empty() {
             writer.add_section(&UvDensities(self.uv_densities.clone()))?;
+        }
+        if let Some(size) = self.lightmap_size {
+            writer.add_section(&LightmapSize(size))?;
         }
         writer.finish(&self)
     }

@@ -23,7 +23,7 @@ pub use self::{
     tree::{CellInfo, CellTree, NodeKey, ProxyInfo, TreeNode},
 };
 pub use crate::model::{Component, ObjectClip};
-use crate::{AssetId, Blob, BlobWriter, Descriptor, FormatError, Kind};
+use crate::{AssetId, Blob, BlobWriter, Descriptor, FormatError, Kind, bake::SceneBake};
 
 /// The most objects in a scene, those of its nested scenes included.
 pub const MAX_OBJECTS: usize = 1 << 24;
@@ -46,6 +46,10 @@ pub struct Scene {
     /// Its own sky, sun, fog and exposure, from a section too. See [`Scene::look_with_nested`].
     #[rkyv(with = rkyv::with::Skip)]
     pub look: Look,
+    /// Set if its light is baked, from a section too. Any bakes of the scenes that it nests then do not count,
+    /// and `world` is a copy whose light was solved with the scene's meshes in it.
+    #[rkyv(with = rkyv::with::Skip)]
+    pub bake: Option<SceneBake>,
 }
 
 impl Descriptor for Scene {
@@ -65,6 +69,8 @@ impl Scene {
         let mut scene = blob.deserialize()?;
         object::complete(&mut scene.objects, blob)?;
         scene.look = Look::read(blob)?;
+        scene.bake = blob.section()?;
+        scene.bake.iter().try_for_each(SceneBake::validate)?;
         scene.cells = CellTree::read(blob)?;
         if scene.cells.is_some() {
             object::check_flattened(&scene.objects)?;
@@ -77,6 +83,7 @@ impl Scene {
         let mut writer = BlobWriter::new();
         object::add_section(&self.objects, &mut writer)?;
         self.look.add_section(&mut writer)?;
+        self.bake.iter().try_for_each(|bake| writer.add_section(bake))?;
         if let Some(tree) = &self.cells {
             tree.add_section(&mut writer)?;
         }

@@ -1,9 +1,8 @@
 //! The brightness of each light group.
 
-use lodestone_formats::world::{LightGroup, VoxelMaterial};
-use lodestone_light::rgb;
+use super::LightGroup;
 
-/// A factor for each [`LightGroup`]. All are 1 at first, which is the world as it was authored.
+/// A factor for each [`LightGroup`]. All are 1 at first, which is the light as it was authored.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Gains([f32; LightGroup::COUNT]);
 
@@ -22,10 +21,5 @@ impl Gains {
     /// Sets one group's factor. Negative numbers and NaN become 0.
     pub fn set(&mut self, group: LightGroup, gain: f32) {
         self.0[group.index()] = if gain > 0.0 { gain.min(1e9) } else { 0.0 };
-    }
-
-    /// The radiance that `material` emits under these gains.
-    pub fn emit(&self, material: &VoxelMaterial) -> [f32; 3] {
-        rgb::scale(material.emit, material.group.map_or(1.0, |g| self.get(g)))
     }
 }
