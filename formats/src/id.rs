@@ -125,6 +125,8 @@ impl Kind {
     pub const SCENE: Self = Self::new("scene");
     /// A WGSL shader.
     pub const SHADER: Self = Self::new("shader");
+    /// A sound or a piece of music.
+    pub const SOUND: Self = Self::new("sound");
     /// A texture with its mips.
     pub const TEXTURE: Self = Self::new("texture");
     /// A voxel world.

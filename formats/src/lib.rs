@@ -52,7 +52,7 @@ pub use self::{
     kinds::{
         animation, bake, chunk,
         collision::{self, bvh},
-        font, material, model, navmesh, scene, shader,
+        font, material, model, navmesh, scene, shader, sound,
         space::{Aabb, Trs},
         texture, world,
     },

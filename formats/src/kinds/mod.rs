@@ -12,6 +12,7 @@ pub mod model;
 pub mod navmesh;
 pub mod scene;
 pub mod shader;
+pub mod sound;
 pub mod space;
 pub mod texture;
 pub mod world;
