@@ -5,6 +5,7 @@ use lodestone_runtime::{glam::Vec3, render::DebugView};
 use crate::{
     cli::{
         render_options::{Assignment, view_named, view_names},
+        texture_options::TextureChange,
         values::{format_camera, parse_factor, parse_number},
     },
     log::Level,
@@ -29,11 +30,17 @@ const COMMANDS: &[(&str, &str)] = &[
     ("exposure FACTOR", "multiplies all light"),
     ("view NAME", "picks a debug view, or `off`"),
     ("set OPTION VALUE", "changes an option of the renderer"),
-    ("play [CLIP]", "plays each model's first clip, or any clip of the build"),
+    ("play [CLIP]", "plays each model's first clip, any clip of the build, or a sprite's tag"),
     ("pause", "holds the animation"),
     ("seek SECONDS", "holds the animation at that time"),
     ("speed FACTOR", "sets the pace of the animation"),
     ("rest", "puts the models in their rest pose"),
+    ("zoom FACTOR|fit", "sets the pixels for a texel of a texture"),
+    ("center X,Y|fit", "puts that texel in the middle"),
+    ("mip N|auto", "shows one mip"),
+    ("channel r|g|b|a|all", "shows one stored channel"),
+    ("sprite [NAME]", "shows one sprite of an atlas, or all"),
+    ("frame N|all", "shows one frame of a sprite, or one layer of an array"),
     ("camera", "prints the camera, as --camera takes it"),
     ("dump resources", "lists what is loaded"),
     ("reload NAME", "loads an asset again"),
@@ -56,6 +63,7 @@ pub enum Command {
     Seek(f32),
     Speed(f32),
     Rest,
+    Texture(TextureChange),
     Camera,
     DumpResources,
     Reload(String),
@@ -114,7 +122,8 @@ impl Command {
             ("reload", name) if !name.is_empty() => Self::Reload(name.into()),
             ("lose", "device") => Self::LoseDevice,
             ("help", "") => Self::Help,
-            _ => return Err(misused()),
+            (_, "") if word != "sprite" => return Err(misused()),
+            _ => Self::Texture(TextureChange::parse(word, rest).ok_or_else(misused)??),
         })
     }
 
@@ -129,10 +138,22 @@ impl Command {
             Self::Exposure(factor) => stage.renderer.settings_mut().exposure = *factor,
             Self::View(view) => stage.renderer.settings_mut().debug_view = *view,
             Self::Set(assignment) => assignment.apply(stage.renderer.settings_mut()),
+            Self::Texture(change) => {
+                stage.subject.with_texture(|controls, texture| controls.change(texture, change))?;
+            }
+            Self::Play(tag) if stage.subject.texture().is_some() => {
+                stage
+                    .subject
+                    .with_texture(|controls, texture| controls.play(texture, tag.as_ref()))?;
+                stage.subject.models.playing = true;
+            }
             Self::Play(Some(clip)) => stage.subject.models.start(&stage.assets, clip)?,
             Self::Play(None) => stage.subject.models.playing = true,
             Self::Pause => stage.subject.models.playing = false,
-            Self::Seek(time) => stage.subject.models.seek(*time),
+            Self::Seek(time) => {
+                stage.subject.models.seek(*time);
+                stage.subject.texture_controls.seek(*time);
+            }
             Self::Speed(factor) => stage.subject.models.speed = *factor,
             Self::Rest => stage.subject.models.rest(),
             Self::Camera => stage.log.add(Level::Answer, format_camera(&stage.camera)),

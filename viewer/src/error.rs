@@ -47,6 +47,8 @@ pub enum Error {
     TooLarge { width: u32, height: u32, limit: u32 },
     #[error("{place}: {problem}")]
     Path { place: String, problem: String },
+    #[error("{0}")]
+    TextureOption(String),
     #[error("--edits: {0}")]
     Edits(String),
     #[error("cannot write {}: {cause}", .file.display())]
@@ -89,7 +91,10 @@ impl Error {
 
     pub fn exit_code(&self) -> ExitCode {
         match self {
-            Self::Path { .. } | Self::TooLarge { .. } | Self::WouldReplace(..) => ExitCode::from(2),
+            Self::Path { .. }
+            | Self::TextureOption(_)
+            | Self::TooLarge { .. }
+            | Self::WouldReplace(..) => ExitCode::from(2),
             _ => ExitCode::FAILURE,
         }
     }

@@ -66,5 +66,5 @@ pub use device::{
     FrameStats, GpuTimes, Offscreen, RenderError, SceneFormat, SceneTargets, ShaderError,
     device_descriptor,
 };
-pub use inputs::{Camera, DebugView, DrawList, Light, ModelDraw, Settings, ToneMap};
+pub use inputs::{Camera, DebugView, DrawList, Light, ModelDraw, Settings, TextureView, ToneMap};
 pub use renderer::Renderer;

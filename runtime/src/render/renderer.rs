@@ -7,7 +7,7 @@ use super::{
     },
     frame::{CAMERA, DrawContext, Frame, FrameResources, Viewport},
     geometry::Geometry,
-    inputs::{DrawList, Settings},
+    inputs::{DrawList, Settings, TextureView},
     passes::{Passes, Recorder, TexturePreview},
 };
 use crate::{Assets, Handle, Texture};
@@ -231,7 +231,7 @@ impl Renderer {
 
     fn preview(
         &mut self,
-        texture: &Handle<Texture>,
+        texture: (&Handle<Texture>, TextureView),
         encoder: &mut wgpu::CommandEncoder,
         target: GameTarget<'_>,
     ) {

@@ -7,6 +7,7 @@ use lodestone_runtime::render::{Camera, Settings, ToneMap};
 
 use super::{
     render_options::{view_named, view_names},
+    texture_options::TextureOptions,
     values::{parse_camera, parse_factor},
 };
 
@@ -60,6 +61,9 @@ pub struct Args {
 
     #[command(flatten)]
     pub distances: Distances,
+
+    #[command(flatten)]
+    pub texture: TextureOptions,
 
     /// The memory that textures, meshes, chunks and cells may take together [default: no limit]
     #[arg(long, value_name = "MIB", allow_hyphen_values = true, value_parser = parse_factor)]

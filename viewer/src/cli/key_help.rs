@@ -1,9 +1,9 @@
 //! The list of the window's keys, for `--help` and for F1.
 
 pub const KEYS: &[(&str, &str)] = &[
-    ("Drag", "look around, or orbit"),
+    ("Drag", "look around, orbit, or slide a texture"),
     ("Middle drag", "slide the view"),
-    ("Wheel", "change the speed, or zoom an orbit"),
+    ("Wheel", "change the speed, or zoom an orbit or a texture"),
     ("W A S D, Q E", "move; down and up; faster with Shift"),
     ("O", "fly or orbit"),
     ("F", "back to the first view"),

@@ -4,4 +4,5 @@ pub mod args;
 pub mod key_help;
 pub mod outputs;
 pub mod render_options;
+pub mod texture_options;
 pub mod values;

@@ -9,6 +9,7 @@ pub mod placed_models;
 pub mod stats;
 pub mod streamed_scene;
 pub mod subject;
+pub mod texture_controls;
 
 use std::time::{Duration, Instant};
 
@@ -105,6 +106,11 @@ impl Stage {
         if let Some(file) = &args.edits {
             stage.edit(&Edit::Load(file.clone())).map_err(Error::Edits)?;
         }
+        for change in args.texture.changes() {
+            let changed =
+                stage.subject.with_texture(|controls, texture| controls.change(texture, &change));
+            changed.map_err(Error::TextureOption)?;
+        }
         stage.note_darkness();
         stage.start_recording();
         Ok(stage)
@@ -129,7 +135,9 @@ impl Stage {
     fn switch_to(&mut self, root: UntypedHandle) -> Result<()> {
         self.opening = None;
         self.subject = Subject::new(&self.assets, root, self.distances)?;
-        self.subject.models.playing = self.plays_on_opening;
+        if self.plays_on_opening {
+            self.subject.play();
+        }
         self.restore_edits();
         self.note_darkness();
         self.reframe();
@@ -221,7 +229,7 @@ impl Stage {
             self.log.add(Level::Error, error);
         }
         self.subject.stream(self.camera, false);
-        let animated = self.subject.models.animate(seconds);
+        let animated = self.subject.animate(seconds);
         self.update_time = start.elapsed();
 
         let world_revision = self.subject.world.as_ref().map(|world| world.revision());

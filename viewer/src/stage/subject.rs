@@ -2,7 +2,7 @@
 
 use lodestone_runtime::{
     AssetId, AssetInfo, Assets, Change, Event, Handle, Kind, Model, Scene, Texture, UntypedHandle,
-    formats::{Aabb, model, navmesh::Navmesh},
+    formats::{Aabb, model, navmesh::Navmesh, texture},
     glam::{Mat4, Vec3, Vec4},
     render::{Camera, DrawList},
     voxel::{StreamSettings, VoxelWorld, World},
@@ -14,6 +14,7 @@ use super::{
     placed_model::Shown,
     placed_models::PlacedModels,
     streamed_scene::StreamedScene,
+    texture_controls::TextureControls,
 };
 use crate::{
     cli::args::{Args, Distances},
@@ -64,6 +65,7 @@ pub struct Subject {
     pub world: Option<VoxelWorld>,
     pub cells: Option<StreamedScene>,
     pub models: PlacedModels,
+    pub texture_controls: TextureControls,
     root: UntypedHandle,
     /// Set if the navmesh of `root` was asked for.
     navmesh: Option<NavmeshOverlay>,
@@ -88,6 +90,7 @@ impl Subject {
             world: None,
             cells: None,
             models: PlacedModels::default(),
+            texture_controls: TextureControls::default(),
             texture: root.typed(),
             root,
             navmesh,
@@ -121,6 +124,32 @@ impl Subject {
 
     pub fn texture(&self) -> Option<&Handle<Texture>> {
         self.texture.as_ref()
+    }
+
+    /// Runs `work` on the texture and its controls, for a command that needs them.
+    pub fn with_texture<T>(
+        &mut self,
+        work: impl FnOnce(&mut TextureControls, &texture::Texture) -> std::result::Result<T, String>,
+    ) -> std::result::Result<T, String> {
+        let texture = self.texture.as_ref().and_then(Handle::get);
+        let texture = texture.ok_or_else(|| format!("{} is not a texture", self.root.name()))?;
+        work(&mut self.texture_controls, texture.descriptor())
+    }
+
+    /// Starts whatever moves, as when the window opens an asset.
+    pub fn play(&mut self) {
+        self.models.playing = true;
+        if let Some(texture) = self.texture.as_ref().and_then(Handle::get) {
+            self.texture_controls.play_if_animated(texture.descriptor());
+        }
+    }
+
+    /// Moves clips and sprites on. Returns whether that changes the picture.
+    pub fn animate(&mut self, seconds: f32) -> bool {
+        let texture = self.texture.as_ref().and_then(Handle::get).filter(|_| self.models.playing);
+        let step = seconds * self.models.speed;
+        texture.is_some_and(|texture| self.texture_controls.animate(texture.descriptor(), step))
+            | self.models.animate(seconds)
     }
 
     /// Whether there is nothing to see, as in a file that holds only clips.
@@ -291,8 +320,10 @@ impl Subject {
     pub fn draw_list(&self, camera: Camera, lamp: bool) -> DrawList<'_> {
         let mut list = DrawList::new(camera);
         list.headlamp(lamp).time(self.models.clock());
-        if let Some(texture) = &self.texture {
-            list.texture(texture);
+        if let Some(handle) = &self.texture {
+            let view =
+                handle.get().map(|texture| self.texture_controls.resolved(texture.descriptor()));
+            list.texture_view(handle, view.unwrap_or_default());
         }
         if let Some(world) = &self.world {
             list.world(world);

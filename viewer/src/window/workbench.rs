@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use egui::{Event, PlatformOutput, RawInput, ViewportId, epaint::ClippedShape};
 use lodestone_runtime::{
-    render::{Camera, Settings},
+    render::{Camera, Settings, TextureView},
     wgpu,
 };
 
@@ -46,6 +46,7 @@ struct PictureKey {
     camera: Camera,
     lamp: bool,
     settings: Settings,
+    texture: TextureView,
     size: [u32; 2],
 }
 
@@ -55,7 +56,8 @@ impl Workbench {
         let catalog_watcher = CatalogWatcher::start(stage.assets.clone(), &args.built);
         let greeting = format!("Drawing with {}. F1 lists the keys.", stage.recording.adapter());
         stage.log.add(Level::Note, greeting);
-        (stage.subject.models.playing, stage.plays_on_opening) = (true, true);
+        stage.plays_on_opening = true;
+        stage.subject.play();
         // Coarse chunks enclose the fine ones, so a camera in a cave needs the fine ones first.
         stage.settle();
         let context = egui::Context::default();
@@ -185,6 +187,7 @@ impl Workbench {
             camera: self.stage.camera,
             lamp: self.stage.lamp,
             settings: self.stage.renderer.settings().clone(),
+            texture: self.stage.subject.texture_controls.view,
             size: self.picture_size,
         }
     }

@@ -6,7 +6,7 @@ use glam::{Mat4, Vec3, Vec4};
 use lodestone_formats::model;
 
 use super::{
-    Camera, Light,
+    Camera, Light, TextureView,
     lighting::{Fog, Lighting, Sun, Surroundings},
 };
 #[cfg(feature = "voxel")]
@@ -27,7 +27,7 @@ pub struct DrawList<'a> {
     pub(crate) time: f32,
     #[cfg(feature = "voxel")]
     pub(crate) world: Option<&'a VoxelWorld>,
-    pub(crate) texture: Option<&'a Handle<Texture>>,
+    pub(crate) texture: Option<(&'a Handle<Texture>, TextureView)>,
 }
 
 /// One placement of a model. See [`DrawList::model`].
@@ -190,7 +190,12 @@ impl<'a> DrawList<'a> {
     /// Shows a texture in place of everything else: unlit, fitted to the target and not tone
     /// mapped. A cube is unrolled into a panorama, and an array's layers lie in a grid.
     pub fn texture(&mut self, texture: &'a Handle<Texture>) -> &mut Self {
-        self.texture = Some(texture);
+        self.texture_view(texture, TextureView::default())
+    }
+
+    /// Like [`DrawList::texture`], at another zoom, or with one mip, channel, layer or frame.
+    pub fn texture_view(&mut self, texture: &'a Handle<Texture>, view: TextureView) -> &mut Self {
+        self.texture = Some((texture, view));
         self
     }
 

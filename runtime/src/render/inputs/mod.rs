@@ -6,6 +6,7 @@ mod draw_list;
 mod light;
 mod lighting;
 mod settings;
+mod texture_view;
 
 pub use camera::Camera;
 pub use debug_view::DebugView;
@@ -14,3 +15,4 @@ pub use light::Light;
 pub(crate) use light::{Ambient, PackedLight};
 pub(crate) use lighting::{Lighting, Surroundings};
 pub use settings::{Settings, ToneMap};
+pub use texture_view::TextureView;

@@ -2,13 +2,14 @@
 
 use bytemuck::{Pod, Zeroable};
 use glam::Vec2;
-use lodestone_formats::texture::{self, Channels, Role, Shape};
+use lodestone_formats::texture::{Channels, Role, Shape};
 use wgpu::{BindingResource, TextureViewDimension};
 
 use crate::{
     Handle, Texture,
     render::{
         device::{GameTarget, Gpu, GroupLayout, Pipelines, Program, bindings},
+        inputs::TextureView,
         shaders,
     },
 };
@@ -17,15 +18,20 @@ use crate::{
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct PreviewUniform {
-    coverage: Vec2,
-    uv_scale: [f32; 2],
+    corner: Vec2,
+    extent: Vec2,
+    trim: [Vec2; 2],
+    uvs: [Vec2; 2],
     grid: [u32; 2],
-    layers: u32,
+    layers: [u32; 2],
+    cube_mip: f32,
+    channel: u32,
     channels: u32,
     alpha: u32,
     holds_light: u32,
     exposure: f32,
     encode_srgb: u32,
+    padding: u32,
 }
 
 pub(crate) struct TexturePreview {
@@ -64,7 +70,7 @@ impl TexturePreview {
         &mut self,
         gpu: &Gpu,
         pass: &mut wgpu::RenderPass<'_>,
-        texture: &Handle<Texture>,
+        (texture, view): (&Handle<Texture>, TextureView),
         exposure: f32,
         output: GameTarget<'_>,
     ) {
@@ -73,14 +79,29 @@ impl TexturePreview {
             return;
         };
         let descriptor = texture.descriptor();
-        let (grid, size) = arrange(descriptor);
-        let target = Vec2::from(output.size.map(|side| side as f32));
-        let zoom = (target / size).min_element();
+        let floats = |pair: [u32; 2]| Vec2::from(pair.map(|side| side as f32));
+        let (grid, size) = view.arrange(descriptor);
+        let (zoom, center) = view.placement(descriptor, output.size);
+        let extent = floats(output.size) / zoom;
+        // The texture on the GPU may start at a mip that is padded otherwise than mip 0.
+        let uv_scale = Vec2::from(resident.uv_scale());
+        let (trim, uvs) =
+            view.frame.map_or(([Vec2::ZERO, Vec2::ONE], [Vec2::ZERO, uv_scale]), |frame| {
+                let start = floats(frame.trim_origin);
+                let trim = [start, start + floats(frame.trim_size)].map(|at| at / size);
+                let rescale = uv_scale / Vec2::from(descriptor.uv_scale);
+                (trim, descriptor.uv_rect(&frame).map(|uv| Vec2::from(uv) * rescale))
+            });
+        let mip = view.mip.unwrap_or(0).clamp(resident.finest_mip(), descriptor.mip_count() - 1);
         let uniform = PreviewUniform {
-            coverage: size * zoom / target,
-            uv_scale: resident.uv_scale(),
+            corner: (center - extent / 2.0) / size,
+            extent: extent / size,
+            trim,
+            uvs,
             grid,
-            layers: descriptor.layers,
+            layers: [view.layer.unwrap_or(0), descriptor.layers],
+            cube_mip: view.mip.map_or(0, |_| mip - resident.finest_mip()) as f32,
+            channel: view.channel.map_or(4, u32::from),
             channels: match descriptor.channels {
                 Channels::R => 1,
                 Channels::NormalRg => 2,
@@ -95,17 +116,19 @@ impl TexturePreview {
             holds_light: (descriptor.srgb || descriptor.role == Role::Hdr).into(),
             exposure,
             encode_srgb: output.needs_encoding().into(),
+            padding: 0,
         };
         gpu.queue.write_buffer(&self.uniform, 0, bytemuck::bytes_of(&uniform));
 
         let is_cube = descriptor.shape == Shape::Cube;
         let layers = resident.texture().create_view(&wgpu::TextureViewDescriptor {
             dimension: Some(TextureViewDimension::D2Array),
-            base_mip_level: resident.finest_mip() - resident.base_mip(),
+            base_mip_level: mip - resident.base_mip(),
+            mip_level_count: view.mip.map(|_| 1),
             ..Default::default()
         });
         // Enlarged a lot, texels are shown as squares: that is what the viewer came to see.
-        let is_sharp = zoom >= 2.0 && !is_cube;
+        let is_sharp = zoom * (1 << view.mip.map_or(0, |_| mip)) as f32 >= 2.0 && !is_cube;
         let resources = [
             self.uniform.as_entire_binding(),
             BindingResource::Sampler(if is_sharp { &self.sharp } else { &self.smooth }),
@@ -120,15 +143,4 @@ impl TexturePreview {
         pass.set_bind_group(0, &self.layout.bind(gpu, resources), &[]);
         pass.draw(0..3, 0..1);
     }
-}
-
-/// The columns and rows of pictures, and the size of them all in texels.
-fn arrange(descriptor: &texture::Texture) -> ([u32; 2], Vec2) {
-    let size = Vec2::from(descriptor.size.map(|side| side as f32));
-    if descriptor.shape == Shape::Cube {
-        return ([1, 1], size * Vec2::new(4.0, 2.0));
-    }
-    let columns = (descriptor.layers - 1).isqrt() + 1;
-    let grid = [columns, descriptor.layers.div_ceil(columns)];
-    (grid, size * Vec2::from(grid.map(|count| count as f32)))
 }

@@ -113,7 +113,10 @@ impl Panels {
             Key::CloseBracket => self.brush.resize(1.0),
             Key::L => stage.lamp ^= true,
             Key::O => self.controls.orbiting ^= true,
-            Key::F => self.must_reframe = true,
+            Key::F => {
+                let view = &mut stage.subject.texture_controls.view;
+                (self.must_reframe, view.zoom, view.center) = (true, None, None);
+            }
             Key::Space => models.playing ^= true,
             Key::N => models.next_clip(),
             Key::Minus => settings.exposure /= 2f32.sqrt(),

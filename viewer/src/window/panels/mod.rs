@@ -10,6 +10,7 @@ mod console;
 mod dialogs;
 mod keys;
 mod tabs;
+mod texture_bar;
 mod timeline;
 mod viewport;
 mod widgets;
@@ -181,6 +182,11 @@ impl Panels {
             let panel = Panel::bottom(("console", fits)).frame(theme::panel());
             let panel = panel.resizable(true).default_size(210.0).size_range(heights);
             panel.show(ui, |ui| self.console.show(ui, &stage.log, &mut self.outcome));
+        }
+        if stage.subject.texture().is_some() {
+            Panel::bottom("texture").frame(bar).show(ui, |ui| {
+                texture_bar::show(ui, stage, &mut self.outcome.commands);
+            });
         }
         // A bar that came and went as the camera turned would make the picture jump.
         self.shows_timeline |= timeline::is_wanted(&stage.subject.models);

@@ -6,7 +6,7 @@ use egui::{
 };
 use lodestone_runtime::glam::Vec2;
 
-use super::{Panels, widgets::theme};
+use super::{Panels, texture_bar, widgets::theme};
 use crate::{cli::render_options::describe, stage::Stage, window::painter::PICTURE};
 
 /// How far a touchpad scrolls for one notch of a wheel.
@@ -26,14 +26,14 @@ impl Panels {
             // The keys come back to the camera.
             ui.memory_mut(|memory| memory.stop_text_input());
         }
-        self.steer_with_mouse(ui, &response);
+        self.steer_with_mouse(ui, &response, stage);
         self.brush.apply(ui, &response, stage, &mut self.outcome.commands);
         if shows_notes {
             notes(ui, rect, stage);
         }
     }
 
-    fn steer_with_mouse(&mut self, ui: &Ui, response: &Response) {
+    fn steer_with_mouse(&mut self, ui: &Ui, response: &Response, stage: &mut Stage) {
         let steering = &mut self.outcome.steering;
         let drag = Vec2::new(response.drag_delta().x, response.drag_delta().y);
         if response.dragged_by(PointerButton::Middle) {
@@ -50,9 +50,10 @@ impl Panels {
             },
             _ => 0.0,
         };
-        if response.hovered() {
-            steering.notches += ui.input(|input| input.events.iter().map(notches).sum::<f32>());
-        }
+        let notches: f32 = ui.input(|input| input.events.iter().map(notches).sum());
+        let notches = if response.hovered() { notches } else { 0.0 };
+        steering.notches += notches;
+        texture_bar::steer(ui, response, notches, stage);
     }
 }
 

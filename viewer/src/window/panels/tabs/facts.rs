@@ -66,7 +66,8 @@ fn of_texture(texture: &Texture) -> Rows {
         Shape::Cube => rows.push(("Shape", "cube".into())),
         _ => {}
     }
-    rows.extend(counts([("Sprites", texture.sprites.len())]));
+    let frames = texture.own_sprite.as_ref().map_or(0, |sprite| sprite.frames.len());
+    rows.extend(counts([("Frames", frames), ("Sprites", texture.sprites.len())]));
     rows
 }
 
