@@ -139,6 +139,8 @@ fn a_mistake_is_shown_with_its_line_and_a_remedy() {
         ("light = { intensity = -1 }", "not negative"),
         ("light = { outer_angle = 30 }", "need `type = \"spot\"`"),
         ("camera = { fov = 180 }", "between 0 and 180"),
+        ("camera = { fov = 50, view_height = 4 }", "not both"),
+        ("camera = { view_height = 0 }", "above 0"),
         ("components.door = { asset = \"gone.ogg\" }", "gone.ogg"),
         ("model = \"props/cart.obj\"", "did you mean `/props/cart.obj`?"),
         ("components.door = { speed = inf }", "finite"),

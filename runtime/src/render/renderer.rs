@@ -198,7 +198,8 @@ impl Renderer {
         let (gpu, settings, resources) = (&self.gpu, &self.settings, &mut self.resources);
         let mut lighting = list.lighting();
         let draws = self.geometry.models.resolve(gpu, assets, list, &mut lighting)?;
-        let viewport = Viewport::new(list.camera, scaled(gpu, size, settings.render_scale));
+        let mut viewport = Viewport::new(list.camera, scaled(gpu, size, settings.render_scale));
+        viewport.occupy(self.geometry.boxes(list));
         let frame = resources.begin(gpu, settings, viewport, &lighting, list.time, None);
         // The counts stay those of the last frame that was drawn.
         let mut uncounted = FrameStats::default();
@@ -219,7 +220,8 @@ impl Renderer {
         let mut lighting = list.lighting();
         let draws = self.geometry.models.resolve(gpu, assets, list, &mut lighting)?;
 
-        let viewport = Viewport::new(list.camera, size);
+        let mut viewport = Viewport::new(list.camera, size);
+        viewport.occupy(self.geometry.boxes(list));
         let occlusion = self.passes.prepare(gpu, settings, size);
         let frame = resources.begin(gpu, settings, viewport, &lighting, list.time, occlusion);
         self.stats.lights = resources.clusters.lights.len() as u32;

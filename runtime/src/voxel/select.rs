@@ -3,7 +3,7 @@
 use glam::{IVec3, Vec3};
 use lodestone_formats::{chunk::CHUNK_SIZE, world::ChunkKey};
 
-use super::{StreamSettings, tree::ChunkTree};
+use super::{StreamSettings, settings::ParallelView, tree::ChunkTree};
 use crate::residency::tree::Refinement;
 
 /// The pixels that a radian is taken to cover, to rank chunks against textures: about 1080p's.
@@ -21,6 +21,17 @@ pub(super) fn distance(key: ChunkKey, eye: Vec3) -> f32 {
     ((eye - centre).abs() - half).max(Vec3::ZERO).length()
 }
 
+/// The distance at which a chunk would need as much detail in perspective.
+fn detail_distance(key: ChunkKey, eye: Vec3, parallel: Option<ParallelView>) -> f32 {
+    let Some(ParallelView { forward, height }) = parallel else {
+        return distance(key, eye);
+    };
+    let (centre, half) = extent(key);
+    let from_axis = (centre - eye).reject_from_normalized(forward).length() - half * 3f32.sqrt();
+    // At 60°, a picture is this high at 0.866 of that distance. The wider sides get a margin.
+    (height * 0.866).max(from_axis * 0.7)
+}
+
 /// How large the chunks that `step` adds are on screen, or `None` if they are out of range.
 ///
 /// The coarsest level of a world that has several is always kept, since a hole is worse than any
@@ -29,7 +40,7 @@ pub(super) fn size_on_screen(
     tree: &ChunkTree,
     voxel_size: f32,
     settings: &StreamSettings,
-    eye: Vec3,
+    (eye, parallel): (Vec3, Option<ParallelView>),
     step: Refinement,
     is_held: bool,
 ) -> Option<f32> {
@@ -39,11 +50,14 @@ pub(super) fn size_on_screen(
         Refinement::AddChildrenOf(parent) => (tree.nodes[parent].key, 1),
     };
     let cell_size = (key.cell_size() >> finer) as f32;
-    let cells = distance(key, eye) / cell_size - settings.hysteresis * f32::from(is_held);
+    let in_cells = |voxels: f32| voxels / cell_size - settings.hysteresis * f32::from(is_held);
+    let cells = in_cells(detail_distance(key, eye, parallel));
+    let is_too_far =
+        || in_cells(distance(key, eye)) * cell_size > settings.view_distance / voxel_size;
     let width = CHUNK_SIZE as f32;
     let size = FOCAL_LENGTH * width / (cells + settings.hysteresis.abs() + width / 2.0);
     match step {
-        Refinement::AddRoot(_) if cells * cell_size > settings.view_distance / voxel_size => None,
+        Refinement::AddRoot(_) if is_too_far() => None,
         Refinement::AddRoot(_) if key.level > 0 => Some(f32::INFINITY),
         Refinement::AddRoot(_) => Some(size),
         Refinement::AddChildrenOf(_) => (cells <= settings.detail_distance).then_some(size),

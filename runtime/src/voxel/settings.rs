@@ -64,12 +64,32 @@ const HALF_VIEW: f32 = 50.0;
 pub struct Viewpoint {
     pub(super) position: Vec3,
     forward: Vec3,
+    view_height: Option<f32>,
+}
+
+/// An orthographic camera, as far as it decides which chunks are wanted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct ParallelView {
+    pub forward: Vec3,
+    /// The height of its picture, in voxels.
+    pub height: f32,
 }
 
 impl Viewpoint {
     /// A camera at `position`, in metres. A `forward` of zero favours no direction.
     pub fn new(position: Vec3, forward: Vec3) -> Self {
-        Self { position, forward: forward.normalize_or_zero() }
+        Self { position, forward: forward.normalize_or_zero(), view_height: None }
+    }
+
+    /// The same for an orthographic camera whose picture is `view_height` metres high. Detail then
+    /// goes by that height, and falls off to the sides of the picture.
+    #[must_use]
+    pub fn orthographic(self, view_height: f32) -> Self {
+        Self { view_height: Some(view_height), ..self }
+    }
+
+    pub(super) fn parallel_view(&self, voxel_size: f32) -> Option<ParallelView> {
+        Some(ParallelView { forward: self.forward, height: self.view_height? / voxel_size })
     }
 
     /// Whether the cone of view touches a sphere at `offset` from the camera.

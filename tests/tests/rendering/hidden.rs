@@ -70,8 +70,13 @@ struct Comparison {
 impl Comparison {
     #[track_caller]
     fn draw(&mut self, eye: Vec3, yaw: f32, pitch: f32) -> FrameStats {
+        self.draw_with(Camera::from_yaw_pitch(eye, yaw, pitch))
+    }
+
+    #[track_caller]
+    fn draw_with(&mut self, camera: Camera) -> FrameStats {
         let Self { rig, world, statics, culling } = self;
-        let mut list = DrawList::new(Camera::from_yaw_pitch(eye, yaw, pitch));
+        let mut list = DrawList::new(camera);
         list.world(world).statics(statics).headlamp(true);
         rig.settings.occlusion_culling = false;
         let (expected, all) = (rig.draw(&list), rig.stats);
@@ -79,7 +84,7 @@ impl Comparison {
         culling.settings_mut().occlusion_culling = true;
         let found = rig.draw_on(culling, &list);
         let differing = found.pixels().zip(expected.pixels()).filter(|(a, b)| a != b).count();
-        assert_eq!(differing, 0, "from {eye} at {yaw}, {pitch} with {:?}", rig.settings);
+        assert_eq!(differing, 0, "from {camera:?} with {:?}", rig.settings);
         assert_eq!((all.triangles, all.hidden_triangles), (rig.stats.triangles, 0));
         assert!(rig.stats.shadow_triangles <= all.shadow_triangles);
         rig.stats
@@ -126,6 +131,13 @@ fn assert_the_picture_is_kept(change: fn(&mut Settings)) {
         both.draw(eye, yaw, pitch);
         both.draw(eye + 0.3, yaw + 4.0, pitch);
         assert!(hidden_share(both.draw(ROOM, -90.0, 0.0)) > 0.5);
+    }
+
+    // From far above with parallel rays, the hills hide the caves.
+    for from in [vec3(90.0, 200.0, 130.0), vec3(-150.0, 160.0, 10.0)] {
+        let camera = Camera::looking_at(ROOM + from, ROOM).orthographic(50.0);
+        both.draw_with(camera);
+        assert!(hidden_share(both.draw_with(camera)) > 0.2);
     }
 }
 

@@ -48,6 +48,20 @@ fn finest_mip(rig: &Rig) -> u32 {
 }
 
 #[test]
+fn an_orthographic_camera_wants_the_mips_of_its_zoom_at_any_distance() {
+    let studio = wall();
+    let (mut rig, wall) = open(&studio, true);
+    for (metres, view_height, mip) in [(0.1, 20.0, 2), (900.0, 0.7, 1), (900.0, 0.2, 0)] {
+        let camera = Camera::looking_at(Vec3::Z * metres, Vec3::ZERO).orthographic(view_height);
+        let mut list = DrawList::new(camera);
+        list.model(&wall, Mat4::IDENTITY);
+        rig.draw(&list);
+        rig.draw(&list);
+        assert_eq!(finest_mip(&rig), mip, "with a view of {view_height} m");
+    }
+}
+
+#[test]
 fn a_wall_has_only_the_mips_of_its_distance_and_looks_as_it_does_with_all() {
     let studio = wall();
     let (mut rig, wall) = open(&studio, true);

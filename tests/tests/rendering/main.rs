@@ -14,6 +14,7 @@ mod lights;
 mod look;
 mod materials;
 mod objects;
+mod orthographic;
 mod placed;
 mod rig;
 mod seams;

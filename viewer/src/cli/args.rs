@@ -27,8 +27,8 @@ pub struct Args {
     #[arg(long, value_name = "DIR", default_value_os_t = nearest_build(), hide_default_value = true)]
     pub built: PathBuf,
 
-    /// Metres and degrees. Yaw 0 looks along -Z and 90 along -X; positive pitch looks up
-    /// [default: the scene's camera, or a view of the whole asset]
+    /// Metres and degrees. Yaw 0 looks along -Z and 90 along -X; positive pitch looks up. A sixth number
+    /// makes it orthographic, and is the height of its view [default: the scene's camera, or a view of the whole asset]
     #[arg(long, value_name = "X,Y,Z,YAW,PITCH", allow_hyphen_values = true)]
     #[arg(value_parser = parse_camera)]
     pub camera: Option<Camera>,

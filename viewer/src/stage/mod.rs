@@ -182,8 +182,22 @@ impl Stage {
 
     /// Takes `camera`, but keeps a near plane that was moved in for a tiny asset.
     pub fn place_camera(&mut self, mut camera: Camera) {
-        camera.near = camera.near.min(self.camera.near);
+        if self.camera.near > 0.0 {
+            camera.near = camera.near.min(self.camera.near);
+        }
         self.camera = camera;
+        self.set_view_height(camera.view_height);
+    }
+
+    /// Makes the camera orthographic, with room for the whole subject, or else a perspective one.
+    pub fn set_view_height(&mut self, view_height: Option<f32>) {
+        let camera = &mut self.camera;
+        let (min, max) = self.subject.bounds();
+        camera.view_height = view_height;
+        camera.far = 4.0 * (camera.position.distance(min) + min.distance(max)).max(camera.near);
+        if view_height.is_none() && camera.near <= 0.0 {
+            camera.near = Camera::default().near;
+        }
     }
 
     /// Carries on with a new device after the old one was lost.

@@ -204,10 +204,11 @@ impl Subject {
         if let Some(world) = &mut self.world {
             if settles { world.settle(camera) } else { world.update(camera) }
         }
+        let focus = self.focus(&camera);
         if let Some(navmesh) = &mut self.navmesh {
-            navmesh.update(camera.position, settles);
+            navmesh.update(focus, settles);
         }
-        if self.cells.as_mut().is_some_and(|cells| cells.update(camera.position, settles)) {
+        if self.cells.as_mut().is_some_and(|cells| cells.update(focus, settles)) {
             self.place_streamed();
         }
     }
@@ -283,7 +284,19 @@ impl Subject {
         }
     }
 
-    fn bounds(&self) -> (Vec3, Vec3) {
+    /// The point around which cells are loaded. An orthographic camera may stand anywhere on its axis,
+    /// so for one that is where the axis comes to the subject.
+    fn focus(&self, camera: &Camera) -> Vec3 {
+        if camera.view_height.is_none() {
+            return camera.position;
+        }
+        let (min, max) = self.bounds();
+        let [a, b] = [min, max].map(|corner| (corner - camera.position) / camera.forward());
+        let depth = a.min(b).max_element().max(0.0).min(camera.far);
+        camera.position + camera.forward() * depth
+    }
+
+    pub fn bounds(&self) -> (Vec3, Vec3) {
         self.extent().unwrap_or((Vec3::NEG_ONE, Vec3::ONE))
     }
 

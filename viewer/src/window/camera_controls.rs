@@ -42,7 +42,11 @@ impl Controls {
     /// Applies the input of the last `seconds`.
     pub fn steer(&mut self, camera: &mut Camera, input: Steering, seconds: f32) {
         let turn = input.turn * DEGREES_PER_POINT;
-        let zoom = NOTCH.powf(input.notches);
+        let mut zoom = NOTCH.powf(input.notches);
+        // Coming nearer would not enlarge an orthographic picture.
+        if let Some(height) = &mut camera.view_height {
+            *height = (*height / std::mem::replace(&mut zoom, 1.0)).clamp(1e-4, 1e6);
+        }
         let pivot = camera.position + camera.forward() * self.radius;
         if turn != Vec2::ZERO {
             let (yaw, pitch) = camera.yaw_pitch();
@@ -52,12 +56,12 @@ impl Controls {
         if !self.orbiting {
             self.speed = (self.speed * zoom).clamp(1e-4, 1e5);
         } else if turn != Vec2::ZERO || zoom != 1.0 {
-            self.radius = (self.radius / zoom).clamp(camera.near * 2.0, 1e6);
+            self.radius = (self.radius / zoom).min(1e6).max(camera.near * 2.0);
             camera.position = pivot - camera.forward() * self.radius;
         }
 
         // What is as far away as the pivot stays under the pointer.
-        let pan = input.pan * 2.0 * self.radius * (camera.fov_y / 2.0).tan();
+        let pan = input.pan * camera.height_at(self.radius);
         camera.position += camera.rotation * Vec3::new(-pan.x, pan.y, 0.0);
 
         let direction = camera.rotation * input.travel.with_y(0.0) + Vec3::Y * input.travel.y;

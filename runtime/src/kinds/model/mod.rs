@@ -45,16 +45,28 @@ pub struct Eye {
     position: Vec3,
     /// The pixels that a metre covers at a distance of one metre.
     focal_length: f32,
+    /// Whether it covers them at any distance.
+    is_orthographic: bool,
 }
 
 impl Eye {
     /// A camera whose vertical field of view of `fov_y` radians spans `height` pixels.
     pub fn new(position: Vec3, fov_y: f32, height: u32) -> Self {
-        Self { position, focal_length: height as f32 / (2.0 * (fov_y / 2.0).tan()) }
+        let focal_length = height as f32 / (2.0 * (fov_y / 2.0).tan());
+        Self { position, focal_length, is_orthographic: false }
+    }
+
+    /// An orthographic camera whose picture of `height` pixels is `view_height` metres high.
+    pub fn orthographic(view_height: f32, height: u32) -> Self {
+        let focal_length = height as f32 / view_height;
+        Self { position: Vec3::ZERO, focal_length, is_orthographic: true }
     }
 
     /// The pixels that a metre covers at the nearest point of a box under `transform`.
     fn pixels_per_metre(&self, bounds: Aabb, transform: Mat4) -> f32 {
+        if self.is_orthographic {
+            return self.focal_length;
+        }
         let (min, max) = (Vec3::from(bounds.min), Vec3::from(bounds.max));
         let centre = transform.transform_point3((min + max) / 2.0);
         let half = transform.abs().transform_vector3((max - min) / 2.0);

@@ -13,7 +13,7 @@ use crate::render::inputs::Settings;
 pub struct SceneFormat {
     /// The format of the light, which is linear and not yet exposed.
     pub color: TextureFormat,
-    /// The format of the depth, which is 1 at the near plane and 0 infinitely far away.
+    /// The format of the depth, which is 1 at the near plane and 0 at the far one or infinitely far away.
     pub depth: TextureFormat,
     /// Samples a pixel.
     pub samples: u32,

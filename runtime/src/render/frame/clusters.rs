@@ -64,6 +64,9 @@ fn extents(viewport: &Viewport, centre: Vec3, radius: f32) -> [RangeInclusive<us
     let (near, far) = ((depth - radius).max(1e-6), (depth + radius).max(1e-6));
     let across = |middle: f32, tan_half: f32| {
         let bin = |slope: f32| bin((slope / tan_half * 0.5 + 0.5) * BINS as f32);
+        if let Some(distance) = viewport.orthographic_distance {
+            return bin((middle - radius) / distance)..=bin((middle + radius) / distance);
+        }
         // A sphere that is wholly ahead lies between its tangents, and any other within its box.
         if depth > radius * 1.01 {
             let narrowing = depth * depth - radius * radius;

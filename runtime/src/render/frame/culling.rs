@@ -1,7 +1,7 @@
 //! What every culling shader knows about the frame.
 
 use bytemuck::{Pod, Zeroable};
-use glam::{Mat4, Vec4};
+use glam::{Mat4, Vec3, Vec4};
 
 use super::{CAMERA, Eye, Frame, ShadowMaps, View, views::MAX_VIEWS};
 use crate::render::inputs::Settings;
@@ -33,8 +33,8 @@ pub(crate) struct CullingUniform {
     has_pyramid: u32,
     has_prepass: u32,
     hiding_slack: f32,
+    cascade_centre: Vec3,
     pub is_cut: u32,
-    padding: [u32; 3],
 }
 
 /// `CullingView` in culling.wesl.
@@ -56,7 +56,10 @@ impl CullingUniform {
         // Under MSAA a slanting surface may be shaded half a pixel from the sample that shows it,
         // and so well behind what covers the rest of that pixel.
         let slant = if settings.msaa { MAX_SLANT } else { 0.0 };
-        let shading_slack = ROUNDING + slant * frame.viewport.pixel_angle();
+        // An orthographic depth is linear, so there a slack is added to it and is no share.
+        let (viewport, camera) = (&frame.viewport, &frame.viewport.camera);
+        let unit = viewport.orthographic_distance.map_or(1.0, |at| at / (camera.far - camera.near));
+        let shading_slack = (ROUNDING + slant * viewport.pixel_angle()) * unit;
         Self {
             clip_from_world: frame.views[CAMERA].clip_from_world,
             size: frame.viewport.size.map(|side| side as f32),
@@ -67,7 +70,8 @@ impl CullingUniform {
             has_prepass: settings.has_prepass().into(),
             // A driver may place a centroid by the samples that pass the depth test. Without a
             // prepass, a hidden thing that lies within a pixel's depths can then move it.
-            hiding_slack: if settings.has_prepass() { ROUNDING } else { shading_slack },
+            hiding_slack: if settings.has_prepass() { ROUNDING * unit } else { shading_slack },
+            cascade_centre: frame.views.cascade_centre,
             ..Self::zeroed()
         }
     }

@@ -3,6 +3,8 @@
 //! Each of the sun's cascades covers a sphere around the camera, and moves in whole texels. So
 //! turning changes no shadow at all, and walking does not make their edges crawl. Only the
 //! part of a map that the camera can see into is cleared and drawn.
+//!
+//! An orthographic camera may stand at any distance from what it shows, so its spheres lie there.
 
 use glam::{DVec3, Mat4, Vec2, Vec3, Vec4};
 
@@ -18,21 +20,42 @@ pub(crate) const MAX_CASCADES: usize = 4;
 const GROWTH: f32 = 3.2;
 /// How far towards the sun, beyond a cascade, an object still casts into it. In metres.
 const CASTER_REACH: f32 = 2000.0;
+/// The share of its radius within which light/shadows.wesl has not begun to fade a cascade.
+pub(super) const UNFADED: f32 = 0.85;
 
-/// The radius of each cascade, smallest first.
-pub(crate) fn cascade_radii(settings: &Settings) -> impl Iterator<Item = f32> + use<> {
+/// The cascades' centre, from the camera, and the radius of each, smallest first.
+pub(crate) fn cascade_spheres(viewport: &Viewport, settings: &Settings) -> (Vec3, Vec<f32>) {
     let count = settings.shadow_cascades.clamp(1, MAX_CASCADES as u32) as i32;
     let distance = settings.shadow_distance.max(1e-3);
-    (0..count).rev().map(move |i| distance / GROWTH.powi(i))
+    let Some(corner) = viewport.half_size().map(Vec2::length) else {
+        return (Vec3::ZERO, (0..count).rev().map(|i| distance / GROWTH.powi(i)).collect());
+    };
+    // The smallest holds the whole picture of the nearest things, and the largest all within reach.
+    let [start, end] = viewport.occupied;
+    let lead = ((end - start) / 2.0).min(1.5 * corner);
+    let [smallest, largest] = [lead, (end - start - lead).min(distance).max(lead)].map(|depth| {
+        // Radii go in steps, so that texels keep their size as things move.
+        (((depth.hypot(corner) / UNFADED).log2() * 4.0).ceil() / 4.0).exp2()
+    });
+    let steps = ((largest / smallest).log(GROWTH).round() as i32).clamp(0, count - 1);
+    let growth = (largest / smallest).powf(1.0 / steps.max(1) as f32);
+    let radii = (0..=steps).rev().map(|i| largest / growth.powi(i));
+    (viewport.camera.forward() * (start + lead), radii.collect())
 }
 
 /// The view of one cascade. It leaves out casters whose shadows the camera cannot see.
-pub(crate) fn cascade(viewport: &Viewport, to_sun: Vec3, radius: f32, size: u32) -> View {
-    let (eye, seen) = (viewport.camera.position, viewport.view());
+pub(crate) fn cascade(
+    viewport: &Viewport,
+    to_sun: Vec3,
+    centre: Vec3,
+    radius: f32,
+    size: u32,
+) -> View {
+    let (middle, seen) = (viewport.camera.position.as_dvec3() + centre.as_dvec3(), viewport.view());
     // `right × up` is `to_sun`, so front faces wind as they do for the camera.
     let (right, up) = to_sun.any_orthonormal_pair();
     let texel = f64::from(radius) * 2.0 / f64::from(size);
-    let off_grid = |axis: Vec3| DVec3::from(axis).dot(eye.into()).rem_euclid(texel) as f32;
+    let off_grid = |axis: Vec3| DVec3::from(axis).dot(middle).rem_euclid(texel) as f32;
     let depth = 2.0 * radius + CASTER_REACH;
     let clip_from_world = Mat4::from_cols(
         right.extend(off_grid(right)) / radius,
@@ -40,14 +63,13 @@ pub(crate) fn cascade(viewport: &Viewport, to_sun: Vec3, radius: f32, size: u32)
         to_sun.extend(radius) / depth,
         Vec4::W,
     );
-    let clip_from_world = clip_from_world.transpose();
+    let clip_from_world = clip_from_world.transpose() * Mat4::from_translation(-centre);
 
     // Filtering and the normal offset read a few texels beside what is seen.
     let margin = 8.0 * texel as f32;
-    let reach = |axis: Vec3| viewport.reach_along(axis) * radius + margin;
-    let sides = [-right, right, -up, up].map(|axis| (-axis).extend(reach(axis)));
-    let mut planes = sides.to_vec();
-    planes.push(to_sun.extend(reach(-to_sun)));
+    let reach = |axis: Vec3| viewport.reach_along(axis, radius) + margin;
+    let side = |axis: Vec3| (-axis).extend(reach(axis) + axis.dot(centre));
+    let mut planes = [-right, right, -up, up, -to_sun].map(side).to_vec();
     // A shadow never comes back across a plane that the light travels away from.
     let behind = planes_of(seen.clip_from_world).into_iter().take(5);
     let behind = behind.filter(|plane| plane.truncate().dot(to_sun) >= 0.0);
@@ -73,7 +95,8 @@ pub(crate) fn headlamp_position(camera: &Camera) -> Vec3 {
 /// The view of the headlamp, whose cone is 45° from its axis.
 pub(crate) fn headlamp(camera: &Camera) -> View {
     let position = headlamp_position(camera);
-    View::perspective(position, camera.rotation, Vec2::ONE, camera.near)
+    let near = if camera.view_height.is_some() { Camera::default().near } else { camera.near };
+    View::perspective(position, camera.rotation, Vec2::ONE, near)
 }
 
 /// The depth of each shadow view. Maps lie side by side in a layer, as many as fit, since each
@@ -132,8 +155,13 @@ mod tests {
             let mut camera = Camera::from_yaw_pitch(Vec3::ONE, signed() * 180.0, signed() * 90.0);
             camera.fov_y = 1.2 + signed();
             let viewport = Viewport::new(camera, [21, 9]);
-            let view =
-                cascade(&viewport, Vec3::new(signed(), 1.0, signed()).normalize(), 12.0, 2048);
+            let view = cascade(
+                &viewport,
+                Vec3::new(signed(), 1.0, signed()).normalize(),
+                Vec3::ZERO,
+                12.0,
+                2048,
+            );
             let (mut low, mut high) = (Vec2::ZERO, Vec2::ZERO);
             for step in 0..101 * 101 {
                 let across = Vec2::new((step % 101) as f32, (step / 101) as f32) / 50.0 - 1.0;
@@ -152,7 +180,7 @@ mod tests {
         let point = Vec3::new(803.0, 41.0, 517.0);
         let texel = |eye: Vec3| {
             let viewport = Viewport::new(Camera::from_yaw_pitch(eye, 0.0, 0.0), [16, 9]);
-            let view = cascade(&viewport, to_sun, 12.0, 2048);
+            let view = cascade(&viewport, to_sun, Vec3::ZERO, 12.0, 2048);
             (view.clip_from_world * (point - eye).extend(1.0)).truncate() * 1024.0
         };
         let first = texel(point + Vec3::ONE);

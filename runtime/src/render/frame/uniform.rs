@@ -54,7 +54,10 @@ pub(crate) struct FrameUniform {
     environment_cosine: f32,
     fog_light: Vec3,
     environment_sine: f32,
-    padding: [[u32; 4]; 15],
+    cascade_centre: Vec3,
+    orthographic_distance: f32,
+    orthographic_planes: [f32; 4],
+    padding: [[u32; 4]; 13],
 }
 const _: () = assert!(size_of::<FrameUniform>().is_multiple_of(256));
 
@@ -84,6 +87,8 @@ impl FrameUniform {
             baked_sky: lighting.baked_sky.unwrap_or_default(),
             headlamp_position: shadows::headlamp_position(camera),
             headlamp: lighting.headlamp.into(),
+            orthographic_distance: viewport.orthographic_distance.unwrap_or(0.0),
+            orthographic_planes: [camera.near, camera.far, 0.0, 0.0],
             cascade_radii: [f32::MAX; MAX_CASCADES],
             ..Self::zeroed()
         }
@@ -124,8 +129,10 @@ impl FrameUniform {
         lighting: &Lighting<'_>,
     ) {
         if let Some(sun) = lighting.sun {
-            for radius in shadows::cascade_radii(settings) {
-                views.push_cascade(shadows::cascade(viewport, sun.towards, radius, size));
+            let (centre, radii) = shadows::cascade_spheres(viewport, settings);
+            (self.cascade_centre, views.cascade_centre) = (centre, centre);
+            for radius in radii {
+                views.push_cascade(shadows::cascade(viewport, sun.towards, centre, radius, size));
                 self.cascade_radii[self.cascades as usize] = radius;
                 self.cascades += 1;
             }

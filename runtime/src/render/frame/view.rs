@@ -1,7 +1,8 @@
 //! Projections and culling.
 //!
 //! Everything that reaches the GPU is relative to the camera's position, so that `f32` is as precise
-//! a kilometre from the origin as beside it. Depth is reversed: 1 is near and 0 infinitely far.
+//! a kilometre from the origin as beside it. Depth is reversed: 1 is near, and 0 is infinitely
+//! far or an orthographic camera's far plane.
 
 use glam::{Affine3A, Mat4, Quat, Vec2, Vec3, Vec3A, Vec3Swizzles, Vec4};
 
@@ -52,7 +53,7 @@ pub(crate) struct View {
     /// Whatever lies wholly behind one of these planes cannot matter. They are four to a matrix, as
     /// its rows, so that four are tested at once.
     pub(super) planes: Vec<Mat4>,
-    /// The distances from the camera between which it is read.
+    /// The distances from the cascades' centre between which it is read.
     pub(super) shell: [f32; 2],
     /// The lowest and highest corner of the part that is ever read, from −1 to 1.
     pub used: [Vec2; 2],
@@ -126,22 +127,85 @@ pub(crate) struct Viewport {
     pub size: [u32; 2],
     /// Tangents of half the field of view, across and up.
     pub tan_half: Vec2,
+    /// See [`Camera::orthographic_distance`].
+    pub orthographic_distance: Option<f32>,
+    /// The depths between which an orthographic camera may see anything. Its cascades lie there.
+    pub occupied: [f32; 2],
 }
 
 impl Viewport {
     pub fn new(camera: Camera, size: [u32; 2]) -> Self {
         let tan_y = (camera.fov_y / 2.0).tan();
-        Self { camera, size, tan_half: Vec2::new(tan_y * size[0] as f32 / size[1] as f32, tan_y) }
+        Self {
+            camera,
+            size,
+            tan_half: Vec2::new(tan_y * size[0] as f32 / size[1] as f32, tan_y),
+            orthographic_distance: camera.orthographic_distance(),
+            occupied: [camera.near, camera.far],
+        }
     }
 
     pub fn view(&self) -> View {
-        let Camera { rotation, near, .. } = self.camera;
-        View::perspective(Vec3::ZERO, rotation, self.tan_half, near)
+        let Camera { rotation, near, far, .. } = self.camera;
+        let Some(half) = self.half_size() else {
+            return View::perspective(Vec3::ZERO, rotation, self.tan_half, near);
+        };
+        let projection = Mat4::from_cols(
+            Vec4::X / half.x,
+            Vec4::Y / half.y,
+            Vec4::Z / (far - near),
+            Vec4::Z * (far / (far - near)) + Vec4::W,
+        );
+        let eye = Eye::Towards(-self.camera.forward());
+        View::new(projection * Mat4::from_quat(rotation.inverse()), eye)
     }
 
-    /// How far along the unit vector `axis` anything in view can be, within one metre of the camera.
-    pub fn reach_along(&self, axis: Vec3) -> f32 {
+    /// Half the width and height of an orthographic picture, in metres.
+    pub fn half_size(&self) -> Option<Vec2> {
+        Some(self.tan_half * self.orthographic_distance?)
+    }
+
+    /// Narrows [`Self::occupied`] to where the view meets any of these boxes in the world.
+    pub fn occupy(&mut self, boxes: impl Iterator<Item = Bounds>) {
+        let Some(half) = self.half_size() else { return };
+        let Camera { position, rotation, near, far, .. } = self.camera;
+        let [right, up, forward] = [Vec3A::X, Vec3A::Y, Vec3A::NEG_Z].map(|axis| rotation * axis);
+        let picture = right.abs() * half.x + up.abs() * half.y;
+        // The view meets a box only where its axis passes through that box grown by the picture.
+        let depths = boxes.filter_map(|bounds| {
+            let Bounds { centre, half } = bounds.relative_to(position);
+            let [a, b] = [-1.0, 1.0].map(|side| (centre + (half + picture) * side) / forward);
+            let (depth, reach) = (centre.dot(forward), half.dot(forward.abs()));
+            let enters = a.min(b).max_element().max(depth - reach).max(near);
+            let leaves = a.max(b).min_element().min(depth + reach).min(far);
+            (enters <= leaves).then_some([enters, leaves])
+        });
+        let all = depths.reduce(|all, next| [all[0].min(next[0]), all[1].max(next[1])]);
+        self.occupied = all.unwrap_or([near; 2]);
+    }
+
+    /// The distance that decides how large a box is in the picture.
+    #[inline]
+    pub fn detail_distance(&self, bounds: &Bounds) -> f32 {
+        self.orthographic_distance.unwrap_or_else(|| bounds.distance())
+    }
+
+    /// How far the camera's ray to a point is, for sorting.
+    #[inline]
+    pub fn ray_length(&self, point: Vec3A) -> f32 {
+        match self.orthographic_distance {
+            Some(_) => point.dot(self.camera.forward().into()),
+            None => point.length(),
+        }
+    }
+
+    /// How far along the unit vector `axis` anything in view can be, within `radius` of the camera
+    /// or, if that is orthographic, of any point on its axis.
+    pub fn reach_along(&self, axis: Vec3, radius: f32) -> f32 {
         let axis = self.camera.rotation.inverse() * axis;
+        if let Some(half) = self.half_size() {
+            return axis.abs().dot(half.extend(radius)).min(radius);
+        }
         let corners = [[1.0, 1.0], [1.0, -1.0], [-1.0, -1.0], [-1.0, 1.0]];
         let corners =
             corners.map(|signs| (self.tan_half * Vec2::from(signs)).extend(-1.0).normalize());
@@ -156,13 +220,13 @@ impl Viewport {
                 reach = reach.max(on_side.length());
             }
         }
-        if is_in_view { 1.0 } else { reach }
+        if is_in_view { radius } else { reach * radius }
     }
 
     /// About how many pixels a box covers: on average, a quarter of its surface faces the camera.
     pub fn pixels_of(&self, bounds: &Bounds) -> f32 {
         let area = 2.0 * bounds.half.dot(bounds.half.yzx());
-        area / (bounds.distance() * self.pixel_angle()).powi(2).max(1e-20)
+        area / (self.detail_distance(bounds) * self.pixel_angle()).powi(2).max(1e-20)
     }
 
     /// The width of a pixel one metre ahead.

@@ -2,7 +2,9 @@
 
 use std::ops::{BitAnd, BitOr, Deref};
 
-use super::{Bounds, View};
+use glam::Vec3;
+
+use super::{Bounds, View, shadows::UNFADED};
 
 /// The camera's place among a frame's views.
 pub(crate) const CAMERA: usize = 0;
@@ -12,18 +14,20 @@ pub(crate) const MAX_VIEWS: usize = u32::BITS as usize;
 pub(crate) struct Views {
     all: Vec<View>,
     cascades: usize,
+    /// From the camera.
+    pub cascade_centre: Vec3,
 }
 
 impl Views {
     pub fn new(camera: View) -> Self {
-        Self { all: vec![camera], cascades: 0 }
+        Self { all: vec![camera], cascades: 0, cascade_centre: Vec3::ZERO }
     }
 
     /// Adds a cascade, which must contain the one before it.
     pub fn push_cascade(&mut self, mut view: View) {
         // light/shadows.wesl reads it only from where the one before begins to fade.
         if self.cascades > 0 {
-            view.shell[0] = self.all[self.cascades].shell[1] * 0.85;
+            view.shell[0] = self.all[self.cascades].shell[1] * UNFADED;
         }
         self.cascades += 1;
         assert_eq!(self.all.len(), self.cascades, "cascades come first");
@@ -99,7 +103,7 @@ impl BitAnd for ViewSet {
 
 #[cfg(test)]
 mod tests {
-    use glam::{Quat, Vec2, Vec3};
+    use glam::{Quat, Vec2};
 
     use super::*;
 

@@ -17,7 +17,7 @@ use self::{
 use crate::{
     render::{
         device::{Gpu, RenderError},
-        frame::{CullStage, DrawContext, Frame, Phase},
+        frame::{Bounds, CullStage, DrawContext, Frame, Phase},
         inputs::{Ambient, DrawList, Settings},
     },
     sync::Mutex,
@@ -36,6 +36,21 @@ impl Geometry {
             #[cfg(feature = "voxel")]
             chunks: Chunks::new(gpu),
         }
+    }
+
+    /// Boxes in the world around all that `list` shows, once its models have been resolved.
+    pub fn boxes(&self, list: &DrawList<'_>) -> impl Iterator<Item = Bounds> {
+        let models = list.models.iter().filter_map(|draw| {
+            let bounds = draw.model.get()?.descriptor().bounds;
+            let transform = glam::Affine3A::from_mat4(draw.transform);
+            Some(Bounds::new(bounds.min, bounds.max).transformed(&transform))
+        });
+        #[cfg(feature = "voxel")]
+        let models = models.chain(list.world.and_then(|world| {
+            let (min, max) = world.world()?.bounds();
+            Some(Bounds::new(min, max))
+        }));
+        models.chain(self.models.statics.boxes())
     }
 
     /// Finds what each of the frame's views sees, and uploads what is needed to draw it.

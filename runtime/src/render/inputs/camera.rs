@@ -1,9 +1,9 @@
 //! Where a frame is seen from.
 
-use glam::{EulerRot, Mat4, Quat, Vec3};
+use glam::{EulerRot, Mat4, Quat, Vec2, Vec3};
 use lodestone_formats::model;
 
-/// A perspective camera. It looks along its own −Z, and has no far plane.
+/// A perspective or an [orthographic](Camera::orthographic) camera. It looks along its own −Z.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Camera {
@@ -15,6 +15,11 @@ pub struct Camera {
     pub fov_y: f32,
     /// The distance to the near plane, in metres. Default 0.02.
     pub near: f32,
+    /// If set, the camera is orthographic, and its picture is this many metres high.
+    pub view_height: Option<f32>,
+    /// The distance to an orthographic camera's far plane, in metres. Default 2,000. In perspective
+    /// there is no far plane.
+    pub far: f32,
 }
 
 impl Default for Camera {
@@ -24,6 +29,8 @@ impl Default for Camera {
             rotation: Quat::IDENTITY,
             fov_y: 60f32.to_radians(),
             near: 0.02,
+            view_height: None,
+            far: 2000.0,
         }
     }
 }
@@ -44,15 +51,25 @@ impl Camera {
         Self::from_yaw_pitch(position, yaw, pitch)
     }
 
-    /// The camera of a scene or a model, at the place that `transform` gives it. The far plane is
-    /// not used, and an orthographic camera gives only its place.
+    /// This camera with parallel rays, and a picture that is `view_height` metres high. Its `near` may
+    /// then be zero or negative, and `fov_y` serves only for the sky and for an artist's LOD distances.
+    #[must_use]
+    pub fn orthographic(self, view_height: f32) -> Self {
+        Self { view_height: Some(view_height), ..self }
+    }
+
+    /// The camera of a scene or a model, at the place that `transform` gives it. The picture's width
+    /// follows from its height, and a perspective camera's far plane is not used.
     pub fn placed(lens: model::Camera, transform: Mat4) -> Self {
         let mut camera = Self::default();
         (_, camera.rotation, camera.position) = transform.to_scale_rotation_translation();
-        if let model::Camera::Perspective { fov_y, near, .. } = lens {
-            (camera.fov_y, camera.near) = (fov_y, near);
+        match lens {
+            model::Camera::Perspective { fov_y, near, .. } => Self { fov_y, near, ..camera },
+            model::Camera::Orthographic { half_size, near, far } => {
+                Self { near, far, ..camera }.orthographic(2.0 * half_size[1].abs())
+            }
+            _ => camera,
         }
-        camera
     }
 
     /// A three-quarter view that a box nearly fills, in a picture `aspect` times as wide as high.
@@ -83,6 +100,35 @@ impl Camera {
     pub fn yaw_pitch(&self) -> (f32, f32) {
         angles(self.forward())
     }
+
+    /// The origin and the unit direction of the ray through `pixel` of a picture of `size`. Pixels
+    /// count from its top left corner.
+    pub fn ray(&self, pixel: Vec2, size: Vec2) -> (Vec3, Vec3) {
+        let across = (pixel - size / 2.0) * Vec2::new(1.0, -1.0) * self.height_at(1.0) / size.y;
+        if self.view_height.is_some() {
+            (self.position + self.rotation * across.extend(-self.near), self.forward())
+        } else {
+            (self.position, self.rotation * across.extend(-1.0).normalize())
+        }
+    }
+
+    /// Where a point shows in a picture of `size`, or `None` if it is behind the near plane.
+    pub fn project(&self, point: Vec3, size: Vec2) -> Option<Vec2> {
+        let seen = self.rotation.inverse() * (point - self.position);
+        let pixel = size / 2.0 + Vec2::new(seen.x, -seen.y) * size.y / self.height_at(-seen.z);
+        (-seen.z >= self.near).then_some(pixel)
+    }
+
+    /// The metres from the bottom of the picture to its top, `depth` metres ahead.
+    pub fn height_at(&self, depth: f32) -> f32 {
+        self.view_height.unwrap_or_else(|| 2.0 * depth * (self.fov_y / 2.0).tan())
+    }
+
+    /// If it is orthographic, the distance at which perspective would show things as large. That
+    /// stands in for every distance by which a level of detail is chosen.
+    pub(crate) fn orthographic_distance(&self) -> Option<f32> {
+        Some(self.view_height? / (2.0 * (self.fov_y / 2.0).tan()))
+    }
 }
 
 fn angles(direction: Vec3) -> (f32, f32) {
@@ -95,7 +141,8 @@ fn angles(direction: Vec3) -> (f32, f32) {
 #[cfg(feature = "voxel")]
 impl From<Camera> for crate::voxel::Viewpoint {
     fn from(camera: Camera) -> Self {
-        Self::new(camera.position, camera.forward())
+        let viewpoint = Self::new(camera.position, camera.forward());
+        camera.view_height.map_or(viewpoint, |height| viewpoint.orthographic(height))
     }
 }
 
@@ -109,6 +156,22 @@ mod tests {
         assert!(forward(0.0, 0.0).abs_diff_eq(Vec3::NEG_Z, 1e-6));
         assert!(forward(90.0, 0.0).abs_diff_eq(Vec3::NEG_X, 1e-6));
         assert!(forward(40.0, 90.0).abs_diff_eq(Vec3::Y, 1e-6));
+    }
+
+    #[test]
+    fn a_ray_passes_through_the_points_that_show_in_its_pixel() {
+        let (size, pixel) = (Vec2::new(200.0, 100.0), Vec2::new(150.0, 25.0));
+        let mut camera = Camera::from_yaw_pitch(Vec3::Y, 0.0, 0.0);
+        camera.fov_y = 90f32.to_radians();
+        for (camera, point) in [
+            (camera, Vec3::new(8.0, 5.0, -8.0)),
+            (camera.orthographic(4.0), Vec3::new(2.0, 2.0, -8.0)),
+        ] {
+            let (origin, direction) = camera.ray(pixel, size);
+            assert!((point - origin).normalize().abs_diff_eq(direction, 1e-6));
+            assert!(camera.project(point, size).unwrap().abs_diff_eq(pixel, 1e-3));
+            assert_eq!(camera.project(-point, size), None);
+        }
     }
 
     #[test]

@@ -17,9 +17,9 @@ const SHADOW_MARGIN = 8.0;
 struct CullingView {
     // Four planes to a matrix, as its rows.
     planes: array<mat4x4f, 3>,
-    // A position with `w` 1, or the direction towards the sun with `w` 0.
+    // A position with `w` 1, or the direction that parallel rays come from with `w` 0.
     eye: vec4f,
-    // The distances from the camera between which a cascade is read.
+    // The distances from the cascades' centre between which one is read.
     shell: vec2f,
     // The width of a cascade's texel, or else 0.
     texel: f32,
@@ -37,6 +37,7 @@ struct CullingUniform {
     has_prepass: u32,
     // The same for it to be hidden.
     hiding_slack: f32,
+    cascade_centre: vec3f,
     // 1 if the camera has jumped, so that what was hidden says little.
     is_cut: u32,
     views: array<CullingView, 32>,
@@ -75,6 +76,10 @@ fn in_view(view: u32, centre: vec3f, half: vec3f) -> bool {
     return true;
 }
 
+fn is_orthographic() -> bool {
+    return culling.views[CAMERA].eye.w == 0.0;
+}
+
 // Whether all of a box would fail the depth test, even if it were nearer by the share `slack`.
 fn is_behind_pyramid(centre: vec3f, half: vec3f, slack: f32) -> bool {
     let matrix = culling.clip_from_world;
@@ -82,7 +87,12 @@ fn is_behind_pyramid(centre: vec3f, half: vec3f, slack: f32) -> bool {
     let axes = mat3x3f(matrix[0].xyw * half.x, matrix[1].xyw * half.y, matrix[2].xyw * half.z);
     let near = matrix[3].z;
     let nearest = middle.z - abs(axes[0].z) - abs(axes[1].z) - abs(axes[2].z);
-    if culling.has_pyramid == 0u || !(nearest > near) {
+    var depth = near / nearest * (1.0 + slack);
+    if is_orthographic() {
+        let row = vec3f(matrix[0].z, matrix[1].z, matrix[2].z);
+        depth = dot(row, centre) + dot(abs(row), half) + matrix[3].z + slack;
+    }
+    if culling.has_pyramid == 0u || !(nearest > near || is_orthographic()) {
         return false;
     }
 
@@ -102,10 +112,9 @@ fn is_behind_pyramid(centre: vec3f, half: vec3f, slack: f32) -> bool {
     // Read the finest level at which those are at most 4×4 texels. A depth may have only 24 bits.
     let extent = max(max(last.x - first.x, last.y - first.y), 1u);
     let level = min(32u - countLeadingZeros((extent - 1u) / 3u), textureNumLevels(pyramid) - 1u);
-    let depth = near / nearest * (1.0 + slack) + 2e-7;
     for (var y = first.y >> level; y <= last.y >> level; y++) {
         for (var x = first.x >> level; x <= last.x >> level; x++) {
-            if depth >= textureLoad(pyramid, vec2u(x, y), level).r {
+            if depth + 2e-7 >= textureLoad(pyramid, vec2u(x, y), level).r {
                 return false;
             }
         }
@@ -130,23 +139,24 @@ fn may_cast(view: u32, centre: vec3f, half: vec3f) -> bool {
     }
     let eye = culling.views[view].eye;
     if eye.w == 1.0 {
-        // A lamp's ray to a visible point is never further from the camera's than the lamp is.
+        // In perspective, a lamp's ray to a visible point is never further from the camera's than the lamp is.
         let texel = 2.0 * (distance(centre, eye.xyz) + length(half)) * culling.shadow_texel;
-        return !is_unshaded(centre, half + length(eye.xyz) + SHADOW_MARGIN * texel);
+        return is_orthographic() || !is_unshaded(centre, half + length(eye.xyz) + SHADOW_MARGIN * texel);
     }
 
     // Follow the shadow through the cascade's sphere, as a row of at most 16 growing boxes.
     let shell = culling.views[view].shell;
     let grown = half + SHADOW_MARGIN * culling.views[view].texel;
     let reach = shell.y + dot(grown, abs(eye.xyz));
-    let end = dot(centre, eye.xyz) + reach;
+    let end = dot(centre - culling.cascade_centre, eye.xyz) + reach;
     var along = max(end - 2.0 * reach, 0.0);
     var stride = max((end - along) / 128.0, length(grown));
     while along < end {
         let middle = centre - eye.xyz * (along + stride / 2.0);
         let swept = grown + abs(eye.xyz) * (stride / 2.0);
-        let in_shell = length(max(abs(middle) - swept, vec3f(0.0))) <= shell.y
-            && length(abs(middle) + swept) >= shell.x;
+        let off_centre = abs(middle - culling.cascade_centre);
+        let in_shell = length(max(off_centre - swept, vec3f(0.0))) <= shell.y
+            && length(off_centre + swept) >= shell.x;
         if in_shell && in_view(CAMERA, middle, swept) && !is_unshaded(middle, swept) {
             return true;
         }

@@ -1,7 +1,7 @@
 // The debug views, which show one ingredient of the picture in place of the picture.
 
 import package::color::{linear_from_srgb, palette_color};
-import package::frame::{BRIGHTEST, frame, through_fog};
+import package::frame::{BRIGHTEST, camera_ray, frame, is_orthographic, through_fog};
 
 // Without a debug view, none of their code is compiled.
 override DEBUGGING = false;
@@ -30,7 +30,7 @@ fn finish(light: vec3f, baked: vec3f, position: vec3f, normal: vec3f, debug_clas
         return linear_from_srgb(normal * 0.5 + 0.5);
     }
     if debug_view() >= DEBUG_LOD {
-        let facing = abs(dot(normal, normalize(position)));
+        let facing = abs(dot(normal, normalize(camera_ray(position))));
         return palette_color(frame.debug_palette, debug_class) * (0.3 + 0.7 * facing);
     }
     return through_fog(clamp(light, vec3f(0.0), vec3f(BRIGHTEST)), position, baked);
@@ -39,7 +39,9 @@ fn finish(light: vec3f, baked: vec3f, position: vec3f, normal: vec3f, debug_clas
 // Grey by the slope of the depth, so that it needs nothing from the vertex shader.
 @fragment
 fn paint_flat(@builtin(position) pixel: vec4f) -> @location(0) vec4f {
-    let slope = fwidth(pixel.z) / (pixel.z * frame.pixel_angle);
+    let range = frame.orthographic_planes.y - frame.orthographic_planes.x;
+    let distance = select(pixel.z, frame.orthographic_distance / range, is_orthographic());
+    let slope = fwidth(pixel.z) / (distance * frame.pixel_angle);
     return vec4f(vec3f(0.6 / (1.0 + slope)), 1.0);
 }
 

@@ -58,13 +58,37 @@ struct FrameUniform {
     // The fog's radiance at the camera, which in a cave is less than `fog_color`.
     fog_light: vec3f,
     environment_sine: f32,
+    cascade_centre: vec3f,
+    // 0 in perspective. Otherwise the distance at which `right`, `up` and `pixel_angle` hold for all depths.
+    orthographic_distance: f32,
+    // The near and the far one.
+    orthographic_planes: vec2f,
 }
 
 @group(0) @binding(0) var<uniform> frame: FrameUniform;
 
+fn is_orthographic() -> bool {
+    return frame.orthographic_distance > 0.0;
+}
+
+// The way that the camera's ray takes to a point.
+fn camera_ray(position: vec3f) -> vec3f {
+    return select(position, frame.forward * max(dot(position, frame.forward), 1e-6), is_orthographic());
+}
+
+// The distance that decides how wide a pixel is, `depth` metres ahead.
+fn detail_distance(depth: f32) -> f32 {
+    return select(depth, frame.orthographic_distance, is_orthographic());
+}
+
+// The metres ahead of a value in the depth buffer.
+fn orthographic_depth(stored: f32) -> f32 {
+    return mix(frame.orthographic_planes.y, frame.orthographic_planes.x, stored);
+}
+
 // The share of a surface's light that crosses the fog.
 fn fog_transmittance(position: vec3f) -> f32 {
-    return exp(-frame.fog_density * length(position));
+    return exp(-frame.fog_density * length(camera_ray(position)));
 }
 
 // A surface's light as it reaches the camera. Fog that the sky lights is no brighter than the baked light
@@ -79,5 +103,7 @@ fn through_fog(light: vec3f, position: vec3f, baked: vec3f) -> vec3f {
 
 // 1 for two depths, in metres, that nearby pixels of one surface may have, falling to 0.
 fn same_surface(depth: f32, other: f32) -> f32 {
-    return saturate(2.0 - abs(other - depth) / (depth * max(0.02, 8.0 * frame.pixel_angle)));
+    // The second term allows for a depth that was stored as a half float.
+    let step = max(detail_distance(depth) * max(0.02, 8.0 * frame.pixel_angle), abs(depth) * 0.002);
+    return saturate(2.0 - abs(other - depth) / step);
 }

@@ -15,6 +15,7 @@ use super::{
     ResidentChunk, StreamSettings, Viewpoint, World,
     edit::Editor,
     resident::{Clock, next_serial},
+    settings::ParallelView,
     slot::ChunkSlot,
     tree::ChunkTree,
 };
@@ -65,6 +66,7 @@ pub struct VoxelWorld {
     fading: Vec<usize>,
     /// Where the camera was, in voxels, when the wanted chunks were chosen.
     planned_at: Option<Vec3>,
+    parallel_view: Option<ParallelView>,
     /// Counts updates, for fades.
     updates: u32,
     /// A serial from the last change of a gain.
@@ -89,6 +91,7 @@ impl VoxelWorld {
             reshaped: Vec::new(),
             fading: Vec::new(),
             planned_at: None,
+            parallel_view: None,
             updates: 0,
             gains_serial: 0,
             revision: next_serial(),
@@ -261,6 +264,10 @@ impl VoxelWorld {
             return;
         };
         let eye = viewpoint.position / voxel_size;
+        let parallel_view = viewpoint.parallel_view(voxel_size);
+        if std::mem::replace(&mut self.parallel_view, parallel_view) != parallel_view {
+            self.planned_at = None;
+        }
         let has_moved = |from: Vec3| from.distance(eye) >= REPLAN_DISTANCE;
         if eye.is_finite()
             && (self.planned_at.is_none_or(has_moved) || self.streamer.has_new_grant())

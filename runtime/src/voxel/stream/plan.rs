@@ -52,6 +52,7 @@ impl VoxelWorld {
     pub(super) fn plan(&mut self, eye: Vec3) -> bool {
         let voxel_size = self.world.as_ref().map_or(1.0, |world| world.descriptor().voxel_size);
         let (tree, settings) = (&self.tree, &self.settings);
+        let view = (eye, self.parallel_view);
         let budget = TreeBudget {
             priority: self.handle.priority(),
             limit: settings.memory_budget,
@@ -60,7 +61,7 @@ impl VoxelWorld {
         let changed = self.streamer.plan(
             tree,
             budget,
-            |step, is_held| select::size_on_screen(tree, voxel_size, settings, eye, step, is_held),
+            |step, is_held| select::size_on_screen(tree, voxel_size, settings, view, step, is_held),
             |node| ChunkSlot::new(&tree.nodes[node]),
         );
         if self.editor.has_relit_chunks() {

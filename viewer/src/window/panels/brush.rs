@@ -1,10 +1,9 @@
 //! Digging and placing with the mouse.
 
-use egui::{CursorIcon, PointerButton, Pos2, Rect, Response, Ui, vec2};
+use egui::{CursorIcon, PointerButton, Response, Ui, vec2};
 use lodestone_runtime::{
     formats::world::{VoxelMaterial, World},
-    glam::Vec3,
-    render::Camera,
+    glam::Vec2,
     voxel::MaterialId,
 };
 
@@ -70,9 +69,10 @@ impl Brush {
         };
         ui.set_cursor_icon(CursorIcon::Crosshair);
         let clicked = picture.clicked() || picture.secondary_clicked();
-        let projection = Projection { camera: stage.camera, rect: picture.rect };
-        let Ok(hit) = streamed.cast_ray(stage.camera.position, projection.ray(pointer), f32::MAX)
-        else {
+        let (camera, rect) = (stage.camera, picture.rect);
+        let [pointer, size] = [pointer - rect.min, rect.size()].map(|at| Vec2::new(at.x, at.y));
+        let (origin, direction) = camera.ray(pointer, size);
+        let Ok(hit) = streamed.cast_ray(origin, direction, f32::MAX) else {
             if clicked {
                 stage.log.add(Level::Note, "that is not loaded in full detail; move closer");
             }
@@ -94,35 +94,12 @@ impl Brush {
             let ball = Edit::Ball(centre, radius, material.into());
             commands.push(Command::Edit(ball));
         }
-        if let Some((at, radius)) = projection.circle(centre, radius) {
-            let painter = ui.painter_at(picture.rect);
+        if let Some(at) = camera.project(centre, size) {
+            let depth = (centre - camera.position).dot(camera.forward());
+            let (at, radius) =
+                (rect.min + vec2(at.x, at.y), radius * size.y / camera.height_at(depth));
+            let painter = ui.painter_at(rect);
             painter.circle(at, radius, color.gamma_multiply(0.12), (1.5, color));
         }
-    }
-}
-
-/// Maps between the world and the points of the picture.
-struct Projection {
-    camera: Camera,
-    rect: Rect,
-}
-
-impl Projection {
-    /// Points across the picture for each metre, at a distance of one.
-    fn focal_length(&self) -> f32 {
-        self.rect.height() / 2.0 / (self.camera.fov_y / 2.0).tan()
-    }
-
-    fn ray(&self, through: Pos2) -> Vec3 {
-        let offset = through - self.rect.center();
-        self.camera.rotation * Vec3::new(offset.x, -offset.y, -self.focal_length())
-    }
-
-    /// About where a ball is seen, unless it is behind the camera.
-    fn circle(&self, centre: Vec3, radius: f32) -> Option<(Pos2, f32)> {
-        let seen = self.camera.rotation.inverse() * (centre - self.camera.position);
-        let scale = self.focal_length() / -seen.z;
-        let at = self.rect.center() + vec2(seen.x, -seen.y) * scale;
-        (-seen.z > self.camera.near).then_some((at, radius * scale))
     }
 }

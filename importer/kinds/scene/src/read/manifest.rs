@@ -125,6 +125,7 @@ pub(super) enum Shape {
 #[serde(default, deny_unknown_fields)]
 pub(super) struct CameraKeys {
     pub fov: Option<f32>,
+    pub view_height: Option<f32>,
     pub near: Option<f32>,
     pub far: Option<f32>,
 }

@@ -137,6 +137,19 @@ pub(super) fn light(piece: &Piece<'_>, keys: &Spanned<LightKeys>) -> Result<Ligh
 
 pub(super) fn camera(piece: &Piece<'_>, keys: &Spanned<CameraKeys>) -> Result<Camera> {
     let (check, keys) = (ValueChecker::at(piece, keys), keys.as_ref());
+    if let Some(height) = keys.view_height {
+        let (near, far) = (keys.near.unwrap_or(0.0), keys.far.unwrap_or(2000.0));
+        check
+            .require(keys.fov.is_none(), "a camera has a `fov` or a `view_height`, and not both")?;
+        check.require(height > 0.0 && height.is_finite(), "`view_height` is in metres, above 0")?;
+        check.require(
+            0.0 <= near && near < far && far.is_finite(),
+            "a camera's planes must be finite, with 0 ≤ `near` < `far`",
+        )?;
+        // Only other engines take the width, and they fit it to their window.
+        let half_size = [height / 2.0 * (16.0 / 9.0), height / 2.0];
+        return Ok(Camera::Orthographic { half_size, near, far });
+    }
     let (fov, near) = (keys.fov.unwrap_or(60.0), keys.near.unwrap_or(0.05));
     check.require(0.0 < fov && fov < 180.0, "a camera's `fov` is in degrees, between 0 and 180")?;
     check.require(

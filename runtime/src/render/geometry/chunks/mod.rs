@@ -151,13 +151,12 @@ impl Chunks {
         self.bind_group = Some(old_group.filter(|_| is_kept).unwrap_or_else(bind));
         self.palette = Some(palette);
 
+        // To an orthographic camera, far chunks are as large as near ones.
+        let all_occlude =
+            settings.has_ambient_occlusion() || frame.viewport.orthographic_distance.is_some();
         let arrangement = Arrangement {
             eye: (uniform.eye_voxel & !(SORT_CELL - 1)) + SORT_CELL / 2,
-            occluder_reach: if settings.has_ambient_occlusion() {
-                u32::MAX
-            } else {
-                OCCLUDER_REACH
-            },
+            occluder_reach: if all_occlude { u32::MAX } else { OCCLUDER_REACH },
             views: frame.views.len(),
         };
         if self.arrangement.replace(arrangement) != Some(arrangement) {
@@ -323,7 +322,7 @@ impl Chunks {
         for chunk in &self.mirror.glass {
             let bounds = uniform.bounds(chunk);
             if frame.views[CAMERA].sees(&bounds) {
-                self.glass.push((bounds.centre.length(), *chunk));
+                self.glass.push((frame.viewport.ray_length(bounds.centre), *chunk));
                 stats.triangles += chunk.run(GLASS).1;
             }
         }

@@ -123,8 +123,9 @@ impl Cullable {
     }
 
     /// Whether its level of an artist's LOD group is the one for `eye`.
-    pub(super) fn is_shown(&self, eye: Vec3) -> bool {
-        (self.near..self.far).contains(&(self.pivot + (self.origin - eye)).length())
+    pub(super) fn is_shown(&self, eye: Vec3, orthographic_distance: Option<f32>) -> bool {
+        let distance = || (self.pivot + (self.origin - eye)).length();
+        (self.near..self.far).contains(&orthographic_distance.unwrap_or_else(distance))
     }
 
     pub(super) fn casts_shadow(&self) -> bool {

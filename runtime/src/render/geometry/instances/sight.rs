@@ -75,7 +75,7 @@ impl<'a> Sight<'a> {
     /// level too, so that a turn changes none.
     #[inline]
     pub fn pick_lod(&self, group: &Group, cullable: &mut Cullable) -> f32 {
-        let distance = cullable.bounds(self.eye).distance();
+        let distance = self.frame.viewport.detail_distance(&cullable.bounds(self.eye));
         let allowed = self.tolerance * distance / cullable.scale;
         let (at_least, at_most) =
             (group.coarsest_lod(allowed * HYSTERESIS), group.coarsest_lod(allowed));
@@ -99,8 +99,8 @@ impl<'a> Sight<'a> {
         }
         let may_see = if cullable.casts_shadow() { ViewSet::ALL } else { ViewSet::CAMERA_ONLY };
         let views = self.frame.views.seeing(&bounds) & may_see;
-        if views == ViewSet::NONE || !cullable.is_shown(self.eye) || !groups.show(gpu, group, views)
-        {
+        let is_shown = || cullable.is_shown(self.eye, self.frame.viewport.orthographic_distance);
+        if views == ViewSet::NONE || !is_shown() || !groups.show(gpu, group, views) {
             return None;
         }
         let lod = cullable.lod().max(groups[group].finest_lod());
@@ -116,7 +116,7 @@ impl<'a> Sight<'a> {
             lod,
             band: band as u8,
             is_occluder: is_large || self.needs_all_depth,
-            distance: bounds.centre.length(),
+            distance: self.frame.viewport.ray_length(bounds.centre),
             scale: cullable.scale,
         })
     }

@@ -43,6 +43,7 @@ struct TableHeader {
     list_count: u32,
     list_instances: u32,
     list_words: u32,
+    orthographic_distance: f32,
 }
 
 /// `Group` in the shader.
@@ -166,6 +167,7 @@ impl IndirectCalls {
             list_count: calls.solid.len() as u32,
             list_instances: 0,
             list_words: 0,
+            orthographic_distance: sight.frame.viewport.orthographic_distance.unwrap_or(0.0),
         };
         let triangles = self.write_groups(groups, &mut header);
         self.words[..HEADER_WORDS].copy_from_slice(bytemuck::cast_slice(&[header]));

@@ -40,7 +40,7 @@ pub(crate) struct Models {
     catalog: Catalog,
     heap: InstanceHeap,
     listed: ListedModels,
-    statics: StaticMirror,
+    pub(super) statics: StaticMirror,
     groups: Groups,
     need_rounds: u32,
     runs: Vec<InstanceRun>,

@@ -23,7 +23,7 @@ use crate::{
     Assets,
     render::{
         device::{Gpu, KEPT_FRAMES, RenderError},
-        frame::{DrawContext, ViewSet},
+        frame::{Bounds, DrawContext, ViewSet},
         inputs::{DrawList, Lighting},
     },
     statics::StaticBatch,
@@ -107,10 +107,15 @@ impl StaticMirror {
         Ok(())
     }
 
+    /// Boxes around all that is shown.
+    pub fn boxes(&self) -> impl Iterator<Item = Bounds> {
+        self.listing.shown.iter().map(|segment| segment.whole.bounds)
+    }
+
     /// Adds the needs of all batches, shown or hidden.
     pub fn add_needs<'a>(&'a self, sight: &Sight<'_>, needs: &mut Needs<'a>) {
         for segment in self.listing.shown.iter().chain(&self.listing.hidden) {
-            segment.raise(needs.largest(&segment.part), sight.eye);
+            segment.raise(needs.largest(&segment.part), &sight.frame.viewport);
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::{Vec3, Vec3A};
 
 use crate::render::{
-    frame::Bounds,
+    frame::{Bounds, Viewport},
     geometry::instances::{Cullable, InstanceRun, Part},
 };
 
@@ -48,9 +48,9 @@ impl Spot {
         })
     }
 
-    /// The most that one of a mesh's units can span here, seen from `eye`.
-    fn angle(&self, eye: Vec3) -> f32 {
-        self.scale / self.bounds.relative_to(eye).distance()
+    /// The most that one of a mesh's units can span here.
+    fn angle(&self, viewport: &Viewport) -> f32 {
+        self.scale / viewport.detail_distance(&self.bounds.relative_to(viewport.camera.position))
     }
 }
 
@@ -64,12 +64,12 @@ impl Segment {
 
     /// Raises `largest` to the angle that one of the mesh's units spans at the nearest instance.
     #[inline]
-    pub fn raise(&self, largest: &mut f32, eye: Vec3) {
+    pub fn raise(&self, largest: &mut f32, viewport: &Viewport) {
         // Most segments cannot beat a nearer one, so their spots are never looked at.
-        let at_most = self.whole.angle(eye);
+        let at_most = self.whole.angle(viewport);
         *largest = match &self.spots {
             Some(spots) if at_most > *largest => {
-                spots.iter().map(|spot| spot.angle(eye)).fold(*largest, f32::max)
+                spots.iter().map(|spot| spot.angle(viewport)).fold(*largest, f32::max)
             }
             _ => largest.max(at_most),
         };

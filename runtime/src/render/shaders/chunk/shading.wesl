@@ -2,7 +2,7 @@
 
 import package::chunk::world::{MAX_OVERLAP, axis_of, normal_of, quads_in, voxels_from_eye, world};
 import package::debug::{DEBUG_CHUNK_STATE, DEBUG_LIGHT, DEBUG_MIP, NO_CLASS, debug_view, finish, mip_class};
-import package::frame::{BRIGHTEST, PI, fog_transmittance, frame};
+import package::frame::{BRIGHTEST, PI, fog_transmittance, frame, is_orthographic};
 import package::light::ambient_occlusion::screen_occlusion;
 import package::light::direct::{Surface, direct_light};
 
@@ -78,7 +78,9 @@ fn pull(index: u32, piece: vec2u, overlap: f32) -> Varyings {
     let cell = vec3f(vec3u(quad.x, quad.x >> 5u, quad.x >> 10u) & vec3u(31u));
     let cell_size = f32(1u << (level_and_state & 15u));
     let in_chunk = (cell + u * on_quad.x + v * on_quad.y + n * f32(1u - (facing & 1u))) * cell_size;
-    let from_eye = voxels_from_eye(origin, in_chunk);
+    let place = voxels_from_eye(origin, in_chunk);
+    let parallel_ray = frame.forward * (frame.orthographic_distance / world.voxel_size);
+    let from_eye = select(place, parallel_ray, is_orthographic());
 
     // An edge must move further the more its quad is foreshortened across it.
     let height = max(abs(dot(from_eye, n)), 1e-6);
@@ -108,8 +110,9 @@ fn pull(index: u32, piece: vec2u, overlap: f32) -> Varyings {
     let setback = min(max(behind_surface.x, behind_surface.y), select(two_pixels, most_of_a_cell, is_side));
 
     var out: Varyings;
-    out.position = (from_eye + offset) * world.voxel_size;
-    out.pixel = frame.clip_from_world * vec4f(out.position * (1.0 + setback), 1.0);
+    out.position = (place + offset) * world.voxel_size;
+    let back = select(out.position, parallel_ray * world.voxel_size, is_orthographic()) * setback;
+    out.pixel = frame.clip_from_world * vec4f(out.position + back, 1.0);
     out.in_quad = on_quad + grown / cell_size;
     // Upright on the sides, and never mirrored when seen from outside.
     let normal = normal_of(facing);

@@ -1,7 +1,7 @@
 // Light that comes straight from the sun, the headlamp and the point and spot lights.
 // `GLOSSY` is false for voxels, which are matte and so pay for no highlights.
 
-import package::frame::{HEADLAMP_OFF, HEADLAMP_SHADOWED, PI, frame};
+import package::frame::{HEADLAMP_OFF, HEADLAMP_SHADOWED, PI, camera_ray, frame};
 import package::light::shadows::{headlamp_shadow, sun_shadow};
 import package::options::GLOSSY;
 
@@ -35,7 +35,7 @@ fn reflected(surface: Surface, to_light: vec3f) -> vec3f {
     if !GLOSSY {
         return surface.diffuse * (n_l / PI);
     }
-    let to_eye = -normalize(surface.position);
+    let to_eye = -normalize(camera_ray(surface.position));
     let halfway = normalize(to_light + to_eye + surface.normal * 1e-6);
     let n_v = max(dot(surface.normal, to_eye), 1e-3);
     let n_h = saturate(dot(surface.normal, halfway));

@@ -47,7 +47,7 @@ fn cascade_shadow(cascade: u32, position: vec3f, offset: vec3f) -> f32 {
 
 // Each cascade fades into the next, and the last into no shadow.
 fn sun_shadow(position: vec3f, normal: vec3f) -> f32 {
-    let distance = length(position);
+    let distance = length(position - frame.cascade_centre);
     let cascade = dot(vec4u(vec4f(distance) >= frame.cascade_radii * 0.98), vec4u(1u));
     if cascade >= frame.cascades {
         return 1.0;

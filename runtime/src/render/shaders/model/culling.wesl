@@ -48,6 +48,8 @@ struct Tables {
     // What one list takes of `order`, and of `bits` for each of its bands.
     list_instances: u32,
     list_words: u32,
+    // Above 0, it stands in for the distances that pick levels.
+    orthographic_distance: f32,
     words: array<u32>,
 }
 
@@ -144,6 +146,10 @@ fn distance_to(centre: vec3f, half: vec3f) -> f32 {
     return length(max(abs(centre) - half, vec3f(0.0)));
 }
 
+fn detail_distance(distance: f32) -> f32 {
+    return select(distance, tables.orthographic_distance, tables.orthographic_distance > 0.0);
+}
+
 fn mark(tile: u32, lane: u32, is_late_stage: bool) {
     if tile >= tables.tile_count || lane >= (word(tile * 3u + 2u) & 63u) {
         return;
@@ -159,7 +165,7 @@ fn mark(tile: u32, lane: u32, is_late_stage: bool) {
     // Unseen instances get a level too, so that a turn changes none.
     let origin = item.origin - tables.eye;
     let centre = item.centre + origin;
-    let allowed = tables.tolerance * distance_to(centre, item.half) / item.scale;
+    let allowed = tables.tolerance * detail_distance(distance_to(centre, item.half)) / item.scale;
     let at_least = max(item.state & LOD_MASK, coarsest_lod(group, allowed * HYSTERESIS));
     let picked = min(at_least, coarsest_lod(group, allowed));
     let lod = max(picked, group.finest_lod);
@@ -168,13 +174,13 @@ fn mark(tile: u32, lane: u32, is_late_stage: bool) {
     // A material's shader may move vertices out of the box, which is then only a guess.
     let largest = max(item.half.x, max(item.half.y, item.half.z));
     let half = item.half + select(0.0, largest, group.moves_vertices);
-    let from_pivot = length(item.pivot + origin);
+    let from_pivot = detail_distance(length(item.pivot + origin));
     let is_shown = item.near <= from_pivot && from_pivot < item.far;
 
     if is_shown && has_view(group, CAMERA) && in_view(CAMERA, centre, half) {
         let size = level_size(group, lod);
         let nearest = distance_to(centre, half);
-        let pixel = nearest * tables.pixel_angle;
+        let pixel = detail_distance(nearest) * tables.pixel_angle;
         let is_large = 2.0 * dot(half, half.yzx) / max(pixel * pixel, 1e-20) >= f32(size.x) * FEW_PIXELS;
         let was_visible = (state & WAS_VISIBLE) != 0u;
         let needs_all_depth = tables.needs_all_depth == 1u;

@@ -1,7 +1,7 @@
 // Takes the place of surface_hook.wesl, and calls the `surface` of a material's shader.
 
 import package::custom::{Fragment, Surface, surface};
-import package::frame::frame;
+import package::frame::{camera_ray, frame};
 import package::model::types::{MaterialSample, Varyings, unit};
 
 fn surface_hook(sampled: MaterialSample, in: Varyings, side: f32) -> MaterialSample {
@@ -10,7 +10,7 @@ fn surface_hook(sampled: MaterialSample, in: Varyings, side: f32) -> MaterialSam
     at.normal = unit(in.normal) * side;
     at.tangent = unit(in.tangent.xyz) * side;
     at.bitangent = cross(at.normal, at.tangent) * select(side, -side, in.tangent.w < 0.0);
-    at.to_camera = -in.position;
+    at.to_camera = -camera_ray(in.position);
     at.uv = in.uvs.xy;
     at.uv1 = in.uvs.zw;
     at.color = in.color;

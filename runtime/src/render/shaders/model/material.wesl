@@ -1,6 +1,6 @@
 // Reads a glTF metal-rough material at one fragment.
 
-import package::frame::frame;
+import package::frame::{frame, is_orthographic, orthographic_depth};
 import package::model::surface_hook::surface_hook;
 import package::model::types::{MaterialSample, Varyings, unit};
 
@@ -94,7 +94,9 @@ fn mapped_normal(in: Varyings) -> vec3f {
     let uv = select(in.uvs.xy, in.uvs.zw, map.uv_set == 1u);
     // `in.position` is at a centroid, and so does not step evenly from pixel to pixel.
     let across = in.pixel.xy / frame.size * 2.0 - 1.0;
-    let position = (frame.forward + frame.right * across.x - frame.up * across.y) / in.pixel.w;
+    let sideways = frame.right * across.x - frame.up * across.y;
+    let parallel = sideways * frame.orthographic_distance + frame.forward * orthographic_depth(in.pixel.z);
+    let position = select((frame.forward + sideways) / in.pixel.w, parallel, is_orthographic());
     let step_x = dpdx(position);
     let across_x = cross(dpdy(position), normal);
     let across_y = cross(normal, step_x);

@@ -1,7 +1,7 @@
 // Lights models. This is the root of the model shader.
 
 import package::debug::{DEBUG_LIGHT, DEBUG_LOD, DEBUG_MIP, NO_CLASS, debug_view, finish, mip_class};
-import package::frame::{PI, frame};
+import package::frame::{PI, camera_ray, frame};
 import package::light::ambient_occlusion::screen_occlusion;
 import package::light::direct::{Surface, direct_light};
 import package::light::surroundings::{surroundings_diffuse, surroundings_radiance};
@@ -43,7 +43,7 @@ fn specular_albedo(surface: Surface, n_v: f32) -> vec3f {
 }
 
 fn indirect_light(surface: Surface, object: u32, occlusion: f32) -> vec3f {
-    let from_eye = normalize(surface.position);
+    let from_eye = normalize(camera_ray(surface.position));
     let n_v = saturate(-dot(surface.normal, from_eye));
     // A rough lobe leans from the mirror direction towards the normal.
     let alpha = surface.roughness * surface.roughness;

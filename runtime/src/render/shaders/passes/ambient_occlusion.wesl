@@ -1,6 +1,6 @@
 // Finds ambient occlusion from the depth buffer, in three steps. Depths are in metres.
 
-import package::frame::{PI, frame, same_surface};
+import package::frame::{PI, detail_distance, frame, is_orthographic, orthographic_depth, same_surface};
 import package::fullscreen::Fullscreen;
 import package::options::DepthBuffer;
 
@@ -17,8 +17,12 @@ const FAR = 60000.0;
 
 @fragment
 fn copy_depth(in: Fullscreen) -> @location(0) vec4f {
+    let stored = textureLoad(depth_buffer, vec2i(in.pixel.xy) * 2, 0);
+    if is_orthographic() {
+        return vec4f(select(FAR, min(orthographic_depth(stored), FAR), stored > 0.0));
+    }
     let near = frame.clip_from_world[3].z;
-    return vec4f(near / max(textureLoad(depth_buffer, vec2i(in.pixel.xy) * 2, 0), near / FAR));
+    return vec4f(near / max(stored, near / FAR));
 }
 
 fn in_picture(texel: vec2i) -> vec2i {
@@ -29,7 +33,8 @@ fn in_picture(texel: vec2i) -> vec2i {
 fn position_at(depths: texture_2d<f32>, texel: vec2i) -> vec3f {
     let inside = in_picture(texel);
     let slope = (vec2f(inside * 2) + 0.5 - frame.size / 2.0) * frame.pixel_angle;
-    return vec3f(slope, 1.0) * textureLoad(depths, inside, 0).r;
+    let depth = textureLoad(depths, inside, 0).r;
+    return vec3f(slope * detail_distance(depth), depth);
 }
 
 // A step along the surface, to whichever side is less likely to cross an edge.
@@ -47,7 +52,7 @@ fn find_horizons(in: Fullscreen) -> @location(0) vec4f {
     let centre = position_at(all_depths, texel);
     let radius = frame.occlusion_radius;
     // In texels. The limit keeps reads close together when the camera is at a wall.
-    let reach = min(radius / (centre.z * frame.pixel_angle * 2.0), frame.size.y / 8.0);
+    let reach = min(radius / (detail_distance(centre.z) * frame.pixel_angle * 2.0), frame.size.y / 8.0);
     if reach < 1.0 {
         return vec4f(1.0);
     }

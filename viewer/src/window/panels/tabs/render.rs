@@ -10,9 +10,9 @@ use crate::{
 };
 
 pub fn show(ui: &mut Ui, stage: &mut Stage) {
-    let settings = stage.renderer.settings_mut();
     theme::section(ui, "Camera");
     theme::form(ui, "camera", |ui| {
+        let settings = stage.renderer.settings_mut();
         ui.label("Exposure");
         let exposure = Slider::new(&mut settings.exposure, 1.0 / 64.0..=64.0);
         ui.add(exposure.logarithmic(true).clamping(SliderClamping::Edits).max_decimals(2));
@@ -32,8 +32,17 @@ pub fn show(ui: &mut Ui, stage: &mut Stage) {
             stage.camera.fov_y = degrees.to_radians();
         }
         ui.end_row();
+
+        ui.label("Orthographic");
+        let mut is_orthographic = stage.camera.view_height.is_some();
+        if ui.checkbox(&mut is_orthographic, "").changed() {
+            let height = stage.camera.height_at(stage.subject.viewing_distance(&stage.camera));
+            stage.set_view_height(is_orthographic.then_some(height));
+        }
+        ui.end_row();
     });
 
+    let settings = stage.renderer.settings_mut();
     theme::section(ui, "Quality");
     theme::form(ui, "quality", |ui| {
         presets(ui, settings);
