@@ -94,7 +94,19 @@ impl FileHash {
 #[repr(transparent)]
 pub struct Kind([u8; 16]);
 
-impl Kind {
+/// Declares the constants, and a list of them that cannot miss one.
+macro_rules! built_in_kinds {
+    ($($(#[$docs:meta])* pub const $name:ident: Self = $kind:expr;)*) => {
+        impl Kind {
+            $($(#[$docs])* pub const $name: Self = $kind;)*
+
+            /// Every kind that Lodestone itself cooks.
+            pub const BUILT_IN: &'static [Self] = &[$(Self::$name),*];
+        }
+    };
+}
+
+built_in_kinds! {
     /// A file that is stored as it is, with no descriptor.
     pub const RAW: Self = Self::new("raw");
     /// An animation clip.
@@ -131,7 +143,9 @@ impl Kind {
     pub const TEXTURE: Self = Self::new("texture");
     /// A voxel world.
     pub const WORLD: Self = Self::new("world");
+}
 
+impl Kind {
     /// The kind called `name`.
     ///
     /// # Panics

@@ -18,6 +18,7 @@
 #[cfg(target_endian = "big")]
 compile_error!("cooked builds are little-endian and are read in place");
 
+pub mod alterations;
 mod blob;
 pub mod changes;
 mod container;

@@ -14,9 +14,10 @@ use std::sync::Arc;
 
 use lodestone_runtime::{
     Archive, Bytes,
+    editing::{Alterations, Editable, EditableMesh, EditableTexture},
     formats::{
-        FileHash, FormatError, Index, changes::Changes, edits::Edits, file, patch::Patch,
-        read::BuildReader,
+        Blob, FileHash, FormatError, Index, changes::Changes, edits::Edits, file, patch::Patch,
+        read::BuildReader, texture::Texture,
     },
     source::MemorySource,
 };
@@ -100,6 +101,23 @@ pub fn changes(bytes: &[u8]) -> bool {
     };
     assert_eq!(Changes::from_bytes(&changes.to_bytes()), Ok(changes));
     true
+}
+
+/// The same for saved alterations. Whatever can be opened for editing must not panic when it is stored.
+pub fn alterations(bytes: &[u8]) -> bool {
+    let Ok(alterations) = Alterations::from_bytes(&with_true_hash(bytes)) else {
+        return false;
+    };
+    assert_eq!(Alterations::from_bytes(&alterations.to_bytes()).as_ref(), Ok(&alterations));
+    alterations.iter().all(|(_, _, blob)| {
+        // The runtime catches the panics of its ASTC decoder, which libFuzzer would take for faults.
+        let cooked = Blob::parse(blob.clone()).and_then(|blob| Texture::from_blob(&blob));
+        if cooked.is_ok_and(|texture| texture.format.family() == "astc") {
+            return false;
+        }
+        let texture = EditableTexture::from_blob(blob.clone()).and_then(|one| one.to_blob());
+        texture.or_else(|_| EditableMesh::from_blob(blob.clone())?.to_blob()).is_ok()
+    })
 }
 
 /// A MagicaVoxel file.

@@ -8,6 +8,7 @@ use std::{
 
 use lodestone_runtime::{
     Archive, Bytes,
+    editing::Alterations,
     formats::{
         Blob, BlobWriter, Index, Kind, MemoryBuild, Trs,
         animation::{
@@ -142,6 +143,14 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
     };
     match target {
         "accessors" => vec![read("tests/format-1/assets-src/flag.gltf")],
+        "alterations" => {
+            let saved = STORED.blobs.iter().map(|(name, blob)| {
+                let mut saved = Alterations::default();
+                saved.insert(name, Kind::MESH, blob.clone());
+                saved.to_bytes()
+            });
+            saved.filter(|bytes| crate::alterations(bytes)).collect()
+        }
         "blob" => {
             let stored = STORED.blobs.iter().map(|(_, blob)| blob.to_vec());
             let meshes = [Encoding::Plain, Encoding::Meshopt].map(tiered_mesh);

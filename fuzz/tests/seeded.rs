@@ -1,6 +1,8 @@
 //! Each fuzz target on seeded damage. `LODESTONE_SEEDS` sets how many inputs each gets.
 
-use lodestone_fuzz::{accessors, blend, blob, changes, edits, index, pack, patch, seeds, vox};
+use lodestone_fuzz::{
+    accessors, alterations, blend, blob, changes, edits, index, pack, patch, seeds, vox,
+};
 use lodestone_testkit::damaged;
 
 fn survives_damage(name: &str, target: fn(&[u8]) -> bool) {
@@ -25,4 +27,4 @@ macro_rules! tests {
     };
 }
 
-tests!(accessors, blend, blob, changes, edits, index, pack, patch, vox);
+tests!(accessors, alterations, blend, blob, changes, edits, index, pack, patch, vox);

@@ -1,15 +1,53 @@
-//! Files that are stored as they are: audio, fonts, a game's own data.
+//! Files that are stored as they are, such as a game's own data.
 
 use lodestone_engine::{
-    Build, Content, Context, Export, FileContext, FileWriter, Importer, Inspector, Registry, Result,
+    Build, Content, Context, Export, FileContext, FileWriter, Importer, Inspector, Registry,
+    Result, RuleSettings,
 };
 use lodestone_formats::{AssetId, Kind};
+use serde::Deserialize;
 
 pub(crate) fn register(registry: &mut Registry) {
-    registry.importer(Raw).inspector(Raw).file_writer(Raw);
+    registry.importer(Raw).rule::<RawRule>().inspector(Raw).file_writer(Raw);
 }
 
 struct Raw;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct RawRule {
+    kind: Option<OwnKind>,
+}
+
+impl RuleSettings for RawRule {
+    const SECTION: &'static str = "raw";
+}
+
+/// The kind under which a game registers its loader.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct OwnKind(Kind);
+
+impl TryFrom<String> for OwnKind {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+        if !(1..=size_of::<Kind>()).contains(&name.len()) || !name.bytes().all(is_plain) {
+            let most = size_of::<Kind>();
+            return Err(format!(
+                "{name:?} cannot name a kind; use 1 to {most} ASCII letters, digits, `-`, `_` and `.`"
+            ));
+        }
+        let kind = Kind::new(&name);
+        if kind != Kind::RAW && Kind::BUILT_IN.contains(&kind) {
+            return Err(format!(
+                "`{name}` is a built-in kind, whose loader would not read the file; choose another name"
+            ));
+        }
+        Ok(Self(kind))
+    }
+}
 
 impl Importer for Raw {
     fn name(&self) -> &'static str {
@@ -17,7 +55,7 @@ impl Importer for Raw {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     /// Only a rule makes a file raw, so that working files are never shipped by accident.
@@ -34,7 +72,8 @@ impl Importer for Raw {
     }
 
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
-        cx.emit(cx.name(), Kind::RAW, cx.content());
+        let RawRule { kind } = cx.rule()?;
+        cx.emit(cx.name(), kind.map_or(Kind::RAW, |OwnKind(kind)| kind), cx.content());
         Ok(())
     }
 }
@@ -56,6 +95,10 @@ impl Inspector for Raw {
 impl FileWriter for Raw {
     fn kind(&self) -> Kind {
         Kind::RAW
+    }
+
+    fn importer(&self) -> Option<&'static str> {
+        Some(self.name())
     }
 
     fn version(&self) -> u32 {

@@ -28,6 +28,7 @@
 //! | `collision` | rays against a level, and its shapes for a physics engine |
 //! | `navigation` | nearest points and paths on navmeshes |
 //! | `scene` | objects, a hierarchy and spawning |
+//! | `editing` | textures and meshes that the game makes, alters and saves |
 //!
 //! It owns no window, main loop or async executor, and cooked bytes are never trusted.
 
@@ -45,6 +46,8 @@ mod sync;
 pub mod animation;
 #[cfg(feature = "collision")]
 pub mod collision;
+#[cfg(feature = "editing")]
+pub mod editing;
 #[cfg(feature = "gpu")]
 pub mod gpu;
 #[cfg(feature = "mesh-world")]

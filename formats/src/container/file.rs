@@ -48,6 +48,8 @@ pub enum FileKind {
     Edits,
     /// Holds a game's saved [changes](crate::changes) to a scene. It is no part of a build.
     Changes,
+    /// Holds the assets that a game has [altered](crate::alterations). It is no part of a build.
+    Alterations,
 }
 
 impl FileKind {
@@ -59,13 +61,14 @@ impl FileKind {
             Self::Patch => (b"LODE-PAT", "patch"),
             Self::Edits => (b"LODE-EDT", "edits"),
             Self::Changes => (b"LODE-CHG", "changes"),
+            Self::Alterations => (b"LODE-ALT", "alterations"),
         }
     }
 
     /// Saved games outlive builds, so their files have versions of their own.
     fn version(self) -> u32 {
         match self {
-            Self::Edits | Self::Changes => 1,
+            Self::Edits | Self::Changes | Self::Alterations => 1,
             _ => FORMAT_VERSION,
         }
     }

@@ -52,7 +52,7 @@ pub use lodestone_formats as formats;
 pub use messages::{Diagnostic, Error, IoContext, Level, Plain, Result, suggest};
 pub use pipeline::{
     CookOptions, Encoded, Freed, History, JobTime, Move, PastImport, Pipeline, PlatformReport,
-    Report, Reused, SeenSources, Shard, ShardReport, verify,
+    Report, Reused, SeenSources, Shard, ShardReport, SkippedFile, verify,
 };
 pub use publish::{
     Outcome, patch,

@@ -37,6 +37,9 @@ pub(super) enum Command {
     List {
         #[command(flatten)]
         platform: OnePlatform,
+        /// Show the files that are not cooked instead, each with the reason
+        #[arg(long)]
+        skipped: bool,
         /// Print JSON
         #[arg(long)]
         json: bool,

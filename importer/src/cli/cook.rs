@@ -70,7 +70,8 @@ fn cook_pipeline(
     if !report.skipped.is_empty() {
         let kinds = report.skipped.iter().map(|(kind, count)| format!("{count} {}", Plain(kind)));
         note(format_args!(
-            "skipped {} of no known kind ({}); a rule with `importer = \"raw\"` ships such files",
+            "skipped {} of no known kind ({}); `importer list --skipped` names them, and a rule with \
+             `importer = \"raw\"` ships such files",
             counted(report.skipped.values().sum(), "file"),
             kinds.collect::<Vec<_>>().join(", ")
         ));

@@ -51,7 +51,10 @@ fn dispatch(project: &Project<'_>, command: Command) -> Result<(), Failure> {
         Command::Init { dir } => init::init(dir.as_deref(), project.config.as_deref()),
         Command::Cook(args) if args.watch => watch::watch(project, &args),
         Command::Cook(args) => cook::cook(project, &args, None),
-        Command::List { platform, json } => query::list(&project.open()?, &platform, json),
+        Command::List { platform, skipped: true, json } => {
+            query::list_skipped(&project.open()?, &platform, json)
+        }
+        Command::List { platform, json, .. } => query::list(&project.open()?, &platform, json),
         Command::Inspect { asset, json } => {
             query::inspect(&project.open()?, project.registry, &asset, json)
         }

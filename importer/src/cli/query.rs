@@ -58,6 +58,23 @@ pub(super) fn list(
     Ok(())
 }
 
+pub(super) fn list_skipped(
+    pipeline: &Pipeline<'_>,
+    platform: &OnePlatform,
+    as_json: bool,
+) -> Result<(), Failure> {
+    let platform = pipeline.platform(platform.name.as_deref()).map_err(Failure::usage)?;
+    let skipped = pipeline.skipped(Some(platform))?;
+    if as_json {
+        return print(format_args!("{:#}", json!(skipped)));
+    }
+    for file in &skipped {
+        print(format_args!("{}: {}", Plain(&file.name), Plain(&file.reason)))?;
+    }
+    note(format_args!("{} skipped", skipped.len()));
+    Ok(())
+}
+
 pub(super) fn inspect(
     pipeline: &Pipeline<'_>,
     registry: &Registry,

@@ -171,14 +171,6 @@ impl Mounts {
         Error::unknown(&key.to_string(), indexes.collect())
     }
 
-    pub fn list(&self, folder: &str, kind: Option<Kind>) -> Result<Vec<AssetInfo>> {
-        let prefix = match folder.trim_matches('/') {
-            "" => String::new(),
-            folder => format!("{folder}/"),
-        };
-        self.with_prefix(&prefix, kind)
-    }
-
     pub fn with_prefix(&self, prefix: &str, kind: Option<Kind>) -> Result<Vec<AssetInfo>> {
         let mut found = BTreeMap::new();
         for (_, archive) in &self.builds {

@@ -25,6 +25,8 @@ use std::{
 
 use lodestone_formats::{AssetId, BlobHash, Bytes, Kind};
 
+#[cfg(feature = "editing")]
+pub(crate) use self::graph::altered::Alteration;
 pub(crate) use self::graph::{
     Task,
     context::AdmittedResource,
@@ -134,27 +136,54 @@ impl Assets {
 
     /// What the builds say of an asset, without loading it.
     pub fn info<'a>(&self, key: impl Into<Key<'a>>) -> Result<AssetInfo> {
-        let (key, mounts) = (key.into(), self.core.lock().mounts.clone());
+        let (key, graph) = (key.into(), self.core.lock());
+        if let Some(alteration) = graph.alteration(key.id()) {
+            return Ok(alteration.info());
+        }
+        let mounts = graph.mounts.clone();
+        drop(graph);
         let found = mounts.find(key.id());
         found.ok_or_else(|| mounts.unknown(key))?.info()
     }
 
     /// The assets in `folder` and below it, of one kind or of all, in the order of their names.
     pub fn list(&self, folder: &str, kind: Option<Kind>) -> Result<Vec<AssetInfo>> {
-        let mounts = self.core.lock().mounts.clone();
-        mounts.list(folder, kind)
+        match folder.trim_matches('/') {
+            "" => self.with_prefix("", kind),
+            folder => self.with_prefix(&format!("{folder}/"), kind),
+        }
     }
 
     /// The parts of a source, whose names are `source` followed by a `#`, in the order of their names.
     pub fn parts(&self, source: &str) -> Result<Vec<AssetInfo>> {
-        let mounts = self.core.lock().mounts.clone();
-        mounts.with_prefix(&format!("{source}#"), None)
+        self.with_prefix(&format!("{source}#"), None)
+    }
+
+    fn with_prefix(&self, prefix: &str, kind: Option<Kind>) -> Result<Vec<AssetInfo>> {
+        let graph = self.core.lock();
+        let altered = graph.alterations().filter(|one| one.name.starts_with(prefix));
+        let altered: Vec<_> = altered.map(|one| one.info()).collect();
+        let mounts = graph.mounts.clone();
+        drop(graph);
+        let mut all = mounts.with_prefix(prefix, kind)?;
+        for info in altered.into_iter().filter(|info| kind.is_none_or(|kind| kind == info.kind)) {
+            match all.binary_search_by(|known| known.name.cmp(&info.name)) {
+                Ok(position) => all[position] = info,
+                Err(position) => all.insert(position, info),
+            }
+        }
+        Ok(all)
     }
 
     /// Reads an asset's blob without loading it, for an engine that keeps assets of its own. The
     /// reader stays with the build that has the asset now, which cannot be deleted while it lives.
     pub fn reader<'a>(&self, key: impl Into<Key<'a>>) -> Result<BlobReader> {
-        let (key, mounts) = (key.into(), self.core.lock().mounts.clone());
+        let (key, graph) = (key.into(), self.core.lock());
+        if let Some(alteration) = graph.alteration(key.id()) {
+            return Ok(BlobReader::new(alteration.stored()));
+        }
+        let mounts = graph.mounts.clone();
+        drop(graph);
         let found = mounts.find(key.id()).ok_or_else(|| mounts.unknown(key))?;
         Ok(BlobReader::new(BlobSource::Packed(found)))
     }

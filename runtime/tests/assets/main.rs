@@ -3,6 +3,8 @@
 mod fixture;
 
 mod damage;
+#[cfg(feature = "editing")]
+mod editing;
 mod failures;
 #[cfg(feature = "gpu")]
 mod gpu;

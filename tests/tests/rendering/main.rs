@@ -1,5 +1,6 @@
 //! The renderer, through its public API, checked on the pixels of small frames.
 
+mod altered;
 mod astc;
 mod blender;
 mod corpus;

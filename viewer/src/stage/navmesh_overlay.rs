@@ -1,13 +1,9 @@
 //! A scene's navmesh, drawn over it as a sheet of blue triangles.
 
 use lodestone_runtime::{
-    AssetId, Assets, Error, Handle, Material, Mesh, Model, Result,
-    formats::{
-        Aabb, BlobWriter, Trs,
-        material::{self, Alpha},
-        mesh::{self, Frame, Grid, IndexRange, IndexWidth, Lod, Submesh},
-        model::{self, ModelScene, Node, NodeMesh, Part},
-    },
+    AssetId, Assets, Error, Handle, Model, Result,
+    editing::EditableMesh,
+    formats::material::{Alpha, Material},
     glam::{Mat4, Vec3},
     navigation::Navigation,
     render::DrawList,
@@ -27,14 +23,8 @@ pub struct NavmeshOverlay {
     navigation: Navigation,
     /// The revision of `navigation` that the latest model was made of.
     revision: u64,
-    shown: Option<Sheet>,
-    uploading: Option<Sheet>,
-}
-
-struct Sheet {
-    model: Handle<Model>,
-    /// The model finds these by name only while they are live.
-    _parts: (Handle<Mesh>, Handle<Material>),
+    shown: Option<Handle<Model>>,
+    uploading: Option<Handle<Model>>,
 }
 
 impl NavmeshOverlay {
@@ -67,9 +57,9 @@ impl NavmeshOverlay {
             self.shown = self.shown.take().filter(|_| self.uploading.is_some());
         }
         if let Some(sheet) = self.uploading.as_ref().filter(|_| settles) {
-            sheet.model.wait()?;
+            sheet.wait()?;
         }
-        self.shown = self.uploading.take_if(|sheet| sheet.model.is_ready()).or(self.shown.take());
+        self.shown = self.uploading.take_if(|sheet| sheet.is_ready()).or(self.shown.take());
         loaded
     }
 
@@ -81,37 +71,27 @@ impl NavmeshOverlay {
 
     pub fn draw<'a>(&'a self, list: &mut DrawList<'a>) {
         if let Some(sheet) = &self.shown {
-            list.model(&sheet.model, Mat4::IDENTITY).casts_shadow(false);
+            list.model(sheet, Mat4::IDENTITY).casts_shadow(false);
         }
     }
 
     /// A model of the loaded triangles, if there are any.
-    fn add_model(&self) -> Result<Option<Sheet>> {
+    fn add_model(&self) -> Result<Option<Handle<Model>>> {
         // Half a cell is as far as the navmesh may lie below a floor.
         let cell = self.navigation.descriptor().map_or(0.0, |navmesh| navmesh.cell_size);
         let triangles =
             self.navigation.triangles().flat_map(|corners| inset(corners, INSET * cell));
-        let points: Vec<_> =
-            triangles.map(|corner| (corner + Vec3::Y * cell / 2.0).to_array()).collect();
+        let points: Vec<_> = triangles.map(|corner| corner + Vec3::Y * cell / 2.0).collect();
         if points.is_empty() {
             return Ok(None);
         }
         let name = |part: &str| format!("{}/overlay/{}/{part}", self.name, self.revision);
-        let mesh: Handle<Mesh> = self.assets.add_blob(&name("mesh"), mesh_blob(&points)?, &[]);
-        let mut paint = material::Material::default();
+        let triangles =
+            (0..points.len() as u32).step_by(3).map(|at| [at, at + 1, at + 2]).collect();
+        let mesh = self.assets.make(&name("mesh"), &EditableMesh::new(points, triangles))?;
+        let mut paint = Material::default();
         (paint.base_color, paint.alpha, paint.unlit) = (COLOR, Alpha::Blend, true);
-        let material: Handle<Material> =
-            self.assets.add_blob(&name("material"), BlobWriter::new().finish(&paint)?, &[]);
-
-        let (mut model, mut node) = (model::Model::default(), Node::new("", None, Trs::IDENTITY));
-        node.mesh = Some(NodeMesh::new(0, vec![0]));
-        (model.nodes, model.scenes) = (vec![node], vec![ModelScene::new(vec![0])]);
-        (model.meshes, model.materials) =
-            (vec![Part::new("", mesh.id())], vec![Part::new("", material.id())]);
-        model.bounds = Aabb::around(points);
-        let blob = BlobWriter::new().finish(&model)?;
-        let model = self.assets.add_blob(&name("model"), blob, &[mesh.id(), material.id()]);
-        Ok(Some(Sheet { model, _parts: (mesh, material) }))
+        Ok(Some(mesh.with_material(&self.assets.make_material(&name("material"), &paint)?)))
     }
 }
 
@@ -121,19 +101,4 @@ fn inset([a, b, c]: [Vec3; 3], gap: f32) -> [Vec3; 3] {
     let centre = (a * sides.x + b * sides.y + c * sides.z) / sides.element_sum();
     let inradius = (b - a).cross(c - a).length() / sides.element_sum();
     [a, b, c].map(|corner| corner.lerp(centre, (gap / inradius).min(0.25)))
-}
-
-/// Each three points are a triangle.
-fn mesh_blob(points: &[[f32; 3]]) -> Result<Vec<u8>> {
-    let (mut mesh, mut lod, count) = (mesh::Mesh::default(), Lod::default(), points.len() as u32);
-    (lod.index_count, lod.ranges) = (count, vec![IndexRange { first: 0, count }]);
-    (mesh.vertex_count, mesh.submeshes, mesh.lods) =
-        (count, vec![Submesh::new(0, count)], vec![lod]);
-    (mesh.position_grid, mesh.index_width) = (Grid::WIDE, IndexWidth::U32);
-    (mesh.bounds, mesh.unit) = (Aabb::around(points.iter().copied()), 1.0);
-    let positions = points.as_flattened().iter().map(|value| value.to_bits()).collect();
-    let surface =
-        [Frame { normal: Vec3::Y.into(), tangent: [0.0; 4] }.pack(), 0].repeat(points.len());
-    let streams = [positions, surface, Vec::new(), Vec::new(), Vec::new()];
-    Ok(mesh.write(streams, vec![(0..count).collect()])?)
 }

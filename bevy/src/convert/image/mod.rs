@@ -1,7 +1,6 @@
 //! Textures as Bevy's images.
 
 pub(super) mod cube;
-mod decode;
 mod shared;
 
 use bevy::{
@@ -18,6 +17,7 @@ use bevy::{
 };
 use lodestone_runtime::{
     AssetInfo, Error, ErrorKind, Result,
+    editing::decode,
     formats::{
         Blob, Bytes,
         material::Sampler,

@@ -99,6 +99,13 @@ impl Ignore {
         is_excluded
     }
 
+    /// The pattern by which [`Ignore::excludes`] holds, as it was written.
+    pub fn pattern_against(&self, name: &str, is_folder: bool) -> Option<&str> {
+        let meanings = self.globs.matching(name).into_iter().map(|glob| self.meanings[glob]);
+        let last = meanings.rev().find(|meaning| is_folder || !meaning.is_for_folders)?;
+        (!last.is_negated).then(|| self.written[last.pattern].0.as_str())
+    }
+
     /// The patterns that have matched nothing, with their places.
     pub fn unmatched(&self, matches: &IgnoreMatches) -> Vec<&(String, Place)> {
         let patterns = self.written.iter().zip(&matches.0);

@@ -24,6 +24,12 @@ pub trait FileWriter: Send + Sync + 'static {
     /// The kind that it writes.
     fn kind(&self) -> Kind;
 
+    /// An importer whose assets it writes too, of whatever kind that has no writer, where a rule names
+    /// that importer.
+    fn importer(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Raise this whenever its files change.
     fn version(&self) -> u32;
 

@@ -103,11 +103,13 @@ impl Registry {
         }
     }
 
-    /// The file that the inspector of an asset's kind makes of it.
+    /// The file that the inspector of an asset's kind makes of it. With no inspector, the asset of a
+    /// whole source is written as it is stored.
     pub fn export(&self, build: &Build, asset: &Entry<'_>, export: &Export) -> Result<Vec<u8>> {
         let file = match self.inspector_of(asset.kind) {
             Some(inspector) => catch_panic(|| inspector.export(build, asset.id, export)),
-            None => Err(export.unsupported(asset.kind)),
+            None if asset.name.contains('#') => Err(export.unsupported(asset.kind)),
+            None => build.bytes(asset.id).map(Into::into),
         };
         file.map_err(|error| error.within(asset.name))
     }

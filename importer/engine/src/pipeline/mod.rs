@@ -7,6 +7,7 @@ mod options;
 mod rename;
 mod report;
 mod shard;
+mod skipped;
 mod sources;
 mod state;
 mod steps;
@@ -24,6 +25,7 @@ pub use self::{
     options::{CookOptions, Shard},
     rename::Move,
     report::{Encoded, PlatformReport, Report, Reused, ShardReport},
+    skipped::SkippedFile,
     sources::SeenSources,
     verify::verify,
 };

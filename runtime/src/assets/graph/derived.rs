@@ -16,7 +16,7 @@ use super::{
     context::{Attachments, LoadContext, Loader},
     core::Core,
     handle::{Asset, Handle, UntypedHandle, wrong_type},
-    node::{Content, GameBlob, Phase},
+    node::{Content, GameBlob, Origin, Phase},
 };
 use crate::{Error, ErrorKind, Priority, Result, WeakId};
 
@@ -117,6 +117,7 @@ impl Core {
                 }
             }
             Err(error) => {
+                graph.hold_live_needs(index);
                 graph.start(index);
                 if error.kind() != ErrorKind::NotReady {
                     graph.fail(index, error.clone());
@@ -148,6 +149,15 @@ impl Graph {
             self.start(index);
         }
         Some(id)
+    }
+
+    /// Keeps what a game's blob needs until the node is expanded. An asset that the game has made could
+    /// not be loaded again, if its last handle went before that.
+    pub(super) fn hold_live_needs(&mut self, index: u32) {
+        let Origin::GameBlob(blob) = &self.nodes[index].content.origin else { return };
+        let live: Vec<_> = blob.needs.iter().filter_map(|&id| self.find(id)).collect();
+        let kept = self.keep_loaded(index, live.into_iter());
+        self.nodes[index].previous_needs.extend(kept);
     }
 
     /// Adds the far ends of edges from `dependent`, and returns the targets for it to list.

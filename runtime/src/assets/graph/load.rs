@@ -75,7 +75,7 @@ impl Graph {
             self.nodes[index].hold_whole();
             return Ok(index);
         }
-        let (content, name) = Content::found(self.mounts.find(id));
+        let (content, name) = self.locate(id, None);
         self.check_type(&content, wanted)?;
         let name = name.or_else(|| matches!(key, Key::Name(_)).then(|| key.to_string().into()));
         let index = self.insert(core, id, name, content, priority);
@@ -252,7 +252,7 @@ impl Graph {
         let (target, start) = match self.by_id.get(&id) {
             Some(&target) => (target, retrying && self.nodes[target].has_failed()),
             None => {
-                let (content, name) = Content::found(self.mounts.find_with_hint(id, hint));
+                let (content, name) = self.locate(id, hint);
                 (self.insert(core, id, name, content, priority), true)
             }
         };

@@ -10,6 +10,7 @@
 //! | `queue` | Passes priorities down the edges, and hands workers the most urgent work |
 //! | `cycle` | Fails nodes that wait for each other |
 //! | `reload` | Restarts the nodes that a new build changes, and swaps their values together |
+//! | `altered` | Lays the game's own blobs over the builds |
 //! | `derived` | Adds nodes that are computed from others, and are in no build |
 //! | `unload` | Cancels and unloads the nodes that nothing refers to |
 //! | `report` | Counts progress and statistics |
@@ -20,6 +21,7 @@
 //! chain of assets can be of any length. Values go into `deferred_drops` and are dropped after the
 //! lock is released, because a value may hold handles, and dropping a handle takes the lock.
 
+pub(super) mod altered;
 pub(super) mod context;
 pub(super) mod core;
 mod cycle;
@@ -37,7 +39,7 @@ mod update;
 
 use std::{
     cmp::Reverse,
-    collections::{BinaryHeap, HashMap, VecDeque},
+    collections::{BTreeSet, BinaryHeap, HashMap, VecDeque},
     hash::{BuildHasherDefault, Hasher},
     sync::Arc,
 };
@@ -45,6 +47,7 @@ use std::{
 use lodestone_formats::{AssetId, Kind};
 
 use self::{
+    altered::Alteration,
     context::Loader,
     derived::Conversion,
     slot::{Status, Value},
@@ -64,6 +67,9 @@ use crate::archive::Mounts;
 #[derive(Default)]
 pub(crate) struct Graph {
     pub mounts: Arc<Mounts>,
+    alterations: HashMap<AssetId, Alteration, BuildHasherDefault<IdHasher>>,
+    /// Live assets that have yet to be reloaded for a change in `alterations`.
+    newly_altered: BTreeSet<AssetId>,
     loaders: Vec<(Kind, Loader)>,
     conversions: Vec<Conversion>,
     nodes: Nodes,
@@ -122,7 +128,8 @@ impl Graph {
 
     /// Whether the graph is idle, and no value waits to be swapped in.
     pub fn is_settled(&self) -> bool {
-        self.is_idle() && self.count(Phase::Staged) == 0 && self.replacements.is_empty()
+        let has_changes = !self.replacements.is_empty() || !self.newly_altered.is_empty();
+        self.is_idle() && self.count(Phase::Staged) == 0 && !has_changes
     }
 
     /// Cancels what has lost its last reference and breaks cycles. It runs before each release of

@@ -57,14 +57,21 @@ impl Graph {
         if let Some(name) = name {
             node.slot.name.get_or_init(|| name);
         }
-        self.set_content(index, content);
         if same {
+            self.set_content(index, content);
             self.rebind_readers(index);
-        } else if let Some(attachments) = &mut self.nodes[index].attachments {
-            // These readers belong to the old value, so they go on reading the old build.
-            attachments.readers.clear();
+        } else {
+            self.replace_content(index, content);
         }
         failed || !same
+    }
+
+    /// Gives a node other bytes. The readers of its old value go on reading the old ones.
+    pub(super) fn replace_content(&mut self, index: u32, content: Content) {
+        self.set_content(index, content);
+        if let Some(attachments) = &mut self.nodes[index].attachments {
+            attachments.readers.clear();
+        }
     }
 
     fn set_content(&mut self, index: u32, mut content: Content) {
@@ -101,7 +108,7 @@ impl Graph {
     }
 
     /// Starts `changed` anew, with every node whose value was computed from theirs.
-    fn restart(&mut self, mut changed: Vec<u32>) {
+    pub(super) fn restart(&mut self, mut changed: Vec<u32>) {
         let mut seen: HashSet<u32> = changed.iter().copied().collect();
         while let Some(index) = changed.pop() {
             let derived = self.derived_dependents(index);
@@ -140,13 +147,11 @@ impl Graph {
             Some(&index) => index,
             None => self.insert(core, id, Some(name.into()), content.clone(), Priority::NORMAL),
         };
-        self.set_content(index, content);
+        self.replace_content(index, content);
+        self.hold_live_needs(index);
         let node = &mut self.nodes[index];
         node.own_priority.get_or_insert_default();
         node.hold_whole();
-        if let Some(attachments) = &mut node.attachments {
-            attachments.readers.clear();
-        }
         self.restart(vec![index]);
         index
     }
@@ -196,6 +201,9 @@ impl Graph {
         }
         if !swapped.is_empty() {
             self.notify_dependents(swapped);
+        }
+        if self.reloading == 0 && !self.newly_altered.is_empty() {
+            self.take_up_alterations();
         }
     }
 

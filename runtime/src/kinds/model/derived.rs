@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use lodestone_formats::{
-    Aabb, AssetId, Kind,
+    Aabb, AssetId, Kind, Trs,
     collision::Colliders,
     messages::nearest_name,
-    model::{NodeLookup, Part},
+    model::{self, ModelScene, Node, NodeLookup, NodeMesh, Part},
 };
 
 use super::Model;
 use crate::{
-    CollisionMesh, Error, ErrorKind, Handle, Material, Result, UntypedHandle, assets::Derived,
+    CollisionMesh, Error, ErrorKind, Handle, Material, Mesh, Result, UntypedHandle, assets::Derived,
 };
 
 /// Derived models. Each shares this model's meshes, textures and clips, keeps it loaded and follows its
@@ -79,6 +79,44 @@ impl Handle<Model> {
             derive(&*sources[0].clone().assume_type::<Model>().newest()?, sources)
         })
     }
+}
+
+impl Handle<Mesh> {
+    /// A model that shows this mesh with one material, for a mesh that the game has made. It keeps
+    /// both loaded and follows their hot reloads, and asking twice gives the same asset.
+    #[track_caller]
+    pub fn with_material(&self, material: &Handle<Material>) -> Handle<Model> {
+        if self.error().is_some_and(|error| error.kind() == ErrorKind::Closed) {
+            return UntypedHandle::clone(self).assume_type();
+        }
+        let key = format!("{} {}", self.id(), material.id());
+        let name = format!("{} (with {})", self.name(), material.name());
+        self.slot.core.derive((&key, &name, Kind::MODEL), [self, material], |[mesh, material]| {
+            let model = of_mesh(mesh.clone().assume_type(), material.clone().assume_type())?;
+            Ok((model, Vec::new()))
+        })
+    }
+}
+
+fn of_mesh(mesh: Handle<Mesh>, material: Handle<Material>) -> Result<Model> {
+    let (shape, _) = (mesh.newest()?, material.newest()?);
+    let mut node = Node::new("", None, Trs::IDENTITY);
+    node.mesh = Some(NodeMesh::new(0, vec![0; shape.descriptor().submeshes.len()]));
+    let mut descriptor = model::Model::default();
+    (descriptor.nodes, descriptor.scenes) = (vec![node], vec![ModelScene::new(vec![0])]);
+    descriptor.meshes = vec![Part::new("", mesh.id())];
+    descriptor.materials = vec![Part::new("", material.id())];
+    descriptor.bounds = shape.descriptor().bounds;
+    let mut dependencies: Vec<UntypedHandle> = vec![mesh.clone().into(), material.clone().into()];
+    dependencies.sort_by_key(UntypedHandle::id);
+    Ok(Model {
+        rest_transforms: super::rest_transforms(&descriptor),
+        descriptor,
+        meshes: vec![mesh],
+        materials: vec![material],
+        dependencies,
+        piece_colliders: None,
+    })
 }
 
 fn piece(model: &Model, name: &str) -> Result<Derived<Model>> {

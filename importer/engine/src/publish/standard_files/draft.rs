@@ -44,7 +44,7 @@ pub(super) struct Draft {
 impl Drafter<'_> {
     pub fn draft(&self, assets: &[Linked<'_>]) -> Result<Draft> {
         // Every path is chosen first, because files hold each other's.
-        let mut writers = Writers::new(self.to.registry, self.to.platform, self.cache, assets);
+        let mut writers = Writers::new(self.to, self.cache, assets);
         let mut failures = writers.choose_destinations(self.last);
         failures.extend(collisions(&writers));
         let paths: Vec<_> = (0..assets.len()).filter_map(|asset| writers.path(asset)).collect();

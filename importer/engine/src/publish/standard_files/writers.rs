@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::{
+    FilesFolder,
     ledger::{Ledger, MadeFile},
     paths::{self, PathRules},
 };
@@ -42,7 +43,7 @@ pub(super) struct Destination {
 
 /// The assets of a build, with their writers.
 pub(super) struct Writers<'a> {
-    registry: &'a Registry,
+    to: FilesFolder<'a>,
     settings: toml::Table,
     cache: &'a Cache,
     pub assets: &'a [Linked<'a>],
@@ -61,12 +62,7 @@ pub(super) struct Closure {
 }
 
 impl<'a> Writers<'a> {
-    pub fn new(
-        registry: &'a Registry,
-        platform: &Platform,
-        cache: &'a Cache,
-        assets: &'a [Linked<'a>],
-    ) -> Self {
+    pub fn new(to: FilesFolder<'a>, cache: &'a Cache, assets: &'a [Linked<'a>]) -> Self {
         let edges = assets.par_iter().map(|asset| {
             // A need sorts before streaming, and wins.
             let targets = asset.record.references.chunk_by(|a, b| a.target == b.target);
@@ -76,8 +72,8 @@ impl<'a> Writers<'a> {
             });
             edges.collect()
         });
-        let (settings, edges) = (settings(registry, platform), edges.collect());
-        Self { registry, settings, cache, assets, edges, destinations: Vec::new() }
+        let (settings, edges) = (settings(to.registry, to.platform), edges.collect());
+        Self { to, settings, cache, assets, edges, destinations: Vec::new() }
     }
 
     pub fn kind(&self, asset: usize) -> Kind {
@@ -85,13 +81,18 @@ impl<'a> Writers<'a> {
     }
 
     pub fn writer(&self, asset: usize) -> Option<&'a dyn FileWriter> {
-        let mut writers = self.registry.file_writers.iter().map(Box::as_ref);
-        writers.find(|writer| writer.kind() == self.kind(asset))
+        let FilesFolder { config, registry, platform } = self.to;
+        let writers = || registry.file_writers.iter().map(Box::as_ref);
+        writers().find(|writer| writer.kind() == self.kind(asset)).or_else(|| {
+            let whole = Some(&self.assets[asset]).filter(|asset| asset.record.part.is_empty())?;
+            let named = config.rules.importer(&config.rules.matching(whole.source), platform)?;
+            writers().find(|writer| writer.importer() == Some(named))
+        })
     }
 
     /// Gives each asset its path, and returns the assets whose writers failed.
     pub fn choose_destinations(&mut self, last: Option<&Ledger>) -> Vec<(usize, Error)> {
-        let rules = PathRules::of(self.registry);
+        let rules = PathRules::of(self.to.registry);
         let chosen = self.assets.par_iter().enumerate().map(|(position, asset)| {
             // Choosing may take reading the blob, so an unchanged asset keeps what it had.
             let row = last.and_then(|last| last.row(&asset.name));

@@ -1,6 +1,6 @@
-//! Decodes the textures that Bevy's shaders cannot read as they are stored.
+//! Decodes a texture's blocks on the CPU. The plug-in for Bevy uses it too, and it may change in any release.
 
-use lodestone_runtime::formats::texture::{Texture, TextureFormat};
+use lodestone_formats::texture::{Texture, TextureFormat};
 
 /// The most texels in a block, and the most bytes in a decoded texel.
 const BLOCK_TEXELS: usize = 64;
@@ -10,7 +10,7 @@ const TEXEL_LEN: usize = 8;
 const HALF_ONE: u16 = 0x3c00;
 
 /// The format that [`layer`] decodes this one to, if it can.
-pub(super) fn plain_format(format: TextureFormat) -> Option<TextureFormat> {
+pub fn plain_format(format: TextureFormat) -> Option<TextureFormat> {
     use TextureFormat::*;
     match format {
         Rgba8 | Bc1 | Bc2 | Bc3 | Bc4 | Bc5 | Bc7 | Astc(_) => Some(Rgba8),
@@ -20,14 +20,14 @@ pub(super) fn plain_format(format: TextureFormat) -> Option<TextureFormat> {
 }
 
 /// The size of the share of a texture that its `uv_scale` covers.
-pub(super) fn cropped_size(texture: &Texture) -> [u32; 2] {
+pub fn cropped_size(texture: &Texture) -> [u32; 2] {
     let side = |axis: usize| texture.stored_size[axis] as f32 * texture.uv_scale[axis];
     [0, 1].map(|axis| (side(axis).round() as u32).max(1))
 }
 
 /// Appends one layer of one mip to `out`, without its padding. `keep` lists the bytes of each
 /// decoded texel that are wanted, in their new order.
-pub(super) fn layer(texture: &Texture, mip: u32, blocks: &[u8], keep: &[usize], out: &mut Vec<u8>) {
+pub fn layer(texture: &Texture, mip: u32, blocks: &[u8], keep: &[usize], out: &mut Vec<u8>) {
     let format = texture.format;
     let [block_width, block_height] = format.block_size().map(|side| side as usize);
     let texel_len = if format.is_hdr() { 8 } else { 4 };
