@@ -1,25 +1,26 @@
 //! Links shader modules into one WGSL text, for the importer and for the renderer.
 //!
-//! Modules are WGSL with the `import` statements of [WESL](https://wesl-lang.dev). The `wesl` crate
-//! finds the declaration that each name refers to. WGSL has a single namespace, in which any
-//! declaration may even hide a built-in function, so each then gets a name that holds its module's.
+//! Modules are WGSL with the `import` statements of [WESL](https://wesl-lang.dev). WGSL has a single
+//! namespace, in which any declaration may even hide a built-in function, so each declaration gets a
+//! name that holds its module's.
 //!
 //! Only names change. The rest of a declaration is copied from its source, which keeps its lines for
-//! error messages and its numbers exact.
+//! error messages and its numbers exact. That takes tokens and scopes, and no parser: the renderer
+//! links in every game, and a parser of WGSL would be an eighth of one's download.
 
-mod load;
+mod module;
+mod path;
+mod resolve;
 mod tokens;
+mod uses;
 
-use std::ops::Range;
+use std::{collections::HashMap, ops::Range};
 
-use wesl::{
-    CompileOptions, NoMangler, SyntaxUtil,
-    syntax::{GlobalDeclaration, TranslationUnit},
+pub use self::path::{ModulePath, PathOrigin};
+use self::{
+    module::Module,
+    resolve::{DeclarationId, References, Resolver},
 };
-pub use wesl::{ModulePath, syntax::PathOrigin};
-use wgsl_parse::SyntaxNode;
-
-use load::{Loader, Module};
 
 /// Stands between a declaration's own name and its module's.
 const SEPARATOR: &str = "__in_";
@@ -42,19 +43,27 @@ pub struct Place {
     pub line: usize,
 }
 
+impl Place {
+    fn of(module: &ModulePath, text: &str, offset: usize) -> Self {
+        let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+        Self { module: module.clone(), line }
+    }
+}
+
 /// Why modules could not be linked, and where, if that is known.
 #[derive(Debug)]
 pub enum LinkError<E> {
     /// The caller could not load the module that is imported there.
     Load(E, Option<Place>),
-    /// A module has a syntax error or a wrong import.
+    /// A module has a wrong import, or declares a name twice.
     Invalid(String, Option<Place>),
 }
 
 /// Modules whose names are resolved, ready to be [written](Self::write).
 pub struct Linked {
     modules: Vec<Module>,
-    syntax: TranslationUnit,
+    /// Has each declaration that is taken.
+    references: HashMap<DeclarationId, References>,
 }
 
 /// A declaration outside any function.
@@ -78,66 +87,57 @@ pub struct Wgsl {
 
 /// Resolves the imports of `root`. `load` is asked once for the text of each module.
 ///
-/// Types and undeclared names are not checked: a WGSL compiler does that with the result.
+/// Syntax, types and undeclared names are not checked: a WGSL compiler does that with the result.
 pub fn link<E>(
     root: &ModulePath,
     take: Take,
     load: impl FnMut(&ModulePath) -> Result<String, E>,
 ) -> Result<Linked, LinkError<E>> {
-    let options = CompileOptions {
-        strip: take == Take::Used,
-        keep_root: true,
-        condcomp: false,
-        validate: false,
-        ..CompileOptions::default()
-    };
-    let loader = Loader::new(load);
-    let compiled = wesl::compile(root, &loader, &NoMangler, &options);
-    let (modules, syntax) = loader.finish(compiled.map(|result| result.syntax))?;
-    Ok(Linked { modules, syntax })
+    let Resolver { modules, references, .. } = Resolver::run(root, take, load)?;
+    Ok(Linked { modules, references })
 }
 
 impl Linked {
     /// Writes the WGSL. An item gets its [`linked_name`], unless `keeps_name` picks it.
     pub fn write(self, keeps_name: impl Fn(Item<'_>) -> bool) -> Wgsl {
-        let entry_points: Vec<_> = self.syntax.entry_points().cloned().collect();
-        let mut declarations = Vec::new();
-        for declaration in &self.syntax.global_declarations {
-            let (module, bytes) = load::origin(&self.modules, declaration.span());
-            declarations.push((module, bytes, declaration));
-            let Some(mut ident) = declaration.ident() else {
-                continue;
-            };
-            let is_override = matches!(
-                declaration.node(),
-                GlobalDeclaration::Declaration(value) if value.kind.is_override()
-            );
-            let name = ident.to_string();
-            let item = Item {
-                module: &module.path,
-                name: &name,
-                is_named_by_pipelines: is_override || entry_points.contains(&ident),
-            };
-            if !keeps_name(item) {
-                // Every use of a name shares this identifier.
-                ident.rename(linked_name(&module.path, &name));
+        let name_of = |(module, nth): DeclarationId| {
+            let Module { path, declarations, .. } = &self.modules[module];
+            let name = declarations[nth].name.as_deref().unwrap_or_default();
+            let is_named_by_pipelines = declarations[nth].is_named_by_pipelines;
+            if keeps_name(Item { module: path, name, is_named_by_pipelines }) {
+                name.into()
+            } else {
+                linked_name(path, name)
+            }
+        };
+        let names: HashMap<_, String> =
+            self.references.keys().map(|&id| (id, name_of(id))).collect();
+
+        // The order in which modules were reached must not show, so that moving a use changes no more.
+        let mut modules: Vec<_> = self.modules.iter().enumerate().collect();
+        modules.sort_by_cached_key(|(_, module)| module.path.to_string());
+        let mut wgsl = Wgsl { text: String::new(), declarations: Vec::new() };
+        for (_, Module { text, directives, .. }) in &modules {
+            for directive in directives.iter().map(|bytes| format!("{}\n", &text[bytes.clone()])) {
+                if !wgsl.text.contains(&directive) {
+                    wgsl.text += &directive;
+                }
             }
         }
-        // `wesl` may load modules in any order, and equal inputs must give equal bytes.
-        declarations
-            .sort_by_cached_key(|(module, bytes, _)| (module.path.to_string(), bytes.start));
-
-        let directives = self.syntax.global_directives.iter();
-        let mut wgsl = Wgsl {
-            text: directives.map(|line| format!("{line}\n")).collect(),
-            declarations: Vec::new(),
-        };
-        for (module, bytes, declaration) in declarations {
-            let source = module.text[bytes.clone()].trim_start();
-            let (start, place) = (wgsl.text.len(), module.place(bytes.end - source.len()));
-            wgsl.text += &tokens::with_names_of(source, &declaration.to_string());
-            wgsl.declarations.push((start..wgsl.text.len(), place));
-            wgsl.text.push('\n');
+        for (position, module) in modules {
+            for (nth, declaration) in module.declarations.iter().enumerate() {
+                let Some(references) = self.references.get(&(position, nth)) else { continue };
+                let (start, mut copied) = (wgsl.text.len(), declaration.bytes.start);
+                for (bytes, meant) in references {
+                    wgsl.text += &module.text[copied..bytes.start];
+                    wgsl.text += &names[meant];
+                    copied = bytes.end;
+                }
+                wgsl.text += &module.text[copied..declaration.bytes.end];
+                wgsl.text.push('\n');
+                wgsl.declarations
+                    .push((start..wgsl.text.len(), module.place(declaration.bytes.start)));
+            }
         }
         wgsl
     }
@@ -168,7 +168,7 @@ pub fn linked_name(module: &ModulePath, name: &str) -> String {
 
 /// `text` with each [`linked_name`] in it as its author wrote it.
 pub fn with_declared_names(text: &str) -> String {
-    let ends_name = |c: char| !c.is_alphanumeric() && c != '_';
+    let ends_name = |letter| !tokens::is_in_word(letter);
     let pieces = text.split_inclusive(ends_name).flat_map(|piece| {
         let (mut name, after) = piece.split_at(piece.trim_end_matches(ends_name).len());
         // A material's shader is linked twice: when it is cooked, and by the renderer.

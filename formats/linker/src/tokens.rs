@@ -1,60 +1,74 @@
-//! Finds and replaces the names in WGSL text.
+//! Cuts WGSL into tokens, as finely as finding its names takes.
 
 use std::ops::Range;
 
-use wgsl_parse::lexer::{Lexer, Token};
-
-/// The bytes of each name in `text`, together with the path before it, as in `package::sky::SUN`.
-pub(crate) fn paths(text: &str) -> Vec<Range<usize>> {
-    let mut paths: Vec<Range<usize>> = Vec::new();
-    let mut is_continued = false;
-    // At each `<` the lexer would parse ahead, to tell a template from a comparison.
-    let text = text.replace('<', " ");
-    for (start, token, end) in Lexer::new(&text).flatten() {
-        let is_part = matches!(
-            token,
-            Token::Ident(_)
-                | Token::ReservedWord(_)
-                | Token::KwPackage
-                | Token::KwSuper
-                | Token::KwSelf
-        );
-        match paths.last_mut() {
-            Some(path) if is_part && is_continued => path.end = end,
-            _ if is_part => paths.push(start..end),
-            _ => {}
-        }
-        is_continued = token == Token::SymColonColon;
-    }
-    paths
+/// A word, a number, `::` or any other single character.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Token<'a> {
+    pub text: &'a str,
+    /// Its offset in the module.
+    pub start: usize,
 }
 
-/// `source`, with each name replaced by its counterpart in `printed`, which is the same declaration
-/// as `wesl` prints it. That text itself will not do: it has other lines, `- -x` becomes `--x`, and
-/// hexadecimal floats change their value.
-pub(crate) fn with_names_of(source: &str, printed: &str) -> String {
-    let (mut text, mut copied) = (String::new(), 0);
-    for (old, new) in paths(source).into_iter().zip(paths(printed)) {
-        text += &source[copied..old.start];
-        text += &printed[new];
-        copied = old.end;
+impl Token<'_> {
+    /// Whether it is a name or a keyword.
+    pub fn is_word(&self) -> bool {
+        self.text.starts_with(|first: char| is_in_word(first) && !first.is_ascii_digit())
     }
-    text + &source[copied..]
+
+    pub fn bytes(&self) -> Range<usize> {
+        self.start..self.start + self.text.len()
+    }
 }
 
-/// `text` with each hexadecimal number cut to its leading `0`, and every other byte in its place.
-/// `wesl` cannot read one like `0x1p-8f`, and needs the value of none.
-pub(crate) fn without_hex_digits(text: &str) -> String {
-    let (mut before, mut is_in_number) = ([' '; 2], false);
-    let blank = |c: char| {
-        let [earlier, last] = before;
-        before = [last, c];
-        is_in_number = match c {
-            'x' | 'X' => last == '0' && !(earlier.is_alphanumeric() || earlier == '_'),
-            '+' | '-' => is_in_number && matches!(last, 'p' | 'P'),
-            _ => is_in_number && (c.is_ascii_alphanumeric() || c == '.'),
+/// The tokens of `text`, without its comments.
+pub(crate) fn tokens(text: &str) -> Vec<Token<'_>> {
+    let (mut tokens, mut start) = (Vec::new(), 0);
+    while let Some(first) = text[start..].chars().next() {
+        let rest = &text[start..];
+        let (len, is_token) = match rest.as_bytes() {
+            [b'/', b'/', ..] => (rest.find(ends_line).unwrap_or(rest.len()), false),
+            [b'/', b'*', ..] => (block_comment_len(rest.as_bytes()), false),
+            [b':', b':', ..] => (2, true),
+            // A sign in an exponent cuts a number in two, and the rest of it is then a number too.
+            [b'0'..=b'9', ..] => (len_while(rest, |next| is_in_word(next) || next == '.'), true),
+            _ if is_in_word(first) => (len_while(rest, is_in_word), true),
+            _ => (first.len_utf8(), !is_blank(first)),
         };
-        if is_in_number { ' ' } else { c }
-    };
-    text.chars().map(blank).collect()
+        if is_token {
+            tokens.push(Token { text: &rest[..len], start });
+        }
+        start += len;
+    }
+    tokens
+}
+
+/// Outside comments, WGSL has characters beyond ASCII only in names and as blanks.
+pub(crate) fn is_in_word(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || letter == '_' || !letter.is_ascii() && !is_blank(letter)
+}
+
+fn is_blank(letter: char) -> bool {
+    ends_line(letter) || matches!(letter, ' ' | '\t' | '\u{200e}' | '\u{200f}')
+}
+
+fn ends_line(letter: char) -> bool {
+    matches!(letter, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
+}
+
+fn len_while(text: &str, holds: impl Fn(char) -> bool) -> usize {
+    text.find(|letter| !holds(letter)).unwrap_or(text.len())
+}
+
+/// Block comments nest. One that is left open ends with the text.
+fn block_comment_len(text: &[u8]) -> usize {
+    let (mut depth, mut len) = (1, 2);
+    while depth > 0 && len < text.len() {
+        match text[len..] {
+            [b'/', b'*', ..] => (depth, len) = (depth + 1, len + 2),
+            [b'*', b'/', ..] => (depth, len) = (depth - 1, len + 2),
+            _ => len += 1,
+        }
+    }
+    len
 }

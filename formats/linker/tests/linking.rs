@@ -11,12 +11,12 @@ fn linked(take: Take, modules: &[(&str, &str)]) -> Result<Wgsl, LinkError<String
         let found = modules.iter().find(|(known, _)| *known == name);
         found.map(|(_, text)| text.to_string()).ok_or(name)
     };
-    let root = ModulePath::from_path(format!("/{}", modules[0].0));
+    let root = ModulePath::of_file(modules[0].0);
     Ok(link(&root, take, load)?.write(|item| item.is_named_by_pipelines))
 }
 
 fn place(module: &str, line: usize) -> Option<Place> {
-    let module = ModulePath::from_path(format!("/{module}"));
+    let module = ModulePath::of_file(module);
     Some(Place { module, line })
 }
 
@@ -34,7 +34,7 @@ const x__in_main = 1.0;
 fn step__in_main(v: vec2f) -> f32 { let y = x__in_main; let x = v.x; return ease__in_lib(x) + HALF__in_lib * y; }
 ";
     let expected = ["lib", "main"].into_iter().fold(expected.to_owned(), |text, module| {
-        let path = ModulePath::from_path(format!("/{module}"));
+        let path = ModulePath::of_file(module);
         text.replace(&format!("__in_{module}"), &linked_name(&path, ""))
     });
     assert_eq!(wgsl.text, expected);
@@ -43,7 +43,7 @@ fn step__in_main(v: vec2f) -> f32 { let y = x__in_main; let x = v.x; return ease
 #[test]
 fn modules_with_like_names_stay_apart_and_any_name_comes_back_whole() {
     let modules = ["a-b", "a_b", "a/b", "a__b", "é", "è", "a/in/b"];
-    let paths = modules.map(|module| ModulePath::from_path(format!("/{module}")));
+    let paths = modules.map(ModulePath::of_file);
     let names =
         std::collections::HashSet::from(paths.each_ref().map(|path| linked_name(path, "x")));
     assert_eq!(names.len(), modules.len());
@@ -105,6 +105,13 @@ fn a_wrong_import_is_placed_on_its_line() {
         ("\nconst C = package::lib::B;", "no declaration `B`"),
         ("import package::lib::A;\nconst A = 2;", "both imported and"),
         ("\n@publish import package::lib::A;", "`@publish`"),
+        ("\nimport package::lib::{A B};", "malformed"),
+        ("\nimport package::lib::;", "malformed"),
+        ("\nimport package::lib::A\nconst C = A;", "malformed"),
+        ("\nimport package::lib::{A", "malformed"),
+        ("\nimport super::super::lib::A;", "leaves the package"),
+        ("import package::lib::A;\nimport package::other::A;", "imported twice"),
+        ("const C = 1;\nfn C() {}", "declared twice"),
         ("const C = 1;\nimport package::lib::A;", "`import`"),
     ] {
         let Err(LinkError::Invalid(message, at)) = linked(Take::Used, &[("main", main), lib])
@@ -119,4 +126,43 @@ fn a_wrong_import_is_placed_on_its_line() {
         panic!("a missing module linked");
     };
     assert_eq!((name.as_str(), at), ("gone", place("main", 1)));
+}
+
+/// In `main`, `$` marks each `a` that means the declaration, by the WGSL specification's rules of scope.
+#[test]
+fn locals_members_and_context_words_hide_nothing_and_are_not_renamed() {
+    let main = "alias $a = f32;
+struct S { a: $a, @size(8) b: array<$a, 2> }
+var<private> g: $a;
+fn parameter(a: $a, @location(0) b: $a) -> $a { return a + b.a; }
+fn local() { let a: $a = $a(1); _ = a; }
+fn block() { { var<function> a = $a(); _ = a; } _ = $a(); }
+fn header() { for (var a = $a(); a < 2; a += 1) { { _ = a; } _ = a; } _ = $a(1.0).a; }
+fn cases() { switch 1 { case $a: { const a = 1; _ = a; } default: { _ = $a; } } }
+fn looping() { loop { let a = 0xa; continuing { break if a > 1.a; } } _ = $a; /* a /* a */ a */ }
+@fragment fn entry(@builtin(a) @interpolate(a, a) b: $a) {}
+";
+    let unmarked = main.replace('$', "");
+    let text = linked(Take::Used, &[("main", &unmarked)]).unwrap().text;
+    let marked = text.replace(&linked_name(&ModulePath::of_file("main"), "a"), "$a");
+    assert_eq!(with_declared_names(&marked), main);
+}
+
+#[test]
+fn imports_may_nest_name_modules_and_form_a_circle() {
+    let main = "enable f16;
+import package::{x::{a::{A, B as C,}, b}, main::MAIN as OWN};
+import self::super::x::b::D;
+const MAIN = A + C + b::D + D + OWN;";
+    let a = "enable f16; import super::b::D; const A = D; const B = package::main::MAIN; const_assert B > 0;";
+    let modules = [("main", main), ("x/a", a), ("x/b", "const D = 1; const E = 2;")];
+    let text = linked(Take::Used, &modules).unwrap().text;
+    let expected = "enable f16;
+const MAIN = A + B + D + D + MAIN;
+const A = D;
+const B = MAIN;
+const_assert B > 0;
+const D = 1;
+";
+    assert_eq!(with_declared_names(&text), expected);
 }

@@ -101,7 +101,7 @@ fn errors_in_linked_shaders_have_their_file_their_line_and_their_own_names() {
         ),
         (
             "#include <material>\n\nfn f() {\n  let a = 1\n  let b = 2;\n}",
-            &["main.wgsl:5:", "`let`"],
+            &["main.wgsl:5:", "expected `;`"],
         ),
         ("#include <material>\n\nfn f() {\n  let a = 1; $\n}", &["main.wgsl:4:", "$"]),
         ("#include <material>\n\nvar step: texture_3d<f32>;", &["main.wgsl:3:", "for `step`"]),

@@ -28,7 +28,7 @@ impl Importer for Wgsl {
     }
 
     fn version(&self) -> u32 {
-        5
+        6
     }
 
     fn suffixes(&self) -> &'static [&'static str] {

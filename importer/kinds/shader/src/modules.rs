@@ -28,8 +28,7 @@ enum LoadError {
 impl Program {
     /// `text` is that of the source `name`.
     pub fn of(cx: &Context<'_>, name: &str, text: String) -> Result<Self> {
-        let components = name.strip_suffix(".wgsl").unwrap_or(name).split('/');
-        let root = ModulePath::new(PathOrigin::Absolute, components.map(String::from).collect());
+        let root = ModulePath::of_file(name.strip_suffix(".wgsl").unwrap_or(name));
         let mut skimmer = Skimmer::default();
         let module = Module::new(cx, name, text, &mut skimmer)?;
         let has_imports = module.includes_interface || skimmer.has_paths;

@@ -4,7 +4,7 @@
 use lodestone_engine::{Error, Result};
 
 const MAX_LEN: usize = 1 << 20;
-/// The linker recurses into brackets and blocks. naga takes fewer levels than this.
+/// naga takes fewer levels than this, so the limit refuses nothing that would cook.
 const MAX_NESTING: usize = 256;
 /// naga limits how deep brackets nest, but recurses without limit along `a + b + …`, along
 /// `else if`, and along declarations that name each other.

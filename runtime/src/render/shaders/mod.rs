@@ -9,7 +9,7 @@ mod translation;
 mod variants;
 
 use lodestone_formats::mesh::FRAME_WGSL;
-use lodestone_linker::{LinkError, ModulePath, PathOrigin, Take};
+use lodestone_linker::{LinkError, ModulePath, Take};
 
 use super::device::Gpu;
 
@@ -81,8 +81,8 @@ pub(crate) fn link(root: &str, given: &[(&str, &str)]) -> Result<String, String>
         let (_, text) = found.ok_or_else(|| format!("there is no module `{path}`"))?;
         Ok(text.to_string())
     };
-    let custom = path(CUSTOM);
-    match lodestone_linker::link(&path(root), Take::All, load) {
+    let custom = ModulePath::of_file(CUSTOM);
+    match lodestone_linker::link(&ModulePath::of_file(root), Take::All, load) {
         Ok(linked) => {
             Ok(linked.write(|item| item.is_named_by_pipelines && *item.module != custom).text)
         }
@@ -92,10 +92,5 @@ pub(crate) fn link(root: &str, given: &[(&str, &str)]) -> Result<String, String>
 
 /// What an item of a material's shader is called once it is linked.
 pub(crate) fn custom_name(item: &str) -> String {
-    lodestone_linker::linked_name(&path(CUSTOM), item)
-}
-
-fn path(module: &str) -> ModulePath {
-    let components = module.split('/').map(String::from);
-    ModulePath::new(PathOrigin::Absolute, components.collect())
+    lodestone_linker::linked_name(&ModulePath::of_file(CUSTOM), item)
 }
