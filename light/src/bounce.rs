@@ -16,7 +16,6 @@ use crate::{
     GroupLight,
     rays::{TargetNumbers, Visibility},
     rgb::{self, Rgb},
-    three,
 };
 
 /// Irradiance from the sky and from the targets, on the first `len` receivers.
@@ -37,53 +36,69 @@ pub fn gather<'a>(
         if (0..visibility.seen.len()).all(|block| reflected(block, group).is_empty()) {
             continue;
         }
-        // Unpack the light that leaves each target once, since many rays hit each. The unused
-        // fourth channel lets one vector instruction add an entry.
-        table.resize(visibility.targets.len(), [0.0; 4]);
-        for (block, run) in visibility.runs().enumerate() {
-            let light = reflected(block, group);
-            for (value, &face) in table[run.clone()].iter_mut().zip(&visibility.targets[run]) {
-                let [r, g, b] = light.get(face as usize).copied().unwrap_or_default().rgb();
-                *value = [r, g, b, 0.0];
-            }
-        }
-        // Glass between the receiver and a target filters its light.
-        for (value, tint) in table.iter_mut().zip(&*visibility.tints) {
-            let [r, g, b] = rgb::mul([value[0], value[1], value[2]], tint.rgb());
-            *value = [r, g, b, 0.0];
-        }
+        unpack(visibility, |block| reflected(block, group), &mut table);
         let light = light.group_mut(group);
-        match &visibility.hits {
-            TargetNumbers::Narrow(hits) => add_means(visibility, hits, &table, light),
-            TargetNumbers::Wide(hits) => add_means(visibility, hits, &table, light),
-        }
+        for_each_sum(
+            visibility,
+            len,
+            &table,
+            #[inline(always)]
+            |receiver, [r, g, b, _]| {
+                // A probe's side has half as many rays as a face.
+                let rays = visibility.rays >> u32::from(receiver >= visibility.faces);
+                rgb::add_scaled(&mut light[receiver], [r, g, b], 1.0 / rays as f32);
+            },
+        );
     }
     light
 }
 
-/// Adds to each receiver the mean of `table` over its rays.
+/// Unpacks the light that comes from each target once, since many rays hit each. The fourth channel
+/// lets one vector instruction add an entry.
 #[inline(always)]
-fn add_means<T: Copy + Into<u32>>(
+pub(crate) fn unpack<'a>(
     visibility: &Visibility<'_>,
-    mut hits: &[T],
-    table: &[[f32; 4]],
-    light: &mut [Rgb],
+    reflected: impl Fn(usize) -> &'a [Rgb9e5],
+    table: &mut Vec<[f32; 4]>,
 ) {
-    for (receiver, (value, &count)) in light.iter_mut().zip(&*visibility.counts).enumerate() {
-        if count == 0 {
-            continue;
+    table.resize(visibility.targets.len(), [0.0; 4]);
+    for (block, run) in visibility.runs().enumerate() {
+        let light = reflected(block);
+        for (value, &face) in table[run.clone()].iter_mut().zip(&visibility.targets[run]) {
+            let [r, g, b] = light.get(face as usize).copied().unwrap_or_default().rgb();
+            *value = [r, g, b, 0.0];
         }
-        let own;
-        (own, hits) = hits.split_at(count.into());
-        // A probe's side has half as many rays as a face.
-        let rays = visibility.rays >> u32::from(receiver >= visibility.faces);
-        rgb::add_scaled(value, sum_of(table, own), 1.0 / rays as f32);
+    }
+    // Glass between the receiver and a target filters its light.
+    for (value, tint) in table.iter_mut().zip(&*visibility.tints) {
+        let [r, g, b] = rgb::mul([value[0], value[1], value[2]], tint.rgb());
+        *value = [r, g, b, 0.0];
     }
 }
 
-/// The sum of the colours that `hits` name in `table`.
+/// Calls `take` with each of the first `len` receivers that has hits, and the sum of `table` over them.
 #[inline(always)]
-fn sum_of<T: Copy + Into<u32>>(table: &[[f32; 4]], hits: &[T]) -> Rgb {
+pub(crate) fn for_each_sum(
+    visibility: &Visibility<'_>,
+    len: usize,
+    table: &[[f32; 4]],
+    mut take: impl FnMut(usize, [f32; 4]),
+) {
+    let mut end = 0;
+    for (receiver, &count) in visibility.counts.iter().enumerate().take(len) {
+        let run = end..end + usize::from(count);
+        end = run.end;
+        match &visibility.hits {
+            _ if count == 0 => {}
+            TargetNumbers::Narrow(hits) => take(receiver, sum_of(table, &hits[run])),
+            TargetNumbers::Wide(hits) => take(receiver, sum_of(table, &hits[run])),
+        }
+    }
+}
+
+/// The sum of the entries that `hits` name in `table`.
+#[inline(always)]
+fn sum_of<T: Copy + Into<u32>>(table: &[[f32; 4]], hits: &[T]) -> [f32; 4] {
     // Four sums, so that no addition waits for the last.
     let mut sums = [[0.0; 4]; 4];
     let add = |sum: &mut [f32; 4], hit: T| {
@@ -97,7 +112,7 @@ fn sum_of<T: Copy + Into<u32>>(table: &[[f32; 4]], hits: &[T]) -> Rgb {
     rest.iter().for_each(|&hit| add(&mut sums[0], hit));
     // Keeping all four channels alive lets each sum stay in one vector.
     let [a, b, c, d] = std::hint::black_box(sums);
-    three(|i| (a[i] + b[i]) + (c[i] + d[i]))
+    std::array::from_fn(|i| (a[i] + b[i]) + (c[i] + d[i]))
 }
 
 /// What faces reflect of `light` and of their shares of the sun. `faces` has the facing and the

@@ -7,6 +7,9 @@
 //! 2. [`bounce`] carries light along the stored hits, which are plain numbers of targets.
 //! 3. [`smooth`] blurs the indirect light along links between receivers.
 //!
+//! [`rays`] walks a grid of voxels. [`mesh`] is that first step for levels of triangles, and runs
+//! the other two on its hits.
+//!
 //! With the feature `gpu`, the module of that name runs the same steps in compute shaders.
 //!
 //! Principles:
@@ -24,9 +27,11 @@ mod medium;
 mod settings;
 mod storage;
 
+pub mod arrays;
 pub mod bounce;
 #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
 pub mod gpu;
+pub mod mesh;
 pub mod rays;
 pub mod rgb;
 pub mod smooth;

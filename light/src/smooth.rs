@@ -1,4 +1,4 @@
-//! Blurs indirect light along a surface. Direct light is left alone, so that shadows stay sharp.
+//! Blurs light along a surface.
 
 use lodestone_formats::chunk::Facing;
 
@@ -12,13 +12,48 @@ pub type Links = [Vec<[u32; 2]>; 2];
 pub fn blur(mut values: Vec<[f32; 4]>, links: &Links, passes: u32) -> Vec<[f32; 4]> {
     let mut next = vec![[0.0; 4]; values.len()];
     for links in (0..passes).flat_map(|_| links) {
-        for ((mean, own), &[a, b]) in next.iter_mut().zip(&values).zip(links) {
-            let (a, b) = (values[a as usize], values[b as usize]);
-            (0..4).for_each(|i| mean[i] = (own[i] + a[i] + b[i]) * (1.0 / 3.0));
+        for ((next, &own), &[a, b]) in next.iter_mut().zip(&values).zip(links) {
+            *next = mean(own, [values[a as usize], values[b as usize]]);
         }
         std::mem::swap(&mut values, &mut next);
     }
     values
+}
+
+/// One step of [`blur`] for one receiver.
+#[inline(always)]
+pub(crate) fn mean(own: [f32; 4], [a, b]: [[f32; 4]; 2]) -> [f32; 4] {
+    std::array::from_fn(|i| (own[i] + a[i] + b[i]) * (1.0 / 3.0))
+}
+
+/// Light that stands out from its neighbours' mean by more than the root of this many variances is
+/// detail, and not noise.
+const DETAIL: f32 = 2.0;
+
+/// Noise of this share of the light cannot be seen.
+const INVISIBLE: f32 = 0.015;
+
+/// One step of a blur that goes only as far as there is noise, for colours that come with the
+/// variance of their brightness. Shadows that many rays agree on stay sharp, while light that few
+/// rays have found is spread widely. `removed` is [`variance_removed`] for the step.
+#[inline(always)]
+pub(crate) fn denoise(own: [f32; 4], around: [[f32; 4]; 2], removed: f32) -> [f32; 4] {
+    let blurred = mean(own, around);
+    let change: [f32; 4] = std::array::from_fn(|i| blurred[i] - own[i]);
+    let (variance, level) =
+        (blurred[3], (blurred[0] + blurred[1] + blurred[2]) * (INVISIBLE / 3.0));
+    let size = (change[0].abs() + change[1].abs() + change[2].abs()) * (1.0 / 3.0);
+    let kept = size * size * (1.0 / DETAIL) + level * level;
+    let weight = if variance > 0.0 { variance / (variance + kept) } else { 0.0 };
+    let [r, g, b, variance] = std::array::from_fn(|i| own[i] + change[i] * weight);
+    [r, g, b, variance * (1.0 - weight * removed)]
+}
+
+/// The share of the variance that a whole step of the blur removes, after this many steps. Later ones
+/// remove less, since neighbours then share most of their noise.
+pub(crate) fn variance_removed(steps: u32) -> f32 {
+    let passes = (steps / 2) as f32;
+    if passes == 0.0 { 2.0 / 3.0 } else { 1.0 - (passes / (passes + 1.0)).sqrt() }
 }
 
 /// A face's neighbour on one side: the face beside it, or the one a step up or down if open cells

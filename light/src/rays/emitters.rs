@@ -13,7 +13,10 @@ use lodestone_formats::{
     world::{LightGroup, VoxelMaterial},
 };
 
-use super::{receiver::Receiver, sampling::unit};
+use super::{
+    receiver::Receiver,
+    sampling::{systematic, unit},
+};
 use crate::{
     bounds::three,
     rgb::{self, Rgb},
@@ -59,8 +62,8 @@ pub struct Emitters {
     pub(crate) clusters: Vec<Cluster>,
     candidates: Candidates,
     weights: Vec<f32>,
-    /// For each ray, the last candidate that starts just before it.
-    claims: Vec<u32>,
+    /// For each ray, its candidate.
+    picks: Vec<u32>,
     reach: f32,
 }
 
@@ -106,7 +109,7 @@ impl Emitters {
             clusters,
             candidates: Candidates::default(),
             weights: Vec::new(),
-            claims: Vec::new(),
+            picks: Vec::new(),
             reach: reach as f32,
         }
     }
@@ -136,19 +139,10 @@ impl Emitters {
             return false;
         }
 
-        // Systematic sampling: with the weights laid end to end, a ray falls at every stride. Each
-        // candidate marks the first ray after its start, and a running maximum then gives every ray
-        // its candidate with no search and no branch.
-        self.claims.clear();
-        self.claims.resize(count + 1, 0);
-        let (mut passed, inverse) = (unit(shift[0]) * stride, 1.0 / stride);
-        for (candidate, &weight) in self.weights.iter().enumerate() {
-            self.claims[((passed * inverse) as i32 as usize).min(count)] = candidate as u32;
-            passed += weight;
-        }
-        let (mut candidate, mut golden) = (0, shift[1]);
-        for (ray, &claim) in self.claims[..count].iter().enumerate() {
-            candidate = candidate.max(claim as usize);
+        systematic(&self.weights, stride, unit(shift[0]), count, &mut self.picks);
+        let mut golden = shift[1];
+        for (ray, &candidate) in self.picks.iter().enumerate() {
+            let candidate = candidate as usize;
             let members = &self.clusters[self.candidates.cluster[candidate] as usize].members;
             let (len, weight) = (members.end - members.start, self.weights[candidate]);
             // Steps of the golden ratio spread the picks over the members of a cluster.
@@ -243,7 +237,7 @@ impl Cluster {
 /// About the mean height above a plane of points within `radius` of `height`, counting those below
 /// as 0. It is positive if any of them can be above.
 #[inline(always)]
-fn mean_height_above(height: f32, radius: f32) -> f32 {
+pub(crate) fn mean_height_above(height: f32, radius: f32) -> f32 {
     let straddling = 0.25 * (height + radius);
     let height = if height > straddling { height } else { straddling };
     if height > 0.0 { height } else { 0.0 }

@@ -3,11 +3,11 @@
 mod caster;
 mod direct;
 pub(crate) mod emitters;
-mod interner;
+pub(crate) mod interner;
 mod receiver;
 pub(crate) mod sampling;
 mod sun;
-mod visibility;
+pub(crate) mod visibility;
 
 pub use self::{
     caster::RayCaster,

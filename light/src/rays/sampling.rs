@@ -16,7 +16,7 @@ use crate::trace::Rays;
 const R4: [u32; 4] = [0xdb4f_0b91, 0xbbe0_5633, 0xa0f2_ec76, 0x89e1_8285];
 
 /// Steps of the R2 sequence.
-const R2: [u32; 2] = [0xc13f_a9a9, 0x91e1_0da6];
+pub(crate) const R2: [u32; 2] = [0xc13f_a9a9, 0x91e1_0da6];
 
 /// A fraction of 2³² as a number from 0 up to 1.
 #[inline(always)]
@@ -40,10 +40,7 @@ impl PatternShift {
         let hash = [n, u, v].into_iter().fold(facing, |hash, c| mix(hash ^ mix(c)));
         let noise = [1, 2, 3, 4].map(|salt| mix(hash.wrapping_add(salt)));
         // These leave out the face's layer, because smoothing also joins the treads of a stair.
-        let spread = [[R2[0], R2[1]], [0x6a09_e667, R4[1]]].map(|[along_u, along_v]| {
-            let sum = u.wrapping_mul(along_u).wrapping_add(v.wrapping_mul(along_v));
-            sum.wrapping_add(mix(facing ^ along_u))
-        });
+        let spread = spread([u, v], facing);
         Self { spread: if receiver.is_probe { [noise[0], noise[1]] } else { spread }, noise }
     }
 
@@ -54,12 +51,48 @@ impl PatternShift {
     }
 }
 
+/// Two shifts that change as much as they can from each cell of a grid to the next.
+#[inline]
+pub(crate) fn spread([u, v]: [u32; 2], seed: u32) -> [u32; 2] {
+    [[R2[0], R2[1]], [0x6a09_e667, R4[1]]].map(|[along_u, along_v]| {
+        let sum = u.wrapping_mul(along_u).wrapping_add(v.wrapping_mul(along_v));
+        sum.wrapping_add(mix(seed ^ along_u))
+    })
+}
+
 /// A hash of 32 bits, with the constants of Wellons' `lowbias32`.
 #[inline]
 pub fn mix(mut x: u32) -> u32 {
     x = (x ^ x >> 16).wrapping_mul(0x7feb_352d);
     x = (x ^ x >> 15).wrapping_mul(0x846c_a68b);
     (x ^ x >> 16).wrapping_add(0x9e37_79b9)
+}
+
+/// Systematic sampling: with `weights` laid end to end, one of `count` picks falls at every `stride`.
+/// `offset` is from 0 to 1. `picks` gets the index of each one's weight.
+#[inline(always)]
+pub(crate) fn systematic(
+    weights: &[f32],
+    stride: f32,
+    offset: f32,
+    count: usize,
+    picks: &mut Vec<u32>,
+) {
+    // Each weight marks the first pick after its start, and a running maximum then gives every pick
+    // its weight with no search and no branch.
+    picks.clear();
+    picks.resize(count + 1, 0);
+    let (mut passed, inverse) = (offset * stride, 1.0 / stride);
+    for (index, &weight) in weights.iter().enumerate() {
+        picks[((passed * inverse) as i32 as usize).min(count)] = index as u32;
+        passed += weight;
+    }
+    picks.truncate(count);
+    let mut latest = 0;
+    for pick in picks {
+        latest = latest.max(*pick);
+        *pick = latest;
+    }
 }
 
 /// Cosine-weighted directions. A rank-1 lattice over the squared radius and the angle covers a disc
@@ -101,20 +134,27 @@ impl Hemisphere {
     /// Adds a receiver's rays, and leaves their lengths to the caller.
     #[inline(always)]
     pub(crate) fn aim(&self, receiver: &Receiver, cell: u32, rays: &mut Rays) {
-        // Shift the lattice outwards, and turn it, by the amounts of this receiver.
         let pattern_shift = PatternShift::of(receiver);
-        let (a, b) = (unit(pattern_shift.spread[0]), unit(pattern_shift.spread[1]));
-        let shift = |i: usize| a * self.basis[0][i] + b * self.basis[1][i];
-        let outward = (shift(0) * (1u64 << 32) as f32) as i64 as u32;
-        let [turn_cos, turn_sin] = cos_sin(shift(1));
-
-        let (first, len) = (rays.len(), self.cos.len());
-        rays.add(len, cell);
+        let first = rays.len();
+        rays.add(self.cos.len(), cell);
         receiver.scatter_origins(pattern_shift, rays, first);
         let axes = receiver.facing.axes();
         let sign = receiver.facing.normal()[axes[0]] as f32;
         let [n, u, v] = rays.direction.get_disjoint_mut(axes).expect("the axes differ");
-        let [n, u, v] = [&mut n[first..][..len], &mut u[first..][..len], &mut v[first..][..len]];
+        self.lift(pattern_shift.spread, sign, [&mut n[first..], &mut u[first..], &mut v[first..]]);
+    }
+
+    /// Writes the directions for a receiver's `spread`: along its normal times `sign`, and across it.
+    #[inline(always)]
+    pub(crate) fn lift(&self, spread: [u32; 2], sign: f32, [n, u, v]: [&mut [f32]; 3]) {
+        // Shift the lattice outwards, and turn it, by the amounts of this receiver.
+        let (a, b) = (unit(spread[0]), unit(spread[1]));
+        let shift = |i: usize| a * self.basis[0][i] + b * self.basis[1][i];
+        let outward = (shift(0) * (1u64 << 32) as f32) as i64 as u32;
+        let [turn_cos, turn_sin] = cos_sin(shift(1));
+
+        let len = self.cos.len();
+        let [n, u, v] = [&mut n[..len], &mut u[..len], &mut v[..len]];
         let (squares, cos, sin) = (&self.radius_squared[..len], &self.cos[..], &self.sin[..len]);
         // Lift each point of the disc onto the hemisphere.
         for i in 0..len {

@@ -16,7 +16,7 @@ use super::{
 use crate::{Surroundings, rgb};
 
 /// The tint of a ray that passed no glass.
-const CLEAR: u32 = 0x00ff_ffff;
+pub(crate) const CLEAR: u32 = 0x00ff_ffff;
 
 /// A flag beside the facing in a target's key: the ray hit outside the medium, and the key holds
 /// an index into the list of such voxels.
@@ -50,6 +50,16 @@ pub enum TargetNumbers<'a> {
     Narrow(Cow<'a, [u16]>),
     /// For more.
     Wide(Cow<'a, [u32]>),
+}
+
+impl TargetNumbers<'_> {
+    /// Their stored form.
+    pub fn as_bytes(&self) -> &[u8] {
+        match self {
+            Self::Narrow(hits) => bytemuck::cast_slice(hits),
+            Self::Wide(hits) => bytemuck::cast_slice(hits),
+        }
+    }
 }
 
 impl Visibility<'_> {
@@ -115,14 +125,28 @@ impl Visibility<'_> {
             },
         );
 
-        // Renumber the targets block by block, so that a bounce reads each block's light in order.
         let located = numbers.keys().iter().zip(0u32..).map(|(&key, number)| {
             let (cell, flags) = (key as u32, (key >> 32) as u32);
             let voxel = if flags & FAR == 0 { grid.cell(cell) } else { far[cell as usize] };
             let [block, face] = surroundings.locate((voxel, Facing::ALL[flags as usize & 7]));
             (u64::from(block) << 32 | u64::from(face), flags >> 8, number)
         });
-        let mut located: Vec<_> = located.collect();
+        Self {
+            rays,
+            faces: receivers.partition_point(|receiver| !receiver.is_probe),
+            sky: sky.into(),
+            ..Self::of_hits(located.collect(), &hits, counts)
+        }
+    }
+
+    /// Hits alone, with no sky. `located` has each target's block above its number in that, its tint,
+    /// and the number that `hits` know it by.
+    pub(crate) fn of_hits(
+        mut located: Vec<(u64, u32, u32)>,
+        hits: &[u32],
+        counts: Vec<u16>,
+    ) -> Self {
+        // Renumber the targets block by block, so that a bounce reads each block's light in order.
         located.sort_unstable_by_key(|&(place, tint, number)| {
             u128::from(place) << 64 | u128::from(tint) << 32 | u128::from(number)
         });
@@ -135,8 +159,8 @@ impl Visibility<'_> {
         let tinted =
             if located.iter().any(|target| target.1 != CLEAR) { &located[..] } else { &[] };
         Self {
-            rays,
-            faces: receivers.partition_point(|receiver| !receiver.is_probe),
+            rays: 0,
+            faces: 0,
             seen: blocks.map(|run| [(run[0].0 >> 32) as u32, run.len() as u32]).collect(),
             targets: located.iter().map(|target| target.0 as u32).collect(),
             tints: tinted.iter().map(|target| bytemuck::cast(target.1)).collect(),
@@ -146,7 +170,7 @@ impl Visibility<'_> {
             } else {
                 TargetNumbers::Wide(hits.collect())
             },
-            sky: sky.into(),
+            sky: Cow::default(),
         }
     }
 

@@ -34,10 +34,7 @@ impl TracedRays {
             cast_slice(&visibility.targets),
             cast_slice(&visibility.tints),
             cast_slice(&visibility.counts),
-            match &visibility.hits {
-                TargetNumbers::Narrow(hits) => cast_slice(hits),
-                TargetNumbers::Wide(hits) => cast_slice(hits),
-            },
+            visibility.hits.as_bytes(),
             cast_slice(&visibility.sky),
         ];
         outputs.extend(LightGroup::all().map(|group| cast_slice::<_, u8>(&direct[group])));

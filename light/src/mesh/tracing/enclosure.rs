@@ -1,0 +1,113 @@
+//! Tells from what a point sees whether anybody can see the point.
+
+use glam::Vec3;
+
+use super::point::ARMS;
+use crate::{
+    mesh::{
+        bvh::Line,
+        level::{Caster, Crossing},
+    },
+    rays::sampling::Hemisphere,
+};
+
+const RAYS: usize = 32;
+
+/// A ray that goes this many texels is taken to have left the level.
+const FARTHEST: f32 = 256.0;
+
+/// What surrounds a point. A texel is measured in the first of these that it touches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Enclosure {
+    /// A room, or the open air.
+    Open,
+    /// The backs of surfaces, with room for a person.
+    Hollow,
+    /// Backs and the sky, as under the ground or behind the walls of a set.
+    Backstage,
+    /// Backs, with little room but some way out.
+    Cramped,
+    /// Only backs, with little room. Some are double-sided, so a lamp inside would light them.
+    ShutIn,
+    /// Only the backs of single-sided surfaces, with little room.
+    Solid,
+}
+
+/// Finds the enclosures of the points of one instance.
+pub(super) struct EnclosureTest {
+    directions: [[f32; RAYS]; 3],
+    texel_width: f32,
+    /// The furthest that any ray has gone.
+    pub(super) reach: f32,
+}
+
+impl EnclosureTest {
+    pub(super) fn new(texel_width: f32) -> Self {
+        let mut directions = [[0.0; RAYS]; 3];
+        let [u, v, n] = &mut directions;
+        Hemisphere::new(RAYS).lift([1 << 31; 2], 1.0, [n, u, v]);
+        Self { directions, texel_width, reach: 0.0 }
+    }
+
+    /// The least width and height of a room: a metre and a half, unless the level is a miniature.
+    pub(super) fn room_size(&self) -> f32 {
+        (6.0 * self.texel_width).min(1.5)
+    }
+
+    fn cast(&mut self, caster: &mut Caster<'_>, origin: Vec3, direction: Vec3) -> Option<Crossing> {
+        let length = FARTHEST * self.texel_width;
+        let end = caster.nearest(Line { origin, direction, length });
+        self.reach = self.reach.max(end.map_or(length, |end| end.hit.distance));
+        end
+    }
+
+    /// What surrounds `origin`, which lies on a surface with the normal `face`.
+    pub(super) fn at(&mut self, caster: &mut Caster<'_>, origin: Vec3, face: Vec3) -> Enclosure {
+        let (u, v) = face.any_orthonormal_pair();
+        // A front that is close by may be that of a floor which runs through the same solid.
+        let near = self.room_size() / 3.0;
+        let (mut backs, mut near_fronts, mut far_fronts, mut misses) = (0, 0, 0, 0);
+        let mut is_double_sided = false;
+        for ray in 0..RAYS {
+            let [x, y, z] = self.directions.each_ref().map(|along| along[ray * 13 % RAYS]);
+            match self.cast(caster, origin, u * x + v * y + face * z) {
+                Some(end) if end.hit.is_back => {
+                    is_double_sided |=
+                        caster.placed(&end).material(end.hit.triangle).is_double_sided;
+                    backs += 1;
+                }
+                Some(end) if end.hit.distance < near => near_fronts += 1,
+                Some(_) => far_fronts += 1,
+                None => misses += 1,
+            }
+            if far_fronts > RAYS / 5 || near_fronts + far_fronts + misses > RAYS * 3 / 4 {
+                return Enclosure::Open;
+            }
+        }
+
+        let (ways_out, above) = (far_fronts + misses, self.cast(caster, origin, face));
+        let is_under_a_back = above.is_some_and(|above| above.hit.is_back);
+        if 5 * backs < 4 * RAYS && !(is_under_a_back && backs >= 4 * ways_out) {
+            let is_backstage = misses > 0 && near_fronts + far_fronts <= RAYS / 8;
+            return if is_backstage { Enclosure::Backstage } else { Enclosure::Open };
+        }
+
+        // In the corner of a room, one of the four lines across is short.
+        let room = self.room_size();
+        let distance = |end: Option<Crossing>| end.map_or(room, |end| end.hit.distance);
+        let lengths = ARMS.map(|arm| {
+            let level = (u * arm.x + v * arm.y).normalize();
+            distance(self.cast(caster, origin, (level + face * 0.1).normalize()))
+        });
+        let wide = lengths.chunks(2).filter(|pair| pair[0] + pair[1] >= room).count();
+        if wide >= 3 && distance(above) >= room {
+            Enclosure::Hollow
+        } else if ways_out > 0 {
+            Enclosure::Cramped
+        } else if is_double_sided {
+            Enclosure::ShutIn
+        } else {
+            Enclosure::Solid
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! The rays of a block of receivers, and what they find.
+
+mod direct;
+mod enclosure;
+mod hemisphere;
+mod hits;
+mod point;
+mod regions;
+mod settle;
+mod stored;
+mod traced;
+mod update;
+
+pub use self::traced::{Block, Traced};
+pub(crate) use self::{hemisphere::Fan, point::Point};
