@@ -209,6 +209,17 @@ impl<'a> Context<'a> {
         pending
     }
 
+    /// What the local cache holds under the key of `job`, which is neither run nor asked whether it
+    /// [accepts](Job::accepts) that. It may be read inside another job.
+    ///
+    /// This is not recorded, so it may only save time: a job can mend such a result, if it ends with the
+    /// bytes that it would make from nothing. Under `--recheck` there is none.
+    pub fn earlier_result(&self, job: impl Job) -> Option<Pending> {
+        let stores = &self.runner.workers().stores;
+        let (pending, _) = Task::new("", job, stores.cache());
+        pending.settled_from_cache().filter(|_| !stores.audit.is_recheck)
+    }
+
     /// Runs `work` on the cook's rayon pool, so that parallel iterators in it obey `--jobs`.
     pub fn parallel<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
         self.runner.workers().pool.install(work)

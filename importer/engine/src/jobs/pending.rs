@@ -53,6 +53,13 @@ impl Pending {
         self.cache.blob(self.result()?.blob.hash)
     }
 
+    /// This, with the result that the local cache has under its key.
+    pub(crate) fn settled_from_cache(self) -> Option<Self> {
+        let record = self.cache.get_record(self.job.key)?;
+        self.outcome.get_or_init(|| JobOutcome::Finished(Ok(record)));
+        Some(self)
+    }
+
     pub(crate) fn result(&self) -> Result<&JobRecord> {
         let error = match self.outcome.wait() {
             JobOutcome::Finished(Ok(record)) => return Ok(record),

@@ -21,6 +21,14 @@ const MAX_SIDE: u32 = 256;
 #[derive(Serialize)]
 pub struct SwatchJob(pub Content);
 
+impl SwatchJob {
+    /// The size of a result's finest mip, and its linear texels, row by row.
+    pub fn texels(result: &[u8]) -> ([u32; 2], impl Iterator<Item = [f32; 4]>) {
+        let (size, texels) = Swatch::new(result).0[0];
+        (size, texels.iter().map(|texel| texel.map(from_byte)))
+    }
+}
+
 impl Job for SwatchJob {
     const NAME: &'static str = "swatch";
     const VERSION: u32 = 1;

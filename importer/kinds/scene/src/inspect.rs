@@ -60,6 +60,16 @@ impl Inspector for SceneInspector {
         if let Some(tree) = &scene.cells {
             fields["stream"] = describe_tree(tree);
         }
+        if let Some(bake) = &scene.bake {
+            let name = build.entry(id)?.name;
+            let nodes = scene.cells.iter().flat_map(|tree| &tree.nodes);
+            let of_nodes = nodes.flat_map(|node| {
+                let cell = node.cell.map(|_| node.key.cell_name(name));
+                cell.into_iter().chain([node.key.proxy_name(name, node.cell.is_some())])
+            });
+            fields["bake"] =
+                lodestone_lightmap::describe_bakes(build, bake, of_nodes.chain([name.into()]))?;
+        }
         Ok(fields)
     }
 

@@ -10,10 +10,12 @@
 //! | `inputs` | reading cooked assets |
 //! | `derive` | pieces and variants of models, and models as levels |
 //! | `placed` | every object with its model and its place, through all nested scenes |
+//! | `bake` | handing the static ones to the bake of their light |
 //! | `stream` | cutting those into cells, and making the proxies |
 //! | `navmesh` | handing the static ones to the cook of the navmesh |
 //! | `inspect` | `inspect` and the report |
 
+mod bake;
 mod derive;
 mod inputs;
 mod inspect;
@@ -26,9 +28,13 @@ mod stream;
 use std::convert::Infallible;
 
 use lodestone_engine::{Context, Importer, Registry, Result};
-use lodestone_formats::{AssetId, Descriptor, EdgeKind, Kind, scene::Scene};
+use lodestone_formats::{
+    AssetId, Descriptor, EdgeKind, Kind,
+    scene::{Look, Scene},
+};
+use lodestone_lightmap::{Baked, PendingBake};
 
-use self::{inputs::Inputs, placed::PlacedModels};
+use self::{inputs::Inputs, placed::PlacedModels, read::Dependencies};
 
 /// The keys of a `*.scene.toml` that hold paths.
 const PATH_KEYS: &[&str] = &[
@@ -48,6 +54,7 @@ pub fn register(registry: &mut Registry) {
     registry.importer(SceneImporter).nesting(Scene::KIND, nesting::check);
     registry.references(&[".scene.toml"], |file| file.toml_paths(PATH_KEYS));
     inspect::register(registry);
+    lodestone_lightmap::register(registry);
     lodestone_navmesh::register(registry);
 }
 
@@ -59,7 +66,7 @@ impl Importer for SceneImporter {
     }
 
     fn version(&self) -> u32 {
-        8
+        9 + 1000 * lodestone_lightmap::VERSION
     }
 
     fn suffixes(&self) -> &'static [&'static str] {
@@ -74,33 +81,47 @@ impl Importer for SceneImporter {
         let mut file = read::scene_file(cx)?;
         let mut inputs = Inputs::new(&file.dependencies);
         derive::cook(cx, &mut file, &mut inputs)?;
-        let read::SceneFile { mut scene, mut dependencies, stream, navmesh, .. } = file;
+        let read::SceneFile { mut scene, mut dependencies, stream, navmesh, bake, .. } = file;
 
-        let mut tiles = None;
-        if let Some(settings) = stream {
-            // Nested scenes are gone once it is cooked, so it takes their look now.
-            // One that cannot be read fails below, after all have been asked for in one attempt.
-            let Ok(look) = scene.look_with_nested(|id| {
-                let is_nested = id != AssetId::of(cx.name());
-                let read = is_nested.then(|| Scene::from_blob(&inputs.read(cx, id).ok()?.0).ok());
-                Ok::<_, Infallible>(read.flatten().unwrap_or_default())
-            });
-            scene.look = look;
+        let (mut tiles, mut baked) = (None, None);
+        if stream.is_some() || navmesh.is_some() || bake.is_some() {
+            // A streamed scene's nested ones are gone once it is cooked, and a bake holds only under one look.
+            if stream.is_some() || bake.is_some() {
+                scene.look = look_with_nested(cx, &scene, &mut inputs);
+            }
             let sky =
                 scene.look.environment().map(|map| inputs.need(map, Kind::TEXTURE)).transpose()?;
-
             // Cells take the objects, and with them all that those need.
-            let objects = std::mem::take(&mut scene.objects);
+            let objects = if stream.is_some() {
+                std::mem::take(&mut scene.objects)
+            } else {
+                scene.objects.clone()
+            };
             let mut placed = PlacedModels::load(cx, inputs, objects, &dependencies)?;
+            if stream.is_some() {
+                dependencies.retain(|(_, kind, _)| *kind == Some(Kind::WORLD));
+            }
+            dependencies.extend(sky);
+
             if let Some(navmesh) = navmesh {
                 tiles = Some(navmesh::start(cx, &mut placed, scene.world, navmesh)?);
             }
-            dependencies.retain(|(_, kind, _)| *kind == Some(Kind::WORLD));
-            dependencies.extend(sky);
-            stream::cook(cx, placed, settings, &mut scene, &mut dependencies)?;
-        } else if let Some(navmesh) = navmesh {
-            let mut placed = PlacedModels::load(cx, inputs, scene.objects.clone(), &dependencies)?;
-            tiles = Some(navmesh::start(cx, &mut placed, scene.world, navmesh)?);
+            let bake =
+                bake.map(|settings| bake::gather(cx, &placed, &scene).map(|all| (all, settings)));
+            baked = match (stream, bake.transpose()?) {
+                (Some(settings), bake) => {
+                    stream::cook(cx, placed, settings, bake, &mut scene, &mut dependencies)?
+                }
+                (None, Some((gathered, settings))) => {
+                    let pending =
+                        PendingBake::start(cx, &mut placed.inputs, gathered.scene, settings)?;
+                    Some(pending.finish(cx, Vec::new())?)
+                }
+                (None, None) => None,
+            };
+        }
+        if let Some(baked) = baked {
+            adopt_bake(cx, baked, &mut scene, &mut dependencies);
         }
         // Last, because a shard's import ends where it first waits for a job.
         if let Some(tiles) = tiles {
@@ -114,4 +135,25 @@ impl Importer for SceneImporter {
         read::add_edges(cx.emit(cx.name(), Scene::KIND, blob), dependencies);
         Ok(())
     }
+}
+
+/// A nested scene that cannot be read fails later, after all have been asked for in one attempt.
+fn look_with_nested(cx: &Context<'_>, scene: &Scene, inputs: &mut Inputs) -> Look {
+    let Ok(look) = scene.look_with_nested(|id| {
+        let is_nested = id != AssetId::of(cx.name());
+        let read = is_nested.then(|| Scene::from_blob(&inputs.read(cx, id).ok()?.0).ok());
+        Ok::<_, Infallible>(read.flatten().unwrap_or_default())
+    });
+    look
+}
+
+/// Gives a scene its own part of a bake, and the world that was lit with it.
+fn adopt_bake(cx: &Context<'_>, baked: Baked, scene: &mut Scene, dependencies: &mut Dependencies) {
+    dependencies.extend(bake::edge(Some(&baked), cx.name()));
+    if let Some(world) = baked.world {
+        dependencies.retain(|(_, kind, _)| *kind != Some(Kind::WORLD));
+        scene.world = Some(AssetId::of(&world));
+        dependencies.insert((world, Some(Kind::WORLD), EdgeKind::Needed));
+    }
+    scene.bake = Some(baked.scene);
 }

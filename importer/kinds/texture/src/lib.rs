@@ -19,10 +19,12 @@
 //! | `settings` | rules and uses, and the recipe that they resolve to |
 //! | `compose` | cubes, arrays, atlases and packed channels |
 //! | `cook` | the job that runs all of these, and its warnings |
+//! | `computed` | textures of pictures that a cook has computed, such as lightmaps |
 //! | `import` | the importer, which makes a job for each use of a source |
 //! | `inspect` | `inspect`, `export`, standard files and the report |
 
 mod compose;
+mod computed;
 mod cook;
 mod decode;
 mod encode;
@@ -39,6 +41,7 @@ pub use lodestone_formats::texture::{Role, Wrap};
 
 use self::settings::rule::{TexturePlatform, TextureRule};
 pub use self::{
+    computed::{ComputedEncoder, cube_radiance},
     decode::{
         FEATURE_MISSING, check_readable, decode_data, decode_grey16, decode_rgba8, decode_untagged,
         may_have_alpha, rgba8_len,

@@ -55,6 +55,12 @@ impl Snapshot {
         }
     }
 
+    /// A hash of the instances that a ray within `bounds` can meet.
+    pub fn hash_within(&self, bounds: Aabb) -> BlobHash {
+        let met = self.instances.iter().filter(|stamp| stamp.bounds.meets(bounds));
+        BlobHash::of(cast_slice(&Vec::from_iter(met.map(|stamp| stamp.hash))))
+    }
+
     /// Its stored form.
     pub fn to_bytes(&self) -> Vec<u8> {
         arrays::join(&[

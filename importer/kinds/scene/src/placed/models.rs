@@ -31,6 +31,8 @@ pub(crate) struct ModelFacts {
     /// Each with its place in the model.
     pub lights: Vec<(Light, Vec3)>,
     pub parts: Vec<PartFacts>,
+    /// From each node's space to the model's, at rest.
+    pub rest: Vec<Affine3A>,
 }
 
 /// A mesh with its materials, and each place where a model shows it so.
@@ -103,7 +105,7 @@ impl ModelFacts {
         let moves = !model.skins.is_empty() || !model.clips.is_empty();
         let (name, bounds, has_components) =
             (name.into(), model.bounds.union(solid), model.has_components());
-        Self { id, name, descriptor, bounds, moves, has_components, lights, parts }
+        Self { id, name, descriptor, bounds, moves, has_components, lights, parts, rest }
     }
 
     /// Its box in the world, or its origin if it has none.

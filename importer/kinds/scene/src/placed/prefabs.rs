@@ -43,6 +43,8 @@ pub(crate) struct Prefab {
     pub bounds: Aabb,
     /// If it is a model file, the box around each object with all below it.
     pub branches: Option<Vec<Aabb>>,
+    /// Whether it is a nested scene with a bake of its own.
+    pub is_baked: bool,
     total: usize,
 }
 
@@ -81,6 +83,11 @@ impl PlacedModels {
 
     pub fn nested_in(&self, object: &Object) -> Option<&Prefab> {
         object.scene.map(|id| &self.all[self.numbers[&id]])
+    }
+
+    /// The name of a nested scene that has a bake of its own.
+    pub fn baked_nested(&self) -> Option<&str> {
+        self.all.iter().find(|prefab| prefab.is_baked).map(|prefab| prefab.name.as_str())
     }
 
     pub(super) fn outermost(&self) -> &Prefab {
@@ -183,7 +190,8 @@ impl Prefab {
         if scene.cells.is_some() {
             return Err(nesting::nests_streamed(&format!("`{name}`, a scene")));
         }
-        Self::new(name, scene.objects, &Edges::of_asset(&asset), inputs)
+        let prefab = Self::new(name, scene.objects, &Edges::of_asset(&asset), inputs)?;
+        Ok(Self { is_baked: scene.bake.is_some(), ..prefab })
     }
 
     /// `edges` has the assets that the file's components may name.
@@ -203,7 +211,17 @@ impl Prefab {
         }
         let (name, keys) = (name.into(), ids::keys(&objects));
         let (bounds, branches) = (Aabb::EMPTY, None);
-        Ok(Self { name, objects, keys, has_children, references, bounds, branches, total: 0 })
+        Ok(Self {
+            name,
+            objects,
+            keys,
+            has_children,
+            references,
+            bounds,
+            branches,
+            is_baked: false,
+            total: 0,
+        })
     }
 
     /// The keys that are joined to the id of the object which nests it.

@@ -16,6 +16,7 @@ pub(super) struct SceneManifest {
     pub world: Option<Spanned<String>>,
     pub stream: Option<StreamKeys>,
     pub navmesh: Option<lodestone_navmesh::Settings>,
+    pub bake: Option<lodestone_lightmap::Settings>,
     pub sky: Option<Spanned<Table<SkyKeys>>>,
     pub sun: Option<Table<SunKeys>>,
     pub fog: Option<Table<FogKeys>>,
@@ -52,6 +53,7 @@ pub(super) struct ObjectKeys {
     pub scene: Option<Spanned<String>>,
     pub light: Option<Spanned<LightKeys>>,
     pub camera: Option<Spanned<CameraKeys>>,
+    pub reflection_probe: Option<lodestone_lightmap::ProbeSettings>,
     pub components: BTreeMap<Spanned<String>, toml::Value>,
 }
 

@@ -13,7 +13,7 @@ use foldhash::HashSet;
 use lodestone_engine::{Context, Error, Layout, Result, text};
 use lodestone_formats::{
     Descriptor,
-    scene::{LastingId, Object, Scene},
+    scene::{Component, LastingId, Object, Scene},
     world::World,
 };
 
@@ -33,12 +33,16 @@ pub(crate) const OBJECT_BYTES: u64 = 640;
 /// What the names of a scene's parts start with that are model files as nested scenes.
 pub(crate) const LEVEL_PREFIX: &str = "level/";
 
+/// The component that holds an object's key of this name. An editor's custom property can so set it too.
+pub(crate) const PROBE_COMPONENT: &str = "reflection_probe";
+
 pub(crate) struct SceneFile {
     pub scene: Scene,
     pub dependencies: Dependencies,
     pub derivations: Derivations,
     pub stream: Option<StreamSettings>,
     pub navmesh: Option<lodestone_navmesh::Settings>,
+    pub bake: Option<lodestone_lightmap::Settings>,
 }
 
 pub(crate) fn check_len(len: u64) -> Result<()> {
@@ -61,7 +65,7 @@ pub(crate) fn scene_file(cx: &mut Context<'_>) -> Result<SceneFile> {
 
     let (mut references, mut derivations) = (References::new(cx), Derivations::default());
     let (mut world, mut stream, mut ids) = (None, None, HashSet::default());
-    let (mut look, mut navmesh) = (LookReader::default(), None);
+    let (mut look, mut navmesh, mut bake) = (LookReader::default(), None, None);
     let (mut objects, mut parents) = (Vec::with_capacity(count), Vec::with_capacity(count));
     for piece in &pieces {
         let manifest = piece.parse()?;
@@ -73,6 +77,10 @@ pub(crate) fn scene_file(cx: &mut Context<'_>) -> Result<SceneFile> {
         }
         if manifest.navmesh.is_some() {
             navmesh = manifest.navmesh;
+            cx.wait_for_assets()?;
+        }
+        if manifest.bake.is_some() {
+            bake.clone_from(&manifest.bake);
             cx.wait_for_assets()?;
         }
         world = world.or(references.optional(piece, manifest.world.as_ref(), World::KIND)?);
@@ -91,7 +99,7 @@ pub(crate) fn scene_file(cx: &mut Context<'_>) -> Result<SceneFile> {
     let mut scene = Scene::new(world, hierarchy::link(&parents, objects)?);
     let mut dependencies = references.finish();
     look.finish(cx, &mut scene, &mut dependencies)?;
-    Ok(SceneFile { scene, dependencies, derivations, stream, navmesh })
+    Ok(SceneFile { scene, dependencies, derivations, stream, navmesh, bake })
 }
 
 /// The object without its parent, its id and what it shows.
@@ -104,6 +112,13 @@ fn object(piece: &Piece<'_>, references: &mut References<'_>, keys: &ObjectKeys)
     object.light = light.transpose()?;
     object.camera = camera.transpose()?;
     object.components = components::cook(piece, references, &keys.components)?;
+    if let Some(probe) = &keys.reflection_probe {
+        let probe =
+            Component { name: PROBE_COMPONENT.into(), json: serde_json::json!(probe).to_string() };
+        object.components.retain(|component| component.name != PROBE_COMPONENT);
+        let place = object.components.partition_point(|component| component.name < probe.name);
+        object.components.insert(place, probe);
+    }
     Ok(object)
 }
 

@@ -6,12 +6,14 @@ use lodestone_formats::{
     model::Model,
     scene::{Cell, CellInfo, CellTree, IdPage, LastingId, Object, TreeNode},
 };
+use lodestone_lightmap::Baked;
 
 use super::{
     flatten::Hierarchy,
     octree::{Contents, Octree},
 };
 use crate::{
+    bake,
     placed::Models,
     read::{self, Dependencies, Dependency},
 };
@@ -24,6 +26,7 @@ pub(super) fn emit(
     cx: &mut Context<'_>,
     octree: Octree,
     models: &Models,
+    baked: Option<&Baked>,
     nodes: &mut [TreeNode],
 ) -> Result<Directory> {
     let mut directory = Vec::new();
@@ -31,8 +34,9 @@ pub(super) fn emit(
         let Some(contents) = source.contents else {
             continue;
         };
-        let (cell, edges) = cell(contents, models);
+        let (cell, mut edges) = cell(contents, models);
         let (name, blob) = (node.key.cell_name(cx.name()), cell.to_blob()?);
+        edges.extend(bake::edge(baked, &name));
         let (asset, objects) = (AssetId::of(&name), cell.props.len() + cell.objects.len());
         directory.extend(cell.ids().map(|id| (id, asset)));
         node.cell = Some(CellInfo { asset, objects: objects as u32, bytes: blob.len() as u32 });

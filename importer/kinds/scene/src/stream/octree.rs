@@ -2,12 +2,14 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
+use foldhash::HashMap;
 use glam::Vec3;
 use lodestone_engine::{Error, Result};
 use lodestone_formats::{
     Aabb,
-    scene::{NodeKey, Prop, TreeNode},
+    scene::{LastingId, NodeKey, Prop, TreeNode},
 };
+use lodestone_lightmap::Owner;
 
 use super::flatten::Hierarchy;
 use crate::{
@@ -84,6 +86,20 @@ impl Octree {
             queue.extend(children);
         }
         Ok(Self { nodes })
+    }
+
+    /// The name of the cell that has each object.
+    pub fn owners(&self, scene: &str) -> HashMap<LastingId, Owner> {
+        let mut owners = HashMap::default();
+        for node in &self.nodes {
+            let Some(Contents { props, hierarchies, .. }) = &node.contents else { continue };
+            let objects = hierarchies.iter().flat_map(|hierarchy| &hierarchy.objects);
+            let ids =
+                props.iter().map(|prop| prop.id).chain(objects.filter_map(|object| object.id));
+            let name = Owner::from(node.key.cell_name(scene));
+            owners.extend(ids.map(|id| (id, name.clone())));
+        }
+        owners
     }
 
     /// The nodes without their cells and proxies.

@@ -15,6 +15,7 @@ use lodestone_formats::{
     scene::{NodeKey, ProxyInfo, TreeNode},
     texture::Texture,
 };
+use lodestone_lightmap::{Baked, ProxyMesh};
 use lodestone_proxy::{Paint, Palette, Part, PlacedModel, ProxyJob, Summary, SwatchJob};
 
 use super::{
@@ -23,9 +24,10 @@ use super::{
     octree::{self, Contents, Octree},
 };
 use crate::{
+    bake,
     inputs::Inputs,
     placed::{Models, affine, transformed},
-    read::StreamSettings,
+    read::{self, StreamSettings},
 };
 
 /// A proxy's voxel is this share of the distance at which it is first shown: under three pixels at 1080p.
@@ -45,6 +47,14 @@ struct Proxy {
     pending: Pending,
 }
 
+/// One whose job has left something to see.
+pub(super) struct FinishedProxy {
+    /// That of its model.
+    name: String,
+    proxy: Proxy,
+    summary: Summary,
+}
+
 /// The box that a job scans.
 struct Frame {
     origin: Vec3,
@@ -52,15 +62,15 @@ struct Frame {
     voxel: f32,
 }
 
-/// Emits the proxies, and gives them to `nodes`.
-pub(super) fn cook(
-    cx: &mut Context<'_>,
+/// Makes the proxies, and gives them to `nodes`.
+pub(super) fn make(
+    cx: &Context<'_>,
     octree: &Octree,
     models: &Models,
     inputs: Inputs,
     settings: StreamSettings,
     nodes: &mut [TreeNode],
-) -> Result<()> {
+) -> Result<Vec<FinishedProxy>> {
     let cells = octree.nodes.iter().filter_map(|node| node.contents.as_ref());
     let used = cells.flat_map(shown).map(|shown| shown.model).collect();
     let mut appearances = Appearances::load(cx, models, inputs, used)?;
@@ -85,7 +95,7 @@ pub(super) fn cook(
         });
     }
 
-    let mut materials = [false; 2];
+    let mut finished = Vec::new();
     for index in order {
         let Some(proxy) = proxies[index].take() else {
             continue;
@@ -93,7 +103,6 @@ pub(super) fn cook(
         let Some(summary) = Summary::read(&proxy.pending.wait()?)? else {
             continue;
         };
-        materials[usize::from(summary.glows)] = true;
         let node = &nodes[index];
         let name = node.key.proxy_name(cx.name(), node.children.is_empty());
         let children = node.children.clone().filter_map(|child| nodes[child as usize].proxy);
@@ -103,7 +112,35 @@ pub(super) fn cook(
             triangles: summary.triangles,
             gpu_bytes: summary.gpu_bytes,
         });
-        emit_model(cx, name, proxy, summary)?;
+        finished.push(FinishedProxy { name, proxy, summary });
+    }
+    Ok(finished)
+}
+
+/// The proxies as a bake takes them.
+pub(super) fn meshes(proxies: &[FinishedProxy]) -> Result<Vec<ProxyMesh>> {
+    let mesh = |FinishedProxy { name, proxy, summary }: &FinishedProxy| {
+        let (owner, mesh) = (name.as_str().into(), proxy.pending.wait()?);
+        Ok(ProxyMesh {
+            owner,
+            name: mesh_name(name),
+            mesh,
+            origin: proxy.origin,
+            error: summary.error,
+        })
+    };
+    proxies.iter().map(mesh).collect()
+}
+
+pub(super) fn emit(
+    cx: &mut Context<'_>,
+    proxies: Vec<FinishedProxy>,
+    baked: Option<&Baked>,
+) -> Result<()> {
+    let mut materials = [false; 2];
+    for proxy in proxies {
+        materials[usize::from(proxy.summary.glows)] = true;
+        emit_model(cx, proxy, baked)?;
     }
     emit_materials(cx, materials)
 }
@@ -205,8 +242,13 @@ fn material_name(cx: &Context<'_>, glows: bool) -> String {
     cx.part(if glows { "proxy/glowing" } else { "proxy/material" })
 }
 
-fn emit_model(cx: &mut Context<'_>, name: String, proxy: Proxy, summary: Summary) -> Result<()> {
-    let (mesh, material) = (format!("{name}/mesh"), material_name(cx, summary.glows));
+fn mesh_name(model: &str) -> String {
+    format!("{model}/mesh")
+}
+
+fn emit_model(cx: &mut Context<'_>, finished: FinishedProxy, baked: Option<&Baked>) -> Result<()> {
+    let FinishedProxy { name, proxy, summary } = finished;
+    let (mesh, material) = (mesh_name(&name), material_name(cx, summary.glows));
     let mut node = Node::new("", None, Trs { translation: proxy.origin.into(), ..Trs::IDENTITY });
     node.mesh = Some(NodeMesh::new(0, vec![0]));
     let mut model = Model::default();
@@ -215,7 +257,11 @@ fn emit_model(cx: &mut Context<'_>, name: String, proxy: Proxy, summary: Summary
     model.meshes = vec![model::Part::new("", AssetId::of(&mesh))];
     model.materials = vec![model::Part::new("", AssetId::of(&material))];
     cx.emit(&mesh, Mesh::KIND, proxy.pending);
-    cx.emit(name, Model::KIND, BlobWriter::new().finish(&model)?).needs(mesh).needs(material);
+    let emitted = cx.emit(&name, Model::KIND, BlobWriter::new().finish(&model)?);
+    read::add_edges(
+        emitted.needs(mesh).needs(material),
+        bake::edge(baked, &name).into_iter().collect(),
+    );
     Ok(())
 }
 

@@ -191,6 +191,16 @@ pub(crate) fn cooked(texture: &Texture, size: [u32; 2], bytes: &[u8]) -> Result<
     Ok(to_bytes(image, matches!(texture.role, Role::Color | Role::Hdr)))
 }
 
+/// Like [`cooked`], as linear light with no upper bound.
+pub(crate) fn cooked_light(
+    texture: &Texture,
+    size: [u32; 2],
+    bytes: &[u8],
+) -> Result<Picture<glam::Vec4>> {
+    let image = blocks::decode(Encoding::Gpu(texture.format), texture.srgb, size, bytes)?;
+    Ok(crate::picture::from_image(&image, texture.srgb, Default::default()))
+}
+
 /// Decodes an image file of any supported kind as sRGB colours. Floats are clamped and encoded.
 pub fn decode_rgba8(file: &[u8]) -> Result<RgbaImage> {
     let light = first_layer(file, Tagging::Followed)?.into_light()?;
