@@ -26,7 +26,8 @@ type Result<T = ()> = std::result::Result<T, FormatError>;
 
 /// A blob, as whichever kind its header names.
 pub fn blob(bytes: &[u8]) -> bool {
-    let kinds: [fn(Bytes) -> Result; 14] = [
+    let kinds: [fn(Bytes) -> Result; 15] = [
+        crate::bake::read,
         cell,
         chunk,
         clip,

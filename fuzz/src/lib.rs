@@ -3,6 +3,7 @@
 //! A target says whether the bytes were accepted, and must never panic. `scripts/fuzz` runs them
 //! under libFuzzer, and this package's test on seeded damage.
 
+mod bake;
 #[path = "../../importer/tests/models/blend/made_up.rs"]
 mod blend_file;
 mod blobs;

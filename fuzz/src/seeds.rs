@@ -159,6 +159,7 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
                 .chain([packed_clip(), level(), colliders()])
                 .chain(crate::streamed::blobs())
                 .chain(crate::navmesh::blobs())
+                .chain([crate::bake::blob()])
                 .collect()
         }
         "changes" => vec![changes().to_bytes()],

@@ -8,7 +8,8 @@ use std::{path::Path, sync::LazyLock, time::Instant};
 use lodestone_formats::{Kind, scene::IdPage};
 
 use crate::{
-    Assets, CollisionMesh, LoadContext, Material, Mesh, Model, Raw, Result, Scene, Shader, Texture,
+    Assets, Bake, CollisionMesh, LoadContext, Material, Mesh, Model, Raw, Result, Scene, Shader,
+    Texture,
     animation::AnimationClip,
     assets::{Core, CoreSettings},
     kinds::Cell,
@@ -175,6 +176,7 @@ fn register_builtin(assets: &Assets) {
     assets.register(Kind::MODEL, Model::load);
     assets.register(Kind::ANIMATION, AnimationClip::load);
     assets.register(Kind::COLLISION, CollisionMesh::load);
+    assets.register(Kind::BAKE, Bake::load);
     assets.register(Kind::SCENE, Scene::load);
     assets.core.register_conversion([Kind::MODEL, Kind::SCENE], Scene::of_model);
     assets.register(Kind::CELL, Cell::load);

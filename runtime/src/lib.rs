@@ -79,7 +79,7 @@ pub use self::{
     builder::AssetsBuilder,
     error::{Error, ErrorKind, Result},
     kinds::{
-        CollisionMesh, Eye, Look, Material, Mesh, MeshData, MeshLevel, Model, ModelPart,
-        PlacedClip, Placement, Raw, Scene, Shader, Texture, TextureLevel,
+        Bake, BakedLight, CollisionMesh, Eye, Look, Material, Mesh, MeshData, MeshLevel, Model,
+        ModelPart, PlacedClip, Placement, Raw, Scene, Shader, Texture, TextureLevel,
     },
 };

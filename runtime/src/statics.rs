@@ -55,6 +55,7 @@ pub struct StaticBatch {
 /// One placement in a [`StaticBatch`].
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[cfg_attr(not(feature = "render"), allow(dead_code))]
 pub struct StaticPlacement {
     /// An index into [`StaticBatch::models`].
     model: u32,
@@ -66,6 +67,8 @@ pub struct StaticPlacement {
     pub casts_shadow: bool,
     /// The prop of a mesh world that it shows. A proxy has none.
     pub id: Option<LastingId>,
+    /// Whether it stands for a whole cell or more, which the cubes of no one place can light.
+    pub(crate) is_proxy: bool,
 }
 
 impl StaticBatch {
@@ -87,8 +90,14 @@ impl StaticBatch {
             self.models.push(model.clone());
             self.models.len() as u32 - 1
         });
-        let placement =
-            StaticPlacement { model, transform, tint: Vec4::ONE, casts_shadow: true, id: None };
+        let placement = StaticPlacement {
+            model,
+            transform,
+            tint: Vec4::ONE,
+            casts_shadow: true,
+            id: None,
+            is_proxy: false,
+        };
         self.placements.push_mut(placement)
     }
 
@@ -201,7 +210,7 @@ impl Statics {
         self.iter().filter_map(|(_, batch, is_shown)| is_shown.then_some(batch))
     }
 
-    /// The sky, sun, fog and exposure of the scene that they belong to, which a draw list takes with them.
+    /// The sky, sun, fog, exposure and baked light of the scene that they belong to, which a draw list takes with them.
     pub fn look(&self) -> &Look {
         &self.look
     }

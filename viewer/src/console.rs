@@ -18,7 +18,7 @@ use crate::{
 /// How each command is written, and what it does.
 const COMMANDS: &[(&str, &str)] = &[
     ("open NAME", "shows another scene, world, model or texture"),
-    ("gain MATERIAL|sky|sun FACTOR", "scales a light of the world"),
+    ("gain MATERIAL|sky|sun FACTOR", "scales a baked light"),
     ("dig X Y Z RADIUS", "removes the voxels in a ball, in metres"),
     ("place X Y Z RADIUS MATERIAL", "fills a ball with voxels"),
     ("undo", "takes back the last edit"),

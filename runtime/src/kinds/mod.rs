@@ -23,7 +23,7 @@ pub use self::{
     mesh::{Mesh, MeshData, MeshLevel},
     model::{Eye, Model, ModelPart},
     raw::Raw,
-    scene::{Look, PlacedClip, Placement, Scene},
+    scene::{Bake, BakedLight, Look, PlacedClip, Placement, Scene},
     shader::Shader,
     texture::{Texture, TextureLevel},
     transform::LocalTransform,

@@ -11,7 +11,7 @@ use super::{
     resolve::{Owner, resolve},
 };
 use crate::{
-    Handle, Look, Model,
+    Bake, BakedLight, Handle, Look, Model,
     kinds::Cell,
     statics::{BatchId, StaticBatch, Statics},
 };
@@ -30,7 +30,7 @@ pub(super) struct Batches {
 impl Batches {
     pub fn of_proxy(model: &Handle<Model>) -> Self {
         let mut batch = StaticBatch::new();
-        batch.model(model, Mat4::IDENTITY);
+        batch.model(model, Mat4::IDENTITY).is_proxy = true;
         Self { asset: model.id(), cell: None, runs: vec![(0..0, batch.into())] }
     }
 
@@ -43,6 +43,17 @@ impl Batches {
             runs.push((items.clone(), batch_of(&cell, items, &Changes::default())));
         }
         Self { asset: cell.asset, cell: Some(cell), runs }
+    }
+
+    /// A cell's are those of its version. A proxy's are the newest, since the renderer follows its reloads.
+    fn add_bakes(&self, bakes: &mut Vec<Arc<Bake>>) {
+        if let Some(cell) = &self.cell {
+            bakes.extend(cell.bakes.iter().cloned());
+        } else if let Some(proxy) = self.runs[0].1.models()[0].get() {
+            bakes.extend(
+                proxy.dependencies().iter().filter_map(|asset| asset.typed::<Bake>()?.get()),
+            );
+        }
     }
 }
 
@@ -96,10 +107,36 @@ pub(super) struct Scenery {
     stale: Vec<(AssetId, usize)>,
     /// The one batch of all static models that the game has moved.
     strays: Option<BatchId>,
+    /// The scene's, with the game's gains and the bakes of the pieces.
+    pub baked: Option<BakedLight>,
+    /// The revision of the statics and the count of reloads when those bakes were listed.
+    bakes_listed_at: Option<(u64, u64)>,
 }
 
 impl Scenery {
-    pub fn set_look(&mut self, look: Look) {
+    /// Takes the baked light of the version of the scene that is shown.
+    pub fn set_baked_light(&mut self, light: Option<&BakedLight>) {
+        let old = std::mem::replace(&mut self.baked, light.cloned());
+        if let Some((new, old)) = self.baked.as_mut().zip(old) {
+            new.keep_gains_of(&old);
+        }
+        self.bakes_listed_at = None;
+    }
+
+    /// Gives the statics their look, with the bakes of just the pieces that they hold. So a cell and its light
+    /// come and go in the same frame.
+    pub fn set_look(&mut self, mut look: Look, reloads: u64) {
+        let now = Some((self.statics.revision(), reloads));
+        if let Some(light) = &mut self.baked
+            && std::mem::replace(&mut self.bakes_listed_at, now) != now
+        {
+            // The order of a sum of cubes must not depend on that of loading.
+            let (mut assets, mut bakes) = (Vec::from_iter(self.pieces.keys().copied()), Vec::new());
+            assets.sort_unstable();
+            assets.iter().for_each(|asset| self.pieces[asset].cooked.add_bakes(&mut bakes));
+            light.streamed = bakes.into();
+        }
+        *look.baked_light_mut() = Vec::from_iter(self.baked.clone());
         self.statics.set_look(look);
     }
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use glam::Vec3;
-use lodestone_formats::AssetId;
+use lodestone_formats::{AssetId, bake::LightGroup};
 use rustc_hash::FxHashSet;
 
 use super::{
@@ -20,7 +20,7 @@ use super::{
     spawner::{Edit, Host},
     stream::{CellStream, Layout, have_moved},
 };
-use crate::{Assets, Handle, Scene, assets::Pace, kinds::Cell, statics::Statics};
+use crate::{Assets, BakedLight, Handle, Scene, assets::Pace, kinds::Cell, statics::Statics};
 
 /// A scene whose cells come and go around some viewpoints.
 pub struct MeshWorld {
@@ -96,6 +96,23 @@ impl MeshWorld {
         self.scenery.statics()
     }
 
+    /// The light of a scene with `bake`, with its gains and the parts that are loaded. The statics carry it too.
+    /// `None` until an update has found the scene loaded.
+    pub fn baked_light(&self) -> Option<&BakedLight> {
+        self.scenery.baked.as_ref()
+    }
+
+    /// Scales a baked light, where 1 is as it was authored. Find its group with [`BakedLight::light_group`] or
+    /// [`Scene::light_group`]. It shows in the next frame, and outlasts hot reloads.
+    pub fn set_gain(&mut self, group: LightGroup, gain: f32) {
+        // The game may have the scene before any update has.
+        if self.stream.is_none() && self.scenery.baked.is_none() {
+            self.scenery.set_baked_light(self.handle.get().as_deref().and_then(Scene::baked_light));
+        }
+        self.scenery.baked.iter_mut().for_each(|light| light.set_gain(group, gain));
+        self.scenery.set_look(self.statics().look().clone(), self.reloads);
+    }
+
     /// Loads, spawns and unloads around `viewpoints`, which are in metres. Call it once a frame, after
     /// [`Assets::update`] and before the objects are updated.
     pub fn update(&mut self, viewpoints: &[Vec3], objects: &mut impl Spawner) {
@@ -152,7 +169,7 @@ impl MeshWorld {
         let Some(stream) = &mut self.stream else {
             return;
         };
-        self.scenery.set_look(stream.layout.scene.look());
+        let look = stream.layout.scene.look();
         self.population.clear_away(host, &mut for_leaving);
 
         // Choose the nodes, and advance their loads.
@@ -186,6 +203,7 @@ impl MeshWorld {
             self.scenery
                 .set_strays(shown.map(|(id, cell, _)| (id, cell)), &self.population.changes);
         }
+        self.scenery.set_look(look, self.reloads);
         if self.landmarks.is_idle() && !self.stale.strays {
             self.homes.release_pages();
         }
@@ -216,6 +234,7 @@ impl MeshWorld {
                 stream
             }
             (Some(layout), none) => {
+                self.scenery.set_baked_light(layout.scene.baked_light());
                 none.insert(CellStream::new(&self.assets, layout, self.settings))
             }
             (None, _) => {
@@ -232,6 +251,7 @@ impl MeshWorld {
 
     fn finish_switching(&mut self, host: &mut dyn Host) {
         let Some(stream) = &self.stream else { return };
+        self.scenery.set_baked_light(stream.layout.scene.baked_light());
         let (own, nodes) = (&stream.layout.always_there, &stream.layout.tree().nodes);
         let cells: FxHashSet<_> = nodes.iter().filter_map(|node| Some(node.cell?.asset)).collect();
         let newest = |asset: AssetId| {

@@ -222,9 +222,11 @@ impl Renderer {
 
         let mut viewport = Viewport::new(list.camera, size);
         viewport.occupy(self.geometry.boxes(list));
+        let baked_lamps =
+            self.geometry.models.baked.list_in_view(gpu, &viewport, &mut lighting.lights);
         let occlusion = self.passes.prepare(gpu, settings, size);
         let frame = resources.begin(gpu, settings, viewport, &lighting, list.time, occlusion);
-        self.stats.lights = resources.clusters.lights.len() as u32;
+        self.stats.lights = resources.clusters.lights.len() as u32 + baked_lamps;
 
         let mut cx = DrawContext::new(gpu, &resources.layouts, settings, &mut self.stats);
         self.geometry.prepare(&mut cx, list, &draws, &frame, settings)?;

@@ -15,6 +15,8 @@
 mod ladder;
 mod mailbox;
 mod plan;
+#[cfg(feature = "render")]
+mod reservation;
 mod resource;
 mod sink;
 mod table;
@@ -27,6 +29,8 @@ use std::{any::Any, sync::Arc};
 use lodestone_formats::Kind;
 
 pub(crate) use self::ladder::{Ladder, Rung};
+#[cfg(feature = "render")]
+pub(crate) use self::reservation::Reservation;
 use self::table::Residency;
 pub use self::{
     resource::Resident,

@@ -294,6 +294,7 @@ impl Objects {
         }
         self.forget_dead_behaviors();
         self.looks.retain(|&(root, _)| self.ecs.contains(root));
+        self.spawning.baked.retain(|&holder| self.ecs.contains(holder));
     }
 
     /// Marks the objects that are to be destroyed, and adds all below them to the list. Returns

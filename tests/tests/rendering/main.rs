@@ -2,6 +2,7 @@
 
 mod altered;
 mod astc;
+mod baked;
 mod blender;
 mod corpus;
 mod debug_views;

@@ -75,6 +75,11 @@ impl Rig {
         Self::on(&WITHOUT_COMPUTE, Assets::open(built).unwrap())
     }
 
+    /// A rig on each of those three devices.
+    pub fn on_every_device(assets: impl Fn() -> Assets) -> [Self; 3] {
+        [&CAPABLE, &PLAIN, &WITHOUT_COMPUTE].map(|machine| Self::on(machine, assets()))
+    }
+
     fn on(machine: &'static Machine, assets: Assets) -> Self {
         assets.attach_gpu(&machine.device, &machine.queue);
         let mut settings = Settings::default();

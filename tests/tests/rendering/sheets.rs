@@ -3,10 +3,11 @@
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use lodestone_formats::{
-    Aabb, AssetId, BlobWriter, Descriptor,
+    Aabb, AssetId, BlobWriter, Descriptor, Section,
     material::{Material, TextureRef},
     mesh::{self, Frame, Grid, IndexRange, Lod, MorphTarget, Stream, Submesh},
     model::{self, ModelScene, Node, NodeMesh, Part},
+    rkyv,
     texture::{self, Filter, Role, TextureFormat},
 };
 use lodestone_runtime::{Handle, Mesh, Model, Texture};
@@ -29,6 +30,8 @@ pub struct Sheet {
     pub joint: Option<lodestone_formats::Trs>,
     /// The rest weight of a morph target that moves the two top corners 10 m up.
     pub morph_weight: Option<f32>,
+    /// Whether it has lightmap UVs, which are like the others.
+    pub lightmap_uvs: bool,
 }
 
 impl From<Material> for Sheet {
@@ -102,8 +105,17 @@ fn blob(descriptor: &impl Descriptor) -> Vec<u8> {
     BlobWriter::new().finish(descriptor).unwrap()
 }
 
+/// The section that says that a mesh has lightmap UVs, as docs/format.md gives it.
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[rkyv(crate = lodestone_formats::rkyv)]
+struct LightmapSize([u32; 2]);
+
+impl Section for LightmapSize {
+    const TAG: [u8; 4] = *b"lmap";
+}
+
 impl Sheet {
-    fn mesh(&self) -> Vec<u8> {
+    pub fn mesh(&self) -> Vec<u8> {
         let mut writer = BlobWriter::new();
         let bounds = Aabb::around(CORNERS);
         let mut mesh = mesh::Mesh::default();
@@ -120,6 +132,12 @@ impl Sheet {
         let surface = CORNERS.map(|[x, y, _]| [frame.pack(), uv(x, y)[0], uv(x, y)[1]]);
         mesh.streams[Stream::Positions as usize] = writer.push(&CORNERS);
         mesh.streams[Stream::Surface as usize] = writer.push(&surface);
+        if self.lightmap_uvs {
+            let unorm = |bits: u32| (f32::from_bits(bits) * 65535.0) as u32;
+            let longer = surface.map(|[frame, u, v]| [frame, u, v, unorm(u) | unorm(v) << 16]);
+            mesh.streams[Stream::Surface as usize] = writer.push(&longer);
+            writer.add_section(&LightmapSize([8; 2])).unwrap();
+        }
         if let Some(color) = self.color {
             let [r, g, b, a] = color.map(|channel| (channel * 65535.0) as u32);
             let extra = |[x, y, _]: [f32; 3]| [[r | g << 16, b | a << 16], uv(-x, y)];

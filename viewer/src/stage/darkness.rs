@@ -18,14 +18,17 @@ pub fn is_dark_world(world: &World) -> bool {
     !glows && world.sun.is_none() && world.sky == [0.0; 3]
 }
 
-/// Whether a scene has no sky, no sun and no light that is switched on, apart from those of its world.
+/// Whether a scene has no sky, no sun, no baked glow and no light that is switched on, apart from those of its world.
 ///
 /// Cells count whether or not they are loaded, so the answer does not change as the camera moves. What
 /// cannot be read may hold a light.
 pub fn is_dark_scene(assets: &Assets, scene: &Scene) -> bool {
-    let look = *scene.look().descriptor();
+    let look = scene.look();
+    let glows = look.baked_light().iter().any(|baked| !baked.descriptor().lights.is_empty());
+    let look = look.descriptor();
     let mut search = LightSearch { assets, seen: HashSet::new(), scenes: Vec::new() };
-    look.sky.is_none()
+    !glows
+        && look.sky.is_none()
         && look.sun.is_none()
         && search.finds(scene.descriptor()).is_ok_and(|found| !found)
 }

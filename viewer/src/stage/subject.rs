@@ -1,7 +1,10 @@
 //! What is being looked at, as a world, streamed cells, some placed models and some lights.
 
+use std::collections::HashSet;
+
 use lodestone_runtime::{
-    AssetId, AssetInfo, Assets, Change, Event, Handle, Kind, Model, Scene, Texture, UntypedHandle,
+    AssetId, AssetInfo, Assets, BakedLight, Change, Event, Handle, Kind, Look, Model, Scene,
+    Texture, UntypedHandle,
     formats::{Aabb, model, navmesh::Navmesh, texture},
     glam::{Mat4, Vec3, Vec4},
     render::{Camera, DrawList},
@@ -73,6 +76,8 @@ pub struct Subject {
     texture: Option<Handle<Texture>>,
     lights: Vec<(model::Light, Mat4)>,
     camera: Option<Camera>,
+    /// That of a scene without `stream`, with the gains of its baked light.
+    look: Look,
     /// Whether it is a scene or a world that has no light at all.
     is_dark: bool,
 }
@@ -97,6 +102,7 @@ impl Subject {
             distances,
             lights: Vec::new(),
             camera: None,
+            look: Look::default(),
             is_dark: false,
         };
         subject.follow_recook(assets);
@@ -180,6 +186,13 @@ impl Subject {
         let world = self.world.as_ref().and_then(|world| world.handle().get());
         self.is_dark = world.is_none_or(|world| is_dark_world(&world))
             && scene.as_ref().is_none_or(|scene| is_dark_scene(assets, scene));
+
+        let whole = scene.as_ref().filter(|scene| !scene.is_streamed());
+        let old =
+            std::mem::replace(&mut self.look, whole.map(|scene| scene.look()).unwrap_or_default());
+        for (new, old) in self.look.baked_light_mut().iter_mut().zip(old.baked_light()) {
+            new.keep_gains_of(old);
+        }
 
         if let Some(handle) =
             handle.filter(|_| scene.as_ref().is_some_and(|scene| scene.is_streamed()))
@@ -318,15 +331,48 @@ impl Subject {
         self.world.as_mut().ok_or_else(no_world)
     }
 
+    /// The baked light of the scene, or of those that it nests.
+    fn baked_light(&self) -> impl Iterator<Item = &BakedLight> {
+        let streamed = self.cells.as_ref().and_then(|cells| cells.world.baked_light());
+        self.look.baked_light().iter().chain(streamed)
+    }
+
+    /// Each light that has a gain, with that gain. A world's gains go for the scene that was lit with it too.
+    pub fn gains(&self) -> Vec<(&str, f32)> {
+        let of_world =
+            self.world.iter().filter_map(|streamed| Some((streamed.world()?, streamed.gains())));
+        let of_world = of_world.flat_map(|(world, gains)| {
+            world.light_groups().map(|(name, group)| (name, gains.get(group)))
+        });
+        let of_scenes = self.baked_light().flat_map(|scene| {
+            scene.descriptor().light_groups().map(|(name, group)| (name, scene.gains().get(group)))
+        });
+        let mut seen = HashSet::new();
+        of_world.chain(of_scenes).filter(|(name, _)| seen.insert(*name)).collect()
+    }
+
     pub fn set_gain(&mut self, light: &str, gain: f32) -> std::result::Result<(), String> {
-        let streamed = self.world_mut()?;
-        let world = streamed.world().ok_or("the world has not loaded")?;
-        let Some(group) = world.light_group(light) else {
-            let names: Vec<_> = world.light_groups().map(|(name, _)| name).collect();
-            let names = names.join(", ");
-            return Err(format!("`{light}` gives no light; these do: {names}"));
-        };
-        streamed.set_gain(group, gain);
+        let names: Vec<_> = self.gains().into_iter().map(|(name, _)| name).collect();
+        if names.is_empty() {
+            return Err(format!("{} has no voxel world and no `bake`", self.root.name()));
+        }
+        if !names.contains(&light) {
+            return Err(format!("`{light}` gives no light; these do: {}", names.join(", ")));
+        }
+        if let Some(streamed) = &mut self.world
+            && let Some(group) = streamed.world().and_then(|world| world.light_group(light))
+        {
+            streamed.set_gain(group, gain);
+            return Ok(());
+        }
+        if let Some(StreamedScene { world, .. }) = &mut self.cells
+            && let Some(group) = world.baked_light().and_then(|scene| scene.light_group(light))
+        {
+            world.set_gain(group, gain);
+        }
+        for scene in self.look.baked_light_mut() {
+            scene.light_group(light).into_iter().for_each(|group| scene.set_gain(group, gain));
+        }
         Ok(())
     }
 
@@ -344,12 +390,10 @@ impl Subject {
         if self.is_lone_model() {
             list.studio();
         }
-        if let Some(scene) = self.root.typed::<Scene>().as_ref().and_then(Handle::get) {
-            list.look(&scene.look());
-        }
+        list.look(&self.look);
         if self.is_dark_scene() && !lamp {
-            // The light of a world is baked, and only a lamp can add to it.
-            if self.world.is_some() {
+            // Only a lamp can add to light that is baked.
+            if self.world.is_some() || self.baked_light().next().is_some() {
                 list.headlamp(true);
             } else {
                 list.studio_without_backdrop();

@@ -26,6 +26,10 @@ const WALL_FADE: f32 = 0.5;
 /// The cubes give way to the open sky over this last share of their reach.
 const EDGE_FADE: f32 = 0.25;
 
+/// In the very corner of a room the walls cannot tell which side a point is on. A black cube then counts as this
+/// share of the way nearer, so that a doubt never lights a sealed room.
+const SEALED_LEAD: f32 = 0.25;
+
 /// Where an ambient cube was measured.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
 #[repr(C)]
@@ -214,8 +218,12 @@ impl<'a> CubeBlend<'a> {
                     let clear = ((1.0 - way) / WALL_FADE).min(1.0);
                     let spread = offset.length_squared() + 0.04 * cube.reach * cube.reach;
                     self.add_one(cubes, index, fade * fade * clear / spread);
-                } else if self.least_hidden.is_none_or(|(least, ..)| way < least) {
-                    self.least_hidden = Some((way, cubes, index));
+                } else if self.weight == 0.0 {
+                    let is_sealed = cubes.light.iter().all(|(_, light)| is_black(&light[index]));
+                    let way = if is_sealed { way - SEALED_LEAD } else { way };
+                    if self.least_hidden.is_none_or(|(least, ..)| way < least) {
+                        self.least_hidden = Some((way, cubes, index));
+                    }
                 }
             }
             limit

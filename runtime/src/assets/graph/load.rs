@@ -261,10 +261,11 @@ impl Graph {
             self.start(target);
         }
 
-        // Renderers state the needs of what models and materials use, and of nothing else. A derived
+        // Renderers state the needs of what models, materials and bakes use, and of nothing else. A derived
         // asset only reads descriptors.
         let content = &self.nodes[dependent].content;
-        if ![Kind::MODEL, Kind::MATERIAL].contains(&content.kind) && content.own_loader().is_none()
+        if ![Kind::MODEL, Kind::MATERIAL, Kind::BAKE].contains(&content.kind)
+            && content.own_loader().is_none()
         {
             self.nodes[target].hold_whole();
         }

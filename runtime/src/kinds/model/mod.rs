@@ -205,6 +205,12 @@ impl Model {
         }
     }
 
+    /// The assets that it needs. A proxy's bake is among them.
+    #[cfg(feature = "mesh-world")]
+    pub(crate) fn dependencies(&self) -> &[UntypedHandle] {
+        &self.dependencies
+    }
+
     pub(super) fn untyped_dependency(&self, id: AssetId) -> Option<&UntypedHandle> {
         let found = self.dependencies.binary_search_by_key(&id, |handle| handle.id());
         Some(&self.dependencies[found.ok()?])

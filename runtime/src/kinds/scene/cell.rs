@@ -6,6 +6,7 @@ use std::{
     borrow::Cow,
     collections::{HashMap, hash_map::Entry},
     ops::Range,
+    sync::Arc,
 };
 
 use lodestone_formats::{
@@ -13,13 +14,17 @@ use lodestone_formats::{
     scene::{self, LastingId, Object},
 };
 
-use super::contents::{Contents, OwnModels};
+use super::{
+    Bake,
+    contents::{Contents, OwnModels},
+};
 use crate::{Error, Handle, LoadContext, Model, PlacedClip, Result, UntypedHandle};
 
 /// A cell's objects and then its props, numbered together as its items.
 #[derive(Debug)]
 pub(crate) struct Cell {
     pub asset: AssetId,
+    pub bakes: Arc<[Arc<Bake>]>,
     descriptor: scene::Cell,
     prop_models: Vec<Handle<Model>>,
     /// For each object.
@@ -42,7 +47,8 @@ pub(crate) struct Hierarchy {
 
 impl Cell {
     pub fn load(cx: &mut LoadContext<'_>) -> Result<Self> {
-        Self::new(scene::Cell::from_blob(&cx.blob()?)?, cx)
+        let cell = Self::new(scene::Cell::from_blob(&cx.blob()?)?, cx)?;
+        Ok(Self { bakes: Bake::all_of(cx)?, ..cell })
     }
 
     pub fn new(descriptor: scene::Cell, cx: &mut LoadContext<'_>) -> Result<Self> {
@@ -51,6 +57,7 @@ impl Cell {
         let contents = objects.iter().map(|object| Contents::load(object, &none, cx));
         let mut cell = Self {
             asset: cx.id(),
+            bakes: Arc::default(),
             prop_models: prop_models.collect::<Result<_>>()?,
             contents: contents.collect::<Result<_>>()?,
             hierarchies: hierarchies(objects, cx)?,

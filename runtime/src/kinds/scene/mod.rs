@@ -1,5 +1,7 @@
 //! Scenes, as assets. The `scene` feature spawns them as objects.
 
+mod bake;
+mod baked_light;
 mod cell;
 mod contents;
 mod level;
@@ -9,16 +11,17 @@ use std::sync::{Arc, Weak};
 
 use glam::{Mat4, Vec4};
 use lodestone_formats::{
+    bake::LightGroup,
     model::{Camera, Light},
     scene::{self, Component, MAX_OBJECTS},
 };
 
+pub use self::{bake::Bake, baked_light::BakedLight, contents::PlacedClip, look::Look};
 pub(crate) use self::{
     cell::Cell,
     contents::{Contents, authored_tint},
 };
 use self::{contents::OwnModels, look::LookSource};
-pub use self::{contents::PlacedClip, look::Look};
 use super::{LocalTransform, Model};
 use crate::{Error, Handle, LoadContext, Result, UntypedHandle, assets::Core};
 
@@ -76,6 +79,16 @@ impl Scene {
     /// The voxel world that this scene names. A nested scene's world is loaded but not placed.
     pub fn world(&self) -> Option<&UntypedHandle> {
         self.world.as_ref()
+    }
+
+    /// The light group called `name`, in a scene with `bake`: `sky`, `sun`, an emissive material or a lamp.
+    pub fn light_group(&self, name: &str) -> Option<LightGroup> {
+        self.baked_light()?.light_group(name)
+    }
+
+    /// Every baked light that has a gain, by name.
+    pub fn light_groups(&self) -> impl Iterator<Item = (&str, LightGroup)> {
+        self.descriptor.bake.iter().flat_map(|bake| bake.light_groups())
     }
 
     /// Whether its file has `stream`. Most of its objects then lie in cells, which a `MeshWorld`

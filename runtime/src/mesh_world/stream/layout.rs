@@ -94,6 +94,13 @@ impl Layout {
         }
     }
 
+    /// What the bakes of a cell or of a proxy take, apart from their textures and meshes.
+    pub fn bake_bytes(&self, node: usize) -> u64 {
+        let bake = self.scene.descriptor().bake.as_ref();
+        let both = bake.and_then(|bake| bake.node_bytes.get(node % (self.len() / 2)));
+        both.map_or(0, |both| both[usize::from(!self.is_cell(node))].into())
+    }
+
     pub fn parent_distance(&self, node: usize, viewpoints: &[Vec3]) -> Option<f32> {
         Some(distance_to(self.node(self.parents[node]? as usize).bounds, viewpoints))
     }

@@ -88,15 +88,19 @@ impl Tree for PricedTree<'_> {
             self.layout.node(node).proxy.filter(|_| asset.is_some() && !self.layout.is_cell(node));
         let to_come = proxy.map_or(0, |proxy| proxy.gpu_bytes.into())
             + self.surcharges.get(&node).unwrap_or(&0);
-        cell_bytes(self.layout, node) + if is_loaded { 0 } else { to_come }
+        let of_proxy = proxy.map_or(0, |_| self.layout.bake_bytes(node));
+        cell_bytes(self.layout, node) + of_proxy + if is_loaded { 0 } else { to_come }
     }
 }
 
-/// What a cell takes, apart from its models: its data, its batches and the renderer's copy of those.
+/// What a cell takes, apart from its models and pages: its data, its batches, its bakes and the renderer's copy of
+/// those.
 pub(super) fn cell_bytes(layout: &Layout, node: usize) -> u64 {
     let per_item = size_of::<StaticPlacement>() as u64 + UPLOAD_PER_ITEM;
     let cell = layout.node(node).cell.filter(|_| layout.is_cell(node));
-    cell.map_or(0, |cell| u64::from(cell.bytes) + u64::from(cell.objects) * per_item)
+    cell.map_or(0, |cell| {
+        u64::from(cell.bytes) + u64::from(cell.objects) * per_item + layout.bake_bytes(node)
+    })
 }
 
 /// Whether any viewpoint has come, gone or moved by `metres`.

@@ -40,6 +40,8 @@ pub struct FrameStats {
     pub chunk_memory: u64,
     /// Bytes of GPU memory that hold the places of models or are kept for them.
     pub instance_memory: u64,
+    /// Bytes of GPU memory that hold the summed lightmaps and probes of baked scenes, or are kept for them.
+    pub baked_memory: u64,
 }
 
 /// How long the GPU took over one frame.

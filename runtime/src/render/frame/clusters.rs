@@ -14,33 +14,37 @@ use crate::render::inputs::{Light, PackedLight};
 
 /// Columns, rows and slices each. Repeated in light/direct.wesl.
 const BINS: usize = 64;
-/// The nearest lights are kept when more than this are in view.
-const MAX_LIGHTS: usize = 1024;
 
 #[derive(Default)]
 pub(crate) struct Clusters {
     pub lights: Vec<PackedLight>,
+    /// The place of each among those that were given.
+    pub sources: Vec<usize>,
     /// `words()` words for each column, then for each row, then for each slice.
     pub masks: Vec<u32>,
 }
 
 impl Clusters {
+    /// The nearest lights are kept when more than this are in view.
+    pub const MAX_LIGHTS: usize = 1024;
+    pub const MAX_MASK_WORDS: usize = 3 * BINS * Self::MAX_LIGHTS / 32;
+
     pub fn words(&self) -> usize {
         self.lights.len().div_ceil(32)
     }
 
-    pub fn fill<'a>(&mut self, viewport: &Viewport, lights: impl Iterator<Item = &'a Light>) {
+    pub fn fill(&mut self, viewport: &Viewport, lights: &[Light]) {
         let view = viewport.view();
-        let packed = lights.filter_map(|light| light.pack(viewport.camera.position));
-        self.lights.clear();
-        self.lights.extend(packed.filter(|light| {
+        let packed = |source: usize| Some((lights[source].pack(viewport.camera.position)?, source));
+        let mut seen = Vec::from_iter((0..lights.len()).filter_map(packed).filter(|(light, _)| {
             view.sees(&Bounds::new(light.position - light.range, light.position + light.range))
         }));
-        if self.lights.len() > MAX_LIGHTS {
+        if seen.len() > Self::MAX_LIGHTS {
             let distance = |light: &PackedLight| light.position.length_squared();
-            self.lights.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
-            self.lights.truncate(MAX_LIGHTS);
+            seen.sort_by(|a, b| distance(&a.0).total_cmp(&distance(&b.0)));
+            seen.truncate(Self::MAX_LIGHTS);
         }
+        (self.lights, self.sources) = seen.into_iter().unzip();
 
         // Each light sets its bit in every column, row and slice that its sphere touches.
         let words = self.words();
@@ -108,7 +112,7 @@ mod tests {
             .map(|position| Light::point(position, Vec3::ONE).range(4.0))
             .collect();
         let mut clusters = Clusters::default();
-        clusters.fill(&viewport, lights.iter());
+        clusters.fill(&viewport, &lights);
 
         let (mut reaching, mut listed) = (0, 0);
         for _ in 0..5000 {

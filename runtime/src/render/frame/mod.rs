@@ -10,8 +10,9 @@ mod views;
 
 use wgpu::{BindingResource, BufferUsages, ShaderStages, TextureViewDimension};
 
-use self::{clusters::Clusters, uniform::FrameUniform};
+use self::uniform::FrameUniform;
 pub(crate) use self::{
+    clusters::Clusters,
     culling::{CullStage, CullingUniform},
     phase::{DrawContext, FragmentOutput, Phase, PipelineStyle},
     shadows::ShadowMaps,
@@ -120,7 +121,7 @@ impl FrameResources {
         time: f32,
         occlusion: Option<&wgpu::TextureView>,
     ) -> Frame {
-        self.clusters.fill(&viewport, lighting.lights.iter());
+        self.clusters.fill(&viewport, &lighting.lights);
         self.lights.write(gpu, &self.clusters.lights);
         self.light_masks.write(gpu, &self.clusters.masks);
 

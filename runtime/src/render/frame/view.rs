@@ -39,6 +39,10 @@ impl Bounds {
         )
     }
 
+    pub fn touches(&self, other: &Self) -> bool {
+        (self.centre - other.centre).abs().cmple(self.half + other.half).all()
+    }
+
     /// From the camera to the nearest point.
     pub fn distance(&self) -> f32 {
         (self.centre.abs() - self.half).max(Vec3A::ZERO).length()

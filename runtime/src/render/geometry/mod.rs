@@ -1,5 +1,6 @@
 //! All that has depth: culled, sorted into draw calls and uploaded, for the passes to draw.
 
+mod baked;
 #[cfg(feature = "voxel")]
 mod chunks;
 mod instances;
@@ -9,7 +10,7 @@ mod statics;
 use std::thread;
 
 #[cfg(feature = "voxel")]
-use self::{chunks::Chunks, statics::BakedLight};
+use self::{chunks::Chunks, statics::AmbientLight};
 use self::{
     instances::Sight,
     models::{Models, ResolvedDraw},
@@ -68,17 +69,14 @@ impl Geometry {
         #[cfg(feature = "voxel")]
         {
             self.chunks.prepare(cx.gpu, list.world, frame, settings, cx.stats);
-            let light = list.world.map(|world| BakedLight {
-                at: Box::new(|position| {
-                    world
-                        .ambient(position)
-                        .map(|found| Ambient { cube: found.cube, sun: found.sun })
-                }),
+            let light = list.world.map(|world| AmbientLight {
+                at: Box::new(|position| world.ambient(position).map(Ambient::from)),
                 expired: self.chunks.expired_light(world),
                 is_settled: world.is_settled(),
+                open_sky: self.models.baked.open_sky,
             });
             let ambient = &mut |position| self.chunks.ambient(list.world?, position);
-            self.models.prepare(cx, draws, &sight, settings, ambient, light.as_ref())?;
+            self.models.prepare(cx, draws, &sight, settings, ambient, light)?;
         }
         #[cfg(not(feature = "voxel"))]
         self.models.prepare(cx, draws, &sight, settings, &mut |_| None, None)?;

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, ops::Deref, sync::Arc};
 
 use glam::{Mat4, Vec3, Vec4};
-use lodestone_formats::model;
+use lodestone_formats::{bake::LightGroup, model};
 
 use super::{
     Camera, Light, TextureView,
@@ -92,7 +92,7 @@ impl<'a> DrawList<'a> {
         self.look(statics.look())
     }
 
-    /// Gives the frame a scene's sky, sun, fog and exposure. Drawing a scene's objects or statics does this.
+    /// Gives the frame a scene's sky, sun, fog, exposure and baked light. Drawing a scene's objects or statics does this.
     ///
     /// It yields to this list's other calls, before or after it, and to any earlier look. In a voxel world
     /// the baked light holds: the look's sky is then only the backdrop, and its sun stays off.
@@ -105,8 +105,6 @@ impl<'a> DrawList<'a> {
     /// their light from its ambient cubes. A list has one world, so this replaces any earlier one.
     #[cfg(feature = "voxel")]
     pub fn world(&mut self, world: &'a VoxelWorld) -> &mut Self {
-        use lodestone_formats::world::LightGroup;
-
         (self.world, self.lighting.has_own_sun) = (Some(world), true);
         if let Some(loaded) = world.world() {
             let (descriptor, gains) = (loaded.descriptor(), world.gains());
@@ -202,19 +200,38 @@ impl<'a> DrawList<'a> {
     /// What the game has set, filled in from the look.
     pub(crate) fn lighting(&self) -> Lighting<'_> {
         let mut lighting = self.lighting.clone();
-        lighting.fill_in(&self.look, || self.baked_light_at_eye());
+        lighting.baked = self.look.baked_light().to_vec();
+        // A scene that was lit together with the list's world has that world's groups.
+        #[cfg(feature = "voxel")]
+        if let Some(world) = self.world {
+            let id = Some(world.handle().id());
+            for scene in lighting.baked.iter_mut().filter(|scene| scene.world == id) {
+                for group in LightGroup::all() {
+                    scene.set_gain(group, scene.gains().get(group) * world.gains().get(group));
+                }
+            }
+        }
+        lighting.fill_in(&self.look, |lighting| self.baked_light_at_eye(lighting));
         lighting
     }
 
-    /// The radiance of a white surface at the camera that faces the brightest way, if there is a world.
-    fn baked_light_at_eye(&self) -> Option<Vec3> {
+    /// The radiance of a white surface at the camera that faces the brightest way, if light is baked there.
+    fn baked_light_at_eye(&self, lighting: &Lighting<'_>) -> Option<Vec3> {
+        let eye = self.camera.position;
+        let brightest = |cube: [[f32; 3]; 6]| {
+            cube.map(Vec3::from).into_iter().fold(Vec3::ZERO, Vec3::max) / std::f32::consts::PI
+        };
         #[cfg(feature = "voxel")]
-        return self.world.map(|world| {
-            let sides = world.ambient(self.camera.position).unwrap_or_default().cube;
-            sides.map(Vec3::from).into_iter().fold(Vec3::ZERO, Vec3::max) / std::f32::consts::PI
-        });
+        let in_world =
+            self.world.map(|world| brightest(world.ambient(eye).unwrap_or_default().cube));
         #[cfg(not(feature = "voxel"))]
-        None
+        let in_world = None;
+        let Some(light) = lighting.baked.iter().find_map(|scene| scene.ambient(eye)) else {
+            return in_world;
+        };
+        let beyond =
+            in_world.unwrap_or_else(|| brightest(lighting.open_sky().cube.map(Into::into)));
+        Some(beyond.lerp(brightest(light.cube), light.coverage))
     }
 
     fn surround(&mut self, surroundings: Surroundings<'a>) -> &mut Self {
@@ -237,11 +254,14 @@ impl<'a> DrawList<'a> {
         self.statics.push(Held::Shared(statics));
     }
 
-    pub(crate) fn has_world(&self) -> bool {
+    /// In metres, if there is a world.
+    pub(crate) fn voxel_size(&self) -> Option<f32> {
         #[cfg(feature = "voxel")]
-        return self.world.is_some();
+        return self
+            .world
+            .map(|world| world.world().map_or(1.0, |loaded| loaded.descriptor().voxel_size));
         #[cfg(not(feature = "voxel"))]
-        false
+        None
     }
 }
 

@@ -48,10 +48,22 @@ impl Light {
         Self { range: Some(metres), ..self }
     }
 
+    pub(crate) fn position(&self) -> Vec3 {
+        self.position
+    }
+
+    /// The light times `gain`. It keeps the range that it had.
+    pub(crate) fn scaled(&self, gain: f32) -> Self {
+        Self { intensity: self.intensity * gain, range: Some(self.reach()), ..*self }
+    }
+
+    fn reach(&self) -> f32 {
+        self.range.unwrap_or((self.intensity.max_element() / FAINTEST).sqrt())
+    }
+
     /// The light as shaders read it, unless it gives no light.
     pub(crate) fn pack(&self, eye: Vec3) -> Option<PackedLight> {
-        let peak = self.intensity.max_element();
-        let range = self.range.unwrap_or((peak / FAINTEST).sqrt());
+        let (peak, range) = (self.intensity.max_element(), self.reach());
         let finite = self.position.is_finite() && self.intensity.is_finite();
         (finite && peak > 0.0 && range > 0.0).then(|| PackedLight {
             position: self.position - eye,
@@ -77,10 +89,33 @@ pub(crate) struct PackedLight {
 }
 
 /// Baked light at a point.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Ambient {
     /// Irradiance on surfaces that face +X, −X, +Y, −Y, +Z and −Z.
-    pub cube: [[f32; 3]; 6],
+    pub cube: [Vec3; 6],
     /// The share of direct sunlight that arrives.
-    pub sun: [f32; 3],
+    pub sun: Vec3,
+    /// The same where the shadow maps have what is opaque.
+    pub unshadowed_sun: Vec3,
+}
+
+impl Ambient {
+    pub fn lerp(&self, other: &Self, share: f32) -> Self {
+        Self {
+            cube: std::array::from_fn(|side| self.cube[side].lerp(other.cube[side], share)),
+            sun: self.sun.lerp(other.sun, share),
+            unshadowed_sun: self.unshadowed_sun.lerp(other.unshadowed_sun, share),
+        }
+    }
+}
+
+#[cfg(feature = "voxel")]
+impl From<crate::voxel::Ambient> for Ambient {
+    fn from(light: crate::voxel::Ambient) -> Self {
+        Self {
+            cube: light.cube.map(Vec3::from),
+            sun: light.sun.into(),
+            unshadowed_sun: light.sun.into(),
+        }
+    }
 }

@@ -61,6 +61,7 @@ struct CachedMaterial {
     _material: Weak<Material>,
     custom: Option<Arc<CompiledShader>>,
     revisions: Vec<u64>,
+    glow: f32,
     idle_frames: u32,
 }
 
@@ -102,11 +103,12 @@ impl Materials {
     }
 
     /// `None` while one of the material's textures is not on the GPU, or its shader is on trial.
-    /// `layouts` are those of the instances and the morph deltas.
+    /// `glow` multiplies what it emits, and `layouts` are those of the instances and the morph deltas.
     pub fn get(
         &mut self,
         cx: &DrawContext<'_>,
         material: Arc<Material>,
+        glow: f32,
         layouts: [&GroupLayout; 2],
     ) -> Option<ReadyMaterial> {
         let (descriptor, textures) = (material.descriptor(), MaterialTextures::of(&material)?);
@@ -114,10 +116,11 @@ impl Materials {
         let custom = custom.map(|custom| self.shaders.get(cx, custom, layouts));
         let Poll::Ready(custom) = custom.unwrap_or(Poll::Ready(None)) else { return None };
 
-        // The cached bind group serves until a texture or the shader has changed.
+        // The cached bind group serves until a texture, the shader or the glow has changed.
         let key = Arc::as_ptr(&material).addr();
         let is_current = |cached: &&mut CachedMaterial| {
             textures.revisions().eq(cached.revisions.iter().copied())
+                && cached.glow == glow
                 && cached.custom.as_ref().map(Arc::as_ptr) == custom.as_ref().map(Arc::as_ptr)
         };
         let bind_group = match self.cache.get_mut(&key).filter(is_current) {
@@ -126,12 +129,13 @@ impl Materials {
                 cached.bind_group.clone()
             }
             None => {
-                let bind_group = self.bind(cx.gpu, descriptor, &textures, custom.as_deref());
+                let bind_group = self.bind(cx.gpu, descriptor, glow, &textures, custom.as_deref());
                 let cached = CachedMaterial {
                     bind_group: bind_group.clone(),
                     _material: Arc::downgrade(&material),
                     custom: custom.clone(),
                     revisions: textures.revisions().collect(),
+                    glow,
                     idle_frames: 0,
                 };
                 self.cache.insert(key, cached);
@@ -158,12 +162,13 @@ impl Materials {
         &mut self,
         gpu: &Gpu,
         material: &material::Material,
+        glow: f32,
         textures: &MaterialTextures<'_>,
         custom: Option<&CompiledShader>,
     ) -> wgpu::BindGroup {
         let uniform = MaterialUniform {
             base_color: material.base_color,
-            emissive: material.emissive,
+            emissive: material.emissive.map(|channel| channel * glow),
             metallic: material.metallic,
             roughness: material.roughness,
             normal_scale: material.normal_scale,

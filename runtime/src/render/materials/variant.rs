@@ -26,6 +26,7 @@ pub(crate) struct VertexLayout {
     wide_positions: bool,
     wide_uvs: bool,
     extra: bool,
+    lightmap_uvs: bool,
     pub skinned: bool,
     pub morphed: bool,
 }
@@ -36,6 +37,7 @@ impl VertexLayout {
             wide_positions: mesh.position_grid.wide,
             wide_uvs: mesh.uv_grids[0].wide,
             extra: mesh.has(Stream::Extra),
+            lightmap_uvs: mesh.lightmap_size.is_some(),
             skinned: mesh.has(Stream::Skin),
             morphed: mesh.has(Stream::Morphs),
         }
@@ -74,6 +76,8 @@ pub(crate) struct Variant {
     vertices: VertexLayout,
     faces: Faces,
     mirrored: bool,
+    /// Whether it shades in a frame that has a baked scene.
+    baked: bool,
 }
 
 impl Variant {
@@ -96,6 +100,7 @@ impl Variant {
         let vertices = VertexLayout {
             wide_uvs: stored.wide_uvs && shades,
             extra: stored.extra && shades,
+            lightmap_uvs: stored.lightmap_uvs && shades,
             ..stored
         };
         Self {
@@ -105,7 +110,13 @@ impl Variant {
             vertices,
             faces,
             mirrored: mirrored && (shades || faces != Faces::Both),
+            baked: false,
         }
+    }
+
+    /// The variant for a frame that has a baked scene, or that has none.
+    pub fn baked(self, has_bake: bool) -> Self {
+        Self { baked: has_bake && !matches!(self.phase, Phase::Shadow | Phase::Prepass), ..self }
     }
 
     /// The variant on which a material's shader is tried. It is a cut-out's shadow, which calls all
@@ -188,17 +199,22 @@ fn build(
     let pick = |is_wide, wide, narrow| if is_wide { wide } else { narrow };
     let position = pick(vertices.wide_positions, Float32x3, Unorm16x4);
     let uv = pick(vertices.wide_uvs, Float32x2, Unorm16x2);
+    // Without lightmap UVs, the shader's input for them lies over the tangent frame and is never used.
+    let mut surface = attributes(4, &[Uint32, uv]);
+    let offset = if vertices.lightmap_uvs { Uint32.size() + uv.size() } else { 0 };
+    surface.push(VertexAttribute { format: Unorm16x2, offset, shader_location: 9 });
     // A stream that the mesh lacks is read with a stride of zero, from one neutral vertex.
     let slots = [
         (attributes(0, &[Uint32]), true),
         (attributes(8, &[Uint32]), vertices.morphed),
         (attributes(1, &[position]), true),
         (attributes(2, &[Uint16x4, Unorm16x4]), vertices.skinned),
-        (attributes(4, &[Uint32, uv]), true),
+        (surface, true),
         (attributes(6, &[Unorm16x4, uv]), vertices.extra),
     ];
     let buffers = slots.each_ref().map(|(attributes, is_stored)| {
-        let stride: u64 = attributes.iter().map(|attribute| attribute.format.size()).sum();
+        let ends = attributes.iter().map(|attribute| attribute.offset + attribute.format.size());
+        let stride = ends.fold(0, u64::max);
         Some(VertexBufferLayout {
             array_stride: if *is_stored { stride } else { 0 },
             step_mode: match attributes[0].shader_location {
@@ -216,6 +232,7 @@ fn build(
     };
     let switches = [
         ("SKINNED", vertices.skinned),
+        ("BAKED", variant.baked),
         ("MORPHED", vertices.morphed),
         ("PLAIN_VERTICES", shader.is_standard && !vertices.extra),
         ("MULTISAMPLED", cx.format.samples > 1),

@@ -26,6 +26,11 @@ macro_rules! modules {
 }
 
 const MODULES: &[(&str, &str)] = modules![
+    "baked/lamps",
+    "baked/mixing",
+    "baked/objects",
+    "baked/probes",
+    "baked/store",
     "chunk/culling",
     "chunk/shading",
     "chunk/world",

@@ -4,6 +4,7 @@
 
 /// Root modules with their options. A variant stands for all that differ from it only in numbers.
 pub(super) const VARIANTS: &[(&str, &str)] = &[
+    ("baked/mixing", ""),
     (
         "chunk/culling",
         "const LANES = 64u;const ROW = 32768u;const PIECE_QUADS = 8u;const MAX_LISTS = 34u;\

@@ -162,7 +162,17 @@ impl Table {
     }
 }
 
-#[cfg(any(feature = "voxel", feature = "mesh-world"))]
+#[cfg(any(feature = "voxel", feature = "mesh-world", feature = "render"))]
+impl Share {
+    /// A number for [`Table::set_share`] that no other call gets.
+    pub fn new_number() -> u64 {
+        use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        NEXT.fetch_add(1, Relaxed)
+    }
+}
+
+#[cfg(any(feature = "voxel", feature = "mesh-world", feature = "render"))]
 impl Table {
     /// Replaces or removes a tree's share, and plans at once.
     pub fn set_share(&mut self, number: u64, share: Option<Share>) {
@@ -176,6 +186,7 @@ impl Table {
     }
 
     /// How many of a tree's bids are granted, and whether anyone lacks memory.
+    #[cfg(any(feature = "voxel", feature = "mesh-world"))]
     pub fn granted(&self, number: u64) -> (usize, bool) {
         let share = self.memory.shares.get(&number);
         (share.map_or(0, |share| share.granted), self.memory.is_short)

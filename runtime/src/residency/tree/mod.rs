@@ -6,7 +6,7 @@
 
 mod select;
 
-use std::sync::atomic::{AtomicU64, Ordering::*};
+use std::sync::atomic::Ordering::Acquire;
 
 pub(crate) use self::select::{Refinement, Shows, Tree};
 use super::table::memory::Share;
@@ -76,10 +76,9 @@ pub(crate) struct TreeStreamer<S> {
 
 impl<S: NodeSlot> TreeStreamer<S> {
     pub fn new(assets: &Assets) -> Self {
-        static NEXT_SHARE: AtomicU64 = AtomicU64::new(0);
         Self {
             assets: assets.clone(),
-            share: NEXT_SHARE.fetch_add(1, Relaxed),
+            share: Share::new_number(),
             granted: 0,
             reached_limit: false,
             slots: Vec::new(),

@@ -11,8 +11,10 @@
 //! | `tree` | Spawns, revises and removes the objects of one file |
 //! | `matching` | Finds which object of a new version is which of the old |
 //! | `models`, `scenes` | Remember what was spawned from which version |
+//! | `baked_light` | Keeps the gains of baked scenes, and says where their light is |
 
 mod authored;
+mod baked_light;
 mod components;
 mod lenient;
 mod matching;
@@ -40,6 +42,8 @@ pub(super) struct Spawning {
     pub failures: Vec<Error>,
     /// How many scenes have been spawned.
     scenes: u64,
+    /// The objects that hold a baked scene.
+    pub baked: Vec<ObjectId>,
 }
 
 impl Objects {

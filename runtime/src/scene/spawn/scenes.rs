@@ -6,7 +6,7 @@ use lodestone_formats::scene::MAX_OBJECTS;
 
 use super::tree::Tree;
 use crate::{
-    Error, ErrorKind, Handle, Result, Scene,
+    BakedLight, Error, ErrorKind, Handle, Result, Scene,
     scene::{ObjectId, Objects, Transform, problems::Subject},
 };
 
@@ -21,11 +21,13 @@ pub struct SceneInstance {
 }
 
 /// On the root of a spawned scene, and on each object that nests one.
-struct SpawnedScene {
+pub(super) struct SpawnedScene {
     place: Place,
     /// The version that the objects stem from.
     scene: Arc<Scene>,
     objects: Vec<Option<ObjectId>>,
+    /// With the game's gains.
+    pub baked: Option<Box<BakedLight>>,
 }
 
 /// Where a scene is to be.
@@ -99,6 +101,14 @@ impl Objects {
             }
 
             let old = self.remove::<SpawnedScene>(holder);
+            let mut baked =
+                scene.as_ref().and_then(|scene| scene.baked_light().cloned()).map(Box::new);
+            match (&mut baked, old.as_ref().and_then(|old| old.baked.as_ref())) {
+                (Some(new), Some(old)) => new.keep_gains_of(old),
+                (Some(_), None) => self.spawning.baked.push(holder),
+                (None, Some(_)) => self.spawning.baked.retain(|&other| other != holder),
+                (None, None) => {}
+            }
             let old = old.as_ref().map_or((Tree::EMPTY, &[][..]), |old| {
                 (Tree::of_scene("", &old.scene), &old.objects[..])
             });
@@ -121,7 +131,7 @@ impl Objects {
                     });
                 }
             }
-            self.insert(holder, SpawnedScene { place, scene, objects });
+            self.insert(holder, SpawnedScene { place, scene, objects, baked });
         }
     }
 
@@ -145,7 +155,9 @@ impl Objects {
 
     fn note_look(&mut self, root: ObjectId) {
         let scene = self.get::<SceneInstance>(root).and_then(|instance| instance.scene.get());
-        let look = scene.map(|scene| scene.look());
+        let mut look = scene.map(|scene| scene.look());
+        // Baked light goes by the objects that hold it, which the game may move.
+        look.iter_mut().for_each(|look| look.baked_light_mut().clear());
         self.looks.extend(
             look.filter(|look| *look.descriptor() != Default::default()).map(|look| (root, look)),
         );
@@ -153,6 +165,11 @@ impl Objects {
 }
 
 impl SpawnedScene {
+    /// The holder of the scene that nests it.
+    pub fn outer(&self) -> Option<ObjectId> {
+        self.place.outer
+    }
+
     fn is_stale(&self) -> bool {
         let newest = self.place.handle.as_ref().and_then(Handle::get);
         newest.is_some_and(|newest| !Arc::ptr_eq(&newest, &self.scene))

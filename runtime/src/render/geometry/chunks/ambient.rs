@@ -87,9 +87,7 @@ impl AmbientCache {
         let find = || {
             let voxel = (position / voxel_size).floor().as_ivec3();
             AmbientSample {
-                light: world
-                    .ambient(position)
-                    .map(|found| Ambient { cube: found.cube, sun: found.sun }),
+                light: world.ambient(position).map(Ambient::from),
                 chunk: ChunkKey::containing(voxel.into()).0.position.into(),
                 frame: 0,
                 is_stale: false,

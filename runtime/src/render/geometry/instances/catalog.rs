@@ -97,9 +97,10 @@ impl Catalog {
         let descriptor = model.descriptor();
         let mesh = model.mesh(descriptor.meshes[shown.mesh as usize].asset)?.get()?;
         let material = |&number: &u32| {
-            let material = model.material(descriptor.materials[number as usize].asset)?.get()?;
+            let id = descriptor.materials[number as usize].asset;
+            let material = model.material(id)?.get()?;
             let entry = self.materials.entry(Arc::as_ptr(&material).addr());
-            Some(entry.or_insert_with(|| KnownMaterial::new(&material).into()).clone())
+            Some(entry.or_insert_with(|| KnownMaterial::new(id, &material).into()).clone())
         };
         let materials: Vec<_> = shown.materials.iter().map(material).collect::<Option<_>>()?;
         let has_joints = |skin: u32| !descriptor.skins[skin as usize].joints.is_empty();

@@ -6,7 +6,10 @@
 
 use std::{ops::Range, sync::Arc};
 
-use lodestone_formats::mesh::{self, IndexWidth, Stream};
+use lodestone_formats::{
+    AssetId,
+    mesh::{self, IndexWidth, Stream},
+};
 use rustc_hash::FxHashSet;
 
 use super::part::{KnownMaterial, Part};
@@ -82,6 +85,9 @@ pub(crate) struct Groups {
     pub solid_pieces: Vec<Piece>,
     levels: Vec<LevelSize>,
     frame: u32,
+    /// Whether the frame has a baked scene, and the gains of its emissive materials where those are not 1.
+    pub has_bake: bool,
+    pub glows: Vec<(AssetId, f32)>,
     pub material_cache: Materials,
     pub instance_layout: GroupLayout,
     pub morph_layout: GroupLayout,
@@ -98,11 +104,13 @@ impl Groups {
             solid_pieces: Vec::new(),
             levels: Vec::new(),
             frame: 1,
+            has_bake: false,
+            glows: Vec::new(),
             material_cache: Materials::new(gpu),
             instance_layout: GroupLayout::new(
                 gpu,
                 "instances",
-                &[per_vertex, per_vertex, per_object],
+                &[per_vertex, per_vertex, per_object, per_object],
             ),
             morph_layout: GroupLayout::new(gpu, "morph deltas", &[per_vertex]),
         }
@@ -194,7 +202,8 @@ impl Groups {
         known.slot.get(self.frame).unwrap_or_else(|| {
             let layouts = [&self.instance_layout, &self.morph_layout];
             let asset = known.asset.upgrade();
-            let ready = asset.and_then(|asset| self.material_cache.get(cx, asset, layouts));
+            let glow = self.glows.iter().find(|glow| glow.0 == known.id).map_or(1.0, |glow| glow.1);
+            let ready = asset.and_then(|asset| self.material_cache.get(cx, asset, glow, layouts));
             let number = if ready.is_some() { self.materials.len() as u32 } else { NOT_READY };
             self.materials.extend(ready);
             known.slot.set(self.frame, number)

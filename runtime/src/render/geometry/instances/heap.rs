@@ -1,4 +1,4 @@
-//! The one buffer that holds the records of all instances, static or from the list.
+//! The one buffer that holds the records of all instances, static or from the list. Baked light has a second one.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use wgpu::BufferUsages;
 use crate::render::device::{Gpu, RenderError};
 
 /// The bytes of an instance or an object, and the unit in which room is given out.
-pub(super) const BLOCK: usize = 128;
+pub(crate) const BLOCK: usize = 128;
 const FIRST_BLOCKS: u32 = 512;
 /// Shaders have 24 bits for the number of an instance.
 const MAX_BLOCKS: u64 = 1 << 24;
@@ -35,7 +35,21 @@ impl InstanceHeap {
     }
 
     pub fn write(&self, gpu: &Gpu, first_block: u32, bytes: &[u8]) {
-        gpu.queue.write_buffer(&self.buffer, u64::from(first_block) * BLOCK as u64, bytes);
+        self.write_at(gpu, u64::from(first_block) * BLOCK as u64, bytes);
+    }
+
+    pub fn write_at(&self, gpu: &Gpu, offset: u64, bytes: &[u8]) {
+        gpu.queue.write_buffer(&self.buffer, offset, bytes);
+    }
+
+    pub fn buffer(&self) -> &wgpu::Buffer {
+        &self.buffer
+    }
+
+    /// The most bytes that one can have on this device.
+    pub fn largest(gpu: &Gpu) -> u64 {
+        let limit = gpu.limits.max_storage_buffer_binding_size.min(gpu.limits.max_buffer_size);
+        limit.min(MAX_BLOCKS * BLOCK as u64)
     }
 
     pub fn free(&mut self, blocks: Range<u32>) {
@@ -54,9 +68,8 @@ impl InstanceHeap {
         }
     }
 
-    pub(super) fn allocate(&mut self, gpu: &Gpu, bytes: usize) -> Result<Range<u32>, RenderError> {
-        let limit = gpu.limits.max_storage_buffer_binding_size.min(gpu.limits.max_buffer_size);
-        let largest = (limit / BLOCK as u64).min(MAX_BLOCKS) as u32;
+    pub fn allocate(&mut self, gpu: &Gpu, bytes: usize) -> Result<Range<u32>, RenderError> {
+        let largest = (Self::largest(gpu) / BLOCK as u64) as u32;
         let count = u32::try_from(bytes.div_ceil(BLOCK)).unwrap_or(u32::MAX);
         loop {
             if let Ok(blocks) = self.free.allocate_range(count) {

@@ -9,6 +9,7 @@ mod groups;
 mod heap;
 mod model;
 mod needs;
+mod object;
 mod part;
 mod records;
 mod sight;
@@ -16,10 +17,11 @@ mod sight;
 pub(crate) use self::{
     catalog::Catalog,
     groups::{Group, Groups, Piece, Shading},
-    heap::InstanceHeap,
-    model::KnownModel,
+    heap::{BLOCK, InstanceHeap},
+    model::{KnownModel, PlacedMesh},
     needs::Needs,
+    object::{Lattice, Object},
     part::Part,
-    records::{Cullable, InstanceRun, Object, Records},
+    records::{Cullable, InstanceRun, Records},
     sight::{BANDS, Sight, VisibleInstance},
 };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glam::{Affine3A, Mat4, Quat, Vec3, Vec3A};
 use lodestone_formats::{
-    Trs, mesh,
+    AssetId, Trs, mesh,
     model::{self, GroupLevel},
 };
 
@@ -16,9 +16,8 @@ pub(crate) struct KnownModel {
     pub(super) nodes: Vec<ShownNode>,
     lights: Vec<(usize, model::Light)>,
     rest: Pose,
-    /// Where it takes its light from. That is the rest pose's middle, so that it does not swing
-    /// with the limbs.
-    pub middle: Vec3,
+    /// Where it takes its light from. That is the rest pose's box, so that it does not swing with the limbs.
+    pub bounds: Bounds,
     /// How many instances one placement has.
     pub instance_count: usize,
 }
@@ -26,6 +25,7 @@ pub(crate) struct KnownModel {
 /// A node that shows a mesh.
 pub(crate) struct ShownNode {
     pub part: Arc<Part>,
+    mesh: AssetId,
     index: usize,
     skin: Option<usize>,
     copies: Vec<Affine3A>,
@@ -46,8 +46,15 @@ struct NodePose {
 }
 
 /// One instance.
+#[derive(Clone, Copy)]
 pub(crate) struct PlacedMesh<'a> {
-    pub node: &'a ShownNode,
+    pub(super) node: &'a ShownNode,
+    /// The node's, or a lightmapped one in its place.
+    pub part: &'a Arc<Part>,
+    /// In the mesh's space, as it is posed.
+    pub bounds: Bounds,
+    /// Whether it has the shape that a bake has seen.
+    is_rigid: bool,
     pub(super) pose: &'a Pose,
     /// From the mesh to the world, less the placement's origin.
     pub(super) transform: Affine3A,
@@ -60,7 +67,7 @@ impl KnownModel {
         let scene = model.scene_nodes(0).filter(|(_, node)| !node.hidden);
         Self {
             lights: scene.filter_map(|(index, node)| Some((index, node.light?))).collect(),
-            middle: Bounds::new(model.bounds.min, model.bounds.max).centre.into(),
+            bounds: Bounds::new(model.bounds.min, model.bounds.max),
             instance_count: nodes.iter().map(|node| node.copies.len().max(1)).sum(),
             nodes,
             rest,
@@ -93,6 +100,9 @@ impl KnownModel {
         for node in self.nodes.iter().filter(|node| !pose.is_hidden(node.index)) {
             let node_pose = posed.map_or(node.at_rest, |pose| node.posed(pose));
             let casts_shadow = casts_shadow && node.casts_shadow;
+            let is_rigid = node.skin.is_none()
+                && (!node.part.is_deformed()
+                    || pose.weights(node.index) == self.rest.weights(node.index));
             let mut add = |transform: Affine3A| {
                 let bounds = node_pose.bounds.transformed(&transform);
                 let scale = largest_scale(&transform) * node_pose.scale;
@@ -104,7 +114,17 @@ impl KnownModel {
                 }
                 let mirrored = (transform.matrix3.determinant() < 0.0) != node_pose.mirrored;
                 if (bounds.centre + bounds.half + Vec3A::from(origin)).is_finite() {
-                    each(PlacedMesh { node, pose, transform, mirrored, cullable });
+                    let (part, bounds) = (&node.part, node_pose.bounds);
+                    each(PlacedMesh {
+                        node,
+                        part,
+                        bounds,
+                        is_rigid,
+                        pose,
+                        transform,
+                        mirrored,
+                        cullable,
+                    });
                 }
             };
             let placed = turned * node_pose.in_model;
@@ -116,12 +136,35 @@ impl KnownModel {
     }
 }
 
+impl<'a> PlacedMesh<'a> {
+    /// The mesh, unless it is skinned or its morph weights have been changed.
+    pub fn rigid_mesh(&self) -> Option<AssetId> {
+        self.is_rigid.then_some(self.node.mesh)
+    }
+
+    /// From the mesh to the world.
+    pub fn to_world(self) -> Affine3A {
+        let translation = self.transform.translation + Vec3A::from(self.cullable.origin());
+        Affine3A { translation, ..self.transform }
+    }
+
+    /// The same instance of another part, which may be only a piece of the mesh.
+    pub fn showing(mut self, part: &'a Arc<Part>) -> Self {
+        if !part.is_deformed() {
+            self.cullable.set_bounds(&part.bounds.transformed(&self.transform));
+        }
+        Self { part, ..self }
+    }
+}
+
 impl ShownNode {
     pub(super) fn new(model: &model::Model, index: usize, part: Arc<Part>, rest: &Pose) -> Self {
         let node = &model.nodes[index];
         let skin = node.mesh.as_ref().and_then(|shown| shown.skin);
         let copies = node.mesh.iter().flat_map(|shown| &shown.instances);
+        let mesh = node.mesh.as_ref().map_or(0, |shown| shown.mesh as usize);
         let mut shown = Self {
+            mesh: model.meshes[mesh].asset,
             index,
             skin: skin.filter(|_| part.vertices.skinned).map(|skin| skin as usize),
             copies: copies.map(affine).collect(),

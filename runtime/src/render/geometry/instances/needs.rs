@@ -1,10 +1,12 @@
 //! Tells the runtime how large each part is at its nearest use, so that it has the right levels.
 
+use std::sync::Arc;
+
 use super::{Part, Sight, part::KnownMaterial};
 
-pub(crate) struct Needs<'a> {
+pub(crate) struct Needs {
     /// Each with its largest scale over distance.
-    parts: Vec<(&'a Part, f32)>,
+    parts: Vec<(Arc<Part>, f32)>,
     round: u32,
 }
 
@@ -15,7 +17,7 @@ struct MaterialNeed<'a> {
     size: f32,
 }
 
-impl<'a> Needs<'a> {
+impl Needs {
     /// `rounds` counts the sets of needs that one catalog's parts have been in.
     pub fn new(rounds: &mut u32) -> Self {
         *rounds = rounds.checked_add(1).unwrap_or(1);
@@ -24,9 +26,9 @@ impl<'a> Needs<'a> {
 
     /// The angle that one of the mesh's units spans at its nearest use so far, to be raised.
     #[inline]
-    pub fn largest(&mut self, part: &'a Part) -> &mut f32 {
+    pub fn largest(&mut self, part: &Arc<Part>) -> &mut f32 {
         let place = part.need_slot.get(self.round).unwrap_or_else(|| {
-            self.parts.push((part, 0.0));
+            self.parts.push((part.clone(), 0.0));
             part.need_slot.set(self.round, self.parts.len() as u32 - 1)
         });
         &mut self.parts[place as usize].1
@@ -37,9 +39,9 @@ impl<'a> Needs<'a> {
     pub fn state(self, sight: &Sight<'_>) {
         let pixel_angle = sight.frame.viewport.pixel_angle();
         let mut materials = Vec::new();
-        for (part, angle) in self.parts {
+        for (part, angle) in &self.parts {
             let pixels_per_unit = angle / pixel_angle;
-            if !part.lod_errors(false).is_empty()
+            if part.has_levels()
                 && let Some(mesh) = part.mesh.upgrade()
             {
                 mesh.need(pixels_per_unit, sight.lod_error);

@@ -6,6 +6,7 @@ use std::sync::{
 };
 
 use lodestone_formats::{
+    AssetId,
     material::Alpha,
     mesh::{self, Stream},
 };
@@ -14,6 +15,7 @@ use super::records::Instance;
 use crate::{
     Material, Mesh,
     render::{frame::Bounds, materials::VertexLayout},
+    sync::Mutex,
 };
 
 /// Where a shader moves vertices, a level is taken to stray by this share of its edges' length.
@@ -37,6 +39,7 @@ impl FrameSlot {
 }
 
 pub(super) struct KnownMaterial {
+    pub id: AssetId,
     pub asset: Weak<Material>,
     pub slot: FrameSlot,
     pub need_slot: FrameSlot,
@@ -45,8 +48,9 @@ pub(super) struct KnownMaterial {
 }
 
 impl KnownMaterial {
-    pub fn new(material: &Arc<Material>) -> Self {
+    pub fn new(id: AssetId, material: &Arc<Material>) -> Self {
         Self {
+            id,
             asset: Arc::downgrade(material),
             slot: FrameSlot::default(),
             need_slot: FrameSlot::default(),
@@ -79,6 +83,9 @@ pub(crate) struct Part {
     pub(super) bounds: Bounds,
     /// What its instances have in common.
     pub(super) template: Instance,
+    /// Its materials on the lightmapped meshes that have stood in for its own.
+    lightmapped: Mutex<Vec<Arc<Self>>>,
+    largest_binding: u64,
 }
 
 impl Part {
@@ -102,12 +109,31 @@ impl Part {
             bounds: Bounds::new(mesh.bounds.min, mesh.bounds.max),
             template: Instance::template(mesh),
             errors: [false, true].map(|moves_vertices| lod_errors(mesh, diagonal, moves_vertices)),
+            lightmapped: Mutex::default(),
+            largest_binding,
             group_slots: Default::default(),
             need_slot: FrameSlot::default(),
             has_blended: materials.iter().any(|material| material.blends),
             has_shader: materials.iter().any(|material| material.has_shader),
             submeshes: materials.into_iter().enumerate().map(submesh).collect(),
         }
+    }
+
+    /// The part that has another mesh, which is not skinned, with the same materials.
+    pub fn with_mesh(self: &Arc<Self>, mesh: &Arc<Mesh>) -> Arc<Self> {
+        let shows_it = |part: &&Arc<Self>| part.mesh.as_ptr() == Arc::as_ptr(mesh);
+        let mut known = self.lightmapped.lock();
+        if let Some(part) = std::iter::once(self).chain(&*known).find(shows_it) {
+            return part.clone();
+        }
+        known.retain(|part| part.mesh.strong_count() > 0);
+        let materials = self.submeshes.iter().map(|submesh| submesh.material.clone()).collect();
+        known.push_mut(Self::new(mesh, materials, false, self.largest_binding).into()).clone()
+    }
+
+    /// Whether it has coarser levels than the first.
+    pub fn has_levels(&self) -> bool {
+        !self.errors[0].is_empty()
     }
 
     /// The error of each level but the first, in the mesh's own units.

@@ -1,6 +1,6 @@
 //! What the shaders read of each placement and each mesh. None of it depends on the camera.
 
-use std::ops::Range;
+use std::{ops::Range, ptr::from_ref};
 
 use bytemuck::{Pod, Zeroable};
 use glam::{Mat4, Vec3, Vec3A, Vec4};
@@ -10,27 +10,17 @@ use rustc_hash::FxHashMap;
 use super::{
     heap::{BLOCK, InstanceHeap},
     model::PlacedMesh,
+    object::{Lattice, Object},
 };
 use crate::render::{
     device::{Gpu, RenderError},
     frame::Bounds,
-    inputs::Ambient,
 };
 
 /// The bits of [`Cullable::state`], as in model/culling.wesl.
 const LOD_MASK: u32 = 0xff;
 const WAS_VISIBLE: u32 = 1 << 8;
 const CASTS_SHADOW: u32 = 1 << 9;
-
-/// `Object` in model/shading.wesl: what all the meshes of one placement share.
-#[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct Object {
-    pub tint: [f32; 4],
-    sun_visibility: [f32; 3],
-    has_cube: u32,
-    cube: [[f32; 4]; 6],
-}
 
 /// `Instance` in model/types.wesl: one mesh in one place.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -69,21 +59,6 @@ pub(crate) struct Cullable {
 
 const _: () = assert!(size_of::<Object>() == BLOCK && size_of::<Instance>() == BLOCK);
 
-impl Object {
-    pub fn new(tint: Vec4, light: Option<Ambient>) -> Self {
-        let mut cube = [[0.0; 4]; 6];
-        for (padded, side) in cube.iter_mut().zip(light.iter().flat_map(|light| &light.cube)) {
-            padded[..3].copy_from_slice(side);
-        }
-        Self {
-            tint: tint.into(),
-            sun_visibility: light.map_or([1.0; 3], |light| light.sun),
-            has_cube: light.is_some().into(),
-            cube,
-        }
-    }
-}
-
 impl Instance {
     /// What all the instances of a mesh have in common.
     pub fn template(mesh: &mesh::Mesh) -> Self {
@@ -111,6 +86,15 @@ impl Cullable {
             // After the coarsest possible level, the first pick is the one that no history would give.
             state: LOD_MASK | WAS_VISIBLE | if casts_shadow { CASTS_SHADOW } else { 0 },
         }
+    }
+
+    pub(super) fn set_bounds(&mut self, bounds: &Bounds) {
+        (self.centre, self.half) = (bounds.centre.into(), bounds.half.into());
+    }
+
+    /// The placement's place in the world.
+    pub(super) fn origin(&self) -> Vec3 {
+        self.origin
     }
 
     pub fn show_within(&mut self, pivot: Vec3, distances: Range<f32>) {
@@ -172,8 +156,8 @@ pub(crate) struct Records {
     cullables: Vec<Cullable>,
     /// Three rows for each joint, and two for each morph target that has a weight.
     deformations: Vec<[u32; 4]>,
-    /// Templates with their deformations, by the addresses of a node and a pose.
-    deformed: FxHashMap<(usize, usize), Instance>,
+    /// Templates with their deformations, by the addresses of a node, its part and a pose.
+    deformed: FxHashMap<[usize; 3], Instance>,
     staging: Vec<u8>,
 }
 
@@ -194,9 +178,22 @@ impl Records {
         self.instances.len()
     }
 
+    /// Adds an object, and returns its place among these.
+    pub fn push_object(&mut self, object: Object) -> usize {
+        self.objects.push(object);
+        self.objects.len() - 1
+    }
+
+    /// Adds a lattice's objects, with no light yet, and returns the place of the first.
+    pub fn push_lattice(&mut self, lattice: &Lattice, tint: Vec4) -> usize {
+        let first = self.objects.len();
+        self.objects.resize(first + lattice.object_count(), Object::new(tint, None));
+        first
+    }
+
     /// Adds an instance. Those with the same `key`, which should be small, end up in a row.
     pub fn push(&mut self, key: u32, placed: &PlacedMesh<'_>, object: usize) {
-        let part = &placed.node.part;
+        let part = placed.part;
         let template = if part.is_deformed() { self.deform(placed) } else { part.template };
         let (origin, object) = (placed.cullable.origin, object as u32);
         self.keys.push(key);
@@ -210,10 +207,10 @@ impl Records {
     }
 
     /// Stores a node's joints and morph weights, once for all its instances in one pose.
-    fn deform(&mut self, &PlacedMesh { node, pose, .. }: &PlacedMesh<'_>) -> Instance {
-        let key = (std::ptr::from_ref(node).addr(), std::ptr::from_ref(pose).addr());
+    fn deform(&mut self, &PlacedMesh { node, part, pose, .. }: &PlacedMesh<'_>) -> Instance {
+        let key = [from_ref(node).addr(), from_ref(&**part).addr(), from_ref(pose).addr()];
         *self.deformed.entry(key).or_insert_with(|| {
-            let Some(asset) = node.part.mesh.upgrade() else { return node.part.template };
+            let Some(asset) = part.mesh.upgrade() else { return part.template };
             let (mesh, (joints, weights)) = (asset.descriptor(), node.deformation(pose));
             let deformations = &mut self.deformations;
             let first_joint = deformations.len() as u32;
@@ -232,7 +229,7 @@ impl Records {
                 ]);
             }
             let morph_count = (deformations.len() as u32 - first_morph) / 2;
-            Instance { first_joint, first_morph, morph_count, ..node.part.template }
+            Instance { first_joint, first_morph, morph_count, ..part.template }
         })
     }
 

@@ -47,7 +47,10 @@ impl InstanceList {
         // A lone leaf or sheet casts a shadow whichever side faces the light.
         let is_two_sided = material.double_sided || phase == Phase::Shadow;
         let faces = if is_two_sided { Faces::Both } else { Faces::Front };
-        Some(Variant::new(phase, material, shading.vertices, faces, shading.mirrored))
+        Some(
+            Variant::new(phase, material, shading.vertices, faces, shading.mirrored)
+                .baked(groups.has_bake),
+        )
     }
 }
 
@@ -57,9 +60,11 @@ pub(super) fn blended_variants(
     shading: Shading,
 ) -> impl Iterator<Item = Variant> + use<> {
     let Shading { vertices, mirrored, material, .. } = shading;
-    let material = groups.materials[material as usize].traits;
+    let (material, has_bake) = (groups.materials[material as usize].traits, groups.has_bake);
     let sides = material.double_sided.then_some(Faces::Back).into_iter().chain([Faces::Front]);
-    sides.map(move |faces| Variant::new(Phase::Blend, material, vertices, faces, mirrored))
+    sides.map(move |faces| {
+        Variant::new(Phase::Blend, material, vertices, faces, mirrored).baked(has_bake)
+    })
 }
 
 pub(super) struct Call {

@@ -44,9 +44,17 @@ impl Drawing {
         }
     }
 
-    /// Shaders see the heap three times: as instances, as deformations and as objects.
-    pub fn bind_heap(&mut self, gpu: &Gpu, groups: &Groups, heap: &InstanceHeap) {
-        let resources = [(); 3].map(|()| heap.binding());
+    /// Shaders see the heap three times: as instances, as deformations and as objects. Without `baked` light,
+    /// which they then do not read, it also fills that place.
+    pub fn bind_heap(
+        &mut self,
+        gpu: &Gpu,
+        groups: &Groups,
+        heap: &InstanceHeap,
+        baked: Option<wgpu::BindingResource<'_>>,
+    ) {
+        let resources =
+            [None, None, None, baked].map(|other| other.unwrap_or_else(|| heap.binding()));
         self.heap = Some(self.kept_heap.get(gpu, &groups.instance_layout, &resources).clone());
     }
 

@@ -8,9 +8,10 @@ use crate::{
     animation::Pose,
     render::{
         device::RenderError,
-        frame::{CAMERA, DrawContext, ViewSet},
+        frame::{CAMERA, DrawContext},
         geometry::{
-            instances::{Catalog, InstanceHeap, KnownModel, Needs, Object, Records, Sight},
+            baked::{BakedScenes, MeshLight, Placing},
+            instances::{Catalog, InstanceHeap, KnownModel, Needs, Records, Sight},
             statics::Gathered,
         },
         inputs::{Ambient, Lighting, ModelDraw},
@@ -56,22 +57,26 @@ pub(super) struct ListedModels {
 
 impl ListedModels {
     /// Uploads the instances that some view sees, and adds them to a frame that has no others yet.
-    pub fn gather<'a>(
+    pub fn gather(
         &mut self,
         cx: &DrawContext<'_>,
-        (draws, needs): (&'a [ResolvedDraw<'_>], &mut Needs<'a>),
+        (draws, needs): (&[ResolvedDraw<'_>], &mut Needs),
         sight: &Sight<'_>,
         heap: &mut InstanceHeap,
-        ambient: &mut dyn FnMut(Vec3) -> Option<Ambient>,
+        (baked, in_world): (&BakedScenes, &mut dyn FnMut(Vec3) -> Option<Ambient>),
         Gathered { groups, runs, seen }: &mut Gathered<'_>,
     ) -> Result<(), RenderError> {
         let Self { records, last_lods, lods, .. } = self;
         std::mem::swap(lods, last_lods);
         lods.clear();
         for ResolvedDraw { draw, model, pose } in draws {
-            let (transform, mut views) = (Affine3A::from_mat4(draw.transform), ViewSet::NONE);
-            model.place(&transform, *pose, draw.casts_shadow, |mut placed| {
-                let (part, cullable) = (&placed.node.part, &mut placed.cullable);
+            let (transform, tint) = (&Affine3A::from_mat4(draw.transform), draw.tint);
+            let placing =
+                Placing { model, transform, pose: *pose, tint, casts_shadow: draw.casts_shadow };
+            // The first object of the placement's lattice, and whether that has its light.
+            let mut shared = None;
+            baked.place(&placing, |mut placed, light| {
+                let (part, cullable) = (placed.part, &mut placed.cullable);
                 let group = groups.number(cx, part, placed.mirrored);
 
                 // An instance is taken to be the one that had its place in the last list.
@@ -85,19 +90,33 @@ impl ListedModels {
                 let largest = needs.largest(part);
                 *largest = largest.max(cullable.scale / distance);
 
-                if let Some(visible) = sight.look(cx.gpu, groups, group, cullable) {
-                    // The GPU must not decide again, by a rounding, that it is an artist's wrong level.
-                    cullable.show_within(Vec3::ZERO, 0.0..f32::MAX);
-                    views = views | visible.views;
-                    seen.push(visible);
-                    records.push(group, &placed, records.objects.len());
+                if let MeshLight::Lightmap { replaced, .. } = light {
+                    needs.largest(replaced);
                 }
+
+                let Some(visible) = sight.look(cx.gpu, groups, group, cullable) else { return };
+                // The GPU must not decide again, by a rounding, that it is an artist's wrong level.
+                cullable.show_within(Vec3::ZERO, 0.0..f32::MAX);
+                let object = match light {
+                    MeshLight::Lightmap { object, .. } => records.push_object(*object),
+                    MeshLight::Cubes { lattice, is_shared } => {
+                        shared.take_if(|_| !is_shared);
+                        let (first, is_lit) = shared
+                            .get_or_insert_with(|| (records.push_lattice(lattice, tint), false));
+                        // What only casts a shadow needs no light.
+                        if baked.cube_step.is_some()
+                            && visible.views.contains(CAMERA)
+                            && !std::mem::replace(is_lit, true)
+                        {
+                            let light_at = &mut |position| baked.ambient(position, in_world);
+                            lattice.fill(&mut records.objects[*first..], &baked.open_sky, light_at);
+                        }
+                        *first
+                    }
+                };
+                seen.push(visible);
+                records.push(group, &placed, object);
             });
-            if views != ViewSet::NONE {
-                let middle = draw.transform.transform_point3(model.middle);
-                let light = if views.contains(CAMERA) { ambient(middle) } else { None };
-                records.objects.push(Object::new(draw.tint, light));
-            }
         }
 
         let uploaded = records.upload(cx.gpu, heap)?;

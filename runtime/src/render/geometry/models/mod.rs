@@ -21,8 +21,9 @@ use self::{
     listed::ListedModels,
 };
 use super::{
+    baked::BakedScenes,
     instances::{Catalog, Groups, InstanceHeap, InstanceRun, Needs, Sight, VisibleInstance},
-    statics::{BakedLight, Gathered, StaticMirror},
+    statics::{AmbientLight, Gathered, StaticMirror},
 };
 use crate::{
     Assets,
@@ -41,6 +42,7 @@ pub(crate) struct Models {
     heap: InstanceHeap,
     listed: ListedModels,
     pub(super) statics: StaticMirror,
+    pub baked: BakedScenes,
     groups: Groups,
     need_rounds: u32,
     runs: Vec<InstanceRun>,
@@ -61,6 +63,7 @@ impl Models {
             heap: InstanceHeap::new(gpu),
             listed: ListedModels::default(),
             statics: StaticMirror::new(gpu_culls),
+            baked: BakedScenes::default(),
             need_rounds: 0,
             runs: Vec::new(),
             seen: Vec::new(),
@@ -83,12 +86,22 @@ impl Models {
         self.catalog.begin_frame(assets);
         self.heap.free_list(gpu, std::mem::take(&mut self.listed.blocks));
         let draws = listed::resolve(&mut self.catalog, &list.models, lighting);
-        self.statics.update(gpu, assets, list, (&mut self.catalog, &mut self.heap), lighting)?;
+        self.baked.begin_frame(gpu, assets, list, lighting);
+        self.groups.has_bake = !self.baked.is_empty();
+        self.groups.glows = self.baked.glows().collect();
+        self.statics.update(
+            gpu,
+            assets,
+            list,
+            (&mut self.catalog, &mut self.heap, &self.baked),
+            lighting,
+        )?;
+        lighting.scale_sun();
         Ok(draws)
     }
 
-    /// Lists the frame's calls, and says which levels it needs. `ambient` lights the list's models,
-    /// and `light` the statics.
+    /// Lists the frame's calls, and says which levels it needs. A voxel world's light comes from
+    /// `ambient` for the list's models, and from `light` for the statics.
     pub fn prepare(
         &mut self,
         cx: &mut DrawContext<'_>,
@@ -96,7 +109,7 @@ impl Models {
         sight: &Sight<'_>,
         settings: &Settings,
         ambient: &mut dyn FnMut(Vec3) -> Option<Ambient>,
-        light: Option<&BakedLight<'_>>,
+        light: Option<AmbientLight<'_>>,
     ) -> Result<(), RenderError> {
         let (listed_runs, listed_seen) = self.gather(cx, draws, sight, ambient, light)?;
         let Self { heap, groups, runs, seen, calls, .. } = self;
@@ -123,7 +136,8 @@ impl Models {
         let is_custom = |material: u32| groups.materials[material as usize].custom.is_some();
         cx.stats.animated = calls.all().any(|call| is_custom(call.piece.shading.material));
         cx.stats.instance_memory = heap.bytes();
-        self.drawing.bind_heap(cx.gpu, groups, heap);
+        cx.stats.baked_memory = self.baked.bytes();
+        self.drawing.bind_heap(cx.gpu, groups, heap, self.baked.binding());
         self.drawing.number_vertices(cx.gpu, groups, calls);
         Ok(())
     }
@@ -211,6 +225,7 @@ impl Models {
     /// Lets go of the frame's assets, so that they can be unloaded.
     pub fn end_frame(&mut self) {
         self.groups.end_frame();
+        self.baked.end_frame();
         if let Some(indirect) = &mut self.indirect {
             indirect.end_frame();
         }
@@ -224,9 +239,10 @@ impl Models {
         draws: &[ResolvedDraw<'_>],
         sight: &Sight<'_>,
         ambient: &mut dyn FnMut(Vec3) -> Option<Ambient>,
-        light: Option<&BakedLight<'_>>,
+        in_world: Option<AmbientLight<'_>>,
     ) -> Result<(usize, usize), RenderError> {
-        let Self { heap, groups, runs, seen, .. } = self;
+        let Self { heap, groups, runs, seen, baked, .. } = self;
+        let baked = &*baked;
         let mut needs = Needs::new(&mut self.need_rounds);
         self.statics.add_needs(sight, &mut needs);
         needs.state(sight);
@@ -235,10 +251,22 @@ impl Models {
         seen.clear();
         let mut gathered = Gathered { groups, runs, seen };
         let mut needs = Needs::new(&mut self.need_rounds);
-        self.listed.gather(cx, (draws, &mut needs), sight, heap, ambient, &mut gathered)?;
+        self.listed.gather(
+            cx,
+            (draws, &mut needs),
+            sight,
+            heap,
+            (baked, ambient),
+            &mut gathered,
+        )?;
         needs.state(sight);
         let listed = (gathered.runs.len(), gathered.seen.len());
-        self.statics.gather(cx, sight, heap, light, &mut gathered);
+        let light = if baked.is_empty() {
+            in_world
+        } else {
+            Some(AmbientLight::of_scenes(baked, in_world))
+        };
+        self.statics.gather(cx, sight, heap, light.as_ref(), &mut gathered);
         Ok(listed)
     }
 

@@ -7,15 +7,19 @@ use lodestone_formats::model;
 use rustc_hash::FxHashMap;
 
 use super::{
-    light::{BakedLight, BatchLight},
+    light::{AmbientLight, BatchLight},
     segment::{Segment, Spot},
 };
 use crate::{
     render::{
         device::{Gpu, RenderError},
         frame::{Bounds, DrawContext, ViewSet},
-        geometry::instances::{
-            Cullable, Groups, InstanceHeap, KnownModel, Object, Records, Sight, VisibleInstance,
+        geometry::{
+            baked::{BakedScenes, MeshLight, Placing},
+            instances::{
+                Cullable, Groups, InstanceHeap, KnownModel, Lattice, Object, Part, Records, Sight,
+                VisibleInstance,
+            },
         },
     },
     statics::StaticBatch,
@@ -38,20 +42,30 @@ pub(super) struct UploadedBatch {
     pub instance_count: u32,
     bounds: Option<Bounds>,
     kept: Vec<KeptInstance>,
-    baked: Option<BatchLight>,
+    /// The parts with levels that lightmapped ones stand in for.
+    pub replaced: Vec<Arc<Part>>,
+    /// The [`BakedScenes::cube_step`] that it was made with, and the keys of the bakes that have its lightmaps.
+    cube_step: Option<f32>,
+    bakes: Vec<u64>,
+    /// Whether any of its meshes has no lightmap, and the [`BakedScenes::revision`] that it was made at.
+    lacks_lightmaps: bool,
+    bakes_seen: u64,
+    /// The light of those meshes.
+    cubes: BatchLight,
 }
 
 impl UploadedBatch {
-    /// Uploads a batch's instances. `is_lit` says that they stand in a voxel world.
+    /// Uploads a batch's instances.
     pub fn new(
         gpu: &Gpu,
         heap: &mut InstanceHeap,
         source: &StaticBatch,
         models: &[Option<Arc<KnownModel>>],
-        is_lit: bool,
+        baked: &BakedScenes,
         gpu_culls: bool,
     ) -> Result<Self, RenderError> {
-        let mut batch = Self { baked: is_lit.then(BatchLight::default), ..Self::default() };
+        let mut batch =
+            Self { cube_step: baked.cube_step, bakes_seen: baked.revision, ..Self::default() };
         let mut records = Records::with_capacity(source.placements().len());
         let (mut places, mut segments) = (FxHashMap::default(), Vec::new());
         for placement in source.placements() {
@@ -60,41 +74,63 @@ impl UploadedBatch {
             let lights = model.lights(None);
             batch.lights.extend(lights.map(|(light, in_model)| (*light, transform * in_model)));
 
-            // With no baked light, placements in a row that have one tint share an object.
-            let object = Object::new(placement.tint, None);
-            if is_lit || records.objects.last() != Some(&object) {
-                records.objects.push(object);
-            }
-            let (object, mut bounds) = (records.objects.len() - 1, None);
-            model.place(&placement.transform, None, placement.casts_shadow, |placed| {
-                let (part, cullable) = (&placed.node.part, placed.cullable);
+            let (tint, casts_shadow) = (placement.tint, placement.casts_shadow);
+            let placing =
+                Placing { model, transform: &placement.transform, pose: None, tint, casts_shadow };
+            let mut shared = None;
+            baked.place(&placing, |placed, light| {
+                let (part, cullable) = (placed.part, placed.cullable);
                 let entry = places.entry((Arc::as_ptr(part).addr(), placed.mirrored));
                 let segment = *entry.or_insert_with(|| {
                     segments.push((part.clone(), placed.mirrored, Vec::new()));
                     segments.len() as u32 - 1
                 });
                 let spot = *segments[segment as usize].2.push_mut(Spot::new(&cullable, part));
-                bounds = Some(bounds.map_or(spot.bounds, |all| spot.bounds.union(&all)));
+                let object = match light {
+                    MeshLight::Lightmap { object, replaced, key } => {
+                        batch.note_lightmap(replaced, key);
+                        records.push_object(*object)
+                    }
+                    MeshLight::Cubes { lattice, is_shared } if baked.cube_step.is_some() => {
+                        batch.lacks_lightmaps = true;
+                        let middle = || Lattice::new(&model.bounds, &placement.transform, None);
+                        let lattice = &if placement.is_proxy { middle() } else { *lattice };
+                        shared.take_if(|_| !is_shared);
+                        let first =
+                            *shared.get_or_insert_with(|| records.push_lattice(lattice, tint));
+                        // The middle of a proxy may lie in any of the rooms of its cell.
+                        if !placement.is_proxy || baked.is_empty() {
+                            batch.cubes.push(lattice, first, spot.bounds);
+                        }
+                        first
+                    }
+                    // With no baked light, placements in a row that have one tint share an object.
+                    MeshLight::Cubes { .. } => {
+                        let object = Object::new(tint, None);
+                        if records.objects.last() != Some(&object) {
+                            records.objects.push(object);
+                        }
+                        records.objects.len() - 1
+                    }
+                };
                 if part.has_blended || !gpu_culls {
                     let sequence = records.len() as u32;
                     batch.kept.push(KeptInstance { cullable, segment, sequence, number: 0 });
                 }
                 records.push(segment, &placed, object);
             });
-            if let Some(baked) = &mut batch.baked {
-                baked.push(transform.transform_point3(model.middle), bounds, placement.tint);
-            }
         }
 
         // Only now is it known where everything lies in the heap.
         batch.instance_count = records.len() as u32;
+        if !batch.cubes.is_empty() {
+            batch.cubes.objects.clone_from(&records.objects);
+        }
         let uploaded = records.upload(gpu, heap)?;
         for kept in &mut batch.kept {
             kept.number = uploaded.numbers[kept.sequence as usize];
         }
-        if let Some(baked) = &mut batch.baked {
-            baked.first_object = uploaded.first_object;
-        }
+        batch.cubes.first_object = uploaded.first_object;
         for ((part, mirrored, spots), run) in segments.into_iter().zip(uploaded.runs) {
             batch.segments.push(Segment::new(part, mirrored, run, &spots));
         }
@@ -103,18 +139,35 @@ impl UploadedBatch {
         Ok(Self { blocks: uploaded.blocks, bounds, ..batch })
     }
 
-    pub fn is_lit(&self) -> bool {
-        self.baked.is_some()
+    fn note_lightmap(&mut self, replaced: &Arc<Part>, key: u64) {
+        if !self.bakes.contains(&key) {
+            self.bakes.push(key);
+        }
+        if replaced.has_levels()
+            && self.replaced.last().is_none_or(|last| !Arc::ptr_eq(last, replaced))
+        {
+            self.replaced.push(replaced.clone());
+        }
+    }
+
+    /// Whether its lightmaps are still there, and no bake has come that may have more for it.
+    pub fn fits(&self, baked: &BakedScenes) -> bool {
+        let may_gain = |arrived: &Bounds| self.bounds.is_some_and(|own| own.touches(arrived));
+        self.cube_step == baked.cube_step
+            && self.bakes.iter().all(|&key| baked.is_shown(key))
+            && !(self.lacks_lightmaps && baked.arrived.iter().any(may_gain))
     }
 
     /// Whether a frame has to look at more of it than its segments.
     pub fn needs_visits(&self) -> bool {
-        self.is_lit() || !self.kept.is_empty()
+        !self.cubes.is_empty() || !self.kept.is_empty()
     }
 
-    /// For a batch that was in no list for a while, and so has missed the world's changes.
-    pub fn forget_light(&mut self) {
-        self.baked.iter_mut().for_each(BatchLight::forget);
+    /// For a batch that was in no list for a while, and so has missed the world's changes. Returns whether it may
+    /// have missed a bake too.
+    pub fn forget_light(&mut self, baked: &BakedScenes) -> bool {
+        self.cubes.forget();
+        self.lacks_lightmaps && self.bakes_seen != baked.revision
     }
 
     /// Notes where the world's light has changed, and renews what `sight` sees of that.
@@ -122,14 +175,14 @@ impl UploadedBatch {
         &mut self,
         gpu: &Gpu,
         heap: &InstanceHeap,
-        light: &BakedLight<'_>,
+        light: &AmbientLight<'_>,
         sight: Option<&Sight<'_>>,
         frame: u64,
     ) {
-        let (Some(baked), Some(bounds)) = (&mut self.baked, &self.bounds) else { return };
-        baked.expire(&light.expired, frame);
+        let Some(bounds) = &self.bounds else { return };
+        self.cubes.expire(&light.expired, frame);
         if let Some(sight) = sight {
-            baked.renew(gpu, heap, light, sight, bounds, frame);
+            self.cubes.renew(gpu, heap, light, sight, bounds, frame);
         }
     }
 

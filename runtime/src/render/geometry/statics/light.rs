@@ -1,13 +1,16 @@
-//! The ambient cubes of a static batch in a voxel world, which follow its edits and its gains.
+//! The ambient cubes of a static batch, which follow a voxel world's edits and any gains.
 //!
 //! Finding a cube traces rays, so only those that are stale and in view are renewed.
 
-use glam::{Vec3, Vec4};
+use glam::Vec3;
 
 use crate::render::{
     device::Gpu,
     frame::{Bounds, CAMERA},
-    geometry::instances::{InstanceHeap, Object, Sight},
+    geometry::{
+        baked::BakedScenes,
+        instances::{InstanceHeap, Lattice, Object, Sight},
+    },
     inputs::Ambient,
 };
 
@@ -15,19 +18,36 @@ use crate::render::{
 /// hundreds of props would otherwise cost a frame.
 const SPREAD: u64 = 10;
 
-/// A voxel world's light in this frame.
-pub(crate) struct BakedLight<'a> {
+/// The ambient light of this frame, from a voxel world or from baked scenes.
+pub(crate) struct AmbientLight<'a> {
     /// The light at a position in metres, where it is loaded.
     pub at: Box<dyn Fn(Vec3) -> Option<Ambient> + 'a>,
     /// The boxes in which it may differ from the last frame's.
     pub expired: Vec<Bounds>,
     pub is_settled: bool,
+    /// The light where `at` finds none.
+    pub open_sky: Ambient,
+}
+
+impl<'a> AmbientLight<'a> {
+    /// The light of baked scenes, and beyond their cubes that of a voxel world.
+    pub fn of_scenes(baked: &'a BakedScenes, in_world: Option<Self>) -> Self {
+        let of_world = in_world.iter().flat_map(|light| &light.expired);
+        Self {
+            expired: baked.expired.iter().chain(of_world).copied().collect(),
+            is_settled: in_world.as_ref().is_none_or(|light| light.is_settled),
+            open_sky: baked.open_sky,
+            at: Box::new(move |at| baked.ambient(at, &mut |at| (in_world.as_ref()?.at)(at))),
+        }
+    }
 }
 
 struct LitPlacement {
-    position: Vec3,
-    /// Round its meshes, if it has any.
-    bounds: Option<Bounds>,
+    lattice: Lattice,
+    /// Its first object, counted from the batch's.
+    object: usize,
+    /// Round its meshes.
+    bounds: Bounds,
     /// The frame by which it has to be renewed, if it is stale.
     due: Option<u64>,
 }
@@ -35,23 +55,29 @@ struct LitPlacement {
 #[derive(Default)]
 pub(super) struct BatchLight {
     pub first_object: u32,
+    /// A copy of the heap's.
+    pub objects: Vec<Object>,
     placements: Vec<LitPlacement>,
-    /// A copy of the heap's, one for each placement.
-    objects: Vec<Object>,
-    /// Round the placements' positions.
+    /// Round the placements' lattices.
     extent: Option<Bounds>,
     has_stale: bool,
 }
 
 impl BatchLight {
-    pub fn push(&mut self, position: Vec3, bounds: Option<Bounds>, tint: Vec4) {
-        if bounds.is_some() {
-            let point = Bounds::new(position, position);
-            self.extent = Some(self.extent.map_or(point, |extent| extent.union(&point)));
+    /// Adds a mesh within `bounds`, whose lattice starts at `object`. The meshes of one lattice come in a row.
+    pub fn push(&mut self, lattice: &Lattice, object: usize, bounds: Bounds) {
+        if let Some(last) = self.placements.last_mut().filter(|last| last.object == object) {
+            last.bounds = last.bounds.union(&bounds);
+            return;
         }
-        self.placements.push(LitPlacement { position, bounds, due: Some(0) });
-        self.objects.push(Object::new(tint, None));
+        let points = lattice.bounds();
+        self.extent = Some(self.extent.map_or(points, |extent| extent.union(&points)));
+        self.placements.push(LitPlacement { lattice: *lattice, object, bounds, due: Some(0) });
         self.has_stale = true;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.placements.is_empty()
     }
 
     pub fn forget(&mut self) {
@@ -60,16 +86,14 @@ impl BatchLight {
     }
 
     pub fn expire(&mut self, boxes: &[Bounds], frame: u64) {
-        let touch =
-            |a: &Bounds, b: &Bounds| (a.centre - b.centre).abs().cmple(a.half + b.half).all();
         let Some(extent) = &self.extent else { return };
-        let near: Vec<_> = boxes.iter().filter(|expired| touch(expired, extent)).collect();
+        let near: Vec<_> = boxes.iter().filter(|expired| expired.touches(extent)).collect();
         if near.is_empty() {
             return;
         }
         for (index, placement) in (0..).zip(&mut self.placements) {
-            let point = Bounds::new(placement.position, placement.position);
-            if placement.due.is_none() && near.iter().any(|expired| touch(expired, &point)) {
+            let points = placement.lattice.bounds();
+            if placement.due.is_none() && near.iter().any(|expired| expired.touches(&points)) {
                 placement.due = Some(frame + index % SPREAD);
                 self.has_stale = true;
             }
@@ -81,7 +105,7 @@ impl BatchLight {
         &mut self,
         gpu: &Gpu,
         heap: &InstanceHeap,
-        light: &BakedLight<'_>,
+        light: &AmbientLight<'_>,
         sight: &Sight<'_>,
         whole: &Bounds,
         frame: u64,
@@ -92,22 +116,20 @@ impl BatchLight {
             return;
         }
         self.has_stale = false;
-        let mut changed = None;
-        for (index, placement) in self.placements.iter_mut().enumerate() {
-            let (Some(due), Some(bounds)) = (placement.due, &placement.bounds) else { continue };
-            if (due > frame && !light.is_settled) || !in_view(bounds) {
+        let mut renewed = None;
+        for LitPlacement { lattice, object, bounds, due } in &mut self.placements {
+            let Some(by_frame) = *due else { continue };
+            if (by_frame > frame && !light.is_settled) || !in_view(bounds) {
                 self.has_stale = true;
                 continue;
             }
-            placement.due = None;
-            let object =
-                Object::new(self.objects[index].tint.into(), (light.at)(placement.position));
-            if std::mem::replace(&mut self.objects[index], object) != object {
-                changed = Some((changed.map_or(index, |(first, _)| first), index));
-            }
+            *due = None;
+            lattice.fill(&mut self.objects[*object..], &light.open_sky, &mut |at| (light.at)(at));
+            let first = renewed.map_or(*object, |(first, _)| first);
+            renewed = Some((first, *object + lattice.object_count()));
         }
-        if let Some((first, last)) = changed {
-            let bytes = bytemuck::cast_slice(&self.objects[first..=last]);
+        if let Some((first, end)) = renewed {
+            let bytes = bytemuck::cast_slice(&self.objects[first..end]);
             heap.write(gpu, self.first_object + first as u32, bytes);
         }
     }

@@ -1,7 +1,7 @@
 //! Keeps the instance heap equal to the batches of a list's [`Statics`](crate::statics::Statics).
 //!
-//! A batch is uploaded once, and again only if one of its models arrives or is reloaded. A frame in
-//! which no batch has changed reads just one array of segments, since after a frame of the game's own
+//! A batch is uploaded once, and again only if one of its models or its bakes arrives or is reloaded. A frame
+//! in which no batch has changed reads just one array of segments, since after a frame of the game's own
 //! work each pointer that it followed would miss the caches.
 
 mod batch;
@@ -14,10 +14,14 @@ use glam::Mat4;
 use lodestone_formats::model;
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::light::BakedLight;
+pub(crate) use self::light::AmbientLight;
 use self::{batch::UploadedBatch, segment::Segment};
-use super::instances::{
-    Catalog, Groups, InstanceHeap, InstanceRun, KnownModel, Needs, Records, Sight, VisibleInstance,
+use super::{
+    baked::BakedScenes,
+    instances::{
+        Catalog, Groups, InstanceHeap, InstanceRun, KnownModel, Needs, Part, Records, Sight,
+        VisibleInstance,
+    },
 };
 use crate::{
     Assets,
@@ -59,11 +63,12 @@ struct MirroredBatch {
 /// The batches of one list, laid out for frames to read.
 #[derive(Default)]
 struct Listing {
-    /// The revisions of the collections, the catalog's version, and whether there was a world.
+    /// The revisions of the collections, the catalog's version, the bakes' revision and their step.
     /// `None` while something has yet to be loaded, uploaded or freed.
-    source: Option<(Vec<u64>, u64, bool)>,
+    source: Option<(Vec<u64>, u64, u64, Option<f32>)>,
     shown: Vec<Segment>,
     hidden: Vec<Segment>,
+    replaced: Vec<Arc<Part>>,
     lights: Vec<(model::Light, Mat4)>,
     /// The batches that need visits. Those that are shown have the instances before them.
     visited: Vec<(usize, Option<u32>)>,
@@ -88,17 +93,17 @@ impl StaticMirror {
         gpu: &Gpu,
         assets: &Assets,
         list: &DrawList<'_>,
-        (catalog, heap): (&mut Catalog, &mut InstanceHeap),
+        (catalog, heap, baked): (&mut Catalog, &mut InstanceHeap, &BakedScenes),
         lighting: &mut Lighting<'_>,
     ) -> Result<(), RenderError> {
         self.frame += 1;
         let revisions = list.statics.iter().map(|statics| statics.revision()).collect();
-        let source = (revisions, catalog.version(), list.has_world());
+        let source = (revisions, catalog.version(), baked.revision, baked.cube_step);
         if self.listing.source.as_ref() != Some(&source) {
             self.listing.source = None;
             // Free first, so that what arrives can take the room of what it replaces.
-            let has_no_idle = self.free_unlisted(list, heap);
-            let is_whole = self.relist(gpu, assets, list, catalog, heap)?;
+            let has_no_idle = self.free_unlisted(list, heap, baked);
+            let is_whole = self.relist(gpu, assets, list, (catalog, heap, baked))?;
             self.listing.source = (has_no_idle && is_whole).then_some(source);
         }
         for (light, transform) in &self.listing.lights {
@@ -113,7 +118,9 @@ impl StaticMirror {
     }
 
     /// Adds the needs of all batches, shown or hidden.
-    pub fn add_needs<'a>(&'a self, sight: &Sight<'_>, needs: &mut Needs<'a>) {
+    pub fn add_needs(&self, sight: &Sight<'_>, needs: &mut Needs) {
+        // What a lightmapped mesh stands in for needs only its coarsest level, which has to be said.
+        self.listing.replaced.iter().for_each(|part| _ = needs.largest(part));
         for segment in self.listing.shown.iter().chain(&self.listing.hidden) {
             segment.raise(needs.largest(&segment.part), &sight.frame.viewport);
         }
@@ -125,7 +132,7 @@ impl StaticMirror {
         cx: &DrawContext<'_>,
         sight: &Sight<'_>,
         heap: &InstanceHeap,
-        light: Option<&BakedLight<'_>>,
+        light: Option<&AmbientLight<'_>>,
         Gathered { groups, runs, seen }: &mut Gathered<'_>,
     ) {
         // A group needs calls only in the views that may see one of its segments.
@@ -157,12 +164,17 @@ impl StaticMirror {
 
     /// Frees the batches that are gone, and returns whether the list has all the others. A game may
     /// draw something else, such as an inventory, between two frames of its world.
-    fn free_unlisted(&mut self, list: &DrawList<'_>, heap: &mut InstanceHeap) -> bool {
+    fn free_unlisted(
+        &mut self,
+        list: &DrawList<'_>,
+        heap: &mut InstanceHeap,
+        baked: &BakedScenes,
+    ) -> bool {
         for (_, source, _) in list.statics.iter().flat_map(|statics| statics.iter()) {
             if let Some(batch) = self.batches.get_mut(&Arc::as_ptr(source).addr()) {
                 batch.last_listed = self.frame;
                 if std::mem::take(&mut batch.idle_frames) > 0 {
-                    batch.uploaded.forget_light();
+                    batch.is_current &= !batch.uploaded.forget_light(baked);
                 }
             }
         }
@@ -188,20 +200,20 @@ impl StaticMirror {
         gpu: &Gpu,
         assets: &Assets,
         list: &DrawList<'_>,
-        catalog: &mut Catalog,
-        heap: &mut InstanceHeap,
+        (catalog, heap, baked): (&mut Catalog, &mut InstanceHeap, &BakedScenes),
     ) -> Result<bool, RenderError> {
-        let Listing { shown, hidden, lights, visited, .. } = &mut self.listing;
+        let Listing { shown, hidden, replaced, lights, visited, .. } = &mut self.listing;
         shown.clear();
         hidden.clear();
+        replaced.clear();
         lights.clear();
         visited.clear();
-        let (is_lit, mut staged, mut before, mut is_whole) = (list.has_world(), 0, 0, true);
+        let (mut staged, mut before, mut is_whole) = (0, 0, true);
         for (_, source, is_shown) in list.statics.iter().flat_map(|statics| statics.iter()) {
             let address = Arc::as_ptr(source).addr();
             let batch = self.batches.entry(address).or_insert_with(|| MirroredBatch::new(source));
             batch.find_models(source, catalog);
-            batch.is_current &= batch.uploaded.is_lit() == is_lit;
+            batch.is_current &= batch.uploaded.fits(baked);
 
             // What is shown cannot wait, but still counts against the budget.
             if !batch.is_current && (is_shown || staged < STAGED_INSTANCES) {
@@ -215,7 +227,7 @@ impl StaticMirror {
                         heap,
                         source,
                         &batch.models,
-                        is_lit,
+                        baked,
                         self.gpu_culls,
                     )?;
                     batch.is_current = true;
@@ -224,6 +236,7 @@ impl StaticMirror {
             is_whole &= batch.is_current && batch.version.is_some();
 
             let uploaded = &batch.uploaded;
+            replaced.extend_from_slice(&uploaded.replaced);
             if uploaded.needs_visits() {
                 visited.push((address, is_shown.then_some(before)));
             }

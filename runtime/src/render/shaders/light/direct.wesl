@@ -81,7 +81,15 @@ fn headlamp_light(surface: Surface) -> vec3f {
     return reflected(surface, to_lamp) * IRRADIANCE * (strength * falloff);
 }
 
-// The range window and the cone are those of KHR_lights_punctual.
+// The share of a light's intensity that arrives within its range. The window and the cone are those of
+// KHR_lights_punctual.
+fn falloff(light: Light, to_light: vec3f, distance2: f32) -> f32 {
+    let reached = distance2 / (light.range * light.range);
+    let cone = saturate(dot(-to_light, light.direction) * light.cone_scale + light.cone_offset);
+    let dimmed = cone * inverseSqrt(distance2);
+    return (1.0 - reached * reached) * dimmed * dimmed;
+}
+
 fn punctual_light(surface: Surface, index: u32) -> vec3f {
     // Many lights of a cluster fall short of a point, so the rest is read only after this test.
     let offset = lights[index].position - surface.position;
@@ -91,21 +99,21 @@ fn punctual_light(surface: Surface, index: u32) -> vec3f {
         return vec3f(0.0);
     }
     let light = lights[index];
-    let reached = distance2 / range2;
-    let nearness = inverseSqrt(distance2);
-    let to_light = offset * nearness;
-    let cone = saturate(dot(-to_light, light.direction) * light.cone_scale + light.cone_offset);
-    let strength = (1.0 - reached * reached) * (cone * nearness) * (cone * nearness);
-    return reflected(surface, to_light) * light.intensity * strength;
+    let to_light = offset * inverseSqrt(distance2);
+    return reflected(surface, to_light) * light.intensity * falloff(light, to_light, distance2);
 }
 
-// Adds up the lights of the pixel's cluster. See frame/clusters.rs.
-fn clustered_light(surface: Surface, pixel: vec2f) -> vec3f {
+// The masks of a fragment's column, row and slice, as numbers among all masks. See frame/clusters.rs.
+fn cluster_bins(position: vec3f, pixel: vec2f) -> vec3u {
     const BINS = 64u;
-    let depth = max(dot(surface.position, frame.forward), 0.0);
+    let depth = max(dot(position, frame.forward), 0.0);
     let place = vec3f(pixel / frame.size * f32(BINS), log2(depth + 1.0) * 6.0);
-    let bins = min(vec3u(place), vec3u(BINS - 1u));
-    let first = (bins + vec3u(0u, BINS, 2u * BINS)) * frame.light_words;
+    return min(vec3u(place), vec3u(BINS - 1u)) + vec3u(0u, BINS, 2u * BINS);
+}
+
+// Adds up the lights of the pixel's cluster.
+fn clustered_light(surface: Surface, pixel: vec2f) -> vec3f {
+    let first = cluster_bins(surface.position, pixel) * frame.light_words;
     var sum = vec3f(0.0);
     for (var word = 0u; word < frame.light_words; word++) {
         let at = first + word;

@@ -61,6 +61,13 @@ fn sun_shadow(position: vec3f, normal: vec3f) -> f32 {
     return mix(cascade_shadow(cascade + 1u, position, offset), lit, share);
 }
 
+// 1 where the cascades hold the sun's shadows, falling to 0 as the last one fades.
+fn sun_shadow_strength(position: vec3f) -> f32 {
+    let radius = frame.cascade_radii[max(frame.cascades, 1u) - 1u];
+    let share = saturate((0.98 - length(position - frame.cascade_centre) / radius) * 8.0);
+    return select(0.0, share, frame.cascades > 0u);
+}
+
 fn headlamp_shadow(position: vec3f, normal: vec3f, to_lamp: vec3f, distance: f32) -> f32 {
     let lifted = position + lift(normal, to_lamp) * distance;
     let clip = frame.shadow_from_world[frame.cascades] * vec4f(lifted, 1.0);

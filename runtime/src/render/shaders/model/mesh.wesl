@@ -2,7 +2,7 @@
 
 import package::frame::frame;
 import package::model::tangent_frame::decode_frame;
-import package::model::types::{Instance, Varyings, unit};
+import package::model::types::{BAKED, Instance, Varyings, unit};
 import package::model::vertex_hook::vertex_hook;
 
 override SKINNED: bool;
@@ -28,6 +28,7 @@ struct StoredSurface {
     @location(5) uv0: vec2f,
     @location(6) color: vec4f,
     @location(7) uv1: vec2f,
+    @location(9) lightmap_uv: vec2f,
 }
 
 struct PlacedVertex {
@@ -115,6 +116,9 @@ fn whole_vertex(stored: StoredPosition, surface: StoredSurface) -> Varyings {
     out.tangent = vec4f(unit(basis.tangent.xyz * rows), handedness);
     out.color = surface.color;
     out.uvs = instance.uv_offsets + instance.uv_scales.xxyy * vec4f(surface.uv0, surface.uv1);
+    if BAKED {
+        out.lightmap_uv = surface.lightmap_uv;
+    }
     out.object_and_lod = (instance.object << 8u) | (stored.instance >> 24u);
     out = vertex_hook(out, instance, placed.local_position);
     out.pixel = frame.clip_from_world * vec4f(out.position, 1.0);

@@ -1,35 +1,26 @@
 // Lights models. This is the root of the model shader.
 
+import package::baked::lamps::baked_lamps;
+import package::baked::objects::{Received, has_baked_light, objects, received_light, unlit_fog};
+import package::baked::probes::mirrored_light;
+import package::baked::store::luminance;
 import package::debug::{DEBUG_LIGHT, DEBUG_LOD, DEBUG_MIP, NO_CLASS, debug_view, finish, mip_class};
 import package::frame::{PI, camera_ray, frame};
 import package::light::ambient_occlusion::screen_occlusion;
 import package::light::direct::{Surface, direct_light};
+import package::light::shadows::sun_shadow_strength;
 import package::light::surroundings::{surroundings_diffuse, surroundings_radiance};
 import package::model::material::{MAP_PRESENT, color_texture, map_uv, material, sample_material};
-import package::model::types::{MaterialSample, Varyings, unit};
+import package::model::types::{BAKED, MaterialSample, Varyings, unit};
 // The vertex stage.
 import package::model::mesh::{position_only, whole_vertex};
 
 override MULTISAMPLED: bool;
 
-struct Object {
-    tint: vec4f,
-    sun_visibility: vec3f,
-    // 1 in a voxel world, whose baked light then stands in for the surroundings.
-    has_cube: u32,
-    // Irradiance on surfaces that face +X, -X, +Y, -Y, +Z and -Z.
-    cube: array<vec4f, 6>,
-}
-
-@group(1) @binding(2) var<storage> objects: array<Object>;
-
-// The radiance of a white matte surface in an object's ambient cube.
-fn cube_diffuse(object: u32, normal: vec3f) -> vec3f {
-    let weights = normal * normal / PI;
-    let sides = vec3u(0u, 2u, 4u) + vec3u(normal < vec3f(0.0));
-    return objects[object].cube[sides.x].rgb * weights.x
-        + objects[object].cube[sides.y].rgb * weights.y
-        + objects[object].cube[sides.z].rgb * weights.z;
+// A surface's light, and the irradiance that lights the fog before it.
+struct Shaded {
+    light: vec3f,
+    fog: vec3f,
 }
 
 // The share of even light that is reflected specularly: Karis's fit of the split-sum table, with
@@ -42,26 +33,54 @@ fn specular_albedo(surface: Surface, n_v: f32) -> vec3f {
     return saturate(once * (1.0 + surface.reflectance * (1.0 / (terms.x + terms.y) - 1.0)));
 }
 
-fn indirect_light(surface: Surface, object: u32, occlusion: f32) -> vec3f {
+fn lit(surface: Surface, in: Varyings, is_front: bool, occlusion: f32) -> Shaded {
     let from_eye = normalize(camera_ray(surface.position));
     let n_v = saturate(-dot(surface.normal, from_eye));
     // A rough lobe leans from the mirror direction towards the normal.
     let alpha = surface.roughness * surface.roughness;
     let lobe = unit(mix(reflect(from_eye, surface.normal), surface.normal, alpha));
-    var diffuse: vec3f;
-    var specular: vec3f;
-    if objects[object].has_cube == 1u {
-        diffuse = cube_diffuse(object, surface.normal);
-        specular = cube_diffuse(object, lobe);
-    } else if frame.has_baked_sky == 1u {
-        diffuse = frame.baked_sky;
-        specular = frame.baked_sky;
-    } else {
+
+    // Baked light stands in for the surroundings.
+    let is_baked = has_baked_light(in.object_and_lod >> 8u);
+    var received: Received;
+    var diffuse = frame.baked_sky;
+    var specular = frame.baked_sky;
+    var sun = vec3f(1.0);
+    if is_baked {
+        received = received_light(in, is_front, surface.normal, surface.mesh_normal, lobe);
+        diffuse = received.diffuse / PI;
+        specular = received.glossy / PI;
+        sun = received.sun;
+    } else if frame.has_baked_sky == 0u {
         diffuse = surroundings_diffuse(surface.normal);
         specular = surroundings_radiance(lobe, surface.roughness);
     }
+
+    var lamps = vec3f(0.0);
+    if BAKED {
+        // A rough surface mirrors just its baked light, lamps included. A smooth one takes probes and highlights.
+        // What the bake does not reach takes its lamps whole.
+        var smoothness = 1.0;
+        var lamp_lit = surface;
+        var lamp_limit = 1e30;
+        if is_baked {
+            smoothness = 1.0 - smoothstep(0.6, 0.9, surface.roughness);
+            lamp_lit.diffuse = vec3f(0.0);
+            lamp_limit = luminance(received.diffuse);
+            sun = mix(sun, received.unshadowed_sun, sun_shadow_strength(surface.position));
+            if smoothness > 0.0 {
+                specular = mix(specular, mirrored_light(surface, in.pixel.xy, lobe, received.diffuse), smoothness);
+            }
+        } else {
+            received.fog = diffuse * PI;
+        }
+        if smoothness > 0.0 {
+            lamps = baked_lamps(lamp_lit, in.pixel.xy, lamp_limit) * smoothness;
+        }
+    }
     let albedo = specular_albedo(surface, n_v);
-    return (surface.diffuse * (1.0 - albedo) * diffuse + albedo * specular) * occlusion;
+    let indirect = (surface.diffuse * (1.0 - albedo) * diffuse + albedo * specular) * occlusion;
+    return Shaded(indirect + lamps + direct_light(surface, in.pixel.xy, sun), received.fog);
 }
 
 // Widens highlights by how much the normal turns within the pixel, so that they do not sparkle
@@ -98,14 +117,12 @@ fn shade(in: Varyings, is_front: bool) -> vec4f {
     surface.reflectance = mix(vec3f(0.04), sampled.color.rgb, sampled.metallic);
     surface.roughness = filtered_roughness(sampled.roughness, surface.mesh_normal);
 
-    var light = sampled.color.rgb;
+    var shaded = Shaded(sampled.color.rgb, unlit_fog(object));
     if material.unlit == 0u {
-        light = sampled.emissive
-            + indirect_light(surface, object, sampled.occlusion * screen_occlusion(in.pixel.xy, in.position))
-            + direct_light(surface, in.pixel.xy, objects[object].sun_visibility);
+        shaded = lit(surface, in, is_front, sampled.occlusion * screen_occlusion(in.pixel.xy, in.position));
+        shaded.light += sampled.emissive;
     }
-    let baked = objects[object].cube[2].rgb;
-    return vec4f(finish(light, baked, in.position, sampled.normal, debug_class(in)), saturate(sampled.color.a));
+    return vec4f(finish(shaded.light, shaded.fog, in.position, sampled.normal, debug_class(in)), saturate(sampled.color.a));
 }
 
 @fragment

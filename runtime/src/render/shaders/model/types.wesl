@@ -1,5 +1,8 @@
 // What the stages of the model shader hand to each other.
 
+// Whether the frame has a baked scene. Without one, none of their code is compiled.
+override BAKED: bool;
+
 struct Instance {
     // The rows of the transform, so a point goes on the left. As stored, it lacks `origin`.
     rows: mat3x4f,
@@ -30,6 +33,7 @@ struct Varyings {
     @location(5) @interpolate(flat) object_and_lod: u32,
     // From a material's own `vertex` to its `surface`.
     @location(6) custom: vec4f,
+    @location(7) @interpolate(perspective, centroid) lightmap_uv: vec2f,
 }
 
 // A material at one point.

@@ -1,4 +1,4 @@
-//! A voxel world's brush, edits and lights.
+//! A voxel world's brush and edits, and the gains of baked lights.
 
 use egui::{Button, ComboBox, Label, Rgba, Sense, Slider, SliderClamping, Ui, vec2};
 use lodestone_runtime::{
@@ -19,8 +19,11 @@ pub fn show(ui: &mut Ui, stage: &Stage, brush: &mut Brush, commands: &mut Vec<Co
         theme::section(ui, "Edits");
         theme::form(ui, "brush", |ui| brush_rows(ui, brush, world));
         edit_buttons(ui, commands, streamed, &stage.edit_history);
+    }
+    let gains = stage.subject.gains();
+    if !gains.is_empty() {
         theme::section(ui, "Light gains");
-        theme::form(ui, "gains", |ui| gain_rows(ui, commands, streamed, world));
+        theme::form(ui, "gains", |ui| gain_rows(ui, commands, gains));
     }
 }
 
@@ -72,13 +75,12 @@ fn edit_buttons(
     });
 }
 
-fn gain_rows(ui: &mut Ui, commands: &mut Vec<Command>, streamed: &VoxelWorld, world: &World) {
-    for (name, group) in world.light_groups() {
+fn gain_rows(ui: &mut Ui, commands: &mut Vec<Command>, gains: Vec<(&str, f32)>) {
+    for (name, mut gain) in gains {
         ui.horizontal(|ui| {
             ui.set_max_width(96.0);
             ui.add(Label::new(name).truncate());
         });
-        let mut gain = streamed.gains().get(group);
         let slider = Slider::new(&mut gain, 0.0..=4.0).clamping(SliderClamping::Edits);
         if ui.add(slider.max_decimals(2)).changed() {
             commands.push(Command::Gain(name.into(), gain));
