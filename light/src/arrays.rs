@@ -36,6 +36,10 @@ pub fn array(joined: &[u8], number: usize) -> &[u8] {
 
 /// A copy of one array, which need not be aligned. `None` if it is not whole values.
 pub fn copy<T: Pod>(joined: &[u8], number: usize) -> Option<Vec<T>> {
-    let values = array(joined, number).chunks_exact(size_of::<T>());
+    values(array(joined, number))
+}
+
+pub(crate) fn values<T: Pod>(bytes: &[u8]) -> Option<Vec<T>> {
+    let values = bytes.chunks_exact(size_of::<T>());
     values.remainder().is_empty().then(|| values.map(bytemuck::pod_read_unaligned).collect())
 }

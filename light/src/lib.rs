@@ -39,6 +39,6 @@ pub mod trace;
 
 pub use bounds::{Bounds, three};
 pub use face_index::FaceIndex;
-pub use medium::{Grids, Medium, Surroundings, VoxelFace};
+pub use medium::{Grids, Medium, MeshRays, Surroundings, VoxelFace};
 pub use settings::Settings;
 pub use storage::{GroupLight, PackedLight};

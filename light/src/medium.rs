@@ -107,4 +107,27 @@ pub trait Surroundings {
 
     /// Hears of each voxel of the medium that stops a ray towards the sun.
     fn note_shadow(&mut self, _voxel: [i32; 3]) {}
+
+    /// The meshes that stand among the voxels, if there are any.
+    #[inline(always)]
+    fn meshes(&mut self) -> Option<&mut dyn MeshRays> {
+        None
+    }
+}
+
+/// Tests rays against meshes, once the voxels have let them pass. A ray's receiver is given by its
+/// number.
+pub trait MeshRays {
+    /// The share of light that gets along a ray of this `length`, or along one with no end.
+    fn transmittance(&mut self, receiver: usize, ray: Ray, length: Option<f32>) -> Rgb;
+
+    /// Follows a cosine-weighted ray that got to `end`, or to the sky, with this `tint`. Gives its whole
+    /// tint, unless a mesh stops it. It is then for the meshes to keep the light that it has found.
+    fn follow(
+        &mut self,
+        receiver: usize,
+        ray: Ray,
+        end: Option<VoxelFace>,
+        tint: Rgb,
+    ) -> Option<Rgb>;
 }

@@ -30,6 +30,11 @@ impl GroupLight {
         values
     }
 
+    /// The groups that have been written.
+    pub fn iter(&self) -> impl Iterator<Item = (LightGroup, &[Rgb])> {
+        self.groups.iter()
+    }
+
     /// Adds `stored` times `factor` to a group. It may be empty, or longer than the run.
     #[inline(always)]
     pub fn add(&mut self, group: LightGroup, stored: &[Rgb9e5], factor: Rgb) {

@@ -23,6 +23,7 @@
 pub(crate) mod bvh;
 pub(crate) mod input;
 pub(crate) mod level;
+mod scenery;
 pub(crate) mod solving;
 pub(crate) mod sources;
 pub(crate) mod tracing;
@@ -33,6 +34,7 @@ pub use self::{
         Effort, Geometry, Instance, Lightmap, Material, Mesh, Opacity, Texel, Texture, TextureMap,
     },
     level::{Caster, Changes, Level, Lights, Sight, Snapshot, Surface},
+    scenery::{Patch, Scenery, SceneryCaster},
     solving::{ForEach, Given, Lit, Solution, in_turn},
     sources::{Lamp, LampShape, Sky},
     tracing::{Block, Traced},

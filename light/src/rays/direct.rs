@@ -14,7 +14,7 @@ use super::{
     receiver::{INSET, Receiver},
     sampling::PatternShift,
 };
-use crate::{GroupLight, Settings, bounds::three, rgb, trace::Rays};
+use crate::{GroupLight, Settings, Surroundings, bounds::three, rgb, trace::Rays};
 
 /// The form factors of two unit squares at a right angle that share an edge, and that share only a
 /// corner. Sampling would be too noisy where the distance goes to zero.
@@ -44,6 +44,7 @@ struct EmitterSamples {
 /// The direct irradiance on each receiver, all of which lie in the chunk of `emitters`.
 pub fn direct_light(
     caster: &mut RayCaster<'_>,
+    surroundings: &mut impl Surroundings,
     mut emitters: Emitters,
     receivers: &[Receiver],
     settings: &Settings,
@@ -106,11 +107,15 @@ pub fn direct_light(
                     flush(group, sum);
                     (group, sum) = (contribution.group, rgb::BLACK);
                 }
-                let arrives = f32::from(hit.cell().is_none());
+                let (arrives, mut tint) = (hit.cell().is_none(), ends.tint(ray));
+                if let Some(meshes) = surroundings.meshes().filter(|_| arrives) {
+                    let ray = ends.ray(ray);
+                    tint = rgb::mul(tint, meshes.transmittance(receiver, ray, Some(ray.length)));
+                }
                 rgb::add_scaled(
                     &mut sum,
-                    rgb::mul(contribution.irradiance, ends.tint(ray)),
-                    arrives,
+                    rgb::mul(contribution.irradiance, tint),
+                    f32::from(arrives),
                 );
             }
             flush(group, sum);

@@ -121,7 +121,7 @@ impl Receiver {
 
     /// How many rays it sends if a face sends `rays`. The side of a probe sends half as many,
     /// because an object blends several probes.
-    pub(crate) fn ray_count(&self, rays: u32) -> usize {
+    pub fn ray_count(&self, rays: u32) -> usize {
         rays as usize >> u32::from(self.is_probe)
     }
 }

@@ -31,9 +31,12 @@ pub fn sun_shares(
             for (ray, hit) in ends.hits.iter().enumerate() {
                 if let Some(cell) = hit.cell() {
                     surroundings.note_shadow(grid.cell(cell));
-                } else if let (None, tint) =
+                } else if let (None, mut tint) =
                     surroundings.follow(receivers[number].cell, ends.ray(ray), ends.tint(ray))
                 {
+                    if let Some(meshes) = surroundings.meshes() {
+                        tint = rgb::mul(tint, meshes.transmittance(number, ends.ray(ray), None));
+                    }
                     rgb::add_scaled(&mut sum, tint, weight);
                 }
             }

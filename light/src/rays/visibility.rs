@@ -79,11 +79,12 @@ impl Visibility<'_> {
         };
         let (mut numbers, mut far) = (KeyInterner::default(), Vec::new());
         let (mut keys, mut misses) = (vec![0; rays as usize], vec![0; rays as usize]);
+        let has_meshes = surroundings.meshes().is_some();
         caster.cast(
             receivers,
             #[inline(always)]
             |receiver, rays, payloads| {
-                if !receiver.faces_away_from(bounds) {
+                if has_meshes || !receiver.faces_away_from(bounds) {
                     let (first, pattern) = (rays.len(), &patterns[usize::from(receiver.is_probe)]);
                     pattern.aim(receiver, grid.index(receiver.cell), rays);
                     clip_to_bounds(bounds, receiver.cell, rays, first);
@@ -94,18 +95,33 @@ impl Visibility<'_> {
             |number, ends, _| {
                 // Each ray is written as a hit and as a miss, and only one is counted, because a
                 // branch here would be unpredictable.
-                let mut found = 0;
+                let (mut found, mut missed) = (0, 0);
                 for (ray, &hit) in ends.hits.iter().enumerate() {
-                    let tint = ends.tints.get(ray).map(|&tint| SunShare::new(tint));
-                    let tint = tint.map_or(CLEAR, bytemuck::cast);
+                    let mut tint = ends.tints.get(ray).copied();
+                    if let (Some(meshes), Some(cell)) = (surroundings.meshes(), hit.cell()) {
+                        let end = Some((grid.cell(cell), grid.facing(hit)));
+                        tint = meshes.follow(number, ends.ray(ray), end, ends.tint(ray));
+                        if tint.is_none() {
+                            continue;
+                        }
+                    }
+                    let tint = tint.map_or(CLEAR, |tint| bytemuck::cast(SunShare::new(tint)));
                     keys[found] = key(hit.cell, grid.facing(hit) as u32, tint);
-                    misses[ray - found] = ray;
+                    misses[missed] = ray;
                     found += usize::from(hit.cell().is_some());
+                    missed += usize::from(hit.cell().is_none());
                 }
                 let mut open = rgb::BLACK;
-                for &ray in &misses[..ends.hits.len() - found] {
+                for &ray in &misses[..missed] {
                     let start = receivers[number].cell;
-                    match surroundings.follow(start, ends.ray(ray), ends.tint(ray)) {
+                    let (end, mut tint) = surroundings.follow(start, ends.ray(ray), ends.tint(ray));
+                    if let Some(meshes) = surroundings.meshes() {
+                        let Some(whole) = meshes.follow(number, ends.ray(ray), end, tint) else {
+                            continue;
+                        };
+                        tint = whole;
+                    }
+                    match (end, tint) {
                         (None, tint) => rgb::add_scaled(&mut open, tint, 1.0),
                         (Some((voxel, facing)), tint) => {
                             let tint = bytemuck::cast(SunShare::new(tint));

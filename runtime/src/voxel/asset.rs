@@ -8,6 +8,9 @@ use lodestone_formats::{
     chunk::Chunk,
     world::{self, LightGroup},
 };
+use lodestone_voxel::bake::relight::Relighter;
+#[cfg(feature = "scenery")]
+use lodestone_voxel::bake::relight::WorldScenery;
 
 use super::tree::ChunkTree;
 use crate::{Assets, Handle, LoadContext, Result, Texture};
@@ -24,6 +27,8 @@ pub struct World {
     descriptor: world::World,
     textures: HashMap<AssetId, Handle<Texture>>,
     pub(super) tree: ChunkTree,
+    #[cfg(feature = "scenery")]
+    scenery: Option<WorldScenery>,
 }
 
 impl World {
@@ -36,7 +41,36 @@ impl World {
             .flatten()
             .map(|id| Ok((id, cx.dependency(id)?)))
             .collect::<Result<_>>()?;
-        Ok(Self { tree: ChunkTree::new(&descriptor.chunks), descriptor, textures })
+        Ok(Self {
+            #[cfg(feature = "scenery")]
+            scenery: Self::load_scenery(cx, &descriptor)?,
+            tree: ChunkTree::new(&descriptor.chunks),
+            descriptor,
+            textures,
+        })
+    }
+
+    /// Only the world of a baked scene has any.
+    #[cfg(feature = "scenery")]
+    fn load_scenery(
+        cx: &mut LoadContext<'_>,
+        world: &world::World,
+    ) -> Result<Option<WorldScenery>> {
+        let id = AssetId::of(&WorldScenery::name(cx.name()));
+        if cx.dependencies().all(|needed| needed.id() != id) {
+            return Ok(None);
+        }
+        let raw = cx.dependency_value::<crate::Raw>(id)?;
+        Ok(Some(WorldScenery::parse(world, raw.bytes().clone())?))
+    }
+
+    pub(super) fn relighter(&self) -> Relighter {
+        let relighter = Relighter::new(&self.descriptor);
+        #[cfg(feature = "scenery")]
+        if let Some(scenery) = &self.scenery {
+            return relighter.with_scenery(scenery);
+        }
+        relighter
     }
 
     /// What was cooked.

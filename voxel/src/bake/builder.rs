@@ -56,6 +56,11 @@ pub fn fits(extent: Bounds) -> bool {
             && schedule::bake_bounds(extent).1.scale(32).volume() <= MAX_VOLUME)
 }
 
+/// The name of a chunk of the world called `world`.
+pub fn chunk_name(world: &str, ChunkKey { level, position: [x, y, z] }: ChunkKey) -> String {
+    format!("{world}#chunk/{level}/{x}_{y}_{z}")
+}
+
 /// What a world is made of and lit by.
 #[derive(Clone, Debug)]
 pub struct Bake {
@@ -176,8 +181,7 @@ impl Bake {
         let mut baked = Baked { world: self.world.clone(), chunks: Vec::new() };
         (baked.world.min, baked.world.max) = (extent.min, extent.max);
         for (key, (blob, chunk)) in schedule::run(self, extent, &blocks, runner)? {
-            let [x, y, z] = key.position;
-            let name = format!("{}#chunk/{}/{x}_{y}_{z}", self.name, key.level);
+            let name = chunk_name(&self.name, key);
             let voxels = match key.level {
                 0 => blocks.get(&key.position).map_or(0, |block| block.count),
                 _ => chunk.voxels().iter().fold(0, |n, &id| n + u32::from(id != MaterialId::AIR)),

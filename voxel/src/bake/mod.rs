@@ -21,6 +21,7 @@
 
 mod arrays;
 mod builder;
+mod in_scene;
 mod passes;
 pub mod relight;
 mod scene;
@@ -30,7 +31,10 @@ mod task;
 pub use lodestone_light::Settings;
 
 pub use self::{
-    builder::{Bake, BakeError, Baked, BakedChunk, MAX_RAYS, MAX_SIZE, MAX_VOLUME, fits},
+    builder::{
+        Bake, BakeError, Baked, BakedChunk, MAX_RAYS, MAX_SIZE, MAX_VOLUME, chunk_name, fits,
+    },
+    in_scene::{Furnished, WorldInScene},
     scene::block::Block,
     task::{Output, Pass, Runner, Task, Threads, VERSION},
 };

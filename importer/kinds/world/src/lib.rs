@@ -12,6 +12,7 @@
 mod cook;
 #[cfg(feature = "gpu")]
 mod gpu;
+mod in_scene;
 mod inspect;
 mod layers;
 mod manifest;
@@ -27,7 +28,10 @@ use lodestone_voxel::bake::Bake;
 
 #[cfg(feature = "gpu")]
 pub use self::gpu::open_gpu;
-pub use self::vox::Vox;
+pub use self::{
+    in_scene::{RelitWorld, SceneWorld},
+    vox::Vox,
+};
 use self::{layers::Canvas, manifest::WorldManifest, materials::WorldMaterials};
 
 /// The sky and the sun of a bare `.vox`.

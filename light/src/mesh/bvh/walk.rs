@@ -78,7 +78,8 @@ pub(crate) fn walk(
                 for lane in 0..LANES {
                     let entry = (entries[lane] - origin[axis]) * early[axis];
                     let exit = (exits[lane] - origin[axis]) * inverse[axis];
-                    near[lane] = if entry > near[lane] { entry } else { near[lane] };
+                    // NaN is kept, so that a line which is not finite meets no unused lane.
+                    near[lane] = if entry <= near[lane] { near[lane] } else { entry };
                     far[lane] = if exit < far[lane] { exit } else { far[lane] };
                 }
             }

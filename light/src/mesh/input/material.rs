@@ -16,7 +16,7 @@ pub struct Texture {
     pub(crate) size: [u32; 2],
     /// The square roots of the colours, and then alpha.
     pub(crate) texels: Vec<[u8; 4]>,
-    hash: BlobHash,
+    pub(crate) hash: BlobHash,
 }
 
 impl Texture {
@@ -31,7 +31,12 @@ impl Texture {
         };
         let texels: Vec<_> = texels.into_iter().map(encode).collect();
         assert!(!texels.is_empty() && texels.len() == size[0] as usize * size[1] as usize);
-        Self { size, hash: BlobHash::of(texels.as_flattened()), texels }
+        Self::of_encoded(size, texels)
+    }
+
+    pub(crate) fn of_encoded(size: [u32; 2], texels: Vec<[u8; 4]>) -> Self {
+        let hash = BlobHash::of(&[&size[0].to_le_bytes(), texels.as_flattened()].concat());
+        Self { size, texels, hash }
     }
 }
 
@@ -71,7 +76,6 @@ impl TextureMap {
         bytes.push(u8::from(map.is_some()));
         if let Some(Self { texture, uv_set, transform, wrap }) = map {
             bytes.extend(texture.hash.as_bytes());
-            bytes.extend(texture.size[0].to_le_bytes());
             bytes.extend([*uv_set as u8, wrap[0] as u8, wrap[1] as u8]);
             bytes.extend(bytemuck::bytes_of(&transform.to_cols_array()));
         }
@@ -99,6 +103,16 @@ pub(crate) enum Passage {
 }
 
 impl Opacity {
+    /// The number of its kind, and its cutoff.
+    pub(crate) fn numbers(self) -> (u32, f32) {
+        match self {
+            Self::Opaque => (0, 0.0),
+            Self::Cutout(cutoff) => (1, cutoff),
+            Self::Blend => (2, 0.0),
+            Self::Glass => (3, 0.0),
+        }
+    }
+
     /// The fate of a ray at a point that has this colour and alpha.
     pub(crate) fn passage(self, color: Vec4) -> Passage {
         let (alpha, color) = (color.w, color.truncate());
@@ -157,13 +171,8 @@ impl Material {
     /// Adds all that a ray can learn of it. The colour of an opaque surface is left out, since only
     /// bounces read that.
     pub(crate) fn digest(&self, bytes: &mut Vec<u8>) {
-        let (kind, cutoff) = match self.opacity {
-            Opacity::Opaque => (0, 0.0),
-            Opacity::Cutout(cutoff) => (1, cutoff),
-            Opacity::Blend => (2, 0.0),
-            Opacity::Glass => (3, 0.0),
-        };
-        bytes.extend([kind, u8::from(self.is_double_sided), u8::from(self.emits())]);
+        let (kind, cutoff) = self.opacity.numbers();
+        bytes.extend([kind as u8, u8::from(self.is_double_sided), u8::from(self.emits())]);
         if self.opacity != Opacity::Opaque {
             bytes.extend(cutoff.to_le_bytes());
             bytes.extend(bytemuck::bytes_of(&self.color));

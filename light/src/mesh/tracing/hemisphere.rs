@@ -5,17 +5,18 @@
 
 use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
-use lodestone_formats::chunk::Rgb9e5;
+use lodestone_formats::{chunk::Rgb9e5, world::LightGroup};
 
 use super::{hits::key, point::Point};
 use crate::{
     mesh::{
         bvh::Line,
-        level::{Caster, SKY_TARGET},
+        input::Placed,
+        level::{Caster, Crossing, SKY_TARGET},
         sources::{ORIGINS, share_of_shadow_rays},
     },
     rays::sampling::Hemisphere,
-    rgb,
+    rgb::{self, Rgb},
 };
 
 /// The emitted light that a ray has found, and that shadow rays do not count.
@@ -26,6 +27,26 @@ pub(crate) struct Glow {
     pub(crate) ray: u16,
     pub(crate) group: u16,
     pub(crate) radiance: Rgb9e5,
+}
+
+/// The radiance that a ray from a surface with this normal finds emitted at its end, and that shadow
+/// rays do not count.
+#[inline]
+pub(crate) fn glow(
+    placed: &Placed,
+    end: &Crossing,
+    line: Line,
+    normal: Vec3,
+) -> Option<(LightGroup, Rgb)> {
+    let hit = end.hit;
+    let material = placed.emits.then(|| placed.material(hit.triangle))?;
+    if !material.emits() || hit.is_on_edge || hit.is_back && !material.is_double_sided {
+        return None;
+    }
+    let cosines = line.direction.dot(normal) * line.direction.dot(placed.face(hit.triangle));
+    let geometry = cosines.abs() / (hit.distance * hit.distance);
+    let share = 1.0 - share_of_shadow_rays(placed, hit.triangle, geometry);
+    (share > 0.0).then(|| (material.group, rgb::scale(placed.emission(end.place()), share)))
 }
 
 /// The rays of one point at a time.
@@ -101,26 +122,9 @@ impl Fan {
         let Some(end) = end else {
             return key(SKY_TARGET + caster.level.lights.sky.cell(line.direction), tint);
         };
-        let (placed, hit) = (caster.placed(&end), end.hit);
-        if placed.emits
-            && let material = placed.material(hit.triangle)
-            && material.emits()
-            && (material.is_double_sided || !hit.is_back)
-            && !hit.is_on_edge
-        {
-            let [near, far] = [point.normal, placed.face(hit.triangle)];
-            let cosines = (line.direction.dot(near) * line.direction.dot(far)).abs();
-            let geometry = cosines / (hit.distance * hit.distance);
-            let share = 1.0 - share_of_shadow_rays(placed, hit.triangle, geometry);
-            if share > 0.0 {
-                let radiance = rgb::scale(rgb::mul(placed.emission(end.place()), tint), share);
-                glows.push(Glow {
-                    point: number as u32,
-                    ray: ray as u16,
-                    group: material.group.index() as u16,
-                    radiance: Rgb9e5::new(radiance),
-                });
-            }
+        if let Some((group, radiance)) = glow(caster.placed(&end), &end, line, point.normal) {
+            let (group, radiance) = (group.index() as u16, Rgb9e5::new(rgb::mul(radiance, tint)));
+            glows.push(Glow { point: number as u32, ray: ray as u16, group, radiance });
         }
         key(caster.target(&end), tint)
     }

@@ -12,4 +12,8 @@ mod traced;
 mod update;
 
 pub use self::traced::{Block, Traced};
-pub(crate) use self::{hemisphere::Fan, point::Point};
+pub(crate) use self::{
+    hemisphere::{Fan, glow},
+    point::Point,
+    regions::parts_of_square,
+};

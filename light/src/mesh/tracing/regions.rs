@@ -4,7 +4,8 @@
 //! square. Each stretch of them between two surfaces gives a spot, and spots that see each other
 //! form a region.
 
-use glam::Vec2;
+use bytemuck::Zeroable;
+use glam::{Vec2, Vec3};
 
 use super::{
     enclosure::{Enclosure, EnclosureTest},
@@ -15,6 +16,9 @@ use crate::mesh::{bvh::Line, level::Caster};
 /// Half the width of the square, in texels. Walls often stand exactly on the centres of texels, and
 /// no line may lie in one.
 const HALF: f32 = 1.03;
+
+/// Moves a texel off the lines of the grid that levels are built on, counted in texels.
+pub(super) const NUDGE: Vec2 = Vec2::new(0.0157, 0.0061);
 
 /// The ends of the lines: four through the centre, and then the sides of the square.
 const LINES: [[[f32; 2]; 2]; 8] = [
@@ -45,7 +49,8 @@ pub(super) const COVER: f32 = 0.25;
 pub(super) struct Footprint {
     /// Its centre.
     pub(super) point: Point,
-    pub(super) instance: u32,
+    /// The index of its instance, unless it is the face of a voxel.
+    pub(super) instance: Option<u32>,
     pub(super) is_back: bool,
     /// The centre of its pixel in the lightmap, and where `point` lies from there.
     pub(super) pixel: Vec2,
@@ -67,6 +72,30 @@ pub(super) struct Region {
     /// The nearest to the centre comes first.
     pub(super) spots: Vec<Spot>,
     pub(super) enclosure: Enclosure,
+}
+
+/// If meshes cut a square into parts, a point in each part that is not inside a solid, as long as
+/// there is such a part.
+pub(crate) fn parts_of_square(
+    caster: &mut Caster<'_>,
+    centre: Vec3,
+    face: Vec3,
+    half_edges: [Vec3; 2],
+) -> Option<Vec<Vec3>> {
+    let steps = half_edges.map(|half| half * (1.0 / (HALF + NUDGE.x)));
+    let mut point = Point { position: centre, face, steps, ..Point::zeroed() };
+    point.position = point.at(NUDGE);
+    let texel_width = 2.0 * steps[0].length();
+    let (pixel, offset) = (Vec2::ZERO, Vec2::ZERO);
+    let square =
+        Footprint { point, instance: None, is_back: false, pixel, offset, texel_width, lift: 0.0 };
+    if !square.is_cut(caster) {
+        return None;
+    }
+    let regions = square.regions(caster, &mut EnclosureTest::new(texel_width));
+    let open = regions.iter().filter(|region| region.enclosure <= Enclosure::Backstage);
+    let open: Vec<_> = open.map(|region| point.at(region.spots[0].offset)).collect();
+    (regions.len() > 1 && !open.is_empty()).then_some(open)
 }
 
 impl Footprint {
@@ -94,7 +123,8 @@ impl Footprint {
 
     /// Whether the surface under a spot shows this texel, and not another chart or nothing.
     fn shows_at(&self, caster: &mut Caster<'_>, spot: Spot) -> bool {
-        let below = caster.nearest_of(self.instance, self.down_from(&self.point, spot.offset));
+        let Some(instance) = self.instance else { return true };
+        let below = caster.nearest_of(instance, self.down_from(&self.point, spot.offset));
         below.is_some_and(|below| {
             let apart = caster.placed(&below).pixel(below.place()) - self.pixel;
             below.hit.is_back == self.is_back && apart.abs().max_element() < HALF + 0.1

@@ -11,7 +11,7 @@ use glam::Vec2;
 use super::{
     enclosure::{Enclosure, EnclosureTest},
     point::{ARMS, Point},
-    regions::{COVER, Footprint, Region, Spot},
+    regions::{COVER, Footprint, NUDGE, Region, Spot},
 };
 use crate::{
     mesh::{
@@ -21,9 +21,6 @@ use crate::{
     },
     rays::{mix, sampling::spread},
 };
-
-/// Moves a texel off the lines of the grid that levels are built on, counted in texels.
-const NUDGE: Vec2 = Vec2::new(0.0157, 0.0061);
 
 /// Texels are linked if the cosine between their normals is greater than this.
 const LINKED_COSINE: f32 = 0.85;
@@ -79,7 +76,15 @@ fn footprint(placed: &Placed, instance: u32, receiver: u32, owner: u32) -> Footp
     let pixel = Vec2::new(x as f32, y as f32) + 0.5;
     let place = Place { triangle: texel.triangle, weights: texel.weights };
     let (offset, is_back) = (placed.pixel(place) + NUDGE - pixel, frame.is_back);
-    Footprint { point, instance, is_back, pixel, offset, texel_width: placed.texel_width, lift }
+    Footprint {
+        point,
+        instance: Some(instance),
+        is_back,
+        pixel,
+        offset,
+        texel_width: placed.texel_width,
+        lift,
+    }
 }
 
 /// The point of a texel and its links. Those of its far sides are added to `far_sides`.
@@ -172,7 +177,8 @@ fn link(
     if point.has(Point::BURIED) {
         return (point, links);
     }
-    let is_seen = caster.level.instances[footprint.instance as usize].instance.casts_shadow;
+    let instances = &caster.level.instances;
+    let unseen = footprint.instance.filter(|&own| !instances[own as usize].instance.casts_shadow);
     for (nth, arm) in ARMS.into_iter().enumerate() {
         let end = if nth < links.len() { arm.normalize() } else { 2.0 * arm };
         let line = Line::between(point.position, point.at(end));
@@ -185,8 +191,9 @@ fn link(
         }
         // On a surface that curves up, the wall is the neighbour.
         let down = footprint.down_from(&point, end);
-        let next = wall.or_else(|| {
-            if is_seen { caster.nearest(down) } else { caster.nearest_of(footprint.instance, down) }
+        let next = wall.or_else(|| match unseen {
+            Some(own) => caster.nearest_of(own, down),
+            None => caster.nearest(down),
         });
         let is_alike = |next: &_| caster.normal(next).dot(point.normal) > LINKED_COSINE;
         links[nth] = next.filter(is_alike).map_or(NO_TARGET, |next| caster.target(&next));

@@ -70,7 +70,7 @@ impl ChunkStore {
     pub fn new(assets: &Assets, world: &Arc<World>) -> Self {
         Self {
             world: world.clone(),
-            relighter: Relighter::new(world.descriptor()),
+            relighter: world.relighter(),
             mounts: assets.core.lock().mounts.clone(),
             relit: Arc::default(),
             bytes: 0,

@@ -27,7 +27,7 @@ impl TracedRays {
         let caster = &mut RayCaster::new(scene, settings.instructions);
         let footprint = &mut Footprint::new(scene, chunk.position);
         let emitters = scene.emitters_near(chunk, settings.reach);
-        let direct = direct_light(caster, emitters, &receivers, settings).encode();
+        let direct = direct_light(caster, footprint, emitters, &receivers, settings).encode();
         let visibility = Visibility::trace(caster, footprint, &receivers, settings.bounce_rays);
         let mut outputs = vec![
             cast_slice(&visibility.seen),

@@ -98,11 +98,13 @@ pub(super) async fn landings(job: &Arc<RelightJob>) -> Landings {
         changed,
         open: FxHashSet::from_iter(open),
     };
-    let kinds: [(Follow, usize); 4] = [
+    let scene_lamps = job.lighting.meshes.as_ref().map_or(0, |meshes| meshes.source_count());
+    let kinds: [(Follow, usize); 5] = [
         (|beams, ray| beams.sunlight(ray), job.lighting.sun.map_or(0, |_| 2 * count)),
         (|beams, ray| beams.surroundings(ray), (4 * count).max(RAYS[0])),
         (|beams, ray| beams.lamplight(ray), sources.emitters.len().saturating_mul(count)),
         (|beams, ray| beams.changed_lamp(ray), (sources.changed.len() * RAYS[0]).min(RAYS[1] / 2)),
+        (|beams, ray| beams.scene_lamp(ray), scene_lamps.saturating_mul(4 * count)),
     ];
     let mut pieces = Vec::new();
     for (follow, rays) in kinds.map(|(follow, rays)| (follow, rays.min(RAYS[1]))) {
@@ -184,6 +186,23 @@ impl Beams<'_> {
             let radiance = brightness(lighting.materials.get(id).emit);
             let share = emitters.len() as f32 * self.cross_section(line) / self.rays as f32;
             self.land(line, [0.0, radiance * geometry.min(PI) * share]);
+        }
+    }
+
+    /// Follows the light of the scene's lamps through the changed voxels.
+    fn scene_lamp(&mut self, ray: usize) {
+        let Some(meshes) = &self.reader.job.lighting.meshes else { return };
+        let (count, mut line) = (meshes.source_count(), self.through(ray, [0.0; 3]));
+        let (level, length) = meshes.aim_from_source(self.random() as usize % count, &mut line);
+        let changes = &self.reader.job.changes;
+        let mut is_hidden = false;
+        self.reader.walk(reversed(line), 0.0, |cell, glass, distance| {
+            is_hidden = distance < length && glass.is_none() && !changes.contains(cell);
+            is_hidden || distance >= length
+        });
+        if level > 0.0 && !is_hidden {
+            let share = count as f32 * self.cross_section(line) / self.rays as f32;
+            self.land(line, [0.0, level * share]);
         }
     }
 

@@ -107,7 +107,11 @@ impl Solver for CpuSolver {
         let outside = solve.map(&seen, move |solve, seen| solve.score(seen, &landed)).await;
         let hits = self.0.parts.iter().flat_map(|part| &*part.visibility.counts);
         let hits = hits.map(|&count| usize::from(count)).sum();
-        Some(Solved { lit, outside: outside.concat(), room: growth::MAX_HITS.saturating_sub(hits) })
+        Some(Solved {
+            lit,
+            outside: outside.concat(),
+            room: region.job.max_hits.saturating_sub(hits),
+        })
     }
 }
 
@@ -174,10 +178,14 @@ impl Solve {
         let (visibility, slots) = (&self.rays.parts[part].visibility, &self.rays.slots[part]);
         let reflected =
             |block: usize, group| tables.get(slots[block]).map_or(&[][..], |table| &table[group]);
-        self.region.settings.instructions.run(
+        let mut light = self.region.settings.instructions.run(
             #[inline(always)]
             || bounce::gather(visibility, len, self.region.job.lighting.sky, reflected),
-        )
+        );
+        for (group, found) in self.rays.parts[part].from_meshes.iter() {
+            light.add(group, found, rgb::WHITE);
+        }
+        light
     }
 
     fn reflect(&self, part: usize, tables: &[ByGroup<Rgb9e5>]) -> ByGroup<Rgb9e5> {

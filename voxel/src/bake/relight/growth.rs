@@ -13,7 +13,7 @@ use super::{
 };
 use crate::Bounds;
 
-/// A region stops growing once it holds this many hits.
+/// In a game, a region stops growing once it holds this many hits.
 pub(super) const MAX_HITS: usize = 1 << 25;
 
 /// About the most faces in a brick, for keeping to [`MAX_HITS`].

@@ -9,18 +9,24 @@
 //! 4. `growth` adds the bricks to which the change visibly spreads, and step 3 runs again.
 //! 5. `write` gives the chunks their new light.
 //!
+//! In a baked scene its rays meet that one's meshes and lamps too, which `scenery` holds. `furnish`
+//! is the relight with which a cook first puts them in.
+//!
 //! So the work follows the light that changes: a dent in rock takes a few bricks, and a hole in a
 //! roof takes the room. A room that is taken whole comes out as a full bake would give it.
 
 mod beams;
 mod cpu;
+mod furnish;
 #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
 mod gpu;
 mod growth;
 mod indexed_chunk;
+mod meshes;
 mod reader;
 mod region;
 mod remesh;
+mod scenery;
 mod step;
 mod tolerance;
 mod tracing;
@@ -35,11 +41,16 @@ use lodestone_formats::{
 use lodestone_light::{Settings, rgb::Rgb};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use self::furnish::voxels_of;
 #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
 pub use self::gpu::RelightGpu;
-use self::{beams::Landings, cpu::CpuSolver, growth::Solved, region::Region, remesh::Changes};
+use self::{
+    beams::Landings, cpu::CpuSolver, growth::Solved, meshes::Meshes, region::Region,
+    remesh::Changes,
+};
 pub use self::{
     indexed_chunk::IndexedChunk,
+    scenery::WorldScenery,
     step::{RelightStep, Work, Workers},
 };
 use super::{passes::coarsen, scene::materials::Materials};
@@ -105,6 +116,7 @@ pub struct Relighter {
     settings: Settings,
     sky: Rgb,
     sun: Option<Sun>,
+    meshes: Option<Arc<dyn Meshes>>,
     #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
     gpu: Option<(Arc<RelightGpu>, std::time::Duration)>,
 }
@@ -117,6 +129,7 @@ impl Relighter {
             settings: with_rays(world.effort.into(), MAX_RAYS),
             sky: world.sky,
             sun: world.sun,
+            meshes: None,
             #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
             gpu: None,
         }
@@ -168,16 +181,8 @@ impl Relighter {
         mode: RelightMode,
     ) -> RelightStep<Relit> {
         RelightStep::start(|workers| {
-            let job = RelightJob {
-                workers,
-                lighting: self.clone(),
-                solid: before.extent(),
-                unlit: edited.iter().copied().filter(|&at| before.is_unlit(at)).collect(),
-                before,
-                changes: Changes::default(),
-                remeshed: FxHashMap::default(),
-                mode,
-            };
+            let unlit = edited.iter().copied().filter(|&at| before.is_unlit(at)).collect();
+            let job = RelightJob { unlit, ..RelightJob::new(workers, self.clone(), before, mode) };
             relight(Arc::new(job), edited)
         })
     }
@@ -206,7 +211,7 @@ fn parse(blob: Vec<u8>) -> Chunk {
 }
 
 /// What the steps of one relight share.
-struct RelightJob {
+pub(crate) struct RelightJob {
     workers: Workers,
     lighting: Relighter,
     before: Arc<dyn Terrain>,
@@ -217,6 +222,8 @@ struct RelightJob {
     /// The chunks whose voxels or faces differ, with the light of the faces that they had before.
     remeshed: FxHashMap<Cell, Arc<IndexedChunk>>,
     mode: RelightMode,
+    /// The region stops growing once it holds this many hits.
+    max_hits: usize,
 }
 
 #[derive(PartialEq)]
@@ -253,8 +260,10 @@ async fn relight(mut job: Arc<RelightJob>, edited: Vec<Cell>) -> Relit {
     let landings = if job.is_draft() { Landings::default() } else { beams::landings(&job).await };
     #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
     if !job.is_draft()
+        && job.has_only_voxels(bricks.iter().map(|brick| brick.map(|c| c >> 2)))
         && let Some(solver) = gpu::GpuSolver::new(&job, landings.seen)
         && let Some(relit) = light(&job, solver, bricks.clone(), &landings).await
+        && job.has_only_voxels(relit.chunks.iter().map(|(position, _)| *position))
     {
         return Relit { is_from_gpu: true, ..relit };
     }
@@ -316,6 +325,31 @@ async fn remesh_edit(job: &mut Arc<RelightJob>, edited: Vec<Cell>) -> Vec<Cell> 
 }
 
 impl RelightJob {
+    fn new(
+        workers: Workers,
+        lighting: Relighter,
+        before: Arc<dyn Terrain>,
+        mode: RelightMode,
+    ) -> Self {
+        Self {
+            workers,
+            lighting,
+            solid: before.extent(),
+            before,
+            changes: Changes::default(),
+            unlit: Vec::new(),
+            remeshed: FxHashMap::default(),
+            mode,
+            max_hits: growth::MAX_HITS,
+        }
+    }
+
+    /// Whether no mesh or lamp matters to any of these chunks. A GPU lights only voxels.
+    #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+    fn has_only_voxels(&self, mut chunks: impl Iterator<Item = Cell>) -> bool {
+        self.lighting.meshes.as_ref().is_none_or(|meshes| chunks.all(|at| meshes.are_far_from(at)))
+    }
+
     /// The job for changing, between steps.
     fn edit(self: &mut Arc<Self>) -> &mut Self {
         Arc::get_mut(self).expect("the work of the last step has ended")

@@ -1,12 +1,16 @@
 //! One thread's view of the edited world: its chunks, its faces, and single rays of any length.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use lodestone_formats::{
     chunk::{CHUNK_SIZE, Facing},
     world::{ChunkKey, MaterialId},
 };
-use lodestone_light::{VoxelFace, three};
+use lodestone_light::{
+    VoxelFace,
+    rgb::{self, Rgb},
+    three,
+};
 use rustc_hash::FxHashMap;
 
 use super::{Cell, IndexedChunk, RelightJob, indexed_chunk::is_set};
@@ -17,7 +21,7 @@ const FARTHEST: f32 = 2048.0;
 
 /// A ray from `origin`, which is counted from the lowest corner of the voxel `start`.
 #[derive(Clone, Copy)]
-pub(super) struct LongRay {
+pub(crate) struct LongRay {
     pub(super) start: Cell,
     pub(super) origin: [f32; 3],
     pub(super) direction: [f32; 3],
@@ -66,6 +70,33 @@ impl<'a> WorldReader<'a> {
             }
         }
         found
+    }
+
+    /// Follows a part of `line` to the first opaque face, and multiplies `tint` by the glass on the way.
+    pub(super) fn pass_glass(
+        &mut self,
+        line: LongRay,
+        part: Range<f32>,
+        mut tint: Rgb,
+    ) -> (Option<VoxelFace>, Rgb) {
+        let materials = &self.job.lighting.materials;
+        let (mut last, mut is_past) = (None::<(Cell, MaterialId)>, false);
+        // The ray starts a little way back, where rounding cannot put it past a wall.
+        let end = self.walk(line, (part.start - 2.0).max(0.0), |cell, glass, distance| {
+            is_past = distance > part.end;
+            let Some(glass) = glass.filter(|_| !is_past) else {
+                return true;
+            };
+            let touches =
+                |from: Cell| three(|a| cell[a].abs_diff(from[a])).iter().sum::<u32>() == 1;
+            let is_same_run = last.is_some_and(|(from, id)| id == glass && touches(from));
+            if !is_same_run && distance > part.start - 0.01 {
+                tint = rgb::mul(tint, materials.get(glass).color);
+            }
+            last = Some((cell, glass));
+            false
+        });
+        (end.filter(|_| !is_past), tint)
     }
 
     /// Follows `line` from the distance `from` on, and returns the face at which it stops. The cell

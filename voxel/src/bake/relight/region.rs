@@ -252,6 +252,7 @@ impl Part {
         let old = indexed.light().select(numbers);
         let before = job.remeshed.contains_key(&chunk).then(|| job.before.indexed_chunk(chunk));
         let reader = RefCell::new(WorldReader::new(job));
+        let mut meshes = job.lighting.meshes.as_ref().map(|meshes| meshes.around(&receivers));
         let (mut surfaces, mut faces) = (Vec::new(), Vec::new());
         for (nth, receiver) in receivers.iter().take_while(|one| !one.is_probe).enumerate() {
             let (voxel, facing) = (receiver.voxel(), receiver.facing);
@@ -265,11 +266,17 @@ impl Part {
                 reader.indexed_chunk(chunk_of(cell)).is_some_and(|owner| owner.is_opaque(cell))
             };
             let face_of = |cell| Some((cell, reader.borrow_mut().face((cell, facing))?.1));
+            let mut neighbours = smooth::neighbours(voxel, facing, is_opaque, face_of);
+            if let Some(meshes) = &mut meshes {
+                neighbours =
+                    neighbours.map(|one| one.filter(|&(voxel, _)| meshes.joins(nth, voxel)));
+            }
             faces.push(PartFace {
                 old_levels: (!is_new).then(|| tolerance::levels(job, facing, &old, nth)),
-                neighbours: smooth::neighbours(voxel, facing, is_opaque, face_of),
+                neighbours,
             });
         }
+        drop(meshes);
         let (indexed, numbers) = (indexed.clone(), numbers.to_vec());
         Self { chunk, indexed, receivers, numbers, old, surfaces, faces, first: 0 }
     }

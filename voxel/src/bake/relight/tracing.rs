@@ -8,19 +8,19 @@ use std::sync::Arc;
 
 use lodestone_formats::{
     chunk::{ByGroup, CHUNK_SIZE, Rgb9e5, SunShare},
-    world::{ChunkKey, MaterialId, VoxelMaterial},
+    world::{ChunkKey, VoxelMaterial},
 };
 use lodestone_light::{
-    Grids, Medium, Surroundings, VoxelFace, bounce,
+    Grids, Medium, MeshRays, Surroundings, VoxelFace, bounce,
     rays::{Emitters, RayCaster, Visibility, direct_light, sun_shares},
     rgb::{self, Rgb},
-    three,
     trace::Ray,
 };
 use rustc_hash::FxHashMap;
 
 use super::{
     Cell, IndexedChunk, RelightJob,
+    meshes::MeshesAround,
     reader::{LongRay, WorldReader, chunk_of},
     region::Region,
 };
@@ -32,6 +32,8 @@ const WINDOW: i32 = 40;
 /// What a part's rays found.
 pub(super) struct TracedPart {
     pub(super) direct: ByGroup<Rgb9e5>,
+    /// The light that meshes reflect, which no bounce changes.
+    pub(super) from_meshes: ByGroup<Rgb9e5>,
     pub(super) sun: Vec<SunShare>,
     pub(super) visibility: Visibility<'static>,
     /// The chunk that each of its seen blocks is.
@@ -53,11 +55,17 @@ pub(super) fn trace(region: &Region, part: usize) -> TracedPart {
     let found = chunks.cells().filter_map(|at| Some((at, reader.indexed_chunk(at)?.clone())));
     let window = TraceWindow::of(job, chunks, found);
     let caster = &mut RayCaster::new(&window, settings.instructions);
-    let world = &mut EditedWorld { reader, blocks: Vec::new(), numbers: FxHashMap::default() };
+    let meshes = job.lighting.meshes.as_ref().map(|meshes| meshes.around(receivers));
+    let world =
+        &mut EditedWorld { reader, blocks: Vec::new(), numbers: FxHashMap::default(), meshes };
 
-    let direct = direct_light(caster, emitters, receivers, settings).encode();
+    let mut direct = direct_light(caster, world, emitters, receivers, settings);
     let sun = job.lighting.sun.map(|sun| sun_shares(caster, world, receivers, sun.direction));
     let visibility = Visibility::trace(caster, world, receivers, settings.bounce_rays);
+    let from_meshes = world.meshes.as_mut().map(|meshes| {
+        meshes.add_direct(job, settings.shadow_rays / 2, &mut direct);
+        meshes.reflected(settings.bounce_rays)
+    });
 
     // A quarter of the faces is enough for the mean albedo.
     let sample = (0..part.faces.len()).map(|nth| [if nth % 4 == 0 { 4.0 } else { 0.0 }, 0.0]);
@@ -73,7 +81,8 @@ pub(super) fn trace(region: &Region, part: usize) -> TracedPart {
         seen.push(*position);
     }
     let sun = sun.unwrap_or_else(|| vec![SunShare::NONE; receivers.len()]);
-    TracedPart { direct, sun, visibility, seen, albedo }
+    let (direct, from_meshes) = (direct.encode(), from_meshes.unwrap_or_default());
+    TracedPart { direct, from_meshes, sun, visibility, seen, albedo }
 }
 
 /// The emitters within reach of a chunk, and a box of voxels that holds them.
@@ -130,28 +139,18 @@ struct EditedWorld<'a> {
     reader: WorldReader<'a>,
     blocks: Vec<(Cell, Option<Arc<IndexedChunk>>)>,
     numbers: FxHashMap<Cell, u32>,
+    meshes: Option<Box<dyn MeshesAround + 'a>>,
 }
 
 impl Surroundings for EditedWorld<'_> {
-    fn follow(&mut self, start: Cell, ray: Ray, mut tint: Rgb) -> (Option<VoxelFace>, Rgb) {
+    fn follow(&mut self, start: Cell, ray: Ray, tint: Rgb) -> (Option<VoxelFace>, Rgb) {
         let line = LongRay { start, origin: ray.origin, direction: ray.direction };
-        let materials = &self.reader.job.lighting.materials;
-        let mut last: Option<(Cell, MaterialId)> = None;
-        // The ray starts again a little way back, where rounding cannot put it past a wall.
-        let end = self.reader.walk(line, (ray.length - 2.0).max(0.0), |cell, glass, distance| {
-            let Some(glass) = glass else {
-                return true;
-            };
-            let touches =
-                |from: Cell| three(|a| cell[a].abs_diff(from[a])).iter().sum::<u32>() == 1;
-            let is_same_run = last.is_some_and(|(from, id)| id == glass && touches(from));
-            if !is_same_run && distance > ray.length - 0.01 {
-                tint = rgb::mul(tint, materials.get(glass).color);
-            }
-            last = Some((cell, glass));
-            false
-        });
-        (end, tint)
+        self.reader.pass_glass(line, ray.length..f32::MAX, tint)
+    }
+
+    #[inline(always)]
+    fn meshes(&mut self) -> Option<&mut dyn MeshRays> {
+        Some(self.meshes.as_deref_mut()?)
     }
 
     /// Rounding can make a ray find a face that does not exist, and that one is black.
