@@ -3,6 +3,7 @@
 #[allow(dead_code)]
 #[path = "../models/author.rs"]
 mod author;
+mod bakes;
 mod cells;
 mod city;
 mod ids;

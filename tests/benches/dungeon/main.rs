@@ -1,8 +1,9 @@
 //! A dungeon of 10,000 kit pieces, cooked with colliders and a navmesh: `cargo bench --bench dungeon [-- PART...]`.
 //!
-//! The parts are `level` (one GLB that holds every piece) and `scene` (a scene file that places the kit's
-//! files); the default is both. `LODESTONE_IMPORTER` names another importer.
+//! The parts are `level` (one GLB that holds every piece), `scene` (a scene file that places the kit's
+//! files) and `bake` (the light of 25 of its rooms); the default is all. `LODESTONE_IMPORTER` names another importer.
 
+mod bake;
 mod layout;
 mod level_file;
 
@@ -26,6 +27,7 @@ use self::layout::Piece;
 const SCENE: &str = "dungeon.scene.toml";
 const RULES: &str = "[[rules]]\nmatch = '*.glb'\nmesh = { collision = true }\n";
 const RUNS: usize = 5;
+const PARTS: [&str; 3] = ["level", "scene", "bake"];
 
 struct Dungeon {
     root: PathBuf,
@@ -37,7 +39,7 @@ fn main() {
         return;
     }
     for (part, what) in [("level", "as one GLB"), ("scene", "as a scene file")] {
-        if !wants(part, &["level", "scene"]) {
+        if !wants(part, &PARTS) {
             continue;
         }
         heading(&format!(
@@ -51,6 +53,22 @@ fn main() {
             time_paths(&dungeon.root.join("assets-built/desktop"));
         }
     }
+    if wants("bake", &PARTS) {
+        heading("The light of 25 rooms of the dungeon under the sky, on two threads");
+        let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("dungeon/bake");
+        Dungeon { root, is_one_file: false }.time_bakes();
+    }
+}
+
+/// The pieces as the objects of a scene file.
+fn objects(pieces: &[Piece]) -> String {
+    let mut text = String::new();
+    for Piece { model, position, degrees } in pieces {
+        let place =
+            format_args!("position = {:?}\nrotation = [0, {degrees}, 0]", position.to_array());
+        writeln!(text, "[[objects]]\nmodel = '{model}.glb'\n{place}").unwrap();
+    }
+    text
 }
 
 impl Dungeon {
@@ -94,13 +112,7 @@ impl Dungeon {
             return fs::write(self.root.join("assets-src/dungeon.glb"), level_file::glb(pieces))
                 .unwrap();
         }
-        let mut text = String::new();
-        for Piece { model, position, degrees } in pieces {
-            let place =
-                format_args!("position = {:?}\nrotation = [0, {degrees}, 0]", position.to_array());
-            writeln!(text, "[[objects]]\nmodel = '{model}.glb'\n{place}").unwrap();
-        }
-        self.write_scene(&text);
+        self.write_scene(&objects(pieces));
     }
 
     fn write_scene(&self, objects: &str) {

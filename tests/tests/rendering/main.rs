@@ -3,6 +3,7 @@
 mod altered;
 mod astc;
 mod baked;
+mod baked_scenes;
 mod blender;
 mod corpus;
 mod debug_views;

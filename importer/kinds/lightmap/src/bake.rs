@@ -1,13 +1,13 @@
 //! The order of a bake's stages.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 use glam::{Mat4, Vec3};
 use lodestone_charts::{ChartJob, ChartedMesh};
 use lodestone_engine::{Context, Result};
 use lodestone_formats::{AssetId, Kind, bake::SceneBake, scene::LastingId};
-use lodestone_light::mesh::{Block, Solution};
+use lodestone_light::mesh::{Aabb, Block, Solution};
 use rayon::prelude::*;
 
 use crate::{
@@ -18,7 +18,7 @@ use crate::{
     },
     pages::PageEncoder,
     part::{EmittedPart, LightFrom, MeshPlan, PartMaker, PartPlan, sheet_name},
-    probes::{self, Blur, ProbeSite},
+    probes::{self, ProbeSite},
     scene::{Assets, Owner, PlacedProbe, ProxyMesh, StaticScene},
     settings::Settings,
     solve::PendingSolution,
@@ -66,13 +66,14 @@ impl PendingBake {
     ) -> Result<Self> {
         let effort = settings.effort(cx.quality());
         let encoder = PageEncoder::new(cx, placed.look.exposure.unwrap_or(1.0))?;
-        let scene = SceneLevel::load(cx, assets, &mut placed, &settings, &effort)?;
-        let mut cubes = Vec::new();
+        // Other engines get only lightmaps, and no voxel world.
         if encoder.is_for_other_engines {
-            placed.probes.clear();
-        } else {
-            cubes = cubes::place(cx, &scene, settings.cube_spacing, placed.world.is_some())?;
+            (placed.world, placed.probes) = (None, Vec::new());
         }
+        let scene = SceneLevel::load(cx, assets, &mut placed, &settings, &effort)?;
+        let cubes = (!encoder.is_for_other_engines)
+            .then(|| cubes::place(cx, &scene, settings.cube_spacing));
+        let cubes = cubes.transpose()?.unwrap_or_default();
 
         let mut blocks = Block::all(&scene.level);
         blocks.extend(
@@ -87,7 +88,26 @@ impl PendingBake {
     /// Solves the light, carries it onto `proxies`, and emits all assets. A shard's import ends here.
     pub fn finish(self, cx: &mut Context<'_>, proxies: Vec<ProxyMesh>) -> Result<Baked> {
         let Self { scene, settings, cubes, probes, encoder, solution } = self;
-        let solution = solution.finish(cx, &|_| None)?;
+        let traced = solution.finish(cx)?;
+        let mut baked =
+            Baked { scene: SceneBake::default(), world: None, parts: HashMap::default() };
+        baked.scene.sun = scene.level.lights().sun.map(|sun| sun.direction);
+        baked.scene.lights.clone_from(&scene.lights);
+        let solution = if let Some(world) = &scene.world {
+            let (solution, relit) =
+                world.solve(cx, &scene.level, |given| traced.solve(cx, given))?;
+            let name = baked.world.insert(cx.part("world"));
+            relit.emit(
+                cx,
+                name,
+                scene.lights.iter().map(|light| (light.name.clone(), light.group)).collect(),
+            )?;
+            solution
+        } else {
+            traced.solve(cx, &|_| None)?
+        };
+        drop(traced);
+
         let proxy_texel = |proxy: &ProxyMesh| settings.texel.max(PROXY_TEXEL * proxy.error);
         let plans = proxies.iter().map(|proxy| {
             let job = ChartJob::new(proxy.mesh.clone(), [1.0; 3], proxy_texel(proxy), SHEET_SIDE)?;
@@ -96,55 +116,46 @@ impl PendingBake {
         let proxy_shapes = shapes::chart(cx, plans.collect::<Result<_>>()?)?;
 
         let parts = cx.parallel(|| {
-            let probes = probes::place(&scene, &probes, &cubes, &settings);
+            let probes =
+                probes::place(&scene, &probes, cubes.iter().zip(solution.cubes()), &settings);
             let mut plans = plan_parts(&scene, &cubes, &probes, &solution, settings.texel);
             for (proxy, (name, charted)) in proxies.iter().zip(&proxy_shapes) {
-                plans.entry(&proxy.owner).or_default().meshes.push(plan_proxy(
-                    proxy,
-                    name,
-                    charted,
-                    proxy_texel(proxy),
-                ));
+                let mesh = plan_proxy(proxy, name, charted, proxy_texel(proxy));
+                plans.entry(&proxy.owner).or_default().meshes.push(mesh);
             }
-            let sizes: BTreeSet<u32> = probes.iter().map(|site| site.size).collect();
-            let blurs = sizes.into_iter().map(|size| (size, Blur::new(size))).collect();
-            let maker = PartMaker {
-                level: &scene.level,
-                solution: &solution,
-                encoder,
-                blurs,
-                texel: settings.texel,
-            };
-            let parts =
-                plans.into_par_iter().map(|(owner, plan)| Ok((owner.clone(), maker.make(plan)?)));
-            parts.collect::<Result<Vec<_>>>()
+            let maker = PartMaker::new(&scene.level, &solution, encoder, &probes, settings.texel);
+            let make = |(owner, plan): (&Owner, _)| Ok((owner.clone(), maker.make(plan)?));
+            plans.into_par_iter().map(make).collect::<Result<Vec<_>>>()
         })?;
 
-        let used: HashSet<&String> = parts.iter().flat_map(|(_, part)| part.meshes()).collect();
         let shapes = scene.shapes.iter().map(|shape| (&shape.name, &shape.charted));
-        for (name, charted) in
-            shapes.chain(proxy_shapes.iter().map(|(name, charted)| (name, charted)))
-        {
-            let sheets = charted
-                .sheets
-                .iter()
-                .enumerate()
-                .map(|(nth, sheet)| (sheet_name(name, nth), sheet));
-            for (name, sheet) in sheets.filter(|(name, _)| used.contains(name)) {
+        let of_proxies = proxy_shapes.iter().map(|(name, charted)| (name, charted));
+        emit_sheets(
+            cx,
+            shapes.chain(of_proxies),
+            parts.iter().flat_map(|(_, part)| part.meshes()).collect(),
+        );
+        for (owner, part) in parts {
+            let emitted = part.emit(cx, &owner)?;
+            baked.parts.insert(owner, emitted);
+        }
+        Ok(baked)
+    }
+}
+
+/// Emits the meshes of named layouts, as far as they are `used`.
+fn emit_sheets<'a>(
+    cx: &mut Context<'_>,
+    layouts: impl Iterator<Item = (&'a String, &'a ChartedMesh)>,
+    used: HashSet<&String>,
+) {
+    for (layout, charted) in layouts {
+        for (nth, sheet) in charted.sheets.iter().enumerate() {
+            let name = sheet_name(layout, nth);
+            if used.contains(&name) {
                 cx.emit(name, Kind::MESH, sheet.mesh.clone());
             }
         }
-        drop(used);
-        let parts =
-            parts.into_iter().map(|(owner, part)| part.emit(cx, &owner).map(|part| (owner, part)));
-        let mut baked = Baked {
-            parts: parts.collect::<Result<_>>()?,
-            scene: SceneBake::default(),
-            world: None,
-        };
-        baked.scene.sun = scene.level.lights().sun.map(|sun| sun.direction);
-        baked.scene.lights = scene.lights;
-        Ok(baked)
     }
 }
 
@@ -181,7 +192,7 @@ fn plan_mesh<'a>(scene: &'a SceneLevel, placement: &Placement, texel: f32) -> Me
         (placement, &scene.shapes[placement.shape]);
     let light = if mesh.is_coarse {
         let positions = shape.traced.geometry().positions.iter();
-        let bounds = lodestone_light::mesh::Aabb::around(positions.copied());
+        let bounds = Aabb::around(positions.copied());
         let size: Vec3 = (bounds.max - bounds.min) * shape.scale;
         LightFrom::Surroundings { texel, error: LOD_ERROR * size.min_element() + texel / 2.0 }
     } else {

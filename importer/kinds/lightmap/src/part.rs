@@ -15,6 +15,7 @@ use lodestone_light::mesh::{Caster, Lamp, LampShape, Level, Lit, Solution};
 use rayon::prelude::*;
 
 use crate::{
+    carry::StandIn,
     cubes::{CubeGroup, REACH, hit, region_of},
     pages::{EncodedPage, PageEncoder, TexelLight, Tile, sunlight, to_byte},
     probes::{Blur, ProbeSite},
@@ -59,12 +60,12 @@ pub(crate) enum LightFrom {
 
 /// What all parts are made from.
 pub(crate) struct PartMaker<'a> {
-    pub level: &'a Level,
-    pub solution: &'a Solution,
-    pub encoder: PageEncoder,
+    level: &'a Level,
+    solution: &'a Solution,
+    encoder: PageEncoder,
     /// By the size of a probe.
-    pub blurs: BTreeMap<u32, Blur>,
-    pub texel: f32,
+    blurs: BTreeMap<u32, Blur>,
+    texel: f32,
 }
 
 /// A bake whose pages do not name their textures yet.
@@ -94,7 +95,21 @@ pub(crate) fn sheet_name(shape: &str, sheet: usize) -> String {
     format!("{shape}/{sheet}")
 }
 
-impl PartMaker<'_> {
+impl<'a> PartMaker<'a> {
+    pub fn new(
+        level: &'a Level,
+        solution: &'a Solution,
+        encoder: PageEncoder,
+        probes: &[ProbeSite],
+        texel: f32,
+    ) -> Self {
+        let mut blurs = BTreeMap::new();
+        for site in probes {
+            blurs.entry(site.size).or_insert_with(|| Blur::new(site.size));
+        }
+        Self { level, solution, encoder, blurs, texel }
+    }
+
     pub fn make(&self, mut plan: PartPlan<'_>) -> Result<FinishedPart> {
         plan.meshes.sort_by_cached_key(|mesh| {
             region_of(mesh.transform.w_axis.truncate(), NEIGHBOURHOOD * self.texel)
@@ -168,7 +183,7 @@ impl PartMaker<'_> {
                 Some(TexelLight::of(self.solution.texels(id)?, first..first + charted.texels.len()))
             }
             LightFrom::Surroundings { texel, error } => {
-                crate::carry::StandIn { charted, transform, texel, error }.light(
+                StandIn { charted, transform, texel, error }.light(
                     self.level,
                     self.solution,
                     is_back,

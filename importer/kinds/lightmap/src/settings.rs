@@ -6,8 +6,9 @@ use lodestone_engine::Quality;
 use lodestone_light::mesh::Effort;
 use serde::{Deserialize, Serialize};
 
-/// How many texels apart ambient cubes stand, unless a scene says.
-const TEXELS_BETWEEN_CUBES: f32 = 8.0;
+/// Unless a scene says, ambient cubes stand this many metres apart, but within these numbers of texels.
+const CUBE_SPACING: f32 = 2.0;
+const TEXELS_BETWEEN_CUBES: [f32; 2] = [8.0, 32.0];
 
 /// The sides that a probe's picture may have.
 const RESOLUTIONS: [u32; 4] = [32, 64, 128, 256];
@@ -43,7 +44,8 @@ impl TryFrom<Keys> for Settings {
 
     fn try_from(keys: Keys) -> Result<Self, String> {
         let texel = within("bake.texel", keys.texel.unwrap_or(0.25), 0.001..=1000.0, " metres")?;
-        let cube_spacing = keys.cube_spacing.unwrap_or(TEXELS_BETWEEN_CUBES * texel);
+        let [least, most] = TEXELS_BETWEEN_CUBES.map(|texels| texels * texel);
+        let cube_spacing = keys.cube_spacing.unwrap_or(CUBE_SPACING.clamp(least, most));
         let spacings = 2.0 * texel..=256.0 * texel;
         Ok(Self {
             texel,

@@ -10,10 +10,7 @@ use std::{
 
 use lodestone_engine::{Content, Context, Error, Job, Notes, Pending, Result, Sharing};
 use lodestone_formats::BlobHash;
-use lodestone_light::{
-    PackedLight,
-    mesh::{Block, Changes, Effort, Level, Snapshot, Solution, Traced},
-};
+use lodestone_light::mesh::{Block, Changes, Effort, Given, Level, Snapshot, Solution, Traced};
 use lodestone_texture::ComputedEncoder;
 use rayon::prelude::*;
 use serde::{Serialize, Serializer};
@@ -34,6 +31,13 @@ pub(crate) struct PendingSolution {
     /// Each with its result, if it has run here.
     jobs: Vec<(Pending, Arc<OnceLock<Traced>>)>,
     snapshot: SnapshotJob,
+}
+
+/// A level whose rays have been traced.
+pub(crate) struct TracedLevel {
+    level: Arc<Level>,
+    effort: Effort,
+    traced: Vec<Traced>,
 }
 
 /// Keeps the state in which a scene was last baked. Platforms may differ in that, by their textures.
@@ -98,12 +102,8 @@ impl PendingSolution {
         Ok(Self { jobs: jobs.collect(), level: Arc::clone(level), effort, snapshot })
     }
 
-    /// Waits for the rays, and bounces the light along them.
-    pub fn finish<'a>(
-        self,
-        cx: &Context<'_>,
-        given: &(dyn Fn(u64) -> Option<&'a PackedLight> + Sync + 'a),
-    ) -> Result<Solution> {
+    /// Waits for the rays.
+    pub fn finish(self, cx: &Context<'_>) -> Result<TracedLevel> {
         let Self { level, effort, jobs, snapshot } = self;
         let (mut traced, mut jobs) = (Vec::with_capacity(jobs.len()), jobs.into_iter().peekable());
         while jobs.peek().is_some() {
@@ -122,9 +122,17 @@ impl PendingSolution {
         }
         // Only now, so that a cook which is stopped earlier leaves the last whole bake to start from.
         cx.spawn("tracing", snapshot);
-        let for_each =
-            |count: usize, work: &(dyn Fn(usize) + Sync)| (0..count).into_par_iter().for_each(work);
-        Ok(cx.parallel(|| Solution::new(&level, &traced, given, &effort, &for_each)))
+        Ok(TracedLevel { level, effort, traced })
+    }
+}
+
+impl TracedLevel {
+    /// Bounces the light along the rays.
+    pub fn solve(&self, cx: &Context<'_>, given: &Given<'_>) -> Result<Solution> {
+        let for_each = |count: usize, work: &(dyn Fn(usize) + Sync)| {
+            cx.parallel(|| (0..count).into_par_iter().for_each(work));
+        };
+        Ok(Solution::new(&self.level, &self.traced, given, &self.effort, &for_each))
     }
 }
 

@@ -48,14 +48,9 @@ pub(crate) fn region_of(point: Vec3, side: f32) -> [i32; 3] {
 }
 
 /// A voxel world has cubes of its own, so in one there is only the finest tier.
-pub(crate) fn place(
-    cx: &Context<'_>,
-    scene: &SceneLevel,
-    finest: f32,
-    has_world: bool,
-) -> Result<Vec<CubeGroup>> {
+pub(crate) fn place(cx: &Context<'_>, scene: &SceneLevel, finest: f32) -> Result<Vec<CubeGroup>> {
     let bounds = scene.level.instances().map(|(_, bounds)| bounds).fold(Aabb::EMPTY, Aabb::union);
-    let extent = if has_world { 0.0 } else { (bounds.max - bounds.min).max_element() };
+    let extent = if scene.world.is_some() { 0.0 } else { (bounds.max - bounds.min).max_element() };
     let spacings = (0..TIERS).map(|tier| finest * (1 << tier) as f32);
     let spacings: Vec<f32> =
         spacings.take_while(|&spacing| spacing == finest || spacing < extent / 2.0).collect();

@@ -3,6 +3,7 @@
 use lodestone_formats::{
     AssetId,
     bake::{LightGroup, NamedLight},
+    world::World,
 };
 
 /// The name of the lamps that have no group of their own.
@@ -16,8 +17,12 @@ pub(crate) struct Groups {
 }
 
 impl Groups {
-    pub fn after(first: usize) -> Self {
-        Self { lights: Vec::new(), first }
+    /// The groups that the materials of `world` leave.
+    pub fn beside(world: Option<&World>) -> Self {
+        let taken =
+            world.iter().flat_map(|world| &world.materials).filter_map(|material| material.group);
+        let first = taken.map(|group| group.index().saturating_sub(LightGroup::SUN.index())).max();
+        Self { lights: Vec::new(), first: first.unwrap_or(0) }
     }
 
     /// The group of a lamp. `own` has the names of those that are kept apart.

@@ -17,10 +17,11 @@ pub(crate) mod shapes;
 use std::{collections::BTreeMap, sync::Arc};
 
 use lodestone_engine::{Context, Error, Result};
-use lodestone_formats::bake::NamedLight;
+use lodestone_formats::{bake::NamedLight, scene::Sky};
 use lodestone_light::mesh::{
     Caster, Effort, Instance, Lamp, Level, Lights, Material, Snapshot, Traced,
 };
+use lodestone_world::SceneWorld;
 use rayon::prelude::*;
 
 use self::{
@@ -42,6 +43,7 @@ const PIXEL_BYTES: u64 = 24;
 pub(crate) struct SceneLevel {
     pub level: Arc<Level>,
     pub snapshot: Arc<Snapshot>,
+    pub world: Option<SceneWorld>,
     pub shapes: Vec<Shape>,
     /// Sorted by id.
     pub placements: Vec<Placement>,
@@ -69,7 +71,13 @@ impl SceneLevel {
         settings: &Settings,
         effort: &Effort,
     ) -> Result<Self> {
-        let mut groups = Groups::after(0);
+        // A world's light was baked under its own sky and sun, so those are the scene's too.
+        let world =
+            scene.world.map(|id| SceneWorld::load(cx, &assets.fetch(cx, id)?.0)).transpose()?;
+        if let Some(world) = world.as_ref().map(SceneWorld::descriptor) {
+            (scene.look.sky, scene.look.sun) = (Some(Sky::Color(world.sky)), world.sun);
+        }
+        let mut groups = Groups::beside(world.as_ref().map(SceneWorld::descriptor));
         let (sun, mut lamps) = lights::lamps(cx, scene, settings, &mut groups);
         let mut materials = Materials::load(cx, assets, scene, &mut groups)?;
 
@@ -110,12 +118,15 @@ impl SceneLevel {
         let shapes =
             cx.parallel(|| charted.into_par_iter().map(shape).collect::<Result<Vec<_>>>())?;
         let finest = placements.iter().filter(|placement| !placement.mesh.is_coarse);
-        let instances: Vec<_> = finest.map(|placement| placement.instance(&shapes)).collect();
+        let mut instances: Vec<_> = finest.map(|placement| placement.instance(&shapes)).collect();
 
         if !lamps.is_empty() {
             let unlit = Level::new(instances.clone(), Lights::default());
             let mut caster = Caster::new(&unlit);
             lamps.iter_mut().for_each(|(_, lamp)| lights::free_from_bulb(lamp, &mut caster));
+        }
+        if let Some(world) = &world {
+            instances.extend(world.instances(&instances));
         }
         let sky = lights::sky(cx, assets, &scene.look)?;
         let lights = Lights { sky, sun, lamps: lamps.iter().map(|(_, lamp)| *lamp).collect() };
@@ -123,6 +134,7 @@ impl SceneLevel {
         Ok(Self {
             snapshot: Snapshot::of(&level).into(),
             level,
+            world,
             shapes,
             placements,
             lamps,

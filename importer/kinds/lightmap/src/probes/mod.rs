@@ -17,7 +17,7 @@ use lodestone_formats::{
     chunk::{ByGroup, Rgb9e5},
 };
 use lodestone_light::{
-    mesh::{Caster, Level, Line, Solution},
+    mesh::{Caster, Level, Line, Lit, Solution},
     rgb::{self, Rgb},
 };
 use rayon::prelude::*;
@@ -43,10 +43,10 @@ pub(crate) struct ProbeSite {
 }
 
 /// The probes that an author has placed, and others for the rooms that those leave.
-pub(crate) fn place(
+pub(crate) fn place<'a>(
     scene: &SceneLevel,
     authored: &[PlacedProbe],
-    cubes: &[CubeGroup],
+    cubes: impl Iterator<Item = (&'a CubeGroup, &'a Lit)>,
     settings: &Settings,
 ) -> Vec<ProbeSite> {
     let (spacing, mut caster) = (settings.cube_spacing, Caster::new(&scene.level));
@@ -64,8 +64,12 @@ pub(crate) fn place(
 
     // Regions keep the search linear in the size of a level. Open ground has only cubes of the second tier.
     let mut regions = BTreeMap::<_, Vec<Vec3>>::new();
-    for group in cubes.iter().filter(|group| settings.auto_probes && group.tier < 2) {
-        for cube in &group.sites {
+    for (group, lit) in cubes.filter(|(group, _)| settings.auto_probes && group.tier < 2) {
+        // Where there is no light there is nothing to mirror, as in the hollow of a wall.
+        let is_lit = |nth: usize| {
+            lit.light.groups.iter().any(|(_, sides)| sides[6 * nth..][..6] != [Rgb9e5::BLACK; 6])
+        };
+        for (_, cube) in group.sites.iter().enumerate().filter(|&(nth, _)| is_lit(nth)) {
             let region = region_of(cube.position, 4.0 * FURTHEST_WALL * spacing);
             regions.entry((&group.owner, region)).or_default().push(cube.position);
         }

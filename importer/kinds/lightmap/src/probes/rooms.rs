@@ -3,6 +3,8 @@
 //! The ambient cubes say where there is room to move. The one with the most space around it measures the box
 //! of its room, which then serves all the cubes that it can see, and so on with those that are left.
 
+use std::sync::LazyLock;
+
 use glam::Vec3;
 use lodestone_light::mesh::{Aabb, Caster, Line};
 
@@ -12,109 +14,132 @@ use crate::cubes::{hit, is_in_solid};
 pub(super) const FURTHEST_WALL: f32 = 16.0;
 
 /// A probe stands at most this many spacings above the floor, near the height of an eye.
-const HIGHEST: f32 = 1.0;
+const HIGHEST: f32 = 1.25;
 
-/// A nook within another probe's reach gets its own only if it has this many cubes.
-const LEAST_CUBES: usize = 3;
+/// A probe reaches this many metres into its walls. That is less than a surface counts as lying in front of itself,
+/// so the far side of a thin wall stays out of it.
+const INTO_WALLS: f32 = 0.04;
+
+/// A side is open if fewer than this share of its rays find a wall.
+const LEAST_WALL: f32 = 0.25;
 
 /// Past the first few, there is a probe for at most this many cubes.
-const CUBES_A_PROBE: usize = 48;
+const CUBES_A_PROBE: usize = 32;
+
+/// Even directions on a Fibonacci spiral.
+static SPHERE: LazyLock<[Vec3; 256]> = LazyLock::new(|| {
+    std::array::from_fn(|nth| {
+        let (y, (sin, cos)) =
+            ((nth as f32 + 0.5) / 128.0 - 1.0, libm::sincosf(nth as f32 * 2.399_963));
+        Vec3::new(cos, 0.0, sin) * (1.0 - y * y).sqrt() + Vec3::Y * y
+    })
+});
 
 /// A place, and the box on which all that it sees is taken to lie.
 #[derive(Clone, Copy)]
 pub(super) struct Room {
     pub position: Vec3,
     pub walls: Aabb,
-    /// That box, with the recesses in its walls.
+    /// The box in which it is mirrored.
     pub reach: Aabb,
-    /// For the low sides and the high ones, the metres over which the probe gives way to the sky.
+    /// For the low sides of that and the high ones, the metres over which it fades out.
     pub fade: [Vec3; 2],
+}
+
+/// What the rays from a point have found on one side of it.
+#[derive(Default)]
+struct Side {
+    /// The depths of the surfaces that face back along its axis.
+    depths: Vec<f32>,
+    /// How many rays go mostly that way and meet nothing.
+    misses: usize,
+}
+
+impl Side {
+    /// The median depth, in which far surfaces count for more since they are larger. So neither furniture nor
+    /// a door misleads it. `None` if the side is open.
+    fn wall(&mut self) -> Option<f32> {
+        self.depths.sort_by(f32::total_cmp);
+        let (mut rest, rays) =
+            (self.depths.iter().sum::<f32>() / 2.0, self.depths.len() + self.misses);
+        let wall = self.depths.iter().copied().find(|depth| {
+            rest -= depth;
+            rest <= 0.0
+        });
+        wall.filter(|_| self.depths.len() as f32 >= LEAST_WALL * rays as f32)
+    }
 }
 
 impl Room {
     /// The room that an author has drawn.
     pub fn of_size(position: Vec3, size: Vec3) -> Self {
         let walls = Aabb { min: position - size / 2.0, max: position + size / 2.0 };
-        Self { position, walls, reach: walls, fade: [Vec3::ZERO; 2] }
+        Self { position, walls, reach: walls.grow(INTO_WALLS), fade: [Vec3::ZERO; 2] }
     }
 
     /// The room around `position`.
     pub fn measure(position: Vec3, spacing: f32, caster: &mut Caster<'_>) -> Self {
-        let (mut room, furthest) = (Self::of_size(position, Vec3::ZERO), FURTHEST_WALL * spacing);
-        for axis in 0..3 {
-            for (side, sign) in [-1.0, 1.0].into_iter().enumerate() {
-                let depths = depths(position, axis, sign, furthest, caster);
-                // The median is not misled by furniture or by a door.
-                let (wall, recess) = (depths[depths.len() / 2], depths[depths.len() * 7 / 8]);
-                [&mut room.walls.min, &mut room.walls.max][side][axis] += sign * wall;
-                [&mut room.reach.min, &mut room.reach.max][side][axis] +=
-                    sign * recess.min(wall + spacing / 4.0);
-                room.fade[side][axis] = if wall < furthest { 0.0 } else { furthest / 4.0 };
+        let (furthest, mut sides) = (FURTHEST_WALL * spacing, <[[Side; 3]; 2]>::default());
+        let mut seen = Aabb::around([position]);
+        for &direction in &*SPHERE {
+            let surface = hit(caster, position, direction, furthest);
+            let outwards = surface.map_or(direction, |surface| -surface.normal);
+            let axis = outwards.abs().max_position();
+            let side = &mut sides[usize::from(outwards[axis] > 0.0)][axis];
+            let offset = direction * surface.map_or(furthest, |surface| surface.distance);
+            match surface {
+                Some(_) => side.depths.push((offset[axis] * outwards[axis].signum()).max(0.0)),
+                None => side.misses += 1,
             }
+            seen = seen.union(Aabb::around([position + offset]));
+        }
+
+        let mut room = Self::of_size(position, Vec3::ZERO);
+        for (high, axis) in (0..6).map(|nth| (nth / 3, nth % 3)) {
+            let (sign, wall) = ([-1.0, 1.0][high], sides[high][axis].wall());
+            let depth = wall.unwrap_or(furthest);
+            // A sharp end shows unless a wall hides it, so the probe fades out wherever rays get further.
+            let beyond = sign * ([seen.min, seen.max][high][axis] - position[axis]) - depth;
+            let fade = if beyond > INTO_WALLS { spacing } else { 0.0 };
+            room.fade[high][axis] = wall.map_or(furthest / 2.0, |_| fade);
+            [&mut room.walls.min, &mut room.walls.max][high][axis] += sign * depth;
+            [&mut room.reach.min, &mut room.reach.max][high][axis] += sign * (depth + fade);
         }
         room
     }
 
+    /// Whether a point is where the probe has at least half of its weight.
     fn holds(&self, point: Vec3) -> bool {
-        point.cmpge(self.reach.min + self.fade[0]).all()
-            && point.cmple(self.reach.max - self.fade[1]).all()
-    }
-
-    fn serves(&self, point: Vec3, caster: &mut Caster<'_>) -> bool {
-        self.holds(point) && !caster.is_blocked(Line::between(self.position, point))
+        let [low, high] = self.fade.map(|fade| fade / 2.0);
+        point.cmpge(self.reach.min + low).all() && point.cmple(self.reach.max - high).all()
     }
 
     fn volume(&self) -> f32 {
         (self.walls.max - self.walls.min).element_product()
     }
 
-    /// The same room as seen from its middle, if that is free.
+    /// The same room as seen from its middle, or from as near to that as is free.
     fn centred(self, spacing: f32, caster: &mut Caster<'_>) -> Self {
-        let is_closed = (self.fade[0] + self.fade[1]).cmpeq(Vec3::ZERO);
+        let is_closed = self.fade[0].max(self.fade[1]).cmple(Vec3::splat(spacing));
         let mut middle =
             Vec3::select(is_closed, self.walls.min.midpoint(self.walls.max), self.position);
         middle.y =
             self.walls.min.y.midpoint(self.walls.max.y).min(self.walls.min.y + HIGHEST * spacing);
-        let is_free = !caster.is_blocked(Line::between(self.position, middle))
-            && clearance(middle, spacing, caster) > spacing / 8.0
-            && !is_in_solid(middle, 4.0 * spacing, caster);
-        if is_free { Self::measure(middle, spacing, caster) } else { self }
+        let wanted = clearance(self.position, spacing / 2.0, caster);
+        let places = [middle, middle.midpoint(self.position)].into_iter();
+        let free = places.into_iter().find(|&place| {
+            !caster.is_blocked(Line::between(self.position, place))
+                && clearance(place, spacing, caster) >= wanted
+                && !is_in_solid(place, 4.0 * spacing, caster)
+        });
+        free.map_or(self, |place| Self::measure(place, spacing, caster))
     }
 }
 
-/// The sorted depths, along one axis, of the walls that a fan of rays finds there. It is never empty.
-fn depths(
-    position: Vec3,
-    axis: usize,
-    sign: f32,
-    furthest: f32,
-    caster: &mut Caster<'_>,
-) -> Vec<f32> {
-    let ahead = Vec3::AXES[axis] * sign;
-    // Towards a wall the fan is flat, or most of it would meet the floor and the ceiling.
-    let [across, up] =
-        if axis == 1 { [Vec3::X, Vec3::Z * 0.5] } else { [ahead.cross(Vec3::Y), Vec3::Y * 0.12] };
-    let mut depths = Vec::new();
-    for nth in 0..21 {
-        let towards = ahead + across * ((nth % 7 - 3) as f32 * 0.2) + up * (nth / 7 - 1) as f32;
-        let length = towards.length();
-        match hit(caster, position, towards / length, furthest * length) {
-            Some(wall) if wall.normal.dot(ahead) < -0.5 || nth == 10 => {
-                depths.push(wall.distance / length)
-            }
-            Some(_) => {}
-            None => depths.push(furthest),
-        }
-    }
-    depths.sort_by(f32::total_cmp);
-    depths
-}
-
-/// The distance to the nearest wall along X or Z, up to `limit`.
+/// The distance to the nearest surface along any axis, up to `limit`.
 fn clearance(point: Vec3, limit: f32, caster: &mut Caster<'_>) -> f32 {
-    let walls =
-        [Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z].map(|way| hit(caster, point, way, limit));
-    walls.into_iter().flatten().map(|wall| wall.distance).fold(limit, f32::min)
+    let ways = Vec3::AXES.into_iter().flat_map(|axis| [axis, -axis]);
+    ways.filter_map(|way| Some(hit(caster, point, way, limit)?.distance)).fold(limit, f32::min)
 }
 
 /// The rooms of some cubes, each with the number of those that it serves. None lies in one of `authored`.
@@ -128,26 +153,31 @@ pub(super) fn find(
     let mut waiting = Vec::new();
     for &cube in cubes.iter().filter(|&&cube| !authored.iter().any(|room| room.holds(cube))) {
         if hit(caster, cube, Vec3::NEG_Y, furthest).is_some() {
-            waiting.push((clearance(cube, furthest, caster), cube));
+            let walls = [Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z]
+                .map(|way| hit(caster, cube, way, furthest));
+            let nearest =
+                walls.into_iter().flatten().map(|wall| wall.distance).fold(furthest, f32::min);
+            waiting.push((nearest, cube));
         }
     }
     waiting.sort_by(|a, b| a.0.total_cmp(&b.0));
 
     let mut rooms: Vec<(Room, usize)> = Vec::new();
     while let Some((_, cube)) = waiting.pop() {
-        let own = Room::measure(cube, spacing, caster);
-        // A cube behind a pillar finds a room that has a probe already.
+        let (own, before) = (Room::measure(cube, spacing, caster), waiting.len());
+        // Within another probe's reach, a cube may be in a house that stands there, or only behind a pillar.
         let around = rooms.iter().filter(|(room, _)| room.holds(cube));
-        let smallest = around.map(|(room, _)| room.volume()).reduce(f32::min);
-        if smallest.is_some_and(|volume| own.volume() > volume / 4.0) {
-            continue;
-        }
-        let centred = own.centred(spacing, caster);
-        let (room, before) = (if centred.holds(cube) { centred } else { own }, waiting.len());
-        waiting.retain(|&(_, other)| !room.serves(other, caster));
-        let served = 1 + before - waiting.len();
-        if smallest.is_none() || served >= LEAST_CUBES {
-            rooms.push((room, served));
+        let is_new = around.map(|(room, _)| room.volume()).reduce(f32::min).is_none_or(|volume| {
+            own.volume() < volume / 8.0 && own.fade[0].max(own.fade[1]).max_element() <= spacing
+        });
+        let centred = is_new.then(|| own.centred(spacing, caster)).filter(|room| room.holds(cube));
+        let room = centred.unwrap_or(own);
+        waiting.retain(|&(_, other)| {
+            let is_served = room.holds(other) && (is_new || other.distance(cube) < 2.0 * spacing);
+            !is_served || caster.is_blocked(Line::between(room.position, other))
+        });
+        if is_new {
+            rooms.push((room, 1 + before - waiting.len()));
         }
     }
     rooms.sort_by_key(|&(_, served)| std::cmp::Reverse(served));
