@@ -184,6 +184,12 @@ fn texture(bytes: Bytes) -> Result {
         texture.mip_size(mip);
         texture.can_start_at(mip);
     }
+    for sprite in texture.sprites.iter().chain([&*texture.as_sprite()]) {
+        let tags = sprite.tags.iter().filter_map(|tag| sprite.tag(&tag.name));
+        for playback in tags.chain([sprite.playback()]) {
+            assert!(playback.index_at(1e9) < sprite.frames.len());
+        }
+    }
     Ok(())
 }
 

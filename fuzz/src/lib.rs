@@ -3,6 +3,9 @@
 //! A target says whether the bytes were accepted, and must never panic. `scripts/fuzz` runs them
 //! under libFuzzer, and this package's test on seeded damage.
 
+#[path = "../../importer/tests/textures/made_up_aseprite.rs"]
+#[allow(dead_code)]
+mod aseprite_file;
 mod bake;
 #[path = "../../importer/tests/models/blend/made_up.rs"]
 mod blend_file;
@@ -124,6 +127,11 @@ pub fn alterations(bytes: &[u8]) -> bool {
 /// A MagicaVoxel file.
 pub fn vox(bytes: &[u8]) -> bool {
     lodestone_importer::fuzzing::vox(bytes).is_ok()
+}
+
+/// A GIF, an Aseprite file or a Photoshop file.
+pub fn drawing(bytes: &[u8]) -> bool {
+    lodestone_importer::fuzzing::drawing(bytes).is_ok()
 }
 
 /// The paths in a `.blend`.

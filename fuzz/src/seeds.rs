@@ -21,6 +21,7 @@ use lodestone_runtime::{
         mesh::{Encoding, IndexRange, Lod, Mesh, Submesh},
         model::{Component, Model, NodeKeys},
         scene::LastingId,
+        texture::{Direction, Slice, SliceKey, Sprite, SpriteFrame, Tag, Texture, TextureFormat},
     },
     source::Folder,
 };
@@ -113,6 +114,16 @@ fn level() -> Vec<u8> {
     model.to_blob().unwrap()
 }
 
+/// A sprite with frames, a tag and a slice, where those of format 1 are plain rectangles.
+fn sprites() -> Vec<u8> {
+    let mut sprite = Sprite::from_frames("hero", vec![SpriteFrame::new([0; 2], [1; 2]); 3]);
+    sprite.tags.push(Tag::new("walk", 0, 2, Direction::PingPong, 2));
+    sprite.slices.push(Slice::new("hit", vec![SliceKey::default()]));
+    let mut texture = Texture::new(TextureFormat::Rgba8, [1; 2]);
+    (texture.sprites, texture.own_sprite) = (vec![sprite.clone()], Some(sprite));
+    texture.to_blob(&[[0; 4]]).unwrap()
+}
+
 /// A shape of every type, where format 1 has one mesh.
 fn colliders() -> Vec<u8> {
     let cube = Geometry::Box { half_size: [1.0; 3] };
@@ -156,13 +167,18 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
             let meshes = [Encoding::Plain, Encoding::Meshopt].map(tiered_mesh);
             stored
                 .chain(meshes)
-                .chain([packed_clip(), level(), colliders()])
+                .chain([packed_clip(), level(), colliders(), sprites()])
                 .chain(crate::streamed::blobs())
                 .chain(crate::navmesh::blobs())
                 .chain([crate::bake::blob()])
                 .collect()
         }
         "changes" => vec![changes().to_bytes()],
+        "drawing" => vec![
+            read("importer/tests/cases/gif-frames/disposals.gif"),
+            read("importer/tests/cases/mtl-texture-names/only.psd"),
+            crate::aseprite_file::with_everything(),
+        ],
         "edits" => vec![read("tests/format-1/room.edits")],
         "index" => PLATFORMS.map(index).into(),
         "pack" => vec![index_and_pack(Codec::None, 17_000), index_and_pack(Codec::Zstd, 600_000)],

@@ -1,7 +1,7 @@
 //! Each fuzz target on seeded damage. `LODESTONE_SEEDS` sets how many inputs each gets.
 
 use lodestone_fuzz::{
-    accessors, alterations, blend, blob, changes, edits, index, pack, patch, seeds, vox,
+    accessors, alterations, blend, blob, changes, drawing, edits, index, pack, patch, seeds, vox,
 };
 use lodestone_testkit::damaged;
 
@@ -27,4 +27,4 @@ macro_rules! tests {
     };
 }
 
-tests!(accessors, alterations, blend, blob, changes, edits, index, pack, patch, vox);
+tests!(accessors, alterations, blend, blob, changes, drawing, edits, index, pack, patch, vox);

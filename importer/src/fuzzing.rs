@@ -23,3 +23,8 @@ pub fn blend(file: &[u8]) -> Result<usize> {
 pub fn accessors(file: &[u8]) -> Result<usize> {
     lodestone_model::read_accessors(file.to_vec().into())
 }
+
+/// Decodes a GIF, an Aseprite file or a Photoshop file, and counts its frames.
+pub fn drawing(file: &[u8]) -> Result<usize> {
+    lodestone_texture::count_frames(file)
+}

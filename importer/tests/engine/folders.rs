@@ -55,13 +55,13 @@ fn litter_is_ignored_and_unknown_kinds_are_counted_in_one_line() {
         project.write(name, "litter");
         project.write(&format!("data/{name}"), "litter");
     }
-    for name in ["cart.blend", "wood.psd", "a.txt", "maps/b.TXT"] {
+    for name in ["cart.blend", "wood.kra", "a.txt", "maps/b.TXT"] {
         project.write(name, "working file");
     }
     for _ in 0..3 {
         let run = project.run(&["cook", "--json", "--deny-warnings"]).success();
-        let run = run.says(&["skipped 4 files of no known kind (1 .blend, 1 .psd, 2 .txt)"]);
-        assert_eq!(run.json()["skipped"], json!({".blend": 1, ".psd": 1, ".txt": 2}));
+        let run = run.says(&["skipped 4 files of no known kind (1 .blend, 1 .kra, 2 .txt)"]);
+        assert_eq!(run.json()["skipped"], json!({".blend": 1, ".kra": 1, ".txt": 2}));
     }
     assert!(names(&project).is_empty());
 }

@@ -19,8 +19,20 @@ use crate::{edits, fixtures::*, recipe};
 const STEPS: usize = 60;
 const FOLDERS: [&str; 6] = ["", "a/", "a/deep/", "b/", "data/", "wip/"];
 const STEMS: [&str; 4] = ["wood", "stone", "lamp", "rope"];
-const KINDS: [&str; 10] =
-    ["recipe", "recipe", "recipe", "recipe", "spare", "spare", "txt", "txt", "png", "gltf"];
+const KINDS: [&str; 12] = [
+    "recipe",
+    "recipe",
+    "recipe",
+    "recipe",
+    "spare",
+    "spare",
+    "txt",
+    "txt",
+    "png",
+    "gltf",
+    "svg",
+    "texture.toml",
+];
 
 /// Each history has one of each group.
 const SETTINGS: [&[&str]; 5] = [
@@ -63,6 +75,16 @@ fn content(rng: &mut Rng, files: &Files, name: &str) -> Vec<u8> {
     };
     match name.split_once('.').unwrap().1 {
         "png" => png(rng.u64(..4)),
+        // Its picture may be missing, which is a warning.
+        "svg" => {
+            let link = existing(rng, "png").unwrap_or_default();
+            format!("<svg width='8' height='8'><image width='8' height='8' href='/{link}'/></svg>")
+                .into()
+        }
+        "texture.toml" => match existing(rng, "svg") {
+            Some(drawing) if rng.bool() => format!("atlas.sprites = ['/{drawing}']").into(),
+            _ => format!("size = 8\nnoise.seed = {}", rng.u8(..3)).into(),
+        },
         "gltf" => {
             let map =
                 existing(rng, "png").map(|map| "../".repeat(name.matches('/').count()) + &map);

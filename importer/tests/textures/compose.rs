@@ -112,8 +112,6 @@ fn atlas_sprites_are_named_and_stay_apart_in_every_mip() {
         assert!(facts["width"].as_u64() <= Some(cap) && facts["height"].as_u64() <= Some(cap));
         for level in 0..3 {
             let atlas = mip(&project, NAME, level);
-            // A coarse mip's block can hold two sprites, and is then no longer exact.
-            let tolerance = if platform == RGBA || level == 0 { 0 } else { 6 };
             for index in 0..5 {
                 let sprite = &facts["sprites"][index.to_string()];
                 let [x, y, width, height] =
@@ -122,7 +120,7 @@ fn atlas_sprites_are_named_and_stay_apart_in_every_mip() {
                 // Bilinear filtering reaches one texel past each edge.
                 for row in (y >> level) - 1..=(y + height).div_ceil(1 << level) {
                     for column in (x >> level) - 1..=(x + width).div_ceil(1 << level) {
-                        assert_near(atlas.get_pixel(column, row).0, swatch(index), tolerance);
+                        assert_near(atlas.get_pixel(column, row).0, swatch(index), 0);
                     }
                 }
             }

@@ -91,6 +91,9 @@ fn a_second_page_of_a_tiff_is_a_warning_and_a_thumbnail_is_not() {
     }
 }
 
+/// The resource which says that a file was saved with no merged picture.
+const UNMERGED: &[u8] = b"8BIM\x04\x21\0\0\0\0\0\x05\0\0\0\x01\0\0";
+
 /// A Photoshop file of 2×1 pixels. `merged` starts with the number of its compression.
 fn psd(
     channels: u8,
@@ -129,8 +132,6 @@ fn a_photoshop_file_gives_its_merged_picture() {
         ("deep.psd", psd(1, 16, 1, &[], None, &[0, 0, 7, 7, 255, 255]), [[7, 7, 7, 255], [255; 4]]),
     ];
     let project = project(RGBA, &[]);
-    let rule = "[[rules]]\nmatch = \"*.psd\"\nimporter = \"texture\"\n";
-    project.configure(&(pipeline(RGBA, &[]) + rule));
     for (name, file, _) in &cases {
         project.write(name, file);
     }
@@ -141,14 +142,22 @@ fn a_photoshop_file_gives_its_merged_picture() {
 }
 
 #[test]
-fn a_working_file_ships_only_where_it_is_asked_for() {
+fn a_photoshop_file_with_no_merged_picture_fails_a_cook_only_if_it_is_used() {
     let project = project(RGBA, &[]);
-    project.write("wood.psd", psd(1, 8, 1, &[], None, &[0, 0, 10, 20]));
-    project.write("concept.psd", "not even a picture");
-    project.write("wood.texture.toml", "image = \"wood.psd\"");
-    assert_eq!(project.cook()["skipped"], json!({".psd": 1}));
-    assert_eq!(project.list().len(), 1);
-    assert_eq!(stored(&project, "wood.texture.toml")[(1, 0)].0, [20, 20, 20, 255]);
+    project.write("concept.psd", psd(1, 8, 1, UNMERGED, None, &[0; 4]));
+    project.run(&["cook"]).success().says(&["concept.psd", "Maximize Compatibility"]);
+    project.write("wall.material.toml", "textures.color = 'concept.psd'");
+    project.run(&["cook"]).exits_with(1).says(&["concept.psd", "Maximize Compatibility"]);
+}
+
+#[test]
+fn a_large_photoshop_document_has_wider_lengths() {
+    let shape = [0, 1, 0, 0, 0, 1, 0, 0, 0, 2, 0, 8, 0, 1];
+    let runs = [0, 1, 0, 0, 0, 3, 1, 10, 20];
+    let project = project(RGBA, &[]);
+    project.write("wide.psb", [&b"8BPS\0\x02\0\0\0\0\0\0"[..], &shape, &[0; 16], &runs].concat());
+    project.cook();
+    assert_eq!(*stored(&project, "wide.psb"), [10, 10, 10, 255, 20, 20, 20, 255]);
 }
 
 #[test]
@@ -165,7 +174,6 @@ fn a_sound_file_that_cannot_be_read_is_not_called_damaged() {
     thirds[frame.unwrap() + 11] = 0x31;
     let mut xcode = png(&waves(8, 8));
     xcode.splice(8..8, *b"\0\0\0\x04CgBI\x50\0\x20\x06\x2C\xB8\x77\x66");
-    let unmerged = b"8BIM\x04\x21\0\0\0\0\0\x05\0\0\0\x01\0\0";
     let cases = [
         ("arithmetic.jpg", jpeg(0xC9, 8), "arithmetic"),
         ("lossless.jpg", jpeg(0xC3, 8), "lossless"),
@@ -175,7 +183,7 @@ fn a_sound_file_that_cannot_be_read_is_not_called_damaged() {
         ("drawing.png", b"<svg xmlns='http://www.w3.org/2000/svg'/>".to_vec(), "<svg"),
         ("first.ktx2", b"\xABKTX 11\xBB\r\n\x1A\n and so on".to_vec(), "KTX 11"),
         ("print.png", psd(4, 8, 4, &[], None, &[0; 10]), "RGB"),
-        ("unmerged.png", psd(1, 8, 1, unmerged, None, &[0; 4]), "Maximize Compatibility"),
+        ("unmerged.png", psd(1, 8, 1, UNMERGED, None, &[0; 4]), "Maximize Compatibility"),
     ];
     for (name, file, cause) in cases {
         let project = project(RGBA, &[]);

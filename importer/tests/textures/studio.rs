@@ -24,6 +24,11 @@ pub fn project(platform: &str, rules: &[(&str, &str)]) -> Project {
     Project::new(env!("CARGO_BIN_EXE_importer"), &pipeline(platform, rules))
 }
 
+/// A project whose `pipeline.toml` ends with `rules`.
+pub fn project_with(platform: &str, rules: &str) -> Project {
+    Project::new(env!("CARGO_BIN_EXE_importer"), &(pipeline(platform, &[]) + rules))
+}
+
 /// A project in which a folder of `tests/cases` is cooked with no rules.
 pub fn case(platform: &str, folder: &str) -> Project {
     let project = project(platform, &[]);
@@ -96,6 +101,37 @@ pub fn exr(width: u32, height: u32, light: impl Fn(u32, u32) -> [f32; 3]) -> Vec
 pub fn mip(project: &Project, asset: &str, mip: u32) -> RgbaImage {
     let png = project.export(asset, "png", &["--mip", &mip.to_string()]);
     image::load_from_memory(&png).unwrap().into_rgba8()
+}
+
+/// A texel with no colour if it is clear.
+pub fn seen(texel: [u8; 4]) -> [u8; 4] {
+    if texel[3] == 0 { [0; 4] } else { texel }
+}
+
+pub fn rectangle(fields: &Value) -> [u32; 4] {
+    ["x", "y", "width", "height"].map(|key| fields[key].as_u64().unwrap() as u32)
+}
+
+/// The untrimmed frames of a sprite, or of the texture itself, from what `inspect` and `export` give.
+pub fn frames(project: &Project, asset: &str, sprite: Option<&str>) -> Vec<RgbaImage> {
+    let (facts, sheet) = (project.inspect(asset), mip(project, asset, 0));
+    let whole = json!({"x": 0, "y": 0, "width": sheet.width(), "height": sheet.height()});
+    let sprite =
+        sprite.map_or(facts.get("sprite").unwrap_or(&whole), |name| &facts["sprites"][name]);
+    let frame = |frame: &Value| {
+        let [x, y, width, height] = rectangle(frame);
+        let [left, top, ..] = frame.get("trim").map_or([0; 4], rectangle);
+        let side =
+            |key, trimmed| frame.get(key).map_or(trimmed, |side| side.as_u64().unwrap() as u32);
+        paint(side("source_width", width), side("source_height", height), |across, down| {
+            let is_kept =
+                (left..left + width).contains(&across) && (top..top + height).contains(&down);
+            if is_kept { seen(sheet[(x + across - left, y + down - top)].0) } else { [0; 4] }
+        })
+    };
+    sprite["frames"]
+        .as_array()
+        .map_or(vec![frame(sprite)], |frames| frames.iter().map(frame).collect())
 }
 
 /// Every mip's cooked bytes.

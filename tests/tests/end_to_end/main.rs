@@ -14,4 +14,5 @@ mod panels;
 mod sample;
 mod sections;
 mod streaming;
+mod texture_view;
 mod textures;

@@ -4,7 +4,7 @@
 //! with a [`TextureUse`] what they are for. One that needs the pixels itself reads the file with
 //! [`read_plain`], and decodes it with [`decode_rgba8`] or one of its siblings.
 //!
-//! The feature `extra-image-formats` adds TIFF, OpenEXR, WebP and Basis Universal.
+//! The feature `extra-image-formats` adds TIFF, OpenEXR, WebP, SVG and Basis Universal.
 //!
 //! Each module imports only from those before it:
 //!
@@ -17,11 +17,12 @@
 //! | `fidelity` | measuring what resampling and compression lost |
 //! | `guess` | what a picture's name and its texels suggest |
 //! | `settings` | rules and uses, and the recipe that they resolve to |
-//! | `compose` | cubes, arrays, atlases and packed channels |
+//! | `compose` | cubes, arrays, sprites, atlases and packed channels |
+//! | `generate` | the jobs that paint noise, gradients, masks and SVG drawings |
 //! | `cook` | the job that runs all of these, and its warnings |
 //! | `computed` | textures of pictures that a cook has computed, such as lightmaps |
-//! | `import` | the importer, which makes a job for each use of a source |
 //! | `inspect` | `inspect`, `export`, standard files and the report |
+//! | `import` | the importer, which makes a job for each use of a source |
 
 mod compose;
 mod computed;
@@ -29,6 +30,7 @@ mod cook;
 mod decode;
 mod encode;
 mod fidelity;
+mod generate;
 mod guess;
 mod import;
 mod inspect;
@@ -39,16 +41,20 @@ mod settings;
 use lodestone_engine::Registry;
 pub use lodestone_formats::texture::{Role, Wrap};
 
-use self::settings::rule::{TexturePlatform, TextureRule};
+use self::settings::{
+    drawing::DrawingRule,
+    rule::{TexturePlatform, TextureRule},
+    sprite::SpriteRule,
+};
 pub use self::{
     computed::{ComputedEncoder, cube_radiance},
     decode::{
-        FEATURE_MISSING, check_readable, decode_data, decode_grey16, decode_rgba8, decode_untagged,
-        may_have_alpha, rgba8_len,
+        FEATURE_MISSING, check_readable, count_frames, decode_data, decode_grey16, decode_rgba8,
+        decode_untagged, may_have_alpha, rgba8_len,
     },
     import::{
-        environment_from_file, from_bytes, from_file, from_pixels, is_image_name, read_plain,
-        ruled_sampler,
+        environment_from_file, from_bytes, from_file, from_pixels, is_drawing_name, is_image_name,
+        read_plain, ruled_sampler,
     },
     inspect::{to_png, to_rgba8},
     picture::srgb_to_linear,
@@ -59,7 +65,17 @@ pub use self::{
 };
 
 /// The keys of a `*.texture.toml` that hold the paths of files.
-const PATH_KEYS: &[&str] = &["image", "layers.*", "cube.*", "channels.*.file", "atlas.sprites.*"];
+const PATH_KEYS: &[&str] = &[
+    "image",
+    "layers.*",
+    "cube.*",
+    "channels.*.file",
+    "atlas.sprites.*",
+    "mask.**.image",
+    "mask.**.by",
+    "mask.**.background",
+    "drawing.fonts.*",
+];
 
 /// Adds this kind to a registry.
 pub fn register(registry: &mut Registry) {
@@ -71,6 +87,11 @@ pub fn register(registry: &mut Registry) {
         })
         .inspector(inspect::TextureInspector)
         .file_writer(inspect::TextureWriter)
+        .file_writer(inspect::SheetWriter)
         .rule::<TextureRule>()
+        .rule::<DrawingRule>()
+        .rule::<SpriteRule>()
         .platform::<TexturePlatform>();
+    #[cfg(feature = "extra-image-formats")]
+    registry.references(&[".svg"], import::svg::rewrite_links);
 }

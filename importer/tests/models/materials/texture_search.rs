@@ -88,8 +88,9 @@ fn a_psd_in_the_models_pack_comes_before_a_png_of_another_pack() {
     assert_eq!(codes(&project.cook()), [""; 0]);
     assert_ne!(Exported::of(&project, MODEL).base_texel(), RIGHT);
 
-    project.write("pack/models/only.psd", &psd[..20]);
-    assert_eq!(codes(&project.cook()), ["texture-relocated"]);
+    // In CMYK, it cannot be read.
+    project.write("pack/models/only.psd", [&psd[..25], &[4], &psd[26..]].concat());
+    assert_eq!(codes(&project.cook()), ["drawing-skipped", "texture-relocated"]);
     assert_eq!(Exported::of(&project, MODEL).base_texel(), RIGHT);
 }
 

@@ -3,7 +3,7 @@
 //! Every look-up goes through the context, so a file that appears later is noticed.
 
 use lodestone_engine::{Context, Located, Result};
-use lodestone_texture::{FEATURE_MISSING, check_readable, is_image_name};
+use lodestone_texture::{FEATURE_MISSING, check_readable, is_drawing_name, is_image_name};
 use unicode_normalization::UnicodeNormalization;
 
 use super::search_index::{StemIndex, is_photoshop, rank};
@@ -92,8 +92,8 @@ fn remedy(wanted: &str) -> String {
 /// Whether an existing file is an exported image, rather than a working file such as a `.psd`.
 fn is_image(cx: &Context<'_>, name: &str) -> Result<bool> {
     let is_layered = [".psd", ".psb", ".xcf", ".kra"].map(|end| name.to_lowercase().ends_with(end));
-    if is_image_name(name) || is_layered.contains(&true) {
-        return Ok(is_image_name(name));
+    if is_image_name(name) || is_drawing_name(name) || is_layered.contains(&true) {
+        return Ok(!is_layered.contains(&true));
     }
     // The answer must not depend on which decoders the importer was built with.
     let error = check_readable(&cx.read(name)?).err();

@@ -159,7 +159,7 @@ impl LookReader {
 /// The name of the picture that a sky refers to.
 fn picture(cx: &Context<'_>, reference: &str) -> Result<String> {
     let file = cx.resolve(reference)?;
-    if !lodestone_texture::is_image_name(&file) {
+    if !lodestone_texture::is_image_name(&file) && !lodestone_texture::is_drawing_name(&file) {
         let error = Error::new("scene-value", format!("`{reference}` is not a picture"));
         return Err(error.help("name a panorama such as `sky.hdr`, or a cube's `*.texture.toml`"));
     }

@@ -1,90 +1,123 @@
 //! Packs sprites into one picture, on shelves.
 
 use lodestone_engine::{Error, Result};
-use lodestone_formats::texture::{Shape, Sprite, Wrap};
+use lodestone_formats::texture::{Shape, Wrap};
 
-use super::{Layers, SourceTexel};
+use super::{
+    Layers, SourceTexel,
+    sheet::{CutSheet, Pieces},
+};
 use crate::{
     fidelity::Probes,
     picture::{
-        Picture, Space,
-        frame::least_common_multiple,
+        Picture,
         resample::{Kernel, Resampler},
     },
-    settings::recipe::Recipe,
+    settings::{recipe::Recipe, rule::Alpha},
 };
+
+/// One picture with its padding. In every mip it is whole texels, and whole blocks.
+#[derive(Clone, Copy)]
+pub(crate) struct Cell {
+    pub origin: [u32; 2],
+    pub size: [u32; 2],
+}
 
 /// The mips in which `padding` texels still keep sprites apart under bilinear filtering.
 fn mip_count(padding: u32) -> u32 {
     padding.max(1).ilog2() + 1
 }
 
-/// One picture with every sprite in it, each ringed by at least `padding` copies of its edge.
+/// One picture with every frame in it, each ringed by at least `padding` copies of its edge.
 ///
-/// Sprites that do not fit under the size cap are all shrunk alike.
+/// Frames that do not fit under the size cap are all shrunk alike.
 pub(super) fn pack<T: SourceTexel>(
-    sprites: Vec<(String, Picture<T>)>,
-    padding: u32,
+    sources: Vec<Picture<T>>,
+    sheet: &CutSheet,
     recipe: &Recipe,
-    space: Space,
 ) -> Result<Layers<T>> {
-    // No block of the top mip, and no texel of any mip, may hold two sprites.
+    let Pieces { pictures, mut sprites, picture_of_frame } =
+        sheet.pieces(sources, recipe.alpha == Alpha::Coverage);
+    let padding = sheet.padding;
+    // No block of any mip may hold two pictures.
     let coarsest = if recipe.mips { 1 << (mip_count(padding) - 1) } else { 1 };
-    let grid = recipe.format.block_size().map(|block| least_common_multiple(block, coarsest));
-    // Lay the sprites out, a little smaller each time, until they fit under the cap.
-    let mut scale = 1.0f64;
-    let (sizes, cells, (size, origins)) = loop {
+    let grid = recipe.format.block_size().map(|block| block * coarsest);
+    // A file's own frames start at the texture's corner, whose padding the sampler supplies. A platform's
+    // cap is for one of them, and the sheet is spared as an exact picture is.
+    let (lead, cropped, mut scale, max_side) = match sheet.own_size {
+        Some([width, height]) => {
+            let lead = grid.map(|step| padding.next_multiple_of(step));
+            let scale = f64::from(recipe.max_size) / f64::from(width.max(height));
+            (lead, lead, scale.min(1.0), recipe.exact_max_size)
+        }
+        None => ([padding; 2], [0; 2], 1.0, recipe.max_size),
+    };
+
+    // Lay the pictures out, a little smaller each time, until they fit under the cap.
+    let (sizes, cell_sizes, (size, corners)) = loop {
         let shrunk = |side: u32| ((f64::from(side) * scale).round() as u32).max(1);
         let sizes: Vec<[u32; 2]> =
-            sprites.iter().map(|(_, sprite)| sprite.size.map(shrunk)).collect();
-        let cell =
-            |size: &[u32; 2]| [0, 1].map(|i| (size[i] + 2 * padding).next_multiple_of(grid[i]));
-        let cells: Vec<[u32; 2]> = sizes.iter().map(cell).collect();
-        if let Some(layout) = smallest_layout(&cells, recipe.max_size) {
-            break (sizes, cells, layout);
+            pictures.iter().map(|picture| picture.size.map(shrunk)).collect();
+        let cell = |size: &[u32; 2]| {
+            [0, 1].map(|axis| (lead[axis] + size[axis] + padding).next_multiple_of(grid[axis]))
+        };
+        let cell_sizes: Vec<[u32; 2]> = sizes.iter().map(cell).collect();
+        if let Some(layout) = smallest_layout(&cell_sizes, max_side + cropped[0].min(cropped[1])) {
+            break (sizes, cell_sizes, layout);
         }
         if sizes.iter().all(|&size| size == [1, 1]) {
-            let (count, side) = (sprites.len(), recipe.max_size);
-            let message = format!("its {count} sprites do not fit in {side}×{side} texels");
+            let message =
+                format!("its {} sprites do not fit in {max_side}×{max_side} texels", sizes.len());
             let help = "lower `padding`, raise `max_size`, or split the atlas";
             return Err(Error::new("atlas-too-large", message).help(help));
         }
         scale *= 0.95;
     };
 
-    let shrink = Resampler { kernel: Kernel::Tent, wrap: [Wrap::Clamp; 2], space };
+    let shrink = Resampler { kernel: Kernel::Tent, wrap: [Wrap::Clamp; 2], space: recipe.space() };
     // Spare room takes a sprite's colour: clear texels would give an opaque atlas an alpha channel.
-    let mut atlas = Picture::from_fn(size, |_, _| sprites[0].1.texels[0]);
-    let width = atlas.width();
-    let mut rectangles = Vec::new();
-    let source_texels = sprites.iter().map(|(_, sprite)| sprite.texels.len()).sum();
-    let mut probes = Probes::default();
-    for (index, (name, mut picture)) in sprites.into_iter().enumerate() {
-        let (size, cell, corner) = (sizes[index], cells[index], origins[index]);
-        let origin = corner.map(|at| at + padding);
+    let spare = pictures[0].texels[0];
+    let mut atlas = Picture::from_fn([0, 1].map(|axis| size[axis] - cropped[axis]), |_, _| spare);
+    let source_texels = pictures.iter().map(|picture| picture.texels.len()).sum();
+    let (mut probes, mut cells, mut origins) = (Probes::default(), Vec::new(), Vec::new());
+    for (index, mut picture) in pictures.into_iter().enumerate() {
+        let (size, corner) = (sizes[index], corners[index]);
+        let origin = [0, 1].map(|axis| corner[axis] + lead[axis] - cropped[axis]);
         if scale < 1.0 {
             probes.add_placed(T::probes(&picture, source_texels), origin, size, atlas.size);
         }
         if picture.size != size {
             picture = shrink.resample(&picture, size);
         }
-        // Fill the whole cell: beyond the sprite, its nearest edge texel is repeated.
-        let inside = |at: u32, axis: usize| at.saturating_sub(padding).min(size[axis] - 1);
-        for y in 0..cell[1] {
-            let row = &mut atlas.texels[(corner[1] + y) as usize * width + corner[0] as usize..];
-            for (x, texel) in (0..cell[0]).zip(row) {
-                *texel = picture.at(inside(x, 0), inside(y, 1));
-            }
-        }
-        rectangles.push(Sprite::new(name, origin, size));
+        // Fill the whole cell: beyond the picture, its nearest edge texel is repeated.
+        let start = [0, 1].map(|axis| corner[axis].saturating_sub(cropped[axis]));
+        let end = [0, 1].map(|axis| corner[axis] + cell_sizes[index][axis] - cropped[axis]);
+        let cell = Cell { origin: start, size: [0, 1].map(|axis| end[axis] - start[axis]) };
+        let inside = |at: u32, axis: usize| {
+            (start[axis] + at).saturating_sub(origin[axis]).min(size[axis] - 1)
+        };
+        let padded = Picture::from_fn(cell.size, |x, y| picture.at(inside(x, 0), inside(y, 1)));
+        atlas.paste(&padded, start.map(|at| at as i32));
+        cells.push(cell);
+        origins.push(origin);
     }
-    rectangles.sort_by(|a, b| a.name.cmp(&b.name));
+
+    for (frame, index) in
+        sprites.iter_mut().flat_map(|sprite| &mut sprite.frames).zip(picture_of_frame)
+    {
+        (frame.origin, frame.size) = (origins[index], sizes[index]);
+    }
+    for sprite in &mut sprites {
+        (sprite.origin, sprite.size) = (sprite.frames[0].origin, sprite.frames[0].size);
+    }
+    sprites.sort_by(|a, b| a.name.cmp(&b.name));
     Ok(Layers {
         pictures: vec![atlas],
         shape: Shape::Flat,
-        sprites: rectangles,
+        sprites,
+        cells,
         most_mips: mip_count(padding),
-        source_size: None,
+        source_size: sheet.own_size,
         shrunk: Some(probes).filter(|probes| !probes.is_empty()),
     })
 }

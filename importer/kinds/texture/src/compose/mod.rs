@@ -1,18 +1,21 @@
 //! What a texture is made from, and putting it together as layers of pixels.
 
 mod atlas;
+pub(crate) mod cut;
 mod prepare;
+pub(crate) mod sheet;
 
 use std::sync::Arc;
 
 use glam::Vec4;
 use image::DynamicImage;
 use lodestone_engine::{Content, Error, Result};
-use lodestone_formats::texture::{Role, Shape, Sprite, Texture};
+use lodestone_formats::texture::{Role, Shape, Sprite};
 use rayon::prelude::*;
 use serde::Serialize;
 
-pub(crate) use self::prepare::SourceTexel;
+use self::sheet::{CutSheet, Sheet};
+pub(crate) use self::{atlas::Cell, prepare::SourceTexel};
 use crate::{
     decode::{self, DecodedImage, ImageHeader},
     encode::HeadStart,
@@ -32,7 +35,7 @@ pub(crate) enum Source {
     Cube(Vec<Content>),
     Array(Vec<Content>),
     Channels(Box<[Channel; 4]>),
-    Atlas { sprites: Vec<(String, Content)>, padding: u32 },
+    Sheet(Sheet),
 }
 
 /// What fills one channel of a packed texture.
@@ -46,7 +49,7 @@ pub(crate) enum Channel {
 #[derive(Clone)]
 pub(crate) enum Arrangement {
     Layers(Shape),
-    Atlas { names: Vec<String>, padding: u32 },
+    Atlas(Arc<CutSheet>),
 }
 
 /// A source's pictures as its files hold them.
@@ -68,7 +71,10 @@ pub(crate) struct Prepared<T> {
 pub(crate) struct Layers<T> {
     pub pictures: Vec<Picture<T>>,
     pub shape: Shape,
+    /// Sorted by name. One with no name is the source's own.
     pub sprites: Vec<Sprite>,
+    /// The parts of an atlas that must stay apart.
+    pub cells: Vec<Cell>,
     pub most_mips: u32,
     /// The size of the source, if it is one picture or a stack of them.
     pub source_size: Option<[u32; 2]>,
@@ -99,21 +105,7 @@ impl Source {
                 }
                 ImageHeader { role: Some(Role::Data), texel_len: 32, is_tagged: true, ..header }
             }
-            Self::Atlas { sprites, padding } => {
-                let mut texels = 0;
-                for (_, file) in sprites {
-                    let size = decode::header(file)?.size;
-                    texels += u64::from(size[0] + 2 * padding) * u64::from(size[1] + 2 * padding);
-                }
-                // The atlas's own size is known only once it is packed.
-                return ImageHeader {
-                    size: [Texture::MAX_SIZE; 2],
-                    texels,
-                    is_tagged: true,
-                    ..ImageHeader::plain([1, 1])
-                }
-                .checked();
-            }
+            Self::Sheet(sheet) => return sheet.header(),
         };
         header.counted().checked()
     }
@@ -135,11 +127,9 @@ impl Source {
             Self::Cube(files) => layers(in_order(files.par_iter().map(image))?, Shape::Cube),
             Self::Array(files) => layers(in_order(files.par_iter().map(image))?, Shape::Array),
             Self::Channels(channels) => flat(pack_channels(channels, self.header()?.size, recipe)?),
-            Self::Atlas { sprites, padding } => {
-                let images = in_order(sprites.par_iter().map(|(_, file)| image(file)))?;
-                let names = sprites.iter().map(|(name, _)| name.clone()).collect();
-                let padding = *padding;
-                (images, Arrangement::Atlas { names, padding })
+            Self::Sheet(sheet) => {
+                let (images, sheet) = sheet.decode(recipe.tagging)?;
+                (images, Arrangement::Atlas(Arc::new(sheet)))
             }
         };
         Ok(Decoded { images, arrangement, head_start: Arc::default() })
@@ -183,13 +173,11 @@ impl<T: SourceTexel> Prepared<T> {
                 pictures: self.pictures,
                 shape,
                 sprites: Vec::new(),
+                cells: Vec::new(),
                 most_mips: u32::MAX,
                 shrunk: None,
             },
-            Arrangement::Atlas { names, padding } => {
-                let sprites = names.into_iter().zip(self.pictures).collect();
-                atlas::pack(sprites, padding, recipe, space)?
-            }
+            Arrangement::Atlas(sheet) => atlas::pack(self.pictures, &sheet, recipe)?,
         };
         // The headers agreed, but they gave each size the right way up.
         let size = layers.pictures[0].size;
@@ -201,7 +189,7 @@ impl<T: SourceTexel> Prepared<T> {
             if layers.shape == Shape::Array || !layers.sprites.is_empty() {
                 return Err(Error::new(
                     "texture-not-a-panorama",
-                    "an array or an atlas cannot become a cube",
+                    "an array, an atlas or an animation cannot become a cube",
                 )
                 .help("remove `panorama` and `environment` from its settings"));
             }

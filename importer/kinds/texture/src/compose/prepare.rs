@@ -6,7 +6,7 @@ use lodestone_formats::texture::Role;
 
 use crate::{
     fidelity::Probes,
-    picture::{self, Bytes4, Halves4, Picture, Space, Texel, normal},
+    picture::{self, Bytes4, Halves4, Picture, Space, Texel, dither::dithered, normal},
     settings::{recipe::Recipe, rule::Alpha},
 };
 
@@ -16,6 +16,9 @@ pub(crate) trait SourceTexel: Texel {
     fn prepare(image: DynamicImage, recipe: &Recipe) -> Picture<Self>;
 
     fn is_opaque(picture: &Picture<Self>) -> bool;
+
+    /// Whether its alpha is above zero.
+    fn is_visible(&self) -> bool;
 
     /// What resampling is measured against, for one picture of a source that has `all_texels`.
     fn probes(_source: &Picture<Self>, _all_texels: usize) -> Probes {
@@ -41,11 +44,19 @@ where
 
 impl SourceTexel for Bytes4 {
     fn prepare(image: DynamicImage, recipe: &Recipe) -> Picture<Self> {
+        let has_words = !picture::is_float(&image)
+            && image.color().bytes_per_pixel() > image.color().channel_count();
         let mut picture = match recipe.height {
+            Some(height) if recipe.dither => {
+                dithered(&normal::from_heights(&image, height, recipe.sampling.wrap))
+            }
             Some(height) => normal::from_heights(&image, height, recipe.sampling.wrap),
             // BC4 and BC5 have no sRGB variant, so a colour's light is stored as it is.
             None if recipe.is_light() && !recipe.srgb() => {
                 picture::from_image(&image, true, Space::default())
+            }
+            None if recipe.dither && has_words => {
+                dithered(&picture::from_image(&image, false, Space::default()))
             }
             None => picture::to_bytes(image, recipe.srgb()),
         };
@@ -58,6 +69,10 @@ impl SourceTexel for Bytes4 {
 
     fn is_opaque(picture: &Picture<Self>) -> bool {
         picture.is_opaque()
+    }
+
+    fn is_visible(&self) -> bool {
+        self[3] > 0
     }
 
     fn probes(source: &Picture<Self>, all_texels: usize) -> Probes {
@@ -78,5 +93,9 @@ impl SourceTexel for Halves4 {
 
     fn is_opaque(picture: &Picture<Self>) -> bool {
         picture.texels.iter().all(|texel| texel[3] == f16::ONE)
+    }
+
+    fn is_visible(&self) -> bool {
+        self[3] > f16::ZERO
     }
 }

@@ -4,7 +4,11 @@ use std::time::Duration;
 
 use lodestone_formats::texture::TextureFormat;
 
-use crate::{compose::Source, decode::ImageHeader, settings::recipe::Recipe};
+use crate::{
+    compose::Source,
+    decode::{ImageHeader, area},
+    settings::recipe::Recipe,
+};
 
 /// Nanoseconds for each texel of the source: decoding and filtering.
 const PREPARING: u64 = 25;
@@ -15,7 +19,6 @@ const PREFILTERING: u64 = 1000;
 const DETAILED_BITS: u64 = 12;
 
 pub(super) fn estimate(source: &Source, recipe: &Recipe, header: &ImageHeader) -> Duration {
-    let area = |size: [u32; 2]| u64::from(size[0]) * u64::from(size[1]);
     let capped = area(recipe.capped(header.size)) * u64::from(header.layers);
     let top = header.texels.min(capped);
     let texels = if recipe.mips { top * 4 / 3 } else { top };

@@ -76,7 +76,7 @@ mod tests {
                 &TextureRule { mips: Some(false), ..TextureRule::default() },
                 TextureUse::new(Role::Color).wrap([Wrap::Clamp; 2]),
                 &header,
-                SourceClues { is_unused: true, says_directx: false },
+                SourceClues { is_unused: true, ..SourceClues::default() },
             );
             let decoded = pool.install(|| decode(&file, &header, &recipe)).unwrap();
             let prepared = decoded.prepare::<Bytes4>(&recipe).unwrap();

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::mip_chain::{self, CookedTexture};
 use crate::{
     compose::{Arrangement, Prepared},
+    decode::ImageHeader,
     guess::{
         Guess, Guesses,
         art::{self, ArtContext, Sensitivity},
@@ -42,7 +43,7 @@ pub(super) fn if_demanded(recipe: &Recipe) -> Recipe {
 pub(super) fn sensitivity(
     prepared: &Prepared<Bytes4>,
     recipe: &Recipe,
-    is_lossy: bool,
+    header: &ImageHeader,
 ) -> Sensitivity {
     let is_exact_anyway =
         recipe.format == TextureFormat::Rgba8 && recipe.max_size == recipe.exact_max_size;
@@ -53,11 +54,14 @@ pub(super) fn sensitivity(
     if recipe.nearest {
         return Sensitivity::Exact(Guess::NearestSampler);
     }
-    let is_atlas = matches!(prepared.arrangement, Arrangement::Atlas { .. });
+    if header.is_pixel_art {
+        return Sensitivity::Exact(Guess::PixelArt);
+    }
+    let is_atlas = matches!(prepared.arrangement, Arrangement::Atlas(_));
     let context = ArtContext {
         is_sprite: recipe.is_sprite || (is_atlas && recipe.is_light()),
         covers: recipe.alpha == Alpha::Coverage,
-        is_lossy,
+        is_lossy: header.is_lossy,
     };
     let pictures = prepared.pictures.par_iter();
     let mut all: Vec<_> = pictures.map(|picture| art::classify(picture, context)).collect();

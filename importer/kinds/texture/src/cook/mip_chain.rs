@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::texel::EncodableTexel;
 use crate::{
-    compose::{Layers, Prepared, in_order},
+    compose::{Cell, Layers, Prepared, in_order},
     encode::{self, Encoder, HeadStart},
     fidelity::{Loss, Probes},
     mips::{
@@ -40,15 +40,17 @@ pub(super) fn cook<T: EncodableTexel>(
 ) -> Result<CookedTexture> {
     let is_from_panorama = recipe.cube && !prepared.is_cube();
     let head_start = prepared.head_start.clone();
-    let Layers { pictures, shape, sprites, most_mips, source_size, shrunk } =
+    let Layers { pictures, shape, mut sprites, cells, most_mips, source_size, shrunk } =
         prepared.compose(recipe)?;
 
     // Describe the texture first, so that one that is too large is refused before any work.
-    let mut texture = Texture::new(recipe.format, recipe.capped(pictures[0].size));
+    // An atlas has seen to the cap itself.
+    let size = if cells.is_empty() { recipe.capped(pictures[0].size) } else { pictures[0].size };
+    let mut texture = Texture::new(recipe.format, size);
     texture.resized_from = source_size.filter(|&size| size != texture.size);
     let is_shrunk = shrunk.is_some() || texture.size != pictures[0].size;
     texture.sampling = recipe.sampling;
-    if shape == Shape::Cube || !sprites.is_empty() {
+    if shape == Shape::Cube || !cells.is_empty() {
         texture.sampling.wrap = [Wrap::Clamp; 2];
     }
     let frame = recipe.frame(texture.size, recipe.format, shape, texture.sampling.wrap);
@@ -59,6 +61,7 @@ pub(super) fn cook<T: EncodableTexel>(
     texture.channels = recipe.channels();
     texture.shape = shape;
     texture.layers = pictures.len() as u32;
+    texture.own_sprite = sprites.extract_if(.., |sprite| sprite.name.is_empty()).next();
     texture.sprites = sprites;
     texture.opaque = !recipe.holds_alpha() || pictures.iter().all(T::is_opaque);
     // BC1's clear texels are black, which is what premultiplied means for one bit of alpha.
@@ -73,7 +76,7 @@ pub(super) fn cook<T: EncodableTexel>(
     };
     encode::check_len(&texture, count)?;
 
-    let plan = MipPlan { texture: &texture, recipe, frame, head_start: &head_start };
+    let plan = MipPlan { texture: &texture, recipe, frame, cells: &cells, head_start: &head_start };
     // Take from the source what the result is later compared with, since fitting consumes it.
     let coverages: Vec<_> = pictures.iter().map(|picture| T::coverage(picture, &plan)).collect();
     let resampled = pictures[0].size != frame.content;
@@ -134,6 +137,8 @@ pub(super) struct MipPlan<'a> {
     pub texture: &'a Texture,
     pub recipe: &'a Recipe,
     pub frame: Frame,
+    /// Those of an atlas.
+    pub cells: &'a [Cell],
     pub head_start: &'a HeadStart,
 }
 
@@ -156,7 +161,7 @@ impl MipPlan<'_> {
     /// Uses `sharp` where ringing and reach do no harm.
     fn resampler(&self, sharp: Kernel) -> Resampler {
         let texture = self.texture;
-        let kernel = if self.recipe.has_hard_edges || !texture.sprites.is_empty() {
+        let kernel = if self.recipe.has_hard_edges || !self.cells.is_empty() {
             Kernel::Box
         } else if self.covers() || texture.format.is_hdr() {
             Kernel::Tent

@@ -14,17 +14,17 @@ use half::f16;
 use lodestone_engine::{Job, Notes, Result};
 use lodestone_formats::{
     BlobWriter,
-    texture::{Role, TextureFormat},
+    texture::{Role, Shape, TextureFormat},
 };
 use serde::Serialize;
 
 use self::mip_chain::{CookedTexture, cook};
 use crate::{
-    compose::{Decoded, Prepared, Source},
-    decode::ImageHeader,
+    compose::{Decoded, Prepared, Source, cut},
+    decode::{self, ImageHeader},
     guess::{Guess, Guesses, art::Sensitivity, name::Hint, role},
     picture::{Bytes4, Halves4},
-    settings::{recipe::Recipe, rule::Alpha},
+    settings::{recipe::Recipe, rule::Alpha, sprite::SpriteRule},
 };
 
 /// Where the role of a job's recipe comes from.
@@ -43,13 +43,21 @@ pub(crate) struct TextureJob {
     source: Source,
     recipe: Recipe,
     role_from: RoleFrom,
+    /// How a file that stays one still picture is cut into sprites, if it is.
+    sprites: Option<SpriteRule>,
     #[serde(skip)]
     header: ImageHeader,
 }
 
 impl TextureJob {
-    pub fn new(source: Source, header: ImageHeader, recipe: Recipe, role_from: RoleFrom) -> Self {
-        Self { source, recipe, role_from, header }
+    pub fn new(
+        source: Source,
+        header: ImageHeader,
+        recipe: Recipe,
+        role_from: RoleFrom,
+        sprites: Option<SpriteRule>,
+    ) -> Self {
+        Self { source, recipe, role_from, sprites, header }
     }
 
     fn likeliest_recipe(&self) -> &Recipe {
@@ -126,7 +134,7 @@ impl TextureJob {
         let prepared = decoded.prepare::<Bytes4>(&recipe)?;
         warnings::of_alpha(prepared.is_opaque(), &recipe, notes);
         // Art that would show the errors of block compression is kept exact.
-        let sensitivity = exact::sensitivity(&prepared, &recipe, self.header.is_lossy);
+        let sensitivity = exact::sensitivity(&prepared, &recipe, &self.header);
         let mut is_exact = exact::is_demanded(&recipe);
         if let Sensitivity::Exact(reason) = sensitivity {
             guesses.add(reason);
@@ -181,13 +189,14 @@ fn cook_hdr(
 
 impl Job for TextureJob {
     const NAME: &'static str = "texture";
-    const VERSION: u32 = 8;
+    const VERSION: u32 = 9;
 
     fn memory(&self) -> u64 {
         let recipe = self.likeliest_recipe();
         // Beside the decoded file: the top mip, a quarter of it in floats, the other mips, the output.
         let working = match recipe.format {
             _ if recipe.cube || recipe.height.is_some() => 48,
+            _ if recipe.dither => 28,
             TextureFormat::Rgba16Float => 40,
             TextureFormat::Bc6h | TextureFormat::Rgb9e5 if self.header.is_premultiplied => 40,
             TextureFormat::Rgb9e5 => 28,
@@ -205,7 +214,14 @@ impl Job for TextureJob {
 
     fn run(self, notes: &mut Notes) -> Result<Vec<u8>> {
         let mut guesses = Guesses::default();
-        let cooked = self.cook(&mut guesses, notes)?;
+        let mut cooked = self.cook(&mut guesses, notes)?;
+        if let (Source::File(file), Some(rule)) = (&self.source, &self.sprites)
+            && cooked.texture.shape == Shape::Flat
+        {
+            let cuts =
+                cut::sprites_of(cooked.texture.source_size(), decode::timeline(file)?, rule)?;
+            cut::place_in_picture(cuts, &mut cooked.texture);
+        }
         let mut writer = BlobWriter::new();
         if !guesses.is_empty() {
             writer.add_section(&guesses)?;

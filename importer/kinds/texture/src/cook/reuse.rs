@@ -114,8 +114,13 @@ fn cap_loss(file: &Content, texture: &Texture, recipe: &Recipe, top: &[u8]) -> R
     let recipe = &Recipe { format: texture.format, premultiply: texture.premultiplied, ..*recipe };
     let decoded = Source::File(file.clone()).decode(recipe)?;
     let sources = decoded.prepare::<Bytes4>(recipe)?.pictures;
-    let plan =
-        MipPlan { texture, recipe, frame: Frame::of(texture), head_start: &HeadStart::default() };
+    let plan = MipPlan {
+        texture,
+        recipe,
+        frame: Frame::of(texture),
+        cells: &[],
+        head_start: &HeadStart::default(),
+    };
     let mut loss = Loss::default();
     for (source, layer) in sources.iter().zip(top.chunks(top.len() / sources.len())) {
         let probes = Probes::of(source, sources.len() * source.texels.len());

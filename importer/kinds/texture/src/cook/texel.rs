@@ -107,7 +107,18 @@ fn encode_bytes(mut mip: Picture<Bytes4>, plan: &MipPlan<'_>, is_source: bool) -
         let is_plain =
             plan.recipe.exact == Some(true) && plan.texture.format == TextureFormat::Rgba8;
         let fills_far = !is_plain || plan.recipe.bleed == Some(true);
-        bleed(&mut mip, plan.texture.sampling.wrap, fills_far);
+        let wrap = plan.texture.sampling.wrap;
+        if plan.cells.is_empty() {
+            bleed(&mut mip, wrap, fills_far);
+        }
+        // In an atlas, no sprite may take its neighbour's colour.
+        let step = plan.texture.stored_size[0] / mip.size[0];
+        for cell in plan.cells {
+            let origin = cell.origin.map(|at| (at / step) as i32);
+            let mut part = mip.crop(origin, cell.size.map(|side| side / step));
+            bleed(&mut part, wrap, fills_far);
+            mip.paste(&part, origin);
+        }
     }
     plan.encoder().bytes(mip, plan.head_start)
 }

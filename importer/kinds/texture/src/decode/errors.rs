@@ -10,7 +10,7 @@ use lodestone_engine::Error;
 /// its cached result would depend on the build that made it.
 pub const FEATURE_MISSING: &str = "texture-feature-missing";
 
-pub(super) fn damaged(kind: &str, cause: impl fmt::Display) -> Error {
+pub(crate) fn damaged(kind: &str, cause: impl fmt::Display) -> Error {
     Error::new("texture-damaged", format!("the {kind} is damaged: {cause}"))
         .help("restore the file, or export it again")
 }
@@ -25,7 +25,7 @@ pub(super) fn too_large(message: impl Into<String>) -> Error {
 }
 
 #[cfg(not(feature = "extra-image-formats"))]
-pub(super) fn feature_missing(format: &str) -> Error {
+pub(crate) fn feature_missing(format: &str) -> Error {
     let message =
         format!("this importer was built without `extra-image-formats`, which reads {format}");
     Error::new(FEATURE_MISSING, message)

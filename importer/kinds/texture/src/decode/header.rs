@@ -8,6 +8,10 @@ use super::errors::{damaged, too_large};
 /// The most texels in all the layers of one texture.
 const MAX_TEXELS: u64 = 1 << 29;
 
+pub(crate) fn area(size: [u32; 2]) -> u64 {
+    u64::from(size[0]) * u64::from(size[1])
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ImageHeader {
     /// The right way up.
@@ -24,6 +28,8 @@ pub(crate) struct ImageHeader {
     /// Whether it has an orientation or a colour space that changes its pixels.
     pub is_tagged: bool,
     pub is_lossy: bool,
+    /// Whether it comes from an editor of pixel art.
+    pub is_pixel_art: bool,
     pub is_premultiplied: bool,
     /// Whether frames or pages follow the one that is read.
     pub has_more_frames: bool,
@@ -41,6 +47,7 @@ impl ImageHeader {
             role: None,
             is_tagged: false,
             is_lossy: false,
+            is_pixel_art: false,
             is_premultiplied: false,
             has_more_frames: false,
         };
@@ -49,8 +56,7 @@ impl ImageHeader {
 
     /// With `texels` set from the size and the layers.
     pub fn counted(self) -> Self {
-        let area = u64::from(self.size[0]) * u64::from(self.size[1]);
-        let texels = area.saturating_mul(u64::from(self.layers));
+        let texels = area(self.size).saturating_mul(u64::from(self.layers));
         Self { texels, ..self }
     }
 

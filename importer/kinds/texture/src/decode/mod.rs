@@ -1,13 +1,13 @@
 //! Files to pixels. A file's kind is told from its bytes, never from its name.
 
 pub(crate) mod container;
-mod errors;
+pub(crate) mod drawing;
+pub(crate) mod errors;
 mod header;
 mod jpeg;
 #[cfg(feature = "extra-image-formats")]
 mod openexr;
 mod png_bands;
-mod psd;
 mod raster;
 mod tags;
 mod tga;
@@ -22,10 +22,16 @@ use rayon::prelude::*;
 pub use self::errors::FEATURE_MISSING;
 use self::{
     container::{Container, Encoding, blocks},
+    drawing::{aseprite, gif, psd},
     errors::{damaged, unsupported},
     tags::Tags,
 };
-pub(crate) use self::{header::ImageHeader, png_bands::decode_png_in_bands, tags::Colors};
+pub(crate) use self::{
+    drawing::Timeline,
+    header::{ImageHeader, area},
+    png_bands::decode_png_in_bands,
+    tags::Colors,
+};
 use crate::picture::{Bytes4, Picture, is_float, to_bytes};
 
 /// One decoded picture. Its pixels are the file's numbers, which is what data needs.
@@ -69,11 +75,13 @@ pub(crate) enum Tagging {
     Ignored,
 }
 
-/// The format of a file that holds one plain picture.
+/// The format of a file that holds one plain picture, or the frames of one.
 #[derive(Clone, Copy)]
 enum FileFormat {
     Raster(ImageFormat),
     Photoshop,
+    Gif,
+    Aseprite,
     #[cfg(feature = "extra-image-formats")]
     Tiff,
     #[cfg(feature = "extra-image-formats")]
@@ -87,6 +95,8 @@ impl FileFormat {
         // These are the signatures that the `image` crate lacks. TGA has none.
         let format = match file {
             [b'8', b'B', b'P', b'S', ..] => return Ok(Self::Photoshop),
+            [b'G', b'I', b'F', b'8', ..] => return Ok(Self::Gif),
+            _ if aseprite::is_aseprite(file) => return Ok(Self::Aseprite),
             [b'I', b'I', 43, 0, ..] | [b'M', b'M', 0, 43, ..] => Tiff,
             [b'#', b'?', ..] => Hdr,
             _ if tga::is_likely(file) => Tga,
@@ -110,6 +120,8 @@ impl FileFormat {
         let (mut header, tags) = match self {
             Self::Raster(format) => raster::header(file, format)?,
             Self::Photoshop => psd::header(file)?,
+            Self::Gif => (gif::header(file)?, Tags::default()),
+            Self::Aseprite => aseprite::header(file)?,
             #[cfg(feature = "extra-image-formats")]
             Self::Tiff => tiff::header(file)?,
             #[cfg(feature = "extra-image-formats")]
@@ -122,15 +134,19 @@ impl FileFormat {
         Ok((header.checked()?, tags))
     }
 
-    fn decode(self, file: &[u8]) -> Result<DynamicImage> {
-        match self {
+    /// Its first `count` frames, or as many as it has.
+    fn decode(self, file: &[u8], count: usize) -> Result<Vec<DynamicImage>> {
+        let only = match self {
+            Self::Gif => return gif::frames(file, count),
+            Self::Aseprite => return aseprite::frames(file, count),
             Self::Raster(format) => raster::decode(file, format),
             Self::Photoshop => psd::decode(file),
             #[cfg(feature = "extra-image-formats")]
             Self::Tiff => tiff::decode(file),
             #[cfg(feature = "extra-image-formats")]
             Self::OpenExr => openexr::decode(file),
-        }
+        };
+        Ok(vec![only?])
     }
 }
 
@@ -144,7 +160,7 @@ fn unrecognized(file: &[u8]) -> Error {
         return damaged("image", "it starts with nothing but zeros");
     }
     let message = format!(
-        "it is no PNG, JPEG, TGA, BMP, TIFF, WebP, HDR, EXR, PSD, DDS or KTX2 file: it starts with `{}`",
+        "it is no PNG, JPEG, TGA, BMP, TIFF, WebP, HDR, EXR, PSD, GIF, Aseprite, DDS or KTX2 file: it starts with `{}`",
         file[..file.len().min(12)].escape_ascii()
     );
     Error::new("texture-unsupported", message).help("export it as PNG, or as OpenEXR if it is HDR")
@@ -157,15 +173,40 @@ pub(crate) fn header(file: &[u8]) -> Result<ImageHeader> {
     }
 }
 
-/// The top mip of each of a file's layers.
+/// Whether a file starts as XML does, or is zipped, and so can only be an SVG.
+pub(crate) fn is_markup(file: &[u8]) -> bool {
+    let text = file.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(file).trim_ascii_start();
+    matches!(text, [b'<', ..] | [0x1F, 0x8B, ..] | [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..])
+}
+
+pub(crate) fn timeline(file: &[u8]) -> Result<Timeline> {
+    match FileFormat::of(file) {
+        Ok(FileFormat::Gif) => gif::timeline(file),
+        Ok(FileFormat::Aseprite) => aseprite::timeline(file),
+        _ => Ok(Timeline::still()),
+    }
+}
+
+/// The first `count` frames of a file, or the first of its layers.
+pub(crate) fn frames(file: &[u8], tagging: Tagging, count: usize) -> Result<Vec<DecodedImage>> {
+    let mut pictures = pictures(file, tagging, count)?.0;
+    pictures.truncate(count);
+    Ok(pictures)
+}
+
+/// The top mip of each of a file's layers. An animation gives its first frame.
 pub(crate) fn layers(file: &[u8], tagging: Tagging) -> Result<(Vec<DecodedImage>, Shape)> {
+    pictures(file, tagging, 1)
+}
+
+fn pictures(file: &[u8], tagging: Tagging, frames: usize) -> Result<(Vec<DecodedImage>, Shape)> {
     let (pictures, shape, header, mut tags) = if let Some(container) = Container::open(file)? {
         let (header, tags) = (container.header(), container.tags());
         (container.pictures()?, container.shape, header, tags)
     } else {
         let format = FileFormat::of(file)?;
         let (header, tags) = format.header(file)?;
-        (vec![format.decode(file)?], Shape::Flat, header, tags)
+        (format.decode(file, frames)?, Shape::Flat, header, tags)
     };
     if tagging == Tagging::Ignored {
         tags = Tags::default();
@@ -217,6 +258,13 @@ pub fn decode_untagged(file: &[u8]) -> Result<RgbaImage> {
 pub fn decode_data(file: &[u8]) -> Result<RgbaImage> {
     let numbers = first_layer(file, Tagging::Followed)?.pixels;
     Ok(DynamicImage::from(to_bytes(numbers, false)).into_rgba8())
+}
+
+/// Decodes every frame of a small file, for the fuzzers, and counts them.
+#[doc(hidden)]
+pub fn count_frames(file: &[u8]) -> Result<usize> {
+    let count = timeline(file)?.milliseconds.len().min((1 << 20) / header(file)?.texels as usize);
+    Ok(if count == 0 { 0 } else { frames(file, Tagging::Followed, count)?.len() })
 }
 
 /// Says why a file cannot be decoded, as far as its header tells.

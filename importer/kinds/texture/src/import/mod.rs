@@ -1,36 +1,35 @@
 //! The importer of image files, and the ways in for importers that refer to or embed pictures.
 
+mod drawing;
 mod manifest;
+mod names;
+mod spawner;
+#[cfg(feature = "extra-image-formats")]
+pub(crate) mod svg;
 
-use lodestone_engine::{Content, Context, Error, Importer, Pending, Result};
+use lodestone_engine::{Content, Context, Error, Importer, Layout, Result};
 use lodestone_formats::{
     Descriptor,
     material::Sampler,
-    texture::{Filter, Role, Texture, Wrap},
+    texture::{Filter, Role, Texture},
 };
 
+pub use self::names::{is_drawing_name, is_image_name};
+use self::{
+    names::{SUFFIXES, is_manifest},
+    spawner::{JobSpawner, clamped},
+};
 use crate::{
     compose::Source,
-    cook::{RoleFrom, TextureJob},
-    decode::ImageHeader,
-    guess::{
-        name::{self, Hint},
-        role,
-    },
+    guess::name,
+    inspect::{SHEET_KIND, SHEET_PART},
     settings::{
-        recipe::{Recipe, SourceClues, has_rdo},
-        rule::{Alpha, FilterSetting, TexturePlatform, TextureRule},
+        drawing::DrawingRule,
+        recipe::{Recipe, has_rdo},
+        rule::{Alpha, FilterSetting, TextureRule},
         usage::TextureUse,
     },
 };
-
-const MANIFEST: &str = ".texture.toml";
-
-/// `.psd` is not among them: a working file is read when something asks for it, and never ships by itself.
-const SUFFIXES: &[&str] = &[
-    ".png", ".jpg", ".jpeg", ".tga", ".bmp", ".tif", ".tiff", ".webp", ".hdr", ".exr", ".dds",
-    ".ktx2", MANIFEST,
-];
 
 pub(crate) struct TextureImporter;
 
@@ -40,7 +39,7 @@ impl Importer for TextureImporter {
     }
 
     fn version(&self) -> u32 {
-        6
+        7
     }
 
     fn suffixes(&self) -> &'static [&'static str] {
@@ -52,25 +51,40 @@ impl Importer for TextureImporter {
     }
 
     fn import(&self, cx: &mut Context<'_>) -> Result<()> {
-        let rule = cx.rule::<TextureRule>()?;
-        let mut spawner = if cx.name().to_lowercase().ends_with(MANIFEST) {
-            JobSpawner::of_manifest(cx, cx.name(), &cx.content(), rule)?
-        } else {
-            JobSpawner::new(Source::File(cx.content()), cx.name(), rule)?
-        };
+        let file = cx.content();
+        if let Some(reason) = drawing::why_no_picture(cx.name(), &file)
+            && cx.uses::<TextureUse>()?.is_empty()
+        {
+            cx.warn("drawing-skipped", format!("it is not cooked, since {reason}"));
+            return Ok(());
+        }
+        if !is_manifest(cx.name()) {
+            drawing::note_unused_keys(cx, &file);
+        }
+        let mut spawner = JobSpawner::of_file(cx, cx.name(), file, cx.rule()?)?;
         let uses = distinct_uses(cx, &spawner)?;
+        let mut sheet = spawner.cut_sprites(cx)?;
         // The bare name shares its only use's blob, takes the role that all uses agree on, or guesses.
-        let bare = match uses.as_slice() {
-            [(_, only)] => spawner.spawn(cx, "", *only)?,
+        let (bare, bare_uses) = match &mut sheet {
+            Some(sheet) => (sheet, &[][..]),
+            None => (&mut spawner, &uses[..]),
+        };
+        let pending = match bare_uses {
+            [(_, only)] => bare.spawn(cx, "", *only)?,
             [(_, first), rest @ ..] if rest.iter().all(|(_, other)| other.role == first.role) => {
                 let in_gltf = uses.iter().all(|(_, usage)| usage.in_gltf);
                 let nearest = uses.iter().any(|(_, usage)| usage.nearest);
                 let usage = clamped(first.role).in_gltf(in_gltf).nearest(nearest);
-                spawner.spawn(cx, "", usage)?
+                bare.spawn(cx, "", usage)?
             }
-            _ => spawner.spawn_guessing(cx, uses.is_empty())?,
+            _ => bare.spawn_guessing(cx, bare_uses.is_empty())?,
         };
-        cx.emit(cx.name(), Texture::KIND, bare);
+        let name = cx.name();
+        cx.emit(name, Texture::KIND, pending);
+        // An asset has one standard file, so the JSON beside the picture needs an asset of its own.
+        if bare.has_sprites() && cx.layout() == Layout::Files {
+            cx.emit(cx.part(SHEET_PART), SHEET_KIND, Vec::new()).needs(name);
+        }
         // A material's sampler knows nothing of a manifest's wrap, and the texture must suit the sampler.
         let own = &mut spawner.own_settings;
         (own.wrap, own.wrap_u, own.wrap_v) = (None, None, None);
@@ -79,6 +93,7 @@ impl Importer for TextureImporter {
             let pending = spawner.spawn(cx, "", usage)?;
             cx.emit(cx.part(&part), Texture::KIND, pending);
         }
+        spawner.recipes.extend(sheet.into_iter().flat_map(|sheet| sheet.recipes));
         note_unused_keys(cx, &spawner.recipes);
         Ok(())
     }
@@ -131,112 +146,12 @@ fn distinct_uses(cx: &Context<'_>, spawner: &JobSpawner) -> Result<Vec<(String, 
     Ok(uses)
 }
 
-/// A picture that no material uses is not known to tile, so it is never stretched.
-fn clamped(role: Role) -> TextureUse {
-    TextureUse::new(role).wrap([Wrap::Clamp; 2])
-}
-
-/// Makes the jobs of one source of pixels, from what all of its uses have in common.
-struct JobSpawner {
-    source: Source,
-    header: ImageHeader,
-    rule: TextureRule,
-    /// A manifest's `[texture]` table.
-    own_settings: TextureRule,
-    says_directx: bool,
-    /// Every recipe that it may be cooked by.
-    recipes: Vec<Recipe>,
-}
-
-impl JobSpawner {
-    fn new(source: Source, name: &str, rule: TextureRule) -> Result<Self> {
-        Ok(Self {
-            header: source.header()?,
-            source,
-            rule,
-            own_settings: TextureRule::default(),
-            says_directx: name::says_directx(name),
-            recipes: Vec::new(),
-        })
-    }
-
-    fn of_manifest(
-        cx: &Context<'_>,
-        name: &str,
-        file: &Content,
-        rule: TextureRule,
-    ) -> Result<Self> {
-        let composite = manifest::read(cx, name, file)?;
-        let mut spawner = Self::new(composite.source, name, rule)?;
-        spawner.own_settings = composite.settings;
-        spawner.says_directx |= composite.says_directx;
-        Ok(spawner)
-    }
-
-    fn settings(&self) -> TextureRule {
-        self.rule.or(self.own_settings)
-    }
-
-    fn recipe(&mut self, cx: &Context<'_>, usage: TextureUse, is_unused: bool) -> Result<Recipe> {
-        let platform = cx.platform::<TexturePlatform>()?;
-        let clues = SourceClues { is_unused, says_directx: self.says_directx };
-        let (rule, quality) = (self.settings(), cx.quality());
-        let recipe = Recipe::new(&platform, quality, &rule, usage, &self.header, clues);
-        self.recipes.push(recipe);
-        Ok(recipe)
-    }
-
-    fn spawn(&mut self, cx: &Context<'_>, label: &str, usage: TextureUse) -> Result<Pending> {
-        let recipe = self.recipe(cx, usage, false)?;
-        let has_layers = self.header.layers > 1 || matches!(self.source, Source::Array(_));
-        if usage.flat && (has_layers || recipe.cube) {
-            let message = "a material has it as one of its maps, and it is a cube or an array";
-            return Err(Error::new("texture-not-flat", message).help(
-                "give the material a flat picture; to use a panorama in both ways, make the cube \
-                 from a `*.texture.toml` with `image`",
-            ));
-        }
-        let job = TextureJob::new(self.source.clone(), self.header, recipe, RoleFrom::Use);
-        Ok(cx.spawn(label, job))
-    }
-
-    /// Cooks the current source in the role that its name, its texels and its format suggest.
-    fn spawn_guessing(&mut self, cx: &Context<'_>, is_unused: bool) -> Result<Pending> {
-        let hint = name::hint(cx.name());
-        let implied = match (hint, self.header.role) {
-            // A name must not clip light: "sky_diffuse.hdr" is still HDR.
-            (Some(Hint::Color), Some(role)) if role != Role::Hdr => None,
-            (_, implied) => implied,
-        };
-        let is_ruled = self.settings().decides_role();
-        let mut recipe = |role: Role| self.recipe(cx, clamped(role), is_unused);
-        let role_from = match hint {
-            _ if is_ruled => RoleFrom::Use,
-            Some(hint) if hint != Hint::Color => {
-                let recipes = role::candidates(hint).iter().map(|&role| recipe(role));
-                RoleFrom::Name(hint, recipes.collect::<Result<_>>()?)
-            }
-            _ if implied.is_some() => RoleFrom::Format,
-            _ => RoleFrom::Use,
-        };
-        let fallback = recipe(implied.unwrap_or(Role::Color))?;
-        let job = TextureJob::new(self.source.clone(), self.header, fallback, role_from);
-        Ok(cx.spawn("", job))
-    }
-}
-
 fn embed(cx: &mut Context<'_>, part: &str, source: Source, usage: TextureUse) -> Result<String> {
     let mut spawner = JobSpawner::new(source, part, cx.rule()?)?;
     let pending = spawner.spawn(cx, part, usage)?;
     let name = cx.part(&format!("{part}/{usage}"));
     cx.emit(name.clone(), Texture::KIND, pending);
     Ok(name)
-}
-
-/// Whether `name` ends as the files do that are cooked as textures.
-pub fn is_image_name(name: &str) -> bool {
-    let name = name.to_lowercase();
-    SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
 }
 
 /// How to sample the texture that [`from_file`] or [`from_bytes`] has named: as `used`, unless a rule
@@ -255,13 +170,10 @@ pub fn ruled_sampler(cx: &Context<'_>, name: &str, mut used: Sampler) -> Result<
     Ok(used)
 }
 
-/// Reads a source whose pixels an importer needs for itself.
+/// Reads a source whose pixels an importer needs for itself. An SVG or a generated texture comes as a
+/// PNG file.
 pub fn read_plain(cx: &Context<'_>, source: &str) -> Result<Content> {
-    if source.to_lowercase().ends_with(MANIFEST) {
-        let message = format!("`{source}` describes a texture, and an image file is needed here");
-        return Err(Error::new("texture-unsupported", message).help("name the image itself"));
-    }
-    cx.read(source)
+    manifest::picture(cx, source, &DrawingRule::default(), 0)?.wait()
 }
 
 /// Asks for the source file `source` to be cooked for a use, and returns the asset's name, such as
@@ -275,7 +187,7 @@ pub fn from_file(cx: &mut Context<'_>, source: &str, usage: TextureUse) -> Resul
     if cx.request(source, &part, &usage) {
         return Ok(format!("{source}#{part}"));
     }
-    let bytes = cx.read(source)?;
+    let bytes = read_plain(cx, source)?;
     from_bytes(cx, &format!("texture/{source}"), bytes, usage)
 }
 
@@ -288,11 +200,8 @@ pub fn environment_from_file(cx: &mut Context<'_>, source: &str) -> Result<Strin
     }
     // The same job as the file's own importer would make, so that a streamed scene has the same sky.
     let rule = cx.rule_of(source, TextureRule::ENVIRONMENT_KEYS)?;
-    let spawner = if source.to_lowercase().ends_with(MANIFEST) {
-        JobSpawner::of_manifest(cx, source, &cx.read_text(source)?, rule)
-    } else {
-        JobSpawner::new(Source::File(cx.read(source)?), source, rule)
-    };
+    let file = if is_manifest(source) { cx.read_text(source)? } else { cx.read(source)? };
+    let spawner = JobSpawner::of_file(cx, source, file, rule);
     let pending = spawner.map_err(|error| error.within(source))?.spawn(cx, source, usage)?;
     let name = cx.part(&usage.to_string());
     cx.emit(name.clone(), Texture::KIND, pending);

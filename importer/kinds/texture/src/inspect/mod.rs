@@ -3,19 +3,24 @@
 mod dds;
 mod ktx;
 mod report;
+mod sheet_file;
+mod sprites;
 mod standard_file;
 
 use std::slice::Chunks;
 
 use image::{ExtendedColorType, ImageEncoder, codecs::png::PngEncoder};
-use lodestone_engine::{Build, Error, Export, Inspector, ReportView, Result};
+use lodestone_engine::{Build, Error, Export, Inspector, ReportView, Result, names};
 use lodestone_formats::{
     AssetId, Blob, Descriptor, Kind,
     texture::{Channels, Texture},
 };
 use serde_json::{Value, json};
 
-pub(crate) use self::standard_file::TextureWriter;
+pub(crate) use self::{
+    sheet_file::{SHEET_KIND, SHEET_PART, SheetWriter},
+    standard_file::TextureWriter,
+};
 use crate::{
     decode,
     guess::Guesses,
@@ -52,6 +57,7 @@ impl Inspector for TextureInspector {
             "filter": word(texture.sampling.filter),
             "shape": word(texture.shape),
             "layers": texture.layers,
+            "frames": texture.as_sprite().frames.len(),
             "psnr": texture.psnr().map(|psnr| (f64::from(psnr) * 100.0).round() / 100.0),
         });
         for (key, reason) in blob.section::<Guesses>()?.unwrap_or_default().reasons() {
@@ -71,8 +77,15 @@ impl Inspector for TextureInspector {
             "png" => to_png(&blob, export.mip),
             "ktx2" => ktx::write(&texture, &mips, false),
             "dds" => dds::write(&texture, &mips),
+            "json" => {
+                let image = format!(
+                    "{}.png",
+                    names::stem(build.entry(id)?.name).trim_end_matches(".texture")
+                );
+                Ok(sheet_file::write(&texture, &image))
+            }
             other => Err(refusal(format!("a texture cannot be written as .{other}"))
-                .help("name a .png, .ktx2 or .dds file")),
+                .help("name a .png, .ktx2, .dds or .json file")),
         }
     }
 
@@ -81,15 +94,14 @@ impl Inspector for TextureInspector {
     }
 }
 
-/// An atlas's rectangles and an environment's diffuse light, for the textures that have them.
+/// Sprites and an environment's diffuse light, for the textures that have them.
 fn beyond_texels(texture: &Texture) -> impl Iterator<Item = (&'static str, Value)> {
-    let sprites = texture.sprites.iter().map(|sprite| {
-        let ([x, y], [width, height]) = (sprite.origin, sprite.size);
-        (sprite.name.clone(), json!({"x": x, "y": y, "width": width, "height": height}))
-    });
-    let sprites = (!texture.sprites.is_empty()).then(|| ("sprites", sprites.collect()));
+    let own = texture.own_sprite.as_ref().map(|sprite| ("sprite", sprites::describe(sprite)));
+    let named =
+        texture.sprites.iter().map(|sprite| (sprite.name.clone(), sprites::describe(sprite)));
+    let named = (!texture.sprites.is_empty()).then(|| ("sprites", named.collect()));
     let irradiance = texture.environment.map(|light| ("irradiance", json!(light.irradiance)));
-    sprites.into_iter().chain(irradiance)
+    [own, named, irradiance].into_iter().flatten()
 }
 
 fn mips<'a>(blob: &'a Blob<Texture>, texture: &Texture) -> Result<Vec<&'a [u8]>> {

@@ -24,10 +24,13 @@ fn facts(build: &Build, entry: &Entry<'_>) -> Result<Vec<Fact>> {
         Some(psnr) => Fact::measure("PSNR", psnr, format!("{psnr:.1} dB"), psnr < POOR_PSNR),
     };
     let [width, height] = texture.size;
+    let sprites = texture.sprites.iter().chain(&texture.own_sprite);
+    let frame_count = sprites.map(|sprite| sprite.frames.len()).sum::<usize>().max(1);
     Ok(vec![
         Fact::text("Size", format!("{width}×{height}")),
         Fact::text("Format", texture.format.to_string()),
         Fact::count("Mips", texture.mip_count().into()),
+        Fact::count("Frames", frame_count as u64),
         fidelity,
     ])
 }

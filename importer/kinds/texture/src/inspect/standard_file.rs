@@ -40,7 +40,7 @@ impl FileWriter for TextureWriter {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn extensions(&self) -> &'static [&'static str] {

@@ -46,7 +46,7 @@ impl Frame {
     }
 }
 
-pub(crate) fn least_common_multiple(a: u32, b: u32) -> u32 {
+fn least_common_multiple(a: u32, b: u32) -> u32 {
     let mut multiple = a;
     while !multiple.is_multiple_of(b) {
         multiple += a;

@@ -3,6 +3,7 @@
 //! The modules here are arithmetic on pictures. None of them knows of files or settings.
 
 pub(crate) mod cube;
+pub(crate) mod dither;
 pub(crate) mod frame;
 pub(crate) mod normal;
 pub(crate) mod resample;
@@ -64,6 +65,28 @@ impl<T: Pod + Send + Sync> Picture<T> {
     /// Changes every texel, in parallel.
     pub fn update(&mut self, change: impl Fn(&mut T) + Sync) {
         self.par_rows_mut().for_each(|row| row.iter_mut().for_each(&change));
+    }
+
+    /// The rectangle of `size` at `origin`. What lies outside the picture is zero.
+    pub fn crop(&self, origin: [i32; 2], size: [u32; 2]) -> Self {
+        let mut part = Self::zeroed(size);
+        part.paste(self, origin.map(i32::saturating_neg));
+        part
+    }
+
+    /// Copies as much of `other` as fits, with its top left corner at `origin`.
+    pub fn paste(&mut self, other: &Self, origin: [i32; 2]) {
+        let [columns, rows] = [0, 1].map(|axis| {
+            let ends = [0, other.size[axis]].map(|at| i64::from(origin[axis]) + i64::from(at));
+            let [start, end] = ends.map(|at| at.clamp(0, self.size[axis].into()) as usize);
+            start..end
+        });
+        let inside = |at: usize, axis: usize| (at as i64 - i64::from(origin[axis])) as usize;
+        let width = self.width();
+        for y in rows.filter(|_| !columns.is_empty()) {
+            let row = &other.row(inside(y, 1))[inside(columns.start, 0)..][..columns.len()];
+            self.texels[y * width..][columns.clone()].copy_from_slice(row);
+        }
     }
 
     /// The same top left corner in a picture of `size`: cropped, or grown by repeating the edges.

@@ -27,6 +27,8 @@ pub(crate) struct SourceClues {
     pub is_unused: bool,
     /// Its name says that, as a normal map, it has +Y down.
     pub says_directx: bool,
+    /// It is a pattern of noise, gradients and masks.
+    pub is_generated: bool,
 }
 
 /// A texture job's settings. One that can have no effect is left at its default, so that changing
@@ -74,6 +76,8 @@ pub(crate) struct Recipe {
     /// Whether a rule or the platform asked for plain texels, so that the top mip equals its source.
     pub keeps_hidden_colors: bool,
     pub premultiply: bool,
+    /// Whether values that are finer than a byte are dithered, as opposed to rounded.
+    pub dither: bool,
     pub flip_green: bool,
     /// Whether `flip_green` comes from the file's name.
     pub flip_is_guessed: bool,
@@ -204,6 +208,7 @@ impl Recipe {
             keeps_hidden_colors: format == TextureFormat::Rgba8,
             // The materials of glTF take straight alpha.
             premultiply: premultiply && covers && (!is_standard_file || clues.is_unused),
+            dither: rule.dither.unwrap_or(clues.is_generated) && !format.is_hdr(),
             flip_green: flip_is_guessed || (rule.flip_green == Some(true) && role == Role::Normal),
             flip_is_guessed,
             height,

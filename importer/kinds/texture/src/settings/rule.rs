@@ -77,6 +77,7 @@ pub(crate) struct TextureRule {
     pub exact_alpha: Option<bool>,
     pub bleed: Option<bool>,
     pub premultiply: Option<bool>,
+    pub dither: Option<bool>,
     pub flip_green: Option<bool>,
     pub height_to_normal: Option<Number<4096>>,
     pub panorama: Option<Panorama>,
@@ -101,7 +102,7 @@ impl TextureRule {
         }
         merge!(
             role format astc_block max_size exact ignore_tags mips filter wrap wrap_u wrap_v
-            alpha alpha_cutoff exact_alpha bleed premultiply flip_green height_to_normal panorama
+            alpha alpha_cutoff exact_alpha bleed premultiply dither flip_green height_to_normal panorama
             environment quality rdo
         )
     }
@@ -205,6 +206,16 @@ pub(crate) enum FilterSetting {
     Nearest,
 }
 
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ChannelName {
+    #[default]
+    R,
+    G,
+    B,
+    A,
+}
+
 /// A [`Role`] as TOML names it.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(transparent)]
@@ -247,7 +258,7 @@ impl<'de> Deserialize<'de> for Side {
 }
 
 /// A number from 0 to `MAX`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub(crate) struct Number<const MAX: u16>(pub f32);
 
 impl<'de, const MAX: u16> Deserialize<'de> for Number<MAX> {

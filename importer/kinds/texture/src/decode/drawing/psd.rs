@@ -7,12 +7,14 @@ use image::DynamicImage;
 use lodestone_engine::Result;
 use lodestone_formats::texture::Role;
 
-use super::{
-    ImageHeader,
-    errors::{damaged, unsupported},
-    tags::{Colors, Tags},
+use crate::{
+    decode::{
+        ImageHeader,
+        errors::{damaged, unsupported},
+        tags::{Colors, Tags},
+    },
+    picture::Picture,
 };
-use crate::picture::Picture;
 
 const KIND: &str = "Photoshop file";
 
@@ -139,6 +141,10 @@ impl<'a> Document<'a> {
         let mut planes = self.planes;
         let table_len = usize::from(self.is_run_length_coded) * self.channels * height * len_len;
         let mut row_lens = ByteReader(planes.bytes(table_len)?);
+        // Two bytes give at most 128, so this refuses a damaged size before it takes memory.
+        if self.targets().len() * height * row_len > 64 * planes.0.len() {
+            return Err(damaged(KIND, "it is cut short"));
+        }
         let mut texels = vec![[1.0; 4]; width * height];
         let mut unpacked = Vec::new();
         for &target in self.targets() {
@@ -209,7 +215,7 @@ fn unpack_bits(mut packed: ByteReader<'_>, len: usize, row: &mut Vec<u8>) -> Res
     Ok(())
 }
 
-pub(super) fn header(file: &[u8]) -> Result<(ImageHeader, Tags)> {
+pub(in crate::decode) fn header(file: &[u8]) -> Result<(ImageHeader, Tags)> {
     let document = Document::open(file)?;
     let header = ImageHeader {
         texel_len: 24,
@@ -222,7 +228,7 @@ pub(super) fn header(file: &[u8]) -> Result<(ImageHeader, Tags)> {
 }
 
 /// Decodes a file whose [`header`] is within the limits.
-pub(super) fn decode(file: &[u8]) -> Result<DynamicImage> {
+pub(in crate::decode) fn decode(file: &[u8]) -> Result<DynamicImage> {
     let document = Document::open(file)?;
     let mut picture = document.samples()?;
     match document.mode {
