@@ -20,13 +20,13 @@ use lodestone_runtime::{
 };
 use lodestone_voxel::{Gains, ambient_at, carried_light, corner_light};
 
-use crate::{navmesh, seeds::STORED, streamed};
+use crate::{navmesh, seeds::STORED, sound, streamed};
 
 type Result<T = ()> = std::result::Result<T, FormatError>;
 
 /// A blob, as whichever kind its header names.
 pub fn blob(bytes: &[u8]) -> bool {
-    let kinds: [fn(Bytes) -> Result; 15] = [
+    let kinds: [fn(Bytes) -> Result; 16] = [
         crate::bake::read,
         cell,
         chunk,
@@ -37,6 +37,7 @@ pub fn blob(bytes: &[u8]) -> bool {
         navmesh::read_navmesh,
         navmesh::read_tile,
         scene,
+        sound::read_blob,
         texture,
         world,
         colliders,

@@ -12,6 +12,7 @@ mod blend_file;
 mod blobs;
 mod navmesh;
 mod seeds;
+mod sound;
 mod streamed;
 
 use std::sync::Arc;
@@ -29,6 +30,7 @@ use lodestone_runtime::{
 pub use crate::{
     blobs::blob,
     seeds::{seeds, sow},
+    sound::sound,
 };
 
 /// An index, over the packs of the stored builds.

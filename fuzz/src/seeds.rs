@@ -52,7 +52,7 @@ pub(crate) static STORED: LazyLock<Stored> = LazyLock::new(|| {
     Stored { indexes, packs, blobs }
 });
 
-fn repository(path: &str) -> PathBuf {
+pub(crate) fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
 
@@ -171,6 +171,7 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
                 .chain(crate::streamed::blobs())
                 .chain(crate::navmesh::blobs())
                 .chain([crate::bake::blob()])
+                .chain(crate::sound::blobs())
                 .collect()
         }
         "changes" => vec![changes().to_bytes()],
@@ -191,6 +192,7 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
             });
             files.into()
         }
+        "sound" => crate::sound::sources(),
         "vox" => vec![read("assets-src/cave/shards.vox")],
         _ => panic!("there is no target called {target}"),
     }

@@ -1,7 +1,8 @@
 //! Each fuzz target on seeded damage. `LODESTONE_SEEDS` sets how many inputs each gets.
 
 use lodestone_fuzz::{
-    accessors, alterations, blend, blob, changes, drawing, edits, index, pack, patch, seeds, vox,
+    accessors, alterations, blend, blob, changes, drawing, edits, index, pack, patch, seeds, sound,
+    vox,
 };
 use lodestone_testkit::damaged;
 
@@ -27,4 +28,17 @@ macro_rules! tests {
     };
 }
 
-tests!(accessors, alterations, blend, blob, changes, drawing, edits, index, pack, patch, vox);
+tests!(
+    accessors,
+    alterations,
+    blend,
+    blob,
+    changes,
+    drawing,
+    edits,
+    index,
+    pack,
+    patch,
+    sound,
+    vox
+);

@@ -11,7 +11,11 @@ use std::{fs, path::PathBuf, process::Command};
 
 use author::{Gltf, Shape};
 use image::{Rgba, RgbaImage};
-use lodestone_testkit::{DESKTOP, Project, Run, bench::Figure, copy_tree};
+use lodestone_testkit::{
+    DESKTOP, Project, Run,
+    bench::{Figure, cpu_seconds},
+    copy_tree,
+};
 use serde_json::{Value, json};
 
 const SHARDS: usize = 8;
@@ -77,15 +81,6 @@ fn main() {
     Figure::new("Their encodings", encodings, "")
         .over("one cook", encoded(&alone) as f64)
         .at_most(1.0);
-}
-
-/// The sum of the last line of `times`, such as `0m1.250s 0m0.031s`.
-fn cpu_seconds(stderr: &str) -> f64 {
-    let times = stderr.lines().last().unwrap().split(' ').map(|time| {
-        let (minutes, seconds) = time.trim_end_matches('s').split_once('m').unwrap();
-        60.0 * minutes.parse::<f64>().unwrap() + seconds.parse::<f64>().unwrap()
-    });
-    times.sum()
 }
 
 /// 120 textures, 60 models that embed one texture and share another, 40 raw files and a world.

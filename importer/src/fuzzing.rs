@@ -14,6 +14,11 @@ pub fn vox(file: &[u8]) -> Result<usize> {
     Ok(checked.count())
 }
 
+/// Cooks a sound of up to a million samples to a blob, with its own packets or else as PCM.
+pub fn sound(file: &[u8]) -> Result<Vec<u8>> {
+    lodestone_sound::cook_small(file, 1 << 20)
+}
+
 /// Reads a `.blend` that is not compressed, and counts the paths in it.
 pub fn blend(file: &[u8]) -> Result<usize> {
     lodestone_blend::count_paths(file)

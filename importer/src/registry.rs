@@ -22,6 +22,7 @@ impl Registry {
             lodestone_model::register,
             lodestone_blend::register,
             lodestone_scene::register,
+            lodestone_sound::register,
             lodestone_gltf::register,
         ];
         let mut registry = lodestone_engine::Registry::default();

@@ -183,6 +183,8 @@ fn register_builtin(assets: &Assets) {
     assets.register(Kind::ID_PAGE, |cx: &mut LoadContext<'_>| Ok(IdPage::from_blob(&cx.blob()?)?));
     #[cfg(feature = "navigation")]
     crate::navigation::register(assets);
+    #[cfg(feature = "sound")]
+    assets.register(Kind::SOUND, crate::sound::Sound::load);
     #[cfg(feature = "voxel")]
     crate::voxel::register(assets);
 }

@@ -29,6 +29,7 @@
 //! | `navigation` | nearest points and paths on navmeshes |
 //! | `scene` | objects, a hierarchy and spawning |
 //! | `editing` | textures and meshes that the game makes, alters and saves |
+//! | `sound` | sounds and streamed music, for an audio crate; `vorbis`, `mp3` and `opus` add the decoders |
 //!
 //! It owns no window, main loop or async executor, and cooked bytes are never trusted.
 
@@ -59,6 +60,8 @@ pub mod render;
 pub mod residency;
 #[cfg(feature = "scene")]
 pub mod scene;
+#[cfg(feature = "sound")]
+pub mod sound;
 pub mod source;
 pub mod statics;
 #[cfg(feature = "voxel")]

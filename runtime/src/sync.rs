@@ -10,7 +10,7 @@ use std::sync::{self, MutexGuard, PoisonError, RwLockReadGuard, RwLockWriteGuard
 pub(crate) struct Mutex<T>(sync::Mutex<T>);
 
 impl<T> Mutex<T> {
-    #[cfg(feature = "gpu")]
+    #[cfg(any(feature = "gpu", feature = "sound"))]
     pub fn new(value: T) -> Self {
         Self(sync::Mutex::new(value))
     }

@@ -28,10 +28,10 @@ pub enum Error {
     Render(#[from] RenderError),
     #[error(transparent)]
     NoBuild(lodestone_runtime::Error),
-    #[error("{} holds no scene, world, model or texture to show", .0.display())]
+    #[error("{} holds no scene, world, model, texture or sound to show", .0.display())]
     NothingToShow(PathBuf),
     #[error(
-        "{name} is of the kind `{kind}`; name a scene, a world, a model, a texture or a navmesh"
+        "{name} is of the kind `{kind}`; name a scene, a world, a model, a texture, a sound or a navmesh"
     )]
     NotViewable { name: String, kind: Kind },
     #[error("found no graphics adapter with Vulkan, Metal or DX12")]

@@ -2,7 +2,7 @@
 
 use std::sync::mpsc;
 
-use lodestone_game::{FIRST_SCENE, Game, Input, PLATFORMS, Screen};
+use lodestone_game::{FIRST_SCENE, Game, Input, Mixer, PLATFORMS, Screen};
 use lodestone_runtime::{
     Assets,
     render::{self, Offscreen},
@@ -32,6 +32,7 @@ fn thrown(error: impl std::fmt::Display) -> JsError {
 pub struct Player {
     game: Game,
     screen: Screen,
+    mixer: Option<Mixer>,
     device: wgpu::Device,
     queue: wgpu::Queue,
     surface: wgpu::Surface<'static>,
@@ -58,7 +59,7 @@ impl Player {
         let config = config.ok_or_else(|| thrown("the GPU cannot draw on this canvas"))?;
         let screen = Screen::new(&device, &queue, config.format).map_err(thrown)?;
         let game = Game::new(&assets, FIRST_SCENE);
-        Ok(Self { game, screen, device, queue, surface, config, device_loss })
+        Ok(Self { game, screen, mixer: None, device, queue, surface, config, device_loss })
     }
 
     /// Runs one frame; see `Input`.
@@ -93,6 +94,13 @@ impl Player {
         }
         self.screen.shader_errors().iter().for_each(|error| log_error(&error.to_string()));
         Ok(())
+    }
+
+    /// The next stereo frames of sound. The first call starts it.
+    pub fn mix(&mut self, frames: usize) -> Vec<f32> {
+        let mut samples = vec![0.0; 2 * frames];
+        self.mixer.get_or_insert_with(|| self.game.start_sound()).mix(&mut samples);
+        samples
     }
 
     /// A promise of the level's picture, as rows of RGBA bytes.

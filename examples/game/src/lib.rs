@@ -3,6 +3,7 @@
 //!
 //! [`Game`] is its state and [`Screen`] draws it. `main.rs` gives both a window or a canvas.
 
+mod audio;
 mod door;
 mod ground;
 mod keeper;
@@ -12,7 +13,10 @@ mod screen;
 
 use lodestone_runtime::{Assets, Change, Handle, Model, Scene, gpu::Textures};
 
-pub use crate::{ground::Ground, keeper::Keeper, level::Level, miner::Miner, screen::Screen};
+use crate::audio::Audio;
+pub use crate::{
+    audio::Mixer, ground::Ground, keeper::Keeper, level::Level, miner::Miner, screen::Screen,
+};
 
 /// Any failure ends the game with its message.
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -41,6 +45,8 @@ pub struct Game {
     scene: Handle<Scene>,
     /// `None` until the three handles are ready.
     level: Option<Level>,
+    /// `None` while nothing can play it.
+    audio: Option<Audio>,
 }
 
 impl Game {
@@ -52,7 +58,15 @@ impl Game {
             pickaxe: assets.load("props/pickaxe.fbx"),
             scene: assets.load(scene),
             level: None,
+            audio: None,
         }
+    }
+
+    /// Starts the music and the footsteps, which a sound device then takes from the mixer.
+    pub fn start_sound(&mut self) -> Mixer {
+        let (audio, mixer) = Audio::new(&self.assets);
+        self.audio = Some(audio);
+        mixer
     }
 
     /// Runs one frame.
@@ -74,6 +88,9 @@ impl Game {
         {
             let miner = Miner::new(&self.miner, &self.pickaxe)?;
             self.level = Some(Level::new(&self.assets, &self.scene, miner)?);
+        }
+        if let Some(audio) = &mut self.audio {
+            audio.update(self.level.as_ref().is_some_and(|level| level.miner.has_stepped()))?;
         }
         Ok(())
     }

@@ -13,6 +13,8 @@ mod browser;
 #[cfg(not(target_family = "wasm"))]
 mod native;
 #[cfg(not(target_family = "wasm"))]
+mod speakers;
+#[cfg(not(target_family = "wasm"))]
 mod window;
 
 #[cfg(not(target_family = "wasm"))]

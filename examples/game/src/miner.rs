@@ -71,6 +71,12 @@ impl Miner {
         Ok(())
     }
 
+    /// Whether a foot came down in the last update. The events are in `pipeline.toml`.
+    pub(crate) fn has_stepped(&self) -> bool {
+        let mut events = self.animator.events();
+        self.rise == 0.0 && events.any(|event| event.name() == "step" && event.weight() > 0.5)
+    }
+
     fn walk(&mut self, ground: &Ground, stride: Vec3) {
         match ground {
             // Going up, along and down again climbs a step.

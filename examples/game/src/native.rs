@@ -9,7 +9,7 @@ use lodestone_runtime::{
     wgpu,
 };
 
-use crate::window;
+use crate::{speakers, window};
 
 pub fn main() -> ExitCode {
     let Err(error) = run() else {
@@ -29,6 +29,8 @@ fn run() -> Result<()> {
     let mut game = Game::new(&assets, FIRST_SCENE);
 
     let Some(file) = std::env::args_os().nth(1) else {
+        let _speakers = speakers::open(|| game.start_sound())
+            .inspect_err(|error| eprintln!("playing without sound: {error}"));
         let graphics = window::Graphics { instance, adapter, device, queue };
         return window::play(game, graphics);
     };

@@ -2,6 +2,7 @@
 
 import { controls } from "./controls.js";
 import init, { Player } from "./game.js";
+import { speakers } from "./sound.js";
 
 /** Beyond this, a dense screen's pixels cost more than they show. */
 const MAX_PIXEL_RATIO = 2;
@@ -22,6 +23,7 @@ async function play() {
   await init();
   const player = await Player.start(canvas);
   const input = controls(canvas, document.getElementsByTagName("button"));
+  const queueSound = speakers(player);
 
   let last = await new Promise(requestAnimationFrame);
   for (;;) {
@@ -29,6 +31,7 @@ async function play() {
     const { walk, turn, jump, dig } = input();
     player.update(walk, turn, jump, dig, Math.min((now - last) / 1000, MAX_FRAME_SECONDS));
     last = now;
+    queueSound();
 
     const progress = player.progress();
     bar.hidden = progress === undefined;

@@ -75,7 +75,7 @@ fn a_games_kind_gets_a_view_with_its_facts_and_pictures() {
     let data: Value = serde_json::from_str(data.split_once("</script>").unwrap().0).unwrap();
     let kinds = data["facts"]["kinds"].as_array().unwrap();
     let titles = Vec::from_iter(kinds.iter().map(|kind| &kind["title"]));
-    assert_eq!(titles, ["Textures", "Meshes", "Cells", "Navmeshes", "Poems"]);
+    assert_eq!(titles, ["Textures", "Meshes", "Cells", "Navmeshes", "Sounds", "Poems"]);
     // "MTI4" is "128" in base 64. The third poem has the first one's blob, and so its picture.
     let expected = json!({
         "kind": "poem", "title": "Poems", "note": "", "sortBy": "Lines", "searchIn": ["Title"],

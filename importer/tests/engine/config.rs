@@ -91,13 +91,13 @@ fn later_rules_win_key_by_key_and_a_star_stays_in_its_folder() {
 #[test]
 fn a_pattern_takes_its_extension_in_upper_case_too() {
     let project = project(&format!(
-        "ignore = [\"*.wgsl\"]\n{DESKTOP}[[rules]]\nmatch = \"sound/*.ogg\"\nimporter = \"raw\"\n"
+        "ignore = [\"*.wgsl\"]\n{DESKTOP}[[rules]]\nmatch = \"sound/*.mid\"\nimporter = \"raw\"\n"
     ));
-    for name in ["sound/THEME.OGG", "SOUND2/a.ogg", "BROKEN.WGSL"] {
+    for name in ["sound/THEME.MID", "SOUND2/a.mid", "BROKEN.WGSL"] {
         project.write(name, "OggS");
     }
     project.cook();
-    assert_eq!(names(&project), ["sound/THEME.OGG"]);
+    assert_eq!(names(&project), ["sound/THEME.MID"]);
 }
 
 #[test]
@@ -111,11 +111,11 @@ fn the_default_platform_is_the_first_in_the_file() {
 #[test]
 fn a_rule_that_matches_nothing_warns_once() {
     let project = project(&format!(
-        "{DESKTOP}[platforms.b]\n[[rules]]\nmatch = \"*.ogg\"\nimporter = \"raw\"\n"
+        "{DESKTOP}[platforms.b]\n[[rules]]\nmatch = \"*.mid\"\nimporter = \"raw\"\n"
     ));
-    project.write("audio/theme.ogg", "OggS");
+    project.write("audio/theme.mid", "MThd");
     for _ in 0..3 {
-        let run = project.run(&["cook", "--json"]).success().says(&["line 5", "`*.ogg`"]);
+        let run = project.run(&["cook", "--json"]).success().says(&["line 5", "`*.mid`"]);
         assert_eq!(codes(&run.json()), ["rule-unmatched"]);
     }
     project.run(&["cook", "--deny-warnings"]).exits_with(1);

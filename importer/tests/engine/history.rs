@@ -13,8 +13,8 @@ use crate::{fixtures::*, recipe};
 const STEPS: usize = 30;
 const FOLDERS: [&str; 3] = ["", "props/", "data/"];
 const STEMS: [&str; 3] = ["wood", "stone", "bark_n"];
-const KINDS: [&str; 9] =
-    ["png", "png", "gltf", "bin", "fbx", "wgsl", "recipe", "txt", "world.toml"];
+const KINDS: [&str; 10] =
+    ["png", "png", "gltf", "bin", "fbx", "wgsl", "recipe", "txt", "wav", "world.toml"];
 
 /// Everything that a cook depends on.
 #[derive(Clone, Default)]
@@ -47,6 +47,10 @@ fn content(rng: &mut Rng, version: &Version, name: &str) -> Vec<u8> {
     let mut refer = |kind| format!("{root}{}", reference(rng, version, kind));
     match name.split_once('.').unwrap().1 {
         "png" => png(variant),
+        "wav" => {
+            let file = ["u8.wav", "ima.wav", "looped.flac", "bare.mp3"][variant as usize];
+            fs::read(format!("{}/tests/cases/sounds/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+        }
         "bin" => triangle_bin(1.0 + variant as f32),
         "gltf" if variant == 0 => embedded_gltf([0, 5]),
         "gltf" => {
@@ -93,13 +97,19 @@ fn pipeline(settings: [usize; 10]) -> String {
         ),
         "[platforms.desktop]",
         choose(2, &["", "textures = \"rgba\"", "max_texture_size = 4"]),
-        choose(3, &["", "compression = \"zstd\""]),
+        choose(3, &["", "compression = \"zstd\"", "sound = { codec = \"vorbis\", channels = 1 }"]),
         "[platforms.mobile]\ntextures = \"astc\"\ncompression = \"zstd\"",
         choose(8, &["", "layout = \"files\""]),
         "[platforms.web]\nlayout = \"files\"",
         choose(9, &["", "textures = \"png\"", "roots = [\"**/*.gltf\", \"**/wood.*\"]"]),
         choose(4, &["", "[[rules]]\nmatch = \"data/*\"\nimporter = \"raw\""]),
-        choose(5, &["", "[[rules]]\nmatch = \"**/wood.*\"\ntexture = { mips = false }"]),
+        choose(
+            5,
+            &[
+                "",
+                "[[rules]]\nmatch = \"**/wood.*\"\ntexture = { mips = false }\nsound.loop = true",
+            ],
+        ),
         choose(
             6,
             &["", "[[rules]]\nmatch = \"props/*\"\nplatforms = [\"mobile\"]\nmesh = { lods = [] }"],

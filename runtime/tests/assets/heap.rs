@@ -12,6 +12,7 @@ use crate::{fixture::*, samples, sources::write_build};
 
 thread_local! {
     static ALLOCATED: Cell<usize> = const { Cell::new(0) };
+    static FREED: Cell<usize> = const { Cell::new(0) };
 }
 
 struct Counting;
@@ -26,6 +27,7 @@ unsafe impl GlobalAlloc for Counting {
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        FREED.set(FREED.get() + layout.size());
         // SAFETY: as above.
         unsafe { System.dealloc(pointer, layout) }
     }
@@ -39,6 +41,20 @@ pub fn allocated_by(run: impl FnOnce()) -> usize {
     let before = ALLOCATED.get();
     run();
     ALLOCATED.get() - before
+}
+
+/// The bytes that `run` frees on this thread.
+#[cfg(feature = "sound")]
+pub fn freed_by(run: impl FnOnce()) -> usize {
+    let before = FREED.get();
+    run();
+    FREED.get() - before
+}
+
+/// The bytes that this thread has allocated, less those that it has freed.
+#[cfg(feature = "sound")]
+pub fn live_bytes() -> isize {
+    ALLOCATED.get().wrapping_sub(FREED.get()) as isize
 }
 
 #[test]

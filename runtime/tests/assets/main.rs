@@ -16,6 +16,8 @@ mod order;
 mod reload;
 mod reports;
 mod samples;
+#[cfg(feature = "sound")]
+mod sounds;
 mod sources;
 mod stress;
 mod threadless;

@@ -24,8 +24,8 @@ type Request = (String, Range<u64>);
 
 /// Answers "not yet" the first time that each pack is opened, and that each range is read.
 #[derive(Clone, Default)]
-struct Remote {
-    files: MemorySource,
+pub struct Remote {
+    pub files: MemorySource,
     asked: Arc<Mutex<HashSet<Request>>>,
 }
 

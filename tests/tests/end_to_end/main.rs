@@ -13,6 +13,7 @@ mod overwriting;
 mod panels;
 mod sample;
 mod sections;
+mod sounds;
 mod streaming;
 mod texture_view;
 mod textures;

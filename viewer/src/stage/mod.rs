@@ -10,6 +10,7 @@ pub mod stats;
 pub mod streamed_scene;
 pub mod subject;
 pub mod texture_controls;
+mod waveform;
 
 use std::time::{Duration, Instant};
 

@@ -18,6 +18,7 @@ use super::{
     placed_models::PlacedModels,
     streamed_scene::StreamedScene,
     texture_controls::TextureControls,
+    waveform::Waveform,
 };
 use crate::{
     cli::args::{Args, Distances},
@@ -25,7 +26,7 @@ use crate::{
 };
 
 /// What can be shown, in the order of preference.
-pub const KINDS: [Kind; 4] = [Kind::SCENE, Kind::WORLD, Kind::MODEL, Kind::TEXTURE];
+pub const KINDS: [Kind; 5] = [Kind::SCENE, Kind::WORLD, Kind::MODEL, Kind::TEXTURE, Kind::SOUND];
 
 /// A world whose finest chunks take less GPU memory than this is shown in full from any distance.
 const SMALL_WORLD_BYTES: u64 = 48 << 20;
@@ -74,6 +75,8 @@ pub struct Subject {
     navmesh: Option<NavmeshOverlay>,
     distances: Distances,
     texture: Option<Handle<Texture>>,
+    /// Set for a sound, whose picture is `texture`.
+    waveform: Option<Waveform>,
     lights: Vec<(model::Light, Mat4)>,
     camera: Option<Camera>,
     /// That of a scene without `stream`, with the gains of its baked light.
@@ -91,12 +94,14 @@ impl Subject {
         let scene = root.name().strip_suffix(&Navmesh::name("")).filter(|_| navmesh.is_some());
         let root = scene.map(|scene| assets.load_untyped(scene)).unwrap_or(root);
         root.wait()?;
+        let waveform = root.typed().map(|sound| Waveform::new(assets, sound)).transpose()?;
         let mut subject = Self {
             world: None,
             cells: None,
             models: PlacedModels::default(),
             texture_controls: TextureControls::default(),
-            texture: root.typed(),
+            texture: root.typed().or(waveform.as_ref().map(|waveform| waveform.picture.clone())),
+            waveform,
             root,
             navmesh,
             distances,
@@ -115,7 +120,7 @@ impl Subject {
 
     /// Whether [`Subject::follow_recook`] is due after this event.
     pub fn is_affected_by(event: &Event) -> bool {
-        [Kind::SCENE, Kind::WORLD, Kind::MODEL, Kind::ANIMATION].contains(&event.kind)
+        [Kind::SCENE, Kind::WORLD, Kind::MODEL, Kind::ANIMATION, Kind::SOUND].contains(&event.kind)
             && matches!(event.change, Change::Reloaded | Change::DependencyReloaded)
     }
 
@@ -179,6 +184,9 @@ impl Subject {
 
     /// Lays the asset out as it now is. The world keeps its chunks and gains, and clips their time.
     pub fn follow_recook(&mut self, assets: &Assets) {
+        if let Some(waveform) = &mut self.waveform {
+            waveform.follow_recook(assets);
+        }
         let handle = self.root.typed::<Scene>();
         let scene = handle.as_ref().and_then(Handle::get);
         let world = scene.as_ref().map_or(Some(&self.root), |scene| scene.world());

@@ -79,6 +79,15 @@ pub fn time_and_memory(command: &mut Command) -> (f64, Option<f64>) {
     (start.elapsed().as_secs_f64(), peak)
 }
 
+/// The sum of the last line of bash's `times`, such as `0m1.250s 0m0.031s`.
+pub fn cpu_seconds(stderr: &str) -> f64 {
+    let times = stderr.lines().last().unwrap().split(' ').map(|time| {
+        let (minutes, seconds) = time.trim_end_matches('s').split_once('m').unwrap();
+        60.0 * minutes.parse::<f64>().unwrap() + seconds.parse::<f64>().unwrap()
+    });
+    times.sum()
+}
+
 fn peak_megabytes(process: u32) -> Option<f64> {
     let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
     let line = status.lines().find_map(|it| it.strip_prefix("VmHWM:"))?;

@@ -1,7 +1,7 @@
 //! What the open asset is made of.
 
 use egui::{Label, RichText, Ui};
-use lodestone_runtime::{Model, Texture, formats::texture::Shape};
+use lodestone_runtime::{Model, Texture, formats::texture::Shape, sound::Sound};
 
 use crate::{
     stage::subject::Subject,
@@ -19,7 +19,9 @@ pub fn show(ui: &mut Ui, subject: &Subject) {
         let sides = (max - min).to_array().map(units::length);
         rows.push(("Size", format!("{} m", sides.join(" × "))));
     }
-    if let Some(texture) = subject.texture().and_then(|handle| handle.get()) {
+    if let Some(sound) = root.typed::<Sound>().and_then(|handle| handle.get()) {
+        rows.extend(of_sound(&sound));
+    } else if let Some(texture) = subject.texture().and_then(|handle| handle.get()) {
         rows.extend(of_texture(&texture));
     } else if let Some(model) = root.typed::<Model>().and_then(|handle| handle.get()) {
         rows.extend(of_model(&model));
@@ -69,6 +71,21 @@ fn of_texture(texture: &Texture) -> Rows {
     let frames = texture.own_sprite.as_ref().map_or(0, |sprite| sprite.frames.len());
     rows.extend(counts([("Frames", frames), ("Sprites", texture.sprites.len())]));
     rows
+}
+
+fn of_sound(sound: &Sound) -> Rows {
+    let seconds = |frame| f64::from(frame) / f64::from(sound.sample_rate());
+    let looped = sound
+        .loop_frames()
+        .map(|of| format!("{:.3} to {:.3} s", seconds(of.start), seconds(of.end)));
+    vec![
+        ("Length", format!("{:.3} s", sound.seconds())),
+        ("Channels", sound.channels().to_string()),
+        ("Sample rate", format!("{} Hz", sound.sample_rate())),
+        ("Codec", sound.descriptor().codec.name().into()),
+        ("Loop", looped.unwrap_or("none".into())),
+        ("Decoded", if sound.samples().is_some() { "on loading" } else { "as it plays" }.into()),
+    ]
 }
 
 fn of_model(model: &Model) -> Rows {

@@ -84,6 +84,7 @@ pub fn kind_color(kind: Kind) -> Color32 {
         Kind::MODEL => BLUE,
         Kind::TEXTURE => PURPLE,
         Kind::ANIMATION => TEAL,
+        Kind::SOUND => YELLOW,
         _ => DIM,
     }
 }
