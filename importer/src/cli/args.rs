@@ -154,7 +154,7 @@ pub(super) struct Cook {
     #[arg(long, conflicts_with_all = ["watch", "shard", "base"])]
     pub recheck: bool,
     /// Bake light on the GPU
-    #[arg(long, conflicts_with = "shard")]
+    #[arg(long)]
     pub gpu: bool,
     /// Lay the packs out as a clean cook would, for shipping
     #[arg(long)]

@@ -44,7 +44,11 @@ pub(super) fn prepare<'r>(
     options.deny_warnings = args.deny_warnings;
     options.keep_going = args.keep_going;
     options.recheck = args.recheck;
-    options.gpu = args.gpu.then(lodestone_world::open_gpu).transpose()?;
+    options.gpu = match args.gpu.then(lodestone_world::open_gpu) {
+        // A shard leaves light to the cook that links, so its machine needs no GPU.
+        Some(Err(_)) if args.shard.is_some() => Some("absent".into()),
+        opened => opened.transpose()?,
+    };
     options.compact = args.compact;
     options.shard = args.shard;
     options.base.clone_from(&args.base);

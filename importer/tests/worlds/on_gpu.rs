@@ -41,3 +41,21 @@ fn with_no_adapter_it_is_an_error_and_nothing_is_cooked() {
         "{message}"
     );
 }
+
+#[test]
+fn shards_need_no_adapter_and_leave_the_light_to_the_cook_that_links() {
+    let [sharded, alone] = [project(), project()].map(|project| {
+        project.write(WORLD, world(&LAYERS));
+        project
+    });
+    std::fs::create_dir(sharded.path("shared")).unwrap();
+    let url = format!("file://{}", sharded.path("shared").display());
+    let cook = ["cook", "--gpu", "--json", "--remote-cache", &url];
+    let mut shard = sharded.command(&[&cook[..], &["--shard", "0/1"]].concat());
+    let output = shard.env("WGPU_BACKEND", "noop").output().unwrap();
+    let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert!(output.status.success() && report["shard"]["of_jobs"] == 0, "{report}");
+    sharded.run(&cook).success();
+    alone.run(&["cook", "--gpu"]).success();
+    assert_eq!(sharded.list(), alone.list());
+}

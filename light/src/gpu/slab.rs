@@ -6,7 +6,7 @@ use lodestone_formats::world::LightGroup;
 
 use super::{
     Gpu, GpuError,
-    scene::{LoadedScene, Params, row_of},
+    scene::{Params, row_of},
     submission::Readback,
 };
 use crate::{
@@ -17,55 +17,37 @@ use crate::{
 /// The lanes of the kernel `direct`, each of which weighs one segment of the clusters.
 const LANES: usize = 32;
 
-/// The words that describe a face, and a side of a probe.
+/// The words in which the kernel `place` describes a face, and a side of a probe.
 const RECORD_WORDS: [usize; 2] = [7, 2];
 
 /// The receivers of one chunk, packed for a [`Solver`](super::Solver).
 #[derive(Debug)]
 pub struct Batch {
-    /// The faces, and the sides of probes.
-    records: [Vec<u32>; 2],
+    /// The faces, and the sides of probes: each one's cell in the chunk, above its facing.
+    places: [Vec<u32>; 2],
     emitters: Vec<u32>,
     clusters: usize,
 }
 
 impl Batch {
-    pub(super) fn new(
-        scene: &LoadedScene,
-        groups: &[LightGroup],
-        receivers: &[Receiver],
-        mut faces: impl Iterator<Item = (u32, [Option<([i32; 3], u32)>; 4])>,
-        emitters: &Emitters,
-    ) -> Self {
-        let node = |voxel: [i32; 3], number: u32| {
-            let place = scene.chunks.index_of(three(|axis| voxel[axis] >> 5));
-            scene.nodes[place.expect("a face is in the scene")].start + number
+    /// Packs receivers of the chunk of `emitters`, for a scene with these `groups`.
+    pub fn new(receivers: &[Receiver], emitters: &Emitters, groups: &[LightGroup]) -> Self {
+        let place = |receiver: &Receiver| {
+            let [x, y, z] = three(|axis| (receiver.cell[axis] - emitters.origin[axis] + 1) as u32);
+            receiver.facing as u32 | x << 3 | y << 9 | z << 15
         };
-        let Params { grid_min, row_stride, slab_stride, .. } = scene.params;
-        let mut records = [Vec::with_capacity(RECORD_WORDS[0] * receivers.len()), Vec::new()];
-        for receiver in receivers {
-            let [x, y, z] = three(|axis| (receiver.cell[axis] - grid_min[axis]) as u32);
-            let words = &mut records[usize::from(receiver.is_probe)];
-            words.extend([x + y * row_stride + z * slab_stride, receiver.facing as u32]);
-            if let Some((number, neighbours)) = faces.next() {
-                let own = node(receiver.voxel(), number);
-                words.push(own);
-                words
-                    .extend(neighbours.map(|one| one.map_or(own, |(at, number)| node(at, number))));
-            }
+        let (faces, probes) = receivers.split_at(receivers.partition_point(|one| !one.is_probe));
+        Self {
+            places: [faces, probes].map(|receivers| receivers.iter().map(place).collect()),
+            emitters: pack(emitters, groups),
+            clusters: emitters.clusters.len(),
         }
-        Self { records, emitters: pack(emitters, groups), clusters: emitters.clusters.len() }
-    }
-
-    /// How many faces it has, and how many sides of probes.
-    fn counts(&self) -> [usize; 2] {
-        [0, 1].map(|kind| self.records[kind].len() / RECORD_WORDS[kind])
     }
 
     /// The room that it takes in a slab.
     pub(super) fn words(&self, params: &Params) -> usize {
-        let columns: usize = self.counts().iter().sum();
-        columns * rows(params) + self.records[0].len() + self.records[1].len() + self.emitters.len()
+        let own = |kind: usize| self.places[kind].len() * (rows(params) + RECORD_WORDS[kind] + 1);
+        own(0) + own(1) + self.emitters.len() + 5
     }
 }
 
@@ -114,14 +96,14 @@ pub(super) struct Slab {
 }
 
 impl Slab {
-    pub fn new(gpu: &Gpu, params: &Params, batches: &mut [Batch]) -> Result<Self, GpuError> {
+    pub fn new(gpu: &Gpu, params: &Params, batches: &[Batch]) -> Result<Self, GpuError> {
         let (mut places, mut direct_work) = (vec![[0..0, 0..0]; batches.len()], Vec::new());
         let mut ends = [0; 2];
         for kind in 0..2 {
             let rays = f64::from(params.shadow_rays >> kind);
             ends[kind] = ends[0];
             for (batch, place) in batches.iter().zip(&mut places) {
-                place[kind] = ends[kind]..ends[kind] + batch.counts()[kind] as u32;
+                place[kind] = ends[kind]..ends[kind] + batch.places[kind].len() as u32;
                 ends[kind] = place[kind].end;
                 // Each ray weighs half a segment, and a ray costs as much as twenty weights.
                 let weights = batch.clusters as f64 * (1.0 + rays / 64.0);
@@ -130,20 +112,22 @@ impl Slab {
                 }
             }
         }
-        // Tell each receiver where its emitters are.
+        // A table tells each run of columns where its emitters are.
         let [faces, columns] = ends;
-        let zeros = rows(params) * columns as usize;
-        let mut list =
-            zeros + batches.iter().flat_map(|one| &one.records).map(Vec::len).sum::<usize>();
-        for batch in &mut *batches {
-            for (records, len) in batch.records.iter_mut().zip(RECORD_WORDS) {
-                records.chunks_mut(len).for_each(|record| record[1] |= (list as u32) << 3);
+        let records =
+            RECORD_WORDS[0] * faces as usize + RECORD_WORDS[1] * (columns - faces) as usize;
+        let zeros = rows(params) * columns as usize + records;
+        let mut table = vec![2 * batches.len() as u32];
+        for kind in 0..2 {
+            let mut list = zeros + columns as usize + 1 + 4 * batches.len();
+            for (batch, place) in batches.iter().zip(&places) {
+                table.extend([place[kind].end, list as u32]);
+                list += batch.emitters.len();
             }
-            list += batch.emitters.len();
         }
-        let batches = &*batches;
-        let records = (0..2).flat_map(|kind| batches.iter().map(move |one| &one.records[kind][..]));
-        let pieces: Vec<_> = records.chain(batches.iter().map(|one| &one.emitters[..])).collect();
+        let own = (0..2).flat_map(|kind| batches.iter().map(move |one| &one.places[kind][..]));
+        let emitters = batches.iter().map(|one| &one.emitters[..]);
+        let pieces: Vec<_> = own.chain([&table[..]]).chain(emitters).collect();
         let buffer = gpu.upload(zeros, &pieces)?;
         let readback = Readback::new(gpu, &buffer, (params.rows as usize + 1) * columns as usize);
         Ok(Self { buffer, readback, faces, columns, batches: places, direct_work })

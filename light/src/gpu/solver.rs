@@ -1,6 +1,6 @@
 //! The order of the kernels in a solve, and its results.
 
-use std::{collections::VecDeque, ops::Range, sync::Arc, time::Duration};
+use std::{collections::VecDeque, ops::Range, sync::Arc, thread, time::Duration};
 
 use bytemuck::cast_slice;
 use lodestone_formats::world::LightGroup;
@@ -13,10 +13,7 @@ use super::{
     submission::{Command, MAX_DISPATCHES, Readback},
     timing::Kernel,
 };
-use crate::{
-    PackedLight,
-    rays::{Emitters, Receiver},
-};
+use crate::PackedLight;
 
 /// The most words in a slab, unless one batch has more, and in the hits of a run.
 const MAX_WORDS: usize = 1 << 25;
@@ -105,15 +102,9 @@ impl Solver {
         })
     }
 
-    /// Packs receivers of the chunk of `emitters`. For each that is a face, `faces` gives its number
-    /// in the chunk and its [neighbours](crate::smooth::neighbours), by their voxels and numbers.
-    pub fn batch(
-        &self,
-        receivers: &[Receiver],
-        faces: impl Iterator<Item = (u32, [Option<([i32; 3], u32)>; 4])>,
-        emitters: &Emitters,
-    ) -> Batch {
-        Batch::new(&self.scene, &self.groups, receivers, faces, emitters)
+    /// The groups of its scene.
+    pub fn groups(&self) -> &[LightGroup] {
+        &self.groups
     }
 
     /// How many batches have been added.
@@ -125,19 +116,13 @@ impl Solver {
     ///
     /// In a relight, `weights` says for each face so far how much of its new light will replace the
     /// old. A face that had none has -1.
-    pub fn start(&mut self, mut batches: Vec<Batch>, weights: &[f32]) -> Result<(), GpuError> {
+    pub fn start(&mut self, batches: &[Batch], weights: &[f32]) -> Result<(), GpuError> {
         guard(&self.gpu.clone().device, || {
             if self.solved_slabs > 0 {
                 self.results().for_each(|readback| readback.release());
             }
-            let most = MAX_WORDS.min(self.gpu.max_words);
-            while !batches.is_empty() {
-                let ends = batches.iter().scan(0, |end, batch| {
-                    *end += batch.words(&self.scene.params);
-                    Some(*end)
-                });
-                let rest = batches.split_off(ends.take_while(|&end| end <= most).count().max(1));
-                self.add_slab(&mut std::mem::replace(&mut batches, rest))?;
+            for slab in self.upload(batches)? {
+                self.add_slab(slab)?;
             }
             if self.tally.is_some() {
                 let (row, mut rest) = (2 * u64::from(self.scene.params.rows) + 1, weights);
@@ -153,9 +138,32 @@ impl Solver {
         })
     }
 
-    fn add_slab(&mut self, batches: &mut [Batch]) -> Result<(), GpuError> {
+    /// Shares `batches` out among slabs.
+    fn upload(&self, mut batches: &[Batch]) -> Result<Vec<Slab>, GpuError> {
+        let (gpu, params) = (&*self.gpu, &self.scene.params);
+        let mut shares = Vec::new();
+        while !batches.is_empty() {
+            let ends = batches.iter().scan(0, |end, batch| {
+                *end += batch.words(params);
+                Some(*end)
+            });
+            let count = ends.take_while(|&end| end <= MAX_WORDS.min(gpu.max_words)).count();
+            shares.extend(batches.split_off(..count.max(1)));
+        }
+        // Only a large bake has more than one, and each takes the driver tens of milliseconds.
+        let upload = |share| guard(&gpu.device, || Slab::new(gpu, params, share));
+        let Some((&first, rest)) = shares.split_first() else { return Ok(Vec::new()) };
+        thread::scope(|scope| {
+            let rest = Vec::from_iter(rest.iter().map(|&share| scope.spawn(move || upload(share))));
+            let rest =
+                rest.into_iter().map(|thread| thread.join().expect("`guard` catches panics"));
+            [upload(first)].into_iter().chain(rest).collect()
+        })
+    }
+
+    fn add_slab(&mut self, slab: Slab) -> Result<(), GpuError> {
         let (gpu, params) = (&self.gpu, &self.scene.params);
-        let (slab, most) = (Slab::new(gpu, params, batches)?, MAX_WORDS.min(gpu.max_words));
+        let most = MAX_WORDS.min(gpu.max_words);
         for (is_probes, all) in [(false, 0..slab.faces), (true, slab.faces..slab.columns)] {
             let rays = (params.bounce_rays >> u32::from(is_probes)) as usize;
             // A bake needs the hits of its probes only once.
@@ -184,7 +192,7 @@ impl Solver {
                 });
             }
         }
-        self.batches.extend((0..batches.len()).map(|nth| (self.slabs.len(), nth)));
+        self.batches.extend((0..slab.batches.len()).map(|nth| (self.slabs.len(), nth)));
         self.slabs.push(slab);
         Ok(())
     }
@@ -199,7 +207,7 @@ impl Solver {
         // Direct light never changes, so only new receivers need it.
         let new: Vec<_> =
             runs.clone().filter(|&run| self.runs[run].slab >= self.solved_slabs).collect();
-        for kernel in [Kernel::Sun, Kernel::Direct] {
+        for kernel in [Kernel::Place, Kernel::Sun, Kernel::Direct] {
             new.iter().for_each(|&run| self.push(kernel, run, 0, 0));
         }
         self.solved_slabs = self.slabs.len();
@@ -251,7 +259,7 @@ impl Solver {
         let rays = f64::from(scene.bounce_rays >> u32::from(*is_probes));
         let mut work = VecDeque::from([(columns.clone(), rows)]);
         match kernel {
-            Kernel::Sun => work[0].1 = 8.0,
+            Kernel::Place | Kernel::Sun => work[0].1 = 8.0,
             Kernel::Direct => {
                 let clip =
                     |part: &Range<u32>| part.start.max(columns.start)..part.end.min(columns.end);

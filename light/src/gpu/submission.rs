@@ -55,7 +55,7 @@ impl Command {
         let Params { bounce_rays, run_first, faces, rows, .. } = self.params;
         match self.kernel {
             Kernel::Direct => count,
-            Kernel::Sun | Kernel::Compare => count.div_ceil(64),
+            Kernel::Place | Kernel::Sun | Kernel::Compare => count.div_ceil(64),
             Kernel::Trace | Kernel::Scatter => {
                 count.div_ceil(64) * (bounce_rays >> u32::from(run_first >= faces))
             }

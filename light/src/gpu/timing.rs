@@ -5,6 +5,7 @@ use std::time::Duration;
 /// An entry point of the shaders.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kernel {
+    Place,
     Sun,
     Direct,
     Trace,
@@ -17,7 +18,8 @@ pub(super) enum Kernel {
 }
 
 /// The name of each [`Kernel`], and the seconds that a unit of its work takes on a slow GPU.
-pub(super) const KERNELS: [(&str, f64); 9] = [
+pub(super) const KERNELS: [(&str, f64); 10] = [
+    ("place", 20e-9),
     ("sun", 20e-9),
     ("direct", 20e-9),
     ("trace", 20e-9),

@@ -97,7 +97,7 @@ fn solve<E>(
 ) -> Result<(Vec<Arrays>, u32), BakeError<E>> {
     #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
     if let Some((gpu, threads)) = &bake.gpu {
-        return Ok((super::passes::gpu::solve(gpu, *threads, bake, scene)?, 0));
+        return Ok((super::passes::gpu::solve(gpu, *threads, &bake.world, scene)?, 0));
     }
 
     // Trace: find the direct light of emitters, and what each receiver sees.

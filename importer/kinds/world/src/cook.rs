@@ -46,6 +46,13 @@ pub(super) fn cook(
     bake: Bake,
     materials: WorldMaterials,
 ) -> Result<()> {
+    // A build with no GPU asks too, so that it can share its results with one that has.
+    let uses_gpu = cx.uses_gpu();
+    // A GPU lights a world whole, so a shard has no share of that.
+    if uses_gpu && !cx.keeps_assets() {
+        return Ok(());
+    }
+
     // Each chunk is voxelised by itself, so an edit to a layer redoes only the chunks that it touches.
     let chunks = canvas.chunks.into_iter();
     let pending: Vec<_> = chunks
@@ -56,8 +63,6 @@ pub(super) fn cook(
         blocks.insert(position, Block::new(output(&pending.wait()?))?);
     }
 
-    // A build with no GPU asks too, so that it can share its results with one that has.
-    let uses_gpu = cx.uses_gpu();
     #[cfg(feature = "gpu")]
     let (bake, turn) = if uses_gpu { GpuTurn::take(cx, bake)? } else { (bake, None) };
     #[cfg(not(feature = "gpu"))]

@@ -9,7 +9,6 @@ var<workgroup> segment_ends: array<f32, LANES>;
 var<workgroup> arrived: array<vec3f, LANES>;
 var<workgroup> arrived_rows: array<u32, LANES>;
 
-// A chunk's emitters start with the length of a segment and the chunk's origin.
 fn cluster_field(receiver: Receiver, segment: u32, cluster: u32, field: u32) -> u32 {
     return slab[receiver.emitters + 4u + field * LANES * segment + cluster];
 }
@@ -116,7 +115,7 @@ fn direct(
     let receiver = receiver_of(column);
     let list = receiver.emitters;
     let segment = slab[list];
-    let cell = vec3f(receiver.voxel - bitcast<vec3i>(vec3(slab[list + 1u], slab[list + 2u], slab[list + 3u])));
+    let cell = vec3f(receiver.voxel - chunk_origin(list));
     var sum = 0.0;
     for (var nth = 0u; nth < segment; nth++) {
         sum += weigh(receiver, cell + point_on(receiver, vec2(0.5)), segment, nth * LANES + lane);

@@ -33,6 +33,11 @@ fn receiver_at(column: u32) -> u32 {
     return result_at(2u * params.rows + 4u, 2u * column + 5u * min(column, params.faces));
 }
 
+// A chunk's list of emitters starts with the length of a segment, and the chunk's origin.
+fn chunk_origin(list: u32) -> vec3i {
+    return bitcast<vec3i>(vec3(slab[list + 1u], slab[list + 2u], slab[list + 3u]));
+}
+
 fn node_at(column: u32) -> u32 {
     return slab[receiver_at(column) + 2u];
 }
@@ -118,6 +123,71 @@ fn exit_of(voxel: vec3i, origin: vec3f, direction: vec3f) -> Exit {
     return Exit(reach, all((exits > vec3(reach)) | (sides != vec3(0u))));
 }
 
+// The face of a cell, or the black node if it has none.
+fn face_at(cell: u32, facing: u32) -> u32 {
+    if !is_opaque(cell) {
+        return black_node();
+    }
+    return node_of(cell, facing);
+}
+
+// As `smooth::neighbour`, for the face of `cell`. `aside` and `up` are steps in the grid.
+fn neighbour(cell: u32, facing: u32, aside: u32, up: u32) -> u32 {
+    let has_step = is_opaque(cell + aside + up);
+    if has_step && is_opaque(cell + 2u * up) {
+        return black_node();
+    }
+    // Only one cell of this column can have a face that open cells join to ours.
+    let beside = cell + aside;
+    return face_at(select(select(beside - up, beside, is_opaque(beside)), beside + up, has_step), facing);
+}
+
+// Writes each receiver's record. After the records lie the receivers' places in their chunks, and
+// then a count of runs of columns, with the end and the emitters of each.
+@compute @workgroup_size(64)
+fn place(id: Invocation) {
+    let column = params.first + thread_of(id);
+    if !is_dispatched(column) {
+        return;
+    }
+    let table = receiver_at(params.columns) + params.columns;
+    var low = 0u;
+    var high = slab[table] - 1u;
+    while low < high {
+        let middle = (low + high) / 2u;
+        if slab[table + 1u + 2u * middle] <= column {
+            low = middle + 1u;
+        } else {
+            high = middle;
+        }
+    }
+    let list = slab[table + 2u + 2u * low];
+    let word = slab[receiver_at(params.columns) + column];
+    let facing = word & 7u;
+    let voxel = chunk_origin(list) + vec3i((vec3(word) >> vec3(3u, 9u, 15u)) & vec3(63u)) - 1;
+    let strides = vec3(1u, params.row_stride, params.slab_stride);
+    let cell = dot(vec3u(voxel - params.grid_min), strides);
+    let record = receiver_at(column);
+    slab[record] = cell;
+    slab[record + 1u] = (list << 3u) | facing;
+    if column >= params.faces {
+        return;
+    }
+
+    let steps = to_face(facing, bitcast<vec3i>(strides));
+    let up = select(steps.x, 0u - steps.x, (facing & 1u) != 0u);
+    let node = node_of(cell - up, facing);
+    slab[record + 2u] = node;
+    for (var side = 0u; side < 4u; side++) {
+        let along = select(steps.y, steps.z, side >= 2u);
+        let other = neighbour(cell - up, facing, select(0u - along, along, (side & 1u) != 0u), up);
+        slab[record + 3u + side] = select(other, node, other == black_node());
+    }
+    if params.is_partial != 0u {
+        atomicOr(&tally[tally_of(node)], IS_MEMBER);
+    }
+}
+
 @compute @workgroup_size(64)
 fn sun(id: Invocation) {
     let column = params.first + thread_of(id);
@@ -125,9 +195,6 @@ fn sun(id: Invocation) {
         return;
     }
     let receiver = receiver_of(column);
-    if params.is_partial != 0u && !receiver.is_probe {
-        atomicOr(&tally[tally_of(node_at(column))], IS_MEMBER);
-    }
     let towards = params.sun_towards;
     var points = select(0u, 8u, dot(towards, normal_of(receiver.facing)) > 0.0);
     if receiver.is_probe {

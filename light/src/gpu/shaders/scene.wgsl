@@ -170,6 +170,10 @@ fn is_set(offset: u32, cell: u32) -> bool {
     return ((grid[offset + (cell >> 5u)] >> (cell & 31u)) & 1u) != 0u;
 }
 
+fn is_opaque(cell: u32) -> bool {
+    return is_set(0u, cell) && (params.glass == 0u || !is_set(params.glass, cell));
+}
+
 // The material of a cell of glass, or 0 for any other.
 fn glass_at(cell: u32) -> u32 {
     if params.glass == 0u || !is_set(params.glass, cell) {

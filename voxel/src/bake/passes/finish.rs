@@ -6,11 +6,12 @@
 //! without a seam, and none waits for another.
 
 use lodestone_formats::{
-    chunk::{ByGroup, CHUNK_SIZE, Face, Facing, NewChunk, Probe, Quad, Rgb9e5, SunShare},
+    chunk::{CHUNK_SIZE, Face, Facing, NewChunk, Probe, Quad, Rgb9e5},
     world::LightGroup,
 };
 use lodestone_light::{
-    GroupLight, rgb,
+    GroupLight,
+    rgb::{self, Rgb},
     smooth::{self, Links},
     three,
 };
@@ -18,10 +19,7 @@ use lodestone_light::{
 use super::bounce::ReceivedLight;
 use crate::{
     Bounds,
-    bake::scene::{
-        block::{self, Block},
-        surface::Surface,
-    },
+    bake::scene::{block::Block, surface::Surface},
 };
 
 const CHUNK: Bounds = Bounds::new([0; 3], [CHUNK_SIZE as i32; 3]);
@@ -38,6 +36,7 @@ pub(crate) struct Neighbour {
 /// A face in the window.
 struct WindowFace {
     cell: [i32; 3],
+    facing: Facing,
     neighbour: usize,
     face: usize,
 }
@@ -47,7 +46,6 @@ pub(crate) fn finish(block: &Block, neighbours: &[Neighbour], passes: u32) -> Ve
     let own = neighbours.iter().find(|neighbour| neighbour.offset == [0; 3]);
     let own = own.expect("a chunk is near itself");
     let mut chunk = NewChunk {
-        voxels: block.chunk.voxels(),
         opaque: own.surface.opaque_quads().to_vec(),
         glass: own.surface.glass_quads().to_vec(),
         ..NewChunk::default()
@@ -56,7 +54,7 @@ pub(crate) fn finish(block: &Block, neighbours: &[Neighbour], passes: u32) -> Ve
     if !chunk.opaque.is_empty() {
         add_faces(&mut chunk, neighbours, passes);
     }
-    block::write(&chunk)
+    chunk.to_blob_with_voxels_of(&block.chunk).expect("a chunk is far below 4 GiB")
 }
 
 /// Gives each of the chunk's probes its ambient cube. Probes are not smoothed.
@@ -81,11 +79,12 @@ fn add_probes(chunk: &mut NewChunk, own: &Neighbour) {
 
 /// Gives the chunk's faces and its border their smoothed light.
 fn add_faces(chunk: &mut NewChunk, neighbours: &[Neighbour], passes: u32) {
-    let (mut window, places) =
-        (SmoothingWindow::new(neighbours, passes), beyond_edges(&chunk.opaque));
-    // Own faces come first in a chunk's arrays and the border last, so they are gathered apart.
-    let mut light: [ByGroup<Rgb9e5>; 2] = Default::default();
-    let mut sun: [Vec<SunShare>; 2] = Default::default();
+    // Own faces come first in a chunk's arrays, and the border last.
+    let mut stored = find_faces(neighbours, chunk.opaque.iter().flat_map(|quad| quad.faces()));
+    let border = find_faces(neighbours, beyond_edges(&chunk.opaque).into_iter());
+    chunk.border = border.iter().map(|face| Face::new(face.cell, face.facing)).collect();
+    stored.extend(border);
+
     let groups = LightGroup::all().map(|group| {
         let indirect: Vec<_> = neighbours.iter().map(|near| near.light.indirect(group)).collect();
         let direct: Vec<_> = neighbours.iter().map(|near| near.light.direct(group)).collect();
@@ -93,47 +92,64 @@ fn add_faces(chunk: &mut NewChunk, neighbours: &[Neighbour], passes: u32) {
     });
     let is_lit = |arrays: &[&[Rgb9e5]]| arrays.iter().any(|array| !array.is_empty());
     let groups: Vec<_> = groups.filter(|(_, a, b)| is_lit(a) || is_lit(b)).collect();
-    for facing in Facing::ALL {
-        // Faces are only smoothed with others that face the same way. List those that the chunk
-        // stores.
-        let nodes = window.select(facing);
-        let quads = chunk.opaque.iter().filter(|quad| quad.facing() == facing);
-        let faces = quads.flat_map(|quad| quad.faces());
-        let own: Vec<_> = faces.map(|face| window.node_at(face.cell())).collect();
-        let beside = places.iter().filter(|place| place.facing() == facing);
-        let beside = beside.map(|place| window.node_at(place.cell()));
-        let border: Vec<_> = beside.filter(|&node| node != NONE).collect();
-        chunk.border.extend(border.iter().map(|&n| Face::new(nodes[n as usize].cell, facing)));
-        let lists = [own, border];
-
-        // Smooth each group over the whole window, and keep the listed faces.
-        let links = if passes > 0 { window.links(&nodes, facing) } else { Links::default() };
-        for (group, indirect, direct) in &groups {
-            let read = |arrays: &[&[Rgb9e5]], node: &WindowFace| {
-                arrays[node.neighbour].get(node.face).map_or(rgb::BLACK, |value| value.rgb())
-            };
-            let values = nodes.iter().map(|node| read(indirect, node));
-            let values = values.map(|[r, g, b]| [r, g, b, 0.0]).collect();
-            let values = smooth::blur(values, &links, passes);
-            for (list, light) in lists.iter().zip(&mut light) {
-                light.get_mut(*group).extend(list.iter().map(|&node| {
-                    let direct = read(direct, &nodes[node as usize]);
-                    Rgb9e5::new(three(|channel| direct[channel] + values[node as usize][channel]))
-                }));
+    let read = |arrays: &[&[Rgb9e5]], face: &WindowFace| {
+        arrays[face.neighbour].get(face.face).map_or(rgb::BLACK, |value| value.rgb())
+    };
+    let unsmoothed = |indirect| Vec::from_iter(stored.iter().map(|face| read(indirect, face)));
+    let mut light: Vec<Vec<Rgb>> = groups.iter().map(|(_, own, _)| unsmoothed(own)).collect();
+    if passes > 0 {
+        // Faces are only smoothed with others that face the same way. Smooth each group over the
+        // whole window, and keep the faces that the chunk stores.
+        let mut window = SmoothingWindow::new(neighbours, passes);
+        for facing in Facing::ALL {
+            let nodes = window.select(facing);
+            let links = window.links(&nodes, facing);
+            let kept = stored.iter().enumerate().filter(|(_, face)| face.facing == facing);
+            let kept: Vec<_> = kept.map(|(nth, face)| (nth, window.node_at(face.cell))).collect();
+            for ((_, indirect, _), light) in groups.iter().zip(&mut light) {
+                let values = nodes.iter().map(|node| read(indirect, node));
+                let values = values.map(|[r, g, b]| [r, g, b, 0.0]).collect();
+                let values = smooth::blur(values, &links, passes);
+                for &(nth, node) in &kept {
+                    light[nth] = three(|channel| values[node as usize][channel]);
+                }
             }
+            window.deselect(&nodes);
         }
-        // The sun's share is direct light, so it is copied as it is.
-        let shares: Vec<_> = neighbours.iter().map(|neighbour| neighbour.light.sun()).collect();
-        for (list, sun) in lists.iter().zip(&mut sun) {
-            let nodes = list.iter().map(|&node| &nodes[node as usize]);
-            sun.extend(nodes.map(|n| shares[n.neighbour].get(n.face).copied().unwrap_or_default()));
-        }
-        window.deselect(&nodes);
     }
-    chunk.sun = sun.concat();
-    let [own, border] = light;
-    chunk.light =
-        LightGroup::all().map(|group| (group, [&own[group], &border[group]].concat())).collect();
+    for ((group, _, direct), light) in groups.iter().zip(light) {
+        let sums = stored.iter().zip(light).map(|(face, indirect)| {
+            let direct = read(direct, face);
+            Rgb9e5::new(three(|channel| direct[channel] + indirect[channel]))
+        });
+        *chunk.light.get_mut(*group) = sums.collect();
+    }
+
+    // The sun's share is direct light, so it is copied as it is.
+    let shares: Vec<_> = neighbours.iter().map(|neighbour| neighbour.light.sun()).collect();
+    let share = |face: &WindowFace| shares[face.neighbour].get(face.face).copied();
+    chunk.sun = stored.iter().map(|face| share(face).unwrap_or_default()).collect();
+}
+
+/// The faces that exist at `places`, in that order.
+fn find_faces(neighbours: &[Neighbour], places: impl Iterator<Item = Face>) -> Vec<WindowFace> {
+    let faces: Vec<_> = neighbours.iter().map(|near| near.surface.faces()).collect();
+    let (mut neighbour, mut next) = (0, 0);
+    let found = places.filter_map(|place| {
+        // A place is mostly the next face of the same chunk, which spares both searches.
+        let (cell, facing) = (place.cell(), place.facing());
+        let offset = three(|axis| cell[axis] & !31);
+        if neighbours[neighbour].offset != offset {
+            neighbour = neighbours.iter().position(|near| near.offset == offset)?;
+        }
+        let wanted = Face::new(three(|axis| cell[axis] & 31), facing);
+        if faces[neighbour].get(next) != Some(&wanted) {
+            next = faces[neighbour].binary_search(&wanted).ok()?;
+        }
+        next += 1;
+        Some(WindowFace { cell, facing, neighbour, face: next - 1 })
+    });
+    found.collect()
 }
 
 /// The places outside a chunk where a face would share a corner with one of its `quads`, sorted.
@@ -194,14 +210,19 @@ impl<'a> SmoothingWindow<'a> {
         });
         for (neighbour, Neighbour { offset, surface, .. }) in self.neighbours.iter().enumerate() {
             for (face, stored) in surface.faces().iter().enumerate() {
-                let (cell, facing) = (stored.cell(), stored.facing() as usize);
+                let (cell, facing) = (stored.cell(), stored.facing());
                 let cell = three(|axis| offset[axis] + cell[axis]);
                 let Some(index) = self.bounds.index_of(cell) else {
                     continue;
                 };
                 self.opaque[index] = true;
-                if reaches[facing].contains(cell) {
-                    self.by_facing[facing].push(WindowFace { cell, neighbour, face });
+                if reaches[facing as usize].contains(cell) {
+                    self.by_facing[facing as usize].push(WindowFace {
+                        cell,
+                        facing,
+                        neighbour,
+                        face,
+                    });
                 }
             }
         }

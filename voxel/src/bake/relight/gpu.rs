@@ -14,7 +14,7 @@ use std::{
 };
 
 use lodestone_formats::{chunk::CHUNK_SIZE, world::LightGroup};
-use lodestone_light::gpu::{self, Gpu, GpuError, StageTime};
+use lodestone_light::gpu::{self, Batch, Gpu, GpuError, StageTime};
 
 use super::{
     Cell, RelightJob, Solver,
@@ -124,20 +124,14 @@ impl GpuSolver {
                     (chunks, Arc::new(solver))
                 }
             };
-            let shared = solver.1.clone();
+            let groups = solver.1.groups().to_vec();
             let pack = move |region: &Region, (part, emitters): (usize, _)| {
-                let part = &region.parts[part];
-                let faces = part.numbers.iter().zip(&part.faces);
-                shared.batch(
-                    &part.receivers,
-                    faces.map(|(&n, face)| (n, face.neighbours)),
-                    &emitters,
-                )
+                Batch::new(&region.parts[part].receivers, &emitters, &groups)
             };
             let batches = region.map(Vec::from_iter((first..).zip(emitters)), pack).await;
 
             let own = Arc::get_mut(&mut solver.1).expect("the work of the last step has ended");
-            own.start(batches, &weights(region))?;
+            own.start(&batches, &weights(region))?;
             while let Some(mut submission) = own.record(self.time)? {
                 let submit = move || submission.submit().map(|()| submission);
                 let mut submission = region.job.workers.submit(submit).await?;
