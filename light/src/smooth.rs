@@ -28,10 +28,10 @@ pub(crate) fn mean(own: [f32; 4], [a, b]: [[f32; 4]; 2]) -> [f32; 4] {
 
 /// Light that stands out from its neighbours' mean by more than the root of this many variances is
 /// detail, and not noise.
-const DETAIL: f32 = 2.0;
+pub(crate) const DETAIL: f32 = 2.0;
 
 /// Noise of this share of the light cannot be seen.
-const INVISIBLE: f32 = 0.015;
+pub(crate) const INVISIBLE: f32 = 0.015;
 
 /// One step of a blur that goes only as far as there is noise, for colours that come with the
 /// variance of their brightness. Shadows that many rays agree on stay sharp, while light that few

@@ -1,6 +1,7 @@
 //! `cook --gpu`.
 
 use lodestone_formats::world::LightGroup;
+use lodestone_testkit::Project;
 
 use crate::cooked::*;
 
@@ -29,6 +30,32 @@ fn a_gpu_gives_the_light_of_the_cpu_and_its_results_are_cached_apart() {
     assert_eq!(project.list(), of_cpu);
 }
 
+/// A tile that is baked under a lamp.
+fn write_level(project: &Project) {
+    project.write("tile.obj", "v 0 0 0\nv 0 0 2\nv 2 0 2\nv 2 0 0\nf 1 2 3 4\n");
+    let objects = "[[objects]]\nmodel = 'tile.obj'\n[[objects]]\nposition = [1, 1, 1]\nlight = {}";
+    project.write("a.scene.toml", format!("bake = {{ texel = 0.25 }}\n{objects}"));
+}
+
+#[test]
+fn a_gpu_bakes_a_level_and_its_results_are_cached_apart() {
+    let project = project();
+    write_level(&project);
+    let cook = |args: &[&str]| {
+        let cooked =
+            project.run(&[&["cook", "--json"], args].concat()).success().json()["cooked"].clone();
+        (
+            cooked != 0,
+            project.list(),
+            project.inspect("a.scene.toml")["bake"]["light_groups"].clone(),
+        )
+    };
+    let (on_cpu, on_gpu) = (cook(&[]), cook(&["--gpu"]));
+    assert!(on_gpu.0 && on_gpu.2.is_array() && on_gpu.2 == on_cpu.2);
+    assert_eq!(cook(&["--gpu", "--recheck", "--deny-warnings"]).1, on_gpu.1);
+    assert_eq!(cook(&[]).1, on_cpu.1);
+}
+
 #[test]
 fn with_no_adapter_it_is_an_error_and_nothing_is_cooked() {
     let project = project();
@@ -46,6 +73,7 @@ fn with_no_adapter_it_is_an_error_and_nothing_is_cooked() {
 fn shards_need_no_adapter_and_leave_the_light_to_the_cook_that_links() {
     let [sharded, alone] = [project(), project()].map(|project| {
         project.write(WORLD, world(&LAYERS));
+        write_level(&project);
         project
     });
     std::fs::create_dir(sharded.path("shared")).unwrap();
@@ -54,7 +82,8 @@ fn shards_need_no_adapter_and_leave_the_light_to_the_cook_that_links() {
     let mut shard = sharded.command(&[&cook[..], &["--shard", "0/1"]].concat());
     let output = shard.env("WGPU_BACKEND", "noop").output().unwrap();
     let report: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
-    assert!(output.status.success() && report["shard"]["of_jobs"] == 0, "{report}");
+    // The one job is the tile's mesh.
+    assert!(output.status.success() && report["shard"]["of_jobs"] == 1, "{report}");
     sharded.run(&cook).success();
     alone.run(&["cook", "--gpu"]).success();
     assert_eq!(sharded.list(), alone.list());

@@ -29,13 +29,13 @@ fn device(required_limits: wgpu::Limits) -> (wgpu::Device, wgpu::Queue) {
     pollster::block_on(adapter.request_device(&descriptor)).unwrap()
 }
 
-fn gpu_with_buffers_of(bytes: u64) -> Arc<Gpu> {
+pub fn gpu_with_buffers_of(bytes: u64) -> Arc<Gpu> {
     let (device, queue) =
         device(wgpu::Limits { max_storage_buffer_binding_size: bytes, ..Default::default() });
     Gpu::new(&device, &queue).unwrap()
 }
 
-static GPU: LazyLock<Arc<Gpu>> = LazyLock::new(|| gpu_with_buffers_of(128 << 20));
+pub static GPU: LazyLock<Arc<Gpu>> = LazyLock::new(|| gpu_with_buffers_of(128 << 20));
 
 fn bake_on(gpu: &Arc<Gpu>, recipe: &Bake, grid: &Grid) -> Baked {
     bake(&recipe.clone().gpu(gpu.clone(), 2), grid)

@@ -22,6 +22,7 @@
 mod bake;
 mod carry;
 mod cubes;
+mod gpu;
 mod inspect;
 mod level;
 mod pages;

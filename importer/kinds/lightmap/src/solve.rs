@@ -31,13 +31,21 @@ pub(crate) struct PendingSolution {
     /// Each with its result, if it has run here.
     jobs: Vec<(Pending, Arc<OnceLock<Traced>>)>,
     snapshot: SnapshotJob,
+    /// With `--gpu` there are no jobs, and the GPU traces these.
+    gpu_blocks: Option<Vec<Block>>,
 }
 
 /// A level whose rays have been traced.
 pub(crate) struct TracedLevel {
     level: Arc<Level>,
     effort: Effort,
-    traced: Vec<Traced>,
+    rays: Rays,
+}
+
+enum Rays {
+    Traced(Vec<Traced>),
+    /// The GPU traces these blocks in each solve.
+    LeftToGpu(Vec<Block>),
 }
 
 /// Keeps the state in which a scene was last baked. Platforms may differ in that, by their textures.
@@ -71,7 +79,7 @@ impl PendingSolution {
         cx: &Context<'_>,
         level: &Arc<Level>,
         now: &Snapshot,
-        blocks: Vec<Block>,
+        mut blocks: Vec<Block>,
         effort: Effort,
     ) -> Result<Self> {
         let platform = format!("{:?}", ComputedEncoder::new(cx)?);
@@ -88,6 +96,7 @@ impl PendingSolution {
 
         let snapshot = of_scene(now.to_bytes());
         let level_hash = *BlobHash::of(&snapshot.snapshot).as_bytes();
+        let gpu_blocks = cx.uses_gpu().then(|| std::mem::take(&mut blocks));
         let jobs = blocks.into_iter().map(|block| {
             let (rays, level) = ([effort.shadow_rays, effort.bounce_rays], Arc::clone(level));
             let mut job =
@@ -99,12 +108,15 @@ impl PendingSolution {
             let traced = Arc::clone(&job.traced);
             (cx.spawn("tracing", job), traced)
         });
-        Ok(Self { jobs: jobs.collect(), level: Arc::clone(level), effort, snapshot })
+        Ok(Self { jobs: jobs.collect(), level: Arc::clone(level), effort, snapshot, gpu_blocks })
     }
 
     /// Waits for the rays.
     pub fn finish(self, cx: &Context<'_>) -> Result<TracedLevel> {
-        let Self { level, effort, jobs, snapshot } = self;
+        let Self { level, effort, jobs, snapshot, gpu_blocks } = self;
+        if let Some(blocks) = gpu_blocks {
+            return Ok(TracedLevel { level, effort, rays: Rays::LeftToGpu(blocks) });
+        }
         let (mut traced, mut jobs) = (Vec::with_capacity(jobs.len()), jobs.into_iter().peekable());
         while jobs.peek().is_some() {
             let results = jobs
@@ -122,7 +134,7 @@ impl PendingSolution {
         }
         // Only now, so that a cook which is stopped earlier leaves the last whole bake to start from.
         cx.spawn("tracing", snapshot);
-        Ok(TracedLevel { level, effort, traced })
+        Ok(TracedLevel { level, effort, rays: Rays::Traced(traced) })
     }
 }
 
@@ -132,7 +144,11 @@ impl TracedLevel {
         let for_each = |count: usize, work: &(dyn Fn(usize) + Sync)| {
             cx.parallel(|| (0..count).into_par_iter().for_each(work));
         };
-        Ok(Solution::new(&self.level, &self.traced, given, &self.effort, &for_each))
+        let Self { level, effort, rays } = self;
+        match rays {
+            Rays::Traced(traced) => Ok(Solution::new(level, traced, given, effort, &for_each)),
+            Rays::LeftToGpu(blocks) => crate::gpu::solve(level, blocks, given, effort, &for_each),
+        }
     }
 }
 

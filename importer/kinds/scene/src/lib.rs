@@ -106,6 +106,8 @@ impl Importer for SceneImporter {
             if let Some(navmesh) = navmesh {
                 tiles = Some(navmesh::start(cx, &mut placed, scene.world, navmesh)?);
             }
+            // A GPU lights a level whole, so a shard has no share of that.
+            let bake = bake.filter(|_| !cx.uses_gpu() || cx.keeps_assets());
             let bake =
                 bake.map(|settings| bake::gather(cx, &placed, &scene).map(|all| (all, settings)));
             baked = match (stream, bake.transpose()?) {

@@ -11,11 +11,11 @@ use lodestone_formats::{
     BlobHash, BlobWriter, Bytes, Descriptor, chunk::ChunkLayout, world::World,
 };
 use lodestone_voxel::bake::{self, Bake, BakeError, Block, Output, Pass, Runner, Settings, Task};
+#[cfg(feature = "gpu")]
+use lodestone_voxel::gpu::GpuTurn;
 use parking_lot::Mutex;
 use serde::{Serialize, Serializer};
 
-#[cfg(feature = "gpu")]
-use super::gpu::GpuTurn;
 use super::{
     layers::{self, Canvas},
     manifest::Light,
@@ -64,7 +64,10 @@ pub(super) fn cook(
     }
 
     #[cfg(feature = "gpu")]
-    let (bake, turn) = if uses_gpu { GpuTurn::take(cx, bake)? } else { (bake, None) };
+    let (bake, turn) = match uses_gpu.then(super::gpu::take_turn).transpose()? {
+        Some(turn) => (bake.gpu(turn.gpu().clone(), cx.threads()), Some(turn)),
+        None => (bake, None),
+    };
     #[cfg(not(feature = "gpu"))]
     uses_gpu.then(super::open_gpu).transpose()?;
 

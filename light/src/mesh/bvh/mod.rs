@@ -5,7 +5,7 @@
 
 mod aabb;
 mod build;
-mod triangles;
+pub(crate) mod triangles;
 mod walk;
 
 pub use self::aabb::{Aabb, Line};

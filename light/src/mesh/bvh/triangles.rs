@@ -48,16 +48,16 @@ pub(crate) struct TriangleTree {
 }
 
 /// One lane of a [`Packet`].
-struct Triangle {
-    corners: [Vec3; 3],
-    normal: Vec3,
-    gradients: [Vec3; 2],
-    margins: [f32; 3],
+pub(crate) struct Triangle {
+    pub(crate) corners: [Vec3; 3],
+    pub(crate) normal: Vec3,
+    pub(crate) gradients: [Vec3; 2],
+    pub(crate) margins: [f32; 3],
 }
 
 impl Triangle {
     /// `None` if it has no area.
-    fn new(corners: [Vec3; 3], overlap: f32) -> Option<Self> {
+    pub(crate) fn new(corners: [Vec3; 3], overlap: f32) -> Option<Self> {
         let [a, b, c] = corners.map(|corner| corner.as_dvec3());
         let normal = (b - a).cross(c - a);
         let gradients = [(c - a).cross(normal), normal.cross(b - a)]
@@ -72,7 +72,7 @@ impl Triangle {
     }
 
     /// The box around it and its margins.
-    fn bounds(&self) -> Aabb {
+    pub(crate) fn bounds(&self) -> Aabb {
         let ([a, b, c], [u, v, w]) = (self.corners, self.margins);
         let weights = [[-u, -v], [1.0 + v + w, -v], [-u, 1.0 + u + w]];
         Aabb::around(weights.map(|[u, v]| a + (b - a) * u + (c - a) * v))

@@ -8,7 +8,7 @@ use lodestone_formats::{BlobHash, texture::Wrap, world::LightGroup};
 use crate::rgb::{self, Rgb};
 
 /// A blended surface with at least this alpha is opaque.
-const SOLID_ALPHA: f32 = 0.95;
+pub(crate) const SOLID_ALPHA: f32 = 0.95;
 
 /// A picture for the solver. A few hundred texels across are enough.
 #[derive(Debug)]

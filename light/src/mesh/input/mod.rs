@@ -3,7 +3,7 @@
 mod effort;
 mod geometry;
 mod instance;
-mod material;
+pub(crate) mod material;
 
 pub use self::{
     effort::Effort,

@@ -16,7 +16,7 @@ use crate::{
 pub(crate) const RETRY_ANGLE: f32 = 0.002;
 
 /// Two surfaces lie back to back if a line crosses them within this distance, rounding aside.
-const TWIN_GAP: f32 = 1e-4;
+pub(crate) const TWIN_GAP: f32 = 1e-4;
 
 /// Where a line crosses a triangle of an instance.
 #[derive(Clone, Copy, Debug)]

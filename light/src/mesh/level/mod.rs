@@ -1,6 +1,6 @@
 //! A whole level as rays see it.
 
-mod caster;
+pub(crate) mod caster;
 mod changes;
 
 use glam::Vec3;
@@ -112,6 +112,11 @@ impl Level {
     /// The index of the instance that has this id.
     pub(crate) fn find(&self, id: u64) -> Option<usize> {
         self.instances.binary_search_by_key(&id, |placed| placed.instance.id).ok()
+    }
+
+    /// The instance of a block.
+    pub(crate) fn placed(&self, id: u64) -> &Placed {
+        &self.instances[self.find(id).expect("a block's instance is in the level")]
     }
 
     /// Adds the shadow rays to lamps and to emissive triangles.

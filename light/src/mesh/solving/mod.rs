@@ -1,10 +1,10 @@
 //! Bounces and smooths the light of traced blocks.
 
 mod finish;
-mod network;
+pub(crate) mod network;
 mod part;
-mod solution;
-mod threads;
+pub(crate) mod solution;
+pub(crate) mod threads;
 
 pub use self::{
     finish::Lit,

@@ -1,6 +1,6 @@
 //! The sums over the rays of one block.
 
-use std::{f32::consts::PI, ops::Range};
+use std::{f32::consts::PI, ops::Range, sync::OnceLock};
 
 use glam::Vec3;
 use lodestone_formats::{chunk::Rgb9e5, world::LightGroup};
@@ -24,8 +24,8 @@ pub(crate) struct Part<'a> {
     pub(crate) first_point: usize,
     /// The target that its first receiver is, unless it is of cubes.
     pub(crate) first_target: Option<usize>,
-    /// The albedo of each texel.
-    pub(crate) albedo: Vec<Rgb>,
+    /// The albedo of each texel, from the first bounce on.
+    albedo: OnceLock<Vec<Rgb>>,
     /// For each set of its rays, the targets that each seen block is.
     blocks: [Vec<Range<usize>>; 2],
 }
@@ -39,18 +39,14 @@ pub(crate) fn cap(light: &mut Rgb, far_side: &Point, there: Rgb) {
 
 impl<'a> Part<'a> {
     pub(crate) fn new(level: &'a Level, traced: &'a Traced, first_point: usize) -> Self {
-        let start = traced.start.map(|(id, first)| {
-            (&level.instances[level.find(id).expect("a block's instance is in the level")], first)
-        });
-        let albedo = start.iter().flat_map(|&(placed, first)| {
-            (first..first + traced.receivers).map(|receiver| placed.albedo(receiver))
-        });
         Self {
             level,
             traced,
             first_point,
-            first_target: start.map(|(placed, first)| (placed.first_target + first) as usize),
-            albedo: albedo.collect(),
+            first_target: traced
+                .start
+                .map(|(id, first)| (level.placed(id).first_target + first) as usize),
+            albedo: OnceLock::new(),
             blocks: traced.hits.each_ref().map(|hits| hits.blocks(level)),
         }
     }
@@ -115,9 +111,11 @@ impl<'a> Part<'a> {
         direct: &[[f32; 4]],
         leaving: &[Rgb9e5],
     ) -> Vec<Rgb9e5> {
-        if self.albedo.is_empty() {
-            return Vec::new();
-        }
+        let Some((id, first)) = self.traced.start else { return Vec::new() };
+        let albedo = self.albedo.get_or_init(|| {
+            let placed = self.level.placed(id);
+            (first..first + self.traced.receivers).map(|receiver| placed.albedo(receiver)).collect()
+        });
         self.level.instructions.run(
             #[inline(always)]
             || {
@@ -141,7 +139,7 @@ impl<'a> Part<'a> {
                     let there = light[number];
                     cap(&mut light[side.owner as usize], side, there);
                 }
-                let texels = light.into_iter().zip(&self.albedo);
+                let texels = light.into_iter().zip(albedo);
                 texels.map(|(light, &albedo)| Rgb9e5::new(rgb::mul(light, albedo))).collect()
             },
         )

@@ -93,6 +93,14 @@ fn share_of(area: f32, geometry: f32) -> f32 {
     ((1.0 - area * geometry / PI) * (1.0 / 0.75)).clamp(0.0, 1.0)
 }
 
+#[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+impl Piece {
+    /// Beyond this distance, [`share_of`] leaves all of its light to shadow rays.
+    pub(crate) fn glow_reach(&self) -> f32 {
+        (4.0 * self.area / PI).sqrt()
+    }
+}
+
 /// The share of a triangle's light that shadow rays count. The rays that hit it count the rest.
 pub(crate) fn share_of_shadow_rays(placed: &Placed, triangle: u32, geometry: f32) -> f32 {
     // Rays pass through a clear surface, so only shadow rays can count it.

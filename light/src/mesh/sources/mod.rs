@@ -1,8 +1,8 @@
 //! What emits light, and how a receiver aims its shadow rays at that.
 
-mod emitters;
+pub(crate) mod emitters;
 mod lamps;
-mod sky;
+pub(crate) mod sky;
 
 use glam::Vec3;
 use lodestone_formats::world::LightGroup;

@@ -1,14 +1,14 @@
 //! The rays of a block of receivers, and what they find.
 
-mod direct;
+pub(crate) mod direct;
 mod enclosure;
 mod hemisphere;
 mod hits;
-mod point;
+pub(crate) mod point;
 mod regions;
 mod settle;
 mod stored;
-mod traced;
+pub(crate) mod traced;
 mod update;
 
 pub use self::traced::{Block, Traced};

@@ -11,10 +11,13 @@ use super::{
     point::Point,
     settle::{Settled, settle},
 };
-use crate::mesh::{
-    bvh::Aabb,
-    input::Effort,
-    level::{Caster, Level, NO_TARGET},
+use crate::{
+    mesh::{
+        bvh::Aabb,
+        input::Effort,
+        level::{Caster, Level, NO_TARGET},
+    },
+    rays::Visibility,
 };
 
 /// The most receivers in a block that [`Block::all`] makes.
@@ -108,6 +111,33 @@ impl Traced {
         Self::of(caster, block, settled, &effort.clamped())
     }
 
+    /// A block with its points and their links, and no rays, which a GPU then sends.
+    #[cfg(all(feature = "gpu", not(target_family = "wasm")))]
+    pub(crate) fn settled(level: &Level, block: &Block) -> Self {
+        Self::without_rays(level, block, block.settle(&mut Caster::new(level)))
+    }
+
+    fn without_rays(level: &Level, block: &Block, settled: Settled) -> Self {
+        let Settled { points, links, reach } = settled;
+        Self {
+            start: match block {
+                Block::Texels { instance, receivers } => Some((*instance, receivers.start)),
+                Block::Cubes(_) => None,
+            },
+            receivers: block.receiver_count() as u32,
+            reach,
+            links: Hits::new(level, vec![4; points.len()], &links),
+            hits: [0, 1].map(|_| Hits {
+                visibility: Visibility::of_hits(Vec::new(), &[], Vec::new()),
+                ids: Vec::new(),
+            }),
+            glows: Vec::new(),
+            direct: Vec::new(),
+            sun: Vec::new(),
+            points,
+        }
+    }
+
     /// About how many bytes the result for this many receivers takes, in memory or stored.
     pub fn bytes_for(receivers: usize, effort: &Effort) -> usize {
         receivers * (150 + 3 * effort.clamped().bounce_rays as usize)
@@ -119,9 +149,9 @@ impl Traced {
         settled: Settled,
         effort: &Effort,
     ) -> Self {
-        let (level, Settled { points, links, reach }) = (caster.level, settled);
+        let (level, points) = (caster.level, &settled.points);
         let mut fan = Fan::new(effort.bounce_rays);
-        let mut shadow_rays = ShadowRays::new(level, bounds_of(&points), effort.shadow_rays);
+        let mut shadow_rays = ShadowRays::new(level, bounds_of(points), effort.shadow_rays);
         let (mut glows, mut direct) = (Vec::new(), Vec::new());
         let mut keys = [Vec::new(), Vec::new()];
         for (number, point) in points.iter().enumerate().filter(|(_, one)| !one.has(Point::BURIED))
@@ -141,24 +171,17 @@ impl Traced {
         let counts =
             |set: usize| points.iter().map(|point| fan.counts(point)[set] as u16).collect();
         Self {
-            start: match block {
-                Block::Texels { instance, receivers } => Some((*instance, receivers.start)),
-                Block::Cubes(_) => None,
-            },
-            receivers: block.receiver_count() as u32,
-            reach,
-            links: Hits::new(level, vec![4; points.len()], &links),
             hits: [0, 1].map(|set| Hits::new(level, counts(set), &keys[set])),
             glows,
             direct,
             sun: points.iter().map(|point| sunlight(caster, point)).collect(),
-            points,
+            ..Self::without_rays(level, block, settled)
         }
     }
 }
 
 /// The box around the points that send rays.
-pub(super) fn bounds_of(points: &[Point]) -> Aabb {
+pub(crate) fn bounds_of(points: &[Point]) -> Aabb {
     Aabb::around(
         points.iter().filter(|point| !point.has(Point::BURIED)).map(|point| point.position),
     )

@@ -17,13 +17,12 @@ use lodestone_formats::{
     world::{LightGroup, MaterialId, Sun, VoxelMaterial},
 };
 
-use super::{Gpu, GpuError};
 use crate::{
-    Bounds, FaceIndex, Medium, PackedLight, Settings, rays::sampling::Hemisphere, rgb::Rgb,
+    Bounds, FaceIndex, Medium, PackedLight, Settings,
+    gpu::device::{Gpu, GpuError, row_of, tint_bits},
+    rays::sampling::Hemisphere,
+    rgb::Rgb,
 };
-
-/// Stands for a light group that is not being solved.
-pub(super) const NO_ROW: u32 = 0xff;
 
 /// What there is to light, and what lights it.
 pub struct Scene<'a> {
@@ -65,6 +64,12 @@ pub struct SceneChunk<'a> {
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Params {
+    /// The columns or nodes to work on.
+    pub first: u32,
+    pub count: u32,
+    /// The columns whose hits are bound.
+    pub run_first: u32,
+    pub run_len: u32,
     pub grid_min: [i32; 3],
     pub row_stride: u32,
     pub solid_min: [i32; 3],
@@ -98,12 +103,6 @@ pub(super) struct Params {
     /// The receivers of the slab, and how many of those are faces.
     pub columns: u32,
     pub faces: u32,
-    /// The columns or nodes to work on.
-    pub first: u32,
-    pub count: u32,
-    /// The columns whose hits are bound.
-    pub run_first: u32,
-    pub run_len: u32,
     /// How often this kernel has run on these columns before.
     pub lap: u32,
     /// Up to the alignment of a uniform's offset.
@@ -123,8 +122,8 @@ pub(super) struct LoadedScene {
 impl Scene<'_> {
     /// How many groups `gpu` can solve together, on this many faces.
     pub fn max_groups(gpu: &Gpu, faces: usize) -> usize {
-        // A group has a lane of the kernel `direct`, and two tables are kept to 512 MiB each.
-        (gpu.max_words.min(1 << 27) / (faces + 2)).clamp(1, 32)
+        // A group has a lane of the kernel `direct`.
+        gpu.max_rows(faces + 2).min(32)
     }
 
     pub(super) fn load(&self, gpu: &Gpu) -> Result<LoadedScene, GpuError> {
@@ -193,7 +192,7 @@ impl Scene<'_> {
             surfaces: surfaces_at,
             entries,
             patterns,
-            tint_bits: ((surfaces.len() as u32 + 1).leading_zeros() / 3).min(8),
+            tint_bits: tint_bits(surfaces.len() as u32 + 2),
             is_partial: self.chunks.iter().any(|chunk| chunk.old.is_some()).into(),
             ..Params::default()
         };
@@ -236,8 +235,4 @@ impl Scene<'_> {
         pieces.extend(lit().map(|(old, len)| cast_slice::<_, u32>(&old.sun[..len])));
         gpu.upload(0, &pieces)
     }
-}
-
-pub(super) fn row_of(groups: &[LightGroup], group: LightGroup) -> u32 {
-    groups.iter().position(|&one| one == group).map_or(NO_ROW, |row| row as u32)
 }

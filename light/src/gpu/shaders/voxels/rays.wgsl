@@ -3,7 +3,6 @@
 
 const INSET = 0.02;
 const R4 = vec4(0xdb4f0b91u, 0xbbe05633u, 0xa0f2ec76u, 0x89e18285u);
-const R2 = vec2(0xc13fa9a9u, 0x91e10da6u);
 
 // A slab has a column for each receiver. Its rows are the result of each group, the sun's share,
 // each group's direct light, the weight of the new light, and the two sums of its change.
@@ -46,19 +45,8 @@ fn ray_count(column: u32, rays: u32) -> u32 {
     return rays >> u32(column >= params.faces);
 }
 
-// Neighbouring threads have the same ray of neighbouring receivers, and those rays run side by side.
-fn hit_at(column: u32, ray: u32) -> u32 {
-    return ray * params.run_len + column - params.run_first;
-}
-
-// The column and the ray of a thread, in a dispatch with one thread for each ray.
-fn ray_of(id: Invocation) -> vec2u {
-    let rays = ray_count(params.first, params.bounce_rays);
-    return vec2(params.first + group_of(id) / rays * 64u + id.lane, group_of(id) % rays);
-}
-
-fn is_dispatched(column: u32) -> bool {
-    return column < params.first + params.count;
+fn bounce_ray_of(id: Invocation) -> vec2u {
+    return ray_of(id, ray_count(params.first, params.bounce_rays));
 }
 
 struct Receiver {
@@ -69,16 +57,6 @@ struct Receiver {
     emitters: u32,
     spread: vec2u,
     noise: vec4u,
-}
-
-fn scramble(value: u32) -> u32 {
-    var x = (value ^ (value >> 16u)) * 0x7feb352du;
-    x = (x ^ (x >> 15u)) * 0x846ca68bu;
-    return (x ^ (x >> 16u)) + 0x9e3779b9u;
-}
-
-fn unit(fraction: u32) -> f32 {
-    return f32(fraction >> 8u) / 16777216.0;
 }
 
 fn receiver_of(column: u32) -> Receiver {
@@ -218,40 +196,14 @@ fn sun(id: Invocation) {
 
 fn hemisphere_direction(receiver: Receiver, ray: u32) -> vec3f {
     let pattern = params.patterns + u32(receiver.is_probe) * (4u + 3u * params.bounce_rays);
-    let basis = bitcast<vec4f>(vec4(scene[pattern], scene[pattern + 1u], scene[pattern + 2u], scene[pattern + 3u]));
-    let shift = unit(receiver.spread.x) * basis.xy + unit(receiver.spread.y) * basis.zw;
-    let point = pattern + 4u + 3u * ray;
-    let squared = unit(scene[point] + (u32(fract(shift.x) * 16777216.0) << 8u));
-    let own = bitcast<vec2f>(vec2(scene[point + 1u], scene[point + 2u]));
-    let angle = 2.0 * PI * (shift.y - round(shift.y));
-    let turn = normalize(vec2(cos(angle), sin(angle)));
-    let across = sqrt(squared) * vec2(own.x * turn.x - own.y * turn.y, own.y * turn.x + own.x * turn.y);
-    let up = (1.0 - 2.0 * f32(receiver.facing & 1u)) * sqrt(1.0 - squared);
-    return to_world(receiver.facing, vec3(up, across));
-}
-
-// A hit is one word: its node, above as many bits of the ray's tint as are left.
-fn node_of_hit(hit: u32) -> u32 {
-    return hit >> (3u * params.tint_bits);
-}
-
-fn tint_of_hit(hit: u32) -> vec3f {
-    let most = (1u << params.tint_bits) - 1u;
-    return vec3f((vec3(hit) >> (vec3(0u, 1u, 2u) * params.tint_bits)) & vec3(most)) / f32(most);
-}
-
-// The tint is dithered, so its mean over a receiver's rays is right.
-fn hit_of(node: u32, tint: vec3f, dither: f32) -> u32 {
-    let most = (1u << params.tint_bits) - 1u;
-    let steps = min(vec3u(saturate(tint) * f32(most) + dither), vec3(most));
-    let shifted = vec4(steps, node) << (vec4(0u, 1u, 2u, 3u) * params.tint_bits);
-    return shifted.x | shifted.y | shifted.z | shifted.w;
+    let direction = lift(pattern, receiver.spread, ray);
+    return to_world(receiver.facing, vec3((1.0 - 2.0 * f32(receiver.facing & 1u)) * direction.x, direction.yz));
 }
 
 @compute @workgroup_size(64)
 fn trace(id: Invocation) {
-    let column = ray_of(id).x;
-    let ray = ray_of(id).y;
+    let column = bounce_ray_of(id).x;
+    let ray = bounce_ray_of(id).y;
     if !is_dispatched(column) {
         return;
     }

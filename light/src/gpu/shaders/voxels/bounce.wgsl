@@ -1,11 +1,6 @@
 // Bounces and smoothing, as in `bounce.rs` and `smooth.rs`, and where a relight's change lands.
 // These kernels know no geometry.
 
-// The column or node, and the row, of a thread in a dispatch with one thread for each row.
-fn row_of(id: Invocation) -> vec2u {
-    return vec2(params.first + thread_of(id) / params.rows, thread_of(id) % params.rows);
-}
-
 fn sunlight(node: u32, share: u32) -> vec3f {
     let cosine = abs(dot(params.sun_towards, normal_of(scene[params.surfaces + node] & 7u)));
     return params.sun_color * unpack4x8unorm(share).rgb * cosine;
@@ -58,11 +53,6 @@ fn lend(id: Invocation) {
     next[node * params.rows + row] = word;
 }
 
-fn incoming(column: u32, ray: u32, row: u32) -> vec3f {
-    let hit = hits[hit_at(column, ray)];
-    return decode(source[node_of_hit(hit) * params.rows + row]) * tint_of_hit(hit);
-}
-
 @compute @workgroup_size(64)
 fn gather(id: Invocation) {
     let column = row_of(id).x;
@@ -71,18 +61,10 @@ fn gather(id: Invocation) {
         return;
     }
     // Before the first bounce only the sky gives light.
-    let count = ray_count(column, params.bounce_rays);
-    var ray = select(0u, count, params.lap == 0u && row != params.sky_row);
     var light = vec3(0.0);
-    // Four rays at a time, so that their reads are under way together.
-    for (; ray + 4u <= count; ray += 4u) {
-        light += (incoming(column, ray, row) + incoming(column, ray + 1u, row))
-            + (incoming(column, ray + 2u, row) + incoming(column, ray + 3u, row));
+    if params.lap > 0u || row == params.sky_row {
+        light = mean_incoming(column, row, ray_count(column, params.bounce_rays));
     }
-    for (; ray < count; ray++) {
-        light += incoming(column, ray, row);
-    }
-    light /= f32(count);
 
     let with_direct = light + decode(slab[direct_at(row, column)]);
     if column >= params.faces {
@@ -152,11 +134,11 @@ fn compare(id: Invocation) {
 // Adds that change to the nodes that the rays hit, in steps of 2⁻²⁰.
 @compute @workgroup_size(64)
 fn scatter(id: Invocation) {
-    let column = ray_of(id).x;
+    let column = bounce_ray_of(id).x;
     if !is_dispatched(column) {
         return;
     }
-    let hit = hits[hit_at(column, ray_of(id).y)];
+    let hit = hits[hit_at(column, bounce_ray_of(id).y)];
     let node = node_of_hit(hit);
     if node >= params.nodes || is_member(node) {
         return;

@@ -13,7 +13,7 @@ use std::{
 
 use wgpu::{BufferAsyncError, BufferUsages};
 
-use super::{Gpu, GpuError, device::guard, scene::Params, timing::Kernel};
+use super::{Gpu, GpuError, guard, timing::Kernel};
 
 /// The most dispatches in one submission.
 pub(super) const MAX_DISPATCHES: usize = 256;
@@ -21,10 +21,25 @@ pub(super) const MAX_DISPATCHES: usize = 256;
 /// The workgroups in a row of a dispatch.
 const ROW: u32 = 1 << 15;
 
+/// The shaders' `Params`, up to the alignment of a uniform's offset. The first two words are the first
+/// column of a dispatch, and its count of columns.
+pub(in crate::gpu) type Uniforms = [u32; 64];
+
+/// The threads that a kernel has for each column.
+#[derive(Clone, Copy)]
+pub(in crate::gpu) enum Threads {
+    /// This many, side by side.
+    Rows(u32),
+    /// This many. A workgroup has the same ray of 64 columns.
+    Rays(u32),
+    Workgroup,
+}
+
 /// A kernel on some columns or nodes.
-pub(super) struct Command {
+pub(in crate::gpu) struct Command {
     pub kernel: Kernel,
-    pub params: Params,
+    pub threads: Threads,
+    pub params: Uniforms,
     pub groups: [wgpu::BindGroup; 2],
     /// What is left to do, in order, with the units of work that each column takes.
     pub work: VecDeque<(Range<u32>, f64)>,
@@ -52,23 +67,17 @@ impl Command {
     }
 
     fn workgroups(&self, count: u32) -> u32 {
-        let Params { bounce_rays, run_first, faces, rows, .. } = self.params;
-        match self.kernel {
-            Kernel::Direct => count,
-            Kernel::Place | Kernel::Sun | Kernel::Compare => count.div_ceil(64),
-            Kernel::Trace | Kernel::Scatter => {
-                count.div_ceil(64) * (bounce_rays >> u32::from(run_first >= faces))
-            }
-            Kernel::Lend | Kernel::Gather | Kernel::Blur | Kernel::Total => {
-                (count * rows).div_ceil(64)
-            }
+        match self.threads {
+            Threads::Rows(rows) => (count * rows).div_ceil(64),
+            Threads::Rays(rays) => count.div_ceil(64) * rays,
+            Threads::Workgroup => count,
         }
     }
 }
 
 /// A copy of the start of a buffer, for the CPU.
 #[derive(Clone)]
-pub(super) struct Readback {
+pub(in crate::gpu) struct Readback {
     source: wgpu::Buffer,
     copy: wgpu::Buffer,
 }
@@ -108,13 +117,13 @@ pub struct Submission {
 
 impl Submission {
     /// Takes about `time` of work from `commands`. If that is all, `results` are read back.
-    pub(super) fn record(
+    pub(in crate::gpu) fn record(
         gpu: &Arc<Gpu>,
         commands: &mut VecDeque<Command>,
         uniforms: &wgpu::Buffer,
         time: Duration,
         results: impl Iterator<Item = Readback>,
-    ) -> Self {
+    ) -> Result<Self, GpuError> {
         let has_timestamps = gpu.device.features().contains(wgpu::Features::TIMESTAMP_QUERY);
         let queries = has_timestamps.then(|| {
             gpu.device.create_query_set(&wgpu::QuerySetDescriptor {
@@ -142,14 +151,15 @@ impl Submission {
                         }
                     }),
                 });
-                pass.set_pipeline(&gpu.pipelines[command.kernel as usize]);
-                pass.set_bind_group(0, &command.groups[0], &[nth * size_of::<Params>() as u32]);
+                pass.set_pipeline(gpu.pipeline(command.kernel)?);
+                pass.set_bind_group(0, &command.groups[0], &[nth * size_of::<Uniforms>() as u32]);
                 pass.set_bind_group(1, &command.groups[1], &[]);
                 let count = columns.len() as u32;
                 let workgroups = command.workgroups(count);
                 let rows = workgroups.div_ceil(ROW).max(1);
                 pass.dispatch_workgroups(workgroups.div_ceil(rows), rows, 1);
-                params.push(Params { first: columns.start, count, ..command.params });
+                command.params[..2].copy_from_slice(&[columns.start, count]);
+                params.push(command.params);
                 dispatches.push((command.kernel, units, units * cost));
                 left -= units * cost;
                 // What is left of the time may be too little for one more column.
@@ -174,7 +184,7 @@ impl Submission {
         for Readback { source, copy } in &readbacks {
             encoder.copy_buffer_to_buffer(source, 0, copy, 0, copy.size());
         }
-        Self {
+        Ok(Self {
             gpu: gpu.clone(),
             commands: Some(encoder.finish()),
             dispatches,
@@ -182,7 +192,7 @@ impl Submission {
             mapped: None,
             has_begun: Arc::default(),
             waited_until: Instant::now(),
-        }
+        })
     }
 
     /// Hands it to the queue. A game does so on the thread that draws: wgpu cannot configure a

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 /// An entry point of the shaders.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kernel {
+pub(in crate::gpu) enum Kernel {
     Place,
     Sun,
     Direct,
@@ -15,10 +15,30 @@ pub(super) enum Kernel {
     Total,
     Compare,
     Scatter,
+    AimAtLamps,
+    ShadowRays,
+    SumSunlight,
+    SumDirect,
+    GlowRays,
+    SumGlows,
+    BounceRays,
+    SumBounce,
+    Reflect,
+    SumGroups,
+    Receive,
+    SumMoments,
+    LoadRow,
+    Denoise,
+    StoreRow,
+}
+
+impl Kernel {
+    /// Those before this one are for voxels.
+    pub(super) const FIRST_FOR_MESHES: usize = Self::AimAtLamps as usize;
 }
 
 /// The name of each [`Kernel`], and the seconds that a unit of its work takes on a slow GPU.
-pub(super) const KERNELS: [(&str, f64); 10] = [
+pub(super) const KERNELS: [(&str, f64); 25] = [
     ("place", 20e-9),
     ("sun", 20e-9),
     ("direct", 20e-9),
@@ -29,6 +49,21 @@ pub(super) const KERNELS: [(&str, f64); 10] = [
     ("total", 2e-9),
     ("compare", 2e-9),
     ("scatter", 1e-9),
+    ("aim_at_lamps", 5e-9),
+    ("shadow_rays", 100e-9),
+    ("sum_sunlight", 1e-9),
+    ("sum_direct", 1e-9),
+    ("glow_rays", 50e-9),
+    ("sum_glows", 1e-9),
+    ("bounce_rays", 100e-9),
+    ("sum_bounce", 1e-9),
+    ("reflect_light", 2e-9),
+    ("sum_groups", 1e-9),
+    ("receive", 1e-9),
+    ("sum_moments", 2e-9),
+    ("load_row", 2e-9),
+    ("denoise", 4e-9),
+    ("store_row", 2e-9),
 ];
 
 /// A measurement of this many seconds halves the weight of the earlier ones.
@@ -42,7 +77,7 @@ pub struct StageTime {
     pub name: &'static str,
     /// The GPU's time.
     pub time: Duration,
-    /// For `trace` this counts rays. For the others it is only in proportion to their work.
+    /// For `trace` and `bounce_rays` this counts rays. For the others it is only in proportion to their work.
     pub units: f64,
 }
 

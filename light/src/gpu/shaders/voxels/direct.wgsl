@@ -2,7 +2,6 @@
 // lights one receiver: each lane weighs a segment of the clusters, and then sends every 32nd ray.
 
 const LANES = 32u;
-const NO_ROW = 0xffu;
 
 var<workgroup> segment_sums: array<f32, LANES>;
 var<workgroup> segment_ends: array<f32, LANES>;
@@ -17,10 +16,6 @@ fn falloff(distance_squared: f32) -> f32 {
     let squared = params.reach * params.reach;
     let x = saturate((squared - distance_squared) / (0.75 * squared));
     return x * x * (3.0 - 2.0 * x);
-}
-
-fn mean_height_above(height: f32, radius: f32) -> f32 {
-    return max(max(height, 0.25 * (height + radius)), 0.0);
 }
 
 // About how much light a cluster gives to a receiver at `centre`.

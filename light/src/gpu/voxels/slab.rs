@@ -4,12 +4,9 @@ use std::ops::Range;
 
 use lodestone_formats::world::LightGroup;
 
-use super::{
-    Gpu, GpuError,
-    scene::{Params, row_of},
-    submission::Readback,
-};
+use super::scene::Params;
 use crate::{
+    gpu::device::{Gpu, GpuError, Readback, row_of},
     rays::{Emitters, Receiver},
     three,
 };

@@ -1,9 +1,11 @@
-// What all kernels share: the buffers, stored light, and the walk through the grid of bits.
-// `scene.rs` and `slab.rs` give the layouts. A node is a face of the scene, and a row is a light group.
-
-const PI = 3.14159265;
+// The buffers of a voxel world, and the walk through its grid of bits.
+// `scene.rs` and `slab.rs` give the layouts. A node is a face of the scene.
 
 struct Params {
+    first: u32,
+    count: u32,
+    run_first: u32,
+    run_len: u32,
     grid_min: vec3i,
     row_stride: u32,
     solid_min: vec3i,
@@ -32,24 +34,13 @@ struct Params {
     is_partial: u32,
     columns: u32,
     faces: u32,
-    first: u32,
-    count: u32,
-    run_first: u32,
-    run_len: u32,
     lap: u32,
 }
 
-@group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read> grid: array<u32>;
-@group(0) @binding(2) var<storage, read> scene: array<u32>;
 @group(0) @binding(3) var<storage, read> old: array<u32>;
-// The light of every node, row by row within a node, before and after a bounce or a blur.
-@group(0) @binding(4) var<storage, read> source: array<u32>;
-@group(0) @binding(5) var<storage, read_write> next: array<u32>;
 // Only integers are added here, so the order of threads does not matter.
 @group(0) @binding(6) var<storage, read_write> tally: array<atomic<u32>>;
-@group(1) @binding(0) var<storage, read_write> slab: array<u32>;
-@group(1) @binding(1) var<storage, read_write> hits: array<u32>;
 
 // The head of `tally`. Then each node has its flags, and the two sums of the change that lands on it.
 const ESCAPED_RAYS = 0u;
@@ -74,38 +65,6 @@ fn sky_node() -> u32 {
 
 fn black_node() -> u32 {
     return params.nodes + 1u;
-}
-
-struct Invocation {
-    @builtin(workgroup_id) group: vec3u,
-    @builtin(num_workgroups) groups: vec3u,
-    @builtin(local_invocation_index) lane: u32,
-}
-
-// A dispatch has rows of workgroups, since one dimension holds only 65535.
-fn group_of(id: Invocation) -> u32 {
-    return id.group.y * id.groups.x + id.group.x;
-}
-
-fn thread_of(id: Invocation) -> u32 {
-    return group_of(id) * 64u + id.lane;
-}
-
-fn decode(word: u32) -> vec3f {
-    let scale = bitcast<f32>(((word >> 27u) + 103u) << 23u);
-    return vec3f(vec3(word, word >> 9u, word >> 18u) & vec3(511u)) * scale;
-}
-
-fn encode(light: vec3f) -> u32 {
-    let rgb = clamp(light, vec3(0.0), vec3(65408.0));
-    let largest = bitcast<u32>(max(rgb.r, max(rgb.g, rgb.b))) & 0x7fffffffu;
-    let exponent = max((largest + 0x4000u) >> 23u, 111u) - 111u;
-    let parts = min(vec3u(rgb * bitcast<f32>((151u - exponent) << 23u) + 0.5), vec3(511u));
-    return parts.r | (parts.g << 9u) | (parts.b << 18u) | (exponent << 27u);
-}
-
-fn brightness(light: vec3f) -> f32 {
-    return (light.r + light.g + light.b) / 3.0;
 }
 
 // From along the normal, `u` and `v` to x, y and z.
@@ -134,8 +93,7 @@ fn record_of(voxel: vec3i) -> u32 {
 
 // A material's albedo, or for glass the share of light that passes.
 fn color_of(material: u32) -> vec3f {
-    let at = params.colors + 3u * material;
-    return bitcast<vec3f>(vec3(scene[at], scene[at + 1u], scene[at + 2u]));
+    return scene_vec3(params.colors + 3u * material);
 }
 
 fn albedo_of(node: u32) -> vec3f {

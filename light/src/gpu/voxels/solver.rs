@@ -6,17 +6,14 @@ use bytemuck::cast_slice;
 use lodestone_formats::world::LightGroup;
 
 use super::{
-    Batch, Gpu, GpuError, Scene, Submission,
-    device::guard,
+    Batch, Scene,
     scene::{LoadedScene, Params},
     slab::Slab,
-    submission::{Command, MAX_DISPATCHES, Readback},
-    timing::Kernel,
 };
-use crate::PackedLight;
-
-/// The most words in a slab, unless one batch has more, and in the hits of a run.
-const MAX_WORDS: usize = 1 << 25;
+use crate::{
+    PackedLight,
+    gpu::device::{Command, Gpu, GpuError, Kernel, Readback, Submission, Threads, guard},
+};
 
 // As in `scene.wgsl`.
 const TALLY_HEAD: usize = 6;
@@ -72,16 +69,12 @@ impl Solver {
             let tables = [table()?, table()?];
             let tally_words = TALLY_HEAD + if is_partial { 3 * nodes } else { 0 };
             let tally = gpu.storage(tally_words)?;
-            let usage = wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_DST;
-            let uniforms = gpu.buffer(MAX_DISPATCHES * size_of::<Params>() / 4, usage);
+            let (uniforms, [grid, words, old]) = (gpu.uniforms(), &loaded.buffers);
             let bindings = [0, 1].map(|source| {
-                let size = wgpu::BufferSize::new(size_of::<Params>() as u64);
-                let params = wgpu::BufferBinding { buffer: &uniforms, offset: 0, size };
-                let buffers =
-                    loaded.buffers.iter().chain([&tables[source], &tables[1 - source], &tally]);
-                let mut resources = vec![wgpu::BindingResource::Buffer(params)];
-                resources.extend(buffers.map(wgpu::Buffer::as_entire_binding));
-                gpu.bind(0, &resources)
+                gpu.bind_scene(
+                    &uniforms,
+                    [grid, words, old, &tables[source], &tables[1 - source], &tally],
+                )
             });
             Ok(Self {
                 gpu: gpu.clone(),
@@ -147,7 +140,7 @@ impl Solver {
                 *end += batch.words(params);
                 Some(*end)
             });
-            let count = ends.take_while(|&end| end <= MAX_WORDS.min(gpu.max_words)).count();
+            let count = ends.take_while(|&end| end <= gpu.piece_words()).count();
             shares.extend(batches.split_off(..count.max(1)));
         }
         // Only a large bake has more than one, and each takes the driver tens of milliseconds.
@@ -163,7 +156,7 @@ impl Solver {
 
     fn add_slab(&mut self, slab: Slab) -> Result<(), GpuError> {
         let (gpu, params) = (&self.gpu, &self.scene.params);
-        let most = MAX_WORDS.min(gpu.max_words);
+        let most = gpu.piece_words();
         for (is_probes, all) in [(false, 0..slab.faces), (true, slab.faces..slab.columns)] {
             let rays = (params.bounce_rays >> u32::from(is_probes)) as usize;
             // A bake needs the hits of its probes only once.
@@ -179,8 +172,7 @@ impl Solver {
                     let large = self.scratch.take().filter(|one| one.size() >= 4 * words as u64);
                     self.scratch.insert(large.map_or_else(|| gpu.storage(words), Ok)?).clone()
                 };
-                let binding =
-                    gpu.bind(1, &[slab.buffer.as_entire_binding(), hits.as_entire_binding()]);
+                let binding = gpu.bind_run(&slab.buffer, &hits);
                 let slab = self.slabs.len();
                 self.runs.push(Run {
                     slab,
@@ -269,8 +261,14 @@ impl Solver {
             Kernel::Trace | Kernel::Scatter => work[0].1 = rays,
             Kernel::Lend => work[0].0 = 0..scene.nodes + 2,
             Kernel::Gather => work[0].1 = rays * rows,
-            Kernel::Blur | Kernel::Total | Kernel::Compare => {}
+            _ => {}
         }
+        let threads = match kernel {
+            Kernel::Direct => Threads::Workgroup,
+            Kernel::Place | Kernel::Sun | Kernel::Compare => Threads::Rows(1),
+            Kernel::Trace | Kernel::Scatter => Threads::Rays(rays as u32),
+            _ => Threads::Rows(scene.rows),
+        };
         let params = Params {
             columns: slab.columns,
             faces: slab.faces,
@@ -280,7 +278,13 @@ impl Solver {
             ..*scene
         };
         let groups = [self.bindings[swaps as usize % 2].clone(), binding.clone()];
-        self.commands.push_back(Command { kernel, params, groups, work });
+        self.commands.push_back(Command {
+            kernel,
+            threads,
+            params: bytemuck::cast(params),
+            groups,
+            work,
+        });
     }
 
     fn results(&self) -> impl Iterator<Item = Readback> {
@@ -295,13 +299,8 @@ impl Solver {
         }
         let results = Vec::from_iter(self.results()).into_iter();
         guard(&self.gpu.device, || {
-            Ok(Some(Submission::record(
-                &self.gpu,
-                &mut self.commands,
-                &self.uniforms,
-                time,
-                results,
-            )))
+            Submission::record(&self.gpu, &mut self.commands, &self.uniforms, time, results)
+                .map(Some)
         })
     }
 

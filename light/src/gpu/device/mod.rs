@@ -1,25 +1,37 @@
-//! A device with the solver's pipelines.
+//! A device with the solver's pipelines, and the commands that it runs.
+
+mod shaders;
+mod submission;
+mod timing;
+mod turn;
 
 use std::{
     fmt,
     panic::{AssertUnwindSafe, catch_unwind},
     pin::pin,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
     task::{Context, Poll, Waker},
     time::Duration,
 };
 
-use lodestone_formats::messages::panic_text;
+use lodestone_formats::{messages::panic_text, world::LightGroup};
 use wgpu::{BufferBindingType, BufferUsages, ErrorFilter};
 
-use super::timing::{KERNELS, Kernel, StageTime, Timings};
+use self::{submission::MAX_DISPATCHES, timing::Timings};
+pub use self::{submission::Submission, timing::StageTime, turn::GpuTurn};
+pub(super) use self::{
+    submission::{Command, Readback, Threads, Uniforms},
+    timing::Kernel,
+};
 
-const SHADERS: &str = concat!(
-    include_str!("shaders/scene.wgsl"),
-    include_str!("shaders/rays.wgsl"),
-    include_str!("shaders/direct.wgsl"),
-    include_str!("shaders/bounce.wgsl"),
-);
+/// The most words in a slab of receivers, unless one batch has more, and in the hits of a run of them.
+const MAX_PIECE_WORDS: usize = 1 << 25;
+
+/// The most words in a table of light, unless one group needs more: 512 MiB.
+const MAX_TABLE_WORDS: usize = 1 << 27;
+
+/// Stands for a light group that is not being solved.
+const NO_ROW: u32 = 0x7f;
 
 /// Why light could not be solved on a GPU.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -47,10 +59,12 @@ impl GpuError {
 pub struct Gpu {
     pub(super) device: wgpu::Device,
     pub(super) queue: wgpu::Queue,
-    pub(super) layouts: [wgpu::BindGroupLayout; 2],
-    pub(super) pipelines: [wgpu::ComputePipeline; KERNELS.len()],
+    layouts: [wgpu::BindGroupLayout; 2],
+    voxel_pipelines: Vec<wgpu::ComputePipeline>,
+    /// Compiled on first use, since no game needs them.
+    mesh_pipelines: OnceLock<Result<Vec<wgpu::ComputePipeline>, GpuError>>,
     /// The most words in one buffer.
-    pub(super) max_words: usize,
+    max_words: usize,
     timings: Mutex<Timings>,
 }
 
@@ -86,35 +100,14 @@ impl Gpu {
                 [true, false].map(|read_only| BufferBindingType::Storage { read_only });
             let shared = [BufferBindingType::Uniform, reads, reads, reads, reads, writes, writes];
             let layouts = [&shared[..], &[writes; 2]].map(|buffers| group_layout(device, buffers));
-            let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
-                label: Some("light"),
-                bind_group_layouts: &layouts.each_ref().map(Some),
-                immediate_size: 0,
-            });
-            let module = device.create_shader_module(wgpu::ShaderModuleDescriptor {
-                label: Some("light"),
-                source: wgpu::ShaderSource::Wgsl(SHADERS.into()),
-            });
-            let pipelines = KERNELS.map(|(name, _)| {
-                device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
-                    label: Some(name),
-                    layout: Some(&layout),
-                    module: &module,
-                    entry_point: Some(name),
-                    compilation_options: wgpu::PipelineCompilationOptions {
-                        zero_initialize_workgroup_memory: false,
-                        ..Default::default()
-                    },
-                    cache: None,
-                })
-            });
             let limits = device.limits();
             let bytes = limits.max_buffer_size.min(limits.max_storage_buffer_binding_size);
             Ok(Arc::new(Self {
                 device: device.clone(),
                 queue: queue.clone(),
+                voxel_pipelines: shaders::for_voxels(device, &layouts),
+                mesh_pipelines: OnceLock::new(),
                 layouts,
-                pipelines,
                 max_words: (bytes.min(1 << 31) / 4) as usize,
                 timings: Mutex::new(Timings::new()),
             }))
@@ -138,7 +131,31 @@ impl Gpu {
         (time.as_secs_f64() / self.timings().seconds_a_unit(Kernel::Trace)) as usize
     }
 
-    pub(super) fn timings(&self) -> MutexGuard<'_, Timings> {
+    /// Compiles the kernels for meshes, unless that has been done.
+    pub(super) fn mesh_pipelines(&self) -> Result<&[wgpu::ComputePipeline], GpuError> {
+        let compile =
+            || guard(&self.device, || Ok(shaders::for_meshes(&self.device, &self.layouts)));
+        self.mesh_pipelines.get_or_init(compile).as_deref().map_err(GpuError::clone)
+    }
+
+    fn pipeline(&self, kernel: Kernel) -> Result<&wgpu::ComputePipeline, GpuError> {
+        Ok(match (kernel as usize).checked_sub(Kernel::FIRST_FOR_MESHES) {
+            Some(nth) => &self.mesh_pipelines()?[nth],
+            None => &self.voxel_pipelines[kernel as usize],
+        })
+    }
+
+    /// The most words in a slab of receivers, or in the hits of a run of them.
+    pub(super) fn piece_words(&self) -> usize {
+        self.max_words.min(MAX_PIECE_WORDS)
+    }
+
+    /// How many light groups fit in a table of light with this many nodes. It is at least one.
+    pub(super) fn max_rows(&self, nodes: usize) -> usize {
+        (self.max_words.min(MAX_TABLE_WORDS) / nodes).max(1)
+    }
+
+    fn timings(&self) -> MutexGuard<'_, Timings> {
         self.timings.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -151,7 +168,13 @@ impl Gpu {
         Ok(self.buffer(words, usage))
     }
 
-    pub(super) fn buffer(&self, words: usize, usage: BufferUsages) -> wgpu::Buffer {
+    /// Room for the parameters of one submission.
+    pub(super) fn uniforms(&self) -> wgpu::Buffer {
+        let usage = BufferUsages::UNIFORM | BufferUsages::COPY_DST;
+        self.buffer(MAX_DISPATCHES * size_of::<Uniforms>() / 4, usage)
+    }
+
+    fn buffer(&self, words: usize, usage: BufferUsages) -> wgpu::Buffer {
         self.device.create_buffer(&wgpu::BufferDescriptor {
             label: Some("light"),
             size: 4 * words.max(1) as u64,
@@ -175,11 +198,25 @@ impl Gpu {
         Ok(buffer)
     }
 
-    pub(super) fn bind(
+    /// The shaders' first group: four buffers that they read, and two that they write.
+    pub(super) fn bind_scene(
         &self,
-        group: usize,
-        resources: &[wgpu::BindingResource<'_>],
+        uniforms: &wgpu::Buffer,
+        buffers: [&wgpu::Buffer; 6],
     ) -> wgpu::BindGroup {
+        let size = wgpu::BufferSize::new(size_of::<Uniforms>() as u64);
+        let params = wgpu::BufferBinding { buffer: uniforms, offset: 0, size };
+        let mut resources = vec![wgpu::BindingResource::Buffer(params)];
+        resources.extend(buffers.map(wgpu::Buffer::as_entire_binding));
+        self.bind(0, &resources)
+    }
+
+    /// The shaders' second group.
+    pub(super) fn bind_run(&self, slab: &wgpu::Buffer, hits: &wgpu::Buffer) -> wgpu::BindGroup {
+        self.bind(1, &[slab.as_entire_binding(), hits.as_entire_binding()])
+    }
+
+    fn bind(&self, group: usize, resources: &[wgpu::BindingResource<'_>]) -> wgpu::BindGroup {
         let entries = resources.iter().cloned().zip(0..);
         let entries = entries.map(|(resource, binding)| wgpu::BindGroupEntry { binding, resource });
         self.device.create_bind_group(&wgpu::BindGroupDescriptor {
@@ -188,6 +225,16 @@ impl Gpu {
             entries: &entries.collect::<Vec<_>>(),
         })
     }
+}
+
+/// The row that a group has in the tables of a solve of `groups`.
+pub(super) fn row_of(groups: &[LightGroup], group: LightGroup) -> u32 {
+    groups.iter().position(|&one| one == group).map_or(NO_ROW, |row| row as u32)
+}
+
+/// How many bits a hit has for each channel of its tint, beside the number of one of `nodes`.
+pub(super) fn tint_bits(nodes: u32) -> u32 {
+    ((nodes - 1).leading_zeros() / 3).min(8)
 }
 
 fn group_layout(device: &wgpu::Device, buffers: &[BufferBindingType]) -> wgpu::BindGroupLayout {

@@ -1,0 +1,11 @@
+//! The solver for a grid of voxels.
+
+mod scene;
+mod slab;
+mod solver;
+
+pub use self::{
+    scene::{Scene, SceneChunk},
+    slab::Batch,
+    solver::{Landed, Solver},
+};
