@@ -18,5 +18,5 @@ pub use wgpu;
 pub use self::{
     device::{Gpu, GpuError, GpuTurn, StageTime, Submission},
     meshes::solve_level,
-    voxels::{Batch, Landed, Scene, SceneChunk, Solver},
+    voxels::{Batch, Batches, Landed, Scene, SceneChunk, Solver},
 };

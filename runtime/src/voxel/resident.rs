@@ -42,7 +42,7 @@ pub enum ChunkState {
 type Corners = Arc<Vec<Corner>>;
 
 /// What a worker mixes: the corners, and those to fade from if they differ.
-type Mixed = (Corners, Option<Corners>);
+pub(super) type Mixed = (Corners, Option<Corners>);
 
 #[derive(Clone, Debug)]
 struct Fade {
@@ -143,6 +143,51 @@ impl ResidentChunk {
     }
 }
 
+/// The corners of a chunk, mixed by the job that relit it. With them it can be shown in the update
+/// that hears of it, and not only in the next.
+#[derive(Clone, Debug)]
+pub(super) struct Premixed {
+    chunk: Arc<Chunk>,
+    gains: Gains,
+    corners: Corners,
+}
+
+impl Premixed {
+    pub fn new(chunk: Chunk, gains: Gains) -> Self {
+        Self { corners: Arc::new(corner_light(&chunk, &gains)), chunk: Arc::new(chunk), gains }
+    }
+
+    pub fn chunk(&self) -> &Arc<Chunk> {
+        &self.chunk
+    }
+
+    /// The whole mix, unless that needs a worker. An `old` chunk that is still fading is blended here,
+    /// if there is `room` for as many corners.
+    pub fn mixed(
+        self,
+        content: &ChunkContent,
+        old: Option<&ResidentChunk>,
+        room: &mut usize,
+    ) -> Option<Mixed> {
+        let Self { chunk, gains, corners } = self;
+        if !Arc::ptr_eq(&chunk, &content.chunk) || gains != content.gains {
+            return None;
+        }
+        let Some(old) = old else { return Some((corners, None)) };
+        if old.chunk().opaque_quads() != chunk.opaque_quads() {
+            return None;
+        }
+        let mut from = old.corners.clone();
+        if old.fade.is_some() {
+            *room = room.checked_sub(corners.len())?;
+            let at = |corner| shown_in(0, &old.corners, old.fade.as_ref(), corner);
+            from = Arc::new((0..corners.len()).map(at).collect());
+        }
+        let from = (from != corners).then_some(from);
+        Some((corners, from))
+    }
+}
+
 /// A chunk whose light a worker is mixing. Dropping it cancels that.
 #[derive(Debug)]
 pub(super) struct Mixing {
@@ -174,7 +219,8 @@ impl Mixing {
                 };
                 let corners = corner_light(&chunk, &gains);
                 let from = old.map(|(old, shown, fade)| {
-                    let at = |corner| next_shown(&shown, fade.as_ref(), corner);
+                    // The new light is likely to take over at the next update.
+                    let at = |corner| shown_in(1, &shown, fade.as_ref(), corner);
                     carried_light(&old, at, &chunk, &corners)
                 });
                 let from = from.filter(|from| *from != corners).map(Arc::new);
@@ -182,6 +228,11 @@ impl Mixing {
             });
         }
         Self { content, cooked, mixed }
+    }
+
+    /// One that is mixed already.
+    pub fn done(content: ChunkContent, cooked: Option<Arc<Chunk>>, mixed: Mixed) -> Self {
+        Self { content, cooked, mixed: Arc::new(mixed.into()) }
     }
 
     /// The bytes that the renderer will upload, once it is mixed.
@@ -211,13 +262,13 @@ impl Mixing {
     }
 }
 
-/// What a corner will show at the next update, which is when its successor is likely to take over.
-fn next_shown(corners: &[Corner], fade: Option<&Fade>, corner: usize) -> Corner {
+/// What a corner shows in this update or in the next.
+fn shown_in(updates: u8, corners: &[Corner], fade: Option<&Fade>, corner: usize) -> Corner {
     let Some(fade) = fade else {
         return corners[corner];
     };
     let (new, old) = (corners[corner], fade.from[corner]);
-    let weight = f32::from(fade.left - 1) / f32::from(fade.length);
+    let weight = f32::from(fade.left - updates) / f32::from(fade.length);
     let mix = |new: [f32; 3], old: [f32; 3]| [0, 1, 2].map(|c| new[c] + (old[c] - new[c]) * weight);
     Corner {
         irradiance: Rgb9e5::new(mix(new.irradiance.rgb(), old.irradiance.rgb())),

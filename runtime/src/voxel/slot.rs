@@ -8,7 +8,7 @@ use lodestone_voxel::Gains;
 
 use super::{
     ChunkState, ResidentChunk,
-    resident::{ChunkContent, Clock, Mixing},
+    resident::{ChunkContent, Clock, Mixing, Premixed},
     tree::TreeNode,
 };
 use crate::{
@@ -22,6 +22,8 @@ pub(super) struct ChunkSlot {
     request: Option<(Handle<Chunk>, Priority)>,
     /// The version that will replace `resident` once its light is mixed.
     next: Option<Mixing>,
+    /// What came with the last edit, until `next` is started.
+    pub premixed: Option<Premixed>,
     pub resident: Option<ResidentChunk>,
     /// Whether the node was air when it was last shown, so that nothing need stand in for it.
     was_air: bool,
@@ -46,6 +48,7 @@ impl ChunkSlot {
         Self {
             request: None,
             next: None,
+            premixed: None,
             resident: None,
             was_air: node.is_air(),
             awaits_edit: false,
@@ -107,7 +110,7 @@ impl ChunkSlot {
     /// Requests the chunk or, once it is loaded, has its light mixed.
     ///
     /// A mix under way is left to finish even if the gains have moved on. Otherwise a light that
-    /// changes on every frame would never be seen to change.
+    /// changes on every frame would never be seen to change. `room` is that of [`Premixed::mixed`].
     pub fn advance(
         &mut self,
         assets: &Assets,
@@ -115,6 +118,7 @@ impl ChunkSlot {
         gains: &Gains,
         clock: Clock,
         priority: Priority,
+        room: &mut usize,
     ) {
         if let (Some(entry), None) = (node.cooked, &self.request) {
             let handle = assets.load_with_priority(entry.id, priority);
@@ -135,7 +139,11 @@ impl ChunkSlot {
             clock.fade > 0 && old.is_drawn() && (self.awaits_edit || old.fading().is_some())
         };
         let old = self.resident.as_ref().filter(fades);
-        self.next = Some(Mixing::start(assets, content, cooked, old, priority));
+        self.next =
+            Some(match self.premixed.take().and_then(|own| own.mixed(&content, old, room)) {
+                Some(mixed) => Mixing::done(content, cooked, mixed),
+                None => Mixing::start(assets, content, cooked, old, priority),
+            });
     }
 
     /// The bytes that the renderer will upload, if a new version of `node` is ready for it.

@@ -18,6 +18,9 @@ use super::{Gpu, GpuError, guard, timing::Kernel};
 /// The most dispatches in one submission.
 pub(super) const MAX_DISPATCHES: usize = 256;
 
+/// A submission may take this many times its time, if it can then end a solve.
+const OVERRUN: f64 = 1.25;
+
 /// The workgroups in a row of a dispatch.
 const ROW: u32 = 1 << 15;
 
@@ -64,6 +67,12 @@ impl Command {
             }
         }
         Some((first..end, taken))
+    }
+
+    /// About how long it takes.
+    fn seconds(&self, gpu: &Gpu) -> f64 {
+        let units = self.work.iter().map(|(columns, each)| columns.len() as f64 * each);
+        units.sum::<f64>() * gpu.timings().seconds_a_unit(self.kernel)
     }
 
     fn workgroups(&self, count: u32) -> u32 {
@@ -134,6 +143,12 @@ impl Submission {
         });
         let mut encoder = gpu.device.create_command_encoder(&Default::default());
         let (mut left, mut dispatches, mut params) = (time.as_secs_f64(), Vec::new(), Vec::new());
+        // In a game, a last small piece would cost a whole frame.
+        let all: f64 =
+            commands.iter().take(MAX_DISPATCHES).map(|command| command.seconds(gpu)).sum();
+        if all <= OVERRUN * left {
+            left *= OVERRUN;
+        }
         while let Some(command) = commands.front_mut()
             && (left > 0.0 || dispatches.is_empty())
             && dispatches.len() < MAX_DISPATCHES

@@ -6,6 +6,6 @@ mod solver;
 
 pub use self::{
     scene::{Scene, SceneChunk},
-    slab::Batch,
+    slab::{Batch, Batches},
     solver::{Landed, Solver},
 };

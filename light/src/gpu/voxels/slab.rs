@@ -1,12 +1,12 @@
 //! Puts receivers on the GPU. A slab is as many as share a buffer, and `rays.wgsl` gives its layout.
 
-use std::ops::Range;
+use std::{ops::Range, thread};
 
 use lodestone_formats::world::LightGroup;
 
-use super::scene::Params;
 use crate::{
-    gpu::device::{Gpu, GpuError, Readback, row_of},
+    Settings,
+    gpu::device::{Gpu, GpuError, Readback, guard, row_of},
     rays::{Emitters, Receiver},
     three,
 };
@@ -42,15 +42,15 @@ impl Batch {
     }
 
     /// The room that it takes in a slab.
-    pub(super) fn words(&self, params: &Params) -> usize {
-        let own = |kind: usize| self.places[kind].len() * (rows(params) + RECORD_WORDS[kind] + 1);
+    fn words(&self, groups: usize) -> usize {
+        let own = |kind: usize| self.places[kind].len() * (rows(groups) + RECORD_WORDS[kind] + 1);
         own(0) + own(1) + self.emitters.len() + 5
     }
 }
 
 /// The rows of a slab that kernels write.
-fn rows(params: &Params) -> usize {
-    2 * params.rows as usize + 4
+fn rows(groups: usize) -> usize {
+    2 * groups + 4
 }
 
 /// The length of a segment, the origin, eight fields of each cluster, and four words of each emitter.
@@ -80,6 +80,38 @@ fn pack(emitters: &Emitters, groups: &[LightGroup]) -> Vec<u32> {
     words
 }
 
+/// Batches on the GPU.
+pub struct Batches(pub(super) Vec<Slab>);
+
+impl Batches {
+    /// Uploads `batches`, for a scene with this many `groups` and these `settings`.
+    pub fn new(
+        gpu: &Gpu,
+        mut batches: &[Batch],
+        groups: usize,
+        settings: &Settings,
+    ) -> Result<Self, GpuError> {
+        let mut shares = Vec::new();
+        while !batches.is_empty() {
+            let ends = batches.iter().scan(0, |end, batch| {
+                *end += batch.words(groups);
+                Some(*end)
+            });
+            let count = ends.take_while(|&end| end <= gpu.piece_words()).count();
+            shares.extend(batches.split_off(..count.max(1)));
+        }
+        // Only a large bake has more than one slab, and each takes the driver tens of milliseconds.
+        let upload = |share| guard(&gpu.device, || Slab::new(gpu, groups, settings, share));
+        let Some((&first, rest)) = shares.split_first() else { return Ok(Self(Vec::new())) };
+        thread::scope(|scope| {
+            let rest = Vec::from_iter(rest.iter().map(|&share| scope.spawn(move || upload(share))));
+            let rest =
+                rest.into_iter().map(|thread| thread.join().expect("`guard` catches panics"));
+            [upload(first)].into_iter().chain(rest).collect::<Result<_, _>>().map(Self)
+        })
+    }
+}
+
 /// Some batches in one buffer. Its columns are all their faces, and then all their sides of probes.
 pub(super) struct Slab {
     pub buffer: wgpu::Buffer,
@@ -93,11 +125,16 @@ pub(super) struct Slab {
 }
 
 impl Slab {
-    pub fn new(gpu: &Gpu, params: &Params, batches: &[Batch]) -> Result<Self, GpuError> {
+    fn new(
+        gpu: &Gpu,
+        groups: usize,
+        settings: &Settings,
+        batches: &[Batch],
+    ) -> Result<Self, GpuError> {
         let (mut places, mut direct_work) = (vec![[0..0, 0..0]; batches.len()], Vec::new());
         let mut ends = [0; 2];
         for kind in 0..2 {
-            let rays = f64::from(params.shadow_rays >> kind);
+            let rays = f64::from(settings.shadow_rays >> kind);
             ends[kind] = ends[0];
             for (batch, place) in batches.iter().zip(&mut places) {
                 place[kind] = ends[kind]..ends[kind] + batch.places[kind].len() as u32;
@@ -113,7 +150,7 @@ impl Slab {
         let [faces, columns] = ends;
         let records =
             RECORD_WORDS[0] * faces as usize + RECORD_WORDS[1] * (columns - faces) as usize;
-        let zeros = rows(params) * columns as usize + records;
+        let zeros = rows(groups) * columns as usize + records;
         let mut table = vec![2 * batches.len() as u32];
         for kind in 0..2 {
             let mut list = zeros + columns as usize + 1 + 4 * batches.len();
@@ -126,7 +163,7 @@ impl Slab {
         let emitters = batches.iter().map(|one| &one.emitters[..]);
         let pieces: Vec<_> = own.chain([&table[..]]).chain(emitters).collect();
         let buffer = gpu.upload(zeros, &pieces)?;
-        let readback = Readback::new(gpu, &buffer, (params.rows as usize + 1) * columns as usize);
+        let readback = Readback::new(gpu, &buffer, (groups + 1) * columns as usize);
         Ok(Self { buffer, readback, faces, columns, batches: places, direct_work })
     }
 }

@@ -1,12 +1,12 @@
 //! The order of the kernels in a solve, and its results.
 
-use std::{collections::VecDeque, ops::Range, sync::Arc, thread, time::Duration};
+use std::{collections::VecDeque, ops::Range, sync::Arc, time::Duration};
 
 use bytemuck::cast_slice;
 use lodestone_formats::world::LightGroup;
 
 use super::{
-    Batch, Scene,
+    Batches, Scene,
     scene::{LoadedScene, Params},
     slab::Slab,
 };
@@ -109,12 +109,12 @@ impl Solver {
     ///
     /// In a relight, `weights` says for each face so far how much of its new light will replace the
     /// old. A face that had none has -1.
-    pub fn start(&mut self, batches: &[Batch], weights: &[f32]) -> Result<(), GpuError> {
+    pub fn start(&mut self, batches: Batches, weights: &[f32]) -> Result<(), GpuError> {
         guard(&self.gpu.clone().device, || {
             if self.solved_slabs > 0 {
                 self.results().for_each(|readback| readback.release());
             }
-            for slab in self.upload(batches)? {
+            for slab in batches.0 {
                 self.add_slab(slab)?;
             }
             if self.tally.is_some() {
@@ -128,29 +128,6 @@ impl Solver {
             }
             self.plan();
             Ok(())
-        })
-    }
-
-    /// Shares `batches` out among slabs.
-    fn upload(&self, mut batches: &[Batch]) -> Result<Vec<Slab>, GpuError> {
-        let (gpu, params) = (&*self.gpu, &self.scene.params);
-        let mut shares = Vec::new();
-        while !batches.is_empty() {
-            let ends = batches.iter().scan(0, |end, batch| {
-                *end += batch.words(params);
-                Some(*end)
-            });
-            let count = ends.take_while(|&end| end <= gpu.piece_words()).count();
-            shares.extend(batches.split_off(..count.max(1)));
-        }
-        // Only a large bake has more than one, and each takes the driver tens of milliseconds.
-        let upload = |share| guard(&gpu.device, || Slab::new(gpu, params, share));
-        let Some((&first, rest)) = shares.split_first() else { return Ok(Vec::new()) };
-        thread::scope(|scope| {
-            let rest = Vec::from_iter(rest.iter().map(|&share| scope.spawn(move || upload(share))));
-            let rest =
-                rest.into_iter().map(|thread| thread.join().expect("`guard` catches panics"));
-            [upload(first)].into_iter().chain(rest).collect()
         })
     }
 

@@ -8,6 +8,7 @@ pub(super) mod brush;
 mod device;
 mod eviction;
 mod job;
+mod refine;
 mod schedule;
 mod store;
 
@@ -19,7 +20,7 @@ use lodestone_formats::{
     edits::{ChunkEdit, Edits},
     world::{MaterialId, VoxelMaterial},
 };
-use lodestone_voxel::Bounds;
+use lodestone_voxel::{Bounds, Gains};
 
 pub(super) use self::schedule::ChunkUpdate;
 use self::schedule::EditSchedule;
@@ -116,11 +117,17 @@ impl Editor {
     }
 
     /// Starts what is due, and gives what workers have finished. `eye` is in voxels.
-    pub fn update(&mut self, assets: &Assets, tree: &ChunkTree, eye: Vec3) -> Vec<ChunkUpdate> {
+    pub fn update(
+        &mut self,
+        assets: &Assets,
+        tree: &ChunkTree,
+        eye: Vec3,
+        gains: &Gains,
+    ) -> Vec<ChunkUpdate> {
         let Some(schedule) = &mut self.schedule else {
             return Vec::new();
         };
-        let updates = schedule.update(assets, &self.edits, self.extent, eye);
+        let updates = schedule.update(assets, &self.edits, self.extent, eye, gains);
         if let Some(world) = schedule.outdated_world(assets) {
             self.restart(assets, &world, tree);
             return Vec::new();

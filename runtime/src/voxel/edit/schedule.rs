@@ -24,18 +24,19 @@ use lodestone_formats::{
     world::ChunkKey,
 };
 use lodestone_voxel::{
-    Bounds,
-    bake::relight::{MARGIN, RelightStep, Relighter, Relit, Terrain, Workers},
+    Bounds, Gains,
+    bake::relight::{MARGIN, RelightStep, Relighter, Relit, Workers},
 };
 
 use super::{
     eviction::Evictions,
     job::WorkerJob,
+    refine::{self, Refined},
     store::{ChunkStore, EditSnapshot},
 };
 use crate::{
     Assets,
-    voxel::{ChunkState, World, priority::WorldWork, select, tree::ChunkTree},
+    voxel::{ChunkState, World, priority::WorldWork, resident::Premixed, select, tree::ChunkTree},
 };
 
 /// A draft within this many voxels of the camera is urgent.
@@ -63,6 +64,7 @@ pub(in crate::voxel) struct ChunkUpdate {
     pub key: ChunkKey,
     /// `None` for the cooked chunk.
     pub chunk: Option<(Arc<Chunk>, ChunkState)>,
+    pub premixed: Option<Premixed>,
 }
 
 type Coarsened = Vec<(ChunkKey, Option<Arc<Chunk>>)>;
@@ -70,7 +72,7 @@ type Coarsened = Vec<(ChunkKey, Option<Arc<Chunk>>)>;
 struct Refine {
     touched: Touched,
     snapshot: Arc<EditSnapshot>,
-    job: WorkerJob<Relit>,
+    job: WorkerJob<Refined>,
 }
 
 pub(super) struct EditSchedule {
@@ -204,6 +206,7 @@ impl EditSchedule {
         edits: &Edits,
         extent: Bounds,
         eye: Vec3,
+        gains: &Gains,
     ) -> Vec<ChunkUpdate> {
         // A refine's result is taken only while no draft runs. Otherwise a draft that began earlier
         // could end later, and replace its final light with rough light.
@@ -211,7 +214,7 @@ impl EditSchedule {
             return Vec::new();
         }
         // Collect the results of the jobs that have ended.
-        let mut shown = BTreeMap::new();
+        let (mut shown, mut premixed) = (BTreeMap::new(), BTreeMap::new());
         if let Some((positions, job)) = self.draft.take() {
             let keys = positions.into_iter().map(ChunkKey::fine);
             shown.extend(keys.map(|key| (key, self.settled(key))));
@@ -221,7 +224,8 @@ impl EditSchedule {
             }
         }
         if let Some(refine) = self.refine.take_if(|refine| refine.job.has_ended()) {
-            let keys = self.store_refine(assets, refine);
+            let keys;
+            (keys, premixed) = self.store_refine(assets, refine, gains);
             shown.extend(keys.into_iter().map(|key| (key, self.settled(key))));
         }
         if let Some(job) = self.coarsen.take_if(|job| job.has_ended()) {
@@ -248,8 +252,8 @@ impl EditSchedule {
             let is_near = select::distance(ChunkKey::fine(only[0]), eye) < NEAR;
             let work = if is_near { WorldWork::NearDraft } else { WorldWork::FarDraft };
             let written = only.clone();
-            let job = start_relight(assets, work, snapshot, move |relighter, terrain, edited| {
-                relighter.draft(terrain, edited, &written)
+            let job = WorkerJob::start(assets, work, snapshot.store.clone(), move || {
+                snapshot.store.relighter.draft(snapshot.clone(), snapshot.positions(), &written)
             });
             self.draft = Some((only, job));
         }
@@ -258,16 +262,15 @@ impl EditSchedule {
             let touched: Touched =
                 taken.iter().filter_map(|at| self.waiting.remove_entry(at)).collect();
             let snapshot = snapshot(&self.store, &mut taken.into_iter());
-            let job = start_relight(
-                assets,
-                WorldWork::Refine,
-                snapshot.clone(),
-                Relighter::refine_or_sketch,
-            );
+            let job = refine::start(assets, snapshot.clone(), *gains, Relighter::refine_or_sketch);
             self.refine = Some(Refine { touched, snapshot, job });
         }
         self.start_coarsen(assets, eye);
-        shown.into_iter().map(|(key, chunk)| ChunkUpdate { key, chunk }).collect()
+        let update = |(key, chunk): (ChunkKey, _)| {
+            let premixed = if key.level == 0 { premixed.remove(&key.position) } else { None };
+            ChunkUpdate { key, chunk, premixed }
+        };
+        shown.into_iter().map(update).collect()
     }
 
     /// What to show at `key` if no edit near it waits.
@@ -288,10 +291,16 @@ impl EditSchedule {
         both.copied().reduce(Bounds::union)
     }
 
-    /// Stores a refine's chunks, and returns the places that can now be shown as [`Self::settled`].
-    fn store_refine(&mut self, assets: &Assets, refine: Refine) -> Vec<ChunkKey> {
-        let relit = refine.job.result();
-        let given: BTreeSet<_> = relit.chunks.iter().map(|(position, _)| *position).collect();
+    /// Stores a refine's chunks, and returns the places that can now be shown as [`Self::settled`],
+    /// and its mixed light.
+    fn store_refine(
+        &mut self,
+        assets: &Assets,
+        refine: Refine,
+        gains: &Gains,
+    ) -> (Vec<ChunkKey>, BTreeMap<Position, Premixed>) {
+        let Refined { relit, chunks } = refine.job.result();
+        let given: BTreeSet<_> = chunks.keys().copied().collect();
         let changed: BTreeSet<_> = refine
             .touched
             .values()
@@ -302,7 +311,7 @@ impl EditSchedule {
         // A sketch is shown from a copy of the store, and the real refine starts behind it.
         let store = if relit.is_rough {
             let snapshot = refine.snapshot.clone();
-            let job = start_relight(assets, WorldWork::Refine, snapshot, Relighter::refine);
+            let job = refine::start(assets, snapshot, *gains, Relighter::refine);
             self.refine = Some(Refine { job, ..refine });
             &mut self.sketch.insert((self.store.clone(), given)).0
         } else {
@@ -316,8 +325,8 @@ impl EditSchedule {
             }
             &mut self.store
         };
-        for (position, chunk) in relit.chunks {
-            store.set(ChunkKey::fine(position), Some(Arc::new(chunk)));
+        for (&position, mixed) in &chunks {
+            store.set(ChunkKey::fine(position), Some(mixed.chunk().clone()));
         }
         // A chunk near a newer edit is drafted again instead, or that edit would vanish for a
         // moment.
@@ -335,7 +344,7 @@ impl EditSchedule {
                 keys.push(ChunkKey::fine(position));
             }
         }
-        keys
+        (keys, chunks)
     }
 
     fn start_coarsen(&mut self, assets: &Assets, eye: Vec3) {
@@ -357,20 +366,6 @@ impl EditSchedule {
                 RelightStep::start(|workers| coarsen(workers, store.clone(), keys.clone()))
             }));
     }
-}
-
-fn start_relight(
-    assets: &Assets,
-    work: WorldWork,
-    snapshot: Arc<EditSnapshot>,
-    relight: impl Fn(&Relighter, Arc<dyn Terrain>, Vec<Position>) -> RelightStep<Relit>
-    + Send
-    + Sync
-    + 'static,
-) -> WorkerJob<Relit> {
-    WorkerJob::start(assets, work, snapshot.store.clone(), move || {
-        relight(&snapshot.store.relighter, snapshot.clone(), snapshot.positions())
-    })
 }
 
 /// The chunks that a draft of some written voxels changes.

@@ -280,7 +280,7 @@ impl VoxelWorld {
             self.editor.use_device(&self.assets, &self.settings);
         }
         if self.settings.relight && self.reshaped.is_empty() {
-            let updates = self.editor.update(&self.assets, &self.tree, eye);
+            let updates = self.editor.update(&self.assets, &self.tree, eye, &self.gains);
             changed |= self.publish(updates);
             self.stats.gpu_relights = self.editor.gpu_refines();
         }

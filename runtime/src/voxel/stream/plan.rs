@@ -110,6 +110,7 @@ impl VoxelWorld {
             self.tree.set_edited(index, update.chunk);
             let node = &self.tree.nodes[index];
             if let Some(slot) = self.streamer.slot_mut(index) {
+                slot.premixed = update.premixed;
                 if slot.take_edit(node) {
                     self.reshaped.push(index);
                 }

@@ -17,6 +17,9 @@ use crate::{
 /// A chunk out of view waits as if it were this many times as far away.
 const OUT_OF_VIEW: f32 = 4.0;
 
+/// The most corners whose fades an update blends itself, which takes about half a millisecond.
+const BLENDED_CORNERS: usize = 1 << 15;
+
 struct ChunkWork<'a> {
     assets: &'a Assets,
     tree: &'a ChunkTree,
@@ -29,6 +32,8 @@ struct ChunkWork<'a> {
     reshaped: &'a [usize],
     fading: &'a mut Vec<usize>,
     admitted_bytes: &'a mut u64,
+    /// How many more corners it may blend.
+    room: usize,
 }
 
 impl NodeWork<ChunkSlot> for ChunkWork<'_> {
@@ -59,7 +64,7 @@ impl NodeWork<ChunkSlot> for ChunkWork<'_> {
         let node = &self.tree.nodes[index];
         slot.reprioritize(priority);
         if may_start {
-            slot.advance(self.assets, node, self.gains, self.clock, priority);
+            slot.advance(self.assets, node, self.gains, self.clock, priority, &mut self.room);
         }
         slot.ready_bytes(node).filter(|_| !self.reshaped.contains(&index))
     }
@@ -132,6 +137,7 @@ impl VoxelWorld {
             reshaped: &self.reshaped,
             fading: &mut self.fading,
             admitted_bytes: &mut self.stats.admitted_bytes,
+            room: BLENDED_CORNERS,
         };
         (&mut self.streamer, work)
     }

@@ -8,7 +8,7 @@ use std::{collections::BTreeSet, sync::Arc, thread, time::Duration};
 use lodestone_formats::world::{LightGroup, World};
 use lodestone_light::{
     Medium, PackedLight, Settings,
-    gpu::{self, Batch, Gpu, GpuError, Solver},
+    gpu::{self, Batch, Batches, Gpu, GpuError, Solver},
 };
 
 use super::bounce::ReceivedLight;
@@ -58,7 +58,7 @@ fn solve_groups(
     scene: &Scene,
     groups: &[LightGroup],
 ) -> Result<Solver, GpuError> {
-    // One thread loads the scene, while the others index its faces and pack the receivers.
+    // One thread loads the scene, while the others index its faces and upload the receivers.
     let (solver, batches) = thread::scope(|scope| {
         let solver = scope.spawn(|| {
             scene.grids();
@@ -69,10 +69,11 @@ fn solve_groups(
         let batches = map_on_threads(threads, all(), |chunk| {
             Batch::new(&chunk.receivers(), &scene.emitters_near(chunk, world.effort.reach), groups)
         });
+        let batches = Batches::new(gpu, &batches, groups.len(), &world.effort.into());
         (solver.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), batches)
     });
     let mut solver = solver?;
-    solver.start(&batches, &[])?;
+    solver.start(batches?, &[])?;
     while let Some(mut submission) = solver.record(SLICE)? {
         submission.submit()?;
         submission.wait(Duration::MAX)?;

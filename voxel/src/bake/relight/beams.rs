@@ -7,7 +7,10 @@
 
 use std::{f32::consts::PI, ops::Range, sync::Arc};
 
-use lodestone_formats::world::{ChunkKey, MaterialId};
+use lodestone_formats::{
+    chunk::CHUNK_SIZE,
+    world::{ChunkKey, MaterialId},
+};
 use lodestone_light::{
     VoxelFace,
     rays::{dot, falloff, mix, unit},
@@ -29,6 +32,9 @@ const RAYS: [usize; 2] = [512, 8192];
 
 /// The lines that one piece of work follows. In a browser it runs within a frame.
 const PIECE: usize = if cfg!(target_family = "wasm") { 64 } else { 512 };
+
+/// The most chunks that are read before they are needed. A terrain keeps only so many.
+const READ_AHEAD: usize = 384;
 
 /// The light that lands in a brick is judged as if it were spread over this many faces.
 const BRICK_FACES: f32 = 24.0;
@@ -86,6 +92,10 @@ pub(super) async fn landings(job: &Arc<RelightJob>) -> Landings {
         return all;
     }
     let near = job.changes.bounds().grow(job.lighting.settings.reach as i32);
+    // The chunks within reach may have to come from the disk, so all workers read them first.
+    let (shared, chunks) = (job.clone(), near.intersect(job.solid).blocks(CHUNK_SIZE as i32));
+    let read = move |at| _ = WorldReader::new(&shared).indexed_chunk(at).map(|one| one.emitters());
+    job.workers.map(chunks.cells().take(READ_AHEAD).collect(), read).await;
     let mut changed: Vec<_> = changed_emitters(job).collect();
     changed.sort_unstable();
     let open = if changed.is_empty() { Vec::new() } else { growth::open_bricks(job, near).await };

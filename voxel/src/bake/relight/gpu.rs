@@ -14,7 +14,7 @@ use std::{
 };
 
 use lodestone_formats::{chunk::CHUNK_SIZE, world::LightGroup};
-use lodestone_light::gpu::{self, Batch, Gpu, GpuError, StageTime};
+use lodestone_light::gpu::{self, Batch, Batches, Gpu, GpuError, StageTime};
 
 use super::{
     Cell, RelightJob, Solver,
@@ -131,7 +131,10 @@ impl GpuSolver {
             let batches = region.map(Vec::from_iter((first..).zip(emitters)), pack).await;
 
             let own = Arc::get_mut(&mut solver.1).expect("the work of the last step has ended");
-            own.start(&batches, &weights(region))?;
+            own.start(
+                Batches::new(&self.gpu, &batches, own.groups().len(), &region.settings)?,
+                &weights(region),
+            )?;
             while let Some(mut submission) = own.record(self.time)? {
                 let submit = move || submission.submit().map(|()| submission);
                 let mut submission = region.job.workers.submit(submit).await?;

@@ -45,6 +45,20 @@ impl<T: 'static> RelightStep<T> {
         }
     }
 
+    /// Goes on with the steps that `next` makes of the result.
+    pub fn and_then<U: 'static>(
+        self,
+        next: impl FnOnce(T) -> RelightStep<U> + Send + 'static,
+    ) -> RelightStep<U> {
+        match self {
+            Self::Work(work, rest) => RelightStep::Work(work, Box::new(|| rest().and_then(next))),
+            Self::Submit(work, rest) => {
+                RelightStep::Submit(work, Box::new(|| rest().and_then(next)))
+            }
+            Self::Done(result) => next(result),
+        }
+    }
+
     /// Runs every step, on this thread and `threads - 1` others.
     pub fn finish(mut self, threads: usize) -> T {
         loop {
