@@ -35,7 +35,7 @@ impl SoundJob {
 
 impl Job for SoundJob {
     const NAME: &'static str = "sound";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 
     fn memory(&self) -> u64 {
         let [source, cooked] = self.samples;

@@ -53,7 +53,7 @@ impl Importer for SoundImporter {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn suffixes(&self) -> &'static [&'static str] {

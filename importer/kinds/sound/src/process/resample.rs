@@ -6,6 +6,7 @@
 
 use std::{f64::consts::PI, ops::Range, sync::OnceLock};
 
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use rayon::prelude::*;
 
 use super::Audio;
@@ -27,7 +28,7 @@ const PHASES: u64 = 4096;
 const WARP_FRAMES: u32 = 1024;
 
 /// The frames that one thread makes at a time.
-const BATCH: usize = 1 << 14;
+const BATCH: usize = 1 << 12;
 
 impl Audio {
     pub fn resample(&mut self, sample_rate: u32) {
@@ -52,17 +53,21 @@ impl Audio {
         };
 
         let filter = Filter::new(self.sample_rate, sample_rate);
-        for channel in &mut self.channels {
-            let mut resampled = vec![0.0; len as usize];
-            resampled.par_chunks_mut(BATCH).enumerate().for_each(|(batch, samples)| {
-                let mut window = Vec::new();
-                for (frame, sample) in ((batch * BATCH) as u32..).zip(samples) {
-                    let repeated = (start..end).contains(&frame).then_some(&old_loop);
-                    *sample = filter.sample(channel, time_of(frame), repeated, &mut window);
-                }
-            });
-            *channel = resampled;
-        }
+        let mut channels: Vec<_> = self.channels.iter().map(|_| vec![0.0; len as usize]).collect();
+        let mut parts: Vec<_> =
+            channels.iter_mut().map(|channel| channel.chunks_mut(BATCH)).collect();
+        let next_batch = || parts.iter_mut().map(Iterator::next).collect::<Option<Vec<_>>>();
+        let batches: Vec<_> = std::iter::from_fn(next_batch).collect();
+        batches.into_par_iter().enumerate().for_each(|(number, batch)| {
+            // Where each frame lies in the source is worked out once for all channels.
+            let frames = ((number * BATCH) as u32..).take(batch[0].len());
+            let window = |frame| filter.at(time_of(frame), (start..end).contains(&frame));
+            let windows: Vec<_> = frames.map(window).collect();
+            for (source, samples) in self.channels.iter().zip(batch) {
+                dispatch!(Level::new(), simd => convolve(simd, source, &old_loop, &windows, samples));
+            }
+        });
+        self.channels = channels;
         self.sample_rate = sample_rate;
         self.loop_frames = self.loop_frames.as_ref().map(|_| start..end);
     }
@@ -81,6 +86,50 @@ impl Audio {
             seam <= 2.0 * bend(head).min(bend(tail)) + 1e-4
         };
         self.frames() >= NEAR && self.channels.iter().all(meets)
+    }
+}
+
+/// How one new frame is made of the source's.
+struct Window<'a> {
+    first: i64,
+    taps: &'a [[f32; LANES]],
+    /// Whether it sees the loop repeated for ever. Otherwise there is silence beyond the source's ends.
+    is_in_loop: bool,
+}
+
+#[inline(always)]
+fn convolve<S: Simd>(
+    simd: S,
+    source: &[f32],
+    looped: &Range<u32>,
+    windows: &[Window<'_>],
+    resampled: &mut [f32],
+) {
+    let (whole, looped) = (0..source.len() as i64, i64::from(looped.start)..i64::from(looped.end));
+    let mut at_edge = Vec::new();
+    for (sample, &Window { first, taps, is_in_loop }) in resampled.iter_mut().zip(windows) {
+        let frames = first..first + (taps.len() * LANES) as i64;
+        let known = if is_in_loop { &looped } else { &whole };
+        let samples = if known.start <= frames.start && frames.end <= known.end {
+            &source[frames.start as usize..frames.end as usize]
+        } else {
+            let wrapped =
+                |at: i64| known.start + (at - known.start).rem_euclid(known.end - known.start);
+            let is_heard = |at: i64| is_in_loop || known.contains(&at);
+            at_edge.clear();
+            at_edge.extend(
+                frames.map(|at| if is_heard(at) { source[wrapped(at) as usize] } else { 0.0 }),
+            );
+            &at_edge
+        };
+        let mut sums = f32x16::splat(simd, 0.0);
+        for (samples, taps) in samples.as_chunks::<LANES>().0.iter().zip(taps) {
+            sums += f32x16::from_slice(simd, samples) * f32x16::from_slice(simd, taps);
+        }
+        let (low, high) = sums.split();
+        let (low, high) = (low + high).split();
+        let [a, b, c, d] = *(low + high);
+        *sample = (a + c) + (b + d);
     }
 }
 
@@ -109,43 +158,13 @@ impl Filter {
         }
     }
 
-    /// The value of `source` at `time`, in its frames. It is silent beyond its ends, unless a part of it
-    /// is `repeated` for ever. `window` is scratch.
-    fn sample(
-        &self,
-        source: &[f32],
-        time: f64,
-        repeated: Option<&Range<u32>>,
-        window: &mut Vec<f32>,
-    ) -> f32 {
-        let phases = self.rows.len() as u64;
-        let ticks = (time * phases as f64 + 0.5) as i64 as u64;
-        let (phase, first) =
-            ((ticks % phases) as usize, (ticks / phases) as i64 + 1 - self.taps as i64 / 2);
-        let frames = first..first + self.taps as i64;
-        let known = repeated.map_or(0..source.len() as i64, |of| of.start.into()..of.end.into());
-        let samples = if known.start <= frames.start && frames.end <= known.end {
-            &source[first as usize..][..self.taps]
-        } else {
-            let wrapped = |frame: i64| {
-                known.start + (frame - known.start).rem_euclid(known.end - known.start)
-            };
-            let is_silent = |frame: &i64| repeated.is_none() && !known.contains(frame);
-            window.clear();
-            window.extend(
-                frames.map(|at| if is_silent(&at) { 0.0 } else { source[wrapped(at) as usize] }),
-            );
-            window
-        };
-
-        let mut sums = [0.0; LANES];
-        let row = self.rows[phase].get_or_init(|| self.row(phase));
-        for (samples, taps) in samples.as_chunks::<LANES>().0.iter().zip(row) {
-            sums = std::array::from_fn(|lane| sums[lane] + samples[lane] * taps[lane]);
-        }
-        let quarters: [f32; 4] =
-            std::array::from_fn(|at| (sums[at] + sums[at + 4]) + (sums[at + 8] + sums[at + 12]));
-        quarters.iter().sum()
+    /// The window for `time`, which is in frames of the source.
+    fn at(&self, time: f64, is_in_loop: bool) -> Window<'_> {
+        let phases = self.rows.len() as i64;
+        let ticks = (time * phases as f64 + 0.5) as i64;
+        let (frame, phase) = (ticks.div_euclid(phases), ticks.rem_euclid(phases) as usize);
+        let taps = self.rows[phase].get_or_init(|| self.row(phase));
+        Window { first: frame + 1 - self.taps as i64 / 2, taps, is_in_loop }
     }
 
     fn row(&self, phase: usize) -> Vec<[f32; LANES]> {
