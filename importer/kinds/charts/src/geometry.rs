@@ -4,7 +4,7 @@ use std::f32::consts::TAU;
 
 use bytemuck::pod_read_unaligned;
 use foldhash::HashMap;
-use glam::{DVec3, Vec2, Vec3};
+use glam::{DVec3, Vec3};
 use lodestone_engine::{Content, Result};
 use lodestone_formats::{
     Blob, FormatError,
@@ -60,18 +60,30 @@ impl Vertex {
         (unturned * cos + Vec3::from(normal).cross(unturned) * sin, tangent[3])
     }
 
-    fn midpoint(&self, other: &Self) -> Self {
-        let normal = Vec3::from(self.normal()) + Vec3::from(other.normal());
+    /// The vertex a share of the way to `other`. Halfway it is the same from either end.
+    pub(crate) fn lerp(&self, other: &Self, along: f64) -> Self {
+        let mix =
+            |from: f32, to: f32| (f64::from(from) * (1.0 - along) + f64::from(to) * along) as f32;
+        let mix_all = |from: [f32; 3], to: [f32; 3]| {
+            Vec3::from([0, 1, 2].map(|axis| mix(from[axis], to[axis])))
+        };
         let (tangent, handedness) = self.tangent();
         let frame = Frame {
-            normal: normal.normalize_or(self.normal().into()).into(),
-            tangent: (tangent + other.tangent().0).normalize_or_zero().extend(handedness).into(),
+            normal: mix_all(self.normal(), other.normal())
+                .normalize_or(self.normal().into())
+                .into(),
+            tangent: mix_all(tangent.into(), other.tangent().0.into())
+                .normalize_or_zero()
+                .extend(handedness)
+                .into(),
         };
+        let channel = |at: usize| mix(self.color[at].into(), other.color[at].into()).round() as u16;
         Self {
-            position: Vec3::from(self.position).midpoint(other.position.into()).into(),
+            position: mix_all(self.position, other.position).into(),
             frame: if self.frame == other.frame { self.frame } else { frame.pack() },
-            uvs: [0, 1].map(|set| Vec2::from(self.uvs[set]).midpoint(other.uvs[set].into()).into()),
-            color: [0, 1, 2, 3].map(|channel| self.color[channel].midpoint(other.color[channel])),
+            uvs: [0, 1]
+                .map(|set| [0, 1].map(|axis| mix(self.uvs[set][axis], other.uvs[set][axis]))),
+            color: [0, 1, 2, 3].map(channel),
             lightmap_uv: self.lightmap_uv,
         }
     }
@@ -155,11 +167,15 @@ impl Geometry {
         [a.distance(b), b.distance(c), c.distance(a)]
     }
 
+    /// Has it stored as floats, since new vertices lie between the points of its grids.
+    pub(crate) fn leave_grids(&mut self) {
+        (self.mesh.position_grid, self.mesh.uv_grids) = (Grid::WIDE, [Grid::WIDE; 2]);
+    }
+
     /// Halves the edges of full detail until none is longer than `limit`. Whether an edge is halved
     /// depends on that edge alone, so no crack opens between the triangles that share it.
     pub(crate) fn subdivide(&mut self, scale: DVec3, limit: f64) {
-        // The new vertices lie between the points of the grids.
-        (self.mesh.position_grid, self.mesh.uv_grids) = (Grid::WIDE, [Grid::WIDE; 2]);
+        self.leave_grids();
         let mut midpoints = HashMap::default();
         let mut waiting = std::mem::take(&mut self.levels[0]);
         waiting.reverse();
@@ -168,9 +184,14 @@ impl Geometry {
             let longest = (0..3).max_by(|&a, &b| lengths[a].total_cmp(&lengths[b])).unwrap_or(0);
             let [a, b, c] = [0, 1, 2].map(|place| triangle.corners[(longest + place) % 3]);
             let ends = [a, b].map(|end| self.vertices[end as usize]);
-            let middle = ends[0].midpoint(&ends[1]);
-            // Far from the origin, floats may have no point left between the ends.
-            if lengths[longest] <= limit || ends.iter().any(|end| end.position == middle.position) {
+            let middle = ends[0].lerp(&ends[1], 0.5);
+            // The new edges are shorter, unless floats are too coarse this far from the origin.
+            let shrinks = |corner: u32| {
+                let step = Vec3::from(self.vertices[corner as usize].position).as_dvec3()
+                    - Vec3::from(middle.position).as_dvec3();
+                (step * scale).length() < 0.9 * lengths[longest]
+            };
+            if lengths[longest] <= limit || ![a, b, c].into_iter().all(shrinks) {
                 self.levels[0].push(triangle);
                 continue;
             }

@@ -12,8 +12,10 @@ use crate::{
     geometry::Geometry,
     lods::{self, MappedLevel},
     pack::Layout,
+    surface::Surface,
     texels::{Assembly, ChartedMesh},
     unwrap::Unwrapped,
+    walls::{self, WallFoot},
 };
 
 /// The most square texels of surface in one mesh.
@@ -32,6 +34,7 @@ pub struct ChartJob {
     scale: [f32; 3],
     texel: f32,
     page: u32,
+    walls: Vec<WallFoot>,
     /// The triangles and the square texels of full detail.
     size: [u64; 2],
 }
@@ -72,7 +75,19 @@ impl ChartJob {
         }
         let (page, size) =
             (page.clamp(16, 2048) / BLOCK * BLOCK, [geometry.levels[0].len() as u64, area as u64]);
-        Ok(Self { mesh, scale, texel, page, size })
+        Ok(Self { mesh, scale, texel, page, walls: Vec::new(), size })
+    }
+
+    /// Parts the charts at these walls, which [`find_walls`](crate::find_walls) has found on the mesh.
+    #[must_use]
+    pub fn with_walls(mut self, walls: Vec<WallFoot>) -> Self {
+        self.walls = walls;
+        self
+    }
+
+    /// The mesh as it was cooked.
+    pub fn geometry(&self) -> Result<Geometry> {
+        Geometry::decode(&self.mesh)
     }
 
     /// The mesh's area in square texels. The borders of its charts add to that.
@@ -82,19 +97,26 @@ impl ChartJob {
 
     /// Does the work here and now.
     pub fn chart(&self) -> Result<ChartedMesh> {
-        let mut geometry = Geometry::decode(&self.mesh)?;
+        let mut geometry = self.geometry()?;
         let scale = Vec3::from(self.scale).as_dvec3() / f64::from(self.texel);
         let widest = f64::from(self.page - 1);
         if geometry.longest_edge(&geometry.levels[0], scale) > widest {
             geometry.subdivide(scale, widest / 4.0);
         }
-        let full = Unwrapped::new(&geometry, &geometry.levels[0], scale, widest)?;
+        let is_under =
+            (!self.walls.is_empty()).then(|| walls::cut(&mut geometry, scale, &self.walls));
+        let may_keep = is_under.is_none() || lods::drop_near_levels(&mut geometry, scale);
+        let mut surface = Surface::new(&geometry, &geometry.levels[0], scale);
+        if let Some(is_under) = &is_under {
+            surface.part_at_walls(is_under);
+        }
+        let full = Unwrapped::new(surface, &geometry, &geometry.levels[0], widest)?;
         let charts: Vec<_> = full.charts.iter().collect();
         let mut levels = vec![MappedLevel::full(&geometry, &full)];
 
         // The mesh's own levels of detail can be kept only if all fits in one sheet.
         let mut kept = None;
-        if self.least_texels() <= u64::from(self.page).pow(2) {
+        if may_keep && self.least_texels() <= u64::from(self.page).pow(2) {
             let (coarser, copied) = lods::keep(&geometry, &full, scale, widest)?;
             let copies = copied.iter().map(|chart| &chart.raster);
             let layout =
@@ -118,7 +140,7 @@ impl ChartJob {
 
 impl Job for ChartJob {
     const NAME: &'static str = "charts";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const SHARING: Sharing = Sharing::Cached;
 
     fn memory(&self) -> u64 {

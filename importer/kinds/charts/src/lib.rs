@@ -14,6 +14,7 @@
 //! |---|---|
 //! | `geometry` | a cooked mesh, decoded |
 //! | `surface` | its triangles measured in texels, which of them meet, and which is nearest to a point |
+//! | `walls` | cutting a floor where thin walls stand on it |
 //! | `raster` | the texels that a chart covers |
 //! | `unwrap` | cutting a surface into charts |
 //! | `lods` | light for the coarser levels of detail |
@@ -30,6 +31,7 @@ mod raster;
 mod surface;
 mod texels;
 mod unwrap;
+mod walls;
 mod write;
 
 #[cfg(test)]
@@ -40,6 +42,7 @@ pub use self::{
     job::{ChartJob, MAX_TEXELS},
     pack::{PagePlace, Pages, pack_pages},
     texels::{ChartedMesh, Quantity, Sheet, Texel},
+    walls::{WallFoot, find_walls},
 };
 
 /// Stands where there is no texel.

@@ -14,12 +14,14 @@ use crate::{
     NONE,
     geometry::{Geometry, Triangle},
     raster::{FILTER_REACH, Raster, pixels_near},
-    surface::{Bounds, BoxTree, Face},
+    surface::{Bounds, BoxTree, Face, Surface},
     unwrap::Unwrapped,
 };
 
 /// A level is shown once its error is under a pixel, so it needs no texels smaller than this many errors.
 const ERRORS_PER_TEXEL: f64 = 6.0;
+/// In texels. One texel covers at most four pixels where a level with this error is shown.
+const MIN_UNCUT_ERROR: f64 = 0.25;
 /// A level that is made anew is kept if it has at most this share of the triangles before it.
 const MIN_SHRINK: f32 = 0.85;
 
@@ -55,6 +57,21 @@ impl MappedLevel {
     }
 }
 
+/// A mesh's own levels pass under the walls at which full detail is cut. This drops those that would be
+/// shown from so near that their leak is more than a few pixels wide, unless none would be left. Returns
+/// whether the mesh's levels may then be kept.
+pub fn drop_near_levels(geometry: &mut Geometry, scale: DVec3) -> bool {
+    let lods = &mut geometry.mesh.lods;
+    let is_near = |error: f32| f64::from(error) * scale.max_element() < MIN_UNCUT_ERROR;
+    let end = lods.partition_point(|lod| is_near(lod.error)).max(1);
+    let has_far = end < lods.len();
+    if has_far {
+        lods.drain(1..end);
+        geometry.levels.drain(1..end);
+    }
+    has_far
+}
+
 /// Maps the mesh's own levels. `scale` and `widest` are those that `full` was made with.
 pub fn keep(
     geometry: &Geometry,
@@ -78,7 +95,8 @@ pub fn keep(
         if !left.is_empty() {
             let longest = geometry.longest_edge(&left, scale);
             let coarseness = (ERRORS_PER_TEXEL * error).max(longest / widest).max(1.0);
-            let own = Unwrapped::new(geometry, &left, scale / coarseness, widest)?;
+            let surface = Surface::new(geometry, &left, scale / coarseness);
+            let own = Unwrapped::new(surface, geometry, &left, widest)?;
             let first = (full.charts.len() + copied.len()) as u32;
             for (face, place) in mapped.iter_mut().filter(|mapped| mapped.is_none()).enumerate() {
                 let (chart, uvs) = (first + own.chart_of[face], own.uvs[face]);
@@ -102,7 +120,8 @@ pub fn keep(
 }
 
 /// Makes levels with the errors of the mesh's own by simplifying within each chart. They keep all the
-/// borders, so no crack opens between sheets that are drawn at different levels.
+/// borders, so no crack opens between sheets that are drawn at different levels, and no triangle
+/// passes under a wall.
 pub fn remake(geometry: &Geometry, full: &Unwrapped, whole: &MappedLevel) -> Vec<MappedLevel> {
     let mut sorted = whole.triangles.clone();
     let part_of = |mapped: &MappedTriangle| (mapped.triangle.submesh, mapped.chart);
@@ -172,7 +191,8 @@ struct Locator<'a> {
 impl<'a> Locator<'a> {
     fn new(geometry: &Geometry, full: &'a Unwrapped) -> Self {
         let (mut boxes, mut vertex_uvs) = (Vec::new(), HashMap::default());
-        for number in full.surface.lit_faces() {
+        let is_open = |&face: &u32| !full.surface.faces[face as usize].is_under_wall;
+        for number in full.surface.lit_faces().filter(is_open) {
             let face = number as usize;
             boxes.push((Bounds::around(full.surface.faces[face].corners), number));
             let keys = geometry.levels[0][face].corners.map(|vertex| (vertex, full.chart_of[face]));
@@ -182,11 +202,11 @@ impl<'a> Locator<'a> {
     }
 
     /// The chart and the place in it of the point with the least sum of squared distance and `penalty`,
-    /// if that is below `limit`.
+    /// if that is below `limit`. The first that is well within the level's `error` will do.
     fn cheapest(
         &self,
         point: DVec3,
-        mut limit: f64,
+        [error, mut limit]: [f64; 2],
         penalty: impl Fn(usize) -> f64,
     ) -> Option<(u32, DVec2)> {
         let mut best = None;
@@ -200,7 +220,7 @@ impl<'a> Locator<'a> {
                     (limit, best) = (cost, Some((number, weights)));
                 }
             }
-            limit
+            if best.is_some() && limit < error * error / 16.0 + 1e-4 { -1.0 } else { limit }
         });
         best.map(|(face, weights)| (self.full.chart_of[face as usize], self.full.uv(face, weights)))
     }
@@ -210,7 +230,7 @@ impl<'a> Locator<'a> {
         let weight = (2.0 * error + 0.02) * (2.0 * error + 0.02);
         let penalty =
             |face: usize| weight * (1.0 - self.full.surface.faces[face].normal.dot(normal));
-        self.cheapest(point, f64::INFINITY, penalty).unwrap_or((0, DVec2::ONE))
+        self.cheapest(point, [error, f64::INFINITY], penalty).unwrap_or((0, DVec2::ONE))
     }
 
     /// Maps a triangle into the chart under its middle, if all of it lies on that chart.
@@ -221,7 +241,8 @@ impl<'a> Locator<'a> {
             let own = self.vertex_uvs.get(&(triangle.corners[corner], chart)).copied();
             let in_chart =
                 |face: usize| if self.full.chart_of[face] == chart { 0.0 } else { f64::MAX };
-            let nearest = || self.cheapest(face.corners[corner], tolerance * tolerance, in_chart);
+            let nearest =
+                || self.cheapest(face.corners[corner], [error, tolerance * tolerance], in_chart);
             own.or_else(|| nearest().map(|(_, uv)| uv))
         };
         let uvs = [uv(0)?, uv(1)?, uv(2)?];

@@ -16,6 +16,8 @@ pub struct Face {
     pub normal: DVec3,
     pub area: f64,
     pub is_sliver: bool,
+    /// Whether it is in the strip under a wall, whose light belongs to neither side.
+    pub is_under_wall: bool,
 }
 
 impl Face {
@@ -34,7 +36,7 @@ impl Face {
             if has_area { (cross.normalize(), cross.length() / 2.0) } else { (DVec3::ZERO, 0.0) };
         // The small faces of a dense mesh are thin too, but their normals are sound.
         let is_sliver = 2.0 * area < longest * SLIVER_HEIGHT.min(longest / 20.0);
-        Self { corners, normals, normal, area, is_sliver }
+        Self { corners, normals, normal, area, is_sliver, is_under_wall: false }
     }
 
     pub fn centre(&self) -> DVec3 {

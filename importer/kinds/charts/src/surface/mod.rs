@@ -124,6 +124,19 @@ impl Surface {
         }
     }
 
+    /// Parts the faces that lie under walls from those that do not.
+    pub fn part_at_walls(&mut self, is_under: &[bool]) {
+        self.faces
+            .iter_mut()
+            .zip(is_under)
+            .for_each(|(face, &is_under)| face.is_under_wall = is_under);
+        for (number, edge) in self.edges.iter_mut().enumerate() {
+            if edge.across != NONE && is_under[number / 3] != is_under[edge.across as usize / 3] {
+                *edge = Edge { across: NONE, is_smooth: false, is_walled: true };
+            }
+        }
+    }
+
     pub fn lit_faces(&self) -> impl Iterator<Item = u32> {
         (0..self.faces.len() as u32).filter(|&face| self.roles[face as usize] == FaceRole::Lit)
     }

@@ -148,6 +148,17 @@ fn a_mesh_that_outgrows_a_page_becomes_sheets_that_draw_the_same() {
 }
 
 #[test]
+fn a_mesh_whose_floats_are_coarser_than_a_page_is_still_laid_out() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut point = || Vec3::from([(); 3].map(|()| 1e7 + 12.0 * random.f32()));
+    let soup: Soup = (0..8).map(|_| triangle([point(), point(), point()])).collect();
+    let job = ChartJob::new(blob(&[(&soup, 0.0)], 1), [3.0, 1.0, 1.0], 0.25, 16).unwrap();
+    assert!(
+        job.chart().unwrap().sheets.iter().all(|sheet| sheet.size.iter().all(|&side| side <= 16))
+    );
+}
+
+#[test]
 fn a_mesh_past_the_limit_is_refused_with_a_texel_that_would_do() {
     let mesh = blob(&[(&floor([0.0; 2], [4096.0; 2]), 0.0)], 1);
     let error = ChartJob::new(mesh.clone(), [1.0; 3], 0.25, 2048).err().unwrap();

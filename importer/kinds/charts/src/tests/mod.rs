@@ -3,6 +3,7 @@
 mod layouts;
 mod light;
 mod shapes;
+mod walls;
 
 use glam::{Vec2, Vec3, vec3};
 

@@ -4,7 +4,7 @@ use glam::{DVec2, UVec2, Vec3};
 use lodestone_engine::Result;
 use rayon::prelude::*;
 
-use super::{Blend, ChartedMesh, PixelCopy, Sheet, Stitch, Texel};
+use super::{Blend, ChartedMesh, PixelCopy, Sheet, Stitch, Texel, strips};
 use crate::{
     NONE,
     geometry::Geometry,
@@ -34,7 +34,10 @@ impl Assembly<'_> {
     pub fn finish(&self) -> Result<ChartedMesh> {
         let (order, numbers) = self.number();
         let triangles = self.triangles_in_sheets();
-        let texel = |&(chart, spot): &(u32, u32)| self.texel(chart, spot, &numbers, &triangles);
+        let normals: Vec<Vec3> =
+            self.geometry.vertices.iter().map(|at| at.normal().into()).collect();
+        let texel =
+            |&(chart, spot): &(u32, u32)| self.texel(chart, spot, &numbers, &triangles, &normals);
         let texels = order.par_iter().map(texel).collect();
 
         let sheets = self.layout.sizes.par_iter().enumerate().map(|(sheet, &size)| {
@@ -48,13 +51,21 @@ impl Assembly<'_> {
             texels,
             rims: Vec::new(),
             stitches: Vec::new(),
+            strips: Vec::new(),
             copies: Vec::new(),
         };
         let pixels = PixelNumbers::new(self.layout);
         self.dilate(&mut charted, &pixels, &numbers);
-        for seam in self.full.surface.seams(|edge| self.full.is_border(edge)) {
+        let surface = &self.full.surface;
+        for seam in
+            surface.seams(|edge| self.full.is_border(edge) && !surface.face(edge).is_under_wall)
+        {
             self.sew(&mut charted, &pixels, &numbers, &seam);
         }
+        strips::surroundings(self.full, |(chart, pixel), (source, point)| {
+            let (to, from) = (pixels.number(chart, pixel), pixels.bilinear(source, point));
+            charted.strips.push(PixelCopy { to, from });
+        });
         for (chart, copied) in (self.full.charts.len() as u32..).zip(self.copied) {
             charted.copies.extend(copied.raster.pixels().map(|(pixel, spot)| {
                 let (source, point) = copied.sources[spot as usize];
@@ -69,6 +80,7 @@ impl Assembly<'_> {
         let faces = &self.full.surface.faces;
         let origin = Bounds::around(faces.iter().flat_map(|face| face.corners)).min;
         let charts = self.full.charts.par_iter().enumerate();
+        let charts = charts.filter(|&(chart, _)| !self.full.is_strip(chart as u32));
         let keyed = charts.flat_map_iter(|(chart, raster)| {
             raster.spots.iter().zip(0u32..).map(move |(spot, number)| {
                 let point = faces[spot.face as usize].point(Vec3::from(spot.weights).as_dvec3());
@@ -96,7 +108,14 @@ impl Assembly<'_> {
         places.collect()
     }
 
-    fn texel(&self, chart: u32, spot: u32, numbers: &[Vec<u32>], triangles: &[u32]) -> Texel {
+    fn texel(
+        &self,
+        chart: u32,
+        spot: u32,
+        numbers: &[Vec<u32>],
+        triangles: &[u32],
+        normals: &[Vec3],
+    ) -> Texel {
         let (raster, place) =
             (&self.full.charts[chart as usize], self.layout.places[chart as usize]);
         let spot = raster.spots[spot as usize];
@@ -104,9 +123,8 @@ impl Assembly<'_> {
         let vertices = corners.map(|corner| &self.geometry.vertices[corner as usize]);
         let [a, b, c] = vertices.map(|vertex| Vec3::from(vertex.position).as_dvec3());
         let face_normal = (b - a).cross(c - a).normalize_or_zero().as_vec3();
-        let normals = vertices.iter().zip(spot.weights);
-        let normal: Vec3 =
-            normals.map(|(vertex, weight)| Vec3::from(vertex.normal()) * weight).sum();
+        let shares = corners.iter().zip(spot.weights);
+        let normal: Vec3 = shares.map(|(&corner, weight)| normals[corner as usize] * weight).sum();
         let [_, second, third] = spot.weights;
 
         let mut links = [NONE; 4];

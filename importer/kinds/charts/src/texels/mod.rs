@@ -2,6 +2,7 @@
 //!
 //! | Module | Holds |
 //! |---|---|
+//! | `strips` | what lies around the strips under walls |
 //! | `assemble` | numbering the texels of all charts, and linking them across seams |
 //! | `stored` | the bytes of a job's result |
 //! | `buried` | light for texels that lie inside something |
@@ -11,6 +12,7 @@ mod assemble;
 mod buried;
 mod pictures;
 mod stored;
+mod strips;
 
 use bytemuck::{Pod, Zeroable};
 use lodestone_engine::Content;
@@ -27,6 +29,8 @@ pub struct ChartedMesh {
     /// Pixels just outside a chart, which take the mean of the texels beside them.
     rims: Vec<PixelCopy>,
     stitches: Vec<Stitch>,
+    /// The pixels of the strips under walls, which take the least of their copies.
+    strips: Vec<PixelCopy>,
     /// The pixels of the charts that only coarser levels of detail read.
     copies: Vec<PixelCopy>,
 }
@@ -40,7 +44,7 @@ pub struct Sheet {
     /// The rectangle's size in pixels, which are multiples of [`BLOCK`](crate::BLOCK).
     pub size: [u32; 2],
     /// For each pixel, row by row, the number of its own texel or of the nearest in its chart. It is
-    /// [`NONE`](crate::NONE) only where no triangle of full detail reads.
+    /// [`NONE`](crate::NONE) only under walls, and where no triangle of full detail reads.
     pub numbers: Vec<u32>,
 }
 

@@ -32,6 +32,11 @@ impl ChartedMesh {
         };
         copy(&mut pixels, &self.rims);
         self.stitch(&mut pixels, quantity);
+        for copies in self.strips.chunk_by(|a, b| a.to == b.to) {
+            let least = |a: [f32; N], b: [f32; N]| std::array::from_fn(|at| a[at].min(b[at]));
+            let values = copies.iter().map(|copy| copy.from.of(&pixels));
+            pixels[copies[0].to as usize] = values.fold([f32::MAX; N], least);
+        }
         copy(&mut pixels, &self.copies);
 
         let mut rest = pixels.into_iter();

@@ -16,7 +16,14 @@ impl ChartedMesh {
             Ok(Sheet { mesh, size, numbers: take(rest)? })
         });
         let sheets = sheets.collect::<Result<_>>()?;
-        Ok(Self { sheets, texels, rims: take(rest)?, stitches: take(rest)?, copies: take(rest)? })
+        Ok(Self {
+            sheets,
+            texels,
+            rims: take(rest)?,
+            stitches: take(rest)?,
+            strips: take(rest)?,
+            copies: take(rest)?,
+        })
     }
 
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
@@ -29,6 +36,7 @@ impl ChartedMesh {
         }
         put(&mut bytes, &self.rims);
         put(&mut bytes, &self.stitches);
+        put(&mut bytes, &self.strips);
         put(&mut bytes, &self.copies);
         bytes
     }

@@ -48,15 +48,13 @@ pub struct Unwrapped {
 }
 
 impl Unwrapped {
-    /// `scale` gives the texels in one unit along each axis. No edge may be longer than `widest` texels,
-    /// and then no chart is wider.
+    /// `surface` is that of `triangles`. If none of its edges is longer than `widest` texels, no chart is.
     pub fn new(
+        surface: Surface,
         geometry: &Geometry,
         triangles: &[Triangle],
-        scale: DVec3,
         widest: f64,
     ) -> Result<Self> {
-        let surface = Surface::new(geometry, triangles, scale);
         let mut pieces = Pieces::new(&surface);
         let mut rough = authored::islands(&mut pieces, geometry, triangles);
         rough.extend(grow::grow(&mut pieces));
@@ -107,6 +105,12 @@ impl Unwrapped {
             let [start, end] = ends(&self.uvs[own], edge);
             ends(&self.uvs[other], across) != [end, start]
         }
+    }
+
+    /// Whether a chart lies under a wall.
+    pub fn is_strip(&self, chart: u32) -> bool {
+        let first = self.charts[chart as usize].spots.first();
+        first.is_some_and(|spot| self.surface.faces[spot.face as usize].is_under_wall)
     }
 
     /// The point of a face with these weights, in its chart's pixels.

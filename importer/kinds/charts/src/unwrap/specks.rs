@@ -25,7 +25,7 @@ pub fn gather(pieces: &mut Pieces<'_>, all: Vec<Vec<u32>>) -> Vec<Vec<u32>> {
     };
     let (specks, mut charts): (Vec<_>, Vec<_>) = all.into_iter().partition(|members| {
         let Bounds { min, max } = bounds(members);
-        min.distance(max) < SPECK
+        min.distance(max) < SPECK && !faces[members[0] as usize].is_under_wall
     });
     if specks.len() < MIN_SPECKS {
         charts.extend(specks);

@@ -5,6 +5,7 @@
 //! | `groups` | the light groups and their names |
 //! | `materials` | cooked materials and textures, as matte surfaces, cut-outs and glass |
 //! | `shapes` | each distinct mesh, laid out in lightmaps |
+//! | `walls` | layouts for the floors that thin walls stand on |
 //! | `lights` | the sky, the sun and the lamps |
 //! | `limits` | the refusal of a bake that is too large |
 
@@ -13,9 +14,11 @@ mod lights;
 mod limits;
 mod materials;
 pub(crate) mod shapes;
+mod walls;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use glam::Vec3;
 use lodestone_engine::{Context, Error, Result};
 use lodestone_formats::{bake::NamedLight, scene::Sky};
 use lodestone_light::mesh::{
@@ -28,7 +31,7 @@ use self::{
     groups::Groups,
     limits::Demand,
     materials::Materials,
-    shapes::{Shape, ShapeKey},
+    shapes::{Shape, ShapeKey, ShapePlan},
 };
 use crate::{
     scene::{Assets, Owner, PlacedMesh, StaticScene},
@@ -89,19 +92,14 @@ impl SceneLevel {
             let has_backs = materials.iter().any(|material| material.is_double_sided);
             Some(Placement { id: mesh.id(), mesh, shape, has_backs, materials })
         });
-        let placements = sorted(placements.collect())?;
+        let mut placements = sorted(placements.collect())?;
 
         // The areas of the meshes give a refusal before any work, and their layouts the true numbers.
-        let mut sides = vec![0; plans.len()];
-        placements.iter().for_each(|one| sides[one.shape] += 1 + u64::from(one.has_backs));
-        let demands = plans.values().zip(&sides).map(|(plan, sides)| Demand {
-            mesh_name: plan.mesh_name.clone(),
-            texels: plan.job.least_texels() * sides,
-            pixels: 0,
-        });
-        let mut demands: Vec<Demand> = demands.collect();
-        limits::check(&demands, settings.texel, effort)?;
-        let charted = shapes::chart(cx, plans.into_values().collect())?;
+        let plans: Vec<ShapePlan> = plans.into_values().collect();
+        limits::check(&least_demands(&plans, &placements).0, settings.texel, effort)?;
+        let plans = cx.parallel(|| walls::part(plans, &mut placements, settings.texel))?;
+        let (mut demands, sides) = least_demands(&plans, &placements);
+        let charted = shapes::chart(cx, plans)?;
         for ((demand, sides), (_, charted)) in demands.iter_mut().zip(sides).zip(&charted) {
             demand.texels = charted.texels.len() as u64 * sides;
             demand.pixels =
@@ -113,8 +111,12 @@ impl SceneLevel {
             demands.iter().map(|one| one.texels * texel_bytes + one.pixels * PIXEL_BYTES).sum(),
         )?;
 
-        let charted: Vec<_> = charted.into_iter().zip(numbers.into_keys()).collect();
-        let shape = |((name, charted), key)| Shape::new(name, shapes::scale(key), charted);
+        let mut scales = vec![Vec3::ONE; charted.len()];
+        for placement in &placements {
+            scales[placement.shape] = shapes::key(&placement.mesh).map_or(Vec3::ONE, shapes::scale);
+        }
+        let charted: Vec<_> = charted.into_iter().zip(scales).collect();
+        let shape = |((name, charted), scale)| Shape::new(name, scale, charted);
         let shapes =
             cx.parallel(|| charted.into_par_iter().map(shape).collect::<Result<Vec<_>>>())?;
         let finest = placements.iter().filter(|placement| !placement.mesh.is_coarse);
@@ -154,6 +156,18 @@ impl Placement {
             ..Instance::new(self.id, mesh, materials, self.mesh.transform)
         }
     }
+}
+
+/// What the area of each shape takes, and how many sides of it are lit.
+fn least_demands(plans: &[ShapePlan], placements: &[Placement]) -> (Vec<Demand>, Vec<u64>) {
+    let mut sides = vec![0; plans.len()];
+    placements.iter().for_each(|one| sides[one.shape] += 1 + u64::from(one.has_backs));
+    let demands = plans.iter().zip(&sides).map(|(plan, sides)| Demand {
+        mesh_name: plan.mesh_name.clone(),
+        texels: plan.job.least_texels() * sides,
+        pixels: 0,
+    });
+    (demands.collect(), sides)
 }
 
 fn sorted(mut placements: Vec<Placement>) -> Result<Vec<Placement>> {

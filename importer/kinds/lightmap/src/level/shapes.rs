@@ -27,9 +27,10 @@ pub(crate) struct Shape {
 }
 
 /// A shape before it is laid out.
+#[derive(Clone)]
 pub(crate) struct ShapePlan {
     pub mesh_name: String,
-    name: String,
+    pub name: String,
     pub job: ChartJob,
 }
 
