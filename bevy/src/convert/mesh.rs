@@ -75,6 +75,11 @@ pub(super) fn pieces(
     Ok(Pieces { cooked: source.cooked, levels })
 }
 
+/// The pieces of a mesh that a bake draws in place of a model's.
+pub(super) fn lightmapped(load: &Load<'_, '_>, info: &AssetInfo) -> Result<Pieces> {
+    pieces(load, info, &NodeMesh::default(), &HashMap::new())
+}
+
 /// All submeshes as one mesh, at full detail.
 pub(super) fn whole(load: &mut Load<'_, '_>, info: &AssetInfo) -> Result<Mesh> {
     let source = Source::read(load, info)?;
@@ -197,12 +202,19 @@ impl Source {
             let tangents: Vec<_> = frames.iter().map(|frame| frame.tangent).collect();
             mesh.insert_attribute(Mesh::ATTRIBUTE_TANGENT, tangents);
         }
-        if attributes.uv_sets > 0 {
+        let is_lightmapped = self.cooked.lightmap_size.is_some();
+        if attributes.uv_sets > 0 || is_lightmapped {
             let uvs =
                 self.column(Stream::Surface, vertices, |bytes| uv_grids[0].decode(&bytes[4..]));
             mesh.insert_attribute(Mesh::ATTRIBUTE_UV_0, uvs);
         }
-        if attributes.uv_sets > 1 {
+        if is_lightmapped {
+            let uv = |bytes: &[u8]| {
+                let stored: [u16; 2] = pod_read_unaligned(&bytes[bytes.len() - 4..]);
+                stored.map(|unorm| f32::from(unorm) / 65535.0)
+            };
+            mesh.insert_attribute(Mesh::ATTRIBUTE_UV_1, self.column(Stream::Surface, vertices, uv));
+        } else if attributes.uv_sets > 1 {
             let uvs = self.column(Stream::Extra, vertices, |bytes| uv_grids[1].decode(&bytes[8..]));
             mesh.insert_attribute(Mesh::ATTRIBUTE_UV_1, uvs);
         }

@@ -4,6 +4,7 @@
 //! textures of materials and the meshes of models are not: they are found by their content, so that equal
 //! ones are shared.
 
+mod bake;
 mod clip;
 mod image;
 mod load;
@@ -72,6 +73,7 @@ pub(crate) fn refuse_kind(info: &AssetInfo) -> Result<()> {
             "Bevy cannot draw voxel worlds; cook its `.vox` files as models"
         }
         Kind::CELL | Kind::ID_PAGE => "it is a piece of a streamed scene; load the scene itself",
+        Kind::BAKE => "it is baked light, which comes with its scene; load the scene itself",
         Kind::NAVMESH | Kind::NAVMESH_TILE => "a navmesh is no Bevy asset; use `Navmesh::new`",
         _ => return Ok(()),
     };

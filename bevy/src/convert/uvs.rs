@@ -10,7 +10,7 @@ use bevy::{
     mesh::{UvChannel, VertexAttributeValues},
     prelude::*,
 };
-use lodestone_runtime::formats::material::{Material, TextureRef};
+use lodestone_runtime::formats::material::{Material, Slot, TextureRef};
 
 /// How a map lies on a mesh.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -58,6 +58,14 @@ impl UvChannels {
         let channel =
             if (self.first.uv_set == 0) == is_second { UvChannel::Uv1 } else { UvChannel::Uv0 };
         (is_second || mapping == self.first).then_some(channel)
+    }
+
+    /// Whether a lightmap can have the second channel. An occlusion map gives way to it.
+    pub fn spares_second(material: &Material) -> bool {
+        let channels = Self::of(material);
+        let slots = Slot::ALL.into_iter().filter(|&slot| slot != Slot::Occlusion);
+        let mut mappings = slots.filter_map(|slot| material.texture(slot)).map(Mapping::of);
+        mappings.all(|mapping| mapping == channels.first && mapping.uv_set == 0)
     }
 
     /// Whether a mesh needs [`UvChannels::write_second`].

@@ -1,5 +1,6 @@
 //! The components that spawned models and scenes have beside Bevy's own, and their systems.
 
+mod baked;
 mod clips;
 mod lod;
 mod playing;
@@ -16,17 +17,18 @@ use bevy::{
 };
 use lodestone_runtime::formats::collision::Geometry;
 
+pub(crate) use self::{
+    baked::{Bakeable, BakedLight, BakedPart, LightmappedMesh, SceneProbe},
+    lod::{Lod, Threshold},
+    respawn::Fingerprint,
+    surroundings::{Sun, Surroundings},
+    winding::Winding,
+};
 pub use self::{
     clips::{Clip, ClipEvent, Clips},
     lod::LodError,
     playing::PlayClip,
     tint::Tint,
-};
-pub(crate) use self::{
-    lod::{Lod, Threshold},
-    respawn::Fingerprint,
-    surroundings::{Sun, Surroundings},
-    winding::Winding,
 };
 use crate::version::SceneReady;
 
@@ -57,6 +59,16 @@ pub(crate) fn register(app: &mut App) {
     let systems =
         systems.after(TransformSystems::Propagate).before(VisibilitySystems::CheckVisibility);
     app.init_resource::<LodError>().add_systems(PostUpdate, systems);
+
+    // What these spawn gets its range, its winding and its visibility in the same frame.
+    let lightmaps = (baked::swap_meshes, baked::follow_materials).chain();
+    let bakes = (lightmaps, baked::dim_lamps, baked::drop_nested_probes)
+        .after(TransformSystems::Propagate)
+        .after(tint::swap_materials)
+        .before(lod::fit_ranges)
+        .before(winding::reverse_mirrored)
+        .before(VisibilitySystems::VisibilityPropagate);
+    app.init_resource::<baked::LitCopies>().add_systems(PostUpdate, bakes);
 
     let tints = (tint::follow_materials, tint::swap_materials).chain();
     app.init_resource::<tint::TintedCopies>()

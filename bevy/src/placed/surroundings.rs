@@ -5,7 +5,7 @@
 
 use bevy::{camera::Exposure, light::Skybox, prelude::*};
 
-/// On the root of a scene that has a sky, a sun, fog or an exposure, itself or in a nested scene.
+/// On the root of a scene that has a sky, a sun, fog or an exposure, itself or in a nested scene, or a bake.
 #[derive(Component, Reflect, Clone, Default)]
 #[reflect(opaque, Component, Clone)]
 pub(crate) struct Surroundings {
@@ -13,6 +13,7 @@ pub(crate) struct Surroundings {
     pub fog: Option<DistanceFog>,
     pub exposure: Option<Exposure>,
     pub has_sun: bool,
+    pub is_baked: bool,
 }
 
 /// A scene's sun, below its root. It is hidden unless that scene's surroundings apply.
@@ -70,11 +71,13 @@ pub(super) fn lend_to_cameras(
 
 fn lend(camera: &mut EntityWorldMut<'_>, scene: Entity, surroundings: Surroundings) {
     let mut lent = Lent { scene, undo: Vec::new() };
+    // A sky or a bake takes the place of Bevy's global ambient light.
+    if surroundings.sky.is_some() || surroundings.is_baked {
+        lent.add(camera, AmbientLight { brightness: 0.0, ..default() });
+    }
     if let Some((skybox, light)) = surroundings.sky {
         lent.add(camera, skybox);
         lent.add(camera, light);
-        // The sky takes the place of Bevy's global ambient light.
-        lent.add(camera, AmbientLight { brightness: 0.0, ..default() });
     }
     if let Some(fog) = surroundings.fog {
         lent.add(camera, fog);

@@ -1,5 +1,6 @@
 //! Cooks small projects and loads them in a real Bevy app. `scripts/test-bevy` runs these.
 
+mod baked;
 mod beside_gltf;
 mod builds;
 mod corpus;

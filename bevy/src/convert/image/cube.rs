@@ -1,13 +1,13 @@
 //! Cubes as Bevy's skies. Bevy negates Z before it samples one, and Lodestone does not.
 
 use bevy::{
-    asset::RenderAssetUsages,
     prelude::*,
     render::render_resource::{
-        Extent3d, TextureDimension, TextureFormat, TextureViewDescriptor, TextureViewDimension,
+        TextureDataOrder, TextureDimension, TextureViewDescriptor, TextureViewDimension,
     },
 };
-use lodestone_runtime::formats::chunk::Rgb9e5;
+
+use super::numbers::of_light;
 
 /// Mirrors in Z one mip of a cube of plain texels, whose faces have `side` of them along an edge.
 pub(super) fn mirror(faces: &mut [u8], side: usize) {
@@ -31,9 +31,19 @@ fn reverse_runs(bytes: &mut [u8], run_len: usize) {
 
 /// A small cube in which Bevy finds `radiance` of each direction.
 pub(crate) fn painted(side: u32, radiance: impl Fn(Vec3) -> [f32; 3]) -> Image {
-    let along = |index: u32| (2 * index + 1) as f32 / side as f32 - 1.0;
-    let mut data = Vec::new();
-    for face in 0..6 {
+    painted_mips(side, 1, |_, direction| radiance(direction))
+}
+
+/// The same with mips, where `radiance` takes the mip too.
+pub(crate) fn painted_mips(
+    side: u32,
+    mips: u32,
+    radiance: impl Fn(u32, Vec3) -> [f32; 3],
+) -> Image {
+    let mut texels = Vec::new();
+    for (mip, face) in (0..mips).flat_map(|mip| (0..6).map(move |face| (mip, face))) {
+        let side = side >> mip;
+        let along = |index: u32| (2 * index + 1) as f32 / side as f32 - 1.0;
         for (s, t) in (0..side * side).map(|at| (along(at % side), along(at / side))) {
             let faces = [
                 [1.0, -t, -s],
@@ -44,14 +54,13 @@ pub(crate) fn painted(side: u32, radiance: impl Fn(Vec3) -> [f32; 3]) -> Image {
                 [-s, -t, -1.0],
             ];
             let direction = (Vec3::from(faces[face]) * vec3(1.0, 1.0, -1.0)).normalize();
-            data.extend_from_slice(bytemuck::bytes_of(&Rgb9e5::new(radiance(direction))));
+            texels.push(radiance(mip, direction).into());
         }
     }
-    let size = Extent3d { width: side, height: side, depth_or_array_layers: 6 };
-    let (format, usage) = (TextureFormat::Rgb9e5Ufloat, RenderAssetUsages::RENDER_WORLD);
-    let mut image = Image::new(size, TextureDimension::D2, data, format, usage);
+    let mut image = of_light([side, side, 6], TextureDimension::D2, texels);
+    (image.texture_descriptor.mip_level_count, image.data_order) =
+        (mips, TextureDataOrder::MipMajor);
     image.texture_view_descriptor =
         Some(TextureViewDescriptor { dimension: Some(TextureViewDimension::Cube), ..default() });
-    image.sampler = bevy::image::ImageSampler::linear();
     image
 }

@@ -1,6 +1,7 @@
 //! Textures as Bevy's images.
 
 pub(super) mod cube;
+mod numbers;
 mod shared;
 
 use bevy::{
@@ -25,8 +26,11 @@ use lodestone_runtime::{
     },
 };
 
-pub(super) use self::shared::share;
 pub(crate) use self::shared::{SHARED_TEXTURES, SharedTexture};
+pub(super) use self::{
+    numbers::{Numbers, of_light},
+    shared::share,
+};
 use super::load::{Environment, Load, named};
 use crate::{
     upload,

@@ -13,6 +13,7 @@ use lodestone_runtime::{
 
 use crate::{
     convert::{
+        bake,
         image::{self, Needs, cube},
         load::{Load, refusal},
     },
@@ -23,7 +24,7 @@ use crate::{
 /// Texels along an edge of the cube of diffuse light, which changes slowly.
 const DIFFUSE_SIDE: u32 = 16;
 
-/// Gives the root of a scene its look, and adds what that was made of to `fingerprint`.
+/// Gives the root of a scene its look and its baked light, and adds what that was made of to `fingerprint`.
 pub(super) fn add(
     load: &mut Load<'_, '_>,
     info: &AssetInfo,
@@ -32,11 +33,14 @@ pub(super) fn add(
     fingerprint: &mut impl Hasher,
 ) -> Result<()> {
     let look = scene.look_with_nested(|id| load.read(&load.info(id)?, Scene::from_blob))?;
-    if look == Look::default() {
+    let is_baked = scene.bake.is_some();
+    if is_baked {
+        bake::add(load, (info, scene), &look, root, fingerprint)?;
+    } else if look == Look::default() {
         return Ok(());
     }
     format!("{look:?}").hash(fingerprint);
-    let (mut surroundings, mut mean) = (Surroundings::default(), Vec3::ZERO);
+    let (mut surroundings, mut mean) = (Surroundings { is_baked, ..default() }, Vec3::ZERO);
     if let Some(sky) = look.sky {
         let light;
         (light, mean) = sky_light(load, &info.name, sky, fingerprint)?;

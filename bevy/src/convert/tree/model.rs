@@ -28,7 +28,7 @@ use lodestone_runtime::{
         collision::Colliders,
         material::Material,
         mesh::Stream,
-        model::{Model, NodeMesh},
+        model::{Model, NodeMesh, Part},
     },
 };
 
@@ -44,7 +44,7 @@ use crate::{
         mesh::{self, Pieces},
         uvs::UvChannels,
     },
-    placed::{CollisionShape, Extras, Lod, Threshold, Winding},
+    placed::{Bakeable, CollisionShape, Extras, Lod, Threshold, Winding},
     version::SceneAsset,
 };
 
@@ -80,7 +80,13 @@ pub(in crate::convert) fn convert(
         tree.add_player(load)?;
     }
 
-    let (mut meshes, channels) = (HashMap::new(), channels_that_change_meshes(load, &model)?);
+    let read = |part: &Part| load.read(&load.info(part.asset)?, Material::from_blob);
+    let materials: Vec<Material> = model.materials.iter().map(read).collect::<Result<_>>()?;
+    let (mut meshes, channels) = (HashMap::new(), channels_that_change_meshes(&materials));
+    let sides =
+        |material: &Material| UvChannels::spares_second(material).then_some(material.double_sided);
+    tree.lightmap_sides = materials.iter().map(sides).collect();
+    tree.lightmap_sides.hash(&mut tree.fingerprint);
     for (index, node) in model.scene_nodes(scene) {
         let Some(shown) = &node.mesh else { continue };
         let changes_uvs = shown.materials.iter().any(|number| channels.contains_key(number));
@@ -102,16 +108,9 @@ pub(in crate::convert) fn convert(
     Ok(super::finish(tree.world, tree.root, &tree.fingerprint))
 }
 
-fn channels_that_change_meshes(
-    load: &Load<'_, '_>,
-    model: &Model,
-) -> Result<HashMap<u32, UvChannels>> {
-    let mut found = HashMap::new();
-    for (number, part) in (0..).zip(&model.materials) {
-        let channels = UvChannels::of(&load.read(&load.info(part.asset)?, Material::from_blob)?);
-        found.extend(channels.changes_mesh().then_some((number, channels)));
-    }
-    Ok(found)
+fn channels_that_change_meshes(materials: &[Material]) -> HashMap<u32, UvChannels> {
+    let channels = (0..).zip(materials.iter().map(UvChannels::of));
+    channels.filter(|(_, channels)| channels.changes_mesh()).collect()
 }
 
 fn has_morphs(model: &Model) -> bool {
@@ -127,6 +126,8 @@ struct Tree<'a> {
     entities: Vec<Option<Entity>>,
     /// For each node, the matrix from its space to the model's at rest.
     rest: Vec<Affine3A>,
+    /// For each material that can be drawn with a lightmap, whether it is double-sided.
+    lightmap_sides: Vec<Option<bool>>,
     fingerprint: DefaultHasher,
 }
 
@@ -147,6 +148,7 @@ impl<'a> Tree<'a> {
             root,
             entities: vec![None; model.nodes.len()],
             rest,
+            lightmap_sides: Vec::new(),
             fingerprint: default(),
         }
     }
@@ -244,8 +246,11 @@ impl<'a> Tree<'a> {
         let once = shown.instances.is_empty().then_some(&Trs::IDENTITY);
         for &instance in shown.instances.iter().chain(once) {
             let placing = self.place(index, transform(instance), pieces, skin.is_some());
-            for (level, lod) in pieces.levels.iter().zip(&placing.lods) {
-                for (mesh, (name, material)) in level.iter().zip(&materials) {
+            for ((level, lod), cooked_lod) in
+                pieces.levels.iter().zip(&placing.lods).zip(&cooked.lods)
+            {
+                for (submesh, (mesh, (name, material))) in level.iter().zip(&materials).enumerate()
+                {
                     let Some(mesh) = mesh else { continue };
                     let mut entity = self.world.spawn((
                         Name::new((*name).clone()),
@@ -260,6 +265,13 @@ impl<'a> Tree<'a> {
                             VisibilityRange { use_aabb: placing.use_aabb, ..range },
                             lod.clone(),
                         ));
+                    }
+                    if let Some(is_double_sided) =
+                        self.lightmap_sides[shown.materials[submesh] as usize]
+                    {
+                        let (mesh, error) =
+                            (self.model.meshes[shown.mesh as usize].asset, cooked_lod.error);
+                        entity.insert(Bakeable { mesh, submesh, error, is_double_sided });
                     }
                     if shown.no_shadows {
                         entity.insert(NotShadowCaster);
