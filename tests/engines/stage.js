@@ -63,20 +63,60 @@ export async function compare(source, cooked, side) {
   camera.position.add(center);
   camera.lookAt(center);
 
-  const canvas = Object.assign(document.createElement("canvas"), {
-    width: side * scenes.length,
-    height: side,
-  });
-  const strip = canvas.getContext("2d");
-  if (!strip) throw new Error("there is no 2D canvas");
+  const strip = pictureStrip(side, scenes.length);
   const pictures = scenes.map((scene, index) => {
     scene.background = new THREE.Color(0x304050);
     renderer.render(scene, camera);
-    strip.drawImage(renderer.domElement, index * side, 0);
-    return strip.getImageData(index * side, 0, side, side).data;
+    return strip.draw(renderer.domElement, index);
   });
   const differences = pictures.slice(1).map((picture) => meanDifference(pictures[0], picture));
-  return { differences, png: canvas.toDataURL().split(",")[1] };
+  return { differences, png: strip.png() };
+}
+
+/**
+ * Draws a baked scene, set up by the lines from the docs, beside the viewer's picture of it.
+ * @param {string} url
+ * @param {string} lines
+ * @param {{ url: string, position: number[] }} reference
+ */
+export async function compareBaked(url, lines, reference) {
+  const gltf = await loader.loadAsync(url);
+  await new Function("THREE", "ktx2", "gltf", "url", `return (async () => {${lines}})()`)(
+    THREE,
+    ktx2,
+    gltf,
+    url,
+  );
+  const expected = await createImageBitmap(await (await fetch(reference.url)).blob());
+  const side = expected.width;
+  const camera = new THREE.PerspectiveCamera(60, 1, 0.05, 100);
+  camera.position.fromArray(reference.position);
+  renderer.setSize(side, side);
+  renderer.render(new THREE.Scene().add(gltf.scene), camera);
+
+  const strip = pictureStrip(side, 2);
+  const [one, other] = [expected, renderer.domElement].map(strip.draw);
+  return { difference: meanDifference(one, other), png: strip.png() };
+}
+
+/**
+ * A row of square pictures.
+ * @param {number} side
+ * @param {number} count
+ */
+function pictureStrip(side, count) {
+  const size = { width: side * count, height: side };
+  const canvas = Object.assign(document.createElement("canvas"), size);
+  const strip = canvas.getContext("2d");
+  if (!strip) throw new Error("there is no 2D canvas");
+  return {
+    /** @type {(picture: CanvasImageSource, index: number) => Uint8ClampedArray} */
+    draw: (picture, index) => {
+      strip.drawImage(picture, index * side, 0);
+      return strip.getImageData(index * side, 0, side, side).data;
+    },
+    png: () => canvas.toDataURL().split(",")[1],
+  };
 }
 
 /**

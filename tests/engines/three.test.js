@@ -1,6 +1,7 @@
 // Cooked files beside their sources, in three.js in headless Chromium.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { after, test } from "node:test";
@@ -70,6 +71,36 @@ matches("yard.scene.toml", walking, [
   { url: cart, position: [2, 0, 0], scale: 0.5 },
   { url: lantern, position: [2, 0.75, 0], scale: 0.5 },
 ]);
+
+test("the lines in the docs light a baked room as the viewer does", async (t) => {
+  const [name, position] = ["baked/room.scene.toml", [0, 1.5, 2.8]];
+  const packs = path.join(PROJECT, "assets-packs");
+  fs.mkdirSync(packs, { recursive: true });
+  const pipeline = `source = "../assets-src"\n[platforms.desktop]\nroots = ["${name}"]\n`;
+  fs.writeFileSync(path.join(packs, "pipeline.toml"), pipeline);
+  const run = { cwd: packs, stdio: /** @type {const} */ ("pipe") };
+  execFileSync(setting("IMPORTER"), ["cook", "--quality", "draft"], run);
+  const shot = [`--camera=${position},0,0`, "--size=256x256", "--tonemap=none"];
+  execFileSync(setting("VIEWER"), [name, ...shot, "--screenshot=room.png"], run);
+
+  const docs = fs.readFileSync(path.join(HERE, "../../docs/other-engines.md"), "utf8");
+  const lines = /## Baked light.*?```js(.*?)```/s.exec(docs)?.[1] ?? assert.fail("no lines");
+  for (const platform of [...PLATFORMS, "smallest", "astc"]) {
+    const url = `/${path.relative(PROJECT, glbFile(platform, name))}`;
+    const { difference, png } = await page.evaluate(
+      async ({ module, url, lines, reference }) => {
+        const stage = /** @type {typeof import("./stage.js")} */ (await import(module));
+        return stage.compareBaked(url, lines, reference);
+      },
+      { module: "/stage.js", url, lines, reference: { url: "/assets-packs/room.png", position } },
+    );
+    const folder = process.env.LODESTONE_PICTURES;
+    if (folder) fs.writeFileSync(path.join(folder, `room-${platform}.png`), png, "base64");
+    t.diagnostic(`${platform}: ${difference.toFixed(2)}`);
+    assert.deepEqual(errors.splice(0), []);
+    assert.ok(difference <= 4, `${platform}: ${difference}`);
+  }
+});
 
 if (HAS_CORPUS) {
   matches("corpus/game/characters/Knight.glb", { clip: "Running_A", time: 0.25 });

@@ -59,6 +59,7 @@ pub(crate) trait FileInputs: Sync {
     fn name_and_kind(&self, id: AssetId) -> Result<(&str, Kind)>;
     fn bytes(&self, id: AssetId) -> Result<Bytes>;
     fn uri(&self, id: AssetId) -> Option<String>;
+    fn dependencies(&self, id: AssetId, kind: Kind) -> Result<Vec<AssetId>>;
 }
 
 impl FileInputs for Build {
@@ -72,6 +73,15 @@ impl FileInputs for Build {
 
     fn uri(&self, _: AssetId) -> Option<String> {
         None
+    }
+
+    fn dependencies(&self, id: AssetId, kind: Kind) -> Result<Vec<AssetId>> {
+        let mut found = Vec::new();
+        for edge in self.entry(id)?.edges() {
+            let target = self.index().get(edge.target)?;
+            found.extend((target.kind == kind).then_some(target.id));
+        }
+        Ok(found)
     }
 }
 
@@ -123,6 +133,11 @@ impl<'a> FileContext<'a> {
     pub fn blob<D: Descriptor>(&self, id: AssetId) -> Result<Blob<D>> {
         let name = self.name(id)?;
         Blob::parse(self.bytes(id)?).map_err(|error| Error::from(error).within(name))
+    }
+
+    /// The dependencies of one kind that the asset itself has, or one that it takes in.
+    pub fn dependencies(&self, id: AssetId, kind: Kind) -> Result<Vec<AssetId>> {
+        self.inputs.dependencies(id, kind)
     }
 
     /// The percent-encoded URI from this file to that of a dependency, which the manifest then lists

@@ -13,10 +13,12 @@
 //! | `materials` | materials, samplers and images |
 //! | `mesh` | vertices and indices, quantized and ordered |
 //! | `model` | a model's nodes, levels of detail, skins, clips and collider, ready to be placed |
+//! | `bake` | a scene's lightmaps and baked lamps |
 //! | `look` | a scene's sky, sun, fog and exposure |
 //! | `navmesh` | a navmesh as one mesh |
 //! | `scene` | a scene's objects, with nested scenes and cells expanded |
 
+mod bake;
 mod document;
 mod look;
 mod materials;
@@ -96,7 +98,7 @@ impl FileWriter for GlbWriter {
     }
 
     fn version(&self) -> u32 {
-        4
+        5
     }
 
     fn extensions(&self) -> &'static [&'static str] {
@@ -118,6 +120,7 @@ impl FileWriter for GlbWriter {
     fn takes_in(&self) -> &'static [Kind] {
         const ALL: &[Kind] = &[
             Kind::SCENE,
+            Kind::BAKE,
             Kind::MODEL,
             Kind::MESH,
             Kind::MATERIAL,
@@ -127,7 +130,7 @@ impl FileWriter for GlbWriter {
         match self.kind {
             Kind::SCENE => ALL,
             Kind::NAVMESH => &[Kind::NAVMESH_TILE],
-            Kind::MODEL => &ALL[2..],
+            Kind::MODEL => &ALL[3..],
             _ => &[],
         }
     }

@@ -2,6 +2,7 @@
 //! them to the Khronos validator and to other engines.
 
 mod compression;
+mod lightmaps;
 mod models;
 mod scenes;
 

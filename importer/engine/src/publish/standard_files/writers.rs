@@ -232,6 +232,17 @@ impl<'a> Inputs<'a> {
             Error::new("importer-bug", message)
         })
     }
+
+    /// The position of an asset whose content the file's key covers.
+    fn taken_in(&self, id: AssetId) -> Result<usize> {
+        let position = self.position(id)?;
+        if self.closure.taken_in.binary_search(&position).is_err() {
+            let name = &self.writers.assets[position].name;
+            let message = format!("its writer reads `{name}`, and does not take it in");
+            return Err(Error::new("importer-bug", message));
+        }
+        Ok(position)
+    }
 }
 
 impl FileInputs for Inputs<'_> {
@@ -240,13 +251,15 @@ impl FileInputs for Inputs<'_> {
         Ok((&self.writers.assets[asset].name, self.writers.kind(asset)))
     }
 
+    fn dependencies(&self, id: AssetId, kind: Kind) -> Result<Vec<AssetId>> {
+        let edges = self.writers.edges[self.taken_in(id)?].iter();
+        let targets = edges.map(|&(target, _)| target as usize);
+        let of_kind = targets.filter(|&target| self.writers.kind(target) == kind);
+        Ok(of_kind.map(|target| AssetId::of(&self.writers.assets[target].name)).collect())
+    }
+
     fn bytes(&self, id: AssetId) -> Result<Bytes> {
-        let position = self.position(id)?;
-        let asset = &self.writers.assets[position];
-        if self.closure.taken_in.binary_search(&position).is_err() {
-            let message = format!("its writer reads `{}`, and does not take it in", asset.name);
-            return Err(Error::new("importer-bug", message));
-        }
+        let asset = &self.writers.assets[self.taken_in(id)?];
         Ok(self.writers.cache.blob(asset.record.blob.hash)?.bytes())
     }
 

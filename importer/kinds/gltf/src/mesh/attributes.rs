@@ -5,6 +5,8 @@ use crate::{
     settings::Settings,
 };
 
+const UV_SETS: [&str; 3] = ["TEXCOORD_0", "TEXCOORD_1", "TEXCOORD_2"];
+
 /// Floats, or whole steps of a grid.
 pub(super) fn positions(positions: &[[f32; 3]], are_steps: bool) -> Column {
     let items = positions.iter().copied();
@@ -41,7 +43,7 @@ fn directions(content: &'static str, vectors: &[[f32; 4]], settings: &Settings) 
 
 /// No form needs a texture transform to be read, so a game can put any material on the mesh.
 pub(super) fn uvs(set: usize, uvs: &[[f32; 2]], tiling_bits: u32, settings: &Settings) -> Column {
-    let (content, items) = (["TEXCOORD_0", "TEXCOORD_1"][set], uvs.iter().copied());
+    let (content, items) = (UV_SETS[set], uvs.iter().copied());
     if settings.quantizes && settings.compresses {
         let step = libm::scalbnf(1.0, -((settings.uv_bits + tiling_bits) as i32));
         return Column::exponential(content, Vertices, items, step);
@@ -52,6 +54,11 @@ pub(super) fn uvs(set: usize, uvs: &[[f32; 2]], tiling_bits: u32, settings: &Set
         return Column::new(content, Vertices, items).normalized();
     }
     Column::new(content, Vertices, items)
+}
+
+/// These keep their 16 bits under any settings, or they would stray into other charts.
+pub(super) fn lightmap_uvs(set: usize, uvs: Vec<[u16; 2]>) -> Column {
+    Column::new(UV_SETS[set], Vertices, uvs).normalized()
 }
 
 pub(super) fn colors(colors: &[[u16; 4]], settings: &Settings) -> Column {

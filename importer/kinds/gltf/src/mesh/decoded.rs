@@ -77,6 +77,11 @@ impl<'a> DecodedSubmesh<'a> {
         self.read(stream, |bytes| self.mesh.uv_grids[set].decode(&bytes[offset..]))
     }
 
+    /// In 65,535ths, for a mesh that has them.
+    pub fn lightmap_uvs(&self) -> Vec<[u16; 2]> {
+        self.read(Stream::Surface, |bytes| pod_read_unaligned(&bytes[bytes.len() - 4..]))
+    }
+
     pub fn colors(&self) -> Vec<[u16; 4]> {
         self.read(Stream::Extra, |bytes| pod_read_unaligned(&bytes[..8]))
     }

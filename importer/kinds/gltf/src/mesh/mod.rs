@@ -115,6 +115,14 @@ impl<'a> MeshWriter<'a> {
         self.grids.get(&self.grid_owner(shown)).copied()
     }
 
+    /// Lightmap UVs follow the sets that the node's materials read. Most engines look for them in set 1.
+    pub fn lightmap_uv_set(&self, shown: &NodeMesh) -> u8 {
+        let reads = shown.materials.iter().map(|&material| self.materials[material as usize].reads);
+        let all = self.mesh(shown).attributes.uv_sets;
+        let count = |reads: MaterialReads| reads.uv_sets.max(if reads.anything { all } else { 0 });
+        reads.map(count).fold(1, u8::max)
+    }
+
     /// The last level that any mesh has.
     pub fn coarsest(&self) -> u32 {
         self.meshes.iter().map(|(_, mesh)| mesh.lods.len() as u32 - 1).max().unwrap_or(0)
@@ -142,10 +150,12 @@ impl<'a> MeshWriter<'a> {
             }
         };
 
+        let lightmap_uv_set = mesh.lightmap_size.map(|_| self.lightmap_uv_set(shown));
         let mut decoded = None;
         let mut lists = vec![Vec::new(); levels.len()];
         for (number, &material) in (0..mesh.submeshes.len()).zip(&shown.materials) {
-            let WrittenMaterial { index, reads, .. } = self.materials[material as usize];
+            let WrittenMaterial { index, mut reads, .. } = self.materials[material as usize];
+            reads.uv_sets = lightmap_uv_set.unwrap_or(reads.uv_sets);
             let primitives = match self.primitives.entry((usage, number, reads)) {
                 Entry::Occupied(entry) => entry.into_mut(),
                 Entry::Vacant(entry) => {

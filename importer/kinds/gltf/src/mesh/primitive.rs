@@ -114,9 +114,14 @@ fn surface_columns(
             columns.push(attributes::tangents(&submesh.tangents(), settings));
         }
     }
-    let uv_sets = reads.uv_sets.max(if keeps_all { mesh.attributes.uv_sets } else { 0 });
+    let is_lightmapped = mesh.lightmap_size.is_some();
+    let uv_sets =
+        reads.uv_sets.max(if keeps_all && !is_lightmapped { mesh.attributes.uv_sets } else { 0 });
     for set in 0..uv_sets.into() {
         columns.push(attributes::uvs(set, &submesh.uvs(set), reads.tiling_bits, settings));
+    }
+    if is_lightmapped {
+        columns.push(attributes::lightmap_uvs(uv_sets.into(), submesh.lightmap_uvs()));
     }
     if mesh.attributes.colors {
         columns.push(attributes::colors(&submesh.colors(), settings));

@@ -7,6 +7,7 @@ pub(crate) mod lone_clip;
 mod meshes;
 mod prefab;
 mod space;
+mod swaps;
 
 use lodestone_engine::{FileContext, Result};
 use lodestone_formats::{
@@ -17,8 +18,12 @@ use lodestone_formats::{
 };
 use serde_json::json;
 
-use self::meshes::MeshPlacer;
-pub(crate) use self::prefab::Prefab;
+use self::{meshes::MeshPlacer, prefab::SwappedMesh};
+pub(crate) use self::{
+    prefab::Prefab,
+    space::{matrix, world_matrices},
+    swaps::MeshSwap,
+};
 use crate::{
     document::{
         Document, Node, check_item_count,
@@ -35,11 +40,14 @@ pub(crate) struct Styling {
     tint: Option<[u32; 4]>,
     /// A clip from another file, with its name.
     clip: Option<(String, AssetId)>,
+    /// The meshes that have lightmaps where it stands, in the order of their nodes and instances.
+    swaps: Vec<MeshSwap>,
 }
 
 impl Styling {
-    pub fn of(object: &Object) -> Self {
+    pub fn of(object: &Object, swaps: &[MeshSwap]) -> Self {
         Self {
+            swaps: swaps.to_vec(),
             tint: object.tint.map(|tint| tint.map(f32::to_bits)),
             clip: object.clip.as_ref().and_then(|clip| Some((clip.name.clone(), clip.asset?))),
         }
@@ -89,6 +97,7 @@ pub(crate) fn prefab(
         model.clips.retain(|own| own.name != *name);
         model.clips.push(Part::new(name, *asset));
     }
+    swaps::apply(&mut model, &styling.swaps);
     let mut is_inside = vec![false; model.nodes.len()];
     model.scene_nodes(0).for_each(|(index, _)| is_inside[index] = true);
     // The other nodes stay as empties, since skins and clips may refer to them.
@@ -141,7 +150,12 @@ fn build(
         animations::read(cx, model, styling.clip.as_ref().map(|clip| clip.1), settings.prunes)?;
     let tracks = clips.iter().flat_map(|clip| &clip.tracks);
     let animated = tracks.filter_map(animations::target).map(|(node, _)| node);
+    let first_swapped = model.nodes.len() - styling.swaps.len();
+    let swapped = model.nodes[first_swapped..].iter().flat_map(|node| &node.mesh);
+    let uv_sets: Vec<u8> = swapped.map(|shown| meshes.lightmap_uv_set(shown)).collect();
     let holders = MeshPlacer::new(model, document, &mut prefab, meshes, animated).place(&drawn)?;
+    let swapped = holders[first_swapped..].iter().cloned().zip(uv_sets);
+    prefab.swapped = swapped.map(|(holders, uv_set)| SwappedMesh { holders, uv_set }).collect();
     for clip in model.clips.iter().zip(&clips) {
         prefab.animations.push(animations::write(document, model, clip, &holders));
     }

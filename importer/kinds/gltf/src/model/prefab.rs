@@ -15,6 +15,16 @@ pub(crate) struct Prefab {
     pub roots: Vec<usize>,
     /// The last level of detail that any part of the model has.
     pub coarsest: u32,
+    /// One for each [`MeshSwap`](super::MeshSwap) that it was made with.
+    pub swapped: Vec<SwappedMesh>,
+}
+
+/// A lightmapped mesh.
+pub(crate) struct SwappedMesh {
+    /// The nodes that show it, at any level of detail.
+    pub holders: Vec<usize>,
+    /// The `TEXCOORD` that has its lightmap UVs.
+    pub uv_set: u8,
 }
 
 pub(crate) struct PrefabSkin {

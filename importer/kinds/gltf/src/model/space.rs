@@ -3,13 +3,13 @@
 use glam::{Mat4, Quat};
 use lodestone_formats::{Trs, model::Model};
 
-pub(super) fn matrix(trs: &Trs) -> Mat4 {
+pub(crate) fn matrix(trs: &Trs) -> Mat4 {
     let rotation = Quat::from_array(trs.rotation);
     Mat4::from_scale_rotation_translation(trs.scale.into(), rotation, trs.translation.into())
 }
 
 /// Each node's matrix in the model.
-pub(super) fn world_matrices(model: &Model) -> Vec<Mat4> {
+pub(crate) fn world_matrices(model: &Model) -> Vec<Mat4> {
     let mut world: Vec<Mat4> = Vec::with_capacity(model.nodes.len());
     for node in &model.nodes {
         let above = node.parent.map_or(Mat4::IDENTITY, |parent| world[parent as usize]);
