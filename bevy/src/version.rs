@@ -19,6 +19,7 @@ use bevy::{
         renderer::{RenderDevice, RenderQueue},
         texture::GpuImage,
     },
+    shader::Source,
 };
 
 use crate::upload::{self, MipLayout, Uploads};
@@ -88,6 +89,7 @@ pub(crate) fn load_erased(
 pub(crate) fn register(app: &mut App) {
     // Bevy leaves this out, and then cannot spawn a scene that has the component.
     app.register_type::<NoAutoAabb>().register_type_data::<NoAutoAabb, ReflectComponent>();
+    app.add_systems(PreUpdate, mend_lightmap_shader.run_if(resource_exists::<Assets<Shader>>));
     let uploads = app.world().resource::<Uploads>().clone();
     if let Some(render) = app.get_sub_app_mut(RenderApp) {
         let systems = (rewrite_coarse_mips, upload::hand_over).chain();
@@ -96,6 +98,26 @@ pub(crate) fn register(app: &mut App) {
         render.insert_resource(uploads).add_systems(Render, systems);
         render
             .add_systems(RenderStartup, |world: &World| world.resource::<Uploads>().connect(world));
+    }
+}
+
+/// On a device without binding arrays, Bevy's shader for a lightmap under an environment takes an integer
+/// for a `bool`. It does not compile, and such meshes are not drawn.
+fn mend_lightmap_shader(
+    mut events: MessageReader<AssetEvent<Shader>>,
+    mut shaders: ResMut<Assets<Shader>>,
+) {
+    const FLAG: &str = "light_probes.view_environment_map_affects_lightmapped_mesh_diffuse";
+    for event in events.read() {
+        let AssetEvent::Added { id } = *event else { continue };
+        let Some(Source::Wgsl(text)) = shaders.get(id).map(|shader| &shader.source) else {
+            continue;
+        };
+        let Some((before, after)) = text.split_once(&format!("{FLAG};")) else { continue };
+        let mended = Source::Wgsl(format!("{before}{FLAG} != 0u;{after}").into());
+        if let Some(mut shader) = shaders.get_mut(id) {
+            shader.source = mended;
+        }
     }
 }
 

@@ -85,7 +85,8 @@ test("the lines in the docs light a baked room as the viewer does", async (t) =>
 
   const docs = fs.readFileSync(path.join(HERE, "../../docs/other-engines.md"), "utf8");
   const lines = /## Baked light.*?```js(.*?)```/s.exec(docs)?.[1] ?? assert.fail("no lines");
-  for (const platform of [...PLATFORMS, "smallest", "astc"]) {
+  // three.js cannot load the BC6H pages of "lossless".
+  for (const platform of ["default", "meshopt", "quantized", "smallest", "astc"]) {
     const url = `/${path.relative(PROJECT, glbFile(platform, name))}`;
     const { difference, png } = await page.evaluate(
       async ({ module, url, lines, reference }) => {
@@ -98,7 +99,7 @@ test("the lines in the docs light a baked room as the viewer does", async (t) =>
     if (folder) fs.writeFileSync(path.join(folder, `room-${platform}.png`), png, "base64");
     t.diagnostic(`${platform}: ${difference.toFixed(2)}`);
     assert.deepEqual(errors.splice(0), []);
-    assert.ok(difference <= 4, `${platform}: ${difference}`);
+    assert.ok(difference <= 3, `${platform}: ${difference}`);
   }
 });
 

@@ -2,7 +2,7 @@
 
 use std::{path::Path, process::Command};
 
-use bevy::{pbr::Lightmap, prelude::*};
+use bevy::{light::cluster::GlobalClusterSettings, pbr::Lightmap, prelude::*};
 use image::RgbaImage;
 use lodestone_testkit::{DESKTOP, Project};
 
@@ -55,7 +55,7 @@ fn a_baked_room_looks_as_in_the_viewer_wherever_it_is_put() {
     let mut game = Game::of(&project, Options::GPU);
     let (scene, camera) = (game.spawn(ROOM), camera(&mut game, EYE));
     let picture = game.picture(camera);
-    assert_alike("baked/room", &viewers_picture(&project), &picture, 4.0);
+    assert_alike("baked/room", &viewers_picture(&project), &picture, 2.0);
 
     let place = Transform::from_xyz(40.0, 3.0, -7.0).with_rotation(Quat::from_rotation_y(1.0));
     game.world_mut().entity_mut(scene).insert(place);
@@ -64,7 +64,8 @@ fn a_baked_room_looks_as_in_the_viewer_wherever_it_is_put() {
 }
 
 #[test]
-fn cubes_light_what_moves_and_metal_mirrors_the_room_in_a_streamed_scene() {
+#[ignore = "needs a device with binding arrays; scripts/test-bevy uses SwiftShader"]
+fn with_binding_arrays_metal_mirrors_a_streamed_room_and_cubes_light_what_moves() {
     let last = "[[objects]]\nname = 'cart'\nmodel = 'box.obj'\nmaterial = 'paint.material.toml'\n\
         position = [-0.7, 0.7, 0.8]\nrotation = [0, 25, 0]\nscale = 0.6\nstatic = false\n\
         [[objects]]\nmodel = 'box.obj'\nmaterial = 'steel.material.toml'\n\
@@ -72,20 +73,23 @@ fn cubes_light_what_moves_and_metal_mirrors_the_room_in_a_streamed_scene() {
     let first = "sky.color = [0, 4, 0]\nstream = { cell = 4, distance = 64 }";
     let project = room("[platforms.desktop]\ntextures = 'rgba'\n", first, last);
     let mut game = Game::of(&project, Options::GPU);
+    // On SwiftShader, Bevy's clustering on the GPU finds no probe and no volume.
+    game.world_mut().resource_mut::<GlobalClusterSettings>().gpu_clustering = None;
     game.spawn(ROOM);
     let camera = camera(&mut game, EYE);
     let (expected, found) = (viewers_picture(&project), game.picture(camera));
-    assert_alike("baked/streamed", &expected, &found, 5.0);
+    assert_alike("baked/streamed", &expected, &found, 4.0);
     for (name, [x, y]) in [("baked/cart", [40, 180]), ("baked/steel", [185, 88])] {
         let patch = |picture| image::imageops::crop_imm(picture, x, y, 24, 24).to_image();
-        assert_alike(name, &patch(&expected), &patch(&found), 16.0);
+        assert_alike(name, &patch(&expected), &patch(&found), 12.0);
     }
 }
 
 #[test]
 fn a_mesh_that_is_moved_leaves_its_lightmap_and_finds_it_again() {
     let last = "[[objects]]\nname = 'chest'\nmodel = 'box.obj'\nposition = [2, 0, -2]";
-    let mut game = Game::of(&room(DESKTOP, "", last), Options::default());
+    let project = room(DESKTOP, "", last);
+    let mut game = Game::of(&project, Options::default());
     game.spawn(ROOM);
     let counts = |game: &mut Game| (game.all::<Mesh3d>().len(), game.all::<Lightmap>().len());
     let (meshes, lightmaps) = counts(&mut game);

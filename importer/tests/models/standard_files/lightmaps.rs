@@ -23,7 +23,7 @@ fn baked(gltf: &Gltf, lines: &str) -> (Value, Vec<Value>) {
     project.write("a.glb", gltf.glb());
     project.write("a.scene.toml", SCENE);
     project.write("plain.scene.toml", SCENE.split_once('\n').unwrap().1);
-    project.cook();
+    project.run(&["cook", "--quality", "draft"]).success();
     let (glb, plain) = (file(&project, "a.scene.toml"), file(&project, "plain.scene.toml"));
     let [points, plain] = [&glb, &plain].map(|glb| Exported::parse(glb).rest().points());
     assert!(points.len() == plain.len() && hausdorff(&points, &plain) < 1e-3);
@@ -59,7 +59,7 @@ fn static_instances_share_a_mesh_and_have_a_rectangle_each_and_baked_lamps_say_s
 
 #[test]
 fn every_level_has_its_lightmap_in_a_set_that_the_material_does_not_read() {
-    let (mut gltf, ball) = (Gltf::new(), Shape::sphere(24));
+    let (mut gltf, ball) = (Gltf::new(), Shape::sphere(10));
     let texture = gltf.embedded_texture(&png([128; 4]));
     let material =
         gltf.push("materials", json!({"occlusionTexture": {"index": texture, "texCoord": 1}}));
