@@ -29,6 +29,16 @@ fn a_sealed_room_of_thin_walls_is_black_beside_a_bright_one() {
 }
 
 #[test]
+fn a_floor_is_lit_right_up_to_a_thin_wall_that_has_darkness_behind_it() {
+    let open = [BAKE, &floor("grey", 6.0), &lamp([-1.5, 2.0, 0.0], 10.0)].concat();
+    let wall = object("square", "black", [0.07, 1.5, 0.0], [3.0, 1.0, 6.0]);
+    let mut walled = Stage::new(&(open.clone() + &wall + "rotation = [0, 0, 90]\n"));
+    let (expected, found) = (Stage::new(&open).on_floor(0.0, 0.0)[0], walled.on_floor(0.0, 0.0)[0]);
+    assert!(expected > 80 && found.abs_diff(expected) <= 3, "{found} is not {expected}");
+    assert_eq!(walled.on_floor(0.14, 0.0), [0; 3]);
+}
+
+#[test]
 fn tiles_that_abut_or_overlap_look_like_one_floor() {
     let light = [
         BAKE,

@@ -70,8 +70,9 @@ pub fn cut(geometry: &mut Geometry, scale: DVec3, walls: &[WallFoot]) -> Vec<boo
         }
         for &number in &touched {
             for (triangle, is_under) in &mut parts[number] {
-                let centre = geometry.corners(triangle, scale).iter().sum::<DVec3>() / 3.0;
-                *is_under |= strip.local(centre).abs().cmplt(strip.half_size).all();
+                let is_inside =
+                    |corner| strip.local(corner).abs().cmplt(strip.half_size + 1.5 * SNAP).all();
+                *is_under |= geometry.corners(triangle, scale).into_iter().all(is_inside);
             }
         }
     }
