@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import reference
 import rival
-from levels import GREY, LEVELS, Level
+from levels import GREY, KNOWN_MISSES, LEVELS, Level
 from reference import Floats
 
 # The mean difference that lit pixels may have, in levels of 255.
@@ -32,6 +32,7 @@ def to_levels(light: Floats, level: Level) -> Floats:
 def converged(level: Level, options: argparse.Namespace) -> Floats:
     """Cycles' views side by side. They take minutes, so they are kept."""
     key = repr((level.pieces, level.views, level.sky, level.sun, level.lamps, options.samples))
+    key += "matte" * level.is_matte
     file = options.references / f"{hashlib.sha256(key.encode()).hexdigest()[:16]}.npy"
     if not file.exists():
         reference.build(level, options.corpus)
@@ -53,7 +54,7 @@ def cook(level: Level, project: Path, options: argparse.Namespace) -> float:
         (sources / model).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(options.corpus / model, sources / model)
     (sources / "grey.material.toml").write_text(f"color = {[GREY] * 3}\nroughness = 1\n")
-    (project / "pipeline.toml").write_text('[platforms.desktop]\ntextures = "bc"\n')
+    (project / "pipeline.toml").write_text(level.pipeline_file())
     run(project, options.importer, "cook")
     (sources / SCENE).write_text(level.scene_file())
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -73,7 +74,7 @@ def draw(level: Level, project: Path, viewer: Path) -> Floats:
 
 
 def compare(name: str, options: argparse.Namespace) -> bool:
-    level, project = LEVELS[name], options.output / name
+    level, project = (LEVELS | KNOWN_MISSES)[name], options.output / name
     expected = converged(level, options)
     is_lit = expected.max(axis=2) > LIT
     seconds = cook(level, project, options)

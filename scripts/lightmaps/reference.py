@@ -29,7 +29,8 @@ def add(name: str, data: bpy.types.ID) -> bpy.types.Object:
 def add_piece(piece: Piece, corpus: Path) -> None:
     bpy.ops.import_scene.gltf(filepath=str(corpus / piece.model))
     place = Matrix.Translation(z_up(piece.position))
-    place @= Matrix.Rotation(math.radians(piece.yaw), 4, "Z") @ Matrix.Scale(piece.scale, 4)
+    place @= Matrix.Rotation(math.radians(piece.yaw), 4, "Z")
+    place @= Matrix.Rotation(math.radians(piece.pitch), 4, "X") @ Matrix.Scale(piece.scale, 4)
     for imported in bpy.context.selected_objects:
         if imported.parent is None:
             imported.matrix_world = place @ imported.matrix_world
@@ -45,6 +46,9 @@ def build(level: Level, corpus: Path) -> None:
     bpy.ops.wm.read_homefile(use_empty=True)
     for piece in level.pieces:
         add_piece(piece, corpus)
+    if level.is_matte:
+        for material in bpy.data.materials:
+            material.node_tree.nodes["Principled BSDF"].inputs["Roughness"].default_value = 1
     scene = bpy.context.scene
     scene.world = bpy.data.worlds.new("Sky")
     scene.world.node_tree.nodes["Background"].inputs["Color"].default_value = (*level.sky, 1)

@@ -18,6 +18,10 @@ use crate::scene::{Assets, PlacedMesh, StaticScene};
 /// A surface that lets through at least this share of the light is glass. Any other is opaque.
 const LEAST_TRANSMISSION: f32 = 0.25;
 
+/// A dielectric also mirrors a few percent of the light. That raises its albedo by up to this factor, which keeps
+/// its hue, and keeps black black.
+const MOST_GLOSS: f32 = 1.15;
+
 /// A surface that is smoother than this shows a sharp picture of its surroundings.
 const MIRROR_ROUGHNESS: f32 = 0.3;
 
@@ -33,7 +37,7 @@ pub(super) struct Materials {
 /// A texture at a size that suits a bake.
 struct Swatch {
     texture: Arc<Texture>,
-    mean_red: f32,
+    mean: Vec4,
 }
 
 impl Materials {
@@ -101,9 +105,9 @@ impl Materials {
 impl Swatch {
     fn new(result: &[u8]) -> Self {
         let (size, texels) = SwatchJob::texels(result);
-        let mut red = 0.0;
-        let texture = Texture::new(size, texels.inspect(|texel| red += texel[0]));
-        Self { texture: texture.into(), mean_red: red / (size[0] * size[1]) as f32 }
+        let mut sum = Vec4::ZERO;
+        let texture = Texture::new(size, texels.inspect(|&texel| sum += Vec4::from(texel)));
+        Self { texture: texture.into(), mean: sum / (size[0] * size[1]) as f32 }
     }
 }
 
@@ -123,7 +127,7 @@ fn convert(
     }
 
     let mapped =
-        layers.map(LayerMap::Transmission).map_or(1.0, |map| swatches[&map.texture].mean_red);
+        layers.map(LayerMap::Transmission).map_or(1.0, |map| swatches[&map.texture].mean.x);
     let metal =
         if material.texture(Slot::MetallicRoughness).is_some() { 0.0 } else { material.metallic };
     let transmission = layers.transmission * mapped * (1.0 - metal);
@@ -136,6 +140,15 @@ fn convert(
         Alpha::Blend => Opacity::Blend,
         _ => Opacity::Opaque,
     };
+    if matches!(converted.opacity, Opacity::Opaque | Opacity::Cutout(_)) {
+        let mean =
+            material.texture(Slot::BaseColor).map_or(Vec4::ONE, |map| swatches[&map.texture].mean);
+        let albedo =
+            (mean * Vec4::from(material.base_color)).truncate().max_element().clamp(0.01, 1.0);
+        let gloss = (0.05 - 0.025 * material.roughness.clamp(0.0, 1.0)) * (1.0 - metal);
+        let lift = (1.0 + gloss * (1.0 - albedo) / albedo).min(MOST_GLOSS);
+        converted.color[..3].iter_mut().for_each(|channel| *channel *= lift);
+    }
     converted
 }
 

@@ -74,7 +74,7 @@ pub(crate) fn place<'a>(
             regions.entry((&group.owner, region)).or_default().push(cube.position);
         }
     }
-    let size = settings.probe_resolution.unwrap_or(if scene.has_mirrors { 128 } else { 32 });
+    let size = settings.probe_resolution.unwrap_or(if scene.has_mirrors { 128 } else { 64 });
     sites.par_extend(regions.into_par_iter().flat_map_iter(|((owner, _), cubes)| {
         let rooms = rooms::find(&cubes, &authored, spacing, &mut Caster::new(&scene.level));
         rooms.into_iter().enumerate().map(move |(rank, (room, served))| {

@@ -126,8 +126,10 @@ impl Room {
         middle.y =
             self.walls.min.y.midpoint(self.walls.max.y).min(self.walls.min.y + HIGHEST * spacing);
         let wanted = clearance(self.position, spacing / 2.0, caster);
-        let places = [middle, middle.midpoint(self.position)].into_iter();
-        let free = places.into_iter().find(|&place| {
+        let step = ((self.walls.max - self.walls.min) / 4.0).min(Vec3::splat(spacing / 2.0));
+        let around =
+            [Vec3::ZERO, Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z].map(|way| middle + way * step);
+        let free = around.into_iter().chain([middle.midpoint(self.position)]).find(|&place| {
             !caster.is_blocked(Line::between(self.position, place))
                 && clearance(place, spacing, caster) >= wanted
                 && !is_in_solid(place, 4.0 * spacing, caster)
@@ -155,9 +157,14 @@ pub(super) fn find(
         if hit(caster, cube, Vec3::NEG_Y, furthest).is_some() {
             let walls = [Vec3::X, Vec3::NEG_X, Vec3::Z, Vec3::NEG_Z]
                 .map(|way| hit(caster, cube, way, furthest));
-            let nearest =
-                walls.into_iter().flatten().map(|wall| wall.distance).fold(furthest, f32::min);
-            waiting.push((nearest, cube));
+            let nearest = walls.iter().flatten().map(|wall| wall.distance).fold(furthest, f32::min);
+            // Back faces close by on all sides are the inside of a double-sided prop.
+            if !walls
+                .iter()
+                .all(|wall| wall.is_some_and(|wall| wall.is_back && wall.distance < spacing))
+            {
+                waiting.push((nearest, cube));
+            }
         }
     }
     waiting.sort_by(|a, b| a.0.total_cmp(&b.0));
