@@ -66,14 +66,16 @@ impl Counts {
     }
 }
 
-/// The totals of the bakes that any of `owners` have, and the names of their scene's gains.
+/// The totals of the bakes of the scene called `name` and of its cells and proxies, and the names of its gains.
 pub fn describe_bakes(
     build: &Build,
+    name: &str,
     scene: &SceneBake,
-    owners: impl Iterator<Item = String>,
+    cells_and_proxies: impl Iterator<Item = String>,
 ) -> Result<Value> {
+    let owners = cells_and_proxies.chain([name.to_owned()]);
     let mut counts = Counts::default();
-    let ids = owners.map(|owner| AssetId::of(&bake_name(&owner)));
+    let ids = owners.map(|owner| AssetId::of(&bake_name(name, &owner)));
     for id in ids.filter(|&id| build.entry(id).is_ok()) {
         counts.add(&Bake::from_blob(&build.blob(id)?)?);
     }

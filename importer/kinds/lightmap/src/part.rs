@@ -86,8 +86,8 @@ pub struct EmittedPart {
 }
 
 /// The name of the bake of a scene, a cell or a proxy.
-pub(crate) fn bake_name(owner: &str) -> String {
-    format!("{owner}{}bake", if owner.to_lowercase().ends_with(".scene.toml") { '#' } else { '/' })
+pub(crate) fn bake_name(scene: &str, owner: &str) -> String {
+    format!("{owner}{}bake", if owner == scene { '#' } else { '/' })
 }
 
 /// The name of the mesh of one of a shape's sheets.
@@ -256,7 +256,8 @@ impl FinishedPart {
     }
 
     pub fn emit(self, cx: &mut Context<'_>, owner: &str) -> Result<EmittedPart> {
-        let (Self { mut bake, pages, meshes: mut needs }, name) = (self, bake_name(owner));
+        let (Self { mut bake, pages, meshes: mut needs }, name) =
+            (self, bake_name(cx.name(), owner));
         needs.sort_unstable();
         needs.dedup();
         for (number, EncodedPage { mut page, light, shading }) in pages.into_iter().enumerate() {

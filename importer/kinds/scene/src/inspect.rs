@@ -67,8 +67,7 @@ impl Inspector for SceneInspector {
                 let cell = node.cell.map(|_| node.key.cell_name(name));
                 cell.into_iter().chain([node.key.proxy_name(name, node.cell.is_some())])
             });
-            fields["bake"] =
-                lodestone_lightmap::describe_bakes(build, bake, of_nodes.chain([name.into()]))?;
+            fields["bake"] = lodestone_lightmap::describe_bakes(build, name, bake, of_nodes)?;
         }
         Ok(fields)
     }

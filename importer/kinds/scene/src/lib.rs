@@ -81,7 +81,15 @@ impl Importer for SceneImporter {
         let mut file = read::scene_file(cx)?;
         let mut inputs = Inputs::new(&file.dependencies);
         derive::cook(cx, &mut file, &mut inputs)?;
-        let read::SceneFile { mut scene, mut dependencies, stream, navmesh, bake, .. } = file;
+        let read::SceneFile {
+            mut scene, mut dependencies, stream, navmesh, bake, sky_file, ..
+        } = file;
+        // The sky's map is a part of this scene, and so cannot be read yet. A plain copy stands in for it.
+        if let (Some(_), Some(file), Some(map)) = (&bake, sky_file, scene.look.environment()) {
+            let (name, sky) =
+                (inputs.name(map)?.to_owned(), lodestone_texture::plain_sky_from_file(cx, &file)?);
+            inputs.add_derived(&name, Kind::TEXTURE, sky.to_vec(), &Dependencies::new());
+        }
 
         let (mut tiles, mut baked) = (None, None);
         if stream.is_some() || navmesh.is_some() || bake.is_some() {

@@ -54,7 +54,7 @@ pub use self::{
     },
     import::{
         environment_from_file, from_bytes, from_file, from_pixels, is_drawing_name, is_image_name,
-        read_plain, ruled_sampler,
+        plain_sky_from_file, read_plain, ruled_sampler,
     },
     inspect::{to_png, to_rgba8},
     picture::srgb_to_linear,

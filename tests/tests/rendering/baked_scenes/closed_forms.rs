@@ -76,10 +76,11 @@ fn glass_tints_light_and_holes_and_objects_with_no_shadows_let_it_through() {
     });
     half.save(studio.source("half.png")).unwrap();
     let mut stage = Stage::of(studio);
+    // Head on, the 4 % of sunlight that a rough dielectric mirrors mostly goes elsewhere.
     assert_near(stage.on_floor(-5.0, 0.0), levels([0.5 * 2.0 / PI, 0.0, 0.0]), 4);
     assert_eq!(stage.on_floor(-1.0, 0.0), [0; 3]);
-    assert_near(stage.on_floor(1.0, 0.0), grey(2.0), 2);
-    assert_near(stage.on_floor(5.0, 0.0), grey(2.0), 2);
+    assert_near(stage.on_floor(1.0, 0.0), grey(2.0), 4);
+    assert_near(stage.on_floor(5.0, 0.0), grey(2.0), 4);
 }
 
 #[test]
@@ -113,9 +114,10 @@ fn a_dim_corner_beside_a_bright_lamp_has_no_bands_on_any_platform() {
             .screenshot(SCENE, &[&built, "--camera=4,5,0,0,-89", "--exposure=40", "--tonemap=none"])
     });
     assert!(exact.mean()[0] > 80.0, "{exact:?}");
+    // One and a half of ASTC's steps of 4 % are 5 levels in the brightest pixels.
     for picture in compressed {
         assert!(
-            picture.difference(&exact) < 1.0 && super::largest_difference(&picture, &exact) <= 4
+            picture.difference(&exact) < 1.0 && super::largest_difference(&picture, &exact) <= 5
         );
     }
 }

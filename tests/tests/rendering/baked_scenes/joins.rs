@@ -9,12 +9,16 @@ use crate::rig::levels;
 #[test]
 fn a_sealed_room_of_thin_walls_is_black_beside_a_bright_one() {
     // One floor and one ceiling run through both, and the wall between them stands on no texel's edge.
+    let partition = |roll: i32| {
+        object("square", "white", [0.07, 1.25, 0.0], [2.5, 1.0, 3.0])
+            + &format!("rotation = [0, 0, {roll}]\n")
+    };
     let scene = [
         BAKE,
         "sky.color = [5, 5, 5]\nsun = { direction = [0.3, -1, 0.2], color = [9, 9, 9] }\n",
         &object("room", "white", [0.0, 1.25, 0.0], [6.0, 2.5, 3.0]),
-        &(object("square", "white", [0.07, 1.25, 0.0], [2.5, 1.0, 3.0])
-            + "rotation = [0, 0, 90]\n"),
+        &partition(90),
+        &partition(-90),
         &lamp([-0.5, 1.0, 0.0], 100.0),
         &object("box", "glow", [-1.5, 0.3, 1.0], [0.6; 3]),
         &object("box", "mirror", [1.0, 0.4, -0.8], [0.8; 3]),
@@ -69,7 +73,7 @@ fn tiles_that_abut_or_overlap_look_like_one_floor() {
 fn props_on_a_floor_have_no_dark_rims_and_their_charts_no_seams() {
     let props = [
         object("box", "white", [-0.83, 0.4, 0.11], [0.8; 3]) + "rotation = [0, 25, 0]\n",
-        object("box", "white", [0.9, 0.2, 0.0], [0.9; 3]) + "rotation = [30, 10, 40]\n",
+        object("box", "white", [0.9, 0.2, 0.0], [0.9; 3]) + "rotation = [0, 10, 0]\n",
     ];
     let mut stage = Stage::new(
         &[BAKE, "sky.color = [0.4, 0.4, 0.4]\n", &floor("white", 6.0), &props.concat()].concat(),

@@ -27,8 +27,8 @@ impl Groups {
 
     /// The group of a lamp. `own` has the names of those that are kept apart.
     pub fn of_lamp(&mut self, name: &str, own: &[String]) -> LightGroup {
-        let name = own.iter().find(|own| is_named(name, own)).map_or(LAMPS, String::as_str);
-        self.named(name).group
+        let closest = own.iter().filter(|own| is_named(name, own)).max_by_key(|own| own.len());
+        self.named(closest.map_or(LAMPS, String::as_str)).group
     }
 
     /// The group of an emissive material. Materials of one name share it.

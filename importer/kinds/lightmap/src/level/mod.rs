@@ -16,7 +16,10 @@ mod materials;
 pub(crate) mod shapes;
 mod walls;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    sync::Arc,
+};
 
 use glam::Vec3;
 use lodestone_engine::{Context, Error, Result};
@@ -87,6 +90,10 @@ impl SceneLevel {
         let plans =
             shapes::plan(cx, assets, scene.meshes.iter().filter_map(shapes::key), settings.texel)?;
         let numbers: BTreeMap<ShapeKey, usize> = plans.keys().copied().zip(0..).collect();
+        let is_uncharted =
+            |mesh: &&PlacedMesh| shapes::key(mesh).is_some_and(|key| !numbers.contains_key(&key));
+        let mut instances =
+            occluders(cx, assets, scene.meshes.iter().filter(is_uncharted), &mut materials)?;
         let placements = std::mem::take(&mut scene.meshes).into_iter().filter_map(|mesh| {
             let (shape, materials) = (*numbers.get(&shapes::key(&mesh)?)?, materials.of(&mesh));
             let has_backs = materials.iter().any(|material| material.is_double_sided);
@@ -120,7 +127,7 @@ impl SceneLevel {
         let shapes =
             cx.parallel(|| charted.into_par_iter().map(shape).collect::<Result<Vec<_>>>())?;
         let finest = placements.iter().filter(|placement| !placement.mesh.is_coarse);
-        let mut instances: Vec<_> = finest.map(|placement| placement.instance(&shapes)).collect();
+        instances.extend(finest.map(|placement| placement.instance(&shapes)));
 
         if !lamps.is_empty() {
             let unlit = Level::new(instances.clone(), Lights::default());
@@ -156,6 +163,28 @@ impl Placement {
             ..Instance::new(self.id, mesh, materials, self.mesh.transform)
         }
     }
+}
+
+/// The instances of static meshes that cannot have a lightmap. They still keep the light out of a room.
+fn occluders<'a>(
+    cx: &Context<'_>,
+    assets: &mut dyn Assets,
+    meshes: impl Iterator<Item = &'a PlacedMesh>,
+    materials: &mut Materials,
+) -> Result<Vec<Instance>> {
+    let (mut instances, mut known) = (Vec::new(), BTreeMap::new());
+    for mesh in meshes.filter(|mesh| mesh.casts_shadows && !mesh.is_coarse) {
+        let traced = match known.entry(mesh.mesh) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                entry.insert(shapes::occluder(&assets.fetch(cx, mesh.mesh)?.1.content)?)
+            }
+        };
+        if let Some(traced) = traced.clone() {
+            instances.push(Instance::new(mesh.id(), traced, materials.of(mesh), mesh.transform));
+        }
+    }
+    Ok(instances)
 }
 
 /// What the area of each shape takes, and how many sides of it are lit.

@@ -5,7 +5,10 @@ use std::{collections::BTreeMap, sync::Arc};
 use glam::{Mat4, Vec2, Vec3};
 use lodestone_charts::{ChartJob, ChartedMesh, Geometry};
 use lodestone_engine::{Content, Context, Pending, Result};
-use lodestone_formats::{AssetId, mesh::Mesh};
+use lodestone_formats::{
+    AssetId,
+    mesh::{Mesh, Stream},
+};
 use lodestone_light::mesh::{self, Lightmap, Texel};
 use rayon::prelude::*;
 
@@ -123,6 +126,17 @@ impl Shape {
         whole.lightmap.texels = texels.collect();
         Ok(Self { name, scale, charted, traced: mesh::Mesh::new(whole).into() })
     }
+}
+
+/// A mesh with morph targets as it is at rest. It has no texels, so it stops light and reflects none.
+/// `None` for a mesh with a skin, which only its joints can place.
+pub(super) fn occluder(blob: &Content) -> Result<Option<Arc<mesh::Mesh>>> {
+    let (geometry, mut whole) = (Geometry::decode(blob)?, mesh::Geometry::default());
+    if geometry.mesh.has(Stream::Skin) {
+        return Ok(None);
+    }
+    append(&mut whole, &geometry, |uv| uv);
+    Ok(Some(Arc::new(mesh::Mesh::new(whole))))
 }
 
 fn append(whole: &mut mesh::Geometry, sheet: &Geometry, to_whole: impl Fn(Vec2) -> Vec2) {

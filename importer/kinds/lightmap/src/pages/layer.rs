@@ -9,8 +9,8 @@ use lodestone_light::rgb::{self, Rgb};
 use rayon::prelude::*;
 
 /// The encoders work on logarithms, where a channel that is nearly zero would take all the precision of its
-/// block. So none is left below this share of the brightest in its pixel.
-const FAINTEST_CHANNEL: f32 = 1.0 / 256.0;
+/// block. So none that the block uses is left below this share of the brightest in its pixel.
+const FAINTEST_CHANNEL: f32 = 1.0 / 1024.0;
 
 /// The brightest value in a format of floats, which leaves half floats 24 doublings below it.
 const FLOAT_PEAK: f32 = 1024.0;
@@ -73,8 +73,11 @@ fn even_out(rows: &mut [Rgb], width: u32, left: u32) {
     let pixels = (0..BLOCK * BLOCK).map(|nth| (nth / BLOCK * width + left + nth % BLOCK) as usize);
     let lit = pixels.clone().map(|pixel| rows[pixel]).filter(|&value| value != rgb::BLACK);
     let Some(darkest) = lit.min_by(|a, b| peak(*a).total_cmp(&peak(*b))) else { return };
+    let is_used = [0, 1, 2].map(|channel| pixels.clone().any(|pixel| rows[pixel][channel] > 0.0));
     for pixel in pixels {
         let value = if rows[pixel] == rgb::BLACK { darkest } else { rows[pixel] };
-        rows[pixel] = value.map(|channel| channel.max(peak(value) * FAINTEST_CHANNEL));
+        let least = peak(value) * FAINTEST_CHANNEL;
+        rows[pixel] =
+            [0, 1, 2].map(|channel| value[channel].max(f32::from(is_used[channel]) * least));
     }
 }

@@ -86,7 +86,7 @@ impl<'de, T: TableKeys + Deserialize<'de>> de::Visitor<'de> for TableVisitor<T> 
 pub(super) struct LookReader {
     look: Look,
     /// The file of the sky's picture.
-    picture: Option<String>,
+    pub picture: Option<String>,
 }
 
 impl LookReader {

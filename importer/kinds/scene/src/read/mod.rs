@@ -43,6 +43,8 @@ pub(crate) struct SceneFile {
     pub stream: Option<StreamSettings>,
     pub navmesh: Option<lodestone_navmesh::Settings>,
     pub bake: Option<lodestone_lightmap::Settings>,
+    /// The file of its own sky's picture.
+    pub sky_file: Option<String>,
 }
 
 pub(crate) fn check_len(len: u64) -> Result<()> {
@@ -98,8 +100,9 @@ pub(crate) fn scene_file(cx: &mut Context<'_>) -> Result<SceneFile> {
     }
     let mut scene = Scene::new(world, hierarchy::link(&parents, objects)?);
     let mut dependencies = references.finish();
+    let sky_file = look.picture.clone();
     look.finish(cx, &mut scene, &mut dependencies)?;
-    Ok(SceneFile { scene, dependencies, derivations, stream, navmesh, bake })
+    Ok(SceneFile { scene, dependencies, derivations, stream, navmesh, bake, sky_file })
 }
 
 /// The object without its parent, its id and what it shows.

@@ -199,13 +199,21 @@ pub fn environment_from_file(cx: &mut Context<'_>, source: &str) -> Result<Strin
         return Ok(format!("{source}#{usage}"));
     }
     // The same job as the file's own importer would make, so that a streamed scene has the same sky.
-    let rule = cx.rule_of(source, TextureRule::ENVIRONMENT_KEYS)?;
-    let file = if is_manifest(source) { cx.read_text(source)? } else { cx.read(source)? };
-    let spawner = JobSpawner::of_file(cx, source, file, rule);
-    let pending = spawner.map_err(|error| error.within(source))?.spawn(cx, source, usage)?;
+    let pending = spawner_of_sky(cx, source)?.spawn(cx, source, usage)?;
     let name = cx.part(&usage.to_string());
     cx.emit(name.clone(), Texture::KIND, pending);
     Ok(name)
+}
+
+/// The blob of a small, uncompressed cube with the light of a file that [`environment_from_file`] takes.
+pub fn plain_sky_from_file(cx: &Context<'_>, source: &str) -> Result<Content> {
+    spawner_of_sky(cx, source)?.spawn_plain_sky(cx, source).wait()
+}
+
+fn spawner_of_sky(cx: &Context<'_>, source: &str) -> Result<JobSpawner> {
+    let rule = cx.rule_of(source, TextureRule::ENVIRONMENT_KEYS)?;
+    let file = if is_manifest(source) { cx.read_text(source)? } else { cx.read(source)? };
+    JobSpawner::of_file(cx, source, file, rule).map_err(|error| error.within(source))
 }
 
 /// Cooks an embedded image file as the part `part/use` of the current source, and returns its name.

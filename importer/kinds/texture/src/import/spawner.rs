@@ -1,7 +1,8 @@
 //! Makes the jobs of one source of pixels, from what all of its uses have in common.
 
-use lodestone_engine::{Content, Context, Error, Pending, Result};
+use lodestone_engine::{Content, Context, Error, Job, Notes, Pending, Quality, Result, Sharing};
 use lodestone_formats::texture::{Role, Sprite, Wrap};
+use serde::Serialize;
 
 use super::{drawing, manifest, names::is_manifest};
 use crate::{
@@ -19,7 +20,7 @@ use crate::{
     settings::{
         drawing::DrawingRule,
         recipe::{Recipe, SourceClues},
-        rule::{TexturePlatform, TextureRule},
+        rule::{FormatSetting, Panorama, RoleSetting, Side, TexturePlatform, TextureRule},
         sprite::SpriteRule,
         usage::TextureUse,
     },
@@ -28,6 +29,28 @@ use crate::{
 /// A picture that no material uses is not known to tile, so it is never stretched.
 pub(super) fn clamped(role: Role) -> TextureUse {
     TextureUse::new(role).wrap([Wrap::Clamp; 2])
+}
+
+/// The most texels along a side of the sky that a bake reads.
+const PLAIN_SKY_SIDE: u32 = 256;
+
+/// Cooks the sky for a bake, which cannot spawn its own jobs without it. So every shard runs this.
+#[derive(Serialize)]
+struct PlainSkyJob(TextureJob);
+
+impl Job for PlainSkyJob {
+    const NAME: &'static str = "plain sky";
+    const VERSION: u32 = TextureJob::VERSION;
+    const SHARING: Sharing = Sharing::Cached;
+
+    fn memory(&self) -> u64 {
+        self.0.memory()
+    }
+
+    fn run(self, _: &mut Notes) -> Result<Vec<u8>> {
+        // The job that cooks the same file for the build gives its warnings.
+        self.0.run(&mut Notes::default())
+    }
 }
 
 #[derive(Clone)]
@@ -153,6 +176,23 @@ impl JobSpawner {
             ));
         }
         Ok(cx.spawn(label, self.job(recipe, RoleFrom::Use)))
+    }
+
+    /// Cooks it as a small cube of half floats, which is the same on every platform.
+    pub fn spawn_plain_sky(&self, cx: &Context<'_>, label: &str) -> Pending {
+        let rule = TextureRule {
+            role: Some(RoleSetting(Role::Hdr)),
+            format: Some(FormatSetting::Rgba16f),
+            panorama: Some(Panorama::Cube),
+            max_size: Some(Side(PLAIN_SKY_SIDE)),
+            mips: Some(false),
+            ignore_tags: self.settings().ignore_tags,
+            ..TextureRule::default()
+        };
+        let (platform, clues) = (TexturePlatform::default(), SourceClues::default());
+        let recipe =
+            Recipe::new(&platform, Quality::Normal, &rule, clamped(Role::Hdr), &self.header, clues);
+        cx.spawn(label, PlainSkyJob(self.job(recipe, RoleFrom::Use)))
     }
 
     /// Cooks the current source in the role that its name, its texels and its format suggest.
