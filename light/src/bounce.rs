@@ -16,6 +16,7 @@ use crate::{
     GroupLight,
     rays::{TargetNumbers, Visibility},
     rgb::{self, Rgb},
+    three,
 };
 
 /// Irradiance from the sky and from the targets, on the first `len` receivers.
@@ -43,17 +44,17 @@ pub fn gather<'a>(
             len,
             &table,
             #[inline(always)]
-            |receiver, [r, g, b, _]| {
+            |receiver, sum| {
                 // A probe's side has half as many rays as a face.
                 let rays = visibility.rays >> u32::from(receiver >= visibility.faces);
-                rgb::add_scaled(&mut light[receiver], [r, g, b], 1.0 / rays as f32);
+                rgb::add_scaled(&mut light[receiver], sum, 1.0 / rays as f32);
             },
         );
     }
     light
 }
 
-/// Unpacks the light that comes from each target once, since many rays hit each. The fourth channel
+/// Unpacks the light that comes from each target once, since many rays hit each. The unused fourth channel
 /// lets one vector instruction add an entry.
 #[inline(always)]
 pub(crate) fn unpack<'a>(
@@ -82,7 +83,7 @@ pub(crate) fn for_each_sum(
     visibility: &Visibility<'_>,
     len: usize,
     table: &[[f32; 4]],
-    mut take: impl FnMut(usize, [f32; 4]),
+    mut take: impl FnMut(usize, Rgb),
 ) {
     let mut end = 0;
     for (receiver, &count) in visibility.counts.iter().enumerate().take(len) {
@@ -98,7 +99,7 @@ pub(crate) fn for_each_sum(
 
 /// The sum of the entries that `hits` name in `table`.
 #[inline(always)]
-fn sum_of<T: Copy + Into<u32>>(table: &[[f32; 4]], hits: &[T]) -> [f32; 4] {
+fn sum_of<T: Copy + Into<u32>>(table: &[[f32; 4]], hits: &[T]) -> Rgb {
     // Four sums, so that no addition waits for the last.
     let mut sums = [[0.0; 4]; 4];
     let add = |sum: &mut [f32; 4], hit: T| {
@@ -112,7 +113,7 @@ fn sum_of<T: Copy + Into<u32>>(table: &[[f32; 4]], hits: &[T]) -> [f32; 4] {
     rest.iter().for_each(|&hit| add(&mut sums[0], hit));
     // Keeping all four channels alive lets each sum stay in one vector.
     let [a, b, c, d] = std::hint::black_box(sums);
-    std::array::from_fn(|i| (a[i] + b[i]) + (c[i] + d[i]))
+    three(|i| (a[i] + b[i]) + (c[i] + d[i]))
 }
 
 /// What faces reflect of `light` and of their shares of the sun. `faces` has the facing and the

@@ -26,12 +26,8 @@ pub(crate) fn mean(own: [f32; 4], [a, b]: [[f32; 4]; 2]) -> [f32; 4] {
     std::array::from_fn(|i| (own[i] + a[i] + b[i]) * (1.0 / 3.0))
 }
 
-/// Light that stands out from its neighbours' mean by more than the root of this many variances is
-/// detail, and not noise.
-pub(crate) const DETAIL: f32 = 2.0;
-
-/// Noise of this share of the light cannot be seen.
-pub(crate) const INVISIBLE: f32 = 0.015;
+/// Noise of this share of the light is left alone.
+pub(crate) const INVISIBLE: f32 = 0.02;
 
 /// One step of a blur that goes only as far as there is noise, for colours that come with the
 /// variance of their brightness. Shadows that many rays agree on stay sharp, while light that few
@@ -42,9 +38,10 @@ pub(crate) fn denoise(own: [f32; 4], around: [[f32; 4]; 2], removed: f32) -> [f3
     let change: [f32; 4] = std::array::from_fn(|i| blurred[i] - own[i]);
     let (variance, level) =
         (blurred[3], (blurred[0] + blurred[1] + blurred[2]) * (INVISIBLE / 3.0));
+    // A change that is larger than the noise would take away detail.
     let size = (change[0].abs() + change[1].abs() + change[2].abs()) * (1.0 / 3.0);
-    let kept = size * size * (1.0 / DETAIL) + level * level;
-    let weight = if variance > 0.0 { variance / (variance + kept) } else { 0.0 };
+    let visible = variance - level * level;
+    let weight = if visible > 0.0 { visible / (variance + size * size) } else { 0.0 };
     let [r, g, b, variance] = std::array::from_fn(|i| own[i] + change[i] * weight);
     [r, g, b, variance * (1.0 - weight * removed)]
 }
@@ -53,7 +50,10 @@ pub(crate) fn denoise(own: [f32; 4], around: [[f32; 4]; 2], removed: f32) -> [f3
 /// remove less, since neighbours then share most of their noise.
 pub(crate) fn variance_removed(steps: u32) -> f32 {
     let passes = (steps / 2) as f32;
-    if passes == 0.0 { 2.0 / 3.0 } else { 1.0 - (passes / (passes + 1.0)).sqrt() }
+    let of_white_noise =
+        if passes == 0.0 { 2.0 / 3.0 } else { 1.0 - (passes / (passes + 1.0)).sqrt() };
+    // Neighbours' rays fill each other's gaps, so their noise goes sooner than white noise would.
+    of_white_noise + 0.14
 }
 
 /// A face's neighbour on one side: the face beside it, or the one a step up or down if open cells

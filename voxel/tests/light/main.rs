@@ -5,6 +5,7 @@ mod closed_forms;
 mod edited;
 mod incremental;
 mod levels;
+mod meshes;
 mod meshing;
 #[cfg(feature = "gpu")]
 mod on_gpu;

@@ -8,7 +8,7 @@ use crate::{
         sources::sky::CELLS_ACROSS,
         tracing::{Point, point::ARMS},
     },
-    smooth::{DETAIL, INVISIBLE},
+    smooth::INVISIBLE,
 };
 
 const SHARED: &str = include_str!("../shaders/shared.wgsl");
@@ -42,7 +42,6 @@ pub(super) fn for_meshes(
         const SOLID_ALPHA = {SOLID_ALPHA:?};
         const RETRY_ANGLE = {RETRY_ANGLE:?};
         const TWIN_GAP = {TWIN_GAP:?};
-        const DETAIL = {DETAIL:?};
         const INVISIBLE = {INVISIBLE:?};"
     );
     let source = [

@@ -1,7 +1,7 @@
 //! Hierarchies of boxes with eight children a node, over triangles or anything else.
 //!
-//! The eight lanes are plain arrays, which the compiler turns into vectors. No operation is fused
-//! or reordered, so every instruction set finds the same hits.
+//! A node, or a leaf of eight triangles, is tested at once. No operation is fused or reordered, so
+//! every instruction set finds the same hits.
 
 mod aabb;
 mod build;
@@ -14,6 +14,4 @@ pub(crate) use self::{
     triangles::{TriangleHit, TriangleTree},
     walk::{Node, STOP, Stack, walk},
 };
-
-/// The children of a node, and the triangles of a leaf.
-pub(crate) const LANES: usize = 8;
+pub(crate) use crate::trace::lanes::LANES;

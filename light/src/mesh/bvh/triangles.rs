@@ -6,7 +6,11 @@
 use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 
-use super::{Aabb, Item, LANES, Node, STOP, Stack, build, walk, walk::mask};
+use super::{
+    Aabb, Item, LANES, Node, STOP, Stack, build, walk,
+    walk::{Points, splat},
+};
+use crate::trace::lanes::{Floats, LaneSet};
 
 /// A triangle reaches past an edge by at most this share of its height.
 const MAX_MARGIN: f32 = 0.005;
@@ -116,51 +120,71 @@ impl TriangleTree {
     #[inline(always)]
     pub(crate) fn cross(
         &self,
+        lanes: impl LaneSet,
         stack: &mut Stack,
         line: (Vec3, Vec3),
         limit: f32,
         mut visit: impl FnMut(TriangleHit, f32) -> f32,
     ) -> f32 {
+        if let [only] = &self.packets[..] {
+            return only.cross(lanes, line, limit, &mut visit);
+        }
         walk(
+            lanes,
             &self.nodes,
             stack,
             line,
             limit,
             #[inline(always)]
-            |leaf, limit| self.packets[leaf as usize].cross(line, limit, &mut visit),
+            |leaf, limit| self.packets[leaf as usize].cross(lanes, line, limit, &mut visit),
         )
     }
+}
+
+#[inline(always)]
+fn load<L: LaneSet>(lanes: L, [x, y, z]: &[[f32; LANES]; 3]) -> Points<L> {
+    [lanes.load(x), lanes.load(y), lanes.load(z)]
+}
+
+#[inline(always)]
+fn dot<F: Floats>(a: [F; 3], b: [F; 3]) -> F {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
 impl Packet {
     #[inline(always)]
     fn cross(
         &self,
+        lanes: impl LaneSet,
         (origin, direction): (Vec3, Vec3),
         mut limit: f32,
         visit: &mut impl FnMut(TriangleHit, f32) -> f32,
     ) -> f32 {
-        let [mut distances, mut slopes, mut us, mut vs] = [[0.0; LANES]; 4];
-        let mut is_met = [false; LANES];
-        for lane in 0..LANES {
-            let of = |lanes: &[[f32; LANES]; 3]| {
-                Vec3::new(lanes[0][lane], lanes[1][lane], lanes[2][lane])
-            };
-            // Find where the line meets the plane, and then the weights of that point.
-            let (start, normal, margins) =
-                (origin - of(&self.corner), of(&self.normal), of(&self.margins));
-            let slope = direction.dot(normal);
-            let distance = -start.dot(normal) / slope;
-            let point = start + direction * distance;
-            let (u, v) = (point.dot(of(&self.gradients[0])), point.dot(of(&self.gradients[1])));
-            is_met[lane] = (distance > 0.0)
-                & (distance <= limit)
-                & (u >= -margins.x)
-                & (v >= -margins.y)
-                & (1.0 - u - v >= -margins.z);
-            [distances[lane], slopes[lane], us[lane], vs[lane]] = [distance, slope, u, v];
+        // Find where the line meets each plane, and then the weights of that point.
+        let ([x, y, z], direction, corner) =
+            (splat(lanes, origin), splat(lanes, direction), load(lanes, &self.corner));
+        let (start, normal) =
+            ([x - corner[0], y - corner[1], z - corner[2]], load(lanes, &self.normal));
+        let (zero, slopes) = (lanes.splat(0.0), dot(direction, normal));
+        let distances = (zero - dot(start, normal)) / slopes;
+        let point = [
+            start[0] + direction[0] * distances,
+            start[1] + direction[1] * distances,
+            start[2] + direction[2] * distances,
+        ];
+        let us = dot(point, load(lanes, &self.gradients[0]));
+        let vs = dot(point, load(lanes, &self.gradients[1]));
+        let margins = load(lanes, &self.margins);
+        let mut met = !distances.at_most(zero)
+            & distances.at_most(lanes.splat(limit))
+            & (zero - margins[0]).at_most(us)
+            & (zero - margins[1]).at_most(vs)
+            & (zero - margins[2]).at_most(lanes.splat(1.0) - us - vs);
+        if met == 0 {
+            return limit;
         }
-        let mut met = mask(is_met);
+        let (distances, slopes) = (distances.to_array(), slopes.to_array());
+        let (us, vs) = (us.to_array(), vs.to_array());
         while met != 0 {
             let lane = met.trailing_zeros() as usize % LANES;
             met &= met - 1;

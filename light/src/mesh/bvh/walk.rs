@@ -4,7 +4,10 @@ use bytemuck::{Pod, Zeroable};
 use glam::Vec3;
 
 use super::{Aabb, LANES, build::MAX_DEPTH};
-use crate::three;
+use crate::{
+    three,
+    trace::lanes::{Floats, LaneSet},
+};
 
 /// Marks a child that is a leaf.
 pub(crate) const LEAF: u32 = 1 << 31;
@@ -42,50 +45,62 @@ impl Node {
         }
         self.children[lane] = child;
     }
+
+    /// How far a line goes to three of its planes.
+    #[inline(always)]
+    fn distances<L: LaneSet>(
+        &self,
+        lanes: L,
+        planes: [usize; 3],
+        origin: Points<L>,
+        inverse: Points<L>,
+    ) -> Points<L> {
+        [
+            (lanes.load(&self.planes[planes[0]]) - origin[0]) * inverse[0],
+            (lanes.load(&self.planes[planes[1]]) - origin[1]) * inverse[1],
+            (lanes.load(&self.planes[planes[2]]) - origin[2]) * inverse[2],
+        ]
+    }
 }
 
-/// A bit for each lane that is set.
+/// The x, y and z of eight points.
+pub(super) type Points<L> = [<L as LaneSet>::Floats; 3];
+
 #[inline(always)]
-pub(super) fn mask(lanes: [bool; LANES]) -> u32 {
-    let mut bits = 0;
-    for (lane, is_set) in lanes.into_iter().enumerate() {
-        bits |= u32::from(is_set) << lane;
-    }
-    bits
+pub(super) fn splat<L: LaneSet>(lanes: L, point: Vec3) -> Points<L> {
+    [lanes.splat(point.x), lanes.splat(point.y), lanes.splat(point.z)]
 }
 
 /// Calls `visit` with each leaf whose box the line enters before `limit`, and with that limit.
 /// `visit` returns a new limit, or [`STOP`]; and so does this.
 #[inline(always)]
 pub(crate) fn walk(
+    lanes: impl LaneSet,
     nodes: &[Node],
     stack: &mut Stack,
     (origin, direction): (Vec3, Vec3),
     mut limit: f32,
     mut visit: impl FnMut(u32, f32) -> f32,
 ) -> f32 {
-    let inverse = three(|a| 1.0 / if direction[a].abs() < 1e-20 { 1e-20 } else { direction[a] });
-    let early = three(|a| inverse[a] * SLACK);
-    let entries = three(|a| if inverse[a] < 0.0 { a + 3 } else { a });
-    let exits = three(|a| if inverse[a] < 0.0 { a } else { a + 3 });
+    // A line that is not finite could meet the unused lanes of a node.
+    if !(origin + direction).element_sum().is_finite() {
+        return limit;
+    }
+    let inverse = three(|a| (1.0 / direction[a]).clamp(-1e20, 1e20));
+    let entries = three(|a| a + 3 * usize::from(inverse[a] < 0.0));
+    let exits = three(|a| a + 3 * usize::from(inverse[a] >= 0.0));
+    let (origin, inverse) = (splat(lanes, origin), splat(lanes, inverse.into()));
     let (mut child, mut len) = (0, 0);
     loop {
         if child & LEAF == 0 {
             let node = &nodes[child as usize];
-            let (mut near, mut far) = ([0.0; LANES], [limit; LANES]);
-            for axis in 0..3 {
-                let (entries, exits) = (&node.planes[entries[axis]], &node.planes[exits[axis]]);
-                for lane in 0..LANES {
-                    let entry = (entries[lane] - origin[axis]) * early[axis];
-                    let exit = (exits[lane] - origin[axis]) * inverse[axis];
-                    // NaN is kept, so that a line which is not finite meets no unused lane.
-                    near[lane] = if entry <= near[lane] { near[lane] } else { entry };
-                    far[lane] = if exit < far[lane] { exit } else { far[lane] };
-                }
-            }
-            let mut met = mask(std::array::from_fn(|lane| near[lane] <= far[lane]));
+            let [x, y, z] = node.distances(lanes, entries, origin, inverse);
+            let near = x.max(y).max(z.max(lanes.splat(0.0))) * lanes.splat(SLACK);
+            let [x, y, z] = node.distances(lanes, exits, origin, inverse);
+            let mut met = near.at_most(x.min(y).min(z.min(lanes.splat(limit))));
             if met != 0 {
                 // Go on with the nearest child. Distances are positive, so their bits sort as they do.
+                let near = near.to_array();
                 let entry = |met: u32| {
                     let lane = met.trailing_zeros() as usize % LANES;
                     u64::from(near[lane].to_bits()) << 32 | u64::from(node.children[lane])

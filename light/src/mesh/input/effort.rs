@@ -17,17 +17,17 @@ pub struct Effort {
 impl Effort {
     /// For a quick look.
     pub fn draft() -> Self {
-        Self { shadow_rays: 16, bounce_rays: 64, bounces: 4, smoothing: 24 }
+        Self { shadow_rays: 16, bounce_rays: 64, bounces: 6, smoothing: 16 }
     }
 
     /// The default.
     pub fn normal() -> Self {
-        Self { shadow_rays: 64, bounce_rays: 256, bounces: 8, smoothing: 24 }
+        Self { shadow_rays: 64, bounce_rays: 256, bounces: 8, smoothing: 16 }
     }
 
     /// For shipping.
     pub fn best() -> Self {
-        Self { shadow_rays: 256, bounce_rays: 1024, bounces: 12, smoothing: 24 }
+        Self { shadow_rays: 256, bounce_rays: 1024, bounces: 12, smoothing: 16 }
     }
 
     /// This effort, with counts of rays that can be used.

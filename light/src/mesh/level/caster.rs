@@ -10,6 +10,7 @@ use crate::{
         input::{Passage, Place, Placed},
     },
     rgb::{self, Rgb},
+    trace::lanes::{LaneSet, with_lanes},
 };
 
 /// A ray that ends on an edge is sent again, turned by less than this many radians.
@@ -189,18 +190,22 @@ impl<'a> Caster<'a> {
     /// The first crossing of one instance, through its holes and its glass.
     pub(crate) fn nearest_of(&mut self, instance: u32, line: Line) -> Option<Crossing> {
         let (placed, mut nearest) = (&self.level.instances[instance as usize], None::<Crossing>);
-        self.level.instructions.run(
-            #[inline(always)]
-            || {
-                cross(placed, &mut self.stacks[1], &line, line.length, |hit, _| {
-                    let crossing = Crossing { instance, hit };
-                    if nearest.is_none_or(|nearest| crossing.rank() < nearest.rank()) {
-                        nearest = Some(crossing);
-                    }
-                    hit.distance
-                })
-            },
-        );
+        let mut visit = |hit: TriangleHit, _| {
+            let crossing = Crossing { instance, hit };
+            if nearest.is_none_or(|nearest| crossing.rank() < nearest.rank()) {
+                nearest = Some(crossing);
+            }
+            hit.distance
+        };
+        let (instructions, stack) = (self.level.instructions, &mut self.stacks[1]);
+        with_lanes!(instructions, |lanes| cross(
+            lanes,
+            placed,
+            stack,
+            &line,
+            line.length,
+            &mut visit
+        ));
         nearest
     }
 
@@ -208,35 +213,43 @@ impl<'a> Caster<'a> {
     /// new limit, or [`STOP`]; and so does this. The glass on the way is noted.
     #[inline(always)]
     pub(crate) fn stops(&mut self, line: Line, mut visit: impl FnMut(Crossing, f32) -> f32) -> f32 {
+        let instructions = self.level.instructions;
+        with_lanes!(instructions, |lanes| self.stops_with(lanes, line, &mut visit))
+    }
+
+    #[inline(always)]
+    fn stops_with(
+        &mut self,
+        lanes: impl LaneSet,
+        line: Line,
+        visit: &mut impl FnMut(Crossing, f32) -> f32,
+    ) -> f32 {
         let Self { level, stacks: [outer, inner], panes } = self;
         panes.clear();
-        level.instructions.run(
+        walk(
+            lanes,
+            &level.nodes,
+            outer,
+            (line.origin, line.direction),
+            line.length,
             #[inline(always)]
-            || {
-                walk(
-                    &level.nodes,
-                    outer,
-                    (line.origin, line.direction),
-                    line.length,
+            |instance, limit| {
+                let placed = &level.instances[instance as usize];
+                cross(
+                    lanes,
+                    placed,
+                    inner,
+                    &line,
+                    limit,
                     #[inline(always)]
-                    |instance, limit| {
-                        let placed = &level.instances[instance as usize];
-                        cross(
-                            placed,
-                            inner,
-                            &line,
-                            limit,
-                            #[inline(always)]
-                            |hit, limit| {
-                                let crossing = Crossing { instance, hit };
-                                match placed.passage(crossing.place()) {
-                                    Passage::Stopped => return visit(crossing, limit),
-                                    Passage::Tinted(tint) => panes.push((crossing, tint)),
-                                    Passage::Clear => {}
-                                }
-                                limit
-                            },
-                        )
+                    |hit, limit| {
+                        let crossing = Crossing { instance, hit };
+                        match placed.passage(crossing.place()) {
+                            Passage::Stopped => return visit(crossing, limit),
+                            Passage::Tinted(tint) => panes.push((crossing, tint)),
+                            Passage::Clear => {}
+                        }
+                        limit
                     },
                 )
             },
@@ -266,6 +279,7 @@ impl<'a> Caster<'a> {
 /// scaled with the mesh.
 #[inline(always)]
 fn cross(
+    lanes: impl LaneSet,
     placed: &Placed,
     stack: &mut Stack,
     line: &Line,
@@ -274,5 +288,5 @@ fn cross(
 ) -> f32 {
     let own =
         (placed.inverse * (line.origin - placed.translation), placed.inverse * line.direction);
-    placed.instance.mesh.tree.cross(stack, own, limit, visit)
+    placed.instance.mesh.tree.cross(lanes, stack, own, limit, visit)
 }

@@ -14,7 +14,7 @@ pub use self::{
 use super::{
     bvh::{Aabb, Item, Node, build},
     input::{Instance, Placed},
-    sources::{EmitterTree, Lamp, LampPicker, SKY_CELLS, ShadowRay, Sky, Viewpoint},
+    sources::{Cluster, EmitterTree, Lamp, LampPicker, SKY_CELLS, ShadowRay, Sky, Viewpoint},
 };
 use crate::{
     PackedLight,
@@ -119,16 +119,17 @@ impl Level {
         &self.instances[self.find(id).expect("a block's instance is in the level")]
     }
 
-    /// Adds the shadow rays to lamps and to emissive triangles.
+    /// Adds the shadow rays to lamps, and to the emissive triangles of `wanted` clusters.
     pub(crate) fn aim_shadow_rays(
         &self,
         lamps: &mut LampPicker,
         from: &Viewpoint,
         budget: u32,
+        wanted: impl Fn(&Cluster) -> bool,
         rays: &mut Vec<ShadowRay>,
     ) {
         lamps.aim(from, 2 * budget, rays);
-        self.emitters.aim(&self.instances, from, budget, rays);
+        self.emitters.aim(&self.instances, from, budget, wanted, rays);
     }
 
     /// The irradiance of direct sunlight on a surface that sees this share of it.

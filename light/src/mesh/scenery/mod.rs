@@ -143,7 +143,13 @@ impl<'a> SceneryCaster<'a> {
         let from = Viewpoint { position, normal, face: normal, origins, shift: [seed, mix(seed)] };
         for budget in [rays.min(ORIGINS as u32), rays] {
             self.rays.clear();
-            self.scenery.level.aim_shadow_rays(&mut self.lamps, &from, budget, &mut self.rays);
+            self.scenery.level.aim_shadow_rays(
+                &mut self.lamps,
+                &from,
+                budget,
+                |_| true,
+                &mut self.rays,
+            );
             if self.rays.iter().map(|ray| rgb::brightness(ray.irradiance)).sum::<f32>() < FAINT {
                 break;
             }

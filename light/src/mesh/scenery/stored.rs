@@ -27,12 +27,15 @@ use crate::{
         solving::Solution,
         sources::{Lamp, LampShape},
     },
-    rgb::Rgb,
+    rgb::{self, Rgb},
 };
 
 const VERSION: u32 = 1;
 
 const WRAPS: [Wrap; 3] = [Wrap::Repeat, Wrap::Clamp, Wrap::Mirror];
+
+/// A face that saw only meshes which reflect this much would change by under a level of 255.
+const FAINTEST: f32 = 0.001;
 
 /// Stands for no texture.
 const NONE: u32 = u32::MAX;
@@ -213,10 +216,17 @@ fn reflected(level: &Level, placed: &Placed, solution: &Solution) -> ByGroup<Rgb
     let groups = LightGroup::all()
         .filter(|&group| group == LightGroup::SUN || !lit.light.groups[group].is_empty());
     let lists = groups.map(|group| {
-        let of = |receiver| Rgb9e5::new(level.reflected(placed, receiver, &lit.light, group));
+        let of = |receiver| coarsen(level.reflected(placed, receiver, &lit.light, group));
         (group, (0..placed.instance.receiver_count()).map(of).collect::<Vec<_>>())
     });
     lists.filter(|(_, light)| light.iter().any(|&value| value != Rgb9e5::BLACK)).collect()
+}
+
+/// Drops light that is too faint to show, and the last three bits of the rest, so that it compresses.
+fn coarsen(light: Rgb) -> Rgb9e5 {
+    let bits: u32 = bytemuck::cast(Rgb9e5::new(light));
+    let kept = if rgb::brightness(light) < FAINTEST { 0 } else { !(7 | 7 << 9 | 7 << 18) };
+    bytemuck::cast(bits & kept)
 }
 
 fn store_lamp(lamp: &Lamp) -> Option<StoredLamp> {

@@ -16,6 +16,12 @@ use crate::{
     three,
 };
 
+/// The relative error that is assumed for a point which has only one set of rays.
+const SHUT_IN_ERROR: f32 = 0.1;
+
+/// Rays hit a texel only within half a texel of its centre, so none from a far side of less weight does.
+const HIT_WEIGHT: f32 = 0.2;
+
 /// A traced block in a solve.
 pub(crate) struct Part<'a> {
     level: &'a Level,
@@ -60,47 +66,43 @@ impl<'a> Part<'a> {
         self.traced.points.iter().enumerate().skip(self.traced.receivers as usize)
     }
 
-    fn ray_count(&self, point: usize) -> f32 {
-        self.traced.hits.iter().map(|hits| f32::from(hits.visibility.counts[point])).sum()
+    /// The mean over a point's rays and its error, from their `sums` over the two sets.
+    ///
+    /// The usual variance of a mean would be far too high for rays as even as these. But the first set is
+    /// an even pattern by itself, so how far it is out tells how far all are.
+    fn mean(&self, point: usize, [coarse, fine]: [Rgb; 2]) -> [f32; 4] {
+        let [few, more] =
+            self.traced.hits.each_ref().map(|hits| f32::from(hits.visibility.counts[point]));
+        let [r, g, b] = three(|channel| (coarse[channel] + fine[channel]) / (few + more).max(1.0));
+        let (all, first) = (rgb::brightness([r, g, b]), rgb::brightness(coarse) / few.max(1.0));
+        [r, g, b, if more > 0.0 { (first - all) / 3f32.sqrt() } else { SHUT_IN_ERROR * all }]
     }
 
-    /// The light of a group that comes to each point straight from emitters, and its variance.
+    /// The light of a group that comes to each point straight from emitters, and its error.
     pub(crate) fn direct(&self, group: LightGroup) -> Vec<[f32; 4]> {
         let mut light = vec![[0.0; 4]; self.traced.points.len()];
         for glows in self.traced.glows.chunk_by(|a, b| a.point == b.point) {
-            let (point, mut sum, mut squares) = (glows[0].point as usize, rgb::BLACK, 0.0);
-            let rays = self.ray_count(point);
+            let (point, mut sums) = (glows[0].point as usize, [rgb::BLACK; 2]);
             for glow in glows.iter().filter(|glow| usize::from(glow.group) == group.index()) {
-                let irradiance = rgb::scale(glow.radiance.rgb(), PI / rays);
-                rgb::add_scaled(&mut sum, irradiance, 1.0);
-                squares += rgb::brightness(irradiance) * rgb::brightness(irradiance);
+                let set = usize::from(glow.ray >= self.traced.hits[0].visibility.counts[point]);
+                rgb::add_scaled(&mut sums[set], glow.radiance.rgb(), PI);
             }
-            let variance = squares - rgb::brightness(sum) * rgb::brightness(sum) / rays;
-            light[point] = [sum[0], sum[1], sum[2], variance.max(0.0)];
+            light[point] = self.mean(point, sums);
         }
         for direct in self.traced.direct.iter().filter(|one| one.group as usize == group.index()) {
             let ([r, g, b], sum) = (direct.irradiance.rgb(), &mut light[direct.point as usize]);
-            *sum = [sum[0] + r, sum[1] + g, sum[2] + b, sum[3] + direct.variance];
+            *sum = [sum[0] + r, sum[1] + g, sum[2] + b, sum[3] + direct.error];
         }
         light
     }
 
-    /// For each point, the sum of what the rays of the first `sets` hit in `leaving`. With both sets,
-    /// the sum of its squared brightness follows.
+    /// For each point, the sum of what one set of its rays hits in `leaving`.
     #[inline(always)]
-    fn sums(&self, sets: usize, leaving: &[Rgb9e5]) -> Vec<[f32; 4]> {
-        let (mut sums, mut table) = (vec![[0.0; 4]; self.traced.points.len()], Vec::new());
-        for (hits, blocks) in self.traced.hits.iter().zip(&self.blocks).take(sets) {
-            bounce::unpack(&hits.visibility, |block| &leaving[blocks[block].clone()], &mut table);
-            if sets > 1 {
-                for [r, g, b, square] in &mut table {
-                    *square = rgb::brightness([*r, *g, *b]) * rgb::brightness([*r, *g, *b]);
-                }
-            }
-            bounce::for_each_sum(&hits.visibility, sums.len(), &table, |point, sum| {
-                (0..4).for_each(|channel| sums[point][channel] += sum[channel]);
-            });
-        }
+    fn sums(&self, set: usize, leaving: &[Rgb9e5]) -> Vec<Rgb> {
+        let (mut sums, mut table) = (vec![rgb::BLACK; self.traced.points.len()], Vec::new());
+        let (visibility, blocks) = (&self.traced.hits[set].visibility, &self.blocks[set]);
+        bounce::unpack(visibility, |block| &leaving[blocks[block].clone()], &mut table);
+        bounce::for_each_sum(visibility, sums.len(), &table, |point, sum| sums[point] = sum);
         sums
     }
 
@@ -120,10 +122,10 @@ impl<'a> Part<'a> {
             #[inline(always)]
             || {
                 let (sums, counts) =
-                    (self.sums(1, leaving), &self.traced.hits[0].visibility.counts);
+                    (self.sums(0, leaving), &self.traced.hits[0].visibility.counts);
                 let mut light: Vec<_> = direct.iter().map(|&[r, g, b, _]| [r, g, b]).collect();
-                for ((light, [r, g, b, _]), &count) in light.iter_mut().zip(sums).zip(&**counts) {
-                    rgb::add_scaled(light, [r, g, b], 1.0 / f32::from(count.max(1)));
+                for ((light, sum), &count) in light.iter_mut().zip(sums).zip(&**counts) {
+                    rgb::add_scaled(light, sum, 1.0 / f32::from(count.max(1)));
                 }
                 if group == LightGroup::SUN {
                     let points = self.traced.points.iter().zip(&self.traced.sun);
@@ -135,7 +137,8 @@ impl<'a> Part<'a> {
                         );
                     }
                 }
-                for (number, side) in self.far_sides() {
+                for (number, side) in self.far_sides().filter(|(_, side)| side.weight > HIT_WEIGHT)
+                {
                     let there = light[number];
                     cap(&mut light[side.owner as usize], side, there);
                 }
@@ -145,18 +148,17 @@ impl<'a> Part<'a> {
         )
     }
 
-    /// Adds what all of each point's rays find `leaving` the targets to its `light` and its variance.
+    /// Adds what all of each point's rays find `leaving` the targets to its `light`, whose error becomes
+    /// its variance.
     pub(crate) fn receive(&self, light: &mut [[f32; 4]], leaving: &[Rgb9e5]) {
-        let sums = self.level.instructions.run(
+        let (coarse, fine) = self.level.instructions.run(
             #[inline(always)]
-            || self.sums(2, leaving),
+            || (self.sums(0, leaving), self.sums(1, leaving)),
         );
-        for (point, (light, sum)) in light.iter_mut().zip(sums).enumerate() {
-            let rays = self.ray_count(point).max(1.0);
-            let [r, g, b, square] = sum.map(|sum| sum / rays);
-            let mean = rgb::brightness([r, g, b]);
-            let variance = (square - mean * mean).max(0.0) / rays;
-            *light = [light[0] + r, light[1] + g, light[2] + b, light[3] + variance];
+        for (point, light) in light.iter_mut().enumerate() {
+            let mean = self.mean(point, [coarse[point], fine[point]]);
+            let [r, g, b, error] = std::array::from_fn(|channel| light[channel] + mean[channel]);
+            *light = [r, g, b, error * error];
         }
     }
 

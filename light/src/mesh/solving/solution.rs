@@ -92,10 +92,11 @@ impl Solution {
         level: &Level,
         parts: &[Part<'_>],
         network: &Network,
-        (groups, mut moments): (Vec<ByGroup<Rgb9e5>>, Vec<[f32; 4]>),
+        (mut groups, mut moments): (Vec<ByGroup<Rgb9e5>>, Vec<[f32; 4]>),
         given: &[(&Placed, &PackedLight)],
         for_each: &ForEach<'_>,
     ) -> Self {
+        network.close_seams(parts, &mut groups, for_each);
         network.blur(&mut moments, DIRECTION_PASSES, for_each);
         let mut masks =
             parts.iter().flat_map(|part| &part.traced.sun).map(|sun| sun.tint).collect();

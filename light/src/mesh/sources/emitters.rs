@@ -7,7 +7,7 @@
 //! Shadow rays are noisy for an emitter that fills much of the view, which is just where the rays
 //! over the hemisphere do well. So the two share each emitter's light by [`share_of_shadow_rays`].
 
-use std::f32::consts::PI;
+use std::{collections::BTreeMap, f32::consts::PI, sync::Arc};
 
 use glam::{Vec2, Vec3};
 
@@ -58,6 +58,10 @@ pub(crate) struct Cluster {
     /// A leaf's piece.
     pub(crate) piece: u32,
 }
+
+/// The mean radiance of textured pieces, by their mesh and materials, their triangle and their corners,
+/// so that instances sample a picture once between them.
+type KnownRadiances = BTreeMap<([usize; 2], u32, [u32; 6]), f32>;
 
 /// All emissive triangles of a level.
 #[derive(Debug, Default)]
@@ -112,11 +116,11 @@ pub(crate) fn share_of_shadow_rays(placed: &Placed, triangle: u32, geometry: f32
 
 impl EmitterTree {
     pub(crate) fn new(instances: &[Placed]) -> Self {
-        let mut tree = Self::default();
+        let (mut tree, mut known) = (Self::default(), KnownRadiances::new());
         for (instance, placed) in (0..).zip(instances).filter(|(_, placed)| placed.emits) {
             let triangles = 0..placed.instance.mesh.geometry.triangles.len() as u32;
             for triangle in triangles.filter(|&triangle| placed.material(triangle).emits()) {
-                tree.add_pieces(instance, placed, triangle);
+                tree.add_pieces(instance, placed, triangle, &mut known);
             }
         }
         let item =
@@ -128,7 +132,13 @@ impl EmitterTree {
         tree
     }
 
-    fn add_pieces(&mut self, instance: u32, placed: &Placed, triangle: u32) {
+    fn add_pieces(
+        &mut self,
+        instance: u32,
+        placed: &Placed,
+        triangle: u32,
+        known: &mut KnownRadiances,
+    ) {
         let ((count, area), corners) = (halvings(placed, triangle), placed.corners(triangle));
         if !area.is_normal() {
             return;
@@ -155,7 +165,12 @@ impl EmitterTree {
             let radiance = (0..samples).map(|nth| {
                 rgb::brightness(placed.emission(place(point_in(triangle, 0, nth).mix(weights))))
             });
-            let power = area * radiance.sum::<f32>() / samples as f32;
+            let mean = || radiance.sum::<f32>() / samples as f32;
+            let (mesh, materials) = (&placed.instance.mesh, &placed.instance.materials);
+            let owners = [Arc::as_ptr(mesh).addr(), Arc::as_ptr(materials).addr()];
+            let key = (owners, triangle, bytemuck::cast(weights));
+            let power =
+                area * if samples > 4 { *known.entry(key).or_insert_with(mean) } else { mean() };
             for normal in [face, -face].into_iter().take(sides).filter(|_| power.is_normal()) {
                 let corners = weights.map(|at| place(at).mix(corners) + normal * placed.gap);
                 self.pieces.push(Piece {
@@ -197,46 +212,64 @@ impl EmitterTree {
         }
     }
 
-    /// Adds up to `budget` rays.
+    /// Adds up to `budget` rays, but none to clusters that are not `wanted`. The others are the same
+    /// whatever is left out.
     pub(crate) fn aim(
         &self,
         instances: &[Placed],
         from: &Viewpoint,
         budget: u32,
+        wanted: impl Fn(&Cluster) -> bool,
         rays: &mut Vec<ShadowRay>,
     ) {
-        if !self.clusters.is_empty() {
-            let picks =
-                Picks { expected: budget as f32, offset: unit(from.shift[0]), count: budget };
-            self.descend(instances, from, 0, picks, rays);
+        if self.clusters.is_empty() {
+            return;
+        }
+        // Go down a level at a time, in order. The clusters of a level do not wait for each other, and
+        // no branch depends on their weights, which makes this several times as fast as recursion.
+        let root =
+            (0, Picks { expected: budget as f32, offset: unit(from.shift[0]), count: budget });
+        let (mut level, mut next) =
+            (vec![root; budget as usize + 2], vec![root; budget as usize + 2]);
+        let (mut len, mut has_inner) = (1, true);
+        while std::mem::take(&mut has_inner) {
+            let mut kept = 0;
+            for &(index, picks) in &level[..len] {
+                let children = [index + 1, self.clusters[index as usize].second];
+                if !wanted(&self.clusters[index as usize]) {
+                    continue;
+                }
+                if children[1] == 0 {
+                    (next[kept], kept) = ((index, picks), kept + 1);
+                    continue;
+                }
+                let a = self.clusters[children[0] as usize].importance(from);
+                let b = self.clusters[children[1] as usize].importance(from);
+                for (child, picks) in children.into_iter().zip(picks.split(a / (a + b))) {
+                    next[kept] = (child, picks);
+                    kept += usize::from((picks.count > 0) & (a + b).is_normal());
+                }
+                has_inner = true;
+            }
+            (level, next, len) = (next, level, kept);
+        }
+        for &(leaf, picks) in &level[..len] {
+            self.aim_at(instances, from, self.clusters[leaf as usize].piece, picks, rays);
         }
     }
 
-    fn descend(
+    /// Adds the rays to the piece that has this number.
+    fn aim_at(
         &self,
         instances: &[Placed],
         from: &Viewpoint,
-        mut index: usize,
-        mut picks: Picks,
+        number: u32,
+        picks: Picks,
         rays: &mut Vec<ShadowRay>,
     ) {
-        while self.clusters[index].second != 0 {
-            let children = [index + 1, self.clusters[index].second as usize];
-            let [a, b] = children.map(|child| self.clusters[child].importance(from));
-            if !(a + b).is_normal() {
-                return;
-            }
-            let [first, second] = picks.split(a / (a + b));
-            if first.count > 0 && second.count > 0 {
-                self.descend(instances, from, children[0], first, rays);
-            }
-            (index, picks) =
-                if second.count > 0 { (children[1], second) } else { (children[0], first) };
-        }
         if !picks.expected.is_normal() {
             return;
         }
-        let number = self.clusters[index].piece;
         let piece = &self.pieces[number as usize];
         let placed = &instances[piece.instance as usize];
         let material = placed.material(piece.triangle);
@@ -283,11 +316,11 @@ struct Picks {
 
 impl Picks {
     /// Those on the first `share` of the length, and the rest.
-    #[inline]
+    #[inline(always)]
     fn split(self, share: f32) -> [Self; 2] {
         let expected = self.expected * share;
         let before = expected - self.offset;
-        let count = if before > 0.0 { (before as u32 + 1).min(self.count) } else { 0 };
+        let count = ((before as u32).saturating_add(1) * u32::from(before > 0.0)).min(self.count);
         let count = if share < 1.0 { count } else { self.count };
         let rest = Self {
             expected: self.expected * (1.0 - share),
@@ -300,7 +333,7 @@ impl Picks {
 
 impl Cluster {
     /// About the light that it gives. It is above zero wherever a piece could give any.
-    #[inline]
+    #[inline(always)]
     fn importance(&self, from: &Viewpoint) -> f32 {
         let towards = self.centre - from.position;
         let (squared, size) = (towards.length_squared(), self.half_size.length_squared());
@@ -311,6 +344,7 @@ impl Cluster {
             self.spread * squared.sqrt() + self.thickness,
         );
         let softened = squared + 0.25 * size;
-        self.power * (above / softened) * (facing / softened)
+        let nearness = 1.0 / softened;
+        self.power * (above * nearness) * (facing * nearness)
     }
 }

@@ -113,6 +113,10 @@ impl LampPicker {
         };
         self.weights.clear();
         self.weights.extend(self.lamps.iter().map(weigh));
+        // A third of the rays is shared out evenly, so that a few dozen lamps all get some.
+        let shining = self.weights.iter().filter(|&&weight| weight > 0.0).count();
+        let floor = 0.5 * self.weights.iter().sum::<f32>() / shining as f32;
+        self.weights.iter_mut().filter(|weight| **weight > 0.0).for_each(|weight| *weight += floor);
         let stride = self.weights.iter().sum::<f32>() / budget as f32;
         if !stride.is_normal() {
             return;

@@ -8,7 +8,7 @@ use glam::Vec3;
 use lodestone_formats::world::LightGroup;
 
 pub(crate) use self::{
-    emitters::{EmitterTree, share_of_shadow_rays},
+    emitters::{Cluster, EmitterTree, share_of_shadow_rays},
     lamps::LampPicker,
     sky::SKY_CELLS,
 };

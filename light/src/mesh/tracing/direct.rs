@@ -9,7 +9,7 @@ use crate::{
     mesh::{
         bvh::{Aabb, Line},
         level::{Caster, Level},
-        sources::{LampPicker, ORIGINS, ShadowRay},
+        sources::{Cluster, LampPicker, ORIGINS, ShadowRay},
     },
     rgb,
 };
@@ -21,8 +21,8 @@ pub(crate) struct DirectLight {
     pub(crate) point: u32,
     pub(crate) group: u32,
     pub(crate) irradiance: Rgb9e5,
-    /// An estimate of the variance of its brightness.
-    pub(crate) variance: f32,
+    /// How far its brightness is from what half of its rays would give. Its square is about the variance.
+    pub(crate) error: f32,
     /// The sum of the directions that it comes from, each times its brightness.
     pub(crate) moment: Vec3,
 }
@@ -42,11 +42,22 @@ impl ShadowRays {
 
     /// Makes these the rays of `point`.
     pub(super) fn aim(&mut self, level: &Level, point: &Point) {
+        self.aim_some(level, point, |_| true);
+    }
+
+    /// The same, without those to clusters of emissive triangles that are not `wanted`.
+    pub(super) fn aim_some(
+        &mut self,
+        level: &Level,
+        point: &Point,
+        wanted: impl Fn(&Cluster) -> bool,
+    ) {
         self.rays.clear();
         if !point.has(Point::BURIED) {
             let budget = if point.has(Point::SHUT_IN) { self.budget / 4 } else { self.budget };
-            level.aim_shadow_rays(&mut self.lamps, &point.viewpoint(), budget, &mut self.rays);
-            level.lights.sky.aim(&point.viewpoint(), budget / 2, &mut self.rays);
+            let from = point.viewpoint();
+            level.aim_shadow_rays(&mut self.lamps, &from, budget, wanted, &mut self.rays);
+            level.lights.sky.aim(&from, budget / 2, &mut self.rays);
         }
     }
 
@@ -60,24 +71,22 @@ impl ShadowRays {
         self.rays.sort_by_key(|ray| ray.group);
         for rays in self.rays.chunk_by(|a, b| a.group == b.group) {
             let (mut sum, mut moment) = (rgb::BLACK, Vec3::ZERO);
-            let (mut random, mut squares, mut count) = (0.0, 0.0, 0.0f32);
+            let (mut error, mut random) = (0.0, 0u32);
             for ray in rays {
                 let arriving = rgb::mul(ray.irradiance, caster.transmittance(ray.line));
                 let brightness = rgb::brightness(arriving);
                 rgb::add_scaled(&mut sum, arriving, 1.0);
                 moment += ray.line.direction * brightness;
                 if ray.is_random {
-                    random += brightness;
-                    squares += brightness * brightness;
-                    count += 1.0;
+                    // These halves, those of Thue and Morse, have the same origins and no trend between them.
+                    error += if random.count_ones() % 2 == 0 { brightness } else { -brightness };
+                    random += 1;
                 }
             }
             let irradiance = Rgb9e5::new(sum);
             if irradiance != Rgb9e5::BLACK {
-                // Chance also decides whether the group gets one ray more or less.
-                let variance = (squares - random * random / (count + 0.25)).max(0.0);
                 let (point, group) = (point as u32, rays[0].group.index() as u32);
-                lights.push(DirectLight { point, group, irradiance, variance, moment });
+                lights.push(DirectLight { point, group, irradiance, error, moment });
             }
         }
     }

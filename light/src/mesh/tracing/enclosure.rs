@@ -16,16 +16,19 @@ const RAYS: usize = 32;
 /// A ray that goes this many texels is taken to have left the level.
 const FARTHEST: f32 = 256.0;
 
+/// Three directions lie in one plane unless their triple product is greater than this.
+const LEAST_SPAN: f32 = 0.15;
+
 /// What surrounds a point. A texel is measured in the first of these that it touches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Enclosure {
     /// A room, or the open air.
     Open,
-    /// The backs of surfaces, with room for a person.
+    /// The backs of double-sided surfaces, with the size of a room.
     Hollow,
     /// Backs and the sky, as under the ground or behind the walls of a set.
     Backstage,
-    /// Backs, with little room but some way out.
+    /// A crevice, or other backs with some way out or much room.
     Cramped,
     /// Only backs, with little room. Some are double-sided, so a lamp inside would light them.
     ShutIn,
@@ -49,7 +52,7 @@ impl EnclosureTest {
         Self { directions, texel_width, reach: 0.0 }
     }
 
-    /// The least width and height of a room: a metre and a half, unless the level is a miniature.
+    /// The least width and height of a room, and half its least diagonal: a metre and a half, unless the level is a miniature.
     pub(super) fn room_size(&self) -> f32 {
         (6.0 * self.texel_width).min(1.5)
     }
@@ -67,10 +70,19 @@ impl EnclosureTest {
         // A front that is close by may be that of a floor which runs through the same solid.
         let near = self.room_size() / 3.0;
         let (mut backs, mut near_fronts, mut far_fronts, mut misses) = (0, 0, 0, 0);
-        let mut is_double_sided = false;
+        let (mut is_double_sided, mut long_rays, mut is_wide) = (false, Vec::new(), false);
         for ray in 0..RAYS {
             let [x, y, z] = self.directions.each_ref().map(|along| along[ray * 13 % RAYS]);
-            match self.cast(caster, origin, u * x + v * y + face * z) {
+            let direction = u * x + v * y + face * z;
+            let end = self.cast(caster, origin, direction);
+            // The long rays of a crevice all lie in one plane.
+            if !is_wide && end.is_none_or(|end| end.hit.distance >= near) {
+                let spans =
+                    |a: &Vec3| long_rays.iter().any(|b| a.cross(*b).dot(direction) > LEAST_SPAN);
+                is_wide = long_rays.iter().any(spans);
+                long_rays.push(direction);
+            }
+            match end {
                 Some(end) if end.hit.is_back => {
                     is_double_sided |=
                         caster.placed(&end).material(end.hit.triangle).is_double_sided;
@@ -80,7 +92,9 @@ impl EnclosureTest {
                 Some(_) => far_fronts += 1,
                 None => misses += 1,
             }
-            if far_fronts > RAYS / 5 || near_fronts + far_fronts + misses > RAYS * 3 / 4 {
+            if is_wide
+                && (far_fronts > RAYS / 5 || near_fronts + far_fronts + misses > RAYS * 3 / 4)
+            {
                 return Enclosure::Open;
             }
         }
@@ -89,20 +103,27 @@ impl EnclosureTest {
         let is_under_a_back = above.is_some_and(|above| above.hit.is_back);
         if 5 * backs < 4 * RAYS && !(is_under_a_back && backs >= 4 * ways_out) {
             let is_backstage = misses > 0 && near_fronts + far_fronts <= RAYS / 8;
-            return if is_backstage { Enclosure::Backstage } else { Enclosure::Open };
+            return match (is_wide, is_backstage) {
+                (false, _) => Enclosure::Cramped,
+                (true, true) => Enclosure::Backstage,
+                (true, false) => Enclosure::Open,
+            };
         }
 
-        // In the corner of a room, one of the four lines across is short.
+        // Even in the corner of a room, two of the four lines across are long.
         let room = self.room_size();
-        let distance = |end: Option<Crossing>| end.map_or(room, |end| end.hit.distance);
+        let distance = |end: Option<Crossing>| end.map_or(2.0 * room, |end| end.hit.distance);
         let lengths = ARMS.map(|arm| {
             let level = (u * arm.x + v * arm.y).normalize();
             distance(self.cast(caster, origin, (level + face * 0.1).normalize()))
         });
-        let wide = lengths.chunks(2).filter(|pair| pair[0] + pair[1] >= room).count();
-        if wide >= 3 && distance(above) >= room {
+        let longer_than =
+            |least| lengths.chunks(2).filter(|pair| pair[0] + pair[1] >= least).count();
+        let is_roomy =
+            longer_than(room) >= 2 && longer_than(2.0 * room) >= 1 && distance(above) >= room;
+        if is_roomy && is_double_sided {
             Enclosure::Hollow
-        } else if ways_out > 0 {
+        } else if is_roomy || ways_out > 0 {
             Enclosure::Cramped
         } else if is_double_sided {
             Enclosure::ShutIn

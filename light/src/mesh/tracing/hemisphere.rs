@@ -98,6 +98,14 @@ impl Fan {
         self.first = (point.shift[0].wrapping_add(point.shift[1]) >> 30) as usize;
     }
 
+    /// Whether the dot product of any of their directions with `axis` is at least `least`.
+    #[inline(always)]
+    pub(super) fn any_along(&self, axis: Vec3, least: f32) -> bool {
+        let [xs, ys, zs] = &self.directions;
+        let dots = xs.iter().zip(ys).zip(zs).map(|((&x, &y), &z)| axis.dot(Vec3::new(x, y, z)));
+        dots.map(|dot| u32::from(dot >= least)).sum::<u32>() > 0
+    }
+
     /// The `ray`th of them.
     #[inline(always)]
     pub(crate) fn line(&self, ray: usize) -> Line {

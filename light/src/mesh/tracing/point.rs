@@ -33,7 +33,8 @@ pub(crate) struct Point {
     pub(crate) flags: u32,
     /// The normal of its triangle, or zero for a cube.
     pub(crate) face: Vec3,
-    /// For a far side, the greatest weight that bilinear filtering gives its texel there.
+    /// The greatest weight that bilinear filtering gives its texel on its side of any wall. It is 1 on the
+    /// side of the texel's centre.
     pub(crate) weight: f32,
     /// The steps to the next texels.
     pub(crate) steps: [Vec3; 2],
@@ -73,6 +74,11 @@ impl Point {
     #[inline]
     pub(crate) fn origins(&self) -> [Vec3; ORIGINS] {
         std::array::from_fn(|arm| self.at(ARMS[arm] * (f32::from(self.arms[arm]) * (1.0 / 255.0))))
+    }
+
+    /// No origin is further from it than this.
+    pub(crate) fn radius(&self) -> f32 {
+        0.5 * (self.steps[0].length() + self.steps[1].length())
     }
 
     pub(crate) fn viewpoint(&self) -> Viewpoint {

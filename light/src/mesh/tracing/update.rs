@@ -105,6 +105,9 @@ impl Traced {
                     #[inline(always)]
                     || {
                         fan.aim(point);
+                        if !boxes.may_meet(&fan, point) {
+                            return;
+                        }
                         for ray in 0..coarse + fine {
                             if boxes.meet(fan.line(ray)) {
                                 met.push(ray);
@@ -150,20 +153,30 @@ impl Traced {
         for (number, point) in self.points.iter().enumerate() {
             let count = earlier.iter().take_while(|one| one.point == number as u32).count();
             let own = earlier.split_off(..count).unwrap_or_default();
-            if has_other_sources || boxes.are_in_front_of(point) {
+            let may_differ = has_other_sources
+                || boxes.are_in_front_of(point) && {
+                    let radius = point.radius();
+                    shadows.aim_some(caster.level, point, |cluster| {
+                        boxes.lie_between(
+                            point.position,
+                            cluster.centre,
+                            radius + cluster.half_size.length(),
+                        )
+                    });
+                    shadows.rays.iter().any(|ray| boxes.meet(ray.line))
+                };
+            if may_differ {
                 shadows.aim(caster.level, point);
-                if has_other_sources || shadows.rays.iter().any(|ray| boxes.meet(ray.line)) {
-                    shadows.trace(caster, number, &mut direct);
-                    continue;
-                }
+                shadows.trace(caster, number, &mut direct);
+            } else {
+                direct.extend_from_slice(own);
             }
-            direct.extend_from_slice(own);
         }
         std::mem::replace(&mut self.direct, direct) != self.direct
     }
 }
 
-/// The boxes of the changed instances, each with its centre and its squared radius.
+/// The boxes of the changed instances, each with the centre and the radius of a ball around it.
 struct ChangedBoxes(Vec<(Aabb, Vec3, f32)>);
 
 impl ChangedBoxes {
@@ -174,7 +187,7 @@ impl ChangedBoxes {
             let both = changed.union(from);
             let margin = 1.5 * RETRY_ANGLE * both.min.distance(both.max) + 1e-5 * both.magnitude();
             let bounds = changed.grow(margin + 1e-3);
-            (bounds, bounds.centre(), bounds.max.distance_squared(bounds.centre()))
+            (bounds, bounds.centre(), bounds.max.distance(bounds.centre()))
         });
         Self(widened.collect())
     }
@@ -186,11 +199,30 @@ impl ChangedBoxes {
         })
     }
 
+    /// Whether any is within `margin` of the line between two points.
+    fn lie_between(&self, from: Vec3, to: Vec3, margin: f32) -> bool {
+        self.0.iter().any(|&(_, centre, radius)| {
+            let (path, offset) = (to - from, centre - from);
+            let share = (offset.dot(path) / path.length_squared().max(1e-20)).clamp(0.0, 1.0);
+            offset.distance_squared(path * share) <= (radius + margin) * (radius + margin)
+        })
+    }
+
+    /// Whether any ray of a point may meet one. This tests them all at once.
+    #[inline(always)]
+    fn may_meet(&self, fan: &Fan, point: &Point) -> bool {
+        self.0.iter().any(|&(_, centre, radius)| {
+            let (axis, radius) = (centre - point.position, radius + point.radius());
+            let tangent_squared = 0.9999 * axis.length_squared() - radius * radius;
+            tangent_squared <= 0.0 || fan.any_along(axis, tangent_squared.sqrt())
+        })
+    }
+
     #[inline(always)]
     fn meet(&self, line: Line) -> bool {
-        self.0.iter().any(|&(bounds, centre, radius_squared)| {
+        self.0.iter().any(|&(bounds, centre, radius)| {
             // Nearly all lines miss the ball around the box, which takes no division to tell.
-            (centre - line.origin).cross(line.direction).length_squared() <= radius_squared && {
+            (centre - line.origin).cross(line.direction).length_squared() <= radius * radius && {
                 let inverse = line.direction.recip().clamp(Vec3::splat(-1e20), Vec3::splat(1e20));
                 let [a, b] =
                     [bounds.min, bounds.max].map(|corner| (corner - line.origin) * inverse);

@@ -151,7 +151,7 @@ fn denoise(id: Invocation) {
     let change = blurred - own;
     let size = brightness(abs(change.rgb));
     let level = brightness(blurred.rgb) * INVISIBLE;
-    let weight = select(0.0, blurred.w / (blurred.w + size * size / DETAIL + level * level), blurred.w > 1e-37);
+    let weight = select(0.0, (blurred.w - level * level) / (blurred.w + size * size), blurred.w - level * level > 1e-37);
     let light = own + change * weight;
     store_noisy_light(number, vec4(light.rgb, light.w * (1.0 - weight * params.removed)));
 }
