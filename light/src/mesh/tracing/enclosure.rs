@@ -57,10 +57,21 @@ impl EnclosureTest {
         (6.0 * self.texel_width).min(1.5)
     }
 
+    /// The end of a ray. A front counts as a back if it lies inside the solid that the ray starts in, as
+    /// where stones touch or overlap. The ray then goes on to leave more solids than it enters.
     fn cast(&mut self, caster: &mut Caster<'_>, origin: Vec3, direction: Vec3) -> Option<Crossing> {
         let length = FARTHEST * self.texel_width;
-        let end = caster.nearest(Line { origin, direction, length });
-        self.reach = self.reach.max(end.map_or(length, |end| end.hit.distance));
+        let mut end = caster.nearest(Line { origin, direction, length });
+        let length = end.map_or(length, |end| end.hit.distance + self.room_size());
+        self.reach = self.reach.max(length);
+        if let Some(end) = end.as_mut().filter(|end| !end.hit.is_back) {
+            let mut entered = 0;
+            caster.stops(Line { origin, direction, length }, |crossing, limit| {
+                entered += if crossing.hit.is_back { -1 } else { 1 };
+                limit
+            });
+            end.hit.is_back = entered < 0;
+        }
         end
     }
 
