@@ -98,7 +98,8 @@ fn content(rng: &mut Rng, files: &Files, name: &str) -> Vec<u8> {
                 Some(match rng.u8(..18) {
                     0 | 1 => format!("try /{}", new_name(rng, "txt")),
                     2 => format!("locate {}", new_name(rng, "txt").to_uppercase()),
-                    3 => format!("list {}", pick(rng, &FOLDERS)),
+                    3 if rng.bool() => format!("list {}", pick(rng, &FOLDERS)),
+                    3 => format!("glob {}**/*.txt", pick(rng, &FOLDERS)),
                     4 => format!("stem {}", pick(rng, &STEMS)),
                     5 => format!("needs /{}", existing(rng, "recipe")?),
                     6 => format!("needs-raw /{}", existing(rng, "recipe")?),

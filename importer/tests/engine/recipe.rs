@@ -79,6 +79,7 @@ impl Importer for Recipe {
                     needs.push(texture::from_file(cx, &image, usage)?);
                 }
                 "list" => output.extend(cx.list(rest).concat().as_bytes()),
+                "glob" => output.extend(cx.glob(rest)?.concat().as_bytes()),
                 "stem" => output.extend(cx.find_stem(rest).concat().as_bytes()),
                 "quality" => output.push(cx.quality() as u8),
                 "needs" => needs.push(cx.resolve(rest)?),

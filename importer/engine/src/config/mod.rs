@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use folders::Folders;
 pub(crate) use ignore::{Ignore, IgnoreMatches};
-pub(crate) use patterns::Patterns;
+pub(crate) use patterns::{NamePattern, Patterns};
 pub(crate) use rules::{Rule, Rules};
 pub(crate) use schema::Schema;
 pub use schema::{PlatformSettings, RuleSettings};

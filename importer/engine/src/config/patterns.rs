@@ -8,14 +8,41 @@ use crate::{Error, Result, files::names};
 /// Patterns match in exact case, except that `*.png` also takes `WOOD.PNG`, as the importer does.
 pub(crate) struct Patterns(PatternIndex);
 
+/// One pattern, with the folder that holds all that it can match.
+pub(crate) struct NamePattern {
+    /// As [`Patterns::normalized`] gives it.
+    pub text: String,
+    matcher: Patterns,
+}
+
+impl NamePattern {
+    pub fn new(pattern: &str) -> Result<Self> {
+        let matcher = Patterns::new(vec![Patterns::glob(pattern)?])?;
+        Ok(Self { text: Patterns::normalized(pattern), matcher })
+    }
+
+    /// The prefix of that folder.
+    pub fn base_of(text: &str) -> &str {
+        names::prefix(&text[..text.find(['*', '?', '[', '{']).unwrap_or(text.len())])
+    }
+
+    pub fn matches(&self, name: &str) -> bool {
+        !self.matcher.matching(name).is_empty()
+    }
+}
+
 impl Patterns {
     pub(super) fn glob(pattern: &str) -> Result<Glob> {
+        Self::compile(&Self::normalized(pattern), pattern)
+    }
+
+    /// The pattern as it is matched against names.
+    fn normalized(pattern: &str) -> String {
         let mut text = names::normalize(pattern).replace('\\', "/");
         if text.ends_with('/') {
             text.push_str("**");
         }
-        let text = text.trim_start_matches("./").trim_start_matches('/');
-        Self::compile(text, pattern)
+        text.trim_start_matches("./").trim_start_matches('/').into()
     }
 
     /// `pattern` is how the user wrote `glob`.

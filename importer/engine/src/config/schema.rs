@@ -19,6 +19,9 @@ pub trait RuleSettings: DeserializeOwned {
     /// The keys of the table that hold paths from the source folder, for `importer mv`. They are
     /// written as for [`Referrer::toml_paths`](crate::Referrer::toml_paths).
     const PATH_KEYS: &'static [&'static str] = &[];
+
+    /// The same for keys that may also hold a folder, or a pattern for [`Context::glob`](crate::Context::glob).
+    const PATTERN_KEYS: &'static [&'static str] = &[];
 }
 
 /// Keys of a `[platforms.*]` table in `pipeline.toml`. Use `#[serde(default)]`.
@@ -44,6 +47,7 @@ pub(crate) struct Schema {
     pub platform_keys: Vec<PlatformKeys>,
     /// The [`RuleSettings::PATH_KEYS`] of all rules, from the top of the file.
     pub path_keys: Vec<String>,
+    pub pattern_keys: Vec<String>,
 }
 
 /// A [`PlatformSettings`] type.
@@ -56,8 +60,9 @@ pub(crate) struct PlatformKeys {
 impl Schema {
     pub fn add_rule<T: RuleSettings>(&mut self) {
         self.rules.push((T::SECTION, check::<T>));
-        self.path_keys
-            .extend(T::PATH_KEYS.iter().map(|key| format!("rules.*.{}.{key}", T::SECTION)));
+        let from_top = |key: &&str| format!("rules.*.{}.{key}", T::SECTION);
+        self.path_keys.extend(T::PATH_KEYS.iter().map(from_top));
+        self.pattern_keys.extend(T::PATTERN_KEYS.iter().map(from_top));
     }
 
     pub fn add_platform<T: PlatformSettings>(&mut self) {

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     Error, Result,
+    config::NamePattern,
     files::{Content, Digest, LineEnds, names, text},
     jobs::{Job, Pending, Runner, Task},
     resources::Reservation,
@@ -171,6 +172,14 @@ impl<'a> Context<'a> {
     pub fn list(&self, folder: &str) -> Vec<String> {
         self.observe(Input::Folder(folder.into()));
         self.view.tree.list(folder)
+    }
+
+    /// The names of the files that match `pattern`, sorted. It is written as a rule's `match` is, and
+    /// looks into an ignored folder only if it starts there.
+    pub fn glob(&self, pattern: &str) -> Result<Vec<String>> {
+        let pattern = NamePattern::new(pattern)?;
+        self.observe(Input::Glob(pattern.text.clone()));
+        Ok(self.view.tree.glob(&pattern))
     }
 
     /// The names of all files whose name less its extension is `stem` in any case, sorted. Ignored

@@ -6,7 +6,7 @@ use lodestone_formats::codec::Codec;
 
 use super::{CookedAssets, Registered, Registry};
 use crate::{
-    config::{Config, Platform, Quality},
+    config::{Config, NamePattern, Platform, Quality},
     files::LineEnds,
     scan::{Located, Tree},
     store::{Input, Observed, record::Request},
@@ -38,6 +38,8 @@ impl<'a> View<'a> {
                 located => Observed::of_value(&located),
             },
             Input::Folder(folder) => Observed::of_value(&self.tree.list(folder)),
+            Input::Glob(pattern) => NamePattern::new(pattern)
+                .map_or(Observed::Absent, |pattern| Observed::of_value(&self.tree.glob(&pattern))),
             Input::Stem(stem) => Observed::Hash(self.tree.with_stem(self.config, stem).digest),
             Input::Rule(section) => Observed::of_table(&self.rule_table(source, section)),
             Input::RuleOf { source, section, keys } => {

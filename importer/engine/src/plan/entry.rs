@@ -180,6 +180,7 @@ fn describe(input: &Input, then: &Observed, now: &Observed, changes: &mut Vec<St
         (Input::Asset(name), ..) => format!("the cooked asset {name} changed"),
         (Input::Exists(name), ..) => format!("the case of {name} changed"),
         (Input::Folder(folder), ..) => format!("the list of files in /{folder} changed"),
+        (Input::Glob(pattern), ..) => format!("the list of files that match {pattern} changed"),
         (Input::Stem(stem), ..) => format!("the list of files called {stem}.* changed"),
         (Input::Served(name) | Input::IsSource(name), ..) => {
             format!("{name} became, or ceased to be, an asset")

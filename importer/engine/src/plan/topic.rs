@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    config::NamePattern,
     files::names,
     scan::stem_key,
     store::{Input, record::Record},
@@ -31,9 +32,11 @@ impl Topic {
     }
 
     /// What changes when a file appears or goes away.
-    pub fn of_presence(name: &str) -> [Self; 4] {
+    pub fn of_presence(name: &str) -> impl Iterator<Item = Self> {
         let (folder, stem) = (names::prefix(name), names::stem(name));
-        [Self::bytes(name), Self::name(name), Self::listing(folder), Self::stem(stem)]
+        let own = [Self::bytes(name), Self::name(name), Self::listing(folder), Self::stem(stem)];
+        let above = name.match_indices('/').map(|(slash, _)| &name[..=slash]).chain([""]);
+        own.into_iter().chain(above.map(Self::below))
     }
 
     /// Those that a record listens to.
@@ -47,6 +50,7 @@ impl Topic {
                     topics.push(Self::name(name))
                 }
                 Input::Folder(folder) => topics.push(Self::listing(folder)),
+                Input::Glob(pattern) => topics.push(Self::below(NamePattern::base_of(pattern))),
                 Input::Stem(stem) => topics.push(Self::stem(stem)),
                 Input::Asset(name) => {
                     topics.extend(names::possible_sources(name).map(Self::assets))
@@ -73,6 +77,11 @@ impl Topic {
 
     fn listing(folder: &str) -> Self {
         Self::new(b'l', folder.trim_end_matches('/'))
+    }
+
+    /// Which files are in the folder with this prefix, at any depth.
+    fn below(prefix: &str) -> Self {
+        Self::new(b'g', prefix)
     }
 
     fn stem(stem: &str) -> Self {

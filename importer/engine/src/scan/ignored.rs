@@ -86,6 +86,19 @@ impl IgnoredFolders {
         Some(&self.consult(folder)?.0)
     }
 
+    /// The folder with this prefix, and with `is_deep` all that are in it.
+    pub(super) fn folders_from(&self, prefix: &str, is_deep: bool) -> Vec<&Folder> {
+        let mut open = Vec::from_iter(self.find(prefix, |folder| self.consult(folder)));
+        let mut found = Vec::new();
+        while let Some(next) = open.pop() {
+            if let Some((folder, children)) = self.consult(next) {
+                found.push(folder);
+                open.extend(children.iter().filter(|_| is_deep));
+            }
+        }
+        found
+    }
+
     pub(super) fn file(&self, name: &str) -> Option<(&Folder, &File)> {
         let folder = self.folder(names::prefix(name))?;
         let file = folder.file(name)?;

@@ -26,7 +26,7 @@ pub(crate) use stems::key as stem_key;
 pub(crate) use walk::{KnownFolders, file_system_time, rescan, scan};
 
 use crate::{
-    config::{Config, IgnoreMatches},
+    config::{Config, IgnoreMatches, NamePattern},
     files::{
         Digest,
         names::{self, file_name, is_outside},
@@ -142,6 +142,21 @@ impl Tree {
         };
         let folder = self.walked_folder(&prefix).or_else(|| self.ignored.folder(&prefix));
         folder.into_iter().flat_map(|folder| &folder.files).map(|file| file.name.clone()).collect()
+    }
+
+    /// The files that match, sorted. A pattern reaches an ignored folder, or one outside the source
+    /// folder, only by starting in it.
+    pub fn glob(&self, pattern: &NamePattern) -> Vec<String> {
+        let base = NamePattern::base_of(&pattern.text);
+        let first = self.folders.partition_point(|folder| folder.prefix.as_str() < base);
+        let walked = self.folders[first..].iter().take_while(|one| one.prefix.starts_with(base));
+        let walked = walked.filter(|folder| is_outside(&folder.prefix) == is_outside(base));
+        let rest = &pattern.text[base.len()..];
+        let ignored = self.ignored.folders_from(base, rest.contains('/') || rest.contains("**"));
+        let names = walked.chain(ignored).flat_map(|folder| &folder.files).map(|file| &file.name);
+        let mut names: Vec<_> = names.filter(|name| pattern.matches(name)).cloned().collect();
+        names.sort();
+        names
     }
 
     /// The files with a stem that are not ignored. A search is a guess, and must ship nothing that the

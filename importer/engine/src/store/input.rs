@@ -37,6 +37,8 @@ pub(crate) enum Input {
     IsSource(String),
     /// The GPU that the cook may use.
     Gpu,
+    /// The files that match a pattern.
+    Glob(String),
 }
 
 impl Input {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Findings, Pipeline, findings};
 use crate::{
     Result,
-    config::{Config, FILE_NAME},
+    config::{Config, FILE_NAME, NamePattern},
     files::{Content, disk, names, text},
     import::{BeforeMove, Referrer},
     messages::IoContext,
@@ -18,6 +18,10 @@ pub(super) fn examine(pipeline: &Pipeline<'_>, project: BeforeMove<'_>) -> Resul
     file.toml_paths(&schema.path_keys.iter().map(String::as_str).collect::<Vec<_>>())?;
     file.toml_strings(&["rules.*.match", "platforms.*.roots.*"], |_, old| {
         new_pattern(old, project)
+    })?;
+    let pattern_keys: Vec<_> = schema.pattern_keys.iter().map(String::as_str).collect();
+    file.toml_strings(&pattern_keys, |file, old| {
+        file.new_path(old).or_else(|| new_input_pattern(file, old, project))
     })?;
     file.toml_strings(&["ignore.*"], |_, old| new_ignore_pattern(old, project))?;
     let (change, mut notes) = findings(file, FILE_NAME, path.clone(), old.clone());
@@ -40,6 +44,25 @@ fn new_pattern(pattern: &str, project: BeforeMove<'_>) -> Option<String> {
         rest.is_empty() || rest.starts_with(if is_file { '#' } else { '/' })
     })?;
     Some([&normalized[..normalized.len() - body.len()], &literal(to), rest].concat())
+}
+
+/// The same for a folder or a pattern of files that an importer reads, with a note if one moves out of it.
+fn new_input_pattern(
+    file: &mut Referrer<'_>,
+    old: &str,
+    project: BeforeMove<'_>,
+) -> Option<String> {
+    let new = new_pattern(old, project);
+    let taking = |pattern: &str| {
+        let both = [pattern.into(), format!("{pattern}/")].map(|text| NamePattern::new(&text).ok());
+        move |name: &str| both.iter().flatten().any(|pattern| pattern.matches(name))
+    };
+    let (took, takes) = (taking(old), taking(new.as_deref().unwrap_or(old)));
+    let taken = project.moved.iter().filter(|name| took(name));
+    if let Some(lost) = taken.map(|name| project.renaming.name_after(name)).find(|to| !takes(to)) {
+        file.note(format!("\"{old}\" no longer matches \"{lost}\""));
+    }
+    new
 }
 
 /// As in a `.gitignore`, only a pattern with a slash before its end starts at the source folder.
