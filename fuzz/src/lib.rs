@@ -10,6 +10,7 @@ mod bake;
 #[path = "../../importer/tests/models/blend/made_up.rs"]
 mod blend_file;
 mod blobs;
+mod font;
 mod navmesh;
 mod seeds;
 mod sound;
@@ -29,6 +30,7 @@ use lodestone_runtime::{
 
 pub use crate::{
     blobs::blob,
+    font::font,
     seeds::{seeds, sow},
     sound::sound,
 };

@@ -181,6 +181,13 @@ pub fn seeds(target: &str) -> Vec<Vec<u8>> {
             crate::aseprite_file::with_everything(),
         ],
         "edits" => vec![read("tests/format-1/room.edits")],
+        "font" => {
+            let files = fs::read_dir(repository("tests/fonts")).unwrap();
+            let mut fonts: Vec<_> =
+                files.map(|file| fs::read(file.unwrap().path()).unwrap()).collect();
+            fonts.sort();
+            fonts
+        }
         "index" => PLATFORMS.map(index).into(),
         "pack" => vec![index_and_pack(Codec::None, 17_000), index_and_pack(Codec::Zstd, 600_000)],
         "patch" => {

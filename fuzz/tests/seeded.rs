@@ -1,8 +1,8 @@
 //! Each fuzz target on seeded damage. `LODESTONE_SEEDS` sets how many inputs each gets.
 
 use lodestone_fuzz::{
-    accessors, alterations, blend, blob, changes, drawing, edits, index, pack, patch, seeds, sound,
-    vox,
+    accessors, alterations, blend, blob, changes, drawing, edits, font, index, pack, patch, seeds,
+    sound, vox,
 };
 use lodestone_testkit::damaged;
 
@@ -36,6 +36,7 @@ tests!(
     changes,
     drawing,
     edits,
+    font,
     index,
     pack,
     patch,

@@ -24,6 +24,11 @@ pub fn blend(file: &[u8]) -> Result<usize> {
     lodestone_blend::count_paths(file)
 }
 
+/// Cooks a font, with all of its characters or with those of `text`, and returns the blob.
+pub fn font(file: &[u8], text: Option<&str>) -> Result<Vec<u8>> {
+    lodestone_font::cook_alone(file.to_vec().into(), text)
+}
+
 /// Reads a glTF or GLB that refers to no other file, and counts its valid accessors.
 pub fn accessors(file: &[u8]) -> Result<usize> {
     lodestone_model::read_accessors(file.to_vec().into())

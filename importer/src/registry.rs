@@ -17,6 +17,7 @@ impl Registry {
         let kinds = [
             crate::raw::register,
             lodestone_shader::register,
+            lodestone_font::register,
             lodestone_world::register,
             lodestone_texture::register,
             lodestone_model::register,

@@ -8,8 +8,8 @@ use std::{path::Path, sync::LazyLock, time::Instant};
 use lodestone_formats::{Kind, scene::IdPage};
 
 use crate::{
-    Assets, Bake, CollisionMesh, LoadContext, Material, Mesh, Model, Raw, Result, Scene, Shader,
-    Texture,
+    Assets, Bake, CollisionMesh, Font, LoadContext, Material, Mesh, Model, Raw, Result, Scene,
+    Shader, Texture,
     animation::AnimationClip,
     assets::{Core, CoreSettings},
     kinds::Cell,
@@ -170,6 +170,7 @@ fn system_clock() -> Duration {
 fn register_builtin(assets: &Assets) {
     assets.register(Kind::RAW, Raw::load);
     assets.register(Kind::SHADER, Shader::load);
+    assets.register(Kind::FONT, Font::load);
     assets.register(Kind::TEXTURE, Texture::load);
     assets.register(Kind::MESH, Mesh::load);
     assets.register(Kind::MATERIAL, Material::load);

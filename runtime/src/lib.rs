@@ -23,6 +23,9 @@
 //! | none | builds, handles, dependency loading, hot reload, [levels by need](residency) |
 //! | `gpu` | budgeted upload to the game's own `wgpu` device |
 //! | `render` | a forward renderer |
+//! | `overlay` | sprites, text and debug lines over the picture |
+//! | `shaping` | ligatures, accents and all scripts in that text |
+//! | `color-fonts` | glyphs with colours of their own, and bitmaps |
 //! | `voxel` | streaming of voxel worlds |
 //! | `mesh-world` | streaming of scenes, cell by cell |
 //! | `collision` | rays against a level, and its shapes for a physics engine |
@@ -55,6 +58,8 @@ pub mod gpu;
 pub mod mesh_world;
 #[cfg(feature = "navigation")]
 pub mod navigation;
+#[cfg(feature = "overlay")]
+pub mod overlay;
 #[cfg(feature = "render")]
 pub mod render;
 pub mod residency;
@@ -82,7 +87,7 @@ pub use self::{
     builder::AssetsBuilder,
     error::{Error, ErrorKind, Result},
     kinds::{
-        Bake, BakedLight, CollisionMesh, Eye, Look, Material, Mesh, MeshData, MeshLevel, Model,
-        ModelPart, PlacedClip, Placement, Raw, Scene, Shader, Texture, TextureLevel,
+        Bake, BakedLight, CollisionMesh, Eye, Font, Look, Material, Mesh, MeshData, MeshLevel,
+        Model, ModelPart, PlacedClip, Placement, Raw, Scene, Shader, Texture, TextureLevel,
     },
 };

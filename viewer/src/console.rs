@@ -17,7 +17,7 @@ use crate::{
 
 /// How each command is written, and what it does.
 const COMMANDS: &[(&str, &str)] = &[
-    ("open NAME", "shows another scene, world, model or texture"),
+    ("open NAME", "shows another asset"),
     ("gain MATERIAL|sky|sun FACTOR", "scales a baked light"),
     ("dig X Y Z RADIUS", "removes the voxels in a ball, in metres"),
     ("place X Y Z RADIUS MATERIAL", "fills a ball with voxels"),

@@ -2,10 +2,10 @@
 
 use std::sync::mpsc;
 
-use lodestone_game::{FIRST_SCENE, Game, Input, Mixer, PLATFORMS, Screen};
+use lodestone_game::{FIRST_SCENE, Game, Input, Mixer, PLATFORMS};
 use lodestone_runtime::{
     Assets,
-    render::{self, Offscreen},
+    render::{self, Offscreen, Renderer},
     wgpu::{self, CurrentSurfaceTexture},
 };
 use wasm_bindgen::prelude::*;
@@ -31,7 +31,7 @@ fn thrown(error: impl std::fmt::Display) -> JsError {
 #[wasm_bindgen]
 pub struct Player {
     game: Game,
-    screen: Screen,
+    renderer: Renderer,
     mixer: Option<Mixer>,
     device: wgpu::Device,
     queue: wgpu::Queue,
@@ -57,9 +57,9 @@ impl Player {
         let surface = instance.create_surface(wgpu::SurfaceTarget::Canvas(canvas))?;
         let config = surface.get_default_config(&adapter, 0, 0);
         let config = config.ok_or_else(|| thrown("the GPU cannot draw on this canvas"))?;
-        let screen = Screen::new(&device, &queue, config.format).map_err(thrown)?;
+        let renderer = Renderer::new(&device, &queue).map_err(thrown)?;
         let game = Game::new(&assets, FIRST_SCENE);
-        Ok(Self { game, screen, mixer: None, device, queue, surface, config, device_loss })
+        Ok(Self { game, renderer, mixer: None, device, queue, surface, config, device_loss })
     }
 
     /// Runs one frame; see `Input`.
@@ -89,10 +89,10 @@ impl Player {
         }
         if let CurrentSurfaceTexture::Success(image) = self.surface.get_current_texture() {
             let view = image.texture.create_view(&Default::default());
-            self.screen.draw(&mut self.game, &view).map_err(thrown)?;
+            self.game.draw(&mut self.renderer, &view).map_err(thrown)?;
             self.queue.present(image);
         }
-        self.screen.shader_errors().iter().for_each(|error| log_error(&error.to_string()));
+        self.renderer.shader_errors().iter().for_each(|error| log_error(&error.to_string()));
         Ok(())
     }
 
@@ -107,7 +107,7 @@ impl Player {
     pub fn screenshot(&mut self, width: u32, height: u32) -> Result<JsValue> {
         self.game.level().ok_or_else(|| thrown("the level is still loading"))?;
         let target = Offscreen::new(&self.device, width, height);
-        self.screen.draw(&mut self.game, target.view()).map_err(thrown)?;
+        self.game.draw(&mut self.renderer, target.view()).map_err(thrown)?;
         let (device, queue) = (self.device.clone(), self.queue.clone());
         let pixels =
             async move { Ok(target.read_async(&device, &queue).await.map_err(thrown)?.into()) };

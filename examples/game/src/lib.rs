@@ -1,22 +1,22 @@
 //! A small game: a miner walks on voxels, digs, and goes from one level to the next. The last is a temple
 //! of meshes, whose keeper finds his own way through it.
 //!
-//! [`Game`] is its state and [`Screen`] draws it. `main.rs` gives both a window or a canvas.
+//! [`Game`] is all of it. `main.rs` gives that a window or a canvas.
 
 mod audio;
 mod door;
 mod ground;
+mod hud;
 mod keeper;
 mod level;
 mod miner;
-mod screen;
 
-use lodestone_runtime::{Assets, Change, Handle, Model, Scene, gpu::Textures};
-
-use crate::audio::Audio;
-pub use crate::{
-    audio::Mixer, ground::Ground, keeper::Keeper, level::Level, miner::Miner, screen::Screen,
+use lodestone_runtime::{
+    Assets, Change, Handle, Model, Scene, glam::UVec2, gpu::Textures, render::Renderer, wgpu,
 };
+
+use crate::{audio::Audio, hud::Hud};
+pub use crate::{audio::Mixer, ground::Ground, keeper::Keeper, level::Level, miner::Miner};
 
 /// Any failure ends the game with its message.
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -40,6 +40,7 @@ pub struct Input {
 
 pub struct Game {
     assets: Assets,
+    hud: Hud,
     miner: Handle<Model>,
     pickaxe: Handle<Model>,
     scene: Handle<Scene>,
@@ -54,6 +55,10 @@ impl Game {
     pub fn new(assets: &Assets, scene: &str) -> Self {
         Self {
             assets: assets.clone(),
+            hud: Hud {
+                font: assets.load("ui/lantern.ttf"),
+                sprites: assets.load("ui/hud.texture.toml"),
+            },
             miner: assets.load("miner.glb"),
             pickaxe: assets.load("props/pickaxe.fbx"),
             scene: assets.load(scene),
@@ -92,6 +97,23 @@ impl Game {
         if let Some(audio) = &mut self.audio {
             audio.update(self.level.as_ref().is_some_and(|level| level.miner.has_stepped()))?;
         }
+        Ok(())
+    }
+
+    /// Draws one frame and submits it.
+    pub fn draw(&mut self, renderer: &mut Renderer, target: &wgpu::TextureView) -> Result<()> {
+        let gpu = self.assets.gpu().ok_or("the assets are on no GPU")?;
+        let mut encoder = gpu.device().create_command_encoder(&Default::default());
+        let size = UVec2::new(target.texture().width(), target.texture().height()).as_vec2();
+        let progress = self.level().is_none().then(|| self.progress());
+        let overlay = self.hud.overlay(self.scene.name(), progress, size);
+        if let Some(level) = self.level.as_mut().filter(|level| level.has_begun()) {
+            let mut list = level.draw_list();
+            renderer.render(&self.assets, list.overlay(&overlay), &mut encoder, target)?;
+        } else {
+            renderer.render_overlay(&self.assets, &overlay, &mut encoder, target)?;
+        }
+        gpu.queue().submit([encoder.finish()]);
         Ok(())
     }
 

@@ -2,10 +2,10 @@
 
 use std::{process::ExitCode, thread, time::Duration};
 
-use lodestone_game::{FIRST_SCENE, Game, Input, PLATFORMS, Result, Screen};
+use lodestone_game::{FIRST_SCENE, Game, Input, PLATFORMS, Result};
 use lodestone_runtime::{
     Assets,
-    render::{self, Offscreen},
+    render::{self, Offscreen, Renderer},
     wgpu,
 };
 
@@ -35,12 +35,12 @@ fn run() -> Result<()> {
         return window::play(game, graphics);
     };
     let target = Offscreen::new(&device, 960, 540);
-    let mut screen = Screen::new(&device, &queue, target.view().texture().format())?;
+    let mut renderer = Renderer::new(&device, &queue)?;
     while !game.is_settled() {
         game.update(Input::default(), 0.0)?;
         thread::sleep(Duration::from_millis(2));
     }
-    screen.draw(&mut game, target.view())?;
+    game.draw(&mut renderer, target.view())?;
     let pixels = target.read(&device, &queue)?;
     image::save_buffer(file, &pixels, 960, 540, image::ColorType::Rgba8)?;
     Ok(())

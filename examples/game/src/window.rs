@@ -2,8 +2,11 @@
 
 use std::{collections::HashSet, sync::Arc, time::Instant};
 
-use lodestone_game::{Game, Input, Result, Screen};
-use lodestone_runtime::wgpu::{self, CurrentSurfaceTexture};
+use lodestone_game::{Game, Input, Result};
+use lodestone_runtime::{
+    render::Renderer,
+    wgpu::{self, CurrentSurfaceTexture},
+};
 use winit::{
     application::ApplicationHandler,
     event::WindowEvent,
@@ -46,7 +49,7 @@ struct Shown {
     window: Arc<Window>,
     surface: wgpu::Surface<'static>,
     config: wgpu::SurfaceConfiguration,
-    screen: Screen,
+    renderer: Renderer,
 }
 
 impl App {
@@ -60,7 +63,7 @@ impl App {
         config.present_mode = wgpu::PresentMode::AutoVsync;
         window.request_redraw();
         self.shown = Some(Shown {
-            screen: Screen::new(&graphics.device, &graphics.queue, config.format)?,
+            renderer: Renderer::new(&graphics.device, &graphics.queue)?,
             window,
             surface,
             config,
@@ -100,7 +103,7 @@ impl App {
         match shown.surface.get_current_texture() {
             CurrentSurfaceTexture::Success(image) | CurrentSurfaceTexture::Suboptimal(image) => {
                 let view = image.texture.create_view(&Default::default());
-                shown.screen.draw(&mut self.game, &view)?;
+                self.game.draw(&mut shown.renderer, &view)?;
                 self.graphics.queue.present(image);
             }
             // The next frame configures the surface again.

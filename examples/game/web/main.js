@@ -35,12 +35,9 @@ async function play() {
 
     const progress = player.progress();
     bar.hidden = progress === undefined;
-    if (progress === undefined) {
-      const ratio = Math.min(devicePixelRatio, MAX_PIXEL_RATIO);
-      player.draw(Math.round(canvas.clientWidth * ratio), Math.round(canvas.clientHeight * ratio));
-    } else {
-      bar.value = progress;
-    }
+    bar.value = progress ?? 1;
+    const ratio = Math.min(devicePixelRatio, MAX_PIXEL_RATIO);
+    player.draw(Math.round(canvas.clientWidth * ratio), Math.round(canvas.clientHeight * ratio));
   }
 }
 

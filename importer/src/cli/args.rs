@@ -56,7 +56,7 @@ pub(super) enum Command {
     Export {
         #[command(flatten)]
         asset: OneAsset,
-        /// The file to write. Its extension picks the format: .png, .ktx2, .dds, .json, .glb, .wav or .wgsl
+        /// The file to write. Its extension picks the format: .png, .ktx2, .dds, .json, .glb, .wav, .ttf, .otf or .wgsl
         #[arg(short, long, value_name = "FILE")]
         output: PathBuf,
         /// A texture's mip level; 0 is the largest

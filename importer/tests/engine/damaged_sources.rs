@@ -9,7 +9,7 @@ use lodestone_testkit::{Project, Run, corpus, damaged, seeds};
 const PIPELINE: &str = "quality = 'draft'\n[platforms.desktop]\nmax_texture_size = 16\n";
 const SOURCES: &[&str] = &[
     "png", "jpg", "webp", "hdr", "gif", "ase", "aseprite", "ktx2", "gltf", "glb", "bin", "fbx",
-    "obj", "vox", "wav", "ogg",
+    "obj", "vox", "wav", "ogg", "ttf", "otf",
 ];
 /// Larger files cost time, and have no structure that the smaller lack.
 const MOST_BYTES: u64 = 300_000;

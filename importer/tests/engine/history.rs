@@ -8,13 +8,13 @@ use fastrand::Rng;
 use lodestone_importer::{Build, CookOptions, Report, formats::BlobHash};
 use lodestone_testkit::Project;
 
-use crate::{fixtures::*, recipe};
+use crate::{fixtures::*, fonts, recipe};
 
 const STEPS: usize = 30;
 const FOLDERS: [&str; 3] = ["", "props/", "data/"];
 const STEMS: [&str; 3] = ["wood", "stone", "bark_n"];
-const KINDS: [&str; 10] =
-    ["png", "png", "gltf", "bin", "fbx", "wgsl", "recipe", "txt", "wav", "world.toml"];
+const KINDS: [&str; 12] =
+    ["png", "png", "gltf", "bin", "fbx", "wgsl", "recipe", "txt", "wav", "ttf", "md", "world.toml"];
 
 /// Everything that a cook depends on.
 #[derive(Clone, Default)]
@@ -51,6 +51,10 @@ fn content(rng: &mut Rng, version: &Version, name: &str) -> Vec<u8> {
             let file = ["u8.wav", "ima.wav", "looped.flac", "bare.mp3"][variant as usize];
             fs::read(format!("{}/tests/cases/sounds/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap()
         }
+        "ttf" => {
+            fonts::made(["boxes.ttf", "boxes.woff2", "boxes.otf", "old.ttf"][variant as usize])
+        }
+        "md" => ["A", "AV", "fi", "Z"][variant as usize].into(),
         "bin" => triangle_bin(1.0 + variant as f32),
         "gltf" if variant == 0 => embedded_gltf([0, 5]),
         "gltf" => {
@@ -114,6 +118,7 @@ fn pipeline(settings: [usize; 10]) -> String {
             6,
             &["", "[[rules]]\nmatch = \"props/*\"\nplatforms = [\"mobile\"]\nmesh = { lods = [] }"],
         ),
+        "[[rules]]\nmatch = \"**/{wood,stone}.ttf\"\nfont = { text = \"**/*.md\" }",
         choose(7, &["", "[[rules]]\nmatch = \"**\"\nallow = [\"odd\", \"texture-not-found\"]"]),
     ]
     .join("\n")

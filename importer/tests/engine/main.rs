@@ -14,6 +14,7 @@ mod edits;
 mod faults;
 mod fixtures;
 mod folders;
+mod fonts;
 mod history;
 mod history_of_edits;
 mod ignore;

@@ -1,6 +1,7 @@
 //! The built-in asset types and their loaders. None of them needs a GPU.
 
 mod collision;
+mod font;
 mod material;
 mod mesh;
 mod model;
@@ -19,6 +20,7 @@ pub(crate) use self::scene::authored_tint;
 pub(crate) use self::texture::texture_bytes;
 pub use self::{
     collision::CollisionMesh,
+    font::Font,
     material::Material,
     mesh::{Mesh, MeshData, MeshLevel},
     model::{Eye, Model, ModelPart},

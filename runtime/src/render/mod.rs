@@ -60,6 +60,9 @@ mod geometry;
 
 mod passes;
 
+#[cfg(feature = "overlay")]
+mod overlay;
+
 mod renderer;
 
 pub use device::{
@@ -67,4 +70,6 @@ pub use device::{
     device_descriptor,
 };
 pub use inputs::{Camera, DebugView, DrawList, Light, ModelDraw, Settings, TextureView, ToneMap};
+#[cfg(feature = "overlay")]
+pub use overlay::OverlayStats;
 pub use renderer::Renderer;

@@ -1,5 +1,8 @@
 //! A frame from start to end: its inputs are prepared, and then its passes are recorded.
 
+#[cfg(feature = "overlay")]
+mod with_overlay;
+
 use super::{
     device::{
         Counters, FrameStats, GameTarget, Gpu, GpuTimes, Profiler, RenderError, SceneFormat,
@@ -18,12 +21,14 @@ pub struct Renderer {
     gpu: Gpu,
     resources: FrameResources,
     targets: Option<SceneTargets>,
-    /// Whether the game has ever had passes of its own. It stays set, so that a game which has them
-    /// in only some calls does not get new targets in each.
+    /// Whether the game has ever had passes of its own, or lines that read the depth. It stays set, so that
+    /// a game which has them in only some calls does not get new targets in each.
     has_own_passes: bool,
     geometry: Geometry,
     passes: Passes,
     texture_preview: Option<TexturePreview>,
+    #[cfg(feature = "overlay")]
+    overlay: super::overlay::OverlayPass,
     profiler: Profiler,
     counters: Counters,
     /// What the CPU has counted.
@@ -42,6 +47,8 @@ impl Renderer {
             geometry: Geometry::new(&gpu),
             passes: Passes::new(&gpu),
             texture_preview: None,
+            #[cfg(feature = "overlay")]
+            overlay: super::overlay::OverlayPass::new(&gpu),
             profiler: Profiler::new(&gpu),
             counters: Counters::new(&gpu),
             stats: FrameStats::default(),
@@ -118,6 +125,21 @@ impl Renderer {
     ) -> Result<(), RenderError> {
         let target = GameTarget::new(target)?;
         self.check_attached(assets)?;
+        #[cfg(feature = "overlay")]
+        if let Some(overlay) = list.overlay {
+            return self.record_with_overlay(assets, list, overlay, encoder, target, own_passes);
+        }
+        self.record_scene(assets, list, encoder, target, own_passes)
+    }
+
+    fn record_scene(
+        &mut self,
+        assets: &Assets,
+        list: &DrawList<'_>,
+        encoder: &mut wgpu::CommandEncoder,
+        target: GameTarget<'_>,
+        own_passes: impl FnOnce(&mut wgpu::CommandEncoder, &SceneTargets),
+    ) -> Result<(), RenderError> {
         self.stats = FrameStats::default();
         if let Some(texture) = list.texture {
             self.preview(texture, encoder, target);

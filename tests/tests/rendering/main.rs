@@ -18,6 +18,7 @@ mod look;
 mod materials;
 mod objects;
 mod orthographic;
+mod overlay;
 mod placed;
 mod rig;
 mod seams;

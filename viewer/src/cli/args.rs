@@ -11,7 +11,7 @@ use super::{
     values::{parse_camera, parse_factor},
 };
 
-/// Shows a cooked scene, world, model or texture.
+/// Shows a cooked scene, world, model, texture or font.
 #[derive(Debug, Parser)]
 #[command(name = "viewer", version)]
 #[cfg_attr(feature = "window", command(after_help = super::key_help::table()))]

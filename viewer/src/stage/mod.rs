@@ -3,6 +3,7 @@
 mod darkness;
 pub mod edit;
 pub mod edit_history;
+pub mod glyph_sheet;
 mod navmesh_overlay;
 mod placed_model;
 pub mod placed_models;
@@ -261,7 +262,13 @@ impl Stage {
         let list = self.subject.draw_list(self.camera, self.lamp);
         let device = &self.graphics.device;
         let mut encoder = device.create_command_encoder(&Default::default());
-        self.renderer.render(&self.assets, &list, &mut encoder, target)?;
+        match &self.subject.glyphs {
+            Some(glyphs) => {
+                let overlay = glyphs.overlay(self.size);
+                self.renderer.render_overlay(&self.assets, &overlay, &mut encoder, target)?;
+            }
+            None => self.renderer.render(&self.assets, &list, &mut encoder, target)?,
+        }
         self.graphics.queue.submit([encoder.finish()]);
 
         let cpu = self.update_time + std::mem::take(&mut self.edit_time) + start.elapsed();

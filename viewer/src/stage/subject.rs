@@ -13,6 +13,7 @@ use lodestone_runtime::{
 
 use super::{
     darkness::{is_dark_scene, is_dark_world},
+    glyph_sheet::GlyphSheet,
     navmesh_overlay::NavmeshOverlay,
     placed_model::Shown,
     placed_models::PlacedModels,
@@ -26,7 +27,8 @@ use crate::{
 };
 
 /// What can be shown, in the order of preference.
-pub const KINDS: [Kind; 5] = [Kind::SCENE, Kind::WORLD, Kind::MODEL, Kind::TEXTURE, Kind::SOUND];
+pub const KINDS: [Kind; 6] =
+    [Kind::SCENE, Kind::WORLD, Kind::MODEL, Kind::TEXTURE, Kind::FONT, Kind::SOUND];
 
 /// A world whose finest chunks take less GPU memory than this is shown in full from any distance.
 const SMALL_WORLD_BYTES: u64 = 48 << 20;
@@ -70,6 +72,7 @@ pub struct Subject {
     pub cells: Option<StreamedScene>,
     pub models: PlacedModels,
     pub texture_controls: TextureControls,
+    pub glyphs: Option<GlyphSheet>,
     root: UntypedHandle,
     /// Set if the navmesh of `root` was asked for.
     navmesh: Option<NavmeshOverlay>,
@@ -100,6 +103,7 @@ impl Subject {
             cells: None,
             models: PlacedModels::default(),
             texture_controls: TextureControls::default(),
+            glyphs: root.typed().map(|font| GlyphSheet { font, scrolled: 0.0 }),
             texture: root.typed().or(waveform.as_ref().map(|waveform| waveform.picture.clone())),
             waveform,
             root,
@@ -165,7 +169,7 @@ impl Subject {
 
     /// Whether there is nothing to see, as in a file that holds only clips.
     pub fn is_empty(&self) -> bool {
-        self.texture.is_none() && self.extent().is_none()
+        self.texture.is_none() && self.glyphs.is_none() && self.extent().is_none()
     }
 
     /// Whether it is a world by itself that is black without the headlamp.

@@ -47,6 +47,7 @@ struct PictureKey {
     lamp: bool,
     settings: Settings,
     texture: TextureView,
+    scrolled_glyphs: Option<f32>,
     size: [u32; 2],
 }
 
@@ -188,6 +189,7 @@ impl Workbench {
             lamp: self.stage.lamp,
             settings: self.stage.renderer.settings().clone(),
             texture: self.stage.subject.texture_controls.view,
+            scrolled_glyphs: self.stage.subject.glyphs.as_ref().map(|glyphs| glyphs.scrolled),
             size: self.picture_size,
         }
     }

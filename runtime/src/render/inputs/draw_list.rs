@@ -9,6 +9,8 @@ use super::{
     Camera, Light, TextureView,
     lighting::{Fog, Lighting, Sun, Surroundings},
 };
+#[cfg(feature = "overlay")]
+use crate::overlay::Overlay;
 #[cfg(feature = "voxel")]
 use crate::voxel::VoxelWorld;
 use crate::{Handle, Look, Model, Texture, animation::Pose, statics::Statics};
@@ -28,6 +30,8 @@ pub struct DrawList<'a> {
     #[cfg(feature = "voxel")]
     pub(crate) world: Option<&'a VoxelWorld>,
     pub(crate) texture: Option<(&'a Handle<Texture>, TextureView)>,
+    #[cfg(feature = "overlay")]
+    pub(crate) overlay: Option<&'a Overlay<'a>>,
 }
 
 /// One placement of a model. See [`DrawList::model`].
@@ -70,6 +74,8 @@ impl<'a> DrawList<'a> {
             #[cfg(feature = "voxel")]
             world: None,
             texture: None,
+            #[cfg(feature = "overlay")]
+            overlay: None,
         }
     }
 
@@ -182,6 +188,13 @@ impl<'a> DrawList<'a> {
     /// Sets the time that materials' own shaders see, in seconds. It is 0 by default.
     pub fn time(&mut self, seconds: f32) -> &mut Self {
         self.time = seconds;
+        self
+    }
+
+    /// Draws an overlay over the finished picture, at the target's own size. A list has one.
+    #[cfg(feature = "overlay")]
+    pub fn overlay(&mut self, overlay: &'a Overlay<'a>) -> &mut Self {
+        self.overlay = Some(overlay);
         self
     }
 

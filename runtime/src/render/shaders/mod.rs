@@ -51,6 +51,8 @@ const MODULES: &[(&str, &str)] = modules![
     "model/surface_hook",
     "model/types",
     "model/vertex_hook",
+    "overlay/canvas",
+    "overlay/quads",
     "passes/ambient_occlusion",
     "passes/bloom",
     "passes/depth_pyramid",

@@ -54,6 +54,16 @@ impl Panels {
         let notches = if response.hovered() { notches } else { 0.0 };
         steering.notches += notches;
         texture_bar::steer(ui, response, notches, stage);
+        if let Some(glyphs) = &mut stage.subject.glyphs {
+            glyphs.scroll(-notches, stage.size);
+            let pixel =
+                response.hover_pos().map(|at| (at - response.rect.min) * ui.pixels_per_point());
+            if let Some(text) =
+                pixel.and_then(|at| glyphs.describe(Vec2::new(at.x, at.y), stage.size))
+            {
+                response.clone().on_hover_text_at_pointer(text);
+            }
+        }
     }
 }
 
@@ -66,7 +76,7 @@ fn notes(ui: &Ui, rect: Rect, stage: &Stage) {
         "This file has clips and no mesh. Open a model, and then click this file to play it there."
     } else if subject.is_empty() {
         "There is nothing to see in this asset."
-    } else if subject.texture().is_some() {
+    } else if subject.texture().is_some() || subject.glyphs.is_some() {
         return;
     } else if !meaning.is_empty() {
         legend = view.legend();

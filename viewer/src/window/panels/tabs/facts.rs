@@ -23,6 +23,16 @@ pub fn show(ui: &mut Ui, subject: &Subject) {
         rows.extend(of_sound(&sound));
     } else if let Some(texture) = subject.texture().and_then(|handle| handle.get()) {
         rows.extend(of_texture(&texture));
+    } else if let Some(font) = subject.glyphs.as_ref().and_then(|glyphs| glyphs.font.get()) {
+        let font = font.descriptor();
+        rows.extend([
+            ("Font", format!("{} {}", font.family, font.style)),
+            ("Characters", units::count(font.characters)),
+            (
+                "Glyphs",
+                format!("{} of {}", units::count(font.glyphs), units::count(font.source_glyphs)),
+            ),
+        ]);
     } else if let Some(model) = root.typed::<Model>().and_then(|handle| handle.get()) {
         rows.extend(of_model(&model));
     } else if let Some(scene) = subject.cells.as_ref().and_then(|cells| cells.world.handle().get())

@@ -82,7 +82,7 @@ pub fn kind_color(kind: Kind) -> Color32 {
         Kind::SCENE => ORANGE,
         Kind::WORLD => GREEN,
         Kind::MODEL => BLUE,
-        Kind::TEXTURE => PURPLE,
+        Kind::TEXTURE | Kind::FONT => PURPLE,
         Kind::ANIMATION => TEAL,
         Kind::SOUND => YELLOW,
         _ => DIM,
