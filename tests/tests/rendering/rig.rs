@@ -33,6 +33,14 @@ static WITHOUT_COMPUTE: LazyLock<Machine> = LazyLock::new(|| {
     })
 });
 
+static CRAMPED: LazyLock<Machine> = LazyLock::new(|| {
+    Machine::new(|_| {
+        let mut request = wgpu::DeviceDescriptor::default();
+        request.required_limits.max_storage_buffer_binding_size = 1 << 20;
+        request
+    })
+});
+
 impl Machine {
     fn new(request: fn(&wgpu::Adapter) -> wgpu::DeviceDescriptor<'static>) -> Self {
         let instance = wgpu::Instance::default();
@@ -60,6 +68,11 @@ impl Rig {
         Self::on(&CAPABLE, Assets::builder().workers(1).build())
     }
 
+    /// The same on a device whose storage buffers end at 1 MiB.
+    pub fn cramped() -> Self {
+        Self::on(&CRAMPED, Assets::builder().workers(1).build())
+    }
+
     /// A rig with a cooked build.
     pub fn open(built: &Path) -> Self {
         Self::on(&CAPABLE, Assets::open(built).unwrap())
@@ -75,7 +88,7 @@ impl Rig {
         Self::on(&WITHOUT_COMPUTE, Assets::open(built).unwrap())
     }
 
-    /// A rig on each of those three devices.
+    /// A rig on the capable device, on the plain one and on that without compute shaders.
     pub fn on_every_device(assets: impl Fn() -> Assets) -> [Self; 3] {
         [&CAPABLE, &PLAIN, &WITHOUT_COMPUTE].map(|machine| Self::on(machine, assets()))
     }

@@ -27,8 +27,8 @@ const WALL_FADE: f32 = 0.5;
 const EDGE_FADE: f32 = 0.25;
 
 /// In the very corner of a room the walls cannot tell which side a point is on. A black cube then counts as this
-/// share of the way nearer, so that a doubt never lights a sealed room.
-const SEALED_LEAD: f32 = 0.25;
+/// many metres less hidden, so that a doubt does not light a sealed room.
+const SEALED_LEAD: f32 = 0.1;
 
 /// Where an ambient cube was measured.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
@@ -220,9 +220,10 @@ impl<'a> CubeBlend<'a> {
                     self.add_one(cubes, index, fade * fade * clear / spread);
                 } else if self.weight == 0.0 {
                     let is_sealed = cubes.light.iter().all(|(_, light)| is_black(&light[index]));
-                    let way = if is_sealed { way - SEALED_LEAD } else { way };
-                    if self.least_hidden.is_none_or(|(least, ..)| way < least) {
-                        self.least_hidden = Some((way, cubes, index));
+                    let lead = if is_sealed { SEALED_LEAD } else { 0.0 };
+                    let behind = offset.length() * (1.0 - 1.0 / way) - lead;
+                    if self.least_hidden.is_none_or(|(least, ..)| behind < least) {
+                        self.least_hidden = Some((behind, cubes, index));
                     }
                 }
             }

@@ -41,26 +41,46 @@ pub(super) fn measure<const SIDE: usize>(
         (0..6 * side * side).map(move |at| (at / side / side, at % side, at / side % side))
     };
 
+    let ray = |face: usize, u: usize, v: usize| u + (steps + 1) * (v + (steps + 1) * face);
+    let mut rays = Vec::from_iter(grid(steps + 1).map(|(face, u, v)| inverse_depth(face, u, v)));
+
+    // An outline lies somewhere between two rays, so each wall goes on to the first ray that misses it. Within a
+    // flat wall or a room's corner, that ray has hit at least as near anyway.
+    if rays_per_step > 1 {
+        let hits = rays.clone();
+        for (face, u, v) in grid(steps + 1) {
+            for (across, down) in (0..9).map(|way| (way % 3 - 1, way / 3 - 1)) {
+                let beside = |by: isize| {
+                    let (u, v) =
+                        (u.checked_add_signed(across * by)?, v.checked_add_signed(down * by)?);
+                    (u.max(v) <= steps).then(|| hits[ray(face, u, v)])
+                };
+                let Some(next) = beside(1) else { continue };
+                let continued = beside(2).map_or(0.0, |further| next.min(2.0 * next - further));
+                rays[ray(face, u, v)] = rays[ray(face, u, v)].max(continued);
+            }
+        }
+    }
+
     // The points are kept in a solid block, so that faces share those on their edges.
-    let mut block = vec![0.0; SIDE * SIDE * SIDE];
+    let mut block = vec![0f32; SIDE * SIDE * SIDE];
     let place = |face, u, v| {
         let [x, y, z] = on_face(face, u, v, SIDE - 1);
         x + SIDE * (y + SIDE * z)
     };
     for (face, u, v) in grid(SIDE) {
-        block[place(face, u, v)] = inverse_depth(face, u * rays_per_step, v * rays_per_step);
+        let own = rays[ray(face, u * rays_per_step, v * rays_per_step)];
+        block[place(face, u, v)] = block[place(face, u, v)].max(own);
     }
 
     // Where a ray between the points hits too soon, the four around it share the difference by their weights.
     for (face, u, v) in grid(steps + 1) {
-        if u % rays_per_step != 0 || v % rays_per_step != 0 {
-            let corners = corners([u, v].map(|at| at as f32 / rays_per_step as f32), SIDE);
-            let corners = corners.map(|(u, v, weight)| (place(face, u, v), weight));
-            let blended: f32 = corners.iter().map(|&(at, weight)| block[at] * weight).sum();
-            let squares: f32 = corners.iter().map(|(_, weight)| weight * weight).sum();
-            let lack = (inverse_depth(face, u, v) - blended).max(0.0);
-            corners.iter().for_each(|&(at, weight)| block[at] += lack * weight / squares);
-        }
+        let corners = corners([u, v].map(|at| at as f32 / rays_per_step as f32), SIDE);
+        let corners = corners.map(|(u, v, weight)| (place(face, u, v), weight));
+        let blended: f32 = corners.iter().map(|&(at, weight)| block[at] * weight).sum();
+        let squares: f32 = corners.iter().map(|(_, weight)| weight * weight).sum();
+        let lack = (rays[ray(face, u, v)] - blended).max(0.0);
+        corners.iter().for_each(|&(at, weight)| block[at] += lack * weight / squares);
     }
 
     let mut walls = [[[0; SIDE]; SIDE]; 6];

@@ -18,6 +18,7 @@ use super::Bake;
 pub struct BakedLight {
     descriptor: Arc<SceneBake>,
     /// The voxel world that was lit together with it.
+    #[cfg_attr(not(all(feature = "render", feature = "voxel")), allow(dead_code))]
     pub(crate) world: Option<AssetId>,
     /// The scene's own bakes, and those of the cells and proxies that are loaded.
     pub(crate) own: Arc<[Arc<Bake>]>,

@@ -3,12 +3,12 @@
 use lodestone_formats::{Trs, bake::LightGroup, scene::Sky};
 use lodestone_runtime::{
     Look,
-    glam::{Mat4, Vec3},
+    glam::{Affine3A, Mat4, Quat, Vec3},
     statics::{StaticBatch, Statics},
 };
 use lodestone_tests::assert_near;
 
-use super::{Workbench, partition, white_under};
+use super::{Workbench, partition, square, white_under};
 use crate::{
     rig::{at, facing, levels},
     sheets::{Sheet, matte},
@@ -22,6 +22,42 @@ fn look_of(bench: &Workbench) -> Look {
 /// The red irradiance from above.
 fn light_at(look: &Look, position: Vec3) -> f32 {
     look.baked_light()[0].ambient(position).unwrap().cube[2][0]
+}
+
+#[test]
+fn no_light_comes_into_a_sealed_room_of_thin_walls_however_it_is_turned() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut signed = move || random.f32() * 2.0 - 1.0;
+    let half = Vec3::new(2.2, 1.1, 1.2);
+    for turn in [0.0, 0.3, 0.8] {
+        let room = Affine3A::from_scale_rotation_translation(
+            half,
+            Quat::from_rotation_y(turn),
+            Vec3::ZERO,
+        );
+        let side = |normal| {
+            let facing = Quat::from_rotation_arc(Vec3::Z, normal);
+            square(room * Affine3A::from_rotation_translation(facing, normal))
+        };
+        let walls = [Vec3::X, Vec3::Y, Vec3::Z, Vec3::NEG_X, Vec3::NEG_Y, Vec3::NEG_Z].map(side);
+        let is_inside = |point| room.inverse().transform_point3(point).abs().max_element() < 1.0;
+        let mut bench = Workbench::new();
+        bench.cubes(walls.as_flattened(), |at| {
+            if is_inside(at) { Vec3::ZERO } else { Vec3::splat(1e4) }
+        });
+        let look = look_of(&bench);
+        for number in 0..2000 {
+            // Half of the points keep 15 cm from the walls, also in corners. The others lie 1 cm from one wall.
+            let mut point = Vec3::new(signed(), signed(), signed()) * 1.3 * half;
+            let gap = if number % 2 == 0 { 0.15 } else { 0.5 };
+            point = point.clamp(gap - half, half - gap);
+            if number % 2 == 1 {
+                point[number % 3] = (half[number % 3] - 0.01).copysign(point[number % 3]);
+            }
+            let point = room.transform_point3(point / half);
+            assert_eq!(light_at(&look, point), 0.0, "at {point}, turned by {turn}");
+        }
+    }
 }
 
 #[test]

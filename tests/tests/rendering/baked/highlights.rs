@@ -9,16 +9,16 @@ use lodestone_formats::{
 use lodestone_runtime::glam::{Affine3A, Vec3};
 use lodestone_tests::{Picture, assert_near};
 
-use super::{Spawned, Workbench, cast, lamps, square, white_under};
+use super::{SIDE, Spawned, Workbench, cast, lamps, square, white_under};
 use crate::{
-    rig::{at, facing, levels},
+    rig::{at, levels},
     sheets::metal_rough,
 };
 
 /// A wall with a lamp 2 m before it, which would give it an irradiance of 1. The lightmap has `baked`.
 fn lamp_lit(roughness: f32, baked: f32, walls: &[[Vec3; 3]]) -> Spawned {
     let mut bench = Workbench::new();
-    let page = bench.page([super::SIDE; 2], &[(lamps(), &|_, _| Vec3::splat(baked))]);
+    let page = bench.page([SIDE; 2], &[(lamps(), &|_, _| Vec3::splat(baked))]);
     bench.wall(metal_rough(0.0, roughness), page);
     let position = [0.0, 0.0, 2.0];
     let mut lamp = Object::new("lamp", Trs { translation: position, ..Trs::IDENTITY });
@@ -57,8 +57,7 @@ fn a_baked_lamp_gives_no_highlight_behind_a_wall_or_where_the_bake_is_black() {
 /// Adds a probe off the middle of a room that reaches from the wall at z = 0 to z = 6. The wall behind the camera is
 /// `colors[0]` left of x = 1 and `colors[1]` right of it, and has a window to the sky above y = 2.5.
 fn add_probe(bench: &mut Workbench, reach: Aabb, fade: f32, colors: [Vec3; 2]) {
-    let (position, room) =
-        (Vec3::new(-1.5, 0.5, 2.0), Aabb { min: [-6.0, -6.0, 0.0], max: [6.0; 3] });
+    let (position, room) = (Vec3::new(-1.5, 0.5, 2.0), ROOM);
     let page = bench.bake.pages.len() as u32;
     let (position_array, fade) = (position.into(), [[fade, 0.0, 0.0]; 2]);
     let probe = ReflectionProbe {
@@ -112,7 +111,7 @@ fn a_mirror_shows_the_room_where_its_rays_meet_the_box_and_the_sky_only_in_the_w
 
     scene.objects.set_gain(scene.root, lamps(), 0.5);
     scene.objects.set_gain(scene.root, LightGroup::SKY, 0.5);
-    let picture = scene.draw_with(facing());
+    let picture = scene.draw();
     assert_near(at(&picture, 0.25, 0.0), levels(RED / 2.0), 2);
     assert_near(at(&picture, 0.0, 1.1), levels([0.0, 0.0, 0.3]), 2);
 }

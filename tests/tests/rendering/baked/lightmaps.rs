@@ -5,7 +5,7 @@ use std::f32::consts::PI;
 use lodestone_formats::{
     Trs,
     bake::{Layer, LightGroup, Page, Rectangle},
-    material::Alpha,
+    material::{Alpha, Slot},
     scene::Sky,
     texture::{Role, TextureFormat},
     world::Sun,
@@ -17,7 +17,7 @@ use lodestone_runtime::{
 };
 use lodestone_tests::assert_near;
 
-use super::{SIDE, Workbench, lamps, texels_of, white_under};
+use super::{SIDE, Spawned, Workbench, lamps, texels_of, white_under};
 use crate::{
     rig::{Rig, at, facing, levels},
     sheets::{matte, picture, reference},
@@ -114,7 +114,7 @@ fn a_normal_map_shades_baked_light_as_it_would_a_lamp_in_its_direction() {
     let texels = [[64, 128, 255, 255], [128, 128, 255, 255], [191, 128, 255, 255]];
     let bumps = bench.rig.texture(picture(Role::Normal, [3, 1]), &texels);
     let mut material = matte();
-    material.textures[lodestone_formats::material::Slot::Normal as usize] = reference(&bumps);
+    material.textures[Slot::Normal as usize] = reference(&bumps);
     bench.wall(material, page);
     let picture = bench.spawn().draw();
     for (x, degrees) in [(-1.5, 75f32), (0.0, 45.0), (1.5, 15.0)] {
@@ -124,7 +124,7 @@ fn a_normal_map_shades_baked_light_as_it_would_a_lamp_in_its_direction() {
 }
 
 /// A wall under a sun that shines straight at it, of which the bake lets `share` through to each column of texels.
-fn sunlit(share: [f32; SIDE as usize], tint: [u8; 4]) -> super::Spawned {
+fn sunlit(share: [f32; SIDE as usize], tint: [u8; 4]) -> Spawned {
     let mut bench = Workbench::new();
     let page = bench.page([SIDE; 2], &[]);
     bench.shade(page, Vec3::Z, |x, _| share[x as usize], tint);

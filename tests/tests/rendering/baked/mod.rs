@@ -1,5 +1,6 @@
-//! Baked scenes, built by hand from the stored types so that every number in them is known.
+//! Baked scenes. Most are built by hand from the stored types so that every number in them is known.
 
+mod cooked;
 mod cubes;
 mod highlights;
 mod lightmaps;
@@ -42,6 +43,9 @@ fn white_under(irradiance: impl Into<Vec3>) -> [u8; 3] {
 fn lamps() -> LightGroup {
     LightGroup::of_emitter(0)
 }
+
+/// The light at a texel.
+type Painter<'a> = dyn Fn(u32, u32) -> Vec3 + 'a;
 
 /// A scene that is being put together. It has the groups `sky`, `sun` and `lamps`.
 struct Workbench {
@@ -86,7 +90,7 @@ impl Workbench {
     }
 
     /// Adds a page with the light that each group has at a texel, and returns its number.
-    fn page(&mut self, size: [u32; 2], groups: &[(LightGroup, &dyn Fn(u32, u32) -> Vec3)]) -> u32 {
+    fn page(&mut self, size: [u32; 2], groups: &[(LightGroup, &Painter<'_>)]) -> u32 {
         let (mut page, mut texels) = (Page::new(size), Vec::new());
         for &(group, light) in groups {
             page.layers.push(Layer { group, scale: 1.0, stops: 0.0, lit: Vec::new() });

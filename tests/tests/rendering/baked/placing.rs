@@ -12,9 +12,9 @@ use lodestone_runtime::{
 };
 use lodestone_tests::assert_near;
 
-use super::{Workbench, lamps, white_under};
+use super::{SIDE, Spawned, Workbench, lamps, white_under};
 use crate::{
-    rig::{at, facing},
+    rig::{Rig, at, facing},
     sheets::matte,
 };
 
@@ -131,8 +131,7 @@ fn a_hot_reload_shows_the_new_light_and_keeps_gains_by_name() {
 
     let renumbered = LightGroup::of_emitter(3);
     bench.scene.bake.as_mut().unwrap().lights[0].group = renumbered;
-    bench.bake.lightmaps[12].page =
-        bench.page([super::SIDE; 2], &[(renumbered, &|_, _| Vec3::X * 3.0)]);
+    bench.bake.lightmaps[12].page = bench.page([SIDE; 2], &[(renumbered, &|_, _| Vec3::X * 3.0)]);
     bench.publish("live");
     assert_near(middle(&mut bench), white_under(Vec3::X * 1.5), 1);
 }
@@ -141,9 +140,8 @@ fn a_hot_reload_shows_the_new_light_and_keeps_gains_by_name() {
 fn summed_pages_count_in_the_memory_budget_until_their_scene_is_gone() {
     let bench = tiled();
     let expected = bench.bake.working_bytes();
-    let super::Spawned { mut rig, mut objects, .. } = bench.spawn();
-    let beside_assets =
-        |rig: &crate::rig::Rig| rig.assets.stats().memory - rig.assets.stats().gpu_bytes;
+    let Spawned { mut rig, mut objects, .. } = bench.spawn();
+    let beside_assets = |rig: &Rig| rig.assets.stats().memory - rig.assets.stats().gpu_bytes;
     let (mut renderer, mut list) = (rig.renderer(), facing());
     objects.draw(&mut list);
     rig.draw_on(&mut renderer, &list);
@@ -152,4 +150,13 @@ fn summed_pages_count_in_the_memory_budget_until_their_scene_is_gone() {
         rig.draw_on(&mut renderer, &facing());
     }
     assert_eq!((beside_assets(&rig), rig.stats.baked_memory), (0, 0));
+}
+
+#[test]
+fn a_bake_that_the_device_has_no_room_for_falls_back_to_its_cubes() {
+    let mut bench = Workbench::on(Rig::cramped());
+    let page = bench.page([512, 256], &[(LightGroup::SKY, &|_, _| Vec3::X)]);
+    bench.wall(matte(), page);
+    bench.cubes(&[], |_| Vec3::Z);
+    assert_near(bench.spawn().draw().centre(), white_under(Vec3::Z), 1);
 }

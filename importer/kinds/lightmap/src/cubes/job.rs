@@ -68,7 +68,7 @@ pub(super) struct CubeJob {
 
 impl Job for CubeJob {
     const NAME: &'static str = "cubes";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const SHARING: Sharing = Sharing::Cached;
 
     fn memory(&self) -> u64 {

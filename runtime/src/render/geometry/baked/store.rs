@@ -55,14 +55,22 @@ struct Slot {
     idle_frames: u32,
 }
 
+/// A slot that this frame has yet to mix.
+struct Unmixed {
+    bake: Arc<Bake>,
+    layout: Arc<BakeLayout>,
+    mix: Mix,
+    /// How it was mixed so far.
+    before: Option<Mix>,
+}
+
 pub(super) struct BakeStore {
     /// It starts with the frame's table.
     pub heap: InstanceHeap,
     mixer: Mixer,
     /// By the address of the bake.
     slots: FxHashMap<usize, Vec<Slot>>,
-    /// What this frame has yet to mix, with how it was mixed before.
-    unmixed: Vec<(Arc<Bake>, Arc<BakeLayout>, Mix, Option<Mix>)>,
+    unmixed: Vec<Unmixed>,
     is_short: bool,
 }
 
@@ -95,7 +103,7 @@ impl BakeStore {
             return f32::INFINITY;
         }
         // Those that the camera stands in are always tried.
-        let mut reach = bakes.clone().fold(1.0, |most, (_, distance)| distance.max(most));
+        let mut reach = bakes.clone().fold(1.0, |most, (_, distance)| distance.max(most)).min(1e9);
         while reach > 1.0 && !fit_within(reach) {
             reach *= 0.8;
         }
@@ -117,9 +125,14 @@ impl BakeStore {
 
         // A gain has changed, unless this frame has already used every slot with another mix.
         if let Some(slot) = slots.iter_mut().find(|slot| slot.idle_frames > 0) {
-            let before = std::mem::replace(&mut slot.mix, *mix);
+            let before = Some(std::mem::replace(&mut slot.mix, *mix));
             slot.idle_frames = 0;
-            self.unmixed.push((bake.clone(), slot.layout.clone(), *mix, Some(before)));
+            self.unmixed.push(Unmixed {
+                bake: bake.clone(),
+                layout: slot.layout.clone(),
+                mix: *mix,
+                before,
+            });
             return Some(slot.layout.clone());
         }
 
@@ -133,7 +146,12 @@ impl BakeStore {
             serial: SERIALS.fetch_add(1, Relaxed),
             ..lay_out(bake, first, write).0
         });
-        self.unmixed.push((bake.clone(), layout.clone(), *mix, None));
+        self.unmixed.push(Unmixed {
+            bake: bake.clone(),
+            layout: layout.clone(),
+            mix: *mix,
+            before: None,
+        });
         slots.push(Slot {
             bake: Arc::downgrade(bake),
             blocks,
@@ -151,7 +169,7 @@ impl BakeStore {
         }
         // Submitted at once, since a frame that only states needs has no encoder.
         let mut encoder = gpu.device.create_command_encoder(&Default::default());
-        for (bake, layout, mix, before) in self.unmixed.drain(..) {
+        for Unmixed { bake, layout, mix, before } in self.unmixed.drain(..) {
             for (number, page) in bake.descriptor().pages.iter().enumerate() {
                 if before.is_none_or(|before| before.differs_in(page, &mix)) {
                     self.mixer.mix(

@@ -24,6 +24,9 @@ pub(super) const MAX_BYTES: usize = 4
         + 2 * Clusters::MAX_MASK_WORDS
         + Clusters::MAX_LIGHTS * (LAMP_WORDS + PROBE_WORDS));
 
+/// Adds to the table the record of the sphere with some number, which is also given as a packed light.
+type WriteRecord<'a> = dyn Fn(usize, &[u32], &mut Vec<u32>) + 'a;
+
 #[derive(Default)]
 pub(super) struct FrameTable {
     clusters: Clusters,
@@ -37,7 +40,7 @@ impl FrameTable {
         kind: usize,
         viewport: &Viewport,
         spheres: &[Light],
-        record: &dyn Fn(usize, &[u32], &mut Vec<u32>),
+        record: &WriteRecord<'_>,
     ) {
         let Self { clusters, words } = self;
         clusters.fill(viewport, spheres);
@@ -54,8 +57,8 @@ impl FrameTable {
 impl BakedScenes {
     /// Takes the baked lamps out of the frame's `lights`, and writes the table. Returns how many are in view.
     pub fn list_in_view(&mut self, gpu: &Gpu, viewport: &Viewport, lights: &mut Vec<Light>) -> u32 {
-        let mut table = std::mem::take(&mut self.table);
         let Some(store) = self.store.as_ref().filter(|_| !self.is_empty()) else { return 0 };
+        let mut table = std::mem::take(&mut self.table);
         table.words.clear();
         table.words.resize(HEADER_WORDS, 0);
 

@@ -103,7 +103,7 @@ fn received_light(in: Varyings, is_front: bool, normal: vec3f, mesh_normal: vec3
     let object = in.object_and_lod >> 8u;
     let kind = objects[object].kind & 3u;
     if BAKED && kind == LIGHTMAP {
-        return from_lightmap(object, in.lightmap_uv, is_front, normal, mesh_normal);
+        return from_lightmap(object, in.lightmap_uv.xy / in.lightmap_uv.z, is_front, normal, mesh_normal);
     }
     if kind == LATTICE {
         return from_lattice(object, in.position, normal, lobe);

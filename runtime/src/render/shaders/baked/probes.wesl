@@ -30,8 +30,6 @@ fn probe_level(record: u32, level: u32, direction: vec3f) -> vec4f {
 
 // The radiance along `lobe` for a surface that receives `irradiance`.
 fn mirrored_light(surface: Surface, pixel: vec2f, lobe: vec3f, irradiance: vec3f) -> vec3f {
-    let level = surface.roughness * f32(LAST_LEVEL);
-    let finer = min(u32(level), LAST_LEVEL - 1u);
     var seen = vec4f(0.0);
     var around = vec4f(0.0);
     var total = 0.0;
@@ -54,6 +52,11 @@ fn mirrored_light(surface: Surface, pixel: vec2f, lobe: vec3f, irradiance: vec3f
                 let walls = select(stored_vector(record, 6u), stored_vector(record, 7u), ray > vec3f(0.0));
                 let ways = select((walls - point) / ray, vec3f(1e9), abs(ray) < vec3f(1e-9));
                 let hit = point + ray * max(min(ways.x, min(ways.y, ways.z)), 0.0);
+                // A lobe that ends near the surface covers less of the wall than it does from the probe. Its width goes
+                // with the square of the roughness.
+                let narrowing = saturate(distance(hit, point) / max(length(hit), 1e-6));
+                let level = surface.roughness * sqrt(narrowing) * f32(LAST_LEVEL);
+                let finer = min(u32(level), LAST_LEVEL - 1u);
                 let weight = share * share * bitcast<f32>(stored_tail(record, 3u));
                 seen += mix(probe_level(record, finer, hit), probe_level(record, finer + 1u, hit), level - f32(finer)) * weight;
                 around += probe_level(record, LAST_LEVEL, to_scene * surface.normal) * weight;
@@ -76,5 +79,10 @@ fn mirrored_light(surface: Surface, pixel: vec2f, lobe: vec3f, irradiance: vec3f
     // Where there is much less light than at the probe, its picture is dimmed to match: to black, in a sealed room.
     let at_probe = luminance(around.rgb + sky_around * around.w) / total;
     let dimming = saturate(mix(6.0, 1.0, sqrt(surface.roughness)) * luminance(local) / max(at_probe, 1e-9));
-    return mix(open, (seen.rgb + sky * seen.w) * (dimming / total), saturate(coverage));
+    // A box puts a small emitter in the wrong place, where a rough surface would smear it. But a lobe can gather only so
+    // much more than the mean of what the surface receives; metal, whose whole look this is, may have more.
+    let alpha = surface.roughness * surface.roughness;
+    let peak = max(1.0, 0.0625 / max(alpha * alpha, 1e-8)) * (1.0 + 3.0 * luminance(surface.reflectance));
+    let surfaces = seen.rgb * min(1.0, peak * luminance(local) * total / max(luminance(seen.rgb), 1e-9));
+    return mix(open, (surfaces + sky * seen.w) * (dimming / total), saturate(coverage));
 }

@@ -117,7 +117,7 @@ fn whole_vertex(stored: StoredPosition, surface: StoredSurface) -> Varyings {
     out.color = surface.color;
     out.uvs = instance.uv_offsets + instance.uv_scales.xxyy * vec4f(surface.uv0, surface.uv1);
     if BAKED {
-        out.lightmap_uv = surface.lightmap_uv;
+        out.lightmap_uv = vec3f(surface.lightmap_uv, 1.0);
     }
     out.object_and_lod = (instance.object << 8u) | (stored.instance >> 24u);
     out = vertex_hook(out, instance, placed.local_position);

@@ -33,7 +33,8 @@ struct Varyings {
     @location(5) @interpolate(flat) object_and_lod: u32,
     // From a material's own `vertex` to its `surface`.
     @location(6) custom: vec4f,
-    @location(7) @interpolate(perspective, centroid) lightmap_uv: vec2f,
+    // Divide by `z`, which is 1 at the vertices. That undoes lavapipe's dividing a centroid by the `w` of the pixel's centre.
+    @location(7) @interpolate(perspective, centroid) lightmap_uv: vec3f,
 }
 
 // A material at one point.
