@@ -5,6 +5,7 @@ use crate::{
     mesh::{
         input::material::SOLID_ALPHA,
         level::{RETRY_ANGLE, SKY_TARGET, caster::TWIN_GAP},
+        solving::part::{HIT_WEIGHT, SHUT_IN_ERROR},
         sources::sky::CELLS_ACROSS,
         tracing::{Point, point::ARMS},
     },
@@ -42,6 +43,8 @@ pub(super) fn for_meshes(
         const SOLID_ALPHA = {SOLID_ALPHA:?};
         const RETRY_ANGLE = {RETRY_ANGLE:?};
         const TWIN_GAP = {TWIN_GAP:?};
+        const SHUT_IN_ERROR = {SHUT_IN_ERROR:?};
+        const HIT_WEIGHT = {HIT_WEIGHT:?};
         const INVISIBLE = {INVISIBLE:?};"
     );
     let source = [

@@ -28,6 +28,7 @@ pub(in crate::gpu) enum Kernel {
     Receive,
     SumMoments,
     LoadRow,
+    BlurVariance,
     Denoise,
     StoreRow,
 }
@@ -38,7 +39,7 @@ impl Kernel {
 }
 
 /// The name of each [`Kernel`], and the seconds that a unit of its work takes on a slow GPU.
-pub(super) const KERNELS: [(&str, f64); 25] = [
+pub(super) const KERNELS: [(&str, f64); 26] = [
     ("place", 20e-9),
     ("sun", 20e-9),
     ("direct", 20e-9),
@@ -62,6 +63,7 @@ pub(super) const KERNELS: [(&str, f64); 25] = [
     ("receive", 1e-9),
     ("sum_moments", 2e-9),
     ("load_row", 2e-9),
+    ("blur_variance", 4e-9),
     ("denoise", 4e-9),
     ("store_row", 2e-9),
 ];

@@ -16,6 +16,7 @@ use crate::{
     gpu::device::{Command, Gpu, GpuError, Kernel, Readback, Submission, Threads},
     mesh::{
         Effort, Level,
+        solving::network::VARIANCE_PASSES,
         sources::{ORIGINS, emitters::Piece},
     },
     smooth::{self, Links},
@@ -235,19 +236,19 @@ impl<'a> Solver<'a> {
                 }
             };
             copy(self, Kernel::LoadRow, &scenes[1]);
-            for lap in 0..2 * self.effort.smoothing {
-                let params = Params {
-                    columns: points as u32,
-                    lap,
-                    removed: smooth::variance_removed(lap),
-                    ..self.params
-                };
-                self.push_whole(
-                    Kernel::Denoise,
-                    params,
-                    [scenes[lap as usize % 2].clone(), any.clone()],
-                    points as u32,
-                );
+            let filters =
+                [(Kernel::BlurVariance, VARIANCE_PASSES), (Kernel::Denoise, self.effort.smoothing)];
+            for (kernel, passes) in filters {
+                for lap in 0..2 * passes {
+                    let (columns, removed) = (points as u32, smooth::variance_removed(lap));
+                    let groups = [scenes[lap as usize % 2].clone(), any.clone()];
+                    self.push_whole(
+                        kernel,
+                        Params { columns, lap, removed, ..self.params },
+                        groups,
+                        columns,
+                    );
+                }
             }
             copy(self, Kernel::StoreRow, &scenes[0]);
         }

@@ -2,7 +2,7 @@
 
 mod finish;
 pub(crate) mod network;
-mod part;
+pub(crate) mod part;
 pub(crate) mod solution;
 pub(crate) mod threads;
 

@@ -17,10 +17,10 @@ use crate::{
 };
 
 /// The relative error that is assumed for a point which has only one set of rays.
-const SHUT_IN_ERROR: f32 = 0.1;
+pub(crate) const SHUT_IN_ERROR: f32 = 0.1;
 
 /// Rays hit a texel only within half a texel of its centre, so none from a far side of less weight does.
-const HIT_WEIGHT: f32 = 0.2;
+pub(crate) const HIT_WEIGHT: f32 = 0.2;
 
 /// A traced block in a solve.
 pub(crate) struct Part<'a> {

@@ -3,5 +3,7 @@
 mod among_voxels;
 mod closed_forms;
 mod joints;
+#[cfg(feature = "gpu")]
+mod on_gpu;
 mod recooks;
 mod sets;

@@ -1,10 +1,12 @@
 // Bounces, the last gather and smoothing, as in `solving/`. These kernels know no geometry.
 
-// The light that a point's rays bring, and its variance, from the sums of each one's light and squared brightness.
-fn estimate(sums: vec4f, column: u32) -> vec4f {
-    let rays = f32(max(budget_of(point_of(column), params.rays), 1u));
-    let mean = sums / rays;
-    return vec4(mean.rgb, max(mean.w - brightness(mean.rgb) * brightness(mean.rgb), 0.0) / rays);
+// As `Part::mean`: the mean over a point's rays and its error, from the sums over every fourth ray.
+fn estimate(sums: mat4x3f, column: u32) -> vec4f {
+    let point = point_of(column);
+    let mean = sums * vec4(1.0) / f32(max(budget_of(point, params.rays), 1u));
+    let first = brightness(sums[first_of(point)]) / f32(params.rays / 4u);
+    let error = select((first - brightness(mean)) / sqrt(3.0), SHUT_IN_ERROR * first, (point.flags & SHUT_IN) != 0u);
+    return vec4(mean, error);
 }
 
 fn add_light(at: u32, light: vec3f) {
@@ -13,7 +15,12 @@ fn add_light(at: u32, light: vec3f) {
 
 fn add_estimate(row: u32, column: u32, light: vec4f) {
     add_light(group_at(ARRIVED, row, column), light.rgb);
-    add_float(group_at(VARIANCE, row, column), light.w);
+    add_float(group_at(ERROR, row, column), light.w);
+}
+
+fn glow_at(column: u32, ray: u32, row: u32) -> vec3f {
+    let glow = samples[hit_at(column, ray)];
+    return PI * decode(select(0u, glow.x, glow.y == row));
 }
 
 @compute @workgroup_size(64)
@@ -23,11 +30,9 @@ fn sum_glows(id: Invocation) {
     if !is_dispatched(column) {
         return;
     }
-    var sums = vec4(0.0);
-    for (var ray = 0u; ray < params.rays; ray++) {
-        let glow = samples[hit_at(column, ray)];
-        let light = PI * decode(select(0u, glow.x, glow.y == row));
-        sums += vec4(light, brightness(light) * brightness(light));
+    var sums = mat4x3f();
+    for (var ray = 0u; ray < params.rays; ray += 4u) {
+        sums += mat4x3(glow_at(column, ray, row), glow_at(column, ray + 1u, row), glow_at(column, ray + 2u, row), glow_at(column, ray + 3u, row));
     }
     add_estimate(row, column, estimate(sums, column));
     add_light(group_at(UNBOUNCED, row, column), estimate(sums, column).rgb);
@@ -56,7 +61,10 @@ fn reflect_light(id: Invocation) {
     let sides = slab[point_at(column) + FAR_SIDES];
     for (var nth = 0u; nth < (sides & 255u); nth++) {
         let side = column + (sides >> 8u) + nth;
-        light = min(light, decode(slab[light_at(row, side)]) * (1.0 + 0.5 / point_of(side).weight));
+        let weight = point_of(side).weight;
+        if weight > HIT_WEIGHT {
+            light = min(light, decode(slab[light_at(row, side)]) * (1.0 + 0.5 / weight));
+        }
     }
     let node = slab[point_at(column) + TARGET];
     next[node * params.rows + row] = encode(light * decode(slab[point_at(column) + ALBEDO]));
@@ -82,11 +90,9 @@ fn receive(id: Invocation) {
     if !is_dispatched(column) {
         return;
     }
-    var sums = vec4(0.0);
-    for (var ray = 0u; ray < params.rays; ray += 2u) {
-        let pair = mat2x3(incoming(column, ray, row), incoming(column, ray + 1u, row));
-        let levels = vec2(brightness(pair[0]), brightness(pair[1]));
-        sums += vec4(pair[0] + pair[1], dot(levels, levels));
+    var sums = mat4x3f();
+    for (var ray = 0u; ray < params.rays; ray += 4u) {
+        sums += mat4x3(incoming(column, ray, row), incoming(column, ray + 1u, row), incoming(column, ray + 2u, row), incoming(column, ray + 3u, row));
     }
     add_estimate(row, column, estimate(sums, column));
 }
@@ -133,25 +139,39 @@ fn store_noisy_light(number: u32, light: vec4f) {
 fn load_row(id: Invocation) {
     let column = params.first + thread_of(id);
     if is_dispatched(column) {
-        let variance = bitcast<f32>(slab[group_at(VARIANCE, params.lap, column)]);
-        store_noisy_light(slab[own_at(NUMBER, column)], vec4(decode(slab[group_at(ARRIVED, params.lap, column)]), variance));
+        let error = bitcast<f32>(slab[group_at(ERROR, params.lap, column)]);
+        store_noisy_light(slab[own_at(NUMBER, column)], vec4(decode(slab[group_at(ARRIVED, params.lap, column)]), error * error));
     }
 }
 
-// As `smooth::denoise`: along the rows in even laps, and along the columns in odd ones.
+// The mean of a point and its two neighbours: in its row in even laps, and in its column in odd ones.
+fn mean_around(number: u32) -> vec4f {
+    let at = 2u * ((params.lap & 1u) * params.columns + number);
+    return (noisy_light(number) + noisy_light(links[at]) + noisy_light(links[at + 1u])) / 3.0;
+}
+
+@compute @workgroup_size(64)
+fn blur_variance(id: Invocation) {
+    let number = params.first + thread_of(id);
+    if is_dispatched(number) {
+        store_noisy_light(number, vec4(noisy_light(number).rgb, mean_around(number).w));
+    }
+}
+
+// As `smooth::denoise`.
 @compute @workgroup_size(64)
 fn denoise(id: Invocation) {
     let number = params.first + thread_of(id);
     if !is_dispatched(number) {
         return;
     }
-    let at = 2u * ((params.lap & 1u) * params.columns + number);
     let own = noisy_light(number);
-    let blurred = (own + noisy_light(links[at]) + noisy_light(links[at + 1u])) / 3.0;
+    let blurred = mean_around(number);
     let change = blurred - own;
     let size = brightness(abs(change.rgb));
     let level = brightness(blurred.rgb) * INVISIBLE;
-    let weight = select(0.0, (blurred.w - level * level) / (blurred.w + size * size), blurred.w - level * level > 1e-37);
+    let visible = blurred.w - level * level;
+    let weight = select(0.0, visible / (blurred.w + size * size), visible > LEAST_NORMAL);
     let light = own + change * weight;
     store_noisy_light(number, vec4(light.rgb, light.w * (1.0 - weight * params.removed)));
 }

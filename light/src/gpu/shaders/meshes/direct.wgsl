@@ -101,18 +101,24 @@ fn aim_at_lamps(id: Invocation) {
     let list = slab[point_at(column) + LAMP_LIST];
     let lamps = select(0u, slab[list], budget > 0u);
     var sum = 0.0;
+    var shining = 0.0;
     for (var nth = 0u; nth < lamps; nth++) {
         let lamp = lamp_at(slab[list + 1u + nth]);
-        sum += lamp_weight(lamp, lamp_share(lamp, point));
+        let weight = lamp_weight(lamp, lamp_share(lamp, point));
+        sum += weight;
+        shining += f32(weight > 0.0);
     }
-    let stride = sum / f32(max(budget, 1u));
+    // A third of the rays is shared out evenly.
+    let even = 0.5 * sum / max(shining, 1.0);
+    let stride = 1.5 * sum / f32(max(budget, 1u));
     var passed = unit(point.shift.x) * stride;
     var picked = 0u;
     var slot = 0u;
     for (var nth = 0u; nth < lamps && stride >= LEAST_NORMAL; nth++) {
         let number = slab[list + 1u + nth];
         let share = lamp_share(lamp_at(number), point);
-        let weight = lamp_weight(lamp_at(number), share);
+        let own = lamp_weight(lamp_at(number), share);
+        let weight = select(0.0, own + even, own > 0.0);
         passed += weight;
         let end = select(min(u32(passed / stride), budget), budget, nth + 1u == lamps);
         let count = select(0u, min(end - picked, 8u), weight > 0.0);
@@ -331,18 +337,20 @@ fn sum_direct(id: Invocation) {
         return;
     }
     var light = vec3(0.0);
-    // Of the random rays: their count, and the sums of their brightness and of its square.
-    var random = vec3(0.0);
+    var error = 0.0;
+    var random = 0u;
     for (var slot = 0u; slot < params.shadow_ends.z; slot++) {
         let found = samples[hit_at(column, slot)];
         if (found.y & ~IS_RANDOM) >> 24u == row {
-            let level = brightness(decode(found.x));
             light += decode(found.x);
-            random += vec3(1.0, level, level * level) * f32(found.y >= IS_RANDOM);
+            if found.y >= IS_RANDOM {
+                error += brightness(decode(found.x)) * select(1.0, -1.0, (countOneBits(random) & 1u) != 0u);
+                random++;
+            }
         }
     }
     slab[group_at(ARRIVED, row, column)] = encode(light);
-    slab[group_at(VARIANCE, row, column)] = bitcast<u32>(max(random.z - random.y * random.y / (random.x + 0.25), 0.0));
+    slab[group_at(ERROR, row, column)] = bitcast<u32>(error);
     if row == params.sun_row {
         let cosine = max(dot(point_of(column).normal, params.sun_towards), 0.0);
         light += params.sun_color * unpack4x8unorm(slab[own_at(SUN_SHARE, column)]).rgb * cosine;

@@ -9,10 +9,10 @@ const DIRECT_MOMENT = 6u;
 const NUMBER = 10u;
 const OWN_ROWS = 11u;
 
-// Then each group has all light that has been summed so far, the variance of that, and the light that
+// Then each group has all light that has been summed so far, the error of that, and the light that
 // comes straight from emitters and from the sun.
 const ARRIVED = 0u;
-const VARIANCE = 1u;
+const ERROR = 1u;
 const UNBOUNCED = 2u;
 
 // After the rows, each point has a record: a `Point`, and then these.
