@@ -16,6 +16,8 @@ use lodestone_runtime::{
     AssetId, AssetInfo, Key, MountId, Result, formats::BlobHash, source::Source,
 };
 
+use crate::sprites::{LAYOUT, SHEET};
+
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 
 /// How long a frame may spend on loading the tiles of navmeshes.
@@ -108,8 +110,9 @@ impl Builds {
             let path = AssetPath::from(PathBuf::from(&name));
             let parts = self.runtime.parts(&name).unwrap_or_default().into_iter();
             let labels = parts.map(|part| part.name[name.len() + 1..].to_owned());
-            let labeled =
-                labels.chain(["Scene0".into()]).map(|label| path.clone().with_label(label));
+            let labeled = labels
+                .chain(["Scene0", SHEET, LAYOUT].map(String::from))
+                .map(|label| path.clone().with_label(label));
             let mut paths = std::iter::once(path.clone()).chain(labeled);
             if let Some(live) = paths.find(|path| server.get_handle_untyped(path).is_some()) {
                 server.reload(live);

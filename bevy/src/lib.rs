@@ -24,16 +24,28 @@
 mod builds;
 mod convert;
 mod loaders;
+#[cfg(feature = "audio")]
+mod music;
 mod navmesh;
 mod placed;
 mod plugin;
 mod reader;
 mod shared_meshes;
+mod sprites;
 mod upload;
 mod version;
 
-pub use lodestone_runtime::{Error, ErrorKind, MountId, formats::collision::Geometry, source};
+pub use lodestone_runtime::{
+    Error, ErrorKind, MountId,
+    formats::{
+        collision::Geometry,
+        texture::{Playback, SliceKey, Sprite as SheetSprite, SpriteFrame},
+    },
+    source,
+};
 
+#[cfg(feature = "audio")]
+pub use self::music::{Music, MusicSamples};
 pub use self::{
     builds::Builds,
     navmesh::Navmesh,
@@ -42,4 +54,5 @@ pub use self::{
         UnregisteredComponents,
     },
     plugin::LodestonePlugin,
+    sprites::{BevyFrame, SpriteSheet},
 };

@@ -10,7 +10,7 @@ use bevy::{
 use lodestone_runtime::{Error, Kind};
 
 use crate::{
-    Builds,
+    Builds, SpriteSheet,
     convert::{self, Environment, SharedTexture},
     shared_meshes::SharedMeshes,
     upload::Uploads,
@@ -60,7 +60,8 @@ pub(crate) fn register(app: &mut App, builds: &Builds) {
         types: app.world().resource::<AppTypeRegistry>().clone(),
         anisotropy: images.first().map_or(1, |images| images.default_sampler.anisotropy_clamp),
     });
-    app.register_asset_loader(SceneLoader(environment.clone()))
+    app.init_asset::<SpriteSheet>()
+        .register_asset_loader(SceneLoader(environment.clone()))
         .register_asset_loader(MaterialLoader(environment.clone()))
         .register_asset_loader(ClipLoader(environment.clone()))
         .register_asset_loader(SharedTextureLoader(environment.clone()))

@@ -131,6 +131,8 @@ impl Plugin for LodestonePlugin {
             app.insert_resource(FallbackWatcher { _running: watch(events.clone()) });
         }
         loaders::register(app, &self.builds);
+        #[cfg(feature = "audio")]
+        crate::music::register(app, &self.builds);
         self.fallback.set((files.reader)());
     }
 }

@@ -18,7 +18,11 @@ use bevy::{
     image::ImageLoaderSettings,
     prelude::*,
 };
-use lodestone_runtime::{AssetInfo, Error, ErrorKind, Kind, Result, formats::shader::Shader};
+use lodestone_runtime::{
+    AssetInfo, Error, ErrorKind, Kind, Result,
+    formats::{Blob, font::Font, shader::Shader, sound::Sound},
+    sound,
+};
 
 pub(crate) use self::{
     image::{SHARED_TEXTURES, SharedTexture},
@@ -28,7 +32,11 @@ use self::{
     load::{Load, refusal},
     tree::{model, scene},
 };
-use crate::{Builds, version::SceneAsset};
+use crate::{
+    Builds, SpriteSheet,
+    sprites::{LAYOUT, SHEET},
+    version::SceneAsset,
+};
 
 pub(crate) fn load_scene(
     environment: &Environment,
@@ -56,7 +64,17 @@ pub(crate) fn load_picture(
     settings: &ImageLoaderSettings,
     cx: &mut LoadContext<'_>,
 ) -> Result<Image> {
-    load_path(environment, cx, |load, info| image::picture(load, info, settings), default)
+    let with_sprites = |load: &mut Load<'_, '_>, info: &AssetInfo| {
+        let sheet = |load: &mut Load<'_, '_>| image::descriptor(load, info).map(SpriteSheet);
+        if load.cx.has_labeled_asset(SHEET) {
+            load.add(SHEET, sheet)?;
+        }
+        if load.cx.has_labeled_asset(LAYOUT) {
+            load.add(LAYOUT, |load| Ok(sheet(load)?.layout()))?;
+        }
+        image::picture(load, info, settings)
+    };
+    load_path(environment, cx, with_sprites, default)
 }
 
 /// Whether the builds have an asset or the parts of one at this path.
@@ -83,10 +101,21 @@ pub(crate) fn refuse_kind(info: &AssetInfo) -> Result<()> {
 /// The file that one of Bevy's own loaders, or the game's, reads for an asset.
 pub(crate) fn file_bytes(builds: &Builds, info: &AssetInfo) -> Result<Vec<u8>> {
     let reader = builds.runtime.reader(info.id)?;
-    if info.kind == Kind::SHADER {
-        return Ok(Shader::source(&reader.blob()?)?.into());
+    Ok(match info.kind {
+        Kind::SHADER => Shader::source(&reader.blob()?)?.into(),
+        Kind::FONT => Font::file(&reader.blob()?)?.into(),
+        Kind::SOUND => sound_file(&reader.blob()?)?,
+        _ => reader.bytes()?.into(),
+    })
+}
+
+/// Bevy panics on a codec that it lacks, and the feature `audio` gives it only Vorbis and WAV.
+fn sound_file(blob: &Blob<Sound>) -> Result<Vec<u8>> {
+    let file = sound::standard_file(blob)?;
+    if cfg!(feature = "audio") && !["ogg", "wav"].contains(&file.extension) {
+        return Ok(sound::wav_file(blob)?);
     }
-    Ok(reader.bytes()?.into())
+    Ok(file.bytes)
 }
 
 /// Makes the asset at the context's path, and then those of its parts that the game has asked for.

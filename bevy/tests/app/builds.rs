@@ -87,13 +87,13 @@ fn a_failure_is_a_load_error_with_lodestones_message() {
 }
 
 #[derive(Asset, TypePath)]
-struct Sound(Vec<u8>);
+pub struct File(pub Vec<u8>);
 
 #[derive(TypePath)]
-struct SoundLoader;
+pub struct FileLoader;
 
-impl AssetLoader for SoundLoader {
-    type Asset = Sound;
+impl AssetLoader for FileLoader {
+    type Asset = File;
     type Settings = ();
     type Error = std::io::Error;
 
@@ -102,10 +102,10 @@ impl AssetLoader for SoundLoader {
         file: &mut dyn Reader,
         _: &(),
         _: &mut LoadContext<'_>,
-    ) -> std::io::Result<Sound> {
+    ) -> std::io::Result<File> {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).await?;
-        Ok(Sound(bytes))
+        Ok(File(bytes))
     }
 
     fn extensions(&self) -> &[&str] {
@@ -124,10 +124,10 @@ fn other_files_go_to_bevys_own_loaders_from_the_build_or_from_assets() {
     project.write("../assets/loose.png", png(&painted(8, |_, _| [1.0; 3])));
     project.copy(&checkout("assets-src/miner.glb"), "../assets/miner.glb");
     let mut game = Game::of(&project, Options::GPU);
-    game.init_asset::<Sound>().register_asset_loader(SoundLoader);
+    game.init_asset::<File>().register_asset_loader(FileLoader);
 
     for name in ["packed", "loose"] {
-        let sound = game.load::<Sound>(&format!("audio/{name}.ogg")).unwrap();
+        let sound = game.load::<File>(&format!("audio/{name}.ogg")).unwrap();
         assert_eq!(game.get(&sound).0, format!("OggS {name}").as_bytes());
     }
     for (name, word) in [("one.wgsl", "fn one"), ("water.wgsl", "#import")] {

@@ -7,6 +7,7 @@ mod corpus;
 mod game;
 mod levels;
 mod look;
+mod media;
 mod models;
 mod pictures;
 mod scenes;
