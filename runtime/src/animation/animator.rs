@@ -165,9 +165,11 @@ impl Animator {
     /// Goes on with another model, as after a hot reload: clips keep their names and their times. It fails
     /// unless the model is ready.
     pub fn set_model(&mut self, model: &Handle<Model>) -> Result<()> {
-        model.try_get()?;
-        self.model = model.clone();
-        self.rebind();
+        if self.model != *model {
+            model.try_get()?;
+            self.model = model.clone();
+            self.rebind();
+        }
         Ok(())
     }
 

@@ -178,8 +178,12 @@ impl Objects {
 
     fn object_animator(&mut self, id: ObjectId) -> Result<&mut ObjectAnimator> {
         let id = self.instance_of(id);
+        let shown = self.get::<ModelInstance>(id).map(|shown| shown.source().clone());
+        // The game may have put another instance in place since the last update.
+        if shown.is_some() {
+            self.retarget_animator(id, shown.as_ref());
+        }
         if !self.ecs.satisfies::<&ObjectAnimator>(id) {
-            let shown = self.get::<ModelInstance>(id).map(|shown| shown.source().clone());
             let Some(model) = shown.filter(|_| self.ecs.satisfies::<&SpawnedModel>(id)) else {
                 let message = if self.contains(id) {
                     format!("{} shows no spawned model, so it has no clips", self.describe(id))

@@ -183,8 +183,8 @@ impl Objects {
             shown.source = source.clone();
             shown.model = shown.shadowed();
             self.derive_model(id);
-            self.retarget_animator(id, Some(source));
         }
+        self.retarget_animator(id, Some(source));
     }
 
     pub(super) fn hide_model(&mut self, id: ObjectId) {

@@ -240,6 +240,10 @@ impl Objects {
     fn touch_if_model(&mut self, id: ObjectId, component: TypeId) {
         if component == TypeId::of::<ModelInstance>() && self.contains(id) {
             self.touch(id.id());
+            let touched = &mut self.spawning.touched_instances;
+            if touched.last() != Some(&id) && self.ecs.satisfies::<&spawn::SpawnedModel>(id) {
+                touched.push(id);
+            }
         }
     }
 

@@ -40,6 +40,8 @@ pub(super) struct Spawning {
     spare_tables: Vec<Vec<Option<ObjectId>>>,
     /// What has failed in the spawn or the revision that is under way.
     pub failures: Vec<Error>,
+    /// Objects whose [`ModelInstance`](super::ModelInstance) the game may have replaced since the last update.
+    pub touched_instances: Vec<ObjectId>,
     /// How many scenes have been spawned.
     scenes: u64,
     /// The objects that hold a baked scene.
@@ -47,9 +49,11 @@ pub(super) struct Spawning {
 }
 
 impl Objects {
-    /// Whether an asset has been reloaded since the last call.
+    /// Whether an asset has been reloaded, or an object has been given another model, since the last call.
     pub(super) fn take_reloads(&mut self) -> bool {
-        let mut has_reloads = false;
+        let mut touched = std::mem::take(&mut self.spawning.touched_instances);
+        let mut has_reloads = touched.drain(..).any(|id| self.shows_another_model(id));
+        self.spawning.touched_instances = touched;
         self.spawning.watched.retain_mut(|(core, seen)| {
             let now = core.upgrade().map(|core| core.reloads.load(Acquire));
             has_reloads |= now.is_some_and(|now| std::mem::replace(seen, now) != now);

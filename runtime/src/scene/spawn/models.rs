@@ -16,6 +16,12 @@ pub(in crate::scene) struct SpawnedModel {
     pub nodes: Vec<Option<ObjectId>>,
 }
 
+impl SpawnedModel {
+    fn is_older_than(&self, shown: &ModelInstance) -> bool {
+        shown.source().get().is_some_and(|newest| !Arc::ptr_eq(&newest, &self.model))
+    }
+}
+
 /// Models.
 impl Objects {
     /// Spawns a ready model: an object named after it, with one below for each node of its default
@@ -74,10 +80,16 @@ impl Objects {
         self.watch_reloads(handle);
     }
 
+    /// Whether the object's nodes are not those of the model that it shows.
+    pub(in crate::scene) fn shows_another_model(&self, id: ObjectId) -> bool {
+        let both = self.get::<SpawnedModel>(id).zip(self.get::<ModelInstance>(id));
+        both.is_some_and(|(spawned, shown)| spawned.is_older_than(&shown))
+    }
+
     pub(super) fn revise_models(&mut self) {
         let mut stale = Vec::new();
         for (id, spawned, shown) in self.query_mut::<(ObjectId, &SpawnedModel, &ModelInstance)>() {
-            if shown.source().get().is_some_and(|newest| !Arc::ptr_eq(&newest, &spawned.model)) {
+            if spawned.is_older_than(shown) {
                 stale.push((id, shown.source().clone()));
             }
         }

@@ -272,3 +272,25 @@ fn a_node_that_its_author_hid_stays_in_the_pose_when_a_clip_moves_it() {
     assert!(!pose.is_hidden(1));
     assert_eq!((pose.locals()[1].translation.y, pose.locals()[1].scale), (2.0, Vec3::ONE));
 }
+
+#[test]
+fn an_object_that_is_given_another_instance_plays_that_models_clips_on_its_nodes() {
+    let mut game = game();
+    let node = |name: &str, parent, y| Node::new(name, parent, samples::at([0.0, y, 0.0]));
+    let mut other = model_of(vec![node("mast", None, 0.0), node("sail", Some(0), 1.0)]);
+    other.clips = vec![Part::new("Nod", AssetId::of("Nod"))];
+    game.write_model("boat", &other);
+    game.start(&placed(None));
+    let mill = game.find("windmill");
+    game.objects.play(mill, "Spin", 0.0).unwrap();
+
+    let boat = game.assets.load("boat");
+    boat.wait().unwrap();
+    let donor = game.objects.spawn_model(&boat, Transform::IDENTITY).unwrap();
+    let instance = ModelInstance::clone(&game.objects.get(donor).unwrap());
+    game.objects.destroy(donor);
+    game.objects.insert(mill, instance);
+    game.objects.play(mill, "Nod", 0.0).unwrap();
+    assert_eq!(height_after(&mut game, 0.5), -1.0);
+    assert_eq!(game.objects.find("vane"), None);
+}
