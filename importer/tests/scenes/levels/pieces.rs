@@ -198,6 +198,21 @@ fn pieces_that_differ_only_by_a_tiny_scale_are_not_one() {
 }
 
 #[test]
+fn parts_that_a_large_scale_puts_centimetres_apart_are_not_one_piece() {
+    let mut level = kit();
+    for (name, x) in [("Near", 1e-4), ("Twin", 1e-4), ("Far", 4e-4)] {
+        let holder = level.root(json!({"name": name, "mesh": 0, "scale": [100, 100, 100]}));
+        let collider = json!({"name": format!("UBX_{name}"), "mesh": 0, "translation": [x, 0, 0]});
+        add_child(&mut level, holder, collider);
+    }
+    let project = with_level(&level);
+    let cooked = Cooked::new(&project);
+    let [near, twin, far] = ["Near", "Twin", "Far"].map(|name| cooked.named(name).model);
+    assert_eq!(near, twin);
+    assert_ne!(near, far);
+}
+
+#[test]
 fn an_animated_placeholder_turns_and_scales_its_prefab() {
     let mut level = kit();
     let guard = level.root(json!({

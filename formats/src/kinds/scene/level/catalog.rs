@@ -24,10 +24,10 @@ impl<'a> Catalog<'a> {
         Self { shapes, numbers: BTreeMap::new(), pieces: Vec::new() }
     }
 
-    /// The number of the piece that the object called `owner` shows.
-    pub fn add(&mut self, piece: LevelPiece, owner: &'a str) -> u32 {
+    /// The number of the piece that the object called `owner` shows, enlarged by `scale`.
+    pub fn add(&mut self, piece: LevelPiece, owner: &'a str, scale: f32) -> u32 {
         let next = self.pieces.len() as u32;
-        let number = match self.fingerprint(&piece) {
+        let number = match self.fingerprint(&piece, scale) {
             Some(fingerprint) => *self.numbers.entry(fingerprint).or_insert(next),
             None => next,
         };
@@ -67,10 +67,13 @@ impl<'a> Catalog<'a> {
     }
 
     /// The same for pieces that look and collide alike. `None` for one that is too large to be stored.
-    fn fingerprint(&self, piece: &LevelPiece) -> Option<[u8; 32]> {
+    fn fingerprint(&self, piece: &LevelPiece, scale: f32) -> Option<[u8; 32]> {
         let mut plain = piece.piece.model.clone();
+        let mut scales: Vec<f32> = Vec::with_capacity(plain.nodes.len());
         for node in &mut plain.nodes {
-            node.transform = rounded(node.transform);
+            let above = node.parent.map_or(scale, |parent| scales[parent as usize]);
+            scales.push(above * largest_scale(&node.transform));
+            node.transform = rounded(node.transform, above);
             // Clips find nodes by name. Any other copy has names of its own, such as `UCX_Wall.002`.
             if piece.is_rigid {
                 (node.name, node.extras) = Default::default();
@@ -105,7 +108,15 @@ fn identity(model: &Model, label: &str) -> blake3::Hasher {
     hasher
 }
 
-fn rounded(transform: Trs) -> Trs {
+pub(super) fn largest_scale(transform: &Trs) -> f32 {
+    transform.scale.iter().fold(0.0, |most, axis| axis.abs().max(most))
+}
+
+/// `above` is how many metres one unit of its translation is.
+fn rounded(transform: Trs, above: f32) -> Trs {
+    // Places must agree to a millimetre in the level, however large a unit is. A power of two gives
+    // copies of nearly one scale the same steps, and leaves round numbers as they are.
+    let finer = f32::from_bits((1.5 * above).clamp(1.0, 1e9).to_bits() & 0x7F80_0000);
     // Adding zero turns −0 into 0.
     let round = |value: f32| (value * PRECISION).round() + 0.0;
     let mut rotation = transform.rotation.map(round);
@@ -116,7 +127,7 @@ fn rounded(transform: Trs) -> Trs {
     // A quantized mesh hangs from a node with a tiny scale, so a scale keeps its first ten bits instead.
     let leading = |value: f32| f32::from_bits(value.to_bits().wrapping_add(0x1000) & !0x1FFF) + 0.0;
     Trs {
-        translation: transform.translation.map(round),
+        translation: transform.translation.map(|value| round(value * finer) / finer),
         rotation,
         scale: transform.scale.map(leading),
     }

@@ -83,12 +83,11 @@ impl Level {
         for (index, node) in model.scene_nodes(0) {
             let above = node.parent.map_or(top, |parent| handed_down[parent as usize]);
             let keys = node.keys.as_deref();
-            let largest = node.transform.scale.iter().fold(0.0, |most, axis| axis.abs().max(most));
             let mut own = Inherited {
                 holder: above.holder,
                 tint: keys.and_then(|keys| keys.tint).or(above.tint),
                 material: keys.and_then(|keys| keys.material).or(above.material),
-                scale: above.scale * largest,
+                scale: above.scale * catalog::largest_scale(&node.transform),
             };
             if let Some(group) = groups.next_if(|group| group.anchor as usize == index) {
                 let object = builder.add(&group, above, own);
@@ -130,9 +129,9 @@ impl LevelBuilder<'_> {
         let node = &model.nodes[group.anchor as usize];
         let mut object = self.object(group, above);
         let is_placeholder = object.model.is_some() || object.scene.is_some();
-        let mut piece = (!is_placeholder && self.has_content(group)).then(|| {
-            self.cut(group, if group.is_rigid { own.scale } else { above.scale }, own.material)
-        });
+        let scale = if group.is_rigid { own.scale } else { above.scale };
+        let mut piece = (!is_placeholder && self.has_content(group))
+            .then(|| self.cut(group, scale, own.material));
         object.tint = own.tint.filter(|_| piece.is_some() || object.model.is_some());
 
         // Each instance is an object, so that it is streamed and culled on its own.
@@ -141,7 +140,7 @@ impl LevelBuilder<'_> {
         let copies = shown.filter(|shown| is_alone && shown.instances.len() > 1);
         let copies = copies.map(|shown| std::mem::take(&mut shown.instances)).unwrap_or_default();
 
-        let shown = piece.map(|piece| self.catalog.add(piece, &node.name));
+        let shown = piece.map(|piece| self.catalog.add(piece, &node.name, scale));
         let tint = object.tint.take_if(|_| !copies.is_empty());
         let index = self.push(object, shown.filter(|_| copies.is_empty()), group.anchor);
         for transform in copies {
