@@ -4,7 +4,7 @@
 //! of boxes sharp and slopes smooth.
 
 use foldhash::HashMap;
-use glam::{IVec3, Mat3A, Vec3A};
+use glam::{IVec3, Mat3, Mat3A, Vec3A};
 use meshopt::{SimplifyOptions, VertexDataAdapter};
 
 use crate::{
@@ -159,7 +159,7 @@ impl Corner {
         // Damping keeps planes that are nearly parallel from sending the vertex far along them. It also
         // leaves the two sides of a sheet slightly apart, so that the simplifier does not weld them.
         let damping = 0.1 * self.faces;
-        let inverse = (self.planes + Mat3A::IDENTITY * damping).inverse();
+        let inverse = Mat3::from(self.planes + Mat3A::IDENTITY * damping).inverse();
         let step = inverse * (self.offsets + inverse * self.offsets * damping);
         let position = self.place + step.clamp(Vec3A::NEG_ONE, Vec3A::ONE);
         if !self.is_underside {

@@ -4,7 +4,7 @@
 //! Synthetic Scenes" (1998), with a depth test in each voxel. It rasterizes, so a triangle that lies between
 //! the rays costs almost nothing. Lengths here are in voxels.
 
-use glam::{Affine3A, IVec3, Mat3A, Vec2, Vec3A};
+use glam::{Affine3A, IVec3, Mat3A, Vec2, Vec3, Vec3A};
 
 use crate::{
     geometry::{Geometry, Vertex},
@@ -66,6 +66,11 @@ impl Grid {
     pub fn contains(self, place: IVec3) -> bool {
         place.cmpge(IVec3::ZERO).all() && place.cmplt(self.0).all()
     }
+}
+
+/// The same bits on every CPU. On ARM, `Vec3A::cross` fuses a product with the difference.
+pub fn cross(a: Vec3A, b: Vec3A) -> Vec3A {
+    Vec3::from(a).cross(b.into()).into()
 }
 
 /// The two axes at right angles to `axis`, in the order whose cross product is that axis.
@@ -131,7 +136,7 @@ impl Scan {
             |point: &Vec3A| (*point * RAYS as f32 + 0.5).as_ivec3().clamp(lowest, highest);
         let next_rays: Vec<_> = positions.iter().map(next_ray).collect();
         let Mat3A { x_axis: x, y_axis: y, z_axis: z } = transform.matrix3;
-        let normal_matrix = &Mat3A::from_cols(y.cross(z), z.cross(x), x.cross(y));
+        let normal_matrix = &Mat3A::from_cols(cross(y, z), cross(z, x), cross(x, y));
 
         for (triangles, painter) in geometry.submeshes.iter().zip(painters) {
             for indices in triangles {
@@ -143,7 +148,7 @@ impl Scan {
                 }
                 let corners @ [a, b, c] = indices.map(|index| positions[index as usize]);
                 let vertices = indices.map(|index| &geometry.vertices[index as usize]);
-                let area = (b - a).cross(c - a);
+                let area = cross(b - a, c - a);
                 let triangle = Triangle { corners, area, vertices, normal_matrix, painter };
                 for axis in 0..3 {
                     if spanned | 1 << axis == 0b111 && area[axis].abs() > 1e-9 {

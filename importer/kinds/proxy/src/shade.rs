@@ -66,7 +66,7 @@ pub fn shade(hull: &Hull, voxels: &Voxels) -> ShadedMesh {
 
 /// For each corner, the sum of the faces under the triangle, weighted by their nearness to that corner.
 fn gather(voxels: &Voxels, corners @ [a, b, c]: [Vec3A; 3]) -> [Surface; 3] {
-    let area = (b - a).cross(c - a) / 2.0;
+    let area = crate::scan::cross(b - a, c - a) / 2.0;
     // A side counts as much as the triangle faces it, so a staircase shows both treads and risers.
     let facing = area.normalize_or_zero().abs();
     let axes = (0..3).filter(|&axis| facing[axis] > 0.1);
