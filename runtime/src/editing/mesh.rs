@@ -34,6 +34,8 @@ pub struct EditableMesh {
     /// Morph targets are kept as they were cooked. They go by the vertices' numbers.
     morph_targets: Vec<MorphTarget>,
     morph_deltas: Bytes,
+    /// The lightmap's size and its stored UVs, which are kept while the number of vertices is.
+    pub(super) lightmap: Option<([u32; 2], Vec<u32>)>,
 }
 
 impl EditableMesh {

@@ -25,6 +25,10 @@ pub(super) fn unpack(cooked: &Mesh, streams: &[Bytes], mesh: &mut EditableMesh) 
         let uv = Vec2::from(cooked.uv_grids[0].decode(&item[4..]));
         mesh.uvs[0].extend((attributes.uv_sets > 0).then_some(uv));
     }
+    mesh.lightmap = cooked.lightmap_size.map(|size| {
+        let last_word = |item: &[u8]| pod_read_unaligned(&item[item.len() - 4..]);
+        (size, items(Stream::Surface).map(last_word).collect())
+    });
     for item in items(Stream::Extra) {
         let color = Vec4::from(four(item).map(f32::from)) / ONE;
         mesh.colors.extend(attributes.colors.then_some(color));
@@ -46,6 +50,9 @@ pub(super) fn pack(mesh: &EditableMesh, normals: &[Vec3], cooked: &mut Mesh) -> 
     cooked.attributes.tangents = !mesh.tangents.is_empty();
     cooked.attributes.colors = !mesh.colors.is_empty();
 
+    let lightmap = mesh.lightmap.as_ref().filter(|(_, uvs)| uvs.len() == mesh.positions.len());
+    cooked.lightmap_size = lightmap.map(|(size, _)| *size);
+
     let has_extra = cooked.has(Stream::Extra);
     let mut streams = <[Vec<u32>; 5]>::default();
     for (vertex, (position, normal)) in mesh.positions.iter().zip(normals).enumerate() {
@@ -59,6 +66,7 @@ pub(super) fn pack(mesh: &EditableMesh, normals: &[Vec3], cooked: &mut Mesh) -> 
             &[Frame { normal: normal.normalize_or(Vec3::Y).into(), tangent }.pack()],
         );
         push(Stream::Surface, &uv(0));
+        push(Stream::Surface, lightmap.map_or(&[], |(_, uvs)| &uvs[vertex..=vertex]));
         if has_extra {
             let color = (*mesh.colors.get(vertex).unwrap_or(&Vec4::ONE) * ONE).round();
             push(Stream::Extra, &cast::<_, [u32; 2]>(color.to_array().map(|value| value as u16)));
