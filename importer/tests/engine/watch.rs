@@ -1,50 +1,10 @@
 //! `cook --watch`.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader},
-    process::{Child, Stdio},
-    sync::mpsc,
-    time::Duration,
-};
+use std::{fs, time::Duration};
 
-use lodestone_testkit::{DESKTOP, Project};
-use serde_json::Value;
+use lodestone_testkit::{DESKTOP, Project, Watcher};
 
 use crate::fixtures::*;
-
-struct Watcher {
-    child: Child,
-    reports: mpsc::Receiver<Value>,
-}
-
-impl Watcher {
-    fn start(project: &Project) -> Self {
-        let mut command = project.command(&["cook", "--watch", "--json"]);
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let lines = BufReader::new(child.stdout.take().unwrap()).lines();
-        let (sender, reports) = mpsc::channel();
-        std::thread::spawn(move || {
-            lines
-                .map_while(Result::ok)
-                .try_for_each(|line| sender.send(serde_json::from_str(&line).unwrap()))
-        });
-        Self { child, reports }
-    }
-
-    fn wait_for(&self, code: &str) {
-        while !codes(&self.reports.recv_timeout(Duration::from_secs(120)).unwrap()).contains(&code)
-        {
-        }
-    }
-}
-
-impl Drop for Watcher {
-    fn drop(&mut self) {
-        self.child.kill().unwrap();
-        self.child.wait().unwrap();
-    }
-}
 
 #[track_caller]
 fn wait_for_blob(project: &Project, name: &str, text: &str) {
@@ -87,12 +47,12 @@ fn it_recovers_from_a_broken_source_and_broken_settings() {
     project.write("data/a", "first");
     project.write("glow.wgsl", "const = ;");
     let watcher = Watcher::start(&project);
-    watcher.wait_for("shader-invalid");
+    watcher.wait_for(|report| codes(report).contains(&"shader-invalid"));
     project.write("glow.wgsl", "const A = 1;");
     wait_for_blob(&project, "data/a", "first");
 
     project.configure("platforms = [");
-    watcher.wait_for("toml-invalid");
+    watcher.wait_for(|report| codes(report).contains(&"toml-invalid"));
     project.write("notes.txt", "now raw");
     project.configure(&format!("{DESKTOP}[[rules]]\nmatch = \"*.txt\"\nimporter = \"raw\"\n"));
     wait_for_blob(&project, "notes.txt", "now raw");
@@ -137,7 +97,7 @@ fn a_change_that_sends_no_event_is_found() {
     fs::write(elsewhere.join("a"), "second").unwrap();
     wait_for_blob(&project, "data/a", "second");
     fs::write(elsewhere.join("lib"), "const = ;").unwrap();
-    watcher.wait_for("shader-invalid");
+    watcher.wait_for(|report| codes(report).contains(&"shader-invalid"));
     // A scan that finds nothing new starts no cook, even after one that failed.
     wait_until("it is quiet", || {
         let report = watcher.reports.recv_timeout(Duration::from_millis(2500));

@@ -2,6 +2,7 @@
 
 pub mod bench;
 mod seeded;
+mod watcher;
 
 use std::{
     fs,
@@ -11,7 +12,10 @@ use std::{
 
 use serde_json::Value;
 
-pub use crate::seeded::{damaged, seeds};
+pub use crate::{
+    seeded::{damaged, seeds},
+    watcher::Watcher,
+};
 
 /// A `pipeline.toml` with one uncompressed BC platform.
 pub const DESKTOP: &str = "[platforms.desktop]\ntextures = \"bc\"\n";

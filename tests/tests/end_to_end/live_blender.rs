@@ -1,48 +1,15 @@
 //! Saving in Blender, under `cook --watch`, beside a running game.
 
-use std::{
-    env,
-    io::{BufRead, BufReader},
-    path::Path,
-    process::{Child, Command, Stdio},
-    sync::mpsc,
-    thread,
-    time::Duration,
-};
+use std::{env, path::Path, process::Command};
 
 use lodestone_runtime::{Assets, Scene, glam::Vec3, scene::Objects};
+use lodestone_testkit::Watcher;
 use lodestone_tests::{DESKTOP, Project};
 use serde_json::Value;
 
-struct Watcher {
-    child: Child,
-    reports: mpsc::Receiver<Value>,
-}
-
-impl Watcher {
-    fn start(project: &Project) -> Self {
-        let mut command = project.command(&["cook", "--watch", "--json"]);
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let lines = BufReader::new(child.stdout.take().unwrap()).lines().map_while(Result::ok);
-        let (sender, reports) = mpsc::channel();
-        let mut parsed = lines.map(|line| serde_json::from_str(&line).unwrap());
-        thread::spawn(move || parsed.try_for_each(|report| sender.send(report)));
-        Self { child, reports }
-    }
-
-    /// The report of the next cook that publishes.
-    fn published(&self) -> Value {
-        let mut reports =
-            (0..).map(|_| self.reports.recv_timeout(Duration::from_secs(300)).unwrap());
-        reports.find(|report| report["platforms"][0]["outcome"] == "published").unwrap()
-    }
-}
-
-impl Drop for Watcher {
-    fn drop(&mut self) {
-        self.child.kill().unwrap();
-        self.child.wait().unwrap();
-    }
+/// The report of the next cook that publishes.
+fn published(watcher: &Watcher) -> Value {
+    watcher.wait_for(|report| report["platforms"][0]["outcome"] == "published")
 }
 
 /// Opens a source in Blender, runs a line of Python, and saves.
@@ -65,7 +32,7 @@ fn a_save_changes_the_running_game_in_place() {
     project.copy(Path::new(&env::var_os("LODESTONE_BLEND_SOURCES").unwrap()), "");
     project.write("a.scene.toml", "[[objects]]\nscene = \"level.blend\"");
     let watcher = Watcher::start(&project);
-    watcher.published();
+    published(&watcher);
 
     let (assets, mut objects) = (Assets::open(project.built("desktop")).unwrap(), Objects::new());
     let scene = assets.load::<Scene>("a.scene.toml");
@@ -76,7 +43,7 @@ fn a_save_changes_the_running_game_in_place() {
     objects.insert(crates[0], Opened);
     objects.transform_mut(poster).unwrap().translation = Vec3::splat(7.0);
     let reload = |objects: &mut Objects| {
-        let report = watcher.published();
+        let report = published(&watcher);
         assert!(assets.refresh().unwrap());
         assets.settle();
         objects.update(0.0);
