@@ -43,13 +43,6 @@ pub struct Place {
     pub line: usize,
 }
 
-impl Place {
-    fn of(module: &ModulePath, text: &str, offset: usize) -> Self {
-        let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
-        Self { module: module.clone(), line }
-    }
-}
-
 /// Why modules could not be linked, and where, if that is known.
 #[derive(Debug)]
 pub enum LinkError<E> {

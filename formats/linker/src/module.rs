@@ -20,6 +20,8 @@ pub(crate) type Mistake = (String, usize);
 pub(crate) struct Module {
     pub path: ModulePath,
     pub text: String,
+    /// The offset of each line feed.
+    line_ends: Vec<usize>,
     /// In the order of the text.
     pub imports: Vec<Import>,
     pub directives: Vec<Range<usize>>,
@@ -55,12 +57,17 @@ impl Module {
         let mut module = Self {
             path,
             text: text.into(),
+            line_ends: text.match_indices('\n').map(|(offset, _)| offset).collect(),
             imports: Vec::new(),
             directives: Vec::new(),
             declarations: Vec::new(),
             names: HashMap::new(),
         };
-        for statement in statements(&tokens(text)) {
+        let tokens = tokens(text);
+        if let Some(comment) = tokens.last().filter(|last| last.text.starts_with("/*")) {
+            return Err(("this comment has no `*/`".into(), comment.start));
+        }
+        for statement in statements(&tokens) {
             let first = statement[0];
             let import = statement.iter().find(|token| token.text == "import");
             if first.text == "import" && module.declarations.is_empty() {
@@ -83,7 +90,10 @@ impl Module {
     }
 
     pub fn place(&self, offset: usize) -> Place {
-        Place::of(&self.path, &self.text, offset)
+        Place {
+            module: self.path.clone(),
+            line: self.line_ends.partition_point(|&end| end < offset),
+        }
     }
 
     /// Reads `import a::{b, c::d as e};` as `a::b`, and `a::c::d` under the name `e`.

@@ -121,7 +121,8 @@ impl<F: FnMut(&ModulePath) -> Result<String, E>, E> Resolver<F> {
         let text =
             (self.load)(path).map_err(|error| LinkError::Load(error, import(&self.modules)))?;
         let module = Module::parse(path.clone(), &text).map_err(|(message, offset)| {
-            LinkError::Invalid(message, Some(Place::of(path, &text, offset)))
+            let line = text[..offset].matches('\n').count();
+            LinkError::Invalid(message, Some(Place { module: path.clone(), line }))
         })?;
 
         // Nothing can name an assertion, so it comes with its module.

@@ -21,14 +21,16 @@ impl Token<'_> {
     }
 }
 
-/// The tokens of `text`, without its comments.
+/// The tokens of `text`, without its comments. One that is left open is the last token.
 pub(crate) fn tokens(text: &str) -> Vec<Token<'_>> {
     let (mut tokens, mut start) = (Vec::new(), 0);
     while let Some(first) = text[start..].chars().next() {
         let rest = &text[start..];
         let (len, is_token) = match rest.as_bytes() {
             [b'/', b'/', ..] => (rest.find(ends_line).unwrap_or(rest.len()), false),
-            [b'/', b'*', ..] => (block_comment_len(rest.as_bytes()), false),
+            [b'/', b'*', ..] => {
+                block_comment_len(rest.as_bytes()).map_or((rest.len(), true), |len| (len, false))
+            }
             [b':', b':', ..] => (2, true),
             // A sign in an exponent cuts a number in two, and the rest of it is then a number too.
             [b'0'..=b'9', ..] => (len_while(rest, |next| is_in_word(next) || next == '.'), true),
@@ -60,8 +62,8 @@ fn len_while(text: &str, holds: impl Fn(char) -> bool) -> usize {
     text.find(|letter| !holds(letter)).unwrap_or(text.len())
 }
 
-/// Block comments nest. One that is left open ends with the text.
-fn block_comment_len(text: &[u8]) -> usize {
+/// Block comments nest. `None` if it is left open.
+fn block_comment_len(text: &[u8]) -> Option<usize> {
     let (mut depth, mut len) = (1, 2);
     while depth > 0 && len < text.len() {
         match text[len..] {
@@ -70,5 +72,5 @@ fn block_comment_len(text: &[u8]) -> usize {
             _ => len += 1,
         }
     }
-    len
+    (depth == 0).then_some(len)
 }

@@ -111,6 +111,7 @@ fn a_wrong_import_is_placed_on_its_line() {
         ("\nimport package::lib::{A", "malformed"),
         ("\nimport super::super::lib::A;", "leaves the package"),
         ("import package::lib::A;\nimport package::other::A;", "imported twice"),
+        ("const C = 1;\n/* /* */ fn f() {}", "no `*/`"),
         ("const C = 1;\nfn C() {}", "declared twice"),
         ("const C = 1;\nimport package::lib::A;", "`import`"),
     ] {
