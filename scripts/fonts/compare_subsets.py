@@ -98,7 +98,13 @@ def compare(importer: str, source: Path, text: str, folder: Path) -> bool:
         font.flavor = None
         font.save(folder / whole)
     same = ["--layout-features=*", "--name-IDs=*", "--glyph-names", "--notdef-outline"]
-    subset = ["hb-subset", *same, "--text-file=assets-src/text.txt", "--output-file=theirs.ttf", whole]
+    subset = [
+        "hb-subset",
+        *same,
+        "--text-file=assets-src/text.txt",
+        "--output-file=theirs.ttf",
+        whole,
+    ]
     _, their_time = timed(folder, *subset)
 
     is_same = drawn(folder, whole) == drawn(folder, "ours.ttf")

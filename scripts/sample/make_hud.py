@@ -22,12 +22,16 @@ WHITE: Color = (244, 240, 230, 255)
 
 def save(name: str, width: int, height: int, color: Callable[[int, int], Color]) -> None:
     def chunk(kind: bytes, data: bytes) -> bytes:
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        return (
+            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        )
 
     rows = (b"\0" + b"".join(bytes(color(x, y)) for x in range(width)) for y in range(height))
     header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 6, 0, 0, 0))
     pixels = chunk(b"IDAT", zlib.compress(b"".join(rows), 9))
-    (FOLDER / f"{name}.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + pixels + chunk(b"IEND", b""))
+    (FOLDER / f"{name}.png").write_bytes(
+        b"\x89PNG\r\n\x1a\n" + header + pixels + chunk(b"IEND", b"")
+    )
 
 
 def depth(x: int, y: int, side: int, bevel: int) -> int:
