@@ -41,14 +41,18 @@ impl Face {
         Ok(Self { file, font, has_true_checksums: altered.is_none() })
     }
 
+    /// This reads the file's directory, since `Font::tables` finds no table by its tag.
+    fn table_len(&self, tag: &[u8; 4]) -> Option<usize> {
+        Some(FontRef::new(&self.file).ok()?.table_data(Tag::new(tag))?.len())
+    }
+
     pub fn has_table(&self, tag: &[u8; 4]) -> bool {
-        self.font.tables().data_for_tag(Tag::new(tag)).is_some()
+        self.table_len(tag).is_some()
     }
 
     /// Tools give a font that has only bitmaps a `glyf` table with nothing in it.
     pub fn has_blank_outlines(&self) -> bool {
-        let glyf = self.font.tables().data_for_tag(Tag::new(b"glyf"));
-        glyf.is_some_and(|glyf| glyf.is_empty()) && !self.font.bitmap_strikes().is_empty()
+        self.table_len(b"glyf") == Some(0) && !self.font.bitmap_strikes().is_empty()
     }
 
     pub fn has_character(&self, character: char) -> bool {
