@@ -25,7 +25,8 @@ fn thin_walls_are_found_but_not_thick_ones_or_props_or_those_at_the_edge() {
     assert_eq!(count(vec3(0.1, 3.0, 4.0), vec3(1.0, 0.0, 5.0)), 2);
     assert_eq!(count(vec3(0.5, 3.0, 4.0), vec3(1.0, 0.0, 5.0)), 2, "only its ends");
     assert_eq!(count(vec3(1.0, 3.0, 1.5), vec3(1.0, 0.0, 5.0)), 0);
-    assert_eq!(count(vec3(0.1, 1.5, 2.0), vec3(1.0, 0.0, 5.0)), 0);
+    assert_eq!(count(vec3(0.1, 1.0, 1.0), vec3(1.0, 0.0, 5.0)), 2);
+    assert_eq!(count(vec3(0.4, 1.5, 1.5), vec3(1.0, 0.0, 5.0)), 0);
     assert_eq!(count(vec3(0.1, 3.0, 4.0), vec3(-0.1, 0.0, 5.0)), 0);
     assert_eq!(count(vec3(0.1, 3.0, 4.0), vec3(1.0, 0.5, 5.0)), 0);
 }

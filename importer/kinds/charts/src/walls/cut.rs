@@ -53,7 +53,10 @@ pub fn cut(geometry: &mut Geometry, scale: DVec3, walls: &[WallFoot]) -> Vec<boo
             let mut affected = Vec::new();
             for (triangle, _) in touched.iter().flat_map(|&number| &parts[number]) {
                 let corners = geometry.corners(triangle, scale);
-                for corner in (0..3).filter(|_| strip.overlaps(corners)) {
+                if !strip.overlaps(corners) {
+                    continue;
+                }
+                for corner in 0..3 {
                     let (key, [from, to]) = edge_key([corners[corner], corners[(corner + 1) % 3]]);
                     let [near_end, far_end] = [from, to].map(beyond);
                     if near_end * far_end < 0.0 && near_end.abs().min(far_end.abs()) > SNAP {

@@ -11,6 +11,8 @@ use crate::{
 
 /// A mesh whose diagonal is shorter, in metres, is a prop. Moving one must not change the floor's charts.
 const MIN_WALL_SIZE: f64 = 3.0;
+/// The same for a panel, which is under a quarter as thick as it is wide.
+const MIN_PANEL_SIZE: f64 = 1.3;
 /// Smaller triangles are passed over: in square texels, and for a wall in square metres too.
 const MIN_AREA: f64 = 2.0;
 const MIN_WALL_AREA: f64 = 0.35;
@@ -51,9 +53,7 @@ pub fn find_walls(placements: &[(&Geometry, Mat4)], texel: f32) -> Vec<Vec<WallF
     let slabs =
         placements.par_iter().enumerate().flat_map_iter(|(placement, (geometry, place))| {
             let to_level = to_level(place);
-            let diagonal =
-                to_level.transform_vector3(geometry.mesh.bounds.size().map(f64::from).into());
-            let is_large = diagonal.length() * texel >= MIN_WALL_SIZE;
+            let is_large = is_building_part(geometry, place);
             let side = to_level.matrix3.determinant().signum();
             geometry.levels[0].iter().filter_map(move |triangle| {
                 let corners =
@@ -86,6 +86,15 @@ pub fn find_walls(placements: &[(&Geometry, Mat4)], texel: f32) -> Vec<Vec<WallF
         own
     };
     found.into_iter().zip(placements).map(finish).collect()
+}
+
+fn is_building_part(geometry: &Geometry, place: &Mat4) -> bool {
+    let size = geometry.mesh.bounds.size();
+    let mut sides = [0, 1, 2]
+        .map(|axis| place.col(axis).truncate().as_dvec3().length() * f64::from(size[axis]));
+    sides.sort_by(f64::total_cmp);
+    DVec3::from(sides).length()
+        >= if sides[0] < sides[1] / 4.0 { MIN_PANEL_SIZE } else { MIN_WALL_SIZE }
 }
 
 /// Joins the lines that continue each other, each with its floor's normal, up to [`MAX_WALLS`] of them.
