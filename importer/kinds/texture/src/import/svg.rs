@@ -32,7 +32,8 @@ pub(super) fn job(
     }
     // A linked drawing's text is drawn with the same fonts.
     let has_text = document.descendants().any(|node| node.has_tag_name("text"))
-        || links.keys().any(|link| names::has_ending(link, ".svg"));
+        || text.contains("data:image/svg")
+        || links.keys().any(|link| link.to_lowercase().contains(".svg"));
     let fonts = match rule.fonts {
         _ if !has_text => Vec::new(),
         Some(paths) => ruled_fonts(cx, &paths)?,

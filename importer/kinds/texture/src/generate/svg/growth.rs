@@ -13,10 +13,19 @@ use super::xml::{MAX_DEPTH, MAX_ELEMENTS, href, too_complex, too_deep};
 const BYTES_PER_ELEMENT: u64 = 256;
 /// The most steps that matching the style sheets' selectors against all elements may take.
 const MAX_MATCHING_STEPS: f64 = 5e8;
+/// The same for parsing them, which allows about 250 kB in one sheet.
+const MAX_PARSING_STEPS: f64 = 4e9;
 
 pub(super) fn check(document: &Document<'_>) -> Result<()> {
     let styles = document.descendants().filter(|node| node.has_tag_name("style"));
     let styles: Vec<String> = styles.map(|style| texts(style).collect()).collect();
+    // The parser counts the lines so far at the end of each declaration, in case that is an error.
+    let inline = document.descendants().filter_map(|node| node.attribute("style"));
+    let parsing = |text: &str| text.len() as f64 * text.matches([';', '{']).count() as f64;
+    if styles.iter().map(String::as_str).chain(inline).map(parsing).sum::<f64>() > MAX_PARSING_STEPS
+    {
+        return Err(too_complex("its style sheets are too long"));
+    }
     let mut sheet = StyleSheet::new();
     styles.iter().for_each(|style| sheet.parse_more(style));
 

@@ -40,6 +40,8 @@ use crate::{
 const USUAL_SIDES: std::ops::RangeInclusive<f32> = 4.0..=4096.0;
 /// The longer side that one below the range gets.
 const UNITLESS_SIDE: f32 = 256.0;
+/// A metre in hundredths of a millimetre, as office programs count. A longer side is taken for a mistake.
+const MAX_OWN_SIDE: f32 = 100_000.0;
 
 /// The most pixels in the pictures that it shows, with each counted as often as it is used.
 const MAX_PICTURE_PIXELS: u64 = 1 << 27;
@@ -168,7 +170,7 @@ impl SvgJob {
             },
             (None, Some(scale)) => scale,
             _ if longest < *USUAL_SIDES.start() => UNITLESS_SIDE / longest,
-            _ if USUAL_SIDES.contains(&longest) || longest > Texture::MAX_SIZE as f32 => 1.0,
+            _ if USUAL_SIDES.contains(&longest) || longest > MAX_OWN_SIDE => 1.0,
             _ => {
                 let side = USUAL_SIDES.end();
                 let message = format!(
@@ -196,7 +198,8 @@ impl Job for SvgJob {
 
     fn memory(&self) -> u64 {
         // The drawing's own size is known only once it is parsed.
-        16 * area(self.size.as_ref().map_or([2048; 2], Extent::all)) + 32 * self.file.len() as u64
+        16 * area(self.size.as_ref().map_or([*USUAL_SIDES.end() as u32; 2], Extent::all))
+            + 32 * self.file.len() as u64
     }
 
     fn run(self, notes: &mut Notes) -> Result<Vec<u8>> {
