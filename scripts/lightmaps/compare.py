@@ -43,7 +43,9 @@ def converged(level: Level, options: argparse.Namespace) -> Floats:
 
 
 def run(project: Path, *command: str | Path) -> str:
-    return subprocess.run(command, cwd=project, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return subprocess.run(
+        command, cwd=project, check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
 
 
 def cook(level: Level, project: Path, options: argparse.Namespace) -> float:
@@ -90,13 +92,16 @@ def compare(name: str, options: argparse.Namespace) -> bool:
     line += f"; {texels} texels in {seconds:.2f} s of CPU time"
     is_good = error <= TOLERANCE
     if options.speed:
+        # Each baker's error is measured against what it converges to on its own texels.
+        run(project, options.importer, "cook", "--quality=best")
+        own = float(np.abs(found - draw(level, project, options.viewer))[is_lit].mean())
         reference.build(level, options.corpus)
         samples, bakes = rival.two_bakes(texels, seconds, level.views)
         first, second = (to_levels(np.hstack(views), level) for views in bakes)
-        # Its noise alone is the least that its error can be.
         noise = float(np.abs(first - second)[is_lit].mean()) / math.sqrt(2)
+        line += f", {own:.2f} levels from `best`"
         line += f"; in that time Cycles takes {samples} samples, with {noise:.2f} levels of noise"
-        is_good &= error <= noise
+        is_good &= own <= noise
     print(line if is_good else f"{line}: MISSED", file=sys.stderr)
     return is_good
 

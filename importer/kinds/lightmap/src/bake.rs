@@ -64,13 +64,16 @@ impl PendingBake {
         mut placed: StaticScene,
         settings: Settings,
     ) -> Result<Self> {
-        let effort = settings.effort(cx.quality());
+        let mut effort = settings.effort(cx.quality());
         let encoder = PageEncoder::new(cx, placed.look.exposure.unwrap_or(1.0))?;
         // Other engines get only lightmaps, and no voxel world.
         if encoder.is_for_other_engines {
             (placed.world, placed.probes) = (None, Vec::new());
         }
         let scene = SceneLevel::load(cx, assets, &mut placed, &settings, &effort)?;
+        if scene.is_pale && settings.bounces.is_none() {
+            effort.bounces *= 2;
+        }
         let cubes = (!encoder.is_for_other_engines)
             .then(|| cubes::place(cx, &scene, settings.cube_spacing));
         let cubes = cubes.transpose()?.unwrap_or_default();

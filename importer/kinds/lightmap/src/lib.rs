@@ -45,7 +45,7 @@ pub use self::{
 /// Belongs in the version of an importer that bakes. Raise the last number whenever this crate or the solver
 /// would make other bytes of the same rays.
 pub const VERSION: u32 =
-    lodestone_charts::ChartJob::VERSION + lodestone_light::mesh::Traced::VERSION + 2;
+    lodestone_charts::ChartJob::VERSION + lodestone_light::mesh::Traced::VERSION + 3;
 
 /// Adds this kind to a registry.
 pub fn register(registry: &mut Registry) {

@@ -32,7 +32,7 @@ struct Keys {
 pub struct Settings {
     pub(crate) texel: f32,
     rays: Option<u32>,
-    bounces: Option<u32>,
+    pub(crate) bounces: Option<u32>,
     pub(crate) cube_spacing: f32,
     pub(crate) auto_probes: bool,
     pub(crate) probe_resolution: Option<u32>,

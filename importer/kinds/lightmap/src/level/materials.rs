@@ -22,12 +22,16 @@ const LEAST_TRANSMISSION: f32 = 0.25;
 /// its hue, and keeps black black.
 const MOST_GLOSS: f32 = 1.15;
 
+/// With more albedo than this, light is still strong after the usual number of bounces.
+const PALE_ALBEDO: f32 = 0.6;
+
 /// A surface that is smoother than this shows a sharp picture of its surroundings.
 const MIRROR_ROUGHNESS: f32 = 0.3;
 
 /// The materials of a scene's static meshes.
 pub(super) struct Materials {
     plain: HashMap<AssetId, mesh::Material>,
+    pale: BTreeSet<AssetId>,
     /// By a mesh's materials and the bits of its tint.
     lists: HashMap<(Vec<AssetId>, [u32; 4]), Arc<[mesh::Material]>>,
     /// Whether anything in the scene, static or not, can be a mirror.
@@ -67,7 +71,7 @@ impl Materials {
         let swatches = jobs.into_iter().map(|(id, job)| Ok((id, Swatch::new(&job.wait()?))));
         let swatches = swatches.collect::<Result<HashMap<_, _>>>()?;
 
-        let (mut plain, mut has_mirrors) = (HashMap::default(), false);
+        let (mut plain, mut pale, mut has_mirrors) = (HashMap::default(), BTreeSet::new(), false);
         for (id, name, material, layers) in cooked {
             let mut converted = convert(&material, &layers, &swatches);
             if converted.emit != [0.0; 3] {
@@ -77,12 +81,18 @@ impl Materials {
                 );
             }
             has_mirrors |= can_mirror(&material);
+            pale.extend((albedo(&material, &swatches) > PALE_ALBEDO).then_some(id));
             plain.insert(id, converted);
         }
         for &id in &scene.moving_materials {
             has_mirrors |= can_mirror(&Material::from_blob(&assets.fetch(cx, id)?.1.blob()?)?);
         }
-        Ok(Self { plain, lists: HashMap::default(), has_mirrors })
+        Ok(Self { plain, pale, lists: HashMap::default(), has_mirrors })
+    }
+
+    /// Whether any material of a mesh reflects most of the light.
+    pub fn is_pale(&self, mesh: &PlacedMesh) -> bool {
+        mesh.materials.iter().any(|part| self.pale.contains(&part.asset))
     }
 
     /// One for each submesh of a mesh, tinted.
@@ -141,15 +151,19 @@ fn convert(
         _ => Opacity::Opaque,
     };
     if matches!(converted.opacity, Opacity::Opaque | Opacity::Cutout(_)) {
-        let mean =
-            material.texture(Slot::BaseColor).map_or(Vec4::ONE, |map| swatches[&map.texture].mean);
-        let albedo =
-            (mean * Vec4::from(material.base_color)).truncate().max_element().clamp(0.01, 1.0);
+        let albedo = albedo(material, swatches).clamp(0.01, 1.0);
         let gloss = (0.05 - 0.025 * material.roughness.clamp(0.0, 1.0)) * (1.0 - metal);
         let lift = (1.0 + gloss * (1.0 - albedo) / albedo).min(MOST_GLOSS);
         converted.color[..3].iter_mut().for_each(|channel| *channel *= lift);
     }
     converted
+}
+
+/// The mean of the brightest channel.
+fn albedo(material: &Material, swatches: &HashMap<AssetId, Swatch>) -> f32 {
+    let map = material.texture(Slot::BaseColor);
+    let mean = map.map_or(Vec4::ONE, |map| swatches[&map.texture].mean);
+    (mean * Vec4::from(material.base_color)).truncate().max_element()
 }
 
 fn place(map: &TextureRef, swatch: &Swatch) -> TextureMap {

@@ -56,6 +56,8 @@ pub(crate) struct SceneLevel {
     pub lamps: Vec<(Owner, Lamp)>,
     pub lights: Vec<NamedLight>,
     pub has_mirrors: bool,
+    /// Whether a quarter of its texels or more reflect most of the light.
+    pub is_pale: bool,
 }
 
 /// A mesh that gets a lightmap.
@@ -140,6 +142,10 @@ impl SceneLevel {
         let sky = lights::sky(cx, assets, &scene.look)?;
         let lights = Lights { sky, sun, lamps: lamps.iter().map(|(_, lamp)| *lamp).collect() };
         let level = Arc::new(Level::new(instances, lights));
+        let texels = |placement: &Placement| shapes[placement.shape].charted.texels.len() as u64;
+        let pale = placements.iter().filter(|placement| materials.is_pale(&placement.mesh));
+        let is_pale =
+            4 * pale.map(texels).sum::<u64>() >= placements.iter().map(texels).sum::<u64>();
         Ok(Self {
             snapshot: Snapshot::of(&level).into(),
             level,
@@ -149,6 +155,7 @@ impl SceneLevel {
             lamps,
             lights: groups.lights,
             has_mirrors: materials.has_mirrors,
+            is_pale,
         })
     }
 }
