@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+
 import reference
 import rival
 from levels import GREY, KNOWN_MISSES, LEVELS, Level

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from levels import GREY, Level, Piece, Triple, View
 from mathutils import Matrix, Vector
 from numpy.typing import NDArray
+
+from levels import GREY, Level, Piece, Triple, View
 
 Floats = NDArray[np.float32]
 

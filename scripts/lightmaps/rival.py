@@ -5,6 +5,7 @@ import time
 
 import bpy
 import numpy as np
+
 import reference
 from levels import View
 from reference import Floats
