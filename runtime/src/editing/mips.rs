@@ -16,12 +16,12 @@ static LINEAR: LazyLock<[f32; 511]> = LazyLock::new(|| {
 /// What a clear texel weighs beside an opaque one, so that a wholly clear area keeps its colour.
 const LEAST_WEIGHT: f32 = 1e-5;
 
-/// The mips after `finest`, for a chain of at most `limit`.
-pub(super) fn below(texture: &Texture, finest: &[[u8; 4]], limit: u32) -> Vec<Vec<[u8; 4]>> {
-    let mut mips: Vec<Vec<[u8; 4]>> = Vec::new();
+/// `finest` and the mips after it, at most `limit` in all.
+pub(super) fn chain(texture: &Texture, finest: Vec<[u8; 4]>, limit: u32) -> Vec<Vec<[u8; 4]>> {
+    let mut mips = vec![finest];
     for mip in 1..limit.min(Texture::full_mip_count(texture.stored_size)) {
         let (from, to) = (texture.mip_size(mip - 1), texture.mip_size(mip));
-        let finer = mips.last().map_or(finest, Vec::as_slice);
+        let finer = &mips[mip as usize - 1];
         let [columns, rows] = [0, 1].map(|axis| footprints(from[axis], to[axis]));
         let mut texels = Vec::with_capacity(columns.len() * rows.len());
         for row in &rows {
@@ -35,7 +35,32 @@ pub(super) fn below(texture: &Texture, finest: &[[u8; 4]], limit: u32) -> Vec<Ve
         }
         mips.push(texels);
     }
+    if has_straight_alpha(texture) && !texture.opaque {
+        for (mip, texels) in (0..).zip(&mut mips) {
+            bleed(texels, texture.mip_size(mip)[0] as usize);
+        }
+    }
     mips
+}
+
+fn has_straight_alpha(texture: &Texture) -> bool {
+    texture.role == Role::Color && !texture.premultiplied
+}
+
+/// Gives each clear texel the colour of its most opaque neighbour, so that filtering leaves no dark
+/// fringe around what has been erased.
+fn bleed(texels: &mut [[u8; 4]], width: usize) {
+    let height = texels.len() / width;
+    let around = |at: usize, len: usize| at.saturating_sub(1)..len.min(at + 2);
+    for index in 0..texels.len() {
+        if texels[index][3] == 0 {
+            let rows = around(index / width, height);
+            let near = rows.flat_map(|y| &texels[y * width..][around(index % width, width)]);
+            if let Some(&[r, g, b, 1..]) = near.max_by_key(|texel| texel[3]) {
+                texels[index] = [r, g, b, 0];
+            }
+        }
+    }
 }
 
 /// For each of `to` texels along an axis, those of `from` under it, with their shares. Where `from`
@@ -53,7 +78,7 @@ fn footprints(from: u32, to: u32) -> Vec<Vec<(usize, f32)>> {
 
 /// Colours are averaged in linear light and by their alpha, and normals as directions.
 fn mean(texture: &Texture, under: impl Iterator<Item = ([u8; 4], f32)>) -> [u8; 4] {
-    let (linear, is_straight) = (&*LINEAR, texture.role == Role::Color && !texture.premultiplied);
+    let (linear, is_straight) = (&*LINEAR, has_straight_alpha(texture));
     let (mut sum, mut weights) = (Vec4::ZERO, 0.0);
     for ([r, g, b, a], share) in under {
         let color = Vec3::from([r, g, b].map(|value| {

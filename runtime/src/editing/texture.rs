@@ -31,7 +31,8 @@ impl EditableTexture {
     pub fn from_fn(size: [u32; 2], texel: impl FnMut([u32; 2]) -> [u8; 4]) -> Self {
         let places = (0..size[1]).flat_map(|y| (0..size[0]).map(move |x| [x, y]));
         let descriptor = texture::Texture::new(TextureFormat::Rgba8, size);
-        let texels = places.map(texel).collect();
+        // A size that `to_blob` will refuse takes no memory until then.
+        let texels = if is_in_range(size) { places.map(texel).collect() } else { Vec::new() };
         Self { descriptor, texels, mip_limit: u32::MAX }.with_role(Role::Color)
     }
 
@@ -92,7 +93,8 @@ impl EditableTexture {
 
     fn index(&self, [x, y]: [u32; 2]) -> Option<usize> {
         let [width, height] = self.descriptor.stored_size;
-        (x < width && y < height).then(|| y as usize * width as usize + x as usize)
+        (x < width && y < height && !self.texels.is_empty())
+            .then(|| y as usize * width as usize + x as usize)
     }
 }
 
@@ -139,17 +141,20 @@ impl Editable for EditableTexture {
 
     fn to_blob(&self) -> Result<Vec<u8>> {
         let (size, most) = (self.descriptor.stored_size, texture::Texture::MAX_SIZE);
-        if size.iter().any(|side| !(1..=most).contains(side)) {
+        if !is_in_range(size) {
             let [width, height] = size;
             let message = format!("it is {width}×{height}, and a side must be from 1 to {most}");
             return Err(Error::invalid(message));
         }
         let mut descriptor = self.descriptor.clone();
         descriptor.opaque = self.texels.iter().all(|texel| texel[3] == u8::MAX);
-        let coarser = mips::below(&descriptor, &self.texels, self.mip_limit);
-        let all = [&self.texels].into_iter().chain(&coarser).map(|mip| mip.as_flattened());
-        Ok(descriptor.to_blob(&all.collect::<Vec<_>>())?)
+        let chain = mips::chain(&descriptor, self.texels.clone(), self.mip_limit);
+        Ok(descriptor.to_blob(&chain.iter().map(|mip| mip.as_flattened()).collect::<Vec<_>>())?)
     }
+}
+
+fn is_in_range(size: [u32; 2]) -> bool {
+    size.iter().all(|side| (1..=texture::Texture::MAX_SIZE).contains(side))
 }
 
 /// Undoes what a platform's format does to the channels.

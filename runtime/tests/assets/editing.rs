@@ -81,6 +81,7 @@ fn mips_average_light_and_not_levels_and_leave_out_no_texel() {
     edge.set([0, 0], RED);
     edge.set([2, 0], GREEN);
     assert_eq!(last_mip(&edge), [255, 0, 0, 128]);
+    assert_eq!(last_mip(&edge.without_mips()), [RED, [255, 0, 0, 0]].concat());
 }
 
 #[test]
@@ -256,5 +257,6 @@ fn a_mistake_names_the_asset_and_changes_nothing() {
     assert!(cube.starts_with("sky.texture.toml: only a flat texture"), "{cube}");
     let empty = assets.alter("empty", &EditableTexture::new([0, 4], RED)).unwrap_err();
     assert!(empty.to_string().contains("0×4"));
+    assert!(assets.alter("huge", &EditableTexture::new([1 << 20; 2], RED)).is_err());
     assert!(assets.alterations().is_empty());
 }
