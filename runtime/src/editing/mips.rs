@@ -56,7 +56,7 @@ fn bleed(texels: &mut [[u8; 4]], width: usize) {
         if texels[index][3] == 0 {
             let rows = around(index / width, height);
             let near = rows.flat_map(|y| &texels[y * width..][around(index % width, width)]);
-            if let Some(&[r, g, b, 1..]) = near.max_by_key(|texel| texel[3]) {
+            if let Some(&[r, g, b, 1..=255]) = near.max_by_key(|texel| texel[3]) {
                 texels[index] = [r, g, b, 0];
             }
         }
