@@ -54,8 +54,9 @@ pub(super) fn add(quads: &mut Quads, sprite: &SpriteDraw<'_>) -> Option<()> {
         |filter| filter == Filter::Nearest,
     );
     let (finest, last) = (resident.finest_mip() as f32, (texture.mip_count() - 1) as f32);
+    // By the less shrunk axis, so that a shortened bar keeps its edges.
     let mip =
-        if is_sharp { finest } else { texels_a_pixel.max_element().log2().min(last).max(finest) };
+        if is_sharp { finest } else { texels_a_pixel.min_element().log2().min(last).max(finest) };
     let inset = (high - low) / vector(frame.size) * (0.5 * mip.ceil().exp2());
     let flags = flags_of(texture) | if is_sharp { NEAREST } else { 0 };
 
