@@ -17,7 +17,8 @@ const PATIENCE: Duration = Duration::from_secs(300);
 
 /// Stops the importer when it is dropped.
 pub struct Watcher {
-    child: Child,
+    /// The importer.
+    pub child: Child,
     /// The JSON report of each cook.
     pub reports: mpsc::Receiver<Value>,
 }
