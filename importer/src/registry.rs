@@ -17,13 +17,13 @@ impl Registry {
         let kinds = [
             crate::raw::register,
             lodestone_shader::register,
-            lodestone_font::register,
             lodestone_world::register,
             lodestone_texture::register,
             lodestone_model::register,
             lodestone_blend::register,
             lodestone_scene::register,
             lodestone_sound::register,
+            lodestone_font::register,
             lodestone_gltf::register,
         ];
         let mut registry = lodestone_engine::Registry::default();

@@ -75,7 +75,8 @@ fn a_games_kind_gets_a_view_with_its_facts_and_pictures() {
     let data: Value = serde_json::from_str(data.split_once("</script>").unwrap().0).unwrap();
     let kinds = data["facts"]["kinds"].as_array().unwrap();
     let titles = Vec::from_iter(kinds.iter().map(|kind| &kind["title"]));
-    assert_eq!(titles, ["Textures", "Meshes", "Cells", "Navmeshes", "Sounds", "Poems"]);
+    let built_in = ["Textures", "Meshes", "Cells", "Baked light", "Navmeshes", "Sounds", "Fonts"];
+    assert_eq!(titles, [&built_in[..], &["Poems"]].concat());
     // "MTI4" is "128" in base 64. The third poem has the first one's blob, and so its picture.
     let expected = json!({
         "kind": "poem", "title": "Poems", "note": "", "sortBy": "Lines", "searchIn": ["Title"],
@@ -83,7 +84,7 @@ fn a_games_kind_gets_a_view_with_its_facts_and_pictures() {
         "rows": [[1], [2, "</script>"], [1, null]],
         "pictures": {"0": "MTI4", "1": "MTI4"},
     });
-    assert_eq!(kinds[4], expected);
+    assert_eq!(kinds[built_in.len()], expected);
 }
 
 #[test]

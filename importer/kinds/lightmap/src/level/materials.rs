@@ -1,6 +1,9 @@
 //! Reads cooked materials as the solver takes them.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeSet, hash_map::Entry},
+    sync::Arc,
+};
 
 use foldhash::HashMap;
 use glam::{Affine2, Vec2, Vec4};
@@ -28,12 +31,14 @@ const PALE_ALBEDO: f32 = 0.6;
 /// A surface that is smoother than this shows a sharp picture of its surroundings.
 const MIRROR_ROUGHNESS: f32 = 0.3;
 
+/// A mesh's materials, and the bits of its tint.
+type Finish = (Vec<AssetId>, [u32; 4]);
+
 /// The materials of a scene's static meshes.
 pub(super) struct Materials {
     plain: HashMap<AssetId, mesh::Material>,
     pale: BTreeSet<AssetId>,
-    /// By a mesh's materials and the bits of its tint.
-    lists: HashMap<(Vec<AssetId>, [u32; 4]), Arc<[mesh::Material]>>,
+    lists: HashMap<Finish, Arc<[mesh::Material]>>,
     /// Whether anything in the scene, static or not, can be a mirror.
     pub has_mirrors: bool,
 }
@@ -60,9 +65,9 @@ impl Materials {
             let (material, layers) = (Material::from_blob(&blob)?, Layers::from_blob(&blob)?);
             let maps = [Slot::BaseColor, Slot::Emissive].map(|slot| material.texture(slot));
             for map in maps.into_iter().chain([layers.map(LayerMap::Transmission)]).flatten() {
-                if !jobs.contains_key(&map.texture) {
+                if let Entry::Vacant(job) = jobs.entry(map.texture) {
                     let (name, texture) = assets.fetch(cx, map.texture)?;
-                    jobs.insert(map.texture, cx.spawn(&name, SwatchJob(texture.content)));
+                    job.insert(cx.spawn(&name, SwatchJob(texture.content)));
                 }
             }
             let name = if name.is_empty() { names::file_name(&asset_name) } else { name };
