@@ -13,8 +13,10 @@ use crate::{
 
 const RAYS: usize = 32;
 
-/// A ray that goes this many texels is taken to have left the level.
-const FARTHEST: f32 = 256.0;
+/// A ray that goes this many metres is taken to have left the level, as long as that is between these
+/// counts of texels. After an edit, all blocks that are this near are settled again.
+const FARTHEST: f32 = 16.0;
+const FARTHEST_TEXELS: [f32; 2] = [64.0, 256.0];
 
 /// Three directions lie in one plane unless their triple product is greater than this.
 const LEAST_SPAN: f32 = 0.15;
@@ -60,7 +62,8 @@ impl EnclosureTest {
     /// The end of a ray. A front counts as a back if it lies inside the solid that the ray starts in, as
     /// where stones touch or overlap. The ray then goes on to leave more solids than it enters.
     fn cast(&mut self, caster: &mut Caster<'_>, origin: Vec3, direction: Vec3) -> Option<Crossing> {
-        let length = FARTHEST * self.texel_width;
+        let [least, most] = FARTHEST_TEXELS.map(|texels| texels * self.texel_width);
+        let length = FARTHEST.max(least).min(most);
         let mut end = caster.nearest(Line { origin, direction, length });
         let length = end.map_or(length, |end| end.hit.distance + self.room_size());
         self.reach = self.reach.max(length);

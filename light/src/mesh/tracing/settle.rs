@@ -25,9 +25,6 @@ use crate::{
 /// Texels are linked if the cosine between their normals is greater than this.
 const LINKED_COSINE: f32 = 0.85;
 
-/// No ray of a footprint or a link goes further than this many texels.
-const NEARBY: f32 = 32.0;
-
 /// The points of a run of receivers.
 pub(crate) struct Settled {
     /// One for each receiver, and then the far sides.
@@ -41,17 +38,18 @@ pub(crate) struct Settled {
 pub(super) fn settle(caster: &mut Caster<'_>, instance: u32, receivers: Range<u32>) -> Settled {
     let placed = &caster.level.instances[instance as usize];
     let mut test = EnclosureTest::new(placed.texel_width);
-    let (mut own, mut far_sides, mut lift) = (Vec::new(), Vec::new(), 0.0f32);
+    let (mut own, mut far_sides, mut nearby) = (Vec::new(), Vec::new(), 0.0f32);
     for (owner, receiver) in (0..).zip(receivers) {
         let footprint = footprint(placed, instance, receiver, owner);
-        lift = lift.max(footprint.lift);
+        // A point lies within a step of its texel's centre, and a footprint or a link goes as far again.
+        nearby = nearby.max(7.0 * footprint.point.radius() + footprint.lift);
         own.push(settle_texel(caster, &mut test, &footprint, &mut far_sides));
     }
     let (points, links): (_, Vec<_>) = own.into_iter().chain(far_sides).unzip();
     Settled {
         points,
         links: links.into_iter().flatten().map(u64::from).collect(),
-        reach: test.reach + NEARBY * placed.texel_width + lift,
+        reach: test.reach + test.room_size() + nearby + placed.texel_width,
     }
 }
 

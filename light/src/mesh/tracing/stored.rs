@@ -24,7 +24,7 @@ const ARRAYS_OF_HITS: usize = 6;
 
 impl Traced {
     /// Belongs in the key of a stored result. It is raised whenever tracing would give other bytes.
-    pub const VERSION: u32 = 2;
+    pub const VERSION: u32 = 3;
 
     /// Its stored form.
     pub fn to_bytes(&self) -> Vec<u8> {
