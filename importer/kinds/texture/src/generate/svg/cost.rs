@@ -14,6 +14,9 @@ const BUDGET_PER_PIXEL: f64 = 512.0;
 /// The pixels of the layers and pattern tiles that may be open at once, besides four canvases.
 const MAX_HELD_PIXELS: f64 = 2e8;
 
+/// How many pixels from the canvas a shape may reach. The rasterizer's fixed point overflows further out.
+const MAX_REACH: f32 = 4e6;
+
 const NODE: f64 = 2000.0;
 const SEGMENT: f64 = 100.0;
 const FILTERED_PIXEL: f64 = 16.0;
@@ -122,6 +125,10 @@ impl Meter {
     }
 
     fn path(&mut self, path: &Path, place: Place) -> Option<()> {
+        let reach = path.stroke_bounding_box().transform(place.transform)?;
+        let edges = [reach.left(), reach.top(), reach.right(), reach.bottom()];
+        edges.iter().all(|edge| edge.abs() <= MAX_REACH).then_some(())?;
+
         // An edge costs a step on each row that it crosses.
         let [x, y] = place.scale();
         let lengths =

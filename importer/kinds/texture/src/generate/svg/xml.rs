@@ -18,6 +18,9 @@ pub(super) const MAX_DEPTH: usize = 256;
 /// The most elements, with each counted as often as it is used.
 pub(super) const MAX_ELEMENTS: u64 = 500_000;
 
+/// The largest coordinate or length.
+const MAX_NUMBER: f64 = 1e9;
+
 pub(super) fn too_complex(what: impl Into<String>) -> Error {
     Error::new("svg-too-complex", what.into()).help("simplify it, or export it as PNG")
 }
@@ -47,7 +50,26 @@ pub(crate) fn parse(text: &str) -> Result<Document<'_>> {
     let nodes_limit = 4 * MAX_ELEMENTS as u32;
     let options = ParsingOptions { allow_dtd: true, nodes_limit, entity_resolver: None };
     // XML allows nothing before its declaration, but people paste that after an empty line.
-    Document::parse_with_options(text.trim_start(), options).map_err(|cause| damaged(KIND, cause))
+    let document = Document::parse_with_options(text.trim_start(), options)
+        .map_err(|cause| damaged(KIND, cause))?;
+    check_numbers(&document)?;
+    Ok(document)
+}
+
+/// Shapes are flattened and dashed as they are parsed, which takes hours if one is large enough.
+fn check_numbers(document: &Document<'_>) -> Result<()> {
+    const GEOMETRY: &str = "d points transform viewBox x y x1 y1 x2 y2 cx cy r rx ry width height \
+                            stroke-width stdDeviation radius";
+    let attributes = document.descendants().flat_map(|node| node.attributes());
+    for attribute in attributes.filter(|one| GEOMETRY.split(' ').any(|name| name == one.name())) {
+        // A minus in front of an exponent splits it off, which leaves a number that does not parse.
+        let words =
+            attribute.value().split(|letter| !matches!(letter, '0'..='9' | '.' | 'e' | 'E' | '+'));
+        if words.filter_map(|word| word.parse::<f64>().ok()).any(|number| number > MAX_NUMBER) {
+            return Err(too_complex(format!("a number in its `{}` is over 10⁹", attribute.name())));
+        }
+    }
+    Ok(())
 }
 
 /// The parser recurses for each level, and expands entities as it goes. So this goes first.
