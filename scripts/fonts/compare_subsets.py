@@ -105,7 +105,10 @@ def compare(importer: str, source: Path, text: str, folder: Path) -> bool:
         "--output-file=theirs.ttf",
         whole,
     ]
-    _, their_time = timed(folder, *subset)
+    # hb-subset fails on a font that has only bitmaps.
+    has_peer = source.suffix != ".otb"
+    their_time = timed(folder, *subset)[1] if has_peer else 0.0
+    (folder / "theirs.ttf").touch()
 
     is_same = drawn(folder, whole) == drawn(folder, "ours.ttf")
     is_same &= names(folder, whole) == names(folder, "ours.ttf")

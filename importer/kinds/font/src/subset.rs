@@ -86,6 +86,10 @@ fn cut(source: &Face, wanted: &BTreeSet<char>) -> Result<Vec<u8>, String> {
         let glyphs = kept.filter_map(|(code, old)| Some((code, *numbers.get(&old)?)));
         builder.add_raw(Tag::new(b"cmap"), tables::cmap(&glyphs.collect()));
     }
+    // HarfBuzz 6 draws no glyph of a font whose charset ends exactly where its table does.
+    if let Some(outlines) = subset.table_data(Tag::new(b"CFF ")) {
+        builder.add_raw(Tag::new(b"CFF "), [outlines.as_bytes(), &[0; 2]].concat());
+    }
     Ok(builder.copy_missing_tables(subset).build())
 }
 
