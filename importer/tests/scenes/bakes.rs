@@ -31,7 +31,8 @@ fn bake_of_scene(project: &Project) -> Bake {
 fn only_what_stands_still_is_baked_and_each_light_has_a_gain() {
     let objects = [
         object([0.0; 3], "scene = 'inner.scene.toml'"),
-        object([0.0; 3], "model = 'crate.obj'; material = 'glow.material.toml'"),
+        // It floats, since a floor that a wall stands on is cut into a mesh of its own.
+        object([0.0, 1.5, 0.0], "model = 'crate.obj'; material = 'glow.material.toml'"),
         object([5.0, 0.0, 0.0], "name = 'lift'; model = 'crate.obj'; static = false"),
         object([0.0, 3.0, 0.0], "parent = 'lift'; light = {}"),
         object([9.0, 0.0, 0.0], "model = 'crate.obj'; active = false"),

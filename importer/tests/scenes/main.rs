@@ -171,7 +171,7 @@ fn scenes_can_lead_to_each_other_and_ship_together_without_loading_together() {
     let exit = |to: &str| format!("[[objects]]\ncomponents.exit.to.lazy_asset = \"{to}\"\n");
     let project = project(&exit("pit.scene.toml"));
     project.write("levels/pit.scene.toml", exit("town.scene.toml"));
-    project.configure(&format!("{DESKTOP}roots = [\"{SCENE}\"]\n"));
+    project.configure(&format!("ignore = ['*.ogg']\n{DESKTOP}roots = [\"{SCENE}\"]\n"));
     let json = &cooked(&project).objects[0].components[0].json;
     assert_eq!(json, r#"{"to":"levels/pit.scene.toml"}"#);
     assert_eq!(project.list().len(), 2);

@@ -302,7 +302,8 @@ fn real_sprites_are_exact() {
         let project = project(platform, &[]);
         project.copy(&corpus("game/sprites"), "");
         assert_eq!(project.cook()["diagnostics"], json!([]));
-        let assets = project.list();
+        let mut assets = project.list();
+        assets.retain(|asset| asset["name"].as_str().unwrap().ends_with(".png"));
         assert_eq!(assets.len(), 50);
         for asset in assets {
             let name = asset["name"].as_str().unwrap();

@@ -41,6 +41,7 @@ fn write_level(project: &Project) {
 fn a_gpu_bakes_a_level_and_its_results_are_cached_apart() {
     let project = project();
     write_level(&project);
+    project.write("ignored.txt", "");
     let cook = |args: &[&str]| {
         let cooked =
             project.run(&[&["cook", "--json"], args].concat()).success().json()["cooked"].clone();

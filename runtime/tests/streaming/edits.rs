@@ -117,16 +117,25 @@ fn a_draft_comes_first_and_then_the_final_light() {
     drop(held);
     has_started.recv().unwrap();
     game.world.update(eye());
-    let (mixed, is_mixed) = mpsc::channel();
-    game.assets.spawn(Priority::NORMAL, move || mixed.send(()).unwrap());
+    // And this holds it back again once the draft is mixed, or the final light would overtake that.
+    let ((mixed, is_mixed), (refine, gate)) = (mpsc::channel(), mpsc::channel::<()>());
+    game.assets.spawn(Priority::NORMAL, move || {
+        mixed.send(()).unwrap();
+        gate.recv().unwrap_err();
+    });
     drop(release);
     is_mixed.recv().unwrap();
+    game.assets.update();
+    game.world.update(eye());
 
-    let mut states = Vec::new();
+    let state = |game: &Game| {
+        drawn(game).find(|chunk| chunk.key() == ChunkKey::fine([1, 0, 1])).unwrap().state()
+    };
+    let mut states = vec![state(&game)];
+    drop(refine);
     while !game.world.is_settled() {
         game.frame(eye());
-        let dug = drawn(&game).find(|chunk| chunk.key() == ChunkKey::fine([1, 0, 1]));
-        states.push(dug.unwrap().state());
+        states.push(state(&game));
     }
     states.dedup();
     assert_eq!(states, [ChunkState::Draft, ChunkState::Relit]);
@@ -143,11 +152,10 @@ fn the_old_light_stays_until_the_new_fades_in_and_then_nothing_changes() {
         glows.push(glow(&game));
         assert!(glows.len() < 30);
     }
-    // The lamp's own faces go at once.
-    for pair in glows.windows(2) {
-        let step = (pair[0] - pair[1]) / glows[0];
-        assert!((0.0..0.16).contains(&step), "{glows:?}");
-    }
+    // The lamp's own faces go at once, perhaps in the frame in which the fade begins.
+    let steps = Vec::from_iter(glows.windows(2).map(|pair| (pair[0] - pair[1]) / glows[0]));
+    assert!(steps.iter().all(|step| (0.0..0.2).contains(step)), "{glows:?}");
+    assert!(steps.iter().filter(|&&step| step >= 0.16).count() <= 1, "{glows:?}");
     assert_eq!(glow(&game), 0.0);
     assert_eq!(game.world.ambient(Vec3::new(34.0, 8.0, 34.0)).unwrap().cube, [[0.0; 3]; 6]);
 

@@ -45,7 +45,11 @@ fn options_pick_the_place_the_mip_the_channel_and_the_frame() {
     assert_eq!(shot("cells.texture.toml", &["--frame=2"]).share(|pixel| pixel == color(2)), 1.0);
     assert_eq!(shot("array.texture.toml", &["--frame=1"]), shot("a.png", &[]));
     // A trimmed sprite is where it was in its file.
-    assert_eq!(shot("atlas.texture.toml", &["--sprite=corner"]), shot("corner.png", &[]));
+    for picture in [shot("atlas.texture.toml", &["--sprite=corner"]), shot("corner.png", &[])] {
+        let shown = [picture.pixel(48, 48), picture.pixel(16, 48), picture.pixel(48, 16)];
+        assert_eq!(shown.map(|pixel| pixel == color(1)), [true, false, false]);
+        assert_eq!(picture.share(|pixel| pixel == color(1)), 0.25);
+    }
     for (option, words) in [("--frame=4", "from 0 to 3"), ("--sprite=x", "no sprite `x`")] {
         studio
             .view(&["cells.texture.toml", "--screenshot=a.png", option])

@@ -137,7 +137,9 @@ fn assert_the_picture_is_kept(change: fn(&mut Settings)) {
     for from in [vec3(90.0, 200.0, 130.0), vec3(-150.0, 160.0, 10.0)] {
         let camera = Camera::looking_at(ROOM + from, ROOM).orthographic(50.0);
         both.draw_with(camera);
-        assert!(hidden_share(both.draw_with(camera)) > 0.2);
+        let hidden = hidden_share(both.draw_with(camera));
+        // Without a prepass, culling pauses while it hides so little.
+        assert!(hidden > 0.2 || !both.rig.settings.depth_prepass);
     }
 }
 

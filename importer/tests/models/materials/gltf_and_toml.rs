@@ -297,7 +297,7 @@ fn a_rule_that_sets_a_textures_wrap_sets_the_sampler_of_its_materials() {
     project.configure(&format!("{PIPELINE}{rule}"));
     assert_eq!(wrap(), [Wrap::Repeat, Wrap::Clamp]);
 
-    project.write("tile.texture.toml", "array = [\"tile.png\"]");
+    project.write("tile.texture.toml", "layers = [\"tile.png\"]");
     project.write("a.material.toml", "textures.roughness = \"tile.texture.toml\"");
     project.run(&["cook"]).exits_with(1).says(&["an image file is needed"]);
 }
