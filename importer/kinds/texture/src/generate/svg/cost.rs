@@ -125,9 +125,11 @@ impl Meter {
     }
 
     fn path(&mut self, path: &Path, place: Place) -> Option<()> {
-        let reach = path.stroke_bounding_box().transform(place.transform)?;
-        let edges = [reach.left(), reach.top(), reach.right(), reach.bottom()];
-        edges.iter().all(|edge| edge.abs() <= MAX_REACH).then_some(())?;
+        if let Some(bounds) = path.stroke_bounding_box() {
+            let reach = bounds.transform(place.transform)?;
+            let edges = [reach.left(), reach.top(), reach.right(), reach.bottom()];
+            edges.iter().all(|edge| edge.abs() <= MAX_REACH).then_some(())?;
+        }
 
         // An edge costs a step on each row that it crosses.
         let [x, y] = place.scale();
