@@ -69,7 +69,7 @@ fn bevy_plays_every_codec_at_its_exact_length_and_music_repeats_its_loop() {
     project.write("pcm.wav", wav(25_000));
     project.cook();
     game.until(|game| game.get(&source).decoder().count() == 25_000);
-    assert_says(game.load::<Music>("pcm.ogg"), &["did you mean `pcm.wav`"]);
+    assert_says(game.load::<Music>("pcm.ogg"), &["pcm.ogg: no mounted build has this asset"]);
 }
 
 #[test]
@@ -95,6 +95,8 @@ fn a_trimmed_sprite_is_anchored_where_its_whole_picture_would_be() {
     project.write("icons/gem.png", png(&RgbaImage::from_fn(16, 16, block)));
     project.write("icons.texture.toml", "atlas.folder = 'icons'");
     let mut game = Game::of(&project, Options::default());
+    // In a game, the plug-ins for sprites and for the user interface do this.
+    game.init_asset::<TextureAtlasLayout>();
 
     let layout = game.load::<TextureAtlasLayout>("walk.png#layout").unwrap();
     let picture = game.load::<Image>("walk.png").unwrap();
