@@ -36,6 +36,7 @@ impl PictureFrame {
         (pixels.is_finite() && size.min_element() > 0).then_some(Self { corner, size, zoom })
     }
 
+    #[cfg(feature = "color-fonts")]
     pub fn texel_count(&self) -> usize {
         self.size.element_product() as usize
     }
