@@ -161,7 +161,8 @@ test("a kind's view sorts by its facts, and the details pane lists them", async 
     decibels.toSorted((a, b) => a - b),
   );
   await page.locator(".card", { hasText: "sky.tga" }).click();
-  assert.match(await page.locator("aside table").textContent(), /Size32×32Formatbc7Mips6PSNR/);
+  const details = await page.locator("aside table").textContent();
+  assert.match(details, /Size32×32Formatbc7Mips6Frames1PSNR/);
 });
 
 test("meshes show their LODs, and dependencies lead both ways", async (t) => {

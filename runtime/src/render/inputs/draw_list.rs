@@ -242,6 +242,7 @@ impl<'a> DrawList<'a> {
         let Some(light) = lighting.baked.iter().find_map(|scene| scene.ambient(eye)) else {
             return in_world;
         };
+        #[cfg_attr(not(feature = "voxel"), allow(clippy::unnecessary_literal_unwrap))]
         let beyond =
             in_world.unwrap_or_else(|| brightest(lighting.open_sky().cube.map(Into::into)));
         Some(beyond.lerp(brightest(light.cube), light.coverage))
